@@ -1,0 +1,7 @@
+#pragma once
+
+#include <stdint.h>
+
+/* Time since an arbitrary start. It never jumps, and means nothing on another machine. */
+uint64_t clock_microseconds(void);
+double clock_seconds(void);

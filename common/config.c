@@ -1,0 +1,175 @@
+#include "common/config.h"
+
+#include <ctype.h>
+#include <ini.h>
+#include <string.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/spelling.h"
+
+enum { FILE_SIZE_MAX = 1024 * 1024, LINE_SIZE_MAX = 8192 };
+
+typedef struct {
+    Config *config;
+    const char *rest;
+    int line;
+    bool line_too_long;
+} Reader;
+
+/* Debian's inih takes its options in globals. */
+__attribute__((constructor)) static void set_dialect(void)
+{
+    ini_allow_multiline = false;
+    ini_allow_inline_comments = false;
+    ini_use_stack = false;
+    ini_initial_alloc = ini_max_line = LINE_SIZE_MAX;
+}
+
+static char *next_line(char *line, int size, void *context)
+{
+    Reader *reader = context;
+    if (!*reader->rest)
+        return NULL;
+    size_t length = strcspn(reader->rest, "\r\n");
+    reader->line++;
+    if (length + 2 > (size_t)size) {
+        reader->line_too_long = true;
+        return NULL;
+    }
+    memcpy(line, reader->rest, length);
+    line[length] = '\0';
+    reader->rest += length;
+    reader->rest += *reader->rest == '\r';
+    reader->rest += *reader->rest == '\n';
+    return line;
+}
+
+static char *lower_case_word(const char *word)
+{
+    word += strspn(word, " \t");
+    size_t length = strlen(word);
+    while (length > 0 && isblank((unsigned char)word[length - 1]))
+        length--;
+    char *copy = string_copy_part(word, length);
+    for (char *letter = copy; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return copy;
+}
+
+static int add_entry(void *context, const char *section, const char *key, const char *value)
+{
+    Reader *reader = context;
+    ConfigEntry entry = {lower_case_word(section), lower_case_word(key), string_copy(value),
+                         reader->line};
+    arrput(reader->config->entries, entry);
+    return true;
+}
+
+static bool parse(Config *config, const Buffer *text, Error *error)
+{
+    Reader reader = {.config = config, .rest = buffer_string(text)};
+    if (strlen(reader.rest) != text->size)
+        return fail(error, "%s is not plain text; save it as UTF-8", config->path);
+    int bad_line = ini_parse_stream(next_line, &reader, add_entry, &reader);
+    if (bad_line != 0)
+        return fail(error, "%s:%d: expected '[section]' or 'key = value'", config->path, bad_line);
+    if (reader.line_too_long)
+        return fail(error, "%s:%d: the line is longer than %d bytes", config->path, reader.line,
+                    LINE_SIZE_MAX - 2);
+    return true;
+}
+
+static bool fail_unknown(const ConfigEntry *entry, const ConfigKey *known, Error *error)
+{
+    Spelling section = {.typed = entry->section};
+    Spelling key = {.typed = entry->key};
+    const char *home = NULL;
+    for (; known->section; known++) {
+        spelling_offer(&section, known->section);
+        if (known->key && strcmp(known->section, entry->section) == 0)
+            spelling_offer(&key, known->key);
+        else if (known->key && strcmp(known->key, entry->key) == 0)
+            home = known->section;
+    }
+    if (home && (key.nearest || !*entry->section))
+        return fail(error, "the key '%s' belongs under [%s]", entry->key, home);
+    if (key.nearest)
+        return fail(error, "unknown key '%s' in [%s]; did you mean '%s'?", entry->key,
+                    entry->section, key.nearest);
+    return fail(error, "unknown section [%s]; did you mean [%s]?", entry->section, section.nearest);
+}
+
+static bool check_entry(const Config *config, const ConfigEntry *entry, const ConfigKey *known,
+                        Error *error)
+{
+    const ConfigKey *match = known;
+    while (match->section && !config_entry_is(entry, match->section, match->key))
+        match++;
+    if (!match->section)
+        return fail_unknown(entry, known, error);
+    const ConfigEntry *first = config_find(config, entry->section, entry->key);
+    if (first != entry && !match->repeats)
+        return fail(error, "'%s' was already given on line %d", entry->key, first->line);
+    return true;
+}
+
+static bool check_keys(const Config *config, const ConfigKey *known, Error *error)
+{
+    array_each (entry, config->entries)
+        if (!check_entry(config, entry, known, error))
+            return config_blame(config, entry, error);
+    for (; known->section; known++)
+        if (known->required && !config_find(config, known->section, known->key))
+            return fail(error, "%s: [%s] needs the key '%s'", config->path, known->section,
+                        known->key);
+    return true;
+}
+
+bool config_read(Config *config, const char *path, const ConfigKey *known, Error *error)
+{
+    *config = (Config){.path = string_copy(path)};
+    Buffer text = {0};
+    bool ok = file_read(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
+              check_keys(config, known, error);
+    buffer_free(&text);
+    if (!ok)
+        config_free(config);
+    return ok;
+}
+
+void config_free(Config *config)
+{
+    array_each (entry, config->entries) {
+        free(entry->section);
+        free(entry->key);
+        free(entry->value);
+    }
+    arrfree(config->entries);
+    free(config->path);
+    *config = (Config){0};
+}
+
+bool config_entry_is(const ConfigEntry *entry, const char *section, const char *key)
+{
+    return strcmp(entry->section, section) == 0 && (!key || strcmp(entry->key, key) == 0);
+}
+
+const ConfigEntry *config_find(const Config *config, const char *section, const char *key)
+{
+    array_each (entry, config->entries)
+        if (config_entry_is(entry, section, key))
+            return entry;
+    return NULL;
+}
+
+const char *config_get(const Config *config, const char *section, const char *key)
+{
+    const ConfigEntry *entry = config_find(config, section, key);
+    return entry ? entry->value : NULL;
+}
+
+bool config_blame(const Config *config, const ConfigEntry *entry, Error *error)
+{
+    return fail_within(error, "%s:%d", config->path, entry->line);
+}

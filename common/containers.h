@@ -1,0 +1,20 @@
+/* Growable arrays and hash maps, from stb_ds. NULL is the empty container. A look-up writes to a
+ * map's header, so not even readers may share a map between threads without a lock. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "common/memory.h"
+
+#define STBDS_REALLOC(context, memory, size) reallocate(memory, size)
+#define STBDS_FREE(context, memory) free(memory)
+#include <stb/stb_ds.h>
+
+/* Points `item` at each element in turn. The array must not grow meanwhile. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared. */
+#define array_each(item, array)                                                                    \
+    for (typeof(&(array)[0]) item = (array); item && item < (array) + arrlen(array); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Empties an array and keeps its memory. */
+#define array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)

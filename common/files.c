@@ -1,0 +1,110 @@
+#include "common/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+
+enum { READ_STEP = 16 * 1024, OPEN_FOLDERS_MAX = 16 };
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+static bool read_to_end(int descriptor, size_t limit, Buffer *contents)
+{
+    size_t start = contents->size;
+    char bytes[READ_STEP];
+    for (;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(descriptor, bytes, sizeof bytes));
+        if (got <= 0)
+            return got == 0;
+        buffer_add(contents, bytes, (size_t)got);
+        if (contents->size - start > limit) {
+            errno = EFBIG;
+            return false;
+        }
+    }
+}
+
+bool file_read(const char *path, size_t limit, Buffer *contents, Error *error)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    bool ok = descriptor >= 0 && read_to_end(descriptor, limit, contents);
+    if (!ok && errno == EFBIG)
+        fail(error, "cannot read %s: it is longer than %zu bytes", path, limit);
+    else if (!ok)
+        fail_errno(error, "cannot read %s", path);
+    if (descriptor >= 0)
+        close(descriptor);
+    return ok;
+}
+
+static bool write_all(int descriptor, const char *bytes, size_t size)
+{
+    while (size > 0) {
+        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes, size));
+        if (written < 0)
+            return false;
+        bytes += written;
+        size -= (size_t)written;
+    }
+    return true;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, Error *error)
+{
+    char *draft = string_format("%s.XXXXXX", path);
+    int descriptor = mkostemp(draft, O_CLOEXEC);
+    bool ok = descriptor >= 0 && fchmod(descriptor, mode) == 0 &&
+              write_all(descriptor, bytes, size) && rename(draft, path) == 0;
+    if (!ok)
+        fail_errno(error, "cannot write %s", path);
+    if (descriptor >= 0) {
+        close(descriptor);
+        if (!ok)
+            unlink(draft);
+    }
+    free(draft);
+    return ok;
+}
+
+static bool make_one_folder(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return mkdir(path, 0777) == 0 || errno == EEXIST;
+    errno = ENOTDIR;
+    return S_ISDIR(status.st_mode);
+}
+
+bool folder_make(const char *path, Error *error)
+{
+    char *part = string_format("%s/", path);
+    bool ok = true;
+    for (char *slash = strchr(part + 1, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        ok = make_one_folder(part) || fail_errno(error, "cannot make the folder %s", part);
+        *slash = '/';
+    }
+    free(part);
+    return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
+{
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+bool folder_remove(const char *path, Error *error)
+{
+    if (nftw(path, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+        return true;
+    return fail_errno(error, "cannot remove %s", path);
+}

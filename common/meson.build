@@ -1,0 +1,26 @@
+common_needs = [
+  cc.find_library('m'),
+  dependency('inih'),
+  dependency('libxxhash'),
+  dependency('threads'),
+]
+
+# stb_ds's hash shifts into the sign bit, which UBSan would report in every test.
+containers = static_library(
+  'containers', 'containers.c',
+  c_args: ['-fno-sanitize=shift'],
+  include_directories: root,
+)
+
+common = declare_dependency(
+  link_with: static_library(
+    'common',
+    'buffer.c', 'clock.c', 'config.c', 'error.c', 'files.c', 'hash.c', 'log.c', 'memory.c', 'rng.c',
+    'spelling.c',
+    link_with: containers,
+    dependencies: common_needs,
+    include_directories: root,
+  ),
+  dependencies: common_needs,
+  include_directories: root,
+)

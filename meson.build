@@ -1,0 +1,21 @@
+project(
+  'specular', 'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2', 'werror=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE', '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
+  '-Wno-missing-field-initializers',
+  language: 'c',
+)
+root = include_directories('.')
+
+subdir('common')
+subdir('proto')
+subdir('worker')
+if get_option('unit_tests')
+  subdir('tests/unit')
+endif

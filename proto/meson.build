@@ -1,0 +1,4 @@
+proto = declare_dependency(
+  link_with: static_library('proto', 'records.c', dependencies: common),
+  dependencies: common,
+)

@@ -1,0 +1,175 @@
+/* What a campaign learns, in the form in which fuzz threads, workers and the master hand it to each
+ * other. Everything goes by name. A record owns its strings and arrays (growable ones, from
+ * common/containers.h); no string is NULL. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "common/buffer.h"
+
+/* The sender keeps within these, and the receiver refuses what does not. */
+enum {
+    NAME_SIZE_MAX = 255,           /* of a type, an attribute, a mutator or a frame */
+    PROGRAM_SIZE_MAX = 128 * 1024, /* of an encoding, and of source text */
+    PROGRAM_TYPES_MAX = 4096,
+    EDGES_MAX = 4 * 1024 * 1024,
+    TYPES_MAX = 16 * 1024, /* in a campaign */
+    TYPE_ATTRIBUTES_MAX = 16 * 1024,
+    SIGNATURE_ARGUMENTS_MAX = 8,
+    HINT_SIZE_MAX = 255,
+    STACK_FRAMES_MAX = 64,
+    REPORT_SIZE_MAX = 16 * 1024,
+};
+
+/* The owner of the interpreter's global functions and values, and the name of their TypeRecord. */
+#define GLOBAL_SCOPE "<global>"
+/* The owner of operators and the language's other forms. No TypeRecord lists these. */
+#define SYNTAX_SCOPE "<syntax>"
+
+typedef struct {
+    uint64_t id;     /* hash of the encoding */
+    Buffer encoding; /* opaque to the master */
+    Buffer source;   /* a script for the stock interpreter */
+    char **types;    /* of each instruction's value in turn; "" where it is unknown */
+    uint32_t *edges; /* all that it reaches, in rising order */
+    uint32_t microseconds;
+    bool raises; /* kept for its edges, and never a parent */
+    /* The finder knew no value of its kind, so it is worth keeping without a new edge or type.
+     * The master keeps the first program for each such key; 0 is none. */
+    uint64_t novelty;
+} ProgramRecord;
+
+typedef struct {
+    char *owner; /* the type that defines it, which may be an ancestor of the types that have it */
+    char *kind;  /* "method", "property", "function", "global", "module", "binary"... */
+    char *name;
+} AttributeKey;
+
+enum { ARITY_UNBOUNDED = -1 };
+
+typedef struct {
+    AttributeKey key;
+    int32_t min_arity;
+    int32_t max_arity;
+    char **parameters; /* as declared, where reflection tells: "Type", "name:Type" or "" */
+} AttributeRecord;
+
+/* A type as reflection describes it. */
+typedef struct {
+    char *name;
+    AttributeRecord *attributes;
+} TypeRecord;
+
+/* A call that succeeded. */
+typedef struct {
+    AttributeKey attribute;
+    char *receiver; /* "" if there is none */
+    char **arguments;
+    char *result;
+} SignatureRecord;
+
+/* Anything else that is known of an attribute: a hook that it calls, a keyword, a string that
+ * worked. Only the fuzzer reads `kind` and `value`. */
+typedef struct {
+    AttributeKey attribute;
+    char *kind;
+    int32_t position; /* of the argument, from 0; -1 for the receiver or the call as a whole */
+    Buffer value;
+} HintRecord;
+
+/* The worst come first. From CRASH_STACK_EXHAUSTION on, they are hidden unless asked for. */
+typedef enum {
+    CRASH_MEMORY_WRITE,
+    CRASH_MEMORY_READ,
+    CRASH_NULL_DEREFERENCE,
+    CRASH_ASSERTION,
+    CRASH_UNDEFINED_BEHAVIOUR,
+    CRASH_STACK_EXHAUSTION,
+    CRASH_OUT_OF_MEMORY,
+    CRASH_TIMEOUT,
+    CRASH_DELIBERATE_ABORT,
+    CRASH_CLASS_COUNT,
+} CrashClass;
+
+/* One sample of a crash. A bucket gets more of them as smaller or surer scripts are found. */
+typedef struct {
+    uint64_t bucket;
+    char *kind; /* "heap-use-after-free", "SEGV"... */
+    CrashClass class;
+    char **frames; /* the few that identify the bucket */
+    char **stack;  /* every function, innermost first */
+    char **needs;  /* what it takes beyond a stock ASan build */
+    Buffer report; /* the trimmed report, with source lines */
+    Buffer script;
+    Buffer encoding;     /* of the script, or empty */
+    uint32_t reproduced; /* 0: flaky, and out of the default list */
+    uint32_t attempts;
+} CrashRecord;
+
+typedef enum {
+    RECORD_PROGRAM,
+    RECORD_TYPE,
+    RECORD_SIGNATURE,
+    RECORD_HINT,
+    RECORD_CRASH,
+    RECORD_KIND_COUNT,
+} RecordKind;
+
+typedef struct {
+    RecordKind kind;
+    union {
+        ProgramRecord program;
+        TypeRecord type;
+        SignatureRecord signature;
+        HintRecord hint;
+        CrashRecord crash;
+    };
+} Record;
+
+/* The attribute count map's entry. */
+typedef struct {
+    AttributeKey attribute;
+    uint64_t chosen;
+    uint64_t succeeded;
+    uint64_t costly; /* calls that ended in a time-out or a crash */
+} AttributeCount;
+
+typedef struct {
+    char *name;
+    uint64_t programs;
+    uint64_t valid;
+    uint64_t microseconds;
+    uint64_t edges;
+    uint64_t types;
+    uint64_t crashes;
+} MutatorCount;
+
+typedef struct {
+    uint64_t bucket;
+    uint64_t hits;
+} CrashCount;
+
+/* What is summed over threads and workers: either totals, or what was added since the last time. */
+typedef struct {
+    uint64_t execs;
+    uint64_t programs; /* the executions that `valid_rate` is a share of */
+    uint64_t valid;
+    uint64_t timeouts;
+    AttributeCount *attributes;
+    MutatorCount *mutators;
+    CrashCount *crashes;
+} Counters;
+
+/* "memory-write", "null-dereference"...: the words of the JSON. */
+const char *crash_class_name(CrashClass class);
+bool crash_class_is_hidden(CrashClass class);
+
+AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name);
+uint64_t attribute_key_hash(const AttributeKey *key);
+void attribute_key_free(AttributeKey *key);
+
+/* These free what the struct holds, and leave it empty. */
+void crash_record_free(CrashRecord *crash);
+void record_free(Record *record);
+void counters_free(Counters *counters);

@@ -1,0 +1,60 @@
+/* Where every interpreter runs: no network, no other process, no home and no environment but the
+ * one given; the build and the system's libraries to read; an empty working folder to write.
+ *
+ * A sandbox belongs to the thread that started it, and dies with that thread. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "worker/target/build.h"
+
+typedef struct Sandbox Sandbox;
+
+typedef struct {
+    int inside;
+    int outside;
+} Descriptor;
+
+typedef struct {
+    const char *folder; /* the build's */
+    const Binary *binary;
+    const char *const *environment; /* more of it, up to a NULL; or NULL */
+    /* If set, it is put in a read-only file of this name, whose path is the last argument. */
+    const char *script_name;
+    const Buffer *script;
+    /* 0, 1 and 2 are /dev/null unless they are given here. */
+    const Descriptor *descriptors;
+    size_t descriptor_count;
+    size_t memory_limit; /* resident bytes, of all its processes together */
+    /* The driver's server forks a runner for the programs, so it alone may make processes. It must
+     * put sandbox_runner_filter() on each runner. */
+    bool serves_forks;
+} SandboxPlan;
+
+typedef enum {
+    SANDBOX_RUNNING,
+    SANDBOX_EXITED,    /* `code` is the exit status */
+    SANDBOX_SIGNALLED, /* `code` is the signal */
+    SANDBOX_OUT_OF_MEMORY,
+} SandboxState;
+
+typedef struct {
+    SandboxState state;
+    int code;
+} SandboxStatus;
+
+/* Whether this machine can make a sandbox. If not, the error says how to get one. */
+bool sandbox_check(Error *error);
+
+Sandbox *sandbox_start(const SandboxPlan *plan, Error *error);
+/* Waits at most this long for the end. It also enforces the memory limit, so call it every few tens
+ * of milliseconds (0 will do) for as long as a program runs. */
+SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);
+/* Kills all that runs inside, and frees the sandbox. */
+void sandbox_stop(Sandbox *sandbox);
+
+/* Appends the seccomp program (an array of struct sock_filter) that forbids new processes. */
+bool sandbox_runner_filter(Buffer *program, Error *error);

@@ -1,0 +1,24 @@
+/* How a fuzz thread shares what it learns. The worker's replica is on the other side: a journal of
+ * records, to which this node's threads and the master's replies add, and which every thread reads
+ * at its own pace. None of these calls waits for the network. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "proto/records.h"
+
+typedef struct {
+    void *context;
+    /* Takes over what the record holds and adds it to the journal, so `next` will give it to every
+     * thread, this one too. It is bound for the master as well. */
+    void (*publish)(void *context, Record *record);
+    /* The next record that this thread has not read, or NULL. It stays unchanged where it is until
+     * the thread ends. Records may repeat, and may come before the types that they name. A program
+     * may lack its source, and a crash all but its bucket, class, script and `reproduced`. */
+    const Record *(*next)(void *context);
+    /* Takes over counts that were added since the last call. */
+    void (*count)(void *context, Counters *added);
+    /* If the master has sent totals since the last call, fills in a copy for the caller to free. It
+     * may hold only the attributes that changed. */
+    bool (*totals)(void *context, Counters *totals);
+} Exchange;

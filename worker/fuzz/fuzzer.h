@@ -1,0 +1,21 @@
+/* One fuzz thread's work: Reflecta's loop, with its own interpreters and its own index of the
+ * corpus and the knowledge. A fuzzer is made, used and freed by one thread, which its sandboxes do
+ * not outlive. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "common/error.h"
+#include "worker/fuzz/exchange.h"
+#include "worker/target/build.h"
+
+typedef struct Fuzzer Fuzzer;
+
+/* Starts the interpreters. The build, the exchange's context and `stop` must outlive the fuzzer.
+ * Once `stop` is set, whatever call is under way returns within a second. */
+Fuzzer *fuzzer_new(const Build *build, Exchange exchange, uint64_t seed, const atomic_bool *stop,
+                   Error *error);
+/* Fuzzes until `stop` is set, and hands in its last counts. Fails only if it cannot go on. */
+bool fuzzer_run(Fuzzer *fuzzer, Error *error);
+void fuzzer_free(Fuzzer *fuzzer);

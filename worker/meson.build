@@ -1,0 +1,4 @@
+subdir('program')
+subdir('target')
+subdir('exec')
+subdir('fuzz')

@@ -1,0 +1,52 @@
+/* A build: what a target compiles to, as one self-contained folder that is named by its content.
+ *
+ *     build.ini      what is read into the struct below
+ *     fast           the driver with coverage, which alone defines edges
+ *     sanitized      the driver with ASan and assertions
+ *     stock          the interpreter's own command, with ASan and nothing of ours
+ *     runtime/       files that the interpreter needs, if any
+ *     language/      language.ini and the prelude
+ *     edges.tsv      a line for each edge in turn: file, line, function
+ *
+ * A Build is never changed once it is open, so threads may share it. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/error.h"
+
+typedef enum { BINARY_FAST, BINARY_SANITIZED, BINARY_STOCK, BINARY_COUNT } BinaryKind;
+
+/* One way to start the interpreter. In the arguments and the environment, "{build}" stands for the
+ * build's folder as the sandbox shows it. All arrays are growable ones, without a closing NULL. */
+typedef struct {
+    char *file;         /* in the build's folder */
+    char **arguments;   /* for the stock binary, those that come before the script */
+    char **environment; /* NAME=VALUE */
+} Binary;
+
+typedef struct {
+    char *folder;  /* absolute */
+    char *hash;    /* hexadecimal */
+    char *target;  /* "mruby" */
+    char *version; /* "3.1.0" */
+    char *language;
+    char *extension; /* of scripts: "rb" */
+    char *recipe;    /* how the stock binary was built, in a line for a bug report */
+    char *command;   /* what its users call the stock binary */
+    uint32_t edge_count;
+    Binary binaries[BINARY_COUNT];
+    char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
+    char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
+    char **abort_frames;   /* the same, of functions whose purpose is to abort */
+    char **needs;          /* how the sanitized binary sees more than the stock one */
+} Build;
+
+/* Opens the build in a folder of the cache or of a campaign. */
+Build *build_open(const char *folder, Error *error);
+void build_close(Build *build);
+
+/* Copies a build to a new folder, which appears whole or not at all. */
+bool build_copy(const Build *build, const char *folder, Error *error);
+/* Checks that the folder's contents still have the build's hash. */
+bool build_verify(const Build *build, Error *error);
