@@ -1,6 +1,7 @@
 #include "common/spelling.h"
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "common/memory.h"
