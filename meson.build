@@ -16,6 +16,15 @@ root = include_directories('.')
 subdir('common')
 subdir('proto')
 subdir('worker')
+subdir('cli')
+
+specular = executable(
+  'specular', cli_sources,
+  c_args: '-DSPECULAR_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: cli_needs,
+  install: true,
+)
+
 if get_option('unit_tests')
   subdir('tests/unit')
 endif

@@ -1,0 +1,70 @@
+#include "cli/command.h"
+
+#include <string.h>
+
+#include "common/containers.h"
+
+enum { FLAG_COLUMN = 22 };
+
+const Flag DIR_FLAG = {"--dir", FLAG_TEXT, "DIR", "where campaigns live", "specular-out"};
+const Flag CAMPAIGN_FLAG = {"--campaign", FLAG_TEXT, "NAME",
+                            "which campaign, if there are several"};
+const Flag JSON_FLAG = {"--json", FLAG_SWITCH, NULL, "print JSON"};
+
+static void print_flag(const Flag *flag, FILE *stream)
+{
+    int width = fprintf(stream, "  %s %s", flag->name, flag->value ? flag->value : "");
+    fprintf(stream, "%*s%s", MAX(FLAG_COLUMN - width, 2), "", flag->help);
+    if (flag->fallback)
+        fprintf(stream, " (default: %s)", flag->fallback);
+    fputc('\n', stream);
+}
+
+void command_print_help(const Command *command, FILE *stream)
+{
+    fprintf(stream, "Usage: specular %s", command->name);
+    if (command->operands)
+        fprintf(stream, " %s", command->operands);
+    fprintf(stream, "%s\n\n%s.\n", command->flags ? " [FLAGS]" : "", command->summary);
+    if (command->details)
+        fprintf(stream, "\n%s", command->details);
+    if (command->flags)
+        fputs("\nFlags:\n", stream);
+    for (const Flag *const *flag = command->flags; flag && *flag; flag++)
+        print_flag(*flag, stream);
+    fprintf(stream, "\nExample:\n  %s\n", command->example);
+}
+
+static bool asks_for_help(char *const *words)
+{
+    for (; *words && strcmp(*words, "--") != 0; words++)
+        if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)
+            return true;
+    return false;
+}
+
+static bool check_operands(const Command *command, const char **operands, Error *error)
+{
+    if (arrlen(operands) < command->least_operands)
+        return fail(error, "'%s' needs %s, as in: %s", command->name, command->operands,
+                    command->example);
+    if (command->most_operands != OPERANDS_UNBOUNDED && operands &&
+        arrlen(operands) > command->most_operands)
+        return fail(error, "unexpected argument '%s'", operands[command->most_operands]);
+    return true;
+}
+
+ExitStatus command_run(const Command *command, char *const *words, Error *error)
+{
+    if (asks_for_help(words)) {
+        command_print_help(command, stdout);
+        return EXIT_DONE;
+    }
+    Arguments arguments;
+    ExitStatus status = EXIT_USAGE;
+    if (arguments_parse(&arguments, words, command->flags, error) &&
+        check_operands(command, arguments.operands, error))
+        status = command->run(&arguments, error);
+    arguments_free(&arguments);
+    return status;
+}

@@ -1,0 +1,32 @@
+/* A subcommand: arguments in, text out. Each is defined in its own file, declared at the end of
+ * this one, and listed in main.c. Results go to stdout; progress goes through common/log.h. */
+#pragma once
+
+#include <stdio.h>
+
+#include "cli/arguments.h"
+
+typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } ExitStatus;
+
+enum { OPERANDS_UNBOUNDED = -1 };
+
+typedef struct {
+    const char *name;     /* one word or two: "run", "target build" */
+    const char *operands; /* for the usage line: "TARGET...", or NULL */
+    int least_operands, most_operands;
+    const char *summary; /* a line in the list of commands */
+    const char *details; /* more for --help, in whole lines; or NULL */
+    const char *example;
+    const Flag *const *flags; /* FLAGS(&A, &B), or NULL */
+    /* With any status but EXIT_DONE it fills in the error, which main() prints. */
+    ExitStatus (*run)(const Arguments *arguments, Error *error);
+} Command;
+
+#define FLAGS(...) ((const Flag *const[]){__VA_ARGS__, NULL})
+
+/* Flags that several commands take. */
+extern const Flag DIR_FLAG, CAMPAIGN_FLAG, JSON_FLAG;
+
+void command_print_help(const Command *command, FILE *stream);
+/* `words` are those after the command's name, up to a NULL. */
+ExitStatus command_run(const Command *command, char *const *words, Error *error);

@@ -1,0 +1,140 @@
+/* Finds the subcommand, runs it, and turns its outcome into a message and an exit status. */
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "common/memory.h"
+#include "common/spelling.h"
+
+enum { NEAR_EDITS = 3 };
+
+static const Command *const COMMANDS[] = {
+    /* In the order of the help. */
+    NULL,
+};
+
+/* What follows `word` in a command's name: "build" or "", or NULL if the name starts otherwise. */
+static const char *after_word(const char *name, const char *word)
+{
+    size_t length = strcspn(name, " ");
+    if (strlen(word) != length || strncmp(name, word, length) != 0)
+        return NULL;
+    return name + length + (name[length] == ' ');
+}
+
+static const Command *find_command(char *const *words)
+{
+    const Command *found = NULL;
+    for (const Command *const *command = COMMANDS; *command; command++) {
+        const char *rest = after_word((*command)->name, words[0]);
+        if (rest && *rest && words[1] && strcmp(rest, words[1]) == 0)
+            return *command;
+        if (rest && !*rest)
+            found = *command;
+    }
+    return found;
+}
+
+static bool is_group(const char *word)
+{
+    for (const Command *const *command = COMMANDS; *command; command++)
+        if (after_word((*command)->name, word))
+            return true;
+    return false;
+}
+
+static void print_commands(const char *group, FILE *stream)
+{
+    const char *example = NULL;
+    fputs("Specular finds crashes in the interpreters of scripting languages.\n\n"
+          "Usage: specular COMMAND [FLAGS]\n\nCommands:\n",
+          stream);
+    for (const Command *const *command = COMMANDS; *command; command++) {
+        if (group && !after_word((*command)->name, group))
+            continue;
+        fprintf(stream, "  %-15s %s\n", (*command)->name, (*command)->summary);
+        example = example ? example : (*command)->example;
+    }
+    if (example)
+        fprintf(stream, "\nExample:\n  %s\n", example);
+    fputs("\n'specular COMMAND --help' describes a command; 'specular --version' prints the "
+          "version.\n",
+          stream);
+}
+
+static void explain_unknown(char *const *words, Error *error)
+{
+    bool two_words = is_group(words[0]);
+    char *typed = two_words ? string_format("%s %s", words[0], words[1]) : string_copy(words[0]);
+    Spelling spelling = {.typed = typed};
+    char *names[COUNT_OF(COMMANDS)] = {0};
+    for (size_t i = 0; COMMANDS[i]; i++) {
+        const char *name = COMMANDS[i]->name;
+        names[i] = string_copy_part(name, strcspn(name, two_words ? "" : " "));
+        spelling_offer(&spelling, names[i]);
+    }
+    if (typed[0] == '-')
+        fail(error, "a command must come before '%s'", typed);
+    else if (spelling.nearest && spelling.distance <= NEAR_EDITS)
+        fail(error, "unknown command '%s'; did you mean '%s'?", typed, spelling.nearest);
+    else
+        fail(error, "unknown command '%s'", typed);
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        free(names[i]);
+    free(typed);
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
+}
+
+static ExitStatus finish(ExitStatus status, const Command *command, Error *error)
+{
+    console_show("");
+    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+        fail_errno(error, "cannot write to standard output");
+        status = EXIT_FAILED;
+    }
+    if (status == EXIT_DONE)
+        return status;
+    fputs("specular: ", stderr);
+    print_harmless(error->message, stderr);
+    fputc('\n', stderr);
+    if (status == EXIT_USAGE)
+        fprintf(stderr, "See 'specular %s%s--help'.\n", command ? command->name : "",
+                command ? " " : "");
+    return status;
+}
+
+static ExitStatus dispatch(char *const *words)
+{
+    Error error;
+    bool wants_help = words[0] && is_help(words[0]);
+    words += wants_help;
+    const Command *command = words[0] ? find_command(words) : NULL;
+
+    if (command && wants_help) {
+        command_print_help(command, stdout);
+    } else if (command) {
+        char *const *rest = words + (strchr(command->name, ' ') ? 2 : 1);
+        return finish(command_run(command, rest, &error), command, &error);
+    } else if (!words[0] || (is_group(words[0]) && (!words[1] || is_help(words[1])))) {
+        wants_help = wants_help || (words[0] && words[1]);
+        print_commands(words[0], wants_help ? stdout : stderr);
+        if (!wants_help)
+            return EXIT_USAGE;
+    } else if (strcmp(words[0], "--version") == 0) {
+        puts("specular " SPECULAR_VERSION);
+    } else {
+        explain_unknown(words, &error);
+        return finish(EXIT_USAGE, NULL, &error);
+    }
+    return finish(EXIT_DONE, NULL, &error);
+}
+
+int main(int count, char **words)
+{
+    console_open();
+    return (int)dispatch(words + (count > 0));
+}

@@ -1,0 +1,43 @@
+#include "common/address.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LOOPBACK_NETWORK = 127 };
+
+static bool host_is_well_formed(const char *host, size_t size)
+{
+    if (size >= HOST_SIZE)
+        return false;
+    if (size > 2 && host[0] == '[')
+        return strcspn(host, "]") == size - 1;
+    return strcspn(host, ":/[] ") >= size;
+}
+
+bool address_parse(Address *address, const char *text, Error *error)
+{
+    const char *colon = strrchr(text, ':');
+    const char *digits = colon ? colon + 1 : text;
+    size_t host_size = colon ? (size_t)(colon - text) : 0;
+    char *end;
+    unsigned long port = strtoul(digits, &end, 10);
+    if (!isdigit((unsigned char)*digits) || *end || port > UINT16_MAX ||
+        !host_is_well_formed(text, host_size))
+        return fail(error, "'%s' is not HOST:PORT, such as 127.0.0.1:8080", text);
+
+    *address = (Address){.port = (uint16_t)port};
+    memcpy(address->host, text, host_size);
+    if (host_size == 0 || strcasecmp(address->host, "localhost") == 0)
+        snprintf(address->host, sizeof address->host, "127.0.0.1");
+    return true;
+}
+
+bool address_is_loopback(const Address *address)
+{
+    uint8_t bytes[4];
+    return strcmp(address->host, "[::1]") == 0 ||
+           (inet_pton(AF_INET, address->host, bytes) == 1 && bytes[0] == LOOPBACK_NETWORK);
+}

@@ -1,0 +1,73 @@
+"""Fixtures that drive the built binary as a user would."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BINARY = Path(os.environ.get("SPECULAR_BINARY", ROOT / "build" / "specular"))
+PATIENCE = 120
+BUILD_PATIENCE = 3600
+
+
+def wait_until(condition, what, seconds=PATIENCE):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return value
+
+
+class Specular:
+    """Runs commands in one working folder, so they share its default `specular-out`."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self.environment = dict(os.environ)
+        self.started = []
+
+    def __call__(self, *words, status=0, timeout=PATIENCE, **options):
+        """Runs to the end, and checks the exit status unless `status` is None."""
+        result = subprocess.run(
+            [BINARY, *map(str, words)], cwd=self.folder, env=self.environment, timeout=timeout,
+            stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", **options)
+        assert status is None or result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def json(self, *words, **options):
+        return json.loads(self(*words, "--json", **options).stdout)
+
+    def start(self, *words, **options):
+        """Starts a command that is killed after the test. `process.output()` is all it printed."""
+        log = self.folder / f"process-{len(self.started)}.log"
+        with log.open("wb") as stream:
+            streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
+            process = subprocess.Popen([BINARY, *map(str, words)], cwd=self.folder,
+                                       env=self.environment, **{**streams, **options})
+        process.output = lambda: log.read_text(errors="replace")
+        self.started.append(process)
+        return process
+
+    def stop_all(self):
+        for process in self.started:
+            process.kill()
+            process.wait()
+
+
+@pytest.fixture
+def specular(tmp_path):
+    runner = Specular(tmp_path)
+    yield runner
+    runner.stop_all()
+
+
+@pytest.fixture(scope="session")
+def mruby(tmp_path_factory):
+    """The name of the target, once its build is in the user's cache."""
+    Specular(tmp_path_factory.mktemp("build"))("target", "build", "mruby", timeout=BUILD_PATIENCE)
+    return "mruby"
