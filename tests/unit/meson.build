@@ -3,6 +3,7 @@ criterion = dependency('criterion')
 # Each folder here adds its test programs: {name: [sources, dependencies]}.
 unit_tests = {}
 subdir('common')
+subdir('worker/exec')
 
 foreach name, parts : unit_tests
   test(

@@ -1,0 +1,35 @@
+exec_sources = files(
+  'sandbox/bubblewrap.c',
+  'sandbox/filter.c',
+  'sandbox/landlock.c',
+  'sandbox/sandbox.c',
+  'sandbox/view.c',
+  'sandbox/warden.c',
+)
+
+exec_needs = [
+  proto,
+  dependency('libdw'),
+  dependency('libseccomp'),
+]
+
+# The warden runs inside the sandbox, where a sanitizer's runtime would only be in the way.
+warden = executable(
+  'specular-warden',
+  'warden/folder.c', 'warden/interpreter.c', 'warden/main.c', 'warden/memory.c', 'warden/signals.c',
+  include_directories: root,
+  c_args: ['-fno-sanitize=all'],
+  link_args: ['-fno-sanitize=all', '-s'],
+  override_options: ['b_sanitize=none', 'b_coverage=false'],
+)
+warden_image = custom_target(
+  input: warden,
+  output: 'warden_image.inc',
+  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"', '@INPUT@'],
+  capture: true,
+)
+
+exec = declare_dependency(
+  link_with: static_library('exec', exec_sources, warden_image, dependencies: exec_needs),
+  dependencies: exec_needs,
+)

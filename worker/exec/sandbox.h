@@ -1,7 +1,7 @@
 /* Where every interpreter runs: no network, no other process, no home and no environment but the
  * one given; the build and the system's libraries to read; an empty working folder to write.
  *
- * A sandbox belongs to the thread that started it, and dies with that thread. */
+ * Any thread may start a sandbox, and one at a time may use it. It dies with the process. */
 #pragma once
 
 #include <stdbool.h>
@@ -28,7 +28,9 @@ typedef struct {
     /* 0, 1 and 2 are /dev/null unless they are given here. */
     const Descriptor *descriptors;
     size_t descriptor_count;
-    size_t memory_limit; /* resident bytes, of all its processes together */
+    /* If set, the name (no slash) of an existing POSIX shared memory object that it may open. */
+    const char *shared_memory;
+    size_t memory_limit; /* resident bytes, of all its processes together; 0 is no limit */
     /* The driver's server forks a runner for the programs, so it alone may make processes. It must
      * put sandbox_runner_filter() on each runner. */
     bool serves_forks;
@@ -49,12 +51,14 @@ typedef struct {
 /* Whether this machine can make a sandbox. If not, the error says how to get one. */
 bool sandbox_check(Error *error);
 
+/* Returns once the binary has been executed. Its file may also be an absolute path. The caller
+ * keeps its descriptors, and may close them. */
 Sandbox *sandbox_start(const SandboxPlan *plan, Error *error);
-/* Waits at most this long for the end. It also enforces the memory limit, so call it every few tens
- * of milliseconds (0 will do) for as long as a program runs. */
+/* Waits at most this long for the end. The limits hold whether or not anybody waits. */
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);
 /* Kills all that runs inside, and frees the sandbox. */
 void sandbox_stop(Sandbox *sandbox);
 
-/* Appends the seccomp program (an array of struct sock_filter) that forbids new processes. */
+/* Appends the seccomp program (an array of struct sock_filter) that forbids new processes and
+ * execve. */
 bool sandbox_runner_filter(Buffer *program, Error *error);

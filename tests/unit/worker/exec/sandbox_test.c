@@ -1,0 +1,384 @@
+/* Every guard is tried under both methods, as the test's user and, for root, as nobody too. */
+#include <criterion/criterion.h>
+#include <criterion/parameterized.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <netinet/in.h>
+#include <poll.h>
+#include <pthread.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "worker/exec/sandbox.h"
+
+enum { PATIENCE = 60 * 1000, MEGABYTE = 1 << 20, NOBODY = 65534, ARGUMENT_SIZE = 108 };
+
+typedef struct {
+    bool landlock;
+    bool unprivileged;
+} Setting;
+
+static Setting settings[] = {{false, false}, {false, true}, {true, false}, {true, true}};
+
+static char home[] = "/tmp/sandbox-test-XXXXXX";
+static char build[ARGUMENT_SIZE];
+static char output[256]; /* the start of what the last probe printed */
+static Error error;
+
+static const char *in_home(const char *name)
+{
+    static char path[ARGUMENT_SIZE];
+    snprintf(path, sizeof path, "%s/%s", home, name);
+    return path;
+}
+
+static const char *decimal(int number)
+{
+    static char text[16];
+    snprintf(text, sizeof text, "%d", number);
+    return text;
+}
+
+static void enter(const Setting *setting)
+{
+    if (setting->landlock && syscall(SYS_landlock_create_ruleset, NULL, 0, 1) < 0)
+        cr_skip_test("this kernel has no Landlock");
+    Buffer probe = {0};
+    cr_assert(file_read(SANDBOX_PROBE, MEGABYTE, &probe, &error), "%s", error.message);
+    if (setting->unprivileged && getuid() == 0)
+        cr_assert(setgroups(0, NULL) == 0 && setgid(NOBODY) == 0 && setuid(NOBODY) == 0 &&
+                  prctl(PR_SET_DUMPABLE, 1) == 0);
+
+    cr_assert(mkdtemp(home));
+    snprintf(build, sizeof build, "%s/build", home);
+    cr_assert(folder_make(build, &error) && folder_make(in_home("temporary"), &error) &&
+              file_write(in_home("build/probe"), probe.data, probe.size, 0755, &error) &&
+              file_write(in_home("build/data"), "data", 4, 0644, &error) &&
+              file_write(in_home("secret"), "secret", 6, 0644, &error));
+    buffer_free(&probe);
+    setenv("TMPDIR", in_home("temporary"), true);
+    if (setting->landlock)
+        setenv("PATH", home, true);
+}
+
+static void leave(void)
+{
+    folder_remove(home, &error);
+}
+
+TestSuite(sandbox, .fini = leave);
+
+#define GuardTest(name)                                                                            \
+    static void name(void);                                                                        \
+    ParameterizedTestParameters(sandbox, name)                                                     \
+    {                                                                                              \
+        return cr_make_param_array(Setting, settings, COUNT_OF(settings));                         \
+    }                                                                                              \
+    ParameterizedTest(Setting *setting, sandbox, name)                                             \
+    {                                                                                              \
+        enter(setting);                                                                            \
+        name();                                                                                    \
+    }                                                                                              \
+    static void name(void)
+
+/* With `serves_forks`, a runner under the runner's filter does the action. */
+static Sandbox *start(SandboxPlan plan, int printed, const char *action, const char *argument)
+{
+    int input = memfd_create("input", 0);
+    Buffer filter = {0};
+    if (plan.serves_forks && sandbox_runner_filter(&filter, &error))
+        pwrite(input, filter.data, filter.size, 0);
+    Binary binary = {"probe"};
+    arrput(binary.arguments, (char *)action);
+    arrput(binary.arguments, (char *)argument);
+    arrput(binary.environment, "OWN=1");
+    plan.folder = build;
+    plan.binary = &binary;
+    plan.descriptors = (Descriptor[]){{0, input}, {1, printed}, {4, input}, {103, input}};
+    plan.descriptor_count = 4;
+    Sandbox *sandbox = sandbox_start(&plan, &error);
+    arrfree(binary.arguments);
+    arrfree(binary.environment);
+    buffer_free(&filter);
+    close(input);
+    return sandbox;
+}
+
+static SandboxStatus run(SandboxPlan plan, const char *action, const char *argument)
+{
+    int printed = memfd_create("printed", 0);
+    Sandbox *sandbox = start(plan, printed, action, argument);
+    cr_assert(sandbox, "%s", error.message);
+    SandboxStatus status = sandbox_wait(sandbox, PATIENCE);
+    cr_assert_eq(sandbox_wait(sandbox, 0).state, status.state);
+    sandbox_stop(sandbox);
+    memset(output, 0, sizeof output);
+    cr_assert_geq(pread(printed, output, sizeof output - 1, 0), 0);
+    close(printed);
+    return status;
+}
+
+static int try_with(SandboxPlan plan, const char *action, const char *argument)
+{
+    SandboxStatus status = run(plan, action, argument);
+    cr_assert_eq(status.state, SANDBOX_EXITED, "%s", action);
+    cr_assert_neq(status.code, ENOTRECOVERABLE, "%s", action);
+    return status.code;
+}
+
+static int try(const char *action, const char *argument)
+{
+    return try_with((SandboxPlan){0}, action, argument);
+}
+
+static const SandboxPlan served = {.serves_forks = true};
+
+/* Returns 1 for a byte, and 0 once every writer is gone. */
+static ssize_t await_pipe(int pipe)
+{
+    char byte;
+    cr_assert_eq(poll(&(struct pollfd){pipe, POLLIN}, 1, PATIENCE), 1);
+    return read(pipe, &byte, 1);
+}
+
+GuardTest(tells_a_signal_from_an_exit_status)
+{
+    cr_assert_eq(try("exit", decimal(128 + SIGABRT)), 128 + SIGABRT);
+    SandboxStatus status = run((SandboxPlan){0}, "abort", "");
+    cr_assert(status.state == SANDBOX_SIGNALLED && status.code == SIGABRT);
+    cr_assert_eq(try_with(served, "abort", ""), 128 + SIGABRT);
+}
+
+GuardTest(passes_on_only_the_given_environment_and_descriptors)
+{
+    cr_assert_eq(dup2(STDIN_FILENO, 77), 77);
+    SandboxPlan plan = {.environment = (const char *[]){"MORE=2", NULL}};
+    cr_assert_eq(try_with(plan, "inheritance", ""), 0);
+    cr_assert_str_eq(output, "OWN=1 MORE=2 0 1 2 4 103 ");
+}
+
+GuardTest(sets_limits_and_leaves_no_capability)
+{
+    cr_assert_eq(try("limits", ""), 0);
+    cr_assert_str_eq(output, "stack 8388608, files 256, core 0, capabilities 0");
+}
+
+GuardTest(shows_the_build_and_the_script_read_only)
+{
+    cr_assert_eq(try("read", "{build}/data"), 0);
+    cr_assert_str_eq(output, "data");
+    SandboxPlan plan = {.script_name = "a.rb", .script = &(Buffer){"script", 6}};
+    cr_assert_eq(try_with(plan, "read", ""), 0);
+    cr_assert_str_eq(output, "script");
+
+    const char *changes[] = {"write", "truncate", "unlink", "chmod"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        cr_assert_neq(try(changes[i], "{build}/data"), 0, "%s", changes[i]);
+        cr_assert_neq(try_with(plan, changes[i], ""), 0, "%s", changes[i]);
+    }
+    cr_assert_neq(try("write", "{build}/new"), 0);
+}
+
+GuardTest(hides_other_files)
+{
+    const char *uses[] = {"read", "write", "truncate", "unlink", "chmod"};
+    for (size_t i = 0; i < COUNT_OF(uses); i++)
+        cr_assert_neq(try(uses[i], in_home("secret")), 0, "%s", uses[i]);
+    struct stat status;
+    cr_assert(stat(in_home("secret"), &status) == 0 && status.st_size == 6);
+
+    char path[ARGUMENT_SIZE];
+    snprintf(path, sizeof path, "/proc/%d/root%s/secret", getpid(), home);
+    cr_assert_neq(try("read", path), 0);
+    snprintf(path, sizeof path, "/proc/%d/environ", getpid());
+    cr_assert_neq(try("read", path), 0);
+}
+
+GuardTest(gives_a_small_fresh_working_folder)
+{
+    cr_assert_eq(try("write", "note"), 0);
+    cr_assert_eq(try("read", "note"), ENOENT);
+    SandboxStatus status = run((SandboxPlan){0}, "fill", "");
+    cr_assert(status.state == SANDBOX_OUT_OF_MEMORY || status.code == ENOSPC);
+    cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
+}
+
+GuardTest(bounds_output)
+{
+    cr_assert_eq(try("flood", ""), EFBIG);
+}
+
+GuardTest(shares_only_the_named_memory)
+{
+    const char *name = strrchr(home, '/') + 1;
+    close(shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600));
+    cr_expect_neq(try("share", name), 0);
+    cr_expect_eq(try_with((SandboxPlan){.shared_memory = name}, "share", name), 0);
+    shm_unlink(name);
+}
+
+GuardTest(has_no_network)
+{
+    struct sockaddr_in address = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    int server = socket(AF_INET, SOCK_STREAM, 0);
+    cr_assert(bind(server, (void *)&address, size) == 0 && listen(server, 1) == 0 &&
+              getsockname(server, (void *)&address, &size) == 0);
+    cr_assert_neq(try("connect", decimal(ntohs(address.sin_port))), 0);
+
+    struct sockaddr_un path = {AF_UNIX};
+    snprintf(path.sun_path, sizeof path.sun_path, "%s", in_home("build/socket"));
+    cr_assert_eq(bind(socket(AF_UNIX, SOCK_DGRAM, 0), (void *)&path, sizeof path), 0);
+    cr_assert_neq(try("send", "{build}/socket"), 0);
+}
+
+GuardTest(allows_threads_but_no_process_or_namespace)
+{
+    for (int serves = 0; serves <= 1; serves++) {
+        SandboxPlan plan = {.serves_forks = serves};
+        cr_assert_eq(try_with(plan, "thread", ""), 0);
+        cr_assert_eq(try_with(plan, "fork", ""), EPERM);
+        cr_assert_eq(try_with(plan, "clone3", ""), ENOSYS);
+        cr_assert_eq(try_with(plan, "unshare", ""), EPERM);
+        cr_assert_eq(try_with(plan, "leave", ""), EPERM);
+    }
+    cr_assert_eq(try_with(served, "execute", ""), EPERM);
+}
+
+GuardTest(reaches_no_other_process)
+{
+    cr_assert_eq(try("reach", decimal(getpid())), EPERM);
+    cr_assert_eq(try("parent", ""), EPERM);
+    cr_assert_eq(try_with(served, "parent", ""), EPERM);
+}
+
+GuardTest(limits_the_memory_of_all_its_processes)
+{
+    SandboxPlan plan = {.memory_limit = (size_t)50 * MEGABYTE};
+    cr_assert_eq(try_with(plan, "thread", ""), 0);
+    cr_assert_eq(run(plan, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
+    plan.serves_forks = true;
+    cr_assert_eq(run(plan, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
+}
+
+GuardTest(stopping_kills_the_runner_too)
+{
+    int ends[2];
+    cr_assert_eq(pipe2(ends, O_NONBLOCK), 0);
+    Sandbox *sandbox = start(served, ends[1], "linger", "");
+    close(ends[1]);
+    cr_assert_eq(await_pipe(ends[0]), 1);
+    cr_assert_eq(sandbox_wait(sandbox, 1).state, SANDBOX_RUNNING);
+    sandbox_stop(sandbox);
+    cr_assert_eq(read(ends[0], output, 1), 0);
+}
+
+GuardTest(dies_with_a_worker_that_is_killed_at_any_moment)
+{
+    enum { ROUNDS = 8, STEP_MICROSECONDS = 1500 };
+    cr_assert(sandbox_check(&error), "%s", error.message);
+    for (int round = 0; round <= ROUNDS; round++) {
+        int ends[2];
+        cr_assert_eq(pipe(ends), 0);
+        pid_t worker = fork();
+        cr_assert_geq(worker, 0);
+        if (worker == 0)
+            _exit(start(served, ends[1], "linger", "") && sleep(PATIENCE / 1000));
+        close(ends[1]);
+        if (round < ROUNDS)
+            usleep(round * STEP_MICROSECONDS);
+        else
+            cr_expect_eq(await_pipe(ends[0]), 1);
+        kill(worker, SIGKILL);
+        waitpid(worker, NULL, 0);
+        while (await_pipe(ends[0]) > 0)
+            continue;
+        close(ends[0]);
+    }
+}
+
+static void *start_and_return(void *printed)
+{
+    return start((SandboxPlan){0}, *(int *)printed, "exit", "7");
+}
+
+GuardTest(starts_from_many_threads_at_once)
+{
+    pthread_t threads[4];
+    int printed = memfd_create("printed", 0);
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_create(&threads[i], NULL, start_and_return, &printed);
+    for (size_t i = 0; i < COUNT_OF(threads); i++) {
+        void *sandbox;
+        pthread_join(threads[i], &sandbox);
+        cr_assert(sandbox, "%s", error.message);
+        cr_assert_eq(sandbox_wait(sandbox, PATIENCE).code, 7);
+        sandbox_stop(sandbox);
+    }
+}
+
+GuardTest(runs_a_ready_binary)
+{
+    Binary binary = {"/bin/sh"};
+    SandboxPlan plan = {build, &binary, .script_name = "a.sh", .script = &(Buffer){"exit 7", 6}};
+    Sandbox *sandbox = sandbox_start(&plan, &error);
+    cr_assert(sandbox, "%s", error.message);
+    cr_assert_eq(sandbox_wait(sandbox, PATIENCE).code, 7);
+    sandbox_stop(sandbox);
+}
+
+GuardTest(names_a_missing_binary)
+{
+    cr_assert_null(sandbox_start(&(SandboxPlan){build, &(Binary){"absent"}}, &error));
+    cr_assert(strstr(error.message, "'absent'") && strstr(error.message, strerror(ENOENT)), "%s",
+              error.message);
+}
+
+static void refuse_call(int call, int reason)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    cr_assert(seccomp_rule_add(filter, SCMP_ACT_ERRNO(reason), call, 0) == 0 &&
+              seccomp_load(filter) == 0);
+    seccomp_release(filter);
+}
+
+Test(sandbox, prefers_bubblewrap)
+{
+    enter(&(Setting){0});
+    cr_assert_eq(try("folder", ""), 0);
+    if (strstr(output, home) && file_exists("/proc/sys/user/max_user_namespaces"))
+        cr_skip_test("bubblewrap cannot start here");
+    cr_assert_str_eq(output, "/tmp");
+}
+
+Test(sandbox, falls_back_on_landlock_where_bubblewrap_fails)
+{
+    char *path = string_copy(getenv("PATH"));
+    enter(&(Setting){.landlock = true});
+    setenv("PATH", path, true);
+    free(path);
+    refuse_call(SCMP_SYS(mount), EPERM);
+    cr_assert_eq(try("folder", ""), 0);
+    cr_assert(strstr(output, in_home("temporary")), "%s", output);
+}
+
+Test(sandbox, refuses_without_either_and_says_how_to_get_one)
+{
+    enter(&(Setting){0});
+    refuse_call(SCMP_SYS(mount), EPERM);
+    refuse_call(SCMP_SYS(landlock_create_ruleset), ENOSYS);
+    cr_assert_not(sandbox_check(&error));
+    cr_assert(strstr(error.message, "install bubblewrap"), "%s", error.message);
+    cr_assert_null(start((SandboxPlan){0}, STDOUT_FILENO, "exit", "0"));
+}

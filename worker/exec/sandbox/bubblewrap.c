@@ -1,0 +1,76 @@
+/* Isolation by namespaces. The warden is process 1, so the kernel kills the rest when it ends. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "worker/exec/sandbox/launch.h"
+
+#define BUILD_FOLDER "/build"
+#define WORKING_FOLDER "/tmp"
+
+#define ADD(launch, ...) add_words(launch, (const char *[]){__VA_ARGS__, NULL})
+
+static void add_words(Launch *launch, const char *const *words)
+{
+    for (; *words; words++)
+        arrput(launch->command, string_copy(*words));
+}
+
+static void add_number(Launch *launch, const char *option, int number)
+{
+    ADD(launch, option);
+    arrput(launch->command, string_format("%d", number));
+}
+
+static void show_system(Launch *launch, const Binary *binary)
+{
+    char **paths = view_system_paths(binary);
+    array_each (path, paths)
+        ADD(launch, "--ro-bind-try", *path, *path);
+    strings_free(paths);
+
+    for (const char *const *device = view_devices; *device; device++)
+        ADD(launch, "--dev-bind", *device, *device);
+    /* Read-only, or a script could fake a crash by writing to /proc/self/mem. */
+    ADD(launch, "--proc", "/proc", "--remount-ro", "/proc");
+}
+
+static void show_shared_memory(Launch *launch, const char *name)
+{
+    char *path = string_format(SHARED_MEMORY_FOLDER "/%s", name);
+    ADD(launch, "--bind", path, path);
+    free(path);
+}
+
+static bool show_script(Launch *launch, const SandboxPlan *plan, Error *error)
+{
+    launch->script = memfd_create("script", MFD_CLOEXEC);
+    if (launch->script < 0 || pwrite(launch->script, buffer_string(plan->script),
+                                     plan->script->size, 0) != (ssize_t)plan->script->size)
+        return fail_errno(error, "cannot hold the script in memory");
+    launch->script_path = string_format("/" WARDEN_SCRIPT_FOLDER "/%s", plan->script_name);
+    add_number(launch, "--file", WARDEN_SCRIPT);
+    ADD(launch, launch->script_path);
+    return true;
+}
+
+bool isolate_with_bubblewrap(Launch *launch, const SandboxPlan *plan, Error *error)
+{
+    /* Not --die-with-parent: it misses a parent that dies early. The warden's channel does not. */
+    ADD(launch, "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--cap-drop", "ALL",
+        "--hostname", "sandbox");
+    add_number(launch, "--size", SANDBOX_FOLDER_SIZE_MAX);
+    ADD(launch, "--tmpfs", WORKING_FOLDER, "--chdir", WORKING_FOLDER);
+    show_system(launch, plan->binary);
+
+    launch->folder = BUILD_FOLDER;
+    if (plan->folder)
+        ADD(launch, "--ro-bind", plan->folder, BUILD_FOLDER);
+    if (plan->shared_memory)
+        show_shared_memory(launch, plan->shared_memory);
+    if (plan->script_name && !show_script(launch, plan, error))
+        return false;
+    ADD(launch, "--remount-ro", "/", "--");
+    return true;
+}

@@ -1,0 +1,42 @@
+/* How the warden is started, as a method of isolation fills it in. Private to the sandbox. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "worker/exec/sandbox.h"
+#include "worker/exec/warden/warden.h"
+
+typedef struct {
+    char **command;     /* a growable array: what comes before the warden, and then all of it */
+    const char *folder; /* the build's, as the interpreter sees it */
+    char *script_path;  /* the same, or NULL */
+    int script;         /* the warden's descriptors, or -1 */
+    int ruleset;
+    WardenOrders orders;
+} Launch;
+
+/* A method of isolation. Whether it fails or not, what it leaves in the launch is the caller's. */
+typedef bool Isolation(Launch *launch, const SandboxPlan *plan, Error *error);
+
+Isolation isolate_with_bubblewrap;
+Isolation isolate_with_landlock;
+
+/* What an interpreter may read besides its build, for strings_free(). Not all of it need exist. */
+char **view_system_paths(const Binary *binary);
+/* The devices that it may read and write, up to a NULL. */
+extern const char *const view_devices[];
+#define SHARED_MEMORY_FOLDER "/dev/shm"
+
+bool filter_copy(WardenOrders *orders, bool serves_forks, Error *error);
+
+typedef struct {
+    pid_t process;
+    int channel;
+} Warden;
+
+/* Returns once the interpreter has been executed. */
+bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error *error);
+/* Returns false if there is no news in time. A warden that vanishes counts as a SIGKILL. */
+bool warden_listen(const Warden *warden, int milliseconds, WardenNews *news);
+/* Returns once nothing is left of the sandbox. */
+void warden_stop(const Warden *warden);

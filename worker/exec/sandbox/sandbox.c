@@ -1,0 +1,177 @@
+/* Chooses a method of isolation, and turns a plan into the warden's command and orders. */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "worker/exec/sandbox/launch.h"
+
+#define FOLDER_PLACEHOLDER "{build}"
+
+struct Sandbox {
+    Warden warden;
+    SandboxStatus status;
+};
+
+static void add_expanded(Launch *launch, const char *word)
+{
+    Buffer expanded = {0};
+    for (const char *at; (at = strstr(word, FOLDER_PLACEHOLDER));) {
+        buffer_printf(&expanded, "%.*s%s", (int)(at - word), word, launch->folder);
+        word = at + strlen(FOLDER_PLACEHOLDER);
+    }
+    buffer_add_string(&expanded, word);
+    arrput(launch->command, buffer_take(&expanded));
+}
+
+static void add_interpreter(Launch *launch, const SandboxPlan *plan)
+{
+    const Binary *binary = plan->binary;
+    ptrdiff_t before = arrlen(launch->command);
+    array_each (setting, binary->environment)
+        add_expanded(launch, *setting);
+    for (const char *const *setting = plan->environment; setting && *setting; setting++)
+        add_expanded(launch, *setting);
+    launch->orders.environment_count = (int)(arrlen(launch->command) - before);
+
+    if (binary->file[0] == '/')
+        arrput(launch->command, string_copy(binary->file));
+    else
+        arrput(launch->command, string_format("%s/%s", launch->folder, binary->file));
+    array_each (argument, binary->arguments)
+        add_expanded(launch, *argument);
+    if (launch->script_path)
+        arrput(launch->command, string_copy(launch->script_path));
+}
+
+static bool write_orders(WardenOrders *orders, const SandboxPlan *plan, Error *error)
+{
+    if (plan->descriptor_count > WARDEN_GIFTS_MAX)
+        return fail(error, "a sandbox takes at most %d descriptors", WARDEN_GIFTS_MAX);
+    for (size_t i = 0; i < plan->descriptor_count; i++)
+        orders->gifts[orders->gift_count++] = plan->descriptors[i].inside;
+    orders->memory_limit = plan->memory_limit;
+    return filter_copy(orders, plan->serves_forks, error);
+}
+
+static void launch_free(Launch *launch)
+{
+    if (launch->script >= 0)
+        close(launch->script);
+    if (launch->ruleset >= 0)
+        close(launch->ruleset);
+    strings_free(launch->command);
+    free(launch->script_path);
+}
+
+static bool start_with(Isolation *isolate, const SandboxPlan *plan, Warden *warden, Error *error)
+{
+    Launch launch = {.script = -1, .ruleset = -1};
+    bool ok = write_orders(&launch.orders, plan, error) && isolate(&launch, plan, error);
+    if (ok) {
+        arrput(launch.command, string_format("/proc/self/fd/%d", WARDEN_IMAGE));
+        if (plan->binary)
+            add_interpreter(&launch, plan);
+        arrput(launch.command, NULL);
+        ok = warden_start(warden, &launch, plan, error);
+    }
+    if (!ok && launch.orders.folder[0])
+        folder_remove(launch.orders.folder, &(Error){0});
+    launch_free(&launch);
+    return ok;
+}
+
+static bool works(Isolation *isolate, Error *error)
+{
+    Warden warden;
+    if (!start_with(isolate, &(SandboxPlan){0}, &warden, error))
+        return false;
+    warden_stop(&warden);
+    return true;
+}
+
+static Isolation *find_isolation(Error *error)
+{
+    Error bubblewrap;
+    Error landlock;
+    if (!file_exists("/proc/thread-self/children")) {
+        fail(error, "no sandbox can limit memory here: mount /proc, and use a kernel that has "
+                    "CONFIG_PROC_CHILDREN");
+        return NULL;
+    }
+    if (works(isolate_with_bubblewrap, &bubblewrap))
+        return isolate_with_bubblewrap;
+    if (works(isolate_with_landlock, &landlock)) {
+        log_line(LOG_PROGRESS, "sandboxing with Landlock, since bubblewrap cannot start (%s)",
+                 bubblewrap.message);
+        return isolate_with_landlock;
+    }
+    fail(error,
+         "no sandbox is available, and programs never run without one (bubblewrap: %s; Landlock: "
+         "%s); install bubblewrap and allow user namespaces (sysctl user.max_user_namespaces), or "
+         "use Linux 5.13 or later with landlock in its lsm= boot option",
+         bubblewrap.message, landlock.message);
+    return NULL;
+}
+
+/* Only a success is remembered, since a failure may be a passing lack of memory or descriptors. */
+static Isolation *chosen_isolation(Error *error)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static Isolation *chosen;
+    pthread_mutex_lock(&lock);
+    if (!chosen)
+        chosen = find_isolation(error);
+    Isolation *isolate = chosen;
+    pthread_mutex_unlock(&lock);
+    return isolate;
+}
+
+bool sandbox_check(Error *error)
+{
+    return chosen_isolation(error) != NULL;
+}
+
+Sandbox *sandbox_start(const SandboxPlan *plan, Error *error)
+{
+    Isolation *isolate = chosen_isolation(error);
+    if (!isolate)
+        return NULL;
+    Warden warden;
+    if (!start_with(isolate, plan, &warden, error)) {
+        fail_within(error, "cannot start '%s' of %s in the sandbox", plan->binary->file,
+                    plan->folder);
+        return NULL;
+    }
+    Sandbox *sandbox = allocate(sizeof *sandbox);
+    sandbox->warden = warden;
+    return sandbox;
+}
+
+static SandboxStatus status_of(WardenNews news)
+{
+    if (news.event == WARDEN_OUT_OF_MEMORY)
+        return (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
+    if (WIFSIGNALED(news.wait_status))
+        return (SandboxStatus){SANDBOX_SIGNALLED, WTERMSIG(news.wait_status)};
+    return (SandboxStatus){SANDBOX_EXITED, WEXITSTATUS(news.wait_status)};
+}
+
+SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds)
+{
+    WardenNews news;
+    if (sandbox->status.state == SANDBOX_RUNNING &&
+        warden_listen(&sandbox->warden, milliseconds, &news))
+        sandbox->status = status_of(news);
+    return sandbox->status;
+}
+
+void sandbox_stop(Sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    warden_stop(&sandbox->warden);
+    free(sandbox);
+}

@@ -1,0 +1,54 @@
+/* The warden is a small program, embedded in Specular, that is the first process of every sandbox.
+ * It starts the interpreter under its limits, watches its memory, tells exactly how it ended, and
+ * kills it when the worker's end of the channel closes, as it does however the worker dies.
+ *
+ * Its arguments are the interpreter's environment and then its command. Without a command it only
+ * tries the confinement. It explains a failure on its standard error. */
+#pragma once
+
+#include <limits.h>
+#include <linux/filter.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The descriptors that the warden starts with. */
+enum {
+    WARDEN_COMPLAINTS = 2,
+    WARDEN_IMAGE,
+    WARDEN_CHANNEL, /* packets: WardenOrders come in, and WardenNews go out */
+    WARDEN_RULESET,
+    WARDEN_SCRIPT,
+    WARDEN_FIRST_GIFT, /* the interpreter's descriptors follow */
+};
+
+enum {
+    WARDEN_GIFTS_MAX = 16,
+    WARDEN_FILTER_MAX = 1024,
+    SANDBOX_OPEN_FILES_MAX = 256,
+    SANDBOX_FILE_SIZE_MAX = 16 << 20,
+    SANDBOX_FOLDER_SIZE_MAX = 32 << 20,
+    SANDBOX_STACK_SIZE = 8 << 20,
+};
+
+/* What the temporary folder of a sandbox without namespaces holds. */
+#define WARDEN_WORKING_FOLDER "work"
+#define WARDEN_SCRIPT_FOLDER "script"
+
+typedef struct {
+    uint64_t memory_limit; /* 0: none */
+    int environment_count;
+    int gift_count;
+    int gifts[WARDEN_GIFTS_MAX]; /* the number that each has in the interpreter */
+    /* If set, there are no namespaces: WARDEN_RULESET is a Landlock ruleset, and this temporary
+     * folder is the warden's to bound and to remove. */
+    char folder[PATH_MAX];
+    unsigned short filter_length;
+    struct sock_filter filter[WARDEN_FILTER_MAX];
+} WardenOrders;
+
+typedef enum { WARDEN_STARTED, WARDEN_ENDED, WARDEN_OUT_OF_MEMORY } WardenEvent;
+
+typedef struct {
+    WardenEvent event;
+    int wait_status;
+} WardenNews;
