@@ -1,0 +1,98 @@
+/* The shared memory between a worker and a driver. They take turns: the worker writes a batch of
+ * requests into Orders, which the driver can only read, and the driver fills in Answers. A
+ * program's wild write can land in Answers, so the worker checks all that it reads there. */
+#pragma once
+
+#include <linux/filter.h>
+#include <linux/futex.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+enum {
+    CHANNEL_VERSION = 1,
+    CHANNEL_DESCRIPTOR = 3,
+    CHANNEL_BATCH_MAX = 128,
+    CHANNEL_TEXT_SIZE = 4 * 1024 * 1024,
+    CHANNEL_EDGES_MAX = 4 * 1024 * 1024,
+    CHANNEL_FILTER_MAX = 256,
+    CHANNEL_REPLY_MAX = 1024 * 1024,
+    CHANNEL_OUTPUT_MAX = 96 * 1024,
+    CHANNEL_ALIGNMENT = 64 * 1024, /* the largest page size */
+    TICK_MICROSECONDS = 1000,
+};
+
+typedef enum { TURN_DRIVER, TURN_WORKER } Turn;
+
+typedef struct {
+    uint32_t start;
+    uint32_t size;
+} Span;
+
+typedef enum {
+    REQUEST_EDGES = 1 << 0,       /* list the edges even if none is new */
+    REQUEST_FRESH = 1 << 1,       /* in an interpreter that holds no trace of another script */
+    REQUEST_ALONE = 1 << 2,       /* the same, and the interpreter shuts down after it */
+    REQUEST_COMPARISONS = 1 << 3, /* list the constants that strings were compared with */
+} RequestFlag;
+
+typedef struct {
+    Span script;   /* in Orders.text, before a NUL */
+    Span question; /* the same; empty if there is none */
+    uint32_t flags;
+    uint32_t ticks; /* the time limit */
+} Request;
+
+typedef enum {
+    REPLY_NONE,
+    REPLY_RETURNED,
+    REPLY_RAISED,
+    REPLY_TIMED_OUT,
+    REPLY_OUT_OF_MEMORY,
+    REPLY_HEAP_DAMAGED,
+    REPLY_EXITED,    /* `code` is the exit status */
+    REPLY_SIGNALLED, /* `code` is the signal */
+} ReplyKind;
+
+typedef struct {
+    uint32_t kind;
+    int32_t code;
+    int32_t line;          /* of the exception, or 0 */
+    uint32_t microseconds; /* of the script alone */
+    uint32_t age;          /* scripts whose traces the interpreter still held when this one began */
+    uint32_t has_new_edge;
+    uint64_t site; /* a rough identity of a fault or of heap damage, or 0 */
+    Span error;    /* in Answers.text: the exception, or the last output of a process that ended */
+    Span answer;
+    Span comparisons; /* NUL after each */
+    Span edges;       /* in Answers.edges */
+} Reply;
+
+typedef struct {
+    uint32_t version;
+    Span prelude;
+    uint32_t allocation_max; /* bytes, in one call of malloc */
+    uint32_t memory_max;     /* bytes that programs may add to a runner */
+    uint32_t filter_length;
+    struct sock_filter filter[CHANNEL_FILTER_MAX];
+    uint32_t count;
+    Request requests[CHANNEL_BATCH_MAX];
+    char text[CHANNEL_TEXT_SIZE];
+    _Alignas(64) uint8_t unseen[CHANNEL_EDGES_MAX]; /* 0xff for each edge that would be new */
+} Orders;
+
+typedef struct {
+    _Atomic uint32_t turn; /* a futex; the driver has the first, to start up */
+    uint32_t edge_count;
+    uint32_t done;       /* replies that are complete */
+    uint32_t is_running; /* whether the request after those has begun */
+    uint32_t text_size;
+    uint32_t edges_size;
+    Reply replies[CHANNEL_BATCH_MAX];
+    char text[CHANNEL_TEXT_SIZE];
+    uint32_t edges[CHANNEL_EDGES_MAX];
+} Answers;
+
+typedef struct {
+    _Alignas(CHANNEL_ALIGNMENT) Orders orders;
+    _Alignas(CHANNEL_ALIGNMENT) Answers answers;
+} Channel;

@@ -1,0 +1,293 @@
+/* The fast binary's malloc. All of its state is ordinary memory, so restoring the snapshot frees
+ * whatever a script allocated.
+ *
+ * It also notices much of what ASan would, in every script and at almost no cost. Freed memory is
+ * poisoned and not used again, so a stale pointer read from it faults; each chunk ends in a guard;
+ * and after the script both are checked for writes. */
+#include "worker/driver/runtime.h"
+
+#if DRIVER_FAST
+#include <errno.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/single_threaded.h>
+#include <unistd.h>
+
+/* An address, so that an object's hash is the same in every run. */
+#define ARENA_ADDRESS ((void *)0x200000000000)
+#define ARENA_SIZE ((size_t)2 << 30)
+/* As a pointer it is aligned and unmapped, so a tagged value that holds it is followed. */
+#define POISON_WORD 0xd8d8d8d8d8d8d8d8
+
+enum {
+    GRAIN = 16,
+    GUARD_SIZE = sizeof(uint64_t),
+    EXACT_CLASS_MAX = 1024, /* larger capacities come in four steps to each power of two */
+    CLASS_COUNT = 192,
+    POISONED_MAX = 512,
+    UNINITIALIZED_BYTE = 0xbe, /* as under ASan */
+    QUARANTINE_SIZE = 1024 * 1024,
+};
+
+typedef enum {
+    CHUNK_LIVE = 0x11fe11fe,
+    CHUNK_FREE = 0x0dead0ad,
+    CHUNK_GAP = 0x0ca90ca9
+} ChunkState;
+
+typedef struct {
+    uint32_t next_free; /* as an offset into the arena */
+    uint32_t capacity;
+    uint32_t size;
+    uint32_t state;
+    char bytes[];
+} Chunk;
+
+typedef enum { DAMAGE_OVERFLOW = 1, DAMAGE_STALE_WRITE, DAMAGE_BAD_FREE, DAMAGE_HEADER } Damage;
+
+static struct {
+    char *arena, *top, *end;
+    char *watched; /* where the script's chunks begin, or NULL during start-up */
+    size_t allocation_max;
+    uint64_t damage;
+    uint32_t free_chunks[CLASS_COUNT];
+    atomic_flag lock;
+} heap;
+
+static void lock(void)
+{
+    while (!__libc_single_threaded && atomic_flag_test_and_set(&heap.lock))
+        continue;
+}
+
+static void unlock(void)
+{
+    atomic_flag_clear_explicit(&heap.lock, memory_order_release);
+}
+
+static void note_damage(Damage damage, uint64_t detail)
+{
+    if (!heap.damage)
+        heap.damage = detail << 8 | damage;
+}
+
+/* Rounds a capacity up to that of its class. */
+static size_t class_of(size_t *capacity)
+{
+    if (*capacity <= EXACT_CLASS_MAX) {
+        *capacity = (*capacity + GRAIN - 1) & ~(size_t)(GRAIN - 1);
+        return *capacity / GRAIN;
+    }
+    size_t shift = 61 - (size_t)__builtin_clzl(*capacity - 1);
+    size_t steps = ((*capacity - 1) >> shift) + 1;
+    *capacity = steps << shift;
+    return EXACT_CLASS_MAX / GRAIN + (shift - 8) * 4 + (steps - 4);
+}
+
+static bool reuses_memory(void)
+{
+    return !heap.watched || heap.top - heap.watched > QUARANTINE_SIZE;
+}
+
+static size_t poisoned_size(const Chunk *chunk)
+{
+    return chunk->capacity < POISONED_MAX ? chunk->capacity : POISONED_MAX;
+}
+
+static void open_arena(void)
+{
+    heap.arena = mmap(ARENA_ADDRESS, ARENA_SIZE, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (heap.arena == MAP_FAILED)
+        _exit(EXIT_FAILURE);
+    heap.top = heap.arena + GRAIN; /* offset 0 ends a free list */
+    heap.end = heap.arena + ARENA_SIZE;
+    heap.allocation_max = ARENA_SIZE / 2;
+}
+
+static Chunk *carve(size_t capacity, size_t alignment)
+{
+    size_t gap = -(uintptr_t)(heap.top + sizeof(Chunk)) & (alignment - 1);
+    if (gap + sizeof(Chunk) + capacity > (size_t)(heap.end - heap.top))
+        return NULL;
+    if (gap > 0)
+        *(Chunk *)heap.top =
+            (Chunk){.capacity = (uint32_t)(gap - sizeof(Chunk)), .state = CHUNK_GAP};
+    Chunk *chunk = (Chunk *)(heap.top + gap);
+    chunk->capacity = (uint32_t)capacity;
+    heap.top = chunk->bytes + capacity;
+    return chunk;
+}
+
+static void set_size(Chunk *chunk, size_t size)
+{
+    chunk->size = (uint32_t)size;
+    memcpy(chunk->bytes + size, &(uint64_t){POISON_WORD}, GUARD_SIZE);
+}
+
+static Chunk *find_chunk(size_t size, size_t alignment)
+{
+    size_t capacity = size + GUARD_SIZE;
+    uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity)];
+    if (!*free_chunks || alignment > GRAIN || !reuses_memory())
+        return carve(capacity, alignment);
+    Chunk *chunk = (Chunk *)(heap.arena + *free_chunks);
+    *free_chunks = chunk->next_free;
+    return chunk;
+}
+
+static void *allocate(size_t size, size_t alignment)
+{
+    lock();
+    if (!heap.arena)
+        open_arena();
+    Chunk *chunk = size <= heap.allocation_max ? find_chunk(size, alignment) : NULL;
+    unlock();
+    if (!chunk) {
+        errno = ENOMEM;
+        return NULL;
+    }
+    chunk->state = CHUNK_LIVE;
+    memset(chunk->bytes, UNINITIALIZED_BYTE, size < POISONED_MAX ? size : POISONED_MAX);
+    set_size(chunk, size);
+    return chunk->bytes;
+}
+
+static void check_guard(const Chunk *chunk)
+{
+    uint64_t guard;
+    memcpy(&guard, chunk->bytes + chunk->size, sizeof guard);
+    if (guard != POISON_WORD)
+        note_damage(DAMAGE_OVERFLOW, 0);
+}
+
+static void check_poison(const Chunk *chunk)
+{
+    const uint64_t *words = (const uint64_t *)chunk->bytes;
+    uint64_t changed = 0;
+    for (size_t i = 0; i < poisoned_size(chunk) / sizeof *words; i++)
+        changed |= words[i] ^ POISON_WORD;
+    if (changed)
+        note_damage(DAMAGE_STALE_WRITE, 0);
+}
+
+static Chunk *live_chunk(void *memory, const void *caller)
+{
+    char *bytes = memory;
+    Chunk *chunk = (Chunk *)memory - 1;
+    if (bytes > heap.arena + GRAIN && bytes < heap.top && chunk->state == CHUNK_LIVE)
+        return chunk;
+    note_damage(DAMAGE_BAD_FREE, (uintptr_t)caller);
+    return NULL;
+}
+
+static void release(Chunk *chunk)
+{
+    check_guard(chunk);
+    chunk->state = CHUNK_FREE;
+    memset(chunk->bytes, (uint8_t)POISON_WORD, poisoned_size(chunk));
+    size_t capacity = chunk->capacity;
+    lock();
+    uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity) % CLASS_COUNT];
+    chunk->next_free = *free_chunks;
+    *free_chunks = (uint32_t)((char *)chunk - heap.arena);
+    unlock();
+}
+
+Range heap_watch(size_t allocation_max, size_t memory_max)
+{
+    size_t page_size = (size_t)getpagesize();
+    if (!heap.arena)
+        open_arena();
+    /* Scripts get pages of their own, which need no restoring. */
+    heap.top += -(uintptr_t)heap.top & (page_size - 1);
+    heap.watched = heap.top;
+    if (memory_max < (size_t)(heap.end - heap.top))
+        heap.end = heap.top + memory_max;
+    heap.allocation_max = allocation_max;
+    heap.damage = 0;
+    memset(heap.free_chunks, 0, sizeof heap.free_chunks);
+    return (Range){heap.top, heap.arena + ARENA_SIZE};
+}
+
+uint64_t heap_damage(void)
+{
+    for (char *at = heap.watched; at < heap.top && !heap.damage;) {
+        const Chunk *chunk = (const Chunk *)at;
+        bool fits = chunk->capacity <= heap.top - chunk->bytes && chunk->size <= chunk->capacity;
+        if (fits && chunk->state == CHUNK_LIVE)
+            check_guard(chunk);
+        else if (fits && chunk->state == CHUNK_FREE)
+            check_poison(chunk);
+        else if (!fits || chunk->state != CHUNK_GAP)
+            note_damage(DAMAGE_HEADER, 0);
+        at += sizeof *chunk + chunk->capacity;
+    }
+    return heap.damage;
+}
+
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+void *malloc(size_t size)
+{
+    return allocate(size, GRAIN);
+}
+
+void free(void *memory)
+{
+    Chunk *chunk = memory ? live_chunk(memory, __builtin_return_address(0)) : NULL;
+    if (chunk)
+        release(chunk);
+}
+
+void *calloc(size_t count, size_t size)
+{
+    size_t total;
+    void *memory = allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, GRAIN);
+    return memory ? memset(memory, 0, total) : NULL;
+}
+
+void *realloc(void *memory, size_t size)
+{
+    Chunk *chunk = memory ? live_chunk(memory, __builtin_return_address(0)) : NULL;
+    if (chunk && size == 0) {
+        release(chunk);
+        return NULL;
+    }
+    /* Otherwise it always moves, which is what exposes a pointer kept across it. */
+    if (chunk && reuses_memory() && size <= chunk->capacity - GUARD_SIZE) {
+        check_guard(chunk);
+        set_size(chunk, size);
+        return memory;
+    }
+    void *moved = allocate(size, GRAIN);
+    if (moved && chunk) {
+        memcpy(moved, memory, size < chunk->size ? size : chunk->size);
+        release(chunk);
+    }
+    return moved;
+}
+
+void *memalign(size_t alignment, size_t size)
+{
+    return allocate(size, alignment < GRAIN ? GRAIN : alignment);
+}
+
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    return memalign(alignment, size);
+}
+
+int posix_memalign(void **memory, size_t alignment, size_t size)
+{
+    *memory = memalign(alignment, size);
+    return *memory ? 0 : ENOMEM;
+}
+
+size_t malloc_usable_size(void *memory)
+{
+    return memory ? ((Chunk *)memory - 1)->size : 0;
+}
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+#endif

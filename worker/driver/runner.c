@@ -1,0 +1,222 @@
+/* The process in which scripts run, many to a process. With a snapshot each one starts from the
+ * same state. Without, the interpreter stays warm, and the runner retires before it gets too stale.
+ *
+ * Time is counted in ticks that arrive. A process that waits for a busy core gets one tick for all
+ * that it missed, so a loaded machine does not turn slow scripts into hangs. */
+#include <linux/seccomp.h>
+#include <setjmp.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/single_threaded.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "worker/driver/runtime.h"
+
+enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000 };
+
+typedef struct {
+    const Interpreter *interpreter;
+    bool rewinds;
+    uint32_t age;
+    timer_t timer;
+    long resident_kib_max;
+    volatile sig_atomic_t ticks_left; /* 0 while no script runs */
+    jmp_buf timed_out;
+} Runner;
+
+static Runner *runner;
+
+static uint64_t now_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+}
+
+static long resident_kib(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : 0;
+}
+
+static _Noreturn void end_with(ReplyKind kind)
+{
+    if (DRIVER_SNAPSHOTS && runner->rewinds)
+        trap_leave_script();
+    answers_current()->kind = kind;
+    _exit(EXIT_SUCCESS);
+}
+
+void runner_time_out(void)
+{
+    runner->ticks_left = 0;
+    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_can_rewind())
+        _longjmp(runner->timed_out, 1);
+    end_with(REPLY_TIMED_OUT);
+}
+
+void runner_fault(int signal, uint64_t site)
+{
+    if (!driver_channel->answers.is_running)
+        _exit(EXIT_FAILURE);
+    answers_current()->code = signal;
+    answers_current()->site = site;
+    end_with(REPLY_SIGNALLED);
+}
+
+void runner_tick(int signal)
+{
+    (void)signal;
+    if (runner->ticks_left == 0)
+        return;
+    if (!DRIVER_FAST && resident_kib() > runner->resident_kib_max)
+        end_with(REPLY_OUT_OF_MEMORY);
+    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_was_saving())
+        return;
+    if (--runner->ticks_left == 0)
+        runner_time_out();
+}
+
+/* ASan calls this before its report, which must not be cut short by the time limit. */
+void __asan_on_error(void); /* NOLINT(bugprone-reserved-identifier) */
+void __asan_on_error(void)  /* NOLINT(bugprone-reserved-identifier) */
+{
+    if (runner)
+        runner->ticks_left = 0;
+}
+
+static void set_ticking(bool on)
+{
+    struct timespec period = {.tv_nsec = on ? TICK_MICROSECONDS * 1000L : 0};
+    timer_settime(runner->timer, 0, &(struct itimerspec){period, period}, NULL);
+}
+
+static void forbid_new_processes(void)
+{
+    const Orders *orders = &driver_channel->orders;
+    struct sock_fprog program = {(unsigned short)orders->filter_length,
+                                 (struct sock_filter *)orders->filter};
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+        driver_die("forbid new processes");
+}
+
+static void start(const Interpreter *interpreter)
+{
+    const Orders *orders = &driver_channel->orders;
+    forbid_new_processes();
+    if (interpreter->forked)
+        interpreter->forked();
+    runner = driver_map(sizeof *runner);
+    runner->interpreter = interpreter;
+    runner->resident_kib_max = resident_kib() + orders->memory_max / 1024;
+
+    struct sigaction action = {.sa_handler = runner_tick, .sa_flags = SA_RESTART};
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
+    if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
+        timer_create(CLOCK_MONOTONIC, &event, &runner->timer) != 0)
+        driver_die("make a timer");
+    tidy_begin();
+    if (DRIVER_FAST) {
+        Range unused_heap = heap_watch(orders->allocation_max, orders->memory_max);
+        runner->rewinds = DRIVER_SNAPSHOTS && trap_start(unused_heap);
+    }
+}
+
+static ReplyKind run_script(const Request *request, Reply *reply)
+{
+    const Interpreter *interpreter = runner->interpreter;
+    const char *text = driver_channel->orders.text;
+    bool lists_comparisons = DRIVER_FAST && (request->flags & REQUEST_COMPARISONS);
+
+    coverage_clear();
+    answers_direct(&reply->error);
+    if (lists_comparisons)
+        compare_listen();
+    uint64_t start_time = now_microseconds();
+    bool returned = interpreter->run(text + request->script.start, request->script.size);
+    reply->microseconds = (uint32_t)(now_microseconds() - start_time);
+    if (lists_comparisons)
+        compare_report(reply);
+
+    if (DRIVER_FAST && (reply->site = heap_damage()) != 0)
+        return REPLY_HEAP_DAMAGED;
+    coverage_report(reply, request->flags & REQUEST_EDGES);
+    if (request->question.size > 0) {
+        answers_direct(&reply->answer);
+        if (!interpreter->ask(text + request->question.start, request->question.size)) {
+            if (returned)
+                reply->error = reply->answer;
+            reply->answer.size = 0;
+        }
+    }
+    return returned ? REPLY_RETURNED : REPLY_RAISED;
+}
+
+/* Returns whether the process is still fit for another script. */
+static bool serve_and_rewind(const Request *request, Reply *reply)
+{
+    trap_enter_script();
+    runner->ticks_left = (sig_atomic_t)request->ticks;
+    if (_setjmp(runner->timed_out) == 0)
+        reply->kind = run_script(request, reply);
+    else
+        reply->kind = REPLY_TIMED_OUT;
+    runner->ticks_left = 0;
+
+    KernelState kernel = trap_leave_script();
+    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !tidy_up()))
+        return false;
+    trap_rewind();
+    return true;
+}
+
+static bool serve_and_stay_warm(const Request *request, Reply *reply)
+{
+    const Interpreter *interpreter = runner->interpreter;
+    bool is_alone = request->flags & REQUEST_ALONE;
+    reply->age = runner->age++;
+    runner->ticks_left = (sig_atomic_t)request->ticks;
+    ReplyKind kind = run_script(request, reply);
+    if (kind != REPLY_HEAP_DAMAGED) {
+        interpreter->forget();
+        runner->ticks_left += is_alone ? FINISH_TICKS : 0;
+        if (is_alone && interpreter->finish)
+            interpreter->finish();
+    }
+    runner->ticks_left = 0;
+    reply->kind = kind;
+    return !is_alone && kind != REPLY_HEAP_DAMAGED && runner->age < WARM_SCRIPTS_MAX &&
+           __libc_single_threaded && tidy_up();
+}
+
+static void serve_batch(void)
+{
+    const Orders *orders = &driver_channel->orders;
+    for (uint32_t next; (next = driver_channel->answers.done) < orders->count;) {
+        const Request *request = &orders->requests[next];
+        if ((request->flags & (REQUEST_FRESH | REQUEST_ALONE)) && runner->age > 0)
+            _exit(EXIT_SUCCESS);
+        answers_begin();
+        bool is_fit = DRIVER_SNAPSHOTS && runner->rewinds
+                          ? serve_and_rewind(request, answers_current())
+                          : serve_and_stay_warm(request, answers_current());
+        answers_end();
+        if (!is_fit)
+            _exit(EXIT_SUCCESS);
+    }
+}
+
+void runner_run(const Interpreter *interpreter)
+{
+    start(interpreter);
+    for (;;) {
+        answers_await_turn();
+        set_ticking(true);
+        serve_batch();
+        set_ticking(false);
+        answers_hand_over();
+    }
+}

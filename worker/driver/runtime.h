@@ -1,0 +1,110 @@
+/* What the parts of the runtime share.
+ *
+ *     server.c    forks a runner, and another whenever it ends
+ *     runner.c    runs batches of scripts, and times them
+ *     answers.c   writes into the channel
+ *     tidy.c      undoes what a script did to files and descriptors
+ *     coverage.c  finds new edges
+ *     compare.c   notes what strings are compared with   } the fast
+ *     heap.c      malloc, with cheap checks              } binary
+ *     snapshot.c  puts memory back after each script     } only
+ *     trap.c      sees a script's system calls and faults }
+ */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "worker/driver/channel.h"
+#include "worker/driver/driver.h"
+
+#ifndef DRIVER_FAST
+#define DRIVER_FAST 0
+#endif
+
+/* Snapshots rest on the kernel's syscall user dispatch, which only x86 has had for long. */
+#if DRIVER_FAST && defined(__x86_64__)
+#define DRIVER_SNAPSHOTS 1
+#else
+#define DRIVER_SNAPSHOTS 0
+#endif
+
+#define TICK_SIGNAL (SIGRTMAX - 1)
+
+typedef struct {
+    char *start;
+    char *end;
+} Range;
+
+/* Says on standard error what could not be done, and exits. */
+_Noreturn void driver_die(const char *doing);
+/* Zeroed memory that no snapshot covers. */
+void *driver_map(size_t size);
+
+extern Channel *driver_channel;
+
+void answers_open(void);
+/* The reply that is being made. */
+Reply *answers_current(void);
+void answers_begin(void);
+/* Until the next call, driver_reply() appends to this span. */
+void answers_direct(Span *span);
+void answers_end(void);
+void answers_hand_over(void);
+void answers_await_turn(void);
+
+_Noreturn void runner_run(const Interpreter *interpreter);
+/* These end the script under way. */
+void runner_tick(int signal);
+_Noreturn void runner_time_out(void);
+_Noreturn void runner_fault(int signal, uint64_t site);
+
+void tidy_begin(void);
+bool tidy_is_lasting_descriptor(long descriptor);
+/* Returns false if something could not be put right. */
+bool tidy_up(void);
+bool tidy_folder(void);
+
+uint32_t coverage_edge_count(void);
+Range coverage_counters(void);
+void coverage_clear(void);
+void coverage_report(Reply *reply, bool always_list);
+
+void compare_listen(void);
+void compare_report(Reply *reply);
+
+/* From now on freed memory is poisoned, not reused, and there are limits. Returns the part of the
+ * heap that is still unused. */
+Range heap_watch(size_t allocation_max, size_t memory_max);
+/* 0, or a rough identity of the first sign of a bad write or a bad free. */
+uint64_t heap_damage(void);
+
+typedef struct Snapshot Snapshot;
+/* Covers all private, writable memory but the stack, `holes` and what driver_map() gave. */
+Snapshot *snapshot_take(const Range *holes, size_t hole_count);
+/* The state to go back to is that at this call. */
+void snapshot_arm(Snapshot *snapshot);
+/* Returns true if the fault was only the first write to a page, which may now be tried again. */
+bool snapshot_note_write(Snapshot *snapshot, const void *address);
+void snapshot_restore(Snapshot *snapshot);
+/* Makes all memory writable again. It cannot be restored after that. */
+void snapshot_abandon(Snapshot *snapshot);
+
+typedef enum {
+    KERNEL_UNTOUCHED,
+    KERNEL_UNTIDY,  /* tidy_up() will do */
+    KERNEL_CHANGED, /* only a new process is clean */
+} KernelState;
+
+/* Takes the snapshot and sets the traps. Returns false where the kernel cannot. */
+bool trap_start(Range unused_heap);
+void trap_enter_script(void);
+KernelState trap_leave_script(void);
+bool trap_can_rewind(void);
+void trap_rewind(void);
+/* Whether the time since the last call went, in part, into saving pages. */
+bool trap_was_saving(void);
+/* A system call that is never trapped, and that returns -errno. */
+long trap_syscall(long number, long a, long b, long c, long d, long e, long f);

@@ -1,0 +1,101 @@
+/* The process that holds the started interpreter. It runs no script itself, so it stays clean: it
+ * forks a runner, and when that ends, finishes its reply and forks the next, which goes on with the
+ * same batch. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "worker/driver/runtime.h"
+
+enum { IDLE_ENDINGS_MAX = 16 };
+
+void driver_die(const char *doing)
+{
+    dprintf(STDERR_FILENO, "the driver cannot %s: %s\n", doing, strerror(errno));
+    _exit(EXIT_FAILURE);
+}
+
+void *driver_map(size_t size)
+{
+    /* A snapshot leaves shared memory alone, and it is shared with nobody until a fork. */
+    void *memory =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED)
+        driver_die("map memory");
+    return memory;
+}
+
+static void load_prelude(const Interpreter *interpreter)
+{
+    const Orders *orders = &driver_channel->orders;
+    Answers *answers = &driver_channel->answers;
+    answers_direct(&answers_current()->error);
+    if (orders->prelude.size == 0 ||
+        interpreter->load(orders->text + orders->prelude.start, orders->prelude.size))
+        return;
+    dprintf(STDERR_FILENO, "the prelude failed at line %d: %.*s\n", answers_current()->line,
+            (int)answers->text_size, answers->text);
+    _exit(EXIT_FAILURE);
+}
+
+static void reply_with_output(void)
+{
+    static char output[CHANNEL_OUTPUT_MAX];
+    struct stat status;
+    if (fstat(STDERR_FILENO, &status) != 0)
+        return;
+    off_t start = status.st_size > CHANNEL_OUTPUT_MAX ? status.st_size - CHANNEL_OUTPUT_MAX : 0;
+    ssize_t size = pread(STDERR_FILENO, output, sizeof output, start);
+    answers_direct(&answers_current()->error);
+    if (size > 0)
+        driver_reply(output, (size_t)size);
+}
+
+static void finish_reply(int status)
+{
+    Reply *reply = answers_current();
+    if (reply->kind == REPLY_NONE) {
+        reply->kind = WIFEXITED(status) ? REPLY_EXITED : REPLY_SIGNALLED;
+        reply->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    }
+    reply_with_output();
+    answers_end();
+}
+
+static int run_one_runner(const Interpreter *interpreter)
+{
+    pid_t runner = fork();
+    if (runner < 0)
+        driver_die("fork");
+    if (runner == 0)
+        runner_run(interpreter);
+    int status;
+    if (TEMP_FAILURE_RETRY(waitpid(runner, &status, 0)) < 0)
+        driver_die("wait for its runner");
+    return status;
+}
+
+void driver_serve(const Interpreter *interpreter)
+{
+    answers_open();
+    load_prelude(interpreter);
+    fflush(NULL);
+    Answers *answers = &driver_channel->answers;
+    answers->edge_count = coverage_edge_count();
+    signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the runners */
+
+    for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {
+        int status = run_one_runner(interpreter);
+        idle_endings = answers->is_running || status == 0 ? 0 : idle_endings + 1;
+        if (answers->is_running)
+            finish_reply(status);
+        if (idle_endings == 0 && (ftruncate(STDERR_FILENO, 0) != 0 || !tidy_folder()))
+            driver_die("clean up after its runner");
+    }
+    _exit(EXIT_FAILURE);
+}

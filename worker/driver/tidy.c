@@ -1,0 +1,80 @@
+/* Closes the descriptors that a script opened and removes the files that it made. None of this
+ * allocates, since the script may have been stopped inside malloc. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "worker/driver/runtime.h"
+
+enum { DESCRIPTORS_SCANNED = 32, FOLDER_DEPTH_MAX = 16, LISTING_SIZE = 2048 };
+
+static int first_free_descriptor;
+static ino_t error_file;
+
+void tidy_begin(void)
+{
+    for (int descriptor = 0; descriptor < DESCRIPTORS_SCANNED; descriptor++)
+        if (fcntl(descriptor, F_GETFD) >= 0)
+            first_free_descriptor = descriptor + 1;
+    struct stat status;
+    if (fstat(STDERR_FILENO, &status) == 0)
+        error_file = status.st_ino;
+}
+
+bool tidy_is_lasting_descriptor(long descriptor)
+{
+    return (unsigned)descriptor < (unsigned)first_free_descriptor;
+}
+
+static bool empty_folder(int parent, const char *name, int depth);
+
+/* NOLINTNEXTLINE(misc-no-recursion): FOLDER_DEPTH_MAX bounds it. */
+static bool remove_entry(int folder, const struct dirent64 *entry, int depth)
+{
+    if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+        return true;
+    if (unlinkat(folder, entry->d_name, 0) == 0)
+        return true;
+    return empty_folder(folder, entry->d_name, depth + 1) &&
+           unlinkat(folder, entry->d_name, AT_REMOVEDIR) == 0;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool empty_folder(int parent, const char *name, int depth)
+{
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool ok = folder >= 0 && depth < FOLDER_DEPTH_MAX;
+    _Alignas(struct dirent64) char listing[LISTING_SIZE];
+    for (ssize_t size; ok && (size = getdents64(folder, listing, sizeof listing)) > 0;) {
+        const struct dirent64 *entry;
+        for (ssize_t at = 0; ok && at < size; at += entry->d_reclen) {
+            entry = (const struct dirent64 *)(listing + at);
+            ok = remove_entry(folder, entry, depth);
+        }
+    }
+    if (folder >= 0)
+        close(folder);
+    return ok;
+}
+
+bool tidy_folder(void)
+{
+    return empty_folder(AT_FDCWD, ".", 0);
+}
+
+static bool tidy_standard_descriptors(void)
+{
+    struct stat status;
+    return fcntl(STDIN_FILENO, F_GETFD) >= 0 && fcntl(STDOUT_FILENO, F_GETFD) >= 0 &&
+           fstat(STDERR_FILENO, &status) == 0 && status.st_ino == error_file &&
+           (status.st_size == 0 || ftruncate(STDERR_FILENO, 0) == 0);
+}
+
+bool tidy_up(void)
+{
+    return syscall(SYS_close_range, first_free_descriptor, ~0U, 0) == 0 &&
+           tidy_standard_descriptors() && tidy_folder();
+}

@@ -1,0 +1,226 @@
+/* A snapshot puts back memory but not the kernel's side of the process. So while a script runs,
+ * each system call raises SIGSYS (syscall user dispatch), and is sorted by what it leaves behind.
+ * Most scripts make none, and then there is nothing to do.
+ *
+ * Dispatch spares the code between trap_code_start and trap_code_end. The handlers make their own
+ * calls from there, sigreturn among them, which is why they are not installed through libc. */
+#include "worker/driver/runtime.h"
+
+#if DRIVER_SNAPSHOTS
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+__asm__(".text\n"
+        "trap_code_start:\n"
+        ".globl trap_syscall\n"
+        "trap_syscall:\n"
+        "    mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsi; mov %rcx, %rdx\n"
+        "    mov %r8, %r10; mov %r9, %r8; mov 8(%rsp), %r9\n"
+        "    syscall\n"
+        "    ret\n"
+        "trap_return_from_signal:\n"
+        "    mov $15, %eax\n"
+        "    syscall\n"
+        "    ud2\n"
+        "trap_code_end:\n");
+extern const char trap_code_start[], trap_code_end[], trap_return_from_signal[];
+extern const char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier) */
+
+enum {
+    HAS_RESTORER = 0x04000000,
+    DISPATCHED_CALL = 2, /* the si_code */
+    SYSCALL_INSTRUCTION_SIZE = 2,
+    SIGNAL_STACK_SIZE = 64 * 1024,
+    SITE_FRAMES = 3,
+    STACK_OVERFLOW_REACH = 64 * 1024,
+    STACK_OVERFLOW_SITE = 1,
+};
+
+typedef struct {
+    volatile char selector;
+    volatile bool was_saving;
+    volatile KernelState kernel;
+    Snapshot *snapshot;
+    const char *stack_top;
+    char signal_stack[SIGNAL_STACK_SIZE];
+} Trap;
+
+static Trap *trap;
+
+static KernelState effect_of(long number, const long *arguments)
+{
+    switch (number) {
+    case SYS_write:
+    case SYS_writev:
+        return arguments[0] == 1 ? KERNEL_UNTOUCHED : KERNEL_UNTIDY;
+    case SYS_read:
+    case SYS_lseek:
+    case SYS_newfstatat:
+    case SYS_ioctl:
+    case SYS_getpid:
+    case SYS_getrandom:
+    case SYS_getcwd:
+    case SYS_clock_gettime:
+        return KERNEL_UNTOUCHED;
+    case SYS_close:
+        return tidy_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+    case SYS_dup2:
+    case SYS_dup3:
+        return tidy_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+    case SYS_fcntl:
+        return tidy_is_lasting_descriptor(arguments[0]) && arguments[1] == F_SETFL ? KERNEL_CHANGED
+                                                                                   : KERNEL_UNTIDY;
+    case SYS_rt_sigaction:
+    case SYS_rt_sigprocmask:
+        return arguments[1] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
+    case SYS_prlimit64:
+        return arguments[2] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
+        /* clang-format off */
+    case SYS_mmap: case SYS_munmap: case SYS_mremap: case SYS_mprotect: case SYS_madvise:
+    case SYS_brk: case SYS_shmat: case SYS_mlockall: case SYS_clone: case SYS_clone3: case SYS_vfork:
+    case SYS_exit: case SYS_exit_group: case SYS_rt_sigreturn: case SYS_sigaltstack:
+    case SYS_tgkill: case SYS_alarm: case SYS_setitimer: case SYS_timer_create:
+    case SYS_timer_settime: case SYS_timer_delete: case SYS_close_range: case SYS_chdir:
+    case SYS_fchdir: case SYS_umask: case SYS_setrlimit: case SYS_setsid: case SYS_setpgid:
+    case SYS_setpriority: case SYS_sched_setaffinity: case SYS_sched_setscheduler: case SYS_prctl:
+    case SYS_arch_prctl: case SYS_seccomp:
+        /* clang-format on */
+        return KERNEL_CHANGED;
+    default:
+        return KERNEL_UNTIDY;
+    }
+}
+
+static void on_system_call(int signal, siginfo_t *info, void *context)
+{
+    greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    if (info->si_code != DISPATCHED_CALL)
+        runner_fault(signal, 0);
+    const long with[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                         registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    KernelState effect = effect_of(info->si_syscall, with);
+    if (effect > trap->kernel)
+        trap->kernel = effect;
+
+    if (effect == KERNEL_CHANGED) {
+        /* Such a call cannot be made from a handler. Drop the traps, and let it be made again. */
+        trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+        snapshot_abandon(trap->snapshot);
+        registers[REG_RAX] = info->si_syscall;
+        registers[REG_RIP] -= SYSCALL_INSTRUCTION_SIZE;
+        return;
+    }
+    long result =
+        trap_syscall(info->si_syscall, with[0], with[1], with[2], with[3], with[4], with[5]);
+    /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
+    if (result == -EINTR)
+        runner_time_out();
+    registers[REG_RAX] = result;
+}
+
+/* A hash of where the fault was, and of its nearest callers. */
+static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
+{
+    uintptr_t stack = (uintptr_t)registers[REG_RSP];
+    if ((uintptr_t)info->si_addr - (stack - STACK_OVERFLOW_REACH) < 2UL * STACK_OVERFLOW_REACH)
+        return STACK_OVERFLOW_SITE;
+    uint64_t site = (uint64_t)info->si_signo;
+    uintptr_t code = (uintptr_t)registers[REG_RIP];
+    uintptr_t frame = (uintptr_t)registers[REG_RBP];
+    for (int depth = 0; depth < SITE_FRAMES; depth++) {
+        if (code >= (uintptr_t)__executable_start && code < (uintptr_t)etext)
+            site = site * 0x100000001b3 ^ code;
+        if (frame < stack || frame >= (uintptr_t)trap->stack_top || frame % sizeof frame != 0)
+            break;
+        const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
+        frame = saved[0];
+        code = saved[1];
+    }
+    return site;
+}
+
+static void on_fault(int signal, siginfo_t *info, void *context)
+{
+    const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    bool is_write = signal == SIGSEGV && info->si_code == SEGV_ACCERR && (registers[REG_ERR] & 2);
+    if (is_write && trap->kernel != KERNEL_CHANGED &&
+        snapshot_note_write(trap->snapshot, info->si_addr)) {
+        trap->was_saving = true;
+        return;
+    }
+    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    snapshot_abandon(trap->snapshot);
+    runner_fault(signal, site_of(info, registers));
+}
+
+static void handle(int signal, void *handler, unsigned long flags, uint64_t blocked)
+{
+    struct {
+        void *handler;
+        unsigned long flags;
+        const void *restorer;
+        uint64_t blocked;
+    } action = {handler, flags | SA_SIGINFO | HAS_RESTORER, trap_return_from_signal, blocked};
+    trap_syscall(SYS_rt_sigaction, signal, (long)&action, 0, sizeof blocked, 0, 0);
+}
+
+static void set_handlers(void)
+{
+    stack_t stack = {.ss_sp = trap->signal_stack, .ss_size = sizeof trap->signal_stack};
+    sigaltstack(&stack, NULL);
+    /* A time-out jumps out of these two, so they must leave the signal mask alone. */
+    handle(TICK_SIGNAL, runner_tick, SA_NODEFER | SA_ONSTACK, 0);
+    handle(SIGSYS, on_system_call, SA_NODEFER, 0);
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        handle(faults[i], on_fault, SA_ONSTACK, 1UL << (TICK_SIGNAL - 1));
+}
+
+bool trap_start(Range unused_heap)
+{
+    trap = driver_map(sizeof *trap);
+    trap->stack_top = __builtin_frame_address(0);
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap_code_start,
+              trap_code_end - trap_code_start, &trap->selector) != 0)
+        return false;
+    const Range holes[] = {unused_heap, coverage_counters()};
+    trap->snapshot = snapshot_take(holes, sizeof holes / sizeof *holes);
+    if (!trap->snapshot)
+        return false;
+    set_handlers();
+    snapshot_arm(trap->snapshot);
+    return true;
+}
+
+void trap_enter_script(void)
+{
+    trap->kernel = KERNEL_UNTOUCHED;
+    trap->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+}
+
+KernelState trap_leave_script(void)
+{
+    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    return trap->kernel;
+}
+
+bool trap_can_rewind(void)
+{
+    return trap->kernel != KERNEL_CHANGED;
+}
+
+void trap_rewind(void)
+{
+    snapshot_restore(trap->snapshot);
+}
+
+bool trap_was_saving(void)
+{
+    bool was_saving = trap->was_saving;
+    trap->was_saving = false;
+    return was_saving;
+}
+#endif
