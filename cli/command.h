@@ -30,3 +30,5 @@ extern const Flag DIR_FLAG, CAMPAIGN_FLAG, JSON_FLAG;
 void command_print_help(const Command *command, FILE *stream);
 /* `words` are those after the command's name, up to a NULL. */
 ExitStatus command_run(const Command *command, char *const *words, Error *error);
+
+extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_FLAGS_COMMAND;

@@ -10,6 +10,9 @@ enum { NEAR_EDITS = 3 };
 
 static const Command *const COMMANDS[] = {
     /* In the order of the help. */
+    &TARGET_LIST_COMMAND,
+    &TARGET_BUILD_COMMAND,
+    &TARGET_FLAGS_COMMAND,
     NULL,
 };
 

@@ -9,3 +9,6 @@ cli_parts = declare_dependency(
 
 cli_sources = files('main.c')
 cli_needs = [cli_parts]
+
+cli_sources += files('target.c')
+cli_needs += worker_target

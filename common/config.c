@@ -131,7 +131,7 @@ bool config_read(Config *config, const char *path, const ConfigKey *known, Error
     *config = (Config){.path = string_copy(path)};
     Buffer text = {0};
     bool ok = file_read(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
-              check_keys(config, known, error);
+              (!known || check_keys(config, known, error));
     buffer_free(&text);
     if (!ok)
         config_free(config);

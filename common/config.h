@@ -28,7 +28,8 @@ typedef struct {
 } ConfigKey;
 
 /* An unknown, missing or wrongly repeated key is an error that names the file and the line, and
- * the nearest known key. On failure there is nothing to free. */
+ * the nearest known key; if `known` is NULL, any key will do. On failure there is nothing to free.
+ */
 bool config_read(Config *config, const char *path, const ConfigKey *known, Error *error);
 void config_free(Config *config);
 

@@ -1,13 +1,15 @@
 /* A build: what a target compiles to, as one self-contained folder that is named by its content.
  *
  *     build.ini      what is read into the struct below
+ *     hash           of all the rest
  *     fast           the driver with coverage, which alone defines edges
  *     sanitized      the driver with ASan and assertions
  *     stock          the interpreter's own command, with ASan and nothing of ours
  *     runtime/       files that the interpreter needs, if any
  *     language/      language.ini and the prelude
- *     edges.tsv      a line for each edge in turn: file, line, function
+ *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *
+ * Without a driver, one binary named `interpreter` serves for all three, and edges.tsv is empty.
  * A Build is never changed once it is open, so threads may share it. */
 #pragma once
 
@@ -16,6 +18,9 @@
 #include "common/error.h"
 
 typedef enum { BINARY_FAST, BINARY_SANITIZED, BINARY_STOCK, BINARY_COUNT } BinaryKind;
+
+/* How the fast and the sanitized binary take programs. */
+typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL } Protocol;
 
 /* One way to start the interpreter. In the arguments and the environment, "{build}" stands for the
  * build's folder as the sandbox shows it. All arrays are growable ones, without a closing NULL. */
@@ -34,7 +39,8 @@ typedef struct {
     char *extension; /* of scripts: "rb" */
     char *recipe;    /* how the stock binary was built, in a line for a bug report */
     char *command;   /* what its users call the stock binary */
-    uint32_t edge_count;
+    Protocol protocol;
+    uint32_t edge_count; /* 0 without a driver: such an interpreter counts its own, or has none */
     Binary binaries[BINARY_COUNT];
     char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
     char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
@@ -50,3 +56,5 @@ void build_close(Build *build);
 bool build_copy(const Build *build, const char *folder, Error *error);
 /* Checks that the folder's contents still have the build's hash. */
 bool build_verify(const Build *build, Error *error);
+/* Records the hash of a folder that has just been filled, which makes it a build. */
+bool build_seal(const char *folder, Error *error);

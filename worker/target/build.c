@@ -1,0 +1,126 @@
+#include "worker/target/build.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/rng.h"
+#include "worker/target/manifest.h"
+#include "worker/target/tree.h"
+
+#define HASH_FILE "hash"
+
+enum { HASH_DIGITS = 16 };
+
+static char *hash_contents(const char *folder, Error *error)
+{
+    uint64_t hash = 0;
+    return tree_hash(folder, HASH_FILE, &hash, error) ? string_format("%016" PRIx64, hash) : NULL;
+}
+
+bool build_seal(const char *folder, Error *error)
+{
+    char *path = string_format("%s/" HASH_FILE, folder);
+    char *hash = hash_contents(folder, error);
+    bool ok = hash && file_write(path, hash, HASH_DIGITS, 0644, error);
+    free(hash);
+    free(path);
+    return ok;
+}
+
+static bool read_hash(Build *build, Error *error)
+{
+    char *path = string_format("%s/" HASH_FILE, build->folder);
+    Buffer text = {0};
+    bool ok = file_read(path, HASH_DIGITS, &text, error) &&
+              (strspn(buffer_string(&text), "0123456789abcdef") == HASH_DIGITS ||
+               fail(error, "%s is damaged", path));
+    build->hash = text.data;
+    free(path);
+    return ok;
+}
+
+static bool read_folder(Build *build, Error *error)
+{
+    char *path = string_format("%s/build.ini", build->folder);
+    bool ok = manifest_read(build, path, error) && read_hash(build, error);
+    free(path);
+    for (BinaryKind kind = 0; ok && kind < BINARY_COUNT; kind++)
+        ok = path_exists("%s/%s", build->folder, build->binaries[kind].file) ||
+             fail(error, "its binary '%s' is missing", build->binaries[kind].file);
+    return ok;
+}
+
+Build *build_open(const char *folder, Error *error)
+{
+    Build *build = allocate(sizeof *build);
+    build->folder = realpath(folder, NULL);
+    if (!build->folder)
+        fail_errno(error, "cannot open the build in %s", folder);
+    else if (!read_folder(build, error))
+        fail_within(error, "cannot open the build in %s", folder);
+    else
+        return build;
+    build_close(build);
+    return NULL;
+}
+
+void build_close(Build *build)
+{
+    if (!build)
+        return;
+    char *strings[] = {build->folder,   build->hash,      build->target, build->version,
+                       build->language, build->extension, build->recipe, build->command};
+    for (size_t i = 0; i < COUNT_OF(strings); i++)
+        free(strings[i]);
+    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++) {
+        free(build->binaries[kind].file);
+        strings_free(build->binaries[kind].arguments);
+        strings_free(build->binaries[kind].environment);
+    }
+    strings_free(build->deny);
+    strings_free(build->ignored_frames);
+    strings_free(build->abort_frames);
+    strings_free(build->needs);
+    free(build);
+}
+
+static bool verify_folder(const char *folder, const char *expected, Error *error)
+{
+    char *hash = hash_contents(folder, error);
+    bool ok = hash && (strcmp(hash, expected) == 0 ||
+                       fail(error, "the build in %s was changed or damaged: its hash is %s, not %s",
+                            folder, hash, expected));
+    free(hash);
+    return ok;
+}
+
+bool build_verify(const Build *build, Error *error)
+{
+    return verify_folder(build->folder, build->hash, error);
+}
+
+/* Another process may have just made the same copy. */
+static bool publish(const char *draft, const char *folder, const char *hash, Error *error)
+{
+    if (rename(draft, folder) == 0)
+        return true;
+    if (errno == ENOTEMPTY || errno == EEXIST)
+        return verify_folder(folder, hash, error);
+    return fail_errno(error, "cannot make %s", folder);
+}
+
+bool build_copy(const Build *build, const char *folder, Error *error)
+{
+    uint32_t unique;
+    random_bytes(&unique, sizeof unique);
+    char *draft = string_format("%s~%08" PRIx32, folder, unique);
+    bool ok = build_verify(build, error) && tree_copy(build->folder, draft, error) &&
+              tree_flush(draft, error) && publish(draft, folder, build->hash, error);
+    Error ignored;
+    folder_remove(draft, &ignored);
+    free(draft);
+    return ok || fail_within(error, "cannot copy the build of %s", build->target);
+}

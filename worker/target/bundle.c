@@ -1,0 +1,225 @@
+#include "worker/target/bundle.h"
+
+#include <inttypes.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/log.h"
+#include "common/spelling.h"
+#include "worker/target/compile.h"
+#include "worker/target/edges.h"
+#include "worker/target/link.h"
+#include "worker/target/manifest.h"
+#include "worker/target/places.h"
+#include "worker/target/tree.h"
+
+/* All that is known of a build before it is made. */
+typedef struct {
+    const Definition *target;
+    VariantKind *variants; /* a growable array; empty for a ready binary */
+    char *compiler;
+    char *language; /* its folder */
+    char *runtime;  /* the folder in the target's, which need not exist */
+    Buffer manifest;
+    char *entry; /* its name in the cache */
+} Plan;
+
+static bool find_language(Plan *plan, Error *error)
+{
+    const Definition *target = plan->target;
+    plan->language = places_find(PLACE_LANGUAGES, target->language);
+    if (plan->language)
+        return true;
+    char **names = NULL;
+    places_list(PLACE_LANGUAGES, &names);
+    Spelling spelling = {.typed = target->language};
+    array_each (name, names)
+        spelling_offer(&spelling, *name);
+    fail(error, "unknown language '%s'; the nearest is '%s', and your own go on $SPECULAR_PATH",
+         target->language, spelling.nearest ? spelling.nearest : "");
+    strings_free(names);
+    return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
+}
+
+static bool choose_variants(Plan *plan, Error *error)
+{
+    if (plan->target->ready_binary)
+        return true;
+    if (plan->target->protocol == PROTOCOL_DRIVER)
+        for (VariantKind variant = VARIANT_FAST; variant <= VARIANT_STOCK; variant++)
+            arrput(plan->variants, variant);
+    else
+        arrput(plan->variants, VARIANT_REPRL);
+    plan->compiler = toolchain_version(plan->target, error);
+    return plan->compiler != NULL;
+}
+
+static char *describe_recipe(const Plan *plan)
+{
+    Buffer line = {0};
+    if (plan->variants) {
+        const Variant *stock = &VARIANTS[arrlast(plan->variants)];
+        buffer_printf(&line, "%s, %s %s", plan->compiler, stock->flags, stock->instrumentation);
+    } else {
+        buffer_printf(&line, "the ready binary %s", basename(plan->target->ready_binary));
+    }
+    const char *configuration = config_get(&plan->target->config, "target", "configuration");
+    if (configuration)
+        buffer_printf(&line, ", %s", configuration);
+    return buffer_take(&line);
+}
+
+static bool write_manifest(Plan *plan, Error *error)
+{
+    char *path = string_format("%s/language.ini", plan->language);
+    Config language;
+    bool ok = config_read(&language, path, NULL, error);
+    const char *extension = config_get(&language, "language", "extension");
+    if (ok && !extension)
+        ok = fail(error, "%s: [language] needs the key 'extension'", path);
+    if (ok) {
+        char *recipe = describe_recipe(plan);
+        manifest_write(&plan->manifest, plan->target, extension, recipe);
+        free(recipe);
+    }
+    config_free(&language);
+    free(path);
+    return ok;
+}
+
+static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
+{
+    const Definition *target = plan->target;
+    if (target->ready_binary)
+        return (file_exists(target->ready_binary) || toolchain_check(target, error)) &&
+               tree_hash(target->ready_binary, NULL, hash, error);
+    array_each (variant, plan->variants)
+        if (!compile_hash(target, *variant, plan->compiler, hash, error))
+            return false;
+    return target->protocol != PROTOCOL_DRIVER || link_hash(target, hash, error);
+}
+
+static bool name_entry(Plan *plan, Error *error)
+{
+    uint64_t hash = hash_string(0, buffer_string(&plan->manifest));
+    if (!hash_interpreter(plan, &hash, error) || !tree_hash(plan->language, NULL, &hash, error) ||
+        (file_exists(plan->runtime) && !tree_hash(plan->runtime, NULL, &hash, error)))
+        return false;
+    plan->entry = string_format("%s-%016" PRIx64, plan->target->name, hash);
+    return true;
+}
+
+/* Free the plan even after a failure. */
+static bool plan_make(Plan *plan, const Definition *target, Error *error)
+{
+    *plan = (Plan){.target = target, .runtime = string_format("%s/runtime", target->folder)};
+    return find_language(plan, error) && choose_variants(plan, error) &&
+           write_manifest(plan, error) && name_entry(plan, error);
+}
+
+static void plan_free(Plan *plan)
+{
+    arrfree(plan->variants);
+    free(plan->compiler);
+    free(plan->language);
+    free(plan->runtime);
+    buffer_free(&plan->manifest);
+    free(plan->entry);
+}
+
+static bool add_copy(const Draft *draft, const char *name, const char *from, Error *error)
+{
+    char *to = string_format("%s/%s", draft->folder, name);
+    bool ok = tree_copy(from, to, error);
+    free(to);
+    return ok;
+}
+
+static bool add_text(const Draft *draft, const char *name, const Buffer *text, Error *error)
+{
+    char *path = string_format("%s/%s", draft->folder, name);
+    bool ok = file_write(path, text->data, text->size, 0644, error);
+    free(path);
+    return ok;
+}
+
+static bool add_variant(const Plan *plan, VariantKind variant, const Draft *draft, Error *error)
+{
+    char *compiled = compile_variant(plan->target, variant, plan->compiler, error);
+    if (!compiled)
+        return false;
+    char *interpreter = string_format("%s/interpreter", compiled);
+    char *runtime = string_format("%s/runtime", compiled);
+    const char *stock = manifest_file(plan->target->protocol, BINARY_STOCK);
+    bool ok = variant == VARIANT_FAST || variant == VARIANT_SANITIZED
+                  ? link_binary(plan->target, variant, compiled, draft, error)
+                  : add_copy(draft, stock, interpreter, error);
+    ok = ok && (!file_exists(runtime) || add_copy(draft, "runtime", runtime, error));
+    free(runtime);
+    free(interpreter);
+    free(compiled);
+    return ok;
+}
+
+static bool add_binaries(const Plan *plan, const Draft *draft, Error *error)
+{
+    const Definition *target = plan->target;
+    if (target->ready_binary)
+        return add_copy(draft, manifest_file(target->protocol, BINARY_STOCK), target->ready_binary,
+                        error);
+    array_each (variant, plan->variants)
+        if (!add_variant(plan, *variant, draft, error))
+            return false;
+    return true;
+}
+
+static bool add_tables(const Plan *plan, const Draft *draft, Error *error)
+{
+    char *fast = string_format("%s/fast", draft->folder);
+    Buffer edges = {0};
+    uint32_t count = 0;
+    bool ok =
+        plan->target->protocol != PROTOCOL_DRIVER || edges_describe(fast, &edges, &count, error);
+    Buffer manifest = {0};
+    buffer_add_string(&manifest, buffer_string(&plan->manifest));
+    manifest_add_edges(&manifest, count);
+    ok = ok && add_text(draft, "edges.tsv", &edges, error) &&
+         add_text(draft, "build.ini", &manifest, error);
+    buffer_free(&manifest);
+    buffer_free(&edges);
+    free(fast);
+    return ok;
+}
+
+static bool gather(const Draft *draft, const void *context, Error *error)
+{
+    const Plan *plan = context;
+    log_line(LOG_PROGRESS, "building %s %s", plan->target->name, plan->target->version);
+    return add_binaries(plan, draft, error) && add_copy(draft, "language", plan->language, error) &&
+           (!file_exists(plan->runtime) || add_copy(draft, "runtime", plan->runtime, error)) &&
+           add_tables(plan, draft, error) && build_seal(draft->folder, error);
+}
+
+Build *bundle_obtain(const Definition *target, Error *error)
+{
+    Plan plan;
+    char *folder = plan_make(&plan, target, error)
+                       ? cache_obtain(SHELF_BUILDS, plan.entry, gather, &plan, error)
+                       : NULL;
+    Build *build = folder ? build_open(folder, error) : NULL;
+    if (folder && !build)
+        fail_within(error, "remove %s and try again", folder);
+    free(folder);
+    plan_free(&plan);
+    return build;
+}
+
+bool bundle_is_cached(const Definition *target)
+{
+    Plan plan;
+    Error ignored;
+    bool cached = plan_make(&plan, target, &ignored) && cache_holds(SHELF_BUILDS, plan.entry);
+    plan_free(&plan);
+    return cached;
+}

@@ -1,0 +1,9 @@
+/* The quick stage of a build: gathers the binaries, the language and the rest in one folder. */
+#pragma once
+
+#include "worker/target/definition.h"
+
+/* The build from the cache, made first if need be. */
+Build *bundle_obtain(const Definition *target, Error *error);
+/* Whether the cache holds the build as it would be made now. */
+bool bundle_is_cached(const Definition *target);

@@ -1,0 +1,22 @@
+/* The cache: shelves of folders that are named by all that went into them. An entry appears whole
+ * or not at all and never changes. Any number of processes may use the cache at once. */
+#pragma once
+
+#include "common/error.h"
+
+typedef enum { SHELF_DOWNLOADS, SHELF_COPIES, SHELF_COMPILED, SHELF_BUILDS } Shelf;
+
+/* An entry in the making. */
+typedef struct {
+    char *folder;  /* what is left here becomes the entry */
+    char *scratch; /* a folder that is thrown away */
+    char *log;     /* a file that is kept if the making fails */
+    int lock;      /* nobody else makes the entry while a copy of this descriptor is open */
+} Draft;
+
+typedef bool Maker(const Draft *draft, const void *context, Error *error);
+
+/* The entry's folder, for the caller to free, made first if need be. Making one also removes the
+ * shelf's entries that have long been unused. */
+char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *context, Error *error);
+bool cache_holds(Shelf shelf, const char *name);

@@ -1,0 +1,24 @@
+/* The targets that `target build --as` makes: another target's files with the user's own source.
+ * Each is a folder in the cache's custom/, which is never pruned, with a record and a tarball. */
+#pragma once
+
+#include "worker/target/definition.h"
+
+typedef struct {
+    char *base;    /* the name of the target whose files it uses */
+    char *origin;  /* where the source came from; NULL, like the next two, if it is the base's */
+    char *version; /* as far as the source tells */
+    char *tarball; /* absolute */
+} Custom;
+
+bool custom_exists(const char *name);
+void custom_list(char ***names);
+
+/* Free the Custom even after a failure. */
+bool custom_read(Custom *custom, const char *name, Error *error);
+/* Takes a copy of a folder, a tarball or a URL for the source, which it leaves as it is. */
+bool custom_take_source(Custom *custom, const char *source, Error *error);
+bool custom_save(const Custom *custom, const char *name, Error *error);
+/* Turns the definition of the base into that of the custom target. */
+bool custom_apply(const Custom *custom, Definition *target, Error *error);
+void custom_free(Custom *custom);

@@ -1,0 +1,29 @@
+/* A target as its folder defines it. docs/targets.md describes the files. */
+#pragma once
+
+#include "common/config.h"
+#include "worker/target/build.h"
+
+/* At most one of `path` and `sha256` is set. With neither, the recipe starts in an empty folder. */
+typedef struct {
+    char *path; /* a folder or a tarball on this machine, absolute */
+    char *sha256;
+    char **locations; /* words, in the order to try them: URLs, and paths in Debian's archive */
+} Source;
+
+typedef struct {
+    char *name;
+    char *folder; /* absolute */
+    char *version;
+    char *language;
+    Config config; /* target.ini */
+    Protocol protocol;
+    Source source;
+    char *ready_binary; /* absolute; NULL if a recipe makes the interpreter */
+    char **environment; /* words, for the recipe and the compiler */
+} Definition;
+
+/* On failure there is nothing to free. */
+bool definition_read(Definition *target, const char *name, const char *folder, Error *error);
+void definition_free(Definition *target);
+void source_free(Source *source);

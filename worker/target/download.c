@@ -1,0 +1,103 @@
+#include "worker/target/download.h"
+
+#include <curl/curl.h>
+#include <mbedtls/sha256.h>
+#include <stdio.h>
+
+#include "common/buffer.h"
+#include "common/clock.h"
+#include "common/log.h"
+
+enum {
+    CONNECT_SECONDS = 20,
+    STALL_SECONDS = 60,
+    REDIRECTS_MAX = 10,
+    REPORT_SECONDS = 3,
+    SHA256_SIZE = 32,
+    READ_STEP = 64 * 1024,
+};
+static const double MEGABYTE = 1e6;
+static const curl_off_t DOWNLOAD_SIZE_MAX = (curl_off_t)8 << 30;
+
+static int report_progress(void *context, curl_off_t total, curl_off_t done, curl_off_t to_send,
+                           curl_off_t sent)
+{
+    (void)to_send, (void)sent;
+    double *reported = context;
+    if (done > 0 && clock_seconds() - *reported >= REPORT_SECONDS) {
+        *reported = clock_seconds();
+        if (total > 0)
+            log_line(LOG_PROGRESS, "downloaded %.1f of %.1f MB", (double)done / MEGABYTE,
+                     (double)total / MEGABYTE);
+        else
+            log_line(LOG_PROGRESS, "downloaded %.1f MB", (double)done / MEGABYTE);
+    }
+    return done > DOWNLOAD_SIZE_MAX;
+}
+
+static bool transfer(const char *url, FILE *file, Error *error)
+{
+    CURL *curl = curl_easy_init();
+    if (!curl)
+        return fail(error, "cannot start libcurl");
+    char reason[CURL_ERROR_SIZE] = "";
+    double reported = clock_seconds();
+    curl_easy_setopt(curl, CURLOPT_URL, url);
+    curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https,ftp,file");
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "specular");
+    curl_easy_setopt(curl, CURLOPT_WRITEDATA, file);
+    curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, reason);
+    curl_easy_setopt(curl, CURLOPT_FAILONERROR, 1L);
+    curl_easy_setopt(curl, CURLOPT_FOLLOWLOCATION, 1L);
+    curl_easy_setopt(curl, CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, report_progress);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, &reported);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_cleanup(curl);
+    return code == CURLE_OK || fail(error, "%s", *reason ? reason : curl_easy_strerror(code));
+}
+
+bool download(const char *url, const char *path, Error *error)
+{
+    FILE *file = fopen(path, "wbe");
+    if (!file)
+        return fail_errno(error, "cannot write %s", path);
+    log_line(LOG_PROGRESS, "downloading %s", url);
+    bool ok = transfer(url, file, error);
+    if (fclose(file) != 0 && ok)
+        return fail_errno(error, "cannot write %s", path);
+    return ok;
+}
+
+static bool digest_file(FILE *file, unsigned char digest[SHA256_SIZE])
+{
+    mbedtls_sha256_context context;
+    mbedtls_sha256_init(&context);
+    mbedtls_sha256_starts_ret(&context, false);
+    unsigned char bytes[READ_STEP];
+    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file)) > 0;)
+        mbedtls_sha256_update_ret(&context, bytes, size);
+    mbedtls_sha256_finish_ret(&context, digest);
+    mbedtls_sha256_free(&context);
+    return !ferror(file);
+}
+
+char *file_sha256(const char *path, Error *error)
+{
+    unsigned char digest[SHA256_SIZE];
+    Buffer text = {0};
+    FILE *file = fopen(path, "rbe");
+    if (file && digest_file(file, digest))
+        for (size_t i = 0; i < sizeof digest; i++)
+            buffer_printf(&text, "%02x", digest[i]);
+    else
+        fail_errno(error, "cannot read %s", path);
+    if (file)
+        fclose(file);
+    return text.data;
+}

@@ -1,0 +1,11 @@
+/* The table from a binary's edges to its source. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+/* Appends a line "FILE\tLINE\tFUNCTION" for each coverage counter in turn. Where code was inlined,
+ * all three are those of the innermost function. */
+bool edges_describe(const char *binary, Buffer *table, uint32_t *count, Error *error);

@@ -1,0 +1,155 @@
+#include "worker/target/link.h"
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "worker/target/places.h"
+#include "worker/target/tool.h"
+#include "worker/target/tree.h"
+#include "worker/target/words.h"
+
+#define RUNTIME "worker/driver"
+
+enum { FLAGS_SIZE_MAX = 64 * 1024 };
+
+static const char COMPILE[] = COMPILER " -c -O2 " DEBUG_FLAGS;
+/* The runtime puts memory back after each program, which would undo lazy binding every time. */
+static const char LINK[] = COMPILER " -no-pie -fuse-ld=lld -Wl,-z,now -pthread";
+static const char SANITIZE[] = "-fsanitize=address";
+
+typedef struct {
+    const Definition *target;
+    VariantKind variant;
+    const char *compiled;
+    const Draft *draft;
+} Linking;
+
+static bool hash_sources(const char *folder, uint64_t *hash, Error *error)
+{
+    char **paths = NULL;
+    words_from_folder(&paths, folder, "*.[ch]");
+    bool ok = true;
+    array_each (path, paths) {
+        *hash = hash_string(*hash, basename(*path));
+        ok = ok && tree_hash(*path, NULL, hash, error);
+    }
+    strings_free(paths);
+    return ok;
+}
+
+bool link_hash(const Definition *target, uint64_t *hash, Error *error)
+{
+    if (!path_exists("%s/driver.c", target->folder))
+        return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'",
+                    target->folder);
+    *hash = hash_string(hash_string(*hash, COMPILE), LINK);
+    char *runtime = places_shipped(RUNTIME, error);
+    bool ok =
+        runtime && hash_sources(runtime, hash, error) && hash_sources(target->folder, hash, error);
+    free(runtime);
+    return ok;
+}
+
+static bool read_flags(const char *compiled, const char *name, char ***flags, Error *error)
+{
+    char *path = string_format("%s/%s", compiled, name);
+    Buffer text = {0};
+    bool ok = !file_exists(path) || file_read(path, FLAGS_SIZE_MAX, &text, error);
+    words_split(flags, text.data, BLANKS);
+    buffer_free(&text);
+    free(path);
+    return ok;
+}
+
+static bool add_runtime_flags(VariantKind variant, char ***flags, Error *error)
+{
+    char *root = places_shipped(".", error);
+    if (!root)
+        return false;
+    words_add(flags, "-iquote%s", root);
+    words_add(flags, "-ffile-prefix-map=%s=.", root);
+    words_add(flags, "-D_GNU_SOURCE");
+    if (variant == VARIANT_FAST)
+        words_add(flags, "-DDRIVER_FAST=1");
+    free(root);
+    return true;
+}
+
+bool link_driver_flags(VariantKind variant, const char *compiled, char ***flags, Error *error)
+{
+    char **wanted = NULL;
+    words_add(&wanted, "-Iinclude");
+    bool ok =
+        add_runtime_flags(variant, flags, error) && read_flags(compiled, "cflags", &wanted, error);
+    array_each (flag, wanted) {
+        if (strncmp(*flag, "-I", 2) == 0 && (*flag)[2] != '/')
+            words_add(flags, "-isystem%s/%s", compiled, *flag + 2);
+        else
+            words_add(flags, "%s", *flag);
+    }
+    strings_free(wanted);
+    return ok;
+}
+
+/* Runs the compiler, unless `ready` says that gathering its arguments failed. */
+static bool run_compiler(const Linking *linking, Tool *tool, bool ready, Error *error)
+{
+    if (!ready) {
+        strings_free(tool->arguments);
+        return false;
+    }
+    words_extend(&tool->environment, linking->target->environment);
+    return tool_run(tool, linking->draft, error);
+}
+
+static bool compile_runtime(const Linking *linking, const char *objects, Error *error)
+{
+    char *runtime = places_shipped("./" RUNTIME, error);
+    Tool clang = {.folder = objects, .activity = "compiling the runtime"};
+    words_split(&clang.arguments, COMPILE, BLANKS);
+    words_add(&clang.arguments, "-fdebug-compilation-dir=.");
+    bool ready = runtime && add_runtime_flags(linking->variant, &clang.arguments, error);
+    if (ready)
+        words_from_folder(&clang.arguments, runtime, "*.c");
+    free(runtime);
+    return run_compiler(linking, &clang, ready, error);
+}
+
+static bool compile_driver(const Linking *linking, const char *objects, Error *error)
+{
+    Tool clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
+    words_split(&clang.arguments, COMPILE, BLANKS);
+    words_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
+    words_add(&clang.arguments, "%s", linking->variant == VARIANT_FAST ? "-DNDEBUG" : SANITIZE);
+    words_add(&clang.arguments, "-fdebug-compilation-dir=.");
+    words_add(&clang.arguments, "-ffile-prefix-map=%s=.", linking->compiled);
+    words_add(&clang.arguments, "-o%s/target-driver.o", objects);
+    bool ready = link_driver_flags(linking->variant, linking->compiled, &clang.arguments, error);
+    return run_compiler(linking, &clang, ready, error);
+}
+
+static bool link_objects(const Linking *linking, const char *objects, Error *error)
+{
+    Tool clang = {.folder = linking->compiled, .activity = "linking the driver"};
+    words_split(&clang.arguments, LINK, BLANKS);
+    if (linking->variant == VARIANT_SANITIZED)
+        words_add(&clang.arguments, "%s", SANITIZE);
+    words_add(&clang.arguments, "-o%s/%s", linking->draft->folder, VARIANTS[linking->variant].name);
+    words_from_folder(&clang.arguments, objects, "*.o");
+    char *libraries = string_format("%s/lib", linking->compiled);
+    words_from_folder(&clang.arguments, libraries, "*.[ao]");
+    free(libraries);
+    bool ready = read_flags(linking->compiled, "ldflags", &clang.arguments, error);
+    return run_compiler(linking, &clang, ready, error);
+}
+
+bool link_binary(const Definition *target, VariantKind variant, const char *compiled,
+                 const Draft *draft, Error *error)
+{
+    Linking linking = {target, variant, compiled, draft};
+    char *objects = string_format("%s/%s", draft->scratch, VARIANTS[variant].name);
+    bool ok = folder_make(objects, error) && compile_driver(&linking, objects, error) &&
+              compile_runtime(&linking, objects, error) && link_objects(&linking, objects, error);
+    free(objects);
+    return ok;
+}

@@ -1,0 +1,148 @@
+#include "worker/target/manifest.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <strings.h>
+
+#include "common/containers.h"
+#include "worker/target/words.h"
+
+enum { FORMAT = 1 };
+
+static const char *const PROTOCOLS[] = {[PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl"};
+static const char *const BINARIES[] = {
+    [BINARY_FAST] = "fast", [BINARY_SANITIZED] = "sanitized", [BINARY_STOCK] = "stock"};
+
+static const ConfigKey KEYS[] = {
+    {"build", "format", .required = true},
+    {"build", "target", .required = true},
+    {"build", "version", .required = true},
+    {"build", "language", .required = true},
+    {"build", "extension", .required = true},
+    {"build", "recipe", .required = true},
+    {"build", "command", .required = true},
+    {"build", "protocol", .required = true},
+    {"edges", "count", .required = true},
+    {"run", .repeats = true},
+    {"fast", .repeats = true},
+    {"sanitized", .repeats = true},
+    {"stock", .repeats = true},
+    {"deny", .repeats = true},
+    {"crashes", .repeats = true},
+    {0},
+};
+
+const char *protocol_name(Protocol protocol)
+{
+    return PROTOCOLS[protocol];
+}
+
+bool protocol_parse(const char *name, Protocol *protocol, Error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(PROTOCOLS); i++) {
+        if (strcasecmp(name, PROTOCOLS[i]) == 0) {
+            *protocol = (Protocol)i;
+            return true;
+        }
+    }
+    return fail(error, "unknown protocol '%s'; use 'driver' or 'reprl'", name);
+}
+
+const char *manifest_file(Protocol protocol, BinaryKind kind)
+{
+    return protocol == PROTOCOL_DRIVER ? BINARIES[kind] : "interpreter";
+}
+
+const char *manifest_reason(const char *line)
+{
+    for (const char *mark = line; (mark = strchr(mark, '#')); mark++)
+        if (mark > line && isblank((unsigned char)mark[-1]))
+            return mark;
+    return NULL;
+}
+
+static void copy_section(Buffer *text, const Config *config, const char *section)
+{
+    if (config_find(config, section, NULL))
+        buffer_printf(text, "\n[%s]\n", section);
+    array_each (entry, config->entries)
+        if (config_entry_is(entry, section, NULL))
+            buffer_printf(text, "%s = %s\n", entry->key, entry->value);
+}
+
+void manifest_write(Buffer *text, const Definition *target, const char *extension,
+                    const char *recipe)
+{
+    const char *command = config_get(&target->config, "target", "command");
+    buffer_printf(text, "[build]\nformat = %d\n", FORMAT);
+    buffer_printf(text, "target = %s\n", target->name);
+    buffer_printf(text, "version = %s\n", target->version);
+    buffer_printf(text, "language = %s\n", target->language);
+    buffer_printf(text, "extension = %s\n", extension);
+    buffer_printf(text, "recipe = %s\n", recipe);
+    buffer_printf(text, "command = %s\n", command ? command : basename(target->folder));
+    buffer_printf(text, "protocol = %s\n", protocol_name(target->protocol));
+    for (const ConfigKey *key = KEYS; key->section; key++)
+        if (!key->key)
+            copy_section(text, &target->config, key->section);
+}
+
+void manifest_add_edges(Buffer *text, uint32_t count)
+{
+    buffer_printf(text, "\n[edges]\ncount = %" PRIu32 "\n", count);
+}
+
+static void read_binary(Build *build, BinaryKind kind, const Config *config)
+{
+    Binary *binary = &build->binaries[kind];
+    binary->file = string_copy(manifest_file(build->protocol, kind));
+    const char *sections[] = {"run", BINARIES[kind]};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        words_from_config(&binary->arguments, config, sections[i], "argument", "");
+        words_from_config(&binary->environment, config, sections[i], "environment", "");
+    }
+}
+
+static void read_deny_list(Build *build, const Config *config)
+{
+    array_each (entry, config->entries) {
+        const char *reason = manifest_reason(entry->value);
+        if (reason && config_entry_is(entry, "deny", "names")) {
+            char *patterns = string_copy_part(entry->value, (size_t)(reason - entry->value));
+            words_split(&build->deny, patterns, BLANKS);
+            free(patterns);
+        }
+    }
+}
+
+static bool read_config(Build *build, const Config *config, Error *error)
+{
+    if (strtol(config_get(config, "build", "format"), NULL, 10) != FORMAT)
+        return fail(error, "%s is from another version of Specular", config->path);
+    if (!protocol_parse(config_get(config, "build", "protocol"), &build->protocol, error))
+        return false;
+    build->target = string_copy(config_get(config, "build", "target"));
+    build->version = string_copy(config_get(config, "build", "version"));
+    build->language = string_copy(config_get(config, "build", "language"));
+    build->extension = string_copy(config_get(config, "build", "extension"));
+    build->recipe = string_copy(config_get(config, "build", "recipe"));
+    build->command = string_copy(config_get(config, "build", "command"));
+    build->edge_count = (uint32_t)strtoul(config_get(config, "edges", "count"), NULL, 10);
+    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
+        read_binary(build, kind, config);
+    read_deny_list(build, config);
+    words_from_config(&build->ignored_frames, config, "crashes", "ignored_frames", BLANKS);
+    words_from_config(&build->abort_frames, config, "crashes", "abort_frames", BLANKS);
+    words_from_config(&build->needs, config, "crashes", "needs", "");
+    return true;
+}
+
+bool manifest_read(Build *build, const char *path, Error *error)
+{
+    Config config;
+    if (!config_read(&config, path, KEYS, error))
+        return false;
+    bool ok = read_config(build, &config, error);
+    config_free(&config);
+    return ok;
+}

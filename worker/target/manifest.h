@@ -1,0 +1,20 @@
+/* build.ini: what a build says about itself. */
+#pragma once
+
+#include "common/buffer.h"
+#include "worker/target/definition.h"
+
+/* `recipe` is the line for bug reports. The count of edges is left for manifest_add_edges(). */
+void manifest_write(Buffer *text, const Definition *target, const char *extension,
+                    const char *recipe);
+void manifest_add_edges(Buffer *text, uint32_t count);
+/* Fills in all but the folder and the hash. */
+bool manifest_read(Build *build, const char *path, Error *error);
+
+/* The name of a binary in the build's folder. */
+const char *manifest_file(Protocol protocol, BinaryKind kind);
+
+const char *protocol_name(Protocol protocol);
+bool protocol_parse(const char *name, Protocol *protocol, Error *error);
+/* The # that starts the reason in a line of a deny list, or NULL. */
+const char *manifest_reason(const char *line);

@@ -1,0 +1,10 @@
+/* From a target's [source] to a folder that its recipe may change. */
+#pragma once
+
+#include "worker/target/cache.h"
+#include "worker/target/definition.h"
+
+/* Extends `hash` by what the source holds, without downloading it. */
+bool source_hash(const Source *source, uint64_t *hash, Error *error);
+/* Puts a copy in the draft's scratch folder. Returns its root, for the caller to free. */
+char *source_unpack(const Source *source, const Draft *draft, Error *error);

@@ -1,0 +1,175 @@
+#include "worker/target/target.h"
+
+#include "common/containers.h"
+#include "common/spelling.h"
+#include "worker/target/bundle.h"
+#include "worker/target/compile.h"
+#include "worker/target/custom.h"
+#include "worker/target/link.h"
+#include "worker/target/places.h"
+#include "worker/target/words.h"
+
+static char **all_names(void)
+{
+    char **names = NULL;
+    places_list(PLACE_TARGETS, &names);
+    custom_list(&names);
+    words_sort(names);
+    return names;
+}
+
+static bool fail_unknown(const char *name, Error *error)
+{
+    char **names = all_names();
+    Spelling spelling = {.typed = name};
+    array_each (known, names)
+        spelling_offer(&spelling, *known);
+    if (spelling.nearest)
+        fail(error, "unknown target '%s'; did you mean '%s'? 'specular target list' shows them all",
+             name, spelling.nearest);
+    else
+        fail(error, "unknown target '%s': " NO_SHIPPED_DATA, name);
+    strings_free(names);
+    return false;
+}
+
+static bool has_folder(const char *name)
+{
+    char *folder = places_find(PLACE_TARGETS, name);
+    bool found = folder != NULL;
+    free(folder);
+    return found;
+}
+
+bool target_exists(const char *name, Error *error)
+{
+    return has_folder(name) || custom_exists(name) || fail_unknown(name, error);
+}
+
+/* Any target is a Custom: one with a folder is its own base. Free it even after a failure. */
+static bool resolve(Custom *custom, const char *name, Error *error)
+{
+    *custom = (Custom){0};
+    if (!has_folder(name))
+        return target_exists(name, error) && custom_read(custom, name, error);
+    custom->base = string_copy(name);
+    return true;
+}
+
+/* Free the definition even after a failure. */
+static bool define(Definition *target, const char *name, const Custom *custom, Error *error)
+{
+    char *folder = places_find(PLACE_TARGETS, custom->base);
+    if (!folder)
+        return fail(error,
+                    "'%s' was made from the target '%s', which is no longer on "
+                    "$SPECULAR_PATH",
+                    name, custom->base);
+    bool ok = definition_read(target, name, folder, error) && custom_apply(custom, target, error);
+    free(folder);
+    return ok;
+}
+
+static Build *build_custom(const char *name, const Custom *custom, Error *error)
+{
+    Definition target = {0};
+    Build *build = define(&target, name, custom, error) ? bundle_obtain(&target, error) : NULL;
+    if (!build)
+        fail_within(error, "cannot build %s", name);
+    definition_free(&target);
+    return build;
+}
+
+Build *target_build(const char *name, Error *error)
+{
+    Custom custom;
+    Build *build = resolve(&custom, name, error) ? build_custom(name, &custom, error) : NULL;
+    custom_free(&custom);
+    return build;
+}
+
+bool target_name_is_free(const char *name, Error *error)
+{
+    if (!name_is_valid(name))
+        return fail(error, "'%s' cannot name a target; use letters, digits and . _ + -", name);
+    return !has_folder(name) ||
+           fail(error, "there is a target '%s' already; choose another name", name);
+}
+
+Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error)
+{
+    Custom custom;
+    bool ready = resolve(&custom, name, error) && target_name_is_free(new_name, error) &&
+                 (!source || custom_take_source(&custom, source, error));
+    Build *build = ready ? build_custom(new_name, &custom, error) : NULL;
+    if (build && !custom_save(&custom, new_name, error)) {
+        build_close(build);
+        build = NULL;
+    }
+    custom_free(&custom);
+    return build;
+}
+
+static TargetSummary summarize(const char *name)
+{
+    TargetSummary summary = {.name = string_copy(name)};
+    Custom custom;
+    Definition target = {0};
+    Error error;
+    if (resolve(&custom, name, &error) && define(&target, name, &custom, &error)) {
+        summary.version = string_copy(target.version);
+        summary.language = string_copy(target.language);
+        summary.origin = string_copy(custom.origin ? custom.origin : target.folder);
+        summary.built = bundle_is_cached(&target);
+    } else {
+        summary.problem = string_copy(error.message);
+    }
+    definition_free(&target);
+    custom_free(&custom);
+    return summary;
+}
+
+TargetSummary *target_list(void)
+{
+    TargetSummary *summaries = NULL;
+    char **names = all_names();
+    array_each (name, names)
+        arrput(summaries, summarize(*name));
+    strings_free(names);
+    return summaries;
+}
+
+void target_list_free(TargetSummary *summaries)
+{
+    array_each (summary, summaries) {
+        free(summary->name);
+        free(summary->version);
+        free(summary->language);
+        free(summary->origin);
+        free(summary->problem);
+    }
+    arrfree(summaries);
+}
+
+static bool add_driver_flags(const Definition *target, char ***flags, Error *error)
+{
+    if (target->protocol != PROTOCOL_DRIVER)
+        return fail(error, "'%s' has no driver", target->name);
+    char *compiler = toolchain_version(target, error);
+    char *compiled = compiler ? compile_variant(target, VARIANT_FAST, compiler, error) : NULL;
+    bool ok = compiled && link_driver_flags(VARIANT_FAST, compiled, flags, error);
+    free(compiled);
+    free(compiler);
+    return ok;
+}
+
+bool target_driver_flags(const char *name, char ***flags, Error *error)
+{
+    Custom custom;
+    Definition target = {0};
+    bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
+              add_driver_flags(&target, flags, error);
+    definition_free(&target);
+    custom_free(&custom);
+    return ok;
+}

@@ -1,0 +1,176 @@
+#include "worker/target/tool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "worker/target/words.h"
+
+enum {
+    LIFELINE = 3,
+    LOCK = 4,
+    FIRST_UNUSED = 5,
+    WAIT_STEP_MILLISECONDS = 5,
+    REPORT_SECONDS = 30,
+    TAIL_SIZE = 560, /* what an Error has room for, beside its context */
+    ANSWER_SIZE_MAX = 1024 * 1024,
+};
+
+/* The tool runs in a session of its own, beside a guard that waits on a pipe from us. The pipe
+ * closes however we end, even by SIGKILL, and the guard then kills the whole process group. */
+static const char GUARD[] = "{ read -r _ <&3; kill -s KILL 0; } & exec \"$@\" 3<&- 4<&-";
+
+static const char FIXED_ENVIRONMENT[] =
+    "PATH=/usr/bin:/bin:/usr/local/bin LC_ALL=C.UTF-8 TZ=UTC SOURCE_DATE_EPOCH=1700000000 "
+    "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:detect_stack_use_after_return=0";
+
+/* `env` lets later settings replace earlier ones, and looks for the tool on the new PATH. */
+static char **guarded_arguments(const Tool *tool)
+{
+    char **arguments = NULL;
+    words_split(&arguments, "/bin/sh -c", BLANKS);
+    words_add(&arguments, "%s", GUARD);
+    words_split(&arguments, "guard /usr/bin/env -i", BLANKS);
+    words_split(&arguments, FIXED_ENVIRONMENT, BLANKS);
+    words_extend(&arguments, tool->environment);
+    words_extend(&arguments, tool->arguments);
+    arrput(arguments, NULL);
+    return arguments;
+}
+
+static void detach(posix_spawnattr_t *attributes)
+{
+    sigset_t signals;
+    posix_spawnattr_init(attributes);
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(attributes, &signals);
+    sigfillset(&signals);
+    posix_spawnattr_setsigdefault(attributes, &signals);
+    posix_spawnattr_setflags(attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+}
+
+/* `given` holds what becomes each of the child's descriptors, or -1 for /dev/null. */
+static pid_t spawn(const Tool *tool, const int given[FIRST_UNUSED])
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    /* Copies out of the way, since what is given may itself have one of the low numbers. */
+    int copies[FIRST_UNUSED];
+    for (int i = 0; i < FIRST_UNUSED; i++) {
+        copies[i] = given[i] < 0 ? -1 : fcntl(given[i], F_DUPFD_CLOEXEC, FIRST_UNUSED);
+        if (copies[i] < 0)
+            posix_spawn_file_actions_addopen(&actions, i, "/dev/null", O_RDWR, 0);
+        else
+            posix_spawn_file_actions_adddup2(&actions, copies[i], i);
+    }
+    posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_UNUSED);
+    posix_spawn_file_actions_addchdir_np(&actions, tool->folder);
+    posix_spawnattr_t attributes;
+    detach(&attributes);
+
+    char **arguments = guarded_arguments(tool);
+    char *no_environment[] = {NULL};
+    pid_t child = -1;
+    int failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, no_environment);
+    strings_free(arguments);
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    for (int i = 0; i < FIRST_UNUSED; i++)
+        if (copies[i] >= 0)
+            close(copies[i]);
+    errno = failure;
+    return failure ? -1 : child;
+}
+
+static int await(pid_t child, const char *activity)
+{
+    double start = clock_seconds();
+    int status = -1;
+    for (int reported = 0; waitpid(child, &status, WNOHANG) == 0;) {
+        poll(NULL, 0, WAIT_STEP_MILLISECONDS);
+        if (activity && clock_seconds() - start >= reported + REPORT_SECONDS) {
+            reported += REPORT_SECONDS;
+            log_line(LOG_PROGRESS, "still %s (%d:%02d)", activity, reported / 60, reported % 60);
+        }
+    }
+    return status;
+}
+
+/* The wait status, or -1 with errno. */
+static int run(const Tool *tool, int output, int errors, int lock)
+{
+    int lifeline[2];
+    if (output < 0 || pipe2(lifeline, O_CLOEXEC) != 0)
+        return -1;
+    int given[FIRST_UNUSED] = {-1, output, errors, [LIFELINE] = lifeline[0], [LOCK] = lock};
+    pid_t child = spawn(tool, given);
+    int status = child < 0 ? -1 : await(child, tool->activity);
+    close(lifeline[0]);
+    close(lifeline[1]);
+    return status;
+}
+
+static bool fail_with_log(const Tool *tool, const char *path, int log, Error *error)
+{
+    char tail[TAIL_SIZE + 1];
+    off_t start = MAX(lseek(log, 0, SEEK_END) - TAIL_SIZE, 0);
+    ssize_t size = pread(log, tail, TAIL_SIZE, start);
+    while (size > 0 && tail[size - 1] == '\n')
+        size--;
+    tail[MAX(size, 0)] = '\0';
+    if (!*tail)
+        return fail(error, "%s failed, and printed nothing", tool->activity);
+    const char *whole_lines = start > 0 ? strchr(tail, '\n') : NULL;
+    return fail(error, "%s failed; its log, %s, ends:\n%s", tool->activity, path,
+                whole_lines ? whole_lines + 1 : tail);
+}
+
+bool tool_run(Tool *tool, const Draft *draft, Error *error)
+{
+    if (!tool->folder)
+        tool->folder = draft->scratch;
+    int log = open(draft->log, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    int status = run(tool, log, log, draft->lock);
+    if (status < 0)
+        fail_errno(error, "cannot start %s", tool->activity);
+    else if (status != 0)
+        fail_with_log(tool, draft->log, log, error);
+    if (log >= 0)
+        close(log);
+    strings_free(tool->arguments);
+    strings_free(tool->environment);
+    return status == 0;
+}
+
+char *tool_ask(const char *script, const char *argument, char **environment)
+{
+    Tool tool = {.environment = environment, .folder = "/"};
+    words_split(&tool.arguments, "sh -c", BLANKS);
+    words_add(&tool.arguments, "%s", script);
+    words_add(&tool.arguments, "sh");
+    words_add(&tool.arguments, "%s", argument ? argument : "");
+    int output = memfd_create("answer", MFD_CLOEXEC);
+    char *answer = NULL;
+    if (run(&tool, output, -1, -1) == 0) {
+        size_t capacity = (size_t)MIN(lseek(output, 0, SEEK_END), ANSWER_SIZE_MAX);
+        answer = allocate(capacity + 1);
+        ssize_t size = pread(output, answer, capacity, 0);
+        if (size > 0 && answer[size - 1] == '\n')
+            answer[size - 1] = '\0';
+    }
+    if (output >= 0)
+        close(output);
+    strings_free(tool.arguments);
+    return answer;
+}
