@@ -1,4 +1,12 @@
 exec_sources = files(
+  'report/bucket.c',
+  'report/diagnosis.c',
+  'report/dwarf.c',
+  'report/frame.c',
+  'report/report.c',
+  'report/symbolizer.c',
+  'report/text.c',
+  'report/transcript.c',
   'sandbox/bubblewrap.c',
   'sandbox/filter.c',
   'sandbox/landlock.c',

@@ -13,7 +13,8 @@
     "ASAN_OPTIONS=symbolize=0:detect_leaks=0:allocator_may_return_null=1"                          \
     ":detect_stack_use_after_return=0:handle_abort=1:handle_sigill=1:handle_sigtrap=1"             \
     ":allow_user_segv_handler=0:print_legend=0:exitcode=99"
-#define REPORT_UBSAN_OPTIONS "UBSAN_OPTIONS=symbolize=0:print_stacktrace=1:halt_on_error=1"
+#define REPORT_UBSAN_OPTIONS                                                                       \
+    "UBSAN_OPTIONS=symbolize=0:print_stacktrace=1:halt_on_error=1:report_error_type=1"
 
 typedef enum {
     ENDING_EXIT,   /* `code` is the exit status */
@@ -26,7 +27,7 @@ typedef enum {
 typedef struct {
     EndingKind kind;
     int code;
-    const char *output; /* the end of its standard error */
+    const char *output; /* the end of its standard error; 64 KB hold any report */
     size_t output_size;
 } Ending;
 
@@ -37,6 +38,7 @@ typedef struct ReportReader ReportReader;
 ReportReader *report_reader_new(const Build *build);
 void report_reader_free(ReportReader *reader);
 
-/* Returns false if the process merely exited, with whatever status. Otherwise fills in the crash's
- * bucket, kind, class, frames, stack and report, and leaves the rest of it empty. */
+/* Returns false if the process merely exited, with whatever status, or was told to terminate.
+ * Otherwise fills in the crash's bucket, kind, class, frames, stack and report, and leaves the rest
+ * of it empty. */
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash);

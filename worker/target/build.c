@@ -83,6 +83,7 @@ void build_close(Build *build)
     strings_free(build->deny);
     strings_free(build->ignored_frames);
     strings_free(build->abort_frames);
+    strings_free(build->fatal_messages);
     strings_free(build->needs);
     free(build);
 }

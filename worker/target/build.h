@@ -45,6 +45,7 @@ typedef struct {
     char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
     char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
     char **abort_frames;   /* the same, of functions whose purpose is to abort */
+    char **fatal_messages; /* the same, of the whole line with which the interpreter gives up */
     char **needs;          /* how the sanitized binary sees more than the stock one */
 } Build;
 

@@ -34,6 +34,7 @@ static const ConfigKey KEYS[] = {
     {"deny", "names", .repeats = true},
     {"crashes", "ignored_frames", .repeats = true},
     {"crashes", "abort_frames", .repeats = true},
+    {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
     {0},
 };

@@ -133,6 +133,7 @@ static bool read_config(Build *build, const Config *config, Error *error)
     read_deny_list(build, config);
     words_from_config(&build->ignored_frames, config, "crashes", "ignored_frames", BLANKS);
     words_from_config(&build->abort_frames, config, "crashes", "abort_frames", BLANKS);
+    words_from_config(&build->fatal_messages, config, "crashes", "fatal_messages", "");
     words_from_config(&build->needs, config, "crashes", "needs", "");
     return true;
 }

@@ -50,6 +50,9 @@ static void set_manners(void)
 
 static bool drop_capabilities(void)
 {
+    /* Else root's execve looks like a gain of privilege, and the kernel resets the personality. */
+    for (int capability = 0; prctl(PR_CAPBSET_DROP, capability) == 0;)
+        capability++;
     struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3};
     struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
     return syscall(SYS_capset, &header, none) == 0 || complain("drop capabilities");

@@ -1,0 +1,13 @@
+/* The identity of a crash. It holds no address and no path, so it is the same in every run, on
+ * every node and after a rebuild. */
+#pragma once
+
+#include "worker/exec/report/diagnosis.h"
+
+enum { IDENTIFYING_FRAMES = 3 };
+
+uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build);
+
+/* The frames to show with a crash, for strings_free(): the innermost in the interpreter's source,
+ * or for endless recursion, the first of its cycle by name. */
+char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build);

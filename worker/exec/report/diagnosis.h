@@ -1,0 +1,19 @@
+/* What kind of crash a transcript and an ending show. */
+#pragma once
+
+#include "worker/exec/report.h"
+#include "worker/exec/report/transcript.h"
+
+enum { KIND_SIZE_MAX = 63 };
+
+typedef struct {
+    char kind[KIND_SIZE_MAX + 1];
+    CrashClass class;
+    /* Shared by the kinds that one bug shows by turns. NULL if the kind stands alone. */
+    const char *family;
+    const char *message; /* the interpreter's last words, in the transcript; or NULL */
+} Diagnosis;
+
+/* Returns false if there was no crash. */
+bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
+              const Build *build);
