@@ -17,6 +17,11 @@ static bool is_bytecode_loop(const Frame *frame, const Build *build)
     return frame->huge && !frame->inlined && is_ignored(frame, build);
 }
 
+static bool is_main(const Frame *frame)
+{
+    return strcmp(frame->function, "main") == 0;
+}
+
 static uint64_t hash_number(uint64_t hash, int number)
 {
     char *text = string_format("%d", number);
@@ -27,12 +32,14 @@ static uint64_t hash_number(uint64_t hash, int number)
 
 /* Ignored frames above the first real function are allocators and helpers, and are passed over.
  * One below it dispatches a script's call, and who made that call is no part of the bug. */
-static uint64_t hash_stack(uint64_t hash, const Frame *stack, int wanted, const Build *build)
+static uint64_t hash_stack(uint64_t hash, const Frame *stack, ptrdiff_t start, int wanted,
+                           const Build *build)
 {
     int taken = 0;
     bool left_function = false;
-    array_each (frame, stack) {
-        if (taken == wanted || (left_function && strcmp(frame->function, "main") == 0))
+    for (ptrdiff_t i = start; i < arrlen(stack) && taken < wanted; i++) {
+        const Frame *frame = &stack[i];
+        if (left_function && is_main(frame))
             break;
         if (frame->foreign)
             continue;
@@ -53,6 +60,38 @@ static uint64_t hash_stack(uint64_t hash, const Frame *stack, int wanted, const 
 static int compare_names(const void *left, const void *right)
 {
     return strcmp(((const Frame *)left)->function, ((const Frame *)right)->function);
+}
+
+/* Where in the freeing stack the same function stands under the same caller, or 0. */
+static ptrdiff_t find_same_call(const Frame *freeing, const Frame *function, const Frame *caller)
+{
+    for (ptrdiff_t i = 1; i + 1 < arrlen(freeing); i++)
+        if (compare_names(&freeing[i], function) == 0 &&
+            compare_names(&freeing[i + 1], caller) == 0)
+            return i;
+    return 0;
+}
+
+/* If one function was running both at the free and at the use, the bug is that it held a pointer
+ * across a call. Which helper then touched the memory, and how a callback freed it, vary freely. */
+static uint64_t hash_use_after_free(uint64_t hash, const Frame *use, const Frame *freeing,
+                                    const Build *build)
+{
+    bool left_function = false;
+    for (ptrdiff_t i = 0; i + 1 < arrlen(use) && !is_main(&use[i]); i++) {
+        bool ignored = is_ignored(&use[i], build);
+        if ((ignored && left_function) || is_bytecode_loop(&use[i], build))
+            break;
+        if (ignored || use[i].foreign)
+            continue;
+        left_function |= !use[i].inlined;
+        ptrdiff_t holder = find_same_call(freeing, &use[i], &use[i + 1]);
+        if (holder > 0)
+            return hash_string(hash_stack(hash, use, i, IDENTIFYING_FRAMES, build),
+                               freeing[holder - 1].function);
+    }
+    hash = hash_string(hash_stack(hash, use, 0, IDENTIFYING_FRAMES, build), "freed by");
+    return hash_stack(hash, freeing, 0, FREEING_FRAMES, build);
 }
 
 /* The functions that repeat in the outer half of the trace, in order of name: where the stack ran
@@ -106,14 +145,14 @@ uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, con
         arrfree(cycle);
         return hash;
     }
-    hash = hash_stack(hash, transcript->crash_stack, IDENTIFYING_FRAMES, build);
+    /* An overflow may land in freed memory, but that is chance. */
+    if (transcript->freeing_stack && !diagnosis->family)
+        return hash_use_after_free(hash, transcript->crash_stack, transcript->freeing_stack, build);
 
-    /* A script chooses the message of a deliberate abort, and an overflow lands where it may. */
+    hash = hash_stack(hash, transcript->crash_stack, 0, IDENTIFYING_FRAMES, build);
+    /* A script chooses the message of a deliberate abort. */
     if (diagnosis->message && !crash_class_is_hidden(diagnosis->class))
         hash = hash_message(hash, diagnosis->message);
-    if (transcript->freeing_stack && !diagnosis->family)
-        hash = hash_stack(hash_string(hash, "freed by"), transcript->freeing_stack, FREEING_FRAMES,
-                          build);
     return hash;
 }
 
