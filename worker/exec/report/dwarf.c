@@ -15,6 +15,7 @@ struct DebugInfo {
 };
 
 /* The standard search would ask debuginfod servers, and make nodes disagree. */
+/* NOLINTNEXTLINE(readability-function-size): the parameters are libdw's. */
 static int find_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
                               const char *file, const char *link, GElf_Word checksum, char **found)
 {

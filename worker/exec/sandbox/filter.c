@@ -17,8 +17,8 @@
 #include "worker/exec/sandbox/launch.h"
 
 static const char allowed_calls[] =
-    /* Memory. */
-    "brk mmap munmap mremap mprotect madvise mincore msync membarrier memfd_create pkey_alloc "
+    /* Memory. Not memfd_create, whose pages count towards no process. */
+    "brk mmap munmap mremap mprotect madvise mincore msync membarrier pkey_alloc "
     "pkey_free pkey_mprotect get_mempolicy "
     /* Descriptors. */
     "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close "
