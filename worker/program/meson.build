@@ -1,0 +1,11 @@
+program_needs = [common, dependency('msgpack')]
+
+program = declare_dependency(
+  link_with: static_library(
+    'program',
+    'builder.c', 'encoding.c', 'layout.c', 'lift.c', 'opcode.c', 'program.c', 'slice.c',
+    'template.c', 'validate.c',
+    dependencies: program_needs,
+  ),
+  dependencies: program_needs,
+)

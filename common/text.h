@@ -1,0 +1,48 @@
+/* A view of bytes that something else owns. They may hold a NUL, and need not end in one. */
+#pragma once
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "common/buffer.h"
+
+typedef struct {
+    const char *bytes;
+    size_t size;
+} Text;
+
+#define NO_TEXT ((Text){"", 0})
+
+static inline Text text_of(const char *string)
+{
+    return (Text){string, strlen(string)};
+}
+
+static inline Text text_of_buffer(const Buffer *buffer)
+{
+    return (Text){buffer_string(buffer), buffer->size};
+}
+
+static inline bool text_equals(Text left, Text right)
+{
+    return left.size == right.size && memcmp(left.bytes, right.bytes, left.size) == 0;
+}
+
+static inline Text text_after(Text text, size_t count)
+{
+    return (Text){text.bytes + count, text.size - count};
+}
+
+/* Takes what comes before the next separator, or all that is left, off the front of `rest`. */
+static inline Text text_split(Text *rest, char separator)
+{
+    const char *found = memchr(rest->bytes, separator, rest->size);
+    Text part = {rest->bytes, found ? (size_t)(found - rest->bytes) : rest->size};
+    *rest = text_after(*rest, part.size + (found != NULL));
+    return part;
+}
+
+static inline void buffer_add_text(Buffer *buffer, Text text)
+{
+    buffer_add(buffer, text.bytes, text.size);
+}

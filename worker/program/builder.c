@@ -1,0 +1,93 @@
+#include "worker/program/builder.h"
+
+void builder_start(Builder *builder, Program *program)
+{
+    program_clear(program);
+    builder->program = program;
+    array_clear(builder->visible);
+    array_clear(builder->scopes);
+}
+
+void builder_free(Builder *builder)
+{
+    arrfree(builder->visible);
+    arrfree(builder->scopes);
+}
+
+static void update_scope(Builder *builder, Variable added)
+{
+    Opcode opcode = program_opcode(builder->program, added);
+    if (opcode_is(opcode, OPENS_BODY)) {
+        Scope scope = {added, arrlenu(builder->visible)};
+        arrput(builder->scopes, scope);
+        return;
+    }
+    if (opcode == OP_END) {
+        Scope scope = arrpop(builder->scopes);
+        arrsetlen(builder->visible, scope.visible_before);
+        added = scope.opener; /* a closure is in scope only after its body */
+    }
+    if (opcode_is(program_opcode(builder->program, added), HAS_VALUE))
+        arrput(builder->visible, added);
+}
+
+Variable builder_add(Builder *builder, Opcode opcode, Text text, const Variable *operands,
+                     size_t operand_count)
+{
+    Program *program = builder->program;
+    Variable added = program_length(program);
+    Instruction instruction = {
+        .opcode = (uint8_t)opcode,
+        .operand_count = (uint8_t)operand_count,
+        .first_operand = (uint32_t)arrlen(program->operands),
+        .text_start = (uint32_t)program->text.size,
+        .text_size = (uint32_t)text.size,
+    };
+    arrput(program->instructions, instruction);
+    for (size_t i = 0; i < operand_count; i++)
+        arrput(program->operands, operands[i]);
+    buffer_add_text(&program->text, text);
+    update_scope(builder, added);
+    return added;
+}
+
+Variable builder_copy_with(Builder *builder, const Program *from, Variable at, Renaming renaming,
+                           const Variable *operands, size_t operand_count)
+{
+    renaming[at] = builder_add(builder, program_opcode(from, at), program_text(from, at), operands,
+                               operand_count);
+    return builder_typed(builder, renaming[at], program_type(from, at));
+}
+
+Variable builder_copy(Builder *builder, const Program *from, Variable at, Renaming renaming)
+{
+    Variable operands[OPERANDS_MAX];
+    size_t count = program_operand_count(from, at);
+    for (size_t i = 0; i < count; i++)
+        operands[i] = renaming[program_operand(from, at, i)];
+    return builder_copy_with(builder, from, at, renaming, operands, count);
+}
+
+void builder_copy_range(Builder *builder, const Program *from, Variable first, Variable end,
+                        Renaming renaming)
+{
+    for (Variable at = first; at < end; at++)
+        builder_copy(builder, from, at, renaming);
+}
+
+bool builder_sees(const Builder *builder, Variable variable)
+{
+    array_each (visible, builder->visible)
+        if (*visible == variable)
+            return true;
+    return false;
+}
+
+bool builder_may_rebind(const Builder *builder, Variable variable)
+{
+    array_each (scope, builder->scopes)
+        if (scope->opener > variable &&
+            program_opcode(builder->program, scope->opener) == OP_CLOSURE)
+            return false;
+    return true;
+}

@@ -1,0 +1,96 @@
+#include "worker/program/layout.h"
+
+#include "worker/program/template.h"
+
+typedef struct {
+    uint16_t count;
+    Variable last_user;
+    bool needs_name;
+    bool is_subject; /* of an operator or a call, where a bare literal may not parse */
+} Uses;
+
+Text layout_template(const Syntax *syntax, const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    return opcode_is(opcode, IS_TEMPLATE) ? program_text(program, at) : syntax->templates[opcode];
+}
+
+static bool takes_any_value(Opcode opcode, size_t position)
+{
+    if (opcode == OP_ARRAY || opcode == OP_MAP || opcode == OP_RANGE || opcode == OP_FUNCTION ||
+        opcode == OP_KEYWORD || opcode == OP_END)
+        return true;
+    return position > 0;
+}
+
+static void count_uses(Uses *uses, const Program *program)
+{
+    memset(uses, 0, program_length(program) * sizeof *uses);
+    for (Variable at = 0; at < program_length(program); at++) {
+        Opcode opcode = program_opcode(program, at);
+        for (size_t i = 0; i < program_operand_count(program, at); i++) {
+            Uses *use = &uses[program_operand(program, at, i)];
+            use->count++;
+            use->last_user = at;
+            /* A template may use a hole twice, assign to it, or put it where only a name parses. */
+            use->needs_name |= opcode_is(opcode, IS_TEMPLATE) || opcode == OP_HOOK ||
+                               opcode == OP_SUBCLASS_HOOK || (i == 0 && opcode_is(opcode, ASSIGNS));
+            use->is_subject |= !takes_any_value(opcode, i);
+        }
+    }
+}
+
+static Place plain_place(Opcode opcode, const Uses *use)
+{
+    if (opcode_is(opcode, IS_PASSING))
+        return PLACE_INLINE;
+    if (use->count == 0 || use->needs_name)
+        return PLACE_VARIABLE;
+    if (opcode == OP_GLOBAL)
+        return PLACE_INLINE;
+    if (!opcode_is(opcode, IS_LITERAL) || use->is_subject)
+        return PLACE_VARIABLE;
+    return opcode_is(opcode, IS_IMMUTABLE) || use->count == 1 ? PLACE_INLINE : PLACE_VARIABLE;
+}
+
+/* Whether only parts of the user's own statement lie between a value and its user. */
+static bool is_next_to_user(const Layout *layout, Variable at, Variable user)
+{
+    for (Variable between = at + 1; between < user; between++)
+        if (layout->places[between] != PLACE_INLINE)
+            return false;
+    return true;
+}
+
+static bool is_expression(const Syntax *syntax, const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    return opcode_is(opcode, HAS_VALUE) && opcode != OP_PARAMETER && opcode != OP_CLOSURE &&
+           !template_has(template_shape(layout_template(syntax, program, at)), PIECE_VARIABLE);
+}
+
+static void make_readable(Layout *layout, const Syntax *syntax, const Program *program,
+                          const Uses *uses)
+{
+    for (Variable at = program_length(program); at-- > 0;) {
+        const Uses *use = &uses[at];
+        if (layout->places[at] != PLACE_VARIABLE || !is_expression(syntax, program, at))
+            continue;
+        bool can_move = opcode_is(program_opcode(program, at), IS_LITERAL) ||
+                        is_next_to_user(layout, at, use->last_user);
+        if (use->count == 0)
+            layout->places[at] = PLACE_DISCARDED;
+        else if (use->count == 1 && !use->needs_name && can_move)
+            layout->places[at] = PLACE_INLINE;
+    }
+}
+
+void layout_plan(Layout *layout, const Syntax *syntax, const Program *program, Style style)
+{
+    Uses uses[INSTRUCTIONS_MAX];
+    count_uses(uses, program);
+    for (Variable at = 0; at < program_length(program); at++)
+        layout->places[at] = (uint8_t)plain_place(program_opcode(program, at), &uses[at]);
+    if (style == STYLE_READABLE)
+        make_readable(layout, syntax, program, uses);
+}

@@ -1,0 +1,81 @@
+#include "worker/program/slice.h"
+
+static void fill(Selection selection, Variable first, Variable last, bool value)
+{
+    memset(selection + first, value, (size_t)(last - first) + 1);
+}
+
+/* Selects what the selected statements use. Operands come earlier, so one pass back is enough. */
+static void select_operands(const Program *program, Selection selection)
+{
+    for (Variable at = program_length(program); at-- > 0;) {
+        for (size_t i = 0; selection[at] && i < program_operand_count(program, at); i++) {
+            Variable operand = program_operand(program, at, i);
+            if (!selection[operand])
+                fill(selection, operand, program_statement_end(program, operand), true);
+        }
+    }
+}
+
+static bool acts_on_selected(const Program *program, Variable first, Variable last,
+                             const Selection selection)
+{
+    for (Variable at = first; at <= last; at++) {
+        Opcode opcode = program_opcode(program, at);
+        if (!opcode_is(opcode, HAS_ARGUMENTS | ASSIGNS | IS_TEMPLATE) ||
+            program_operand_count(program, at) == 0)
+            continue;
+        Variable subject = program_operand(program, at, 0);
+        if (selection[subject] && (opcode_is(opcode, ASSIGNS) ||
+                                   !opcode_is(program_opcode(program, subject), IS_IMMUTABLE)))
+            return true;
+    }
+    return false;
+}
+
+void slice_backward(const Program *program, Variable at, bool history, Selection selection)
+{
+    memset(selection, false, program_length(program));
+    fill(selection, at, program_statement_end(program, at), true);
+    select_operands(program, selection);
+    if (!history)
+        return;
+    for (Variable first = 0, last; first < program_length(program); first = last + 1) {
+        last = program_statement_end(program, first);
+        if (program_opcode(program, first) != OP_CLOSURE &&
+            acts_on_selected(program, first, last, selection))
+            fill(selection, first, last, true);
+    }
+    select_operands(program, selection);
+}
+
+static bool uses_dropped(const Program *program, Variable at, const Selection selection)
+{
+    for (size_t i = 0; i < program_operand_count(program, at); i++)
+        if (!selection[program_operand(program, at, i)])
+            return true;
+    return false;
+}
+
+void slice_without(const Program *program, Variable at, Selection selection)
+{
+    memset(selection, true, program_length(program));
+    for (Variable next = at; next < program_length(program); next++) {
+        if (selection[next] && program_opcode(program, next) != OP_END &&
+            (next == at || uses_dropped(program, next, selection)))
+            fill(selection, next, program_statement_end(program, next), false);
+    }
+}
+
+void slice_copy(Builder *builder, const Program *program, const Selection selection,
+                Renaming renaming)
+{
+    for (Variable at = 0; at < program_length(program); at++) {
+        if (!selection[at])
+            renaming[at] = NO_VARIABLE;
+        else if (program_opcode(program, at) == OP_END && uses_dropped(program, at, selection))
+            builder_copy_with(builder, program, at, renaming, NULL, 0);
+        else
+            builder_copy(builder, program, at, renaming);
+    }
+}

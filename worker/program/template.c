@@ -1,0 +1,98 @@
+#include "worker/program/template.h"
+
+#include <ctype.h>
+
+#include "common/memory.h"
+#include "common/spelling.h"
+
+enum { NUMBER_DIGITS_MAX = 3 };
+
+static const char *const words[PIECE_UNKNOWN] = {
+    [PIECE_TEXT] = "{text}",         [PIECE_ARGUMENTS] = "{args}", [PIECE_MORE] = "{more}",
+    [PIECE_VARIABLE] = "{variable}", [PIECE_VALUE] = "{value}",    [PIECE_BODY] = "{body}",
+    [PIECE_CAPTURES] = "{captures}",
+};
+
+/* The size of the placeholder that `text` starts with, or 0. */
+static size_t placeholder_size(Text text)
+{
+    if (text.bytes[0] != '{')
+        return 0;
+    size_t end = 1;
+    while (end < text.size && ((text.bytes[end] >= 'a' && text.bytes[end] <= 'z') ||
+                               (text.bytes[end] >= '0' && text.bytes[end] <= '9')))
+        end++;
+    return end > 1 && end < text.size && text.bytes[end] == '}' ? end + 1 : 0;
+}
+
+static bool read_number(Text digits, size_t *number)
+{
+    *number = 0;
+    for (size_t i = 0; i < digits.size; i++) {
+        if (i == NUMBER_DIGITS_MAX || !isdigit((unsigned char)digits.bytes[i]))
+            return false;
+        *number = *number * 10 + (size_t)(digits.bytes[i] - '0');
+    }
+    return digits.size > 0;
+}
+
+static PieceKind classify(Text placeholder, size_t *number)
+{
+    Text word = {placeholder.bytes + 1, placeholder.size - 2};
+    if (read_number(word, number))
+        return PIECE_OPERAND;
+    if (word.bytes[0] == 'p' && read_number(text_after(word, 1), number))
+        return PIECE_PARAMETER;
+    PieceKind kind = PIECE_TEXT;
+    while (kind < PIECE_UNKNOWN &&
+           (words[kind][1] != word.bytes[0] || !text_equals(placeholder, text_of(words[kind]))))
+        kind++;
+    return kind;
+}
+
+bool template_next(Text *rest, Piece *piece)
+{
+    if (rest->size == 0)
+        return false;
+    *piece = (Piece){.source = {rest->bytes, placeholder_size(*rest)}};
+    if (piece->source.size > 0) {
+        piece->kind = classify(piece->source, &piece->number);
+    } else {
+        do
+            piece->source.size++;
+        while (piece->source.size < rest->size && rest->bytes[piece->source.size] != '{');
+    }
+    *rest = text_after(*rest, piece->source.size);
+    return true;
+}
+
+TemplateShape template_shape(Text template)
+{
+    TemplateShape shape = {0};
+    for (Piece piece; template_next(&template, &piece);) {
+        shape.kinds |= 1U << piece.kind;
+        shape.bodies += piece.kind == PIECE_BODY;
+        if (piece.kind == PIECE_OPERAND)
+            shape.operands = MAX(shape.operands, piece.number + 1);
+        if (piece.kind == PIECE_PARAMETER)
+            shape.parameters = MAX(shape.parameters, piece.number + 1);
+    }
+    return shape;
+}
+
+bool template_check_spelling(Text template, Error *error)
+{
+    for (Piece piece; template_next(&template, &piece);) {
+        if (piece.kind != PIECE_UNKNOWN)
+            continue;
+        char *typed = string_copy_part(piece.source.bytes, piece.source.size);
+        Spelling spelling = {.typed = typed};
+        for (PieceKind kind = PIECE_TEXT; kind < PIECE_UNKNOWN; kind++)
+            spelling_offer(&spelling, words[kind]);
+        fail(error, "unknown placeholder %s; did you mean %s? For plain braces, put a space inside",
+             typed, spelling.nearest);
+        free(typed);
+        return false;
+    }
+    return true;
+}

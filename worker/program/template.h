@@ -1,0 +1,46 @@
+/* Templates: source text with placeholders in braces. A brace that does not enclose a lower-case
+ * word or a number is ordinary text, so `{{args}}` and `{ x }` need no escapes. */
+#pragma once
+
+#include "common/error.h"
+#include "common/text.h"
+
+typedef enum {
+    PIECE_SOURCE,
+    PIECE_OPERAND,   /* {0}, {1}... */
+    PIECE_PARAMETER, /* {p0}, {p1}...: a variable that the statement binds for its body */
+    PIECE_TEXT,      /* {text}: the instruction's name, operator or literal */
+    PIECE_ARGUMENTS, /* {args}: the operands after the receiver, between commas */
+    PIECE_MORE,      /* {more}: the same, with a comma before each */
+    PIECE_VARIABLE,  /* {variable}: the one being defined */
+    PIECE_VALUE,     /* {value}: what a wrapping template wraps */
+    PIECE_BODY,      /* {body}, alone on its line */
+    PIECE_CAPTURES,  /* {captures}: the outer variables that the body uses */
+    PIECE_UNKNOWN,
+} PieceKind;
+
+typedef struct {
+    PieceKind kind;
+    Text source;   /* as written */
+    size_t number; /* of an operand or a parameter */
+} Piece;
+
+/* Takes the next piece off the front of `rest`. Returns false at the end. */
+bool template_next(Text *rest, Piece *piece);
+
+typedef struct {
+    unsigned kinds; /* a bit for each kind of piece that it has */
+    size_t operands;
+    size_t parameters;
+    size_t bodies;
+} TemplateShape;
+
+TemplateShape template_shape(Text template);
+
+static inline bool template_has(TemplateShape shape, PieceKind kind)
+{
+    return (shape.kinds & 1U << kind) != 0;
+}
+
+/* Fails on a placeholder that does not exist, and suggests the nearest. */
+bool template_check_spelling(Text template, Error *error);
