@@ -1,4 +1,7 @@
 exec_sources = files(
+  'command_protocol.c',
+  'driver_protocol.c',
+  'executor.c',
   'report/bucket.c',
   'report/diagnosis.c',
   'report/dwarf.c',

@@ -1,0 +1,58 @@
+/* Runs a script as a person would: the interpreter's own command, on a file. A run always ends in
+ * an exit, a signal or a limit, since an exception is only an exit status here. */
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "worker/exec/protocol.h"
+
+static void keep_nothing(Executor *executor)
+{
+    (void)executor;
+}
+
+static void await_end(const Executor *executor, Sandbox *sandbox, Run *run)
+{
+    uint64_t start = clock_microseconds();
+    SandboxStatus status = {SANDBOX_RUNNING};
+    for (uint32_t waited = 0; status.state == SANDBOX_RUNNING && waited < run->milliseconds;
+         waited += POLL_MILLISECONDS) {
+        if (executor_is_stopping(executor))
+            return;
+        status = sandbox_wait(sandbox, POLL_MILLISECONDS);
+    }
+    run->microseconds = (uint32_t)(clock_microseconds() - start);
+    run_set_status(run, status);
+}
+
+static size_t run_command(Executor *executor, Run *runs, size_t count, Error *error)
+{
+    (void)count;
+    const Build *build = executor->plan.build;
+    int output = output_open(error);
+    if (output < 0)
+        return 0;
+    char *script_name = string_format("script.%s", build->extension);
+    SandboxPlan plan = {
+        .folder = build->folder,
+        .binary = &build->binaries[executor->plan.binary],
+        .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
+        .script_name = script_name,
+        .script = &runs->script,
+        .descriptors = &(Descriptor){STDERR_FILENO, output},
+        .descriptor_count = 1,
+        .memory_limit = SANDBOX_MEMORY_MAX,
+    };
+    Sandbox *sandbox = sandbox_start(&plan, error);
+    bool started = sandbox != NULL;
+    if (started) {
+        await_end(executor, sandbox, runs);
+        sandbox_stop(sandbox);
+        output_read(output, &runs->error);
+    }
+    free(script_name);
+    close(output);
+    return started;
+}
+
+const Protocol command_protocol = {keep_nothing, run_command, keep_nothing};

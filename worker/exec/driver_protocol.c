@@ -1,0 +1,283 @@
+/* The worker's end of the channel to a driver (worker/driver/channel.h). The driver times scripts
+ * and survives their crashes by itself; this end steps in only when the whole sandbox is dead or
+ * stuck. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "worker/driver/channel.h"
+#include "worker/exec/protocol.h"
+
+enum {
+    CAPPED_ALLOCATION_MIB = 8,
+    CAPPED_MEMORY_MIB = 128,
+    UNCAPPED_MEMORY_MIB = 1500,
+    /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
+    WARM_QUARANTINE_MIB = 4,
+    STUCK_GRACE_SECONDS = 5,
+    MIB = 1024 * 1024,
+};
+
+_Static_assert((int)BATCH_MAX <= CHANNEL_BATCH_MAX && (int)EDGES_MAX <= CHANNEL_EDGES_MAX,
+               "the channel holds all that an executor promises");
+_Static_assert((int)RUN_EDGES == REQUEST_EDGES && (int)RUN_FRESH == REQUEST_FRESH &&
+                   (int)RUN_ALONE == REQUEST_ALONE && (int)RUN_COMPARISONS == REQUEST_COMPARISONS,
+               "a run's flags are passed on as they are");
+
+typedef struct {
+    Channel *channel;
+    int memory;
+    int output;
+    Sandbox *sandbox;
+    uint32_t text_size;
+} Session;
+
+static void open_session(Executor *executor)
+{
+    Session *session = executor->session = allocate(sizeof *session);
+    session->output = -1;
+    /* Sealed, since a file that shrank under the mapping would kill the worker. */
+    session->memory = memfd_create("channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (ftruncate(session->memory, sizeof(Channel)) != 0 ||
+        fcntl(session->memory, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+        return;
+    Channel *channel =
+        mmap(NULL, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, session->memory, 0);
+    if (channel == MAP_FAILED)
+        return;
+    session->channel = channel;
+    executor->unseen = channel->orders.unseen;
+}
+
+static void stop_driver(Session *session)
+{
+    if (session->sandbox)
+        sandbox_stop(session->sandbox);
+    if (session->output >= 0)
+        close(session->output);
+    session->sandbox = NULL;
+    session->output = -1;
+}
+
+static void close_session(Executor *executor)
+{
+    Session *session = executor->session;
+    stop_driver(session);
+    if (session->channel)
+        munmap(session->channel, sizeof(Channel));
+    if (session->memory >= 0)
+        close(session->memory);
+    free(session);
+}
+
+static bool put_text(Session *session, Text text, Span *span)
+{
+    if (text.size >= CHANNEL_TEXT_SIZE - session->text_size)
+        return false;
+    char *place = session->channel->orders.text + session->text_size;
+    memcpy(place, text.bytes, text.size);
+    place[text.size] = '\0';
+    *span = (Span){session->text_size, (uint32_t)text.size};
+    session->text_size += span->size + 1;
+    return true;
+}
+
+static void give_turn(Session *session, uint32_t count)
+{
+    Answers *answers = &session->channel->answers;
+    session->channel->orders.count = count;
+    answers->done = answers->is_running = answers->text_size = answers->edges_size = 0;
+    atomic_store(&answers->turn, TURN_DRIVER);
+    syscall(SYS_futex, &answers->turn, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+/* Returns false, and how things stand, if the driver ends or spends `patience` seconds on one step.
+ */
+static bool await_turn(Executor *executor, double patience, SandboxStatus *status)
+{
+    Session *session = executor->session;
+    Answers *answers = &session->channel->answers;
+    const struct timespec poll = {.tv_nsec = POLL_MILLISECONDS * 1000000L};
+    *status = (SandboxStatus){SANDBOX_RUNNING};
+    /* Counting polls and not the clock, a worker that was suspended sees no hang. */
+    for (uint32_t done = 0, polls = 0; polls * POLL_MILLISECONDS < patience * 1000; polls++) {
+        uint32_t turn = atomic_load(&answers->turn);
+        if (turn != TURN_WORKER)
+            syscall(SYS_futex, &answers->turn, FUTEX_WAIT, turn, &poll, NULL, 0);
+        if (atomic_load(&answers->turn) == TURN_WORKER)
+            return true;
+        *status = sandbox_wait(session->sandbox, 0);
+        if (status->state != SANDBOX_RUNNING || executor_is_stopping(executor))
+            return false;
+        if (answers->done > done && answers->done <= BATCH_MAX) {
+            done = answers->done;
+            polls = 0;
+        }
+    }
+    return false;
+}
+
+static bool write_first_orders(Executor *executor, Error *error)
+{
+    Session *session = executor->session;
+    Orders *orders = &session->channel->orders;
+    bool is_capped = executor->plan.caps_allocations;
+    orders->version = CHANNEL_VERSION;
+    orders->allocation_max = (is_capped ? CAPPED_ALLOCATION_MIB : UNCAPPED_MEMORY_MIB) * MIB;
+    orders->memory_max = (is_capped ? CAPPED_MEMORY_MIB : UNCAPPED_MEMORY_MIB) * MIB;
+    session->text_size = 0;
+    if (executor->plan.prelude.size > 0 &&
+        !put_text(session, executor->plan.prelude, &orders->prelude))
+        return fail(error, "the prelude is too long");
+
+    Buffer filter = {0};
+    bool ok = sandbox_runner_filter(&filter, error) &&
+              (filter.size <= sizeof orders->filter || fail(error, "the filter is too long"));
+    if (ok) {
+        memcpy(orders->filter, filter.data, filter.size);
+        orders->filter_length = (uint32_t)(filter.size / sizeof *orders->filter);
+    }
+    buffer_free(&filter);
+    return ok;
+}
+
+static bool start_driver(Executor *executor, Error *error)
+{
+    Session *session = executor->session;
+    const ExecutorPlan *plan = &executor->plan;
+    if (!session->channel)
+        return fail(error, "cannot make shared memory for an interpreter");
+    if (!write_first_orders(executor, error) || (session->output = output_open(error)) < 0)
+        return false;
+    give_turn(session, 0);
+
+    char asan_options[sizeof REPORT_ASAN_OPTIONS + 128] = REPORT_ASAN_OPTIONS;
+    if (plan->caps_allocations)
+        snprintf(asan_options, sizeof asan_options,
+                 "%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
+                 REPORT_ASAN_OPTIONS, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
+    const Descriptor descriptors[] = {{STDERR_FILENO, session->output},
+                                      {CHANNEL_DESCRIPTOR, session->memory}};
+    SandboxPlan sandbox = {
+        .folder = plan->build->folder,
+        .binary = &plan->build->binaries[plan->binary],
+        .environment = (const char *[]){asan_options, REPORT_UBSAN_OPTIONS, NULL},
+        .descriptors = descriptors,
+        .descriptor_count = COUNT_OF(descriptors),
+        .memory_limit = SANDBOX_MEMORY_MAX,
+        .serves_forks = true,
+    };
+    SandboxStatus status;
+    if (!(session->sandbox = sandbox_start(&sandbox, error)))
+        return false;
+    if (!await_turn(executor, START_SECONDS_MAX, &status))
+        return output_fail(session->output, executor, status, error);
+    executor_set_edge_count(executor, session->channel->answers.edge_count);
+    return true;
+}
+
+static void read_text(const Answers *answers, Span span, Buffer *text)
+{
+    if (span.size > 0 && span.start < CHANNEL_TEXT_SIZE &&
+        span.size <= CHANNEL_TEXT_SIZE - span.start)
+        buffer_add(text, answers->text + span.start, span.size);
+}
+
+/* Returns false for a list that no script can have reached: a wild write has hit the counters. */
+static bool read_edges(const Executor *executor, const Answers *answers, Span span, Run *run)
+{
+    enum { CONSECUTIVE_EDGES_MAX = 512 };
+    if (span.start > CHANNEL_EDGES_MAX || span.size > CHANNEL_EDGES_MAX - span.start)
+        return false;
+    for (uint32_t i = 0; i < span.size; i++) {
+        uint32_t edge = answers->edges[span.start + i];
+        if (edge >= executor->edge_count || (i > 0 && edge <= run->edges[i - 1]) ||
+            (i >= CONSECUTIVE_EDGES_MAX &&
+             edge - run->edges[i - CONSECUTIVE_EDGES_MAX] == CONSECUTIVE_EDGES_MAX))
+            return false;
+        arrput(run->edges, edge);
+        run->has_new_edge |= !executor_has_seen(executor, edge);
+    }
+    return true;
+}
+
+static void read_reply(const Executor *executor, size_t index, Run *run)
+{
+    static const Outcome outcomes[] = {
+        [REPLY_NONE] = OUTCOME_LOST,
+        [REPLY_RETURNED] = OUTCOME_RETURNED,
+        [REPLY_RAISED] = OUTCOME_RAISED,
+        [REPLY_TIMED_OUT] = OUTCOME_TIMED_OUT,
+        [REPLY_OUT_OF_MEMORY] = OUTCOME_OUT_OF_MEMORY,
+        [REPLY_HEAP_DAMAGED] = OUTCOME_HEAP_DAMAGED,
+        [REPLY_EXITED] = OUTCOME_EXITED,
+        [REPLY_SIGNALLED] = OUTCOME_SIGNALLED,
+    };
+    const Answers *answers = &((Session *)executor->session)->channel->answers;
+    Reply reply = answers->replies[index];
+    run->outcome = reply.kind < COUNT_OF(outcomes) ? outcomes[reply.kind] : OUTCOME_LOST;
+    run->code = reply.code;
+    run->line = reply.line;
+    run->microseconds = reply.microseconds;
+    run->age = reply.age;
+    run->site = reply.site;
+    read_text(answers, reply.error, &run->error);
+    if (run->outcome > OUTCOME_RAISED)
+        return;
+    read_text(answers, reply.answer, &run->answer);
+    read_text(answers, reply.comparisons, &run->comparisons);
+    if (!read_edges(executor, answers, reply.edges, run)) {
+        run_reset(run);
+        run->outcome = OUTCOME_HEAP_DAMAGED;
+    }
+}
+
+/* Returns how many of the runs fit, and the longest that one of them may take. */
+static size_t write_requests(Session *session, const Run *runs, size_t count, double *seconds)
+{
+    session->text_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        Request *request = &session->channel->orders.requests[i];
+        if (!put_text(session, text_of_buffer(&runs[i].script), &request->script) ||
+            !put_text(session, text_of_buffer(&runs[i].question), &request->question))
+            return i;
+        request->flags = runs[i].flags;
+        /* The first tick may come at once. */
+        request->ticks = (uint32_t)(runs[i].milliseconds * 1000ULL / TICK_MICROSECONDS + 1);
+        *seconds = MAX(*seconds, runs[i].milliseconds / 1000.0);
+    }
+    return count;
+}
+
+static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *error)
+{
+    Session *session = executor->session;
+    if (!session->sandbox && !start_driver(executor, error)) {
+        stop_driver(session);
+        return 0;
+    }
+    double seconds = 0;
+    count = write_requests(session, runs, count, &seconds);
+    if (count == 0)
+        return fail(error, "a script may be at most %d bytes long", CHANNEL_TEXT_SIZE - 2);
+    give_turn(session, (uint32_t)count);
+
+    SandboxStatus status;
+    bool is_whole = await_turn(executor, 2 * seconds + STUCK_GRACE_SECONDS, &status);
+    size_t done = is_whole ? count : MIN(session->channel->answers.done, count - 1);
+    for (size_t i = 0; i < done; i++)
+        read_reply(executor, i, &runs[i]);
+    if (is_whole)
+        return count;
+    /* The script under way made the driver hang or grow. If the server died, nothing is known. */
+    if (!executor_is_stopping(executor) &&
+        (status.state == SANDBOX_RUNNING || status.state == SANDBOX_OUT_OF_MEMORY))
+        run_set_status(&runs[done], status);
+    stop_driver(session);
+    return done + 1;
+}
+
+const Protocol driver_protocol = {open_session, run_batch, close_session};

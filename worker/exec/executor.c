@@ -1,0 +1,166 @@
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "worker/exec/protocol.h"
+
+enum { OUTPUT_MAX = 96 * 1024, OUTPUT_SHOWN_MAX = 600 };
+
+void run_reset(Run *run)
+{
+    run->outcome = OUTCOME_LOST;
+    run->code = run->line = 0;
+    run->microseconds = run->age = 0;
+    run->site = 0;
+    run->has_new_edge = false;
+    array_clear(run->edges);
+    buffer_clear(&run->error);
+    buffer_clear(&run->answer);
+    buffer_clear(&run->comparisons);
+}
+
+void run_free(Run *run)
+{
+    buffer_free(&run->script);
+    buffer_free(&run->question);
+    arrfree(run->edges);
+    buffer_free(&run->error);
+    buffer_free(&run->answer);
+    buffer_free(&run->comparisons);
+}
+
+bool run_ending(const Run *run, Ending *ending)
+{
+    *ending = (Ending){ENDING_EXIT, run->code, buffer_string(&run->error), run->error.size};
+    if (run->outcome == OUTCOME_SIGNALLED)
+        ending->kind = ENDING_SIGNAL;
+    else if (run->outcome == OUTCOME_TIMED_OUT)
+        ending->kind = ENDING_TIMEOUT;
+    else if (run->outcome == OUTCOME_OUT_OF_MEMORY)
+        ending->kind = ENDING_OUT_OF_MEMORY;
+    return ending->kind != ENDING_EXIT || run->outcome == OUTCOME_EXITED;
+}
+
+void run_set_status(Run *run, SandboxStatus status)
+{
+    static const Outcome outcomes[] = {
+        [SANDBOX_RUNNING] = OUTCOME_TIMED_OUT,
+        [SANDBOX_EXITED] = OUTCOME_EXITED,
+        [SANDBOX_SIGNALLED] = OUTCOME_SIGNALLED,
+        [SANDBOX_OUT_OF_MEMORY] = OUTCOME_OUT_OF_MEMORY,
+    };
+    run->outcome = outcomes[status.state];
+    run->code = status.code;
+}
+
+int output_open(Error *error)
+{
+    int output = memfd_create("output", MFD_CLOEXEC);
+    if (output >= 0 && fcntl(output, F_SETFL, O_APPEND) == 0)
+        return output;
+    fail_errno(error, "cannot make a file for the interpreter's output");
+    if (output >= 0)
+        close(output);
+    return -1;
+}
+
+void output_read(int output, Buffer *text)
+{
+    struct stat status;
+    if (fstat(output, &status) != 0)
+        return;
+    size_t size = MIN((size_t)status.st_size, OUTPUT_MAX);
+    buffer_reserve(text, size);
+    ssize_t got = pread(output, text->data + text->size, size, status.st_size - (off_t)size);
+    text->size += (size_t)MAX(got, 0);
+    text->data[text->size] = '\0';
+}
+
+bool output_fail(int output, const Executor *executor, SandboxStatus status, Error *error)
+{
+    Buffer text = {0};
+    output_read(output, &text);
+    while (text.size > 0 && text.data[text.size - 1] == '\n')
+        buffer_truncate(&text, text.size - 1);
+    if (status.state == SANDBOX_RUNNING)
+        fail(error, "it did not answer in %d seconds", START_SECONDS_MAX);
+    else if (status.state == SANDBOX_OUT_OF_MEMORY)
+        fail(error, "it used too much memory");
+    else if (text.size > 0)
+        fail(error, "%.*s", OUTPUT_SHOWN_MAX, text.data);
+    else
+        fail(error, "it ended with %s %d", status.state == SANDBOX_EXITED ? "status" : "signal",
+             status.code);
+    buffer_free(&text);
+    const Build *build = executor->plan.build;
+    return fail_within(error, "cannot start %s (%s)", build->target,
+                       build->binaries[executor->plan.binary].file);
+}
+
+Executor *executor_new(const ExecutorPlan *plan)
+{
+    Executor *executor = allocate(sizeof *executor);
+    executor->plan = *plan;
+    executor->protocol = plan->binary == BINARY_STOCK ? &command_protocol : &driver_protocol;
+    executor->protocol->open(executor);
+    return executor;
+}
+
+void executor_free(Executor *executor)
+{
+    if (executor)
+        executor->protocol->close(executor);
+    free(executor);
+}
+
+bool executor_is_stopping(const Executor *executor)
+{
+    return executor->plan.stop && atomic_load(executor->plan.stop);
+}
+
+bool executor_run(Executor *executor, Run *runs, size_t count, Error *error)
+{
+    for (size_t i = 0; i < count; i++)
+        run_reset(&runs[i]);
+    for (size_t done = 0, ran; done < count && !executor_is_stopping(executor); done += ran) {
+        ran = executor->protocol->run(executor, runs + done, count - done, error);
+        if (ran == 0)
+            return executor_is_stopping(executor);
+    }
+    return true;
+}
+
+/* Filled in as far as needed, since the rest is memory that nothing has touched. */
+static void extend_unseen(Executor *executor, uint32_t size)
+{
+    if (size <= executor->unseen_size)
+        return;
+    memset(executor->unseen + executor->unseen_size, 0xff, size - executor->unseen_size);
+    executor->unseen_size = size;
+}
+
+void executor_set_edge_count(Executor *executor, uint32_t count)
+{
+    executor->edge_count = MIN(count, EDGES_MAX);
+    extend_unseen(executor, executor->edge_count);
+}
+
+uint32_t executor_edge_count(const Executor *executor)
+{
+    return executor->edge_count;
+}
+
+void executor_mark_seen(Executor *executor, uint32_t edge)
+{
+    if (!executor->unseen || edge >= EDGES_MAX)
+        return;
+    extend_unseen(executor, edge + 1);
+    executor->unseen[edge] = 0;
+}
+
+bool executor_has_seen(const Executor *executor, uint32_t edge)
+{
+    return edge < executor->unseen_size && !executor->unseen[edge];
+}

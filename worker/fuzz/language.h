@@ -1,0 +1,59 @@
+/* A language as its folder describes it: how to write the IR, how to ask by reflection, and how to
+ * read its errors. docs/languages.md has the format. Every Text points into the language. */
+#pragma once
+
+#include "common/config.h"
+#include "worker/fuzz/pattern.h"
+#include "worker/program/syntax.h"
+
+typedef enum {
+    QUESTION_GLOBALS,
+    QUESTION_TYPES,
+    QUESTION_DESCRIBE,
+    QUESTION_PROBE, /* not a question but an expression: an object that records what is called on it
+                     */
+    QUESTION_HOOKS, /* what the probes have recorded */
+    QUESTION_COUNT,
+} Question;
+
+typedef enum {
+    MISTAKE_SYNTAX,
+    MISTAKE_TYPE,
+    MISTAKE_ARITY,
+    MISTAKE_BLOCK,   /* the call wants a block */
+    MISTAKE_KEYWORD, /* the call wants the keyword {name} */
+    MISTAKE_HOOK,    /* an argument lacks the method {name} */
+    MISTAKE_UNKNOWN,
+} Mistake;
+
+typedef struct {
+    Mistake mistake;
+    Text pattern;
+} ErrorPattern;
+
+/* An operation that needs no reflection to be known: an operator, or a template with holes. */
+typedef struct {
+    Opcode opcode;
+    Text text;
+} Form;
+
+typedef struct {
+    Config config;
+    Buffer prelude;
+    Syntax syntax;
+    Text questions[QUESTION_COUNT]; /* the last two may be empty */
+    Form *forms;
+    ErrorPattern *errors;
+    Text reserved; /* words that cannot name a keyword argument, between spaces */
+    /* Other ways to write an operation, to try in order where a dialect lacks the first. */
+    Form *fallbacks;
+} Language;
+
+/* On failure there is nothing to free. */
+bool language_read(Language *language, const char *folder, Error *error);
+void language_free(Language *language);
+
+Mistake language_classify(const Language *language, Text error, Match *match);
+/* The type that errors mean by a word such as "integer"; or else the word itself. */
+Text language_type_named(const Language *language, Text word);
+bool language_allows_keyword(const Language *language, Text name);

@@ -1,0 +1,29 @@
+/* Patterns for an interpreter's error messages: plain text, with fields in braces that each stand
+ * for as little as will do. A pattern may begin anywhere in the first line of a message, unless it
+ * starts with a field; a field at its end takes the rest of that line. */
+#pragma once
+
+#include "common/error.h"
+#include "common/text.h"
+
+typedef enum {
+    FIELD_ANY,      /* {any}: not used */
+    FIELD_GIVEN,    /* {given}: the type that was refused */
+    FIELD_EXPECTED, /* {expected}: the type that was wanted */
+    FIELD_NAME,     /* {name}: of a keyword or a method */
+    FIELD_POSITION, /* {position}: of the argument, from 1. This and the rest match only digits. */
+    FIELD_COUNT,    /* {count}: the number of arguments wanted */
+    FIELD_MIN,      /* {min} */
+    FIELD_MAX,      /* {max} */
+    FIELD_KINDS,
+} Field;
+
+/* Views into the message. A field that the pattern lacks is empty. */
+typedef struct {
+    Text fields[FIELD_KINDS];
+} Match;
+
+bool pattern_check(Text pattern, Error *error);
+bool pattern_match(Text pattern, Text message, Match *match);
+/* -1 if the field is empty. */
+int match_number(const Match *match, Field field);
