@@ -55,4 +55,4 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
     return started;
 }
 
-const Protocol command_protocol = {keep_nothing, run_command, keep_nothing};
+const ProtocolMethods command_protocol = {keep_nothing, run_command, keep_nothing};

@@ -280,4 +280,4 @@ static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *erro
     return done + 1;
 }
 
-const Protocol driver_protocol = {open_session, run_batch, close_session};
+const ProtocolMethods driver_protocol = {open_session, run_batch, close_session};

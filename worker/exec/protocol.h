@@ -10,18 +10,18 @@ enum {
     POLL_MILLISECONDS = 50,
 };
 
-typedef struct Protocol Protocol;
+typedef struct ProtocolMethods ProtocolMethods;
 
 struct Executor {
     ExecutorPlan plan;
-    const Protocol *protocol;
+    const ProtocolMethods *protocol;
     void *session; /* the protocol's */
     uint32_t edge_count;
     uint8_t *unseen; /* EDGES_MAX bytes that the protocol provides: 0xff for an edge that is new */
     uint32_t unseen_size; /* how many of them have been filled in */
 };
 
-struct Protocol {
+struct ProtocolMethods {
     /* Sets `session` and `unseen`, and starts nothing. */
     void (*open)(Executor *executor);
     /* Runs the first of the scripts, or more of them. Returns how many, or 0 on failure. */
@@ -29,9 +29,9 @@ struct Protocol {
     void (*close)(Executor *executor);
 };
 
-extern const Protocol driver_protocol;
+extern const ProtocolMethods driver_protocol;
 /* A process for each script: the stock binary's only way. */
-extern const Protocol command_protocol;
+extern const ProtocolMethods command_protocol;
 
 bool executor_is_stopping(const Executor *executor);
 void executor_set_edge_count(Executor *executor, uint32_t count);
