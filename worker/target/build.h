@@ -1,4 +1,4 @@
-/* A build: what a target compiles to, as one self-contained folder that is named by its content.
+/* A build: what a target compiles to, as one self-contained folder with a hash of its content.
  *
  *     build.ini      what is read into the struct below
  *     hash           of all the rest

@@ -1,6 +1,7 @@
 #include "worker/target/bundle.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 #include "common/containers.h"
 #include "common/files.h"
@@ -88,11 +89,21 @@ static bool write_manifest(Plan *plan, Error *error)
     return ok;
 }
 
+static bool check_ready_binary(const Definition *target, Error *error)
+{
+    if (access(target->ready_binary, X_OK) == 0 && !path_is_folder(target->ready_binary))
+        return true;
+    if (!toolchain_check(target, error))
+        return false;
+    fail(error, "there is no executable file at %s", target->ready_binary);
+    return config_blame(&target->config, config_find(&target->config, "target", "binary"), error);
+}
+
 static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
 {
     const Definition *target = plan->target;
     if (target->ready_binary)
-        return (file_exists(target->ready_binary) || toolchain_check(target, error)) &&
+        return check_ready_binary(target, error) &&
                tree_hash(target->ready_binary, NULL, hash, error);
     array_each (variant, plan->variants)
         if (!compile_hash(target, *variant, plan->compiler, hash, error))

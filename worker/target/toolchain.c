@@ -23,11 +23,13 @@ static const char MISSING_PROGRAMS[] =
 
 char *toolchain_version(const Definition *target, Error *error)
 {
-    char *version = tool_ask(COMPILER " --version", NULL, target->environment);
+    char *version = tool_ask("command -v ld.lld >/dev/null && " COMPILER " --version", NULL,
+                             target->environment);
     if (version)
         version[strcspn(version, "\n")] = '\0';
     else
-        fail(error, "cannot run " COMPILER "; run: apt-get install clang lld libclang-rt-dev");
+        fail(error,
+             "cannot run " COMPILER " or lld; run: apt-get install clang lld libclang-rt-dev");
     return version;
 }
 
