@@ -72,6 +72,8 @@ static ConfigKey *known_keys(void)
     allow(&keys, "language", "prelude", true, false);
     allow(&keys, "language", "escaped", true, false);
     allow(&keys, "language", "reserved", false, false);
+    allow(&keys, "language", "subjects", false, false);
+    allow(&keys, "language", "endless", false, false);
     for (size_t i = 0; i < GLUE_COUNT; i++)
         allow(&keys, "glue", glue_slots[i].key, glue_slots[i].required, false);
     for (size_t i = 0; i < QUESTION_COUNT; i++)
@@ -207,8 +209,19 @@ static bool read_error(Language *language, const ConfigEntry *entry, Error *erro
     return pattern_check(pattern.pattern, error);
 }
 
+static bool read_subjects(Language *language, const char *value, Error *error)
+{
+    language->syntax.names_subjects = strcasecmp(value, "named") == 0;
+    return language->syntax.names_subjects || strcasecmp(value, "any") == 0 ||
+           fail(error, "'subjects' is 'any' or 'named', not '%s'", value);
+}
+
 static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
 {
+    if (config_entry_is(entry, "language", "subjects"))
+        return read_subjects(language, entry->value, error);
+    if (config_entry_is(entry, "language", "endless"))
+        language->endless = unescape(entry->value);
     if (config_entry_is(entry, "glue", NULL))
         return read_slot(glue_slots, language->syntax.glue, entry, error);
     if (config_entry_is(entry, "reflection", NULL))

@@ -45,6 +45,7 @@ typedef struct {
     Form *forms;
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
+    Text endless;  /* a statement that never ends, or empty */
     /* Other ways to write an operation, to try in order where a dialect lacks the first. */
     Form *fallbacks;
 } Language;

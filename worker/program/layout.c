@@ -69,6 +69,13 @@ static bool is_expression(const Syntax *syntax, const Program *program, Variable
            !template_has(template_shape(layout_template(syntax, program, at)), PIECE_VARIABLE);
 }
 
+static bool needs_name(const Syntax *syntax, const Program *program, Variable at, const Uses *use)
+{
+    Opcode opcode = program_opcode(program, at);
+    bool is_literal = opcode_is(opcode, IS_LITERAL) || opcode == OP_ARRAY || opcode == OP_MAP;
+    return use->needs_name || (syntax->names_subjects && use->is_subject && is_literal);
+}
+
 static void make_readable(Layout *layout, const Syntax *syntax, const Program *program,
                           const Uses *uses)
 {
@@ -80,7 +87,7 @@ static void make_readable(Layout *layout, const Syntax *syntax, const Program *p
                         is_next_to_user(layout, at, use->last_user);
         if (use->count == 0)
             layout->places[at] = PLACE_DISCARDED;
-        else if (use->count == 1 && !use->needs_name && can_move)
+        else if (use->count == 1 && can_move && !needs_name(syntax, program, at, use))
             layout->places[at] = PLACE_INLINE;
     }
 }

@@ -24,7 +24,8 @@ typedef enum {
 typedef struct {
     Text templates[OPCODE_COUNT]; /* empty where the language lacks the operation */
     Text glue[GLUE_COUNT];
-    Text escaped; /* the printable characters that cannot stand for themselves in a string */
+    Text escaped;        /* the printable characters that cannot stand for themselves in a string */
+    bool names_subjects; /* a literal gets a variable before it is called on or indexed */
 } Syntax;
 
 static inline bool syntax_has(const Syntax *syntax, Opcode opcode)
