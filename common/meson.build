@@ -17,7 +17,7 @@ common = declare_dependency(
     'common',
     'address.c',
     'buffer.c', 'clock.c', 'config.c', 'error.c', 'files.c', 'hash.c', 'log.c', 'memory.c', 'rng.c',
-    'spelling.c',
+    'spelling.c', 'token.c',
     link_with: containers,
     dependencies: common_needs,
     include_directories: root,

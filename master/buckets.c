@@ -1,0 +1,87 @@
+#include "master/buckets.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/containers.h"
+#include "master/intake.h"
+#include "master/store/crashes.h"
+#include "master/store/journal.h"
+
+/* Buckets that are not listed may fill only the first half, so noise cannot crowd out a bug. */
+enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };
+
+CrashId crash_id(uint64_t bucket)
+{
+    CrashId id;
+    uint64_t digits = bucket & ((UINT64_C(1) << 4 * CRASH_ID_DIGITS) - 1);
+    snprintf(id.text, sizeof id.text, "%0*" PRIx64, CRASH_ID_DIGITS, digits);
+    return id;
+}
+
+bool crash_is_listed(const CrashRecord *sample)
+{
+    return sample->reproduced > 0 && !crash_class_is_hidden(sample->class);
+}
+
+static bool is_better(const CrashRecord *sample, const CrashRecord *best)
+{
+    if (crash_is_listed(sample) != crash_is_listed(best))
+        return crash_is_listed(sample);
+    if ((sample->reproduced > 0) != (best->reproduced > 0))
+        return sample->reproduced > 0;
+    if ((arrlen(sample->needs) == 0) != (arrlen(best->needs) == 0))
+        return arrlen(sample->needs) == 0;
+    return sample->script.size < best->script.size;
+}
+
+static bool find_or_add_bucket(const Intake *intake, uint64_t bucket, bool listed)
+{
+    if (store_has_bucket(intake->store, bucket))
+        return true;
+    if (intake->figures->buckets >= (listed ? BUCKETS_MAX : UNLISTED_BUCKETS_MAX))
+        return false;
+    intake->figures->buckets++;
+    store_add_bucket(intake->store, bucket, intake->second);
+    return true;
+}
+
+static uint64_t *figure_of(const Intake *intake, const CrashRecord *sample)
+{
+    Figures *figures = intake->figures;
+    return crash_is_listed(sample) ? &figures->progress.crashes : &figures->hidden_crashes;
+}
+
+static void keep(const Intake *intake, const CrashRecord *sample)
+{
+    Record shared = {RECORD_CRASH, .crash = *sample};
+    shared.crash.report = (Buffer){0};
+    shared.crash.stack = NULL;
+    store_put_record(intake->store, &shared, sample->bucket, intake->finder);
+    store_put_sample(intake->store, sample, crash_is_listed(sample));
+    ++*figure_of(intake, sample);
+}
+
+bool intake_crash(const Intake *intake, const CrashRecord *sample)
+{
+    if (!find_or_add_bucket(intake, sample->bucket, crash_is_listed(sample)))
+        return false;
+    CrashRecord best;
+    if (!store_find_sample(intake->store, sample->bucket, &best)) {
+        keep(intake, sample);
+        return crash_is_listed(sample);
+    }
+    bool was_listed = crash_is_listed(&best);
+    if (is_better(sample, &best)) {
+        --*figure_of(intake, &best);
+        keep(intake, sample);
+    }
+    crash_record_free(&best);
+    return crash_is_listed(sample) && !was_listed;
+}
+
+void intake_hits(const Intake *intake, const CrashCount *added)
+{
+    if (find_or_add_bucket(intake, added->bucket, false))
+        store_count_hits(intake->store, added);
+}

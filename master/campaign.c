@@ -1,0 +1,209 @@
+#include "master/campaign.h"
+
+#include "common/containers.h"
+#include "common/rng.h"
+#include "master/intake.h"
+#include "master/stopwatch.h"
+#include "master/store/corpus.h"
+#include "master/store/crashes.h"
+#include "master/store/journal.h"
+#include "master/store/maps.h"
+
+enum {
+    SECOND = 1000 * 1000,
+    PAUSE_MILLISECONDS = 1000,
+    PAUSE_MILLISECONDS_A_WORKER = 2,
+    PAUSE_MILLISECONDS_MAX = 60 * 1000,
+    PAUSE_JITTER_PARTS = 10,
+    SILENT_PAUSES_MAX = 10,
+    POINT_SECONDS = 5,
+    /* Later points lie further apart, by this part of the campaign's age. */
+    POINT_AGE_PARTS = 500,
+};
+
+struct Campaign {
+    Store *store;
+    BuildFacts build;
+    Figures figures;
+    Stopwatch stopwatch;
+    bool *reached;
+    bool reached_is_stale; /* it may hold edges of a commit that failed */
+    Rng rng;
+};
+
+Campaign *campaign_open(const char *path, uint64_t now, Error *error)
+{
+    Store *store = store_open(path, STORE_WRITE, error);
+    if (!store)
+        return NULL;
+    Campaign *campaign = allocate(sizeof *campaign);
+    campaign->store = store;
+    store_begin(store);
+    store_read_build(store, &campaign->build);
+    store_read_figures(store, &campaign->figures);
+    campaign->figures.progress.workers = store_expire_workers(store, UINT64_MAX);
+    campaign->figures.progress.recent_speed = 0;
+    store_write_figures(store, &campaign->figures);
+    if (!store_commit(store, error)) {
+        campaign_close(campaign);
+        return NULL;
+    }
+    campaign->reached = allocate(campaign->build.edge_count);
+    campaign->reached_is_stale = true;
+    stopwatch_reset(&campaign->stopwatch, &campaign->figures.progress, now);
+    random_bytes(&campaign->rng, sizeof campaign->rng);
+    return campaign;
+}
+
+void campaign_close(Campaign *campaign)
+{
+    store_close(campaign->store);
+    build_facts_free(&campaign->build);
+    free(campaign->reached);
+    free(campaign);
+}
+
+const BuildFacts *campaign_build(const Campaign *campaign)
+{
+    return &campaign->build;
+}
+
+const Figures *campaign_figures(const Campaign *campaign)
+{
+    return &campaign->figures;
+}
+
+bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error)
+{
+    const Batch *batch = &delivery->request.batch;
+    if (strcmp(batch->build, campaign->build.hash) != 0)
+        return fail(error, "campaign '%s' now has the build %s, not %s; start the worker again",
+                    batch->campaign, campaign->build.hash, batch->build);
+    array_each (record, delivery->records) {
+        const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
+        if (arrlen(edges) > 0 && arrlast(edges) >= campaign->build.edge_count)
+            return fail(error, "a program reaches edge %u, and the build has %u", arrlast(edges),
+                        campaign->build.edge_count);
+    }
+    return true;
+}
+
+static void take_records(const Intake *intake, Delivery *delivery)
+{
+    array_each (record, delivery->records) {
+        if (record->kind == RECORD_PROGRAM)
+            intake_program(intake, &record->program);
+        else if (record->kind == RECORD_TYPE)
+            intake_type(intake, &record->type);
+        else if (record->kind == RECORD_SIGNATURE)
+            intake_signature(intake, &record->signature);
+        else if (record->kind == RECORD_HINT)
+            intake_hint(intake, &record->hint);
+        else if (intake_crash(intake, &record->crash))
+            arrput(delivery->entered, &record->crash);
+    }
+}
+
+static void take_batch(Campaign *campaign, Delivery *delivery, uint64_t now)
+{
+    const Batch *batch = &delivery->request.batch;
+    Figures *figures = &campaign->figures;
+    figures->progress.execs += batch->added.execs;
+    figures->progress.programs += batch->added.programs;
+    figures->progress.valid += batch->added.valid;
+    figures->timeouts += batch->added.timeouts;
+    stopwatch_advance(&campaign->stopwatch, &figures->progress, batch->microseconds, now);
+
+    Intake intake = {campaign->store, figures, campaign->reached, batch->worker,
+                     figures->progress.microseconds / SECOND};
+    take_records(&intake, delivery);
+    array_each (added, batch->added.attributes)
+        intake_attribute_count(&intake, added);
+    array_each (added, batch->added.mutators)
+        intake_mutator_count(&intake, added);
+    array_each (added, batch->added.crashes)
+        intake_hits(&intake, added);
+}
+
+static uint32_t pause_milliseconds(const Campaign *campaign)
+{
+    uint64_t stretched = campaign->figures.progress.workers * PAUSE_MILLISECONDS_A_WORKER;
+    return (uint32_t)MIN(MAX(stretched, PAUSE_MILLISECONDS), PAUSE_MILLISECONDS_MAX);
+}
+
+static void write_totals(Campaign *campaign, Receipt *receipt)
+{
+    const Figures *figures = &campaign->figures;
+    Counters *totals = &receipt->totals;
+    *totals = (Counters){figures->progress.execs, figures->progress.programs,
+                         figures->progress.valid, figures->timeouts};
+    store_read_changed_counts(campaign->store, &receipt->cursor.totals, &totals->attributes);
+    store_read_mutators(campaign->store, &totals->mutators);
+    store_read_hits(campaign->store, &totals->crashes);
+    receipt->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
+}
+
+static void write_receipt(Campaign *campaign, const Batch *batch, Receipt *receipt)
+{
+    uint32_t pause = pause_milliseconds(campaign);
+    uint64_t epoch = campaign->figures.epoch;
+    *receipt = (Receipt){
+        .number = batch->number,
+        .cursor = batch->cursor.epoch == epoch ? batch->cursor : (Cursor){epoch},
+        .milliseconds = pause - (uint32_t)rng_below(&campaign->rng, pause / PAUSE_JITTER_PARTS),
+        .progress = campaign->figures.progress,
+    };
+    if (batch->leaving)
+        return;
+    receipt->more = store_read_page(campaign->store, batch->worker, &receipt->cursor.records,
+                                    &receipt->records);
+    if (batch->wants_totals)
+        write_totals(campaign, receipt);
+}
+
+static void write_figures(Campaign *campaign, uint64_t now)
+{
+    Figures *figures = &campaign->figures;
+    uint64_t silence = (uint64_t)pause_milliseconds(campaign) * 1000 * SILENT_PAUSES_MAX;
+    figures->progress.workers = store_expire_workers(campaign->store, now - MIN(silence, now));
+    uint64_t second = figures->progress.microseconds / SECOND;
+    if (second >= figures->next_point && figures->progress.execs > 0) {
+        store_add_timeline_point(campaign->store, second, figures);
+        figures->next_point = second + MAX(POINT_SECONDS, second / POINT_AGE_PARTS);
+    }
+    store_write_figures(campaign->store, figures);
+}
+
+static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
+{
+    if (campaign->reached_is_stale) {
+        memset(campaign->reached, false, campaign->build.edge_count);
+        store_read_edges(campaign->store, campaign->reached, campaign->build.edge_count);
+    }
+    array_each (delivery, deliveries) {
+        const Batch *batch = &(*delivery)->request.batch;
+        if (batch->number > store_high_water(campaign->store, batch->worker))
+            take_batch(campaign, *delivery, now);
+        store_note_batch(campaign->store, batch, now);
+    }
+    write_figures(campaign, now);
+    array_each (delivery, deliveries) {
+        (*delivery)->answer.kind = MESSAGE_RECEIPT;
+        write_receipt(campaign, &(*delivery)->request.batch, &(*delivery)->answer.receipt);
+    }
+}
+
+bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error)
+{
+    Figures figures = campaign->figures;
+    Stopwatch stopwatch = campaign->stopwatch;
+    store_begin(campaign->store);
+    write_all(campaign, deliveries, now);
+    bool ok = store_commit(campaign->store, error);
+    campaign->reached_is_stale = !ok;
+    if (!ok) {
+        campaign->figures = figures;
+        campaign->stopwatch = stopwatch;
+    }
+    return ok;
+}

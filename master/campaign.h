@@ -1,0 +1,27 @@
+/* One campaign as its master holds it. Not thread-safe. Times are clock_microseconds(). */
+#pragma once
+
+#include "master/store/store.h"
+
+typedef struct Campaign Campaign;
+
+/* A batch and its answer. The caller frees all of it. */
+typedef struct {
+    Message request;
+    Record *records;             /* of the batch, unpacked */
+    const CrashRecord **entered; /* those of them that are new to the crash list; growable */
+    Message answer;
+} Delivery;
+
+Campaign *campaign_open(const char *path, uint64_t now, Error *error);
+void campaign_close(Campaign *campaign);
+
+const BuildFacts *campaign_build(const Campaign *campaign);
+/* As last committed. */
+const Figures *campaign_figures(const Campaign *campaign);
+
+/* Fails if the batch is for another build, or names an edge that this one lacks. */
+bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error);
+/* Stores a growable array of checked batches in one commit, and fills in their receipts, which must
+ * not be sent if it fails. Even with no batch, it notices the workers that have fallen silent. */
+bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error);

@@ -1,0 +1,118 @@
+#include "master/documents.h"
+
+#include <math.h>
+
+#include "common/containers.h"
+#include "master/buckets.h"
+
+static json_t *rounded(double value, int decimals)
+{
+    double scale = pow(10, decimals);
+    return json_real(round(value * scale) / scale);
+}
+
+static json_t *campaign_document(const View *view)
+{
+    const Figures *figures = &view->figures;
+    const Progress *progress = &figures->progress;
+    const JsonMember members[] = {
+        {"name", json_text(view->name)},
+        {"target", json_text(view->build.target)},
+        {"version", json_text(view->build.version)},
+        {"build", json_text(view->build.hash)},
+        {"running", json_boolean(view->served)},
+        {"elapsed_seconds", rounded((double)progress->microseconds / 1e6, 3)},
+        {"workers", json_count(progress->workers)},
+        {"execs", json_count(progress->execs)},
+        {"execs_per_second", rounded(progress_speed(progress), 1)},
+        {"valid_rate", rounded(progress_valid_rate(progress), 4)},
+        {"timeouts", json_count(figures->timeouts)},
+        {"edges", json_count(progress->edges)},
+        {"edges_total", json_count(progress->edges_total)},
+        {"corpus", json_count(progress->corpus)},
+        {"types", json_count(progress->types)},
+        {"attributes", json_count(figures->attributes)},
+        {"signatures", json_count(figures->signatures)},
+        {"crashes", json_count(progress->crashes)},
+        {"hidden_crashes", json_count(figures->hidden_crashes)},
+        {0},
+    };
+    return json_members(members);
+}
+
+json_t *bucket_document(const Bucket *bucket)
+{
+    const CrashRecord *sample = &bucket->sample;
+    const JsonMember members[] = {
+        {"id", json_text(crash_id(sample->bucket).text)},
+        {"kind", json_text(sample->kind)},
+        {"frames", json_texts(sample->frames)},
+        {"stack", json_texts(sample->stack)},
+        {"class", json_text(crash_class_name(sample->class))},
+        {"state", json_text(bucket->state)},
+        {"hits", json_count(bucket->hits)},
+        {"needs", json_texts(sample->needs)},
+        {"first_seen_seconds", json_count(bucket->second)},
+        {"reproduced", json_count(sample->reproduced)},
+        {"attempts", json_count(sample->attempts)},
+        {"script", json_bytes(sample->script.data, sample->script.size)},
+        {"report", json_bytes(sample->report.data, sample->report.size)},
+        {0},
+    };
+    return json_members(members);
+}
+
+typedef void Lister(const View *view, json_t *list);
+
+static json_t *gather(const char *key, Lister *add, const char *folder, char *const *campaigns,
+                      Error *error)
+{
+    json_t *list = json_array();
+    array_each (name, campaigns) {
+        View view;
+        bool opened = view_open(&view, folder, *name, error);
+        if (opened)
+            add(&view, list);
+        if (!opened || !view_close(&view, error)) {
+            json_decref(list);
+            return NULL;
+        }
+    }
+    return json_pack("{so}", key, list);
+}
+
+static void add_campaign(const View *view, json_t *list)
+{
+    json_array_append_new(list, campaign_document(view));
+}
+
+static void add_buckets(const View *view, bool all, json_t *list)
+{
+    Bucket *buckets = store_read_buckets(view->store, all);
+    array_each (bucket, buckets) {
+        json_t *crash = bucket_document(bucket);
+        json_object_set_new(crash, "campaign", json_text(view->name));
+        json_array_append_new(list, crash);
+    }
+    buckets_free(buckets);
+}
+
+static void add_listed_crashes(const View *view, json_t *list)
+{
+    add_buckets(view, false, list);
+}
+
+static void add_all_crashes(const View *view, json_t *list)
+{
+    add_buckets(view, true, list);
+}
+
+json_t *campaigns_document(const char *folder, char *const *campaigns, Error *error)
+{
+    return gather("campaigns", add_campaign, folder, campaigns, error);
+}
+
+json_t *crashes_document(const char *folder, char *const *campaigns, bool all, Error *error)
+{
+    return gather("crashes", all ? add_all_crashes : add_listed_crashes, folder, campaigns, error);
+}

@@ -1,0 +1,20 @@
+/* The JSON that the command line and the HTTP API share. Each result is a new reference. */
+#pragma once
+
+#include "master/json.h"
+#include "master/store/crashes.h"
+#include "master/view.h"
+
+/* {"campaigns": [...]} and {"crashes": [...]} for a growable array of names; NULL on failure. */
+json_t *campaigns_document(const char *folder, char *const *campaigns, Error *error);
+json_t *crashes_document(const char *folder, char *const *campaigns, bool all, Error *error);
+/* One entry of "crashes". */
+json_t *bucket_document(const Bucket *bucket);
+
+/* The parts of the knowledge, each an array. The list ends with {0}. */
+typedef struct {
+    const char *name;
+    json_t *(*read)(Store *store);
+} KnowledgePart;
+
+extern const KnowledgePart KNOWLEDGE_PARTS[];

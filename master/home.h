@@ -1,0 +1,35 @@
+/* DIR, the folder in which campaigns live:
+ *
+ *     NAME.db        a campaign's store
+ *     builds/HASH/   the campaigns' own copies of their builds
+ *     master.lock    locked by the running master; it also marks the folder as Specular's
+ *     master.sock    where workers on this machine call
+ *     join.conf      what a worker needs
+ *     http-token     what an HTTP client needs
+ *
+ * Returned paths are for the caller to free. */
+#pragma once
+
+#include "common/error.h"
+
+bool campaign_name_check(const char *name, Error *error);
+
+char *home_store_path(const char *folder, const char *campaign);
+char *home_build_path(const char *folder, const char *hash);
+char *home_socket_path(const char *folder);
+char *home_join_path(const char *folder);
+char *home_http_token_path(const char *folder);
+
+bool home_has_campaign(const char *folder, const char *campaign);
+/* Fills in the names in order, for strings_free(). A missing folder has none. */
+bool home_campaigns(const char *folder, char ***names, Error *error);
+bool home_is_served(const char *folder, const char *campaign);
+
+/* A master's hold on the folder, which ends with its process at the latest. */
+typedef struct Claim Claim;
+
+/* Makes the folder if need be. Refuses one that holds something else, or has a master. */
+Claim *home_claim(const char *folder, Error *error);
+void claim_serve(Claim *claim, const char *campaign);
+/* If no campaign was ever made, it leaves nothing behind. */
+void claim_release(Claim *claim);

@@ -1,0 +1,78 @@
+#include "master/json.h"
+
+#include "common/containers.h"
+
+enum { INDENT = 2, REAL_DIGITS = 12, CHARACTER_SIZE_MAX = 4 };
+
+/* The size of the character that starts here, or 0. jansson is the judge of what it accepts. */
+static size_t character_size(const char *bytes, size_t size)
+{
+    if ((unsigned char)*bytes < 0x80)
+        return 1;
+    for (size_t length = 2; length <= MIN(size, CHARACTER_SIZE_MAX); length++) {
+        json_t *character = json_stringn(bytes, length);
+        if (character) {
+            json_decref(character);
+            return length;
+        }
+    }
+    return 0;
+}
+
+json_t *json_bytes(const char *bytes, size_t size)
+{
+    json_t *string = json_stringn(size > 0 ? bytes : "", size);
+    if (string)
+        return string;
+    Buffer mended = {0};
+    for (size_t i = 0; i < size;) {
+        size_t length = character_size(bytes + i, size - i);
+        if (length > 0)
+            buffer_add(&mended, bytes + i, length);
+        else
+            buffer_add_string(&mended, "\xef\xbf\xbd");
+        i += MAX(length, 1);
+    }
+    string = json_stringn(mended.data, mended.size);
+    buffer_free(&mended);
+    return string;
+}
+
+json_t *json_text(const char *string)
+{
+    return json_bytes(string, strlen(string));
+}
+
+json_t *json_texts(char *const *strings)
+{
+    json_t *array = json_array();
+    array_each (string, strings)
+        json_array_append_new(array, json_text(*string));
+    return array;
+}
+
+json_t *json_count(uint64_t count)
+{
+    return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+json_t *json_members(const JsonMember *members)
+{
+    json_t *object = json_object();
+    for (; members->key; members++)
+        json_object_set_new(object, members->key, members->value);
+    return object;
+}
+
+static int append(const char *bytes, size_t size, void *text)
+{
+    buffer_add(text, bytes, size);
+    return 0;
+}
+
+void json_print(const json_t *document, Buffer *text)
+{
+    json_dump_callback(document, append, text,
+                       JSON_INDENT(INDENT) | JSON_REAL_PRECISION(REAL_DIGITS));
+    buffer_add_byte(text, '\n');
+}

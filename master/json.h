@@ -1,0 +1,24 @@
+/* jansson values from what an interpreter gave us. Each result is a new reference. */
+#pragma once
+
+#include <jansson.h>
+
+#include "proto/records.h"
+
+/* Bytes that are not UTF-8 become U+FFFD. */
+json_t *json_bytes(const char *bytes, size_t size);
+json_t *json_text(const char *string);
+/* Of a growable array. */
+json_t *json_texts(char *const *strings);
+json_t *json_count(uint64_t count);
+
+typedef struct {
+    const char *key;
+    json_t *value;
+} JsonMember;
+
+/* An object that takes over the values. The list ends with {0}. */
+json_t *json_members(const JsonMember *members);
+
+/* Indented, with a last newline. */
+void json_print(const json_t *document, Buffer *text);

@@ -1,0 +1,32 @@
+/* The master: the one writer of a folder of campaigns. It works on the caller's loop, and all calls
+ * here belong to that loop's thread. */
+#pragma once
+
+#include <uv.h>
+
+#include "common/address.h"
+#include "master/service.h"
+
+typedef struct Master Master;
+
+typedef struct {
+    const char *folder;
+    const Address *listen; /* NULL: a socket in the folder */
+    const Address *http;   /* NULL: the usual loopback port, or the next that is free */
+    CrashListener *on_crash;
+    void *context;
+} MasterPlan;
+
+/* Claims the folder and the ports. */
+Master *master_open(uv_loop_t *loop, const MasterPlan *plan, Error *error);
+/* Opens a campaign of the folder; or first makes it, if a build is given. That build's files must
+ * be at home_build_path() already. */
+bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
+/* Writes join.conf. Workers are answered once the loop runs. */
+bool master_invite(Master *master, Error *error);
+/* The loop must run once more to free what is left. */
+void master_close(Master *master);
+
+/* A growable array, in the order of master_serve(). */
+const Served *master_served(const Master *master);
+const Address *master_http_address(const Master *master);

@@ -1,0 +1,78 @@
+#include "master/store/crashes.h"
+
+#include "common/containers.h"
+#include "master/store/database.h"
+
+bool store_has_bucket(Store *store, uint64_t bucket)
+{
+    return query_number(store, "SELECT 1 FROM crashes WHERE bucket = ?", VALUES(NUMBER(bucket)));
+}
+
+void store_add_bucket(Store *store, uint64_t bucket, uint64_t second)
+{
+    execute(store, "INSERT INTO crashes (bucket, second) VALUES (?, ?)",
+            VALUES(NUMBER(bucket), NUMBER(second)));
+}
+
+void store_count_hits(Store *store, const CrashCount *added)
+{
+    execute(store, "UPDATE crashes SET hits = hits + ? WHERE bucket = ?",
+            VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
+}
+
+void store_read_hits(Store *store, CrashCount **counts)
+{
+    Rows rows = query(store, "SELECT bucket, hits FROM crashes ORDER BY hits DESC LIMIT ?",
+                      VALUES(NUMBER(CRASH_COUNTS_MAX)));
+    while (rows_next(&rows))
+        arrput(*counts, ((CrashCount){row_number(&rows, 0), row_number(&rows, 1)}));
+}
+
+bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample)
+{
+    Record record;
+    Rows rows = query(store, "SELECT record FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
+    bool found = rows_next(&rows) && row_record(&rows, 0, RECORD_CRASH, &record);
+    rows_end(&rows);
+    if (found)
+        *sample = record.crash;
+    return found;
+}
+
+void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
+{
+    Buffer packed = {0};
+    Error error;
+    if (!record_pack(&(Record){RECORD_CRASH, .crash = *sample}, &packed, &error))
+        database_blame(store, error.message);
+    execute(store, "REPLACE INTO samples VALUES (?, ?)",
+            VALUES(NUMBER(sample->bucket), BLOB(&packed)));
+    execute(store, "UPDATE crashes SET class = ?, listed = ? WHERE bucket = ?",
+            VALUES(NUMBER(sample->class), NUMBER(listed), NUMBER(sample->bucket)));
+    buffer_free(&packed);
+}
+
+Bucket *store_read_buckets(Store *store, bool all)
+{
+    Bucket *buckets = NULL;
+    Record record;
+    Rows rows = query(store,
+                      "SELECT record, state, max(hits, 1), second FROM crashes"
+                      " JOIN samples USING (bucket) WHERE listed OR ?"
+                      " ORDER BY listed DESC, class, second, bucket",
+                      VALUES(NUMBER(all)));
+    while (rows_next(&rows))
+        if (row_record(&rows, 0, RECORD_CRASH, &record))
+            arrput(buckets, ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
+                                      row_number(&rows, 2), row_number(&rows, 3)}));
+    return buckets;
+}
+
+void buckets_free(Bucket *buckets)
+{
+    array_each (bucket, buckets) {
+        crash_record_free(&bucket->sample);
+        free(bucket->state);
+    }
+    arrfree(buckets);
+}

@@ -1,0 +1,25 @@
+/* Crash buckets. Hits may be counted before a bucket has its first sample. */
+#pragma once
+
+#include "master/store/store.h"
+
+typedef struct {
+    CrashRecord sample; /* the best so far */
+    char *state;
+    uint64_t hits;
+    uint64_t second; /* of the first hit */
+} Bucket;
+
+bool store_has_bucket(Store *store, uint64_t bucket);
+void store_add_bucket(Store *store, uint64_t bucket, uint64_t second);
+void store_count_hits(Store *store, const CrashCount *added);
+/* Appends as many totals as a message holds, the most often hit first. */
+void store_read_hits(Store *store, CrashCount **counts);
+
+/* If it returns true, the caller frees the sample. */
+bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);
+void store_put_sample(Store *store, const CrashRecord *sample, bool listed);
+
+/* A growable array of the listed buckets, or of all that have a sample: the worst class first. */
+Bucket *store_read_buckets(Store *store, bool all);
+void buckets_free(Bucket *buckets);

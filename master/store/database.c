@@ -1,0 +1,147 @@
+#include "master/store/database.h"
+
+#include "common/containers.h"
+
+enum { BUSY_MILLISECONDS = 5000 };
+
+void database_blame(Store *store, const char *cause)
+{
+    if (!store->failed)
+        fail(&store->failure, "%s: %s", store->path, cause);
+    store->failed = true;
+}
+
+static bool went_well(Store *store, int result)
+{
+    if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+        database_blame(store, sqlite3_errmsg(store->connection));
+    return !store->failed;
+}
+
+bool database_check(Store *store, Error *error)
+{
+    if (!store->failed)
+        return true;
+    store->failed = false;
+    *error = store->failure;
+    return false;
+}
+
+Store *database_open(const char *path, int flags, Error *error)
+{
+    Store *store = allocate(sizeof *store);
+    store->path = string_copy(path);
+    if (sqlite3_open_v2(path, &store->connection, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        int number = sqlite3_system_errno(store->connection);
+        fail(error, "%s: %s", path, number ? strerror(number) : sqlite3_errmsg(store->connection));
+        store_close(store);
+        return NULL;
+    }
+    sqlite3_busy_timeout(store->connection, BUSY_MILLISECONDS);
+    return store;
+}
+
+void store_close(Store *store)
+{
+    if (!store)
+        return;
+    for (ptrdiff_t i = 0; i < hmlen(store->prepared); i++)
+        sqlite3_finalize(store->prepared[i].value);
+    hmfree(store->prepared);
+    sqlite3_close(store->connection);
+    free(store->path);
+    free(store);
+}
+
+void database_script(Store *store, const char *sql)
+{
+    if (!store->failed)
+        went_well(store, sqlite3_exec(store->connection, sql, NULL, NULL, NULL));
+}
+
+static sqlite3_stmt *prepare(Store *store, const char *sql)
+{
+    sqlite3_stmt *statement = hmget(store->prepared, sql);
+    if (!statement &&
+        went_well(store, sqlite3_prepare_v2(store->connection, sql, -1, &statement, NULL)))
+        hmput(store->prepared, sql, statement);
+    return statement;
+}
+
+static int bind_value(sqlite3_stmt *statement, int place, const Value *value)
+{
+    if (value->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(statement, place, (int64_t)value->number);
+    if (value->type == SQLITE_TEXT)
+        return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
+    return sqlite3_bind_blob64(statement, place, value->bytes, value->number, SQLITE_STATIC);
+}
+
+Rows query(Store *store, const char *sql, const Value *values)
+{
+    Rows rows = {store, store->failed ? NULL : prepare(store, sql)};
+    for (int i = 0; rows.statement && values && values[i].type; i++)
+        went_well(store, bind_value(rows.statement, i + 1, &values[i]));
+    return rows;
+}
+
+bool rows_next(Rows *rows)
+{
+    if (rows->statement && !rows->store->failed) {
+        int result = sqlite3_step(rows->statement);
+        if (went_well(rows->store, result) && result == SQLITE_ROW)
+            return true;
+    }
+    rows_end(rows);
+    return false;
+}
+
+void rows_end(Rows *rows)
+{
+    sqlite3_reset(rows->statement);
+    rows->statement = NULL;
+}
+
+int execute(Store *store, const char *sql, const Value *values)
+{
+    Rows rows = query(store, sql, values);
+    rows_next(&rows);
+    rows_end(&rows);
+    return store->failed ? 0 : sqlite3_changes(store->connection);
+}
+
+uint64_t query_number(Store *store, const char *sql, const Value *values)
+{
+    Rows rows = query(store, sql, values);
+    uint64_t number = rows_next(&rows) ? row_number(&rows, 0) : 0;
+    rows_end(&rows);
+    return number;
+}
+
+uint64_t row_number(const Rows *rows, int column)
+{
+    return (uint64_t)sqlite3_column_int64(rows->statement, column);
+}
+
+const char *row_text(const Rows *rows, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(rows->statement, column);
+    return text ? text : "";
+}
+
+Scanner row_bytes(const Rows *rows, int column)
+{
+    const uint8_t *bytes = sqlite3_column_blob(rows->statement, column);
+    return (Scanner){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
+}
+
+bool row_record(Rows *rows, int column, RecordKind kind, Record *record)
+{
+    Error error;
+    Scanner bytes = row_bytes(rows, column);
+    if (record_unpack(&bytes, record, &error) && record->kind == kind)
+        return true;
+    record_free(record);
+    database_blame(rows->store, "a stored record is damaged");
+    return false;
+}

@@ -1,0 +1,62 @@
+/* SQLite without its ceremony. Private to the store. The first failure sticks: every later query
+ * does nothing and gives no rows, until database_check() reports it. */
+#pragma once
+
+#include <sqlite3.h>
+#include <stdint.h>
+
+#include "master/store/store.h"
+
+typedef struct {
+    const char *key; /* the SQL, by its address */
+    sqlite3_stmt *value;
+} Prepared;
+
+struct Store {
+    sqlite3 *connection;
+    char *path;
+    Prepared *prepared; /* a hash map */
+    bool failed;
+    Error failure;
+};
+
+/* Unsigned numbers are stored by their bits. Text and bytes must outlive the query. */
+typedef struct {
+    int type;
+    uint64_t number; /* or the size of a blob */
+    const char *bytes;
+} Value;
+
+#define NUMBER(value) ((Value){SQLITE_INTEGER, (uint64_t)(value), NULL})
+#define TEXT(string) ((Value){SQLITE_TEXT, 0, string})
+#define BLOB(buffer) ((Value){SQLITE_BLOB, (buffer)->size, buffer_string(buffer)})
+#define VALUES(...) ((const Value[]){__VA_ARGS__, {0}})
+
+typedef struct {
+    Store *store;
+    sqlite3_stmt *statement;
+} Rows;
+
+Store *database_open(const char *path, int flags, Error *error);
+/* Reports the failure that stuck, if any, and clears it. */
+bool database_check(Store *store, Error *error);
+void database_blame(Store *store, const char *cause);
+/* Runs several statements, and ignores their rows. */
+void database_script(Store *store, const char *sql);
+
+/* `sql` is a string constant; `values` are VALUES(...) or NULL. Read the rows to their end, or
+ * call rows_end(). */
+Rows query(Store *store, const char *sql, const Value *values);
+/* Returns how many rows changed. */
+int execute(Store *store, const char *sql, const Value *values);
+/* The first column of the first row, or 0. */
+uint64_t query_number(Store *store, const char *sql, const Value *values);
+
+bool rows_next(Rows *rows);
+void rows_end(Rows *rows);
+/* Text and bytes live until the next row. */
+uint64_t row_number(const Rows *rows, int column);
+const char *row_text(const Rows *rows, int column);
+Scanner row_bytes(const Rows *rows, int column);
+/* For the caller to free, unless it fails. */
+bool row_record(Rows *rows, int column, RecordKind kind, Record *record);

@@ -1,0 +1,48 @@
+#include "master/store/journal.h"
+
+#include "master/store/database.h"
+
+bool store_has_record(Store *store, RecordKind kind, uint64_t key)
+{
+    return query_number(store, "SELECT 1 FROM journal WHERE kind = ? AND key = ?",
+                        VALUES(NUMBER(kind), NUMBER(key)));
+}
+
+void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder)
+{
+    Buffer packed = {0};
+    Error error;
+    if (!record_pack(record, &packed, &error))
+        database_blame(store, error.message);
+    execute(store, "REPLACE INTO journal (kind, key, worker, record) VALUES (?, ?, ?, ?)",
+            VALUES(NUMBER(record->kind), NUMBER(key), NUMBER(finder), BLOB(&packed)));
+    buffer_free(&packed);
+}
+
+bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page)
+{
+    Rows rows = query(store,
+                      "SELECT position, iif(worker = ?, NULL, record) FROM journal"
+                      " WHERE position > ? ORDER BY position",
+                      VALUES(NUMBER(reader), NUMBER(*position)));
+    while (page->size < PAGE_SIZE_FULL && rows_next(&rows)) {
+        Scanner record = row_bytes(&rows, 1);
+        buffer_add(page, record.next, record.left);
+        *position = row_number(&rows, 0);
+    }
+    rows_end(&rows);
+    return page->size >= PAGE_SIZE_FULL;
+}
+
+void store_each_record(Store *store, RecordKind kind, RecordVisitor *visit, void *context)
+{
+    Record record;
+    Rows rows = query(store, "SELECT record FROM journal WHERE kind = ? ORDER BY position",
+                      VALUES(NUMBER(kind)));
+    while (rows_next(&rows)) {
+        if (!row_record(&rows, 0, kind, &record))
+            continue;
+        visit(&record, context);
+        record_free(&record);
+    }
+}

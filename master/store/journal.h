@@ -1,0 +1,17 @@
+/* Every record that workers are to have, packed, in the order in which it came. Within a kind a key
+ * names one record. */
+#pragma once
+
+#include "master/store/store.h"
+
+bool store_has_record(Store *store, RecordKind kind, uint64_t key);
+/* Replaces the key's record, if it has one, so that every worker reads it again. */
+void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder);
+
+/* Appends what follows `*position`, but for the reader's own finds, and moves the position on.
+ * Returns true if it stopped because the page was full. */
+bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page);
+
+/* The record lives only for the call. */
+typedef void RecordVisitor(const Record *record, void *context);
+void store_each_record(Store *store, RecordKind kind, RecordVisitor *visit, void *context);

@@ -1,0 +1,35 @@
+/* The type count map, the attribute count map and the mutators' yields. */
+#pragma once
+
+#include "master/store/store.h"
+
+typedef struct {
+    bool known;
+    bool described;
+    uint64_t programs; /* of the corpus that have a value of it */
+    uint64_t attributes;
+} TypeRow;
+
+TypeRow store_find_type(Store *store, const char *name);
+void store_put_type(Store *store, const char *name, const TypeRow *type);
+/* The name lives only for the call. */
+typedef void TypeVisitor(const char *name, uint64_t programs, void *context);
+void store_each_type(Store *store, TypeVisitor *visit, void *context);
+
+typedef struct {
+    bool known;
+    uint64_t signatures;
+    uint64_t hints;
+} AttributeRow;
+
+AttributeRow store_find_attribute(Store *store, const AttributeKey *key);
+void store_put_attribute(Store *store, const AttributeKey *key, const AttributeRow *attribute);
+/* Adds to the totals. Returns false if there is no such attribute. */
+bool store_count_attribute(Store *store, const AttributeCount *added, uint64_t revision);
+/* Appends a message's worth of the totals that changed after `*revision`, and moves that on. */
+void store_read_changed_counts(Store *store, uint64_t *revision, AttributeCount **counts);
+void store_read_all_counts(Store *store, AttributeCount **counts);
+
+bool store_has_mutator(Store *store, const char *name);
+void store_count_mutator(Store *store, const MutatorCount *added);
+void store_read_mutators(Store *store, MutatorCount **counts);

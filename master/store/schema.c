@@ -1,0 +1,137 @@
+/* The tables, and making and opening a file that has them. */
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/rng.h"
+#include "master/store/database.h"
+
+enum { APPLICATION_ID = 0x53706563 /* "Spec" */, SCHEMA_VERSION = 1 };
+
+static const char SCHEMA[] =
+    "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER);"
+    "CREATE TABLE figures (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;"
+    "CREATE TABLE timeline (second INTEGER PRIMARY KEY, workers INTEGER, execs INTEGER,"
+    "  programs INTEGER, valid INTEGER, timeouts INTEGER, edges INTEGER, corpus INTEGER,"
+    "  types INTEGER, signatures INTEGER, crashes INTEGER);"
+    "CREATE TABLE workers (id INTEGER PRIMARY KEY, name TEXT, jobs INTEGER, batch INTEGER,"
+    "  execs INTEGER, heard INTEGER);"
+    "CREATE INDEX present_workers ON workers (heard) WHERE heard IS NOT NULL;"
+    /* Without AUTOINCREMENT, a record that replaces the last would get its position again. */
+    "CREATE TABLE journal (position INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER, key INTEGER,"
+    "  worker INTEGER, record BLOB, UNIQUE (kind, key));"
+    "CREATE TABLE programs (number INTEGER PRIMARY KEY, id INTEGER UNIQUE, second INTEGER,"
+    "  novelty INTEGER, raises INTEGER, microseconds INTEGER, edges INTEGER, source BLOB);"
+    "CREATE INDEX novelties ON programs (novelty) WHERE novelty != 0;"
+    "CREATE TABLE edges (edge INTEGER PRIMARY KEY, first_finder INTEGER);"
+    "CREATE TABLE types (name TEXT PRIMARY KEY, programs INTEGER DEFAULT 0, attributes INTEGER)"
+    "  WITHOUT ROWID;"
+    "CREATE TABLE attributes (key INTEGER PRIMARY KEY, owner TEXT, kind TEXT, name TEXT,"
+    "  signatures INTEGER DEFAULT 0, hints INTEGER DEFAULT 0, chosen INTEGER DEFAULT 0,"
+    "  succeeded INTEGER DEFAULT 0, costly INTEGER DEFAULT 0, revision INTEGER);"
+    "CREATE INDEX revisions ON attributes (revision) WHERE revision IS NOT NULL;"
+    "CREATE TABLE mutators (name TEXT PRIMARY KEY, programs INTEGER, valid INTEGER,"
+    "  microseconds INTEGER, edges INTEGER, types INTEGER, crashes INTEGER) WITHOUT ROWID;"
+    "CREATE TABLE crashes (bucket INTEGER PRIMARY KEY, second INTEGER, hits INTEGER DEFAULT 0,"
+    "  state TEXT DEFAULT 'new', class INTEGER, listed INTEGER);"
+    "CREATE TABLE samples (bucket INTEGER PRIMARY KEY, record BLOB);";
+
+static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
+{
+    Figures figures = {.progress.edges_total = build->edge_count};
+    random_bytes(&figures.epoch, sizeof figures.epoch);
+    char *marks = string_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
+                                APPLICATION_ID, SCHEMA_VERSION);
+    /* A draft that is cut short is thrown away, so it needs no journal. */
+    database_script(store, "PRAGMA journal_mode = MEMORY");
+    store_begin(store);
+    database_script(store, marks);
+    database_script(store, SCHEMA);
+    execute(store, "INSERT INTO build VALUES (?, ?, ?, ?, ?)",
+            VALUES(TEXT(build->target), TEXT(build->version), TEXT(build->hash),
+                   TEXT(build->extension), NUMBER(build->edge_count)));
+    store_write_figures(store, &figures);
+    free(marks);
+    return store_commit(store, error);
+}
+
+static bool rename_durably(const char *from, const char *to, Error *error)
+{
+    char *copy = string_copy(to);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (folder >= 0 && rename(from, to) == 0 && fsync(folder) == 0) ||
+              fail_errno(error, "cannot write %s", to);
+    if (folder >= 0)
+        close(folder);
+    free(copy);
+    return ok;
+}
+
+/* SQLite would play the log of a deleted store into the new one. */
+static void remove_log(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *log = string_format("%s%s", path, suffixes[i]);
+        unlink(log);
+        free(log);
+    }
+}
+
+bool store_create(const char *path, const BuildFacts *build, Error *error)
+{
+    if (file_exists(path))
+        return fail(error, "%s exists already", path);
+    remove_log(path);
+    char *draft = string_format("%s.draft", path);
+    /* Crash scripts are undisclosed bugs, so the file is its owner's alone. */
+    Store *store = file_write(draft, "", 0, 0600, error)
+                       ? database_open(draft, SQLITE_OPEN_READWRITE, error)
+                       : NULL;
+    bool ok = store && fill_new_store(store, build, error);
+    store_close(store);
+    ok = ok && rename_durably(draft, path, error);
+    if (!ok)
+        unlink(draft);
+    free(draft);
+    return ok;
+}
+
+static bool check_version(Store *store, Error *error)
+{
+    uint64_t application = query_number(store, "PRAGMA application_id", NULL);
+    int version = (int)query_number(store, "PRAGMA user_version", NULL);
+    if (!database_check(store, error))
+        return false;
+    if (application != APPLICATION_ID)
+        return fail(error, "%s is not a campaign of Specular's", store->path);
+    if (version != SCHEMA_VERSION)
+        return fail(error, "%s has schema version %d, and this release reads %d; upgrade Specular",
+                    store->path, version, SCHEMA_VERSION);
+    return true;
+}
+
+static bool prepare_to_write(Store *store, Error *error)
+{
+    /* With the log's files left in place, a stopped campaign can be read in a read-only folder. */
+    int persist = true;
+    sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    database_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                           "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768;"
+                           "PRAGMA temp_store = MEMORY");
+    return database_check(store, error);
+}
+
+Store *store_open(const char *path, StoreAccess access, Error *error)
+{
+    int flags = access == STORE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    Store *store = database_open(path, flags, error);
+    if (store && check_version(store, error) &&
+        (access == STORE_READ || prepare_to_write(store, error)))
+        return store;
+    store_close(store);
+    return NULL;
+}

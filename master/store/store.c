@@ -1,0 +1,123 @@
+#include "master/store/store.h"
+
+#include "common/memory.h"
+#include "master/store/database.h"
+
+#define FIGURE(name, member)                                                                       \
+    {                                                                                              \
+        name, offsetof(Figures, member)                                                            \
+    }
+
+static const struct {
+    const char *name;
+    size_t offset;
+} FIGURES[] = {
+    FIGURE("microseconds", progress.microseconds),
+    FIGURE("workers", progress.workers),
+    FIGURE("execs", progress.execs),
+    FIGURE("recent_speed", progress.recent_speed),
+    FIGURE("programs", progress.programs),
+    FIGURE("valid", progress.valid),
+    FIGURE("edges", progress.edges),
+    FIGURE("edges_total", progress.edges_total),
+    FIGURE("corpus", progress.corpus),
+    FIGURE("types", progress.types),
+    FIGURE("crashes", progress.crashes),
+    FIGURE("epoch", epoch),
+    FIGURE("timeouts", timeouts),
+    FIGURE("attributes", attributes),
+    FIGURE("signatures", signatures),
+    FIGURE("hints", hints),
+    FIGURE("mutators", mutators),
+    FIGURE("buckets", buckets),
+    FIGURE("hidden_crashes", hidden_crashes),
+    FIGURE("revision", revision),
+    FIGURE("next_point", next_point),
+};
+
+void store_begin(Store *store)
+{
+    execute(store, "BEGIN", NULL);
+}
+
+bool store_commit(Store *store, Error *error)
+{
+    execute(store, "COMMIT", NULL);
+    if (database_check(store, error))
+        return true;
+    sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}
+
+void store_read_build(Store *store, BuildFacts *build)
+{
+    Rows rows = query(store, "SELECT target, version, hash, extension, edges FROM build", NULL);
+    *build = (BuildFacts){0};
+    if (rows_next(&rows) && row_number(&rows, 4) <= EDGES_MAX)
+        *build = (BuildFacts){string_copy(row_text(&rows, 0)), string_copy(row_text(&rows, 1)),
+                              string_copy(row_text(&rows, 2)), string_copy(row_text(&rows, 3)),
+                              (uint32_t)row_number(&rows, 4)};
+    else
+        database_blame(store, "the record of its build is damaged");
+    rows_end(&rows);
+}
+
+void build_facts_free(BuildFacts *build)
+{
+    free(build->target);
+    free(build->version);
+    free(build->hash);
+    free(build->extension);
+    *build = (BuildFacts){0};
+}
+
+void store_read_figures(Store *store, Figures *figures)
+{
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
+        *(uint64_t *)((char *)figures + FIGURES[i].offset) = query_number(
+            store, "SELECT value FROM figures WHERE name = ?", VALUES(TEXT(FIGURES[i].name)));
+}
+
+void store_write_figures(Store *store, const Figures *figures)
+{
+    for (size_t i = 0; i < COUNT_OF(FIGURES); i++) {
+        uint64_t value = *(const uint64_t *)((const char *)figures + FIGURES[i].offset);
+        execute(store,
+                "INSERT INTO figures VALUES (?1, ?2)"
+                " ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
+                VALUES(TEXT(FIGURES[i].name), NUMBER(value)));
+    }
+}
+
+void store_add_timeline_point(Store *store, uint64_t second, const Figures *figures)
+{
+    const Progress *progress = &figures->progress;
+    execute(store, "REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            VALUES(NUMBER(second), NUMBER(progress->workers), NUMBER(progress->execs),
+                   NUMBER(progress->programs), NUMBER(progress->valid), NUMBER(figures->timeouts),
+                   NUMBER(progress->edges), NUMBER(progress->corpus), NUMBER(progress->types),
+                   NUMBER(figures->signatures), NUMBER(progress->crashes)));
+}
+
+uint64_t store_high_water(Store *store, uint64_t worker)
+{
+    return query_number(store, "SELECT batch FROM workers WHERE id = ?", VALUES(NUMBER(worker)));
+}
+
+void store_note_batch(Store *store, const Batch *batch, uint64_t now)
+{
+    execute(store,
+            "INSERT INTO workers VALUES (?1, ?2, ?3, ?4, ?5, iif(?6, NULL, ?7))"
+            " ON CONFLICT DO UPDATE SET execs = execs + iif(?4 > batch, ?5, 0),"
+            " batch = max(batch, ?4), heard = excluded.heard",
+            VALUES(NUMBER(batch->worker), TEXT(batch->worker_name), NUMBER(batch->jobs),
+                   NUMBER(batch->number), NUMBER(batch->added.execs), NUMBER(batch->leaving),
+                   NUMBER(now)));
+}
+
+uint64_t store_expire_workers(Store *store, uint64_t since)
+{
+    execute(store, "UPDATE workers SET heard = NULL WHERE heard < ?",
+            VALUES(NUMBER(MIN(since, INT64_MAX))));
+    return query_number(store, "SELECT count(*) FROM workers WHERE heard IS NOT NULL", NULL);
+}

@@ -1,0 +1,60 @@
+/* One campaign's SQLite file: how it is opened, and the campaign as a whole. The headers beside
+ * this one have the rest. A Store is for one thread at a time; a file has one writer and any number
+ * of readers.
+ *
+ * All other calls go between store_begin() and store_commit(). They report no errors: after a
+ * failure they do nothing and find nothing, and the commit says what it was. */
+#pragma once
+
+#include "common/error.h"
+#include "proto/messages.h"
+
+typedef struct Store Store;
+
+/* All that the master knows of a build. */
+typedef struct {
+    char *target;
+    char *version;
+    char *hash;
+    char *extension;
+    uint32_t edge_count;
+} BuildFacts;
+
+typedef struct {
+    Progress progress;
+    uint64_t epoch;
+    uint64_t timeouts;
+    uint64_t attributes;
+    uint64_t signatures;
+    uint64_t hints;
+    uint64_t mutators;
+    uint64_t buckets;        /* with those of which only hits are known */
+    uint64_t hidden_crashes; /* flaky, or of a hidden class */
+    uint64_t revision;       /* of the attribute count that changed last */
+    uint64_t next_point;     /* the second at which the timeline gets one */
+} Figures;
+
+typedef enum { STORE_READ, STORE_WRITE } StoreAccess;
+
+/* The file appears whole or not at all. */
+bool store_create(const char *path, const BuildFacts *build, Error *error);
+/* Refuses, and leaves untouched, a file that is not a store of this version. */
+Store *store_open(const char *path, StoreAccess access, Error *error);
+void store_close(Store *store);
+
+void store_begin(Store *store);
+/* True once all is on the disk. Otherwise nothing is. */
+bool store_commit(Store *store, Error *error);
+
+void store_read_build(Store *store, BuildFacts *build);
+void build_facts_free(BuildFacts *build);
+void store_read_figures(Store *store, Figures *figures);
+void store_write_figures(Store *store, const Figures *figures);
+void store_add_timeline_point(Store *store, uint64_t second, const Figures *figures);
+
+/* The number of the worker's last stored batch, or 0. */
+uint64_t store_high_water(Store *store, uint64_t worker);
+/* Times are the master's clock_microseconds(). */
+void store_note_batch(Store *store, const Batch *batch, uint64_t now);
+/* Marks as gone those not heard since then, and returns how many are left. */
+uint64_t store_expire_workers(Store *store, uint64_t since);

@@ -1,0 +1,22 @@
+/* A campaign for reading, whether it runs or not: one unchanging picture of what is durable. The
+ * master's log cannot be trimmed while a view is open, so close it soon. */
+#pragma once
+
+#include "master/store/store.h"
+
+typedef struct {
+    char *name;
+    bool served; /* by a running master */
+    BuildFacts build;
+    Figures figures;
+    Store *store; /* within a transaction */
+} View;
+
+/* On failure there is nothing to close. */
+bool view_open(View *view, const char *folder, const char *campaign, Error *error);
+/* Fails if any read did, and then what was read may have gaps. */
+bool view_close(View *view, Error *error);
+
+/* Executions a second: of the last few seconds while there are workers, and otherwise overall. */
+double progress_speed(const Progress *progress);
+double progress_valid_rate(const Progress *progress);

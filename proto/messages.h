@@ -1,0 +1,100 @@
+/* What a worker asks and the master answers: Hello gets a Welcome, a Batch gets a Receipt, and
+ * either may get a Refusal. An unpacked message owns what it holds; one to be packed may borrow. */
+#pragma once
+
+#include "proto/packing.h"
+
+enum {
+    PROTOCOL_VERSION = 1,
+    MESSAGE_SIZE_MAX = 16 * 1024 * 1024,
+    CAMPAIGNS_MAX = 256,
+    WORKER_JOBS_MAX = 4096,
+};
+
+typedef struct {
+    char *name;
+    char *build;  /* its hash */
+    char *folder; /* of the build, on the master's machine */
+} CampaignOffer;
+
+typedef struct {
+    CampaignOffer *campaigns;
+} Welcome;
+
+/* How far a worker has read. It means nothing in another epoch; {0} is the start of any. */
+typedef struct {
+    uint64_t epoch;
+    uint64_t records;
+    uint64_t totals;
+} Cursor;
+
+typedef struct {
+    char *campaign;
+    char *build;
+    uint64_t worker; /* random, and new at each start */
+    char *worker_name;
+    uint32_t jobs;
+    uint64_t number;       /* from 1; a batch that is sent again keeps its number and contents */
+    uint64_t microseconds; /* for which the worker fuzzed this campaign since its last batch */
+    bool leaving;
+    bool wants_totals;
+    Cursor cursor;
+    Buffer records; /* a page */
+    Counters added;
+} Batch;
+
+/* The figures of the status line. */
+typedef struct {
+    uint64_t microseconds;
+    uint64_t workers;
+    uint64_t execs;
+    uint64_t recent_speed; /* executions a second */
+    uint64_t programs;
+    uint64_t valid;
+    uint64_t edges;
+    uint64_t edges_total;
+    uint64_t corpus;
+    uint64_t types;
+    uint64_t crashes; /* those in the default list */
+} Progress;
+
+/* Says that the batch is durable. */
+typedef struct {
+    uint64_t number;
+    Cursor cursor;
+    bool more;             /* waits beyond the cursor */
+    uint32_t milliseconds; /* until the next batch */
+    Buffer records;        /* a page of what others found */
+    Counters totals;       /* if they were wanted; of the attributes, those that changed */
+    Progress progress;
+} Receipt;
+
+typedef struct {
+    char *reason;
+    bool lasting; /* asking again will not help */
+} Refusal;
+
+typedef enum {
+    MESSAGE_REFUSAL,
+    MESSAGE_HELLO,
+    MESSAGE_WELCOME,
+    MESSAGE_BATCH,
+    MESSAGE_RECEIPT,
+    MESSAGE_KIND_COUNT,
+} MessageKind;
+
+typedef struct {
+    MessageKind kind;
+    union {
+        Refusal refusal;
+        Welcome welcome;
+        Batch batch;
+        Receipt receipt;
+    };
+} Message;
+
+/* Replaces what `packed` holds. The master's answers go with the token "". */
+bool message_pack(const Message *message, const char *token, Buffer *packed, Error *error);
+/* Checks the version and the token before it reads on. On failure there is nothing to free. */
+bool message_unpack(Message *message, Scanner bytes, const char *token, Error *error);
+void message_free(Message *message);
