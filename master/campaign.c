@@ -26,8 +26,7 @@ struct Campaign {
     BuildFacts build;
     Figures figures;
     Stopwatch stopwatch;
-    bool *reached;
-    bool reached_is_stale; /* it may hold edges of a commit that failed */
+    bool *reached; /* NULL until it is read, and again after a commit that failed */
     Rng rng;
 };
 
@@ -48,8 +47,6 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
         campaign_close(campaign);
         return NULL;
     }
-    campaign->reached = allocate(campaign->build.edge_count);
-    campaign->reached_is_stale = true;
     stopwatch_reset(&campaign->stopwatch, &campaign->figures.progress, now);
     random_bytes(&campaign->rng, sizeof campaign->rng);
     return campaign;
@@ -73,6 +70,12 @@ const Figures *campaign_figures(const Campaign *campaign)
     return &campaign->figures;
 }
 
+/* A build that lists no edges may still have an interpreter that counts its own. */
+static uint32_t edge_limit(const Campaign *campaign)
+{
+    return campaign->build.edge_count > 0 ? campaign->build.edge_count : EDGES_MAX;
+}
+
 bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error)
 {
     const Batch *batch = &delivery->request.batch;
@@ -81,7 +84,7 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
                     batch->campaign, campaign->build.hash, batch->build);
     array_each (record, delivery->records) {
         const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
-        if (arrlen(edges) > 0 && arrlast(edges) >= campaign->build.edge_count)
+        if (arrlen(edges) > 0 && arrlast(edges) >= edge_limit(campaign))
             return fail(error, "a program reaches edge %u, and the build has %u", arrlast(edges),
                         campaign->build.edge_count);
     }
@@ -176,9 +179,9 @@ static void write_figures(Campaign *campaign, uint64_t now)
 
 static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
 {
-    if (campaign->reached_is_stale) {
-        memset(campaign->reached, false, campaign->build.edge_count);
-        store_read_edges(campaign->store, campaign->reached, campaign->build.edge_count);
+    if (!campaign->reached) {
+        campaign->reached = allocate(edge_limit(campaign));
+        store_read_edges(campaign->store, campaign->reached, edge_limit(campaign));
     }
     array_each (delivery, deliveries) {
         const Batch *batch = &(*delivery)->request.batch;
@@ -200,8 +203,9 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     store_begin(campaign->store);
     write_all(campaign, deliveries, now);
     bool ok = store_commit(campaign->store, error);
-    campaign->reached_is_stale = !ok;
     if (!ok) {
+        free(campaign->reached);
+        campaign->reached = NULL;
         campaign->figures = figures;
         campaign->stopwatch = stopwatch;
     }

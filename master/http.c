@@ -58,8 +58,7 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, Response
 
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
-                              size_t *upload_size, /* NOLINT(readability-non-const-parameter) */
-                              void **state)
+                              size_t *upload_size, void **state)
 {
     (void)version, (void)upload, (void)upload_size, (void)state;
     const Http *http = context;

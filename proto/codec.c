@@ -1,5 +1,4 @@
 /* Recursion here follows the shapes, which are constant, and never the data. */
-/* NOLINTBEGIN(misc-no-recursion) */
 #include "proto/codec.h"
 
 #include <msgpack.h>
@@ -208,4 +207,3 @@ void shape_free(const Shape *shape, void *value)
         arrfree(*pointer);
     }
 }
-/* NOLINTEND(misc-no-recursion) */

@@ -1,0 +1,148 @@
+#include "worker/crew.h"
+
+#include "common/clock.h"
+#include "common/containers.h"
+#include "common/rng.h"
+#include "worker/fuzz/fuzzer.h"
+#include "worker/turns.h"
+
+enum { TURN_MICROSECONDS = 2 * 1000 * 1000 };
+
+typedef struct {
+    Crew *crew;
+    Assignment *assignment;
+    uint64_t seed;
+    pthread_t thread;
+    bool started, fuzzing, failed;
+    Error error;
+    size_t place; /* in the replica's journal */
+    uint64_t totals_version;
+    uint64_t turn_ends;
+} FuzzThread;
+
+struct Crew {
+    FuzzThread *threads;
+    Turns turns;
+    atomic_bool *stop;
+    _Atomic uint64_t *first_execution;
+};
+
+static void begin_turn(FuzzThread *thread)
+{
+    outbox_clock(thread->assignment->channel.outbox, +1);
+    thread->turn_ends = clock_microseconds() + TURN_MICROSECONDS;
+    thread->fuzzing = true;
+}
+
+static void end_turn(FuzzThread *thread)
+{
+    outbox_clock(thread->assignment->channel.outbox, -1);
+    thread->fuzzing = false;
+}
+
+static void publish(void *context, Record *record)
+{
+    Channel *channel = &((FuzzThread *)context)->assignment->channel;
+    outbox_add(channel->outbox, record);
+    replica_add(channel->replica, record);
+}
+
+static const Record *next(void *context)
+{
+    FuzzThread *thread = context;
+    return replica_next(thread->assignment->channel.replica, &thread->place);
+}
+
+/* A fuzzer counts often and between executions, which makes this the place to pause it. */
+static void count(void *context, Counters *added)
+{
+    FuzzThread *thread = context;
+    Turns *turns = &thread->crew->turns;
+    outbox_count(thread->assignment->channel.outbox, added);
+    if (!thread->fuzzing || clock_microseconds() < thread->turn_ends || !turns_are_awaited(turns))
+        return;
+    end_turn(thread);
+    turns_give(turns);
+    turns_take(turns);
+    begin_turn(thread);
+}
+
+static bool totals(void *context, Counters *copy)
+{
+    FuzzThread *thread = context;
+    return replica_totals(thread->assignment->channel.replica, &thread->totals_version, copy);
+}
+
+static bool fuzz(FuzzThread *thread)
+{
+    Crew *crew = thread->crew;
+    Exchange exchange = {thread, publish, next, count, totals};
+    Fuzzer *fuzzer =
+        fuzzer_new(thread->assignment->build, exchange, thread->seed, crew->stop, &thread->error);
+    /* A start that `stop` cut short is no failure. */
+    if (!fuzzer)
+        return *crew->stop;
+    uint64_t never = 0;
+    atomic_compare_exchange_strong(crew->first_execution, &never, clock_microseconds());
+    begin_turn(thread);
+    bool ok = fuzzer_run(fuzzer, &thread->error);
+    end_turn(thread);
+    fuzzer_free(fuzzer);
+    return ok;
+}
+
+static void *run_thread(void *argument)
+{
+    FuzzThread *thread = argument;
+    Crew *crew = thread->crew;
+    turns_take(&crew->turns);
+    thread->failed = !*crew->stop && !fuzz(thread);
+    *crew->stop = true;
+    turns_end(&crew->turns);
+    return NULL;
+}
+
+static void start_thread(FuzzThread *thread)
+{
+    int result = pthread_create(&thread->thread, NULL, run_thread, thread);
+    thread->started = result == 0;
+    if (thread->started)
+        return;
+    fail(&thread->error, "cannot start a thread: %s; ask for fewer --jobs", strerror(result));
+    thread->failed = true;
+    *thread->crew->stop = true;
+}
+
+Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, atomic_bool *stop,
+                 _Atomic uint64_t *first_execution)
+{
+    Crew *crew = allocate(sizeof *crew);
+    *crew = (Crew){.stop = stop, .first_execution = first_execution};
+    turns_init(&crew->turns, jobs);
+    Rng seeds = {seed};
+    while (assignments && arrlenu(crew->threads) < jobs)
+        array_each (assignment, assignments)
+            arrput(crew->threads, ((FuzzThread){crew, assignment, rng_next(&seeds)}));
+    array_each (thread, crew->threads)
+        if (!*stop)
+            start_thread(thread);
+    return crew;
+}
+
+bool crew_finish(Crew *crew, Error *error)
+{
+    bool ok = true;
+    *crew->stop = true;
+    turns_end(&crew->turns);
+    array_each (thread, crew->threads) {
+        if (thread->started)
+            pthread_join(thread->thread, NULL);
+        if (ok && thread->failed)
+            ok = fail(error, "cannot fuzz '%s': %s", thread->assignment->channel.campaign,
+                      thread->error.message);
+    }
+    turns_free(&crew->turns);
+    arrfree(crew->threads);
+    free(crew);
+    return ok;
+}

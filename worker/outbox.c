@@ -1,0 +1,122 @@
+#include "worker/outbox.h"
+
+#include <pthread.h>
+
+#include "common/clock.h"
+#include "common/containers.h"
+#include "common/log.h"
+#include "worker/tally.h"
+
+enum { PAGES_MAX = 64, PAGES_WITH_CRASHES_MAX = 2 * PAGES_MAX };
+
+struct Outbox {
+    pthread_mutex_t lock;
+    Buffer *pages; /* the oldest first */
+    Tally tally;
+    AttributeCount *released;
+    int threads;           /* that are fuzzing */
+    uint64_t timed_until;  /* by clock_microseconds() */
+    uint64_t microseconds; /* with any thread fuzzing */
+    bool warned_of_bounds, warned_of_room;
+};
+
+Outbox *outbox_new(void)
+{
+    Outbox *outbox = allocate(sizeof *outbox);
+    pthread_mutex_init(&outbox->lock, NULL);
+    return outbox;
+}
+
+void outbox_free(Outbox *outbox)
+{
+    array_each (page, outbox->pages)
+        buffer_free(page);
+    arrfree(outbox->pages);
+    tally_free(&outbox->tally);
+    counters_free(&(Counters){.attributes = outbox->released});
+    pthread_mutex_destroy(&outbox->lock);
+    free(outbox);
+}
+
+static void warn_once(bool *warned, const char *reason)
+{
+    if (!*warned)
+        log_line(LOG_WARNING, "not every find will reach the master: %s", reason);
+    *warned = true;
+}
+
+static void add_packed(Outbox *outbox, const Buffer *packed, bool is_crash)
+{
+    if (arrlen(outbox->pages) > (is_crash ? PAGES_WITH_CRASHES_MAX : PAGES_MAX)) {
+        warn_once(&outbox->warned_of_room, "too many are waiting for it");
+        return;
+    }
+    if (arrlen(outbox->pages) == 0 || arrlast(outbox->pages).size >= PAGE_SIZE_FULL)
+        arrput(outbox->pages, (Buffer){0});
+    buffer_add(&arrlast(outbox->pages), packed->data, packed->size);
+}
+
+void outbox_add(Outbox *outbox, const Record *record)
+{
+    Buffer packed = {0};
+    Error error;
+    bool fits = record_pack(record, &packed, &error);
+    pthread_mutex_lock(&outbox->lock);
+    if (fits)
+        add_packed(outbox, &packed, record->kind == RECORD_CRASH);
+    else
+        warn_once(&outbox->warned_of_bounds, error.message);
+    pthread_mutex_unlock(&outbox->lock);
+    buffer_free(&packed);
+}
+
+void outbox_count(Outbox *outbox, Counters *added)
+{
+    pthread_mutex_lock(&outbox->lock);
+    tally_add(&outbox->tally, added);
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+static void update_time(Outbox *outbox)
+{
+    uint64_t now = clock_microseconds();
+    if (outbox->threads > 0)
+        outbox->microseconds += now - outbox->timed_until;
+    outbox->timed_until = now;
+}
+
+void outbox_clock(Outbox *outbox, int change)
+{
+    pthread_mutex_lock(&outbox->lock);
+    update_time(outbox);
+    outbox->threads += change;
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+void outbox_release_attributes(Outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    AttributeCount *counts = tally_take_attributes(&outbox->tally);
+    array_each (count, counts)
+        arrput(outbox->released, *count);
+    pthread_mutex_unlock(&outbox->lock);
+    arrfree(counts);
+}
+
+bool outbox_fill(Outbox *outbox, Batch *batch)
+{
+    pthread_mutex_lock(&outbox->lock);
+    update_time(outbox);
+    batch->microseconds = outbox->microseconds;
+    outbox->microseconds = 0;
+    if (arrlen(outbox->pages) > 0) {
+        batch->records = outbox->pages[0];
+        arrdel(outbox->pages, 0);
+    }
+    batch->added = tally_take_rest(&outbox->tally);
+    while (arrlen(outbox->released) > 0 && arrlen(batch->added.attributes) < ATTRIBUTE_COUNTS_MAX)
+        arrput(batch->added.attributes, arrpop(outbox->released));
+    bool more = arrlen(outbox->pages) > 0 || arrlen(outbox->released) > 0;
+    pthread_mutex_unlock(&outbox->lock);
+    return more;
+}

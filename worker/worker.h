@@ -1,0 +1,28 @@
+/* A node's worker: fuzz threads for the master's campaigns, and one more thread for the sync. These
+ * calls are for the thread that started it, and only the last one waits. */
+#pragma once
+
+#include "proto/messages.h"
+
+typedef struct Worker Worker;
+
+typedef struct {
+    const char *join_file;
+    const char *campaign; /* NULL: all that the master serves. It must outlive the worker. */
+    unsigned jobs;
+    uint64_t seed;
+    unsigned grace_seconds; /* for which, once stopped, it waits for a master that is slow */
+} WorkerPlan;
+
+Worker *worker_start(const WorkerPlan *plan, Error *error);
+/* By clock_microseconds(); 0 until then. */
+uint64_t worker_first_execution(const Worker *worker);
+/* A campaign as the master last acknowledged it, or false past the last. The name lives as long as
+ * the worker. */
+bool worker_progress(Worker *worker, size_t index, const char **campaign, Progress *progress);
+
+/* Has it stop fuzzing, hand in all that it found, and end. It also ends if it cannot go on. */
+void worker_stop(Worker *worker);
+bool worker_has_ended(const Worker *worker);
+/* Stops it, waits, and frees it. Fails if it could not fuzz, or could not hand everything in. */
+bool worker_finish(Worker *worker, Error *error);
