@@ -26,7 +26,7 @@ void print_harmless(const char *text, FILE *stream)
     }
 }
 
-static int terminal_columns(void)
+int console_columns(void)
 {
     struct winsize size;
     bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
@@ -36,7 +36,7 @@ static int terminal_columns(void)
 static void draw_live_line(void)
 {
     /* A line that wrapped could not be erased. */
-    fprintf(stderr, "%.*s", terminal_columns() - 1, live_line);
+    fprintf(stderr, "%.*s", console_columns() - 1, live_line);
     fflush(stderr);
 }
 

@@ -8,6 +8,7 @@
 /* Makes the console the sink of common/log.h. */
 void console_open(void);
 bool console_is_live(void);
+int console_columns(void);
 /* Replaces the live line, cut to the terminal's width. "" removes it. */
 void console_show(const char *line);
 

@@ -4,6 +4,7 @@
 
 #include "common/containers.h"
 #include "master/buckets.h"
+#include "master/home.h"
 
 static json_t *rounded(double value, int decimals)
 {
@@ -27,6 +28,7 @@ static json_t *campaign_document(const View *view)
         {"execs_per_second", rounded(progress_speed(progress), 1)},
         {"valid_rate", rounded(progress_valid_rate(progress), 4)},
         {"timeouts", json_count(figures->timeouts)},
+        {"has_coverage", json_boolean(progress_has_coverage(progress))},
         {"edges", json_count(progress->edges)},
         {"edges_total", json_count(progress->edges_total)},
         {"corpus", json_count(progress->corpus)},
@@ -62,32 +64,31 @@ json_t *bucket_document(const Bucket *bucket)
     return json_members(members);
 }
 
-typedef void Lister(const View *view, json_t *list);
+static bool add_campaign(json_t *list, const char *folder, const char *name, Error *error)
+{
+    View view;
+    if (!view_open(&view, folder, name, error))
+        return false;
+    json_array_append_new(list, campaign_document(&view));
+    return view_close(&view, error);
+}
 
-static json_t *gather(const char *key, Lister *add, const char *folder, char *const *campaigns,
-                      Error *error)
+json_t *campaigns_document(const char *folder, Error *error)
+{
+    char **names;
+    json_t *list = json_array();
+    bool ok = home_campaigns(folder, &names, error);
+    array_each (name, names)
+        ok = ok && add_campaign(list, folder, *name, error);
+    strings_free(names);
+    json_t *document = ok ? json_pack("{sO}", "campaigns", list) : NULL;
+    json_decref(list);
+    return document;
+}
+
+json_t *crashes_document(const View *view, bool all)
 {
     json_t *list = json_array();
-    array_each (name, campaigns) {
-        View view;
-        bool opened = view_open(&view, folder, *name, error);
-        if (opened)
-            add(&view, list);
-        if (!opened || !view_close(&view, error)) {
-            json_decref(list);
-            return NULL;
-        }
-    }
-    return json_pack("{so}", key, list);
-}
-
-static void add_campaign(const View *view, json_t *list)
-{
-    json_array_append_new(list, campaign_document(view));
-}
-
-static void add_buckets(const View *view, bool all, json_t *list)
-{
     Bucket *buckets = store_read_buckets(view->store, all);
     array_each (bucket, buckets) {
         json_t *crash = bucket_document(bucket);
@@ -95,24 +96,5 @@ static void add_buckets(const View *view, bool all, json_t *list)
         json_array_append_new(list, crash);
     }
     buckets_free(buckets);
-}
-
-static void add_listed_crashes(const View *view, json_t *list)
-{
-    add_buckets(view, false, list);
-}
-
-static void add_all_crashes(const View *view, json_t *list)
-{
-    add_buckets(view, true, list);
-}
-
-json_t *campaigns_document(const char *folder, char *const *campaigns, Error *error)
-{
-    return gather("campaigns", add_campaign, folder, campaigns, error);
-}
-
-json_t *crashes_document(const char *folder, char *const *campaigns, bool all, Error *error)
-{
-    return gather("crashes", all ? add_all_crashes : add_listed_crashes, folder, campaigns, error);
+    return json_pack("{so}", "crashes", list);
 }

@@ -5,9 +5,10 @@
 #include "master/store/crashes.h"
 #include "master/view.h"
 
-/* {"campaigns": [...]} and {"crashes": [...]} for a growable array of names; NULL on failure. */
-json_t *campaigns_document(const char *folder, char *const *campaigns, Error *error);
-json_t *crashes_document(const char *folder, char *const *campaigns, bool all, Error *error);
+/* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
+json_t *campaigns_document(const char *folder, Error *error);
+/* {"crashes": [...]}: those that are listed, or all. */
+json_t *crashes_document(const View *view, bool all);
 /* One entry of "crashes". */
 json_t *bucket_document(const Bucket *bucket);
 

@@ -56,14 +56,26 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, Response
     return result;
 }
 
+static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind;
+    json_object_set_new(query, name, json_text(value ? value : ""));
+    return MHD_YES;
+}
+
 static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
                               size_t *upload_size, void **state)
 {
     (void)version, (void)upload, (void)upload_size, (void)state;
     const Http *http = context;
-    Request request = {http->folder, method, path, has_token(http, connection)};
-    return send_response(connection, routes_answer(&request));
+    json_t *query = json_object();
+    MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
+    Request request = {http->folder, method, path, query, has_token(http, connection)};
+    Response response = routes_answer(&request);
+    json_decref(query);
+    return send_response(connection, response);
 }
 
 /* Returns a listening socket and sets the port that it got, or returns -1 and sets errno. */

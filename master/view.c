@@ -47,3 +47,8 @@ double progress_valid_rate(const Progress *progress)
 {
     return progress->programs ? MIN((double)progress->valid / (double)progress->programs, 1) : 0;
 }
+
+bool progress_has_coverage(const Progress *progress)
+{
+    return progress->edges_total > 0 || progress->edges > 0;
+}

@@ -20,3 +20,5 @@ bool view_close(View *view, Error *error);
 /* Executions a second: of the last few seconds while there are workers, and otherwise overall. */
 double progress_speed(const Progress *progress);
 double progress_valid_rate(const Progress *progress);
+/* An interpreter that counts its own edges has no known total, but has reached some. */
+bool progress_has_coverage(const Progress *progress);

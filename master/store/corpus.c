@@ -30,10 +30,16 @@ void store_read_edges(Store *store, bool *reached, uint32_t edge_count)
             reached[row_number(&rows, 0)] = true;
 }
 
-void store_each_source(Store *store, SourceVisitor *visit, void *context)
+void store_each_source(Store *store, uint64_t after, uint32_t limit, SourceVisitor *visit,
+                       void *context)
 {
-    Rows rows = query(store, "SELECT id, second, source FROM programs ORDER BY number", NULL);
-    while (rows_next(&rows))
-        if (!visit(row_number(&rows, 0), row_number(&rows, 1), row_bytes(&rows, 2), context))
-            rows_end(&rows);
+    Rows rows = query(store,
+                      "SELECT number, id, second, source FROM programs WHERE number > ?"
+                      " ORDER BY number LIMIT ?",
+                      VALUES(NUMBER(after), NUMBER(limit)));
+    while (rows_next(&rows)) {
+        StoredSource program = {row_number(&rows, 0), row_number(&rows, 1), row_number(&rows, 2),
+                                row_bytes(&rows, 3)};
+        visit(&program, context);
+    }
 }

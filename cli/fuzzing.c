@@ -1,0 +1,54 @@
+#include "cli/fuzzing.h"
+
+#include <inttypes.h>
+#include <sys/resource.h>
+
+#include "cli/supervisor.h"
+#include "cli/wording.h"
+#include "common/cores.h"
+#include "common/log.h"
+#include "common/rng.h"
+
+/* A master in this process is only ever slow; another may be gone for good. */
+enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5 };
+
+const Flag JOBS_FLAG = {
+    "--jobs", FLAG_NUMBER, "N", "cores to fuzz on (default: all that this process may use)",
+    .least = 1, .most = WORKER_JOBS_MAX,
+};
+const Flag TIME_FLAG = {"--time", FLAG_DURATION, "DURATION",
+                        "stop after 90, 90s, 10m, 1h30m, 90d... (default: at Ctrl-C)"};
+const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .most = UINT64_MAX};
+
+/* Every job keeps several interpreters, and the usual soft limit is too low for a large node. */
+static void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+                        const Arguments *arguments, Error *error)
+{
+    uint32_t any_seed;
+    random_bytes(&any_seed, sizeof any_seed);
+    WorkerPlan plan = {
+        .join_file = join_file,
+        .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
+        .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
+        .seed = flag_number(arguments, &SEED_FLAG, any_seed),
+        .grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS,
+    };
+    uint64_t seconds = flag_number(arguments, &TIME_FLAG, 0);
+    allow_many_descriptors();
+    catch_stop_signals();
+    Worker *worker = worker_start(&plan, error);
+    if (!worker)
+        return false;
+    log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
+             phrase_amount(plan.jobs, "job", "jobs").text, plan.seed,
+             seconds ? "for " : "until Ctrl-C", seconds ? flag_text(arguments, &TIME_FLAG) : "");
+    supervise(&(Supervised){loop, master, worker, seconds});
+    return worker_finish(worker, error);
+}

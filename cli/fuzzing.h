@@ -1,0 +1,11 @@
+/* What `run` and `worker` share: a worker as the flags describe it. */
+#pragma once
+
+#include "cli/command.h"
+#include "master/master.h"
+
+extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG;
+
+/* Fuzzes until it is stopped. `master` is the one on this loop, or NULL. */
+bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+                        const Arguments *arguments, Error *error);

@@ -1,0 +1,196 @@
+#include "cli/hosting.h"
+
+#include "cli/overview.h"
+#include "cli/reader.h"
+#include "cli/table.h"
+#include "cli/wording.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "master/buckets.h"
+#include "master/home.h"
+#include "master/routes.h"
+#include "worker/target/target.h"
+
+const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",
+                        "serve HTTP here (default: 127.0.0.1:7732, or the next free port)"};
+const Flag LISTEN_FLAG = {"--listen", FLAG_ADDRESS, "HOST:PORT",
+                          "take workers here (default: a socket in DIR)"};
+
+bool hosting_check(const Arguments *arguments, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    array_each (name, arguments->operands) {
+        bool resumes = campaign_name_check(*name, error) && home_has_campaign(folder, *name);
+        if (!resumes && (!target_exists(*name, error) || !campaign_name_check(*name, error)))
+            return false;
+        for (const char **earlier = arguments->operands; earlier < name; earlier++)
+            if (strcmp(*earlier, *name) == 0)
+                return fail(error, "'%s' is named twice; --jobs says how many cores to use", *name);
+    }
+    return true;
+}
+
+static void announce_crash(const char *campaign, const CrashRecord *crash, void *context)
+{
+    (void)context;
+    Buffer place = {0};
+    array_each (frame, crash->frames)
+        buffer_printf(&place, "%s%s", place.size > 0 ? " < " : " in ", *frame);
+    log_line(LOG_PROGRESS, "%s: new crash %s: %s (%s)%s", campaign, crash_id(crash->bucket).text,
+             crash->kind, crash_class_name(crash->class), buffer_string(&place));
+    buffer_free(&place);
+}
+
+static bool keep_build(const Build *build, const char *folder, Error *error)
+{
+    char *path = home_build_path(folder, build->hash);
+    char *builds = home_build_path(folder, "");
+    bool ok = folder_make(builds, error) && build_copy(build, path, error);
+    free(builds);
+    free(path);
+    return ok;
+}
+
+static bool begin(Master *master, const char *folder, const char *name, Error *error)
+{
+    Build *build = target_build(name, error);
+    if (!build)
+        return false;
+    BuildFacts facts = {build->target, build->version, build->hash, build->extension,
+                        build->edge_count};
+    bool ok = keep_build(build, folder, error) && master_serve(master, name, &facts, error);
+    if (ok)
+        log_line(LOG_PROGRESS, "%s: new campaign in %s, on version %s", name, folder,
+                 build->version);
+    build_close(build);
+    return ok;
+}
+
+/* Edges mean something only within one build, so no other will do. */
+static bool replace_lost_build(const CampaignOffer *offer, const char *folder, Error *error)
+{
+    Build *build = target_build(offer->name, error);
+    bool ok = build &&
+              (strcmp(build->hash, offer->build) == 0 ||
+               fail(error, "the target now builds differently; start anew with another --dir")) &&
+              keep_build(build, folder, error);
+    build_close(build);
+    return ok || fail_within(error, "%s is missing", offer->folder);
+}
+
+static bool check_build(const CampaignOffer *offer, const char *folder, Error *error)
+{
+    if (!file_exists(offer->folder))
+        return replace_lost_build(offer, folder, error);
+    Build *build = build_open(offer->folder, error);
+    bool ok = build && build_verify(build, error);
+    build_close(build);
+    return ok || fail(error, "%s; remove that folder to have it copied again", error->message);
+}
+
+static bool resume(Master *master, const char *folder, const char *name, Error *error)
+{
+    if (!master_serve(master, name, NULL, error))
+        return false;
+    const Served *served = &arrlast(master_served(master));
+    if (!check_build(&served->offer, folder, error))
+        return fail_within(error, "cannot resume campaign '%s'", name);
+    const Progress *progress = &campaign_figures(served->campaign)->progress;
+    log_line(LOG_PROGRESS, "%s: resuming the campaign in %s after %s, with %s and %s", name, folder,
+             phrase_duration((double)progress->microseconds / 1e6).text,
+             phrase_amount(progress->corpus, "program", "programs").text,
+             phrase_amount(progress->crashes, "crash", "crashes").text);
+    return true;
+}
+
+static const Address *address_of(const Arguments *arguments, const Flag *flag, Address *address)
+{
+    Error checked_already;
+    const char *text = flag_text(arguments, flag);
+    return text && address_parse(address, text, &checked_already) ? address : NULL;
+}
+
+Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    Address listen, http;
+    MasterPlan plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
+                       address_of(arguments, &HTTP_FLAG, &http), announce_crash};
+    Master *master = master_open(loop, &plan, error);
+    bool ok = master;
+    array_each (name, arguments->operands)
+        ok = ok && (home_has_campaign(folder, *name) ? resume : begin)(master, folder, *name, error);
+    if (!ok || !master_invite(master, error)) {
+        master_close(master);
+        return NULL;
+    }
+    const Address *served = master_http_address(master);
+    log_line(LOG_PROGRESS, "HTTP API: http://%s:%u" CAMPAIGNS_PATH, served->host, served->port);
+    return master;
+}
+
+static void suggest(Table *table, const Arguments *arguments, const char *words,
+                    const char *campaign, const char *purpose)
+{
+    Buffer line = {0};
+    buffer_printf(&line, "  specular %s", words);
+    if (campaign)
+        buffer_printf(&line, " --campaign %s", campaign);
+    if (flag_given(arguments, &DIR_FLAG)) {
+        buffer_add_string(&line, " --dir ");
+        add_shell_word(&line, flag_text(arguments, &DIR_FLAG));
+    }
+    table_add(table, line.data);
+    table_add(table, purpose);
+    buffer_free(&line);
+}
+
+static void print_next_steps(const Arguments *arguments, const char *command, const json_t *best,
+                             bool has_company)
+{
+    const char *campaign = has_company ? member_text(best, "name") : NULL;
+    Table table = {.columns = 2};
+    if (member_count(best, "crashes") > 0) {
+        suggest(&table, arguments, "crashes", NULL, "# list the crashes");
+        suggest(&table, arguments, "export crashes crashes", campaign, "# write their scripts");
+    } else {
+        suggest(&table, arguments, "export corpus corpus", campaign, "# write the programs");
+    }
+    Buffer again = {0};
+    buffer_add_string(&again, command);
+    array_each (name, arguments->operands)
+        buffer_printf(&again, " %s", *name);
+    suggest(&table, arguments, again.data, NULL, "# carry on from here");
+    buffer_free(&again);
+    puts("\nNext:");
+    table_print(&table);
+}
+
+static bool is_operand(const Arguments *arguments, const char *word)
+{
+    array_each (operand, arguments->operands)
+        if (strcmp(*operand, word) == 0)
+            return true;
+    return false;
+}
+
+bool hosting_summarize(const Arguments *arguments, const char *command, Error *error)
+{
+    json_t *campaigns = read_campaigns(arguments, error);
+    if (!campaigns)
+        return false;
+    const json_t *best = NULL;
+    for (size_t i = 0; i < json_array_size(campaigns); i++) {
+        const json_t *campaign = json_array_get(campaigns, i);
+        if (!is_operand(arguments, member_text(campaign, "name")))
+            continue;
+        putchar('\n');
+        print_overview(campaign);
+        if (!best || member_count(campaign, "crashes") > member_count(best, "crashes"))
+            best = campaign;
+    }
+    print_next_steps(arguments, command, best, json_array_size(campaigns) > 1);
+    json_decref(campaigns);
+    return true;
+}

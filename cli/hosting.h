@@ -1,0 +1,14 @@
+/* What `run` and `master` share: a master with a campaign for each target among the operands. */
+#pragma once
+
+#include "cli/command.h"
+#include "master/master.h"
+
+extern const Flag HTTP_FLAG, LISTEN_FLAG;
+
+/* Whether each operand is a target, or a campaign that DIR has. It changes nothing. */
+bool hosting_check(const Arguments *arguments, Error *error);
+/* Claims DIR and the ports, then builds what it must, and makes or resumes the campaigns. */
+Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error);
+/* Once the master has closed, prints the figures and what to type next. */
+bool hosting_summarize(const Arguments *arguments, const char *command, Error *error);

@@ -1,0 +1,46 @@
+#include "cli/hosting.h"
+#include "cli/supervisor.h"
+#include "cli/wording.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "master/home.h"
+
+static void tell_how_to_join(const char *folder)
+{
+    char *path = home_join_path(folder);
+    Buffer word = {0};
+    add_shell_word(&word, path);
+    log_line(LOG_PROGRESS, "add workers with: specular worker --join %s", word.data);
+    buffer_free(&word);
+    free(path);
+}
+
+static ExitStatus serve(const Arguments *arguments, Error *error)
+{
+    if (!hosting_check(arguments, error))
+        return EXIT_USAGE;
+    uv_loop_t *loop = uv_default_loop();
+    Master *master = hosting_open(loop, arguments, error);
+    bool opened = master;
+    if (opened) {
+        catch_stop_signals();
+        tell_how_to_join(flag_text(arguments, &DIR_FLAG));
+        supervise(&(Supervised){loop, master});
+    }
+    master_close(master);
+    loop_close(loop);
+    return opened && hosting_summarize(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command MASTER_COMMAND = {
+    .name = "master",
+    .operands = "TARGET...",
+    .least_operands = 1,
+    .most_operands = CAMPAIGNS_MAX,
+    .summary = "Keep campaigns for workers to join, and fuzz nothing itself",
+    .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
+               "it is away, and hand in their finds when it is back.\n",
+    .example = "specular master mruby --listen 127.0.0.1:7700",
+    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &HTTP_FLAG),
+    .run = serve,
+};

@@ -1,0 +1,34 @@
+#include "cli/fuzzing.h"
+#include "cli/hosting.h"
+#include "cli/supervisor.h"
+#include "master/home.h"
+#include "worker/exec/sandbox.h"
+
+static ExitStatus run(const Arguments *arguments, Error *error)
+{
+    if (!hosting_check(arguments, error))
+        return EXIT_USAGE;
+    if (!sandbox_check(error))
+        return EXIT_FAILED;
+    uv_loop_t *loop = uv_default_loop();
+    char *join_file = home_join_path(flag_text(arguments, &DIR_FLAG));
+    Master *master = hosting_open(loop, arguments, error);
+    bool ok = master && fuzz_until_stopped(loop, master, join_file, arguments, error);
+    master_close(master);
+    loop_close(loop);
+    free(join_file);
+    return ok && hosting_summarize(arguments, "run", error) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command RUN_COMMAND = {
+    .name = "run",
+    .operands = "TARGET...",
+    .least_operands = 1,
+    .most_operands = CAMPAIGNS_MAX,
+    .summary = "Fuzz interpreters on this machine",
+    .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
+               "jobs equally. Ctrl-C saves everything, and running again resumes.\n",
+    .example = "specular run mruby --time 10m",
+    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG),
+    .run = run,
+};

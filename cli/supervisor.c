@@ -1,0 +1,116 @@
+#include "cli/supervisor.h"
+
+#include <signal.h>
+
+#include "cli/console.h"
+#include "cli/ticker.h"
+#include "common/clock.h"
+#include "common/containers.h"
+
+enum {
+    SECOND = 1000 * 1000,
+    GLANCE_MILLISECONDS = 50,
+    GLANCES_A_REDRAW = 5,
+    /* Workers that got the same signal as their master need it for their last batch. */
+    LINGER_MICROSECONDS = 1200 * 1000,
+};
+
+typedef struct {
+    Supervised work;
+    Ticker ticker;
+    uint64_t glances;
+    uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
+} Supervisor;
+
+static volatile sig_atomic_t signalled;
+
+static void note_signal(int number)
+{
+    signalled = number;
+}
+
+/* A second signal changes nothing: timeout(1) and Slurm send theirs twice. */
+void catch_stop_signals(void)
+{
+    struct sigaction stop = {.sa_handler = note_signal, .sa_flags = SA_RESTART}, hang_up;
+    sigaction(SIGINT, &stop, NULL);
+    sigaction(SIGTERM, &stop, NULL);
+    sigaction(SIGHUP, NULL, &hang_up);
+    if (hang_up.sa_handler != SIG_IGN)
+        sigaction(SIGHUP, &stop, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* A growable array. */
+static Standing *read_standings(const Supervised *work)
+{
+    Standing *standings = NULL, standing;
+    if (work->master) {
+        array_each (served, master_served(work->master)) {
+            standing = (Standing){served->offer.name, campaign_figures(served->campaign)->progress};
+            arrput(standings, standing);
+        }
+        return standings;
+    }
+    while (worker_progress(work->worker, arrlenu(standings), &standing.campaign,
+                           &standing.progress))
+        arrput(standings, standing);
+    return standings;
+}
+
+static bool time_is_up(const Supervised *work)
+{
+    uint64_t start = work->worker ? worker_first_execution(work->worker) : 0;
+    return work->seconds > 0 && start > 0 && clock_microseconds() >= start + work->seconds * SECOND;
+}
+
+static bool is_over(const Supervisor *supervisor)
+{
+    if (supervisor->work.worker)
+        return worker_has_ended(supervisor->work.worker);
+    if (!supervisor->stopped_at)
+        return false;
+    array_each (served, master_served(supervisor->work.master))
+        if (campaign_figures(served->campaign)->progress.workers > 0)
+            return clock_microseconds() >= supervisor->stopped_at + LINGER_MICROSECONDS;
+    return true;
+}
+
+static void glance(uv_timer_t *timer)
+{
+    Supervisor *supervisor = timer->data;
+    const Supervised *work = &supervisor->work;
+    if (!supervisor->stopped_at && (signalled || time_is_up(work))) {
+        supervisor->stopped_at = clock_microseconds();
+        console_show("stopping");
+        if (work->worker)
+            worker_stop(work->worker);
+    }
+    if (is_over(supervisor)) {
+        uv_close((uv_handle_t *)timer, NULL);
+        uv_stop(work->loop);
+    } else if (!supervisor->stopped_at && supervisor->glances++ % GLANCES_A_REDRAW == 0) {
+        Standing *standings = read_standings(work);
+        ticker_update(&supervisor->ticker, standings);
+        arrfree(standings);
+    }
+}
+
+void supervise(const Supervised *work)
+{
+    Supervisor supervisor = {*work};
+    uv_timer_t timer;
+    uv_timer_init(work->loop, &timer);
+    timer.data = &supervisor;
+    uv_timer_start(&timer, glance, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
+    uv_run(work->loop, UV_RUN_DEFAULT);
+    Standing *standings = work->master ? NULL : read_standings(work);
+    ticker_conclude(standings);
+    arrfree(standings);
+}
+
+void loop_close(uv_loop_t *loop)
+{
+    uv_run(loop, UV_RUN_DEFAULT);
+    uv_loop_close(loop);
+}

@@ -1,0 +1,19 @@
+/* The main thread of `run`, `master` and `worker`. It turns the loop and shows the status line,
+ * until a signal, the time limit or a failure ends the work and all that was found is saved. */
+#pragma once
+
+#include "master/master.h"
+#include "worker/worker.h"
+
+typedef struct {
+    uv_loop_t *loop;
+    Master *master;   /* or NULL */
+    Worker *worker;   /* or NULL; it has ended on return */
+    uint64_t seconds; /* from the worker's first execution; 0 is no limit */
+} Supervised;
+
+/* From now on Ctrl-C, SIGTERM and a hang-up are left for supervise() to act on. */
+void catch_stop_signals(void);
+void supervise(const Supervised *work);
+/* Lets handles that are closing finish, and closes the loop. */
+void loop_close(uv_loop_t *loop);

@@ -1,0 +1,28 @@
+#include "cli/fuzzing.h"
+#include "cli/supervisor.h"
+#include "worker/exec/sandbox.h"
+
+static const Flag JOIN_FLAG = {"--join", FLAG_TEXT, "FILE", "the master's DIR/join.conf"};
+
+static ExitStatus work(const Arguments *arguments, Error *error)
+{
+    const char *join_file = flag_text(arguments, &JOIN_FLAG);
+    if (!join_file) {
+        fail(error, "'worker' needs --join FILE, the join.conf that 'specular master' wrote");
+        return EXIT_USAGE;
+    }
+    uv_loop_t *loop = uv_default_loop();
+    bool ok = sandbox_check(error) && fuzz_until_stopped(loop, NULL, join_file, arguments, error);
+    loop_close(loop);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command WORKER_COMMAND = {
+    .name = "worker",
+    .summary = "Fuzz for a master",
+    .details = "It shares its jobs equally among the master's campaigns, unless --campaign names\n"
+               "one. On Ctrl-C or SIGTERM it hands in all that it found.\n",
+    .example = "specular worker --join specular-out/join.conf --jobs 8",
+    .flags = FLAGS(&JOIN_FLAG, &JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &CAMPAIGN_FLAG),
+    .run = work,
+};

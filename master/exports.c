@@ -1,0 +1,104 @@
+#include "master/exports.h"
+
+#include <inttypes.h>
+#include <mbedtls/base64.h>
+
+#include "common/containers.h"
+#include "master/buckets.h"
+#include "master/documents.h"
+#include "master/store/corpus.h"
+
+enum { PAGE_PROGRAMS = 1000 };
+
+/* A script need not be UTF-8, and JSON must. */
+static void add_file(json_t *files, const char *name, const void *bytes, size_t size)
+{
+    size_t room;
+    mbedtls_base64_encode(NULL, 0, &room, bytes, size);
+    unsigned char *encoded = allocate(room + 1);
+    mbedtls_base64_encode(encoded, room, &room, bytes, size);
+    json_array_append_new(files, json_pack("{soss}", "name", json_text(name), "base64", encoded));
+    free(encoded);
+}
+
+static void add_script(json_t *files, const View *view, uint64_t second, const char *id,
+                       Scanner script)
+{
+    char *name = string_format("%" PRIu64 "-%s.%s", second, id, view->build.extension);
+    add_file(files, name, script.next, script.left);
+    free(name);
+}
+
+static json_t *page_of(json_t *files, uint64_t next)
+{
+    return json_pack("{soso}", "files", files, "next", next ? json_count(next) : json_null());
+}
+
+typedef struct {
+    const View *view;
+    json_t *files;
+    uint64_t last;
+} CorpusPage;
+
+static void add_program(const StoredSource *program, void *context)
+{
+    CorpusPage *page = context;
+    char *id = string_format("%016" PRIx64, program->id);
+    add_script(page->files, page->view, program->second, id, program->source);
+    page->last = program->number;
+    free(id);
+}
+
+static json_t *export_corpus(const View *view, uint64_t after)
+{
+    CorpusPage page = {view, json_array()};
+    store_each_source(view->store, after, PAGE_PROGRAMS, add_program, &page);
+    return page_of(page.files, json_array_size(page.files) == PAGE_PROGRAMS ? page.last : 0);
+}
+
+static json_t *export_crashes(const View *view, uint64_t after)
+{
+    (void)after;
+    json_t *files = json_array();
+    Bucket *buckets = store_read_buckets(view->store, false);
+    array_each (bucket, buckets) {
+        const Buffer *script = &bucket->sample.script;
+        add_script(files, view, bucket->second, crash_id(bucket->sample.bucket).text,
+                   (Scanner){(const uint8_t *)script->data, script->size});
+    }
+    buckets_free(buckets);
+    return page_of(files, 0);
+}
+
+static json_t *export_knowledge(const View *view, uint64_t after)
+{
+    (void)after;
+    json_t *files = json_array();
+    for (const KnowledgePart *part = KNOWLEDGE_PARTS; part->name; part++) {
+        char *name = string_format("%s.json", part->name);
+        json_t *map = part->read(view->store);
+        Buffer text = {0};
+        json_print(map, &text);
+        add_file(files, name, text.data, text.size);
+        buffer_free(&text);
+        json_decref(map);
+        free(name);
+    }
+    return page_of(files, 0);
+}
+
+Exporter *exporter_named(const char *name)
+{
+    static const struct {
+        const char *name;
+        Exporter *export;
+    } exporters[] = {
+        {"corpus", export_corpus},
+        {"crashes", export_crashes},
+        {"knowledge", export_knowledge},
+    };
+    for (size_t i = 0; i < COUNT_OF(exporters); i++)
+        if (strcmp(exporters[i].name, name) == 0)
+            return exporters[i].export;
+    return NULL;
+}

@@ -1,0 +1,15 @@
+/* A campaign as files for use outside Specular, a page at a time:
+ *
+ *     {"files": [{"name", "base64"}], "next": the `after` of the next page, or null}
+ *
+ * Each result is a new reference. */
+#pragma once
+
+#include "master/json.h"
+#include "master/view.h"
+
+/* The first page is the one after 0. */
+typedef json_t *Exporter(const View *view, uint64_t after);
+
+/* "corpus", "crashes" or "knowledge"; otherwise NULL. */
+Exporter *exporter_named(const char *name);
