@@ -31,4 +31,6 @@ void command_print_help(const Command *command, FILE *stream);
 /* `words` are those after the command's name, up to a NULL. */
 ExitStatus command_run(const Command *command, char *const *words, Error *error);
 
+extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND;
+extern const Command STATUS_COMMAND, CRASHES_COMMAND, EXPORT_COMMAND;
 extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_FLAGS_COMMAND;

@@ -13,7 +13,8 @@
 enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5 };
 
 const Flag JOBS_FLAG = {
-    "--jobs", FLAG_NUMBER, "N", "cores to fuzz on (default: all that this process may use)",
+    "--jobs",   FLAG_NUMBER,
+    "N",        "cores to fuzz on (default: all that this process may use)",
     .least = 1, .most = WORKER_JOBS_MAX,
 };
 const Flag TIME_FLAG = {"--time", FLAG_DURATION, "DURATION",
@@ -48,7 +49,8 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
         return false;
     log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
              phrase_amount(plan.jobs, "job", "jobs").text, plan.seed,
-             seconds ? "for " : "until Ctrl-C", seconds ? flag_text(arguments, &TIME_FLAG) : "");
+             seconds ? "for " : "until Ctrl-C",
+             seconds ? phrase_duration((double)seconds).text : "");
     supervise(&(Supervised){loop, master, worker, seconds});
     return worker_finish(worker, error);
 }

@@ -120,7 +120,8 @@ Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
     Master *master = master_open(loop, &plan, error);
     bool ok = master;
     array_each (name, arguments->operands)
-        ok = ok && (home_has_campaign(folder, *name) ? resume : begin)(master, folder, *name, error);
+        ok =
+            ok && (home_has_campaign(folder, *name) ? resume : begin)(master, folder, *name, error);
     if (!ok || !master_invite(master, error)) {
         master_close(master);
         return NULL;

@@ -9,7 +9,15 @@
 enum { NEAR_EDITS = 3 };
 
 static const Command *const COMMANDS[] = {
-    /* In the order of the help. */
+/* In the order of the help. */
+#ifdef HAS_FUZZ
+    &RUN_COMMAND,
+    &MASTER_COMMAND,
+    &WORKER_COMMAND,
+#endif
+    &STATUS_COMMAND,
+    &CRASHES_COMMAND,
+    &EXPORT_COMMAND,
     &TARGET_LIST_COMMAND,
     &TARGET_BUILD_COMMAND,
     &TARGET_FLAGS_COMMAND,

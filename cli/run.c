@@ -1,6 +1,7 @@
 #include "cli/fuzzing.h"
 #include "cli/hosting.h"
 #include "cli/supervisor.h"
+#include "common/memory.h"
 #include "master/home.h"
 #include "worker/exec/sandbox.h"
 

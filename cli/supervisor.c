@@ -52,8 +52,8 @@ static Standing *read_standings(const Supervised *work)
         }
         return standings;
     }
-    while (worker_progress(work->worker, arrlenu(standings), &standing.campaign,
-                           &standing.progress))
+    while (
+        worker_progress(work->worker, arrlenu(standings), &standing.campaign, &standing.progress))
         arrput(standings, standing);
     return standings;
 }
