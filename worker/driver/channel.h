@@ -33,6 +33,7 @@ typedef enum {
     REQUEST_FRESH = 1 << 1,       /* in an interpreter that holds no trace of another script */
     REQUEST_ALONE = 1 << 2,       /* the same, and the interpreter shuts down after it */
     REQUEST_COMPARISONS = 1 << 3, /* list the constants that strings were compared with */
+    REQUEST_FAULT = 1 << 4,       /* crash after the script, to show that a crash is seen */
 } RequestFlag;
 
 typedef struct {

@@ -140,6 +140,8 @@ static ReplyKind run_script(const Request *request, Reply *reply)
     reply->microseconds = (uint32_t)(now_microseconds() - start_time);
     if (lists_comparisons)
         compare_report(reply);
+    if (request->flags & REQUEST_FAULT)
+        *(volatile char *)driver_channel->orders.text = '\0'; /* which is read-only */
 
     if (DRIVER_FAST && (reply->site = heap_damage()) != 0)
         return REPLY_HEAP_DAMAGED;

@@ -11,11 +11,11 @@ static void keep_nothing(Executor *executor)
     (void)executor;
 }
 
-static void await_end(const Executor *executor, Sandbox *sandbox, Run *run)
+static void await_end(const Executor *executor, Sandbox *sandbox, Run *run, uint32_t milliseconds)
 {
     uint64_t start = clock_microseconds();
     SandboxStatus status = {SANDBOX_RUNNING};
-    for (uint32_t waited = 0; status.state == SANDBOX_RUNNING && waited < run->milliseconds;
+    for (uint32_t waited = 0; status.state == SANDBOX_RUNNING && waited < milliseconds;
          waited += POLL_MILLISECONDS) {
         if (executor_is_stopping(executor))
             return;
@@ -46,7 +46,11 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
     Sandbox *sandbox = sandbox_start(&plan, error);
     bool started = sandbox != NULL;
     if (started) {
-        await_end(executor, sandbox, runs);
+        await_end(executor, sandbox, runs, runs->milliseconds);
+        if (runs->outcome == OUTCOME_TIMED_OUT && (runs->flags & RUN_FAULT)) {
+            sandbox_abort(sandbox);
+            await_end(executor, sandbox, runs, START_SECONDS_MAX * 1000);
+        }
         sandbox_stop(sandbox);
         output_read(output, &runs->error);
     }

@@ -24,7 +24,8 @@ enum {
 _Static_assert((int)BATCH_MAX <= CHANNEL_BATCH_MAX && (int)EDGES_MAX <= CHANNEL_EDGES_MAX,
                "the channel holds all that an executor promises");
 _Static_assert((int)RUN_EDGES == REQUEST_EDGES && (int)RUN_FRESH == REQUEST_FRESH &&
-                   (int)RUN_ALONE == REQUEST_ALONE && (int)RUN_COMPARISONS == REQUEST_COMPARISONS,
+                   (int)RUN_ALONE == REQUEST_ALONE && (int)RUN_COMPARISONS == REQUEST_COMPARISONS &&
+                   (int)RUN_FAULT == REQUEST_FAULT,
                "a run's flags are passed on as they are");
 
 typedef struct {

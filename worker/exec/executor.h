@@ -18,6 +18,9 @@ typedef enum {
     RUN_ALONE =
         1 << 2, /* the same, and the interpreter shuts down after it, as a stock one would */
     RUN_COMPARISONS = 1 << 3,
+    /* Crash on purpose: a driver faults after the script, and the stock binary is aborted if its
+     * time runs out. */
+    RUN_FAULT = 1 << 4,
 } RunFlag;
 
 typedef enum {

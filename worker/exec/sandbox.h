@@ -56,6 +56,8 @@ bool sandbox_check(Error *error);
 Sandbox *sandbox_start(const SandboxPlan *plan, Error *error);
 /* Waits at most this long for the end. The limits hold whether or not anybody waits. */
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);
+/* Sends the interpreter SIGABRT. */
+void sandbox_abort(Sandbox *sandbox);
 /* Kills all that runs inside, and frees the sandbox. */
 void sandbox_stop(Sandbox *sandbox);
 

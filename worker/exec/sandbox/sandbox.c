@@ -1,5 +1,6 @@
 /* Chooses a method of isolation, and turns a plan into the warden's command and orders. */
 #include <pthread.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -166,6 +167,11 @@ SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds)
         warden_listen(&sandbox->warden, milliseconds, &news))
         sandbox->status = status_of(news);
     return sandbox->status;
+}
+
+void sandbox_abort(Sandbox *sandbox)
+{
+    send(sandbox->warden.channel, "", 1, MSG_NOSIGNAL);
 }
 
 void sandbox_stop(Sandbox *sandbox)

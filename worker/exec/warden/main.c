@@ -54,6 +54,13 @@ static bool is_over_limit(const WardenOrders *orders)
     return orders->memory_limit > 0 && memory_in_use() > orders->memory_limit;
 }
 
+/* Returns false if the channel has closed instead. */
+static bool abort_on_request(pid_t interpreter)
+{
+    char request;
+    return recv(WARDEN_CHANNEL, &request, 1, MSG_DONTWAIT) == 1 && kill(interpreter, SIGABRT) == 0;
+}
+
 static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int deaths, int requests)
 {
     enum { CHANNEL, DEATHS, REQUESTS, SOURCE_COUNT };
@@ -62,8 +69,10 @@ static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int death
         [DEATHS] = {deaths, POLLIN},
         [REQUESTS] = {requests, POLLIN},
     };
-    while (poll(sources, SOURCE_COUNT, PATROL_MILLISECONDS) >= 0 && !sources[CHANNEL].revents) {
+    while (poll(sources, SOURCE_COUNT, PATROL_MILLISECONDS) >= 0) {
         int status;
+        if (sources[CHANNEL].revents && !abort_on_request(interpreter))
+            break;
         if (sources[DEATHS].revents && reap(deaths, interpreter, &status))
             return (WardenNews){WARDEN_ENDED, status};
         if (sources[REQUESTS].revents)

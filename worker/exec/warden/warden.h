@@ -15,7 +15,7 @@
 enum {
     WARDEN_COMPLAINTS = 2,
     WARDEN_IMAGE,
-    WARDEN_CHANNEL, /* packets: WardenOrders come in, and WardenNews go out */
+    WARDEN_CHANNEL, /* packets: WardenOrders come in, then any byte to abort; WardenNews go out */
     WARDEN_RULESET,
     WARDEN_SCRIPT,
     WARDEN_FIRST_GIFT, /* the interpreter's descriptors follow */
