@@ -2,7 +2,11 @@ criterion = dependency('criterion')
 
 # Each folder here adds its test programs: {name: [sources, dependencies]}.
 unit_tests = {}
+subdir('cli')
 subdir('common')
+subdir('master')
+subdir('proto')
+subdir('worker')
 subdir('worker/exec')
 
 foreach name, parts : unit_tests

@@ -1,0 +1,1 @@
+unit_tests += {'cli': [files('arguments_test.c', 'wording_test.c'), [cli_parts]]}

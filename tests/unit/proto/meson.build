@@ -1,0 +1,1 @@
+unit_tests += {'proto': [files('messages_test.c'), [proto]]}

@@ -1,0 +1,32 @@
+#include <criterion/criterion.h>
+
+#include "common/containers.h"
+#include "worker/replica.h"
+
+static void set_total(Replica *replica, const char *name, uint64_t chosen)
+{
+    Counters totals = {0};
+    arrput(totals.attributes, ((AttributeCount){attribute_key_make("", "", name), chosen}));
+    replica_set_totals(replica, &totals);
+}
+
+Test(replica, gives_each_reader_the_totals_that_it_has_not_seen)
+{
+    Replica *replica = replica_new();
+    uint64_t early = 0, late = 0;
+    Counters totals;
+    set_total(replica, "push", 1);
+    set_total(replica, "pop", 2);
+    cr_assert(replica_totals(replica, &early, &totals));
+    counters_free(&totals);
+    cr_assert_not(replica_totals(replica, &early, &totals));
+
+    set_total(replica, "pop", 3);
+    cr_assert(replica_totals(replica, &early, &totals));
+    cr_assert(arrlen(totals.attributes) == 1 && totals.attributes[0].chosen == 3);
+    counters_free(&totals);
+    cr_assert(replica_totals(replica, &late, &totals));
+    cr_assert_eq(arrlen(totals.attributes), 2);
+    counters_free(&totals);
+    replica_free(replica);
+}
