@@ -54,7 +54,15 @@ static struct {
     uint64_t damage;
     uint32_t free_chunks[CLASS_COUNT];
     atomic_flag lock;
+    bool is_changing; /* a chunk is half made, and a time-out may leave it so */
 } heap;
+
+static void set_changing(bool is_changing)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    heap.is_changing = is_changing;
+    atomic_signal_fence(memory_order_seq_cst);
+}
 
 static void lock(void)
 {
@@ -141,17 +149,20 @@ static Chunk *find_chunk(size_t size, size_t alignment)
 static void *allocate(size_t size, size_t alignment)
 {
     lock();
+    set_changing(true);
     if (!heap.arena)
         open_arena();
     Chunk *chunk = size <= heap.allocation_max ? find_chunk(size, alignment) : NULL;
     unlock();
     if (!chunk) {
+        set_changing(false);
         errno = ENOMEM;
         return NULL;
     }
     chunk->state = CHUNK_LIVE;
     memset(chunk->bytes, UNINITIALIZED_BYTE, size < POISONED_MAX ? size : POISONED_MAX);
     set_size(chunk, size);
+    set_changing(false);
     return chunk->bytes;
 }
 
@@ -186,8 +197,10 @@ static Chunk *live_chunk(void *memory, const void *caller)
 static void release(Chunk *chunk)
 {
     check_guard(chunk);
+    set_changing(true);
     chunk->state = CHUNK_FREE;
     memset(chunk->bytes, (uint8_t)POISON_WORD, poisoned_size(chunk));
+    set_changing(false);
     size_t capacity = chunk->capacity;
     lock();
     uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity) % CLASS_COUNT];
@@ -214,7 +227,7 @@ Range heap_watch(size_t allocation_max, size_t memory_max)
 
 uint64_t heap_damage(void)
 {
-    for (char *at = heap.watched; at < heap.top && !heap.damage;) {
+    for (char *at = heap.watched; at < heap.top && !heap.damage && !heap.is_changing;) {
         const Chunk *chunk = (const Chunk *)at;
         bool fits = chunk->capacity <= heap.top - chunk->bytes && chunk->size <= chunk->capacity;
         if (fits && chunk->state == CHUNK_LIVE)
@@ -258,7 +271,9 @@ void *realloc(void *memory, size_t size)
     /* Otherwise it always moves, which is what exposes a pointer kept across it. */
     if (chunk && reuses_memory() && size <= chunk->capacity - GUARD_SIZE) {
         check_guard(chunk);
+        set_changing(true);
         set_size(chunk, size);
+        set_changing(false);
         return memory;
     }
     void *moved = allocate(size, GRAIN);

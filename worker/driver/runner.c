@@ -164,8 +164,8 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     runner->ticks_left = (sig_atomic_t)request->ticks;
     if (_setjmp(runner->timed_out) == 0)
         reply->kind = run_script(request, reply);
-    else
-        reply->kind = REPLY_TIMED_OUT;
+    else /* A write that runs on through the heap looks like a hang. */
+        reply->kind = (reply->site = heap_damage()) ? REPLY_HEAP_DAMAGED : REPLY_TIMED_OUT;
     runner->ticks_left = 0;
 
     KernelState kernel = trap_leave_script();
