@@ -301,6 +301,20 @@ class Specular:
         return "\n".join(instance_lines(value))
 
     @staticmethod
+    def state(value: Any) -> str:
+        """Many objects print the same whatever they hold, but their properties or size differ."""
+        parts = [value]
+        for name, (_, member) in members(built_in(type(value))).items():
+            try:
+                if name == "__sizeof__":
+                    parts.append(value.__sizeof__())
+                elif is_public(name) and not callable(member) and not is_class_method(member):
+                    parts.append(getattr(value, name))
+            except Exception:
+                pass
+        return repr(parts)
+
+    @staticmethod
     def hooks() -> str:
         answer = "\n".join(called)
         called.clear()
