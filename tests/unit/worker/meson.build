@@ -1,1 +1,1 @@
-unit_tests += {'worker': [files('outbox_test.c', 'replica_test.c'), [worker_sync]]}
+unit_tests += {'worker': [files('outbox_test.c', 'replica_test.c', 'sync_test.c'), [worker_sync]]}
