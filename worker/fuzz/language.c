@@ -74,6 +74,8 @@ static ConfigKey *known_keys(void)
     allow(&keys, "language", "reserved", false, false);
     allow(&keys, "language", "subjects", false, false);
     allow(&keys, "language", "endless", false, false);
+    allow(&keys, "wrapper", "file", false, false);
+    allow(&keys, "wrapper", "call", false, false);
     for (size_t i = 0; i < GLUE_COUNT; i++)
         allow(&keys, "glue", glue_slots[i].key, glue_slots[i].required, false);
     for (size_t i = 0; i < QUESTION_COUNT; i++)
