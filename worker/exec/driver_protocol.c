@@ -2,7 +2,6 @@
  * and survives their crashes by itself; this end steps in only when the whole sandbox is dead or
  * stuck. */
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,11 +11,8 @@
 #include "worker/exec/protocol.h"
 
 enum {
-    CAPPED_ALLOCATION_MIB = 8,
     CAPPED_MEMORY_MIB = 128,
     UNCAPPED_MEMORY_MIB = 1500,
-    /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
-    WARM_QUARANTINE_MIB = 4,
     STUCK_GRACE_SECONDS = 5,
     MIB = 1024 * 1024,
 };
@@ -155,11 +151,7 @@ static bool start_driver(Executor *executor, Error *error)
         return false;
     give_turn(session, 0);
 
-    char asan_options[sizeof REPORT_ASAN_OPTIONS + 128] = REPORT_ASAN_OPTIONS;
-    if (plan->caps_allocations)
-        snprintf(asan_options, sizeof asan_options,
-                 "%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
-                 REPORT_ASAN_OPTIONS, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
+    char *asan_options = executor_asan_options(executor);
     const Descriptor descriptors[] = {{STDERR_FILENO, session->output},
                                       {CHANNEL_DESCRIPTOR, session->memory}};
     SandboxPlan sandbox = {
@@ -172,7 +164,9 @@ static bool start_driver(Executor *executor, Error *error)
         .serves_forks = true,
     };
     SandboxStatus status;
-    if (!(session->sandbox = sandbox_start(&sandbox, error)))
+    session->sandbox = sandbox_start(&sandbox, error);
+    free(asan_options);
+    if (!session->sandbox)
         return false;
     if (!await_turn(executor, START_SECONDS_MAX, &status))
         return output_fail(session->output, executor, status, error);

@@ -101,9 +101,15 @@ bool output_fail(int output, const Executor *executor, SandboxStatus status, Err
 
 Executor *executor_new(const ExecutorPlan *plan)
 {
+    static const ProtocolMethods *const protocols[] = {
+        [PROTOCOL_DRIVER] = &driver_protocol,
+        [PROTOCOL_REPRL] = &reprl_protocol,
+        [PROTOCOL_LINES] = &lines_protocol,
+    };
     Executor *executor = allocate(sizeof *executor);
     executor->plan = *plan;
-    executor->protocol = plan->binary == BINARY_STOCK ? &command_protocol : &driver_protocol;
+    executor->protocol =
+        plan->binary == BINARY_STOCK ? &command_protocol : protocols[plan->build->protocol];
     executor->protocol->open(executor);
     return executor;
 }
@@ -118,6 +124,16 @@ void executor_free(Executor *executor)
 bool executor_is_stopping(const Executor *executor)
 {
     return executor->plan.stop && atomic_load(executor->plan.stop);
+}
+
+char *executor_asan_options(const Executor *executor)
+{
+    /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
+    enum { WARM_QUARANTINE_MIB = 4 };
+    if (!executor->plan.caps_allocations)
+        return string_copy(REPORT_ASAN_OPTIONS);
+    return string_format("%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
+                         REPORT_ASAN_OPTIONS, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
 }
 
 bool executor_run(Executor *executor, Run *runs, size_t count, Error *error)

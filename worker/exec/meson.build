@@ -2,6 +2,7 @@ exec_sources = files(
   'command_protocol.c',
   'driver_protocol.c',
   'executor.c',
+  'lines_protocol.c',
   'report/bucket.c',
   'report/diagnosis.c',
   'report/dwarf.c',
@@ -10,12 +11,17 @@ exec_sources = files(
   'report/symbolizer.c',
   'report/text.c',
   'report/transcript.c',
+  'reprl_protocol.c',
   'sandbox/bubblewrap.c',
   'sandbox/filter.c',
   'sandbox/landlock.c',
   'sandbox/sandbox.c',
   'sandbox/view.c',
   'sandbox/warden.c',
+  'wrapped/edge_map.c',
+  'wrapped/engine.c',
+  'wrapped/session.c',
+  'wrapped/wrapper.c',
 )
 
 exec_needs = [

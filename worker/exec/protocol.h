@@ -8,6 +8,7 @@ enum {
     SANDBOX_MEMORY_MAX = 2000 * 1024 * 1024,
     START_SECONDS_MAX = 120,
     POLL_MILLISECONDS = 50,
+    CAPPED_ALLOCATION_MIB = 8,
 };
 
 typedef struct ProtocolMethods ProtocolMethods;
@@ -30,10 +31,14 @@ struct ProtocolMethods {
 };
 
 extern const ProtocolMethods driver_protocol;
+extern const ProtocolMethods reprl_protocol;
+extern const ProtocolMethods lines_protocol;
 /* A process for each script: the stock binary's only way. */
 extern const ProtocolMethods command_protocol;
 
 bool executor_is_stopping(const Executor *executor);
+/* ASAN_OPTIONS=..., for the caller to free. */
+char *executor_asan_options(const Executor *executor);
 void executor_set_edge_count(Executor *executor, uint32_t count);
 
 /* A file in memory for an interpreter's standard error, or -1. */

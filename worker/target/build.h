@@ -20,7 +20,7 @@
 typedef enum { BINARY_FAST, BINARY_SANITIZED, BINARY_STOCK, BINARY_COUNT } BinaryKind;
 
 /* How the fast and the sanitized binary take programs. */
-typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL } Protocol;
+typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL, PROTOCOL_LINES } Protocol;
 
 /* One way to start the interpreter. In the arguments and the environment, "{build}" stands for the
  * build's folder as the sandbox shows it. All arrays are growable ones, without a closing NULL. */
@@ -28,6 +28,7 @@ typedef struct {
     char *file;         /* in the build's folder */
     char **arguments;   /* for the stock binary, those that come before the script */
     char **environment; /* NAME=VALUE */
+    bool is_packaged;   /* it may be a copy of a system's binary, which needs its package's data */
 } Binary;
 
 typedef struct {

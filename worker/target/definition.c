@@ -132,7 +132,7 @@ static bool read_interpreter(Definition *target, Error *error)
         return false;
     target->ready_binary = read_path(target, "target", "binary");
     if (target->ready_binary && target->protocol == PROTOCOL_DRIVER)
-        fail(error, "a ready binary has no driver; add 'protocol = reprl'");
+        fail(error, "a ready binary has no driver; add 'protocol = reprl' or 'protocol = lines'");
     else if (target->ready_binary && (target->source.path || target->source.sha256))
         fail(error, "a target has a ready binary or a [source], not both");
     else

@@ -9,7 +9,8 @@
 
 enum { FORMAT = 1 };
 
-static const char *const PROTOCOLS[] = {[PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl"};
+static const char *const PROTOCOLS[] = {
+    [PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl", [PROTOCOL_LINES] = "lines"};
 static const char *const BINARIES[] = {
     [BINARY_FAST] = "fast", [BINARY_SANITIZED] = "sanitized", [BINARY_STOCK] = "stock"};
 
@@ -45,7 +46,7 @@ bool protocol_parse(const char *name, Protocol *protocol, Error *error)
             return true;
         }
     }
-    return fail(error, "unknown protocol '%s'; use 'driver' or 'reprl'", name);
+    return fail(error, "unknown protocol '%s'; use 'driver', 'reprl' or 'lines'", name);
 }
 
 const char *manifest_file(Protocol protocol, BinaryKind kind)
@@ -96,6 +97,7 @@ static void read_binary(Build *build, BinaryKind kind, const Config *config)
 {
     Binary *binary = &build->binaries[kind];
     binary->file = string_copy(manifest_file(build->protocol, kind));
+    binary->is_packaged = build->protocol != PROTOCOL_DRIVER;
     const char *sections[] = {"run", BINARIES[kind]};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         words_from_config(&binary->arguments, config, sections[i], "argument", "");

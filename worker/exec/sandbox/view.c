@@ -32,11 +32,13 @@ char **view_system_paths(const Binary *binary)
     char **paths = NULL;
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         arrput(paths, string_copy(libraries[i]));
-    if (!binary || binary->file[0] != '/')
+    if (!binary || (binary->file[0] != '/' && !binary->is_packaged))
         return paths;
 
     for (size_t i = 0; i < COUNT_OF(packaged_data); i++)
         arrput(paths, string_copy(packaged_data[i]));
+    if (binary->file[0] != '/')
+        return paths;
     char *own = private_libraries(binary->file);
     if (own)
         arrput(paths, own);

@@ -32,3 +32,5 @@ report_testing = declare_dependency(
   sources: custom_target(input: toys, output: 'toys.h', command: ['touch', '@OUTPUT@']),
 )
 unit_tests += {'report': [files('report_live_test.c', 'report_test.c'), [exec, report_testing]]}
+
+unit_tests += {'wrapped': [files('wrapped_test.c'), [exec, worker_target]]}

@@ -1,0 +1,218 @@
+/* The protocols without a driver, against real engines: MuJS behind REPRL, with a new global scope
+ * for each script and without, and the ready binaries. */
+#include <criterion/criterion.h>
+#include <criterion/parameterized.h>
+#include <signal.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/memory.h"
+#include "worker/exec/executor.h"
+#include "worker/target/target.h"
+
+enum { PATIENCE = 20000, PRELUDE_SIZE_MAX = 1024 * 1024 };
+
+typedef enum { REPRL_RESETTING, REPRL_KEEPING, LINES_V8, LINES_JSC, ENGINE_COUNT } EngineKind;
+
+static Build *build;
+static Buffer prelude;
+static Executor *executor;
+static Run run;
+
+static void open_build(EngineKind kind)
+{
+    static const char *const targets[] = {"mujs-reprl", "mujs-reprl", "v8", "jsc"};
+    Error error;
+    setenv("SPECULAR_PATH", "tests/fixtures/reprl", true);
+    build = target_build(targets[kind], &error);
+    cr_assert(build, "%s", error.message);
+    if (kind == REPRL_KEEPING)
+        arrput(build->binaries[BINARY_FAST].arguments, string_copy("--keep-globals"));
+    cr_assert(
+        file_read("worker/languages/javascript/prelude.js", PRELUDE_SIZE_MAX, &prelude, &error));
+}
+
+static void open_executor(void)
+{
+    executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, text_of_buffer(&prelude), true});
+}
+
+static void open_engine(EngineKind kind)
+{
+    open_build(kind);
+    open_executor();
+}
+
+static void close_engine(void)
+{
+    executor_free(executor);
+    build_close(build);
+    buffer_free(&prelude);
+    run_free(&run);
+}
+
+static Outcome execute(const char *script, const char *question, unsigned flags, uint32_t limit)
+{
+    Error error;
+    buffer_clear(&run.script);
+    buffer_clear(&run.question);
+    buffer_add_string(&run.script, script);
+    buffer_add_string(&run.question, question);
+    run.flags = flags;
+    run.milliseconds = limit;
+    cr_assert(executor_run(executor, &run, 1, &error), "%s", error.message);
+    return run.outcome;
+}
+
+static const char *ask(const char *script, const char *question, unsigned flags)
+{
+    cr_assert_eq(execute(script, question, flags, PATIENCE), OUTCOME_RETURNED, "%s",
+                 buffer_string(&run.error));
+    return buffer_string(&run.answer);
+}
+
+static const char *error_of(const char *script, Outcome outcome)
+{
+    cr_assert_eq(execute(script, "", 0, PATIENCE), outcome, "%s", buffer_string(&run.error));
+    return buffer_string(&run.error);
+}
+
+static const char *failure_to_start(void)
+{
+    static Error error;
+    open_executor();
+    cr_assert_not(executor_run(executor, &run, 1, &error));
+    return error.message;
+}
+
+static void mark_all_seen(void)
+{
+    array_each (edge, run.edges)
+        executor_mark_seen(executor, *edge);
+}
+
+static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_V8, LINES_JSC};
+
+#define TEST_ON(count, name)                                                                       \
+    ParameterizedTestParameters(wrapped, name)                                                     \
+    {                                                                                              \
+        return cr_make_param_array(EngineKind, kinds, count);                                      \
+    }                                                                                              \
+    ParameterizedTest(const EngineKind *kind, wrapped, name)
+#define TEST_ON_ALL(name) TEST_ON(ENGINE_COUNT, name)
+#define TEST_ON_REPRL(name) TEST_ON(LINES_V8, name)
+
+TestSuite(wrapped, .fini = close_engine);
+
+TEST_ON_ALL(a_question_sees_the_prelude_and_only_the_last_scripts_variables)
+{
+    open_engine(*kind);
+    cr_assert_str_eq(ask("var a = [], b = Date;", "Specular.types(a, b)", 0),
+                     "Array\nClass#Date\n");
+    cr_assert_str_eq(ask("var b;", "typeof a + typeof b", 0), "undefinedundefined");
+    cr_assert_str_eq(ask("var a = '%41\\\\\"\xc3\xa9';\nprint('noise');", "a", 0),
+                     "%41\\\"\xc3\xa9");
+}
+
+TEST_ON_ALL(an_exception_has_its_text_and_line_and_the_question_is_still_answered)
+{
+    open_engine(*kind);
+    cr_assert_eq(execute("var a = 1;\n\nnull.b;\nvar c = 2;", "Specular.types(a, c)", 0, PATIENCE),
+                 OUTCOME_RAISED);
+    cr_assert_eq(strncmp(run.error.data, "TypeError: ", strlen("TypeError: ")), 0);
+    cr_assert_eq(run.line, 3);
+    cr_assert_str_eq(run.answer.data, "integer\nundefined\n");
+
+    cr_assert(strstr(error_of("var );", OUTCOME_RAISED), "cannot parse: SyntaxError"));
+    cr_assert_not(strstr(error_of("JSON.parse('{');", OUTCOME_RAISED), "cannot parse"));
+    cr_assert_str_eq(error_of("throw Object.create(null);", OUTCOME_RAISED), "Error");
+}
+
+TEST_ON_ALL(a_probe_records_the_hooks_that_native_code_calls)
+{
+    open_engine(*kind);
+    const char *hooks =
+        ask("[].slice.call(Specular.probe(), Specular.probe());", "Specular.hooks()", 0);
+    cr_assert(strstr(hooks, "length\n") && strstr(hooks, "valueOf\n"), "%s", hooks);
+}
+
+TEST_ON_ALL(a_fresh_run_sees_no_trace_of_the_last)
+{
+    open_engine(*kind);
+    for (unsigned flag = RUN_FRESH; flag <= RUN_ALONE; flag <<= 1) {
+        ask("Math.trace = 1;", "", 0);
+        ask("", "", 0);
+        cr_assert_eq(run.age > 0, *kind != REPRL_RESETTING);
+        cr_assert_str_eq(ask("", "typeof Math.trace", flag), "undefined");
+        cr_assert_eq(run.age, 0);
+    }
+}
+
+TEST_ON_ALL(a_hang_times_out_and_the_next_script_runs)
+{
+    open_engine(*kind);
+    cr_assert_eq(execute("for (;;);", "", 0, 1), OUTCOME_TIMED_OUT);
+    cr_assert_eq(execute("for (;;) print('');", "", 0, 1), OUTCOME_TIMED_OUT);
+    cr_assert_str_eq(ask("var a = 'next';", "a", 0), "next");
+}
+
+TEST_ON_ALL(a_fault_on_request_ends_the_engine)
+{
+    open_engine(*kind);
+    Outcome outcome = execute("", "", RUN_FAULT, PATIENCE);
+    cr_assert(outcome == OUTCOME_SIGNALLED ? run.code == SIGABRT
+                                           : strstr(buffer_string(&run.error), "ABRT") != NULL);
+    cr_assert_eq(executor_edge_count(executor) > 0, *kind < LINES_V8);
+}
+
+TEST_ON_REPRL(an_ending_comes_with_what_the_engine_said)
+{
+    open_engine(*kind);
+    cr_assert(strstr(error_of("overflow();", OUTCOME_EXITED), "heap-buffer-overflow"));
+    cr_assert_str_eq(error_of("quit(7);", OUTCOME_EXITED), "");
+    cr_assert_eq(run.code, 7);
+    cr_assert_str_eq(ask("var a = 'next';", "a", 0), "next");
+}
+
+TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_questions)
+{
+    /* The engine's tables and its collector take other paths from run to run. */
+    enum { NOISE_MAX = 30, RUNS_MAX = 30 };
+    static const char script[] = "var a = Math.atan2(1, 2);";
+    open_engine(*kind);
+    ask(script, "", RUN_FRESH);
+    cr_assert(run.has_new_edge);
+    size_t alone = arrlenu(run.edges);
+    for (int i = 0; run.has_new_edge; i++) {
+        cr_assert_lt(i, RUNS_MAX);
+        mark_all_seen();
+        ask(script, "", RUN_FRESH);
+    }
+    cr_assert_eq(arrlenu(run.edges), 0);
+
+    ask(script, "Specular.describe(new Date(0)) + JSON.stringify([a])", RUN_FRESH | RUN_EDGES);
+    cr_assert(arrlenu(run.edges) > 0 && arrlenu(run.edges) < alone + NOISE_MAX, "%zu, not %zu",
+              arrlenu(run.edges), alone);
+    mark_all_seen();
+
+    /* What a question has reached is still new when a script reaches it. */
+    ask("JSON.stringify([1]);", "", RUN_FRESH);
+    cr_assert(run.has_new_edge);
+    ask("'a'.toUpperCase();", "Specular.types(1)", RUN_FRESH);
+    cr_assert(run.has_new_edge);
+}
+
+Test(wrapped, a_binary_that_does_not_speak_reprl_is_told_apart)
+{
+    open_build(REPRL_RESETTING);
+    build->binaries[BINARY_FAST].arguments[0][0] = 'x';
+    cr_assert(strstr(failure_to_start(), "did not greet as REPRL does"));
+}
+
+Test(wrapped, a_broken_prelude_is_an_error_that_quotes_the_engine)
+{
+    open_build(REPRL_RESETTING);
+    buffer_add_string(&prelude, "nonsense();");
+    const char *message = failure_to_start();
+    cr_assert(strstr(message, "the prelude") && strstr(message, "nonsense"), "%s", message);
+}
