@@ -64,7 +64,7 @@ typedef struct {
     uint64_t site; /* a rough identity of a fault or of heap damage, or 0 */
     Span error;    /* in Answers.text: the exception, or the last output of a process that ended */
     Span answer;
-    Span comparisons; /* NUL after each */
+    Span comparisons; /* a constant and what it was compared with, in turn; NUL after each */
     Span edges;       /* in Answers.edges */
 } Reply;
 

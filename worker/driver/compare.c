@@ -7,7 +7,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { CONSTANT_SIZE_MAX = 32, LIST_SIZE = 4096 };
+enum { STRING_SIZE_MAX = 32, LIST_SIZE = 16 * 1024 };
 
 /* The linker puts code and constants from the first of these up to the second. */
 extern const char __executable_start[], __data_start[]; /* NOLINT(bugprone-reserved-identifier) */
@@ -34,17 +34,26 @@ static bool is_constant(const char *string)
     return string >= __executable_start && string < __data_start;
 }
 
+static void append(const char *string, size_t size)
+{
+    memcpy(list + list_size, string, size);
+    list_size += size;
+    list[list_size++] = '\0';
+}
+
 static void note(const char *left, const char *right, size_t size)
 {
     if (is_constant(left) == is_constant(right))
         return;
     const char *constant = is_constant(left) ? left : right;
-    size = strnlen(constant, size <= CONSTANT_SIZE_MAX ? size : CONSTANT_SIZE_MAX + 1);
-    if (size == 0 || size > CONSTANT_SIZE_MAX || list_size + size >= LIST_SIZE)
+    const char *other = is_constant(left) ? right : left;
+    size_t constant_size = strnlen(constant, size <= STRING_SIZE_MAX ? size : STRING_SIZE_MAX + 1);
+    size_t other_size = strnlen(other, size <= STRING_SIZE_MAX ? size : STRING_SIZE_MAX);
+    if (constant_size == 0 || constant_size > STRING_SIZE_MAX || other_size == 0 ||
+        list_size + constant_size + other_size + 2 > LIST_SIZE)
         return;
-    memcpy(list + list_size, constant, size);
-    list_size += size;
-    list[list_size++] = '\0';
+    append(constant, constant_size);
+    append(other, other_size);
 }
 
 #define FORWARD(name, size, ...)                                                                   \

@@ -52,7 +52,7 @@ typedef struct {
     uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
     Buffer error;    /* the exception, or the last output of an interpreter that ended */
     Buffer answer;
-    Buffer comparisons; /* constant strings, with a NUL after each */
+    Buffer comparisons; /* a constant and what it was compared with, in turn; NUL after each */
 } Run;
 
 void run_free(Run *run);

@@ -39,6 +39,7 @@ static const Slot question_slots[QUESTION_COUNT] = {
     [QUESTION_GLOBALS] = {"globals", true},
     [QUESTION_TYPES] = {"types", true, PIECE_ARGUMENTS},
     [QUESTION_DESCRIBE] = {"describe", true, PIECE_OPERAND},
+    [QUESTION_STATE] = {"state", false, PIECE_OPERAND},
     [QUESTION_PROBE] = {"probe"},
     [QUESTION_HOOKS] = {"hooks"},
 };
@@ -148,7 +149,7 @@ static bool read_slot(const Slot *slots, Text *into, ConfigEntry *entry, Error *
 
 static void add_form(Form **forms, Opcode opcode, Text text)
 {
-    arrput(*forms, ((Form){opcode, text}));
+    arrput(*forms, ((Form){opcode, text, PLACEMENT_ANY}));
 }
 
 static bool read_template(Language *language, ConfigEntry *entry, Error *error)
@@ -305,4 +306,14 @@ bool language_allows_keyword(const Language *language, Text name)
         if (text_equals(text_split(&rest, ' '), name))
             return false;
     return syntax_has(&language->syntax, OP_KEYWORD) && program_text_is_valid(OP_KEYWORD, name);
+}
+
+/* A template may put the name between quotes. */
+bool language_allows_hook(const Language *language, Text name)
+{
+    Text escaped = language->syntax.escaped;
+    for (size_t i = 0; i < name.size; i++)
+        if (strchr(" '\"`(){}", name.bytes[i]) || memchr(escaped.bytes, name.bytes[i], escaped.size))
+            return false;
+    return syntax_has(&language->syntax, OP_HOOK) && program_text_is_valid(OP_HOOK, name);
 }

@@ -10,8 +10,8 @@ typedef enum {
     QUESTION_GLOBALS,
     QUESTION_TYPES,
     QUESTION_DESCRIBE,
-    QUESTION_PROBE, /* not a question but an expression: an object that records what is called on it
-                     */
+    QUESTION_STATE, /* text that differs once a value has been changed */
+    QUESTION_PROBE, /* no question, but an object that records what is called on it */
     QUESTION_HOOKS, /* what the probes have recorded */
     QUESTION_COUNT,
 } Question;
@@ -31,17 +31,21 @@ typedef struct {
     Text pattern;
 } ErrorPattern;
 
+/* Where a form parses. */
+enum { PLACEMENT_TOP = 1, PLACEMENT_CLOSURE = 2, PLACEMENT_ANY = 3 };
+
 /* An operation that needs no reflection to be known: an operator, or a template with holes. */
 typedef struct {
     Opcode opcode;
     Text text;
+    unsigned placements;
 } Form;
 
 typedef struct {
     Config config;
     Buffer prelude;
     Syntax syntax;
-    Text questions[QUESTION_COUNT]; /* the last two may be empty */
+    Text questions[QUESTION_COUNT]; /* the last three may be empty */
     Form *forms;
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
@@ -58,3 +62,4 @@ Mistake language_classify(const Language *language, Text error, Match *match);
 /* The type that errors mean by a word such as "integer"; or else the word itself. */
 Text language_type_named(const Language *language, Text word);
 bool language_allows_keyword(const Language *language, Text name);
+bool language_allows_hook(const Language *language, Text name);

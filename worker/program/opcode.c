@@ -28,6 +28,7 @@ const OpcodeInfo opcodes[OPCODE_COUNT] = {
     [OP_STATIC_METHOD] = {"static_method", TEXT_NAME, 1, MANY, CALL},
     [OP_CONSTRUCTOR] = {"constructor", TEXT_NAME, 1, MANY, CALL},
     [OP_CALL] = {"call", TEXT_NAME, 1, MANY, CALL},
+    [OP_BORROWED_METHOD] = {"borrowed_method", TEXT_NAME, 1, MANY, CALL},
     [OP_FUNCTION] = {"function", TEXT_NAME, 0, MANY, HAS_VALUE | HAS_ARGUMENTS},
     [OP_INDEX] = {"index", TEXT_NONE, 2, 2, HAS_VALUE},
     [OP_SET_INDEX] = {"set_index", TEXT_NONE, 3, 3, ASSIGNS},

@@ -29,6 +29,7 @@ typedef enum {
     OP_STATIC_METHOD,  /* name; class, arguments */
     OP_CONSTRUCTOR,    /* any name; class, arguments */
     OP_CALL,           /* any name; callable, arguments */
+    OP_BORROWED_METHOD, /* name; a value that has it, another receiver, arguments */
     OP_FUNCTION,       /* name; arguments */
     OP_INDEX,          /* -; container, key */
     OP_SET_INDEX,      /* -; container, key, value */

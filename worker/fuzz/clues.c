@@ -1,0 +1,200 @@
+#include "worker/fuzz/clues.h"
+
+#include <stdio.h>
+
+/* The rest of a parameter's room for strings is for those that have reached new code. */
+enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, INNER_MATCH_MIN = 3 };
+
+typedef struct {
+    Library *library;
+    const Program *program;
+    Attribute *attribute;
+    Variable at;
+} Subject;
+
+static int argument_count(const Subject *subject)
+{
+    size_t count = program_operand_count(subject->program, subject->at);
+    return MIN((int)count - subject->attribute->has_receiver, SIGNATURE_ARGUMENTS_MAX);
+}
+
+static Variable argument(const Subject *subject, int position)
+{
+    return program_operand(subject->program, subject->at,
+                           (size_t)position + subject->attribute->has_receiver);
+}
+
+static void hint(const Subject *subject, HintKind kind, int position, Text value)
+{
+    library_hint(subject->library, subject->attribute, (Hint){kind, position, value});
+}
+
+static bool contains(Text text, Text part)
+{
+    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
+}
+
+static TypeId type_named(const Subject *subject, Text word)
+{
+    Knowledge *known = subject->library->known;
+    return knowledge_find_type(known, language_type_named(known->language, word));
+}
+
+/* The argument that has the refused type; failing that, the only one that can be meant, or -1. */
+static int find_refused(const Subject *subject, TypeId given, TypeId expected)
+{
+    int candidate = -1;
+    int candidates = 0;
+    for (int i = 0; i < argument_count(subject); i++) {
+        Variable value = argument(subject, i);
+        TypeId type = program_type(subject->program, value);
+        if (given != UNKNOWN_TYPE && type == given)
+            return i;
+        if (type != expected && !opcode_is(program_opcode(subject->program, value), IS_PASSING)) {
+            candidate = i;
+            candidates++;
+        }
+    }
+    return candidates == 1 ? candidate : -1;
+}
+
+static void expect_type(const Subject *subject, int position, Text word)
+{
+    TypeId type = type_named(subject, word);
+    if (type != UNKNOWN_TYPE)
+        hint(subject, HINT_EXPECTS, position, text_of(subject->library->known->types[type].name));
+}
+
+/* The phrase may be one name, or list several: "array|string", "str, bytes or int". */
+static void expect_types(const Subject *subject, int position, Text phrase)
+{
+    if (type_named(subject, phrase) != UNKNOWN_TYPE) {
+        expect_type(subject, position, phrase);
+        return;
+    }
+    for (size_t start = 0, end = 0; end <= phrase.size; end++) {
+        if (end < phrase.size && !strchr(" ,|?/", phrase.bytes[end]))
+            continue;
+        expect_type(subject, position, (Text){phrase.bytes + start, end - start});
+        start = end + 1;
+    }
+}
+
+static void read_type_error(const Subject *subject, const Match *match)
+{
+    Text expected = match->fields[FIELD_EXPECTED];
+    int position = match_number(match, FIELD_POSITION) - 1;
+    if (position < 0 || position >= argument_count(subject))
+        position = find_refused(subject, type_named(subject, match->fields[FIELD_GIVEN]),
+                                type_named(subject, expected));
+    if (position < 0)
+        return;
+    parameter_refuse(&subject->attribute->parameters[position],
+                     program_type(subject->program, argument(subject, position)));
+    expect_types(subject, position, expected);
+}
+
+static void read_arity_error(const Subject *subject, const Match *match)
+{
+    const Attribute *attribute = subject->attribute;
+    int count = match_number(match, FIELD_COUNT);
+    int min = count >= 0 ? count : match_number(match, FIELD_MIN);
+    int max = count >= 0 ? count : match_number(match, FIELD_MAX);
+    if (min < 0 && max < 0)
+        return;
+    if (min < 0)
+        min = MIN(attribute->min_arity, max);
+    if (max < 0)
+        max = attribute->max_arity;
+    char range[32];
+    snprintf(range, sizeof range, "%d %d", min, max);
+    hint(subject, HINT_ARITY, RECEIVER, text_of(range));
+}
+
+static void offer_string(const Subject *subject, int position, Text string)
+{
+    dictionary_learn(&subject->library->known->dictionary, string);
+    if (arrlen(subject->attribute->parameters[position].strings) < CLUE_STRINGS_MAX)
+        hint(subject, HINT_STRING, position, string);
+}
+
+/* A message such as "mode must be 'r' or 'w'" quotes what the script did not say. */
+static void read_quoted_words(const Subject *subject, Text message, Text script)
+{
+    char quote = memchr(message.bytes, '\'', message.size) ? '\'' : '"';
+    for (text_split(&message, quote); message.size > 0; text_split(&message, quote)) {
+        Text word = text_split(&message, quote);
+        if (word.size > WORD_SIZE_MAX || !program_text_is_valid(OP_GLOBAL, word) ||
+            contains(script, word) || type_named(subject, word) != UNKNOWN_TYPE)
+            continue;
+        for (int i = 0; i < argument_count(subject); i++) {
+            Opcode opcode = program_opcode(subject->program, argument(subject, i));
+            if (opcode == OP_STRING || opcode == OP_SYMBOL)
+                offer_string(subject, i, word);
+        }
+    }
+}
+
+void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
+                      Rng *rng)
+{
+    Subject subject = {library, program, call->attribute, call->at};
+    Text script = text_of_buffer(&run->script);
+    Text message = text_of_buffer(&run->error);
+    Match match;
+    switch (language_classify(library->known->language, message, &match)) {
+    case MISTAKE_TYPE:
+        read_type_error(&subject, &match);
+        break;
+    case MISTAKE_ARITY:
+        read_arity_error(&subject, &match);
+        break;
+    case MISTAKE_BLOCK:
+        hint(&subject, HINT_BLOCK, RECEIVER, NO_TEXT);
+        break;
+    case MISTAKE_KEYWORD:
+        hint(&subject, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
+        break;
+    case MISTAKE_HOOK:
+        /* A name that the script itself came up with is nothing that the call asks for. */
+        if (argument_count(&subject) > 0 && !contains(script, match.fields[FIELD_NAME]))
+            hint(&subject, HINT_HOOK, (int)rng_below(rng, (size_t)argument_count(&subject)),
+                 match.fields[FIELD_NAME]);
+        break;
+    case MISTAKE_UNKNOWN:
+        read_quoted_words(&subject, text_split(&message, '\n'), script);
+        break;
+    case MISTAKE_SYNTAX:
+        break;
+    }
+}
+
+static bool is_part_of(Text literal, Text compared)
+{
+    if (compared.size >= INNER_MATCH_MIN)
+        return contains(literal, compared);
+    return text_equals(literal, compared);
+}
+
+static void match_comparisons(const Subject *subject, int position, Text comparisons)
+{
+    Text literal = program_text(subject->program, argument(subject, position));
+    while (comparisons.size > 0) {
+        Text constant = text_split(&comparisons, '\0');
+        Text compared = text_split(&comparisons, '\0');
+        if (compared.size > 0 && is_part_of(literal, compared) && constant.size <= WORD_SIZE_MAX)
+            offer_string(subject, position, constant);
+    }
+}
+
+void clues_read_comparisons(Library *library, const Program *program, const Run *run)
+{
+    for (Variable at = 0; run->comparisons.size > 0 && at < program_length(program); at++) {
+        Subject subject = {library, program, knowledge_attribute_at(library->known, program, at), at};
+        for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
+            Opcode opcode = program_opcode(program, argument(&subject, i));
+            if (opcode == OP_STRING || opcode == OP_BYTES)
+                match_comparisons(&subject, i, text_of_buffer(&run->comparisons));
+        }
+    }
+}

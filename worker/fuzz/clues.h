@@ -1,0 +1,11 @@
+/* What an interpreter lets slip about the arguments that it wants: in its errors, and in the strings
+ * that it compares them with. */
+#pragma once
+
+#include "worker/fuzz/library.h"
+#include "worker/fuzz/write/draft.h"
+
+/* Narrows what the call's attribute is next explored with. */
+void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
+                      Rng *rng);
+void clues_read_comparisons(Library *library, const Program *program, const Run *run);

@@ -1,0 +1,28 @@
+/* What joins the corpus (Reflecta 4.3): a program that reaches a new edge, or that ends cleanly with
+ * a value of a new type. It is minimized, and confirmed from a clean state. */
+#pragma once
+
+#include "worker/fuzz/library.h"
+#include "worker/fuzz/trial.h"
+
+typedef struct {
+    uint32_t key; /* an edge */
+    uint32_t value;
+} EdgeMisses;
+
+/* {0} but for the first two fields is a keeper. */
+typedef struct {
+    Library *library;
+    Lab *lab;
+    Program program;    /* the one that was last kept */
+    EdgeMisses *misses; /* a hash map: how often an edge did not come again */
+} Keeper;
+
+typedef struct {
+    bool is_kept;
+    uint32_t edges;
+    uint32_t types;
+} Gain;
+
+Gain keeper_consider(Keeper *keeper, const Trial *trial);
+void keeper_free(Keeper *keeper);

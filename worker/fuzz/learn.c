@@ -1,0 +1,165 @@
+#include "worker/fuzz/learn.h"
+
+#include <ctype.h>
+
+#include "common/hash.h"
+#include "worker/fuzz/clues.h"
+#include "worker/fuzz/knowledge/description.h"
+#include "worker/fuzz/knowledge/selection.h"
+
+/* Of a call's first success; each experiment makes the next one rarer. */
+static const double EXPERIMENT_RATE = 0.15;
+
+void learn_signature(Library *library, Attribute *attribute, const Program *program, Variable at,
+                     bool is_fruitful)
+{
+    Signature signature;
+    if (!signature_read(&signature, attribute, program, at))
+        return;
+    Signature *known = signatures_find(attribute, &signature);
+    if (known)
+        known->result_varies |= known->result != signature.result;
+    else if (signatures_want(attribute, &signature, is_fruitful))
+        library_publish(library, signature_record(library->known, attribute, &signature));
+}
+
+void learn_type(Library *library, Lab *lab, const Program *program, Variable value)
+{
+    TypeId id = program_type(program, value);
+    const Type *type = &library->known->types[id];
+    if (id == UNKNOWN_TYPE || type->is_described)
+        return;
+    const Run *run = lab_consult(lab, program, QUESTION_DESCRIBE, value);
+    if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
+        library_publish(library, description_record(type->name, text_of_buffer(&run->answer)));
+}
+
+bool learn_globals(Library *library, Lab *lab, Error *error)
+{
+    const Type *globals = &library->known->types[GLOBAL_TYPE];
+    if (globals->is_described)
+        return true;
+    const Run *run = lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE);
+    Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->answer));
+    if (record.type.attributes) {
+        library_publish(library, record);
+        return true;
+    }
+    record_free(&record);
+    return lab_check(lab, error) &&
+           fail(error, "%s: the question 'globals' names none: %.200s", lab->language->config.path,
+                run->error.size > 0 ? buffer_string(&run->error) : "no attribute lines came back");
+}
+
+/* Addresses differ between two scripts, and are no part of a value's state. */
+static uint64_t hash_without_addresses(Text state)
+{
+    uint64_t hash = 0;
+    for (const char *address; (address = memmem(state.bytes, state.size, "0x", 2));) {
+        hash = hash * 31 + hash_bytes(state.bytes, (size_t)(address - state.bytes));
+        state = text_after(state, (size_t)(address - state.bytes) + 2);
+        while (state.size > 0 && isxdigit((unsigned char)state.bytes[0]))
+            state = text_after(state, 1);
+    }
+    return hash * 31 + hash_bytes(state.bytes, state.size);
+}
+
+/* Of a value once the statements before `end` have run; 0 if they do not. */
+static uint64_t state_before(Lab *lab, const Program *program, Variable value, Variable end)
+{
+    Program prefix = {0};
+    Builder builder = {0};
+    Renaming renaming;
+    builder_start(&builder, &prefix);
+    builder_copy_range(&builder, program, 0, end, renaming);
+    const Run *run = lab_consult(lab, &prefix, QUESTION_STATE, value);
+    builder_free(&builder);
+    program_free(&prefix);
+    return run->outcome == OUTCOME_RETURNED ? hash_without_addresses(text_of_buffer(&run->answer)) : 0;
+}
+
+static bool changes_subject(Lab *lab, const Program *program, Variable at)
+{
+    Variable subject = program_operand(program, at, 0);
+    uint64_t before = state_before(lab, program, subject, at);
+    uint64_t after = state_before(lab, program, subject, at + 1);
+    /* A clock's state differs without any call. */
+    return before && after && before != after && before == state_before(lab, program, subject, at);
+}
+
+static void learn_change(Library *library, Lab *lab, const Program *program, const Call *call, Rng *rng)
+{
+    Attribute *attribute = call->attribute;
+    double rarity = (attribute->experiments + 1.0) * (attribute->experiments + 1.0);
+    if (!rng_chance(rng, EXPERIMENT_RATE / rarity) || program_operand_count(program, call->at) == 0 ||
+        opcode_is(attribute->opcode, OPENS_BODY | REBINDS) ||
+        lab->language->questions[QUESTION_STATE].size == 0)
+        return;
+    Variable subject = program_operand(program, call->at, 0);
+    const Type *type = &library->known->types[program_type(program, subject)];
+    Use use = {attribute, attribute->has_receiver ? RECEIVER : 0};
+    if (opcode_is(program_opcode(program, subject), IS_IMMUTABLE | IS_PASSING) || !*type->name ||
+        type_is_changed_by(type, use))
+        return;
+    attribute->experiments++;
+    if (changes_subject(lab, program, call->at))
+        library_hint(library, attribute, (Hint){HINT_CHANGES, use.position, text_of(type->name)});
+}
+
+static void learn_hooks(Library *library, const Trial *trial)
+{
+    const Probe *probe = &trial->draft.probe;
+    for (Text answer = text_of_buffer(&trial->run->answer); answer.size > 0;) {
+        Hint hint = {HINT_HOOK + probe->holding, probe->position, text_split(&answer, '\n')};
+        library_hint(library, probe->attribute, hint);
+    }
+}
+
+/* A call that the program did not reach is not counted. Where there is no telling how far it got,
+ * as after a hang or a crash, all its calls share the blame. */
+static void count_call(const Trial *trial, const Call *call)
+{
+    const Program *program = &trial->draft.program;
+    bool is_costly = trial->run->outcome > OUTCOME_RAISED;
+    bool succeeded = program_statement_end(program, call->at) < trial->stopped_at;
+    if (!succeeded && trial->stopped_at > 0 && call != trial_failed_call(trial))
+        return;
+    attribute_count(call->attribute, succeeded, is_costly);
+    if (call->signature) {
+        call->signature->tries++;
+        call->signature->failures += !succeeded;
+    }
+}
+
+static bool has_true_types(const Trial *trial, const Call *call)
+{
+    if (opcode_is(call->attribute->opcode, HAS_VALUE) && call->is_top_level)
+        return trial_was_asked(trial, call->at);
+    /* A form that parses only in a closure is never seen to run. */
+    return call->explores && trial->run->outcome == OUTCOME_RETURNED &&
+           (call->is_top_level || !(call->attribute->placements & PLACEMENT_TOP));
+}
+
+void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
+{
+    const Draft *draft = &trial->draft;
+    if (draft->probe.attribute) {
+        learn_hooks(library, trial);
+        return;
+    }
+    bool is_plain = !draft->hook.attribute && !trial->mutator->hunts;
+    array_each (call, draft->calls) {
+        count_call(trial, call);
+        if (has_true_types(trial, call) && (call->explores || call->signature))
+            learn_signature(library, call->attribute, &draft->program, call->at, false);
+        if (is_plain && call->is_top_level && call->at < trial->stopped_at)
+            learn_change(library, lab, &draft->program, call, rng);
+    }
+    if (draft->hook.attribute && trial->run->outcome == OUTCOME_RETURNED)
+        draft->hook.attribute->hooks[draft->hook.index].result = draft->hook.result;
+
+    const Call *failed = trial_failed_call(trial);
+    if (failed && failed->explores)
+        clues_read_error(library, &draft->program, failed, trial->run, rng);
+    clues_read_comparisons(library, &draft->program, trial->run);
+}

@@ -1,0 +1,92 @@
+#include "worker/fuzz/schedule.h"
+
+#include <math.h>
+
+enum {
+    /* Reflecta 4.1: mutation begins once this many generated programs in a row bring nothing. */
+    BARREN_PROGRAMS_MAX = 100,
+    REFRESH_PICKS = 2048,
+    /* The yield over which an account fades to a third, so that its memory grows as finds thin out. */
+    FADING_YIELD = 400,
+    TYPE_YIELD = 2,
+    CRASH_YIELD = 20,
+};
+
+/* An account starts as if it had earned this much at the average rate. */
+static const double PRIOR_YIELD = 4;
+static const double BOOST_MIN = 0.35;
+static const double HUNTER_BOOST_MIN = 0.9;
+static const double BOOST_MAX = 3;
+
+static double weight_of(const Mutator *mutator, const Account *account, double average_rate)
+{
+    double boost = (account->yield + PRIOR_YIELD) / (account->cost * average_rate + PRIOR_YIELD);
+    boost = fmin(fmax(boost, mutator->hunts ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
+    double validity = (account->valid + 1) / (account->programs + 1);
+    return mutator->share * boost * (1 + 3 * validity);
+}
+
+static void refresh(Schedule *schedule)
+{
+    double cost = 1;
+    double yield = 0;
+    for (size_t i = 0; i < MUTATOR_COUNT; i++) {
+        cost += schedule->accounts[i].cost;
+        yield += schedule->accounts[i].yield;
+    }
+    double fading = fmin(1, FADING_YIELD / (yield + 1));
+    double total = 0;
+    for (size_t i = 0; i < MUTATOR_COUNT; i++) {
+        Account *account = &schedule->accounts[i];
+        schedule->totals[i] = total += weight_of(&mutators[i], account, yield / cost);
+        account->programs *= fading;
+        account->valid *= fading;
+        account->cost *= fading;
+        account->yield *= fading;
+    }
+    schedule->picks_left = REFRESH_PICKS;
+}
+
+const Mutator *schedule_pick(Schedule *schedule, Rng *rng)
+{
+    if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
+        return &mutators[MUTATOR_GENERATE];
+    if (schedule->picks_left == 0)
+        refresh(schedule);
+    schedule->picks_left--;
+    return &mutators[rng_weighted(rng, schedule->totals, MUTATOR_COUNT)];
+}
+
+void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount count)
+{
+    Account *account = &schedule->accounts[mutator - mutators];
+    /* The square root, so that one way into a large function does not outweigh many small finds. */
+    double yield = sqrt((double)count.edges) + (double)(count.types * TYPE_YIELD) +
+                   (double)(count.crashes * CRASH_YIELD);
+    account->programs++;
+    account->valid += (double)count.valid;
+    account->cost += (double)count.microseconds;
+    account->yield += yield;
+    if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
+        schedule->barren_programs = yield > 0 ? 0 : schedule->barren_programs + 1;
+
+    MutatorCount *unsent = &account->unsent;
+    unsent->programs++;
+    unsent->valid += count.valid;
+    unsent->microseconds += count.microseconds;
+    unsent->edges += count.edges;
+    unsent->types += count.types;
+    unsent->crashes += count.crashes;
+}
+
+void schedule_take_unsent(Schedule *schedule, MutatorCount **counts)
+{
+    for (size_t i = 0; i < MUTATOR_COUNT; i++) {
+        MutatorCount *unsent = &schedule->accounts[i].unsent;
+        if (unsent->programs == 0)
+            continue;
+        unsent->name = string_copy(mutators[i].name);
+        arrput(*counts, *unsent);
+        *unsent = (MutatorCount){0};
+    }
+}

@@ -1,0 +1,23 @@
+/* Shares the time among the mutators by what each has lately yielded for its cost, within bounds
+ * that starve none. {0} is a schedule. */
+#pragma once
+
+#include "worker/fuzz/write/mutators.h"
+
+typedef struct {
+    double programs, valid, cost, yield; /* recent: they fade */
+    MutatorCount unsent;                 /* without its name */
+} Account;
+
+typedef struct {
+    Account accounts[MUTATOR_COUNT];
+    double totals[MUTATOR_COUNT];
+    size_t picks_left;
+    size_t barren_programs; /* in a row, while all are still generated */
+} Schedule;
+
+const Mutator *schedule_pick(Schedule *schedule, Rng *rng);
+/* The count is of one program, and has no name. */
+void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount count);
+/* Appends what was noted since the last call. */
+void schedule_take_unsent(Schedule *schedule, MutatorCount **counts);

@@ -1,0 +1,42 @@
+/* A program that has been written and not yet run, with what its run may teach. {0} is a draft, and
+ * it may be written many times. */
+#pragma once
+
+#include "worker/fuzz/corpus.h"
+#include "worker/fuzz/knowledge/signatures.h"
+
+/* A call that the draft adds to its parent, or alters. */
+typedef struct {
+    Variable at;
+    Attribute *attribute;
+    Signature *signature; /* that it follows, or NULL */
+    bool explores;        /* its arguments may be a new signature, or a mistake to learn from */
+    bool is_top_level;    /* so it ran, if the program got that far */
+} Call;
+
+/* An argument that records the hooks that are called on it. */
+typedef struct {
+    Attribute *attribute; /* NULL if there is no probe */
+    int position;
+    Holding holding;
+} Probe;
+
+typedef struct {
+    Attribute *attribute; /* NULL if no known hook is used */
+    size_t index;         /* among its hooks */
+    TypeId result;
+} HookUse;
+
+typedef struct {
+    Program program;
+    Entry *parent;
+    Call *calls;
+    Probe probe;
+    HookUse hook;
+} Draft;
+
+static inline void draft_free(Draft *draft)
+{
+    program_free(&draft->program);
+    arrfree(draft->calls);
+}

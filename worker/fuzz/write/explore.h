@@ -1,0 +1,9 @@
+/* Guesses at arguments that an attribute may accept, within what its declaration and its errors
+ * have shown. */
+#pragma once
+
+#include "worker/fuzz/write/author.h"
+
+/* Fills in the shape's arguments. `known` is a signature to stray from, or NULL. */
+void explore_arguments(Author *author, const Attribute *attribute, const Signature *known,
+                       Signature *shape);

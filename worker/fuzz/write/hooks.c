@@ -1,0 +1,255 @@
+/* Native code holds a pointer, calls back into the script, and the script changes the object under
+ * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
+ * whose method of that name disturbs another operand, and returns something plausible. */
+#include "worker/fuzz/knowledge/selection.h"
+#include "worker/fuzz/write/bodies.h"
+#include "worker/fuzz/write/calls.h"
+#include "worker/fuzz/write/mutators.h"
+#include "worker/fuzz/write/values.h"
+
+enum { PROBE_CANDIDATES = 6, BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
+
+static const double FORM_RATE = 0.15;
+static const double PROBE_INSIDE_RATE = 0.7;
+static const double IN_PARENT_RATE = 0.4;
+static const double STANDS_IN_RATE = 0.6;
+static const double PROVEN_RESULT_RATE = 0.7;
+static const double MANY_HELD_RATE = 0.3;
+
+static bool can_hook(const Author *author)
+{
+    return author_has(author, OP_HOOK) && author->known->closures.attributes;
+}
+
+static Attribute *pick_any_attribute(Author *author)
+{
+    Knowledge *known = author->known;
+    bool is_form = rng_chance(author->rng, FORM_RATE);
+    return pick_rare_attribute(is_form ? &known->types[SYNTAX_TYPE].menu : &known->reflected,
+                               author->rng);
+}
+
+static Holding holding_for(const Author *author, Variable operand)
+{
+    TypeId type = author_type_of(author, operand);
+    if (type == UNKNOWN_TYPE)
+        return HELD_DIRECTLY;
+    if (type == author->known->literal_types[OP_ARRAY])
+        return HELD_IN_ARRAY;
+    return type == author->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
+}
+
+static Attribute *pick_least_probed(Author *author)
+{
+    Attribute *least = NULL;
+    for (int i = 0; i < PROBE_CANDIDATES; i++) {
+        Attribute *attribute = pick_any_attribute(author);
+        if (attribute && (!least || attribute->probes < least->probes))
+            least = attribute;
+    }
+    if (least)
+        least->probes++;
+    return least;
+}
+
+static Variable add_probe(Author *author)
+{
+    Text expression = author->known->language->questions[QUESTION_PROBE];
+    return builder_add(&author->builder, OP_EXPRESSION, expression, NULL, 0);
+}
+
+bool mutate_probe(Author *author)
+{
+    const Text *questions = author->known->language->questions;
+    Invocation call;
+    if (!can_hook(author) || questions[QUESTION_PROBE].size == 0 ||
+        questions[QUESTION_HOOKS].size == 0 ||
+        !invocation_prepare(author, (CallPlan){pick_least_probed(author), NO_VARIABLE, RECEIVER}, &call))
+        return false;
+    int position = (int)rng_below(author->rng, call.count) - call.attribute->has_receiver;
+    Variable *operand = invocation_operand(author, &call, position);
+    if (!operand)
+        return false;
+    Holding holding = holding_for(author, *operand);
+    if (position != RECEIVER && !rng_chance(author->rng, PROBE_INSIDE_RATE))
+        holding = HELD_DIRECTLY;
+    if (position == RECEIVER && holding == HELD_DIRECTLY)
+        return false;
+
+    Variable probes[] = {add_probe(author), add_probe(author)};
+    *operand = holding == HELD_DIRECTLY
+                   ? probes[0]
+                   : add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);
+    call.signature = NULL;
+    call.explores = false;
+    invocation_finish(author, &call);
+    author->draft->probe = (Probe){call.attribute, position, holding};
+    return true;
+}
+
+/* An operand that is known to be changeable, if there is one. */
+static Variable pick_victim(Author *author, const Invocation *call, Variable spared)
+{
+    Variable picked = NO_VARIABLE;
+    double total = 0;
+    for (size_t i = 0; i < call->count; i++) {
+        TypeId type = author_type_of(author, call->operands[i]);
+        double weight = author->known->types[type].changers ? 1 : 0.1;
+        if (type == UNKNOWN_TYPE || call->operands[i] == spared)
+            continue;
+        total += weight;
+        if (rng_fraction(author->rng) * total < weight)
+            picked = call->operands[i];
+    }
+    return picked;
+}
+
+/* The result is a variable from outside, or else a new value of the type. */
+static Variable make_hook_closure(Author *author, Variable victim, Variable result, TypeId type)
+{
+    Variable closure = open_usual_closure(author);
+    author->nesting++;
+    if (victim != NO_VARIABLE)
+        disturb(author, victim);
+    close_body(author, result != NO_VARIABLE ? result : make_value(author, type, NULL));
+    author->nesting--;
+    return closure;
+}
+
+/* The hooks must be able to name what holds them, so they go in afterwards. */
+static Variable make_holder(Author *author, Holding holding)
+{
+    Variable filler[2 * MANY_HELD];
+    size_t count = rng_chance(author->rng, MANY_HELD_RATE) ? MANY_HELD : FEW_HELD;
+    size_t stride = holding == HELD_IN_MAP ? 2 : 1;
+    for (size_t i = 0; i < count * stride; i++)
+        filler[i] = i % stride == 0 ? make_small_integer(author, (int)i) : filler[0];
+    return add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler, count * stride);
+}
+
+static void put_hooks(Author *author, Variable holder, const Hook *hook, Variable closure)
+{
+    for (int i = (int)rng_below(author->rng, 2); i < FEW_HELD; i++) {
+        Variable object = add_hook(author, hook->name, closure);
+        bool is_key = hook->holding == HELD_IN_MAP && rng_chance(author->rng, 0.5);
+        Variable operands[] = {holder, is_key ? object : make_small_integer(author, i), object};
+        builder_add(&author->builder, OP_SET_INDEX, NO_TEXT, operands, COUNT_OF(operands));
+    }
+}
+
+static bool pass_hook(Author *author, Invocation *call)
+{
+    Rng *rng = author->rng;
+    size_t index = rng_below(rng, arrlenu(call->attribute->hooks));
+    const Hook *hook = &call->attribute->hooks[index];
+    Variable *operand = invocation_operand(author, call, hook->position);
+    bool is_direct = hook->holding == HELD_DIRECTLY;
+    if (!operand || (is_direct ? hook->position == RECEIVER : !author_has(author, OP_SET_INDEX)) ||
+        (hook->position == RECEIVER && holding_for(author, *operand) != hook->holding))
+        return false;
+    /* A conversion should give what the call would have been given. */
+    Variable result = is_direct && rng_chance(rng, STANDS_IN_RATE) ? *operand : NO_VARIABLE;
+    TypeId type = hook->result != UNKNOWN_TYPE && rng_chance(rng, PROVEN_RESULT_RATE)
+                      ? hook->result
+                      : pick_any_type(author, NULL);
+    author->draft->hook =
+        (HookUse){call->attribute, index, result == NO_VARIABLE ? type : author_type_of(author, result)};
+    if (!is_direct)
+        *operand = make_holder(author, hook->holding);
+    Variable victim = pick_victim(author, call, is_direct ? *operand : NO_VARIABLE);
+    Variable closure = make_hook_closure(author, victim, result, type);
+    if (is_direct)
+        *operand = add_hook(author, hook->name, closure);
+    else
+        put_hooks(author, *operand, hook, closure);
+    call->signature = NULL;
+    call->explores = false;
+    return true;
+}
+
+/* A call in the corpus has operands that are known to reach far. */
+static bool hook_in_parent(Author *author)
+{
+    const Program *parent = author_adopt_parent(author);
+    for (Variable at = parent ? program_length(parent) : 0; at-- > 0;) {
+        const Attribute *attribute = knowledge_attribute_at(author->known, parent, at);
+        Invocation call;
+        if (!attribute || !attribute->hooks)
+            continue;
+        author_copy_until(author, at);
+        if (!invocation_take_over(author, &call) || !pass_hook(author, &call))
+            return false;
+        author->renaming[at] = invocation_finish(author, &call);
+        return true;
+    }
+    return false;
+}
+
+bool mutate_hook(Author *author)
+{
+    if (!can_hook(author))
+        return false;
+    if (rng_chance(author->rng, IN_PARENT_RATE))
+        return hook_in_parent(author);
+    Invocation call;
+    Attribute *attribute = pick_rare_attribute(&author->known->hooked, author->rng);
+    if (!invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER}, &call) ||
+        !pass_hook(author, &call))
+        return false;
+    invocation_finish(author, &call);
+    return true;
+}
+
+static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
+{
+    if (attribute->opcode == OP_CONTROL)
+        return attribute->max_arity > 0;
+    for (size_t i = 0; i < attribute->fruitful_count; i++) {
+        const Signature *signature = attribute->signatures[i];
+        for (size_t j = 0; j < signature->count; j++)
+            if (signature->arguments[j].passing == PASS_BLOCK ||
+                signature->arguments[j].type == known->literal_types[OP_CLOSURE])
+                return true;
+    }
+    return attribute->wants_block;
+}
+
+/* A block, a callback or a loop that changes what is being iterated over. */
+bool mutate_hostile_body(Author *author)
+{
+    author->is_hostile = true;
+    for (int i = 0; i < BODY_CANDIDATES; i++) {
+        Attribute *attribute = pick_any_attribute(author);
+        if (attribute && runs_a_body(author->known, attribute))
+            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}) != NO_VARIABLE &&
+                   arrlen(author->draft->calls) > 1;
+    }
+    return false;
+}
+
+/* Puts a hook into any object that can be changed, aimed at that object, and then uses it. */
+bool mutate_plant(Author *author)
+{
+    Rng *rng = author->rng;
+    const Text *names = author->known->hook_names;
+    Variable holder = can_hook(author) && names ? make_subject(author) : NO_VARIABLE;
+    if (holder == NO_VARIABLE)
+        return false;
+    const Use *use = pick_use(author->known->types[author_type_of(author, holder)].changers, rng);
+    Invocation call;
+    if (!use ||
+        !invocation_prepare(author, (CallPlan){use->attribute, holder, use->position, true}, &call))
+        return false;
+    int position = (int)call.count - 1 - call.attribute->has_receiver;
+    Variable *operand = invocation_operand(author, &call, position);
+    if (!operand || position == use->position)
+        return false;
+    Variable closure = make_hook_closure(author, holder, NO_VARIABLE, pick_any_type(author, NULL));
+    Text name = names[rng_below(rng, arrlenu(names))];
+    call.signature = NULL;
+    do {
+        *operand = add_hook(author, name, closure);
+        invocation_finish(author, &call);
+    } while (rng_chance(rng, 0.5));
+    return add_call_on(author, holder, true) != NO_VARIABLE;
+}

@@ -1,0 +1,29 @@
+#include "worker/fuzz/write/mutators.h"
+
+const Mutator mutators[MUTATOR_COUNT] = {
+    [MUTATOR_GENERATE] = {"generate", mutate_generate, 1},
+    {"call", mutate_add_call, 14},
+    {"rare attribute", mutate_add_rare_attribute, 20},
+    {"form", mutate_add_form, 7},
+    {"consumer", mutate_add_consumer, 4},
+    {"chain", mutate_add_chain, 10, .hunts = true},
+    {"source", mutate_add_source, 2},
+    {"constant", mutate_constant, 12},
+    {"operand", mutate_operand, 6},
+    {"arguments", mutate_arguments, 5},
+    {"splice", mutate_splice, 2},
+    {"wrap", mutate_wrap, 1},
+    {"probe", mutate_probe, 1},
+    {"hook", mutate_hook, 5, .hunts = true},
+    {"hostile body", mutate_hostile_body, 3, .hunts = true},
+    {"plant", mutate_plant, 1.5, .hunts = true},
+    {"subclass", mutate_subclass, 1.5, .hunts = true},
+    {"stale view", mutate_stale_view, 2, .hunts = true},
+    {"borrow", mutate_borrow, 0.5, .hunts = true},
+};
+
+bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)
+{
+    author_start(author, draft);
+    return mutator->write(author) && author_finish(author);
+}
