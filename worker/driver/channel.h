@@ -94,6 +94,7 @@ typedef struct {
 } Answers;
 
 typedef struct {
-    _Alignas(CHANNEL_ALIGNMENT) Orders orders;
-    _Alignas(CHANNEL_ALIGNMENT) Answers answers;
+    Orders orders;
+    char to_next_page[CHANNEL_ALIGNMENT - sizeof(Orders) % CHANNEL_ALIGNMENT];
+    Answers answers;
 } Channel;

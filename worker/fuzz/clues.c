@@ -190,7 +190,8 @@ static void match_comparisons(const Subject *subject, int position, Text compari
 void clues_read_comparisons(Library *library, const Program *program, const Run *run)
 {
     for (Variable at = 0; run->comparisons.size > 0 && at < program_length(program); at++) {
-        Subject subject = {library, program, knowledge_attribute_at(library->known, program, at), at};
+        Subject subject = {library, program, knowledge_attribute_at(library->known, program, at),
+                           at};
         for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
             Opcode opcode = program_opcode(program, argument(&subject, i));
             if (opcode == OP_STRING || opcode == OP_BYTES)

@@ -1,5 +1,5 @@
-/* What an interpreter lets slip about the arguments that it wants: in its errors, and in the strings
- * that it compares them with. */
+/* What an interpreter lets slip about the arguments that it wants: in its errors, and in the
+ * strings that it compares them with. */
 #pragma once
 
 #include "worker/fuzz/library.h"

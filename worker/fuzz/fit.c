@@ -73,7 +73,8 @@ static bool parses(Fitting *fitting, Opcode opcode, Text text, const Form *closu
     const Run *run = lab_try(fitting->lab, &fitting->program, 0);
     Match match;
     return run->outcome != OUTCOME_RAISED ||
-           language_classify(fitting->language, text_of_buffer(&run->error), &match) != MISTAKE_SYNTAX;
+           language_classify(fitting->language, text_of_buffer(&run->error), &match) !=
+               MISTAKE_SYNTAX;
 }
 
 static void note_dropped(Fitting *fitting, Opcode opcode, Text text)
@@ -102,7 +103,8 @@ static void fit_template(Fitting *fitting, Opcode opcode)
 static void place_form(Fitting *fitting, Form *form)
 {
     form->placements = 0;
-    if (!opcode_is(form->opcode, IS_TEMPLATE) && !syntax_has(&fitting->language->syntax, form->opcode))
+    if (!opcode_is(form->opcode, IS_TEMPLATE) &&
+        !syntax_has(&fitting->language->syntax, form->opcode))
         return;
     bool at_top = parses(fitting, form->opcode, form->text, NULL);
     if (at_top && form->opcode == OP_CLOSURE && !fitting->usual_closure)

@@ -120,8 +120,8 @@ void fuzzer_free(Fuzzer *fuzzer)
 
 static uint32_t time_limit(const Fuzzer *fuzzer, const Entry *parent)
 {
-    double microseconds =
-        MAX(USUAL_TIMES * fuzzer->usual_microseconds, parent ? PARENT_TIMES * parent->microseconds : 0);
+    double microseconds = MAX(USUAL_TIMES * fuzzer->usual_microseconds,
+                              parent ? PARENT_TIMES * parent->microseconds : 0);
     return MAX(MILLISECONDS_MIN, (uint32_t)(microseconds / 1000) + 1);
 }
 
@@ -150,8 +150,9 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
-    schedule_note(&fuzzer->schedule, trial->mutator,
-                  (MutatorCount){NULL, 1, is_valid, cost_of(run), gain.edges, gain.types, is_new_crash});
+    schedule_note(
+        &fuzzer->schedule, trial->mutator,
+        (MutatorCount){NULL, 1, is_valid, cost_of(run), gain.edges, gain.types, is_new_crash});
     if (is_valid)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +
@@ -184,9 +185,10 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
     Gain gain = keeper_consider(&fuzzer->keeper, trial);
     /* A probe is part of the prelude, so no stock interpreter could run its program. */
     bool is_plain = !draft->probe.attribute;
-    bool is_new_crash = is_plain && outcome >= OUTCOME_HEAP_DAMAGED &&
-                        triage_run(fuzzer->triage, &draft->program, trial->run,
-                                   arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
+    bool is_new_crash =
+        is_plain && outcome >= OUTCOME_HEAP_DAMAGED &&
+        triage_run(fuzzer->triage, &draft->program, trial->run,
+                   arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
     count_trial(fuzzer, trial, gain, is_new_crash);
     if (is_plain && outcome <= OUTCOME_RAISED)
         sanitize(fuzzer, trial, gain);
@@ -194,7 +196,8 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
 
 static void run_batch(Fuzzer *fuzzer)
 {
-    size_t count = MIN(BATCH_SIZE, 1 + (size_t)(BATCH_MICROSECONDS / (fuzzer->usual_microseconds + 1)));
+    size_t count =
+        MIN(BATCH_SIZE, 1 + (size_t)(BATCH_MICROSECONDS / (fuzzer->usual_microseconds + 1)));
     uint64_t start_time = clock_microseconds();
     for (size_t i = 0; i < count; i++)
         write_trial(fuzzer, &fuzzer->trials[i]);

@@ -55,7 +55,8 @@ static int compare_edges(const void *left, const void *right)
 
 static bool reaches(const Run *run, uint32_t edge)
 {
-    return run->edges && bsearch(&edge, run->edges, arrlenu(run->edges), sizeof edge, compare_edges);
+    return run->edges &&
+           bsearch(&edge, run->edges, arrlenu(run->edges), sizeof edge, compare_edges);
 }
 
 static bool ends_well(const Goal *goal, const Run *run)
@@ -121,12 +122,14 @@ static uint32_t learn_from_program(Keeper *keeper)
     const Program *program = &keeper->program;
     Knowledge *known = keeper->library->known;
     uint32_t new_types = 0;
-    for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1) {
+    for (Variable at = 0; at < program_length(program);
+         at = program_statement_end(program, at) + 1) {
         TypeId type = program_type(program, at);
         new_types += type != UNKNOWN_TYPE && !known->types[type].is_described;
         learn_type(keeper->library, keeper->lab, program, at);
     }
-    for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1) {
+    for (Variable at = 0; at < program_length(program);
+         at = program_statement_end(program, at) + 1) {
         Attribute *attribute = knowledge_attribute_at(known, program, at);
         if (attribute)
             learn_signature(keeper->library, attribute, program, at, true);

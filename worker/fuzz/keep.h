@@ -1,5 +1,5 @@
-/* What joins the corpus (Reflecta 4.3): a program that reaches a new edge, or that ends cleanly with
- * a value of a new type. It is minimized, and confirmed from a clean state. */
+/* What joins the corpus (Reflecta 4.3): a program that reaches a new edge, or that ends cleanly
+ * with a value of a new type. It is minimized, and confirmed from a clean state. */
 #pragma once
 
 #include "worker/fuzz/library.h"

@@ -313,7 +313,8 @@ bool language_allows_hook(const Language *language, Text name)
 {
     Text escaped = language->syntax.escaped;
     for (size_t i = 0; i < name.size; i++)
-        if (strchr(" '\"`(){}", name.bytes[i]) || memchr(escaped.bytes, name.bytes[i], escaped.size))
+        if (strchr(" '\"`(){}", name.bytes[i]) ||
+            memchr(escaped.bytes, name.bytes[i], escaped.size))
             return false;
     return syntax_has(&language->syntax, OP_HOOK) && program_text_is_valid(OP_HOOK, name);
 }

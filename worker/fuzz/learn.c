@@ -75,7 +75,8 @@ static uint64_t state_before(Lab *lab, const Program *program, Variable value, V
     const Run *run = lab_consult(lab, &prefix, QUESTION_STATE, value);
     builder_free(&builder);
     program_free(&prefix);
-    return run->outcome == OUTCOME_RETURNED ? hash_without_addresses(text_of_buffer(&run->answer)) : 0;
+    return run->outcome == OUTCOME_RETURNED ? hash_without_addresses(text_of_buffer(&run->answer))
+                                            : 0;
 }
 
 static bool changes_subject(Lab *lab, const Program *program, Variable at)
@@ -87,11 +88,13 @@ static bool changes_subject(Lab *lab, const Program *program, Variable at)
     return before && after && before != after && before == state_before(lab, program, subject, at);
 }
 
-static void learn_change(Library *library, Lab *lab, const Program *program, const Call *call, Rng *rng)
+static void learn_change(Library *library, Lab *lab, const Program *program, const Call *call,
+                         Rng *rng)
 {
     Attribute *attribute = call->attribute;
     double rarity = (attribute->experiments + 1.0) * (attribute->experiments + 1.0);
-    if (!rng_chance(rng, EXPERIMENT_RATE / rarity) || program_operand_count(program, call->at) == 0 ||
+    if (!rng_chance(rng, EXPERIMENT_RATE / rarity) ||
+        program_operand_count(program, call->at) == 0 ||
         opcode_is(attribute->opcode, OPENS_BODY | REBINDS) ||
         lab->language->questions[QUESTION_STATE].size == 0)
         return;

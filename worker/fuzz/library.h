@@ -18,7 +18,7 @@ typedef struct {
     Exchange exchange;
     Knowledge *known;
     Corpus *corpus;
-    Executor *executor; /* is told the corpus's edges */
+    Executor *executor;  /* is told the corpus's edges */
     KnownCrash *crashes; /* a hash map */
 } Library;
 

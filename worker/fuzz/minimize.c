@@ -146,7 +146,8 @@ static bool replace_with_literal(Edit *edit, size_t variant)
     } plainest[] = {{OP_INTEGER, "0"}, {OP_INTEGER, "1"}, {OP_STRING, "a"}};
     Opcode opcode = program_opcode(edit->program, edit->at);
     return variant < COUNT_OF(plainest) && opcode_is(opcode, HAS_VALUE) && opcode != OP_PARAMETER &&
-           replace_with(edit, plainest[variant].opcode, text_of(plainest[variant].text), UNKNOWN_TYPE);
+           replace_with(edit, plainest[variant].opcode, text_of(plainest[variant].text),
+                        UNKNOWN_TYPE);
 }
 
 /* Takes ever less off either end. */
@@ -219,7 +220,8 @@ void minimize(Program *program, Effort effort, StillHolds *still_holds, void *co
 {
     static Reduction *const thorough[] = {unwrap, drop_operands, bypass, replace_with_literal,
                                           shorten_literal};
-    Search search = {program, .edit.program = program, .still_holds = still_holds, .context = context};
+    Search search = {program, .edit.program = program, .still_holds = still_holds,
+                     .context = context};
     reduce_everywhere(&search, drop_unused);
     for (bool has_reduced = effort == EFFORT_THOROUGH; has_reduced;) {
         has_reduced = reduce_everywhere(&search, drop_statement);

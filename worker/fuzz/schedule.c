@@ -6,7 +6,8 @@ enum {
     /* Reflecta 4.1: mutation begins once this many generated programs in a row bring nothing. */
     BARREN_PROGRAMS_MAX = 100,
     REFRESH_PICKS = 2048,
-    /* The yield over which an account fades to a third, so that its memory grows as finds thin out. */
+    /* The yield over which an account fades to a third, so that its memory grows as finds thin out.
+     */
     FADING_YIELD = 400,
     TYPE_YIELD = 2,
     CRASH_YIELD = 20,

@@ -36,9 +36,9 @@ void trial_conclude(Trial *trial, Knowledge *known)
     Program *program = &trial->draft.program;
     const Run *run = trial->run;
     Variable raising = lift_statement_at(program, trial->lines, run->line);
-    trial->stopped_at = run->outcome == OUTCOME_RETURNED                         ? NO_VARIABLE
+    trial->stopped_at = run->outcome == OUTCOME_RETURNED                           ? NO_VARIABLE
                         : run->outcome == OUTCOME_RAISED && raising != NO_VARIABLE ? raising
-                                                                                 : 0;
+                                                                                   : 0;
     if (run->answer.size == 0)
         array_clear(trial->asked);
     lab_read_types(run, known, program, trial->asked, arrlenu(trial->asked), trial->stopped_at);

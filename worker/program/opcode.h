@@ -9,50 +9,50 @@
 
 /* The comments give the text, then the operands. The numbers are part of the encoding. */
 typedef enum {
-    OP_INTEGER,        /* decimal digits */
-    OP_BIG_INTEGER,    /* the same, in a type of its own or past 64 bits */
-    OP_FLOAT,          /* a finite decimal */
-    OP_STRING,         /* any bytes */
-    OP_BYTES,          /* any bytes */
-    OP_SYMBOL,         /* any bytes */
-    OP_BOOLEAN,        /* "true" or "false" */
-    OP_NIL,            /* - */
-    OP_GLOBAL,         /* name */
-    OP_MODULE,         /* name, to import */
-    OP_ARRAY,          /* -; elements */
-    OP_MAP,            /* -; keys and values in turn */
-    OP_RANGE,          /* -; first, last */
-    OP_PROPERTY,       /* name; receiver */
-    OP_CONSTANT,       /* name; class */
-    OP_SETTER,         /* name; receiver, value */
-    OP_METHOD,         /* name; receiver, arguments */
-    OP_STATIC_METHOD,  /* name; class, arguments */
-    OP_CONSTRUCTOR,    /* any name; class, arguments */
-    OP_CALL,           /* any name; callable, arguments */
+    OP_INTEGER,         /* decimal digits */
+    OP_BIG_INTEGER,     /* the same, in a type of its own or past 64 bits */
+    OP_FLOAT,           /* a finite decimal */
+    OP_STRING,          /* any bytes */
+    OP_BYTES,           /* any bytes */
+    OP_SYMBOL,          /* any bytes */
+    OP_BOOLEAN,         /* "true" or "false" */
+    OP_NIL,             /* - */
+    OP_GLOBAL,          /* name */
+    OP_MODULE,          /* name, to import */
+    OP_ARRAY,           /* -; elements */
+    OP_MAP,             /* -; keys and values in turn */
+    OP_RANGE,           /* -; first, last */
+    OP_PROPERTY,        /* name; receiver */
+    OP_CONSTANT,        /* name; class */
+    OP_SETTER,          /* name; receiver, value */
+    OP_METHOD,          /* name; receiver, arguments */
+    OP_STATIC_METHOD,   /* name; class, arguments */
+    OP_CONSTRUCTOR,     /* any name; class, arguments */
+    OP_CALL,            /* any name; callable, arguments */
     OP_BORROWED_METHOD, /* name; a value that has it, another receiver, arguments */
-    OP_FUNCTION,       /* name; arguments */
-    OP_INDEX,          /* -; container, key */
-    OP_SET_INDEX,      /* -; container, key, value */
-    OP_UNARY,          /* operator; value */
-    OP_BINARY,         /* operator; left, right */
-    OP_COMPARE,        /* operator; left, right */
-    OP_TERNARY,        /* -; condition, then, else */
-    OP_REASSIGN,       /* -; variable, value */
-    OP_UPDATE,         /* operator; variable, value */
-    OP_DUP,            /* -; value */
-    OP_EVAL,           /* -; source */
-    OP_PRINT,          /* -; value */
-    OP_SPLAT,          /* -; sequence */
-    OP_KEYWORD,        /* name; value */
-    OP_BLOCK_ARGUMENT, /* -; closure */
-    OP_HOOK,           /* name of the method that calls the closure; closure */
-    OP_SUBCLASS_HOOK,  /* the same, making a class; closure, parent class */
-    OP_EXPRESSION,     /* a template; its holes */
-    OP_STATEMENT,      /* a template; its holes */
-    OP_CONTROL,        /* a template with a body; its holes */
-    OP_CLOSURE,        /* a template with a body; its holes */
-    OP_PARAMETER,      /* - */
-    OP_END,            /* -; what a closure returns, if anything */
+    OP_FUNCTION,        /* name; arguments */
+    OP_INDEX,           /* -; container, key */
+    OP_SET_INDEX,       /* -; container, key, value */
+    OP_UNARY,           /* operator; value */
+    OP_BINARY,          /* operator; left, right */
+    OP_COMPARE,         /* operator; left, right */
+    OP_TERNARY,         /* -; condition, then, else */
+    OP_REASSIGN,        /* -; variable, value */
+    OP_UPDATE,          /* operator; variable, value */
+    OP_DUP,             /* -; value */
+    OP_EVAL,            /* -; source */
+    OP_PRINT,           /* -; value */
+    OP_SPLAT,           /* -; sequence */
+    OP_KEYWORD,         /* name; value */
+    OP_BLOCK_ARGUMENT,  /* -; closure */
+    OP_HOOK,            /* name of the method that calls the closure; closure */
+    OP_SUBCLASS_HOOK,   /* the same, making a class; closure, parent class */
+    OP_EXPRESSION,      /* a template; its holes */
+    OP_STATEMENT,       /* a template; its holes */
+    OP_CONTROL,         /* a template with a body; its holes */
+    OP_CLOSURE,         /* a template with a body; its holes */
+    OP_PARAMETER,       /* - */
+    OP_END,             /* -; what a closure returns, if anything */
     OPCODE_COUNT,
 } Opcode;
 

@@ -17,7 +17,7 @@ typedef struct {
 struct Sanitizer {
     Lab lab;
     Triage *triage;
-    double credit; /* microseconds */
+    double credit;  /* microseconds */
     bool is_broken; /* some script has spoilt the interpreter for those after it */
     size_t count;
     Queued queue[QUEUE_SIZE];
@@ -90,7 +90,8 @@ void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast
     program_copy(&queued->program, program);
     queued->returned = fast_run->outcome == OUTCOME_RETURNED;
     queued->crashes = crashes;
-    lab_write(&sanitizer->lab, run, program, sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
+    lab_write(&sanitizer->lab, run, program,
+              sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
     run->milliseconds = fast_run->milliseconds * SLOWDOWN;
     if (++sanitizer->count == QUEUE_SIZE)
         run_queue(sanitizer);

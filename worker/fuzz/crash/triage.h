@@ -12,7 +12,8 @@ void triage_free(Triage *triage);
 bool triage_check(const Triage *triage, Error *error);
 
 /* Looks into a run that crashed, exited or damaged the heap. `culprit` is the attribute that the
- * program added last, or NULL. Returns true if the crash is a new one, and not of a hidden class. */
+ * program added last, or NULL. Returns true if the crash is a new one, and not of a hidden class.
+ */
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit);
 
 /* Adds the executions and the hits since the last call. */

@@ -22,7 +22,8 @@ Verifier *verifier_new(const Build *build, const atomic_bool *stop)
     verifier->stop = stop;
     verifier->reader = report_reader_new(build);
     for (BinaryKind binary = BINARY_SANITIZED; binary < BINARY_COUNT; binary++)
-        verifier->executors[binary] = executor_new(&(ExecutorPlan){build, binary, NO_TEXT, .stop = stop});
+        verifier->executors[binary] =
+            executor_new(&(ExecutorPlan){build, binary, NO_TEXT, .stop = stop});
     return verifier;
 }
 
@@ -66,8 +67,8 @@ bool verifier_run(Verifier *verifier, BinaryKind binary, Text script, CrashRecor
     buffer_add_text(&run->script, script);
     run->flags = RUN_ALONE;
     run->milliseconds = binary == BINARY_STOCK ? STOCK_MILLISECONDS : SANITIZED_MILLISECONDS;
-    verifier->has_failed =
-        verifier->has_failed || !executor_run(verifier->executors[binary], run, 1, &verifier->error);
+    verifier->has_failed = verifier->has_failed ||
+                           !executor_run(verifier->executors[binary], run, 1, &verifier->error);
     verifier->execs += run->outcome != OUTCOME_LOST;
     return verifier_read(verifier, run, crash);
 }

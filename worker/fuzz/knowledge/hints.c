@@ -68,7 +68,8 @@ void hints_allow_arity(Attribute *attribute, int arity)
 void hints_set_arity(Attribute *attribute, int min, int max)
 {
     attribute->min_arity = MIN(MAX(min, 0), SIGNATURE_ARGUMENTS_MAX);
-    attribute->max_arity = max < min || max < 0 ? ARITY_UNBOUNDED : MIN(max, SIGNATURE_ARGUMENTS_MAX);
+    attribute->max_arity =
+        max < min || max < 0 ? ARITY_UNBOUNDED : MIN(max, SIGNATURE_ARGUMENTS_MAX);
     array_each (signature, attribute->signatures)
         hints_allow_arity(attribute, signature_arity(*signature));
 }

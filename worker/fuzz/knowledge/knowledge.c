@@ -239,7 +239,8 @@ static bool can_write(const Knowledge *known, const Attribute *attribute)
            program_text_is_valid(opcode, attribute_text(attribute));
 }
 
-static void describe_attribute(Knowledge *known, Attribute *attribute, const AttributeRecord *record)
+static void describe_attribute(Knowledge *known, Attribute *attribute,
+                               const AttributeRecord *record)
 {
     if (attribute->is_usable || !can_write(known, attribute) || is_denied(known, attribute))
         return;

@@ -106,8 +106,8 @@ typedef struct {
     Menu hooked;    /* those that are known to call a hook */
     Menu constructors;
     Menu controls;
-    Menu closures;  /* the usual one first */
-    Menu events;    /* statements with no operands, such as a collection */
+    Menu closures; /* the usual one first */
+    Menu events;   /* statements with no operands, such as a collection */
     Text *hook_names;
     Dictionary dictionary;
 
@@ -123,7 +123,8 @@ void knowledge_free(Knowledge *known);
 void knowledge_add_forms(Knowledge *known);
 void knowledge_add_description(Knowledge *known, const TypeRecord *record);
 
-/* Adds the type if it is new. UNKNOWN_TYPE for a name that cannot be one, or if there is no room. */
+/* Adds the type if it is new. UNKNOWN_TYPE for a name that cannot be one, or if there is no room.
+ */
 TypeId knowledge_type(Knowledge *known, Text name);
 TypeId knowledge_find_type(Knowledge *known, Text name);
 TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text);

@@ -119,8 +119,8 @@ bool signatures_want(const Attribute *attribute, const Signature *signature, boo
     array_each (other, attribute->signatures) {
         unseen &= ~((unsigned)((*other)->result == signature->result) << RESULT_BIT);
         for (size_t i = 0; i < MIN(signature->count, (*other)->count); i++)
-            unseen &= ~((unsigned)same_argument(&signature->arguments[i], &(*other)->arguments[i])
-                        << i);
+            unseen &=
+                ~((unsigned)same_argument(&signature->arguments[i], &(*other)->arguments[i]) << i);
     }
     return unseen != 0;
 }

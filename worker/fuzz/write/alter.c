@@ -44,14 +44,16 @@ static Variable enter_at(Author *author, Suits *suits, double last_rate)
 
 static bool is_variable_literal(const Program *program, Variable at)
 {
-    return opcode_is(program_opcode(program, at), IS_LITERAL) && program_opcode(program, at) != OP_NIL;
+    return opcode_is(program_opcode(program, at), IS_LITERAL) &&
+           program_opcode(program, at) != OP_NIL;
 }
 
 /* The parameter that a value is first passed as, or NULL. */
 static const Parameter *parameter_of(Knowledge *known, const Program *program, Variable value)
 {
     for (Variable at = value + 1; at < program_length(program); at++) {
-        for (size_t i = 0; i < MIN(program_operand_count(program, at), SIGNATURE_ARGUMENTS_MAX); i++) {
+        for (size_t i = 0; i < MIN(program_operand_count(program, at), SIGNATURE_ARGUMENTS_MAX);
+             i++) {
             if (program_operand(program, at, i) != value)
                 continue;
             const Attribute *attribute = knowledge_attribute_at(known, program, at);
@@ -126,8 +128,8 @@ bool mutate_operand(Author *author)
     operands[position] = make_value(author, type, parameter);
 
     bool is_top_level = builder_depth(&author->builder) == 0;
-    Variable added =
-        builder_copy_with(&author->builder, parent, author->copied++, author->renaming, operands, count);
+    Variable added = builder_copy_with(&author->builder, parent, author->copied++, author->renaming,
+                                       operands, count);
     if (attribute)
         arrput(author->draft->calls, ((Call){added, attribute, NULL, !keeps_type, is_top_level}));
     return true;
@@ -176,8 +178,9 @@ bool mutate_splice(Author *author)
     for (Variable at = 0, end; at <= last; at = end) {
         end = program_statement_end(donor, at) + 1;
         TypeId type = program_type(donor, at);
-        Variable own = selection[at] && at < last && type != UNKNOWN_TYPE ? pick_visible(author, type)
-                                                                          : NO_VARIABLE;
+        Variable own = selection[at] && at < last && type != UNKNOWN_TYPE
+                           ? pick_visible(author, type)
+                           : NO_VARIABLE;
         if (own < program_length(parent) && rng_chance(author->rng, REBIND_RATE)) {
             renaming[at] = own;
             is_joined = true;

@@ -59,7 +59,8 @@ static Variable make_result(Author *author, Variable opener)
     const Program *program = author->builder.program;
     if (rng_chance(author->rng, NO_RESULT_RATE))
         return NO_VARIABLE;
-    if (opener + 1 < program_length(program) && program_opcode(program, opener + 1) == OP_PARAMETER &&
+    if (opener + 1 < program_length(program) &&
+        program_opcode(program, opener + 1) == OP_PARAMETER &&
         rng_chance(author->rng, PARAMETER_RESULT_RATE))
         return opener + 1;
     return make_value(author, pick_any_type(author, NULL), NULL);

@@ -1,5 +1,5 @@
-/* What goes inside closures, loops and conditions. The victim is what the call that runs the body is
- * working on, or NO_VARIABLE; a hostile author's bodies disturb it. */
+/* What goes inside closures, loops and conditions. The victim is what the call that runs the body
+ * is working on, or NO_VARIABLE; a hostile author's bodies disturb it. */
 #pragma once
 
 #include "worker/fuzz/write/author.h"

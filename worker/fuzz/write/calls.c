@@ -35,8 +35,8 @@ static bool choose_shape(Author *author, CallPlan plan, Invocation *invocation, 
     TypeId type = has_subject               ? author_type_of(author, plan.subject)
                   : attribute->has_receiver ? pick_receiver_type(author, attribute)
                                             : UNKNOWN_TYPE;
-    Signature *signature =
-        signatures_pick_taking(attribute, is_argument ? plan.position : RECEIVER, type, author->rng);
+    Signature *signature = signatures_pick_taking(attribute, is_argument ? plan.position : RECEIVER,
+                                                  type, author->rng);
     if (!signature && (is_argument || plan.is_careful))
         return false;
     invocation->explores =
@@ -57,8 +57,8 @@ static Variable pass(Author *author, Opcode opcode, Text name, Variable value)
     return builder_add(&author->builder, opcode, name, &value, 1);
 }
 
-static Variable make_argument(Author *author, const Invocation *invocation, const Argument *argument,
-                              const Parameter *parameter)
+static Variable make_argument(Author *author, const Invocation *invocation,
+                              const Argument *argument, const Parameter *parameter)
 {
     Variable first = invocation->count > 0 ? invocation->operands[0] : NO_VARIABLE;
     switch (argument->passing) {
@@ -96,7 +96,8 @@ bool invocation_prepare(Author *author, CallPlan plan, Invocation *invocation)
         else if (i == RECEIVER)
             operand = make_value(author, shape.receiver, NULL);
         else
-            operand = make_argument(author, invocation, &shape.arguments[i], &attribute->parameters[i]);
+            operand =
+                make_argument(author, invocation, &shape.arguments[i], &attribute->parameters[i]);
         invocation->operands[invocation->count++] = operand;
     }
     author->is_modest = was_modest;
@@ -112,8 +113,9 @@ static TypeId expected_result(const Author *author, const Invocation *invocation
         return author->known->literal_types[OP_CLOSURE];
     if (!signature || signature->result_varies || !opcode_is(opcode, HAS_VALUE))
         return UNKNOWN_TYPE;
-    bool has_other_receiver = invocation->attribute->has_receiver &&
-                              author_type_of(author, invocation->operands[0]) != signature->receiver;
+    bool has_other_receiver =
+        invocation->attribute->has_receiver &&
+        author_type_of(author, invocation->operands[0]) != signature->receiver;
     return has_other_receiver ? UNKNOWN_TYPE : signature->result;
 }
 

@@ -1,5 +1,5 @@
-/* Writes a call of an attribute: with a known signature, or exploring (Reflecta 4.2). An operator or
- * a form is called like any other attribute. */
+/* Writes a call of an attribute: with a known signature, or exploring (Reflecta 4.2). An operator
+ * or a form is called like any other attribute. */
 #pragma once
 
 #include "worker/fuzz/write/author.h"

@@ -25,7 +25,7 @@ static size_t pick_arity(const Attribute *attribute, Rng *rng)
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return (size_t)arity;
     if (rng_chance(rng, DOUBT_RATE))
-        arity = MAX(0, arity + rng_between(rng, -1, 2));
+        arity += rng_between(rng, arity > 0 ? -1 : 0, 2);
     while ((max == ARITY_UNBOUNDED || arity < max) && arity < POSITIONAL_MAX &&
            rng_chance(rng, ANOTHER_ARGUMENT_RATE))
         arity++;
@@ -65,7 +65,8 @@ static void guess_positional(Author *author, const Attribute *attribute, const S
     if (strays && (int)shape->count > signature_arity(known))
         changed = shape->count;
     for (size_t i = 0; i < shape->count; i++) {
-        bool is_kept = is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
+        bool is_kept =
+            is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
         shape->arguments[i] = is_kept ? known->arguments[i] : guess_argument(author, attribute, i);
     }
 }
@@ -79,12 +80,13 @@ static void append(Signature *shape, Argument argument)
 static void guess_keyword(Author *author, const Attribute *attribute, Signature *shape)
 {
     Rng *rng = author->rng;
-    const Text *names = attribute->keywords ? attribute->keywords : author->known->dictionary.constants;
+    const Text *names =
+        attribute->keywords ? attribute->keywords : author->known->dictionary.constants;
     if (!names || !rng_chance(rng, attribute->keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
         return;
     size_t first = rng_below(rng, arrlenu(names));
-    size_t end = MIN(arrlenu(names), first + 1 + (names == attribute->keywords && rng_below(rng, 2)));
-    for (size_t i = first; i < end; i++)
+    size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
+    for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
         if (language_allows_keyword(author->known->language, names[i]))
             append(shape, (Argument){PASS_KEYWORD, pick_any_type(author, NULL), names[i]});
 }

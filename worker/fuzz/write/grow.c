@@ -16,7 +16,8 @@ static const double MUTATED_SOURCE_RATE = 0.9;
 
 static Variable add_rare(Author *author, Menu *menu)
 {
-    return add_call(author, (CallPlan){pick_rare_attribute(menu, author->rng), NO_VARIABLE, RECEIVER});
+    return add_call(author,
+                    (CallPlan){pick_rare_attribute(menu, author->rng), NO_VARIABLE, RECEIVER});
 }
 
 bool mutate_generate(Author *author)
@@ -108,7 +109,8 @@ bool mutate_add_chain(Author *author)
             rng_chance(rng, CHAIN_CHANGE_RATE) ? add_change_to(author, subject) : NO_VARIABLE;
         if (result == NO_VARIABLE)
             result = add_call_on(author, subject, true);
-        if (result != NO_VARIABLE && author->known->types[author_type_of(author, result)].changers &&
+        if (result != NO_VARIABLE &&
+            author->known->types[author_type_of(author, result)].changers &&
             rng_chance(rng, CHAIN_RESULT_RATE))
             subject = result;
     }

@@ -64,7 +64,8 @@ bool mutate_probe(Author *author)
     Invocation call;
     if (!can_hook(author) || questions[QUESTION_PROBE].size == 0 ||
         questions[QUESTION_HOOKS].size == 0 ||
-        !invocation_prepare(author, (CallPlan){pick_least_probed(author), NO_VARIABLE, RECEIVER}, &call))
+        !invocation_prepare(author, (CallPlan){pick_least_probed(author), NO_VARIABLE, RECEIVER},
+                            &call))
         return false;
     int position = (int)rng_below(author->rng, call.count) - call.attribute->has_receiver;
     Variable *operand = invocation_operand(author, &call, position);
@@ -124,7 +125,8 @@ static Variable make_holder(Author *author, Holding holding)
     size_t stride = holding == HELD_IN_MAP ? 2 : 1;
     for (size_t i = 0; i < count * stride; i++)
         filler[i] = i % stride == 0 ? make_small_integer(author, (int)i) : filler[0];
-    return add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler, count * stride);
+    return add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler,
+                          count * stride);
 }
 
 static void put_hooks(Author *author, Variable holder, const Hook *hook, Variable closure)
@@ -152,8 +154,8 @@ static bool pass_hook(Author *author, Invocation *call)
     TypeId type = hook->result != UNKNOWN_TYPE && rng_chance(rng, PROVEN_RESULT_RATE)
                       ? hook->result
                       : pick_any_type(author, NULL);
-    author->draft->hook =
-        (HookUse){call->attribute, index, result == NO_VARIABLE ? type : author_type_of(author, result)};
+    author->draft->hook = (HookUse){call->attribute, index,
+                                    result == NO_VARIABLE ? type : author_type_of(author, result)};
     if (!is_direct)
         *operand = make_holder(author, hook->holding);
     Variable victim = pick_victim(author, call, is_direct ? *operand : NO_VARIABLE);
@@ -221,7 +223,8 @@ bool mutate_hostile_body(Author *author)
     for (int i = 0; i < BODY_CANDIDATES; i++) {
         Attribute *attribute = pick_any_attribute(author);
         if (attribute && runs_a_body(author->known, attribute))
-            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}) != NO_VARIABLE &&
+            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}) !=
+                       NO_VARIABLE &&
                    arrlen(author->draft->calls) > 1;
     }
     return false;

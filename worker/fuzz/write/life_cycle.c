@@ -60,8 +60,9 @@ static Variable make_view(Author *author, Variable owner)
     Type *described = &author->known->types[type];
     for (int i = 0; i < VIEW_ATTEMPTS; i++) {
         const Use *consumer = pick_use(described->consumers, author->rng);
-        Use use = consumer && i % 2 ? *consumer
-                                    : (Use){pick_rare_attribute(&described->menu, author->rng), RECEIVER};
+        Use use = consumer && i % 2
+                      ? *consumer
+                      : (Use){pick_rare_attribute(&described->menu, author->rng), RECEIVER};
         const Signature *signature =
             use.attribute ? signatures_pick_taking(use.attribute, use.position, type, author->rng)
                           : NULL;

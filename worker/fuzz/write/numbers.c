@@ -24,11 +24,11 @@ void write_small_integer(Buffer *text, long long value)
 /* The most negative integer is left out: as a literal it is the negation of one that overflows. */
 static long long pick_boundary(Rng *rng)
 {
-    static const uint8_t bits[] = {7, 8, 10, 11, 15, 16, 20, 24, 28, 30, 31, 31, 32, 32, 53, 60,
-                                   61, 62, 62, 63, 63, 63};
+    static const uint8_t bits[] = {7,  8,  10, 11, 15, 16, 20, 24, 28, 30, 31,
+                                   31, 32, 32, 53, 60, 61, 62, 62, 63, 63, 63};
     uint64_t power = (uint64_t)1 << bits[rng_below(rng, COUNT_OF(bits))];
-    uint64_t value = rng_chance(rng, ARBITRARY_RATE) ? rng_below(rng, power)
-                                                     : power + rng_below(rng, 4) - 2;
+    uint64_t value =
+        rng_chance(rng, ARBITRARY_RATE) ? rng_below(rng, power) : power + rng_below(rng, 4) - 2;
     return (long long)MIN(value, INT64_MAX);
 }
 
@@ -72,7 +72,8 @@ void write_big_integer(Buffer *text, Rng *rng)
 
 void write_float(Buffer *text, bool is_modest, Rng *rng)
 {
-    static const char *const plain[] = {"0.0", "1.0", "0.5", "1.5", "2.5", "0.1", "3.0", "0.999999"};
+    static const char *const plain[] = {"0.0", "1.0", "0.5", "1.5",
+                                        "2.5", "0.1", "3.0", "0.999999"};
     static const char *const extreme[] = {
         "1.0e-7",       "5.0e-324",     "2.2250738585072014e-308", "1.7976931348623157e+308",
         "2147483648.0", "4294967296.5", "9007199254740993.0",      "9.223372036854775808e+18",

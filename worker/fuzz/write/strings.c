@@ -1,6 +1,7 @@
 #include "worker/fuzz/write/strings.h"
 
 #include "worker/fuzz/write/numbers.h"
+#include "worker/fuzz/write/values.h"
 
 enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
 
@@ -82,11 +83,10 @@ static void add_long(Author *author, Buffer *text)
 /* Of a variable in scope if it can, since many calls take the name of a member. */
 static void add_attribute_name(Author *author, Buffer *text)
 {
-    const Variable *visible = author->builder.visible;
+    Variable visible = pick_any_visible(author);
     Attribute **attributes = author->known->reflected.attributes;
-    if (visible) {
-        TypeId type = author_type_of(author, visible[rng_below(author->rng, arrlenu(visible))]);
-        Attribute **own = author->known->types[type].menu.attributes;
+    if (visible != NO_VARIABLE) {
+        Attribute **own = author->known->types[author_type_of(author, visible)].menu.attributes;
         attributes = own ? own : attributes;
     }
     if (attributes)
@@ -112,9 +112,9 @@ static void add_syntax(Author *author, Buffer *text)
 static void add_piece(Author *author, const Parameter *parameter, Buffer *text)
 {
     static StringWriter *const pieces[] = {
-        add_printable, add_printable,     add_printable, add_printable, add_punctuation,
-        add_punctuation, add_directive,   add_directive, add_integer,   add_integer,
-        add_constant,  add_odd_character, add_learned,   add_syntax,    add_plain,
+        add_printable,   add_printable,     add_printable, add_printable, add_punctuation,
+        add_punctuation, add_directive,     add_directive, add_integer,   add_integer,
+        add_constant,    add_odd_character, add_learned,   add_syntax,    add_plain,
     };
     Rng *rng = author->rng;
     if (parameter && parameter->strings && rng_chance(rng, 1 - REMEMBERED_RATE) &&
@@ -187,9 +187,10 @@ static bool write_remembered(Author *author, const Parameter *parameter)
 void write_string(Author *author, const Parameter *parameter)
 {
     static StringWriter *const kinds[] = {
-        add_plain,    add_plain,   add_plain,     add_plain,     add_plain,         add_long,
-        add_long,     add_integer, add_float,     add_constant,  add_constant,      add_learned,
-        add_learned,  add_printable, add_directive, add_odd_character, add_attribute_name,
+        add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
+        add_long,          add_long,           add_integer, add_float,     add_constant,
+        add_constant,      add_learned,        add_learned, add_printable, add_directive,
+        add_odd_character, add_attribute_name,
     };
     if (!write_remembered(author, parameter))
         kinds[rng_below(author->rng, COUNT_OF(kinds))](author, &author->text);

@@ -30,7 +30,8 @@ static const Opcode literal_opcodes[] = {OP_INTEGER, OP_BIG_INTEGER, OP_FLOAT,  
 
 static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
 {
-    return known->literal_types[opcode] == type || (opcode == OP_BOOLEAN && known->false_type == type);
+    return known->literal_types[opcode] == type ||
+           (opcode == OP_BOOLEAN && known->false_type == type);
 }
 
 /* Of the type, or of any if that is unknown. OPCODE_COUNT if there is none. */
@@ -164,8 +165,8 @@ static void make_elements(Author *author, Variable *elements, size_t count, size
     Rng *rng = author->rng;
     bool is_mixed = rng_chance(rng, MIXED_RATE);
     bool counts = count > FEW_ELEMENTS && (stride > 1 || rng_chance(rng, 0.5));
-    TypeId type = is_mixed || counts ? author->known->literal_types[OP_INTEGER]
-                                     : pick_any_type(author, NULL);
+    TypeId type =
+        is_mixed || counts ? author->known->literal_types[OP_INTEGER] : pick_any_type(author, NULL);
     for (size_t i = 0; i < count; i++) {
         if (i < FEW_ELEMENTS)
             elements[i * stride] =
@@ -191,8 +192,8 @@ static Variable make_map(Author *author)
     size_t count = pick_length(author, ELEMENTS_MAX / 2);
     make_elements(author, operands, count, 2);
     for (size_t i = 0; i < count; i++)
-        operands[2 * i + 1] = i < FEW_ELEMENTS ? make_value(author, pick_any_type(author, NULL), NULL)
-                                               : operands[1];
+        operands[2 * i + 1] =
+            i < FEW_ELEMENTS ? make_value(author, pick_any_type(author, NULL), NULL) : operands[1];
     return add_collection(author, OP_MAP, operands, 2 * count);
 }
 
