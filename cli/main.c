@@ -8,13 +8,12 @@
 
 enum { NEAR_EDITS = 3 };
 
-static const Command *const COMMANDS[] = {
 /* In the order of the help. */
-#ifdef HAS_FUZZ
+/* clang-format off */
+static const Command *const COMMANDS[] = {
     &RUN_COMMAND,
     &MASTER_COMMAND,
     &WORKER_COMMAND,
-#endif
     &STATUS_COMMAND,
     &CRASHES_COMMAND,
     &EXPORT_COMMAND,
@@ -23,6 +22,7 @@ static const Command *const COMMANDS[] = {
     &TARGET_FLAGS_COMMAND,
     NULL,
 };
+/* clang-format on */
 
 /* What follows `word` in a command's name: "build" or "", or NULL if the name starts otherwise. */
 static const char *after_word(const char *name, const char *word)

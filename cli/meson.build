@@ -10,18 +10,18 @@ cli_parts = declare_dependency(
 cli_sources = files(
   'crashes.c',
   'export.c',
+  'fuzzing.c',
+  'hosting.c',
   'main.c',
+  'master.c',
   'overview.c',
   'reader.c',
   'remote.c',
+  'run.c',
   'status.c',
+  'supervisor.c',
   'target.c',
+  'ticker.c',
+  'worker.c',
 )
-cli_needs = [cli_parts, dependency('libcurl'), master, worker_target]
-
-if is_variable('fuzz')
-  cli_sources += files(
-    'fuzzing.c', 'hosting.c', 'master.c', 'run.c', 'supervisor.c', 'ticker.c', 'worker.c',
-  )
-  cli_needs += [exec, worker, declare_dependency(compile_args: '-DHAS_FUZZ')]
-endif
+cli_needs = [cli_parts, dependency('libcurl'), exec, master, worker, worker_target]

@@ -11,10 +11,8 @@ worker_sync = declare_dependency(
   dependencies: proto,
 )
 
-if is_variable('fuzz')
-  worker_needs = [worker_sync, worker_target, fuzz]
-  worker = declare_dependency(
-    link_with: static_library('worker', 'crew.c', 'worker.c', dependencies: worker_needs),
-    dependencies: worker_needs,
-  )
-endif
+worker_needs = [worker_sync, worker_target, fuzz]
+worker = declare_dependency(
+  link_with: static_library('worker', 'crew.c', 'worker.c', dependencies: worker_needs),
+  dependencies: worker_needs,
+)
