@@ -61,8 +61,7 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
                         build->edge_count};
     bool ok = keep_build(build, folder, error) && master_serve(master, name, &facts, error);
     if (ok)
-        log_line(LOG_PROGRESS, "%s: new campaign in %s, on version %s", name, folder,
-                 build->version);
+        log_line(LOG_PROGRESS, "%s: new campaign in %s (version %s)", name, folder, build->version);
     build_close(build);
     return ok;
 }
