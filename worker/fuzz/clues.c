@@ -94,12 +94,33 @@ static void read_type_error(const Subject *subject, const Match *match)
     expect_types(subject, position, expected);
 }
 
+/* How many arguments go by position, or -1 if a splat hides that. */
+static int positional_count(const Subject *subject)
+{
+    int count = 0;
+    for (int i = 0; i < argument_count(subject); i++) {
+        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+        if (opcode == OP_SPLAT)
+            return -1;
+        count += !opcode_is(opcode, IS_PASSING);
+    }
+    return count;
+}
+
 static void read_arity_error(const Subject *subject, const Match *match)
 {
     const Attribute *attribute = subject->attribute;
+    int written = positional_count(subject);
+    int passed = match_number(match, FIELD_PASSED);
+    int missing = match_number(match, FIELD_MISSING);
+    int hidden = passed >= 0 ? passed - written : 0; /* the receiver, where that is counted */
+    if ((written < 0 && (passed >= 0 || missing >= 0)) || hidden < 0 || hidden > 1)
+        return;
     int count = match_number(match, FIELD_COUNT);
-    int min = count >= 0 ? count : match_number(match, FIELD_MIN);
-    int max = count >= 0 ? count : match_number(match, FIELD_MAX);
+    int min = (count >= 0 ? count : match_number(match, FIELD_MIN)) - hidden;
+    int max = (count >= 0 ? count : match_number(match, FIELD_MAX)) - hidden;
+    if (missing >= 0)
+        min = written + missing;
     if (min < 0 && max < 0)
         return;
     if (min < 0)

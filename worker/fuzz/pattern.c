@@ -9,7 +9,8 @@
 enum { MESSAGE_SIZE_MAX = 256, NUMBER_MAX = 1000, FIELDS_MAX = 6 };
 
 static const char *const field_names[FIELD_KINDS] = {
-    "{any}", "{given}", "{expected}", "{name}", "{position}", "{count}", "{min}", "{max}",
+    "{any}",   "{given}", "{expected}", "{name}",   "{position}",
+    "{count}", "{min}",   "{max}",      "{passed}", "{missing}",
 };
 
 static Field field_named(Text name)

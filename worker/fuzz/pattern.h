@@ -15,6 +15,8 @@ typedef enum {
     FIELD_COUNT,    /* {count}: the number of arguments wanted */
     FIELD_MIN,      /* {min} */
     FIELD_MAX,      /* {max} */
+    FIELD_PASSED,   /* {passed}: how many it counted, which may include the receiver */
+    FIELD_MISSING,  /* {missing}: how many more it wants */
     FIELD_KINDS,
 } Field;
 
