@@ -14,6 +14,9 @@ except ImportError:
 HEAP_TYPE_FLAG = 1 << 9
 CONSTANTS_OF_A_TYPE_MAX = 8
 CLASS_METHOD_TYPES = ("classmethod", "staticmethod", "classmethod_descriptor")
+# Every type repeats these, which run the same code as their siblings or as plain syntax.
+UNLISTED = ("__new__", "__doc__", "__module__", "__getattribute__", "__delattr__", "__setattr__",
+            "__ne__", "__le__", "__gt__", "__ge__")
 DEFAULT_TYPES = {"True": "bool", "False": "bool", "'": "str", "b'": "bytes", "-": "int"}
 
 # The language's own protocols, each with an answer that lets the caller go on.
@@ -218,7 +221,7 @@ def instance_lines(value: Any) -> "list[str]":
     for name in dir(cls) if hasattr(cls, "__mro__") or cls is not type(value) else dir(value):
         definer, member = defined.get(name, (root, None))
         owner = name_of(object if name == "__class__" else definer)
-        if name in ("__new__", "__doc__", "__module__") or is_class_method(member):
+        if name in UNLISTED or is_class_method(member):
             continue
         if callable(member) and not isinstance(member, type):
             lines.append(call_line("method", owner, value, name))
