@@ -8,6 +8,9 @@
 #include <mruby/proc.h>
 #include <mruby/string.h>
 #include <mruby/variable.h>
+#if MRUBY_RELEASE_NO >= 30200
+#include <mruby/internal.h>
+#endif
 
 #include "worker/driver/driver.h"
 
