@@ -78,14 +78,14 @@ bool engine_start(Engine *engine, const EnginePlan *plan, Error *error)
     return ok;
 }
 
-uint64_t engine_milliseconds(const Engine *engine)
+uint64_t engine_microseconds(const Engine *engine)
 {
     clockid_t clock;
     struct timespec used;
     if (engine->process <= 0 || clock_getcpuclockid(engine->process, &clock) != 0 ||
         clock_gettime(clock, &used) != 0)
         return 0;
-    return (uint64_t)used.tv_sec * 1000 + (uint64_t)used.tv_nsec / 1000000;
+    return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
 }
 
 void engine_allow(Engine *engine, uint32_t milliseconds)
@@ -95,16 +95,15 @@ void engine_allow(Engine *engine, uint32_t milliseconds)
     engine->last_poll_time = clock_microseconds();
 }
 
-/* Counting polls and not the clock, a worker that was suspended sees no hang. Most scripts end
- * within the first poll, and cost no look at the interpreter's clock. */
+/* Counting polls and not the clock, a worker that was suspended sees no hang. */
 static bool has_time_left(Engine *engine)
 {
-    uint64_t used = engine_milliseconds(engine);
+    uint64_t used = engine_microseconds(engine);
     engine->last_poll_time = clock_microseconds();
     if (engine->polls++ == 0)
-        engine->first_poll_milliseconds = used;
+        engine->first_poll_microseconds = used;
     return !executor_is_stopping(engine->executor) &&
-           used < engine->first_poll_milliseconds + engine->allowed_milliseconds &&
+           used < engine->first_poll_microseconds + engine->allowed_milliseconds * 1000ULL &&
            (uint64_t)engine->polls * STEP_MILLISECONDS <
                (uint64_t)engine->allowed_milliseconds + IDLE_GRACE_MILLISECONDS;
 }

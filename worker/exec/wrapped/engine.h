@@ -21,7 +21,7 @@ typedef struct {
 
     uint32_t allowed_milliseconds;
     uint32_t polls;
-    uint64_t first_poll_milliseconds; /* of its processor time */
+    uint64_t first_poll_microseconds; /* of its processor time */
     uint64_t last_poll_time;
 } Engine;
 
@@ -44,7 +44,7 @@ bool engine_send(Engine *engine, Text text);
 bool engine_hear(Engine *engine);
 bool engine_await_end(Engine *engine);
 
-/* The processor time that it has used; 0 until it has been heard. */
-uint64_t engine_milliseconds(const Engine *engine);
+/* The processor time that it has used; 0 until it has been heard. While it runs, this lags. */
+uint64_t engine_microseconds(const Engine *engine);
 /* Explains why a call returned false during start-up. */
 bool engine_fail(const Engine *engine, Error *error);

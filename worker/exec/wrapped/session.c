@@ -11,8 +11,10 @@
 enum {
     SCRIPTS_A_SCOPE = 128,
     SCRIPTS_A_PROCESS = 20000,
-    /* A time-out costs a new process, and an engine's compiler or collector may run at any time. */
-    TIME_LIMIT_MIN = 50,
+    /* An engine's compiler or collector may run at any time, and is no fault of the script's. */
+    LIMIT_MILLISECONDS_MIN = 10,
+    /* A script that is late is given this long to end, since stopping it costs a new process. */
+    OVERTIME_MILLISECONDS = 50,
     BACKGROUND_RUNS = 4,
     SOURCE_SIZE_MAX = 4 * 1024 * 1024,
 };
@@ -27,6 +29,7 @@ typedef struct {
     uint32_t setup_milliseconds; /* what that costs */
     uint32_t age;                /* of the global scope */
     uint32_t scripts;            /* that the process has run */
+    uint32_t busy_microseconds;  /* the processor time of the last call, or 0 if unknown */
     Buffer source;
     Buffer printed;
     Run spare;
@@ -74,8 +77,13 @@ static bool call(Session *session, Baggage baggage, Text script, Text question, 
     run_reset(run);
     TEMP_FAILURE_RETRY(ftruncate(engine->errors, 0));
     uint64_t start = clock_microseconds();
+    uint64_t used = engine_microseconds(engine);
     bool is_alive = session->dialogue->evaluate(engine, text_of_buffer(source), &session->printed);
     run->microseconds = (uint32_t)(clock_microseconds() - start);
+    uint64_t used_now = engine_microseconds(engine);
+    session->busy_microseconds = used_now > used ? MIN(used_now - used, run->microseconds) : 0;
+    if (session->busy_microseconds > 0)
+        run->microseconds = session->busy_microseconds;
     if (is_alive)
         wrapper_read_reply(&session->wrapper, text_of_buffer(&session->printed), run);
     return is_alive;
@@ -121,10 +129,9 @@ static bool find_background(Session *session, Error *error)
 static bool survey(Session *session, Error *error)
 {
     Engine *engine = &session->engine;
-    uint64_t before = engine_milliseconds(engine);
     if (!set_up_scope(session, error))
         return false;
-    session->setup_milliseconds = (uint32_t)(MAX(engine_milliseconds(engine), before) - before);
+    session->setup_milliseconds = session->spare.microseconds / 1000;
     if (!call_empty(session, BRING_NOTHING, error))
         return false;
     session->keeps_globals = session->spare.outcome == OUTCOME_RETURNED;
@@ -195,7 +202,8 @@ static bool execute(Session *session, const Run *order, Text question, Run *run,
     }
     Baggage baggage = question.size > 0 ? BRING_PRELUDE : BRING_WRAPPER;
     uint32_t extra = session->keeps_globals ? 0 : 2 * session->setup_milliseconds;
-    engine_allow(engine, MAX(order->milliseconds, TIME_LIMIT_MIN) + extra);
+    uint32_t limit = MAX(order->milliseconds, LIMIT_MILLISECONDS_MIN) + extra;
+    engine_allow(engine, limit + OVERTIME_MILLISECONDS);
     edge_map_clear(&session->edges, engine->edge_map);
     bool is_alive = call(session, session->keeps_globals ? BRING_NOTHING : baggage,
                          text_of_buffer(&order->script), question, run);
@@ -213,6 +221,8 @@ static bool execute(Session *session, const Run *order, Text question, Run *run,
     session->scripts++;
     if (is_alive && run->outcome == OUTCOME_LOST)
         record_silence(session, run);
+    if (is_alive && session->busy_microseconds / 1000 > limit)
+        run->outcome = OUTCOME_TIMED_OUT;
     return true;
 }
 
