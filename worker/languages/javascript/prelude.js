@@ -21,7 +21,7 @@
     var ELEMENTS_MAX = 100;
     /* A proxy can be its own prototype. */
     var DEPTH_MAX = 16;
-    /* A function's length leaves out most optional arguments, and a large one counts them. */
+    /* A function's length is only a hint: it counts some optional arguments, and not others. */
     var NEEDED_ARGUMENTS_MAX = 3;
     var OPTIONAL_ARGUMENTS = 2;
 
@@ -128,7 +128,7 @@
     /** @param {string} kind @param {string} owner @param {string} name @param {any} [callable] */
     function line(kind, owner, name, callable) {
         var length = callable && callable.length;
-        var least = length > NEEDED_ARGUMENTS_MAX ? 1 : length;
+        var least = length > NEEDED_ARGUMENTS_MAX ? 1 : length && length - 1;
         var arity = callable ? '\t' + least + '\t' + (length + OPTIONAL_ARGUMENTS) : '';
         return kind + '\t' + owner + '\t' + name + arity + '\n';
     }
