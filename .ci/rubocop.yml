@@ -25,3 +25,7 @@ Style/MutableConstant:
 
 Style/MultipleComparison:
   Enabled: false
+
+# How a target tells the prelude what it has loaded.
+Style/GlobalVars:
+  AllowedVariables: [$libraries]

@@ -18,6 +18,9 @@ module Specular
   CALLED = []
   LETTERS = [*'a'..'z', *'A'..'Z', '_']
 
+  # Where a target has loaded libraries ahead, the one that a plain script must require for a name.
+  LIBRARIES = $libraries || {}
+
   # The name of each module that exists before any script runs, by its id.
   NAMES = {}
   ObjectSpace.each_object(Module) do |built_in|
@@ -28,9 +31,9 @@ module Specular
   class << self
     def globals
       constants = Object.constants - [:Specular]
-      variables = global_variables.select { |name| LETTERS.include?(name.to_s[1]) }
+      variables = global_variables.select { |name| LETTERS.include?(name.to_s[1]) } - [:$libraries]
       functions = Kernel.singleton_methods.select { |name| LETTERS.include?(name.to_s[0]) }
-      lines = (constants + variables).map { |name| "global\t\t#{name}" }
+      lines = (constants + variables).map { |name| "global\t\t#{global_name(name)}" }
       lines += functions.map { |name| line('function', '', name, Kernel.method(name)) }
       lines.join("\n")
     end
@@ -73,7 +76,12 @@ module Specular
       NAMES[value.__id__] ? "Module##{NAMES[value.__id__]}" : 'Module'
     end
 
+    def global_name(name)
+      LIBRARIES[name] ? "(require '#{LIBRARIES[name]}'; #{name})" : name
+    end
+
     def line(kind, owner, name, callable)
+      name = "tap { require '#{LIBRARIES[name]}' }.#{name}" if LIBRARIES[name]
       arity = callable.arity
       keywords = callable.parameters.select { |mode, _| mode == :key || mode == :keyreq }
       fields = arity < 0 ? [-arity - 1, -1] : [arity, arity]
