@@ -10,6 +10,7 @@ declare(strict_types=1);
 namespace Specular;
 
 use ReflectionClass;
+use ReflectionClassConstant;
 use ReflectionFunction;
 use ReflectionFunctionAbstract;
 use ReflectionMethod;
@@ -83,9 +84,8 @@ function globals(): string
     foreach (get_defined_functions()['internal'] as $name) {
         $lines[] = line('function', '', new ReflectionFunction($name));
     }
-    // There are more constants than functions, and most are one of a few small numbers.
     $constants = array_merge(...array_values(array_diff_key(get_defined_constants(true), ['user' => true])));
-    foreach (array_keys(array_unique(array_map(fn (mixed $value) => print_r($value, true), $constants))) as $name) {
+    foreach (oneNameForEachValue($constants) as $name) {
         $lines[] = "global\t\t$name";
     }
     return implode("\n", $lines);
@@ -111,6 +111,17 @@ function describe(mixed $value): string
 function state(mixed $value): string
 {
     return typeOf($value) . print_r($value, true);
+}
+
+/**
+ * There are more constants than functions, and most are one of a few small numbers.
+ *
+ * @param array<string, mixed> $constants
+ * @return list<string>
+ */
+function oneNameForEachValue(array $constants): array
+{
+    return array_keys(array_unique(array_map(fn (mixed $value) => print_r($value, true), $constants)));
 }
 
 /** @return list<ReflectionClass<object>> */
@@ -245,8 +256,8 @@ function classLines(ReflectionClass $class): array
             $lines[] = line('static_method', "Class#$method->class", $method);
         }
     }
-    foreach ($class->getReflectionConstants() as $constant) {
-        $lines[] = "constant\tClass#$constant->class\t$constant->name";
+    foreach (oneNameForEachValue($class->getConstants(ReflectionClassConstant::IS_PUBLIC)) as $name) {
+        $lines[] = "constant\tClass#" . (new ReflectionClassConstant($class->name, $name))->class . "\t$name";
     }
     return $lines;
 }
