@@ -54,7 +54,8 @@ def parse_signature(text: str) -> "tuple[int, int, list[str]]":
             least += is_positional and not has_default
             kinds = [kind for start, kind in DEFAULT_TYPES.items() if default.startswith(start)]
             kinds += ["int"] if default.isdigit() else []
-            parameters.append((name + ":" if may_be_keyword else "") + "".join(kinds))
+            is_keyword = may_be_keyword and (has_default or not is_positional)
+            parameters.append((name + ":" if is_keyword else "") + "".join(kinds))
     return least, most, parameters
 
 
@@ -66,9 +67,7 @@ def declared_signature(holder: Any, name: str) -> "tuple[int, int, list[str]] | 
     code = getattr(function, "__code__", None)
     if code is None:
         return None
-    keywords = code.co_varnames[hasattr(function, "__self__"):code.co_argcount]
-    least = max(len(keywords) - len(function.__defaults__ or ()), 0)
-    return least, len(keywords), [keyword + ":" for keyword in keywords]
+    return code.co_argcount - len(function.__defaults__ or ()), code.co_argcount, []
 
 
 def has_static_flag(cls: type) -> bool:
@@ -181,13 +180,25 @@ def value_lines(kind: str, owner: str, holder: Any, chosen: "list[str]") -> "lis
             for index in range(0, len(group), len(group) // CONSTANTS_OF_A_TYPE_MAX + 1)]
 
 
+def is_public(name: str) -> bool:
+    return not name.startswith("_")
+
+
+def is_written_in_python(member: Any) -> bool:
+    return hasattr(member, "__code__")
+
+
+def is_class_method(member: Any) -> bool:
+    return type(member).__name__ in CLASS_METHOD_TYPES
+
+
 def is_own(module: Any, name: str) -> bool:
-    """False for what a Python module took from another."""
+    """Of a Python module only its own functions count, which are the way to the native code."""
     if module.__name__ in native_names:
         return name == "__import__" or not name.startswith("__")
     value = getattr(module, name)
     origin = str(getattr(value, "__module__", "")).split(".")[0]
-    return not name.startswith("_") and callable(value) and origin == module.__name__
+    return is_public(name) and is_written_in_python(value) and origin == module.__name__
 
 
 def module_lines(module: Any, owner: str, call_kind: str, value_kind: str) -> "list[str]":
@@ -221,7 +232,7 @@ def instance_lines(value: Any) -> "list[str]":
     for name in dir(cls) if hasattr(cls, "__mro__") or cls is not type(value) else dir(value):
         definer, member = defined.get(name, (root, None))
         owner = name_of(object if name == "__class__" else definer)
-        if name in UNLISTED or is_class_method(member):
+        if name in UNLISTED or is_class_method(member) or is_written_in_python(member):
             continue
         if callable(member) and not isinstance(member, type):
             lines.append(call_line("method", owner, value, name))
@@ -229,14 +240,6 @@ def instance_lines(value: Any) -> "list[str]":
             lines.append("property\t" + owner + "\t" + name)
             lines += ["setter\t" + owner + "\t" + name] if is_writable(value, name) else []
     return lines
-
-
-def is_public(name: str) -> bool:
-    return not name.startswith("_")
-
-
-def is_class_method(member: Any) -> bool:
-    return type(member).__name__ in CLASS_METHOD_TYPES
 
 
 def class_lines(cls: type) -> "list[str]":
