@@ -33,4 +33,5 @@ ExitStatus command_run(const Command *command, char *const *words, Error *error)
 
 extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND;
 extern const Command STATUS_COMMAND, CRASHES_COMMAND, EXPORT_COMMAND;
-extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_FLAGS_COMMAND;
+extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_CHECK_COMMAND,
+    TARGET_FLAGS_COMMAND;

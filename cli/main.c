@@ -19,6 +19,7 @@ static const Command *const COMMANDS[] = {
     &EXPORT_COMMAND,
     &TARGET_LIST_COMMAND,
     &TARGET_BUILD_COMMAND,
+    &TARGET_CHECK_COMMAND,
     &TARGET_FLAGS_COMMAND,
     NULL,
 };

@@ -4,8 +4,12 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/console.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "common/text.h"
+#include "worker/fuzz/check/check.h"
+#include "worker/target/places.h"
 
 static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR|TARBALL|URL",
                                  "build this source instead of the pinned one"};
@@ -76,6 +80,36 @@ static ExitStatus build_target(const Arguments *arguments, Error *error)
     return status;
 }
 
+static void print_verdict(const char *part, Verdict verdict, const char *text)
+{
+    static const char *const WORDS[] = {
+        [VERDICT_OK] = "ok", [VERDICT_NOTE] = "note", [VERDICT_FAILED] = "FAILED"};
+    const char *word = WORDS[verdict];
+    for (Text rest = text_of(text); rest.size > 0; word = part = "") {
+        Text piece = text_split(&rest, '\n');
+        char *line = string_format("%-6s  %-10s  %.*s\n", word, part, (int)piece.size, piece.bytes);
+        print_harmless(line, stdout);
+        free(line);
+    }
+    fflush(stdout);
+}
+
+static ExitStatus check_target(const Arguments *arguments, Error *error)
+{
+    const char *name = arguments->operands[0];
+    if (!target_exists(name, error))
+        return EXIT_USAGE;
+    Build *build = target_build(name, error);
+    if (!build)
+        return EXIT_FAILED;
+    char *language = places_find(PLACE_LANGUAGES, build->language);
+    bool ok = language ? check_build(build, language, print_verdict, error)
+                       : fail(error, "the language '%s' is gone", build->language);
+    free(language);
+    build_close(build);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
 static ExitStatus print_flags(const Arguments *arguments, Error *error)
 {
     const char *name = arguments->operands[0];
@@ -109,6 +143,19 @@ const Command TARGET_BUILD_COMMAND = {
     .example = "specular target build mruby --source ~/src/mruby --as mruby-main",
     .flags = FLAGS(&SOURCE_FLAG, &AS_FLAG),
     .run = build_target,
+};
+
+const Command TARGET_CHECK_COMMAND = {
+    .name = "target check",
+    .operands = "NAME",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Try each part of a target and its language, and say which is wrong",
+    .details =
+        "Prints a line for each part: ok, a note on what fuzzing can do without, or FAILED.\n"
+        "The exit status is 1 if a part failed.\n",
+    .example = "specular target check lua",
+    .run = check_target,
 };
 
 const Command TARGET_FLAGS_COMMAND = {

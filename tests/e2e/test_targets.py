@@ -374,25 +374,44 @@ def test_a_bad_source_or_name_makes_no_target(quick, server):
     assert not quick.listed("new")
 
 
-def test_the_how_to_for_a_new_target_works(specular, server):
+def follow_how_to(specular, page_name, file_count):
     """Writes each file that the page shows, and runs its commands."""
-    shutil.copytree(downloaded("lua5.4"), server.folder / "pool/main/l/lua5.4")
-    page = (ROOT / "docs" / "targets.md").read_text()
+    page = (ROOT / "docs" / page_name).read_text()
     files = re.findall(r"`(mine/[^`]+)`[^`]*(?:`[^`]+`[^`]*)*?```\w+\n(.*?)```", page, re.DOTALL)
-    assert len(files) == 3
-    if not (ROOT / "worker" / "languages" / "lua").exists():
-        files.append(("mine/languages/lua/language.ini", "[language]\nextension = lua\n"))
+    assert len(files) == file_count
     for name, text in files:
         (specular.folder / name).parent.mkdir(parents=True, exist_ok=True)
         (specular.folder / name).write_text(text)
-    environment = {**specular.environment, "SPECULAR_MIRROR": server.url, "no_proxy": "*",
-                   "PATH": f"{BINARY.parent}:{os.environ['PATH']}"}
+    specular.environment["PATH"] = f"{BINARY.parent}:{os.environ['PATH']}"
     result = subprocess.run(
         ["bash", "-ec", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]], cwd=specular.folder,
-        env=environment, capture_output=True, text=True, timeout=BUILD_PATIENCE)
-    assert result.returncode == 0, result.stderr
-    assert output_of(folder_of(result) / "stock", "-v").startswith("Lua 5.4.4")
+        env=specular.environment, capture_output=True, text=True, timeout=BUILD_PATIENCE)
+    assert result.returncode == 0, result.stdout + result.stderr
+    specular.environment["SPECULAR_PATH"] = str(specular.folder / "mine")
+    return result
+
+
+def assert_fuzzes(specular, target):
+    specular("run", target, "--jobs", 1, "--time", 3, "--http", "127.0.0.1:0")
+    [campaign] = specular.json("status")["campaigns"]
+    assert campaign["corpus"] > 0 and campaign["edges"] > 0 and campaign["attributes"] > 0
+
+
+def test_the_how_to_for_a_new_target_works(specular, server):
+    shutil.copytree(downloaded("lua5.4"), server.folder / "pool/main/l/lua5.4")
+    specular.environment.update(SPECULAR_MIRROR=server.url, no_proxy="*")
+    result = follow_how_to(specular, "targets.md", 3)
+    assert re.findall(r"^note +(.{10})", result.stdout, re.MULTILINE) == ["error line"]
     assert "src/lvm.c\t" in (folder_of(result) / "edges.tsv").read_text()
+    assert_fuzzes(specular, "my-lua")
+
+
+def test_the_how_to_for_a_new_language_works(specular):
+    (specular.folder / "deploy").symlink_to(ROOT / "deploy")
+    verdicts = follow_how_to(specular, "languages.md", 2).stdout
+    assert "mine/languages/my-language/language.ini" in verdicts
+    assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
+    assert_fuzzes(specular, "lua")
 
 
 def test_mruby_has_a_place_in_its_source_for_nearly_every_edge(specular, mruby):
@@ -411,3 +430,4 @@ def test_a_newer_mruby_builds_with_the_shipped_recipe(specular):
                       "--as", "newer", timeout=BUILD_PATIENCE)
     assert result.stdout.startswith("newer 3.3.0: ")
     assert output_of(folder_of(result) / "stock", "--version").startswith("mruby 3.3.0")
+    specular("target", "check", "newer")

@@ -1,4 +1,7 @@
 fuzz_sources = files(
+  'check/binaries.c',
+  'check/check.c',
+  'check/fluency.c',
   'clues.c',
   'corpus.c',
   'crash/sanitizer.c',

@@ -1,6 +1,6 @@
 -- Reflection for Lua 5.3 and later. A script may replace any global, so all are kept in locals.
 local _G, next, rawget, select, setmetatable, type = _G, next, rawget, select, setmetatable, type
-local concat, sort = table.concat, table.sort
+local concat, sort, status, tostring = table.concat, table.sort, coroutine.status, tostring
 local number_type, metatable_of = math.type, debug.getmetatable
 
 local function sorted_names(holder)
@@ -69,6 +69,16 @@ local function describe(value)
   return concat(lines, "\n")
 end
 
+local function state(value)
+  if type(value) == "thread" then return status(value) end
+  if type(value) ~= "table" then return tostring(value) end
+  local parts = {}
+  for key, field in next, value do
+    parts[#parts + 1] = type(key) .. (type(field) == "number" and field or type(field))
+  end
+  return concat(parts, " ") .. type(metatable_of(value))
+end
+
 -- Metamethods are looked up raw, so a probe has to have each one that it wants to hear of.
 local called, recorder = {}, {}
 for event in ("index newindex call len eq lt le concat unm add sub mul div mod pow idiv band bor \z
@@ -91,5 +101,5 @@ local function hooks()
 end
 
 _G.Specular = {
-  globals = globals, types = types, describe = describe, probe = probe, hooks = hooks,
+  globals = globals, types = types, describe = describe, state = state, probe = probe, hooks = hooks,
 }
