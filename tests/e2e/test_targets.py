@@ -169,6 +169,7 @@ def test_the_same_target_gives_the_same_build_in_another_cache(tiny, tmp_path):
 def test_files_saved_on_windows_give_the_same_build(quick):
     first = quick.build()
     quick.replace("target.ini", "[target]\nprotocol = reprl", "\n[Target]\n\n  PROTOCOL=REPRL")
+    quick.replace("target.ini", "language = tiny", "language = Tiny  # of our own")
     for path in (quick.folder / "target.ini", quick.folder / "recipe.sh"):
         path.write_text(path.read_text(), encoding="utf-8-sig", newline="\r\n")
     assert quick.build() == first

@@ -5,6 +5,7 @@
 
 #include "common/containers.h"
 #include "worker/target/manifest.h"
+#include "worker/target/places.h"
 #include "worker/target/words.h"
 
 enum { SHA256_DIGITS = 64 };
@@ -88,11 +89,43 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
     return true;
 }
 
-static bool check_entries(const Config *config, Error *error)
+static void drop_comment(ConfigEntry *entry)
 {
-    array_each (entry, config->entries)
+    static const char *const VERBATIM[] = {"argument", "environment", "fatal_messages", "names"};
+    for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
+        if (strcmp(entry->key, VERBATIM[i]) == 0)
+            return;
+    const char *comment = manifest_reason(entry->value);
+    size_t size = comment ? (size_t)(comment - entry->value) : strlen(entry->value);
+    while (size > 0 && isblank((unsigned char)entry->value[size - 1]))
+        size--;
+    entry->value[size] = '\0';
+}
+
+static void lower_case(char *text)
+{
+    for (; text && *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
+/* "Lua" means lua, unless a language's folder has that very name. */
+static char *read_language(const Config *config)
+{
+    char *name = string_copy(config_get(config, "target", "language"));
+    char *folder = places_find(PLACE_LANGUAGES, name);
+    if (!folder)
+        lower_case(name);
+    free(folder);
+    return name;
+}
+
+static bool check_entries(Config *config, Error *error)
+{
+    array_each (entry, config->entries) {
+        drop_comment(entry);
         if (!check_entry(entry, error))
             return config_blame(config, entry, error);
+    }
     return true;
 }
 
@@ -119,8 +152,7 @@ static bool read_source(Definition *target, Error *error)
         return fail(error, "%s: a download in [source] needs a 'url' and its 'sha256'",
                     config->path);
     source->sha256 = sha256 ? string_copy(sha256) : NULL;
-    for (char *digit = source->sha256; digit && *digit; digit++)
-        *digit = (char)tolower((unsigned char)*digit);
+    lower_case(source->sha256);
     return true;
 }
 
@@ -153,7 +185,7 @@ bool definition_read(Definition *target, const char *name, const char *folder, E
         return false;
     }
     target->version = string_copy(config_get(&target->config, "target", "version"));
-    target->language = string_copy(config_get(&target->config, "target", "language"));
+    target->language = read_language(&target->config);
     words_from_config(&target->environment, &target->config, "build", "environment", "");
     return true;
 }
