@@ -14,6 +14,7 @@
     /** @type {any} */
     var ROOT = Object.prototype;
     var IDENTIFIER = /^[A-Za-z_][\w$]*$/;
+    var NEW = /\bnew\b/;
     var CAPITAL = /^[A-Z]/;
     /* These lead to what all scripts share, or only raise. */
     var LINKS = /^(constructor|prototype|__proto__|arguments|caller)$/;
@@ -180,10 +181,21 @@
         return lines;
     }
 
+    /** @param {any} value */
+    function needsNew(value) {
+        try {
+            value();
+            return false;
+        } catch (error) {
+            return NEW.test('' + error);
+        }
+    }
+
     /** Where a prototype has a length of its own, its methods are meant for any receiver.
      * @param {any} value @param {string} owner */
     function classLines(value, owner) {
-        var lines = line('constructor', owner, 'new', value) + line('call', owner, '()', value);
+        var lines = line('constructor', owner, 'new', value);
+        if (!needsNew(value)) lines += line('call', owner, '()', value);
         var prototype = value.prototype;
         if (typeof prototype !== 'object' || peek(prototype, 'length') !== 0) return lines;
         var names = namesOf(prototype);
