@@ -73,6 +73,7 @@ static ConfigKey *known_keys(void)
     allow(&keys, "language", "prelude", true, false);
     allow(&keys, "language", "escaped", true, false);
     allow(&keys, "language", "reserved", false, false);
+    allow(&keys, "language", "getter", false, false);
     allow(&keys, "language", "subjects", false, false);
     allow(&keys, "language", "endless", false, false);
     allow(&keys, "wrapper", "file", false, false);
@@ -326,6 +327,10 @@ bool language_allows_keyword(const Language *language, Text name)
 bool language_allows_hook(const Language *language, Text name)
 {
     Text escaped = language->syntax.escaped;
+    const char *getter = config_get(&language->config, "language", "getter");
+    Text rest = name;
+    if (getter && text_equals(text_split(&rest, ' '), text_of(getter)) && rest.size > 0)
+        name = rest;
     for (size_t i = 0; i < name.size; i++)
         if (strchr(" '\"`(){}", name.bytes[i]) ||
             memchr(escaped.bytes, name.bytes[i], escaped.size))
