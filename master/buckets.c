@@ -14,9 +14,14 @@ enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };
 CrashId crash_id(uint64_t bucket)
 {
     CrashId id;
-    uint64_t digits = bucket & ((UINT64_C(1) << 4 * CRASH_ID_DIGITS) - 1);
-    snprintf(id.text, sizeof id.text, "%0*" PRIx64, CRASH_ID_DIGITS, digits);
+    snprintf(id.text, sizeof id.text, "%0*" PRIx64, CRASH_ID_DIGITS, bucket & CRASH_ID_MASK);
     return id;
+}
+
+bool crash_id_parse(const char *id, uint64_t *digits)
+{
+    *digits = strtoull(id, NULL, 16);
+    return strcasecmp(crash_id(*digits).text, id) == 0;
 }
 
 bool crash_is_listed(const CrashRecord *sample)

@@ -1,5 +1,7 @@
 #include "master/campaign.h"
 
+#include <pthread.h>
+
 #include "common/containers.h"
 #include "common/rng.h"
 #include "master/intake.h"
@@ -23,6 +25,7 @@ enum {
 
 struct Campaign {
     Store *store;
+    pthread_mutex_t store_lock;
     BuildFacts build;
     Figures figures;
     Stopwatch stopwatch;
@@ -37,6 +40,7 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
         return NULL;
     Campaign *campaign = allocate(sizeof *campaign);
     campaign->store = store;
+    pthread_mutex_init(&campaign->store_lock, NULL);
     store_begin(store);
     store_read_build(store, &campaign->build);
     store_read_figures(store, &campaign->figures);
@@ -55,6 +59,7 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
 void campaign_close(Campaign *campaign)
 {
     store_close(campaign->store);
+    pthread_mutex_destroy(&campaign->store_lock);
     build_facts_free(&campaign->build);
     free(campaign->reached);
     free(campaign);
@@ -68,6 +73,17 @@ const BuildFacts *campaign_build(const Campaign *campaign)
 const Figures *campaign_figures(const Campaign *campaign)
 {
     return &campaign->figures;
+}
+
+Store *campaign_borrow_store(Campaign *campaign)
+{
+    pthread_mutex_lock(&campaign->store_lock);
+    return campaign->store;
+}
+
+void campaign_return_store(Campaign *campaign)
+{
+    pthread_mutex_unlock(&campaign->store_lock);
 }
 
 /* A build that lists no edges may still have an interpreter that counts its own. */
@@ -200,9 +216,10 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
 {
     Figures figures = campaign->figures;
     Stopwatch stopwatch = campaign->stopwatch;
-    store_begin(campaign->store);
+    store_begin(campaign_borrow_store(campaign));
     write_all(campaign, deliveries, now);
     bool ok = store_commit(campaign->store, error);
+    campaign_return_store(campaign);
     if (!ok) {
         free(campaign->reached);
         campaign->reached = NULL;

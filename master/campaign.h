@@ -20,6 +20,11 @@ const BuildFacts *campaign_build(const Campaign *campaign);
 /* As last committed. */
 const Figures *campaign_figures(const Campaign *campaign);
 
+/* The exception to the rule above: any thread may borrow the store for a short transaction of its
+ * own, which must leave the figures alone. Commits wait meanwhile. */
+Store *campaign_borrow_store(Campaign *campaign);
+void campaign_return_store(Campaign *campaign);
+
 /* Fails if the batch is for another build, or names an edge that this one lacks. */
 bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error);
 /* Stores a growable array of checked batches in one commit, and fills in their receipts, which must

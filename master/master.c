@@ -5,6 +5,7 @@
 #include "common/token.h"
 #include "master/home.h"
 #include "master/http.h"
+#include "master/states.h"
 #include "proto/join.h"
 
 enum { TICK_MILLISECONDS = 2000 };
@@ -15,6 +16,7 @@ struct Master {
     char *token;
     Service service;
     Listener *listener;
+    States *states;
     Http *http;
     uv_async_t calls_came;
     uv_timer_t tick;
@@ -71,6 +73,7 @@ static bool start(Master *master, const MasterPlan *plan, Error *error)
     master->folder = realpath(plan->folder, NULL);
     if (!master->folder)
         return fail_errno(error, "cannot open %s", plan->folder);
+    master->states = states_new(master->folder);
     master->token = find_or_make_token(master->folder);
     master->service = (Service){master->token, NULL, plan->on_crash, plan->context};
     if (!open_listener(master, plan->listen, error))
@@ -105,6 +108,7 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
     CampaignOffer offer = {string_copy(name), string_copy(hash),
                            home_build_path(master->folder, hash)};
     arrput(master->service.served, ((Served){offer, campaign}));
+    states_serve(master->states, name, campaign);
     claim_serve(master->claim, name);
     return true;
 }
@@ -134,6 +138,7 @@ void master_close(Master *master)
         return;
     listener_close(master->listener);
     http_stop(master->http);
+    states_free(master->states);
     array_each (served, master->service.served) {
         campaign_close(served->campaign);
         free(served->offer.name);

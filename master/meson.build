@@ -7,7 +7,7 @@ master = declare_dependency(
     'master',
     'buckets.c', 'campaign.c', 'documents.c', 'exports.c', 'home.c', 'http.c', 'json.c',
     'knowledge.c', 'knowledge_documents.c', 'master.c', 'novelty.c', 'routes.c', 'service.c',
-    'stopwatch.c', 'view.c',
+    'states.c', 'stopwatch.c', 'view.c',
     dependencies: [master_needs, dependency('libmicrohttpd')],
   ),
   dependencies: master_needs,

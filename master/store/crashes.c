@@ -16,7 +16,8 @@ void store_add_bucket(Store *store, uint64_t bucket, uint64_t second)
 
 void store_count_hits(Store *store, const CrashCount *added)
 {
-    execute(store, "UPDATE crashes SET hits = hits + ? WHERE bucket = ?",
+    execute(store,
+            "UPDATE crashes SET hits = hits + ?, came_back = state = 'fixed' WHERE bucket = ?",
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }
 
@@ -52,19 +53,47 @@ void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
     buffer_free(&packed);
 }
 
+bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket)
+{
+    *bucket = query_number(store, "SELECT bucket FROM samples WHERE bucket & ? = ?",
+                           VALUES(NUMBER(mask), NUMBER(bits)));
+    return *bucket != 0;
+}
+
+void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
+                     uint64_t original)
+{
+    execute(store,
+            "UPDATE crashes SET state = ?2, link = iif(?3 = '' AND ?2 != 'new', link, ?3),"
+            " duplicate_of = nullif(?4, 0), came_back = 0 WHERE bucket = ?1",
+            VALUES(NUMBER(bucket), TEXT(state), TEXT(link), NUMBER(original)));
+}
+
+bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
+{
+    return query_number(store,
+                        "WITH RECURSIVE chain (bucket) AS (VALUES (?1)"
+                        " UNION SELECT duplicate_of FROM crashes JOIN chain USING (bucket))"
+                        " SELECT 1 FROM chain WHERE bucket = ?2",
+                        VALUES(NUMBER(bucket), NUMBER(original)));
+}
+
 Bucket *store_read_buckets(Store *store, bool all)
 {
     Bucket *buckets = NULL;
     Record record;
     Rows rows = query(store,
-                      "SELECT record, state, max(hits, 1), second FROM crashes"
-                      " JOIN samples USING (bucket) WHERE listed OR ?"
-                      " ORDER BY listed DESC, class, second, bucket",
+                      "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second"
+                      " FROM crashes JOIN samples USING (bucket) WHERE listed OR ?"
+                      " ORDER BY listed DESC, state IN ('new', 'reported') OR came_back DESC,"
+                      " class, second, bucket",
                       VALUES(NUMBER(all)));
     while (rows_next(&rows))
         if (row_record(&rows, 0, RECORD_CRASH, &record))
-            arrput(buckets, ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
-                                      row_number(&rows, 2), row_number(&rows, 3)}));
+            arrput(buckets,
+                   ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
+                             string_copy(row_text(&rows, 2)), row_number(&rows, 3),
+                             row_number(&rows, 4), row_number(&rows, 5), row_number(&rows, 6)}));
     return buckets;
 }
 
@@ -73,6 +102,7 @@ void buckets_free(Bucket *buckets)
     array_each (bucket, buckets) {
         crash_record_free(&bucket->sample);
         free(bucket->state);
+        free(bucket->link);
     }
     arrfree(buckets);
 }

@@ -6,6 +6,9 @@
 typedef struct {
     CrashRecord sample; /* the best so far */
     char *state;
+    char *link;            /* or "" */
+    uint64_t duplicate_of; /* a bucket, or 0 */
+    bool came_back;        /* it has been hit since it was marked as fixed */
     uint64_t hits;
     uint64_t second; /* of the first hit */
 } Bucket;
@@ -20,6 +23,15 @@ void store_read_hits(Store *store, CrashCount **counts);
 bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);
 void store_put_sample(Store *store, const CrashRecord *sample, bool listed);
 
-/* A growable array of the listed buckets, or of all that have a sample: the worst class first. */
+/* Finds a bucket that has a sample by some of its bits. */
+bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket);
+/* An empty link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
+void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
+                     uint64_t original);
+/* Whether the bucket is `original`, or a duplicate of it by way of any others. */
+bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
+
+/* A growable array of the listed buckets, or of all that have a sample: those that are still open
+ * first, and then the worst class first. */
 Bucket *store_read_buckets(Store *store, bool all);
 void buckets_free(Bucket *buckets);

@@ -36,7 +36,9 @@ static const char SCHEMA[] =
     "CREATE TABLE mutators (name TEXT PRIMARY KEY, programs INTEGER, valid INTEGER,"
     "  microseconds INTEGER, edges INTEGER, types INTEGER, crashes INTEGER) WITHOUT ROWID;"
     "CREATE TABLE crashes (bucket INTEGER PRIMARY KEY, second INTEGER, hits INTEGER DEFAULT 0,"
-    "  state TEXT DEFAULT 'new', class INTEGER, listed INTEGER);"
+    "  state TEXT DEFAULT 'new', class INTEGER, listed INTEGER, link TEXT DEFAULT '',"
+    "  duplicate_of INTEGER, came_back INTEGER DEFAULT 0);"
+    "CREATE TABLE notices (bucket INTEGER PRIMARY KEY);"
     "CREATE TABLE samples (bucket INTEGER PRIMARY KEY, record BLOB);";
 
 static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)

@@ -1,0 +1,28 @@
+/* What users have decided about crashes, and the way by which a decision reaches the store. Whoever
+ * holds the folder's claim owns the States. Any thread may call states_mark(). */
+#pragma once
+
+#include "master/campaign.h"
+#include "master/json.h"
+
+typedef struct States States;
+
+States *states_new(const char *folder);
+void states_free(States *states);
+/* From now on the campaign is written through its own connection. It must outlive the last mark. */
+void states_serve(States *states, const char *name, Campaign *campaign);
+
+/* The values are those of HTTP. */
+typedef enum {
+    MARK_DONE = 200,
+    MARK_MALFORMED = 400,
+    MARK_NO_SUCH_CRASH = 404,
+    MARK_FAILED = 500,
+} MarkOutcome;
+
+/* `request` is {"state", "link", "duplicate_of"}, or anything else that a client sent, NULL too.
+ * The campaign must be one that the folder has. With MARK_DONE the state is durable. */
+MarkOutcome states_mark(States *states, const char *campaign, const char *id, const json_t *request,
+                        Error *error);
+/* Whether the request is well-formed, whatever crash it is for. */
+bool states_check(const json_t *request, Error *error);
