@@ -180,8 +180,13 @@ void hints_declare(Knowledge *known, Attribute *attribute, int position, Text de
 {
     const char *colon = memchr(declaration.bytes, ':', declaration.size);
     /* Two colons are part of a type's name. */
-    if (colon && (colon + 1 == declaration.bytes + declaration.size || colon[1] != ':'))
-        hints_add(known, attribute, (Hint){HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')});
+    if (colon && (colon + 1 == declaration.bytes + declaration.size || colon[1] != ':')) {
+        Hint keyword = {HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')};
+        hints_add(known, attribute, keyword);
+        if (position < MIN(attribute->max_arity, SIGNATURE_ARGUMENTS_MAX))
+            attribute->parameters[position].name =
+                dictionary_keep(&known->dictionary, keyword.value);
+    }
     while (declaration.size > 0) {
         Text type = language_type_named(known->language, text_split(&declaration, '|'));
         hints_add(known, attribute, (Hint){HINT_EXPECTS, position, type});

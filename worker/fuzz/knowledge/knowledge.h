@@ -36,6 +36,7 @@ typedef struct {
 } Hook;
 
 typedef struct {
+    Text name;        /* if it can be passed by keyword too */
     TypeId *expected; /* declared, or named by an error */
     TypeId *refused;
     Text *strings; /* that reached new code, or that the interpreter looked for */

@@ -32,21 +32,26 @@ static size_t pick_arity(const Attribute *attribute, Rng *rng)
     return (size_t)MIN(arity, SIGNATURE_ARGUMENTS_MAX);
 }
 
+static TypeId guess_type(Author *author, const Parameter *parameter)
+{
+    Rng *rng = author->rng;
+    if (parameter->expected && rng_chance(rng, EXPECTED_RATE)) {
+        TypeId type = parameter->expected[rng_below(rng, arrlenu(parameter->expected))];
+        if (can_make(author, type))
+            return type;
+    }
+    return pick_any_type(author, parameter);
+}
+
 static Argument guess_argument(Author *author, const Attribute *attribute, size_t position)
 {
     Rng *rng = author->rng;
-    const Parameter *parameter = &attribute->parameters[position];
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
         const Hook *hook = &attribute->hooks[rng_below(rng, arrlenu(attribute->hooks))];
         if (hook->position == (int)position && hook->holding == HELD_DIRECTLY)
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
-    if (parameter->expected && rng_chance(rng, EXPECTED_RATE)) {
-        TypeId type = parameter->expected[rng_below(rng, arrlenu(parameter->expected))];
-        if (can_make(author, type))
-            return (Argument){PASS_PLAIN, type, NO_TEXT};
-    }
-    return (Argument){PASS_PLAIN, pick_any_type(author, parameter), NO_TEXT};
+    return (Argument){PASS_PLAIN, guess_type(author, &attribute->parameters[position]), NO_TEXT};
 }
 
 static bool is_positional(const Signature *signature, size_t position)
@@ -77,6 +82,21 @@ static void append(Signature *shape, Argument argument)
         shape->arguments[shape->count++] = argument;
 }
 
+/* A parameter that has its argument by position cannot have another by name. */
+static void append_keyword(Author *author, const Attribute *attribute, Text name, Signature *shape)
+{
+    size_t position = 0;
+    while (position < SIGNATURE_ARGUMENTS_MAX &&
+           !text_equals(name, attribute->parameters[position].name))
+        position++;
+    if (position < (size_t)signature_arity(shape))
+        return;
+    TypeId type = position < SIGNATURE_ARGUMENTS_MAX
+                      ? guess_type(author, &attribute->parameters[position])
+                      : pick_any_type(author, NULL);
+    append(shape, (Argument){PASS_KEYWORD, type, name});
+}
+
 static void guess_keyword(Author *author, const Attribute *attribute, Signature *shape)
 {
     Rng *rng = author->rng;
@@ -88,7 +108,7 @@ static void guess_keyword(Author *author, const Attribute *attribute, Signature 
     size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
     for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
         if (language_allows_keyword(author->known->language, names[i]))
-            append(shape, (Argument){PASS_KEYWORD, pick_any_type(author, NULL), names[i]});
+            append_keyword(author, attribute, names[i], shape);
 }
 
 static bool has_block(const Signature *signature)

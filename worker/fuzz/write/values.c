@@ -14,6 +14,7 @@ static const double REUSE_RATE = 0.3;
 static const double LITERAL_RATE = 0.75;
 static const double HISTORY_RATE = 0.6;
 static const double LONG_RATE = 0.25;
+static const double ANY_KEY_RATE = 0.25;
 static const double MIXED_RATE = 0.3;
 static const double LITERAL_TYPE_RATE = 0.65;
 static const double VISIBLE_TYPE_RATE = 0.35;
@@ -159,18 +160,28 @@ static size_t pick_length(Author *author, size_t longest)
     return length;
 }
 
+/* Some languages take little else than a string or an integer as a key. */
+static TypeId pick_element_type(Author *author, bool is_key)
+{
+    if (!is_key || rng_chance(author->rng, ANY_KEY_RATE))
+        return pick_any_type(author, NULL);
+    bool is_symbol = author_has(author, OP_SYMBOL) && rng_chance(author->rng, 0.5);
+    Opcode word = is_symbol ? OP_SYMBOL : OP_STRING;
+    return author->known->literal_types[rng_chance(author->rng, 0.5) ? word : OP_INTEGER];
+}
+
 /* The first few are of one type, mostly, and the rest repeat them or count upward. */
 static void make_elements(Author *author, Variable *elements, size_t count, size_t stride)
 {
     Rng *rng = author->rng;
     bool is_mixed = rng_chance(rng, MIXED_RATE);
     bool counts = count > FEW_ELEMENTS && (stride > 1 || rng_chance(rng, 0.5));
-    TypeId type =
-        is_mixed || counts ? author->known->literal_types[OP_INTEGER] : pick_any_type(author, NULL);
+    TypeId type = is_mixed || counts ? author->known->literal_types[OP_INTEGER]
+                                     : pick_element_type(author, stride > 1);
     for (size_t i = 0; i < count; i++) {
         if (i < FEW_ELEMENTS)
             elements[i * stride] =
-                make_value(author, is_mixed ? pick_any_type(author, NULL) : type, NULL);
+                make_value(author, is_mixed ? pick_element_type(author, stride > 1) : type, NULL);
         else if (counts)
             elements[i * stride] = make_small_integer(author, (int)i);
         else

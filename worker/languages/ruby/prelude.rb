@@ -16,6 +16,7 @@ module Specular
   end
 
   CALLED = []
+  KEYED = %i[key keyreq]
   LETTERS = [*'a'..'z', *'A'..'Z', '_']
 
   # Where a target has loaded libraries ahead, the one that a plain script must require for a name.
@@ -83,9 +84,9 @@ module Specular
     def line(kind, owner, name, callable)
       name = "tap { require '#{LIBRARIES[name]}' }.#{name}" if LIBRARIES[name]
       arity = callable.arity
-      keywords = callable.parameters.select { |mode, _| mode == :key || mode == :keyreq }
+      names = callable.parameters.map { |mode, key| KEYED.include?(mode) ? "#{key}:" : '' }
       fields = arity < 0 ? [-arity - 1, -1] : [arity, arity]
-      [kind, owner, name, *fields, *keywords.map { |_, keyword| "#{keyword}:" }].join("\t")
+      [kind, owner, name, *fields, *names].join("\t")
     end
 
     def method_lines(holder, owner, names)
