@@ -26,6 +26,7 @@ specular = executable(
   install: true,
 )
 
+subdir('tests/bench')
 if get_option('unit_tests')
   subdir('tests/unit')
 endif

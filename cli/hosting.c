@@ -9,7 +9,7 @@
 #include "common/log.h"
 #include "master/buckets.h"
 #include "master/home.h"
-#include "master/routes.h"
+#include "master/api/routes.h"
 #include "worker/target/target.h"
 
 const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",

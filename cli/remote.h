@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/error.h"
-#include "master/routes.h"
+#include "master/api/routes.h"
 
 /* Whether the URL, which may lack its "http://", names this machine. */
 bool remote_is_loopback(const char *url);

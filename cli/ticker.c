@@ -7,7 +7,7 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
-#include "master/view.h"
+#include "master/api/view.h"
 
 enum {
     /* Several campaigns share the one live line, each for this long. */

@@ -5,7 +5,7 @@
 
 #include "common/containers.h"
 #include "master/buckets.h"
-#include "master/documents.h"
+#include "master/api/documents.h"
 #include "master/store/corpus.h"
 
 enum { PAGE_PROGRAMS = 1000 };

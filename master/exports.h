@@ -5,8 +5,8 @@
  * Each result is a new reference. */
 #pragma once
 
-#include "master/json.h"
-#include "master/view.h"
+#include "master/api/json.h"
+#include "master/api/view.h"
 
 /* The first page is the one after 0. */
 typedef json_t *Exporter(const View *view, uint64_t after);

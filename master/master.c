@@ -4,7 +4,7 @@
 #include "common/containers.h"
 #include "common/token.h"
 #include "master/home.h"
-#include "master/http.h"
+#include "master/api/http.h"
 #include "master/states.h"
 #include "proto/join.h"
 

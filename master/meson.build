@@ -1,13 +1,14 @@
 subdir('store')
+subdir('api')
 
 master_needs = [store, dependency('jansson'), dependency('libuv'), cc.find_library('mbedcrypto')]
 
 master = declare_dependency(
   link_with: static_library(
     'master',
-    'buckets.c', 'campaign.c', 'documents.c', 'exports.c', 'home.c', 'http.c', 'json.c',
-    'knowledge.c', 'knowledge_documents.c', 'master.c', 'novelty.c', 'routes.c', 'service.c',
-    'states.c', 'stopwatch.c', 'view.c',
+    'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
+    'service.c', 'stopwatch.c',
+    api_sources,
     dependencies: [master_needs, dependency('libmicrohttpd')],
   ),
   dependencies: master_needs,

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "master/campaign.h"
-#include "master/json.h"
+#include "master/api/json.h"
 
 typedef struct States States;
 

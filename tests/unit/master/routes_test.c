@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "common/containers.h"
-#include "master/routes.h"
+#include "master/api/routes.h"
 #include "tests/unit/master/fixture.h"
 
 #define TEST_PATH CAMPAIGNS_PATH "/test"

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "common/files.h"
-#include "master/view.h"
+#include "master/api/view.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(store, .init = fixture_open, .fini = fixture_close);

@@ -1,9 +1,9 @@
 /* The JSON that the command line and the HTTP API share. Each result is a new reference. */
 #pragma once
 
-#include "master/json.h"
+#include "master/api/json.h"
 #include "master/store/crashes.h"
-#include "master/view.h"
+#include "master/api/view.h"
 
 /* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
 json_t *campaigns_document(const char *folder, Error *error);

@@ -1,6 +1,6 @@
 /* The knowledge as JSON. */
 #include "common/containers.h"
-#include "master/documents.h"
+#include "master/api/documents.h"
 #include "master/store/journal.h"
 #include "master/store/maps.h"
 

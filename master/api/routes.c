@@ -1,11 +1,11 @@
-#include "master/routes.h"
+#include "master/api/routes.h"
 
 #include <ctype.h>
 #include <fnmatch.h>
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "master/documents.h"
+#include "master/api/documents.h"
 #include "master/exports.h"
 #include "master/home.h"
 

@@ -2,7 +2,7 @@
  * reads a local folder through it too, so every command reads alike with --dir and with --url. */
 #pragma once
 
-#include "master/json.h"
+#include "master/api/json.h"
 
 #define CAMPAIGNS_PATH "/api/v1/campaigns"
 

@@ -1,4 +1,4 @@
-#include "master/view.h"
+#include "master/api/view.h"
 
 #include "common/memory.h"
 #include "master/home.h"

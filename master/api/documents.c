@@ -1,4 +1,4 @@
-#include "master/documents.h"
+#include "master/api/documents.h"
 
 #include <math.h>
 

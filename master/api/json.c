@@ -1,4 +1,4 @@
-#include "master/json.h"
+#include "master/api/json.h"
 
 #include "common/containers.h"
 

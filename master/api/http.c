@@ -1,4 +1,4 @@
-#include "master/http.h"
+#include "master/api/http.h"
 
 #include <errno.h>
 #include <microhttpd.h>
@@ -9,7 +9,7 @@
 #include "common/memory.h"
 #include "common/token.h"
 #include "master/home.h"
-#include "master/routes.h"
+#include "master/api/routes.h"
 
 enum { USUAL_PORT = 7732, PORTS_TRIED = 100, CONNECTIONS_MAX = 64, IDLE_SECONDS = 20 };
 

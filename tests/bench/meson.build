@@ -1,0 +1,1 @@
+executable('synthetic_store', 'synthetic_store.c', 'synthetic_records.c', dependencies: master)
