@@ -7,9 +7,9 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "master/api/routes.h"
 #include "master/buckets.h"
 #include "master/home.h"
-#include "master/api/routes.h"
 #include "worker/target/target.h"
 
 const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",

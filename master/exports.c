@@ -4,8 +4,8 @@
 #include <mbedtls/base64.h>
 
 #include "common/containers.h"
-#include "master/buckets.h"
 #include "master/api/documents.h"
+#include "master/buckets.h"
 #include "master/store/corpus.h"
 
 enum { PAGE_PROGRAMS = 1000 };

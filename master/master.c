@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/token.h"
-#include "master/home.h"
 #include "master/api/http.h"
+#include "master/home.h"
 #include "master/states.h"
 #include "proto/join.h"
 

@@ -2,8 +2,8 @@
  * holds the folder's claim owns the States. Any thread may call states_mark(). */
 #pragma once
 
-#include "master/campaign.h"
 #include "master/api/json.h"
+#include "master/campaign.h"
 
 typedef struct States States;
 

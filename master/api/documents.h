@@ -2,8 +2,8 @@
 #pragma once
 
 #include "master/api/json.h"
-#include "master/store/crashes.h"
 #include "master/api/view.h"
+#include "master/store/crashes.h"
 
 /* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
 json_t *campaigns_document(const char *folder, Error *error);

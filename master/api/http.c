@@ -8,8 +8,8 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/token.h"
-#include "master/home.h"
 #include "master/api/routes.h"
+#include "master/home.h"
 
 enum { USUAL_PORT = 7732, PORTS_TRIED = 100, CONNECTIONS_MAX = 64, IDLE_SECONDS = 20 };
 

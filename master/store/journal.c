@@ -8,14 +8,25 @@ bool store_has_record(Store *store, RecordKind kind, uint64_t key)
                         VALUES(NUMBER(kind), NUMBER(key)));
 }
 
+/* The attribute that a record tells of, or 0. */
+static uint64_t attribute_of(const Record *record)
+{
+    if (record->kind == RECORD_SIGNATURE)
+        return attribute_key_hash(&record->signature.attribute);
+    return record->kind == RECORD_HINT ? attribute_key_hash(&record->hint.attribute) : 0;
+}
+
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder)
 {
     Buffer packed = {0};
     Error error;
     if (!record_pack(record, &packed, &error))
         database_blame(store, error.message);
-    execute(store, "REPLACE INTO journal (kind, key, worker, record) VALUES (?, ?, ?, ?)",
-            VALUES(NUMBER(record->kind), NUMBER(key), NUMBER(finder), BLOB(&packed)));
+    execute(store,
+            "REPLACE INTO journal (kind, key, worker, attribute, record)"
+            " VALUES (?, ?, ?, nullif(?, 0), ?)",
+            VALUES(NUMBER(record->kind), NUMBER(key), NUMBER(finder), NUMBER(attribute_of(record)),
+                   BLOB(&packed)));
     buffer_free(&packed);
 }
 

@@ -7,10 +7,9 @@ enum { PROGRAM_EDGES = 150, STACK_FRAMES = 24, BUCKET_FRAMES = 3, ENCODED_STATEM
 static const char *const NOUNS[] = {"array", "buffer", "codec",  "date",   "fiber", "hash",
                                     "heap",  "list",   "number", "parser", "queue", "range",
                                     "regex", "socket", "stream", "string", "table"};
-static const char *const VERBS[] = {"append", "clear",   "close",  "compare", "copy",
-                                    "decode", "each",    "encode", "fill",    "find",
-                                    "insert", "join",    "merge",  "pack",    "read",
-                                    "resize", "reverse", "slice",  "sort",    "write"};
+static const char *const VERBS[] = {
+    "append", "clear", "close", "compare", "copy", "decode", "each",    "encode", "fill", "find",
+    "insert", "join",  "merge", "pack",    "read", "resize", "reverse", "slice",  "sort", "write"};
 
 #define NTH(words, number) ((words)[(number) % COUNT_OF(words)])
 

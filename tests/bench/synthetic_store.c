@@ -231,7 +231,8 @@ int main(int count, char **words)
 {
     double share = count == 4 ? strtod(words[3], NULL) : 1;
     if (count < 3 || count > 4 || !(share > 0 && share <= 1)) {
-        fputs("Usage: synthetic_store DIR NAME [SHARE], with a SHARE above 0 and up to 1\n", stderr);
+        fputs("Usage: synthetic_store DIR NAME [SHARE], with a SHARE above 0 and up to 1\n",
+              stderr);
         return 2;
     }
     Error error;
