@@ -156,6 +156,17 @@ static void read_quoted_words(const Subject *subject, Text message, Text script)
     }
 }
 
+/* An error that is about no type, from code that nothing has reached before, is about a value. */
+static void trust_types(const Subject *subject)
+{
+    for (int i = 0; i < argument_count(subject); i++) {
+        Variable value = argument(subject, i);
+        const Type *type = &subject->library->known->types[program_type(subject->program, value)];
+        if (opcode_is(program_opcode(subject->program, value), IS_LITERAL))
+            hint(subject, HINT_EXPECTS, i, text_of(type->name));
+    }
+}
+
 void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
                       Rng *rng)
 {
@@ -184,6 +195,8 @@ void clues_read_error(Library *library, const Program *program, const Call *call
         break;
     case MISTAKE_UNKNOWN:
         read_quoted_words(&subject, text_split(&message, '\n'), script);
+        if (run->has_new_edge)
+            trust_types(&subject);
         break;
     case MISTAKE_SYNTAX:
         break;

@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "worker/fuzz/knowledge/hints.h"
+#include "worker/fuzz/knowledge/selection.h"
 #include "worker/fuzz/knowledge/signatures.h"
 #include "worker/program/encoding.h"
 
@@ -21,7 +22,6 @@ enum {
 
 /* What a program with no rare edge or type is still worth. */
 static const double BASE_WEIGHT = 0.2;
-static const double COSTLY_PROGRAMS = 100;
 
 typedef struct {
     Donor *donors;
@@ -95,7 +95,7 @@ static double weight_of(const Corpus *corpus, const Entry *entry)
     double validity = (entry->valid_children + (double)FRESH_CHILDREN) / children;
     double cost = (1 + entry->microseconds / (double)PLAIN_MICROSECONDS +
                    program_length(&entry->program) / (double)PLAIN_LENGTH) *
-                  (1 + COSTLY_PROGRAMS * entry->costly_children / children);
+                  (1 + entry->costly_children / children * COSTLY_PROGRAMS);
     return rarity(corpus, entry) * (1 + entry->kept_children) * validity * validity /
            (cost * cost * children);
 }

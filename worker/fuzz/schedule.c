@@ -5,7 +5,7 @@
 enum {
     /* Reflecta 4.1: mutation begins once this many generated programs in a row bring nothing. */
     BARREN_PROGRAMS_MAX = 100,
-    REFRESH_PICKS = 2048,
+    REFRESH_PROGRAMS = 2048,
     /* The yield over which an account fades to a third, so that its memory grows as finds thin out.
      */
     FADING_YIELD = 400,
@@ -18,13 +18,28 @@ static const double PRIOR_YIELD = 4;
 static const double BOOST_MIN = 0.35;
 static const double HUNTER_BOOST_MIN = 0.9;
 static const double BOOST_MAX = 3;
+/* Programs that raise teach something too, but only about calls. While fewer than this share are
+ * valid, the mutators that write them are held back ever more. */
+static const double VALIDITY_GOAL = 0.74;
+static const double STRICTNESS_GAIN = 1;
+static const double STRICTNESS_MAX = 3;
+static const double VALIDITY_FLOOR = 0.2;
 
-static double weight_of(const Mutator *mutator, const Account *account, double average_rate)
+static double weight_of(const Mutator *mutator, const Account *account, double average_rate,
+ double strictness)
 {
     double boost = (account->yield + PRIOR_YIELD) / (account->cost * average_rate + PRIOR_YIELD);
     boost = fmin(fmax(boost, mutator->hunts ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
     double validity = (account->valid + 1) / (account->programs + 1);
-    return mutator->share * boost * (1 + 3 * validity);
+    return mutator->share * boost * pow(fmax(validity, VALIDITY_FLOOR), strictness);
+}
+
+static void adjust_strictness(Schedule *schedule)
+{
+    double shortfall = VALIDITY_GOAL - (double)schedule->recent_valid / REFRESH_PROGRAMS;
+    schedule->strictness =
+        fmin(fmax(schedule->strictness + STRICTNESS_GAIN * shortfall, 0), STRICTNESS_MAX);
+    schedule->recent_valid = 0;
 }
 
 static void refresh(Schedule *schedule)
@@ -39,22 +54,18 @@ static void refresh(Schedule *schedule)
     double total = 0;
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
         Account *account = &schedule->accounts[i];
-        schedule->totals[i] = total += weight_of(&mutators[i], account, yield / cost);
+        schedule->totals[i] = total += weight_of(&mutators[i], account, yield / cost, schedule->strictness);
         account->programs *= fading;
         account->valid *= fading;
         account->cost *= fading;
         account->yield *= fading;
     }
-    schedule->picks_left = REFRESH_PICKS;
 }
 
 const Mutator *schedule_pick(Schedule *schedule, Rng *rng)
 {
     if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
         return &mutators[MUTATOR_GENERATE];
-    if (schedule->picks_left == 0)
-        refresh(schedule);
-    schedule->picks_left--;
     return &mutators[rng_weighted(rng, schedule->totals, MUTATOR_COUNT)];
 }
 
@@ -70,6 +81,12 @@ void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount coun
     account->yield += yield;
     if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
         schedule->barren_programs = yield > 0 ? 0 : schedule->barren_programs + 1;
+
+    schedule->recent_valid += count.valid;
+    if (schedule->programs % REFRESH_PROGRAMS == 0)
+        refresh(schedule);
+    if (++schedule->programs % REFRESH_PROGRAMS == 0)
+        adjust_strictness(schedule);
 
     MutatorCount *unsent = &account->unsent;
     unsent->programs++;

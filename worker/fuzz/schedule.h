@@ -12,7 +12,9 @@ typedef struct {
 typedef struct {
     Account accounts[MUTATOR_COUNT];
     double totals[MUTATOR_COUNT];
-    size_t picks_left;
+    uint64_t programs;
+    size_t recent_valid;
+    double strictness; /* how much a mutator's validity counts */
     size_t barren_programs; /* in a row, while all are still generated */
 } Schedule;
 

@@ -3,8 +3,6 @@
 /* An attribute starts as if this many calls had gone well. */
 static const double BENEFIT_OF_DOUBT = 8;
 static const double SUCCESS_FLOOR = 0.02;
-/* A time-out or a crash takes about as long as this many programs. */
-static const double COSTLY_PROGRAMS = 100;
 
 static double variable_weight(const Builder *builder, const Knowledge *known, Variable variable)
 {

@@ -4,6 +4,9 @@
 #include "worker/fuzz/knowledge/knowledge.h"
 #include "worker/program/builder.h"
 
+/* A time-out or a crash takes about as long as this many programs. */
+enum { COSTLY_PROGRAMS = 100 };
+
 /* A variable in scope that has attributes, in inverse proportion to its type's count in the corpus;
  * or NO_VARIABLE. */
 Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng *rng);

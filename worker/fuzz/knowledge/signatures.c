@@ -11,7 +11,7 @@ enum {
     PICK_ATTEMPTS = 6,
 };
 
-static const double FRUITFUL_RATE = 0.6;
+static const double FRUITFUL_RATE = 0.7;
 static const double OTHER_RECEIVER_WEIGHT = 0.3;
 
 static Argument read_argument(const Program *program, Variable operand)

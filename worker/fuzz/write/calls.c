@@ -42,13 +42,14 @@ static bool choose_shape(Author *author, CallPlan plan, Invocation *invocation, 
     invocation->explores =
         !signature || (!is_argument && !plan.is_careful && rng_chance(author->rng, EXPLORE_RATE));
     if (invocation->explores) {
+        *shape = (Signature){.receiver = type};
         explore_arguments(author, attribute, signature, shape);
     } else {
         invocation->signature = signature;
         *shape = *signature;
+        if (!is_argument && (has_subject || rng_chance(author->rng, 0.5)))
+            shape->receiver = type;
     }
-    if (!is_argument && (has_subject || invocation->explores || rng_chance(author->rng, 0.5)))
-        shape->receiver = type;
     return !attribute->has_receiver || shape->receiver != UNKNOWN_TYPE;
 }
 

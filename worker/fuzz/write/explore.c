@@ -1,5 +1,6 @@
 #include "worker/fuzz/write/explore.h"
 
+#include "worker/fuzz/knowledge/hints.h"
 #include "worker/fuzz/write/values.h"
 
 /* Room is left for a keyword and a block. */
@@ -11,6 +12,8 @@ static const double ANOTHER_ARGUMENT_RATE = 0.5;
 static const double DOUBT_RATE = 0.03;
 static const double EXPECTED_RATE = 0.8;
 static const double PROVEN_RATE = 0.4;
+/* Of an argument having the type of the operand before it. */
+static const double ALIKE_RATE = 0.25;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
 static const double WANTED_BLOCK_RATE = 0.9;
@@ -43,7 +46,7 @@ static TypeId guess_type(Author *author, const Parameter *parameter)
     return pick_any_type(author, parameter);
 }
 
-static Argument guess_argument(Author *author, const Attribute *attribute, size_t position)
+static Argument guess_argument(Author *author, const Attribute *attribute, const Signature *shape, size_t position)
 {
     Rng *rng = author->rng;
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
@@ -51,7 +54,11 @@ static Argument guess_argument(Author *author, const Attribute *attribute, size_
         if (hook->position == (int)position && hook->holding == HELD_DIRECTLY)
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
-    return (Argument){PASS_PLAIN, guess_type(author, &attribute->parameters[position]), NO_TEXT};
+    const Parameter *parameter = &attribute->parameters[position];
+    TypeId alike = position > 0 ? shape->arguments[position - 1].type : shape->receiver;
+    bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
+                    !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
+    return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(author, parameter), NO_TEXT};
 }
 
 static bool is_positional(const Signature *signature, size_t position)
@@ -72,7 +79,7 @@ static void guess_positional(Author *author, const Attribute *attribute, const S
     for (size_t i = 0; i < shape->count; i++) {
         bool is_kept =
             is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
-        shape->arguments[i] = is_kept ? known->arguments[i] : guess_argument(author, attribute, i);
+        shape->arguments[i] = is_kept ? known->arguments[i] : guess_argument(author, attribute, shape, i);
     }
 }
 
@@ -121,7 +128,6 @@ void explore_arguments(Author *author, const Attribute *attribute, const Signatu
                        Signature *shape)
 {
     Rng *rng = author->rng;
-    *shape = (Signature){0};
     guess_positional(author, attribute, known, shape);
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return;

@@ -4,10 +4,11 @@
 #include "worker/fuzz/write/strings.h"
 #include "worker/fuzz/write/values.h"
 
-enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5 };
+enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, UNSOLVED_ATTEMPTS = 32 };
 
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
+static const double OTHER_UNSOLVED_RATE = 0.4; /* beside a constructor */
 static const double FOLLOW_RATE = 0.2;
 static const double CHAIN_CHANGE_RATE = 0.6;
 static const double CHAIN_RESULT_RATE = 0.2;
@@ -54,6 +55,20 @@ static bool add_rare_anywhere(Author *author, Menu *menu)
 bool mutate_add_rare_attribute(Author *author)
 {
     return add_rare_anywhere(author, &author->known->reflected);
+}
+
+/* A call that has never succeeded may be the only door to a whole type. */
+bool mutate_add_unsolved(Author *author)
+{
+    Attribute **attributes = author->known->attributes;
+    for (int i = 0; attributes && i < UNSOLVED_ATTEMPTS; i++) {
+        Attribute *attribute = attributes[rng_below(author->rng, arrlenu(attributes))];
+        if (attribute->is_usable && !attribute->signatures && attribute->max_arity != 0 &&
+            !rng_chance(author->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
+            (attribute->opcode == OP_CONSTRUCTOR || rng_chance(author->rng, OTHER_UNSOLVED_RATE)))
+            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER}) != NO_VARIABLE;
+    }
+    return false;
 }
 
 bool mutate_add_form(Author *author)

@@ -4,6 +4,7 @@ const Mutator mutators[MUTATOR_COUNT] = {
     [MUTATOR_GENERATE] = {"generate", mutate_generate, 1},
     {"call", mutate_add_call, 14},
     {"rare attribute", mutate_add_rare_attribute, 20},
+    {"unsolved", mutate_add_unsolved, 6},
     {"form", mutate_add_form, 7},
     {"consumer", mutate_add_consumer, 4},
     {"chain", mutate_add_chain, 10, .hunts = true},

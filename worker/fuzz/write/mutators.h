@@ -12,7 +12,7 @@ typedef struct {
     bool hunts;
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 19 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 20 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -23,6 +23,7 @@ bool mutator_write(const Mutator *mutator, Author *author, Draft *draft);
 bool mutate_generate(Author *author);
 bool mutate_add_call(Author *author);
 bool mutate_add_rare_attribute(Author *author);
+bool mutate_add_unsolved(Author *author);
 bool mutate_add_form(Author *author);
 bool mutate_add_consumer(Author *author);
 bool mutate_add_chain(Author *author);

@@ -29,6 +29,11 @@ static void add_printable(Author *author, Buffer *text)
     buffer_add_byte(text, (char)rng_between(author->rng, ' ', '~'));
 }
 
+static void add_letter(Author *author, Buffer *text)
+{
+    buffer_add_byte(text, (char)rng_between(author->rng, 'a', 'z'));
+}
+
 static void add_punctuation(Author *author, Buffer *text)
 {
     static const char marks[] = "%%%{}{}[]()<>\\\\$#@*+-.,:;/|^&=!?_'\" \n\t\r";
@@ -190,7 +195,7 @@ void write_string(Author *author, const Parameter *parameter)
         add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
         add_long,          add_long,           add_integer, add_float,     add_constant,
         add_constant,      add_learned,        add_learned, add_printable, add_directive,
-        add_odd_character, add_attribute_name,
+        add_odd_character, add_attribute_name, add_letter, add_letter,
     };
     if (!write_remembered(author, parameter))
         kinds[rng_below(author->rng, COUNT_OF(kinds))](author, &author->text);

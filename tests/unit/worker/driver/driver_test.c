@@ -1,0 +1,128 @@
+/* The driver's runtime, in the real mruby and through the executor. */
+#include <criterion/criterion.h>
+
+#include "common/containers.h"
+#include "worker/exec/executor.h"
+#include "worker/target/target.h"
+
+enum { PATIENCE = 20000, RUNS = 4 };
+
+static Build *build;
+static Executor *executor;
+static Run runs[RUNS];
+
+static void open_mruby(BinaryKind binary)
+{
+    Error error;
+    build = target_build("mruby", &error);
+    cr_assert(build, "%s", error.message);
+    executor = executor_new(&(ExecutorPlan){build, binary, text_of("def twice(a) a * 2 end"), true});
+}
+
+static void open_fast(void)
+{
+    open_mruby(BINARY_FAST);
+}
+
+static void open_sanitized(void)
+{
+    open_mruby(BINARY_SANITIZED);
+}
+
+static void close_mruby(void)
+{
+    for (size_t i = 0; i < RUNS; i++)
+        run_free(&runs[i]);
+    executor_free(executor);
+    build_close(build);
+}
+
+TestSuite(fast, .init = open_fast, .fini = close_mruby);
+TestSuite(sanitized, .init = open_sanitized, .fini = close_mruby);
+
+static Run *prepare(size_t index, const char *script)
+{
+    Run *run = &runs[index];
+    run_free(run);
+    *run = (Run){.milliseconds = PATIENCE};
+    buffer_add_string(&run->script, script);
+    return run;
+}
+
+static void run_batch(size_t count)
+{
+    Error error;
+    cr_assert(executor_run(executor, runs, count, &error), "%s", error.message);
+}
+
+Test(fast, a_question_sees_the_prelude_and_the_variables_of_a_script_that_raised)
+{
+    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->question, "twice(a)");
+    run_batch(1);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
+    cr_assert_str_eq(buffer_string(&runs[0].error), "ArgumentError: no");
+    cr_assert_eq(runs[0].line, 3);
+    cr_assert_str_eq(buffer_string(&runs[0].answer), "xx");
+}
+
+Test(fast, a_script_leaves_nothing_for_the_next)
+{
+    prepare(0, "$a = 1; class Integer; def +(b) 0 end end; File.open('f', 'w'); Object.freeze");
+    prepare(1, "raise if $a || 1.+(1) != 2 || File.exist?('f'); def m() end");
+    run_batch(2);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
+    cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[1].error));
+}
+
+Test(fast, an_edge_is_new_until_it_is_marked_and_a_question_adds_none)
+{
+    prepare(0, "[3, 1, 2].sort");
+    run_batch(1);
+    cr_assert(runs[0].has_new_edge);
+    array_each (edge, runs[0].edges)
+        executor_mark_seen(executor, *edge);
+    buffer_add_string(&prepare(0, "[3, 1, 2].sort")->question, "1.5.round.to_s");
+    prepare(1, "1.5.round.to_s");
+    run_batch(2);
+    cr_assert_not(runs[0].has_new_edge);
+    cr_assert(runs[1].has_new_edge);
+}
+
+Test(fast, the_rest_of_a_batch_runs_after_a_hang_and_after_a_crash)
+{
+    prepare(0, "nil while true")->milliseconds = 5;
+    prepare(1, "Proc.allocate.call");
+    prepare(2, "1");
+    run_batch(3);
+    cr_assert_eq(runs[0].outcome, OUTCOME_TIMED_OUT);
+    cr_assert_eq(runs[1].outcome, OUTCOME_SIGNALLED);
+    cr_assert_neq(runs[1].site, 0);
+    cr_assert_eq(runs[2].outcome, OUTCOME_RETURNED);
+}
+
+Test(fast, a_huge_allocation_is_refused)
+{
+    prepare(0, "'a' * 100_000_000");
+    run_batch(1);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
+    cr_assert(strstr(buffer_string(&runs[0].error), "NoMemoryError"));
+}
+
+Test(fast, a_write_after_free_is_noticed_without_a_sanitizer)
+{
+    prepare(0, "a = (0..40).to_a; a.shift; a.rotate!");
+    run_batch(1);
+    cr_assert_geq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
+}
+
+Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
+{
+    prepare(0, "$a = 1");
+    prepare(1, "raise unless $a");
+    prepare(2, "raise if $a")->flags = RUN_FRESH;
+    run_batch(3);
+    for (size_t i = 0; i < 3; i++)
+        cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED);
+    cr_assert_eq(runs[1].age, 1);
+    cr_assert_eq(runs[2].age, 0);
+}

@@ -1,0 +1,1 @@
+unit_tests += {'driver': [files('driver_test.c', 'scan_test.c'), [exec, worker_target]]}

@@ -1,0 +1,9 @@
+workshop = declare_dependency(
+  link_with: static_library('workshop', 'workshop.c', dependencies: [criterion, fuzz, worker_target]),
+  dependencies: [fuzz, worker_target],
+)
+
+unit_tests += {
+  'learning': [files('learning_test.c', 'selection_test.c'), [workshop]],
+  'properties': [files('properties_test.c'), [workshop]],
+}

@@ -1,0 +1,1 @@
+unit_tests += {'program': [files('program_test.c'), [program]]}
