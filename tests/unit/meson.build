@@ -7,7 +7,10 @@ subdir('common')
 subdir('master')
 subdir('proto')
 subdir('worker')
+subdir('worker/driver')
 subdir('worker/exec')
+subdir('worker/fuzz')
+subdir('worker/program')
 
 foreach name, parts : unit_tests
   test(

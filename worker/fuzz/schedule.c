@@ -26,7 +26,7 @@ static const double STRICTNESS_MAX = 3;
 static const double VALIDITY_FLOOR = 0.2;
 
 static double weight_of(const Mutator *mutator, const Account *account, double average_rate,
- double strictness)
+                        double strictness)
 {
     double boost = (account->yield + PRIOR_YIELD) / (account->cost * average_rate + PRIOR_YIELD);
     boost = fmin(fmax(boost, mutator->hunts ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
@@ -54,7 +54,8 @@ static void refresh(Schedule *schedule)
     double total = 0;
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
         Account *account = &schedule->accounts[i];
-        schedule->totals[i] = total += weight_of(&mutators[i], account, yield / cost, schedule->strictness);
+        schedule->totals[i] = total +=
+            weight_of(&mutators[i], account, yield / cost, schedule->strictness);
         account->programs *= fading;
         account->valid *= fading;
         account->cost *= fading;

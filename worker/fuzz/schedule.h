@@ -14,7 +14,7 @@ typedef struct {
     double totals[MUTATOR_COUNT];
     uint64_t programs;
     size_t recent_valid;
-    double strictness; /* how much a mutator's validity counts */
+    double strictness;      /* how much a mutator's validity counts */
     size_t barren_programs; /* in a row, while all are still generated */
 } Schedule;
 

@@ -46,7 +46,8 @@ static TypeId guess_type(Author *author, const Parameter *parameter)
     return pick_any_type(author, parameter);
 }
 
-static Argument guess_argument(Author *author, const Attribute *attribute, const Signature *shape, size_t position)
+static Argument guess_argument(Author *author, const Attribute *attribute, const Signature *shape,
+                               size_t position)
 {
     Rng *rng = author->rng;
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
@@ -79,7 +80,8 @@ static void guess_positional(Author *author, const Attribute *attribute, const S
     for (size_t i = 0; i < shape->count; i++) {
         bool is_kept =
             is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
-        shape->arguments[i] = is_kept ? known->arguments[i] : guess_argument(author, attribute, shape, i);
+        shape->arguments[i] =
+            is_kept ? known->arguments[i] : guess_argument(author, attribute, shape, i);
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include "worker/fuzz/write/author.h"
 
-/* Fills in the arguments of a shape that has its receiver. `known` is a signature to stray from, or NULL. */
+/* Fills in the arguments of a shape that has its receiver. `known` is a signature to stray from, or
+ * NULL. */
 void explore_arguments(Author *author, const Attribute *attribute, const Signature *known,
                        Signature *shape);

@@ -195,7 +195,7 @@ void write_string(Author *author, const Parameter *parameter)
         add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
         add_long,          add_long,           add_integer, add_float,     add_constant,
         add_constant,      add_learned,        add_learned, add_printable, add_directive,
-        add_odd_character, add_attribute_name, add_letter, add_letter,
+        add_odd_character, add_attribute_name, add_letter,  add_letter,
     };
     if (!write_remembered(author, parameter))
         kinds[rng_below(author->rng, COUNT_OF(kinds))](author, &author->text);

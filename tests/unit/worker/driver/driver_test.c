@@ -16,7 +16,8 @@ static void open_mruby(BinaryKind binary)
     Error error;
     build = target_build("mruby", &error);
     cr_assert(build, "%s", error.message);
-    executor = executor_new(&(ExecutorPlan){build, binary, text_of("def twice(a) a * 2 end"), true});
+    executor =
+        executor_new(&(ExecutorPlan){build, binary, text_of("def twice(a) a * 2 end"), true});
 }
 
 static void open_fast(void)
@@ -57,7 +58,8 @@ static void run_batch(size_t count)
 
 Test(fast, a_question_sees_the_prelude_and_the_variables_of_a_script_that_raised)
 {
-    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->question, "twice(a)");
+    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->question,
+                      "twice(a)");
     run_batch(1);
     cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
     cr_assert_str_eq(buffer_string(&runs[0].error), "ArgumentError: no");

@@ -146,7 +146,8 @@ Test(learning, a_denied_method_is_never_offered)
     Variable io = builder_add(&shop.author.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
     lab_find_types(&shop.lab, shop.known, &shop.trial.draft.program, 0);
     learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, io);
-    cr_assert(knowledge_attribute(shop.known, &(AttributeKey){"Class#IO", "method", "pipe"})->is_usable);
+    cr_assert(
+        knowledge_attribute(shop.known, &(AttributeKey){"Class#IO", "method", "pipe"})->is_usable);
     cr_assert_not(
         knowledge_attribute(shop.known, &(AttributeKey){"Class#IO", "method", "popen"})->is_usable);
 }

@@ -1,5 +1,5 @@
-/* What holds for every program that the mutators write, for each interpreter. Each test first fuzzes
- * for a while, so that there are types, signatures and parents to write with. */
+/* What holds for every program that the mutators write, for each interpreter. Each test first
+ * fuzzes for a while, so that there are types, signatures and parents to write with. */
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 
@@ -54,7 +54,8 @@ static void assert_parses(const Program *program)
     Match match;
     cr_assert_neq(run->outcome, OUTCOME_RETURNED);
     cr_assert_neq(language_classify(&shop.language, text_of_buffer(&run->error), &match),
-                  MISTAKE_SYNTAX, "%s\n%s", buffer_string(&run->script), buffer_string(&run->error));
+                  MISTAKE_SYNTAX, "%s\n%s", buffer_string(&run->script),
+                  buffer_string(&run->error));
 }
 
 static void assert_mutations_are_sound(void)
@@ -127,8 +128,9 @@ static void assert_learned_hook_is_called(void)
 
 ParameterizedTestParameters(properties, mutations_are_valid_parse_slice_and_reach_hooks)
 {
-    static const Target all[] = {{"mruby"},   {"micropython"}, {"lua"}, {"mujs"}, {"quickjs"}, {"duktape"},
-                                 {"cpython"}, {"cruby"},       {"php"}, {"v8"},   {"jsc"}};
+    static const Target all[] = {{"mruby"},   {"micropython"}, {"lua"},     {"mujs"},
+                                 {"quickjs"}, {"duktape"},     {"cpython"}, {"cruby"},
+                                 {"php"},     {"v8"},          {"jsc"}};
     static Target wanted[COUNT_OF(all)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)

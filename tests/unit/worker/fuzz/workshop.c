@@ -75,7 +75,8 @@ void workshop_fuzz(size_t programs)
             continue;
         Gain gain = try_draft(mutator);
         bool is_valid = shop.run.outcome == OUTCOME_RETURNED;
-        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, is_valid, 1, gain.edges, gain.types});
+        schedule_note(&schedule, mutator,
+                      (MutatorCount){NULL, 1, is_valid, 1, gain.edges, gain.types});
         programs--;
     }
 }

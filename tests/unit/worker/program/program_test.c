@@ -9,9 +9,15 @@ static Program program;
 static Builder builder;
 static Buffer script;
 
-#define ADD(opcode, text, ...)                                                                     \
-    builder_add(&builder, opcode, text_of(text), (Variable[]){0, ##__VA_ARGS__} + 1,               \
-                sizeof((Variable[]){0, ##__VA_ARGS__}) / sizeof(Variable) - 1)
+static Variable add(Opcode opcode, const char *text)
+{
+    return builder_add(&builder, opcode, text_of(text), NULL, 0);
+}
+
+static Variable add_on(Opcode opcode, const char *text, Variable operand)
+{
+    return builder_add(&builder, opcode, text_of(text), &operand, 1);
+}
 
 static void start(void)
 {
@@ -60,8 +66,8 @@ static const char *sliced(Variable at, bool history)
 
 Test(program, a_plain_script_names_every_result_and_a_readable_one_does_not)
 {
-    Variable list = ADD(OP_ARRAY, "", ADD(OP_STRING, "a\"\n"));
-    ADD(OP_METHOD, "second", ADD(OP_METHOD, "first", list));
+    Variable list = add_on(OP_ARRAY, "", add(OP_STRING, "a\"\n"));
+    add_on(OP_METHOD, "second", add_on(OP_METHOD, "first", list));
     cr_assert_str_eq(lifted(&program, STYLE_PLAIN),
                      "v1 = [\"a\\x22\\x0a\"]\nv2 = v1.first()\nv3 = v2.second()\n");
     cr_assert_str_eq(lifted(&program, STYLE_READABLE), "[\"a\\x22\\x0a\"].first().second()\n");
@@ -69,16 +75,17 @@ Test(program, a_plain_script_names_every_result_and_a_readable_one_does_not)
 
 Test(program, a_body_is_indented_as_its_template_says)
 {
-    ADD(OP_CLOSURE, "{variable} = fn({p0}):\n    {body}");
-    ADD(OP_END, "", ADD(OP_METHOD, "m", ADD(OP_PARAMETER, "")));
-    cr_assert_str_eq(lifted(&program, STYLE_PLAIN), "v0 = fn(v1):\n    v2 = v1.m()\n    return v2\n");
+    add(OP_CLOSURE, "{variable} = fn({p0}):\n    {body}");
+    add_on(OP_END, "", add_on(OP_METHOD, "m", add(OP_PARAMETER, "")));
+    cr_assert_str_eq(lifted(&program, STYLE_PLAIN),
+                     "v0 = fn(v1):\n    v2 = v1.m()\n    return v2\n");
 }
 
 Test(program, a_slice_with_history_carries_the_calls_on_its_value)
 {
-    Variable list = ADD(OP_ARRAY, "");
-    ADD(OP_METHOD, "unrelated", ADD(OP_ARRAY, ""));
-    ADD(OP_METHOD, "change", list);
+    Variable list = add(OP_ARRAY, "");
+    add_on(OP_METHOD, "unrelated", add(OP_ARRAY, ""));
+    add_on(OP_METHOD, "change", list);
     cr_assert_str_eq(sliced(list, false), "[]\n");
     cr_assert_str_eq(sliced(list, true), "[].change()\n");
 }
@@ -86,11 +93,11 @@ Test(program, a_slice_with_history_carries_the_calls_on_its_value)
 Test(program, a_variable_cannot_be_used_outside_its_body)
 {
     Error error;
-    ADD(OP_CONTROL, "loop:\n  {body}");
-    Variable inner = ADD(OP_INTEGER, "1");
-    ADD(OP_END, "");
+    add(OP_CONTROL, "loop:\n  {body}");
+    Variable inner = add(OP_INTEGER, "1");
+    add(OP_END, "");
     cr_assert(program_validate(&program, &error));
-    ADD(OP_METHOD, "m", inner);
+    add_on(OP_METHOD, "m", inner);
     cr_assert_not(program_validate(&program, &error));
     cr_assert(strstr(error.message, "not in scope"));
 }
@@ -98,14 +105,14 @@ Test(program, a_variable_cannot_be_used_outside_its_body)
 Test(program, a_number_cannot_smuggle_in_source_text)
 {
     Error error;
-    ADD(OP_INTEGER, "1; other()");
+    add(OP_INTEGER, "1; other()");
     cr_assert_not(program_validate(&program, &error));
 }
 
 Test(program, an_encoding_of_another_version_is_refused)
 {
     Error error;
-    ADD(OP_INTEGER, "1");
+    add(OP_INTEGER, "1");
     program_encode(&program, &script);
     script.data[0]++;
     cr_assert_not(program_decode(&program, text_of_buffer(&script), &error));
