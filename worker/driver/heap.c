@@ -3,7 +3,7 @@
  *
  * It also notices much of what ASan would, in every script and at almost no cost. Freed memory is
  * poisoned and not used again, so a stale pointer read from it faults; each chunk ends in a guard;
- * and after the script both are checked for writes. */
+ * and after the script both are checked for writes, and live chunks for copies of either. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
@@ -45,7 +45,13 @@ typedef struct {
     char bytes[];
 } Chunk;
 
-typedef enum { DAMAGE_OVERFLOW = 1, DAMAGE_STALE_WRITE, DAMAGE_BAD_FREE, DAMAGE_HEADER } Damage;
+typedef enum {
+    DAMAGE_OVERFLOW = 1,
+    DAMAGE_STALE_WRITE,
+    DAMAGE_BAD_READ,
+    DAMAGE_BAD_FREE,
+    DAMAGE_HEADER
+} Damage;
 
 static struct {
     char *arena, *top, *end;
@@ -104,6 +110,11 @@ static size_t poisoned_size(const Chunk *chunk)
     return chunk->capacity < POISONED_MAX ? chunk->capacity : POISONED_MAX;
 }
 
+static size_t initialized_size(size_t size)
+{
+    return size < POISONED_MAX ? size : POISONED_MAX;
+}
+
 static void open_arena(void)
 {
     heap.arena = mmap(ARENA_ADDRESS, ARENA_SIZE, PROT_READ | PROT_WRITE,
@@ -160,7 +171,7 @@ static void *allocate(size_t size, size_t alignment)
         return NULL;
     }
     chunk->state = CHUNK_LIVE;
-    memset(chunk->bytes, UNINITIALIZED_BYTE, size < POISONED_MAX ? size : POISONED_MAX);
+    memset(chunk->bytes, UNINITIALIZED_BYTE, initialized_size(size));
     set_size(chunk, size);
     set_changing(false);
     return chunk->bytes;
@@ -174,12 +185,28 @@ static void check_guard(const Chunk *chunk)
         note_damage(DAMAGE_OVERFLOW, 0);
 }
 
+/* Each differs from the next, or moving freed elements about would change nothing. */
+static uint64_t poison_at(size_t index)
+{
+    return POISON_WORD ^ index << 8;
+}
+
+static void check_copies(const Chunk *chunk)
+{
+    const uint32_t *words = (const uint32_t *)chunk->bytes;
+    uint32_t found = 0;
+    for (size_t i = 0; i < initialized_size(chunk->size) / sizeof *words; i++)
+        found |= words[i] == (uint32_t)POISON_WORD;
+    if (found)
+        note_damage(DAMAGE_BAD_READ, 0);
+}
+
 static void check_poison(const Chunk *chunk)
 {
     const uint64_t *words = (const uint64_t *)chunk->bytes;
     uint64_t changed = 0;
     for (size_t i = 0; i < poisoned_size(chunk) / sizeof *words; i++)
-        changed |= words[i] ^ POISON_WORD;
+        changed |= words[i] ^ poison_at(i);
     if (changed)
         note_damage(DAMAGE_STALE_WRITE, 0);
 }
@@ -199,7 +226,9 @@ static void release(Chunk *chunk)
     check_guard(chunk);
     set_changing(true);
     chunk->state = CHUNK_FREE;
-    memset(chunk->bytes, (uint8_t)POISON_WORD, poisoned_size(chunk));
+    uint64_t *words = (uint64_t *)chunk->bytes;
+    for (size_t i = 0, count = poisoned_size(chunk) / sizeof *words; i < count; i++)
+        words[i] = poison_at(i);
     set_changing(false);
     size_t capacity = chunk->capacity;
     lock();
@@ -230,12 +259,14 @@ uint64_t heap_damage(void)
     for (char *at = heap.watched; at < heap.top && !heap.damage && !heap.is_changing;) {
         const Chunk *chunk = (const Chunk *)at;
         bool fits = chunk->capacity <= heap.top - chunk->bytes && chunk->size <= chunk->capacity;
-        if (fits && chunk->state == CHUNK_LIVE)
+        if (fits && chunk->state == CHUNK_LIVE) {
             check_guard(chunk);
-        else if (fits && chunk->state == CHUNK_FREE)
+            check_copies(chunk);
+        } else if (fits && chunk->state == CHUNK_FREE) {
             check_poison(chunk);
-        else if (!fits || chunk->state != CHUNK_GAP)
+        } else if (!fits || chunk->state != CHUNK_GAP) {
             note_damage(DAMAGE_HEADER, 0);
+        }
         at += sizeof *chunk + chunk->capacity;
     }
     return heap.damage;
@@ -272,6 +303,9 @@ void *realloc(void *memory, size_t size)
     if (chunk && reuses_memory() && size <= chunk->capacity - GUARD_SIZE) {
         check_guard(chunk);
         set_changing(true);
+        if (chunk->size < initialized_size(size))
+            memset(chunk->bytes + chunk->size, UNINITIALIZED_BYTE,
+                   initialized_size(size) - chunk->size);
         set_size(chunk, size);
         set_changing(false);
         return memory;

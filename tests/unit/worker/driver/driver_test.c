@@ -117,6 +117,14 @@ Test(fast, a_write_after_free_is_noticed_without_a_sanitizer)
     cr_assert_geq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
 }
 
+Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
+{
+    prepare(0, "f = '%s' + ' padding' * 10; o = Object.new\n"
+               "o.define_singleton_method(:to_s) { f.replace('z' * 4000); '' }; sprintf(f, o)");
+    run_batch(1);
+    cr_assert_eq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
+}
+
 Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
 {
     prepare(0, "$a = 1");

@@ -123,7 +123,7 @@ static void assert_learned_hook_is_called(void)
         }
         workshop_fuzz(WARM_UP_PROGRAMS);
     }
-    cr_assert_fail("no call invoked a hook that was learned of it");
+    cr_assert_fail("%s invoked no hook that was learned", shop.build->target);
 }
 
 ParameterizedTestParameters(properties, mutations_are_valid_parse_slice_and_reach_hooks)
