@@ -145,7 +145,7 @@ static Gain keep(Keeper *keeper, Goal *goal, const Trial *trial)
     program_copy(program, &trial->draft.program);
     if (!program_validate(program, &ignored))
         return (Gain){0};
-    minimize(program, EFFORT_QUICK, meets_goal, goal);
+    minimize(program, EFFORT_MODERATE, meets_goal, goal);
 
     const Run *run = lab_find_types(keeper->lab, known, program, RUN_FRESH | RUN_EDGES);
     Gain gain = {.edges = count_confirmed_edges(keeper, goal, run)};

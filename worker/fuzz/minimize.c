@@ -223,6 +223,8 @@ void minimize(Program *program, Effort effort, StillHolds *still_holds, void *co
     Search search = {program, .edit.program = program, .still_holds = still_holds,
                      .context = context};
     reduce_everywhere(&search, drop_unused);
+    if (effort == EFFORT_MODERATE && reduce_everywhere(&search, drop_operands))
+        reduce_everywhere(&search, drop_unused);
     for (bool has_reduced = effort == EFFORT_THOROUGH; has_reduced;) {
         has_reduced = reduce_everywhere(&search, drop_statement);
         for (size_t i = 0; i < COUNT_OF(thorough); i++) {

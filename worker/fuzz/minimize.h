@@ -7,7 +7,8 @@ typedef bool StillHolds(void *context, const Program *candidate);
 
 typedef enum {
     EFFORT_QUICK,    /* drops the statements whose values nothing uses */
-    EFFORT_THOROUGH, /* also arguments, the calls between, control flow and long constants */
+    EFFORT_MODERATE, /* also arguments and elements */
+    EFFORT_THOROUGH, /* also the calls between, control flow and long constants */
 } Effort;
 
 /* Every candidate is valid, and smaller than the last one that held. */
