@@ -92,6 +92,11 @@ def test_what_fuzzing_can_do_without_is_only_noted(specular, mine):
     assert re.search(r"1 dropped:\s+expression = \{0\} \+\+\+ \{1\}$", verdicts["syntax"])
 
 
+def test_an_outline_stands_in_for_a_description_that_ends_the_interpreter(specular, mine):
+    replace(mine / LANGUAGE, "describe = ", "describe = os.exit(1, {0})\noutline = ")
+    assert check(specular)["reflection"].startswith("ok")
+
+
 def test_files_as_people_save_them_read_alike(specular, mine):
     expected = check(specular)
     for path in (mine / LANGUAGE, mine / "targets/lua/target.ini"):

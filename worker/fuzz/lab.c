@@ -69,6 +69,14 @@ const Run *lab_consult(Lab *lab, const Program *program, Question question, Vari
     return &lab->run;
 }
 
+const Run *lab_describe(Lab *lab, const Program *program, Variable value)
+{
+    const Run *run = lab_consult(lab, program, QUESTION_DESCRIBE, value);
+    if (run->outcome > OUTCOME_RAISED && lab->language->questions[QUESTION_OUTLINE].size > 0)
+        return lab_consult(lab, program, QUESTION_OUTLINE, value);
+    return run;
+}
+
 void lab_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
                     size_t count, Variable end)
 {

@@ -38,6 +38,8 @@ void lab_run(Lab *lab, Run *runs, size_t count);
 /* These use the lab's own run, which the next of them overwrites. */
 const Run *lab_try(Lab *lab, const Program *program, unsigned flags);
 const Run *lab_consult(Lab *lab, const Program *program, Question question, Variable value);
+/* Asks for a value's attributes, or for their outline if the interpreter does not survive that. */
+const Run *lab_describe(Lab *lab, const Program *program, Variable value);
 /* If the program returns, every value at its top level gets its true type. */
 const Run *lab_find_types(Lab *lab, Knowledge *known, Program *program, unsigned flags);
 

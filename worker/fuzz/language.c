@@ -39,6 +39,7 @@ static const Slot question_slots[QUESTION_COUNT] = {
     [QUESTION_GLOBALS] = {"globals", true},
     [QUESTION_TYPES] = {"types", true, PIECE_ARGUMENTS},
     [QUESTION_DESCRIBE] = {"describe", true, PIECE_OPERAND},
+    [QUESTION_OUTLINE] = {"outline", false, PIECE_OPERAND},
     [QUESTION_STATE] = {"state", false, PIECE_OPERAND},
     [QUESTION_PROBE] = {"probe"},
     [QUESTION_HOOKS] = {"hooks"},
@@ -250,7 +251,7 @@ static bool read_prelude(Buffer *prelude, const char *path, Error *error)
     const char *text = buffer_string(&file);
     for (size_t i = strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0; i < file.size; i++)
         if (text[i] != '\r' || text[i + 1] != '\n')
-            buffer_add_byte(prelude, (uint8_t)text[i]);
+            buffer_add_byte(prelude, text[i]);
     buffer_free(&file);
     return ok;
 }

@@ -10,9 +10,10 @@ typedef enum {
     QUESTION_GLOBALS,
     QUESTION_TYPES,
     QUESTION_DESCRIBE,
-    QUESTION_STATE, /* text that differs once a value has been changed */
-    QUESTION_PROBE, /* no question, but an object that records what is called on it */
-    QUESTION_HOOKS, /* what the probes have recorded */
+    QUESTION_OUTLINE, /* a description that asks less of the interpreter */
+    QUESTION_STATE,   /* text that differs once a value has been changed */
+    QUESTION_PROBE,   /* no question, but an object that records what is called on it */
+    QUESTION_HOOKS,   /* what the probes have recorded */
     QUESTION_COUNT,
 } Question;
 
@@ -45,7 +46,7 @@ typedef struct {
     Config config;
     Buffer prelude;
     Syntax syntax;
-    Text questions[QUESTION_COUNT]; /* the last three may be empty */
+    Text questions[QUESTION_COUNT]; /* those after QUESTION_DESCRIBE may be empty */
     Form *forms;
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */

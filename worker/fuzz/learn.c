@@ -29,7 +29,7 @@ void learn_type(Library *library, Lab *lab, const Program *program, Variable val
     const Type *type = &library->known->types[id];
     if (id == UNKNOWN_TYPE || type->is_described)
         return;
-    const Run *run = lab_consult(lab, program, QUESTION_DESCRIBE, value);
+    const Run *run = lab_describe(lab, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         library_publish(library, description_record(type->name, text_of_buffer(&run->answer)));
 }

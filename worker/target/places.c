@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 #include <dirent.h>
+#include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/containers.h"
 #include "worker/target/tree.h"
@@ -31,9 +33,12 @@ bool name_is_valid(const char *name)
 char *places_shipped(const char *path, Error *error)
 {
     static const char *const ROOTS[] = {"share/specular/", ""};
-    char *above = realpath("/proc/self/exe", NULL);
+    /* Not realpath(), which fails once a rebuild or an upgrade has replaced the executable. */
+    char *above = allocate(PATH_MAX);
+    if (readlink("/proc/self/exe", above, PATH_MAX - 1) < 0)
+        above[0] = '\0';
     char *found = NULL;
-    for (char *slash; !found && above && (slash = strrchr(above, '/'));) {
+    for (char *slash; !found && (slash = strrchr(above, '/'));) {
         *slash = '\0';
         for (size_t i = 0; !found && i < COUNT_OF(ROOTS); i++)
             if (path_exists("%s/%sworker/driver/driver.h", above, ROOTS[i]))

@@ -8,6 +8,7 @@ enum {
     IMPORT_MILLISECONDS = 2000,
     CALLS_MAX = 1000,
     SHOWN_MAX = 90,
+    COMPLAINTS_MAX = 5,
 };
 
 static const char BROKEN_SOURCE[] = ") ]";
@@ -85,12 +86,14 @@ static bool learn(Check *check, TypeId type)
     const char *name = check->known->types[type].name;
     const Run *run = type == GLOBAL_TYPE
                          ? lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE)
-                         : lab_consult(lab, &check->program, QUESTION_DESCRIBE, 0);
+                         : lab_describe(lab, &check->program, 0);
     Record record = description_record(name, text_of_buffer(&run->answer));
     knowledge_add_description(check->known, &record.type);
     record_free(&record);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return true;
+    if (++check->unanswered > COMPLAINTS_MAX)
+        return false;
     if (type == GLOBAL_TYPE)
         check_say(check, VERDICT_NOTE, "\nasked for the globals, ");
     else
@@ -156,6 +159,8 @@ Verdict check_reflection(Check *check)
                             globals == 0 ? "globals" : "describe");
     buffer_add_string(&check->said, complaints);
     free(complaints);
+    if (check->unanswered > COMPLAINTS_MAX)
+        check_say(check, verdict, "\nand so for %zu more", check->unanswered - COMPLAINTS_MAX);
     return verdict;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     Knowledge *known;
     Lab labs[BINARY_COUNT];
     Specimen *specimens; /* one of each type that has been described */
+    size_t unanswered;   /* questions about globals and types */
     Program program;
     Builder builder;
     Buffer said;

@@ -101,5 +101,6 @@ local function hooks()
 end
 
 _G.Specular = {
-  globals = globals, types = types, describe = describe, state = state, probe = probe, hooks = hooks,
+  globals = globals, types = types, describe = describe, state = state,
+  probe = probe, hooks = hooks,
 }

@@ -45,7 +45,8 @@ module Specular
       answer
     end
 
-    def describe(value)
+    def describe(value, outline: false)
+      @outline = outline
       return describe_module(value).join("\n") if Module === value
 
       instance_lines(built_in_class(value)).join("\n")
@@ -83,6 +84,8 @@ module Specular
 
     def line(kind, owner, name, callable)
       name = "tap { require '#{LIBRARIES[name]}' }.#{name}" if LIBRARIES[name]
+      return [kind, owner, name].join("\t") if @outline
+
       arity = callable.arity
       names = callable.parameters.map { |mode, key| KEYED.include?(mode) ? "#{key}:" : '' }
       fields = arity < 0 ? [-arity - 1, -1] : [arity, arity]
@@ -114,7 +117,8 @@ module Specular
       return instance_lines(Module) unless NAMES[subject.__id__]
 
       owner = type_of(subject)
-      lines = subject.constants(false).map { |name| "constant\t#{owner}\t#{name}" }
+      names = Module.instance_method(:constants).bind(subject).call(false)
+      lines = names.map { |name| "constant\t#{owner}\t#{name}" }
       lines = [] if subject == Object
       lines += class_lines(subject, owner) if Class === subject
       lines + singleton_lines(subject) + instance_lines(subject.class)
