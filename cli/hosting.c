@@ -10,6 +10,8 @@
 #include "master/api/routes.h"
 #include "master/buckets.h"
 #include "master/home.h"
+#include "worker/fuzz/language.h"
+#include "worker/target/places.h"
 #include "worker/target/target.h"
 
 const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",
@@ -52,6 +54,19 @@ static bool keep_build(const Build *build, const char *folder, Error *error)
     return ok;
 }
 
+/* A campaign keeps its build, so a mistake in the language would outlast its correction. */
+static bool has_readable_language(const Build *build, Error *error)
+{
+    Language language;
+    char *folder = places_find(PLACE_LANGUAGES, build->language);
+    bool ok = folder ? language_read(&language, folder, error)
+                     : fail(error, "the language '%s' is gone", build->language);
+    if (folder && ok)
+        language_free(&language);
+    free(folder);
+    return ok;
+}
+
 static bool begin(Master *master, const char *folder, const char *name, Error *error)
 {
     Build *build = target_build(name, error);
@@ -59,7 +74,8 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
         return false;
     BuildFacts facts = {build->target, build->version, build->hash, build->extension,
                         build->edge_count};
-    bool ok = keep_build(build, folder, error) && master_serve(master, name, &facts, error);
+    bool ok = has_readable_language(build, error) && keep_build(build, folder, error) &&
+              master_serve(master, name, &facts, error);
     if (ok)
         log_line(LOG_PROGRESS, "%s: new campaign in %s (version %s)", name, folder, build->version);
     build_close(build);

@@ -109,5 +109,12 @@ def test_files_as_people_save_them_read_alike(specular, mine):
         assert verdicts[part] == expected[part]
 
 
+def test_a_campaign_does_not_begin_with_a_mistake_in_its_language(specular, mine):
+    replace(mine / LANGUAGE, "\ngroup =", "\ngruop =")
+    assert f"{mine / LANGUAGE}:" in specular("run", "lua", "--time", 1, status=1).stderr
+    replace(mine / LANGUAGE, "\ngruop =", "\ngroup =")
+    specular("run", "lua", "--jobs", 1, "--time", 1)
+
+
 def test_an_unknown_target_is_wrong_usage(specular):
     assert "did you mean 'lua'" in specular("target", "check", "lau", status=2).stderr
