@@ -186,9 +186,8 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
     /* A probe is part of the prelude, so no stock interpreter could run its program. */
     bool is_plain = !draft->probe.attribute;
     bool is_new_crash =
-        is_plain && outcome >= OUTCOME_HEAP_DAMAGED &&
-        triage_run(fuzzer->triage, &draft->program, trial->run,
-                   arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
+        is_plain && triage_run(fuzzer->triage, &draft->program, trial->run,
+                               arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
     count_trial(fuzzer, trial, gain, is_new_crash);
     if (is_plain && outcome <= OUTCOME_RAISED)
         sanitize(fuzzer, trial, gain);

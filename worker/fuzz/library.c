@@ -11,10 +11,11 @@ static void add_program(Library *library, const ProgramRecord *program)
 
 static void add_crash(Library *library, const CrashRecord *crash)
 {
-    KnownCrash added = {crash->bucket, crash->script.size, crash->reproduced > 0 && !crash->needs};
+    KnownCrash added = {crash->bucket, crash->script.size, crash->reproduced > 0,
+                        crash->reproduced > 0 && !crash->needs};
     const KnownCrash *best = hmgetp_null(library->crashes, crash->bucket);
-    if (!best || added.is_sure > best->is_sure ||
-        (added.is_sure == best->is_sure && added.script_size < best->script_size))
+    int gain = best ? added.replays + added.is_sure - best->replays - best->is_sure : 1;
+    if (gain > 0 || (gain == 0 && added.script_size < best->script_size))
         hmputs(library->crashes, added);
 }
 

@@ -11,6 +11,7 @@
 typedef struct {
     uint64_t key; /* the bucket */
     size_t script_size;
+    bool replays;
     bool is_sure; /* it replays, and on a stock build */
 } KnownCrash;
 

@@ -67,17 +67,16 @@ static void run_queue(Sanitizer *sanitizer)
 {
     uint64_t start = clock_microseconds();
     lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
+    sanitizer->credit -= (double)(clock_microseconds() - start);
     size_t diverged = 0;
     for (size_t i = 0; i < sanitizer->count; i++) {
         const Queued *queued = &sanitizer->queue[i];
         const Run *run = &sanitizer->runs[i];
         diverged += queued->returned && run->outcome != OUTCOME_RETURNED;
-        if (run->outcome == OUTCOME_EXITED || run->outcome == OUTCOME_SIGNALLED)
-            *queued->crashes += triage_run(sanitizer->triage, &queued->program, run, NULL);
+        *queued->crashes += triage_sanitized_run(sanitizer->triage, &queued->program, run);
     }
     sanitizer->is_broken = diverged > DIVERGED_MAX;
     sanitizer->count = 0;
-    sanitizer->credit -= (double)(clock_microseconds() - start);
 }
 
 void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast_run,

@@ -1,32 +1,60 @@
 #include "worker/fuzz/crash/triage.h"
 
-#include "worker/fuzz/crash/verifier.h"
-#include "worker/fuzz/minimize.h"
-#include "worker/program/encoding.h"
-#include "worker/program/lift.h"
+#include "common/clock.h"
+#include "common/hash.h"
+#include "worker/fuzz/crash/sample.h"
+#include "worker/fuzz/crash/tracer.h"
 
-enum { MINIMIZATIONS_MAX = 2, UNSURE_MINIMIZATIONS_MAX = 6, SUSPECTS_MAX = 100 * 1000 };
+enum {
+    SAMPLINGS_MAX = 2,
+    UNSURE_SAMPLINGS_MAX = 6,
+    SUSPECTS_MAX = 100 * 1000,
+    /* Of the time, for what is not a new crash; and of that, for runs that met a limit. */
+    SHARE_PERCENT = 3,
+    LIMIT_SHARE_PERCENT = 1,
+    /* A campaign's first seconds are its most fruitful. */
+    FIRST_LIMIT_MICROSECONDS = 10 * 1000 * 1000,
+};
+
+static const Patience USUAL = {.tries = 1, .milliseconds = 500, .seconds = 20};
+static const Patience SECOND_LOOK = {.tries = 2, .milliseconds = 500, .seconds = 20};
+/* Filling the memory takes time. */
+static const Patience FOR_MEMORY = {.tries = 1, .milliseconds = 3000, .seconds = 20};
 
 /* Runs that look alike before they are verified. */
 typedef struct {
     uint64_t key;
     uint64_t bucket; /* of the last that was verified, or 0 */
+    bool is_flaky;
     uint64_t hits;
+    uint64_t due_at; /* in hits: ever more seldom, but two bugs can look alike */
 } Suspect;
 
 typedef struct {
     uint64_t key; /* the bucket */
-    uint32_t minimizations;
+    uint32_t samplings;
     uint64_t unsent_hits;
 } Bucket;
+
+typedef struct {
+    const Program *program;
+    const Run *run;
+    const History *history;
+    const Attribute *culprit;
+} Sighting;
 
 struct Triage {
     Library *library;
     Verifier *verifier;
+    Tracer *tracer;
+    History fast_history;
+    History sanitized_history;
     Suspect *suspects;
     Bucket *buckets;
-    Lifter lifter;
     Buffer script;
+    /* The clock's times from which there is a share to spend again. */
+    uint64_t next_spare;
+    uint64_t next_limit;
 };
 
 Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop)
@@ -34,8 +62,9 @@ Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop
     Triage *triage = allocate(sizeof *triage);
     triage->library = library;
     triage->verifier = verifier_new(build, stop);
-    triage->lifter.syntax = &library->known->language->syntax;
-    triage->lifter.context = library->known;
+    triage->tracer = tracer_new(triage->verifier, library->known->language, stop);
+    triage->next_spare = clock_microseconds();
+    triage->next_limit = clock_microseconds() + FIRST_LIMIT_MICROSECONDS;
     return triage;
 }
 
@@ -43,7 +72,10 @@ void triage_free(Triage *triage)
 {
     if (!triage)
         return;
+    tracer_free(triage->tracer);
     verifier_free(triage->verifier);
+    history_free(&triage->fast_history);
+    history_free(&triage->sanitized_history);
     hmfree(triage->suspects);
     hmfree(triage->buckets);
     buffer_free(&triage->script);
@@ -55,56 +87,9 @@ bool triage_check(const Triage *triage, Error *error)
     return verifier_check(triage->verifier, error);
 }
 
-static const char *type_name(const void *known, TypeId type)
+static bool has_spare_time(const Triage *triage)
 {
-    return ((const Knowledge *)known)->types[type].name;
-}
-
-static bool crashes(Triage *triage, const Program *program, Style style, CrashRecord *crash)
-{
-    triage->lifter.style = style;
-    triage->lifter.type_name = style == STYLE_READABLE ? type_name : NULL;
-    lift_program(&triage->lifter, program, &triage->script);
-    if (!verifier_run(triage->verifier, BINARY_SANITIZED, text_of_buffer(&triage->script), crash))
-        return false;
-    buffer_add_text(&crash->script, text_of_buffer(&triage->script));
-    return true;
-}
-
-/* If the program crashes in the same bucket, its sample replaces the given one. */
-static bool resample(Triage *triage, const Program *program, Style style, CrashRecord *crash)
-{
-    CrashRecord other;
-    bool is_same = crashes(triage, program, style, &other) && other.bucket == crash->bucket;
-    crash_record_free(is_same ? crash : &other);
-    if (is_same)
-        *crash = other;
-    return is_same;
-}
-
-typedef struct {
-    Triage *triage;
-    CrashRecord *crash;
-} Reducing;
-
-static bool keeps_bucket(void *context, const Program *candidate)
-{
-    Reducing *reducing = context;
-    return resample(reducing->triage, candidate, STYLE_PLAIN, reducing->crash);
-}
-
-static void report(Triage *triage, const Program *found, CrashRecord *crash)
-{
-    Program program = {0};
-    program_copy(&program, found);
-    minimize(&program, crash_class_is_hidden(crash->class) ? EFFORT_QUICK : EFFORT_THOROUGH,
-             keeps_bucket, &(Reducing){triage, crash});
-    resample(triage, &program, STYLE_READABLE, crash);
-    program_encode(&program, &crash->encoding);
-    program_free(&program);
-    verifier_confirm(triage->verifier, crash);
-    library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
-    *crash = (CrashRecord){0};
+    return clock_microseconds() >= triage->next_spare;
 }
 
 static Bucket *bucket_of(Triage *triage, uint64_t bucket)
@@ -114,33 +99,110 @@ static Bucket *bucket_of(Triage *triage, uint64_t bucket)
     return hmgetp(triage->buckets, bucket);
 }
 
-static bool is_worth_reporting(Triage *triage, const CrashRecord *crash)
+static void publish(Triage *triage, CrashRecord *crash)
 {
-    const KnownCrash *best = hmgetp_null(triage->library->crashes, crash->bucket);
-    uint32_t allowed = best && best->is_sure ? MINIMIZATIONS_MAX : UNSURE_MINIMIZATIONS_MAX;
-    if (best && crash_class_is_hidden(crash->class))
-        return false;
-    return bucket_of(triage, crash->bucket)->minimizations++ < allowed;
+    if (crash->script.size <= PROGRAM_SIZE_MAX && crash->encoding.size <= PROGRAM_SIZE_MAX)
+        library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
+    else
+        crash_record_free(crash);
+    *crash = (CrashRecord){0};
 }
 
-/* What crashed once and never again is kept as it was, marked flaky. */
-static void report_flaky(Triage *triage, const Run *run, CrashRecord *seen)
+static bool is_worth_sampling(Triage *triage, const Inquest *inquest)
 {
-    if (hmgeti(triage->library->crashes, seen->bucket) >= 0)
-        return;
-    buffer_add_text(&seen->script, text_of_buffer(&run->script));
-    seen->attempts = 1;
-    library_publish(triage->library, (Record){RECORD_CRASH, .crash = *seen});
-    *seen = (CrashRecord){0};
+    const KnownCrash *best = hmgetp_null(triage->library->crashes, inquest->bucket);
+    Bucket *bucket = bucket_of(triage, inquest->bucket);
+    if (!best || !best->replays)
+        return bucket->samplings < UNSURE_SAMPLINGS_MAX;
+    return !crash_class_is_hidden(inquest->crash.class) && has_spare_time(triage) &&
+           bucket->samplings < (best->is_sure ? SAMPLINGS_MAX : UNSURE_SAMPLINGS_MAX);
 }
 
-static uint64_t key_of(const Run *run, const CrashRecord *seen, const Attribute *culprit)
+typedef struct {
+    uint64_t bucket; /* 0 if it did not crash */
+    bool is_new;
+} Finding;
+
+static Finding verify(Triage *triage, const Program *program, Patience patience)
 {
+    const Knowledge *known = triage->library->known;
+    Inquest inquest;
+    sample_write(known, program, &triage->script);
+    if (!inquest_open(&inquest, triage->verifier, text_of_buffer(&triage->script), patience))
+        return (Finding){0};
+    if (!is_worth_sampling(triage, &inquest)) {
+        inquest_abandon(&inquest);
+        return (Finding){inquest.bucket};
+    }
+    bucket_of(triage, inquest.bucket)->samplings++;
+    CrashRecord crash = sample_make(known, program, &inquest);
+    const KnownCrash *best = hmgetp_null(triage->library->crashes, crash.bucket);
+    Finding finding = {crash.bucket, !(best && best->replays) && crash.reproduced > 0 &&
+                                         !crash_class_is_hidden(crash.class)};
+    publish(triage, &crash);
+    return finding;
+}
+
+static Finding verify_with_history(Triage *triage, const Sighting *sighting)
+{
+    Program joined = {0};
+    Finding finding = {0};
+    if (sighting->run->age > 0 && tracer_join(triage->tracer, sighting->history, sighting->run->age,
+                                              sighting->program, &joined))
+        finding = verify(triage, &joined, USUAL);
+    program_free(&joined);
+    return finding;
+}
+
+static bool read_sighting(Triage *triage, const Run *run, CrashRecord *seen)
+{
+    if (run->outcome != OUTCOME_HEAP_DAMAGED)
+        return verifier_read(triage->verifier, run, seen);
+    *seen = (CrashRecord){hash_string(0, "heap-damage"), string_copy("heap-damage"),
+                          CRASH_MEMORY_WRITE};
+    buffer_add_string(&seen->report, "The build without a sanitizer found its heap overwritten.\n");
+    return true;
+}
+
+/* What never replays is kept as it was run. Returns its bucket. */
+static uint64_t keep_flaky(Triage *triage, const Run *run, CrashRecord *seen)
+{
+    uint64_t bucket = seen->bucket;
+    if (hmgeti(triage->library->crashes, bucket) < 0) {
+        buffer_add_text(&seen->script, text_of_buffer(&run->script));
+        seen->attempts = USUAL.tries + SECOND_LOOK.tries;
+        publish(triage, seen);
+    }
+    return bucket;
+}
+
+static bool investigate(Triage *triage, const Sighting *sighting, Suspect *suspect,
+                        CrashRecord *seen)
+{
+    Finding finding = verify(triage, sighting->program, USUAL);
+    bool is_unexplained = !finding.bucket && (!suspect->bucket || suspect->is_flaky);
+    /* Only a report shows that there is something to find, which is worth going over the share. */
+    if (is_unexplained && (seen->frames || has_spare_time(triage))) {
+        finding = verify_with_history(triage, sighting);
+        if (!finding.bucket)
+            finding = verify(triage, sighting->program, SECOND_LOOK);
+    }
+    if (finding.bucket || is_unexplained) {
+        suspect->is_flaky = !finding.bucket;
+        suspect->bucket = finding.bucket ? finding.bucket : keep_flaky(triage, sighting->run, seen);
+    }
+    return finding.is_new;
+}
+
+static uint64_t key_of(const Sighting *sighting, const CrashRecord *seen)
+{
+    const Run *run = sighting->run;
     if (run->outcome == OUTCOME_SIGNALLED && run->site != 0)
         return run->site;
     if (seen->frames)
         return seen->bucket;
-    return run->site + run->outcome + (culprit ? attribute_key_hash(&culprit->key) : 0);
+    return run->site + run->outcome +
+           (sighting->culprit ? attribute_key_hash(&sighting->culprit->key) : 0);
 }
 
 static Suspect *find_suspect(Triage *triage, uint64_t key)
@@ -152,43 +214,65 @@ static Suspect *find_suspect(Triage *triage, uint64_t key)
     return hmgetp(triage->suspects, key);
 }
 
-static bool verify(Triage *triage, const Program *program, Suspect *suspect)
+static bool take_crash(Triage *triage, const Sighting *sighting)
 {
-    CrashRecord crash;
+    CrashRecord seen;
     bool is_new = false;
-    if (crashes(triage, program, STYLE_PLAIN, &crash)) {
-        suspect->bucket = crash.bucket;
-        is_new = hmgeti(triage->library->crashes, crash.bucket) < 0 &&
-                 !crash_class_is_hidden(crash.class);
-        if (is_worth_reporting(triage, &crash))
-            report(triage, program, &crash);
+    if (!read_sighting(triage, sighting->run, &seen))
+        return false;
+    Suspect *suspect = find_suspect(triage, key_of(sighting, &seen));
+    if (++suspect->hits == 1 || (suspect->hits >= suspect->due_at && has_spare_time(triage))) {
+        uint64_t start = clock_microseconds();
+        is_new = investigate(triage, sighting, suspect, &seen);
+        suspect->due_at = 2 * suspect->hits;
+        if (!is_new)
+            triage->next_spare += (clock_microseconds() - start) * 100 / SHARE_PERCENT;
     }
-    crash_record_free(&crash);
+    bucket_of(triage, suspect->bucket)->unsent_hits++;
+    crash_record_free(&seen);
+    return is_new;
+}
+
+/* Most of these only met the fuzzer's own tight limits, and end well without them. */
+static bool sample_limit(Triage *triage, const Sighting *sighting)
+{
+    uint64_t start = clock_microseconds();
+    if (start < triage->next_limit)
+        return false;
+    Finding finding = verify(triage, sighting->program,
+                             sighting->run->outcome == OUTCOME_TIMED_OUT ? USUAL : FOR_MEMORY);
+    triage->next_limit = start + (clock_microseconds() - start) * 100 / LIMIT_SHARE_PERCENT;
+    if (finding.bucket)
+        bucket_of(triage, finding.bucket)->unsent_hits++;
+    return finding.is_new;
+}
+
+static bool take(Triage *triage, History *history, Sighting sighting)
+{
+    Outcome outcome = sighting.run->outcome;
+    bool is_new = false;
+    sighting.history = history;
+    if (outcome == OUTCOME_TIMED_OUT || outcome == OUTCOME_OUT_OF_MEMORY)
+        is_new = sample_limit(triage, &sighting);
+    else if (outcome > OUTCOME_RAISED)
+        is_new = take_crash(triage, &sighting);
+    history_add(history, sighting.program, sighting.run);
     return is_new;
 }
 
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit)
 {
-    CrashRecord seen = {0};
-    bool has_report = run->site == 0 && verifier_read(triage->verifier, run, &seen);
-    if (!has_report && run->site == 0 && run->outcome != OUTCOME_HEAP_DAMAGED)
-        return false;
-    Suspect *suspect = find_suspect(triage, key_of(run, &seen, culprit));
-    suspect->hits++;
-    /* Ever more seldom, since two bugs can look alike. */
-    bool is_due = (suspect->hits & (suspect->hits - 1)) == 0;
-    bool is_new = is_due && verify(triage, program, suspect);
-    if (suspect->bucket)
-        bucket_of(triage, suspect->bucket)->unsent_hits++;
-    else if (has_report && is_due)
-        report_flaky(triage, run, &seen);
-    crash_record_free(&seen);
-    return is_new;
+    return take(triage, &triage->fast_history, (Sighting){program, run, .culprit = culprit});
+}
+
+bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run)
+{
+    return take(triage, &triage->sanitized_history, (Sighting){program, run});
 }
 
 void triage_take_counts(Triage *triage, Counters *counters)
 {
-    counters->execs += verifier_take_execs(triage->verifier);
+    counters->execs += verifier_take_execs(triage->verifier) + tracer_take_execs(triage->tracer);
     for (ptrdiff_t i = 0; i < hmlen(triage->buckets); i++) {
         Bucket *bucket = &triage->buckets[i];
         if (bucket->unsent_hits > 0)

@@ -1,5 +1,5 @@
-/* From a run that ended badly to a verified, minimized crash. A crash that has been seen many times
- * is only counted. */
+/* From a run that ended badly to a verified, minimized crash. A new crash is always looked into;
+ * anything more is done only within a small share of the time, so a known crash is just counted. */
 #pragma once
 
 #include "worker/fuzz/library.h"
@@ -11,10 +11,12 @@ Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop
 void triage_free(Triage *triage);
 bool triage_check(const Triage *triage, Error *error);
 
-/* Looks into a run that crashed, exited or damaged the heap. `culprit` is the attribute that the
- * program added last, or NULL. Returns true if the crash is a new one, and not of a hidden class.
- */
+/* Is shown every program that the fast binary ran, in order, since a crash may need earlier ones.
+ * `culprit` is the attribute that the program added last, or NULL. Returns true if the run is a new
+ * crash, and not of a hidden class. */
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit);
+/* The same for the warm sanitized binary. */
+bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run);
 
 /* Adds the executions and the hits since the last call. */
 void triage_take_counts(Triage *triage, Counters *counters);

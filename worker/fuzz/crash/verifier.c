@@ -1,15 +1,20 @@
 #include "worker/fuzz/crash/verifier.h"
 
+#include "common/clock.h"
 #include "common/containers.h"
 
-enum { SANITIZED_MILLISECONDS = 500, STOCK_MILLISECONDS = 10 * 1000, ATTEMPTS = 3 };
+/* The first two count from when the stop was noticed. */
+enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 2000, LAST_RUN_MILLISECONDS = 1500 };
 
 struct Verifier {
     const Build *build;
     const atomic_bool *stop;
-    Executor *executors[BINARY_COUNT]; /* but for the fast one */
+    uint64_t stopped_at;
+    Executor *sanitized;
+    Executor *stock;
+    Executor *last_stock; /* which a stop does not cut short */
     ReportReader *reader;
-    Run run;
+    Run runs[BINARY_COUNT];
     uint64_t execs;
     bool has_failed;
     Error error;
@@ -21,9 +26,9 @@ Verifier *verifier_new(const Build *build, const atomic_bool *stop)
     verifier->build = build;
     verifier->stop = stop;
     verifier->reader = report_reader_new(build);
-    for (BinaryKind binary = BINARY_SANITIZED; binary < BINARY_COUNT; binary++)
-        verifier->executors[binary] =
-            executor_new(&(ExecutorPlan){build, binary, NO_TEXT, .stop = stop});
+    verifier->sanitized = executor_new(&(ExecutorPlan){build, BINARY_SANITIZED, NO_TEXT});
+    verifier->stock = executor_new(&(ExecutorPlan){build, BINARY_STOCK, NO_TEXT, .stop = stop});
+    verifier->last_stock = executor_new(&(ExecutorPlan){build, BINARY_STOCK, NO_TEXT});
     return verifier;
 }
 
@@ -31,11 +36,18 @@ void verifier_free(Verifier *verifier)
 {
     if (!verifier)
         return;
-    for (BinaryKind binary = 0; binary < BINARY_COUNT; binary++)
-        executor_free(verifier->executors[binary]);
+    executor_free(verifier->sanitized);
+    executor_free(verifier->stock);
+    executor_free(verifier->last_stock);
     report_reader_free(verifier->reader);
-    run_free(&verifier->run);
+    for (BinaryKind binary = 0; binary < BINARY_COUNT; binary++)
+        run_free(&verifier->runs[binary]);
     free(verifier);
+}
+
+const Build *verifier_build(const Verifier *verifier)
+{
+    return verifier->build;
 }
 
 bool verifier_check(const Verifier *verifier, Error *error)
@@ -52,6 +64,20 @@ uint64_t verifier_take_execs(Verifier *verifier)
     return execs;
 }
 
+static bool has_been_stopped_for(Verifier *verifier, uint64_t milliseconds)
+{
+    if (!verifier->stop || !*verifier->stop)
+        return false;
+    if (verifier->stopped_at == 0)
+        verifier->stopped_at = clock_microseconds();
+    return clock_microseconds() >= verifier->stopped_at + milliseconds * 1000;
+}
+
+bool verifier_is_hurried(Verifier *verifier)
+{
+    return verifier->has_failed || has_been_stopped_for(verifier, HURRY_MILLISECONDS);
+}
+
 bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash)
 {
     Ending ending;
@@ -59,47 +85,42 @@ bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash)
     return run_ending(run, &ending) && report_read(verifier->reader, &ending, crash);
 }
 
-bool verifier_run(Verifier *verifier, BinaryKind binary, Text script, CrashRecord *crash)
+static void execute(Verifier *verifier, Executor *executor, Run *run)
 {
-    Run *run = &verifier->run;
     run_reset(run);
+    if (verifier->has_failed || has_been_stopped_for(verifier, GRACE_MILLISECONDS))
+        return;
+    verifier->has_failed = !executor_run(executor, run, 1, &verifier->error);
+    verifier->execs += run->outcome != OUTCOME_LOST;
+}
+
+static void execute_on_stock(Verifier *verifier, Run *run)
+{
+    execute(verifier, verifier->stock, run);
+    if (run->outcome != OUTCOME_LOST || !has_been_stopped_for(verifier, 0))
+        return;
+    run->milliseconds = LAST_RUN_MILLISECONDS;
+    execute(verifier, verifier->last_stock, run);
+    if (run->outcome == OUTCOME_TIMED_OUT)
+        run_reset(run);
+}
+
+bool verifier_run(Verifier *verifier, BinaryKind binary, Text script, uint32_t milliseconds,
+                  CrashRecord *crash)
+{
+    Run *run = &verifier->runs[binary];
     buffer_clear(&run->script);
     buffer_add_text(&run->script, script);
     run->flags = RUN_ALONE;
-    run->milliseconds = binary == BINARY_STOCK ? STOCK_MILLISECONDS : SANITIZED_MILLISECONDS;
-    verifier->has_failed = verifier->has_failed ||
-                           !executor_run(verifier->executors[binary], run, 1, &verifier->error);
-    verifier->execs += run->outcome != OUTCOME_LOST;
+    run->milliseconds = milliseconds;
+    if (binary == BINARY_STOCK)
+        execute_on_stock(verifier, run);
+    else
+        execute(verifier, verifier->sanitized, run);
     return verifier_read(verifier, run, crash);
 }
 
-/* A stock build may show the same bug later, and so in another bucket. */
-static uint32_t count_crashes(Verifier *verifier, BinaryKind binary, const CrashRecord *crash)
+const Run *verifier_last_run(const Verifier *verifier, BinaryKind binary)
 {
-    uint32_t reproduced = 0;
-    for (int i = 0; i < ATTEMPTS; i++) {
-        CrashRecord again;
-        if (verifier_run(verifier, binary, text_of_buffer(&crash->script), &again))
-            reproduced += again.bucket == crash->bucket || !crash_class_is_hidden(again.class);
-        crash_record_free(&again);
-    }
-    return reproduced;
-}
-
-void verifier_confirm(Verifier *verifier, CrashRecord *crash)
-{
-    crash->attempts = ATTEMPTS;
-    crash->reproduced = count_crashes(verifier, BINARY_STOCK, crash);
-    if (crash->reproduced > 0)
-        return;
-    crash->reproduced = count_crashes(verifier, BINARY_SANITIZED, crash);
-    if (verifier->stop && *verifier->stop) {
-        crash->reproduced = crash->attempts = 1;
-        arrput(crash->needs, string_copy("unknown: not yet tried on a stock build"));
-        return;
-    }
-    array_each (need, verifier->build->needs)
-        arrput(crash->needs, string_copy(*need));
-    if (!crash->needs)
-        arrput(crash->needs, string_copy("the sanitized build"));
+    return &verifier->runs[binary];
 }

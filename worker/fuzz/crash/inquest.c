@@ -1,0 +1,197 @@
+#include "worker/fuzz/crash/inquest.h"
+
+#include "common/clock.h"
+#include "common/containers.h"
+#include "worker/fuzz/crash/verdict.h"
+
+enum {
+    ATTEMPTS = 3,
+    /* The stock binary has to start up within its time, on a machine that may be busy. */
+    STOCK_MILLISECONDS_MIN = 10 * 1000,
+    /* A candidate that takes much longer than the script it came from has turned into a hang. */
+    CANDIDATE_TIMES = 3,
+    CANDIDATE_MILLISECONDS_MIN = 100,
+};
+
+static bool is_limit(const CrashRecord *crash)
+{
+    return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
+}
+
+static bool run(Inquest *inquest, BinaryKind binary, Text script, CrashRecord *crash)
+{
+    uint32_t milliseconds = inquest->patience.milliseconds;
+    if (binary == BINARY_STOCK && inquest->crash.class != CRASH_TIMEOUT)
+        milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
+    return verifier_run(inquest->verifier, binary, script, milliseconds, crash);
+}
+
+static Text script_of(const Inquest *inquest)
+{
+    return text_of_buffer(&inquest->crash.script);
+}
+
+/* Returns whether the stock binary crashes as well, and if so the bucket that both make. */
+static bool try_stock(Inquest *inquest, Text script, const CrashRecord *crash, uint64_t *bucket)
+{
+    CrashRecord stock;
+    bool crashes = run(inquest, BINARY_STOCK, script, &stock) && verdict_confirms(crash, &stock);
+    bool prevails =
+        crashes && verdict_prefers_stock(verifier_build(inquest->verifier), crash, &stock);
+    *bucket = prevails ? stock.bucket : crash->bucket;
+    crash_record_free(&stock);
+    return crashes;
+}
+
+static void consult_stock(Inquest *inquest)
+{
+    if (!inquest->has_tried_stock && inquest->judge != BINARY_STOCK)
+        inquest->crashes_stock =
+            try_stock(inquest, script_of(inquest), &inquest->crash, &inquest->bucket);
+    inquest->has_tried_stock = true;
+}
+
+/* Keeps the first crash, unless it is a hidden one and this is not. */
+static void examine(Inquest *inquest, BinaryKind binary, Text script)
+{
+    CrashRecord crash;
+    uint64_t start = clock_microseconds();
+    if (!run(inquest, binary, script, &crash) ||
+        (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
+        crash_record_free(&crash);
+        return;
+    }
+    uint64_t limit = CANDIDATE_TIMES * (clock_microseconds() - start) / 1000;
+    crash_record_free(&inquest->crash);
+    inquest->crash = crash;
+    inquest->bucket = crash.bucket;
+    inquest->judge = binary;
+    inquest->candidate_milliseconds =
+        (uint32_t)MIN(MAX(limit, CANDIDATE_MILLISECONDS_MIN), inquest->patience.milliseconds);
+    buffer_add_text(&inquest->crash.script, script);
+}
+
+bool inquest_open(Inquest *inquest, Verifier *verifier, Text script, Patience patience)
+{
+    *inquest = (Inquest){verifier, patience};
+    const CrashRecord *crash = &inquest->crash;
+    for (uint32_t i = 0; i < patience.tries && !crash->kind; i++)
+        examine(inquest, BINARY_SANITIZED, script);
+    if (patience.tries > 1 &&
+        (!crash->kind || (crash_class_is_hidden(crash->class) && !is_limit(crash))))
+        examine(inquest, BINARY_STOCK, script);
+    if (crash->kind && crash->class == CRASH_ASSERTION)
+        consult_stock(inquest);
+    return crash->kind != NULL;
+}
+
+void inquest_abandon(Inquest *inquest)
+{
+    crash_record_free(&inquest->crash);
+}
+
+static bool holds_on_stock(Inquest *inquest, Text script, const CrashRecord *crash)
+{
+    uint64_t bucket;
+    return try_stock(inquest, script, crash, &bucket) && bucket == inquest->bucket;
+}
+
+bool inquest_restate(Inquest *inquest, Text script)
+{
+    CrashRecord crash;
+    bool crashes = inquest->judge == BINARY_STOCK
+                       ? run(inquest, BINARY_STOCK, script, &crash)
+                       : verifier_run(inquest->verifier, inquest->judge, script,
+                                      inquest->candidate_milliseconds, &crash);
+    if (!crashes || crash.bucket != inquest->crash.bucket ||
+        (inquest->is_strict && !holds_on_stock(inquest, script, &crash))) {
+        crash_record_free(&crash);
+        return false;
+    }
+    buffer_add_text(&crash.script, script);
+    crash_record_free(&inquest->crash);
+    inquest->crash = crash;
+    return true;
+}
+
+bool inquest_is_over(const Inquest *inquest)
+{
+    return clock_microseconds() >= inquest->deadline || verifier_is_hurried(inquest->verifier);
+}
+
+bool inquest_try(Inquest *inquest, Text script)
+{
+    return !inquest_is_over(inquest) && inquest_restate(inquest, script);
+}
+
+static void run_reducer(Inquest *inquest, Reducer *reducer, void *context)
+{
+    inquest->deadline = clock_microseconds() + inquest->patience.seconds * UINT64_C(1000000);
+    reducer(inquest, context);
+}
+
+/* A run of the stock binary costs many of the sanitized one, and most reductions hold on both. */
+void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
+{
+    if (is_limit(&inquest->crash))
+        return;
+    consult_stock(inquest);
+    Buffer original = {0};
+    buffer_add_text(&original, script_of(inquest));
+    run_reducer(inquest, reducer, context);
+    if (inquest->crashes_stock && !holds_on_stock(inquest, script_of(inquest), &inquest->crash)) {
+        if (!inquest_restate(inquest, text_of_buffer(&original))) {
+            buffer_clear(&inquest->crash.script);
+            buffer_add_text(&inquest->crash.script, text_of_buffer(&original));
+        }
+        inquest->is_strict = true;
+        run_reducer(inquest, reducer, context);
+    }
+    buffer_free(&original);
+}
+
+/* Counts into the inquest's record. `first` gets the first crash that confirms it, if any. */
+static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
+{
+    CrashRecord *crash = &inquest->crash;
+    uint32_t wanted = is_limit(crash) ? 1 : ATTEMPTS;
+    crash->reproduced = crash->attempts = 0;
+    while (crash->attempts < wanted) {
+        CrashRecord again;
+        bool crashes = run(inquest, binary, script_of(inquest), &again);
+        if (verifier_last_run(inquest->verifier, binary)->outcome == OUTCOME_LOST)
+            return;
+        bool confirms = crashes && verdict_confirms(crash, &again);
+        crash->attempts++;
+        crash->reproduced += confirms;
+        if ((crashes && is_limit(&again)) || verifier_is_hurried(inquest->verifier))
+            wanted = 1;
+        if (confirms && !first->kind)
+            *first = again;
+        else
+            crash_record_free(&again);
+    }
+}
+
+CrashRecord inquest_close(Inquest *inquest)
+{
+    const Build *build = verifier_build(inquest->verifier);
+    CrashRecord *crash = &inquest->crash;
+    CrashRecord shown = {0};
+    replay(inquest, BINARY_STOCK, &shown);
+    bool stock_is_known = crash->attempts > 0;
+    if (shown.kind) {
+        verdict_merge(build, crash, &shown);
+    } else if (inquest->judge != BINARY_STOCK) {
+        replay(inquest, BINARY_SANITIZED, &shown);
+        if (stock_is_known)
+            verdict_name_needs(build, crash);
+        else if (!inquest->crashes_stock)
+            arrput(crash->needs, string_copy("unknown: it was not tried on a stock build"));
+    }
+    /* It did crash when the inquest ran it, which is all that a stop left time for. */
+    if (crash->attempts == 0)
+        crash->reproduced = crash->attempts = 1;
+    crash_record_free(&shown);
+    return *crash;
+}

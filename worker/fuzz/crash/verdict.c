@@ -1,0 +1,82 @@
+#include "worker/fuzz/crash/verdict.h"
+
+#include <fnmatch.h>
+
+#include "common/containers.h"
+#include "common/text.h"
+
+enum { OTHER_LINES_SHOWN = 10 };
+
+bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other)
+{
+    return crash_class_is_hidden(crash->class) ? other->class == crash->class
+                                               : !crash_class_is_hidden(other->class);
+}
+
+static bool matches_any(const char *function, char *const *patterns)
+{
+    array_each (pattern, patterns)
+        if (fnmatch(*pattern, function, 0) == 0)
+            return true;
+    return false;
+}
+
+bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
+                           const CrashRecord *stock)
+{
+    if (sanitized->class != CRASH_ASSERTION || stock->class >= CRASH_ASSERTION)
+        return false;
+    array_each (frame, sanitized->frames)
+        array_each (function, stock->stack)
+            if (strcmp(*frame, *function) == 0 && !matches_any(*frame, build->ignored_frames))
+                return true;
+    return false;
+}
+
+static void add_excerpt(Buffer *report, const char *heading, const Buffer *other)
+{
+    Buffer excerpt = {0};
+    Text rest = text_of_buffer(other);
+    buffer_printf(&excerpt, "\n%s\n", heading);
+    for (int i = 0; i < OTHER_LINES_SHOWN && rest.size > 0 && rest.bytes[0] != '\n'; i++) {
+        buffer_add_text(&excerpt, text_split(&rest, '\n'));
+        buffer_add_byte(&excerpt, '\n');
+    }
+    if (report->size + excerpt.size <= REPORT_SIZE_MAX)
+        buffer_add_text(report, text_of_buffer(&excerpt));
+    buffer_free(&excerpt);
+}
+
+void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock)
+{
+    bool is_same = crash->bucket == stock->bucket;
+    if (!is_same && !verdict_prefers_stock(build, crash, stock)) {
+        add_excerpt(&crash->report,
+                    "A build with ASan alone goes on, and ends like this:", &stock->report);
+        return;
+    }
+    CrashRecord sanitized = *crash;
+    *crash = *stock;
+    crash->script = sanitized.script;
+    crash->reproduced = sanitized.reproduced;
+    crash->attempts = sanitized.attempts;
+    sanitized.script = (Buffer){0};
+    *stock = sanitized;
+    if (!is_same)
+        add_excerpt(&crash->report, "A build with assertions stops earlier:", &sanitized.report);
+}
+
+static bool is_about_assertions(const char *need)
+{
+    return strcasestr(need, "assert") || strcasestr(need, "debug");
+}
+
+void verdict_name_needs(const Build *build, CrashRecord *crash)
+{
+    array_each (need, build->needs)
+        if (!crash_class_is_hidden(crash->class) &&
+            is_about_assertions(*need) == (crash->class == CRASH_ASSERTION))
+            arrput(crash->needs, string_copy(*need));
+    if (!crash->needs)
+        arrput(crash->needs, string_copy("the sanitized build, with Specular's driver"));
+}

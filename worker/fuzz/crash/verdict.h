@@ -1,0 +1,19 @@
+/* What follows from how the sanitized and the stock binary take one script. */
+#pragma once
+
+#include "proto/records.h"
+#include "worker/target/build.h"
+
+/* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
+ * confirms only its own kind. */
+bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other);
+
+/* Whether an assertion only forestalls what the stock binary shows in the same call. The crash then
+ * goes by the latter, like its variants that get past the assertion. */
+bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
+                           const CrashRecord *stock);
+/* Makes the crash tell of both. It may swap parts with `stock`. */
+void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock);
+
+/* For a crash that the stock binary does not show. */
+void verdict_name_needs(const Build *build, CrashRecord *crash);
