@@ -1,1 +1,2 @@
 executable('synthetic_store', 'synthetic_store.c', 'synthetic_records.c', dependencies: master)
+executable('replay', 'replay.c', dependencies: [exec, worker_target])

@@ -1,0 +1,181 @@
+#!/usr/bin/python3
+"""Runs campaigns on one core from an empty corpus, and reports what they found and how fast.
+
+docs/benchmarks.md has the method. Example: tests/bench/campaigns.py mruby lua --time 60 --runs 3
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parents[1] / "build"
+SPECULAR = BUILD / "specular"
+EVALS = 30000
+SAMPLE_SECONDS = 2
+
+
+@dataclass
+class Result:
+    status: dict
+    programs: int
+    cpu_seconds: float
+    peak_megabytes: float
+    curve: list[tuple[int, int]]  # a second, and the edges that the corpus of then replays
+    floor: float  # programs a second in a bare loop
+    crashes: dict[str, int]  # the second of each bucket's find
+
+
+def specular(*words: object) -> str:
+    return subprocess.run([SPECULAR, *map(str, words)], check=True, text=True,
+                          stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
+
+
+def tree_kilobytes(pid: int) -> int:
+    """Of a process and its descendants, with shared pages counted once."""
+    try:
+        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        children = [int(child) for listing in Path(f"/proc/{pid}/task").glob("*/children")
+                    for child in listing.read_text().split()]
+    except OSError:
+        return 0
+    own = sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
+    return own + sum(map(tree_kilobytes, children))
+
+
+def supervise(command: list) -> tuple[float, float]:
+    """Runs a command, and returns the CPU seconds and the peak megabytes of all that it started."""
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    peak, next_sample = 0, 0.0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        if time.monotonic() >= next_sample:
+            peak = max(peak, tree_kilobytes(process.pid))
+            next_sample = time.monotonic() + SAMPLE_SECONDS
+        time.sleep(0.1)
+    if ended[1] != 0:
+        sys.exit(f"this failed: {' '.join(map(str, command))}")
+    return ended[2].ru_utime + ended[2].ru_stime, peak / 1024
+
+
+def replay(target: str, corpus: Path) -> tuple[list[tuple[int, int]], float]:
+    found = sorted((int(path.name.split("-")[0]), path) for path in corpus.iterdir())
+    output = subprocess.run([BUILD / "tests/bench/replay", target], check=True, text=True,
+                            input="".join(f"{path}\n" for _, path in found),
+                            stdout=subprocess.PIPE).stdout
+    rows = [tuple(map(int, line.split())) for line in output.splitlines()]
+    curve = {second: edges for (second, _), (edges, _) in zip(found, rows)}
+    times = [microseconds for _, microseconds in rows if microseconds > 0]
+    return list(curve.items()), 1e6 / statistics.mean(times)
+
+
+def run_campaign(target: str, seed: int, options: argparse.Namespace, folder: Path) -> Result:
+    where = ["--dir", str(folder / "campaign")]
+    cpu_seconds, peak = supervise([SPECULAR, "run", target, "--jobs", "1", "--seed", str(seed),
+                                   "--time", options.time, *where, *options.extra])
+    for part in ("corpus", "crashes", "knowledge"):
+        specular("export", part, folder / part, *where)
+    mutators = json.loads((folder / "knowledge/mutators.json").read_text())
+    crashes = json.loads(specular("crashes", "--json", *where))["crashes"]
+    return Result(
+        json.loads(specular("status", "--json", *where))["campaigns"][0],
+        sum(mutator["programs"] for mutator in mutators), cpu_seconds, peak,
+        *replay(target, folder / "corpus"),
+        {f"{crash['kind']} in {' < '.join(crash['frames'])}": crash["first_seen_seconds"]
+         for crash in crashes})
+
+
+def spread(values: list[float], style: str = ",.0f") -> str:
+    middle = format(statistics.median(values), style)
+    return middle if len(values) == 1 else f"{middle} ({min(values):{style}}-{max(values):{style}})"
+
+
+def edges_at(result: Result, second: int) -> int:
+    return max((edges for when, edges in result.curve if when < second), default=0)
+
+
+def figures(results: list[Result]) -> dict[str, str]:
+    def each(measure, style=",.0f"):
+        return spread([measure(result) for result in results], style)
+
+    end = int(results[0].status["elapsed_seconds"]) + 1
+    table = {f"edges after {second} s": each(lambda r: edges_at(r, second))
+             for second in (5, 10, 60, 600) if second < end - 1}
+    return table | {
+        "edges": each(lambda r: edges_at(r, end + 1)),
+        "executions a second": each(lambda r: r.status["execs"] / r.status["elapsed_seconds"]),
+        "executions a CPU second": each(lambda r: r.status["execs"] / r.cpu_seconds),
+        "programs a CPU second": each(lambda r: r.programs / r.cpu_seconds),
+        "bare loop, a second": each(lambda r: r.floor),
+        "share of the bare loop": each(lambda r: r.programs / r.cpu_seconds / r.floor, ".2f"),
+        "valid": each(lambda r: r.status["valid_rate"], ".3f"),
+        **{name: each(lambda r: r.status[name]) for name in ("types", "attributes", "signatures")},
+        "distinct crashes": each(lambda r: len(r.crashes)),
+        "peak megabytes": each(lambda r: r.peak_megabytes),
+    }
+
+
+def eval_loop_figures(results: list[Result]) -> dict[str, str]:
+    """Against Debian's plain build of the same version."""
+    if not shutil.which("mruby"):
+        return {"stock eval loop": "not timed; install the package mruby"}
+    rate = EVALS / supervise(["mruby", HERE / "eval_loop.rb", str(EVALS)])[0]
+    ratios = [result.status["execs"] / result.cpu_seconds / rate for result in results]
+    return {"stock eval loop, a CPU second": f"{rate:,.0f}", "ratio to that": spread(ratios, ".2f")}
+
+
+def report(target: str, results: list[Result]) -> None:
+    print(f"{target}: the median and the range of {len(results)}")
+    extra = eval_loop_figures(results) if target == "mruby" else {}
+    for name, value in (figures(results) | extra).items():
+        print(f"  {name:30}{value}")
+    for crash in sorted({crash for result in results for crash in result.crashes}):
+        seconds = [result.crashes[crash] for result in results if crash in result.crashes]
+        print(f"  in {len(seconds)} after {spread(seconds)} s: {crash}")
+    sys.stdout.flush()
+
+
+def draw(all_results: dict[str, list[Result]], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(5 * len(all_results), 3.5), layout="constrained")
+    for axes, (target, results) in zip(figure.subplots(1, len(all_results), squeeze=False)[0],
+                                       all_results.items()):
+        for result in results:
+            axes.step(*zip(*[(second + 1, edges) for second, edges in result.curve]), where="post")
+        axes.set(title=target, xlabel="seconds", ylabel="edges", xscale="log", ylim=0)
+    figure.savefig(path)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="+")
+    parser.add_argument("--time", default="60", help="of each campaign, as `specular run` takes it")
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--out", type=Path, help="a new folder for the campaigns and results.json")
+    parser.add_argument("--curves", type=Path, help="a .svg or .png file to draw the edges in")
+    parser.add_argument("--extra", type=str.split, default=[], help="more flags for `specular run`")
+    options = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        out = options.out or Path(scratch)
+        all_results = {}
+        for target in options.targets:
+            specular("target", "build", target)
+            all_results[target] = [run_campaign(target, run + 1, options, out / f"{target}-{run}")
+                                   for run in range(options.runs)]
+            report(target, all_results[target])
+        (out / "results.json").write_text(json.dumps(all_results, default=asdict))
+    if options.curves:
+        draw(all_results, options.curves)
+
+
+if __name__ == "__main__":
+    main()
