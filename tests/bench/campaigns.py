@@ -123,12 +123,16 @@ def figures(results: list[Result]) -> dict[str, str]:
 
 
 def eval_loop_figures(results: list[Result]) -> dict[str, str]:
-    """Against Debian's plain build of the same version."""
-    if not shutil.which("mruby"):
-        return {"stock eval loop": "not timed; install the package mruby"}
-    rate = EVALS / supervise(["mruby", HERE / "eval_loop.rb", str(EVALS)])[0]
-    ratios = [result.status["execs"] / result.cpu_seconds / rate for result in results]
-    return {"stock eval loop, a CPU second": f"{rate:,.0f}", "ratio to that": spread(ratios, ".2f")}
+    """Against mruby's stock ASan build, and Debian's plain one if it is installed."""
+    stock = Path(specular("target", "build", "mruby").strip()) / "stock"
+    table = {}
+    for name, binary in (("stock", stock), ("plain", shutil.which("mruby"))):
+        if binary:
+            command = ["env", "ASAN_OPTIONS=detect_leaks=0", binary, HERE / "eval_loop.rb"]
+            rate = EVALS / supervise([*command, str(EVALS)])[0]
+            ratios = [result.status["execs"] / result.cpu_seconds / rate for result in results]
+            table[f"ratio to a {name} eval loop"] = f"{spread(ratios, '.2f')} of {rate:,.0f}"
+    return table
 
 
 def report(target: str, results: list[Result]) -> None:
