@@ -33,6 +33,7 @@ struct Corpus {
     Knowledge *known;
     Rng rng;
     Entry **parents;
+    Entry **seeds; /* those of them that have a seed's text */
     double *totals;
     size_t picks_left;
     uint32_t *edge_programs;
@@ -68,6 +69,7 @@ void corpus_free(Corpus *corpus)
     array_each (type, corpus->donated_types)
         arrfree(corpus->pools[*type].donors);
     arrfree(corpus->parents);
+    arrfree(corpus->seeds);
     arrfree(corpus->totals);
     arrfree(corpus->donated_types);
     hmfree(corpus->seen);
@@ -121,6 +123,15 @@ Entry *corpus_pick_parent(Corpus *corpus, Rng *rng)
     return corpus->parents[rng_weighted(rng, corpus->totals, count)];
 }
 
+Entry *corpus_pick_seed(Corpus *corpus, Rng *rng)
+{
+    if (!corpus->seeds)
+        return NULL;
+    Entry *one = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    Entry *other = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
+}
+
 const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng)
 {
     const Donor *donors = corpus->pools[type].donors;
@@ -167,6 +178,8 @@ static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
 static void add_values(Corpus *corpus, const Entry *entry)
 {
     const Program *program = &entry->program;
+    /* A seed's value comes with all the text before it. */
+    bool is_handy = program_length(program) <= DONOR_LENGTH_MAX && !program_is_seeded(program);
     for (Variable at = 0; at < program_length(program);
          at = program_statement_end(program, at) + 1) {
         TypeId type = program_type(program, at);
@@ -175,7 +188,7 @@ static void add_values(Corpus *corpus, const Entry *entry)
             continue;
         corpus->known->types[type].programs += pool->last_counted != entry;
         pool->last_counted = entry;
-        if (!pool->donors || program_length(program) <= DONOR_LENGTH_MAX)
+        if (!pool->donors || is_handy)
             offer_donor(corpus, type, (Donor){entry, at});
     }
 }
@@ -246,4 +259,6 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
     count_edges(corpus, entry, record);
     add_values(corpus, entry);
     arrput(corpus->parents, entry);
+    if (program_is_seeded(&entry->program))
+        arrput(corpus->seeds, entry);
 }

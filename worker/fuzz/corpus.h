@@ -34,6 +34,8 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record);
 
 /* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */
 Entry *corpus_pick_parent(Corpus *corpus, Rng *rng);
+/* The same, among seeds and what was made from them. */
+Entry *corpus_pick_seed(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
 const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng);
 bool corpus_has_donor(const Corpus *corpus, TypeId type);

@@ -102,7 +102,7 @@ static uint32_t count_confirmed_edges(Keeper *keeper, const Goal *goal, const Ru
     return confirmed;
 }
 
-static ProgramRecord make_record(const Knowledge *known, const Program *program, const Run *run)
+ProgramRecord keeper_record(const Knowledge *known, const Program *program, const Run *run)
 {
     ProgramRecord record = {.microseconds = run->microseconds,
                             .raises = run->outcome == OUTCOME_RAISED};
@@ -153,7 +153,7 @@ static Gain keep(Keeper *keeper, Goal *goal, const Trial *trial)
     gain.is_kept = (gain.edges > 0 || has_value) && run->script.size <= PROGRAM_SIZE_MAX;
     if (!gain.is_kept)
         return gain;
-    ProgramRecord record = make_record(known, program, run);
+    ProgramRecord record = keeper_record(known, program, run);
     /* A busy machine makes one run in many look slow. */
     record.microseconds = MIN(record.microseconds, trial->run->microseconds);
     record.novelty = has_value ? goal->novelty : 0;

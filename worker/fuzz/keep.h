@@ -25,4 +25,6 @@ typedef struct {
 } Gain;
 
 Gain keeper_consider(Keeper *keeper, const Trial *trial);
+/* Of a program and its run, for the caller to publish. */
+ProgramRecord keeper_record(const Knowledge *known, const Program *program, const Run *run);
 void keeper_free(Keeper *keeper);

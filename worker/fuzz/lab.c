@@ -97,7 +97,7 @@ const Run *lab_find_types(Lab *lab, Knowledge *known, Program *program, unsigned
          at = program_statement_end(program, at) + 1) {
         Opcode opcode = program_opcode(program, at);
         bool is_inline = lab->lifter.layout.places[at] == PLACE_INLINE;
-        if (opcode_is(opcode, HAS_VALUE) && !(is_inline && opcode_is(opcode, IS_LITERAL)))
+        if (opcode_is(opcode, HAS_VALUE) && (!is_inline || opcode == OP_GLOBAL))
             values[count++] = at;
     }
     size_t first = count > ASKED_MAX ? count - ASKED_MAX : 0;

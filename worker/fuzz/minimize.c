@@ -17,7 +17,8 @@ typedef bool Reduction(Edit *edit, size_t variant);
 
 static bool is_inert(Opcode opcode)
 {
-    return opcode_is(opcode, IS_LITERAL | IS_PASSING) || opcode == OP_GLOBAL || opcode == OP_ARRAY;
+    return opcode_is(opcode, IS_LITERAL | IS_PASSING) || opcode == OP_GLOBAL ||
+           opcode == OP_ARRAY || opcode == OP_NAME;
 }
 
 static void find_used(const Program *program, Selection used)
@@ -36,7 +37,7 @@ static void drop_orphans(const Program *program, Selection selection)
     find_used(program, was_used);
     for (Variable at = program_length(program); at-- > 0;) {
         if (was_used[at] && !is_used[at] && is_inert(program_opcode(program, at)))
-            selection[at] = false;
+            memset(selection + at, false, program_statement_end(program, at) + 1U - at);
         for (size_t i = 0; selection[at] && i < program_operand_count(program, at); i++)
             is_used[program_operand(program, at, i)] = true;
     }

@@ -6,25 +6,38 @@ void builder_start(Builder *builder, Program *program)
     builder->program = program;
     array_clear(builder->visible);
     array_clear(builder->scopes);
+    array_clear(builder->hidden);
 }
 
 void builder_free(Builder *builder)
 {
     arrfree(builder->visible);
     arrfree(builder->scopes);
+    arrfree(builder->hidden);
+}
+
+static void move_tail(Variable **from, size_t first, Variable **to)
+{
+    for (size_t i = first; i < arrlenu(*from); i++)
+        arrput(*to, (*from)[i]);
+    arrsetlen(*from, first);
 }
 
 static void update_scope(Builder *builder, Variable added)
 {
     Opcode opcode = program_opcode(builder->program, added);
     if (opcode_is(opcode, OPENS_BODY)) {
-        Scope scope = {added, arrlenu(builder->visible)};
+        size_t hidden_before = arrlenu(builder->hidden);
+        if (opcode == OP_CLOSED_BODY)
+            move_tail(&builder->visible, 0, &builder->hidden);
+        Scope scope = {added, arrlenu(builder->visible), hidden_before};
         arrput(builder->scopes, scope);
         return;
     }
     if (opcode == OP_END) {
         Scope scope = arrpop(builder->scopes);
         arrsetlen(builder->visible, scope.visible_before);
+        move_tail(&builder->hidden, scope.hidden_before, &builder->visible);
         added = scope.opener; /* a closure is in scope only after its body */
     }
     if (opcode_is(program_opcode(builder->program, added), HAS_VALUE))

@@ -7,12 +7,14 @@
 typedef struct {
     Variable opener;
     size_t visible_before;
+    size_t hidden_before;
 } Scope;
 
 typedef struct {
     Program *program;
     Variable *visible; /* the values in scope, oldest first */
     Scope *scopes;     /* the open bodies, outermost first */
+    Variable *hidden;  /* what was in scope around the closed ones */
 } Builder;
 
 /* Empties the program, and writes to it from now on. */

@@ -92,12 +92,34 @@ static void make_readable(Layout *layout, const Syntax *syntax, const Program *p
     }
 }
 
+/* A seed's expression stays where it stood, unless a mutation has given it another user. */
+static void keep_seed_in_place(Layout *layout, const Syntax *syntax, const Program *program,
+                               const Uses *uses)
+{
+    bool holds_operands[INSTRUCTIONS_MAX];
+    for (Variable at = program_length(program); at-- > 0;) {
+        Opcode opcode = program_opcode(program, at);
+        bool is_held = uses[at].count == 1 && holds_operands[uses[at].last_user] &&
+                       (opcode_is(opcode, IS_PASSING) || is_expression(syntax, program, at));
+        if (is_held || opcode == OP_NAME || opcode == OP_UNCALLED)
+            layout->places[at] = PLACE_INLINE;
+        holds_operands[at] =
+            opcode_is(opcode, IS_VERBATIM) ||
+            (is_held && opcode != OP_EXPRESSION && opcode != OP_HOOK && opcode != OP_SUBCLASS_HOOK);
+    }
+}
+
 void layout_plan(Layout *layout, const Syntax *syntax, const Program *program, Style style)
 {
     Uses uses[INSTRUCTIONS_MAX];
     count_uses(uses, program);
-    for (Variable at = 0; at < program_length(program); at++)
+    bool is_seeded = false;
+    for (Variable at = 0; at < program_length(program); at++) {
         layout->places[at] = (uint8_t)plain_place(program_opcode(program, at), &uses[at]);
+        is_seeded |= opcode_is(program_opcode(program, at), IS_VERBATIM);
+    }
+    if (is_seeded)
+        keep_seed_in_place(layout, syntax, program, uses);
     if (style == STYLE_READABLE)
         make_readable(layout, syntax, program, uses);
 }

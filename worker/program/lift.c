@@ -180,6 +180,13 @@ static void write_argument(Writer *writer, Variable value)
         write_expression(writer, value);
 }
 
+/* A seed's text has the parentheses that its operators need. */
+static bool has_own_grouping(const Writer *writer, const Holes *holes, Opcode operand)
+{
+    return holes->at != NO_VARIABLE && opcode_is(opcode_at(writer, holes->at), IS_VERBATIM) &&
+           !opcode_is(operand, IS_LITERAL);
+}
+
 static void write_operand(Writer *writer, const Holes *holes, size_t position)
 {
     if (position >= holes->operand_count)
@@ -190,7 +197,7 @@ static void write_operand(Writer *writer, const Holes *holes, size_t position)
     bool is_plain_number = opcode_is(opcode, IS_LITERAL) && !is_receiver &&
                            program_text(writer->program, value).bytes[0] != '-';
     if (writer->lifter->layout.places[value] == PLACE_INLINE && opcode_is(opcode, NEEDS_GROUPING) &&
-        !is_plain_number)
+        !is_plain_number && !has_own_grouping(writer, holes, opcode))
         wrap(writer, GLUE_GROUP, value, write_expression);
     else
         write_argument(writer, value);
@@ -298,6 +305,12 @@ static void write_piece(Writer *writer, const Piece *piece, const Holes *holes)
         break;
     case PIECE_BODY:
         write_body(writer, holes->at);
+        break;
+    case PIECE_BRACE:
+        buffer_add_byte(writer->out, '{');
+        break;
+    case PIECE_NEWLINE:
+        end_line(writer);
         break;
     case PIECE_CAPTURES:
         if (has_body && next_capture(writer, holes->at, 0) != NO_VARIABLE)

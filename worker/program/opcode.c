@@ -5,6 +5,7 @@ enum {
     SCALAR = HAS_VALUE | IS_LITERAL | IS_IMMUTABLE,
     CALL = HAS_VALUE | HAS_RECEIVER | HAS_ARGUMENTS,
     OPERATOR = HAS_VALUE | NEEDS_GROUPING,
+    QUOTED = IS_TEMPLATE | IS_VERBATIM,
 };
 
 const OpcodeInfo opcodes[OPCODE_COUNT] = {
@@ -52,6 +53,12 @@ const OpcodeInfo opcodes[OPCODE_COUNT] = {
     [OP_CLOSURE] = {"closure", TEXT_BYTES, 0, MANY, HAS_VALUE | IS_TEMPLATE | OPENS_BODY},
     [OP_PARAMETER] = {"parameter", TEXT_NONE, 0, 0, HAS_VALUE},
     [OP_END] = {"end", TEXT_NONE, 0, 1, 0},
+    [OP_SOURCE] = {"source", TEXT_BYTES, 0, MANY, QUOTED},
+    [OP_FRAGMENT] = {"fragment", TEXT_BYTES, 0, MANY, QUOTED | HAS_VALUE},
+    [OP_NAME] = {"name", TEXT_BYTES, 0, 0, QUOTED | HAS_VALUE},
+    [OP_BODY] = {"body", TEXT_BYTES, 0, 0, QUOTED | IS_PASSING | OPENS_BODY},
+    [OP_CLOSED_BODY] = {"closed_body", TEXT_BYTES, 0, 0, QUOTED | IS_PASSING | OPENS_BODY},
+    [OP_UNCALLED] = {"uncalled", TEXT_NAME, 0, 0, IS_VERBATIM},
 };
 
 Opcode opcode_named(Text name)

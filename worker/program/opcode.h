@@ -53,6 +53,13 @@ typedef enum {
     OP_CLOSURE,         /* a template with a body; its holes */
     OP_PARAMETER,       /* - */
     OP_END,             /* -; what a closure returns, if anything */
+    /* The parts of a seed, which keeps its own names and its own order of evaluation. */
+    OP_SOURCE,      /* a statement's template; its holes */
+    OP_FRAGMENT,    /* an expression's template; its holes */
+    OP_NAME,        /* a template of a variable that is live here. Unused, it writes nothing. */
+    OP_BODY,        /* a template with a body, which fills a hole */
+    OP_CLOSED_BODY, /* the same, where the variables around it are out of reach */
+    OP_UNCALLED,    /* name of the function that the last statement declared; writes nothing */
     OPCODE_COUNT,
 } Opcode;
 
@@ -68,6 +75,7 @@ typedef enum {
     IS_TEMPLATE = 1 << 8,    /* its text is its template */
     NEEDS_GROUPING = 1 << 9, /* within an expression it goes in parentheses */
     REBINDS = 1 << 10,       /* operand 0 names another value afterwards */
+    IS_VERBATIM = 1 << 11,   /* part of a seed: what only it uses is written in its holes */
 } OpcodeTrait;
 
 typedef enum { TEXT_NONE, TEXT_INTEGER, TEXT_FLOAT, TEXT_BOOLEAN, TEXT_NAME, TEXT_BYTES } TextKind;

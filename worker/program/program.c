@@ -10,6 +10,14 @@ Variable program_statement_end(const Program *program, Variable at)
     }
 }
 
+bool program_is_seeded(const Program *program)
+{
+    array_each (instruction, program->instructions)
+        if (opcode_is(instruction->opcode, IS_VERBATIM))
+            return true;
+    return false;
+}
+
 void program_clear(Program *program)
 {
     array_clear(program->instructions);

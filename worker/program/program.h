@@ -71,6 +71,9 @@ static inline Text program_text(const Program *program, Variable at)
 /* The last instruction of the statement at `at`: its OP_END if it has a body, or else itself. */
 Variable program_statement_end(const Program *program, Variable at);
 
+/* Whether any of it comes from a seed. */
+bool program_is_seeded(const Program *program);
+
 void program_clear(Program *program);
 void program_copy(Program *to, const Program *from);
 void program_swap(Program *left, Program *right);

@@ -33,20 +33,33 @@ static bool acts_on_selected(const Program *program, Variable first, Variable la
     return false;
 }
 
+/* A seed's text may use any name that the seed's earlier statements define. */
+static void select_earlier_source(const Program *program, Selection selection)
+{
+    Variable end = program_length(program);
+    while (end > 0 &&
+           !(selection[end - 1] && opcode_is(program_opcode(program, end - 1), IS_VERBATIM)))
+        end--;
+    for (Variable at = 0; at < end; at = program_statement_end(program, at) + 1)
+        selection[at] |= program_opcode(program, at) == OP_SOURCE;
+    if (end > 0)
+        select_operands(program, selection);
+}
+
 void slice_backward(const Program *program, Variable at, bool history, Selection selection)
 {
     memset(selection, false, program_length(program));
     fill(selection, at, program_statement_end(program, at), true);
     select_operands(program, selection);
-    if (!history)
-        return;
-    for (Variable first = 0, last; first < program_length(program); first = last + 1) {
+    for (Variable first = 0, last; history && first < program_length(program); first = last + 1) {
         last = program_statement_end(program, first);
         if (program_opcode(program, first) != OP_CLOSURE &&
             acts_on_selected(program, first, last, selection))
             fill(selection, first, last, true);
     }
-    select_operands(program, selection);
+    if (history)
+        select_operands(program, selection);
+    select_earlier_source(program, selection);
 }
 
 static bool uses_dropped(const Program *program, Variable at, const Selection selection)

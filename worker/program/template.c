@@ -10,7 +10,7 @@ enum { NUMBER_DIGITS_MAX = 3 };
 static const char *const words[PIECE_UNKNOWN] = {
     [PIECE_TEXT] = "{text}",         [PIECE_ARGUMENTS] = "{args}", [PIECE_MORE] = "{more}",
     [PIECE_VARIABLE] = "{variable}", [PIECE_VALUE] = "{value}",    [PIECE_BODY] = "{body}",
-    [PIECE_CAPTURES] = "{captures}",
+    [PIECE_CAPTURES] = "{captures}", [PIECE_BRACE] = "{brace}",    [PIECE_NEWLINE] = "{newline}",
 };
 
 /* The size of the placeholder that `text` starts with, or 0. */

@@ -16,6 +16,8 @@ typedef enum {
     PIECE_VALUE,     /* {value}: what a wrapping template wraps */
     PIECE_BODY,      /* {body}, alone on its line */
     PIECE_CAPTURES,  /* {captures}: the outer variables that the body uses */
+    PIECE_BRACE,     /* {brace}: an opening one that would otherwise begin a placeholder */
+    PIECE_NEWLINE,   /* {newline}: one that no indentation follows, as inside a string */
     PIECE_UNKNOWN,
 } PieceKind;
 

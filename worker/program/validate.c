@@ -111,6 +111,14 @@ static int passing_rank(Opcode opcode)
     return opcode == OP_BLOCK_ARGUMENT ? 2 : opcode == OP_KEYWORD;
 }
 
+static bool is_open(const Builder *builder, Variable opener)
+{
+    array_each (scope, builder->scopes)
+        if (scope->opener == opener)
+            return true;
+    return false;
+}
+
 static const char *operand_fault(const Builder *before, const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
@@ -124,6 +132,11 @@ static const char *operand_fault(const Builder *before, const Program *program, 
             (passing == OP_KEYWORD && repeats_keyword(program, at, i)))
             return "its arguments are out of order or repeated";
         rank = passing_rank(passing);
+        if (opcode_is(passing, IS_PASSING) && opcode_is(passing, OPENS_BODY)) {
+            if (!opcode_is(opcode, IS_VERBATIM) || is_open(before, operand))
+                return "it has no place for a body";
+            continue;
+        }
         if (opcode_is(passing, IS_PASSING)) {
             if (!opcode_is(opcode, HAS_ARGUMENTS) || (i == 0 && opcode_is(opcode, HAS_RECEIVER)))
                 return "it passes something that is not an argument";
