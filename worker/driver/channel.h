@@ -61,6 +61,7 @@ typedef struct {
     uint32_t microseconds; /* of the script alone */
     uint32_t age;          /* scripts whose traces the interpreter still held when this one began */
     uint32_t has_new_edge;
+    uint32_t free_rarity;
     uint64_t site; /* a rough identity of a fault or of heap damage, or 0 */
     Span error;    /* in Answers.text: the exception, or the last output of a process that ended */
     Span answer;

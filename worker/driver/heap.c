@@ -223,6 +223,7 @@ static Chunk *live_chunk(void *memory, const void *caller)
 
 static void release(Chunk *chunk)
 {
+    contexts_note_free();
     check_guard(chunk);
     set_changing(true);
     chunk->state = CHUNK_FREE;

@@ -135,9 +135,13 @@ static ReplyKind run_script(const Request *request, Reply *reply)
     answers_direct(&reply->error);
     if (lists_comparisons)
         compare_listen();
+    if (DRIVER_FAST)
+        contexts_begin();
     uint64_t start_time = now_microseconds();
     bool returned = interpreter->run(text + request->script.start, request->script.size);
     reply->microseconds = (uint32_t)(now_microseconds() - start_time);
+    if (DRIVER_FAST)
+        reply->free_rarity = contexts_end();
     if (lists_comparisons)
         compare_report(reply);
     if (request->flags & REQUEST_FAULT)

@@ -7,6 +7,7 @@
  *     coverage.c  finds new edges
  *     compare.c   notes what strings are compared with   } the fast
  *     heap.c      malloc, with cheap checks              } binary
+ *     contexts.c  sees frees from new call stacks       }
  *     snapshot.c  puts memory back after each script     } only
  *     trap.c      sees a script's system calls and faults }
  */
@@ -80,6 +81,13 @@ void compare_report(Reply *reply);
 Range heap_watch(size_t allocation_max, size_t memory_max);
 /* 0, or a rough identity of the first sign of a bad write or a bad free. */
 uint64_t heap_damage(void);
+
+/* Before the first fork, so that the counts outlast a runner. */
+void contexts_open(const void *stack_top);
+void contexts_begin(void);
+void contexts_note_free(void);
+/* Returns the reply's `free_rarity`. */
+uint32_t contexts_end(void);
 
 typedef struct Snapshot Snapshot;
 /* Covers all private, writable memory but the stack, `holes` and what driver_map() gave. */

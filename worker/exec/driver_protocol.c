@@ -219,6 +219,7 @@ static void read_reply(const Executor *executor, size_t index, Run *run)
     run->microseconds = reply.microseconds;
     run->age = reply.age;
     run->site = reply.site;
+    run->free_rarity = MIN(reply.free_rarity, FREE_RARITY_MAX);
     read_text(answers, reply.error, &run->error);
     if (run->outcome > OUTCOME_RAISED)
         return;

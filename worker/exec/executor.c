@@ -12,7 +12,7 @@ void run_reset(Run *run)
 {
     run->outcome = OUTCOME_LOST;
     run->code = run->line = 0;
-    run->microseconds = run->age = 0;
+    run->microseconds = run->age = run->free_rarity = 0;
     run->site = 0;
     run->has_new_edge = false;
     array_clear(run->edges);

@@ -10,7 +10,7 @@
 #include "worker/exec/report.h"
 #include "worker/target/build.h"
 
-enum { BATCH_MAX = 128 };
+enum { BATCH_MAX = 128, FREE_RARITY_MAX = 255 };
 
 typedef enum {
     RUN_EDGES = 1 << 0, /* list the edges even if none is new */
@@ -48,6 +48,9 @@ typedef struct {
     uint32_t microseconds;
     uint32_t age;  /* how many scripts before this one have left traces in the interpreter */
     uint64_t site; /* the same for most runs that crash in the same way, or 0 */
+    /* FREE_RARITY_MAX if it freed memory from a call stack that no script had; one less for each
+     * script that had. */
+    uint32_t free_rarity;
     bool has_new_edge;
     uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
     Buffer error;    /* the exception, or the last output of an interpreter that ended */

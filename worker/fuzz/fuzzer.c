@@ -19,6 +19,8 @@ enum {
     PARENT_TIMES = 3,
     MILLISECONDS_MIN = 2,
     RERUN_TIMES = 3,
+    /* A free is worth the sanitizer's look until this many programs have made the like. */
+    URGENT_FORERUNNERS = 4,
     /* What a program costs besides its own run, and what a crash does. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
@@ -169,8 +171,11 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
 static void sanitize(Fuzzer *fuzzer, const Trial *trial, Gain gain)
 {
     uint64_t *crashes = &fuzzer->schedule.accounts[trial->mutator - mutators].unsent.crashes;
-    if (gain.is_kept || (sanitizer_has_credit(fuzzer->sanitizer) &&
-                         (trial->mutator->hunts || rng_chance(&fuzzer->rng, SANITIZE_RATE))))
+    uint32_t forerunners = FREE_RARITY_MAX - trial->run->free_rarity;
+    double urgency = forerunners < URGENT_FORERUNNERS ? 1.0 / (1 + forerunners) : 0;
+    if (gain.is_kept ||
+        (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
+         (urgency > 0 || trial->mutator->hunts || rng_chance(&fuzzer->rng, SANITIZE_RATE))))
         sanitizer_add(fuzzer->sanitizer, &trial->draft.program, trial->run, crashes);
 }
 

@@ -58,9 +58,10 @@ void sanitizer_credit(Sanitizer *sanitizer, uint64_t microseconds)
         sanitizer->credit += SHARE * (double)microseconds;
 }
 
-bool sanitizer_has_credit(const Sanitizer *sanitizer)
+bool sanitizer_has_credit(const Sanitizer *sanitizer, double urgency)
 {
-    return sanitizer && sanitizer->credit > 0;
+    enum { DEBT_MICROSECONDS_MAX = 500 * 1000 };
+    return sanitizer && sanitizer->credit > -urgency * DEBT_MICROSECONDS_MAX;
 }
 
 static void run_queue(Sanitizer *sanitizer)

@@ -14,7 +14,8 @@ bool sanitizer_check(const Sanitizer *sanitizer, Error *error);
 
 /* Earns it its share of time that was spent elsewhere. */
 void sanitizer_credit(Sanitizer *sanitizer, uint64_t microseconds);
-bool sanitizer_has_credit(const Sanitizer *sanitizer);
+/* The more urgent a program is, from 0 to 1, the further it may run the sanitizer into debt. */
+bool sanitizer_has_credit(const Sanitizer *sanitizer, double urgency);
 
 /* Queues a program that the fast binary ran, and runs the queue if it is full. The counter is
  * raised if the program turns out to be a new crash. */

@@ -54,6 +54,7 @@ static void free_type(Type *type)
     free(type->name);
     free_menu(&type->menu);
     arrfree(type->consumers);
+    arrfree(type->makers);
     arrfree(type->changers);
 }
 

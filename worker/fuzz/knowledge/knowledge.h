@@ -80,11 +80,17 @@ typedef struct {
 } Use;
 
 typedef struct {
+    Attribute *attribute;
+    Signature *signature;
+} Maker;
+
+typedef struct {
     char *name;
     uint32_t programs; /* of the corpus that have a value of it */
     bool is_described;
     Menu menu;
     Use *consumers; /* arguments that accept it */
+    Maker *makers;  /* one for each attribute that returns it */
     Use *changers;  /* calls that were seen to change it */
 } Type;
 

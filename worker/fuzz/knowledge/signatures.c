@@ -232,12 +232,27 @@ static void add_consumer(Type *type, Use use)
     arrput(type->consumers, use);
 }
 
+/* The signature with the fewest arguments stands for its attribute. */
+static void add_maker(Type *type, Maker maker)
+{
+    array_each (other, type->makers) {
+        if (other->attribute != maker.attribute)
+            continue;
+        if (maker.signature->count < other->signature->count)
+            *other = maker;
+        return;
+    }
+    arrput(type->makers, maker);
+}
+
 static void add(Knowledge *known, Attribute *attribute, const Signature *signature)
 {
     Signature *added = allocate(sizeof *added);
     *added = *signature;
     arrput(attribute->signatures, added);
     hints_allow_arity(attribute, signature_arity(signature));
+    if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
+        add_maker(&known->types[signature->result], (Maker){attribute, added});
     for (size_t i = 0; i < signature->count; i++)
         if (signature->arguments[i].passing == PASS_PLAIN)
             add_consumer(&known->types[signature->arguments[i].type], (Use){attribute, (int)i});

@@ -7,7 +7,7 @@
 #include "worker/fuzz/write/explore.h"
 #include "worker/fuzz/write/values.h"
 
-enum { CAREFUL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4 };
+enum { CAREFUL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, MAKER_ATTEMPTS = 3 };
 
 static const double EXPLORE_RATE = 0.2;
 static const double CAREFUL_SUCCESS = 0.7;
@@ -30,6 +30,10 @@ static TypeId pick_receiver_type(Author *author, const Attribute *attribute)
 static bool choose_shape(Author *author, CallPlan plan, Invocation *invocation, Signature *shape)
 {
     Attribute *attribute = plan.attribute;
+    if (plan.signature) {
+        *shape = *(invocation->signature = plan.signature);
+        return !attribute->has_receiver || can_make(author, shape->receiver);
+    }
     bool has_subject = plan.subject != NO_VARIABLE;
     bool is_argument = has_subject && plan.position != RECEIVER;
     TypeId type = has_subject               ? author_type_of(author, plan.subject)
@@ -191,6 +195,36 @@ Variable add_call_on(Author *author, Variable subject, bool is_careful)
             return add_call(author, (CallPlan){use.attribute, subject, use.position, is_careful});
     }
     return NO_VARIABLE;
+}
+
+static bool is_steady(const Maker *maker)
+{
+    return !maker->signature->result_varies && is_dependable(maker->attribute) &&
+           signature_success_rate(maker->signature) >= CAREFUL_SUCCESS;
+}
+
+/* What makes a value out of no other of its type, as an allocation does, makes the oddest ones. */
+static bool starts_afresh(const Maker *maker)
+{
+    return maker->signature->count == 0 && maker->signature->receiver != maker->signature->result &&
+           maker->attribute->receivers && arrlen(maker->attribute->receivers) == 1;
+}
+
+Variable add_maker_of(Author *author, TypeId type)
+{
+    const Maker *makers = author->known->types[type].makers;
+    const Maker *maker = NULL;
+    for (int i = 0; makers && i < MAKER_ATTEMPTS && !(maker && starts_afresh(maker)); i++) {
+        const Maker *candidate = &makers[rng_below(author->rng, arrlenu(makers))];
+        maker = is_steady(candidate) ? candidate : maker;
+    }
+    if (!maker)
+        return NO_VARIABLE;
+    author->nesting++;
+    Variable made =
+        add_call(author, (CallPlan){maker->attribute, NO_VARIABLE, .signature = maker->signature});
+    author->nesting--;
+    return made;
 }
 
 Variable add_change_to(Author *author, Variable subject)

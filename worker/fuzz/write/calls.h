@@ -6,9 +6,10 @@
 
 typedef struct {
     Attribute *attribute;
-    Variable subject; /* a value that the call must use, or NO_VARIABLE */
-    int position;     /* of the subject */
-    bool is_careful;  /* more follows the call, so it must not explore */
+    Variable subject;     /* a value that the call must use, or NO_VARIABLE */
+    int position;         /* of the subject */
+    bool is_careful;      /* more follows the call, so it must not explore */
+    Signature *signature; /* one that it must follow, or NULL */
 } CallPlan;
 
 /* A call whose operands have been written, and may still be replaced. */
@@ -33,5 +34,7 @@ Variable *invocation_operand(const Author *author, Invocation *invocation, int p
 
 /* Calls a rare attribute of the variable, or passes it to one that accepts it. */
 Variable add_call_on(Author *author, Variable subject, bool is_careful);
+/* A call that is known to return such a value. */
+Variable add_maker_of(Author *author, TypeId type);
 /* A call that is known to change such a value. */
 Variable add_change_to(Author *author, Variable subject);

@@ -9,6 +9,7 @@ enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, UNSOLVED_ATTEMPTS = 32 }
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
 static const double OTHER_UNSOLVED_RATE = 0.4; /* beside a constructor */
+static const double LONGER_RATE = 0.3;
 static const double FOLLOW_RATE = 0.2;
 static const double CHAIN_CHANGE_RATE = 0.6;
 static const double CHAIN_RESULT_RATE = 0.2;
@@ -110,7 +111,10 @@ Variable make_subject(Author *author)
     TypeId type = pick_subject_type(author);
     if (!author->known->types[type].changers)
         type = pick_subject_type(author);
-    return can_make(author, type) ? make_value(author, type, NULL) : NO_VARIABLE;
+    if (!can_make(author, type))
+        return NO_VARIABLE;
+    Variable subject = make_value(author, type, NULL);
+    return rng_chance(author->rng, LONGER_RATE) ? make_longer(author, subject) : subject;
 }
 
 bool mutate_add_chain(Author *author)

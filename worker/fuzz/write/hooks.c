@@ -15,6 +15,8 @@ static const double IN_PARENT_RATE = 0.4;
 static const double STANDS_IN_RATE = 0.6;
 static const double PROVEN_RESULT_RATE = 0.7;
 static const double MANY_HELD_RATE = 0.3;
+static const double LONGER_RATE = 0.5;
+static const double UNCHANGEABLE_WEIGHT = 0.1;
 
 static bool can_hook(const Author *author)
 {
@@ -88,19 +90,19 @@ bool mutate_probe(Author *author)
     return true;
 }
 
-/* An operand that is known to be changeable, if there is one. */
-static Variable pick_victim(Author *author, const Invocation *call, Variable spared)
+/* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */
+static Variable *pick_victim(Author *author, Invocation *call, const Variable *spared)
 {
-    Variable picked = NO_VARIABLE;
+    Variable *picked = NULL;
     double total = 0;
-    for (size_t i = 0; i < call->count; i++) {
-        TypeId type = author_type_of(author, call->operands[i]);
-        double weight = author->known->types[type].changers ? 1 : 0.1;
-        if (type == UNKNOWN_TYPE || call->operands[i] == spared)
+    for (Variable *operand = call->operands; operand < call->operands + call->count; operand++) {
+        TypeId type = author_type_of(author, *operand);
+        double weight = author->known->types[type].changers ? 1 : UNCHANGEABLE_WEIGHT;
+        if (type == UNKNOWN_TYPE || operand == spared)
             continue;
         total += weight;
         if (rng_fraction(author->rng) * total < weight)
-            picked = call->operands[i];
+            picked = operand;
     }
     return picked;
 }
@@ -158,8 +160,10 @@ static bool pass_hook(Author *author, Invocation *call)
                                     result == NO_VARIABLE ? type : author_type_of(author, result)};
     if (!is_direct)
         *operand = make_holder(author, hook->holding);
-    Variable victim = pick_victim(author, call, is_direct ? *operand : NO_VARIABLE);
-    Variable closure = make_hook_closure(author, victim, result, type);
+    Variable *victim = pick_victim(author, call, is_direct ? operand : NULL);
+    if (victim && victim != operand && rng_chance(rng, LONGER_RATE))
+        *victim = make_longer(author, *victim);
+    Variable closure = make_hook_closure(author, victim ? *victim : NO_VARIABLE, result, type);
     if (is_direct)
         *operand = add_hook(author, hook->name, closure);
     else

@@ -4,14 +4,16 @@
 
 #include "worker/fuzz/knowledge/hints.h"
 #include "worker/fuzz/write/bodies.h"
+#include "worker/fuzz/write/calls.h"
 #include "worker/fuzz/write/numbers.h"
 #include "worker/fuzz/write/strings.h"
 #include "worker/program/slice.h"
 
-enum { FEW_ELEMENTS = 4, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
+enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
 
 static const double REUSE_RATE = 0.3;
-static const double LITERAL_RATE = 0.75;
+static const double MAKER_RATE = 0.08;
+static const double LITERAL_RATE = 0.8;
 static const double HISTORY_RATE = 0.6;
 static const double LONG_RATE = 0.25;
 static const double ANY_KEY_RATE = 0.25;
@@ -234,6 +236,26 @@ static Variable make_literal(Author *author, Opcode opcode, const Parameter *par
     return made;
 }
 
+Variable make_longer(Author *author, Variable value)
+{
+    const Program *program = author->builder.program;
+    Opcode opcode = program_opcode(program, value);
+    size_t count = program_operand_count(program, value);
+    if (opcode == OP_STRING || opcode == OP_BYTES) {
+        buffer_clear(&author->text);
+        buffer_add_text(&author->text, program_text(program, value));
+        for (size_t left = LONGER_SIZE + pick_size(author->rng); left > 0; left--)
+            buffer_add_byte(&author->text, ' ');
+        return add_literal(author, opcode);
+    }
+    if (opcode != OP_ARRAY || count == 0 || count >= LONGER_SIZE)
+        return value;
+    Variable elements[LONGER_SIZE];
+    for (size_t i = 0; i < LONGER_SIZE; i++)
+        elements[i] = program_operand(program, value, i % count);
+    return add_collection(author, OP_ARRAY, elements, LONGER_SIZE);
+}
+
 Variable make_any_literal(Author *author)
 {
     return make_literal(author, pick_literal_opcode(author, UNKNOWN_TYPE), NULL);
@@ -269,6 +291,11 @@ Variable make_value(Author *author, TypeId type, const Parameter *parameter)
     const Donor *donor = corpus_pick_donor(author->corpus, type, rng);
     if (opcode == OP_BOOLEAN)
         return make_boolean(author, type);
+    if (opcode != OP_NIL && !author_is_cramped(author) && rng_chance(rng, MAKER_RATE)) {
+        Variable made = add_maker_of(author, type);
+        if (made != NO_VARIABLE)
+            return made;
+    }
     if (opcode != OPCODE_COUNT &&
         (!donor || opcode == OP_NIL || author_is_cramped(author) || rng_chance(rng, LITERAL_RATE)))
         return make_literal(author, opcode, parameter);

@@ -1,6 +1,6 @@
-/* Values of a wanted type: a variable in scope, a new literal, or a transplant from the corpus
- * (Reflecta 4.2). None of these fails: where the type cannot be had, the value is of another. The
- * parameter that a value is for may be NULL. */
+/* Values of a wanted type: a variable in scope, a new literal or call, or a transplant from the
+ * corpus (Reflecta 4.2). None of these fails: where the type cannot be had, the value is of
+ * another. The parameter that a value is for may be NULL. */
 #pragma once
 
 #include "worker/fuzz/write/author.h"
@@ -18,6 +18,10 @@ Variable add_literal(Author *author, Opcode opcode);
 void write_literal(Author *author, Opcode opcode, const Parameter *parameter);
 /* Appends an array, a map or a range. */
 Variable add_collection(Author *author, Opcode opcode, const Variable *operands, size_t count);
+
+/* A longer copy of a string or an array literal, which no interpreter keeps inline. Any other value
+ * is returned as it is. */
+Variable make_longer(Author *author, Variable value);
 
 /* NO_VARIABLE if none is in scope. */
 Variable pick_visible(Author *author, TypeId type);

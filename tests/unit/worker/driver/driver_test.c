@@ -125,6 +125,20 @@ Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
     cr_assert_eq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
 }
 
+Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
+{
+    static const char shares[] = "a = (0..40).to_a; a.shift; a.size";
+    static const char unshares[] = "a = (0..40).to_a; a.shift; a.reverse!";
+    prepare(0, shares);
+    prepare(1, shares);
+    prepare(2, unshares);
+    prepare(3, unshares);
+    run_batch(4);
+    cr_assert_eq(runs[1].free_rarity, FREE_RARITY_MAX - 1);
+    cr_assert_eq(runs[2].free_rarity, FREE_RARITY_MAX);
+    cr_assert_eq(runs[3].free_rarity, FREE_RARITY_MAX - 1);
+}
+
 Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
 {
     prepare(0, "$a = 1");
