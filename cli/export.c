@@ -62,17 +62,6 @@ static ExitStatus write_pages(Export *export, Error *error)
     return EXIT_DONE;
 }
 
-static ExitStatus ask_which(const json_t *campaigns, Error *error)
-{
-    Buffer names = {0};
-    for (size_t i = 0; i < json_array_size(campaigns); i++)
-        buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
-                      member_text(json_array_get(campaigns, i), "name"));
-    fail(error, "there are several campaigns (%s); choose one with --campaign", names.data);
-    buffer_free(&names);
-    return EXIT_USAGE;
-}
-
 static ExitStatus export_files(const Arguments *arguments, Error *error)
 {
     Export export = {arguments, .what = arguments->operands[0], .folder = arguments->operands[1]};
@@ -88,8 +77,8 @@ static ExitStatus export_files(const Arguments *arguments, Error *error)
     if (!campaigns)
         return EXIT_FAILED;
     export.campaign = json_array_get(campaigns, 0);
-    ExitStatus status =
-        json_array_size(campaigns) > 1 ? ask_which(campaigns, error) : write_pages(&export, error);
+    ExitStatus status = json_array_size(campaigns) > 1 ? ask_which_campaign(campaigns, error)
+                                                       : write_pages(&export, error);
     json_decref(campaigns);
     return status;
 }

@@ -10,6 +10,7 @@
 #include "master/api/routes.h"
 #include "master/buckets.h"
 #include "master/home.h"
+#include "master/notify.h"
 #include "worker/fuzz/language.h"
 #include "worker/target/places.h"
 #include "worker/target/target.h"
@@ -18,10 +19,15 @@ const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",
                         "serve HTTP here (default: 127.0.0.1:7732, or the next free port)"};
 const Flag LISTEN_FLAG = {"--listen", FLAG_ADDRESS, "HOST:PORT",
                           "take workers here (default: a socket in DIR)"};
+const Flag NOTIFY_FLAG = {"--notify", FLAG_TEXT, "URL",
+                          "post each new crash's title to this webhook"};
 
 bool hosting_check(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
+    const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
+    if (webhook && !notify_check_url(webhook, error))
+        return false;
     array_each (name, arguments->operands) {
         bool resumes = campaign_name_check(*name, error) && home_has_campaign(folder, *name);
         if (!resumes && (!target_exists(*name, error) || !campaign_name_check(*name, error)))
@@ -44,7 +50,13 @@ static void announce_crash(const char *campaign, const CrashRecord *crash, void 
     buffer_free(&place);
 }
 
-static bool keep_build(const Build *build, const char *folder, Error *error)
+BuildFacts facts_of_build(const Build *build)
+{
+    return (BuildFacts){build->target,     build->version, build->hash,  build->extension,
+                        build->edge_count, build->command, build->recipe};
+}
+
+bool keep_build(const Build *build, const char *folder, Error *error)
 {
     char *path = home_build_path(folder, build->hash);
     char *builds = home_build_path(folder, "");
@@ -72,8 +84,7 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
     Build *build = target_build(name, error);
     if (!build)
         return false;
-    BuildFacts facts = {build->target, build->version, build->hash, build->extension,
-                        build->edge_count};
+    BuildFacts facts = facts_of_build(build);
     bool ok = has_readable_language(build, error) && keep_build(build, folder, error) &&
               master_serve(master, name, &facts, error);
     if (ok)
@@ -83,9 +94,10 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
 }
 
 /* Edges mean something only within one build, so no other will do. */
-static bool replace_lost_build(const CampaignOffer *offer, const char *folder, Error *error)
+static bool replace_lost_build(const Served *served, const char *folder, Error *error)
 {
-    Build *build = target_build(offer->name, error);
+    const CampaignOffer *offer = &served->offer;
+    Build *build = target_build(campaign_build(served->campaign)->target, error);
     bool ok = build &&
               (strcmp(build->hash, offer->build) == 0 ||
                fail(error, "the target now builds differently; start anew with another --dir")) &&
@@ -94,10 +106,11 @@ static bool replace_lost_build(const CampaignOffer *offer, const char *folder, E
     return ok || fail_within(error, "%s is missing", offer->folder);
 }
 
-static bool check_build(const CampaignOffer *offer, const char *folder, Error *error)
+static bool check_build(const Served *served, const char *folder, Error *error)
 {
+    const CampaignOffer *offer = &served->offer;
     if (!file_exists(offer->folder))
-        return replace_lost_build(offer, folder, error);
+        return replace_lost_build(served, folder, error);
     Build *build = build_open(offer->folder, error);
     bool ok = build && build_verify(build, error);
     build_close(build);
@@ -109,7 +122,7 @@ static bool resume(Master *master, const char *folder, const char *name, Error *
     if (!master_serve(master, name, NULL, error))
         return false;
     const Served *served = &arrlast(master_served(master));
-    if (!check_build(&served->offer, folder, error))
+    if (!check_build(served, folder, error))
         return fail_within(error, "cannot resume campaign '%s'", name);
     const Progress *progress = &campaign_figures(served->campaign)->progress;
     log_line(LOG_PROGRESS, "%s: resuming the campaign in %s after %s, with %s and %s", name, folder,
@@ -131,7 +144,8 @@ Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
     const char *folder = flag_text(arguments, &DIR_FLAG);
     Address listen, http;
     MasterPlan plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
-                       address_of(arguments, &HTTP_FLAG, &http), announce_crash};
+                       address_of(arguments, &HTTP_FLAG, &http), announce_crash,
+                       .webhook = flag_text(arguments, &NOTIFY_FLAG)};
     Master *master = master_open(loop, &plan, error);
     bool ok = master;
     array_each (name, arguments->operands)

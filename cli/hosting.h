@@ -3,8 +3,14 @@
 
 #include "cli/command.h"
 #include "master/master.h"
+#include "worker/target/build.h"
 
-extern const Flag HTTP_FLAG, LISTEN_FLAG;
+extern const Flag HTTP_FLAG, LISTEN_FLAG, NOTIFY_FLAG;
+
+/* They point into the build. */
+BuildFacts facts_of_build(const Build *build);
+/* Gives the folder its own copy. */
+bool keep_build(const Build *build, const char *folder, Error *error);
 
 /* Whether each operand is a target, or a campaign that DIR has. It changes nothing. */
 bool hosting_check(const Arguments *arguments, Error *error);

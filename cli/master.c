@@ -41,6 +41,6 @@ const Command MASTER_COMMAND = {
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
                "it is away, and hand in their finds when it is back.\n",
     .example = "specular master mruby --listen 127.0.0.1:7700",
-    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &HTTP_FLAG),
+    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
     .run = serve,
 };

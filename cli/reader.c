@@ -18,7 +18,8 @@ static bool find_token(const Arguments *arguments, Buffer *token, Error *error)
     const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
     if (given && !file_read(given, TOKEN_FILE_SIZE_MAX, token, error))
         return false;
-    if (!given && remote_is_loopback(flag_text(arguments, &URL_FLAG))) {
+    const char *url = flag_text(arguments, &URL_FLAG);
+    if (!given && (!url || remote_is_loopback(url))) {
         char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
         file_read(path, TOKEN_FILE_SIZE_MAX, token, &missing);
@@ -105,6 +106,32 @@ json_t *read_part(const Arguments *arguments, const json_t *campaign, const char
     json_decref(query);
     free(path);
     return document;
+}
+
+json_t *post_part(const Arguments *arguments, const char *url, const char *campaign,
+                  const char *part, const json_t *body, Error *error)
+{
+    char *path = string_format(CAMPAIGNS_PATH "/%s/%s", campaign, part);
+    Buffer token = {0};
+    Response response;
+    json_t *answer = NULL;
+    if (find_token(arguments, &token, error) &&
+        remote_post(url, token.size > 0 ? token.data : NULL, path, body, &response, error))
+        answer = body_of(response, error);
+    buffer_free(&token);
+    free(path);
+    return answer;
+}
+
+ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
+{
+    Buffer names = {0};
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
+                      member_text(json_array_get(campaigns, i), "name"));
+    fail(error, "there are several campaigns (%s); choose one with --campaign", names.data);
+    buffer_free(&names);
+    return EXIT_USAGE;
 }
 
 const char *member_text(const json_t *object, const char *key)

@@ -16,6 +16,11 @@ json_t *read_campaigns(const Arguments *arguments, Error *error);
  * NULL, and is taken over. */
 json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
                   json_t *query, Error *error);
+/* Posts to the master at `url`, which is that of --url, or else DIR's own. */
+json_t *post_part(const Arguments *arguments, const char *url, const char *campaign,
+                  const char *part, const json_t *body, Error *error);
+/* For a command that takes one campaign, and was not told which of these. */
+ExitStatus ask_which_campaign(const json_t *campaigns, Error *error);
 
 /* A master may have sent anything, so what is missing reads as "" or 0. */
 const char *member_text(const json_t *object, const char *key);

@@ -89,14 +89,20 @@ static bool transfer(CURL *curl, Response *response, Error *error)
            fail(error, "what answers there is not a master (HTTP status %ld, no JSON)", status);
 }
 
-bool remote_get(const char *url, const char *token, const char *path, json_t *query,
-                Response *response, Error *error)
+typedef struct {
+    const char *path;
+    json_t *query;
+    const json_t *body;
+} Errand;
+
+static bool call(const char *url, const char *token, const Errand *errand, Response *response,
+                 Error *error)
 {
     CURLU *parts = parse(url);
     if (!parts)
         return fail(error, "it is not a URL such as http://127.0.0.1:7732");
-    add_path(parts, path);
-    add_query(parts, query);
+    add_path(parts, errand->path);
+    add_query(parts, errand->query);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_CURLU, parts);
     if (remote_is_loopback(url))
@@ -105,8 +111,30 @@ bool remote_get(const char *url, const char *token, const char *path, json_t *qu
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token);
     }
+    Buffer body = {0};
+    struct curl_slist *headers = NULL;
+    if (errand->body) {
+        json_print(errand->body, &body);
+        headers = curl_slist_append(NULL, "Content-Type: application/json");
+        curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
+    }
     bool ok = transfer(curl, response, error);
     curl_easy_cleanup(curl);
+    curl_slist_free_all(headers);
+    buffer_free(&body);
     curl_url_cleanup(parts);
     return ok;
+}
+
+bool remote_get(const char *url, const char *token, const char *path, json_t *query,
+                Response *response, Error *error)
+{
+    return call(url, token, &(Errand){path, query}, response, error);
+}
+
+bool remote_post(const char *url, const char *token, const char *path, const json_t *body,
+                 Response *response, Error *error)
+{
+    return call(url, token, &(Errand){path, NULL, body}, response, error);
 }

@@ -9,3 +9,5 @@ bool remote_is_loopback(const char *url);
 /* Fails unless the master answers with JSON, whatever its status. `token` may be NULL. */
 bool remote_get(const char *url, const char *token, const char *path, json_t *query,
                 Response *response, Error *error);
+bool remote_post(const char *url, const char *token, const char *path, const json_t *body,
+                 Response *response, Error *error);

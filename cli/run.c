@@ -30,6 +30,6 @@ const Command RUN_COMMAND = {
     .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
                "jobs equally. Ctrl-C saves everything, and running again resumes.\n",
     .example = "specular run mruby --time 10m",
-    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG),
+    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
     .run = run,
 };

@@ -29,7 +29,20 @@ bool crash_is_listed(const CrashRecord *sample)
     return sample->reproduced > 0 && !crash_class_is_hidden(sample->class);
 }
 
-static bool is_better(const CrashRecord *sample, const CrashRecord *best)
+char *crash_title(const CrashRecord *sample)
+{
+    /* For these, the kind is only the name of a signal. */
+    static const char *const names[CRASH_CLASS_COUNT] = {
+        [CRASH_NULL_DEREFERENCE] = "null dereference",
+        [CRASH_ASSERTION] = "failed assertion",
+        [CRASH_OUT_OF_MEMORY] = "out of memory",
+        [CRASH_DELIBERATE_ABORT] = "deliberate abort",
+    };
+    const char *name = names[sample->class] ? names[sample->class] : sample->kind;
+    return sample->frames ? string_format("%s in %s", name, sample->frames[0]) : string_copy(name);
+}
+
+bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
 {
     if (crash_is_listed(sample) != crash_is_listed(best))
         return crash_is_listed(sample);
@@ -37,6 +50,8 @@ static bool is_better(const CrashRecord *sample, const CrashRecord *best)
         return sample->reproduced > 0;
     if ((arrlen(sample->needs) == 0) != (arrlen(best->needs) == 0))
         return arrlen(sample->needs) == 0;
+    if ((sample->reproduced == sample->attempts) != (best->reproduced == best->attempts))
+        return sample->reproduced == sample->attempts;
     return sample->script.size < best->script.size;
 }
 
@@ -57,36 +72,50 @@ static uint64_t *figure_of(const Intake *intake, const CrashRecord *sample)
     return crash_is_listed(sample) ? &figures->progress.crashes : &figures->hidden_crashes;
 }
 
-static void keep(const Intake *intake, const CrashRecord *sample)
+/* Workers know a crash by the key that their build gives it, and users by its bucket. */
+static void keep(const Intake *intake, const CrashRecord *sample, uint64_t bucket)
 {
     Record shared = {RECORD_CRASH, .crash = *sample};
     shared.crash.report = (Buffer){0};
     shared.crash.stack = NULL;
     store_put_record(intake->store, &shared, sample->bucket, intake->finder);
-    store_put_sample(intake->store, sample, crash_is_listed(sample));
+    CrashRecord stored = *sample;
+    stored.bucket = bucket;
+    store_put_sample(intake->store, &stored, crash_is_listed(sample));
     ++*figure_of(intake, sample);
 }
 
 bool intake_crash(const Intake *intake, const CrashRecord *sample)
 {
-    if (!find_or_add_bucket(intake, sample->bucket, crash_is_listed(sample)))
+    uint64_t bucket = store_resolve_alias(intake->store, sample->bucket);
+    if (!find_or_add_bucket(intake, bucket, crash_is_listed(sample)))
         return false;
     CrashRecord best;
-    if (!store_find_sample(intake->store, sample->bucket, &best)) {
-        keep(intake, sample);
+    if (!store_find_sample(intake->store, bucket, &best)) {
+        keep(intake, sample, bucket);
         return crash_is_listed(sample);
     }
     bool was_listed = crash_is_listed(&best);
-    if (is_better(sample, &best)) {
+    if (crash_is_better(sample, &best) ||
+        (crash_is_listed(sample) && store_sample_is_stale(intake->store, bucket))) {
         --*figure_of(intake, &best);
-        keep(intake, sample);
+        keep(intake, sample, bucket);
     }
     crash_record_free(&best);
     return crash_is_listed(sample) && !was_listed;
 }
 
+void intake_retest(const Intake *intake, const CrashRecord *old, const CrashRecord *now)
+{
+    if (!store_has_bucket(intake->store, now->bucket))
+        store_add_alias(intake->store, now->bucket, old->bucket);
+    --*figure_of(intake, old);
+    keep(intake, now, old->bucket);
+}
+
 void intake_hits(const Intake *intake, const CrashCount *added)
 {
-    if (find_or_add_bucket(intake, added->bucket, false))
-        store_count_hits(intake->store, added);
+    CrashCount count = {store_resolve_alias(intake->store, added->bucket), added->hits};
+    if (find_or_add_bucket(intake, count.bucket, false))
+        store_count_hits(intake->store, &count);
 }

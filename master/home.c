@@ -142,6 +142,21 @@ bool home_is_served(const char *folder, const char *campaign)
     return served;
 }
 
+/* The lock's file has the holder's process id, and then this. */
+char *home_master_url(const char *folder)
+{
+    enum { LOCK_SIZE_MAX = 1024 };
+    char *path = path_in(folder, LOCK);
+    Buffer text = {0};
+    Error missing;
+    bool runs = home_is_served(folder, NULL) && file_read(path, LOCK_SIZE_MAX, &text, &missing);
+    const char *start = runs ? strstr(buffer_string(&text), "http://") : NULL;
+    char *url = start ? string_copy_part(start, strcspn(start, "\n")) : NULL;
+    buffer_free(&text);
+    free(path);
+    return url;
+}
+
 static bool check_contents(const char *folder, Error *error)
 {
     char **entries;
@@ -214,6 +229,14 @@ Claim *home_claim(const char *folder, Error *error)
         return claim;
     claim_free(claim);
     return NULL;
+}
+
+void claim_advertise(Claim *claim, const Address *http)
+{
+    const char *host = strcmp(http->host, "0.0.0.0") == 0 ? "127.0.0.1"
+                       : strcmp(http->host, "[::]") == 0  ? "[::1]"
+                                                          : http->host;
+    dprintf(claim->lock, "http://%s:%u\n", host, http->port);
 }
 
 void claim_serve(Claim *claim, const char *campaign)

@@ -10,6 +10,7 @@
  * Returned paths are for the caller to free. */
 #pragma once
 
+#include "common/address.h"
 #include "common/error.h"
 
 bool campaign_name_check(const char *name, Error *error);
@@ -24,12 +25,15 @@ bool home_has_campaign(const char *folder, const char *campaign);
 /* Fills in the names in order, for strings_free(). A missing folder has none. */
 bool home_campaigns(const char *folder, char ***names, Error *error);
 bool home_is_served(const char *folder, const char *campaign);
+/* Where this machine reaches the HTTP API of the folder's master, or NULL if none runs. */
+char *home_master_url(const char *folder);
 
 /* A master's hold on the folder, which ends with its process at the latest. */
 typedef struct Claim Claim;
 
 /* Makes the folder if need be. Refuses one that holds something else, or has a master. */
 Claim *home_claim(const char *folder, Error *error);
+void claim_advertise(Claim *claim, const Address *http);
 void claim_serve(Claim *claim, const char *campaign);
 /* If no campaign was ever made, it leaves nothing behind. */
 void claim_release(Claim *claim);

@@ -14,6 +14,8 @@ typedef struct {
 
 /* novelty.c: keeps it for a new edge, a new type or a new `novelty` key. */
 void intake_program(const Intake *intake, const ProgramRecord *program);
+/* Makes it the first finder of the edges that no other program has reached. */
+void intake_edges(const Intake *intake, const ProgramRecord *program);
 
 /* knowledge.c: what is known already, or over a bound, is dropped. */
 void intake_type(const Intake *intake, const TypeRecord *type);
@@ -24,4 +26,6 @@ void intake_mutator_count(const Intake *intake, const MutatorCount *added);
 
 /* buckets.c: returns true if the sample brings its bucket into the default list. */
 bool intake_crash(const Intake *intake, const CrashRecord *sample);
+/* Replaces a bucket's sample with what its script does on a new build. */
+void intake_retest(const Intake *intake, const CrashRecord *old, const CrashRecord *now);
 void intake_hits(const Intake *intake, const CrashCount *added);

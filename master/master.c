@@ -5,6 +5,7 @@
 #include "common/token.h"
 #include "master/api/http.h"
 #include "master/home.h"
+#include "master/notify.h"
 #include "master/states.h"
 #include "proto/join.h"
 
@@ -17,6 +18,8 @@ struct Master {
     Service service;
     Listener *listener;
     States *states;
+    const char *webhook;
+    Notifier **notifiers;
     Http *http;
     uv_async_t calls_came;
     uv_timer_t tick;
@@ -78,7 +81,10 @@ static bool start(Master *master, const MasterPlan *plan, Error *error)
     master->service = (Service){master->token, NULL, plan->on_crash, plan->context};
     if (!open_listener(master, plan->listen, error))
         return false;
+    master->webhook = plan->webhook;
     master->http = http_start(master->folder, plan->http, error);
+    if (master->http)
+        claim_advertise(master->claim, http_address(master->http));
     return master->http;
 }
 
@@ -110,7 +116,12 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
     arrput(master->service.served, ((Served){offer, campaign}));
     states_serve(master->states, name, campaign);
     claim_serve(master->claim, name);
-    return true;
+    if (!master->webhook)
+        return true;
+    Notifier *notifier = notifier_start(master->webhook, name, campaign, error);
+    if (notifier)
+        arrput(master->notifiers, notifier);
+    return notifier;
 }
 
 bool master_invite(Master *master, Error *error)
@@ -139,6 +150,9 @@ void master_close(Master *master)
     listener_close(master->listener);
     http_stop(master->http);
     states_free(master->states);
+    array_each (notifier, master->notifiers)
+        notifier_stop(*notifier);
+    arrfree(master->notifiers);
     array_each (served, master->service.served) {
         campaign_close(served->campaign);
         free(served->offer.name);

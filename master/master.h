@@ -15,6 +15,7 @@ typedef struct {
     const Address *http;   /* NULL: the usual loopback port, or the next that is free */
     CrashListener *on_crash;
     void *context;
+    const char *webhook; /* to post new crashes to, or NULL; it must outlive the master */
 } MasterPlan;
 
 /* Claims the folder and the ports. */

@@ -7,9 +7,9 @@ master = declare_dependency(
   link_with: static_library(
     'master',
     'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
-    'service.c', 'states.c', 'stopwatch.c',
+    'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c',
     api_sources,
-    dependencies: [master_needs, dependency('libmicrohttpd')],
+    dependencies: [master_needs, dependency('libcurl'), dependency('libmicrohttpd')],
   ),
   dependencies: master_needs,
 )

@@ -63,7 +63,7 @@ static void count_types(const Intake *intake, const char **types)
     }
 }
 
-static void claim_edges(const Intake *intake, const ProgramRecord *program)
+void intake_edges(const Intake *intake, const ProgramRecord *program)
 {
     array_each (edge, program->edges) {
         if (intake->reached[*edge])
@@ -81,7 +81,7 @@ static void keep(const Intake *intake, const ProgramRecord *program, const char 
     store_put_record(intake->store, &shared, program->id, intake->finder);
     store_add_program(intake->store, program, intake->second);
     intake->figures->progress.corpus++;
-    claim_edges(intake, program);
+    intake_edges(intake, program);
     count_types(intake, types);
 }
 

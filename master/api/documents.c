@@ -45,8 +45,10 @@ static json_t *campaign_document(const View *view)
 json_t *bucket_document(const Bucket *bucket)
 {
     const CrashRecord *sample = &bucket->sample;
+    char *title = crash_title(sample);
     const JsonMember members[] = {
         {"id", json_text(crash_id(sample->bucket).text)},
+        {"title", json_text(title)},
         {"kind", json_text(sample->kind)},
         {"frames", json_texts(sample->frames)},
         {"stack", json_texts(sample->stack)},
@@ -63,8 +65,14 @@ json_t *bucket_document(const Bucket *bucket)
         {"attempts", json_count(sample->attempts)},
         {"script", json_bytes(sample->script.data, sample->script.size)},
         {"report", json_bytes(sample->report.data, sample->report.size)},
+        {"target", json_text(bucket->build.target)},
+        {"version", json_text(bucket->build.version)},
+        {"recipe", json_text(bucket->build.recipe)},
+        {"command", json_text(bucket->build.command)},
+        {"extension", json_text(bucket->build.extension)},
         {0},
     };
+    free(title);
     return json_members(members);
 }
 

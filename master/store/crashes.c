@@ -48,9 +48,30 @@ void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
         database_blame(store, error.message);
     execute(store, "REPLACE INTO samples VALUES (?, ?)",
             VALUES(NUMBER(sample->bucket), BLOB(&packed)));
-    execute(store, "UPDATE crashes SET class = ?, listed = ? WHERE bucket = ?",
+    execute(store,
+            "UPDATE crashes SET class = ?, listed = ?, build = (SELECT hash FROM build)"
+            " WHERE bucket = ?",
             VALUES(NUMBER(sample->class), NUMBER(listed), NUMBER(sample->bucket)));
     buffer_free(&packed);
+}
+
+bool store_sample_is_stale(Store *store, uint64_t bucket)
+{
+    return query_number(store, "SELECT 1 FROM crashes, build WHERE bucket = ? AND build != hash",
+                        VALUES(NUMBER(bucket)));
+}
+
+void store_add_alias(Store *store, uint64_t alias, uint64_t bucket)
+{
+    execute(store, "INSERT OR IGNORE INTO aliases VALUES (?, ?)",
+            VALUES(NUMBER(alias), NUMBER(bucket)));
+}
+
+uint64_t store_resolve_alias(Store *store, uint64_t key)
+{
+    uint64_t bucket =
+        query_number(store, "SELECT bucket FROM aliases WHERE alias = ?", VALUES(NUMBER(key)));
+    return bucket ? bucket : key;
 }
 
 bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket)
@@ -83,17 +104,18 @@ Bucket *store_read_buckets(Store *store, bool all)
     Bucket *buckets = NULL;
     Record record;
     Rows rows = query(store,
-                      "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second"
-                      " FROM crashes JOIN samples USING (bucket) WHERE listed OR ?"
+                      "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second,"
+                      " builds.* FROM crashes JOIN samples USING (bucket)"
+                      " LEFT JOIN builds ON hash = build WHERE listed OR ?"
                       " ORDER BY listed DESC, state IN ('new', 'reported') OR came_back DESC,"
                       " class, second, bucket",
                       VALUES(NUMBER(all)));
     while (rows_next(&rows))
         if (row_record(&rows, 0, RECORD_CRASH, &record))
-            arrput(buckets,
-                   ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
-                             string_copy(row_text(&rows, 2)), row_number(&rows, 3),
-                             row_number(&rows, 4), row_number(&rows, 5), row_number(&rows, 6)}));
+            arrput(buckets, ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
+                                      string_copy(row_text(&rows, 2)), row_number(&rows, 3),
+                                      row_number(&rows, 4), row_number(&rows, 5),
+                                      row_number(&rows, 6), row_build(&rows, 7)}));
     return buckets;
 }
 
@@ -103,6 +125,7 @@ void buckets_free(Bucket *buckets)
         crash_record_free(&bucket->sample);
         free(bucket->state);
         free(bucket->link);
+        build_facts_free(&bucket->build);
     }
     arrfree(buckets);
 }

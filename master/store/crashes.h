@@ -10,7 +10,8 @@ typedef struct {
     uint64_t duplicate_of; /* a bucket, or 0 */
     bool came_back;        /* it has been hit since it was marked as fixed */
     uint64_t hits;
-    uint64_t second; /* of the first hit */
+    uint64_t second;  /* of the first hit */
+    BuildFacts build; /* on which the sample was run */
 } Bucket;
 
 bool store_has_bucket(Store *store, uint64_t bucket);
@@ -22,6 +23,13 @@ void store_read_hits(Store *store, CrashCount **counts);
 /* If it returns true, the caller frees the sample. */
 bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);
 void store_put_sample(Store *store, const CrashRecord *sample, bool listed);
+/* Whether the sample was run on an earlier build of the campaign. */
+bool store_sample_is_stale(Store *store, uint64_t bucket);
+
+/* A newer build may give a crash another key, and the crash keeps its id all the same. */
+void store_add_alias(Store *store, uint64_t alias, uint64_t bucket);
+/* The bucket that a key stands for, which is nearly always itself. */
+uint64_t store_resolve_alias(Store *store, uint64_t key);
 
 /* Finds a bucket that has a sample by some of its bits. */
 bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket);

@@ -58,5 +58,7 @@ void rows_end(Rows *rows);
 uint64_t row_number(const Rows *rows, int column);
 const char *row_text(const Rows *rows, int column);
 Scanner row_bytes(const Rows *rows, int column);
+/* From this column on, the row has those of the table `build`. For the caller to free. */
+BuildFacts row_build(const Rows *rows, int column);
 /* For the caller to free, unless it fails. */
 bool row_record(Rows *rows, int column, RecordKind kind, Record *record);

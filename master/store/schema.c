@@ -12,7 +12,11 @@
 enum { APPLICATION_ID = 0x53706563 /* "Spec" */, SCHEMA_VERSION = 1 };
 
 static const char SCHEMA[] =
-    "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER);"
+    "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
+    "  command TEXT, recipe TEXT);"
+    /* The same of every build that the campaign has had, since a sample tells of its own. */
+    "CREATE TABLE builds (target TEXT, version TEXT, hash TEXT PRIMARY KEY, extension TEXT,"
+    "  edges INTEGER, command TEXT, recipe TEXT);"
     "CREATE TABLE figures (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;"
     "CREATE TABLE timeline (second INTEGER PRIMARY KEY, workers INTEGER, execs INTEGER,"
     "  programs INTEGER, valid INTEGER, timeouts INTEGER, edges INTEGER, corpus INTEGER,"
@@ -43,7 +47,8 @@ static const char SCHEMA[] =
     "  microseconds INTEGER, edges INTEGER, types INTEGER, crashes INTEGER) WITHOUT ROWID;"
     "CREATE TABLE crashes (bucket INTEGER PRIMARY KEY, second INTEGER, hits INTEGER DEFAULT 0,"
     "  state TEXT DEFAULT 'new', class INTEGER, listed INTEGER, link TEXT DEFAULT '',"
-    "  duplicate_of INTEGER, came_back INTEGER DEFAULT 0);"
+    "  duplicate_of INTEGER, came_back INTEGER DEFAULT 0, build TEXT);"
+    "CREATE TABLE aliases (alias INTEGER PRIMARY KEY, bucket INTEGER);"
     "CREATE TABLE notices (bucket INTEGER PRIMARY KEY);"
     "CREATE TABLE samples (bucket INTEGER PRIMARY KEY, record BLOB);";
 
@@ -58,9 +63,7 @@ static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
     store_begin(store);
     database_script(store, marks);
     database_script(store, SCHEMA);
-    execute(store, "INSERT INTO build VALUES (?, ?, ?, ?, ?)",
-            VALUES(TEXT(build->target), TEXT(build->version), TEXT(build->hash),
-                   TEXT(build->extension), NUMBER(build->edge_count)));
+    store_write_build(store, build);
     store_write_figures(store, &figures);
     free(marks);
     return store_commit(store, error);

@@ -49,14 +49,39 @@ bool store_commit(Store *store, Error *error)
     return false;
 }
 
+void store_roll_back(Store *store)
+{
+    Error no_matter;
+    database_check(store, &no_matter);
+    sqlite3_exec(store->connection, "ROLLBACK", NULL, NULL, NULL);
+}
+
+void store_write_build(Store *store, const BuildFacts *build)
+{
+    execute(store, "DELETE FROM build", NULL);
+    execute(store, "INSERT INTO build VALUES (?, ?, ?, ?, ?, ?, ?)",
+            VALUES(TEXT(build->target), TEXT(build->version), TEXT(build->hash),
+                   TEXT(build->extension), NUMBER(build->edge_count), TEXT(build->command),
+                   TEXT(build->recipe)));
+    execute(store, "REPLACE INTO builds SELECT * FROM build", NULL);
+}
+
+BuildFacts row_build(const Rows *rows, int column)
+{
+    return (BuildFacts){
+        string_copy(row_text(rows, column)),     string_copy(row_text(rows, column + 1)),
+        string_copy(row_text(rows, column + 2)), string_copy(row_text(rows, column + 3)),
+        (uint32_t)row_number(rows, column + 4),  string_copy(row_text(rows, column + 5)),
+        string_copy(row_text(rows, column + 6)),
+    };
+}
+
 void store_read_build(Store *store, BuildFacts *build)
 {
-    Rows rows = query(store, "SELECT target, version, hash, extension, edges FROM build", NULL);
+    Rows rows = query(store, "SELECT * FROM build", NULL);
     *build = (BuildFacts){0};
     if (rows_next(&rows) && row_number(&rows, 4) <= EDGES_MAX)
-        *build = (BuildFacts){string_copy(row_text(&rows, 0)), string_copy(row_text(&rows, 1)),
-                              string_copy(row_text(&rows, 2)), string_copy(row_text(&rows, 3)),
-                              (uint32_t)row_number(&rows, 4)};
+        *build = row_build(&rows, 0);
     else
         database_blame(store, "the record of its build is damaged");
     rows_end(&rows);
@@ -68,6 +93,8 @@ void build_facts_free(BuildFacts *build)
     free(build->version);
     free(build->hash);
     free(build->extension);
+    free(build->command);
+    free(build->recipe);
     *build = (BuildFacts){0};
 }
 

@@ -18,6 +18,8 @@ typedef struct {
     char *hash;
     char *extension;
     uint32_t edge_count;
+    char *command; /* these two are for bug reports */
+    char *recipe;
 } BuildFacts;
 
 typedef struct {
@@ -45,7 +47,9 @@ void store_close(Store *store);
 void store_begin(Store *store);
 /* True once all is on the disk. Otherwise nothing is. */
 bool store_commit(Store *store, Error *error);
+void store_roll_back(Store *store);
 
+void store_write_build(Store *store, const BuildFacts *build);
 void store_read_build(Store *store, BuildFacts *build);
 void build_facts_free(BuildFacts *build);
 void store_read_figures(Store *store, Figures *figures);

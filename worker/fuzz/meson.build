@@ -4,6 +4,7 @@ fuzz_sources = files(
   'check/fluency.c',
   'clues.c',
   'corpus.c',
+  'crash/bench.c',
   'crash/delta.c',
   'crash/inquest.c',
   'crash/lines.c',

@@ -1,0 +1,131 @@
+#include "cli/markdown.h"
+
+#include <ctype.h>
+
+#include "cli/console.h"
+#include "cli/reader.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+enum { FENCE_MIN = 3 };
+
+/* Without the first, a huge allocation is a report of its own; the second is only noise. */
+static const char OPTIONS[] = "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0";
+
+static void add_inline(Buffer *page, const char *text)
+{
+    for (const char *at = text; *at; at++) {
+        bool is_within_word =
+            at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
+        if (strchr("\\`*<>[]&#|~$@", *at) || (*at == '_' && !is_within_word))
+            buffer_add_byte(page, '\\');
+        buffer_add_byte(page, *at == '\n' ? ' ' : *at);
+    }
+}
+
+static Text member_bytes(const json_t *object, const char *key)
+{
+    return (Text){member_text(object, key), json_string_length(json_object_get(object, key))};
+}
+
+static void add_fence(Buffer *page, Text text)
+{
+    size_t length = FENCE_MIN;
+    for (size_t i = 0, run = 0; i < text.size; i++) {
+        run = text.bytes[i] == '`' ? run + 1 : 0;
+        length = MAX(length, run + 1);
+    }
+    while (length-- > 0)
+        buffer_add_byte(page, '`');
+}
+
+static void add_block(Buffer *page, const char *language, Text text)
+{
+    bool has_controls = false;
+    buffer_add_byte(page, '\n');
+    add_fence(page, text);
+    for (; isalnum((unsigned char)*language); language++)
+        buffer_add_byte(page, *language);
+    buffer_add_byte(page, '\n');
+    for (size_t i = 0; i < text.size; i++) {
+        char byte = text.bytes[i];
+        bool is_control = iscntrl((unsigned char)byte) && byte != '\n' && byte != '\t';
+        if (byte == '\r' && i + 1 < text.size && text.bytes[i + 1] == '\n')
+            continue;
+        has_controls |= is_control;
+        buffer_add_byte(page, is_control ? '?' : byte);
+    }
+    if (page->data[page->size - 1] != '\n')
+        buffer_add_byte(page, '\n');
+    add_fence(page, text);
+    buffer_add_string(page, has_controls ? "\n\nControl characters are shown as `?`.\n" : "\n");
+}
+
+static void add_fact(Buffer *page, const char *label, const char *text)
+{
+    if (!*text)
+        return;
+    buffer_printf(page, "- **%s:** ", label);
+    add_inline(page, text);
+    buffer_add_byte(page, '\n');
+}
+
+static void add_facts(Buffer *page, const json_t *crash)
+{
+    const json_t *needs = json_object_get(crash, "needs");
+    Buffer text = {0};
+    buffer_printf(&text, "%s %s", member_text(crash, "target"), member_text(crash, "version"));
+    add_fact(page, "Version", text.data);
+    add_fact(page, "Build", member_text(crash, "recipe"));
+    for (size_t i = 0; i < json_array_size(needs); i++) {
+        const char *need = json_string_value(json_array_get(needs, i));
+        add_fact(page, "Also needs", need ? need : "");
+    }
+    buffer_clear(&text);
+    buffer_printf(&text, "%s (%s)", member_text(crash, "class"), member_text(crash, "kind"));
+    add_fact(page, "Class", text.data);
+    buffer_clear(&text);
+    buffer_printf(&text, "in %.0f of %.0f runs", member_number(crash, "reproduced"),
+                  member_number(crash, "attempts"));
+    add_fact(page, "Reproduced", text.data);
+    buffer_clear(&text);
+    if (strcmp(member_text(crash, "state"), "new") != 0)
+        buffer_add_string(&text, crash_state_phrase(crash).text);
+    add_fact(page, "State", buffer_string(&text));
+    add_fact(page, "Link", member_text(crash, "link"));
+    buffer_free(&text);
+}
+
+Phrase crash_state_phrase(const json_t *crash)
+{
+    const char *original = member_text(crash, "duplicate_of");
+    Phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%s%s%s%s", member_text(crash, "state"),
+             *original ? " of " : "", original,
+             json_is_true(json_object_get(crash, "came_back")) ? ", but came back" : "");
+    return phrase;
+}
+
+void print_crash_report(const json_t *crash)
+{
+    const char *extension = member_text(crash, "extension");
+    char *command =
+        string_format("%s %s crash.%s", OPTIONS, member_text(crash, "command"), extension);
+    Buffer page = {0};
+    buffer_add_string(&page, "# ");
+    add_inline(&page, member_text(crash, "title"));
+    buffer_add_string(&page, "\n\n");
+    add_facts(&page, crash);
+    buffer_add_string(&page, "\n## Script\n");
+    add_block(&page, extension, member_bytes(crash, "script"));
+    buffer_add_string(&page, "\n## To reproduce\n");
+    add_block(&page, "sh", text_of(command));
+    buffer_add_string(&page, "\n## Report\n");
+    add_block(&page, "text", member_bytes(crash, "report"));
+    buffer_add_string(&page, "\nCrash ");
+    add_inline(&page, member_text(crash, "id"));
+    buffer_add_string(&page, ", written up by Specular.\n");
+    print_harmless(page.data, stdout);
+    buffer_free(&page);
+    free(command);
+}

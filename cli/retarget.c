@@ -1,0 +1,181 @@
+#include "master/retarget.h"
+
+#include "cli/console.h"
+#include "cli/hosting.h"
+#include "cli/reader.h"
+#include "cli/table.h"
+#include "cli/wording.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "master/api/documents.h"
+#include "master/buckets.h"
+#include "master/home.h"
+#include "worker/exec/sandbox.h"
+#include "worker/fuzz/crash/bench.h"
+#include "worker/target/target.h"
+
+enum { HANG_SECONDS = 5, SHOWN_EVERY = 100 };
+
+typedef struct {
+    const char *folder;
+    const char *name;
+    const json_t *campaign; /* as it was */
+    Build *build;
+    Bench *bench;
+    uint64_t programs, spoilt; /* run so far; and of those, no longer valid */
+    uint64_t fates[FATE_COUNT];
+    uint64_t hidden;
+    Table table;
+} Move;
+
+static bool rerun(void *context, ProgramRecord *program, Error *error)
+{
+    Move *move = context;
+    bool raised = program->raises;
+    if (move->programs++ % SHOWN_EVERY == 0)
+        console_show(phrase_amount(move->programs, "program", "programs").text);
+    bool ok = bench_rerun(move->bench, program, error);
+    move->spoilt += program->raises && !raised;
+    return ok;
+}
+
+static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Error *error)
+{
+    Move *move = context;
+    console_show(crash_id(sample->bucket).text);
+    return bench_examine(move->bench, text_of_buffer(&sample->script), false, now, error);
+}
+
+static void note(void *context, const CrashRecord *sample, Fate fate)
+{
+    static const char *const words[FATE_COUNT] = {
+        [FATE_FIXED] = "fixed", [FATE_REMAINS] = "still crashes", [FATE_CAME_BACK] = "came back"};
+    Move *move = context;
+    if (!crash_is_listed(sample)) {
+        move->hidden++;
+        return;
+    }
+    char *title = crash_title(sample);
+    move->fates[fate]++;
+    table_add(&move->table, crash_id(sample->bucket).text);
+    table_add(&move->table, words[fate]);
+    table_add(&move->table, title);
+    free(title);
+}
+
+static void print_summary(Move *move, const Figures *figures)
+{
+    console_show("");
+    table_print(&move->table);
+    printf("Campaign %s is now on %s %s.\n", move->name, move->build->target, move->build->version);
+    printf("  corpus   %s, of which %s no longer run to their end; %s\n",
+           phrase_amount(move->programs, "program", "programs").text,
+           phrase_count(move->spoilt).text,
+           phrase_amount(figures->progress.edges, "edge", "edges").text);
+    printf("  crashes  %s fixed, %s still there, %s came back; %s hidden retested\n",
+           phrase_count(move->fates[FATE_FIXED]).text, phrase_count(move->fates[FATE_REMAINS]).text,
+           phrase_count(move->fates[FATE_CAME_BACK]).text, phrase_count(move->hidden).text);
+    fflush(stdout);
+    log_line(LOG_PROGRESS, "carry on with: specular run %s", move->name);
+}
+
+static bool check_language(const Move *move, Store *store, Error *error)
+{
+    BuildFacts old;
+    store_begin(store);
+    store_read_build(store, &old);
+    bool ok = store_commit(store, error) &&
+              (strcmp(old.extension, move->build->extension) == 0 ||
+               fail(error, "its programs are .%s scripts, and the language of %s is %s",
+                    old.extension, move->build->target, move->build->language));
+    build_facts_free(&old);
+    return ok;
+}
+
+/* A build that stays behind only takes up room, so a failure here is none of the move's. */
+static void remove_if_unused(const Move *move, const char *hash)
+{
+    Error ignored;
+    json_t *document = campaigns_document(move->folder, &ignored);
+    const json_t *campaigns = json_object_get(document, "campaigns");
+    bool is_used = !document || !*hash || strspn(hash, "0123456789abcdef") < strlen(hash);
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
+    char *path = home_build_path(move->folder, hash);
+    if (!is_used)
+        folder_remove(path, &ignored);
+    free(path);
+    json_decref(document);
+}
+
+static bool move_store(Move *move, Store *store, Error *error)
+{
+    BuildFacts facts = facts_of_build(move->build);
+    Figures figures;
+    if (!check_language(move, store, error) || !keep_build(move->build, move->folder, error))
+        return false;
+    log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", move->name,
+             facts.target, facts.version);
+    move->bench = bench_open(move->build, HANG_SECONDS, error);
+    bool ok =
+        move->bench &&
+        campaign_retarget(store, &facts, &(Retester){move, rerun, retest, note}, &figures, error);
+    bench_close(move->bench);
+    remove_if_unused(move, ok ? member_text(move->campaign, "build") : facts.hash);
+    if (ok)
+        print_summary(move, &figures);
+    return ok;
+}
+
+static bool move_campaign(Move *move, const char *target, Error *error)
+{
+    if (home_is_served(move->folder, move->name))
+        return fail(error, "it is running; stop its master first");
+    Claim *claim = home_claim(move->folder, error);
+    char *path = home_store_path(move->folder, move->name);
+    move->build = claim && sandbox_check(error) ? target_build(target, error) : NULL;
+    Store *store = move->build ? store_open(path, STORE_WRITE, error) : NULL;
+    bool ok = store && move_store(move, store, error);
+    store_close(store);
+    build_close(move->build);
+    strings_free(move->table.cells);
+    free(path);
+    claim_release(claim);
+    return ok;
+}
+
+static ExitStatus retarget(const Arguments *arguments, Error *error)
+{
+    const char *target = arguments->operands[0];
+    if (!target_exists(target, error))
+        return EXIT_USAGE;
+    json_t *campaigns = read_campaigns(arguments, error);
+    if (!campaigns)
+        return EXIT_FAILED;
+    const json_t *campaign = json_array_get(campaigns, 0);
+    Move move = {flag_text(arguments, &DIR_FLAG), member_text(campaign, "name"), campaign,
+                 .table.columns = 3};
+    ExitStatus status = EXIT_DONE;
+    if (json_array_size(campaigns) > 1) {
+        status = ask_which_campaign(campaigns, error);
+    } else if (!move_campaign(&move, target, error)) {
+        fail_within(error, "cannot retarget campaign '%s'", move.name);
+        status = EXIT_FAILED;
+    }
+    json_decref(campaigns);
+    return status;
+}
+
+const Command RETARGET_COMMAND = {
+    .name = "retarget",
+    .operands = "TARGET",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Move a campaign to another build of its language, and see what is fixed",
+    .details = "The campaign must be stopped, and keeps its name, its knowledge and its crashes.\n"
+               "Those that no longer happen become 'fixed'. If interrupted, nothing changes.\n",
+    .example = "specular retarget mruby-main",
+    .flags = FLAGS(&DIR_FLAG, &CAMPAIGN_FLAG),
+    .run = retarget,
+};

@@ -1,0 +1,15 @@
+/* Posts each new crash of a campaign to a webhook, from a thread of its own. What is still to be
+ * sent waits in the store, so it outlasts the master. */
+#pragma once
+
+#include "master/campaign.h"
+
+typedef struct Notifier Notifier;
+
+/* Errors and warnings never repeat a webhook's URL, which is often its secret. */
+bool notify_check_url(const char *url, Error *error);
+
+/* The campaign must outlive the notifier. */
+Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, Error *error);
+/* Gives what is waiting a last brief try. */
+void notifier_stop(Notifier *notifier);

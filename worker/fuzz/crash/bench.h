@@ -1,0 +1,22 @@
+/* Runs scripts outside a campaign's loop: one from a file, or those of an older build. */
+#pragma once
+
+#include "common/text.h"
+#include "proto/records.h"
+#include "worker/target/build.h"
+
+typedef struct Bench Bench;
+
+/* The build must outlive it. A script that takes longer than `seconds` hangs. */
+Bench *bench_open(const Build *build, uint32_t seconds, Error *error);
+void bench_close(Bench *bench);
+
+/* Fails only if an interpreter cannot be started. Leaves `crash` empty if there is none. */
+bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash, Error *error);
+/* Of a script that was just examined and did not crash: its exception, or "". */
+const char *bench_exception(const Bench *bench);
+bool bench_found_syntax_error(const Bench *bench);
+
+/* Runs the program's source on the fast binary, and replaces its edges, its time and `raises`. One
+ * that does not end is left without edges. */
+bool bench_rerun(Bench *bench, ProgramRecord *program, Error *error);
