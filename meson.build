@@ -15,6 +15,7 @@ root = include_directories('.')
 
 subdir('common')
 subdir('proto')
+subdir('web-static')
 subdir('master')
 subdir('worker')
 subdir('cli')

@@ -32,6 +32,7 @@ void command_print_help(const Command *command, FILE *stream);
 ExitStatus command_run(const Command *command, char *const *words, Error *error);
 
 extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND;
+extern const Command COVERAGE_COMMAND, DASHBOARD_COMMAND;
 extern const Command STATUS_COMMAND, CRASHES_COMMAND, EXPORT_COMMAND;
 extern const Command CRASHES_SHOW_COMMAND, CRASHES_MARK_COMMAND, REPRO_COMMAND, RETARGET_COMMAND;
 extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_CHECK_COMMAND,

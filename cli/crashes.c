@@ -1,11 +1,10 @@
-#include "cli/markdown.h"
 #include "cli/reader.h"
+#include "cli/report.h"
 #include "cli/table.h"
 #include "cli/wording.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "master/home.h"
 #include "master/states.h"
 
 static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden crashes"};
@@ -124,33 +123,13 @@ static ExitStatus show_crash(const Arguments *arguments, Error *error)
     return EXIT_DONE;
 }
 
-static bool mark_in_folder(const char *folder, const json_t *crash, const json_t *request,
-                           Error *error)
-{
-    Claim *claim = home_claim(folder, error);
-    States *states = states_new(folder);
-    bool ok = claim && states_mark(states, member_text(crash, "campaign"), member_text(crash, "id"),
-                                   request, error) == MARK_DONE;
-    states_free(states);
-    claim_release(claim);
-    return ok;
-}
-
-/* While a master holds the folder, it is the only writer. */
 static bool mark(const Arguments *arguments, const json_t *crash, const json_t *request,
                  Error *error)
 {
-    const char *folder = flag_text(arguments, &DIR_FLAG);
-    const char *given = flag_text(arguments, &URL_FLAG);
-    char *url = given ? string_copy(given) : home_master_url(folder);
-    if (!url)
-        return mark_in_folder(folder, crash, request, error);
     char *part = string_format("crashes/%s/state", member_text(crash, "id"));
-    json_t *answer =
-        post_part(arguments, url, member_text(crash, "campaign"), part, request, error);
+    json_t *answer = post_part(arguments, member_text(crash, "campaign"), part, request, error);
     json_decref(answer);
     free(part);
-    free(url);
     return answer != NULL;
 }
 

@@ -73,13 +73,12 @@ static ExitStatus export_files(const Arguments *arguments, Error *error)
         fail(error, "the folder's name is empty");
         return EXIT_USAGE;
     }
-    json_t *campaigns = read_campaigns(arguments, error);
-    if (!campaigns)
-        return EXIT_FAILED;
-    export.campaign = json_array_get(campaigns, 0);
-    ExitStatus status = json_array_size(campaigns) > 1 ? ask_which_campaign(campaigns, error)
-                                                       : write_pages(&export, error);
-    json_decref(campaigns);
+    json_t *campaign;
+    ExitStatus status = read_one_campaign(arguments, &campaign, error);
+    export.campaign = campaign;
+    if (status == EXIT_DONE)
+        status = write_pages(&export, error);
+    json_decref(campaign);
     return status;
 }
 

@@ -1,5 +1,6 @@
 #include "cli/hosting.h"
 
+#include "cli/dashboard.h"
 #include "cli/overview.h"
 #include "cli/reader.h"
 #include "cli/table.h"
@@ -7,7 +8,6 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
-#include "master/api/routes.h"
 #include "master/buckets.h"
 #include "master/home.h"
 #include "master/notify.h"
@@ -155,8 +155,7 @@ Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
         master_close(master);
         return NULL;
     }
-    const Address *served = master_http_address(master);
-    log_line(LOG_PROGRESS, "HTTP API: http://%s:%u" CAMPAIGNS_PATH, served->host, served->port);
+    announce_dashboard(http_url(master_http(master)), http_token(master_http(master)));
     return master;
 }
 
@@ -187,6 +186,7 @@ static void print_next_steps(const Arguments *arguments, const char *command, co
     } else {
         suggest(&table, arguments, "export corpus corpus", campaign, "# write the programs");
     }
+    suggest(&table, arguments, "dashboard", NULL, "# see it all in a browser");
     Buffer again = {0};
     buffer_add_string(&again, command);
     array_each (name, arguments->operands)

@@ -8,16 +8,18 @@ cli_parts = declare_dependency(
 )
 
 cli_sources = files(
+  'coverage.c',
   'crashes.c',
+  'dashboard.c',
   'export.c',
   'fuzzing.c',
   'hosting.c',
   'main.c',
-  'markdown.c',
   'master.c',
   'overview.c',
   'reader.c',
   'remote.c',
+  'report.c',
   'repro.c',
   'retarget.c',
   'run.c',

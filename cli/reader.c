@@ -1,24 +1,31 @@
 #include "cli/reader.h"
 
+#include <inttypes.h>
+
 #include "cli/remote.h"
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/spelling.h"
+#include "master/api/question.h"
 #include "master/home.h"
 
-enum { STATUS_OK = 200, STATUS_UNAUTHORIZED = 401, TOKEN_FILE_SIZE_MAX = 1024 };
+enum {
+    STATUS_OK = 200,
+    STATUS_UNAUTHORIZED = 401,
+    STATUS_CONFLICT = 409,
+    TOKEN_FILE_SIZE_MAX = 1024
+};
 
 const Flag URL_FLAG = {"--url", FLAG_TEXT, "URL", "ask a running master instead of reading DIR"};
 const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
                               "a copy of that master's DIR/http-token"};
 
-/* DIR's own token is never sent to another machine unasked. */
-static bool find_token(const Arguments *arguments, Buffer *token, Error *error)
+bool read_token(const Arguments *arguments, Buffer *token, Error *error)
 {
     const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
+    const char *url = flag_text(arguments, &URL_FLAG);
     if (given && !file_read(given, TOKEN_FILE_SIZE_MAX, token, error))
         return false;
-    const char *url = flag_text(arguments, &URL_FLAG);
     if (!given && (!url || remote_is_loopback(url))) {
         char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
@@ -29,38 +36,61 @@ static bool find_token(const Arguments *arguments, Buffer *token, Error *error)
     return true;
 }
 
-static json_t *body_of(Response response, Error *error)
+/* Frees the response unless it is a success. */
+static bool check_response(Response *response, Error *error)
 {
-    if (response.status == STATUS_OK)
-        return response.body;
-    const char *reason = member_text(response.body, "error");
-    if (response.status == STATUS_UNAUTHORIZED)
+    if (response->status == STATUS_OK)
+        return true;
+    const char *reason = member_text(response->body, "error");
+    if (response->status == STATUS_UNAUTHORIZED)
         fail(error, "it wants its token; name a copy of its DIR/http-token with --token-file");
     else if (*reason)
         fail(error, "%s", reason);
     else
-        fail(error, "HTTP status %u", response.status);
-    json_decref(response.body);
-    return NULL;
+        fail(error, "HTTP status %u", response->status);
+    response_free(response);
+    return false;
 }
 
-static json_t *ask(const Arguments *arguments, const char *path, json_t *query, Error *error)
+static bool ask_master(const Arguments *arguments, const char *url, const Request *request,
+                       Response *response, Error *error)
 {
-    const char *url = flag_text(arguments, &URL_FLAG);
-    if (!url) {
-        Request request = {flag_text(arguments, &DIR_FLAG), "GET", path, query, .has_token = true};
-        return body_of(routes_answer(&request), error);
-    }
     Buffer token = {0};
-    Response response;
-    json_t *body = NULL;
-    if (find_token(arguments, &token, error) &&
-        remote_get(url, token.size > 0 ? token.data : NULL, path, query, &response, error))
-        body = body_of(response, error);
-    if (!body)
-        fail_within(error, "cannot read the master at %s", url);
+    bool ok = read_token(arguments, &token, error) &&
+              remote_ask(url, token.size > 0 ? token.data : NULL, request, response, error) &&
+              check_response(response, error);
     buffer_free(&token);
-    return body;
+    return ok ||
+           fail_within(error, "cannot %s the master at %s", request->body ? "tell" : "read", url);
+}
+
+static bool ask(const Arguments *arguments, Request request, Response *response, Error *error)
+{
+    const char *given = flag_text(arguments, &URL_FLAG);
+    if (given)
+        return ask_master(arguments, given, &request, response, error);
+    request.folder = flag_text(arguments, &DIR_FLAG);
+    request.has_token = true;
+    *response = routes_answer(&request);
+    /* While a master runs, it alone writes to the folder. */
+    char *url = response->status == STATUS_CONFLICT ? home_master_url(request.folder) : NULL;
+    if (!url)
+        return check_response(response, error);
+    response_free(response);
+    bool ok = ask_master(arguments, url, &request, response, error);
+    free(url);
+    return ok;
+}
+
+static json_t *ask_json(const Arguments *arguments, Request request, Error *error)
+{
+    Response response;
+    if (!ask(arguments, request, &response, error))
+        return NULL;
+    if (!response.body)
+        fail(error, "what answers is not a master: it sent no JSON");
+    buffer_free(&response.bytes);
+    return response.body;
 }
 
 static json_t *choose(const Arguments *arguments, json_t *campaigns, Error *error)
@@ -90,37 +120,12 @@ static json_t *choose(const Arguments *arguments, json_t *campaigns, Error *erro
 
 json_t *read_campaigns(const Arguments *arguments, Error *error)
 {
-    json_t *document = ask(arguments, CAMPAIGNS_PATH, NULL, error);
+    json_t *document = ask_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
     if (!document)
         return NULL;
     json_t *chosen = choose(arguments, json_object_get(document, "campaigns"), error);
     json_decref(document);
     return chosen;
-}
-
-json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
-                  json_t *query, Error *error)
-{
-    char *path = string_format(CAMPAIGNS_PATH "/%s/%s", member_text(campaign, "name"), part);
-    json_t *document = ask(arguments, path, query, error);
-    json_decref(query);
-    free(path);
-    return document;
-}
-
-json_t *post_part(const Arguments *arguments, const char *url, const char *campaign,
-                  const char *part, const json_t *body, Error *error)
-{
-    char *path = string_format(CAMPAIGNS_PATH "/%s/%s", campaign, part);
-    Buffer token = {0};
-    Response response;
-    json_t *answer = NULL;
-    if (find_token(arguments, &token, error) &&
-        remote_post(url, token.size > 0 ? token.data : NULL, path, body, &response, error))
-        answer = body_of(response, error);
-    buffer_free(&token);
-    free(path);
-    return answer;
 }
 
 ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
@@ -134,21 +139,97 @@ ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
     return EXIT_USAGE;
 }
 
-const char *member_text(const json_t *object, const char *key)
+ExitStatus read_one_campaign(const Arguments *arguments, json_t **campaign, Error *error)
 {
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
+    *campaign = NULL;
+    json_t *campaigns = read_campaigns(arguments, error);
+    if (!campaigns)
+        return EXIT_FAILED;
+    ExitStatus status =
+        json_array_size(campaigns) > 1 ? ask_which_campaign(campaigns, error) : EXIT_DONE;
+    *campaign = status == EXIT_DONE ? json_incref(json_array_get(campaigns, 0)) : NULL;
+    json_decref(campaigns);
+    return status;
 }
 
-double member_number(const json_t *object, const char *key)
+static char *part_path(const char *campaign, const char *part)
 {
-    return json_number_value(json_object_get(object, key));
+    return string_format(CAMPAIGNS_PATH "/%s/%s", campaign, part);
 }
 
-uint64_t member_count(const json_t *object, const char *key)
+/* A list that grows between two pages shows a row on both. */
+static void add_new_rows(json_t *rows, const json_t *page, json_t *seen)
 {
-    json_int_t count = json_integer_value(json_object_get(object, key));
-    return count > 0 ? (uint64_t)count : 0;
+    for (size_t i = 0; i < json_array_size(page); i++) {
+        json_t *row = json_array_get(page, i);
+        const char *id = member_text(row, "id");
+        if (!*id || !json_object_get(seen, id))
+            json_array_append(rows, row);
+        json_object_set_new(seen, id, json_true());
+    }
+}
+
+/* Replaces the first page's rows, which are its first member, with those of all pages. */
+static bool read_other_pages(const Arguments *arguments, Request request, json_t *first,
+                             Error *error)
+{
+    const char *name = json_object_iter_key(json_object_iter(first));
+    json_t *query = json_pack("{so}", "limit", json_sprintf("%d", PAGE_ROWS_MAX));
+    json_object_update_missing(query, (json_t *)request.query);
+    request.query = query;
+    json_t *rows = json_array(), *seen = json_object(), *page = json_incref(first);
+    for (uint64_t offset = 0; page;) {
+        add_new_rows(rows, json_object_get(page, name), seen);
+        uint64_t next = member_count(page, "next_offset");
+        json_decref(page);
+        if (next <= offset)
+            break;
+        offset = next;
+        json_object_set_new(query, "offset", json_sprintf("%" PRIu64, offset));
+        page = ask_json(arguments, request, error);
+    }
+    json_object_set_new(first, name, rows);
+    json_object_set_new(first, "next_offset", json_null());
+    json_decref(seen);
+    json_decref(query);
+    return page != NULL;
+}
+
+json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                  json_t *query, Error *error)
+{
+    char *path = part_path(member_text(campaign, "name"), part);
+    Request request = {NULL, "GET", path, query};
+    json_t *document = ask_json(arguments, request, error);
+    if (member_count(document, "next_offset") > 0 &&
+        !read_other_pages(arguments, request, document, error)) {
+        json_decref(document);
+        document = NULL;
+    }
+    json_decref(query);
+    free(path);
+    return document;
+}
+
+bool read_text_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                    Buffer *text, Error *error)
+{
+    char *path = part_path(member_text(campaign, "name"), part);
+    Response response = {0};
+    bool ok = ask(arguments, (Request){NULL, "GET", path}, &response, error);
+    *text = response.bytes;
+    json_decref(response.body);
+    free(path);
+    return ok;
+}
+
+json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
+                  const json_t *body, Error *error)
+{
+    char *path = part_path(campaign, part);
+    json_t *document = ask_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
+    free(path);
+    return document;
 }
 
 void print_json_list(const char *key, json_t *list)

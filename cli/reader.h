@@ -2,9 +2,8 @@
  * --url. Each result is a new reference, or NULL on failure. */
 #pragma once
 
-#include <jansson.h>
-
 #include "cli/command.h"
+#include "master/api/json.h"
 
 extern const Flag URL_FLAG, TOKEN_FILE_FLAG;
 
@@ -12,20 +11,24 @@ extern const Flag URL_FLAG, TOKEN_FILE_FLAG;
 
 /* The array of `status --json`, or of it only the entry that --campaign names. Never empty. */
 json_t *read_campaigns(const Arguments *arguments, Error *error);
-/* What lies under such an entry's path, such as "crashes". `query` is an object of strings or
- * NULL, and is taken over. */
-json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
-                  json_t *query, Error *error);
-/* Posts to the master at `url`, which is that of --url, or else DIR's own. */
-json_t *post_part(const Arguments *arguments, const char *url, const char *campaign,
-                  const char *part, const json_t *body, Error *error);
 /* For a command that takes one campaign, and was not told which of these. */
 ExitStatus ask_which_campaign(const json_t *campaigns, Error *error);
+/* For a command that needs exactly one of those entries. */
+ExitStatus read_one_campaign(const Arguments *arguments, json_t **campaign, Error *error);
+/* What lies under such an entry's path, such as "crashes"; of a list, all pages as one. `query` is
+ * an object of strings or NULL, and is taken over. */
+json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                  json_t *query, Error *error);
+/* The same for a part that is plain text. Free the text even after a failure. */
+bool read_text_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                    Buffer *text, Error *error);
+/* Makes a change, such as "crashes/ID/state", and returns the answer. With --dir, it goes through
+ * that folder's master if one runs. */
+json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
+                  const json_t *body, Error *error);
 
-/* A master may have sent anything, so what is missing reads as "" or 0. */
-const char *member_text(const json_t *object, const char *key);
-double member_number(const json_t *object, const char *key);
-uint64_t member_count(const json_t *object, const char *key);
+/* Leaves the token empty if none is at hand: DIR's own never goes to another machine unasked. */
+bool read_token(const Arguments *arguments, Buffer *token, Error *error);
 
 /* Prints {"KEY": list} to standard output. */
 void print_json_list(const char *key, json_t *list);

@@ -5,7 +5,9 @@
 #include "common/address.h"
 #include "common/memory.h"
 
-enum { CONNECT_SECONDS = 10, STALL_SECONDS = 60, BODY_SIZE_MAX = 1 << 30 };
+enum { CONNECT_SECONDS = 10, STALL_SECONDS = 60, BODY_SIZE_MAX = 1 << 30, STATUS_OK = 200 };
+
+static const char PLAIN[] = "text/plain";
 
 static CURLU *parse(const char *url)
 {
@@ -69,6 +71,7 @@ static bool transfer(CURL *curl, Response *response, Error *error)
 {
     Buffer body = {0};
     long status = 0;
+    const char *type = NULL;
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "specular");
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
@@ -78,7 +81,13 @@ static bool transfer(CURL *curl, Response *response, Error *error)
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)STALL_SECONDS);
     CURLcode code = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_getinfo(curl, CURLINFO_CONTENT_TYPE, &type);
     *response = (Response){(unsigned)status};
+    if (code == CURLE_OK && status == STATUS_OK && type &&
+        strncmp(type, PLAIN, strlen(PLAIN)) == 0) {
+        *response = (Response){STATUS_OK, .type = PLAIN, .bytes = body};
+        return true;
+    }
     if (code == CURLE_OK)
         response->body = json_loadb(buffer_string(&body), body.size, JSON_ALLOW_NUL, NULL);
     buffer_free(&body);
@@ -89,20 +98,14 @@ static bool transfer(CURL *curl, Response *response, Error *error)
            fail(error, "what answers there is not a master (HTTP status %ld, no JSON)", status);
 }
 
-typedef struct {
-    const char *path;
-    json_t *query;
-    const json_t *body;
-} Errand;
-
-static bool call(const char *url, const char *token, const Errand *errand, Response *response,
-                 Error *error)
+bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
+                Error *error)
 {
     CURLU *parts = parse(url);
     if (!parts)
         return fail(error, "it is not a URL such as http://127.0.0.1:7732");
-    add_path(parts, errand->path);
-    add_query(parts, errand->query);
+    add_path(parts, request->path);
+    add_query(parts, (json_t *)request->query);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_CURLU, parts);
     if (remote_is_loopback(url))
@@ -111,30 +114,16 @@ static bool call(const char *url, const char *token, const Errand *errand, Respo
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token);
     }
-    Buffer body = {0};
-    struct curl_slist *headers = NULL;
-    if (errand->body) {
-        json_print(errand->body, &body);
-        headers = curl_slist_append(NULL, "Content-Type: application/json");
+    char *body = request->body ? json_dumps(request->body, 0) : NULL;
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    if (body) {
+        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
         curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
-        curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body.data);
     }
     bool ok = transfer(curl, response, error);
-    curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
-    buffer_free(&body);
+    free(body);
+    curl_easy_cleanup(curl);
     curl_url_cleanup(parts);
     return ok;
-}
-
-bool remote_get(const char *url, const char *token, const char *path, json_t *query,
-                Response *response, Error *error)
-{
-    return call(url, token, &(Errand){path, query}, response, error);
-}
-
-bool remote_post(const char *url, const char *token, const char *path, const json_t *body,
-                 Response *response, Error *error)
-{
-    return call(url, token, &(Errand){path, NULL, body}, response, error);
 }

@@ -6,8 +6,7 @@
 
 /* Whether the URL, which may lack its "http://", names this machine. */
 bool remote_is_loopback(const char *url);
-/* Fails unless the master answers with JSON, whatever its status. `token` may be NULL. */
-bool remote_get(const char *url, const char *token, const char *path, json_t *query,
-                Response *response, Error *error);
-bool remote_post(const char *url, const char *token, const char *path, const json_t *body,
-                 Response *response, Error *error);
+/* Sends the request's method, path, query and body. Fails unless the master answers, whatever its
+ * status, with JSON or plain text. `token` may be NULL. */
+bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
+                Error *error);

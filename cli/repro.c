@@ -1,6 +1,6 @@
 #include "cli/hosting.h"
-#include "cli/markdown.h"
 #include "cli/reader.h"
+#include "cli/report.h"
 #include "common/config.h"
 #include "common/containers.h"
 #include "common/files.h"

@@ -231,12 +231,9 @@ Claim *home_claim(const char *folder, Error *error)
     return NULL;
 }
 
-void claim_advertise(Claim *claim, const Address *http)
+void claim_advertise(Claim *claim, const char *url)
 {
-    const char *host = strcmp(http->host, "0.0.0.0") == 0 ? "127.0.0.1"
-                       : strcmp(http->host, "[::]") == 0  ? "[::1]"
-                                                          : http->host;
-    dprintf(claim->lock, "http://%s:%u\n", host, http->port);
+    dprintf(claim->lock, "%s\n", url);
 }
 
 void claim_serve(Claim *claim, const char *campaign)

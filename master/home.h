@@ -10,7 +10,6 @@
  * Returned paths are for the caller to free. */
 #pragma once
 
-#include "common/address.h"
 #include "common/error.h"
 
 bool campaign_name_check(const char *name, Error *error);
@@ -33,7 +32,7 @@ typedef struct Claim Claim;
 
 /* Makes the folder if need be. Refuses one that holds something else, or has a master. */
 Claim *home_claim(const char *folder, Error *error);
-void claim_advertise(Claim *claim, const Address *http);
+void claim_advertise(Claim *claim, const char *url);
 void claim_serve(Claim *claim, const char *campaign);
 /* If no campaign was ever made, it leaves nothing behind. */
 void claim_release(Claim *claim);

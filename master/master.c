@@ -3,7 +3,6 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/token.h"
-#include "master/api/http.h"
 #include "master/home.h"
 #include "master/notify.h"
 #include "master/states.h"
@@ -82,9 +81,9 @@ static bool start(Master *master, const MasterPlan *plan, Error *error)
     if (!open_listener(master, plan->listen, error))
         return false;
     master->webhook = plan->webhook;
-    master->http = http_start(master->folder, plan->http, error);
+    master->http = http_start(master->folder, plan->http, master->states, error);
     if (master->http)
-        claim_advertise(master->claim, http_address(master->http));
+        claim_advertise(master->claim, http_url(master->http));
     return master->http;
 }
 
@@ -172,7 +171,7 @@ const Served *master_served(const Master *master)
     return master->service.served;
 }
 
-const Address *master_http_address(const Master *master)
+const Http *master_http(const Master *master)
 {
-    return http_address(master->http);
+    return master->http;
 }

@@ -5,6 +5,7 @@
 #include <uv.h>
 
 #include "common/address.h"
+#include "master/api/http.h"
 #include "master/service.h"
 
 typedef struct Master Master;
@@ -30,4 +31,4 @@ void master_close(Master *master);
 
 /* A growable array, in the order of master_serve(). */
 const Served *master_served(const Master *master);
-const Address *master_http_address(const Master *master);
+const Http *master_http(const Master *master);

@@ -8,7 +8,7 @@ master = declare_dependency(
     'master',
     'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
     'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c',
-    api_sources,
+    api_sources, web_assets,
     dependencies: [master_needs, dependency('libcurl'), dependency('libmicrohttpd')],
   ),
   dependencies: master_needs,

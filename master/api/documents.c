@@ -1,18 +1,10 @@
 #include "master/api/documents.h"
 
-#include <math.h>
-
 #include "common/containers.h"
 #include "master/buckets.h"
 #include "master/home.h"
 
-static json_t *rounded(double value, int decimals)
-{
-    double scale = pow(10, decimals);
-    return json_real(round(value * scale) / scale);
-}
-
-static json_t *campaign_document(const View *view)
+json_t *campaign_document(const View *view)
 {
     const Figures *figures = &view->figures;
     const Progress *progress = &figures->progress;
@@ -22,11 +14,11 @@ static json_t *campaign_document(const View *view)
         {"version", json_text(view->build.version)},
         {"build", json_text(view->build.hash)},
         {"running", json_boolean(view->served)},
-        {"elapsed_seconds", rounded((double)progress->microseconds / 1e6, 3)},
+        {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},
         {"workers", json_count(progress->workers)},
         {"execs", json_count(progress->execs)},
-        {"execs_per_second", rounded(progress_speed(progress), 1)},
-        {"valid_rate", rounded(progress_valid_rate(progress), 4)},
+        {"execs_per_second", json_rounded(progress_speed(progress), 1)},
+        {"valid_rate", json_rounded(progress_valid_rate(progress), 4)},
         {"timeouts", json_count(figures->timeouts)},
         {"has_coverage", json_boolean(progress_has_coverage(progress))},
         {"edges", json_count(progress->edges)},
@@ -76,37 +68,26 @@ json_t *bucket_document(const Bucket *bucket)
     return json_members(members);
 }
 
-static bool add_campaign(json_t *list, const char *folder, const char *name, Error *error)
+static bool add_campaign(json_t *list, const char *folder, const char *name, Describer *describe,
+                         Error *error)
 {
     View view;
     if (!view_open(&view, folder, name, error))
         return false;
-    json_array_append_new(list, campaign_document(&view));
+    json_array_append_new(list, describe(&view));
     return view_close(&view, error);
 }
 
-json_t *campaigns_document(const char *folder, Error *error)
+json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
 {
     char **names;
     json_t *list = json_array();
     bool ok = home_campaigns(folder, &names, error);
     array_each (name, names)
-        ok = ok && add_campaign(list, folder, *name, error);
+        ok = ok && add_campaign(list, folder, *name, describe, error);
     strings_free(names);
-    json_t *document = ok ? json_pack("{sO}", "campaigns", list) : NULL;
+    if (ok)
+        return list;
     json_decref(list);
-    return document;
-}
-
-json_t *crashes_document(const View *view, bool all)
-{
-    json_t *list = json_array();
-    Bucket *buckets = store_read_buckets(view->store, all);
-    array_each (bucket, buckets) {
-        json_t *crash = bucket_document(bucket);
-        json_object_set_new(crash, "campaign", json_text(view->name));
-        json_array_append_new(list, crash);
-    }
-    buckets_free(buckets);
-    return json_pack("{so}", "crashes", list);
+    return NULL;
 }

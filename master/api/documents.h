@@ -5,12 +5,21 @@
 #include "master/api/view.h"
 #include "master/store/crashes.h"
 
-/* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
-json_t *campaigns_document(const char *folder, Error *error);
-/* {"crashes": [...]}: those that are listed, or all. */
-json_t *crashes_document(const View *view, bool all);
+/* One entry of "campaigns". */
+json_t *campaign_document(const View *view);
+typedef json_t *Describer(const View *view);
+/* An array with an entry for each campaign in the folder; NULL on failure. */
+json_t *describe_campaigns(const char *folder, Describer *describe, Error *error);
+
 /* One entry of "crashes". */
 json_t *bucket_document(const Bucket *bucket);
+
+json_t *signature_document(const SignatureRecord *signature);
+json_t *hint_document(const HintRecord *hint);
+/* An array of the type's attributes. */
+json_t *description_document(const TypeRecord *type);
+/* An array. */
+json_t *mutators_document(Store *store);
 
 /* The parts of the knowledge, each an array. The list ends with {0}. */
 typedef struct {

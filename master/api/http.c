@@ -1,164 +1,203 @@
 #include "master/api/http.h"
 
-#include <errno.h>
 #include <microhttpd.h>
-#include <unistd.h>
-#include <uv.h>
 
-#include "common/files.h"
 #include "common/memory.h"
 #include "common/token.h"
+#include "master/api/listen.h"
 #include "master/api/routes.h"
-#include "master/home.h"
 
-enum { USUAL_PORT = 7732, PORTS_TRIED = 100, CONNECTIONS_MAX = 64, IDLE_SECONDS = 20 };
+enum {
+    CONNECTIONS_MAX = 128,
+    IDLE_SECONDS = 20,
+    HEAD_SIZE_MAX = 32 * 1024,
+    BODY_SIZE_MAX = 8 * 1024,
+};
+
+static const char *const HEADERS[][2] = {
+    {"Cache-Control", "no-store"},
+    {"Content-Security-Policy",
+     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"},
+    {"Cross-Origin-Resource-Policy", "same-origin"},
+    {"Referrer-Policy", "no-referrer"},
+    {"X-Content-Type-Options", "nosniff"},
+};
 
 struct Http {
     struct MHD_Daemon *daemon;
     char *folder;
-    char *token;
+    char *url;
     Address address;
+    Access *access;
+    States *states;
 };
 
-typedef union {
-    struct sockaddr any;
-    struct sockaddr_in four;
-    struct sockaddr_in6 six;
-} SocketAddress;
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+    return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
+}
 
 static bool has_token(const Http *http, struct MHD_Connection *connection)
 {
     static const char scheme[] = "Bearer ";
-    const char *header =
-        MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
-    if (!header || strncasecmp(header, scheme, strlen(scheme)) != 0)
+    const char *given = header(connection, "Authorization");
+    if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0)
         return false;
-    const char *given = header + strlen(scheme);
-    return token_matches(http->token, given, strlen(given));
+    given += strlen(scheme);
+    return token_matches(http_token(http), given, strlen(given));
 }
 
+/* A proxy on this machine brings requests from others. */
+static bool is_exposed(const Http *http, struct MHD_Connection *connection)
+{
+    return !address_is_loopback(&http->address) || header(connection, "Forwarded") ||
+           header(connection, "X-Forwarded-For");
+}
+
+/* It takes over the response. */
 static enum MHD_Result send_response(struct MHD_Connection *connection, Response response)
 {
-    Buffer text = {0};
-    json_print(response.body, &text);
-    json_decref(response.body);
-    struct MHD_Response *reply =
-        MHD_create_response_from_buffer(text.size, text.data, MHD_RESPMEM_MUST_COPY);
-    buffer_free(&text);
-    if (!reply)
-        return MHD_NO;
-    MHD_add_response_header(reply, MHD_HTTP_HEADER_CONTENT_TYPE, "application/json");
-    MHD_add_response_header(reply, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
-    if (response.status == MHD_HTTP_UNAUTHORIZED)
-        MHD_add_response_header(reply, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    enum MHD_Result result = MHD_queue_response(connection, response.status, reply);
-    MHD_destroy_response(reply);
+    if (response.body)
+        json_print(response.body, &response.bytes);
+    struct MHD_Response *reply = MHD_create_response_from_buffer(
+        response.bytes.size, response.bytes.data, MHD_RESPMEM_MUST_COPY);
+    enum MHD_Result result = MHD_NO;
+    if (reply) {
+        MHD_add_response_header(reply, "Content-Type",
+                                response.body ? "application/json" : response.type);
+        for (size_t i = 0; i < COUNT_OF(HEADERS); i++)
+            MHD_add_response_header(reply, HEADERS[i][0], HEADERS[i][1]);
+        if (response.status == MHD_HTTP_UNAUTHORIZED)
+            MHD_add_response_header(reply, "WWW-Authenticate", "Bearer");
+        result = MHD_queue_response(connection, response.status, reply);
+        MHD_destroy_response(reply);
+    }
+    response_free(&response);
     return result;
+}
+
+/* Judges a request by its head. The status is 0 if it may go on. */
+static Response screen(const Http *http, struct MHD_Connection *connection, const char *method)
+{
+    const char *host = header(connection, "Host"), *length = header(connection, "Content-Length");
+    bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
+    if (host && !host_is_ours(host, &http->address))
+        return response_refusal(MHD_HTTP_FORBIDDEN,
+                                "the Host header names another machine; use the address that "
+                                "Specular printed, and have a proxy send that too");
+    if (!reads &&
+        is_cross_site(header(connection, "Sec-Fetch-Site"), header(connection, "Origin"), host))
+        return response_refusal(MHD_HTTP_FORBIDDEN, "another site may not change anything here");
+    if (length && strtoull(length, NULL, 10) > BODY_SIZE_MAX)
+        return response_refusal(MHD_HTTP_CONTENT_TOO_LARGE, "the request's body is too long");
+    return (Response){0};
 }
 
 static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const char *name,
                                      const char *value)
 {
     (void)kind;
-    json_object_set_new(query, name, json_text(value ? value : ""));
+    if (*name)
+        json_object_set_new_nocheck(query, name, json_text(value ? value : ""));
     return MHD_YES;
 }
 
-/* NOLINTNEXTLINE(readability-function-size): libmicrohttpd sets the parameters. */
-static enum MHD_Result answer(void *context, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *upload,
-                              size_t *upload_size, void **state)
+static Response respond(const Http *http, struct MHD_Connection *connection, const char *method,
+                        const char *path, const Buffer *upload)
 {
-    (void)version, (void)upload, (void)upload_size, (void)state;
-    const Http *http = context;
     json_t *query = json_object();
+    json_t *body = json_loadb(buffer_string(upload), upload->size, 0, NULL);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
-    Request request = {http->folder, method, path, query, has_token(http, connection)};
+    Request request = {
+        .folder = http->folder,
+        .method = method,
+        .path = path,
+        .query = query,
+        .has_token = has_token(http, connection),
+        .is_exposed = is_exposed(http, connection),
+        .body = body,
+        .states = http->states,
+        .access = http->access,
+    };
     Response response = routes_answer(&request);
+    json_decref(body);
     json_decref(query);
-    return send_response(connection, response);
+    return response;
 }
 
-/* Returns a listening socket and sets the port that it got, or returns -1 and sets errno. */
-static int listen_on(Address *address)
+/* Called for the head, for each piece of the body, and once more. No response can be queued in the
+ * middle, so a body of unannounced length that grows too long ends the connection. */
+/* NOLINTNEXTLINE(readability-function-size): libmicrohttpd sets the parameters. */
+static enum MHD_Result answer(void *http, struct MHD_Connection *connection, const char *path,
+                              const char *method, const char *version, const char *piece,
+                              size_t *piece_size, void **state)
 {
-    SocketAddress place;
-    if (uv_ip4_addr(address->host, address->port, &place.four) != 0)
-        uv_ip6_addr("::1", address->port, &place.six);
-    socklen_t size = sizeof place;
-    int reuse = true;
-    int listener = socket(place.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (listener < 0)
-        return -1;
-    if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse) != 0 ||
-        bind(listener, &place.any, size) != 0 || listen(listener, CONNECTIONS_MAX) != 0 ||
-        getsockname(listener, &place.any, &size) != 0) {
-        int cause = errno;
-        close(listener);
-        errno = cause;
-        return -1;
+    (void)version;
+    Buffer *upload = *state;
+    if (!upload) {
+        *state = allocate(sizeof *upload);
+        Response refusal = screen(http, connection, method);
+        return refusal.status ? send_response(connection, refusal) : MHD_YES;
     }
-    /* Both families have the port in the same place. */
-    address->port = ntohs(place.four.sin_port);
-    return listener;
+    if (*piece_size == 0)
+        return send_response(connection, respond(http, connection, method, path, upload));
+    buffer_add(upload, piece, *piece_size);
+    *piece_size = 0;
+    return upload->size <= BODY_SIZE_MAX ? MHD_YES : MHD_NO;
 }
 
-static int listen_on_free_port(Address *address)
+static void forget_request(void *context, struct MHD_Connection *connection, void **upload,
+                           enum MHD_RequestTerminationCode reason)
 {
-    int listener = -1;
-    for (int i = 0; listener < 0 && i <= PORTS_TRIED; i++) {
-        *address = (Address){"127.0.0.1", i < PORTS_TRIED ? USUAL_PORT + i : 0};
-        listener = listen_on(address);
-    }
-    return listener;
+    (void)context, (void)connection, (void)reason;
+    if (*upload)
+        buffer_free(*upload);
+    free(*upload);
+    *upload = NULL;
 }
 
 static bool start_daemon(Http *http, const Address *named, Error *error)
 {
-    Address *address = &http->address;
-    if (named && !address_is_loopback(named))
-        return fail(error, "cannot serve HTTP on %s: it is not a loopback address", named->host);
-    if (named)
-        *address = *named;
-    int listener = named ? listen_on(address) : listen_on_free_port(address);
+    int listener = listen_for_http(named, &http->address, error);
     if (listener < 0)
-        return fail(error, "cannot serve HTTP on %s:%u: %s; name another with --http",
-                    address->host, address->port,
-                    errno == EADDRINUSE ? "the port is in use" : strerror(errno));
+        return false;
+    const char *host = http->address.host;
+    host = strcmp(host, "0.0.0.0") == 0 ? "127.0.0.1" : strcmp(host, "[::]") == 0 ? "[::1]" : host;
+    http->url = string_format("http://%s:%u", host, http->address.port);
+    /* clang-format off */
     http->daemon = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, http,
-        MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
-        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_END);
+        MHD_OPTION_LISTEN_SOCKET, listener,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
+        MHD_OPTION_NOTIFY_COMPLETED, forget_request, NULL,
+        MHD_OPTION_END);
+    /* clang-format on */
     return http->daemon || fail(error, "cannot start the HTTP server");
 }
 
-static bool load_token(Http *http, Error *error)
-{
-    char *path = home_http_token_path(http->folder);
-    Buffer text = {0};
-    bool ok = !file_exists(path) || file_read(path, NAME_SIZE_MAX, &text, error);
-    buffer_truncate(&text, strcspn(buffer_string(&text), " \r\n"));
-    http->token = text.size > 0 ? string_copy(text.data) : token_new();
-    if (ok && text.size == 0)
-        ok = file_write(path, http->token, strlen(http->token), 0600, error);
-    buffer_free(&text);
-    free(path);
-    return ok;
-}
-
-Http *http_start(const char *folder, const Address *address, Error *error)
+Http *http_start(const char *folder, const Address *address, States *states, Error *error)
 {
     Http *http = allocate(sizeof *http);
-    http->folder = string_copy(folder);
-    if (load_token(http, error) && start_daemon(http, address, error))
-        return http;
-    http_stop(http);
-    return NULL;
+    *http = (Http){.folder = string_copy(folder), .states = states};
+    http->access = access_open(folder, error);
+    if (!http->access || !start_daemon(http, address, error)) {
+        http_stop(http);
+        return NULL;
+    }
+    return http;
 }
 
-const Address *http_address(const Http *http)
+const char *http_url(const Http *http)
 {
-    return &http->address;
+    return http->url;
+}
+
+const char *http_token(const Http *http)
+{
+    return access_token(http->access);
 }
 
 void http_stop(Http *http)
@@ -167,7 +206,8 @@ void http_stop(Http *http)
         return;
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
+    access_close(http->access);
     free(http->folder);
-    free(http->token);
+    free(http->url);
     free(http);
 }

@@ -3,10 +3,14 @@
 #pragma once
 
 #include "common/address.h"
+#include "master/states.h"
 
 typedef struct Http Http;
 
-/* Without an address it takes the usual loopback port, or the next that is free. */
-Http *http_start(const char *folder, const Address *address, Error *error);
-const Address *http_address(const Http *http);
+/* Without an address it takes the usual loopback port, or the next that is free. A master passes
+ * its states, which must outlive the server. */
+Http *http_start(const char *folder, const Address *address, States *states, Error *error);
+/* "http://HOST:PORT", as this machine reaches it. */
+const char *http_url(const Http *http);
+const char *http_token(const Http *http);
 void http_stop(Http *http);

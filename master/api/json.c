@@ -1,5 +1,7 @@
 #include "master/api/json.h"
 
+#include <math.h>
+
 #include "common/containers.h"
 
 enum { INDENT = 2, REAL_DIGITS = 12, CHARACTER_SIZE_MAX = 4 };
@@ -56,6 +58,12 @@ json_t *json_count(uint64_t count)
     return json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
+json_t *json_rounded(double value, int decimals)
+{
+    double scale = pow(10, decimals);
+    return json_real(round(value * scale) / scale);
+}
+
 json_t *json_members(const JsonMember *members)
 {
     json_t *object = json_object();
@@ -75,4 +83,21 @@ void json_print(const json_t *document, Buffer *text)
     json_dump_callback(document, append, text,
                        JSON_INDENT(INDENT) | JSON_REAL_PRECISION(REAL_DIGITS));
     buffer_add_byte(text, '\n');
+}
+
+const char *member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+    return text ? text : "";
+}
+
+double member_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+uint64_t member_count(const json_t *object, const char *key)
+{
+    json_int_t count = json_integer_value(json_object_get(object, key));
+    return count > 0 ? (uint64_t)count : 0;
 }

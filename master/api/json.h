@@ -11,6 +11,7 @@ json_t *json_text(const char *string);
 /* Of a growable array. */
 json_t *json_texts(char *const *strings);
 json_t *json_count(uint64_t count);
+json_t *json_rounded(double value, int decimals);
 
 typedef struct {
     const char *key;
@@ -22,3 +23,8 @@ json_t *json_members(const JsonMember *members);
 
 /* Indented, with a last newline. */
 void json_print(const json_t *document, Buffer *text);
+
+/* A document may come from anywhere, so what is missing reads as "" or 0. */
+const char *member_text(const json_t *object, const char *key);
+double member_number(const json_t *object, const char *key);
+uint64_t member_count(const json_t *object, const char *key);

@@ -4,13 +4,13 @@
 #include "master/store/journal.h"
 #include "master/store/maps.h"
 
-/* Appends an object of the attribute's key and then the members. */
-static void add_with_key(json_t *list, const AttributeKey *key, const JsonMember *members)
+/* An object of the attribute's key and then the members. */
+static json_t *with_key(const AttributeKey *key, const JsonMember *members)
 {
     json_t *object = json_pack("{sososo}", "owner", json_text(key->owner), "kind",
                                json_text(key->kind), "name", json_text(key->name));
     json_object_update_new(object, json_members(members));
-    json_array_append_new(list, object);
+    return object;
 }
 
 typedef struct {
@@ -18,19 +18,24 @@ typedef struct {
     json_t *list;
 } TypeListing;
 
-static void note_description(const Record *record, void *described)
+json_t *description_document(const TypeRecord *type)
 {
     json_t *attributes = json_array();
-    array_each (attribute, record->type.attributes) {
+    array_each (attribute, type->attributes) {
         const JsonMember members[] = {
             {"min_arity", json_integer(attribute->min_arity)},
             {"max_arity", json_integer(attribute->max_arity)},
             {"parameters", json_texts(attribute->parameters)},
             {0},
         };
-        add_with_key(attributes, &attribute->key, members);
+        json_array_append_new(attributes, with_key(&attribute->key, members));
     }
-    json_object_set_new_nocheck(described, record->type.name, attributes);
+    return attributes;
+}
+
+static void note_description(const Record *record, void *described)
+{
+    json_object_set_new_nocheck(described, record->type.name, description_document(&record->type));
 }
 
 static void add_type(const char *name, uint64_t programs, void *context)
@@ -67,22 +72,26 @@ static json_t *read_attributes(Store *store)
             {"costly", json_count(count->costly)},
             {0},
         };
-        add_with_key(list, &count->attribute, members);
+        json_array_append_new(list, with_key(&count->attribute, members));
     }
     counters_free(&totals);
     return list;
 }
 
-static void add_signature(const Record *record, void *list)
+json_t *signature_document(const SignatureRecord *signature)
 {
-    const SignatureRecord *signature = &record->signature;
     const JsonMember members[] = {
         {"receiver", json_text(signature->receiver)},
         {"arguments", json_texts(signature->arguments)},
         {"result", json_text(signature->result)},
         {0},
     };
-    add_with_key(list, &signature->attribute, members);
+    return with_key(&signature->attribute, members);
+}
+
+static void add_signature(const Record *record, void *list)
+{
+    json_array_append_new(list, signature_document(&record->signature));
 }
 
 static json_t *read_signatures(Store *store)
@@ -92,16 +101,20 @@ static json_t *read_signatures(Store *store)
     return list;
 }
 
-static void add_hint(const Record *record, void *list)
+json_t *hint_document(const HintRecord *hint)
 {
-    const HintRecord *hint = &record->hint;
     const JsonMember members[] = {
         {"hint", json_text(hint->kind)},
         {"position", json_integer(hint->position)},
         {"value", json_bytes(hint->value.data, hint->value.size)},
         {0},
     };
-    add_with_key(list, &hint->attribute, members);
+    return with_key(&hint->attribute, members);
+}
+
+static void add_hint(const Record *record, void *list)
+{
+    json_array_append_new(list, hint_document(&record->hint));
 }
 
 static json_t *read_hints(Store *store)
@@ -111,7 +124,7 @@ static json_t *read_hints(Store *store)
     return list;
 }
 
-static json_t *read_mutators(Store *store)
+json_t *mutators_document(Store *store)
 {
     json_t *list = json_array();
     Counters totals = {0};
@@ -135,5 +148,5 @@ static json_t *read_mutators(Store *store)
 
 const KnowledgePart KNOWLEDGE_PARTS[] = {
     {"types", read_types}, {"attributes", read_attributes}, {"signatures", read_signatures},
-    {"hints", read_hints}, {"mutators", read_mutators},     {0},
+    {"hints", read_hints}, {"mutators", mutators_document}, {0},
 };

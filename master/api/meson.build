@@ -1,3 +1,5 @@
 api_sources = files(
-  'documents.c', 'http.c', 'json.c', 'knowledge_documents.c', 'routes.c', 'view.c',
+  'access.c', 'coverage.c', 'crashes.c', 'documents.c', 'http.c', 'json.c',
+  'knowledge_documents.c', 'listen.c', 'lists.c', 'markdown.c', 'metrics.c', 'question.c',
+  'routes.c', 'source_map.c', 'timeline.c', 'view.c',
 )

@@ -1,115 +1,201 @@
 #include "master/api/routes.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 #include <microhttpd.h>
 
 #include "common/containers.h"
+#include "master/api/answers.h"
+#include "master/api/assets.h"
 #include "master/api/documents.h"
 #include "master/exports.h"
 #include "master/home.h"
 
-static Response refusal(unsigned status, const char *message)
+Response response_refusal(unsigned status, const char *message)
 {
     return (Response){status, json_pack("{so}", "error", json_text(message))};
 }
 
-static Response success(json_t *document)
+void response_free(Response *response)
 {
-    return (Response){MHD_HTTP_OK, document};
+    json_decref(response->body);
+    buffer_free(&response->bytes);
+    *response = (Response){0};
 }
 
-static const char *parameter(const Request *request, const char *name, const char *fallback)
+static Response get_health(Question *question)
 {
-    const char *value = json_string_value(json_object_get(request->query, name));
-    return value ? value : fallback;
+    (void)question;
+    return success(json_pack("{ss}", "status", "ok"));
 }
 
-static Response get_campaigns(const Request *request, const View *view)
+static Response post_session(Question *question)
 {
-    (void)view;
+    const Request *request = question->request;
+    const char *code = json_string_value(json_object_get(request->body, "code"));
+    if (!code)
+        return response_refusal(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
+    if (!request->access || !access_redeem(request->access, code))
+        return response_refusal(MHD_HTTP_UNAUTHORIZED,
+                                "the link has expired or was used already; 'specular dashboard' "
+                                "prints a new one");
+    return success(json_pack("{so}", "token", json_text(access_token(request->access))));
+}
+
+static Response get_campaigns(Question *question)
+{
     Error error;
-    json_t *document = campaigns_document(request->folder, &error);
-    return document ? success(document) : refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    json_t *list = describe_campaigns(question->request->folder, campaign_document, &error);
+    return list ? success(json_pack("{so}", "campaigns", list))
+                : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }
 
-static Response get_crashes(const Request *request, const View *view)
+static Response get_export(Question *question)
 {
-    const char *all = parameter(request, "all", "false");
-    if (strcmp(all, "true") != 0 && strcmp(all, "false") != 0)
-        return refusal(MHD_HTTP_BAD_REQUEST, "'all' is true or false");
-    return success(crashes_document(view, strcmp(all, "true") == 0));
+    uint64_t after = parameter_number(question, "after", 0, 0, INT64_MAX);
+    Exporter *export = exporter_named(question->subject);
+    return export ? success(export(question->view, after))
+                  : response_refusal(MHD_HTTP_NOT_FOUND,
+                                     "the exports are corpus, crashes and knowledge");
 }
 
-static Response get_export(const Request *request, const View *view)
-{
-    Exporter *export = exporter_named(strrchr(request->path, '/') + 1);
-    if (!export)
-        return refusal(MHD_HTTP_NOT_FOUND, "the exports are corpus, crashes and knowledge");
-    const char *text = parameter(request, "after", "0");
-    char *end;
-    uint64_t after = strtoull(text, &end, 10);
-    if (!isdigit((unsigned char)*text) || *end)
-        return refusal(MHD_HTTP_BAD_REQUEST, "'after' is the 'next' of an earlier page");
-    return success(export(view, MIN(after, INT64_MAX)));
-}
+typedef enum {
+    FOR_ANYONE,
+    FOR_THIS_MACHINE, /* from elsewhere it needs the token */
+    FOR_THE_TOKEN,
+} Audience;
 
 typedef struct {
     const char *method;
-    const char *pattern; /* "*" is one segment */
-    bool needs_token;
-    /* Under CAMPAIGNS_PATH "/NAME" it gets a view of that campaign, and otherwise NULL. */
-    Response (*answer)(const Request *request, const View *view);
+    const char *pattern; /* "*" is one segment; a last "**" is all the rest */
+    Audience audience;
+    Answer *answer;
 } Route;
 
+#define CAMPAIGN CAMPAIGNS_PATH "/*"
+
+/* What is known of attributes needs the token as well, since it tells which of them crash. */
 static const Route ROUTES[] = {
-    {"GET", CAMPAIGNS_PATH, false, get_campaigns},
-    {"GET", CAMPAIGNS_PATH "/*/crashes", true, get_crashes},
-    {"GET", CAMPAIGNS_PATH "/*/export/*", true, get_export},
+    {"GET", "/healthz", FOR_ANYONE, get_health},
+    {"GET", "/metrics", FOR_THIS_MACHINE, get_metrics},
+    {"POST", API_PATH "/session", FOR_ANYONE, post_session},
+    {"GET", CAMPAIGNS_PATH, FOR_THIS_MACHINE, get_campaigns},
+    {"GET", CAMPAIGN, FOR_THIS_MACHINE, get_campaign},
+    {"GET", CAMPAIGN "/timeline", FOR_THIS_MACHINE, get_timeline},
+    {"GET", CAMPAIGN "/workers", FOR_THIS_MACHINE, get_workers},
+    {"GET", CAMPAIGN "/mutators", FOR_THIS_MACHINE, get_mutators},
+    {"GET", CAMPAIGN "/coverage", FOR_THIS_MACHINE, get_covered_files},
+    {"GET", CAMPAIGN "/coverage/functions", FOR_THIS_MACHINE, get_covered_functions},
+    {"GET", CAMPAIGN "/coverage/lcov", FOR_THIS_MACHINE, get_lcov},
+    {"GET", CAMPAIGN "/types", FOR_THIS_MACHINE, get_types},
+    {"GET", CAMPAIGN "/types/**", FOR_THIS_MACHINE, get_type},
+    {"GET", CAMPAIGN "/attributes", FOR_THE_TOKEN, get_attributes},
+    {"GET", CAMPAIGN "/signatures", FOR_THE_TOKEN, get_signatures},
+    {"GET", CAMPAIGN "/hints", FOR_THE_TOKEN, get_hints},
+    {"GET", CAMPAIGN "/corpus", FOR_THE_TOKEN, get_corpus},
+    {"GET", CAMPAIGN "/corpus/*", FOR_THE_TOKEN, get_program},
+    {"GET", CAMPAIGN "/crashes", FOR_THE_TOKEN, get_crashes},
+    {"GET", CAMPAIGN "/crashes/*", FOR_THE_TOKEN, get_crash},
+    {"POST", CAMPAIGN "/crashes/*/state", FOR_THE_TOKEN, post_crash_state},
+    {"GET", CAMPAIGN "/export/*", FOR_THE_TOKEN, get_export},
 };
 
-static Response answer_for_campaign(const Route *route, const Request *request, const char *name)
+static bool takes_the_rest(const Route *route)
 {
+    return strstr(route->pattern, "**");
+}
+
+static const char *after_segment(const char *path)
+{
+    const char *slash = strchr(path, '/');
+    return slash ? slash + 1 : "";
+}
+
+/* `rest` is NAME, NAME/PART or NAME/PART/SUBJECT and perhaps more. */
+static Response answer_for_campaign(const Route *route, Question *question, const char *rest)
+{
+    const char *start = after_segment(after_segment(rest));
+    char *name = string_copy_part(rest, strcspn(rest, "/"));
+    char *subject = string_copy_part(start, strcspn(start, takes_the_rest(route) ? "" : "/"));
+    question->campaign = name;
+    question->subject = subject;
     Error error;
-    View view;
-    if (!campaign_name_check(name, &error) || !home_has_campaign(request->folder, name))
-        return refusal(MHD_HTTP_NOT_FOUND, "there is no such campaign");
-    if (!view_open(&view, request->folder, name, &error))
-        return refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
-    Response response = route->answer(request, &view);
-    if (view_close(&view, &error))
-        return response;
-    json_decref(response.body);
-    return refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    Response response;
+    if (!campaign_name_check(name, &error) || !home_has_campaign(question->request->folder, name))
+        response = response_refusal(MHD_HTTP_NOT_FOUND, "there is no such campaign");
+    else if (strcmp(route->method, "GET") == 0)
+        response = answer_from_view(question, route->answer);
+    else
+        response = route->answer(question);
+    free(subject);
+    free(name);
+    return response;
 }
 
 static Response follow(const Route *route, const Request *request)
 {
     static const char prefix[] = CAMPAIGNS_PATH "/";
-    if (route->needs_token && !request->has_token)
-        return refusal(MHD_HTTP_UNAUTHORIZED,
-                       "send the campaign folder's http-token as a bearer token");
-    if (strncmp(request->path, prefix, strlen(prefix)) != 0)
-        return route->answer(request, NULL);
-    const char *start = request->path + strlen(prefix);
-    char *name = string_copy_part(start, strcspn(start, "/"));
-    Response response = answer_for_campaign(route, request, name);
-    free(name);
+    if (!request->has_token &&
+        route->audience >= (request->is_exposed ? FOR_THIS_MACHINE : FOR_THE_TOKEN))
+        return response_refusal(MHD_HTTP_UNAUTHORIZED,
+                                "send the campaign folder's http-token as a bearer token");
+    Question question = {request};
+    Response response = strncmp(request->path, prefix, strlen(prefix)) == 0
+                            ? answer_for_campaign(route, &question, request->path + strlen(prefix))
+                            : route->answer(&question);
+    Error error;
+    if (response.status == MHD_HTTP_OK && !parameters_check(&question, &error)) {
+        response_free(&response);
+        response = response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
+    }
+    arrfree(question.read);
+    return response;
+}
+
+static const Asset *find_asset(const char *path)
+{
+    const char *name = strcmp(path, "/") == 0                        ? "index.html"
+                       : strcmp(path, API_PATH "/openapi.json") == 0 ? "openapi.json"
+                                                                     : path + (*path == '/');
+    for (const Asset *asset = ASSETS; asset->name; asset++)
+        if (strcmp(asset->name, name) == 0)
+            return asset;
+    return NULL;
+}
+
+static Response send_asset(const Asset *asset)
+{
+    static const char *const types[][2] = {
+        {".html", "text/html; charset=utf-8"},
+        {".css", "text/css; charset=utf-8"},
+        {".js", "text/javascript; charset=utf-8"},
+        {".json", "application/json"},
+        {".svg", "image/svg+xml"},
+    };
+    Response response = {MHD_HTTP_OK, .type = "application/octet-stream"};
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (strcmp(strrchr(asset->name, '.'), types[i][0]) == 0)
+            response.type = types[i][1];
+    buffer_add(&response.bytes, asset->bytes, asset->size);
     return response;
 }
 
 Response routes_answer(const Request *request)
 {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
-    bool path_is_known = false;
+    const Asset *asset = find_asset(request->path);
+    if (asset && strcmp(method, "GET") == 0)
+        return send_asset(asset);
+    bool path_is_known = asset;
     for (const Route *route = ROUTES; route < ROUTES + COUNT_OF(ROUTES); route++) {
-        if (fnmatch(route->pattern, request->path, FNM_PATHNAME) != 0)
+        int flags = FNM_PATHNAME | (takes_the_rest(route) ? FNM_LEADING_DIR : 0);
+        if (fnmatch(route->pattern, request->path, flags) != 0)
             continue;
         if (strcmp(route->method, method) == 0)
             return follow(route, request);
         path_is_known = true;
     }
     if (path_is_known)
-        return refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes another method");
-    return refusal(MHD_HTTP_NOT_FOUND, "there is no such path; try " CAMPAIGNS_PATH);
+        return response_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes another method");
+    return response_refusal(MHD_HTTP_NOT_FOUND,
+                            "there is no such path; " API_PATH "/openapi.json lists them");
 }

@@ -1,10 +1,14 @@
 /* The HTTP API, apart from HTTP itself: a request in, a status and JSON out. The command line
- * reads a local folder through it too, so every command reads alike with --dir and with --url. */
+ * reads a local folder through it too, so every command reads alike with --dir and with --url.
+ * openapi.json describes every route. */
 #pragma once
 
+#include "master/api/access.h"
 #include "master/api/json.h"
+#include "master/states.h"
 
-#define CAMPAIGNS_PATH "/api/v1/campaigns"
+#define API_PATH "/api/v1"
+#define CAMPAIGNS_PATH API_PATH "/campaigns"
 
 typedef struct {
     const char *folder;
@@ -12,11 +16,21 @@ typedef struct {
     const char *path;    /* decoded */
     const json_t *query; /* an object of strings, or NULL */
     bool has_token;
+    bool is_exposed;    /* it may come from another machine */
+    const json_t *body; /* or NULL */
+    States *states;     /* the master's; without them, a change claims the folder for a moment */
+    Access *access;     /* NULL outside a server */
 } Request;
 
 typedef struct {
     unsigned status;
     json_t *body; /* a new reference; {"error": message} unless the status is 200 */
+    /* What is not JSON has a content type, and its bytes in place of a body. */
+    const char *type;
+    Buffer bytes;
 } Response;
 
 Response routes_answer(const Request *request);
+
+Response response_refusal(unsigned status, const char *message);
+void response_free(Response *response);

@@ -76,8 +76,9 @@ uint64_t store_resolve_alias(Store *store, uint64_t key)
 
 bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket)
 {
-    *bucket = query_number(store, "SELECT bucket FROM samples WHERE bucket & ? = ?",
-                           VALUES(NUMBER(mask), NUMBER(bits)));
+    *bucket =
+        query_number(store, "SELECT bucket FROM crashes WHERE bucket & ? = ? AND listed NOT NULL",
+                     VALUES(NUMBER(mask), NUMBER(bits)));
     return *bucket != 0;
 }
 
@@ -99,17 +100,14 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
                         VALUES(NUMBER(bucket), NUMBER(original)));
 }
 
-Bucket *store_read_buckets(Store *store, bool all)
+#define SELECT_BUCKETS                                                                             \
+    "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second, builds.*"          \
+    " FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
+
+static Bucket *read_buckets(Rows rows)
 {
     Bucket *buckets = NULL;
     Record record;
-    Rows rows = query(store,
-                      "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second,"
-                      " builds.* FROM crashes JOIN samples USING (bucket)"
-                      " LEFT JOIN builds ON hash = build WHERE listed OR ?"
-                      " ORDER BY listed DESC, state IN ('new', 'reported') OR came_back DESC,"
-                      " class, second, bucket",
-                      VALUES(NUMBER(all)));
     while (rows_next(&rows))
         if (row_record(&rows, 0, RECORD_CRASH, &record))
             arrput(buckets, ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
@@ -117,6 +115,21 @@ Bucket *store_read_buckets(Store *store, bool all)
                                       row_number(&rows, 4), row_number(&rows, 5),
                                       row_number(&rows, 6), row_build(&rows, 7)}));
     return buckets;
+}
+
+Bucket *store_read_buckets(Store *store, bool all)
+{
+    return read_buckets(query(
+        store,
+        SELECT_BUCKETS " WHERE listed OR ?"
+                       " ORDER BY listed DESC, state IN ('new', 'reported') OR came_back DESC,"
+                       " class, second, bucket",
+        VALUES(NUMBER(all))));
+}
+
+Bucket *store_read_bucket(Store *store, uint64_t bucket)
+{
+    return read_buckets(query(store, SELECT_BUCKETS " WHERE bucket = ?", VALUES(NUMBER(bucket))));
 }
 
 void buckets_free(Bucket *buckets)

@@ -42,4 +42,6 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 /* A growable array of the listed buckets, or of all that have a sample: those that are still open
  * first, and then the worst class first. */
 Bucket *store_read_buckets(Store *store, bool all);
+/* The same kind of array, of this bucket alone; NULL if it has no sample. */
+Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);

@@ -1,5 +1,8 @@
 #include "worker/target/target.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+
 #include "common/containers.h"
 #include "common/spelling.h"
 #include "worker/target/bundle.h"
@@ -7,6 +10,7 @@
 #include "worker/target/custom.h"
 #include "worker/target/link.h"
 #include "worker/target/places.h"
+#include "worker/target/source.h"
 #include "worker/target/words.h"
 
 static char **all_names(void)
@@ -108,6 +112,33 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
     }
     custom_free(&custom);
     return build;
+}
+
+static bool unpack_source(const Draft *draft, const void *source, Error *error)
+{
+    char *root = source_unpack(source, draft, error);
+    bool ok = root && (rename(root, draft->folder) == 0 ||
+                       fail_errno(error, "cannot make %s", draft->folder));
+    free(root);
+    return ok;
+}
+
+char *target_source(const char *name, const char *version, Error *error)
+{
+    Custom custom;
+    Definition target = {0};
+    uint64_t hash = 0;
+    bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
+              (strcmp(target.version, version) == 0 ||
+               fail(error, "'%s' is now version %s, not %s", name, target.version, version)) &&
+              source_hash(&target.source, &hash, error);
+    char *entry = string_format("%s-source-%016" PRIx64, name, hash);
+    char *folder =
+        ok ? cache_obtain(SHELF_COPIES, entry, unpack_source, &target.source, error) : NULL;
+    free(entry);
+    definition_free(&target);
+    custom_free(&custom);
+    return folder;
 }
 
 static TargetSummary summarize(const char *name)

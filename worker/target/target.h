@@ -17,6 +17,10 @@ Build *target_build(const char *name, Error *error);
  * then on `new_name` is a target too. If `source` is NULL, only the name is new. */
 Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error);
 
+/* A copy in the cache of the target's source, which must be of this version. The caller frees the
+ * folder's path. */
+char *target_source(const char *name, const char *version, Error *error);
+
 typedef struct {
     char *name;
     char *version;

@@ -1,9 +1,7 @@
-#include "cli/markdown.h"
+#include "master/api/markdown.h"
 
 #include <ctype.h>
 
-#include "cli/console.h"
-#include "cli/reader.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -70,6 +68,13 @@ static void add_fact(Buffer *page, const char *label, const char *text)
     buffer_add_byte(page, '\n');
 }
 
+void add_crash_state(Buffer *text, const json_t *crash)
+{
+    const char *original = member_text(crash, "duplicate_of");
+    buffer_printf(text, "%s%s%s%s", member_text(crash, "state"), *original ? " of " : "", original,
+                  json_is_true(json_object_get(crash, "came_back")) ? ", but came back" : "");
+}
+
 static void add_facts(Buffer *page, const json_t *crash)
 {
     const json_t *needs = json_object_get(crash, "needs");
@@ -90,23 +95,13 @@ static void add_facts(Buffer *page, const json_t *crash)
     add_fact(page, "Reproduced", text.data);
     buffer_clear(&text);
     if (strcmp(member_text(crash, "state"), "new") != 0)
-        buffer_add_string(&text, crash_state_phrase(crash).text);
+        add_crash_state(&text, crash);
     add_fact(page, "State", buffer_string(&text));
     add_fact(page, "Link", member_text(crash, "link"));
     buffer_free(&text);
 }
 
-Phrase crash_state_phrase(const json_t *crash)
-{
-    const char *original = member_text(crash, "duplicate_of");
-    Phrase phrase;
-    snprintf(phrase.text, sizeof phrase.text, "%s%s%s%s", member_text(crash, "state"),
-             *original ? " of " : "", original,
-             json_is_true(json_object_get(crash, "came_back")) ? ", but came back" : "");
-    return phrase;
-}
-
-void print_crash_report(const json_t *crash)
+char *crash_markdown(const json_t *crash)
 {
     const char *extension = member_text(crash, "extension");
     char *command =
@@ -125,7 +120,6 @@ void print_crash_report(const json_t *crash)
     buffer_add_string(&page, "\nCrash ");
     add_inline(&page, member_text(crash, "id"));
     buffer_add_string(&page, ", written up by Specular.\n");
-    print_harmless(page.data, stdout);
-    buffer_free(&page);
     free(command);
+    return buffer_take(&page);
 }

@@ -2,11 +2,9 @@
  * stays text, in a terminal and on a page. */
 #pragma once
 
-#include <jansson.h>
-
-#include "cli/wording.h"
+#include "master/api/json.h"
 
 /* "new", "duplicate of ID", "fixed, but came back" */
-Phrase crash_state_phrase(const json_t *crash);
-/* Prints an entry of `crashes --json` to standard output. */
-void print_crash_report(const json_t *crash);
+void add_crash_state(Buffer *text, const json_t *crash);
+/* Of an entry of `crashes --json`, for the caller to free. */
+char *crash_markdown(const json_t *crash);

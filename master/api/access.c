@@ -1,0 +1,137 @@
+#include "master/api/access.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <mbedtls/md.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/rng.h"
+#include "common/token.h"
+#include "master/home.h"
+#include "proto/records.h"
+
+/* A code is its expiry, a random number and a seal over both, in hexadecimal. */
+enum { EXPIRY_DIGITS = 10, SEALED_DIGITS = EXPIRY_DIGITS + 8, SEAL_SIZE = 12 };
+
+struct Access {
+    char *token;
+    char **redeemed;
+};
+
+Access *access_open(const char *folder, Error *error)
+{
+    Access *access = allocate(sizeof *access);
+    char *path = home_http_token_path(folder);
+    Buffer text = {0};
+    bool ok = !file_exists(path) || file_read(path, NAME_SIZE_MAX, &text, error);
+    buffer_truncate(&text, strcspn(buffer_string(&text), " \r\n"));
+    access->token = text.size > 0 ? string_copy(text.data) : token_new();
+    if (ok && text.size == 0)
+        ok = file_write(path, access->token, strlen(access->token), 0600, error);
+    buffer_free(&text);
+    free(path);
+    if (ok)
+        return access;
+    access_close(access);
+    return NULL;
+}
+
+void access_close(Access *access)
+{
+    if (!access)
+        return;
+    strings_free(access->redeemed);
+    free(access->token);
+    free(access);
+}
+
+const char *access_token(const Access *access)
+{
+    return access->token;
+}
+
+static char *seal(const char *token, const char *digits)
+{
+    unsigned char digest[MBEDTLS_MD_MAX_SIZE];
+    /* It fails only for want of memory, and no code must be accepted then. */
+    if (mbedtls_md_hmac(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), (const uint8_t *)token,
+                        strlen(token), (const uint8_t *)digits, SEALED_DIGITS, digest) != 0)
+        random_bytes(digest, sizeof digest);
+    Buffer code = {0};
+    buffer_add(&code, digits, SEALED_DIGITS);
+    for (size_t i = 0; i < SEAL_SIZE; i++)
+        buffer_printf(&code, "%02x", digest[i]);
+    return buffer_take(&code);
+}
+
+char *sign_in_code(const char *token, uint64_t seconds)
+{
+    uint32_t salt;
+    random_bytes(&salt, sizeof salt);
+    char *digits = string_format("%0*" PRIx64 "%08" PRIx32, EXPIRY_DIGITS,
+                                 (uint64_t)time(NULL) + seconds, salt);
+    char *code = seal(token, digits);
+    free(digits);
+    return code;
+}
+
+bool access_redeem(Access *access, const char *code)
+{
+    if (strlen(code) < SEALED_DIGITS)
+        return false;
+    char *expected = seal(access->token, code);
+    char *expiry = string_copy_part(code, EXPIRY_DIGITS);
+    bool good = token_matches(expected, code, strlen(code)) &&
+                strtoull(expiry, NULL, 16) > (uint64_t)time(NULL);
+    array_each (used, access->redeemed)
+        good = good && strcmp(*used, code) != 0;
+    if (good)
+        arrput(access->redeemed, string_copy(code));
+    free(expiry);
+    free(expected);
+    return good;
+}
+
+static bool is_numeric(const char *host)
+{
+    struct in_addr number;
+    return host[0] == '[' || inet_pton(AF_INET, host, &number) == 1;
+}
+
+/* With or without its domain. */
+static bool names_this_machine(const char *host)
+{
+    char name[HOST_SIZE] = "";
+    gethostname(name, sizeof name - 1);
+    size_t length = strcspn(name, ".");
+    return strcspn(host, ".") == length && strncasecmp(host, name, length) == 0;
+}
+
+bool host_is_ours(const char *header, const Address *served)
+{
+    const char *colon = strrchr(header, ':');
+    char *place = string_format("%s%s", header, colon && !strchr(colon, ']') ? "" : ":0");
+    Address named;
+    Error malformed;
+    bool parsed = address_parse(&named, place, &malformed);
+    free(place);
+    if (!parsed || address_is_loopback(&named))
+        return parsed;
+    return !address_is_loopback(served) &&
+           (is_numeric(named.host) || strcasecmp(named.host, served->host) == 0 ||
+            names_this_machine(named.host));
+}
+
+bool is_cross_site(const char *fetch_site, const char *origin, const char *host)
+{
+    /* Unlike the origin, this verdict of the browser's holds behind a proxy that changes Host. */
+    if (fetch_site)
+        return strcmp(fetch_site, "same-origin") != 0;
+    if (!origin)
+        return false;
+    const char *authority = strstr(origin, "://");
+    return !authority || !host || strcasecmp(authority + strlen("://"), host) != 0;
+}

@@ -1,0 +1,207 @@
+#include "master/api/lists.h"
+
+#include <inttypes.h>
+#include <microhttpd.h>
+
+#include "common/containers.h"
+#include "common/hash.h"
+#include "master/api/answers.h"
+#include "master/api/documents.h"
+#include "master/store/lookups.h"
+#include "master/store/maps.h"
+
+/* Source text has no index, so one request searches only this many programs. */
+enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
+
+static FilterValue read_filter(Question *question, const Filter *filter)
+{
+    static const char *const states[] = {"new", "reported", "fixed", "ignored", "duplicate", NULL};
+    const char *classes[CRASH_CLASS_COUNT + 1] = {0};
+    const char *text = parameter_text(question, filter->name);
+    if (!text)
+        return (FilterValue){0};
+    switch (filter->kind) {
+    case FILTER_NUMBER:
+        return (FilterValue){true, NULL, parameter_number(question, filter->name, 0, 0, INT64_MAX)};
+    case FILTER_SWITCH:
+        return (FilterValue){true, NULL, parameter_switch(question, filter->name, false)};
+    case FILTER_CRASH_STATE:
+        return (FilterValue){true, states[parameter_choice(question, filter->name, states)]};
+    case FILTER_CRASH_CLASS:
+        for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++)
+            classes[class] = crash_class_name(class);
+        return (FilterValue){true, NULL, parameter_choice(question, filter->name, classes)};
+    default:
+        return (FilterValue){true, text};
+    }
+}
+
+Selection read_selection(Question *question, const Listing *listing)
+{
+    Paging paging = parameter_paging(question);
+    Selection selection = {listing, .offset = paging.offset, .limit = paging.limit};
+    const char *sorts[SORTS_MAX + 1] = {0};
+    for (size_t i = 0; i < SORTS_MAX; i++)
+        sorts[i] = listing->sorts[i].name;
+    selection.sort = &listing->sorts[parameter_choice(question, "sort", sorts)];
+    selection.descending = parameter_descending(question, selection.sort->descends);
+    for (size_t i = 0; i < FILTERS_MAX && listing->filters[i].name; i++)
+        selection.values[i] = read_filter(question, &listing->filters[i]);
+    return selection;
+}
+
+FilterValue *selection_value(Selection *selection, const char *filter)
+{
+    size_t i = 0;
+    while (strcmp(selection->listing->filters[i].name, filter) != 0)
+        i++;
+    return &selection->values[i];
+}
+
+json_t *read_page(const View *view, const Selection *selection, RowReader *read_row)
+{
+    uint64_t total;
+    char **keys = store_select(view->store, selection, &total);
+    json_t *rows = json_array();
+    array_each (key, keys)
+        json_array_append_new(rows, read_row(view, selection->listing, *key));
+    strings_free(keys);
+    return page_document(selection->listing->name, rows,
+                         (Paging){selection->offset, selection->limit}, total);
+}
+
+static json_t *cell_value(const Cell *cell)
+{
+    switch (cell->kind) {
+    case CELL_NUMBER:
+        return json_count(cell->number);
+    case CELL_SWITCH:
+        return json_boolean(cell->number);
+    case CELL_TEXT:
+        return json_bytes(cell->text.bytes, cell->text.size);
+    default:
+        return json_null();
+    }
+}
+
+static void add_cell(const Cell *cell, void *row)
+{
+    if (cell->kind != CELL_RECORD)
+        json_object_setn_new(row, cell->name.bytes, cell->name.size, cell_value(cell));
+    else if (cell->record->kind == RECORD_HINT)
+        json_object_update_new(row, hint_document(&cell->record->hint));
+    else
+        json_object_update_new(row, signature_document(&cell->record->signature));
+}
+
+static json_t *read_cells(const View *view, const Listing *listing, const char *key)
+{
+    json_t *row = json_object();
+    store_each_cell(view->store, listing, key, add_cell, row);
+    return row;
+}
+
+static Response get_list(Question *question, const Listing *listing)
+{
+    Selection selection = read_selection(question, listing);
+    return success(read_page(question->view, &selection, read_cells));
+}
+
+static json_t *read_departed_worker(const View *view, const Listing *listing, const char *key)
+{
+    json_t *worker = read_cells(view, listing, key);
+    json_object_set_new(worker, "present", json_false());
+    return worker;
+}
+
+Response get_workers(Question *question)
+{
+    if (question->view->served)
+        return get_list(question, &WORKER_LISTING);
+    /* A master that was killed left its workers marked as present. */
+    Selection selection = read_selection(question, &WORKER_LISTING);
+    FilterValue *present = selection_value(&selection, "present");
+    if (present->given && present->number)
+        return success(page_document("workers", json_array(), (Paging){0, selection.limit}, 0));
+    present->given = false;
+    return success(read_page(question->view, &selection, read_departed_worker));
+}
+
+/* Returns the `before` with which a search goes on, or 0. */
+static uint64_t bound_search(Store *store, Selection *selection)
+{
+    FilterValue *after = selection_value(selection, "after");
+    const FilterValue *before = selection_value(selection, "before");
+    uint64_t end = store_last_program_number(store) + 1;
+    end = before->given ? MIN(before->number, end) : end;
+    if (!selection_value(selection, "q")->given || end <= after->number + SEARCHED_PROGRAMS + 1)
+        return 0;
+    *after = (FilterValue){true, NULL, end - SEARCHED_PROGRAMS - 1};
+    return after->number + 1;
+}
+
+Response get_corpus(Question *question)
+{
+    Selection selection = read_selection(question, &CORPUS_LISTING);
+    uint64_t unsearched = bound_search(question->view->store, &selection);
+    json_t *page = read_page(question->view, &selection, read_cells);
+    json_object_set_new(page, "next_before", unsearched ? json_count(unsearched) : json_null());
+    return success(page);
+}
+
+Response get_program(Question *question)
+{
+    Store *store = question->view->store;
+    const char *text = question->subject;
+    bool is_id = strspn(text, "0123456789abcdef") == PROGRAM_ID_DIGITS && !text[PROGRAM_ID_DIGITS];
+    uint64_t id = strtoull(text, NULL, 16);
+    uint64_t number = is_id ? store_program_number(store, id) : 0;
+    if (number == 0)
+        return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
+    char *key = string_format("%" PRIu64, number);
+    json_t *program = read_cells(question->view, &CORPUS_LISTING, key);
+    json_object_set_new(program, "first_edges", json_count(store_count_first_edges(store, id)));
+    free(key);
+    return success(program);
+}
+
+Response get_types(Question *question)
+{
+    return get_list(question, &TYPE_LISTING);
+}
+
+Response get_type(Question *question)
+{
+    Store *store = question->view->store;
+    const char *name = question->subject;
+    TypeRow row = store_find_type(store, name);
+    if (!row.known)
+        return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
+    Record record;
+    bool described = store_find_record(store, RECORD_TYPE, hash_string(0, name), &record);
+    json_t *attributes = described ? description_document(&record.type) : json_array();
+    if (described)
+        record_free(&record);
+    return success(json_pack("{sososo}", "name", json_text(name), "programs",
+                             json_count(row.programs), "attributes", attributes));
+}
+
+Response get_attributes(Question *question)
+{
+    return get_list(question, &ATTRIBUTE_LISTING);
+}
+
+Response get_signatures(Question *question)
+{
+    return get_list(question, &SIGNATURE_LISTING);
+}
+
+Response get_hints(Question *question)
+{
+    return get_list(question, &HINT_LISTING);
+}
+
+Response get_mutators(Question *question)
+{
+    return get_list(question, &MUTATOR_LISTING);
+}

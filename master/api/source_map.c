@@ -1,0 +1,143 @@
+#include "master/api/source_map.h"
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/text.h"
+#include "master/home.h"
+#include "master/store/corpus.h"
+
+enum { TABLE_SIZE_MAX = 1 << 30, LINE_NUMBER_MAX = 1 << 22 };
+
+/* Places in arrays, by the hash of a name. */
+typedef struct {
+    uint64_t key;
+    size_t value;
+} Place;
+
+typedef struct {
+    SourceMap *map;
+    Place *files, *functions;
+    /* Of the edge before, which the next one mostly shares. */
+    SourceFile *file;
+    SourceFunction *function;
+    uint64_t file_hash;
+} Reading;
+
+static void enter_file(Reading *reading, const char *name)
+{
+    if (reading->file && strcmp(reading->file->name, name) == 0)
+        return;
+    uint64_t hash = reading->file_hash = hash_string(0, name);
+    ptrdiff_t known = hmgeti(reading->files, hash);
+    size_t place = known >= 0 ? reading->files[known].value : arrlenu(reading->map->files);
+    if (known < 0) {
+        hmput(reading->files, hash, place);
+        arrput(reading->map->files, (SourceFile){name});
+    }
+    reading->file = &reading->map->files[place];
+    reading->function = NULL;
+}
+
+static void enter_function(Reading *reading, const char *name)
+{
+    if (reading->function && strcmp(reading->function->name, name) == 0)
+        return;
+    uint64_t hash = hash_string(reading->file_hash, name);
+    ptrdiff_t known = hmgeti(reading->functions, hash);
+    size_t place = known >= 0 ? reading->functions[known].value : arrlenu(reading->file->functions);
+    if (known < 0) {
+        hmput(reading->functions, hash, place);
+        arrput(reading->file->functions, (SourceFunction){name});
+    }
+    reading->function = &reading->file->functions[place];
+}
+
+static void count(Share *share, bool reached)
+{
+    share->total++;
+    share->reached += reached;
+}
+
+static void count_line(SourceFile *file, uint32_t line, bool reached)
+{
+    while (arrlenu(file->lines) <= line)
+        arrput(file->lines, (Share){0});
+    count(&file->lines[line], reached);
+}
+
+/* Ends the next field in place, so that it is a string. */
+static char *take_field(Text *rest, char separator)
+{
+    Text field = text_split(rest, separator);
+    char *start = (char *)field.bytes;
+    start[field.size] = '\0';
+    return start;
+}
+
+static uint32_t read_table(SourceMap *map, const bool *reached, uint32_t edges, bool with_lines)
+{
+    Reading reading = {map};
+    Text rest = text_of_buffer(&map->table);
+    uint32_t edge = 0;
+    for (; edge < edges && rest.size > 0; edge++) {
+        enter_file(&reading, take_field(&rest, '\t'));
+        unsigned long number = strtoul(take_field(&rest, '\t'), NULL, 10);
+        uint32_t line = number <= LINE_NUMBER_MAX ? (uint32_t)number : 0;
+        enter_function(&reading, take_field(&rest, '\n'));
+        count(&reading.file->edges, reached[edge]);
+        count(&reading.function->edges, reached[edge]);
+        if (line > 0 && (reading.function->line == 0 || line < reading.function->line))
+            reading.function->line = line;
+        if (line > 0 && with_lines)
+            count_line(reading.file, line, reached[edge]);
+    }
+    hmfree(reading.files);
+    hmfree(reading.functions);
+    return edge;
+}
+
+static int by_name(const void *left, const void *right)
+{
+    return strcmp(((const SourceFile *)left)->name, ((const SourceFile *)right)->name);
+}
+
+bool source_map_read(SourceMap *map, const char *folder, const View *view, bool with_lines,
+                     Error *error)
+{
+    *map = (SourceMap){0};
+    uint32_t edges = view->build.edge_count;
+    if (edges == 0)
+        return true;
+    char *build = home_build_path(folder, view->build.hash);
+    char *path = string_format("%s/edges.tsv", build);
+    bool *reached = allocate(edges);
+    store_read_edges(view->store, reached, edges);
+    bool ok = file_read(path, TABLE_SIZE_MAX, &map->table, error) &&
+              (read_table(map, reached, edges, with_lines) == edges ||
+               fail(error, "%s is cut short", path));
+    if (map->files)
+        qsort(map->files, arrlenu(map->files), sizeof *map->files, by_name);
+    free(reached);
+    free(path);
+    free(build);
+    return ok || fail_within(error, "cannot read the build of campaign '%s'", view->name);
+}
+
+void source_map_free(SourceMap *map)
+{
+    array_each (file, map->files) {
+        arrfree(file->functions);
+        arrfree(file->lines);
+    }
+    arrfree(map->files);
+    buffer_free(&map->table);
+}
+
+Share source_file_functions(const SourceFile *file)
+{
+    Share share = {0};
+    array_each (function, file->functions)
+        count(&share, function->edges.reached > 0);
+    return share;
+}

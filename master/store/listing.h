@@ -1,0 +1,74 @@
+/* Lists that a reader pages through, filters and sorts. A Listing says what can be asked of one,
+ * and its names are those of the HTTP API. */
+#pragma once
+
+#include "common/text.h"
+#include "master/store/store.h"
+
+enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 5 };
+
+typedef enum {
+    FILTER_TEXT,
+    FILTER_SEARCH, /* a part of the text, in either case */
+    FILTER_NUMBER,
+    FILTER_SWITCH,
+    FILTER_CRASH_CLASS,
+    FILTER_CRASH_STATE,
+} FilterKind;
+
+typedef struct {
+    const char *name;
+    FilterKind kind;
+    const char *condition; /* SQL, in which the value is a colon and the name */
+} Filter;
+
+typedef struct {
+    const char *name;
+    bool descends; /* unless the reader says otherwise */
+    const char *terms[SORT_TERMS_MAX];
+} Sort;
+
+typedef struct {
+    const char *name;
+    const char *key, *from;
+    const char *count; /* a faster start of a query than counting `from`, or NULL */
+    const char *row;   /* a query for one key; a column whose name ends in "?" is a truth value */
+    RecordKind kind;   /* of the column "record", if there is one */
+    Filter filters[FILTERS_MAX];
+    Sort sorts[SORTS_MAX]; /* the first is the default */
+} Listing;
+
+extern const Listing WORKER_LISTING, CRASH_LISTING, CORPUS_LISTING, TYPE_LISTING, ATTRIBUTE_LISTING,
+    SIGNATURE_LISTING, HINT_LISTING, MUTATOR_LISTING;
+
+typedef struct {
+    bool given;
+    const char *text; /* NULL: it is a number */
+    uint64_t number;
+} FilterValue;
+
+typedef struct {
+    const Listing *listing;
+    FilterValue values[FILTERS_MAX]; /* for each filter */
+    const Sort *sort;
+    bool descending;
+    uint64_t offset, limit;
+} Selection;
+
+/* Returns the keys of one page, for strings_free(), and counts those of all pages. */
+char **store_select(Store *store, const Selection *selection, uint64_t *total);
+
+typedef enum { CELL_EMPTY, CELL_NUMBER, CELL_SWITCH, CELL_TEXT, CELL_RECORD } CellKind;
+
+/* It lives only for the visit. */
+typedef struct {
+    CellKind kind;
+    Text name;
+    uint64_t number;
+    Text text;
+    const Record *record;
+} Cell;
+
+typedef void CellVisitor(const Cell *cell, void *context);
+void store_each_cell(Store *store, const Listing *listing, const char *key, CellVisitor *visit,
+                     void *context);

@@ -1,0 +1,120 @@
+/* What each list is made of. Every order ends in a unique term, so that pages do not overlap, and
+ * those of the long lists follow an index. */
+#include "master/store/listing.h"
+
+#define SEARCH(text)                                                                               \
+    {                                                                                              \
+        "q", FILTER_SEARCH, text " LIKE :q ESCAPE '\\'"                                            \
+    }
+
+const Listing WORKER_LISTING = {
+    .name = "workers",
+    .key = "id",
+    .from = "workers",
+    .row = "SELECT printf('%016x', id) AS id, name, jobs, batch AS batches, execs,"
+           " heard NOT NULL AS 'present?' FROM workers WHERE workers.id = ?",
+    .filters = {SEARCH("name"), {"present", FILTER_SWITCH, "(heard NOT NULL) = :present"}},
+    .sorts = {{"execs", true, {"execs", "id"}},
+              {"name", false, {"name", "id"}},
+              {"jobs", true, {"jobs", "id"}},
+              {"batches", true, {"batch", "id"}}},
+};
+
+#define IS_OPEN "(state IN ('new', 'reported') OR came_back)"
+
+/* Its rows are read with store_read_bucket(). */
+const Listing CRASH_LISTING = {
+    .name = "crashes",
+    .key = "bucket",
+    .from = "crashes",
+    .filters = {{"all", FILTER_SWITCH, "listed OR :all AND listed NOT NULL"},
+                {"class", FILTER_CRASH_CLASS, "class = :class"},
+                {"state", FILTER_CRASH_STATE, "state = :state"},
+                {"open", FILTER_SWITCH, IS_OPEN " = :open"},
+                {"q", FILTER_TEXT,
+                 "instr(printf('%010x', bucket & 0xffffffffff), :q) = 1 OR (SELECT instr(record,"
+                 " CAST(:q AS BLOB)) FROM samples WHERE samples.bucket = crashes.bucket)"}},
+    .sorts = {{"severity", false, {"NOT listed", "NOT " IS_OPEN, "class", "second", "bucket"}},
+              {"found", true, {"second", "bucket"}},
+              {"hits", true, {"hits", "bucket"}},
+              {"state", false, {"state", "class", "bucket"}}},
+};
+
+const Listing CORPUS_LISTING = {
+    .name = "corpus",
+    .key = "number",
+    .from = "programs",
+    .row = "SELECT printf('%016x', id) AS id, number, second AS found_seconds, edges, microseconds,"
+           " raises AS 'raises?', source AS script FROM programs WHERE number = ?",
+    .filters = {{"after", FILTER_NUMBER, "number > :after"},
+                {"before", FILTER_NUMBER, "number < :before"},
+                {"raises", FILTER_SWITCH, "raises = :raises"},
+                {"q", FILTER_TEXT, "instr(source, CAST(:q AS BLOB))"}},
+    .sorts = {{"found", true, {"number"}},
+              {"edges", true, {"edges", "raises", "number"}},
+              {"microseconds", true, {"microseconds", "raises", "number"}}},
+};
+
+const Listing TYPE_LISTING = {
+    .name = "types",
+    .key = "name",
+    .from = "(SELECT * FROM types WHERE name != '" GLOBAL_SCOPE "')",
+    .row = "SELECT name, programs, attributes FROM types WHERE name = ?",
+    .filters = {SEARCH("name")},
+    .sorts = {{"name", false, {"name"}},
+              {"programs", true, {"programs", "name"}},
+              {"attributes", true, {"attributes", "name"}}},
+};
+
+#define ATTRIBUTE_FILTERS                                                                          \
+    SEARCH("owner || '.' || name"), {"owner", FILTER_TEXT, "owner = :owner"},                      \
+        {"name", FILTER_TEXT, "name = :name"},                                                     \
+    {                                                                                              \
+        "kind", FILTER_TEXT, "attributes.kind = :kind"                                             \
+    }
+
+const Listing ATTRIBUTE_LISTING = {
+    .name = "attributes",
+    .key = "key",
+    .from = "attributes",
+    .row = "SELECT owner, kind, name, chosen, succeeded, costly, signatures, hints FROM attributes"
+           " WHERE key = ?",
+    .filters = {ATTRIBUTE_FILTERS,
+                {"succeeded", FILTER_SWITCH, "(succeeded > 0 OR signatures > 0) = :succeeded"}},
+    .sorts = {{"name", false, {"owner", "name", "kind"}},
+              {"chosen", true, {"chosen", "key"}},
+              {"succeeded", true, {"succeeded", "key"}},
+              {"costly", true, {"costly", "key"}},
+              {"signatures", true, {"signatures", "key"}}},
+};
+
+_Static_assert(RECORD_SIGNATURE == 2 && RECORD_HINT == 3, "the SQL below names these by number");
+
+#define LESSONS(counter, record_kind, number)                                                      \
+    {                                                                                              \
+        .name = #counter, .key = "position",                                                       \
+        .from = "attributes CROSS JOIN journal INDEXED BY lessons"                                 \
+                " ON attribute = attributes.key AND journal.kind = " #number,                      \
+        .count = "SELECT sum(" #counter ") FROM attributes",                                       \
+        .row = "SELECT record FROM journal WHERE position = ?", .kind = (record_kind),             \
+        .filters = {ATTRIBUTE_FILTERS},                                                            \
+        .sorts = {{"name", false, {"owner", "name", "attributes.kind", "position"}}},              \
+    }
+
+const Listing SIGNATURE_LISTING = LESSONS(signatures, RECORD_SIGNATURE, 2);
+const Listing HINT_LISTING = LESSONS(hints, RECORD_HINT, 3);
+
+const Listing MUTATOR_LISTING = {
+    .name = "mutators",
+    .key = "name",
+    .from = "mutators",
+    .row = "SELECT name, programs, valid, microseconds, edges, types, crashes FROM mutators"
+           " WHERE name = ?",
+    .filters = {SEARCH("name")},
+    .sorts = {{"edges", true, {"edges", "name"}},
+              {"name", false, {"name"}},
+              {"programs", true, {"programs", "name"}},
+              {"microseconds", true, {"microseconds", "name"}},
+              {"types", true, {"types", "name"}},
+              {"crashes", true, {"crashes", "name"}}},
+};

@@ -1,0 +1,16 @@
+# Debian's packages pin the two libraries: libjs-dygraphs and node-d3-hierarchy.
+web_libraries = files(
+  '/usr/share/javascript/dygraphs/dygraph.min.js',
+  '/usr/share/nodejs/d3-hierarchy/dist/d3-hierarchy.min.js',
+)
+
+web_files = files(
+  '../master/api/openapi.json',
+)
+
+web_assets = custom_target(
+  input: ['embed.sh', web_files, web_libraries],
+  output: 'assets.c',
+  command: ['sh', '@INPUT@'],
+  capture: true,
+)
