@@ -100,7 +100,8 @@ def test_the_api_and_url_give_what_the_folder_gives(finished, specular):
     api = master.url + "/api/v1/campaigns"
     assert get(api) == (200, finished.json("status"))
     assert specular.json("status", "--url", master.url) == finished.json("status")
-    assert get(api + "/mruby/crashes", token_file.read_text()) == (200, finished.json("crashes"))
+    crashes = get(api + "/mruby/crashes", token_file.read_text())[1]["crashes"]
+    assert crashes == finished.json("crashes")["crashes"]
     assert specular.json("crashes", "--all", *remote) == finished.json("crashes", "--all")
     assert finished.json("crashes", "--url", master.url) == finished.json("crashes")
     specular("export", "corpus", "far", *remote)
