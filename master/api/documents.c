@@ -91,3 +91,9 @@ json_t *describe_campaigns(const char *folder, Describer *describe, Error *error
     json_decref(list);
     return NULL;
 }
+
+json_t *campaigns_document(const char *folder, Error *error)
+{
+    json_t *list = describe_campaigns(folder, campaign_document, error);
+    return list ? json_pack("{so}", "campaigns", list) : NULL;
+}

@@ -5,6 +5,8 @@
 #include "master/api/view.h"
 #include "master/store/crashes.h"
 
+/* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
+json_t *campaigns_document(const char *folder, Error *error);
 /* One entry of "campaigns". */
 json_t *campaign_document(const View *view);
 typedef json_t *Describer(const View *view);

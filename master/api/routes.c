@@ -44,9 +44,9 @@ static Response post_session(Question *question)
 static Response get_campaigns(Question *question)
 {
     Error error;
-    json_t *list = describe_campaigns(question->request->folder, campaign_document, &error);
-    return list ? success(json_pack("{so}", "campaigns", list))
-                : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    json_t *document = campaigns_document(question->request->folder, &error);
+    return document ? success(document)
+                    : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }
 
 static Response get_export(Question *question)

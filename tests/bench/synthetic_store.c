@@ -194,7 +194,7 @@ static bool fill(Generator *generator, Store *store, Error *error)
 
 static bool create(const char *folder, const char *path, Rng *rng, Error *error)
 {
-    BuildFacts build = {"synthetic", "1.0", "5ca1ab1e5ca1ab1e", "rb", EDGES};
+    BuildFacts build = {"synthetic", "1.0", "5ca1ab1e5ca1ab1e", "rb", EDGES, "ruby", "make"};
     char *build_folder = home_build_path(folder, build.hash);
     char *table_path = string_format("%s/edges.tsv", build_folder);
     Buffer table = {0};
