@@ -22,9 +22,12 @@ enum {
 
 /* What a program with no rare edge or type is still worth. */
 static const double BASE_WEIGHT = 0.2;
+/* The other values of a class's type are subclasses and copies, on which much fails. */
+static const double NAMED_RATE = 0.8;
 
 typedef struct {
     Donor *donors;
+    Donor named; /* if the type is that of one class or module: the thing itself */
     size_t offered;
     const Entry *last_counted;
 } Pool;
@@ -134,8 +137,10 @@ Entry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 
 const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng)
 {
-    const Donor *donors = corpus->pools[type].donors;
-    return donors ? &donors[rng_below(rng, arrlenu(donors))] : NULL;
+    const Pool *pool = &corpus->pools[type];
+    if (pool->named.entry && rng_chance(rng, NAMED_RATE))
+        return &pool->named;
+    return pool->donors ? &pool->donors[rng_below(rng, arrlenu(pool->donors))] : NULL;
 }
 
 bool corpus_has_donor(const Corpus *corpus, TypeId type)
@@ -162,12 +167,24 @@ uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *maker)
     return hmgeti(corpus->seen, key) < 0 ? key : 0;
 }
 
+static bool names_its_type(const Corpus *corpus, TypeId type, Donor donor)
+{
+    const char *name = corpus->known->types[type].name;
+    Opcode opcode = program_opcode(&donor.entry->program, donor.variable);
+    Text text = program_text(&donor.entry->program, donor.variable);
+    return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
+            opcode == OP_PROPERTY) &&
+           strchr(name, '#') && memmem(name, strlen(name), text.bytes, text.size);
+}
+
 /* Past the bound, each that was ever offered is as likely to be there. */
 static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
 {
     Pool *pool = &corpus->pools[type];
     if (!pool->donors)
         arrput(corpus->donated_types, type);
+    if (!pool->named.entry && names_its_type(corpus, type, donor))
+        pool->named = donor;
     size_t place = rng_below(&corpus->rng, ++pool->offered);
     if (arrlen(pool->donors) < DONORS_MAX)
         arrput(pool->donors, donor);

@@ -118,14 +118,14 @@ static void learn_hooks(Library *library, const Trial *trial)
     }
 }
 
-/* A call that the program did not reach is not counted. Where there is no telling how far it got,
- * as after a hang or a crash, all its calls share the blame. */
+/* A call that the program did not reach is not counted. After a hang or a crash there is no telling
+ * how far it got, so all its calls share the blame. */
 static void count_call(const Trial *trial, const Call *call)
 {
     const Program *program = &trial->draft.program;
     bool is_costly = trial->run->outcome > OUTCOME_RAISED;
     bool succeeded = program_statement_end(program, call->at) < trial->stopped_at;
-    if (!succeeded && trial->stopped_at > 0 && call != trial_failed_call(trial))
+    if (!succeeded && !is_costly && call != trial_failed_call(trial))
         return;
     attribute_count(call->attribute, succeeded, is_costly);
     if (call->signature) {
