@@ -1,0 +1,71 @@
+"""Python's targets, fuzzed as a user would."""
+
+import itertools
+import json
+import os
+import time
+import warnings
+
+import pytest
+
+from campaigns import status, stop
+from conftest import BUILD_PATIENCE, wait_until
+
+SLOW = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="takes long to build")
+TARGETS = ["micropython", pytest.param("cpython", marks=SLOW)]
+INTEGER_HOOKS = {"micropython": "__int__", "cpython": "__index__"}
+DENIED = {"micropython": ("Module#uctypes", "bytes_at"), "cpython": ("Module#_signal", "pause")}
+WELL_KNOWN = {("<global>", "len"), ("list", "append"), ("Module#math", "sqrt")}
+PATIENCE = 900
+
+
+def knowledge(specular, numbers=itertools.count()):
+    """The exported maps by name, or nothing before the campaign has begun."""
+    time.sleep(1)  # Exporting without a pause would starve the campaign.
+    folder = specular.folder / f"knowledge-{next(numbers)}"
+    specular("export", "knowledge", folder, status=None)
+    return {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
+
+
+def key(record):
+    return record["owner"], record["name"]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_every_part_of_the_target_works(specular, target):
+    specular("target", "check", target, timeout=BUILD_PATIENCE)
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
+    def hook_stood_in_for_an_integer():
+        known = knowledge(specular)
+        hook = INTEGER_HOOKS[target]
+        callers = {key(hint) for hint in known.get("hints", []) if hint["value"] == hook}
+        return any(key(signature) in callers and "@" + hook in signature["arguments"]
+                   for signature in known.get("signatures", []))
+
+    def attributes():
+        return set(map(key, knowledge(specular).get("attributes", [])))
+
+    specular("target", "build", target, timeout=BUILD_PATIENCE)
+    process = specular.start("run", target, "--jobs", 1, "--http", "127.0.0.1:0")
+    wait_until(lambda: status(specular).get("signatures", 0) > 1500, "signatures", PATIENCE)
+    wait_until(lambda: WELL_KNOWN <= attributes(), "well-known attributes", PATIENCE)
+    wait_until(hook_stood_in_for_an_integer, "a call that took a learned hook", PATIENCE)
+    stop(process)
+
+    assert status(specular)["valid_rate"] > 0.621
+    known = knowledge(specular)
+    used = {key(attribute) for attribute in known["attributes"] if attribute["chosen"]}
+    assert DENIED[target] not in used
+    assert ("list", "__class__") not in attributes(), "what is inherited belongs to its definer"
+    assert any(": " in argument for signature in known["signatures"]
+               for argument in signature["arguments"]), "no call took a keyword"
+
+    if target == "cpython":
+        specular("export", "corpus", "corpus")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for script in (specular.folder / "corpus").glob("*.py"):
+                compile(script.read_bytes(), script, "exec")  # Parsed here, and never run.
