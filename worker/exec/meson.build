@@ -4,6 +4,7 @@ exec_sources = files(
   'executor.c',
   'lines_protocol.c',
   'report/bucket.c',
+  'report/callers.c',
   'report/diagnosis.c',
   'report/dwarf.c',
   'report/frame.c',
@@ -27,6 +28,7 @@ exec_sources = files(
 exec_needs = [
   proto,
   dependency('libdw'),
+  dependency('libelf'),
   dependency('libseccomp'),
 ]
 

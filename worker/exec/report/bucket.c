@@ -4,8 +4,7 @@
 #include "common/hash.h"
 #include "worker/exec/report/text.h"
 
-/* One is enough to tell two freeing places apart. More would split a bug by who asked to free. */
-enum { FREEING_FRAMES = 1, RECURSION_FRAMES_MIN = 32 };
+enum { HELPER_DEPTH_MAX = 3, RECURSION_FRAMES_MIN = 32 };
 
 static bool is_ignored(const Frame *frame, const Build *build)
 {
@@ -30,31 +29,64 @@ static uint64_t hash_number(uint64_t hash, int number)
     return hash;
 }
 
-/* Ignored frames above the first real function are allocators and helpers, and are passed over.
- * One below it dispatches a script's call, and who made that call is no part of the bug. */
-static uint64_t hash_stack(uint64_t hash, const Frame *stack, ptrdiff_t start, int wanted,
-                           const Build *build)
+static bool is_in_header(const Frame *frame)
 {
-    int taken = 0;
-    bool left_function = false;
-    for (ptrdiff_t i = start; i < arrlen(stack) && taken < wanted; i++) {
-        const Frame *frame = &stack[i];
-        if (left_function && is_main(frame))
+    const char *dot = strrchr(frame->file, '.');
+    return dot && dot[1] == 'h';
+}
+
+/* A function that many others call, with what it does in its own file, is more likely to have been
+ * handed something bad than to be wrong. So is a macro-like one in a header. */
+static bool is_helper(const Frame *stack, ptrdiff_t at, const Build *build)
+{
+    for (ptrdiff_t i = at; i < MIN(at + 1 + HELPER_DEPTH_MAX, arrlen(stack)); i++) {
+        if (is_ignored(&stack[i], build) || strcmp(stack[i].file, stack[at].file) != 0)
             break;
+        if (stack[i].popular)
+            return true;
+    }
+    return is_in_header(&stack[at]);
+}
+
+/* The frame that a crash is laid to, or -1. Ignored frames above the first real function are
+ * allocators, and are passed over. One below it dispatches a script's call, and who made that call
+ * is no part of the bug. */
+static ptrdiff_t find_culprit(const Frame *stack, bool trusts_helpers, const Build *build)
+{
+    ptrdiff_t helper = -1;
+    bool left_function = false;
+    for (ptrdiff_t i = 0; i < arrlen(stack); i++) {
+        const Frame *frame = &stack[i];
         if (frame->foreign)
             continue;
-        if (!is_ignored(frame, build)) {
-            hash = hash_string(hash, frame->function);
-            left_function |= !frame->inlined;
-            taken++;
-        } else if (left_function) {
+        if (left_function && (is_main(frame) || is_ignored(frame, build)))
             break;
-        } else if (is_bytecode_loop(frame, build)) {
-            /* The loop is all instructions in one, and only the line tells which went wrong. */
-            return hash_number(hash_string(hash, frame->function), frame->line_in_function);
-        }
+        if (is_bytecode_loop(frame, build))
+            return i;
+        if (is_ignored(frame, build))
+            continue;
+        if (!trusts_helpers || !is_helper(stack, i, build))
+            return i;
+        helper = i;
+        left_function |= !frame->inlined;
     }
-    return hash;
+    return helper;
+}
+
+/* Bad arithmetic is a function's own doing, whoever called it. */
+static ptrdiff_t culprit_of(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+{
+    return find_culprit(stack, diagnosis->class != CRASH_UNDEFINED_BEHAVIOUR, build);
+}
+
+static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, const Build *build)
+{
+    if (at < 0)
+        return hash;
+    hash = hash_string(hash, stack[at].function);
+    /* The loop is all instructions in one, and only the line tells which went wrong. */
+    return is_bytecode_loop(&stack[at], build) ? hash_number(hash, stack[at].line_in_function)
+                                               : hash;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -87,11 +119,10 @@ static uint64_t hash_use_after_free(uint64_t hash, const Frame *use, const Frame
         left_function |= !use[i].inlined;
         ptrdiff_t holder = find_same_call(freeing, &use[i], &use[i + 1]);
         if (holder > 0)
-            return hash_string(hash_stack(hash, use, i, IDENTIFYING_FRAMES, build),
-                               freeing[holder - 1].function);
+            return hash_string(hash_frame(hash, use, i, build), freeing[holder - 1].function);
     }
-    hash = hash_string(hash_stack(hash, use, 0, IDENTIFYING_FRAMES, build), "freed by");
-    return hash_stack(hash, freeing, 0, FREEING_FRAMES, build);
+    hash = hash_string(hash_frame(hash, use, find_culprit(use, true, build), build), "freed by");
+    return hash_frame(hash, freeing, find_culprit(freeing, false, build), build);
 }
 
 /* The functions that repeat in the outer half of the trace, in order of name: where the stack ran
@@ -125,12 +156,9 @@ static uint64_t hash_cycle(uint64_t hash, const Frame *cycle, const Build *build
     return hash;
 }
 
-/* libc's "PROGRAM: FILE:LINE: FUNCTION: Assertion" begins with the name of the binary. */
 static uint64_t hash_message(uint64_t hash, const char *message)
 {
-    if (strstr(message, ": Assertion `"))
-        message = text_after(message, ": ");
-    char *masked = text_masked(message);
+    char *masked = text_masked(text_without_program(message));
     hash = hash_string(hash, masked);
     free(masked);
     return hash;
@@ -149,29 +177,41 @@ uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, con
     if (transcript->freeing_stack && !diagnosis->family)
         return hash_use_after_free(hash, transcript->crash_stack, transcript->freeing_stack, build);
 
-    hash = hash_stack(hash, transcript->crash_stack, 0, IDENTIFYING_FRAMES, build);
+    const Frame *stack = transcript->crash_stack;
+    hash = hash_frame(hash, stack, culprit_of(diagnosis, stack, build), build);
     /* A script chooses the message of a deliberate abort. */
     if (diagnosis->message && !crash_class_is_hidden(diagnosis->class))
         hash = hash_message(hash, diagnosis->message);
     return hash;
 }
 
-static char **first_names(const Frame *stack, char *const *left_out)
+static char **first_names(const Frame *stack, ptrdiff_t start, char *const *left_out)
 {
     char **names = NULL;
-    array_each (frame, stack)
-        if (!frame->foreign && !text_matches(frame->function, left_out) &&
-            arrlen(names) < IDENTIFYING_FRAMES)
-            arrput(names, string_copy(frame->function));
+    for (ptrdiff_t i = start; i < arrlen(stack) && arrlen(names) < FRAMES_SHOWN; i++)
+        if (!stack[i].foreign && !text_matches(stack[i].function, left_out))
+            arrput(names, string_copy(stack[i].function));
     return names;
+}
+
+/* The innermost, unless they would all be helpers. */
+static ptrdiff_t first_shown(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+{
+    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
+    int above = 0;
+    for (ptrdiff_t i = 0; i < culprit; i++)
+        above += !stack[i].foreign;
+    return above < FRAMES_SHOWN ? 0 : culprit;
 }
 
 char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build)
 {
     Frame *cycle = find_cycle(diagnosis, transcript->crash_stack);
-    char **names = first_names(cycle, build->ignored_frames);
+    char **names = first_names(cycle, 0, build->ignored_frames);
+    const Frame *stack = transcript->crash_stack;
     if (!names)
-        names = first_names(cycle ? cycle : transcript->crash_stack, NULL);
+        names = cycle ? first_names(cycle, 0, NULL)
+                      : first_names(stack, first_shown(diagnosis, stack, build), NULL);
     arrfree(cycle);
     return names;
 }

@@ -255,5 +255,8 @@ bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *
     diagnosis->class = kinds[row].class;
     diagnosis->family = kinds[row].family;
     refine(diagnosis, transcript, build);
+    /* The values decide whether a bad pointer is null, wild, or just past an object. */
+    if (is_in_family(diagnosis, FAULT))
+        diagnosis->family = OUT_OF_BOUNDS;
     return true;
 }

@@ -12,6 +12,7 @@ typedef struct {
     int line_in_function;
     bool inlined; /* into the next frame */
     bool foreign; /* not the interpreter's: a sanitizer's, the system's or the driver's */
+    bool popular; /* many functions call it */
     bool huge;    /* its machine code, or that of the function it is inlined into */
 } Frame;
 

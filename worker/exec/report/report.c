@@ -3,6 +3,7 @@
 
 #include "common/containers.h"
 #include "worker/exec/report/bucket.h"
+#include "worker/exec/report/text.h"
 
 enum { CRASH_FRAMES_SHOWN = 32, OTHER_FRAMES_SHOWN = 12, LAST_WORDS_SHOWN = 8 };
 
@@ -39,7 +40,8 @@ static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
     ptrdiff_t length = telling_length(stack);
     for (ptrdiff_t i = 0; i < MIN(length, shown); i++) {
         buffer_printf(text, "    #%td %s", i, stack[i].function);
-        if (stack[i].file[0])
+        /* A module without a dot is the binary, whose name is only ours. */
+        if (stack[i].line > 0 || strchr(stack[i].file, '.'))
             buffer_printf(text, " %s", stack[i].file);
         if (stack[i].line > 0)
             buffer_printf(text, ":%d", stack[i].line);
@@ -85,7 +87,7 @@ static void write_report(Buffer *text, const Diagnosis *diagnosis, const Transcr
 {
     ptrdiff_t count = arrlen(transcript->preamble);
     if (diagnosis->message)
-        buffer_printf(text, "%s\n", diagnosis->message);
+        buffer_printf(text, "%s\n", text_without_program(diagnosis->message));
     else if (!transcript->passages)
         for (ptrdiff_t i = MAX(count - LAST_WORDS_SHOWN, 0); i < count; i++)
             buffer_printf(text, "%s\n", transcript->preamble[i]);

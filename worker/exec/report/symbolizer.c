@@ -5,11 +5,14 @@
 #include <sys/stat.h>
 
 #include "common/containers.h"
+#include "worker/exec/report/callers.h"
 #include "worker/exec/report/dwarf.h"
 #include "worker/exec/report/text.h"
 
 /* Reports are untrusted, and could otherwise fill memory over months. */
 enum { MODULES_MAX = 64, CACHED_ADDRESSES_MAX = 8192 };
+
+enum { POPULAR_CALLERS_MIN = 8 };
 
 typedef struct {
     uint64_t key;
@@ -25,6 +28,7 @@ typedef struct {
 struct Symbolizer {
     const Build *build;
     Module *modules;
+    Callers *callers;      /* NULL until it is needed */
     uint64_t last_address; /* of the last symbolized line */
 };
 
@@ -55,6 +59,7 @@ static void forget_modules(Symbolizer *symbolizer)
 void symbolizer_free(Symbolizer *symbolizer)
 {
     forget_modules(symbolizer);
+    callers_free(symbolizer->callers);
     free(symbolizer);
 }
 
@@ -104,6 +109,18 @@ static const Frame *look_up(Module *module, uint64_t address)
     return frames;
 }
 
+/* By one binary's count for all, or a function near the limit would split a bug between them. */
+static bool is_popular(Symbolizer *symbolizer, const char *function)
+{
+    if (!symbolizer->callers) {
+        const char *file = symbolizer->build->binaries[BINARY_SANITIZED].file;
+        char *path = file ? path_in_build(symbolizer->build, file) : NULL;
+        symbolizer->callers = callers_read(path ? path : "");
+        free(path);
+    }
+    return callers_count(symbolizer->callers, function) >= POPULAR_CALLERS_MIN;
+}
+
 static void add_address(Symbolizer *symbolizer, const char *module, uint64_t address, Frame **stack)
 {
     char *own = path_in_build(symbolizer->build, module);
@@ -112,6 +129,7 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
     array_each (frame, frames) {
         arrput(*stack, *frame);
         arrlast(*stack).foreign |= !own;
+        arrlast(*stack).popular = own && is_popular(symbolizer, frame->function);
     }
     if (!frames) {
         char *name = string_format("%s+0x%" PRIx64, basename(module), address);

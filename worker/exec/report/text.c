@@ -108,3 +108,8 @@ char *text_masked(const char *line)
     *to = '\0';
     return copy;
 }
+
+const char *text_without_program(const char *message)
+{
+    return strstr(message, ": Assertion `") ? text_after(message, ": ") : message;
+}

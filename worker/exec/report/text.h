@@ -14,5 +14,7 @@ bool text_matches(const char *text, char *const *patterns);
 char **text_lines(const char *bytes, size_t size);
 /* A copy in which each absolute path is cut down to its file name. */
 char *text_without_paths(const char *line);
+/* libc's "PROGRAM: FILE:LINE: FUNCTION: Assertion" begins with the name of the binary. */
+const char *text_without_program(const char *message);
 /* A copy without what varies between two hits of one bug: numbers, and quoted values. */
 char *text_masked(const char *line);

@@ -18,12 +18,17 @@ static bool is_limit(const CrashRecord *crash)
     return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
 }
 
-static bool run(Inquest *inquest, BinaryKind binary, Text script, CrashRecord *crash)
+static Manner usual_manner(const Inquest *inquest, BinaryKind binary)
 {
     uint32_t milliseconds = inquest->patience.milliseconds;
     if (binary == BINARY_STOCK && inquest->crash.class != CRASH_TIMEOUT)
         milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
-    return verifier_run(inquest->verifier, binary, script, milliseconds, crash);
+    return (Manner){binary, milliseconds};
+}
+
+static bool run(Inquest *inquest, BinaryKind binary, Text script, CrashRecord *crash)
+{
+    return verifier_run(inquest->verifier, script, usual_manner(inquest, binary), crash);
 }
 
 static Text script_of(const Inquest *inquest)
@@ -55,19 +60,15 @@ static void consult_stock(Inquest *inquest)
 static void examine(Inquest *inquest, BinaryKind binary, Text script)
 {
     CrashRecord crash;
-    uint64_t start = clock_microseconds();
     if (!run(inquest, binary, script, &crash) ||
         (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
         crash_record_free(&crash);
         return;
     }
-    uint64_t limit = CANDIDATE_TIMES * (clock_microseconds() - start) / 1000;
     crash_record_free(&inquest->crash);
     inquest->crash = crash;
     inquest->bucket = crash.bucket;
     inquest->judge = binary;
-    inquest->candidate_milliseconds =
-        (uint32_t)MIN(MAX(limit, CANDIDATE_MILLISECONDS_MIN), inquest->patience.milliseconds);
     buffer_add_text(&inquest->crash.script, script);
 }
 
@@ -96,13 +97,10 @@ static bool holds_on_stock(Inquest *inquest, Text script, const CrashRecord *cra
     return try_stock(inquest, script, crash, &bucket) && bucket == inquest->bucket;
 }
 
-bool inquest_restate(Inquest *inquest, Text script)
+static bool adopt(Inquest *inquest, Text script, Manner manner)
 {
     CrashRecord crash;
-    bool crashes = inquest->judge == BINARY_STOCK
-                       ? run(inquest, BINARY_STOCK, script, &crash)
-                       : verifier_run(inquest->verifier, inquest->judge, script,
-                                      inquest->candidate_milliseconds, &crash);
+    bool crashes = verifier_run(inquest->verifier, script, manner, &crash);
     if (!crashes || crash.bucket != inquest->crash.bucket ||
         (inquest->is_strict && !holds_on_stock(inquest, script, &crash))) {
         crash_record_free(&crash);
@@ -114,6 +112,11 @@ bool inquest_restate(Inquest *inquest, Text script)
     return true;
 }
 
+bool inquest_restate(Inquest *inquest, Text script)
+{
+    return adopt(inquest, script, usual_manner(inquest, inquest->judge));
+}
+
 bool inquest_is_over(const Inquest *inquest)
 {
     return clock_microseconds() >= inquest->deadline || verifier_is_hurried(inquest->verifier);
@@ -121,7 +124,22 @@ bool inquest_is_over(const Inquest *inquest)
 
 bool inquest_try(Inquest *inquest, Text script)
 {
-    return !inquest_is_over(inquest) && inquest_restate(inquest, script);
+    return !inquest_is_over(inquest) && adopt(inquest, script, inquest->for_candidates);
+}
+
+/* Finds the cheapest manner in which the script still shows its crash. */
+static void prepare_candidates(Inquest *inquest, Text script)
+{
+    Manner *manner = &inquest->for_candidates;
+    *manner = usual_manner(inquest, inquest->judge);
+    if (inquest->judge == BINARY_STOCK)
+        return;
+    uint64_t start = clock_microseconds();
+    manner->skips_shutdown = true;
+    manner->skips_shutdown = adopt(inquest, script, *manner);
+    uint64_t limit = CANDIDATE_TIMES * (clock_microseconds() - start) / 1000;
+    manner->milliseconds =
+        (uint32_t)MIN(MAX(limit, CANDIDATE_MILLISECONDS_MIN), manner->milliseconds);
 }
 
 static void run_reducer(Inquest *inquest, Reducer *reducer, void *context)
@@ -138,6 +156,7 @@ void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
     consult_stock(inquest);
     Buffer original = {0};
     buffer_add_text(&original, script_of(inquest));
+    prepare_candidates(inquest, text_of_buffer(&original));
     run_reducer(inquest, reducer, context);
     if (inquest->crashes_stock && !holds_on_stock(inquest, script_of(inquest), &inquest->crash)) {
         if (!inquest_restate(inquest, text_of_buffer(&original))) {

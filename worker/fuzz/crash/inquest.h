@@ -20,7 +20,7 @@ typedef struct {
     bool has_tried_stock;
     bool crashes_stock;
     bool is_strict; /* candidates are run on the stock binary too */
-    uint32_t candidate_milliseconds;
+    Manner for_candidates;
     uint64_t deadline;
 } Inquest;
 

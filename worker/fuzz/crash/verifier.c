@@ -105,15 +105,14 @@ static void execute_on_stock(Verifier *verifier, Run *run)
         run_reset(run);
 }
 
-bool verifier_run(Verifier *verifier, BinaryKind binary, Text script, uint32_t milliseconds,
-                  CrashRecord *crash)
+bool verifier_run(Verifier *verifier, Text script, Manner manner, CrashRecord *crash)
 {
-    Run *run = &verifier->runs[binary];
+    Run *run = &verifier->runs[manner.binary];
     buffer_clear(&run->script);
     buffer_add_text(&run->script, script);
-    run->flags = RUN_ALONE;
-    run->milliseconds = milliseconds;
-    if (binary == BINARY_STOCK)
+    run->flags = manner.skips_shutdown ? RUN_FRESH : RUN_ALONE;
+    run->milliseconds = manner.milliseconds;
+    if (manner.binary == BINARY_STOCK)
         execute_on_stock(verifier, run);
     else
         execute(verifier, verifier->sanitized, run);

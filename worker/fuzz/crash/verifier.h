@@ -20,8 +20,14 @@ bool verifier_is_hurried(Verifier *verifier);
 
 /* Reads the report of any run of the build. Returns false if it did not crash. */
 bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash);
-/* Runs the script once on the sanitized or the stock binary. A hang is a crash too. */
-bool verifier_run(Verifier *verifier, BinaryKind binary, Text script, uint32_t milliseconds,
-                  CrashRecord *crash);
+
+typedef struct {
+    BinaryKind binary; /* the sanitized or the stock one */
+    uint32_t milliseconds;
+    bool skips_shutdown; /* which in a large interpreter is most of a run */
+} Manner;
+
+/* Runs the script once. A hang is a crash too. */
+bool verifier_run(Verifier *verifier, Text script, Manner manner, CrashRecord *crash);
 /* OUTCOME_LOST if there was no time left for it. */
 const Run *verifier_last_run(const Verifier *verifier, BinaryKind binary);
