@@ -12,6 +12,7 @@ enum { NEAR_EDITS = 3 };
 /* clang-format off */
 static const Command *const COMMANDS[] = {
     &RUN_COMMAND,
+    &IMPORT_COMMAND,
     &MASTER_COMMAND,
     &WORKER_COMMAND,
     &STATUS_COMMAND,

@@ -14,6 +14,7 @@ cli_sources = files(
   'export.c',
   'fuzzing.c',
   'hosting.c',
+  'import.c',
   'main.c',
   'master.c',
   'overview.c',

@@ -89,7 +89,8 @@ static void glance(uv_timer_t *timer)
     if (is_over(supervisor)) {
         uv_close((uv_handle_t *)timer, NULL);
         uv_stop(work->loop);
-    } else if (!supervisor->stopped_at && supervisor->glances++ % GLANCES_A_REDRAW == 0) {
+    } else if (!supervisor->stopped_at && !work->is_quiet &&
+               supervisor->glances++ % GLANCES_A_REDRAW == 0) {
         Standing *standings = read_standings(work);
         ticker_update(&supervisor->ticker, standings);
         arrfree(standings);
@@ -104,7 +105,7 @@ void supervise(const Supervised *work)
     timer.data = &supervisor;
     uv_timer_start(&timer, glance, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
     uv_run(work->loop, UV_RUN_DEFAULT);
-    Standing *standings = work->master ? NULL : read_standings(work);
+    Standing *standings = work->master || work->is_quiet ? NULL : read_standings(work);
     ticker_conclude(standings);
     arrfree(standings);
 }

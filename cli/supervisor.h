@@ -10,6 +10,7 @@ typedef struct {
     Master *master;   /* or NULL */
     Worker *worker;   /* or NULL; it has ended on return */
     uint64_t seconds; /* from the worker's first execution; 0 is no limit */
+    bool is_quiet;    /* the worker reports its own progress */
 } Supervised;
 
 /* From now on Ctrl-C, SIGTERM and a hang-up are left for supervise() to act on. */

@@ -23,6 +23,7 @@ typedef struct {
 struct Crew {
     FuzzThread *threads;
     Turns turns;
+    Import *import;
     atomic_bool *stop;
     _Atomic uint64_t *first_execution;
 };
@@ -77,6 +78,11 @@ static bool fuzz(FuzzThread *thread)
 {
     Crew *crew = thread->crew;
     Exchange exchange = {thread, publish, next, count, totals};
+    if (crew->import) {
+        *crew->first_execution = clock_microseconds();
+        return import_run(crew->import, thread->assignment->build, exchange, crew->stop,
+                          &thread->error);
+    }
     Fuzzer *fuzzer =
         fuzzer_new(thread->assignment->build, exchange, thread->seed, crew->stop, &thread->error);
     /* A start that `stop` cut short is no failure. */
@@ -113,11 +119,11 @@ static void start_thread(FuzzThread *thread)
     *thread->crew->stop = true;
 }
 
-Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, atomic_bool *stop,
-                 _Atomic uint64_t *first_execution)
+Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, Import *import,
+                 atomic_bool *stop, _Atomic uint64_t *first_execution)
 {
     Crew *crew = allocate(sizeof *crew);
-    *crew = (Crew){.stop = stop, .first_execution = first_execution};
+    *crew = (Crew){.import = import, .stop = stop, .first_execution = first_execution};
     turns_init(&crew->turns, jobs);
     Rng seeds = {seed};
     while (assignments && arrlenu(crew->threads) < jobs)
@@ -138,8 +144,8 @@ bool crew_finish(Crew *crew, Error *error)
         if (thread->started)
             pthread_join(thread->thread, NULL);
         if (ok && thread->failed)
-            ok = fail(error, "cannot fuzz '%s': %s", thread->assignment->channel.campaign,
-                      thread->error.message);
+            ok = fail(error, "cannot %s '%s': %s", crew->import ? "import into" : "fuzz",
+                      thread->assignment->channel.campaign, thread->error.message);
     }
     turns_free(&crew->turns);
     arrfree(crew->threads);

@@ -2,6 +2,7 @@
  * makes more threads than jobs, they take turns. */
 #pragma once
 
+#include "worker/seed/import.h"
 #include "worker/sync.h"
 #include "worker/target/build.h"
 
@@ -13,8 +14,8 @@ typedef struct {
 } Assignment;
 
 /* The growable array of assignments and `stop` must outlive the crew. A thread that cannot go on
- * sets `stop`. */
-Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, atomic_bool *stop,
-                 _Atomic uint64_t *first_execution);
+ * sets `stop`, as does one that was given an import in place of fuzzing and has done it. */
+Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, Import *import,
+                 atomic_bool *stop, _Atomic uint64_t *first_execution);
 /* Sets `stop`, waits for the threads and frees the crew. Fails if any thread did. */
 bool crew_finish(Crew *crew, Error *error);

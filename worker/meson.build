@@ -2,6 +2,7 @@ subdir('program')
 subdir('target')
 subdir('exec')
 subdir('fuzz')
+subdir('seed')
 
 worker_sync = declare_dependency(
   link_with: static_library(
@@ -11,7 +12,7 @@ worker_sync = declare_dependency(
   dependencies: proto,
 )
 
-worker_needs = [worker_sync, worker_target, fuzz]
+worker_needs = [worker_sync, worker_target, fuzz, seed]
 worker = declare_dependency(
   link_with: static_library('worker', 'crew.c', 'worker.c', dependencies: worker_needs),
   dependencies: worker_needs,

@@ -133,7 +133,9 @@ static SyncOutcome sync_once(Worker *worker, Assignment *assignment, bool leavin
 
 static bool catch_up(Worker *worker, Error *error)
 {
-    uint64_t patience_ends = clock_microseconds() + CATCH_UP_PATIENCE;
+    /* An import must know the whole corpus to tell what is new. */
+    uint64_t patience_ends =
+        worker->plan.import ? UINT64_MAX : clock_microseconds() + CATCH_UP_PATIENCE;
     array_each (assignment, worker->assignments) {
         SyncOutcome outcome = SYNC_MORE;
         while (outcome == SYNC_MORE && !worker->stop && clock_microseconds() < patience_ends)
@@ -178,7 +180,7 @@ static bool work(Worker *worker, Error *error)
     if (!worker->assignments)
         return true;
     Crew *crew = crew_start(worker->assignments, worker->plan.jobs, worker->plan.seed,
-                            &worker->stop, &worker->first_execution);
+                            worker->plan.import, &worker->stop, &worker->first_execution);
     bool welcome = sync_until_stopped(worker, error);
     Error crew_error;
     bool fuzzed = crew_finish(crew, &crew_error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/messages.h"
+#include "worker/seed/import.h"
 
 typedef struct Worker Worker;
 
@@ -12,6 +13,7 @@ typedef struct {
     unsigned jobs;
     uint64_t seed;
     unsigned grace_seconds; /* for which, once stopped, it waits for a master that is slow */
+    Import *import; /* if set, one job does this in place of fuzzing, and then the worker ends */
 } WorkerPlan;
 
 Worker *worker_start(const WorkerPlan *plan, Error *error);

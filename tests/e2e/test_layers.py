@@ -17,12 +17,16 @@ MAY_INCLUDE = {
     "worker/target": ["proto", "common"],
     "worker/exec": ["worker/target", "worker/driver", "proto", "common"],
     "worker/fuzz": ["worker/program", "worker/exec", "worker/target", "proto", "common"],
-    "worker": ["worker/fuzz", "worker/program", "worker/exec", "worker/target", "proto", "common"],
+    "worker/seed": ["worker/fuzz", "worker/program", "worker/exec", "worker/target", "proto",
+                    "common"],
+    "worker": ["worker/seed", "worker/fuzz", "worker/program", "worker/exec", "worker/target",
+               "proto", "common"],
     "deploy/targets": ["worker/driver"],
     "cli": ["master", "worker", "worker/fuzz", "worker/program", "worker/exec", "worker/target",
-            "proto", "common"],
+            "worker/seed", "proto", "common"],
 }
-OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*"}
+OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*",
+          "tree_sitter/*": "worker/seed/parser.c"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 

@@ -258,6 +258,11 @@ static bool decode(Knowledge *known, Program *program, const ProgramRecord *reco
     return true;
 }
 
+bool corpus_has_program(Corpus *corpus, uint64_t id)
+{
+    return hmgeti(corpus->seen, id) >= 0;
+}
+
 void corpus_add(Corpus *corpus, const ProgramRecord *record)
 {
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->novelty});

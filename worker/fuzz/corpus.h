@@ -31,6 +31,7 @@ void corpus_free(Corpus *corpus);
 /* Also credits the signatures and the strings that the program uses. A program that is known
  * already, or that does not decode, is passed over. */
 void corpus_add(Corpus *corpus, const ProgramRecord *record);
+bool corpus_has_program(Corpus *corpus, uint64_t id);
 
 /* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */
 Entry *corpus_pick_parent(Corpus *corpus, Rng *rng);

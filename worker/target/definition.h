@@ -9,6 +9,7 @@ typedef struct {
     char *path; /* a folder or a tarball on this machine, absolute */
     char *sha256;
     char **locations; /* words, in the order to try them: URLs, and paths in Debian's archive */
+    const char *part; /* a pattern of what to unpack, not owned; NULL for all */
 } Source;
 
 typedef struct {

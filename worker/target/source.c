@@ -84,11 +84,16 @@ static bool fetch(const Draft *draft, const void *context, Error *error)
     return ok;
 }
 
-static bool extract(const char *tarball, const char *folder, const Draft *draft, Error *error)
+static bool extract(const char *tarball, const char *part, const char *folder, const Draft *draft,
+                    Error *error)
 {
     Tool tar = {.folder = folder, .activity = "unpacking the source"};
     words_split(&tar.arguments, "tar --extract --no-same-owner --force-local --file", BLANKS);
     words_add(&tar.arguments, "%s", tarball);
+    if (part) {
+        words_add(&tar.arguments, "--wildcards");
+        words_add(&tar.arguments, "%s", part);
+    }
     return tool_run(&tar, draft, error);
 }
 
@@ -99,7 +104,7 @@ static bool extract_download(const Source *source, const char *folder, const Dra
     if (!entry)
         return false;
     char *tarball = string_format("%s/tarball", entry);
-    bool ok = extract(tarball, folder, draft, error);
+    bool ok = extract(tarball, source->part, folder, draft, error);
     free(tarball);
     free(entry);
     return ok;
@@ -111,7 +116,7 @@ static bool fill(const Source *source, const char *folder, const Draft *draft, E
         return extract_download(source, folder, draft, error);
     if (source->path && path_is_folder(source->path))
         return tree_copy(source->path, folder, error);
-    return !source->path || extract(source->path, folder, draft, error);
+    return !source->path || extract(source->path, source->part, folder, draft, error);
 }
 
 /* Most tarballs wrap all in one folder. */

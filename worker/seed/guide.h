@@ -1,0 +1,59 @@
+/* A language's guide to real scripts, from its seeds.ini: what the nodes of its grammar mean to the
+ * IR, how its tests are laid out, and how to watch a run. docs/seeds.md has the format. Every
+ * string that it hands out lives as long as it does. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/config.h"
+#include "common/text.h"
+#include "worker/program/opcode.h"
+
+/* What a node of the syntax tree is. It may be several. */
+typedef enum {
+    ROLE_EXPRESSION = 1 << 0, /* becomes a hole */
+    ROLE_NAME = 1 << 1,       /* the same, and reads a variable */
+    ROLE_STRING = 1 << 2,     /* has no holes, and its lines keep their indentation */
+    ROLE_BODY = 1 << 3,       /* its children are statements */
+    ROLE_CLAUSE = 1 << 4,     /* a child of a body that is no statement */
+    ROLE_SPELLED = 1 << 5,    /* is no hole, though its parts may be */
+    ROLE_OPAQUE = 1 << 6,     /* is no hole, and has none */
+    ROLE_SEALED = 1 << 7,     /* only its constants are holes: nothing else could be moved out */
+    ROLE_BINDS = 1 << 8,      /* its names are live after the statement */
+    ROLE_PARAMETERS = 1 << 9, /* its names are live in the body that follows */
+    ROLE_DECLARES = 1 << 10,  /* names a function */
+    ROLE_DEFINES = 1 << 11,   /* names something else that is no variable */
+    ROLE_SCOPE = 1 << 12,     /* what its body binds stays there */
+    ROLE_CLOSED = 1 << 13,    /* its body cannot reach the variables around it either */
+    ROLE_CLASS = 1 << 14,     /* the functions that it declares are methods */
+    ROLE_ARGUMENTS = 1 << 15,
+    ROLE_DROPPED = 1 << 16, /* a comment */
+    ROLE_TRAILER = 1 << 17, /* belongs to the statement before it */
+} Role;
+
+typedef struct {
+    uint32_t roles;
+    Opcode type; /* the literal whose type it has, or OPCODE_COUNT */
+} Meaning;
+
+typedef struct {
+    Config config;
+    struct {
+        uint64_t key;
+        Meaning value;
+    } * meanings;
+} Guide;
+
+/* On failure there is nothing to free. */
+bool guide_read(Guide *guide, const char *language, Error *error);
+void guide_free(Guide *guide);
+
+/* `field` may be NULL. */
+Meaning guide_meaning(Guide *guide, const char *parent, const char *field, const char *kind);
+
+/* The first value of a key, or empty. */
+Text guide_text(const Guide *guide, const char *section, const char *key);
+/* Whether the key's values, between spaces, include the word. */
+bool guide_lists(const Guide *guide, const char *section, const char *key, Text word);
+/* Whether one of the key's values, as a shell pattern, matches the start of the text. */
+bool guide_matches(const Guide *guide, const char *section, const char *key, Text text);

@@ -1,0 +1,268 @@
+#include "worker/seed/import.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/log.h"
+#include "worker/fuzz/fit.h"
+#include "worker/fuzz/learn.h"
+#include "worker/program/builder.h"
+#include "worker/seed/admit.h"
+#include "worker/seed/script.h"
+#include "worker/seed/upstream.h"
+#include "worker/seed/walk.h"
+
+enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
+
+static const char *const reasons[VERDICT_COUNT] = {
+    [VERDICT_RAISES] = "raises an exception",
+    [VERDICT_UNPARSABLE] = "does not parse",
+    [VERDICT_SLOW] = "runs for more than a second",
+    [VERDICT_GREEDY] = "needs too much memory",
+    [VERDICT_EXITS] = "ends the interpreter",
+    [VERDICT_DENIED] = "uses what the target denies",
+    [VERDICT_TOO_LARGE] = "is too large with the definitions that it needs",
+    [VERDICT_LOST] = "was cut short",
+};
+
+typedef struct {
+    Import *import;
+    const Build *build;
+    const atomic_bool *stop;
+    Language language;
+    Parser parser;
+    Harness harness;
+    Library library;
+    Lab lab, sanitized;
+    Gate gate;
+    char *upstream; /* the folder of the upstream tests, or NULL */
+    Buffer script;
+    double next_progress;
+} Importer;
+
+/* Takes over the example. */
+static void skip(Import *import, const char *reason, bool is_of_files, char *example)
+{
+    Skipped *found = NULL;
+    array_each (skipped, import->counts.skipped)
+        if (strcmp(skipped->reason, reason) == 0)
+            found = skipped;
+    if (!found) {
+        arrput(import->counts.skipped, ((Skipped){string_copy(reason), is_of_files}));
+        found = &arrlast(import->counts.skipped);
+    }
+    /* Names and exceptions come from the seeds, and go to a terminal. */
+    for (char *byte = example; *byte; byte++)
+        if (iscntrl((unsigned char)*byte))
+            *byte = '?';
+    if (found->count++ < EXAMPLES_MAX || import->lists_all)
+        arrput(found->examples, example);
+    else
+        free(example);
+}
+
+static const char *shown_path(const Importer *importer, const char *path)
+{
+    return importer->upstream ? path + strlen(importer->upstream) + 1 : path;
+}
+
+static void count_admission(Importer *importer, const char *path, Admission admission)
+{
+    ImportCounts *counts = &importer->import->counts;
+    counts->programs++;
+    counts->imported += admission.verdict == VERDICT_IMPORTED;
+    counts->nothing_new += admission.verdict == VERDICT_NOTHING_NEW;
+    counts->crashed += admission.verdict == VERDICT_CRASHED;
+    counts->statements += admission.statements;
+    counts->typed_statements += admission.typed_statements;
+    if (!reasons[admission.verdict])
+        return;
+    size_t line = 1;
+    for (size_t i = 0; i < admission.start; i++)
+        line += importer->script.data[i] == '\n';
+    skip(importer->import, reasons[admission.verdict], false,
+         string_format("%s:%zu%s%s", shown_path(importer, path), line,
+                       admission.error.size > 0 ? ": " : "", admission.error.bytes));
+}
+
+static void report_progress(Importer *importer)
+{
+    const Exchange *exchange = &importer->library.exchange;
+    const ImportCounts *counts = &importer->import->counts;
+    Counters added = {.execs = importer->lab.execs + importer->sanitized.execs};
+    importer->lab.execs = importer->sanitized.execs = 0;
+    triage_take_counts(importer->gate.triage, &added);
+    exchange->count(exchange->context, &added);
+    if (clock_seconds() < importer->next_progress)
+        return;
+    importer->next_progress = clock_seconds() + PROGRESS_SECONDS;
+    log_line(LOG_PROGRESS, "%zu of %zu files: imported %zu of %zu programs", counts->files_read,
+             counts->files, counts->imported, counts->programs);
+}
+
+static bool is_working(const Importer *importer, Error *error)
+{
+    return lab_check(&importer->lab, error) && lab_check(&importer->sanitized, error) &&
+           triage_check(importer->gate.triage, error);
+}
+
+static bool should_go_on(const Importer *importer)
+{
+    Error reported_later;
+    return !*importer->stop && is_working(importer, &reported_later);
+}
+
+static bool import_tree(Importer *importer, const char *path, const Tree *tree, Error *reason)
+{
+    Split *split = split_new(&importer->harness, path, tree);
+    size_t count = split_count(split);
+    for (size_t i = 0; i < count && should_go_on(importer); i++) {
+        library_catch_up(&importer->library);
+        count_admission(importer, path, gate_admit(&importer->gate, split, i));
+        report_progress(importer);
+    }
+    split_free(split);
+    return count > 0 || fail(reason, "has no statements");
+}
+
+static bool import_file(Importer *importer, const FoundFile *file, Error *reason)
+{
+    const Guide *guide = &importer->parser.guide;
+    if (file->problem)
+        return fail(reason, "%s", file->problem);
+    /* A command's file has no extension, and the interpreter will tell whether it is its own. */
+    if (strchr(basename(file->path), '.') && !script_has_extension(guide, file->path))
+        return fail(reason, "is not named like a %s script (.%s)", importer->build->language,
+                    importer->build->extension);
+    if (!script_read(guide, file->path, &importer->script, reason))
+        return false;
+    harness_obey_flags(&importer->harness, &importer->script);
+    Tree tree;
+    bool ok = parser_parse(&importer->parser, text_of_buffer(&importer->script), &tree, reason) &&
+              import_tree(importer, file->path, &tree, reason);
+    tree_free(&tree);
+    return ok;
+}
+
+static bool import_paths(Importer *importer, char **paths, Error *error)
+{
+    Import *import = importer->import;
+    FoundFile *files = walk_paths(paths);
+    import->counts.files = arrlenu(files);
+    importer->next_progress = clock_seconds() + PROGRESS_SECONDS;
+    for (size_t i = 0; i < arrlenu(files) && should_go_on(importer); i++) {
+        Error reason;
+        if (!import_file(importer, &files[i], &reason))
+            skip(import, reason.message, true, string_copy(shown_path(importer, files[i].path)));
+        import->counts.files_read += !*importer->stop;
+    }
+    found_files_free(files);
+    return is_working(importer, error);
+}
+
+/* Before any seed has run, since one may add methods to a type that everything uses. */
+static void learn_literal_types(Importer *importer)
+{
+    static const struct {
+        Opcode opcode;
+        const char *text;
+    } samples[] = {{OP_INTEGER, "1"}, {OP_FLOAT, "0.5"}, {OP_STRING, "a"}, {OP_SYMBOL, "a"},
+                   {OP_BYTES, "a"},   {OP_ARRAY, ""},    {OP_MAP, ""}};
+    Program program = {0};
+    Builder builder = {0};
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        builder_start(&builder, &program);
+        builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
+        builder_typed(&builder, 0, importer->library.known->literal_types[samples[i].opcode]);
+        learn_type(&importer->library, &importer->lab, &program, 0);
+    }
+    builder_free(&builder);
+    program_free(&program);
+}
+
+static bool open_labs(Importer *importer, Error *error)
+{
+    const Build *build = importer->build;
+    Library *library = &importer->library;
+    library->known = knowledge_new(&importer->language, build->deny);
+    library->corpus = corpus_new(library->known);
+    lab_open(&importer->lab, build, &importer->language, BINARY_FAST, importer->stop);
+    lab_open(&importer->sanitized, build, &importer->language, BINARY_SANITIZED, importer->stop);
+    importer->sanitized.milliseconds = SANITIZED_MILLISECONDS;
+    library->executor = importer->lab.executor;
+    importer->gate = (Gate){library,
+                            &importer->lab,
+                            build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
+                            triage_new(build, library, importer->stop),
+                            verifier_new(build, importer->stop),
+                            &importer->harness};
+    if (!language_fit(&importer->language, &importer->lab, library->known, NULL, error))
+        return false;
+    library_catch_up(library);
+    if (!learn_globals(library, &importer->lab, error))
+        return false;
+    learn_literal_types(importer);
+    return true;
+}
+
+static void close_labs(Importer *importer)
+{
+    triage_free(importer->gate.triage);
+    verifier_free(importer->gate.verifier);
+    gate_free(&importer->gate);
+    hmfree(importer->library.crashes);
+    corpus_free(importer->library.corpus);
+    knowledge_free(importer->library.known);
+    lab_close(&importer->lab);
+    lab_close(&importer->sanitized);
+}
+
+static bool import_with_language(Importer *importer, Error *error)
+{
+    char **paths = importer->import->paths;
+    char **upstream = NULL;
+    if (!parser_open(&importer->parser, importer->build->language, error))
+        return false;
+    if (!paths)
+        importer->upstream =
+            upstream_find_tests(&importer->parser.guide, importer->build, &upstream, error);
+    if (!paths && !upstream)
+        return false;
+    harness_init(&importer->harness, &importer->parser,
+                 importer->language.syntax.glue[GLUE_HEADER]);
+    bool ok = open_labs(importer, error) && import_paths(importer, paths ? paths : upstream, error);
+    close_labs(importer);
+    harness_free(&importer->harness);
+    strings_free(upstream);
+    return ok;
+}
+
+bool import_run(Import *import, const Build *build, Exchange exchange, const atomic_bool *stop,
+                Error *error)
+{
+    Importer *importer = allocate(sizeof *importer);
+    *importer = (Importer){import, build, stop, .library.exchange = exchange};
+    char *folder = string_format("%s/language", build->folder);
+    bool ok = language_read(&importer->language, folder, error);
+    if (ok) {
+        ok = import_with_language(importer, error);
+        parser_close(&importer->parser);
+        language_free(&importer->language);
+    }
+    buffer_free(&importer->script);
+    free(importer->upstream);
+    free(importer);
+    free(folder);
+    return ok;
+}
+
+void import_free(Import *import)
+{
+    array_each (skipped, import->counts.skipped) {
+        free(skipped->reason);
+        strings_free(skipped->examples);
+    }
+    arrfree(import->counts.skipped);
+    strings_free(import->paths);
+}

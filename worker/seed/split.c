@@ -1,0 +1,332 @@
+#include "worker/seed/split.h"
+
+#include "common/containers.h"
+#include "common/hash.h"
+
+enum { STRETCH_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
+
+typedef enum { ITEM_PLAIN, ITEM_LIBRARY, ITEM_LEADING, ITEM_FIXTURE, ITEM_TESTED } ItemKind;
+
+/* A statement of the file, of a suite, or of a test's body. */
+typedef struct {
+    Statement statement;
+    ItemKind kind;
+    size_t suite;    /* 0 outside any */
+    size_t taken_by; /* the last gathering that took it */
+} Item;
+
+/* The items that a unit is made for. */
+typedef struct {
+    size_t first, end;
+} Stretch;
+
+typedef struct {
+    uint64_t key;    /* the hash of a word */
+    size_t *items;   /* that define it, or then touch it */
+    size_t asked_by; /* the last gathering that looked it up */
+    bool is_own;     /* defined in the file */
+} Name;
+
+struct Split {
+    Harness *harness;
+    const Guide *guide;
+    Item *items;
+    Stretch *stretches;
+    Name *names;
+    size_t *openers; /* the leading items and the fixtures */
+    size_t suites;
+    bool has_tests;
+
+    size_t gathering;
+    size_t *taken;
+    size_t taken_size;
+};
+
+static Name *find_name(Split *split, Text word)
+{
+    return hmgetp_null(split->names, hash_bytes(word.bytes, word.size));
+}
+
+static void define(Split *split, Text word, const Item *item)
+{
+    if (word.size == 0 || (item->kind == ITEM_LIBRARY && harness_shim(split->harness, word)))
+        return;
+    if (!find_name(split, word))
+        hmputs(split->names, (Name){hash_bytes(word.bytes, word.size)});
+    Name *name = find_name(split, word);
+    size_t index = (size_t)(item - split->items);
+    if (!name->items || arrlast(name->items) != index)
+        arrput(name->items, index);
+    name->is_own |= item->kind != ITEM_LIBRARY && item->kind != ITEM_TESTED;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree. */
+static void define_within(Split *split, const Item *item, const Node *node, bool is_local)
+{
+    Text text = node_text(item->statement.tree, node);
+    bool is_variable = node_is(node, ROLE_BINDS) && !is_local;
+    if (node_is(node, ROLE_DECLARES | ROLE_DEFINES) ||
+        (is_variable && !node_is(node, ROLE_OPAQUE))) {
+        define(split, word_next(&text), item);
+    } else if (is_variable) {
+        while (text.size > 0)
+            define(split, word_next(&text), item);
+    }
+    each_child (child, node)
+        if (!node_is(node, ROLE_SCOPE) || node_is(node, ROLE_CLASS) || !node_is(child, ROLE_BODY))
+            define_within(split, item, child,
+                          is_local || (node_is(node, ROLE_SCOPE) && node_is(child, ROLE_BODY)));
+}
+
+static void add_item(Split *split, Statement statement, ItemKind kind, size_t suite)
+{
+    if (kind == ITEM_LEADING || kind == ITEM_FIXTURE)
+        arrput(split->openers, arrlenu(split->items));
+    arrput(split->items, ((Item){statement, kind, suite}));
+    const Item *item = &arrlast(split->items);
+    define_within(split, item, statement.node, false);
+    /* What begins with a variable most likely changes it. */
+    Text text = statement_text(&statement);
+    Text subject = word_next(&text);
+    if (kind != ITEM_TESTED && text.size > 0 && strchr(".[-:", text.bytes[0]) &&
+        find_name(split, subject))
+        define(split, subject, item);
+}
+
+/* The body of a test or a suite: the first that is not among its arguments. */
+static const Node *body_of(const Statement *statement)
+{
+    const Node *node = statement->node;
+    for (const Node *inner = node + 1; inner < node + node->size;) {
+        if (node_is(inner, ROLE_BODY))
+            return inner;
+        inner += node_is(inner, ROLE_ARGUMENTS) ? inner->size : 1;
+    }
+    return NULL;
+}
+
+static bool is_headed(const Split *split, const Statement *statement, const char *key)
+{
+    const Node *body = body_of(statement);
+    Text text = statement_text(statement);
+    return body && guide_matches(split->guide, "harness", key,
+                                 (Text){text.bytes, body->start - statement->node->start});
+}
+
+static Statement *inner_statements(const Statement *statement)
+{
+    Statement *inner = NULL;
+    body_statements(statement->tree, body_of(statement), &inner);
+    return inner;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): to SUITE_DEPTH_MAX. */
+static bool is_suite(const Split *split, const Statement *statement, size_t depth)
+{
+    if (depth >= SUITE_DEPTH_MAX || !is_headed(split, statement, "suite"))
+        return false;
+    Statement *statements = inner_statements(statement);
+    bool found = false;
+    array_each (inner, statements)
+        found = found || is_suite(split, inner, depth + 1) || is_headed(split, inner, "test");
+    arrfree(statements);
+    return found;
+}
+
+static void add_body(Split *split, const Statement *statement, ItemKind kind, size_t suite)
+{
+    Statement *statements = inner_statements(statement);
+    size_t first = arrlenu(split->items);
+    array_each (inner, statements)
+        add_item(split, *inner, kind, suite);
+    if (statements && kind == ITEM_TESTED) {
+        arrput(split->stretches, ((Stretch){first, arrlenu(split->items)}));
+        split->has_tests = true;
+    }
+    arrfree(statements);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): to SUITE_DEPTH_MAX. */
+static void add_statements(Split *split, Statement *statements, size_t suite, size_t depth)
+{
+    array_each (statement, statements) {
+        Text text = statement_text(statement);
+        if (is_suite(split, statement, depth))
+            add_statements(split, inner_statements(statement), suite ? suite : ++split->suites,
+                           depth + 1);
+        else if (is_headed(split, statement, "test"))
+            add_body(split, statement, ITEM_TESTED, suite);
+        else if (suite && is_headed(split, statement, "fixture"))
+            add_body(split, statement, ITEM_FIXTURE, suite);
+        else if (guide_matches(split->guide, "harness", "leading", text))
+            add_item(split, *statement, ITEM_LEADING, suite);
+        else if (!guide_matches(split->guide, "harness", "ignored", text))
+            add_item(split, *statement, ITEM_PLAIN, suite);
+    }
+    arrfree(statements);
+}
+
+/* In a file of tests, the rest is only there for them. */
+static void add_plain_stretches(Split *split)
+{
+    size_t size = STRETCH_SIZE;
+    for (size_t i = 0; !split->has_tests && i < arrlenu(split->items); i++) {
+        if (split->items[i].kind != ITEM_PLAIN)
+            continue;
+        if (size >= STRETCH_SIZE) {
+            arrput(split->stretches, (Stretch){i});
+            size = 0;
+        }
+        arrlast(split->stretches).end = i + 1;
+        size += statement_text(&split->items[i].statement).size;
+    }
+}
+
+Split *split_new(Harness *harness, const char *path, const Tree *tree)
+{
+    Split *split = allocate(sizeof *split);
+    *split = (Split){harness, &harness->parser->guide};
+    Statement *statements = NULL;
+    harness_libraries(harness, path, text_of_buffer(&tree->source), &statements);
+    array_each (statement, statements)
+        add_item(split, *statement, ITEM_LIBRARY, 0);
+    array_clear(statements);
+    body_statements(tree, tree->nodes, &statements);
+    add_statements(split, statements, 0, 0);
+    add_plain_stretches(split);
+    /* Where the grammar lost its way, it may have cut a statement in two. */
+    if (tree->has_errors && !split->has_tests && split->stretches) {
+        split->stretches[0].end = arrlast(split->stretches).end;
+        arrsetlen(split->stretches, 1);
+    }
+    return split;
+}
+
+void split_free(Split *split)
+{
+    for (ptrdiff_t i = 0; i < hmlen(split->names); i++)
+        arrfree(split->names[i].items);
+    hmfree(split->names);
+    arrfree(split->items);
+    arrfree(split->stretches);
+    arrfree(split->openers);
+    arrfree(split->taken);
+    free(split);
+}
+
+size_t split_count(const Split *split)
+{
+    return arrlenu(split->stretches);
+}
+
+bool split_defines(Split *split, Text word)
+{
+    const Name *name = find_name(split, word);
+    return name && name->is_own;
+}
+
+static bool has_room(const Split *split)
+{
+    return split->taken_size <= UNIT_SIZE_MAX;
+}
+
+/* Returns false if the item is another suite's. */
+static bool take(Split *split, size_t index, Stretch own)
+{
+    Item *item = &split->items[index];
+    if (item->suite && item->suite != split->items[own.first].suite)
+        return false;
+    if (item->taken_by != split->gathering) {
+        item->taken_by = split->gathering;
+        split->taken_size += statement_text(&item->statement).size;
+        arrput(split->taken, index);
+    }
+    return true;
+}
+
+/* A later definition will do where there is no earlier one, as for a function. */
+static void take_definers(Split *split, const Name *name, Stretch own, Context context)
+{
+    bool is_defined = false;
+    for (size_t i = 0; i < arrlenu(name->items) && has_room(split); i++) {
+        size_t index = name->items[i];
+        const Item *item = &split->items[index];
+        bool is_function = node_find(item->statement.node, ROLE_DECLARES | ROLE_DEFINES);
+        if (index >= own.first && index < own.end)
+            return;
+        if (item->kind == ITEM_TESTED && (context == CONTEXT_NEEDED || !is_function))
+            continue;
+        if (index < own.first)
+            is_defined |= take(split, index, own);
+        else if (is_defined ||
+                 (is_function && item->kind != ITEM_TESTED && take(split, index, own)))
+            return;
+    }
+}
+
+static void take_mentioned(Split *split, const Statement *statement, Stretch own, Context context)
+{
+    each_within (node, statement->node) {
+        bool is_word = node->size == 1 || node_is(node, ROLE_NAME);
+        Text text = node_text(statement->tree, node);
+        Name *name =
+            is_word && !node_is(node, ROLE_DROPPED) ? find_name(split, word_next(&text)) : NULL;
+        if (name && name->asked_by != split->gathering) {
+            name->asked_by = split->gathering;
+            take_definers(split, name, own, context);
+        }
+    }
+}
+
+static void gather(Split *split, Stretch own, Context context)
+{
+    split->gathering++;
+    split->taken_size = 0;
+    array_clear(split->taken);
+    for (size_t i = own.first; i < own.end; i++)
+        take(split, i, own);
+    array_each (opener, split->openers)
+        take(split, *opener, own);
+    for (size_t i = 0; context == CONTEXT_ALL && i < own.first && has_room(split); i++)
+        if (split->items[i].kind == ITEM_PLAIN)
+            take(split, i, own);
+    for (size_t i = 0; i < arrlenu(split->taken) && has_room(split); i++)
+        take_mentioned(split, &split->items[split->taken[i]].statement, own, context);
+}
+
+static int compare_indexes(const void *left, const void *right)
+{
+    size_t a = *(const size_t *)left;
+    size_t b = *(const size_t *)right;
+    return (a > b) - (a < b);
+}
+
+typedef enum { TURN_LEADING, TURN_CONTEXT, TURN_FIXTURE, TURN_OWN, TURN_COUNT } Turn;
+
+static Turn turn_of(const Item *item, size_t index, Stretch own)
+{
+    if (item->kind == ITEM_LEADING)
+        return TURN_LEADING;
+    if (index >= own.first && index < own.end)
+        return TURN_OWN;
+    return item->kind == ITEM_FIXTURE ? TURN_FIXTURE : TURN_CONTEXT;
+}
+
+bool split_unit(Split *split, size_t index, Context context, Unit *unit)
+{
+    Stretch own = split->stretches[index];
+    gather(split, own, context);
+    qsort(split->taken, arrlenu(split->taken), sizeof *split->taken, compare_indexes);
+    array_clear(unit->parts);
+    unit->start = split->items[own.first].statement.node->start;
+    for (Turn turn = 0; turn < TURN_COUNT; turn++) {
+        array_each (taken, split->taken) {
+            const Item *item = &split->items[*taken];
+            if (turn_of(item, *taken, own) == turn)
+                arrput(unit->parts, ((Part){item->statement, item->kind == ITEM_LIBRARY}));
+        }
+        if (turn == TURN_LEADING)
+            unit->leading = arrlenu(unit->parts);
+    }
+    return has_room(split);
+}

@@ -1,0 +1,34 @@
+/* Cuts a file into units that run alone: each of its tests, and each stretch of its other
+ * statements, with the definitions that they mention. */
+#pragma once
+
+#include "worker/seed/harness.h"
+
+typedef struct {
+    Statement statement;
+    bool is_borrowed; /* from the harness, so it is not to be mutated */
+} Part;
+
+typedef struct {
+    Part *parts;
+    size_t leading; /* how many of them must come before anything else */
+    uint32_t start; /* of its own first statement, in the file */
+} Unit;
+
+typedef enum {
+    CONTEXT_NEEDED, /* what defines or touches the names that the unit mentions */
+    CONTEXT_ALL,    /* also every earlier statement outside a test, and what earlier tests define */
+    CONTEXT_COUNT,
+} Context;
+
+typedef struct Split Split;
+
+/* The harness and the tree must outlive the split. */
+Split *split_new(Harness *harness, const char *path, const Tree *tree);
+void split_free(Split *split);
+
+size_t split_count(const Split *split);
+/* Replaces the unit. Fails if it would be too large to mutate. */
+bool split_unit(Split *split, size_t index, Context context, Unit *unit);
+/* Whether the file itself defines a word that the harness has a shim for. */
+bool split_defines(Split *split, Text word);

@@ -1,0 +1,70 @@
+#include "worker/seed/upstream.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/containers.h"
+#include "common/hash.h"
+#include "common/log.h"
+#include "worker/target/source.h"
+#include "worker/target/target.h"
+#include "worker/target/words.h"
+
+static bool unpack(const Draft *draft, const void *source, Error *error)
+{
+    log_line(LOG_PROGRESS, "unpacking the tests");
+    char *root = source_unpack(source, draft, error);
+    bool ok = root && (rename(root, draft->folder) == 0 ||
+                       fail_errno(error, "cannot make %s", draft->folder));
+    free(root);
+    return ok;
+}
+
+/* A language may have one suite for all its interpreters. */
+static char *obtain_suite(const Config *config, const char *sha256, Error *error)
+{
+    Source source = {.sha256 = string_copy(sha256), .part = config_get(config, "upstream", "part")};
+    words_from_config(&source.locations, config, "upstream", "debian", BLANKS);
+    char *name = string_format("tests-%016" PRIx64,
+                               hash_string(hash_string(0, sha256), source.part ? source.part : ""));
+    char *folder = cache_obtain(SHELF_COPIES, name, unpack, &source, error);
+    free(name);
+    source_free(&source);
+    return folder;
+}
+
+static void add_matches(const char *folder, const char *pattern, char ***paths)
+{
+    Buffer whole = {0};
+    for (const char *byte = folder; *byte; byte++)
+        buffer_printf(&whole, "%s%c", strchr("*?[{\\", *byte) ? "\\" : "", *byte);
+    buffer_printf(&whole, "/%s", pattern);
+    glob_t found;
+    if (glob(whole.data, GLOB_BRACE, NULL, &found) == 0) {
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            words_add(paths, "%s", found.gl_pathv[i]);
+        globfree(&found);
+    }
+    buffer_free(&whole);
+}
+
+char *upstream_find_tests(const Guide *guide, const Build *build, char ***paths, Error *error)
+{
+    const char *sha256 = config_get(&guide->config, "upstream", "sha256");
+    char *folder = sha256 ? obtain_suite(&guide->config, sha256, error)
+                          : target_source(build->target, build->version, error);
+    if (!folder)
+        return NULL;
+    char **patterns = NULL;
+    words_from_config(&patterns, &guide->config, "upstream", "files", BLANKS);
+    array_each (pattern, patterns)
+        add_matches(folder, *pattern, paths);
+    strings_free(patterns);
+    if (*paths)
+        return folder;
+    fail(error, "its source has no tests; name your own with 'specular import %s PATH...'",
+         build->target);
+    free(folder);
+    return NULL;
+}
