@@ -7,6 +7,7 @@
 #include "worker/fuzz/keep.h"
 #include "worker/fuzz/knowledge/selection.h"
 #include "worker/fuzz/learn.h"
+#include "worker/fuzz/repair.h"
 #include "worker/fuzz/schedule.h"
 
 enum {
@@ -39,6 +40,7 @@ struct Fuzzer {
     Author author;
     Keeper keeper;
     Schedule schedule;
+    Repairs *repairs;
     Triage *triage;
     Sanitizer *sanitizer;
 
@@ -52,7 +54,8 @@ struct Fuzzer {
 static bool read_build(Fuzzer *fuzzer, const Build *build, Error *error)
 {
     char *folder = string_format("%s/language", build->folder);
-    bool ok = language_read(&fuzzer->language, folder, error);
+    fuzzer->repairs = repairs_new(folder, error);
+    bool ok = fuzzer->repairs && language_read(&fuzzer->language, folder, error);
     free(folder);
     if (!ok) {
         fuzzer->language = (Language){0};
@@ -73,7 +76,7 @@ static bool start(Fuzzer *fuzzer, const Build *build, Error *error)
     lab_open(&fuzzer->lab, build, &fuzzer->language, BINARY_FAST, fuzzer->stop);
     library->corpus = corpus_new(library->known);
     library->executor = fuzzer->lab.executor;
-    fuzzer->author = (Author){library->known, library->corpus, &fuzzer->rng};
+    fuzzer->author = (Author){library->known, library->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->keeper = (Keeper){library, &fuzzer->lab};
     fuzzer->triage = triage_new(build, library, fuzzer->stop);
     fuzzer->sanitizer = sanitizer_new(build, &fuzzer->language, fuzzer->triage, fuzzer->stop);
@@ -110,6 +113,7 @@ void fuzzer_free(Fuzzer *fuzzer)
     sanitizer_free(fuzzer->sanitizer);
     triage_free(fuzzer->triage);
     keeper_free(&fuzzer->keeper);
+    repairs_free(fuzzer->repairs);
     author_free(&fuzzer->author);
     hmfree(fuzzer->library.crashes);
     corpus_free(fuzzer->library.corpus);
@@ -187,6 +191,7 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
         return;
     trial_conclude(trial, fuzzer->library.known);
     learn_from_trial(&fuzzer->library, &fuzzer->lab, trial, &fuzzer->rng);
+    repairs_offer(fuzzer->repairs, trial);
     Gain gain = keeper_consider(&fuzzer->keeper, trial);
     /* A probe is part of the prelude, so no stock interpreter could run its program. */
     bool is_plain = !draft->probe.attribute;

@@ -30,6 +30,7 @@ fuzz_sources = files(
   'minimize.c',
   'notebook.c',
   'pattern.c',
+  'repair.c',
   'schedule.c',
   'trial.c',
   'write/alter.c',
@@ -42,6 +43,7 @@ fuzz_sources = files(
   'write/life_cycle.c',
   'write/mutators.c',
   'write/numbers.c',
+  'write/seeds.c',
   'write/strings.c',
   'write/values.c',
 )

@@ -52,7 +52,8 @@ typedef bool Rule(Repair *repair);
 
 static void copy_until(Repair *repair, Variable first, Variable end)
 {
-    builder_copy_range(&repair->author->builder, repair->program, first, end, repair->author->renaming);
+    builder_copy_range(&repair->author->builder, repair->program, first, end,
+                       repair->author->renaming);
 }
 
 static bool copy_from(Repair *repair, Variable first)
@@ -67,7 +68,8 @@ static void find_suspects(Repair *repair)
     bool is_seeded = program_is_seeded(program);
     Variable user = repair->broken->statement;
     for (size_t next = 0;; user = repair->suspects[next++].value) {
-        bool is_part = next == 0 || is_seeded || opcode_is(program_opcode(program, user), IS_PASSING);
+        bool is_part =
+            next == 0 || is_seeded || opcode_is(program_opcode(program, user), IS_PASSING);
         for (size_t i = 0; is_part && i < program_operand_count(program, user); i++)
             if (repair->suspect_count < SUSPECTS_MAX)
                 repair->suspects[repair->suspect_count++] =
@@ -86,12 +88,15 @@ static const Suspect *pick_suspect(const Repair *repair, Blame *blame)
     double total = 0;
     for (size_t i = 0; i < repair->suspect_count; i++)
         totals[i] = total += blame(repair, &repair->suspects[i]);
-    return total > 0 ? &repair->suspects[rng_weighted(repair->author->rng, totals, repair->suspect_count)] : NULL;
+    return total > 0
+               ? &repair->suspects[rng_weighted(repair->author->rng, totals, repair->suspect_count)]
+               : NULL;
 }
 
 static TypeId pick_common_type(Author *author)
 {
-    TypeId type = author->known->literal_types[COMMON_TYPES[rng_below(author->rng, COUNT_OF(COMMON_TYPES))]];
+    TypeId type =
+        author->known->literal_types[COMMON_TYPES[rng_below(author->rng, COUNT_OF(COMMON_TYPES))]];
     return type == UNKNOWN_TYPE ? author->known->literal_types[OP_STRING] : type;
 }
 
@@ -113,12 +118,14 @@ static bool declare_name(Repair *repair)
         return false;
     TypeId type = program_type(repair->program, suspect->value);
     copy_until(repair, 0, suspect->value);
-    Variable value = make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL);
+    Variable value =
+        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL);
     Text glue = author->known->language->syntax.glue[GLUE_DEFINE];
     buffer_clear(&author->text);
     for (Piece piece; template_next(&glue, &piece);)
         buffer_add_text(&author->text, piece.kind == PIECE_VALUE ? text_of("{0}")
-                                       : piece.kind == PIECE_VARIABLE ? program_text(repair->program, suspect->value)
+                                       : piece.kind == PIECE_VARIABLE
+                                           ? program_text(repair->program, suspect->value)
                                            : piece.source);
     builder_add(&author->builder, OP_SOURCE, text_of_buffer(&author->text), &value, 1);
     return copy_from(repair, suspect->value);
@@ -127,7 +134,8 @@ static bool declare_name(Repair *repair)
 static TypeId named_type(const Repair *repair, Field field)
 {
     Knowledge *known = repair->author->known;
-    return knowledge_find_type(known, language_type_named(known->language, repair->match.fields[field]));
+    return knowledge_find_type(known,
+                               language_type_named(known->language, repair->match.fields[field]));
 }
 
 static double blame_type(const Repair *repair, const Suspect *suspect)
@@ -137,8 +145,8 @@ static double blame_type(const Repair *repair, const Suspect *suspect)
     Opcode user = program_opcode(program, suspect->user);
     TypeId type = program_type(program, suspect->value);
     bool is_receiver = suspect->position == 0 && opcode_is(user, HAS_RECEIVER);
-    if (!opcode_is(program_opcode(program, suspect->value), HAS_VALUE) || user == OP_BLOCK_ARGUMENT ||
-        (suspect->position == 0 && opcode_is(user, REBINDS)) ||
+    if (!opcode_is(program_opcode(program, suspect->value), HAS_VALUE) ||
+        user == OP_BLOCK_ARGUMENT || (suspect->position == 0 && opcode_is(user, REBINDS)) ||
         (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_EXPECTED)))
         return 0;
     int position = (int)suspect->position + !opcode_is(user, HAS_RECEIVER);
@@ -157,14 +165,16 @@ static bool replace_operand(Repair *repair, const Suspect *suspect, Variable val
     for (size_t i = 0; i < count; i++)
         operands[i] = author->renaming[program_operand(repair->program, suspect->user, i)];
     operands[suspect->position] = value;
-    builder_copy_with(&author->builder, repair->program, suspect->user, author->renaming, operands, count);
+    builder_copy_with(&author->builder, repair->program, suspect->user, author->renaming, operands,
+                      count);
     return copy_from(repair, suspect->user + 1);
 }
 
 static bool change_type(Repair *repair)
 {
     Author *author = repair->author;
-    if (language_classify(author->known->language, text_of_buffer(&repair->broken->error), &repair->match) != MISTAKE_TYPE)
+    if (language_classify(author->known->language, text_of_buffer(&repair->broken->error),
+                          &repair->match) != MISTAKE_TYPE)
         for (Field field = 0; field < FIELD_KINDS; field++)
             repair->match.fields[field] = NO_TEXT;
     const Suspect *suspect = pick_suspect(repair, blame_type);
@@ -173,7 +183,9 @@ static bool change_type(Repair *repair)
     TypeId type = named_type(repair, FIELD_EXPECTED);
     copy_until(repair, 0, suspect->user);
     author->is_modest = true;
-    return replace_operand(repair, suspect, make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL));
+    return replace_operand(
+        repair, suspect,
+        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL));
 }
 
 /* The longer a number, the likelier. */
@@ -181,7 +193,8 @@ static double blame_number(const Repair *repair, const Suspect *suspect)
 {
     TextKind kind = opcodes[program_opcode(repair->program, suspect->value)].text;
     Text text = program_text(repair->program, suspect->value);
-    bool is_number = (kind == TEXT_INTEGER || kind == TEXT_FLOAT) && !text_equals(text, text_of("0"));
+    bool is_number =
+        (kind == TEXT_INTEGER || kind == TEXT_FLOAT) && !text_equals(text, text_of("0"));
     return is_number ? (double)(text.size * text.size * text.size) : 0;
 }
 
@@ -199,7 +212,9 @@ static bool shrink_number(Repair *repair)
     for (size_t i = 0; i < MIN(digits.size / 2, DIGITS_MAX); i++)
         value = value * 10 + digits.bytes[i] - '0';
     copy_until(repair, 0, suspect->user);
-    return replace_operand(repair, suspect, make_small_integer(repair->author, digits.size > 1 ? value : (digits.bytes[0] - '0') / 2));
+    return replace_operand(
+        repair, suspect,
+        make_small_integer(repair->author, digits.size > 1 ? value : (digits.bytes[0] - '0') / 2));
 }
 
 static double blame_text(const Repair *repair, const Suspect *suspect)
@@ -217,7 +232,9 @@ static bool replace_text(Repair *repair)
     copy_until(repair, 0, suspect->user);
     buffer_clear(&repair->author->text);
     buffer_add_string(&repair->author->text, HARMLESS_TEXT);
-    return replace_operand(repair, suspect, add_literal(repair->author, program_opcode(repair->program, suspect->value)));
+    return replace_operand(
+        repair, suspect,
+        add_literal(repair->author, program_opcode(repair->program, suspect->value)));
 }
 
 /* Only for the sake of what comes after it, since what came before has just run. */
@@ -235,7 +252,8 @@ static bool delete_statement(Repair *repair)
         size_t users = 0;
         array_each (operand, program->operands)
             users += *operand == value;
-        if (users == 1 && !selection[repair->suspects[i].user] && program_opcode(program, value) != OP_PARAMETER)
+        if (users == 1 && !selection[repair->suspects[i].user] &&
+            program_opcode(program, value) != OP_PARAMETER)
             memset(selection + value, false, program_statement_end(program, value) + 1U - value);
     }
     slice_copy(&repair->author->builder, program, selection, repair->author->renaming);
@@ -264,8 +282,9 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
 {
     if (strcmp(entry->section, "repair") != 0)
         return true;
-    return rule_of(entry) ? pattern_check(text_of(entry->value), error)
-                          : fail(error, "'%s' is none of reference, type, range and text", entry->key);
+    return rule_of(entry)
+               ? pattern_check(text_of(entry->value), error)
+               : fail(error, "'%s' is none of reference, type, range and text", entry->key);
 }
 
 Repairs *repairs_new(const char *language_folder, Error *error)
@@ -333,7 +352,10 @@ static bool apply_rules(Repair *repair, const Config *config)
 {
     array_each (entry, config->entries) {
         Rule *rule = rule_of(entry);
-        if (rule && pattern_match(text_of(entry->value), text_of_buffer(&repair->broken->error), &repair->match) && rule(repair))
+        if (rule &&
+            pattern_match(text_of(entry->value), text_of_buffer(&repair->broken->error),
+                          &repair->match) &&
+            rule(repair))
             return true;
     }
     return false;

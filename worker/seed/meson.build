@@ -10,6 +10,7 @@ seed_sources = files(
   'parser.c',
   'quote.c',
   'recognize.c',
+  'reduce.c',
   'script.c',
   'split.c',
   'trace.c',

@@ -9,9 +9,10 @@ void author_start(Author *author, Draft *draft)
     author->draft = draft;
     author->copied = 0;
     author->nesting = 0;
-    author->is_modest = author->is_hostile = false;
+    author->is_modest = author->is_hostile = author->wants_seed = false;
     author->lifter.syntax = &author->known->language->syntax;
     draft->parent = NULL;
+    draft->repairs = 0;
     draft->probe.attribute = draft->hook.attribute = NULL;
     array_clear(draft->calls);
     builder_start(&author->builder, &draft->program);
@@ -25,7 +26,8 @@ void author_free(Author *author)
 
 const Program *author_adopt_parent(Author *author)
 {
-    Entry *parent = author->draft->parent = corpus_pick_parent(author->corpus, author->rng);
+    Entry *parent = author->draft->parent =
+        (author->wants_seed ? corpus_pick_seed : corpus_pick_parent)(author->corpus, author->rng);
     return parent ? &parent->program : NULL;
 }
 

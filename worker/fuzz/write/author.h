@@ -5,10 +5,13 @@
 #include "worker/program/builder.h"
 #include "worker/program/lift.h"
 
+typedef struct Repairs Repairs;
+
 typedef struct {
     Knowledge *known;
     Corpus *corpus;
     Rng *rng;
+    Repairs *repairs; /* or NULL */
 
     Draft *draft;
     Builder builder;
@@ -16,6 +19,7 @@ typedef struct {
     Variable copied;   /* how much of it */
 
     int nesting;     /* of values and bodies that are being written inside each other */
+    bool wants_seed; /* as its parent */
     bool is_modest;  /* the call at hand is slow on large numbers */
     bool is_hostile; /* a body should disturb what its call is working on */
 
@@ -23,7 +27,7 @@ typedef struct {
     Buffer text;   /* of the literal being made */
 } Author;
 
-/* Fill in the first three fields before this. */
+/* Fill in the first four fields before this. */
 void author_start(Author *author, Draft *draft);
 /* Copies what is left of the parent. Returns false if the result is too large, or has a form where
  * it would not parse. */

@@ -33,6 +33,7 @@ typedef struct {
     Call *calls;
     Probe probe;
     HookUse hook;
+    unsigned repairs; /* that it has been through */
 } Draft;
 
 static inline void draft_free(Draft *draft)

@@ -21,6 +21,12 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"subclass", mutate_subclass, 1.5, .hunts = true},
     {"stale view", mutate_stale_view, 2, .hunts = true},
     {"borrow", mutate_borrow, 0.5, .hunts = true},
+    {"seed constant", mutate_seed_constant, 4},
+    {"seed expression", mutate_seed_expression, 5},
+    {"seed member", mutate_seed_member, 4},
+    {"seed statement", mutate_seed_statement, 3},
+    {"seed function", mutate_seed_function, 2},
+    {"repair", mutate_repair, 3},
 };
 
 bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)

@@ -12,7 +12,7 @@ typedef struct {
     bool hunts;
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 20 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 26 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -46,6 +46,16 @@ bool mutate_plant(Author *author);
 bool mutate_subclass(Author *author);
 bool mutate_stale_view(Author *author);
 bool mutate_borrow(Author *author);
+
+/* seeds.c: SoFi's mutations, which find nothing to do until seeds have been imported. */
+bool mutate_seed_constant(Author *author);
+bool mutate_seed_expression(Author *author);
+bool mutate_seed_member(Author *author);
+bool mutate_seed_statement(Author *author);
+bool mutate_seed_function(Author *author);
+
+/* ../repair.c: another version of a program that raised. */
+bool mutate_repair(Author *author);
 
 /* A value to work on: a rare variable of a parent, or a new one of a type that has rare attributes.
  * NO_VARIABLE if there is none. */

@@ -51,7 +51,8 @@ static Variable select_own(const Program *program, Variable root, Selection sele
             Variable operand = program_operand(program, at, i);
             if (users[operand] > 1 || program_opcode(program, operand) == OP_PARAMETER)
                 continue;
-            memset(selection + operand, true, program_statement_end(program, operand) + 1U - operand);
+            memset(selection + operand, true,
+                   program_statement_end(program, operand) + 1U - operand);
             first = MIN(first, operand);
         }
     }
@@ -73,7 +74,8 @@ static Variable add_call_returning(Author *author, TypeId type)
             break;
         TypeId owner = author_type_of(author, subject);
         Attribute *attribute = pick_rare_attribute(&author->known->types[owner].menu, author->rng);
-        const Signature *signature = attribute ? signatures_pick(attribute, owner, author->rng) : NULL;
+        const Signature *signature =
+            attribute ? signatures_pick(attribute, owner, author->rng) : NULL;
         if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))
             return add_call(author, (CallPlan){attribute, subject, RECEIVER, true});
     }
@@ -82,7 +84,8 @@ static Variable add_call_returning(Author *author, TypeId type)
 
 static Variable make_alike(Author *author, TypeId type)
 {
-    Variable made = rng_chance(author->rng, CALL_RATE) ? add_call_returning(author, type) : NO_VARIABLE;
+    Variable made =
+        rng_chance(author->rng, CALL_RATE) ? add_call_returning(author, type) : NO_VARIABLE;
     if (made == NO_VARIABLE && (!can_make(author, type) || rng_chance(author->rng, VISIBLE_RATE)))
         made = pick_visible(author, type);
     return made == NO_VARIABLE && can_make(author, type) ? make_value(author, type, NULL) : made;
@@ -149,8 +152,8 @@ static bool is_statement(const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     return program_operand_count(program, at) > 0 &&
-           (opcode == OP_SOURCE || (opcode_is(opcode, HAS_VALUE) && !opcode_is(opcode, OPENS_BODY) &&
-                                    !is_used(program, at)));
+           (opcode == OP_SOURCE || (opcode_is(opcode, HAS_VALUE) &&
+                                    !opcode_is(opcode, OPENS_BODY) && !is_used(program, at)));
 }
 
 /* A name inside one of the statement's own bodies, which that body has said to be live. */
@@ -215,7 +218,8 @@ static size_t make_arguments(Author *author, const Program *program, Variable de
     size_t holes = program_operand_count(program, declaration);
     Variable body = NO_VARIABLE;
     for (size_t i = holes; i-- > 0;)
-        if (opcode_is(program_opcode(program, program_operand(program, declaration, i)), OPENS_BODY))
+        if (opcode_is(program_opcode(program, program_operand(program, declaration, i)),
+                      OPENS_BODY))
             body = program_operand(program, declaration, i);
     size_t count = 0;
     while (body != NO_VARIABLE && count < SIGNATURE_ARGUMENTS_MAX) {
