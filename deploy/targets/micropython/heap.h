@@ -23,7 +23,7 @@ enum {
     HEAP_SIZE = 2 * 1024 * 1024,
     CODE_SIZE = 1024 * 1024,
     CODE_ALIGNMENT = 16,
-    GIVEN_UP_BYTE = 0xd8,
+    GIVEN_UP_BYTE = 0xd0, /* not the runtime's poison, which in a live block counts as damage */
 };
 
 typedef struct Block {
