@@ -9,6 +9,7 @@
 #include "master/buckets.h"
 #include "worker/exec/sandbox.h"
 #include "worker/fuzz/crash/bench.h"
+#include "worker/seed/reduce.h"
 #include "worker/target/places.h"
 #include "worker/target/target.h"
 
@@ -33,6 +34,7 @@ typedef struct {
     const Arguments *arguments;
     Build *build;
     Bench *bench;
+    Parser parser;
     Script *scripts;
     Finding *findings; /* one a bucket */
     json_t *harmless;  /* the files that did not crash */
@@ -176,6 +178,15 @@ static void print_findings(const Repro *repro)
     json_decref(document);
 }
 
+static void prefer_syntax(Repro *repro)
+{
+    Error error;
+    if (parser_open(&repro->parser, repro->build->language, &error))
+        bench_reduce_with(repro->bench, reduce_by_syntax, &repro->parser);
+    else
+        log_line(LOG_WARNING, "reducing by lines only: %s", error.message);
+}
+
 static bool run_scripts(Repro *repro, Error *error)
 {
     uint64_t seconds = flag_number(repro->arguments, &TIMEOUT_FLAG, USUAL_SECONDS);
@@ -187,6 +198,8 @@ static bool run_scripts(Repro *repro, Error *error)
         ok = ok && check_extension(repro->build, script->path, error);
     repro->bench = ok ? bench_open(repro->build, (uint32_t)MIN(seconds, SECONDS_MAX), error) : NULL;
     ok = repro->bench;
+    if (ok && flag_given(repro->arguments, &MINIMIZE_FLAG))
+        prefer_syntax(repro);
     array_each (script, repro->scripts)
         ok = ok && examine(repro, script, error);
     if (ok && repro->refused < arrlenu(repro->scripts))
@@ -209,6 +222,7 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
     arrfree(repro.findings);
     arrfree(repro.scripts);
     json_decref(repro.harmless);
+    parser_close(&repro.parser);
     bench_close(repro.bench);
     build_close(repro.build);
     return ok ? EXIT_DONE : EXIT_FAILED;

@@ -120,6 +120,7 @@ static bool may_be_our_fault(Verdict verdict)
 
 static Verdict try_unit(Gate *gate, Split *split, size_t index, Context context, Detail detail)
 {
+    buffer_clear(&gate->error);
     if (!map_unit(gate, split, index, context, detail))
         return program_length(&gate->sketch.program) == 0 && gate->unit.parts ? VERDICT_NOTHING_NEW
                                                                               : VERDICT_TOO_LARGE;
@@ -238,10 +239,29 @@ static bool crashes_when_sanitized(Gate *gate)
     return true;
 }
 
-Admission gate_admit(Gate *gate, Split *split, size_t index)
+void gate_open(Gate *gate)
 {
+    static const struct {
+        Opcode opcode;
+        const char *text;
+    } samples[] = {{OP_INTEGER, "1"}, {OP_FLOAT, "0.5"}, {OP_STRING, "a"}, {OP_SYMBOL, "a"},
+                   {OP_BYTES, "a"},   {OP_ARRAY, ""},    {OP_MAP, ""}};
     gate->sketch.guide = &gate->harness->parser->guide;
     gate->sketch.known = gate->library->known;
+    Program program = {0};
+    Builder builder = {0};
+    for (size_t i = 0; i < COUNT_OF(samples); i++) {
+        builder_start(&builder, &program);
+        builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
+        builder_typed(&builder, 0, gate->library->known->literal_types[samples[i].opcode]);
+        learn_type(gate->library, gate->lab, &program, 0);
+    }
+    builder_free(&builder);
+    program_free(&program);
+}
+
+Admission gate_admit(Gate *gate, Split *split, size_t index)
+{
     array_clear(gate->news);
     Admission admission = {find_program(gate, split, index), gate->unit.start};
     bool has_ended =

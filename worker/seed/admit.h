@@ -29,7 +29,7 @@ typedef struct {
     size_t typed_statements; /* that have something typed to mutate */
 } Admission;
 
-/* {0} but for the first six fields is a gate. */
+/* Fill in the first six fields before opening it. */
 typedef struct {
     Library *library;
     Lab *lab;
@@ -45,5 +45,7 @@ typedef struct {
     Buffer error;
 } Gate;
 
+/* Has the literals' types described, before a seed can add methods to them. */
+void gate_open(Gate *gate);
 Admission gate_admit(Gate *gate, Split *split, size_t index);
 void gate_free(Gate *gate);

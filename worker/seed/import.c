@@ -7,7 +7,6 @@
 #include "common/log.h"
 #include "worker/fuzz/fit.h"
 #include "worker/fuzz/learn.h"
-#include "worker/program/builder.h"
 #include "worker/seed/admit.h"
 #include "worker/seed/script.h"
 #include "worker/seed/upstream.h"
@@ -161,26 +160,6 @@ static bool import_paths(Importer *importer, char **paths, Error *error)
     return is_working(importer, error);
 }
 
-/* Before any seed has run, since one may add methods to a type that everything uses. */
-static void learn_literal_types(Importer *importer)
-{
-    static const struct {
-        Opcode opcode;
-        const char *text;
-    } samples[] = {{OP_INTEGER, "1"}, {OP_FLOAT, "0.5"}, {OP_STRING, "a"}, {OP_SYMBOL, "a"},
-                   {OP_BYTES, "a"},   {OP_ARRAY, ""},    {OP_MAP, ""}};
-    Program program = {0};
-    Builder builder = {0};
-    for (size_t i = 0; i < COUNT_OF(samples); i++) {
-        builder_start(&builder, &program);
-        builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
-        builder_typed(&builder, 0, importer->library.known->literal_types[samples[i].opcode]);
-        learn_type(&importer->library, &importer->lab, &program, 0);
-    }
-    builder_free(&builder);
-    program_free(&program);
-}
-
 static bool open_labs(Importer *importer, Error *error)
 {
     const Build *build = importer->build;
@@ -202,7 +181,7 @@ static bool open_labs(Importer *importer, Error *error)
     library_catch_up(library);
     if (!learn_globals(library, &importer->lab, error))
         return false;
-    learn_literal_types(importer);
+    gate_open(&importer->gate);
     return true;
 }
 

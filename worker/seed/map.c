@@ -109,7 +109,8 @@ static void map_parts(Mapper *mapper, const Node *node, Position position)
         position.owner = node->meaning.roles;
     size_t parameters = arrlenu(mapper->parameters);
     each_child (child, node)
-        map_node(mapper, child, position);
+        if (child->start >= position.quote->copied)
+            map_node(mapper, child, position);
     if (node_is(node, ROLE_SCOPE))
         arrsetlen(mapper->parameters, MIN(parameters, arrlenu(mapper->parameters)));
 }

@@ -264,17 +264,24 @@ static void take_definers(Split *split, const Name *name, Stretch own, Context c
     }
 }
 
+static void take_word(Split *split, Text word, Stretch own, Context context)
+{
+    Name *name = find_name(split, word);
+    if (name && name->asked_by != split->gathering) {
+        name->asked_by = split->gathering;
+        take_definers(split, name, own, context);
+    }
+}
+
+/* A string may be code, but is more often a message. */
 static void take_mentioned(Split *split, const Statement *statement, Stretch own, Context context)
 {
     each_within (node, statement->node) {
-        bool is_word = node->size == 1 || node_is(node, ROLE_NAME);
         Text text = node_text(statement->tree, node);
-        Name *name =
-            is_word && !node_is(node, ROLE_DROPPED) ? find_name(split, word_next(&text)) : NULL;
-        if (name && name->asked_by != split->gathering) {
-            name->asked_by = split->gathering;
-            take_definers(split, name, own, context);
-        }
+        if ((node->size == 1 || node_is(node, ROLE_NAME)) && !node_is(node, ROLE_DROPPED))
+            take_word(split, word_next(&text), own, context);
+        while (context == CONTEXT_ALL && node_is(node, ROLE_STRING) && text.size > 0)
+            take_word(split, word_next(&text), own, context);
     }
 }
 

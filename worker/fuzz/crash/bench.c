@@ -10,6 +10,8 @@ struct Bench {
     Lab lab;
     Verifier *verifier;
     Patience patience;
+    Reducer *reducer;
+    void *context;
 };
 
 Bench *bench_open(const Build *build, uint32_t seconds, Error *error)
@@ -25,6 +27,7 @@ Bench *bench_open(const Build *build, uint32_t seconds, Error *error)
     lab_open(&bench->lab, build, &bench->language, BINARY_FAST, NULL);
     bench->verifier = verifier_new(build, NULL);
     bench->patience = (Patience){TRIES, seconds * 1000, REDUCING_SECONDS};
+    bench->reducer = reduce_by_lines;
     return bench;
 }
 
@@ -38,13 +41,19 @@ void bench_close(Bench *bench)
     free(bench);
 }
 
+void bench_reduce_with(Bench *bench, Reducer *reducer, void *context)
+{
+    bench->reducer = reducer;
+    bench->context = context;
+}
+
 bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash, Error *error)
 {
     Inquest inquest;
     *crash = (CrashRecord){0};
     if (inquest_open(&inquest, bench->verifier, script, bench->patience)) {
         if (minimizes)
-            inquest_reduce(&inquest, reduce_by_lines, NULL);
+            inquest_reduce(&inquest, bench->reducer, bench->context);
         *crash = inquest_close(&inquest);
     }
     if (verifier_check(bench->verifier, error))

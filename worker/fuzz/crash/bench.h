@@ -3,13 +3,16 @@
 
 #include "common/text.h"
 #include "proto/records.h"
-#include "worker/target/build.h"
+#include "worker/fuzz/crash/inquest.h"
 
 typedef struct Bench Bench;
 
 /* The build must outlive it. A script that takes longer than `seconds` hangs. */
 Bench *bench_open(const Build *build, uint32_t seconds, Error *error);
 void bench_close(Bench *bench);
+
+/* In place of reducing by lines. The context must outlive the bench. */
+void bench_reduce_with(Bench *bench, Reducer *reducer, void *context);
 
 /* Fails only if an interpreter cannot be started. Leaves `crash` empty if there is none. */
 bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash, Error *error);

@@ -26,7 +26,7 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"seed member", mutate_seed_member, 4},
     {"seed statement", mutate_seed_statement, 3},
     {"seed function", mutate_seed_function, 2},
-    {"repair", mutate_repair, 3},
+    {"repair", mutate_repair, 2},
 };
 
 bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)
