@@ -11,6 +11,7 @@ subdir('worker/driver')
 subdir('worker/exec')
 subdir('worker/fuzz')
 subdir('worker/program')
+subdir('worker/seed')
 
 foreach name, parts : unit_tests
   test(

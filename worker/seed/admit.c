@@ -289,6 +289,7 @@ void gate_free(Gate *gate)
     arrfree(gate->unit.parts);
     program_free(&gate->sketch.program);
     arrfree(gate->sketch.sites);
+    arrfree(gate->sketch.declared);
     program_free(&gate->program);
     arrfree(gate->news);
     buffer_free(&gate->error);

@@ -294,11 +294,19 @@ static void map_statement(Mapper *mapper, const Statement *statement, bool is_la
     array_clear(mapper->parameters);
 }
 
+static void note_declared(Sketch *sketch, const Statement *statement)
+{
+    each_within (node, statement->node)
+        if (node_is(node, ROLE_DECLARES | ROLE_DEFINES))
+            arrput(sketch->declared, node_text(statement->tree, node));
+}
+
 bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail)
 {
     Mapper mapper = {sketch, unit};
     builder_start(&mapper.builder, &sketch->program);
     array_clear(sketch->sites);
+    array_clear(sketch->declared);
     sketch->opening = 0;
     for (size_t i = 0; i < arrlenu(unit->parts) && arrlen(sketch->sites) <= INSTRUCTIONS_MAX; i++) {
         const Part *part = &unit->parts[i];
@@ -307,6 +315,7 @@ bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail)
         mapper.detail = is_fixed ? DETAIL_NONE : detail;
         map_statement(&mapper, &part->statement, false, false);
         array_clear(mapper.nested);
+        note_declared(sketch, &part->statement);
         if (is_fixed)
             arrlast(sketch->sites).kind = SITE_BORROWED;
         if (i < unit->leading)

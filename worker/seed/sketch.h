@@ -29,6 +29,7 @@ typedef struct {
     Program program;
     Site *sites;
     Variable opening; /* the first instruction after the leading statements */
+    Text *declared;   /* the names of the functions and methods in it */
 } Sketch;
 
 /* How much of the text becomes holes. */

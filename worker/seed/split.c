@@ -47,7 +47,8 @@ static Name *find_name(Split *split, Text word)
     return hmgetp_null(split->names, hash_bytes(word.bytes, word.size));
 }
 
-static void define(Split *split, Text word, const Item *item)
+/* An item that only touches what the word names does not bind it. */
+static void define(Split *split, Text word, const Item *item, bool binds)
 {
     if (word.size == 0 || (item->kind == ITEM_LIBRARY && harness_shim(split->harness, word)))
         return;
@@ -57,7 +58,7 @@ static void define(Split *split, Text word, const Item *item)
     size_t index = (size_t)(item - split->items);
     if (!name->items || arrlast(name->items) != index)
         arrput(name->items, index);
-    name->is_own |= item->kind != ITEM_LIBRARY && item->kind != ITEM_TESTED;
+    name->is_own |= binds && item->kind != ITEM_LIBRARY && item->kind != ITEM_TESTED;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): as deep as the tree. */
@@ -67,10 +68,10 @@ static void define_within(Split *split, const Item *item, const Node *node, bool
     bool is_variable = node_is(node, ROLE_BINDS) && !is_local;
     if (node_is(node, ROLE_DECLARES | ROLE_DEFINES) ||
         (is_variable && !node_is(node, ROLE_OPAQUE))) {
-        define(split, word_next(&text), item);
+        define(split, word_next(&text), item, node_is(node, ROLE_NAME) || node->size == 1);
     } else if (is_variable) {
         while (text.size > 0)
-            define(split, word_next(&text), item);
+            define(split, word_next(&text), item, false);
     }
     each_child (child, node)
         if (!node_is(node, ROLE_SCOPE) || node_is(node, ROLE_CLASS) || !node_is(child, ROLE_BODY))
@@ -90,7 +91,7 @@ static void add_item(Split *split, Statement statement, ItemKind kind, size_t su
     Text subject = word_next(&text);
     if (kind != ITEM_TESTED && text.size > 0 && strchr(".[-:", text.bytes[0]) &&
         find_name(split, subject))
-        define(split, subject, item);
+        define(split, subject, item, false);
 }
 
 /* The body of a test or a suite: the first that is not among its arguments. */
@@ -191,7 +192,11 @@ Split *split_new(Harness *harness, const char *path, const Tree *tree)
     array_each (statement, statements)
         add_item(split, *statement, ITEM_LIBRARY, 0);
     array_clear(statements);
-    body_statements(tree, tree->nodes, &statements);
+    /* The grammar made nothing of it, and the interpreter is to judge. */
+    if (node_is(tree->nodes, ROLE_STRING))
+        arrput(statements, ((Statement){tree, tree->nodes, tree->nodes->end}));
+    else
+        body_statements(tree, tree->nodes, &statements);
     add_statements(split, statements, 0, 0);
     add_plain_stretches(split);
     /* Where the grammar lost its way, it may have cut a statement in two. */

@@ -69,36 +69,24 @@ static const Run *run_asking(Lab *lab, const Program *traced, Text question)
     return &lab->run;
 }
 
-static bool mentions(Text script, const char *name)
+/* Whether the script has put it into a base class, as a function of its own. */
+static bool is_added(const Sketch *sketch, const char *type, const AttributeKey *key)
 {
-    Text wanted = word_next(&(Text){name, strlen(name)});
-    while (script.size > 0)
-        if (text_equals(word_next(&script), wanted))
-            return true;
+    array_each (name, sketch->declared) {
+        if (!text_equals(*name, text_of(key->name)) || strcmp(key->owner, type) == 0)
+            continue;
+        const Attribute *attribute = knowledge_attribute(sketch->known, key);
+        return attribute && !attribute->is_usable;
+    }
     return false;
 }
 
-/* Whether the script has most likely put it into a base class, as a function of its own. */
-static bool is_added(const Knowledge *known, const char *type, const AttributeKey *key, Text script)
-{
-    if (strcmp(key->owner, type) == 0 || !mentions(script, key->name))
-        return false;
-    bool knows_owner = false;
-    array_each (attribute, known->reflected.attributes) {
-        bool is_owners = strcmp((*attribute)->key.owner, key->owner) == 0;
-        if (is_owners && strcmp((*attribute)->key.name, key->name) == 0)
-            return false;
-        knows_owner |= is_owners;
-    }
-    return knows_owner;
-}
-
-static Record read_description(const Knowledge *known, const char *type, const Run *run)
+static Record read_description(const Sketch *sketch, const char *type, const Run *run)
 {
     Record whole = description_record(type, text_of_buffer(&run->answer));
     Record kept = description_record(type, NO_TEXT);
     array_each (attribute, whole.type.attributes) {
-        if (is_added(known, type, &attribute->key, text_of_buffer(&run->script)))
+        if (is_added(sketch, type, &attribute->key))
             continue;
         arrput(kept.type.attributes, *attribute);
         *attribute = (AttributeRecord){0};
@@ -120,7 +108,7 @@ static void describe(Sketch *sketch, Lab *lab, Library *library, const Program *
     const Run *run = run_asking(lab, traced, text_of_buffer(&question));
     const char *name = sketch->known->types[program_type(&sketch->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
-        library_publish(library, read_description(sketch->known, name, run));
+        library_publish(library, read_description(sketch, name, run));
     buffer_free(&question);
 }
 

@@ -1,0 +1,201 @@
+"""`specular import`, with seeds as users have them."""
+
+import json
+import os
+import re
+
+import pytest
+
+from campaigns import await_progress, files_in, start_master, status, stop
+from conftest import BUILD_PATIENCE
+
+SEED = """\
+# Naïve, but it runs.
+def stretch(text, times)
+  text * times
+end
+words = %w[é b c].map { |word| stretch(word, 3) }
+words.join("-").tr("b", "x")
+"""
+CRASH = """\
+names = %w[a b c]
+names.each { |name| name.upcase }
+if names.size > 2
+  [names.first, Array.new(2) { Proc.allocate.call }, 7].size
+end
+names.clear
+"""
+SUMMARY = re.compile(r"(?P<files>[\d,]+) files? gave (?P<programs>[\d,]+) programs?: "
+                     r"(?P<imported>[\d,]+) imported, (?P<nothing>[\d,]+) added nothing, "
+                     r"(?P<crashed>[\d,]+) crashed, (?P<skipped>[\d,]+) skipped")
+everything = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="slow")
+
+
+def run_import(specular, *words):
+    output = specular("import", *words, timeout=BUILD_PATIENCE).stdout
+    counts = SUMMARY.search(output).groupdict()
+    return output, {name: int(count.replace(",", "")) for name, count in counts.items()}
+
+
+def corpus(specular, folder="specular-out"):
+    specular("export", "corpus", f"{folder}-corpus", "--dir", folder)
+    return sorted(data.decode() for data in files_in(specular.folder / f"{folder}-corpus").values())
+
+
+def write(specular, name, data):
+    path = specular.folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data if isinstance(data, bytes) else data.encode())
+    return name
+
+
+def test_importing_twice_adds_nothing_and_a_campaign_mutates_the_seed(specular, mruby):
+    write(specular, "seed.rb", SEED)
+    assert run_import(specular, mruby, "seed.rb")[1]["imported"] == 1
+    before = status(specular)
+    assert before["corpus"] == 1 and before["edges"] > 0 and before["elapsed_seconds"] == 0
+    assert run_import(specular, mruby, "seed.rb")[1]["nothing"] == 1
+    assert status(specular)["corpus"] == 1
+
+    process = specular.start("run", mruby, "--jobs", 1)
+    await_progress(specular, beyond={"execs": 30_000})
+    stop(process)
+    assert sum("def stretch" in script for script in corpus(specular)) > 1
+
+
+def test_a_running_campaign_takes_seeds(specular, mruby):
+    master = start_master(specular, mruby)
+    assert run_import(specular, mruby, write(specular, "seed.rb", SEED))[1]["imported"] == 1
+    assert status(specular)["corpus"] == 1
+    stop(master)
+
+
+def test_a_seed_gives_the_same_corpus_however_it_was_saved(specular, mruby):
+    twins = {
+        "clean.rb": SEED.encode(),
+        "WINDOWS.RB": b"\xef\xbb\xbf" + SEED.replace("\n", "\r\n").rstrip().encode(),
+        "command": b"#!/usr/bin/env ruby\n" + SEED.encode(),
+        "wide.rb": SEED.encode("utf-16"),
+        "legacy.rb": SEED.encode("cp1252"),
+    }
+    found = []
+    for name, data in twins.items():
+        result = specular("import", mruby, write(specular, name, data), "--dir", f"{name}-out")
+        assert ("Windows-1252" in result.stderr) == (name == "legacy.rb")
+        found.append(corpus(specular, f"{name}-out"))
+    assert "é" in found[0][0] and found == [found[0]] * len(twins)
+
+
+def test_what_is_no_seed_is_skipped_with_its_reason_and_stops_nothing(specular, mruby):
+    reasons = {
+        write(specular, "in/empty.rb", ""): "is empty",
+        write(specular, "in/binary.rb", bytes(range(256))): "is binary",
+        write(specular, "in/comment.rb", "# nothing\n"): "has no statements",
+        write(specular, "in/broken.rb", "def (((\n"): "does not parse",
+        write(specular, "in/other.py", "import os\n"): "is not named like a ruby script",
+        write(specular, "in/huge.rb", "1\n" * 3_000_000): "is larger than 4 MiB",
+        write(specular, "in/deep.rb", "[" * 5000 + "]" * 5000): "is nested more than",
+        write(specular, "in/endless.rb", "nil while true\n"): "runs for more than",
+        write(specular, "in/raises.rb", "raise 'no'\n"): "raises an exception",
+        write(specular, "in/denied.rb", "IO.select([])\n"): "uses what the target denies",
+        "in/itself.rb": "is a loop of links",
+        "in/up": "is a loop of links",
+        "in/pipe.rb": "is not a regular file",
+    }
+    (specular.folder / "in/itself.rb").symlink_to("itself.rb")
+    (specular.folder / "in/up").symlink_to(".")
+    os.mkfifo(specular.folder / "in/pipe.rb")
+    write(specular, "in/zz/seed.rb", SEED)
+    output, counts = run_import(specular, mruby, "in")
+    assert counts["imported"] == 1
+    for name, reason in reasons.items():
+        assert re.search(rf"{reason}.*\n(  .*\n)*  {name}", output), output
+
+
+def test_a_seed_cannot_reach_the_users_files(specular, mruby):
+    witness = specular.folder / "witness"
+    run_import(specular, mruby, write(specular, "seed.rb", f"File.open('{witness}', 'w') {{}}\n"))
+    assert not witness.exists()
+
+
+def test_each_test_of_a_file_becomes_a_program_with_what_it_needs(specular, mruby):
+    write(specular, "tests.rb", """\
+def double(x) x * 2 end
+def unused; end
+assert("one") do
+  assert_equal "abab", double("ab")
+end
+assert("two") do
+  assert_raise(IndexError) { [].fetch(4) }
+end
+""")
+    assert run_import(specular, mruby, "tests.rb")[1]["imported"] == 2
+    two, one = corpus(specular)
+    assert "def double" in one and "assert" not in one and "unused" not in one + two
+    assert "def assert_raise" in two and "double" not in two
+
+
+def test_a_seed_that_crashes_joins_the_crash_list(specular, mruby):
+    assert run_import(specular, mruby, write(specular, "crash.rb", CRASH))[1]["crashed"] == 1
+    (crash,) = specular.json("crashes")["crashes"]
+    assert "Proc.allocate" in crash["script"] and "upcase" not in crash["script"]
+
+
+def test_repro_minimizes_within_a_line(specular, mruby):
+    write(specular, "crash.rb", CRASH)
+    (crash,) = json.loads(specular("repro", mruby, "crash.rb", "--minimize", "--json",
+                                   timeout=BUILD_PATIENCE).stdout)["crashes"]
+    assert crash["script"].strip() == "Proc.allocate.call"
+
+
+def test_wrong_usage_changes_nothing(specular, mruby):
+    assert "PATHs or --upstream-tests" in specular("import", mruby, status=2).stderr
+    assert "no file or folder 'lost'" in specular("import", mruby, "lost", status=1).stderr
+    assert not (specular.folder / "specular-out").exists()
+
+
+def test_test262_brings_its_includes_and_obeys_its_flags(specular):
+    write(specular, "262/harness/tools.js", "function used() { return 4; }\nfunction spare() {}\n")
+    write(specular, "262/test/a/one.js", "/*---\nincludes: [tools.js]\nflags: [onlyStrict]\n---*/\n"
+          "assert.sameValue(used(), 4);\nassert.throws(TypeError, function () { null.a; });\n")
+    assert run_import(specular, "quickjs", "262/test")[1]["imported"] == 1
+    (script,) = corpus(specular)
+    assert script.startswith('"use strict";') and "function used" in script and "spare" not in script
+
+
+def test_unittest_cases_run_with_their_fixture_and_helpers(specular):
+    write(specular, "test_it.py", """\
+import unittest
+
+class Numbers(unittest.TestCase):
+    def setUp(self):
+        self.items = [3, 1]
+
+    def check(self, items):
+        self.assertEqual(sorted(items), [1, 3])
+
+    def test_sorting(self):
+        self.check(self.items)
+
+    def test_errors(self):
+        with self.assertRaises(KeyError):
+            {}[self.items.pop()]
+        self.assertRaises(ValueError, int, "x")
+""")
+    assert run_import(specular, "micropython", "test_it.py")[1]["imported"] == 2
+
+
+@everything
+def test_a_phpt_gives_its_script(specular):
+    write(specular, "one.phpt", "--TEST--\nOne\n--FILE--\n<?php\n$a = [2, 1];\nsort($a);\n?>\n"
+          "--EXPECT--\nnot code\n")
+    assert run_import(specular, "php", "one.phpt")[1]["imported"] == 1
+    assert corpus(specular) == ["<?php\n$a = [2, 1];\nsort($a);\n"]
+
+
+@everything
+@pytest.mark.parametrize("target", ["mruby", "micropython"])
+def test_most_upstream_tests_are_taken_and_have_types(specular, target):
+    output, counts = run_import(specular, target, "--upstream-tests")
+    assert counts["imported"] + counts["nothing"] > 0.8 * counts["programs"] > 500
+    assert int(re.search(r"\((\d+)%\) have something typed", output)[1]) >= 70

@@ -1,0 +1,84 @@
+/* SoFi's five mutations, on the real mruby. */
+#include <criterion/criterion.h>
+#include <fnmatch.h>
+
+#include "tests/unit/worker/seed/sowing.h"
+
+enum { DRAWS = 3000, PATIENT_DRAWS = 300 * 1000 };
+
+static void open_mruby(void)
+{
+    sowing_open("mruby");
+}
+
+TestSuite(mutation, .init = open_mruby, .fini = sowing_close);
+
+/* Whether the mutator writes a script that matches a pattern and runs to its end. */
+static bool writes(const char *mutator, const char *pattern)
+{
+    for (int i = 0; i < PATIENT_DRAWS; i++)
+        if (mutator_write(workshop_mutator(mutator), &shop.author, &shop.trial.draft) &&
+            fnmatch(pattern, draft_script(), FNM_EXTMATCH) == 0 &&
+            lab_try(&shop.lab, &shop.trial.draft.program, RUN_FRESH)->outcome == OUTCOME_RETURNED)
+            return true;
+    return false;
+}
+
+Test(mutation, a_constant_changes_inside_a_block)
+{
+    sow("[nil].each { |x| x.to_a.first(77) }\n");
+    cr_assert(writes("seed constant", "*each*x.to_a*first(255)*"));
+}
+
+Test(mutation, an_expression_gives_way_to_a_live_variable_of_its_type)
+{
+    sow("def shout(word)\n  puts_it = 12.to_s\n  nil\nend\nshout('a')\n");
+    cr_assert(writes("seed expression", "*puts_it = word\n*"));
+}
+
+Test(mutation, a_member_that_the_seed_never_uses_is_called_inside_a_method)
+{
+    sow("def look(moment)\n  nil\nend\nlook(Time.at(0))\n");
+    cr_assert(writes("seed member", "def look(moment)\n*= moment.yday()\n*end\n*"));
+}
+
+Test(mutation, a_method_never_gets_a_variable_from_outside_it)
+{
+    sow("outer = 'a'\ndef look(inner)\n  inner.size\nend\nlook([])\n");
+    for (int i = 0; i < DRAWS; i++) {
+        if (!mutator_write(workshop_mutator("seed member"), &shop.author, &shop.trial.draft))
+            continue;
+        const char *method = strstr(draft_script(), "def look");
+        const char *use = strstr(method, "outer");
+        /* A transplant brings its own. */
+        cr_assert(!use || use > strstr(method, "\nend\n") || strncmp(use, "outer = ", 8) == 0, "%s",
+                  method);
+    }
+}
+
+Test(mutation, a_statement_of_another_seed_is_bound_to_live_variables)
+{
+    sow("theirs = [3, 1]\ntheirs.rotate!(1)\n");
+    sow("[[5, 6]].each { |ours| ours.size }\n");
+    cr_assert(writes("seed statement", "*|ours|*ours.rotate!(1)*"));
+}
+
+Test(mutation, an_uncalled_function_is_called_with_the_types_that_it_needs)
+{
+    sow("def idle(text, count)\n  text.upcase\n  count / 2\nend\n");
+    cr_assert(writes("seed function", "*= idle(\"*\", +([0-9]))\n"));
+}
+
+Test(mutation, every_mutator_keeps_a_seed_valid)
+{
+    sow("class Box\n  def initialize(items) @items = items end\n"
+        "  def each; @items.each { |item| yield item, item.to_s } end\nend\n"
+        "def idle(a) a + 1 end\nall = {}\n"
+        "Box.new([1, 2.5]).each do |item, name|\n  all[name] = item > 1 ? item : -item\nend\n");
+    sow("words = %w[a b].map(&:upcase)\nbegin\n  words.fetch(9)\nrescue IndexError => e\n"
+        "  e.message.size\nend\n");
+    workshop_fuzz(DRAWS / 10);
+    for (size_t i = 0; i < 10 * DRAWS; i++)
+        if (mutator_write(&mutators[i % MUTATOR_COUNT], &shop.author, &shop.trial.draft))
+            draft_script();
+}
