@@ -34,6 +34,7 @@ ExitStatus command_run(const Command *command, char *const *words, Error *error)
 extern const Command IMPORT_COMMAND;
 extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND;
 extern const Command COVERAGE_COMMAND, DASHBOARD_COMMAND;
+extern const Command BACKUP_COMMAND, RESTORE_COMMAND, TOKEN_REPLACE_COMMAND;
 extern const Command STATUS_COMMAND, CRASHES_COMMAND, EXPORT_COMMAND;
 extern const Command CRASHES_SHOW_COMMAND, CRASHES_MARK_COMMAND, REPRO_COMMAND, RETARGET_COMMAND;
 extern const Command TARGET_LIST_COMMAND, TARGET_BUILD_COMMAND, TARGET_CHECK_COMMAND,

@@ -1,7 +1,6 @@
 #include "cli/fuzzing.h"
 
 #include <inttypes.h>
-#include <sys/resource.h>
 
 #include "cli/supervisor.h"
 #include "cli/wording.h"
@@ -10,7 +9,7 @@
 #include "common/rng.h"
 
 /* A master in this process is only ever slow; another may be gone for good. */
-enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5 };
+enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5, WAIT_SECONDS = 20 };
 
 const Flag JOBS_FLAG = {
     "--jobs",   FLAG_NUMBER,
@@ -19,15 +18,9 @@ const Flag JOBS_FLAG = {
 };
 const Flag TIME_FLAG = {"--time", FLAG_DURATION, "DURATION",
                         "stop after 90, 90s, 10m, 1h30m, 90d... (default: at Ctrl-C)"};
+const Flag WAIT_FLAG = {"--wait", FLAG_DURATION, "DURATION",
+                        "how long to wait for the master at the start (default: 20s)"};
 const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .most = UINT64_MAX};
-
-/* Every job keeps several interpreters, and the usual soft limit is too low for a large node. */
-static void allow_many_descriptors(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
 
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
                         const Arguments *arguments, Error *error)
@@ -40,6 +33,7 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
         .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
         .seed = flag_number(arguments, &SEED_FLAG, any_seed),
         .grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS,
+        .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
     };
     uint64_t seconds = flag_number(arguments, &TIME_FLAG, 0);
     allow_many_descriptors();

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "master/master.h"
 
-extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG;
+extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG;
 
 /* Fuzzes until it is stopped. `master` is the one on this loop, or NULL. */
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,

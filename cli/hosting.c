@@ -3,6 +3,7 @@
 #include "cli/dashboard.h"
 #include "cli/overview.h"
 #include "cli/reader.h"
+#include "cli/supervisor.h"
 #include "cli/table.h"
 #include "cli/wording.h"
 #include "common/containers.h"
@@ -18,7 +19,9 @@
 const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",
                         "serve HTTP here (default: 127.0.0.1:7732, or the next free port)"};
 const Flag LISTEN_FLAG = {"--listen", FLAG_ADDRESS, "HOST:PORT",
-                          "take workers here (default: a socket in DIR)"};
+                          "take workers here, over TLS (default: a socket in DIR)"};
+const Flag ADVERTISE_FLAG = {"--advertise", FLAG_ADDRESS, "HOST:PORT",
+                             "where workers find that port (default: worked out from --listen)"};
 const Flag NOTIFY_FLAG = {"--notify", FLAG_TEXT, "URL",
                           "post each new crash's title to this webhook"};
 
@@ -142,10 +145,12 @@ static const Address *address_of(const Arguments *arguments, const Flag *flag, A
 Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
-    Address listen, http;
+    Address listen, http, advertised;
     MasterPlan plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
                        address_of(arguments, &HTTP_FLAG, &http), announce_crash,
                        .webhook = flag_text(arguments, &NOTIFY_FLAG)};
+    plan.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
+    allow_many_descriptors();
     Master *master = master_open(loop, &plan, error);
     bool ok = master;
     array_each (name, arguments->operands)

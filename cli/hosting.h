@@ -5,7 +5,7 @@
 #include "master/master.h"
 #include "worker/target/build.h"
 
-extern const Flag HTTP_FLAG, LISTEN_FLAG, NOTIFY_FLAG;
+extern const Flag HTTP_FLAG, LISTEN_FLAG, ADVERTISE_FLAG, NOTIFY_FLAG;
 
 /* They point into the build. */
 BuildFacts facts_of_build(const Build *build);

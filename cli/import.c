@@ -75,6 +75,7 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
                        .campaign = name,
                        .jobs = 1,
                        .grace_seconds = GRACE_SECONDS,
+                       .wait_seconds = GRACE_SECONDS,
                        .import = import};
     catch_stop_signals();
     Worker *worker = is_served || master ? worker_start(&plan, error) : NULL;

@@ -19,11 +19,17 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
 {
     if (!hosting_check(arguments, error))
         return EXIT_USAGE;
+    if (flag_given(arguments, &ADVERTISE_FLAG) && !flag_given(arguments, &LISTEN_FLAG)) {
+        fail(error, "--advertise needs --listen");
+        return EXIT_USAGE;
+    }
     uv_loop_t *loop = uv_default_loop();
     Master *master = hosting_open(loop, arguments, error);
     bool opened = master;
     if (opened) {
         catch_stop_signals();
+        if (flag_given(arguments, &LISTEN_FLAG))
+            log_line(LOG_PROGRESS, "workers call %s", master_address(master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
         supervise(&(Supervised){loop, master});
     }
@@ -40,7 +46,7 @@ const Command MASTER_COMMAND = {
     .summary = "Keep campaigns for workers to join, and fuzz nothing itself",
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
                "it is away, and hand in their finds when it is back.\n",
-    .example = "specular master mruby --listen 127.0.0.1:7700",
-    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
+    .example = "specular master mruby --listen 0.0.0.0:7700",
+    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
     .run = serve,
 };

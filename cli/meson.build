@@ -8,6 +8,7 @@ cli_parts = declare_dependency(
 )
 
 cli_sources = files(
+  'backup.c',
   'coverage.c',
   'crashes.c',
   'dashboard.c',
@@ -28,6 +29,7 @@ cli_sources = files(
   'supervisor.c',
   'target.c',
   'ticker.c',
+  'token.c',
   'worker.c',
 )
 cli_needs = [cli_parts, dependency('libcurl'), exec, master, worker, worker_target]

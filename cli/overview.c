@@ -15,6 +15,10 @@ static void add_heading(Buffer *text, const json_t *campaign)
                   member_text(campaign, "version"), member_text(campaign, "build"));
     if (!json_is_true(json_object_get(campaign, "running")))
         buffer_add_string(text, "stopped\n");
+    else if (json_is_true(json_object_get(campaign, "cannot_save")))
+        buffer_add_string(text,
+                          "cannot be saved\n  Is the disk full? The master's log has the cause. "
+                          "Workers keep their finds meanwhile.\n");
     else if (member_count(campaign, "workers") == 0)
         buffer_add_string(text, "waiting for a worker\n");
     else

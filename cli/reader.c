@@ -4,6 +4,7 @@
 
 #include "cli/remote.h"
 #include "common/files.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/spelling.h"
 #include "master/api/question.h"
@@ -118,12 +119,30 @@ static json_t *choose(const Arguments *arguments, json_t *campaigns, Error *erro
     return NULL;
 }
 
+/* A campaign that cannot be read is a failure only if it is the one that is wanted. */
+static bool pass_unreadable(const Arguments *arguments, json_t *document, Error *error)
+{
+    const char *wanted = flag_text(arguments, &CAMPAIGN_FLAG), *name;
+    bool has_others = json_array_size(json_object_get(document, "campaigns")) > 0;
+    json_t *unreadable = json_object_get(document, "unreadable"), *reason;
+    json_object_foreach(unreadable, name, reason)
+    {
+        if (wanted ? strcmp(wanted, name) == 0 : !has_others)
+            return fail(error, "%s", member_text(unreadable, name));
+        if (!wanted)
+            log_line(LOG_WARNING, "%s", member_text(unreadable, name));
+    }
+    return true;
+}
+
 json_t *read_campaigns(const Arguments *arguments, Error *error)
 {
     json_t *document = ask_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
     if (!document)
         return NULL;
-    json_t *chosen = choose(arguments, json_object_get(document, "campaigns"), error);
+    json_t *chosen = pass_unreadable(arguments, document, error)
+                         ? choose(arguments, json_object_get(document, "campaigns"), error)
+                         : NULL;
     json_decref(document);
     return chosen;
 }

@@ -99,7 +99,8 @@ static void remove_if_unused(const Move *move, const char *hash)
     Error ignored;
     json_t *document = campaigns_document(move->folder, &ignored);
     const json_t *campaigns = json_object_get(document, "campaigns");
-    bool is_used = !document || !*hash || strspn(hash, "0123456789abcdef") < strlen(hash);
+    bool is_used = !document || json_object_get(document, "unreadable") || !*hash ||
+                   strspn(hash, "0123456789abcdef") < strlen(hash);
     for (size_t i = 0; i < json_array_size(campaigns); i++)
         is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
     char *path = home_build_path(move->folder, hash);

@@ -1,6 +1,7 @@
 #include "cli/supervisor.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "cli/console.h"
 #include "cli/ticker.h"
@@ -21,6 +22,13 @@ typedef struct {
     uint64_t glances;
     uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
 } Supervisor;
+
+void allow_many_descriptors(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
 
 static volatile sig_atomic_t signalled;
 

@@ -13,6 +13,8 @@ typedef struct {
     bool is_quiet;    /* the worker reports its own progress */
 } Supervised;
 
+/* The usual soft limit is too low for a large node's interpreters, or a master's workers. */
+void allow_many_descriptors(void);
 /* From now on Ctrl-C, SIGTERM and a hang-up are left for supervise() to act on. */
 void catch_stop_signals(void);
 void supervise(const Supervised *work);

@@ -20,9 +20,10 @@ static ExitStatus work(const Arguments *arguments, Error *error)
 const Command WORKER_COMMAND = {
     .name = "worker",
     .summary = "Fuzz for a master",
-    .details = "It shares its jobs equally among the master's campaigns, unless --campaign names\n"
-               "one. On Ctrl-C or SIGTERM it hands in all that it found.\n",
+    .details = "It fetches the builds that it lacks, and shares its jobs equally among the\n"
+               "master's campaigns, unless --campaign names one. On Ctrl-C or SIGTERM it hands\n"
+               "in all that it found; if the master is away, the next worker does.\n",
     .example = "specular worker --join specular-out/join.conf --jobs 8",
-    .flags = FLAGS(&JOIN_FLAG, &JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &CAMPAIGN_FLAG),
+    .flags = FLAGS(&JOIN_FLAG, &JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &CAMPAIGN_FLAG, &WAIT_FLAG),
     .run = work,
 };

@@ -2,9 +2,13 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
+#include <ifaddrs.h>
+#include <net/if.h>
+#include <netdb.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LOOPBACK_NETWORK = 127 };
 
@@ -40,4 +44,43 @@ bool address_is_loopback(const Address *address)
     uint8_t bytes[4];
     return strcmp(address->host, "[::1]") == 0 ||
            (inet_pton(AF_INET, address->host, bytes) == 1 && bytes[0] == LOOPBACK_NETWORK);
+}
+
+static void write_host(Address *address, const struct sockaddr *socket)
+{
+    getnameinfo(socket, sizeof(struct sockaddr_in), address->host, sizeof address->host, NULL, 0,
+                NI_NUMERICHOST);
+}
+
+static bool take_host_name(Address *address)
+{
+    struct addrinfo *found;
+    gethostname(address->host, sizeof address->host - 1);
+    if (getaddrinfo(address->host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0)
+        return false;
+    Address resolved = {0};
+    write_host(&resolved, found->ai_addr);
+    freeaddrinfo(found);
+    return !address_is_loopback(&resolved);
+}
+
+static void take_interface(Address *address)
+{
+    struct ifaddrs *all = NULL;
+    snprintf(address->host, sizeof address->host, "127.0.0.1");
+    if (getifaddrs(&all) != 0)
+        return;
+    for (const struct ifaddrs *one = all; one && address_is_loopback(address); one = one->ifa_next)
+        if (one->ifa_addr && one->ifa_addr->sa_family == AF_INET && (one->ifa_flags & IFF_UP))
+            write_host(address, one->ifa_addr);
+    freeifaddrs(all);
+}
+
+Address address_for_others(const Address *listening)
+{
+    Address address = *listening;
+    bool is_wildcard = strcmp(address.host, "0.0.0.0") == 0 || strcmp(address.host, "[::]") == 0;
+    if (is_wildcard && !take_host_name(&address))
+        take_interface(&address);
+    return address;
 }

@@ -16,3 +16,6 @@ typedef struct {
 /* Without a host ("8080", ":8080") it is 127.0.0.1, which "localhost" also becomes. */
 bool address_parse(Address *address, const char *text, Error *error);
 bool address_is_loopback(const Address *address);
+/* How other machines reach what listens there: for "0.0.0.0" or "[::]", by this host's name if that
+ * leads beyond the loopback, and otherwise by the address of its first network interface. */
+Address address_for_others(const Address *listening);

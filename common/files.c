@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -45,24 +46,39 @@ bool file_read(const char *path, size_t limit, Buffer *contents, Error *error)
     return ok;
 }
 
-static bool write_all(int descriptor, const char *bytes, size_t size)
+bool descriptor_write(int descriptor, const void *bytes, size_t size)
 {
-    while (size > 0) {
-        ssize_t written = TEMP_FAILURE_RETRY(write(descriptor, bytes, size));
+    for (size_t done = 0; done < size;) {
+        ssize_t written =
+            TEMP_FAILURE_RETRY(write(descriptor, (const char *)bytes + done, size - done));
         if (written < 0)
             return false;
-        bytes += written;
-        size -= (size_t)written;
+        done += (size_t)written;
     }
     return true;
 }
 
-bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, Error *error)
+bool file_rename(const char *from, const char *to, Error *error)
+{
+    char *copy = string_copy(to);
+    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (folder >= 0 && rename(from, to) == 0 && (fsync(folder) == 0 || errno == EINVAL)) ||
+              fail_errno(error, "cannot write %s", to);
+    if (folder >= 0)
+        close(folder);
+    free(copy);
+    return ok;
+}
+
+static bool replace(const char *path, const void *bytes, size_t size, mode_t mode, bool durably,
+                    Error *error)
 {
     char *draft = string_format("%s.XXXXXX", path);
     int descriptor = mkostemp(draft, O_CLOEXEC);
     bool ok = descriptor >= 0 && fchmod(descriptor, mode) == 0 &&
-              write_all(descriptor, bytes, size) && rename(draft, path) == 0;
+              descriptor_write(descriptor, bytes, size) &&
+              (durably ? fsync(descriptor) == 0 && file_rename(draft, path, error)
+                       : rename(draft, path) == 0);
     if (!ok)
         fail_errno(error, "cannot write %s", path);
     if (descriptor >= 0) {
@@ -72,6 +88,16 @@ bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, E
     }
     free(draft);
     return ok;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, Error *error)
+{
+    return replace(path, bytes, size, mode, false, error);
+}
+
+bool file_save(const char *path, const void *bytes, size_t size, mode_t mode, Error *error)
+{
+    return replace(path, bytes, size, mode, true, error);
 }
 
 static bool make_one_folder(const char *path)

@@ -12,6 +12,12 @@ bool file_exists(const char *path);
 bool file_read(const char *path, size_t limit, Buffer *contents, Error *error);
 /* Replaces the file in one step: a reader finds the old contents or the new, never a part. */
 bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);
+/* The same, and once it returns, the new contents outlast a power cut. */
+bool file_save(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);
+/* Renames a file that is on the disk, and waits until its new name is too. */
+bool file_rename(const char *from, const char *to, Error *error);
+/* Sets errno on failure. */
+bool descriptor_write(int descriptor, const void *bytes, size_t size);
 
 /* Makes the folder and its parents, unless they exist. */
 bool folder_make(const char *path, Error *error);

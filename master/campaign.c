@@ -10,6 +10,7 @@
 #include "master/store/crashes.h"
 #include "master/store/journal.h"
 #include "master/store/maps.h"
+#include "master/store/upkeep.h"
 
 enum {
     SECOND = 1000 * 1000,
@@ -19,8 +20,8 @@ enum {
     PAUSE_JITTER_PARTS = 10,
     SILENT_PAUSES_MAX = 10,
     POINT_SECONDS = 5,
-    /* Later points lie further apart, by this part of the campaign's age. */
-    POINT_AGE_PARTS = 500,
+    UPKEEP_MICROSECONDS = 60 * SECOND,
+    DEPARTED_WORKERS_KEPT = 10 * 1000,
 };
 
 struct Campaign {
@@ -29,7 +30,9 @@ struct Campaign {
     BuildFacts build;
     Figures figures;
     Stopwatch stopwatch;
-    bool *reached; /* NULL until it is read, and again after a commit that failed */
+    EdgeState *edges; /* NULL until it is read, and again after a commit that failed */
+    bool has_committed;
+    uint64_t upkeep_due_at;
     Rng rng;
 };
 
@@ -44,16 +47,20 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
     store_begin(store);
     store_read_build(store, &campaign->build);
     store_read_figures(store, &campaign->figures);
-    campaign->figures.progress.workers = store_expire_workers(store, UINT64_MAX);
+    campaign->figures.progress.workers = 0;
     campaign->figures.progress.recent_speed = 0;
-    store_write_figures(store, &campaign->figures);
     if (!store_commit(store, error)) {
         campaign_close(campaign);
         return NULL;
     }
     stopwatch_reset(&campaign->stopwatch, &campaign->figures.progress, now);
     random_bytes(&campaign->rng, sizeof campaign->rng);
-    return campaign;
+    campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
+    /* On a full disk the master starts all the same, so that it can say so. */
+    if (campaign_commit(campaign, NULL, now, error) || !store_is_damaged(store))
+        return campaign;
+    campaign_close(campaign);
+    return NULL;
 }
 
 void campaign_close(Campaign *campaign)
@@ -61,7 +68,7 @@ void campaign_close(Campaign *campaign)
     store_close(campaign->store);
     pthread_mutex_destroy(&campaign->store_lock);
     build_facts_free(&campaign->build);
-    free(campaign->reached);
+    free(campaign->edges);
     free(campaign);
 }
 
@@ -133,7 +140,7 @@ static void take_batch(Campaign *campaign, Delivery *delivery, uint64_t now)
     figures->timeouts += batch->added.timeouts;
     stopwatch_advance(&campaign->stopwatch, &figures->progress, batch->microseconds, now);
 
-    Intake intake = {campaign->store, figures, campaign->reached, batch->worker,
+    Intake intake = {campaign->store, figures, campaign->edges, batch->worker,
                      figures->progress.microseconds / SECOND};
     take_records(&intake, delivery);
     array_each (added, batch->added.attributes)
@@ -162,8 +169,11 @@ static void write_totals(Campaign *campaign, Receipt *receipt)
     receipt->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
 }
 
-static void write_receipt(Campaign *campaign, const Batch *batch, Receipt *receipt)
+static void write_receipt(Campaign *campaign, Delivery *delivery)
 {
+    const Batch *batch = &delivery->request.batch;
+    Receipt *receipt = &delivery->answer.receipt;
+    delivery->answer.kind = MESSAGE_RECEIPT;
     uint32_t pause = pause_milliseconds(campaign);
     uint64_t epoch = campaign->figures.epoch;
     *receipt = (Receipt){
@@ -172,10 +182,12 @@ static void write_receipt(Campaign *campaign, const Batch *batch, Receipt *recei
         .milliseconds = pause - (uint32_t)rng_below(&campaign->rng, pause / PAUSE_JITTER_PARTS),
         .progress = campaign->figures.progress,
     };
-    if (batch->leaving)
+    if (batch->leaving || (delivery->room && *delivery->room == 0))
         return;
     receipt->more = store_read_page(campaign->store, batch->worker, &receipt->cursor.records,
                                     &receipt->records);
+    if (delivery->room)
+        *delivery->room -= MIN(*delivery->room, receipt->records.size);
     if (batch->wants_totals)
         write_totals(campaign, receipt);
 }
@@ -188,28 +200,38 @@ static void write_figures(Campaign *campaign, uint64_t now)
     uint64_t second = figures->progress.microseconds / SECOND;
     if (second >= figures->next_point && figures->progress.execs > 0) {
         store_add_timeline_point(campaign->store, second, figures);
-        figures->next_point = second + MAX(POINT_SECONDS, second / POINT_AGE_PARTS);
+        figures->next_point = second + POINT_SECONDS;
     }
     store_write_figures(campaign->store, figures);
 }
 
+/* The master cannot tell whether it has counted the batch that a worker it has forgotten comes back
+ * with, so that one's counts are left out. */
+static void take_once(Campaign *campaign, Delivery *delivery, uint64_t now)
+{
+    Batch *batch = &delivery->request.batch;
+    uint64_t high_water = store_high_water(campaign->store, batch->worker);
+    if (high_water == 0 && batch->number > 1 && batch->cursor.epoch == campaign->figures.epoch)
+        counters_free(&batch->added);
+    if (batch->number > high_water)
+        take_batch(campaign, delivery, now);
+    store_note_batch(campaign->store, batch, now);
+}
+
 static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
 {
-    if (!campaign->reached) {
-        campaign->reached = allocate(edge_limit(campaign));
-        store_read_edges(campaign->store, campaign->reached, edge_limit(campaign));
+    /* The times at which workers were heard mean nothing after a restart. */
+    if (!campaign->has_committed)
+        store_expire_workers(campaign->store, UINT64_MAX);
+    if (!campaign->edges) {
+        campaign->edges = allocate(edge_limit(campaign) * sizeof *campaign->edges);
+        store_read_edges(campaign->store, campaign->edges, edge_limit(campaign));
     }
-    array_each (delivery, deliveries) {
-        const Batch *batch = &(*delivery)->request.batch;
-        if (batch->number > store_high_water(campaign->store, batch->worker))
-            take_batch(campaign, *delivery, now);
-        store_note_batch(campaign->store, batch, now);
-    }
+    array_each (delivery, deliveries)
+        take_once(campaign, *delivery, now);
     write_figures(campaign, now);
-    array_each (delivery, deliveries) {
-        (*delivery)->answer.kind = MESSAGE_RECEIPT;
-        write_receipt(campaign, &(*delivery)->request.batch, &(*delivery)->answer.receipt);
-    }
+    array_each (delivery, deliveries)
+        write_receipt(campaign, *delivery);
 }
 
 bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error)
@@ -220,11 +242,27 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     write_all(campaign, deliveries, now);
     bool ok = store_commit(campaign->store, error);
     campaign_return_store(campaign);
+    campaign->has_committed |= ok;
     if (!ok) {
-        free(campaign->reached);
-        campaign->reached = NULL;
+        free(campaign->edges);
+        campaign->edges = NULL;
         campaign->figures = figures;
         campaign->stopwatch = stopwatch;
     }
     return ok;
+}
+
+void campaign_keep_up(Campaign *campaign, uint64_t now)
+{
+    if (now < campaign->upkeep_due_at)
+        return;
+    campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
+    Store *store = campaign_borrow_store(campaign);
+    Error ignored;
+    store_begin(store);
+    store_thin_timeline(store, campaign->figures.progress.microseconds / SECOND);
+    store_forget_workers(store, DEPARTED_WORKERS_KEPT);
+    store_commit(store, &ignored);
+    store_trim_log(store);
+    campaign_return_store(campaign);
 }

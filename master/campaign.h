@@ -11,6 +11,7 @@ typedef struct {
     Record *records;             /* of the batch, unpacked */
     const CrashRecord **entered; /* those of them that are new to the crash list; growable */
     Message answer;
+    size_t *room; /* the bytes of records that receipts may still take; NULL is no limit */
 } Delivery;
 
 Campaign *campaign_open(const char *path, uint64_t now, Error *error);
@@ -30,3 +31,5 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
 /* Stores a growable array of checked batches in one commit, and fills in their receipts, which must
  * not be sent if it fails. Even with no batch, it notices the workers that have fallen silent. */
 bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error);
+/* Now and then it thins out the timeline, forgets workers that left long ago and trims the log. */
+void campaign_keep_up(Campaign *campaign, uint64_t now);

@@ -11,11 +11,15 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "common/mounts.h"
 
 enum { CAMPAIGN_NAME_SIZE_MAX = 64, HOLDER_SIZE = 32, LOCKED_BYTES = 1 << 30 };
 
 static const char STORE_SUFFIX[] = ".db", LOCK[] = "master.lock", SOCKET[] = "master.sock",
-                  JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = "builds";
+                  JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = HOME_BUILDS,
+                  IDENTITY[] = "master.pem";
+
+const char *const HOME_SECRETS[] = {IDENTITY, JOIN, HTTP_TOKEN, NULL};
 
 struct Claim {
     char *folder;
@@ -52,6 +56,11 @@ char *home_build_path(const char *folder, const char *hash)
 char *home_socket_path(const char *folder)
 {
     return path_in(folder, SOCKET);
+}
+
+char *home_identity_path(const char *folder)
+{
+    return path_in(folder, IDENTITY);
 }
 
 char *home_join_path(const char *folder)
@@ -129,17 +138,42 @@ static struct flock lock_of(const char *campaign)
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
 }
 
-bool home_is_served(const char *folder, const char *campaign)
+static struct flock failure_lock_of(const char *campaign)
+{
+    struct flock lock = lock_of(campaign);
+    lock.l_start += LOCKED_BYTES;
+    return lock;
+}
+
+static bool is_locked(const char *folder, struct flock lock)
 {
     char *path = path_in(folder, LOCK);
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     free(path);
     if (descriptor < 0)
         return false;
-    struct flock lock = lock_of(campaign);
-    bool served = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    bool held = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     close(descriptor);
-    return served;
+    return held;
+}
+
+bool home_is_served(const char *folder, const char *campaign)
+{
+    return is_locked(folder, lock_of(campaign));
+}
+
+bool home_is_failing(const char *folder, const char *campaign)
+{
+    return is_locked(folder, failure_lock_of(campaign));
+}
+
+static bool check_file_system(const char *folder, Error *error)
+{
+    const char *kind = mount_network_kind(folder);
+    return !kind || fail(error,
+                         "%s is on a network file system (%s), where SQLite's locks and log are "
+                         "not safe; name a folder on a local disk with --dir",
+                         folder, kind);
 }
 
 /* The lock's file has the holder's process id, and then this. */
@@ -202,7 +236,8 @@ static bool take_lock(Claim *claim, Error *error)
         return errno == EAGAIN || errno == EACCES
                    ? fail_held(claim, error)
                    : fail_errno(error, "cannot lock %s", claim->folder);
-    if (ftruncate(claim->lock, 0) != 0 || dprintf(claim->lock, "%d\n", getpid()) < 0)
+    /* Writing over the last master's number takes no room on a full disk. */
+    if (dprintf(claim->lock, "%-10d\n", getpid()) < 0)
         return fail_unwritable(claim->folder, error);
     return true;
 }
@@ -225,8 +260,11 @@ Claim *home_claim(const char *folder, Error *error)
 {
     Claim *claim = allocate(sizeof *claim);
     *claim = (Claim){string_copy(folder), !file_exists(folder), -1};
-    if (make_folder(folder, error) && check_contents(folder, error) && take_lock(claim, error))
+    if (make_folder(folder, error) && check_file_system(folder, error) &&
+        check_contents(folder, error) && take_lock(claim, error))
         return claim;
+    if (claim->made_folder)
+        rmdir(folder);
     claim_free(claim);
     return NULL;
 }
@@ -242,9 +280,16 @@ void claim_serve(Claim *claim, const char *campaign)
     fcntl(claim->lock, F_OFD_SETLK, &lock);
 }
 
+void claim_report_failing(Claim *claim, const char *campaign, bool failing)
+{
+    struct flock lock = failure_lock_of(campaign);
+    lock.l_type = failing ? F_WRLCK : F_UNLCK;
+    fcntl(claim->lock, F_OFD_SETLK, &lock);
+}
+
 static void remove_traces(const Claim *claim)
 {
-    static const char *const traces[] = {BUILDS, SOCKET, JOIN, HTTP_TOKEN, LOCK};
+    static const char *const traces[] = {BUILDS, SOCKET, IDENTITY, JOIN, HTTP_TOKEN, LOCK};
     for (size_t i = 0; i < COUNT_OF(traces); i++) {
         char *path = path_in(claim->folder, traces[i]);
         bool stays = remove(path) != 0 && errno != ENOENT;

@@ -4,6 +4,7 @@
  *     builds/HASH/   the campaigns' own copies of their builds
  *     master.lock    locked by the running master; it also marks the folder as Specular's
  *     master.sock    where workers on this machine call
+ *     master.pem     its certificate and key for TLS
  *     join.conf      what a worker needs
  *     http-token     what an HTTP client needs
  *
@@ -12,11 +13,16 @@
 
 #include "common/error.h"
 
+#define HOME_BUILDS "builds"
+/* The names of the files that admit workers and clients, up to a NULL. */
+extern const char *const HOME_SECRETS[];
+
 bool campaign_name_check(const char *name, Error *error);
 
 char *home_store_path(const char *folder, const char *campaign);
 char *home_build_path(const char *folder, const char *hash);
 char *home_socket_path(const char *folder);
+char *home_identity_path(const char *folder);
 char *home_join_path(const char *folder);
 char *home_http_token_path(const char *folder);
 
@@ -24,15 +30,19 @@ bool home_has_campaign(const char *folder, const char *campaign);
 /* Fills in the names in order, for strings_free(). A missing folder has none. */
 bool home_campaigns(const char *folder, char ***names, Error *error);
 bool home_is_served(const char *folder, const char *campaign);
+/* Whether its master cannot save it. A lock says so, as a full disk takes nothing else. */
+bool home_is_failing(const char *folder, const char *campaign);
 /* Where this machine reaches the HTTP API of the folder's master, or NULL if none runs. */
 char *home_master_url(const char *folder);
 
 /* A master's hold on the folder, which ends with its process at the latest. */
 typedef struct Claim Claim;
 
-/* Makes the folder if need be. Refuses one that holds something else, or has a master. */
+/* Makes the folder if need be. Refuses one that holds something else, has a master, or is on a
+ * network file system. */
 Claim *home_claim(const char *folder, Error *error);
 void claim_advertise(Claim *claim, const char *url);
 void claim_serve(Claim *claim, const char *campaign);
+void claim_report_failing(Claim *claim, const char *campaign, bool failing);
 /* If no campaign was ever made, it leaves nothing behind. */
 void claim_release(Claim *claim);

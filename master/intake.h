@@ -2,20 +2,22 @@
  * figures along with the store. */
 #pragma once
 
-#include "master/store/store.h"
+#include "master/store/corpus.h"
 
 typedef struct {
     Store *store;
     Figures *figures;
-    bool *reached; /* for each edge of the build */
+    EdgeState *edges; /* for each edge of the build */
     uint64_t finder;
     uint64_t second; /* of campaign time */
 } Intake;
 
 /* novelty.c: keeps it for a new edge, a new type or a new `novelty` key. */
 void intake_program(const Intake *intake, const ProgramRecord *program);
-/* Makes it the first finder of the edges that no other program has reached. */
-void intake_edges(const Intake *intake, const ProgramRecord *program);
+/* Gives a stored program the edges that it is the first or the cheapest to reach, and passes it on
+ * to the workers. A source of a rare value never retires. */
+void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number,
+                  bool is_source);
 
 /* knowledge.c: what is known already, or over a bound, is dropped. */
 void intake_type(const Intake *intake, const TypeRecord *type);

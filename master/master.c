@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/log.h"
 #include "common/token.h"
 #include "master/home.h"
 #include "master/notify.h"
@@ -13,7 +14,7 @@ enum { TICK_MILLISECONDS = 2000 };
 struct Master {
     char *folder; /* absolute */
     Claim *claim;
-    char *token;
+    Join join;
     Service service;
     Listener *listener;
     States *states;
@@ -33,35 +34,58 @@ static void wake(void *master)
 static void answer_calls(uv_async_t *handle)
 {
     Master *master = handle->data;
-    Call **calls = listener_take(master->listener);
-    service_answer(&master->service, calls);
-    arrfree(calls);
+    service_answer(&master->service, master->listener);
+}
+
+/* The token is the one in join.conf, so it outlasts the master and can be replaced under it. */
+static bool follow_token(Master *master)
+{
+    char *path = home_join_path(master->folder);
+    Join written;
+    Error missing;
+    bool is_new = join_read(&written, path, &missing) && *written.token &&
+                  strcmp(written.token, master->join.token) != 0;
+    if (is_new) {
+        free(master->join.token);
+        master->service.token = master->join.token = string_copy(written.token);
+    }
+    join_free(&written);
+    free(path);
+    return is_new;
 }
 
 static void tick(uv_timer_t *handle)
 {
-    service_tick(&((Master *)handle->data)->service);
+    Master *master = handle->data;
+    if (follow_token(master))
+        log_line(LOG_PROGRESS, "The token was replaced: workers need the new join.conf.");
+    service_tick(&master->service);
 }
 
-/* The token outlasts the master, so that workers carry on when it comes back. */
-static char *find_or_make_token(const char *folder)
-{
-    char *path = home_join_path(folder);
-    Join join;
-    Error missing;
-    bool found = join_read(&join, path, &missing) && *join.token;
-    char *token = found ? string_copy(join.token) : token_new();
-    join_free(&join);
-    free(path);
-    return token;
-}
-
-static bool open_listener(Master *master, const Address *tcp, Error *error)
+static bool listen_locally(Master *master, Error *error)
 {
     char *path = home_socket_path(master->folder);
-    char *address =
-        tcp ? string_format("tcp://%s:%u", tcp->host, tcp->port) : string_format("ipc://%s", path);
-    master->listener = listener_open(address, wake, master, error);
+    master->join.address = string_format("ipc://%s", path);
+    master->join.certificate = string_copy("");
+    master->listener = listener_open(master->join.address, NULL, wake, master, error);
+    free(path);
+    return master->listener;
+}
+
+static bool listen_on_tcp(Master *master, const MasterPlan *plan, Error *error)
+{
+    char *path = home_identity_path(master->folder);
+    char *address = string_format("tls+tcp://%s:%u", plan->listen->host, plan->listen->port);
+    Identity identity;
+    if (identity_obtain(&identity, path, error))
+        master->listener = listener_open(address, &identity, wake, master, error);
+    if (master->listener) {
+        Address dialled = plan->advertised ? *plan->advertised : address_for_others(plan->listen);
+        dialled.port = dialled.port ? dialled.port : listener_port(master->listener);
+        master->join.address = string_format("tls+tcp://%s:%u", dialled.host, dialled.port);
+        master->join.certificate = string_copy(identity.certificate);
+    }
+    identity_free(&identity);
     free(address);
     free(path);
     return master->listener;
@@ -76,9 +100,11 @@ static bool start(Master *master, const MasterPlan *plan, Error *error)
     if (!master->folder)
         return fail_errno(error, "cannot open %s", plan->folder);
     master->states = states_new(master->folder);
-    master->token = find_or_make_token(master->folder);
-    master->service = (Service){master->token, NULL, plan->on_crash, plan->context};
-    if (!open_listener(master, plan->listen, error))
+    master->join.token = token_new();
+    master->service =
+        (Service){master->join.token, NULL, plan->on_crash, plan->context, master->claim};
+    follow_token(master);
+    if (!(plan->listen ? listen_on_tcp(master, plan, error) : listen_locally(master, error)))
         return false;
     master->webhook = plan->webhook;
     master->http = http_start(master->folder, plan->http, master->states, error);
@@ -111,7 +137,8 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
         return fail_within(error, "cannot open campaign '%s'", name);
     const char *hash = campaign_build(campaign)->hash;
     CampaignOffer offer = {string_copy(name), string_copy(hash),
-                           home_build_path(master->folder, hash)};
+                           home_build_path(master->folder, hash),
+                           campaign_figures(campaign)->identity};
     arrput(master->service.served, ((Served){offer, campaign}));
     states_serve(master->states, name, campaign);
     claim_serve(master->claim, name);
@@ -126,8 +153,7 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
 bool master_invite(Master *master, Error *error)
 {
     char *path = home_join_path(master->folder);
-    Join join = {(char *)listener_address(master->listener), master->token};
-    bool ok = join_write(&join, path, error);
+    bool ok = join_write(&master->join, path, error);
     free(path);
     return ok;
 }
@@ -152,15 +178,9 @@ void master_close(Master *master)
     array_each (notifier, master->notifiers)
         notifier_stop(*notifier);
     arrfree(master->notifiers);
-    array_each (served, master->service.served) {
-        campaign_close(served->campaign);
-        free(served->offer.name);
-        free(served->offer.build);
-        free(served->offer.folder);
-    }
-    arrfree(master->service.served);
+    service_free(&master->service);
     claim_release(master->claim);
-    free(master->token);
+    join_free(&master->join);
     free(master->folder);
     uv_timer_stop(&master->tick);
     uv_close((uv_handle_t *)&master->calls_came, close_tick);
@@ -169,6 +189,11 @@ void master_close(Master *master)
 const Served *master_served(const Master *master)
 {
     return master->service.served;
+}
+
+const char *master_address(const Master *master)
+{
+    return master->join.address;
 }
 
 const Http *master_http(const Master *master)

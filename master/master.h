@@ -16,7 +16,8 @@ typedef struct {
     const Address *http;   /* NULL: the usual loopback port, or the next that is free */
     CrashListener *on_crash;
     void *context;
-    const char *webhook; /* to post new crashes to, or NULL; it must outlive the master */
+    const char *webhook;       /* to post new crashes to, or NULL; it must outlive the master */
+    const Address *advertised; /* what workers dial; NULL: worked out from `listen` */
 } MasterPlan;
 
 /* Claims the folder and the ports. */
@@ -31,4 +32,6 @@ void master_close(Master *master);
 
 /* A growable array, in the order of master_serve(). */
 const Served *master_served(const Master *master);
+/* As join.conf has it. */
+const char *master_address(const Master *master);
 const Http *master_http(const Master *master);

@@ -6,6 +6,7 @@ master_needs = [store, dependency('jansson'), dependency('libuv'), cc.find_libra
 master = declare_dependency(
   link_with: static_library(
     'master',
+    'backup.c', 'restore.c',
     'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
     'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c',
     api_sources, web_assets,

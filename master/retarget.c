@@ -13,7 +13,7 @@ static bool rerun_corpus(const Intake *intake, const Retester *retester, Error *
     bool ok = true;
     for (uint64_t number = 0; ok && store_next_program(intake->store, &number, &record);) {
         ok = retester->rerun(retester->context, &record.program, error);
-        intake_edges(intake, &record.program);
+        intake_share(intake, &record.program, number, false);
         store_update_program(intake->store, &record.program);
         record_free(&record);
     }
@@ -63,7 +63,7 @@ static bool retest_crashes(const Intake *intake, const Retester *retester, Error
 bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *retester,
                        Figures *figures, Error *error)
 {
-    Intake intake = {store, figures, allocate(EDGES_MAX)};
+    Intake intake = {store, figures, allocate(EDGES_MAX * sizeof(EdgeState))};
     store_begin(store);
     store_read_figures(store, figures);
     store_change_build(store, build);
@@ -71,7 +71,7 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
     figures->progress.edges = 0;
     figures->progress.edges_total = build->edge_count;
     bool ok = rerun_corpus(&intake, retester, error) && retest_crashes(&intake, retester, error);
-    free(intake.reached);
+    free(intake.edges);
     if (!ok) {
         store_roll_back(store);
         return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/campaign.h"
+#include "master/home.h"
 #include "proto/transport.h"
 
 /* Called once the crash is durable. */
@@ -11,6 +12,7 @@ typedef struct {
     CampaignOffer offer;
     Campaign *campaign;
     bool failing; /* its last commit did */
+    char **files; /* of its build, once a worker has asked for them */
 } Served;
 
 typedef struct {
@@ -18,10 +20,12 @@ typedef struct {
     Served *served; /* a growable array */
     CrashListener *on_crash;
     void *context;
-    uint64_t quiet_until; /* refusals are not logged before then */
+    Claim *claim;
 } Service;
 
-/* Answers every call of a growable array. */
-void service_answer(Service *service, Call **calls);
-/* Notices the workers that have fallen silent. */
+/* Answers the calls that wait. */
+void service_answer(Service *service, Listener *listener);
+/* Notices the workers that have fallen silent, and keeps the stores small. */
 void service_tick(Service *service);
+/* Closes the campaigns. */
+void service_free(Service *service);

@@ -1,12 +1,14 @@
 #include "proto/endpoint.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "proto/identity.h"
 
-static const char IPC[] = "ipc://", TCP[] = "tcp://";
+static const char IPC[] = "ipc://", TCP[] = "tls+tcp://";
 
 static const char *after(const char *address, const char *scheme)
 {
@@ -17,16 +19,19 @@ static bool parse_tcp(Address *tcp, const char *address, Error *error)
 {
     const char *rest = after(address, TCP);
     if (!rest)
-        return fail(error, "'%s' is neither ipc:///PATH nor tcp://HOST:PORT", address);
-    return address_parse(tcp, rest, error) &&
-           (address_is_loopback(tcp) ||
-            fail(error, "%s is not a loopback address, and the sync is not encrypted", tcp->host));
+        return fail(error, "'%s' is neither ipc:///PATH nor tls+tcp://HOST:PORT", address);
+    return address_parse(tcp, rest, error);
 }
 
 static const char *ipc_path(const char *address)
 {
     const char *path = after(address, IPC);
     return path && *path == '/' ? path : NULL;
+}
+
+bool endpoint_is_local(const char *address)
+{
+    return ipc_path(address);
 }
 
 bool endpoint_check(const char *address, Error *error)
@@ -53,9 +58,10 @@ bool endpoint_open(Endpoint *endpoint, const char *address, Error *error)
     const char *path = ipc_path(address);
     if (path)
         return open_ipc(endpoint, path, error);
-    if (!parse_tcp(&endpoint->tcp, address, error))
+    Address tcp;
+    if (!parse_tcp(&tcp, address, error))
         return false;
-    endpoint->url = string_format("%s%s:%u", TCP, endpoint->tcp.host, endpoint->tcp.port);
+    endpoint->url = string_format("%s%s:%u", TCP, tcp.host, tcp.port);
     return true;
 }
 
@@ -65,4 +71,42 @@ void endpoint_close(Endpoint *endpoint)
         close(endpoint->folder);
     free(endpoint->url);
     *endpoint = (Endpoint){.folder = -1};
+}
+
+static int trust_only(nng_tls_config *settings, const char *certificate)
+{
+    int result = nng_tls_config_ca_chain(settings, certificate, NULL);
+    if (result == 0)
+        result = nng_tls_config_server_name(settings, IDENTITY_NAME);
+    return result ? result : nng_tls_config_auth_mode(settings, NNG_TLS_AUTH_MODE_REQUIRED);
+}
+
+nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error)
+{
+    nng_tls_config *settings = NULL;
+    int result = nng_tls_config_alloc(&settings, key ? NNG_TLS_MODE_SERVER : NNG_TLS_MODE_CLIENT);
+    if (result == 0)
+        result = nng_tls_config_version(settings, NNG_TLS_1_2, NNG_TLS_1_2);
+    if (result == 0)
+        result = key ? nng_tls_config_own_cert(settings, certificate, key, NULL)
+                     : trust_only(settings, certificate);
+    if (result == 0)
+        return settings;
+    if (settings)
+        nng_tls_config_free(settings);
+    fail(error, "the certificate is missing or damaged (%s)", nng_strerror(result));
+    return NULL;
+}
+
+void frame_write_head(uint8_t head[FRAME_HEAD_SIZE], size_t size)
+{
+    uint32_t ordered = htonl((uint32_t)size);
+    memcpy(head, &ordered, sizeof ordered);
+}
+
+size_t frame_read_head(const uint8_t head[FRAME_HEAD_SIZE])
+{
+    uint32_t ordered;
+    memcpy(&ordered, head, sizeof ordered);
+    return ntohl(ordered);
 }

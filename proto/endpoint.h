@@ -1,16 +1,27 @@
-/* An address as nng must be given it. Private to the transport. */
+/* What both ends of the transport share, and nobody else sees: addresses, TLS and framing. */
 #pragma once
+
+#include <nng/nng.h>
+#include <nng/supplemental/tls/tls.h>
 
 #include "common/address.h"
 #include "common/error.h"
 
+enum { FRAME_HEAD_SIZE = 4 };
+
 typedef struct {
-    char *url;
+    char *url;  /* as nng must be given it */
     int folder; /* a descriptor that the URL goes through, or -1 for TCP */
-    Address tcp;
 } Endpoint;
 
+bool endpoint_is_local(const char *address);
 bool endpoint_check(const char *address, Error *error);
 /* Close it after the socket, even if this fails. */
 bool endpoint_open(Endpoint *endpoint, const char *address, Error *error);
 void endpoint_close(Endpoint *endpoint);
+
+/* With a key, a server's settings; without, those of a client that trusts only this certificate. */
+nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error);
+
+void frame_write_head(uint8_t head[FRAME_HEAD_SIZE], size_t size);
+size_t frame_read_head(const uint8_t head[FRAME_HEAD_SIZE]);

@@ -1,5 +1,7 @@
-#include <nng/nng.h>
-#include <nng/protocol/reqrep0/req.h>
+/* nng's TLS reports a lost connection only to the operations that are under way at that moment.
+ * Later ones wait, past any time-out, until the stream is closed. So a read is always under way,
+ * and the way to give up is to close the stream. */
+#include <errno.h>
 #include <semaphore.h>
 #include <time.h>
 
@@ -11,161 +13,251 @@
 
 enum {
     SILENCE_MICROSECONDS = 30 * 1000 * 1000,
-    DIAL_MICROSECONDS = 700 * 1000,
-    GLANCE_NANOSECONDS = 50 * 1000 * 1000,
-    FRAMING_SIZE = 64,
+    DIAL_MILLISECONDS = 5 * 1000,
+    GLANCE_NANOSECONDS = 100 * 1000 * 1000,
 };
+
+typedef struct {
+    nng_aio *aio;
+    sem_t ended;
+} Operation;
 
 struct Link {
     char *address;
+    nng_tls_config *tls; /* NULL for a local socket */
+    LinkPatience *keeps_waiting;
+    void *context;
     Endpoint endpoint;
-    nng_socket socket;
-    bool dialled;
-    atomic_bool connected, broken;
-    nng_aio *operation;
-    sem_t ended;
+    nng_stream_dialer *dialer;
+    nng_stream *stream;
+    Operation writing, reading;
+    bool awaits_head;
+    uint8_t head[FRAME_HEAD_SIZE]; /* of the next answer */
+    uint64_t called_at;
 };
 
 static void operation_ended(void *argument)
 {
-    sem_post(&((Link *)argument)->ended);
+    sem_post(&((Operation *)argument)->ended);
 }
 
-static void connection_changed(nng_pipe pipe, nng_pipe_ev event, void *argument)
+static bool operation_init(Operation *operation)
 {
-    (void)pipe;
-    Link *link = argument;
-    atomic_store(event == NNG_PIPE_EV_ADD_POST ? &link->connected : &link->broken, true);
+    sem_init(&operation->ended, 0, 0);
+    return nng_aio_alloc(&operation->aio, operation_ended, operation) == 0;
 }
 
-Link *link_new(const char *address, Error *error)
+static bool prepare(Link *link, const char *certificate, Error *error)
 {
-    if (!endpoint_check(address, error))
-        return NULL;
-    Link *link = allocate(sizeof *link);
-    int result = nng_aio_alloc(&link->operation, operation_ended, link);
-    if (result != 0) {
-        fail(error, "cannot start nng: %s", nng_strerror(result));
-        free(link);
-        return NULL;
-    }
-    link->address = string_copy(address);
-    sem_init(&link->ended, 0, 0);
-    return link;
-}
-
-static void hang_up(Link *link)
-{
-    if (!link->dialled)
-        return;
-    nng_close(link->socket);
-    endpoint_close(&link->endpoint);
-    link->socket = (nng_socket)NNG_SOCKET_INITIALIZER;
-    link->dialled = false;
-}
-
-static bool dial(Link *link, Error *error)
-{
-    link->dialled = true;
-    link->connected = link->broken = false;
-    if (!endpoint_open(&link->endpoint, link->address, error))
+    if (!endpoint_check(link->address, error))
         return false;
-    int result = nng_req0_open(&link->socket);
-    if (result == 0)
-        result = nng_socket_set_ms(link->socket, NNG_OPT_REQ_RESENDTIME, NNG_DURATION_INFINITE);
-    if (result == 0)
-        result =
-            nng_socket_set_size(link->socket, NNG_OPT_RECVMAXSZ, MESSAGE_SIZE_MAX + FRAMING_SIZE);
-    if (result == 0)
-        result = nng_pipe_notify(link->socket, NNG_PIPE_EV_ADD_POST, connection_changed, link);
-    if (result == 0)
-        result = nng_pipe_notify(link->socket, NNG_PIPE_EV_REM_POST, connection_changed, link);
-    /* A dial that blocks could not be given up. */
-    if (result == 0)
-        result = nng_dial(link->socket, link->endpoint.url, NULL, NNG_FLAG_NONBLOCK);
-    return result == 0 || fail(error, "%s", nng_strerror(result));
+    if (!operation_init(&link->writing) || !operation_init(&link->reading))
+        return fail(error, "cannot start nng");
+    if (endpoint_is_local(link->address))
+        return true;
+    link->tls = tls_settings(certificate, NULL, error);
+    return link->tls;
 }
 
-static bool ends_soon(Link *link)
+Link *link_new(const char *address, const char *certificate, LinkPatience *keeps_waiting,
+               void *context, Error *error)
+{
+    Link *link = allocate(sizeof *link);
+    *link = (Link){string_copy(address), NULL, keeps_waiting, context, {.folder = -1}};
+    if (prepare(link, certificate, error))
+        return link;
+    link_free(link);
+    return NULL;
+}
+
+bool link_is_open(Link *link)
+{
+    /* A master says nothing unasked, so if the read has ended, the connection has. */
+    if (link->awaits_head && sem_trywait(&link->reading.ended) == 0) {
+        link->awaits_head = false;
+        link_hang_up(link);
+    }
+    return link->stream;
+}
+
+void link_hang_up(Link *link)
+{
+    if (link->stream) {
+        nng_stream_close(link->stream);
+        if (link->awaits_head)
+            TEMP_FAILURE_RETRY(sem_wait(&link->reading.ended));
+        nng_aio_wait(link->reading.aio);
+        nng_stream_free(link->stream);
+    }
+    if (link->dialer)
+        nng_stream_dialer_free(link->dialer);
+    endpoint_close(&link->endpoint);
+    link->stream = NULL;
+    link->dialer = NULL;
+    link->awaits_head = false;
+}
+
+static bool ends_soon(Operation *operation)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_nsec += GLANCE_NANOSECONDS;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    return sem_clockwait(&link->ended, CLOCK_MONOTONIC, &until) == 0;
+    return sem_clockwait(&operation->ended, CLOCK_MONOTONIC, &until) == 0;
 }
 
-static const char *reason_to_give_up(const Link *link, uint64_t start, uint64_t give_up_at)
+static int await_operation(Link *link, Operation *operation)
 {
-    uint64_t now = clock_microseconds();
-    if (link->broken)
-        return "the connection was closed";
-    if (!link->connected && now > MIN(start + DIAL_MICROSECONDS, give_up_at))
-        return "nothing listens there";
-    return now > MIN(start + SILENCE_MICROSECONDS, give_up_at) ? "it does not answer" : NULL;
+    uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
+    bool gave_up = false;
+    while (!ends_soon(operation)) {
+        uint64_t now = clock_microseconds();
+        if (now < silence_ends && link->keeps_waiting(link->context, now - link->called_at))
+            continue;
+        gave_up = true;
+        if (link->stream)
+            nng_stream_close(link->stream);
+        else
+            nng_aio_cancel(operation->aio);
+    }
+    nng_aio_wait(operation->aio);
+    int result = nng_aio_result(operation->aio);
+    return gave_up && result != 0 ? NNG_ETIMEDOUT : result;
 }
 
-static bool await_operation(Link *link, const _Atomic uint64_t *give_up_at, Error *error)
+static void begin(Link *link, Operation *operation, void *bytes, size_t size)
 {
-    uint64_t start = clock_microseconds();
-    const char *reason = NULL;
-    while (!ends_soon(link))
-        if (!reason && (reason = reason_to_give_up(link, start, *give_up_at)))
-            nng_aio_cancel(link->operation);
-    nng_aio_wait(link->operation);
-    int result = nng_aio_result(link->operation);
-    return result == 0 || fail(error, "%s", reason ? reason : nng_strerror(result));
+    nng_aio_set_iov(operation->aio, 1, &(nng_iov){bytes, size});
+    nng_aio_set_timeout(operation->aio, NNG_DURATION_INFINITE);
+    (operation == &link->writing ? nng_stream_send : nng_stream_recv)(link->stream, operation->aio);
 }
 
-static bool send_request(Link *link, const Buffer *request, const _Atomic uint64_t *give_up_at,
-                         Error *error)
+/* Sees through what begin() began. */
+static int complete(Link *link, Operation *operation, void *bytes, size_t size)
 {
-    nng_msg *message;
-    if (nng_msg_alloc(&message, request->size) != 0)
-        return fail(error, "out of memory");
-    memcpy(nng_msg_body(message), buffer_string(request), request->size);
-    nng_aio_set_msg(link->operation, message);
-    nng_send_aio(link->socket, link->operation);
-    if (await_operation(link, give_up_at, error))
-        return true;
-    nng_msg_free(nng_aio_get_msg(link->operation));
-    return false;
+    for (size_t done = 0;; begin(link, operation, (char *)bytes + done, size - done)) {
+        int result = await_operation(link, operation);
+        if (result != 0 || nng_aio_count(operation->aio) == 0)
+            return result ? result : NNG_ECONNSHUT;
+        done += nng_aio_count(operation->aio);
+        if (done == size)
+            return 0;
+    }
 }
 
-static bool receive_answer(Link *link, Buffer *answer, const _Atomic uint64_t *give_up_at,
-                           Error *error)
+static int transfer(Link *link, Operation *operation, Buffer *bytes)
 {
-    nng_recv_aio(link->socket, link->operation);
-    if (!await_operation(link, give_up_at, error))
-        return false;
-    nng_msg *message = nng_aio_get_msg(link->operation);
+    begin(link, operation, bytes->data, bytes->size);
+    return complete(link, operation, bytes->data, bytes->size);
+}
+
+static void expect_answer(Link *link)
+{
+    begin(link, &link->reading, link->head, sizeof link->head);
+    link->awaits_head = true;
+}
+
+static int dial(Link *link)
+{
+    int result = nng_stream_dialer_alloc(&link->dialer, link->endpoint.url);
+    if (result == 0 && link->tls)
+        result = nng_stream_dialer_set_ptr(link->dialer, NNG_OPT_TLS_CONFIG, link->tls);
+    if (result == 0 && link->tls)
+        result = nng_stream_dialer_set_bool(link->dialer, NNG_OPT_TCP_NODELAY, true);
+    if (result != 0)
+        return result;
+    nng_aio_set_timeout(link->writing.aio, DIAL_MILLISECONDS);
+    nng_stream_dialer_dial(link->dialer, link->writing.aio);
+    result = await_operation(link, &link->writing);
+    if (result == 0) {
+        link->stream = nng_aio_get_output(link->writing.aio, 0);
+        expect_answer(link);
+    }
+    return result;
+}
+
+static int receive(Link *link, Buffer *answer)
+{
+    int result = complete(link, &link->reading, link->head, sizeof link->head);
+    size_t size = frame_read_head(link->head);
+    link->awaits_head = false;
+    if (result != 0 || size == 0 || size > MESSAGE_SIZE_MAX)
+        return result ? result : NNG_EMSGSIZE;
     buffer_clear(answer);
-    buffer_add(answer, nng_msg_body(message), nng_msg_len(message));
-    nng_msg_free(message);
-    return true;
+    buffer_reserve(answer, size);
+    answer->size = size;
+    answer->data[size] = '\0';
+    result = transfer(link, &link->reading, answer);
+    if (result == 0)
+        expect_answer(link);
+    return result;
 }
 
-bool link_call(Link *link, const Buffer *request, Buffer *answer,
-               const _Atomic uint64_t *give_up_at, Error *error)
+static int exchange(Link *link, const Buffer *request, Buffer *answer)
 {
-    if (link->broken)
-        hang_up(link);
-    if ((link->dialled || dial(link, error)) && send_request(link, request, give_up_at, error) &&
-        receive_answer(link, answer, give_up_at, error))
-        return true;
-    /* nng would never redial a peer that has merely fallen silent. */
-    hang_up(link);
-    return fail_within(error, "cannot reach the master at %s", link->address);
+    uint8_t head[FRAME_HEAD_SIZE];
+    frame_write_head(head, request->size);
+    buffer_clear(answer);
+    buffer_add(answer, head, sizeof head);
+    buffer_add(answer, request->data, request->size);
+    int result = transfer(link, &link->writing, answer);
+    return result ? result : receive(link, answer);
+}
+
+static const char *explain(int result)
+{
+    switch (result) {
+    case NNG_ECONNREFUSED:
+    case NNG_ENOENT:
+        return "nothing listens there";
+    case NNG_ETIMEDOUT:
+        return "it does not answer";
+    case NNG_ECLOSED:
+    case NNG_ECONNSHUT:
+    case NNG_ECONNRESET:
+        return "the connection was closed";
+    case NNG_EADDRINVAL:
+        return "this machine does not know that host";
+    case NNG_ECRYPTO:
+        return "the TLS connection failed";
+    case NNG_EPEERAUTH:
+        return "its certificate is not the one in the join file; use its current join.conf";
+    default:
+        return nng_strerror(result);
+    }
+}
+
+LinkOutcome link_call(Link *link, const Buffer *request, Buffer *answer, Error *error)
+{
+    int result = 0;
+    link->called_at = clock_microseconds();
+    if (link->stream || endpoint_open(&link->endpoint, link->address, error)) {
+        bool is_new = !link->stream;
+        result = is_new ? dial(link) : 0;
+        result = result ? result : exchange(link, request, answer);
+        if (result == 0)
+            return LINK_ANSWERED;
+        /* nng has no better word for a certificate that does not verify. */
+        result = is_new && result == NNG_ECRYPTO ? NNG_EPEERAUTH : result;
+        fail(error, "%s", explain(result));
+    }
+    link_hang_up(link);
+    bool is_impostor = result == NNG_EPEERAUTH;
+    fail_within(error, "cannot %s the master at %s", is_impostor ? "trust" : "reach",
+                link->address);
+    return is_impostor ? LINK_IMPOSTOR : LINK_BROKEN;
 }
 
 void link_free(Link *link)
 {
     if (!link)
         return;
-    hang_up(link);
-    nng_aio_free(link->operation);
-    sem_destroy(&link->ended);
+    link_hang_up(link);
+    nng_aio_free(link->writing.aio);
+    nng_aio_free(link->reading.aio);
+    if (link->tls)
+        nng_tls_config_free(link->tls);
     free(link->address);
     free(link);
 }

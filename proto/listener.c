@@ -1,130 +1,222 @@
-#include <nng/nng.h>
-#include <nng/protocol/reqrep0/rep.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
+#include "common/clock.h"
 #include "common/containers.h"
-#include "proto/endpoint.h"
-#include "proto/messages.h"
-#include "proto/transport.h"
+#include "common/log.h"
+#include "proto/peer.h"
 
-enum { CALLS_MAX = 256, ANSWER_MILLISECONDS = 10 * 1000, FRAMING_SIZE = 64 };
-
-struct Call {
-    Listener *listener;
-    nng_ctx context;
-    nng_aio *operation;
-    nng_msg *request;
-    bool answering;
+enum {
+    CALLS_MAX = 256, /* in one take */
+    PEERS_MAX = 16 * 1024,
+    STRANGERS_MAX = 2048,
+    SPARE_DESCRIPTORS = 512, /* for the stores and HTTP */
+    ACCEPT_PAUSE_MILLISECONDS = 100,
+    SWEEP_MILLISECONDS = 1000,
+    COMPLAINTS_MAX = 20,
+    COMPLAINT_MICROSECONDS = 60 * 1000 * 1000,
 };
 
 struct Listener {
-    nng_socket socket;
     Endpoint endpoint;
-    char *address;
+    nng_stream_listener *door;
+    nng_aio *accepting, *sweeping;
+    bool pausing;
+    uint16_t port;
+    size_t peers_max;
+    Load load;
     void (*wake)(void *);
     void *context;
-    pthread_mutex_t lock; /* of `waiting` and `closing` */
+
+    pthread_mutex_t lock; /* of the rest */
+    Call **peers;         /* the oldest first */
     Call **waiting;
     bool closing;
-    Call calls[CALLS_MAX];
+    unsigned complaints;
+    uint64_t complaints_end;
 };
 
-static void await_request(Call *call)
+void listener_complain(Listener *listener, const char *verb, const Call *peer, const char *reason)
 {
-    call->answering = false;
-    nng_aio_set_timeout(call->operation, NNG_DURATION_INFINITE);
-    nng_ctx_recv(call->context, call->operation);
+    pthread_mutex_lock(&listener->lock);
+    if (clock_microseconds() >= listener->complaints_end) {
+        listener->complaints_end = clock_microseconds() + COMPLAINT_MICROSECONDS;
+        listener->complaints = 0;
+    }
+    if (!listener->closing && ++listener->complaints <= COMPLAINTS_MAX)
+        log_line(LOG_WARNING, "%s a connection from %s: %s%s", verb, peer->origin, reason,
+                 listener->complaints == COMPLAINTS_MAX ? " (more are not shown this minute)" : "");
+    pthread_mutex_unlock(&listener->lock);
 }
 
-static void operation_ended(void *argument)
+void listener_hand_over(Listener *listener, Call *peer)
 {
-    Call *call = argument;
-    Listener *listener = call->listener;
-    int result = nng_aio_result(call->operation);
-    if (call->answering && result != 0)
-        nng_msg_free(nng_aio_get_msg(call->operation));
-
     pthread_mutex_lock(&listener->lock);
-    if (!call->answering && result == 0) {
-        call->request = nng_aio_get_msg(call->operation);
-        arrput(listener->waiting, call);
+    arrput(listener->waiting, peer);
+    if (!listener->closing)
         listener->wake(listener->context);
-    } else if (!listener->closing) {
-        await_request(call);
+    pthread_mutex_unlock(&listener->lock);
+}
+
+static void evict(Call *peer, const char *reason)
+{
+    peer->verdict = peer->verdict ? peer->verdict : reason;
+    nng_stream_close(peer->stream);
+}
+
+static void sweep(void *argument)
+{
+    Listener *listener = argument;
+    uint64_t now = clock_microseconds();
+    pthread_mutex_lock(&listener->lock);
+    if (!listener->closing) {
+        array_each (peer, listener->peers)
+            if (now > (*peer)->deadline)
+                evict(*peer, "it fell silent");
+        nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
     }
     pthread_mutex_unlock(&listener->lock);
 }
 
-static int start_listening(Listener *listener, const char *address)
+/* The stranger who has had the most time makes way, so idle connections keep no worker out. */
+static void make_room(Listener *listener)
 {
-    nng_listener handle;
-    bool is_tcp = listener->endpoint.folder < 0;
-    int port = 0;
-    int result = nng_rep0_open(&listener->socket);
-    if (result == 0)
-        result = nng_socket_set_size(listener->socket, NNG_OPT_RECVMAXSZ,
-                                     MESSAGE_SIZE_MAX + FRAMING_SIZE);
-    if (result == 0)
-        result = nng_listener_create(&handle, listener->socket, listener->endpoint.url);
-    if (result == 0 && !is_tcp)
-        result = nng_listener_set_int(handle, NNG_OPT_IPC_PERMISSIONS, 0600);
-    if (result == 0)
-        result = nng_listener_start(handle, 0);
-    if (result == 0 && is_tcp)
-        result = nng_listener_get_int(handle, NNG_OPT_TCP_BOUND_PORT, &port);
-    listener->address = is_tcp ? string_format("tcp://%s:%d", listener->endpoint.tcp.host, port)
-                               : string_copy(address);
-    return result;
-}
-
-static int open_calls(Listener *listener)
-{
-    for (Call *call = listener->calls; call < listener->calls + CALLS_MAX; call++) {
-        call->listener = listener;
-        int result = nng_aio_alloc(&call->operation, operation_ended, call);
-        if (result == 0)
-            result = nng_ctx_open(&call->context, listener->socket);
-        if (result != 0)
-            return result;
-        await_request(call);
+    Call *oldest = NULL;
+    size_t strangers = 0, staying = 0;
+    array_each (peer, listener->peers) {
+        bool is_stranger = !(*peer)->trusted && !(*peer)->verdict;
+        staying += !(*peer)->verdict;
+        strangers += is_stranger;
+        oldest = !oldest && is_stranger ? *peer : oldest;
     }
-    return 0;
+    if (oldest && (strangers > STRANGERS_MAX || staying > listener->peers_max))
+        evict(oldest, "too many connections have not shown a token");
 }
 
-static bool start(Listener *listener, const char *address, Error *error)
+static void admit(Listener *listener, nng_stream *stream)
 {
-    int result = start_listening(listener, address);
-    if (result == 0)
-        result = open_calls(listener);
-    if (result == NNG_EADDRINUSE && listener->endpoint.folder < 0)
-        return fail(error, "the port is in use; name another with --listen");
-    return result == 0 || fail(error, "%s", nng_strerror(result));
+    Call *peer = peer_new(listener, &listener->load, stream);
+    pthread_mutex_lock(&listener->lock);
+    arrput(listener->peers, peer);
+    make_room(listener);
+    pthread_mutex_unlock(&listener->lock);
+    peer_start(peer);
 }
 
-Listener *listener_open(const char *address, void (*wake)(void *), void *context, Error *error)
+static void accepted(void *argument)
+{
+    Listener *listener = argument;
+    bool failed = nng_aio_result(listener->accepting) != 0;
+    if (!failed && !listener->pausing)
+        admit(listener, nng_aio_get_output(listener->accepting, 0));
+    pthread_mutex_lock(&listener->lock);
+    listener->pausing = failed;
+    if (!listener->closing && failed)
+        nng_sleep_aio(ACCEPT_PAUSE_MILLISECONDS, listener->accepting);
+    else if (!listener->closing)
+        nng_stream_listener_accept(listener->door, listener->accepting);
+    pthread_mutex_unlock(&listener->lock);
+}
+
+static int open_door(Listener *listener, nng_tls_config *tls)
+{
+    int port = 0;
+    int result = nng_stream_listener_alloc(&listener->door, listener->endpoint.url);
+    if (result == 0)
+        result = tls ? nng_stream_listener_set_ptr(listener->door, NNG_OPT_TLS_CONFIG, tls)
+                     : nng_stream_listener_set_int(listener->door, NNG_OPT_IPC_PERMISSIONS, 0600);
+    if (result == 0 && tls)
+        result = nng_stream_listener_set_bool(listener->door, NNG_OPT_TCP_NODELAY, true);
+    if (result == 0)
+        result = nng_stream_listener_listen(listener->door);
+    if (result == 0 && tls)
+        result = nng_stream_listener_get_int(listener->door, NNG_OPT_TCP_BOUND_PORT, &port);
+    listener->port = (uint16_t)port;
+    if (result == 0)
+        result = nng_aio_alloc(&listener->sweeping, sweep, listener);
+    return result ? result : nng_aio_alloc(&listener->accepting, accepted, listener);
+}
+
+static bool start(Listener *listener, const Identity *identity, Error *error)
+{
+    bool is_tcp = listener->endpoint.folder < 0;
+    nng_tls_config *tls = is_tcp ? tls_settings(identity->certificate, identity->key, error) : NULL;
+    if (is_tcp && !tls)
+        return false;
+    int result = open_door(listener, tls);
+    if (tls)
+        nng_tls_config_free(tls);
+    if (result == NNG_EADDRINUSE && is_tcp)
+        return fail(error, "the port is in use; name another with --listen");
+    if (result == NNG_EADDRINVAL && is_tcp)
+        return fail(error, "this machine has no such address; name another with --listen");
+    if (result != 0)
+        return fail(error, "%s", nng_strerror(result));
+    nng_stream_listener_accept(listener->door, listener->accepting);
+    nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
+    return true;
+}
+
+static size_t count_places(void)
+{
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    return MIN(limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS), PEERS_MAX);
+}
+
+Listener *listener_open(const char *address, const Identity *identity, void (*wake)(void *),
+                        void *context, Error *error)
 {
     Listener *listener = allocate(sizeof *listener);
-    listener->wake = wake;
-    listener->context = context;
+    *listener = (Listener){.peers_max = count_places(), .wake = wake, .context = context};
     pthread_mutex_init(&listener->lock, NULL);
-    if (endpoint_open(&listener->endpoint, address, error) && start(listener, address, error))
+    if (endpoint_open(&listener->endpoint, address, error) && start(listener, identity, error))
         return listener;
     fail_within(error, "cannot listen on %s", address);
     listener_close(listener);
     return NULL;
 }
 
-const char *listener_address(const Listener *listener)
+uint16_t listener_port(const Listener *listener)
 {
-    return listener->address;
+    return listener->port;
+}
+
+size_t listener_unsent(const Listener *listener)
+{
+    return listener->load.answers;
+}
+
+static void forget(Listener *listener, const Call *peer)
+{
+    size_t place = 0;
+    while (listener->peers[place] != peer)
+        place++;
+    arrdel(listener->peers, place);
 }
 
 Call **listener_take(Listener *listener)
 {
+    Call **calls = NULL, **ended = NULL;
     pthread_mutex_lock(&listener->lock);
-    Call **calls = listener->waiting;
-    listener->waiting = NULL;
+    size_t count = MIN(arrlenu(listener->waiting), CALLS_MAX);
+    for (size_t i = 0; i < count; i++) {
+        Call *peer = listener->waiting[i];
+        if (peer->ended) {
+            forget(listener, peer);
+            arrput(ended, peer);
+        } else {
+            arrput(calls, peer);
+        }
+    }
+    if (count > 0)
+        arrdeln(listener->waiting, 0, count);
+    if (arrlen(listener->waiting) > 0)
+        listener->wake(listener->context);
     pthread_mutex_unlock(&listener->lock);
+    array_each (peer, ended)
+        peer_free(*peer);
+    arrfree(ended);
     return calls;
 }
 
@@ -135,36 +227,19 @@ void listener_close(Listener *listener)
     pthread_mutex_lock(&listener->lock);
     listener->closing = true;
     pthread_mutex_unlock(&listener->lock);
-    for (Call *call = listener->calls; call < listener->calls + CALLS_MAX; call++) {
-        nng_aio_stop(call->operation);
-        nng_aio_free(call->operation);
-        nng_msg_free(call->request);
-    }
-    nng_close(listener->socket);
+    if (listener->door)
+        nng_stream_listener_close(listener->door);
+    nng_aio_stop(listener->sweeping);
+    nng_aio_free(listener->sweeping);
+    nng_aio_stop(listener->accepting);
+    nng_aio_free(listener->accepting);
+    array_each (peer, listener->peers)
+        peer_free(*peer);
+    if (listener->door)
+        nng_stream_listener_free(listener->door);
     endpoint_close(&listener->endpoint);
     pthread_mutex_destroy(&listener->lock);
+    arrfree(listener->peers);
     arrfree(listener->waiting);
-    free(listener->address);
     free(listener);
-}
-
-Scanner call_request(const Call *call)
-{
-    return (Scanner){nng_msg_body(call->request), nng_msg_len(call->request)};
-}
-
-void call_answer(Call *call, const Buffer *answer)
-{
-    nng_msg *message = call->request;
-    call->request = NULL;
-    nng_msg_clear(message);
-    if (nng_msg_append(message, answer->data, answer->size) != 0) {
-        nng_msg_free(message);
-        await_request(call);
-        return;
-    }
-    call->answering = true;
-    nng_aio_set_msg(call->operation, message);
-    nng_aio_set_timeout(call->operation, ANSWER_MILLISECONDS);
-    nng_ctx_send(call->context, call->operation);
 }

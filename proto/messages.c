@@ -13,12 +13,17 @@ static const Shape REFUSAL_FIELDS[] = {
     {0},
 };
 
-static const Shape HELLO_FIELDS[] = {{0}};
+static const Shape HELLO_FIELDS[] = {
+    FIELD(Hello, worker_name, SHAPE_STRING, NAME_SIZE_MAX, .clipped = true),
+    FIELD(Hello, processor, SHAPE_STRING, NAME_SIZE_MAX),
+    {0},
+};
 
 static const Shape OFFER_FIELDS[] = {
     FIELD(CampaignOffer, name, SHAPE_STRING, NAME_SIZE_MAX),
     FIELD(CampaignOffer, build, SHAPE_STRING, NAME_SIZE_MAX),
     FIELD(CampaignOffer, folder, SHAPE_STRING, PATH_MAX),
+    FIELD(CampaignOffer, identity, SHAPE_UINT64),
     {0},
 };
 static const Shape OFFER = STRUCT_OF("campaign", OFFER_FIELDS);
@@ -71,6 +76,12 @@ static const Shape RECEIPT_FIELDS[] = {
     {0},
 };
 
+static const Shape FETCH_FIELDS[] = {
+    FIELD(Fetch, build, SHAPE_STRING, NAME_SIZE_MAX),
+    FIELD(Fetch, place, SHAPE_STRUCT, .parts = PLACE_FIELDS),
+    {0},
+};
+
 static const Shape VERSION = {SHAPE_UINT64, "version"};
 static const Shape TOKEN = {SHAPE_STRING, "token", .limit = NAME_SIZE_MAX};
 static const Shape KIND = {SHAPE_UINT32, "kind", .limit = MESSAGE_KIND_COUNT - 1};
@@ -80,6 +91,8 @@ static const Shape BODIES[MESSAGE_KIND_COUNT] = {
     [MESSAGE_WELCOME] = STRUCT_OF("welcome", WELCOME_FIELDS),
     [MESSAGE_BATCH] = STRUCT_OF("batch", BATCH_FIELDS),
     [MESSAGE_RECEIPT] = STRUCT_OF("receipt", RECEIPT_FIELDS),
+    [MESSAGE_FETCH] = STRUCT_OF("fetch", FETCH_FIELDS),
+    [MESSAGE_PARCEL] = STRUCT_OF("parcel", PARCEL_FIELDS),
 };
 
 static bool check_size(size_t size, Error *error)

@@ -1,8 +1,10 @@
-/* What a worker asks and the master answers: Hello gets a Welcome, a Batch gets a Receipt, and
- * either may get a Refusal. An unpacked message owns what it holds; one to be packed may borrow. */
+/* What a worker asks and the master answers: Hello gets a Welcome, a Batch a Receipt, a Fetch a
+ * Parcel, and any may get a Refusal. An unpacked message owns what it holds; one to be packed may
+ * borrow. */
 #pragma once
 
 #include "proto/packing.h"
+#include "proto/parcel.h"
 
 enum {
     PROTOCOL_VERSION = 1,
@@ -11,15 +13,27 @@ enum {
     WORKER_JOBS_MAX = 4096,
 };
 
+/* Every connection starts with it. */
+typedef struct {
+    char *worker_name;
+    char *processor; /* as uname has it */
+} Hello;
+
 typedef struct {
     char *name;
-    char *build;  /* its hash */
-    char *folder; /* of the build, on the master's machine */
+    char *build;       /* its hash */
+    char *folder;      /* of the build, on the master's machine */
+    uint64_t identity; /* tells it from other campaigns of its name; a restore keeps it */
 } CampaignOffer;
 
 typedef struct {
     CampaignOffer *campaigns;
 } Welcome;
+
+typedef struct {
+    char *build;
+    ParcelPlace place;
+} Fetch;
 
 /* How far a worker has read. It means nothing in another epoch; {0} is the start of any. */
 typedef struct {
@@ -80,6 +94,8 @@ typedef enum {
     MESSAGE_WELCOME,
     MESSAGE_BATCH,
     MESSAGE_RECEIPT,
+    MESSAGE_FETCH,
+    MESSAGE_PARCEL,
     MESSAGE_KIND_COUNT,
 } MessageKind;
 
@@ -87,9 +103,12 @@ typedef struct {
     MessageKind kind;
     union {
         Refusal refusal;
+        Hello hello;
         Welcome welcome;
         Batch batch;
         Receipt receipt;
+        Fetch fetch;
+        Parcel parcel;
     };
 } Message;
 

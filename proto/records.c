@@ -42,6 +42,26 @@ void attribute_key_free(AttributeKey *key)
     *key = (AttributeKey){0};
 }
 
+AttributeCount attribute_count_copy(const AttributeCount *count)
+{
+    AttributeCount copy = *count;
+    const AttributeKey *key = &count->attribute;
+    copy.attribute = attribute_key_make(key->owner, key->kind, key->name);
+    return copy;
+}
+
+Counters counters_copy_but_attributes(const Counters *counters)
+{
+    Counters copy = {counters->execs, counters->programs, counters->valid, counters->timeouts};
+    array_each (count, counters->crashes)
+        arrput(copy.crashes, *count);
+    array_each (count, counters->mutators) {
+        arrput(copy.mutators, *count);
+        arrlast(copy.mutators).name = string_copy(count->name);
+    }
+    return copy;
+}
+
 static void program_record_free(ProgramRecord *program)
 {
     buffer_free(&program->encoding);

@@ -169,6 +169,9 @@ AttributeKey attribute_key_make(const char *owner, const char *kind, const char 
 uint64_t attribute_key_hash(const AttributeKey *key);
 void attribute_key_free(AttributeKey *key);
 
+AttributeCount attribute_count_copy(const AttributeCount *count);
+Counters counters_copy_but_attributes(const Counters *counters);
+
 /* These free what the struct holds, and leave it empty. */
 void crash_record_free(CrashRecord *crash);
 void record_free(Record *record);

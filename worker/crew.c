@@ -15,7 +15,7 @@ typedef struct {
     pthread_t thread;
     bool started, fuzzing, failed;
     Error error;
-    size_t place; /* in the replica's journal */
+    ReplicaPlace place;
     uint64_t totals_version;
     uint64_t turn_ends;
 } FuzzThread;
@@ -129,6 +129,8 @@ Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, Import *
     while (assignments && arrlenu(crew->threads) < jobs)
         array_each (assignment, assignments)
             arrput(crew->threads, ((FuzzThread){crew, assignment, rng_next(&seeds)}));
+    array_each (thread, crew->threads)
+        replica_add_reader(thread->assignment->channel.replica);
     array_each (thread, crew->threads)
         if (!*stop)
             start_thread(thread);

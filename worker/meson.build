@@ -6,14 +6,16 @@ subdir('seed')
 
 worker_sync = declare_dependency(
   link_with: static_library(
-    'sync', 'outbox.c', 'replica.c', 'sync.c', 'tally.c', 'turns.c',
-    dependencies: proto,
+    'sync',
+    'client.c', 'fetch.c', 'outbox.c', 'replica.c', 'salvage.c', 'spool.c', 'sync.c', 'tally.c',
+    'turns.c',
+    dependencies: [proto, worker_target],
   ),
-  dependencies: proto,
+  dependencies: [proto, worker_target],
 )
 
 worker_needs = [worker_sync, worker_target, fuzz, seed]
 worker = declare_dependency(
-  link_with: static_library('worker', 'crew.c', 'worker.c', dependencies: worker_needs),
+  link_with: static_library('worker', 'crew.c', 'shift.c', 'worker.c', dependencies: worker_needs),
   dependencies: worker_needs,
 )

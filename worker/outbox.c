@@ -7,11 +7,16 @@
 #include "common/log.h"
 #include "worker/tally.h"
 
-enum { PAGES_MAX = 64, PAGES_WITH_CRASHES_MAX = 2 * PAGES_MAX };
+enum { PAGES_MAX = 64 };
+
+typedef struct {
+    Buffer *pages; /* the oldest first */
+    size_t copied; /* bytes, from the start of the first */
+} Queue;
 
 struct Outbox {
     pthread_mutex_t lock;
-    Buffer *pages; /* the oldest first */
+    Queue crashes, finds;
     Tally tally;
     AttributeCount *released;
     int threads;           /* that are fuzzing */
@@ -27,11 +32,22 @@ Outbox *outbox_new(void)
     return outbox;
 }
 
+static Queue *queue_of(Outbox *outbox, bool crashes)
+{
+    return crashes ? &outbox->crashes : &outbox->finds;
+}
+
+static void queue_free(Queue *queue)
+{
+    array_each (page, queue->pages)
+        buffer_free(page);
+    arrfree(queue->pages);
+}
+
 void outbox_free(Outbox *outbox)
 {
-    array_each (page, outbox->pages)
-        buffer_free(page);
-    arrfree(outbox->pages);
+    queue_free(&outbox->crashes);
+    queue_free(&outbox->finds);
     tally_free(&outbox->tally);
     counters_free(&(Counters){.attributes = outbox->released});
     pthread_mutex_destroy(&outbox->lock);
@@ -47,13 +63,14 @@ static void warn_once(bool *warned, const char *reason)
 
 static void add_packed(Outbox *outbox, const Buffer *packed, bool is_crash)
 {
-    if (arrlen(outbox->pages) > (is_crash ? PAGES_WITH_CRASHES_MAX : PAGES_MAX)) {
+    Queue *queue = queue_of(outbox, is_crash);
+    if (arrlen(queue->pages) > PAGES_MAX) {
         warn_once(&outbox->warned_of_room, "too many are waiting for it");
         return;
     }
-    if (arrlen(outbox->pages) == 0 || arrlast(outbox->pages).size >= PAGE_SIZE_FULL)
-        arrput(outbox->pages, (Buffer){0});
-    buffer_add(&arrlast(outbox->pages), packed->data, packed->size);
+    if (arrlen(queue->pages) == 0 || arrlast(queue->pages).size >= PAGE_SIZE_FULL)
+        arrput(queue->pages, (Buffer){0});
+    buffer_add(&arrlast(queue->pages), packed->data, packed->size);
 }
 
 void outbox_add(Outbox *outbox, const Record *record)
@@ -109,14 +126,56 @@ bool outbox_fill(Outbox *outbox, Batch *batch)
     update_time(outbox);
     batch->microseconds = outbox->microseconds;
     outbox->microseconds = 0;
-    if (arrlen(outbox->pages) > 0) {
-        batch->records = outbox->pages[0];
-        arrdel(outbox->pages, 0);
+    Queue *queue = queue_of(outbox, arrlen(outbox->crashes.pages) > 0);
+    if (arrlen(queue->pages) > 0) {
+        batch->records = queue->pages[0];
+        queue->copied -= MIN(queue->copied, batch->records.size);
+        arrdel(queue->pages, 0);
     }
     batch->added = tally_take_rest(&outbox->tally);
     while (arrlen(outbox->released) > 0 && arrlen(batch->added.attributes) < ATTRIBUTE_COUNTS_MAX)
         arrput(batch->added.attributes, arrpop(outbox->released));
-    bool more = arrlen(outbox->pages) > 0 || arrlen(outbox->released) > 0;
+    bool more = arrlen(outbox->crashes.pages) > 0 || arrlen(outbox->finds.pages) > 0 ||
+                arrlen(outbox->released) > 0;
     pthread_mutex_unlock(&outbox->lock);
     return more;
+}
+
+void outbox_copy_fresh(Outbox *outbox, bool crashes, Buffer *fresh)
+{
+    pthread_mutex_lock(&outbox->lock);
+    const Queue *queue = queue_of(outbox, crashes);
+    size_t to_skip = queue->copied;
+    array_each (page, queue->pages) {
+        size_t skipped = MIN(to_skip, page->size);
+        buffer_add(fresh, page->data + skipped, page->size - skipped);
+        to_skip -= skipped;
+    }
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+void outbox_mark_copied(Outbox *outbox, bool crashes, size_t size)
+{
+    pthread_mutex_lock(&outbox->lock);
+    queue_of(outbox, crashes)->copied += size;
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+bool outbox_has_copies(Outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    bool has = outbox->crashes.copied > 0 || outbox->finds.copied > 0;
+    pthread_mutex_unlock(&outbox->lock);
+    return has;
+}
+
+Counters outbox_copy_counts(Outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    const Counters *sums = &outbox->tally.sums;
+    Counters copy = counters_copy_but_attributes(sums);
+    for (size_t i = 0; i < MIN(arrlenu(sums->attributes), ATTRIBUTE_COUNTS_MAX); i++)
+        arrput(copy.attributes, attribute_count_copy(&sums->attributes[i]));
+    pthread_mutex_unlock(&outbox->lock);
+    return copy;
 }

@@ -1,5 +1,6 @@
 /* What a node has found and counted for one campaign, until it goes into a batch. Thread-safe.
- * It is bounded: if the master stays away, later finds are dropped, and crashes last of all. */
+ * If the master stays away, later finds are dropped. Crashes have room of their own, and go first.
+ */
 #pragma once
 
 #include "proto/messages.h"
@@ -19,3 +20,11 @@ void outbox_clock(Outbox *outbox, int change);
 void outbox_release_attributes(Outbox *outbox);
 /* Moves what fits into the batch's records, counts and time. Returns true if more is waiting. */
 bool outbox_fill(Outbox *outbox, Batch *batch);
+
+/* For the spool. Appends the crashes, or the other records, that are not yet marked as copied. */
+void outbox_copy_fresh(Outbox *outbox, bool crashes, Buffer *fresh);
+void outbox_mark_copied(Outbox *outbox, bool crashes, size_t size);
+/* Whether any record that is marked so still waits. */
+bool outbox_has_copies(Outbox *outbox);
+/* As much of the counts as a batch holds, for the caller to free. */
+Counters outbox_copy_counts(Outbox *outbox);

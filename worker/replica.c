@@ -11,9 +11,16 @@ typedef struct {
     uint64_t version;
 } AttributeTotal;
 
+typedef struct {
+    Record record;
+    size_t readings;
+} Item;
+
 struct Replica {
     pthread_mutex_t journal_lock;
-    Record **journal;
+    Item **journal; /* NULL where a program was */
+    size_t readers;
+    atomic_size_t programs;
     /* These two let a reader that is up to date, as nearly all are, go without a lock. */
     atomic_size_t length;
     _Atomic uint64_t version;
@@ -31,12 +38,18 @@ Replica *replica_new(void)
     return replica;
 }
 
+static void item_free(Item **item)
+{
+    if (*item)
+        record_free(&(*item)->record);
+    free(*item);
+    *item = NULL;
+}
+
 void replica_free(Replica *replica)
 {
-    array_each (record, replica->journal) {
-        record_free(*record);
-        free(*record);
-    }
+    array_each (item, replica->journal)
+        item_free(item);
     arrfree(replica->journal);
     for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++)
         attribute_key_free(&replica->attributes[i].count.attribute);
@@ -49,25 +62,43 @@ void replica_free(Replica *replica)
 
 void replica_add(Replica *replica, Record *record)
 {
-    Record *kept = allocate(sizeof *kept);
-    *kept = *record;
+    Item *kept = allocate(sizeof *kept);
+    kept->record = *record;
     memset(record, 0, sizeof *record);
-    if (kept->kind == RECORD_PROGRAM)
-        buffer_free(&kept->program.source);
+    if (kept->record.kind == RECORD_PROGRAM) {
+        buffer_free(&kept->record.program.source);
+        replica->programs++;
+    }
     pthread_mutex_lock(&replica->journal_lock);
     arrput(replica->journal, kept);
     replica->length++;
     pthread_mutex_unlock(&replica->journal_lock);
 }
 
-const Record *replica_next(Replica *replica, size_t *place)
+void replica_add_reader(Replica *replica)
 {
-    if (*place >= replica->length)
+    replica->readers++;
+}
+
+const Record *replica_next(Replica *replica, ReplicaPlace *place)
+{
+    if (place->next >= replica->length && !place->holds_program)
         return NULL;
     pthread_mutex_lock(&replica->journal_lock);
-    const Record *record = replica->journal[(*place)++];
+    if (place->holds_program && ++replica->journal[place->next - 1]->readings == replica->readers) {
+        item_free(&replica->journal[place->next - 1]);
+        replica->programs--;
+    }
+    const Record *record =
+        place->next < replica->length ? &replica->journal[place->next++]->record : NULL;
     pthread_mutex_unlock(&replica->journal_lock);
+    place->holds_program = record && record->kind == RECORD_PROGRAM;
     return record;
+}
+
+size_t replica_unread_programs(const Replica *replica)
+{
+    return replica->programs;
 }
 
 void replica_set_totals(Replica *replica, Counters *totals)
@@ -93,22 +124,10 @@ void replica_set_totals(Replica *replica, Counters *totals)
 
 static void copy_totals(const Replica *replica, uint64_t since, Counters *copy)
 {
-    const Counters *totals = &replica->totals;
-    *copy = (Counters){totals->execs, totals->programs, totals->valid, totals->timeouts};
-    array_each (count, totals->crashes)
-        arrput(copy->crashes, *count);
-    array_each (count, totals->mutators) {
-        arrput(copy->mutators, *count);
-        arrlast(copy->mutators).name = string_copy(count->name);
-    }
-    for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++) {
-        if (replica->attributes[i].version <= since)
-            continue;
-        AttributeCount count = replica->attributes[i].count;
-        count.attribute =
-            attribute_key_make(count.attribute.owner, count.attribute.kind, count.attribute.name);
-        arrput(copy->attributes, count);
-    }
+    *copy = counters_copy_but_attributes(&replica->totals);
+    for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++)
+        if (replica->attributes[i].version > since)
+            arrput(copy->attributes, attribute_count_copy(&replica->attributes[i].count));
 }
 
 bool replica_totals(Replica *replica, uint64_t *version, Counters *totals)

@@ -1,5 +1,5 @@
-/* A node's copy of one campaign: a journal of records that only grows, and the master's last
- * totals. Thread-safe. Each reader keeps its own place, which starts at 0. */
+/* A node's copy of one campaign: a journal of records, and the master's last totals. Thread-safe.
+ * A program leaves the journal once every reader has had it. */
 #pragma once
 
 #include "proto/records.h"
@@ -11,8 +11,20 @@ void replica_free(Replica *replica);
 
 /* Takes over what the record holds. */
 void replica_add(Replica *replica, Record *record);
-/* The record at `*place`, which it moves on; or NULL. It lives as long as the replica. */
-const Record *replica_next(Replica *replica, size_t *place);
+
+/* {0} is the start. */
+typedef struct {
+    size_t next;
+    bool holds_program; /* the one before */
+} ReplicaPlace;
+
+/* All must be added before any reads. */
+void replica_add_reader(Replica *replica);
+/* The record at the reader's place, which it moves on; or NULL. A program lives until the reader's
+ * next call, and the others as long as the replica. */
+const Record *replica_next(Replica *replica, ReplicaPlace *place);
+/* Those that some reader has yet to have. */
+size_t replica_unread_programs(const Replica *replica);
 
 /* Takes over the totals. Attributes that they leave out keep theirs. */
 void replica_set_totals(Replica *replica, Counters *totals);

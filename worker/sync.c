@@ -1,136 +1,62 @@
 #include "worker/sync.h"
 
-#include <unistd.h>
-
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/rng.h"
-#include "proto/join.h"
-#include "proto/transport.h"
 
-enum { TOTALS_MICROSECONDS = 5 * 1000 * 1000 };
-
-struct SyncClient {
-    char *join_file;
-    Join join;
-    Link *link;
-    const _Atomic uint64_t *give_up_at;
-    uint64_t id;
-    uint32_t jobs;
-    char name[NAME_SIZE_MAX + 1];
+enum {
+    TOTALS_MICROSECONDS = 5 * 1000 * 1000,
+    /* Attribute counts are most of a master's work, so they get rarer as workers join. */
+    TOTALS_MICROSECONDS_A_WORKER = 100 * 1000,
+    /* The corpus is fetched no faster than the fuzz threads take it in. */
+    UNREAD_PROGRAMS_MAX = 32 * 1024,
 };
 
-SyncClient *sync_client_new(const char *join_file, uint32_t jobs,
-                            const _Atomic uint64_t *give_up_at, Error *error)
+void channel_init(Channel *channel, const CampaignOffer *offer)
 {
-    SyncClient *client = allocate(sizeof *client);
-    *client = (SyncClient){string_copy(join_file), .give_up_at = give_up_at, .jobs = jobs};
-    random_bytes(&client->id, sizeof client->id);
-    gethostname(client->name, sizeof client->name - 1);
-    if (join_read(&client->join, join_file, error)) {
-        client->link = link_new(client->join.address, error);
-        if (client->link)
-            return client;
-        fail_within(error, "%s", join_file);
-    }
-    sync_client_free(client);
-    return NULL;
+    *channel = (Channel){string_copy(offer->name), string_copy(offer->build), offer->identity,
+                         .replica = replica_new(), .outbox = outbox_new()};
+    random_bytes(&channel->worker, sizeof channel->worker);
 }
 
-void sync_client_free(SyncClient *client)
+void channel_free(Channel *channel)
 {
-    if (!client)
-        return;
-    link_free(client->link);
-    join_free(&client->join);
-    free(client->join_file);
-    free(client);
+    free(channel->campaign);
+    free(channel->build);
+    replica_free(channel->replica);
+    outbox_free(channel->outbox);
+    message_free(&channel->in_flight);
+    spool_close(channel->spool);
 }
 
-/* A master that comes back may listen elsewhere. With another token it is another master. */
-static void follow_master(SyncClient *client)
+/* It borrows its strings. */
+static Batch next_batch(const Client *client, const Channel *channel)
 {
-    Join join;
-    Error ignored;
-    if (!join_read(&join, client->join_file, &ignored))
-        return;
-    bool moved = strcmp(join.token, client->join.token) == 0 &&
-                 strcmp(join.address, client->join.address) != 0;
-    Link *link = moved ? link_new(join.address, &ignored) : NULL;
-    if (!link) {
-        join_free(&join);
-        return;
-    }
-    link_free(client->link);
-    join_free(&client->join);
-    client->link = link;
-    client->join = join;
+    Batch batch = client_batch(client);
+    batch.campaign = channel->campaign;
+    batch.build = channel->build;
+    batch.worker = channel->worker;
+    batch.number = channel->number + 1;
+    batch.cursor = channel->cursor;
+    return batch;
 }
 
-static SyncOutcome read_answer(const Buffer *bytes, MessageKind expected, Message *answer,
-                               Error *error)
-{
-    if (!message_unpack(answer, (Scanner){(const uint8_t *)bytes->data, bytes->size}, "", error)) {
-        fail_within(error, "cannot read the master's answer");
-        return SYNC_REFUSED;
-    }
-    if (answer->kind == expected)
-        return SYNC_DONE;
-    bool is_refusal = answer->kind == MESSAGE_REFUSAL;
-    SyncOutcome outcome = is_refusal && !answer->refusal.lasting ? SYNC_RETRY : SYNC_REFUSED;
-    fail(error, "the master refuses: %s", is_refusal ? answer->refusal.reason : "no reason given");
-    message_free(answer);
-    return outcome;
-}
-
-static SyncOutcome ask(SyncClient *client, const Buffer *request, MessageKind expected,
-                       Message *answer, Error *error)
-{
-    Buffer bytes = {0};
-    if (!link_call(client->link, request, &bytes, client->give_up_at, error)) {
-        follow_master(client);
-        return SYNC_RETRY;
-    }
-    SyncOutcome outcome = read_answer(&bytes, expected, answer, error);
-    buffer_free(&bytes);
-    return outcome;
-}
-
-SyncOutcome sync_hello(SyncClient *client, Message *welcome, Error *error)
-{
-    Buffer request = {0};
-    SyncOutcome outcome = SYNC_REFUSED;
-    if (message_pack(&(Message){MESSAGE_HELLO}, client->join.token, &request, error))
-        outcome = ask(client, &request, MESSAGE_WELCOME, welcome, error);
-    buffer_free(&request);
-    return outcome;
-}
-
-static bool make_batch(SyncClient *client, Channel *channel, bool leaving, Error *error)
+static void make_batch(const Client *client, Channel *channel, bool leaving)
 {
     /* Totals are asked for along with the attribute counts, so that they include them. */
     if (leaving || (!channel->wants_totals && clock_microseconds() >= channel->totals_due_at)) {
         outbox_release_attributes(channel->outbox);
         channel->wants_totals = !leaving;
     }
-    Batch batch = {
-        .campaign = channel->campaign,
-        .build = channel->build,
-        .worker = client->id,
-        .worker_name = client->name,
-        .jobs = client->jobs,
-        .number = ++channel->number,
-        .leaving = leaving,
-        .wants_totals = channel->wants_totals,
-        .cursor = channel->cursor,
-    };
-    channel->leaves = leaving;
+    Batch batch = next_batch(client, channel);
+    batch.campaign = string_copy(batch.campaign);
+    batch.build = string_copy(batch.build);
+    batch.worker_name = string_copy(batch.worker_name);
+    batch.leaving = leaving;
+    batch.wants_totals = channel->wants_totals;
     channel->left_more = outbox_fill(channel->outbox, &batch);
-    bool ok = message_pack(&(Message){MESSAGE_BATCH, .batch = batch}, client->join.token,
-                           &channel->in_flight, error);
-    buffer_free(&batch.records);
-    counters_free(&batch.added);
-    return ok;
+    channel->number = batch.number;
+    channel->in_flight = (Message){MESSAGE_BATCH, .batch = batch};
 }
 
 static bool take_receipt(Channel *channel, Receipt *receipt, Error *error)
@@ -145,10 +71,21 @@ static bool take_receipt(Channel *channel, Receipt *receipt, Error *error)
     arrfree(records);
     if (channel->wants_totals)
         replica_set_totals(channel->replica, &receipt->totals);
-    buffer_free(&channel->in_flight);
+    message_free(&channel->in_flight);
     channel->cursor = receipt->cursor;
     channel->progress = receipt->progress;
     return true;
+}
+
+static void trim_spool(Channel *channel)
+{
+    if (outbox_has_copies(channel->outbox)) {
+        spool_drop(channel->spool, SPOOL_SENT);
+        spool_drop(channel->spool, SPOOL_COUNTS);
+        return;
+    }
+    spool_remove(channel->spool);
+    channel->spool = NULL;
 }
 
 static void plan_next_batch(Channel *channel, bool more, uint32_t milliseconds)
@@ -157,38 +94,93 @@ static void plan_next_batch(Channel *channel, bool more, uint32_t milliseconds)
     channel->due_at = more ? now : now + (uint64_t)milliseconds * 1000;
     if (channel->wants_totals && !more) {
         channel->wants_totals = false;
-        channel->totals_due_at = now + TOTALS_MICROSECONDS;
+        channel->totals_due_at = now + MAX(TOTALS_MICROSECONDS, channel->progress.workers *
+                                                                    TOTALS_MICROSECONDS_A_WORKER);
     }
 }
 
-SyncOutcome sync_batch(SyncClient *client, Channel *channel, bool leaving, Error *error)
+static SyncOutcome conclude(Channel *channel, Receipt *receipt, bool leaving, Error *error)
 {
-    if (channel->in_flight.size == 0 && !make_batch(client, channel, leaving, error))
+    bool is_restored = channel->cursor.epoch && channel->cursor.epoch != receipt->cursor.epoch;
+    bool more = channel->left_more || channel->in_flight.batch.leaving != leaving || channel->spool;
+    if (!take_receipt(channel, receipt, error))
         return SYNC_REFUSED;
-    Message answer;
-    SyncOutcome outcome = ask(client, &channel->in_flight, MESSAGE_RECEIPT, &answer, error);
-    if (outcome != SYNC_DONE)
-        return outcome;
-    bool more = answer.receipt.more || channel->left_more || channel->leaves != leaving;
-    bool ok = take_receipt(channel, &answer.receipt, error);
-    plan_next_batch(channel, more, answer.receipt.milliseconds);
-    message_free(&answer);
-    if (!ok)
-        return SYNC_REFUSED;
+    if (channel->spool)
+        trim_spool(channel);
+    more |= receipt->more && (channel->reads_ahead ||
+                              replica_unread_programs(channel->replica) < UNREAD_PROGRAMS_MAX);
+    plan_next_batch(channel, more, receipt->milliseconds);
+    /* What this node knows and the backup lacks would otherwise never be found again. */
+    if (is_restored && !leaving) {
+        fail(error, "campaign '%s' was restored", channel->campaign);
+        return SYNC_CHANGED;
+    }
     return more ? SYNC_MORE : SYNC_DONE;
 }
 
-void channel_init(Channel *channel, const CampaignOffer *offer)
+static bool is_offered(const Channel *channel, const Welcome *welcome, Error *error)
 {
-    *channel =
-        (Channel){string_copy(offer->name), string_copy(offer->build), replica_new(), outbox_new()};
+    array_each (offer, welcome->campaigns)
+        if (offer->identity == channel->identity && strcmp(offer->name, channel->campaign) == 0)
+            return strcmp(offer->build, channel->build) == 0 ||
+                   fail(error, "campaign '%s' has a new build", channel->campaign);
+    return fail(error, "the master no longer serves this campaign '%s'", channel->campaign);
 }
 
-void channel_free(Channel *channel)
+SyncOutcome sync_batch(Client *client, Channel *channel, bool leaving, Error *error)
 {
-    free(channel->campaign);
-    free(channel->build);
-    replica_free(channel->replica);
-    outbox_free(channel->outbox);
-    buffer_free(&channel->in_flight);
+    if (channel->in_flight.kind != MESSAGE_BATCH)
+        make_batch(client, channel, leaving);
+    SyncOutcome outcome = client_connect(client, error);
+    if (outcome != SYNC_DONE)
+        return outcome;
+    if (!is_offered(channel, client_welcome(client), error))
+        return SYNC_CHANGED;
+    Message answer;
+    outcome = client_ask(client, &channel->in_flight, MESSAGE_RECEIPT, &answer, error);
+    if (outcome != SYNC_DONE)
+        return outcome;
+    outcome = conclude(channel, &answer.receipt, leaving, error);
+    message_free(&answer);
+    return outcome;
+}
+
+static bool spool_records(Channel *channel, SpoolPart part, Error *error)
+{
+    Buffer fresh = {0};
+    outbox_copy_fresh(channel->outbox, part == SPOOL_CRASHES, &fresh);
+    bool ok = fresh.size == 0 || spool_append(channel->spool, part, &fresh, error);
+    if (ok)
+        outbox_mark_copied(channel->outbox, part == SPOOL_CRASHES, fresh.size);
+    buffer_free(&fresh);
+    return ok;
+}
+
+static bool spool_in_flight(Channel *channel, Error *error)
+{
+    if (channel->in_flight.kind != MESSAGE_BATCH || channel->spooled_number == channel->number)
+        return true;
+    if (!spool_put(channel->spool, SPOOL_SENT, &channel->in_flight, error))
+        return false;
+    channel->spooled_number = channel->number;
+    return true;
+}
+
+/* They take the number of the batch that this worker would send them in, so only one counts. */
+static bool spool_counts(const Client *client, Channel *channel, Error *error)
+{
+    Message next = {MESSAGE_BATCH, .batch = next_batch(client, channel)};
+    next.batch.added = outbox_copy_counts(channel->outbox);
+    bool ok = spool_put(channel->spool, SPOOL_COUNTS, &next, error);
+    counters_free(&next.batch.added);
+    return ok;
+}
+
+bool sync_spool(const Client *client, Channel *channel, Error *error)
+{
+    if (!channel->spool)
+        channel->spool = spool_create(channel->identity, channel->build, error);
+    return channel->spool && spool_records(channel, SPOOL_CRASHES, error) &&
+           spool_in_flight(channel, error) && spool_records(channel, SPOOL_FINDS, error) &&
+           spool_counts(client, channel, error);
 }

@@ -1,46 +1,41 @@
 /* The worker's side of the sync, for one thread. */
 #pragma once
 
-#include <stdatomic.h>
-
+#include "worker/client.h"
 #include "worker/outbox.h"
 #include "worker/replica.h"
-
-typedef struct SyncClient SyncClient;
+#include "worker/spool.h"
 
 /* One campaign's traffic. Other threads may use the replica and the outbox, and nothing else. */
 typedef struct {
     char *campaign;
     char *build;
+    uint64_t identity; /* the campaign's */
+    uint64_t worker;   /* the id under which it sends */
     Replica *replica;
     Outbox *outbox;
     Progress progress; /* of the last receipt */
     uint64_t due_at;   /* the next batch, by clock_microseconds() */
+    bool reads_ahead;  /* of the replica's readers, however far */
 
     Cursor cursor;
-    uint64_t number;  /* of the last batch that was made */
-    Buffer in_flight; /* that batch, until it is acknowledged */
-    bool wants_totals, leaves, left_more;
+    uint64_t number;   /* of the last batch that was made */
+    Message in_flight; /* that batch, until it is acknowledged */
+    bool wants_totals, left_more;
     uint64_t totals_due_at;
+    Spool *spool;            /* NULL unless the master has been away */
+    uint64_t spooled_number; /* of the batch that it holds */
 } Channel;
 
-typedef enum {
-    SYNC_DONE,
-    SYNC_MORE,    /* one side or the other has more: go again at once */
-    SYNC_RETRY,   /* the error says why; nothing is lost */
-    SYNC_REFUSED, /* the error says why; trying again will not help */
-} SyncOutcome;
+void channel_init(Channel *channel, const CampaignOffer *offer);
+/* Its spool stays on the disk, for another worker to send. */
+void channel_free(Channel *channel);
 
-/* Calls end once clock_microseconds() has passed `*give_up_at`, which must outlive the client. */
-SyncClient *sync_client_new(const char *join_file, uint32_t jobs,
-                            const _Atomic uint64_t *give_up_at, Error *error);
-void sync_client_free(SyncClient *client);
-
-/* With SYNC_DONE it fills in a Welcome, for the caller to free. */
-SyncOutcome sync_hello(SyncClient *client, Message *welcome, Error *error);
 /* Sends one batch, the last again if that was not acknowledged, and takes in the receipt. When
  * `leaving`, SYNC_DONE means that the master has everything. */
-SyncOutcome sync_batch(SyncClient *client, Channel *channel, bool leaving, Error *error);
+SyncOutcome sync_batch(Client *client, Channel *channel, bool leaving, Error *error);
+/* Copies to the disk all that the master has not acknowledged. */
+bool sync_spool(const Client *client, Channel *channel, Error *error);
 
-void channel_init(Channel *channel, const CampaignOffer *offer);
-void channel_free(Channel *channel);
+/* salvage.c: sends and removes the spools that workers which have ended left of this campaign. */
+SyncOutcome sync_salvage(Client *client, const Channel *channel, Error *error);

@@ -8,11 +8,13 @@
 typedef struct Worker Worker;
 
 typedef struct {
+    /* These two must outlive the worker. */
     const char *join_file;
-    const char *campaign; /* NULL: all that the master serves. It must outlive the worker. */
+    const char *campaign; /* NULL: all that the master serves */
     unsigned jobs;
     uint64_t seed;
     unsigned grace_seconds; /* for which, once stopped, it waits for a master that is slow */
+    uint64_t wait_seconds;  /* for a master that is not there at the start */
     Import *import; /* if set, one job does this in place of fuzzing, and then the worker ends */
 } WorkerPlan;
 
@@ -23,8 +25,8 @@ uint64_t worker_first_execution(const Worker *worker);
  * the worker. */
 bool worker_progress(Worker *worker, size_t index, const char **campaign, Progress *progress);
 
-/* Has it stop fuzzing, hand in all that it found, and end. It also ends if it cannot go on. */
+/* Has it stop fuzzing, hand in or spool its finds, and end. It also ends if it cannot go on. */
 void worker_stop(Worker *worker);
 bool worker_has_ended(const Worker *worker);
-/* Stops it, waits, and frees it. Fails if it could not fuzz, or could not hand everything in. */
+/* Stops it, waits, and frees it. Fails if it could not fuzz, or lost some of its finds. */
 bool worker_finish(Worker *worker, Error *error);

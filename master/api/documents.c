@@ -14,6 +14,7 @@ json_t *campaign_document(const View *view)
         {"version", json_text(view->build.version)},
         {"build", json_text(view->build.hash)},
         {"running", json_boolean(view->served)},
+        {"cannot_save", json_boolean(view->failing)},
         {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},
         {"workers", json_count(progress->workers)},
         {"execs", json_count(progress->execs)},
@@ -24,6 +25,7 @@ json_t *campaign_document(const View *view)
         {"edges", json_count(progress->edges)},
         {"edges_total", json_count(progress->edges_total)},
         {"corpus", json_count(progress->corpus)},
+        {"retired", json_count(figures->retired)},
         {"types", json_count(progress->types)},
         {"attributes", json_count(figures->attributes)},
         {"signatures", json_count(figures->signatures)},
@@ -74,26 +76,32 @@ static bool add_campaign(json_t *list, const char *folder, const char *name, Des
     View view;
     if (!view_open(&view, folder, name, error))
         return false;
-    json_array_append_new(list, describe(&view));
-    return view_close(&view, error);
+    json_t *document = describe(&view);
+    bool ok = view_close(&view, error);
+    if (ok)
+        json_array_append(list, document);
+    json_decref(document);
+    return ok;
 }
 
 json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
 {
     char **names;
-    json_t *list = json_array();
-    bool ok = home_campaigns(folder, &names, error);
+    if (!home_campaigns(folder, &names, error))
+        return NULL;
+    json_t *list = json_array(), *unreadable = json_object();
     array_each (name, names)
-        ok = ok && add_campaign(list, folder, *name, describe, error);
+        if (!add_campaign(list, folder, *name, describe, error))
+            json_object_set_new(unreadable, *name, json_text(error->message));
     strings_free(names);
-    if (ok)
-        return list;
-    json_decref(list);
-    return NULL;
+    json_t *document = json_pack("{so}", "campaigns", list);
+    if (json_object_size(unreadable) > 0)
+        json_object_set(document, "unreadable", unreadable);
+    json_decref(unreadable);
+    return document;
 }
 
 json_t *campaigns_document(const char *folder, Error *error)
 {
-    json_t *list = describe_campaigns(folder, campaign_document, error);
-    return list ? json_pack("{so}", "campaigns", list) : NULL;
+    return describe_campaigns(folder, campaign_document, error);
 }

@@ -10,7 +10,7 @@ json_t *campaigns_document(const char *folder, Error *error);
 /* One entry of "campaigns". */
 json_t *campaign_document(const View *view);
 typedef json_t *Describer(const View *view);
-/* An array with an entry for each campaign in the folder; NULL on failure. */
+/* {"campaigns": [...]}, and the reason for each that is "unreadable", if any; NULL on failure. */
 json_t *describe_campaigns(const char *folder, Describer *describe, Error *error);
 
 /* One entry of "crashes". */

@@ -13,6 +13,7 @@ typedef struct {
 
 static const Metric CAMPAIGN_METRICS[] = {
     {"running", "running", "1 while a master serves the campaign."},
+    {"cannot_save", "cannot_save", "1 while the master cannot save, as on a full disk."},
     {"elapsed_seconds_total", "elapsed_seconds", "Time for which any worker was fuzzing."},
     {"workers", "workers", "Workers that are present."},
     {"execs_total", "execs", "Executions."},
@@ -110,12 +111,11 @@ static json_t *summary_with_mutators(const View *view)
 Response get_metrics(Question *question)
 {
     Error error;
-    json_t *campaigns =
-        describe_campaigns(question->request->folder, summary_with_mutators, &error);
-    if (!campaigns)
+    json_t *document = describe_campaigns(question->request->folder, summary_with_mutators, &error);
+    if (!document)
         return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     Response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
-    add_metrics(&response.bytes, campaigns);
-    json_decref(campaigns);
+    add_metrics(&response.bytes, json_object_get(document, "campaigns"));
+    json_decref(document);
     return response;
 }

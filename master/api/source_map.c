@@ -112,7 +112,7 @@ bool source_map_read(SourceMap *map, const char *folder, const View *view, bool 
     char *build = home_build_path(folder, view->build.hash);
     char *path = string_format("%s/edges.tsv", build);
     bool *reached = allocate(edges);
-    store_read_edges(view->store, reached, edges);
+    store_read_reached(view->store, reached, edges);
     bool ok = file_read(path, TABLE_SIZE_MAX, &map->table, error) &&
               (read_table(map, reached, edges, with_lines) == edges ||
                fail(error, "%s is cut short", path));

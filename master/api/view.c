@@ -12,6 +12,7 @@ bool view_open(View *view, const char *folder, const char *campaign, Error *erro
         return fail_within(error, "cannot open campaign '%s'", campaign);
     view->name = string_copy(campaign);
     view->served = home_is_served(folder, campaign);
+    view->failing = home_is_failing(folder, campaign);
     store_begin(view->store);
     store_read_figures(view->store, &view->figures);
     store_read_build(view->store, &view->build);

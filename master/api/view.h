@@ -6,7 +6,8 @@
 
 typedef struct {
     char *name;
-    bool served; /* by a running master */
+    bool served;  /* by a running master */
+    bool failing; /* which cannot save it */
     BuildFacts build;
     Figures figures;
     Store *store; /* within a transaction */

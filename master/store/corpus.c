@@ -3,31 +3,68 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
+bool store_has_program(Store *store, uint64_t id)
+{
+    return query_number(store, "SELECT 1 FROM programs WHERE id = ?", VALUES(NUMBER(id)));
+}
+
 bool store_has_novelty(Store *store, uint64_t novelty)
 {
     return query_number(store, "SELECT 1 FROM programs WHERE novelty = ? AND novelty != 0",
                         VALUES(NUMBER(novelty)));
 }
 
-void store_add_program(Store *store, const ProgramRecord *program, uint64_t second)
+uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t second)
 {
     execute(store, "INSERT INTO programs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(program->id), NUMBER(second), NUMBER(program->novelty),
                    NUMBER(program->raises), NUMBER(program->microseconds),
                    NUMBER(arrlen(program->edges)), BLOB(&program->source)));
+    return (uint64_t)sqlite3_last_insert_rowid(store->connection);
 }
 
-void store_add_edge(Store *store, uint32_t edge, uint64_t first_finder)
+void store_set_holds(Store *store, uint64_t number, uint32_t edges, bool is_source)
 {
-    execute(store, "INSERT INTO edges VALUES (?, ?)", VALUES(NUMBER(edge), NUMBER(first_finder)));
+    execute(store, "INSERT INTO holds VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET edges = ?2",
+            VALUES(NUMBER(number), NUMBER(edges), NUMBER(is_source)));
 }
 
-void store_read_edges(Store *store, bool *reached, uint32_t edge_count)
+bool store_release_program(Store *store, uint64_t number, uint64_t *id)
+{
+    const Value *program = VALUES(NUMBER(number));
+    execute(store, "UPDATE holds SET edges = edges - 1 WHERE program = ?", program);
+    if (!execute(store, "DELETE FROM holds WHERE program = ? AND edges = 0 AND NOT is_source",
+                 program))
+        return false;
+    *id = query_number(store, "SELECT id FROM programs WHERE number = ?", program);
+    return true;
+}
+
+void store_put_edge(Store *store, uint32_t edge, const EdgeState *state, uint64_t finder)
+{
+    execute(store,
+            "INSERT INTO edges VALUES (?1, ?2, ?3, ?4, ?5)"
+            " ON CONFLICT DO UPDATE SET holder = ?3, cost = ?4, programs = ?5",
+            VALUES(NUMBER(edge), NUMBER(finder), NUMBER(state->holder), NUMBER(state->cost),
+                   NUMBER(state->programs)));
+}
+
+void store_read_reached(Store *store, bool *reached, uint32_t edge_count)
 {
     Rows rows = query(store, "SELECT edge FROM edges", NULL);
     while (rows_next(&rows))
         if (row_number(&rows, 0) < edge_count)
             reached[row_number(&rows, 0)] = true;
+}
+
+void store_read_edges(Store *store, EdgeState *edges, uint32_t edge_count)
+{
+    Rows rows = query(store, "SELECT edge, holder, cost, programs FROM edges", NULL);
+    while (rows_next(&rows))
+        if (row_number(&rows, 0) < edge_count)
+            edges[row_number(&rows, 0)] =
+                (EdgeState){(uint32_t)row_number(&rows, 1), (uint32_t)row_number(&rows, 2),
+                            (uint32_t)row_number(&rows, 3)};
 }
 
 void store_each_source(Store *store, uint64_t after, uint32_t limit, SourceVisitor *visit,

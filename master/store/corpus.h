@@ -3,11 +3,27 @@
 
 #include "master/store/store.h"
 
+typedef struct {
+    uint32_t holder;   /* the number of the cheapest program that reaches it */
+    uint32_t cost;     /* that program's */
+    uint32_t programs; /* that were shared with it; 0 if it is not reached */
+} EdgeState;
+
+bool store_has_program(Store *store, uint64_t id);
 bool store_has_novelty(Store *store, uint64_t novelty);
-void store_add_program(Store *store, const ProgramRecord *program, uint64_t second);
-void store_add_edge(Store *store, uint32_t edge, uint64_t first_finder);
+/* Returns its number. */
+uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t second);
+/* How many edges it holds. A source of a rare value, once it is one, never retires. */
+void store_set_holds(Store *store, uint64_t number, uint32_t edges, bool is_source);
+/* Takes one edge from a program. If that retires it, returns true and sets `*id`. */
+bool store_release_program(Store *store, uint64_t number, uint64_t *id);
+
+/* The first `finder` of an edge stays. */
+void store_put_edge(Store *store, uint32_t edge, const EdgeState *state, uint64_t finder);
 /* Sets `reached[edge]` for each stored edge. */
-void store_read_edges(Store *store, bool *reached, uint32_t edge_count);
+void store_read_reached(Store *store, bool *reached, uint32_t edge_count);
+/* Fills in the stored edges, and leaves the others alone. */
+void store_read_edges(Store *store, EdgeState *edges, uint32_t edge_count);
 
 typedef struct {
     uint64_t number; /* rises from 1, in the order in which programs were kept */

@@ -2,8 +2,6 @@
 
 #include "common/containers.h"
 
-enum { BUSY_MILLISECONDS = 5000 };
-
 void database_blame(Store *store, const char *cause)
 {
     if (!store->failed)
@@ -11,11 +9,43 @@ void database_blame(Store *store, const char *cause)
     store->failed = true;
 }
 
+static void blame_damage(Store *store, const char *cause)
+{
+    char *advice = string_format("it is damaged (%.200s); 'specular restore' a backup", cause);
+    database_blame(store, advice);
+    free(advice);
+    store->damaged = true;
+    database_fold_log_on_close(store, false);
+}
+
 static bool went_well(Store *store, int result)
 {
-    if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
+    if (result == SQLITE_CORRUPT)
+        blame_damage(store, sqlite3_errmsg(store->connection));
+    else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
         database_blame(store, sqlite3_errmsg(store->connection));
     return !store->failed;
+}
+
+bool store_is_damaged(const Store *store)
+{
+    return store->damaged;
+}
+
+void database_fold_log_on_close(Store *store, bool folds)
+{
+    sqlite3_db_config(store->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, !folds, NULL);
+}
+
+bool database_examine(Store *store, const char *pragma, Error *error)
+{
+    Rows rows = query(store, pragma, NULL);
+    if (rows_next(&rows) && strcmp(row_text(&rows, 0), "ok") != 0) {
+        const char *finding = row_text(&rows, 0), *last_line = strrchr(finding, '\n');
+        blame_damage(store, last_line ? last_line + 1 : finding);
+    }
+    rows_end(&rows);
+    return database_check(store, error);
 }
 
 bool database_check(Store *store, Error *error)

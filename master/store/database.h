@@ -7,6 +7,8 @@
 
 #include "master/store/store.h"
 
+enum { BUSY_MILLISECONDS = 5000 };
+
 typedef struct {
     const char *key; /* the SQL, by its address */
     sqlite3_stmt *value;
@@ -16,7 +18,7 @@ struct Store {
     sqlite3 *connection;
     char *path;
     Prepared *prepared; /* a hash map */
-    bool failed;
+    bool failed, damaged;
     Error failure;
 };
 
@@ -41,6 +43,10 @@ Store *database_open(const char *path, int flags, Error *error);
 /* Reports the failure that stuck, if any, and clears it. */
 bool database_check(Store *store, Error *error);
 void database_blame(Store *store, const char *cause);
+/* Runs one of SQLite's checks, which must be a string constant. */
+bool database_examine(Store *store, const char *pragma, Error *error);
+/* It does by default. A file that is refused must not be written to even by that. */
+void database_fold_log_on_close(Store *store, bool folds);
 /* Runs several statements, and ignores their rows. */
 void database_script(Store *store, const char *sql);
 

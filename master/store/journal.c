@@ -30,6 +30,12 @@ void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t
     buffer_free(&packed);
 }
 
+void store_drop_record(Store *store, RecordKind kind, uint64_t key)
+{
+    execute(store, "DELETE FROM journal WHERE kind = ? AND key = ?",
+            VALUES(NUMBER(kind), NUMBER(key)));
+}
+
 bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page)
 {
     Rows rows = query(store,

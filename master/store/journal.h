@@ -7,6 +7,7 @@
 bool store_has_record(Store *store, RecordKind kind, uint64_t key);
 /* Replaces the key's record, if it has one, so that every worker reads it again. */
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder);
+void store_drop_record(Store *store, RecordKind kind, uint64_t key);
 
 /* Appends what follows `*position`, but for the reader's own finds, and moves the position on.
  * Returns true if it stopped because the page was full. */

@@ -2,7 +2,6 @@
 
 #include "common/containers.h"
 #include "master/store/database.h"
-#include "master/store/journal.h"
 
 void store_change_build(Store *store, const BuildFacts *build)
 {
@@ -29,9 +28,6 @@ bool store_next_program(Store *store, uint64_t *number, Record *record)
 
 void store_update_program(Store *store, const ProgramRecord *program)
 {
-    Record shared = {RECORD_PROGRAM, .program = *program};
-    shared.program.source = (Buffer){0};
-    store_put_record(store, &shared, program->id, 0);
     execute(store, "UPDATE programs SET raises = ?, microseconds = ?, edges = ? WHERE id = ?",
             VALUES(NUMBER(program->raises), NUMBER(program->microseconds),
                    NUMBER(arrlen(program->edges)), NUMBER(program->id)));

@@ -1,17 +1,17 @@
 /* The tables, and making and opening a file that has them. */
-#include <fcntl.h>
-#include <libgen.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #include "common/files.h"
 #include "common/memory.h"
 #include "common/rng.h"
-#include "master/store/database.h"
+#include "master/store/migration.h"
 
-enum { APPLICATION_ID = 0x53706563 /* "Spec" */, SCHEMA_VERSION = 1 };
+enum { APPLICATION_ID = 0x53706563 /* "Spec" */ };
 
-static const char SCHEMA[] =
+/* A larger store would take too long to examine at every start; its damage shows when read. */
+enum { EXAMINED_SIZE_MAX = 256 * 1024 * 1024 };
+
+static const char VERSION_1[] =
     "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
     "  command TEXT, recipe TEXT);"
     /* The same of every build that the campaign has had, since a sample tells of its own. */
@@ -22,7 +22,8 @@ static const char SCHEMA[] =
     "  programs INTEGER, valid INTEGER, timeouts INTEGER, edges INTEGER, corpus INTEGER,"
     "  types INTEGER, signatures INTEGER, crashes INTEGER);"
     "CREATE TABLE workers (id INTEGER PRIMARY KEY, name TEXT, jobs INTEGER, batch INTEGER,"
-    "  execs INTEGER, heard INTEGER);"
+    "  execs INTEGER, heard INTEGER, seen INTEGER);"
+    "CREATE INDEX departed_workers ON workers (seen) WHERE heard IS NULL;"
     "CREATE INDEX present_workers ON workers (heard) WHERE heard IS NOT NULL;"
     /* Without AUTOINCREMENT, a record that replaces the last would get its position again. */
     "CREATE TABLE journal (position INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER, key INTEGER,"
@@ -35,7 +36,9 @@ static const char SCHEMA[] =
     "CREATE INDEX programs_by_number ON programs (number, raises);"
     "CREATE INDEX programs_by_edges ON programs (edges, raises);"
     "CREATE INDEX programs_by_time ON programs (microseconds, raises);"
-    "CREATE TABLE edges (edge INTEGER PRIMARY KEY, first_finder INTEGER);"
+    "CREATE TABLE edges (edge INTEGER PRIMARY KEY, first_finder INTEGER, holder INTEGER,"
+    "  cost INTEGER, programs INTEGER);"
+    "CREATE TABLE holds (program INTEGER PRIMARY KEY, edges INTEGER, is_source INTEGER);"
     "CREATE TABLE types (name TEXT PRIMARY KEY, programs INTEGER DEFAULT 0, attributes INTEGER)"
     "  WITHOUT ROWID;"
     "CREATE TABLE attributes (key INTEGER PRIMARY KEY, owner TEXT, kind TEXT, name TEXT,"
@@ -52,33 +55,26 @@ static const char SCHEMA[] =
     "CREATE TABLE notices (bucket INTEGER PRIMARY KEY);"
     "CREATE TABLE samples (bucket INTEGER PRIMARY KEY, record BLOB);";
 
+/* Once released, a step never changes: the tables change by one more. */
+static const char *const MIGRATIONS[] = {VERSION_1};
+enum { SCHEMA_VERSION = COUNT_OF(MIGRATIONS) };
+
 static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
 {
     Figures figures = {.progress.edges_total = build->edge_count};
+    random_bytes(&figures.identity, sizeof figures.identity);
     random_bytes(&figures.epoch, sizeof figures.epoch);
-    char *marks = string_format("PRAGMA application_id = %d; PRAGMA user_version = %d",
-                                APPLICATION_ID, SCHEMA_VERSION);
     /* A draft that is cut short is thrown away, so it needs no journal. */
     database_script(store, "PRAGMA journal_mode = MEMORY");
+    if (!store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error))
+        return false;
+    char *mark = string_format("PRAGMA application_id = %d", APPLICATION_ID);
     store_begin(store);
-    database_script(store, marks);
-    database_script(store, SCHEMA);
+    database_script(store, mark);
     store_write_build(store, build);
     store_write_figures(store, &figures);
-    free(marks);
+    free(mark);
     return store_commit(store, error);
-}
-
-static bool rename_durably(const char *from, const char *to, Error *error)
-{
-    char *copy = string_copy(to);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (folder >= 0 && rename(from, to) == 0 && fsync(folder) == 0) ||
-              fail_errno(error, "cannot write %s", to);
-    if (folder >= 0)
-        close(folder);
-    free(copy);
-    return ok;
 }
 
 /* SQLite would play the log of a deleted store into the new one. */
@@ -104,14 +100,14 @@ bool store_create(const char *path, const BuildFacts *build, Error *error)
                        : NULL;
     bool ok = store && fill_new_store(store, build, error);
     store_close(store);
-    ok = ok && rename_durably(draft, path, error);
+    ok = ok && file_rename(draft, path, error);
     if (!ok)
         unlink(draft);
     free(draft);
     return ok;
 }
 
-static bool check_version(Store *store, Error *error)
+static bool check_version(Store *store, StoreAccess access, Error *error)
 {
     uint64_t application = query_number(store, "PRAGMA application_id", NULL);
     int version = (int)query_number(store, "PRAGMA user_version", NULL);
@@ -119,28 +115,44 @@ static bool check_version(Store *store, Error *error)
         return false;
     if (application != APPLICATION_ID)
         return fail(error, "%s is not a campaign of Specular's", store->path);
+    if (version >= 1 && version < SCHEMA_VERSION)
+        return access == STORE_WRITE ||
+               fail(error, "%s is of an earlier release; start its master to upgrade it",
+                    store->path);
     if (version != SCHEMA_VERSION)
         return fail(error, "%s has schema version %d, and this release reads %d; upgrade Specular",
                     store->path, version, SCHEMA_VERSION);
     return true;
 }
 
+static bool examine(Store *store, Error *error)
+{
+    uint64_t size = query_number(store, "PRAGMA page_count", NULL) *
+                    query_number(store, "PRAGMA page_size", NULL);
+    return size > EXAMINED_SIZE_MAX || database_examine(store, "PRAGMA quick_check(1)", error);
+}
+
 static bool prepare_to_write(Store *store, Error *error)
 {
+    if (!examine(store, error))
+        return false;
+    database_fold_log_on_close(store, true);
     /* With the log's files left in place, a stopped campaign can be read in a read-only folder. */
     int persist = true;
     sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
     database_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
                            "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768;"
                            "PRAGMA temp_store = MEMORY");
-    return database_check(store, error);
+    return store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error);
 }
 
 Store *store_open(const char *path, StoreAccess access, Error *error)
 {
     int flags = access == STORE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
     Store *store = database_open(path, flags, error);
-    if (store && check_version(store, error) &&
+    if (store)
+        database_fold_log_on_close(store, false);
+    if (store && check_version(store, access, error) &&
         (access == STORE_READ || prepare_to_write(store, error)))
         return store;
     store_close(store);

@@ -23,7 +23,9 @@ static const struct {
     FIGURE("corpus", progress.corpus),
     FIGURE("types", progress.types),
     FIGURE("crashes", progress.crashes),
+    FIGURE("identity", identity),
     FIGURE("epoch", epoch),
+    FIGURE("retired", retired),
     FIGURE("timeouts", timeouts),
     FIGURE("attributes", attributes),
     FIGURE("signatures", signatures),
@@ -134,9 +136,10 @@ uint64_t store_high_water(Store *store, uint64_t worker)
 void store_note_batch(Store *store, const Batch *batch, uint64_t now)
 {
     execute(store,
-            "INSERT INTO workers VALUES (?1, ?2, ?3, ?4, ?5, iif(?6, NULL, ?7))"
+            "INSERT INTO workers VALUES (?1, ?2, ?3, ?4, ?5, iif(?6, NULL, ?7),"
+            " (SELECT value FROM figures WHERE name = 'microseconds'))"
             " ON CONFLICT DO UPDATE SET execs = execs + iif(?4 > batch, ?5, 0),"
-            " batch = max(batch, ?4), heard = excluded.heard",
+            " batch = max(batch, ?4), heard = excluded.heard, seen = excluded.seen",
             VALUES(NUMBER(batch->worker), TEXT(batch->worker_name), NUMBER(batch->jobs),
                    NUMBER(batch->number), NUMBER(batch->added.execs), NUMBER(batch->leaving),
                    NUMBER(now)));

@@ -24,8 +24,10 @@ typedef struct {
 
 typedef struct {
     Progress progress;
+    uint64_t identity; /* for life */
     uint64_t epoch;
     uint64_t timeouts;
+    uint64_t retired; /* of the corpus */
     uint64_t attributes;
     uint64_t signatures;
     uint64_t hints;
@@ -40,9 +42,12 @@ typedef enum { STORE_READ, STORE_WRITE } StoreAccess;
 
 /* The file appears whole or not at all. */
 bool store_create(const char *path, const BuildFacts *build, Error *error);
-/* Refuses, and leaves untouched, a file that is not a store of this version. */
+/* Refuses, and leaves untouched, a file that is no store, or a newer or a damaged one. Opening an
+ * older one to write upgrades it. */
 Store *store_open(const char *path, StoreAccess access, Error *error);
 void store_close(Store *store);
+/* Whether a failure so far has shown that the file is. */
+bool store_is_damaged(const Store *store);
 
 void store_begin(Store *store);
 /* True once all is on the disk. Otherwise nothing is. */

@@ -27,7 +27,7 @@ enum {
     NODES = 64,
     JOBS = 32,
     EXECS_A_NODE_SECOND = 150 * 1000,
-    /* As the master spaces its points. */
+    /* About as the master leaves its points. */
     POINT_SECONDS = 5,
     POINT_AGE_PARTS = 500,
     POINTS_A_COMMIT = 100,
@@ -175,9 +175,10 @@ static bool fill(Generator *generator, Store *store, Error *error)
     store_read_build(store, &generator->build);
     store_read_figures(store, &generator->figures);
     store_each_record(store, RECORD_PROGRAM, copy_original, generator);
-    generator->intake = (Intake){store, &generator->figures, allocate(EDGES_MAX), .finder = 1};
+    generator->intake =
+        (Intake){store, &generator->figures, allocate(EDGES_MAX * sizeof(EdgeState)), .finder = 1};
     generator->intake.second = generator->figures.next_point;
-    store_read_edges(store, generator->intake.reached, EDGES_MAX);
+    store_read_edges(store, generator->intake.edges, EDGES_MAX);
     for (size_t points = 1; generator->intake.second < SECONDS; points++) {
         add_point(generator);
         if (points % POINTS_A_COMMIT > 0)
@@ -222,7 +223,7 @@ static bool generate(const char *folder, const char *name, double share, Error *
         record_free(original);
     arrfree(generator.originals);
     build_facts_free(&generator.build);
-    free(generator.intake.reached);
+    free(generator.intake.edges);
     free(path);
     return ok;
 }

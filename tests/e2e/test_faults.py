@@ -117,16 +117,6 @@ def test_a_killed_worker_leaves_no_interpreter_and_another_carries_on(specular, 
     stop(master)
 
 
-def test_a_worker_that_is_stopped_without_its_master_says_what_is_lost(specular, mruby):
-    master = start_master(specular, mruby)
-    worker = start_worker(specular)
-    await_progress(specular)
-    stop(master)
-    worker.send_signal(signal.SIGINT)
-    assert worker.wait(PATIENCE) == 1
-    assert "since the last sync is lost" in worker.output()
-
-
 def test_a_damaged_build_is_refused_and_a_lost_one_is_copied_again(specular, mruby):
     stop(start_master(specular, mruby))
     build = specular.folder / "specular-out" / "builds" / status(specular)["build"]

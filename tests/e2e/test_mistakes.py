@@ -105,4 +105,4 @@ def test_a_worker_with_a_wrong_token_or_campaign(specular, mruby):
     message = specular("worker", "--join", join, "--campaign", "mrubi", status=1).stderr
     assert "did you mean 'mruby'?" in message
     stop(master)
-    assert "refused a worker: the token is wrong" in master.output()
+    assert "refused a connection from this machine: the token is wrong" in master.output()

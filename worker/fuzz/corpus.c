@@ -13,6 +13,9 @@ enum {
     RARE_EDGES_MAX = 16,
     FEW_DONORS = 16,
     DONORS_MAX = 256,
+    /* Beyond this many, a newcomer takes the place of the least promising of a few. */
+    PARENTS_MAX = 32 * 1024,
+    EVICTION_CANDIDATES = 8,
     DONOR_LENGTH_MAX = 96,
     /* A parent's weight has halved once it has had this many children. */
     FRESH_CHILDREN = 48,
@@ -186,13 +189,18 @@ static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
     if (!pool->named.entry && names_its_type(corpus, type, donor))
         pool->named = donor;
     size_t place = rng_below(&corpus->rng, ++pool->offered);
-    if (arrlen(pool->donors) < DONORS_MAX)
+    if (arrlen(pool->donors) < DONORS_MAX) {
         arrput(pool->donors, donor);
-    else if (place < DONORS_MAX)
+    } else if (place < DONORS_MAX) {
+        pool->donors[place].entry->donations--;
         pool->donors[place] = donor;
+    } else {
+        return;
+    }
+    donor.entry->donations++;
 }
 
-static void add_values(Corpus *corpus, const Entry *entry)
+static void add_values(Corpus *corpus, Entry *entry)
 {
     const Program *program = &entry->program;
     /* A seed's value comes with all the text before it. */
@@ -263,6 +271,33 @@ bool corpus_has_program(Corpus *corpus, uint64_t id)
     return hmgeti(corpus->seen, id) >= 0;
 }
 
+static Entry *pick_evicted(Corpus *corpus)
+{
+    Entry *worst = NULL;
+    for (int i = 0; i < EVICTION_CANDIDATES && arrlen(corpus->parents) >= PARENTS_MAX; i++) {
+        Entry *entry = corpus->parents[rng_below(&corpus->rng, arrlenu(corpus->parents))];
+        if (entry->donations == 0 && !program_is_seeded(&entry->program) &&
+            (!worst || weight_of(corpus, entry) < weight_of(corpus, worst)))
+            worst = entry;
+    }
+    return worst;
+}
+
+/* Returns where it lives from now on. Drafts may still point to the entry that makes way. */
+static Entry *settle(Corpus *corpus, Entry *entry)
+{
+    Entry *place = pick_evicted(corpus);
+    if (!place) {
+        arrput(corpus->parents, entry);
+        return entry;
+    }
+    Entry evicted = *place;
+    *place = *entry;
+    *entry = evicted;
+    free_entry(entry);
+    return place;
+}
+
 void corpus_add(Corpus *corpus, const ProgramRecord *record)
 {
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->novelty});
@@ -279,8 +314,8 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
         return;
     }
     count_edges(corpus, entry, record);
+    entry = settle(corpus, entry);
     add_values(corpus, entry);
-    arrput(corpus->parents, entry);
     if (program_is_seeded(&entry->program))
         arrput(corpus->seeds, entry);
 }

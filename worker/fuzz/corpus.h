@@ -1,5 +1,6 @@
 /* One fuzz thread's index of the corpus: which program to mutate next, and where to find a value of
- * a type. Not thread-safe. An entry lives as long as the corpus. */
+ * a type. Not thread-safe. An entry lives as long as the corpus, but once that is full, adding a
+ * program may put it in the place of one that is no donor. */
 #pragma once
 
 #include "worker/fuzz/knowledge/knowledge.h"
@@ -8,6 +9,7 @@ typedef struct {
     Program program;
     uint32_t microseconds;
     uint32_t *rare_edges; /* that few others reached when it came */
+    uint32_t donations;   /* how many donors are its */
 
     /* Of the programs that were made from it. */
     uint32_t children;
@@ -18,7 +20,7 @@ typedef struct {
 
 /* A variable at the top level of a program. */
 typedef struct {
-    const Entry *entry;
+    Entry *entry;
     Variable variable;
 } Donor;
 

@@ -103,6 +103,16 @@ bool build_verify(const Build *build, Error *error)
     return verify_folder(build->folder, build->hash, error);
 }
 
+Build *build_open_verified(const char *folder, const char *hash, Error *error)
+{
+    Build *build = build_open(folder, error);
+    if (build && build_verify(build, error) &&
+        (strcmp(build->hash, hash) == 0 || fail(error, "%s is not the build %s", folder, hash)))
+        return build;
+    build_close(build);
+    return NULL;
+}
+
 /* Another process may have just made the same copy. */
 static bool publish(const char *draft, const char *folder, const char *hash, Error *error)
 {

@@ -23,10 +23,9 @@ static const struct {
     const char *name;
     time_t days; /* how long an unused entry stays */
 } SHELVES[] = {
-    [SHELF_DOWNLOADS] = {"downloads", 90},
-    [SHELF_COPIES] = {"copies", 2},
-    [SHELF_COMPILED] = {"compiled", 30},
-    [SHELF_BUILDS] = {"builds", 3},
+    [SHELF_DOWNLOADS] = {"downloads", 90}, [SHELF_COPIES] = {"copies", 2},
+    [SHELF_COMPILED] = {"compiled", 30},   [SHELF_BUILDS] = {"builds", 3},
+    [SHELF_FETCHED] = {"fetched", 30},
 };
 
 static bool is_file_at(int descriptor, const char *path)
@@ -158,6 +157,16 @@ char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *conte
     }
     free(folder);
     return entry;
+}
+
+void cache_discard(const char *entry)
+{
+    int lock = lock_entry(entry, 0);
+    if (lock < 0)
+        return;
+    Error ignored;
+    folder_remove(entry, &ignored);
+    unlock_entry(entry, lock);
 }
 
 bool cache_holds(Shelf shelf, const char *name)

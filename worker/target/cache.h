@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 
-typedef enum { SHELF_DOWNLOADS, SHELF_COPIES, SHELF_COMPILED, SHELF_BUILDS } Shelf;
+typedef enum { SHELF_DOWNLOADS, SHELF_COPIES, SHELF_COMPILED, SHELF_BUILDS, SHELF_FETCHED } Shelf;
 
 /* An entry in the making. */
 typedef struct {
@@ -20,3 +20,5 @@ typedef bool Maker(const Draft *draft, const void *context, Error *error);
  * shelf's entries that have long been unused. */
 char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *context, Error *error);
 bool cache_holds(Shelf shelf, const char *name);
+/* Removes an entry that has proved to be damaged. */
+void cache_discard(const char *entry);

@@ -4,6 +4,7 @@
 
 #include "common/files.h"
 #include "master/api/view.h"
+#include "master/store/migration.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(store, .init = fixture_open, .fini = fixture_close);
@@ -80,4 +81,20 @@ Test(store, shows_a_reader_one_picture_without_holding_up_the_writer)
     cr_assert(view_open(&view, folder, "test", &error));
     cr_assert_eq(view.figures.progress.corpus, 2);
     cr_assert(view_close(&view, &error));
+}
+
+Test(store, migrates_all_the_way_or_not_at_all)
+{
+    static const char *const broken[] = {"", "CREATE TABLE added (a)", "DROP TABLE missing"};
+    static const char *const sound[] = {"", "CREATE TABLE added (a)", "DROP TABLE added"};
+    Error error;
+    close_campaign();
+    Store *store = store_open(store_path, STORE_WRITE, &error);
+    database_script(store, "PRAGMA user_version = 1");
+    cr_assert_not(store_migrate(store, broken, 3, &error));
+    cr_assert_eq(query_number(store, "PRAGMA user_version", NULL), 1);
+    cr_assert(store_migrate(store, sound, 3, &error), "%s", error.message);
+    cr_assert_eq(query_number(store, "PRAGMA user_version", NULL), 3);
+    cr_assert(store_migrate(store, broken, 3, &error), "a step ran twice");
+    store_close(store);
 }

@@ -1,1 +1,1 @@
-unit_tests += {'proto': [files('messages_test.c'), [proto]]}
+unit_tests += {'proto': [files('messages_test.c', 'parcel_test.c'), [proto]]}

@@ -109,6 +109,12 @@ static Message any_message(Rng *rng)
     Cursor cursor = {rng_next(rng), any_count(rng), any_count(rng)};
     if (message.kind == MESSAGE_REFUSAL)
         message.refusal = (Refusal){any_name(rng), rng_chance(rng, 0.5)};
+    if (message.kind == MESSAGE_HELLO)
+        message.hello = (Hello){any_name(rng), any_name(rng)};
+    if (message.kind == MESSAGE_FETCH)
+        message.fetch = (Fetch){any_name(rng), {any_count(rng), any_count(rng)}};
+    if (message.kind == MESSAGE_PARCEL)
+        arrput(message.parcel.pieces, ((Piece){any_name(rng), PIECE_FILE, 0, any_bytes(rng)}));
     if (message.kind == MESSAGE_WELCOME)
         arrput(message.welcome.campaigns,
                ((CampaignOffer){any_name(rng), any_name(rng), any_name(rng)}));

@@ -30,3 +30,19 @@ Test(replica, gives_each_reader_the_totals_that_it_has_not_seen)
     counters_free(&totals);
     replica_free(replica);
 }
+
+Test(replica, frees_a_program_once_every_reader_has_had_it)
+{
+    Replica *replica = replica_new();
+    ReplicaPlace early = {0}, late = {0};
+    replica_add_reader(replica);
+    replica_add_reader(replica);
+    replica_add(replica, &(Record){RECORD_PROGRAM, .program = {7}});
+    cr_assert_eq(replica_next(replica, &early)->program.id, 7);
+    cr_assert_null(replica_next(replica, &early));
+    cr_assert_eq(replica_next(replica, &late)->program.id, 7);
+    cr_assert_eq(replica_unread_programs(replica), 1);
+    cr_assert_null(replica_next(replica, &late));
+    cr_assert_eq(replica_unread_programs(replica), 0);
+    replica_free(replica);
+}

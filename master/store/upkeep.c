@@ -1,0 +1,65 @@
+#include "master/store/upkeep.h"
+
+#include <sys/stat.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "master/store/database.h"
+
+enum {
+    /* Two points lie at least this part of their distance from either end apart. */
+    POINT_DISTANCE_PARTS = 200,
+    FORGOTTEN_AT_ONCE = 5000,
+    LOG_SIZE_MAX = 64 * 1024 * 1024,
+    TRIM_MILLISECONDS = 250,
+};
+
+void store_thin_timeline(Store *store, uint64_t second)
+{
+    uint64_t *dropped = NULL, last_kept = 0;
+    Rows rows = query(store, "SELECT second FROM timeline WHERE second < ? ORDER BY second",
+                      VALUES(NUMBER(second)));
+    while (rows_next(&rows)) {
+        uint64_t point = row_number(&rows, 0);
+        if (point - last_kept < MIN(point, second - point) / POINT_DISTANCE_PARTS)
+            arrput(dropped, point);
+        else
+            last_kept = point;
+    }
+    array_each (point, dropped)
+        execute(store, "DELETE FROM timeline WHERE second = ?", VALUES(NUMBER(*point)));
+    arrfree(dropped);
+}
+
+void store_forget_workers(Store *store, uint64_t kept)
+{
+    execute(store,
+            "DELETE FROM workers WHERE id IN (SELECT id FROM workers WHERE heard IS NULL"
+            " ORDER BY seen DESC LIMIT ? OFFSET ?)",
+            VALUES(NUMBER(FORGOTTEN_AT_ONCE), NUMBER(kept)));
+}
+
+void store_trim_log(Store *store)
+{
+    char *log = string_format("%s-wal", store->path);
+    struct stat status;
+    if (stat(log, &status) == 0 && status.st_size > LOG_SIZE_MAX) {
+        sqlite3_busy_timeout(store->connection, TRIM_MILLISECONDS);
+        sqlite3_wal_checkpoint_v2(store->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+        sqlite3_busy_timeout(store->connection, BUSY_MILLISECONDS);
+    }
+    free(log);
+}
+
+bool store_verify(Store *store, Error *error)
+{
+    return database_examine(store, "PRAGMA integrity_check(1)", error);
+}
+
+bool store_copy(Store *store, const char *path, Error *error)
+{
+    if (!file_write(path, "", 0, 0600, error))
+        return false;
+    execute(store, "VACUUM INTO ?", VALUES(TEXT(path)));
+    return database_check(store, error);
+}

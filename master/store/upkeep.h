@@ -1,0 +1,18 @@
+/* What keeps a store small and sound over months. */
+#pragma once
+
+#include "master/store/store.h"
+
+/* Points stay close together at the start and near `second`, the present, and thin out between. */
+void store_thin_timeline(Store *store, uint64_t second);
+/* Keeps those that left last. What the others counted stays in the figures. */
+void store_forget_workers(Store *store, uint64_t kept);
+
+/* The rest are called outside a transaction. */
+
+/* Empties a log that overlapping readers have let grow. */
+void store_trim_log(Store *store);
+/* Reads every page and every index. */
+bool store_verify(Store *store, Error *error);
+/* Writes one consistent picture to a new file, while the master may go on writing. */
+bool store_copy(Store *store, const char *path, Error *error);

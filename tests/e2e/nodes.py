@@ -1,0 +1,128 @@
+"""Nodes with caches of their own, and a peer that speaks the master's protocol by hand."""
+
+import os
+import re
+import shutil
+import socket
+import ssl
+import struct
+
+import msgpack
+
+from campaigns import start_master
+from conftest import PATIENCE, Specular
+
+REFUSAL, HELLO, WELCOME, BATCH, RECEIPT = range(5)
+PROGRAM, TYPE, SIGNATURE, HINT, CRASH = range(5)
+
+
+def start_tls_master(specular, *words, port=0):
+    return start_master(specular, *words, "--listen", f"127.0.0.1:{port}")
+
+
+def join_file(specular):
+    return specular.folder / "specular-out" / "join.conf"
+
+
+def setting(path, key):
+    return re.search(rf"^{key} = (.*)", path.read_text(), re.MULTILINE)[1]
+
+
+def port_of(specular):
+    return int(setting(join_file(specular), "address").rpartition(":")[2])
+
+
+class Node(Specular):
+    """Has a copy of the master's join.conf, and an empty cache. It is stopped with the master."""
+
+    def __init__(self, master, name):
+        super().__init__(master.folder / name)
+        self.folder.mkdir()
+        self.started = master.started
+        self.cache = self.folder / "cache" / "specular"
+        self.environment["XDG_CACHE_HOME"] = str(self.cache.parent)
+        self.join = self.folder / "join.conf"
+        shutil.copy(join_file(master), self.join)
+
+    def work(self, *words, **options):
+        return self.start("worker", "--join", self.join, "--jobs", 1, *words, **options)
+
+    def spools(self):
+        return list(self.cache.glob("spool/*/[!.]*"))
+
+
+def packed(*values):
+    return b"".join(map(msgpack.packb, values))
+
+
+def program(number, edges=(), novelty=0):
+    """A made-up record, which no fuzzer can decode. Its edges rise, by less than 128 each."""
+    gaps = bytes(edge - earlier - 1 for earlier, edge in zip([-1, *edges], edges))
+    return packed(PROGRAM, [number, b"?", b"v0 = %d\n" % number, [], gaps, 1, False, novelty])
+
+
+def unpack_all(page):
+    unpacker = msgpack.Unpacker(unicode_errors="replace")
+    unpacker.feed(page)
+    return list(unpacker)
+
+
+class Peer:
+    """One TLS connection to the master of a test, whose certificate it checks."""
+
+    def __init__(self, join):
+        host, _, port = setting(join, "address").partition("//")[2].rpartition(":")
+        lines = re.findall(r"^certificate = (.*)", join.read_text(), re.MULTILINE)
+        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        trust.load_verify_locations(cadata="\n".join([ssl.PEM_HEADER, *lines, ssl.PEM_FOOTER]))
+        self.token = setting(join, "token")
+        self.socket = trust.wrap_socket(socket.create_connection((host, port), PATIENCE),
+                                        server_hostname="specular-master")
+        self.stream = self.socket.makefile("rb")
+        self.worker = int.from_bytes(os.urandom(7))
+        self.number = 0
+        self.cursor = [0, 0, 0]
+        self.campaign = self.build = None
+
+    def frame(self, kind, body, version=1):
+        message = packed(version, self.token, kind, body)
+        return struct.pack(">I", len(message)) + message
+
+    def send(self, frame):
+        """Returns the answer's kind and body, or None if the master hangs up."""
+        try:
+            self.socket.sendall(frame)
+            size, = struct.unpack(">I", self.stream.read(4))
+            return unpack_all(self.stream.read(size))[2:] or None
+        except (ConnectionError, ssl.SSLError, struct.error):
+            return None
+
+    def ask(self, kind, body, version=1):
+        return self.send(self.frame(kind, body, version))
+
+    def greet(self):
+        kind, (campaigns,) = self.ask(HELLO, ["peer", os.uname().machine])
+        assert kind == WELCOME
+        self.campaign, self.build = campaigns[0][:2]
+        return self
+
+    def batch(self, records=b"", execs=0, crashes=()):
+        """Sends the next batch, or again one that had no receipt. Returns the answer."""
+        answer = self.ask(BATCH, [
+            self.campaign, self.build, self.worker, "peer", 1, self.number + 1, 0, False, False,
+            self.cursor, records, [execs, 0, 0, 0, [], [], list(crashes)]])
+        if answer and answer[0] == RECEIPT:
+            self.number, self.cursor = answer[1][:2]
+        return answer
+
+    def read_news(self):
+        """The kind and the fields of each record that others have added since the last call."""
+        values, more = [], True
+        while more:
+            _, (_, _, more, _, page, *_) = self.batch()
+            values += unpack_all(page)
+        return list(zip(values[::2], values[1::2]))
+
+    def close(self):
+        self.stream.close()
+        self.socket.close()
