@@ -23,10 +23,10 @@ void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t
     if (!record_pack(record, &packed, &error))
         database_blame(store, error.message);
     execute(store,
-            "REPLACE INTO journal (kind, key, worker, attribute, record)"
-            " VALUES (?, ?, ?, nullif(?, 0), ?)",
+            "REPLACE INTO journal (kind, key, worker, attribute, hint, record)"
+            " VALUES (?, ?, ?, nullif(?, 0), ?, ?)",
             VALUES(NUMBER(record->kind), NUMBER(key), NUMBER(finder), NUMBER(attribute_of(record)),
-                   BLOB(&packed)));
+                   TEXT(record->kind == RECORD_HINT ? record->hint.kind : ""), BLOB(&packed)));
     buffer_free(&packed);
 }
 

@@ -90,19 +90,30 @@ const Listing ATTRIBUTE_LISTING = {
 
 _Static_assert(RECORD_SIGNATURE == 2 && RECORD_HINT == 3, "the SQL below names these by number");
 
-#define LESSONS(counter, record_kind, number)                                                      \
-    {                                                                                              \
-        .name = #counter, .key = "position",                                                       \
-        .from = "attributes CROSS JOIN journal INDEXED BY lessons"                                 \
-                " ON attribute = attributes.key AND journal.kind = " #number,                      \
-        .count = "SELECT sum(" #counter ") FROM attributes",                                       \
-        .row = "SELECT record FROM journal WHERE position = ?", .kind = (record_kind),             \
-        .filters = {ATTRIBUTE_FILTERS},                                                            \
-        .sorts = {{"name", false, {"owner", "name", "attributes.kind", "position"}}},              \
-    }
+#define LESSONS(number)                                                                            \
+    "attributes CROSS JOIN journal INDEXED BY lessons"                                             \
+    " ON attribute = attributes.key AND journal.kind = " #number
 
-const Listing SIGNATURE_LISTING = LESSONS(signatures, RECORD_SIGNATURE, 2);
-const Listing HINT_LISTING = LESSONS(hints, RECORD_HINT, 3);
+const Listing SIGNATURE_LISTING = {
+    .name = "signatures",
+    .key = "position",
+    .from = LESSONS(2),
+    .count = "SELECT sum(signatures) FROM attributes",
+    .row = "SELECT record FROM journal WHERE position = ?",
+    .kind = RECORD_SIGNATURE,
+    .filters = {ATTRIBUTE_FILTERS},
+    .sorts = {{"name", false, {"owner", "name", "attributes.kind", "position"}}},
+};
+
+const Listing HINT_LISTING = {
+    .name = "hints",
+    .key = "position",
+    .from = LESSONS(3),
+    .row = "SELECT record FROM journal WHERE position = ?",
+    .kind = RECORD_HINT,
+    .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_SEARCH, "hint LIKE :hint ESCAPE '\\'"}},
+    .sorts = {{"name", false, {"owner", "name", "attributes.kind", "hint", "position"}}},
+};
 
 const Listing MUTATOR_LISTING = {
     .name = "mutators",

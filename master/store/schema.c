@@ -27,8 +27,8 @@ static const char VERSION_1[] =
     "CREATE INDEX present_workers ON workers (heard) WHERE heard IS NOT NULL;"
     /* Without AUTOINCREMENT, a record that replaces the last would get its position again. */
     "CREATE TABLE journal (position INTEGER PRIMARY KEY AUTOINCREMENT, kind INTEGER, key INTEGER,"
-    "  worker INTEGER, attribute INTEGER, record BLOB, UNIQUE (kind, key));"
-    "CREATE INDEX lessons ON journal (attribute, kind) WHERE attribute IS NOT NULL;"
+    "  worker INTEGER, attribute INTEGER, hint TEXT, record BLOB, UNIQUE (kind, key));"
+    "CREATE INDEX lessons ON journal (attribute, kind, hint) WHERE attribute IS NOT NULL;"
     "CREATE TABLE programs (number INTEGER PRIMARY KEY, id INTEGER UNIQUE, second INTEGER,"
     "  novelty INTEGER, raises INTEGER, microseconds INTEGER, edges INTEGER, source BLOB);"
     "CREATE INDEX novelties ON programs (novelty) WHERE novelty != 0;"
