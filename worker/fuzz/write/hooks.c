@@ -7,7 +7,7 @@
 #include "worker/fuzz/write/mutators.h"
 #include "worker/fuzz/write/values.h"
 
-enum { PROBE_CANDIDATES = 6, BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
+enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8, BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
 
 static const double FORM_RATE = 0.15;
 static const double PROBE_INSIDE_RATE = 0.7;
@@ -15,6 +15,8 @@ static const double IN_PARENT_RATE = 0.4;
 static const double STANDS_IN_RATE = 0.6;
 static const double PROVEN_RESULT_RATE = 0.7;
 static const double MANY_HELD_RATE = 0.3;
+/* Of going on where no operand is known to be changeable. */
+static const double AIMLESS_RATE = 0.25;
 static const double LONGER_RATE = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.1;
 
@@ -41,6 +43,7 @@ static Holding holding_for(const Author *author, Variable operand)
     return type == author->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
 }
 
+/* Probing thins out once every attribute has had its first few. */
 static Attribute *pick_least_probed(Author *author)
 {
     Attribute *least = NULL;
@@ -49,8 +52,9 @@ static Attribute *pick_least_probed(Author *author)
         if (attribute && (!least || attribute->probes < least->probes))
             least = attribute;
     }
-    if (least)
-        least->probes++;
+    if (!least || rng_below(author->rng, least->probes + 1) >= FIRST_PROBES)
+        return NULL;
+    least->probes++;
     return least;
 }
 
@@ -161,6 +165,9 @@ static bool pass_hook(Author *author, Invocation *call)
     if (!is_direct)
         *operand = make_holder(author, hook->holding);
     Variable *victim = pick_victim(author, call, is_direct ? operand : NULL);
+    if (!(victim && author->known->types[author_type_of(author, *victim)].changers) &&
+        !rng_chance(rng, AIMLESS_RATE))
+        return false;
     if (victim && victim != operand && rng_chance(rng, LONGER_RATE))
         *victim = make_longer(author, *victim);
     Variable closure = make_hook_closure(author, victim ? *victim : NO_VARIABLE, result, type);
