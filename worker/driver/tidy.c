@@ -19,6 +19,10 @@ void tidy_begin(void)
     for (int descriptor = 0; descriptor < DESCRIPTORS_SCANNED; descriptor++)
         if (fcntl(descriptor, F_GETFD) >= 0)
             first_free_descriptor = descriptor + 1;
+    /* A script's file would take a gap among them, and be mistaken for one that must last. */
+    for (int descriptor = 0; descriptor < first_free_descriptor; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0)
+            dup2(STDIN_FILENO, descriptor);
     struct stat status;
     if (fstat(STDERR_FILENO, &status) == 0)
         error_file = status.st_ino;
