@@ -6,6 +6,9 @@ AllCops:
 Layout/LineLength:
   Max: 100
 
+Metrics/ModuleLength:
+  Max: 130
+
 Metrics/AbcSize:
   Max: 25
 

@@ -82,8 +82,24 @@ module Specular
       LIBRARIES[name] ? "(require '#{LIBRARIES[name]}'; #{name})" : name
     end
 
+    def method_name(kind, name)
+      return name unless LIBRARIES[name]
+
+      "#{'Kernel.' if kind == 'function'}tap { require '#{LIBRARIES[name]}' }.#{name}"
+    end
+
+    # Of the integer constants that have one value, one is enough.
+    def constant_names(subject)
+      Module.instance_method(:constants).bind(subject).call(false).uniq do |name|
+        value = subject.const_get(name)
+        Integer === value ? value : name
+      rescue ScriptError, StandardError
+        name
+      end
+    end
+
     def line(kind, owner, name, callable)
-      name = "tap { require '#{LIBRARIES[name]}' }.#{name}" if LIBRARIES[name]
+      name = method_name(kind, name)
       return [kind, owner, name].join("\t") if @outline
 
       arity = callable.arity
@@ -117,8 +133,7 @@ module Specular
       return instance_lines(Module) unless NAMES[subject.__id__]
 
       owner = type_of(subject)
-      names = Module.instance_method(:constants).bind(subject).call(false)
-      lines = names.map { |name| "constant\t#{owner}\t#{name}" }
+      lines = constant_names(subject).map { |name| "constant\t#{owner}\t#{name}" }
       lines = [] if subject == Object
       lines += class_lines(subject, owner) if Class === subject
       lines + singleton_lines(subject) + instance_lines(subject.class)
