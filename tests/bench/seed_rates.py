@@ -14,7 +14,7 @@ from pathlib import Path
 
 BINARY = Path(__file__).resolve().parents[2] / "build" / "specular"
 # What SpiderMonkey's copy of test262 expects of its shell.
-SHELL = b"function reportCompare() {}\nfunction options() { return ''; }\n"
+SHELL = b"function reportCompare() {}\nfunction createIsHTMLDDA() { return {}; }\n"
 
 
 def on_its_own(test):
@@ -52,9 +52,10 @@ def main(target, *names):
     if result.returncode != 0:
         sys.exit(result.stderr)
     skipped = set(re.findall(r"^  (/[^:\n]+)", result.stdout, re.M))
+    taken = len(clean) - len(skipped)
     print(result.stdout)
     print(f"{len(clean)} of {len(names)} tests run cleanly on their own; "
-          f"{len(clean) - len(skipped)} of those ({1 - len(skipped) / len(clean):.1%}) were taken whole.")
+          f"{taken} of those ({taken / len(clean):.1%}) were taken whole.")
 
 
 if __name__ == "__main__":

@@ -160,7 +160,8 @@ def test_test262_brings_its_includes_and_obeys_its_flags(specular):
           "assert.sameValue(used(), 4);\nassert.throws(TypeError, function () { null.a; });\n")
     assert run_import(specular, "quickjs", "262/test")[1]["imported"] == 1
     (script,) = corpus(specular)
-    assert script.startswith('"use strict";') and "function used" in script and "spare" not in script
+    assert script.startswith('"use strict";')
+    assert "function used" in script and "spare" not in script
 
 
 def test_unittest_cases_run_with_their_fixture_and_helpers(specular):

@@ -25,7 +25,7 @@ static size_t read_escape(Text rest, Opcode opcode, Buffer *value)
 {
     static const char letters[] = "ntr\\\"";
     static const char meanings[] = "\n\t\r\\\"";
-    const char *letter = rest.size > 0 ? memchr(letters, rest.bytes[0], strlen(letters)) : NULL;
+    const char *letter = rest.size > 0 && rest.bytes[0] ? strchr(letters, rest.bytes[0]) : NULL;
     if (letter) {
         buffer_add_byte(value, meanings[letter - letters]);
         return 1;

@@ -41,7 +41,7 @@ void harness_init(Harness *harness, Parser *parser, Text header)
     *harness = (Harness){parser};
     sh_new_strdup(harness->files);
     array_each (entry, parser->guide.config.entries) {
-        Text code;
+        Text code = NO_TEXT;
         char *names =
             config_entry_is(entry, "harness", "shim") ? split_rule(entry->value, &code) : NULL;
         char **words = NULL;
@@ -155,7 +155,7 @@ void harness_libraries(Harness *harness, const char *path, Text script, Statemen
 void harness_obey_flags(const Harness *harness, Buffer *script)
 {
     array_each (entry, harness->parser->guide.config.entries) {
-        Text code;
+        Text code = NO_TEXT;
         char *pattern =
             config_entry_is(entry, "harness", "flag") ? split_rule(entry->value, &code) : NULL;
         if (pattern && script_find_line(text_of_buffer(script), pattern).size > 0) {

@@ -109,8 +109,7 @@ static void map_parts(Mapper *mapper, const Node *node, Position position)
         position.owner = node->meaning.roles;
     size_t parameters = arrlenu(mapper->parameters);
     each_child (child, node)
-        if (child->start >= position.quote->copied)
-            map_node(mapper, child, position);
+        map_node(mapper, child, position);
     if (node_is(node, ROLE_SCOPE))
         arrsetlen(mapper->parameters, MIN(parameters, arrlenu(mapper->parameters)));
 }
@@ -262,6 +261,14 @@ static void mark_bound(Mapper *mapper, Variable source, size_t first_bound, size
     mark_live(mapper, mapper->nested, first_nested, plain_site(SITE_MAYBE_BOUND));
 }
 
+/* A language may let a statement go without it only where it stood. */
+static void terminate(const Mapper *mapper, const Statement *statement, Quote *quote)
+{
+    Text text = statement_text(statement);
+    if (text.size > 0 && !strchr(";:}", text.bytes[text.size - 1]))
+        buffer_add_text(&quote->template, guide_text(mapper->sketch->guide, "files", "terminator"));
+}
+
 /* Nothing is marked after a body's last statement, which may be its result. */
 static void map_statement(Mapper *mapper, const Statement *statement, bool is_last, bool is_method)
 {
@@ -282,6 +289,7 @@ static void map_statement(Mapper *mapper, const Statement *statement, bool is_la
         quote_copy(&quote, node->end);
         if (statement->end > node->end)
             quote_copy_exactly(&quote, statement->end);
+        terminate(mapper, statement, &quote);
         Variable added = close_quote(mapper, &quote, OP_SOURCE, plain_site(SITE_PLAIN));
         if (!is_method)
             mark_uncalled(mapper, node);

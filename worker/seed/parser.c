@@ -108,12 +108,6 @@ void body_statements(const Tree *tree, const Node *body, Statement **statements)
         else if (!node_is(child, ROLE_DROPPED | ROLE_TRAILER))
             arrput(*statements, ((Statement){tree, child, child->end}));
     }
-    /* A grammar may put the last statement's trailer after the body. */
-    for (const Node *next = body + body->size;
-         arrlenu(*statements) > before && next < tree->nodes + arrlen(tree->nodes) &&
-         node_is(next, ROLE_TRAILER);
-         next += next->size)
-        arrlast(*statements).end = next->end;
 }
 
 bool is_word_byte(char byte)

@@ -1,5 +1,7 @@
 #include "worker/seed/reduce.h"
 
+#include <ctype.h>
+
 #include "common/containers.h"
 #include "worker/fuzz/crash/lines.h"
 #include "worker/seed/quote.h"
@@ -23,7 +25,8 @@ static bool try_replacing(Pruner *pruner, size_t start, size_t end, Text replace
     for (size_t i = 0; i < replacement.size; i++) {
         buffer_add_byte(candidate, replacement.bytes[i]);
         size_t left = replacement.bytes[i] == '\n' ? dedent : 0;
-        for (; left > 0 && i + 1 < replacement.size && memchr(" \t", replacement.bytes[i + 1], 2);
+        for (; left > 0 && i + 1 < replacement.size &&
+               isblank((unsigned char)replacement.bytes[i + 1]);
              left--)
             i++;
     }

@@ -5,7 +5,14 @@
 
 enum { STRETCH_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
 
-typedef enum { ITEM_PLAIN, ITEM_LIBRARY, ITEM_LEADING, ITEM_FIXTURE, ITEM_TESTED } ItemKind;
+typedef enum {
+    ITEM_PLAIN,
+    ITEM_LIBRARY,
+    ITEM_LEADING,
+    ITEM_FIXTURE,
+    ITEM_SETTING, /* of a class that only inherits tests, for any of them to use */
+    ITEM_TESTED,
+} ItemKind;
 
 /* A statement of the file, of a suite, or of a test's body. */
 typedef struct {
@@ -139,8 +146,9 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
     Statement *statements = inner_statements(statement);
     size_t first = arrlenu(split->items);
     array_each (inner, statements)
-        add_item(split, *inner, kind, suite);
-    if (statements && kind == ITEM_TESTED) {
+        if (!guide_matches(split->guide, "harness", "ignored", statement_text(inner)))
+            add_item(split, *inner, kind, suite);
+    if (arrlenu(split->items) > first && kind == ITEM_TESTED) {
         arrput(split->stretches, ((Stretch){first, arrlenu(split->items)}));
         split->has_tests = true;
     }
@@ -159,6 +167,8 @@ static void add_statements(Split *split, Statement *statements, size_t suite, si
             add_body(split, statement, ITEM_TESTED, suite);
         else if (suite && is_headed(split, statement, "fixture"))
             add_body(split, statement, ITEM_FIXTURE, suite);
+        else if (is_headed(split, statement, "heir"))
+            add_body(split, statement, ITEM_SETTING, 0);
         else if (guide_matches(split->guide, "harness", "leading", text))
             add_item(split, *statement, ITEM_LEADING, suite);
         else if (!guide_matches(split->guide, "harness", "ignored", text))
@@ -256,7 +266,8 @@ static void take_definers(Split *split, const Name *name, Stretch own, Context c
     for (size_t i = 0; i < arrlenu(name->items) && has_room(split); i++) {
         size_t index = name->items[i];
         const Item *item = &split->items[index];
-        bool is_function = node_find(item->statement.node, ROLE_DECLARES | ROLE_DEFINES);
+        bool is_function = item->kind == ITEM_SETTING ||
+                           node_find(item->statement.node, ROLE_DECLARES | ROLE_DEFINES);
         if (index >= own.first && index < own.end)
             return;
         if (item->kind == ITEM_TESTED && (context == CONTEXT_NEEDED || !is_function))
