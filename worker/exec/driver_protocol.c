@@ -145,8 +145,6 @@ static bool start_driver(Executor *executor, Error *error)
 {
     Session *session = executor->session;
     const ExecutorPlan *plan = &executor->plan;
-    if (!session->channel)
-        return fail(error, "cannot make shared memory for an interpreter");
     if (!write_first_orders(executor, error) || (session->output = output_open(error)) < 0)
         return false;
     give_turn(session, 0);
@@ -251,6 +249,10 @@ static size_t write_requests(Session *session, const Run *runs, size_t count, do
 static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *error)
 {
     Session *session = executor->session;
+    if (!session->channel) {
+        fail(error, "cannot make shared memory for an interpreter");
+        return 0;
+    }
     if (!session->sandbox && !start_driver(executor, error)) {
         stop_driver(session);
         return 0;

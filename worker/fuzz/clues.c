@@ -2,8 +2,10 @@
 
 #include <stdio.h>
 
+#include "common/hash.h"
+
 /* The rest of a parameter's room for strings is for those that have reached new code. */
-enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, INNER_MATCH_MIN = 3 };
+enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
 
 typedef struct {
     Library *library;
@@ -167,6 +169,18 @@ static void trust_types(const Subject *subject)
     }
 }
 
+/* The start of a message says which check failed; further on it quotes values. */
+static void note_miss(const Subject *subject, Mistake mistake, const Match *match, Text message)
+{
+    Text check = mistake == MISTAKE_TYPE ? match->fields[FIELD_EXPECTED]
+                                         : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
+    NearMiss miss = {hash_bytes(check.bytes, check.size)};
+    if (!subject->attribute->signatures &&
+        (mistake == MISTAKE_TYPE || mistake == MISTAKE_UNKNOWN) &&
+        signature_read(&miss.signature, subject->attribute, subject->program, subject->at))
+        signatures_note_miss(subject->attribute, &miss);
+}
+
 void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
                       Rng *rng)
 {
@@ -174,7 +188,9 @@ void clues_read_error(Library *library, const Program *program, const Call *call
     Text script = text_of_buffer(&run->script);
     Text message = text_of_buffer(&run->error);
     Match match;
-    switch (language_classify(library->known->language, message, &match)) {
+    Mistake mistake = language_classify(library->known->language, message, &match);
+    note_miss(&subject, mistake, &match, message);
+    switch (mistake) {
     case MISTAKE_TYPE:
         read_type_error(&subject, &match);
         break;

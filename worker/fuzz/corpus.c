@@ -258,7 +258,7 @@ static bool decode(Knowledge *known, Program *program, const ProgramRecord *reco
     Error ignored;
     if (!program_decode(program, text_of_buffer(&record->encoding), &ignored))
         return false;
-    for (Variable at = 0; at < MIN(program_length(program), arrlen(record->types)); at++) {
+    for (Variable at = 0; at < program_length(program) && at < arrlen(record->types); at++) {
         TypeId type = knowledge_type(known, text_of(record->types[at]));
         bool has_value = opcode_is(program_opcode(program, at), HAS_VALUE);
         program->instructions[at].type = has_value && type >= FIRST_REAL_TYPE ? type : UNKNOWN_TYPE;

@@ -73,7 +73,12 @@ static bool needs_name(const Syntax *syntax, const Program *program, Variable at
 {
     Opcode opcode = program_opcode(program, at);
     bool is_literal = opcode_is(opcode, IS_LITERAL) || opcode == OP_ARRAY || opcode == OP_MAP;
-    return use->needs_name || (syntax->names_subjects && use->is_subject && is_literal);
+    /* `new f(x)(y)` constructs an f. */
+    bool is_constructed = opcode_is(opcode, HAS_ARGUMENTS) &&
+                          program_opcode(program, use->last_user) == OP_CONSTRUCTOR &&
+                          program_operand(program, use->last_user, 0) == at;
+    return use->needs_name || is_constructed ||
+           (syntax->names_subjects && use->is_subject && is_literal);
 }
 
 static void make_readable(Layout *layout, const Syntax *syntax, const Program *program,

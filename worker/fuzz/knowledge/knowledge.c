@@ -4,6 +4,7 @@
 
 #include "common/hash.h"
 #include "worker/fuzz/knowledge/hints.h"
+#include "worker/fuzz/knowledge/signatures.h"
 #include "worker/program/template.h"
 
 static TypeId add_type(Knowledge *known, Text name)
@@ -39,6 +40,7 @@ static void free_attribute(Attribute *attribute)
     array_each (signature, attribute->signatures)
         free(*signature);
     arrfree(attribute->signatures);
+    arrfree(attribute->near_misses);
     for (size_t i = 0; i < SIGNATURE_ARGUMENTS_MAX; i++) {
         arrfree(attribute->parameters[i].expected);
         arrfree(attribute->parameters[i].refused);

@@ -18,6 +18,7 @@ enum { GLOBAL_TYPE = UNKNOWN_TYPE + 1, SYNTAX_TYPE, FIRST_REAL_TYPE };
 enum { RECEIVER = -1 };
 
 typedef struct Signature Signature;
+typedef struct NearMiss NearMiss;
 
 typedef struct {
     uint64_t chosen;
@@ -55,6 +56,7 @@ typedef struct {
 
     Signature **signatures; /* the fruitful ones first */
     size_t fruitful_count;
+    NearMiss *near_misses; /* until it has a signature */
 
     int min_arity;
     int max_arity; /* or ARITY_UNBOUNDED */

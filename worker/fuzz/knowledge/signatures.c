@@ -8,6 +8,7 @@ enum {
     SIGNATURES_MAX = 96,
     FORM_SIGNATURES_MAX = 256,
     FRUITFUL_ROOM = 128,
+    NEAR_MISSES_MAX = 6,
     PICK_ATTEMPTS = 6,
 };
 
@@ -135,6 +136,23 @@ void signatures_credit(Attribute *attribute, const Signature *signature)
     attribute->signatures[attribute->fruitful_count++] = credited;
 }
 
+void signatures_note_miss(Attribute *attribute, const NearMiss *miss)
+{
+    for (size_t i = 0; i < miss->signature.count; i++)
+        if (miss->signature.arguments[i].passing != PASS_PLAIN)
+            return;
+    array_each (other, attribute->near_misses) {
+        if (other->check == miss->check) {
+            *other = *miss;
+            return;
+        }
+    }
+    if (arrlen(attribute->near_misses) < NEAR_MISSES_MAX)
+        arrput(attribute->near_misses, *miss);
+    else if (attribute->near_misses)
+        attribute->near_misses[miss->check % NEAR_MISSES_MAX] = *miss;
+}
+
 Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng)
 {
     Signature *best = NULL;
@@ -250,6 +268,7 @@ static void add(Knowledge *known, Attribute *attribute, const Signature *signatu
     Signature *added = allocate(sizeof *added);
     *added = *signature;
     arrput(attribute->signatures, added);
+    arrfree(attribute->near_misses);
     hints_allow_arity(attribute, signature_arity(signature));
     if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
         add_maker(&known->types[signature->result], (Maker){attribute, added});

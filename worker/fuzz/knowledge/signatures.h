@@ -21,6 +21,12 @@ struct Signature {
     Argument arguments[SIGNATURE_ARGUMENTS_MAX];
 };
 
+/* Arguments that got as far as one of the checks that a call makes in turn. */
+struct NearMiss {
+    uint64_t check; /* a hash of its error */
+    Signature signature;
+};
+
 /* The signature of a call, whose names point into the program. Returns false if it has too many
  * arguments, or one of unknown type. */
 bool signature_read(Signature *signature, const Attribute *attribute, const Program *program,
@@ -36,6 +42,9 @@ Signature *signatures_find(const Attribute *attribute, const Signature *signatur
 bool signatures_want(const Attribute *attribute, const Signature *signature, bool is_fruitful);
 /* Notes that a program of the corpus uses it. */
 void signatures_credit(Attribute *attribute, const Signature *signature);
+
+/* Keeps the latest for each check, if all its arguments are plain. */
+void signatures_note_miss(Attribute *attribute, const NearMiss *miss);
 
 /* Prefers those that are for this receiver, that are fruitful and that seldom fail. NULL if there
  * are none. */

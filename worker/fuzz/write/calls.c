@@ -11,6 +11,7 @@ enum { CAREFUL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, MAKER_ATTEMPTS = 3 };
 
 static const double EXPLORE_RATE = 0.2;
 static const double CAREFUL_SUCCESS = 0.7;
+static const double SHORTEST_RATE = 0.3;
 static const double CONSUME_RATE = 0.15;
 /* Above this share of costly calls, large numbers are mostly left out. */
 static const double MODEST_COSTLY_RATE = 0.002;
@@ -220,9 +221,14 @@ Variable add_maker_of(Author *author, TypeId type)
     }
     if (!maker)
         return NO_VARIABLE;
+    /* The shortest signature alone would make only empty things. */
+    Signature *signature =
+        signatures_pick(maker->attribute, maker->signature->receiver, author->rng);
+    if (signature->result != type || rng_chance(author->rng, SHORTEST_RATE))
+        signature = maker->signature;
     author->nesting++;
     Variable made =
-        add_call(author, (CallPlan){maker->attribute, NO_VARIABLE, .signature = maker->signature});
+        add_call(author, (CallPlan){maker->attribute, NO_VARIABLE, .signature = signature});
     author->nesting--;
     return made;
 }

@@ -6,6 +6,7 @@
 /* Room is left for a keyword and a block. */
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
 
+static const double NEAR_MISS_RATE = 0.6;
 static const double STRAY_RATE = 0.65;
 static const double ANOTHER_ARGUMENT_RATE = 0.5;
 /* Reflection and errors can both be wrong about the arity. */
@@ -85,6 +86,20 @@ static void guess_positional(Author *author, const Attribute *attribute, const S
     }
 }
 
+/* With many arguments, guessing all anew would seldom pass every check at once. Types that got far
+ * are tried again with other values, or with one of them changed. */
+static void follow_near_miss(Author *author, const Attribute *attribute, Signature *shape)
+{
+    Rng *rng = author->rng;
+    const NearMiss *miss = &attribute->near_misses[rng_below(rng, arrlenu(attribute->near_misses))];
+    shape->count = miss->signature.count;
+    memcpy(shape->arguments, miss->signature.arguments, sizeof shape->arguments);
+    size_t changed = rng_below(rng, shape->count + 1);
+    for (size_t i = 0; i < shape->count; i++)
+        if (i == changed || parameter_refuses(&attribute->parameters[i], shape->arguments[i].type))
+            shape->arguments[i] = guess_argument(author, attribute, shape, i);
+}
+
 static void append(Signature *shape, Argument argument)
 {
     if (shape->count < SIGNATURE_ARGUMENTS_MAX)
@@ -130,6 +145,10 @@ void explore_arguments(Author *author, const Attribute *attribute, const Signatu
                        Signature *shape)
 {
     Rng *rng = author->rng;
+    if (attribute->near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
+        follow_near_miss(author, attribute, shape);
+        return;
+    }
     guess_positional(author, attribute, known, shape);
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return;

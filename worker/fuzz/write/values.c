@@ -12,7 +12,8 @@
 enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
 
 static const double REUSE_RATE = 0.3;
-static const double MAKER_RATE = 0.08;
+static const double MAKER_RATE = 0.2;
+static const double LITERAL_TYPE_MAKER_RATE = 0.08;
 static const double LITERAL_RATE = 0.8;
 static const double HISTORY_RATE = 0.6;
 static const double LONG_RATE = 0.25;
@@ -291,7 +292,8 @@ Variable make_value(Author *author, TypeId type, const Parameter *parameter)
     const Donor *donor = corpus_pick_donor(author->corpus, type, rng);
     if (opcode == OP_BOOLEAN)
         return make_boolean(author, type);
-    if (opcode != OP_NIL && !author_is_cramped(author) && rng_chance(rng, MAKER_RATE)) {
+    if (opcode != OP_NIL && !author_is_cramped(author) &&
+        rng_chance(rng, opcode == OPCODE_COUNT ? MAKER_RATE : LITERAL_TYPE_MAKER_RATE)) {
         Variable made = add_maker_of(author, type);
         if (made != NO_VARIABLE)
             return made;

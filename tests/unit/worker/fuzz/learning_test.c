@@ -78,6 +78,17 @@ Test(learning, a_type_error_narrows_the_next_calls_arguments)
     cr_assert_lt(count_guesses(repeat, "String") * 10, strings_before);
 }
 
+Test(learning, types_that_failed_only_on_their_values_are_tried_again)
+{
+    start_with_string();
+    size_t before = count_guesses(string_method("*"), "Float");
+    const Attribute *repeat = explore("*", OP_FLOAT, "-1.5");
+    cr_assert_eq(arrlen(repeat->near_misses), 1, "%s", buffer_string(&shop.run.error));
+    cr_assert_gt(count_guesses(repeat, "Float"), 5 * before);
+    explore("*", OP_FLOAT, "1.5");
+    cr_assert_null(repeat->near_misses);
+}
+
 Test(learning, an_arity_error_sets_the_number_of_arguments)
 {
     const Attribute *index = explore("index", OP_NIL, NULL);
