@@ -72,7 +72,7 @@ static void end_line(Writer *writer)
 
 static void write_source(Writer *writer, Text source)
 {
-    for (const char *newline; (newline = memchr(source.bytes, '\n', source.size));) {
+    while (memchr(source.bytes, '\n', source.size)) {
         buffer_add_text(writer->out, text_split(&source, '\n'));
         end_line(writer);
         start_line(writer);
@@ -301,7 +301,8 @@ static void write_piece(Writer *writer, const Piece *piece, const Holes *holes)
         write_variable(writer, holes->at);
         break;
     case PIECE_VALUE:
-        holes->write_value(writer, holes->at);
+        if (holes->write_value)
+            holes->write_value(writer, holes->at);
         break;
     case PIECE_BODY:
         write_body(writer, holes->at);

@@ -55,7 +55,7 @@ static void add_odd_character(Author *author, Buffer *text)
     if (index < COUNT_OF(odd))
         buffer_add_string(text, odd[index]);
     else
-        buffer_add_byte(text, index == COUNT_OF(odd) ? '\0' : (char)rng_next(author->rng));
+        buffer_add_byte(text, (char)(index == COUNT_OF(odd) ? 0 : rng_next(author->rng)));
 }
 
 static void add_integer(Author *author, Buffer *text)
