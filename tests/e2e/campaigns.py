@@ -3,11 +3,13 @@
 import json
 import re
 import signal
+import subprocess
 import urllib.error
 import urllib.request
 
-from conftest import PATIENCE, wait_until
+from conftest import BINARY, PATIENCE, wait_until
 
+AWKWARD = '<img src=x onerror=alert(1)>"\\\ufffd'
 FIGURES = ("elapsed_seconds", "execs", "timeouts", "edges", "corpus", "types", "attributes",
            "signatures")
 
@@ -45,6 +47,12 @@ def start_master(specular, *words):
     process.url = await_output(process, r"http://[\d.:]+")[0]
     await_output(process, "add workers with")
     return process
+
+
+def grow(folder, name, share):
+    """Adds made-up crashes, workers and knowledge, of which some have AWKWARD for a name."""
+    generator = BINARY.parent / "tests" / "bench" / "synthetic_store"
+    subprocess.run([generator, folder, name, str(share)], check=True, timeout=PATIENCE)
 
 
 def start_worker(specular, *words):

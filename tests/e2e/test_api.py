@@ -1,0 +1,271 @@
+"""The HTTP API, its access rules and `specular coverage`, on a real campaign that has been grown."""
+
+import http.client
+import json
+import re
+import shutil
+import socket
+import subprocess
+from urllib.parse import quote, urlsplit
+
+import jsonschema
+import pytest
+
+from campaigns import AWKWARD, await_output, grow, start_master, stop
+from conftest import BINARY, PATIENCE, ROOT, Specular
+
+OPENAPI = json.loads((ROOT / "master" / "api" / "openapi.json").read_text())
+READS = [path for path, methods in OPENAPI["paths"].items() if "get" in methods]
+LISTS = [path for path in READS if "limit" in json.dumps(OPENAPI["paths"][path])]
+MRUBY = "/api/v1/campaigns/mruby/"
+
+
+class Client:
+    def __init__(self, url, token):
+        self.port, self.token = urlsplit(url).port, token
+
+    def ask(self, path, body=None, headers=None, signed=True):
+        """Returns the status, and the JSON or the text. `self.headers` are those of the reply."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE)
+        signature = {"Authorization": f"Bearer {self.token}"} if signed else {}
+        connection.request("GET" if body is None else "POST", path,
+                           json.dumps(body) if isinstance(body, dict) else body,
+                           {**signature, **(headers or {})})
+        reply = connection.getresponse()
+        text, self.headers = reply.read().decode(), reply.headers
+        connection.close()
+        return reply.status, json.loads(text) if "json" in reply.headers["Content-Type"] else text
+
+    def read(self, path):
+        status, answer = self.ask(path if path.startswith("/") else MRUBY + path)
+        assert status == 200, answer
+        return answer
+
+    def rows(self, path):
+        return next(iter(self.read(path).values()))
+
+    def fill(self, template):
+        listed = self.rows("crashes" if "crashes" in template else "corpus")
+        return template.format(campaign="mruby", id=listed[0]["id"], type="Array", what="crashes")
+
+
+def conform(value, schema):
+    jsonschema.Draft202012Validator({**schema, "components": OPENAPI["components"]}).validate(value)
+
+
+def answer_schema(operation):
+    return next(iter(operation["responses"]["200"]["content"].values()))["schema"]
+
+
+def resolved(part):
+    _, _, kind, name = part.get("$ref", "///").split("/")
+    return OPENAPI["components"][kind][name] if name else part
+
+
+@pytest.fixture(scope="module")
+def grown(tmp_path_factory, mruby):
+    runner = Specular(tmp_path_factory.mktemp("api"))
+    runner("run", mruby, "--jobs", 1, "--time", 2)
+    grow(runner.folder / "specular-out", mruby, 0.03)
+    shutil.copytree(runner.folder / "specular-out", runner.folder / "spare",
+                    ignore=shutil.ignore_patterns("*.sock"))
+    yield runner
+    runner.stop_all()
+
+
+@pytest.fixture(scope="module")
+def api(grown):
+    master = start_master(grown, "mruby")
+    client = Client(master.url, (grown.folder / "specular-out" / "http-token").read_text())
+    client.master = master
+    return client
+
+
+@pytest.mark.parametrize("template", READS)
+def test_a_route_answers_as_the_openapi_document_says(api, template):
+    operation, path = OPENAPI["paths"][template]["get"], api.fill(template)
+    queries = [""]
+    for parameter in map(resolved, operation.get("parameters", [])):
+        schema = resolved(parameter["schema"])
+        examples = {"string": ["a%25"], "integer": [5], "boolean": ["true", "false"]}
+        if parameter["in"] == "query":
+            values = schema.get("enum", examples[schema["type"]])
+            queries += [f"?{parameter['name']}={value}" for value in values]
+    for query in queries:
+        conform(api.read(path + query), answer_schema(operation))
+    is_open = {} in operation["security"] or not operation["security"]
+    assert api.ask(path, signed=False)[0] == (200 if is_open else 401)
+    proxied = api.ask(path, headers={"X-Forwarded-For": "192.0.2.1"}, signed=False)
+    assert proxied[0] == (401 if operation["security"] else 200)
+
+
+def test_the_openapi_document_has_every_route(api):
+    assert api.read("/api/v1/openapi.json") == OPENAPI
+    routes = re.findall(r'\{"(?:GET|POST)", ', (ROOT / "master" / "api" / "routes.c").read_text())
+    assert len(routes) + len(["openapi.json"]) == len(OPENAPI["paths"])
+
+
+@pytest.mark.parametrize("template", LISTS)
+def test_pages_fit_together_and_an_order_can_be_reversed(api, template):
+    path = api.fill(template)
+    total, whole = api.read(path)["total"], api.rows(path + "?limit=4")
+    assert len(whole) == 4 and api.read(path + "?limit=2")["next_offset"] == 2
+    assert api.rows(path + "?limit=2") + api.rows(path + "?limit=2&offset=2") == whole
+    rising = api.rows(path + "?order=asc&limit=4")
+    assert api.rows(f"{path}?order=desc&offset={total - 4}") == rising[::-1]
+    beyond = api.read(f"{path}?offset={total + 5}")
+    assert (beyond["total"], beyond["next_offset"]) == (total, None)
+
+
+@pytest.mark.parametrize("query, holds", [
+    ("crashes?class=assertion", lambda row: row["class"] == "assertion"),
+    ("crashes?class=timeout", lambda row: row["class"] == "timeout"),
+    ("crashes?q=onerror", lambda row: AWKWARD in row["stack"]),
+    ("corpus?raises=true", lambda row: row["raises"]),
+    ("corpus?q=.resize(&before=900", lambda row: "resize(" in row["script"] and row["number"] < 900),
+    ("workers?q=NODE01", lambda row: row["name"].startswith("node01")),
+    ("attributes?q=_", lambda row: "_" in row["owner"] + row["name"]),
+    ("attributes?succeeded=false", lambda row: row["succeeded"] == row["signatures"] == 0),
+    ("signatures?owner=Array0&name=each", lambda row: row["name"] == "each"),
+    ("hints?hint=hook", lambda row: "hook" in row["hint"]),
+    ("coverage?path=src", lambda row: row["file"].startswith("src/")),
+    ("coverage/functions?path=src/array.c", lambda row: row["file"] == "src/array.c"),
+])
+def test_a_filter_keeps_only_what_it_names(api, query, holds):
+    rows = api.rows(query)
+    assert rows and all(map(holds, rows))
+
+
+@pytest.mark.parametrize("path, body, status, words", [
+    ("crashes/0123456789", None, 404, "no such crash"),
+    ("corpus/zz", None, 404, "no such program"),
+    ("types/No/Such", None, 404, "no such type"),
+    ("../../../../http-token", None, 404, "no such path"),
+    ("crashes?limit=0", None, 400, "from 1 to 500"),
+    ("crashes?sort=size", None, 400, "severity, found, hits or state"),
+    ("crashes?%ff=1", None, 400, "this path takes offset, limit"),
+    ("timeline?since=-1", None, 400, "whole number"),
+    ("crashes", {}, 405, "another method"),
+    ("crashes/0123456789/state", {"state": "fixed"}, 404, "no crash"),
+    ("crashes/0123456789/state", {"state": "gone"}, 400, "unknown state"),
+    ("crashes/0123456789/state", "{", 400, "JSON object"),
+])
+def test_a_mistake_gets_its_status_and_its_cause(api, path, body, status, words):
+    answer = api.ask(MRUBY + path, body)
+    assert answer[0] == status and words in answer[1]["error"]
+
+
+def test_the_api_and_the_commands_agree(api, grown):
+    assert api.read("/api/v1/campaigns") == grown.json("status")
+    figures = api.read("/api/v1/campaigns/mruby")
+    for part in ("crashes", "corpus", "types", "attributes", "signatures"):
+        assert api.read(part)["total"] == figures[part], part
+    assert api.read("coverage")["edges"] == api.read("coverage/functions")["edges"]
+    assert api.read("coverage")["edges"] == api.rows("timeline")[-1]["edges"] == figures["edges"]
+    assert len(api.rows("timeline?points=20")) <= 20
+    crashes = api.rows("crashes?limit=500")
+    assert len(crashes) > 100
+    assert grown.json("crashes", "--url", api.master.url)["crashes"] == crashes
+    assert grown("coverage", "--url", api.master.url).stdout == grown("coverage").stdout
+
+
+def test_a_search_of_a_long_corpus_says_where_it_goes_on(specular):
+    grow(specular.folder / "specular-out", "long", 0.05)
+    server = specular.start("dashboard", "--http", "127.0.0.1:0")
+    client = Client(await_output(server, r"http://[\d.:]+")[0],
+                    (specular.folder / "specular-out" / "http-token").read_text())
+    first = client.read("/api/v1/campaigns/long/corpus?q=onerror")
+    rest = client.read(f"/api/v1/campaigns/long/corpus?q=onerror&before={first['next_before']}")
+    assert (first["total"], rest["total"], rest["next_before"]) == (0, 1, None)
+    stop(server)
+
+
+def test_invalid_utf8_gives_valid_json_and_valid_metrics(api):
+    for part in ("workers", "types", "mutators"):
+        assert [row["name"] for row in api.rows(f"{part}?q=onerror")] == [AWKWARD]
+    assert api.read("types/" + quote("Class#Array"))["attributes"]
+    metrics = api.read("/metrics")
+    assert api.headers["Content-Type"].startswith("text/plain; version=0.0.4")
+    edges = api.read("/api/v1/campaigns/mruby")["edges"]
+    assert f'specular_edges{{campaign="mruby"}} {edges}\n' in metrics and "onerror" in metrics
+    subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
+
+
+def test_only_this_site_with_the_token_changes_a_state(api, grown):
+    crash = api.rows("crashes?q=onerror")[0]["id"]
+    path, change = f"{MRUBY}crashes/{crash}/state", {"state": "ignored"}
+    assert api.ask(path, change, signed=False)[0] == 401
+    for headers in ({"Origin": "http://example.org"}, {"Origin": "null"},
+                    {"Origin": "http://127.0.0.1:1"}, {"Sec-Fetch-Site": "same-site"}):
+        assert api.ask(path, change, headers)[0] == 403
+    assert api.read(f"crashes/{crash}")["state"] == "new"
+    status, answer = api.ask(path, change, {"Origin": api.master.url})
+    assert (status, answer["state"]) == (200, "ignored")
+    template = "/api/v1/campaigns/{campaign}/crashes/{id}/state"
+    conform(answer, answer_schema(OPENAPI["paths"][template]["post"]))
+    assert answer["markdown"] == grown("crashes", "show", crash).stdout
+    assert [row["id"] for row in api.rows("crashes?state=ignored")] == [crash]
+
+
+def test_a_foreign_host_is_refused_and_a_tunnel_is_not(api):
+    statuses = {host: api.ask("/healthz", headers={"Host": host})[0] for host in (
+        "example.org", "127.0.0.1.example.org", "192.0.2.1:80", "localhost:9000", "[::1]:1")}
+    assert list(statuses.values()) == [403, 403, 403, 200, 200]
+
+
+def test_a_request_that_is_too_large_is_refused(api):
+    assert api.ask("/api/v1/session", "", {"Content-Length": "1000000"})[0] == 413
+    with socket.create_connection(("127.0.0.1", api.port), PATIENCE) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 33000 + b"\r\n\r\n")
+        assert connection.recv(12) == b"HTTP/1.1 431"
+    assert api.read("/healthz") == {"status": "ok"}
+
+
+def test_a_link_signs_in_once_and_keeps_the_token_out_of_the_log(api, grown):
+    assert api.token not in api.master.output()
+    for output in (api.master.output(), grown("dashboard").stdout):
+        code = re.search(re.escape(api.master.url) + r"/#sign-in=(\w+)", output)[1]
+        assert api.ask("/api/v1/session", {"code": "f" + code[1:]}, signed=False)[0] == 401
+        assert api.ask("/api/v1/session", {"code": code}, signed=False)[1] == {"token": api.token}
+        assert api.ask("/api/v1/session", {"code": code}, signed=False)[0] == 401
+
+
+OFF_LOOPBACK = """
+import http.client, subprocess, sys
+subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
+server = subprocess.Popen([sys.argv[1], "dashboard", "--dir", "spare", "--http", "0.0.0.0:8000"],
+                          stdout=subprocess.PIPE)
+try:
+    server.stdout.readline()
+    token = {"Authorization": "Bearer " + open("spare/http-token").read()}
+    for path, headers in [("/", {}), ("/metrics", {}), ("/api/v1/campaigns", {}),
+                          ("/metrics", {**token, "Host": "192.0.2.1:8000"}),
+                          ("/metrics", {**token, "Host": "example.org"})]:
+        connection = http.client.HTTPConnection("127.0.0.1", 8000, timeout=60)
+        connection.request("GET", path, headers=headers)
+        print(connection.getresponse().status)
+finally:
+    server.kill()
+"""
+
+
+def test_off_loopback_all_data_needs_the_token(grown):
+    result = subprocess.run(
+        ["unshare", "--map-root-user", "--net", "/usr/bin/python3", "-c", OFF_LOOPBACK, BINARY],
+        cwd=grown.folder, capture_output=True, text=True, timeout=PATIENCE)
+    assert result.stdout.split() == ["200", "401", "401", "200", "403"], result.stderr
+
+
+def test_coverage_adds_up_and_genhtml_renders_it(grown):
+    files, figures = grown.json("coverage")["files"], grown.json("status")["campaigns"][0]
+    for figure in ("edges", "edges_total"):
+        assert sum(file[figure] for file in files) == figures[figure]
+    unreached = [file["edges_total"] - file["edges"] for file in files]
+    assert unreached == sorted(unreached, reverse=True)
+    assert "src/vm.c" in grown("coverage").stdout
+    grown("coverage", "--lcov", "mruby.info")
+    subprocess.run(["genhtml", "--quiet", "mruby.info", "-o", "pages"], cwd=grown.folder, check=True)
+    page = next((grown.folder / "pages").rglob("vm.c.gcov.html")).read_text()
+    assert "lineCov" in page and "mrb_vm_exec" in page
+    refusal = grown("coverage", "--lcov", "none.info", "--source", ".", status=1).stderr
+    assert "none of the build's files" in refusal and not (grown.folder / "none.info").exists()

@@ -1,0 +1,139 @@
+// The crash list, and one crash with its report and its state.
+
+import {link, refresh} from './address.js';
+import {ask, read} from './api.js';
+import {h} from './dom.js';
+import {amount, count, duration} from './format.js';
+import {pagedTable} from './table.js';
+import {
+    badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, options,
+    searchBox, toast, toolbar,
+} from './widgets.js';
+
+/** @type {Record<string, string>} */
+const CLASS_TONES = {
+    'memory-write': 'bad', 'memory-read': 'bad', 'null-dereference': 'warn', 'assertion': 'warn',
+    'undefined-behaviour': 'warn', 'stack-exhaustion': '', 'out-of-memory': '', 'timeout': '',
+    'deliberate-abort': '',
+};
+/** @type {Record<string, string>} */
+const STATE_TONES = {new: 'info', reported: 'violet', fixed: 'good', ignored: '', duplicate: ''};
+
+/** @param {Record<string, string>} tones */
+const choicesOf = tones => Object.keys(tones).map(name => [name]);
+
+/** @param {Crash} crash */
+const classBadge = crash => badge(crash.class, CLASS_TONES[crash.class]);
+
+/** @param {Crash} crash */
+const stateBadges = crash => [
+    crash.came_back ? badge('came back', 'bad') : badge(crash.state, STATE_TONES[crash.state]),
+    crash.reproduced === 0 && badge('flaky'),
+];
+
+/**
+ * @param {Place} place
+ * @returns {Column<Crash>[]}
+ */
+export const crashColumns = place => [
+    {title: 'Crash', style: 'wide', cell: crash => [
+        h('a', {href: link(place, 'crashes', crash.id)}, crash.title),
+        h('code', {class: 'muted line'}, `${crash.id}  ${crash.frames.join(' < ')}`)]},
+    {title: 'Class', sort: 'severity', rises: true, style: 'optional', cell: classBadge},
+    {title: 'State', sort: 'state', rises: true, cell: stateBadges},
+    {title: 'Hits', sort: 'hits', style: 'number optional', cell: crash => count(crash.hits)},
+    {title: 'Found at', sort: 'found', style: 'number optional',
+        cell: crash => duration(crash.first_seen_seconds)},
+];
+
+/** @type {View} */
+async function crashList(place, campaign) {
+    const {state, all} = place.query;
+    const isFiltered = state || place.query.class;
+    const rows = await pagedTable(place, {
+        part: 'crashes', sort: 'severity', columns: crashColumns(place),
+        filters: {all, class: place.query.class, ...state === 'open' ? {open: 'true'} : {state}},
+        nothing: isFiltered ? empty('No crash is of this kind', 'Try other filters.') :
+            empty('No crashes so far', 'Each one appears here once it has been replayed.'),
+    });
+    return [
+        heading('Crashes', muted(`${count(campaign.open_crashes)} open of ` +
+            `${count(campaign.crashes)}, and ${count(campaign.hidden_crashes)} hidden`)),
+        toolbar(searchBox(place, 'Search ids, stacks and scripts'),
+            chooser(place, 'class', [['', 'Any class'], ...choicesOf(CLASS_TONES)]),
+            chooser(place, 'state', [['', 'Any state'], ['open'], ...choicesOf(STATE_TONES)]),
+            chooser(place, 'all', [['', 'Without hidden'], ['true', 'With hidden']])),
+        card(null, rows),
+    ];
+}
+
+/**
+ * @param {Place} place
+ * @param {HTMLFormElement} form
+ */
+async function mark(place, form) {
+    const fields = Object.fromEntries(new FormData(form));
+    const {state} = fields;
+    const detail = state === 'duplicate' ? 'duplicate_of' : 'link';
+    const path = [place.campaign, 'crashes', place.subject].map(encodeURIComponent).join('/');
+    try {
+        await ask(`campaigns/${path}/state`,
+            {state, [detail]: state === 'new' ? '' : `${fields[detail]}`.trim()});
+        toast(`Marked as ${state}.`);
+    } catch (refusal) {
+        toast(`Not marked: ${/** @type {Error} */ (refusal).message}.`);
+    }
+    refresh();
+}
+
+/**
+ * The style sheet shows the field that the chosen state takes.
+ * @param {Place} place
+ * @param {Crash} crash
+ */
+function stateForm(place, crash) {
+    /** @param {Event & {target: HTMLFormElement}} event */
+    const onsubmit = event => {
+        event.preventDefault();
+        mark(place, event.target);
+    };
+    return h('form', {class: 'toolbar marking', onsubmit},
+        h('select', {'name': 'state', 'aria-label': 'State'},
+            options(choicesOf(STATE_TONES), crash.state)),
+        h('input', {'name': 'link', 'value': crash.link || '', 'aria-label': 'Link',
+            'placeholder': 'Link to the report (optional)'}),
+        h('input', {'name': 'duplicate_of', 'value': crash.duplicate_of || '',
+            'aria-label': 'Duplicate of', 'placeholder': 'Id of the crash that it repeats'}),
+        h('button', {}, 'Set state'));
+}
+
+/** @type {View} */
+async function crashPage(place) {
+    /** @type {Crash} */
+    const crash = await read(place, `crashes/${encodeURIComponent(place.subject)}`);
+    const original = crash.duplicate_of;
+    return [
+        heading(crash.title, copyButton('report', crash.markdown, 'primary')),
+        card(null, facts([
+            ['Id', code(crash.id)],
+            ['Class', classBadge(crash)],
+            ['State', stateBadges(crash)],
+            ['Hits', count(crash.hits)],
+            ['Found at', duration(crash.first_seen_seconds)],
+            ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
+            ['Needs', crash.needs.join(', ')],
+            ['Duplicate of', original && h('a', {href: link(place, 'crashes', original)}, original)],
+            ['Link', crash.link && h('a', {href: crash.link, rel: 'noreferrer'}, crash.link)],
+        ]), stateForm(place, crash)),
+        h('div', {class: 'pair'},
+            card(['Script', copyButton('script', crash.script)], listing(crash.script)),
+            card('Stack', h('ol', {class: 'stack', start: '0', tabindex: '0'},
+                crash.stack.map(name =>
+                    h('li', {class: !crash.frames.includes(name) && 'muted'}, name))))),
+        card('Report', listing(crash.report)),
+    ];
+}
+
+/** @type {View} */
+export const crashes = (place, campaign) =>
+    (place.subject ? crashPage : crashList)(place, campaign);

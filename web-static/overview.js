@@ -1,0 +1,126 @@
+// Is it running, is it still finding anything, and what did it find?
+
+import {link} from './address.js';
+import {hasToken, read} from './api.js';
+import {chart} from './chart.js';
+import {crashColumns} from './crashes.js';
+import {h} from './dom.js';
+import {amount, count, duration, percent, shareOf, short} from './format.js';
+import {table} from './table.js';
+import {card, code, empty, heading, muted} from './widgets.js';
+
+const RECENT_SECONDS = 3600;
+const WORST_CRASHES = '5';
+
+/** @type {(tone: string, title: string, ...advice: Child[]) => Node} */
+const notice = (tone, title, ...advice) =>
+    h('p', {class: `notice ${tone}`}, h('strong', {}, title), ' ', advice);
+
+/**
+ * @param {Campaign} campaign
+ * @param {Point[]} timeline
+ */
+function workersNotice(campaign, timeline) {
+    const join = ['Add one with ', code('specular worker --join DIR/join.conf'), '.'];
+    if (!campaign.running) {
+        return notice('', 'This campaign is stopped.',
+            code(`specular run ${campaign.name}`), ' carries on from here.');
+    }
+    if (campaign.workers === 0) {
+        return campaign.execs > 0 ? notice('warn', 'All workers have gone.', join) :
+            notice('', 'Waiting for the first worker.', join);
+    }
+    // In an old campaign the points lie hours apart, so the last stored one always counts.
+    const most = Math.max(...timeline.filter((point, index) => index >= timeline.length - 2 ||
+        point.seconds >= campaign.elapsed_seconds - RECENT_SECONDS).map(point => point.workers));
+    return campaign.workers <= most / 2 && notice('warn', 'Workers have gone.',
+        `Of the ${count(most)} that were here lately, ${count(campaign.workers)} remain.`);
+}
+
+/** @param {Campaign} campaign */
+function stallNotice(campaign) {
+    const pause = duration(campaign.elapsed_seconds - campaign.last_growth_seconds);
+    return campaign.stalled && (campaign.has_coverage ?
+        notice('warn', 'Coverage has stalled.', `No new edge in the last ${pause} of fuzzing.`) :
+        notice('warn', 'Learning has stalled.', `No new signature in the last ${pause}.`));
+}
+
+/**
+ * @param {Place} place
+ * @param {Campaign} campaign
+ */
+function tiles(place, campaign) {
+    /** @type {(view: string, label: string, figure: string, note: string) => Node} */
+    const tile = (view, label, figure, note) =>
+        h('a', {'class': 'card tile', 'href': link(place, view), 'data-figure': label},
+            muted(label), h('b', {}, figure), muted(note));
+    /** @param {number} second */
+    const ago = second => `${duration(campaign.elapsed_seconds - second)} ago`;
+    const {edges, edges_total: total, last_crash_seconds: lastCrash} = campaign;
+    return h('div', {class: 'tiles'},
+        tile('coverage', 'Edges', campaign.has_coverage ? count(edges) : '–',
+            total > 0 ? `${percent(shareOf(edges, total))} of ${count(total)}` :
+                campaign.has_coverage ? 'of an unknown total' : 'no coverage'),
+        tile('crashes', 'Crashes', count(campaign.crashes), lastCrash === null ? 'none so far' :
+            `${count(campaign.open_crashes)} open, last ${ago(lastCrash)}`),
+        tile('workers', 'Speed', `${short(campaign.execs_per_second)}/s`,
+            `${short(campaign.execs)} executions`),
+        tile('mutators', 'Valid', percent(campaign.valid_rate),
+            amount(campaign.timeouts, 'time-out')),
+        tile('corpus', 'Corpus', count(campaign.corpus), 'programs'),
+        tile('knowledge', 'Types', count(campaign.types),
+            amount(campaign.signatures, 'signature')));
+}
+
+/**
+ * @param {Place} place
+ * @param {Campaign} campaign
+ * @param {Point[]} timeline
+ */
+function charts(place, campaign, timeline) {
+    if (timeline.length < 2) {
+        return card(null, empty('Nothing to chart yet', 'That takes some seconds of fuzzing.'));
+    }
+    /** @type {(since: number, until: number) => void} */
+    const zoom = (since, until) => location.assign(link(place, 'overview', '',
+        {since: `${Math.max(Math.floor(since), 0)}`, until: `${Math.ceil(until)}`}));
+    /** @type {(title: string, figure: keyof Point, colour: string, more?: object) => Node} */
+    const plot = (title, figure, colour, more) => chart({
+        title, colour, zoom, format: count, formatAxis: short,
+        points: timeline.map(point => [point.seconds, point[figure]]), ...more,
+    });
+    return h('div', {class: 'pair'},
+        campaign.has_coverage ? plot('Edges', 'edges', '--accent') :
+            plot('Signatures', 'signatures', '--accent'),
+        plot('Crashes', 'crashes', '--bad', {steps: true}),
+        plot('Executions a second', 'execs_per_second', '--violet'),
+        plot('Valid programs', 'valid_rate', '--good', {
+            format: percent, top: 1.001,
+            formatAxis: /** @param {number} share */ share => `${count(100 * share)}%`,
+        }));
+}
+
+/** @param {Place} place */
+async function worstCrashes(place) {
+    const {crashes, total} = await read(place, 'crashes', {open: 'true', limit: WORST_CRASHES});
+    const all = h('a', {href: link(place, 'crashes', '', {state: 'open'})}, `All ${count(total)}`);
+    return total > 0 && card(['The worst open crashes', all], table(crashColumns(place), crashes));
+}
+
+/** @type {View} */
+export async function overview(place, campaign) {
+    const {since, until} = place.query;
+    const zoomed = Boolean(since || until);
+    const [whole, part, crashes] = await Promise.all([read(place, 'timeline'),
+        zoomed && read(place, 'timeline', {since, until}), hasToken() && worstCrashes(place)]);
+    return [
+        heading(`${campaign.target} ${campaign.version}`,
+            muted(`${duration(campaign.elapsed_seconds)} of fuzzing · build ${campaign.build}`),
+            zoomed && h('a', {class: 'button', href: link(place, 'overview')}, 'Show all time')),
+        h('div', {class: 'notices'}, workersNotice(campaign, whole.timeline),
+            stallNotice(campaign)),
+        tiles(place, campaign),
+        charts(place, campaign, (part || whole).timeline),
+        crashes,
+    ];
+}

@@ -1,0 +1,69 @@
+// What the dashboard reads of the API, which openapi.json describes in full, and its own types.
+
+interface Campaign {
+    name: string; target: string; version: string; build: string;
+    running: boolean; has_coverage: boolean; stalled: boolean;
+    elapsed_seconds: number; last_growth_seconds: number; last_crash_seconds: number | null;
+    workers: number; execs: number; execs_per_second: number; valid_rate: number; timeouts: number;
+    edges: number; edges_total: number; corpus: number;
+    types: number; attributes: number; signatures: number;
+    crashes: number; open_crashes: number; hidden_crashes: number;
+}
+
+interface Point {
+    seconds: number; workers: number; edges: number; signatures: number; crashes: number;
+    execs_per_second: number | null; valid_rate: number | null;
+}
+
+interface Crash {
+    id: string; title: string; kind: string; class: string; state: string;
+    frames: string[]; stack: string[]; needs: string[];
+    link: string | null; duplicate_of: string | null; came_back: boolean;
+    hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
+    script: string; report: string; markdown: string;
+}
+
+interface Program {
+    id: string; number: number; found_seconds: number; edges: number; first_edges: number;
+    microseconds: number; raises: boolean; script: string;
+}
+
+interface FuzzWorker { name: string; jobs: number; batches: number; execs: number; present: boolean }
+interface Mutator {
+    name: string; programs: number; valid: number; microseconds: number;
+    edges: number; types: number; crashes: number;
+}
+
+interface KnownType { name: string; programs: number; attributes: number | null }
+interface AttributeKey { owner: string; kind: string; name: string }
+interface Attribute extends AttributeKey {
+    chosen: number; succeeded: number; costly: number; signatures: number; hints: number;
+}
+interface Signature extends AttributeKey { receiver: string; arguments: string[]; result: string }
+interface Hint extends AttributeKey { hint: string; position: number; value: string }
+
+interface Edges { edges: number; edges_total: number }
+interface CoveredFile extends Edges { file: string; functions: number; functions_total: number }
+interface CoveredFunction extends Edges { file: string; function: string; line: number }
+/** A folder, a file or a function in the treemap. */
+interface Region extends Edges { name: string; href: string; children: Region[] }
+
+type Query = Record<string, string>;
+/** What the address names: #/CAMPAIGN/VIEW/SUBJECT?QUERY */
+interface Place { campaign: string; view: string; subject: string; query: Query }
+type Child = Node | string | null | undefined | false | Child[];
+type View = (place: Place, campaign: Campaign) => Promise<Child>;
+
+interface Column<Row> {
+    title: string;
+    cell: (row: Row) => Child;
+    /** The API's name for the order, and whether it rises by default. */
+    sort?: string;
+    rises?: boolean;
+    /** Of "number", "wide" (it takes the spare room) and "optional" (not on a phone). */
+    style?: string;
+}
+
+// The two embedded libraries have no packaged types.
+declare const Dygraph: any;
+declare const d3: any;
