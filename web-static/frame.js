@@ -33,6 +33,7 @@ function switchTheme() {
  */
 function standing(campaign, connected) {
     if (!connected) return badge('no connection', 'bad');
+    if (campaign.cannot_save) return badge('cannot save', 'bad');
     if (!campaign.running) return badge('stopped');
     if (campaign.workers === 0) return badge('no workers', 'warn');
     return badge(`running, ${amount(campaign.workers, 'worker')}`, 'good');

@@ -55,10 +55,10 @@ async function followSignInLink() {
  * @returns {Promise<Child>}
  */
 async function contentsOf(place) {
-    /** @type {{campaigns: Campaign[]}} */
-    const {campaigns} = await ask('campaigns');
-    known.names = campaigns.map(campaign => campaign.name);
-    if (campaigns.length === 0) {
+    /** @type {{campaigns: Campaign[], unreadable?: Record<string, string>}} */
+    const {campaigns, unreadable = {}} = await ask('campaigns');
+    known.names = campaigns.map(campaign => campaign.name).concat(Object.keys(unreadable));
+    if (known.names.length === 0) {
         return card(null, empty('No campaign yet', 'Start one with ', code('specular run TARGET')));
     }
     place.campaign = place.campaign || known.names[0];

@@ -2,7 +2,7 @@
 
 interface Campaign {
     name: string; target: string; version: string; build: string;
-    running: boolean; has_coverage: boolean; stalled: boolean;
+    running: boolean; has_coverage: boolean; stalled: boolean; cannot_save: boolean;
     elapsed_seconds: number; last_growth_seconds: number; last_crash_seconds: number | null;
     workers: number; execs: number; execs_per_second: number; valid_rate: number; timeouts: number;
     edges: number; edges_total: number; corpus: number;

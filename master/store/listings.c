@@ -91,13 +91,13 @@ const Listing ATTRIBUTE_LISTING = {
 _Static_assert(RECORD_SIGNATURE == 2 && RECORD_HINT == 3, "the SQL below names these by number");
 
 #define LESSONS(number)                                                                            \
-    "attributes CROSS JOIN journal INDEXED BY lessons"                                             \
+    " CROSS JOIN journal INDEXED BY lessons"                                                       \
     " ON attribute = attributes.key AND journal.kind = " #number
 
 const Listing SIGNATURE_LISTING = {
     .name = "signatures",
     .key = "position",
-    .from = LESSONS(2),
+    .from = "attributes" LESSONS(2),
     .count = "SELECT sum(signatures) FROM attributes",
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_SIGNATURE,
@@ -108,7 +108,9 @@ const Listing SIGNATURE_LISTING = {
 const Listing HINT_LISTING = {
     .name = "hints",
     .key = "position",
-    .from = LESSONS(3),
+    .from = "attributes" LESSONS(3),
+    /* In the order of their keys, the attributes walk the index once from end to end. */
+    .count = "SELECT count(*) FROM attributes NOT INDEXED" LESSONS(3),
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_HINT,
     .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_SEARCH, "hint LIKE :hint ESCAPE '\\'"}},
