@@ -31,3 +31,6 @@ subdir('tests/bench')
 if get_option('unit_tests')
   subdir('tests/unit')
 endif
+if get_option('harnesses')
+  subdir('tests/harnesses')
+endif

@@ -72,6 +72,11 @@ bool client_is_local(const Client *client)
     return join_is_local(&client->join);
 }
 
+bool client_is_connected(Client *client)
+{
+    return link_is_open(client->link);
+}
+
 Batch client_batch(const Client *client)
 {
     return (Batch){.worker_name = (char *)client->node.nodename, .jobs = client->plan.jobs};
@@ -96,7 +101,7 @@ static SyncOutcome read_answer(const Buffer *bytes, MessageKind expected, Messag
 SyncOutcome client_ask(Client *client, const Message *request, MessageKind expected,
                        Message *answer, Error *error)
 {
-    if (request->kind != MESSAGE_HELLO && !link_is_open(client->link)) {
+    if (request->kind != MESSAGE_HELLO && !client_is_connected(client)) {
         fail(error, "the connection to the master was closed");
         return SYNC_RETRY;
     }
@@ -120,7 +125,7 @@ SyncOutcome client_ask(Client *client, const Message *request, MessageKind expec
 
 SyncOutcome client_connect(Client *client, Error *error)
 {
-    if (link_is_open(client->link))
+    if (client_is_connected(client))
         return SYNC_DONE;
     Message hello = {MESSAGE_HELLO, .hello = {client->node.nodename, client->node.machine}};
     Message welcome;

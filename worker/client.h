@@ -35,6 +35,7 @@ bool client_is_local(const Client *client);
 /* A batch with what the client knows of this node. It borrows from the client. */
 Batch client_batch(const Client *client);
 
+bool client_is_connected(Client *client);
 /* Unless it is connected. */
 SyncOutcome client_connect(Client *client, Error *error);
 /* That of the last connection. It lives until it connects again. */

@@ -71,6 +71,13 @@ class Peer:
     """One TLS connection to the master of a test, whose certificate it checks."""
 
     def __init__(self, join):
+        self.worker = int.from_bytes(os.urandom(7))
+        self.number = 0
+        self.cursor = [0, 0, 0]
+        self.campaign = self.build = None
+        self.connect(join)
+
+    def connect(self, join):
         host, _, port = setting(join, "address").partition("//")[2].rpartition(":")
         lines = re.findall(r"^certificate = (.*)", join.read_text(), re.MULTILINE)
         trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -79,10 +86,6 @@ class Peer:
         self.socket = trust.wrap_socket(socket.create_connection((host, port), PATIENCE),
                                         server_hostname="specular-master")
         self.stream = self.socket.makefile("rb")
-        self.worker = int.from_bytes(os.urandom(7))
-        self.number = 0
-        self.cursor = [0, 0, 0]
-        self.campaign = self.build = None
 
     def frame(self, kind, body, version=1):
         message = packed(version, self.token, kind, body)
@@ -94,16 +97,17 @@ class Peer:
             self.socket.sendall(frame)
             size, = struct.unpack(">I", self.stream.read(4))
             return unpack_all(self.stream.read(size))[2:] or None
-        except (ConnectionError, ssl.SSLError, struct.error):
+        except (OSError, struct.error):
             return None
 
     def ask(self, kind, body, version=1):
         return self.send(self.frame(kind, body, version))
 
     def greet(self):
-        kind, (campaigns,) = self.ask(HELLO, ["peer", os.uname().machine])
-        assert kind == WELCOME
-        self.campaign, self.build = campaigns[0][:2]
+        answer = self.ask(HELLO, ["peer", os.uname().machine])
+        if not answer or answer[0] != WELCOME:
+            raise ConnectionError(answer)
+        self.campaign, self.build = answer[1][0][0][:2]
         return self
 
     def batch(self, records=b"", execs=0, crashes=()):
@@ -115,14 +119,17 @@ class Peer:
             self.number, self.cursor = answer[1][:2]
         return answer
 
-    def read_news(self):
-        """The kind and the fields of each record that others have added since the last call."""
-        values, more = [], True
-        while more:
-            _, (_, _, more, _, page, *_) = self.batch()
-            values += unpack_all(page)
+    @staticmethod
+    def news_in(receipt):
+        """The kind and the fields of each record."""
+        values = unpack_all(receipt[1][4])
         return list(zip(values[::2], values[1::2]))
 
-    def close(self):
-        self.stream.close()
-        self.socket.close()
+    def read_news(self):
+        """All that others have added since the last receipt."""
+        records, more = [], True
+        while more:
+            receipt = self.batch()
+            records += self.news_in(receipt)
+            more = receipt[1][2]
+        return records

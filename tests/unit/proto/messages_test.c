@@ -294,14 +294,14 @@ Test(messages, are_refused_if_oversized)
 Test(messages, are_refused_if_a_list_or_a_name_is_over_its_limit)
 {
     static const char endless_list[] = "\x01\xa6secret\x02\x91\xdd\xff\xff\xff\xff";
-    static const char long_name[] = "\x01\xa6secret\x02\x91\x91\x93\xda\x01\x00";
+    static const char long_name[] = "\x01\xa6secret\x02\x91\x91\x94\xda\x01\x00";
     Error error;
     cr_assert_not(is_accepted(endless_list, sizeof endless_list - 1, &error));
     cr_assert_not_null(strstr(error.message, "'campaigns'"), "%s", error.message);
 
     Buffer packed = {0};
     buffer_add(&packed, long_name, sizeof long_name - 1);
-    buffer_printf(&packed, "%*s\xa0\xa0", NAME_SIZE_MAX + 1, "");
+    buffer_printf(&packed, "%*s\xa0\xa0\x01", NAME_SIZE_MAX + 1, "");
     cr_assert_not(is_accepted(packed.data, packed.size, &error));
     cr_assert_not_null(strstr(error.message, "'name'"), "%s", error.message);
     buffer_free(&packed);

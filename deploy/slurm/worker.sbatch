@@ -1,0 +1,39 @@
+#!/bin/bash
+# One Specular worker for each task of a job array, on the cores of its allocation:
+#
+#     sbatch --array=1-100 --cpus-per-task=32 worker.sbatch JOIN_FILE [WORKER_FLAGS...]
+#
+# Every node must be able to read JOIN_FILE, and find `specular` on PATH or in $SPECULAR.
+#
+#SBATCH --job-name=specular
+#SBATCH --array=1-4
+#SBATCH --ntasks=1
+#SBATCH --cpus-per-task=8
+#SBATCH --mem-per-cpu=2G
+#SBATCH --time=1-00:00:00
+#SBATCH --requeue
+#SBATCH --open-mode=append
+#SBATCH --signal=B:USR1@60
+set -u
+
+join=${1:?name the join.conf of the master}
+"${SPECULAR:-specular}" worker --join "$join" --jobs "${SLURM_CPUS_PER_TASK:-1}" --wait 1h "${@:2}" &
+worker=$!
+
+# Slurm itself requeues a job that it pre-empts or whose node fails, but not one whose time is up.
+# USR1 warns of that.
+time_is_up=false
+trap 'time_is_up=true; kill -TERM "$worker"' USR1
+trap 'kill -TERM "$worker"' TERM
+
+# A signal ends `wait` early, while the worker still hands in its last batch.
+while
+    wait "$worker"
+    status=$?
+    kill -0 "$worker" 2>/dev/null
+do :; done
+
+if $time_is_up; then
+    scontrol requeue "$SLURM_JOB_ID"
+fi
+exit "$status"

@@ -1,0 +1,17 @@
+#include "tests/harnesses/harness.h"
+
+#include <stdlib.h>
+
+#include "common/files.h"
+
+void harness_write(const char *name, const void *bytes, size_t size)
+{
+    Error error;
+    harness_check(file_write(name, bytes, size, 0600, &error));
+}
+
+void harness_check(bool promise)
+{
+    if (!promise)
+        abort();
+}
