@@ -144,8 +144,10 @@ static bool join(Shift *shift, Error *error)
 static SyncOutcome sync_once(Shift *shift, Channel *channel, bool leaving, Error *error)
 {
     SyncOutcome outcome = sync_batch(shift->client, channel, leaving, error);
-    if (outcome == SYNC_RETRY && !leaving)
+    if (outcome == SYNC_RETRY && !leaving) {
         channel->due_at = back_off(shift, channel->progress.workers, error);
+        channel_put_off_totals(channel);
+    }
     if (outcome == SYNC_DONE || outcome == SYNC_MORE) {
         note_contact(shift);
         shift->plan->show(shift->plan->context, channel->campaign, &channel->progress);

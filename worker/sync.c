@@ -88,14 +88,20 @@ static void trim_spool(Channel *channel)
     channel->spool = NULL;
 }
 
+void channel_put_off_totals(Channel *channel)
+{
+    uint64_t spread = channel->progress.workers * TOTALS_MICROSECONDS_A_WORKER * 2, chance;
+    random_bytes(&chance, sizeof chance);
+    channel->totals_due_at = clock_microseconds() + MAX(TOTALS_MICROSECONDS, chance % (spread + 1));
+}
+
 static void plan_next_batch(Channel *channel, bool more, uint32_t milliseconds)
 {
     uint64_t now = clock_microseconds();
     channel->due_at = more ? now : now + (uint64_t)milliseconds * 1000;
     if (channel->wants_totals && !more) {
         channel->wants_totals = false;
-        channel->totals_due_at = now + MAX(TOTALS_MICROSECONDS, channel->progress.workers *
-                                                                    TOTALS_MICROSECONDS_A_WORKER);
+        channel_put_off_totals(channel);
     }
 }
 

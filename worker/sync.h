@@ -30,6 +30,8 @@ typedef struct {
 void channel_init(Channel *channel, const CampaignOffer *offer);
 /* Its spool stays on the disk, for another worker to send. */
 void channel_free(Channel *channel);
+/* To a random time, so that a cluster does not send all its attribute counts at once. */
+void channel_put_off_totals(Channel *channel);
 
 /* Sends one batch, the last again if that was not acknowledged, and takes in the receipt. When
  * `leaving`, SYNC_DONE means that the master has everything. */

@@ -59,7 +59,7 @@ def swarm(specular, options):
         workers = subprocess.Popen([TOOLS / "swarm", join_file(specular), str(options.workers),
                                     str(options.time)], stdout=stream)
     specular.started.append(workers)
-    starts = []
+    starts, spent = [], 0
     for phase in ("joining", "reconnecting"):
         if starts:
             master.kill()
@@ -73,9 +73,11 @@ def swarm(specular, options):
               f"{rush / (half / 2):.2f} cores, then "
               f"{(cpu_seconds(master) - rush) / (half / 2 - 1):.2f}, and at most "
               f"{megabytes(master, 'VmHWM')} MB")
+        spent += cpu_seconds(master)
     workers.wait()
     answers = [(float(at), kind, float(took))
                for at, kind, took in map(str.split, log.read_text().splitlines())]
+    print(f"{1000 * spent / len(answers):.2f} ms of the master's CPU for each answer")
     for phase, start in starts:
         for begin, name in ((start, phase), (start + half / 2, "then")):
             for wanted in ("hello", "batch"):

@@ -27,6 +27,7 @@ enum {
 static const double SIGNATURE_RATE = 0.05, PROGRAM_RATE = 0.01;
 
 static const char *join_file;
+static size_t workers;
 static _Atomic uint64_t end;
 
 static void find(Outbox *outbox, Record record)
@@ -42,7 +43,7 @@ static void pretend_to_fuzz(Channel *channel, Rng *rng)
         arrput(added.mutators, ((MutatorCount){string_format("mutator-%d", i), EXECS / MUTATORS}));
     for (uint64_t i = 0; i < CRASH_COUNTS; i++)
         arrput(added.crashes, ((CrashCount){i + 1, 1}));
-    if (clock_microseconds() >= channel->totals_due_at)
+    if (!channel->wants_totals && clock_microseconds() >= channel->totals_due_at)
         for (size_t i = 0; i < (size_t)TYPES * METHODS_A_TYPE; i++)
             arrput(added.attributes, ((AttributeCount){synthetic_attribute(i), JOBS}));
     outbox_count(channel->outbox, &added);
@@ -101,6 +102,9 @@ static void *run_worker(void *argument)
     } else if (connect_again(client)) {
         Channel channel;
         channel_init(&channel, client_welcome(client)->campaigns);
+        /* Like the nodes of a cluster that has run for a while. */
+        channel.progress.workers = workers;
+        channel_put_off_totals(&channel);
         work(client, &channel, &rng);
         channel_free(&channel);
     }
@@ -118,13 +122,13 @@ int main(int count, char **words)
     getrlimit(RLIMIT_NOFILE, &limit);
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
     join_file = words[1];
+    workers = strtoul(words[2], NULL, 10);
     end = clock_microseconds() + strtoull(words[3], NULL, 10) * 1000 * 1000;
     pthread_attr_t small;
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, STACK_SIZE);
     pthread_t *threads = NULL, thread;
-    while (arrlenu(threads) < strtoul(words[2], NULL, 10) &&
-           pthread_create(&thread, &small, run_worker, NULL) == 0)
+    while (arrlenu(threads) < workers && pthread_create(&thread, &small, run_worker, NULL) == 0)
         arrput(threads, thread);
     array_each (started, threads)
         pthread_join(*started, NULL);

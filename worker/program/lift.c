@@ -331,7 +331,7 @@ static void write_statement(Writer *writer, Variable at)
     static const char variable[] = "{variable}";
     Text template = layout_template(writer->lifter->syntax, writer->program, at);
     if (!opcode_is(opcode_at(writer, at), HAS_VALUE) ||
-        memmem(template.bytes, template.size, variable, sizeof variable - 1))
+        (template.size > 0 && memmem(template.bytes, template.size, variable, sizeof variable - 1)))
         write_expression(writer, at);
     else if (writer->lifter->layout.places[at] == PLACE_DISCARDED)
         wrap(writer, GLUE_DISCARD, at, write_expression);
