@@ -5,7 +5,7 @@
 #include "worker/fuzz/write/values.h"
 #include "worker/program/slice.h"
 
-enum { CALL_ATTEMPTS = 8, STATEMENT_LENGTH_MAX = 64 };
+enum { CALL_ATTEMPTS = 8, SEED_ATTEMPTS = 8, STATEMENT_LENGTH_MAX = 64 };
 
 static const double CALL_RATE = 0.3;
 static const double VISIBLE_RATE = 0.4;
@@ -110,7 +110,7 @@ bool mutate_seed_expression(Author *author)
 {
     const Program *parent = adopt_seed(author);
     Variable root = pick_at_random(parent, is_replaceable, author->rng);
-    if (root == NO_VARIABLE || !is_used(parent, root))
+    if (!parent || root == NO_VARIABLE || !is_used(parent, root))
         return false;
     Selection replaced;
     select_own(parent, root, replaced);
@@ -133,7 +133,7 @@ static bool enter_seed(Author *author)
 {
     const Program *parent = adopt_seed(author);
     Variable place = pick_at_random(parent, is_place, author->rng);
-    if (place == NO_VARIABLE)
+    if (!parent || place == NO_VARIABLE)
         return false;
     author_copy_until(author, place + (program_opcode(parent, place) == OP_NAME));
     return true;
@@ -192,7 +192,7 @@ bool mutate_seed_statement(Author *author)
     const Entry *other = corpus_pick_seed(author->corpus, author->rng);
     const Program *donor = other ? &other->program : NULL;
     Variable root = pick_at_random(donor, is_statement, author->rng);
-    if (root == NO_VARIABLE || !enter_seed(author) || other == author->draft->parent)
+    if (!donor || root == NO_VARIABLE || !enter_seed(author) || other == author->draft->parent)
         return false;
     Selection selection;
     Renaming renaming;
@@ -238,7 +238,12 @@ bool mutate_seed_function(Author *author)
 {
     const Program *parent = adopt_seed(author);
     Variable note = pick_at_random(parent, is_uncalled, author->rng);
-    if (note == NO_VARIABLE || !author_has(author, OP_FUNCTION))
+    /* Few seeds have one. */
+    for (int i = 0; parent && note == NO_VARIABLE && i < SEED_ATTEMPTS; i++) {
+        parent = adopt_seed(author);
+        note = pick_at_random(parent, is_uncalled, author->rng);
+    }
+    if (!parent || note == NO_VARIABLE || !author_has(author, OP_FUNCTION))
         return false;
     author_copy_until(author, note);
     author->copied++;
