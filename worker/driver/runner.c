@@ -151,6 +151,7 @@ static ReplyKind run_script(const Request *request, Reply *reply)
         return REPLY_HEAP_DAMAGED;
     coverage_report(reply, request->flags & REQUEST_EDGES);
     if (request->question.size > 0) {
+        runner->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
         answers_direct(&reply->answer);
         if (!interpreter->ask(text + request->question.start, request->question.size)) {
             if (returned)

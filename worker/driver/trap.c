@@ -94,6 +94,15 @@ static KernelState effect_of(long number, const long *arguments)
     }
 }
 
+static void repeat_without_traps(const siginfo_t *info, greg_t *registers)
+{
+    trap->kernel = KERNEL_CHANGED;
+    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    snapshot_abandon(trap->snapshot);
+    registers[REG_RAX] = info->si_syscall;
+    registers[REG_RIP] -= SYSCALL_INSTRUCTION_SIZE;
+}
+
 static void on_system_call(int signal, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -105,16 +114,14 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     if (effect > trap->kernel)
         trap->kernel = effect;
 
-    if (effect == KERNEL_CHANGED) {
-        /* Such a call cannot be made from a handler. Drop the traps, and let it be made again. */
-        trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-        snapshot_abandon(trap->snapshot);
-        registers[REG_RAX] = info->si_syscall;
-        registers[REG_RIP] -= SYSCALL_INSTRUCTION_SIZE;
+    /* Some calls cannot be made from a handler, and the kernel cannot write to a protected page. */
+    long result = effect == KERNEL_CHANGED ? -EFAULT
+                                           : trap_syscall(info->si_syscall, with[0], with[1],
+                                                          with[2], with[3], with[4], with[5]);
+    if (result == -EFAULT) {
+        repeat_without_traps(info, registers);
         return;
     }
-    long result =
-        trap_syscall(info->si_syscall, with[0], with[1], with[2], with[3], with[4], with[5]);
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
         runner_time_out();

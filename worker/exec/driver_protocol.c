@@ -87,6 +87,8 @@ static void give_turn(Session *session, uint32_t count)
     Answers *answers = &session->channel->answers;
     session->channel->orders.count = count;
     answers->done = answers->is_running = answers->text_size = answers->edges_size = 0;
+    for (uint32_t i = 0; i < count; i++)
+        answers->replies[i] = (Reply){REPLY_NONE};
     atomic_store(&answers->turn, TURN_DRIVER);
     syscall(SYS_futex, &answers->turn, FUTEX_WAKE, 1, NULL, NULL, 0);
 }

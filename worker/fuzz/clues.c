@@ -181,8 +181,7 @@ static void note_miss(const Subject *subject, Mistake mistake, const Match *matc
         signatures_note_miss(subject->attribute, &miss);
 }
 
-void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
-                      Rng *rng)
+void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run)
 {
     Subject subject = {library, program, call->attribute, call->at};
     Text script = text_of_buffer(&run->script);
@@ -204,10 +203,11 @@ void clues_read_error(Library *library, const Program *program, const Call *call
         hint(&subject, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
         break;
     case MISTAKE_HOOK:
-        /* A name that the script itself came up with is nothing that the call asks for. */
-        if (argument_count(&subject) > 0 && !contains(script, match.fields[FIELD_NAME]))
-            hint(&subject, HINT_HOOK, (int)rng_below(rng, (size_t)argument_count(&subject)),
-                 match.fields[FIELD_NAME]);
+        /* Among several operands, only a probe can tell which one it is asked of. A name that the
+         * script itself came up with is nothing that the call asks for. */
+        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&subject) == 1 &&
+            !contains(script, match.fields[FIELD_NAME]))
+            hint(&subject, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
     case MISTAKE_UNKNOWN:
         read_quoted_words(&subject, text_split(&message, '\n'), script);

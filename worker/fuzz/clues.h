@@ -6,6 +6,5 @@
 #include "worker/fuzz/write/draft.h"
 
 /* Narrows what the call's attribute is next explored with. */
-void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run,
-                      Rng *rng);
+void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run);
 void clues_read_comparisons(Library *library, const Program *program, const Run *run);

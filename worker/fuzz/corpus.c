@@ -20,6 +20,7 @@ enum {
     /* A parent's weight has halved once it has had this many children. */
     FRESH_CHILDREN = 48,
     PLAIN_MICROSECONDS = 100,
+    MICROSECONDS_MAX = 1000 * 1000, /* it sets the time limit of the children */
     PLAIN_LENGTH = 32,
 };
 
@@ -186,8 +187,10 @@ static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
     Pool *pool = &corpus->pools[type];
     if (!pool->donors)
         arrput(corpus->donated_types, type);
-    if (!pool->named.entry && names_its_type(corpus, type, donor))
+    if (!pool->named.entry && names_its_type(corpus, type, donor)) {
         pool->named = donor;
+        donor.entry->donations++;
+    }
     size_t place = rng_below(&corpus->rng, ++pool->offered);
     if (arrlen(pool->donors) < DONORS_MAX) {
         arrput(pool->donors, donor);
@@ -305,7 +308,7 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
         return;
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
     Entry *entry = allocate(sizeof *entry);
-    entry->microseconds = record->microseconds;
+    entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
     bool is_decoded = decode(corpus->known, &entry->program, record);
     if (is_decoded)
         credit_calls(corpus->known, &entry->program, record->raises);

@@ -25,6 +25,7 @@ enum {
     /* What a program costs besides its own run, and what a crash does. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
+    SANITIZED_TIMES = 6,
 };
 
 /* Of the programs that do not hunt, while the sanitizer has credit. */
@@ -77,8 +78,8 @@ static bool start(Fuzzer *fuzzer, const Build *build, Error *error)
     library->corpus = corpus_new(library->known);
     library->executor = fuzzer->lab.executor;
     fuzzer->author = (Author){library->known, library->corpus, &fuzzer->rng, fuzzer->repairs};
-    fuzzer->keeper = (Keeper){library, &fuzzer->lab};
     fuzzer->triage = triage_new(build, library, fuzzer->stop);
+    fuzzer->keeper = (Keeper){library, &fuzzer->lab, fuzzer->triage};
     fuzzer->sanitizer = sanitizer_new(build, &fuzzer->language, fuzzer->triage, fuzzer->stop);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         fuzzer->trials[i].run = &fuzzer->runs[i];
@@ -96,6 +97,7 @@ Fuzzer *fuzzer_new(const Build *build, Exchange exchange, uint64_t seed, const a
     fuzzer->stop = stop;
     fuzzer->rng.state = seed;
     fuzzer->library.exchange = exchange;
+    fuzzer->library.stop = stop;
     if (start(fuzzer, build, error))
         return fuzzer;
     fuzzer_free(fuzzer);
@@ -149,16 +151,31 @@ static uint64_t cost_of(const Run *run)
     return OVERHEAD_MICROSECONDS + MIN(run->microseconds, run->milliseconds * 1000);
 }
 
-static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_new_crash)
+static bool may_catch(Knowledge *known, const Program *program)
+{
+    for (Variable at = 0; at < program_length(program); at++) {
+        const Attribute *form = opcode_is(program_opcode(program, at), IS_TEMPLATE)
+                                    ? knowledge_attribute_at(known, program, at)
+                                    : NULL;
+        if (form && form->catches)
+            return true;
+    }
+    return false;
+}
+
+/* `reruns` is what the trial led to besides its own run, in runs of the usual program. */
+static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_new_crash,
+                        uint64_t reruns)
 {
     const Run *run = trial->run;
-    bool is_valid = run->outcome == OUTCOME_RETURNED;
+    bool is_valid = run->outcome == OUTCOME_RETURNED &&
+                    !may_catch(fuzzer->library.known, &trial->draft.program);
+    uint64_t cost = cost_of(run) + (uint64_t)((double)reruns * fuzzer->usual_microseconds);
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
-    schedule_note(
-        &fuzzer->schedule, trial->mutator,
-        (MutatorCount){NULL, 1, is_valid, cost_of(run), gain.edges, gain.types, is_new_crash});
+    schedule_note(&fuzzer->schedule, trial->mutator,
+                  (MutatorCount){NULL, 1, is_valid, cost, gain.edges, gain.types, is_new_crash});
     if (is_valid)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +
@@ -172,15 +189,19 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
     }
 }
 
-static void sanitize(Fuzzer *fuzzer, const Trial *trial, Gain gain)
+/* Returns whether it did. */
+static bool sanitize(Fuzzer *fuzzer, const Trial *trial, Gain gain)
 {
-    uint64_t *crashes = &fuzzer->schedule.accounts[trial->mutator - mutators].unsent.crashes;
+    uint64_t *crashes = &fuzzer->schedule.accounts[trial->mutator - mutators].late_crashes;
     uint32_t forerunners = FREE_RARITY_MAX - trial->run->free_rarity;
     double urgency = forerunners < URGENT_FORERUNNERS ? 1.0 / (1 + forerunners) : 0;
-    if (gain.is_kept ||
+    bool is_wanted =
+        gain.is_kept ||
         (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
-         (urgency > 0 || trial->mutator->hunts || rng_chance(&fuzzer->rng, SANITIZE_RATE))))
+         (urgency > 0 || trial->mutator->hunts || rng_chance(&fuzzer->rng, SANITIZE_RATE)));
+    if (is_wanted)
         sanitizer_add(fuzzer->sanitizer, &trial->draft.program, trial->run, crashes);
+    return is_wanted && fuzzer->sanitizer;
 }
 
 static void judge_trial(Fuzzer *fuzzer, Trial *trial)
@@ -189,6 +210,8 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
     Outcome outcome = trial->run->outcome;
     if (outcome == OUTCOME_LOST)
         return;
+    uint64_t execs_before = fuzzer->lab.execs;
+    fuzzer->lab.milliseconds = RERUN_TIMES * trial->run->milliseconds;
     trial_conclude(trial, fuzzer->library.known);
     learn_from_trial(&fuzzer->library, &fuzzer->lab, trial, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, trial);
@@ -198,9 +221,10 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
     bool is_new_crash =
         is_plain && triage_run(fuzzer->triage, &draft->program, trial->run,
                                arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
-    count_trial(fuzzer, trial, gain, is_new_crash);
-    if (is_plain && outcome <= OUTCOME_RAISED)
-        sanitize(fuzzer, trial, gain);
+    uint64_t reruns = fuzzer->lab.execs - execs_before;
+    if (is_plain && outcome <= OUTCOME_RAISED && sanitize(fuzzer, trial, gain))
+        reruns += SANITIZED_TIMES;
+    count_trial(fuzzer, trial, gain, is_new_crash, reruns);
 }
 
 static void run_batch(Fuzzer *fuzzer)
@@ -212,7 +236,6 @@ static void run_batch(Fuzzer *fuzzer)
         write_trial(fuzzer, &fuzzer->trials[i]);
     lab_run(&fuzzer->lab, fuzzer->runs, count);
     sanitizer_credit(fuzzer->sanitizer, clock_microseconds() - start_time);
-    fuzzer->lab.milliseconds = RERUN_TIMES * time_limit(fuzzer, NULL);
     for (size_t i = 0; i < count; i++)
         judge_trial(fuzzer, &fuzzer->trials[i]);
 }

@@ -77,9 +77,18 @@ static bool makes_value(const Goal *goal, const Program *program)
 static bool meets_goal(void *context, const Program *candidate)
 {
     const Goal *goal = context;
+    Keeper *keeper = goal->keeper;
     if (goal->maker && !makes_value(goal, candidate))
         return false;
-    const Run *run = lab_try(goal->keeper->lab, candidate, 0);
+    program_copy(&keeper->candidate, candidate);
+    /* With an argument less, a call may return another type. */
+    const Run *run =
+        goal->maker ? lab_find_types(keeper->lab, keeper->library->known, &keeper->candidate, 0)
+                    : lab_try(keeper->lab, candidate, 0);
+    if (keeper->triage && run->outcome >= OUTCOME_HEAP_DAMAGED && run->outcome != OUTCOME_LOST)
+        triage_run(keeper->triage, candidate, run, NULL);
+    if (goal->maker && !makes_value(goal, &keeper->candidate))
+        return false;
     array_each (edge, goal->edges)
         if (!reaches(run, *edge))
             return false;
@@ -125,7 +134,8 @@ static uint32_t learn_from_program(Keeper *keeper)
     for (Variable at = 0; at < program_length(program);
          at = program_statement_end(program, at) + 1) {
         TypeId type = program_type(program, at);
-        new_types += type != UNKNOWN_TYPE && !known->types[type].is_described;
+        new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
+                     known->types[type].programs == 0;
         learn_type(keeper->library, keeper->lab, program, at);
     }
     for (Variable at = 0; at < program_length(program);
@@ -174,5 +184,6 @@ Gain keeper_consider(Keeper *keeper, const Trial *trial)
 void keeper_free(Keeper *keeper)
 {
     program_free(&keeper->program);
+    program_free(&keeper->candidate);
     hmfree(keeper->misses);
 }

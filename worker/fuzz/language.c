@@ -74,6 +74,7 @@ static ConfigKey *known_keys(void)
     allow(&keys, "language", "prelude", true, false);
     allow(&keys, "language", "escaped", true, false);
     allow(&keys, "language", "reserved", false, false);
+    allow(&keys, "language", "catching", false, false);
     allow(&keys, "language", "getter", false, false);
     allow(&keys, "language", "subjects", false, false);
     allow(&keys, "language", "endless", false, false);
@@ -337,4 +338,15 @@ bool language_allows_hook(const Language *language, Text name)
             memchr(escaped.bytes, name.bytes[i], escaped.size))
             return false;
     return syntax_has(&language->syntax, OP_HOOK) && program_text_is_valid(OP_HOOK, name);
+}
+
+bool language_catches(const Language *language, Text form)
+{
+    const char *words = config_get(&language->config, "language", "catching");
+    for (Text rest = text_of(words ? words : ""); rest.size > 0;) {
+        Text word = text_split(&rest, ' ');
+        if (word.size > 0 && memmem(form.bytes, form.size, word.bytes, word.size))
+            return true;
+    }
+    return false;
 }

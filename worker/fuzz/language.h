@@ -63,4 +63,6 @@ Mistake language_classify(const Language *language, Text error, Match *match);
 /* The type that errors mean by a word such as "integer"; or else the word itself. */
 Text language_type_named(const Language *language, Text word);
 bool language_allows_keyword(const Language *language, Text name);
+/* Whether a form has one of the words with which the language handles exceptions. */
+bool language_catches(const Language *language, Text form);
 bool language_allows_hook(const Language *language, Text name);

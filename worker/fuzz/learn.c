@@ -7,6 +7,9 @@
 #include "worker/fuzz/knowledge/description.h"
 #include "worker/fuzz/knowledge/selection.h"
 
+/* One value may be half made, and break what describes it; a type may too. */
+enum { DESCRIPTIONS_MAX = 6 };
+
 /* Of a call's first success; each experiment makes the next one rarer. */
 static const double EXPERIMENT_RATE = 0.15;
 
@@ -26,12 +29,14 @@ void learn_signature(Library *library, Attribute *attribute, const Program *prog
 void learn_type(Library *library, Lab *lab, const Program *program, Variable value)
 {
     TypeId id = program_type(program, value);
-    const Type *type = &library->known->types[id];
-    if (id == UNKNOWN_TYPE || type->is_described)
+    Type *type = &library->known->types[id];
+    if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX)
         return;
     const Run *run = lab_describe(lab, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         library_publish(library, description_record(type->name, text_of_buffer(&run->answer)));
+    else
+        type->failed_descriptions++;
 }
 
 bool learn_globals(Library *library, Lab *lab, Error *error)
@@ -163,6 +168,6 @@ void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
 
     const Call *failed = trial_failed_call(trial);
     if (failed && failed->explores)
-        clues_read_error(library, &draft->program, failed, trial->run, rng);
+        clues_read_error(library, &draft->program, failed, trial->run);
     clues_read_comparisons(library, &draft->program, trial->run);
 }

@@ -44,8 +44,12 @@ static void add(Library *library, const Record *record)
 
 void library_catch_up(Library *library)
 {
-    for (const Record *record; (record = library->exchange.next(library->exchange.context));)
+    const Exchange *exchange = &library->exchange;
+    for (const Record *record; (record = exchange->next(exchange->context));) {
         add(library, record);
+        if (library->stop && *library->stop)
+            return;
+    }
 }
 
 void library_publish(Library *library, Record record)

@@ -19,8 +19,9 @@ typedef struct {
     Exchange exchange;
     Knowledge *known;
     Corpus *corpus;
-    Executor *executor;  /* is told the corpus's edges */
-    KnownCrash *crashes; /* a hash map */
+    Executor *executor;      /* is told the corpus's edges */
+    KnownCrash *crashes;     /* a hash map */
+    const atomic_bool *stop; /* optional: once set, catching up may leave records unread */
 } Library;
 
 /* Takes over what the record holds. */

@@ -6,8 +6,7 @@ enum {
     /* Reflecta 4.1: mutation begins once this many generated programs in a row bring nothing. */
     BARREN_PROGRAMS_MAX = 100,
     REFRESH_PROGRAMS = 2048,
-    /* The yield over which an account fades to a third, so that its memory grows as finds thin out.
-     */
+    /* Accounts fade to hold this much in all, so their memory grows as finds thin out. */
     FADING_YIELD = 400,
     TYPE_YIELD = 2,
     CRASH_YIELD = 20,
@@ -23,7 +22,8 @@ static const double BOOST_MAX = 3;
 static const double VALIDITY_GOAL = 0.74;
 static const double STRICTNESS_GAIN = 1;
 static const double STRICTNESS_MAX = 3;
-static const double VALIDITY_FLOOR = 0.2;
+static const double PENALTY_FLOOR = 0.05;
+static const double HUNTER_PENALTY_FLOOR = 0.4;
 
 static double weight_of(const Mutator *mutator, const Account *account, double average_rate,
                         double strictness)
@@ -31,7 +31,8 @@ static double weight_of(const Mutator *mutator, const Account *account, double a
     double boost = (account->yield + PRIOR_YIELD) / (account->cost * average_rate + PRIOR_YIELD);
     boost = fmin(fmax(boost, mutator->hunts ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
     double validity = (account->valid + 1) / (account->programs + 1);
-    return mutator->share * boost * pow(fmax(validity, VALIDITY_FLOOR), strictness);
+    double floor = mutator->hunts ? HUNTER_PENALTY_FLOOR : PENALTY_FLOOR;
+    return mutator->share * boost * fmax(pow(validity, strictness), floor);
 }
 
 static void adjust_strictness(Schedule *schedule)
@@ -101,8 +102,12 @@ void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount coun
 void schedule_take_unsent(Schedule *schedule, MutatorCount **counts)
 {
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
-        MutatorCount *unsent = &schedule->accounts[i].unsent;
-        if (unsent->programs == 0)
+        Account *account = &schedule->accounts[i];
+        MutatorCount *unsent = &account->unsent;
+        account->yield += (double)(account->late_crashes * CRASH_YIELD);
+        unsent->crashes += account->late_crashes;
+        account->late_crashes = 0;
+        if (unsent->programs == 0 && unsent->crashes == 0)
             continue;
         unsent->name = string_copy(mutators[i].name);
         arrput(*counts, *unsent);

@@ -7,6 +7,7 @@
 typedef struct {
     double programs, valid, cost, yield; /* recent: they fade */
     MutatorCount unsent;                 /* without its name */
+    uint64_t late_crashes; /* that the sanitizer found after their programs were noted */
 } Account;
 
 typedef struct {

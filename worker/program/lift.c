@@ -7,6 +7,8 @@
 
 #include "worker/program/template.h"
 
+/* Templates that each repeat a hole would otherwise double a script again and again. */
+enum { SCRIPT_SIZE_MAX = 1024 * 1024 };
 enum { INDENT_MAX = 256, TYPE_LETTERS_MAX = 24 };
 
 typedef struct {
@@ -322,7 +324,7 @@ static void write_piece(Writer *writer, const Piece *piece, const Holes *holes)
 
 static void expand(Writer *writer, Text template, const Holes *holes)
 {
-    for (Piece piece; template_next(&template, &piece);)
+    for (Piece piece; writer->out->size < SCRIPT_SIZE_MAX && template_next(&template, &piece);)
         write_piece(writer, &piece, holes);
 }
 

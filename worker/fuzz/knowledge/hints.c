@@ -4,6 +4,7 @@
 #include "worker/fuzz/knowledge/signatures.h"
 
 enum {
+    ARITY_CHANGES_MAX = 6,
     EXPECTED_MAX = 6,
     REFUSED_MAX = 16,
     STRINGS_MAX = 96,
@@ -85,7 +86,9 @@ static bool add_arity(Attribute *attribute, Text value)
     int new_min = (int)strtol(written, &rest, 10);
     hints_set_arity(attribute, new_min, (int)strtol(rest, NULL, 10));
     free(written);
-    return attribute->min_arity != min || attribute->max_arity != max;
+    /* A call that forwards its arguments reports ever other arities, which are no news. */
+    return (attribute->min_arity != min || attribute->max_arity != max) &&
+           attribute->arity_changes++ < ARITY_CHANGES_MAX;
 }
 
 /* A full list goes on taking new strings in place of old ones, without calling that news. */

@@ -197,6 +197,7 @@ void knowledge_add_forms(Knowledge *known)
         free(name);
         attribute->is_usable = true;
         attribute->placements = form->placements;
+        attribute->catches = language_catches(known->language, form->text);
         fix_arity(attribute);
         offer(known, SYNTAX_TYPE, attribute);
         if (form->opcode == OP_STATEMENT && attribute->max_arity == 0)

@@ -48,6 +48,7 @@ typedef struct {
     Opcode opcode;
     bool has_receiver;
     bool is_usable; /* it is described, the language can write it, and it is not denied */
+    bool catches;   /* a form that handles exceptions */
     unsigned placements;
     TypeId *receivers;
 
@@ -60,6 +61,7 @@ typedef struct {
 
     int min_arity;
     int max_arity; /* or ARITY_UNBOUNDED */
+    uint32_t arity_changes;
     bool wants_block;
     Parameter parameters[SIGNATURE_ARGUMENTS_MAX];
     Text *keywords;
@@ -90,6 +92,7 @@ typedef struct {
     char *name;
     uint32_t programs; /* of the corpus that have a value of it */
     bool is_described;
+    uint32_t failed_descriptions;
     Menu menu;
     Use *consumers; /* arguments that accept it */
     Maker *makers;  /* one for each attribute that returns it */

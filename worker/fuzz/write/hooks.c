@@ -17,6 +17,7 @@ static const double PROVEN_RESULT_RATE = 0.7;
 static const double MANY_HELD_RATE = 0.3;
 /* Of going on where no operand is known to be changeable. */
 static const double AIMLESS_RATE = 0.25;
+static const double SET_OFF_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.1;
 
@@ -227,6 +228,19 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
     return attribute->wants_block;
 }
 
+/* A form may only install its body, as a destructor, which a later change sets off. */
+static bool add_hostile_call(Author *author, Attribute *attribute)
+{
+    Invocation call;
+    if (!invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+        return false;
+    invocation_finish(author, &call);
+    bool has_disturbed = arrlen(author->draft->calls) > 1;
+    if (attribute->opcode == OP_CONTROL && rng_chance(author->rng, SET_OFF_RATE))
+        disturb(author, call.operands[0]);
+    return has_disturbed;
+}
+
 /* A block, a callback or a loop that changes what is being iterated over. */
 bool mutate_hostile_body(Author *author)
 {
@@ -234,9 +248,7 @@ bool mutate_hostile_body(Author *author)
     for (int i = 0; i < BODY_CANDIDATES; i++) {
         Attribute *attribute = pick_any_attribute(author);
         if (attribute && runs_a_body(author->known, attribute))
-            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}) !=
-                       NO_VARIABLE &&
-                   arrlen(author->draft->calls) > 1;
+            return add_hostile_call(author, attribute);
     }
     return false;
 }

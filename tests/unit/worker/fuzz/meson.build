@@ -4,6 +4,6 @@ workshop = declare_dependency(
 )
 
 unit_tests += {
-  'learning': [files('learning_test.c', 'selection_test.c'), [workshop]],
+  'learning': [files('dictionary_test.c', 'learning_test.c', 'selection_test.c'), [workshop]],
   'properties': [files('properties_test.c'), [workshop]],
 }

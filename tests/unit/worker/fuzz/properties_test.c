@@ -62,15 +62,21 @@ static void assert_mutations_are_sound(void)
 {
     const Program *program = &shop.trial.draft.program;
     for (const Mutator *mutator = mutators; mutator < mutators + MUTATOR_COUNT; mutator++) {
-        for (size_t i = 0, written = 0; i < ATTEMPTS && written < DRAFTS; i++) {
+        size_t written = 0;
+        for (size_t i = 0; i < ATTEMPTS && written < DRAFTS; i++) {
             Error error;
             if (!mutator_write(mutator, &shop.author, &shop.trial.draft))
                 continue;
             written++;
             cr_assert(program_validate(program, &error), "%s: %s", mutator->name, error.message);
             assert_round_trip(program);
+            shop.lab.lifter.style = written % 2 ? STYLE_READABLE : STYLE_PLAIN;
             assert_parses(program);
+            shop.lab.lifter.style = STYLE_PLAIN;
         }
+        /* Ruby has all that a mutator may need, and those after these need seeds. */
+        if (strcmp(shop.build->language, "ruby") == 0 && mutator <= workshop_mutator("borrow"))
+            cr_assert_gt(written, 0, "%s wrote nothing", mutator->name);
     }
 }
 

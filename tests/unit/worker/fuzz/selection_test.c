@@ -74,6 +74,20 @@ Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
     cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);
 }
 
+Test(schedule, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_are)
+{
+    Schedule schedule = {0};
+    Rng rng = {1};
+    size_t hunted = 0;
+    for (size_t i = 0; i < DRAWS; i++) {
+        const Mutator *mutator = schedule_pick(&schedule, &rng);
+        bool is_valid = !mutator->hunts && rng_chance(&rng, 0.7);
+        hunted += mutator->hunts;
+        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, is_valid, 50});
+    }
+    cr_assert_gt(hunted, DRAWS / 10);
+}
+
 Test(schedule, effort_moves_to_the_mutator_that_pays_and_none_starves)
 {
     enum { PAYING = 1, PAYS_EVERY = 20 };
