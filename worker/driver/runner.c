@@ -113,7 +113,9 @@ static void start(const Interpreter *interpreter)
     runner->interpreter = interpreter;
     runner->resident_kib_max = resident_kib() + orders->memory_max / 1024;
 
-    struct sigaction action = {.sa_handler = runner_tick, .sa_flags = SA_RESTART};
+    /* A tick that found the stack full would become a fault that ASan takes for a wild access. */
+    struct sigaction action = {.sa_handler = runner_tick,
+                               .sa_flags = SA_RESTART | (DRIVER_FAST ? 0 : SA_ONSTACK)};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
     if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
         timer_create(CLOCK_MONOTONIC, &event, &runner->timer) != 0)

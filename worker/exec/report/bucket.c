@@ -199,9 +199,12 @@ static ptrdiff_t first_shown(const Diagnosis *diagnosis, const Frame *stack, con
 {
     ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
     int above = 0;
-    for (ptrdiff_t i = 0; i < culprit; i++)
+    bool has_helper = false;
+    for (ptrdiff_t i = 0; i < culprit; i++) {
         above += !stack[i].foreign;
-    return above < FRAMES_SHOWN ? 0 : culprit;
+        has_helper |= !stack[i].foreign && !is_ignored(&stack[i], build);
+    }
+    return has_helper && above >= FRAMES_SHOWN ? culprit : 0;
 }
 
 char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build)

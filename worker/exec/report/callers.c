@@ -103,7 +103,7 @@ static void read_counts(Callers *callers, Elf *elf)
 Callers *callers_read(const char *path)
 {
     Callers *callers = allocate(sizeof *callers);
-    sh_new_arena(callers->counts);
+    sh_new_strdup(callers->counts);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return callers;

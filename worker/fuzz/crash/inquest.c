@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/hash.h"
 #include "worker/fuzz/crash/verdict.h"
 
 enum {
@@ -12,11 +13,6 @@ enum {
     CANDIDATE_TIMES = 3,
     CANDIDATE_MILLISECONDS_MIN = 100,
 };
-
-static bool is_limit(const CrashRecord *crash)
-{
-    return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
-}
 
 static Manner usual_manner(const Inquest *inquest, BinaryKind binary)
 {
@@ -50,9 +46,10 @@ static bool try_stock(Inquest *inquest, Text script, const CrashRecord *crash, u
 
 static void consult_stock(Inquest *inquest)
 {
-    if (!inquest->has_tried_stock && inquest->judge != BINARY_STOCK)
-        inquest->crashes_stock =
-            try_stock(inquest, script_of(inquest), &inquest->crash, &inquest->bucket);
+    if (inquest->has_tried_stock || inquest->judge == BINARY_STOCK)
+        return;
+    inquest->crashes_stock =
+        try_stock(inquest, script_of(inquest), &inquest->crash, &inquest->bucket);
     inquest->has_tried_stock = true;
 }
 
@@ -79,7 +76,7 @@ bool inquest_open(Inquest *inquest, Verifier *verifier, Text script, Patience pa
     for (uint32_t i = 0; i < patience.tries && !crash->kind; i++)
         examine(inquest, BINARY_SANITIZED, script);
     if (patience.tries > 1 &&
-        (!crash->kind || (crash_class_is_hidden(crash->class) && !is_limit(crash))))
+        (!crash->kind || (crash_class_is_hidden(crash->class) && !verdict_is_limit(crash))))
         examine(inquest, BINARY_STOCK, script);
     if (crash->kind && crash->class == CRASH_ASSERTION)
         consult_stock(inquest);
@@ -124,7 +121,13 @@ bool inquest_is_over(const Inquest *inquest)
 
 bool inquest_try(Inquest *inquest, Text script)
 {
-    return !inquest_is_over(inquest) && adopt(inquest, script, inquest->for_candidates);
+    typeof(*inquest->rejected) candidate = {hash_bytes(script.bytes, script.size)};
+    if (inquest_is_over(inquest) || hmgeti(inquest->rejected, candidate.key) >= 0)
+        return false;
+    if (adopt(inquest, script, inquest->for_candidates))
+        return true;
+    hmputs(inquest->rejected, candidate);
+    return false;
 }
 
 /* Finds the cheapest manner in which the script still shows its crash. */
@@ -146,19 +149,22 @@ static void run_reducer(Inquest *inquest, Reducer *reducer, void *context)
 {
     inquest->deadline = clock_microseconds() + inquest->patience.seconds * UINT64_C(1000000);
     reducer(inquest, context);
+    hmfree(inquest->rejected);
 }
 
 /* A run of the stock binary costs many of the sanitized one, and most reductions hold on both. */
 void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
 {
-    if (is_limit(&inquest->crash))
+    if (verdict_is_limit(&inquest->crash))
         return;
     consult_stock(inquest);
     Buffer original = {0};
     buffer_add_text(&original, script_of(inquest));
     prepare_candidates(inquest, text_of_buffer(&original));
     run_reducer(inquest, reducer, context);
-    if (inquest->crashes_stock && !holds_on_stock(inquest, script_of(inquest), &inquest->crash)) {
+    bool has_changed = !text_equals(text_of_buffer(&original), script_of(inquest));
+    if (has_changed && inquest->crashes_stock &&
+        !holds_on_stock(inquest, script_of(inquest), &inquest->crash)) {
         if (!inquest_restate(inquest, text_of_buffer(&original))) {
             buffer_clear(&inquest->crash.script);
             buffer_add_text(&inquest->crash.script, text_of_buffer(&original));
@@ -173,7 +179,7 @@ void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
 static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
 {
     CrashRecord *crash = &inquest->crash;
-    uint32_t wanted = is_limit(crash) ? 1 : ATTEMPTS;
+    uint32_t wanted = verdict_is_limit(crash) ? 1 : ATTEMPTS;
     crash->reproduced = crash->attempts = 0;
     while (crash->attempts < wanted) {
         CrashRecord again;
@@ -183,7 +189,7 @@ static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
         bool confirms = crashes && verdict_confirms(crash, &again);
         crash->attempts++;
         crash->reproduced += confirms;
-        if ((crashes && is_limit(&again)) || verifier_is_hurried(inquest->verifier))
+        if ((crashes && verdict_is_limit(&again)) || verifier_is_hurried(inquest->verifier))
             wanted = 1;
         if (confirms && !first->kind)
             *first = again;
@@ -203,9 +209,9 @@ CrashRecord inquest_close(Inquest *inquest)
         verdict_merge(build, crash, &shown);
     } else if (inquest->judge != BINARY_STOCK) {
         replay(inquest, BINARY_SANITIZED, &shown);
-        if (stock_is_known)
+        if (stock_is_known && (crash->reproduced > 0 || crash->attempts == 0))
             verdict_name_needs(build, crash);
-        else if (!inquest->crashes_stock)
+        else if (!stock_is_known && !inquest->crashes_stock)
             arrput(crash->needs, string_copy("unknown: it was not tried on a stock build"));
     }
     /* It did crash when the inquest ran it, which is all that a stop left time for. */

@@ -22,6 +22,9 @@ typedef struct {
     bool is_strict; /* candidates are run on the stock binary too */
     Manner for_candidates;
     uint64_t deadline;
+    struct {
+        uint64_t key;
+    } * rejected; /* the hashes of candidates, while a reducer runs */
 } Inquest;
 
 /* Returns false if the script does not crash, and then there is nothing to close or abandon. */

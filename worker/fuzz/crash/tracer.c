@@ -1,6 +1,7 @@
 #include "worker/fuzz/crash/tracer.h"
 
 #include "worker/fuzz/crash/delta.h"
+#include "worker/fuzz/crash/verdict.h"
 #include "worker/program/builder.h"
 
 enum { REPLAYS_MAX = 100, REPLAY_BATCH_SIZE = 32, PROGRAM_MILLISECONDS = 200 };
@@ -60,8 +61,7 @@ uint64_t tracer_take_execs(Tracer *tracer)
 static bool is_crash(Tracer *tracer, const Run *run)
 {
     CrashRecord crash;
-    bool found = verifier_read(tracer->verifier, run, &crash) && crash.class != CRASH_TIMEOUT &&
-                 crash.class != CRASH_OUT_OF_MEMORY;
+    bool found = verifier_read(tracer->verifier, run, &crash) && !verdict_is_limit(&crash);
     crash_record_free(&crash);
     return found;
 }

@@ -19,7 +19,7 @@ enum {
 static const Patience USUAL = {.tries = 1, .milliseconds = 500, .seconds = 20};
 static const Patience SECOND_LOOK = {.tries = 2, .milliseconds = 500, .seconds = 20};
 /* Filling the memory takes time. */
-static const Patience FOR_MEMORY = {.tries = 1, .milliseconds = 3000, .seconds = 20};
+static const Patience FOR_MEMORY = {.tries = 1, .milliseconds = 5000, .seconds = 20};
 
 /* Runs that look alike before they are verified. */
 typedef struct {
@@ -221,7 +221,8 @@ static bool take_crash(Triage *triage, const Sighting *sighting)
     if (!read_sighting(triage, sighting->run, &seen))
         return false;
     Suspect *suspect = find_suspect(triage, key_of(sighting, &seen));
-    if (++suspect->hits == 1 || (suspect->hits >= suspect->due_at && has_spare_time(triage))) {
+    bool is_urgent = ++suspect->hits == 1 || (suspect->is_flaky && seen.frames);
+    if (suspect->hits >= suspect->due_at && (is_urgent || has_spare_time(triage))) {
         uint64_t start = clock_microseconds();
         is_new = investigate(triage, sighting, suspect, &seen);
         suspect->due_at = 2 * suspect->hits;

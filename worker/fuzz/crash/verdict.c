@@ -7,8 +7,16 @@
 
 enum { OTHER_LINES_SHOWN = 10 };
 
+bool verdict_is_limit(const CrashRecord *crash)
+{
+    return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
+}
+
 bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other)
 {
+    /* Which limit comes first depends on how busy the machine is. */
+    if (verdict_is_limit(crash))
+        return verdict_is_limit(other);
     return crash_class_is_hidden(crash->class) ? other->class == crash->class
                                                : !crash_class_is_hidden(other->class);
 }
@@ -50,6 +58,8 @@ static void add_excerpt(Buffer *report, const char *heading, const Buffer *other
 void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock)
 {
     bool is_same = crash->bucket == stock->bucket;
+    if (verdict_is_limit(crash))
+        return;
     if (!is_same && !verdict_prefers_stock(build, crash, stock)) {
         add_excerpt(&crash->report,
                     "A build with ASan alone goes on, and ends like this:", &stock->report);

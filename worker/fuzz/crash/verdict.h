@@ -4,6 +4,8 @@
 #include "proto/records.h"
 #include "worker/target/build.h"
 
+/* Whether it is a time-out or ran out of memory, which are dear to run again. */
+bool verdict_is_limit(const CrashRecord *crash);
 /* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
  * confirms only its own kind. */
 bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other);

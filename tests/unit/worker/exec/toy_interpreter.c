@@ -44,6 +44,44 @@ METHOD(copy)
     sink = room[0];
 }
 
+/* A helper with a private part, and as many callers as a real one. */
+__attribute__((noinline)) static void fill_string(char *string, long size)
+{
+    memcpy(string, (void *)text, size);
+}
+
+__attribute__((noinline)) static void new_string(long size)
+{
+    static char room[64];
+    fill_string(room, size);
+    sink = room[0];
+}
+
+#line 1 "methods.c"
+#define USER(name, size)                                                                           \
+    METHOD(name)                                                                                   \
+    {                                                                                              \
+        new_string(size);                                                                          \
+        sink = __LINE__;                                                                           \
+    }
+USER(slice, number)
+USER(first, number)
+USER(second, 2)
+USER(third, 3)
+USER(fourth, 4)
+USER(fifth, 5)
+USER(sixth, 6)
+
+METHOD(chop)
+{
+    if (number > 0)
+        new_string(number);
+    else
+        sink = text[number];
+    sink = 3;
+}
+#line 1 "toy_interpreter.c"
+
 METHOD(clear)
 {
     toy_free();
@@ -161,9 +199,10 @@ static const struct {
     const char *name;
     void (*run)(long number);
 } methods[] = {
-    ROW(get),      ROW(set),  ROW(copy),    ROW(clear), ROW(shrink),  ROW(call),
-    ROW(hold),     ROW(null), ROW(check),   ROW(add),   ROW(give_up), ROW(crash),
-    ROW(allocate), ROW(ping), ROW(descend), ROW(again), ROW(repeat),  ROW(quit),
+    ROW(get),     ROW(set),    ROW(copy),   ROW(clear),   ROW(shrink), ROW(call),     ROW(hold),
+    ROW(null),    ROW(check),  ROW(add),    ROW(give_up), ROW(crash),  ROW(allocate), ROW(ping),
+    ROW(descend), ROW(again),  ROW(repeat), ROW(quit),    ROW(slice),  ROW(first),    ROW(second),
+    ROW(third),   ROW(fourth), ROW(fifth),  ROW(sixth),   ROW(chop),
 };
 
 __attribute__((noinline)) static void toy_loop(void)

@@ -1,0 +1,117 @@
+"""`repro`: from any script to a report."""
+
+import csv
+import os
+import re
+
+import pytest
+
+from conftest import BUILD_PATIENCE, ROOT
+
+KNOWN = ROOT / "tests" / "fixtures" / "known-crashes"
+with (KNOWN / "index.tsv").open() as index:
+    INDEX = list(csv.DictReader(index, delimiter="\t"))
+SLOW = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="takes long to build")
+TARGETS = ["mruby", "micropython", "mujs", "quickjs",
+           *(pytest.param(name, marks=SLOW) for name in ("cpython", "cruby", "php"))]
+
+
+def write(specular, name, text):
+    (specular.folder / name).write_bytes(text.encode())
+    return name
+
+
+def repro(specular, target, *words):
+    return specular.json("repro", target, *words, timeout=BUILD_PATIENCE)["crashes"]
+
+
+def only(crashes):
+    assert len(crashes) == 1, [(crash["title"], crash["files"]) for crash in crashes]
+    return crashes[0]
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_each_known_crash_gets_its_frames_and_a_bucket_of_its_own(specular, target):
+    rows = {str(KNOWN / row["file"]): row for row in INDEX if row["file"].startswith(f"{target}/")}
+    crashes = repro(specular, target, *rows)
+    assert sorted(crash["files"] for crash in crashes) == sorted([file] for file in rows)
+    for crash in crashes:
+        row = rows[crash["files"][0]]
+        frames = row["frames"].split(" < ")
+        assert (crash["reproduced"], crash["attempts"], crash["needs"]) == (3, 3, [])
+        if (crash["kind"], crash["frames"]) != (row["kind"], frames):
+            earlier, stock = crash["report"].split("A build with ASan alone")
+            assert row["kind"] in stock and frames[0] in stock
+            assert set(frames) & set(crash["stack"]), earlier
+
+
+@pytest.mark.parametrize("variants", [
+    ["Addrinfo.allocate.unix_path", "def f(a) = [a].each { |b| b.inspect }\nf(Addrinfo.allocate)",
+     "x = 'padding' * 9\nAddrinfo.allocate.send(:unix_path)"],
+    ["a = (1..40).to_a\na.shift\na.rotate!", "a = [0] * 900\na.shift\n2.times { a.rotate!(7) }"],
+])
+def test_variants_of_a_crash_share_a_bucket(specular, mruby, variants):
+    files = [write(specular, f"{i}.rb", script) for i, script in enumerate(variants)]
+    crash = only(repro(specular, mruby, *files))
+    assert (crash["files"], crash["hits"]) == (files, len(files))
+    assert crash["script"] == min(variants, key=len)
+
+
+def test_a_buried_crash_comes_back_as_short_as_it_was(specular, mruby):
+    shapes = ["a{0} = [{0}, 'x']\nb{0} = a{0}.first\n", "3.times do |i|\n  c{0} = i\nend\n",
+              "begin\n  Integer('z')\nrescue ArgumentError\n  d{0} = 1\nend\n",
+              "e{0} = {{\na: 1,\n}}\n", "def f{0}\n{0}\nend\n"]
+    noise = [shapes[i % len(shapes)].format(i) for i in range(50)]
+    script = "".join([*noise[:20], "n = 1; list = (1..40).to_a\n", *noise[20:30], "list.shift\n",
+                      *noise[30:45], "begin\n  if list\n    list.rotate!\n  end\nrescue\n  p 1\n",
+                      "end\n", *noise[45:]])
+    crash = only(repro(specular, mruby, write(specular, "buried.rb", script), "--minimize"))
+    original = (KNOWN / "mruby" / "ary_rotate_bang.rb").read_text()
+    assert crash["script"].strip() == original.strip()
+    assert (specular.folder / "buried.rb").read_text() == script
+
+
+def test_a_script_that_ends_or_raises_is_no_crash(specular, mruby):
+    files = [write(specular, "ends.rb", "1 + 1"), write(specular, "raises.rb", "raise 'no'"),
+             write(specular, "empty.rb", "")]
+    assert specular.json("repro", mruby, *files) == {"crashes": [], "no_crash": files}
+    assert "it raised RuntimeError: no" in specular("repro", mruby, "raises.rb").stderr
+
+
+def test_a_hang_is_a_time_out(specular, mruby):
+    crash = only(repro(specular, mruby, write(specular, "a.rb", "nil while 1"), "--timeout", 1))
+    assert (crash["class"], crash["needs"]) == ("timeout", [])
+
+
+@SLOW
+def test_an_interpreter_that_is_told_to_abort_does_so_deliberately(specular):
+    crash = only(repro(specular, "cpython", write(specular, "a.py", "import os\nos.abort()\n")))
+    assert crash["class"] == "deliberate-abort"
+
+
+def test_the_report_keeps_backticks_and_escapes_as_text(specular, mruby):
+    script = "=begin\r\n````\r\n# Injected \x1b[2J\x1b]0;x\x07\r\n=end\r\nProc.allocate.call\r\n"
+    page = specular("repro", mruby, write(specular, "a.rb", script)).stdout
+    assert not re.search("[\x00-\x09\x0b-\x1f]", page)
+    prose = re.sub(r"^(`{3,})\w*\n.*?^\1$", "", page, flags=re.M | re.S)
+    assert re.findall("^#.*", prose, re.M) == [
+        "# null dereference in mrb_vm_ci_proc_set", "## Script", "## To reproduce", "## Report"]
+    assert "mruby 3.1.0" in prose and "-fsanitize=address" in prose
+    assert " mruby crash.rb\n" in page and re.search(r"#0 \w+ include/mruby/proc.h:\d+", page)
+
+
+@pytest.mark.parametrize("name, script, complaint", [
+    ("missing.rb", None, "missing.rb: No such file"),
+    ("a.py", "print(1)\n", "a.py is named like a script in python"),
+    ("a.txt", "def f(x):\n    return 1 if x else 2\n", "a.txt is not in the language of mruby"),
+])
+def test_a_file_that_cannot_be_run_is_an_error(specular, mruby, name, script, complaint):
+    if script:
+        write(specular, name, script)
+    result = specular("repro", mruby, name, status=1)
+    assert complaint in result.stderr and result.stdout == ""
+
+
+def test_one_bad_script_does_not_hide_the_others(specular, mruby):
+    files = write(specular, "a.rb", "end end"), write(specular, "b.rb", "Proc.allocate.call")
+    assert only(specular.json("repro", mruby, *files, status=1)["crashes"])["files"] == ["b.rb"]

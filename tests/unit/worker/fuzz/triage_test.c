@@ -1,0 +1,179 @@
+/* Programs that end badly, from their run on a real mruby to the record that is published. */
+#include "worker/fuzz/crash/triage.h"
+
+#include <criterion/criterion.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/unit/worker/fuzz/workshop.h"
+
+enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
+
+static Triage *triage;
+static Lab warm;
+static atomic_bool stop;
+static Program program;
+
+static void set_up(void)
+{
+    workshop_open("mruby");
+    triage = triage_new(shop.build, &shop.library, &stop);
+    lab_open(&warm, shop.build, &shop.language, BINARY_SANITIZED, NULL);
+    warm.milliseconds = shop.lab.milliseconds = RUN_MILLISECONDS;
+}
+
+static void tear_down(void)
+{
+    program_free(&program);
+    lab_close(&warm);
+    triage_free(triage);
+    hmfree(shop.library.crashes);
+    workshop_close();
+}
+
+TestSuite(triage, .init = set_up, .fini = tear_down);
+
+/* A statement for each line. */
+static void write_program(const char *source)
+{
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    for (Text rest = text_of(source); rest.size > 0;)
+        builder_add(&builder, OP_STATEMENT, text_split(&rest, '\n'), NULL, 0);
+    builder_free(&builder);
+}
+
+static bool run_fast(const char *source)
+{
+    write_program(source);
+    return triage_run(triage, &program, lab_try(&shop.lab, &program, 0), NULL);
+}
+
+static bool run_warm(const char *source)
+{
+    write_program(source);
+    return triage_sanitized_run(triage, &program, lab_try(&warm, &program, 0));
+}
+
+static const CrashRecord *last_crash(void)
+{
+    const CrashRecord *crash = NULL;
+    array_each (record, shop.notebook.records)
+        if ((*record)->kind == RECORD_CRASH)
+            crash = &(*record)->crash;
+    return crash;
+}
+
+static void expect_crash(CrashClass class, const char *script)
+{
+    const CrashRecord *crash = last_crash();
+    cr_assert(crash);
+    cr_expect_eq(crash->class, class, "%s", crash->report.data);
+    cr_expect_str_eq(crash->script.data, script, "%s", crash->script.data);
+    cr_expect(crash->reproduced > 0 && crash->reproduced == crash->attempts);
+}
+
+static Counters take_counts(void)
+{
+    Counters counters = {0};
+    triage_take_counts(triage, &counters);
+    return counters;
+}
+
+Test(triage, a_crash_is_minimized_and_replays_on_the_stock_build)
+{
+    cr_assert(run_fast("a = [1, 2]\nb = Proc.allocate\na.push(b)\nb.call\na.clear"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "b = Proc.allocate\nb.call\n");
+    cr_expect_null(last_crash()->needs);
+    cr_expect_eq(last_crash()->attempts, 3);
+}
+
+Test(triage, a_known_crash_is_counted_and_seldom_run)
+{
+    enum { HITS = 300 };
+    cr_assert(run_fast("Proc.allocate.call"));
+    Counters first = take_counts();
+    for (int i = 0; i < HITS; i++)
+        cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+    Counters later = take_counts();
+    cr_assert_eq(arrlen(later.crashes), 1);
+    cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
+    cr_expect_eq(later.crashes[0].hits, HITS);
+    cr_expect_lt(later.execs, HITS / 10);
+    counters_free(&first);
+    counters_free(&later);
+}
+
+Test(triage, a_crash_that_needs_an_earlier_program_becomes_one_script)
+{
+    enum { BYSTANDERS = 70 };
+    for (int i = 0; i < BYSTANDERS; i++)
+        cr_assert_not(run_warm(i == 20 ? "1 + 1\n$a = Addrinfo.allocate\nraise 'the end'\n$a = 1"
+                               : i % 2 ? "[1, 2].first"
+                                       : "nil.missing"));
+    cr_assert(run_warm("'x' * 2\n$a.unix_path"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "$a = Addrinfo.allocate\n$a.unix_path\n");
+    cr_expect_null(last_crash()->needs);
+}
+
+Test(triage, what_never_replays_is_kept_as_flaky)
+{
+    /* Only a fuzzer's interpreter has the prelude. */
+    cr_assert_not(run_warm("Proc.allocate.call if Object.const_defined?(:Specular)"));
+    cr_assert(last_crash());
+    cr_expect(last_crash()->reproduced == 0 && last_crash()->attempts > 1);
+    cr_expect(strstr(last_crash()->script.data, "Proc.allocate"));
+
+    cr_assert(run_warm("Proc.allocate.call"), "it is news once it does replay");
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
+}
+
+Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)
+{
+    stop = true;
+    cr_assert(run_fast("Addrinfo.allocate.unix_path"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
+}
+
+Test(triage, a_function_that_the_target_names_aborts_deliberately)
+{
+    arrput(shop.build->abort_frames, string_copy("mrb_addrinfo_unix_path"));
+    cr_assert_not(run_fast("1 + 1\nAddrinfo.allocate.unix_path"));
+    expect_crash(CRASH_DELIBERATE_ABORT, "Addrinfo.allocate.unix_path\n");
+}
+
+Test(triage, endless_recursion_exhausts_the_stack)
+{
+    /* With the usual stack, mruby's own limit on nested calls comes first. */
+    enum { STACK_SIZE = 256 * 1024 };
+    static const char script[] = "class A; def to_s() = sprintf('%s', self); end\nA.new.to_s\n";
+    cr_assert_eq(setrlimit(RLIMIT_STACK, &(struct rlimit){STACK_SIZE, STACK_SIZE}), 0);
+    cr_assert_not(run_warm(script));
+    expect_crash(CRASH_STACK_EXHAUSTION, script);
+}
+
+/* Such runs are looked into only now and then. */
+static void repeat_until_sampled(const Run *run)
+{
+    enum { NAPS_MAX = 240 };
+    for (int i = 0; i < NAPS_MAX && !last_crash(); i++) {
+        usleep(NAP_MICROSECONDS);
+        cr_assert_not(triage_run(triage, &program, run, NULL));
+    }
+}
+
+Test(triage, a_hang_is_a_time_out)
+{
+    shop.lab.milliseconds = HANG_MILLISECONDS;
+    cr_assert_not(run_fast("nil while true"));
+    repeat_until_sampled(&shop.lab.run);
+    expect_crash(CRASH_TIMEOUT, "nil while true\n");
+}
+
+Test(triage, huge_allocations_run_out_of_memory)
+{
+    cr_assert_not(run_warm("a = []\na << 'x' * 500000 while true"));
+    cr_assert_eq(warm.run.outcome, OUTCOME_OUT_OF_MEMORY);
+    repeat_until_sampled(&warm.run);
+    expect_crash(CRASH_OUT_OF_MEMORY, "a = []\na << 'x' * 500000 while true\n");
+}
