@@ -14,6 +14,13 @@ typedef struct {
     uint64_t written;
 } Export;
 
+static bool append(const char *path, const void *bytes, size_t size, Error *error)
+{
+    FILE *stream = fopen(path, "abe");
+    bool written = stream && fwrite(bytes, 1, size, stream) == size;
+    return (stream && fclose(stream) == 0 && written) || fail_errno(error, "cannot write %s", path);
+}
+
 static bool write_file(Export *export, const json_t *file, Error *error)
 {
     const char *name = member_text(file, "name");
@@ -25,9 +32,11 @@ static bool write_file(Export *export, const json_t *file, Error *error)
     char *path = string_format("%s/%s", export->folder, name);
     bool decoded =
         mbedtls_base64_decode(bytes, size, &size, (const unsigned char *)encoded, size) == 0;
-    bool ok = decoded ? file_write(path, bytes, size, 0644, error)
-                      : fail(error, "the master sent '%s' garbled", name);
-    export->written += ok;
+    bool continues = json_is_true(json_object_get(file, "continues"));
+    bool ok =
+        (decoded || fail(error, "the master sent '%s' garbled", name)) &&
+        (continues ? append(path, bytes, size, error) : file_write(path, bytes, size, 0644, error));
+    export->written += ok && !continues;
     free(path);
     free(bytes);
     return ok;
@@ -44,7 +53,7 @@ static bool write_page(Export *export, uint64_t *after, Error *error)
     for (size_t i = 0; ok && i < json_array_size(files); i++)
         ok = write_file(export, json_array_get(files, i), error);
     uint64_t next = member_count(page, "next");
-    *after = next > *after ? next : 0;
+    *after = next != *after ? next : 0;
     json_decref(page);
     free(part);
     return ok;

@@ -85,7 +85,7 @@ static bool ask(const Arguments *arguments, Request request, Response *response,
 
 static json_t *ask_json(const Arguments *arguments, Request request, Error *error)
 {
-    Response response;
+    Response response = {0};
     if (!ask(arguments, request, &response, error))
         return NULL;
     if (!response.body)

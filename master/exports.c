@@ -70,21 +70,43 @@ static json_t *export_crashes(const View *view, uint64_t after)
     return page_of(files, 0);
 }
 
+/* Appends the rows as they stand within a longer array. */
+static void add_rows(Buffer *text, const json_t *rows, bool is_first, bool is_last)
+{
+    static const char end[] = "\n]\n";
+    if (json_array_size(rows) > 0) {
+        json_print(rows, text);
+        text->data[0] = is_first ? '[' : ',';
+        buffer_truncate(text, text->size - strlen(end));
+    } else if (is_first) {
+        buffer_add_byte(text, '[');
+    }
+    if (is_last)
+        buffer_add_string(text, end);
+}
+
+/* A page is a piece of one file. `after` holds the number of the part, and the cursor within it. */
 static json_t *export_knowledge(const View *view, uint64_t after)
 {
-    (void)after;
+    uint64_t number = 0, cursor = after % KNOWLEDGE_CURSORS;
+    while (number < after / KNOWLEDGE_CURSORS && KNOWLEDGE_PARTS[number].name)
+        number++;
+    const KnowledgePart *part = &KNOWLEDGE_PARTS[number];
     json_t *files = json_array();
-    for (const KnowledgePart *part = KNOWLEDGE_PARTS; part->name; part++) {
-        char *name = string_format("%s.json", part->name);
-        json_t *map = part->read(view->store);
-        Buffer text = {0};
-        json_print(map, &text);
-        add_file(files, name, text.data, text.size);
-        buffer_free(&text);
-        json_decref(map);
-        free(name);
-    }
-    return page_of(files, 0);
+    if (!part->name)
+        return page_of(files, 0);
+    bool is_first = cursor == 0;
+    json_t *rows = part->read(view->store, &cursor);
+    char *name = string_format("%s.json", part->name);
+    Buffer text = {0};
+    add_rows(&text, rows, is_first, cursor == 0);
+    add_file(files, name, text.data, text.size);
+    json_object_set_new(json_array_get(files, 0), "continues", json_boolean(!is_first));
+    buffer_free(&text);
+    json_decref(rows);
+    free(name);
+    number += cursor == 0;
+    return page_of(files, KNOWLEDGE_PARTS[number].name ? number * KNOWLEDGE_CURSORS + cursor : 0);
 }
 
 Exporter *exporter_named(const char *name)

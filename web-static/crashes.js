@@ -122,7 +122,7 @@ async function crashPage(place) {
             ['Found at', duration(crash.first_seen_seconds)],
             ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
             ['Needs', crash.needs.join(', ')],
-            ['Duplicate of', original && h('a', {href: link(place, 'crashes', original)}, original)],
+            ['Repeats', original && h('a', {href: link(place, 'crashes', original)}, original)],
             ['Link', crash.link && h('a', {href: crash.link, rel: 'noreferrer'}, crash.link)],
         ]), stateForm(place, crash)),
         h('div', {class: 'pair'},

@@ -83,6 +83,6 @@ export async function pagedTable(place, list) {
         return [table(list.columns, rows, column => sortingHead(place, column, sort)),
             pager(place, rows.length, page.total), footer];
     }
-    const back = h('a', {href: amended(place, {q: '', before: ''})}, 'Show the list from its start');
+    const back = h('a', {href: amended(place, {q: '', before: ''})}, 'Show the whole list');
     return [q || offset ? empty('Nothing matches', back) : list.nothing, footer];
 }

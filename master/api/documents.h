@@ -18,15 +18,19 @@ json_t *bucket_document(const Bucket *bucket);
 
 json_t *signature_document(const SignatureRecord *signature);
 json_t *hint_document(const HintRecord *hint);
-/* An array of the type's attributes. */
-json_t *description_document(const TypeRecord *type);
+/* With all its attributes. */
+json_t *type_document(Store *store, const char *name, uint64_t programs);
 /* An array. */
 json_t *mutators_document(Store *store);
+
+/* Every cursor is below this. */
+#define KNOWLEDGE_CURSORS (UINT64_C(1) << 50)
 
 /* The parts of the knowledge, each an array. The list ends with {0}. */
 typedef struct {
     const char *name;
-    json_t *(*read)(Store *store);
+    /* Reads a page and moves the cursor on, which is 0 at the start and again at the end. */
+    json_t *(*read)(Store *store, uint64_t *cursor);
 } KnowledgePart;
 
 extern const KnowledgePart KNOWLEDGE_PARTS[];

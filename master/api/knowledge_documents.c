@@ -1,8 +1,11 @@
 /* The knowledge as JSON. */
 #include "common/containers.h"
+#include "common/hash.h"
 #include "master/api/documents.h"
-#include "master/store/journal.h"
+#include "master/store/lookups.h"
 #include "master/store/maps.h"
+
+enum { PAGE_WEIGHT = 1500 };
 
 /* An object of the attribute's key and then the members. */
 static json_t *with_key(const AttributeKey *key, const JsonMember *members)
@@ -13,12 +16,7 @@ static json_t *with_key(const AttributeKey *key, const JsonMember *members)
     return object;
 }
 
-typedef struct {
-    json_t *described; /* each type's attributes, by its name */
-    json_t *list;
-} TypeListing;
-
-json_t *description_document(const TypeRecord *type)
+static json_t *description_document(const TypeRecord *type)
 {
     json_t *attributes = json_array();
     array_each (attribute, type->attributes) {
@@ -33,49 +31,80 @@ json_t *description_document(const TypeRecord *type)
     return attributes;
 }
 
-static void note_description(const Record *record, void *described)
+/* A page of what is read in order of name. Its cursor is a hash of the row before it, which stays
+ * right when rows are added in between. */
+typedef struct {
+    Store *store;
+    json_t *rows;
+    uint64_t awaited, last;
+    size_t weight;
+} NamedPage;
+
+static bool page_takes(NamedPage *page, uint64_t hash)
 {
-    json_object_set_new_nocheck(described, record->type.name, description_document(&record->type));
+    uint64_t mark = hash % (KNOWLEDGE_CURSORS - 1) + 1;
+    if (page->awaited == 0 && page->weight < PAGE_WEIGHT) {
+        page->last = mark;
+        page->weight++;
+        return true;
+    }
+    if (page->awaited == mark)
+        page->awaited = 0;
+    return false;
+}
+
+static json_t *page_end(const NamedPage *page, uint64_t *cursor)
+{
+    *cursor = page->weight >= PAGE_WEIGHT ? page->last : 0;
+    return page->rows;
+}
+
+json_t *type_document(Store *store, const char *name, uint64_t programs)
+{
+    Record record;
+    bool described = store_find_record(store, RECORD_TYPE, hash_string(0, name), &record);
+    json_t *attributes = described ? description_document(&record.type) : json_array();
+    if (described)
+        record_free(&record);
+    return json_pack("{sososo}", "name", json_text(name), "programs", json_count(programs),
+                     "attributes", attributes);
 }
 
 static void add_type(const char *name, uint64_t programs, void *context)
 {
-    const TypeListing *listing = context;
-    json_t *attributes = json_object_get(listing->described, name);
-    const JsonMember members[] = {
-        {"name", json_text(name)},
-        {"programs", json_count(programs)},
-        {"attributes", attributes ? json_incref(attributes) : json_array()},
-        {0},
-    };
-    json_array_append_new(listing->list, json_members(members));
+    NamedPage *page = context;
+    if (!page_takes(page, hash_string(0, name)))
+        return;
+    json_t *type = type_document(page->store, name, programs);
+    page->weight += json_array_size(json_object_get(type, "attributes"));
+    json_array_append_new(page->rows, type);
 }
 
-static json_t *read_types(Store *store)
+static json_t *read_types(Store *store, uint64_t *cursor)
 {
-    TypeListing listing = {json_object(), json_array()};
-    store_each_record(store, RECORD_TYPE, note_description, listing.described);
-    store_each_type(store, add_type, &listing);
-    json_decref(listing.described);
-    return listing.list;
+    NamedPage page = {store, json_array(), *cursor};
+    store_each_type(store, add_type, &page);
+    return page_end(&page, cursor);
 }
 
-static json_t *read_attributes(Store *store)
+static json_t *read_attributes(Store *store, uint64_t *cursor)
 {
-    json_t *list = json_array();
+    NamedPage page = {store, json_array(), *cursor};
     Counters totals = {0};
     store_read_all_counts(store, &totals.attributes);
     array_each (count, totals.attributes) {
+        if (!page_takes(&page, attribute_key_hash(&count->attribute)))
+            continue;
         const JsonMember members[] = {
             {"chosen", json_count(count->chosen)},
             {"succeeded", json_count(count->succeeded)},
             {"costly", json_count(count->costly)},
             {0},
         };
-        json_array_append_new(list, with_key(&count->attribute, members));
+        json_array_append_new(page.rows, with_key(&count->attribute, members));
     }
     counters_free(&totals);
-    return list;
+    return page_end(&page, cursor);
 }
 
 json_t *signature_document(const SignatureRecord *signature)
@@ -94,10 +123,11 @@ static void add_signature(const Record *record, void *list)
     json_array_append_new(list, signature_document(&record->signature));
 }
 
-static json_t *read_signatures(Store *store)
+static json_t *read_signatures(Store *store, uint64_t *cursor)
 {
     json_t *list = json_array();
-    store_each_record(store, RECORD_SIGNATURE, add_signature, list);
+    *cursor =
+        store_each_record_after(store, RECORD_SIGNATURE, *cursor, PAGE_WEIGHT, add_signature, list);
     return list;
 }
 
@@ -117,10 +147,10 @@ static void add_hint(const Record *record, void *list)
     json_array_append_new(list, hint_document(&record->hint));
 }
 
-static json_t *read_hints(Store *store)
+static json_t *read_hints(Store *store, uint64_t *cursor)
 {
     json_t *list = json_array();
-    store_each_record(store, RECORD_HINT, add_hint, list);
+    *cursor = store_each_record_after(store, RECORD_HINT, *cursor, PAGE_WEIGHT, add_hint, list);
     return list;
 }
 
@@ -146,7 +176,13 @@ json_t *mutators_document(Store *store)
     return list;
 }
 
+static json_t *read_mutators(Store *store, uint64_t *cursor)
+{
+    *cursor = 0;
+    return mutators_document(store);
+}
+
 const KnowledgePart KNOWLEDGE_PARTS[] = {
     {"types", read_types}, {"attributes", read_attributes}, {"signatures", read_signatures},
-    {"hints", read_hints}, {"mutators", mutators_document}, {0},
+    {"hints", read_hints}, {"mutators", read_mutators},     {0},
 };

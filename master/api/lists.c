@@ -4,7 +4,6 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "common/hash.h"
 #include "master/api/answers.h"
 #include "master/api/documents.h"
 #include "master/store/lookups.h"
@@ -177,13 +176,7 @@ Response get_type(Question *question)
     TypeRow row = store_find_type(store, name);
     if (!row.known)
         return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
-    Record record;
-    bool described = store_find_record(store, RECORD_TYPE, hash_string(0, name), &record);
-    json_t *attributes = described ? description_document(&record.type) : json_array();
-    if (described)
-        record_free(&record);
-    return success(json_pack("{sososo}", "name", json_text(name), "programs",
-                             json_count(row.programs), "attributes", attributes));
+    return success(type_document(store, name, row.programs));
 }
 
 Response get_attributes(Question *question)

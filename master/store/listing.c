@@ -5,6 +5,10 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
+/* For a LIMIT, SQLite keeps the best rows so far in a tree. Beyond this many, sorting all is
+ * faster. */
+enum { RANKED_ROWS_MAX = 5000 };
+
 typedef struct {
     Buffer sql;
     Value values[FILTERS_MAX + 1];
@@ -41,16 +45,19 @@ static void write_conditions(const Selection *selection, Conditions *conditions)
     }
 }
 
-/* Returns the first column. Statements are cached by the address of their SQL, which will soon
- * hold something else, so this one is taken out of the cache again. */
-static char **query_once(Store *store, const Buffer *sql, const Value *values)
+/* Returns the first column of `limit` rows, after `skipped` others. Statements are cached by the
+ * address of their SQL, which will soon hold something else, so this one is taken out of the cache
+ * again. */
+static char **query_once(Store *store, const Buffer *sql, const Value *values, uint64_t skipped,
+                         uint64_t limit)
 {
     char **column = NULL;
     const char *address = sql->data;
     Rows rows = query(store, address, values);
     sqlite3_stmt *statement = rows.statement;
-    while (rows_next(&rows))
-        arrput(column, string_copy(row_text(&rows, 0)));
+    for (uint64_t row = 0; row < skipped + limit && rows_next(&rows); row++)
+        if (row >= skipped)
+            arrput(column, string_copy(row_text(&rows, 0)));
     (void)hmdel(store->prepared, address);
     sqlite3_finalize(statement);
     return column;
@@ -64,7 +71,7 @@ static uint64_t count_all(Store *store, const Listing *listing, const Conditions
     else
         buffer_printf(&sql, "SELECT count(*) FROM %s", listing->from);
     buffer_add_string(&sql, buffer_string(&conditions->sql));
-    char **column = query_once(store, &sql, conditions->values);
+    char **column = query_once(store, &sql, conditions->values, 0, 1);
     uint64_t total = column ? strtoull(column[0], NULL, 10) : 0;
     strings_free(column);
     buffer_free(&sql);
@@ -82,8 +89,12 @@ char **store_select(Store *store, const Selection *selection, uint64_t *total)
     for (size_t i = 0; i < SORT_TERMS_MAX && selection->sort->terms[i]; i++)
         buffer_printf(&sql, "%s %s %s", i > 0 ? "," : "", selection->sort->terms[i],
                       selection->descending ? "DESC" : "ASC");
-    buffer_printf(&sql, " LIMIT %" PRIu64 " OFFSET %" PRIu64, selection->limit, selection->offset);
-    char **keys = query_once(store, &sql, conditions.values);
+    bool sorts_all = listing->has_no_index && selection->offset > RANKED_ROWS_MAX;
+    if (!sorts_all)
+        buffer_printf(&sql, " LIMIT %" PRIu64 " OFFSET %" PRIu64, selection->limit,
+                      selection->offset);
+    char **keys = query_once(store, &sql, conditions.values, sorts_all ? selection->offset : 0,
+                             selection->limit);
 
     bool is_last = arrlenu(keys) < selection->limit && (keys || selection->offset == 0);
     *total = is_last ? selection->offset + arrlenu(keys) : count_all(store, listing, &conditions);

@@ -34,6 +34,7 @@ typedef struct {
     const char *count; /* a faster start of a query than counting `from`, or NULL */
     const char *row;   /* a query for one key; a column whose name ends in "?" is a truth value */
     RecordKind kind;   /* of the column "record", if there is one */
+    bool has_no_index; /* for its orders */
     Filter filters[FILTERS_MAX];
     Sort sorts[SORTS_MAX]; /* the first is the default */
 } Listing;

@@ -1,5 +1,5 @@
 /* What each list is made of. Every order ends in a unique term, so that pages do not overlap, and
- * those of the long lists follow an index. */
+ * those of the longest lists follow an index. */
 #include "master/store/listing.h"
 
 #define SEARCH(text)                                                                               \
@@ -13,6 +13,7 @@ const Listing WORKER_LISTING = {
     .from = "workers",
     .row = "SELECT printf('%016x', id) AS id, name, jobs, batch AS batches, execs,"
            " heard NOT NULL AS 'present?' FROM workers WHERE workers.id = ?",
+    .has_no_index = true,
     .filters = {SEARCH("name"), {"present", FILTER_SWITCH, "(heard NOT NULL) = :present"}},
     .sorts = {{"execs", true, {"execs", "id"}},
               {"name", false, {"name", "id"}},

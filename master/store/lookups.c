@@ -56,3 +56,22 @@ bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *reco
     rows_end(&rows);
     return found;
 }
+
+uint64_t store_each_record_after(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
+                                 RecordVisitor *visit, void *context)
+{
+    Record record;
+    uint32_t visited = 0;
+    Rows rows = query(store,
+                      "SELECT position, record FROM journal WHERE position IN (SELECT position"
+                      " FROM journal WHERE kind = ? AND +position > ? ORDER BY +position LIMIT ?)"
+                      " ORDER BY position",
+                      VALUES(NUMBER(kind), NUMBER(position), NUMBER(limit)));
+    for (; rows_next(&rows) && row_record(&rows, 1, kind, &record); visited++) {
+        position = row_number(&rows, 0);
+        visit(&record, context);
+        record_free(&record);
+    }
+    rows_end(&rows);
+    return visited == limit ? position : 0;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "master/store/crashes.h"
+#include "master/store/journal.h"
 
 /* The totals at one second of campaign time. */
 typedef struct {
@@ -27,3 +28,7 @@ uint64_t store_count_first_edges(Store *store, uint64_t id);
 
 /* If it returns true, the caller frees the record. */
 bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record);
+/* Visits up to `limit` records beyond a position of the journal. Returns the position from which to
+ * go on, or 0 if it came to the end. */
+uint64_t store_each_record_after(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
+                                 RecordVisitor *visit, void *context);

@@ -72,6 +72,8 @@ def requests_of(server):
                     yield from ((f"{path}?sort={order}", None)
                                 for order in parameter["schema"]["enum"][1:])
     yield from ((base + path, None) for path in HARD)
+    # The first pages of the other parts of the knowledge.
+    yield from ((f"{base}export/knowledge?after={part << 50}", None) for part in (1, 2, 3))
 
 
 def main(folder):

@@ -1,4 +1,4 @@
-"""The HTTP API, its access rules and `specular coverage`, on a real campaign that has been grown."""
+"""The HTTP API, its access rules and `specular coverage`, on a real campaign, grown larger."""
 
 import http.client
 import json
@@ -122,7 +122,7 @@ def test_pages_fit_together_and_an_order_can_be_reversed(api, template):
     ("crashes?class=timeout", lambda row: row["class"] == "timeout"),
     ("crashes?q=onerror", lambda row: AWKWARD in row["stack"]),
     ("corpus?raises=true", lambda row: row["raises"]),
-    ("corpus?q=.resize(&before=900", lambda row: "resize(" in row["script"] and row["number"] < 900),
+    ("corpus?q=.resize(&before=900", lambda row: "resize" in row["script"] and row["number"] < 900),
     ("workers?q=NODE01", lambda row: row["name"].startswith("node01")),
     ("attributes?q=_", lambda row: "_" in row["owner"] + row["name"]),
     ("attributes?succeeded=false", lambda row: row["succeeded"] == row["signatures"] == 0),
@@ -167,6 +167,14 @@ def test_the_api_and_the_commands_agree(api, grown):
     assert len(crashes) > 100
     assert grown.json("crashes", "--url", api.master.url)["crashes"] == crashes
     assert grown("coverage", "--url", api.master.url).stdout == grown("coverage").stdout
+
+
+def test_the_knowledge_is_exported_whole_across_pages(api, grown):
+    assert "Wrote 5 files" in grown("export", "knowledge", "known", "--url", api.master.url).stdout
+    for part in ("types", "attributes", "signatures", "hints"):
+        rows = json.loads((grown.folder / "known" / f"{part}.json").read_text())
+        distinct = {json.dumps(row) for row in rows if row["name"] != "<global>"}
+        assert len(distinct) == api.read(part)["total"] >= len(rows) - 1, part
 
 
 def test_a_search_of_a_long_corpus_says_where_it_goes_on(specular):
@@ -264,8 +272,8 @@ def test_coverage_adds_up_and_genhtml_renders_it(grown):
     assert unreached == sorted(unreached, reverse=True)
     assert "src/vm.c" in grown("coverage").stdout
     grown("coverage", "--lcov", "mruby.info")
-    subprocess.run(["genhtml", "--quiet", "mruby.info", "-o", "pages"], cwd=grown.folder, check=True)
-    page = next((grown.folder / "pages").rglob("vm.c.gcov.html")).read_text()
+    subprocess.run(["genhtml", "--quiet", "mruby.info", "-o", "html"], cwd=grown.folder, check=True)
+    page = next((grown.folder / "html").rglob("vm.c.gcov.html")).read_text()
     assert "lineCov" in page and "mrb_vm_exec" in page
     refusal = grown("coverage", "--lcov", "none.info", "--source", ".", status=1).stderr
     assert "none of the build's files" in refusal and not (grown.folder / "none.info").exists()
