@@ -56,9 +56,9 @@ const SIGNATURE_COLUMNS = [
 
 /** @type {Column<Hint>[]} */
 const HINT_COLUMNS = [
-    {title: 'Hint', style: 'optional', cell: row => row.hint},
-    {title: 'Of', cell: row => muted(row.position >= 0 ? `argument ${row.position + 1}` :
-        /hook|changes/.test(row.hint) ? 'receiver' : 'call')},
+    {title: 'Hint', cell: row => row.hint},
+    {title: 'Of', style: 'optional', cell: row => muted(row.position >= 0 ?
+        `argument ${row.position + 1}` : /hook|changes/.test(row.hint) ? 'receiver' : 'call')},
     {title: 'Value', style: 'wide', cell: row => code(row.value)},
 ];
 

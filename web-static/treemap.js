@@ -26,6 +26,7 @@ function box(node, holdsOthers) {
     const unreached = `${count(region.edges_total - region.edges)} unreached`;
     const title = `${region.name}: ${unreached}, ${percent(share)} of ` +
         `${count(region.edges_total)} edges reached`;
+    const name = region.name.split(/(?<=[_/])/).map(word => [word, !holdsOthers && h('wbr')]);
     const labelled = fits(node, LABEL);
     const hasDetail = holdsOthers || fits(node, {width: NESTING.width, height: 2 * LABEL.height});
     return h('a', {
@@ -33,7 +34,7 @@ function box(node, holdsOthers) {
         'tabindex': !labelled && '-1',
         'look': {left: `${node.x0}px`, top: `${node.y0}px`, width: `${node.x1 - node.x0}px`,
             height: `${node.y1 - node.y0}px`, share},
-    }, labelled && [h('b', {}, region.name), hasDetail && h('span', {}, unreached)]);
+    }, labelled && [h('b', {}, name), hasDetail && h('span', {}, unreached)]);
 }
 
 class Treemap extends HTMLElement {

@@ -48,7 +48,8 @@ const mutatorColumns = microseconds => [
     {title: 'Edges a million programs', style: 'number optional',
         cell: row => short(shareOf(row.edges, row.programs / 1e6))},
     {title: 'New types', sort: 'types', style: 'number optional', cell: row => count(row.types)},
-    {title: 'Crashes', sort: 'crashes', style: 'number', cell: row => count(row.crashes)},
+    {title: 'Crashes', sort: 'crashes', style: 'number optional',
+        cell: row => count(row.crashes)},
 ];
 
 /** @type {View} */

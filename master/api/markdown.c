@@ -17,7 +17,7 @@ static void add_inline(Buffer *page, const char *text)
             at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
         if (strchr("\\`*<>[]&#|~$@", *at) || (*at == '_' && !is_within_word))
             buffer_add_byte(page, '\\');
-        buffer_add_byte(page, *at == '\n' ? ' ' : *at);
+        buffer_add_byte(page, (char)(*at == '\n' ? ' ' : *at));
     }
 }
 
@@ -51,7 +51,7 @@ static void add_block(Buffer *page, const char *language, Text text)
         if (byte == '\r' && i + 1 < text.size && text.bytes[i + 1] == '\n')
             continue;
         has_controls |= is_control;
-        buffer_add_byte(page, is_control ? '?' : byte);
+        buffer_add_byte(page, (char)(is_control ? '?' : byte));
     }
     if (page->data[page->size - 1] != '\n')
         buffer_add_byte(page, '\n');

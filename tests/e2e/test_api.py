@@ -46,7 +46,7 @@ class Client:
 
     def fill(self, template):
         listed = self.rows("crashes" if "crashes" in template else "corpus")
-        return template.format(campaign="mruby", id=listed[0]["id"], type="Array", what="crashes")
+        return template.format(campaign="mruby", id=listed[0]["id"], type="Array0", what="crashes")
 
 
 def conform(value, schema):
@@ -191,7 +191,7 @@ def test_a_search_of_a_long_corpus_says_where_it_goes_on(specular):
 def test_invalid_utf8_gives_valid_json_and_valid_metrics(api):
     for part in ("workers", "types", "mutators"):
         assert [row["name"] for row in api.rows(f"{part}?q=onerror")] == [AWKWARD]
-    assert api.read("types/" + quote("Class#Array"))["attributes"]
+    assert api.read("types/" + quote("<global>"))["attributes"]
     metrics = api.read("/metrics")
     assert api.headers["Content-Type"].startswith("text/plain; version=0.0.4")
     edges = api.read("/api/v1/campaigns/mruby")["edges"]

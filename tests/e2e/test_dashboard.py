@@ -4,6 +4,7 @@ import shutil
 import signal
 
 import pytest
+from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
 from selenium.webdriver.support.ui import Select
 
@@ -61,6 +62,15 @@ def test_the_overview_agrees_with_status_and_warns(page, stopped):
     assert len(page.texts("time-chart:has(canvas)")) == 4
     page.await_text(".notice", "This campaign is stopped")
     page.await_text(".notice", "Coverage has stalled")
+
+
+def test_dragging_across_a_chart_zooms_all_of_them(page):
+    page.go("#/mruby/overview")
+    page.await_text("time-chart:last-child .readout", "at 90d")
+    ActionChains(page.driver).drag_and_drop_by_offset(page.find(".plot"), 100, 0).perform()
+    wait_until(lambda: not any("90d" in text for text in page.texts(".readout")), "the zoom")
+    page.click("a", "Show all time")
+    page.await_text("time-chart:last-child .readout", "at 90d")
 
 
 @pytest.mark.parametrize("view", [
@@ -142,7 +152,7 @@ def test_the_knowledge_leads_from_a_type_to_a_signature(page):
 def test_every_view_fits_a_phone_in_the_dark(page):
     page.resize(360, 740)
     page.prefer("dark")
-    for view in ("overview", "crashes", "coverage", "knowledge?list=failing", "type/Array",
+    for view in ("overview", "crashes", "coverage", "knowledge?list=failing", "type/Array0",
                  "corpus", "workers", "mutators"):
         page.go(f"#/mruby/{view}")
         page.find("main td")
