@@ -5,7 +5,7 @@
 #include "common/text.h"
 #include "master/store/store.h"
 
-enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 5 };
+enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 6 };
 
 typedef enum {
     FILTER_TEXT,

@@ -22,6 +22,9 @@ const Listing WORKER_LISTING = {
 };
 
 #define IS_OPEN "(state IN ('new', 'reported') OR came_back)"
+#define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), :q) = 1"
+#define SAMPLE_MATCHES                                                                             \
+    "(SELECT instr(record, CAST(:q AS BLOB)) FROM samples WHERE samples.bucket = crashes.bucket)"
 
 /* Its rows are read with store_read_bucket(). */
 const Listing CRASH_LISTING = {
@@ -32,10 +35,8 @@ const Listing CRASH_LISTING = {
                 {"class", FILTER_CRASH_CLASS, "class = :class"},
                 {"state", FILTER_CRASH_STATE, "state = :state"},
                 {"open", FILTER_SWITCH, IS_OPEN " = :open"},
-                {"q", FILTER_TEXT,
-                 "instr(printf('%010x', bucket & 0xffffffffff), :q) = 1 OR (SELECT instr(record,"
-                 " CAST(:q AS BLOB)) FROM samples WHERE samples.bucket = crashes.bucket)"}},
-    .sorts = {{"severity", false, {"NOT listed", "NOT " IS_OPEN, "class", "second", "bucket"}},
+                {"q", FILTER_TEXT, ID_MATCHES " OR " SAMPLE_MATCHES}},
+    .sorts = {{"severity", false, {"NOT listed", ("NOT " IS_OPEN), "class", "second", "bucket"}},
               {"found", true, {"second", "bucket"}},
               {"hits", true, {"hits", "bucket"}},
               {"state", false, {"state", "class", "bucket"}}},
@@ -103,7 +104,9 @@ const Listing SIGNATURE_LISTING = {
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_SIGNATURE,
     .filters = {ATTRIBUTE_FILTERS},
-    .sorts = {{"name", false, {"owner", "name", "attributes.kind", "position"}}},
+    .sorts = {{"name",
+               false,
+               {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
 };
 
 const Listing HINT_LISTING = {
@@ -115,7 +118,9 @@ const Listing HINT_LISTING = {
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_HINT,
     .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_SEARCH, "hint LIKE :hint ESCAPE '\\'"}},
-    .sorts = {{"name", false, {"owner", "name", "attributes.kind", "hint", "position"}}},
+    .sorts = {{"name",
+               false,
+               {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
 };
 
 const Listing MUTATOR_LISTING = {
