@@ -129,6 +129,7 @@ char *target_source(const char *name, const char *version, Error *error)
     Definition target = {0};
     uint64_t hash = 0;
     bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
+              target.version &&
               (strcmp(target.version, version) == 0 ||
                fail(error, "'%s' is now version %s, not %s", name, target.version, version)) &&
               source_hash(&target.source, &hash, error);
