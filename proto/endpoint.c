@@ -58,7 +58,7 @@ bool endpoint_open(Endpoint *endpoint, const char *address, Error *error)
     const char *path = ipc_path(address);
     if (path)
         return open_ipc(endpoint, path, error);
-    Address tcp;
+    Address tcp = {0};
     if (!parse_tcp(&tcp, address, error))
         return false;
     endpoint->url = string_format("%s%s:%u", TCP, tcp.host, tcp.port);

@@ -115,14 +115,11 @@ static bool check_version(Store *store, StoreAccess access, Error *error)
         return false;
     if (application != APPLICATION_ID)
         return fail(error, "%s is not a campaign of Specular's", store->path);
-    if (version >= 1 && version < SCHEMA_VERSION)
-        return access == STORE_WRITE ||
-               fail(error, "%s is of an earlier release; start its master to upgrade it",
-                    store->path);
-    if (version != SCHEMA_VERSION)
+    if (version < 1 || version > SCHEMA_VERSION)
         return fail(error, "%s has schema version %d, and this release reads %d; upgrade Specular",
                     store->path, version, SCHEMA_VERSION);
-    return true;
+    return version == SCHEMA_VERSION || access == STORE_WRITE ||
+           fail(error, "%s is of an earlier release; start its master to upgrade it", store->path);
 }
 
 static bool examine(Store *store, Error *error)

@@ -9,7 +9,7 @@ import struct
 import subprocess
 
 from campaigns import await_output, await_progress, status, stop
-from conftest import BINARY, PATIENCE, wait_until
+from conftest import BINARY, PATIENCE, ROOT, wait_until
 from nodes import (HELLO, PROGRAM, RECEIPT, REFUSAL, SIGNATURE, Node, Peer, join_file, port_of,
                    setting, start_tls_master)
 
@@ -85,6 +85,25 @@ def test_a_replaced_token_shuts_out_only_the_nodes_that_lack_it(specular, mruby)
     await_progress(specular, beyond=status(specular))
     stop(follower)
     stop(master)
+
+
+def test_a_running_worker_follows_its_campaign_to_a_new_build(specular, mruby):
+    master = start_tls_master(specular, mruby)
+    worker, port = Node(specular, "node").work(), port_of(specular)
+    before = await_progress(specular)
+    stop(master)
+    target = shutil.copytree(ROOT / "deploy" / "targets" / mruby, specular.folder / "own" / mruby)
+    with (target / "target.ini").open("a") as settings:
+        settings.write("\n[crashes]\nignored_frames = no_such_function\n")
+    specular.environment["SPECULAR_PATH"] = str(target.parent)
+    specular("retarget", mruby)
+    moved = status(specular)
+    assert moved["build"] != before["build"]
+
+    start_tls_master(specular, mruby, port=port)
+    await_output(worker, f"fetching the build {moved['build']}")
+    await_progress(specular, beyond=moved)
+    stop(worker)
 
 
 def test_bad_peers_are_dropped_and_the_others_are_served(specular, mruby):
