@@ -39,7 +39,12 @@ char *crash_title(const CrashRecord *sample)
         [CRASH_DELIBERATE_ABORT] = "deliberate abort",
     };
     const char *name = names[sample->class] ? names[sample->class] : sample->kind;
-    return sample->frames ? string_format("%s in %s", name, sample->frames[0]) : string_copy(name);
+    /* One more than the innermost three is the caller of those helpers, which is at fault. */
+    enum { INNERMOST = 3 };
+    if (!sample->frames)
+        return string_copy(name);
+    return string_format("%s in %s", name,
+                         sample->frames[arrlen(sample->frames) > INNERMOST ? INNERMOST : 0]);
 }
 
 bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)

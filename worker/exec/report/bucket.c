@@ -185,36 +185,37 @@ uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, con
     return hash;
 }
 
-static char **first_names(const Frame *stack, ptrdiff_t start, char *const *left_out)
+static char **first_names(const Frame *stack, char *const *left_out)
 {
     char **names = NULL;
-    for (ptrdiff_t i = start; i < arrlen(stack) && arrlen(names) < FRAMES_SHOWN; i++)
-        if (!stack[i].foreign && !text_matches(stack[i].function, left_out))
-            arrput(names, string_copy(stack[i].function));
+    array_each (frame, stack)
+        if (!frame->foreign && !text_matches(frame->function, left_out) &&
+            arrlen(names) < FRAMES_SHOWN)
+            arrput(names, string_copy(frame->function));
     return names;
 }
 
-/* The innermost, unless they would all be helpers. */
-static ptrdiff_t first_shown(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+static bool is_behind_helpers(const Frame *stack, ptrdiff_t culprit, const Build *build)
 {
-    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
     int above = 0;
     bool has_helper = false;
     for (ptrdiff_t i = 0; i < culprit; i++) {
         above += !stack[i].foreign;
         has_helper |= !stack[i].foreign && !is_ignored(&stack[i], build);
     }
-    return has_helper && above >= FRAMES_SHOWN ? culprit : 0;
+    return has_helper && above >= FRAMES_SHOWN;
 }
 
 char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build)
 {
-    Frame *cycle = find_cycle(diagnosis, transcript->crash_stack);
-    char **names = first_names(cycle, 0, build->ignored_frames);
     const Frame *stack = transcript->crash_stack;
+    Frame *cycle = find_cycle(diagnosis, stack);
+    char **names = first_names(cycle, build->ignored_frames);
     if (!names)
-        names = cycle ? first_names(cycle, 0, NULL)
-                      : first_names(stack, first_shown(diagnosis, stack, build), NULL);
+        names = first_names(cycle ? cycle : stack, NULL);
+    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
+    if (!cycle && !transcript->freeing_stack && is_behind_helpers(stack, culprit, build))
+        arrput(names, string_copy(stack[culprit].function));
     arrfree(cycle);
     return names;
 }

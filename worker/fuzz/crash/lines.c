@@ -21,7 +21,9 @@ static void cut(Shredder *shredder, const char *separators)
     array_clear(shredder->pieces);
     const char *bytes = buffer_string(&shredder->script);
     for (size_t start = 0, at = 0; at < shredder->script.size; at++) {
-        if (at + 1 < shredder->script.size && !(bytes[at] && strchr(separators, bytes[at])))
+        bool is_separator = bytes[at] && strchr(separators, bytes[at]);
+        bool keeps_line_end = bytes[at] != '\n' && (bytes[at + 1] == '\n' || bytes[at + 1] == '\r');
+        if (at + 1 < shredder->script.size && (!is_separator || keeps_line_end))
             continue;
         arrput(shredder->pieces, ((Text){bytes + start, at + 1 - start}));
         start = at + 1;
