@@ -85,7 +85,8 @@ static const char *const fatal_words[] = {
 };
 
 static const char *const memory_words[] = {
-    "out of memory", "failed to allocate", "cannot allocate", "allocation failed", "bad_alloc",
+    "out of memory",      "failed to allocate", "cannot allocate",
+    "could not allocate", "allocation failed",  "bad_alloc",
 };
 
 static bool has_any(const char *line, const char *const *words, size_t count)
