@@ -10,6 +10,9 @@
 /* An object is old once it has lived through three, and a minor collection then passes it by. */
 enum { COLLECTIONS_TO_AGE = 4 };
 
+/* A continuation copies the whole stack, so ASan must put no guards in these frames either. */
+#pragma clang attribute push(__attribute__((no_sanitize("address"))), apply_to = function)
+
 static VALUE top_level, scope, script_name;
 
 static void reply_with_string(VALUE string)
@@ -85,6 +88,17 @@ static bool ask(const char *source, size_t size)
     return true;
 }
 
+/* Ruby calls these before and after its own fork. They are in no public header, and despite their
+ * names there is no thread: only the descriptors and the timer that wake a waiting script. */
+void rb_thread_stop_timer_thread(void);
+void rb_thread_start_timer_thread(void);
+
+static void forked(void)
+{
+    rb_thread_start_timer_thread();
+    rb_thread_atfork();
+}
+
 static void finish(void)
 {
     ruby_cleanup(0);
@@ -118,5 +132,8 @@ int main(int count, char **arguments)
     keep(&top_level, rb_const_get(rb_cObject, rb_intern("TOPLEVEL_BINDING")));
     keep(&script_name, rb_obj_freeze(rb_str_new_cstr(SCRIPT_NAME)));
     keep(&scope, Qnil);
-    driver_serve(&(Interpreter){load, run, ask, forget, rb_thread_atfork, finish});
+    rb_thread_stop_timer_thread();
+    driver_serve(&(Interpreter){load, run, ask, forget, forked, finish});
 }
+
+#pragma clang attribute pop
