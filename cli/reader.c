@@ -21,13 +21,22 @@ const Flag URL_FLAG = {"--url", FLAG_TEXT, "URL", "ask a running master instead 
 const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
                               "a copy of that master's DIR/http-token"};
 
+/* Any other port, even of this machine, may be another user's. */
+static bool names_own_master(const Arguments *arguments, const char *url)
+{
+    char *own = home_master_url(flag_text(arguments, &DIR_FLAG));
+    bool same = own && remote_is_same(url, own);
+    free(own);
+    return same;
+}
+
 bool read_token(const Arguments *arguments, Buffer *token, Error *error)
 {
     const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
     const char *url = flag_text(arguments, &URL_FLAG);
     if (given && !file_read(given, TOKEN_FILE_SIZE_MAX, token, error))
         return false;
-    if (!given && (!url || remote_is_loopback(url))) {
+    if (!given && (!url || names_own_master(arguments, url))) {
         char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
         file_read(path, TOKEN_FILE_SIZE_MAX, token, &missing);

@@ -27,7 +27,7 @@ bool read_text_part(const Arguments *arguments, const json_t *campaign, const ch
 json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
                   const json_t *body, Error *error);
 
-/* Leaves the token empty if none is at hand: DIR's own never goes to another machine unasked. */
+/* Leaves the token empty if none is at hand: DIR's own goes unasked only to DIR's master. */
 bool read_token(const Arguments *arguments, Buffer *token, Error *error);
 
 /* Prints {"KEY": list} to standard output. */

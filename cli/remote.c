@@ -18,20 +18,33 @@ static CURLU *parse(const char *url)
     return NULL;
 }
 
-bool remote_is_loopback(const char *url)
+static bool read_address(const char *url, Address *address)
 {
     CURLU *parts = parse(url);
-    char *host = NULL;
+    char *host = NULL, *port = NULL;
     curl_url_get(parts, CURLUPART_HOST, &host, 0);
-    char *place = string_format("%s:0", host ? host : "");
-    Address address;
+    curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
+    char *place = host && port ? string_format("%s:%s", host, port) : NULL;
     Error malformed;
-    bool loopback =
-        host && address_parse(&address, place, &malformed) && address_is_loopback(&address);
+    bool ok = place && address_parse(address, place, &malformed);
     free(place);
+    curl_free(port);
     curl_free(host);
     curl_url_cleanup(parts);
-    return loopback;
+    return ok;
+}
+
+static bool is_loopback(const char *url)
+{
+    Address address;
+    return read_address(url, &address) && address_is_loopback(&address);
+}
+
+bool remote_is_same(const char *url, const char *other_url)
+{
+    Address one, other;
+    return read_address(url, &one) && read_address(other_url, &other) && one.port == other.port &&
+           strcasecmp(one.host, other.host) == 0;
 }
 
 /* The URL's own path is kept as a prefix, for a master behind a proxy. */
@@ -108,7 +121,7 @@ bool remote_ask(const char *url, const char *token, const Request *request, Resp
     add_query(parts, (json_t *)request->query);
     CURL *curl = curl_easy_init();
     curl_easy_setopt(curl, CURLOPT_CURLU, parts);
-    if (remote_is_loopback(url))
+    if (is_loopback(url))
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
     if (token) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);

@@ -4,8 +4,8 @@
 #include "common/error.h"
 #include "master/api/routes.h"
 
-/* Whether the URL, which may lack its "http://", names this machine. */
-bool remote_is_loopback(const char *url);
+/* Whether two URLs, which may lack their "http://", name the same host and port. */
+bool remote_is_same(const char *url, const char *other_url);
 /* Sends the request's method, path, query and body. Fails unless the master answers, whatever its
  * status, with JSON or plain text. `token` may be NULL. */
 bool remote_ask(const char *url, const char *token, const Request *request, Response *response,

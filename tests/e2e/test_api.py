@@ -1,6 +1,7 @@
 """The HTTP API, its access rules and `specular coverage`, on a real campaign, grown larger."""
 
 import http.client
+import itertools
 import json
 import re
 import shutil
@@ -236,6 +237,16 @@ def test_a_link_signs_in_once_and_keeps_the_token_out_of_the_log(api, grown):
         assert api.ask("/api/v1/session", {"code": "f" + code[1:]}, signed=False)[0] == 401
         assert api.ask("/api/v1/session", {"code": code}, signed=False)[1] == {"token": api.token}
         assert api.ask("/api/v1/session", {"code": code}, signed=False)[0] == 401
+
+
+def test_the_token_of_a_folder_goes_unasked_only_to_its_master(api, grown):
+    assert grown.json("crashes", "--url", f"localhost:{api.port}")["crashes"]
+    with socket.create_server(("127.0.0.1", 0)) as stranger:
+        stranger.settimeout(PATIENCE)
+        grown.start("status", "--url", f"127.0.0.1:{stranger.getsockname()[1]}")
+        with stranger.accept()[0] as connection, connection.makefile() as lines:
+            head = "".join(itertools.takewhile(str.strip, lines))
+    assert head.startswith("GET /api/v1/campaigns") and api.token not in head
 
 
 OFF_LOOPBACK = """
