@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 #include <mbedtls/md.h>
+#include <netdb.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -101,13 +102,25 @@ static bool is_numeric(const char *host)
     return host[0] == '[' || inet_pton(AF_INET, host, &number) == 1;
 }
 
-/* With or without its domain. */
+static bool is_full_name(const char *host, const char *short_name)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(short_name, NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
+        return false;
+    bool same = found->ai_canonname && strcasecmp(host, found->ai_canonname) == 0;
+    freeaddrinfo(found);
+    return same;
+}
+
+/* With its own domain or with none: anybody can put the name before a domain of theirs. */
 static bool names_this_machine(const char *host)
 {
     char name[HOST_SIZE] = "";
     gethostname(name, sizeof name - 1);
     size_t length = strcspn(name, ".");
-    return strcspn(host, ".") == length && strncasecmp(host, name, length) == 0;
+    if (strcspn(host, ".") != length || strncasecmp(host, name, length) != 0)
+        return false;
+    return !host[length] || strcasecmp(host, name) == 0 || is_full_name(host, name);
 }
 
 bool host_is_ours(const char *header, const Address *served)

@@ -250,7 +250,8 @@ def test_the_token_of_a_folder_goes_unasked_only_to_its_master(api, grown):
 
 
 OFF_LOOPBACK = """
-import http.client, subprocess, sys
+import http.client, socket, subprocess, sys
+machine = socket.gethostname().split(".")[0]
 subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
 server = subprocess.Popen([sys.argv[1], "dashboard", "--dir", "spare", "--http", "0.0.0.0:8000"],
                           stdout=subprocess.PIPE)
@@ -259,6 +260,8 @@ try:
     token = {"Authorization": "Bearer " + open("spare/http-token").read()}
     for path, headers in [("/", {}), ("/metrics", {}), ("/api/v1/campaigns", {}),
                           ("/metrics", {**token, "Host": "192.0.2.1:8000"}),
+                          ("/metrics", {**token, "Host": machine}),
+                          ("/metrics", {**token, "Host": machine + ".example.org"}),
                           ("/metrics", {**token, "Host": "example.org"})]:
         connection = http.client.HTTPConnection("127.0.0.1", 8000, timeout=60)
         connection.request("GET", path, headers=headers)
@@ -272,7 +275,7 @@ def test_off_loopback_all_data_needs_the_token(grown):
     result = subprocess.run(
         ["unshare", "--map-root-user", "--net", "/usr/bin/python3", "-c", OFF_LOOPBACK, BINARY],
         cwd=grown.folder, capture_output=True, text=True, timeout=PATIENCE)
-    assert result.stdout.split() == ["200", "401", "401", "200", "403"], result.stderr
+    assert result.stdout.split() == ["200", "401", "401", "200", "200", "403", "403"], result.stderr
 
 
 def test_coverage_adds_up_and_genhtml_renders_it(grown):
