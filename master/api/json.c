@@ -32,7 +32,7 @@ json_t *json_bytes(const char *bytes, size_t size)
         if (length > 0)
             buffer_add(&mended, bytes + i, length);
         else
-            buffer_add_string(&mended, "\xef\xbf\xbd");
+            buffer_add_string(&mended, REPLACEMENT_CHARACTER);
         i += MAX(length, 1);
     }
     string = json_stringn(mended.data, mended.size);

@@ -5,6 +5,8 @@
 
 #include "proto/records.h"
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 /* Bytes that are not UTF-8 become U+FFFD. */
 json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *string);

@@ -57,10 +57,41 @@ FilterValue *selection_value(Selection *selection, const char *filter)
     return &selection->values[i];
 }
 
+/* A client knows a name only as JSON shows it, without its bytes that are not UTF-8. Returns the
+ * first name in the store that is shown so, or else the same, for the caller to free. */
+static char *stored_name(Store *store, const char *shown)
+{
+    char **names = strstr(shown, REPLACEMENT_CHARACTER) ? store_read_unusual_names(store) : NULL;
+    const char *found = NULL;
+    for (size_t i = 0; !found && i < arrlenu(names); i++) {
+        json_t *mended = json_text(names[i]);
+        found = strcmp(json_string_value(mended), shown) == 0 ? names[i] : NULL;
+        json_decref(mended);
+    }
+    char *name = string_copy(found ? found : shown);
+    strings_free(names);
+    return name;
+}
+
+static char **select_by_stored_names(Store *store, Selection selection, uint64_t *total)
+{
+    char **names = NULL;
+    for (size_t i = 0; i < FILTERS_MAX; i++) {
+        FilterValue *value = &selection.values[i];
+        if (!value->given || selection.listing->filters[i].kind != FILTER_NAME)
+            continue;
+        arrput(names, stored_name(store, value->text));
+        value->text = arrlast(names);
+    }
+    char **keys = store_select(store, &selection, total);
+    strings_free(names);
+    return keys;
+}
+
 json_t *read_page(const View *view, const Selection *selection, RowReader *read_row)
 {
     uint64_t total;
-    char **keys = store_select(view->store, selection, &total);
+    char **keys = select_by_stored_names(view->store, *selection, &total);
     json_t *rows = json_array();
     array_each (key, keys)
         json_array_append_new(rows, read_row(view, selection->listing, *key));
@@ -172,11 +203,12 @@ Response get_types(Question *question)
 Response get_type(Question *question)
 {
     Store *store = question->view->store;
-    const char *name = question->subject;
+    char *name = stored_name(store, question->subject);
     TypeRow row = store_find_type(store, name);
-    if (!row.known)
-        return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
-    return success(type_document(store, name, row.programs));
+    Response response = row.known ? success(type_document(store, name, row.programs))
+                                  : response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
+    free(name);
+    return response;
 }
 
 Response get_attributes(Question *question)

@@ -69,8 +69,8 @@ const Listing TYPE_LISTING = {
 };
 
 #define ATTRIBUTE_FILTERS                                                                          \
-    SEARCH("owner || '.' || name"), {"owner", FILTER_TEXT, "owner = :owner"},                      \
-        {"name", FILTER_TEXT, "name = :name"},                                                     \
+    SEARCH("owner || '.' || name"), {"owner", FILTER_NAME, "owner = :owner"},                      \
+        {"name", FILTER_NAME, "name = :name"},                                                     \
     {                                                                                              \
         "kind", FILTER_TEXT, "attributes.kind = :kind"                                             \
     }

@@ -48,6 +48,19 @@ uint64_t store_count_first_edges(Store *store, uint64_t id)
                         VALUES(NUMBER(id)));
 }
 
+char **store_read_unusual_names(Store *store)
+{
+    char **names = NULL;
+    Rows rows = query(store,
+                      "SELECT DISTINCT name FROM (SELECT name FROM types UNION ALL SELECT owner"
+                      " FROM attributes UNION ALL SELECT name FROM attributes)"
+                      " WHERE name GLOB '*[^ -~]*' ORDER BY name",
+                      NULL);
+    while (rows_next(&rows))
+        arrput(names, string_copy(row_text(&rows, 0)));
+    return names;
+}
+
 bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record)
 {
     Rows rows = query(store, "SELECT record FROM journal WHERE kind = ? AND key = ?",

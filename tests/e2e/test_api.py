@@ -200,6 +200,14 @@ def test_invalid_utf8_gives_valid_json_and_valid_metrics(api):
     subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
 
 
+def test_a_name_that_is_not_utf8_is_found_as_it_is_shown(api):
+    shown = api.read("types/" + quote(AWKWARD))
+    assert shown["name"] == AWKWARD and shown["attributes"]
+    for part in ("attributes", "signatures", "hints"):
+        assert {row["owner"] for row in api.rows(f"{part}?owner={quote(AWKWARD)}")} == {AWKWARD}
+    assert api.ask(MRUBY + "types/" + quote("Array0\ufffd"))[0] == 404
+
+
 def test_only_this_site_with_the_token_changes_a_state(api, grown):
     crash = api.rows("crashes?q=onerror")[0]["id"]
     path, change = f"{MRUBY}crashes/{crash}/state", {"state": "ignored"}
