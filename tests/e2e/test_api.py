@@ -1,5 +1,6 @@
 """The HTTP API, its access rules and `specular coverage`, on a real campaign, grown larger."""
 
+import contextlib
 import http.client
 import itertools
 import json
@@ -7,6 +8,7 @@ import re
 import shutil
 import socket
 import subprocess
+import time
 from urllib.parse import quote, urlsplit
 
 import jsonschema
@@ -19,6 +21,7 @@ OPENAPI = json.loads((ROOT / "master" / "api" / "openapi.json").read_text())
 READS = [path for path, methods in OPENAPI["paths"].items() if "get" in methods]
 LISTS = [path for path in READS if "limit" in json.dumps(OPENAPI["paths"][path])]
 MRUBY = "/api/v1/campaigns/mruby/"
+CONNECTIONS_MAX, IDLE_SECONDS = 128, 20
 
 
 class Client:
@@ -236,6 +239,22 @@ def test_a_request_that_is_too_large_is_refused(api):
         connection.sendall(b"GET /healthz HTTP/1.1\r\nPadding: " + b"x" * 33000 + b"\r\n\r\n")
         assert connection.recv(12) == b"HTTP/1.1 431"
     assert api.read("/healthz") == {"status": "ok"}
+
+
+def test_a_body_of_unannounced_length_is_cut_off(api):
+    with pytest.raises(ConnectionError):
+        api.ask("/api/v1/session", iter([b" " * 5000] * 2))
+    assert api.ask("/api/v1/session", iter([b" " * 5000]))[0] == 400
+
+
+def test_one_connection_too_many_waits_until_idle_ones_are_dropped(api):
+    with contextlib.ExitStack() as stack:
+        began = time.monotonic()
+        idle = [stack.enter_context(socket.create_connection(("127.0.0.1", api.port), PATIENCE))
+                for _ in range(CONNECTIONS_MAX)]
+        assert api.read("/healthz") == {"status": "ok"}
+        assert time.monotonic() - began >= IDLE_SECONDS - 1
+        assert {connection.recv(1) for connection in idle} == {b""}
 
 
 def test_a_link_signs_in_once_and_keeps_the_token_out_of_the_log(api, grown):
