@@ -83,6 +83,15 @@ def test_markup_stays_text(page, view):
     assert page.texts("main img, main script") == []
 
 
+def test_a_type_whose_name_is_not_utf8_has_its_pages(page):
+    page.go("#/mruby/knowledge?q=onerror")
+    page.click("td a", AWKWARD)
+    page.await_text("h1", AWKWARD)
+    page.click("td a", AWKWARD + ".")
+    page.await_text("h1", AWKWARD + ".")
+    assert page.texts("main img, main script") == []
+
+
 def test_a_script_that_got_into_the_page_would_not_run(page):
     page.run("const script = document.createElement('script');"
              "script.textContent = 'window.ran = true'; document.body.append(script)")
