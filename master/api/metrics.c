@@ -116,6 +116,10 @@ Response get_metrics(Question *question)
         return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     Response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
     add_metrics(&response.bytes, json_object_get(document, "campaigns"));
+    add_heading(&response.bytes,
+                &(Metric){"unreadable_campaigns", NULL, "Campaigns that have no figures here."});
+    buffer_printf(&response.bytes, "specular_unreadable_campaigns %zu\n",
+                  json_object_size(json_object_get(document, "unreadable")));
     json_decref(document);
     return response;
 }

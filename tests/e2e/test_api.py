@@ -203,6 +203,15 @@ def test_invalid_utf8_gives_valid_json_and_valid_metrics(api):
     subprocess.run(["promtool", "check", "metrics"], input=metrics.encode(), check=True)
 
 
+def test_the_metrics_count_campaigns_that_cannot_be_read(api, grown):
+    assert "\nspecular_unreadable_campaigns 0\n" in api.read("/metrics")
+    damaged = grown.folder / "specular-out" / "damaged.db"
+    damaged.write_text("not a database " * 100)
+    metrics = api.read("/metrics")
+    damaged.unlink()
+    assert "\nspecular_unreadable_campaigns 1\n" in metrics and 'campaign="mruby"' in metrics
+
+
 def test_a_name_that_is_not_utf8_is_found_as_it_is_shown(api):
     shown = api.read("types/" + quote(AWKWARD))
     assert shown["name"] == AWKWARD and shown["attributes"]
