@@ -49,6 +49,8 @@ def test_each_known_crash_gets_its_frames_and_a_bucket_of_its_own(specular, targ
     ["Addrinfo.allocate.unix_path", "def f(a) = [a].each { |b| b.inspect }\nf(Addrinfo.allocate)",
      "x = 'padding' * 9\nAddrinfo.allocate.send(:unix_path)"],
     ["a = (1..40).to_a\na.shift\na.rotate!", "a = [0] * 900\na.shift\n2.times { a.rotate!(7) }"],
+    ["File.exist?(String.allocate)", "File.rename(String.allocate, 'a')",
+     "Addrinfo.getaddrinfo(String.allocate, 1)"],
 ])
 def test_variants_of_a_crash_share_a_bucket(specular, mruby, variants):
     files = [write(specular, f"{i}.rb", script) for i, script in enumerate(variants)]

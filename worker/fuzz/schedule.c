@@ -5,6 +5,8 @@
 enum {
     /* Reflecta 4.1: mutation begins once this many generated programs in a row bring nothing. */
     BARREN_PROGRAMS_MAX = 100,
+    /* With thousands of global functions, that would take minutes. */
+    GENERATED_PROGRAMS_MAX = 4000,
     REFRESH_PROGRAMS = 2048,
     /* Accounts fade to hold this much in all, so their memory grows as finds thin out. */
     FADING_YIELD = 400,
@@ -66,7 +68,8 @@ static void refresh(Schedule *schedule)
 
 const Mutator *schedule_pick(Schedule *schedule, Rng *rng)
 {
-    if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
+    if (schedule->barren_programs < BARREN_PROGRAMS_MAX &&
+        schedule->programs < GENERATED_PROGRAMS_MAX)
         return &mutators[MUTATOR_GENERATE];
     return &mutators[rng_weighted(rng, schedule->totals, MUTATOR_COUNT)];
 }

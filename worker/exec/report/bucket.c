@@ -4,7 +4,7 @@
 #include "common/hash.h"
 #include "worker/exec/report/text.h"
 
-enum { HELPER_DEPTH_MAX = 3, RECURSION_FRAMES_MIN = 32 };
+enum { HELPER_DEPTH_MAX = 3, FIRST_LINES = 7, RECURSION_FRAMES_MIN = 32 };
 
 static bool is_ignored(const Frame *frame, const Build *build)
 {
@@ -73,10 +73,20 @@ static ptrdiff_t find_culprit(const Frame *stack, bool trusts_helpers, const Bui
     return helper;
 }
 
-/* Bad arithmetic is a function's own doing, whoever called it. */
+/* A function that is handed a null pointer follows it in its first lines. One that follows it
+ * further down has dug it out of a value that it took for good, as it will for every caller. */
+static bool has_found_null(const Diagnosis *diagnosis, const Frame *stack)
+{
+    return diagnosis->class == CRASH_NULL_DEREFERENCE && stack && !stack->foreign &&
+           !stack->inlined && stack->line_in_function > FIRST_LINES;
+}
+
+/* Bad arithmetic is a function's own doing too, whoever called it. */
 static ptrdiff_t culprit_of(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
 {
-    return find_culprit(stack, diagnosis->class != CRASH_UNDEFINED_BEHAVIOUR, build);
+    bool is_own_doing =
+        diagnosis->class == CRASH_UNDEFINED_BEHAVIOUR || has_found_null(diagnosis, stack);
+    return find_culprit(stack, !is_own_doing, build);
 }
 
 static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, const Build *build)
