@@ -9,6 +9,7 @@
 
 enum {
     SANITIZER_EXIT_STATUS = 99, /* as in REPORT_ASAN_OPTIONS */
+    SANITIZER_DEFAULT_EXIT_STATUS = 1,
     NULL_REGION_SIZE = 64 * 1024,
     /* A generic word far above an abort is more likely a script's than the interpreter's. */
     MESSAGE_DISTANCE_MAX = 40,
@@ -162,6 +163,16 @@ static bool has_traces_of_report(const Ending *ending)
     return false;
 }
 
+bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build)
+{
+    if (ending->kind != ENDING_EXIT || ending->code == SANITIZER_EXIT_STATUS)
+        return true;
+    /* An engine that was built elsewhere may not heed our options. Its status is then also that of
+     * an uncaught exception, so one line is not enough. */
+    return build->protocol != PROTOCOL_DRIVER && ending->code == SANITIZER_DEFAULT_EXIT_STATUS &&
+           (transcript->crash_stack || transcript->summary);
+}
+
 static bool read_kind(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
                       const Build *build)
 {
@@ -213,9 +224,12 @@ static bool is_deliberate(const Frame *stack, const Build *build)
     return false;
 }
 
+/* Nothing announces a fault, so the line before one may well be the script's. */
 static bool follows_failed_allocation(const Diagnosis *diagnosis, const Transcript *transcript)
 {
-    const char *last = transcript->preamble ? arrlast(transcript->preamble) : NULL;
+    const char *last = transcript->preamble ? arrlast(transcript->preamble) : "";
+    if (!diagnosis->message && !is_in_family(diagnosis, ABORT))
+        return strstr(last, "WARNING: AddressSanitizer failed to allocate 0x");
     return has_any(diagnosis->message ? diagnosis->message : last, memory_words,
                    COUNT_OF(memory_words));
 }
@@ -224,10 +238,11 @@ static void refine(Diagnosis *diagnosis, const Transcript *transcript, const Bui
 {
     bool aborts = is_in_family(diagnosis, ABORT);
     bool faults = is_in_family(diagnosis, FAULT);
+    bool faults_near_null = faults && is_near_null(transcript);
     if (aborts)
         diagnosis->message = find_message(transcript, build);
     /* Some interpreters end a failed check with a write to address 0. */
-    if (faults && is_near_null(transcript)) {
+    if (faults_near_null) {
         diagnosis->message = find_own_message(transcript, build);
         diagnosis->class = diagnosis->message ? CRASH_ASSERTION : CRASH_NULL_DEREFERENCE;
     }
@@ -237,7 +252,7 @@ static void refine(Diagnosis *diagnosis, const Transcript *transcript, const Bui
 
     if ((aborts || faults) && is_deliberate(transcript->crash_stack, build)) {
         diagnosis->class = CRASH_DELIBERATE_ABORT;
-    } else if ((aborts || diagnosis->class == CRASH_NULL_DEREFERENCE) &&
+    } else if ((aborts || faults_near_null || diagnosis->class == CRASH_NULL_DEREFERENCE) &&
                follows_failed_allocation(diagnosis, transcript)) {
         diagnosis->class = CRASH_OUT_OF_MEMORY;
         diagnosis->family = OUT_OF_MEMORY;

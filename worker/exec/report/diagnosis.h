@@ -14,6 +14,9 @@ typedef struct {
     const char *message; /* the interpreter's last words, in the transcript; or NULL */
 } Diagnosis;
 
+/* Whether the process ended as one does after a report. If not, the script printed the text. */
+bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build);
+
 /* Returns false if there was no crash. */
 bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
               const Build *build);

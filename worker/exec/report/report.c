@@ -107,7 +107,12 @@ bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
 {
     Transcript transcript;
     Diagnosis diagnosis;
-    transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size);
+    transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size, true);
+    if (!ending_bears_out(ending, &transcript, reader->build)) {
+        transcript_free(&transcript);
+        transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size,
+                        false);
+    }
     bool crashed = diagnose(&diagnosis, &transcript, ending, reader->build);
     if (crashed) {
         *crash = (CrashRecord){

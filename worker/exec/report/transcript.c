@@ -12,10 +12,15 @@ enum {
     PASSAGE_FRAMES_MAX = 1024,
 };
 
-static bool is_error(const char *line)
+static bool is_header(const char *line)
 {
     const char *tool = text_after(line, "ERROR: ");
-    return (tool && strstr(tool, "Sanitizer")) || strstr(line, "Sanitizer: CHECK failed") ||
+    return tool && strstr(tool, "Sanitizer");
+}
+
+static bool is_error(const char *line)
+{
+    return is_header(line) || strstr(line, "Sanitizer: CHECK failed") ||
            strstr(line, "Sanitizer: hard rss limit");
 }
 
@@ -31,14 +36,16 @@ static bool is_undefined_behaviour(char *const *lines, ptrdiff_t index)
     return false;
 }
 
-/* Where the first line of a report is lost, whatever is left of it will do. */
+/* A report ends the process, so any header before the last is the script's. A failed CHECK may be
+ * the sanitizer's trouble with a report that it has begun. Where the first line of a report is
+ * lost, whatever is left of it will do. */
 static ptrdiff_t find_start(char *const *lines)
 {
-    for (ptrdiff_t i = 0; i < arrlen(lines); i++)
-        if (is_error(lines[i]))
+    for (ptrdiff_t i = arrlen(lines) - 1; i >= 0; i--)
+        if (is_header(lines[i]) || is_undefined_behaviour(lines, i))
             return i;
     for (ptrdiff_t i = arrlen(lines) - 1; i >= 0; i--)
-        if (is_undefined_behaviour(lines, i))
+        if (is_error(lines[i]))
             return i;
     for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
         if (symbolizer_accepts(lines[i]))
@@ -115,7 +122,7 @@ static void find_landmarks(Transcript *transcript)
 }
 
 void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,
-                     size_t size)
+                     size_t size, bool seeks_report)
 {
     *transcript = (Transcript){0};
     if (size > OUTPUT_SIZE_MAX) {
@@ -123,7 +130,7 @@ void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char 
         size = OUTPUT_SIZE_MAX;
     }
     char **lines = text_lines(output, size);
-    ptrdiff_t start = find_start(lines);
+    ptrdiff_t start = seeks_report ? find_start(lines) : arrlen(lines);
     for (ptrdiff_t i = MAX(start - PREAMBLE_LINES_MAX, 0); i < start; i++)
         if (!is_filler(lines[i]))
             arrput(transcript->preamble, text_without_paths(without_process_id(lines[i])));

@@ -19,8 +19,9 @@ typedef struct {
     const Frame *freeing_stack;
 } Transcript;
 
+/* Unless it `seeks_report`, all of the output is preamble. */
 void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,
-                     size_t size);
+                     size_t size, bool seeks_report);
 void transcript_free(Transcript *transcript);
 
 /* What follows the first `marker` in the report's lines, or NULL. */

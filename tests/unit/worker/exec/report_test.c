@@ -119,11 +119,49 @@ Test(report, is_not_misled_by_what_the_script_printed)
         cr_assert(read_report(sample->text.data, sample->text.size));
         uint64_t clean = crash.bucket;
         Buffer noisy = {0};
+        buffer_add_string(&noisy, "ERROR: LeakSanitizer: detected memory leaks\n");
         buffer_printf(&noisy, "fatal: 1\n    #0 0x1 in fake a.c:1\n\033]0;title\a%9000s%s", "x",
                       sample->text.data);
         cr_assert(read_report(noisy.data, noisy.size));
         cr_expect_eq(crash.bucket, clean, "%s", sample->frames);
         buffer_free(&noisy);
+    }
+}
+
+Test(report, needs_an_ending_that_bears_it_out)
+{
+    static const char line[] = "ERROR: AddressSanitizer: heap-use-after-free on x\nbug: real\n";
+    const char *whole = samples[0].text.data;
+    cr_expect_not(read_text(ENDING_EXIT, 1, line));
+    cr_expect_not(read_text(ENDING_EXIT, 1, whole));
+
+    build.protocol = PROTOCOL_REPRL;
+    cr_expect_not(read_text(ENDING_EXIT, 1, line));
+    cr_expect(read_text(ENDING_EXIT, 1, whole));
+    cr_expect(read_bytes(ENDING_EXIT, 1, whole, (size_t)(strstr(whole, "#2") - whole)));
+
+    arrput(build.fatal_messages, "bug: *");
+    cr_assert(read_text(ENDING_EXIT, 1, line));
+    cr_expect_str_eq(crash.kind, "fatal-error");
+}
+
+Test(report, lays_a_fault_to_lack_of_memory_only_on_good_authority)
+{
+    static const struct {
+        const char *line;
+        CrashClass class;
+    } cases[] = {
+        {"cannot allocate a Proc? try", CRASH_NULL_DEREFERENCE},
+        {"==1==WARNING: AddressSanitizer failed to allocate 0x100 bytes", CRASH_OUT_OF_MEMORY},
+        {"bug: out of memory", CRASH_OUT_OF_MEMORY},
+    };
+    arrput(build.fatal_messages, "bug: *");
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *text = string_format(
+            "%s\n==1==ERROR: AddressSanitizer: SEGV on unknown address 0x8 (pc)\n", cases[i].line);
+        cr_assert(read_report(text, strlen(text)));
+        cr_expect_eq(crash.class, cases[i].class, "%s", cases[i].line);
+        free(text);
     }
 }
 
@@ -176,7 +214,7 @@ Test(report, an_enormous_report_is_trimmed)
 
 Test(report, names_frames_by_offset_where_the_binary_cannot_be_read)
 {
-    cr_assert(read_text(ENDING_EXIT, 1,
+    cr_assert(read_text(ENDING_EXIT, SANITIZER_EXIT_STATUS,
                         "==1==ERROR: AddressSanitizer: SEGV on unknown address 0x0 (pc)\n"
                         "    #0 0x0  (<unknown module>)\n"
                         "    #1 0x7f10  (/home/user/libother.so+0x10)\n"
@@ -188,7 +226,7 @@ Test(report, names_frames_by_offset_where_the_binary_cannot_be_read)
 
 Test(report, leaves_the_driver_out_of_frames)
 {
-    cr_assert(read_text(ENDING_EXIT, 1,
+    cr_assert(read_text(ENDING_EXIT, SANITIZER_EXIT_STATUS,
                         "==1==ERROR: AddressSanitizer: SEGV on unknown address 0x0 (pc)\n"
                         "    #0 0x1 in release ./worker/driver/heap.c:1:1\n"
                         "    #1 0x2 in sweep ./src/gc.c:2:1\n"
@@ -216,7 +254,8 @@ Test(report, classes_endings_without_a_stack)
         {ENDING_TIMEOUT, 0, "still here\n", "timeout", CRASH_TIMEOUT},
         {ENDING_TIMEOUT, 0, "==1==ERROR: AddressSanitizer: heap-use-after-free on address",
          "heap-use-after-free", CRASH_MEMORY_READ},
-        {ENDING_EXIT, 1, "==1==ERROR: AddressSanitizer: requested allocation size 0x1 exceeds",
+        {ENDING_EXIT, SANITIZER_EXIT_STATUS,
+         "==1==ERROR: AddressSanitizer: requested allocation size 0x1 exceeds",
          "allocation-size-too-big", CRASH_OUT_OF_MEMORY},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
