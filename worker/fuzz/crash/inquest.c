@@ -35,10 +35,11 @@ static Text script_of(const Inquest *inquest)
 /* Returns whether the stock binary crashes as well, and if so the bucket that both make. */
 static bool try_stock(Inquest *inquest, Text script, const CrashRecord *crash, uint64_t *bucket)
 {
+    const Build *build = verifier_build(inquest->verifier);
     CrashRecord stock;
-    bool crashes = run(inquest, BINARY_STOCK, script, &stock) && verdict_confirms(crash, &stock);
-    bool prevails =
-        crashes && verdict_prefers_stock(verifier_build(inquest->verifier), crash, &stock);
+    bool crashes =
+        run(inquest, BINARY_STOCK, script, &stock) && verdict_confirms(build, crash, &stock);
+    bool prevails = crashes && verdict_prefers_stock(build, crash, &stock);
     *bucket = prevails ? stock.bucket : crash->bucket;
     crash_record_free(&stock);
     return crashes;
@@ -57,8 +58,9 @@ static void consult_stock(Inquest *inquest)
 static void examine(Inquest *inquest, BinaryKind binary, Text script)
 {
     CrashRecord crash;
-    if (!run(inquest, binary, script, &crash) ||
-        (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
+    bool crashes = run(inquest, binary, script, &crash);
+    inquest->tries += verifier_last_run(inquest->verifier, binary)->outcome != OUTCOME_LOST;
+    if (!crashes || (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
         crash_record_free(&crash);
         return;
     }
@@ -186,7 +188,8 @@ static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
         bool crashes = run(inquest, binary, script_of(inquest), &again);
         if (verifier_last_run(inquest->verifier, binary)->outcome == OUTCOME_LOST)
             return;
-        bool confirms = crashes && verdict_confirms(crash, &again);
+        bool confirms =
+            crashes && verdict_confirms(verifier_build(inquest->verifier), crash, &again);
         crash->attempts++;
         crash->reproduced += confirms;
         if ((crashes && verdict_is_limit(&again)) || verifier_is_hurried(inquest->verifier))

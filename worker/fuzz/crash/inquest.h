@@ -15,6 +15,7 @@ typedef struct {
     Patience patience;
     uint64_t bucket;   /* that the record will have, as far as is known yet */
     CrashRecord crash; /* of the smallest script so far, as the judge shows it */
+    uint32_t tries;    /* the runs that it took to open, or to fail to */
 
     BinaryKind judge;
     bool has_tried_stock;

@@ -2,8 +2,10 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
+#include "common/log.h"
 #include "worker/fuzz/crash/sample.h"
 #include "worker/fuzz/crash/tracer.h"
+#include "worker/fuzz/crash/verdict.h"
 
 enum {
     SAMPLINGS_MAX = 2,
@@ -18,8 +20,8 @@ enum {
 
 static const Patience USUAL = {.tries = 1, .milliseconds = 500, .seconds = 20};
 static const Patience SECOND_LOOK = {.tries = 2, .milliseconds = 500, .seconds = 20};
-/* Filling the memory takes time. */
-static const Patience FOR_MEMORY = {.tries = 1, .milliseconds = 5000, .seconds = 20};
+/* For filling the memory, and for a crash that the sanitized binary is slow to reach. */
+static const Patience LONG_LOOK = {.tries = 1, .milliseconds = 5000, .seconds = 20};
 
 /* Runs that look alike before they are verified. */
 typedef struct {
@@ -101,10 +103,16 @@ static Bucket *bucket_of(Triage *triage, uint64_t bucket)
 
 static void publish(Triage *triage, CrashRecord *crash)
 {
-    if (crash->script.size <= PROGRAM_SIZE_MAX && crash->encoding.size <= PROGRAM_SIZE_MAX)
+    if (crash->encoding.size > PROGRAM_SIZE_MAX)
+        buffer_free(&crash->encoding);
+    if (crash->script.size <= PROGRAM_SIZE_MAX) {
         library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
-    else
+    } else {
+        log_line(LOG_WARNING, "a crash (%s in %s) is not saved: its script has %zu bytes, over %d",
+                 crash->kind, crash->frames ? crash->frames[0] : "an unknown function",
+                 crash->script.size, PROGRAM_SIZE_MAX);
         crash_record_free(crash);
+    }
     *crash = (CrashRecord){0};
 }
 
@@ -121,15 +129,30 @@ static bool is_worth_sampling(Triage *triage, const Inquest *inquest)
 typedef struct {
     uint64_t bucket; /* 0 if it did not crash */
     bool is_new;
+    /* If it did not: */
+    bool was_cut_short;
+    uint32_t tries;
 } Finding;
 
-static Finding verify(Triage *triage, const Program *program, Patience patience)
+/* Being stopped at a limit does not explain a crash of another sort. */
+static bool is_cut_short(const CrashRecord *replay, const CrashRecord *seen)
+{
+    return seen && !verdict_is_limit(seen) && verdict_is_limit(replay) && !replay->stack;
+}
+
+/* `seen` is NULL for a run that met a limit itself. */
+static Finding verify(Triage *triage, const Program *program, const CrashRecord *seen,
+                      Patience patience)
 {
     const Knowledge *known = triage->library->known;
     Inquest inquest;
     sample_write(known, program, &triage->script);
     if (!inquest_open(&inquest, triage->verifier, text_of_buffer(&triage->script), patience))
-        return (Finding){0};
+        return (Finding){.tries = inquest.tries};
+    if (is_cut_short(&inquest.crash, seen)) {
+        inquest_abandon(&inquest);
+        return (Finding){.was_cut_short = true, .tries = inquest.tries};
+    }
     if (!is_worth_sampling(triage, &inquest)) {
         inquest_abandon(&inquest);
         return (Finding){inquest.bucket};
@@ -143,13 +166,14 @@ static Finding verify(Triage *triage, const Program *program, Patience patience)
     return finding;
 }
 
-static Finding verify_with_history(Triage *triage, const Sighting *sighting)
+static Finding verify_with_history(Triage *triage, const Sighting *sighting,
+                                   const CrashRecord *seen)
 {
     Program joined = {0};
     Finding finding = {0};
     if (sighting->run->age > 0 && tracer_join(triage->tracer, sighting->history, sighting->run->age,
                                               sighting->program, &joined))
-        finding = verify(triage, &joined, USUAL);
+        finding = verify(triage, &joined, seen, USUAL);
     program_free(&joined);
     return finding;
 }
@@ -170,7 +194,6 @@ static uint64_t keep_flaky(Triage *triage, const Run *run, CrashRecord *seen)
     uint64_t bucket = seen->bucket;
     if (hmgeti(triage->library->crashes, bucket) < 0) {
         buffer_add_text(&seen->script, text_of_buffer(&run->script));
-        seen->attempts = USUAL.tries + SECOND_LOOK.tries;
         publish(triage, seen);
     }
     return bucket;
@@ -179,13 +202,20 @@ static uint64_t keep_flaky(Triage *triage, const Run *run, CrashRecord *seen)
 static bool investigate(Triage *triage, const Sighting *sighting, Suspect *suspect,
                         CrashRecord *seen)
 {
-    Finding finding = verify(triage, sighting->program, USUAL);
+    Finding finding = verify(triage, sighting->program, seen, USUAL);
+    seen->attempts = finding.tries;
     bool is_unexplained = !finding.bucket && (!suspect->bucket || suspect->is_flaky);
+    if (is_unexplained && finding.was_cut_short) {
+        finding = verify(triage, sighting->program, seen, LONG_LOOK);
+        seen->attempts += finding.tries;
+    }
     /* Only a report shows that there is something to find, which is worth going over the share. */
-    if (is_unexplained && (seen->frames || has_spare_time(triage))) {
-        finding = verify_with_history(triage, sighting);
+    if (is_unexplained && !finding.bucket && !finding.was_cut_short &&
+        (seen->frames || has_spare_time(triage))) {
+        finding = verify_with_history(triage, sighting, seen);
         if (!finding.bucket)
-            finding = verify(triage, sighting->program, SECOND_LOOK);
+            finding = verify(triage, sighting->program, seen, SECOND_LOOK);
+        seen->attempts += finding.tries;
     }
     if (finding.bucket || is_unexplained) {
         suspect->is_flaky = !finding.bucket;
@@ -240,8 +270,8 @@ static bool sample_limit(Triage *triage, const Sighting *sighting)
     uint64_t start = clock_microseconds();
     if (start < triage->next_limit)
         return false;
-    Finding finding = verify(triage, sighting->program,
-                             sighting->run->outcome == OUTCOME_TIMED_OUT ? USUAL : FOR_MEMORY);
+    Finding finding = verify(triage, sighting->program, NULL,
+                             sighting->run->outcome == OUTCOME_TIMED_OUT ? USUAL : LONG_LOOK);
     triage->next_limit = start + (clock_microseconds() - start) * 100 / LIMIT_SHARE_PERCENT;
     if (finding.bucket)
         bucket_of(triage, finding.bucket)->unsent_hits++;

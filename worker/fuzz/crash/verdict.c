@@ -12,21 +12,58 @@ bool verdict_is_limit(const CrashRecord *crash)
     return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
 }
 
-bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other)
-{
-    /* Which limit comes first depends on how busy the machine is. */
-    if (verdict_is_limit(crash))
-        return verdict_is_limit(other);
-    return crash_class_is_hidden(crash->class) ? other->class == crash->class
-                                               : !crash_class_is_hidden(other->class);
-}
-
 static bool matches_any(const char *function, char *const *patterns)
 {
     array_each (pattern, patterns)
         if (fnmatch(*pattern, function, 0) == 0)
             return true;
     return false;
+}
+
+/* Whether the function ran in the native call that crashed. That begins at the innermost of the
+ * interpreter's frames that is not ignored, and ends at whatever dispatched it. */
+static bool is_in_last_call(const Build *build, const CrashRecord *crash, const char *wanted)
+{
+    bool has_begun = false;
+    array_each (function, crash->stack) {
+        bool is_ignored = matches_any(*function, build->ignored_frames);
+        if (has_begun && (is_ignored || strcmp(*function, "main") == 0))
+            break;
+        array_each (frame, crash->frames)
+            has_begun |= !is_ignored && strcmp(*frame, *function) == 0;
+        if (has_begun && strcmp(*function, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool has_frame_in(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    array_each (frame, crash->frames)
+        if (is_in_last_call(build, crash, *frame) && is_in_last_call(build, other, *frame))
+            return true;
+    return false;
+}
+
+bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    if (crash->bucket == other->bucket || has_frame_in(build, crash, other) ||
+        has_frame_in(build, other, crash))
+        return true;
+    /* Inside the bytecode loop a bucket has a line, which another build moves. */
+    return crash->frames && other->frames && strcmp(crash->kind, other->kind) == 0 &&
+           strcmp(crash->frames[0], other->frames[0]) == 0 && !has_frame_in(build, crash, crash) &&
+           !has_frame_in(build, other, other);
+}
+
+bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    /* Which limit comes first depends on how busy the machine is. */
+    if (verdict_is_limit(crash))
+        return verdict_is_limit(other);
+    if (crash_class_is_hidden(crash->class))
+        return other->class == crash->class;
+    return !crash_class_is_hidden(other->class) && verdict_is_same_bug(build, crash, other);
 }
 
 bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,

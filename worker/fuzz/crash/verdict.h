@@ -6,9 +6,11 @@
 
 /* Whether it is a time-out or ran out of memory, which are dear to run again. */
 bool verdict_is_limit(const CrashRecord *crash);
+/* Whether they share their bucket, or a function that says something about the bug. */
+bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other);
 /* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
  * confirms only its own kind. */
-bool verdict_confirms(const CrashRecord *crash, const CrashRecord *other);
+bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other);
 
 /* Whether an assertion only forestalls what the stock binary shows in the same call. The crash then
  * goes by the latter, like its variants that get past the assertion. */

@@ -5,6 +5,6 @@ workshop = declare_dependency(
 
 unit_tests += {
   'learning': [files('dictionary_test.c', 'learning_test.c', 'selection_test.c'), [workshop]],
-  'triage': [files('triage_test.c'), [workshop]],
+  'triage': [files('triage_test.c', 'verdict_test.c'), [workshop]],
   'properties': [files('properties_test.c'), [workshop]],
 }

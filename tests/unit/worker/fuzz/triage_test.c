@@ -5,7 +5,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "common/log.h"
 #include "tests/unit/worker/fuzz/workshop.h"
+#include "worker/fuzz/crash/verifier.h"
 
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
 
@@ -121,11 +123,42 @@ Test(triage, what_never_replays_is_kept_as_flaky)
     /* Only a fuzzer's interpreter has the prelude. */
     cr_assert_not(run_warm("Proc.allocate.call if Object.const_defined?(:Specular)"));
     cr_assert(last_crash());
-    cr_expect(last_crash()->reproduced == 0 && last_crash()->attempts > 1);
+    cr_expect(last_crash()->reproduced == 0);
+    cr_expect_eq(last_crash()->attempts, 4, "three on the sanitized build, one on the stock");
     cr_expect(strstr(last_crash()->script.data, "Proc.allocate"));
 
     cr_assert(run_warm("Proc.allocate.call"), "it is news once it does replay");
     expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
+}
+
+Test(triage, a_crash_that_is_slow_to_replay_is_no_time_out)
+{
+    cr_assert(run_fast("t = Time.now; nil while Time.now - t < 0.6; Proc.allocate.call"));
+    cr_expect_eq(last_crash()->class, CRASH_NULL_DEREFERENCE);
+}
+
+Test(triage, a_crash_whose_replay_hangs_is_kept_as_flaky)
+{
+    cr_assert_not(run_fast("nil until Object.const_defined?(:Specular)\nProc.allocate.call"));
+    cr_assert(last_crash());
+    cr_expect_str_eq(last_crash()->kind, "SEGV");
+    cr_expect(last_crash()->reproduced == 0 && last_crash()->attempts == 2);
+}
+
+static void count_warning(LogLevel level, const char *line, void *count)
+{
+    *(int *)count += level == LOG_WARNING && strstr(line, "is not saved");
+}
+
+Test(triage, a_crash_that_is_too_large_to_save_is_logged)
+{
+    static int warnings;
+    log_set_sink(count_warning, &warnings);
+    write_program("Proc.allocate.call if Object.const_defined?(:Specular)");
+    lab_try(&warm, &program, 0);
+    buffer_printf(&warm.run.script, "%*s", PROGRAM_SIZE_MAX, "");
+    cr_assert_not(triage_sanitized_run(triage, &program, &warm.run));
+    cr_expect(!last_crash() && warnings == 1);
 }
 
 Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)
@@ -176,4 +209,27 @@ Test(triage, huge_allocations_run_out_of_memory)
     cr_assert_eq(warm.run.outcome, OUTCOME_OUT_OF_MEMORY);
     repeat_until_sampled(&warm.run);
     expect_crash(CRASH_OUT_OF_MEMORY, "a = []\na << 'x' * 500000 while true\n");
+}
+
+Test(triage, one_huge_allocation_that_is_refused_is_no_crash)
+{
+    cr_assert_not(run_warm("'x' * (1 << 45)"));
+    cr_expect(warm.run.outcome == OUTCOME_RAISED || warm.run.outcome == OUTCOME_OUT_OF_MEMORY);
+    cr_expect_null(last_crash());
+}
+
+Test(triage, one_huge_allocation_that_is_filled_runs_out_of_memory)
+{
+    /* A lab's cap would refuse it. */
+    enum { FILLING_MILLISECONDS = 60 * 1000 };
+    static const char script[] = "'x' * (1 << 32)\n";
+    Verifier *uncapped = verifier_new(shop.build, NULL);
+    CrashRecord seen;
+    write_program(script);
+    cr_assert(verifier_run(uncapped, text_of(script),
+                           (Manner){BINARY_SANITIZED, FILLING_MILLISECONDS}, &seen));
+    repeat_until_sampled(verifier_last_run(uncapped, BINARY_SANITIZED));
+    expect_crash(CRASH_OUT_OF_MEMORY, script);
+    crash_record_free(&seen);
+    verifier_free(uncapped);
 }
