@@ -13,6 +13,7 @@
 #include "master/home.h"
 #include "worker/exec/sandbox.h"
 #include "worker/fuzz/crash/bench.h"
+#include "worker/fuzz/crash/verdict.h"
 #include "worker/target/target.h"
 
 enum { HANG_SECONDS = 5, SHOWN_EVERY = 100 };
@@ -47,10 +48,18 @@ static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, E
     return bench_examine(move->bench, text_of_buffer(&sample->script), false, now, error);
 }
 
+static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
+{
+    return verdict_is_same_bug(((Move *)context)->build, sample, now);
+}
+
 static void note(void *context, const CrashRecord *sample, Fate fate)
 {
     static const char *const words[FATE_COUNT] = {
-        [FATE_FIXED] = "fixed", [FATE_REMAINS] = "still crashes", [FATE_CAME_BACK] = "came back"};
+        [FATE_FIXED] = "fixed",         [FATE_REMAINS] = "still crashes",
+        [FATE_CAME_BACK] = "came back", [FATE_GONE] = "gone, state kept",
+        [FATE_UNKNOWN] = "unknown",     [FATE_NEW] = "new",
+    };
     Move *move = context;
     if (!crash_is_listed(sample)) {
         move->hidden++;
@@ -73,9 +82,13 @@ static void print_summary(Move *move, const Figures *figures)
            phrase_amount(move->programs, "program", "programs").text,
            phrase_count(move->spoilt).text,
            phrase_amount(figures->progress.edges, "edge", "edges").text);
-    printf("  crashes  %s fixed, %s still there, %s came back; %s hidden retested\n",
-           phrase_count(move->fates[FATE_FIXED]).text, phrase_count(move->fates[FATE_REMAINS]).text,
-           phrase_count(move->fates[FATE_CAME_BACK]).text, phrase_count(move->hidden).text);
+    printf("  crashes  %s fixed, %s still there, %s came back, %s unknown, %s new; "
+           "%s hidden retested\n",
+           phrase_count(move->fates[FATE_FIXED] + move->fates[FATE_GONE]).text,
+           phrase_count(move->fates[FATE_REMAINS]).text,
+           phrase_count(move->fates[FATE_CAME_BACK]).text,
+           phrase_count(move->fates[FATE_UNKNOWN]).text, phrase_count(move->fates[FATE_NEW]).text,
+           phrase_count(move->hidden).text);
     fflush(stdout);
     log_line(LOG_PROGRESS, "carry on with: specular run %s", move->name);
 }
@@ -119,9 +132,9 @@ static bool move_store(Move *move, Store *store, Error *error)
     log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", move->name,
              facts.target, facts.version);
     move->bench = bench_open(move->build, HANG_SECONDS, error);
-    bool ok =
-        move->bench &&
-        campaign_retarget(store, &facts, &(Retester){move, rerun, retest, note}, &figures, error);
+    bool ok = move->bench &&
+              campaign_retarget(store, &facts, &(Retester){move, rerun, retest, is_same_bug, note},
+                                &figures, error);
     bench_close(move->bench);
     remove_if_unused(move, ok ? member_text(move->campaign, "build") : facts.hash);
     if (ok)

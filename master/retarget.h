@@ -8,7 +8,9 @@ typedef enum {
     FATE_FIXED,
     FATE_REMAINS,
     FATE_CAME_BACK,
-    FATE_UNKNOWN, /* it never replayed on the old build either */
+    FATE_GONE,    /* as if fixed, but it stays ignored or a duplicate */
+    FATE_UNKNOWN, /* it met a limit, or never replayed on the old build either */
+    FATE_NEW,     /* of a crash that the script of another has run into */
     FATE_COUNT,
 } Fate;
 
@@ -18,6 +20,8 @@ typedef struct {
     bool (*rerun)(void *context, ProgramRecord *program, Error *error);
     /* Fills in `now`, which is empty, if the sample's script still crashes. */
     bool (*retest)(void *context, const CrashRecord *sample, CrashRecord *now, Error *error);
+    /* Whether the two are one bug, though their buckets differ. */
+    bool (*is_same_bug)(void *context, const CrashRecord *sample, const CrashRecord *now);
     /* Is told of each crash, before anything is durable. */
     void (*note)(void *context, const CrashRecord *sample, Fate fate);
 } Retester;
