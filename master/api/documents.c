@@ -1,6 +1,7 @@
 #include "master/api/documents.h"
 
 #include "common/containers.h"
+#include "master/api/markdown.h"
 #include "master/buckets.h"
 #include "master/home.h"
 
@@ -58,6 +59,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"reproduced", json_count(sample->reproduced)},
         {"attempts", json_count(sample->attempts)},
         {"script", json_bytes(sample->script.data, sample->script.size)},
+        {"script_base64", exact_script_copy(text_of_buffer(&sample->script))},
         {"report", json_bytes(sample->report.data, sample->report.size)},
         {"target", json_text(bucket->build.target)},
         {"version", json_text(bucket->build.version)},

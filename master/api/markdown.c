@@ -1,11 +1,12 @@
 #include "master/api/markdown.h"
 
 #include <ctype.h>
+#include <mbedtls/base64.h>
 
 #include "common/memory.h"
 #include "common/text.h"
 
-enum { FENCE_MIN = 3 };
+enum { FENCE_MIN = 3, BASE64_COLUMNS = 76 };
 
 /* Without the first, a huge allocation is a report of its own; the second is only noise. */
 static const char OPTIONS[] = "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0";
@@ -37,6 +38,40 @@ static void add_fence(Buffer *page, Text text)
         buffer_add_byte(page, '`');
 }
 
+/* The size of the control character that starts here, or 0. U+0080 to U+009F take two bytes. */
+static size_t control_size(Text text, size_t at)
+{
+    const unsigned char *byte = (const unsigned char *)text.bytes + at;
+    if (byte[0] == 0xc2 && at + 1 < text.size && byte[1] >= 0x80 && byte[1] < 0xa0)
+        return 2;
+    return iscntrl(byte[0]) && byte[0] != '\n' && byte[0] != '\t';
+}
+
+static bool is_shown_exactly(Text text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        if (control_size(text, i) > 0)
+            return false;
+    json_t *utf8 = json_stringn(text.size > 0 ? text.bytes : "", text.size);
+    bool is_valid = utf8 != NULL;
+    json_decref(utf8);
+    return is_valid;
+}
+
+json_t *exact_script_copy(Text script)
+{
+    if (is_shown_exactly(script))
+        return json_null();
+    const unsigned char *bytes = (const unsigned char *)script.bytes;
+    size_t room;
+    mbedtls_base64_encode(NULL, 0, &room, bytes, script.size);
+    unsigned char *encoded = allocate(room + 1);
+    mbedtls_base64_encode(encoded, room, &room, bytes, script.size);
+    json_t *copy = json_string((const char *)encoded);
+    free(encoded);
+    return copy;
+}
+
 static void add_block(Buffer *page, const char *language, Text text)
 {
     bool has_controls = false;
@@ -47,11 +82,12 @@ static void add_block(Buffer *page, const char *language, Text text)
     buffer_add_byte(page, '\n');
     for (size_t i = 0; i < text.size; i++) {
         char byte = text.bytes[i];
-        bool is_control = iscntrl((unsigned char)byte) && byte != '\n' && byte != '\t';
+        size_t control = control_size(text, i);
         if (byte == '\r' && i + 1 < text.size && text.bytes[i + 1] == '\n')
             continue;
-        has_controls |= is_control;
-        buffer_add_byte(page, (char)(is_control ? '?' : byte));
+        has_controls |= control > 0;
+        buffer_add_byte(page, (char)(control > 0 ? '?' : byte));
+        i += control > 1;
     }
     if (page->data[page->size - 1] != '\n')
         buffer_add_byte(page, '\n');
@@ -66,6 +102,18 @@ static void add_fact(Buffer *page, const char *label, const char *text)
     buffer_printf(page, "- **%s:** ", label);
     add_inline(page, text);
     buffer_add_byte(page, '\n');
+}
+
+static void add_link(Buffer *page, const char *link)
+{
+    if (strncasecmp(link, "http", strlen("http")) != 0) {
+        add_fact(page, "Link", link);
+        return;
+    }
+    buffer_add_string(page, "- **Link:** <");
+    for (const unsigned char *at = (const unsigned char *)link; *at; at++)
+        buffer_printf(page, isgraph(*at) && !strchr("<>`", *at) ? "%c" : "%%%02X", *at);
+    buffer_add_string(page, ">\n");
 }
 
 void add_crash_state(Buffer *text, const json_t *crash)
@@ -97,8 +145,30 @@ static void add_facts(Buffer *page, const json_t *crash)
     if (strcmp(member_text(crash, "state"), "new") != 0)
         add_crash_state(&text, crash);
     add_fact(page, "State", buffer_string(&text));
-    add_fact(page, "Link", member_text(crash, "link"));
+    add_link(page, member_text(crash, "link"));
     buffer_free(&text);
+}
+
+static void add_exact_copy(Buffer *page, Text base64)
+{
+    Buffer lines = {0};
+    for (size_t i = 0; i < base64.size; i += BASE64_COLUMNS)
+        buffer_printf(&lines, "%.*s\n", BASE64_COLUMNS, base64.bytes + i);
+    buffer_add_string(page, "\nThe text above is not exact, since some of the script's bytes "
+                            "cannot be shown. `base64 -d` makes the script from this:\n");
+    add_block(page, "text", text_of_buffer(&lines));
+    buffer_free(&lines);
+}
+
+static void add_script(Buffer *page, const json_t *crash)
+{
+    Text script = member_bytes(crash, "script");
+    Text base64 = member_bytes(crash, "script_base64");
+    add_block(page, member_text(crash, "extension"), script);
+    if (base64.size > 0)
+        add_exact_copy(page, base64);
+    else if (script.size > 0 && script.bytes[script.size - 1] != '\n')
+        buffer_add_string(page, "\nThe script has no newline at its end.\n");
 }
 
 char *crash_markdown(const json_t *crash)
@@ -112,8 +182,10 @@ char *crash_markdown(const json_t *crash)
     buffer_add_string(&page, "\n\n");
     add_facts(&page, crash);
     buffer_add_string(&page, "\n## Script\n");
-    add_block(&page, extension, member_bytes(crash, "script"));
-    buffer_add_string(&page, "\n## To reproduce\n");
+    add_script(&page, crash);
+    buffer_add_string(&page, "\n## To reproduce\n\nSave the script as crash.");
+    add_inline(&page, extension);
+    buffer_add_string(&page, ", and run:\n");
     add_block(&page, "sh", text_of(command));
     buffer_add_string(&page, "\n## Report\n");
     add_block(&page, "text", member_bytes(crash, "report"));

@@ -1,5 +1,6 @@
 """`repro`: from any script to a report."""
 
+import base64
 import csv
 import os
 import re
@@ -80,6 +81,15 @@ def test_a_script_that_ends_or_raises_is_no_crash(specular, mruby):
     assert "it raised RuntimeError: no" in specular("repro", mruby, "raises.rb").stderr
 
 
+def test_what_a_script_prints_makes_no_crash_and_changes_none(specular, mruby):
+    lines = ["", "ERROR: LeakSanitizer: detected memory leaks", "cannot allocate a Proc? try"]
+    files = [write(specular, f"{i}.rb", f"$stderr.puts '{line}'; Proc.allocate.call")
+             for i, line in enumerate(lines)]
+    fake = "$stderr.puts 'ERROR: AddressSanitizer: heap-use-after-free on x'; raise 'no'"
+    crash = only(repro(specular, mruby, *files, write(specular, "fake.rb", fake)))
+    assert (crash["class"], crash["files"]) == ("null-dereference", files)
+
+
 def test_a_hang_is_a_time_out(specular, mruby):
     crash = only(repro(specular, mruby, write(specular, "a.rb", "nil while 1"), "--timeout", 1))
     assert (crash["class"], crash["needs"]) == ("timeout", [])
@@ -100,6 +110,17 @@ def test_the_report_keeps_backticks_and_escapes_as_text(specular, mruby):
         "# null dereference in mrb_vm_ci_proc_set", "## Script", "## To reproduce", "## Report"]
     assert "mruby 3.1.0" in prose and "-fsanitize=address" in prose
     assert " mruby crash.rb\n" in page and re.search(r"#0 \w+ include/mruby/proc.h:\d+", page)
+
+
+@pytest.mark.parametrize("odd", [b"\xff", b"\xc2\x9b", b"\r", "é".encode()])
+def test_a_script_that_cannot_be_shown_exactly_comes_with_a_copy(specular, mruby, odd):
+    script = b"# " + b"long " * 30 + odd + b"\nProc.allocate.call\n"
+    (specular.folder / "a.rb").write_bytes(script)
+    page = specular("repro", mruby, "a.rb").stdout
+    copy = re.search(r"is not exact.*?```text\n(.*?)```", page, re.S)
+    assert base64.b64decode(copy[1]) == script if copy else script in page.encode()
+    assert bool(copy) != (odd == "é".encode())
+    assert "Save the script as crash.rb" in page
 
 
 @pytest.mark.parametrize("name, script, complaint", [
