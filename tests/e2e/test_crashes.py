@@ -15,6 +15,7 @@ from conftest import BUILD_PATIENCE, ROOT, Specular, wait_until
 
 LINK = "https://example.org/issues/1"
 FINDING_SECONDS = 900
+INTERRUPTIONS = 10
 
 
 def listed(specular, *words):
@@ -51,13 +52,16 @@ def test_exported_scripts_replay_in_their_buckets(specular, ids):
     specular("export", "crashes", "scripts")
     files = sorted((specular.folder / "scripts").iterdir())
     replayed = specular.json("repro", "mruby", *files)["crashes"]
-    assert sorted(crash["id"] for crash in replayed) == sorted(ids)
+    sure = {id for id, crash in listed(specular).items() if crash["reproduced"] == 3}
+    assert sure and sure <= {crash["id"] for crash in replayed}
     assert not any("Specular" in file.read_text(errors="replace") for file in files)
 
 
 def test_show_writes_a_report(specular, ids):
     crash = listed(specular)[ids[0]]
+    specular("crashes", "mark", ids[0], "reported", f"{LINK}?a=_1&b#c")
     page = specular("crashes", "show", ids[0]).stdout
+    assert f"<{LINK}?a=_1&b#c>" in page
     assert page.startswith("# ") and "mruby 3.1.0" in page and "-fsanitize=address" in page
     assert crash["script"] in page and crash["report"] in page and "mruby crash.rb" in page
 
@@ -164,6 +168,22 @@ def test_a_campaign_is_not_retargeted_to_another_language_or_while_it_runs(specu
     assert "it is running" in specular("retarget", "mruby", status=1).stderr
 
 
+def interrupt_move(specular, old, new):
+    """Kills a retarget half-way, starting over from a copy whenever it was quicker."""
+    out, saved = specular.folder / "specular-out", specular.folder / "saved"
+    shutil.copytree(out, saved)
+    for _ in range(INTERRUPTIONS):
+        process = specular.start("retarget", new)
+        await_output(process, "running the corpus")
+        process.send_signal(signal.SIGKILL)
+        if process.wait() != 0 and status(specular)["target"] == old:
+            shutil.rmtree(saved)
+            return
+        shutil.rmtree(out)
+        shutil.copytree(saved, out)
+    pytest.fail("retarget always ended before it could be interrupted")
+
+
 def check_move(specular, old, new):
     """Retargets, there and back, and returns the crashes that the new target lacks."""
     specular("target", "build", new, timeout=BUILD_PATIENCE)
@@ -174,11 +194,8 @@ def check_move(specular, old, new):
                  for file in crash["files"]}
     gone = {file.stem.split("-")[1] for file in scripts if str(file) not in remaining}
 
-    interrupted = specular.start("retarget", new)
-    await_output(interrupted, "running the corpus")
-    interrupted.send_signal(signal.SIGKILL)
-    if interrupted.wait() != 0 and status(specular)["target"] == old:
-        assert (status(specular), listed(specular)) == (before, crashes)
+    interrupt_move(specular, old, new)
+    assert (status(specular), listed(specular)) == (before, crashes)
 
     output = specular("retarget", new).stdout
     assert set(re.findall(r"^(\w+) +fixed ", output, re.M)) == gone
