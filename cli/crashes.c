@@ -20,7 +20,7 @@ static void add_row(Table *table, const json_t *crash)
     if (member_count(crash, "reproduced") == 0)
         buffer_add_string(&place, " (flaky)");
     else if (json_array_size(json_object_get(crash, "needs")) > 0)
-        buffer_add_string(&place, " (not on a stock build)");
+        buffer_add_string(&place, " (has needs)");
     table_add(table, member_text(crash, "id"));
     table_add(table, member_text(crash, "class"));
     table_add(table, member_text(crash, "kind"));

@@ -74,6 +74,12 @@ def test_a_buried_crash_comes_back_as_short_as_it_was(specular, mruby):
     assert (specular.folder / "buried.rb").read_text() == script
 
 
+def test_a_fatal_message_without_a_signal_is_named_in_needs(specular, mruby):
+    gives_up = "$stderr.puts 'bug: as the interpreter would say it'; raise 'and exit with 1'"
+    crash = only(repro(specular, mruby, write(specular, "fatal.rb", gives_up)))
+    assert crash["kind"] == "fatal-error" and "no signal" in crash["needs"][0]
+
+
 def test_a_script_that_ends_or_raises_is_no_crash(specular, mruby):
     files = [write(specular, "ends.rb", "1 + 1"), write(specular, "raises.rb", "raise 'no'"),
              write(specular, "empty.rb", "")]

@@ -59,7 +59,13 @@ static void examine(Inquest *inquest, BinaryKind binary, Text script)
 {
     CrashRecord crash;
     bool crashes = run(inquest, binary, script, &crash);
-    inquest->tries += verifier_last_run(inquest->verifier, binary)->outcome != OUTCOME_LOST;
+    Run last = *verifier_last_run(inquest->verifier, binary);
+    inquest->tries += last.outcome != OUTCOME_LOST;
+    if (last.outcome == OUTCOME_TIMED_OUT && inquest->patience.has_filled_memory) {
+        last.outcome = OUTCOME_OUT_OF_MEMORY;
+        crash_record_free(&crash);
+        crashes = verifier_read(inquest->verifier, &last, &crash);
+    }
     if (!crashes || (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
         crash_record_free(&crash);
         return;
@@ -210,6 +216,8 @@ CrashRecord inquest_close(Inquest *inquest)
     bool stock_is_known = crash->attempts > 0;
     if (shown.kind) {
         verdict_merge(build, crash, &shown);
+        if (strcmp(crash->kind, "fatal-error") == 0)
+            arrput(crash->needs, string_copy("a look at its output: it exits with no signal"));
     } else if (inquest->judge != BINARY_STOCK) {
         replay(inquest, BINARY_SANITIZED, &shown);
         if (stock_is_known && (crash->reproduced > 0 || crash->attempts == 0))

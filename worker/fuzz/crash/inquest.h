@@ -8,6 +8,7 @@ typedef struct {
     uint32_t tries;        /* on the sanitized binary; with more than one, the stock is tried too */
     uint32_t milliseconds; /* for a run, after which it is a hang */
     uint32_t seconds;      /* for reducing */
+    bool has_filled_memory; /* in another run, so a hang means only that memory is slow to fill */
 } Patience;
 
 typedef struct {

@@ -270,8 +270,10 @@ static bool sample_limit(Triage *triage, const Sighting *sighting)
     uint64_t start = clock_microseconds();
     if (start < triage->next_limit)
         return false;
-    Finding finding = verify(triage, sighting->program, NULL,
-                             sighting->run->outcome == OUTCOME_TIMED_OUT ? USUAL : LONG_LOOK);
+    bool has_filled_memory = sighting->run->outcome == OUTCOME_OUT_OF_MEMORY;
+    Patience patience = has_filled_memory ? LONG_LOOK : USUAL;
+    patience.has_filled_memory = has_filled_memory;
+    Finding finding = verify(triage, sighting->program, NULL, patience);
     triage->next_limit = start + (clock_microseconds() - start) * 100 / LIMIT_SHARE_PERCENT;
     if (finding.bucket)
         bucket_of(triage, finding.bucket)->unsent_hits++;
