@@ -12,7 +12,7 @@ __attribute__((format(printf, 3, 0))) static void compose(Error *error, const ch
     Error composed;
     vsnprintf(composed.message, sizeof composed.message, format, arguments);
     size_t length = strlen(composed.message);
-    if (cause &&
+    if (*cause &&
         snprintf(composed.message + length, sizeof composed.message - length, ": %s", cause) < 0)
         composed.message[length] = '\0';
     *error = composed;
@@ -22,7 +22,7 @@ bool fail(Error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    compose(error, NULL, format, arguments);
+    compose(error, "", format, arguments);
     va_end(arguments);
     return false;
 }

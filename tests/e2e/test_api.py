@@ -124,7 +124,7 @@ def test_pages_fit_together_and_an_order_can_be_reversed(api, template):
 @pytest.mark.parametrize("query, holds", [
     ("crashes?class=assertion", lambda row: row["class"] == "assertion"),
     ("crashes?class=timeout", lambda row: row["class"] == "timeout"),
-    ("crashes?q=onerror", lambda row: AWKWARD in row["stack"]),
+    ("crashes?q=alert", lambda row: AWKWARD in row["stack"]),
     ("corpus?raises=true", lambda row: row["raises"]),
     ("corpus?q=.resize(&before=900", lambda row: "resize" in row["script"] and row["number"] < 900),
     ("workers?q=NODE01", lambda row: row["name"].startswith("node01")),
@@ -194,7 +194,7 @@ def test_a_search_of_a_long_corpus_says_where_it_goes_on(specular):
 
 def test_invalid_utf8_gives_valid_json_and_valid_metrics(api):
     for part in ("workers", "types", "mutators"):
-        assert [row["name"] for row in api.rows(f"{part}?q=onerror")] == [AWKWARD]
+        assert [row["name"] for row in api.rows(f"{part}?q=alert")] == [AWKWARD]
     assert api.read("types/" + quote("<global>"))["attributes"]
     metrics = api.read("/metrics")
     assert api.headers["Content-Type"].startswith("text/plain; version=0.0.4")
@@ -221,7 +221,7 @@ def test_a_name_that_is_not_utf8_is_found_as_it_is_shown(api):
 
 
 def test_only_this_site_with_the_token_changes_a_state(api, grown):
-    crash = api.rows("crashes?q=onerror")[0]["id"]
+    crash = api.rows("crashes?q=alert")[0]["id"]
     path, change = f"{MRUBY}crashes/{crash}/state", {"state": "ignored"}
     assert api.ask(path, change, signed=False)[0] == 401
     for headers in ({"Origin": "http://example.org"}, {"Origin": "null"},

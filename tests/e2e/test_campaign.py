@@ -16,7 +16,6 @@ import pytest
 from campaigns import (FIGURES, assert_nothing_lost, await_output, await_progress, files_in, get,
                        start_master, start_worker, status, stop)
 from conftest import BUILD_PATIENCE, Specular, wait_until
-from test_targets import Tiny
 
 CRASH_PATIENCE = 900
 STATUS_LINE = r"\d+s +\d+/s +valid \d+% +edges \d+ +corpus \d+ +types \d+ +crashes \d+"
@@ -66,6 +65,7 @@ def test_the_summary_suggests_commands_that_work(finished):
     assert finished("status").stdout in finished.log
     *reading, again = re.findall(r"^  specular (.*?) +#", finished.log, re.M)
     assert again == "run mruby" and reading
+    reading.remove("dashboard")  # which serves until it is stopped
     for command in reading:
         assert finished(*command.split()).stdout
 
@@ -157,8 +157,7 @@ def test_one_master_serves_two_campaigns_that_share_one_job(specular, mruby):
 
 
 def test_status_says_that_a_target_has_no_coverage(specular):
-    Tiny(specular).drop_driver()
-    stop(start_master(specular, "tiny"))
+    stop(start_master(specular, "v8"))
     assert status(specular)["edges_total"] == 0
     assert re.search("edges +no coverage", specular("status").stdout)
 

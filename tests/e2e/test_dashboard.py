@@ -74,8 +74,8 @@ def test_dragging_across_a_chart_zooms_all_of_them(page):
 
 
 @pytest.mark.parametrize("view", [
-    "crashes?q=onerror", "corpus?q=onerror", "workers?q=onerror", "mutators", "knowledge?q=onerror",
-    *(f"knowledge?q=onerror&list={name}" for name in ("attributes", "signatures", "hooks")),
+    "crashes?q=alert", "corpus?q=alert", "workers?q=alert", "mutators", "knowledge?q=alert",
+    *(f"knowledge?q=alert&list={name}" for name in ("attributes", "signatures", "hooks")),
 ])
 def test_markup_stays_text(page, view):
     page.go(f"#/mruby/{view}")
@@ -84,7 +84,7 @@ def test_markup_stays_text(page, view):
 
 
 def test_a_type_whose_name_is_not_utf8_has_its_pages(page):
-    page.go("#/mruby/knowledge?q=onerror")
+    page.go("#/mruby/knowledge?q=alert")
     page.click("td a", AWKWARD)
     page.await_text("h1", AWKWARD)
     page.click("td a", AWKWARD + ".")
@@ -100,7 +100,7 @@ def test_a_script_that_got_into_the_page_would_not_run(page):
 
 
 def test_a_crash_is_shown_copied_and_marked(page, stopped):
-    page.go("#/mruby/crashes?q=onerror")
+    page.go("#/mruby/crashes?q=alert")
     page.click("td a", "onerror")
     page.await_text("pre", "</pre><script>alert(1)</script>")
     assert page.texts(".stack li")[0] == AWKWARD and page.texts("main img, main script") == []
