@@ -124,7 +124,7 @@ def figures(results: list[Result]) -> dict[str, str]:
 
 def eval_loop_figures(results: list[Result]) -> dict[str, str]:
     """Against mruby's stock ASan build, and Debian's plain one if it is installed."""
-    stock = Path(specular("target", "build", "mruby").strip()) / "stock"
+    stock = Path(specular("target", "build", "mruby").splitlines()[-1]) / "stock"
     table = {}
     for name, binary in (("stock", stock), ("plain", shutil.which("mruby"))):
         if binary:
