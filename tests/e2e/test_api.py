@@ -126,7 +126,9 @@ def test_pages_fit_together_and_an_order_can_be_reversed(api, template):
     ("crashes?class=timeout", lambda row: row["class"] == "timeout"),
     ("crashes?q=alert", lambda row: AWKWARD in row["stack"]),
     ("corpus?raises=true", lambda row: row["raises"]),
-    ("corpus?q=.resize(&before=900", lambda row: "resize" in row["script"] and row["number"] < 900),
+    # Past the real programs, of which two seconds may find a few thousand.
+    ("corpus?q=.resize(&before=9000",
+     lambda row: "resize" in row["script"] and row["number"] < 9000),
     ("workers?q=NODE01", lambda row: row["name"].startswith("node01")),
     ("attributes?q=_", lambda row: "_" in row["owner"] + row["name"]),
     ("attributes?succeeded=false", lambda row: row["succeeded"] == row["signatures"] == 0),
