@@ -21,6 +21,21 @@ const Flag TIME_FLAG = {"--time", FLAG_DURATION, "DURATION",
 const Flag WAIT_FLAG = {"--wait", FLAG_DURATION, "DURATION",
                         "how long to wait for the master at the start (default: 20s)"};
 const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .most = UINT64_MAX};
+const Flag WITHOUT_FLAG = {"--without", FLAG_TEXT, "LIST",
+                           "for benchmarks: leave out techniques, such as hooks,repair"};
+
+static bool read_without(const Arguments *arguments, Techniques *without, Error *error)
+{
+    const char *list = flag_text(arguments, &WITHOUT_FLAG);
+    return techniques_parse(without, list ? list : "", error) ||
+           fail_within(error, "%s", WITHOUT_FLAG.name);
+}
+
+bool fuzzing_check(const Arguments *arguments, Error *error)
+{
+    Techniques without;
+    return read_without(arguments, &without, error);
+}
 
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
                         const Arguments *arguments, Error *error)
@@ -35,6 +50,8 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
         .grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS,
         .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
     };
+    if (!read_without(arguments, &plan.without, error))
+        return false;
     uint64_t seconds = flag_number(arguments, &TIME_FLAG, 0);
     allow_many_descriptors();
     catch_stop_signals();

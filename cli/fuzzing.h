@@ -4,7 +4,10 @@
 #include "cli/command.h"
 #include "master/master.h"
 
-extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG;
+extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG, WITHOUT_FLAG;
+
+/* Fails on wrong usage, which commands look for before they do anything. */
+bool fuzzing_check(const Arguments *arguments, Error *error);
 
 /* Fuzzes until it is stopped. `master` is the one on this loop, or NULL. */
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,

@@ -7,7 +7,7 @@
 
 static ExitStatus run(const Arguments *arguments, Error *error)
 {
-    if (!hosting_check(arguments, error))
+    if (!hosting_check(arguments, error) || !fuzzing_check(arguments, error))
         return EXIT_USAGE;
     if (!sandbox_check(error))
         return EXIT_FAILED;
@@ -30,6 +30,7 @@ const Command RUN_COMMAND = {
     .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
                "jobs equally. Ctrl-C saves everything, and running again resumes.\n",
     .example = "specular run mruby --time 10m",
-    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
+    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
+                   &WITHOUT_FLAG),
     .run = run,
 };

@@ -105,6 +105,8 @@ static const Shape MUTATOR_COUNT_FIELDS[] = {
     FIELD(MutatorCount, edges, SHAPE_COUNT),
     FIELD(MutatorCount, types, SHAPE_COUNT),
     FIELD(MutatorCount, crashes, SHAPE_COUNT),
+    FIELD(MutatorCount, known_calls, SHAPE_COUNT),
+    FIELD(MutatorCount, known_successes, SHAPE_COUNT),
     {0},
 };
 static const Shape MUTATOR_COUNT = STRUCT_OF("mutator count", MUTATOR_COUNT_FIELDS);

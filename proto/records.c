@@ -50,6 +50,18 @@ AttributeCount attribute_count_copy(const AttributeCount *count)
     return copy;
 }
 
+void mutator_count_add(MutatorCount *sum, const MutatorCount *added)
+{
+    sum->programs += added->programs;
+    sum->valid += added->valid;
+    sum->microseconds += added->microseconds;
+    sum->edges += added->edges;
+    sum->types += added->types;
+    sum->crashes += added->crashes;
+    sum->known_calls += added->known_calls;
+    sum->known_successes += added->known_successes;
+}
+
 Counters counters_copy_but_attributes(const Counters *counters)
 {
     Counters copy = {counters->execs, counters->programs, counters->valid, counters->timeouts};

@@ -143,6 +143,8 @@ typedef struct {
     uint64_t edges;
     uint64_t types;
     uint64_t crashes;
+    uint64_t known_calls; /* that followed a known signature */
+    uint64_t known_successes;
 } MutatorCount;
 
 typedef struct {
@@ -170,6 +172,7 @@ uint64_t attribute_key_hash(const AttributeKey *key);
 void attribute_key_free(AttributeKey *key);
 
 AttributeCount attribute_count_copy(const AttributeCount *count);
+void mutator_count_add(MutatorCount *sum, const MutatorCount *added);
 Counters counters_copy_but_attributes(const Counters *counters);
 
 /* These free what the struct holds, and leave it empty. */

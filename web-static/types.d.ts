@@ -31,7 +31,7 @@ interface Program {
 interface FuzzWorker { name: string; jobs: number; batches: number; execs: number; present: boolean }
 interface Mutator {
     name: string; programs: number; valid: number; microseconds: number;
-    edges: number; types: number; crashes: number;
+    edges: number; types: number; crashes: number; known_calls: number; known_successes: number;
 }
 
 interface KnownType { name: string; programs: number; attributes: number | null }

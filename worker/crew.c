@@ -3,7 +3,6 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/rng.h"
-#include "worker/fuzz/fuzzer.h"
 #include "worker/turns.h"
 
 enum { TURN_MICROSECONDS = 2 * 1000 * 1000 };
@@ -11,7 +10,7 @@ enum { TURN_MICROSECONDS = 2 * 1000 * 1000 };
 typedef struct {
     Crew *crew;
     Assignment *assignment;
-    uint64_t seed;
+    FuzzPlan plan;
     pthread_t thread;
     bool started, fuzzing, failed;
     Error error;
@@ -84,7 +83,7 @@ static bool fuzz(FuzzThread *thread)
                           &thread->error);
     }
     Fuzzer *fuzzer =
-        fuzzer_new(thread->assignment->build, exchange, thread->seed, crew->stop, &thread->error);
+        fuzzer_new(thread->assignment->build, exchange, thread->plan, crew->stop, &thread->error);
     /* A start that `stop` cut short is no failure. */
     if (!fuzzer)
         return *crew->stop;
@@ -119,16 +118,17 @@ static void start_thread(FuzzThread *thread)
     *thread->crew->stop = true;
 }
 
-Crew *crew_start(Assignment *assignments, unsigned jobs, uint64_t seed, Import *import,
+Crew *crew_start(Assignment *assignments, unsigned jobs, FuzzPlan plan, Import *import,
                  atomic_bool *stop, _Atomic uint64_t *first_execution)
 {
     Crew *crew = allocate(sizeof *crew);
     *crew = (Crew){.import = import, .stop = stop, .first_execution = first_execution};
     turns_init(&crew->turns, jobs);
-    Rng seeds = {seed};
+    Rng seeds = {plan.seed};
     while (assignments && arrlenu(crew->threads) < jobs)
         array_each (assignment, assignments)
-            arrput(crew->threads, ((FuzzThread){crew, assignment, rng_next(&seeds)}));
+            arrput(crew->threads,
+                   ((FuzzThread){crew, assignment, {rng_next(&seeds), plan.without}}));
     array_each (thread, crew->threads)
         replica_add_reader(thread->assignment->channel.replica);
     array_each (thread, crew->threads)

@@ -216,8 +216,9 @@ static bool hand_in(Shift *shift, Channel *channel, bool is_welcome, Error *erro
 
 static SyncOutcome fuzz(Shift *shift, uint64_t seed, Error *error)
 {
-    Crew *crew = crew_start(shift->assignments, shift->plan->jobs, seed, shift->plan->import,
-                            &shift->halt, shift->plan->first_execution);
+    Crew *crew =
+        crew_start(shift->assignments, shift->plan->jobs, (FuzzPlan){seed, shift->plan->without},
+                   shift->plan->import, &shift->halt, shift->plan->first_execution);
     SyncOutcome outcome = sync_until_halted(shift, error);
     bool is_welcome = outcome != SYNC_REFUSED;
     if (!crew_finish(crew, error))

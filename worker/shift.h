@@ -3,12 +3,14 @@
 #pragma once
 
 #include "worker/client.h"
+#include "worker/fuzz/techniques.h"
 #include "worker/seed/import.h"
 
 /* What it shares with the thread that started the worker. */
 typedef struct {
     const char *campaign; /* NULL: all that the master serves */
     unsigned jobs;
+    Techniques without;
     uint64_t wait_microseconds; /* for a master that is not there when it joins */
     Import *import;             /* to do in place of fuzzing, or NULL */
     const atomic_bool *stop;

@@ -49,13 +49,7 @@ static void add_mutator(Tally *tally, MutatorCount *added)
         arrput(tally->sums.mutators, *added);
         added->name = NULL;
     } else if (place >= 0 && tally->sums.mutators) {
-        MutatorCount *sum = &tally->sums.mutators[place];
-        sum->programs += added->programs;
-        sum->valid += added->valid;
-        sum->microseconds += added->microseconds;
-        sum->edges += added->edges;
-        sum->types += added->types;
-        sum->crashes += added->crashes;
+        mutator_count_add(&tally->sums.mutators[place], added);
     }
 }
 

@@ -47,6 +47,7 @@ static void *run_sync_thread(void *argument)
     ShiftPlan shift = {
         .campaign = plan->campaign,
         .jobs = plan->jobs,
+        .without = plan->without,
         .wait_microseconds = plan->wait_seconds * SECOND,
         .import = plan->import,
         .stop = &worker->stop,

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "proto/messages.h"
+#include "worker/fuzz/techniques.h"
 #include "worker/seed/import.h"
 
 typedef struct Worker Worker;
@@ -13,6 +14,7 @@ typedef struct {
     const char *campaign; /* NULL: all that the master serves */
     unsigned jobs;
     uint64_t seed;
+    Techniques without;
     unsigned grace_seconds; /* for which, once stopped, it waits for a master that is slow */
     uint64_t wait_seconds;  /* for a master that is not there at the start */
     Import *import; /* if set, one job does this in place of fuzzing, and then the worker ends */

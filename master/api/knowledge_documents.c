@@ -168,6 +168,8 @@ json_t *mutators_document(Store *store)
             {"edges", json_count(count->edges)},
             {"types", json_count(count->types)},
             {"crashes", json_count(count->crashes)},
+            {"known_calls", json_count(count->known_calls)},
+            {"known_successes", json_count(count->known_successes)},
             {0},
         };
         json_array_append_new(list, json_members(members));

@@ -127,8 +127,8 @@ const Listing MUTATOR_LISTING = {
     .name = "mutators",
     .key = "name",
     .from = "mutators",
-    .row = "SELECT name, programs, valid, microseconds, edges, types, crashes FROM mutators"
-           " WHERE name = ?",
+    .row = "SELECT name, programs, valid, microseconds, edges, types, crashes, known_calls,"
+           " known_successes FROM mutators WHERE name = ?",
     .filters = {SEARCH("name")},
     .sorts = {{"edges", true, {"edges", "name"}},
               {"name", false, {"name"}},

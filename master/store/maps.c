@@ -96,12 +96,15 @@ bool store_has_mutator(Store *store, const char *name)
 void store_count_mutator(Store *store, const MutatorCount *added)
 {
     execute(store,
-            "INSERT INTO mutators VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7) ON CONFLICT DO UPDATE SET"
+            "INSERT INTO mutators VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)"
+            " ON CONFLICT DO UPDATE SET"
             " programs = programs + ?2, valid = valid + ?3, microseconds = microseconds + ?4,"
-            " edges = edges + ?5, types = types + ?6, crashes = crashes + ?7",
+            " edges = edges + ?5, types = types + ?6, crashes = crashes + ?7,"
+            " known_calls = known_calls + ?8, known_successes = known_successes + ?9",
             VALUES(TEXT(added->name), NUMBER(added->programs), NUMBER(added->valid),
                    NUMBER(added->microseconds), NUMBER(added->edges), NUMBER(added->types),
-                   NUMBER(added->crashes)));
+                   NUMBER(added->crashes), NUMBER(added->known_calls),
+                   NUMBER(added->known_successes)));
 }
 
 void store_read_mutators(Store *store, MutatorCount **counts)
@@ -116,6 +119,8 @@ void store_read_mutators(Store *store, MutatorCount **counts)
             .edges = row_number(&rows, 4),
             .types = row_number(&rows, 5),
             .crashes = row_number(&rows, 6),
+            .known_calls = row_number(&rows, 7),
+            .known_successes = row_number(&rows, 8),
         };
         arrput(*counts, count);
     }

@@ -41,6 +41,7 @@ def test_every_command_has_help_with_an_example(specular):
     ("run mruby --time 10x", 2, "--time takes a duration"),
     ("run mruby --time", 2, "--time needs a value"),
     ("run mruby --http nonsense", 2, "is not HOST:PORT"),
+    ("run mruby --without hooks,luck", 2, "--without: 'luck' is none of reflection, counts"),
     ("worker", 2, "needs --join"),
     ("worker --join missing.conf", 1, "missing.conf: No such file"),
     ("export cake out", 2, "choose corpus, crashes or knowledge"),

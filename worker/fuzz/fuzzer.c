@@ -52,7 +52,7 @@ struct Fuzzer {
     Run runs[BATCH_SIZE];
 };
 
-static bool read_build(Fuzzer *fuzzer, const Build *build, Error *error)
+static bool read_build(Fuzzer *fuzzer, const Build *build, Techniques without, Error *error)
 {
     char *folder = string_format("%s/language", build->folder);
     fuzzer->repairs = repairs_new(folder, error);
@@ -63,16 +63,18 @@ static bool read_build(Fuzzer *fuzzer, const Build *build, Error *error)
         return false;
     }
     fuzzer->library.known = knowledge_new(&fuzzer->language, build->deny);
+    fuzzer->library.known->without = without;
     char *binary = string_format("%s/%s", build->folder, build->binaries[BINARY_FAST].file);
-    dictionary_read_binary(&fuzzer->library.known->dictionary, binary);
+    if (!(without & TECHNIQUE_DICTIONARY))
+        dictionary_read_binary(&fuzzer->library.known->dictionary, binary);
     free(binary);
     return true;
 }
 
-static bool start(Fuzzer *fuzzer, const Build *build, Error *error)
+static bool start(Fuzzer *fuzzer, const Build *build, Techniques without, Error *error)
 {
     Library *library = &fuzzer->library;
-    if (!read_build(fuzzer, build, error))
+    if (!read_build(fuzzer, build, without, error))
         return false;
     lab_open(&fuzzer->lab, build, &fuzzer->language, BINARY_FAST, fuzzer->stop);
     library->corpus = corpus_new(library->known);
@@ -90,15 +92,15 @@ static bool start(Fuzzer *fuzzer, const Build *build, Error *error)
     return learn_globals(library, &fuzzer->lab, error);
 }
 
-Fuzzer *fuzzer_new(const Build *build, Exchange exchange, uint64_t seed, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, Exchange exchange, FuzzPlan plan, const atomic_bool *stop,
                    Error *error)
 {
     Fuzzer *fuzzer = allocate(sizeof *fuzzer);
     fuzzer->stop = stop;
-    fuzzer->rng.state = seed;
+    fuzzer->rng.state = plan.seed;
     fuzzer->library.exchange = exchange;
     fuzzer->library.stop = stop;
-    if (start(fuzzer, build, error))
+    if (start(fuzzer, build, plan.without, error))
         return fuzzer;
     fuzzer_free(fuzzer);
     return NULL;
@@ -163,6 +165,15 @@ static bool may_catch(Knowledge *known, const Program *program)
     return false;
 }
 
+static void count_known_calls(const Trial *trial, MutatorCount *count)
+{
+    array_each (call, trial->draft.calls) {
+        CallFate fate = call->signature ? trial_fate_of(trial, call) : CALL_UNREACHED;
+        count->known_calls += fate != CALL_UNREACHED;
+        count->known_successes += fate == CALL_SUCCEEDED;
+    }
+}
+
 /* `reruns` is what the trial led to besides its own run, in runs of the usual program. */
 static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_new_crash,
                         uint64_t reruns)
@@ -174,8 +185,9 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
-    schedule_note(&fuzzer->schedule, trial->mutator,
-                  (MutatorCount){NULL, 1, is_valid, cost, gain.edges, gain.types, is_new_crash});
+    MutatorCount count = {NULL, 1, is_valid, cost, gain.edges, gain.types, is_new_crash};
+    count_known_calls(trial, &count);
+    schedule_note(&fuzzer->schedule, trial->mutator, count);
     if (is_valid)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +

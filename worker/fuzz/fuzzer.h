@@ -8,13 +8,19 @@
 
 #include "common/error.h"
 #include "worker/fuzz/exchange.h"
+#include "worker/fuzz/techniques.h"
 #include "worker/target/build.h"
 
 typedef struct Fuzzer Fuzzer;
 
+typedef struct {
+    uint64_t seed;
+    Techniques without;
+} FuzzPlan;
+
 /* Starts the interpreters. The build, the exchange's context and `stop` must outlive the fuzzer.
  * Once `stop` is set, whatever call is under way returns within a second. */
-Fuzzer *fuzzer_new(const Build *build, Exchange exchange, uint64_t seed, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, Exchange exchange, FuzzPlan plan, const atomic_bool *stop,
                    Error *error);
 /* Fuzzes until `stop` is set, and hands in its last counts. Fails only if it cannot go on. */
 bool fuzzer_run(Fuzzer *fuzzer, Error *error);

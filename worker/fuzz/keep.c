@@ -41,7 +41,7 @@ static bool find_goal(const Keeper *keeper, const Trial *trial, Goal *goal)
     array_each (edge, run->edges)
         if (!executor_has_seen(keeper->lab->executor, *edge))
             arrput(goal->edges, *edge);
-    if (!goal->raises)
+    if (!goal->raises && knowledge_uses(keeper->library->known, TECHNIQUE_TYPES))
         find_new_value(keeper->library, trial, goal);
     return goal->edges || goal->maker;
 }

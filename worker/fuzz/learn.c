@@ -17,7 +17,8 @@ void learn_signature(Library *library, Attribute *attribute, const Program *prog
                      bool is_fruitful)
 {
     Signature signature;
-    if (!signature_read(&signature, attribute, program, at))
+    if (!knowledge_uses(library->known, TECHNIQUE_SIGNATURES) ||
+        !signature_read(&signature, attribute, program, at))
         return;
     Signature *known = signatures_find(attribute, &signature);
     if (known)
@@ -30,7 +31,8 @@ void learn_type(Library *library, Lab *lab, const Program *program, Variable val
 {
     TypeId id = program_type(program, value);
     Type *type = &library->known->types[id];
-    if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX)
+    if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX ||
+        !knowledge_uses(library->known, TECHNIQUE_REFLECTION))
         return;
     const Run *run = lab_describe(lab, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
@@ -42,7 +44,7 @@ void learn_type(Library *library, Lab *lab, const Program *program, Variable val
 bool learn_globals(Library *library, Lab *lab, Error *error)
 {
     const Type *globals = &library->known->types[GLOBAL_TYPE];
-    if (globals->is_described)
+    if (globals->is_described || !knowledge_uses(library->known, TECHNIQUE_REFLECTION))
         return true;
     const Run *run = lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE);
     Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->answer));
@@ -123,19 +125,16 @@ static void learn_hooks(Library *library, const Trial *trial)
     }
 }
 
-/* A call that the program did not reach is not counted. After a hang or a crash there is no telling
- * how far it got, so all its calls share the blame. */
-static void count_call(const Trial *trial, const Call *call)
+static void count_call(const Knowledge *known, const Trial *trial, const Call *call)
 {
-    const Program *program = &trial->draft.program;
-    bool is_costly = trial->run->outcome > OUTCOME_RAISED;
-    bool succeeded = program_statement_end(program, call->at) < trial->stopped_at;
-    if (!succeeded && !is_costly && call != trial_failed_call(trial))
+    CallFate fate = trial_fate_of(trial, call);
+    if (fate == CALL_UNREACHED)
         return;
-    attribute_count(call->attribute, succeeded, is_costly);
+    if (knowledge_uses(known, TECHNIQUE_COUNTS))
+        attribute_count(call->attribute, fate == CALL_SUCCEEDED, fate == CALL_WAS_COSTLY);
     if (call->signature) {
         call->signature->tries++;
-        call->signature->failures += !succeeded;
+        call->signature->failures += fate != CALL_SUCCEEDED;
     }
 }
 
@@ -157,7 +156,7 @@ void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
     }
     bool is_plain = !draft->hook.attribute && !trial->mutator->hunts;
     array_each (call, draft->calls) {
-        count_call(trial, call);
+        count_call(library->known, trial, call);
         if (has_true_types(trial, call) && (call->explores || call->signature))
             learn_signature(library, call->attribute, &draft->program, call->at, false);
         if (is_plain && call->is_top_level && call->at < trial->stopped_at)

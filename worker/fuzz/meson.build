@@ -32,6 +32,7 @@ fuzz_sources = files(
   'pattern.c',
   'repair.c',
   'schedule.c',
+  'techniques.c',
   'trial.c',
   'write/alter.c',
   'write/author.c',

@@ -92,14 +92,7 @@ void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount coun
         refresh(schedule);
     if (++schedule->programs % REFRESH_PROGRAMS == 0)
         adjust_strictness(schedule);
-
-    MutatorCount *unsent = &account->unsent;
-    unsent->programs++;
-    unsent->valid += count.valid;
-    unsent->microseconds += count.microseconds;
-    unsent->edges += count.edges;
-    unsent->types += count.types;
-    unsent->crashes += count.crashes;
+    mutator_count_add(&account->unsent, &count);
 }
 
 void schedule_take_unsent(Schedule *schedule, MutatorCount **counts)

@@ -71,3 +71,12 @@ const Call *trial_failed_call(const Trial *trial)
             return call;
     return NULL;
 }
+
+CallFate trial_fate_of(const Trial *trial, const Call *call)
+{
+    if (trial->run->outcome > OUTCOME_RAISED)
+        return CALL_WAS_COSTLY;
+    if (program_statement_end(&trial->draft.program, call->at) < trial->stopped_at)
+        return CALL_SUCCEEDED;
+    return call == trial_failed_call(trial) ? CALL_RAISED : CALL_UNREACHED;
+}

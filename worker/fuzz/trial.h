@@ -24,3 +24,9 @@ void trial_free(Trial *trial);
 bool trial_was_asked(const Trial *trial, Variable variable);
 /* The call that raised, or NULL. */
 const Call *trial_failed_call(const Trial *trial);
+
+typedef enum { CALL_UNREACHED, CALL_SUCCEEDED, CALL_RAISED, CALL_WAS_COSTLY } CallFate;
+
+/* After a hang or a crash there is no telling how far the program got, so all its calls share the
+ * blame. */
+CallFate trial_fate_of(const Trial *trial, const Call *call);

@@ -121,7 +121,8 @@ static bool add_changer(Knowledge *known, Use use, Text type_name)
 
 static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
 {
-    if (arrlen(attribute->hooks) == HOOKS_MAX || !language_allows_hook(known->language, hook.name))
+    if (!knowledge_uses(known, TECHNIQUE_HOOKS) || arrlen(attribute->hooks) == HOOKS_MAX ||
+        !language_allows_hook(known->language, hook.name))
         return false;
     array_each (other, attribute->hooks)
         if (other->position == hook.position && other->holding == hook.holding &&
@@ -154,7 +155,8 @@ bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
         return language_allows_keyword(known->language, hint.value) &&
                add_text(known, &attribute->keywords, hint.value, KEYWORDS_MAX);
     case HINT_STRING:
-        return add_string(known, parameter, hint.value);
+        return knowledge_uses(known, TECHNIQUE_DICTIONARY) &&
+               add_string(known, parameter, hint.value);
     case HINT_CHANGES:
         return add_changer(known, (Use){attribute, hint.position}, hint.value);
     default:

@@ -9,6 +9,7 @@
 #include "proto/records.h"
 #include "worker/fuzz/knowledge/dictionary.h"
 #include "worker/fuzz/language.h"
+#include "worker/fuzz/techniques.h"
 #include "worker/program/program.h"
 
 /* The owners of what needs no receiver. No value has these types. */
@@ -107,6 +108,7 @@ typedef struct {
 typedef struct {
     const Language *language;
     char **deny;
+    Techniques without;
 
     Type *types; /* by TypeId */
     size_t type_count;
@@ -146,6 +148,11 @@ TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text);
 Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key);
 /* What an instruction calls, going by its receiver's type; or NULL. */
 Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at);
+
+static inline bool knowledge_uses(const Knowledge *known, Techniques techniques)
+{
+    return !(known->without & techniques);
+}
 
 /* The text of the instruction that uses it. */
 Text attribute_text(const Attribute *attribute);

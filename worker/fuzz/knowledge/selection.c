@@ -7,7 +7,8 @@ static const double SUCCESS_FLOOR = 0.02;
 static double variable_weight(const Builder *builder, const Knowledge *known, Variable variable)
 {
     const Type *type = &known->types[builder_type_of(builder, variable)];
-    return type->menu.attributes ? 1.0 / MAX(type->programs, 1) : 0;
+    uint32_t count = knowledge_uses(known, TECHNIQUE_COUNTS) ? type->programs : 1;
+    return type->menu.attributes ? 1.0 / MAX(count, 1) : 0;
 }
 
 Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng *rng)

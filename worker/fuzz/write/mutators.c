@@ -14,11 +14,11 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"arguments", mutate_arguments, 5},
     {"splice", mutate_splice, 2},
     {"wrap", mutate_wrap, 1},
-    {"probe", mutate_probe, 4, .hunts = true},
-    {"hook", mutate_hook, 10, .hunts = true},
-    {"hostile body", mutate_hostile_body, 3, .hunts = true},
-    {"plant", mutate_plant, 1.5, .hunts = true},
-    {"subclass", mutate_subclass, 1.5, .hunts = true},
+    {"probe", mutate_probe, 4, .hunts = true, TECHNIQUE_HOOKS},
+    {"hook", mutate_hook, 10, .hunts = true, TECHNIQUE_HOOKS},
+    {"hostile body", mutate_hostile_body, 3, .hunts = true, TECHNIQUE_HOOKS},
+    {"plant", mutate_plant, 1.5, .hunts = true, TECHNIQUE_HOOKS},
+    {"subclass", mutate_subclass, 1.5, .hunts = true, TECHNIQUE_HOOKS},
     {"stale view", mutate_stale_view, 2, .hunts = true},
     {"borrow", mutate_borrow, 0.5, .hunts = true},
     {"seed constant", mutate_seed_constant, 4},
@@ -26,11 +26,12 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"seed member", mutate_seed_member, 4},
     {"seed statement", mutate_seed_statement, 3},
     {"seed function", mutate_seed_function, 2},
-    {"repair", mutate_repair, 2},
+    {"repair", mutate_repair, 2, .needs = TECHNIQUE_REPAIR},
 };
 
 bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)
 {
     author_start(author, draft);
-    return mutator->write(author) && author_finish(author);
+    return knowledge_uses(author->known, mutator->needs) && mutator->write(author) &&
+           author_finish(author);
 }

@@ -10,6 +10,7 @@ typedef struct {
     double share; /* of all programs, before the schedule has measured anything */
     /* Its programs seldom reach new edges, and their bugs may show only under the sanitizer. */
     bool hunts;
+    Techniques needs;
 } Mutator;
 
 enum { MUTATOR_GENERATE, MUTATOR_COUNT = 26 };

@@ -68,14 +68,22 @@ static void add_float(Author *author, Buffer *text)
     write_float(text, author->is_modest, author->rng);
 }
 
+static void add_word(Author *author, const Text *words, Buffer *text)
+{
+    if (words && knowledge_uses(author->known, TECHNIQUE_DICTIONARY))
+        add_one_of(words, text, author->rng);
+    else
+        add_plain(author, text);
+}
+
 static void add_constant(Author *author, Buffer *text)
 {
-    add_one_of(author->known->dictionary.constants, text, author->rng);
+    add_word(author, author->known->dictionary.constants, text);
 }
 
 static void add_learned(Author *author, Buffer *text)
 {
-    add_one_of(author->known->dictionary.learned, text, author->rng);
+    add_word(author, author->known->dictionary.learned, text);
 }
 
 static void add_long(Author *author, Buffer *text)
