@@ -6,6 +6,8 @@ sed -i 's/ -fno-sanitize-address-globals-dead-stripping"/"/' build/autoconf/sani
 # The parser, regular expressions and WebAssembly get coverage only for libFuzzer otherwise.
 sed -i 's/^if CONFIG\["FUZZING_INTERFACES"\] and CONFIG\["LIBFUZZER"\]:/if CONFIG["FUZZING"]:/' \
     js/src/{frontend,irregexp,wasm}/moz.build
+# Coverage would bring full debug information along, which is slow to make and to copy.
+sed -i 's/trace-pc-guard", "-g"]/trace-pc-guard"]/' build/moz.configure/toolchain.configure
 # Mozilla's style checks have nothing to say about a release.
 echo 'def main(*_): pass' >config/run_spidermonkey_checks.py
 
