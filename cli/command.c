@@ -11,6 +11,33 @@ const Flag CAMPAIGN_FLAG = {"--campaign", FLAG_TEXT, "NAME",
                             "which campaign, if there are several"};
 const Flag JSON_FLAG = {"--json", FLAG_SWITCH, NULL, "print JSON"};
 
+int command_word_count(const Command *command)
+{
+    return strchr(command->name, ' ') ? 2 : 1;
+}
+
+const char *command_after_word(const Command *command, const char *word)
+{
+    const char *name = command->name;
+    size_t length = strcspn(name, " ");
+    if (strlen(word) != length || strncmp(name, word, length) != 0)
+        return NULL;
+    return name + length + (name[length] == ' ');
+}
+
+const Command *command_find(const Command *const *commands, char *const *words)
+{
+    const Command *found = NULL;
+    for (; words[0] && *commands; commands++) {
+        const char *rest = command_after_word(*commands, words[0]);
+        if (rest && *rest && words[1] && strcmp(rest, words[1]) == 0)
+            return *commands;
+        if (rest && !*rest)
+            found = *commands;
+    }
+    return found;
+}
+
 static void print_flag(const Flag *flag, FILE *stream)
 {
     int width = fprintf(stream, "  %s %s", flag->name, flag->value ? flag->value : "");

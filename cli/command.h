@@ -27,6 +27,12 @@ typedef struct {
 /* Flags that several commands take. */
 extern const Flag DIR_FLAG, CAMPAIGN_FLAG, JSON_FLAG;
 
+int command_word_count(const Command *command);
+/* What follows `word` in the command's name: "build" or "", or NULL if it starts otherwise. */
+const char *command_after_word(const Command *command, const char *word);
+/* The command that the first words name, or NULL. Both arrays end with NULL. */
+const Command *command_find(const Command *const *commands, char *const *words);
+
 void command_print_help(const Command *command, FILE *stream);
 /* `words` are those after the command's name, up to a NULL. */
 ExitStatus command_run(const Command *command, char *const *words, Error *error);

@@ -2,7 +2,9 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/completion.h"
 #include "cli/console.h"
+#include "cli/manual.h"
 #include "common/memory.h"
 #include "common/spelling.h"
 
@@ -35,32 +37,10 @@ static const Command *const COMMANDS[] = {
 };
 /* clang-format on */
 
-/* What follows `word` in a command's name: "build" or "", or NULL if the name starts otherwise. */
-static const char *after_word(const char *name, const char *word)
-{
-    size_t length = strcspn(name, " ");
-    if (strlen(word) != length || strncmp(name, word, length) != 0)
-        return NULL;
-    return name + length + (name[length] == ' ');
-}
-
-static const Command *find_command(char *const *words)
-{
-    const Command *found = NULL;
-    for (const Command *const *command = COMMANDS; *command; command++) {
-        const char *rest = after_word((*command)->name, words[0]);
-        if (rest && *rest && words[1] && strcmp(rest, words[1]) == 0)
-            return *command;
-        if (rest && !*rest)
-            found = *command;
-    }
-    return found;
-}
-
 static bool is_group(const char *word)
 {
     for (const Command *const *command = COMMANDS; *command; command++)
-        if (after_word((*command)->name, word))
+        if (command_after_word(*command, word))
             return true;
     return false;
 }
@@ -72,7 +52,7 @@ static void print_commands(const char *group, FILE *stream)
           "Usage: specular COMMAND [FLAGS]\n\nCommands:\n",
           stream);
     for (const Command *const *command = COMMANDS; *command; command++) {
-        if (group && !after_word((*command)->name, group))
+        if (group && !command_after_word(*command, group))
             continue;
         fprintf(stream, "  %-15s %s\n", (*command)->name, (*command)->summary);
         example = example ? example : (*command)->example;
@@ -134,12 +114,12 @@ static ExitStatus dispatch(char *const *words)
     Error error;
     bool wants_help = words[0] && is_help(words[0]);
     words += wants_help;
-    const Command *command = words[0] ? find_command(words) : NULL;
+    const Command *command = command_find(COMMANDS, words);
 
     if (command && wants_help) {
         command_print_help(command, stdout);
     } else if (command) {
-        char *const *rest = words + (strchr(command->name, ' ') ? 2 : 1);
+        char *const *rest = words + command_word_count(command);
         return finish(command_run(command, rest, &error), command, &error);
     } else if (!words[0] || (is_group(words[0]) && (!words[1] || is_help(words[1])))) {
         wants_help = wants_help || (words[0] && words[1]);
@@ -148,6 +128,10 @@ static ExitStatus dispatch(char *const *words)
             return EXIT_USAGE;
     } else if (strcmp(words[0], "--version") == 0) {
         puts("specular " SPECULAR_VERSION);
+    } else if (strcmp(words[0], "--manual") == 0) {
+        manual_print(COMMANDS);
+    } else if (strcmp(words[0], "--complete") == 0) {
+        completion_print(COMMANDS, words + 1);
     } else {
         explain_unknown(words, &error);
         return finish(EXIT_USAGE, NULL, &error);

@@ -9,6 +9,7 @@ cli_parts = declare_dependency(
 
 cli_sources = files(
   'backup.c',
+  'completion.c',
   'coverage.c',
   'crashes.c',
   'dashboard.c',
@@ -17,6 +18,7 @@ cli_sources = files(
   'hosting.c',
   'import.c',
   'main.c',
+  'manual.c',
   'master.c',
   'overview.c',
   'reader.c',
