@@ -20,6 +20,15 @@ static const char MISSING_PACKAGES[] =
     "done";
 static const char MISSING_PROGRAMS[] =
     "for name in $1; do command -v \"$name\" >/dev/null || echo \"$name\"; done";
+/* Prints the packages that no target lists, since every compilation needs them; $1 has the names of
+ * the source's tarballs. It looks for files, so that a compiler from elsewhere will do. */
+static const char MISSING_TOOLS[] =
+    "has() { command -v \"$1\" >/dev/null; }; "
+    "has " COMPILER " || echo clang; has ld.lld || echo lld; "
+    "ls \"$(" COMPILER " -print-resource-dir)\"/lib/*/libclang_rt.asan*.a >/dev/null || "
+    "echo libclang-rt-dev; "
+    "case \"$1 \" in *'.xz '*) has xz || echo xz-utils;; esac; "
+    "case \"$1 \" in *'.bz2 '*) has bzip2 || echo bzip2;; esac";
 
 char *toolchain_version(const Definition *target, Error *error)
 {
@@ -27,32 +36,54 @@ char *toolchain_version(const Definition *target, Error *error)
                              target->environment);
     if (version)
         version[strcspn(version, "\n")] = '\0';
-    else
-        fail(error,
-             "cannot run " COMPILER " or lld; run: apt-get install clang lld libclang-rt-dev");
+    else if (toolchain_check(target, error))
+        fail(error, "'" COMPILER " --version' fails");
     return version;
 }
 
-static char *find_missing(const Definition *target, const char *key, const char *script)
+static void add_answer(char ***missing, const Definition *target, const char *script, char **names)
+{
+    char *argument = words_join(names, " ");
+    char *answer = tool_ask(script, argument, target->environment);
+    words_split(missing, answer, BLANKS);
+    free(answer);
+    free(argument);
+}
+
+static void add_missing(char ***missing, const Definition *target, const char *key,
+                        const char *script)
 {
     char **names = NULL;
     words_from_config(&names, &target->config, "build", key, BLANKS);
-    char *needed = words_join(names, " ");
-    char *answer = names ? tool_ask(script, needed, target->environment) : NULL;
+    if (names)
+        add_answer(missing, target, script, names);
     strings_free(names);
-    names = NULL;
-    words_split(&names, answer, BLANKS);
-    char *missing = words_join(names, " ");
-    strings_free(names);
-    free(answer);
-    free(needed);
-    return missing;
+}
+
+static char *missing_packages(const Definition *target)
+{
+    char **missing = NULL;
+    if (!target->ready_binary)
+        add_answer(&missing, target, MISSING_TOOLS, target->source.locations);
+    add_missing(&missing, target, "packages", MISSING_PACKAGES);
+    char *line = words_join(missing, " ");
+    strings_free(missing);
+    return line;
+}
+
+static char *missing_programs(const Definition *target)
+{
+    char **missing = NULL;
+    add_missing(&missing, target, "programs", MISSING_PROGRAMS);
+    char *line = words_join(missing, " ");
+    strings_free(missing);
+    return line;
 }
 
 bool toolchain_check(const Definition *target, Error *error)
 {
-    char *packages = find_missing(target, "packages", MISSING_PACKAGES);
-    char *programs = find_missing(target, "programs", MISSING_PROGRAMS);
+    char *packages = missing_packages(target);
+    char *programs = missing_programs(target);
     char **problems = NULL;
     if (*packages)
         words_add(&problems, "it needs packages that are not installed; run: apt-get install %s",
