@@ -27,6 +27,7 @@ specular = executable(
   install: true,
 )
 
+subdir('deploy/packaging')
 subdir('tests/bench')
 if get_option('unit_tests')
   subdir('tests/unit')

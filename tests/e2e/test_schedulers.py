@@ -12,8 +12,8 @@ from conftest import BINARY, ROOT
 @pytest.mark.parametrize("name", ["specular-master.service", "specular-worker.service"])
 def test_a_unit_is_valid_and_hardened(tmp_path, name):
     unit = tmp_path / name
-    text = (ROOT / "deploy" / "systemd" / name).read_text()
-    unit.write_text(text.replace("/usr/local/bin/specular", str(BINARY)))
+    text = (ROOT / "deploy" / "systemd" / f"{name}.in").read_text()
+    unit.write_text(text.replace("@bindir@", str(BINARY.parent)))
     result = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert result.returncode == 0 and name not in result.stderr, result.stderr
     subprocess.run(["systemd-analyze", "security", "--offline=true", "--threshold=30", unit],
