@@ -157,13 +157,16 @@ static bool unpack_leaf(const Shape *shape, void *value, Scanner *scanner)
 
 static bool unpack_struct(const Shape *shape, char *value, Scanner *scanner, Error *error)
 {
-    uint64_t count;
-    if (!scan_array(scanner, &count) || count != field_count(shape))
+    uint64_t left;
+    if (!scan_array(scanner, &left))
         return fail_malformed(shape, error);
-    for (const Shape *field = shape->parts; field->kind != SHAPE_END; field++)
+    for (const Shape *field = shape->parts; field->kind != SHAPE_END; field++, left--) {
+        if (left == 0)
+            return field->optional || fail_malformed(shape, error);
         if (!shape_unpack(field, value + field->offset, scanner, error))
             return false;
-    return true;
+    }
+    return scan_skip(scanner, left) || fail_malformed(shape, error);
 }
 
 static bool unpack_list(const Shape *shape, char **items, Scanner *scanner, Error *error)

@@ -1,5 +1,8 @@
 /* Between structs and msgpack, by tables that state each field's bound once for both directions.
- * A struct is an array of its fields in turn. */
+ * A struct is an array of its fields in turn.
+ *
+ * These bytes outlive a release, in stores, spools and backups. So a struct changes only by an
+ * `optional` field at its end: earlier releases skip it, and later ones do without it. */
 #pragma once
 
 #include <stddef.h>
@@ -30,7 +33,8 @@ typedef struct Shape {
     uint32_t limit;
     const struct Shape *parts;
     size_t item_size;
-    bool clipped; /* packing cuts off what is over the limit, instead of failing */
+    bool clipped;  /* packing cuts off what is over the limit, instead of failing */
+    bool optional; /* the struct may end before this field, which then stays zeroed */
 } Shape;
 
 #define FIELD(type, member, shape_kind, ...)                                                       \

@@ -160,10 +160,19 @@ bool record_unpack(Scanner *scanner, Record *record, Error *error)
     return ok;
 }
 
+bool records_go_on(Scanner *scanner)
+{
+    uint64_t kind;
+    Scanner ahead = *scanner;
+    while (scan_unsigned(&ahead, &kind) && kind >= RECORD_KIND_COUNT && scan_skip(&ahead, 1))
+        *scanner = ahead;
+    return scanner->left > 0;
+}
+
 bool records_unpack(const Buffer *page, Record **records, Error *error)
 {
     *records = NULL;
-    for (Scanner scanner = {(const uint8_t *)page->data, page->size}; scanner.left > 0;) {
+    for (Scanner scanner = {(const uint8_t *)page->data, page->size}; records_go_on(&scanner);) {
         Record record;
         if (!record_unpack(&scanner, &record, error)) {
             records_free(*records);

@@ -96,3 +96,38 @@ bool scan_binary(Scanner *scanner, Scanner *contents)
 {
     return scan_contents(scanner, &BINARY, contents);
 }
+
+static bool comes_next(Scanner scanner, const Family *family)
+{
+    uint64_t number;
+    return scan_family(&scanner, family, &number);
+}
+
+/* Of an array it skips only the head, and sets `items`. */
+static bool skip_head(Scanner *scanner, uint64_t *items)
+{
+    uint64_t number;
+    Scanner contents;
+    if (comes_next(*scanner, &ARRAY))
+        return scan_array(scanner, items);
+    if (comes_next(*scanner, &STRING))
+        return scan_string(scanner, &contents);
+    if (comes_next(*scanner, &BINARY))
+        return scan_binary(scanner, &contents);
+    if (comes_next(*scanner, &UNSIGNED))
+        return scan_unsigned(scanner, &number);
+    if (scanner->left > 0 && (*scanner->next == TAG_FALSE || *scanner->next == TAG_TRUE))
+        return scan_bool(scanner, &(bool){false});
+    return scan_int32(scanner, &(int32_t){0});
+}
+
+bool scan_skip(Scanner *scanner, uint64_t count)
+{
+    for (; count > 0; count--) {
+        uint64_t items = 0;
+        if (!skip_head(scanner, &items))
+            return false;
+        count += items;
+    }
+    return true;
+}

@@ -20,3 +20,5 @@ bool scan_array(Scanner *scanner, uint64_t *count);
 /* `contents` points into the scanned bytes. */
 bool scan_string(Scanner *scanner, Scanner *contents);
 bool scan_binary(Scanner *scanner, Scanner *contents);
+/* Passes over so many values of any of those types, however deep their arrays are. */
+bool scan_skip(Scanner *scanner, uint64_t count);

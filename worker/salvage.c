@@ -36,8 +36,7 @@ static SyncOutcome send_page(Salvage *salvage, Error *error)
     return outcome;
 }
 
-/* The last record may have been cut off by a kill. Of an earlier build only crashes mean anything.
- */
+/* A kill may have cut off the last record. Of an earlier build only crashes mean anything. */
 static SyncOutcome send_records(Salvage *salvage, const Buffer *packed, Error *error)
 {
     Buffer *page = &salvage->page.batch.records;
@@ -45,7 +44,7 @@ static SyncOutcome send_records(Salvage *salvage, const Buffer *packed, Error *e
     SyncOutcome outcome = SYNC_DONE;
     Record record;
     Error damage;
-    while (outcome == SYNC_DONE && rest.left > 0 && record_unpack(&rest, &record, &damage)) {
+    while (outcome == SYNC_DONE && records_go_on(&rest) && record_unpack(&rest, &record, &damage)) {
         if (salvage->is_current || record.kind == RECORD_CRASH)
             record_pack(&record, page, &damage);
         record_free(&record);

@@ -276,6 +276,35 @@ Test(records, that_are_garbled_are_refused_or_stay_within_bounds)
     cr_assert_gt(refused, 0);
 }
 
+Test(records, of_a_later_release_are_read_as_far_as_they_are_known)
+{
+    /* A kind that is unknown, then a type with three more fields, then the unknown kind again. */
+    static const char later[] = "\x63\x92\xa1x\x91\xc3"
+                                "\x01\x95\xa1T\x90\xd0\x80\x92\x91\xc4\x01x\xcd\x01\x00\xc2"
+                                "\x63\x90";
+    Record *records;
+    Error error;
+    cr_assert(records_unpack(&(Buffer){(char *)later, sizeof later - 1}, &records, &error));
+    cr_assert(arrlen(records) == 1 && strcmp(records[0].type.name, "T") == 0);
+    records_free(records);
+    cr_assert_not(records_unpack(&(Buffer){(char *)later, sizeof later - 2}, &records, &error));
+}
+
+Test(shapes, do_without_a_field_only_if_it_is_optional)
+{
+    static const Shape fields[] = {
+        FIELD(Cursor, epoch, SHAPE_UINT64),
+        FIELD(Cursor, records, SHAPE_COUNT, .optional = true),
+        {0},
+    };
+    static const Shape shape = STRUCT_OF("cursor", fields);
+    Cursor cursor = {0};
+    Error error;
+    cr_assert(shape_unpack(&shape, &cursor, &(Scanner){(const uint8_t *)"\x91\x07", 2}, &error));
+    cr_assert(cursor.epoch == 7 && cursor.records == 0);
+    cr_assert_not(shape_unpack(&shape, &cursor, &(Scanner){(const uint8_t *)"\x90", 1}, &error));
+}
+
 Test(messages, are_refused_if_oversized)
 {
     Error error;
