@@ -14,17 +14,26 @@
 #include "master/home.h"
 #include "proto/records.h"
 
-/* A code is its expiry, a random number and a seal over both, in hexadecimal. */
-enum { EXPIRY_DIGITS = 10, SEALED_DIGITS = EXPIRY_DIGITS + 8, SEAL_SIZE = 12 };
+/* A code is the time of its making, that of its expiry and a seal over both, in hexadecimal. */
+enum { TIME_DIGITS = 14, SEALED_DIGITS = 2 * TIME_DIGITS, SEAL_SIZE = 12, SECOND = 1000 * 1000 };
 
 struct Access {
     char *token;
-    char **redeemed;
+    uint64_t opened_at;
+    char **redeemed; /* since then */
 };
+
+static uint64_t wall_microseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec / 1000;
+}
 
 Access *access_open(const char *folder, Error *error)
 {
     Access *access = allocate(sizeof *access);
+    access->opened_at = wall_microseconds();
     char *path = home_http_token_path(folder);
     Buffer text = {0};
     bool ok = !file_exists(path) || file_read(path, NAME_SIZE_MAX, &text, error);
@@ -70,13 +79,18 @@ static char *seal(const char *token, const char *digits)
 
 char *sign_in_code(const char *token, uint64_t seconds)
 {
-    uint32_t salt;
-    random_bytes(&salt, sizeof salt);
-    char *digits = string_format("%0*" PRIx64 "%08" PRIx32, EXPIRY_DIGITS,
-                                 (uint64_t)time(NULL) + seconds, salt);
+    uint64_t now = wall_microseconds();
+    char *digits = string_format("%0*" PRIx64 "%0*" PRIx64, TIME_DIGITS, now, TIME_DIGITS,
+                                 now + seconds * SECOND);
     char *code = seal(token, digits);
     free(digits);
     return code;
+}
+
+static uint64_t read_time(const char *digits)
+{
+    char copy[TIME_DIGITS + 1] = "";
+    return strtoull(memcpy(copy, digits, TIME_DIGITS), NULL, 16);
 }
 
 bool access_redeem(Access *access, const char *code)
@@ -84,14 +98,13 @@ bool access_redeem(Access *access, const char *code)
     if (strlen(code) < SEALED_DIGITS)
         return false;
     char *expected = seal(access->token, code);
-    char *expiry = string_copy_part(code, EXPIRY_DIGITS);
     bool good = token_matches(expected, code, strlen(code)) &&
-                strtoull(expiry, NULL, 16) > (uint64_t)time(NULL);
+                read_time(code) >= access->opened_at &&
+                read_time(code + TIME_DIGITS) > wall_microseconds();
     array_each (used, access->redeemed)
         good = good && strcmp(*used, code) != 0;
     if (good)
         arrput(access->redeemed, string_copy(code));
-    free(expiry);
     free(expected);
     return good;
 }

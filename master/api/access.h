@@ -18,7 +18,8 @@ const char *access_token(const Access *access);
 
 /* A code that lasts for so many seconds, for the caller to free. */
 char *sign_in_code(const char *token, uint64_t seconds);
-/* True the first time that it is shown a good code. */
+/* True the first time that it is shown a good code. One from before access_open() is not good,
+ * since an earlier server may have taken it. */
 bool access_redeem(Access *access, const char *code);
 
 /* Whether a Host header names the server at this address. A page whose own name has been pointed

@@ -36,8 +36,8 @@ static Response post_session(Question *question)
         return response_refusal(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
     if (!request->access || !access_redeem(request->access, code))
         return response_refusal(MHD_HTTP_UNAUTHORIZED,
-                                "the link has expired or was used already; 'specular dashboard' "
-                                "prints a new one");
+                                "the link has expired, was used already or is older than this "
+                                "server; 'specular dashboard' prints a new one");
     return success(json_pack("{so}", "token", json_text(access_token(request->access))));
 }
 

@@ -22,3 +22,16 @@ Test(access, refuses_a_code_that_has_expired_or_is_of_another_token)
     cr_assert_not(access_redeem(access, ""));
     access_close(access);
 }
+
+Test(access, takes_a_code_once_even_across_a_restart)
+{
+    Error error;
+    Access *access = access_open(folder, &error);
+    char *code = sign_in_code(access_token(access), 3600);
+    cr_assert(access_redeem(access, code));
+    cr_assert_not(access_redeem(access, code));
+    access_close(access);
+    access = access_open(folder, &error);
+    cr_assert_not(redeems(access, code));
+    access_close(access);
+}
