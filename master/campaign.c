@@ -165,7 +165,6 @@ static void write_totals(Campaign *campaign, Receipt *receipt)
                          figures->progress.valid, figures->timeouts};
     store_read_changed_counts(campaign->store, &receipt->cursor.totals, &totals->attributes);
     store_read_mutators(campaign->store, &totals->mutators);
-    store_read_hits(campaign->store, &totals->crashes);
     receipt->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
 }
 
@@ -252,17 +251,23 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     return ok;
 }
 
-void campaign_keep_up(Campaign *campaign, uint64_t now)
+static void forget_the_past(Store *store, uint64_t second)
 {
-    if (now < campaign->upkeep_due_at)
-        return;
-    campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
-    Store *store = campaign_borrow_store(campaign);
     Error ignored;
     store_begin(store);
-    store_thin_timeline(store, campaign->figures.progress.microseconds / SECOND);
+    store_thin_timeline(store, second);
     store_forget_workers(store, DEPARTED_WORKERS_KEPT);
     store_commit(store, &ignored);
-    store_trim_log(store);
+}
+
+void campaign_keep_up(Campaign *campaign, uint64_t now)
+{
+    Store *store = campaign_borrow_store(campaign);
+    bool is_due = now >= campaign->upkeep_due_at;
+    if (is_due) {
+        campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
+        forget_the_past(store, campaign->figures.progress.microseconds / SECOND);
+    }
+    store_trim_log(store, is_due);
     campaign_return_store(campaign);
 }

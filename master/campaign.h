@@ -31,5 +31,5 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
 /* Stores a growable array of checked batches in one commit, and fills in their receipts, which must
  * not be sent if it fails. Even with no batch, it notices the workers that have fallen silent. */
 bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error);
-/* Now and then it thins out the timeline, forgets workers that left long ago and trims the log. */
+/* Trims the log. Now and then it thins out the timeline and forgets workers that left long ago. */
 void campaign_keep_up(Campaign *campaign, uint64_t now);

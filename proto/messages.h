@@ -7,7 +7,7 @@
 #include "proto/parcel.h"
 
 enum {
-    PROTOCOL_VERSION = 1,
+    PROTOCOL_VERSION = 1, /* docs/sync.md says which changes need a new one */
     MESSAGE_SIZE_MAX = 16 * 1024 * 1024,
     CAMPAIGNS_MAX = 256,
     WORKER_JOBS_MAX = 4096,
@@ -79,7 +79,7 @@ typedef struct {
     bool more;             /* waits beyond the cursor */
     uint32_t milliseconds; /* until the next batch */
     Buffer records;        /* a page of what others found */
-    Counters totals;       /* if they were wanted; of the attributes, those that changed */
+    Counters totals;       /* if wanted: no crashes, and only the attributes that changed */
     Progress progress;
 } Receipt;
 

@@ -21,14 +21,6 @@ void store_count_hits(Store *store, const CrashCount *added)
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }
 
-void store_read_hits(Store *store, CrashCount **counts)
-{
-    Rows rows = query(store, "SELECT bucket, hits FROM crashes ORDER BY hits DESC LIMIT ?",
-                      VALUES(NUMBER(CRASH_COUNTS_MAX)));
-    while (rows_next(&rows))
-        arrput(*counts, ((CrashCount){row_number(&rows, 0), row_number(&rows, 1)}));
-}
-
 bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample)
 {
     Record record;

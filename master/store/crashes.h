@@ -17,8 +17,6 @@ typedef struct {
 bool store_has_bucket(Store *store, uint64_t bucket);
 void store_add_bucket(Store *store, uint64_t bucket, uint64_t second);
 void store_count_hits(Store *store, const CrashCount *added);
-/* Appends as many totals as a message holds, the most often hit first. */
-void store_read_hits(Store *store, CrashCount **counts);
 
 /* If it returns true, the caller frees the sample. */
 bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);

@@ -52,7 +52,7 @@ bool database_check(Store *store, Error *error)
 {
     if (!store->failed)
         return true;
-    store->failed = false;
+    store->failed = store->damaged;
     *error = store->failure;
     return false;
 }

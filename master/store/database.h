@@ -40,7 +40,8 @@ typedef struct {
 } Rows;
 
 Store *database_open(const char *path, int flags, Error *error);
-/* Reports the failure that stuck, if any, and clears it. */
+/* Reports the failure that stuck, if any, and clears it. Damage sticks for good, since every
+ * further write could spread it. */
 bool database_check(Store *store, Error *error);
 void database_blame(Store *store, const char *cause);
 /* Runs one of SQLite's checks, which must be a string constant. */

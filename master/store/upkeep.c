@@ -11,7 +11,8 @@ enum {
     POINT_DISTANCE_PARTS = 200,
     FORGOTTEN_AT_ONCE = 5000,
     LOG_SIZE_MAX = 64 * 1024 * 1024,
-    TRIM_MILLISECONDS = 250,
+    LOG_SIZE_URGENT = 1024 * 1024 * 1024,
+    URGENT_MILLISECONDS = 250,
 };
 
 void store_thin_timeline(Store *store, uint64_t second)
@@ -39,12 +40,13 @@ void store_forget_workers(Store *store, uint64_t kept)
             VALUES(NUMBER(FORGOTTEN_AT_ONCE), NUMBER(kept)));
 }
 
-void store_trim_log(Store *store)
+void store_trim_log(Store *store, bool may_wait)
 {
     char *log = string_format("%s-wal", store->path);
     struct stat status;
-    if (stat(log, &status) == 0 && status.st_size > LOG_SIZE_MAX) {
-        sqlite3_busy_timeout(store->connection, TRIM_MILLISECONDS);
+    if (!store->damaged && stat(log, &status) == 0 && status.st_size > LOG_SIZE_MAX) {
+        bool waits = may_wait && status.st_size > LOG_SIZE_URGENT;
+        sqlite3_busy_timeout(store->connection, waits ? URGENT_MILLISECONDS : 0);
         sqlite3_wal_checkpoint_v2(store->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         sqlite3_busy_timeout(store->connection, BUSY_MILLISECONDS);
     }

@@ -10,8 +10,9 @@ void store_forget_workers(Store *store, uint64_t kept);
 
 /* The rest are called outside a transaction. */
 
-/* Empties a log that overlapping readers have let grow. */
-void store_trim_log(Store *store);
+/* Empties a log that readers have let grow, if none holds it now. Waiting for them holds up every
+ * commit, so even with `may_wait` it does that only briefly, and for a log that is huge. */
+void store_trim_log(Store *store, bool may_wait);
 /* Reads every page and every index. */
 bool store_verify(Store *store, Error *error);
 /* Writes one consistent picture to a new file, while the master may go on writing. */

@@ -1,7 +1,9 @@
 /* What keeps a campaign small over months. */
 #include <criterion/criterion.h>
+#include <sys/stat.h>
 
 #include "common/containers.h"
+#include "master/api/view.h"
 #include "master/store/database.h"
 #include "master/store/upkeep.h"
 #include "tests/unit/master/fixture.h"
@@ -112,4 +114,27 @@ Test(growth, forgets_a_departed_worker_but_not_its_counts_and_counts_none_twice)
         message_free(&answer);
         cr_assert_eq(progress()->execs, batch.number * execs);
     }
+}
+
+static off_t log_size(void)
+{
+    struct stat status;
+    char *log = string_format("%s-wal", store_path);
+    cr_assert_eq(stat(log, &status), 0);
+    free(log);
+    return status.st_size;
+}
+
+Test(growth, empties_a_long_log_as_soon_as_its_reader_has_gone)
+{
+    View view;
+    cr_assert(view_open(&view, folder, "test", &error));
+    database_script(campaign_borrow_store(campaign),
+                    "CREATE TABLE ballast AS SELECT zeroblob(70000000)");
+    campaign_return_store(campaign);
+    campaign_keep_up(campaign, 0);
+    cr_assert_gt(log_size(), 70000000);
+    cr_assert(view_close(&view, &error));
+    campaign_keep_up(campaign, 0);
+    cr_assert_eq(log_size(), 0);
 }

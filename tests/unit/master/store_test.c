@@ -58,6 +58,22 @@ Test(store, refuses_a_file_that_is_no_database)
     assert_refused_and_untouched("not a database");
 }
 
+Test(store, takes_no_more_writes_once_it_has_met_damage)
+{
+    Error error;
+    Store *store = campaign_borrow_store(campaign);
+    database_script(store, "PRAGMA writable_schema = ON;"
+                           "UPDATE sqlite_schema SET rootpage = (SELECT rootpage FROM sqlite_schema"
+                           " WHERE name = 'lessons') WHERE name = 'samples';"
+                           "PRAGMA writable_schema = RESET");
+    cr_assert(database_check(store, &error), "%s", error.message);
+    database_script(store, "SELECT * FROM samples");
+    cr_assert_not(database_check(store, &error));
+    campaign_return_store(campaign);
+    cr_assert_not(campaign_commit(campaign, NULL, 0, &error));
+    cr_assert_not_null(strstr(error.message, "it is damaged"), "%s", error.message);
+}
+
 Test(store, is_private_and_never_made_twice)
 {
     struct stat status;
