@@ -17,10 +17,14 @@ BUILD_PATIENCE = 3600
 def wait_until(condition, what, seconds=PATIENCE):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
-    return value
+    while True:
+        began = time.monotonic()
+        if value := condition():
+            return value
+        ended = time.monotonic()
+        assert ended < deadline, f"gave up waiting for {what}"
+        # A condition that runs a command must not starve what it waits for.
+        time.sleep(min(0.05 + 3 * (ended - began), 1))
 
 
 class Specular:

@@ -3,7 +3,6 @@
 import itertools
 import json
 import os
-import time
 import warnings
 
 import pytest
@@ -21,7 +20,6 @@ PATIENCE = 900
 
 def knowledge(specular, numbers=itertools.count()):
     """The exported maps by name, or nothing before the campaign has begun."""
-    time.sleep(1)  # Exporting without a pause would starve the campaign.
     folder = specular.folder / f"knowledge-{next(numbers)}"
     specular("export", "knowledge", folder, status=None)
     return {path.stem: json.loads(path.read_text()) for path in folder.glob("*.json")}
