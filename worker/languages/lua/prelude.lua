@@ -100,7 +100,7 @@ local function hooks()
   return concat(names, "\n")
 end
 
-_G.Specular = {
+rawset(_G, "Specular", {
   globals = globals, types = types, describe = describe, state = state,
   probe = probe, hooks = hooks,
-}
+})
