@@ -66,19 +66,27 @@ static void sort_files(json_t *coverage)
     free(order);
 }
 
-static bool print_files(const Arguments *arguments, const json_t *campaign, Error *error)
+static json_t *read_files(const Arguments *arguments, const json_t *campaign, Error *error)
 {
     json_t *coverage =
         read_part(arguments, campaign, "coverage", json_pack("{ss}", "sort", "name"), error);
-    if (!coverage)
-        return false;
+    if (!coverage || json_array_size(json_object_get(coverage, "files")) > 0)
+        return coverage;
+    json_decref(coverage);
+    fail(error,
+         "'%s' has no coverage by file: only a target with a driver has a table from edges to "
+         "source lines",
+         member_text(campaign, "name"));
+    return NULL;
+}
+
+static void print_files(const Arguments *arguments, json_t *coverage)
+{
     sort_files(coverage);
     if (flag_given(arguments, &JSON_FLAG))
         print_json_list("files", json_object_get(coverage, "files"));
     else
         print_table(coverage);
-    json_decref(coverage);
-    return true;
 }
 
 static char *find_source(const Arguments *arguments, const json_t *campaign, Error *error)
@@ -167,12 +175,11 @@ static ExitStatus show_coverage(const Arguments *arguments, Error *error)
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
     if (status != EXIT_DONE)
         return status;
-    bool ok = member_count(campaign, "edges_total") > 0 ||
-              fail(error,
-                   "'%s' has no coverage by file: only a target with a driver has a table "
-                   "from edges to source lines",
-                   member_text(campaign, "name"));
-    ok = ok && (wants_trace ? write_lcov : print_files)(arguments, campaign, error);
+    json_t *coverage = read_files(arguments, campaign, error);
+    bool ok = coverage && (!wants_trace || write_lcov(arguments, campaign, error));
+    if (ok && !wants_trace)
+        print_files(arguments, coverage);
+    json_decref(coverage);
     json_decref(campaign);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

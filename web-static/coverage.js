@@ -130,13 +130,13 @@ function partTable(place, ofFunctions) {
 
 /** @type {View} */
 export async function coverage(place, campaign) {
-    if (campaign.edges_total === 0) {
+    const all = await readFiles(place, campaign);
+    if (all.length === 0) {
         return [heading('Coverage'), card(null, empty('No coverage by file',
             'Only a target with a driver has a table from edges to source lines.'))];
     }
     const path = place.subject, prefix = path && `${path}/`;
-    const files = (await readFiles(place, campaign))
-        .filter(({file}) => file === path || file.startsWith(prefix));
+    const files = all.filter(({file}) => file === path || file.startsWith(prefix));
     if (files.length === 0) {
         return [heading('Coverage'), card(trail(place), empty('The build has no such file'))];
     }

@@ -113,8 +113,9 @@ bool source_map_read(SourceMap *map, const char *folder, const View *view, bool 
     char *path = string_format("%s/edges.tsv", build);
     bool *reached = allocate(edges);
     store_read_reached(view->store, reached, edges);
+    /* A build without a driver has edges, and an empty table. */
     bool ok = file_read(path, TABLE_SIZE_MAX, &map->table, error) &&
-              (read_table(map, reached, edges, with_lines) == edges ||
+              (map->table.size == 0 || read_table(map, reached, edges, with_lines) == edges ||
                fail(error, "%s is cut short", path));
     if (map->files)
         qsort(map->files, arrlenu(map->files), sizeof *map->files, by_name);

@@ -3,6 +3,9 @@
 import itertools
 import json
 import os
+import re
+import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +15,7 @@ from conftest import BUILD_PATIENCE, ROOT, wait_until
 EVERYTHING = os.environ.get("SPECULAR_TEST_ALL")
 SLOW = pytest.mark.skipif(not EVERYTHING, reason="takes long to build")
 WITHOUT_COVERAGE = ("v8", "jsc")
+WITHOUT_DRIVER = (*WITHOUT_COVERAGE, "mujs-reprl", "spidermonkey")
 TARGETS = ["mujs", "quickjs", "mujs-reprl", *WITHOUT_COVERAGE,
            pytest.param("duktape", marks=SLOW), pytest.param("spidermonkey", marks=SLOW)]
 
@@ -32,6 +36,9 @@ def test_a_campaign_learns_the_built_ins(specular, target):
     assert figures["valid_rate"] > 0.6
     assert figures["has_coverage"] == (target not in WITHOUT_COVERAGE)
     assert (figures["edges"] > 0) == figures["has_coverage"]
+    assert (figures["edges_total"] > figures["edges"]) == figures["has_coverage"]
+    if target in WITHOUT_DRIVER:
+        assert "no coverage by file" in specular("coverage", status=1).stderr
     specular("export", "knowledge", "knowledge")
     attributes = json.loads((specular.folder / "knowledge" / "attributes.json").read_text())
     names = {(attribute["owner"], attribute["name"]) for attribute in attributes}
@@ -51,3 +58,17 @@ def test_hooks_are_learned_from_the_engine(specular, target, hook):
     numbers = itertools.count()
     start_run(specular, target)
     wait_until(learned, f"the hook {hook!r}", seconds=600)
+
+
+@pytest.mark.parametrize("target, trace, sign", [
+    ("v8", "--trace-opt", "completed .*JSFunction hot"), ("jsc", "--reportDFGCompileTimes=true", "hot.* DFG")])
+def test_the_command_in_a_report_optimizes_a_loop_of_200_turns(specular, target, trace, sign):
+    build = Path(specular("target", "build", target).stdout.splitlines()[1])
+    manifest = (build / "build.ini").read_text()
+    command = re.search(r"^command = (.*)", manifest, re.M)[1].split()
+    assert all(f"\nargument = {word}\n" in manifest for word in command[1:])
+    script = specular.folder / "loop.js"
+    script.write_text("for (var turn = 0; turn < 200; turn++)\n"
+                      "    (function hot(a) { Math.max([a, 1].length, a + 1); })(turn);\n")
+    result = subprocess.run([*command, trace, script], capture_output=True, text=True, check=True)
+    assert re.search(sign, result.stdout + result.stderr)

@@ -197,6 +197,16 @@ def test_a_ready_binary_needs_no_recipe(quick):
     assert "count = 0" in (build / "build.ini").read_text()
 
 
+def test_a_ready_binary_gets_the_options_that_it_takes_and_its_packages_version(quick):
+    quick.replace("target.ini", "[source]\npath = ../../source", "binary = /bin/cat\ncommand = cat")
+    quick.replace("target.ini", "[run]", "[build]\npackages = coreutils\n[run]\n"
+                  "optional_argument = --no-such-option\noptional_argument = --number")
+    manifest = (quick.build() / "build.ini").read_text()
+    assert "\ncommand = cat --number\n" in manifest
+    assert re.findall(r"^argument = (--n.*)", manifest, re.M) == ["--number"]
+    assert re.search(r"^recipe = the ready binary cat, coreutils \d", manifest, re.M)
+
+
 def test_an_unknown_target_gets_the_nearest_name(specular):
     assert "did you mean 'mruby'" in specular("target", "build", "mrubby", status=2).stderr
 
@@ -223,6 +233,7 @@ def test_shipped_targets_are_found_through_a_link_to_the_binary(tmp_path):
     ("path = ../../source", "path = nowhere", "nowhere: No such file"),
     ("path = ../../source", "url = file:///nowhere", "needs a 'url' and its 'sha256'"),
     ("path = ../../source", "sha256 = abc", "target.ini:6: a sha256 is 64"),
+    ("[run]", "[run]\noptional_argument = -x", "only a ready binary"),
     ("TINY_HOME=", "TINY_HOME ", "NAME=VALUE"),
     ("  # ends the process", "", "target.ini:15: say why"),
     ("[run]", "[build]\npackages = bash no-such-one\n[run]", "apt-get install no-such-one\n"),

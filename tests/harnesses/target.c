@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     Error error;
     harness_write("target.ini", bytes, size);
     if (definition_read(&target, "name", ".", &error)) {
-        manifest_write(&manifest, &target, "rb", "a recipe");
+        manifest_write(&manifest, &target, "rb", "a recipe", NULL);
         manifest_add_edges(&manifest, 1);
         harness_write("target.ini", manifest.data, manifest.size);
         definition_free(&target);

@@ -41,7 +41,7 @@ typedef struct {
     char *recipe;    /* how the stock binary was built, in a line for a bug report */
     char *command;   /* what its users call the stock binary */
     Protocol protocol;
-    uint32_t edge_count; /* 0 without a driver: such an interpreter counts its own, or has none */
+    uint32_t edge_count; /* 0 if its files have no coverage, though a system's library may */
     Binary binaries[BINARY_COUNT];
     char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
     char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */

@@ -1,7 +1,6 @@
 #include "worker/target/bundle.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "common/containers.h"
 #include "common/files.h"
@@ -13,7 +12,9 @@
 #include "worker/target/link.h"
 #include "worker/target/manifest.h"
 #include "worker/target/places.h"
+#include "worker/target/ready.h"
 #include "worker/target/tree.h"
+#include "worker/target/words.h"
 
 /* All that is known of a build before it is made. */
 typedef struct {
@@ -63,7 +64,9 @@ static char *describe_recipe(const Plan *plan)
         const Variant *stock = &VARIANTS[arrlast(plan->variants)];
         buffer_printf(&line, "%s, %s %s", plan->compiler, stock->flags, stock->instrumentation);
     } else {
-        buffer_printf(&line, "the ready binary %s", basename(plan->target->ready_binary));
+        char *binary = ready_describe(plan->target);
+        buffer_add_string(&line, binary);
+        free(binary);
     }
     const char *configuration = config_get(&plan->target->config, "target", "configuration");
     if (configuration)
@@ -81,7 +84,9 @@ static bool write_manifest(Plan *plan, Error *error)
         ok = fail(error, "%s: [language] needs the key 'extension'", path);
     if (ok) {
         char *recipe = describe_recipe(plan);
-        manifest_write(&plan->manifest, plan->target, extension, recipe);
+        char **options = ready_options(plan->target);
+        manifest_write(&plan->manifest, plan->target, extension, recipe, options);
+        strings_free(options);
         free(recipe);
     }
     config_free(&language);
@@ -89,22 +94,11 @@ static bool write_manifest(Plan *plan, Error *error)
     return ok;
 }
 
-static bool check_ready_binary(const Definition *target, Error *error)
-{
-    if (access(target->ready_binary, X_OK) == 0 && !path_is_folder(target->ready_binary))
-        return true;
-    if (!toolchain_check(target, error))
-        return false;
-    fail(error, "there is no executable file at %s", target->ready_binary);
-    return config_blame(&target->config, config_find(&target->config, "target", "binary"), error);
-}
-
 static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
 {
     const Definition *target = plan->target;
     if (target->ready_binary)
-        return check_ready_binary(target, error) &&
-               tree_hash(target->ready_binary, NULL, hash, error);
+        return ready_check(target, error) && tree_hash(target->ready_binary, NULL, hash, error);
     array_each (variant, plan->variants)
         if (!compile_hash(target, *variant, plan->compiler, hash, error))
             return false;
@@ -185,11 +179,26 @@ static bool add_binaries(const Plan *plan, const Draft *draft, Error *error)
     return true;
 }
 
+/* An engine with coverage may have some of it in a library of its own. */
+static uint32_t count_guards(const Draft *draft)
+{
+    char **files = NULL;
+    char *runtime = string_format("%s/runtime", draft->folder);
+    words_add(&files, "%s/%s", draft->folder, manifest_file(PROTOCOL_REPRL, BINARY_FAST));
+    words_from_folder(&files, runtime, "*.so*");
+    uint32_t count = 0;
+    array_each (file, files)
+        count += edges_count_guards(*file);
+    free(runtime);
+    strings_free(files);
+    return count;
+}
+
 static bool add_tables(const Plan *plan, const Draft *draft, Error *error)
 {
     char *fast = string_format("%s/fast", draft->folder);
     Buffer edges = {0};
-    uint32_t count = 0;
+    uint32_t count = plan->target->protocol == PROTOCOL_REPRL ? count_guards(draft) : 0;
     bool ok =
         plan->target->protocol != PROTOCOL_DRIVER || edges_describe(fast, &edges, &count, error);
     Buffer manifest = {0};

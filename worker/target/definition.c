@@ -25,6 +25,7 @@ static const ConfigKey KEYS[] = {
     {"build", "programs", .repeats = true},
     {"build", "environment", .repeats = true},
     {"run", "argument", .repeats = true},
+    {"run", "optional_argument", .repeats = true},
     {"run", "environment", .repeats = true},
     {"fast", "argument", .repeats = true},
     {"fast", "environment", .repeats = true},
@@ -91,7 +92,8 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
 
 static void drop_comment(ConfigEntry *entry)
 {
-    static const char *const VERBATIM[] = {"argument", "environment", "fatal_messages", "names"};
+    static const char *const VERBATIM[] = {"argument", "optional_argument", "environment",
+                                           "fatal_messages", "names"};
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
         if (strcmp(entry->key, VERBATIM[i]) == 0)
             return;
@@ -163,6 +165,11 @@ static bool read_interpreter(Definition *target, Error *error)
     if (protocol && !protocol_parse(protocol, &target->protocol, error))
         return false;
     target->ready_binary = read_path(target, "target", "binary");
+    const ConfigEntry *option = config_find(config, "run", "optional_argument");
+    if (option && !target->ready_binary) {
+        fail(error, "only a ready binary may lack an argument; write 'argument'");
+        return config_blame(config, option, error);
+    }
     if (target->ready_binary && target->protocol == PROTOCOL_DRIVER)
         fail(error, "a ready binary has no driver; add 'protocol = reprl' or 'protocol = lines'");
     else if (target->ready_binary && (target->source.path || target->source.sha256))

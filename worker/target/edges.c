@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "common/containers.h"
+#include "proto/records.h"
 #include "worker/target/words.h"
 
 typedef struct {
@@ -26,24 +27,27 @@ typedef struct {
     uint64_t flags;
 } TableRow;
 
-static Edge *read_table(Elf *elf)
+static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
 {
-    Edge *edges = NULL;
     size_t names = 0;
     elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
         const char *name =
-            gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        if (!name || strcmp(name, "__sancov_pcs") != 0)
-            continue;
-        const Elf_Data *data = elf_getdata(section, NULL);
-        for (size_t i = 0; data && data->d_buf && i < data->d_size / sizeof(TableRow); i++) {
-            TableRow row;
-            memcpy(&row, (const char *)data->d_buf + i * sizeof row, sizeof row);
-            Edge edge = {.address = row.address, .index = (uint32_t)arrlenu(edges)};
-            arrput(edges, edge);
-        }
+            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
+        if (name && strcmp(name, wanted) == 0)
+            return section;
+    }
+    return NULL;
+}
+
+static Edge *read_table(Elf *elf)
+{
+    Edge *edges = NULL;
+    const Elf_Data *data = elf_getdata(find_section(elf, "__sancov_pcs", &(GElf_Shdr){0}), NULL);
+    for (size_t i = 0; data && data->d_buf && i < data->d_size / sizeof(TableRow); i++) {
+        TableRow row;
+        memcpy(&row, (const char *)data->d_buf + i * sizeof row, sizeof row);
+        arrput(edges, ((Edge){.address = row.address, .index = (uint32_t)i}));
     }
     return edges;
 }
@@ -208,4 +212,18 @@ bool edges_describe(const char *binary, Buffer *table, uint32_t *count, Error *e
     dwarf_end(dwarf);
     close(descriptor);
     return *count > 0;
+}
+
+uint32_t edges_count_guards(const char *binary)
+{
+    int descriptor = open(binary, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return 0;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
+    GElf_Shdr header;
+    uint64_t size = find_section(elf, "__sancov_guards", &header) ? header.sh_size : 0;
+    elf_end(elf);
+    close(descriptor);
+    return (uint32_t)MIN(size / sizeof(uint32_t), EDGES_MAX);
 }

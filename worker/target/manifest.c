@@ -72,7 +72,7 @@ static void copy_section(Buffer *text, const Config *config, const char *section
 }
 
 void manifest_write(Buffer *text, const Definition *target, const char *extension,
-                    const char *recipe)
+                    const char *recipe, char **options)
 {
     const char *command = config_get(&target->config, "target", "command");
     buffer_printf(text, "[build]\nformat = %d\n", FORMAT);
@@ -81,11 +81,15 @@ void manifest_write(Buffer *text, const Definition *target, const char *extensio
     buffer_printf(text, "language = %s\n", target->language);
     buffer_printf(text, "extension = %s\n", extension);
     buffer_printf(text, "recipe = %s\n", recipe);
-    buffer_printf(text, "command = %s\n", command ? command : basename(target->folder));
-    buffer_printf(text, "protocol = %s\n", protocol_name(target->protocol));
+    buffer_printf(text, "command = %s", command ? command : basename(target->folder));
+    array_each (option, options)
+        buffer_printf(text, " %s", *option);
+    buffer_printf(text, "\nprotocol = %s\n", protocol_name(target->protocol));
     for (const ConfigKey *key = KEYS; key->section; key++)
         if (!key->key)
             copy_section(text, &target->config, key->section);
+    array_each (option, options)
+        buffer_printf(text, "\n[run]\nargument = %s\n", *option);
 }
 
 void manifest_add_edges(Buffer *text, uint32_t count)

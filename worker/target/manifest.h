@@ -4,9 +4,10 @@
 #include "common/buffer.h"
 #include "worker/target/definition.h"
 
-/* `recipe` is the line for bug reports. The count of edges is left for manifest_add_edges(). */
+/* `recipe` is the line for bug reports, and `options` are more arguments for every binary. The
+ * count of edges is left for manifest_add_edges(). */
 void manifest_write(Buffer *text, const Definition *target, const char *extension,
-                    const char *recipe);
+                    const char *recipe, char **options);
 void manifest_add_edges(Buffer *text, uint32_t count);
 /* Fills in all but the folder and the hash. */
 bool manifest_read(Build *build, const char *path, Error *error);

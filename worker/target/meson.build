@@ -4,7 +4,7 @@ worker_target = declare_dependency(
   link_with: static_library(
     'target',
     'build.c', 'bundle.c', 'cache.c', 'compile.c', 'custom.c', 'definition.c', 'download.c',
-    'edges.c', 'link.c', 'manifest.c', 'places.c', 'source.c', 'target.c', 'tool.c', 'toolchain.c',
+    'edges.c', 'link.c', 'manifest.c', 'places.c', 'ready.c', 'source.c', 'target.c', 'tool.c', 'toolchain.c',
     'tree.c', 'words.c',
     dependencies: target_needs,
   ),

@@ -26,12 +26,12 @@ int edge_map_create(char **name, Error *error)
     return -1;
 }
 
-void edge_map_init(EdgeMap *map, int descriptor)
+void edge_map_init(EdgeMap *map, int descriptor, uint32_t known)
 {
     uint32_t count = 0;
     if (descriptor < 0 || pread(descriptor, &count, sizeof count, 0) != sizeof count)
         count = 0;
-    map->count = MIN(count, EDGES_MAX);
+    map->count = MIN(count, known > 0 ? known : EDGES_MAX);
     map->words = map->count / WORD_BITS + 1;
     map->reached = allocate(map->words * sizeof(uint64_t));
     map->background = allocate(map->words * sizeof(uint64_t));

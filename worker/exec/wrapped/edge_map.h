@@ -20,8 +20,9 @@ typedef struct {
  * with shm_unlink() and frees it. */
 int edge_map_create(char **name, Error *error);
 
-/* Reads the count, which is 0 for an interpreter without coverage. */
-void edge_map_init(EdgeMap *map, int descriptor);
+/* Reads the count, which is 0 for an interpreter without coverage. A campaign takes no edge beyond
+ * those that its build is known to have, so the count is cut to `known` unless that is 0. */
+void edge_map_init(EdgeMap *map, int descriptor, uint32_t known);
 void edge_map_free(EdgeMap *map);
 
 void edge_map_clear(EdgeMap *map, int descriptor);

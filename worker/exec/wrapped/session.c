@@ -136,7 +136,7 @@ static bool survey(Session *session, Error *error)
         return false;
     session->keeps_globals = session->spare.outcome == OUTCOME_RETURNED;
     edge_map_free(&session->edges);
-    edge_map_init(&session->edges, engine->edge_map);
+    edge_map_init(&session->edges, engine->edge_map, engine->executor->plan.build->edge_count);
     executor_set_edge_count(engine->executor, session->edges.count);
     session->is_surveyed = find_background(session, error);
     return session->is_surveyed;
