@@ -23,7 +23,7 @@ typedef struct {
     timer_t timer;
     long resident_kib_max;
     volatile sig_atomic_t ticks_left; /* 0 while no script runs */
-    jmp_buf timed_out;
+    jmp_buf stopped;
 } Runner;
 
 static Runner *runner;
@@ -53,7 +53,7 @@ void runner_time_out(void)
 {
     runner->ticks_left = 0;
     if (DRIVER_SNAPSHOTS && runner->rewinds && trap_can_rewind())
-        _longjmp(runner->timed_out, 1);
+        _longjmp(runner->stopped, REPLY_TIMED_OUT);
     end_with(REPLY_TIMED_OUT);
 }
 
@@ -63,6 +63,9 @@ void runner_fault(int signal, uint64_t site)
         _exit(EXIT_FAILURE);
     answers_current()->code = signal;
     answers_current()->site = site;
+    runner->ticks_left = 0;
+    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_leave_script() == KERNEL_UNTOUCHED)
+        _longjmp(runner->stopped, REPLY_SIGNALLED);
     end_with(REPLY_SIGNALLED);
 }
 
@@ -169,10 +172,16 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
 {
     trap_enter_script();
     runner->ticks_left = (sig_atomic_t)request->ticks;
-    if (_setjmp(runner->timed_out) == 0)
+    switch (_setjmp(runner->stopped)) {
+    case REPLY_NONE:
         reply->kind = run_script(request, reply);
-    else /* A write that runs on through the heap looks like a hang. */
+        break;
+    case REPLY_TIMED_OUT: /* A write that runs on through the heap looks like a hang. */
         reply->kind = (reply->site = heap_damage()) ? REPLY_HEAP_DAMAGED : REPLY_TIMED_OUT;
+        break;
+    default:
+        reply->kind = REPLY_SIGNALLED;
+    }
     runner->ticks_left = 0;
 
     KernelState kernel = trap_leave_script();

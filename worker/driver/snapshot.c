@@ -3,7 +3,8 @@
  *
  * All memory starts write-protected. The first write to a page faults; the page is saved and made
  * writable, and is hot from then on. Restoring copies back the hot pages. Now and then a hot page
- * that is found unchanged is protected again. */
+ * that is found unchanged is protected again; if it soon faults again, it will stay hot for longer.
+ */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_SNAPSHOTS
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -20,8 +22,12 @@ enum {
     REGIONS_MAX = 512,
     MAPS_SIZE_MAX = 128 * 1024,
     HOT_PAGES_MAX = 32 * 1024,
-    COOLING_PERIOD = 16,     /* restores between looks at whether each hot page was written */
-    UNCHANGED_LOOKS_MAX = 6, /* a fault costs as much as some fifty copies */
+    COOLING_PERIOD = 16, /* restores between looks at whether each hot page was written */
+    /* A fault, with protecting the page and unprotecting it, costs as much as this many copies. */
+    FAULT_COPIES = 128,
+    PATIENCE_MIN = 2, /* in looks that find a page unchanged */
+    PATIENCE_MAX = 512,
+    HABITS = 64 * 1024,
 };
 
 typedef struct {
@@ -29,13 +35,19 @@ typedef struct {
     uint32_t unchanged_looks;
 } HotPage;
 
+typedef struct {
+    uint32_t cooled_at; /* in restores, or 0 */
+    uint32_t patience;
+} Habit;
+
 struct Snapshot {
     Range regions[REGIONS_MAX];
     size_t region_count;
-    size_t restores;
+    uint32_t restores;
     size_t pinned_count; /* the first hot pages, which never cool */
     size_t hot_count;
     HotPage hot[HOT_PAGES_MAX];
+    Habit habits[HABITS]; /* pages may share one */
     _Alignas(PAGE_SIZE) char saved[HOT_PAGES_MAX][PAGE_SIZE];
 };
 
@@ -158,11 +170,24 @@ void snapshot_arm(Snapshot *snapshot)
     protect_regions(snapshot, PROT_READ);
 }
 
+static Habit *habit_of(Snapshot *snapshot, const char *page)
+{
+    return &snapshot->habits[(uintptr_t)page / PAGE_SIZE % HABITS];
+}
+
+static void adjust_patience(Habit *habit, uint32_t now)
+{
+    bool cooled_in_vain = habit->cooled_at != 0 && now - habit->cooled_at < FAULT_COPIES;
+    habit->patience = cooled_in_vain ? MIN(habit->patience * 4, PATIENCE_MAX)
+                                     : MAX(habit->patience / 2, PATIENCE_MIN);
+}
+
 bool snapshot_note_write(Snapshot *snapshot, const void *address)
 {
     char *page = page_of(address);
     if (!covers(snapshot, page) || snapshot->hot_count == HOT_PAGES_MAX)
         return false;
+    adjust_patience(habit_of(snapshot, page), snapshot->restores);
     save(snapshot, page);
     return protect(page, PAGE_SIZE, PROT_READ | PROT_WRITE);
 }
@@ -173,8 +198,10 @@ static void cool_unchanged_pages(Snapshot *snapshot)
         HotPage *hot = &snapshot->hot[i];
         bool is_unchanged = memcmp(hot->page, snapshot->saved[i], PAGE_SIZE) == 0;
         hot->unchanged_looks = is_unchanged ? hot->unchanged_looks + 1 : 0;
-        if (hot->unchanged_looks < UNCHANGED_LOOKS_MAX || !protect(hot->page, PAGE_SIZE, PROT_READ))
+        Habit *habit = habit_of(snapshot, hot->page);
+        if (hot->unchanged_looks < habit->patience || !protect(hot->page, PAGE_SIZE, PROT_READ))
             continue;
+        habit->cooled_at = snapshot->restores;
         size_t last = --snapshot->hot_count;
         *hot = snapshot->hot[last];
         memmove(snapshot->saved[i], snapshot->saved[last], PAGE_SIZE);

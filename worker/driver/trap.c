@@ -94,11 +94,16 @@ static KernelState effect_of(long number, const long *arguments)
     }
 }
 
-static void repeat_without_traps(const siginfo_t *info, greg_t *registers)
+static void give_up_snapshot(void)
 {
     trap->kernel = KERNEL_CHANGED;
     trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     snapshot_abandon(trap->snapshot);
+}
+
+static void repeat_without_traps(const siginfo_t *info, greg_t *registers)
+{
+    give_up_snapshot();
     registers[REG_RAX] = info->si_syscall;
     registers[REG_RIP] -= SYSCALL_INSTRUCTION_SIZE;
 }
@@ -106,8 +111,10 @@ static void repeat_without_traps(const siginfo_t *info, greg_t *registers)
 static void on_system_call(int signal, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (info->si_code != DISPATCHED_CALL)
+    if (info->si_code != DISPATCHED_CALL) {
+        give_up_snapshot();
         runner_fault(signal, 0);
+    }
     const long with[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
                          registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
     KernelState effect = effect_of(info->si_syscall, with);
@@ -158,8 +165,13 @@ static void on_fault(int signal, siginfo_t *info, void *context)
         trap->was_saving = true;
         return;
     }
-    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    snapshot_abandon(trap->snapshot);
+    /* Memory is put back after a script's fault as after any script. But one that has written to
+     * standard error must end the process for its last words to be read, and so must our own. */
+    if (trap->selector == SYSCALL_DISPATCH_FILTER_BLOCK && trap->kernel == KERNEL_UNTOUCHED)
+        trap_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&((ucontext_t *)context)->uc_sigmask, 0,
+                     sizeof(uint64_t), 0, 0);
+    else
+        give_up_snapshot();
     runner_fault(signal, site_of(info, registers));
 }
 

@@ -102,6 +102,21 @@ Test(fast, the_rest_of_a_batch_runs_after_a_hang_and_after_a_crash)
     cr_assert_eq(runs[2].outcome, OUTCOME_RETURNED);
 }
 
+Test(fast, a_script_that_crashes_leaves_nothing_behind_and_the_next_crash_is_seen_too)
+{
+    prepare(0, "$a = 1; Proc.allocate.call");
+    prepare(1, "raise if $a; Proc.allocate.call");
+    prepare(2, "raise if $a; nil while true")->milliseconds = 5;
+    prepare(3, "$stderr.puts 'last words'; Proc.allocate.call");
+    run_batch(4);
+    cr_assert_eq(runs[0].outcome, OUTCOME_SIGNALLED);
+    cr_assert_eq(runs[1].outcome, OUTCOME_SIGNALLED);
+    cr_assert_eq(runs[1].site, runs[0].site);
+    cr_assert_eq(runs[2].outcome, OUTCOME_TIMED_OUT);
+    cr_assert_eq(runs[3].code, runs[0].code);
+    cr_assert(strstr(buffer_string(&runs[3].error), "last words"));
+}
+
 Test(fast, a_huge_allocation_is_refused)
 {
     prepare(0, "'a' * 100_000_000");
