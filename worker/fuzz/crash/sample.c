@@ -8,9 +8,11 @@
 typedef struct {
     const Knowledge *known;
     const Program *found;
+    Rehearsal rehearsal;
     Inquest *inquest;
     Program program;
     Buffer script; /* of the program, or of the last candidate */
+    Run run;       /* of the fast binary */
 } Sampling;
 
 static const char *type_name(const void *known, TypeId type)
@@ -28,6 +30,31 @@ static bool keeps_bucket(void *context, const Program *candidate)
     Sampling *sampling = context;
     sample_write(sampling->known, candidate, &sampling->script);
     return inquest_try(sampling->inquest, text_of_buffer(&sampling->script));
+}
+
+static bool crashes_alike(void *context, const Program *candidate)
+{
+    Sampling *sampling = context;
+    const Run *first = sampling->rehearsal.run;
+    Run *run = &sampling->run;
+    Error ignored; /* whoever owns the executor will meet it again */
+    sample_write(sampling->known, candidate, &run->script);
+    run->milliseconds = first->milliseconds;
+    return !inquest_is_over(sampling->inquest) &&
+           executor_run(sampling->rehearsal.executor, run, 1, &ignored) &&
+           run->outcome == first->outcome && run->site == first->site;
+}
+
+/* A run of the fast binary costs a fiftieth of a sanitized one. It tells crashes apart only
+ * roughly, so its result is checked. */
+static void rehearse(Sampling *sampling)
+{
+    Program reduced = {0};
+    program_copy(&reduced, &sampling->program);
+    minimize(&reduced, EFFORT_THOROUGH, crashes_alike, sampling);
+    if (keeps_bucket(sampling, &reduced))
+        program_swap(&sampling->program, &reduced);
+    program_free(&reduced);
 }
 
 /* Inlining changes when values die, on which a crash may depend; names change nothing. */
@@ -56,6 +83,8 @@ static void reduce_program(Inquest *inquest, void *context)
     Sampling *sampling = context;
     bool is_hidden = crash_class_is_hidden(inquest->crash.class);
     program_copy(&sampling->program, sampling->found);
+    if (sampling->rehearsal.executor && !is_hidden)
+        rehearse(sampling);
     minimize(&sampling->program, is_hidden ? EFFORT_QUICK : EFFORT_THOROUGH, keeps_bucket,
              sampling);
     make_readable(sampling);
@@ -64,14 +93,16 @@ static void reduce_program(Inquest *inquest, void *context)
         reduce_by_lines(inquest, NULL);
 }
 
-CrashRecord sample_make(const Knowledge *known, const Program *program, Inquest *inquest)
+CrashRecord sample_make(const Knowledge *known, const Program *program, Rehearsal rehearsal,
+                        Inquest *inquest)
 {
-    Sampling sampling = {known, program, inquest};
+    Sampling sampling = {known, program, rehearsal, inquest};
     inquest_reduce(inquest, reduce_program, &sampling);
     CrashRecord crash = inquest_close(inquest);
     if (text_equals(text_of_buffer(&crash.script), text_of_buffer(&sampling.script)))
         program_encode(&sampling.program, &crash.encoding);
     program_free(&sampling.program);
     buffer_free(&sampling.script);
+    run_free(&sampling.run);
     return crash;
 }

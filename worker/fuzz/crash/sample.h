@@ -6,5 +6,13 @@
 
 /* Writes the program as it was run. */
 void sample_write(const Knowledge *known, const Program *program, Buffer *script);
+
+/* The fast binary, and the run in which the program crashed it. {0} if it did not. */
+typedef struct {
+    Executor *executor;
+    const Run *run;
+} Rehearsal;
+
 /* Reduces and closes an inquest into such a script. The caller frees the record. */
-CrashRecord sample_make(const Knowledge *known, const Program *program, Inquest *inquest);
+CrashRecord sample_make(const Knowledge *known, const Program *program, Rehearsal rehearsal,
+                        Inquest *inquest);

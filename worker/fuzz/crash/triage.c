@@ -43,6 +43,7 @@ typedef struct {
     const Run *run;
     const History *history;
     const Attribute *culprit;
+    Rehearsal rehearsal;
 } Sighting;
 
 struct Triage {
@@ -141,10 +142,11 @@ static bool is_cut_short(const CrashRecord *replay, const CrashRecord *seen)
 }
 
 /* `seen` is NULL for a run that met a limit itself. */
-static Finding verify(Triage *triage, const Program *program, const CrashRecord *seen,
+static Finding verify(Triage *triage, const Sighting *sighting, const CrashRecord *seen,
                       Patience patience)
 {
     const Knowledge *known = triage->library->known;
+    const Program *program = sighting->program;
     Inquest inquest;
     sample_write(known, program, &triage->script);
     if (!inquest_open(&inquest, triage->verifier, text_of_buffer(&triage->script), patience))
@@ -158,7 +160,7 @@ static Finding verify(Triage *triage, const Program *program, const CrashRecord 
         return (Finding){inquest.bucket};
     }
     bucket_of(triage, inquest.bucket)->samplings++;
-    CrashRecord crash = sample_make(known, program, &inquest);
+    CrashRecord crash = sample_make(known, program, sighting->rehearsal, &inquest);
     const KnownCrash *best = hmgetp_null(triage->library->crashes, crash.bucket);
     Finding finding = {crash.bucket, !(best && best->replays) && crash.reproduced > 0 &&
                                          !crash_class_is_hidden(crash.class)};
@@ -173,7 +175,7 @@ static Finding verify_with_history(Triage *triage, const Sighting *sighting,
     Finding finding = {0};
     if (sighting->run->age > 0 && tracer_join(triage->tracer, sighting->history, sighting->run->age,
                                               sighting->program, &joined))
-        finding = verify(triage, &joined, seen, USUAL);
+        finding = verify(triage, &(Sighting){&joined}, seen, USUAL);
     program_free(&joined);
     return finding;
 }
@@ -202,11 +204,11 @@ static uint64_t keep_flaky(Triage *triage, const Run *run, CrashRecord *seen)
 static bool investigate(Triage *triage, const Sighting *sighting, Suspect *suspect,
                         CrashRecord *seen)
 {
-    Finding finding = verify(triage, sighting->program, seen, USUAL);
+    Finding finding = verify(triage, sighting, seen, USUAL);
     seen->attempts = finding.tries;
     bool is_unexplained = !finding.bucket && (!suspect->bucket || suspect->is_flaky);
     if (is_unexplained && finding.was_cut_short) {
-        finding = verify(triage, sighting->program, seen, LONG_LOOK);
+        finding = verify(triage, sighting, seen, LONG_LOOK);
         seen->attempts += finding.tries;
     }
     /* Only a report shows that there is something to find, which is worth going over the share. */
@@ -214,7 +216,7 @@ static bool investigate(Triage *triage, const Sighting *sighting, Suspect *suspe
         (seen->frames || has_spare_time(triage))) {
         finding = verify_with_history(triage, sighting, seen);
         if (!finding.bucket)
-            finding = verify(triage, sighting->program, seen, SECOND_LOOK);
+            finding = verify(triage, sighting, seen, SECOND_LOOK);
         seen->attempts += finding.tries;
     }
     if (finding.bucket || is_unexplained) {
@@ -273,7 +275,7 @@ static bool sample_limit(Triage *triage, const Sighting *sighting)
     bool has_filled_memory = sighting->run->outcome == OUTCOME_OUT_OF_MEMORY;
     Patience patience = has_filled_memory ? LONG_LOOK : USUAL;
     patience.has_filled_memory = has_filled_memory;
-    Finding finding = verify(triage, sighting->program, NULL, patience);
+    Finding finding = verify(triage, sighting, NULL, patience);
     triage->next_limit = start + (clock_microseconds() - start) * 100 / LIMIT_SHARE_PERCENT;
     if (finding.bucket)
         bucket_of(triage, finding.bucket)->unsent_hits++;
@@ -295,7 +297,10 @@ static bool take(Triage *triage, History *history, Sighting sighting)
 
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit)
 {
-    return take(triage, &triage->fast_history, (Sighting){program, run, .culprit = culprit});
+    Sighting sighting = {program, run, .culprit = culprit};
+    if (run->site != 0 && run->age == 0)
+        sighting.rehearsal = (Rehearsal){triage->library->executor, run};
+    return take(triage, &triage->fast_history, sighting);
 }
 
 bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run)
