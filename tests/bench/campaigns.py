@@ -21,17 +21,21 @@ BUILD = HERE.parents[1] / "build"
 SPECULAR = BUILD / "specular"
 EVALS = 30000
 SAMPLE_SECONDS = 2
+TECHNIQUES = ["reflection", "counts", "signatures", "types", "hooks", "dictionary", "repair"]
 
 
 @dataclass
 class Result:
     status: dict
-    programs: int
+    mutators: list[dict]
     cpu_seconds: float
     peak_megabytes: float
     curve: list[tuple[int, int]]  # a second, and the edges that the corpus of then replays
     floor: float  # programs a second in a bare loop
     crashes: dict[str, int]  # the second of each bucket's find
+
+    def total(self, count: str) -> int:
+        return sum(mutator[count] for mutator in self.mutators)
 
 
 def specular(*words: object) -> str:
@@ -76,20 +80,28 @@ def replay(target: str, corpus: Path) -> tuple[list[tuple[int, int]], float]:
     return list(curve.items()), 1e6 / statistics.mean(times)
 
 
-def run_campaign(target: str, seed: int, options: argparse.Namespace, folder: Path) -> Result:
+def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Result:
     where = ["--dir", str(folder / "campaign")]
     cpu_seconds, peak = supervise([SPECULAR, "run", target, "--jobs", "1", "--seed", str(seed),
-                                   "--time", options.time, *where, *options.extra])
+                                   *where, *words])
     for part in ("corpus", "crashes", "knowledge"):
         specular("export", part, folder / part, *where)
     mutators = json.loads((folder / "knowledge/mutators.json").read_text())
     crashes = json.loads(specular("crashes", "--json", *where))["crashes"]
     return Result(
         json.loads(specular("status", "--json", *where))["campaigns"][0],
-        sum(mutator["programs"] for mutator in mutators), cpu_seconds, peak,
+        mutators, cpu_seconds, peak,
         *replay(target, folder / "corpus"),
         {f"{crash['kind']} in {' < '.join(crash['frames'])}": crash["first_seen_seconds"]
          for crash in crashes})
+
+
+def run_campaigns(target: str, without: str | None, options: argparse.Namespace,
+                  out: Path) -> list[Result]:
+    words = ["--time", options.time, *(["--without", without] if without else [])]
+    name = f"{target}-without-{without}" if without else target
+    return [run_campaign(target, run, words, out / f"{name}-{run}")
+            for run in range(1, options.runs + 1)]
 
 
 def spread(values: list[float], style: str = ",.0f") -> str:
@@ -112,10 +124,13 @@ def figures(results: list[Result]) -> dict[str, str]:
         "edges": each(lambda r: edges_at(r, end + 1)),
         "executions a second": each(lambda r: r.status["execs"] / r.status["elapsed_seconds"]),
         "executions a CPU second": each(lambda r: r.status["execs"] / r.cpu_seconds),
-        "programs a CPU second": each(lambda r: r.programs / r.cpu_seconds),
+        "programs a CPU second": each(lambda r: r.total("programs") / r.cpu_seconds),
         "bare loop, a second": each(lambda r: r.floor),
-        "share of the bare loop": each(lambda r: r.programs / r.cpu_seconds / r.floor, ".2f"),
+        "share of the bare loop": each(lambda r: r.total("programs") / r.cpu_seconds / r.floor,
+                                       ".2f"),
         "valid": each(lambda r: r.status["valid_rate"], ".3f"),
+        "known calls that succeed": each(
+            lambda r: r.total("known_successes") / max(r.total("known_calls"), 1), ".3f"),
         **{name: each(lambda r: r.status[name]) for name in ("types", "attributes", "signatures")},
         "distinct crashes": each(lambda r: len(r.crashes)),
         "peak megabytes": each(lambda r: r.peak_megabytes),
@@ -146,6 +161,14 @@ def report(target: str, results: list[Result]) -> None:
     sys.stdout.flush()
 
 
+def report_ablations(target: str, results: dict[str, list[Result]]) -> None:
+    columns = ["edges", "distinct crashes", "valid", "programs a CPU second"]
+    print(f"| {target}, without | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
+    for technique, runs in results.items():
+        print(f"| {technique} | {' | '.join(figures(runs)[column] for column in columns)} |")
+    sys.stdout.flush()
+
+
 def draw(all_results: dict[str, list[Result]], path: Path) -> None:
     from matplotlib.figure import Figure
 
@@ -165,7 +188,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--out", type=Path, help="a new folder for the campaigns and results.json")
     parser.add_argument("--curves", type=Path, help="a .svg or .png file to draw the edges in")
-    parser.add_argument("--extra", type=str.split, default=[], help="more flags for `specular run`")
+    parser.add_argument("--without", nargs="*", choices=TECHNIQUES, metavar="TECHNIQUE",
+                        help="run again without each of these, or without each of all")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
@@ -173,9 +197,12 @@ def main() -> None:
         all_results = {}
         for target in options.targets:
             specular("target", "build", target)
-            all_results[target] = [run_campaign(target, run + 1, options, out / f"{target}-{run}")
-                                   for run in range(options.runs)]
+            all_results[target] = run_campaigns(target, None, options, out)
             report(target, all_results[target])
+            if options.without is not None:
+                report_ablations(target, {"nothing": all_results[target]} | {
+                    technique: run_campaigns(target, technique, options, out)
+                    for technique in options.without or TECHNIQUES})
         (out / "results.json").write_text(json.dumps(all_results, default=asdict))
     if options.curves:
         draw(all_results, options.curves)
