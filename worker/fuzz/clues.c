@@ -219,6 +219,17 @@ void clues_read_error(Library *library, const Program *program, const Call *call
     }
 }
 
+void clues_read_missing_hook(Library *library, Attribute *attribute, Hook given, const Run *run)
+{
+    Match match;
+    Text message = text_of_buffer(&run->error);
+    if (given.holding == HELD_DIRECTLY &&
+        language_classify(library->known->language, message, &match) == MISTAKE_HOOK &&
+        !contains(text_of_buffer(&run->script), match.fields[FIELD_NAME]))
+        library_hint(library, attribute,
+                     (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
+}
+
 static bool is_part_of(Text literal, Text compared)
 {
     if (compared.size >= INNER_MATCH_MIN)

@@ -208,8 +208,7 @@ static void add_values(Corpus *corpus, Entry *entry)
     const Program *program = &entry->program;
     /* A seed's value comes with all the text before it. */
     bool is_handy = program_length(program) <= DONOR_LENGTH_MAX && !program_is_seeded(program);
-    for (Variable at = 0; at < program_length(program);
-         at = program_statement_end(program, at) + 1) {
+    each_statement (at, program) {
         TypeId type = program_type(program, at);
         Pool *pool = &corpus->pools[type];
         if (type == UNKNOWN_TYPE)

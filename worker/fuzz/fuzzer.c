@@ -153,18 +153,6 @@ static uint64_t cost_of(const Run *run)
     return OVERHEAD_MICROSECONDS + MIN(run->microseconds, run->milliseconds * 1000);
 }
 
-static bool may_catch(Knowledge *known, const Program *program)
-{
-    for (Variable at = 0; at < program_length(program); at++) {
-        const Attribute *form = opcode_is(program_opcode(program, at), IS_TEMPLATE)
-                                    ? knowledge_attribute_at(known, program, at)
-                                    : NULL;
-        if (form && form->catches)
-            return true;
-    }
-    return false;
-}
-
 static void count_known_calls(const Trial *trial, MutatorCount *count)
 {
     array_each (call, trial->draft.calls) {
@@ -179,8 +167,7 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
                         uint64_t reruns)
 {
     const Run *run = trial->run;
-    bool is_valid = run->outcome == OUTCOME_RETURNED &&
-                    !may_catch(fuzzer->library.known, &trial->draft.program);
+    bool is_valid = run->outcome == OUTCOME_RETURNED && !trial->draft.may_catch;
     uint64_t cost = cost_of(run) + (uint64_t)((double)reruns * fuzzer->usual_microseconds);
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;

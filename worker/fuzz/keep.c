@@ -67,7 +67,7 @@ static bool ends_well(const Goal *goal, const Run *run)
 static bool makes_value(const Goal *goal, const Program *program)
 {
     Knowledge *known = goal->keeper->library->known;
-    for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1)
+    each_statement (at, program)
         if (program_type(program, at) == goal->type &&
             knowledge_attribute_at(known, program, at) == goal->maker)
             return true;
@@ -131,15 +131,13 @@ static uint32_t learn_from_program(Keeper *keeper)
     const Program *program = &keeper->program;
     Knowledge *known = keeper->library->known;
     uint32_t new_types = 0;
-    for (Variable at = 0; at < program_length(program);
-         at = program_statement_end(program, at) + 1) {
+    each_statement (at, program) {
         TypeId type = program_type(program, at);
         new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
                      known->types[type].programs == 0;
         learn_type(keeper->library, keeper->lab, program, at);
     }
-    for (Variable at = 0; at < program_length(program);
-         at = program_statement_end(program, at) + 1) {
+    each_statement (at, program) {
         Attribute *attribute = knowledge_attribute_at(known, program, at);
         if (attribute)
             learn_signature(keeper->library, attribute, program, at, true);

@@ -93,8 +93,7 @@ const Run *lab_find_types(Lab *lab, Knowledge *known, Program *program, unsigned
     Variable values[INSTRUCTIONS_MAX];
     size_t count = 0;
     lab_write(lab, &lab->run, program, flags);
-    for (Variable at = 0; at < program_length(program);
-         at = program_statement_end(program, at) + 1) {
+    each_statement (at, program) {
         Opcode opcode = program_opcode(program, at);
         bool is_inline = lab->lifter.layout.places[at] == PLACE_INLINE;
         if (opcode_is(opcode, HAS_VALUE) && (!is_inline || opcode == OP_GLOBAL))

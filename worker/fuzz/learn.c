@@ -12,6 +12,9 @@ enum { DESCRIPTIONS_MAX = 6 };
 
 /* Of a call's first success; each experiment makes the next one rarer. */
 static const double EXPERIMENT_RATE = 0.15;
+/* Of an operand after the first, beside that. */
+static const double CHANGEABLE_WEIGHT = 0.5;
+static const double UNCHANGEABLE_WEIGHT = 0.05;
 
 void learn_signature(Library *library, Attribute *attribute, const Program *program, Variable at,
                      bool is_fruitful)
@@ -86,13 +89,38 @@ static uint64_t state_before(Lab *lab, const Program *program, Variable value, V
                                             : 0;
 }
 
-static bool changes_subject(Lab *lab, const Program *program, Variable at)
+static bool changes_subject(Lab *lab, const Program *program, Variable at, Variable subject)
 {
-    Variable subject = program_operand(program, at, 0);
     uint64_t before = state_before(lab, program, subject, at);
     uint64_t after = state_before(lab, program, subject, at + 1);
     /* A clock's state differs without any call. */
     return before && after && before != after && before == state_before(lab, program, subject, at);
+}
+
+/* An operand that the call may change, and is not yet known to; or NO_VARIABLE. The first is the
+ * likeliest, and then those that other calls change. */
+static Variable pick_subject(const Knowledge *known, const Program *program, const Call *call,
+                             Use *use, Rng *rng)
+{
+    Variable picked = NO_VARIABLE;
+    double total = 0;
+    for (size_t i = 0; i < MIN(program_operand_count(program, call->at), SIGNATURE_ARGUMENTS_MAX);
+         i++) {
+        Variable operand = program_operand(program, call->at, i);
+        Opcode opcode = program_opcode(program, operand);
+        const Type *type = &known->types[program_type(program, operand)];
+        Use candidate = {call->attribute, (int)i - call->attribute->has_receiver};
+        if (opcode_is(opcode, IS_IMMUTABLE | IS_PASSING) || opcode == OP_MODULE || !*type->name ||
+            type_is_changed_by(type, candidate))
+            continue;
+        double weight = i == 0 ? 1 : type->changers ? CHANGEABLE_WEIGHT : UNCHANGEABLE_WEIGHT;
+        total += weight;
+        if (rng_fraction(rng) * total < weight) {
+            picked = operand;
+            *use = candidate;
+        }
+    }
+    return picked;
 }
 
 static void learn_change(Library *library, Lab *lab, const Program *program, const Call *call,
@@ -101,28 +129,41 @@ static void learn_change(Library *library, Lab *lab, const Program *program, con
     Attribute *attribute = call->attribute;
     double rarity = (attribute->experiments + 1.0) * (attribute->experiments + 1.0);
     if (!rng_chance(rng, EXPERIMENT_RATE / rarity) ||
-        program_operand_count(program, call->at) == 0 ||
         opcode_is(attribute->opcode, OPENS_BODY | REBINDS) ||
         lab->language->questions[QUESTION_STATE].size == 0)
         return;
-    Variable subject = program_operand(program, call->at, 0);
-    const Type *type = &library->known->types[program_type(program, subject)];
-    Use use = {attribute, attribute->has_receiver ? RECEIVER : 0};
-    if (opcode_is(program_opcode(program, subject), IS_IMMUTABLE | IS_PASSING) || !*type->name ||
-        type_is_changed_by(type, use))
+    Use use;
+    Variable subject = pick_subject(library->known, program, call, &use, rng);
+    if (subject == NO_VARIABLE)
         return;
     attribute->experiments++;
-    if (changes_subject(lab, program, call->at))
-        library_hint(library, attribute, (Hint){HINT_CHANGES, use.position, text_of(type->name)});
+    const char *type = library->known->types[program_type(program, subject)].name;
+    if (changes_subject(lab, program, call->at, subject))
+        library_hint(library, attribute, (Hint){HINT_CHANGES, use.position, text_of(type)});
 }
 
-static void learn_hooks(Library *library, const Trial *trial)
+static void learn_from_probe(Library *library, const Trial *trial)
 {
     const Probe *probe = &trial->draft.probe;
     for (Text answer = text_of_buffer(&trial->run->answer); answer.size > 0;) {
         Hint hint = {HINT_HOOK + probe->holding, probe->position, text_split(&answer, '\n')};
         library_hint(library, probe->attribute, hint);
     }
+}
+
+static void learn_from_hooks(Library *library, const Trial *trial)
+{
+    const HookUse *use = &trial->draft.hook;
+    Hook *hooks = use->attribute->hooks;
+    if (trial->run->outcome == OUTCOME_RETURNED) {
+        hooks[use->indexes[0]].suffices |= use->count == 1;
+        for (size_t i = 0; i < use->count; i++)
+            hooks[use->indexes[i]].result = use->results[i];
+        return;
+    }
+    const Call *failed = trial_failed_call(trial);
+    if (failed && failed->attribute == use->attribute)
+        clues_read_missing_hook(library, use->attribute, hooks[use->indexes[0]], trial->run);
 }
 
 static void count_call(const Knowledge *known, const Trial *trial, const Call *call)
@@ -151,7 +192,7 @@ void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
 {
     const Draft *draft = &trial->draft;
     if (draft->probe.attribute) {
-        learn_hooks(library, trial);
+        learn_from_probe(library, trial);
         return;
     }
     bool is_plain = !draft->hook.attribute && !trial->mutator->hunts;
@@ -162,8 +203,8 @@ void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
         if (is_plain && call->is_top_level && call->at < trial->stopped_at)
             learn_change(library, lab, &draft->program, call, rng);
     }
-    if (draft->hook.attribute && trial->run->outcome == OUTCOME_RETURNED)
-        draft->hook.attribute->hooks[draft->hook.index].result = draft->hook.result;
+    if (draft->hook.attribute)
+        learn_from_hooks(library, trial);
 
     const Call *failed = trial_failed_call(trial);
     if (failed && failed->explores)

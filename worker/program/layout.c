@@ -33,8 +33,8 @@ static void count_uses(Uses *uses, const Program *program)
             use->count++;
             use->last_user = at;
             /* A template may use a hole twice, assign to it, or put it where only a name parses. */
-            use->needs_name |= opcode_is(opcode, IS_TEMPLATE) || opcode == OP_HOOK ||
-                               opcode == OP_SUBCLASS_HOOK || (i == 0 && opcode_is(opcode, ASSIGNS));
+            use->needs_name |= opcode_is(opcode, IS_TEMPLATE | MAKES_HOOK) ||
+                               (i == 0 && opcode_is(opcode, ASSIGNS));
             use->is_subject |= !takes_any_value(opcode, i);
         }
     }
@@ -108,9 +108,8 @@ static void keep_seed_in_place(Layout *layout, const Syntax *syntax, const Progr
                        (opcode_is(opcode, IS_PASSING) || is_expression(syntax, program, at));
         if (is_held || opcode == OP_NAME || opcode == OP_UNCALLED)
             layout->places[at] = PLACE_INLINE;
-        holds_operands[at] =
-            opcode_is(opcode, IS_VERBATIM) ||
-            (is_held && opcode != OP_EXPRESSION && opcode != OP_HOOK && opcode != OP_SUBCLASS_HOOK);
+        holds_operands[at] = opcode_is(opcode, IS_VERBATIM) ||
+                             (is_held && opcode != OP_EXPRESSION && !opcode_is(opcode, MAKES_HOOK));
     }
 }
 

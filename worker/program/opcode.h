@@ -47,6 +47,7 @@ typedef enum {
     OP_BLOCK_ARGUMENT,  /* -; closure */
     OP_HOOK,            /* name of the method that calls the closure; closure */
     OP_SUBCLASS_HOOK,   /* the same, making a class; closure, parent class */
+    OP_FURTHER_HOOK,    /* the same, added to those of a hook; closure, hook */
     OP_EXPRESSION,      /* a template; its holes */
     OP_STATEMENT,       /* a template; its holes */
     OP_CONTROL,         /* a template with a body; its holes */
@@ -76,6 +77,7 @@ typedef enum {
     NEEDS_GROUPING = 1 << 9, /* within an expression it goes in parentheses */
     REBINDS = 1 << 10,       /* operand 0 names another value afterwards */
     IS_VERBATIM = 1 << 11,   /* part of a seed: what only it uses is written in its holes */
+    MAKES_HOOK = 1 << 12,    /* operand 0 is a closure, which a new method calls by name */
 } OpcodeTrait;
 
 typedef enum { TEXT_NONE, TEXT_INTEGER, TEXT_FLOAT, TEXT_BOOLEAN, TEXT_NAME, TEXT_BYTES } TextKind;

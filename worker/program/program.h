@@ -71,6 +71,12 @@ static inline Text program_text(const Program *program, Variable at)
 /* The last instruction of the statement at `at`: its OP_END if it has a body, or else itself. */
 Variable program_statement_end(const Program *program, Variable at);
 
+/* Gives `at` the first instruction of each top-level statement in turn. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `at` is a name being declared. */
+#define each_statement(at, program)                                                                \
+    for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 /* Whether any of it comes from a seed. */
 bool program_is_seeded(const Program *program);
 

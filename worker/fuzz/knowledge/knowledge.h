@@ -28,13 +28,14 @@ typedef struct {
 } Tallies;
 
 /* Where an object must be for a call to invoke its hook. */
-typedef enum { HELD_DIRECTLY, HELD_IN_ARRAY, HELD_IN_MAP, HOLDING_COUNT } Holding;
+typedef enum { HELD_DIRECTLY, HELD_IN_ARRAY, HELD_IN_MAP } Holding;
 
 typedef struct {
     Text name;
     int position;
     Holding holding;
     TypeId result; /* what it returned when the call last succeeded */
+    bool suffices; /* the call has succeeded with an object that had no other */
 } Hook;
 
 typedef struct {

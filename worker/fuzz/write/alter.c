@@ -98,8 +98,8 @@ static bool has_operands(const Program *program, Variable at)
 
 static bool must_keep_type(Opcode opcode, size_t position)
 {
-    return position == 0 && (opcode_is(opcode, HAS_RECEIVER) || opcode == OP_BLOCK_ARGUMENT ||
-                             opcode == OP_HOOK || opcode == OP_SUBCLASS_HOOK);
+    return position == 0 &&
+           (opcode_is(opcode, HAS_RECEIVER | MAKES_HOOK) || opcode == OP_BLOCK_ARGUMENT);
 }
 
 bool mutate_operand(Author *author)
@@ -155,7 +155,7 @@ bool mutate_arguments(Author *author)
 static Variable last_statement(const Program *program)
 {
     Variable last = 0;
-    for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1)
+    each_statement (at, program)
         last = at;
     return last;
 }

@@ -13,6 +13,7 @@ void author_start(Author *author, Draft *draft)
     author->lifter.syntax = &author->known->language->syntax;
     draft->parent = NULL;
     draft->repairs = 0;
+    draft->may_catch = false;
     draft->probe.attribute = draft->hook.attribute = NULL;
     array_clear(draft->calls);
     builder_start(&author->builder, &draft->program);
@@ -74,19 +75,21 @@ bool author_may_place(const Author *author, const Attribute *attribute)
     return (attribute->placements & needed) == needed;
 }
 
-/* Parts of other programs have been copied to other depths than they were written at. */
-static bool is_well_nested(Knowledge *known, const Program *program)
+/* Parts of other programs have been copied in, to other depths than they were written at. Returns
+ * false if a form is now where it would not parse. */
+static bool review_forms(Knowledge *known, Draft *draft)
 {
+    const Program *program = &draft->program;
     size_t closures[NESTING_MAX + 1] = {0};
     size_t depth = 0;
     for (Variable at = 0; at < program_length(program); at++) {
         Opcode opcode = program_opcode(program, at);
-        const Attribute *form = depth > 0 && opcode_is(opcode, IS_TEMPLATE)
-                                    ? knowledge_attribute_at(known, program, at)
-                                    : NULL;
+        const Attribute *form =
+            opcode_is(opcode, IS_TEMPLATE) ? knowledge_attribute_at(known, program, at) : NULL;
         unsigned needed = placement_needed(depth, closures[depth]);
-        if (form && (form->placements & needed) != needed)
+        if (form && depth > 0 && (form->placements & needed) != needed)
             return false;
+        draft->may_catch |= form && form->catches;
         if (opcode_is(opcode, OPENS_BODY)) {
             if (++depth > NESTING_MAX)
                 return false;
@@ -104,6 +107,5 @@ bool author_finish(Author *author)
         author_copy_until(author, program_length(&draft->parent->program));
     return program_length(&draft->program) > 0 &&
            program_length(&draft->program) <= INSTRUCTIONS_MAX &&
-           draft->program.text.size <= PROGRAM_SIZE_MAX / 8 &&
-           is_well_nested(author->known, &draft->program);
+           draft->program.text.size <= PROGRAM_SIZE_MAX / 8 && review_forms(author->known, draft);
 }

@@ -21,10 +21,14 @@ typedef struct {
     Holding holding;
 } Probe;
 
+enum { HOOKS_OF_AN_OBJECT_MAX = 4 };
+
+/* The known hooks that one operand was given, of which the first is the hostile one. */
 typedef struct {
-    Attribute *attribute; /* NULL if no known hook is used */
-    size_t index;         /* among its hooks */
-    TypeId result;
+    Attribute *attribute; /* NULL if there are none */
+    size_t count;
+    size_t indexes[HOOKS_OF_AN_OBJECT_MAX]; /* among the attribute's hooks */
+    TypeId results[HOOKS_OF_AN_OBJECT_MAX];
 } HookUse;
 
 typedef struct {
@@ -34,6 +38,7 @@ typedef struct {
     Probe probe;
     HookUse hook;
     unsigned repairs; /* that it has been through */
+    bool may_catch;   /* it has a form that handles exceptions */
 } Draft;
 
 static inline void draft_free(Draft *draft)

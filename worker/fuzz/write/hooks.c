@@ -1,19 +1,20 @@
-/* Native code holds a pointer, calls back into the script, and the script changes the object under
- * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
- * whose method of that name disturbs another operand, and returns something plausible. */
+#include "worker/fuzz/write/hooks.h"
+
 #include "worker/fuzz/knowledge/selection.h"
 #include "worker/fuzz/write/bodies.h"
 #include "worker/fuzz/write/calls.h"
 #include "worker/fuzz/write/mutators.h"
 #include "worker/fuzz/write/values.h"
 
-enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8, BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
+enum { BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
 
 static const double FORM_RATE = 0.15;
-static const double PROBE_INSIDE_RATE = 0.7;
 static const double IN_PARENT_RATE = 0.4;
 static const double STANDS_IN_RATE = 0.6;
 static const double PROVEN_RESULT_RATE = 0.7;
+static const double FURTHER_HOOKS_RATE = 0.7;
+static const double NEEDLESS_HOOKS_RATE = 0.08;
+static const double EACH_HOOK_RATE = 0.8;
 static const double MANY_HELD_RATE = 0.3;
 /* Of going on where no operand is known to be changeable. */
 static const double AIMLESS_RATE = 0.25;
@@ -21,12 +22,12 @@ static const double SET_OFF_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.1;
 
-static bool can_hook(const Author *author)
+bool can_hook(const Author *author)
 {
     return author_has(author, OP_HOOK) && author->known->closures.attributes;
 }
 
-static Attribute *pick_any_attribute(Author *author)
+Attribute *pick_any_attribute(Author *author)
 {
     Knowledge *known = author->known;
     bool is_form = rng_chance(author->rng, FORM_RATE);
@@ -34,7 +35,7 @@ static Attribute *pick_any_attribute(Author *author)
                                author->rng);
 }
 
-static Holding holding_for(const Author *author, Variable operand)
+Holding holding_for(const Author *author, Variable operand)
 {
     TypeId type = author_type_of(author, operand);
     if (type == UNKNOWN_TYPE)
@@ -42,57 +43,6 @@ static Holding holding_for(const Author *author, Variable operand)
     if (type == author->known->literal_types[OP_ARRAY])
         return HELD_IN_ARRAY;
     return type == author->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
-}
-
-/* Probing thins out once every attribute has had its first few. */
-static Attribute *pick_least_probed(Author *author)
-{
-    Attribute *least = NULL;
-    for (int i = 0; i < PROBE_CANDIDATES; i++) {
-        Attribute *attribute = pick_any_attribute(author);
-        if (attribute && (!least || attribute->probes < least->probes))
-            least = attribute;
-    }
-    if (!least || rng_below(author->rng, least->probes + 1) >= FIRST_PROBES)
-        return NULL;
-    least->probes++;
-    return least;
-}
-
-static Variable add_probe(Author *author)
-{
-    Text expression = author->known->language->questions[QUESTION_PROBE];
-    return builder_add(&author->builder, OP_EXPRESSION, expression, NULL, 0);
-}
-
-bool mutate_probe(Author *author)
-{
-    const Text *questions = author->known->language->questions;
-    Invocation call;
-    if (!can_hook(author) || questions[QUESTION_PROBE].size == 0 ||
-        questions[QUESTION_HOOKS].size == 0 ||
-        !invocation_prepare(author, (CallPlan){pick_least_probed(author), NO_VARIABLE, RECEIVER},
-                            &call))
-        return false;
-    int position = (int)rng_below(author->rng, call.count) - call.attribute->has_receiver;
-    Variable *operand = invocation_operand(author, &call, position);
-    if (!operand)
-        return false;
-    Holding holding = holding_for(author, *operand);
-    if (position != RECEIVER && !rng_chance(author->rng, PROBE_INSIDE_RATE))
-        holding = HELD_DIRECTLY;
-    if (position == RECEIVER && holding == HELD_DIRECTLY)
-        return false;
-
-    Variable probes[] = {add_probe(author), add_probe(author)};
-    *operand = holding == HELD_DIRECTLY
-                   ? probes[0]
-                   : add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);
-    call.signature = NULL;
-    call.explores = false;
-    invocation_finish(author, &call);
-    author->draft->probe = (Probe){call.attribute, position, holding};
-    return true;
 }
 
 /* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */
@@ -146,6 +96,37 @@ static void put_hooks(Author *author, Variable holder, const Hook *hook, Variabl
     }
 }
 
+static TypeId pick_result_type(Author *author, const Hook *hook)
+{
+    bool is_proven = hook->result != UNKNOWN_TYPE && rng_chance(author->rng, PROVEN_RESULT_RATE);
+    return is_proven ? hook->result : pick_any_type(author, NULL);
+}
+
+/* A stream or a sequence takes several methods. Those besides the hostile one only answer. */
+static Variable add_further_hooks(Author *author, Variable object)
+{
+    HookUse *use = &author->draft->hook;
+    const Hook *hooks = use->attribute->hooks;
+    const Hook *first = &hooks[use->indexes[0]];
+    if (!author_has(author, OP_FURTHER_HOOK) ||
+        !rng_chance(author->rng, first->suffices ? NEEDLESS_HOOKS_RATE : FURTHER_HOOKS_RATE))
+        return object;
+    for (size_t i = 1; i < arrlenu(hooks) && use->count < HOOKS_OF_AN_OBJECT_MAX; i++) {
+        size_t index = (use->indexes[0] + i) % arrlenu(hooks);
+        const Hook *hook = &hooks[index];
+        if (hook->position != first->position || hook->holding != HELD_DIRECTLY ||
+            !rng_chance(author->rng, EACH_HOOK_RATE))
+            continue;
+        TypeId type = pick_result_type(author, hook);
+        use->indexes[use->count] = index;
+        use->results[use->count++] = type;
+        Variable operands[] = {make_hook_closure(author, NO_VARIABLE, NO_VARIABLE, type), object};
+        object = builder_add(&author->builder, OP_FURTHER_HOOK, hook->name, operands, 2);
+        builder_typed(&author->builder, object, author->known->literal_types[OP_HOOK]);
+    }
+    return object;
+}
+
 static bool pass_hook(Author *author, Invocation *call)
 {
     Rng *rng = author->rng;
@@ -158,11 +139,12 @@ static bool pass_hook(Author *author, Invocation *call)
         return false;
     /* A conversion should give what the call would have been given. */
     Variable result = is_direct && rng_chance(rng, STANDS_IN_RATE) ? *operand : NO_VARIABLE;
-    TypeId type = hook->result != UNKNOWN_TYPE && rng_chance(rng, PROVEN_RESULT_RATE)
-                      ? hook->result
-                      : pick_any_type(author, NULL);
-    author->draft->hook = (HookUse){call->attribute, index,
-                                    result == NO_VARIABLE ? type : author_type_of(author, result)};
+    TypeId type = pick_result_type(author, hook);
+    author->draft->hook =
+        (HookUse){call->attribute,
+                  1,
+                  {index},
+                  {result == NO_VARIABLE ? type : author_type_of(author, result)}};
     if (!is_direct)
         *operand = make_holder(author, hook->holding);
     Variable *victim = pick_victim(author, call, is_direct ? operand : NULL);
@@ -173,7 +155,7 @@ static bool pass_hook(Author *author, Invocation *call)
         *victim = make_longer(author, *victim);
     Variable closure = make_hook_closure(author, victim ? *victim : NO_VARIABLE, result, type);
     if (is_direct)
-        *operand = add_hook(author, hook->name, closure);
+        *operand = add_further_hooks(author, add_hook(author, hook->name, closure));
     else
         put_hooks(author, *operand, hook, closure);
     call->signature = NULL;

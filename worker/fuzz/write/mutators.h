@@ -37,7 +37,7 @@ bool mutate_arguments(Author *author);
 bool mutate_splice(Author *author);
 bool mutate_wrap(Author *author);
 
-/* hooks.c: native code that calls back into the script. */
+/* probe.c and hooks.c: native code that calls back into the script. */
 bool mutate_probe(Author *author);
 bool mutate_hook(Author *author);
 bool mutate_hostile_body(Author *author);

@@ -23,14 +23,14 @@ static const double LITERAL_TYPE_RATE = 0.65;
 static const double VISIBLE_TYPE_RATE = 0.35;
 
 /* How often each is tried where any value will do. */
-static const uint8_t literal_weights[OPCODE_COUNT] = {
-    [OP_INTEGER] = 24, [OP_BIG_INTEGER] = 3, [OP_FLOAT] = 6,   [OP_STRING] = 20,
-    [OP_BYTES] = 8,    [OP_SYMBOL] = 8,      [OP_BOOLEAN] = 4, [OP_NIL] = 4,
-    [OP_ARRAY] = 12,   [OP_MAP] = 5,         [OP_RANGE] = 4,   [OP_CLOSURE] = 3,
+static const struct {
+    Opcode opcode;
+    uint8_t weight;
+} literals[] = {
+    {OP_INTEGER, 24}, {OP_BIG_INTEGER, 3}, {OP_FLOAT, 6},   {OP_STRING, 20},
+    {OP_BYTES, 8},    {OP_SYMBOL, 8},      {OP_BOOLEAN, 4}, {OP_NIL, 4},
+    {OP_ARRAY, 12},   {OP_MAP, 5},         {OP_RANGE, 4},   {OP_CLOSURE, 3},
 };
-static const Opcode literal_opcodes[] = {OP_INTEGER, OP_BIG_INTEGER, OP_FLOAT,   OP_STRING,
-                                         OP_BYTES,   OP_SYMBOL,      OP_BOOLEAN, OP_NIL,
-                                         OP_ARRAY,   OP_MAP,         OP_RANGE,   OP_CLOSURE};
 
 static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
 {
@@ -41,17 +41,17 @@ static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
 /* Of the type, or of any if that is unknown. OPCODE_COUNT if there is none. */
 static Opcode pick_literal_opcode(const Author *author, TypeId type)
 {
-    Opcode candidates[COUNT_OF(literal_opcodes)];
-    double totals[COUNT_OF(literal_opcodes)];
+    Opcode candidates[COUNT_OF(literals)];
+    double totals[COUNT_OF(literals)];
     double total = 0;
     size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(literal_opcodes); i++) {
-        Opcode opcode = literal_opcodes[i];
+    for (size_t i = 0; i < COUNT_OF(literals); i++) {
+        Opcode opcode = literals[i].opcode;
         if (author->known->literal_types[opcode] == UNKNOWN_TYPE ||
             (type != UNKNOWN_TYPE && !writes_type(author->known, opcode, type)))
             continue;
         candidates[count] = opcode;
-        totals[count++] = total += literal_weights[opcode];
+        totals[count++] = total += literals[i].weight;
     }
     return count > 0 ? candidates[rng_weighted(author->rng, totals, count)] : OPCODE_COUNT;
 }

@@ -1,4 +1,4 @@
-/* What the real mruby teaches, one call at a time. */
+/* What a real interpreter teaches, one call at a time. */
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzz/workshop.h"
@@ -149,6 +149,24 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
     cr_assert(type_is_changed_by(string, (Use){string_method("upcase!"), RECEIVER}));
     cr_assert_gt(string_method("upcase")->experiments, 0);
     cr_assert_not(type_is_changed_by(string, (Use){string_method("upcase"), RECEIVER}));
+}
+
+Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = workshop_close)
+{
+    workshop_open("micropython");
+    Attribute *push = knowledge_attribute(
+        shop.known, &(AttributeKey){"Module#heapq", "static_method", "heappush"});
+    for (size_t i = 0; i < 100; i++) {
+        author_start(&shop.author, &shop.trial.draft);
+        Variable heapq = builder_add(&shop.author.builder, OP_MODULE, text_of("heapq"), NULL, 0);
+        builder_typed(&shop.author.builder, heapq, type_named("Module#heapq"));
+        learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, heapq);
+        Variable list = add_collection(&shop.author, OP_ARRAY, NULL, 0);
+        invocation_finish(&shop.author,
+                          &(Invocation){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
+        workshop_try(workshop_mutator("call"));
+    }
+    cr_assert(type_is_changed_by(&shop.known->types[type_named("list")], (Use){push, 0}));
 }
 
 Test(learning, a_denied_method_is_never_offered)

@@ -1,5 +1,7 @@
 workshop = declare_dependency(
-  link_with: static_library('workshop', 'workshop.c', dependencies: [criterion, fuzz, worker_target]),
+  link_with: static_library(
+    'workshop', 'notebook.c', 'workshop.c', dependencies: [criterion, fuzz, worker_target],
+  ),
   dependencies: [fuzz, worker_target],
 )
 

@@ -117,14 +117,22 @@ static bool hook_is_called(const Program *program)
     return strstr(buffer_string(&lab_try(&shop.lab, &other, 0)->error), marker) != NULL;
 }
 
-static void assert_learned_hook_is_called(void)
+static bool has_opcode(const Program *program, Opcode opcode)
+{
+    array_each (instruction, program->instructions)
+        if (instruction->opcode == opcode)
+            return true;
+    return false;
+}
+
+static void assert_learned_hook_is_called(Opcode among)
 {
     for (size_t round = 0; round < PATIENT_ROUNDS; round++) {
         for (size_t i = 0; i < DRAFTS; i++) {
             const Draft *draft = &shop.trial.draft;
             if (mutator_write(workshop_mutator("hook"), &shop.author, &shop.trial.draft) &&
                 opcode_is(arrlast(draft->calls).attribute->opcode, HAS_ARGUMENTS) &&
-                hook_is_called(&draft->program))
+                has_opcode(&draft->program, among) && hook_is_called(&draft->program))
                 return;
         }
         workshop_fuzz(WARM_UP_PROGRAMS);
@@ -152,5 +160,7 @@ ParameterizedTest(Target *target, properties, mutations_are_valid_parse_slice_an
     workshop_fuzz(WARM_UP_PROGRAMS);
     assert_mutations_are_sound();
     assert_slices_run_alone();
-    assert_learned_hook_is_called();
+    assert_learned_hook_is_called(OP_HOOK);
+    if (author_has(&shop.author, OP_FURTHER_HOOK))
+        assert_learned_hook_is_called(OP_FURTHER_HOOK);
 }

@@ -1,8 +1,8 @@
 /* The parts of a fuzz thread, on a real interpreter, for a test to drive one by one. */
 #pragma once
 
+#include "tests/unit/worker/fuzz/notebook.h"
 #include "worker/fuzz/keep.h"
-#include "worker/fuzz/notebook.h"
 
 typedef struct {
     Build *build;

@@ -1,4 +1,4 @@
-#include "worker/fuzz/notebook.h"
+#include "tests/unit/worker/fuzz/notebook.h"
 
 #include "common/containers.h"
 
