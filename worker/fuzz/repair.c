@@ -198,7 +198,7 @@ static double blame_number(const Repair *repair, const Suspect *suspect)
     return is_number ? (double)(text.size * text.size * text.size) : 0;
 }
 
-/* Drops the sign and half the digits, or halves a single digit. */
+/* Drops the sign and half the digits, or halves a single digit. The rules' last try is 0. */
 static bool shrink_number(Repair *repair)
 {
     enum { DIGITS_MAX = 2 };
@@ -211,10 +211,12 @@ static bool shrink_number(Repair *repair)
     int value = 0;
     for (size_t i = 0; i < MIN(digits.size / 2, DIGITS_MAX); i++)
         value = value * 10 + digits.bytes[i] - '0';
+    if (digits.size == 1)
+        value = (digits.bytes[0] - '0') / 2;
+    if (repair->author->draft->repairs == REPAIR_ATTEMPTS_MAX - 1)
+        value = 0;
     copy_until(repair, 0, suspect->user);
-    return replace_operand(
-        repair, suspect,
-        make_small_integer(repair->author, digits.size > 1 ? value : (digits.bytes[0] - '0') / 2));
+    return replace_operand(repair, suspect, make_small_integer(repair->author, value));
 }
 
 static double blame_text(const Repair *repair, const Suspect *suspect)

@@ -1,14 +1,19 @@
-/* Each rule of repair, on the real QuickJS. */
+/* Each rule of repair, on real interpreters. */
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/seed/sowing.h"
 #include "worker/fuzz/repair.h"
 #include "worker/fuzz/write/values.h"
 
+static void open_target(const char *target)
+{
+    sowing_open(target);
+    author_start(&shop.author, &shop.trial.draft);
+}
+
 static void open_quickjs(void)
 {
-    sowing_open("quickjs");
-    author_start(&shop.author, &shop.trial.draft);
+    open_target("quickjs");
 }
 
 TestSuite(repair, .init = open_quickjs, .fini = sowing_close);
@@ -101,4 +106,44 @@ Test(repair, what_cannot_be_mended_is_given_up)
 {
     add(OP_SOURCE, "throw new TypeError({0});", (Variable[]){literal(OP_STRING, "always")}, 1);
     cr_assert_null(repair_draft("always"));
+}
+
+/* The other languages' patterns: only the rule that they name leaves the statement in place. */
+static void assert_mended(const char *statement, Variable hole, const char *error, const char *part)
+{
+    add(OP_SOURCE, statement, &hole, 1);
+    assert_holds(repair_draft(error), part);
+    author_start(&shop.author, &shop.trial.draft);
+}
+
+static Variable missing(void)
+{
+    return add(OP_NAME, "missing", NULL, 0);
+}
+
+TestSuite(repair_elsewhere, .fini = sowing_close);
+
+Test(repair_elsewhere, ruby_mends_a_name_a_type_and_a_range)
+{
+    open_target("mruby");
+    assert_mended("[{0}]", missing(), "missing", "missing = ");
+    assert_mended("[1].first({0})", literal(OP_STRING, "a"), "TypeError", "[1].first(");
+    assert_mended("[1, 2].fetch({0})", literal(OP_INTEGER, "4096"), "IndexError", ".fetch(0)");
+}
+
+Test(repair_elsewhere, python_mends_a_name_a_type_a_range_and_an_encoding)
+{
+    open_target("micropython");
+    assert_mended("[{0}]", missing(), "NameError", "missing = ");
+    assert_mended("range({0})", literal(OP_STRING, "a"), "TypeError", "range(");
+    assert_mended("'abcde'[{0}]", literal(OP_INTEGER, "4096"), "IndexError", "'abcde'[4]");
+    assert_mended("{0}.decode()", literal(OP_BYTES, "\xff"), "UnicodeError", "a/b%20c");
+}
+
+Test(repair_elsewhere, lua_mends_a_type_a_range_and_a_pattern)
+{
+    open_target("lua");
+    assert_mended("string.rep('a', {0})", literal(OP_BOOLEAN, "true"), "expected", "string.rep(");
+    assert_mended("string.char({0})", literal(OP_INTEGER, "4096"), "range", "string.char(40)");
+    assert_mended("string.find('a', {0})", literal(OP_STRING, "[a"), "malformed", "a/b%20c");
 }
