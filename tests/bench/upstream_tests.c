@@ -1,0 +1,39 @@
+/* Prints the path of each file that `import TARGET --upstream-tests` would read as a script. */
+#include <stdio.h>
+
+#include "common/containers.h"
+#include "worker/seed/script.h"
+#include "worker/seed/upstream.h"
+#include "worker/seed/walk.h"
+#include "worker/target/target.h"
+#include "worker/target/words.h"
+
+static bool print_tests(const Build *build, Error *error)
+{
+    Guide guide;
+    if (!guide_read(&guide, build->language, error))
+        return false;
+    char **paths = NULL;
+    free(upstream_find_tests(&guide, build, &paths, error));
+    FoundFile *files = walk_paths(paths);
+    array_each (file, files)
+        if (script_has_extension(&guide, file->path))
+            puts(file->path);
+    bool ok = paths;
+    found_files_free(files);
+    strings_free(paths);
+    guide_free(&guide);
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    Error error = {"usage: upstream_tests TARGET"};
+    Build *build = argc == 2 ? target_build(argv[1], &error) : NULL;
+    bool ok = build && print_tests(build, &error);
+    if (!ok)
+        fprintf(stderr, "upstream_tests: %s\n", error.message);
+    if (build)
+        build_close(build);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}
