@@ -13,7 +13,7 @@ enum { GRACE_SECONDS = 120 };
 static const Flag UPSTREAM_FLAG = {"--upstream-tests", FLAG_SWITCH, NULL,
                                    "take the interpreter's own tests, in place of PATHs"};
 static const Flag VERBOSE_FLAG = {"--verbose", FLAG_SWITCH, NULL,
-                                  "list all that was skipped, not the first few"};
+                                  "say what becomes of each program, and list all that is skipped"};
 
 static void print_skipped(const Skipped *skipped)
 {
@@ -42,7 +42,7 @@ static void print_counts(const ImportCounts *counts)
            phrase_count(counts->imported).text, phrase_count(counts->nothing_new).text,
            phrase_count(counts->crashed).text, phrase_count(skipped).text);
     if (counts->statements > 0)
-        printf("%s of the %s imported (%zu%%) have something typed to mutate.\n",
+        printf("There is something typed to mutate in %s of the %s imported (%zu%%).\n",
                phrase_count(counts->typed_statements).text,
                phrase_amount(counts->statements, "statement", "statements").text,
                counts->typed_statements * 100 / counts->statements);

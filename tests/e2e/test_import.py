@@ -98,6 +98,7 @@ def test_what_is_no_seed_is_skipped_with_its_reason_and_stops_nothing(specular, 
         write(specular, "in/endless.rb", "nil while true\n"): "runs for more than",
         write(specular, "in/raises.rb", "raise 'no'\n"): "raises an exception",
         write(specular, "in/denied.rb", "IO.select([])\n"): "uses what the target denies",
+        write(specular, "in/heredoc.rb", f"<<{'A' * 300}\n{'A' * 300}\n"): "crashes tree-sitter",
         "in/itself.rb": "is a loop of links",
         "in/up": "is a loop of links",
         "in/pipe.rb": "is not a regular file",
@@ -133,6 +134,35 @@ end
     two, one = corpus(specular)
     assert "def double" in one and "assert" not in one and "unused" not in one + two
     assert "def assert_raise" in two and "double" not in two
+
+
+def test_tests_that_a_loop_makes_are_one_program(specular, mruby):
+    write(specular, "tests.rb", """\
+assert("plain") { 1.succ }
+%i[min max].each do |name|
+  assert(name) { [3, 4].__send__(name) }
+end
+""")
+    assert run_import(specular, mruby, "tests.rb")[1]["imported"] == 2
+
+
+def test_a_skipped_program_is_named_by_its_line_in_the_file(specular, mruby):
+    write(specular, "command", "#!/usr/bin/env ruby\n\n# IO.popen is denied.\nraise 'no'\n")
+    write(specular, "fine.rb", "if [].empty?\n  # IO.popen is denied.\n  1.succ\nend\n")
+    result = specular("import", mruby, "command", "fine.rb", "--verbose")
+    assert "command:4: RuntimeError: no" in result.stdout
+    assert "fine.rb:1-4: imported" in result.stderr
+
+
+def test_a_seed_gets_what_it_uses_of_a_script_that_it_loads_but_nothing_from_above(specular, mruby):
+    write(specular, "in/lib/tools.rb", "def used() 4.succ end\ndef spare() end\n")
+    write(specular, "private.rb", "def secret() 5.pred end\n")
+    write(specular, "in/near.rb", "require_relative 'lib/tools'\nused\n")
+    write(specular, "in/far.rb", "require_relative '../private'\nsecret\n")
+    output, counts = run_import(specular, mruby, "in/near.rb", "in/far.rb")
+    assert counts["imported"] == 1 and "in/far.rb:2: NoMethodError" in output
+    scripts = "".join(corpus(specular))
+    assert "def used" in scripts and "spare" not in scripts and "def secret" not in scripts
 
 
 def test_a_seed_that_crashes_joins_the_crash_list(specular, mruby):
@@ -186,6 +216,50 @@ class Numbers(unittest.TestCase):
     assert run_import(specular, "micropython", "test_it.py")[1]["imported"] == 2
 
 
+def test_a_unittest_case_has_what_its_bases_and_its_heirs_give_it(specular):
+    write(specular, "test_it.py", """\
+import unittest
+
+class Tools:
+    @classmethod
+    def setUpClass(cls):
+        cls.items = [3, 1]
+
+    def make(self):
+        return self.kind(self.items)
+
+class Abstract(Tools):
+    kind = None
+
+    def test_making(self):
+        self.make().count(3)
+
+class Stranger(unittest.TestCase):
+    kind = 7
+
+class Tuples(Abstract, unittest.TestCase):
+    kind = tuple
+""")
+    assert run_import(specular, "micropython", "test_it.py")[1]["imported"] == 1
+
+
+def test_a_plain_script_keeps_its_order_and_gets_no_harness(specular):
+    write(specular, "plain.py", f"""\
+import array
+class Meter:
+    def test(self):
+        return array.array("b")
+Meter().test()
+len(["Later", "{'.' * 700}"])
+class Later(array.array):
+    pass
+""")
+    counts = run_import(specular, "micropython", "plain.py")[1]
+    assert counts["programs"] == 2 and counts["skipped"] == 0
+    scripts = "".join(corpus(specular))
+    assert "Meter().test()" in scripts and "class Case" not in scripts
+
+
 @everything
 def test_a_phpt_gives_its_script(specular):
     write(specular, "one.phpt", "--TEST--\nOne\n--FILE--\n<?php\n$a = [2, 1];\nsort($a);\n?>\n"
@@ -199,4 +273,4 @@ def test_a_phpt_gives_its_script(specular):
 def test_most_upstream_tests_are_taken_and_have_types(specular, target):
     output, counts = run_import(specular, target, "--upstream-tests")
     assert counts["imported"] + counts["nothing"] > 0.8 * counts["programs"] > 500
-    assert int(re.search(r"\((\d+)%\) have something typed", output)[1]) >= 70
+    assert int(re.search(r"something typed .*\((\d+)%\)", output)[1]) >= 70

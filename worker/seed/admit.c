@@ -49,24 +49,44 @@ static bool map_unit(Gate *gate, Split *split, size_t index, Context context, De
     return ok && program_length(&gate->sketch.program) > 0;
 }
 
-/* By the dotted names in its text, which is as much as can be told before it runs. */
+/* Leaves the name as the gate's error. */
+static bool spells_denied(Gate *gate, Text code)
+{
+    while (code.size > 0) {
+        Text name = word_next(&code);
+        if (code.size < 2 || code.bytes[0] != '.' || !is_word_byte(code.bytes[1]))
+            continue;
+        Text after = code;
+        name.size += 1 + word_next(&after).size;
+        buffer_clear(&gate->error);
+        buffer_add_text(&gate->error, name);
+        array_each (pattern, gate->library->known->deny)
+            if (fnmatch(*pattern, gate->error.data, 0) == 0)
+                return true;
+    }
+    buffer_clear(&gate->error);
+    return false;
+}
+
+/* By the dotted names outside its comments, which is as much as can be told before it runs. */
 static bool uses_denied(Gate *gate)
 {
     array_each (part, gate->unit.parts) {
-        for (Text rest = statement_text(&part->statement); rest.size > 0 && !part->is_borrowed;) {
-            Text name = word_next(&rest);
-            if (rest.size < 2 || rest.bytes[0] != '.' || !is_word_byte(rest.bytes[1]))
+        const Statement *statement = &part->statement;
+        const char *source = statement->tree->source.data;
+        uint32_t start = statement->node->start;
+        if (part->is_borrowed)
+            continue;
+        each_within (node, statement->node) {
+            if (!node_is(node, ROLE_DROPPED) || node->start < start)
                 continue;
-            Text after = rest;
-            name.size += 1 + word_next(&after).size;
-            buffer_clear(&gate->error);
-            buffer_add_text(&gate->error, name);
-            array_each (pattern, gate->library->known->deny)
-                if (fnmatch(*pattern, gate->error.data, 0) == 0)
-                    return true;
+            if (spells_denied(gate, (Text){source + start, node->start - start}))
+                return true;
+            start = node->end;
         }
+        if (spells_denied(gate, (Text){source + start, statement->end - start}))
+            return true;
     }
-    buffer_clear(&gate->error);
     return false;
 }
 
@@ -263,7 +283,9 @@ void gate_open(Gate *gate)
 Admission gate_admit(Gate *gate, Split *split, size_t index)
 {
     array_clear(gate->news);
-    Admission admission = {find_program(gate, split, index), gate->unit.start};
+    Admission admission = {find_program(gate, split, index)};
+    admission.start = gate->unit.start;
+    admission.end = gate->unit.end;
     bool has_ended =
         admission.verdict == VERDICT_NOTHING_NEW || admission.verdict == VERDICT_RAISES;
     bool is_promising = arrlen(gate->news) > 0 || executor_edge_count(gate->lab->executor) == 0;

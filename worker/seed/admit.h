@@ -10,6 +10,7 @@ typedef enum {
     VERDICT_IMPORTED,
     VERDICT_NOTHING_NEW,
     VERDICT_CRASHED,
+    /* The rest count as skipped. */
     VERDICT_RAISES, /* it is kept all the same if its edges are new, though never mutated */
     VERDICT_UNPARSABLE,
     VERDICT_SLOW,
@@ -23,7 +24,7 @@ typedef enum {
 
 typedef struct {
     Verdict verdict;
-    uint32_t start;          /* of the unit in its file */
+    uint32_t start, end;     /* of the unit in its file */
     Text error;              /* the first line of the exception; it lasts until the next unit */
     size_t statements;       /* of what was imported */
     size_t typed_statements; /* that have something typed to mutate */

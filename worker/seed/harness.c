@@ -3,12 +3,12 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "worker/seed/script.h"
 #include "worker/target/words.h"
 
 enum { FOLDERS_UP_MAX = 8, FILES_KEPT_MAX = 256 };
 
 static const char ARROW[] = " => ";
+static const char PLACEHOLDER[] = "{name}";
 
 /* Of "LEFT => RIGHT", returns the left for the caller to free, or NULL. */
 static char *split_rule(const char *rule, Text *right)
@@ -18,26 +18,25 @@ static char *split_rule(const char *rule, Text *right)
     return arrow ? string_copy_part(rule, (size_t)(arrow - rule)) : NULL;
 }
 
-static void add_shim(Harness *harness, const char *word, Text code, Text header)
+static bool add_shim(Harness *harness, const char *word, Text code, Text header, Error *error)
 {
-    static const char placeholder[] = "{name}";
     Buffer source = {0};
     buffer_printf(&source, "%.*s\n", (int)header.size, header.bytes);
-    for (const char *found; (found = strstr(code.bytes, placeholder));) {
+    for (const char *found; (found = strstr(code.bytes, PLACEHOLDER));) {
         buffer_printf(&source, "%.*s%s", (int)(found - code.bytes), code.bytes, word);
-        code = text_of(found + strlen(placeholder));
+        code = text_of(found + strlen(PLACEHOLDER));
     }
     buffer_printf(&source, "%s\n", code.bytes);
     Tree tree;
-    Error too_small_to_fail;
-    parser_parse(harness->parser, text_of_buffer(&source), &tree, &too_small_to_fail);
-    hmput(harness->names, hash_bytes(word, strlen(word)), arrlenu(harness->shims));
+    bool ok = parser_parse(harness->parser, text_of_buffer(&source), &tree, error);
     arrput(harness->shims, tree);
     buffer_free(&source);
+    return ok || fail_within(error, "the shim for '%s'", word);
 }
 
-void harness_init(Harness *harness, Parser *parser, Text header)
+bool harness_init(Harness *harness, Parser *parser, Text header, Error *error)
 {
+    bool ok = true;
     *harness = (Harness){parser};
     sh_new_strdup(harness->files);
     array_each (entry, parser->guide.config.entries) {
@@ -46,11 +45,15 @@ void harness_init(Harness *harness, Parser *parser, Text header)
             config_entry_is(entry, "harness", "shim") ? split_rule(entry->value, &code) : NULL;
         char **words = NULL;
         words_split(&words, names, BLANKS);
-        array_each (word, words)
-            add_shim(harness, *word, code, header);
+        array_each (word, words) {
+            if (word == words || strstr(code.bytes, PLACEHOLDER))
+                ok = add_shim(harness, *word, code, header, error) && ok;
+            hmput(harness->names, hash_bytes(*word, strlen(*word)), arrlenu(harness->shims) - 1);
+        }
         strings_free(words);
         free(names);
     }
+    return ok;
 }
 
 static void forget_files(Harness *harness)
@@ -80,17 +83,30 @@ const Tree *harness_shim(Harness *harness, Text word)
 
 static Tree *read_library(Parser *parser, const char *path)
 {
-    Buffer script = {0};
+    Script script = {0};
     Tree *tree = allocate(sizeof *tree);
     Error ignored;
     bool ok = script_read(&parser->guide, path, &script, &ignored) &&
-              parser_parse(parser, text_of_buffer(&script), tree, &ignored);
-    buffer_free(&script);
+              parser_parse(parser, text_of_buffer(&script.text), tree, &ignored);
+    buffer_free(&script.text);
     if (ok)
         return tree;
     tree_free(tree);
     free(tree);
     return NULL;
+}
+
+/* Returns false if it cannot be read. */
+static bool add_library(Harness *harness, const char *path, Statement **statements)
+{
+    if (shgeti(harness->files, path) < 0) {
+        Tree *read = read_library(harness->parser, path);
+        shput(harness->files, path, read);
+    }
+    const Tree *tree = shget(harness->files, path);
+    if (tree)
+        body_statements(tree, tree->nodes, statements);
+    return tree;
 }
 
 /* From the folders above the script, the farthest first. */
@@ -104,13 +120,7 @@ static void add_from_above(Harness *harness, const char *script, const char *nam
             ends[count++] = end;
     while (count-- > 0) {
         char *path = string_format("%.*s/%s", (int)ends[count], script, name);
-        if (shgeti(harness->files, path) < 0) {
-            Tree *read = read_library(harness->parser, path);
-            shput(harness->files, path, read);
-        }
-        const Tree *tree = shget(harness->files, path);
-        if (tree)
-            body_statements(tree, tree->nodes, statements);
+        add_library(harness, path, statements);
         free(path);
     }
 }
@@ -152,18 +162,49 @@ void harness_libraries(Harness *harness, const char *path, Text script, Statemen
     free(absolute);
 }
 
-void harness_obey_flags(const Harness *harness, Buffer *script)
+/* What its first string holds, for the caller to free. */
+static char *loaded_name(const Statement *loading)
+{
+    const Node *string = node_find(loading->node, ROLE_STRING);
+    Text quoted = string ? node_text(loading->tree, string) : NO_TEXT;
+    return string_copy_part(quoted.bytes + (quoted.size > 0), MAX(quoted.size, 2) - 2);
+}
+
+/* A seed is untrusted, so it gets only scripts, and none from above its own folder. */
+bool harness_load(Harness *harness, const char *path, const Statement *loading,
+                  Statement **statements)
+{
+    const Guide *guide = &harness->parser->guide;
+    if (!guide_matches(guide, "harness", "loads", statement_text(loading)))
+        return false;
+    char *name = loaded_name(loading);
+    Buffer whole = {0};
+    buffer_printf(&whole, "%.*s./%s", (int)(basename(path) - path), path, name);
+    if (!script_is_named(guide, "extensions", name) && !script_is_named(guide, "libraries", name)) {
+        Text extensions = guide_text(guide, "files", "extensions");
+        buffer_add_byte(&whole, '.');
+        buffer_add_text(&whole, text_split(&extensions, ' '));
+    }
+    bool is_found = !strstr(name, "..") && shlen(harness->files) < 2 * FILES_KEPT_MAX &&
+                    add_library(harness, whole.data, statements);
+    buffer_free(&whole);
+    free(name);
+    return is_found;
+}
+
+void harness_obey_flags(const Harness *harness, Script *script)
 {
     array_each (entry, harness->parser->guide.config.entries) {
         Text code = NO_TEXT;
         char *pattern =
             config_entry_is(entry, "harness", "flag") ? split_rule(entry->value, &code) : NULL;
-        if (pattern && script_find_line(text_of_buffer(script), pattern).size > 0) {
+        if (pattern && script_find_line(text_of_buffer(&script->text), pattern).size > 0) {
             Buffer whole = {0};
             buffer_printf(&whole, "%s\n", code.bytes);
-            buffer_add_text(&whole, text_of_buffer(script));
-            buffer_free(script);
-            *script = whole;
+            script->offset += whole.size;
+            buffer_add_text(&whole, text_of_buffer(&script->text));
+            buffer_free(&script->text);
+            script->text = whole;
         }
         free(pattern);
     }

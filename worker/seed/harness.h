@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/seed/parser.h"
+#include "worker/seed/script.h"
 
 typedef struct {
     char *key;
@@ -21,14 +22,16 @@ typedef struct {
     LibraryFile *files; /* a hash map by path */
 } Harness;
 
-/* `header` is what a script of the language begins with. */
-void harness_init(Harness *harness, Parser *parser, Text header);
+/* `header` is what a script of the language begins with. Free it even after a failure. */
+bool harness_init(Harness *harness, Parser *parser, Text header, Error *error);
 void harness_free(Harness *harness);
 
 /* The shim that defines a word, or NULL. */
 const Tree *harness_shim(Harness *harness, Text word);
-/* Adds to a growable array the statements of a script's libraries. They last until the next call.
- */
+/* Adds the statements of a script's libraries to a growable array. They last to the next call. */
 void harness_libraries(Harness *harness, const char *path, Text script, Statement **statements);
+/* If a statement of that script loads a file that can be found, adds the file's statements too. */
+bool harness_load(Harness *harness, const char *path, const Statement *loading,
+                  Statement **statements);
 /* Puts what the flags in its front matter call for before the script. */
-void harness_obey_flags(const Harness *harness, Buffer *script);
+void harness_obey_flags(const Harness *harness, Script *script);

@@ -14,7 +14,10 @@
 
 enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
 
-static const char *const reasons[VERDICT_COUNT] = {
+static const char *const fates[VERDICT_COUNT] = {
+    [VERDICT_IMPORTED] = "imported",
+    [VERDICT_NOTHING_NEW] = "added nothing",
+    [VERDICT_CRASHED] = "crashed",
     [VERDICT_RAISES] = "raises an exception",
     [VERDICT_UNPARSABLE] = "does not parse",
     [VERDICT_SLOW] = "runs for more than a second",
@@ -36,9 +39,18 @@ typedef struct {
     Lab lab, sanitized;
     Gate gate;
     char *upstream; /* the folder of the upstream tests, or NULL */
-    Buffer script;
+    Script script;
     double next_progress;
 } Importer;
+
+/* Names and exceptions come from the seeds, and go to a terminal. */
+static char *printable(char *text)
+{
+    for (char *byte = text; *byte; byte++)
+        if (iscntrl((unsigned char)*byte))
+            *byte = '?';
+    return text;
+}
 
 /* Takes over the example. */
 static void skip(Import *import, const char *reason, bool is_of_files, char *example)
@@ -51,12 +63,8 @@ static void skip(Import *import, const char *reason, bool is_of_files, char *exa
         arrput(import->counts.skipped, ((Skipped){string_copy(reason), is_of_files}));
         found = &arrlast(import->counts.skipped);
     }
-    /* Names and exceptions come from the seeds, and go to a terminal. */
-    for (char *byte = example; *byte; byte++)
-        if (iscntrl((unsigned char)*byte))
-            *byte = '?';
     if (found->count++ < EXAMPLES_MAX || import->lists_all)
-        arrput(found->examples, example);
+        arrput(found->examples, printable(example));
     else
         free(example);
 }
@@ -75,14 +83,16 @@ static void count_admission(Importer *importer, const char *path, Admission admi
     counts->crashed += admission.verdict == VERDICT_CRASHED;
     counts->statements += admission.statements;
     counts->typed_statements += admission.typed_statements;
-    if (!reasons[admission.verdict])
-        return;
-    size_t line = 1;
-    for (size_t i = 0; i < admission.start; i++)
-        line += importer->script.data[i] == '\n';
-    skip(importer->import, reasons[admission.verdict], false,
-         string_format("%s:%zu%s%s", shown_path(importer, path), line,
-                       admission.error.size > 0 ? ": " : "", admission.error.bytes));
+    long first = script_line_at(&importer->script, admission.start);
+    long last = script_line_at(&importer->script, admission.end - 1);
+    char *file = printable(string_copy(shown_path(importer, path)));
+    if (importer->import->lists_all)
+        log_line(LOG_PROGRESS, "%s:%ld-%ld: %s", file, first, last, fates[admission.verdict]);
+    if (admission.verdict > VERDICT_CRASHED)
+        skip(importer->import, fates[admission.verdict], false,
+             string_format("%s:%ld%s%s", file, first, admission.error.size > 0 ? ": " : "",
+                           admission.error.bytes));
+    free(file);
 }
 
 static void report_progress(Importer *importer)
@@ -138,8 +148,9 @@ static bool import_file(Importer *importer, const FoundFile *file, Error *reason
         return false;
     harness_obey_flags(&importer->harness, &importer->script);
     Tree tree;
-    bool ok = parser_parse(&importer->parser, text_of_buffer(&importer->script), &tree, reason) &&
-              import_tree(importer, file->path, &tree, reason);
+    bool ok =
+        parser_parse(&importer->parser, text_of_buffer(&importer->script.text), &tree, reason) &&
+        import_tree(importer, file->path, &tree, reason);
     tree_free(&tree);
     return ok;
 }
@@ -208,10 +219,12 @@ static bool import_with_language(Importer *importer, Error *error)
             upstream_find_tests(&importer->parser.guide, importer->build, &upstream, error);
     if (!paths && !upstream)
         return false;
-    harness_init(&importer->harness, &importer->parser,
-                 importer->language.syntax.glue[GLUE_HEADER]);
-    bool ok = open_labs(importer, error) && import_paths(importer, paths ? paths : upstream, error);
-    close_labs(importer);
+    bool ok = harness_init(&importer->harness, &importer->parser,
+                           importer->language.syntax.glue[GLUE_HEADER], error);
+    if (ok) {
+        ok = open_labs(importer, error) && import_paths(importer, paths ? paths : upstream, error);
+        close_labs(importer);
+    }
     harness_free(&importer->harness);
     strings_free(upstream);
     return ok;
@@ -229,7 +242,7 @@ bool import_run(Import *import, const Build *build, Exchange exchange, const ato
         parser_close(&importer->parser);
         language_free(&importer->language);
     }
-    buffer_free(&importer->script);
+    buffer_free(&importer->script.text);
     free(importer->upstream);
     free(importer);
     free(folder);

@@ -1,11 +1,13 @@
 seed_sources = files(
   'admit.c',
+  'cell.c',
   'constant.c',
   'grammar.c',
   'guide.c',
   'harness.c',
   'import.c',
   'infer.c',
+  'lineage.c',
   'map.c',
   'parser.c',
   'quote.c',

@@ -6,33 +6,16 @@
 #include "common/containers.h"
 #include "worker/seed/grammar.h"
 
-bool parser_open(Parser *parser, const char *language, Error *error)
-{
-    *parser = (Parser){0};
-    if (!guide_read(&parser->guide, language, error))
-        return false;
-    const TSLanguage *grammar = grammar_load(&parser->guide, error);
-    if (!grammar)
-        return false;
-    parser->engine = ts_parser_new();
-    ts_parser_set_timeout_micros(parser->engine, PARSE_SECONDS_MAX * 1000ULL * 1000);
-    return ts_parser_set_language(parser->engine, grammar) ||
-           fail(error, "%s: the grammar has ABI %u, and tree-sitter takes %d to %d",
-                parser->guide.config.path, ts_language_version(grammar),
-                TREE_SITTER_MIN_COMPATIBLE_LANGUAGE_VERSION, TREE_SITTER_LANGUAGE_VERSION);
-}
+/* Several nodes may begin at one byte, though no script has many for each. */
+enum { REPLY_SIZE_MAX = 256 * 1024 * 1024 };
 
-void parser_close(Parser *parser)
-{
-    if (parser->engine)
-        ts_parser_delete(parser->engine);
-    guide_free(&parser->guide);
-}
+/* The cell's reply is one of these in a byte, and then the nodes. */
+typedef enum { PARSED_CLEANLY, PARSED_WITH_ERRORS, PARSED_TOO_DEEP } Parsed;
 
 typedef struct {
     Guide *guide;
-    Tree *tree;
     TSTreeCursor cursor;
+    Node *nodes;
 } Copier;
 
 /* NOLINTNEXTLINE(misc-no-recursion): to TREE_DEPTH_MAX. */
@@ -49,8 +32,8 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
     /* The interpreter may know syntax that the grammar does not. */
     if (strcmp(kind, "ERROR") == 0)
         copy.meaning.roles = ROLE_STRING;
-    size_t at = arrlenu(copier->tree->nodes);
-    arrput(copier->tree->nodes, copy);
+    size_t at = arrlenu(copier->nodes);
+    arrput(copier->nodes, copy);
     bool ok = depth < TREE_DEPTH_MAX;
     if (ok && ts_tree_cursor_goto_first_child(cursor)) {
         do
@@ -58,29 +41,97 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
         while (ok && ts_tree_cursor_goto_next_sibling(cursor));
         ts_tree_cursor_goto_parent(cursor);
     }
-    copier->tree->nodes[at].size = (uint32_t)(arrlenu(copier->tree->nodes) - at);
+    copier->nodes[at].size = (uint32_t)(arrlenu(copier->nodes) - at);
     return ok;
+}
+
+static void parse_in_cell(void *context, Text source, Buffer *reply)
+{
+    Parser *parser = context;
+    TSTree *tree =
+        ts_parser_parse_string(parser->engine, NULL, source.bytes, (uint32_t)source.size);
+    TSNode root = ts_tree_root_node(tree);
+    Copier copier = {&parser->guide, ts_tree_cursor_new(root)};
+    Parsed parsed = !copy_node(&copier, "", 0) ? PARSED_TOO_DEEP
+                    : ts_node_has_error(root)  ? PARSED_WITH_ERRORS
+                                               : PARSED_CLEANLY;
+    if (!copier.nodes)
+        arrput(copier.nodes, ((Node){.size = 1, .meaning.type = OPCODE_COUNT}));
+    buffer_add_byte(reply, (char)parsed);
+    buffer_add(reply, copier.nodes, arrlenu(copier.nodes) * sizeof(Node));
+    arrfree(copier.nodes);
+    ts_tree_cursor_delete(&copier.cursor);
+    ts_tree_delete(tree);
+}
+
+bool parser_open(Parser *parser, const char *language, Error *error)
+{
+    *parser = (Parser){.cell = {parse_in_cell, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
+    if (!guide_read(&parser->guide, language, error))
+        return false;
+    const TSLanguage *grammar = grammar_load(&parser->guide, error);
+    if (!grammar)
+        return false;
+    parser->engine = ts_parser_new();
+    return ts_parser_set_language(parser->engine, grammar) ||
+           fail(error, "%s: the grammar has ABI %u, and tree-sitter takes %d to %d",
+                parser->guide.config.path, ts_language_version(grammar),
+                TREE_SITTER_MIN_COMPATIBLE_LANGUAGE_VERSION, TREE_SITTER_LANGUAGE_VERSION);
+}
+
+void parser_close(Parser *parser)
+{
+    cell_close(&parser->cell);
+    if (parser->engine)
+        ts_parser_delete(parser->engine);
+    guide_free(&parser->guide);
+}
+
+/* Whether the node lies within the bounds, and its children in order within itself. */
+/* NOLINTNEXTLINE(misc-no-recursion): to TREE_DEPTH_MAX. */
+static bool is_sound(const Node *node, Node bounds, size_t depth)
+{
+    if (node->size == 0 || node->size > bounds.size || node->start < bounds.start ||
+        node->end < node->start || node->end > bounds.end || depth >= TREE_DEPTH_MAX ||
+        (unsigned)node->meaning.type > OPCODE_COUNT)
+        return false;
+    Node rest = {node->start, node->end, node->size - 1};
+    each_child (child, node) {
+        if (!is_sound(child, rest, depth + 1))
+            return false;
+        rest.start = child->end;
+        rest.size -= child->size;
+    }
+    return true;
+}
+
+static bool read_reply(Text reply, Tree *tree, Error *error)
+{
+    uint32_t count = reply.size > 0 ? (uint32_t)((reply.size - 1) / sizeof(Node)) : 0;
+    if (count > 0 && reply.bytes[0] == PARSED_TOO_DEEP)
+        return fail(error, "is nested more than %d deep", TREE_DEPTH_MAX);
+    if (count > 0)
+        memcpy(arraddnptr(tree->nodes, count), reply.bytes + 1, count * sizeof(Node));
+    tree->has_errors = reply.bytes[0] == PARSED_WITH_ERRORS;
+    return (count > 0 && is_sound(tree->nodes, (Node){0, (uint32_t)tree->source.size, count}, 0)) ||
+           fail(error, "gets a broken tree from tree-sitter's grammar");
 }
 
 bool parser_parse(Parser *parser, Text source, Tree *tree, Error *error)
 {
     *tree = (Tree){0};
     buffer_add_text(&tree->source, source);
-    TSTree *parsed =
-        ts_parser_parse_string(parser->engine, NULL, source.bytes, (uint32_t)source.size);
-    if (!parsed) {
-        ts_parser_reset(parser->engine);
-        return fail(error, "takes more than %d seconds to parse", PARSE_SECONDS_MAX);
-    }
-    TSNode root = ts_tree_root_node(parsed);
-    Copier copier = {&parser->guide, tree, ts_tree_cursor_new(root)};
-    tree->has_errors = ts_node_has_error(root);
-    bool ok = copy_node(&copier, "", 0);
-    ts_tree_cursor_delete(&copier.cursor);
-    ts_tree_delete(parsed);
-    if (!tree->nodes)
-        arrput(tree->nodes, ((Node){.size = 1, .meaning.type = OPCODE_COUNT}));
-    return ok || fail(error, "is nested more than %d deep", TREE_DEPTH_MAX);
+    Buffer reply = {0};
+    CellOutcome outcome = cell_ask(&parser->cell, source, &reply);
+    bool ok = outcome == CELL_ANSWERED && read_reply(text_of_buffer(&reply), tree, error);
+    buffer_free(&reply);
+    if (outcome == CELL_TIMED_OUT)
+        fail(error, "takes more than %d seconds to parse", PARSE_SECONDS_MAX);
+    else if (outcome == CELL_CRASHED)
+        fail(error, "crashes tree-sitter's grammar");
+    else if (outcome == CELL_UNAVAILABLE)
+        fail(error, "cannot be parsed, as no process can be started and confined for it");
+    return ok;
 }
 
 void tree_free(Tree *tree)

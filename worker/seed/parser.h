@@ -1,6 +1,8 @@
-/* From a script to its syntax tree, in terms of a guide's roles. Only this sees tree-sitter. */
+/* From a script to its syntax tree, in terms of a guide's roles. Only this sees tree-sitter,
+ * which runs in a cell, since some valid scripts make a grammar's scanner crash. */
 #pragma once
 
+#include "worker/seed/cell.h"
 #include "worker/seed/guide.h"
 
 enum { TREE_DEPTH_MAX = 2000, PARSE_SECONDS_MAX = 20 };
@@ -21,9 +23,10 @@ typedef struct {
 typedef struct {
     Guide guide;
     struct TSParser *engine;
+    Cell cell;
 } Parser;
 
-/* Close the parser even after a failure. */
+/* An open parser must not move. Close it even after a failure. */
 bool parser_open(Parser *parser, const char *language, Error *error);
 void parser_close(Parser *parser);
 

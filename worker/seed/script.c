@@ -29,7 +29,7 @@ static const struct {
     {{"\xfe\xff", 2}, "UTF-16BE"},
 };
 
-static bool has_listed_extension(const Guide *guide, const char *key, const char *path)
+bool script_is_named(const Guide *guide, const char *key, const char *path)
 {
     const char *dot = strrchr(path, '.');
     char lower[EXTENSION_SIZE_MAX] = "";
@@ -40,8 +40,7 @@ static bool has_listed_extension(const Guide *guide, const char *key, const char
 
 bool script_has_extension(const Guide *guide, const char *path)
 {
-    return has_listed_extension(guide, "extensions", path) ||
-           has_listed_extension(guide, "container", path);
+    return script_is_named(guide, "extensions", path) || script_is_named(guide, "container", path);
 }
 
 static bool convert(Text bytes, const char *encoding, Buffer *text)
@@ -111,20 +110,28 @@ Text script_find_line(Text script, const char *pattern)
     return NO_TEXT;
 }
 
-static void keep_only(Buffer *script, Text part)
+long script_line_at(Script *script, size_t offset)
 {
-    memmove(script->data, part.bytes, part.size);
-    buffer_truncate(script, part.size);
+    for (; script->offset < MIN(offset, script->text.size); script->offset++)
+        script->line += script->text.data[script->offset] == '\n';
+    return script->line;
 }
 
-static bool unpack(const Guide *guide, Buffer *script, Error *error)
+static void keep_only(Script *script, Text part)
 {
-    const char *pattern = config_get(&guide->config, "files", "opening");
-    Text opening = script_find_line(text_of_buffer(script), pattern);
+    script_line_at(script, (size_t)(part.bytes - script->text.data));
+    script->offset = 0;
+    memmove(script->text.data, part.bytes, part.size);
+    buffer_truncate(&script->text, part.size);
+}
+
+static bool unpack(const Guide *guide, Script *script, Error *error)
+{
+    Text whole = text_of_buffer(&script->text);
+    Text opening = script_find_line(whole, config_get(&guide->config, "files", "opening"));
     if (opening.size == 0)
         return fail(error, "has no section with a script");
-    Text rest = text_after(text_of_buffer(script),
-                           (size_t)(opening.bytes - script->data) + opening.size + 1);
+    Text rest = text_after(whole, (size_t)(opening.bytes - whole.bytes) + opening.size + 1);
     Text closing = script_find_line(rest, config_get(&guide->config, "files", "closing"));
     keep_only(script,
               closing.size > 0 ? (Text){rest.bytes, (size_t)(closing.bytes - rest.bytes)} : rest);
@@ -144,20 +151,25 @@ static bool read_bytes(const char *path, Buffer *bytes, Error *error)
     return file_read(path, SIZE_MAX_BYTES, bytes, error);
 }
 
-bool script_read(const Guide *guide, const char *path, Buffer *script, Error *error)
+bool script_read(const Guide *guide, const char *path, Script *script, Error *error)
 {
     Buffer bytes = {0};
-    Buffer text = {0};
-    buffer_clear(script);
-    bool ok = read_bytes(path, &bytes, error) && decode(path, text_of_buffer(&bytes), &text, error);
-    add_plain_lines(script, text_of_buffer(&text));
+    Buffer decoded = {0};
+    buffer_clear(&script->text);
+    *script = (Script){script->text, .line = 1};
+    bool ok =
+        read_bytes(path, &bytes, error) && decode(path, text_of_buffer(&bytes), &decoded, error);
+    add_plain_lines(&script->text, text_of_buffer(&decoded));
     buffer_free(&bytes);
-    buffer_free(&text);
-    if (ok && script->size == 0)
+    buffer_free(&decoded);
+    if (ok && script->text.size == 0)
         return fail(error, "is empty");
-    if (ok && has_listed_extension(guide, "container", path))
+    if (ok && script_is_named(guide, "container", path))
         ok = unpack(guide, script, error);
-    if (ok && strncmp(buffer_string(script), "#!", 2) == 0)
-        keep_only(script, text_after(text_of_buffer(script), strcspn(script->data, "\n") + 1));
+    Text rest = text_of_buffer(&script->text);
+    if (ok && strncmp(rest.bytes, "#!", 2) == 0) {
+        text_split(&rest, '\n');
+        keep_only(script, rest);
+    }
     return ok;
 }

@@ -2,15 +2,17 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
+#include "worker/seed/lineage.h"
 
 enum { STRETCH_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
+
+static const size_t NO_SUITE = SIZE_MAX;
 
 typedef enum {
     ITEM_PLAIN,
     ITEM_LIBRARY,
     ITEM_LEADING,
     ITEM_FIXTURE,
-    ITEM_SETTING, /* of a class that only inherits tests, for any of them to use */
     ITEM_TESTED,
 } ItemKind;
 
@@ -18,7 +20,7 @@ typedef enum {
 typedef struct {
     Statement statement;
     ItemKind kind;
-    size_t suite;    /* 0 outside any */
+    size_t suite;    /* by its place in the lineage, or NO_SUITE */
     size_t taken_by; /* the last gathering that took it */
 } Item;
 
@@ -41,10 +43,11 @@ struct Split {
     Stretch *stretches;
     Name *names;
     size_t *openers; /* the leading items and the fixtures */
-    size_t suites;
-    bool has_tests;
+    Lineage lineage;
+    bool may_have_tests, has_tests;
 
     size_t gathering;
+    Family family;
     size_t *taken;
     size_t taken_size;
 };
@@ -117,8 +120,9 @@ static bool is_headed(const Split *split, const Statement *statement, const char
 {
     const Node *body = body_of(statement);
     Text text = statement_text(statement);
-    return body && guide_matches(split->guide, "harness", key,
-                                 (Text){text.bytes, body->start - statement->node->start});
+    return body && split->may_have_tests &&
+           guide_matches(split->guide, "harness", key,
+                         (Text){text.bytes, body->start - statement->node->start});
 }
 
 static Statement *inner_statements(const Statement *statement)
@@ -141,6 +145,12 @@ static bool is_suite(const Split *split, const Statement *statement, size_t dept
     return found;
 }
 
+static void add_test(Split *split, Stretch stretch)
+{
+    arrput(split->stretches, stretch);
+    split->has_tests = true;
+}
+
 static void add_body(Split *split, const Statement *statement, ItemKind kind, size_t suite)
 {
     Statement *statements = inner_statements(statement);
@@ -148,33 +158,97 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
     array_each (inner, statements)
         if (!guide_matches(split->guide, "harness", "ignored", statement_text(inner)))
             add_item(split, *inner, kind, suite);
-    if (arrlenu(split->items) > first && kind == ITEM_TESTED) {
-        arrput(split->stretches, ((Stretch){first, arrlenu(split->items)}));
-        split->has_tests = true;
-    }
+    if (arrlenu(split->items) > first && kind == ITEM_TESTED)
+        add_test(split, (Stretch){first, arrlenu(split->items)});
     arrfree(statements);
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion): to SUITE_DEPTH_MAX. */
-static void add_statements(Split *split, Statement *statements, size_t suite, size_t depth)
+/* As a loop does that makes a test for each of some values. */
+static bool runs_tests(const Split *split, const Statement *statement)
 {
-    array_each (statement, statements) {
-        Text text = statement_text(statement);
-        if (is_suite(split, statement, depth))
-            add_statements(split, inner_statements(statement), suite ? suite : ++split->suites,
-                           depth + 1);
-        else if (is_headed(split, statement, "test"))
-            add_body(split, statement, ITEM_TESTED, suite);
-        else if (suite && is_headed(split, statement, "fixture"))
-            add_body(split, statement, ITEM_FIXTURE, suite);
-        else if (is_headed(split, statement, "heir"))
-            add_body(split, statement, ITEM_SETTING, 0);
-        else if (guide_matches(split->guide, "harness", "leading", text))
-            add_item(split, *statement, ITEM_LEADING, suite);
-        else if (!guide_matches(split->guide, "harness", "ignored", text))
-            add_item(split, *statement, ITEM_PLAIN, suite);
-    }
+    const Node *name = node_find(statement->node, ROLE_DECLARES | ROLE_DEFINES);
+    if (!body_of(statement) || (name && name < body_of(statement)))
+        return false;
+    Statement *statements = inner_statements(statement);
+    bool found = false;
+    array_each (inner, statements)
+        found = found || is_headed(split, inner, "test");
     arrfree(statements);
+    return found;
+}
+
+static void add_plain(Split *split, const Statement *statement, size_t suite)
+{
+    size_t at = arrlenu(split->items);
+    bool is_tested = runs_tests(split, statement);
+    add_item(split, *statement, is_tested ? ITEM_TESTED : ITEM_PLAIN, suite);
+    if (is_tested)
+        add_test(split, (Stretch){at, at + 1});
+}
+
+static void add_statement(Split *split, const Statement *statement, size_t suite, size_t depth);
+
+/* NOLINTNEXTLINE(misc-no-recursion): to SUITE_DEPTH_MAX. */
+static void add_members(Split *split, const Statement *statement, size_t suite, size_t depth)
+{
+    Statement *members = inner_statements(statement);
+    array_each (member, members)
+        add_statement(split, member, suite, depth + 1);
+    arrfree(members);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void add_statement(Split *split, const Statement *statement, size_t suite, size_t depth)
+{
+    Text text = statement_text(statement);
+    if (is_suite(split, statement, depth))
+        add_members(split, statement, suite, depth);
+    else if (is_headed(split, statement, "test"))
+        add_body(split, statement, ITEM_TESTED, suite);
+    else if (suite != NO_SUITE && is_headed(split, statement, "fixture"))
+        add_body(split, statement, ITEM_FIXTURE, suite);
+    else if (guide_matches(split->guide, "harness", "leading", text))
+        add_item(split, *statement, ITEM_LEADING, suite);
+    else if (!guide_matches(split->guide, "harness", "ignored", text))
+        add_plain(split, statement, suite);
+}
+
+/* From the name of what could be a suite to its body, or empty. */
+static Text heading_of(const Split *split, const Statement *statement)
+{
+    const Node *name = node_find(statement->node, ROLE_DEFINES);
+    const Node *body = body_of(statement);
+    if (!name || !body || name->start > body->start || !is_headed(split, statement, "suite"))
+        return NO_TEXT;
+    return (Text){node_text(statement->tree, name).bytes, body->start - name->start};
+}
+
+static void add_top_level(Split *split, const Statement *statements)
+{
+    array_each (statement, statements)
+        lineage_add(&split->lineage, heading_of(split, statement), is_suite(split, statement, 0));
+    lineage_finish(&split->lineage);
+    for (size_t place = 0; place < arrlenu(statements); place++) {
+        if (split->lineage.kin[place].has_part)
+            add_members(split, &statements[place], place, 0);
+        else
+            add_statement(split, &statements[place], NO_SUITE, 0);
+    }
+}
+
+/* Takes the statements that load them out of the file's own. */
+static void add_libraries(Split *split, const char *path, const Tree *tree, Statement **own)
+{
+    Statement *borrowed = NULL;
+    size_t kept = 0;
+    harness_libraries(split->harness, path, text_of_buffer(&tree->source), &borrowed);
+    array_each (statement, *own)
+        if (!harness_load(split->harness, path, statement, &borrowed))
+            (*own)[kept++] = *statement;
+    arrsetlen(*own, kept);
+    array_each (statement, borrowed)
+        add_item(split, *statement, ITEM_LIBRARY, NO_SUITE);
+    arrfree(borrowed);
 }
 
 /* In a file of tests, the rest is only there for them. */
@@ -197,17 +271,17 @@ Split *split_new(Harness *harness, const char *path, const Tree *tree)
 {
     Split *split = allocate(sizeof *split);
     *split = (Split){harness, &harness->parser->guide};
+    const char *sign = config_get(&split->guide->config, "harness", "sign");
+    split->may_have_tests = !sign || script_find_line(text_of_buffer(&tree->source), sign).size > 0;
     Statement *statements = NULL;
-    harness_libraries(harness, path, text_of_buffer(&tree->source), &statements);
-    array_each (statement, statements)
-        add_item(split, *statement, ITEM_LIBRARY, 0);
-    array_clear(statements);
     /* The grammar made nothing of it, and the interpreter is to judge. */
     if (node_is(tree->nodes, ROLE_STRING))
         arrput(statements, ((Statement){tree, tree->nodes, tree->nodes->end}));
     else
         body_statements(tree, tree->nodes, &statements);
-    add_statements(split, statements, 0, 0);
+    add_libraries(split, path, tree, &statements);
+    add_top_level(split, statements);
+    arrfree(statements);
     add_plain_stretches(split);
     /* Where the grammar lost its way, it may have cut a statement in two. */
     if (tree->has_errors && !split->has_tests && split->stretches) {
@@ -222,6 +296,7 @@ void split_free(Split *split)
     for (ptrdiff_t i = 0; i < hmlen(split->names); i++)
         arrfree(split->names[i].items);
     hmfree(split->names);
+    lineage_free(&split->lineage);
     arrfree(split->items);
     arrfree(split->stretches);
     arrfree(split->openers);
@@ -237,7 +312,8 @@ size_t split_count(const Split *split)
 bool split_defines(Split *split, Text word)
 {
     const Name *name = find_name(split, word);
-    return name && name->is_own;
+    return (name && name->is_own) ||
+           (!split->has_tests && guide_lists(split->guide, "harness", "receivers", word));
 }
 
 static bool has_room(const Split *split)
@@ -245,11 +321,11 @@ static bool has_room(const Split *split)
     return split->taken_size <= UNIT_SIZE_MAX;
 }
 
-/* Returns false if the item is another suite's. */
-static bool take(Split *split, size_t index, Stretch own)
+/* Returns false if the item is another family's. */
+static bool take(Split *split, size_t index)
 {
     Item *item = &split->items[index];
-    if (item->suite && item->suite != split->items[own.first].suite)
+    if (item->suite != NO_SUITE && !family_has(&split->family, item->suite))
         return false;
     if (item->taken_by != split->gathering) {
         item->taken_by = split->gathering;
@@ -259,24 +335,26 @@ static bool take(Split *split, size_t index, Stretch own)
     return true;
 }
 
-/* A later definition will do where there is no earlier one, as for a function. */
+static bool is_function(const Item *item)
+{
+    return node_find(item->statement.node, ROLE_DECLARES | ROLE_DEFINES);
+}
+
+/* A later definition will do where there is no earlier one, as for a function. The members of a
+ * suite are all there before any test runs. */
 static void take_definers(Split *split, const Name *name, Stretch own, Context context)
 {
     bool is_defined = false;
     for (size_t i = 0; i < arrlenu(name->items) && has_room(split); i++) {
         size_t index = name->items[i];
         const Item *item = &split->items[index];
-        bool is_function = item->kind == ITEM_SETTING ||
-                           node_find(item->statement.node, ROLE_DECLARES | ROLE_DEFINES);
+        bool is_tested = item->kind == ITEM_TESTED;
         if (index >= own.first && index < own.end)
-            return;
-        if (item->kind == ITEM_TESTED && (context == CONTEXT_NEEDED || !is_function))
-            continue;
-        if (index < own.first)
-            is_defined |= take(split, index, own);
-        else if (is_defined ||
-                 (is_function && item->kind != ITEM_TESTED && take(split, index, own)))
-            return;
+            is_defined = true;
+        else if (is_tested ? index < own.first && context == CONTEXT_ALL && is_function(item)
+                           : index < own.first || item->suite != NO_SUITE ||
+                                 (!is_defined && is_function(item)))
+            is_defined |= take(split, index);
     }
 }
 
@@ -306,13 +384,15 @@ static void gather(Split *split, Stretch own, Context context)
     split->gathering++;
     split->taken_size = 0;
     array_clear(split->taken);
+    size_t suite = split->items[own.first].suite;
+    split->family = suite == NO_SUITE ? (Family){0} : lineage_family(&split->lineage, suite);
     for (size_t i = own.first; i < own.end; i++)
-        take(split, i, own);
+        take(split, i);
     array_each (opener, split->openers)
-        take(split, *opener, own);
+        take(split, *opener);
     for (size_t i = 0; context == CONTEXT_ALL && i < own.first && has_room(split); i++)
         if (split->items[i].kind == ITEM_PLAIN)
-            take(split, i, own);
+            take(split, i);
     for (size_t i = 0; i < arrlenu(split->taken) && has_room(split); i++)
         take_mentioned(split, &split->items[split->taken[i]].statement, own, context);
 }
@@ -326,11 +406,13 @@ static int compare_indexes(const void *left, const void *right)
 
 typedef enum { TURN_LEADING, TURN_CONTEXT, TURN_FIXTURE, TURN_OWN, TURN_COUNT } Turn;
 
-static Turn turn_of(const Item *item, size_t index, Stretch own)
+/* A test runs once the whole file has been read. Anything else runs in the file's order. */
+static Turn turn_of(const Split *split, size_t index, Stretch own)
 {
+    const Item *item = &split->items[index];
     if (item->kind == ITEM_LEADING)
         return TURN_LEADING;
-    if (index >= own.first && index < own.end)
+    if (index >= own.first && (index < own.end || !split->has_tests))
         return TURN_OWN;
     return item->kind == ITEM_FIXTURE ? TURN_FIXTURE : TURN_CONTEXT;
 }
@@ -342,10 +424,11 @@ bool split_unit(Split *split, size_t index, Context context, Unit *unit)
     qsort(split->taken, arrlenu(split->taken), sizeof *split->taken, compare_indexes);
     array_clear(unit->parts);
     unit->start = split->items[own.first].statement.node->start;
+    unit->end = split->items[own.end - 1].statement.end;
     for (Turn turn = 0; turn < TURN_COUNT; turn++) {
         array_each (taken, split->taken) {
             const Item *item = &split->items[*taken];
-            if (turn_of(item, *taken, own) == turn)
+            if (turn_of(split, *taken, own) == turn)
                 arrput(unit->parts, ((Part){item->statement, item->kind == ITEM_LIBRARY}));
         }
         if (turn == TURN_LEADING)

@@ -11,8 +11,8 @@ typedef struct {
 
 typedef struct {
     Part *parts;
-    size_t leading; /* how many of them must come before anything else */
-    uint32_t start; /* of its own first statement, in the file */
+    size_t leading;      /* how many of them must come before anything else */
+    uint32_t start, end; /* of its own statements, in the file */
 } Unit;
 
 typedef enum {
@@ -30,5 +30,5 @@ void split_free(Split *split);
 size_t split_count(const Split *split);
 /* Replaces the unit. Fails if it would be too large to mutate. */
 bool split_unit(Split *split, size_t index, Context context, Unit *unit);
-/* Whether the file itself defines a word that the harness has a shim for. */
+/* Whether the file has its own meaning for a word that the harness has a shim for. */
 bool split_defines(Split *split, Text word);

@@ -1,3 +1,3 @@
 unit_tests += {
-  'seeds': [files('analysis_test.c', 'mutation_test.c', 'repair_test.c', 'sowing.c'), [workshop, seed]],
+  'seeds': [files('analysis_test.c', 'cell_test.c', 'mutation_test.c', 'repair_test.c', 'sowing.c'), [workshop, seed]],
 }

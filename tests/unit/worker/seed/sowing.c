@@ -15,7 +15,7 @@ void sowing_open(const char *target)
     Error error;
     workshop_open(target);
     cr_assert(parser_open(&parser, shop.build->language, &error), "%s", error.message);
-    harness_init(&harness, &parser, shop.language.syntax.glue[GLUE_HEADER]);
+    cr_assert(harness_init(&harness, &parser, shop.language.syntax.glue[GLUE_HEADER], &error));
     gate = (Gate){&shop.library,
                   &shop.lab,
                   NULL,

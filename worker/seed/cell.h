@@ -1,0 +1,25 @@
+/* A child process that answers requests, and can do nothing else but compute. It is for code that
+ * is not ours and reads untrusted input, whose crash or hang must cost only the one request. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "common/text.h"
+
+/* Fill in the first four fields. The child starts with the first request, as a copy of this
+ * process, and again after a failure. It ends with the thread that started it. */
+typedef struct {
+    void (*answer)(void *context, Text request, Buffer *reply); /* runs in the child */
+    void *context;
+    int seconds;
+    size_t reply_size_max;
+
+    pid_t child; /* or 0 */
+    int socket;
+} Cell;
+
+typedef enum { CELL_ANSWERED, CELL_TIMED_OUT, CELL_CRASHED, CELL_UNAVAILABLE } CellOutcome;
+
+/* Replaces the reply, which is as untrusted as the request. */
+CellOutcome cell_ask(Cell *cell, Text request, Buffer *reply);
+void cell_close(Cell *cell);
