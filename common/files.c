@@ -46,6 +46,21 @@ bool file_read(const char *path, size_t limit, Buffer *contents, Error *error)
     return ok;
 }
 
+bool file_read_source(const char *path, size_t limit, Buffer *contents, Error *error)
+{
+    static const char mark[] = "\xef\xbb\xbf";
+    Buffer saved = {0};
+    bool ok = file_read(path, limit, &saved, error) &&
+              (strlen(buffer_string(&saved)) == saved.size ||
+               fail(error, "%s is not plain text; save it as UTF-8", path));
+    const char *text = buffer_string(&saved);
+    for (text += strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0; *text; text++)
+        if (text[0] != '\r' || text[1] != '\n')
+            buffer_add_byte(contents, *text);
+    buffer_free(&saved);
+    return ok;
+}
+
 bool descriptor_write(int descriptor, const void *bytes, size_t size)
 {
     for (size_t done = 0; done < size;) {

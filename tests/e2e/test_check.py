@@ -54,6 +54,7 @@ def test_all_of_lua_parses_and_nothing_is_missing(specular):
 @pytest.mark.parametrize("file, old, new, part, message", [
     (LANGUAGE, "\ngroup =", "\ngruop =", "language",
      r"mine/languages/lua/language.ini:\d+: unknown key 'gruop' in .glue.; did you mean 'group'"),
+    (LANGUAGE, "\nunary = - ", "\nunary = -\t", "language", r"ini:\d+: '-.*' is no operator"),
     (PRELUDE, "local global_names", "error('oops') local global_names", "start", "line 1.*oops"),
     ("targets/lua/target.ini", "[deny]", "[stock]\nargument = -z\n[deny]", "start",
      "stock binary .* status 1: .*unrecognized option"),

@@ -245,6 +245,11 @@ def test_a_mistake_in_the_target_file_is_named(tiny, old, new, message):
     assert tiny.entries("*") == []
 
 
+def test_an_extension_is_one_word(quick):
+    quick.replace("../../languages/tiny/language.ini", "extension = ", "extension = .")
+    assert re.search(r"language.ini:\d+: write an extension alone", quick.error())
+
+
 def test_a_broken_target_does_not_hide_the_others(tiny):
     tiny.replace("target.ini", "version", "verison")
     assert tiny.listed("tiny")[1] == "broken:"

@@ -202,6 +202,9 @@ static bool read_operators(Language *language, const ConfigEntry *entry, Error *
         Text word = text_split(&rest, ' ');
         if (program_text_is_valid(opcode, word))
             add_form(&language->forms, opcode, word);
+        else if (word.size > 0)
+            return fail(error, "'%.*s' is no operator; write them with spaces between",
+                        (int)word.size, word.bytes);
     }
     return true;
 }
@@ -243,20 +246,6 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     return true;
 }
 
-/* Few interpreters take a byte order mark in a string of source, as they do in a file. */
-static bool read_prelude(Buffer *prelude, const char *path, Error *error)
-{
-    static const char mark[] = "\xef\xbb\xbf";
-    Buffer file = {0};
-    bool ok = file_read(path, PRELUDE_SIZE_MAX, &file, error);
-    const char *text = buffer_string(&file);
-    for (size_t i = strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0; i < file.size; i++)
-        if (text[i] != '\r' || text[i + 1] != '\n')
-            buffer_add_byte(prelude, text[i]);
-    buffer_free(&file);
-    return ok;
-}
-
 static bool read_config(Language *language, const char *folder, Error *error)
 {
     const Config *config = &language->config;
@@ -268,7 +257,7 @@ static bool read_config(Language *language, const char *folder, Error *error)
     language->syntax.escaped = text_of(config_get(config, "language", "escaped"));
 
     char *path = string_format("%s/%s", folder, config_get(config, "language", "prelude"));
-    bool ok = read_prelude(&language->prelude, path, error);
+    bool ok = file_read_source(path, PRELUDE_SIZE_MAX, &language->prelude, error);
     free(path);
     return ok;
 }

@@ -74,15 +74,27 @@ static char *describe_recipe(const Plan *plan)
     return buffer_take(&line);
 }
 
+static const char *read_extension(const Config *language, Error *error)
+{
+    const ConfigEntry *entry = config_find(language, "language", "extension");
+    if (!entry) {
+        fail(error, "%s: [language] needs the key 'extension'", language->path);
+        return NULL;
+    }
+    if (name_is_valid(entry->value))
+        return entry->value;
+    fail(error, "write an extension alone and without its dot, not as '%s'", entry->value);
+    config_blame(language, entry, error);
+    return NULL;
+}
+
 static bool write_manifest(Plan *plan, Error *error)
 {
     char *path = string_format("%s/language.ini", plan->language);
     Config language;
     bool ok = config_read(&language, path, NULL, error);
-    const char *extension = config_get(&language, "language", "extension");
-    if (ok && !extension)
-        ok = fail(error, "%s: [language] needs the key 'extension'", path);
-    if (ok) {
+    const char *extension = ok ? read_extension(&language, error) : NULL;
+    if (extension) {
         char *recipe = describe_recipe(plan);
         char **options = ready_options(plan->target);
         manifest_write(&plan->manifest, plan->target, extension, recipe, options);
@@ -91,7 +103,7 @@ static bool write_manifest(Plan *plan, Error *error)
     }
     config_free(&language);
     free(path);
-    return ok;
+    return extension != NULL;
 }
 
 static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)

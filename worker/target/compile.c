@@ -14,26 +14,15 @@
 
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 typedef struct {
     const Definition *target;
     const Variant *variant;
 } Compilation;
 
-/* Bash would take a carriage return or a byte order mark for part of a word. */
 static bool read_recipe(const Definition *target, Buffer *recipe, Error *error)
 {
     char *path = string_format("%s/recipe.sh", target->folder);
-    Buffer saved = {0};
-    bool ok = file_read(path, RECIPE_SIZE_MAX, &saved, error);
-    const char *text = buffer_string(&saved);
-    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-        text += strlen(BYTE_ORDER_MARK);
-    for (; *text; text++)
-        if (text[0] != '\r' || text[1] != '\n')
-            buffer_add_byte(recipe, *text);
-    buffer_free(&saved);
+    bool ok = file_read_source(path, RECIPE_SIZE_MAX, recipe, error);
     free(path);
     return ok;
 }

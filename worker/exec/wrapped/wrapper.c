@@ -28,7 +28,7 @@ static bool read_section(Wrapper *wrapper, const Config *config, const Build *bu
     }
     wrapper->call = string_copy(call);
     char *path = string_format("%s/language/%s", build->folder, file);
-    bool ok = file_read(path, DEFINITIONS_SIZE_MAX, &wrapper->definitions, error);
+    bool ok = file_read_source(path, DEFINITIONS_SIZE_MAX, &wrapper->definitions, error);
     free(path);
     return ok;
 }
