@@ -72,6 +72,17 @@ def user(public):
     return User(Path(tempfile.mkdtemp(dir=public)))
 
 
+@pytest.fixture
+def lua_build(specular, user):
+    """The checkout's build. To save time the user gets its interpreters, but not its drivers."""
+    result = specular("target", "build", "lua", timeout=BUILD_PATIENCE)
+    folder = Path(result.stdout.splitlines()[1])
+    for compiled in folder.parents[1].glob("compiled/lua-*"):
+        if "~" not in compiled.name:
+            shutil.copytree(compiled, user.home / ".cache/specular/compiled" / compiled.name)
+    return folder
+
+
 @pytest.fixture(scope="module")
 def prefix(public):
     """Installed under DESTDIR, and then moved."""
@@ -95,15 +106,10 @@ def helps(public):
     return {command: specular(*command.split(), "--help").stdout for command in commands}
 
 
-def test_an_ordinary_user_fuzzes_the_same_build_without_the_checkout(specular, prefix, user):
-    built = specular("target", "build", "lua", timeout=BUILD_PATIENCE).stdout.splitlines()[1]
-    # Only to save time: the drivers are still compiled from what was installed.
-    for compiled in Path(built).parents[1].glob("compiled/lua-*/"):
-        if compiled.is_dir() and "~" not in compiled.name:
-            shutil.copytree(compiled, user.home / ".cache/specular/compiled" / compiled.name)
+def test_an_ordinary_user_fuzzes_the_same_build_without_the_checkout(prefix, user, lua_build):
     user("test", "-e", ROOT / "meson.build", status=1)
     campaign = user.assert_fuzzes(prefix / "bin" / "specular")
-    assert campaign["build"] == (Path(built) / "hash").read_text()
+    assert campaign["build"] == (lua_build / "hash").read_text()
 
 
 def test_a_missing_package_is_named(prefix, user):
@@ -228,7 +234,7 @@ def test_the_package_is_clean_and_fuzzes_when_unpacked(public, user):
 
 
 @slow
-def test_an_ordinary_user_fuzzes_from_a_clone(user):
+def test_an_ordinary_user_fuzzes_from_a_clone(user, lua_build):
     run("git", "clone", "--bare", "--no-hardlinks", ROOT, user.home / "specular.git")
     user("git", "clone", f"file://{user.home}/specular.git", "clone")
     clone = user.home / "clone"
