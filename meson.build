@@ -11,6 +11,10 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
+# The code is kept free of clang's warnings. Another compiler's should not stop an installation.
+if cc.get_id() != 'clang'
+  add_project_arguments('-Wno-error', language: 'c')
+endif
 root = include_directories('.')
 
 subdir('common')

@@ -13,7 +13,7 @@
 /* Points `item` at each element in turn. The array must not grow meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared. */
 #define array_each(item, array)                                                                    \
-    for (typeof(&(array)[0]) item = (array); item && item < (array) + arrlen(array); item++)
+    for (__auto_type item = (array); item && item < (array) + arrlen(array); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Empties an array and keeps its memory. */

@@ -240,3 +240,13 @@ def test_an_ordinary_user_fuzzes_from_a_clone(user, lua_build):
     clone = user.home / "clone"
     user.assert_fuzzes(clone / "deploy" / "quickstart")
     user.assert_is_told_what_is_missing(clone / "build" / "specular", clone)
+
+
+@slow
+def test_plain_meson_installs_into_a_prefix_with_gcc(public, user, lua_build):
+    build, prefix = public / "gcc", public / "opt"
+    run("meson", "setup", build, ROOT, "--prefix", prefix, "--datadir", "data", "--buildtype=debug",
+        env={**os.environ, "CC": "gcc"})
+    run("meson", "install", "-C", build, umask=0o022)
+    shutil.rmtree(build)
+    user.assert_fuzzes(prefix / "bin" / "specular")
