@@ -12,6 +12,8 @@ enum {
     STRANGERS_MAX = 2048,
     SPARE_DESCRIPTORS = 512, /* for the stores and HTTP */
     ACCEPT_PAUSE_MILLISECONDS = 100,
+    /* nng computes a handshake, some 6 ms, on the threads that also carry every batch. */
+    HANDSHAKE_PAUSE_MILLISECONDS = 10,
     SWEEP_MILLISECONDS = 1000,
     COMPLAINTS_MAX = 20,
     COMPLAINT_MICROSECONDS = 60 * 1000 * 1000,
@@ -20,7 +22,7 @@ enum {
 struct Listener {
     Endpoint endpoint;
     nng_stream_listener *door;
-    nng_aio *accepting, *sweeping;
+    nng_aio *accepting, *pacing, *sweeping;
     bool pausing;
     uint16_t port;
     size_t peers_max;
@@ -31,7 +33,8 @@ struct Listener {
     pthread_mutex_t lock; /* of the rest */
     Call **peers;         /* the oldest first */
     Call **waiting;
-    bool closing;
+    uint64_t round; /* of the last handshake that started */
+    bool is_pacing, closing;
     unsigned complaints;
     uint64_t complaints_end;
 };
@@ -58,10 +61,19 @@ void listener_hand_over(Listener *listener, Call *peer)
     pthread_mutex_unlock(&listener->lock);
 }
 
+static void call_up(Call *peer)
+{
+    peer->is_queued = false;
+    peer_start(peer);
+}
+
 static void evict(Call *peer, const char *reason)
 {
     peer->verdict = peer->verdict ? peer->verdict : reason;
     nng_stream_close(peer->stream);
+    /* Only a read that fails ends it. */
+    if (peer->is_queued)
+        call_up(peer);
 }
 
 static void sweep(void *argument)
@@ -93,14 +105,51 @@ static void make_room(Listener *listener)
         evict(oldest, "too many connections have not shown a token");
 }
 
+/* Addresses take turns, so that many connections from one keep no other waiting. */
+static void start_next_handshake(Listener *listener)
+{
+    Call *next = NULL;
+    array_each (peer, listener->peers)
+        if ((*peer)->is_queued && (!next || (*peer)->round < next->round))
+            next = *peer;
+    listener->is_pacing = next && !listener->closing;
+    if (!listener->is_pacing)
+        return;
+    listener->round = next->round;
+    call_up(next);
+    nng_sleep_aio(HANDSHAKE_PAUSE_MILLISECONDS, listener->pacing);
+}
+
+static void pace(void *argument)
+{
+    Listener *listener = argument;
+    pthread_mutex_lock(&listener->lock);
+    start_next_handshake(listener);
+    pthread_mutex_unlock(&listener->lock);
+}
+
+static void enqueue(Listener *listener, Call *peer)
+{
+    peer->round = listener->round + 1;
+    array_each (other, listener->peers)
+        if ((*other)->is_queued && strcmp((*other)->origin, peer->origin) == 0)
+            peer->round = (*other)->round + 1;
+    peer->is_queued = true;
+    if (!listener->is_pacing)
+        start_next_handshake(listener);
+}
+
 static void admit(Listener *listener, nng_stream *stream)
 {
     Call *peer = peer_new(listener, &listener->load, stream);
     pthread_mutex_lock(&listener->lock);
     arrput(listener->peers, peer);
+    if (peer->over_tls)
+        enqueue(listener, peer);
+    else
+        peer_start(peer);
     make_room(listener);
     pthread_mutex_unlock(&listener->lock);
-    peer_start(peer);
 }
 
 static void accepted(void *argument)
@@ -134,6 +183,8 @@ static int open_door(Listener *listener, nng_tls_config *tls)
     listener->port = (uint16_t)port;
     if (result == 0)
         result = nng_aio_alloc(&listener->sweeping, sweep, listener);
+    if (result == 0)
+        result = nng_aio_alloc(&listener->pacing, pace, listener);
     return result ? result : nng_aio_alloc(&listener->accepting, accepted, listener);
 }
 
@@ -233,6 +284,8 @@ void listener_close(Listener *listener)
     nng_aio_free(listener->sweeping);
     nng_aio_stop(listener->accepting);
     nng_aio_free(listener->accepting);
+    nng_aio_stop(listener->pacing);
+    nng_aio_free(listener->pacing);
     array_each (peer, listener->peers)
         peer_free(*peer);
     if (listener->door)

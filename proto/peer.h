@@ -24,6 +24,9 @@ struct Call {
     atomic_bool trusted;
     _Atomic(const char *) verdict; /* why the listener closed the stream, if it did */
     bool over_tls, dismissed, ended;
+    /* Under the listener's lock: it waits for its handshake, which starts in this round. */
+    bool is_queued;
+    uint64_t round;
 
     PeerStage stage;
     /* Of the stage, by clock_microseconds(). The listener watches it, since nng's own time-out

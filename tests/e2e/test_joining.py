@@ -134,6 +134,18 @@ def test_bad_peers_are_dropped_and_the_others_are_served(specular, mruby):
     stop(master)
 
 
+def test_a_crowd_from_one_address_keeps_no_other_waiting_for_its_handshake(specular, mruby):
+    master = start_tls_master(specular, mruby)
+    port = ("127.0.0.1", port_of(specular))
+    with contextlib.ExitStack() as stack:
+        *_, last = (stack.enter_context(socket.create_connection(port, PATIENCE, ("127.0.0.2", 0)))
+                    for _ in range(900))
+        last.sendall(b"GET / HTTP/1.0\r\n\r\n")
+        assert Peer(join_file(specular)).greet().batch()[0] == RECEIPT
+        assert "127.0.0.2" not in master.output()
+        stop(master)
+
+
 def test_a_peer_that_floods_is_dropped(specular, mruby):
     master = start_tls_master(specular, mruby)
     peer = Peer(join_file(specular))
