@@ -1,7 +1,28 @@
-/* language.ini, with its templates and patterns. */
+/* A language's files: language.ini, with its templates and patterns, and seeds.ini. */
 #include "worker/fuzz/language.h"
 
+#include "common/files.h"
 #include "tests/harnesses/harness.h"
+#include "worker/fuzz/repair.h"
+#include "worker/seed/guide.h"
+
+#define OWN_FOLDER "languages/own"
+
+static void read_guide(const uint8_t *bytes, size_t size)
+{
+    Guide guide;
+    Error error;
+    /* A guide is found by its language's name. */
+    if (!file_exists(OWN_FOLDER)) {
+        harness_check(folder_make(OWN_FOLDER, &error));
+        harness_write(OWN_FOLDER "/language.ini", "", 0);
+    }
+    setenv("SPECULAR_PATH", ".", true);
+    harness_write(OWN_FOLDER "/seeds.ini", bytes, size);
+    if (guide_read(&guide, "own", &error))
+        guide_free(&guide);
+    repairs_free(repairs_new(OWN_FOLDER, &error));
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
@@ -10,5 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     harness_write("language.ini", bytes, size);
     if (language_read(&language, ".", &error))
         language_free(&language);
+    read_guide(bytes, size);
     return 0;
 }

@@ -1,6 +1,6 @@
 harnesses = {
   'driver': [fuzz, exec, worker_target],
-  'language': [fuzz, exec, worker_target],
+  'language': [seed, fuzz, exec, worker_target],
   'program': [fuzz, exec, worker_target],
   'report': [exec, worker_target],
   'target': [worker_target],
