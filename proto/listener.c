@@ -12,8 +12,10 @@ enum {
     STRANGERS_MAX = 2048,
     SPARE_DESCRIPTORS = 512, /* for the stores and HTTP */
     ACCEPT_PAUSE_MILLISECONDS = 100,
-    /* nng computes a handshake, some 6 ms, on the threads that also carry every batch. */
-    HANDSHAKE_PAUSE_MILLISECONDS = 10,
+    /* nng computes a handshake, 6 to 9 ms, on the threads that also carry every batch. */
+    HANDSHAKE_PAUSE_MILLISECONDS = 20,
+    /* Less than a worker's patience, or a long queue would serve only those that have given up. */
+    QUEUE_MICROSECONDS = 25 * 1000 * 1000,
     SWEEP_MILLISECONDS = 1000,
     COMPLAINTS_MAX = 20,
     COMPLAINT_MICROSECONDS = 60 * 1000 * 1000,
@@ -84,7 +86,8 @@ static void sweep(void *argument)
     if (!listener->closing) {
         array_each (peer, listener->peers)
             if (now > (*peer)->deadline)
-                evict(*peer, "it fell silent");
+                evict(*peer,
+                      (*peer)->is_queued ? "too many wait for a handshake" : "it fell silent");
         nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
     }
     pthread_mutex_unlock(&listener->lock);
@@ -135,6 +138,7 @@ static void enqueue(Listener *listener, Call *peer)
         if ((*other)->is_queued && strcmp((*other)->origin, peer->origin) == 0)
             peer->round = (*other)->round + 1;
     peer->is_queued = true;
+    peer->deadline = clock_microseconds() + QUEUE_MICROSECONDS;
     if (!listener->is_pacing)
         start_next_handshake(listener);
 }
