@@ -1,5 +1,5 @@
 executable('synthetic_store', 'synthetic_store.c', 'synthetic_records.c', dependencies: master)
-executable('replay', 'replay.c', dependencies: [exec, worker_target])
+executable('replay', 'replay.c', dependencies: [fuzz, worker_target])
 executable('swarm', 'swarm.c', 'synthetic_records.c', dependencies: worker_sync)
 executable('run_scripts', 'run_scripts.c', dependencies: [exec, worker_target])
 executable('upstream_tests', 'upstream_tests.c', dependencies: seed)

@@ -1,51 +1,78 @@
-/* Replays scripts on a target's coverage binary, in the sandbox, each from a clean state and with
- * no prelude. It reads paths from standard input, and prints a line for each: the edges reached by
- * all so far, and the microseconds that the interpreter spent on this one. */
+/* Replays scripts on a target's coverage binary, in the sandbox, each from a clean state. It reads
+ * paths from standard input, and prints a line for each: the edges reached by all so far, and the
+ * microseconds that the interpreter spent on this one.
+ *
+ * Edges are counted with no prelude. Times are taken with it, as in a campaign: it may load the
+ * modules that scripts would otherwise each load anew. */
 #include <stdio.h>
 
 #include "common/containers.h"
 #include "common/files.h"
 #include "worker/exec/executor.h"
+#include "worker/fuzz/language.h"
 #include "worker/target/target.h"
 
-enum { MILLISECONDS = 1000, TIMINGS = 3, SCRIPT_SIZE_MAX = 1024 * 1024 };
+enum { MILLISECONDS = 1000, TIMINGS = 2, SCRIPT_SIZE_MAX = 1024 * 1024 };
+
+typedef struct {
+    Executor *counter;
+    Executor *timer;
+    Run run;
+    uint32_t edges;
+} Replay;
 
 /* The first run pays for faulting pages in, so the time is that of the quickest. */
-static bool replay(Executor *executor, Run *run, uint32_t *edges, Error *error)
+static bool replay_one(Replay *replay, Error *error)
 {
-    uint32_t quickest = UINT32_MAX;
-    for (int i = 0; i < TIMINGS && quickest != 0; i++) {
-        if (!executor_run(executor, run, 1, error))
-            return false;
-        quickest = run->outcome > OUTCOME_RAISED ? 0 : MIN(quickest, run->microseconds);
-        array_each (edge, run->edges) {
-            if (i > 0 || executor_has_seen(executor, *edge))
-                continue;
-            executor_mark_seen(executor, *edge);
-            ++*edges;
-        }
+    Run *run = &replay->run;
+    if (!executor_run(replay->counter, run, 1, error))
+        return false;
+    array_each (edge, run->edges) {
+        replay->edges += !executor_has_seen(replay->counter, *edge);
+        executor_mark_seen(replay->counter, *edge);
+        executor_mark_seen(replay->timer, *edge);
     }
-    printf("%u %u\n", *edges, quickest);
+    uint32_t quickest = UINT32_MAX;
+    for (int i = 0; i < TIMINGS && run->outcome <= OUTCOME_RAISED; i++) {
+        if (!executor_run(replay->timer, run, 1, error))
+            return false;
+        quickest = MIN(quickest, run->microseconds);
+    }
+    printf("%u %u\n", replay->edges, run->outcome <= OUTCOME_RAISED ? quickest : 0);
     return true;
 }
 
-static bool replay_all(const Build *build, Error *error)
+static bool replay_all(const Build *build, Text prelude, Error *error)
 {
-    Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT});
-    Run run = {.milliseconds = MILLISECONDS};
-    uint32_t edges = 0;
+    Replay replay = {executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT}),
+                     executor_new(&(ExecutorPlan){build, BINARY_FAST, prelude}),
+                     {.milliseconds = MILLISECONDS}};
     char *path = NULL;
     size_t capacity = 0;
     bool ok = true;
     while (ok && getline(&path, &capacity, stdin) > 0) {
         path[strcspn(path, "\n")] = '\0';
-        buffer_clear(&run.script);
-        ok = file_read(path, SCRIPT_SIZE_MAX, &run.script, error) &&
-             replay(executor, &run, &edges, error);
+        buffer_clear(&replay.run.script);
+        ok = file_read(path, SCRIPT_SIZE_MAX, &replay.run.script, error) &&
+             replay_one(&replay, error);
     }
     free(path);
-    run_free(&run);
-    executor_free(executor);
+    run_free(&replay.run);
+    executor_free(replay.counter);
+    executor_free(replay.timer);
+    return ok;
+}
+
+static bool replay_on(const Build *build, Error *error)
+{
+    Language language;
+    char *folder = string_format("%s/language", build->folder);
+    bool ok = language_read(&language, folder, error);
+    free(folder);
+    if (!ok)
+        return false;
+    ok = replay_all(build, text_of_buffer(&language.prelude), error);
+    language_free(&language);
     return ok;
 }
 
@@ -53,7 +80,7 @@ int main(int argc, char **argv)
 {
     Error error = {"usage: replay TARGET < paths"};
     Build *build = argc == 2 ? target_build(argv[1], &error) : NULL;
-    bool ok = build && replay_all(build, &error);
+    bool ok = build && replay_on(build, &error);
     if (!ok)
         fprintf(stderr, "replay: %s\n", error.message);
     if (build)
