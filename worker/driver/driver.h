@@ -20,12 +20,15 @@ typedef struct {
     /* Evaluates an expression that sees the prelude and the last script's variables, even if that
      * script failed, and passes the string that it yields to driver_reply(). */
     bool (*ask)(const char *source, size_t size);
-    /* Drops the last script's variables. Called only where memory is not put back. */
+    /* Drops the last script's variables. Called only when memory is not put back. */
     void (*forget)(void);
     /* Optional: tells the interpreter that it is now in a forked child. */
     void (*forked)(void);
     /* Optional: shuts the interpreter down, so that the sanitizer sees its finalizers. */
     void (*finish)(void);
+    /* Optional: this many scripts of a batch run before memory is put back. It pays where a script
+     * writes to hundreds of pages, as with reference counts. What is kept is confirmed alone. */
+    unsigned scripts_per_rewind;
 } Interpreter;
 
 _Noreturn void driver_serve(const Interpreter *interpreter);

@@ -239,6 +239,12 @@ static void release(Chunk *chunk)
     unlock();
 }
 
+void heap_watch_next(void)
+{
+    heap.watched = heap.top;
+    memset(heap.free_chunks, 0, sizeof heap.free_chunks);
+}
+
 Range heap_watch(size_t allocation_max, size_t memory_max)
 {
     size_t page_size = (size_t)getpagesize();
@@ -246,12 +252,11 @@ Range heap_watch(size_t allocation_max, size_t memory_max)
         open_arena();
     /* Scripts get pages of their own, which need no restoring. */
     heap.top += -(uintptr_t)heap.top & (page_size - 1);
-    heap.watched = heap.top;
+    heap_watch_next();
     if (memory_max < (size_t)(heap.end - heap.top))
         heap.end = heap.top + memory_max;
     heap.allocation_max = allocation_max;
     heap.damage = 0;
-    memset(heap.free_chunks, 0, sizeof heap.free_chunks);
     return (Range){heap.top, heap.arena + ARENA_SIZE};
 }
 

@@ -1,5 +1,6 @@
-/* The process in which scripts run, many to a process. With a snapshot each one starts from the
- * same state. Without, the interpreter stays warm, and the runner retires before it gets too stale.
+/* The process in which scripts run, many to a process. With a snapshot it goes back to the same
+ * state after each one, or each few. Without, the interpreter stays warm, and the runner retires
+ * before it gets too stale.
  *
  * Time is counted in ticks that arrive. A process that waits for a busy core gets one tick for all
  * that it missed, so a loaded machine does not turn slow scripts into hangs. */
@@ -167,14 +168,36 @@ static ReplyKind run_script(const Request *request, Reply *reply)
     return returned ? REPLY_RETURNED : REPLY_RAISED;
 }
 
+/* A batch always starts from the snapshot, so a run on its own depends on no other. */
+static bool next_may_share(const Request *request)
+{
+    const Orders *orders = &driver_channel->orders;
+    return runner->age < runner->interpreter->scripts_per_rewind &&
+           request + 1 < orders->requests + orders->count &&
+           !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE));
+}
+
+static ReplyKind run_script_and_make_way(const Request *request, Reply *reply)
+{
+    ReplyKind kind = run_script(request, reply);
+    if (kind == REPLY_HEAP_DAMAGED)
+        return kind;
+    runner->interpreter->forget();
+    reply->site = heap_damage();
+    heap_watch_next();
+    return reply->site ? REPLY_HEAP_DAMAGED : kind;
+}
+
 /* Returns whether the process is still fit for another script. */
 static bool serve_and_rewind(const Request *request, Reply *reply)
 {
+    reply->age = runner->age++;
+    bool shares = next_may_share(request);
     trap_enter_script();
     runner->ticks_left = (sig_atomic_t)request->ticks;
     switch (_setjmp(runner->stopped)) {
     case REPLY_NONE:
-        reply->kind = run_script(request, reply);
+        reply->kind = (shares ? run_script_and_make_way : run_script)(request, reply);
         break;
     case REPLY_TIMED_OUT: /* A write that runs on through the heap looks like a hang. */
         reply->kind = (reply->site = heap_damage()) ? REPLY_HEAP_DAMAGED : REPLY_TIMED_OUT;
@@ -187,7 +210,10 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     KernelState kernel = trap_leave_script();
     if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !tidy_up()))
         return false;
+    if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED)
+        return true;
     trap_rewind();
+    runner->age = 0;
     return true;
 }
 

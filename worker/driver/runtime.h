@@ -9,6 +9,7 @@
  *     heap.c      malloc, with cheap checks              } binary
  *     contexts.c  sees frees from new call stacks       }
  *     snapshot.c  puts memory back after each script     } only
+ *     mappings.c  unmaps what a script has mapped        }
  *     trap.c      sees a script's system calls and faults }
  */
 #pragma once
@@ -79,6 +80,8 @@ void compare_report(Reply *reply);
 /* From now on freed memory is poisoned, not reused, and there are limits. Returns the part of the
  * heap that is still unused. */
 Range heap_watch(size_t allocation_max, size_t memory_max);
+/* For a script that follows another with no rewind between. Only its own chunks are checked. */
+void heap_watch_next(void);
 /* 0, or a rough identity of the first sign of a bad write or a bad free. */
 uint64_t heap_damage(void);
 
@@ -100,9 +103,16 @@ void snapshot_restore(Snapshot *snapshot);
 /* Makes all memory writable again. It cannot be restored after that. */
 void snapshot_abandon(Snapshot *snapshot);
 
+void mappings_open(void);
+/* Of a system call that maps memory, or that acts on a range of it. */
+bool mappings_can_undo(long number, const long *arguments);
+/* Of any that was made. */
+void mappings_note(long number, const long *arguments, long result);
+void mappings_undo(void);
+
 typedef enum {
     KERNEL_UNTOUCHED,
-    KERNEL_UNTIDY,  /* tidy_up() will do */
+    KERNEL_UNTIDY,  /* tidy_up() and trap_rewind() will do */
     KERNEL_CHANGED, /* only a new process is clean */
 } KernelState;
 

@@ -78,8 +78,13 @@ static KernelState effect_of(long number, const long *arguments)
         return arguments[1] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
     case SYS_prlimit64:
         return arguments[2] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
+    case SYS_mmap:
+    case SYS_munmap:
+    case SYS_mremap:
+    case SYS_mprotect:
+    case SYS_madvise:
+        return mappings_can_undo(number, arguments) ? KERNEL_UNTIDY : KERNEL_CHANGED;
         /* clang-format off */
-    case SYS_mmap: case SYS_munmap: case SYS_mremap: case SYS_mprotect: case SYS_madvise:
     case SYS_brk: case SYS_shmat: case SYS_mlockall: case SYS_clone: case SYS_clone3: case SYS_vfork:
     case SYS_exit: case SYS_exit_group: case SYS_rt_sigreturn: case SYS_sigaltstack:
     case SYS_tgkill: case SYS_alarm: case SYS_setitimer: case SYS_timer_create:
@@ -129,6 +134,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
         repeat_without_traps(info, registers);
         return;
     }
+    mappings_note(info->si_syscall, with, result);
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
         runner_time_out();
@@ -201,6 +207,7 @@ static void set_handlers(void)
 bool trap_start(Range unused_heap)
 {
     trap = driver_map(sizeof *trap);
+    mappings_open();
     trap->stack_top = __builtin_frame_address(0);
     if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap_code_start,
               trap_code_end - trap_code_start, &trap->selector) != 0)
@@ -233,6 +240,7 @@ bool trap_can_rewind(void)
 
 void trap_rewind(void)
 {
+    mappings_undo();
     snapshot_restore(trap->snapshot);
 }
 

@@ -5,6 +5,8 @@
 
 #define SCRIPT_NAME "script"
 
+enum { SCRIPTS_PER_REWIND = 8 };
+
 /* The globals of __main__, and what they are before any script. */
 static PyObject *variables;
 static PyObject *first_variables;
@@ -112,7 +114,7 @@ static void free_arena(void *unused, void *arena, size_t size)
 
 int main(void)
 {
-    /* Frames live in arenas, which are otherwise mapped: that costs a fork, and hides them. */
+    /* Frames live in arenas, which are otherwise mapped: that is slow, and hides them. */
     PyObject_SetArenaAllocator(&(PyObjectArenaAllocator){NULL, allocate_arena, free_arena});
     PyConfig config;
     PyConfig_InitPythonConfig(&config);
@@ -123,5 +125,6 @@ int main(void)
     PyConfig_Clear(&config);
     variables = Py_NewRef(PyModule_GetDict(PyImport_AddModule("__main__")));
     first_variables = PyDict_Copy(variables);
-    driver_serve(&(Interpreter){load, run, ask, forget, PyOS_AfterFork_Child, finish});
+    driver_serve(
+        &(Interpreter){load, run, ask, forget, PyOS_AfterFork_Child, finish, SCRIPTS_PER_REWIND});
 }

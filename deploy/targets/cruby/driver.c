@@ -9,6 +9,7 @@
 
 /* An object is old once it has lived through three, and a minor collection then passes it by. */
 enum { COLLECTIONS_TO_AGE = 4 };
+enum { SCRIPTS_PER_REWIND = 8 };
 
 /* A continuation copies the whole stack, so ASan must put no guards in these frames either. */
 #pragma clang attribute push(__attribute__((no_sanitize("address"))), apply_to = function)
@@ -133,7 +134,7 @@ int main(int count, char **arguments)
     keep(&script_name, rb_obj_freeze(rb_str_new_cstr(SCRIPT_NAME)));
     keep(&scope, Qnil);
     rb_thread_stop_timer_thread();
-    driver_serve(&(Interpreter){load, run, ask, forget, forked, finish});
+    driver_serve(&(Interpreter){load, run, ask, forget, forked, finish, SCRIPTS_PER_REWIND});
 }
 
 #pragma clang attribute pop

@@ -248,7 +248,7 @@ UNCHECKED void __wrap_gc_collect_end(void)
 void __real_mp_unix_alloc_exec(size_t wanted, void **code, size_t *size);
 void __real_mp_unix_free_exec(void *code, size_t size);
 
-/* The port maps memory for each native function, and a script that maps memory costs a fork. */
+/* The port maps memory for each native function, which costs more than a script does. */
 void __wrap_mp_unix_alloc_exec(size_t wanted, void **code, size_t *size)
 {
     *size = (wanted + CODE_ALIGNMENT - 1) & -(size_t)CODE_ALIGNMENT;

@@ -39,6 +39,7 @@ static bool crashes_alike(void *context, const Program *candidate)
     Run *run = &sampling->run;
     Error ignored; /* whoever owns the executor will meet it again */
     sample_write(sampling->known, candidate, &run->script);
+    run->flags = RUN_FRESH;
     run->milliseconds = first->milliseconds;
     return !inquest_is_over(sampling->inquest) &&
            executor_run(sampling->rehearsal.executor, run, 1, &ignored) &&

@@ -298,7 +298,7 @@ static bool take(Triage *triage, History *history, Sighting sighting)
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit)
 {
     Sighting sighting = {program, run, .culprit = culprit};
-    if (run->site != 0 && run->age == 0)
+    if (run->site != 0)
         sighting.rehearsal = (Rehearsal){triage->library->executor, run};
     return take(triage, &triage->fast_history, sighting);
 }

@@ -1,4 +1,4 @@
-/* The driver's runtime, in the real mruby and through the executor. */
+/* The driver's runtime, in real interpreters and through the executor. */
 #include <criterion/criterion.h>
 
 #include "common/containers.h"
@@ -30,7 +30,7 @@ static void open_sanitized(void)
     open_mruby(BINARY_SANITIZED);
 }
 
-static void close_mruby(void)
+static void close_interpreter(void)
 {
     for (size_t i = 0; i < RUNS; i++)
         run_free(&runs[i]);
@@ -38,8 +38,8 @@ static void close_mruby(void)
     build_close(build);
 }
 
-TestSuite(fast, .init = open_fast, .fini = close_mruby);
-TestSuite(sanitized, .init = open_sanitized, .fini = close_mruby);
+TestSuite(fast, .init = open_fast, .fini = close_interpreter);
+TestSuite(sanitized, .init = open_sanitized, .fini = close_interpreter);
 
 static Run *prepare(size_t index, const char *script)
 {
@@ -152,6 +152,48 @@ Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
     cr_assert_eq(runs[1].free_rarity, FREE_RARITY_MAX - 1);
     cr_assert_eq(runs[2].free_rarity, FREE_RARITY_MAX);
     cr_assert_eq(runs[3].free_rarity, FREE_RARITY_MAX - 1);
+}
+
+static void open_cpython(void)
+{
+    Error error;
+    if (!getenv("SPECULAR_TEST_ALL"))
+        cr_skip_test("cpython is not a quick target");
+    build = target_build("cpython", &error);
+    cr_assert(build, "%s", error.message);
+    executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT});
+}
+
+Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_interpreter)
+{
+    open_cpython();
+    for (size_t i = 0; i < RUNS; i++)
+        buffer_add_string(&prepare(i, "import mmap, os; a = mmap.mmap(-1, 5000, mmap.MAP_PRIVATE)\n"
+                                      "a.resize(90000); a[-1] = 1; b = mmap.mmap(-1, 1)")
+                               ->question,
+                          "os.getpid(), len(a), open('/proc/self/maps').read().count('/dev/zero')");
+    run_batch(RUNS);
+    for (size_t i = 0; i < RUNS; i++) {
+        cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[i].error));
+        cr_assert(strstr(buffer_string(&runs[i].answer), "90000"));
+        cr_assert_str_eq(buffer_string(&runs[i].answer), buffer_string(&runs[0].answer));
+    }
+}
+
+Test(cpython, scripts_of_a_batch_may_share_a_rewind_but_no_variables, .fini = close_interpreter)
+{
+    open_cpython();
+    static const char clean[] = "import sys; assert not hasattr(sys, 'mark'); sys.mark = a = 1";
+    prepare(0, clean);
+    prepare(1, "import sys; assert sys.mark and 'a' not in globals()");
+    prepare(2, clean)->flags = RUN_FRESH;
+    for (int batch = 0; batch < 2; batch++) {
+        run_batch(3);
+        for (size_t i = 0; i < 3; i++) {
+            cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[i].error));
+            cr_assert_eq(runs[i].age, i == 1);
+        }
+    }
 }
 
 Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
