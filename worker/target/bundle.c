@@ -170,7 +170,7 @@ static bool add_variant(const Plan *plan, VariantKind variant, const Draft *draf
     char *runtime = string_format("%s/runtime", compiled);
     const char *stock = manifest_file(plan->target->protocol, BINARY_STOCK);
     bool ok = variant == VARIANT_FAST || variant == VARIANT_SANITIZED
-                  ? link_binary(plan->target, variant, compiled, draft, error)
+                  ? link_binary(plan->target, variant, plan->compiler, compiled, draft, error)
                   : add_copy(draft, stock, interpreter, error);
     ok = ok && (!file_exists(runtime) || add_copy(draft, "runtime", runtime, error));
     free(runtime);

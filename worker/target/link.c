@@ -1,5 +1,7 @@
 #include "worker/target/link.h"
 
+#include <inttypes.h>
+
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
@@ -37,17 +39,22 @@ static bool hash_sources(const char *folder, uint64_t *hash, Error *error)
     return ok;
 }
 
+static bool hash_runtime(uint64_t *hash, Error *error)
+{
+    *hash = hash_string(*hash, COMPILE);
+    char *runtime = places_shipped(RUNTIME, error);
+    bool ok = runtime && hash_sources(runtime, hash, error);
+    free(runtime);
+    return ok;
+}
+
 bool link_hash(const Definition *target, uint64_t *hash, Error *error)
 {
     if (!path_exists("%s/driver.c", target->folder))
         return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'",
                     target->folder);
-    *hash = hash_string(hash_string(*hash, COMPILE), LINK);
-    char *runtime = places_shipped(RUNTIME, error);
-    bool ok =
-        runtime && hash_sources(runtime, hash, error) && hash_sources(target->folder, hash, error);
-    free(runtime);
-    return ok;
+    *hash = hash_string(*hash, LINK);
+    return hash_runtime(hash, error) && hash_sources(target->folder, hash, error);
 }
 
 static bool read_flags(const char *compiled, const char *name, char ***flags, Error *error)
@@ -102,20 +109,36 @@ static bool run_compiler(const Linking *linking, Tool *tool, bool ready, Error *
     return tool_run(tool, linking->draft, error);
 }
 
-static bool compile_runtime(const Linking *linking, const char *objects, Error *error)
+static bool compile_runtime(const Draft *draft, const void *context, Error *error)
 {
+    Linking linking = *(const Linking *)context;
+    linking.draft = draft;
     char *runtime = places_shipped("./" RUNTIME, error);
-    Tool clang = {.folder = objects, .activity = "compiling the runtime"};
+    Tool clang = {.folder = draft->folder, .activity = "compiling the runtime"};
     words_split(&clang.arguments, COMPILE, BLANKS);
     words_add(&clang.arguments, "-fdebug-compilation-dir=.");
-    bool ready = runtime && add_runtime_flags(linking->variant, &clang.arguments, error);
+    bool ready = runtime && add_runtime_flags(linking.variant, &clang.arguments, error);
     if (ready)
         words_from_folder(&clang.arguments, runtime, "*.c");
     free(runtime);
-    return run_compiler(linking, &clang, ready, error);
+    return run_compiler(&linking, &clang, ready, error);
 }
 
-static bool compile_driver(const Linking *linking, const char *objects, Error *error)
+/* The folder of the runtime's objects, which all targets share, or NULL. */
+static char *obtain_runtime(const Linking *linking, const char *compiler, Error *error)
+{
+    uint64_t hash = hash_string(0, compiler);
+    array_each (setting, linking->target->environment)
+        hash = hash_string(hash, *setting);
+    if (!hash_runtime(&hash, error))
+        return NULL;
+    char *name = string_format("runtime-%s-%016" PRIx64, VARIANTS[linking->variant].name, hash);
+    char *folder = cache_obtain(SHELF_COMPILED, name, compile_runtime, linking, error);
+    free(name);
+    return folder;
+}
+
+static bool compile_driver(const Linking *linking, const char *object, Error *error)
 {
     Tool clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
     words_split(&clang.arguments, COMPILE, BLANKS);
@@ -123,19 +146,21 @@ static bool compile_driver(const Linking *linking, const char *objects, Error *e
     words_add(&clang.arguments, "%s", linking->variant == VARIANT_FAST ? "-DNDEBUG" : SANITIZE);
     words_add(&clang.arguments, "-fdebug-compilation-dir=.");
     words_add(&clang.arguments, "-ffile-prefix-map=%s=.", linking->compiled);
-    words_add(&clang.arguments, "-o%s/target-driver.o", objects);
+    words_add(&clang.arguments, "-o%s", object);
     bool ready = link_driver_flags(linking->variant, linking->compiled, &clang.arguments, error);
     return run_compiler(linking, &clang, ready, error);
 }
 
-static bool link_objects(const Linking *linking, const char *objects, Error *error)
+static bool link_objects(const Linking *linking, const char *driver, const char *runtime,
+                         Error *error)
 {
     Tool clang = {.folder = linking->compiled, .activity = "linking the driver"};
     words_split(&clang.arguments, LINK, BLANKS);
     if (linking->variant == VARIANT_SANITIZED)
         words_add(&clang.arguments, "%s", SANITIZE);
     words_add(&clang.arguments, "-o%s/%s", linking->draft->folder, VARIANTS[linking->variant].name);
-    words_from_folder(&clang.arguments, objects, "*.o");
+    words_add(&clang.arguments, "%s", driver);
+    words_from_folder(&clang.arguments, runtime, "*.o");
     char *libraries = string_format("%s/lib", linking->compiled);
     words_from_folder(&clang.arguments, libraries, "*.[ao]");
     free(libraries);
@@ -143,13 +168,15 @@ static bool link_objects(const Linking *linking, const char *objects, Error *err
     return run_compiler(linking, &clang, ready, error);
 }
 
-bool link_binary(const Definition *target, VariantKind variant, const char *compiled,
-                 const Draft *draft, Error *error)
+bool link_binary(const Definition *target, VariantKind variant, const char *compiler,
+                 const char *compiled, const Draft *draft, Error *error)
 {
     Linking linking = {target, variant, compiled, draft};
-    char *objects = string_format("%s/%s", draft->scratch, VARIANTS[variant].name);
-    bool ok = folder_make(objects, error) && compile_driver(&linking, objects, error) &&
-              compile_runtime(&linking, objects, error) && link_objects(&linking, objects, error);
-    free(objects);
+    char *driver = string_format("%s/driver-%s.o", draft->scratch, VARIANTS[variant].name);
+    char *runtime =
+        compile_driver(&linking, driver, error) ? obtain_runtime(&linking, compiler, error) : NULL;
+    bool ok = runtime && link_objects(&linking, driver, runtime, error);
+    free(runtime);
+    free(driver);
     return ok;
 }
