@@ -11,20 +11,20 @@ typedef struct {
     uint64_t version;
 } AttributeTotal;
 
-typedef struct {
+struct ReplicaItem {
     Record record;
-    size_t readings;
-} Item;
+    atomic_size_t passed; /* by so many readers; the last of them frees it */
+    _Atomic(ReplicaItem *) next;
+};
 
 struct Replica {
-    pthread_mutex_t journal_lock;
-    Item **journal; /* NULL where a program was */
+    ReplicaItem *oldest; /* at first an empty one, on which every reader starts */
     size_t readers;
     atomic_size_t programs;
-    /* These two let a reader that is up to date, as nearly all are, go without a lock. */
-    atomic_size_t length;
-    _Atomic uint64_t version;
+    pthread_mutex_t newest_lock;
+    ReplicaItem *newest;
 
+    _Atomic uint64_t version; /* of the totals */
     pthread_mutex_t totals_lock;
     Counters totals;            /* but for the attributes */
     AttributeTotal *attributes; /* a hash map */
@@ -33,46 +33,48 @@ struct Replica {
 Replica *replica_new(void)
 {
     Replica *replica = allocate(sizeof *replica);
-    pthread_mutex_init(&replica->journal_lock, NULL);
+    replica->oldest = replica->newest = allocate(sizeof *replica->newest);
+    replica->oldest->record.kind = RECORD_KIND_COUNT;
+    pthread_mutex_init(&replica->newest_lock, NULL);
     pthread_mutex_init(&replica->totals_lock, NULL);
     return replica;
 }
 
-static void item_free(Item **item)
+static void drop_oldest(Replica *replica)
 {
-    if (*item)
-        record_free(&(*item)->record);
-    free(*item);
-    *item = NULL;
+    ReplicaItem *item = replica->oldest;
+    replica->oldest = item->next;
+    replica->programs -= item->record.kind == RECORD_PROGRAM;
+    record_free(&item->record);
+    free(item);
 }
 
 void replica_free(Replica *replica)
 {
-    array_each (item, replica->journal)
-        item_free(item);
-    arrfree(replica->journal);
+    while (replica->oldest)
+        drop_oldest(replica);
     for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++)
         attribute_key_free(&replica->attributes[i].count.attribute);
     hmfree(replica->attributes);
     counters_free(&replica->totals);
-    pthread_mutex_destroy(&replica->journal_lock);
+    pthread_mutex_destroy(&replica->newest_lock);
     pthread_mutex_destroy(&replica->totals_lock);
     free(replica);
 }
 
 void replica_add(Replica *replica, Record *record)
 {
-    Item *kept = allocate(sizeof *kept);
+    ReplicaItem *kept = allocate(sizeof *kept);
     kept->record = *record;
     memset(record, 0, sizeof *record);
     if (kept->record.kind == RECORD_PROGRAM) {
         buffer_free(&kept->record.program.source);
         replica->programs++;
     }
-    pthread_mutex_lock(&replica->journal_lock);
-    arrput(replica->journal, kept);
-    replica->length++;
-    pthread_mutex_unlock(&replica->journal_lock);
+    pthread_mutex_lock(&replica->newest_lock);
+    replica->newest->next = kept;
+    replica->newest = kept;
+    pthread_mutex_unlock(&replica->newest_lock);
 }
 
 void replica_add_reader(Replica *replica)
@@ -82,18 +84,13 @@ void replica_add_reader(Replica *replica)
 
 const Record *replica_next(Replica *replica, ReplicaPlace *place)
 {
-    if (place->next >= replica->length && !place->holds_program)
+    ReplicaItem *last = place->last ? place->last : replica->oldest, *next = last->next;
+    if (!next)
         return NULL;
-    pthread_mutex_lock(&replica->journal_lock);
-    if (place->holds_program && ++replica->journal[place->next - 1]->readings == replica->readers) {
-        item_free(&replica->journal[place->next - 1]);
-        replica->programs--;
-    }
-    const Record *record =
-        place->next < replica->length ? &replica->journal[place->next++]->record : NULL;
-    pthread_mutex_unlock(&replica->journal_lock);
-    place->holds_program = record && record->kind == RECORD_PROGRAM;
-    return record;
+    place->last = next;
+    if (++last->passed == replica->readers)
+        drop_oldest(replica);
+    return &next->record;
 }
 
 size_t replica_unread_programs(const Replica *replica)

@@ -1,10 +1,11 @@
 /* A node's copy of one campaign: a journal of records, and the master's last totals. Thread-safe.
- * A program leaves the journal once every reader has had it. */
+ * A record leaves the journal once every reader has had the next. */
 #pragma once
 
 #include "proto/records.h"
 
 typedef struct Replica Replica;
+typedef struct ReplicaItem ReplicaItem;
 
 Replica *replica_new(void);
 void replica_free(Replica *replica);
@@ -14,16 +15,15 @@ void replica_add(Replica *replica, Record *record);
 
 /* {0} is the start. */
 typedef struct {
-    size_t next;
-    bool holds_program; /* the one before */
+    ReplicaItem *last;
 } ReplicaPlace;
 
 /* All must be added before any reads. */
 void replica_add_reader(Replica *replica);
-/* The record at the reader's place, which it moves on; or NULL. A program lives until the reader's
- * next call, and the others as long as the replica. */
+/* The record at the reader's place, which it moves on; or NULL. It lives until the reader's next
+ * call. */
 const Record *replica_next(Replica *replica, ReplicaPlace *place);
-/* Those that some reader has yet to have. */
+/* Those that are still in the journal. */
 size_t replica_unread_programs(const Replica *replica);
 
 /* Takes over the totals. Attributes that they leave out keep theirs. */

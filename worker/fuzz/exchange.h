@@ -12,10 +12,10 @@ typedef struct {
     /* Takes over what the record holds and adds it to the journal, so `next` will give it to every
      * thread, this one too. It is bound for the master as well. */
     void (*publish)(void *context, Record *record);
-    /* The next record that this thread has not read, or NULL. A program lives until the next call,
-     * and any other record until the thread ends. Records may repeat, and may come before the types
-     * that they name. A program may lack its source and those of its edges that many others reach,
-     * and a crash all but its bucket, class, script and `reproduced`. */
+    /* The next record that this thread has not read, or NULL. It lives until the next call. Records
+     * may repeat, and may come before the types that they name. A program may lack its source and
+     * those of its edges that many others reach, and a crash all but its bucket, class, script and
+     * `reproduced`. */
     const Record *(*next)(void *context);
     /* Takes over counts that were added since the last call. */
     void (*count)(void *context, Counters *added);
