@@ -17,14 +17,15 @@
 set -u
 
 join=${1:?name the join.conf of the master}
-"${SPECULAR:-specular}" worker --join "$join" --jobs "${SLURM_CPUS_PER_TASK:-1}" --wait 1h "${@:2}" &
+"${SPECULAR:-specular}" worker --join "$join" --jobs "${SLURM_CPUS_PER_TASK:-1}" --wait 90d "${@:2}" &
 worker=$!
 
 # Slurm itself requeues a job that it pre-empts or whose node fails, but not one whose time is up.
 # USR1 warns of that.
 time_is_up=false
+slurm_ends_it=false
 trap 'time_is_up=true; kill -TERM "$worker"' USR1
-trap 'kill -TERM "$worker"' TERM
+trap 'slurm_ends_it=true; kill -TERM "$worker"' TERM
 
 # A signal ends `wait` early, while the worker still hands in its last batch.
 while
@@ -33,7 +34,8 @@ while
     kill -0 "$worker" 2>/dev/null
 do :; done
 
-if $time_is_up; then
+# Nor one whose worker was killed, as for want of memory. A worker that was refused exits with 1.
+if ! $slurm_ends_it && { $time_is_up || ((status > 128)); }; then
     scontrol requeue "$SLURM_JOB_ID"
 fi
 exit "$status"

@@ -1,7 +1,9 @@
 """A real Slurm of one node, on which a job array fuzzes. test_schedulers.py runs this in
 namespaces of its own, so the daemons reach no network and end with it."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -56,6 +58,16 @@ def start_slurm(folder):
     wait_until(lambda: "idle" in subprocess.getoutput("sinfo"), "the node")
 
 
+def worker_of_task(number):
+    """Its process id. This /proc shows only what the test started."""
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if ((process / "exe").samefile(BINARY) and
+                    b"\0SLURM_ARRAY_TASK_ID=%d\0" % number in (process / "environ").read_bytes()):
+                return int(process.name)
+    return None
+
+
 def main():
     assert os.getpid() == 1, "it must run in namespaces of its own"
     specular = Specular(Path(sys.argv[1]))
@@ -68,9 +80,11 @@ def main():
     wait_until(lambda: status(specular)["workers"] == 2, "both tasks")
     await_progress(specular)
 
-    log = node.folder / f"slurm-{job}_1.out"
+    logs = [node.folder / f"slurm-{job}_{task}.out" for task in (1, 2)]
     run("scancel", "--batch", "--signal=USR1", f"{job}_1")
-    wait_until(lambda: log.read_text().count("fuzzing with 2 jobs") == 2, "the requeued task", 300)
+    os.kill(wait_until(lambda: worker_of_task(2), "the second worker"), signal.SIGKILL)
+    wait_until(lambda: all(log.read_text().count("fuzzing with 2 jobs") == 2 for log in logs),
+               "the requeued tasks", 300)
     wait_until(lambda: status(specular)["workers"] == 2, "both tasks again")
 
     run("scancel", job)
