@@ -3,12 +3,14 @@
 
 swarm    simulated workers, with a restart of the master half-way
 store    the start, `status` and a new worker on a synthetic 90-day store
-spread   how soon a program of one node's is at another
+spread   how soon a find of one node's is in use on another, among so many simulated workers
 threads  two threads of one worker against two campaigns
 soak     memory and descriptors over time
 """
 
 import argparse
+import contextlib
+import math
 import os
 import re
 import sqlite3
@@ -20,16 +22,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
-from campaigns import await_progress, start_master, status, stop  # noqa: E402
-from conftest import ROOT, Specular  # noqa: E402
-from nodes import Node, Peer, join_file, port_of, start_tls_master  # noqa: E402
+from campaigns import await_progress, status, stop  # noqa: E402
+from conftest import ROOT, Specular, wait_until  # noqa: E402
+from nodes import Node, Peer, join_file, port_of, setting, start_tls_master  # noqa: E402
 
 TOOLS = ROOT / "build" / "tests" / "bench"
+RELAY = ROOT / "tests" / "bench" / "tls_relay.py"
+SWARM_WORKERS = 1000
 
 
 def megabytes(process, field="VmRSS"):
     text = Path(f"/proc/{process.pid}/status").read_text()
-    return int(re.search(rf"{field}:\s*(\d+)", text)[1]) // 1024
+    return round(int(re.search(rf"{field}:\s*(\d+)", text)[1]) / 1024, 1)
 
 
 def cpu_seconds(process):
@@ -48,43 +52,66 @@ def percentiles(seconds):
             f"99% {ordered[len(ordered) * 99 // 100]:.3f} s, worst {ordered[-1]:.3f} s")
 
 
-def swarm(specular, options):
-    def serve(again):
-        if options.local:
-            return start_master(specular, "mruby")
-        return start_tls_master(specular, "mruby", port=port_of(specular) if again else 0)
+def start_swarm(specular, workers, seconds):
+    socket, join = specular.folder / "relay", specular.folder / "relay.conf"
+    specular.started.append(subprocess.Popen([RELAY, join_file(specular), socket]))
+    wait_until(socket.exists, "the relay")
+    join.write_text(f"[master]\naddress = ipc://{socket}\n"
+                    f"token = {setting(join_file(specular), 'token')}\n")
+    with (specular.folder / "answers").open("w") as stream:
+        process = subprocess.Popen([TOOLS / "swarm", join, str(workers), str(seconds)],
+                                   stdout=stream)
+    specular.started.append(process)
+    return process
 
-    master, half, log = serve(False), options.time / 2, specular.folder / "log"
-    with log.open("w") as stream:
-        workers = subprocess.Popen([TOOLS / "swarm", join_file(specular), str(options.workers),
-                                    str(options.time)], stdout=stream)
-    specular.started.append(workers)
-    starts, spent = [], 0
+
+@contextlib.contextmanager
+def confined_to(cores):
+    """What is started meanwhile stays on those cores."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    yield
+    os.sched_setaffinity(0, before)
+
+
+def swarm(specular, options):
+    """The master has one core, and the workers share the others."""
+    *others, own = sorted(os.sched_getaffinity(0))
+    count, half, starts = options.workers or SWARM_WORKERS, options.time / 2, {}
     for phase in ("joining", "reconnecting"):
-        if starts:
-            master.kill()
-            master.wait()
-            master = serve(True)
-        starts.append((phase, time.monotonic()))
+        with confined_to([own]):
+            master = start_tls_master(specular, "mruby", port=port_of(specular) if starts else 0)
+        if not starts:
+            with confined_to(others or [own]):
+                workers = start_swarm(specular, count, options.time + 5)
+        starts[phase] = time.monotonic()
         time.sleep(half / 2)
         rush = cpu_seconds(master)
-        time.sleep(half / 2 - 1)
+        time.sleep(half / 2)
         print(f"{phase}: {status(specular)['workers']} workers; the master used "
               f"{rush / (half / 2):.2f} cores, then "
-              f"{(cpu_seconds(master) - rush) / (half / 2 - 1):.2f}, and at most "
+              f"{(cpu_seconds(master) - rush) / (half / 2):.2f}, and at most "
               f"{megabytes(master, 'VmHWM')} MB")
-        spent += cpu_seconds(master)
+        master.kill()
+        master.wait()
     workers.wait()
-    answers = [(float(at), kind, float(took))
-               for at, kind, took in map(str.split, log.read_text().splitlines())]
-    print(f"{1000 * spent / len(answers):.2f} ms of the master's CPU for each answer")
-    for phase, start in starts:
-        for begin, name in ((start, phase), (start + half / 2, "then")):
-            for wanted in ("hello", "batch"):
-                took = [took for at, kind, took in answers
-                        if kind == wanted and begin <= at < begin + half / 2]
-                if took:
-                    print(f"{name}, {wanted}: {percentiles(took)}")
+    answers = [(float(at), kind, float(took)) for at, kind, took
+               in map(str.split, (specular.folder / "answers").read_text().splitlines())]
+    for phase, start in starts.items():
+        greeted = [at - start for at, kind, _ in answers
+                   if kind == "hello" and start - 1 <= at < start + half]
+        print(f"{phase}: {len(greeted)} greetings, the last after {max(greeted):.1f} s")
+        for begin, name in ((start, "batches"), (start + half / 2, "then")):
+            print(f"  {name}:", percentiles([took for at, kind, took in answers
+                                             if kind == "batch" and 0 <= at - begin < half / 2]))
+    print("all batches:", percentiles([took for _, kind, took in answers if kind == "batch"]))
+    print("with greetings:", percentiles([took for _, _, took in answers]))
+
+
+def evict_from_memory(path):
+    with path.open("rb") as file:
+        os.fsync(file.fileno())
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def store(specular, options):
@@ -93,6 +120,7 @@ def store(specular, options):
     subprocess.run([TOOLS / "synthetic_store", home, "mruby", str(options.share)], check=True)
     before = status(specular)
     print(f"{before['corpus']} programs, {(home / 'mruby.db').stat().st_size >> 20} MB")
+    evict_from_memory(home / "mruby.db")
     master, seconds = timed(lambda: start_tls_master(specular, "mruby"))
     print(f"the master starts in {seconds:.2f} s")
     print("status:", percentiles([timed(lambda: status(specular))[1] for _ in range(20)]))
@@ -103,19 +131,37 @@ def store(specular, options):
     print(f"{options.time} s later: master {megabytes(master)} MB, worker {megabytes(worker)} MB")
 
 
+def first_times(log, event):
+    """When a traced worker first did that with each record, by the record's kind and key."""
+    times = {}
+    for at, did, *record in map(str.split, log.read_text().splitlines()):
+        if did == event:
+            times.setdefault(tuple(record), float(at))
+    return times
+
+
 def spread(specular, options):
-    """A find waits for its finder's next batch, and then for the next one of the other node."""
     start_tls_master(specular, "mruby")
-    peer, worker = Peer(join_file(specular)).greet(), Node(specular, "node").work()
-    await_progress(specular)
-    arrivals, end = [], time.monotonic() + options.time
-    while time.monotonic() < end:
-        if peer.read_news():
-            arrivals.append(time.monotonic())
-        time.sleep(0.02)
-    gaps = [later - earlier for earlier, later in zip(arrivals, arrivals[1:])]
-    print(f"gaps between a worker's batches: {percentiles(gaps)}; a find takes two at most")
-    stop(worker)
+    if options.workers:
+        start_swarm(specular, options.workers, options.time * 2 + 60)
+        wait_until(lambda: status(specular)["workers"] == options.workers, "the swarm")
+    nodes, workers = [Node(specular, name) for name in ("left", "right")], []
+    for node in nodes:
+        with (node.folder / "trace").open("w") as stream:
+            workers.append(subprocess.Popen(
+                [TOOLS / "traced", "worker", "--join", node.join, "--jobs", "1", "--time",
+                 str(options.time)], env=node.environment, stdout=stream))
+    specular.started.extend(workers)
+    assert not any(worker.wait() for worker in workers)
+    found, used = ([first_times(node.folder / "trace", event) for node in nodes]
+                   for event in ("found", "used"))
+    for kind in ("signature", "program"):
+        # Left out: what a node found for itself before the other's copy came.
+        delays = [used[there][record] - at
+                  for here, there in ((0, 1), (1, 0)) for record, at in found[here].items()
+                  if record[0] == kind and
+                  used[there].get(record, math.inf) < found[there].get(record, math.inf)]
+        print(f"{kind}s: {percentiles(delays)}")
 
 
 def programs_in(folder):
@@ -134,15 +180,18 @@ def threads(specular, options):
 
 
 def soak(specular, options):
+    """Beside one real worker, a new peer connects, sends a batch and vanishes every second."""
     master = start_tls_master(specular, "mruby")
-    worker = Node(specular, "node").work()
-    print("seconds  corpus  master MB  descriptors  worker MB  descriptors")
-    for step in range(1, 11):
-        time.sleep(options.time / 10)
+    worker, start = Node(specular, "node").work(), time.monotonic()
+    print("seconds     execs  corpus  signatures  master MB  descriptors  worker MB  descriptors")
+    for seconds in (options.time * step // 10 for step in range(1, 11)):
+        while time.monotonic() < start + seconds:
+            Peer(join_file(specular)).greet().batch()
+            time.sleep(1)
         sizes = [f"{megabytes(process):9}  {len(os.listdir(f'/proc/{process.pid}/fd')):11}"
                  for process in (master, worker)]
-        print(f"{options.time * step // 10:7}  {status(specular)['corpus']:6}  " + "  ".join(sizes),
-              flush=True)
+        print("{:7}  {execs:8}  {corpus:6}  {signatures:10}  {}  {}".format(
+            seconds, *sizes, **status(specular)), flush=True)
     stop(worker)
 
 
@@ -152,8 +201,7 @@ def main():
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--time", type=int, default=60, help="seconds")
-    parser.add_argument("--workers", type=int, default=1000, help="of the swarm")
-    parser.add_argument("--local", action="store_true", help="the swarm without TLS")
+    parser.add_argument("--workers", type=int, help="simulated ones")
     parser.add_argument("--share", type=float, default=1, help="of the 90-day store")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

@@ -3,3 +3,9 @@ executable('replay', 'replay.c', dependencies: [fuzz, worker_target])
 executable('swarm', 'swarm.c', 'synthetic_records.c', dependencies: worker_sync)
 executable('run_scripts', 'run_scripts.c', dependencies: [exec, worker_target])
 executable('upstream_tests', 'upstream_tests.c', dependencies: seed)
+executable(
+  'traced', 'traced.c',
+  objects: specular.extract_all_objects(recursive: false),
+  dependencies: cli_needs,
+  link_args: '-Wl,--wrap=outbox_add,--wrap=replica_next',
+)

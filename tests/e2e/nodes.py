@@ -14,6 +14,7 @@ from conftest import PATIENCE, Specular
 
 REFUSAL, HELLO, WELCOME, BATCH, RECEIPT = range(5)
 PROGRAM, TYPE, SIGNATURE, HINT, CRASH = range(5)
+MASTER_NAME = "specular-master"
 
 
 def start_tls_master(specular, *words, port=0):
@@ -28,8 +29,20 @@ def setting(path, key):
     return re.search(rf"^{key} = (.*)", path.read_text(), re.MULTILINE)[1]
 
 
+def address_in(join):
+    host, _, port = setting(join, "address").partition("//")[2].rpartition(":")
+    return host, int(port)
+
+
+def trust_of(join):
+    lines = re.findall(r"^certificate = (.*)", join.read_text(), re.MULTILINE)
+    trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    trust.load_verify_locations(cadata="\n".join([ssl.PEM_HEADER, *lines, ssl.PEM_FOOTER]))
+    return trust
+
+
 def port_of(specular):
-    return int(setting(join_file(specular), "address").rpartition(":")[2])
+    return address_in(join_file(specular))[1]
 
 
 class Node(Specular):
@@ -78,13 +91,9 @@ class Peer:
         self.connect(join)
 
     def connect(self, join):
-        host, _, port = setting(join, "address").partition("//")[2].rpartition(":")
-        lines = re.findall(r"^certificate = (.*)", join.read_text(), re.MULTILINE)
-        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        trust.load_verify_locations(cadata="\n".join([ssl.PEM_HEADER, *lines, ssl.PEM_FOOTER]))
         self.token = setting(join, "token")
-        self.socket = trust.wrap_socket(socket.create_connection((host, port), PATIENCE),
-                                        server_hostname="specular-master")
+        self.socket = trust_of(join).wrap_socket(
+            socket.create_connection(address_in(join), PATIENCE), server_hostname=MASTER_NAME)
         self.stream = self.socket.makefile("rb")
 
     def frame(self, kind, body, version=1):
