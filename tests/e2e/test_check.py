@@ -11,7 +11,8 @@ from conftest import BUILD_PATIENCE, ROOT
 PARTS = ["language", "start", "prelude", "syntax", "coverage", "reflection", "error line",
          "type error", "hang", "crash"]
 ALL_TARGETS = sorted(path.name for path in (ROOT / "deploy" / "targets").iterdir())
-TARGETS = ALL_TARGETS if os.environ.get("SPECULAR_TEST_ALL") else ["lua", "mruby"]
+QUICK_TARGETS = ["jsc", "lua", "micropython", "mruby", "mujs", "quickjs", "v8"]
+TARGETS = ALL_TARGETS if os.environ.get("SPECULAR_TEST_ALL") else QUICK_TARGETS
 LANGUAGE = "languages/lua/language.ini"
 PRELUDE = "languages/lua/prelude.lua"
 DRIVER = "targets/lua/driver.c"

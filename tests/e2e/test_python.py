@@ -30,11 +30,6 @@ def key(record):
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_every_part_of_the_target_works(specular, target):
-    specular("target", "check", target, timeout=BUILD_PATIENCE)
-
-
-@pytest.mark.parametrize("target", TARGETS)
 def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
     def hook_stood_in_for_an_integer():
         known = knowledge(specular)

@@ -144,7 +144,7 @@ ParameterizedTestParameters(properties, mutations_are_valid_parse_slice_and_reac
 {
     static const Target all[] = {{"mruby"},   {"micropython"}, {"lua"},     {"mujs"},
                                  {"quickjs"}, {"duktape"},     {"cpython"}, {"cruby"},
-                                 {"php"},     {"v8"},          {"jsc"}};
+                                 {"php"},     {"v8"},          {"jsc"},     {"spidermonkey"}};
     static Target wanted[COUNT_OF(all)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
