@@ -9,7 +9,7 @@
 enum { APPLICATION_ID = 0x53706563 /* "Spec" */ };
 
 /* A larger store would take too long to examine at every start; its damage shows when read. */
-enum { EXAMINED_SIZE_MAX = 512 * 1024 * 1024 };
+enum { EXAMINED_SIZE_MAX = 256 * 1024 * 1024 };
 
 static const char VERSION_1[] =
     "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
