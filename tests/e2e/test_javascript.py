@@ -61,7 +61,9 @@ def test_hooks_are_learned_from_the_engine(specular, target, hook):
 
 
 @pytest.mark.parametrize("target, trace, sign", [
-    ("v8", "--trace-opt", "completed .*JSFunction hot"), ("jsc", "--reportDFGCompileTimes=true", "hot.* DFG")])
+    ("v8", "--trace-opt", "completed .*JSFunction hot"),
+    ("jsc", "--reportDFGCompileTimes=true", "hot.* DFG"),
+])
 def test_the_command_in_a_report_optimizes_a_loop_of_200_turns(specular, target, trace, sign):
     build = Path(specular("target", "build", target).stdout.splitlines()[1])
     manifest = (build / "build.ini").read_text()
