@@ -197,6 +197,8 @@ def test_test262_brings_its_includes_and_obeys_its_flags(specular):
 def test_unittest_cases_run_with_their_fixture_and_helpers(specular):
     write(specular, "test_it.py", """\
 import unittest
+from test import support
+from test.support import gc_collect
 
 class Numbers(unittest.TestCase):
     def setUp(self):
@@ -206,7 +208,9 @@ class Numbers(unittest.TestCase):
         self.assertEqual(sorted(items), [1, 3])
 
     def test_sorting(self):
-        self.check(self.items)
+        with support.anything():
+            self.check(self.items)
+        gc_collect()
 
     def test_errors(self):
         with self.assertRaises(KeyError):

@@ -15,6 +15,17 @@ static bool has_tree(const Unit *unit, const Tree *tree)
     return false;
 }
 
+/* Shims keep the order of the guide, so that one may use another. */
+static size_t place_for_shim(const Gate *gate, const Tree *shim)
+{
+    const Unit *unit = &gate->unit;
+    size_t place = unit->leading;
+    for (const Tree *earlier = gate->harness->shims; earlier < shim; earlier++)
+        while (place < arrlenu(unit->parts) && unit->parts[place].statement.tree == earlier)
+            place++;
+    return place;
+}
+
 /* Of the shims that the sketch mentions and the unit lacks. Returns false if there are none. */
 static bool add_shims(Gate *gate, Split *split)
 {
@@ -32,8 +43,9 @@ static bool add_shims(Gate *gate, Split *split)
                 continue;
             array_clear(statements);
             body_statements(shim, shim->nodes, &statements);
+            size_t place = place_for_shim(gate, shim);
             for (size_t i = 0; i < arrlenu(statements); i++)
-                arrins(unit->parts, unit->leading + i, ((Part){statements[i], true}));
+                arrins(unit->parts, place + i, ((Part){statements[i], true}));
         }
     }
     arrfree(statements);

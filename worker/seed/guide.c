@@ -50,7 +50,7 @@ static const ConfigKey known_keys[] = {
     {"harness", "checks", .repeats = true},
     {"harness", "shim", .repeats = true},
     {"harness", "sign"},
-    {"harness", "receivers"},
+    {"harness", "only_in_tests", .repeats = true},
     {"harness", "beside"},
     {"harness", "includes"},
     {"harness", "include_folder"},

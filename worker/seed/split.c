@@ -313,7 +313,7 @@ bool split_defines(Split *split, Text word)
 {
     const Name *name = find_name(split, word);
     return (name && name->is_own) ||
-           (!split->has_tests && guide_lists(split->guide, "harness", "receivers", word));
+           (!split->has_tests && guide_lists(split->guide, "harness", "only_in_tests", word));
 }
 
 static bool has_room(const Split *split)
