@@ -90,7 +90,6 @@ def tool(name: str, *words: object, paths: list[Path] | None = None) -> list[str
 def upstream_tests(target: str, sample: int | None) -> list[Path]:
     """The same sample each time."""
     tests = [Path(line) for line in tool("upstream_tests", target)]
-    tests = [test for test in tests if test.suffix != ".php"]  # those only serve a .phpt
     return sorted(random.Random(1).sample(tests, sample)) if sample else tests
 
 

@@ -1,10 +1,8 @@
-/* Prints the path of each file that `import TARGET --upstream-tests` would read as a script. */
+/* Prints the path of each file that `import TARGET --upstream-tests` would read. */
 #include <stdio.h>
 
 #include "common/containers.h"
-#include "worker/seed/script.h"
 #include "worker/seed/upstream.h"
-#include "worker/seed/walk.h"
 #include "worker/target/target.h"
 #include "worker/target/words.h"
 
@@ -15,12 +13,9 @@ static bool print_tests(const Build *build, Error *error)
         return false;
     char **paths = NULL;
     free(upstream_find_tests(&guide, build, &paths, error));
-    FoundFile *files = walk_paths(paths);
-    array_each (file, files)
-        if (script_has_extension(&guide, file->path))
-            puts(file->path);
+    array_each (path, paths)
+        puts(*path);
     bool ok = paths;
-    found_files_free(files);
     strings_free(paths);
     guide_free(&guide);
     return ok;

@@ -56,6 +56,7 @@ static const ConfigKey known_keys[] = {
     {"harness", "include_folder"},
     {"harness", "flag", .repeats = true},
     {"upstream", "files", .repeats = true},
+    {"upstream", "except", .repeats = true},
     {"upstream", "debian"},
     {"upstream", "sha256"},
     {"upstream", "part"},

@@ -7,6 +7,8 @@
 #include "common/containers.h"
 #include "common/hash.h"
 #include "common/log.h"
+#include "worker/seed/script.h"
+#include "worker/seed/walk.h"
 #include "worker/target/source.h"
 #include "worker/target/target.h"
 #include "worker/target/words.h"
@@ -49,6 +51,17 @@ static void add_matches(const char *folder, const char *pattern, char ***paths)
     buffer_free(&whole);
 }
 
+/* Data files and harnesses lie among the tests. */
+static void add_tests(const Guide *guide, char **matches, char ***paths)
+{
+    FoundFile *files = walk_paths(matches);
+    array_each (file, files)
+        if (script_has_extension(guide, file->path) &&
+            !guide_matches(guide, "upstream", "except", text_of(basename(file->path))))
+            words_add(paths, "%s", file->path);
+    found_files_free(files);
+}
+
 char *upstream_find_tests(const Guide *guide, const Build *build, char ***paths, Error *error)
 {
     const char *sha256 = config_get(&guide->config, "upstream", "sha256");
@@ -57,9 +70,12 @@ char *upstream_find_tests(const Guide *guide, const Build *build, char ***paths,
     if (!folder)
         return NULL;
     char **patterns = NULL;
+    char **matches = NULL;
     words_from_config(&patterns, &guide->config, "upstream", "files", BLANKS);
     array_each (pattern, patterns)
-        add_matches(folder, *pattern, paths);
+        add_matches(folder, *pattern, &matches);
+    add_tests(guide, matches, paths);
+    strings_free(matches);
     strings_free(patterns);
     if (*paths)
         return folder;
