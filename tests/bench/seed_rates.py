@@ -158,7 +158,8 @@ def main() -> None:
             counts["taken" if fate in TAKEN else fate] += 1
             if options.verbose and fate not in TAKEN:
                 detail = re.search(rf"{re.escape(str(file))}:{place}: (.*)", summary)
-                print(f"{file.relative_to(source_of(file))}:{place}: {detail[1] if detail else fate}")
+                name = file.relative_to(source_of(file))
+                print(f"{name}:{place}: {detail[1] if detail else fate}")
     print(*re.findall(r"^(?:\d|There).*", summary, re.M), sep="\n")
     print(f"{counts.total():,} tests pass, in {len(passes):,} of {len(files):,} files. Of those:")
     for fate, count in counts.most_common():

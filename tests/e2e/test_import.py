@@ -136,6 +136,27 @@ end
     assert "def assert_raise" in two and "double" not in two
 
 
+def test_a_ruby_test_has_what_its_class_includes_and_initializes(specular, mruby):
+    write(specular, "test_it.rb", """\
+class TestIt < Test::Unit::TestCase
+  module Tools
+    def make(size) @kind.new(size) end
+  end
+  include Tools
+
+  def initialize(*)
+    @kind = Array
+    super
+  end
+
+  def test_making
+    assert_equal 2, make(2).size
+  end
+end
+""")
+    assert run_import(specular, mruby, "test_it.rb")[1]["imported"] == 1
+
+
 def test_tests_that_a_loop_makes_are_one_program(specular, mruby):
     write(specular, "tests.rb", """\
 assert("plain") { 1.succ }

@@ -207,6 +207,9 @@ static void add_statement(Split *split, const Statement *statement, size_t suite
         add_body(split, statement, ITEM_TESTED, suite);
     else if (suite != NO_SUITE && is_headed(split, statement, "fixture"))
         add_body(split, statement, ITEM_FIXTURE, suite);
+    else if (suite != NO_SUITE && guide_matches(split->guide, "harness", "fixture", text) &&
+             !body_of(statement))
+        add_item(split, *statement, ITEM_FIXTURE, suite);
     else if (guide_matches(split->guide, "harness", "leading", text))
         add_item(split, *statement, ITEM_LEADING, suite);
     else if (!guide_matches(split->guide, "harness", "ignored", text))
