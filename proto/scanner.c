@@ -66,7 +66,7 @@ bool scan_int32(Scanner *scanner, int32_t *value)
     }
     if (!scan_big_endian(scanner, width, &bits))
         return false;
-    uint64_t sign = UINT64_C(1) << (8 * width - 1);
+    uint64_t sign = (UINT64_C(1) << 8 * width) / 2;
     *value = (int32_t)((int64_t)(bits ^ sign) - (int64_t)sign);
     return true;
 }
