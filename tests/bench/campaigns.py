@@ -122,6 +122,7 @@ def figures(results: list[Result]) -> dict[str, str]:
              for second in (5, 10, 60, 600) if second < end - 1}
     return table | {
         "edges": each(lambda r: edges_at(r, end + 1)),
+        "edges in `status`": each(lambda r: r.status["edges"]),
         "executions a second": each(lambda r: r.status["execs"] / r.status["elapsed_seconds"]),
         "executions a CPU second": each(lambda r: r.status["execs"] / r.cpu_seconds),
         "programs a CPU second": each(lambda r: r.total("programs") / r.cpu_seconds),

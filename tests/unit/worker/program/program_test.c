@@ -109,6 +109,19 @@ Test(program, a_number_cannot_smuggle_in_source_text)
     cr_assert_not(program_validate(&program, &error));
 }
 
+/* Stores hold these numbers, so a new opcode goes at the end. */
+Test(program, opcodes_keep_their_numbers)
+{
+    Text names = text_of(
+        "integer big_integer float string bytes symbol boolean nil global module array map range "
+        "property constant setter method static_method constructor call borrowed_method function "
+        "index set_index unary binary compare ternary reassign update dup eval print splat keyword "
+        "block_argument hook subclass_hook further_hook expression statement control closure "
+        "parameter end source fragment name body closed_body uncalled");
+    for (Opcode opcode = 0; names.size > 0; opcode++)
+        cr_assert_eq(opcode_named(text_split(&names, ' ')), opcode, "number %d has moved", opcode);
+}
+
 Test(program, an_encoding_of_another_version_is_refused)
 {
     Error error;
