@@ -29,6 +29,7 @@ enum {
     POISONED_MAX = 512,
     UNINITIALIZED_BYTE = 0xbe, /* as under ASan */
     QUARANTINE_SIZE = 1024 * 1024,
+    CROWDED_DIVISOR = 8,
 };
 
 typedef enum {
@@ -56,6 +57,7 @@ typedef enum {
 static struct {
     char *arena, *top, *end;
     char *watched; /* where the script's chunks begin, or NULL during start-up */
+    char *crowded; /* from here on */
     size_t allocation_max;
     uint64_t damage;
     uint32_t free_chunks[CLASS_COUNT];
@@ -255,9 +257,15 @@ Range heap_watch(size_t allocation_max, size_t memory_max)
     heap_watch_next();
     if (memory_max < (size_t)(heap.end - heap.top))
         heap.end = heap.top + memory_max;
+    heap.crowded = heap.top + (heap.end - heap.top) / CROWDED_DIVISOR;
     heap.allocation_max = allocation_max;
     heap.damage = 0;
     return (Range){heap.top, heap.arena + ARENA_SIZE};
+}
+
+bool heap_has_room(void)
+{
+    return heap.top < heap.crowded;
 }
 
 uint64_t heap_damage(void)

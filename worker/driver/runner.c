@@ -65,8 +65,10 @@ void runner_fault(int signal, uint64_t site)
     answers_current()->code = signal;
     answers_current()->site = site;
     runner->ticks_left = 0;
-    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_leave_script() == KERNEL_UNTOUCHED)
+    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_leave_script() == KERNEL_UNTOUCHED) {
+        trap_end_fault();
         _longjmp(runner->stopped, REPLY_SIGNALLED);
+    }
     end_with(REPLY_SIGNALLED);
 }
 
@@ -210,7 +212,7 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     KernelState kernel = trap_leave_script();
     if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !tidy_up()))
         return false;
-    if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED)
+    if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
     trap_rewind();
     runner->age = 0;

@@ -82,6 +82,8 @@ void compare_report(Reply *reply);
 Range heap_watch(size_t allocation_max, size_t memory_max);
 /* For a script that follows another with no rewind between. Only its own chunks are checked. */
 void heap_watch_next(void);
+/* Whether scripts have left most of the room that they were given. */
+bool heap_has_room(void);
 /* 0, or a rough identity of the first sign of a bad write or a bad free. */
 uint64_t heap_damage(void);
 
@@ -120,6 +122,8 @@ typedef enum {
 bool trap_start(Range unused_heap);
 void trap_enter_script(void);
 KernelState trap_leave_script(void);
+/* Before jumping out of a fault's handler, which has blocked signals. */
+void trap_end_fault(void);
 bool trap_can_rewind(void);
 void trap_rewind(void);
 /* Whether the time since the last call went, in part, into saving pages. */

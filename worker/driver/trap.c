@@ -9,6 +9,7 @@
 #if DRIVER_SNAPSHOTS
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -45,6 +46,7 @@ typedef struct {
     volatile KernelState kernel;
     Snapshot *snapshot;
     const char *stack_top;
+    uint64_t blocked_before_fault;
     char signal_stack[SIGNAL_STACK_SIZE];
 } Trap;
 
@@ -126,6 +128,11 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     if (effect > trap->kernel)
         trap->kernel = effect;
 
+    /* A time-out must not rewind between a new mapping and its being noted. */
+    KernelState kernel = trap->kernel;
+    if (info->si_syscall == SYS_mmap || info->si_syscall == SYS_mremap)
+        trap->kernel = KERNEL_CHANGED;
+
     /* Some calls cannot be made from a handler, and the kernel cannot write to a protected page. */
     long result = effect == KERNEL_CHANGED ? -EFAULT
                                            : trap_syscall(info->si_syscall, with[0], with[1],
@@ -135,6 +142,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
         return;
     }
     mappings_note(info->si_syscall, with, result);
+    trap->kernel = kernel;
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
         runner_time_out();
@@ -173,11 +181,9 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     }
     /* Memory is put back after a script's fault as after any script. But one that has written to
      * standard error must end the process for its last words to be read, and so must our own. */
-    if (trap->selector == SYSCALL_DISPATCH_FILTER_BLOCK && trap->kernel == KERNEL_UNTOUCHED)
-        trap_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&((ucontext_t *)context)->uc_sigmask, 0,
-                     sizeof(uint64_t), 0, 0);
-    else
+    if (trap->selector != SYSCALL_DISPATCH_FILTER_BLOCK || trap->kernel != KERNEL_UNTOUCHED)
         give_up_snapshot();
+    memcpy(&trap->blocked_before_fault, &((ucontext_t *)context)->uc_sigmask, sizeof(uint64_t));
     runner_fault(signal, site_of(info, registers));
 }
 
@@ -231,6 +237,12 @@ KernelState trap_leave_script(void)
 {
     trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
     return trap->kernel;
+}
+
+void trap_end_fault(void)
+{
+    trap_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&trap->blocked_before_fault, 0,
+                 sizeof trap->blocked_before_fault, 0, 0);
 }
 
 bool trap_can_rewind(void)

@@ -97,6 +97,15 @@ static bool changes_subject(Lab *lab, const Program *program, Variable at, Varia
     return before && after && before != after && before == state_before(lab, program, subject, at);
 }
 
+/* Then there is no telling in which place the call changes it. */
+static bool is_passed_twice(const Program *program, Variable at, size_t position)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < program_operand_count(program, at); i++)
+        count += program_operand(program, at, i) == program_operand(program, at, position);
+    return count > 1;
+}
+
 /* An operand that the call may change, and is not yet known to; or NO_VARIABLE. The first is the
  * likeliest, and then those that other calls change. */
 static Variable pick_subject(const Knowledge *known, const Program *program, const Call *call,
@@ -111,7 +120,7 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
         const Type *type = &known->types[program_type(program, operand)];
         Use candidate = {call->attribute, (int)i - call->attribute->has_receiver};
         if (opcode_is(opcode, IS_IMMUTABLE | IS_PASSING) || opcode == OP_MODULE || !*type->name ||
-            type_is_changed_by(type, candidate))
+            type_is_changed_by(type, candidate) || is_passed_twice(program, call->at, i))
             continue;
         double weight = i == 0 ? 1 : type->changers ? CHANGEABLE_WEIGHT : UNCHANGEABLE_WEIGHT;
         total += weight;

@@ -151,6 +151,20 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
     cr_assert_not(type_is_changed_by(string, (Use){string_method("upcase"), RECEIVER}));
 }
 
+Test(learning, a_value_passed_to_its_own_method_is_not_taken_to_change_as_the_argument)
+{
+    for (size_t i = 0; i < 300; i++) {
+        Variable string = start_with_string();
+        invocation_finish(&shop.author,
+                          &(Invocation){string_method("concat"), .count = 2, {string, string}});
+        workshop_try(workshop_mutator("call"));
+        explore("concat", OP_STRING, "more");
+    }
+    const Type *string = &shop.known->types[type_named("String")];
+    cr_assert(type_is_changed_by(string, (Use){string_method("concat"), RECEIVER}));
+    cr_assert_not(type_is_changed_by(string, (Use){string_method("concat"), 0}));
+}
+
 Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = workshop_close)
 {
     workshop_open("micropython");
