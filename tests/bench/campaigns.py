@@ -92,8 +92,8 @@ def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Resu
         json.loads(specular("status", "--json", *where))["campaigns"][0],
         mutators, cpu_seconds, peak,
         *replay(target, folder / "corpus"),
-        {f"{crash['kind']} in {' < '.join(crash['frames'])}": crash["first_seen_seconds"]
-         for crash in crashes})
+        {f"{crash['kind']} in {' < '.join(crash['frames'])} ({crash['id']})":
+         crash["first_seen_seconds"] for crash in crashes})
 
 
 def run_campaigns(target: str, without: str | None, options: argparse.Namespace,
