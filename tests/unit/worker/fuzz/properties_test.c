@@ -58,10 +58,29 @@ static void assert_parses(const Program *program)
                   buffer_string(&run->error));
 }
 
+/* What a mutator needs is learned by chance, and timing steers that. */
+static void learn_until_it_writes(const Mutator *mutator)
+{
+    enum { ENOUGH = 10 };
+    for (size_t round = 0; round < PATIENT_ROUNDS; round++) {
+        size_t written = 0;
+        for (size_t i = 0; i < ATTEMPTS && written < ENOUGH; i++)
+            written += mutator_write(mutator, &shop.author, &shop.trial.draft);
+        if (written == ENOUGH)
+            return;
+        workshop_fuzz(WARM_UP_PROGRAMS);
+    }
+}
+
 static void assert_mutations_are_sound(void)
 {
     const Program *program = &shop.trial.draft.program;
     for (const Mutator *mutator = mutators; mutator < mutators + MUTATOR_COUNT; mutator++) {
+        /* Ruby has all that a mutator may need, and those after these need seeds. */
+        bool must_write =
+            strcmp(shop.build->language, "ruby") == 0 && mutator <= workshop_mutator("borrow");
+        if (must_write)
+            learn_until_it_writes(mutator);
         size_t written = 0;
         for (size_t i = 0; i < ATTEMPTS && written < DRAFTS; i++) {
             Error error;
@@ -74,8 +93,7 @@ static void assert_mutations_are_sound(void)
             assert_parses(program);
             shop.lab.lifter.style = STYLE_PLAIN;
         }
-        /* Ruby has all that a mutator may need, and those after these need seeds. */
-        if (strcmp(shop.build->language, "ruby") == 0 && mutator <= workshop_mutator("borrow"))
+        if (must_write)
             cr_assert_gt(written, 0, "%s wrote nothing", mutator->name);
     }
 }
