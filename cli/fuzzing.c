@@ -24,35 +24,29 @@ const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .
 const Flag WITHOUT_FLAG = {"--without", FLAG_TEXT, "LIST",
                            "for benchmarks: leave out techniques, such as hooks,repair"};
 
-static bool read_without(const Arguments *arguments, Techniques *without, Error *error)
-{
-    const char *list = flag_text(arguments, &WITHOUT_FLAG);
-    return techniques_parse(without, list ? list : "", error) ||
-           fail_within(error, "%s", WITHOUT_FLAG.name);
-}
-
-bool fuzzing_check(const Arguments *arguments, Error *error)
-{
-    Techniques without;
-    return read_without(arguments, &without, error);
-}
-
-bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
-                        const Arguments *arguments, Error *error)
+bool fuzzing_read(Fuzzing *fuzzing, const Arguments *arguments, Error *error)
 {
     uint32_t any_seed;
     random_bytes(&any_seed, sizeof any_seed);
-    WorkerPlan plan = {
-        .join_file = join_file,
+    fuzzing->seconds = flag_number(arguments, &TIME_FLAG, 0);
+    fuzzing->plan = (WorkerPlan){
         .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
         .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
         .seed = flag_number(arguments, &SEED_FLAG, any_seed),
-        .grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS,
         .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
     };
-    if (!read_without(arguments, &plan.without, error))
-        return false;
-    uint64_t seconds = flag_number(arguments, &TIME_FLAG, 0);
+    const char *list = flag_text(arguments, &WITHOUT_FLAG);
+    return techniques_parse(&fuzzing->plan.without, list ? list : "", error) ||
+           fail_within(error, "%s", WITHOUT_FLAG.name);
+}
+
+bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+                        const Fuzzing *fuzzing, Error *error)
+{
+    uint64_t seconds = fuzzing->seconds;
+    WorkerPlan plan = fuzzing->plan;
+    plan.join_file = join_file;
+    plan.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
     allow_many_descriptors();
     catch_stop_signals();
     Worker *worker = worker_start(&plan, error);
