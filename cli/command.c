@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "cli/wording.h"
 #include "common/containers.h"
 
 enum { FLAG_COLUMN = 22 };
@@ -10,6 +11,14 @@ const Flag DIR_FLAG = {"--dir", FLAG_TEXT, "DIR", "where campaigns live", "specu
 const Flag CAMPAIGN_FLAG = {"--campaign", FLAG_TEXT, "NAME",
                             "which campaign, if there are several"};
 const Flag JSON_FLAG = {"--json", FLAG_SWITCH, NULL, "print JSON"};
+
+void add_dir_flag(Buffer *line, const Arguments *arguments)
+{
+    if (!flag_given(arguments, &DIR_FLAG))
+        return;
+    buffer_add_string(line, " --dir ");
+    add_shell_word(line, flag_text(arguments, &DIR_FLAG));
+}
 
 int command_word_count(const Command *command)
 {

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "cli/arguments.h"
+#include "common/buffer.h"
 
 typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } ExitStatus;
 
@@ -26,6 +27,8 @@ typedef struct {
 
 /* Flags that several commands take. */
 extern const Flag DIR_FLAG, CAMPAIGN_FLAG, JSON_FLAG;
+/* Appends " --dir DIR" if that was given, for a command that the user is told to type next. */
+void add_dir_flag(Buffer *line, const Arguments *arguments);
 
 int command_word_count(const Command *command);
 /* What follows `word` in the command's name: "build" or "", or NULL if it starts otherwise. */

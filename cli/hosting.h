@@ -1,4 +1,4 @@
-/* What `run` and `master` share: a master with a campaign for each target among the operands. */
+/* A master in this process, with a campaign for each target among the operands. */
 #pragma once
 
 #include "cli/command.h"
@@ -16,5 +16,3 @@ bool keep_build(const Build *build, const char *folder, Error *error);
 bool hosting_check(const Arguments *arguments, Error *error);
 /* Claims DIR and the ports, then builds what it must, and makes or resumes the campaigns. */
 Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error);
-/* Once the master has closed, prints the figures and what to type next. */
-bool hosting_summarize(const Arguments *arguments, const char *command, Error *error);

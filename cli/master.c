@@ -1,4 +1,5 @@
 #include "cli/hosting.h"
+#include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "cli/wording.h"
 #include "common/log.h"
@@ -35,7 +36,7 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
     }
     master_close(master);
     loop_close(loop);
-    return opened && hosting_summarize(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
+    return opened && print_closing_summary(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const Command MASTER_COMMAND = {

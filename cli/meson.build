@@ -28,6 +28,7 @@ cli_sources = files(
   'retarget.c',
   'run.c',
   'status.c',
+  'summary.c',
   'supervisor.c',
   'target.c',
   'ticker.c',

@@ -1,5 +1,6 @@
 #include "cli/fuzzing.h"
 #include "cli/hosting.h"
+#include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "common/memory.h"
 #include "master/home.h"
@@ -19,7 +20,7 @@ static ExitStatus run(const Arguments *arguments, Error *error)
     master_close(master);
     loop_close(loop);
     free(join_file);
-    return ok && hosting_summarize(arguments, "run", error) ? EXIT_DONE : EXIT_FAILED;
+    return ok && print_closing_summary(arguments, "run", error) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const Command RUN_COMMAND = {

@@ -1,5 +1,5 @@
-/* The main thread of `run`, `master` and `worker`. It turns the loop and shows the status line,
- * until a signal, the time limit or a failure ends the work and all that was found is saved. */
+/* The main thread of a master or a worker. It turns the loop and shows the status line, until a
+ * signal, the time limit or a failure ends the work and all that was found is saved. */
 #pragma once
 
 #include "master/master.h"
