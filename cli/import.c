@@ -46,8 +46,14 @@ static void print_counts(const ImportCounts *counts)
                phrase_count(counts->typed_statements).text,
                phrase_amount(counts->statements, "statement", "statements").text,
                counts->typed_statements * 100 / counts->statements);
-    if (counts->crashed > 0)
-        puts("'specular crashes' lists the crashes.");
+}
+
+static void tell_of_crashes(const Arguments *arguments)
+{
+    Buffer dir = {0};
+    add_dir_flag(&dir, arguments);
+    printf("'specular crashes%s' lists the crashes.\n", buffer_string(&dir));
+    buffer_free(&dir);
 }
 
 static bool read_paths(const Arguments *arguments, Import *import, Error *error)
@@ -101,6 +107,8 @@ static ExitStatus import_seeds(const Arguments *arguments, const Arguments *camp
               import_into(campaign, &import, error);
     if (ok)
         print_counts(&import.counts);
+    if (ok && import.counts.crashed > 0)
+        tell_of_crashes(arguments);
     import_free(&import);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

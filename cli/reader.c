@@ -156,7 +156,7 @@ json_t *read_campaigns(const Arguments *arguments, Error *error)
     return chosen;
 }
 
-ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
+static ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
 {
     Buffer names = {0};
     for (size_t i = 0; i < json_array_size(campaigns); i++)

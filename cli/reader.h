@@ -11,8 +11,6 @@ extern const Flag URL_FLAG, TOKEN_FILE_FLAG;
 
 /* The array of `status --json`, or of it only the entry that --campaign names. Never empty. */
 json_t *read_campaigns(const Arguments *arguments, Error *error);
-/* For a command that takes one campaign, and was not told which of these. */
-ExitStatus ask_which_campaign(const json_t *campaigns, Error *error);
 /* For a command that needs exactly one of those entries. */
 ExitStatus read_one_campaign(const Arguments *arguments, json_t **campaign, Error *error);
 /* What lies under such an entry's path, such as "crashes"; of a list, all pages as one. `query` is

@@ -90,7 +90,6 @@ static void print_summary(Move *move, const Figures *figures)
            phrase_count(move->fates[FATE_UNKNOWN]).text, phrase_count(move->fates[FATE_NEW]).text,
            phrase_count(move->hidden).text);
     fflush(stdout);
-    log_line(LOG_PROGRESS, "carry on with: specular run %s", move->name);
 }
 
 static bool check_language(const Move *move, Store *store, Error *error)
@@ -159,26 +158,31 @@ static bool move_campaign(Move *move, const char *target, Error *error)
     return ok;
 }
 
+static void tell_how_to_resume(const Arguments *arguments, const char *name)
+{
+    Buffer dir = {0};
+    add_dir_flag(&dir, arguments);
+    log_line(LOG_PROGRESS, "carry on with: specular run %s%s", name, buffer_string(&dir));
+    buffer_free(&dir);
+}
+
 static ExitStatus retarget(const Arguments *arguments, Error *error)
 {
     const char *target = arguments->operands[0];
     if (!target_exists(target, error))
         return EXIT_USAGE;
-    json_t *campaigns = read_campaigns(arguments, error);
-    if (!campaigns)
-        return EXIT_FAILED;
-    const json_t *campaign = json_array_get(campaigns, 0);
+    json_t *campaign;
+    ExitStatus status = read_one_campaign(arguments, &campaign, error);
+    if (status != EXIT_DONE)
+        return status;
     Move move = {flag_text(arguments, &DIR_FLAG), member_text(campaign, "name"), campaign,
                  .table.columns = 3};
-    ExitStatus status = EXIT_DONE;
-    if (json_array_size(campaigns) > 1) {
-        status = ask_which_campaign(campaigns, error);
-    } else if (!move_campaign(&move, target, error)) {
-        fail_within(error, "cannot retarget campaign '%s'", move.name);
-        status = EXIT_FAILED;
-    }
-    json_decref(campaigns);
-    return status;
+    bool ok = move_campaign(&move, target, error) ||
+              fail_within(error, "cannot retarget campaign '%s'", move.name);
+    if (ok)
+        tell_how_to_resume(arguments, move.name);
+    json_decref(campaign);
+    return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
 const Command RETARGET_COMMAND = {

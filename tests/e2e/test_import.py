@@ -299,3 +299,10 @@ def test_most_upstream_tests_are_taken_and_have_types(specular, target):
     output, counts = run_import(specular, target, "--upstream-tests")
     assert counts["imported"] + counts["nothing"] > 0.8 * counts["programs"] > 500
     assert int(re.search(r"something typed .*\((\d+)%\)", output)[1]) >= 70
+
+
+def test_the_commands_that_are_suggested_name_the_folder(specular, mruby):
+    seed = write(specular, "crash.rb", CRASH)
+    imported = specular("import", mruby, seed, "--dir", "a b", timeout=BUILD_PATIENCE)
+    assert "specular crashes --dir 'a b'" in imported.stdout
+    assert "specular run mruby --dir 'a b'" in specular("retarget", mruby, "--dir", "a b").stderr
