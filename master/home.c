@@ -236,8 +236,10 @@ static bool take_lock(Claim *claim, Error *error)
         return errno == EAGAIN || errno == EACCES
                    ? fail_held(claim, error)
                    : fail_errno(error, "cannot lock %s", claim->folder);
-    /* Writing over the last master's number takes no room on a full disk. */
-    if (dprintf(claim->lock, "%-10d\n", getpid()) < 0)
+    /* Writing over the last master's number takes no room on a full disk. Its URL must go, or
+     * clients would take the token to whoever has that port now. */
+    int size = dprintf(claim->lock, "%-10d\n", getpid());
+    if (size < 0 || ftruncate(claim->lock, size) != 0)
         return fail_unwritable(claim->folder, error);
     return true;
 }
