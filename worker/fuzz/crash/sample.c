@@ -41,9 +41,11 @@ static bool crashes_alike(void *context, const Program *candidate)
     sample_write(sampling->known, candidate, &run->script);
     run->flags = RUN_FRESH;
     run->milliseconds = first->milliseconds;
-    return !inquest_is_over(sampling->inquest) &&
-           executor_run(sampling->rehearsal.executor, run, 1, &ignored) &&
-           run->outcome == first->outcome && run->site == first->site;
+    if (inquest_is_over(sampling->inquest) ||
+        !executor_run(sampling->rehearsal.executor, run, 1, &ignored))
+        return false;
+    *sampling->rehearsal.execs += run->outcome != OUTCOME_LOST;
+    return run->outcome == first->outcome && run->site == first->site;
 }
 
 /* A run of the fast binary costs a fiftieth of a sanitized one. It tells crashes apart only

@@ -11,6 +11,7 @@ void sample_write(const Knowledge *known, const Program *program, Buffer *script
 typedef struct {
     Executor *executor;
     const Run *run;
+    uint64_t *execs; /* is raised by each run */
 } Rehearsal;
 
 /* Reduces and closes an inquest into such a script. The caller frees the record. */

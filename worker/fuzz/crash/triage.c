@@ -55,6 +55,7 @@ struct Triage {
     Suspect *suspects;
     Bucket *buckets;
     Buffer script;
+    uint64_t rehearsed; /* executions that have not been taken yet */
     /* The clock's times from which there is a share to spend again. */
     uint64_t next_spare;
     uint64_t next_limit;
@@ -299,7 +300,7 @@ bool triage_run(Triage *triage, const Program *program, const Run *run, const At
 {
     Sighting sighting = {program, run, .culprit = culprit};
     if (run->site != 0)
-        sighting.rehearsal = (Rehearsal){triage->library->executor, run};
+        sighting.rehearsal = (Rehearsal){triage->library->executor, run, &triage->rehearsed};
     return take(triage, &triage->fast_history, sighting);
 }
 
@@ -310,7 +311,9 @@ bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run
 
 void triage_take_counts(Triage *triage, Counters *counters)
 {
-    counters->execs += verifier_take_execs(triage->verifier) + tracer_take_execs(triage->tracer);
+    counters->execs += verifier_take_execs(triage->verifier) + tracer_take_execs(triage->tracer) +
+                       triage->rehearsed;
+    triage->rehearsed = 0;
     for (ptrdiff_t i = 0; i < hmlen(triage->buckets); i++) {
         Bucket *bucket = &triage->buckets[i];
         if (bucket->unsent_hits > 0)

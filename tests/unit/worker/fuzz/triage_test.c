@@ -106,6 +106,29 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     counters_free(&later);
 }
 
+static uint64_t execs_of_a_first_sighting(const Run *run)
+{
+    hmfree(shop.library.crashes);
+    triage_free(triage);
+    triage = triage_new(shop.build, &shop.library, &stop);
+    cr_assert(triage_run(triage, &program, run, NULL));
+    Counters counters = take_counts();
+    uint64_t execs = counters.execs;
+    counters_free(&counters);
+    return execs;
+}
+
+/* Rehearsing takes more runs in all, and far fewer on the sanitized binary. */
+Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
+{
+    write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
+    Run run = *lab_try(&shop.lab, &program, 0);
+    cr_assert_neq(run.site, 0);
+    uint64_t with_rehearsal = execs_of_a_first_sighting(&run);
+    run.site = 0;
+    cr_expect_gt(with_rehearsal, execs_of_a_first_sighting(&run));
+}
+
 Test(triage, a_crash_that_needs_an_earlier_program_becomes_one_script)
 {
     enum { BYSTANDERS = 70 };
