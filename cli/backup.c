@@ -52,19 +52,11 @@ static ExitStatus back_up(const Arguments *arguments, Error *error)
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
-static bool check_build(const char *folder, const char *hash, Error *error)
-{
-    Build *build = build_open_verified(folder, hash, error);
-    bool is_sound = build;
-    build_close(build);
-    return is_sound;
-}
-
 static ExitStatus restore(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     char **names;
-    bool ok = backup_restore(arguments->operands[0], folder, check_build, &names, error);
+    bool ok = backup_restore(arguments->operands[0], folder, build_is_sound, &names, error);
     if (ok) {
         Buffer word = {0};
         add_shell_word(&word, folder);

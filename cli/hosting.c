@@ -106,15 +106,13 @@ static bool replace_lost_build(const Served *served, const char *folder, Error *
     return ok || fail_within(error, "%s is missing", offer->folder);
 }
 
-static bool check_build(const Served *served, const char *folder, Error *error)
+static bool check_kept_build(const Served *served, const char *folder, Error *error)
 {
     const CampaignOffer *offer = &served->offer;
     if (!file_exists(offer->folder))
         return replace_lost_build(served, folder, error);
-    Build *build = build_open(offer->folder, error);
-    bool ok = build && build_verify(build, error);
-    build_close(build);
-    return ok || fail(error, "%s; remove that folder to have it copied again", error->message);
+    return build_is_sound(offer->folder, offer->build, error) ||
+           fail(error, "%s; remove that folder to have it copied again", error->message);
 }
 
 static bool resume(Master *master, const char *folder, const char *name, Error *error)
@@ -122,7 +120,7 @@ static bool resume(Master *master, const char *folder, const char *name, Error *
     if (!master_serve(master, name, NULL, error))
         return false;
     const Served *served = &arrlast(master_served(master));
-    if (!check_build(served, folder, error))
+    if (!check_kept_build(served, folder, error))
         return fail_within(error, "cannot resume campaign '%s'", name);
     const Progress *progress = &campaign_figures(served->campaign)->progress;
     log_line(LOG_PROGRESS, "%s: resuming the campaign in %s after %s, with %s and %s", name, folder,

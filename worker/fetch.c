@@ -39,10 +39,7 @@ static bool download(const Draft *draft, const void *context, Error *error)
         if (!ok)
             return false;
     }
-    Build *build = build_open_verified(draft->folder, errand->offer->build, error);
-    bool is_sound = build;
-    build_close(build);
-    return is_sound;
+    return build_is_sound(draft->folder, errand->offer->build, error);
 }
 
 static Build *open_cached(const Errand *errand, Error *error)

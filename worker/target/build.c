@@ -98,7 +98,7 @@ static bool verify_folder(const char *folder, const char *expected, Error *error
     return ok;
 }
 
-bool build_verify(const Build *build, Error *error)
+static bool build_verify(const Build *build, Error *error)
 {
     return verify_folder(build->folder, build->hash, error);
 }
@@ -111,6 +111,14 @@ Build *build_open_verified(const char *folder, const char *hash, Error *error)
         return build;
     build_close(build);
     return NULL;
+}
+
+bool build_is_sound(const char *folder, const char *hash, Error *error)
+{
+    Build *build = build_open_verified(folder, hash, error);
+    bool is_sound = build;
+    build_close(build);
+    return is_sound;
 }
 
 /* Another process may have just made the same copy. */

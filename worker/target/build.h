@@ -56,9 +56,9 @@ void build_close(Build *build);
 
 /* Copies a build to a new folder, which appears whole or not at all. */
 bool build_copy(const Build *build, const char *folder, Error *error);
-/* Checks that the folder's contents still have the build's hash. */
-bool build_verify(const Build *build, Error *error);
 /* Opens a folder only if it holds exactly the build of that hash. */
 Build *build_open_verified(const char *folder, const char *hash, Error *error);
+/* The same check, for one who does not need the build. */
+bool build_is_sound(const char *folder, const char *hash, Error *error);
 /* Records the hash of a folder that has just been filled, which makes it a build. */
 bool build_seal(const char *folder, Error *error);
