@@ -2,7 +2,6 @@
 
 #include <glob.h>
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/containers.h"
 #include "common/hash.h"
@@ -13,16 +12,6 @@
 #include "worker/target/target.h"
 #include "worker/target/words.h"
 
-static bool unpack(const Draft *draft, const void *source, Error *error)
-{
-    log_line(LOG_PROGRESS, "unpacking the tests");
-    char *root = source_unpack(source, draft, error);
-    bool ok = root && (rename(root, draft->folder) == 0 ||
-                       fail_errno(error, "cannot make %s", draft->folder));
-    free(root);
-    return ok;
-}
-
 /* A language may have one suite for all its interpreters. */
 static char *obtain_suite(const Config *config, const char *sha256, Error *error)
 {
@@ -30,7 +19,9 @@ static char *obtain_suite(const Config *config, const char *sha256, Error *error
     words_from_config(&source.locations, config, "upstream", "debian", BLANKS);
     char *name = string_format("tests-%016" PRIx64,
                                hash_string(hash_string(0, sha256), source.part ? source.part : ""));
-    char *folder = cache_obtain(SHELF_COPIES, name, unpack, &source, error);
+    if (!cache_holds(SHELF_COPIES, name))
+        log_line(LOG_PROGRESS, "unpacking the tests");
+    char *folder = source_obtain(&source, name, error);
     free(name);
     source_free(&source);
     return folder;

@@ -1,9 +1,9 @@
 #include "worker/target/compile.h"
 
 #include <inttypes.h>
-#include <sched.h>
 
 #include "common/containers.h"
+#include "common/cores.h"
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/log.h"
@@ -57,12 +57,6 @@ bool compile_hash(const Definition *target, VariantKind variant, const char *com
     return ok;
 }
 
-static int usable_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 /* The recipe gets a copy of files/, since make and compilers choke on some paths. */
 static bool lay_out_recipe(const Definition *target, const Draft *draft, Error *error)
 {
@@ -88,7 +82,7 @@ static bool run_recipe(const Compilation *compilation, const char *root, const D
     Tool bash = {.folder = root, .activity = activity};
     words_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
     add_flags(&bash.environment, compilation->variant, root);
-    words_add(&bash.environment, "JOBS=%d", usable_cores());
+    words_add(&bash.environment, "JOBS=%u", cores_available());
     words_add(&bash.environment, "OUT=%s", draft->folder);
     words_add(&bash.environment, "FILES=%s/files", draft->scratch);
     words_add(&bash.environment, "HOME=%s", draft->scratch);

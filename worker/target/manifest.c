@@ -33,11 +33,6 @@ static const ConfigKey KEYS[] = {
     {0},
 };
 
-const char *protocol_name(Protocol protocol)
-{
-    return PROTOCOLS[protocol];
-}
-
 bool protocol_parse(const char *name, Protocol *protocol, Error *error)
 {
     for (size_t i = 0; i < COUNT_OF(PROTOCOLS); i++) {
@@ -84,7 +79,7 @@ void manifest_write(Buffer *text, const Definition *target, const char *extensio
     buffer_printf(text, "command = %s", command ? command : basename(target->folder));
     array_each (option, options)
         buffer_printf(text, " %s", *option);
-    buffer_printf(text, "\nprotocol = %s\n", protocol_name(target->protocol));
+    buffer_printf(text, "\nprotocol = %s\n", PROTOCOLS[target->protocol]);
     for (const ConfigKey *key = KEYS; key->section; key++)
         if (!key->key)
             copy_section(text, &target->config, key->section);

@@ -15,7 +15,6 @@ bool manifest_read(Build *build, const char *path, Error *error);
 /* The name of a binary in the build's folder. */
 const char *manifest_file(Protocol protocol, BinaryKind kind);
 
-const char *protocol_name(Protocol protocol);
 bool protocol_parse(const char *name, Protocol *protocol, Error *error);
 /* The # that starts the reason in a line of a deny list, or NULL. */
 const char *manifest_reason(const char *line);

@@ -147,3 +147,17 @@ char *source_unpack(const Source *source, const Draft *draft, Error *error)
     free(root);
     return NULL;
 }
+
+static bool unpack_entry(const Draft *draft, const void *source, Error *error)
+{
+    char *root = source_unpack(source, draft, error);
+    bool ok = root && (rename(root, draft->folder) == 0 ||
+                       fail_errno(error, "cannot make %s", draft->folder));
+    free(root);
+    return ok;
+}
+
+char *source_obtain(const Source *source, const char *name, Error *error)
+{
+    return cache_obtain(SHELF_COPIES, name, unpack_entry, source, error);
+}

@@ -1,7 +1,6 @@
 #include "worker/target/target.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "common/containers.h"
 #include "common/spelling.h"
@@ -114,15 +113,6 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
     return build;
 }
 
-static bool unpack_source(const Draft *draft, const void *source, Error *error)
-{
-    char *root = source_unpack(source, draft, error);
-    bool ok = root && (rename(root, draft->folder) == 0 ||
-                       fail_errno(error, "cannot make %s", draft->folder));
-    free(root);
-    return ok;
-}
-
 char *target_source(const char *name, const char *version, Error *error)
 {
     Custom custom;
@@ -134,8 +124,7 @@ char *target_source(const char *name, const char *version, Error *error)
                fail(error, "'%s' is now version %s, not %s", name, target.version, version)) &&
               source_hash(&target.source, &hash, error);
     char *entry = string_format("%s-source-%016" PRIx64, name, hash);
-    char *folder =
-        ok ? cache_obtain(SHELF_COPIES, entry, unpack_source, &target.source, error) : NULL;
+    char *folder = ok ? source_obtain(&target.source, entry, error) : NULL;
     free(entry);
     definition_free(&target);
     custom_free(&custom);
