@@ -39,9 +39,8 @@ bool hosting_check(const Arguments *arguments, Error *error)
     return true;
 }
 
-static void announce_crash(const char *campaign, const CrashRecord *crash, void *context)
+static void announce_crash(const char *campaign, const CrashRecord *crash)
 {
-    (void)context;
     Buffer place = {0};
     array_each (frame, crash->frames)
         buffer_printf(&place, "%s%s", place.size > 0 ? " < " : " in ", *frame);

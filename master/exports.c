@@ -1,7 +1,6 @@
 #include "master/exports.h"
 
 #include <inttypes.h>
-#include <mbedtls/base64.h>
 
 #include "common/containers.h"
 #include "master/api/documents.h"
@@ -13,12 +12,8 @@ enum { PAGE_PROGRAMS = 1000 };
 /* A script need not be UTF-8, and JSON must. */
 static void add_file(json_t *files, const char *name, const void *bytes, size_t size)
 {
-    size_t room;
-    mbedtls_base64_encode(NULL, 0, &room, bytes, size);
-    unsigned char *encoded = allocate(room + 1);
-    mbedtls_base64_encode(encoded, room, &room, bytes, size);
-    json_array_append_new(files, json_pack("{soss}", "name", json_text(name), "base64", encoded));
-    free(encoded);
+    json_array_append_new(
+        files, json_pack("{soso}", "name", json_text(name), "base64", json_base64(bytes, size)));
 }
 
 static void add_script(json_t *files, const View *view, uint64_t second, const char *id,

@@ -2,7 +2,8 @@
  *
  *     {"files": [{"name", "base64"}], "next": the `after` of the next page, or null}
  *
- * Each result is a new reference. */
+ * A file that also has "continues": true goes on from the page before. Each result is a new
+ * reference. */
 #pragma once
 
 #include "master/api/json.h"

@@ -101,8 +101,7 @@ static bool start(Master *master, const MasterPlan *plan, Error *error)
         return fail_errno(error, "cannot open %s", plan->folder);
     master->states = states_new(master->folder);
     master->join.token = token_new();
-    master->service =
-        (Service){master->join.token, NULL, plan->on_crash, plan->context, master->claim};
+    master->service = (Service){master->join.token, NULL, plan->on_crash, master->claim};
     follow_token(master);
     if (!(plan->listen ? listen_on_tcp(master, plan, error) : listen_locally(master, error)))
         return false;

@@ -15,7 +15,6 @@ typedef struct {
     const Address *listen; /* NULL: a socket in the folder */
     const Address *http;   /* NULL: the usual loopback port, or the next that is free */
     CrashListener *on_crash;
-    void *context;
     const char *webhook;       /* to post new crashes to, or NULL; it must outlive the master */
     const Address *advertised; /* what workers dial; NULL: worked out from `listen` */
 } MasterPlan;

@@ -132,7 +132,7 @@ static void finish(const Service *service, Visit *visit)
     Buffer packed = {0};
     Error error;
     array_each (crash, delivery->entered)
-        service->on_crash(delivery->request.batch.campaign, *crash, service->context);
+        service->on_crash(delivery->request.batch.campaign, *crash);
     if (!message_pack(&delivery->answer, "", &packed, &error)) {
         refuse(delivery, &error, true);
         message_pack(&delivery->answer, "", &packed, &error);

@@ -6,7 +6,7 @@
 #include "proto/transport.h"
 
 /* Called once the crash is durable. */
-typedef void CrashListener(const char *campaign, const CrashRecord *crash, void *context);
+typedef void CrashListener(const char *campaign, const CrashRecord *crash);
 
 typedef struct {
     CampaignOffer offer;
@@ -19,7 +19,6 @@ typedef struct {
     const char *token;
     Served *served; /* a growable array */
     CrashListener *on_crash;
-    void *context;
     Claim *claim;
 } Service;
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include "common/containers.h"
+#include "master/api/json.h"
 #include "master/buckets.h"
 #include "master/home.h"
 #include "master/store/crashes.h"
@@ -47,12 +48,6 @@ void states_serve(States *states, const char *name, Campaign *campaign)
     pthread_mutex_unlock(&states->lock);
 }
 
-static const char *member(const json_t *request, const char *key)
-{
-    const char *text = json_string_value(json_object_get(request, key));
-    return text ? text : "";
-}
-
 static bool check_name(const char *state, Error *error)
 {
     static const char *const names[] = {"new", "reported", "fixed", "ignored", "duplicate"};
@@ -89,13 +84,13 @@ bool states_check(const json_t *request, Error *error)
         if (value && !json_is_string(value) && !json_is_null(value))
             return fail(error, "'%s' must be a string", keys[i]);
     }
-    const char *link = member(request, "link");
-    if (!check_name(member(request, "state"), error) || (*link && !check_link(link, error)))
+    const char *link = member_text(request, "link");
+    if (!check_name(member_text(request, "state"), error) || (*link && !check_link(link, error)))
         return false;
-    bool is_duplicate = strcmp(member(request, "state"), "duplicate") == 0;
-    if (is_duplicate && !*member(request, "duplicate_of"))
+    bool is_duplicate = strcmp(member_text(request, "state"), "duplicate") == 0;
+    if (is_duplicate && !*member_text(request, "duplicate_of"))
         return fail(error, "a duplicate needs the id of the crash that it repeats");
-    return is_duplicate || !*member(request, "duplicate_of") ||
+    return is_duplicate || !*member_text(request, "duplicate_of") ||
            fail(error, "only a duplicate names another crash");
 }
 
@@ -109,7 +104,7 @@ static bool find(Store *store, const char *id, uint64_t *bucket, Error *error)
 
 static MarkOutcome write_mark(Store *store, const char *id, const json_t *request, Error *error)
 {
-    const char *other = member(request, "duplicate_of");
+    const char *other = member_text(request, "duplicate_of");
     uint64_t bucket = 0, original = 0;
     if (!find(store, id, &bucket, error) || (*other && !find(store, other, &original, error)))
         return MARK_NO_SUCH_CRASH;
@@ -117,7 +112,8 @@ static MarkOutcome write_mark(Store *store, const char *id, const json_t *reques
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
-    store_set_state(store, bucket, member(request, "state"), member(request, "link"), original);
+    store_set_state(store, bucket, member_text(request, "state"), member_text(request, "link"),
+                    original);
     return MARK_DONE;
 }
 

@@ -1,6 +1,7 @@
 #include "master/api/json.h"
 
 #include <math.h>
+#include <mbedtls/base64.h>
 
 #include "common/containers.h"
 
@@ -51,6 +52,17 @@ json_t *json_texts(char *const *strings)
     array_each (string, strings)
         json_array_append_new(array, json_text(*string));
     return array;
+}
+
+json_t *json_base64(const void *bytes, size_t size)
+{
+    size_t room;
+    mbedtls_base64_encode(NULL, 0, &room, bytes, size);
+    unsigned char *encoded = allocate(room + 1);
+    mbedtls_base64_encode(encoded, room, &room, bytes, size);
+    json_t *string = json_string((const char *)encoded);
+    free(encoded);
+    return string;
 }
 
 json_t *json_count(uint64_t count)

@@ -12,6 +12,7 @@ json_t *json_bytes(const char *bytes, size_t size);
 json_t *json_text(const char *string);
 /* Of a growable array. */
 json_t *json_texts(char *const *strings);
+json_t *json_base64(const void *bytes, size_t size);
 json_t *json_count(uint64_t count);
 json_t *json_rounded(double value, int decimals);
 

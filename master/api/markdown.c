@@ -1,7 +1,6 @@
 #include "master/api/markdown.h"
 
 #include <ctype.h>
-#include <mbedtls/base64.h>
 
 #include "common/memory.h"
 #include "common/text.h"
@@ -60,16 +59,7 @@ static bool is_shown_exactly(Text text)
 
 json_t *exact_script_copy(Text script)
 {
-    if (is_shown_exactly(script))
-        return json_null();
-    const unsigned char *bytes = (const unsigned char *)script.bytes;
-    size_t room;
-    mbedtls_base64_encode(NULL, 0, &room, bytes, script.size);
-    unsigned char *encoded = allocate(room + 1);
-    mbedtls_base64_encode(encoded, room, &room, bytes, script.size);
-    json_t *copy = json_string((const char *)encoded);
-    free(encoded);
-    return copy;
+    return is_shown_exactly(script) ? json_null() : json_base64(script.bytes, script.size);
 }
 
 static void add_block(Buffer *page, const char *language, Text text)
