@@ -76,7 +76,7 @@ static char *path_in_build(const Build *build, const char *module)
         if (file && strcmp(basename(file), basename(module)) == 0)
             return file[0] == '/' ? string_copy(file) : string_format("%s/%s", build->folder, file);
     }
-    const char *inside = text_after(module, build->folder);
+    const char *inside = text_following(module, build->folder);
     const char *runtime = strstr(inside ? inside : module, "/runtime/");
     return runtime ? string_format("%s%s", build->folder, runtime) : NULL;
 }

@@ -13,7 +13,7 @@ bool text_starts(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-const char *text_after(const char *text, const char *marker)
+const char *text_following(const char *text, const char *marker)
 {
     const char *found = strstr(text, marker);
     return found ? found + strlen(marker) : NULL;
@@ -111,5 +111,5 @@ char *text_masked(const char *line)
 
 const char *text_without_program(const char *message)
 {
-    return strstr(message, ": Assertion `") ? text_after(message, ": ") : message;
+    return strstr(message, ": Assertion `") ? text_following(message, ": ") : message;
 }

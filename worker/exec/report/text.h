@@ -6,7 +6,7 @@
 
 bool text_starts(const char *text, const char *prefix);
 /* What follows the first `marker` in the text, or NULL. */
-const char *text_after(const char *text, const char *marker);
+const char *text_following(const char *text, const char *marker);
 /* Whether any of a growable array of fnmatch patterns matches. */
 bool text_matches(const char *text, char *const *patterns);
 

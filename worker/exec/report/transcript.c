@@ -14,7 +14,7 @@ enum {
 
 static bool is_header(const char *line)
 {
-    const char *tool = text_after(line, "ERROR: ");
+    const char *tool = text_following(line, "ERROR: ");
     return tool && strstr(tool, "Sanitizer");
 }
 
@@ -86,7 +86,7 @@ static void read_report(Transcript *transcript, Symbolizer *symbolizer, char *co
 {
     for (ptrdiff_t i = start; i < arrlen(lines); i++) {
         if (text_starts(lines[i], "SUMMARY: ")) {
-            const char *summary = text_after(lines[i], "Sanitizer: ");
+            const char *summary = text_following(lines[i], "Sanitizer: ");
             transcript->summary = summary ? string_copy(summary) : NULL;
             return;
         }
@@ -111,7 +111,7 @@ static void find_landmarks(Transcript *transcript)
         return;
     const Passage *first = &transcript->passages[0];
     if (first->lines && is_error(first->lines[0])) {
-        const char *error = text_after(first->lines[0], "Sanitizer");
+        const char *error = text_following(first->lines[0], "Sanitizer");
         transcript->error = error ? error + strspn(error, ": ") : NULL;
     }
     if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))
@@ -155,6 +155,6 @@ const char *transcript_find(const Transcript *transcript, const char *marker)
     array_each (passage, transcript->passages)
         array_each (line, passage->lines)
             if (strstr(*line, marker))
-                return text_after(*line, marker);
+                return text_following(*line, marker);
     return NULL;
 }

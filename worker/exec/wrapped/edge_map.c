@@ -4,18 +4,18 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 #include "common/containers.h"
 #include "common/memory.h"
+#include "common/rng.h"
 
 enum { MAP_SIZE = 2 * 1024 * 1024, BITS_OFFSET = sizeof(uint32_t), WORD_BITS = 64 };
 
 int edge_map_create(char **name, Error *error)
 {
-    uint64_t unique = 0;
-    TEMP_FAILURE_RETRY(getrandom(&unique, sizeof unique, 0));
+    uint64_t unique;
+    random_bytes(&unique, sizeof unique);
     *name = string_format("specular-%016" PRIx64, unique);
     int descriptor = shm_open(*name, O_RDWR | O_CREAT | O_EXCL, 0600);
     if (descriptor >= 0 && ftruncate(descriptor, MAP_SIZE) == 0)

@@ -110,18 +110,17 @@ static bool split_at_mark(const Wrapper *wrapper, Text *rest, Text *before)
     return true;
 }
 
-bool wrapper_read_reply(const Wrapper *wrapper, Text printed, Run *run)
+void wrapper_read_reply(const Wrapper *wrapper, Text printed, Run *run)
 {
     enum { LINE_DIGITS_MAX = 8 };
     Text output;
     Text reply;
     if (!split_at_mark(wrapper, &printed, &output) || !split_at_mark(wrapper, &printed, &reply))
-        return false;
+        return;
     Text line = text_split(&reply, '\n');
     run->outcome = line.size > 0 ? OUTCOME_RAISED : OUTCOME_RETURNED;
     for (size_t i = 0; i < MIN(line.size, LINE_DIGITS_MAX) && isdigit((uint8_t)line.bytes[i]); i++)
         run->line = run->line * 10 + (line.bytes[i] - '0');
     buffer_add_text(&run->error, text_split(&reply, '\n'));
     buffer_add_text(&run->answer, reply);
-    return true;
 }

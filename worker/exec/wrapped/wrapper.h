@@ -16,8 +16,8 @@ bool wrapper_read(Wrapper *wrapper, const Build *build, Error *error);
 void wrapper_free(Wrapper *wrapper);
 
 void wrapper_add_call(Wrapper *wrapper, Text script, Text question, Buffer *source);
-/* Sets the run's outcome, line, error and answer. Returns false if the last call did not reply. */
-bool wrapper_read_reply(const Wrapper *wrapper, Text printed, Run *run);
+/* Sets the run's outcome, line, error and answer, unless the last call did not reply. */
+void wrapper_read_reply(const Wrapper *wrapper, Text printed, Run *run);
 
 /* Appends text as printable ASCII that can stand between any language's quotes: %XX for the rest.
  */

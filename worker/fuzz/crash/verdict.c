@@ -1,9 +1,8 @@
 #include "worker/fuzz/crash/verdict.h"
 
-#include <fnmatch.h>
-
 #include "common/containers.h"
 #include "common/text.h"
+#include "worker/exec/report/text.h"
 
 enum { OTHER_LINES_SHOWN = 10 };
 
@@ -12,21 +11,13 @@ bool verdict_is_limit(const CrashRecord *crash)
     return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
 }
 
-static bool matches_any(const char *function, char *const *patterns)
-{
-    array_each (pattern, patterns)
-        if (fnmatch(*pattern, function, 0) == 0)
-            return true;
-    return false;
-}
-
 /* Whether the function ran in the native call that crashed. That begins at the innermost of the
  * interpreter's frames that is not ignored, and ends at whatever dispatched it. */
 static bool is_in_last_call(const Build *build, const CrashRecord *crash, const char *wanted)
 {
     bool has_begun = false;
     array_each (function, crash->stack) {
-        bool is_ignored = matches_any(*function, build->ignored_frames);
+        bool is_ignored = text_matches(*function, build->ignored_frames);
         if (has_begun && (is_ignored || strcmp(*function, "main") == 0))
             break;
         array_each (frame, crash->frames)
@@ -73,7 +64,7 @@ bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
         return false;
     array_each (frame, sanitized->frames)
         array_each (function, stock->stack)
-            if (strcmp(*frame, *function) == 0 && !matches_any(*frame, build->ignored_frames))
+            if (strcmp(*frame, *function) == 0 && !text_matches(*frame, build->ignored_frames))
                 return true;
     return false;
 }
