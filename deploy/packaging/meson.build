@@ -12,6 +12,7 @@ assert(bindir.startswith(prefix), 'bindir must lie in the prefix, or specular ca
 foreach folder : ['deploy/slurm', 'deploy/targets', 'worker/driver', 'worker/languages']
   install_subdir(checkout / folder, install_dir: data / folder, strip_directory: true)
 endforeach
+meson.add_install_script('remove-stale', checkout)
 
 install_data(checkout / 'README.md', install_dir: manual)
 install_subdir(checkout / 'docs', install_dir: manual)

@@ -83,18 +83,23 @@ def lua_build(specular, user):
     return folder
 
 
-@pytest.fixture(scope="module")
-def prefix(public):
-    """Installed under DESTDIR, and then moved."""
+def install(folder):
+    """Returns the prefix, which lies under DESTDIR."""
     # Meson would replace the build's own record of what to uninstall.
-    build = public / "build"
-    (build / "meson-logs").mkdir(parents=True)
+    build = Path(tempfile.mkdtemp(dir=folder))
+    (build / "meson-logs").mkdir()
     for entry in BINARY.parent.iterdir():
         if entry.name != "meson-logs":
             (build / entry.name).symlink_to(entry)
-    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", public / "stage", umask=0o022)
-    [program] = (public / "stage").rglob("bin/specular")
-    return program.parents[1].rename(public / "a prefix")
+    run("meson", "install", "-C", build, "--no-rebuild", "--destdir", folder / "stage", umask=0o022)
+    [program] = (folder / "stage").rglob("bin/specular")
+    return program.parents[1]
+
+
+@pytest.fixture(scope="module")
+def prefix(public):
+    """Installed, and then moved."""
+    return install(public).rename(public / "a prefix")
 
 
 @pytest.fixture(scope="module")
@@ -104,6 +109,19 @@ def helps(public):
     commands = re.findall(r"^  (\w+(?: [a-z]+)?)  +[A-Z]", specular("--help").stdout, re.M)
     assert {"run", "target build"} <= set(commands)
     return {command: specular(*command.split(), "--help").stdout for command in commands}
+
+
+def test_installing_again_removes_what_an_older_release_left(tmp_path):
+    data = install(tmp_path) / "share" / "specular"
+    own = data / "deploy/targets/own/target.ini"
+    own.parent.mkdir()
+    own.touch()
+    wanted = set(data.rglob("*"))
+    for stale in ("worker/driver/old.c", "deploy/targets/lua/old/a b.h", "worker/languages/lua/x"):
+        (data / stale).parent.mkdir(exist_ok=True)
+        (data / stale).touch()
+    install(tmp_path)
+    assert set(data.rglob("*")) == wanted
 
 
 def test_an_ordinary_user_fuzzes_the_same_build_without_the_checkout(prefix, user, lua_build):
