@@ -5,6 +5,7 @@ docs/benchmarks.md has the method. Example: tests/bench/campaigns.py mruby lua -
 """
 
 import argparse
+import hashlib
 import json
 import os
 import shutil
@@ -13,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -30,9 +31,10 @@ class Result:
     mutators: list[dict]
     cpu_seconds: float
     peak_megabytes: float
-    curve: list[tuple[int, int]]  # a second, and the edges that the corpus of then replays
-    floor: float  # programs a second in a bare loop
     crashes: dict[str, int]  # the second of each bucket's find
+    floor: float = 0  # programs a second in a bare loop
+    curve: list[tuple[int, int]] = field(default_factory=list)  # a second, and stock edges by then
+    stock_edge_count: int = 0
 
     def total(self, count: str) -> int:
         return sum(mutator[count] for mutator in self.mutators)
@@ -69,15 +71,34 @@ def supervise(command: list) -> tuple[float, float]:
     return ended[2].ru_utime + ended[2].ru_stime, peak / 1024
 
 
-def replay(target: str, corpus: Path) -> tuple[list[tuple[int, int]], float]:
-    found = sorted((int(path.name.split("-")[0]), path) for path in corpus.iterdir())
-    output = subprocess.run([BUILD / "tests/bench/replay", target], check=True, text=True,
-                            input="".join(f"{path}\n" for _, path in found),
+def run_on_scripts(tool: str, words: list[object], scripts: list[Path]) -> list[list[int]]:
+    output = subprocess.run([BUILD / "tests/bench" / tool, *map(str, words)], check=True, text=True,
+                            input="".join(f"{path}\n" for path in scripts),
                             stdout=subprocess.PIPE).stdout
-    rows = [tuple(map(int, line.split())) for line in output.splitlines()]
-    curve = {second: edges for (second, _), (edges, _) in zip(found, rows)}
-    times = [microseconds for _, microseconds in rows if microseconds > 0]
-    return list(curve.items()), 1e6 / statistics.mean(times)
+    return [list(map(int, line.split())) for line in output.splitlines()]
+
+
+def compile_edge_marks() -> Path:
+    """Its path goes into the key of each interpreter that has it, so that follows its source."""
+    sources = sorted(HERE.glob("edge_marks.[ch]"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    product = cache / "specular" / f"edge_marks-{digest[:16]}.o"
+    subprocess.run(["clang", "-O2", "-fPIC", "-c", sources[0], "-o", product], check=True)
+    return product
+
+
+def replay(target: str, corpus: Path, result: Result) -> None:
+    """An exported script's name starts with the second in which it was found."""
+    seconds, scripts = zip(*sorted((int(path.name.split("-")[0]), path)
+                                   for path in corpus.iterdir()))
+    times = run_on_scripts("bare_loop", [target], list(scripts))
+    result.floor = 1e6 / statistics.mean(microseconds for microseconds, in times)
+    # Only a target with a driver has a recipe for its stock command.
+    if (Path(specular("target", "build", target).splitlines()[-1]) / "stock").exists():
+        counts = run_on_scripts("stock_edges", [target, compile_edge_marks()], list(scripts))
+        result.curve = list({second: edges for second, (edges, _) in zip(seconds, counts)}.items())
+        result.stock_edge_count = counts[-1][1]
 
 
 def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Result:
@@ -91,7 +112,6 @@ def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Resu
     return Result(
         json.loads(specular("status", "--json", *where))["campaigns"][0],
         mutators, cpu_seconds, peak,
-        *replay(target, folder / "corpus"),
         {f"{crash['kind']} in {' < '.join(crash['frames'])} ({crash['id']})":
          crash["first_seen_seconds"] for crash in crashes})
 
@@ -100,8 +120,12 @@ def run_campaigns(target: str, without: str | None, options: argparse.Namespace,
                   out: Path) -> list[Result]:
     words = ["--time", options.time, *(["--without", without] if without else [])]
     name = f"{target}-without-{without}" if without else target
-    return [run_campaign(target, run, words, out / f"{name}-{run}")
-            for run in range(1, options.runs + 1)]
+    results = []
+    for run in range(1, options.runs + 1):
+        results.append(run_campaign(target, run, words, out / f"{name}-{run}"))
+        if not without and not options.no_replay:
+            replay(target, out / f"{name}-{run}/corpus", results[-1])
+    return results
 
 
 def spread(values: list[float], style: str = ",.0f") -> str:
@@ -118,17 +142,21 @@ def figures(results: list[Result]) -> dict[str, str]:
         return spread([measure(result) for result in results], style)
 
     end = int(results[0].status["elapsed_seconds"]) + 1
-    table = {f"edges after {second} s": each(lambda r: edges_at(r, second))
-             for second in (5, 10, 60, 600) if second < end - 1}
+    table = {}
+    if results[0].curve:
+        table = {f"stock edges after {second} s": each(lambda r: edges_at(r, second))
+                 for second in (5, 10, 60, 600) if second < end - 1}
+        table["stock edges"] = (f"{each(lambda r: edges_at(r, end + 1))} "
+                                f"of {results[0].stock_edge_count:,}")
+    if results[0].floor:
+        table["bare loop, a second"] = each(lambda r: r.floor)
+        table["share of the bare loop"] = each(
+            lambda r: r.total("programs") / r.cpu_seconds / r.floor, ".2f")
     return table | {
-        "edges": each(lambda r: edges_at(r, end + 1)),
         "edges in `status`": each(lambda r: r.status["edges"]),
         "executions a second": each(lambda r: r.status["execs"] / r.status["elapsed_seconds"]),
         "executions a CPU second": each(lambda r: r.status["execs"] / r.cpu_seconds),
         "programs a CPU second": each(lambda r: r.total("programs") / r.cpu_seconds),
-        "bare loop, a second": each(lambda r: r.floor),
-        "share of the bare loop": each(lambda r: r.total("programs") / r.cpu_seconds / r.floor,
-                                       ".2f"),
         "valid": each(lambda r: r.status["valid_rate"], ".3f"),
         "known calls that succeed": each(
             lambda r: r.total("known_successes") / max(r.total("known_calls"), 1), ".3f"),
@@ -163,7 +191,7 @@ def report(target: str, results: list[Result]) -> None:
 
 
 def report_ablations(target: str, results: dict[str, list[Result]]) -> None:
-    columns = ["edges", "distinct crashes", "valid", "programs a CPU second"]
+    columns = ["edges in `status`", "distinct crashes", "valid", "programs a CPU second"]
     print(f"| {target}, without | {' | '.join(columns)} |\n|{'---|' * (len(columns) + 1)}")
     for technique, runs in results.items():
         print(f"| {technique} | {' | '.join(figures(runs)[column] for column in columns)} |")
@@ -177,7 +205,8 @@ def draw(all_results: dict[str, list[Result]], path: Path) -> None:
     for axes, (target, results) in zip(figure.subplots(1, len(all_results), squeeze=False)[0],
                                        all_results.items()):
         for result in results:
-            axes.step(*zip(*[(second + 1, edges) for second, edges in result.curve]), where="post")
+            axes.step([second + 1 for second, _ in result.curve],
+                      [edges for _, edges in result.curve], where="post")
         axes.set(title=target, xlabel="seconds", ylabel="edges", xscale="log", ylim=0)
     figure.savefig(path)
 
@@ -189,6 +218,8 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--out", type=Path, help="a new folder for the campaigns and results.json")
     parser.add_argument("--curves", type=Path, help="a .svg or .png file to draw the edges in")
+    parser.add_argument("--no-replay", action="store_true",
+                        help="leave out the stock edges and the bare loop")
     parser.add_argument("--without", nargs="*", choices=TECHNIQUES, metavar="TECHNIQUE",
                         help="run again without each of these, or without each of all")
     options = parser.parse_args()

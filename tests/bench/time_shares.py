@@ -26,8 +26,10 @@ class Frame(NamedTuple):
 
 def runtime_parts() -> dict[str, str]:
     """By function, the file of the driver's runtime that defines it."""
-    return {name: path.name for path in (ROOT / "worker/driver").glob("*.[ch]")
-            for name in re.findall(r"^\w[^(;=]*?(\w+)\([^;{]*\)\n\{", path.read_text(), re.M)}
+    # A C function's head ends its line, and an assembly function's label is in a string.
+    definition = re.compile(r'(\w+)\([^;{()]*\)\n\{|"(\w+):\\n"', re.M)
+    return {"".join(names): path.name for path in (ROOT / "worker/driver").glob("*.[ch]")
+            for names in definition.findall(path.read_text())}
 
 
 def read_samples(recording: Path, build: Path) -> Iterator[tuple[str, list[Frame]]]:
