@@ -190,13 +190,15 @@ static void prefer_syntax(Repro *repro)
 static bool run_scripts(Repro *repro, Error *error)
 {
     uint64_t seconds = flag_number(repro->arguments, &TIMEOUT_FLAG, USUAL_SECONDS);
+    if (seconds > SECONDS_MAX)
+        return fail(error, "--timeout can be an hour at most");
     if (!read_scripts(repro, error) || !sandbox_check(error))
         return false;
     repro->build = target_build(repro->arguments->operands[0], error);
     bool ok = repro->build;
     array_each (script, repro->scripts)
         ok = ok && check_extension(repro->build, script->path, error);
-    repro->bench = ok ? bench_open(repro->build, (uint32_t)MIN(seconds, SECONDS_MAX), error) : NULL;
+    repro->bench = ok ? bench_open(repro->build, (uint32_t)seconds, error) : NULL;
     ok = repro->bench;
     if (ok && flag_given(repro->arguments, &MINIMIZE_FLAG))
         prefer_syntax(repro);

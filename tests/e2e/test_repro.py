@@ -101,6 +101,11 @@ def test_a_hang_is_a_time_out(specular, mruby):
     assert (crash["class"], crash["needs"]) == ("timeout", [])
 
 
+def test_a_time_limit_that_would_be_cut_is_refused(specular, mruby):
+    done = specular("repro", mruby, write(specular, "a.rb", "1"), "--timeout", "2h", status=1)
+    assert "an hour at most" in done.stderr
+
+
 @SLOW
 def test_an_interpreter_that_is_told_to_abort_does_so_deliberately(specular):
     crash = only(repro(specular, "cpython", write(specular, "a.py", "import os\nos.abort()\n")))
