@@ -18,7 +18,7 @@ enum {
     TYPE_ATTRIBUTES_MAX = 16 * 1024,
     SIGNATURE_ARGUMENTS_MAX = 8,
     HINT_SIZE_MAX = 255,
-    STACK_FRAMES_MAX = 64,
+    STACK_FRAMES_MAX = 256, /* as many as ASan prints */
     REPORT_SIZE_MAX = 16 * 1024,
 };
 

@@ -205,7 +205,7 @@ Test(report, an_enormous_report_is_trimmed)
 {
     Buffer text = {0};
     buffer_add_string(&text, "==1==ERROR: AddressSanitizer: SEGV on unknown address 0x8 (pc)\n");
-    for (int i = 0; i < 200; i++)
+    for (int i = 0; i < 300; i++)
         buffer_printf(&text, "    #%d 0x%x in f%0400d d%0400d.c:1\n", i, i, i, i);
     cr_assert(read_report(text.data, text.size));
     cr_assert_eq(arrlen(crash.stack), STACK_FRAMES_MAX);
