@@ -19,7 +19,7 @@
 #define ARENA_ADDRESS ((void *)0x200000000000)
 #define ARENA_SIZE ((size_t)2 << 30)
 /* As a pointer it is aligned and unmapped, so a tagged value that holds it is followed. */
-#define POISON_WORD 0xd8d8d8d8d8d8d8d8
+#define FIRST_POISON 0xd8d8d8d8d8d8d8d8
 
 enum {
     GRAIN = 16,
@@ -58,12 +58,14 @@ static struct {
     char *arena, *top, *end;
     char *watched; /* where the script's chunks begin, or NULL during start-up */
     char *crowded; /* from here on */
+    char *renewed; /* from here on, guards are of `poison` and not of the first */
+    uint64_t poison;
     size_t allocation_max;
     uint64_t damage;
     uint32_t free_chunks[CLASS_COUNT];
     atomic_flag lock;
     bool is_changing; /* a chunk is half made, and a time-out may leave it so */
-} heap;
+} heap = {.poison = FIRST_POISON};
 
 static void set_changing(bool is_changing)
 {
@@ -142,10 +144,15 @@ static Chunk *carve(size_t capacity, size_t alignment)
     return chunk;
 }
 
+static uint64_t guard_of(const Chunk *chunk)
+{
+    return chunk->bytes < heap.renewed ? FIRST_POISON : heap.poison;
+}
+
 static void set_size(Chunk *chunk, size_t size)
 {
     chunk->size = (uint32_t)size;
-    memcpy(chunk->bytes + size, &(uint64_t){POISON_WORD}, GUARD_SIZE);
+    memcpy(chunk->bytes + size, &(uint64_t){guard_of(chunk)}, GUARD_SIZE);
 }
 
 static Chunk *find_chunk(size_t size, size_t alignment)
@@ -183,22 +190,30 @@ static void check_guard(const Chunk *chunk)
 {
     uint64_t guard;
     memcpy(&guard, chunk->bytes + chunk->size, sizeof guard);
-    if (guard != POISON_WORD)
+    if (guard != guard_of(chunk))
         note_damage(DAMAGE_OVERFLOW, 0);
+}
+
+/* Or a later, larger use of the chunk would have it among its uninitialized bytes. */
+static void remove_guard(Chunk *chunk)
+{
+    check_guard(chunk);
+    memset(chunk->bytes + chunk->size, UNINITIALIZED_BYTE, GUARD_SIZE);
 }
 
 /* Each differs from the next, or moving freed elements about would change nothing. */
 static uint64_t poison_at(size_t index)
 {
-    return POISON_WORD ^ index << 8;
+    return heap.poison ^ index << 24;
 }
 
 static void check_copies(const Chunk *chunk)
 {
     const uint32_t *words = (const uint32_t *)chunk->bytes;
+    uint32_t poison = (uint32_t)heap.poison;
     uint32_t found = 0;
     for (size_t i = 0; i < initialized_size(chunk->size) / sizeof *words; i++)
-        found |= words[i] == (uint32_t)POISON_WORD;
+        found |= words[i] == poison;
     if (found)
         note_damage(DAMAGE_BAD_READ, 0);
 }
@@ -226,8 +241,8 @@ static Chunk *live_chunk(void *memory, const void *caller)
 static void release(Chunk *chunk)
 {
     contexts_note_free();
-    check_guard(chunk);
     set_changing(true);
+    remove_guard(chunk);
     chunk->state = CHUNK_FREE;
     uint64_t *words = (uint64_t *)chunk->bytes;
     for (size_t i = 0, count = poisoned_size(chunk) / sizeof *words; i < count; i++)
@@ -245,6 +260,14 @@ void heap_watch_next(void)
 {
     heap.watched = heap.top;
     memset(heap.free_chunks, 0, sizeof heap.free_chunks);
+}
+
+void heap_renew_poison(uint32_t rewinds)
+{
+    /* The outer bytes of each half stay, and the inner ones are never those of text. */
+    uint32_t half = 0xd88080d8 | (rewinds & 0x7f) << 8 | (rewinds >> 7 & 0x7f) << 16;
+    heap.poison = (uint64_t)half << 32 | half;
+    heap.renewed = heap.top;
 }
 
 Range heap_watch(size_t allocation_max, size_t memory_max)
@@ -315,8 +338,8 @@ void *realloc(void *memory, size_t size)
     }
     /* Otherwise it always moves, which is what exposes a pointer kept across it. */
     if (chunk && reuses_memory() && size <= chunk->capacity - GUARD_SIZE) {
-        check_guard(chunk);
         set_changing(true);
+        remove_guard(chunk);
         if (chunk->size < initialized_size(size))
             memset(chunk->bytes + chunk->size, UNINITIALIZED_BYTE,
                    initialized_size(size) - chunk->size);

@@ -20,6 +20,7 @@ enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000 };
 typedef struct {
     const Interpreter *interpreter;
     bool rewinds;
+    uint32_t rewind_count;
     uint32_t age;
     timer_t timer;
     long resident_kib_max;
@@ -215,6 +216,7 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
     trap_rewind();
+    heap_renew_poison(++runner->rewind_count);
     runner->age = 0;
     return true;
 }

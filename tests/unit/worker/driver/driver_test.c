@@ -11,13 +11,17 @@ static Build *build;
 static Executor *executor;
 static Run runs[RUNS];
 
-static void open_mruby(BinaryKind binary)
+static void open_interpreter(const char *target, BinaryKind binary, const char *prelude)
 {
     Error error;
-    build = target_build("mruby", &error);
+    build = target_build(target, &error);
     cr_assert(build, "%s", error.message);
-    executor =
-        executor_new(&(ExecutorPlan){build, binary, text_of("def twice(a) a * 2 end"), true});
+    executor = executor_new(&(ExecutorPlan){build, binary, text_of(prelude), true});
+}
+
+static void open_mruby(BinaryKind binary)
+{
+    open_interpreter("mruby", binary, "def twice(a) a * 2 end");
 }
 
 static void open_fast(void)
@@ -138,6 +142,21 @@ Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
                "o.define_singleton_method(:to_s) { f.replace('z' * 4000); '' }; sprintf(f, o)");
     run_batch(1);
     cr_assert_eq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
+}
+
+/* A nil's payload is whatever was there, and a constructor copies it from the stack. */
+Test(lua, what_an_earlier_script_freed_is_not_taken_for_a_copy_of_freed_memory,
+     .fini = close_interpreter)
+{
+    open_interpreter("lua", BINARY_FAST, "");
+    prepare(0, "for i = 1, 2000 do local t = {1, 2, 3, 4, 5, 6, 7, 8} end collectgarbage()");
+    prepare(1, "local function f(n)\n"
+               "  if n > 0 then kept[n] = {nil, nil, nil, nil, nil, nil, nil, nil}; f(n - 1) end\n"
+               "end\n"
+               "kept = {}; f(150)");
+    run_batch(2);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED);
+    cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED);
 }
 
 Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
