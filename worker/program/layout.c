@@ -66,7 +66,7 @@ static bool is_expression(const Syntax *syntax, const Program *program, Variable
 {
     Opcode opcode = program_opcode(program, at);
     return opcode_is(opcode, HAS_VALUE) && opcode != OP_PARAMETER && opcode != OP_CLOSURE &&
-           !template_has(template_shape(layout_template(syntax, program, at)), PIECE_VARIABLE);
+           !template_defines_variable(layout_template(syntax, program, at));
 }
 
 static bool needs_name(const Syntax *syntax, const Program *program, Variable at, const Uses *use)

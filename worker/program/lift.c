@@ -72,14 +72,16 @@ static void end_line(Writer *writer)
     writer->line++;
 }
 
+/* A piece is a few bytes as a rule, for which a call of memchr() or memcpy() costs more. */
 static void write_source(Writer *writer, Text source)
 {
-    while (memchr(source.bytes, '\n', source.size)) {
-        buffer_add_text(writer->out, text_split(&source, '\n'));
-        end_line(writer);
-        start_line(writer);
+    for (size_t i = 0; i < source.size; i++) {
+        buffer_add_byte(writer->out, source.bytes[i]);
+        if (source.bytes[i] == '\n') {
+            writer->line++;
+            start_line(writer);
+        }
     }
-    buffer_add_text(writer->out, source);
 }
 
 /* The size of the UTF-8 character that starts `text` if it may stand in a string as it is, or 0. */
@@ -110,7 +112,7 @@ static void write_quoted(Writer *writer, Text text, bool is_ascii)
         if (byte > '~' && !is_ascii)
             size = plain_character_size(text);
         if (size > 0) {
-            buffer_add(writer->out, text.bytes, size);
+            write_source(writer, (Text){text.bytes, size});
         } else {
             char digits[] = {"0123456789abcdef"[byte >> 4], "0123456789abcdef"[byte & 0xf]};
             expand(writer, glue(writer, GLUE_ESCAPE), &(Holes){NO_VARIABLE, .text = {digits, 2}});
@@ -330,10 +332,8 @@ static void expand(Writer *writer, Text template, const Holes *holes)
 
 static void write_statement(Writer *writer, Variable at)
 {
-    static const char variable[] = "{variable}";
     Text template = layout_template(writer->lifter->syntax, writer->program, at);
-    if (!opcode_is(opcode_at(writer, at), HAS_VALUE) ||
-        (template.size > 0 && memmem(template.bytes, template.size, variable, sizeof variable - 1)))
+    if (!opcode_is(opcode_at(writer, at), HAS_VALUE) || template_defines_variable(template))
         write_expression(writer, at);
     else if (writer->lifter->layout.places[at] == PLACE_DISCARDED)
         wrap(writer, GLUE_DISCARD, at, write_expression);

@@ -36,27 +36,41 @@ static bool read_number(Text digits, size_t *number)
     return digits.size > 0;
 }
 
-static PieceKind classify(Text placeholder, size_t *number)
+static PieceKind classify_numbered(Text placeholder, size_t *number)
 {
     Text word = {placeholder.bytes + 1, placeholder.size - 2};
     if (read_number(word, number))
         return PIECE_OPERAND;
     if (word.bytes[0] == 'p' && read_number(text_after(word, 1), number))
         return PIECE_PARAMETER;
-    PieceKind kind = PIECE_TEXT;
-    while (kind < PIECE_UNKNOWN &&
-           (words[kind][1] != word.bytes[0] || !text_equals(placeholder, text_of(words[kind]))))
-        kind++;
-    return kind;
+    return PIECE_UNKNOWN;
+}
+
+/* Most of lifting is here. Unrolled, each comparison is one of integers. */
+static bool read_word(Text text, Piece *piece)
+{
+#pragma GCC unroll 16
+    for (PieceKind kind = PIECE_TEXT; kind < PIECE_UNKNOWN; kind++) {
+        size_t size = strlen(words[kind]);
+        if (text.size >= size && memcmp(text.bytes, words[kind], size) == 0) {
+            *piece = (Piece){kind, {text.bytes, size}};
+            return true;
+        }
+    }
+    return false;
 }
 
 bool template_next(Text *rest, Piece *piece)
 {
     if (rest->size == 0)
         return false;
+    if (rest->bytes[0] == '{' && read_word(*rest, piece)) {
+        *rest = text_after(*rest, piece->source.size);
+        return true;
+    }
     *piece = (Piece){.source = {rest->bytes, placeholder_size(*rest)}};
     if (piece->source.size > 0) {
-        piece->kind = classify(piece->source, &piece->number);
+        piece->kind = classify_numbered(piece->source, &piece->number);
     } else {
         do
             piece->source.size++;
@@ -64,6 +78,15 @@ bool template_next(Text *rest, Piece *piece)
     }
     *rest = text_after(*rest, piece->source.size);
     return true;
+}
+
+bool template_defines_variable(Text template)
+{
+    Piece piece;
+    for (; template.size > 0; template = text_after(template, 1))
+        if (template.bytes[0] == '{' && read_word(template, &piece) && piece.kind == PIECE_VARIABLE)
+            return true;
+    return false;
 }
 
 TemplateShape template_shape(Text template)
@@ -87,7 +110,7 @@ bool template_check_spelling(Text template, Error *error)
             continue;
         char *typed = string_copy_part(piece.source.bytes, piece.source.size);
         Spelling spelling = {.typed = typed};
-        for (PieceKind kind = PIECE_TEXT; kind < PIECE_UNKNOWN; kind++)
+        for (PieceKind kind = PIECE_TEXT; kind < PIECE_BRACE; kind++) /* the rest are for seeds */
             spelling_offer(&spelling, words[kind]);
         fail(error, "unknown placeholder %s; did you mean %s? For plain braces, put a space inside",
              typed, spelling.nearest);

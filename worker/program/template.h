@@ -30,6 +30,9 @@ typedef struct {
 /* Takes the next piece off the front of `rest`. Returns false at the end. */
 bool template_next(Text *rest, Piece *piece);
 
+/* Whether it has {variable}, and so is a whole statement. */
+bool template_defines_variable(Text template);
+
 typedef struct {
     unsigned kinds; /* a bit for each kind of piece that it has */
     size_t operands;
