@@ -194,7 +194,7 @@ def is_class_method(member: Any) -> bool:
 
 def is_own(module: Any, name: str) -> bool:
     """Of a Python module only its own functions count, which are the way to the native code."""
-    if module.__name__ in native_names:
+    if any(module is modules.get(native) for native in native_names):  # _io calls itself io.
         return name == "__import__" or not name.startswith("__")
     value = getattr(module, name)
     origin = str(getattr(value, "__module__", "")).split(".")[0]
