@@ -250,6 +250,8 @@ static void credit_calls(Knowledge *known, const Program *program, bool raises)
         if (!attribute)
             continue;
         credit_strings(known, attribute, program, at);
+        if (program_statement_end(program, at) + 1 == program_length(program))
+            attribute->finds += knowledge_uses(known, TECHNIQUE_COUNTS);
         if (!raises && signature_read(&signature, attribute, program, at))
             signatures_credit(attribute, &signature);
     }

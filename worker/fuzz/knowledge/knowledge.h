@@ -56,6 +56,7 @@ typedef struct {
 
     Tallies tallies;
     Tallies unsent;
+    uint32_t finds; /* programs of the corpus that end in it, and so were kept for it */
 
     Signature **signatures; /* the fruitful ones first */
     size_t fruitful_count;

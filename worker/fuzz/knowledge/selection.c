@@ -36,7 +36,10 @@ static double attribute_weight(const Attribute *attribute)
     double success =
         ((double)attribute->tallies.succeeded + BENEFIT_OF_DOUBT) / (chosen + BENEFIT_OF_DOUBT);
     double cost = 1 + COSTLY_PROGRAMS * attribute_costly_rate(attribute);
-    return MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+    /* Going by 1/count alone evens the counts out, which choosing blindly does too. With this
+     * square they settle in proportion to the finds instead. */
+    double finds = attribute->finds + 1.0;
+    return finds * finds * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
 }
 
 static void refresh(Menu *menu)

@@ -8,7 +8,7 @@ enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, UNSOLVED_ATTEMPTS = 32 }
 
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
-static const double OTHER_UNSOLVED_RATE = 0.4; /* beside a constructor */
+static const double OTHER_UNSOLVED_RATE = 0.2; /* beside a constructor */
 static const double LONGER_RATE = 0.3;
 static const double FOLLOW_RATE = 0.2;
 static const double CHAIN_CHANGE_RATE = 0.6;

@@ -65,6 +65,17 @@ Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has
     assert_inverse_to_counts(picks, 1);
 }
 
+Test(selection, counts_in_proportion_to_the_finds_stay_so)
+{
+    Attribute attributes[CHOICES] = {{.tallies = {1000, 1000}},
+                                     {.tallies = {2000, 2000}, .finds = 1},
+                                     {.tallies = {7000, 7000}, .finds = 6}};
+    size_t picks[CHOICES] = {0};
+    draw_attributes(attributes, picks);
+    for (size_t i = 0; i < CHOICES; i++)
+        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].tallies.chosen / 1e4, 0.01);
+}
+
 Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
 {
     Attribute attributes[CHOICES] = {
