@@ -165,8 +165,13 @@ static bool replace_operand(Repair *repair, const Suspect *suspect, Variable val
     for (size_t i = 0; i < count; i++)
         operands[i] = author->renaming[program_operand(repair->program, suspect->user, i)];
     operands[suspect->position] = value;
-    builder_copy_with(&author->builder, repair->program, suspect->user, author->renaming, operands,
-                      count);
+    bool is_top_level = builder_depth(&author->builder) == 0;
+    Variable added = builder_copy_with(&author->builder, repair->program, suspect->user,
+                                       author->renaming, operands, count);
+    /* So that a success leaves a signature, and another error a clue. */
+    Attribute *attribute = knowledge_attribute_at(author->known, repair->program, suspect->user);
+    if (attribute)
+        arrput(author->draft->calls, ((Call){added, attribute, NULL, true, is_top_level}));
     return copy_from(repair, suspect->user + 1);
 }
 

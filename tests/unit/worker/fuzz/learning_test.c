@@ -4,6 +4,7 @@
 #include "tests/unit/worker/fuzz/workshop.h"
 #include "worker/fuzz/knowledge/hints.h"
 #include "worker/fuzz/learn.h"
+#include "worker/fuzz/repair.h"
 #include "worker/fuzz/write/calls.h"
 #include "worker/fuzz/write/explore.h"
 #include "worker/fuzz/write/values.h"
@@ -181,6 +182,45 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = works
         workshop_try(workshop_mutator("call"));
     }
     cr_assert(type_is_changed_by(&shop.known->types[type_named("list")], (Use){push, 0}));
+}
+
+/* A module may call itself by another name than it is imported by. */
+Test(learning_python, every_native_module_has_attributes, .fini = workshop_close)
+{
+    workshop_open(workshop_wants("cpython") ? "cpython" : "micropython");
+    size_t modules = 0;
+    for (ptrdiff_t i = 0; i < arrlen(shop.known->types[GLOBAL_TYPE].menu.attributes); i++) {
+        const Attribute *module = shop.known->types[GLOBAL_TYPE].menu.attributes[i];
+        if (module->opcode != OP_MODULE || module->key.name[0] != '_')
+            continue;
+        author_start(&shop.author, &shop.trial.draft);
+        Variable at = builder_add(&shop.author.builder, OP_MODULE, attribute_text(module), NULL, 0);
+        const Run *run = lab_describe(&shop.lab, &shop.trial.draft.program, at);
+        cr_assert_gt(run->answer.size, 0, "%s", module->key.name);
+        modules++;
+    }
+    cr_assert_gt(modules, 0);
+}
+
+Test(learning, a_repaired_call_leaves_a_signature)
+{
+    Error error;
+    char *folder = string_format("%s/language", shop.build->folder);
+    shop.author.repairs = repairs_new(folder, &error);
+    free(folder);
+    Attribute *repeat = string_method("*");
+    /* So that nothing gets the program kept, which would leave one too. */
+    shop.known->without = TECHNIQUE_TYPES;
+    for (uint32_t edge = 0; edge < shop.build->edge_count; edge++)
+        executor_mark_seen(shop.lab.executor, edge);
+    for (int i = 0; i < 100 && !repeat->signatures; i++) {
+        explore("*", OP_STRING, "three");
+        repairs_offer(shop.author.repairs, &shop.trial);
+        if (mutator_write(workshop_mutator("repair"), &shop.author, &shop.trial.draft))
+            workshop_try(workshop_mutator("repair"));
+    }
+    cr_assert(repeat->signatures);
+    repairs_free(shop.author.repairs);
 }
 
 Test(learning, a_denied_method_is_never_offered)
