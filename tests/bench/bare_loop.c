@@ -1,6 +1,6 @@
 /* Runs scripts on a target's fast binary, in the sandbox, and prints the microseconds that the
- * interpreter itself spent on each. It reads their paths from standard input. The prelude is loaded,
- * as in a campaign: it may load the modules that scripts would otherwise each load anew. */
+ * interpreter itself spent on each. It reads their paths from standard input. The prelude is
+ * loaded, as in a campaign: it may load the modules that scripts would otherwise each load anew. */
 #include <stdio.h>
 
 #include "common/containers.h"

@@ -141,6 +141,15 @@ static void offer_string(const Subject *subject, int position, Text string)
         hint(subject, HINT_STRING, position, string);
 }
 
+static void offer_word(const Subject *subject, Text word)
+{
+    for (int i = 0; i < argument_count(subject); i++) {
+        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+        if (opcode == OP_STRING || opcode == OP_SYMBOL)
+            offer_string(subject, i, word);
+    }
+}
+
 /* A message such as "mode must be 'r' or 'w'" quotes what the script did not say. */
 static void read_quoted_words(const Subject *subject, Text message, Text script)
 {
@@ -150,11 +159,26 @@ static void read_quoted_words(const Subject *subject, Text message, Text script)
         if (word.size > WORD_SIZE_MAX || !program_text_is_valid(OP_GLOBAL, word) ||
             contains(script, word) || type_named(subject, word) != UNKNOWN_TYPE)
             continue;
-        for (int i = 0; i < argument_count(subject); i++) {
-            Opcode opcode = program_opcode(subject->program, argument(subject, i));
-            if (opcode == OP_STRING || opcode == OP_SYMBOL)
-                offer_string(subject, i, word);
+        offer_word(subject, word);
+    }
+}
+
+/* And one such as "must be r, w or a" lists it. */
+static void read_listed_words(const Subject *subject, Text message, Text script)
+{
+    Text previous = NO_TEXT;
+    while (message.size > 0) {
+        Text item = text_split(&message, ' ');
+        bool is_listed =
+            item.size > 1 && item.size <= WORD_SIZE_MAX && item.bytes[item.size - 1] == ',';
+        Text word = {item.bytes, is_listed ? item.size - 1 : 0};
+        /* One comma is mere punctuation, and a list that the script has is a value printed. */
+        if (is_listed && previous.size > 0 &&
+            !contains(script, (Text){previous.bytes, previous.size + 2 + word.size})) {
+            offer_word(subject, previous);
+            offer_word(subject, word);
         }
+        previous = word;
     }
 }
 
@@ -210,7 +234,9 @@ void clues_read_error(Library *library, const Program *program, const Call *call
             hint(&subject, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
     case MISTAKE_UNKNOWN:
-        read_quoted_words(&subject, text_split(&message, '\n'), script);
+        message = text_split(&message, '\n');
+        read_quoted_words(&subject, message, script);
+        read_listed_words(&subject, message, script);
         if (run->has_new_edge)
             trust_types(&subject);
         break;

@@ -15,8 +15,10 @@
 enum { FLAGS_SIZE_MAX = 64 * 1024 };
 
 static const char COMPILE[] = COMPILER " -c -O2 " DEBUG_FLAGS;
-/* The runtime puts memory back after each program, which would undo lazy binding every time. */
-static const char LINK[] = COMPILER " -no-pie -fuse-ld=lld -Wl,-z,now -pthread";
+/* The runtime puts memory back after each program, which would undo lazy binding every time.
+ * Without -O0, lld shuffles the strings as it merges them, and the dictionary goes by their order.
+ */
+static const char LINK[] = COMPILER " -no-pie -fuse-ld=lld -Wl,-z,now,-O0 -pthread";
 static const char SANITIZE[] = "-fsanitize=address";
 
 typedef struct {

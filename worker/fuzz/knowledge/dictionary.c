@@ -12,6 +12,7 @@ enum {
     CONSTANTS_MAX = 50 * 1000,
     CONSTANT_SIZE_MAX = 24,
     LEARNED_SIZE_MAX = 64,
+    NEIGHBOURHOOD_BITS = 7,
 };
 
 void dictionary_free(Dictionary *dictionary)
@@ -23,15 +24,21 @@ void dictionary_free(Dictionary *dictionary)
     arrfree(dictionary->learned);
 }
 
-Text dictionary_keep(Dictionary *dictionary, Text text)
+/* The entry lasts until the next is made. */
+static KeptText *entry_of(Dictionary *dictionary, Text text)
 {
     uint64_t key = hash_bytes(text.bytes, text.size);
-    const KeptText *kept = hmgetp_null(dictionary->kept, key);
+    KeptText *kept = hmgetp_null(dictionary->kept, key);
     if (kept)
-        return kept->value;
+        return kept;
     Text copy = {memcpy(allocate(text.size + 1), text.bytes, text.size), text.size};
-    hmput(dictionary->kept, key, copy);
-    return copy;
+    hmputs(dictionary->kept, ((KeptText){key, copy}));
+    return hmgetp(dictionary->kept, key);
+}
+
+Text dictionary_keep(Dictionary *dictionary, Text text)
+{
+    return entry_of(dictionary, text)->value;
 }
 
 bool dictionary_is_full(const Dictionary *dictionary)
@@ -39,18 +46,25 @@ bool dictionary_is_full(const Dictionary *dictionary)
     return hmlen(dictionary->kept) >= KEPT_MAX;
 }
 
-static void add_if_new(Dictionary *dictionary, Text **list, Text text)
-{
-    ptrdiff_t before = hmlen(dictionary->kept);
-    Text kept = dictionary_keep(dictionary, text);
-    if (hmlen(dictionary->kept) > before)
-        arrput(*list, kept);
-}
-
 void dictionary_learn(Dictionary *dictionary, Text text)
 {
-    if (text.size > 0 && text.size <= LEARNED_SIZE_MAX && !dictionary_is_full(dictionary))
-        add_if_new(dictionary, &dictionary->learned, text);
+    if (text.size == 0 || text.size > LEARNED_SIZE_MAX || dictionary_is_full(dictionary))
+        return;
+    KeptText *kept = entry_of(dictionary, text);
+    if (!kept->is_learned)
+        arrput(dictionary->learned, kept->value);
+    kept->is_learned = true;
+}
+
+Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng)
+{
+    const KeptText *kept = hmgetp_null(dictionary->kept, hash_bytes(text.bytes, text.size));
+    if (!kept || kept->rank == 0)
+        return NO_TEXT;
+    size_t count = arrlenu(dictionary->constants);
+    size_t distance = 1 + rng_below(rng, 2U << rng_below(rng, NEIGHBOURHOOD_BITS));
+    size_t step = rng_chance(rng, 0.5) ? distance : count - distance % count;
+    return dictionary->constants[(kept->rank - 1 + step) % count];
 }
 
 /* Messages are the bulk of a binary's strings, and no input looks like one. */
@@ -69,8 +83,11 @@ static void read_constants(Dictionary *dictionary, Text data)
 {
     while (data.size > 0 && arrlen(dictionary->constants) < CONSTANTS_MAX) {
         Text text = text_split(&data, '\0');
-        if (is_word(text))
-            add_if_new(dictionary, &dictionary->constants, text);
+        KeptText *kept = is_word(text) ? entry_of(dictionary, text) : NULL;
+        if (kept && kept->rank == 0) {
+            arrput(dictionary->constants, kept->value);
+            kept->rank = (uint32_t)arrlen(dictionary->constants);
+        }
     }
 }
 

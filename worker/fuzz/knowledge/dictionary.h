@@ -4,15 +4,18 @@
 
 #include <stdint.h>
 
+#include "common/rng.h"
 #include "common/text.h"
 
 typedef struct {
     uint64_t key;
     Text value;
+    uint32_t rank; /* among the constants, from 1; or 0 */
+    bool is_learned;
 } KeptText;
 
 typedef struct {
-    Text *constants; /* in the interpreter's binary */
+    Text *constants; /* in the interpreter's binary, in the order that they lie there */
     Text *learned;   /* that reached new code, or that it compared with or named in an error */
     KeptText *kept;
 } Dictionary;
@@ -24,6 +27,9 @@ Text dictionary_keep(Dictionary *dictionary, Text text);
 /* Once it is, callers keep only what has a bound of its own. */
 bool dictionary_is_full(const Dictionary *dictionary);
 void dictionary_learn(Dictionary *dictionary, Text text);
+/* A constant that lies near this one, and so may be from the same table: another encoding, say.
+ * Empty if the text is no constant. */
+Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng);
 
 /* Adds the short strings in an ELF file's constant data. Any other file adds nothing. */
 void dictionary_read_binary(Dictionary *dictionary, const char *path);

@@ -8,6 +8,7 @@ enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
 static const double REMEMBERED_RATE = 0.55;
 static const double MUTATE_RATE = 0.45;
 static const double AGAIN_RATE = 0.4;
+static const double NEIGHBOUR_RATE = 0.5; /* of a constant of the binary */
 static const double KNOWN_NAME_RATE = 0.5;
 
 typedef void StringWriter(Author *author, Buffer *text);
@@ -166,8 +167,21 @@ static void edit_string(Author *author, const Parameter *parameter)
     buffer_truncate(text, MIN(text->size, STRING_SIZE_MAX));
 }
 
+static bool move_to_neighbour(Author *author)
+{
+    Text neighbour = dictionary_pick_neighbour(&author->known->dictionary,
+                                               text_of_buffer(&author->text), author->rng);
+    if (neighbour.size == 0)
+        return false;
+    buffer_clear(&author->text);
+    buffer_add_text(&author->text, neighbour);
+    return true;
+}
+
 void mutate_string(Author *author, const Parameter *parameter)
 {
+    if (rng_chance(author->rng, NEIGHBOUR_RATE) && move_to_neighbour(author))
+        return;
     do
         edit_string(author, parameter);
     while (rng_chance(author->rng, AGAIN_RATE));

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzz/workshop.h"
+#include "worker/fuzz/clues.h"
 #include "worker/fuzz/write/calls.h"
 #include "worker/fuzz/write/values.h"
 
@@ -20,11 +21,55 @@ static bool has_word(const Text *words, const char *wanted)
     return false;
 }
 
-Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)
+static void read_binary(void)
 {
     char *path = string_format("%s/%s", shop.build->folder, shop.build->binaries[BINARY_FAST].file);
     dictionary_read_binary(&shop.known->dictionary, path);
     free(path);
+}
+
+Test(dictionary, a_constant_leads_to_the_others_of_its_table)
+{
+    enum { DRAWS = 2000 };
+    Dictionary *dictionary = &shop.known->dictionary;
+    read_binary();
+    size_t siblings = 0;
+    for (int i = 0; i < DRAWS; i++) {
+        Text word = dictionary_pick_neighbour(dictionary, text_of("generational"), &shop.rng);
+        siblings += text_equals(word, text_of("incremental"));
+    }
+    cr_assert_gt(siblings, 10 * DRAWS / arrlenu(dictionary->constants));
+    cr_assert_eq(dictionary_pick_neighbour(dictionary, text_of("no constant"), &shop.rng).size, 0);
+}
+
+Test(dictionary, a_constant_that_proves_useful_is_learned_once)
+{
+    Dictionary *dictionary = &shop.known->dictionary;
+    read_binary();
+    dictionary_learn(dictionary, text_of("generational"));
+    dictionary_learn(dictionary, text_of("generational"));
+    cr_assert_eq(arrlen(dictionary->learned), 1);
+}
+
+Test(dictionary, what_an_error_lists_is_remembered_unless_the_script_said_it)
+{
+    Attribute *load =
+        knowledge_attribute(shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "load"});
+    author_start(&shop.author, &shop.trial.draft);
+    write_literal(&shop.author, OP_STRING, NULL);
+    Variable mode = add_literal(&shop.author, OP_STRING);
+    invocation_finish(&shop.author, &(Invocation){load, .count = 1, .operands = {mode}});
+    buffer_add_string(&shop.run.script, "load({7, 8, 9})");
+    buffer_add_string(&shop.run.error, "sorry, a mode is b, B, u or d and not 7, 8, 9");
+    clues_read_error(&shop.library, &shop.trial.draft.program, shop.trial.draft.calls, &shop.run);
+    const Text *strings = load->parameters[0].strings;
+    cr_assert(has_word(strings, "b") && has_word(strings, "B"));
+    cr_assert_eq(arrlen(strings), 2);
+}
+
+Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)
+{
+    read_binary();
     cr_assert(has_word(shop.known->dictionary.constants, "generational"));
     cr_assert_not(has_word(shop.known->dictionary.constants, "not enough memory"));
 }
