@@ -1,5 +1,6 @@
-/* Closes the descriptors that a script opened and removes the files that it made. None of this
- * allocates, since the script may have been stopped inside malloc. */
+/* Closes the descriptors that a script opened, removes the files that it made, and puts back the
+ * umask and the flags of the standard descriptors. None of this allocates, since the script may
+ * have been stopped inside malloc. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <string.h>
@@ -13,6 +14,8 @@ enum { DESCRIPTORS_SCANNED = 32, FOLDER_DEPTH_MAX = 16, LISTING_SIZE = 2048 };
 
 static int first_free_descriptor;
 static ino_t error_file;
+static int standard_flags[STDERR_FILENO + 1];
+static mode_t first_umask;
 
 void tidy_begin(void)
 {
@@ -26,6 +29,9 @@ void tidy_begin(void)
     struct stat status;
     if (fstat(STDERR_FILENO, &status) == 0)
         error_file = status.st_ino;
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        standard_flags[descriptor] = fcntl(descriptor, F_GETFL);
+    umask(first_umask = umask(0));
 }
 
 bool tidy_is_lasting_descriptor(long descriptor)
@@ -71,14 +77,17 @@ bool tidy_folder(void)
 
 static bool tidy_standard_descriptors(void)
 {
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_SETFL, standard_flags[descriptor]) != 0)
+            return false;
     struct stat status;
-    return fcntl(STDIN_FILENO, F_GETFD) >= 0 && fcntl(STDOUT_FILENO, F_GETFD) >= 0 &&
-           fstat(STDERR_FILENO, &status) == 0 && status.st_ino == error_file &&
+    return fstat(STDERR_FILENO, &status) == 0 && status.st_ino == error_file &&
            (status.st_size == 0 || ftruncate(STDERR_FILENO, 0) == 0);
 }
 
 bool tidy_up(void)
 {
+    umask(first_umask);
     return syscall(SYS_close_range, first_free_descriptor, ~0U, 0) == 0 &&
            tidy_standard_descriptors() && tidy_folder();
 }

@@ -73,8 +73,8 @@ static KernelState effect_of(long number, const long *arguments)
     case SYS_dup3:
         return tidy_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
     case SYS_fcntl:
-        return tidy_is_lasting_descriptor(arguments[0]) && arguments[1] == F_SETFL ? KERNEL_CHANGED
-                                                                                   : KERNEL_UNTIDY;
+        return arguments[1] == F_GETFD || arguments[1] == F_GETFL ? KERNEL_UNTOUCHED
+                                                                  : KERNEL_UNTIDY;
     case SYS_rt_sigaction:
     case SYS_rt_sigprocmask:
         return arguments[1] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
@@ -91,7 +91,7 @@ static KernelState effect_of(long number, const long *arguments)
     case SYS_exit: case SYS_exit_group: case SYS_rt_sigreturn: case SYS_sigaltstack:
     case SYS_tgkill: case SYS_alarm: case SYS_setitimer: case SYS_timer_create:
     case SYS_timer_settime: case SYS_timer_delete: case SYS_close_range: case SYS_chdir:
-    case SYS_fchdir: case SYS_umask: case SYS_setrlimit: case SYS_setsid: case SYS_setpgid:
+    case SYS_fchdir: case SYS_setrlimit: case SYS_setsid: case SYS_setpgid:
     case SYS_setpriority: case SYS_sched_setaffinity: case SYS_sched_setscheduler: case SYS_prctl:
     case SYS_arch_prctl: case SYS_seccomp:
         /* clang-format on */

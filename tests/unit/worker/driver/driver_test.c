@@ -80,6 +80,17 @@ Test(fast, a_script_leaves_nothing_for_the_next)
     cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[1].error));
 }
 
+Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
+{
+    for (size_t i = 0; i < RUNS; i++)
+        buffer_add_string(
+            &prepare(i, "a = File.umask(0777); BasicSocket.new(0)._setnonblock(true)")->question,
+            "[a, File.readlink('/proc/self')].inspect");
+    run_batch(RUNS);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
+    cr_assert_str_eq(buffer_string(&runs[RUNS - 1].answer), buffer_string(&runs[0].answer));
+}
+
 Test(fast, an_edge_is_new_until_it_is_marked_and_a_question_adds_none)
 {
     prepare(0, "[3, 1, 2].sort");
