@@ -11,6 +11,10 @@
 enum {
     SCRIPTS_A_SCOPE = 128,
     SCRIPTS_A_PROCESS = 20000,
+    /* Of processor time. A slow engine would outgrow its memory long before it had run those. */
+    SECONDS_A_PROCESS = 30,
+    /* After this many in a row, an empty script shows whether the engine itself is spoilt. */
+    SUSPICIOUS_RAISES = 16,
     /* An engine's compiler or collector may run at any time, and is no fault of the script's. */
     LIMIT_MILLISECONDS_MIN = 10,
     /* A script that is late is given this long to end, since stopping it costs a new process. */
@@ -29,6 +33,8 @@ typedef struct {
     uint32_t setup_milliseconds; /* what that costs */
     uint32_t age;                /* of the global scope */
     uint32_t scripts;            /* that the process has run */
+    uint32_t raises;             /* in a row */
+    uint64_t used_microseconds;  /* the process's processor time, or 0 if unknown */
     uint32_t busy_microseconds;  /* the processor time of the last call, or 0 if unknown */
     Buffer source;
     Buffer printed;
@@ -80,7 +86,7 @@ static bool call(Session *session, Baggage baggage, Text script, Text question, 
     uint64_t used = engine_microseconds(engine);
     bool is_alive = session->dialogue->evaluate(engine, text_of_buffer(source), &session->printed);
     run->microseconds = (uint32_t)(clock_microseconds() - start);
-    uint64_t used_now = engine_microseconds(engine);
+    uint64_t used_now = session->used_microseconds = engine_microseconds(engine);
     session->busy_microseconds = used_now > used ? MIN(used_now - used, run->microseconds) : 0;
     if (session->busy_microseconds > 0)
         run->microseconds = session->busy_microseconds;
@@ -110,14 +116,18 @@ static bool set_up_scope(Session *session, Error *error)
                 buffer_string(&session->spare.error), SHOWN_MAX, buffer_string(&session->printed));
 }
 
+static Baggage least_baggage(const Session *session)
+{
+    return session->keeps_globals ? BRING_NOTHING : BRING_WRAPPER;
+}
+
 /* The map is not cleared in between, so what the engine does between two scripts is caught too. */
 static bool find_background(Session *session, Error *error)
 {
-    Baggage baggage = session->keeps_globals ? BRING_NOTHING : BRING_WRAPPER;
     for (int i = 0; i < BACKGROUND_RUNS; i++) {
         if (i == 1)
             edge_map_clear(&session->edges, session->engine.edge_map);
-        if (!call_empty(session, baggage, error))
+        if (!call_empty(session, least_baggage(session), error))
             return false;
     }
     edge_map_read(&session->edges, session->engine.edge_map);
@@ -146,7 +156,8 @@ static bool start(Session *session, Error *error)
 {
     Engine *engine = &session->engine;
     engine_stop(engine);
-    session->scripts = session->age = 0;
+    session->scripts = session->age = session->raises = 0;
+    session->used_microseconds = 0;
     if (!session->is_surveyed) {
         wrapper_free(&session->wrapper);
         return wrapper_read(&session->wrapper, engine->executor->plan.build, error) &&
@@ -156,10 +167,22 @@ static bool start(Session *session, Error *error)
            (!session->keeps_globals || set_up_scope(session, error));
 }
 
+/* A shell's function may change the whole process, which a new global scope does not undo. */
+static bool is_spoilt(Session *session)
+{
+    Error ignored;
+    if (session->raises < SUSPICIOUS_RAISES)
+        return false;
+    session->raises = 0;
+    return !call_empty(session, least_baggage(session), &ignored) ||
+           session->spare.outcome != OUTCOME_RETURNED;
+}
+
 static bool prepare(Session *session, unsigned flags, Error *error)
 {
     Engine *engine = &session->engine;
-    if (!engine->sandbox || session->scripts >= (flags & RUN_ALONE ? 1 : SCRIPTS_A_PROCESS))
+    if (!engine->sandbox || session->scripts >= (flags & RUN_ALONE ? 1 : SCRIPTS_A_PROCESS) ||
+        session->used_microseconds / 1000000 >= SECONDS_A_PROCESS || is_spoilt(session))
         return start(session, error);
     if (session->age < (flags & RUN_FRESH ? 1 : SCRIPTS_A_SCOPE))
         return true;
@@ -221,6 +244,7 @@ static bool execute(Session *session, const Run *order, Text question, Run *run,
     session->scripts++;
     if (is_alive && run->outcome == OUTCOME_LOST)
         record_silence(session, run);
+    session->raises = run->outcome == OUTCOME_RAISED ? session->raises + 1 : 0;
     if (is_alive && session->busy_microseconds / 1000 > limit)
         run->outcome = OUTCOME_TIMED_OUT;
     return true;

@@ -202,6 +202,16 @@ TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_questions)
     cr_assert(run.has_new_edge);
 }
 
+TEST_ON_REPRL(an_engine_that_a_script_has_spoilt_is_replaced)
+{
+    open_engine(*kind);
+    ask("spoil();", "", 0);
+    cr_assert(strstr(error_of("1;", OUTCOME_RAISED), "spoilt"));
+    for (int i = 0; i < 20; i++)
+        execute("1;", "", 0, PATIENCE);
+    cr_assert_eq(run.outcome, OUTCOME_RETURNED);
+}
+
 Test(wrapped, a_binary_that_does_not_speak_reprl_is_told_apart)
 {
     open_build(REPRL_RESETTING);

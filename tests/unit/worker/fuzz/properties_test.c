@@ -7,10 +7,12 @@
 #include "worker/program/encoding.h"
 #include "worker/program/slice.h"
 
-enum { WARM_UP_PROGRAMS = 8000, PATIENT_ROUNDS = 10, DRAFTS = 150, ATTEMPTS = 20000, SLICES = 500 };
+enum { WARM_UP_PROGRAMS = 8000, SLOW_WARM_UP_PROGRAMS = 100, PATIENT_ROUNDS = 10 };
+enum { DRAFTS = 150, ATTEMPTS = 20000, SLICES = 500 };
 
 typedef struct {
     char name[16];
+    bool is_slow; /* it would take hours to learn hooks, so only its mutations are tested */
 } Target;
 
 static Program other;
@@ -162,7 +164,7 @@ ParameterizedTestParameters(properties, mutations_are_valid_parse_slice_and_reac
 {
     static const Target all[] = {{"mruby"},   {"micropython"}, {"lua"},     {"mujs"},
                                  {"quickjs"}, {"duktape"},     {"cpython"}, {"cruby"},
-                                 {"php"},     {"v8"},          {"jsc"},     {"spidermonkey"}};
+                                 {"php"},     {"v8"},          {"jsc"},     {"spidermonkey", true}};
     static Target wanted[COUNT_OF(all)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
@@ -175,8 +177,10 @@ ParameterizedTest(Target *target, properties, mutations_are_valid_parse_slice_an
                   .fini = close_all)
 {
     workshop_open(target->name);
-    workshop_fuzz(WARM_UP_PROGRAMS);
+    workshop_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
     assert_mutations_are_sound();
+    if (target->is_slow)
+        return;
     assert_slices_run_alone();
     assert_learned_hook_is_called(OP_HOOK);
     if (!author_has(&shop.author, OP_FURTHER_HOOK))
