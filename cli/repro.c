@@ -190,8 +190,6 @@ static void prefer_syntax(Repro *repro)
 static bool run_scripts(Repro *repro, Error *error)
 {
     uint64_t seconds = flag_number(repro->arguments, &TIMEOUT_FLAG, USUAL_SECONDS);
-    if (seconds > SECONDS_MAX)
-        return fail(error, "--timeout can be an hour at most");
     if (!read_scripts(repro, error) || !sandbox_check(error))
         return false;
     repro->build = target_build(repro->arguments->operands[0], error);
@@ -213,6 +211,10 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
 {
     if (!target_exists(arguments->operands[0], error))
         return EXIT_USAGE;
+    if (flag_number(arguments, &TIMEOUT_FLAG, USUAL_SECONDS) > SECONDS_MAX) {
+        fail(error, "--timeout can be an hour at most");
+        return EXIT_USAGE;
+    }
     Repro repro = {arguments, .harmless = json_array()};
     bool ok = run_scripts(&repro, error);
     array_each (finding, repro.findings) {

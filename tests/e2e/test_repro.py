@@ -102,7 +102,7 @@ def test_a_hang_is_a_time_out(specular, mruby):
 
 
 def test_a_time_limit_that_would_be_cut_is_refused(specular, mruby):
-    done = specular("repro", mruby, write(specular, "a.rb", "1"), "--timeout", "2h", status=1)
+    done = specular("repro", mruby, write(specular, "a.rb", "1"), "--timeout", "2h", status=2)
     assert "an hour at most" in done.stderr
 
 

@@ -171,7 +171,7 @@ static ReplyKind run_script(const Request *request, Reply *reply)
     return returned ? REPLY_RETURNED : REPLY_RAISED;
 }
 
-/* A batch always starts from the snapshot, so a run on its own depends on no other. */
+/* A batch always starts from the snapshot, so a run on its own sees no trace of another. */
 static bool next_may_share(const Request *request)
 {
     const Orders *orders = &driver_channel->orders;

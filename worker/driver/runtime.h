@@ -63,6 +63,8 @@ void runner_tick(int signal);
 _Noreturn void runner_time_out(void);
 _Noreturn void runner_fault(int signal, uint64_t site);
 
+/* Before the first fork, since runners share the flags of their descriptors with the server. */
+void tidy_open(void);
 void tidy_begin(void);
 bool tidy_is_lasting_descriptor(long descriptor);
 /* Returns false if something could not be put right. */

@@ -87,6 +87,7 @@ void driver_serve(const Interpreter *interpreter)
     fflush(NULL);
     Answers *answers = &driver_channel->answers;
     answers->edge_count = coverage_edge_count();
+    tidy_open();
     if (DRIVER_FAST)
         contexts_open(__builtin_frame_address(0));
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the runners */

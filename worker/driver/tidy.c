@@ -17,6 +17,21 @@ static ino_t error_file;
 static int standard_flags[STDERR_FILENO + 1];
 static mode_t first_umask;
 
+void tidy_open(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        standard_flags[descriptor] = fcntl(descriptor, F_GETFL);
+    umask(first_umask = umask(0));
+}
+
+static bool restore_standard_flags(void)
+{
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_SETFL, standard_flags[descriptor]) != 0)
+            return false;
+    return true;
+}
+
 void tidy_begin(void)
 {
     for (int descriptor = 0; descriptor < DESCRIPTORS_SCANNED; descriptor++)
@@ -29,9 +44,7 @@ void tidy_begin(void)
     struct stat status;
     if (fstat(STDERR_FILENO, &status) == 0)
         error_file = status.st_ino;
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        standard_flags[descriptor] = fcntl(descriptor, F_GETFL);
-    umask(first_umask = umask(0));
+    restore_standard_flags();
 }
 
 bool tidy_is_lasting_descriptor(long descriptor)
@@ -77,12 +90,9 @@ bool tidy_folder(void)
 
 static bool tidy_standard_descriptors(void)
 {
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        if (fcntl(descriptor, F_SETFL, standard_flags[descriptor]) != 0)
-            return false;
     struct stat status;
-    return fstat(STDERR_FILENO, &status) == 0 && status.st_ino == error_file &&
-           (status.st_size == 0 || ftruncate(STDERR_FILENO, 0) == 0);
+    return restore_standard_flags() && fstat(STDERR_FILENO, &status) == 0 &&
+           status.st_ino == error_file && (status.st_size == 0 || ftruncate(STDERR_FILENO, 0) == 0);
 }
 
 bool tidy_up(void)

@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 __asm__(".text\n"
         "trap_code_start:\n"
@@ -73,8 +74,12 @@ static KernelState effect_of(long number, const long *arguments)
     case SYS_dup3:
         return tidy_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
     case SYS_fcntl:
-        return arguments[1] == F_GETFD || arguments[1] == F_GETFL ? KERNEL_UNTOUCHED
-                                                                  : KERNEL_UNTIDY;
+        if (arguments[1] == F_GETFD || arguments[1] == F_GETFL)
+            return KERNEL_UNTOUCHED;
+        return arguments[1] == F_SETFL && arguments[0] > STDERR_FILENO &&
+                       tidy_is_lasting_descriptor(arguments[0])
+                   ? KERNEL_CHANGED
+                   : KERNEL_UNTIDY;
     case SYS_rt_sigaction:
     case SYS_rt_sigprocmask:
         return arguments[1] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;

@@ -1,5 +1,6 @@
 #include "worker/fuzz/clues.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "common/hash.h"
@@ -163,23 +164,43 @@ static void read_quoted_words(const Subject *subject, Text message, Text script)
     }
 }
 
-/* And one such as "must be r, w or a" lists it. */
-static void read_listed_words(const Subject *subject, Text message, Text script)
+/* The word that the text starts with, if a letter starts it. */
+static Text leading_word(Text text)
 {
-    Text previous = NO_TEXT;
-    while (message.size > 0) {
-        Text item = text_split(&message, ' ');
-        bool is_listed =
-            item.size > 1 && item.size <= WORD_SIZE_MAX && item.bytes[item.size - 1] == ',';
-        Text word = {item.bytes, is_listed ? item.size - 1 : 0};
-        /* One comma is mere punctuation, and a list that the script has is a value printed. */
-        if (is_listed && previous.size > 0 &&
-            !contains(script, (Text){previous.bytes, previous.size + 2 + word.size})) {
-            offer_word(subject, previous);
-            offer_word(subject, word);
-        }
-        previous = word;
+    size_t size = 0;
+    while (size < MIN(text.size, WORD_SIZE_MAX) &&
+           (isalpha((unsigned char)text.bytes[size]) ||
+            (size > 0 && (isdigit((unsigned char)text.bytes[size]) || text.bytes[size] == '-' ||
+                          text.bytes[size] == '_'))))
+        size++;
+    return (Text){text.bytes, size};
+}
+
+/* And one such as "must be r, w, x or a" lists it. One comma would be mere punctuation. */
+static void read_listed_words(const Subject *subject, Text message)
+{
+    enum { COMMAS_MIN = 2, WORDS_MAX = 32, TAIL_WORDS = 3 /* "x or a" */ };
+    Text words[WORDS_MAX + TAIL_WORDS];
+    size_t count = 0;
+    while (message.size > 0 && count < WORDS_MAX) {
+        Text rest = message;
+        Text item = text_split(&rest, ' ');
+        Text word = leading_word(item);
+        if (word.size > 0 && word.size + 1 == item.size && item.bytes[word.size] == ',')
+            words[count++] = word;
+        else if (count >= COMMAS_MIN)
+            break;
+        else
+            count = 0;
+        message = rest;
     }
+    if (count < COMMAS_MIN)
+        return;
+    for (size_t i = 0; i < TAIL_WORDS; i++)
+        words[count++] = leading_word(text_split(&message, ' '));
+    for (size_t i = 0; i < count; i++)
+        if (words[i].size > 0 && type_named(subject, words[i]) == UNKNOWN_TYPE)
+            offer_word(subject, words[i]);
 }
 
 /* An error that is about no type, from code that nothing has reached before, is about a value. */
@@ -236,7 +257,7 @@ void clues_read_error(Library *library, const Program *program, const Call *call
     case MISTAKE_UNKNOWN:
         message = text_split(&message, '\n');
         read_quoted_words(&subject, message, script);
-        read_listed_words(&subject, message, script);
+        read_listed_words(&subject, message);
         if (run->has_new_edge)
             trust_types(&subject);
         break;

@@ -169,7 +169,7 @@ static bool replace_operand(Repair *repair, const Suspect *suspect, Variable val
     Variable added = builder_copy_with(&author->builder, repair->program, suspect->user,
                                        author->renaming, operands, count);
     /* So that a success leaves a signature, and another error a clue. */
-    Attribute *attribute = knowledge_attribute_at(author->known, repair->program, suspect->user);
+    Attribute *attribute = knowledge_attribute_at(author->known, &author->draft->program, added);
     if (attribute)
         arrput(author->draft->calls, ((Call){added, attribute, NULL, true, is_top_level}));
     return copy_from(repair, suspect->user + 1);

@@ -72,11 +72,20 @@ const Call *trial_failed_call(const Trial *trial)
     return NULL;
 }
 
+/* In a seed a call may be written inside a later statement, and then it has no line of its own. */
+static Variable statement_of(const Trial *trial, Variable at)
+{
+    while (trial->lines[at] == 0 && at + 1 < arrlen(trial->lines))
+        at++;
+    return at;
+}
+
 CallFate trial_fate_of(const Trial *trial, const Call *call)
 {
     if (trial->run->outcome > OUTCOME_RAISED)
         return CALL_WAS_COSTLY;
-    if (program_statement_end(&trial->draft.program, call->at) < trial->stopped_at)
+    Variable statement = statement_of(trial, call->at);
+    if (program_statement_end(&trial->draft.program, statement) < trial->stopped_at)
         return CALL_SUCCEEDED;
     return call == trial_failed_call(trial) ? CALL_RAISED : CALL_UNREACHED;
 }

@@ -82,12 +82,14 @@ Test(fast, a_script_leaves_nothing_for_the_next)
 
 Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
 {
-    for (size_t i = 0; i < RUNS; i++)
-        buffer_add_string(
-            &prepare(i, "a = File.umask(0777); BasicSocket.new(0)._setnonblock(true)")->question,
-            "[a, File.readlink('/proc/self')].inspect");
+    for (size_t i = 0; i < RUNS; i++) {
+        Run *run = prepare(i, "a = [File.read('/proc/self/fdinfo/0'), File.umask(0777)]\n"
+                              "BasicSocket.new(0)._setnonblock(true)");
+        buffer_add_string(&run->question, "[a, File.readlink('/proc/self')].inspect");
+    }
     run_batch(RUNS);
     cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
+    cr_assert(strstr(buffer_string(&runs[0].answer), "flags:"));
     cr_assert_str_eq(buffer_string(&runs[RUNS - 1].answer), buffer_string(&runs[0].answer));
 }
 

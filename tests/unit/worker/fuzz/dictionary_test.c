@@ -51,7 +51,7 @@ Test(dictionary, a_constant_that_proves_useful_is_learned_once)
     cr_assert_eq(arrlen(dictionary->learned), 1);
 }
 
-Test(dictionary, what_an_error_lists_is_remembered_unless_the_script_said_it)
+Test(dictionary, the_words_that_an_error_lists_are_remembered)
 {
     Attribute *load =
         knowledge_attribute(shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "load"});
@@ -59,12 +59,11 @@ Test(dictionary, what_an_error_lists_is_remembered_unless_the_script_said_it)
     write_literal(&shop.author, OP_STRING, NULL);
     Variable mode = add_literal(&shop.author, OP_STRING);
     invocation_finish(&shop.author, &(Invocation){load, .count = 1, .operands = {mode}});
-    buffer_add_string(&shop.run.script, "load({7, 8, 9})");
-    buffer_add_string(&shop.run.error, "sorry, a mode is b, B, u or d and not 7, 8, 9");
+    buffer_add_string(&shop.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
     clues_read_error(&shop.library, &shop.trial.draft.program, shop.trial.draft.calls, &shop.run);
     const Text *strings = load->parameters[0].strings;
-    cr_assert(has_word(strings, "b") && has_word(strings, "B"));
-    cr_assert_eq(arrlen(strings), 2);
+    cr_assert(has_word(strings, "b") && has_word(strings, "u") && has_word(strings, "d"));
+    cr_assert_not(has_word(strings, "sorry") || has_word(strings, "8") || has_word(strings, "at"));
 }
 
 Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)

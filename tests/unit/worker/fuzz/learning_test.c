@@ -213,14 +213,26 @@ Test(learning, a_repaired_call_leaves_a_signature)
     shop.known->without = TECHNIQUE_TYPES;
     for (uint32_t edge = 0; edge < shop.build->edge_count; edge++)
         executor_mark_seen(shop.lab.executor, edge);
-    for (int i = 0; i < 100 && !repeat->signatures; i++) {
+    for (int i = 0; i < 500; i++) {
         explore("*", OP_STRING, "three");
         repairs_offer(shop.author.repairs, &shop.trial);
         if (mutator_write(workshop_mutator("repair"), &shop.author, &shop.trial.draft))
             workshop_try(workshop_mutator("repair"));
     }
     cr_assert(repeat->signatures);
+    array_each (signature, repeat->signatures)
+        cr_assert_eq((*signature)->receiver, type_named("String"));
     repairs_free(shop.author.repairs);
+}
+
+Test(learning, a_call_inside_a_seeds_statement_that_raises_is_not_taken_to_succeed)
+{
+    Invocation repeat = {string_method("*"), .count = 1, {start_with_string()}};
+    Variable call = invocation_finish(&shop.author, &repeat);
+    builder_add(&shop.author.builder, OP_SOURCE, text_of("p({0})"), &call, 1);
+    workshop_try(workshop_mutator("call"));
+    cr_assert_eq(shop.run.outcome, OUTCOME_RAISED);
+    cr_assert_eq(repeat.attribute->tallies.succeeded, 0);
 }
 
 Test(learning, a_denied_method_is_never_offered)
