@@ -28,7 +28,7 @@ static bool time_script(Executor *executor, Run *run, Error *error)
 
 static bool time_scripts(const Build *build, Text prelude, Error *error)
 {
-    Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, prelude});
+    Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, prelude, true});
     Run run = {.milliseconds = MILLISECONDS};
     char *path = NULL;
     size_t capacity = 0;

@@ -194,7 +194,8 @@ def is_class_method(member: Any) -> bool:
 
 def is_own(module: Any, name: str) -> bool:
     """Of a Python module only its own functions count, which are the way to the native code."""
-    if any(module is modules.get(native) for native in native_names):  # _io calls itself io.
+    # Not by its name, since _io calls itself io.
+    if module is builtins or any(module is modules.get(native) for native in native_names):
         return name == "__import__" or not name.startswith("__")
     value = getattr(module, name)
     origin = str(getattr(value, "__module__", "")).split(".")[0]

@@ -200,6 +200,8 @@ Test(learning_python, every_native_module_has_attributes, .fini = workshop_close
         modules++;
     }
     cr_assert_gt(modules, 0);
+    cr_assert(knowledge_attribute(shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "len"})
+                  ->is_usable);
 }
 
 Test(learning, a_repaired_call_leaves_a_signature)
