@@ -219,7 +219,8 @@ static void note_miss(const Subject *subject, Mistake mistake, const Match *matc
 {
     Text check = mistake == MISTAKE_TYPE ? match->fields[FIELD_EXPECTED]
                                          : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
-    NearMiss miss = {hash_bytes(check.bytes, check.size)};
+    NearMiss miss = {hash_bytes(check.bytes, check.size),
+                     mistake == MISTAKE_TYPE ? type_named(subject, check) : UNKNOWN_TYPE};
     if (!subject->attribute->signatures &&
         (mistake == MISTAKE_TYPE || mistake == MISTAKE_UNKNOWN) &&
         signature_read(&miss.signature, subject->attribute, subject->program, subject->at))

@@ -24,6 +24,7 @@ struct Signature {
 /* Arguments that got as far as one of the checks that a call makes in turn. */
 struct NearMiss {
     uint64_t check; /* a hash of its error */
+    TypeId wanted;  /* by the error, which may not say of which argument */
     Signature signature;
 };
 

@@ -7,6 +7,7 @@
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
 
 static const double NEAR_MISS_RATE = 0.6;
+static const double WANTED_RATE = 0.6;
 static const double STRAY_RATE = 0.65;
 static const double ANOTHER_ARGUMENT_RATE = 0.5;
 /* Reflection and errors can both be wrong about the arity. */
@@ -98,6 +99,8 @@ static void follow_near_miss(Author *author, const Attribute *attribute, Signatu
     for (size_t i = 0; i < shape->count; i++)
         if (i == changed || parameter_refuses(&attribute->parameters[i], shape->arguments[i].type))
             shape->arguments[i] = guess_argument(author, attribute, shape, i);
+    if (changed < shape->count && can_make(author, miss->wanted) && rng_chance(rng, WANTED_RATE))
+        shape->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
 }
 
 static void append(Signature *shape, Argument argument)

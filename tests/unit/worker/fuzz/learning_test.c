@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzz/workshop.h"
+#include "worker/fuzz/clues.h"
 #include "worker/fuzz/knowledge/hints.h"
 #include "worker/fuzz/learn.h"
 #include "worker/fuzz/repair.h"
@@ -182,6 +183,29 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = works
         workshop_try(workshop_mutator("call"));
     }
     cr_assert(type_is_changed_by(&shop.known->types[type_named("list")], (Use){push, 0}));
+}
+
+/* The error names the type that it wants, but not the argument. */
+Test(learning_python, a_wanted_type_is_tried_in_each_place, .fini = workshop_close)
+{
+    workshop_open("micropython");
+    TypeId wanted = type_named("bytes");
+    Attribute *attribute = knowledge_attribute(
+        shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "no_such_function"});
+    Invocation call = {attribute, .count = 3};
+    author_start(&shop.author, &shop.trial.draft);
+    for (size_t i = 0; i < call.count; i++)
+        call.operands[i] = literal(OP_INTEGER, "1");
+    invocation_finish(&shop.author, &call);
+    buffer_add_string(&shop.run.error, "TypeError: a bytes-like object is required, not 'other'");
+    clues_read_error(&shop.library, &shop.trial.draft.program, shop.trial.draft.calls, &shop.run);
+    size_t tries = 0;
+    for (size_t i = 0; i < DRAWS; i++) {
+        Signature shape = {0};
+        explore_arguments(&shop.author, attribute, NULL, &shape);
+        tries += shape.count == 3 && shape.arguments[1].type == wanted;
+    }
+    cr_assert_gt(tries, DRAWS / 20);
 }
 
 /* A module may call itself by another name than it is imported by. */
