@@ -23,7 +23,9 @@ BUCKET = 7
 
 
 def run(command):
-    subprocess.run(command.split(), check=True)
+    """Debian keeps tc where an ordinary user's PATH does not lead."""
+    path = os.environ["PATH"] + ":/usr/sbin:/sbin"
+    subprocess.run(command.split(), check=True, env={**os.environ, "PATH": path})
 
 
 class Host:

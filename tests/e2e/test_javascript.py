@@ -61,7 +61,7 @@ def test_hooks_are_learned_from_the_engine(specular, target, hook):
 
 
 @pytest.mark.parametrize("target, trace, sign", [
-    ("v8", "--trace-opt", "completed .*JSFunction hot"),
+    ("v8", "--trace-opt", "JSFunction hot .* took"),
     ("jsc", "--reportDFGCompileTimes=true", "hot.* DFG"),
 ])
 def test_the_command_in_a_report_optimizes_a_loop_of_200_turns(specular, target, trace, sign):
