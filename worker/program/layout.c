@@ -7,6 +7,7 @@ typedef struct {
     Variable last_user;
     bool needs_name;
     bool is_subject; /* of an operator or a call, where a bare literal may not parse */
+    bool is_key;     /* of a map, where a compiler may refuse a collection that it can fold */
 } Uses;
 
 Text layout_template(const Syntax *syntax, const Program *program, Variable at)
@@ -36,6 +37,7 @@ static void count_uses(Uses *uses, const Program *program)
             use->needs_name |= opcode_is(opcode, IS_TEMPLATE | MAKES_HOOK) ||
                                (i == 0 && opcode_is(opcode, ASSIGNS));
             use->is_subject |= !takes_any_value(opcode, i);
+            use->is_key |= opcode == OP_MAP && i % 2 == 0;
         }
     }
 }
@@ -77,8 +79,9 @@ static bool needs_name(const Syntax *syntax, const Program *program, Variable at
     bool is_constructed = opcode_is(opcode, HAS_ARGUMENTS) &&
                           program_opcode(program, use->last_user) == OP_CONSTRUCTOR &&
                           program_operand(program, use->last_user, 0) == at;
-    return use->needs_name || is_constructed ||
-           (syntax->names_subjects && use->is_subject && is_literal);
+    bool may_not_parse =
+        (use->is_subject && is_literal) || (use->is_key && !opcode_is(opcode, IS_LITERAL));
+    return use->needs_name || is_constructed || (syntax->names_subjects && may_not_parse);
 }
 
 static void make_readable(Layout *layout, const Syntax *syntax, const Program *program,

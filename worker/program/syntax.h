@@ -25,7 +25,7 @@ typedef struct {
     Text templates[OPCODE_COUNT]; /* empty where the language lacks the operation */
     Text glue[GLUE_COUNT];
     Text escaped;        /* the printable characters that cannot stand for themselves in a string */
-    bool names_subjects; /* a literal gets a variable before it is called on or indexed */
+    bool names_subjects; /* a literal is named before it is called on, a collection as a key */
 } Syntax;
 
 static inline bool syntax_has(const Syntax *syntax, Opcode opcode)

@@ -8,6 +8,7 @@
 static Program program;
 static Builder builder;
 static Buffer script;
+static bool names_subjects;
 
 static Variable add(Opcode opcode, const char *text)
 {
@@ -35,7 +36,9 @@ TestSuite(program, .init = start, .fini = finish);
 
 static const char *lifted(const Program *subject, Style style)
 {
-    Syntax syntax = {.escaped = text_of("\"\\")};
+    Syntax syntax = {.escaped = text_of("\"\\"), .names_subjects = names_subjects};
+    syntax.templates[OP_MAP] = text_of("{{args}}");
+    syntax.glue[GLUE_PAIR] = text_of("{0}: {1}");
     syntax.templates[OP_INTEGER] = text_of("{text}");
     syntax.templates[OP_STRING] = text_of("\"{text}\"");
     syntax.templates[OP_ARRAY] = text_of("[{args}]");
@@ -71,6 +74,14 @@ Test(program, a_plain_script_names_every_result_and_a_readable_one_does_not)
     cr_assert_str_eq(lifted(&program, STYLE_PLAIN),
                      "v1 = [\"a\\x22\\x0a\"]\nv2 = v1.first()\nv3 = v2.second()\n");
     cr_assert_str_eq(lifted(&program, STYLE_READABLE), "[\"a\\x22\\x0a\"].first().second()\n");
+}
+
+Test(program, a_collection_that_is_a_key_is_named_where_subjects_are)
+{
+    names_subjects = true;
+    Variable pair[] = {add(OP_ARRAY, ""), add(OP_INTEGER, "1")};
+    builder_add(&builder, OP_MAP, NO_TEXT, pair, 2);
+    cr_assert_str_eq(lifted(&program, STYLE_READABLE), "v0 = []\n{v0: 1}\n");
 }
 
 Test(program, a_body_is_indented_as_its_template_says)
