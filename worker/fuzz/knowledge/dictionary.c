@@ -59,9 +59,9 @@ void dictionary_learn(Dictionary *dictionary, Text text)
 Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng)
 {
     const KeptText *kept = hmgetp_null(dictionary->kept, hash_bytes(text.bytes, text.size));
-    if (!kept || kept->rank == 0)
-        return NO_TEXT;
     size_t count = arrlenu(dictionary->constants);
+    if (!kept || kept->rank == 0 || count == 0)
+        return NO_TEXT;
     size_t distance = 1 + rng_below(rng, 2U << rng_below(rng, NEIGHBOURHOOD_BITS));
     size_t step = rng_chance(rng, 0.5) ? distance : count - distance % count;
     return dictionary->constants[(kept->rank - 1 + step) % count];
