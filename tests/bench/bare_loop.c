@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "common/containers.h"
-#include "common/files.h"
+#include "tests/bench/listed_scripts.h"
 #include "worker/exec/executor.h"
 #include "worker/fuzz/language.h"
 #include "worker/target/target.h"
@@ -30,16 +30,9 @@ static bool time_scripts(const Build *build, Text prelude, Error *error)
 {
     Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, prelude, true});
     Run run = {.milliseconds = MILLISECONDS};
-    char *path = NULL;
-    size_t capacity = 0;
     bool ok = true;
-    while (ok && getline(&path, &capacity, stdin) > 0) {
-        path[strcspn(path, "\n")] = '\0';
-        buffer_clear(&run.script);
-        ok = file_read(path, SCRIPT_SIZE_MAX, &run.script, error) &&
-             time_script(executor, &run, error);
-    }
-    free(path);
+    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error))
+        ok = time_script(executor, &run, error);
     run_free(&run);
     executor_free(executor);
     return ok;

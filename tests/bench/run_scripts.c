@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "common/containers.h"
-#include "common/files.h"
+#include "tests/bench/listed_scripts.h"
 #include "worker/exec/executor.h"
 
 enum { MILLISECONDS = 5000, SCRIPT_SIZE_MAX = 2 * 1024 * 1024 };
@@ -14,19 +14,13 @@ static bool run_all(const Build *build, const char *expression, Error *error)
     Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT});
     Run run = {.flags = RUN_FRESH, .milliseconds = MILLISECONDS};
     buffer_add_string(&run.question, expression);
-    char *path = NULL;
-    size_t capacity = 0;
     bool ok = true;
-    while (ok && getline(&path, &capacity, stdin) > 0) {
-        path[strcspn(path, "\n")] = '\0';
-        buffer_clear(&run.script);
-        ok = file_read(path, SCRIPT_SIZE_MAX, &run.script, error) &&
-             executor_run(executor, &run, 1, error);
+    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error)) {
+        ok = executor_run(executor, &run, 1, error);
         bool is_clean = ok && run.outcome == OUTCOME_RETURNED;
         const char *detail = buffer_string(is_clean ? &run.answer : &run.error);
         printf("%s %.*s\n", is_clean ? "clean" : "failed", (int)strcspn(detail, "\r\n"), detail);
     }
-    free(path);
     run_free(&run);
     executor_free(executor);
     return ok;

@@ -8,9 +8,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "common/files.h"
 #include "common/memory.h"
 #include "tests/bench/edge_marks.h"
+#include "tests/bench/listed_scripts.h"
 #include "worker/exec/protocol.h"
 #include "worker/target/compile.h"
 #include "worker/target/places.h"
@@ -83,15 +83,9 @@ static bool count_scripts(Census *census, const Build *build, char *command, Err
         .descriptor_count = 1,
         .memory_limit = SANDBOX_MEMORY_MAX,
     };
-    char *path = NULL;
-    size_t capacity = 0;
     bool ok = true;
-    while (ok && getline(&path, &capacity, stdin) > 0) {
-        path[strcspn(path, "\n")] = '\0';
-        buffer_clear(&script);
-        ok = file_read(path, SCRIPT_SIZE_MAX, &script, error) && count_script(census, &plan, error);
-    }
-    free(path);
+    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &script, &ok, error))
+        ok = count_script(census, &plan, error);
     buffer_free(&script);
     return ok;
 }
