@@ -112,8 +112,8 @@ static MarkOutcome write_mark(Store *store, const char *id, const json_t *reques
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
-    store_set_state(store, bucket, member_text(request, "state"), member_text(request, "link"),
-                    original);
+    const char *link = member_text(request, "link");
+    store_set_state(store, bucket, member_text(request, "state"), *link ? link : NULL, original);
     return MARK_DONE;
 }
 

@@ -78,9 +78,10 @@ void store_set_state(Store *store, uint64_t bucket, const char *state, const cha
                      uint64_t original)
 {
     execute(store,
-            "UPDATE crashes SET state = ?2, link = iif(?3 = '' AND ?2 != 'new', link, ?3),"
+            "UPDATE crashes SET state = ?2, link = iif(?5 OR ?2 = 'new', ?3, link),"
             " duplicate_of = nullif(?4, 0), came_back = 0 WHERE bucket = ?1",
-            VALUES(NUMBER(bucket), TEXT(state), TEXT(link), NUMBER(original)));
+            VALUES(NUMBER(bucket), TEXT(state), TEXT(link ? link : ""), NUMBER(original),
+                   NUMBER(link != NULL)));
 }
 
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)

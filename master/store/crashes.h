@@ -31,7 +31,7 @@ uint64_t store_resolve_alias(Store *store, uint64_t key);
 
 /* Finds a bucket that has a sample by some of its bits. */
 bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket);
-/* An empty link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
+/* A NULL link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
 void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
                      uint64_t original);
 /* Whether the bucket is `original`, or a duplicate of it by way of any others. */

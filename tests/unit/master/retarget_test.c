@@ -56,7 +56,7 @@ static Fate move(const char *state, uint32_t reproduced)
     store = store_open(store_path, STORE_WRITE, &error);
     cr_assert(store, "%s", error.message);
     store_begin(store);
-    store_set_state(store, OLD, state, "", 0);
+    store_set_state(store, OLD, state, NULL, 0);
     cr_assert(store_commit(store, &error));
     BuildFacts build = {"test", "2.0", "fedcba9876543210", "rb", TEST_EDGES};
     Retester retester = {&fate, NULL, retest, is_same_bug, note};

@@ -1,0 +1,110 @@
+/* Making a store's file, and opening one. */
+#include <unistd.h>
+
+#include "common/files.h"
+#include "common/memory.h"
+#include "common/rng.h"
+#include "master/store/migration.h"
+#include "master/store/schema.h"
+
+enum { APPLICATION_ID = 0x53706563 /* "Spec" */ };
+
+/* A larger store would take too long to examine at every start; its damage shows when read. */
+enum { EXAMINED_SIZE_MAX = 256 * 1024 * 1024 };
+
+static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
+{
+    Figures figures = {.progress.edges_total = build->edge_count};
+    random_bytes(&figures.identity, sizeof figures.identity);
+    random_bytes(&figures.epoch, sizeof figures.epoch);
+    /* A draft that is cut short is thrown away, so it needs no journal. */
+    database_script(store, "PRAGMA journal_mode = MEMORY");
+    if (!store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error))
+        return false;
+    char *mark = string_format("PRAGMA application_id = %d", APPLICATION_ID);
+    store_begin(store);
+    database_script(store, mark);
+    store_write_build(store, build);
+    store_write_figures(store, &figures);
+    free(mark);
+    return store_commit(store, error);
+}
+
+/* SQLite would play the log of a deleted store into the new one. */
+static void remove_log(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *log = string_format("%s%s", path, suffixes[i]);
+        unlink(log);
+        free(log);
+    }
+}
+
+bool store_create(const char *path, const BuildFacts *build, Error *error)
+{
+    if (file_exists(path))
+        return fail(error, "%s exists already", path);
+    remove_log(path);
+    char *draft = string_format("%s.draft", path);
+    /* Crash scripts are undisclosed bugs, so the file is its owner's alone. */
+    Store *store = file_write(draft, "", 0, 0600, error)
+                       ? database_open(draft, SQLITE_OPEN_READWRITE, error)
+                       : NULL;
+    bool ok = store && fill_new_store(store, build, error);
+    store_close(store);
+    ok = ok && file_rename(draft, path, error);
+    if (!ok)
+        unlink(draft);
+    free(draft);
+    return ok;
+}
+
+static bool check_version(Store *store, StoreAccess access, Error *error)
+{
+    uint64_t application = query_number(store, "PRAGMA application_id", NULL);
+    int version = (int)query_number(store, "PRAGMA user_version", NULL);
+    if (!database_check(store, error))
+        return false;
+    if (application != APPLICATION_ID)
+        return fail(error, "%s is not a campaign of Specular's", store->path);
+    if (version < 1 || version > SCHEMA_VERSION)
+        return fail(error, "%s has schema version %d, and this release reads %d; upgrade Specular",
+                    store->path, version, SCHEMA_VERSION);
+    return version == SCHEMA_VERSION || access == STORE_WRITE ||
+           fail(error, "%s is of an earlier release; start its master to upgrade it", store->path);
+}
+
+static bool examine(Store *store, Error *error)
+{
+    uint64_t size = query_number(store, "PRAGMA page_count", NULL) *
+                    query_number(store, "PRAGMA page_size", NULL);
+    return size > EXAMINED_SIZE_MAX || database_examine(store, "PRAGMA quick_check(1)", error);
+}
+
+static bool prepare_to_write(Store *store, Error *error)
+{
+    if (!examine(store, error))
+        return false;
+    database_fold_log_on_close(store, true);
+    /* With the log's files left in place, a stopped campaign can be read in a read-only folder. */
+    int persist = true;
+    sqlite3_file_control(store->connection, "main", SQLITE_FCNTL_PERSIST_WAL, &persist);
+    database_script(store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                           "PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -32768;"
+                           "PRAGMA temp_store = MEMORY");
+    return store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error);
+}
+
+Store *store_open(const char *path, StoreAccess access, Error *error)
+{
+    int flags = access == STORE_WRITE ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY;
+    Store *store = database_open(path, flags, error);
+    if (store)
+        database_fold_log_on_close(store, false);
+    if (store && check_version(store, access, error) &&
+        (access == STORE_READ || prepare_to_write(store, error)))
+        return store;
+    store_close(store);
+    return NULL;
+}
