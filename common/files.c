@@ -3,12 +3,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/memory.h"
+#include "common/containers.h"
 
 enum { READ_STEP = 16 * 1024, OPEN_FOLDERS_MAX = 16 };
 
@@ -113,6 +114,25 @@ bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, E
 bool file_save(const char *path, const void *bytes, size_t size, mode_t mode, Error *error)
 {
     return replace(path, bytes, size, mode, true, error);
+}
+
+char **paths_like(const char *start, const char *pattern)
+{
+    Buffer whole = {0};
+    for (; *start; start++) {
+        if (strchr("*?[\\", *start))
+            buffer_add_byte(&whole, '\\');
+        buffer_add_byte(&whole, *start);
+    }
+    buffer_add_string(&whole, pattern);
+    glob_t found = {0};
+    char **paths = NULL;
+    glob(whole.data, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        arrput(paths, string_copy(found.gl_pathv[i]));
+    globfree(&found);
+    buffer_free(&whole);
+    return paths;
 }
 
 static bool make_one_folder(const char *path)

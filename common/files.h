@@ -21,6 +21,9 @@ bool file_rename(const char *from, const char *to, Error *error);
 /* Sets errno on failure. */
 bool descriptor_write(int descriptor, const void *bytes, size_t size);
 
+/* The paths that start with `start`, as it stands, and go on as the glob() pattern says. They are
+ * in order, in a growable array for strings_free(). */
+char **paths_like(const char *start, const char *pattern);
 /* Makes the folder and its parents, unless they exist. */
 bool folder_make(const char *path, Error *error);
 /* Removes a folder with all that it holds, following no link. A missing one is no error. */
