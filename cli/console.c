@@ -6,25 +6,17 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "cli/harmless.h"
 #include "common/log.h"
 
 enum { LIVE_LINE_SIZE = 512, DEFAULT_COLUMNS = 80 };
 
-static const char ERASE_LINE[] = "\r\033[K";
+static const char ERASE_LINE[] = "\r\033[K", CLEAR_SCREEN[] = "\033[H\033[J";
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char live_line[LIVE_LINE_SIZE];
-
-void print_harmless(const char *text, FILE *stream)
-{
-    for (const unsigned char *byte = (const unsigned char *)text; *byte; byte++) {
-        /* UTF-8 has a second set of control characters, U+0080 to U+009F. */
-        bool wide_control = byte[0] == 0xc2 && byte[1] >= 0x80 && byte[1] < 0xa0;
-        bool control = (*byte < ' ' && *byte != '\n' && *byte != '\t') || *byte == 0x7f;
-        fputc(control || wide_control ? '?' : *byte, stream);
-        byte += wide_control;
-    }
-}
+/* The streams behind the filters, for our own escape sequences. */
+static FILE *raw_output, *raw_errors;
 
 int console_columns(void)
 {
@@ -38,6 +30,7 @@ static void draw_live_line(void)
     /* A line that wrapped could not be erased. */
     fprintf(stderr, "%.*s", console_columns() - 1, live_line);
     fflush(stderr);
+    fflush(raw_errors);
 }
 
 static void print_log_line(LogLevel level, const char *line, void *context)
@@ -45,10 +38,12 @@ static void print_log_line(LogLevel level, const char *line, void *context)
     (void)context;
     pthread_mutex_lock(&lock);
     if (*live_line)
-        fputs(ERASE_LINE, stderr);
+        fputs(ERASE_LINE, raw_errors);
     if (level == LOG_WARNING)
         fputs("warning: ", stderr);
-    print_harmless(line, stderr);
+    /* What follows a newline in a name or a message must not pass for a line of our own. */
+    for (; *line; line++)
+        fprintf(stderr, *line == '\n' ? "%c    " : "%c", *line);
     fputc('\n', stderr);
     draw_live_line();
     pthread_mutex_unlock(&lock);
@@ -56,8 +51,13 @@ static void print_log_line(LogLevel level, const char *line, void *context)
 
 void console_open(void)
 {
-    static char pending[BUFSIZ];
-    setvbuf(stderr, pending, _IOLBF, sizeof pending);
+    raw_output = stdout;
+    raw_errors = stderr;
+    stdout = harmless_stream(raw_output);
+    stderr = harmless_stream(raw_errors);
+    setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, 0);
+    setvbuf(stderr, NULL, _IOLBF, 0);
+    setvbuf(raw_errors, NULL, _IOFBF, 0);
     log_set_sink(print_log_line, NULL);
 }
 
@@ -73,8 +73,15 @@ void console_show(const char *line)
         return;
     pthread_mutex_lock(&lock);
     if (*live_line || *line)
-        fputs(ERASE_LINE, stderr);
+        fputs(ERASE_LINE, raw_errors);
     snprintf(live_line, sizeof live_line, "%s", line);
     draw_live_line();
     pthread_mutex_unlock(&lock);
+}
+
+void console_clear(void)
+{
+    fflush(stdout);
+    if (isatty(STDOUT_FILENO))
+        fputs(CLEAR_SCREEN, raw_output);
 }

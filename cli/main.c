@@ -100,9 +100,7 @@ static ExitStatus finish(ExitStatus status, const Command *command, Error *error
     }
     if (status == EXIT_DONE)
         return status;
-    fputs("specular: ", stderr);
-    print_harmless(error->message, stderr);
-    fputc('\n', stderr);
+    fprintf(stderr, "specular: %s\n", error->message);
     if (status == EXIT_USAGE)
         fprintf(stderr, "See 'specular %s%s--help'.\n", command ? command->name : "",
                 command ? " " : "");

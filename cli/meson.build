@@ -1,7 +1,7 @@
 # What the unit tests can link: nothing here runs a command.
 cli_parts = declare_dependency(
   link_with: static_library(
-    'cli', 'arguments.c', 'command.c', 'console.c', 'table.c', 'wording.c',
+    'cli', 'arguments.c', 'command.c', 'console.c', 'harmless.c', 'table.c', 'wording.c',
     dependencies: common,
   ),
   dependencies: common,

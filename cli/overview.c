@@ -1,6 +1,5 @@
 #include "cli/overview.h"
 
-#include "cli/console.h"
 #include "cli/reader.h"
 #include "cli/wording.h"
 
@@ -67,6 +66,6 @@ void print_overview(const json_t *campaign)
                   amount(campaign, "attributes", "attribute", "attributes").text,
                   amount(campaign, "signatures", "signature", "signatures").text);
     add_crashes(&text, campaign);
-    print_harmless(text.data, stdout);
+    fputs(text.data, stdout);
     buffer_free(&text);
 }

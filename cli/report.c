@@ -1,8 +1,8 @@
 #include "cli/report.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#include "cli/console.h"
 #include "master/api/markdown.h"
 
 Phrase crash_state_phrase(const json_t *crash)
@@ -18,6 +18,6 @@ Phrase crash_state_phrase(const json_t *crash)
 void print_crash_report(const json_t *crash)
 {
     char *page = crash_markdown(crash);
-    print_harmless(page, stdout);
+    fputs(page, stdout);
     free(page);
 }

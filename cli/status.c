@@ -1,13 +1,12 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/console.h"
 #include "cli/overview.h"
 #include "cli/reader.h"
 #include "common/log.h"
 
-enum { WATCH_SECONDS = 2, REAL_DIGITS = 12 };
-
-static const char CLEAR_SCREEN[] = "\033[H\033[J";
+enum { WATCH_SECONDS = 2 };
 
 static const Flag WATCH_FLAG = {"--watch", FLAG_SWITCH, NULL,
                                 "repeat until Ctrl-C; with --json, one document a line"};
@@ -15,15 +14,17 @@ static const Flag WATCH_FLAG = {"--watch", FLAG_SWITCH, NULL,
 static void print_json_line(json_t *campaigns)
 {
     json_t *document = json_pack("{sO}", "campaigns", campaigns);
-    json_dumpf(document, stdout, JSON_REAL_PRECISION(REAL_DIGITS));
-    putchar('\n');
+    Buffer text = {0};
+    json_print_line(document, &text);
+    fputs(text.data, stdout);
+    buffer_free(&text);
     json_decref(document);
 }
 
 static void print_overviews(const json_t *campaigns, bool watching)
 {
-    if (watching && isatty(STDOUT_FILENO))
-        fputs(CLEAR_SCREEN, stdout);
+    if (watching)
+        console_clear();
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
         print_overview(json_array_get(campaigns, i));
         if (watching || i + 1 < json_array_size(campaigns))

@@ -1,9 +1,9 @@
 #include "cli/table.h"
 
-#include <string.h>
+#include <stdio.h>
 
-#include "cli/console.h"
 #include "common/containers.h"
+#include "common/controls.h"
 
 enum { GAP = 2 };
 
@@ -15,18 +15,26 @@ void table_add(Table *table, const char *cell)
     arrput(table->cells, copy);
 }
 
+static size_t width_of(const char *cell)
+{
+    size_t width = 0;
+    for (Text rest = text_of(cell); rest.size > 0; width++)
+        rest = text_after(rest, first_character(rest).size);
+    return width;
+}
+
 void table_print(Table *table)
 {
     size_t *widths = allocate(table->columns * sizeof *widths);
     for (size_t i = 0; i < arrlenu(table->cells); i++)
-        widths[i % table->columns] = MAX(widths[i % table->columns], strlen(table->cells[i]));
+        widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells[i]));
     for (size_t i = 0; i < arrlenu(table->cells); i++) {
         size_t column = i % table->columns;
-        print_harmless(table->cells[i], stdout);
+        fputs(table->cells[i], stdout);
         if (column + 1 == table->columns)
             putchar('\n');
         else
-            printf("%*s", (int)(widths[column] - strlen(table->cells[i]) + GAP), "");
+            printf("%*s", (int)(widths[column] - width_of(table->cells[i]) + GAP), "");
     }
     free(widths);
     strings_free(table->cells);

@@ -9,5 +9,5 @@ typedef struct {
 } Table;
 
 void table_add(Table *table, const char *cell);
-/* Prints to standard output, harmlessly, and frees the cells. */
+/* Prints to standard output and frees the cells. */
 void table_print(Table *table);

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/console.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/text.h"
@@ -87,9 +86,7 @@ static void print_verdict(const char *part, Verdict verdict, const char *text)
     const char *word = WORDS[verdict];
     for (Text rest = text_of(text); rest.size > 0; word = part = "") {
         Text piece = text_split(&rest, '\n');
-        char *line = string_format("%-6s  %-10s  %.*s\n", word, part, (int)piece.size, piece.bytes);
-        print_harmless(line, stdout);
-        free(line);
+        printf("%-6s  %-10s  %.*s\n", word, part, (int)piece.size, piece.bytes);
     }
     fflush(stdout);
 }

@@ -4,6 +4,7 @@
 #include <mbedtls/base64.h>
 
 #include "common/containers.h"
+#include "common/controls.h"
 
 enum { INDENT = 2, REAL_DIGITS = 12, CHARACTER_SIZE_MAX = 4 };
 
@@ -84,17 +85,39 @@ json_t *json_members(const JsonMember *members)
     return object;
 }
 
+/* jansson escapes only C0. It never splits a character between two calls. */
 static int append(const char *bytes, size_t size, void *text)
 {
-    buffer_add(text, bytes, size);
+    Text rest = {bytes, size};
+    for (size_t i = 0; i < rest.size;) {
+        Character character = first_character(text_after(rest, i));
+        i += character.size;
+        if (!is_control(character.code))
+            continue;
+        buffer_add(text, rest.bytes, i - character.size);
+        buffer_printf(text, "\\u%04X", character.code);
+        rest = text_after(rest, i);
+        i = 0;
+    }
+    buffer_add_text(text, rest);
     return 0;
+}
+
+static void print_indented(const json_t *document, size_t indent, Buffer *text)
+{
+    json_dump_callback(document, append, text,
+                       JSON_INDENT(indent) | JSON_REAL_PRECISION(REAL_DIGITS));
+    buffer_add_byte(text, '\n');
 }
 
 void json_print(const json_t *document, Buffer *text)
 {
-    json_dump_callback(document, append, text,
-                       JSON_INDENT(INDENT) | JSON_REAL_PRECISION(REAL_DIGITS));
-    buffer_add_byte(text, '\n');
+    print_indented(document, INDENT, text);
+}
+
+void json_print_line(const json_t *document, Buffer *text)
+{
+    print_indented(document, 0, text);
 }
 
 const char *member_text(const json_t *object, const char *key)

@@ -24,8 +24,10 @@ typedef struct {
 /* An object that takes over the values. The list ends with {0}. */
 json_t *json_members(const JsonMember *members);
 
-/* Indented, with a last newline. */
+/* Indented, with a last newline. Every control character is escaped, so a terminal can show it. */
 void json_print(const json_t *document, Buffer *text);
+/* The same on one line. */
+void json_print_line(const json_t *document, Buffer *text);
 
 /* A document may come from anywhere, so what is missing reads as "" or 0. */
 const char *member_text(const json_t *object, const char *key);

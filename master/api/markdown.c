@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "common/controls.h"
 #include "common/memory.h"
-#include "common/text.h"
 
 enum { FENCE_MIN = 3, BASE64_COLUMNS = 76 };
 
@@ -12,12 +12,15 @@ static const char OPTIONS[] = "ASAN_OPTIONS=allocator_may_return_null=1:detect_l
 
 static void add_inline(Buffer *page, const char *text)
 {
-    for (const char *at = text; *at; at++) {
+    for (Text rest = text_of(text); rest.size > 0;) {
+        const char *at = rest.bytes;
         bool is_within_word =
             at > text && isalnum((unsigned char)at[-1]) && isalnum((unsigned char)at[1]);
         if (strchr("\\`*<>[]&#|~$@", *at) || (*at == '_' && !is_within_word))
             buffer_add_byte(page, '\\');
-        buffer_add_byte(page, (char)(*at == '\n' ? ' ' : *at));
+        move_harmless_character(&rest, page);
+        if (*at == '\n')
+            page->data[page->size - 1] = ' ';
     }
 }
 
@@ -37,24 +40,12 @@ static void add_fence(Buffer *page, Text text)
         buffer_add_byte(page, '`');
 }
 
-/* The size of the control character that starts here, or 0. U+0080 to U+009F take two bytes. */
-static size_t control_size(Text text, size_t at)
-{
-    const unsigned char *byte = (const unsigned char *)text.bytes + at;
-    if (byte[0] == 0xc2 && at + 1 < text.size && byte[1] >= 0x80 && byte[1] < 0xa0)
-        return 2;
-    return iscntrl(byte[0]) && byte[0] != '\n' && byte[0] != '\t';
-}
-
 static bool is_shown_exactly(Text text)
 {
-    for (size_t i = 0; i < text.size; i++)
-        if (control_size(text, i) > 0)
-            return false;
     json_t *utf8 = json_stringn(text.size > 0 ? text.bytes : "", text.size);
     bool is_valid = utf8 != NULL;
     json_decref(utf8);
-    return is_valid;
+    return is_valid && !has_controls(text);
 }
 
 json_t *exact_script_copy(Text script)
@@ -64,25 +55,22 @@ json_t *exact_script_copy(Text script)
 
 static void add_block(Buffer *page, const char *language, Text text)
 {
-    bool has_controls = false;
+    bool hides_controls = false;
     buffer_add_byte(page, '\n');
     add_fence(page, text);
     for (; isalnum((unsigned char)*language); language++)
         buffer_add_byte(page, *language);
     buffer_add_byte(page, '\n');
-    for (size_t i = 0; i < text.size; i++) {
-        char byte = text.bytes[i];
-        size_t control = control_size(text, i);
-        if (byte == '\r' && i + 1 < text.size && text.bytes[i + 1] == '\n')
-            continue;
-        has_controls |= control > 0;
-        buffer_add_byte(page, (char)(control > 0 ? '?' : byte));
-        i += control > 1;
+    for (Text rest = text; rest.size > 0;) {
+        if (rest.size > 1 && memcmp(rest.bytes, "\r\n", 2) == 0)
+            rest = text_after(rest, 1);
+        hides_controls |= is_control(first_character(rest).code);
+        move_harmless_character(&rest, page);
     }
     if (page->data[page->size - 1] != '\n')
         buffer_add_byte(page, '\n');
     add_fence(page, text);
-    buffer_add_string(page, has_controls ? "\n\nControl characters are shown as `?`.\n" : "\n");
+    buffer_add_string(page, hides_controls ? "\n\nControl characters are shown as `?`.\n" : "\n");
 }
 
 static void add_fact(Buffer *page, const char *label, const char *text)
