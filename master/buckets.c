@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/containers.h"
+#include "common/text.h"
 #include "master/intake.h"
 #include "master/store/crashes.h"
 #include "master/store/journal.h"
@@ -80,14 +81,33 @@ static uint64_t *figure_of(const Intake *intake, const CrashRecord *sample)
 /* Workers know a crash by the key that their build gives it, and users by its bucket. */
 static void keep(const Intake *intake, const CrashRecord *sample, uint64_t bucket)
 {
-    Record shared = {RECORD_CRASH, .crash = *sample};
-    shared.crash.report = (Buffer){0};
-    shared.crash.stack = NULL;
-    store_put_record(intake->store, &shared, sample->bucket, intake->finder);
+    store_put_record(intake->store, &(Record){RECORD_CRASH, .crash = *sample}, sample->bucket,
+                     intake->finder);
     CrashRecord stored = *sample;
     stored.bucket = bucket;
     store_put_sample(intake->store, &stored, crash_is_listed(sample));
     ++*figure_of(intake, sample);
+}
+
+/* A crash that a spool has kept from an earlier build is only better than nothing. */
+static bool replaces(const Intake *intake, const CrashRecord *sample, const CrashRecord *best)
+{
+    if (sample->build && *sample->build)
+        return crash_is_listed(sample) && !crash_is_listed(best);
+    return crash_is_better(sample, best) ||
+           (crash_is_listed(sample) && store_sample_is_stale(intake->store, best->bucket));
+}
+
+/* Nothing shows that two scripts that do not replay hit one bug, so the worse is kept as well. */
+static void keep_beside(const Intake *intake, const CrashRecord *worse, const CrashRecord *better,
+                        uint64_t bucket)
+{
+    CrashRecord stored = *worse;
+    stored.bucket = bucket;
+    if (better->reproduced > 0)
+        store_forget_reproducers(intake->store, bucket);
+    else if (!text_equals(text_of_buffer(&worse->script), text_of_buffer(&better->script)))
+        store_add_reproducer(intake->store, &stored);
 }
 
 bool intake_crash(const Intake *intake, const CrashRecord *sample)
@@ -101,10 +121,12 @@ bool intake_crash(const Intake *intake, const CrashRecord *sample)
         return crash_is_listed(sample);
     }
     bool was_listed = crash_is_listed(&best);
-    if (crash_is_better(sample, &best) ||
-        (crash_is_listed(sample) && store_sample_is_stale(intake->store, bucket))) {
+    if (replaces(intake, sample, &best)) {
         --*figure_of(intake, &best);
         keep(intake, sample, bucket);
+        keep_beside(intake, &best, sample, bucket);
+    } else {
+        keep_beside(intake, sample, &best, bucket);
     }
     crash_record_free(&best);
     return crash_is_listed(sample) && !was_listed;
@@ -116,6 +138,7 @@ void intake_retest(const Intake *intake, const CrashRecord *old, const CrashReco
         store_add_alias(intake->store, now->bucket, old->bucket);
     --*figure_of(intake, old);
     keep(intake, now, old->bucket);
+    store_forget_reproducers(intake->store, old->bucket);
 }
 
 void intake_hits(const Intake *intake, const CrashCount *added)

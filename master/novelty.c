@@ -119,6 +119,7 @@ void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t n
     Record shared = {RECORD_PROGRAM, .program = *program};
     shared.program.source = (Buffer){0};
     shared.program.edges = NULL;
+    shared.program.edge_count = MAX(program->edge_count, (uint32_t)arrlenu(program->edges));
     uint32_t held = claim_edges(intake, program, number, &shared.program.edges);
     store_set_holds(intake->store, number, held, is_source);
     store_put_record(intake->store, &shared, program->id, intake->finder);

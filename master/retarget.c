@@ -80,7 +80,7 @@ static bool retest(Review *review, const Bucket *bucket, Error *error)
     Fate fate = fate_of(review, bucket, &now);
     bool happens = fate == FATE_REMAINS || fate == FATE_CAME_BACK;
     if (fate == FATE_FIXED)
-        store_set_state(intake->store, key, "fixed", NULL, 0);
+        store_set_fixed(intake->store, key);
     if (happens && now.reproduced > 0)
         intake_retest(intake, &bucket->sample, &now);
     if (happens)

@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 
-enum { PARAMETERS_MAX = 64, CRASH_SCRIPT_SIZE_MAX = 1024 * 1024 };
+enum { PARAMETERS_MAX = 64 };
 
 #define NAME(type, member) FIELD(type, member, SHAPE_STRING, NAME_SIZE_MAX)
 #define NAMES(type, member, most) FIELD(type, member, SHAPE_LIST, most, &ANY_NAME, sizeof(char *))
@@ -29,6 +29,7 @@ static const Shape PROGRAM_FIELDS[] = {
     FIELD(ProgramRecord, microseconds, SHAPE_UINT32, UINT32_MAX),
     FIELD(ProgramRecord, raises, SHAPE_BOOL),
     FIELD(ProgramRecord, novelty, SHAPE_UINT64),
+    FIELD(ProgramRecord, edge_count, SHAPE_UINT32, EDGES_MAX, .optional = true),
     {0},
 };
 
@@ -76,6 +77,7 @@ static const Shape CRASH_FIELDS[] = {
     FIELD(CrashRecord, encoding, SHAPE_BYTES, CRASH_SCRIPT_SIZE_MAX),
     FIELD(CrashRecord, reproduced, SHAPE_UINT32, UINT32_MAX),
     FIELD(CrashRecord, attempts, SHAPE_UINT32, UINT32_MAX),
+    FIELD(CrashRecord, build, SHAPE_STRING, NAME_SIZE_MAX, .optional = true),
     {0},
 };
 

@@ -116,6 +116,7 @@ void crash_record_free(CrashRecord *crash)
     buffer_free(&crash->report);
     buffer_free(&crash->script);
     buffer_free(&crash->encoding);
+    free(crash->build);
     *crash = (CrashRecord){0};
 }
 

@@ -20,6 +20,7 @@ enum {
     HINT_SIZE_MAX = 255,
     STACK_FRAMES_MAX = 256, /* as many as ASan prints */
     REPORT_SIZE_MAX = 16 * 1024,
+    CRASH_SCRIPT_SIZE_MAX = 1024 * 1024,
 };
 
 /* The owner of the interpreter's global functions and values, and the name of their TypeRecord. */
@@ -38,6 +39,7 @@ typedef struct {
     /* The finder knew no value of its kind, so it is worth keeping without a new edge or type.
      * The master keeps the first program for each such key; 0 is none. */
     uint64_t novelty;
+    uint32_t edge_count; /* of all that it reaches, where `edges` names only some; or 0 */
 } ProgramRecord;
 
 typedef struct {
@@ -105,6 +107,7 @@ typedef struct {
     Buffer encoding;     /* of the script, or empty */
     uint32_t reproduced; /* 0: flaky, and out of the default list */
     uint32_t attempts;
+    char *build; /* its hash, if that is not the batch's; otherwise "" or NULL */
 } CrashRecord;
 
 typedef enum {

@@ -1,7 +1,10 @@
 #include "master/store/crashes.h"
 
 #include "common/containers.h"
+#include "common/hash.h"
 #include "master/store/database.h"
+
+enum { REPRODUCERS_MAX = 8 };
 
 bool store_has_bucket(Store *store, uint64_t bucket)
 {
@@ -17,7 +20,8 @@ void store_add_bucket(Store *store, uint64_t bucket, uint64_t second)
 void store_count_hits(Store *store, const CrashCount *added)
 {
     execute(store,
-            "UPDATE crashes SET hits = hits + ?, came_back = state = 'fixed' WHERE bucket = ?",
+            "UPDATE crashes SET hits = hits + ?, came_back = came_back OR"
+            " (state = 'fixed' AND marked_on IS NOT (SELECT hash FROM build)) WHERE bucket = ?",
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }
 
@@ -32,19 +36,44 @@ bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample)
     return found;
 }
 
-void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
+static Buffer pack(Store *store, const CrashRecord *crash)
 {
     Buffer packed = {0};
     Error error;
-    if (!record_pack(&(Record){RECORD_CRASH, .crash = *sample}, &packed, &error))
+    if (!record_pack(&(Record){RECORD_CRASH, .crash = *crash}, &packed, &error))
         database_blame(store, error.message);
+    return packed;
+}
+
+void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
+{
+    Buffer packed = pack(store, sample);
     execute(store, "REPLACE INTO samples VALUES (?, ?)",
             VALUES(NUMBER(sample->bucket), BLOB(&packed)));
     execute(store,
-            "UPDATE crashes SET class = ?, listed = ?, build = (SELECT hash FROM build)"
-            " WHERE bucket = ?",
-            VALUES(NUMBER(sample->class), NUMBER(listed), NUMBER(sample->bucket)));
+            "UPDATE crashes SET class = ?, listed = ?, retest = '',"
+            " build = coalesce(nullif(?, ''), (SELECT hash FROM build)) WHERE bucket = ?",
+            VALUES(NUMBER(sample->class), NUMBER(listed), TEXT(sample->build ? sample->build : ""),
+                   NUMBER(sample->bucket)));
     buffer_free(&packed);
+}
+
+void store_add_reproducer(Store *store, const CrashRecord *crash)
+{
+    Buffer packed = pack(store, crash);
+    uint64_t key = hash_bytes(buffer_string(&crash->script), crash->script.size);
+    execute(store, "REPLACE INTO reproducers VALUES (NULL, ?, ?, ?)",
+            VALUES(NUMBER(crash->bucket), NUMBER(key), BLOB(&packed)));
+    execute(store,
+            "DELETE FROM reproducers WHERE position IN (SELECT position FROM reproducers"
+            " WHERE bucket = ? ORDER BY position DESC LIMIT -1 OFFSET ?)",
+            VALUES(NUMBER(crash->bucket), NUMBER(REPRODUCERS_MAX)));
+    buffer_free(&packed);
+}
+
+void store_forget_reproducers(Store *store, uint64_t bucket)
+{
+    execute(store, "DELETE FROM reproducers WHERE bucket = ?", VALUES(NUMBER(bucket)));
 }
 
 bool store_sample_is_stale(Store *store, uint64_t bucket)
@@ -74,14 +103,31 @@ bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *buc
     return *bucket != 0;
 }
 
+/* To add a link to a fixed crash is not to call it fixed anew. */
 void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
                      uint64_t original)
 {
+    execute(
+        store,
+        "UPDATE crashes SET state = ?2, link = iif(?5 OR ?2 = 'new', ?3, link),"
+        " duplicate_of = nullif(?4, 0), came_back = 0,"
+        " marked_on = iif(state = 'fixed' AND NOT came_back, marked_on, (SELECT hash FROM build))"
+        " WHERE bucket = ?1",
+        VALUES(NUMBER(bucket), TEXT(state), TEXT(link ? link : ""), NUMBER(original),
+               NUMBER(link != NULL)));
+}
+
+void store_set_fixed(Store *store, uint64_t bucket)
+{
     execute(store,
-            "UPDATE crashes SET state = ?2, link = iif(?5 OR ?2 = 'new', ?3, link),"
-            " duplicate_of = nullif(?4, 0), came_back = 0 WHERE bucket = ?1",
-            VALUES(NUMBER(bucket), TEXT(state), TEXT(link ? link : ""), NUMBER(original),
-                   NUMBER(link != NULL)));
+            "UPDATE crashes SET state = 'fixed', came_back = 0, marked_on = NULL WHERE bucket = ?",
+            VALUES(NUMBER(bucket)));
+}
+
+void store_set_retest(Store *store, uint64_t bucket, const char *retest)
+{
+    execute(store, "UPDATE crashes SET retest = ? WHERE bucket = ?",
+            VALUES(TEXT(retest), NUMBER(bucket)));
 }
 
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
@@ -93,20 +139,44 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
                         VALUES(NUMBER(bucket), NUMBER(original)));
 }
 
+static CrashRecord *read_others(Store *store, const CrashRecord *sample)
+{
+    CrashRecord *others = NULL;
+    Record record;
+    Rows rows =
+        query(store, "SELECT record FROM reproducers WHERE bucket = ? ORDER BY position DESC",
+              VALUES(NUMBER(sample->bucket)));
+    while (rows_next(&rows))
+        if (row_record(&rows, 0, RECORD_CRASH, &record))
+            arrput(others, record.crash);
+    return others;
+}
+
 #define SELECT_BUCKETS                                                                             \
-    "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second, builds.*"          \
+    "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second, retest, builds.*"  \
     " FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
 
 static Bucket *read_buckets(Rows rows)
 {
     Bucket *buckets = NULL;
     Record record;
-    while (rows_next(&rows))
-        if (row_record(&rows, 0, RECORD_CRASH, &record))
-            arrput(buckets, ((Bucket){record.crash, string_copy(row_text(&rows, 1)),
-                                      string_copy(row_text(&rows, 2)), row_number(&rows, 3),
-                                      row_number(&rows, 4), row_number(&rows, 5),
-                                      row_number(&rows, 6), row_build(&rows, 7)}));
+    while (rows_next(&rows)) {
+        if (!row_record(&rows, 0, RECORD_CRASH, &record))
+            continue;
+        Bucket bucket = {
+            .sample = record.crash,
+            .state = string_copy(row_text(&rows, 1)),
+            .link = string_copy(row_text(&rows, 2)),
+            .duplicate_of = row_number(&rows, 3),
+            .came_back = row_number(&rows, 4),
+            .hits = row_number(&rows, 5),
+            .second = row_number(&rows, 6),
+            .retest = string_copy(row_text(&rows, 7)),
+            .build = row_build(&rows, 8),
+            .others = read_others(rows.store, &record.crash),
+        };
+        arrput(buckets, bucket);
+    }
     return buckets;
 }
 
@@ -132,6 +202,10 @@ void buckets_free(Bucket *buckets)
         free(bucket->state);
         free(bucket->link);
         build_facts_free(&bucket->build);
+        free(bucket->retest);
+        array_each (other, bucket->others)
+            crash_record_free(other);
+        arrfree(bucket->others);
     }
     arrfree(buckets);
 }

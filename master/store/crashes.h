@@ -8,10 +8,12 @@ typedef struct {
     char *state;
     char *link;            /* or "" */
     uint64_t duplicate_of; /* a bucket, or 0 */
-    bool came_back;        /* it has been hit since it was marked as fixed */
+    bool came_back;        /* it is fixed, yet was hit on another build than it was marked on */
     uint64_t hits;
-    uint64_t second;  /* of the first hit */
-    BuildFacts build; /* on which the sample was run */
+    uint64_t second;     /* of the first hit */
+    BuildFacts build;    /* on which the sample was run */
+    char *retest;        /* why the last retarget could not tell whether it is fixed, or "" */
+    CrashRecord *others; /* of a flaky crash, which may be other bugs; growable, the latest first */
 } Bucket;
 
 bool store_has_bucket(Store *store, uint64_t bucket);
@@ -21,6 +23,9 @@ void store_count_hits(Store *store, const CrashCount *added);
 /* If it returns true, the caller frees the sample. */
 bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);
 void store_put_sample(Store *store, const CrashRecord *sample, bool listed);
+/* Keeps the latest few, one for each script. */
+void store_add_reproducer(Store *store, const CrashRecord *crash);
+void store_forget_reproducers(Store *store, uint64_t bucket);
 /* Whether the sample was run on an earlier build of the campaign. */
 bool store_sample_is_stale(Store *store, uint64_t bucket);
 
@@ -34,6 +39,9 @@ bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *buc
 /* A NULL link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
 void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
                      uint64_t original);
+/* What a retest found. Unlike a user's mark, this `fixed` is refuted by a hit on any build. */
+void store_set_fixed(Store *store, uint64_t bucket);
+void store_set_retest(Store *store, uint64_t bucket, const char *retest);
 /* Whether the bucket is `original`, or a duplicate of it by way of any others. */
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 

@@ -1,5 +1,6 @@
 #include "master/store/notices.h"
 
+#include "common/containers.h"
 #include "master/store/database.h"
 
 void store_queue_notices(Store *store)
@@ -14,6 +15,16 @@ uint64_t store_next_notice(Store *store)
     return query_number(
         store, "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second LIMIT 1",
         NULL);
+}
+
+uint64_t *store_notices(Store *store)
+{
+    uint64_t *buckets = NULL;
+    Rows rows = query(
+        store, "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second", NULL);
+    while (rows_next(&rows))
+        arrput(buckets, row_number(&rows, 0));
+    return buckets;
 }
 
 void store_remove_notice(Store *store, uint64_t bucket)

@@ -45,4 +45,19 @@ static const char VERSION_1[] =
     "CREATE TABLE notices (bucket INTEGER PRIMARY KEY);"
     "CREATE TABLE samples (bucket INTEGER PRIMARY KEY, record BLOB);";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1};
+static const char VERSION_2[] =
+    /* The build on which a user called the crash fixed. NULL if a retest did. */
+    "ALTER TABLE crashes ADD COLUMN marked_on TEXT;"
+    "ALTER TABLE crashes ADD COLUMN retest TEXT DEFAULT '';"
+    /* What a flaky crash was hit by, besides its sample. The key is a hash of the script. */
+    "CREATE TABLE reproducers (position INTEGER PRIMARY KEY, bucket INTEGER, key INTEGER,"
+    "  record BLOB, UNIQUE (bucket, key));"
+    /* Records that could not be read, and the table that each came from. */
+    "CREATE TABLE garbled (origin TEXT, key INTEGER, record BLOB);"
+    /* Nothing can have come back in a campaign that has had one build. And what a retest calls
+     * fixed keeps the sample of an earlier build, so the rest was marked by a user. */
+    "UPDATE crashes SET came_back = 0 WHERE (SELECT count(*) FROM builds) = 1;"
+    "UPDATE crashes SET marked_on = build"
+    "  WHERE state = 'fixed' AND NOT came_back AND build = (SELECT hash FROM build);";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2};

@@ -14,8 +14,7 @@ typedef struct {
     void (*publish)(void *context, Record *record);
     /* The next record that this thread has not read, or NULL. It lives until the next call. Records
      * may repeat, and may come before the types that they name. A program may lack its source and
-     * those of its edges that many others reach, and a crash all but its bucket, class, script and
-     * `reproduced`. */
+     * those of its edges that many others reach. */
     const Record *(*next)(void *context);
     /* Takes over counts that were added since the last call. */
     void (*count)(void *context, Counters *added);
