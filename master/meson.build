@@ -8,7 +8,7 @@ master = declare_dependency(
     'master',
     'backup.c', 'restore.c',
     'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
-    'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c',
+    'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c', 'webhook.c',
     api_sources, web_assets,
     dependencies: [master_needs, dependency('libcurl'), dependency('libmicrohttpd')],
   ),

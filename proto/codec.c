@@ -112,6 +112,8 @@ bool shape_pack(const Shape *shape, const void *value, Buffer *packed, Error *er
         return pack_struct(shape, value, &packer, error);
     case SHAPE_LIST:
         return pack_list(shape, *(char *const *)value, &packer, error);
+    case SHAPE_UNUSED:
+        return msgpack_pack_bin(&packer, 0) == 0;
     case SHAPE_END:
         break;
     }
@@ -150,6 +152,8 @@ static bool unpack_leaf(const Shape *shape, void *value, Scanner *scanner)
         return true;
     case SHAPE_EDGES:
         return scan_binary(scanner, &contents) && edges_decode(contents, shape->limit, value);
+    case SHAPE_UNUSED:
+        return scan_skip(scanner, 1);
     default:
         return false;
     }

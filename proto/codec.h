@@ -24,6 +24,7 @@ typedef enum {
     SHAPE_EDGES,  /* a growable array of rising uint32_t, each below `limit` */
     SHAPE_STRUCT, /* `parts` are its fields, up to a {0} */
     SHAPE_LIST,   /* a growable array of at most `limit` items; `parts` is one item's shape */
+    SHAPE_UNUSED, /* the place of a field that is gone: packed as empty bytes, skipped when read */
 } ShapeKind;
 
 typedef struct Shape {
