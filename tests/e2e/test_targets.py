@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import http.server
+import json
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from pathlib import Path
 
 import pytest
 
+from campaigns import start_master, start_worker, status, stop
 from conftest import BINARY, BUILD_PATIENCE, ROOT, wait_until
 
 SOURCES = ROOT / "build" / "test-sources"
@@ -429,6 +431,50 @@ def test_the_how_to_for_a_new_language_works(specular):
     assert "mine/languages/my-language/language.ini" in verdicts
     assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
     assert_fuzzes(specular, "lua")
+
+
+@pytest.fixture
+def dialect(specular):
+    """The path of a dialect for a copy of Lua's target. The interpreter is not compiled again."""
+    folder = shutil.copytree(ROOT / "deploy/targets/lua", specular.folder / "mine/lua")
+    specular.environment["SPECULAR_PATH"] = str(folder.parent)
+    return folder / "dialect.ini"
+
+
+def test_a_dialect_travels_in_the_build(specular, dialect):
+    form = "{ own_form = {0} }"
+    plain = folder_of(specular("target", "build", "lua", timeout=BUILD_PATIENCE))
+    dialect.write_text(f"[forms]\nexpression = {form}\n")
+    assert folder_of(specular("target", "build", "lua")) != plain
+    master = start_master(specular, "lua")
+    shutil.rmtree(dialect.parent)
+    worker = start_worker(specular)
+    wait_until(lambda: status(specular).get("execs", 0) > 10_000, "enough executions")
+    stop(worker)
+    stop(master)
+    specular("export", "knowledge", "maps")
+    attributes = json.loads((specular.folder / "maps/attributes.json").read_text())
+    assert [each["succeeded"] > 0 for each in attributes if each["name"] == form] == [True]
+
+
+def test_a_dialect_can_word_an_error(specular, dialect):
+    language = shutil.copytree(ROOT / "worker/languages/lua", specular.folder / "mine/languages/lua")
+    text = (language / "language.ini").read_text()
+    (language / "language.ini").write_text(text.replace("= SyntaxError:", "= never said"))
+    specular("target", "check", "lua", status=1, timeout=BUILD_PATIENCE)
+    dialect.write_text("[errors]\nsyntax = SyntaxError:\n")
+    specular("target", "check", "lua")
+
+
+@pytest.mark.parametrize("text, message", [
+    ("[forms]\ncontrol = do end", "a control needs one {body}"),
+    ("[forms]\nstatment = ;", "unknown key 'statment' in [forms]; did you mean 'statement'?"),
+    ("[glue]\ntrue = yes", "unknown section [glue]"),
+])
+def test_a_mistake_in_a_dialect_is_named(specular, dialect, text, message):
+    dialect.write_text(text)
+    result = specular("target", "check", "lua", status=1, timeout=BUILD_PATIENCE)
+    assert f"{dialect}:2: {message}" in result.stdout
 
 
 def test_mruby_has_a_place_in_its_source_for_nearly_every_edge(specular, mruby):

@@ -8,6 +8,7 @@
 #include "proto/records.h"
 #include "worker/program/program.h"
 #include "worker/program/template.h"
+#include "worker/target/build.h"
 
 enum { PRELUDE_SIZE_MAX = 1024 * 1024 };
 
@@ -33,6 +34,7 @@ static const Slot glue_slots[GLUE_COUNT] = {
     [GLUE_TRUE] = {"true", true},
     [GLUE_FALSE] = {"false", true},
     [GLUE_ESCAPE] = {"escape", true, PIECE_TEXT},
+    [GLUE_PRELUDE] = {"prelude", false, PIECE_TEXT},
 };
 
 static const Slot question_slots[QUESTION_COUNT] = {
@@ -94,6 +96,18 @@ static ConfigKey *known_keys(void)
     for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
         allow(&keys, "errors", mistake_keys[i], i == MISTAKE_SYNTAX, true);
     allow(&keys, "type names", NULL, false, false);
+    allow(&keys, NULL, NULL, false, false);
+    return keys;
+}
+
+static ConfigKey *dialect_keys(void)
+{
+    ConfigKey *keys = NULL;
+    for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++)
+        if (opcode_is(opcode, IS_TEMPLATE))
+            allow(&keys, "forms", opcodes[opcode].name, false, true);
+    for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
+        allow(&keys, "errors", mistake_keys[i], false, true);
     allow(&keys, NULL, NULL, false, false);
     return keys;
 }
@@ -246,12 +260,21 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     return true;
 }
 
-static bool read_config(Language *language, const char *folder, Error *error)
+static bool read_file(Language *language, Config *config, const char *path,
+                      ConfigKey *list_keys(void), Error *error)
 {
-    const Config *config = &language->config;
+    ConfigKey *keys = list_keys();
+    bool is_read = config_read(config, path, keys, error);
+    arrfree(keys);
     array_each (entry, config->entries)
         if (!read_entry(language, entry, error))
             return config_blame(config, entry, error);
+    return is_read;
+}
+
+static bool read_settings(Language *language, const char *folder, Error *error)
+{
+    const Config *config = &language->config;
     const char *reserved = config_get(config, "language", "reserved");
     language->reserved = text_of(reserved ? reserved : "");
     language->syntax.escaped = text_of(config_get(config, "language", "escaped"));
@@ -262,23 +285,33 @@ static bool read_config(Language *language, const char *folder, Error *error)
     return ok;
 }
 
-bool language_read(Language *language, const char *folder, Error *error)
+bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
+                                Error *error)
 {
-    *language = (Language){0};
+    *language = (Language){.syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
     char *path = string_format("%s/language.ini", folder);
-    ConfigKey *keys = known_keys();
-    bool ok =
-        config_read(&language->config, path, keys, error) && read_config(language, folder, error);
-    arrfree(keys);
+    bool ok = read_file(language, &language->config, path, known_keys, error) &&
+              read_settings(language, folder, error);
+    if (ok && dialect && file_exists(dialect))
+        ok = read_file(language, &language->dialect, dialect, dialect_keys, error);
     free(path);
     if (!ok)
         language_free(language);
     return ok;
 }
 
+bool language_read(Language *language, const char *folder, Error *error)
+{
+    char *dialect = string_format("%s/" DIALECT_FILE, folder);
+    bool ok = language_read_with_dialect(language, folder, dialect, error);
+    free(dialect);
+    return ok;
+}
+
 void language_free(Language *language)
 {
     config_free(&language->config);
+    config_free(&language->dialect);
     buffer_free(&language->prelude);
     arrfree(language->forms);
     arrfree(language->errors);

@@ -44,6 +44,7 @@ typedef struct {
 
 typedef struct {
     Config config;
+    Config dialect; /* what the target adds; it may be empty */
     Buffer prelude;
     Syntax syntax;
     Text questions[QUESTION_COUNT]; /* those after QUESTION_DESCRIBE may be empty */
@@ -55,8 +56,13 @@ typedef struct {
     Form *fallbacks;
 } Language;
 
-/* On failure there is nothing to free. */
+/* Reads a build's language folder, which holds its dialect too. On failure there is nothing to
+ * free.
+ */
 bool language_read(Language *language, const char *folder, Error *error);
+/* The same, with the dialect in a file elsewhere. That need not exist, and may be NULL. */
+bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
+                                Error *error);
 void language_free(Language *language);
 
 Mistake language_classify(const Language *language, Text error, Match *match);

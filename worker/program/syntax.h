@@ -17,7 +17,8 @@ typedef enum {
     GLUE_CAPTURE,  /* {0}: one of them */
     GLUE_TRUE,
     GLUE_FALSE,
-    GLUE_ESCAPE, /* {text}: a byte of a string, as two hexadecimal digits */
+    GLUE_ESCAPE,  /* {text}: a byte of a string, as two hexadecimal digits */
+    GLUE_PRELUDE, /* the prelude, less its header, as part of a script; never empty */
     GLUE_COUNT,
 } Glue;
 

@@ -71,8 +71,9 @@ void build_close(Build *build)
 {
     if (!build)
         return;
-    char *strings[] = {build->folder,   build->hash,      build->target, build->version,
-                       build->language, build->extension, build->recipe, build->command};
+    char *strings[] = {build->folder,    build->hash,    build->inputs,
+                       build->target,    build->version, build->language,
+                       build->extension, build->recipe,  build->command};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
     for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++) {

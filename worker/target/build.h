@@ -6,7 +6,7 @@
  *     sanitized      the driver with ASan and assertions
  *     stock          the interpreter's own command, with ASan and nothing of ours
  *     runtime/       files that the interpreter needs, if any
- *     language/      language.ini and the prelude
+ *     language/      language.ini and the prelude; the target's dialect.ini, if it has one
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *
  * Without a driver, one binary named `interpreter` serves for all three, and edges.tsv is empty.
@@ -16,6 +16,9 @@
 #include <stdint.h>
 
 #include "common/error.h"
+
+/* What a target adds to its language. */
+#define DIALECT_FILE "dialect.ini"
 
 typedef enum { BINARY_FAST, BINARY_SANITIZED, BINARY_STOCK, BINARY_COUNT } BinaryKind;
 
@@ -34,6 +37,7 @@ typedef struct {
 typedef struct {
     char *folder;  /* absolute */
     char *hash;    /* hexadecimal */
+    char *inputs;  /* the hash of all that it was made from, or NULL if it does not say */
     char *target;  /* "mruby" */
     char *version; /* "3.1.0" */
     char *language;

@@ -16,6 +16,9 @@
 #include "worker/target/tree.h"
 #include "worker/target/words.h"
 
+/* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
+enum { BUNDLE_VERSION = 1 };
+
 /* All that is known of a build before it is made. */
 typedef struct {
     const Definition *target;
@@ -23,8 +26,10 @@ typedef struct {
     char *compiler;
     char *language; /* its folder */
     char *runtime;  /* the folder in the target's, which need not exist */
+    char *dialect;  /* the file there, which need not either */
     Buffer manifest;
-    char *entry; /* its name in the cache */
+    char *inputs; /* the hash of all the above */
+    char *entry;  /* its name in the cache */
 } Plan;
 
 static bool find_language(Plan *plan, Error *error)
@@ -117,20 +122,30 @@ static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
     return target->protocol != PROTOCOL_DRIVER || link_hash(target, hash, error);
 }
 
+static bool hash_optional(const char *path, uint64_t *hash, Error *error)
+{
+    return !file_exists(path) || tree_hash(path, NULL, hash, error);
+}
+
 static bool name_entry(Plan *plan, Error *error)
 {
-    uint64_t hash = hash_string(0, buffer_string(&plan->manifest));
+    uint64_t hash = hash_string(BUNDLE_VERSION, buffer_string(&plan->manifest));
     if (!hash_interpreter(plan, &hash, error) || !tree_hash(plan->language, NULL, &hash, error) ||
-        (file_exists(plan->runtime) && !tree_hash(plan->runtime, NULL, &hash, error)))
+        !hash_optional(plan->dialect, &hash, error) || !hash_optional(plan->runtime, &hash, error))
         return false;
-    plan->entry = string_format("%s-%016" PRIx64, plan->target->name, hash);
+    plan->inputs = string_format("%016" PRIx64, hash);
+    plan->entry = string_format("%s-%s", plan->target->name, plan->inputs);
     return true;
 }
 
 /* Free the plan even after a failure. */
 static bool plan_make(Plan *plan, const Definition *target, Error *error)
 {
-    *plan = (Plan){.target = target, .runtime = string_format("%s/runtime", target->folder)};
+    *plan = (Plan){
+        .target = target,
+        .runtime = string_format("%s/runtime", target->folder),
+        .dialect = string_format("%s/" DIALECT_FILE, target->folder),
+    };
     return find_language(plan, error) && choose_variants(plan, error) &&
            write_manifest(plan, error) && name_entry(plan, error);
 }
@@ -141,7 +156,9 @@ static void plan_free(Plan *plan)
     free(plan->compiler);
     free(plan->language);
     free(plan->runtime);
+    free(plan->dialect);
     buffer_free(&plan->manifest);
+    free(plan->inputs);
     free(plan->entry);
 }
 
@@ -151,6 +168,11 @@ static bool add_copy(const Draft *draft, const char *name, const char *from, Err
     bool ok = tree_copy(from, to, error);
     free(to);
     return ok;
+}
+
+static bool add_optional(const Draft *draft, const char *name, const char *from, Error *error)
+{
+    return !file_exists(from) || add_copy(draft, name, from, error);
 }
 
 static bool add_text(const Draft *draft, const char *name, const Buffer *text, Error *error)
@@ -172,7 +194,7 @@ static bool add_variant(const Plan *plan, VariantKind variant, const Draft *draf
     bool ok = variant == VARIANT_FAST || variant == VARIANT_SANITIZED
                   ? link_binary(plan->target, variant, plan->compiler, compiled, draft, error)
                   : add_copy(draft, stock, interpreter, error);
-    ok = ok && (!file_exists(runtime) || add_copy(draft, "runtime", runtime, error));
+    ok = ok && add_optional(draft, "runtime", runtime, error);
     free(runtime);
     free(interpreter);
     free(compiled);
@@ -215,7 +237,7 @@ static bool add_tables(const Plan *plan, const Draft *draft, Error *error)
         plan->target->protocol != PROTOCOL_DRIVER || edges_describe(fast, &edges, &count, error);
     Buffer manifest = {0};
     buffer_add_string(&manifest, buffer_string(&plan->manifest));
-    manifest_add_edges(&manifest, count);
+    manifest_finish(&manifest, plan->inputs, count);
     ok = ok && add_text(draft, "edges.tsv", &edges, error) &&
          add_text(draft, "build.ini", &manifest, error);
     buffer_free(&manifest);
@@ -229,8 +251,9 @@ static bool gather(const Draft *draft, const void *context, Error *error)
     const Plan *plan = context;
     log_line(LOG_PROGRESS, "building %s %s", plan->target->name, plan->target->version);
     return add_binaries(plan, draft, error) && add_copy(draft, "language", plan->language, error) &&
-           (!file_exists(plan->runtime) || add_copy(draft, "runtime", plan->runtime, error)) &&
-           add_tables(plan, draft, error) && build_seal(draft->folder, error);
+           add_optional(draft, "language/" DIALECT_FILE, plan->dialect, error) &&
+           add_optional(draft, "runtime", plan->runtime, error) && add_tables(plan, draft, error) &&
+           build_seal(draft->folder, error);
 }
 
 Build *bundle_obtain(const Definition *target, Error *error)
@@ -254,4 +277,14 @@ bool bundle_is_cached(const Definition *target)
     bool cached = plan_make(&plan, target, &ignored) && cache_holds(SHELF_BUILDS, plan.entry);
     plan_free(&plan);
     return cached;
+}
+
+bool bundle_differs(const Definition *target, const Build *build)
+{
+    Plan plan;
+    Error ignored;
+    bool differs = plan_make(&plan, target, &ignored) &&
+                   (!build->inputs || strcmp(plan.inputs, build->inputs) != 0);
+    plan_free(&plan);
+    return differs;
 }

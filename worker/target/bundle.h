@@ -7,3 +7,5 @@
 Build *bundle_obtain(const Definition *target, Error *error);
 /* Whether the cache holds the build as it would be made now. */
 bool bundle_is_cached(const Definition *target);
+/* Whether it would now be made from other inputs than the build was. False if it cannot be made. */
+bool bundle_differs(const Definition *target, const Build *build);

@@ -23,6 +23,7 @@ static const ConfigKey KEYS[] = {
     {"build", "recipe", .required = true},
     {"build", "command", .required = true},
     {"build", "protocol", .required = true},
+    {"build", "inputs"},
     {"edges", "count", .required = true},
     {"run", .repeats = true},
     {"fast", .repeats = true},
@@ -87,9 +88,10 @@ void manifest_write(Buffer *text, const Definition *target, const char *extensio
         buffer_printf(text, "\n[run]\nargument = %s\n", *option);
 }
 
-void manifest_add_edges(Buffer *text, uint32_t count)
+void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count)
 {
-    buffer_printf(text, "\n[edges]\ncount = %" PRIu32 "\n", count);
+    buffer_printf(text, "\n[build]\ninputs = %s\n", inputs);
+    buffer_printf(text, "\n[edges]\ncount = %" PRIu32 "\n", edge_count);
 }
 
 static void read_binary(Build *build, BinaryKind kind, const Config *config)
@@ -122,6 +124,8 @@ static bool read_config(Build *build, const Config *config, Error *error)
         return fail(error, "%s is from another version of Specular", config->path);
     if (!protocol_parse(config_get(config, "build", "protocol"), &build->protocol, error))
         return false;
+    const char *inputs = config_get(config, "build", "inputs");
+    build->inputs = inputs ? string_copy(inputs) : NULL;
     build->target = string_copy(config_get(config, "build", "target"));
     build->version = string_copy(config_get(config, "build", "version"));
     build->language = string_copy(config_get(config, "build", "language"));

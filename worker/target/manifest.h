@@ -5,10 +5,10 @@
 #include "worker/target/definition.h"
 
 /* `recipe` is the line for bug reports, and `options` are more arguments for every binary. The
- * count of edges is left for manifest_add_edges(). */
+ * rest is left for manifest_finish(). */
 void manifest_write(Buffer *text, const Definition *target, const char *extension,
                     const char *recipe, char **options);
-void manifest_add_edges(Buffer *text, uint32_t count);
+void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count);
 /* Fills in all but the folder and the hash. */
 bool manifest_read(Build *build, const char *path, Error *error);
 

@@ -113,6 +113,31 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
     return build;
 }
 
+bool target_has_changed(const Build *build)
+{
+    Custom custom;
+    Definition target = {0};
+    Error ignored;
+    bool has_changed = resolve(&custom, build->target, &ignored) &&
+                       define(&target, build->target, &custom, &ignored) &&
+                       bundle_differs(&target, build);
+    definition_free(&target);
+    custom_free(&custom);
+    return has_changed;
+}
+
+char *target_dialect(const char *name)
+{
+    Custom custom;
+    Error ignored;
+    char *folder =
+        resolve(&custom, name, &ignored) ? places_find(PLACE_TARGETS, custom.base) : NULL;
+    char *path = folder ? string_format("%s/" DIALECT_FILE, folder) : NULL;
+    free(folder);
+    custom_free(&custom);
+    return path;
+}
+
 char *target_source(const char *name, const char *version, Error *error)
 {
     Custom custom;

@@ -17,6 +17,13 @@ Build *target_build(const char *name, Error *error);
  * then on `new_name` is a target too. If `source` is NULL, only the name is new. */
 Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error);
 
+/* Whether the build's target would now build differently. It compiles nothing. False if the target
+ * is gone or cannot be read. */
+bool target_has_changed(const Build *build);
+/* Where the target's folder would have its dialect, or NULL if the target is gone. The caller frees
+ * the path. */
+char *target_dialect(const char *name);
+
 /* A copy in the cache of the target's source, which must be of this version. The caller frees the
  * folder's path. */
 char *target_source(const char *name, const char *version, Error *error);

@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "worker/fuzz/check/parts.h"
+#include "worker/target/target.h"
 
 enum { QUOTED_MAX = 200 };
 
@@ -65,12 +66,18 @@ static Verdict check_language(Check *check)
 {
     Language *language = &check->language;
     Error error;
-    if (!language_read(language, check->language_folder, &error))
+    char *dialect = target_dialect(check->build->target);
+    bool is_read = language_read_with_dialect(language, check->language_folder, dialect, &error);
+    free(dialect);
+    if (!is_read)
         return check_say(check, VERDICT_FAILED, "%s", error.message);
     check->known = knowledge_new(language, check->build->deny);
     for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
         lab_open(&check->labs[kind], check->build, language, kind, NULL);
-    return check_say(check, VERDICT_OK, "read %s", language->config.path);
+    check_say(check, VERDICT_OK, "read %s", language->config.path);
+    if (language->dialect.path)
+        check_say(check, VERDICT_OK, "\nand %s", language->dialect.path);
+    return VERDICT_OK;
 }
 
 static void check_free(Check *check)

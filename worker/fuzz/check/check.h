@@ -14,6 +14,6 @@ typedef enum {
 /* The text may have more lines, and holds what an interpreter said. */
 typedef void VerdictSink(const char *part, Verdict verdict, const char *text);
 
-/* Errors name the files in `language_folder`, of which the build has a copy. Fails if any part
- * does; the parts that rest on that one get no verdict. */
+/* Errors name the files in `language_folder` and the target's dialect, of which the build has
+ * copies. Fails if any part does; the parts that rest on that one get no verdict. */
 bool check_build(const Build *build, const char *language_folder, VerdictSink *sink, Error *error);
