@@ -22,7 +22,8 @@ BUILD = HERE.parents[1] / "build"
 SPECULAR = BUILD / "specular"
 EVALS = 30000
 SAMPLE_SECONDS = 2
-TECHNIQUES = ["reflection", "counts", "signatures", "types", "hooks", "dictionary", "repair"]
+TECHNIQUES = ["reflection", "counts", "signatures", "types", "hooks", "dictionary", "repair",
+              "forms", "steering"]
 
 
 @dataclass

@@ -134,6 +134,21 @@ static void fit_forms(Fitting *fitting)
     arrsetlen(fitting->language->forms, kept);
 }
 
+/* The usual closure stays, since blocks and hooks are written with it. */
+static void drop_forms(Language *language)
+{
+    Form *forms = language->forms;
+    size_t kept = 0;
+    bool has_closure = false;
+    array_each (form, forms) {
+        bool is_closure = form->opcode == OP_CLOSURE;
+        if (is_closure ? !has_closure : !opcode_is(form->opcode, IS_TEMPLATE))
+            forms[kept++] = *form;
+        has_closure |= is_closure;
+    }
+    arrsetlen(language->forms, kept);
+}
+
 static TypeId type_of_last(Fitting *fitting, Knowledge *known, Variable sample)
 {
     lab_find_types(fitting->lab, known, &fitting->program, 0);
@@ -188,6 +203,8 @@ bool language_fit(Language *language, Lab *lab, Knowledge *known, char ***droppe
         for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
             fit_template(&fitting, opcode);
         fit_forms(&fitting);
+        if (!knowledge_uses(known, TECHNIQUE_FORMS))
+            drop_forms(language);
         lab->milliseconds = milliseconds;
         find_literal_types(&fitting, known);
         knowledge_add_forms(known);

@@ -90,7 +90,7 @@ void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount coun
     schedule->recent_valid += count.valid;
     if (schedule->programs % REFRESH_PROGRAMS == 0)
         refresh(schedule);
-    if (++schedule->programs % REFRESH_PROGRAMS == 0)
+    if (++schedule->programs % REFRESH_PROGRAMS == 0 && !(schedule->without & TECHNIQUE_STEERING))
         adjust_strictness(schedule);
     mutator_count_add(&account->unsent, &count);
 }

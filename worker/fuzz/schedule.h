@@ -11,6 +11,7 @@ typedef struct {
 } Account;
 
 typedef struct {
+    Techniques without;
     Account accounts[MUTATOR_COUNT];
     double totals[MUTATOR_COUNT];
     uint64_t programs;

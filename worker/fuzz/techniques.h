@@ -11,6 +11,8 @@ typedef enum {
     TECHNIQUE_HOOKS = 1 << 4,
     TECHNIQUE_DICTIONARY = 1 << 5,
     TECHNIQUE_REPAIR = 1 << 6,
+    TECHNIQUE_FORMS = 1 << 7,    /* of [forms], only the usual closure is left */
+    TECHNIQUE_STEERING = 1 << 8, /* no mutator is held back for writing invalid programs */
 } Technique;
 
 /* A set of them. */
