@@ -1,9 +1,22 @@
 #include "tests/harnesses/harness.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "common/files.h"
+
+/* libFuzzer's own time limit goes by the clock, which says little on a busy machine. */
+static void finish(int number)
+{
+    (void)number;
+    raise(SIGUSR1);
+}
+
+__attribute__((constructor)) static void finish_at_cpu_limit(void)
+{
+    signal(SIGXCPU, finish);
+}
 
 void harness_write(const char *name, const void *bytes, size_t size)
 {

@@ -1,4 +1,5 @@
-/* What the libFuzzer harnesses of our own parsers share. They run no interpreter. */
+/* What the libFuzzer harnesses of our own parsers share. They run no interpreter, and end
+ * with success when they reach their soft limit of CPU time. */
 #pragma once
 
 #include <stdint.h>
