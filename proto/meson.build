@@ -4,7 +4,7 @@ proto = declare_dependency(
     'codec.c', 'edges.c', 'endpoint.c', 'identity.c', 'join.c', 'link.c', 'listener.c',
     'messages.c', 'packing.c', 'parcel.c', 'peer.c', 'records.c', 'scanner.c',
     dependencies: [
-      common, dependency('msgpack'), cc.find_library('nng'), cc.find_library('mbedx509'),
+      common, dependency('msgpack-c', 'msgpack'), cc.find_library('nng'), cc.find_library('mbedx509'),
       cc.find_library('mbedcrypto'),
     ],
   ),

@@ -1,4 +1,4 @@
-program_needs = [common, dependency('msgpack')]
+program_needs = [common, dependency('msgpack-c', 'msgpack')]
 
 program = declare_dependency(
   link_with: static_library(
