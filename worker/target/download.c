@@ -1,7 +1,7 @@
 #include "worker/target/download.h"
 
 #include <curl/curl.h>
-#include <mbedtls/sha256.h>
+#include <mbedtls/md.h>
 #include <stdio.h>
 
 #include "common/buffer.h"
@@ -76,14 +76,15 @@ bool download(const char *url, const char *path, Error *error)
 
 static bool digest_file(FILE *file, unsigned char digest[SHA256_SIZE])
 {
-    mbedtls_sha256_context context;
-    mbedtls_sha256_init(&context);
-    mbedtls_sha256_starts_ret(&context, false);
+    mbedtls_md_context_t context;
+    mbedtls_md_init(&context);
+    mbedtls_md_setup(&context, mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), false);
+    mbedtls_md_starts(&context);
     unsigned char bytes[READ_STEP];
     for (size_t size; (size = fread(bytes, 1, sizeof bytes, file)) > 0;)
-        mbedtls_sha256_update_ret(&context, bytes, size);
-    mbedtls_sha256_finish_ret(&context, digest);
-    mbedtls_sha256_free(&context);
+        mbedtls_md_update(&context, bytes, size);
+    mbedtls_md_finish(&context, digest);
+    mbedtls_md_free(&context);
     return !ferror(file);
 }
 
