@@ -6,6 +6,9 @@
 #include "common/memory.h"
 #include "common/rng.h"
 
+/* mbedTLS 3 deprecates the only way that version 2 has to set a serial number. */
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 enum { PEM_SIZE_MAX = 4096 };
 
 static int give_random(void *context, unsigned char *bytes, size_t size)
