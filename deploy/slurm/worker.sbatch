@@ -36,6 +36,7 @@ do :; done
 
 # Nor one whose worker was killed, as for want of memory. A worker that was refused exits with 1.
 if ! $slurm_ends_it && { $time_is_up || ((status > 128)); }; then
-    scontrol requeue "$SLURM_JOB_ID"
+    # Not by $SLURM_JOB_ID, which in the last task is that of the whole array.
+    scontrol requeue "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID}"
 fi
 exit "$status"

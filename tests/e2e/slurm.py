@@ -80,11 +80,22 @@ def main():
     wait_until(lambda: status(specular)["workers"] == 2, "both tasks")
     await_progress(specular)
 
-    logs = [node.folder / f"slurm-{job}_{task}.out" for task in (1, 2)]
-    run("scancel", "--batch", "--signal=USR1", f"{job}_1")
+    def await_restart(task):
+        log = node.folder / f"slurm-{job}_{task}.out"
+        wait_until(lambda: log.read_text().count("fuzzing with 2 jobs") == 2,
+                   f"task {task} to start again", 300)
+
+    def restarts():
+        lines = run("squeue", "--noheader", "--array", "--Format=ArrayTaskID,RestartCnt")
+        return dict(map(int, line.split()) for line in lines.splitlines())
+
+    # The last task has the id of the whole array.
     os.kill(wait_until(lambda: worker_of_task(2), "the second worker"), signal.SIGKILL)
-    wait_until(lambda: all(log.read_text().count("fuzzing with 2 jobs") == 2 for log in logs),
-               "the requeued tasks", 300)
+    await_restart(2)
+    assert restarts() == {1: 0, 2: 1}, restarts()
+    run("scancel", "--batch", "--signal=USR1", f"{job}_1")
+    await_restart(1)
+    assert restarts() == {1: 1, 2: 1}, restarts()
     wait_until(lambda: status(specular)["workers"] == 2, "both tasks again")
 
     run("scancel", job)
