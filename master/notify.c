@@ -6,12 +6,12 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/containers.h"
 #include "common/log.h"
-#include "common/memory.h"
-#include "master/api/json.h"
 #include "master/buckets.h"
 #include "master/store/crashes.h"
 #include "master/store/notices.h"
+#include "master/webhook.h"
 
 enum {
     SECOND = 1000 * 1000,
@@ -21,10 +21,21 @@ enum {
     LAST_TRY_SECONDS = 2,
 };
 
+/* Counts as this many failures: the notice is not posted again until the next start. */
+static const uint64_t SET_ASIDE = UINT64_MAX;
+
+typedef struct {
+    uint64_t key; /* a bucket */
+    uint64_t value;
+} Failures;
+
+typedef enum { TAKEN, TRY_AGAIN, BAD_NOTICE, BAD_URL } Answer;
+
 struct Notifier {
     char *url;
     char *name;
     Campaign *campaign;
+    Failures *failures; /* a hash map */
     pthread_t thread;
     _Atomic uint64_t give_up_at; /* 0 until it is stopped */
 };
@@ -41,35 +52,30 @@ bool notify_check_url(const char *url, Error *error)
     return ok || fail(error, "--notify takes a webhook's URL, starting with http:// or https://");
 }
 
-/* Chat services show "text". */
-static void write_notice(const Notifier *notifier, const CrashRecord *crash, Buffer *body)
+/* The oldest of those that have failed least, so that one which always fails blocks no other. */
+static uint64_t choose_notice(Notifier *notifier, Store *store)
 {
-    CrashId id = crash_id(crash->bucket);
-    char *title = crash_title(crash);
-    char *text = string_format("%s: new crash %s: %s", notifier->name, id.text, title);
-    json_t *notice = json_members((const JsonMember[]){
-        {"campaign", json_text(notifier->name)},
-        {"id", json_text(id.text)},
-        {"title", json_text(title)},
-        {"class", json_text(crash_class_name(crash->class))},
-        {"text", json_text(text)},
-        {0},
-    });
-    json_print(notice, body);
-    json_decref(notice);
-    free(text);
-    free(title);
+    uint64_t *buckets = store_notices(store), chosen = 0, fewest = SET_ASIDE;
+    array_each (bucket, buckets) {
+        uint64_t failures = hmget(notifier->failures, *bucket);
+        if (failures < fewest) {
+            chosen = *bucket;
+            fewest = failures;
+        }
+    }
+    arrfree(buckets);
+    return chosen;
 }
 
-/* Leaves the body empty if nothing is waiting. */
+/* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
 static bool read_notice(Notifier *notifier, uint64_t *bucket, Buffer *body, Error *error)
 {
     CrashRecord crash;
     Store *store = campaign_borrow_store(notifier->campaign);
     store_begin(store);
-    *bucket = store_next_notice(store);
+    *bucket = choose_notice(notifier, store);
     if (*bucket && store_find_sample(store, *bucket, &crash)) {
-        write_notice(notifier, &crash, body);
+        webhook_write_body(notifier->url, notifier->name, &crash, body);
         crash_record_free(&crash);
     }
     bool ok = store_commit(store, error);
@@ -79,6 +85,7 @@ static bool read_notice(Notifier *notifier, uint64_t *bucket, Buffer *body, Erro
 
 static bool remove_notice(Notifier *notifier, uint64_t bucket, Error *error)
 {
+    (void)hmdel(notifier->failures, bucket);
     Store *store = campaign_borrow_store(notifier->campaign);
     store_begin(store);
     store_remove_notice(store, bucket);
@@ -105,9 +112,22 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
     return size * count;
 }
 
-static bool post(Notifier *notifier, const Buffer *body, Error *error)
+static Answer answer_of(long status)
 {
-    enum { STATUS_GROUP = 100, SUCCESS_GROUP = 2 };
+    enum { STATUS_GROUP = 100, SUCCESS_GROUP = 2, SERVER_ERROR_GROUP = 5 };
+    enum { BAD_REQUEST = 400, TIMEOUT = 408, TOO_LARGE = 413, UNPROCESSABLE = 422, TOO_MANY = 429 };
+    if (status / STATUS_GROUP == SUCCESS_GROUP)
+        return TAKEN;
+    if (status / STATUS_GROUP == SERVER_ERROR_GROUP || status == TIMEOUT || status == TOO_MANY)
+        return TRY_AGAIN;
+    if (status == BAD_REQUEST || status == TOO_LARGE || status == UNPROCESSABLE)
+        return BAD_NOTICE;
+    return BAD_URL;
+}
+
+/* Unless the notice is taken, the error says why. */
+static Answer post(Notifier *notifier, const Buffer *body, Error *error)
+{
     CURL *curl = curl_easy_init();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     long status = 0;
@@ -125,23 +145,44 @@ static bool post(Notifier *notifier, const Buffer *body, Error *error)
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
-    if (code != CURLE_OK)
-        return fail(error, "%s", has_given_up(notifier) ? "it is slow" : curl_easy_strerror(code));
-    return status / STATUS_GROUP == SUCCESS_GROUP || fail(error, "HTTP status %ld", status);
+    if (code != CURLE_OK) {
+        fail(error, "%s", has_given_up(notifier) ? "it is slow" : curl_easy_strerror(code));
+        return TRY_AGAIN;
+    }
+    fail(error, "HTTP status %ld", status);
+    return answer_of(status);
 }
 
-static bool send_all(Notifier *notifier, Error *error)
+/* Fails if it is time for a pause. */
+static bool deliver(Notifier *notifier, uint64_t bucket, const Buffer *body, Error *error)
+{
+    Answer answer = post(notifier, body, error);
+    if (answer == BAD_NOTICE || answer == BAD_URL)
+        log_line(LOG_WARNING, "%s: the webhook refused crash %s (%s); %s", notifier->name,
+                 crash_id(bucket).text, error->message,
+                 answer == BAD_URL ? "check its URL, and start again to send the notice"
+                                   : "the notice is not sent again");
+    if (answer == TAKEN || answer == BAD_NOTICE)
+        return remove_notice(notifier, bucket, error);
+    uint64_t failures = answer == BAD_URL ? SET_ASIDE : hmget(notifier->failures, bucket) + 1;
+    hmput(notifier->failures, bucket, failures);
+    return answer != TRY_AGAIN;
+}
+
+static bool send_all(Notifier *notifier, bool *has_sent, Error *error)
 {
     while (!has_given_up(notifier)) {
         uint64_t bucket;
         Buffer body = {0};
         bool ok = read_notice(notifier, &bucket, &body, error);
-        bool is_waiting = body.size > 0;
-        if (ok && is_waiting)
-            ok = post(notifier, &body, error) && remove_notice(notifier, bucket, error);
+        if (ok && body.size > 0)
+            ok = deliver(notifier, bucket, &body, error);
+        else if (ok && bucket)
+            hmput(notifier->failures, bucket, SET_ASIDE);
         buffer_free(&body);
-        if (!ok || !is_waiting)
+        if (!ok || !bucket)
             return ok;
+        *has_sent = true;
     }
     return true;
 }
@@ -152,15 +193,15 @@ static void *run_thread(void *argument)
     bool was_failing = false;
     for (uint64_t pause = 1;;) {
         Error error;
-        bool is_last = notifier->give_up_at > 0;
-        bool ok = send_all(notifier, &error);
+        bool is_last = notifier->give_up_at > 0, has_sent = false;
+        bool ok = send_all(notifier, &has_sent, &error);
         if (!ok && !was_failing)
             log_line(LOG_WARNING, "%s: cannot post to the webhook: %s; the notices are kept",
                      notifier->name, error.message);
         if (is_last)
             return NULL;
         was_failing = !ok;
-        pause = ok ? 1 : MIN(2 * pause, RETRY_SECONDS_MAX);
+        pause = ok || has_sent ? 1 : MIN(2 * pause, RETRY_SECONDS_MAX);
         uint64_t due = clock_microseconds() + pause * SECOND;
         while (notifier->give_up_at == 0 && clock_microseconds() < due)
             usleep(NAP_MICROSECONDS);
@@ -169,6 +210,7 @@ static void *run_thread(void *argument)
 
 static void notifier_free(Notifier *notifier)
 {
+    hmfree(notifier->failures);
     free(notifier->url);
     free(notifier->name);
     free(notifier);
