@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/containers.h"
+
 enum { LOOPBACK_NETWORK = 127 };
 
 static bool host_is_well_formed(const char *host, size_t size)
@@ -48,20 +50,52 @@ bool address_is_loopback(const Address *address)
 
 static void write_host(Address *address, const struct sockaddr *socket)
 {
-    getnameinfo(socket, sizeof(struct sockaddr_in), address->host, sizeof address->host, NULL, 0,
-                NI_NUMERICHOST);
+    char digits[INET6_ADDRSTRLEN + IF_NAMESIZE] = "";
+    bool is_six = socket->sa_family == AF_INET6;
+    getnameinfo(socket, is_six ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in), digits,
+                sizeof digits, NULL, 0, NI_NUMERICHOST);
+    snprintf(address->host, sizeof address->host, is_six ? "[%s]" : "%s", digits);
+}
+
+static void add_once(Address **addresses, const Address *address)
+{
+    array_each (known, *addresses)
+        if (strcmp(known->host, address->host) == 0)
+            return;
+    arrput(*addresses, *address);
+}
+
+Address *address_resolve(const Address *address, Error *error)
+{
+    const char *start = address->host + (address->host[0] == '[');
+    char *host = string_copy_part(start, strcspn(start, "]"));
+    struct addrinfo *found;
+    int result = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    free(host);
+    if (result != 0) {
+        fail(error, "this machine does not know that host (%s)", gai_strerror(result));
+        return NULL;
+    }
+    Address *addresses = NULL;
+    for (const struct addrinfo *one = found; one; one = one->ai_next) {
+        Address numeric = {.port = address->port};
+        write_host(&numeric, one->ai_addr);
+        add_once(&addresses, &numeric);
+    }
+    freeaddrinfo(found);
+    return addresses;
 }
 
 static bool take_host_name(Address *address)
 {
-    struct addrinfo *found;
+    Error unknown;
+    bool leads_out = false;
     gethostname(address->host, sizeof address->host - 1);
-    if (getaddrinfo(address->host, NULL, &(struct addrinfo){.ai_family = AF_INET}, &found) != 0)
-        return false;
-    Address resolved = {0};
-    write_host(&resolved, found->ai_addr);
-    freeaddrinfo(found);
-    return !address_is_loopback(&resolved);
+    Address *resolved = address_resolve(address, &unknown);
+    array_each (one, resolved)
+        leads_out |= one->host[0] != '[' && !address_is_loopback(one);
+    arrfree(resolved);
+    return leads_out;
 }
 
 static void take_interface(Address *address)

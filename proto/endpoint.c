@@ -47,7 +47,7 @@ static bool open_ipc(Endpoint *endpoint, const char *path, Error *error)
     char *folder = string_copy_part(path, (size_t)(name - path));
     endpoint->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool ok = endpoint->folder >= 0 || fail_errno(error, "cannot open %s", folder);
-    endpoint->url = string_format("%s/proc/self/fd/%d/%s", IPC, endpoint->folder, name);
+    endpoint->local_url = string_format("%s/proc/self/fd/%d/%s", IPC, endpoint->folder, name);
     free(folder);
     return ok;
 }
@@ -56,21 +56,20 @@ bool endpoint_open(Endpoint *endpoint, const char *address, Error *error)
 {
     *endpoint = (Endpoint){.folder = -1};
     const char *path = ipc_path(address);
-    if (path)
-        return open_ipc(endpoint, path, error);
-    Address tcp = {0};
-    if (!parse_tcp(&tcp, address, error))
-        return false;
-    endpoint->url = string_format("%s%s:%u", TCP, tcp.host, tcp.port);
-    return true;
+    return path ? open_ipc(endpoint, path, error) : parse_tcp(&endpoint->tcp, address, error);
 }
 
 void endpoint_close(Endpoint *endpoint)
 {
     if (endpoint->folder >= 0)
         close(endpoint->folder);
-    free(endpoint->url);
+    free(endpoint->local_url);
     *endpoint = (Endpoint){.folder = -1};
+}
+
+char *tcp_url(const Address *numeric)
+{
+    return string_format("%s%s:%u", TCP, numeric->host, numeric->port);
 }
 
 static int trust_only(nng_tls_config *settings, const char *certificate)

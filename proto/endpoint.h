@@ -10,8 +10,9 @@
 enum { FRAME_HEAD_SIZE = 4 };
 
 typedef struct {
-    char *url;  /* as nng must be given it */
-    int folder; /* a descriptor that the URL goes through, or -1 for TCP */
+    char *local_url; /* as nng must be given it, or NULL for TCP */
+    int folder;      /* a descriptor that this URL goes through, or -1 for TCP */
+    Address tcp;
 } Endpoint;
 
 bool endpoint_is_local(const char *address);
@@ -19,6 +20,9 @@ bool endpoint_check(const char *address, Error *error);
 /* Close it after the socket, even if this fails. */
 bool endpoint_open(Endpoint *endpoint, const char *address, Error *error);
 void endpoint_close(Endpoint *endpoint);
+/* For the caller to free. nng would use only a name's first address, so it is given numeric ones.
+ */
+char *tcp_url(const Address *numeric);
 
 /* With a key, a server's settings; without, those of a client that trusts only this certificate. */
 nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error);

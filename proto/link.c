@@ -6,8 +6,9 @@
 #include <time.h>
 
 #include "common/clock.h"
-#include "common/memory.h"
+#include "common/containers.h"
 #include "proto/endpoint.h"
+#include "proto/lookup.h"
 #include "proto/messages.h"
 #include "proto/transport.h"
 
@@ -34,6 +35,7 @@ struct Link {
     bool awaits_head;
     uint8_t head[FRAME_HEAD_SIZE]; /* of the next answer */
     uint64_t called_at;
+    size_t turn; /* picks the host's address to dial, and moves on when one fails */
 };
 
 static void operation_ended(void *argument)
@@ -80,7 +82,7 @@ bool link_is_open(Link *link)
     return link->stream;
 }
 
-void link_hang_up(Link *link)
+static void drop_connection(Link *link)
 {
     if (link->stream) {
         nng_stream_close(link->stream);
@@ -91,35 +93,51 @@ void link_hang_up(Link *link)
     }
     if (link->dialer)
         nng_stream_dialer_free(link->dialer);
-    endpoint_close(&link->endpoint);
     link->stream = NULL;
     link->dialer = NULL;
     link->awaits_head = false;
 }
 
-static bool ends_soon(Operation *operation)
+void link_hang_up(Link *link)
+{
+    drop_connection(link);
+    endpoint_close(&link->endpoint);
+}
+
+static bool ends_soon(sem_t *ended)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
     until.tv_nsec += GLANCE_NANOSECONDS;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
-    return sem_clockwait(&operation->ended, CLOCK_MONOTONIC, &until) == 0;
+    return sem_clockwait(ended, CLOCK_MONOTONIC, &until) == 0;
+}
+
+static bool is_patient(const Link *link)
+{
+    return link->keeps_waiting(link->context, clock_microseconds() - link->called_at);
+}
+
+static bool ends_in_time(const Link *link, sem_t *ended)
+{
+    uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
+    while (!ends_soon(ended))
+        if (clock_microseconds() >= silence_ends || !is_patient(link))
+            return false;
+    return true;
 }
 
 static int await_operation(Link *link, Operation *operation)
 {
-    uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
-    bool gave_up = false;
-    while (!ends_soon(operation)) {
-        uint64_t now = clock_microseconds();
-        if (now < silence_ends && link->keeps_waiting(link->context, now - link->called_at))
-            continue;
-        gave_up = true;
-        if (link->stream)
-            nng_stream_close(link->stream);
-        else
-            nng_aio_cancel(operation->aio);
+    bool gave_up = !ends_in_time(link, &operation->ended);
+    if (gave_up) {
+        do {
+            if (link->stream)
+                nng_stream_close(link->stream);
+            else
+                nng_aio_cancel(operation->aio);
+        } while (!ends_soon(&operation->ended));
     }
     nng_aio_wait(operation->aio);
     int result = nng_aio_result(operation->aio);
@@ -158,9 +176,9 @@ static void expect_answer(Link *link)
     link->awaits_head = true;
 }
 
-static int dial(Link *link)
+static int dial(Link *link, const char *url)
 {
-    int result = nng_stream_dialer_alloc(&link->dialer, link->endpoint.url);
+    int result = nng_stream_dialer_alloc(&link->dialer, url);
     if (result == 0 && link->tls)
         result = nng_stream_dialer_set_ptr(link->dialer, NNG_OPT_TLS_CONFIG, link->tls);
     if (result == 0 && link->tls)
@@ -218,7 +236,7 @@ static const char *explain(int result)
     case NNG_ECONNRESET:
         return "the connection was closed";
     case NNG_EADDRINVAL:
-        return "this machine does not know that host";
+        return "this machine cannot use that address";
     case NNG_ECRYPTO:
         return "the TLS connection failed";
     case NNG_EPEERAUTH:
@@ -228,25 +246,80 @@ static const char *explain(int result)
     }
 }
 
+static LinkOutcome outcome_of(int result, Error *error)
+{
+    if (result == 0)
+        return LINK_ANSWERED;
+    fail(error, "%s", explain(result));
+    return result == NNG_EPEERAUTH ? LINK_IMPOSTOR : LINK_BROKEN;
+}
+
+static int greet(Link *link, const char *url, const Buffer *greeting, Buffer *answer)
+{
+    int result = dial(link, url);
+    result = result ? result : exchange(link, greeting, answer);
+    if (result != 0)
+        drop_connection(link);
+    /* nng has no better word for a certificate that does not verify. */
+    return result == NNG_ECRYPTO ? NNG_EPEERAUTH : result;
+}
+
+/* Of several failures, a wrong certificate is the one to tell. */
+static int greet_any(Link *link, const Address *addresses, const Buffer *greeting, Buffer *answer)
+{
+    int failure = 0;
+    size_t count = arrlenu(addresses);
+    for (size_t tried = 0; tried == 0 || (tried < count && is_patient(link)); tried++) {
+        char *url = tcp_url(&addresses[link->turn % count]);
+        int result = greet(link, url, greeting, answer);
+        free(url);
+        if (result == 0)
+            return 0;
+        failure = failure == NNG_EPEERAUTH ? failure : result;
+        link->turn++;
+    }
+    return failure;
+}
+
+static Address *look_up(Link *link, Error *error)
+{
+    Lookup *lookup = lookup_start(&link->endpoint.tcp, error);
+    if (!lookup)
+        return NULL;
+    Address *addresses = NULL;
+    if (ends_in_time(link, &lookup->ended))
+        addresses = lookup_take(lookup, error);
+    else
+        fail(error, "the name server does not answer");
+    lookup_release(lookup);
+    return addresses;
+}
+
+static LinkOutcome open_with(Link *link, const Buffer *greeting, Buffer *answer, Error *error)
+{
+    if (!endpoint_open(&link->endpoint, link->address, error))
+        return LINK_BROKEN;
+    if (link->endpoint.local_url)
+        return outcome_of(greet(link, link->endpoint.local_url, greeting, answer), error);
+    Address *addresses = look_up(link, error);
+    if (!addresses)
+        return LINK_BROKEN;
+    int result = greet_any(link, addresses, greeting, answer);
+    arrfree(addresses);
+    return outcome_of(result, error);
+}
+
 LinkOutcome link_call(Link *link, const Buffer *request, Buffer *answer, Error *error)
 {
-    int result = 0;
     link->called_at = clock_microseconds();
-    if (link->stream || endpoint_open(&link->endpoint, link->address, error)) {
-        bool is_new = !link->stream;
-        result = is_new ? dial(link) : 0;
-        result = result ? result : exchange(link, request, answer);
-        if (result == 0)
-            return LINK_ANSWERED;
-        /* nng has no better word for a certificate that does not verify. */
-        result = is_new && result == NNG_ECRYPTO ? NNG_EPEERAUTH : result;
-        fail(error, "%s", explain(result));
-    }
+    LinkOutcome outcome = link->stream ? outcome_of(exchange(link, request, answer), error)
+                                       : open_with(link, request, answer, error);
+    if (outcome == LINK_ANSWERED)
+        return outcome;
     link_hang_up(link);
-    bool is_impostor = result == NNG_EPEERAUTH;
-    fail_within(error, "cannot %s the master at %s", is_impostor ? "trust" : "reach",
+    fail_within(error, "cannot %s the master at %s", outcome == LINK_IMPOSTOR ? "trust" : "reach",
                 link->address);
-    return is_impostor ? LINK_IMPOSTOR : LINK_BROKEN;
+    return outcome;
 }
 
 void link_free(Link *link)

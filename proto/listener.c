@@ -21,11 +21,18 @@ enum {
     COMPLAINT_MICROSECONDS = 60 * 1000 * 1000,
 };
 
+/* A socket that listens. A host name gets one for each of its addresses. */
+typedef struct {
+    Listener *listener;
+    nng_stream_listener *socket;
+    nng_aio *accepting;
+    bool pausing;
+} Door;
+
 struct Listener {
     Endpoint endpoint;
-    nng_stream_listener *door;
-    nng_aio *accepting, *pacing, *sweeping;
-    bool pausing;
+    Door **doors;
+    nng_aio *pacing, *sweeping;
     uint16_t port;
     size_t peers_max;
     Load load;
@@ -158,56 +165,101 @@ static void admit(Listener *listener, nng_stream *stream)
 
 static void accepted(void *argument)
 {
-    Listener *listener = argument;
-    bool failed = nng_aio_result(listener->accepting) != 0;
-    if (!failed && !listener->pausing)
-        admit(listener, nng_aio_get_output(listener->accepting, 0));
+    Door *door = argument;
+    Listener *listener = door->listener;
+    bool failed = nng_aio_result(door->accepting) != 0;
+    if (!failed && !door->pausing)
+        admit(listener, nng_aio_get_output(door->accepting, 0));
     pthread_mutex_lock(&listener->lock);
-    listener->pausing = failed;
+    door->pausing = failed;
     if (!listener->closing && failed)
-        nng_sleep_aio(ACCEPT_PAUSE_MILLISECONDS, listener->accepting);
+        nng_sleep_aio(ACCEPT_PAUSE_MILLISECONDS, door->accepting);
     else if (!listener->closing)
-        nng_stream_listener_accept(listener->door, listener->accepting);
+        nng_stream_listener_accept(door->socket, door->accepting);
     pthread_mutex_unlock(&listener->lock);
 }
 
-static int open_door(Listener *listener, nng_tls_config *tls)
+static void door_free(Door *door)
+{
+    nng_aio_free(door->accepting);
+    if (door->socket)
+        nng_stream_listener_free(door->socket);
+    free(door);
+}
+
+static int open_door(Listener *listener, const char *url, nng_tls_config *tls)
 {
     int port = 0;
-    int result = nng_stream_listener_alloc(&listener->door, listener->endpoint.url);
+    Door *door = allocate(sizeof *door);
+    door->listener = listener;
+    int result = nng_stream_listener_alloc(&door->socket, url);
     if (result == 0)
-        result = tls ? nng_stream_listener_set_ptr(listener->door, NNG_OPT_TLS_CONFIG, tls)
-                     : nng_stream_listener_set_int(listener->door, NNG_OPT_IPC_PERMISSIONS, 0600);
+        result = tls ? nng_stream_listener_set_ptr(door->socket, NNG_OPT_TLS_CONFIG, tls)
+                     : nng_stream_listener_set_int(door->socket, NNG_OPT_IPC_PERMISSIONS, 0600);
     if (result == 0 && tls)
-        result = nng_stream_listener_set_bool(listener->door, NNG_OPT_TCP_NODELAY, true);
+        result = nng_stream_listener_set_bool(door->socket, NNG_OPT_TCP_NODELAY, true);
     if (result == 0)
-        result = nng_stream_listener_listen(listener->door);
+        result = nng_stream_listener_listen(door->socket);
     if (result == 0 && tls)
-        result = nng_stream_listener_get_int(listener->door, NNG_OPT_TCP_BOUND_PORT, &port);
+        result = nng_stream_listener_get_int(door->socket, NNG_OPT_TCP_BOUND_PORT, &port);
+    if (result == 0)
+        result = nng_aio_alloc(&door->accepting, accepted, door);
+    if (result != 0) {
+        door_free(door);
+        return result;
+    }
     listener->port = (uint16_t)port;
-    if (result == 0)
-        result = nng_aio_alloc(&listener->sweeping, sweep, listener);
-    if (result == 0)
-        result = nng_aio_alloc(&listener->pacing, pace, listener);
-    return result ? result : nng_aio_alloc(&listener->accepting, accepted, listener);
+    arrput(listener->doors, door);
+    return 0;
+}
+
+static bool open_local_door(Listener *listener, Error *error)
+{
+    int result = open_door(listener, listener->endpoint.local_url, NULL);
+    return result == 0 || fail(error, "%s", nng_strerror(result));
+}
+
+/* On one port, at all of the addresses that this machine has. */
+static bool open_doors_at(Listener *listener, const Address *addresses, nng_tls_config *tls,
+                          Error *error)
+{
+    array_each (address, addresses) {
+        Address place = *address;
+        place.port = listener->doors ? listener->port : place.port;
+        char *url = tcp_url(&place);
+        int result = open_door(listener, url, tls);
+        free(url);
+        if (result == NNG_EADDRINUSE)
+            return fail(error, "the port is in use; name another with --listen");
+        if (result != 0 && result != NNG_EADDRINVAL && result != NNG_ENOTSUP)
+            return fail(error, "%s", nng_strerror(result));
+    }
+    return listener->doors ||
+           fail(error, "this machine has no such address; name another with --listen");
+}
+
+static bool open_tcp_doors(Listener *listener, const Identity *identity, Error *error)
+{
+    nng_tls_config *tls = tls_settings(identity->certificate, identity->key, error);
+    if (!tls)
+        return false;
+    Address *addresses = address_resolve(&listener->endpoint.tcp, error);
+    bool ok = addresses && open_doors_at(listener, addresses, tls, error);
+    arrfree(addresses);
+    nng_tls_config_free(tls);
+    return ok;
 }
 
 static bool start(Listener *listener, const Identity *identity, Error *error)
 {
-    bool is_tcp = listener->endpoint.folder < 0;
-    nng_tls_config *tls = is_tcp ? tls_settings(identity->certificate, identity->key, error) : NULL;
-    if (is_tcp && !tls)
+    if (nng_aio_alloc(&listener->sweeping, sweep, listener) != 0 ||
+        nng_aio_alloc(&listener->pacing, pace, listener) != 0)
+        return fail(error, "cannot start nng");
+    if (!(listener->endpoint.local_url ? open_local_door(listener, error)
+                                       : open_tcp_doors(listener, identity, error)))
         return false;
-    int result = open_door(listener, tls);
-    if (tls)
-        nng_tls_config_free(tls);
-    if (result == NNG_EADDRINUSE && is_tcp)
-        return fail(error, "the port is in use; name another with --listen");
-    if (result == NNG_EADDRINVAL && is_tcp)
-        return fail(error, "this machine has no such address; name another with --listen");
-    if (result != 0)
-        return fail(error, "%s", nng_strerror(result));
-    nng_stream_listener_accept(listener->door, listener->accepting);
+    array_each (door, listener->doors)
+        nng_stream_listener_accept((*door)->socket, (*door)->accepting);
     nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
     return true;
 }
@@ -282,18 +334,19 @@ void listener_close(Listener *listener)
     pthread_mutex_lock(&listener->lock);
     listener->closing = true;
     pthread_mutex_unlock(&listener->lock);
-    if (listener->door)
-        nng_stream_listener_close(listener->door);
+    array_each (door, listener->doors) {
+        nng_stream_listener_close((*door)->socket);
+        nng_aio_stop((*door)->accepting);
+    }
     nng_aio_stop(listener->sweeping);
     nng_aio_free(listener->sweeping);
-    nng_aio_stop(listener->accepting);
-    nng_aio_free(listener->accepting);
     nng_aio_stop(listener->pacing);
     nng_aio_free(listener->pacing);
     array_each (peer, listener->peers)
         peer_free(*peer);
-    if (listener->door)
-        nng_stream_listener_free(listener->door);
+    array_each (door, listener->doors)
+        door_free(*door);
+    arrfree(listener->doors);
     endpoint_close(&listener->endpoint);
     pthread_mutex_destroy(&listener->lock);
     arrfree(listener->peers);

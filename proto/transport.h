@@ -33,7 +33,8 @@ void call_answer(Call *call, const Buffer *answer);
 /* Answers, logs the reason, and hangs up. */
 void call_dismiss(Call *call, const Buffer *answer, const char *reason);
 
-/* The worker's end, for one thread. It dials when it has to, and never sends anything twice. */
+/* The worker's end, for one thread. It dials when it has to, each of the host's addresses in turn,
+ * and sends nothing twice but a greeting. */
 typedef struct Link Link;
 
 typedef enum { LINK_ANSWERED, LINK_BROKEN, LINK_IMPOSTOR } LinkOutcome;
