@@ -15,7 +15,7 @@ containers = static_library(
 common = declare_dependency(
   link_with: static_library(
     'common',
-    'address.c', 'cores.c', 'mounts.c',
+    'address.c', 'cores.c', 'lease.c', 'mounts.c',
     'buffer.c', 'clock.c', 'config.c', 'error.c', 'files.c', 'hash.c', 'log.c', 'memory.c', 'rng.c',
     'spelling.c', 'token.c',
     link_with: containers,
