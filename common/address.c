@@ -70,7 +70,8 @@ Address *address_resolve(const Address *address, Error *error)
     const char *start = address->host + (address->host[0] == '[');
     char *host = string_copy_part(start, strcspn(start, "]"));
     struct addrinfo *found;
-    int result = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    struct addrinfo wanted = {.ai_flags = AI_ADDRCONFIG, .ai_socktype = SOCK_STREAM};
+    int result = getaddrinfo(host, NULL, &wanted, &found);
     free(host);
     if (result != 0) {
         fail(error, "this machine does not know that host (%s)", gai_strerror(result));

@@ -16,8 +16,8 @@ typedef struct {
 /* Without a host ("8080", ":8080") it is 127.0.0.1, which "localhost" also becomes. */
 bool address_parse(Address *address, const char *text, Error *error);
 bool address_is_loopback(const Address *address);
-/* Every numeric address of the host, the preferred first, as a growable array for the caller to
- * free. NULL if it has none. */
+/* The host's numeric addresses in the families that this machine has, the preferred first, as a
+ * growable array for the caller to free. NULL if there are none. */
 Address *address_resolve(const Address *address, Error *error);
 /* How other machines reach what listens there: for "0.0.0.0" or "[::]", by this host's name if that
  * leads beyond the loopback, and otherwise by the address of its first network interface. */

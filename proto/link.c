@@ -264,10 +264,15 @@ static int greet(Link *link, const char *url, const Buffer *greeting, Buffer *an
     return result == NNG_ECRYPTO ? NNG_EPEERAUTH : result;
 }
 
-/* Of several failures, a wrong certificate is the one to tell. */
+/* Of several failures, the user is told of the one that came nearest to a master. */
+static int nearness(int failure)
+{
+    return failure == NNG_EPEERAUTH ? 2 : failure != NNG_EUNREACHABLE;
+}
+
 static int greet_any(Link *link, const Address *addresses, const Buffer *greeting, Buffer *answer)
 {
-    int failure = 0;
+    int failure = NNG_EUNREACHABLE;
     size_t count = arrlenu(addresses);
     for (size_t tried = 0; tried == 0 || (tried < count && is_patient(link)); tried++) {
         char *url = tcp_url(&addresses[link->turn % count]);
@@ -275,7 +280,7 @@ static int greet_any(Link *link, const Address *addresses, const Buffer *greetin
         free(url);
         if (result == 0)
             return 0;
-        failure = failure == NNG_EPEERAUTH ? failure : result;
+        failure = nearness(result) > nearness(failure) ? result : failure;
         link->turn++;
     }
     return failure;
