@@ -1,23 +1,24 @@
-/* Beside an entry NAME there may be NAME~lock, NAME~draft and NAME~log. Only the holder of the lock
- * touches the other two, or removes the entry. */
+/* Beside an entry NAME there may be NAME~draft, NAME~log, and the files of the lease NAME~lock.
+ * Only the holder of that lease touches the other two, or removes the entry. A draft's path is
+ * always the same, since compilers write it into what they make. */
 #include "worker/target/cache.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "common/containers.h"
 #include "common/files.h"
+#include "common/lease.h"
 #include "common/log.h"
+#include "common/rng.h"
 #include "worker/target/places.h"
 #include "worker/target/tree.h"
-#include "worker/target/words.h"
 
-enum { DAY = 24 * 60 * 60, LEFTOVER_DAYS = 1 };
+enum { DAY = 24 * 60 * 60, LOG_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
 
 static const struct {
     const char *name;
@@ -28,39 +29,26 @@ static const struct {
     [SHELF_FETCHED] = {"fetched", 30},
 };
 
-static bool is_file_at(int descriptor, const char *path)
-{
-    struct stat opened;
-    struct stat named;
-    return fstat(descriptor, &opened) == 0 && stat(path, &named) == 0 &&
-           opened.st_ino == named.st_ino;
-}
-
-/* Returns -1, with errno, on failure. A holder removes the file, so the next must open it anew. */
-static int lock_entry(const char *entry, int flags)
+static Lease *try_lease(const char *entry)
 {
     char *path = string_format("%s~lock", entry);
-    int lock;
-    while ((lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)) >= 0) {
-        bool held = TEMP_FAILURE_RETRY(flock(lock, LOCK_EX | flags)) == 0;
-        if (held && is_file_at(lock, path))
-            break;
-        close(lock);
-        if (!held) {
-            lock = -1;
-            break;
-        }
+    Lease *lease = lease_take(path);
+    free(path);
+    return lease;
+}
+
+/* Returns NULL, with errno, on failure. */
+static Lease *await_lease(const char *entry)
+{
+    Lease *lease;
+    Rng jitter;
+    random_bytes(&jitter, sizeof jitter);
+    for (bool said = false; !(lease = try_lease(entry)) && errno == EWOULDBLOCK; said = true) {
+        if (!said)
+            log_line(LOG_PROGRESS, "waiting for another process that is making %s", entry);
+        usleep((useconds_t)rng_below(&jitter, RETRY_MICROSECONDS_MAX));
     }
-    free(path);
-    return lock;
-}
-
-static void unlock_entry(const char *entry, int lock)
-{
-    char *path = string_format("%s~lock", entry);
-    unlink(path);
-    free(path);
-    close(lock);
+    return lease;
 }
 
 static bool is_older(const char *path, time_t days)
@@ -69,50 +57,84 @@ static bool is_older(const char *path, time_t days)
     return lstat(path, &status) == 0 && time(NULL) - status.st_mtime > days * DAY;
 }
 
-static void prune_one(const char *path, time_t entry_days)
+static void clear_draft(const char *entry)
 {
-    const char *suffix = strchrnul(strrchr(path, '/'), '~');
-    time_t days = *suffix ? LEFTOVER_DAYS : entry_days;
-    if (!is_older(path, days))
-        return;
-    char *entry = string_copy_part(path, (size_t)(suffix - path));
+    Error ignored;
     char *draft = string_format("%s~draft", entry);
-    int lock = lock_entry(entry, LOCK_NB);
-    if (lock >= 0) {
-        /* By way of the draft's name, so that half an entry is never taken for a whole one. */
-        Error ignored;
-        folder_remove(draft, &ignored);
-        if (strcmp(suffix, "~lock") != 0 && is_older(path, days) && rename(path, draft) == 0)
-            folder_remove(draft, &ignored);
-        unlock_entry(entry, lock);
-    }
+    folder_remove(draft, &ignored);
     free(draft);
-    free(entry);
 }
 
-static void prune(const char *shelf, time_t days)
+/* By way of the draft's name, so that half an entry is never taken for a whole one. */
+static void remove_whole(const char *entry, const char *path)
 {
-    char **paths = NULL;
-    words_from_folder(&paths, shelf, "*");
-    array_each (path, paths)
-        prune_one(*path, days);
+    char *draft = string_format("%s~draft", entry);
+    clear_draft(entry);
+    if (rename(path, draft) == 0)
+        clear_draft(entry);
+    free(draft);
+}
+
+static const char *suffix_of(const char *path)
+{
+    return strchrnul(strrchr(path, '/'), '~');
+}
+
+static Lease *try_lease_of(const char *path, char **entry)
+{
+    *entry = string_copy_part(path, (size_t)(suffix_of(path) - path));
+    return try_lease(*entry);
+}
+
+static void prune(const char *shelf, time_t entry_days)
+{
+    char **paths = paths_like(shelf, "/*");
+    array_each (path, paths) {
+        const char *suffix = suffix_of(*path);
+        bool is_log = strcmp(suffix, "~log") == 0;
+        time_t days = is_log ? LOG_DAYS : entry_days;
+        if ((*suffix && !is_log) || !is_older(*path, days))
+            continue;
+        char *entry;
+        Lease *lease = try_lease_of(*path, &entry);
+        if (lease && is_older(*path, days))
+            remove_whole(entry, *path);
+        lease_release(lease);
+        free(entry);
+    }
     strings_free(paths);
 }
 
-static bool make_entry(const char *entry, int lock, Maker *make, const void *context, Error *error)
+/* Of processes that were killed, on every shelf. */
+static void clear_drafts(const char *shelf)
+{
+    char *cache = string_copy_part(shelf, (size_t)(strrchr(shelf, '/') - shelf));
+    char **leftovers = paths_like(cache, "/*/*~*");
+    array_each (path, leftovers) {
+        char *entry;
+        Lease *lease = try_lease_of(*path, &entry);
+        if (lease)
+            clear_draft(entry);
+        lease_release(lease);
+        free(entry);
+    }
+    strings_free(leftovers);
+    free(cache);
+}
+
+static bool make_entry(const char *entry, const Lease *lease, Maker *make, const void *context,
+                       Error *error)
 {
     char *root = string_format("%s~draft", entry);
     Draft draft = {string_format("%s/out", root), string_format("%s/scratch", root),
-                   string_format("%s~log", entry), lock};
+                   string_format("%s~log", entry), lease_descriptor(lease)};
     unlink(draft.log);
     bool ok = folder_remove(root, error) && folder_make(draft.folder, error) &&
               folder_make(draft.scratch, error) && make(&draft, context, error) &&
-              tree_flush(draft.folder, error) &&
+              tree_flush(draft.folder, error) && lease_is_held(lease) &&
               (rename(draft.folder, entry) == 0 || fail_errno(error, "cannot make %s", entry));
     if (ok)
         unlink(draft.log);
-    Error ignored;
-    folder_remove(root, &ignored);
     free(draft.folder);
     free(draft.scratch);
     free(draft.log);
@@ -120,17 +142,20 @@ static bool make_entry(const char *entry, int lock, Maker *make, const void *con
     return ok;
 }
 
+/* If this process was suspended and another node took over, the draft is that node's now. */
 static bool make_once(const char *entry, Maker *make, const void *context, Error *error)
 {
-    int lock = lock_entry(entry, LOCK_NB);
-    if (lock < 0 && errno == EWOULDBLOCK) {
-        log_line(LOG_PROGRESS, "waiting for another process that is making %s", entry);
-        lock = lock_entry(entry, 0);
+    bool ok = false;
+    for (bool has_held = false; !ok && !has_held;) {
+        Lease *lease = await_lease(entry);
+        if (!lease)
+            return fail_errno(error, "cannot lock %s in the cache ($XDG_CACHE_HOME)", entry);
+        ok = file_exists(entry) || make_entry(entry, lease, make, context, error);
+        has_held = lease_is_held(lease);
+        if (has_held)
+            clear_draft(entry);
+        lease_release(lease);
     }
-    if (lock < 0)
-        return fail_errno(error, "cannot lock %s in the cache ($XDG_CACHE_HOME)", entry);
-    bool ok = file_exists(entry) || make_entry(entry, lock, make, context, error);
-    unlock_entry(entry, lock);
     return ok;
 }
 
@@ -146,6 +171,7 @@ char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *conte
     if (!folder)
         return NULL;
     char *entry = string_format("%s/%s", folder, name);
+    clear_drafts(folder);
     bool held = file_exists(entry);
     if (held || (make_shelf(folder, error) && make_once(entry, make, context, error))) {
         utimensat(AT_FDCWD, entry, NULL, 0);
@@ -161,12 +187,10 @@ char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *conte
 
 void cache_discard(const char *entry)
 {
-    int lock = lock_entry(entry, 0);
-    if (lock < 0)
-        return;
-    Error ignored;
-    folder_remove(entry, &ignored);
-    unlock_entry(entry, lock);
+    Lease *lease = await_lease(entry);
+    if (lease)
+        remove_whole(entry, entry);
+    lease_release(lease);
 }
 
 bool cache_holds(Shelf shelf, const char *name)

@@ -1,5 +1,5 @@
 /* The cache: shelves of folders that are named by all that went into them. An entry appears whole
- * or not at all and never changes. Any number of processes may use the cache at once. */
+ * or not at all and never changes. Any number of processes and nodes may use the cache at once. */
 #pragma once
 
 #include "common/error.h"
@@ -16,8 +16,8 @@ typedef struct {
 
 typedef bool Maker(const Draft *draft, const void *context, Error *error);
 
-/* The entry's folder, for the caller to free, made first if need be. Making one also removes the
- * shelf's entries that have long been unused. */
+/* The entry's folder, for the caller to free, made first if need be. It clears the drafts of killed
+ * processes, and making an entry also removes those of the shelf that have long been unused. */
 char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *context, Error *error);
 bool cache_holds(Shelf shelf, const char *name);
 /* Removes an entry that has proved to be damaged. */
