@@ -43,7 +43,7 @@ static ExitStatus back_up(const Arguments *arguments, Error *error)
     const char *file = arguments->operands[0];
     char **names = NULL;
     bool ok = choose_campaigns(arguments, &names, error) && check_destination(file, error) &&
-              backup_write(flag_text(arguments, &DIR_FLAG), names, file, error);
+              backup_write(flag_text(arguments, &DIR_FLAG), names, file, build_is_sound, error);
     if (ok) {
         print_names("Backed up", names);
         printf(" to %s. It holds the crashes and the master's secrets: keep it private.\n", file);
@@ -78,7 +78,8 @@ const Command BACKUP_COMMAND = {
     .most_operands = 1,
     .summary = "Write running or stopped campaigns, with their builds, to one file",
     .details = "It takes every campaign in DIR, unless --campaign names one, and needs twice\n"
-               "their size beside FILE while it works.\n",
+               "their size beside FILE while it works. FILE is replaced only by a backup that\n"
+               "has passed every check of a restore.\n",
     .example = "specular backup /backups/specular.backup",
     .flags = FLAGS(&DIR_FLAG, &CAMPAIGN_FLAG),
     .run = back_up,
@@ -91,7 +92,8 @@ const Command RESTORE_COMMAND = {
     .most_operands = 1,
     .summary = "Bring back the campaigns of a backup, on any machine",
     .details = "It checks all of FILE first. A campaign of the same name in DIR is kept as\n"
-               "NAME.db.replaced. No master may be running in DIR.\n",
+               "NAME.db.replaced, or as NAME.db.replaced.2 and so on. No master may be running\n"
+               "in DIR.\n",
     .example = "specular restore /backups/specular.backup",
     .flags = FLAGS(&DIR_FLAG),
     .run = restore,

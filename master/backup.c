@@ -1,22 +1,36 @@
 #include "master/backup.h"
 
 #include <endian.h>
+#include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "common/lease.h"
 #include "master/home.h"
+#include "master/store/garbled.h"
 #include "master/store/upkeep.h"
 
 static const char FIRST_LINE[] = "Specular backup 1\n";
+
+#define DRAFT_SUFFIX ".draft-"
+#define STAGE "stores"
 
 typedef struct {
     FILE *file;
     const char *path;
     uint64_t checksum; /* of the parcels so far */
 } Archive;
+
+typedef struct {
+    const char *folder;
+    char **campaigns;
+    BuildCheck *check_build;
+    char *stage; /* for the copies of the stores */
+} Backup;
 
 static void add_to_checksum(Archive *archive, const Buffer *packed)
 {
@@ -51,71 +65,83 @@ static bool write_files(Archive *archive, const char *root, char **paths, Error 
     return ok;
 }
 
-/* Lists a path within the folder, unless that has been done. It frees the path. */
-static bool list_once(const char *folder, char *path, char ***paths, Error *error)
+/* Adds its files to the list, unless that has been done. */
+static bool list_build(const Backup *backup, const char *hash, char ***paths, Error *error)
 {
-    const char *within = path + strlen(folder) + 1;
+    char *path = home_build_path(backup->folder, hash);
+    const char *within = path + strlen(backup->folder) + 1;
     bool is_listed = false;
     array_each (listed, *paths)
         is_listed |= strcmp(*listed, within) == 0;
-    bool ok = is_listed || parcel_list(folder, within, paths, error);
+    bool ok = is_listed || (backup->check_build(path, hash, error) &&
+                            parcel_list(backup->folder, within, paths, error));
     free(path);
     return ok;
 }
 
-/* Copies the store to the stage, and adds the files of its build to the list. */
-static bool stage_campaign(const char *folder, const char *campaign, const char *stage,
-                           char ***paths, Error *error)
+/* The last backup may have whole what is garbled now, so it must not be replaced in silence. */
+static bool examine_copy(const char *path, BuildFacts *build, Error *error)
 {
-    char *from = home_store_path(folder, campaign), *to = home_store_path(stage, campaign);
-    Store *original = store_open(from, STORE_READ, error);
-    Store *copy =
-        original && store_copy(original, to, error) ? store_open(to, STORE_READ, error) : NULL;
+    Store *copy = store_open(path, STORE_READ, error);
+    if (!copy)
+        return false;
+    store_begin(copy);
+    store_read_build(copy, build);
+    uint64_t garbled = store_count_garbled(copy);
+    bool ok = store_commit(copy, error) &&
+              (garbled == 0 || fail(error,
+                                    "%" PRIu64 " of its records %s garbled; its master sets such "
+                                    "records aside after its start and every hour",
+                                    garbled, garbled == 1 ? "is" : "are"));
+    store_close(copy);
+    return ok;
+}
+
+/* Copies the store to the stage, and adds the files of its build to the list. */
+static bool stage_campaign(const Backup *backup, const char *campaign, char ***paths, Error *error)
+{
+    char *from = home_store_path(backup->folder, campaign);
+    char *to = home_store_path(backup->stage, campaign);
+    Store *original = store_open(from, STORE_COPY, error);
+    bool ok = original && store_copy(original, to, error);
     store_close(original);
     BuildFacts build = {0};
-    if (copy) {
-        store_begin(copy);
-        store_read_build(copy, &build);
-    }
-    bool ok = copy && store_commit(copy, error) && store_verify(copy, error) &&
-              list_once(folder, home_build_path(folder, build.hash), paths, error);
-    store_close(copy);
+    ok = ok && examine_copy(to, &build, error) && list_build(backup, build.hash, paths, error);
     build_facts_free(&build);
     free(from);
     free(to);
     return ok || fail_within(error, "cannot back up campaign '%s'", campaign);
 }
 
-static bool write_contents(Archive *archive, const char *folder, char **campaigns,
-                           const char *stage, Error *error)
+static bool write_contents(const Backup *backup, Archive *archive, Error *error)
 {
     char **paths = NULL, **stores = NULL;
     arrput(paths, string_copy(HOME_BUILDS));
     bool ok = true;
-    array_each (campaign, campaigns)
-        ok = ok && stage_campaign(folder, *campaign, stage, &paths, error);
+    array_each (campaign, backup->campaigns)
+        ok = ok && stage_campaign(backup, *campaign, &paths, error);
     for (const char *const *secret = HOME_SECRETS; *secret; secret++) {
-        char *path = string_format("%s/%s", folder, *secret);
+        char *path = string_format("%s/%s", backup->folder, *secret);
         if (file_exists(path))
             arrput(paths, string_copy(*secret));
         free(path);
     }
-    ok = ok && parcel_list(stage, "", &stores, error) &&
-         write_files(archive, stage, stores, error) && write_files(archive, folder, paths, error);
+    ok = ok && parcel_list(backup->stage, "", &stores, error) &&
+         write_files(archive, backup->stage, stores, error) &&
+         write_files(archive, backup->folder, paths, error);
     strings_free(paths);
     strings_free(stores);
     return ok;
 }
 
-static bool write_archive(const char *path, const char *folder, char **campaigns, const char *stage,
-                          Error *error)
+static bool write_archive(const Backup *backup, const char *path, Error *error)
 {
     if (!file_write(path, FIRST_LINE, strlen(FIRST_LINE), 0600, error))
         return false;
     Archive archive = {fopen(path, "abe"), path};
     if (!archive.file)
         return fail_errno(error, "cannot write %s", path);
-    bool ok = write_contents(&archive, folder, campaigns, stage, error) &&
+    bool ok = write_contents(backup, &archive, error) &&
               ((write_number(&archive, 0) && write_number(&archive, archive.checksum) &&
                 fflush(archive.file) == 0 && fsync(fileno(archive.file)) == 0) ||
                fail_errno(error, "cannot write %s", path));
@@ -123,19 +149,49 @@ static bool write_archive(const char *path, const char *folder, char **campaigns
     return ok;
 }
 
-bool backup_write(const char *folder, char **campaigns, const char *file, Error *error)
+/* By what it holds, since the folder is the user's and may have others with such a name. */
+static bool is_draft(const char *folder)
 {
-    char *draft = string_format("%s.draft-XXXXXX", file);
-    if (!mkdtemp(draft)) {
-        free(draft);
-        return fail_errno(error, "cannot write %s", file);
+    char **entries = paths_like(folder, "/*");
+    bool is_one = entries;
+    array_each (entry, entries)
+        is_one &= fnmatch("@(" STAGE "|backup|backup.*|lock|lock-*)", basename(*entry),
+                          FNM_EXTMATCH) == 0;
+    strings_free(entries);
+    return is_one;
+}
+
+/* Those of killed backups, whatever their files were to be called: a name often has the date. */
+static void clear_drafts_beside(const char *file)
+{
+    char *folder = string_copy_part(file, (size_t)(basename(file) - file));
+    char **drafts = paths_like(folder, "*" DRAFT_SUFFIX "??????");
+    array_each (draft, drafts) {
+        Lease *lease = is_draft(*draft) ? lease_take_folder(*draft) : NULL;
+        if (lease)
+            lease_remove_folder(lease, *draft);
     }
-    char *stage = string_format("%s/stores", draft), *path = string_format("%s/backup", draft);
-    bool ok = folder_make(stage, error) && write_archive(path, folder, campaigns, stage, error) &&
+    strings_free(drafts);
+    free(folder);
+}
+
+bool backup_write(const char *folder, char **campaigns, const char *file, BuildCheck *check_build,
+                  Error *error)
+{
+    clear_drafts_beside(file);
+    char *prefix = string_format("%s" DRAFT_SUFFIX, file), *draft;
+    Lease *lease = lease_make_folder(prefix, &draft);
+    free(prefix);
+    if (!lease)
+        return fail_errno(error, "cannot write %s", file);
+    Backup backup = {folder, campaigns, check_build, string_format("%s/" STAGE, draft)};
+    char *path = string_format("%s/backup", draft);
+    bool ok = folder_make(backup.stage, error) && write_archive(&backup, path, error) &&
+              (backup_rehearse(path, backup.stage, check_build, error) ||
+               fail_within(error, "the backup would not restore")) &&
               file_rename(path, file, error);
-    Error ignored;
-    folder_remove(draft, &ignored);
-    free(stage);
+    lease_remove_folder(lease, draft);
+    free(backup.stage);
     free(path);
     free(draft);
     return ok;

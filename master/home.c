@@ -250,6 +250,19 @@ static bool make_folder(const char *folder, Error *error)
            fail(error, "%s; name another folder with --dir", error->message);
 }
 
+static void clear_drafts(const char *folder)
+{
+    static const char *const patterns[] = {"/" HOME_RESTORE_STAGE, "/" HOME_BUILDS "/*~*",
+                                           "/*.db.draft"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        char **drafts = paths_like(folder, patterns[i]);
+        Error ignored;
+        array_each (draft, drafts)
+            folder_remove(*draft, &ignored);
+        strings_free(drafts);
+    }
+}
+
 static void claim_free(Claim *claim)
 {
     if (claim->lock >= 0)
@@ -263,8 +276,10 @@ Claim *home_claim(const char *folder, Error *error)
     Claim *claim = allocate(sizeof *claim);
     *claim = (Claim){string_copy(folder), !file_exists(folder), -1};
     if (make_folder(folder, error) && check_file_system(folder, error) &&
-        check_contents(folder, error) && take_lock(claim, error))
+        check_contents(folder, error) && take_lock(claim, error)) {
+        clear_drafts(folder);
         return claim;
+    }
     if (claim->made_folder)
         rmdir(folder);
     claim_free(claim);

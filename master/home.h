@@ -14,6 +14,7 @@
 #include "common/error.h"
 
 #define HOME_BUILDS "builds"
+#define HOME_RESTORE_STAGE "restoring"
 /* The names of the files that admit workers and clients, up to a NULL. */
 extern const char *const HOME_SECRETS[];
 
@@ -39,7 +40,7 @@ char *home_master_url(const char *folder);
 typedef struct Claim Claim;
 
 /* Makes the folder if need be. Refuses one that holds something else, has a master, or is on a
- * network file system. */
+ * network file system. Clears the drafts of a holder that was killed. */
 Claim *home_claim(const char *folder, Error *error);
 void claim_advertise(Claim *claim, const char *url);
 void claim_serve(Claim *claim, const char *campaign);

@@ -1,5 +1,4 @@
 /* A backup is unpacked and checked in a stage within the folder, and then moved up by renaming. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -7,6 +6,7 @@
 
 #include "common/containers.h"
 #include "common/files.h"
+#include "common/log.h"
 #include "common/rng.h"
 #include "master/backup.h"
 #include "master/home.h"
@@ -14,7 +14,7 @@
 
 typedef struct {
     const char *folder;
-    char *stage;
+    const char *stage;
     BuildCheck *check_build;
     char **hashes; /* of the campaigns' builds */
 } Restore;
@@ -85,34 +85,60 @@ static bool install_secret(const Restore *restore, const char *name, Error *erro
     return ok;
 }
 
-/* A store's log goes where it goes, and no other log may stay there. */
-static bool move_store(const char *from, const char *to, Error *error)
+/* A store's log goes where it goes. */
+static bool move_log(const char *from, const char *to, Error *error)
 {
-    static const char *const suffixes[] = {"-shm", "-wal", ""};
+    static const char *const suffixes[] = {"-shm", "-wal"};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
         char *source = string_format("%s%s", from, suffixes[i]);
         char *place = string_format("%s%s", to, suffixes[i]);
-        if (file_exists(source))
-            ok = file_rename(source, place, error);
-        else
-            ok = unlink(place) == 0 || errno == ENOENT ||
-                 fail_errno(error, "cannot remove %s", place);
+        ok = !file_exists(source) || file_rename(source, place, error);
         free(source);
         free(place);
     }
     return ok;
 }
 
+/* One that no earlier store has, nor the log of one. */
+static char *name_for_replaced(const char *store)
+{
+    for (int number = 1;; number++) {
+        char *name = number == 1 ? string_format("%s.replaced", store)
+                                 : string_format("%s.replaced.%d", store, number);
+        char *log = string_format("%s-wal", name);
+        bool is_taken = file_exists(name) || file_exists(log);
+        free(log);
+        if (!is_taken)
+            return name;
+        free(name);
+    }
+}
+
+/* The store gets a second name and gives up its log, and is whole under its first all the while. A
+ * log without a store goes too, or SQLite would play it into the new one. */
+static bool keep_replaced(const char *store, Error *error)
+{
+    char *kept = name_for_replaced(store);
+    bool exists = file_exists(store);
+    bool ok =
+        (!exists || (store_fold_log(store, error) &&
+                     (link(store, kept) == 0 || fail_errno(error, "cannot write %s", kept)))) &&
+        move_log(store, kept, error);
+    if (ok && exists)
+        log_line(LOG_PROGRESS, "%s is kept as %s", store, kept);
+    free(kept);
+    return ok;
+}
+
+/* One rename replaces the campaign, so a kill leaves either the old or the new. */
 static bool install_store(const Restore *restore, const char *campaign, Error *error)
 {
     char *from = home_store_path(restore->stage, campaign);
     char *to = home_store_path(restore->folder, campaign);
-    char *aside = string_format("%s.replaced", to);
-    bool ok = (!file_exists(to) || move_store(to, aside, error)) && move_store(from, to, error);
+    bool ok = keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
     free(from);
     free(to);
-    free(aside);
     return ok;
 }
 
@@ -126,7 +152,17 @@ static bool prepare(Restore *restore, const char *file, char ***campaigns, Error
         (*campaigns || fail(error, "%s holds no campaign", file));
     array_each (campaign, *campaigns)
         ok = ok && prepare_campaign(restore, *campaign, error);
-    return (ok && flush_stage(restore, error)) || fail_within(error, "nothing was restored");
+    return ok;
+}
+
+bool backup_rehearse(const char *file, const char *stage, BuildCheck *check_build, Error *error)
+{
+    Restore restore = {.stage = stage, .check_build = check_build};
+    char **campaigns = NULL;
+    bool ok = prepare(&restore, file, &campaigns, error);
+    strings_free(campaigns);
+    strings_free(restore.hashes);
+    return ok;
 }
 
 static bool install(const Restore *restore, char **campaigns, Error *error)
@@ -148,12 +184,15 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
     Claim *claim = home_claim(folder, error);
     if (!claim)
         return false;
-    Restore restore = {folder, string_format("%s/restoring", folder), check_build};
-    bool ok = prepare(&restore, file, campaigns, error) && install(&restore, *campaigns, error);
+    char *stage = string_format("%s/" HOME_RESTORE_STAGE, folder);
+    Restore restore = {folder, stage, check_build};
+    bool ok = ((prepare(&restore, file, campaigns, error) && flush_stage(&restore, error)) ||
+               fail_within(error, "nothing was restored")) &&
+              install(&restore, *campaigns, error);
     Error ignored;
-    folder_remove(restore.stage, &ignored);
+    folder_remove(stage, &ignored);
     claim_release(claim);
     strings_free(restore.hashes);
-    free(restore.stage);
+    free(stage);
     return ok;
 }

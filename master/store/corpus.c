@@ -19,7 +19,8 @@ uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t 
     execute(store, "INSERT INTO programs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(program->id), NUMBER(second), NUMBER(program->novelty),
                    NUMBER(program->raises), NUMBER(program->microseconds),
-                   NUMBER(arrlen(program->edges)), BLOB(&program->source)));
+                   NUMBER(MAX(arrlenu(program->edges), program->edge_count)),
+                   BLOB(&program->source)));
     return (uint64_t)sqlite3_last_insert_rowid(store->connection);
 }
 

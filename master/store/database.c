@@ -20,11 +20,16 @@ static void blame_damage(Store *store, const char *cause)
 
 static bool went_well(Store *store, int result)
 {
-    if (result == SQLITE_CORRUPT)
+    if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
         blame_damage(store, sqlite3_errmsg(store->connection));
     else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
         database_blame(store, sqlite3_errmsg(store->connection));
     return !store->failed;
+}
+
+const char *store_file(const Store *store)
+{
+    return store->path;
 }
 
 bool store_is_damaged(const Store *store)
@@ -64,14 +69,14 @@ Store *database_open(const char *path, int flags, Error *error)
     if (sqlite3_open_v2(path, &store->connection, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
         int number = sqlite3_system_errno(store->connection);
         fail(error, "%s: %s", path, number ? strerror(number) : sqlite3_errmsg(store->connection));
-        store_close(store);
+        database_close(store);
         return NULL;
     }
     sqlite3_busy_timeout(store->connection, BUSY_MILLISECONDS);
     return store;
 }
 
-void store_close(Store *store)
+void database_close(Store *store)
 {
     if (!store)
         return;
@@ -79,6 +84,7 @@ void store_close(Store *store)
         sqlite3_finalize(store->prepared[i].value);
     hmfree(store->prepared);
     sqlite3_close(store->connection);
+    free(store->original_stamp);
     free(store->path);
     free(store);
 }
@@ -169,9 +175,9 @@ bool row_record(Rows *rows, int column, RecordKind kind, Record *record)
 {
     Error error;
     Scanner bytes = row_bytes(rows, column);
-    if (record_unpack(&bytes, record, &error) && record->kind == kind)
+    if (record_unpack(&bytes, record, &error) && record->kind == kind && bytes.left == 0)
         return true;
     record_free(record);
-    database_blame(rows->store, "a stored record is damaged");
+    rows->store->met_garbled = true;
     return false;
 }

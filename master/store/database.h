@@ -20,6 +20,8 @@ struct Store {
     Prepared *prepared; /* a hash map */
     bool failed, damaged;
     Error failure;
+    bool met_garbled;
+    char *original_stamp; /* of an upgraded copy: the state of the files that it was made from */
 };
 
 /* Unsigned numbers are stored by their bits. Text and bytes must outlive the query. */
@@ -40,6 +42,7 @@ typedef struct {
 } Rows;
 
 Store *database_open(const char *path, int flags, Error *error);
+void database_close(Store *store);
 /* Reports the failure that stuck, if any, and clears it. Damage sticks for good, since every
  * further write could spread it. */
 bool database_check(Store *store, Error *error);
@@ -67,5 +70,6 @@ const char *row_text(const Rows *rows, int column);
 Scanner row_bytes(const Rows *rows, int column);
 /* From this column on, the row has those of the table `build`. For the caller to free. */
 BuildFacts row_build(const Rows *rows, int column);
-/* For the caller to free, unless it fails. */
+/* For the caller to free. If the record is garbled it returns false, and the row is to be passed
+ * over. */
 bool row_record(Rows *rows, int column, RecordKind kind, Record *record);

@@ -36,15 +36,33 @@ void store_drop_record(Store *store, RecordKind kind, uint64_t key)
             VALUES(NUMBER(kind), NUMBER(key)));
 }
 
+/* The journal has a program without what the table of programs has. A reader gets that too, so that
+ * it can hand the program back to a master that has lost it. */
+static void add_to_page(Rows *rows, Buffer *page)
+{
+    Record record;
+    Error error;
+    if (!row_record(rows, 3, (RecordKind)row_number(rows, 2), &record))
+        return;
+    if (record.kind == RECORD_PROGRAM) {
+        Scanner source = row_bytes(rows, 4);
+        buffer_add(&record.program.source, source.next, source.left);
+        record.program.edge_count = (uint32_t)row_number(rows, 5);
+    }
+    record_pack(&record, page, &error);
+    record_free(&record);
+}
+
 bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page)
 {
     Rows rows = query(store,
-                      "SELECT position, iif(worker = ?, NULL, record) FROM journal"
-                      " WHERE position > ? ORDER BY position",
-                      VALUES(NUMBER(reader), NUMBER(*position)));
+                      "SELECT position, worker, kind, record, source, edges FROM journal"
+                      " LEFT JOIN programs ON kind = ?1 AND worker != ?2 AND id = key"
+                      " WHERE position > ?3 ORDER BY position",
+                      VALUES(NUMBER(RECORD_PROGRAM), NUMBER(reader), NUMBER(*position)));
     while (page->size < PAGE_SIZE_FULL && rows_next(&rows)) {
-        Scanner record = row_bytes(&rows, 1);
-        buffer_add(page, record.next, record.left);
+        if (row_number(&rows, 1) != reader)
+            add_to_page(&rows, page);
         *position = row_number(&rows, 0);
     }
     rows_end(&rows);

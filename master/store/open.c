@@ -1,15 +1,19 @@
 /* Making a store's file, and opening one. */
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "common/files.h"
+#include "common/hash.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/rng.h"
 #include "master/store/migration.h"
 #include "master/store/schema.h"
+#include "master/store/upgraded.h"
 
 enum { APPLICATION_ID = 0x53706563 /* "Spec" */ };
 
-/* A larger store would take too long to examine at every start; its damage shows when read. */
+/* A larger store would take too long to examine at every start; its damage shows when it is met. */
 enum { EXAMINED_SIZE_MAX = 256 * 1024 * 1024 };
 
 static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
@@ -60,7 +64,7 @@ bool store_create(const char *path, const BuildFacts *build, Error *error)
     return ok;
 }
 
-static bool check_version(Store *store, StoreAccess access, Error *error)
+static bool check_version(Store *store, Error *error)
 {
     uint64_t application = query_number(store, "PRAGMA application_id", NULL);
     int version = (int)query_number(store, "PRAGMA user_version", NULL);
@@ -71,8 +75,7 @@ static bool check_version(Store *store, StoreAccess access, Error *error)
     if (version < 1 || version > SCHEMA_VERSION)
         return fail(error, "%s has schema version %d, and this release reads %d; upgrade Specular",
                     store->path, version, SCHEMA_VERSION);
-    return version == SCHEMA_VERSION || access == STORE_WRITE ||
-           fail(error, "%s is of an earlier release; start its master to upgrade it", store->path);
+    return true;
 }
 
 static bool examine(Store *store, Error *error)
@@ -102,9 +105,49 @@ Store *store_open(const char *path, StoreAccess access, Error *error)
     Store *store = database_open(path, flags, error);
     if (store)
         database_fold_log_on_close(store, false);
-    if (store && check_version(store, access, error) &&
-        (access == STORE_READ || prepare_to_write(store, error)))
+    if (!store || !check_version(store, error) ||
+        (access == STORE_WRITE && !prepare_to_write(store, error))) {
+        database_close(store);
+        return NULL;
+    }
+    if (access != STORE_READ || query_number(store, "PRAGMA user_version", NULL) == SCHEMA_VERSION)
         return store;
-    store_close(store);
-    return NULL;
+    Store *copy = upgraded_open(store, error);
+    database_close(store);
+    return copy;
+}
+
+/* A server opens a store for each question, and must not say this each time. */
+static void warn_of_garbled(Store *store)
+{
+    static _Atomic uint64_t last_warned;
+    uint64_t path = hash_string(0, store->path);
+    if (atomic_exchange(&last_warned, path) != path)
+        log_line(LOG_WARNING,
+                 "%s has a garbled record, which is left out; its master mends it or sets it aside",
+                 store->path);
+    store->met_garbled = false;
+}
+
+void store_close(Store *store)
+{
+    if (store && store->met_garbled)
+        warn_of_garbled(store);
+    if (store && store->original_stamp)
+        upgraded_close(store);
+    else
+        database_close(store);
+}
+
+bool store_fold_log(const char *path, Error *error)
+{
+    Store *store = database_open(path, SQLITE_OPEN_READWRITE, error);
+    if (!store)
+        return false;
+    database_fold_log_on_close(store, false);
+    bool is_in_use = query_number(store, "PRAGMA wal_checkpoint(TRUNCATE)", NULL);
+    bool ok = (database_check(store, error) || store->damaged) &&
+              (!is_in_use || fail(error, "another process is reading %s", path));
+    database_close(store);
+    return ok;
 }

@@ -38,14 +38,20 @@ typedef struct {
     uint64_t next_point;     /* the second at which the timeline gets one */
 } Figures;
 
-typedef enum { STORE_READ, STORE_WRITE } StoreAccess;
+typedef enum {
+    STORE_READ,  /* an older store is read as if it had been upgraded */
+    STORE_WRITE, /* it is upgraded */
+    STORE_COPY,  /* it stays as it is, for store_copy() alone */
+} StoreAccess;
 
 /* The file appears whole or not at all. */
 bool store_create(const char *path, const BuildFacts *build, Error *error);
-/* Refuses, and leaves untouched, a file that is no store, or a newer or a damaged one. Opening an
- * older one to write upgrades it. */
+/* Refuses, and leaves untouched, a file that is no store, or a newer or a damaged one. */
 Store *store_open(const char *path, StoreAccess access, Error *error);
 void store_close(Store *store);
+const char *store_file(const Store *store);
+/* Makes a store whole without its log, unless it is too damaged for that. */
+bool store_fold_log(const char *path, Error *error);
 /* Whether a failure so far has shown that the file is. */
 bool store_is_damaged(const Store *store);
 

@@ -34,10 +34,23 @@ void store_thin_timeline(Store *store, uint64_t second)
 
 void store_forget_workers(Store *store, uint64_t kept)
 {
+    uint64_t until = 0;
+    Rows rows = query(store,
+                      "DELETE FROM workers WHERE id IN (SELECT id FROM workers WHERE heard IS NULL"
+                      " ORDER BY seen DESC LIMIT ? OFFSET ?) RETURNING seen",
+                      VALUES(NUMBER(FORGOTTEN_AT_ONCE), NUMBER(kept)));
+    while (rows_next(&rows))
+        until = MAX(until, row_number(&rows, 0) + 1);
     execute(store,
-            "DELETE FROM workers WHERE id IN (SELECT id FROM workers WHERE heard IS NULL"
-            " ORDER BY seen DESC LIMIT ? OFFSET ?)",
-            VALUES(NUMBER(FORGOTTEN_AT_ONCE), NUMBER(kept)));
+            "INSERT INTO figures VALUES ('forgotten_until', ?1)"
+            " ON CONFLICT DO UPDATE SET value = ?1 WHERE value < ?1",
+            VALUES(NUMBER(until)));
+}
+
+bool store_forgot_workers_since(Store *store, uint64_t microseconds)
+{
+    return microseconds <
+           query_number(store, "SELECT value FROM figures WHERE name = 'forgotten_until'", NULL);
 }
 
 void store_trim_log(Store *store, bool may_wait)

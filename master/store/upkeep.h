@@ -7,6 +7,8 @@
 void store_thin_timeline(Store *store, uint64_t second);
 /* Keeps those that left last. What the others counted stays in the figures. */
 void store_forget_workers(Store *store, uint64_t kept);
+/* Whether any of the others was seen at that campaign time, or later. */
+bool store_forgot_workers_since(Store *store, uint64_t microseconds);
 
 /* The rest are called outside a transaction. */
 
