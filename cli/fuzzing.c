@@ -57,5 +57,5 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
              seconds ? "for " : "until Ctrl-C",
              seconds ? phrase_duration((double)seconds).text : "");
     supervise(&(Supervised){loop, master, worker, seconds});
-    return worker_finish(worker, error);
+    return worker_finish(worker, error) && (!master || master_is_saving(master, error));
 }

@@ -72,6 +72,17 @@ static bool time_is_up(const Supervised *work)
     return work->seconds > 0 && start > 0 && clock_microseconds() >= start + work->seconds * SECOND;
 }
 
+/* A master without a worker of its own stays, so that its API can tell of the damage. */
+static bool is_in_vain(const Supervised *work)
+{
+    if (!work->master || !work->worker)
+        return false;
+    array_each (served, master_served(work->master))
+        if (!served->failing || !campaign_is_damaged(served->campaign))
+            return false;
+    return true;
+}
+
 static bool is_over(const Supervisor *supervisor)
 {
     if (supervisor->work.worker)
@@ -88,7 +99,7 @@ static void glance(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
     const Supervised *work = &supervisor->work;
-    if (!supervisor->stopped_at && (signalled || time_is_up(work))) {
+    if (!supervisor->stopped_at && (signalled || time_is_up(work) || is_in_vain(work))) {
         supervisor->stopped_at = clock_microseconds();
         console_show("stopping");
         if (work->worker)

@@ -1,13 +1,16 @@
 #include "master/campaign.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 #include "common/containers.h"
+#include "common/log.h"
 #include "common/rng.h"
 #include "master/intake.h"
 #include "master/stopwatch.h"
 #include "master/store/corpus.h"
 #include "master/store/crashes.h"
+#include "master/store/garbled.h"
 #include "master/store/journal.h"
 #include "master/store/maps.h"
 #include "master/store/upkeep.h"
@@ -21,6 +24,7 @@ enum {
     SILENT_PAUSES_MAX = 10,
     POINT_SECONDS = 5,
     UPKEEP_MICROSECONDS = 60 * SECOND,
+    SCAN_SECONDS = 60 * 60,
     DEPARTED_WORKERS_KEPT = 10 * 1000,
 };
 
@@ -32,9 +36,35 @@ struct Campaign {
     Stopwatch stopwatch;
     EdgeState *edges; /* NULL until it is read, and again after a commit that failed */
     bool has_committed;
-    uint64_t upkeep_due_at;
+    uint64_t upkeep_due_at, scan_due_at;
+    ScanPlace scanned;
     Rng rng;
 };
+
+/* One short step of a pass over all records, which is made at the start, every hour, and whenever a
+ * garbled one is met. */
+static void scan_records(Campaign *campaign, uint64_t now)
+{
+    Store *store = campaign->store;
+    if (now < campaign->scan_due_at && !store_met_garbled(store))
+        return;
+    Figures figures = campaign->figures;
+    ScanPlace place = campaign->scanned;
+    Error ignored;
+    store_begin(store);
+    uint64_t count = store_set_aside_garbled(store, &place, &figures);
+    store_write_figures(store, &figures);
+    if (!store_commit(store, &ignored))
+        return;
+    campaign->figures = figures;
+    campaign->scanned = place;
+    bool is_over = place.table == 0 && place.row == 0;
+    campaign->scan_due_at = is_over ? now + (uint64_t)SCAN_SECONDS * SECOND : 0;
+    if (count > 0)
+        log_line(LOG_WARNING,
+                 "%s: set aside %" PRIu64 " garbled %s, in its table 'garbled'; check the disk",
+                 store_file(store), count, count == 1 ? "record" : "records");
+}
 
 Campaign *campaign_open(const char *path, uint64_t now, Error *error)
 {
@@ -56,6 +86,7 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
     stopwatch_reset(&campaign->stopwatch, &campaign->figures.progress, now);
     random_bytes(&campaign->rng, sizeof campaign->rng);
     campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
+    scan_records(campaign, now);
     /* On a full disk the master starts all the same, so that it can say so. */
     if (campaign_commit(campaign, NULL, now, error) || !store_is_damaged(store))
         return campaign;
@@ -80,6 +111,13 @@ const BuildFacts *campaign_build(const Campaign *campaign)
 const Figures *campaign_figures(const Campaign *campaign)
 {
     return &campaign->figures;
+}
+
+bool campaign_is_damaged(Campaign *campaign)
+{
+    bool is_damaged = store_is_damaged(campaign_borrow_store(campaign));
+    campaign_return_store(campaign);
+    return is_damaged;
 }
 
 Store *campaign_borrow_store(Campaign *campaign)
@@ -168,20 +206,27 @@ static void write_totals(Campaign *campaign, Receipt *receipt)
     receipt->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
 }
 
+/* A cursor moves only in the commit that first stores a batch. So a master that has a worker's last
+ * batch has all that the worker has read. */
 static void write_receipt(Campaign *campaign, Delivery *delivery)
 {
     const Batch *batch = &delivery->request.batch;
     Receipt *receipt = &delivery->answer.receipt;
     delivery->answer.kind = MESSAGE_RECEIPT;
+    if (receipt->went_back) {
+        receipt->progress = campaign->figures.progress;
+        return;
+    }
     uint32_t pause = pause_milliseconds(campaign);
     uint64_t epoch = campaign->figures.epoch;
     *receipt = (Receipt){
         .number = batch->number,
         .cursor = batch->cursor.epoch == epoch ? batch->cursor : (Cursor){epoch},
+        .more = delivery->is_repeat,
         .milliseconds = pause - (uint32_t)rng_below(&campaign->rng, pause / PAUSE_JITTER_PARTS),
         .progress = campaign->figures.progress,
     };
-    if (batch->leaving || (delivery->room && *delivery->room == 0))
+    if (batch->leaving || delivery->is_repeat || (delivery->room && *delivery->room == 0))
         return;
     receipt->more = store_read_page(campaign->store, batch->worker, &receipt->cursor.records,
                                     &receipt->records);
@@ -205,15 +250,24 @@ static void write_figures(Campaign *campaign, uint64_t now)
 }
 
 /* The master cannot tell whether it has counted the batch that a worker it has forgotten comes back
- * with, so that one's counts are left out. */
+ * with, so that one's counts are left out. Records do no harm twice, and a number that comes again
+ * may bring new ones: another node may have sent the spool of a worker that was only suspended. */
 static void take_once(Campaign *campaign, Delivery *delivery, uint64_t now)
 {
     Batch *batch = &delivery->request.batch;
     uint64_t high_water = store_high_water(campaign->store, batch->worker);
-    if (high_water == 0 && batch->number > 1 && batch->cursor.epoch == campaign->figures.epoch)
+    bool is_forgotten = high_water == 0 && batch->number > 1 &&
+                        store_forgot_workers_since(campaign->store, batch->joined_at);
+    if (batch->acknowledged > high_water && !is_forgotten) {
+        delivery->answer.receipt = (Receipt){high_water, .went_back = true};
+        return;
+    }
+    delivery->is_repeat = batch->number <= high_water;
+    if (is_forgotten || delivery->is_repeat)
         counters_free(&batch->added);
-    if (batch->number > high_water)
-        take_batch(campaign, delivery, now);
+    if (delivery->is_repeat)
+        batch->microseconds = 0;
+    take_batch(campaign, delivery, now);
     store_note_batch(campaign->store, batch, now);
 }
 
@@ -268,6 +322,7 @@ void campaign_keep_up(Campaign *campaign, uint64_t now)
         campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
         forget_the_past(store, campaign->figures.progress.microseconds / SECOND);
     }
+    scan_records(campaign, now);
     store_trim_log(store, is_due);
     campaign_return_store(campaign);
 }

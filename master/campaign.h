@@ -10,6 +10,7 @@ typedef struct {
     Message request;
     Record *records;             /* of the batch, unpacked */
     const CrashRecord **entered; /* those of them that are new to the crash list; growable */
+    bool is_repeat;              /* its number has come before */
     Message answer;
     size_t *room; /* the bytes of records that receipts may still take; NULL is no limit */
 } Delivery;
@@ -20,6 +21,8 @@ void campaign_close(Campaign *campaign);
 const BuildFacts *campaign_build(const Campaign *campaign);
 /* As last committed. */
 const Figures *campaign_figures(const Campaign *campaign);
+/* If it is, no commit will succeed again. */
+bool campaign_is_damaged(Campaign *campaign);
 
 /* The exception to the rule above: any thread may borrow the store for a short transaction of its
  * own, which must leave the figures alone. Commits wait meanwhile. */
@@ -31,5 +34,6 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
 /* Stores a growable array of checked batches in one commit, and fills in their receipts, which must
  * not be sent if it fails. Even with no batch, it notices the workers that have fallen silent. */
 bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error);
-/* Trims the log. Now and then it thins out the timeline and forgets workers that left long ago. */
+/* Trims the log. Now and then it thins out the timeline, forgets workers that left long ago, and
+ * sets aside garbled records. */
 void campaign_keep_up(Campaign *campaign, uint64_t now);

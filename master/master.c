@@ -157,6 +157,14 @@ bool master_invite(Master *master, Error *error)
     return ok;
 }
 
+bool master_is_saving(const Master *master, Error *error)
+{
+    array_each (served, master->service.served)
+        if (served->failing)
+            return fail(error, "%s", served->failure.message);
+    return true;
+}
+
 static void free_master(uv_handle_t *handle)
 {
     free(handle->data);

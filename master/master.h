@@ -26,6 +26,8 @@ Master *master_open(uv_loop_t *loop, const MasterPlan *plan, Error *error);
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
 /* Writes join.conf. Workers are answered once the loop runs. */
 bool master_invite(Master *master, Error *error);
+/* Fails, with the cause, if the last batch of any campaign could not be saved. */
+bool master_is_saving(const Master *master, Error *error);
 /* The loop must run once more to free what is left. */
 void master_close(Master *master);
 

@@ -101,28 +101,44 @@ static bool read_request(const Service *service, Visit *visit, size_t *room, Err
     }
 }
 
+static bool commit(const Service *service, Served *served, Delivery **group)
+{
+    const char *name = served->offer.name;
+    bool ok = campaign_commit(served->campaign, group, clock_microseconds(), &served->failure) ||
+              fail_within(&served->failure, "cannot save campaign '%s'", name);
+    if (served->failing != ok)
+        return ok;
+    if (ok)
+        log_line(LOG_PROGRESS, "Campaign '%s' is being saved again.", name);
+    else
+        log_line(LOG_WARNING, "%s", served->failure.message);
+    claim_report_failing(service->claim, name, !ok);
+    served->failing = !ok;
+    return ok;
+}
+
+static void note_going_back(Served *served)
+{
+    if (!served->went_back)
+        log_line(LOG_WARNING,
+                 "campaign '%s' has gone back in time; its workers hand in again what it lacks",
+                 served->offer.name);
+    served->went_back = true;
+}
+
 static void commit_group(const Service *service, Served *served, Visit *visits)
 {
     Delivery **group = NULL;
     array_each (visit, visits)
         if (visit->served == served)
             arrput(group, &visit->delivery);
-    if (!group)
-        return;
-    Error error;
-    bool ok = campaign_commit(served->campaign, group, clock_microseconds(), &error);
-    if (ok && served->failing)
-        log_line(LOG_PROGRESS, "Campaign '%s' is being saved again.", served->offer.name);
-    if (!ok) {
-        fail_within(&error, "cannot save campaign '%s'", served->offer.name);
-        if (!served->failing)
-            log_line(LOG_WARNING, "%s", error.message);
-        array_each (delivery, group)
-            refuse(*delivery, &error, false);
+    bool ok = !group || commit(service, served, group);
+    array_each (delivery, group) {
+        if (!ok)
+            refuse(*delivery, &served->failure, false);
+        else if ((*delivery)->answer.receipt.went_back)
+            note_going_back(served);
     }
-    if (served->failing == ok)
-        claim_report_failing(service->claim, served->offer.name, !ok);
-    served->failing = !ok;
     arrfree(group);
 }
 
@@ -170,12 +186,14 @@ void service_answer(Service *service, Listener *listener)
 
 void service_tick(Service *service)
 {
-    /* A failure is reported when it keeps a batch from being stored. */
+    /* A failure that may pass is reported when it keeps a batch from being stored. */
     Error error;
     array_each (served, service->served) {
         if (campaign_figures(served->campaign)->progress.workers > 0)
             campaign_commit(served->campaign, NULL, clock_microseconds(), &error);
         campaign_keep_up(served->campaign, clock_microseconds());
+        if (!served->failing && campaign_is_damaged(served->campaign))
+            commit(service, served, NULL);
     }
 }
 

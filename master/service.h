@@ -12,7 +12,9 @@ typedef struct {
     CampaignOffer offer;
     Campaign *campaign;
     bool failing; /* its last commit did */
-    char **files; /* of its build, once a worker has asked for them */
+    Error failure;
+    bool went_back; /* as a worker has shown */
+    char **files;   /* of its build, once a worker has asked for them */
 } Served;
 
 typedef struct {

@@ -53,6 +53,8 @@ static const Shape BATCH_FIELDS[] = {
     FIELD(Batch, cursor, SHAPE_STRUCT, .parts = CURSOR_FIELDS),
     FIELD(Batch, records, SHAPE_BYTES, PAGE_SIZE_MAX),
     FIELD(Batch, added, SHAPE_STRUCT, .parts = COUNTERS_FIELDS),
+    FIELD(Batch, acknowledged, SHAPE_COUNT, .optional = true),
+    FIELD(Batch, joined_at, SHAPE_COUNT, .optional = true),
     {0},
 };
 
@@ -73,6 +75,7 @@ static const Shape RECEIPT_FIELDS[] = {
     FIELD(Receipt, records, SHAPE_BYTES, PAGE_SIZE_MAX),
     FIELD(Receipt, totals, SHAPE_STRUCT, .parts = COUNTERS_FIELDS),
     FIELD(Receipt, progress, SHAPE_STRUCT, .parts = PROGRESS_FIELDS),
+    FIELD(Receipt, went_back, SHAPE_BOOL, .optional = true),
     {0},
 };
 

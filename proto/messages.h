@@ -55,6 +55,8 @@ typedef struct {
     Cursor cursor;
     Buffer records; /* a page */
     Counters added;
+    uint64_t acknowledged; /* the last batch that was: a master without it has gone back in time */
+    uint64_t joined_at;    /* the campaign's microseconds in the worker's first receipt */
 } Batch;
 
 /* The figures of the status line. */
@@ -72,7 +74,7 @@ typedef struct {
     uint64_t crashes; /* those in the default list */
 } Progress;
 
-/* Says that the batch is durable. */
+/* Says that the batch is durable, unless `went_back`. */
 typedef struct {
     uint64_t number;
     Cursor cursor;
@@ -81,6 +83,7 @@ typedef struct {
     Buffer records;        /* a page of what others found */
     Counters totals;       /* if wanted: no crashes, and only the attributes that changed */
     Progress progress;
+    bool went_back; /* the batch was not taken, and `number` is the last that the master has */
 } Receipt;
 
 typedef struct {

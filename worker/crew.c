@@ -1,11 +1,14 @@
 #include "worker/crew.h"
 
+#include <unistd.h>
+
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/log.h"
 #include "common/rng.h"
 #include "worker/turns.h"
 
-enum { TURN_MICROSECONDS = 2 * 1000 * 1000 };
+enum { TURN_MICROSECONDS = 2 * 1000 * 1000, NAP_MICROSECONDS = 100 * 1000 };
 
 typedef struct {
     Crew *crew;
@@ -25,6 +28,7 @@ struct Crew {
     Import *import;
     atomic_bool *stop;
     _Atomic uint64_t *first_execution;
+    atomic_bool warned_of_room;
 };
 
 static void begin_turn(FuzzThread *thread)
@@ -40,11 +44,33 @@ static void end_turn(FuzzThread *thread)
     thread->fuzzing = false;
 }
 
+/* Lets other threads have the job, for one turn or until the outbox has room. */
+static void stand_back(FuzzThread *thread)
+{
+    Crew *crew = thread->crew;
+    bool was_fuzzing = thread->fuzzing;
+    if (was_fuzzing)
+        end_turn(thread);
+    turns_give(&crew->turns);
+    while (!*crew->stop && outbox_is_full(thread->assignment->channel.outbox))
+        usleep(NAP_MICROSECONDS);
+    turns_take(&crew->turns);
+    if (was_fuzzing)
+        begin_turn(thread);
+}
+
 static void publish(void *context, Record *record)
 {
-    Channel *channel = &((FuzzThread *)context)->assignment->channel;
+    FuzzThread *thread = context;
+    Channel *channel = &thread->assignment->channel;
     outbox_add(channel->outbox, record);
     replica_add(channel->replica, record);
+    if (!outbox_is_full(channel->outbox))
+        return;
+    if (!atomic_exchange(&thread->crew->warned_of_room, true))
+        log_line(LOG_WARNING, "%s: fuzzing pauses until the master takes the finds that wait",
+                 channel->campaign);
+    stand_back(thread);
 }
 
 static const Record *next(void *context)
@@ -57,14 +83,10 @@ static const Record *next(void *context)
 static void count(void *context, Counters *added)
 {
     FuzzThread *thread = context;
-    Turns *turns = &thread->crew->turns;
     outbox_count(thread->assignment->channel.outbox, added);
-    if (!thread->fuzzing || clock_microseconds() < thread->turn_ends || !turns_are_awaited(turns))
-        return;
-    end_turn(thread);
-    turns_give(turns);
-    turns_take(turns);
-    begin_turn(thread);
+    if (thread->fuzzing && clock_microseconds() >= thread->turn_ends &&
+        turns_are_awaited(&thread->crew->turns))
+        stand_back(thread);
 }
 
 static bool totals(void *context, Counters *copy)

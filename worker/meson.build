@@ -7,8 +7,8 @@ subdir('seed')
 worker_sync = declare_dependency(
   link_with: static_library(
     'sync',
-    'client.c', 'fetch.c', 'outbox.c', 'replica.c', 'salvage.c', 'spool.c', 'sync.c', 'tally.c',
-    'turns.c',
+    'client.c', 'fetch.c', 'outbox.c', 'replay_log.c', 'replica.c', 'salvage.c', 'spool.c',
+    'sync.c', 'tally.c', 'turns.c',
     dependencies: [proto, worker_target],
   ),
   dependencies: [proto, worker_target],

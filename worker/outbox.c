@@ -1,6 +1,7 @@
 #include "worker/outbox.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "common/clock.h"
 #include "common/containers.h"
@@ -22,7 +23,7 @@ struct Outbox {
     int threads;           /* that are fuzzing */
     uint64_t timed_until;  /* by clock_microseconds() */
     uint64_t microseconds; /* with any thread fuzzing */
-    bool warned_of_bounds, warned_of_room;
+    atomic_bool warned_of_bounds;
 };
 
 Outbox *outbox_new(void)
@@ -54,37 +55,33 @@ void outbox_free(Outbox *outbox)
     free(outbox);
 }
 
-static void warn_once(bool *warned, const char *reason)
+void outbox_add_packed(Outbox *outbox, bool is_crash, const char *record, size_t size)
 {
-    if (!*warned)
-        log_line(LOG_WARNING, "not every find will reach the master: %s", reason);
-    *warned = true;
-}
-
-static void add_packed(Outbox *outbox, const Buffer *packed, bool is_crash)
-{
+    pthread_mutex_lock(&outbox->lock);
     Queue *queue = queue_of(outbox, is_crash);
-    if (arrlen(queue->pages) > PAGES_MAX) {
-        warn_once(&outbox->warned_of_room, "too many are waiting for it");
-        return;
-    }
     if (arrlen(queue->pages) == 0 || arrlast(queue->pages).size >= PAGE_SIZE_FULL)
         arrput(queue->pages, (Buffer){0});
-    buffer_add(&arrlast(queue->pages), packed->data, packed->size);
+    buffer_add(&arrlast(queue->pages), record, size);
+    pthread_mutex_unlock(&outbox->lock);
 }
 
 void outbox_add(Outbox *outbox, const Record *record)
 {
     Buffer packed = {0};
     Error error;
-    bool fits = record_pack(record, &packed, &error);
-    pthread_mutex_lock(&outbox->lock);
-    if (fits)
-        add_packed(outbox, &packed, record->kind == RECORD_CRASH);
-    else
-        warn_once(&outbox->warned_of_bounds, error.message);
-    pthread_mutex_unlock(&outbox->lock);
+    if (record_pack(record, &packed, &error))
+        outbox_add_packed(outbox, record->kind == RECORD_CRASH, packed.data, packed.size);
+    else if (!atomic_exchange(&outbox->warned_of_bounds, true))
+        log_line(LOG_WARNING, "not every find will reach the master: %s", error.message);
     buffer_free(&packed);
+}
+
+bool outbox_is_full(Outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    bool is_full = arrlen(outbox->crashes.pages) + arrlen(outbox->finds.pages) > PAGES_MAX;
+    pthread_mutex_unlock(&outbox->lock);
+    return is_full;
 }
 
 void outbox_count(Outbox *outbox, Counters *added)
@@ -158,6 +155,13 @@ void outbox_mark_copied(Outbox *outbox, bool crashes, size_t size)
 {
     pthread_mutex_lock(&outbox->lock);
     queue_of(outbox, crashes)->copied += size;
+    pthread_mutex_unlock(&outbox->lock);
+}
+
+void outbox_unmark_copies(Outbox *outbox)
+{
+    pthread_mutex_lock(&outbox->lock);
+    outbox->crashes.copied = outbox->finds.copied = 0;
     pthread_mutex_unlock(&outbox->lock);
 }
 

@@ -106,6 +106,7 @@ static SyncOutcome assign_all(Shift *shift, Error *error)
         if (outcome != SYNC_DONE)
             return outcome;
         channel_init(&assignment.channel, offer);
+        assignment.channel.edge_count = assignment.build->edge_count;
         /* An import must know the whole corpus to tell what is new. */
         assignment.channel.reads_ahead = shift->plan->import;
         arrput(shift->assignments, assignment);
@@ -223,6 +224,7 @@ static SyncOutcome fuzz(Shift *shift, uint64_t seed, Error *error)
     bool is_welcome = outcome != SYNC_REFUSED;
     if (!crew_finish(crew, error))
         outcome = SYNC_REFUSED;
+    shift->plan->renew_grace(shift->plan->context);
     array_each (assignment, shift->assignments) {
         Error loss;
         if (hand_in(shift, &assignment->channel, is_welcome, &loss))

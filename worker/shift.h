@@ -16,6 +16,8 @@ typedef struct {
     const atomic_bool *stop;
     _Atomic uint64_t *first_execution;
     void (*show)(void *context, const char *campaign, const Progress *progress);
+    /* Called once the fuzz threads have ended, which may have taken all the time allowed. */
+    void (*renew_grace)(void *context);
     void *context;
 } ShiftPlan;
 

@@ -1,19 +1,16 @@
 #include "worker/spool.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/containers.h"
 #include "common/files.h"
-#include "common/memory.h"
-#include "common/rng.h"
+#include "common/lease.h"
 #include "worker/target/places.h"
 
-enum { PART_SIZE_MAX = 128 * 1024 * 1024 };
+enum { PART_SIZE_MAX = 256 * 1024 * 1024 };
 
 static const char *const PARTS[] = {
     [SPOOL_CRASHES] = "crashes",
@@ -24,7 +21,7 @@ static const char *const PARTS[] = {
 
 struct Spool {
     char *folder;
-    int lock;
+    Lease *lease;
 };
 
 static char *campaign_folder(uint64_t campaign, Error *error)
@@ -35,67 +32,40 @@ static char *campaign_folder(uint64_t campaign, Error *error)
     return folder;
 }
 
-/* Returns -1, with errno, if it is held or has just been removed. */
-static int take_lock(const char *folder, int flags)
+static Spool *spool_new(char *folder, Lease *lease)
 {
-    char *path = string_format("%s/lock", folder);
-    int lock = open(path, O_RDWR | O_CLOEXEC | flags, 0600);
-    free(path);
-    struct stat status;
-    if (lock < 0 ||
-        (flock(lock, LOCK_EX | LOCK_NB) == 0 && fstat(lock, &status) == 0 && status.st_nlink > 0))
-        return lock;
-    close(lock);
-    return -1;
-}
-
-/* It is hidden until it is locked, or another worker could take it for one that was left. */
-static bool make(Spool *spool, const char *parent, const char *build, Error *error)
-{
-    uint64_t unique;
-    random_bytes(&unique, sizeof unique);
-    char *draft = string_format("%s/.%016" PRIx64, parent, unique);
-    spool->folder = string_format("%s/%s-%016" PRIx64, parent, build, unique);
-    spool->lock = mkdir(draft, 0700) == 0 ? take_lock(draft, O_CREAT) : -1;
-    bool ok = spool->lock >= 0 ? file_rename(draft, spool->folder, error)
-                               : fail_errno(error, "cannot make %s", spool->folder);
-    Error ignored;
-    folder_remove(draft, &ignored);
-    free(draft);
-    return ok;
+    Spool *spool = allocate(sizeof *spool);
+    *spool = (Spool){folder, lease};
+    return spool;
 }
 
 Spool *spool_create(uint64_t campaign, const char *build, Error *error)
 {
-    Spool *spool = allocate(sizeof *spool);
-    spool->lock = -1;
-    char *parent = campaign_folder(campaign, error);
-    bool ok = parent && folder_make(parent, error) && make(spool, parent, build, error);
+    char *parent = campaign_folder(campaign, error), *folder;
+    Lease *lease = NULL;
+    if (parent && folder_make(parent, error)) {
+        char *prefix = string_format("%s/%s-", parent, build);
+        lease = lease_make_folder(prefix, &folder);
+        if (!lease)
+            fail_errno(error, "cannot make a spool in %s", parent);
+        free(prefix);
+    }
     free(parent);
-    if (ok)
-        return spool;
-    spool_close(spool);
-    return NULL;
+    return lease ? spool_new(folder, lease) : NULL;
 }
 
 Spool *spool_adopt(uint64_t campaign)
 {
     Error ignored;
     char *parent = campaign_folder(campaign, &ignored);
-    DIR *entries = parent ? opendir(parent) : NULL;
+    char **folders = parent ? paths_like(parent, "/*") : NULL;
     Spool *spool = NULL;
-    for (const struct dirent *entry; !spool && entries && (entry = readdir(entries));) {
-        char *folder = string_format("%s/%s", parent, entry->d_name);
-        int lock = entry->d_name[0] == '.' ? -1 : take_lock(folder, 0);
-        if (lock < 0) {
-            free(folder);
-            continue;
-        }
-        spool = allocate(sizeof *spool);
-        *spool = (Spool){folder, lock};
+    for (size_t i = 0; !spool && i < arrlenu(folders); i++) {
+        Lease *lease = lease_take_folder(folders[i]);
+        if (lease)
+            spool = spool_new(string_copy(folders[i]), lease);
     }
-    if (entries)
-        closedir(entries);
+    strings_free(folders);
     free(parent);
     return spool;
 }
@@ -104,22 +74,33 @@ void spool_close(Spool *spool)
 {
     if (!spool)
         return;
-    if (spool->lock >= 0)
-        close(spool->lock);
+    lease_release(spool->lease);
     free(spool->folder);
     free(spool);
 }
 
 void spool_remove(Spool *spool)
 {
-    Error ignored;
-    /* NFS keeps a folder for as long as a file of it is open. */
-    bool is_gone = folder_remove(spool->folder, &ignored);
-    close(spool->lock);
-    spool->lock = -1;
-    if (!is_gone)
-        folder_remove(spool->folder, &ignored);
+    lease_remove_folder(spool->lease, spool->folder);
+    spool->lease = NULL;
     spool_close(spool);
+}
+
+bool spool_set_aside(Spool *spool, Error *error)
+{
+    char *shelf = places_cache("damaged-spools", error);
+    char *kept = shelf ? string_format("%s/%s", shelf, basename(spool->folder)) : NULL;
+    bool ok = kept && folder_make(shelf, error) && file_rename(spool->folder, kept, error);
+    free(shelf);
+    free(ok ? spool->folder : kept);
+    if (ok)
+        spool->folder = kept;
+    return ok;
+}
+
+bool spool_is_held(const Spool *spool)
+{
+    return lease_is_held(spool->lease);
 }
 
 const char *spool_folder(const Spool *spool)
@@ -127,9 +108,10 @@ const char *spool_folder(const Spool *spool)
     return spool->folder;
 }
 
-bool spool_is_of_build(const Spool *spool, const char *build)
+char *spool_build(const Spool *spool)
 {
-    return strncmp(strrchr(spool->folder, '/') + 1, build, strlen(build)) == 0;
+    const char *name = basename(spool->folder);
+    return string_copy_part(name, strcspn(name, "-"));
 }
 
 static char *path_of(const Spool *spool, SpoolPart part)

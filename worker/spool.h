@@ -1,6 +1,6 @@
 /* What a master has not acknowledged, on the node's disk: a folder in the cache,
  * spool/CAMPAIGN/BUILD-RANDOM, which one worker at a time holds. It is a copy, and is read only
- * if the worker that made it has ended. */
+ * if the worker that made it has ended, or has lost its lease. */
 #pragma once
 
 #include "proto/messages.h"
@@ -20,9 +20,14 @@ Spool *spool_adopt(uint64_t campaign);
 /* Both let go of it and free it. */
 void spool_close(Spool *spool);
 void spool_remove(Spool *spool);
+/* Moves it to where it is kept, and no worker takes it. */
+bool spool_set_aside(Spool *spool, Error *error);
 
+/* Another node takes the spool of a worker that is suspended for minutes. */
+bool spool_is_held(const Spool *spool);
 const char *spool_folder(const Spool *spool);
-bool spool_is_of_build(const Spool *spool, const char *build);
+/* The hash, for the caller to free. */
+char *spool_build(const Spool *spool);
 
 /* These are durable, and change nothing if they fail. */
 bool spool_append(Spool *spool, SpoolPart part, const Buffer *records, Error *error);

@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/log.h"
 #include "common/rng.h"
 
 enum {
@@ -14,8 +15,9 @@ enum {
 
 void channel_init(Channel *channel, const CampaignOffer *offer)
 {
-    *channel = (Channel){string_copy(offer->name), string_copy(offer->build), offer->identity,
-                         .replica = replica_new(), .outbox = outbox_new()};
+    *channel = (Channel){string_copy(offer->name), string_copy(offer->build),
+                         offer->identity,          .replica = replica_new(),
+                         .outbox = outbox_new(),   .replay_log = replay_log_new()};
     random_bytes(&channel->worker, sizeof channel->worker);
 }
 
@@ -25,8 +27,15 @@ void channel_free(Channel *channel)
     free(channel->build);
     replica_free(channel->replica);
     outbox_free(channel->outbox);
+    replay_log_free(channel->replay_log);
     message_free(&channel->in_flight);
     spool_close(channel->spool);
+}
+
+bool channel_may_send(const Channel *channel, const Record *record)
+{
+    const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
+    return arrlen(edges) == 0 || channel->edge_count == 0 || arrlast(edges) < channel->edge_count;
 }
 
 /* It borrows its strings. */
@@ -38,6 +47,8 @@ static Batch next_batch(const Client *client, const Channel *channel)
     batch.worker = channel->worker;
     batch.number = channel->number + 1;
     batch.cursor = channel->cursor;
+    batch.acknowledged = channel->acknowledged;
+    batch.joined_at = channel->joined_at;
     return batch;
 }
 
@@ -59,6 +70,24 @@ static void make_batch(const Client *client, Channel *channel, bool leaving)
     channel->in_flight = (Message){MESSAGE_BATCH, .batch = batch};
 }
 
+static void remember(Channel *channel, const Record *records, Origin origin)
+{
+    array_each (record, records)
+        if (channel_may_send(channel, record))
+            replay_log_add_record(channel->replay_log, channel->number, record, origin);
+}
+
+static void remember_in_flight(Channel *channel)
+{
+    const Batch *batch = &channel->in_flight.batch;
+    Record *records;
+    Error error;
+    records_unpack(&batch->records, &records, &error);
+    remember(channel, records, FOUND_HERE);
+    records_free(records);
+    replay_log_add_hits(channel->replay_log, batch->number, batch->added.crashes);
+}
+
 static bool take_receipt(Channel *channel, Receipt *receipt, Error *error)
 {
     Record *records;
@@ -66,12 +95,17 @@ static bool take_receipt(Channel *channel, Receipt *receipt, Error *error)
         return fail(error, "the master acknowledges a batch that was not sent");
     if (!records_unpack(&receipt->records, &records, error))
         return fail_within(error, "cannot read the master's records");
+    remember_in_flight(channel);
+    remember(channel, records, FOUND_ELSEWHERE);
     array_each (record, records)
         replica_add(channel->replica, record);
     arrfree(records);
     if (channel->wants_totals)
         replica_set_totals(channel->replica, &receipt->totals);
     message_free(&channel->in_flight);
+    if (channel->number == 1)
+        channel->joined_at = receipt->progress.microseconds;
+    channel->acknowledged = channel->number;
     channel->cursor = receipt->cursor;
     channel->progress = receipt->progress;
     return true;
@@ -105,8 +139,32 @@ static void plan_next_batch(Channel *channel, bool more, uint32_t milliseconds)
     }
 }
 
+/* The batch in flight goes again, as the one after the last that the master has. The journal has
+ * taken another course since that one, so it is read from its start. */
+static SyncOutcome go_back(Channel *channel, uint64_t last, bool leaving, Error *error)
+{
+    if (last >= channel->acknowledged) {
+        fail(error, "the master asks again for batches that it has");
+        return SYNC_REFUSED;
+    }
+    log_line(LOG_WARNING, "%s: the master has gone back in time; handing in again what it lacks",
+             channel->campaign);
+    Batch *batch = &channel->in_flight.batch;
+    batch->acknowledged = channel->acknowledged = last;
+    batch->cursor = channel->cursor = (Cursor){channel->cursor.epoch};
+    channel->left_more = true;
+    channel->due_at = clock_microseconds();
+    if (replay_log_hand_back(channel->replay_log, last, channel->outbox) || leaving)
+        return SYNC_MORE;
+    /* What the fuzz threads know and the master lacks would otherwise never be found again. */
+    fail(error, "campaign '%s' went further back than this worker remembers", channel->campaign);
+    return SYNC_CHANGED;
+}
+
 static SyncOutcome conclude(Channel *channel, Receipt *receipt, bool leaving, Error *error)
 {
+    if (receipt->went_back)
+        return go_back(channel, receipt->number, leaving, error);
     bool is_restored = channel->cursor.epoch && channel->cursor.epoch != receipt->cursor.epoch;
     bool more = channel->left_more || channel->in_flight.batch.leaving != leaving || channel->spool;
     if (!take_receipt(channel, receipt, error))
@@ -116,7 +174,6 @@ static SyncOutcome conclude(Channel *channel, Receipt *receipt, bool leaving, Er
     more |= receipt->more && (channel->reads_ahead ||
                               replica_unread_programs(channel->replica) < UNREAD_PROGRAMS_MAX);
     plan_next_batch(channel, more, receipt->milliseconds);
-    /* What this node knows and the backup lacks would otherwise never be found again. */
     if (is_restored && !leaving) {
         fail(error, "campaign '%s' was restored", channel->campaign);
         return SYNC_CHANGED;
@@ -184,6 +241,12 @@ static bool spool_counts(const Client *client, Channel *channel, Error *error)
 
 bool sync_spool(const Client *client, Channel *channel, Error *error)
 {
+    if (channel->spool && !spool_is_held(channel->spool)) {
+        spool_close(channel->spool);
+        channel->spool = NULL;
+        channel->spooled_number = 0;
+        outbox_unmark_copies(channel->outbox);
+    }
     if (!channel->spool)
         channel->spool = spool_create(channel->identity, channel->build, error);
     return channel->spool && spool_records(channel, SPOOL_CRASHES, error) &&

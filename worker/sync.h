@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/client.h"
-#include "worker/outbox.h"
+#include "worker/replay_log.h"
 #include "worker/replica.h"
 #include "worker/spool.h"
 
@@ -10,8 +10,9 @@
 typedef struct {
     char *campaign;
     char *build;
-    uint64_t identity; /* the campaign's */
-    uint64_t worker;   /* the id under which it sends */
+    uint64_t identity;   /* the campaign's */
+    uint32_t edge_count; /* the build's, or 0 if that is not known */
+    uint64_t worker;     /* the id under which it sends */
     Replica *replica;
     Outbox *outbox;
     Progress progress; /* of the last receipt */
@@ -19,8 +20,10 @@ typedef struct {
     bool reads_ahead;  /* of the replica's readers, however far */
 
     Cursor cursor;
-    uint64_t number;   /* of the last batch that was made */
-    Message in_flight; /* that batch, until it is acknowledged */
+    uint64_t number;                  /* of the last batch that was made */
+    Message in_flight;                /* that batch, until it is acknowledged */
+    uint64_t acknowledged, joined_at; /* as a Batch has them */
+    ReplayLog *replay_log;
     bool wants_totals, left_more;
     uint64_t totals_due_at;
     Spool *spool;            /* NULL unless the master has been away */
@@ -30,6 +33,8 @@ typedef struct {
 void channel_init(Channel *channel, const CampaignOffer *offer);
 /* Its spool stays on the disk, for another worker to send. */
 void channel_free(Channel *channel);
+/* False of a record that was garbled on a disk, for which the master would refuse the batch. */
+bool channel_may_send(const Channel *channel, const Record *record);
 /* To a random time, so that a cluster does not send all its attribute counts at once. */
 void channel_put_off_totals(Channel *channel);
 

@@ -39,6 +39,19 @@ static void show(void *context, const char *campaign, const Progress *progress)
     pthread_mutex_unlock(&worker->lock);
 }
 
+static uint64_t end_of_grace(const Worker *worker)
+{
+    uint64_t seconds = worker->first_execution ? worker->plan.grace_seconds : 1;
+    return clock_microseconds() + seconds * SECOND;
+}
+
+static void renew_grace(void *context)
+{
+    Worker *worker = context;
+    if (worker->stop)
+        worker->give_up_at = end_of_grace(worker);
+}
+
 static void *run_sync_thread(void *argument)
 {
     Worker *worker = argument;
@@ -53,6 +66,7 @@ static void *run_sync_thread(void *argument)
         .stop = &worker->stop,
         .first_execution = &worker->first_execution,
         .show = show,
+        .renew_grace = renew_grace,
         .context = worker,
     };
     SyncOutcome outcome;
@@ -112,9 +126,7 @@ bool worker_progress(Worker *worker, size_t index, const char **campaign, Progre
 
 void worker_stop(Worker *worker)
 {
-    uint64_t grace =
-        worker->first_execution ? (uint64_t)worker->plan.grace_seconds * SECOND : SECOND;
-    worker->give_up_at = MIN(worker->give_up_at, clock_microseconds() + grace);
+    worker->give_up_at = MIN(worker->give_up_at, end_of_grace(worker));
     worker->stop = true;
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "master/store/upkeep.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(campaign, .init = fixture_open, .fini = fixture_close);
@@ -18,7 +19,9 @@ static void count(uint64_t worker, uint64_t number, uint64_t execs)
 /* Returns how many records the next page has. */
 static size_t read_page(uint64_t worker, Cursor *cursor, bool *more)
 {
-    Message answer = deliver((Batch){.worker = worker, .number = 1, .cursor = *cursor}, NULL);
+    static uint64_t number = 1000;
+    Message answer =
+        deliver((Batch){.worker = worker, .number = ++number, .cursor = *cursor}, NULL);
     Record *records;
     Error error;
     cr_assert(records_unpack(&answer.receipt.records, &records, &error), "%s", error.message);
@@ -41,6 +44,52 @@ Test(campaign, counts_a_resent_batch_once_even_after_a_restart)
     cr_assert_eq(progress()->execs, 110);
     count(7, 2, 1);
     cr_assert_eq(progress()->execs, 111);
+}
+
+Test(campaign, takes_the_records_of_a_number_that_comes_again_and_moves_no_cursor)
+{
+    count(7, 1, 100);
+    deliver_one(program(1, 1, NULL));
+    Record *records = NULL;
+    arrput(records, program(2, 2, NULL));
+    Message answer = deliver((Batch){.worker = 7, .number = 1, .added = {5}}, records);
+    cr_assert(progress()->corpus == 2 && progress()->execs == 100);
+    cr_assert(answer.receipt.more && answer.receipt.cursor.records == 0);
+    message_free(&answer);
+}
+
+/* Returns the last batch that the master says it has. */
+static uint64_t expect_going_back(uint64_t worker, uint64_t acknowledged, uint64_t joined_at)
+{
+    uint64_t execs = progress()->execs;
+    Message answer = deliver((Batch){.worker = worker,
+                                     .number = acknowledged + 1,
+                                     .added = {1},
+                                     .acknowledged = acknowledged,
+                                     .joined_at = joined_at},
+                             NULL);
+    cr_assert(answer.receipt.went_back && progress()->execs == execs);
+    return answer.receipt.number;
+}
+
+Test(campaign, takes_no_batch_that_follows_one_which_it_lacks)
+{
+    count(7, 3, 1);
+    cr_assert_eq(expect_going_back(7, 9, 0), 3);
+    cr_assert_eq(expect_going_back(7, 9, 0), 3, "a receipt may be lost");
+    cr_assert_eq(expect_going_back(8, 9, 0), 0);
+}
+
+Test(campaign, tells_a_worker_that_it_has_forgotten_from_one_that_it_never_knew)
+{
+    Message left = deliver((Batch){.worker = 7, .number = 1, .leaving = true}, NULL);
+    store_forget_workers(campaign_borrow_store(campaign), 0);
+    campaign_return_store(campaign);
+    Message back = deliver((Batch){.worker = 7, .number = 2, .acknowledged = 1}, NULL);
+    cr_assert_not(back.receipt.went_back);
+    cr_assert_eq(expect_going_back(8, 1, progress()->microseconds + 1), 0);
+    message_free(&left);
+    message_free(&back);
 }
 
 Test(campaign, keeps_a_program_only_for_a_new_edge_type_or_key)
@@ -115,7 +164,8 @@ Test(campaign, sums_counts_over_workers_and_sends_only_what_changed)
     Message second = deliver(batch, NULL);
     cr_assert_eq(arrlen(second.receipt.totals.attributes), 1);
     cr_assert_eq(second.receipt.totals.attributes[0].chosen, 10);
-    batch.cursor = second.receipt.cursor;
+    batch =
+        (Batch){.worker = 2, .number = 2, .wants_totals = true, .cursor = second.receipt.cursor};
     Message third = deliver(batch, NULL);
     cr_assert_eq(arrlen(third.receipt.totals.attributes), 0);
     arrfree(added.attributes);

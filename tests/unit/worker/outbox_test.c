@@ -42,7 +42,7 @@ Test(outbox, spreads_more_counts_than_a_message_holds_over_batches)
     outbox_free(outbox);
 }
 
-Test(outbox, that_is_full_of_programs_still_takes_a_crash)
+Test(outbox, that_is_full_says_so_and_drops_nothing)
 {
     enum { PROGRAMS = 600 };
     Outbox *outbox = outbox_new();
@@ -51,9 +51,11 @@ Test(outbox, that_is_full_of_programs_still_takes_a_crash)
     for (int i = 0; i < PROGRAMS; i++)
         outbox_add(outbox, &program);
     outbox_add(outbox, &(Record){RECORD_CRASH, .crash = {0}});
+    cr_assert(outbox_is_full(outbox));
     size_t records[RECORD_KIND_COUNT] = {0};
     drain(outbox, records, &(uint64_t){0});
-    cr_assert(records[RECORD_PROGRAM] > 0 && records[RECORD_PROGRAM] < PROGRAMS);
+    cr_assert_not(outbox_is_full(outbox));
+    cr_assert_eq(records[RECORD_PROGRAM], PROGRAMS);
     cr_assert_eq(records[RECORD_CRASH], 1);
     record_free(&program);
     outbox_free(outbox);

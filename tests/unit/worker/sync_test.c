@@ -1,7 +1,9 @@
 /* The sync against a real socket, at which a thread plays the master. */
 #include <criterion/criterion.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <semaphore.h>
+#include <sys/stat.h>
 
 #include "common/containers.h"
 #include "common/files.h"
@@ -17,6 +19,7 @@ static Listener *listener;
 static sem_t called;
 static pthread_t master;
 static atomic_bool is_full, is_over;
+static _Atomic uint64_t high_water;
 static Message *batches; /* all that came */
 static Client *client;
 static Channel channel;
@@ -26,6 +29,16 @@ static void wake(void *context)
 {
     (void)context;
     sem_post(&called);
+}
+
+static Message answer_batch(const Batch *batch)
+{
+    if (is_full)
+        return (Message){MESSAGE_REFUSAL, .refusal = {"the disk is full"}};
+    if (batch->acknowledged > high_water)
+        return (Message){MESSAGE_RECEIPT, .receipt = {high_water, .went_back = true}};
+    high_water = MAX(high_water, batch->number);
+    return (Message){MESSAGE_RECEIPT, .receipt = {batch->number}};
 }
 
 static void answer_call(Call *call)
@@ -39,8 +52,7 @@ static void answer_call(Call *call)
     message_unpack(&request, call_request(call), "token", &unused);
     if (request.kind == MESSAGE_BATCH) {
         arrput(batches, request);
-        answer = is_full ? (Message){MESSAGE_REFUSAL, .refusal = {"the disk is full"}}
-                         : (Message){MESSAGE_RECEIPT, .receipt = {request.batch.number}};
+        answer = answer_batch(&request.batch);
     } else {
         message_free(&request);
     }
@@ -163,5 +175,141 @@ Test(sync, sends_only_the_crashes_of_a_spool_of_an_earlier_build)
     cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
     cr_assert_eq(arrlen(batches), 2);
     expect_one_record(1, RECORD_CRASH);
+    Record *records;
+    cr_assert(records_unpack(&batches[1].batch.records, &records, &error));
+    cr_assert_str_eq(records->crash.build, OFFER.build);
+    records_free(records);
     cr_assert_eq(sync_batch(client, &channel, false, &error), SYNC_CHANGED);
+}
+
+/* What the batches from that call on have brought. A record is one bit, by its id or bucket. */
+typedef struct {
+    uint64_t records, hits;
+} Brought;
+
+static Brought brought_since(size_t call)
+{
+    Brought brought = {0};
+    for (; call < arrlenu(batches); call++) {
+        Record *records;
+        cr_assert(records_unpack(&batches[call].batch.records, &records, &error));
+        array_each (record, records)
+            brought.records |=
+                record->kind == RECORD_CRASH ? record->crash.bucket : record->program.id;
+        records_free(records);
+        array_each (count, batches[call].batch.added.crashes)
+            brought.hits += count->hits;
+    }
+    return brought;
+}
+
+static SyncOutcome sync_all(void)
+{
+    SyncOutcome outcome;
+    while ((outcome = sync_batch(client, &channel, false, &error)) == SYNC_MORE)
+        continue;
+    return outcome;
+}
+
+static void find_crash(uint64_t bucket, uint64_t hits)
+{
+    Counters added = {0};
+    arrput(added.crashes, ((CrashCount){bucket, hits}));
+    outbox_count(channel.outbox, &added);
+    outbox_add(channel.outbox, &(Record){RECORD_CRASH, .crash = {bucket}});
+    cr_assert_eq(sync_all(), SYNC_DONE);
+}
+
+Test(sync, hands_in_again_just_what_a_master_lacks_each_time_that_it_goes_back)
+{
+    find_crash(1, 100);
+    uint64_t copy = high_water;
+    find_crash(2, 20);
+    find_crash(4, 3);
+    for (int times = 0; times < 2; times++) {
+        size_t call = arrlenu(batches);
+        high_water = copy;
+        cr_assert_eq(sync_all(), SYNC_DONE);
+        Brought brought = brought_since(call);
+        cr_assert(brought.records == (2 | 4) && brought.hits == 23);
+    }
+}
+
+Test(sync, keeps_crashes_longest_and_joins_anew_if_it_cannot_hand_in_everything)
+{
+    enum { PROGRAMS = 300 };
+    find_crash(1, 1);
+    Record program = {RECORD_PROGRAM, .program = {2}};
+    buffer_printf(&program.program.source, "%*s", PROGRAM_SIZE_MAX, "");
+    for (int i = 0; i < PROGRAMS; i++)
+        outbox_add(channel.outbox, &program);
+    record_free(&program);
+    cr_assert_eq(sync_all(), SYNC_DONE);
+    size_t call = arrlenu(batches);
+    high_water = 0;
+    cr_assert_eq(sync_all(), SYNC_CHANGED);
+    while (sync_batch(client, &channel, true, &error) == SYNC_MORE)
+        continue;
+    cr_assert_eq(brought_since(call).records, 1 | 2);
+}
+
+/* Returns its folder. */
+static char *leave_spool(void)
+{
+    char *spool = string_copy(spool_folder(channel.spool));
+    channel_free(&channel);
+    channel_init(&channel, &OFFER);
+    return spool;
+}
+
+Test(sync, hands_in_all_that_is_whole_of_a_damaged_spool_and_keeps_it)
+{
+    work_through_an_outage();
+    Buffer bytes = {0}, kept = {0};
+    Record beyond_the_build = {RECORD_PROGRAM, .program = {16}};
+    arrput(beyond_the_build.program.edges, 9);
+    record_pack(&(Record){RECORD_CRASH, .crash = {4}}, &bytes, &error);
+    memset(bytes.data + 3, 0xc1, 3);
+    record_pack(&(Record){RECORD_CRASH, .crash = {8}}, &bytes, &error);
+    record_pack(&beyond_the_build, &bytes, &error);
+    cr_assert(spool_append(channel.spool, SPOOL_CRASHES, &bytes, &error));
+    char *spool = leave_spool();
+    channel.edge_count = 9;
+
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE, "%s", error.message);
+    cr_assert_eq(brought_since(0).records, 1 | 2 | 8);
+    cr_assert_null(spool_adopt(OFFER.identity));
+    char *path = string_format("%s/specular/damaged-spools/%s/crashes", folder, basename(spool));
+    cr_assert(file_read(path, SIZE_MAX, &kept, &error), "%s", error.message);
+    cr_assert_not_null(memmem(kept.data, kept.size, bytes.data, bytes.size));
+    record_free(&beyond_the_build);
+    buffer_free(&bytes);
+    buffer_free(&kept);
+    free(path);
+    free(spool);
+}
+
+/* Where flock() ends at the node, its mark is all that shows of a holder on another. */
+Test(sync, leaves_a_spool_to_another_node_until_that_falls_silent)
+{
+    work_through_an_outage();
+    char *spool = leave_spool(), *mark = string_format("%s/lock-0123456789abcdef", spool);
+    cr_assert(file_write(mark, "", 0, 0600, &error));
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(brought_since(0).records, 0);
+    cr_assert_eq(utimensat(AT_FDCWD, mark, (struct timespec[2]){0}, 0), 0);
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert(brought_since(0).records == (1 | 2) && !file_exists(spool));
+    free(mark);
+    free(spool);
+}
+
+Test(sync, spools_everything_anew_once_another_node_has_taken_its_spool)
+{
+    work_through_an_outage();
+    cr_assert(folder_remove(spool_folder(channel.spool), &error));
+    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    free(leave_spool());
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(brought_since(0).records, 1 | 2);
 }

@@ -1,0 +1,34 @@
+"""A campaign's files, and made-up records to put in them."""
+
+import contextlib
+import sqlite3
+
+from nodes import CRASH, packed
+
+
+def home(specular):
+    return specular.folder / "specular-out"
+
+
+def sql(path, statement, *values):
+    """Runs one statement on a store, and returns its rows."""
+    with contextlib.closing(sqlite3.connect(path, timeout=60)) as store, store:
+        return store.execute(statement, values).fetchall()
+
+
+def damage(path, offset):
+    with path.open("r+b") as file:
+        file.seek(offset)
+        file.write(b"\xaa" * 64)
+
+
+def crash(bucket):
+    name = f"made_up_{bucket}"
+    return packed(CRASH, [bucket, "SEGV", 2, [name], [name, "main"], [], b"A made-up report.\n",
+                          name.encode() + b"\n", b"", 3, 3])
+
+
+def made_up_crashes(specular):
+    """Each one's report, by its script."""
+    return {each["script"].strip(): each["report"] for each in specular.json("crashes")["crashes"]
+            if each["script"].startswith("made_up")}
