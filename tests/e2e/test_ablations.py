@@ -1,43 +1,85 @@
-"""`run --without`: a technique that is left out leaves no trace in what a campaign learns."""
+"""`run --without`: a technique that is left out leaves no trace, and every other one does."""
 
+import contextlib
+import itertools
 import json
+import shutil
+import sqlite3
 
 import pytest
 
 from campaigns import files_in, status, stop
-from conftest import wait_until
+from conftest import BUILD_PATIENCE, ROOT, wait_until
 
-EXECS = 25000
-
-
-def counts(knowledge, part, field, **match):
-    return sum(bool(entry[field]) for entry in knowledge[f"{part}.json"]
-               if match.items() <= entry.items())
-
+EXECS = 15_000  # each trace shows within a few thousand
+STEERED_EXECS = 50_000
+FORMS = {"expression", "statement", "control"}
+HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
 
 TRACES = {
-    "reflection": lambda known: counts(known, "attributes", "name", kind="method"),
-    "counts": lambda known: counts(known, "attributes", "chosen"),
-    "signatures": lambda known: counts(known, "mutators", "known_calls"),
-    "hooks": lambda known: counts(known, "mutators", "programs", name="probe"),
-    "dictionary": lambda known: counts(known, "hints", "value", hint="string"),
-    "repair": lambda known: counts(known, "mutators", "programs", name="repair"),
+    "reflection": lambda known: (each["owner"] != "<syntax>" for each in known["attributes"]),
+    "counts": lambda known: (each["chosen"] for each in known["attributes"]),
+    "signatures": lambda known: known["signatures"],
+    "types": lambda known: known["novelties"],
+    "hooks": lambda known: (each["name"] in HOOK_MUTATORS for each in known["mutators"]),
+    "dictionary": lambda known: (each["hint"] == "string" for each in known["hints"]),
+    "repair": lambda known: (each["name"] == "repair" for each in known["mutators"]),
+    "forms": lambda known: (each["kind"] in FORMS
+                            for each in known["attributes"] + known["signatures"]),
 }
 
 
-def learn(specular, target, *words):
-    process = specular.start("run", target, "--jobs", 1, "--seed", 1, *words)
-    wait_until(lambda: status(specular).get("execs", 0) > EXECS or process.poll() is not None,
+def knowledge(specular, folder, numbers=itertools.count()):
+    """The exported maps by name. A program with a novelty was kept for a type."""
+    exported = specular.folder / f"knowledge-{next(numbers)}"
+    specular("export", "knowledge", exported, "--dir", folder)
+    known = {name.removesuffix(".json"): json.loads(text)
+             for name, text in files_in(exported).items()}
+    with contextlib.closing(sqlite3.connect(specular.folder / folder / "lua.db")) as store:
+        known["novelties"] = [novelty for novelty, in store.execute("SELECT novelty FROM programs")]
+    return known
+
+
+def fuzz(specular, folder, execs, *words):
+    """Returns the process, still running."""
+    specular("target", "build", "lua", timeout=BUILD_PATIENCE)
+    process = specular.start("run", "lua", "--jobs", 1, "--seed", 1, "--dir", folder, *words)
+    wait_until(lambda: status(specular, "--dir", folder).get("execs", 0) > execs or process.poll(),
                "enough executions")
+    assert process.poll() is None, process.output()
+    return process
+
+
+def test_each_switch_is_tried_here(specular):
+    refusal = specular("run", "lua", "--without", "all", status=2).stderr
+    assert f"'all' is none of {', '.join(TRACES)}, steering\n" in refusal
+
+
+@pytest.mark.parametrize("technique", TRACES)
+def test_only_what_is_left_out_leaves_no_trace(specular, technique):
+    def traces():
+        known = knowledge(specular, "out")
+        return {name for name, trace in TRACES.items() if any(trace(known))}
+
+    others = set(TRACES) - {technique}
+    process = fuzz(specular, "out", EXECS, "--without", technique)
+    wait_until(lambda: traces() >= others, "the traces of the other techniques")
     stop(process)
-    specular("export", "knowledge", "maps")
-    return {name: json.loads(text) for name, text in files_in(specular.folder / "maps").items()}
+    assert traces() == others
 
 
-@pytest.mark.parametrize("without", [
-    [], ["reflection", "types"], ["counts", "hooks", "repair"], ["signatures", "dictionary"]])
-def test_only_what_is_left_out_leaves_no_trace(specular, mruby, without):
-    known = learn(specular, mruby, *(["--without", ",".join(without)] if without else []))
-    missing = {name for name, trace in TRACES.items() if not trace(known)}
-    assert missing >= set(without) & set(TRACES)
-    assert without or not missing
+def test_only_steering_holds_back_a_mutator_that_writes_invalid_programs(specular):
+    def share_of_forms(folder, *without):
+        stop(fuzz(specular, folder, STEERED_EXECS, *without))
+        programs = {each["name"]: each["programs"]
+                    for each in knowledge(specular, folder)["mutators"]}
+        return programs["form"] / sum(programs.values())
+
+    # Lua's programs are valid so often that nothing is steered. In this copy, a program
+    # with any form counts as invalid.
+    language = shutil.copytree(ROOT / "worker/languages/lua", specular.folder / "mine/lua")
+    text = (language / "language.ini").read_text()
+    (language / "language.ini").write_text(text.replace("catching = ", "catching = { "))
+    specular.environment["SPECULAR_PATH"] = str(language.parent)
+    # It is three times as large.
+    assert share_of_forms("unsteered", "--without", "steering") > 1.7 * share_of_forms("steered")
