@@ -7,8 +7,10 @@ docs/benchmarks.md has the method. Example: tests/bench/campaigns.py mruby lua -
 import argparse
 import hashlib
 import json
+import math
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -46,26 +48,43 @@ def specular(*words: object) -> str:
                           stdout=subprocess.PIPE, stderr=subprocess.DEVNULL).stdout
 
 
-def tree_kilobytes(pid: int) -> int:
-    """Of a process and its descendants, with shared pages counted once."""
+def tree_files(pid: int, name: str) -> list[str]:
+    """That file of /proc, for a process and each of its descendants."""
     try:
-        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
+        own = Path(f"/proc/{pid}/{name}").read_text()
         children = [int(child) for listing in Path(f"/proc/{pid}/task").glob("*/children")
                     for child in listing.read_text().split()]
     except OSError:
-        return 0
-    own = sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
-    return own + sum(map(tree_kilobytes, children))
+        return []
+    return [own, *(text for child in children for text in tree_files(child, name))]
 
 
-def supervise(command: list) -> tuple[float, float]:
-    """Runs a command, and returns the CPU seconds and the peak megabytes of all that it started."""
+def tree_kilobytes(pid: int) -> int:
+    """With shared pages counted once."""
+    return sum(int(line.split()[1]) for text in tree_files(pid, "smaps_rollup")
+               for line in text.splitlines() if line.startswith("Pss:"))
+
+
+def tree_cpu_seconds(pid: int) -> float:
+    """With that of the children that have ended: utime, stime, cutime and cstime."""
+    return sum(int(ticks) for text in tree_files(pid, "stat")
+               for ticks in text.rpartition(")")[2].split()[11:15]) / os.sysconf("SC_CLK_TCK")
+
+
+def supervise(command: list, cpu_limit: float = math.inf) -> tuple[float, float]:
+    """Runs a command, and returns the CPU seconds and the peak megabytes of all that it started.
+
+    It is interrupted once it has had the limit.
+    """
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak, next_sample = 0, 0.0
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         if time.monotonic() >= next_sample:
             peak = max(peak, tree_kilobytes(process.pid))
             next_sample = time.monotonic() + SAMPLE_SECONDS
+        if cpu_limit < math.inf and tree_cpu_seconds(process.pid) >= cpu_limit:
+            os.kill(process.pid, signal.SIGINT)
+            cpu_limit = math.inf
         time.sleep(0.1)
     if ended[1] != 0:
         sys.exit(f"this failed: {' '.join(map(str, command))}")
@@ -102,10 +121,11 @@ def replay(target: str, corpus: Path, result: Result) -> None:
         result.stock_edge_count = counts[-1][1]
 
 
-def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Result:
+def run_campaign(target: str, seed: int, words: list[str], cpu_limit: float,
+                 folder: Path) -> Result:
     where = ["--dir", str(folder / "campaign")]
     cpu_seconds, peak = supervise([SPECULAR, "run", target, "--jobs", "1", "--seed", str(seed),
-                                   *where, *words])
+                                   *where, *words], cpu_limit)
     for part in ("corpus", "crashes", "knowledge"):
         specular("export", part, folder / part, *where)
     mutators = json.loads((folder / "knowledge/mutators.json").read_text())
@@ -119,11 +139,13 @@ def run_campaign(target: str, seed: int, words: list[str], folder: Path) -> Resu
 
 def run_campaigns(target: str, without: str | None, options: argparse.Namespace,
                   out: Path) -> list[Result]:
-    words = ["--time", options.time, *(["--without", without] if without else [])]
+    words = [] if options.cpu_time else ["--time", options.time]
+    words += ["--without", without] if without else []
     name = f"{target}-without-{without}" if without else target
     results = []
     for run in range(1, options.runs + 1):
-        results.append(run_campaign(target, run, words, out / f"{name}-{run}"))
+        results.append(run_campaign(target, run, words, options.cpu_time or math.inf,
+                                    out / f"{name}-{run}"))
         if not without and not options.no_replay:
             replay(target, out / f"{name}-{run}/corpus", results[-1])
     return results
@@ -216,6 +238,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="+")
     parser.add_argument("--time", default="60", help="of each campaign, as `specular run` takes it")
+    parser.add_argument("--cpu-time", type=float, metavar="SECONDS",
+                        help="instead: end each when it has had this much, as on a loaded machine")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--out", type=Path, help="a new folder for the campaigns and results.json")
     parser.add_argument("--curves", type=Path, help="a .svg or .png file to draw the edges in")
