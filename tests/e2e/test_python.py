@@ -8,7 +8,7 @@ import warnings
 import pytest
 
 from campaigns import status, stop
-from conftest import BUILD_PATIENCE, wait_until
+from conftest import BUILD_PATIENCE, ROOT, wait_until
 
 SLOW = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="takes long to build")
 TARGETS = ["micropython", pytest.param("cpython", marks=SLOW)]
@@ -62,3 +62,10 @@ def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
             warnings.simplefilter("ignore")
             for script in (specular.folder / "corpus").glob("*.py"):
                 compile(script.read_bytes(), script, "exec")  # Parsed here, and never run.
+
+
+def test_only_micropython_gets_its_decorators(specular):
+    assert "micropython" not in (ROOT / "worker/languages/python/language.ini").read_text().lower()
+    verdicts = specular("target", "check", "micropython", timeout=BUILD_PATIENCE).stdout
+    assert "deploy/targets/micropython/dialect.ini" in verdicts
+    assert "@micropython" not in verdicts and "const(" not in verdicts, "a form was dropped"
