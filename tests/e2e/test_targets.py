@@ -343,14 +343,40 @@ def test_builds_at_the_same_time_compile_once(quick, tmp_path):
 
 def test_only_entries_that_were_long_unused_are_pruned(quick):
     used = quick.build()
-    ages = {used.name: 100, "old": 100, "recent": 1, "lost~draft": 2, "new~draft": 0}
+    ages = {used.name: 100, "old": 100, "recent": 1, "old~log": 2, "new~log": 0}
     for name, days in ages.items():
         (used.parent / name).mkdir(exist_ok=True)
         os.utime(used.parent / name, (time.time() - days * DAY,) * 2)
     quick.build()
     quick.replace("target.ini", "1.0", "1.1")
     newest = quick.build()
-    assert set(os.listdir(used.parent)) == {used.name, newest.name, "recent", "new~draft"}
+    assert set(os.listdir(used.parent)) == {used.name, newest.name, "recent", "new~log"}
+
+
+def test_a_build_clears_the_drafts_of_killed_ones_but_not_that_of_another_node(quick):
+    compiled = quick.cache / "compiled"
+    for name in ("killed", "remote"):
+        (compiled / f"{name}~draft" / "scratch").mkdir(parents=True)
+        (compiled / f"{name}~lock").touch()
+    mark = compiled / "remote~lock-0123456789abcdef"
+    mark.touch()
+    quick.build()
+    assert [path.name for path in compiled.glob("*~draft")] == ["remote~draft"]
+    os.utime(mark, (0, 0))
+    quick.build()
+    assert list(compiled.glob("*~*")) == []
+
+
+def test_a_build_waits_for_another_node_until_that_falls_silent(quick):
+    build = quick.build()
+    shutil.rmtree(build)
+    mark = build.with_name(f"{build.name}~lock-0123456789abcdef")
+    mark.touch()
+    process = quick.specular.start("target", "build", "tiny")
+    wait_until(lambda: "waiting for" in process.output(), "the lock")
+    assert not build.exists()
+    os.utime(mark, (0, 0))
+    assert process.wait(120) == 0 and build.exists()
 
 
 def test_a_checkout_is_built_untouched_and_its_name_lasts(quick, tmp_path):
