@@ -1,14 +1,17 @@
 #include "cli/hosting.h"
 
 #include "cli/dashboard.h"
+#include "cli/reader.h"
 #include "cli/supervisor.h"
 #include "cli/wording.h"
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "master/api/documents.h"
 #include "master/buckets.h"
 #include "master/home.h"
 #include "master/notify.h"
+#include "master/retarget.h"
 #include "worker/fuzz/language.h"
 #include "worker/target/places.h"
 #include "worker/target/target.h"
@@ -65,15 +68,34 @@ bool keep_build(const Build *build, const char *folder, Error *error)
     return ok;
 }
 
+/* A build that stays behind only takes up room, so a failure here is none of the caller's. */
+void remove_build_if_unused(const char *folder, const char *hash)
+{
+    Error ignored;
+    json_t *document = campaigns_document(folder, &ignored);
+    const json_t *campaigns = json_object_get(document, "campaigns");
+    bool is_used = !document || json_object_get(document, "unreadable") || !*hash ||
+                   strspn(hash, "0123456789abcdef") < strlen(hash);
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
+    char *path = home_build_path(folder, hash);
+    if (!is_used)
+        folder_remove(path, &ignored);
+    free(path);
+    json_decref(document);
+}
+
 /* A campaign keeps its build, so a mistake in the language would outlast its correction. */
 static bool has_readable_language(const Build *build, Error *error)
 {
     Language language;
     char *folder = places_find(PLACE_LANGUAGES, build->language);
-    bool ok = folder ? language_read(&language, folder, error)
+    char *dialect = target_dialect(build->target);
+    bool ok = folder ? language_read_with_dialect(&language, folder, dialect, error)
                      : fail(error, "the language '%s' is gone", build->language);
     if (folder && ok)
         language_free(&language);
+    free(dialect);
     free(folder);
     return ok;
 }
@@ -114,6 +136,66 @@ static bool check_kept_build(const Served *served, const char *folder, Error *er
            fail(error, "%s; remove that folder to have it copied again", error->message);
 }
 
+static bool has_changed(const char *folder, const char *hash)
+{
+    Error reported_later;
+    char *path = home_build_path(folder, hash);
+    Build *kept = build_open(path, &reported_later);
+    bool changed = kept && target_has_changed(kept);
+    build_close(kept);
+    free(path);
+    return changed;
+}
+
+static bool replace_build(const char *folder, const char *name, const BuildFacts *old, Error *error)
+{
+    Build *build = target_build(old->target, error);
+    BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
+    char *path = home_store_path(folder, name);
+    bool is_kept = build && has_readable_language(build, error) && keep_build(build, folder, error);
+    Store *store = is_kept ? store_open(path, STORE_WRITE, error) : NULL;
+    bool ok = store && campaign_replace_build(store, &facts, error);
+    store_close(store);
+    if (ok) {
+        log_line(LOG_PROGRESS,
+                 "%s: no program has run yet, so the campaign takes the target's new build", name);
+        remove_build_if_unused(folder, old->hash);
+    }
+    build_close(build);
+    free(path);
+    return ok;
+}
+
+static void tell_of_newer_build(const Arguments *arguments, const char *name, const char *target)
+{
+    Buffer dir = {0};
+    add_dir_flag(&dir, arguments);
+    log_line(LOG_WARNING,
+             "%s: the target has changed, and the campaign stays on its old build; to move it to "
+             "the newer one, stop it and run: specular retarget %s --campaign %s%s",
+             name, target, name, buffer_string(&dir));
+    buffer_free(&dir);
+}
+
+/* Whoever opens the campaign next says why it cannot be read. */
+static bool follow_target(const Arguments *arguments, const char *name, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    View view;
+    Error reported_later;
+    if (!view_open(&view, folder, name, &reported_later))
+        return true;
+    BuildFacts old = view.build;
+    bool is_unused = campaign_is_unused(&view.figures);
+    view.build = (BuildFacts){0};
+    bool changed = view_close(&view, &reported_later) && has_changed(folder, old.hash);
+    if (changed && !is_unused)
+        tell_of_newer_build(arguments, name, old.target);
+    bool ok = !changed || !is_unused || replace_build(folder, name, &old, error);
+    build_facts_free(&old);
+    return ok;
+}
+
 static bool resume(Master *master, const char *folder, const char *name, Error *error)
 {
     if (!master_serve(master, name, NULL, error))
@@ -148,8 +230,9 @@ Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
     Master *master = master_open(loop, &plan, error);
     bool ok = master;
     array_each (name, arguments->operands)
-        ok =
-            ok && (home_has_campaign(folder, *name) ? resume : begin)(master, folder, *name, error);
+        ok = ok && (home_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
+                                                           resume(master, folder, *name, error)
+                                                     : begin(master, folder, *name, error));
     if (!ok || !master_invite(master, error)) {
         master_close(master);
         return NULL;

@@ -26,17 +26,18 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
     }
     uv_loop_t *loop = uv_default_loop();
     Master *master = hosting_open(loop, arguments, error);
-    bool opened = master;
-    if (opened) {
+    bool ok = master;
+    if (ok) {
         catch_stop_signals();
         if (flag_given(arguments, &LISTEN_FLAG))
             log_line(LOG_PROGRESS, "workers call %s", master_address(master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
         supervise(&(Supervised){loop, master});
+        ok = master_is_saving(master, error);
     }
     master_close(master);
     loop_close(loop);
-    return opened && print_closing_summary(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
+    return ok && print_closing_summary(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
 }
 
 const Command MASTER_COMMAND = {

@@ -6,7 +6,6 @@
 #include "cli/table.h"
 #include "cli/wording.h"
 #include "common/containers.h"
-#include "common/files.h"
 #include "common/log.h"
 #include "master/api/documents.h"
 #include "master/buckets.h"
@@ -14,6 +13,7 @@
 #include "worker/exec/sandbox.h"
 #include "worker/fuzz/crash/bench.h"
 #include "worker/fuzz/crash/verdict.h"
+#include "worker/fuzz/rerun.h"
 #include "worker/target/target.h"
 
 enum { HANG_SECONDS = 5, SHOWN_EVERY = 100 };
@@ -24,10 +24,12 @@ typedef struct {
     const json_t *campaign; /* as it was */
     Build *build;
     Bench *bench;
+    Rerun *rerun;
     uint64_t programs, spoilt; /* run so far; and of those, no longer valid */
     uint64_t fates[FATE_COUNT];
     uint64_t hidden;
     Table table;
+    Buffer doubts; /* a line for each */
 } Move;
 
 static bool rerun(void *context, ProgramRecord *program, Error *error)
@@ -36,16 +38,22 @@ static bool rerun(void *context, ProgramRecord *program, Error *error)
     bool raised = program->raises;
     if (move->programs++ % SHOWN_EVERY == 0)
         console_show(phrase_amount(move->programs, "program", "programs").text);
-    bool ok = bench_rerun(move->bench, program, error);
+    bool ok = rerun_program(move->rerun, program, error);
     move->spoilt += program->raises && !raised;
     return ok;
 }
 
-static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Error *error)
+static bool collect(void *context, Record **found, Counters *counters, Error *error)
+{
+    return rerun_finish(((Move *)context)->rerun, found, counters, error);
+}
+
+static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
+                   Error *error)
 {
     Move *move = context;
     console_show(crash_id(sample->bucket).text);
-    return bench_examine(move->bench, text_of_buffer(&sample->script), false, now, error);
+    return bench_retest(move->bench, sample, now, doubt, error);
 }
 
 static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
@@ -53,7 +61,7 @@ static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRec
     return verdict_is_same_bug(((Move *)context)->build, sample, now);
 }
 
-static void note(void *context, const CrashRecord *sample, Fate fate)
+static void note(void *context, const CrashRecord *sample, Fate fate, const char *doubt)
 {
     static const char *const words[FATE_COUNT] = {
         [FATE_FIXED] = "fixed",         [FATE_REMAINS] = "still crashes",
@@ -71,18 +79,25 @@ static void note(void *context, const CrashRecord *sample, Fate fate)
     table_add(&move->table, words[fate]);
     table_add(&move->table, title);
     free(title);
+    if (*doubt)
+        buffer_printf(&move->doubts, "The script of %s %s\n", crash_id(sample->bucket).text, doubt);
 }
 
-static void print_summary(Move *move, const Figures *figures)
+static void print_summary(Move *move, const RetargetResult *result)
 {
+    const Figures *figures = &result->figures;
     console_show("");
     table_print(&move->table);
+    fputs(buffer_string(&move->doubts), stdout);
     printf("Campaign %s is now on %s %s.\n", move->name, move->build->target, move->build->version);
-    printf("  corpus   %s, of which %s no longer run to their end; %s\n",
+    printf("  corpus     %s, of which %s no longer run to their end; %s\n",
            phrase_amount(move->programs, "program", "programs").text,
            phrase_count(move->spoilt).text,
            phrase_amount(figures->progress.edges, "edge", "edges").text);
-    printf("  crashes  %s fixed, %s still there, %s came back, %s unknown, %s new; "
+    printf("  knowledge  %s, of which %s are new; %s gone\n",
+           phrase_amount(figures->attributes, "attribute", "attributes").text,
+           phrase_count(result->new_attributes).text, phrase_count(result->gone_attributes).text);
+    printf("  crashes    %s fixed, %s still there, %s came back, %s unknown, %s new; "
            "%s hidden retested\n",
            phrase_count(move->fates[FATE_FIXED] + move->fates[FATE_GONE]).text,
            phrase_count(move->fates[FATE_REMAINS]).text,
@@ -105,39 +120,23 @@ static bool check_language(const Move *move, Store *store, Error *error)
     return ok;
 }
 
-/* A build that stays behind only takes up room, so a failure here is none of the move's. */
-static void remove_if_unused(const Move *move, const char *hash)
-{
-    Error ignored;
-    json_t *document = campaigns_document(move->folder, &ignored);
-    const json_t *campaigns = json_object_get(document, "campaigns");
-    bool is_used = !document || json_object_get(document, "unreadable") || !*hash ||
-                   strspn(hash, "0123456789abcdef") < strlen(hash);
-    for (size_t i = 0; i < json_array_size(campaigns); i++)
-        is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
-    char *path = home_build_path(move->folder, hash);
-    if (!is_used)
-        folder_remove(path, &ignored);
-    free(path);
-    json_decref(document);
-}
-
 static bool move_store(Move *move, Store *store, Error *error)
 {
     BuildFacts facts = facts_of_build(move->build);
-    Figures figures;
+    RetargetResult result;
     if (!check_language(move, store, error) || !keep_build(move->build, move->folder, error))
         return false;
     log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", move->name,
              facts.target, facts.version);
     move->bench = bench_open(move->build, HANG_SECONDS, error);
-    bool ok = move->bench &&
-              campaign_retarget(store, &facts, &(Retester){move, rerun, retest, is_same_bug, note},
-                                &figures, error);
+    move->rerun = move->bench ? rerun_new(move->build, error) : NULL;
+    Retester retester = {move, rerun, collect, retest, is_same_bug, note};
+    bool ok = move->rerun && campaign_retarget(store, &facts, &retester, &result, error);
+    rerun_free(move->rerun);
     bench_close(move->bench);
-    remove_if_unused(move, ok ? member_text(move->campaign, "build") : facts.hash);
+    remove_build_if_unused(move->folder, ok ? member_text(move->campaign, "build") : facts.hash);
     if (ok)
-        print_summary(move, &figures);
+        print_summary(move, &result);
     return ok;
 }
 
@@ -153,6 +152,7 @@ static bool move_campaign(Move *move, const char *target, Error *error)
     store_close(store);
     build_close(move->build);
     strings_free(move->table.cells);
+    buffer_free(&move->doubts);
     free(path);
     claim_release(claim);
     return ok;
@@ -191,8 +191,10 @@ const Command RETARGET_COMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Move a campaign to another build of its language, and see what is fixed",
-    .details = "The campaign must be stopped, and keeps its name, its knowledge and its crashes.\n"
-               "Those that no longer happen become 'fixed'. If interrupted, nothing changes.\n",
+    .details =
+        "The campaign must be stopped, and keeps its name. The build is reflected anew, and\n"
+        "programs that crash it are listed. Crashes that no longer happen become 'fixed'.\n"
+        "If interrupted, nothing changes.\n",
     .example = "specular retarget mruby-main",
     .flags = FLAGS(&DIR_FLAG, &CAMPAIGN_FLAG),
     .run = retarget,

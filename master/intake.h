@@ -14,10 +14,9 @@ typedef struct {
 
 /* novelty.c: keeps it for a new edge, a new type or a new `novelty` key. */
 void intake_program(const Intake *intake, const ProgramRecord *program);
-/* Gives a stored program the edges that it is the first or the cheapest to reach, and passes it on
- * to the workers. A source of a rare value never retires. */
-void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number,
-                  bool is_source);
+/* Counts a stored program's types, gives it the edges that it is the first or the cheapest to
+ * reach, and passes it on to the workers. A source of a rare value never retires. */
+void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number);
 
 /* knowledge.c: what is known already, or over a bound, is dropped. */
 void intake_type(const Intake *intake, const TypeRecord *type);

@@ -47,14 +47,16 @@ static bool has_room(const Intake *intake, const TypeRow *type)
     return type->known || intake->figures->progress.types < TYPES_MAX;
 }
 
-static bool has_new_type(const Intake *intake, const char **types)
+static bool has_new_type(const Intake *intake, const ProgramRecord *program)
 {
+    const char **types = distinct_types(program);
+    bool has_new = false;
     array_each (name, types) {
         TypeRow type = store_find_type(intake->store, *name);
-        if (type.programs == 0 && has_room(intake, &type))
-            return true;
+        has_new |= type.programs == 0 && has_room(intake, &type);
     }
-    return false;
+    arrfree(types);
+    return has_new;
 }
 
 /* Returns whether any of them is rare. */
@@ -113,33 +115,27 @@ static uint32_t claim_edges(const Intake *intake, const ProgramRecord *program, 
     return held;
 }
 
-void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number,
-                  bool is_source)
+void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number)
 {
+    const char **types = distinct_types(program);
+    bool is_source = count_types(intake, types) || program->novelty;
+    arrfree(types);
     Record shared = {RECORD_PROGRAM, .program = *program};
     shared.program.source = (Buffer){0};
     shared.program.edges = NULL;
-    shared.program.edge_count = MAX(program->edge_count, (uint32_t)arrlenu(program->edges));
     uint32_t held = claim_edges(intake, program, number, &shared.program.edges);
     store_set_holds(intake->store, number, held, is_source);
     store_put_record(intake->store, &shared, program->id, intake->finder);
     arrfree(shared.program.edges);
 }
 
-static void keep(const Intake *intake, const ProgramRecord *program, const char **types)
-{
-    uint64_t number = store_add_program(intake->store, program, intake->second);
-    intake_share(intake, program, number, count_types(intake, types) || program->novelty);
-    intake->figures->progress.corpus++;
-}
-
 void intake_program(const Intake *intake, const ProgramRecord *program)
 {
     if (store_has_program(intake->store, program->id))
         return;
-    const char **types = distinct_types(program);
-    if (has_new_edge(intake, program) || has_new_type(intake, types) ||
-        (program->novelty && !store_has_novelty(intake->store, program->novelty)))
-        keep(intake, program, types);
-    arrfree(types);
+    if (!has_new_edge(intake, program) && !has_new_type(intake, program) &&
+        (!program->novelty || store_has_novelty(intake->store, program->novelty)))
+        return;
+    intake_share(intake, program, store_add_program(intake->store, program, intake->second));
+    intake->figures->progress.corpus++;
 }

@@ -74,7 +74,7 @@ static const Shape CRASH_FIELDS[] = {
     CLIPPED_NAMES(CrashRecord, needs, STACK_FRAMES_MAX),
     FIELD(CrashRecord, report, SHAPE_BYTES, REPORT_SIZE_MAX, .clipped = true),
     FIELD(CrashRecord, script, SHAPE_BYTES, CRASH_SCRIPT_SIZE_MAX),
-    FIELD(CrashRecord, encoding, SHAPE_BYTES, CRASH_SCRIPT_SIZE_MAX),
+    {SHAPE_UNUSED, "encoding"},
     FIELD(CrashRecord, reproduced, SHAPE_UINT32, UINT32_MAX),
     FIELD(CrashRecord, attempts, SHAPE_UINT32, UINT32_MAX),
     FIELD(CrashRecord, build, SHAPE_STRING, NAME_SIZE_MAX, .optional = true),

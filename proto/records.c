@@ -115,7 +115,6 @@ void crash_record_free(CrashRecord *crash)
     strings_free(crash->needs);
     buffer_free(&crash->report);
     buffer_free(&crash->script);
-    buffer_free(&crash->encoding);
     free(crash->build);
     *crash = (CrashRecord){0};
 }

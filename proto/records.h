@@ -104,7 +104,6 @@ typedef struct {
     char **needs;  /* what it takes beyond a stock ASan build */
     Buffer report; /* the trimmed report, with source lines */
     Buffer script;
-    Buffer encoding;     /* of the script, or empty */
     uint32_t reproduced; /* 0: flaky, and out of the default list */
     uint32_t attempts;
     char *build; /* its hash, if that is not the batch's; otherwise "" or NULL */

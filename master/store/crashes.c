@@ -20,7 +20,7 @@ void store_add_bucket(Store *store, uint64_t bucket, uint64_t second)
 void store_count_hits(Store *store, const CrashCount *added)
 {
     execute(store,
-            "UPDATE crashes SET hits = hits + ?, came_back = came_back OR"
+            "UPDATE crashes SET hits = hits + ?, retest = '', came_back = came_back OR"
             " (state = 'fixed' AND marked_on IS NOT (SELECT hash FROM build)) WHERE bucket = ?",
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }

@@ -10,13 +10,6 @@ void store_queue_notices(Store *store)
                            " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
 }
 
-uint64_t store_next_notice(Store *store)
-{
-    return query_number(
-        store, "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second LIMIT 1",
-        NULL);
-}
-
 uint64_t *store_notices(Store *store)
 {
     uint64_t *buckets = NULL;

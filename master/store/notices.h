@@ -6,8 +6,6 @@
 /* For as long as this store stays open, a bucket that enters the default list gets a notice in the
  * same transaction. */
 void store_queue_notices(Store *store);
-/* The bucket of the oldest, or 0. */
-uint64_t store_next_notice(Store *store);
 /* The buckets that wait, the oldest first, as a growable array for the caller to free. */
 uint64_t *store_notices(Store *store);
 void store_remove_notice(Store *store, uint64_t bucket);

@@ -7,9 +7,10 @@ import subprocess
 import urllib.error
 import urllib.request
 
-from conftest import BINARY, PATIENCE, wait_until
+from conftest import BINARY, BUILD_PATIENCE, PATIENCE, wait_until
 
 AWKWARD = '<img src=x onerror=alert(1)>"\\\ufffd'
+FINDING_SECONDS = 900
 FIGURES = ("elapsed_seconds", "execs", "timeouts", "edges", "corpus", "types", "attributes",
            "signatures")
 
@@ -62,6 +63,19 @@ def start_worker(specular, *words):
 def stop(process, how=signal.SIGINT):
     process.send_signal(how)
     assert process.wait(PATIENCE) == 0, process.output()
+
+
+def listed(specular, *words):
+    return {crash["id"]: crash for crash in specular.json("crashes", *words)["crashes"]}
+
+
+def fuzz_until(specular, condition, target, *words):
+    specular("target", "build", target, timeout=BUILD_PATIENCE)
+    process = specular.start("run", target, "--jobs", 1, "--http", "127.0.0.1:0", *words)
+    await_progress(specular)
+    wait_until(condition, "what fuzzing should find", FINDING_SECONDS)
+    stop(process)
+    return process
 
 
 def get(url, token=None):

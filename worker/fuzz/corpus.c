@@ -257,7 +257,7 @@ static void credit_calls(Knowledge *known, const Program *program, bool raises)
     }
 }
 
-static bool decode(Knowledge *known, Program *program, const ProgramRecord *record)
+bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record)
 {
     Error ignored;
     if (!program_decode(program, text_of_buffer(&record->encoding), &ignored))
@@ -310,7 +310,7 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
     Entry *entry = allocate(sizeof *entry);
     entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
-    bool is_decoded = decode(corpus->known, &entry->program, record);
+    bool is_decoded = corpus_decode(corpus->known, &entry->program, record);
     if (is_decoded)
         credit_calls(corpus->known, &entry->program, record->raises);
     if (!is_decoded || record->raises) {

@@ -33,6 +33,8 @@ void corpus_free(Corpus *corpus);
 /* Also credits the signatures and the strings that the program uses. A program that is known
  * already, or that does not decode, is passed over. */
 void corpus_add(Corpus *corpus, const ProgramRecord *record);
+/* Fills in the record's program, with its types. */
+bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);
 
 /* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */

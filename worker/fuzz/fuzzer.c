@@ -28,6 +28,8 @@ enum {
     SANITIZED_TIMES = 6,
 };
 
+_Static_assert((int)BATCH_SIZE <= SANITIZER_ADDITIONS_MAX, "every trial may be sanitized");
+
 /* Of the programs that do not hunt, while the sanitizer has credit. */
 static const double SANITIZE_RATE = 0.15;
 static const double USUAL_TIME_INERTIA = 0.995;
@@ -64,6 +66,7 @@ static bool read_build(Fuzzer *fuzzer, const Build *build, Techniques without, E
     }
     fuzzer->library.known = knowledge_new(&fuzzer->language, build->deny);
     fuzzer->library.known->without = without;
+    fuzzer->schedule.without = without;
     char *binary = string_format("%s/%s", build->folder, build->binaries[BINARY_FAST].file);
     if (!(without & TECHNIQUE_DICTIONARY))
         dictionary_read_binary(&fuzzer->library.known->dictionary, binary);
@@ -81,11 +84,13 @@ static bool start(Fuzzer *fuzzer, const Build *build, Techniques without, Error 
     library->executor = fuzzer->lab.executor;
     fuzzer->author = (Author){library->known, library->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->triage = triage_new(build, library, fuzzer->stop);
-    fuzzer->keeper = (Keeper){library, &fuzzer->lab, fuzzer->triage};
+    fuzzer->keeper = (Keeper){library, &fuzzer->lab};
     fuzzer->sanitizer = sanitizer_new(build, &fuzzer->language, fuzzer->triage, fuzzer->stop);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         fuzzer->trials[i].run = &fuzzer->runs[i];
-    if (!language_fit(&fuzzer->language, &fuzzer->lab, library->known, NULL, error))
+    triage_watch(fuzzer->triage, &fuzzer->lab);
+    if (!triage_check(fuzzer->triage, error) ||
+        !language_fit(&fuzzer->language, &fuzzer->lab, library->known, NULL, error))
         return false;
     fuzzer->usual_microseconds = fuzzer->lab.run.microseconds;
     library_catch_up(library);
@@ -215,11 +220,12 @@ static void judge_trial(Fuzzer *fuzzer, Trial *trial)
     learn_from_trial(&fuzzer->library, &fuzzer->lab, trial, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, trial);
     Gain gain = keeper_consider(&fuzzer->keeper, trial);
-    /* A probe is part of the prelude, so no stock interpreter could run its program. */
+    /* A probe needs the prelude, so its program is of use to no other. */
     bool is_plain = !draft->probe.attribute;
     bool is_new_crash =
-        is_plain && triage_run(fuzzer->triage, &draft->program, trial->run,
-                               arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
+        (is_plain || lab_may_have_crashed(trial->run)) &&
+        triage_run(fuzzer->triage, &draft->program, trial->run,
+                   arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
     uint64_t reruns = fuzzer->lab.execs - execs_before;
     if (is_plain && outcome <= OUTCOME_RAISED && sanitize(fuzzer, trial, gain))
         reruns += SANITIZED_TIMES;
@@ -237,6 +243,7 @@ static void run_batch(Fuzzer *fuzzer)
     sanitizer_credit(fuzzer->sanitizer, clock_microseconds() - start_time);
     for (size_t i = 0; i < count; i++)
         judge_trial(fuzzer, &fuzzer->trials[i]);
+    sanitizer_run_if_due(fuzzer->sanitizer);
 }
 
 static void exchange_counts(Fuzzer *fuzzer, bool is_last)
@@ -259,19 +266,23 @@ static void exchange_counts(Fuzzer *fuzzer, bool is_last)
     }
 }
 
+static bool is_working(const Fuzzer *fuzzer, Error *error)
+{
+    return lab_check(&fuzzer->lab, error) && sanitizer_check(fuzzer->sanitizer, error) &&
+           triage_check(fuzzer->triage, error);
+}
+
 bool fuzzer_run(Fuzzer *fuzzer, Error *error)
 {
-    bool ok = true;
-    for (uint64_t next_count = 0; ok && !*fuzzer->stop;) {
+    for (uint64_t next_count = 0; is_working(fuzzer, error) && !*fuzzer->stop;) {
         if (clock_microseconds() >= next_count) {
             exchange_counts(fuzzer, false);
             next_count = clock_microseconds() + COUNT_MICROSECONDS;
         }
         library_catch_up(&fuzzer->library);
         run_batch(fuzzer);
-        ok = lab_check(&fuzzer->lab, error) && sanitizer_check(fuzzer->sanitizer, error) &&
-             triage_check(fuzzer->triage, error);
     }
+    sanitizer_flush(fuzzer->sanitizer);
     exchange_counts(fuzzer, true);
-    return ok;
+    return is_working(fuzzer, error);
 }

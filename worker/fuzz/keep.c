@@ -85,8 +85,6 @@ static bool meets_goal(void *context, const Program *candidate)
     const Run *run =
         goal->maker ? lab_find_types(keeper->lab, keeper->library->known, &keeper->candidate, 0)
                     : lab_try(keeper->lab, candidate, 0);
-    if (keeper->triage && run->outcome >= OUTCOME_HEAP_DAMAGED && run->outcome != OUTCOME_LOST)
-        triage_run(keeper->triage, candidate, run, NULL);
     if (goal->maker && !makes_value(goal, &keeper->candidate))
         return false;
     array_each (edge, goal->edges)

@@ -2,7 +2,7 @@
  * with a value of a new type. It is minimized, and confirmed from a clean state. */
 #pragma once
 
-#include "worker/fuzz/crash/triage.h"
+#include "worker/fuzz/library.h"
 #include "worker/fuzz/trial.h"
 
 typedef struct {
@@ -10,11 +10,10 @@ typedef struct {
     uint32_t value;
 } EdgeMisses;
 
-/* {0} but for the first three fields is a keeper. */
+/* {0} but for the first two fields is a keeper. */
 typedef struct {
     Library *library;
     Lab *lab;
-    Triage *triage; /* optional: for a smaller program that happens to crash */
     Program candidate;
     Program program;    /* the one that was last kept */
     EdgeMisses *misses; /* a hash map: how often an edge did not come again */

@@ -52,10 +52,17 @@ void lab_run(Lab *lab, Run *runs, size_t count)
         lab->execs += runs[i].outcome != OUTCOME_LOST;
 }
 
+static void run_own(Lab *lab, const Program *program)
+{
+    lab_run(lab, &lab->run, 1);
+    if (lab->watcher && lab_may_have_crashed(&lab->run))
+        lab->watcher(lab->watcher_context, program, &lab->run);
+}
+
 const Run *lab_try(Lab *lab, const Program *program, unsigned flags)
 {
     lab_write(lab, &lab->run, program, flags);
-    lab_run(lab, &lab->run, 1);
+    run_own(lab, program);
     return &lab->run;
 }
 
@@ -65,7 +72,7 @@ const Run *lab_consult(Lab *lab, const Program *program, Question question, Vari
     lab_ask(lab, &lab->run, program, question, &value, value != NO_VARIABLE);
     if (question != QUESTION_STATE)
         lab->run.milliseconds = LAB_PATIENT_MILLISECONDS;
-    lab_run(lab, &lab->run, 1);
+    run_own(lab, program);
     return &lab->run;
 }
 
@@ -102,7 +109,7 @@ const Run *lab_find_types(Lab *lab, Knowledge *known, Program *program, unsigned
     size_t first = count > ASKED_MAX ? count - ASKED_MAX : 0;
     if (count > 0)
         lab_ask(lab, &lab->run, program, QUESTION_TYPES, values + first, count - first);
-    lab_run(lab, &lab->run, 1);
+    run_own(lab, program);
     if (lab->run.outcome == OUTCOME_RETURNED)
         lab_read_types(&lab->run, known, program, values + first, count - first, NO_VARIABLE);
     return &lab->run;

@@ -10,6 +10,8 @@
 /* For what happens once: starting up, and describing a type. */
 enum { LAB_PATIENT_MILLISECONDS = 10 * 1000 };
 
+typedef void CrashWatcher(void *context, const Program *program, const Run *run);
+
 typedef struct {
     const Language *language;
     Executor *executor;
@@ -19,6 +21,8 @@ typedef struct {
     uint64_t execs;
     bool has_failed;
     Error error;
+    CrashWatcher *watcher; /* optional: is shown each crash of the lab's own run */
+    void *watcher_context;
 } Lab;
 
 /* The build, the language and `stop`, which may be NULL, must outlive the lab. */
@@ -46,3 +50,9 @@ const Run *lab_find_types(Lab *lab, Knowledge *known, Program *program, unsigned
 /* Gives the values before `end` the types that a run answered for them. */
 void lab_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
                     size_t count, Variable end);
+
+/* An exit is a crash only if it comes with a report. */
+static inline bool lab_may_have_crashed(const Run *run)
+{
+    return run->outcome >= OUTCOME_HEAP_DAMAGED && run->outcome != OUTCOME_LOST;
+}

@@ -4,7 +4,7 @@ program = declare_dependency(
   link_with: static_library(
     'program',
     'builder.c', 'encoding.c', 'layout.c', 'lift.c', 'opcode.c', 'program.c', 'slice.c',
-    'template.c', 'validate.c',
+    'template.c', 'validate.c', 'verbatim.c',
     dependencies: program_needs,
   ),
   dependencies: program_needs,

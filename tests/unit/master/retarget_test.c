@@ -3,6 +3,8 @@
 
 #include <criterion/criterion.h>
 
+#include "common/containers.h"
+#include "common/memory.h"
 #include "master/store/crashes.h"
 #include "tests/unit/master/fixture.h"
 
@@ -12,9 +14,10 @@ static struct {
     int quiet_retests; /* before it crashes */
     CrashClass class;
     bool shares_frames;
+    const char *doubt; /* of a quiet one */
 } new_build;
 static Store *store;
-static Figures figures;
+static RetargetResult result;
 
 static void tear_down(void)
 {
@@ -24,11 +27,20 @@ static void tear_down(void)
 
 TestSuite(retarget, .init = fixture_open, .fini = tear_down);
 
-static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Error *error)
+static bool collect(void *context, Record **found, Counters *counters, Error *error)
+{
+    (void)context, (void)found, (void)counters, (void)error;
+    return true;
+}
+
+static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
+                   Error *error)
 {
     (void)context, (void)error;
     if (new_build.quiet_retests-- <= 0)
         *now = crash(OTHER, new_build.class, sample->script.data, RUNS).crash;
+    else if (new_build.doubt)
+        buffer_add_string(doubt, new_build.doubt);
     return true;
 }
 
@@ -38,8 +50,9 @@ static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRec
     return new_build.shares_frames;
 }
 
-static void note(void *context, const CrashRecord *sample, Fate fate)
+static void note(void *context, const CrashRecord *sample, Fate fate, const char *doubt)
 {
+    (void)doubt;
     if (sample->bucket == OLD)
         *(Fate *)context = fate;
 }
@@ -59,8 +72,8 @@ static Fate move(const char *state, uint32_t reproduced)
     store_set_state(store, OLD, state, NULL, 0);
     cr_assert(store_commit(store, &error));
     BuildFacts build = {"test", "2.0", "fedcba9876543210", "rb", TEST_EDGES};
-    Retester retester = {&fate, NULL, retest, is_same_bug, note};
-    cr_assert(campaign_retarget(store, &build, &retester, &figures, &error), "%s", error.message);
+    Retester retester = {&fate, NULL, collect, retest, is_same_bug, note};
+    cr_assert(campaign_retarget(store, &build, &retester, &result, &error), "%s", error.message);
     return fate;
 }
 
@@ -72,13 +85,41 @@ static void expect_state(uint64_t key, const char *state)
     buckets_free(bucket);
 }
 
-Test(retarget, another_bug_behind_a_fixed_one_is_its_own_crash)
+static void expect_retest(const char *retest)
 {
-    cr_expect_eq(move("new", RUNS), FATE_FIXED);
-    expect_state(OLD, "fixed");
+    Bucket *bucket = store_read_bucket(store, OLD);
+    cr_expect_str_eq(bucket->retest, retest);
+    buckets_free(bucket);
+}
+
+Test(retarget, another_bug_in_the_way_is_its_own_crash_and_fixes_nothing)
+{
+    cr_expect_eq(move("new", RUNS), FATE_UNKNOWN);
+    expect_state(OLD, "new");
+    expect_retest("On test 2.0 the script ends otherwise, perhaps before the faulty call: SEGV");
     expect_state(OTHER, "new");
     cr_expect_eq(store_resolve_alias(store, OTHER), OTHER);
-    cr_expect_eq(figures.progress.crashes, 2);
+    cr_expect_eq(result.figures.progress.crashes, 2);
+}
+
+Test(retarget, a_script_that_stops_early_proves_nothing)
+{
+    new_build.quiet_retests = 1;
+    new_build.doubt = "exits";
+    cr_expect_eq(move("reported", RUNS), FATE_UNKNOWN);
+    expect_state(OLD, "reported");
+    expect_retest("On test 2.0 the script exits");
+}
+
+Test(retarget, a_hit_refutes_what_a_retest_called_fixed)
+{
+    new_build.quiet_retests = 1;
+    cr_expect_eq(move("new", RUNS), FATE_FIXED);
+    store_set_state(store, OLD, "fixed", "https://example.org/1", 0);
+    store_count_hits(store, &(CrashCount){OLD, 1});
+    Bucket *bucket = store_read_bucket(store, OLD);
+    cr_expect(bucket->came_back);
+    buckets_free(bucket);
 }
 
 Test(retarget, a_limit_proves_nothing)
@@ -101,4 +142,52 @@ Test(retarget, an_ignored_crash_stays_ignored)
     new_build.quiet_retests = 1;
     cr_expect_eq(move("ignored", RUNS), FATE_GONE);
     expect_state(OLD, "ignored");
+}
+
+static Bucket *read_old(void)
+{
+    Bucket *bucket = store_read_bucket(campaign_borrow_store(campaign), OLD);
+    campaign_return_store(campaign);
+    cr_assert(bucket);
+    return bucket;
+}
+
+Test(retarget, a_crash_from_an_earlier_build_tells_of_that_build)
+{
+    Error error;
+    campaign_close(campaign);
+    campaign = NULL;
+    store = store_open(store_path, STORE_WRITE, &error);
+    BuildFacts build = {"test", "2.0", "fedcba9876543210", "rb", TEST_EDGES};
+    cr_assert(campaign_replace_build(store, &build, &error), "%s", error.message);
+    reopen_campaign();
+
+    const char *const versions[] = {"1.0", "2.0", "2.0"};
+    for (size_t i = 0; i < COUNT_OF(versions); i++) {
+        Record record = crash(OLD, CRASH_MEMORY_READ, i == 1 ? "longer" : "short", RUNS);
+        record.crash.build = i == 1 ? NULL : string_copy("0123456789abcdef");
+        deliver_one(record);
+        Bucket *bucket = read_old();
+        cr_expect_str_eq(bucket->build.version, versions[i]);
+        buckets_free(bucket);
+    }
+}
+
+Test(retarget, a_flaky_crash_keeps_its_latest_scripts_until_one_replays)
+{
+    const char *const scripts[] = {"bb", "a",  "a",  "1b", "2b", "3b",
+                                   "4b", "5b", "6b", "7b", "8b", "8b"};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++)
+        deliver_one(crash(OLD, CRASH_MEMORY_WRITE, scripts[i], 0));
+    Bucket *bucket = read_old();
+    cr_expect_str_eq(bucket->sample.script.data, "a");
+    cr_assert_eq(arrlen(bucket->others), 8);
+    cr_expect_str_eq(bucket->others[0].script.data, "8b");
+    cr_expect_str_eq(bucket->others[7].script.data, "1b");
+    buckets_free(bucket);
+
+    deliver_one(crash(OLD, CRASH_MEMORY_WRITE, "replays", RUNS));
+    bucket = read_old();
+    cr_expect_null(bucket->others);
+    buckets_free(bucket);
 }

@@ -1,9 +1,9 @@
 #include "worker/fuzz/crash/bench.h"
 
 #include "worker/fuzz/crash/lines.h"
-#include "worker/fuzz/lab.h"
+#include "worker/fuzz/crash/retest.h"
 
-enum { TRIES = 3, REDUCING_SECONDS = 600, RERUN_MILLISECONDS = 500 };
+enum { TRIES = 3, REDUCING_SECONDS = 600, EXCEPTION_SHOWN_MAX = 200 };
 
 struct Bench {
     Language language;
@@ -28,7 +28,11 @@ Bench *bench_open(const Build *build, uint32_t seconds, Error *error)
     bench->verifier = verifier_new(build, NULL);
     bench->patience = (Patience){TRIES, seconds * 1000, REDUCING_SECONDS};
     bench->reducer = reduce_by_lines;
-    return bench;
+    verifier_try_binaries(bench->verifier);
+    if (verifier_check(bench->verifier, error))
+        return bench;
+    bench_close(bench);
+    return NULL;
 }
 
 void bench_close(Bench *bench)
@@ -75,20 +79,20 @@ bool bench_found_syntax_error(const Bench *bench)
            MISTAKE_SYNTAX;
 }
 
-bool bench_rerun(Bench *bench, ProgramRecord *program, Error *error)
+bool bench_retest(Bench *bench, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
+                  Error *error)
 {
-    Run *run = &bench->lab.run;
-    buffer_clear(&run->script);
-    buffer_add_text(&run->script, text_of_buffer(&program->source));
-    run->flags = RUN_FRESH | RUN_EDGES;
-    run->milliseconds = RERUN_MILLISECONDS;
-    lab_run(&bench->lab, run, 1);
-    program->raises = run->outcome != OUTCOME_RETURNED;
-    array_clear(program->edges);
-    if (run->outcome <= OUTCOME_RAISED) {
-        program->microseconds = run->microseconds;
-        array_each (edge, run->edges)
-            arrput(program->edges, *edge);
-    }
+    if (!bench_examine(bench, text_of_buffer(&old->script), false, now, error))
+        return false;
+    Outcome outcome = verifier_last_run(bench->verifier, BINARY_SANITIZED)->outcome;
+    if (now->kind || outcome == OUTCOME_RETURNED)
+        return true;
+    Text exception = text_of(bench_exception(bench));
+    exception = text_split(&exception, '\n');
+    if (outcome != OUTCOME_RAISED)
+        buffer_add_string(doubt, "exits, and was not seen to reach the faulty call");
+    else if (!retest_reaches_fault(&bench->lab, verifier_build(bench->verifier), old))
+        buffer_printf(doubt, "raises, and was not seen to reach the faulty call: %.*s",
+                      (int)MIN(exception.size, EXCEPTION_SHOWN_MAX), exception.bytes);
     return lab_check(&bench->lab, error);
 }

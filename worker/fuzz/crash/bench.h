@@ -7,7 +7,8 @@
 
 typedef struct Bench Bench;
 
-/* The build must outlive it. A script that takes longer than `seconds` hangs. */
+/* The build must outlive it. Fails if the target is broken. A script that takes longer than
+ * `seconds` hangs. */
 Bench *bench_open(const Build *build, uint32_t seconds, Error *error);
 void bench_close(Bench *bench);
 
@@ -20,6 +21,7 @@ bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash
 const char *bench_exception(const Bench *bench);
 bool bench_found_syntax_error(const Bench *bench);
 
-/* Runs the program's source on the fast binary, and replaces its edges, its time and `raises`. One
- * that does not end is left without edges. */
-bool bench_rerun(Bench *bench, ProgramRecord *program, Error *error);
+/* Examines the script of a crash from another build. If it does not crash, and yet may not have
+ * come to the faulty call, `doubt` gets what it did: "raises ...". */
+bool bench_retest(Bench *bench, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
+                  Error *error);

@@ -1,15 +1,13 @@
 #include "worker/fuzz/crash/sample.h"
 
 #include "worker/fuzz/crash/lines.h"
-#include "worker/fuzz/minimize.h"
-#include "worker/program/encoding.h"
 #include "worker/program/lift.h"
 
 typedef struct {
     const Knowledge *known;
     const Program *found;
     Rehearsal rehearsal;
-    Inquest *inquest;
+    Inquest *inquest; /* NULL where only the fast binary is run */
     Program program;
     Buffer script; /* of the program, or of the last candidate */
     Run run;       /* of the fast binary */
@@ -41,11 +39,21 @@ static bool crashes_alike(void *context, const Program *candidate)
     sample_write(sampling->known, candidate, &run->script);
     run->flags = RUN_FRESH;
     run->milliseconds = first->milliseconds;
-    if (inquest_is_over(sampling->inquest) ||
+    if ((sampling->inquest && inquest_is_over(sampling->inquest)) ||
         !executor_run(sampling->rehearsal.executor, run, 1, &ignored))
         return false;
     *sampling->rehearsal.execs += run->outcome != OUTCOME_LOST;
     return run->outcome == first->outcome && run->site == first->site;
+}
+
+bool sample_rehearse(const Knowledge *known, Program *program, Rehearsal rehearsal, Effort effort)
+{
+    Sampling sampling = {known, .rehearsal = rehearsal};
+    bool repeats = rehearsal.executor && crashes_alike(&sampling, program);
+    if (repeats)
+        minimize(program, effort, crashes_alike, &sampling);
+    run_free(&sampling.run);
+    return repeats;
 }
 
 /* A run of the fast binary costs a fiftieth of a sanitized one. It tells crashes apart only
@@ -102,8 +110,6 @@ CrashRecord sample_make(const Knowledge *known, const Program *program, Rehearsa
     Sampling sampling = {known, program, rehearsal, inquest};
     inquest_reduce(inquest, reduce_program, &sampling);
     CrashRecord crash = inquest_close(inquest);
-    if (text_equals(text_of_buffer(&crash.script), text_of_buffer(&sampling.script)))
-        program_encode(&sampling.program, &crash.encoding);
     program_free(&sampling.program);
     buffer_free(&sampling.script);
     run_free(&sampling.run);

@@ -3,6 +3,7 @@
 
 #include "worker/fuzz/crash/inquest.h"
 #include "worker/fuzz/knowledge/knowledge.h"
+#include "worker/fuzz/minimize.h"
 
 /* Writes the program as it was run. */
 void sample_write(const Knowledge *known, const Program *program, Buffer *script);
@@ -13,6 +14,9 @@ typedef struct {
     const Run *run;
     uint64_t *execs; /* is raised by each run */
 } Rehearsal;
+
+/* Reduces the program on the fast binary alone. Returns false if it does not crash there again. */
+bool sample_rehearse(const Knowledge *known, Program *program, Rehearsal rehearsal, Effort effort);
 
 /* Reduces and closes an inquest into such a script. The caller frees the record. */
 CrashRecord sample_make(const Knowledge *known, const Program *program, Rehearsal rehearsal,

@@ -3,7 +3,15 @@
 #include "common/clock.h"
 #include "worker/fuzz/lab.h"
 
-enum { QUEUE_SIZE = 32, SLOWDOWN = 8, DIVERGED_MAX = QUEUE_SIZE / 4 };
+enum {
+    DUE_SIZE = 32,
+    QUEUE_SIZE = DUE_SIZE + SANITIZER_ADDITIONS_MAX,
+    SLOWDOWN = 8,
+    DIVERGED_PARTS = 4,
+    /* After a stop, what slow programs get in all; and what each gets once that is spent. */
+    FLUSH_MILLISECONDS = 2000,
+    HURRIED_MILLISECONDS = 30,
+};
 
 /* Of the time that is spent elsewhere. */
 static const double SHARE = 0.2;
@@ -15,6 +23,8 @@ typedef struct {
 } Queued;
 
 struct Sanitizer {
+    const Build *build;
+    const atomic_bool *stop;
     Lab lab;
     Triage *triage;
     double credit;  /* microseconds */
@@ -31,6 +41,8 @@ Sanitizer *sanitizer_new(const Build *build, const Language *language, Triage *t
         return NULL;
     Sanitizer *sanitizer = allocate(sizeof *sanitizer);
     lab_open(&sanitizer->lab, build, language, BINARY_SANITIZED, stop);
+    sanitizer->build = build;
+    sanitizer->stop = stop;
     sanitizer->triage = triage;
     return sanitizer;
 }
@@ -64,11 +76,13 @@ bool sanitizer_has_credit(const Sanitizer *sanitizer, double urgency)
     return sanitizer && sanitizer->credit > -urgency * DEBT_MICROSECONDS_MAX;
 }
 
-static void run_queue(Sanitizer *sanitizer)
+static bool is_stopped(const Sanitizer *sanitizer)
 {
-    uint64_t start = clock_microseconds();
-    lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
-    sanitizer->credit -= (double)(clock_microseconds() - start);
+    return sanitizer->stop && *sanitizer->stop;
+}
+
+static void judge_queue(Sanitizer *sanitizer)
+{
     size_t diverged = 0;
     for (size_t i = 0; i < sanitizer->count; i++) {
         const Queued *queued = &sanitizer->queue[i];
@@ -76,8 +90,46 @@ static void run_queue(Sanitizer *sanitizer)
         diverged += queued->returned && run->outcome != OUTCOME_RETURNED;
         *queued->crashes += triage_sanitized_run(sanitizer->triage, &queued->program, run);
     }
-    sanitizer->is_broken = diverged > DIVERGED_MAX;
+    sanitizer->is_broken = diverged > sanitizer->count / DIVERGED_PARTS;
     sanitizer->count = 0;
+}
+
+void sanitizer_run_if_due(Sanitizer *sanitizer)
+{
+    if (!sanitizer || sanitizer->count < DUE_SIZE)
+        return;
+    uint64_t start = clock_microseconds();
+    lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
+    sanitizer->credit -= (double)(clock_microseconds() - start);
+    if (!is_stopped(sanitizer))
+        judge_queue(sanitizer);
+}
+
+/* A stop has ended the interpreter, and would end another at once. */
+static void run_after_stop(Sanitizer *sanitizer)
+{
+    Lab lab;
+    lab_open(&lab, sanitizer->build, sanitizer->lab.language, BINARY_SANITIZED, NULL);
+    for (size_t i = 0, left = FLUSH_MILLISECONDS; i < sanitizer->count; i++) {
+        Run *run = &sanitizer->runs[i];
+        run->milliseconds = MIN(run->milliseconds, MAX(left / 2, HURRIED_MILLISECONDS));
+        lab_run(&lab, run, 1);
+        left -= MIN(left, run->outcome == OUTCOME_TIMED_OUT ? run->milliseconds
+                                                            : run->microseconds / 1000);
+    }
+    sanitizer->lab.execs += lab.execs;
+    lab_close(&lab);
+}
+
+void sanitizer_flush(Sanitizer *sanitizer)
+{
+    if (!sanitizer || sanitizer->count == 0)
+        return;
+    if (is_stopped(sanitizer))
+        run_after_stop(sanitizer);
+    else
+        lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
+    judge_queue(sanitizer);
 }
 
 void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast_run,
@@ -93,8 +145,7 @@ void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast
     lab_write(&sanitizer->lab, run, program,
               sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
     run->milliseconds = fast_run->milliseconds * SLOWDOWN;
-    if (++sanitizer->count == QUEUE_SIZE)
-        run_queue(sanitizer);
+    sanitizer->count++;
 }
 
 uint64_t sanitizer_take_execs(Sanitizer *sanitizer)

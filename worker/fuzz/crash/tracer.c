@@ -33,11 +33,11 @@ void history_free(History *history)
         program_free(&history->programs[i]);
 }
 
-Tracer *tracer_new(Verifier *verifier, const Language *language, const atomic_bool *stop)
+Tracer *tracer_new(Verifier *verifier, const Language *language)
 {
     Tracer *tracer = allocate(sizeof *tracer);
     tracer->verifier = verifier;
-    lab_open(&tracer->lab, verifier_build(verifier), language, BINARY_SANITIZED, stop);
+    lab_open(&tracer->lab, verifier_build(verifier), language, BINARY_SANITIZED, NULL);
     tracer->lab.milliseconds = PROGRAM_MILLISECONDS;
     return tracer;
 }
@@ -69,6 +69,8 @@ static bool is_crash(Tracer *tracer, const Run *run)
 static bool batch_crashes(Tracer *tracer, const size_t *kept, size_t first)
 {
     size_t count = MIN(arrlenu(kept) - first, REPLAY_BATCH_SIZE);
+    if (verifier_is_out_of_time(tracer->verifier))
+        return false;
     for (size_t i = 0; i < count; i++)
         lab_write(&tracer->lab, &tracer->runs[i], tracer->steps[kept[first + i]].program,
                   first + i == 0 ? RUN_FRESH : 0);

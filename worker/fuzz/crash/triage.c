@@ -2,10 +2,11 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
-#include "common/log.h"
+#include "worker/fuzz/crash/damage.h"
 #include "worker/fuzz/crash/sample.h"
 #include "worker/fuzz/crash/tracer.h"
 #include "worker/fuzz/crash/verdict.h"
+#include "worker/program/verbatim.h"
 
 enum {
     SAMPLINGS_MAX = 2,
@@ -28,6 +29,7 @@ typedef struct {
     uint64_t key;
     uint64_t bucket; /* of the last that was verified, or 0 */
     bool is_flaky;
+    bool took_prelude; /* to replay, so a plainer script is worth having */
     uint64_t hits;
     uint64_t due_at; /* in hits: ever more seldom, but two bugs can look alike */
 } Suspect;
@@ -44,6 +46,7 @@ typedef struct {
     const History *history;
     const Attribute *culprit;
     Rehearsal rehearsal;
+    enum { SAMPLE_AS_USUAL, SAMPLE_IF_NEW, SAMPLE_ALWAYS } sampling;
 } Sighting;
 
 struct Triage {
@@ -53,6 +56,7 @@ struct Triage {
     History fast_history;
     History sanitized_history;
     Suspect *suspects;
+    Damage *damages;
     Bucket *buckets;
     Buffer script;
     uint64_t rehearsed; /* executions that have not been taken yet */
@@ -66,7 +70,8 @@ Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop
     Triage *triage = allocate(sizeof *triage);
     triage->library = library;
     triage->verifier = verifier_new(build, stop);
-    triage->tracer = tracer_new(triage->verifier, library->known->language, stop);
+    triage->tracer = tracer_new(triage->verifier, library->known->language);
+    verifier_try_binaries(triage->verifier);
     triage->next_spare = clock_microseconds();
     triage->next_limit = clock_microseconds() + FIRST_LIMIT_MICROSECONDS;
     return triage;
@@ -81,6 +86,7 @@ void triage_free(Triage *triage)
     history_free(&triage->fast_history);
     history_free(&triage->sanitized_history);
     hmfree(triage->suspects);
+    damages_free(&triage->damages);
     hmfree(triage->buckets);
     buffer_free(&triage->script);
     free(triage);
@@ -93,7 +99,7 @@ bool triage_check(const Triage *triage, Error *error)
 
 static bool has_spare_time(const Triage *triage)
 {
-    return clock_microseconds() >= triage->next_spare;
+    return clock_microseconds() >= triage->next_spare && !verifier_is_hurried(triage->verifier);
 }
 
 static Bucket *bucket_of(Triage *triage, uint64_t bucket)
@@ -105,26 +111,30 @@ static Bucket *bucket_of(Triage *triage, uint64_t bucket)
 
 static void publish(Triage *triage, CrashRecord *crash)
 {
-    if (crash->encoding.size > PROGRAM_SIZE_MAX)
-        buffer_free(&crash->encoding);
-    if (crash->script.size <= PROGRAM_SIZE_MAX) {
-        library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
-    } else {
-        log_line(LOG_WARNING, "a crash (%s in %s) is not saved: its script has %zu bytes, over %d",
-                 crash->kind, crash->frames ? crash->frames[0] : "an unknown function",
-                 crash->script.size, PROGRAM_SIZE_MAX);
-        crash_record_free(crash);
+    if (crash->script.size > CRASH_SCRIPT_SIZE_MAX) {
+        buffer_truncate(&crash->report, MIN(crash->report.size, REPORT_SIZE_MAX / 2));
+        buffer_printf(&crash->report, "\nThe script had %zu bytes, and only its start is kept.\n",
+                      crash->script.size);
+        buffer_truncate(&crash->script, CRASH_SCRIPT_SIZE_MAX);
     }
+    library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
     *crash = (CrashRecord){0};
 }
 
-static bool is_worth_sampling(Triage *triage, const Inquest *inquest)
+static bool is_replayed(Triage *triage, uint64_t bucket)
+{
+    const KnownCrash *best = hmgetp_null(triage->library->crashes, bucket);
+    return best && best->replays;
+}
+
+static bool is_worth_sampling(Triage *triage, const Sighting *sighting, const Inquest *inquest)
 {
     const KnownCrash *best = hmgetp_null(triage->library->crashes, inquest->bucket);
     Bucket *bucket = bucket_of(triage, inquest->bucket);
-    if (!best || !best->replays)
+    if (!best || !best->replays || sighting->sampling == SAMPLE_ALWAYS)
         return bucket->samplings < UNSURE_SAMPLINGS_MAX;
-    return !crash_class_is_hidden(inquest->crash.class) && has_spare_time(triage) &&
+    return sighting->sampling == SAMPLE_AS_USUAL && !crash_class_is_hidden(inquest->crash.class) &&
+           has_spare_time(triage) &&
            bucket->samplings < (best->is_sure ? SAMPLINGS_MAX : UNSURE_SAMPLINGS_MAX);
 }
 
@@ -156,14 +166,13 @@ static Finding verify(Triage *triage, const Sighting *sighting, const CrashRecor
         inquest_abandon(&inquest);
         return (Finding){.was_cut_short = true, .tries = inquest.tries};
     }
-    if (!is_worth_sampling(triage, &inquest)) {
+    if (!is_worth_sampling(triage, sighting, &inquest)) {
         inquest_abandon(&inquest);
         return (Finding){inquest.bucket};
     }
     bucket_of(triage, inquest.bucket)->samplings++;
     CrashRecord crash = sample_make(known, program, sighting->rehearsal, &inquest);
-    const KnownCrash *best = hmgetp_null(triage->library->crashes, crash.bucket);
-    Finding finding = {crash.bucket, !(best && best->replays) && crash.reproduced > 0 &&
+    Finding finding = {crash.bucket, !is_replayed(triage, crash.bucket) && crash.reproduced > 0 &&
                                          !crash_class_is_hidden(crash.class)};
     publish(triage, &crash);
     return finding;
@@ -181,6 +190,23 @@ static Finding verify_with_history(Triage *triage, const Sighting *sighting,
     return finding;
 }
 
+static void join_prelude(const Triage *triage, const Run *run, Program *joined)
+{
+    const Language *language = triage->library->known->language;
+    program_from_run(joined, &language->syntax, text_of_buffer(&language->prelude),
+                     text_of_buffer(&run->script), text_of_buffer(&run->question));
+}
+
+/* The crash may have come of a probe, or of what the prelude did to a value to answer for it. */
+static Finding verify_with_prelude(Triage *triage, const Run *run, const CrashRecord *seen)
+{
+    Program joined = {0};
+    join_prelude(triage, run, &joined);
+    Finding finding = verify(triage, &(Sighting){&joined, .sampling = SAMPLE_IF_NEW}, seen, USUAL);
+    program_free(&joined);
+    return finding;
+}
+
 static bool read_sighting(Triage *triage, const Run *run, CrashRecord *seen)
 {
     if (run->outcome != OUTCOME_HEAP_DAMAGED)
@@ -191,49 +217,104 @@ static bool read_sighting(Triage *triage, const Run *run, CrashRecord *seen)
     return true;
 }
 
-/* What never replays is kept as it was run. Returns its bucket. */
-static uint64_t keep_flaky(Triage *triage, const Run *run, CrashRecord *seen)
+/* A crash without a stack goes by the last call that it takes, if there is one. */
+static void blame_last_call(Knowledge *known, const Program *reduced, CrashRecord *crash)
 {
-    uint64_t bucket = seen->bucket;
-    if (hmgeti(triage->library->crashes, bucket) < 0) {
-        buffer_add_text(&seen->script, text_of_buffer(&run->script));
-        publish(triage, seen);
+    for (Variable at = program_length(reduced); at-- > 0 && !crash->frames;) {
+        const Attribute *call = knowledge_attribute_at(known, reduced, at);
+        if (!call)
+            continue;
+        const AttributeKey *key = &call->key;
+        arrput(crash->frames, call->has_receiver
+                                  ? string_format("%s.%s", key->owner, key->name)
+                                  : string_copy_part(key->name, strcspn(key->name, "\n")));
+        crash->bucket = hash_string(crash->bucket, crash->frames[0]);
     }
+}
+
+/* What never replays is reduced if the fast binary repeats it, and otherwise kept as it was run.
+ * Returns its bucket. */
+static uint64_t keep_flaky(Triage *triage, const Sighting *sighting, CrashRecord *seen)
+{
+    Knowledge *known = triage->library->known;
+    Program program = {0};
+    program_copy(&program, sighting->program);
+    if (sample_rehearse(known, &program, sighting->rehearsal, EFFORT_THOROUGH))
+        blame_last_call(known, &program, seen);
+    else if (sighting->run->question.size > 0)
+        join_prelude(triage, sighting->run, &program);
+    sample_write(known, &program, &seen->script);
+    program_free(&program);
+    uint64_t bucket = seen->bucket;
+    if (!is_replayed(triage, bucket))
+        publish(triage, seen);
     return bucket;
 }
 
-static bool investigate(Triage *triage, const Sighting *sighting, Suspect *suspect,
-                        CrashRecord *seen)
+/* For a run that its own program, run once, does not explain. */
+static Finding look_further(Triage *triage, const Sighting *sighting, Suspect *suspect,
+                            CrashRecord *seen, Finding finding)
 {
-    Finding finding = verify(triage, sighting, seen, USUAL);
-    seen->attempts = finding.tries;
-    bool is_unexplained = !finding.bucket && (!suspect->bucket || suspect->is_flaky);
-    if (is_unexplained && finding.was_cut_short) {
+    if (finding.was_cut_short) {
         finding = verify(triage, sighting, seen, LONG_LOOK);
         seen->attempts += finding.tries;
     }
+    if (!finding.bucket && !finding.was_cut_short && sighting->run->question.size > 0) {
+        finding = verify_with_prelude(triage, sighting->run, seen);
+        suspect->took_prelude = finding.bucket != 0;
+        seen->attempts += finding.tries;
+    }
     /* Only a report shows that there is something to find, which is worth going over the share. */
-    if (is_unexplained && !finding.bucket && !finding.was_cut_short &&
-        (seen->frames || has_spare_time(triage))) {
+    if (!finding.bucket && !finding.was_cut_short && (seen->frames || has_spare_time(triage))) {
         finding = verify_with_history(triage, sighting, seen);
         if (!finding.bucket)
             finding = verify(triage, sighting, seen, SECOND_LOOK);
         seen->attempts += finding.tries;
     }
+    return finding;
+}
+
+static bool investigate(Triage *triage, Sighting sighting, Suspect *suspect, CrashRecord *seen)
+{
+    sighting.sampling = suspect->took_prelude ? SAMPLE_ALWAYS : SAMPLE_AS_USUAL;
+    Finding finding = verify(triage, &sighting, seen, USUAL);
+    seen->attempts = finding.tries;
+    suspect->took_prelude &= !finding.bucket;
+    bool is_unexplained = !finding.bucket && (!suspect->bucket || suspect->is_flaky);
+    if (is_unexplained)
+        finding = look_further(triage, &sighting, suspect, seen, finding);
     if (finding.bucket || is_unexplained) {
         suspect->is_flaky = !finding.bucket;
-        suspect->bucket = finding.bucket ? finding.bucket : keep_flaky(triage, sighting->run, seen);
+        suspect->bucket = finding.bucket ? finding.bucket : keep_flaky(triage, &sighting, seen);
     }
     return finding.is_new;
 }
 
-static uint64_t key_of(const Sighting *sighting, const CrashRecord *seen)
+/* 0 if the fast binary does not repeat it. */
+static uint64_t key_of_damage(Triage *triage, const Sighting *sighting)
+{
+    uint64_t site = sighting->run->site;
+    uint64_t key = damage_find(triage->damages, sighting->program, site);
+    if (key)
+        return key;
+    Program reduced = {0};
+    program_copy(&reduced, sighting->program);
+    if (sample_rehearse(triage->library->known, &reduced, sighting->rehearsal, EFFORT_MODERATE))
+        key = damage_add(&triage->damages, &reduced, site);
+    program_free(&reduced);
+    return key;
+}
+
+static uint64_t key_of(Triage *triage, const Sighting *sighting, const CrashRecord *seen)
 {
     const Run *run = sighting->run;
     if (run->outcome == OUTCOME_SIGNALLED && run->site != 0)
         return run->site;
     if (seen->frames)
         return seen->bucket;
+    uint64_t key = run->outcome == OUTCOME_HEAP_DAMAGED ? key_of_damage(triage, sighting) : 0;
+    if (key)
+        return key;
     return run->site + run->outcome +
            (sighting->culprit ? attribute_key_hash(&sighting->culprit->key) : 0);
 }
@@ -253,11 +334,12 @@ static bool take_crash(Triage *triage, const Sighting *sighting)
     bool is_new = false;
     if (!read_sighting(triage, sighting->run, &seen))
         return false;
-    Suspect *suspect = find_suspect(triage, key_of(sighting, &seen));
-    bool is_urgent = ++suspect->hits == 1 || (suspect->is_flaky && seen.frames);
+    Suspect *suspect = find_suspect(triage, key_of(triage, sighting, &seen));
+    bool is_urgent =
+        ++suspect->hits == 1 || suspect->took_prelude || (suspect->is_flaky && seen.frames);
     if (suspect->hits >= suspect->due_at && (is_urgent || has_spare_time(triage))) {
         uint64_t start = clock_microseconds();
-        is_new = investigate(triage, sighting, suspect, &seen);
+        is_new = investigate(triage, *sighting, suspect, &seen);
         suspect->due_at = 2 * suspect->hits;
         if (!is_new)
             triage->next_spare += (clock_microseconds() - start) * 100 / SHARE_PERCENT;
@@ -271,7 +353,7 @@ static bool take_crash(Triage *triage, const Sighting *sighting)
 static bool sample_limit(Triage *triage, const Sighting *sighting)
 {
     uint64_t start = clock_microseconds();
-    if (start < triage->next_limit)
+    if (start < triage->next_limit || verifier_is_hurried(triage->verifier))
         return false;
     bool has_filled_memory = sighting->run->outcome == OUTCOME_OUT_OF_MEMORY;
     Patience patience = has_filled_memory ? LONG_LOOK : USUAL;
@@ -302,6 +384,17 @@ bool triage_run(Triage *triage, const Program *program, const Run *run, const At
     if (run->site != 0)
         sighting.rehearsal = (Rehearsal){triage->library->executor, run, &triage->rehearsed};
     return take(triage, &triage->fast_history, sighting);
+}
+
+static void take_watched(void *triage, const Program *program, const Run *run)
+{
+    triage_run(triage, program, run, NULL);
+}
+
+void triage_watch(Triage *triage, Lab *lab)
+{
+    lab->watcher = take_watched;
+    lab->watcher_context = triage;
 }
 
 bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run)

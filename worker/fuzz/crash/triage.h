@@ -2,11 +2,12 @@
  * anything more is done only within a small share of the time, so a known crash is just counted. */
 #pragma once
 
+#include "worker/fuzz/lab.h"
 #include "worker/fuzz/library.h"
 
 typedef struct Triage Triage;
 
-/* All that it is given must outlive it. */
+/* All that it is given must outlive it. If the target is broken, the check fails from the start. */
 Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop);
 void triage_free(Triage *triage);
 bool triage_check(const Triage *triage, Error *error);
@@ -17,6 +18,10 @@ bool triage_check(const Triage *triage, Error *error);
 bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit);
 /* The same for the warm sanitized binary. */
 bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run);
+
+/* From now on it is shown the crashes of the experiments and questions that this lab runs on the
+ * fast binary. */
+void triage_watch(Triage *triage, Lab *lab);
 
 /* Adds the executions and the hits since the last call. */
 void triage_take_counts(Triage *triage, Counters *counters);

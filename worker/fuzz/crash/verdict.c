@@ -28,6 +28,15 @@ static bool is_in_last_call(const Build *build, const CrashRecord *crash, const 
     return false;
 }
 
+const char *verdict_entry(const Build *build, const CrashRecord *crash)
+{
+    const char *entry = NULL;
+    array_each (frame, crash->frames)
+        if (is_in_last_call(build, crash, *frame))
+            entry = *frame;
+    return entry;
+}
+
 static bool has_frame_in(const Build *build, const CrashRecord *crash, const CrashRecord *other)
 {
     array_each (frame, crash->frames)

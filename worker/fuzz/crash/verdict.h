@@ -8,6 +8,8 @@
 bool verdict_is_limit(const CrashRecord *crash);
 /* Whether they share their bucket, or a function that says something about the bug. */
 bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other);
+/* The outermost of its `frames` in the native call that crashed, or NULL if it was in none. */
+const char *verdict_entry(const Build *build, const CrashRecord *crash);
 /* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
  * confirms only its own kind. */
 bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other);

@@ -1,10 +1,13 @@
 #include "worker/fuzz/crash/verifier.h"
 
+#include <ctype.h>
+
 #include "common/clock.h"
 #include "common/containers.h"
 
 /* The first two count from when the stop was noticed. */
-enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 2000, LAST_RUN_MILLISECONDS = 1500 };
+enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 15 * 1000, LAST_RUN_MILLISECONDS = 1500 };
+enum { START_MILLISECONDS = 60 * 1000, OUTPUT_SHOWN_MAX = 300 };
 
 struct Verifier {
     const Build *build;
@@ -73,6 +76,11 @@ static bool has_been_stopped_for(Verifier *verifier, uint64_t milliseconds)
     return clock_microseconds() >= verifier->stopped_at + milliseconds * 1000;
 }
 
+bool verifier_is_out_of_time(Verifier *verifier)
+{
+    return verifier->has_failed || has_been_stopped_for(verifier, GRACE_MILLISECONDS);
+}
+
 bool verifier_is_hurried(Verifier *verifier)
 {
     return verifier->has_failed || has_been_stopped_for(verifier, HURRY_MILLISECONDS);
@@ -88,7 +96,7 @@ bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash)
 static void execute(Verifier *verifier, Executor *executor, Run *run)
 {
     run_reset(run);
-    if (verifier->has_failed || has_been_stopped_for(verifier, GRACE_MILLISECONDS))
+    if (verifier_is_out_of_time(verifier))
         return;
     verifier->has_failed = !executor_run(executor, run, 1, &verifier->error);
     verifier->execs += run->outcome != OUTCOME_LOST;
@@ -122,4 +130,41 @@ bool verifier_run(Verifier *verifier, Text script, Manner manner, CrashRecord *c
 const Run *verifier_last_run(const Verifier *verifier, BinaryKind binary)
 {
     return &verifier->runs[binary];
+}
+
+static void blame_start(Verifier *verifier, BinaryKind binary)
+{
+    const Run *run = &verifier->runs[binary];
+    Text said = text_of_buffer(&run->error);
+    while (said.size > 0 && isspace((unsigned char)said.bytes[said.size - 1]))
+        said.size--;
+    if (run->outcome == OUTCOME_TIMED_OUT)
+        fail(&verifier->error, "it does not end");
+    else if (said.size > 0)
+        fail(&verifier->error, "%.*s", (int)MIN(said.size, OUTPUT_SHOWN_MAX), said.bytes);
+    else
+        fail(&verifier->error, "it ends with %s %d",
+             run->outcome == OUTCOME_SIGNALLED ? "signal" : "status", run->code);
+    fail_within(&verifier->error, "its %s binary cannot run an empty script",
+                binary == BINARY_STOCK ? "stock" : "sanitized");
+    verifier->has_failed = true;
+}
+
+void verifier_try_binaries(Verifier *verifier)
+{
+    for (BinaryKind binary = BINARY_SANITIZED; binary <= BINARY_STOCK && !verifier->has_failed;
+         binary++) {
+        CrashRecord crash;
+        verifier_run(verifier, NO_TEXT, (Manner){binary, START_MILLISECONDS}, &crash);
+        crash_record_free(&crash);
+        const Run *run = &verifier->runs[binary];
+        bool has_run =
+            run->outcome == OUTCOME_RETURNED || (run->outcome == OUTCOME_EXITED && run->code == 0);
+        if (!has_run && run->outcome != OUTCOME_LOST)
+            blame_start(verifier, binary);
+    }
+    if (verifier->has_failed)
+        fail_within(&verifier->error, "the target is broken (see 'specular target check %s')",
+                    verifier->build->target);
+    verifier->execs = 0;
 }

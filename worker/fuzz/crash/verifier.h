@@ -10,6 +10,8 @@ typedef struct Verifier Verifier;
 Verifier *verifier_new(const Build *build, const atomic_bool *stop);
 void verifier_free(Verifier *verifier);
 const Build *verifier_build(const Verifier *verifier);
+/* Runs an empty script on both binaries. One that cannot would seem to survive every crash. */
+void verifier_try_binaries(Verifier *verifier);
 /* Returns false, with the reason, if an interpreter could not be started. */
 bool verifier_check(const Verifier *verifier, Error *error);
 /* The executions since the last call. */
@@ -17,6 +19,8 @@ uint64_t verifier_take_execs(Verifier *verifier);
 
 /* Whether a stop leaves time only for what cannot be done without. */
 bool verifier_is_hurried(Verifier *verifier);
+/* Whether it leaves none at all. */
+bool verifier_is_out_of_time(Verifier *verifier);
 
 /* Reads the report of any run of the build. Returns false if it did not crash. */
 bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash);

@@ -5,9 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "common/log.h"
 #include "tests/unit/worker/fuzz/workshop.h"
+#include "worker/fuzz/crash/sanitizer.h"
 #include "worker/fuzz/crash/verifier.h"
+#include "worker/fuzz/learn.h"
 
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
 
@@ -168,20 +169,108 @@ Test(triage, a_crash_whose_replay_hangs_is_kept_as_flaky)
     cr_expect(last_crash()->reproduced == 0 && last_crash()->attempts == 2);
 }
 
-static void count_warning(LogLevel level, const char *line, void *count)
+Test(triage, a_crash_with_a_large_script_is_saved_whole)
 {
-    *(int *)count += level == LOG_WARNING && strstr(line, "is not saved");
+    char *source = string_format("Proc.allocate.call if Object.const_defined?(:Specular) #%*s",
+                                 2 * PROGRAM_SIZE_MAX, "");
+    cr_assert_not(run_warm(source));
+    cr_assert(last_crash());
+    cr_expect_eq(last_crash()->script.size, strlen(source) + 1);
+    free(source);
 }
 
-Test(triage, a_crash_that_is_too_large_to_save_is_logged)
+Test(triage, each_script_of_a_flaky_crash_is_published)
 {
-    static int warnings;
-    log_set_sink(count_warning, &warnings);
-    write_program("Proc.allocate.call if Object.const_defined?(:Specular)");
-    lab_try(&warm, &program, 0);
-    buffer_printf(&warm.run.script, "%*s", PROGRAM_SIZE_MAX, "");
-    cr_assert_not(triage_sanitized_run(triage, &program, &warm.run));
-    cr_expect(!last_crash() && warnings == 1);
+    run_warm("Proc.allocate.call if Object.const_defined?(:Specular)");
+    uint64_t bucket = last_crash()->bucket;
+    run_warm("Proc.allocate.call unless !Object.const_defined?(:Specular)");
+    cr_expect_eq(last_crash()->bucket, bucket);
+    cr_expect(strstr(last_crash()->script.data, "unless"));
+}
+
+static void expect_to_stand_alone(const char *call)
+{
+    const CrashRecord *crash = last_crash();
+    cr_assert(crash);
+    cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->script.data);
+    cr_expect(strstr(crash->script.data, call), "%s", crash->script.data);
+    cr_expect_lt(crash->script.size, shop.language.prelude.size / 2, "%s", crash->script.data);
+}
+
+Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of_the_prelude)
+{
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    builder_add(&builder, OP_STATEMENT,
+                text_of("class Array; def self.instance_methods(*) = Proc.allocate.call; end"),
+                NULL, 0);
+    Variable value = builder_add(&builder, OP_EXPRESSION, text_of("[]"), NULL, 0);
+    builder_free(&builder);
+    triage_watch(triage, &shop.lab);
+    lab_describe(&shop.lab, &program, value);
+    expect_to_stand_alone("Specular.describe(");
+}
+
+Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
+{
+    Text probe = shop.language.questions[QUESTION_PROBE];
+    char *source = string_format("Proc.allocate.call(%.*s)", (int)probe.size, probe.bytes);
+    write_program(source);
+    lab_write(&shop.lab, &shop.run, &program, 0);
+    lab_ask(&shop.lab, &shop.run, &program, QUESTION_HOOKS, NULL, 0);
+    lab_run(&shop.lab, &shop.run, 1);
+    cr_assert(triage_run(triage, &program, &shop.run, NULL));
+    expect_to_stand_alone(source);
+    free(source);
+
+    cr_assert_not(run_fast("Proc.allocate.call(1)"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call(1)\n");
+}
+
+Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
+{
+    uint64_t crashes = 0;
+    Sanitizer *sanitizer = sanitizer_new(shop.build, &shop.language, triage, &stop);
+    write_program("Addrinfo.allocate.unix_path");
+    sanitizer_add(sanitizer, &program, &(Run){.milliseconds = RUN_MILLISECONDS}, &crashes);
+    stop = true;
+    sanitizer_run_if_due(sanitizer);
+    sanitizer_flush(sanitizer);
+    cr_expect_eq(crashes, 1);
+    expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
+    sanitizer_free(sanitizer);
+}
+
+/* A public bug of mruby's, which this program runs into only beside the prelude. */
+static void damage_heap(const char *method, const char *symbol)
+{
+    static const char set_up[] = "a = (1..40).to_a; a.shift if Object.const_defined?(:Specular)";
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
+    Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
+    lab_find_types(&shop.lab, shop.known, &program, 0);
+    learn_type(&shop.library, &shop.lab, &program, operands[0]);
+    if (symbol)
+        operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);
+    builder_add(&builder, OP_METHOD, text_of(method), operands, symbol ? 2 : 1);
+    builder_add(&builder, OP_METHOD, text_of("frozen?"), operands, 1);
+    builder_free(&builder);
+    cr_assert_eq(lab_try(&shop.lab, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
+    cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+}
+
+Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
+{
+    damage_heap("rotate!", NULL);
+    uint64_t first = last_crash()->bucket;
+    cr_expect_str_eq(last_crash()->kind, "heap-damage");
+    cr_expect_str_eq(last_crash()->frames[0], "Array.rotate!");
+    cr_expect_null(strstr(last_crash()->script.data, "frozen?"));
+
+    damage_heap("__send__", "rotate!");
+    cr_expect_neq(last_crash()->bucket, first);
+    cr_expect_str_eq(last_crash()->frames[0], "BasicObject.__send__");
 }
 
 Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)

@@ -1,0 +1,135 @@
+#include "worker/fuzz/rerun.h"
+
+#include "proto/packing.h"
+#include "worker/fuzz/crash/sanitizer.h"
+#include "worker/fuzz/fit.h"
+#include "worker/fuzz/learn.h"
+#include "worker/program/encoding.h"
+#include "worker/program/verbatim.h"
+
+enum { PROGRAM_MILLISECONDS = 500 };
+
+struct Rerun {
+    Language language;
+    Lab lab;
+    Library library;
+    Triage *triage;
+    Sanitizer *sanitizer;
+    Program program;
+    Record *found;
+    size_t read; /* of those, by the library */
+    uint64_t crashes;
+};
+
+static void publish(void *context, Record *record)
+{
+    arrput(((Rerun *)context)->found, *record);
+}
+
+static const Record *next(void *context)
+{
+    Rerun *rerun = context;
+    return rerun->read < arrlenu(rerun->found) ? &rerun->found[rerun->read++] : NULL;
+}
+
+static bool start(Rerun *rerun, const Build *build, Error *error)
+{
+    Library *library = &rerun->library;
+    lab_open(&rerun->lab, build, &rerun->language, BINARY_FAST, NULL);
+    *library = (Library){{rerun, publish, next},
+                         knowledge_new(&rerun->language, build->deny),
+                         .executor = rerun->lab.executor};
+    rerun->triage = triage_new(build, library, NULL);
+    rerun->sanitizer = sanitizer_new(build, &rerun->language, rerun->triage, NULL);
+    triage_watch(rerun->triage, &rerun->lab);
+    bool ok = triage_check(rerun->triage, error) &&
+              language_fit(&rerun->language, &rerun->lab, library->known, NULL, error) &&
+              learn_globals(library, &rerun->lab, error);
+    rerun->lab.milliseconds = PROGRAM_MILLISECONDS;
+    return ok;
+}
+
+Rerun *rerun_new(const Build *build, Error *error)
+{
+    Rerun *rerun = allocate(sizeof *rerun);
+    char *folder = string_format("%s/language", build->folder);
+    bool has_language = language_read(&rerun->language, folder, error);
+    free(folder);
+    if (has_language && start(rerun, build, error))
+        return rerun;
+    if (has_language)
+        rerun_free(rerun);
+    else
+        free(rerun);
+    return NULL;
+}
+
+void rerun_free(Rerun *rerun)
+{
+    if (!rerun)
+        return;
+    sanitizer_free(rerun->sanitizer);
+    triage_free(rerun->triage);
+    hmfree(rerun->library.crashes);
+    knowledge_free(rerun->library.known);
+    lab_close(&rerun->lab);
+    language_free(&rerun->language);
+    program_free(&rerun->program);
+    records_free(rerun->found);
+    free(rerun);
+}
+
+static bool is_working(const Rerun *rerun, Error *error)
+{
+    return lab_check(&rerun->lab, error) && sanitizer_check(rerun->sanitizer, error) &&
+           triage_check(rerun->triage, error);
+}
+
+static void update(ProgramRecord *record, const Knowledge *known, const Program *program,
+                   const Run *run)
+{
+    record->raises = run->outcome != OUTCOME_RETURNED;
+    array_clear(record->edges);
+    if (run->outcome <= OUTCOME_RAISED) {
+        record->microseconds = run->microseconds;
+        array_each (edge, run->edges)
+            arrput(record->edges, *edge);
+    }
+    for (Variable at = 0; at < MIN(program_length(program), arrlen(record->types)); at++) {
+        free(record->types[at]);
+        record->types[at] = string_copy(known->types[program_type(program, at)].name);
+    }
+}
+
+/* Only values at the top level can be asked for their types, so the others keep theirs. */
+static void read_program(Rerun *rerun, const ProgramRecord *record)
+{
+    if (!corpus_decode(rerun->library.known, &rerun->program, record))
+        program_from_script(&rerun->program, &rerun->language.syntax,
+                            text_of_buffer(&record->source));
+}
+
+bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
+{
+    Knowledge *known = rerun->library.known;
+    Program *program = &rerun->program;
+    read_program(rerun, record);
+    const Run *run = lab_find_types(&rerun->lab, known, program, RUN_FRESH | RUN_EDGES);
+    update(record, known, program, run);
+    if (run->outcome <= OUTCOME_RAISED)
+        sanitizer_add(rerun->sanitizer, program, run, &rerun->crashes);
+    sanitizer_run_if_due(rerun->sanitizer);
+    if (!record->raises)
+        each_statement (at, program)
+            learn_type(&rerun->library, &rerun->lab, program, at);
+    return is_working(rerun, error);
+}
+
+bool rerun_finish(Rerun *rerun, Record **found, Counters *counters, Error *error)
+{
+    sanitizer_flush(rerun->sanitizer);
+    triage_take_counts(rerun->triage, counters);
+    *found = rerun->found;
+    rerun->found = NULL;
+    return is_working(rerun, error);
+}
