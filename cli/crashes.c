@@ -21,6 +21,8 @@ static void add_row(Table *table, const json_t *crash)
         buffer_add_string(&place, " (flaky)");
     else if (json_array_size(json_object_get(crash, "needs")) > 0)
         buffer_add_string(&place, " (has needs)");
+    if (*member_text(crash, "retest"))
+        buffer_add_string(&place, " (unknown on this build)");
     table_add(table, member_text(crash, "id"));
     table_add(table, member_text(crash, "class"));
     table_add(table, member_text(crash, "kind"));
@@ -187,9 +189,10 @@ const Command CRASHES_MARK_COMMAND = {
     .details = "The states:\n"
                "  new\n"
                "  reported [LINK]\n"
-               "  fixed [LINK]      it is flagged if it happens again\n"
+               "  fixed [LINK]      it is flagged if it happens on another build\n"
                "  ignored [LINK]\n"
-               "  duplicate ID      of that other crash\n",
+               "  duplicate ID      of that other crash\n"
+               "A link outlasts later states; an empty one ('') removes it.\n",
     .example = "specular crashes mark 7273ae65d5 reported https://example.org/issues/1",
     .flags = FLAGS(READER_FLAGS),
     .run = mark_crash,

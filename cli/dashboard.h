@@ -1,4 +1,8 @@
 #pragma once
 
-/* Logs a link that signs a browser in to the server at this URL. */
+#include "cli/command.h"
+#include "master/api/http.h"
+
+/* Logs where a master's dashboard is. Only a terminal gets a link that signs in. */
+void announce_server(const Http *http, const Arguments *arguments);
 void announce_dashboard(const char *url, const char *token);

@@ -22,7 +22,6 @@ cli_sources = files(
   'master.c',
   'overview.c',
   'reader.c',
-  'remote.c',
   'report.c',
   'repro.c',
   'retarget.c',

@@ -57,7 +57,8 @@ void print_overview(const json_t *campaign)
                   phrase_count(member_count(campaign, "execs")).text,
                   phrase_count((uint64_t)member_number(campaign, "execs_per_second")).text,
                   amount(campaign, "timeouts", "time-out", "time-outs").text);
-    buffer_printf(&text, "  valid       %.1f%%\n", 100 * member_number(campaign, "valid_rate"));
+    buffer_printf(&text, "  valid       %.1f%% (steered up while under 74%%)\n",
+                  100 * member_number(campaign, "valid_rate"));
     add_edges(&text, campaign);
     buffer_printf(&text, "  corpus      %s\n",
                   amount(campaign, "corpus", "program", "programs").text);

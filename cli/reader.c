@@ -2,20 +2,15 @@
 
 #include <inttypes.h>
 
-#include "cli/remote.h"
-#include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/spelling.h"
+#include "common/token.h"
 #include "master/api/question.h"
+#include "master/api/remote.h"
 #include "master/home.h"
 
-enum {
-    STATUS_OK = 200,
-    STATUS_UNAUTHORIZED = 401,
-    STATUS_CONFLICT = 409,
-    TOKEN_FILE_SIZE_MAX = 1024
-};
+enum { STATUS_OK = 200, STATUS_UNAUTHORIZED = 401 };
 
 const Flag URL_FLAG = {"--url", FLAG_TEXT, "URL", "ask a running master instead of reading DIR"};
 const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
@@ -30,20 +25,18 @@ static bool names_own_master(const Arguments *arguments, const char *url)
     return same;
 }
 
-bool read_token(const Arguments *arguments, Buffer *token, Error *error)
+/* Leaves the token NULL if none is at hand: DIR's own serves unasked only for DIR's master. */
+static bool read_token(const Arguments *arguments, const char *url, char **token, Error *error)
 {
     const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
-    const char *url = flag_text(arguments, &URL_FLAG);
-    if (given && !file_read(given, TOKEN_FILE_SIZE_MAX, token, error))
-        return false;
-    if (!given && (!url || names_own_master(arguments, url))) {
+    *token = given ? token_read(given, error) : NULL;
+    if (!given && names_own_master(arguments, url)) {
         char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
-        file_read(path, TOKEN_FILE_SIZE_MAX, token, &missing);
+        *token = token_read(path, &missing);
         free(path);
     }
-    buffer_truncate(token, strcspn(buffer_string(token), " \r\n"));
-    return true;
+    return *token || !given;
 }
 
 /* Frees the response unless it is a success. */
@@ -65,11 +58,10 @@ static bool check_response(Response *response, Error *error)
 static bool ask_master(const Arguments *arguments, const char *url, const Request *request,
                        Response *response, Error *error)
 {
-    Buffer token = {0};
-    bool ok = read_token(arguments, &token, error) &&
-              remote_ask(url, token.size > 0 ? token.data : NULL, request, response, error) &&
-              check_response(response, error);
-    buffer_free(&token);
+    char *token;
+    bool ok = read_token(arguments, url, &token, error) &&
+              remote_ask(url, token, request, response, error) && check_response(response, error);
+    free(token);
     return ok ||
            fail_within(error, "cannot %s the master at %s", request->body ? "tell" : "read", url);
 }
@@ -82,14 +74,7 @@ static bool ask(const Arguments *arguments, Request request, Response *response,
     request.folder = flag_text(arguments, &DIR_FLAG);
     request.has_token = true;
     *response = routes_answer(&request);
-    /* While a master runs, it alone writes to the folder. */
-    char *url = response->status == STATUS_CONFLICT ? home_master_url(request.folder) : NULL;
-    if (!url)
-        return check_response(response, error);
-    response_free(response);
-    bool ok = ask_master(arguments, url, &request, response, error);
-    free(url);
-    return ok;
+    return check_response(response, error);
 }
 
 static json_t *ask_json(const Arguments *arguments, Request request, Error *error)
@@ -258,6 +243,18 @@ json_t *post_part(const Arguments *arguments, const char *campaign, const char *
     json_t *document = ask_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
     free(path);
     return document;
+}
+
+char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds, Error *error)
+{
+    json_t *body = json_pack("{si}", "seconds", seconds);
+    Request request = {NULL, "POST", API_PATH "/codes", .body = body};
+    Response response = {0};
+    bool ok = ask_master(arguments, url, &request, &response, error);
+    char *code = ok ? string_copy(member_text(response.body, "code")) : NULL;
+    response_free(&response);
+    json_decref(body);
+    return code;
 }
 
 void print_json_list(const char *key, json_t *list)

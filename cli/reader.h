@@ -25,8 +25,8 @@ bool read_text_part(const Arguments *arguments, const json_t *campaign, const ch
 json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
                   const json_t *body, Error *error);
 
-/* Leaves the token empty if none is at hand: DIR's own goes unasked only to DIR's master. */
-bool read_token(const Arguments *arguments, Buffer *token, Error *error);
+/* Has the server at `url` make the code of a sign-in link, for the caller to free. */
+char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds, Error *error);
 
 /* Prints {"KEY": list} to standard output. */
 void print_json_list(const char *key, json_t *list);

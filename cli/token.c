@@ -29,7 +29,7 @@ static ExitStatus replace(const Arguments *arguments, Error *error)
                         : replace_in_join_file(path, token, error));
     if (ok)
         printf("%s has a new token. %s\n", path,
-               is_http ? "Restart the master to have it take effect."
+               is_http ? "The old one is refused from now on, and browsers are signed out."
                        : "Copy it to every node that is to stay.");
     free(token);
     free(path);
@@ -41,7 +41,7 @@ const Command TOKEN_REPLACE_COMMAND = {
     .summary = "Replace the workers' token, or that of HTTP clients",
     .details = "A running master stops taking the workers' old token within two seconds. A worker\n"
                "whose join file has the new one by then carries on; any other spools its finds\n"
-               "and ends. A new HTTP token holds from the master's next start.\n",
+               "and ends. A new HTTP token holds at once, and signs every browser out.\n",
     .example = "specular token replace",
     .flags = FLAGS(&DIR_FLAG, &HTTP_SWITCH),
     .run = replace,

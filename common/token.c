@@ -1,9 +1,10 @@
 #include "common/token.h"
 
 #include "common/buffer.h"
+#include "common/files.h"
 #include "common/rng.h"
 
-enum { TOKEN_BYTES = 24 };
+enum { TOKEN_BYTES = 24, TOKEN_FILE_SIZE_MAX = 1024 };
 
 char *token_new(void)
 {
@@ -13,6 +14,17 @@ char *token_new(void)
     for (size_t i = 0; i < sizeof bytes; i++)
         buffer_printf(&token, "%02x", bytes[i]);
     return buffer_take(&token);
+}
+
+char *token_read(const char *path, Error *error)
+{
+    Buffer text = {0};
+    if (!file_read(path, TOKEN_FILE_SIZE_MAX, &text, error)) {
+        buffer_free(&text);
+        return NULL;
+    }
+    buffer_truncate(&text, strcspn(buffer_string(&text), " \r\n"));
+    return buffer_take(&text);
 }
 
 bool token_matches(const char *token, const void *given, size_t size)

@@ -1,9 +1,10 @@
 #include "master/states.h"
 
-#include <ctype.h>
+#include <curl/curl.h>
 #include <pthread.h>
 
 #include "common/containers.h"
+#include "common/controls.h"
 #include "master/api/json.h"
 #include "master/buckets.h"
 #include "master/home.h"
@@ -63,13 +64,14 @@ static bool check_name(const char *state, Error *error)
 /* A link ends up in a web page, where any other scheme could run as a script. */
 static bool check_link(const char *link, Error *error)
 {
-    bool ok = (strncmp(link, "https://", strlen("https://")) == 0 ||
-               strncmp(link, "http://", strlen("http://")) == 0) &&
-              strlen(link) <= LINK_SIZE_MAX;
-    for (const char *letter = link; ok && *letter; letter++)
-        ok = isgraph((unsigned char)*letter);
+    CURLU *parts = curl_url();
+    bool ok = (strncasecmp(link, "https://", strlen("https://")) == 0 ||
+               strncasecmp(link, "http://", strlen("http://")) == 0) &&
+              strlen(link) <= LINK_SIZE_MAX && !has_controls(text_of(link)) &&
+              curl_url_set(parts, CURLUPART_URL, link, 0) == CURLUE_OK;
+    curl_url_cleanup(parts);
     return ok || fail(error,
-                      "a link is an http:// or https:// URL of at most %d characters, "
+                      "a link is an http:// or https:// URL with a host, of at most %d bytes and "
                       "without spaces",
                       LINK_SIZE_MAX);
 }
@@ -112,8 +114,8 @@ static MarkOutcome write_mark(Store *store, const char *id, const json_t *reques
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
-    const char *link = member_text(request, "link");
-    store_set_state(store, bucket, member_text(request, "state"), *link ? link : NULL, original);
+    const char *link = json_string_value(json_object_get(request, "link"));
+    store_set_state(store, bucket, member_text(request, "state"), link, original);
     return MARK_DONE;
 }
 

@@ -21,7 +21,8 @@ typedef enum {
 } MarkOutcome;
 
 /* `request` is {"state", "link", "duplicate_of"}, or anything else that a client sent, NULL too.
- * The campaign must be one that the folder has. With MARK_DONE the state is durable. */
+ * Without a link the crash keeps its own, and an empty one removes that. The campaign must be one
+ * that the folder has. With MARK_DONE the state is durable. */
 MarkOutcome states_mark(States *states, const char *campaign, const char *id, const json_t *request,
                         Error *error);
 /* Whether the request is well-formed, whatever crash it is for. */

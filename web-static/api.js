@@ -2,11 +2,13 @@
 
 import {queryText} from './address.js';
 
-const TOKEN_KEY = 'specular-token';
+/** Several masters may be behind one proxy. */
+const SESSION_KEY = `specular-session ${new URL('.', location.href).pathname}`;
 const PATIENCE_MILLISECONDS = 15000;
 const PAGE_ROWS_MAX = '500';
 export const UNREACHABLE = 0;
 export const UNAUTHORIZED = 401;
+const BAD_GATEWAY = 502;
 
 export class Refusal extends Error {
     /**
@@ -19,26 +21,28 @@ export class Refusal extends Error {
     }
 }
 
-export const hasToken = () => Boolean(localStorage.getItem(TOKEN_KEY));
-export const signOut = () => localStorage.removeItem(TOKEN_KEY);
-/** @param {string} token */
-export const keepToken = token => localStorage.setItem(TOKEN_KEY, token);
+// The page holds only a session, which ends with its server. Whoever has this address next can
+// read the storage, so the folder's token must not stay there from any earlier page.
+localStorage.removeItem('specular-token');
+
+export const isSignedIn = () => Boolean(localStorage.getItem(SESSION_KEY));
 
 /**
+ * @param {string} method
  * @param {string} path
- * @param {object} [body] makes it a POST
+ * @param {string | null} bearer
+ * @param {object} [body]
  * @returns {Promise<any>}
  */
-export async function ask(path, body) {
-    const token = localStorage.getItem(TOKEN_KEY);
+async function send(method, path, bearer, body) {
     const patience = new AbortController();
     const timer = setTimeout(() => patience.abort(), PATIENCE_MILLISECONDS);
     let reply, answer;
     try {
         reply = await fetch(`api/v1/${path}`, {
-            method: body ? 'POST' : 'GET',
+            method,
             body: JSON.stringify(body),
-            headers: token ? {Authorization: `Bearer ${token}`} : {},
+            headers: bearer ? {Authorization: `Bearer ${bearer}`} : {},
             signal: patience.signal,
         });
         answer = await reply.json();
@@ -47,13 +51,31 @@ export async function ask(path, body) {
     } finally {
         clearTimeout(timer);
     }
-    if (!reply.ok) throw new Refusal(reply.status, answer.error);
-    return answer;
+    if (reply.ok) return answer;
+    if (reply.status === UNAUTHORIZED && bearer && bearer === localStorage.getItem(SESSION_KEY)) {
+        localStorage.removeItem(SESSION_KEY);
+        dispatchEvent(new Event('sessionend'));
+    }
+    throw new Refusal(reply.status === BAD_GATEWAY ? UNREACHABLE : reply.status, answer.error);
 }
 
-/** @param {string} code from a sign-in link */
-export async function signIn(code) {
-    keepToken((await ask('session', {code})).token);
+/**
+ * @param {string} path
+ * @param {object} [body] makes it a POST
+ */
+export const ask = (path, body) =>
+    send(body ? 'POST' : 'GET', path, localStorage.getItem(SESSION_KEY), body);
+
+/** @param {{code?: string, token?: string}} proof a sign-in link's code, or the folder's token */
+export async function signIn({code, token}) {
+    localStorage.setItem(SESSION_KEY, (await send('POST', 'session', token || null, {code})).token);
+}
+
+export function signOut() {
+    const session = localStorage.getItem(SESSION_KEY);
+    localStorage.removeItem(SESSION_KEY);
+    // If the server has gone, so has the session.
+    send('DELETE', 'session', session).catch(() => undefined);
 }
 
 /**

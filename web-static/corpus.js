@@ -4,7 +4,7 @@ import {amended, link} from './address.js';
 import {read} from './api.js';
 import {h} from './dom.js';
 import {amount, count, duration} from './format.js';
-import {pagedTable} from './table.js';
+import {pagedTable, searchText} from './table.js';
 import {
     badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, searchBox,
     toolbar,
@@ -27,7 +27,7 @@ function glimpse(script, search) {
 const columns = place => [
     {title: 'Program', style: 'wide', cell: program =>
         h('a', {class: 'line', href: link(place, 'corpus', program.id)},
-            code(glimpse(program.script, place.query.q)))},
+            code(glimpse(program.script, searchText(place))))},
     {title: 'Ends', style: 'optional',
         cell: program => program.raises ? badge('raises', 'warn') : muted('cleanly')},
     {title: 'Lines', style: 'number optional',
@@ -51,7 +51,7 @@ async function programList(place, campaign) {
     });
     return [
         heading('Corpus', muted(amount(campaign.corpus, 'program'))),
-        toolbar(searchBox(place, 'Search the source text'), chooser(place, 'raises',
+        toolbar(searchBox(place, 'Search the source text, or give an id'), chooser(place, 'raises',
             [['', 'Any ending'], ['false', 'Ends cleanly'], ['true', 'Raises']])),
         card(null, rows),
     ];

@@ -66,7 +66,7 @@ async function functionRegions(place) {
     const functions = await readAll(place, 'coverage/functions', 'functions',
         {path: place.subject, sort: 'name'});
     return functions.map(part =>
-        regionOf(part.function, amended(place, {q: part.function}), [part], []));
+        regionOf(part.function, amended(place, {name: part.function, q: ''}), [part], []));
 }
 
 /** @param {Place} place */
@@ -123,8 +123,10 @@ function partTable(place, ofFunctions) {
     return pagedTable(place, {
         part: ofFunctions ? 'coverage/functions' : 'coverage',
         name: ofFunctions ? 'functions' : 'files',
-        sort: 'unreached', filters: {path: place.subject}, columns: [...own, ...EDGE_COLUMNS],
-        nothing: null,
+        sort: 'unreached', filters: {path: place.subject, name: place.query.name},
+        columns: [...own, ...EDGE_COLUMNS], nothing: null,
+        footer: () => place.query.name && h('div', {class: 'pager'},
+            h('a', {href: amended(place, {name: ''})}, 'Show all functions')),
     });
 }
 

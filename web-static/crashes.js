@@ -1,8 +1,8 @@
 // The crash list, and one crash with its report and its state.
 
 import {link, refresh} from './address.js';
-import {ask, read} from './api.js';
-import {h} from './dom.js';
+import {ask, read, Refusal, UNREACHABLE} from './api.js';
+import {acceptEdit, h, isEdited} from './dom.js';
 import {amount, count, duration} from './format.js';
 import {pagedTable} from './table.js';
 import {
@@ -29,6 +29,7 @@ const classBadge = crash => badge(crash.class, CLASS_TONES[crash.class]);
 const stateBadges = crash => [
     crash.came_back ? badge('came back', 'bad') : badge(crash.state, STATE_TONES[crash.state]),
     crash.reproduced === 0 && badge('flaky'),
+    crash.retest && badge('unknown on this build', 'warn'),
 ];
 
 /**
@@ -59,7 +60,7 @@ async function crashList(place, campaign) {
     return [
         heading('Crashes', muted(`${count(campaign.open_crashes)} open of ` +
             `${count(campaign.crashes)}, and ${count(campaign.hidden_crashes)} hidden`)),
-        toolbar(searchBox(place, 'Search ids, stacks and scripts'),
+        toolbar(searchBox(place, 'Search titles, ids, stacks and scripts'),
             chooser(place, 'class', [['', 'Any class'], ...choicesOf(CLASS_TONES)]),
             chooser(place, 'state', [['', 'Any state'], ['open'], ...choicesOf(STATE_TONES)]),
             chooser(place, 'all', [['', 'Without hidden'], ['true', 'With hidden']])),
@@ -72,16 +73,20 @@ async function crashList(place, campaign) {
  * @param {HTMLFormElement} form
  */
 async function mark(place, form) {
-    const fields = Object.fromEntries(new FormData(form));
-    const {state} = fields;
-    const detail = state === 'duplicate' ? 'duplicate_of' : 'link';
+    const {state, link: linkField, duplicate_of: original} = /** @type {any} */ (form.elements);
+    const typed = linkField.value, marked = state.value;
+    // A link that was not touched here may have been changed elsewhere since it was read.
+    const details = marked === 'duplicate' ? {duplicate_of: original.value.trim()} :
+        marked !== 'new' && isEdited(linkField) ? {link: typed.trim()} : {};
     const path = [place.campaign, 'crashes', place.subject].map(encodeURIComponent).join('/');
     try {
-        await ask(`campaigns/${path}/state`,
-            {state, [detail]: state === 'new' ? '' : `${fields[detail]}`.trim()});
-        toast(`Marked as ${state}.`);
-    } catch (refusal) {
-        toast(`Not marked: ${/** @type {Error} */ (refusal).message}.`);
+        await ask(`campaigns/${path}/state`, {state: marked, ...details});
+        acceptEdit(linkField, typed);
+        toast(`Marked as ${marked}.`);
+    } catch (failure) {
+        toast(failure instanceof Refusal && failure.status === UNREACHABLE ?
+            'The master did not answer. It may not have been saved.' :
+            `Not marked: ${/** @type {Error} */ (failure).message}.`);
     }
     refresh();
 }
@@ -122,6 +127,7 @@ async function crashPage(place) {
             ['Found at', duration(crash.first_seen_seconds)],
             ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
             ['Needs', crash.needs.join(', ')],
+            ['Retest', crash.retest],
             ['Repeats', original && h('a', {href: link(place, 'crashes', original)}, original)],
             ['Link', crash.link && h('a', {href: crash.link, rel: 'noreferrer'}, crash.link)],
         ]), stateForm(place, crash)),
@@ -131,6 +137,9 @@ async function crashPage(place) {
                 crash.stack.map(name =>
                     h('li', {class: !crash.frames.includes(name) && 'muted'}, name))))),
         card('Report', listing(crash.report)),
+        crash.other_scripts.map(({script}) => card(
+            ['Another script, which may be another bug', copyButton('script', script)],
+            listing(script))),
     ];
 }
 

@@ -38,3 +38,7 @@ export function duration(seconds) {
     const rest = Math.floor(seconds % size / nextSize);
     return `${Math.floor(seconds / size)}${name}${rest > 0 ? ` ${rest}${nextName}` : ''}`;
 }
+
+/** @param {string} word as a shell reads it back */
+export const shellWord = word =>
+    /^[\w+./:@,-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`;

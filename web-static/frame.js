@@ -1,9 +1,9 @@
 // What is around every view: the header, the theme, and signing in.
 
 import {link, refresh} from './address.js';
-import {hasToken, keepToken, signOut} from './api.js';
+import {isSignedIn, signIn, signOut} from './api.js';
 import {h} from './dom.js';
-import {amount, count} from './format.js';
+import {amount, count, shellWord} from './format.js';
 import {badge, card, code, options, toast} from './widgets.js';
 
 const THEME_KEY = 'specular-theme';
@@ -78,25 +78,36 @@ export function header(place, tab, {names, campaign, connected}) {
                 campaign && [campaignChooser(place, tab, names), standing(campaign, connected)]),
             h('button', {class: 'quiet', id: 'theme', onclick: switchTheme},
                 otherTheme() === 'dark' ? 'Dark' : 'Light'),
-            hasToken() && h('button', {class: 'quiet', onclick: leave}, 'Sign out')),
+            isSignedIn() && h('button', {class: 'quiet', onclick: leave}, 'Sign out')),
         h('nav', {'aria-label': 'Views'}, tabs),
     ];
 }
 
-export function signInCard() {
+/** @param {string} token */
+async function signInWith(token) {
+    try {
+        if (!/^[!-~]+$/.test(token)) throw new Error('that is not a token');
+        await signIn({token});
+    } catch (refusal) {
+        toast(`Not signed in: ${/** @type {Error} */ (refusal).message}.`);
+    }
+    refresh();
+}
+
+/** @param {Campaign | null} campaign if one is known */
+export function signInCard(campaign) {
     /** @param {Event & {target: HTMLFormElement}} event */
     const onsubmit = event => {
         event.preventDefault();
-        const token = `${new FormData(event.target).get('token')}`.trim();
-        if (/^[!-~]+$/.test(token)) keepToken(token);
-        else toast('That is not a token.');
-        refresh();
+        signInWith(`${new FormData(event.target).get('token')}`.trim());
+        event.target.reset();
     };
+    const folder = campaign ? shellWord(campaign.folder) : 'DIR';
     return card(null, h('div', {class: 'empty'},
         h('h1', {}, 'Sign in to see this'),
         h('p', {}, 'Crashes and programs may be undisclosed bugs. Open the link that ',
-            code('specular dashboard'), ' prints, or paste the text of ', code('DIR/http-token'),
-            '.'),
+            code(`specular dashboard --dir ${folder}`), ' prints, or paste the text of ',
+            code('http-token'), ' in that folder.'),
         h('form', {class: 'toolbar', onsubmit},
             h('input', {'name': 'token', 'type': 'password', 'placeholder': 'Token',
                 'aria-label': 'Token', 'autocomplete': 'off', 'required': true}),

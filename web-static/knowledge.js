@@ -4,7 +4,7 @@ import {link} from './address.js';
 import {read, readAll} from './api.js';
 import {h} from './dom.js';
 import {amount, count, shareOf} from './format.js';
-import {pagedTable, table} from './table.js';
+import {pagedTable, searchText, table} from './table.js';
 import {
     card, code, empty, facts, heading, meter, muted, searchBox, segments, toolbar,
 } from './widgets.js';
@@ -62,8 +62,12 @@ const HINT_COLUMNS = [
     {title: 'Value', style: 'wide', cell: row => code(row.value)},
 ];
 
-/** @type {(place: Place) => Record<string, {label: string} & import('./table.js').List<any>>} */
-const lists = place => {
+/**
+ * @param {Place} place
+ * @param {Campaign} campaign
+ * @returns {Record<string, {label: string} & import('./table.js').List<any>>}
+ */
+function lists(place, campaign) {
     const nothing = empty('Nothing learned yet', 'This fills in as workers fuzz.');
     const attributes = {part: 'attributes', columns: attributeColumns(place), nothing};
     const hints = {part: 'hints', sort: 'name', columns: [keyColumn(place), ...HINT_COLUMNS]};
@@ -73,17 +77,18 @@ const lists = place => {
         attributes: {label: 'Methods', ...attributes, sort: 'name'},
         failing: {label: 'Never succeeded', ...attributes, sort: 'chosen',
             columns: attributes.columns.filter(({title}) => !/^(Succeeded|Signatures)/.test(title)),
-            filters: {succeeded: 'false'}, nothing: empty('Every known method has succeeded')},
+            filters: {succeeded: 'false'},
+            nothing: campaign.attributes > 0 ? empty('Every known method has succeeded') : nothing},
         signatures: {label: 'Signatures', part: 'signatures', sort: 'name', nothing,
             columns: [keyColumn(place), ...SIGNATURE_COLUMNS]},
         hooks: {label: 'Hooks', ...hints, filters: {hint: 'hook'}, nothing},
         hints: {label: 'All hints', ...hints, nothing},
     };
-};
+}
 
 /** @type {View} */
 export async function knowledge(place, campaign) {
-    const all = lists(place);
+    const all = lists(place, campaign);
     const chosen = Object.keys(all).includes(place.query.list) ? place.query.list : 'types';
     return [
         heading('Knowledge', muted([amount(campaign.types, 'type'),
@@ -101,10 +106,13 @@ export async function knowledge(place, campaign) {
  * @param {AttributeKey[]} attributes
  */
 function inherited(place, attributes) {
-    const owners = new Set(attributes.map(key => key.owner));
+    const search = searchText(place).toLowerCase();
+    const found = attributes.filter(key => [`${place.subject}.`, ownerPrefix(key)]
+        .some(prefix => (prefix + key.name).toLowerCase().includes(search)));
+    const owners = new Set(found.map(key => key.owner));
     owners.delete(place.subject);
     return Array.from(owners, owner => card(h('span', {}, 'From ', code(owner)),
-        h('p', {class: 'names'}, attributes.filter(key => key.owner === owner)
+        h('p', {class: 'names'}, found.filter(key => key.owner === owner)
             .map(key => attributeLink(place, key, key.name)))));
 }
 
@@ -115,11 +123,12 @@ export async function typePage(place) {
         pagedTable(place, {
             part: 'attributes', sort: 'name', columns: attributeColumns(place),
             filters: {owner: place.subject}, nothing: empty('It defines nothing itself'),
+            unmatched: 'None of its own attributes matches',
         })]);
     return [
         heading(type.name, muted(`${amount(type.attributes.length, 'attribute')}; in ` +
             `${amount(type.programs, 'program')} of the corpus`)),
-        toolbar(searchBox(place, 'Search its own attributes')),
+        toolbar(searchBox(place, 'Search its attributes')),
         card(null, own),
         inherited(place, type.attributes),
     ];
@@ -141,7 +150,9 @@ export async function attributePage(place) {
                 'Programs that name it')],
         ])),
         card('Signatures', signatures.length > 0 ? table(SIGNATURE_COLUMNS, signatures) :
-            empty('No call has succeeded yet')),
+            attribute.succeeded === 0 ? empty('No call has succeeded yet') :
+                empty('No signature is known yet',
+                    'The types in the calls that succeeded were not recorded.')),
         hints.length > 0 && card('Hooks and other hints', table(HINT_COLUMNS, hints)),
     ];
 }

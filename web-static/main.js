@@ -2,7 +2,7 @@
 // to elements: it is simply called again, and the page takes over what has changed.
 
 import {currentPlace, link, queryText} from './address.js';
-import {ask, hasToken, Refusal, signIn, signOut, UNAUTHORIZED, UNREACHABLE} from './api.js';
+import {ask, isSignedIn, Refusal, signIn, UNAUTHORIZED, UNREACHABLE} from './api.js';
 import {corpus} from './corpus.js';
 import {coverage} from './coverage.js';
 import {crashes} from './crashes.js';
@@ -10,6 +10,7 @@ import {byId, h, update} from './dom.js';
 import {applyTheme, header, signInCard} from './frame.js';
 import {attributePage, knowledge, typePage} from './knowledge.js';
 import {overview} from './overview.js';
+import {finishMove, noteMove} from './scrolling.js';
 import {card, code, empty, toast} from './widgets.js';
 import {mutators, workers} from './work.js';
 
@@ -36,17 +37,23 @@ const known = {
 };
 let round = 0;
 let timer = 0;
-/** The page that is showing, whatever its query. */
+/** The page that is showing, whatever its query, and whether to somebody who is signed in. */
 let page = '';
+
+/** @param {Place} place */
+function isLocked(place) {
+    const view = VIEWS.get(place.view);
+    return Boolean(view && view.needsToken) && !isSignedIn();
+}
 
 async function followSignInLink() {
     const match = /^#sign-in=(.*)/.exec(location.hash);
     if (!match) return;
-    history.replaceState(null, '', '#/');
+    history.replaceState(history.state, '', '#/');
     try {
-        await signIn(match[1]);
+        await signIn({code: match[1]});
     } catch (refusal) {
-        if (!hasToken()) toast(`Not signed in: ${/** @type {Error} */ (refusal).message}.`);
+        toast(`The link did not sign you in: ${/** @type {Error} */ (refusal).message}.`);
     }
 }
 
@@ -70,7 +77,7 @@ async function contentsOf(place) {
         return card(null, empty(`There is no such ${exists ? 'view' : 'campaign'}`,
             h('a', {href: '#/'}, 'Go to the overview')));
     }
-    return view.needsToken && !hasToken() ? signInCard() : view.show(place, campaign);
+    return isLocked(place) ? signInCard(campaign) : view.show(place, campaign);
 }
 
 /**
@@ -79,9 +86,7 @@ async function contentsOf(place) {
  */
 function explain(place, failure) {
     if (failure instanceof Refusal && failure.status === UNAUTHORIZED) {
-        if (hasToken()) toast('The master does not take that token.');
-        signOut();
-        return signInCard();
+        return signInCard(known.campaign);
     }
     if (!(failure instanceof Refusal)) console.error(failure);
     return card(null, empty('This cannot be shown', `${/** @type {Error} */ (failure).message}. `,
@@ -108,11 +113,13 @@ function showFrame(place) {
 /** @param {Place} place */
 function turnPage(place) {
     const {owner, kind} = place.query;
-    const next = link(place, place.view, place.subject) + queryText({owner, kind});
+    const address = link(place, place.view, place.subject) + queryText({owner, kind});
+    const next = `${address} ${isSignedIn()}`;
     if (next === page) return;
     const main = byId('main');
     if (main.contains(document.activeElement)) main.focus({preventScroll: true});
-    main.replaceChildren(h('div', {class: 'loading'}, 'Loading…'));
+    main.replaceChildren(
+        isLocked(place) ? signInCard(known.campaign) : h('div', {class: 'loading'}, 'Loading…'));
     page = next;
     scrollTo(0, 0);
     showFrame(place);
@@ -136,6 +143,7 @@ async function show() {
     if (connected) {
         known.heard = new Date().toLocaleString();
         update(byId('main'), contents);
+        finishMove();
     }
     showFrame(place);
     timer = setTimeout(() => document.hidden || show(), REFRESH_MILLISECONDS);
@@ -149,7 +157,16 @@ function focusSearch(event) {
     /** @type {HTMLInputElement} */ (box).focus();
 }
 
-addEventListener('hashchange', show);
+addEventListener('hashchange', () => {
+    noteMove();
+    show();
+});
+addEventListener('sessionend', () => {
+    toast('You are signed out: the server has restarted, or its token was replaced.');
+    show();
+});
+// Another tab has signed in or out.
+addEventListener('storage', show);
 addEventListener('refresh', show);
 addEventListener('keydown', focusSearch);
 document.addEventListener('visibilitychange', () => document.hidden || show());

@@ -1,13 +1,14 @@
 // Is it running, is it still finding anything, and what did it find?
 
 import {link} from './address.js';
-import {hasToken, read} from './api.js';
+import {isSignedIn, read} from './api.js';
 import {chart} from './chart.js';
 import {crashColumns} from './crashes.js';
 import {h} from './dom.js';
-import {amount, count, duration, percent, shareOf, short} from './format.js';
+import {amount, count, duration, percent, shareOf, shellWord, short} from './format.js';
 import {table} from './table.js';
 import {card, code, empty, heading, muted} from './widgets.js';
+import {joinAdvice} from './work.js';
 
 const RECENT_SECONDS = 3600;
 const WORST_CRASHES = '5';
@@ -21,10 +22,11 @@ const notice = (tone, title, ...advice) =>
  * @param {Point[]} timeline
  */
 function workersNotice(campaign, timeline) {
-    const join = ['Add one with ', code('specular worker --join DIR/join.conf'), '.'];
+    const join = joinAdvice(campaign);
     if (!campaign.running) {
         return notice('', 'This campaign is stopped.',
-            code(`specular run ${campaign.name}`), ' carries on from here.');
+            code(`specular run ${campaign.name} --dir ${shellWord(campaign.folder)}`),
+            ' carries on from here.');
     }
     if (campaign.workers === 0) {
         return campaign.execs > 0 ? notice('warn', 'All workers have gone.', join) :
@@ -94,7 +96,7 @@ function charts(place, campaign, timeline) {
             plot('Signatures', 'signatures', '--accent'),
         plot('Crashes', 'crashes', '--bad', {steps: true}),
         plot('Executions a second', 'execs_per_second', '--violet'),
-        plot('Valid programs', 'valid_rate', '--good', {
+        plot('Valid programs (steered up while under 74%)', 'valid_rate', '--good', {
             format: percent, top: 1.001,
             formatAxis: /** @param {number} share */ share => `${count(100 * share)}%`,
         }));
@@ -112,7 +114,8 @@ export async function overview(place, campaign) {
     const {since, until} = place.query;
     const zoomed = Boolean(since || until);
     const [whole, part, crashes] = await Promise.all([read(place, 'timeline'),
-        zoomed && read(place, 'timeline', {since, until}), hasToken() && worstCrashes(place)]);
+        zoomed && read(place, 'timeline', {since, until, nearest: 'true'}),
+        isSignedIn() && worstCrashes(place)]);
     return [
         heading(`${campaign.target} ${campaign.version}`,
             muted(`${duration(campaign.elapsed_seconds)} of fuzzing · build ${campaign.build}`),

@@ -8,6 +8,16 @@ import {empty} from './widgets.js';
 
 const PAGE_ROWS = 50;
 
+/** @param {Node[]} cells the first link of which tells the row from others as the list changes */
+function tableRow(cells) {
+    const row = h('tr', {}, cells), link = row.querySelector('a');
+    if (link) row.dataset.key = link.hash;
+    return row;
+}
+
+/** @param {Place} place the text in its search box, without the blanks around it */
+export const searchText = place => (place.query.q || '').trim();
+
 /**
  * @template Row
  * @param {Column<Row>[]} columns
@@ -18,7 +28,7 @@ export function table(columns, rows,
     head = column => h('th', {class: column.style}, column.title)) {
     return h('div', {class: 'scroller'}, h('table', {},
         h('thead', {}, h('tr', {}, columns.map(head))),
-        h('tbody', {}, rows.map(row => h('tr', {}, columns.map(column =>
+        h('tbody', {}, rows.map(row => tableRow(columns.map(column =>
             h('td', {class: column.style}, column.cell(row))))))));
 }
 
@@ -63,6 +73,7 @@ function pager(place, shown, total) {
  * @property {Query} [filters] beside the search
  * @property {Column<Row>[]} columns
  * @property {Child} nothing what stands for an empty list
+ * @property {string} [unmatched] what is said if the search finds no row
  * @property {(page: any) => Child} [footer]
  */
 
@@ -72,7 +83,7 @@ function pager(place, shown, total) {
  * @param {List<Row>} list
  */
 export async function pagedTable(place, list) {
-    const {q, offset, order} = place.query;
+    const {offset, order} = place.query, q = searchText(place);
     const sort = place.query.sort || list.sort;
     const page = await read(place, list.part,
         {q, offset, order, sort, limit: `${PAGE_ROWS}`, ...list.filters});
@@ -84,5 +95,5 @@ export async function pagedTable(place, list) {
             pager(place, rows.length, page.total), footer];
     }
     const back = h('a', {href: amended(place, {q: '', before: ''})}, 'Show the whole list');
-    return [q || offset ? empty('Nothing matches', back) : list.nothing, footer];
+    return [q || offset ? empty(list.unmatched || 'Nothing matches', back) : list.nothing, footer];
 }

@@ -31,7 +31,7 @@ function box(node, holdsOthers) {
     const hasDetail = holdsOthers || fits(node, {width: NESTING.width, height: 2 * LABEL.height});
     return h('a', {
         'class': holdsOthers ? 'holder' : 'leaf', 'href': region.href, title, 'aria-label': title,
-        'tabindex': !labelled && '-1',
+        'tabindex': !labelled && '-1', 'data-key': region.href,
         'look': {left: `${node.x0}px`, top: `${node.y0}px`, width: `${node.x1 - node.x0}px`,
             height: `${node.y1 - node.y0}px`, share},
     }, labelled && [h('b', {}, name), hasDetail && h('span', {}, unreached)]);

@@ -1,7 +1,7 @@
 // What the dashboard reads of the API, which openapi.json describes in full, and its own types.
 
 interface Campaign {
-    name: string; target: string; version: string; build: string;
+    name: string; target: string; version: string; build: string; folder: string;
     running: boolean; has_coverage: boolean; stalled: boolean; cannot_save: boolean;
     elapsed_seconds: number; last_growth_seconds: number; last_crash_seconds: number | null;
     workers: number; execs: number; execs_per_second: number; valid_rate: number; timeouts: number;
@@ -21,6 +21,7 @@ interface Crash {
     link: string | null; duplicate_of: string | null; came_back: boolean;
     hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
     script: string; report: string; markdown: string;
+    retest: string | null; other_scripts: {script: string}[];
 }
 
 interface Program {
@@ -28,7 +29,9 @@ interface Program {
     microseconds: number; raises: boolean; script: string;
 }
 
-interface FuzzWorker { name: string; jobs: number; batches: number; execs: number; present: boolean }
+interface FuzzWorker {
+    id: string; name: string; jobs: number; batches: number; execs: number; present: boolean;
+}
 interface Mutator {
     name: string; programs: number; valid: number; microseconds: number;
     edges: number; types: number; crashes: number; known_calls: number; known_successes: number;

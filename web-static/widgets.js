@@ -1,13 +1,15 @@
 // What several views are made of.
 
 import {amended} from './address.js';
-import {byId, h} from './dom.js';
+import {acceptEdit, byId, h} from './dom.js';
 import {percent} from './format.js';
 
 const TYPING_MILLISECONDS = 200;
 const TOAST_MILLISECONDS = 5000;
 let typingTimer = 0;
 let toastTimer = 0;
+/** The address that the last search led to. */
+let searched = '';
 
 /** @param {string} message */
 export function toast(message) {
@@ -71,7 +73,8 @@ export function facts(pairs) {
 async function copy(text) {
     if (navigator.clipboard) return navigator.clipboard.writeText(text);
     // Browsers offer the clipboard only to loopback and to TLS.
-    const scratch = /** @type {HTMLTextAreaElement} */ (h('textarea', {class: 'unseen'}, text));
+    const scratch = /** @type {HTMLTextAreaElement} */ (h('textarea', {class: 'unseen'}));
+    scratch.value = text;
     document.body.append(scratch);
     scratch.select();
     const copied = document.execCommand('copy');
@@ -90,6 +93,19 @@ export function copyButton(what, text, style = '') {
 }
 
 /**
+ * However long the typing goes on, a search is one step of the history.
+ * @param {Place} place
+ * @param {HTMLInputElement} box
+ */
+function search(place, box) {
+    const goesOn = location.hash === searched;
+    acceptEdit(box, box.value);
+    searched = amended(place, {q: box.value, before: '', name: ''});
+    if (goesOn) location.replace(searched);
+    else location.assign(searched);
+}
+
+/**
  * @param {Place} place
  * @param {string} label
  */
@@ -97,9 +113,8 @@ export function searchBox(place, label) {
     /** @param {{target: HTMLInputElement}} event */
     const oninput = ({target}) => {
         clearTimeout(typingTimer);
-        const search = () => target.isConnected &&
-            location.replace(amended(place, {q: target.value, before: ''}));
-        typingTimer = setTimeout(search, TYPING_MILLISECONDS);
+        typingTimer =
+            setTimeout(() => target.isConnected && search(place, target), TYPING_MILLISECONDS);
     };
     return h('input', {
         'type': 'search', 'placeholder': label, 'aria-label': label, 'spellcheck': 'false',

@@ -1,15 +1,21 @@
 // Who does the fuzzing, and what each way of making programs yields.
 
 import {readAll} from './api.js';
-import {amount, count, shareOf, short} from './format.js';
+import {h} from './dom.js';
+import {amount, count, shareOf, shellWord, short} from './format.js';
 import {pagedTable} from './table.js';
 import {
     badge, card, chooser, code, empty, heading, meter, muted, searchBox, toolbar,
 } from './widgets.js';
 
+/** @param {Campaign} campaign */
+export const joinAdvice = ({folder}) =>
+    ['Add one with ', code(`specular worker --join ${shellWord(`${folder}/join.conf`)}`), '.'];
+
 /** @type {Column<FuzzWorker>[]} */
 const WORKER_COLUMNS = [
-    {title: 'Worker', sort: 'name', rises: true, style: 'wide', cell: worker => worker.name},
+    {title: 'Worker', sort: 'name', rises: true, style: 'wide', cell: worker =>
+        [worker.name, h('code', {class: 'muted line'}, worker.id)]},
     {title: 'State', cell: worker => worker.present ? badge('present', 'good') : badge('gone')},
     {title: 'Jobs', sort: 'jobs', style: 'number', cell: worker => count(worker.jobs)},
     {title: 'Batches', sort: 'batches', style: 'number optional',
@@ -24,8 +30,7 @@ export async function workers(place, campaign) {
     const rows = await pagedTable(place, {
         part: 'workers', sort: 'execs', columns: WORKER_COLUMNS,
         filters: shown === 'all' ? {} : {present: `${shown === 'present'}`},
-        nothing: empty('No such workers',
-            'Add one with ', code('specular worker --join DIR/join.conf'), '.'),
+        nothing: empty('No such workers', joinAdvice(campaign)),
     });
     return [
         heading('Workers', muted(`${amount(campaign.workers, 'worker')} present`)),

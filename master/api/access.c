@@ -1,49 +1,96 @@
 #include "master/api/access.h"
 
 #include <arpa/inet.h>
-#include <inttypes.h>
+#include <math.h>
 #include <mbedtls/md.h>
 #include <netdb.h>
-#include <time.h>
+#include <pthread.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/rng.h"
 #include "common/token.h"
 #include "master/home.h"
-#include "proto/records.h"
 
-/* A code is the time of its making, that of its expiry and a seal over both, in hexadecimal. */
-enum { TIME_DIGITS = 14, SEALED_DIGITS = 2 * TIME_DIGITS, SEAL_SIZE = 12, SECOND = 1000 * 1000 };
+enum { CHALLENGE_SECONDS = 60, DIGEST_SIZE = 32, GRANTS_MAX = 1000 };
+
+/* A code or a session. */
+typedef struct {
+    char *secret;
+    double expiry; /* by clock_seconds() */
+} Grant;
 
 struct Access {
+    char *token_path;
+    char *server_key; /* makes the challenges */
+    pthread_mutex_t lock;
     char *token;
-    uint64_t opened_at;
-    char **redeemed; /* since then */
+    Grant *codes, *sessions; /* growable arrays, the oldest first */
 };
 
-static uint64_t wall_microseconds(void)
+static void grants_free(Grant **grants)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec / 1000;
+    array_each (grant, *grants)
+        free(grant->secret);
+    arrfree(*grants);
+}
+
+static void grants_remove(Grant *grants, ptrdiff_t index)
+{
+    free(grants[index].secret);
+    arrdel(grants, index);
+}
+
+/* The index of one that is still good, or -1. */
+static ptrdiff_t grants_find(const Grant *grants, const char *secret)
+{
+    array_each (grant, grants)
+        if (token_matches(grant->secret, secret, strlen(secret)) && clock_seconds() < grant->expiry)
+            return grant - grants;
+    return -1;
+}
+
+/* Takes the lock, and notices a new token. */
+static void enter(Access *access)
+{
+    pthread_mutex_lock(&access->lock);
+    Error unreadable;
+    char *token = token_read(access->token_path, &unreadable);
+    if (token && *token && strcmp(token, access->token) != 0) {
+        free(access->token);
+        access->token = string_copy(token);
+        grants_free(&access->codes);
+        grants_free(&access->sessions);
+    }
+    free(token);
+}
+
+static void leave(Access *access)
+{
+    pthread_mutex_unlock(&access->lock);
+}
+
+static char *obtain_token(const char *path, Error *error)
+{
+    char *token = file_exists(path) ? token_read(path, error) : string_copy("");
+    if (!token || *token)
+        return token;
+    free(token);
+    token = token_new();
+    if (file_write(path, token, strlen(token), 0600, error))
+        return token;
+    free(token);
+    return NULL;
 }
 
 Access *access_open(const char *folder, Error *error)
 {
     Access *access = allocate(sizeof *access);
-    access->opened_at = wall_microseconds();
-    char *path = home_http_token_path(folder);
-    Buffer text = {0};
-    bool ok = !file_exists(path) || file_read(path, NAME_SIZE_MAX, &text, error);
-    buffer_truncate(&text, strcspn(buffer_string(&text), " \r\n"));
-    access->token = text.size > 0 ? string_copy(text.data) : token_new();
-    if (ok && text.size == 0)
-        ok = file_write(path, access->token, strlen(access->token), 0600, error);
-    buffer_free(&text);
-    free(path);
-    if (ok)
+    *access = (Access){home_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
+    access->token = obtain_token(access->token_path, error);
+    if (access->token)
         return access;
     access_close(access);
     return NULL;
@@ -53,60 +100,111 @@ void access_close(Access *access)
 {
     if (!access)
         return;
-    strings_free(access->redeemed);
+    grants_free(&access->codes);
+    grants_free(&access->sessions);
     free(access->token);
+    free(access->server_key);
+    free(access->token_path);
     free(access);
 }
 
-const char *access_token(const Access *access)
+static char *hmac(const char *key, const void *bytes, size_t size)
 {
-    return access->token;
-}
-
-static char *seal(const char *token, const char *digits)
-{
-    unsigned char digest[MBEDTLS_MD_MAX_SIZE];
-    /* It fails only for want of memory, and no code must be accepted then. */
-    if (mbedtls_md_hmac(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), (const uint8_t *)token,
-                        strlen(token), (const uint8_t *)digits, SEALED_DIGITS, digest) != 0)
+    unsigned char digest[DIGEST_SIZE];
+    /* It fails only for want of memory, and nothing must be accepted then. */
+    if (mbedtls_md_hmac(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), (const uint8_t *)key,
+                        strlen(key), bytes, size, digest) != 0)
         random_bytes(digest, sizeof digest);
-    Buffer code = {0};
-    buffer_add(&code, digits, SEALED_DIGITS);
-    for (size_t i = 0; i < SEAL_SIZE; i++)
-        buffer_printf(&code, "%02x", digest[i]);
-    return buffer_take(&code);
+    Buffer digits = {0};
+    for (size_t i = 0; i < sizeof digest; i++)
+        buffer_printf(&digits, "%02x", digest[i]);
+    return buffer_take(&digits);
 }
 
-char *sign_in_code(const char *token, uint64_t seconds)
+static char *earlier_challenge(const Access *access, uint64_t periods_ago)
 {
-    uint64_t now = wall_microseconds();
-    char *digits = string_format("%0*" PRIx64 "%0*" PRIx64, TIME_DIGITS, now, TIME_DIGITS,
-                                 now + seconds * SECOND);
-    char *code = seal(token, digits);
-    free(digits);
-    return code;
+    uint64_t period = (uint64_t)clock_seconds() / CHALLENGE_SECONDS - periods_ago;
+    return hmac(access->server_key, &period, sizeof period);
 }
 
-static uint64_t read_time(const char *digits)
+char *access_challenge(const Access *access)
 {
-    char copy[TIME_DIGITS + 1] = "";
-    return strtoull(memcpy(copy, digits, TIME_DIGITS), NULL, 16);
+    return earlier_challenge(access, 0);
+}
+
+char *request_signature(const Request *request, const char *token, const char *challenge)
+{
+    json_t *parts = json_pack("[oooO?]", json_text(challenge), json_text(request->method),
+                              json_text(request->path), request->body);
+    Buffer text = {0};
+    json_print_line(parts, &text);
+    char *signature = hmac(token, text.data, text.size);
+    buffer_free(&text);
+    json_decref(parts);
+    return signature;
+}
+
+static bool is_signed(const Access *access, const Request *request, uint64_t periods_ago)
+{
+    char *challenge = earlier_challenge(access, periods_ago);
+    char *expected = request_signature(request, access->token, challenge);
+    bool matches = token_matches(expected, request->bearer, strlen(request->bearer));
+    free(expected);
+    free(challenge);
+    return matches;
+}
+
+bool access_admits(Access *access, const Request *request)
+{
+    if (!request->bearer)
+        return false;
+    enter(access);
+    bool admits = token_matches(access->token, request->bearer, strlen(request->bearer)) ||
+                  grants_find(access->sessions, request->bearer) >= 0 ||
+                  is_signed(access, request, 0) || is_signed(access, request, 1);
+    leave(access);
+    return admits;
+}
+
+static char *give(Access *access, Grant **grants, double expiry)
+{
+    char *secret = token_new();
+    enter(access);
+    if (arrlen(*grants) == GRANTS_MAX)
+        grants_remove(*grants, 0);
+    arrput(*grants, ((Grant){string_copy(secret), expiry}));
+    leave(access);
+    return secret;
+}
+
+static bool take_back(Access *access, Grant **grants, const char *secret)
+{
+    enter(access);
+    ptrdiff_t index = grants_find(*grants, secret);
+    if (index >= 0)
+        grants_remove(*grants, index);
+    leave(access);
+    return index >= 0;
+}
+
+char *access_new_code(Access *access, uint64_t seconds)
+{
+    return give(access, &access->codes, clock_seconds() + (double)seconds);
 }
 
 bool access_redeem(Access *access, const char *code)
 {
-    if (strlen(code) < SEALED_DIGITS)
-        return false;
-    char *expected = seal(access->token, code);
-    bool good = token_matches(expected, code, strlen(code)) &&
-                read_time(code) >= access->opened_at &&
-                read_time(code + TIME_DIGITS) > wall_microseconds();
-    array_each (used, access->redeemed)
-        good = good && strcmp(*used, code) != 0;
-    if (good)
-        arrput(access->redeemed, string_copy(code));
-    free(expected);
-    return good;
+    return take_back(access, &access->codes, code);
+}
+
+char *access_new_session(Access *access)
+{
+    return give(access, &access->sessions, INFINITY);
+}
+
+void access_end_session(Access *access, const char *session)
+{
+    take_back(access, &access->sessions, session);
 }
 
 static bool is_numeric(const char *host)

@@ -1,26 +1,39 @@
 /* Who may ask what over HTTP.
  *
- * A client shows the folder's token in a header, and never in a cookie: a browser would send a
- * cookie to every other port of the host, and along with what other sites ask for. A link carries a
- * sign-in code instead of the token, since links end up in logs. A code is made from the token,
- * expires, and is exchanged for the token once. */
+ * The folder's token outlasts the server, whose port may then go to another user. So our own
+ * clients do not send it. A browser holds a session, which it gets for the code of a sign-in link,
+ * and a command signs each request. Sessions, codes and signatures all end with the server.
+ *
+ * Each goes in the Authorization header, and never in a cookie: a browser would send a cookie to
+ * every other port of the host, and along with what other sites ask for.
+ *
+ * Thread-safe. Returned strings are for the caller to free. */
 #pragma once
 
 #include "common/address.h"
+#include "master/api/routes.h"
 
-/* For one thread at a time. */
-typedef struct Access Access;
+enum { CODE_SECONDS_MAX = 7 * 24 * 3600 };
 
 /* Reads the folder's token, and makes one if there is none. */
 Access *access_open(const char *folder, Error *error);
 void access_close(Access *access);
-const char *access_token(const Access *access);
 
-/* A code that lasts for so many seconds, for the caller to free. */
-char *sign_in_code(const char *token, uint64_t seconds);
-/* True the first time that it is shown a good code. One from before access_open() is not good,
- * since an earlier server may have taken it. */
+/* Whether the request's bearer is the token, a session or the request's signature. Replacing the
+ * token's file ends all that the old token has given. */
+bool access_admits(Access *access, const Request *request);
+
+/* What a client has to sign. It is good for a minute or two, at this server alone. */
+char *access_challenge(const Access *access);
+/* It is good only for this method, path and body. */
+char *request_signature(const Request *request, const char *token, const char *challenge);
+
+/* A sign-in code that lasts for so many seconds. */
+char *access_new_code(Access *access, uint64_t seconds);
+/* True the first time that it is shown a good code. */
 bool access_redeem(Access *access, const char *code);
+char *access_new_session(Access *access);
+void access_end_session(Access *access, const char *session);
 
 /* Whether a Host header names the server at this address. A page whose own name has been pointed
  * at the server sends that name. The port is free, as a tunnel changes it. */

@@ -12,6 +12,8 @@ Answer get_crashes, get_crash, post_crash_state;
 Answer get_campaign, get_timeline;
 /* coverage.c */
 Answer get_covered_files, get_covered_functions, get_lcov;
+/* sessions.c */
+Answer post_code, post_session, delete_session;
 /* metrics.c */
 Answer get_metrics;
 

@@ -46,21 +46,51 @@ static bool lies_in(const char *file, const char *path)
                            (!file[length] || file[length] == '/' || path[length - 1] == '/'));
 }
 
-/* A growable array. */
-static Part *choose_parts(Question *question, const SourceMap *map, bool of_functions)
+static Share sum_of(Share one, Share other)
 {
-    const char *path = parameter_text(question, "path");
-    const char *search = parameter_text(question, "q");
+    return (Share){one.reached + other.reached, one.total + other.total};
+}
+
+typedef struct {
+    const char *path, *search, *name;
+} Wanted;
+
+static bool is_wanted(const Wanted *wanted, const char *name)
+{
+    return (!wanted->search || strcasestr(name, wanted->search)) &&
+           (!wanted->name || strcmp(name, wanted->name) == 0);
+}
+
+/* A growable array. */
+static Part *choose_files(const SourceMap *map, const Wanted *wanted)
+{
     Part *parts = NULL;
-    array_each (file, map->files) {
-        if (!lies_in(file->name, path))
-            continue;
-        if (!of_functions && (!search || strcasestr(file->name, search)))
+    array_each (file, map->files)
+        if (lies_in(file->name, wanted->path) && is_wanted(wanted, file->name))
             arrput(parts, ((Part){file, NULL, file->name, file->edges}));
+    return parts;
+}
+
+/* A function that lies in several files is one, and is given where it starts. */
+static void add_function(Part *whole, const SourceFile *file, const SourceFunction *function)
+{
+    Share edges = sum_of(whole->edges, function->edges);
+    if (!whole->function || function->is_first)
+        *whole = (Part){file, function, function->name};
+    whole->edges = edges;
+}
+
+static Part *choose_functions(const SourceMap *map, const Wanted *wanted)
+{
+    Part *parts = NULL, *by_id = allocate((map->functions + 1) * sizeof *by_id);
+    array_each (file, map->files)
         array_each (function, file->functions)
-            if (of_functions && (!search || strcasestr(function->name, search)))
-                arrput(parts, ((Part){file, function, function->name, function->edges}));
-    }
+            if (lies_in(file->name, wanted->path) && is_wanted(wanted, function->name))
+                add_function(&by_id[function->id], file, function);
+    for (uint32_t id = 0; id < map->functions; id++)
+        if (by_id[id].function)
+            arrput(parts, by_id[id]);
+    free(by_id);
     return parts;
 }
 
@@ -88,12 +118,15 @@ static json_t *page_of_parts(Question *question, const SourceMap *map, bool of_f
     Paging paging = parameter_paging(question);
     Order order = parameter_choice(question, "sort", ORDERS);
     bool descending = parameter_descending(question, order != BY_NAME && order != BY_SHARE);
-    Part *parts = choose_parts(question, map, of_functions);
+    Wanted wanted = {.path = parameter_text(question, "path")};
+    wanted.search = parameter_text(question, "q");
+    wanted.name = parameter_text(question, "name");
+    Part *parts = (of_functions ? choose_functions : choose_files)(map, &wanted);
     size_t total = arrlenu(parts);
     Share sum = {0};
     array_each (part, parts) {
         part->rank = rank_of(part->edges, order);
-        sum = (Share){sum.reached + part->edges.reached, sum.total + part->edges.total};
+        sum = sum_of(sum, part->edges);
     }
     if (parts)
         qsort(parts, total, sizeof *parts, by_rank);

@@ -1,10 +1,12 @@
 /* The crash list, one crash, and setting its state. */
 #include <microhttpd.h>
 
+#include "common/token.h"
 #include "master/api/answers.h"
 #include "master/api/documents.h"
 #include "master/api/lists.h"
 #include "master/api/markdown.h"
+#include "master/api/remote.h"
 #include "master/buckets.h"
 #include "master/home.h"
 
@@ -57,30 +59,51 @@ Response get_crash(Question *question)
     return describe_crash(question->view, question->subject);
 }
 
-static unsigned mark(const Question *question, Error *error)
+static Response mark(Question *question, States *states)
 {
-    const Request *request = question->request;
-    if (!parameters_check(question, error) || !states_check(request->body, error))
-        return MHD_HTTP_BAD_REQUEST;
-    if (request->states)
-        return states_mark(request->states, question->campaign, question->subject, request->body,
-                           error);
-    Claim *claim = home_claim(request->folder, error);
-    if (!claim)
-        return MHD_HTTP_CONFLICT;
-    States *states = states_new(request->folder);
+    Error error;
     MarkOutcome outcome =
-        states_mark(states, question->campaign, question->subject, request->body, error);
-    states_free(states);
-    claim_release(claim);
-    return outcome;
+        states_mark(states, question->campaign, question->subject, question->request->body, &error);
+    return outcome == MARK_DONE ? answer_from_view(question, get_crash)
+                                : response_refusal(outcome, error.message);
+}
+
+/* While a master runs, it alone writes to the folder. */
+static Response pass_to_master(const Request *request)
+{
+    char *url = home_master_url(request->folder);
+    if (!url)
+        return response_refusal(MHD_HTTP_CONFLICT, "another command is writing to the campaign's "
+                                                   "folder; try again when it has finished");
+    Error error;
+    Response response = {0};
+    char *path = home_http_token_path(request->folder), *token = token_read(path, &error);
+    if (!token || !remote_ask(url, token, request, &response, &error)) {
+        fail_within(&error, "cannot tell the master at %s", url);
+        response = response_refusal(MHD_HTTP_BAD_GATEWAY, error.message);
+    }
+    free(token);
+    free(path);
+    free(url);
+    return response;
 }
 
 Response post_crash_state(Question *question)
 {
+    const Request *request = question->request;
     Error error;
-    unsigned status = mark(question, &error);
-    if (status != MHD_HTTP_OK)
-        return response_refusal(status, error.message);
-    return answer_from_view(question, get_crash);
+    if (!parameters_check(question, &error) || !states_check(request->body, &error))
+        return response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
+    if (request->states)
+        return mark(question, request->states);
+    Claim *claim = home_claim(request->folder, &error);
+    if (!claim)
+        return home_is_served(request->folder, NULL)
+                   ? pass_to_master(request)
+                   : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    States *states = states_new(request->folder);
+    Response response = mark(question, states);
+    states_free(states);
+    claim_release(claim);
+    return response;
 }

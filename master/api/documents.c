@@ -37,6 +37,20 @@ json_t *campaign_document(const View *view)
     return json_members(members);
 }
 
+static json_t *scripts_document(const CrashRecord *crashes)
+{
+    json_t *scripts = json_array();
+    array_each (crash, crashes) {
+        const JsonMember members[] = {
+            {"script", json_bytes(crash->script.data, crash->script.size)},
+            {"script_base64", exact_script_copy(text_of_buffer(&crash->script))},
+            {0},
+        };
+        json_array_append_new(scripts, json_members(members));
+    }
+    return scripts;
+}
+
 json_t *bucket_document(const Bucket *bucket)
 {
     const CrashRecord *sample = &bucket->sample;
@@ -53,6 +67,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"duplicate_of",
          bucket->duplicate_of ? json_text(crash_id(bucket->duplicate_of).text) : json_null()},
         {"came_back", json_boolean(bucket->came_back)},
+        {"retest", bucket->retest && *bucket->retest ? json_text(bucket->retest) : json_null()},
         {"hits", json_count(bucket->hits)},
         {"needs", json_texts(sample->needs)},
         {"first_seen_seconds", json_count(bucket->second)},
@@ -60,6 +75,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"attempts", json_count(sample->attempts)},
         {"script", json_bytes(sample->script.data, sample->script.size)},
         {"script_base64", exact_script_copy(text_of_buffer(&sample->script))},
+        {"other_scripts", scripts_document(bucket->others)},
         {"report", json_bytes(sample->report.data, sample->report.size)},
         {"target", json_text(bucket->build.target)},
         {"version", json_text(bucket->build.version)},

@@ -3,12 +3,14 @@
 #include <microhttpd.h>
 
 #include "common/memory.h"
-#include "common/token.h"
+#include "master/api/access.h"
+#include "master/api/connections.h"
 #include "master/api/listen.h"
 #include "master/api/routes.h"
 
 enum {
-    CONNECTIONS_MAX = 128,
+    /* Connections that have been dropped count until they are closed. */
+    SOCKETS_MAX = 2 * CONNECTIONS_MAX,
     IDLE_SECONDS = 20,
     HEAD_SIZE_MAX = 32 * 1024,
     BODY_SIZE_MAX = 8 * 1024,
@@ -24,6 +26,9 @@ static const char *const HEADERS[][2] = {
     {"X-Content-Type-Options", "nosniff"},
 };
 
+static const char *const PROXY_HEADERS[] = {
+    "Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP"};
+
 struct Http {
     struct MHD_Daemon *daemon;
     char *folder;
@@ -31,6 +36,7 @@ struct Http {
     Address address;
     Access *access;
     States *states;
+    Connections connections;
 };
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -38,21 +44,26 @@ static const char *header(struct MHD_Connection *connection, const char *name)
     return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static bool has_token(const Http *http, struct MHD_Connection *connection)
+static int socket_of(struct MHD_Connection *connection)
+{
+    return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+}
+
+static const char *bearer_of(struct MHD_Connection *connection)
 {
     static const char scheme[] = "Bearer ";
     const char *given = header(connection, "Authorization");
-    if (!given || strncasecmp(given, scheme, strlen(scheme)) != 0)
-        return false;
-    given += strlen(scheme);
-    return token_matches(http_token(http), given, strlen(given));
+    return given && strncasecmp(given, scheme, strlen(scheme)) == 0 ? given + strlen(scheme) : NULL;
 }
 
-/* A proxy on this machine brings requests from others. */
-static bool is_exposed(const Http *http, struct MHD_Connection *connection)
+/* A proxy on this machine brings requests from others. Unless it is told otherwise, nginx adds no
+ * header, but speaks HTTP/1.0. */
+static bool is_exposed(const Http *http, struct MHD_Connection *connection, const char *version)
 {
-    return !address_is_loopback(&http->address) || header(connection, "Forwarded") ||
-           header(connection, "X-Forwarded-For");
+    for (size_t i = 0; i < COUNT_OF(PROXY_HEADERS); i++)
+        if (header(connection, PROXY_HEADERS[i]))
+            return true;
+    return !address_is_loopback(&http->address) || strcmp(version, MHD_HTTP_VERSION_1_0) == 0;
 }
 
 /* It takes over the response. */
@@ -99,28 +110,30 @@ static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const
 {
     (void)kind;
     if (*name)
-        json_object_set_new_nocheck(query, name, json_text(value ? value : ""));
+        json_object_set_new_nocheck(query, name, json_string_nocheck(value ? value : ""));
     return MHD_YES;
 }
 
-static Response respond(const Http *http, struct MHD_Connection *connection, const char *method,
-                        const char *path, const Buffer *upload)
+static Response respond(Http *http, struct MHD_Connection *connection, Request request,
+                        const Buffer *upload)
 {
     json_t *query = json_object();
     json_t *body = json_loadb(buffer_string(upload), upload->size, 0, NULL);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
-    Request request = {
-        .folder = http->folder,
-        .method = method,
-        .path = path,
-        .query = query,
-        .has_token = has_token(http, connection),
-        .is_exposed = is_exposed(http, connection),
-        .body = body,
-        .states = http->states,
-        .access = http->access,
-    };
+    request.folder = http->folder;
+    request.query = query;
+    request.body = body;
+    request.states = http->states;
+    request.access = http->access;
+    request.bearer = bearer_of(connection);
+    request.has_token = access_admits(http->access, &request);
+    connections_note_request(&http->connections, socket_of(connection), request.has_token);
     Response response = routes_answer(&request);
+    if (response.status == MHD_HTTP_UNAUTHORIZED) {
+        char *challenge = access_challenge(http->access);
+        json_object_set_new(response.body, "challenge", json_string(challenge));
+        free(challenge);
+    }
     json_decref(body);
     json_decref(query);
     return response;
@@ -133,15 +146,17 @@ static enum MHD_Result answer(void *http, struct MHD_Connection *connection, con
                               const char *method, const char *version, const char *piece,
                               size_t *piece_size, void **state)
 {
-    (void)version;
     Buffer *upload = *state;
     if (!upload) {
         *state = allocate(sizeof *upload);
         Response refusal = screen(http, connection, method);
         return refusal.status ? send_response(connection, refusal) : MHD_YES;
     }
-    if (*piece_size == 0)
-        return send_response(connection, respond(http, connection, method, path, upload));
+    if (*piece_size == 0) {
+        Request request = {
+            .method = method, .path = path, .is_exposed = is_exposed(http, connection, version)};
+        return send_response(connection, respond(http, connection, request, upload));
+    }
     buffer_add(upload, piece, *piece_size);
     *piece_size = 0;
     return upload->size <= BODY_SIZE_MAX ? MHD_YES : MHD_NO;
@@ -157,6 +172,16 @@ static void forget_request(void *context, struct MHD_Connection *connection, voi
     *upload = NULL;
 }
 
+static void track_connection(void *connections, struct MHD_Connection *connection, void **state,
+                             enum MHD_ConnectionNotificationCode event)
+{
+    (void)state;
+    if (event == MHD_CONNECTION_NOTIFY_STARTED)
+        connections_add(connections, socket_of(connection));
+    else
+        connections_remove(connections, socket_of(connection));
+}
+
 static bool start_daemon(Http *http, const Address *named, Error *error)
 {
     int listener = listen_for_http(named, &http->address, error);
@@ -169,10 +194,11 @@ static bool start_daemon(Http *http, const Address *named, Error *error)
     http->daemon = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, http,
         MHD_OPTION_LISTEN_SOCKET, listener,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)CONNECTIONS_MAX,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)SOCKETS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
         MHD_OPTION_NOTIFY_COMPLETED, forget_request, NULL,
+        MHD_OPTION_NOTIFY_CONNECTION, track_connection, &http->connections,
         MHD_OPTION_END);
     /* clang-format on */
     return http->daemon || fail(error, "cannot start the HTTP server");
@@ -195,9 +221,15 @@ const char *http_url(const Http *http)
     return http->url;
 }
 
+char *http_new_code(const Http *http)
+{
+    return access_new_code(http->access, CODE_SECONDS_MAX);
+}
+
 const char *http_token(const Http *http)
 {
-    return access_token(http->access);
+    (void)http;
+    return "";
 }
 
 void http_stop(Http *http)
@@ -206,6 +238,7 @@ void http_stop(Http *http)
         return;
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
+    connections_free(&http->connections);
     access_close(http->access);
     free(http->folder);
     free(http->url);

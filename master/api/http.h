@@ -12,5 +12,7 @@ typedef struct Http Http;
 Http *http_start(const char *folder, const Address *address, States *states, Error *error);
 /* "http://HOST:PORT", as this machine reaches it. */
 const char *http_url(const Http *http);
+/* For a sign-in link; the caller frees it. */
+char *http_new_code(const Http *http);
 const char *http_token(const Http *http);
 void http_stop(Http *http);

@@ -1,5 +1,6 @@
 #include "master/api/lists.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 
@@ -12,6 +13,42 @@
 /* Source text has no index, so one request searches only this many programs. */
 enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
 
+static void complain_of_twins(Question *question, char **names)
+{
+    Buffer list = {0};
+    array_each (name, names) {
+        buffer_add_string(&list, name > names ? ", " : "");
+        for (const unsigned char *byte = (const unsigned char *)*name; *byte; byte++)
+            buffer_printf(&list, isalnum(*byte) ? "%c" : "%%%02X", *byte);
+    }
+    question->failed = true;
+    fail(&question->complaint, "several names are shown so; ask for one by its bytes: %s",
+         list.data);
+    buffer_free(&list);
+}
+
+/* A client may know a name only as JSON shows it, without its bytes that are not UTF-8. */
+static const char *stored_name(Question *question, const char *shown, bool of_type)
+{
+    if (!strstr(shown, REPLACEMENT_CHARACTER))
+        return shown;
+    char **names = store_read_unusual_names(question->view->store, of_type), **alike = NULL;
+    bool is_exact = false;
+    array_each (name, names) {
+        json_t *mended = json_text(*name);
+        if (strcmp(json_string_value(mended), shown) == 0)
+            arrput(alike, *name);
+        is_exact |= strcmp(*name, shown) == 0;
+        json_decref(mended);
+    }
+    if (!is_exact && arrlen(alike) > 1)
+        complain_of_twins(question, alike);
+    arrput(question->strings, string_copy(alike && !is_exact ? alike[0] : shown));
+    arrfree(alike);
+    strings_free(names);
+    return arrlast(question->strings);
+}
+
 static FilterValue read_filter(Question *question, const Filter *filter)
 {
     static const char *const states[] = {"new", "reported", "fixed", "ignored", "duplicate", NULL};
@@ -20,6 +57,9 @@ static FilterValue read_filter(Question *question, const Filter *filter)
     if (!text)
         return (FilterValue){0};
     switch (filter->kind) {
+    case FILTER_TYPE_NAME:
+    case FILTER_ATTRIBUTE_NAME:
+        return (FilterValue){true, stored_name(question, text, filter->kind == FILTER_TYPE_NAME)};
     case FILTER_NUMBER:
         return (FilterValue){true, NULL, parameter_number(question, filter->name, 0, 0, INT64_MAX)};
     case FILTER_SWITCH:
@@ -57,41 +97,10 @@ FilterValue *selection_value(Selection *selection, const char *filter)
     return &selection->values[i];
 }
 
-/* A client knows a name only as JSON shows it, without its bytes that are not UTF-8. Returns the
- * first name in the store that is shown so, or else the same, for the caller to free. */
-static char *stored_name(Store *store, const char *shown)
-{
-    char **names = strstr(shown, REPLACEMENT_CHARACTER) ? store_read_unusual_names(store) : NULL;
-    const char *found = NULL;
-    for (size_t i = 0; !found && i < arrlenu(names); i++) {
-        json_t *mended = json_text(names[i]);
-        found = strcmp(json_string_value(mended), shown) == 0 ? names[i] : NULL;
-        json_decref(mended);
-    }
-    char *name = string_copy(found ? found : shown);
-    strings_free(names);
-    return name;
-}
-
-static char **select_by_stored_names(Store *store, Selection selection, uint64_t *total)
-{
-    char **names = NULL;
-    for (size_t i = 0; i < FILTERS_MAX; i++) {
-        FilterValue *value = &selection.values[i];
-        if (!value->given || selection.listing->filters[i].kind != FILTER_NAME)
-            continue;
-        arrput(names, stored_name(store, value->text));
-        value->text = arrlast(names);
-    }
-    char **keys = store_select(store, &selection, total);
-    strings_free(names);
-    return keys;
-}
-
 json_t *read_page(const View *view, const Selection *selection, RowReader *read_row)
 {
     uint64_t total;
-    char **keys = select_by_stored_names(view->store, *selection, &total);
+    char **keys = store_select(view->store, selection, &total);
     json_t *rows = json_array();
     array_each (key, keys)
         json_array_append_new(rows, read_row(view, selection->listing, *key));
@@ -170,9 +179,29 @@ static uint64_t bound_search(Store *store, Selection *selection)
     return after->number + 1;
 }
 
+/* The number of the program whose id this is, or 0. */
+static uint64_t find_program(Store *store, const char *id)
+{
+    bool is_id =
+        strspn(id, "0123456789abcdefABCDEF") == PROGRAM_ID_DIGITS && !id[PROGRAM_ID_DIGITS];
+    return is_id ? store_program_number(store, strtoull(id, NULL, 16)) : 0;
+}
+
+static void search_by_id(Store *store, Selection *selection)
+{
+    FilterValue *search = selection_value(selection, "q");
+    uint64_t number = search->given ? find_program(store, search->text) : 0;
+    if (number == 0)
+        return;
+    search->given = false;
+    *selection_value(selection, "after") = (FilterValue){true, NULL, number - 1};
+    *selection_value(selection, "before") = (FilterValue){true, NULL, number + 1};
+}
+
 Response get_corpus(Question *question)
 {
     Selection selection = read_selection(question, &CORPUS_LISTING);
+    search_by_id(question->view->store, &selection);
     uint64_t unsearched = bound_search(question->view->store, &selection);
     json_t *page = read_page(question->view, &selection, read_cells);
     json_object_set_new(page, "next_before", unsearched ? json_count(unsearched) : json_null());
@@ -182,14 +211,12 @@ Response get_corpus(Question *question)
 Response get_program(Question *question)
 {
     Store *store = question->view->store;
-    const char *text = question->subject;
-    bool is_id = strspn(text, "0123456789abcdef") == PROGRAM_ID_DIGITS && !text[PROGRAM_ID_DIGITS];
-    uint64_t id = strtoull(text, NULL, 16);
-    uint64_t number = is_id ? store_program_number(store, id) : 0;
+    uint64_t number = find_program(store, question->subject);
     if (number == 0)
         return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
     char *key = string_format("%" PRIu64, number);
     json_t *program = read_cells(question->view, &CORPUS_LISTING, key);
+    uint64_t id = strtoull(question->subject, NULL, 16);
     json_object_set_new(program, "first_edges", json_count(store_count_first_edges(store, id)));
     free(key);
     return success(program);
@@ -203,12 +230,10 @@ Response get_types(Question *question)
 Response get_type(Question *question)
 {
     Store *store = question->view->store;
-    char *name = stored_name(store, question->subject);
+    const char *name = stored_name(question, question->subject, true);
     TypeRow row = store_find_type(store, name);
-    Response response = row.known ? success(type_document(store, name, row.programs))
-                                  : response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
-    free(name);
-    return response;
+    return row.known ? success(type_document(store, name, row.programs))
+                     : response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
 }
 
 Response get_attributes(Question *question)

@@ -123,6 +123,7 @@ static void add_facts(Buffer *page, const json_t *crash)
     if (strcmp(member_text(crash, "state"), "new") != 0)
         add_crash_state(&text, crash);
     add_fact(page, "State", buffer_string(&text));
+    add_fact(page, "Retest", member_text(crash, "retest"));
     add_link(page, member_text(crash, "link"));
     buffer_free(&text);
 }
@@ -138,15 +139,24 @@ static void add_exact_copy(Buffer *page, Text base64)
     buffer_free(&lines);
 }
 
-static void add_script(Buffer *page, const json_t *crash)
+static void add_script(Buffer *page, const json_t *crash, const char *extension)
 {
     Text script = member_bytes(crash, "script");
     Text base64 = member_bytes(crash, "script_base64");
-    add_block(page, member_text(crash, "extension"), script);
+    add_block(page, extension, script);
     if (base64.size > 0)
         add_exact_copy(page, base64);
     else if (script.size > 0 && script.bytes[script.size - 1] != '\n')
         buffer_add_string(page, "\nThe script has no newline at its end.\n");
+}
+
+static void add_other_scripts(Buffer *page, const json_t *others, const char *extension)
+{
+    if (json_array_size(others) > 0)
+        buffer_add_string(page,
+                          "\n## Other scripts\n\nThese crashed alike, and may be other bugs.\n");
+    for (size_t i = 0; i < json_array_size(others); i++)
+        add_script(page, json_array_get(others, i), extension);
 }
 
 char *crash_markdown(const json_t *crash)
@@ -160,13 +170,14 @@ char *crash_markdown(const json_t *crash)
     buffer_add_string(&page, "\n\n");
     add_facts(&page, crash);
     buffer_add_string(&page, "\n## Script\n");
-    add_script(&page, crash);
+    add_script(&page, crash, extension);
     buffer_add_string(&page, "\n## To reproduce\n\nSave the script as crash.");
     add_inline(&page, extension);
     buffer_add_string(&page, ", and run:\n");
     add_block(&page, "sh", text_of(command));
     buffer_add_string(&page, "\n## Report\n");
     add_block(&page, "text", member_bytes(crash, "report"));
+    add_other_scripts(&page, json_object_get(crash, "other_scripts"), extension);
     buffer_add_string(&page, "\nCrash ");
     add_inline(&page, member_text(crash, "id"));
     buffer_add_string(&page, ", written up by Specular.\n");

@@ -18,7 +18,9 @@ static const Metric CAMPAIGN_METRICS[] = {
     {"workers", "workers", "Workers that are present."},
     {"execs_total", "execs", "Executions."},
     {"timeouts_total", "timeouts", "Executions that ran out of time."},
-    {"valid_ratio", "valid_rate", "Share of all programs that ended without an exception."},
+    {"valid_ratio", "valid_rate",
+     "Share of all programs that ended without an exception. The scheduler steers it up while it "
+     "is under 0.74."},
     {"edges", "edges", "Edges that were reached."},
     {"build_edges", "edges_total", "Edges that the build has; 0 if unknown."},
     {"last_growth_seconds", "last_growth_seconds", "Campaign time at which coverage last grew."},

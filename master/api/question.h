@@ -13,6 +13,7 @@ typedef struct {
     const View *view;     /* of that campaign, for a route that reads */
     const char *subject;  /* what the path names within the campaign, such as a crash's id */
     const char **read;    /* a growable array: the names of the parameters asked for so far */
+    char **strings;       /* a growable array of what is freed with the question */
     bool failed;
     Error complaint;
 } Question;

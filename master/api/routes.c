@@ -28,19 +28,6 @@ static Response get_health(Question *question)
     return success(json_pack("{ss}", "status", "ok"));
 }
 
-static Response post_session(Question *question)
-{
-    const Request *request = question->request;
-    const char *code = json_string_value(json_object_get(request->body, "code"));
-    if (!code)
-        return response_refusal(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
-    if (!request->access || !access_redeem(request->access, code))
-        return response_refusal(MHD_HTTP_UNAUTHORIZED,
-                                "the link has expired, was used already or is older than this "
-                                "server; 'specular dashboard' prints a new one");
-    return success(json_pack("{so}", "token", json_text(access_token(request->access))));
-}
-
 static Response get_campaigns(Question *question)
 {
     Error error;
@@ -77,7 +64,9 @@ typedef struct {
 static const Route ROUTES[] = {
     {"GET", "/healthz", FOR_ANYONE, get_health},
     {"GET", "/metrics", FOR_THIS_MACHINE, get_metrics},
+    {"POST", API_PATH "/codes", FOR_THE_TOKEN, post_code},
     {"POST", API_PATH "/session", FOR_ANYONE, post_session},
+    {"DELETE", API_PATH "/session", FOR_THE_TOKEN, delete_session},
     {"GET", CAMPAIGNS_PATH, FOR_THIS_MACHINE, get_campaigns},
     {"GET", CAMPAIGN, FOR_THIS_MACHINE, get_campaign},
     {"GET", CAMPAIGN "/timeline", FOR_THIS_MACHINE, get_timeline},
@@ -148,6 +137,7 @@ static Response follow(const Route *route, const Request *request)
         response = response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
     }
     arrfree(question.read);
+    strings_free(question.strings);
     return response;
 }
 

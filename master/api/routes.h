@@ -3,12 +3,13 @@
  * openapi.json describes every route. */
 #pragma once
 
-#include "master/api/access.h"
 #include "master/api/json.h"
 #include "master/states.h"
 
 #define API_PATH "/api/v1"
 #define CAMPAIGNS_PATH API_PATH "/campaigns"
+
+typedef struct Access Access;
 
 typedef struct {
     const char *folder;
@@ -18,8 +19,9 @@ typedef struct {
     bool has_token;
     bool is_exposed;    /* it may come from another machine */
     const json_t *body; /* or NULL */
-    States *states;     /* the master's; without them, a change claims the folder for a moment */
+    States *states;     /* the master's, if this is the master */
     Access *access;     /* NULL outside a server */
+    const char *bearer; /* what its Authorization header has, or NULL */
 } Request;
 
 typedef struct {

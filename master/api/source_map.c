@@ -18,9 +18,11 @@ typedef struct {
 typedef struct {
     SourceMap *map;
     Place *files, *functions;
+    Place *ids; /* of the latest function of each name */
     /* Of the edge before, which the next one mostly shares. */
     SourceFile *file;
-    SourceFunction *function;
+    SourceFunction *function; /* NULL if the file has changed since */
+    const char *function_name;
     uint64_t file_hash;
 } Reading;
 
@@ -39,6 +41,19 @@ static void enter_file(Reading *reading, const char *name)
     reading->function = NULL;
 }
 
+/* The table names no compilation units. But a function's edges lie together, so a name that goes on
+ * in another file is the same function, and one that turns up elsewhere is another. */
+static SourceFunction new_part(Reading *reading, const char *name)
+{
+    uint64_t hash = hash_string(0, name);
+    ptrdiff_t latest = hmgeti(reading->ids, hash);
+    if (latest >= 0 && (strcmp(reading->function_name, name) == 0 ||
+                        strcmp(reading->file->name, UNKNOWN_PLACE) == 0))
+        return (SourceFunction){name, (uint32_t)reading->ids[latest].value};
+    hmput(reading->ids, hash, reading->map->functions);
+    return (SourceFunction){name, reading->map->functions++, true};
+}
+
 static void enter_function(Reading *reading, const char *name)
 {
     if (reading->function && strcmp(reading->function->name, name) == 0)
@@ -48,9 +63,11 @@ static void enter_function(Reading *reading, const char *name)
     size_t place = known >= 0 ? reading->functions[known].value : arrlenu(reading->file->functions);
     if (known < 0) {
         hmput(reading->functions, hash, place);
-        arrput(reading->file->functions, (SourceFunction){name});
+        SourceFunction part = new_part(reading, name);
+        arrput(reading->file->functions, part);
     }
     reading->function = &reading->file->functions[place];
+    reading->function_name = name;
 }
 
 static void count(Share *share, bool reached)
@@ -77,7 +94,7 @@ static char *take_field(Text *rest, char separator)
 
 static uint32_t read_table(SourceMap *map, const bool *reached, uint32_t edges, bool with_lines)
 {
-    Reading reading = {map};
+    Reading reading = {map, .function_name = ""};
     Text rest = text_of_buffer(&map->table);
     uint32_t edge = 0;
     for (; edge < edges && rest.size > 0; edge++) {
@@ -94,6 +111,7 @@ static uint32_t read_table(SourceMap *map, const bool *reached, uint32_t edges, 
     }
     hmfree(reading.files);
     hmfree(reading.functions);
+    hmfree(reading.ids);
     return edge;
 }
 

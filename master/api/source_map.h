@@ -10,8 +10,11 @@ typedef struct {
     uint32_t reached, total;
 } Share;
 
+/* A function's edges in one file. One that includes a file in its body has a part there too. */
 typedef struct {
     const char *name;
+    uint32_t id;   /* that its parts share, from 0 to the map's `functions` */
+    bool is_first; /* of those parts */
     uint32_t line; /* the first that has an edge; 0 if none is known */
     Share edges;
 } SourceFunction;
@@ -26,6 +29,7 @@ typedef struct {
 typedef struct {
     Buffer table;      /* holds the names */
     SourceFile *files; /* a growable array, in order of name */
+    uint32_t functions;
 } SourceMap;
 
 /* Free the map even after a failure. */

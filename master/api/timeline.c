@@ -71,7 +71,11 @@ json_t *campaign_summary(const View *view)
 
 Response get_campaign(Question *question)
 {
-    return success(campaign_summary(question->view));
+    json_t *summary = campaign_summary(question->view);
+    char *folder = realpath(question->request->folder, NULL);
+    json_object_set_new(summary, "folder", json_text(folder ? folder : question->request->folder));
+    free(folder);
+    return success(summary);
 }
 
 static json_t *rate(uint64_t amount, uint64_t earlier_amount, uint64_t base, uint64_t earlier_base,
@@ -125,12 +129,18 @@ Response get_timeline(Question *question)
     uint64_t since = parameter_number(question, "since", 0, 0, INT64_MAX);
     uint64_t until = parameter_number(question, "until", INT64_MAX, 0, INT64_MAX);
     uint64_t most = parameter_number(question, "points", POINTS, 2, POINTS_MAX);
+    bool nearest = parameter_switch(question, "nearest", false);
     TimelinePoint *points = read_points(question->view);
     size_t start = 0, end = arrlenu(points);
     while (start < end && points[start].second < since)
         start++;
     while (end > start && points[end - 1].second > until)
         end--;
+    /* A line takes two points. */
+    while (nearest && end - start < MIN(arrlenu(points), 2)) {
+        start -= start > 0;
+        end += end < arrlenu(points);
+    }
     json_t *list = thin_out(points, start, end, most);
     arrfree(points);
     return success(json_pack("{so}", "timeline", list));

@@ -4,6 +4,7 @@
 
 #include "common/containers.h"
 #include "master/store/database.h"
+#include "master/store/search.h"
 
 /* For a LIMIT, SQLite keeps the best rows so far in a tree. Beyond this many, sorting all is
  * faster. */
@@ -12,21 +13,7 @@ enum { RANKED_ROWS_MAX = 5000 };
 typedef struct {
     Buffer sql;
     Value values[FILTERS_MAX + 1];
-    char **patterns;
 } Conditions;
-
-static char *like_pattern(const char *text)
-{
-    Buffer pattern = {0};
-    buffer_add_byte(&pattern, '%');
-    for (; *text; text++) {
-        if (strchr("%_\\", *text))
-            buffer_add_byte(&pattern, '\\');
-        buffer_add_byte(&pattern, *text);
-    }
-    buffer_add_byte(&pattern, '%');
-    return buffer_take(&pattern);
-}
 
 static void write_conditions(const Selection *selection, Conditions *conditions)
 {
@@ -36,10 +23,6 @@ static void write_conditions(const Selection *selection, Conditions *conditions)
         FilterValue value = selection->values[i];
         if (!value.given)
             continue;
-        if (filter->kind == FILTER_SEARCH) {
-            arrput(conditions->patterns, like_pattern(value.text));
-            value.text = arrlast(conditions->patterns);
-        }
         buffer_printf(&conditions->sql, " %s (%s)", count > 0 ? "AND" : "WHERE", filter->condition);
         conditions->values[count++] = value.text ? TEXT(value.text) : NUMBER(value.number);
     }
@@ -81,6 +64,7 @@ static uint64_t count_all(Store *store, const Listing *listing, const Conditions
 char **store_select(Store *store, const Selection *selection, uint64_t *total)
 {
     const Listing *listing = selection->listing;
+    define_search_functions(store);
     Conditions conditions = {0};
     write_conditions(selection, &conditions);
     Buffer sql = {0};
@@ -100,7 +84,6 @@ char **store_select(Store *store, const Selection *selection, uint64_t *total)
     *total = is_last ? selection->offset + arrlenu(keys) : count_all(store, listing, &conditions);
     buffer_free(&sql);
     buffer_free(&conditions.sql);
-    strings_free(conditions.patterns);
     return keys;
 }
 

@@ -9,8 +9,8 @@ enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 6 };
 
 typedef enum {
     FILTER_TEXT,
-    FILTER_NAME,   /* the whole name of a type or an attribute */
-    FILTER_SEARCH, /* a part of the text, in either case */
+    FILTER_TYPE_NAME,
+    FILTER_ATTRIBUTE_NAME,
     FILTER_NUMBER,
     FILTER_SWITCH,
     FILTER_CRASH_CLASS,

@@ -2,9 +2,9 @@
  * those of the longest lists follow an index. */
 #include "master/store/listing.h"
 
-#define SEARCH(text)                                                                               \
+#define NAME_SEARCH                                                                                \
     {                                                                                              \
-        "q", FILTER_SEARCH, text " LIKE :q ESCAPE '\\'"                                            \
+        "q", FILTER_TEXT, "contains(name, :q)"                                                     \
     }
 
 const Listing WORKER_LISTING = {
@@ -14,7 +14,10 @@ const Listing WORKER_LISTING = {
     .row = "SELECT printf('%016x', id) AS id, name, jobs, batch AS batches, execs,"
            " heard NOT NULL AS 'present?' FROM workers WHERE workers.id = ?",
     .has_no_index = true,
-    .filters = {SEARCH("name"), {"present", FILTER_SWITCH, "(heard NOT NULL) = :present"}},
+    .filters = {{"q", FILTER_TEXT,
+                 "contains(name, :q) OR (:q NOT GLOB '*[^0-9a-f]*' AND instr(printf('%016x', id), "
+                 ":q) = 1)"},
+                {"present", FILTER_SWITCH, "(heard NOT NULL) = :present"}},
     .sorts = {{"execs", true, {"execs", "id"}},
               {"name", false, {"name", "id"}},
               {"jobs", true, {"jobs", "id"}},
@@ -22,9 +25,9 @@ const Listing WORKER_LISTING = {
 };
 
 #define IS_OPEN "(state IN ('new', 'reported') OR came_back)"
-#define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), :q) = 1"
+#define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1"
 #define SAMPLE_MATCHES                                                                             \
-    "(SELECT instr(record, CAST(:q AS BLOB)) FROM samples WHERE samples.bucket = crashes.bucket)"
+    "(SELECT crash_contains(record, :q) FROM samples WHERE samples.bucket = crashes.bucket)"
 
 /* Its rows are read with store_read_bucket(). */
 const Listing CRASH_LISTING = {
@@ -62,15 +65,20 @@ const Listing TYPE_LISTING = {
     .key = "name",
     .from = "(SELECT * FROM types WHERE name != '" GLOBAL_SCOPE "')",
     .row = "SELECT name, programs, attributes FROM types WHERE name = ?",
-    .filters = {SEARCH("name")},
+    .filters = {NAME_SEARCH},
     .sorts = {{"name", false, {"name"}},
               {"programs", true, {"programs", "name"}},
               {"attributes", true, {"attributes", "name"}}},
 };
 
+/* The dashboard shows "Array.map", but "<global> puts". */
+#define ATTRIBUTE_MATCHES                                                                          \
+    "contains(owner || '.' || name, :q) OR (owner GLOB '<*' AND contains(owner || ' ' || name, "   \
+    ":q))"                                                                                         \
+    " OR attributes.key IN (SELECT value FROM json_each(attributes_like(:q)))"
 #define ATTRIBUTE_FILTERS                                                                          \
-    SEARCH("owner || '.' || name"), {"owner", FILTER_NAME, "owner = :owner"},                      \
-        {"name", FILTER_NAME, "name = :name"},                                                     \
+    {"q", FILTER_TEXT, ATTRIBUTE_MATCHES}, {"owner", FILTER_TYPE_NAME, "owner = :owner"},          \
+        {"name", FILTER_ATTRIBUTE_NAME, "name = :name"},                                           \
     {                                                                                              \
         "kind", FILTER_TEXT, "attributes.kind = :kind"                                             \
     }
@@ -117,7 +125,7 @@ const Listing HINT_LISTING = {
     .count = "SELECT count(*) FROM attributes NOT INDEXED" LESSONS(3),
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_HINT,
-    .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_SEARCH, "hint LIKE :hint ESCAPE '\\'"}},
+    .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_TEXT, "contains(hint, :hint)"}},
     .sorts = {{"name",
                false,
                {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
@@ -129,7 +137,7 @@ const Listing MUTATOR_LISTING = {
     .from = "mutators",
     .row = "SELECT name, programs, valid, microseconds, edges, types, crashes, known_calls,"
            " known_successes FROM mutators WHERE name = ?",
-    .filters = {SEARCH("name")},
+    .filters = {NAME_SEARCH},
     .sorts = {{"edges", true, {"edges", "name"}},
               {"name", false, {"name"}},
               {"programs", true, {"programs", "name"}},

@@ -48,14 +48,14 @@ uint64_t store_count_first_edges(Store *store, uint64_t id)
                         VALUES(NUMBER(id)));
 }
 
-char **store_read_unusual_names(Store *store)
+char **store_read_unusual_names(Store *store, bool of_types)
 {
     char **names = NULL;
     Rows rows = query(store,
-                      "SELECT DISTINCT name FROM (SELECT name FROM types UNION ALL SELECT owner"
-                      " FROM attributes UNION ALL SELECT name FROM attributes)"
+                      "SELECT DISTINCT name FROM (SELECT name FROM types WHERE ?1"
+                      " UNION ALL SELECT iif(?1, owner, name) FROM attributes)"
                       " WHERE name GLOB '*[^ -~]*' ORDER BY name",
-                      NULL);
+                      VALUES(NUMBER(of_types)));
     while (rows_next(&rows))
         arrput(names, string_copy(row_text(&rows, 0)));
     return names;

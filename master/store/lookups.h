@@ -26,8 +26,8 @@ uint64_t store_last_program_number(Store *store);
 /* How many edges the program was the first to reach. */
 uint64_t store_count_first_edges(Store *store, uint64_t id);
 
-/* The names of types, owners and attributes that are not printable ASCII, for strings_free(). */
-char **store_read_unusual_names(Store *store);
+/* The names of types, or else of attributes, that are not printable ASCII, for strings_free(). */
+char **store_read_unusual_names(Store *store, bool of_types);
 
 /* If it returns true, the caller frees the record. */
 bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record);

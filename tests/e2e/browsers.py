@@ -25,6 +25,7 @@ class Browser:
         if os.geteuid() == 0:
             options.add_argument("--no-sandbox")
         options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+        options.accept_insecure_certs = True
         options.ignore_local_proxy_environment_variables()
         self.driver = webdriver.Chrome(service=Service(shutil.which("chromedriver")),
                                        options=options)
@@ -49,6 +50,17 @@ class Browser:
             addEventListener('hashchange', () => setTimeout(done), {once: true});
             location.hash = fragment;""", fragment)
         self.find("main > :not(.loading)")
+
+    def refresh(self):
+        """Has the page read everything again now, as it does every few seconds."""
+        self.run("dispatchEvent(new Event('refresh'))")
+
+    def value(self, selector):
+        return self.find(selector).get_property("value")
+
+    def is_in_sight(self, element):
+        return self.run("const {top, bottom} = arguments[0].getBoundingClientRect();"
+                        "return top >= 0 && bottom <= innerHeight", element)
 
     def texts(self, selector):
         return self.run("return Array.from(document.querySelectorAll(arguments[0]),"

@@ -4,24 +4,26 @@ import contextlib
 import http.client
 import itertools
 import json
+import os
+import pty
 import re
 import shutil
 import socket
 import subprocess
-import time
 from urllib.parse import quote, urlsplit
 
 import jsonschema
 import pytest
 
 from campaigns import AWKWARD, await_output, grow, start_master, stop
-from conftest import BINARY, PATIENCE, ROOT, Specular
+from conftest import BINARY, PATIENCE, ROOT, Specular, wait_until
+from proxies import serving, successor
 
 OPENAPI = json.loads((ROOT / "master" / "api" / "openapi.json").read_text())
 READS = [path for path, methods in OPENAPI["paths"].items() if "get" in methods]
 LISTS = [path for path in READS if "limit" in json.dumps(OPENAPI["paths"][path])]
 MRUBY = "/api/v1/campaigns/mruby/"
-CONNECTIONS_MAX, IDLE_SECONDS = 128, 20
+CONNECTIONS_MAX = 128
 
 
 class Client:
@@ -154,6 +156,9 @@ def test_a_filter_keeps_only_what_it_names(api, query, holds):
     ("crashes", {}, 405, "another method"),
     ("crashes/0123456789/state", {"state": "fixed"}, 404, "no crash"),
     ("crashes/0123456789/state", {"state": "gone"}, 400, "unknown state"),
+    *(("crashes/0123456789/state", {"state": "fixed", "link": link}, 400, "a link is")
+      for link in ("https://", "http://?a", "https:/a", "javascript://a/%0a1", "http://a/b c",
+                   "http://a/\u202e", "http://a/\n")),
     ("crashes/0123456789/state", "{", 400, "JSON object"),
 ])
 def test_a_mistake_gets_its_status_and_its_cause(api, path, body, status, words):
@@ -191,6 +196,8 @@ def test_a_search_of_a_long_corpus_says_where_it_goes_on(specular):
     first = client.read("/api/v1/campaigns/long/corpus?q=onerror")
     rest = client.read(f"/api/v1/campaigns/long/corpus?q=onerror&before={first['next_before']}")
     assert (first["total"], rest["total"], rest["next_before"]) == (0, 1, None)
+    by_id = client.read(f"/api/v1/campaigns/long/corpus?q={rest['corpus'][0]['id']}")
+    assert by_id == rest
     stop(server)
 
 
@@ -258,23 +265,129 @@ def test_a_body_of_unannounced_length_is_cut_off(api):
     assert api.ask("/api/v1/session", iter([b" " * 5000]))[0] == 400
 
 
-def test_one_connection_too_many_waits_until_idle_ones_are_dropped(api):
-    with contextlib.ExitStack() as stack:
-        began = time.monotonic()
-        idle = [stack.enter_context(socket.create_connection(("127.0.0.1", api.port), PATIENCE))
-                for _ in range(CONNECTIONS_MAX)]
+def test_slow_connections_make_room_for_others(api):
+    trusted = http.client.HTTPConnection("127.0.0.1", api.port, timeout=PATIENCE)
+
+    def read_as_before():
+        trusted.request("GET", MRUBY + "crashes", headers={"Authorization": f"Bearer {api.token}"})
+        return json.load(trusted.getresponse())["total"]
+
+    with contextlib.closing(trusted), contextlib.ExitStack() as stack:
+        total, slow = read_as_before(), []
+        for _ in range(3 * CONNECTIONS_MAX):
+            slow.append(stack.enter_context(socket.create_connection(("127.0.0.1", api.port))))
+            slow[-1].sendall(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n")
         assert api.read("/healthz") == {"status": "ok"}
-        assert time.monotonic() - began >= IDLE_SECONDS - 1
-        assert {connection.recv(1) for connection in idle} == {b""}
+        # Had the server waited for them to time out, these would have gone too.
+        assert read_as_before() == total
+        slow[-1].sendall(b"\r\n")
+        assert slow[-1].recv(12) == b"HTTP/1.1 200"
 
 
-def test_a_link_signs_in_once_and_keeps_the_token_out_of_the_log(api, grown):
-    assert api.token not in api.master.output()
-    for output in (api.master.output(), grown("dashboard").stdout):
-        code = re.search(re.escape(api.master.url) + r"/#sign-in=(\w+)", output)[1]
-        assert api.ask("/api/v1/session", {"code": "f" + code[1:]}, signed=False)[0] == 401
-        assert api.ask("/api/v1/session", {"code": code}, signed=False)[1] == {"token": api.token}
-        assert api.ask("/api/v1/session", {"code": code}, signed=False)[0] == 401
+def test_a_proxy_that_adds_no_header_does_not_open_the_summaries(api):
+    with socket.create_connection(("127.0.0.1", api.port), PATIENCE) as connection:
+        connection.sendall(b"GET /metrics HTTP/1.0\r\nHost: localhost\r\n\r\n")
+        assert connection.recv(12)[-3:] == b"401"
+
+
+def redeem(client, link):
+    return client.ask("/api/v1/session", {"code": link.split("=")[1].strip()}, signed=False)
+
+
+def start_server(grown, port=0):
+    server = grown.start("dashboard", "--dir", "spare", "--http", f"127.0.0.1:{port}")
+    server.url = await_output(server, r"http://[\d.:]+")[0]
+    server.client = Client(server.url, (grown.folder / "spare" / "http-token").read_text())
+    server.flags = ("--url", server.url, "--token-file", "spare/http-token")
+    return server
+
+
+def test_a_link_gives_one_session_and_neither_outlasts_the_server(api, grown):
+    server = start_server(grown)
+    used, unused = (grown("dashboard", *server.flags).stdout for _ in range(2))
+    assert redeem(api, used)[0] == 401
+    page = Client(server.url, redeem(server.client, used)[1]["token"])
+    assert page.read("crashes")["total"] > 0 and redeem(server.client, used)[0] == 401
+    stop(server)
+    server = start_server(grown, page.port)
+    assert page.ask(MRUBY + "crashes")[0] == 401
+    assert redeem(page, used)[0] == redeem(page, unused)[0] == 401
+    stop(server)
+
+
+def test_replacing_the_token_shuts_out_at_once_all_that_it_let_in(grown):
+    server = start_server(grown)
+    page = Client(server.url, server.client.ask("/api/v1/session", {})[1]["token"])
+    link = grown("dashboard", *server.flags).stdout
+    grown("token", "replace", "--http", "--dir", "spare")
+    assert server.client.ask(MRUBY + "crashes")[0] == page.ask(MRUBY + "crashes")[0] == 401
+    assert redeem(page, link)[0] == 401 and grown.json("crashes", *server.flags)["crashes"]
+    stop(server)
+
+
+def test_no_log_gets_a_link(api, grown):
+    server = start_server(grown)
+    advice = await_output(server, "to sign in, run: specular (.*)\n")[1]
+    assert redeem(server.client, grown(*advice.split()).stdout)[0] == 200
+    assert redeem(api, grown("dashboard").stdout)[0] == 200
+    logged = grown.start("dashboard")
+    assert logged.wait(PATIENCE) == 1 and "a terminal or a pipe" in logged.output()
+    stop(server)
+    for process in (api.master, server, logged):
+        assert "#sign-in" not in process.output() and api.token not in process.output()
+
+
+@pytest.mark.parametrize("words", [("master", "mruby"), ("dashboard",)])
+def test_a_terminal_gets_a_link(grown, words):
+    ours, theirs = pty.openpty()
+    server = grown.start(*words, "--dir", "spare", "--http", "127.0.0.1:0", stdout=theirs,
+                         stderr=theirs)
+    os.close(theirs)
+    with open(ours) as screen:
+        link = re.search(r"http://\S+", next(line for line in screen if "http://" in line))[0]
+        assert redeem(Client(link, None), link)[0] == 200
+        stop(server)
+
+
+def test_a_watcher_gives_the_next_owner_of_the_port_nothing_of_worth(grown):
+    server = start_server(grown)
+    watcher = grown.start("status", "--watch", *server.flags)
+    await_output(watcher, "Campaign mruby")
+    stop(server)
+    with successor(server.client.port) as heard:
+        wait_until(lambda: heard, "the watcher to call")
+    server = start_server(grown, server.client.port)
+    assert server.client.token not in heard
+    assert Client(server.url, heard[0]).ask(MRUBY + "crashes")[0] == 401
+    shown = watcher.output().count("Campaign mruby")
+    wait_until(lambda: watcher.output().count("Campaign mruby") > shown, "the watcher to carry on")
+    stop(watcher)
+    stop(server)
+
+
+CONTROLS = "\x1b[2J\x9b2J\u202e\u2066"
+
+
+@pytest.mark.parametrize("words", [
+    ("status",), ("crashes",), ("crashes", "show", "0123456789"), ("coverage",),
+    ("status", "--campaign", "other"),
+    ("status", "--json"), ("crashes", "--json"), ("coverage", "--json"),
+])
+def test_no_control_character_reaches_a_terminal(specular, words):
+    text = "before" + CONTROLS + "\nafter"
+    row = {key: text for key in ("version", "kind", "title", "script", "report", "file")}
+    row.update(id="0123456789", frames=[text], name="mruby")
+    document = json.dumps({"campaigns": [row], "crashes": [row], "files": [row],
+                           "unreadable": {"other": text}}).encode()
+    with serving(lambda *_: (200, [], document)) as port:
+        result = specular(*words, "--url", f"127.0.0.1:{port}", status=None)
+    if "--json" in words:
+        [[given]] = json.loads(result.stdout).values()
+        assert given["script"] == text
+    assert "before?[2J?2J??\n" in result.stderr
+    if "--campaign" not in words:
+        assert "before" in result.stdout and "\n    after" in result.stderr
+    assert not set(result.stdout + result.stderr) & set("\x1b\x9b\u202e\u2066")
 
 
 def test_the_token_of_a_folder_goes_unasked_only_to_its_master(api, grown):

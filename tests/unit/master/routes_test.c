@@ -67,6 +67,43 @@ Test(routes, mend_invalid_utf8_in_json_and_export_it_unchanged)
     json_decref(page);
 }
 
+Test(routes, report_a_script_with_a_bidirectional_control_exactly_and_harmlessly)
+{
+    deliver_one(crash(0xabc, CRASH_MEMORY_READ, "a\u202eb", 3));
+    json_t *shown = get(TEST_PATH "/crashes/0000000abc", NULL);
+    cr_assert_not_null(strstr(member_text(shown, "markdown"), "\na?b\n"));
+    cr_assert_not_null(strstr(member_text(shown, "markdown"), "\nYeKArmI=\n"));
+    json_decref(shown);
+}
+
+Test(routes, give_the_other_scripts_of_a_flaky_crash)
+{
+    deliver_one(crash(0xabc, CRASH_MEMORY_READ, "one", 0));
+    deliver_one(crash(0xabc, CRASH_MEMORY_READ, "another", 0));
+    json_t *shown = get(TEST_PATH "/crashes/0000000abc", NULL);
+    cr_assert_str_eq(member_text(shown, "script"), "one");
+    cr_assert_eq(json_array_size(json_object_get(shown, "other_scripts")), 1);
+    cr_assert_str_eq(json_string_value(item(shown, "other_scripts", 0, "script")), "another");
+    const char *section = strstr(member_text(shown, "markdown"), "## Other scripts");
+    cr_assert(section && strstr(section, "\nanother\n"));
+    json_decref(shown);
+}
+
+Test(routes, tell_apart_types_whose_names_are_shown_alike)
+{
+    deliver_one(program(1, 1, "T\xfe"));
+    deliver_one(program(2, 2, "T\xff"));
+    deliver_one(program(3, 3, "T\xff"));
+    Response response = routes_answer(
+        &(Request){folder, "GET", TEST_PATH "/types/T" REPLACEMENT_CHARACTER, NULL, true});
+    cr_assert_eq(response.status, 400);
+    cr_assert_not_null(strstr(member_text(response.body, "error"), "T%FE, T%FF"));
+    json_t *exact = get(TEST_PATH "/types/T\xff", NULL);
+    cr_assert_eq(member_count(exact, "programs"), 2);
+    json_decref(exact);
+    response_free(&response);
+}
+
 Test(routes, export_every_program_once_across_pages)
 {
     enum { PROGRAMS = 2500 };

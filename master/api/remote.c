@@ -1,11 +1,18 @@
-#include "cli/remote.h"
+#include "master/api/remote.h"
 
 #include <curl/curl.h>
 
 #include "common/address.h"
 #include "common/memory.h"
+#include "master/api/access.h"
 
-enum { CONNECT_SECONDS = 10, STALL_SECONDS = 60, BODY_SIZE_MAX = 1 << 30, STATUS_OK = 200 };
+enum {
+    CONNECT_SECONDS = 10,
+    STALL_SECONDS = 60,
+    BODY_SIZE_MAX = 1 << 30,
+    STATUS_OK = 200,
+    STATUS_UNAUTHORIZED = 401
+};
 
 static const char PLAIN[] = "text/plain";
 
@@ -86,6 +93,7 @@ static bool transfer(CURL *curl, Response *response, Error *error)
     long status = 0;
     const char *type = NULL;
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "specular");
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, collect);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, &body);
@@ -111,8 +119,8 @@ static bool transfer(CURL *curl, Response *response, Error *error)
            fail(error, "what answers there is not a master (HTTP status %ld, no JSON)", status);
 }
 
-bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
-                Error *error)
+static bool send_request(const char *url, const char *signature, const Request *request,
+                         Response *response, Error *error)
 {
     CURLU *parts = parse(url);
     if (!parts)
@@ -123,9 +131,9 @@ bool remote_ask(const char *url, const char *token, const Request *request, Resp
     curl_easy_setopt(curl, CURLOPT_CURLU, parts);
     if (is_loopback(url))
         curl_easy_setopt(curl, CURLOPT_PROXY, "");
-    if (token) {
+    if (signature) {
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
-        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, token);
+        curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, signature);
     }
     char *body = request->body ? json_dumps(request->body, 0) : NULL;
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
@@ -139,4 +147,19 @@ bool remote_ask(const char *url, const char *token, const Request *request, Resp
     curl_easy_cleanup(curl);
     curl_url_cleanup(parts);
     return ok;
+}
+
+bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
+                Error *error)
+{
+    if (!send_request(url, NULL, request, response, error))
+        return false;
+    if (response->status != STATUS_UNAUTHORIZED || !token)
+        return true;
+    char *signature = request_signature(request, token, member_text(response->body, "challenge"));
+    response_free(response);
+    bool ok = send_request(url, signature, request, response, error);
+    free(signature);
+    return ok ||
+           (request->body && fail(error, "%s; the change may not have been saved", error->message));
 }

@@ -7,6 +7,7 @@
 /* Whether two URLs, which may lack their "http://", name the same host and port. */
 bool remote_is_same(const char *url, const char *other_url);
 /* Sends the request's method, path, query and body. Fails unless the master answers, whatever its
- * status, with JSON or plain text. `token` may be NULL. */
+ * status, with JSON or plain text. `token` may be NULL. It is never sent: if the master asks for
+ * it, it signs the request. */
 bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
                 Error *error);
