@@ -80,8 +80,10 @@ uint64_t store_each_record_after(Store *store, RecordKind kind, uint64_t positio
                       " FROM journal WHERE kind = ? AND +position > ? ORDER BY +position LIMIT ?)"
                       " ORDER BY position",
                       VALUES(NUMBER(kind), NUMBER(position), NUMBER(limit)));
-    for (; rows_next(&rows) && row_record(&rows, 1, kind, &record); visited++) {
+    for (; rows_next(&rows); visited++) {
         position = row_number(&rows, 0);
+        if (!row_record(&rows, 1, kind, &record))
+            continue;
         visit(&record, context);
         record_free(&record);
     }
