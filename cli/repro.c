@@ -3,7 +3,7 @@
 #include "cli/report.h"
 #include "common/config.h"
 #include "common/containers.h"
-#include "common/files.h"
+#include "common/encoding.h"
 #include "common/log.h"
 #include "master/api/documents.h"
 #include "master/buckets.h"
@@ -48,7 +48,7 @@ static bool read_scripts(Repro *repro, Error *error)
     for (size_t i = 1; i < arrlenu(operands); i++) {
         arrput(repro->scripts, (Script){operands[i]});
         Buffer *text = &arrlast(repro->scripts).text;
-        if (!file_read(operands[i], SCRIPT_SIZE_MAX, text, error))
+        if (!encoding_read_file(operands[i], SCRIPT_SIZE_MAX, text, error))
             return false;
     }
     return true;
@@ -106,12 +106,16 @@ static void add_finding(Repro *repro, const char *path, CrashRecord *crash)
     json_array_append_new(found->files, json_text(path));
 }
 
-static void note_no_crash(Repro *repro, const char *path)
+/* An interpreter may take a NUL for the end of its script, and so run nothing of UTF-16. */
+static void note_no_crash(Repro *repro, const Script *script)
 {
+    const char *path = script->path;
     const char *exception = bench_exception(repro->bench);
     int length = (int)strcspn(exception, "\n");
     const Build *build = repro->build;
-    if (!bench_found_syntax_error(repro->bench)) {
+    Error reason;
+    bool is_text = encoding_check_text(text_of_buffer(&script->text), &reason);
+    if (is_text && !bench_found_syntax_error(repro->bench)) {
         json_array_append_new(repro->harmless, json_text(path));
         log_line(LOG_PROGRESS, "%s: no crash%s%.*s", path, length > 0 ? "; it raised " : "", length,
                  exception);
@@ -119,8 +123,11 @@ static void note_no_crash(Repro *repro, const char *path)
     }
     if (repro->refused++ > 0)
         log_line(LOG_WARNING, "%s", repro->refusal.message);
-    fail(&repro->refusal, "%s is not in the language of %s %s, which is %s: %.*s", path,
-         build->target, build->version, build->language, length, exception);
+    if (!is_text)
+        fail(&repro->refusal, "%s %s, and does not crash as it is", path, reason.message);
+    else
+        fail(&repro->refusal, "%s is not in the language of %s %s, which is %s: %.*s", path,
+             build->target, build->version, build->language, length, exception);
 }
 
 static bool examine(Repro *repro, const Script *script, Error *error)
@@ -130,7 +137,7 @@ static bool examine(Repro *repro, const Script *script, Error *error)
                        flag_given(repro->arguments, &MINIMIZE_FLAG), &crash, error))
         return fail_within(error, "cannot run %s", script->path);
     if (!crash.kind) {
-        note_no_crash(repro, script->path);
+        note_no_crash(repro, script);
         return true;
     }
     char *title = crash_title(&crash);

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/containers.h"
-#include "common/files.h"
+#include "common/encoding.h"
 #include "common/spelling.h"
 
 enum { FILE_SIZE_MAX = 1024 * 1024, LINE_SIZE_MAX = 8192 };
@@ -130,8 +130,8 @@ bool config_read(Config *config, const char *path, const ConfigKey *known, Error
 {
     *config = (Config){.path = string_copy(path)};
     Buffer text = {0};
-    bool ok = file_read(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
-              (!known || check_keys(config, known, error));
+    bool ok = encoding_read_file(path, FILE_SIZE_MAX, &text, error) &&
+              parse(config, &text, error) && (!known || check_keys(config, known, error));
     buffer_free(&text);
     if (!ok)
         config_free(config);

@@ -16,8 +16,8 @@ common = declare_dependency(
   link_with: static_library(
     'common',
     'address.c', 'cores.c', 'lease.c', 'mounts.c',
-    'buffer.c', 'clock.c', 'config.c', 'error.c', 'files.c', 'hash.c', 'log.c', 'memory.c', 'rng.c',
-    'spelling.c', 'token.c',
+    'buffer.c', 'clock.c', 'config.c', 'encoding.c', 'error.c', 'files.c', 'hash.c', 'log.c',
+    'memory.c', 'rng.c', 'spelling.c', 'token.c',
     link_with: containers,
     dependencies: common_needs,
     include_directories: root,

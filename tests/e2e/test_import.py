@@ -76,14 +76,17 @@ def test_a_seed_gives_the_same_corpus_however_it_was_saved(specular, mruby):
         "WINDOWS.RB": b"\xef\xbb\xbf" + SEED.replace("\n", "\r\n").rstrip().encode(),
         "command": b"#!/usr/bin/env ruby\n" + SEED.encode(),
         "wide.rb": SEED.encode("utf-16"),
-        "legacy.rb": SEED.encode("cp1252"),
     }
     found = []
     for name, data in twins.items():
-        result = specular("import", mruby, write(specular, name, data), "--dir", f"{name}-out")
-        assert ("Windows-1252" in result.stderr) == (name == "legacy.rb")
+        specular("import", mruby, write(specular, name, data), "--dir", f"{name}-out")
         found.append(corpus(specular, f"{name}-out"))
     assert "é" in found[0][0] and found == [found[0]] * len(twins)
+
+
+def test_bytes_that_are_not_utf_8_reach_the_interpreter_as_they_are(specular, mruby):
+    seed = b"raise 'converted' unless '\xe9'.bytes == [0xe9]\n"
+    assert run_import(specular, mruby, write(specular, "latin.rb", seed))[1]["imported"] == 1
 
 
 def test_what_is_no_seed_is_skipped_with_its_reason_and_stops_nothing(specular, mruby):

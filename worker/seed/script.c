@@ -3,30 +3,17 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fnmatch.h>
-#include <iconv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/encoding.h"
 #include "common/files.h"
-#include "common/log.h"
 #include "common/memory.h"
 
 enum {
     SIZE_MAX_BYTES = SEED_MEBIBYTES_MAX * 1024 * 1024,
     EXTENSION_SIZE_MAX = 16,
     LINE_SIZE_MAX = 255,
-    UTF8_GROWTH = 3,
-    /* Scripts do have a control character here and there in their strings. */
-    BYTES_PER_CONTROL = 32,
-};
-
-static const struct {
-    Text mark;
-    const char *encoding;
-} byte_order_marks[] = {
-    {{"\xef\xbb\xbf", 3}, "UTF-8"},    {{"\xff\xfe\0\0", 4}, "UTF-32LE"},
-    {{"\0\0\xfe\xff", 4}, "UTF-32BE"}, {{"\xff\xfe", 2}, "UTF-16LE"},
-    {{"\xfe\xff", 2}, "UTF-16BE"},
 };
 
 bool script_is_named(const Guide *guide, const char *key, const char *path)
@@ -41,50 +28,6 @@ bool script_is_named(const Guide *guide, const char *key, const char *path)
 bool script_has_extension(const Guide *guide, const char *path)
 {
     return script_is_named(guide, "extensions", path) || script_is_named(guide, "container", path);
-}
-
-static bool convert(Text bytes, const char *encoding, Buffer *text)
-{
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1)
-        return false;
-    size_t room = bytes.size * UTF8_GROWTH;
-    char *converted = allocate(room + 1);
-    char *in = (char *)bytes.bytes;
-    char *out = converted;
-    bool ok = iconv(converter, &in, &bytes.size, &out, &room) != (size_t)-1;
-    if (ok)
-        buffer_add(text, converted, (size_t)(out - converted));
-    free(converted);
-    iconv_close(converter);
-    return ok;
-}
-
-static bool is_binary(Text bytes)
-{
-    size_t controls = 0;
-    for (size_t i = 0; i < bytes.size; i++)
-        controls +=
-            iscntrl((unsigned char)bytes.bytes[i]) && !isspace((unsigned char)bytes.bytes[i]);
-    return controls * BYTES_PER_CONTROL > bytes.size;
-}
-
-static bool decode(const char *path, Text bytes, Buffer *text, Error *error)
-{
-    for (size_t i = 0; i < COUNT_OF(byte_order_marks); i++) {
-        Text mark = byte_order_marks[i].mark;
-        const char *encoding = byte_order_marks[i].encoding;
-        if (bytes.size >= mark.size && memcmp(bytes.bytes, mark.bytes, mark.size) == 0)
-            return convert(text_after(bytes, mark.size), encoding, text) ||
-                   fail(error, "is not the %s that its byte order mark says", encoding);
-    }
-    if (is_binary(bytes))
-        return fail(error, "is binary, or UTF-16 without a byte order mark");
-    if (convert(bytes, "UTF-8", text))
-        return true;
-    log_line(LOG_WARNING, "%s is not UTF-8; reading it as Windows-1252", path);
-    return convert(bytes, "WINDOWS-1252", text) || convert(bytes, "ISO-8859-1", text) ||
-           fail(error, "is not UTF-8");
 }
 
 static void add_plain_lines(Buffer *script, Text text)
@@ -157,8 +100,9 @@ bool script_read(const Guide *guide, const char *path, Script *script, Error *er
     Buffer decoded = {0};
     buffer_clear(&script->text);
     *script = (Script){script->text, .line = 1};
-    bool ok =
-        read_bytes(path, &bytes, error) && decode(path, text_of_buffer(&bytes), &decoded, error);
+    bool ok = read_bytes(path, &bytes, error) &&
+              encoding_decode(text_of_buffer(&bytes), &decoded, error) &&
+              encoding_check_text(text_of_buffer(&decoded), error);
     add_plain_lines(&script->text, text_of_buffer(&decoded));
     buffer_free(&bytes);
     buffer_free(&decoded);

@@ -1,5 +1,5 @@
-/* Reads a seed's file as people save it, and gives the text of its clean twin: UTF-8, with plain
- * line ends, and without a byte order mark, a shebang or a test's container. */
+/* Reads a seed's file as people save it, and gives the text of its clean twin: decoded, with
+ * plain line ends, and without a byte order mark, a shebang or a test's container. */
 #pragma once
 
 #include "worker/seed/guide.h"
