@@ -96,6 +96,40 @@ def test_what_a_script_prints_makes_no_crash_and_changes_none(specular, mruby):
     assert (crash["class"], crash["files"]) == ("null-dereference", files)
 
 
+def test_a_report_is_read_after_any_amount_of_output(specular, mruby):
+    noise = "$stderr.write('x' * 20_000_000); 30_000.times { $stderr.puts 'y' * 700 }\n"
+    files = [write(specular, "noisy.rb", noise + "Proc.allocate.call"),
+             write(specular, "quiet.rb", "Proc.allocate.call")]
+    assert only(repro(specular, mruby, *files, "--timeout", 100))["files"] == files
+    crash = only(repro(specular, mruby, "noisy.rb", "--timeout", 100))
+    assert (crash["reproduced"], crash["needs"]) == (3, [])
+
+
+def test_a_script_crashes_however_it_was_saved(specular, mruby):
+    script = "Proc.allocate.call if 'é'.bytes == [0xc3, 0xa9]\r\n"
+    encodings = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+    for encoding in encodings:
+        (specular.folder / encoding).write_bytes(f"\ufeff{script}".encode(encoding))
+    crash = only(repro(specular, mruby, *encodings))
+    assert (crash["files"], crash["script"]) == (encodings, script)
+
+
+@pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
+def test_bytes_that_are_not_utf_8_are_run_as_they_are(specular, mruby, mark):
+    (specular.folder / "a.rb").write_bytes(mark + b"Proc.allocate.call if '\xe9'.bytes == [0xe9]")
+    assert only(repro(specular, mruby, "a.rb"))["class"] == "null-dereference"
+
+
+@pytest.mark.parametrize("saved, complaint", [
+    ("Proc.allocate.call".encode("utf-16-be"), "a.rb is binary, or UTF-16 without a byte order"),
+    ("Proc.allocate.call".encode("utf-16")[:-1], "a.rb is not the UTF-16LE that its byte order"),
+])
+def test_a_script_that_cannot_be_decoded_is_not_called_harmless(specular, mruby, saved, complaint):
+    (specular.folder / "a.rb").write_bytes(saved)
+    result = specular("repro", mruby, "a.rb", status=1)
+    assert complaint in result.stderr and result.stdout == ""
+
+
 def test_a_hang_is_a_time_out(specular, mruby):
     crash = only(repro(specular, mruby, write(specular, "a.rb", "nil while 1"), "--timeout", 1))
     assert (crash["class"], crash["needs"]) == ("timeout", [])

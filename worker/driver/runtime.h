@@ -3,6 +3,7 @@
  *     server.c    forks a runner, and another whenever it ends
  *     runner.c    runs batches of scripts, and times them
  *     answers.c   writes into the channel
+ *     output.c    keeps the end of standard error
  *     tidy.c      undoes what a script did to files and descriptors
  *     coverage.c  finds new edges
  *     compare.c   notes what strings are compared with   } the fast
@@ -62,6 +63,11 @@ _Noreturn void runner_run(const Interpreter *interpreter);
 void runner_tick(int signal);
 _Noreturn void runner_time_out(void);
 _Noreturn void runner_fault(int signal, uint64_t site);
+
+/* In the runner: what it has written so far is no part of a later crash. */
+bool output_separate(void);
+/* In the server: reads until the runner ends, and returns the last of what it wrote. */
+Range output_follow(int pipe);
 
 /* Before the first fork, since runners share the flags of their descriptors with the server. */
 void tidy_open(void);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,37 +43,39 @@ static void load_prelude(const Interpreter *interpreter)
     _exit(EXIT_FAILURE);
 }
 
-static void reply_with_output(void)
-{
-    static char output[CHANNEL_OUTPUT_MAX];
-    struct stat status;
-    if (fstat(STDERR_FILENO, &status) != 0)
-        return;
-    off_t start = status.st_size > CHANNEL_OUTPUT_MAX ? status.st_size - CHANNEL_OUTPUT_MAX : 0;
-    ssize_t size = pread(STDERR_FILENO, output, sizeof output, start);
-    answers_direct(&answers_current()->error);
-    if (size > 0)
-        driver_reply(output, (size_t)size);
-}
-
-static void finish_reply(int status)
+static void finish_reply(int status, Range output)
 {
     Reply *reply = answers_current();
     if (reply->kind == REPLY_NONE) {
         reply->kind = WIFEXITED(status) ? REPLY_EXITED : REPLY_SIGNALLED;
         reply->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     }
-    reply_with_output();
+    answers_direct(&reply->error);
+    driver_reply(output.start, (size_t)(output.end - output.start));
     answers_end();
 }
 
-static int run_one_runner(const Interpreter *interpreter)
+static _Noreturn void become_runner(const Interpreter *interpreter, const int errors[2])
 {
-    pid_t runner = fork();
+    /* Without namespaces, nothing else would end it if the warden were killed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(errors[1], STDERR_FILENO);
+    close(errors[0]);
+    close(errors[1]);
+    runner_run(interpreter);
+}
+
+static int run_one_runner(const Interpreter *interpreter, Range *output)
+{
+    int errors[2];
+    pid_t runner = pipe(errors) == 0 ? fork() : -1;
     if (runner < 0)
         driver_die("fork");
     if (runner == 0)
-        runner_run(interpreter);
+        become_runner(interpreter, errors);
+    close(errors[1]);
+    *output = output_follow(errors[0]);
+    close(errors[0]);
     int status;
     if (TEMP_FAILURE_RETRY(waitpid(runner, &status, 0)) < 0)
         driver_die("wait for its runner");
@@ -92,13 +94,15 @@ void driver_serve(const Interpreter *interpreter)
         contexts_open(__builtin_frame_address(0));
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the runners */
 
+    Range output = {0};
     for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {
-        int status = run_one_runner(interpreter);
+        int status = run_one_runner(interpreter, &output);
         idle_endings = answers->is_running || status == 0 ? 0 : idle_endings + 1;
         if (answers->is_running)
-            finish_reply(status);
-        if (idle_endings == 0 && (ftruncate(STDERR_FILENO, 0) != 0 || !tidy_folder()))
+            finish_reply(status, output);
+        if (idle_endings == 0 && !tidy_folder())
             driver_die("clean up after its runner");
     }
+    dprintf(STDERR_FILENO, "%.*s", (int)(output.end - output.start), output.start);
     _exit(EXIT_FAILURE);
 }

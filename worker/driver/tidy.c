@@ -92,7 +92,7 @@ static bool tidy_standard_descriptors(void)
 {
     struct stat status;
     return restore_standard_flags() && fstat(STDERR_FILENO, &status) == 0 &&
-           status.st_ino == error_file && (status.st_size == 0 || ftruncate(STDERR_FILENO, 0) == 0);
+           status.st_ino == error_file && output_separate();
 }
 
 bool tidy_up(void)

@@ -1,7 +1,5 @@
 /* Runs a script as a person would: the interpreter's own command, on a file. A run always ends in
  * an exit, a signal or a limit, since an exception is only an exit status here. */
-#include <unistd.h>
-
 #include "common/clock.h"
 #include "common/memory.h"
 #include "worker/exec/protocol.h"
@@ -29,9 +27,6 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
 {
     (void)count;
     const Build *build = executor->plan.build;
-    int output = output_open(error);
-    if (output < 0)
-        return 0;
     char *script_name = string_format("script.%s", build->extension);
     SandboxPlan plan = {
         .folder = build->folder,
@@ -39,9 +34,9 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
         .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
         .script_name = script_name,
         .script = &runs->script,
-        .descriptors = &(Descriptor){STDERR_FILENO, output},
-        .descriptor_count = 1,
         .memory_limit = SANDBOX_MEMORY_MAX,
+        .keeps_errors = true,
+        .traces = build->protocol != PROTOCOL_DRIVER,
     };
     Sandbox *sandbox = sandbox_start(&plan, error);
     bool started = sandbox != NULL;
@@ -51,11 +46,10 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
             sandbox_abort(sandbox);
             await_end(executor, sandbox, runs, START_SECONDS_MAX * 1000);
         }
+        sandbox_read_errors(sandbox, &runs->error);
         sandbox_stop(sandbox);
-        output_read(output, &runs->error);
     }
     free(script_name);
-    close(output);
     return started;
 }
 

@@ -143,6 +143,15 @@ static bool write_first_orders(Executor *executor, Error *error)
     return ok;
 }
 
+static bool fail_to_start(const Executor *executor, SandboxStatus status, Error *error)
+{
+    Buffer output = {0};
+    output_read(((Session *)executor->session)->output, &output);
+    output_fail(text_of_buffer(&output), executor, status, error);
+    buffer_free(&output);
+    return false;
+}
+
 static bool start_driver(Executor *executor, Error *error)
 {
     Session *session = executor->session;
@@ -169,7 +178,7 @@ static bool start_driver(Executor *executor, Error *error)
     if (!session->sandbox)
         return false;
     if (!await_turn(executor, START_SECONDS_MAX, &status))
-        return output_fail(session->output, executor, status, error);
+        return fail_to_start(executor, status, error);
     executor_set_edge_count(executor, session->channel->answers.edge_count);
     return true;
 }
@@ -255,6 +264,8 @@ static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *erro
         fail(error, "cannot make shared memory for an interpreter");
         return 0;
     }
+    if (session->sandbox && sandbox_is_lost(session->sandbox))
+        stop_driver(session);
     if (!session->sandbox && !start_driver(executor, error)) {
         stop_driver(session);
         return 0;

@@ -46,10 +46,9 @@ bool run_ending(const Run *run, Ending *ending)
 void run_set_status(Run *run, SandboxStatus status)
 {
     static const Outcome outcomes[] = {
-        [SANDBOX_RUNNING] = OUTCOME_TIMED_OUT,
-        [SANDBOX_EXITED] = OUTCOME_EXITED,
-        [SANDBOX_SIGNALLED] = OUTCOME_SIGNALLED,
-        [SANDBOX_OUT_OF_MEMORY] = OUTCOME_OUT_OF_MEMORY,
+        [SANDBOX_RUNNING] = OUTCOME_TIMED_OUT,   [SANDBOX_EXITED] = OUTCOME_EXITED,
+        [SANDBOX_SIGNALLED] = OUTCOME_SIGNALLED, [SANDBOX_OUT_OF_MEMORY] = OUTCOME_OUT_OF_MEMORY,
+        [SANDBOX_LOST] = OUTCOME_LOST,
     };
     run->outcome = outcomes[status.state];
     run->code = status.code;
@@ -78,22 +77,21 @@ void output_read(int output, Buffer *text)
     text->data[text->size] = '\0';
 }
 
-bool output_fail(int output, const Executor *executor, SandboxStatus status, Error *error)
+bool output_fail(Text output, const Executor *executor, SandboxStatus status, Error *error)
 {
-    Buffer text = {0};
-    output_read(output, &text);
-    while (text.size > 0 && text.data[text.size - 1] == '\n')
-        buffer_truncate(&text, text.size - 1);
+    while (output.size > 0 && output.bytes[output.size - 1] == '\n')
+        output.size--;
     if (status.state == SANDBOX_RUNNING)
         fail(error, "it did not answer in %d seconds", START_SECONDS_MAX);
     else if (status.state == SANDBOX_OUT_OF_MEMORY)
         fail(error, "it used too much memory");
-    else if (text.size > 0)
-        fail(error, "%.*s", OUTPUT_SHOWN_MAX, text.data);
+    else if (status.state == SANDBOX_LOST)
+        fail(error, "its sandbox was stopped or frozen");
+    else if (output.size > 0)
+        fail(error, "%.*s", (int)MIN(output.size, OUTPUT_SHOWN_MAX), output.bytes);
     else
         fail(error, "it ended with %s %d", status.state == SANDBOX_EXITED ? "status" : "signal",
              status.code);
-    buffer_free(&text);
     const Build *build = executor->plan.build;
     return fail_within(error, "cannot start %s (%s)", build->target,
                        build->binaries[executor->plan.binary].file);

@@ -41,11 +41,11 @@ bool executor_is_stopping(const Executor *executor);
 char *executor_asan_options(const Executor *executor);
 void executor_set_edge_count(Executor *executor, uint32_t count);
 
-/* A file in memory for an interpreter's standard error, or -1. */
+/* A file in memory for an interpreter's output, or -1. */
 int output_open(Error *error);
 /* Appends the end of what was written to it. */
 void output_read(int output, Buffer *text);
 /* Says how an interpreter ended that should have started, and what it last printed. */
-bool output_fail(int output, const Executor *executor, SandboxStatus status, Error *error);
+bool output_fail(Text output, const Executor *executor, SandboxStatus status, Error *error);
 /* Sets the outcome of the run during which the sandbox ended. */
 void run_set_status(Run *run, SandboxStatus status);

@@ -4,6 +4,7 @@
  * Any thread may start a sandbox, and one at a time may use it. It dies with the process. */
 #pragma once
 
+#include <poll.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -34,6 +35,9 @@ typedef struct {
     /* The driver's server forks a runner for the programs, so it alone may make processes. It must
      * put sandbox_runner_filter() on each runner. */
     bool serves_forks;
+    /* Standard error goes to sandbox_read_errors(). It is emptied only while somebody waits. */
+    bool keeps_errors;
+    bool traces; /* for a binary that may have no sanitizer to print its stack */
 } SandboxPlan;
 
 typedef enum {
@@ -41,6 +45,7 @@ typedef enum {
     SANDBOX_EXITED,    /* `code` is the exit status */
     SANDBOX_SIGNALLED, /* `code` is the signal */
     SANDBOX_OUT_OF_MEMORY,
+    SANDBOX_LOST, /* its warden does not answer, so nothing is known of the interpreter */
 } SandboxState;
 
 typedef struct {
@@ -54,8 +59,16 @@ bool sandbox_check(Error *error);
 /* Returns once the binary has been executed. Its file may also be an absolute path. The caller
  * keeps its descriptors, and may close them. */
 Sandbox *sandbox_start(const SandboxPlan *plan, Error *error);
-/* Waits at most this long for the end. The limits hold whether or not anybody waits. */
+/* Whether its warden is stopped or frozen. This asks once a second, and waits some seconds for the
+ * answer. Without a warden there is no memory limit, and abort() hangs. */
+bool sandbox_is_lost(Sandbox *sandbox);
+/* Asks that, and waits at most this long for the end. The limits hold even if nobody waits. */
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);
+/* Waits at most this long for a descriptor of the caller's. Returns whether it is ready. */
+bool sandbox_poll(Sandbox *sandbox, struct pollfd awaited, int milliseconds);
+/* Appends the end of standard error, and then the stack if a signal ended a traced interpreter. */
+void sandbox_read_errors(Sandbox *sandbox, Buffer *text);
+void sandbox_clear_errors(Sandbox *sandbox);
 /* Sends the interpreter SIGABRT. */
 void sandbox_abort(Sandbox *sandbox);
 /* Kills all that runs inside, and frees the sandbox. */

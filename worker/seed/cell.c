@@ -6,10 +6,10 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "worker/exec/process.h"
 
 static const char *const allowed_calls[] = {
     "recvfrom", "sendto", "brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "exit_group",
@@ -127,8 +127,6 @@ void cell_close(Cell *cell)
     if (!cell->child)
         return;
     close(cell->socket);
-    kill(cell->child, SIGKILL);
-    while (waitpid(cell->child, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    process_kill(cell->child);
     cell->child = 0;
 }

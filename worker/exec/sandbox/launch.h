@@ -32,11 +32,17 @@ bool filter_copy(WardenOrders *orders, bool serves_forks, Error *error);
 typedef struct {
     pid_t process;
     int channel;
+    int complaints; /* a file in memory: its standard error */
+    char *folder;   /* the temporary one that it is to remove, or "" */
+    bool is_lost;
 } Warden;
 
 /* Returns once the interpreter has been executed. */
 bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error *error);
 /* Returns false if there is no news in time. A warden that vanishes counts as a SIGKILL. */
 bool warden_listen(const Warden *warden, int milliseconds, WardenNews *news);
-/* Returns once nothing is left of the sandbox. */
-void warden_stop(const Warden *warden);
+void warden_request(const Warden *warden, WardenRequest request);
+/* Returns false if it gives no news for some seconds, as when it is stopped or frozen. */
+bool warden_ping(Warden *warden, WardenNews *news);
+/* Returns once nothing is left of the sandbox, or all of it has been sent SIGKILL. */
+void warden_stop(Warden *warden);

@@ -1,19 +1,24 @@
 /* Chooses a method of isolation, and turns a plan into the warden's command and orders. */
 #include <pthread.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "common/clock.h"
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
 #include "worker/exec/sandbox/launch.h"
+#include "worker/exec/sandbox/tail.h"
 
 #define FOLDER_PLACEHOLDER "{build}"
 
+enum { PING_SECONDS = 1, STACK_TEXT_SIZE = 32 * 1024 };
+
 struct Sandbox {
     Warden warden;
+    Tail errors;
     SandboxStatus status;
+    double next_ping;
 };
 
 static void add_expanded(Launch *launch, const char *word)
@@ -54,6 +59,7 @@ static bool write_orders(WardenOrders *orders, const SandboxPlan *plan, Error *e
     for (size_t i = 0; i < plan->descriptor_count; i++)
         orders->gifts[orders->gift_count++] = plan->descriptors[i].inside;
     orders->memory_limit = plan->memory_limit;
+    orders->traces = plan->traces;
     return filter_copy(orders, plan->serves_forks, error);
 }
 
@@ -135,24 +141,44 @@ bool sandbox_check(Error *error)
     return chosen_isolation(error) != NULL;
 }
 
+static bool start_warden(Sandbox *sandbox, Isolation *isolate, SandboxPlan plan, Error *error)
+{
+    if (!plan.keeps_errors)
+        return start_with(isolate, &plan, &sandbox->warden, error);
+    int errors = tail_open(&sandbox->errors, error);
+    if (errors < 0)
+        return false;
+    Descriptor *descriptors = NULL;
+    arrput(descriptors, ((Descriptor){STDERR_FILENO, errors}));
+    for (size_t i = 0; i < plan.descriptor_count; i++)
+        arrput(descriptors, plan.descriptors[i]);
+    plan.descriptors = descriptors;
+    plan.descriptor_count++;
+    bool ok = start_with(isolate, &plan, &sandbox->warden, error);
+    arrfree(descriptors);
+    close(errors);
+    return ok;
+}
+
 Sandbox *sandbox_start(const SandboxPlan *plan, Error *error)
 {
     Isolation *isolate = chosen_isolation(error);
     if (!isolate)
         return NULL;
-    Warden warden;
-    if (!start_with(isolate, plan, &warden, error)) {
-        fail_within(error, "cannot start '%s' of %s in the sandbox", plan->binary->file,
-                    plan->folder);
-        return NULL;
-    }
     Sandbox *sandbox = allocate(sizeof *sandbox);
-    sandbox->warden = warden;
-    return sandbox;
+    *sandbox = (Sandbox){.errors.pipe = -1, .next_ping = clock_seconds() + PING_SECONDS};
+    if (start_warden(sandbox, isolate, *plan, error))
+        return sandbox;
+    fail_within(error, "cannot start '%s' of %s in the sandbox", plan->binary->file, plan->folder);
+    tail_close(&sandbox->errors);
+    free(sandbox);
+    return NULL;
 }
 
 static SandboxStatus status_of(WardenNews news)
 {
+    if (news.event == WARDEN_PONG)
+        return (SandboxStatus){SANDBOX_RUNNING};
     if (news.event == WARDEN_OUT_OF_MEMORY)
         return (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
     if (WIFSIGNALED(news.wait_status))
@@ -160,18 +186,49 @@ static SandboxStatus status_of(WardenNews news)
     return (SandboxStatus){SANDBOX_EXITED, WEXITSTATUS(news.wait_status)};
 }
 
+bool sandbox_is_lost(Sandbox *sandbox)
+{
+    if (sandbox->status.state == SANDBOX_RUNNING && clock_seconds() >= sandbox->next_ping) {
+        WardenNews news;
+        sandbox->status =
+            warden_ping(&sandbox->warden, &news) ? status_of(news) : (SandboxStatus){SANDBOX_LOST};
+        sandbox->next_ping = clock_seconds() + PING_SECONDS;
+    }
+    return sandbox->status.state == SANDBOX_LOST;
+}
+
+bool sandbox_poll(Sandbox *sandbox, struct pollfd awaited, int milliseconds)
+{
+    return tail_follow(&sandbox->errors, awaited, milliseconds);
+}
+
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds)
 {
     WardenNews news;
-    if (sandbox->status.state == SANDBOX_RUNNING &&
-        warden_listen(&sandbox->warden, milliseconds, &news))
+    if (!sandbox_is_lost(sandbox) && sandbox->status.state == SANDBOX_RUNNING &&
+        sandbox_poll(sandbox, (struct pollfd){sandbox->warden.channel, POLLIN}, milliseconds) &&
+        warden_listen(&sandbox->warden, 0, &news))
         sandbox->status = status_of(news);
     return sandbox->status;
 }
 
+void sandbox_read_errors(Sandbox *sandbox, Buffer *text)
+{
+    buffer_add_text(text, tail_read(&sandbox->errors));
+    char stack[STACK_TEXT_SIZE];
+    ssize_t size = pread(sandbox->warden.complaints, stack, sizeof stack, 0);
+    if (sandbox->status.state == SANDBOX_SIGNALLED && size > 0)
+        buffer_add(text, stack, (size_t)size);
+}
+
+void sandbox_clear_errors(Sandbox *sandbox)
+{
+    tail_clear(&sandbox->errors);
+}
+
 void sandbox_abort(Sandbox *sandbox)
 {
-    send(sandbox->warden.channel, "", 1, MSG_NOSIGNAL);
+    warden_request(&sandbox->warden, WARDEN_ABORT);
 }
 
 void sandbox_stop(Sandbox *sandbox)
@@ -179,5 +236,6 @@ void sandbox_stop(Sandbox *sandbox)
     if (!sandbox)
         return;
     warden_stop(&sandbox->warden);
+    tail_close(&sandbox->errors);
     free(sandbox);
 }

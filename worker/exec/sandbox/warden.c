@@ -6,18 +6,23 @@
 #include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/containers.h"
+#include "common/files.h"
+#include "worker/exec/process.h"
 #include "worker/exec/sandbox/launch.h"
 
 #ifndef MFD_EXEC
 #define MFD_EXEC 0x10U
 #endif
 
-enum { START_MILLISECONDS = 60 * 1000, SLOTS_MAX = WARDEN_FIRST_GIFT + WARDEN_GIFTS_MAX };
+enum {
+    START_MILLISECONDS = 60 * 1000,
+    ANSWER_MILLISECONDS = 5 * 1000,
+    STEP_MILLISECONDS = 100,
+    SLOTS_MAX = WARDEN_FIRST_GIFT + WARDEN_GIFTS_MAX,
+};
 
 static const unsigned char image[] = {
 #include "worker/exec/warden_image.inc"
@@ -75,12 +80,12 @@ static bool spawn(pid_t *process, char **command, const int *slots, int count, E
 
 /* Takes the warden's end of the channel, and closes it. */
 static bool spawn_warden(Warden *warden, Launch *launch, const SandboxPlan *plan, int channel,
-                         int complaints, Error *error)
+                         Error *error)
 {
     int slots[SLOTS_MAX] = {
         [STDIN_FILENO] = -1,
         [STDOUT_FILENO] = -1,
-        [WARDEN_COMPLAINTS] = complaints,
+        [WARDEN_COMPLAINTS] = warden->complaints,
         [WARDEN_IMAGE] = open_image(),
         [WARDEN_CHANNEL] = channel,
         [WARDEN_RULESET] = launch->ruleset,
@@ -108,14 +113,12 @@ static bool fail_with_complaint(int complaints, Error *error)
     return fail(error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
-static bool await_start(const Warden *warden, int complaints, Error *error)
+static bool await_start(Warden *warden, Error *error)
 {
     WardenNews news;
-    if (!warden_listen(warden, START_MILLISECONDS, &news))
-        kill(-warden->process, SIGKILL);
-    else if (news.event == WARDEN_STARTED)
-        return true;
-    return fail_with_complaint(complaints, error);
+    warden->is_lost = !warden_listen(warden, START_MILLISECONDS, &news);
+    return (!warden->is_lost && news.event == WARDEN_STARTED) ||
+           fail_with_complaint(warden->complaints, error);
 }
 
 bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error *error)
@@ -129,40 +132,57 @@ bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error
         close(complaints);
         return false;
     }
-    *warden = (Warden){.channel = ends[0]};
+    *warden = (Warden){.channel = ends[0], complaints, string_copy(launch->orders.folder)};
     /* Should this fail, the warden finds the channel closed, and ends. */
     if (send(warden->channel, &launch->orders, sizeof launch->orders, MSG_NOSIGNAL) < 0)
         shutdown(warden->channel, SHUT_WR);
 
-    bool ok = spawn_warden(warden, launch, plan, ends[1], complaints, error) &&
-              await_start(warden, complaints, error);
+    bool ok = spawn_warden(warden, launch, plan, ends[1], error) && await_start(warden, error);
     if (!ok)
         warden_stop(warden);
-    close(complaints);
     return ok;
 }
 
 bool warden_listen(const Warden *warden, int milliseconds, WardenNews *news)
 {
+    /* Counting steps and not the clock, a job that was suspended as a whole sees no silence. */
     struct pollfd channel = {warden->channel, POLLIN};
-    uint64_t start = clock_microseconds();
-    int ready = poll(&channel, 1, milliseconds);
-    while (ready < 0 && errno == EINTR) {
-        int spent = (int)((clock_microseconds() - start) / 1000);
-        ready = poll(&channel, 1, milliseconds < 0 ? -1 : MAX(milliseconds - spent, 0));
-    }
-    if (ready <= 0)
-        return false;
-    if (recv(warden->channel, news, sizeof *news, MSG_DONTWAIT) != sizeof *news)
+    for (int left = milliseconds; poll(&channel, 1, MIN(left, STEP_MILLISECONDS)) <= 0;)
+        if ((left -= STEP_MILLISECONDS) <= 0)
+            return false;
+    ssize_t size;
+    /* If it ended with a request unread, this error comes before its last news. */
+    do
+        size = recv(warden->channel, news, sizeof *news, MSG_DONTWAIT);
+    while (size < 0 && errno == ECONNRESET);
+    if (size != sizeof *news)
         *news = (WardenNews){WARDEN_ENDED, SIGKILL};
     return true;
 }
 
-void warden_stop(const Warden *warden)
+void warden_request(const Warden *warden, WardenRequest request)
+{
+    send(warden->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
+bool warden_ping(Warden *warden, WardenNews *news)
+{
+    warden_request(warden, WARDEN_PING);
+    warden->is_lost = !warden_listen(warden, ANSWER_MILLISECONDS, news);
+    return !warden->is_lost;
+}
+
+void warden_stop(Warden *warden)
 {
     /* Closing is not enough while a fork of this process holds a copy. */
     shutdown(warden->channel, SHUT_WR);
-    while (warden->process > 0 && waitpid(warden->process, NULL, 0) < 0 && errno == EINTR)
-        continue;
+    if (warden->process > 0 &&
+        !process_await(warden->process, warden->is_lost ? 0 : ANSWER_MILLISECONDS)) {
+        process_kill(warden->process);
+        if (warden->folder[0])
+            folder_remove(warden->folder, &(Error){0});
+    }
     close(warden->channel);
+    close(warden->complaints);
+    free(warden->folder);
 }

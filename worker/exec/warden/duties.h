@@ -1,4 +1,4 @@
-/* The parts of the warden. It is linked with libc alone. */
+/* The parts of the warden. It is linked with libc and libdw alone. */
 #pragma once
 
 #include <sys/types.h>
@@ -21,3 +21,6 @@ void temporary_folder_remove(const char *folder);
  * requests arrive, or -1. */
 int signals_intercept(void);
 void signals_judge(int requests);
+
+/* Lets a traced thread go on from a stop. If that will kill it, its stack is written first. */
+void tracer_resume(pid_t thread, int status);

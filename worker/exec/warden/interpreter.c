@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -107,6 +108,9 @@ static bool become_interpreter(const WardenOrders *orders, char **words, pid_t w
 
     if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != warden)
         return complain("tie the interpreter to the sandbox");
+    /* Where the system forbids this, crashes only lack their stacks. */
+    if (orders->traces)
+        ptrace(PTRACE_TRACEME, 0, 0, 0);
     set_manners();
     if (!set_limits() || !drop_capabilities() ||
         (orders->folder[0] && !enter_landlock(orders->folder)) || !load_filter(orders))

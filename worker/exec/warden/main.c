@@ -41,9 +41,12 @@ static bool reap(int deaths, pid_t interpreter, int *status)
     struct signalfd_siginfo death;
     if (read(deaths, &death, sizeof death) < 0)
         return false;
-    for (pid_t dead; (dead = waitpid(-1, status, WNOHANG)) > 0;)
-        if (dead == interpreter)
+    for (pid_t child; (child = waitpid(-1, status, WNOHANG | __WALL)) > 0;) {
+        if (WIFSTOPPED(*status))
+            tracer_resume(child, *status);
+        else if (child == interpreter)
             return true;
+    }
     return false;
 }
 
@@ -55,10 +58,16 @@ static bool is_over_limit(const WardenOrders *orders)
 }
 
 /* Returns false if the channel has closed instead. */
-static bool abort_on_request(pid_t interpreter)
+static bool serve_request(pid_t interpreter)
 {
-    char request;
-    return recv(WARDEN_CHANNEL, &request, 1, MSG_DONTWAIT) == 1 && kill(interpreter, SIGABRT) == 0;
+    WardenRequest request;
+    if (recv(WARDEN_CHANNEL, &request, sizeof request, MSG_DONTWAIT) != sizeof request)
+        return false;
+    if (request == WARDEN_ABORT)
+        kill(interpreter, SIGABRT);
+    else
+        tell((WardenNews){WARDEN_PONG});
+    return true;
 }
 
 static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int deaths, int requests)
@@ -71,7 +80,7 @@ static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int death
     };
     while (poll(sources, SOURCE_COUNT, PATROL_MILLISECONDS) >= 0) {
         int status;
-        if (sources[CHANNEL].revents && !abort_on_request(interpreter))
+        if (sources[CHANNEL].revents && !serve_request(interpreter))
             break;
         if (sources[DEATHS].revents && reap(deaths, interpreter, &status))
             return (WardenNews){WARDEN_ENDED, status};
@@ -104,7 +113,7 @@ static bool supervise(const WardenOrders *orders, char **words)
 
     /* The filter lets no process leave the group. */
     kill(-interpreter, SIGKILL);
-    while (wait(NULL) > 0)
+    while (waitpid(-1, NULL, __WALL) > 0)
         continue;
     tell(ending);
     return true;

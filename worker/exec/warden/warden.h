@@ -3,7 +3,8 @@
  * kills it when the worker's end of the channel closes, as it does however the worker dies.
  *
  * Its arguments are the interpreter's environment and then its command. Without a command it only
- * tries the confinement. It explains a failure on its standard error. */
+ * tries the confinement. It explains a failure on its standard error, and writes there the stack
+ * of an interpreter that it traces. */
 #pragma once
 
 #include <limits.h>
@@ -15,7 +16,7 @@
 enum {
     WARDEN_COMPLAINTS = 2,
     WARDEN_IMAGE,
-    WARDEN_CHANNEL, /* packets: WardenOrders come in, then any byte to abort; WardenNews go out */
+    WARDEN_CHANNEL, /* packets: WardenOrders come in, then WardenRequests; WardenNews go out */
     WARDEN_RULESET,
     WARDEN_SCRIPT,
     WARDEN_FIRST_GIFT, /* the interpreter's descriptors follow */
@@ -34,8 +35,12 @@ enum {
 #define WARDEN_WORKING_FOLDER "work"
 #define WARDEN_SCRIPT_FOLDER "script"
 
+/* The kind of crash follows, as in a sanitizer's report. */
+#define WARDEN_STACK_HEADER "ERROR: fatal signal: "
+
 typedef struct {
     uint64_t memory_limit; /* 0: none */
+    bool traces;
     int environment_count;
     int gift_count;
     int gifts[WARDEN_GIFTS_MAX]; /* the number that each has in the interpreter */
@@ -46,7 +51,9 @@ typedef struct {
     struct sock_filter filter[WARDEN_FILTER_MAX];
 } WardenOrders;
 
-typedef enum { WARDEN_STARTED, WARDEN_ENDED, WARDEN_OUT_OF_MEMORY } WardenEvent;
+typedef enum { WARDEN_ABORT, WARDEN_PING } WardenRequest;
+
+typedef enum { WARDEN_STARTED, WARDEN_PONG, WARDEN_ENDED, WARDEN_OUT_OF_MEMORY } WardenEvent;
 
 typedef struct {
     WardenEvent event;

@@ -20,15 +20,14 @@ enum {
 void engine_init(Engine *engine, Executor *executor)
 {
     *engine = (Engine){
-        executor, .control = -1, .errors = -1, .script = -1, .printed = -1, .edge_map = -1,
+        executor, .control = -1, .script = -1, .printed = -1, .edge_map = -1,
     };
 }
 
 void engine_stop(Engine *engine)
 {
     sandbox_stop(engine->sandbox);
-    const int descriptors[] = {engine->control, engine->errors, engine->script, engine->printed,
-                               engine->edge_map};
+    const int descriptors[] = {engine->control, engine->script, engine->printed, engine->edge_map};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
@@ -42,7 +41,6 @@ static bool start_sandbox(Engine *engine, const EnginePlan *plan, int far_end, E
     Descriptor *descriptors = NULL;
     arrput(descriptors, ((Descriptor){plan->input, far_end}));
     arrput(descriptors, ((Descriptor){plan->output, far_end}));
-    arrput(descriptors, ((Descriptor){STDERR_FILENO, engine->errors}));
     for (size_t i = 0; i < plan->descriptor_count; i++)
         arrput(descriptors, plan->descriptors[i]);
     char *asan_options = executor_asan_options(engine->executor);
@@ -55,6 +53,8 @@ static bool start_sandbox(Engine *engine, const EnginePlan *plan, int far_end, E
         .descriptor_count = arrlenu(descriptors),
         .shared_memory = plan->shared_memory,
         .memory_limit = SANDBOX_MEMORY_MAX,
+        .keeps_errors = true,
+        .traces = true,
     };
     engine->sandbox = sandbox_start(&sandbox, error);
     free(memory);
@@ -71,8 +71,7 @@ bool engine_start(Engine *engine, const EnginePlan *plan, Error *error)
     engine->control = ends[0];
     /* The kernel then says who wrote, which is the only way to its id in another namespace. */
     setsockopt(engine->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
-    engine->errors = output_open(error);
-    bool ok = engine->errors >= 0 && start_sandbox(engine, plan, ends[1], error);
+    bool ok = start_sandbox(engine, plan, ends[1], error);
     close(ends[1]);
     engine_allow(engine, START_SECONDS_MAX * 1000);
     return ok;
@@ -118,7 +117,8 @@ bool engine_await_end(Engine *engine)
 
 static bool await_socket(Engine *engine, short event)
 {
-    while (poll(&(struct pollfd){engine->control, event}, 1, STEP_MILLISECONDS) <= 0) {
+    while (!sandbox_poll(engine->sandbox, (struct pollfd){engine->control, event},
+                         STEP_MILLISECONDS)) {
         engine->status = sandbox_wait(engine->sandbox, 0);
         if (engine->status.state != SANDBOX_RUNNING || !has_time_left(engine))
             return false;
@@ -181,5 +181,9 @@ bool engine_hear(Engine *engine)
 
 bool engine_fail(const Engine *engine, Error *error)
 {
-    return output_fail(engine->errors, engine->executor, engine->status, error);
+    Buffer output = {0};
+    sandbox_read_errors(engine->sandbox, &output);
+    output_fail(text_of_buffer(&output), engine->executor, engine->status, error);
+    buffer_free(&output);
+    return false;
 }

@@ -11,7 +11,6 @@ typedef struct {
     Executor *executor;
     Sandbox *sandbox;
     int control;
-    int errors;
     int script;   /* } only */
     int printed;  /* } under */
     int edge_map; /* } REPRL */

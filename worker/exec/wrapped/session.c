@@ -1,8 +1,5 @@
 #include "worker/exec/wrapped/session.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "common/clock.h"
 #include "common/memory.h"
 #include "worker/exec/wrapped/edge_map.h"
@@ -81,7 +78,7 @@ static bool call(Session *session, Baggage baggage, Text script, Text question, 
     wrapper_add_call(&session->wrapper, script, question, source);
 
     run_reset(run);
-    TEMP_FAILURE_RETRY(ftruncate(engine->errors, 0));
+    sandbox_clear_errors(engine->sandbox);
     uint64_t start = clock_microseconds();
     uint64_t used = engine_microseconds(engine);
     bool is_alive = session->dialogue->evaluate(engine, text_of_buffer(source), &session->printed);
@@ -110,7 +107,7 @@ static bool set_up_scope(Session *session, Error *error)
         return false;
     if (session->spare.outcome == OUTCOME_RETURNED)
         return true;
-    output_read(session->engine.errors, &session->spare.error);
+    sandbox_read_errors(session->engine.sandbox, &session->spare.error);
     return fail(error, "cannot start %s: the prelude or the wrapper failed: %.*s%.*s",
                 session->engine.executor->plan.build->target, SHOWN_MAX,
                 buffer_string(&session->spare.error), SHOWN_MAX, buffer_string(&session->printed));
@@ -181,7 +178,8 @@ static bool is_spoilt(Session *session)
 static bool prepare(Session *session, unsigned flags, Error *error)
 {
     Engine *engine = &session->engine;
-    if (!engine->sandbox || session->scripts >= (flags & RUN_ALONE ? 1 : SCRIPTS_A_PROCESS) ||
+    if (!engine->sandbox || sandbox_is_lost(engine->sandbox) ||
+        session->scripts >= (flags & RUN_ALONE ? 1 : SCRIPTS_A_PROCESS) ||
         session->used_microseconds / 1000000 >= SECONDS_A_PROCESS || is_spoilt(session))
         return start(session, error);
     if (session->age < (flags & RUN_FRESH ? 1 : SCRIPTS_A_SCOPE))
@@ -201,7 +199,7 @@ static void record_ending(Session *session, Run *run)
     run->microseconds = microseconds;
     if (!executor_is_stopping(engine->executor)) {
         run_set_status(run, engine->status);
-        output_read(engine->errors, &run->error);
+        sandbox_read_errors(engine->sandbox, &run->error);
     }
     engine_stop(engine);
 }
@@ -210,7 +208,7 @@ static void record_ending(Session *session, Run *run)
 static void record_silence(Session *session, Run *run)
 {
     run->outcome = OUTCOME_RAISED;
-    output_read(session->engine.errors, &run->error);
+    sandbox_read_errors(session->engine.sandbox, &run->error);
     if (session->keeps_globals)
         session->age = SCRIPTS_A_SCOPE;
 }

@@ -228,6 +228,16 @@ Test(cpython, scripts_of_a_batch_may_share_a_rewind_but_no_variables, .fini = cl
     }
 }
 
+Test(sanitized, a_crash_comes_with_its_own_output_and_none_of_an_earlier_scripts)
+{
+    prepare(0, "$stderr.puts 'bug: earlier'");
+    prepare(1, "$stderr.puts 'last words'; Proc.allocate.call");
+    run_batch(2);
+    const char *output = buffer_string(&runs[1].error);
+    cr_assert_eq(runs[1].age, 1);
+    cr_assert(strstr(output, "last words\n") == output && strstr(output, "SUMMARY"), "%s", output);
+}
+
 Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
 {
     prepare(0, "$a = 1");

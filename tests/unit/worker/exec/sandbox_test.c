@@ -284,6 +284,54 @@ GuardTest(stopping_kills_the_runner_too)
     cr_assert_eq(read(ends[0], output, 1), 0);
 }
 
+/* Of the test's own descendants, which are all the one sandbox's. */
+static pid_t find_warden(void)
+{
+    pid_t process = getpid();
+    Buffer text = {0};
+    do {
+        char *children = string_format("/proc/%d/task/%d/children", process,
+                                       process == getpid() ? gettid() : process);
+        buffer_clear(&text);
+        cr_assert(file_read(children, MEGABYTE, &text, &error) && text.size > 0);
+        process = (pid_t)strtol(text.data, NULL, 10);
+        char *name = string_format("/proc/%d/comm", process);
+        buffer_clear(&text);
+        cr_assert(file_read(name, MEGABYTE, &text, &error));
+        free(children);
+        free(name);
+    } while (strcmp(text.data, "specular-warden\n") != 0);
+    buffer_free(&text);
+    return process;
+}
+
+static void end_with_stopped_warden(bool waits)
+{
+    int ends[2];
+    cr_assert_eq(pipe(ends), 0);
+    Sandbox *sandbox = start((SandboxPlan){0}, ends[1], "linger", "");
+    close(ends[1]);
+    cr_assert_eq(await_pipe(ends[0]), 1);
+    cr_assert_eq(kill(find_warden(), SIGSTOP), 0);
+    for (int waited = 0; waits && sandbox_wait(sandbox, 100).state != SANDBOX_LOST; waited += 100)
+        cr_assert_lt(waited, PATIENCE);
+    sandbox_stop(sandbox);
+    cr_assert_eq(await_pipe(ends[0]), 0);
+    cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
+}
+
+Test(sandbox, is_lost_if_its_warden_is_stopped)
+{
+    enter(&(Setting){0});
+    end_with_stopped_warden(true);
+}
+
+Test(sandbox, can_be_ended_while_its_warden_is_stopped)
+{
+    enter(&(Setting){.landlock = true});
+    end_with_stopped_warden(false);
+}
+
 GuardTest(dies_with_a_worker_that_is_killed_at_any_moment)
 {
     enum { ROUNDS = 8, STEP_MICROSECONDS = 1500 };

@@ -174,6 +174,16 @@ TEST_ON_REPRL(an_ending_comes_with_what_the_engine_said)
     cr_assert_str_eq(ask("var a = 'next';", "a", 0), "next");
 }
 
+Test(wrapped, what_an_engine_said_last_is_kept_after_any_amount_of_output)
+{
+    open_engine(REPRL_KEEPING);
+    ask("warn('earlier');", "", 0);
+    cr_assert_not(strstr(error_of("quit(1);", OUTCOME_EXITED), "earlier"));
+    const char *script = "var a = Array(1000).join('noise');"
+                         "for (var i = 0; i < 5000; i++) warn(a); overflow();";
+    cr_assert(strstr(error_of(script, OUTCOME_EXITED), "heap-buffer-overflow"));
+}
+
 TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_questions)
 {
     /* The engine's tables and its collector take other paths from run to run. */
