@@ -6,6 +6,7 @@ exec_sources = files(
   'process.c',
   'report/bucket.c',
   'report/callers.c',
+  'report/code.c',
   'report/diagnosis.c',
   'report/dwarf.c',
   'report/frame.c',
@@ -29,6 +30,8 @@ exec_sources = files(
 
 exec_needs = [
   proto,
+  cc.find_library('iberty'),
+  dependency('capstone'),
   dependency('libdw'),
   dependency('libelf'),
   dependency('libseccomp'),

@@ -8,13 +8,16 @@
 #include "worker/target/build.h"
 
 /* What the reports of every sanitized process must be made with. More options may follow a colon.
- */
+ * A build with coverage and no ASan has UBSan's runtime, which reads only its own variable. Whether
+ * undefined behaviour ends the process is left to the build's -fno-sanitize-recover. */
+#define REPORT_COMMON_OPTIONS                                                                      \
+    "symbolize=0:handle_abort=1:handle_sigill=1:handle_sigtrap=1:allow_user_segv_handler=0"        \
+    ":exitcode=99"
 #define REPORT_ASAN_OPTIONS                                                                        \
-    "ASAN_OPTIONS=symbolize=0:detect_leaks=0:allocator_may_return_null=1"                          \
-    ":detect_stack_use_after_return=0:handle_abort=1:handle_sigill=1:handle_sigtrap=1"             \
-    ":allow_user_segv_handler=0:print_legend=0:exitcode=99"
+    "ASAN_OPTIONS=" REPORT_COMMON_OPTIONS ":detect_leaks=0:allocator_may_return_null=1"            \
+    ":detect_stack_use_after_return=0:print_legend=0"
 #define REPORT_UBSAN_OPTIONS                                                                       \
-    "UBSAN_OPTIONS=symbolize=0:print_stacktrace=1:halt_on_error=1:report_error_type=1"
+    "UBSAN_OPTIONS=" REPORT_COMMON_OPTIONS ":print_stacktrace=1:report_error_type=1"
 
 typedef enum {
     ENDING_EXIT,   /* `code` is the exit status */

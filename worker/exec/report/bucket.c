@@ -8,7 +8,7 @@ enum { HELPER_DEPTH_MAX = 3, FIRST_LINES = 7, RECURSION_FRAMES_MIN = 32 };
 
 static bool is_ignored(const Frame *frame, const Build *build)
 {
-    return text_matches(frame->function, build->ignored_frames);
+    return frame_matches(frame, build->ignored_frames);
 }
 
 static bool is_bytecode_loop(const Frame *frame, const Build *build)
@@ -39,6 +39,8 @@ static bool is_in_header(const Frame *frame)
  * handed something bad than to be wrong. So is a macro-like one in a header. */
 static bool is_helper(const Frame *stack, ptrdiff_t at, const Build *build)
 {
+    if (!stack[at].has_source)
+        return stack[at].popular;
     for (ptrdiff_t i = at; i < MIN(at + 1 + HELPER_DEPTH_MAX, arrlen(stack)); i++) {
         if (is_ignored(&stack[i], build) || strcmp(stack[i].file, stack[at].file) != 0)
             break;
@@ -48,10 +50,36 @@ static bool is_helper(const Frame *stack, ptrdiff_t at, const Build *build)
     return is_in_header(&stack[at]);
 }
 
+/* libc has then named the function that is at fault, unlike after assert(0). */
+static bool states_condition(const char *message)
+{
+    const char *condition = message ? text_following(message, ": Assertion `") : NULL;
+    return condition && !text_starts(condition, "0") && !text_starts(condition, "false") &&
+           !text_starts(condition, "!\"");
+}
+
+/* How many of the innermost frames only carry out an abort that their caller decided on: libc's,
+ * and the interpreter's wrappers around them, which never return. */
+static ptrdiff_t count_wrappers(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+{
+    ptrdiff_t count = 0;
+    if (diagnosis->class != CRASH_ASSERTION || states_condition(diagnosis->message))
+        return 0;
+    for (ptrdiff_t i = 0; i < arrlen(stack); i++) {
+        if (stack[i].foreign)
+            continue;
+        if (!stack[i].never_returns || is_ignored(&stack[i], build) || is_main(&stack[i]))
+            break;
+        count = i + 1;
+    }
+    return count;
+}
+
 /* The frame that a crash is laid to, or -1. Ignored frames above the first real function are
  * allocators, and are passed over. One below it dispatches a script's call, and who made that call
  * is no part of the bug. */
-static ptrdiff_t find_culprit(const Frame *stack, bool trusts_helpers, const Build *build)
+static ptrdiff_t find_culprit(const Frame *stack, ptrdiff_t wrappers, bool trusts_helpers,
+                              const Build *build)
 {
     ptrdiff_t helper = -1;
     bool left_function = false;
@@ -65,7 +93,7 @@ static ptrdiff_t find_culprit(const Frame *stack, bool trusts_helpers, const Bui
             return i;
         if (is_ignored(frame, build))
             continue;
-        if (!trusts_helpers || !is_helper(stack, i, build))
+        if (i >= wrappers && (!trusts_helpers || !is_helper(stack, i, build)))
             return i;
         helper = i;
         left_function |= !frame->inlined;
@@ -86,14 +114,14 @@ static ptrdiff_t culprit_of(const Diagnosis *diagnosis, const Frame *stack, cons
 {
     bool is_own_doing =
         diagnosis->class == CRASH_UNDEFINED_BEHAVIOUR || has_found_null(diagnosis, stack);
-    return find_culprit(stack, !is_own_doing, build);
+    return find_culprit(stack, count_wrappers(diagnosis, stack, build), !is_own_doing, build);
 }
 
 static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, const Build *build)
 {
     if (at < 0)
         return hash;
-    hash = hash_string(hash, stack[at].function);
+    hash = hash_string(hash, stack[at].key);
     /* The loop is all instructions in one, and only the line tells which went wrong. */
     return is_bytecode_loop(&stack[at], build) ? hash_number(hash, stack[at].line_in_function)
                                                : hash;
@@ -101,7 +129,7 @@ static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, cons
 
 static int compare_names(const void *left, const void *right)
 {
-    return strcmp(((const Frame *)left)->function, ((const Frame *)right)->function);
+    return strcmp(((const Frame *)left)->key, ((const Frame *)right)->key);
 }
 
 /* Where in the freeing stack the same function stands under the same caller, or 0. */
@@ -129,10 +157,10 @@ static uint64_t hash_use_after_free(uint64_t hash, const Frame *use, const Frame
         left_function |= !use[i].inlined;
         ptrdiff_t holder = find_same_call(freeing, &use[i], &use[i + 1]);
         if (holder > 0)
-            return hash_string(hash_frame(hash, use, i, build), freeing[holder - 1].function);
+            return hash_string(hash_frame(hash, use, i, build), freeing[holder - 1].key);
     }
-    hash = hash_string(hash_frame(hash, use, find_culprit(use, true, build), build), "freed by");
-    return hash_frame(hash, freeing, find_culprit(freeing, false, build), build);
+    hash = hash_string(hash_frame(hash, use, find_culprit(use, 0, true, build), build), "freed by");
+    return hash_frame(hash, freeing, find_culprit(freeing, 0, false, build), build);
 }
 
 /* The functions that repeat in the outer half of the trace, in order of name: where the stack ran
@@ -160,9 +188,9 @@ static uint64_t hash_cycle(uint64_t hash, const Frame *cycle, const Build *build
 {
     array_each (frame, cycle)
         if (is_bytecode_loop(frame, build))
-            return hash_string(hash, frame->function);
+            return hash_string(hash, frame->key);
     array_each (frame, cycle)
-        hash = hash_string(hash, frame->function);
+        hash = hash_string(hash, frame->key);
     return hash;
 }
 
@@ -188,28 +216,33 @@ uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, con
         return hash_use_after_free(hash, transcript->crash_stack, transcript->freeing_stack, build);
 
     const Frame *stack = transcript->crash_stack;
-    hash = hash_frame(hash, stack, culprit_of(diagnosis, stack, build), build);
+    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
+    hash = hash_frame(hash, stack, culprit, build);
+    /* What looks like a wrapper may be one of several methods that do nothing but abort. */
+    ptrdiff_t wrapper = count_wrappers(diagnosis, stack, build) - 1;
+    if (wrapper >= 0 && wrapper != culprit && !is_helper(stack, wrapper, build))
+        hash = hash_frame(hash, stack, wrapper, build);
     /* A script chooses the message of a deliberate abort. */
     if (diagnosis->message && !crash_class_is_hidden(diagnosis->class))
         hash = hash_message(hash, diagnosis->message);
     return hash;
 }
 
-static char **first_names(const Frame *stack, char *const *left_out)
+static char **first_names(const Frame *stack, ptrdiff_t first, char *const *left_out)
 {
     char **names = NULL;
-    array_each (frame, stack)
-        if (!frame->foreign && !text_matches(frame->function, left_out) &&
-            arrlen(names) < FRAMES_SHOWN)
-            arrput(names, string_copy(frame->function));
+    for (ptrdiff_t i = first; i < arrlen(stack) && arrlen(names) < FRAMES_SHOWN; i++)
+        if (!stack[i].foreign && !frame_matches(&stack[i], left_out))
+            arrput(names, string_copy(stack[i].function));
     return names;
 }
 
-static bool is_behind_helpers(const Frame *stack, ptrdiff_t culprit, const Build *build)
+static bool is_behind_helpers(const Frame *stack, ptrdiff_t first, ptrdiff_t culprit,
+                              const Build *build)
 {
     int above = 0;
     bool has_helper = false;
-    for (ptrdiff_t i = 0; i < culprit; i++) {
+    for (ptrdiff_t i = first; i < culprit; i++) {
         above += !stack[i].foreign;
         has_helper |= !stack[i].foreign && !is_ignored(&stack[i], build);
     }
@@ -220,11 +253,12 @@ char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, c
 {
     const Frame *stack = transcript->crash_stack;
     Frame *cycle = find_cycle(diagnosis, stack);
-    char **names = first_names(cycle, build->ignored_frames);
-    if (!names)
-        names = first_names(cycle ? cycle : stack, NULL);
     ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
-    if (!cycle && !transcript->freeing_stack && is_behind_helpers(stack, culprit, build))
+    ptrdiff_t first = MIN(count_wrappers(diagnosis, stack, build), MAX(culprit, 0));
+    char **names = first_names(cycle, 0, build->ignored_frames);
+    if (!names)
+        names = first_names(cycle ? cycle : stack, first, NULL);
+    if (!cycle && !transcript->freeing_stack && is_behind_helpers(stack, first, culprit, build))
         arrput(names, string_copy(stack[culprit].function));
     arrfree(cycle);
     return names;

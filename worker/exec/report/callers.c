@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <gelf.h>
-#include <stdbool.h>
 #include <unistd.h>
 
 #include "common/containers.h"
+#include "worker/exec/report/frame.h"
 
 typedef struct {
     uint64_t key; /* its address */
@@ -22,7 +22,8 @@ typedef struct {
 } Count;
 
 struct Callers {
-    Count *counts; /* a hash map */
+    Count *counts;    /* a hash map, by demangled name */
+    Count *namesakes; /* the same, of how many of those end in each unqualified name */
 };
 
 /* Returns where the bytes would call to, if they were a call; or 0. Bytes in the middle of another
@@ -87,16 +88,38 @@ static void count_calls(int machine, Function *functions, const Function *caller
     }
 }
 
+static const char *unqualified_part(const char *name)
+{
+    const char *part = name;
+    for (int depth = 0; *name; name++) {
+        depth += (*name == '<') - (*name == '>');
+        if (depth == 0 && name[0] == ':' && name[1] == ':')
+            part = name + 2;
+    }
+    return part;
+}
+
+static void add_count(Callers *callers, const Function *function)
+{
+    char *name = frame_demangle(function->name);
+    if (shgeti(callers->counts, name) < 0) {
+        uint32_t namesakes = shget(callers->namesakes, unqualified_part(name));
+        shput(callers->namesakes, unqualified_part(name), namesakes + 1);
+    }
+    /* Overloads share a name, and so may static functions in several files. */
+    uint32_t others = callers_count(callers, name);
+    shput(callers->counts, name, MAX(function->callers, others));
+    free(name);
+}
+
 static void read_counts(Callers *callers, Elf *elf)
 {
     GElf_Ehdr header;
     Function *functions = gelf_getehdr(elf, &header) ? read_functions(elf) : NULL;
     for (ptrdiff_t i = 0; i < hmlen(functions); i++)
         count_calls(header.e_machine, functions, &functions[i]);
-    /* Static functions in several files may share a name. */
     for (ptrdiff_t i = 0; i < hmlen(functions); i++)
-        if (functions[i].callers > callers_count(callers, functions[i].name))
-            shput(callers->counts, functions[i].name, functions[i].callers);
+        add_count(callers, &functions[i]);
     hmfree(functions);
 }
 
@@ -104,6 +127,7 @@ Callers *callers_read(const char *path)
 {
     Callers *callers = allocate(sizeof *callers);
     sh_new_strdup(callers->counts);
+    sh_new_strdup(callers->namesakes);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return callers;
@@ -117,12 +141,19 @@ Callers *callers_read(const char *path)
 
 void callers_free(Callers *callers)
 {
-    if (callers)
-        shfree(callers->counts);
+    if (!callers)
+        return;
+    shfree(callers->counts);
+    shfree(callers->namesakes);
     free(callers);
 }
 
 uint32_t callers_count(Callers *callers, const char *function)
 {
     return shget(callers->counts, function);
+}
+
+bool callers_is_ambiguous(Callers *callers, const char *unqualified)
+{
+    return shget(callers->namesakes, unqualified) > 1;
 }

@@ -2,6 +2,7 @@
  * a general helper, such as a string's constructor, from the code that may have misused it. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Callers Callers;
@@ -10,3 +11,5 @@ typedef struct Callers Callers;
 Callers *callers_read(const char *path);
 void callers_free(Callers *callers);
 uint32_t callers_count(Callers *callers, const char *function);
+/* Whether functions of several classes or namespaces have this name, such as "get". */
+bool callers_is_ambiguous(Callers *callers, const char *unqualified);

@@ -165,6 +165,8 @@ static bool has_traces_of_report(const Ending *ending)
 
 bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build)
 {
+    if (transcript->may_go_on)
+        return ending->kind == ENDING_EXIT && ending->code == SANITIZER_EXIT_STATUS;
     if (ending->kind != ENDING_EXIT || ending->code == SANITIZER_EXIT_STATUS)
         return true;
     /* An engine that was built elsewhere may not heed our options. Its status is then also that of
@@ -216,9 +218,9 @@ static bool is_in_family(const Diagnosis *diagnosis, const char *family)
 static bool is_deliberate(const Frame *stack, const Build *build)
 {
     array_each (frame, stack) {
-        if (text_matches(frame->function, build->abort_frames))
+        if (frame_matches(frame, build->abort_frames))
             return true;
-        if (frame->huge && text_matches(frame->function, build->ignored_frames))
+        if (frame->huge && frame_matches(frame, build->ignored_frames))
             break;
     }
     return false;

@@ -14,7 +14,8 @@ typedef struct {
     const char *message; /* the interpreter's last words, in the transcript; or NULL */
 } Diagnosis;
 
-/* Whether the process ended as one does after a report. If not, the script printed the text. */
+/* Whether the process ended as one does after a report. If not, the script printed the text,
+ * or the process went on after it. */
 bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build);
 
 /* Returns false if there was no crash. */

@@ -1,12 +1,13 @@
 #include "worker/exec/report/dwarf.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
+#include <inttypes.h>
 
 #include "common/containers.h"
+#include "worker/exec/report/code.h"
 
 /* Bytecode loops are tens of kilobytes long, and the helpers that call them a few. */
-enum { HUGE_FUNCTION_SIZE = 12 * 1024 };
+enum { HUGE_FUNCTION_SIZE = 12 * 1024, INSTRUCTION_END_MAX = 4 };
 
 struct DebugInfo {
     Dwfl *session;
@@ -107,28 +108,68 @@ static Place place_of_call(Dwarf_Die *unit, Dwarf_Die *inlined)
     return place;
 }
 
-static Frame *source_frames(Dwarf *dwarf, uint64_t address, const char *module)
+static bool is_mangled(const char *symbol)
+{
+    return symbol && strncmp(symbol, "_Z", 2) == 0;
+}
+
+static void name_by_entry(Frame *frame, Dwarf_Die *function, const char *file)
+{
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_diename(function);
+    const char *symbol =
+        dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
+    name = name ? name : "?";
+    frame_name(frame, is_mangled(symbol) ? symbol : name, name, file);
+}
+
+/* Inlined code has no return to look for. It must be one piece, which ends at the address. */
+static bool is_dead_end(DebugInfo *info, Dwarf_Die *inlined, uint64_t address)
+{
+    Extent code;
+    return dwarf_lowpc(inlined, &code.start) == 0 && dwarf_highpc(inlined, &code.end) == 0 &&
+           code.end - address <= INSTRUCTION_END_MAX && code_never_returns(info->module, code);
+}
+
+/* NULL if no function there has an entry. `place` may then still have the address's line. */
+static Frame *source_frames(DebugInfo *info, uint64_t address, const char *module, Place *place)
 {
     Dwarf_Die unit;
     Dwarf_Die *functions = NULL;
-    if (!find_unit(dwarf, address, &unit))
+    if (!info->dwarf || !find_unit(info->dwarf, address, &unit))
         return NULL;
     find_functions(&unit, address, &functions);
 
     Frame *frames = NULL;
-    Place place = place_of_address(&unit, address);
+    *place = place_of_address(&unit, address);
     for (ptrdiff_t i = arrlen(functions) - 1; i >= 0; i--) {
-        const char *name = dwarf_diename(&functions[i]);
         int first_line = 0;
         dwarf_decl_line(&functions[i], &first_line);
-        Frame frame = {.line = place.line, .inlined = i > 0};
-        frame.line_in_function = place.line > 0 ? place.line - first_line : 0;
-        frame_name(&frame, name ? name : "?", place.file ? place.file : module);
+        Frame frame = {.line = place->line, .has_source = true, .inlined = i > 0};
+        frame.line_in_function = place->line > 0 ? place->line - first_line : 0;
+        frame.never_returns = frame.inlined && is_dead_end(info, &functions[i], address);
+        name_by_entry(&frame, &functions[i], place->file ? place->file : module);
         arrput(frames, frame);
-        place = place_of_call(&unit, &functions[i]);
+        *place = place_of_call(&unit, &functions[i]);
     }
     arrfree(functions);
     return frames;
+}
+
+static Frame symbol_frame(const char *symbol, uint64_t address, const char *module, Place place)
+{
+    Frame frame = {.line = place.line, .has_source = place.file != NULL};
+    char *name = symbol ? string_copy_part(symbol, strcspn(symbol, ".@"))
+                        : string_format("%s+0x%" PRIx64, module, address);
+    frame_name(&frame, name, name, place.file ? place.file : symbol ? module : "");
+    free(name);
+    return frame;
+}
+
+/* GCC moves a function's unlikely code, such as its calls of abort, to a symbol of its own. */
+static bool is_fragment(const char *symbol)
+{
+    return symbol && (strstr(symbol, ".cold") || strstr(symbol, ".part."));
 }
 
 Frame *debug_info_frames(DebugInfo *info, uint64_t address, const char *module)
@@ -137,18 +178,24 @@ Frame *debug_info_frames(DebugInfo *info, uint64_t address, const char *module)
     GElf_Off offset;
     const char *name =
         dwfl_module_addrinfo(info->module, address, &offset, &symbol, NULL, NULL, NULL);
-    bool named = name && offset < symbol.st_size;
+    name = name && offset < symbol.st_size ? name : NULL;
+    Extent code = name ? (Extent){address - offset, address - offset + symbol.st_size}
+                       : code_find_function(info->module, address);
 
-    Frame *frames = info->dwarf ? source_frames(info->dwarf, address, module) : NULL;
-    if (!frames && named) {
-        /* Where the interpreter has debug information, what lacks it is a runtime library. */
-        Frame frame = {.foreign = info->dwarf != NULL};
-        char *plain = string_copy_part(name, strcspn(name, ".@"));
-        frame_name(&frame, plain, module);
-        free(plain);
-        arrput(frames, frame);
+    Place place = {0};
+    Frame *frames = source_frames(info, address, module, &place);
+    Frame by_symbol = symbol_frame(name, address, module, place);
+    if (!frames)
+        arrput(frames, by_symbol);
+    /* Line tables alone name a method without its class. */
+    if (is_mangled(name) && strcmp(arrlast(frames).function, arrlast(frames).key) == 0) {
+        memcpy(arrlast(frames).function, by_symbol.function, sizeof by_symbol.function);
+        arrlast(frames).foreign |= by_symbol.foreign;
     }
+    bool is_huge = code.end - code.start >= HUGE_FUNCTION_SIZE;
     array_each (frame, frames)
-        frame->huge = named && symbol.st_size >= HUGE_FUNCTION_SIZE;
+        frame->huge = is_huge;
+    arrlast(frames).never_returns =
+        !is_huge && !is_fragment(name) && code_never_returns(info->module, code);
     return frames;
 }

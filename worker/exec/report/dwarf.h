@@ -11,6 +11,5 @@ typedef struct DebugInfo DebugInfo;
 DebugInfo *debug_info_open(const char *path);
 void debug_info_close(DebugInfo *info);
 
-/* The frames at an address of the file, inlined ones first, for arrfree(). NULL if none is known.
- */
+/* The frames at an address of the file, inlined ones first, for arrfree(). */
 Frame *debug_info_frames(DebugInfo *info, uint64_t address, const char *module);

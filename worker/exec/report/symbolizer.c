@@ -109,8 +109,8 @@ static const Frame *look_up(Module *module, uint64_t address)
     return frames;
 }
 
-/* By one binary's count for all, or a function near the limit would split a bug between them. */
-static bool is_popular(Symbolizer *symbolizer, const char *function)
+/* One binary's serve for all, or a function near a limit would split a bug between them. */
+static Callers *callers_of(Symbolizer *symbolizer)
 {
     if (!symbolizer->callers) {
         const char *file = symbolizer->build->binaries[BINARY_SANITIZED].file;
@@ -118,7 +118,26 @@ static bool is_popular(Symbolizer *symbolizer, const char *function)
         symbolizer->callers = callers_read(path ? path : "");
         free(path);
     }
-    return callers_count(symbolizer->callers, function) >= POPULAR_CALLERS_MIN;
+    return symbolizer->callers;
+}
+
+static void weigh(Frame *frame, Callers *callers)
+{
+    frame->popular = callers_count(callers, frame->function) >= POPULAR_CALLERS_MIN;
+    if (callers_is_ambiguous(callers, frame->key))
+        memcpy(frame->key, frame->function, sizeof frame->key);
+}
+
+/* A packaged interpreter, such as node, may be a stub in front of a library. */
+static bool may_be_engine(const Build *build, const char *module)
+{
+    static const char *const runtimes[] = {"ld-",       "libc.",      "libm.",       "libpthread.",
+                                           "libgcc_s.", "libstdc++.", "libc++",      "libunwind.",
+                                           "libasan.",  "libubsan.",  "libclang_rt."};
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (text_starts(basename(module), runtimes[i]))
+            return false;
+    return build->binaries[BINARY_SANITIZED].is_packaged && is_system_library(module);
 }
 
 static void add_address(Symbolizer *symbolizer, const char *module, uint64_t address, Frame **stack)
@@ -126,15 +145,17 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
     char *own = path_in_build(symbolizer->build, module);
     const char *path = own ? own : is_system_library(module) ? module : NULL;
     const Frame *frames = path ? look_up(find_module(symbolizer, path), address) : NULL;
+    bool is_foreign = !own && !may_be_engine(symbolizer->build, module);
     array_each (frame, frames) {
         arrput(*stack, *frame);
-        arrlast(*stack).foreign |= !own;
-        arrlast(*stack).popular = own && is_popular(symbolizer, frame->function);
+        arrlast(*stack).foreign |= is_foreign;
+        if (own)
+            weigh(&arrlast(*stack), callers_of(symbolizer));
     }
     if (!frames) {
         char *name = string_format("%s+0x%" PRIx64, basename(module), address);
-        Frame frame = {.foreign = !own};
-        frame_name(&frame, name, "");
+        Frame frame = {.foreign = is_foreign};
+        frame_name(&frame, name, name, "");
         arrput(*stack, frame);
         free(name);
     }
@@ -154,19 +175,32 @@ static void add_unsymbolized(Symbolizer *symbolizer, char *text, Frame **stack)
         add_address(symbolizer, text + 1, address, stack);
 }
 
+/* "(MODULE+0xOFFSET)" */
+static bool is_in_build(const Build *build, const char *place)
+{
+    char *module = string_copy_part(place + 1, strcspn(place + 1, "+"));
+    char *path = path_in_build(build, module);
+    bool is_own = path != NULL;
+    free(path);
+    free(module);
+    return is_own;
+}
+
 /* "FUNCTION FILE:LINE:COLUMN" or "FUNCTION (MODULE+0xOFFSET)" */
-static void add_symbolized(char *text, Frame **stack)
+static void add_symbolized(const Build *build, char *text, Frame **stack)
 {
     char *place = strrchr(text, ' ');
     if (!place || place == text)
         return;
     *place++ = '\0';
     char *colon = strchrnul(place, ':');
-    Frame frame = {.line = *colon ? (int)strtol(colon + 1, NULL, 10) : 0, .foreign = *place == '('};
+    Frame frame = {.line = *colon ? (int)strtol(colon + 1, NULL, 10) : 0,
+                   .has_source = *place != '('};
+    frame.foreign = !frame.has_source && !is_in_build(build, place);
     *colon = '\0';
     text[strcspn(text, "(")] = '\0';
-    char *function = text_without_paths(text);
-    frame_name(&frame, function[0] ? function : "?", frame.foreign ? "" : place);
+    char *function = text_without_paths(text[0] ? text : "?");
+    frame_name(&frame, function, function, frame.has_source ? place : "");
     free(function);
     arrput(*stack, frame);
 }
@@ -195,7 +229,7 @@ void symbolizer_add_frames(Symbolizer *symbolizer, const char *line, Frame **sta
 
     if (text_starts(text, "in ")) {
         ptrdiff_t before = arrlen(*stack);
-        add_symbolized(text + strlen("in "), stack);
+        add_symbolized(symbolizer->build, text + strlen("in "), stack);
         if (before > 0 && arrlen(*stack) > before && address == symbolizer->last_address)
             (*stack)[before - 1].inlined = true;
         symbolizer->last_address = address;

@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "worker/exec/report/text.h"
+#include "worker/exec/warden/warden.h"
 
 enum {
     OUTPUT_SIZE_MAX = 256 * 1024,
@@ -36,11 +37,27 @@ static bool is_undefined_behaviour(char *const *lines, ptrdiff_t index)
     return false;
 }
 
+/* The warden's stack comes last, and serves unless a sanitizer has reported a fatal error. */
+static ptrdiff_t find_traced_stack(char *const *lines)
+{
+    ptrdiff_t found = -1;
+    for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
+        if (is_error(lines[i]))
+            return -1;
+        if (text_starts(lines[i], WARDEN_STACK_HEADER))
+            found = i;
+    }
+    return found;
+}
+
 /* A report ends the process, so any header before the last is the script's. A failed CHECK may be
  * the sanitizer's trouble with a report that it has begun. Where the first line of a report is
  * lost, whatever is left of it will do. */
 static ptrdiff_t find_start(char *const *lines)
 {
+    ptrdiff_t traced = find_traced_stack(lines);
+    if (traced >= 0)
+        return traced;
     for (ptrdiff_t i = arrlen(lines) - 1; i >= 0; i--)
         if (is_header(lines[i]) || is_undefined_behaviour(lines, i))
             return i;
@@ -113,12 +130,17 @@ static void find_landmarks(Transcript *transcript)
     if (first->lines && is_error(first->lines[0])) {
         const char *error = text_following(first->lines[0], "Sanitizer");
         transcript->error = error ? error + strspn(error, ": ") : NULL;
+    } else if (first->lines) {
+        transcript->error = text_following(first->lines[0], WARDEN_STACK_HEADER);
+        transcript->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
     }
     if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))
         transcript->crash_stack = first->stack;
-    array_each (passage, transcript->passages)
+    array_each (passage, transcript->passages) {
+        frames_mark_interceptors(passage->stack);
         if (!transcript->freeing_stack && passage_says(passage, "freed by thread"))
             transcript->freeing_stack = passage->stack;
+    }
 }
 
 void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,

@@ -13,6 +13,7 @@ typedef struct {
     char **preamble;   /* the last lines before the report, or of all output if there is none */
     Passage *passages; /* the report, up to its summary */
     char *summary;     /* "heap-use-after-free ...", or NULL */
+    bool may_go_on;    /* the report is of undefined behaviour, which need not end a process */
     /* These point into the passages, or are NULL. */
     const char *error; /* what follows "ERROR: AddressSanitizer: " */
     const Frame *crash_stack;

@@ -23,7 +23,27 @@ foreach name, flags : {
     output: name,
     command: [
       cc.cmd_array(), flags, '-fsanitize=address,signed-integer-overflow',
+      '-fno-sanitize-recover=all',
       '-fno-omit-frame-pointer', '-fno-optimize-sibling-calls', '@INPUT@', '-o', '@OUTPUT@',
+    ],
+  )
+endforeach
+# An engine as others may have built it.
+foreach name, flags : {
+  'engine_debug': ['-g', '-fsanitize=address'],
+  'engine_lines': ['-gline-tables-only', '-fsanitize=address'],
+  'engine_symbols': ['-fsanitize=address'],
+  'engine_stripped': ['-s', '-fsanitize=address'],
+  'engine_coverage': ['-g', '-fsanitize-coverage=trace-pc-guard'],
+  'engine_undefined': ['-g', '-fsanitize=signed-integer-overflow'],
+  'engine_plain': ['-pthread'],
+}
+  toys += custom_target(
+    input: 'toy_engine.cc',
+    output: name,
+    command: [
+      'clang', '-O1', flags, '-fno-exceptions', '-fno-optimize-sibling-calls', '@INPUT@',
+      '-o', '@OUTPUT@',
     ],
   )
 endforeach

@@ -1,15 +1,11 @@
-/* The reports of a real sanitized program, run in the sandbox. */
+/* The reports of real programs, run in the sandbox. */
 #include <criterion/criterion.h>
-#include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "common/containers.h"
-#include "common/files.h"
 #include "worker/exec/report.h"
 #include "worker/exec/sandbox.h"
 
-enum { PATIENCE = 120 * 1000, OUTPUT_SIZE_MAX = 1 << 20 };
+enum { PATIENCE = 120 * 1000 };
 
 static Build build = {
     .folder = TOY_FOLDER,
@@ -40,24 +36,19 @@ static SandboxStatus run(BinaryKind kind, const char *script, Buffer *output)
     char *words = string_copy(script);
     for (char *rest = words; rest;)
         arrput(binary.arguments, strsep(&rest, " "));
-    int printed = memfd_create("printed", 0);
     SandboxPlan plan = {
         .folder = build.folder,
         .binary = &binary,
         .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
-        .descriptors = &(Descriptor){STDERR_FILENO, printed},
-        .descriptor_count = 1,
+        .keeps_errors = true,
+        .traces = true,
     };
     Error error;
     Sandbox *sandbox = sandbox_start(&plan, &error);
     cr_assert(sandbox, "%s", error.message);
     SandboxStatus status = sandbox_wait(sandbox, PATIENCE);
+    sandbox_read_errors(sandbox, output);
     sandbox_stop(sandbox);
-
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", printed);
-    cr_assert(file_read(path, OUTPUT_SIZE_MAX, output, &error));
-    close(printed);
     arrfree(binary.arguments);
     free(words);
     return status;
@@ -67,10 +58,11 @@ static bool crashes(BinaryKind kind, const char *script)
 {
     Buffer output = {0};
     SandboxStatus status = run(kind, script, &output);
-    cr_assert_eq(status.state, SANDBOX_EXITED, "%s: %s", script, buffer_string(&output));
+    cr_assert(status.state == SANDBOX_EXITED || status.state == SANDBOX_SIGNALLED, "%s", script);
+    EndingKind ending = status.state == SANDBOX_EXITED ? ENDING_EXIT : ENDING_SIGNAL;
     crash_record_free(&crash);
     bool crashed =
-        report_read(reader, &(Ending){ENDING_EXIT, status.code, output.data, output.size}, &crash);
+        report_read(reader, &(Ending){ending, status.code, output.data, output.size}, &crash);
     buffer_free(&output);
     return crashed;
 }
@@ -178,4 +170,84 @@ Test(report_live, takes_no_exit_status_for_a_crash)
     cr_assert_not(crashes(BINARY_SANITIZED, "quit 1"));
     cr_assert_not(crashes(BINARY_SANITIZED, "quit 99"));
     cr_assert_not(crashes(BINARY_SANITIZED, "quit 139"));
+}
+
+static void use_engine(char *file)
+{
+    report_reader_free(reader);
+    arrfree(build.ignored_frames);
+    build.protocol = PROTOCOL_REPRL;
+    build.binaries[BINARY_SANITIZED].file = file;
+    reader = report_reader_new(&build);
+}
+
+static const struct {
+    const char *script;
+    CrashClass class;
+    const char *first_frame;
+} engine_bugs[] = {
+    {"index 1", CRASH_NULL_DEREFERENCE, "toy::Array::get"},
+    {"find 1", CRASH_NULL_DEREFERENCE, "toy::Map::get"},
+    {"fill 9", CRASH_NULL_DEREFERENCE, "toy::Array::fill"},
+    {"push 1", CRASH_ASSERTION, "toy::Array::push"},
+    {"put 1", CRASH_ASSERTION, "toy::Map::put"},
+    {"pop 1", CRASH_ASSERTION, "toy::Array::pop"},
+    {"drop 1", CRASH_ASSERTION, "toy::Map::drop"},
+    {"sort 1", CRASH_ASSERTION, "toy::Array::sort"},
+    {"keys 1", CRASH_ASSERTION, "toy::Map::keys"},
+    {"missing 1", CRASH_ASSERTION, "dispatch"},
+    {"absent 1", CRASH_ASSERTION, "dispatch"},
+    {"descend 1", CRASH_STACK_EXHAUSTION, "descend"},
+};
+
+static void check_engine(char *file, bool has_names)
+{
+    uint64_t buckets[COUNT_OF(engine_bugs)];
+    use_engine(file);
+    for (size_t i = 0; i < COUNT_OF(engine_bugs); i++) {
+        const char *script = engine_bugs[i].script;
+        buckets[i] = bucket(script);
+        cr_expect_eq(crash.class, engine_bugs[i].class, "%s, %s", file, crash.report.data);
+        cr_assert(crash.frames, "%s, %s", file, crash.report.data);
+        cr_expect(has_names ? strcmp(crash.frames[0], engine_bugs[i].first_frame) == 0
+                            : strstr(crash.frames[0], "engine_stripped+0x") != NULL,
+                  "%s, %s: %s", file, crash.frames[0], crash.report.data);
+        for (size_t other = 0; other < i; other++)
+            cr_expect_neq(buckets[other], buckets[i], "%s, %s and %s", file,
+                          engine_bugs[other].script, script);
+    }
+    cr_expect_eq(bucket("index 77"), buckets[0], "%s", file);
+    cr_expect_eq(bucket("spawn 0"), buckets[0], "%s", file);
+}
+
+Test(report_live, looks_past_wrappers_around_abort_and_tells_classes_apart)
+{
+    check_engine("engine_debug", true);
+}
+
+Test(report_live, uses_line_tables_or_symbols_or_else_offsets)
+{
+    check_engine("engine_lines", true);
+    check_engine("engine_symbols", true);
+    check_engine("engine_stripped", false);
+}
+
+Test(report_live, has_stacks_with_coverage_alone)
+{
+    check_engine("engine_coverage", true);
+    cr_assert(strstr(crash.report.data, "UndefinedBehaviorSanitizer"), "%s", crash.report.data);
+}
+
+Test(report_live, has_stacks_without_a_sanitizer)
+{
+    check_engine("engine_plain", true);
+    uint64_t unhandled = bucket("index 1");
+    cr_assert_eq(bucket("index 1 handled"), unhandled, "%s", crash.report.data);
+    cr_assert_eq(crash.class, CRASH_NULL_DEREFERENCE);
+}
+
+Test(report_live, goes_on_after_undefined_behaviour_that_the_build_recovers_from)
+{
+    use_engine("engine_undefined");
+    cr_assert_not(crashes(BINARY_SANITIZED, "add 1"), "%s", crash.report.data);
 }

@@ -236,6 +236,17 @@ Test(report, leaves_the_driver_out_of_frames)
     cr_assert_eq(arrlen(crash.stack), 3);
 }
 
+Test(report, leaves_out_the_interceptors_of_any_clang_and_demangles)
+{
+    cr_assert(read_text(ENDING_EXIT, SANITIZER_EXIT_STATUS,
+                        "==1==ERROR: AddressSanitizer: SEGV on unknown address 0x0 (pc)\n"
+                        "    #0 0x1 in _ZL13printf_commonPvPKcP13__va_list_tag (/build/fast+0x1)\n"
+                        "    #1 0x2 in ___interceptor_vsnprintf (/build/fast+0x2)\n"
+                        "    #2 0x3 in _ZN2js5Array4joinEi (/build/fast+0x3)\n"));
+    cr_assert_eq(arrlen(crash.frames), 1);
+    cr_assert_str_eq(crash.frames[0], "js::Array::join");
+}
+
 Test(report, classes_endings_without_a_stack)
 {
     static const struct {
