@@ -484,7 +484,8 @@ def test_a_dialect_travels_in_the_build(specular, dialect):
 
 
 def test_a_dialect_can_word_an_error(specular, dialect):
-    language = shutil.copytree(ROOT / "worker/languages/lua", specular.folder / "mine/languages/lua")
+    language = specular.folder / "mine/languages/lua"
+    shutil.copytree(ROOT / "worker/languages/lua", language)
     text = (language / "language.ini").read_text()
     (language / "language.ini").write_text(text.replace("= SyntaxError:", "= never said"))
     specular("target", "check", "lua", status=1, timeout=BUILD_PATIENCE)
