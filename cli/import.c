@@ -87,7 +87,8 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     Worker *worker = is_served || master ? worker_start(&plan, error) : NULL;
     if (worker)
         supervise(&(Supervised){loop, master, worker, .is_quiet = true});
-    bool ok = worker && worker_finish(worker, error);
+    bool ok =
+        worker && worker_finish(worker, error) && (!master || master_is_saving(master, error));
     master_close(master);
     loop_close(loop);
     free(join_file);

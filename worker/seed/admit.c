@@ -127,10 +127,8 @@ static Verdict judge(Gate *gate, const Program *program)
         [OUTCOME_EXITED] = VERDICT_EXITS,         [OUTCOME_LOST] = VERDICT_LOST,
     };
     const Run *run = run_program(gate, program);
-    if (is_crash(gate, run)) {
-        triage_run(gate->triage, program, run, NULL);
+    if (is_crash(gate, run))
         return VERDICT_CRASHED;
-    }
     Text error = run->outcome == OUTCOME_RAISED ? text_of_buffer(&run->error) : NO_TEXT;
     Match match;
     bool is_unparsable = language_classify(gate->lab->language, error, &match) == MISTAKE_SYNTAX;

@@ -187,7 +187,9 @@ static bool open_labs(Importer *importer, Error *error)
                             triage_new(build, library, importer->stop),
                             verifier_new(build, importer->stop),
                             &importer->harness};
-    if (!language_fit(&importer->language, &importer->lab, library->known, NULL, error))
+    triage_watch(importer->gate.triage, &importer->lab);
+    if (!triage_check(importer->gate.triage, error) ||
+        !language_fit(&importer->language, &importer->lab, library->known, NULL, error))
         return false;
     library_catch_up(library);
     if (!learn_globals(library, &importer->lab, error))

@@ -66,6 +66,8 @@ static const Run *run_asking(Lab *lab, const Program *traced, Text question)
     lab_write(lab, &lab->run, traced, RUN_FRESH);
     buffer_add_text(&lab->run.question, question);
     lab_run(lab, &lab->run, 1);
+    if (lab->watcher && lab_may_have_crashed(&lab->run))
+        lab->watcher(lab->watcher_context, traced, &lab->run);
     return &lab->run;
 }
 
