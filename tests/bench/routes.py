@@ -35,7 +35,7 @@ class Server:
         self.process = subprocess.Popen(
             [BUILD / "specular", "dashboard", "--dir", folder, "--http", "127.0.0.1:0"],
             stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().split("/#")[0]
+        self.url = self.process.stdout.readline().rstrip("/\n")
         self.headers = {"Authorization": f"Bearer {(folder / 'http-token').read_text()}"}
 
     def ask(self, path, body=None):
