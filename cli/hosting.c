@@ -237,6 +237,6 @@ Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
         master_close(master);
         return NULL;
     }
-    announce_dashboard(http_url(master_http(master)), http_token(master_http(master)));
+    announce_server(master_http(master), arguments);
     return master;
 }

@@ -1,11 +1,13 @@
 """What becomes of a campaign's crashes: reports, states and webhooks."""
 
+import contextlib
 import shutil
+import sqlite3
 
 import pytest
 
 from campaigns import fuzz_until, listed, start_master, status, stop
-from conftest import Specular, wait_until
+from conftest import ROOT, Specular, wait_until
 from webhooks import mock
 
 LINK = "https://example.org/issues/1"
@@ -109,3 +111,16 @@ def test_retargeting_to_the_same_build_fixes_nothing(specular, ids):
     assert abs(after["edges"] - before["edges"]) < before["edges"] / 50
     assert abs(after["attributes"] - before["attributes"]) < before["attributes"] / 50
     assert [listed(specular)[id]["state"] for id in ids] == ["reported"] + ["new"] * (len(ids) - 1)
+
+
+@pytest.mark.parametrize("builds, came_back", [(1, False), (2, True)])
+def test_the_first_versions_flag_stays_only_where_another_build_could_explain_it(
+        specular, ids, builds, came_back):
+    with contextlib.closing(sqlite3.connect(specular.folder / "specular-out" / "old.db")) as store:
+        store.executescript((ROOT / "tests" / "fixtures" / "store" / "version-1.sql").read_text())
+        store.execute("UPDATE crashes SET state = 'fixed', came_back = 1")
+        if builds == 2:
+            store.execute("INSERT INTO builds (hash) VALUES ('earlier')")
+        store.commit()
+    crash, = listed(specular, "--campaign", "old").values()
+    assert (crash["state"], crash["came_back"]) == ("fixed", came_back)
