@@ -1,4 +1,4 @@
-"""Runs a test in a network of its own, which has only a loopback and names that the test chooses."""
+"""Runs a test in a network of its own, with only a loopback and the names that it chooses."""
 
 import functools
 import os

@@ -3,7 +3,7 @@
 import socket
 import subprocess
 
-from campaigns import start_master, status, stop
+from campaigns import await_output, start_master, status, stop
 from conftest import PATIENCE, wait_until
 from isolation import isolated
 from nodes import Node, port_of
@@ -14,13 +14,23 @@ HOSTS = """
 127.0.0.2 several
 127.0.0.3 several
 127.0.0.4 several
-192.0.2.1 partly
+2001:db8::1 partly
 127.0.0.1 partly
 """
 
 
 def addresses_of(name):
     return [found[4][0] for found in socket.getaddrinfo(name, 0, type=socket.SOCK_STREAM)]
+
+
+def add_ipv4():
+    subprocess.run(["ip", "address", "add", "192.0.2.2/32", "dev", "lo"], check=True)
+
+
+def prefer_the_foreign_address():
+    add_ipv4()
+    subprocess.run(["ip", "address", "add", "2001:db8::2/64", "dev", "lo", "nodad"], check=True)
+    assert addresses_of("partly") == ["2001:db8::1", "127.0.0.1"]
 
 
 def assert_a_worker_joins(specular, node):
@@ -47,8 +57,7 @@ def test_a_worker_goes_on_past_a_closed_port_and_another_master(specular, mruby)
 
 @isolated(HOSTS)
 def test_a_master_listens_on_every_address_of_a_name_that_the_machine_has(specular, mruby):
-    # With a route, the resolver puts the foreign address first.
-    subprocess.run(["ip", "route", "add", "192.0.2.0/24", "dev", "lo"], check=True)
+    prefer_the_foreign_address()
     for name, own in [("both", ["::1", "127.0.0.1"]), ("partly", ["127.0.0.1"])]:
         master = start_master(specular, mruby, "--listen", f"{name}:0")
         for address in own:
@@ -56,6 +65,24 @@ def test_a_master_listens_on_every_address_of_a_name_that_the_machine_has(specul
         stop(master)
     refusal = specular("master", mruby, "--listen", "192.0.2.1:0", status=1).stderr
     assert "this machine has no such address" in refusal
+
+
+@isolated(HOSTS)
+def test_a_name_with_an_ipv6_address_works_on_a_machine_without_ipv6(specular, mruby):
+    add_ipv4()
+    master = start_master(specular, mruby, "--listen", "partly:0")
+    node = Node(specular, "node")
+    assert_a_worker_joins(specular, node)
+    stop(master)
+    await_output(node.work(), "nothing listens there")
+
+
+@isolated(HOSTS)
+def test_http_is_served_though_the_first_address_is_another_machines(specular, mruby):
+    prefer_the_foreign_address()
+    master = specular.start("master", mruby, "--http", "partly:0")
+    port = await_output(master, r"http://partly:(\d+)")[1]
+    socket.create_connection(("127.0.0.1", port), PATIENCE).close()
 
 
 @isolated(HOSTS)
