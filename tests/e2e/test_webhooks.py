@@ -1,43 +1,17 @@
 """What a webhook is sent, and what becomes of a notice that it refuses. The chat services' names
 lead to a mock, in a network with no way out."""
 
-import contextlib
-import http.server
-import json
 import re
-import threading
 
 from campaigns import await_output, start_master, stop
 from conftest import wait_until
 from isolation import isolated
 from nodes import CRASH, RECEIPT, Peer, join_file, packed
+from webhooks import mock
 
 MARKUP = "<!channel> @everyone <@1> *a* _b_ `c` [d](http://e.invalid) &f; g::h::i \\ é"
 HOSTS = ("127.0.0.1 hooks.slack.com discord.com ptb.discordapp.com a.webhook.office.com "
          "a.b.logic.azure.com a.environment.api.powerplatform.com discord.com.invalid\n")
-
-
-class Hook(http.server.BaseHTTPRequestHandler):
-    def do_POST(self):
-        assert self.headers["Content-Type"] == "application/json"
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.send_response(self.server.status_for(body))
-        self.end_headers()
-        self.server.posts.append(body)
-
-    def log_message(self, *_):
-        pass
-
-
-@contextlib.contextmanager
-def mock(status_for=lambda _: 204):
-    with http.server.HTTPServer(("127.0.0.1", 0), Hook) as server:
-        server.status_for, server.posts = status_for, []
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        try:
-            yield server
-        finally:
-            server.shutdown()
 
 
 def start_notifying(specular, target, server, host="127.0.0.1", path="/secret"):
