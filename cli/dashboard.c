@@ -32,12 +32,6 @@ static char *link_for_stream(const Http *http, int descriptor)
     return link;
 }
 
-void announce_dashboard(const char *url, const char *token)
-{
-    (void)token;
-    log_line(LOG_PROGRESS, "dashboard: %s", url);
-}
-
 void announce_server(const Http *http, const Arguments *arguments)
 {
     char *link = link_for_stream(http, STDERR_FILENO);

@@ -5,4 +5,3 @@
 
 /* Logs where a master's dashboard is. Only a terminal gets a link that signs in. */
 void announce_server(const Http *http, const Arguments *arguments);
-void announce_dashboard(const char *url, const char *token);

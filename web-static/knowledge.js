@@ -134,6 +134,20 @@ export async function typePage(place) {
     ];
 }
 
+/**
+ * Calls are counted and signatures are learned apart, so either may be there without the other.
+ * @param {Attribute} attribute
+ * @param {Signature[]} signatures
+ */
+function signaturesCard({succeeded}, signatures) {
+    if (signatures.length > 0) {
+        const note = h('span', {class: 'readout'}, 'From calls that are not counted above');
+        return card(['Signatures', succeeded === 0 && note], table(SIGNATURE_COLUMNS, signatures));
+    }
+    return card('Signatures', succeeded === 0 ? empty('No call has succeeded yet') :
+        empty('No signature is known yet', 'The types in its successful calls were not recorded.'));
+}
+
 /** @type {View} */
 export async function attributePage(place) {
     const key = {owner: place.query.owner, kind: place.query.kind, name: place.subject};
@@ -149,10 +163,7 @@ export async function attributePage(place) {
             ['See also', h('a', {href: link(place, 'corpus', '', {q: attribute.name})},
                 'Programs that name it')],
         ])),
-        card('Signatures', signatures.length > 0 ? table(SIGNATURE_COLUMNS, signatures) :
-            attribute.succeeded === 0 ? empty('No call has succeeded yet') :
-                empty('No signature is known yet',
-                    'The types in the calls that succeeded were not recorded.')),
+        signaturesCard(attribute, signatures),
         hints.length > 0 && card('Hooks and other hints', table(HINT_COLUMNS, hints)),
     ];
 }

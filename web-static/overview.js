@@ -52,10 +52,10 @@ function stallNotice(campaign) {
  * @param {Campaign} campaign
  */
 function tiles(place, campaign) {
-    /** @type {(view: string, label: string, figure: string, note: string) => Node} */
-    const tile = (view, label, figure, note) =>
+    /** @type {(view: string, label: string, figure: string, ...notes: string[]) => Node} */
+    const tile = (view, label, figure, ...notes) =>
         h('a', {'class': 'card tile', 'href': link(place, view), 'data-figure': label},
-            muted(label), h('b', {}, figure), muted(note));
+            muted(label), h('b', {}, figure), notes.map(note => muted(note)));
     /** @param {number} second */
     const ago = second => `${duration(campaign.elapsed_seconds - second)} ago`;
     const {edges, edges_total: total, last_crash_seconds: lastCrash} = campaign;
@@ -67,7 +67,7 @@ function tiles(place, campaign) {
             `${count(campaign.open_crashes)} open, last ${ago(lastCrash)}`),
         tile('workers', 'Speed', `${short(campaign.execs_per_second)}/s`,
             `${short(campaign.execs)} executions`),
-        tile('mutators', 'Valid', percent(campaign.valid_rate),
+        tile('mutators', 'Valid', percent(campaign.valid_rate), 'steered while under 74%',
             amount(campaign.timeouts, 'time-out')),
         tile('corpus', 'Corpus', count(campaign.corpus), 'programs'),
         tile('knowledge', 'Types', count(campaign.types),
@@ -96,7 +96,7 @@ function charts(place, campaign, timeline) {
             plot('Signatures', 'signatures', '--accent'),
         plot('Crashes', 'crashes', '--bad', {steps: true}),
         plot('Executions a second', 'execs_per_second', '--violet'),
-        plot('Valid programs (steered up while under 74%)', 'valid_rate', '--good', {
+        plot('Valid programs (steered)', 'valid_rate', '--good', {
             format: percent, top: 1.001,
             formatAxis: /** @param {number} share */ share => `${count(100 * share)}%`,
         }));

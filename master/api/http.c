@@ -226,12 +226,6 @@ char *http_new_code(const Http *http)
     return access_new_code(http->access, CODE_SECONDS_MAX);
 }
 
-const char *http_token(const Http *http)
-{
-    (void)http;
-    return "";
-}
-
 void http_stop(Http *http)
 {
     if (!http)

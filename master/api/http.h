@@ -14,5 +14,4 @@ Http *http_start(const char *folder, const Address *address, States *states, Err
 const char *http_url(const Http *http);
 /* For a sign-in link; the caller frees it. */
 char *http_new_code(const Http *http);
-const char *http_token(const Http *http);
 void http_stop(Http *http);

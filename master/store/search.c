@@ -29,22 +29,32 @@ static bool bytes_contain(const Buffer *bytes, const char *part)
     return false;
 }
 
-static bool shows(const CrashRecord *crash, const char *part)
+static bool any_contains(char *const *texts, const char *part)
+{
+    array_each (text, texts)
+        if (strcasestr(*text, part))
+            return true;
+    return false;
+}
+
+static bool facts_contain(const CrashRecord *crash, const char *part)
 {
     Buffer facts = {0};
     char *title = crash_title(crash);
     buffer_printf(&facts, "%s\n%s\n%s\n", title, crash->kind, crash_class_name(crash->class));
     array_each (frame, crash->frames)
         buffer_printf(&facts, "%s%s", frame > crash->frames ? " < " : "", *frame);
-    array_each (frame, crash->stack)
-        buffer_printf(&facts, "\n%s", *frame);
-    array_each (need, crash->needs)
-        buffer_printf(&facts, "\n%s", *need);
-    bool found = bytes_contain(&facts, part) || bytes_contain(&crash->script, part) ||
-                 bytes_contain(&crash->report, part);
+    bool found = bytes_contain(&facts, part);
     free(title);
     buffer_free(&facts);
     return found;
+}
+
+static bool shows(const CrashRecord *crash, const char *part)
+{
+    return bytes_contain(&crash->script, part) || bytes_contain(&crash->report, part) ||
+           any_contains(crash->stack, part) || any_contains(crash->needs, part) ||
+           facts_contain(crash, part);
 }
 
 static void crash_contains(sqlite3_context *call, int count, sqlite3_value **values)

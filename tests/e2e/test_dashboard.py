@@ -5,6 +5,7 @@ import os
 import shlex
 import shutil
 import signal
+import sqlite3
 import subprocess
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -230,6 +231,21 @@ def test_a_crash_is_shown_copied_and_marked(page, stopped):
     page.await_text(".facts", "https://example.org/1")
     marked = [row for row in stopped.json("crashes")["crashes"] if row["state"] != "new"]
     assert [(row["id"], row["state"]) for row in marked] == [(crash, "reported")]
+
+
+def test_a_retest_that_could_not_tell_is_shown(page, stopped, crash):
+    def set_retest(text):
+        with contextlib.closing(sqlite3.connect(stopped.folder / "specular-out/mruby.db")) as store:
+            store.execute("UPDATE crashes SET retest = ? WHERE bucket & 0xffffffffff = ?",
+                          (text, int(crash, 16)))
+            store.commit()
+
+    set_retest("It raises \u202efirst")
+    page.go(f"#/mruby/crashes/{crash}")
+    page.await_text(".facts", "It raises ?first")
+    assert "**Retest:** It raises ?first" in stopped("crashes", "show", crash).stdout
+    assert stopped("crashes").stdout.count("(unknown on this build)") == 1
+    set_retest("")
 
 
 def test_a_link_that_was_changed_elsewhere_stays(page, stopped, crash):

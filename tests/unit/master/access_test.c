@@ -1,9 +1,9 @@
 #include <criterion/criterion.h>
 
-#include "master/api/access.h"
-#include "master/home.h"
 #include "common/memory.h"
 #include "common/token.h"
+#include "master/api/access.h"
+#include "master/home.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(access, .init = fixture_open, .fini = fixture_close);
