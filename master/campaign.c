@@ -34,7 +34,9 @@ struct Campaign {
     BuildFacts build;
     Figures figures;
     Stopwatch stopwatch;
-    EdgeState *edges; /* NULL until it is read, and again after a commit that failed */
+    /* These two are NULL until they are needed, and again after a commit that failed. */
+    EdgeState *edges;
+    PageCache *pages;
     bool has_committed;
     uint64_t upkeep_due_at, scan_due_at;
     ScanPlace scanned;
@@ -94,12 +96,20 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
     return NULL;
 }
 
+static void drop_caches(Campaign *campaign)
+{
+    free(campaign->edges);
+    page_cache_free(campaign->pages);
+    campaign->edges = NULL;
+    campaign->pages = NULL;
+}
+
 void campaign_close(Campaign *campaign)
 {
     store_close(campaign->store);
     pthread_mutex_destroy(&campaign->store_lock);
     build_facts_free(&campaign->build);
-    free(campaign->edges);
+    drop_caches(campaign);
     free(campaign);
 }
 
@@ -228,8 +238,8 @@ static void write_receipt(Campaign *campaign, Delivery *delivery)
     };
     if (batch->leaving || delivery->is_repeat || (delivery->room && *delivery->room == 0))
         return;
-    receipt->more = store_read_page(campaign->store, batch->worker, &receipt->cursor.records,
-                                    &receipt->records);
+    receipt->more = store_read_page(campaign->store, campaign->pages, batch->worker,
+                                    &receipt->cursor.records, &receipt->records);
     if (delivery->room)
         *delivery->room -= MIN(*delivery->room, receipt->records.size);
     if (batch->wants_totals)
@@ -277,6 +287,7 @@ static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
     if (!campaign->has_committed)
         store_expire_workers(campaign->store, UINT64_MAX);
     if (!campaign->edges) {
+        campaign->pages = page_cache_new();
         campaign->edges = allocate(edge_limit(campaign) * sizeof *campaign->edges);
         store_read_edges(campaign->store, campaign->edges, edge_limit(campaign));
     }
@@ -297,8 +308,7 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     campaign_return_store(campaign);
     campaign->has_committed |= ok;
     if (!ok) {
-        free(campaign->edges);
-        campaign->edges = NULL;
+        drop_caches(campaign);
         campaign->figures = figures;
         campaign->stopwatch = stopwatch;
     }

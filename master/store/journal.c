@@ -1,6 +1,18 @@
 #include "master/store/journal.h"
 
+#include "common/memory.h"
 #include "master/store/database.h"
+
+enum { CACHED_RECORDS = 4096, CACHED_SIZE_MAX = 2048 };
+
+typedef struct {
+    uint64_t position;
+    Buffer packed;
+} CachedRecord;
+
+struct PageCache {
+    CachedRecord records[CACHED_RECORDS];
+};
 
 bool store_has_record(Store *store, RecordKind kind, uint64_t key)
 {
@@ -36,34 +48,66 @@ void store_drop_record(Store *store, RecordKind kind, uint64_t key)
             VALUES(NUMBER(kind), NUMBER(key)));
 }
 
+PageCache *page_cache_new(void)
+{
+    return allocate(sizeof(PageCache));
+}
+
+void page_cache_free(PageCache *cache)
+{
+    for (size_t i = 0; cache && i < CACHED_RECORDS; i++)
+        buffer_free(&cache->records[i].packed);
+    free(cache);
+}
+
 /* The journal has a program without what the table of programs has. A reader gets that too, so that
  * it can hand the program back to a master that has lost it. */
-static void add_to_page(Rows *rows, Buffer *page)
+static void complete_program(Store *store, ProgramRecord *program)
 {
+    Rows rows = query(store, "SELECT source, edges FROM programs WHERE id = ?",
+                      VALUES(NUMBER(program->id)));
+    while (rows_next(&rows)) {
+        Scanner source = row_bytes(&rows, 0);
+        buffer_add(&program->source, source.next, source.left);
+        program->edge_count = (uint32_t)row_number(&rows, 1);
+    }
+}
+
+static void add_to_page(Rows *rows, PageCache *cache, uint64_t position, Buffer *page)
+{
+    CachedRecord *cached = &cache->records[position % CACHED_RECORDS];
+    if (cached->position == position) {
+        buffer_add(page, cached->packed.data, cached->packed.size);
+        return;
+    }
     Record record;
     Error error;
     if (!row_record(rows, 3, (RecordKind)row_number(rows, 2), &record))
         return;
-    if (record.kind == RECORD_PROGRAM) {
-        Scanner source = row_bytes(rows, 4);
-        buffer_add(&record.program.source, source.next, source.left);
-        record.program.edge_count = (uint32_t)row_number(rows, 5);
+    if (record.kind == RECORD_PROGRAM)
+        complete_program(rows->store, &record.program);
+    size_t start = page->size;
+    /* A worker that is far behind must not push out the latest. */
+    if (record_pack(&record, page, &error) && page->size - start <= CACHED_SIZE_MAX &&
+        position > cached->position) {
+        cached->position = position;
+        buffer_clear(&cached->packed);
+        buffer_add(&cached->packed, page->data + start, page->size - start);
     }
-    record_pack(&record, page, &error);
     record_free(&record);
 }
 
-bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page)
+bool store_read_page(Store *store, PageCache *cache, uint64_t reader, uint64_t *position,
+                     Buffer *page)
 {
     Rows rows = query(store,
-                      "SELECT position, worker, kind, record, source, edges FROM journal"
-                      " LEFT JOIN programs ON kind = ?1 AND worker != ?2 AND id = key"
-                      " WHERE position > ?3 ORDER BY position",
-                      VALUES(NUMBER(RECORD_PROGRAM), NUMBER(reader), NUMBER(*position)));
+                      "SELECT position, worker, kind, record FROM journal"
+                      " WHERE position > ? ORDER BY position",
+                      VALUES(NUMBER(*position)));
     while (page->size < PAGE_SIZE_FULL && rows_next(&rows)) {
-        if (row_number(&rows, 1) != reader)
-            add_to_page(&rows, page);
         *position = row_number(&rows, 0);
+        if (row_number(&rows, 1) != reader)
+            add_to_page(&rows, cache, *position, page);
     }
     rows_end(&rows);
     return page->size >= PAGE_SIZE_FULL;

@@ -9,9 +9,17 @@ bool store_has_record(Store *store, RecordKind kind, uint64_t key);
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder);
 void store_drop_record(Store *store, RecordKind kind, uint64_t key);
 
+/* The records that were last put in pages, since every worker asks for the latest. It must be
+ * replaced after a commit that failed, whose positions are given out again. */
+typedef struct PageCache PageCache;
+
+PageCache *page_cache_new(void);
+void page_cache_free(PageCache *cache);
+
 /* Appends what follows `*position`, but for the reader's own finds, and moves the position on.
  * Returns true if it stopped because the page was full. */
-bool store_read_page(Store *store, uint64_t reader, uint64_t *position, Buffer *page);
+bool store_read_page(Store *store, PageCache *cache, uint64_t reader, uint64_t *position,
+                     Buffer *page);
 
 /* The record lives only for the call. */
 typedef void RecordVisitor(const Record *record, void *context);

@@ -143,7 +143,7 @@ def test_every_restore_keeps_the_store_that_it_replaces(specular, mruby, store):
 
 
 @pytest.mark.parametrize("calls", ["?rename,?renameat,renameat2", "?link,linkat"])
-def test_a_restore_that_is_killed_at_any_step_leaves_a_whole_campaign(specular, mruby, store, calls):
+def test_a_restore_killed_at_any_step_leaves_a_whole_campaign(specular, mruby, store, calls):
     specular("backup", "backup")
     master = start_tls_master(specular, mruby)
     Peer(join_file(specular)).greet().batch(crash(4))
@@ -214,8 +214,9 @@ def test_garbled_records_are_set_aside_and_the_rest_goes_on(specular, mruby, sto
     peer.batch(crash(2) + SUCC)
     figures = status(specular)
     assert [figures[name] for name in ("crashes", "signatures")] == [3, 1]
-    sql(store, "UPDATE journal SET record = x'c1' WHERE kind = 0")
-    assert len(Peer(join_file(specular)).greet().read_news()) == 4
+    peer.batch(program(3, [3]))
+    sql(store, "UPDATE journal SET record = x'c1' WHERE kind = 0 AND key = 3")
+    assert len(Peer(join_file(specular)).greet().read_news()) == 5
     await_output(master, "set aside 1 garbled record,")
     stop(master)
 
