@@ -95,6 +95,12 @@ static bool is_over(const Supervisor *supervisor)
     return true;
 }
 
+/* The timer is on the stack, so the loop must run until it has let go of it. */
+static void stop_loop(uv_handle_t *timer)
+{
+    uv_stop(timer->loop);
+}
+
 static void glance(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
@@ -106,8 +112,7 @@ static void glance(uv_timer_t *timer)
             worker_stop(work->worker);
     }
     if (is_over(supervisor)) {
-        uv_close((uv_handle_t *)timer, NULL);
-        uv_stop(work->loop);
+        uv_close((uv_handle_t *)timer, stop_loop);
     } else if (!supervisor->stopped_at && !work->is_quiet &&
                supervisor->glances++ % GLANCES_A_REDRAW == 0) {
         Standing *standings = read_standings(work);
