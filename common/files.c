@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "common/containers.h"
+#include "common/encoding.h"
 
 enum { READ_STEP = 16 * 1024, OPEN_FOLDERS_MAX = 16 };
 
@@ -49,13 +50,11 @@ bool file_read(const char *path, size_t limit, Buffer *contents, Error *error)
 
 bool file_read_source(const char *path, size_t limit, Buffer *contents, Error *error)
 {
-    static const char mark[] = "\xef\xbb\xbf";
     Buffer saved = {0};
-    bool ok = file_read(path, limit, &saved, error) &&
+    bool ok = encoding_read_file(path, limit, &saved, error) &&
               (strlen(buffer_string(&saved)) == saved.size ||
                fail(error, "%s is not plain text; save it as UTF-8", path));
-    const char *text = buffer_string(&saved);
-    for (text += strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0; *text; text++)
+    for (const char *text = buffer_string(&saved); *text; text++)
         if (text[0] != '\r' || text[1] != '\n')
             buffer_add_byte(contents, *text);
     buffer_free(&saved);

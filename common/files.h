@@ -10,7 +10,7 @@
 bool file_exists(const char *path);
 /* Appends the file to `contents`; one longer than `limit` bytes is an error. */
 bool file_read(const char *path, size_t limit, Buffer *contents, Error *error);
-/* The same for source code, less any byte order mark and the carriage return at each line's end. */
+/* The same for source code, which it decodes, less the carriage return at each line's end. */
 bool file_read_source(const char *path, size_t limit, Buffer *contents, Error *error);
 /* Replaces the file in one step: a reader finds the old contents or the new, never a part. */
 bool file_write(const char *path, const void *bytes, size_t size, mode_t mode, Error *error);
