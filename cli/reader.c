@@ -30,13 +30,15 @@ static bool read_token(const Arguments *arguments, const char *url, char **token
 {
     const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
     *token = given ? token_read(given, error) : NULL;
-    if (!given && names_own_master(arguments, url)) {
+    if (given)
+        return *token && (**token || fail(error, "%s has no token", given));
+    if (names_own_master(arguments, url)) {
         char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
         *token = token_read(path, &missing);
         free(path);
     }
-    return *token || !given;
+    return true;
 }
 
 /* Frees the response unless it is a success. */

@@ -1,10 +1,13 @@
 #include "common/token.h"
 
 #include "common/buffer.h"
-#include "common/files.h"
+#include "common/encoding.h"
+#include "common/memory.h"
 #include "common/rng.h"
 
 enum { TOKEN_BYTES = 24, TOKEN_FILE_SIZE_MAX = 1024 };
+
+static const char BLANKS[] = " \t\r\n";
 
 char *token_new(void)
 {
@@ -19,12 +22,14 @@ char *token_new(void)
 char *token_read(const char *path, Error *error)
 {
     Buffer text = {0};
-    if (!file_read(path, TOKEN_FILE_SIZE_MAX, &text, error)) {
+    if (!encoding_read_file(path, TOKEN_FILE_SIZE_MAX, &text, error)) {
         buffer_free(&text);
         return NULL;
     }
-    buffer_truncate(&text, strcspn(buffer_string(&text), " \r\n"));
-    return buffer_take(&text);
+    const char *start = buffer_string(&text) + strspn(buffer_string(&text), BLANKS);
+    char *token = string_copy_part(start, strcspn(start, BLANKS));
+    buffer_free(&text);
+    return token;
 }
 
 bool token_matches(const char *token, const void *given, size_t size)

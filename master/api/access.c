@@ -37,20 +37,19 @@ static void grants_free(Grant **grants)
     arrfree(*grants);
 }
 
-static void grants_remove(Grant *grants, const Grant *grant)
+static void grants_remove(Grant *grants, ptrdiff_t index)
 {
-    ptrdiff_t index = grant - grants;
-    free(grant->secret);
+    free(grants[index].secret);
     arrdel(grants, index);
 }
 
-/* One that is still good, or NULL. */
-static const Grant *grants_find(const Grant *grants, const char *secret)
+/* The index of one that is still good, or -1. */
+static ptrdiff_t grants_find(const Grant *grants, const char *secret)
 {
     array_each (grant, grants)
         if (token_matches(grant->secret, secret, strlen(secret)) && clock_seconds() < grant->expiry)
-            return grant;
-    return NULL;
+            return grant - grants;
+    return -1;
 }
 
 /* Takes the lock, and notices a new token. */
@@ -161,8 +160,8 @@ bool access_admits(Access *access, const Request *request)
         return false;
     enter(access);
     bool admits = token_matches(access->token, request->bearer, strlen(request->bearer)) ||
-                  grants_find(access->sessions, request->bearer) || is_signed(access, request, 0) ||
-                  is_signed(access, request, 1);
+                  grants_find(access->sessions, request->bearer) >= 0 ||
+                  is_signed(access, request, 0) || is_signed(access, request, 1);
     leave(access);
     return admits;
 }
@@ -172,7 +171,7 @@ static char *give(Access *access, Grant **grants, double expiry)
     char *secret = token_new();
     enter(access);
     if (arrlen(*grants) == GRANTS_MAX)
-        grants_remove(*grants, *grants);
+        grants_remove(*grants, 0);
     arrput(*grants, ((Grant){string_copy(secret), expiry}));
     leave(access);
     return secret;
@@ -181,11 +180,11 @@ static char *give(Access *access, Grant **grants, double expiry)
 static bool take_back(Access *access, Grant **grants, const char *secret)
 {
     enter(access);
-    const Grant *grant = grants_find(*grants, secret);
-    if (grant)
-        grants_remove(*grants, grant);
+    ptrdiff_t index = *grants ? grants_find(*grants, secret) : -1;
+    if (index >= 0)
+        grants_remove(*grants, index);
     leave(access);
-    return grant != NULL;
+    return index >= 0;
 }
 
 char *access_new_code(Access *access, uint64_t seconds)

@@ -390,6 +390,15 @@ def test_no_control_character_reaches_a_terminal(specular, words):
     assert not set(result.stdout + result.stderr) & set("\x1b\x9b\u202e\u2066")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_token_file_is_read_however_it_was_saved(api, specular, encoding):
+    copy, flags = specular.folder / "copy", ("--url", api.master.url, "--token-file", "copy")
+    copy.write_text(f"\r\n {api.token}\t\r\n", encoding)
+    assert specular.json("crashes", *flags)["crashes"]
+    copy.write_text("\n", encoding)
+    assert "copy has no token" in specular("crashes", *flags, status=1).stderr
+
+
 def test_the_token_of_a_folder_goes_unasked_only_to_its_master(api, grown):
     assert grown.json("crashes", "--url", f"localhost:{api.port}")["crashes"]
     with socket.create_server(("127.0.0.1", 0)) as stranger:
