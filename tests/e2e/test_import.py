@@ -3,11 +3,12 @@
 import json
 import os
 import re
+import shutil
 
 import pytest
 
-from campaigns import await_progress, files_in, start_master, status, stop
-from conftest import BUILD_PATIENCE
+from campaigns import files_in, start_master, status, stop
+from conftest import BUILD_PATIENCE, wait_until
 
 SEED = """\
 # Naïve, but it runs.
@@ -38,6 +39,7 @@ def run_import(specular, *words):
 
 
 def corpus(specular, folder="specular-out"):
+    shutil.rmtree(specular.folder / f"{folder}-corpus", ignore_errors=True)
     specular("export", "corpus", f"{folder}-corpus", "--dir", folder)
     return sorted(data.decode() for data in files_in(specular.folder / f"{folder}-corpus").values())
 
@@ -58,9 +60,8 @@ def test_importing_twice_adds_nothing_and_a_campaign_mutates_the_seed(specular, 
     assert status(specular)["corpus"] == 1
 
     process = specular.start("run", mruby, "--jobs", 1)
-    await_progress(specular, beyond={"execs": 30_000})
+    wait_until(lambda: sum("def stretch" in script for script in corpus(specular)) > 1, "a mutant")
     stop(process)
-    assert sum("def stretch" in script for script in corpus(specular)) > 1
 
 
 def test_a_running_campaign_takes_seeds(specular, mruby):
