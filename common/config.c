@@ -26,6 +26,19 @@ __attribute__((constructor)) static void set_dialect(void)
     ini_initial_alloc = ini_max_line = LINE_SIZE_MAX;
 }
 
+/* What is pasted from a web page has no-break spaces. After a quote, one may be meant. */
+static void copy_with_plain_spaces(char *to, const char *from, size_t length)
+{
+    static const char no_break[] = "\xc2\xa0";
+    const char *quote = from + strcspn(from, "'\"\r\n");
+    for (const char *end = from + length; from < end;) {
+        bool is_space = from < quote && strncmp(from, no_break, strlen(no_break)) == 0;
+        *to++ = (char)(is_space ? ' ' : *from);
+        from += is_space ? strlen(no_break) : 1;
+    }
+    *to = '\0';
+}
+
 static char *next_line(char *line, int size, void *context)
 {
     Reader *reader = context;
@@ -37,8 +50,7 @@ static char *next_line(char *line, int size, void *context)
         reader->line_too_long = true;
         return NULL;
     }
-    memcpy(line, reader->rest, length);
-    line[length] = '\0';
+    copy_with_plain_spaces(line, reader->rest, length);
     reader->rest += length;
     reader->rest += *reader->rest == '\r';
     reader->rest += *reader->rest == '\n';

@@ -92,8 +92,20 @@ static const struct TSLanguage *load(const char *folder, const char *symbol, Err
     return NULL;
 }
 
+static bool check_pin(const Guide *guide, Error *error)
+{
+    enum { DIGITS = 64 };
+    const ConfigEntry *pin = config_find(&guide->config, "grammar", "sha256");
+    if (strlen(pin->value) == DIGITS && strspn(pin->value, "0123456789abcdefABCDEF") == DIGITS)
+        return true;
+    fail(error, "write 'sha256' as %d hexadecimal digits, and nothing else", DIGITS);
+    return config_blame(&guide->config, pin, error);
+}
+
 const struct TSLanguage *grammar_load(const Guide *guide, Error *error)
 {
+    if (!check_pin(guide, error))
+        return NULL;
     char *name = string_format("%s-%.16s", pinned(guide, "symbol"), pinned(guide, "sha256"));
     char *folder = cache_obtain(SHELF_COMPILED, name, compile, guide, error);
     const struct TSLanguage *language =

@@ -12,15 +12,31 @@ static const ConfigKey known[] = {
     {0},
 };
 
-static bool read_text(Config *config, const char *text, Error *error)
+static bool read_bytes(Config *config, const void *bytes, size_t size, Error *error)
 {
     int descriptor = memfd_create("config", 0);
-    cr_assert_eq(write(descriptor, text, strlen(text)), (ssize_t)strlen(text));
+    cr_assert_eq(write(descriptor, bytes, size), (ssize_t)size);
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     bool ok = config_read(config, path, known, error);
     close(descriptor);
     return ok;
+}
+
+static bool read_text(Config *config, const char *text, Error *error)
+{
+    return read_bytes(config, text, strlen(text), error);
+}
+
+Test(config, reads_utf_16_and_takes_a_no_break_space_for_a_space_outside_quotes)
+{
+    static const unsigned short saved[] = u"\ufeff[target]\nversion =\u00a01\u00a02 '\u00a0'";
+    Config config;
+    Error error;
+    cr_assert(read_bytes(&config, saved, sizeof saved - sizeof *saved, &error), "%s",
+              error.message);
+    cr_assert_str_eq(config_get(&config, "target", "version"), "1 2 '\xc2\xa0'");
+    config_free(&config);
 }
 
 Test(config, reads_alike_with_a_bom_crlf_indentation_and_capitals)
