@@ -1,9 +1,10 @@
 /* The fast binary's malloc. All of its state is ordinary memory, so restoring the snapshot frees
  * whatever a script allocated.
  *
- * It also notices much of what ASan would, in every script and at almost no cost. Freed memory is
- * poisoned and not used again, so a stale pointer read from it faults; each chunk ends in a guard;
- * and after the script both are checked for writes, and live chunks for copies of either. */
+ * It also notices some of what ASan would, in every script and at almost no cost. The start of a
+ * freed chunk is poisoned and not soon used again, so a stale pointer read from it faults; each
+ * chunk ends in a guard; and after the script both are checked for writes, and live chunks for
+ * copies of either. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
@@ -27,6 +28,7 @@ enum {
     EXACT_CLASS_MAX = 1024, /* larger capacities come in four steps to each power of two */
     CLASS_COUNT = 192,
     POISONED_MAX = 512,
+    POISON_COUNT = 1 << 13,
     UNINITIALIZED_BYTE = 0xbe, /* as under ASan */
     QUARANTINE_SIZE = 1024 * 1024,
     CROWDED_DIVISOR = 8,
@@ -207,15 +209,15 @@ static uint64_t poison_at(size_t index)
     return heap.poison ^ index << 24;
 }
 
+/* At any offset, since text is copied by the byte. */
 static void check_copies(const Chunk *chunk)
 {
-    const uint32_t *words = (const uint32_t *)chunk->bytes;
     uint32_t poison = (uint32_t)heap.poison;
-    uint32_t found = 0;
-    for (size_t i = 0; i < initialized_size(chunk->size) / sizeof *words; i++)
-        found |= words[i] == poison;
-    if (found)
-        note_damage(DAMAGE_BAD_READ, 0);
+    const char *end = chunk->bytes + initialized_size(chunk->size);
+    for (const char *at = chunk->bytes; (at = memchr(at, (uint8_t)poison, (size_t)(end - at)));
+         at++)
+        if (at + sizeof poison <= end && memcmp(at, &poison, sizeof poison) == 0)
+            note_damage(DAMAGE_BAD_READ, 0);
 }
 
 static void check_poison(const Chunk *chunk)
@@ -264,8 +266,13 @@ void heap_watch_next(void)
 
 void heap_renew_poison(uint32_t rewinds)
 {
-    /* The outer bytes of each half stay, and the inner ones are never those of text. */
-    uint32_t half = 0xd88080d8 | (rewinds & 0x7f) << 8 | (rewinds >> 7 & 0x7f) << 16;
+    uint32_t number = rewinds % POISON_COUNT;
+    /* No poison of the last round may be left when it is used again. */
+    if (number == 0)
+        madvise(heap.top, (size_t)(heap.end - heap.top), MADV_DONTNEED);
+    /* The outer bytes of each half stay. The inner ones are never those of text, nor both those of
+     * the first poison, which start-up has left about. */
+    uint32_t half = 0xd88080d8 | (number & 0x7f) << 8 | (number >> 7) << 16;
     heap.poison = (uint64_t)half << 32 | half;
     heap.renewed = heap.top;
 }

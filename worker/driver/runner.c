@@ -130,6 +130,7 @@ static void start(const Interpreter *interpreter)
     tidy_begin();
     if (DRIVER_FAST) {
         Range unused_heap = heap_watch(orders->allocation_max, orders->memory_max);
+        heap_renew_poison(0);
         runner->rewinds = DRIVER_SNAPSHOTS && trap_start(unused_heap);
     }
 }

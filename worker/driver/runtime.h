@@ -90,8 +90,9 @@ void compare_report(Reply *reply);
 Range heap_watch(size_t allocation_max, size_t memory_max);
 /* For a script that follows another with no rewind between. Only its own chunks are checked. */
 void heap_watch_next(void);
-/* After a rewind. Scripts' pages are not put back, so a large chunk may hold an earlier script's
- * poison, and interpreters copy uninitialized bytes about, such as the payload of a nil. */
+/* Before the first script, and after a rewind. Scripts' pages are not put back, so a large chunk
+ * may hold an earlier script's poison, and interpreters copy uninitialized bytes about, such as the
+ * payload of a nil. */
 void heap_renew_poison(uint32_t rewinds);
 /* Whether scripts have left most of the room that they were given. */
 bool heap_has_room(void);

@@ -151,25 +151,48 @@ Test(fast, a_write_after_free_is_noticed_without_a_sanitizer)
 
 Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
 {
-    prepare(0, "f = '%s' + ' padding' * 10; o = Object.new\n"
-               "o.define_singleton_method(:to_s) { f.replace('z' * 4000); '' }; sprintf(f, o)");
-    run_batch(1);
-    cr_assert_eq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
+    for (size_t i = 0; i < RUNS; i++)
+        prepare(i, "f = '%s' + ' padding' * 10; o = Object.new\n"
+                   "o.define_singleton_method(:to_s) { f.replace('z' * 4000); '' }; sprintf(f, o)");
+    run_batch(RUNS);
+    for (size_t i = 0; i < RUNS; i++)
+        cr_assert_eq(runs[i].outcome, OUTCOME_HEAP_DAMAGED, "run %zu", i);
 }
 
 /* A nil's payload is whatever was there, and a constructor copies it from the stack. */
-Test(lua, what_an_earlier_script_freed_is_not_taken_for_a_copy_of_freed_memory,
-     .fini = close_interpreter)
+static void copy_stale_bytes_after(int other_scripts)
 {
     open_interpreter("lua", BINARY_FAST, "");
-    prepare(0, "for i = 1, 2000 do local t = {1, 2, 3, 4, 5, 6, 7, 8} end collectgarbage()");
-    prepare(1, "local function f(n)\n"
+    prepare(0, "");
+    prepare(1, "for i = 1, 2000 do local t = {1, 2, 3, 4, 5, 6, 7, 8} end collectgarbage()");
+    run_batch(2);
+    cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED);
+
+    Run empty[BATCH_MAX] = {0};
+    for (int i = 0; i < BATCH_MAX; i++)
+        empty[i].milliseconds = PATIENCE;
+    for (int left = other_scripts; left > 0; left -= BATCH_MAX)
+        cr_assert(executor_run(executor, empty, MIN(left, BATCH_MAX), &(Error){0}));
+    for (int i = 0; i < BATCH_MAX; i++)
+        run_free(&empty[i]);
+
+    prepare(0, "local function f(n)\n"
                "  if n > 0 then kept[n] = {nil, nil, nil, nil, nil, nil, nil, nil}; f(n - 1) end\n"
                "end\n"
                "kept = {}; f(150)");
-    run_batch(2);
+    run_batch(1);
     cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED);
-    cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED);
+}
+
+Test(lua, what_an_earlier_script_freed_is_not_taken_for_a_copy_of_freed_memory,
+     .fini = close_interpreter)
+{
+    copy_stale_bytes_after(0);
+}
+
+Test(lua, nor_is_it_when_that_scripts_poison_comes_round_again, .fini = close_interpreter)
+{
+    copy_stale_bytes_after((1 << 14) - 1);
 }
 
 Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
