@@ -25,9 +25,9 @@ subdir('worker')
 subdir('cli')
 
 specular = executable(
-  'specular', cli_sources,
+  'specular', 'cli/main.c',
   c_args: '-DSPECULAR_VERSION="@0@"'.format(meson.project_version()),
-  dependencies: cli_needs,
+  dependencies: cli,
   install: true,
 )
 

@@ -7,7 +7,7 @@
 
 #include "common/address.h"
 #include "common/containers.h"
-#include "common/spelling.h"
+#include "common/suggest.h"
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, NEAR_EDITS = 3 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/wording.h"
+#include "cli/output/format.h"
 #include "common/containers.h"
 
 enum { FLAG_COLUMN = 22 };

@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/completion.h"
-#include "cli/console.h"
-#include "cli/manual.h"
+#include "cli/commands/completion.h"
+#include "cli/commands/manual.h"
+#include "cli/output/console.h"
 #include "common/memory.h"
-#include "common/spelling.h"
+#include "common/suggest.h"
 
 enum { NEAR_EDITS = 3 };
 

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "cli/console.h"
-#include "cli/ticker.h"
+#include "cli/output/console.h"
+#include "cli/output/status_line.h"
 #include "common/clock.h"
 #include "common/containers.h"
 

@@ -6,7 +6,7 @@
 
 #include "common/containers.h"
 #include "common/encoding.h"
-#include "common/spelling.h"
+#include "common/suggest.h"
 
 enum { FILE_SIZE_MAX = 1024 * 1024, LINE_SIZE_MAX = 8192 };
 

@@ -6,14 +6,14 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/rng.h"
-#include "master/intake.h"
-#include "master/stopwatch.h"
+#include "master/ingest/ingest.h"
 #include "master/store/corpus.h"
 #include "master/store/crashes.h"
 #include "master/store/garbled.h"
 #include "master/store/journal.h"
-#include "master/store/maps.h"
-#include "master/store/upkeep.h"
+#include "master/store/maintenance.h"
+#include "master/store/model.h"
+#include "master/uptime.h"
 
 enum {
     SECOND = 1000 * 1000,

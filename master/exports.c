@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "common/containers.h"
-#include "master/api/documents.h"
-#include "master/buckets.h"
+#include "master/api/serialize.h"
+#include "master/ingest/crashes.h"
 #include "master/store/corpus.h"
 
 enum { PAGE_PROGRAMS = 1000 };

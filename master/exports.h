@@ -7,7 +7,7 @@
 #pragma once
 
 #include "master/api/json.h"
-#include "master/api/view.h"
+#include "master/api/snapshot.h"
 
 /* The first page is the one after 0. */
 typedef json_t *Exporter(const View *view, uint64_t after);

@@ -4,9 +4,9 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/token.h"
-#include "master/home.h"
-#include "master/notify.h"
-#include "master/states.h"
+#include "master/crash_status.h"
+#include "master/webhook.h"
+#include "master/workdir.h"
 #include "proto/join.h"
 
 enum { TICK_MILLISECONDS = 2000 };

@@ -6,7 +6,7 @@
 
 #include "common/address.h"
 #include "master/api/http.h"
-#include "master/service.h"
+#include "master/rpc.h"
 
 typedef struct Master Master;
 

@@ -1,16 +1,30 @@
-subdir('store')
+master_sources = files(
+  'campaign.c',
+  'crash_status.c',
+  'exports.c',
+  'master.c',
+  'retarget.c',
+  'rpc.c',
+  'uptime.c',
+  'webhook.c',
+  'webhook_message.c',
+  'workdir.c',
+)
 subdir('api')
+subdir('backup')
+subdir('ingest')
+subdir('store')
 
-master_needs = [store, dependency('jansson'), dependency('libuv'), cc.find_library('mbedcrypto')]
-
+master_needs = [
+  proto,
+  cc.find_library('mbedcrypto'),
+  dependency('jansson'),
+  dependency('libcurl'),
+  dependency('libmicrohttpd'),
+  dependency('libuv'),
+  dependency('sqlite3'),
+]
 master = declare_dependency(
-  link_with: static_library(
-    'master',
-    'backup.c', 'restore.c',
-    'buckets.c', 'campaign.c', 'exports.c', 'home.c', 'knowledge.c', 'master.c', 'novelty.c',
-    'notify.c', 'retarget.c', 'service.c', 'states.c', 'stopwatch.c', 'webhook.c',
-    api_sources, web_assets,
-    dependencies: [master_needs, dependency('libcurl'), dependency('libmicrohttpd')],
-  ),
+  link_with: static_library('master', master_sources, web_assets, dependencies: master_needs),
   dependencies: master_needs,
 )

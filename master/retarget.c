@@ -2,12 +2,12 @@
 
 #include "common/containers.h"
 #include "common/rng.h"
-#include "master/buckets.h"
-#include "master/intake.h"
+#include "master/ingest/crashes.h"
+#include "master/ingest/ingest.h"
 #include "master/store/crashes.h"
-#include "master/store/maps.h"
-#include "master/store/notices.h"
+#include "master/store/model.h"
 #include "master/store/retarget.h"
+#include "master/store/webhook_queue.h"
 
 enum { UNRELIABLE_RETESTS = 10, SECOND = 1000 * 1000 };
 

@@ -1,133 +1,243 @@
 #include "master/webhook.h"
 
-#include <ctype.h>
 #include <curl/curl.h>
-#include <regex.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <unistd.h>
 
-#include "common/memory.h"
-#include "master/api/json.h"
-#include "master/buckets.h"
+#include "common/clock.h"
+#include "common/containers.h"
+#include "common/log.h"
+#include "master/ingest/crashes.h"
+#include "master/store/crashes.h"
+#include "master/store/webhook_queue.h"
+#include "master/webhook_message.h"
 
-/* Each function below is given our own JSON, and returns a new reference. The names in a title are
- * clipped, so even when escaped it stays under Discord's 2,000 characters and Slack's 3,000. */
-typedef json_t *Format(json_t *notice);
-
-static json_t *as_it_is(json_t *notice)
-{
-    return json_incref(notice);
-}
-
-/* The block is shown in the channel, and the outer text in notifications. */
-static json_t *for_slack(json_t *notice)
-{
-    static const char *const entities[UINT8_MAX + 1] = {
-        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
-    Buffer text = {0};
-    for (const char *next = member_text(notice, "text"); *next; next++) {
-        const char *entity = entities[(uint8_t)*next];
-        buffer_add(&text, entity ? entity : next, entity ? strlen(entity) : 1);
-    }
-    json_t *block = json_pack("{ss s{ss ss sb}}", "type", "section", "text", "type", "plain_text",
-                              "text", text.data, "emoji", false);
-    json_t *message = json_pack("{ss sb sb sb s[o]}", "text", text.data, "mrkdwn", false,
-                                "unfurl_links", false, "unfurl_media", false, "blocks", block);
-    buffer_free(&text);
-    return message;
-}
-
-/* Discord has no plain text, but shows any punctuation as it is after a backslash. */
-static json_t *for_discord(json_t *notice)
-{
-    Buffer text = {0};
-    for (const char *next = member_text(notice, "text"); *next; next++)
-        buffer_printf(&text, "%s%c", ispunct((uint8_t)*next) ? "\\" : "", *next);
-    json_t *message = json_pack("{ss s{s[]}}", "content", text.data, "allowed_mentions", "parse");
-    buffer_free(&text);
-    return message;
-}
-
-/* An Adaptive Card. A TextRun is not read as Markdown, though a TextBlock would be. */
-static json_t *for_teams(json_t *notice)
-{
-    json_t *run = json_pack("{ss ss}", "type", "TextRun", "text", member_text(notice, "text"));
-    json_t *block = json_pack("{ss s[o]}", "type", "RichTextBlock", "inlines", run);
-    json_t *card =
-        json_pack("{ss ss s[o]}", "type", "AdaptiveCard", "version", "1.2", "body", block);
-    return json_pack("{ss s[{ss so}]}", "type", "message", "attachments", "contentType",
-                     "application/vnd.microsoft.card.adaptive", "content", card);
-}
-
-/* A Teams workflow has the same kind of URL as any other flow, which may read our own fields. */
-static json_t *for_microsoft_flow(json_t *notice)
-{
-    json_t *message = for_teams(notice);
-    json_object_update(message, notice);
-    return message;
-}
-
-static const struct {
-    const char *pattern; /* of the URL's host and path */
-    Format *format;
-} SERVICES[] = {
-    {"^hooks\\.slack(-gov)?\\.com/services/", for_slack},
-    {"^([a-z]+\\.)?discord(app)?\\.com/api/(v[0-9]+/)?webhooks/[^/]+/[^/]+/?$", for_discord},
-    {"^[^/]+\\.webhook\\.office\\.com/", for_teams},
-    {"^[^/]+\\.(logic\\.azure|api\\.powerplatform)\\.(com|us)/", for_microsoft_flow},
+enum {
+    SECOND = 1000 * 1000,
+    NAP_MICROSECONDS = 50 * 1000,
+    POST_SECONDS = 30,
+    RETRY_SECONDS_MAX = 300,
+    LAST_TRY_SECONDS = 2,
 };
 
-static char *host_and_path(const char *url)
+/* Counts as this many failures: the notice is not posted again until the next start. */
+static const uint64_t SET_ASIDE = UINT64_MAX;
+
+typedef struct {
+    uint64_t key; /* a bucket */
+    uint64_t value;
+} Failures;
+
+typedef enum { TAKEN, TRY_AGAIN, BAD_NOTICE, BAD_URL } Answer;
+
+struct Notifier {
+    char *url;
+    char *name;
+    Campaign *campaign;
+    Failures *failures; /* a hash map */
+    pthread_t thread;
+    _Atomic uint64_t give_up_at; /* 0 until it is stopped */
+};
+
+bool notify_check_url(const char *url, Error *error)
 {
     CURLU *parts = curl_url();
-    char *host = NULL, *path = NULL;
-    curl_url_set(parts, CURLUPART_URL, url, 0);
-    curl_url_get(parts, CURLUPART_HOST, &host, 0);
-    curl_url_get(parts, CURLUPART_PATH, &path, 0);
-    char *place = string_format("%s%s", host, path);
-    curl_free(host);
-    curl_free(path);
+    char *scheme = NULL;
+    bool ok = curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
+              curl_url_get(parts, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
+              (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0);
+    curl_free(scheme);
     curl_url_cleanup(parts);
-    return place;
+    return ok || fail(error, "--notify takes a webhook's URL, starting with http:// or https://");
 }
 
-static Format *format_for(const char *url)
+/* The oldest of those that have failed least, so that one which always fails blocks no other. */
+static uint64_t choose_notice(Notifier *notifier, Store *store)
 {
-    Format *format = as_it_is;
-    char *place = host_and_path(url);
-    for (size_t i = 0; i < sizeof SERVICES / sizeof *SERVICES; i++) {
-        regex_t pattern;
-        regcomp(&pattern, SERVICES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
-        if (regexec(&pattern, place, 0, NULL, 0) == 0)
-            format = SERVICES[i].format;
-        regfree(&pattern);
+    uint64_t *buckets = store_notices(store), chosen = 0, fewest = SET_ASIDE;
+    array_each (bucket, buckets) {
+        uint64_t failures = hmget(notifier->failures, *bucket);
+        if (failures < fewest) {
+            chosen = *bucket;
+            fewest = failures;
+        }
     }
-    free(place);
-    return format;
+    arrfree(buckets);
+    return chosen;
 }
 
-static json_t *describe(const char *campaign, const CrashRecord *crash)
+/* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
+static bool read_notice(Notifier *notifier, uint64_t *bucket, Buffer *body, Error *error)
 {
-    CrashId id = crash_id(crash->bucket);
-    char *title = crash_title(crash);
-    char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
-    json_t *notice = json_members((const JsonMember[]){
-        {"campaign", json_text(campaign)},
-        {"id", json_text(id.text)},
-        {"title", json_text(title)},
-        {"class", json_text(crash_class_name(crash->class))},
-        {"text", json_text(text)},
-        {0},
-    });
-    free(text);
-    free(title);
-    return notice;
+    CrashRecord crash;
+    Store *store = campaign_borrow_store(notifier->campaign);
+    store_begin(store);
+    *bucket = choose_notice(notifier, store);
+    if (*bucket && store_find_sample(store, *bucket, &crash)) {
+        webhook_write_body(notifier->url, notifier->name, &crash, body);
+        crash_record_free(&crash);
+    }
+    bool ok = store_commit(store, error);
+    campaign_return_store(notifier->campaign);
+    return ok;
 }
 
-void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
-                        Buffer *body)
+static bool remove_notice(Notifier *notifier, uint64_t bucket, Error *error)
 {
-    json_t *notice = describe(campaign, crash);
-    json_t *message = format_for(url)(notice);
-    json_print(message, body);
-    json_decref(message);
-    json_decref(notice);
+    (void)hmdel(notifier->failures, bucket);
+    Store *store = campaign_borrow_store(notifier->campaign);
+    store_begin(store);
+    store_remove_notice(store, bucket);
+    bool ok = store_commit(store, error);
+    campaign_return_store(notifier->campaign);
+    return ok;
+}
+
+static bool has_given_up(const Notifier *notifier)
+{
+    return notifier->give_up_at > 0 && clock_microseconds() >= notifier->give_up_at;
+}
+
+static int watch_transfer(void *notifier, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+                          curl_off_t sent)
+{
+    (void)to_get, (void)got, (void)to_send, (void)sent;
+    return has_given_up(notifier);
+}
+
+static size_t discard(const char *bytes, size_t size, size_t count, void *context)
+{
+    (void)bytes, (void)context;
+    return size * count;
+}
+
+static Answer answer_of(long status)
+{
+    enum { STATUS_GROUP = 100, SUCCESS_GROUP = 2, SERVER_ERROR_GROUP = 5 };
+    enum { BAD_REQUEST = 400, TIMEOUT = 408, TOO_LARGE = 413, UNPROCESSABLE = 422, TOO_MANY = 429 };
+    if (status / STATUS_GROUP == SUCCESS_GROUP)
+        return TAKEN;
+    if (status / STATUS_GROUP == SERVER_ERROR_GROUP || status == TIMEOUT || status == TOO_MANY)
+        return TRY_AGAIN;
+    if (status == BAD_REQUEST || status == TOO_LARGE || status == UNPROCESSABLE)
+        return BAD_NOTICE;
+    return BAD_URL;
+}
+
+/* Unless the notice is taken, the error says why. */
+static Answer post(Notifier *notifier, const Buffer *body, Error *error)
+{
+    CURL *curl = curl_easy_init();
+    struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
+    long status = 0;
+    curl_easy_setopt(curl, CURLOPT_URL, notifier->url);
+    curl_easy_setopt(curl, CURLOPT_USERAGENT, "specular");
+    curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
+    curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data);
+    curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(curl, CURLOPT_TIMEOUT, (long)POST_SECONDS);
+    curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_transfer);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, notifier);
+    CURLcode code = curl_easy_perform(curl);
+    curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
+    curl_easy_cleanup(curl);
+    curl_slist_free_all(headers);
+    if (code != CURLE_OK) {
+        fail(error, "%s", has_given_up(notifier) ? "it is slow" : curl_easy_strerror(code));
+        return TRY_AGAIN;
+    }
+    fail(error, "HTTP status %ld", status);
+    return answer_of(status);
+}
+
+/* Fails if it is time for a pause. */
+static bool deliver(Notifier *notifier, uint64_t bucket, const Buffer *body, Error *error)
+{
+    Answer answer = post(notifier, body, error);
+    if (answer == BAD_NOTICE || answer == BAD_URL)
+        log_line(LOG_WARNING, "%s: the webhook refused crash %s (%s); %s", notifier->name,
+                 crash_id(bucket).text, error->message,
+                 answer == BAD_URL ? "check its URL, and start again to send the notice"
+                                   : "the notice is not sent again");
+    if (answer == TAKEN || answer == BAD_NOTICE)
+        return remove_notice(notifier, bucket, error);
+    uint64_t failures = answer == BAD_URL ? SET_ASIDE : hmget(notifier->failures, bucket) + 1;
+    hmput(notifier->failures, bucket, failures);
+    return answer != TRY_AGAIN;
+}
+
+static bool send_all(Notifier *notifier, bool *has_sent, Error *error)
+{
+    while (!has_given_up(notifier)) {
+        uint64_t bucket;
+        Buffer body = {0};
+        bool ok = read_notice(notifier, &bucket, &body, error);
+        if (ok && body.size > 0)
+            ok = deliver(notifier, bucket, &body, error);
+        else if (ok && bucket)
+            hmput(notifier->failures, bucket, SET_ASIDE);
+        buffer_free(&body);
+        if (!ok || !bucket)
+            return ok;
+        *has_sent = true;
+    }
+    return true;
+}
+
+static void *run_thread(void *argument)
+{
+    Notifier *notifier = argument;
+    bool was_failing = false;
+    for (uint64_t pause = 1;;) {
+        Error error;
+        bool is_last = notifier->give_up_at > 0, has_sent = false;
+        bool ok = send_all(notifier, &has_sent, &error);
+        if (!ok && !was_failing)
+            log_line(LOG_WARNING, "%s: cannot post to the webhook: %s; the notices are kept",
+                     notifier->name, error.message);
+        if (is_last)
+            return NULL;
+        was_failing = !ok;
+        pause = ok || has_sent ? 1 : MIN(2 * pause, RETRY_SECONDS_MAX);
+        uint64_t due = clock_microseconds() + pause * SECOND;
+        while (notifier->give_up_at == 0 && clock_microseconds() < due)
+            usleep(NAP_MICROSECONDS);
+    }
+}
+
+static void notifier_free(Notifier *notifier)
+{
+    hmfree(notifier->failures);
+    free(notifier->url);
+    free(notifier->name);
+    free(notifier);
+}
+
+Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, Error *error)
+{
+    Store *store = campaign_borrow_store(campaign);
+    store_begin(store);
+    store_queue_notices(store);
+    bool ok = store_commit(store, error);
+    campaign_return_store(campaign);
+    if (!ok)
+        return NULL;
+    Notifier *notifier = allocate(sizeof *notifier);
+    *notifier = (Notifier){string_copy(url), string_copy(name), campaign};
+    int result = pthread_create(&notifier->thread, NULL, run_thread, notifier);
+    if (result == 0)
+        return notifier;
+    fail(error, "cannot start a thread: %s", strerror(result));
+    notifier_free(notifier);
+    return NULL;
+}
+
+void notifier_stop(Notifier *notifier)
+{
+    notifier->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
+    pthread_join(notifier->thread, NULL);
+    notifier_free(notifier);
 }

@@ -1,9 +1,15 @@
-/* What is posted about a new crash: the message that Slack, Discord or Teams wants if the URL is
- * theirs, and otherwise our own JSON. An interpreter chose the words of a crash's title, so no chat
- * service may take them for markup or a mention. */
+/* Posts each new crash of a campaign to a webhook, from a thread of its own. What is still to be
+ * sent waits in the store, so it outlasts the master. */
 #pragma once
 
-#include "proto/records.h"
+#include "master/campaign.h"
 
-void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
-                        Buffer *body);
+typedef struct Notifier Notifier;
+
+/* Errors and warnings never repeat a webhook's URL, which is often its secret. */
+bool notify_check_url(const char *url, Error *error);
+
+/* The campaign must outlive the notifier. */
+Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, Error *error);
+/* Gives what is waiting a last brief try. */
+void notifier_stop(Notifier *notifier);

@@ -10,7 +10,7 @@
 
 #include "common/buffer.h"
 #include "common/error.h"
-#include "proto/scanner.h"
+#include "proto/msgpack_reader.h"
 
 typedef enum {
     SHAPE_END,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "proto/scanner.h"
+#include "proto/msgpack_reader.h"
 
 /* `edges` is a growable array. Both fail unless the edges rise and stay below `limit`. */
 bool edges_encode(const uint32_t *edges, uint32_t limit, Buffer *encoded);

@@ -4,8 +4,8 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/text.h"
-#include "proto/endpoint.h"
-#include "proto/identity.h"
+#include "proto/transport/certificate.h"
+#include "proto/transport/framing.h"
 
 static const ConfigKey KEYS[] = {
     {"master", "address", .required = true},

@@ -1,8 +1,22 @@
 proto = declare_dependency(
   link_with: static_library(
     'proto',
-    'codec.c', 'edges.c', 'endpoint.c', 'identity.c', 'join.c', 'link.c', 'listener.c',
-    'lookup.c', 'messages.c', 'packing.c', 'parcel.c', 'peer.c', 'records.c', 'scanner.c',
+    files(
+      'codec.c',
+      'edges.c',
+      'file_transfer.c',
+      'join.c',
+      'messages.c',
+      'msgpack_reader.c',
+      'record_schema.c',
+      'records.c',
+      'transport/certificate.c',
+      'transport/client.c',
+      'transport/connection.c',
+      'transport/framing.c',
+      'transport/resolver.c',
+      'transport/server.c',
+    ),
     dependencies: [
       common, dependency('msgpack-c', 'msgpack'), cc.find_library('nng'), cc.find_library('mbedx509'),
       cc.find_library('mbedcrypto'),

@@ -3,8 +3,8 @@
  * borrow. */
 #pragma once
 
-#include "proto/packing.h"
-#include "proto/parcel.h"
+#include "proto/file_transfer.h"
+#include "proto/record_schema.h"
 
 enum {
     PROTOCOL_VERSION = 1, /* docs/sync.md says which changes need a new one */

@@ -1,21 +1,40 @@
+worker_sources = files(
+  'job_slots.c',
+  'threads.c',
+  'worker.c',
+)
 subdir('program')
+subdir('language')
+subdir('model')
+subdir('corpus')
+subdir('generate')
+subdir('mutate')
 subdir('target')
 subdir('exec')
+subdir('report')
+subdir('learn')
+subdir('minimize')
+subdir('oracle')
+subdir('triage')
 subdir('fuzz')
+subdir('check')
 subdir('seed')
+subdir('sync')
 
-worker_sync = declare_dependency(
-  link_with: static_library(
-    'sync',
-    'client.c', 'fetch.c', 'outbox.c', 'replay_log.c', 'replica.c', 'salvage.c', 'spool.c',
-    'sync.c', 'tally.c', 'turns.c',
-    dependencies: [proto, worker_target],
-  ),
-  dependencies: [proto, worker_target],
-)
-
-worker_needs = [worker_sync, worker_target, fuzz, seed]
+worker_needs = [
+  proto,
+  cc.find_library('iberty'),
+  cc.find_library('mbedcrypto'),
+  cc.find_library('tree-sitter'),
+  dependency('capstone'),
+  dependency('dl'),
+  dependency('libcurl'),
+  dependency('libdw'),
+  dependency('libelf'),
+  dependency('libseccomp'),
+  dependency('msgpack-c', 'msgpack'),
+]
 worker = declare_dependency(
-  link_with: static_library('worker', 'crew.c', 'shift.c', 'worker.c', dependencies: worker_needs),
+  link_with: static_library('worker', worker_sources, dependencies: worker_needs),
   dependencies: worker_needs,
 )

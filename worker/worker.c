@@ -6,7 +6,7 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "proto/join.h"
-#include "worker/shift.h"
+#include "worker/sync/session.h"
 
 enum { SECOND = 1000 * 1000 };
 

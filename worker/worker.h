@@ -3,7 +3,7 @@
 #pragma once
 
 #include "proto/messages.h"
-#include "worker/fuzz/techniques.h"
+#include "worker/model/features.h"
 #include "worker/seed/import.h"
 
 typedef struct Worker Worker;

@@ -2,7 +2,7 @@
 
 prefix = get_option('prefix')
 checkout = meson.project_source_root()
-# worker/target/places.c looks for this folder above the executable, whatever `datadir` is.
+# worker/target/paths.c looks for this folder above the executable, whatever `datadir` is.
 data = prefix / 'share/specular'
 manual = prefix / get_option('datadir') / 'doc/specular'
 bindir = prefix / get_option('bindir')

@@ -2,7 +2,7 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "master/api/answers.h"
+#include "master/api/handlers.h"
 #include "master/api/source_map.h"
 
 typedef enum { BY_UNREACHED, BY_NAME, BY_EDGES, BY_EDGES_TOTAL, BY_SHARE } Order;

@@ -2,13 +2,13 @@
 #include <microhttpd.h>
 
 #include "common/token.h"
-#include "master/api/answers.h"
-#include "master/api/documents.h"
+#include "master/api/handlers.h"
+#include "master/api/http_client.h"
 #include "master/api/lists.h"
 #include "master/api/markdown.h"
-#include "master/api/remote.h"
-#include "master/buckets.h"
-#include "master/home.h"
+#include "master/api/serialize.h"
+#include "master/ingest/crashes.h"
+#include "master/workdir.h"
 
 static json_t *crash_document(const View *view, const Bucket *bucket)
 {

@@ -3,7 +3,7 @@
 #include <microhttpd.h>
 
 #include "common/memory.h"
-#include "master/api/access.h"
+#include "master/api/auth.h"
 #include "master/api/connections.h"
 #include "master/api/listen.h"
 #include "master/api/routes.h"

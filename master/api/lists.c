@@ -5,10 +5,10 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "master/api/answers.h"
-#include "master/api/documents.h"
-#include "master/store/lookups.h"
-#include "master/store/maps.h"
+#include "master/api/handlers.h"
+#include "master/api/serialize.h"
+#include "master/store/model.h"
+#include "master/store/queries.h"
 
 /* Source text has no index, so one request searches only this many programs. */
 enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };

@@ -1,8 +1,8 @@
 /* From a list's parameters to the page of it that they ask for. */
 #pragma once
 
-#include "master/api/question.h"
-#include "master/store/listing.h"
+#include "master/api/request.h"
+#include "master/store/paging.h"
 
 Selection read_selection(Question *question, const Listing *listing);
 /* The value of a filter that the listing has. */

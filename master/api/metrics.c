@@ -3,8 +3,8 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "master/api/answers.h"
-#include "master/api/documents.h"
+#include "master/api/handlers.h"
+#include "master/api/serialize.h"
 
 /* A name that ends in "_total" is a counter. */
 typedef struct {

@@ -4,11 +4,11 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-#include "master/api/answers.h"
 #include "master/api/assets.h"
-#include "master/api/documents.h"
+#include "master/api/handlers.h"
+#include "master/api/serialize.h"
 #include "master/exports.h"
-#include "master/home.h"
+#include "master/workdir.h"
 
 Response response_refusal(unsigned status, const char *message)
 {

@@ -1,8 +1,8 @@
 /* Signing a browser in and out. */
 #include <microhttpd.h>
 
-#include "master/api/access.h"
-#include "master/api/answers.h"
+#include "master/api/auth.h"
+#include "master/api/handlers.h"
 
 static Response hand_out(const char *key, char *secret)
 {

@@ -1,7 +1,7 @@
 /* A campaign's edges, reached or not, by the file, function and line that they lie in. */
 #pragma once
 
-#include "master/api/view.h"
+#include "master/api/snapshot.h"
 
 /* What edges.tsv calls a file or a function that it does not know. */
 #define UNKNOWN_PLACE "?"

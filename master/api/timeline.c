@@ -1,8 +1,8 @@
 /* A campaign over time. */
 #include "common/containers.h"
-#include "master/api/answers.h"
-#include "master/api/documents.h"
-#include "master/store/lookups.h"
+#include "master/api/handlers.h"
+#include "master/api/serialize.h"
+#include "master/store/queries.h"
 
 enum {
     POINTS = 500,

@@ -4,10 +4,10 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
-#include "master/buckets.h"
+#include "master/ingest/crashes.h"
 #include "master/store/database.h"
-#include "master/store/lookups.h"
-#include "proto/packing.h"
+#include "master/store/queries.h"
+#include "proto/record_schema.h"
 
 static const char *text_argument(sqlite3_value *value)
 {

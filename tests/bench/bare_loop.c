@@ -6,7 +6,7 @@
 #include "common/containers.h"
 #include "tests/bench/listed_scripts.h"
 #include "worker/exec/executor.h"
-#include "worker/fuzz/language.h"
+#include "worker/language/language.h"
 #include "worker/target/target.h"
 
 enum { MILLISECONDS = 1000, TIMINGS = 2, SCRIPT_SIZE_MAX = 1024 * 1024 };

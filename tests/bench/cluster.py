@@ -59,7 +59,7 @@ def start_swarm(specular, workers, seconds):
     join.write_text(f"[master]\naddress = ipc://{socket}\n"
                     f"token = {setting(join_file(specular), 'token')}\n")
     with (specular.folder / "answers").open("w") as stream:
-        process = subprocess.Popen([TOOLS / "swarm", join, str(workers), str(seconds)],
+        process = subprocess.Popen([TOOLS / "loadgen", join, str(workers), str(seconds)],
                                    stdout=stream)
     specular.started.append(process)
     return process

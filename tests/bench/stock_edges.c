@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "common/memory.h"
+#include "common/strlist.h"
 #include "tests/bench/edge_marks.h"
 #include "tests/bench/listed_scripts.h"
 #include "worker/exec/protocol.h"
 #include "worker/target/compile.h"
-#include "worker/target/places.h"
+#include "worker/target/paths.h"
 #include "worker/target/target.h"
-#include "worker/target/words.h"
 
 enum { MILLISECONDS = 1000, SCRIPT_SIZE_MAX = 1024 * 1024 };
 

@@ -9,10 +9,10 @@
 
 #include "common/containers.h"
 #include "common/files.h"
-#include "master/home.h"
-#include "master/intake.h"
+#include "master/ingest/ingest.h"
 #include "master/store/corpus.h"
 #include "master/store/journal.h"
+#include "master/workdir.h"
 #include "tests/bench/synthetic_records.h"
 
 enum {

@@ -6,9 +6,9 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
-#include "proto/packing.h"
-#include "worker/outbox.h"
-#include "worker/replica.h"
+#include "proto/record_schema.h"
+#include "worker/sync/outbox.h"
+#include "worker/sync/record_log.h"
 
 /* The linker's --wrap sets these names. */
 void real_add(Outbox *outbox, const Record *record) __asm__("__real_outbox_add");

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "common/containers.h"
+#include "common/strlist.h"
 #include "worker/seed/upstream.h"
 #include "worker/target/target.h"
-#include "worker/target/words.h"
 
 static bool print_tests(const Build *build, Error *error)
 {

@@ -26,7 +26,7 @@ MAY_INCLUDE = {
             "worker/seed", "proto", "common"],
 }
 OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*",
-          "tree_sitter/*": "worker/seed/parser.c"}
+          "tree_sitter/*": "worker/language/parser.c"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
 

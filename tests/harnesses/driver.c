@@ -3,8 +3,8 @@
 #include "tests/harnesses/harness.h"
 /* NOLINTNEXTLINE(bugprone-suspicious-include): its reader is private. */
 #include "worker/exec/driver_protocol.c"
-#include "worker/exec/wrapped/wrapper.h"
-#include "worker/fuzz/knowledge/description.h"
+#include "worker/exec/external/wrapper.h"
+#include "worker/learn/reflection_reply.h"
 
 enum { EDGES = 1000, INPUT_SIZE_MAX = 64 * 1024 };
 

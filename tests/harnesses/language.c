@@ -1,10 +1,10 @@
 /* A language's files: language.ini, with its templates and patterns, and seeds.ini. */
-#include "worker/fuzz/language.h"
+#include "worker/language/language.h"
 
 #include "common/files.h"
 #include "tests/harnesses/harness.h"
-#include "worker/fuzz/repair.h"
-#include "worker/seed/guide.h"
+#include "worker/language/seed_config.h"
+#include "worker/mutate/repair.h"
 
 #define OWN_FOLDER "languages/own"
 

@@ -1,16 +1,8 @@
-harnesses = {
-  'driver': [fuzz, exec, worker_target],
-  'language': [seed, fuzz, exec, worker_target],
-  'program': [fuzz, exec, worker_target],
-  'report': [exec, worker_target],
-  'target': [worker_target],
-  'wire': [proto],
-}
 programs = []
-foreach name, needs : harnesses
+foreach name : ['driver', 'language', 'program', 'report', 'target', 'wire']
   programs += executable(
     name, name + '.c', 'harness.c',
-    dependencies: needs,
+    dependencies: worker,
     link_args: '-fsanitize=fuzzer',
   )
 endforeach

@@ -1,9 +1,9 @@
 /* Encoded programs: whatever is accepted is valid, survives a round trip, and can be lifted. */
 #include "tests/harnesses/harness.h"
-#include "worker/fuzz/language.h"
+#include "worker/language/language.h"
 #include "worker/program/encoding.h"
 #include "worker/program/lift.h"
-#include "worker/target/places.h"
+#include "worker/target/paths.h"
 
 static void lift(const Program *program, Style style)
 {

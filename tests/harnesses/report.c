@@ -1,9 +1,9 @@
 /* What a dying interpreter printed: whatever crash is read from it can be sent. */
-#include "worker/exec/report.h"
+#include "worker/report/report.h"
 
 #include <signal.h>
 
-#include "proto/packing.h"
+#include "proto/record_schema.h"
 #include "tests/harnesses/harness.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

@@ -7,11 +7,6 @@ subdir('common')
 subdir('master')
 subdir('proto')
 subdir('worker')
-subdir('worker/driver')
-subdir('worker/exec')
-subdir('worker/fuzz')
-subdir('worker/program')
-subdir('worker/seed')
 
 foreach name, parts : unit_tests
   test(

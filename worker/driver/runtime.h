@@ -20,8 +20,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "worker/driver/channel.h"
 #include "worker/driver/driver.h"
+#include "worker/driver/shm.h"
 
 #ifndef DRIVER_FAST
 #define DRIVER_FAST 0

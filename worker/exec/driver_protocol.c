@@ -1,4 +1,4 @@
-/* The worker's end of the channel to a driver (worker/driver/channel.h). The driver times scripts
+/* The worker's end of the channel to a driver (worker/driver/shm.h). The driver times scripts
  * and survives their crashes by itself; this end steps in only when the whole sandbox is dead or
  * stuck. */
 #include <fcntl.h>
@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "common/containers.h"
-#include "worker/driver/channel.h"
+#include "worker/driver/shm.h"
 #include "worker/exec/protocol.h"
 
 enum {

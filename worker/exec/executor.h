@@ -7,7 +7,7 @@
 #include "common/buffer.h"
 #include "common/error.h"
 #include "common/text.h"
-#include "worker/exec/report.h"
+#include "worker/report/report.h"
 #include "worker/target/build.h"
 
 enum { BATCH_MAX = 128, FREE_RARITY_MAX = 255 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/exec/executor.h"
-#include "worker/exec/sandbox.h"
+#include "worker/exec/sandbox/sandbox.h"
 
 enum {
     SANDBOX_MEMORY_MAX = 2000 * 1024 * 1024,

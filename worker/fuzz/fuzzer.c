@@ -2,13 +2,13 @@
 #include "worker/fuzz/fuzzer.h"
 
 #include "common/clock.h"
-#include "worker/fuzz/crash/sanitizer.h"
-#include "worker/fuzz/fit.h"
-#include "worker/fuzz/keep.h"
-#include "worker/fuzz/knowledge/selection.h"
-#include "worker/fuzz/learn.h"
-#include "worker/fuzz/repair.h"
-#include "worker/fuzz/schedule.h"
+#include "worker/corpus/evaluate.h"
+#include "worker/learn/calibrate.h"
+#include "worker/learn/learn.h"
+#include "worker/model/weights.h"
+#include "worker/mutate/repair.h"
+#include "worker/mutate/scheduler.h"
+#include "worker/oracle/oracle.h"
 
 enum {
     BATCH_SIZE = 64,

@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "common/error.h"
-#include "worker/fuzz/exchange.h"
-#include "worker/fuzz/techniques.h"
+#include "worker/corpus/sync_port.h"
+#include "worker/model/features.h"
 #include "worker/target/build.h"
 
 typedef struct Fuzzer Fuzzer;

@@ -1,9 +1,9 @@
 #include "worker/fuzz/rerun.h"
 
-#include "proto/packing.h"
-#include "worker/fuzz/crash/sanitizer.h"
-#include "worker/fuzz/fit.h"
-#include "worker/fuzz/learn.h"
+#include "proto/record_schema.h"
+#include "worker/learn/calibrate.h"
+#include "worker/learn/learn.h"
+#include "worker/oracle/oracle.h"
 #include "worker/program/encoding.h"
 #include "worker/program/verbatim.h"
 

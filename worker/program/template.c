@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "common/memory.h"
-#include "common/spelling.h"
+#include "common/suggest.h"
 
 enum { NUMBER_DIGITS_MAX = 3 };
 

@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "worker/seed/sketch.h"
+#include "worker/seed/annotated.h"
 
 enum { HEXADECIMAL_DIGITS_MAX = 13, HEXADECIMAL = 16, ASCII_END = 0x80 };
 

@@ -5,10 +5,10 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "worker/fuzz/fit.h"
-#include "worker/fuzz/learn.h"
-#include "worker/seed/admit.h"
-#include "worker/seed/script.h"
+#include "worker/learn/calibrate.h"
+#include "worker/learn/learn.h"
+#include "worker/seed/evaluate.h"
+#include "worker/seed/read.h"
 #include "worker/seed/upstream.h"
 #include "worker/seed/walk.h"
 

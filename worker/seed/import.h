@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "common/error.h"
-#include "worker/fuzz/exchange.h"
+#include "worker/corpus/sync_port.h"
 #include "worker/target/build.h"
 
 /* The files, or the programs, that were skipped for one reason. */

@@ -1,28 +1,16 @@
-seed_sources = files(
-  'admit.c',
-  'cell.c',
+worker_sources += files(
+  'class_hierarchy.c',
   'constant.c',
-  'grammar.c',
-  'guide.c',
-  'harness.c',
+  'dynamic_types.c',
+  'evaluate.c',
   'import.c',
-  'infer.c',
-  'lineage.c',
-  'map.c',
-  'parser.c',
-  'quote.c',
-  'recognize.c',
-  'reduce.c',
-  'script.c',
+  'lower.c',
+  'match_ops.c',
+  'read.c',
   'split.c',
-  'trace.c',
+  'static_types.c',
+  'template.c',
+  'test_shims.c',
   'upstream.c',
   'walk.c',
-)
-
-seed_needs = [fuzz, worker_target, cc.find_library('tree-sitter'), dependency('dl')]
-
-seed = declare_dependency(
-  link_with: static_library('seed', seed_sources, dependencies: seed_needs),
-  dependencies: seed_needs,
 )

@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
-#include "worker/seed/lineage.h"
+#include "worker/seed/class_hierarchy.h"
 
 enum { STRETCH_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
 

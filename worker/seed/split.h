@@ -2,7 +2,7 @@
  * statements, with the definitions that they mention. */
 #pragma once
 
-#include "worker/seed/harness.h"
+#include "worker/seed/test_shims.h"
 
 typedef struct {
     Statement statement;

@@ -6,11 +6,11 @@
 #include "common/containers.h"
 #include "common/hash.h"
 #include "common/log.h"
-#include "worker/seed/script.h"
+#include "common/strlist.h"
+#include "worker/seed/read.h"
 #include "worker/seed/walk.h"
 #include "worker/target/source.h"
 #include "worker/target/target.h"
-#include "worker/target/words.h"
 
 /* A language may have one suite for all its interpreters. */
 static char *obtain_suite(const Config *config, const char *sha256, Error *error)

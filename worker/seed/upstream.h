@@ -1,7 +1,7 @@
 /* An interpreter's own tests, unpacked from its pinned source into the cache. */
 #pragma once
 
-#include "worker/seed/guide.h"
+#include "worker/language/seed_config.h"
 #include "worker/target/build.h"
 
 /* Adds their paths to a growable array of strings. Returns the folder that holds them all, for the

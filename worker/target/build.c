@@ -7,8 +7,8 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/rng.h"
+#include "common/tree.h"
 #include "worker/target/manifest.h"
-#include "worker/target/tree.h"
 
 #define HASH_FILE "hash"
 

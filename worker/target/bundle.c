@@ -6,15 +6,15 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/log.h"
-#include "common/spelling.h"
+#include "common/strlist.h"
+#include "common/suggest.h"
+#include "common/tree.h"
 #include "worker/target/compile.h"
-#include "worker/target/edges.h"
 #include "worker/target/link.h"
 #include "worker/target/manifest.h"
-#include "worker/target/places.h"
-#include "worker/target/ready.h"
-#include "worker/target/tree.h"
-#include "worker/target/words.h"
+#include "worker/target/paths.h"
+#include "worker/target/pc_table.h"
+#include "worker/target/prebuilt.h"
 
 /* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
 enum { BUNDLE_VERSION = 1 };

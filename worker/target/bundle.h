@@ -1,7 +1,7 @@
 /* The quick stage of a build: gathers the binaries, the language and the rest in one folder. */
 #pragma once
 
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 
 /* The build from the cache, made first if need be. */
 Build *bundle_obtain(const Definition *target, Error *error);

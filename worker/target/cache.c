@@ -15,8 +15,8 @@
 #include "common/lease.h"
 #include "common/log.h"
 #include "common/rng.h"
-#include "worker/target/places.h"
-#include "worker/target/tree.h"
+#include "common/tree.h"
+#include "worker/target/paths.h"
 
 enum { DAY = 24 * 60 * 60, LOG_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
 

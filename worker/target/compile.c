@@ -7,10 +7,10 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/log.h"
+#include "common/strlist.h"
+#include "common/tree.h"
 #include "worker/target/source.h"
 #include "worker/target/tool.h"
-#include "worker/target/tree.h"
-#include "worker/target/words.h"
 
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 #include "worker/target/toolchain.h"
 
 /* Extends `hash` by all that goes into a variant. `compiler` is from toolchain_version(). */

@@ -8,11 +8,11 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/rng.h"
+#include "common/strlist.h"
+#include "common/tree.h"
 #include "worker/target/download.h"
-#include "worker/target/places.h"
+#include "worker/target/paths.h"
 #include "worker/target/tool.h"
-#include "worker/target/tree.h"
-#include "worker/target/words.h"
 
 #define RECORD "custom.ini"
 

@@ -2,7 +2,7 @@
  * Each is a folder in the cache's custom/, which is never pruned, with a record and a tarball. */
 #pragma once
 
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 
 typedef struct {
     char *base;    /* the name of the target whose files it uses */

@@ -5,10 +5,10 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "worker/target/places.h"
+#include "common/strlist.h"
+#include "common/tree.h"
+#include "worker/target/paths.h"
 #include "worker/target/tool.h"
-#include "worker/target/tree.h"
-#include "worker/target/words.h"
 
 #define RUNTIME "worker/driver"
 

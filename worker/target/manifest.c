@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "common/containers.h"
-#include "worker/target/words.h"
+#include "common/strlist.h"
 
 enum { FORMAT = 1 };
 

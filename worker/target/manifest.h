@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/buffer.h"
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 
 /* `recipe` is the line for bug reports, and `options` are more arguments for every binary. The
  * rest is left for manifest_finish(). */

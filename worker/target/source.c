@@ -5,10 +5,10 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
+#include "common/strlist.h"
+#include "common/tree.h"
 #include "worker/target/download.h"
 #include "worker/target/tool.h"
-#include "worker/target/tree.h"
-#include "worker/target/words.h"
 
 static const char ASK_APT[] =
     "apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | grep -E '^(https?|ftp|file):' "

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "worker/target/cache.h"
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 
 /* Extends `hash` by what the source holds, without downloading it. */
 bool source_hash(const Source *source, uint64_t *hash, Error *error);

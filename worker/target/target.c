@@ -3,14 +3,14 @@
 #include <inttypes.h>
 
 #include "common/containers.h"
-#include "common/spelling.h"
+#include "common/strlist.h"
+#include "common/suggest.h"
 #include "worker/target/bundle.h"
 #include "worker/target/compile.h"
 #include "worker/target/custom.h"
 #include "worker/target/link.h"
-#include "worker/target/places.h"
+#include "worker/target/paths.h"
 #include "worker/target/source.h"
-#include "worker/target/words.h"
 
 static char **all_names(void)
 {

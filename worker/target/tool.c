@@ -14,7 +14,7 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
-#include "worker/target/words.h"
+#include "common/strlist.h"
 
 enum {
     LIFELINE = 3,

@@ -1,8 +1,8 @@
 #include "worker/target/toolchain.h"
 
 #include "common/containers.h"
+#include "common/strlist.h"
 #include "worker/target/tool.h"
-#include "worker/target/words.h"
 
 const Variant VARIANTS[] = {
     [VARIANT_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",

@@ -1,7 +1,7 @@
 /* The compiler, its flags for each variant of an interpreter, and the other tools of a build. */
 #pragma once
 
-#include "worker/target/definition.h"
+#include "worker/target/config.h"
 
 #define COMPILER "clang"
 /* Every function gets an entry in the debug information, which only profiling would ask for. */

@@ -1,1 +1,10 @@
-unit_tests += {'cli': [files('arguments_test.c', 'harmless_test.c', 'wording_test.c'), [cli_parts]]}
+unit_tests += {
+  'cli': [
+    files(
+      'arguments_test.c',
+      'output/control_filter_test.c',
+      'output/format_test.c',
+    ),
+    [cli],
+  ],
+}

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
-#include "master/store/upkeep.h"
+#include "master/store/maintenance.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(campaign, .init = fixture_open, .fini = fixture_close);

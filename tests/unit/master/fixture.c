@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/files.h"
-#include "master/home.h"
+#include "master/workdir.h"
 
 char folder[] = "/tmp/specular-master-XXXXXX";
 char *store_path;

@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "common/containers.h"
-#include "master/api/view.h"
+#include "master/api/snapshot.h"
 #include "master/store/database.h"
-#include "master/store/upkeep.h"
+#include "master/store/maintenance.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(growth, .init = fixture_open, .fini = fixture_close);

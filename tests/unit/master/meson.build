@@ -1,9 +1,16 @@
 unit_tests += {
   'master': [
     files(
-      'access_test.c', 'campaign_test.c', 'fixture.c', 'growth_test.c', 'home_test.c',
-      'retarget_test.c', 'routes_test.c', 'stopwatch_test.c', 'store_test.c',
+      'api/auth_test.c',
+      'api/routes_test.c',
+      'campaign_test.c',
+      'fixture.c',
+      'growth_test.c',
+      'retarget_test.c',
+      'store/store_test.c',
+      'uptime_test.c',
+      'workdir_test.c',
     ),
-    [master, dependency('sqlite3')],
+    [master],
   ],
 }

@@ -1,1 +1,9 @@
-unit_tests += {'proto': [files('messages_test.c', 'parcel_test.c'), [proto]]}
+unit_tests += {
+  'proto': [
+    files(
+      'file_transfer_test.c',
+      'messages_test.c',
+    ),
+    [proto],
+  ],
+}

@@ -1,1 +1,18 @@
-unit_tests += {'worker': [files('outbox_test.c', 'replica_test.c', 'sync_test.c'), [worker_sync]]}
+fuzzer_fixture = declare_dependency(
+  link_with: static_library(
+    'fuzzer_fixture', 'fake_sync.c', 'fuzzer_fixture.c', dependencies: [criterion, worker],
+  ),
+  dependencies: worker,
+)
+
+subdir('driver')
+subdir('exec')
+subdir('language')
+subdir('learn')
+subdir('model')
+subdir('mutate')
+subdir('program')
+subdir('report')
+subdir('seed')
+subdir('sync')
+subdir('triage')

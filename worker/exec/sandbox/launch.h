@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "worker/exec/sandbox.h"
-#include "worker/exec/warden/warden.h"
+#include "worker/exec/sandbox/init/protocol.h"
+#include "worker/exec/sandbox/sandbox.h"
 
 typedef struct {
     char **command;     /* a growable array: what comes before the warden, and then all of it */

@@ -1,1 +1,9 @@
-unit_tests += {'driver': [files('driver_test.c', 'scan_test.c'), [exec, worker_target]]}
+unit_tests += {
+  'driver': [
+    files(
+      'driver_test.c',
+      'scan_test.c',
+    ),
+    [worker],
+  ],
+}

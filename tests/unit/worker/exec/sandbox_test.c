@@ -20,7 +20,7 @@
 
 #include "common/containers.h"
 #include "common/files.h"
-#include "worker/exec/sandbox.h"
+#include "worker/exec/sandbox/sandbox.h"
 
 enum { PATIENCE = 60 * 1000, MEGABYTE = 1 << 20, NOBODY = 65534, ARGUMENT_SIZE = 108 };
 

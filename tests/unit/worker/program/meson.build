@@ -1,1 +1,8 @@
-unit_tests += {'program': [files('program_test.c'), [program]]}
+unit_tests += {
+  'program': [
+    files(
+      'program_test.c',
+    ),
+    [worker],
+  ],
+}

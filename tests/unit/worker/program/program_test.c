@@ -1,4 +1,4 @@
-/* The IR by example. tests/unit/worker/fuzz/properties_test.c tries it on random programs. */
+/* The IR by example. tests/unit/worker/mutate/properties_test.c tries it on random programs. */
 #include <criterion/criterion.h>
 
 #include "worker/program/encoding.h"

@@ -1,8 +1,8 @@
 /* What is known of a seed once it is imported. */
 #include <criterion/criterion.h>
 
-#include "tests/unit/worker/seed/sowing.h"
-#include "worker/fuzz/knowledge/signatures.h"
+#include "tests/unit/worker/seed/seed_fixture.h"
+#include "worker/model/signatures.h"
 
 TestSuite(analysis, .fini = sowing_close);
 

@@ -1,3 +1,11 @@
 unit_tests += {
-  'seeds': [files('analysis_test.c', 'cell_test.c', 'mutation_test.c', 'repair_test.c', 'sowing.c'), [workshop, seed]],
+  'seed': [
+    files(
+      'analysis_test.c',
+      'mutation_test.c',
+      'repair_test.c',
+      'seed_fixture.c',
+    ),
+    [fuzzer_fixture],
+  ],
 }

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <fnmatch.h>
 
-#include "tests/unit/worker/seed/sowing.h"
+#include "tests/unit/worker/seed/seed_fixture.h"
 
 enum { DRAWS = 3000, PATIENT_DRAWS = 300 * 1000 };
 

@@ -1,9 +1,9 @@
 /* Each rule of repair, on real interpreters. */
 #include <criterion/criterion.h>
 
-#include "tests/unit/worker/seed/sowing.h"
-#include "worker/fuzz/repair.h"
-#include "worker/fuzz/write/values.h"
+#include "tests/unit/worker/seed/seed_fixture.h"
+#include "worker/generate/values.h"
+#include "worker/mutate/repair.h"
 
 static void open_target(const char *target)
 {

@@ -1,0 +1,270 @@
+#include "cli/api_client.h"
+
+#include <inttypes.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/suggest.h"
+#include "common/token.h"
+#include "master/api/http_client.h"
+#include "master/api/request.h"
+#include "master/workdir.h"
+
+enum { STATUS_OK = 200, STATUS_UNAUTHORIZED = 401 };
+
+const Flag URL_FLAG = {"--url", FLAG_TEXT, "URL", "ask a running master instead of reading DIR"};
+const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
+                              "a copy of that master's DIR/http-token"};
+
+/* Any other port, even of this machine, may be another user's. */
+static bool names_own_master(const Arguments *arguments, const char *url)
+{
+    char *own = home_master_url(flag_text(arguments, &DIR_FLAG));
+    bool same = own && remote_is_same(url, own);
+    free(own);
+    return same;
+}
+
+/* Leaves the token NULL if none is at hand: DIR's own serves unasked only for DIR's master. */
+static bool read_token(const Arguments *arguments, const char *url, char **token, Error *error)
+{
+    const char *given = flag_text(arguments, &TOKEN_FILE_FLAG);
+    *token = given ? token_read(given, error) : NULL;
+    if (given)
+        return *token && (**token || fail(error, "%s has no token", given));
+    if (names_own_master(arguments, url)) {
+        char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
+        Error missing;
+        *token = token_read(path, &missing);
+        free(path);
+    }
+    return true;
+}
+
+/* Frees the response unless it is a success. */
+static bool check_response(Response *response, Error *error)
+{
+    if (response->status == STATUS_OK)
+        return true;
+    const char *reason = member_text(response->body, "error");
+    if (response->status == STATUS_UNAUTHORIZED)
+        fail(error, "it wants its token; name a copy of its DIR/http-token with --token-file");
+    else if (*reason)
+        fail(error, "%s", reason);
+    else
+        fail(error, "HTTP status %u", response->status);
+    response_free(response);
+    return false;
+}
+
+static bool ask_master(const Arguments *arguments, const char *url, const Request *request,
+                       Response *response, Error *error)
+{
+    char *token;
+    bool ok = read_token(arguments, url, &token, error) &&
+              remote_ask(url, token, request, response, error) && check_response(response, error);
+    free(token);
+    return ok ||
+           fail_within(error, "cannot %s the master at %s", request->body ? "tell" : "read", url);
+}
+
+static bool ask(const Arguments *arguments, Request request, Response *response, Error *error)
+{
+    const char *given = flag_text(arguments, &URL_FLAG);
+    if (given)
+        return ask_master(arguments, given, &request, response, error);
+    request.folder = flag_text(arguments, &DIR_FLAG);
+    request.has_token = true;
+    *response = routes_answer(&request);
+    return check_response(response, error);
+}
+
+static json_t *ask_json(const Arguments *arguments, Request request, Error *error)
+{
+    Response response = {0};
+    if (!ask(arguments, request, &response, error))
+        return NULL;
+    if (!response.body)
+        fail(error, "what answers is not a master: it sent no JSON");
+    buffer_free(&response.bytes);
+    return response.body;
+}
+
+static json_t *choose(const Arguments *arguments, json_t *campaigns, Error *error)
+{
+    const char *url = flag_text(arguments, &URL_FLAG);
+    const char *place = url ? url : flag_text(arguments, &DIR_FLAG);
+    const char *wanted = flag_text(arguments, &CAMPAIGN_FLAG);
+    if (json_array_size(campaigns) == 0) {
+        fail(error, "there is no campaign in %s; %s", place,
+             url ? "check the address that the master printed"
+                 : "start one with 'specular run TARGET', or name another folder with --dir");
+        return NULL;
+    }
+    if (!wanted)
+        return json_incref(campaigns);
+    Spelling spelling = {.typed = wanted};
+    for (size_t i = 0; i < json_array_size(campaigns); i++) {
+        json_t *campaign = json_array_get(campaigns, i);
+        if (strcmp(member_text(campaign, "name"), wanted) == 0)
+            return json_pack("[O]", campaign);
+        spelling_offer(&spelling, member_text(campaign, "name"));
+    }
+    fail(error, "there is no campaign '%s' in %s; did you mean '%s'?", wanted, place,
+         spelling.nearest);
+    return NULL;
+}
+
+/* A campaign that cannot be read is a failure only if it is the one that is wanted. */
+static bool pass_unreadable(const Arguments *arguments, json_t *document, Error *error)
+{
+    const char *wanted = flag_text(arguments, &CAMPAIGN_FLAG), *name;
+    bool has_others = json_array_size(json_object_get(document, "campaigns")) > 0;
+    json_t *unreadable = json_object_get(document, "unreadable"), *reason;
+    json_object_foreach(unreadable, name, reason)
+    {
+        if (wanted ? strcmp(wanted, name) == 0 : !has_others)
+            return fail(error, "%s", member_text(unreadable, name));
+        if (!wanted)
+            log_line(LOG_WARNING, "%s", member_text(unreadable, name));
+    }
+    return true;
+}
+
+json_t *read_campaigns(const Arguments *arguments, Error *error)
+{
+    json_t *document = ask_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
+    if (!document)
+        return NULL;
+    json_t *chosen = pass_unreadable(arguments, document, error)
+                         ? choose(arguments, json_object_get(document, "campaigns"), error)
+                         : NULL;
+    json_decref(document);
+    return chosen;
+}
+
+static ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
+{
+    Buffer names = {0};
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
+                      member_text(json_array_get(campaigns, i), "name"));
+    fail(error, "there are several campaigns (%s); choose one with --campaign", names.data);
+    buffer_free(&names);
+    return EXIT_USAGE;
+}
+
+ExitStatus read_one_campaign(const Arguments *arguments, json_t **campaign, Error *error)
+{
+    *campaign = NULL;
+    json_t *campaigns = read_campaigns(arguments, error);
+    if (!campaigns)
+        return EXIT_FAILED;
+    ExitStatus status =
+        json_array_size(campaigns) > 1 ? ask_which_campaign(campaigns, error) : EXIT_DONE;
+    *campaign = status == EXIT_DONE ? json_incref(json_array_get(campaigns, 0)) : NULL;
+    json_decref(campaigns);
+    return status;
+}
+
+static char *part_path(const char *campaign, const char *part)
+{
+    return string_format(CAMPAIGNS_PATH "/%s/%s", campaign, part);
+}
+
+/* A list that grows between two pages shows a row on both. */
+static void add_new_rows(json_t *rows, const json_t *page, json_t *seen)
+{
+    for (size_t i = 0; i < json_array_size(page); i++) {
+        json_t *row = json_array_get(page, i);
+        const char *id = member_text(row, "id");
+        if (!*id || !json_object_get(seen, id))
+            json_array_append(rows, row);
+        json_object_set_new(seen, id, json_true());
+    }
+}
+
+/* Replaces the first page's rows, which are its first member, with those of all pages. */
+static bool read_other_pages(const Arguments *arguments, Request request, json_t *first,
+                             Error *error)
+{
+    const char *name = json_object_iter_key(json_object_iter(first));
+    json_t *query = json_pack("{so}", "limit", json_sprintf("%d", PAGE_ROWS_MAX));
+    json_object_update_missing(query, (json_t *)request.query);
+    request.query = query;
+    json_t *rows = json_array(), *seen = json_object(), *page = json_incref(first);
+    for (uint64_t offset = 0; page;) {
+        add_new_rows(rows, json_object_get(page, name), seen);
+        uint64_t next = member_count(page, "next_offset");
+        json_decref(page);
+        if (next <= offset)
+            break;
+        offset = next;
+        json_object_set_new(query, "offset", json_sprintf("%" PRIu64, offset));
+        page = ask_json(arguments, request, error);
+    }
+    json_object_set_new(first, name, rows);
+    json_object_set_new(first, "next_offset", json_null());
+    json_decref(seen);
+    json_decref(query);
+    return page != NULL;
+}
+
+json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                  json_t *query, Error *error)
+{
+    char *path = part_path(member_text(campaign, "name"), part);
+    Request request = {NULL, "GET", path, query};
+    json_t *document = ask_json(arguments, request, error);
+    if (member_count(document, "next_offset") > 0 &&
+        !read_other_pages(arguments, request, document, error)) {
+        json_decref(document);
+        document = NULL;
+    }
+    json_decref(query);
+    free(path);
+    return document;
+}
+
+bool read_text_part(const Arguments *arguments, const json_t *campaign, const char *part,
+                    Buffer *text, Error *error)
+{
+    char *path = part_path(member_text(campaign, "name"), part);
+    Response response = {0};
+    bool ok = ask(arguments, (Request){NULL, "GET", path}, &response, error);
+    *text = response.bytes;
+    json_decref(response.body);
+    free(path);
+    return ok;
+}
+
+json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
+                  const json_t *body, Error *error)
+{
+    char *path = part_path(campaign, part);
+    json_t *document = ask_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
+    free(path);
+    return document;
+}
+
+char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds, Error *error)
+{
+    json_t *body = json_pack("{si}", "seconds", seconds);
+    Request request = {NULL, "POST", API_PATH "/codes", .body = body};
+    Response response = {0};
+    bool ok = ask_master(arguments, url, &request, &response, error);
+    char *code = ok ? string_copy(member_text(response.body, "code")) : NULL;
+    response_free(&response);
+    json_decref(body);
+    return code;
+}
+
+void print_json_list(const char *key, json_t *list)
+{
+    json_t *document = json_pack("{sO}", key, list);
+    Buffer text = {0};
+    json_print(document, &text);
+    fputs(text.data, stdout);
+    buffer_free(&text);
+    json_decref(document);
+}

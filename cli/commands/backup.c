@@ -1,0 +1,100 @@
+#include "master/backup/backup.h"
+
+#include <sys/stat.h>
+
+#include "cli/command.h"
+#include "cli/output/format.h"
+#include "common/containers.h"
+#include "master/workdir.h"
+#include "worker/target/build.h"
+
+static bool choose_campaigns(const Arguments *arguments, char ***names, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    const char *wanted = flag_text(arguments, &CAMPAIGN_FLAG);
+    if (!wanted)
+        return home_campaigns(folder, names, error) &&
+               (*names ||
+                fail(error, "there is no campaign in %s; name another folder with --dir", folder));
+    arrput(*names, string_copy(wanted));
+    return campaign_name_check(wanted, error) &&
+           (home_has_campaign(folder, wanted) ||
+            fail(error, "there is no campaign '%s' in %s", wanted, folder));
+}
+
+/* A slip of the hand must not put a backup in the place of a store, or of a device. */
+static bool check_destination(const char *file, Error *error)
+{
+    struct stat status;
+    return stat(file, &status) != 0 ||
+           (S_ISREG(status.st_mode) && (status.st_size == 0 || backup_is_one(file))) ||
+           fail(error, "%s exists and is not a backup; name another file", file);
+}
+
+static void print_names(const char *verb, char **names)
+{
+    fputs(verb, stdout);
+    array_each (name, names)
+        printf("%s %s", name == names ? "" : ",", *name);
+}
+
+static ExitStatus back_up(const Arguments *arguments, Error *error)
+{
+    const char *file = arguments->operands[0];
+    char **names = NULL;
+    bool ok = choose_campaigns(arguments, &names, error) && check_destination(file, error) &&
+              backup_write(flag_text(arguments, &DIR_FLAG), names, file, build_is_sound, error);
+    if (ok) {
+        print_names("Backed up", names);
+        printf(" to %s. It holds the crashes and the master's secrets: keep it private.\n", file);
+    }
+    strings_free(names);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+static ExitStatus restore(const Arguments *arguments, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    char **names;
+    bool ok = backup_restore(arguments->operands[0], folder, build_is_sound, &names, error);
+    if (ok) {
+        Buffer word = {0};
+        add_shell_word(&word, folder);
+        print_names("Restored", names);
+        fputs(". Carry on with:\n  specular master", stdout);
+        array_each (name, names)
+            printf(" %s", *name);
+        printf(" --dir %s\n", word.data);
+        buffer_free(&word);
+    }
+    strings_free(names);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command BACKUP_COMMAND = {
+    .name = "backup",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Write running or stopped campaigns, with their builds, to one file",
+    .details = "It takes every campaign in DIR, unless --campaign names one, and needs twice\n"
+               "their size beside FILE while it works. FILE is replaced only by a backup that\n"
+               "has passed every check of a restore.\n",
+    .example = "specular backup /backups/specular.backup",
+    .flags = FLAGS(&DIR_FLAG, &CAMPAIGN_FLAG),
+    .run = back_up,
+};
+
+const Command RESTORE_COMMAND = {
+    .name = "restore",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Bring back the campaigns of a backup, on any machine",
+    .details = "It checks all of FILE first. A campaign of the same name in DIR is kept as\n"
+               "NAME.db.replaced, or as NAME.db.replaced.2 and so on. No master may be running\n"
+               "in DIR.\n",
+    .example = "specular restore /backups/specular.backup",
+    .flags = FLAGS(&DIR_FLAG),
+    .run = restore,
+};

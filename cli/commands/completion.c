@@ -1,0 +1,116 @@
+#include "cli/commands/completion.h"
+
+#include <ctype.h>
+
+#include "common/containers.h"
+#include "common/strlist.h"
+#include "worker/target/custom.h"
+#include "worker/target/paths.h"
+
+/* What the help calls a value, and the line that has the shell complete it. */
+static const struct {
+    const char *placeholder;
+    const char *line;
+} PATHS[] = {
+    {"DIR", "<folder>"}, {"FOLDER", "<folder>"}, {"FILE", "<file>"},
+    {"PATH", "<file>"},  {"TARBALL", "<file>"},
+};
+
+/* Not target_list(), which takes too long finding out what is built. */
+static void print_targets(void)
+{
+    char **names = NULL;
+    places_list(PLACE_TARGETS, &names);
+    custom_list(&names);
+    array_each (name, names)
+        puts(*name);
+    strings_free(names);
+}
+
+/* The first word of each row of the table in a command's details. */
+static void print_rows(const char *details)
+{
+    static const char ROW[] = "\n  ";
+    for (const char *row = details; row && (row = strstr(row, ROW));) {
+        row += strlen(ROW);
+        printf("%.*s\n", (int)strcspn(row, BLANKS), row);
+    }
+}
+
+/* `usage` is one word of the help, such as "[PATH...]" or "corpus|crashes". */
+static void print_values(const Command *command, const char *usage, bool name_is_target)
+{
+    char **choices = NULL;
+    words_split(&choices, usage, "[|.]");
+    array_each (choice, choices) {
+        if (islower((unsigned char)**choice))
+            puts(*choice);
+        else if (strcmp(*choice, "TARGET") == 0 || (name_is_target && strcmp(*choice, "NAME") == 0))
+            print_targets();
+        else if (strcmp(*choice, "STATE") == 0)
+            print_rows(command->details);
+        for (size_t i = 0; i < COUNT_OF(PATHS); i++)
+            if (strcmp(*choice, PATHS[i].placeholder) == 0)
+                puts(PATHS[i].line);
+    }
+    strings_free(choices);
+}
+
+static void print_operand(const Command *command, size_t position)
+{
+    char **usages = NULL;
+    words_split(&usages, command->operands, BLANKS);
+    if (position < arrlenu(usages))
+        print_values(command, usages[position], true);
+    else if (usages && strstr(arrlast(usages), "..."))
+        print_values(command, arrlast(usages), true);
+    strings_free(usages);
+}
+
+static const Flag *flag_with_value(const Command *command, const char *word)
+{
+    for (const Flag *const *flag = command->flags; flag && *flag; flag++)
+        if ((*flag)->kind != FLAG_SWITCH && strcmp((*flag)->name, word) == 0)
+            return *flag;
+    return NULL;
+}
+
+static void print_arguments(const Command *command, char *const *words)
+{
+    size_t operands = 0;
+    for (; *words; words++) {
+        const Flag *flag = flag_with_value(command, *words);
+        if (flag && !*++words) {
+            /* A campaign is named after its target. */
+            print_values(command, flag->value, flag == &CAMPAIGN_FLAG);
+            return;
+        }
+        operands += !flag && **words != '-';
+    }
+    print_operand(command, operands);
+    for (const Flag *const *flag = command->flags; flag && *flag; flag++)
+        puts((*flag)->name);
+    puts("--help");
+}
+
+/* The first words of the commands, or the second words of those that start with `first`. */
+static void print_names(const Command *const *commands, const char *first)
+{
+    for (; *commands; commands++) {
+        const char *rest = first ? command_after_word(*commands, first) : (*commands)->name;
+        if (rest && *rest)
+            printf("%.*s\n", (int)strcspn(rest, " "), rest);
+    }
+}
+
+void completion_print(const Command *const *commands, char *const *words)
+{
+    if (!words[0])
+        puts("--help\n--version");
+    words += words[0] && strcmp(words[0], "help") == 0;
+    if (!words[0] || !words[1])
+        print_names(commands, words[0]);
+    const Command *command = command_find(commands, words);
+    if (command)
+        print_arguments(command, words + command_word_count(command));
+}

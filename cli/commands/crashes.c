@@ -1,0 +1,199 @@
+#include "cli/api_client.h"
+#include "cli/output/crash_report.h"
+#include "cli/output/format.h"
+#include "cli/output/table.h"
+#include "common/containers.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "master/crash_status.h"
+
+static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden crashes"};
+
+static void add_row(Table *table, const json_t *crash)
+{
+    Buffer place = {0};
+    const json_t *frames = json_object_get(crash, "frames");
+    for (size_t i = 0; i < json_array_size(frames); i++) {
+        const char *frame = json_string_value(json_array_get(frames, i));
+        buffer_printf(&place, "%s%s", i > 0 ? " < " : "", frame ? frame : "?");
+    }
+    if (member_count(crash, "reproduced") == 0)
+        buffer_add_string(&place, " (flaky)");
+    else if (json_array_size(json_object_get(crash, "needs")) > 0)
+        buffer_add_string(&place, " (has needs)");
+    if (*member_text(crash, "retest"))
+        buffer_add_string(&place, " (unknown on this build)");
+    table_add(table, member_text(crash, "id"));
+    table_add(table, member_text(crash, "class"));
+    table_add(table, member_text(crash, "kind"));
+    table_add(table, crash_state_phrase(crash).text);
+    table_add(table, phrase_count(member_count(crash, "hits")).text);
+    table_add(table, phrase_duration(member_number(crash, "first_seen_seconds")).text);
+    table_add(table, buffer_string(&place));
+    buffer_free(&place);
+}
+
+static void print_table(const json_t *crashes, bool names_campaigns)
+{
+    static const char *const headings[] = {"ID",   "CLASS", "KIND",  "STATE",
+                                           "HITS", "FOUND", "FRAMES"};
+    Table table = {COUNT_OF(headings) + names_campaigns};
+    if (names_campaigns)
+        table_add(&table, "CAMPAIGN");
+    for (size_t i = 0; i < COUNT_OF(headings); i++)
+        table_add(&table, headings[i]);
+    for (size_t i = 0; i < json_array_size(crashes); i++) {
+        const json_t *crash = json_array_get(crashes, i);
+        if (names_campaigns)
+            table_add(&table, member_text(crash, "campaign"));
+        add_row(&table, crash);
+    }
+    table_print(&table);
+}
+
+static void print_list(const json_t *campaigns, const json_t *crashes, bool all)
+{
+    uint64_t hidden = 0;
+    for (size_t i = 0; !all && i < json_array_size(campaigns); i++)
+        hidden += member_count(json_array_get(campaigns, i), "hidden_crashes");
+    if (json_array_size(crashes) > 0)
+        print_table(crashes, json_array_size(campaigns) > 1);
+    else
+        puts("No crashes so far.");
+    fflush(stdout);
+    if (hidden > 0)
+        log_line(LOG_PROGRESS, "%s hidden; --all lists those too.",
+                 phrase_amount(hidden, "crash is", "crashes are").text);
+}
+
+static bool gather(const Arguments *arguments, const json_t *campaigns, bool all, json_t *crashes,
+                   Error *error)
+{
+    for (size_t i = 0; i < json_array_size(campaigns); i++) {
+        json_t *document = read_part(arguments, json_array_get(campaigns, i), "crashes",
+                                     json_pack("{ss}", "all", all ? "true" : "false"), error);
+        if (!document)
+            return false;
+        json_array_extend(crashes, json_object_get(document, "crashes"));
+        json_decref(document);
+    }
+    return true;
+}
+
+static ExitStatus list_crashes(const Arguments *arguments, Error *error)
+{
+    json_t *campaigns = read_campaigns(arguments, error);
+    json_t *crashes = json_array();
+    bool ok =
+        campaigns && gather(arguments, campaigns, flag_given(arguments, &ALL_FLAG), crashes, error);
+    if (ok && flag_given(arguments, &JSON_FLAG))
+        print_json_list("crashes", crashes);
+    else if (ok)
+        print_list(campaigns, crashes, flag_given(arguments, &ALL_FLAG));
+    json_decref(crashes);
+    json_decref(campaigns);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+/* The entry whose id is the first operand. */
+static json_t *find_crash(const Arguments *arguments, Error *error)
+{
+    const char *id = arguments->operands[0];
+    json_t *campaigns = read_campaigns(arguments, error);
+    json_t *crashes = json_array();
+    bool ok = campaigns && gather(arguments, campaigns, true, crashes, error);
+    for (size_t i = json_array_size(crashes); i-- > 0;)
+        if (strcasecmp(member_text(json_array_get(crashes, i), "id"), id) != 0)
+            json_array_remove(crashes, i);
+    if (ok && json_array_size(crashes) == 0)
+        ok = fail(error, "there is no crash '%s'; 'specular crashes --all' lists the ids", id);
+    else if (ok && json_array_size(crashes) > 1)
+        ok = fail(error, "several campaigns have the crash %s; choose one with --campaign", id);
+    json_t *crash = ok ? json_incref(json_array_get(crashes, 0)) : NULL;
+    json_decref(crashes);
+    json_decref(campaigns);
+    return crash;
+}
+
+static ExitStatus show_crash(const Arguments *arguments, Error *error)
+{
+    json_t *crash = find_crash(arguments, error);
+    if (!crash)
+        return EXIT_FAILED;
+    print_crash_report(crash);
+    json_decref(crash);
+    return EXIT_DONE;
+}
+
+static bool mark(const Arguments *arguments, const json_t *crash, const json_t *request,
+                 Error *error)
+{
+    char *part = string_format("crashes/%s/state", member_text(crash, "id"));
+    json_t *answer = post_part(arguments, member_text(crash, "campaign"), part, request, error);
+    json_decref(answer);
+    free(part);
+    return answer != NULL;
+}
+
+static ExitStatus mark_crash(const Arguments *arguments, Error *error)
+{
+    const char **operands = arguments->operands;
+    json_t *request = json_pack("{so}", "state", json_text(operands[1]));
+    if (arrlen(operands) > 2)
+        json_object_set_new(request,
+                            strcmp(operands[1], "duplicate") == 0 ? "duplicate_of" : "link",
+                            json_text(operands[2]));
+    ExitStatus status = states_check(request, error) ? EXIT_FAILED : EXIT_USAGE;
+    json_t *crash = status == EXIT_USAGE ? NULL : find_crash(arguments, error);
+    if (crash && mark(arguments, crash, request, error)) {
+        printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);
+        status = EXIT_DONE;
+    } else if (crash) {
+        fail_within(error, "cannot mark crash %s", operands[0]);
+    }
+    json_decref(crash);
+    json_decref(request);
+    return status;
+}
+
+const Command CRASHES_COMMAND = {
+    .name = "crashes",
+    .summary = "List the crashes that were found, the worst first",
+    .details = "Each is one bucket. Hidden are those that never happened again, stack exhaustion,\n"
+               "running out of memory, time-outs and deliberate aborts.\n"
+               "'crashes show ID' writes one up, and 'crashes mark ID STATE' notes its fate.\n",
+    .example = "specular crashes --json",
+    .flags = FLAGS(&JSON_FLAG, &ALL_FLAG, READER_FLAGS),
+    .run = list_crashes,
+};
+
+const Command CRASHES_SHOW_COMMAND = {
+    .name = "crashes show",
+    .operands = "ID",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Print a crash as a bug report, in Markdown",
+    .details = "Specular files it nowhere. A memory error may be a vulnerability: see how the\n"
+               "project wants to hear of those.\n",
+    .example = "specular crashes show 7273ae65d5 >report.md",
+    .flags = FLAGS(READER_FLAGS),
+    .run = show_crash,
+};
+
+const Command CRASHES_MARK_COMMAND = {
+    .name = "crashes mark",
+    .operands = "ID STATE [LINK|ID]",
+    .least_operands = 2,
+    .most_operands = 3,
+    .summary = "Set a crash's state, on a running or a stopped campaign",
+    .details = "The states:\n"
+               "  new\n"
+               "  reported [LINK]\n"
+               "  fixed [LINK]      it is flagged if it happens on another build\n"
+               "  ignored [LINK]\n"
+               "  duplicate ID      of that other crash\n"
+               "A link outlasts later states; an empty one ('') removes it.\n",
+    .example = "specular crashes mark 7273ae65d5 reported https://example.org/issues/1",
+    .flags = FLAGS(READER_FLAGS),
+    .run = mark_crash,
+};

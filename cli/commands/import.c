@@ -1,0 +1,138 @@
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "cli/master_setup.h"
+#include "cli/output/format.h"
+#include "cli/supervisor.h"
+#include "common/containers.h"
+#include "master/workdir.h"
+#include "worker/exec/sandbox/sandbox.h"
+
+enum { GRACE_SECONDS = 120 };
+
+static const Flag UPSTREAM_FLAG = {"--upstream-tests", FLAG_SWITCH, NULL,
+                                   "take the interpreter's own tests, in place of PATHs"};
+static const Flag VERBOSE_FLAG = {"--verbose", FLAG_SWITCH, NULL,
+                                  "say what becomes of each program, and list all that is skipped"};
+
+static void print_skipped(const Skipped *skipped)
+{
+    printf("Skipped %s: %s\n",
+           skipped->is_of_files ? phrase_amount(skipped->count, "file", "files").text
+                                : phrase_amount(skipped->count, "program", "programs").text,
+           skipped->reason);
+    array_each (example, skipped->examples)
+        printf("  %s\n", *example);
+    if (skipped->count > arrlenu(skipped->examples))
+        printf("  and %s more (--verbose lists them)\n",
+               phrase_count(skipped->count - arrlenu(skipped->examples)).text);
+}
+
+static void print_counts(const ImportCounts *counts)
+{
+    size_t skipped = counts->programs - counts->imported - counts->nothing_new - counts->crashed;
+    array_each (reason, counts->skipped)
+        print_skipped(reason);
+    if (counts->files_read < counts->files)
+        printf("Stopped after %s of the files; importing again takes the rest.\n",
+               phrase_count(counts->files_read).text);
+    printf("%s gave %s: %s imported, %s added nothing, %s crashed, %s skipped.\n",
+           phrase_amount(counts->files_read, "file", "files").text,
+           phrase_amount(counts->programs, "program", "programs").text,
+           phrase_count(counts->imported).text, phrase_count(counts->nothing_new).text,
+           phrase_count(counts->crashed).text, phrase_count(skipped).text);
+    if (counts->statements > 0)
+        printf("There is something typed to mutate in %s of the %s imported (%zu%%).\n",
+               phrase_count(counts->typed_statements).text,
+               phrase_amount(counts->statements, "statement", "statements").text,
+               counts->typed_statements * 100 / counts->statements);
+}
+
+static void tell_of_crashes(const Arguments *arguments)
+{
+    Buffer dir = {0};
+    add_dir_flag(&dir, arguments);
+    printf("'specular crashes%s' lists the crashes.\n", buffer_string(&dir));
+    buffer_free(&dir);
+}
+
+static bool read_paths(const Arguments *arguments, Import *import, Error *error)
+{
+    for (size_t i = 1; i < arrlenu(arguments->operands); i++) {
+        const char *path = arguments->operands[i];
+        struct stat status;
+        if (lstat(path, &status) != 0 && errno == ENOENT)
+            return fail(error, "there is no file or folder '%s'", path);
+        arrput(import->paths, string_copy(path));
+    }
+    return true;
+}
+
+/* The master is the only writer: a stopped campaign gets one for as long as this takes. */
+static bool import_into(const Arguments *campaign, Import *import, Error *error)
+{
+    const char *folder = flag_text(campaign, &DIR_FLAG);
+    const char *name = campaign->operands[0];
+    uv_loop_t *loop = uv_default_loop();
+    bool is_served = home_is_served(folder, name);
+    Master *master = is_served ? NULL : hosting_open(loop, campaign, error);
+    char *join_file = home_join_path(folder);
+    WorkerPlan plan = {.join_file = join_file,
+                       .campaign = name,
+                       .jobs = 1,
+                       .grace_seconds = GRACE_SECONDS,
+                       .wait_seconds = GRACE_SECONDS,
+                       .import = import};
+    catch_stop_signals();
+    Worker *worker = is_served || master ? worker_start(&plan, error) : NULL;
+    if (worker)
+        supervise(&(Supervised){loop, master, worker, .is_quiet = true});
+    bool ok =
+        worker && worker_finish(worker, error) && (!master || master_is_saving(master, error));
+    master_close(master);
+    loop_close(loop);
+    free(join_file);
+    return ok;
+}
+
+static ExitStatus import_seeds(const Arguments *arguments, const Arguments *campaign, Error *error)
+{
+    if (flag_given(arguments, &UPSTREAM_FLAG) == (arrlen(arguments->operands) > 1)) {
+        fail(error, "'import' needs either PATHs or --upstream-tests");
+        return EXIT_USAGE;
+    }
+    if (!hosting_check(campaign, error))
+        return EXIT_USAGE;
+    Import import = {.lists_all = flag_given(arguments, &VERBOSE_FLAG)};
+    bool ok = read_paths(arguments, &import, error) && sandbox_check(error) &&
+              import_into(campaign, &import, error);
+    if (ok)
+        print_counts(&import.counts);
+    if (ok && import.counts.crashed > 0)
+        tell_of_crashes(arguments);
+    import_free(&import);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+static ExitStatus run(const Arguments *arguments, Error *error)
+{
+    Arguments campaign = {.flags = arguments->flags};
+    arrput(campaign.operands, arguments->operands[0]);
+    ExitStatus status = import_seeds(arguments, &campaign, error);
+    arrfree(campaign.operands);
+    return status;
+}
+
+const Command IMPORT_COMMAND = {
+    .name = "import",
+    .operands = "TARGET [PATH...]",
+    .least_operands = 1,
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Add real scripts to a campaign, as seeds",
+    .details = "A PATH is a file or a folder. The campaign may be new, stopped or running. Each\n"
+               "file is split into small programs, which run only in the sandbox; those that\n"
+               "reach new code join the corpus, and those that crash join the crash list.\n",
+    .example = "specular import mruby --upstream-tests",
+    .flags = FLAGS(&UPSTREAM_FLAG, &VERBOSE_FLAG, &DIR_FLAG),
+    .run = run,
+};

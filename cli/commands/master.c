@@ -1,0 +1,54 @@
+#include "cli/master_setup.h"
+#include "cli/output/format.h"
+#include "cli/output/summary.h"
+#include "cli/supervisor.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "master/workdir.h"
+
+static void tell_how_to_join(const char *folder)
+{
+    char *path = home_join_path(folder);
+    Buffer word = {0};
+    add_shell_word(&word, path);
+    log_line(LOG_PROGRESS, "add workers with: specular worker --join %s", word.data);
+    buffer_free(&word);
+    free(path);
+}
+
+static ExitStatus serve(const Arguments *arguments, Error *error)
+{
+    if (!hosting_check(arguments, error))
+        return EXIT_USAGE;
+    if (flag_given(arguments, &ADVERTISE_FLAG) && !flag_given(arguments, &LISTEN_FLAG)) {
+        fail(error, "--advertise needs --listen");
+        return EXIT_USAGE;
+    }
+    uv_loop_t *loop = uv_default_loop();
+    Master *master = hosting_open(loop, arguments, error);
+    bool ok = master;
+    if (ok) {
+        catch_stop_signals();
+        if (flag_given(arguments, &LISTEN_FLAG))
+            log_line(LOG_PROGRESS, "workers call %s", master_address(master));
+        tell_how_to_join(flag_text(arguments, &DIR_FLAG));
+        supervise(&(Supervised){loop, master});
+        ok = master_is_saving(master, error);
+    }
+    master_close(master);
+    loop_close(loop);
+    return ok && print_closing_summary(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command MASTER_COMMAND = {
+    .name = "master",
+    .operands = "TARGET...",
+    .least_operands = 1,
+    .most_operands = CAMPAIGNS_MAX,
+    .summary = "Keep campaigns for workers to join, and fuzz nothing itself",
+    .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
+               "it is away, and hand in their finds when it is back.\n",
+    .example = "specular master mruby --listen 0.0.0.0:7700",
+    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
+    .run = serve,
+};

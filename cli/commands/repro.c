@@ -1,0 +1,253 @@
+#include "cli/api_client.h"
+#include "cli/master_setup.h"
+#include "cli/output/crash_report.h"
+#include "common/config.h"
+#include "common/containers.h"
+#include "common/encoding.h"
+#include "common/log.h"
+#include "master/api/serialize.h"
+#include "master/ingest/crashes.h"
+#include "worker/exec/sandbox/sandbox.h"
+#include "worker/minimize/ast.h"
+#include "worker/target/paths.h"
+#include "worker/target/target.h"
+#include "worker/triage/offline.h"
+
+enum { SCRIPT_SIZE_MAX = 1024 * 1024, USUAL_SECONDS = 10, SECONDS_MAX = 3600 };
+
+static const Flag MINIMIZE_FLAG = {"--minimize", FLAG_SWITCH, NULL,
+                                   "reduce each script to what its crash needs"};
+static const Flag TIMEOUT_FLAG = {"--timeout", FLAG_DURATION, "DURATION",
+                                  "after which a script counts as a hang (default: 10s)"};
+
+typedef struct {
+    const char *path;
+    Buffer text;
+} Script;
+
+typedef struct {
+    CrashRecord sample;
+    json_t *files;
+} Finding;
+
+typedef struct {
+    const Arguments *arguments;
+    Build *build;
+    Bench *bench;
+    Parser parser;
+    Script *scripts;
+    Finding *findings; /* one a bucket */
+    json_t *harmless;  /* the files that did not crash */
+    size_t refused;
+    Error refusal; /* the last */
+} Repro;
+
+static bool read_scripts(Repro *repro, Error *error)
+{
+    const char **operands = repro->arguments->operands;
+    for (size_t i = 1; i < arrlenu(operands); i++) {
+        arrput(repro->scripts, (Script){operands[i]});
+        Buffer *text = &arrlast(repro->scripts).text;
+        if (!encoding_read_file(operands[i], SCRIPT_SIZE_MAX, text, error))
+            return false;
+    }
+    return true;
+}
+
+static bool language_has_extension(const char *language, const char *extension)
+{
+    char *folder = places_find(PLACE_LANGUAGES, language);
+    char *path = string_format("%s/language.ini", folder ? folder : "");
+    Config config;
+    Error unreadable;
+    bool has = false;
+    if (config_read(&config, path, NULL, &unreadable)) {
+        const char *own = config_get(&config, "language", "extension");
+        has = own && strcasecmp(own, extension) == 0;
+        config_free(&config);
+    }
+    free(path);
+    free(folder);
+    return has;
+}
+
+static bool check_extension(const Build *build, const char *path, Error *error)
+{
+    const char *dot = strrchr(basename(path), '.');
+    char **languages = NULL;
+    bool ok = true;
+    if (dot && strcasecmp(dot + 1, build->extension) != 0)
+        places_list(PLACE_LANGUAGES, &languages);
+    array_each (language, languages)
+        if (ok && language_has_extension(*language, dot + 1))
+            ok = fail(error,
+                      "%s is named like a script in %s, and the language of %s is %s; choose "
+                      "another from 'specular target list'",
+                      path, *language, build->target, build->language);
+    strings_free(languages);
+    return ok;
+}
+
+static void add_finding(Repro *repro, const char *path, CrashRecord *crash)
+{
+    Finding *found = NULL;
+    array_each (finding, repro->findings)
+        if (finding->sample.bucket == crash->bucket)
+            found = finding;
+    if (!found) {
+        arrput(repro->findings, ((Finding){*crash, json_array()}));
+        found = &arrlast(repro->findings);
+    } else if (crash_is_better(crash, &found->sample)) {
+        crash_record_free(&found->sample);
+        found->sample = *crash;
+    } else {
+        crash_record_free(crash);
+    }
+    json_array_append_new(found->files, json_text(path));
+}
+
+/* An interpreter may take a NUL for the end of its script, and so run nothing of UTF-16. */
+static void note_no_crash(Repro *repro, const Script *script)
+{
+    const char *path = script->path;
+    const char *exception = bench_exception(repro->bench);
+    int length = (int)strcspn(exception, "\n");
+    const Build *build = repro->build;
+    Error reason;
+    bool is_text = encoding_check_text(text_of_buffer(&script->text), &reason);
+    if (is_text && !bench_found_syntax_error(repro->bench)) {
+        json_array_append_new(repro->harmless, json_text(path));
+        log_line(LOG_PROGRESS, "%s: no crash%s%.*s", path, length > 0 ? "; it raised " : "", length,
+                 exception);
+        return;
+    }
+    if (repro->refused++ > 0)
+        log_line(LOG_WARNING, "%s", repro->refusal.message);
+    if (!is_text)
+        fail(&repro->refusal, "%s %s, and does not crash as it is", path, reason.message);
+    else
+        fail(&repro->refusal, "%s is not in the language of %s %s, which is %s: %.*s", path,
+             build->target, build->version, build->language, length, exception);
+}
+
+static bool examine(Repro *repro, const Script *script, Error *error)
+{
+    CrashRecord crash;
+    if (!bench_examine(repro->bench, text_of_buffer(&script->text),
+                       flag_given(repro->arguments, &MINIMIZE_FLAG), &crash, error))
+        return fail_within(error, "cannot run %s", script->path);
+    if (!crash.kind) {
+        note_no_crash(repro, script);
+        return true;
+    }
+    char *title = crash_title(&crash);
+    log_line(LOG_PROGRESS, "%s: crash %s: %s", script->path, crash_id(crash.bucket).text, title);
+    free(title);
+    add_finding(repro, script->path, &crash);
+    return true;
+}
+
+static json_t *findings_document(const Repro *repro)
+{
+    const Build *build = repro->build;
+    json_t *crashes = json_array();
+    for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++) {
+        array_each (finding, repro->findings) {
+            if (finding->sample.class != class)
+                continue;
+            json_t *crash = bucket_document(&(Bucket){finding->sample, "new", "",
+                                                      .hits = json_array_size(finding->files),
+                                                      .build = facts_of_build(build)});
+            json_object_set(crash, "files", finding->files);
+            json_array_append_new(crashes, crash);
+        }
+    }
+    return json_pack("{sosO}", "crashes", crashes, "no_crash", repro->harmless);
+}
+
+static void print_findings(const Repro *repro)
+{
+    json_t *document = findings_document(repro);
+    const json_t *crashes = json_object_get(document, "crashes");
+    Buffer text = {0};
+    if (flag_given(repro->arguments, &JSON_FLAG)) {
+        json_print(document, &text);
+        fputs(text.data, stdout);
+    } else if (json_array_size(crashes) == 0) {
+        printf("No crash on %s %s.\n", repro->build->target, repro->build->version);
+    }
+    for (size_t i = 0; text.size == 0 && i < json_array_size(crashes); i++) {
+        fputs(i > 0 ? "\n---\n\n" : "", stdout);
+        print_crash_report(json_array_get(crashes, i));
+    }
+    fflush(stdout);
+    buffer_free(&text);
+    json_decref(document);
+}
+
+static void prefer_syntax(Repro *repro)
+{
+    Error error;
+    if (parser_open(&repro->parser, repro->build->language, &error))
+        bench_reduce_with(repro->bench, reduce_by_syntax, &repro->parser);
+    else
+        log_line(LOG_WARNING, "reducing by lines only: %s", error.message);
+}
+
+static bool run_scripts(Repro *repro, Error *error)
+{
+    uint64_t seconds = flag_number(repro->arguments, &TIMEOUT_FLAG, USUAL_SECONDS);
+    if (!read_scripts(repro, error) || !sandbox_check(error))
+        return false;
+    repro->build = target_build(repro->arguments->operands[0], error);
+    bool ok = repro->build;
+    array_each (script, repro->scripts)
+        ok = ok && check_extension(repro->build, script->path, error);
+    repro->bench = ok ? bench_open(repro->build, (uint32_t)seconds, error) : NULL;
+    ok = repro->bench;
+    if (ok && flag_given(repro->arguments, &MINIMIZE_FLAG))
+        prefer_syntax(repro);
+    array_each (script, repro->scripts)
+        ok = ok && examine(repro, script, error);
+    if (ok && repro->refused < arrlenu(repro->scripts))
+        print_findings(repro);
+    return ok && (repro->refused == 0 || fail(error, "%s", repro->refusal.message));
+}
+
+static ExitStatus reproduce(const Arguments *arguments, Error *error)
+{
+    if (!target_exists(arguments->operands[0], error))
+        return EXIT_USAGE;
+    if (flag_number(arguments, &TIMEOUT_FLAG, USUAL_SECONDS) > SECONDS_MAX) {
+        fail(error, "--timeout can be an hour at most");
+        return EXIT_USAGE;
+    }
+    Repro repro = {arguments, .harmless = json_array()};
+    bool ok = run_scripts(&repro, error);
+    array_each (finding, repro.findings) {
+        crash_record_free(&finding->sample);
+        json_decref(finding->files);
+    }
+    array_each (script, repro.scripts)
+        buffer_free(&script->text);
+    arrfree(repro.findings);
+    arrfree(repro.scripts);
+    json_decref(repro.harmless);
+    parser_close(&repro.parser);
+    bench_close(repro.bench);
+    build_close(repro.build);
+    return ok ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command REPRO_COMMAND = {
+    .name = "repro",
+    .operands = "TARGET FILE...",
+    .least_operands = 2,
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Run scripts in the sandbox, and write a report for each crash",
+    .details = "It needs no campaign and changes no file. Scripts that crash in the same way get\n"
+               "one report. The exit status is 0 whether they crash or not.\n",
+    .example = "specular repro mruby from-the-tracker.rb --minimize",
+    .flags = FLAGS(&MINIMIZE_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
+    .run = reproduce,
+};

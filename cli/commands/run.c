@@ -1,0 +1,38 @@
+#include "cli/master_setup.h"
+#include "cli/output/summary.h"
+#include "cli/supervisor.h"
+#include "cli/worker_setup.h"
+#include "common/memory.h"
+#include "master/workdir.h"
+#include "worker/exec/sandbox/sandbox.h"
+
+static ExitStatus run(const Arguments *arguments, Error *error)
+{
+    Fuzzing fuzzing;
+    if (!hosting_check(arguments, error) || !fuzzing_read(&fuzzing, arguments, error))
+        return EXIT_USAGE;
+    if (!sandbox_check(error))
+        return EXIT_FAILED;
+    uv_loop_t *loop = uv_default_loop();
+    char *join_file = home_join_path(flag_text(arguments, &DIR_FLAG));
+    Master *master = hosting_open(loop, arguments, error);
+    bool ok = master && fuzz_until_stopped(loop, master, join_file, &fuzzing, error);
+    master_close(master);
+    loop_close(loop);
+    free(join_file);
+    return ok && print_closing_summary(arguments, "run", error) ? EXIT_DONE : EXIT_FAILED;
+}
+
+const Command RUN_COMMAND = {
+    .name = "run",
+    .operands = "TARGET...",
+    .least_operands = 1,
+    .most_operands = CAMPAIGNS_MAX,
+    .summary = "Fuzz interpreters on this machine",
+    .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
+               "jobs equally. Ctrl-C saves everything, and running again resumes.\n",
+    .example = "specular run mruby --time 10m",
+    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
+                   &WITHOUT_FLAG),
+    .run = run,
+};

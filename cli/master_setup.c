@@ -1,0 +1,242 @@
+#include "cli/master_setup.h"
+
+#include "cli/api_client.h"
+#include "cli/commands/dashboard.h"
+#include "cli/output/format.h"
+#include "cli/supervisor.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "master/api/serialize.h"
+#include "master/ingest/crashes.h"
+#include "master/retarget.h"
+#include "master/webhook.h"
+#include "master/workdir.h"
+#include "worker/language/language.h"
+#include "worker/target/paths.h"
+#include "worker/target/target.h"
+
+const Flag HTTP_FLAG = {"--http", FLAG_ADDRESS, "HOST:PORT",
+                        "serve HTTP here (default: 127.0.0.1:7732, or the next free port)"};
+const Flag LISTEN_FLAG = {"--listen", FLAG_ADDRESS, "HOST:PORT",
+                          "take workers here, over TLS (default: a socket in DIR)"};
+const Flag ADVERTISE_FLAG = {"--advertise", FLAG_ADDRESS, "HOST:PORT",
+                             "where workers find that port (default: worked out from --listen)"};
+const Flag NOTIFY_FLAG = {"--notify", FLAG_TEXT, "URL",
+                          "post each new crash's title to this webhook"};
+
+bool hosting_check(const Arguments *arguments, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
+    if (webhook && !notify_check_url(webhook, error))
+        return false;
+    array_each (name, arguments->operands) {
+        bool resumes = campaign_name_check(*name, error) && home_has_campaign(folder, *name);
+        if (!resumes && (!target_exists(*name, error) || !campaign_name_check(*name, error)))
+            return false;
+        for (const char **earlier = arguments->operands; earlier < name; earlier++)
+            if (strcmp(*earlier, *name) == 0)
+                return fail(error, "'%s' is named twice; --jobs says how many cores to use", *name);
+    }
+    return true;
+}
+
+static void announce_crash(const char *campaign, const CrashRecord *crash)
+{
+    Buffer place = {0};
+    array_each (frame, crash->frames)
+        buffer_printf(&place, "%s%s", place.size > 0 ? " < " : " in ", *frame);
+    log_line(LOG_PROGRESS, "%s: new crash %s: %s (%s)%s", campaign, crash_id(crash->bucket).text,
+             crash->kind, crash_class_name(crash->class), buffer_string(&place));
+    buffer_free(&place);
+}
+
+BuildFacts facts_of_build(const Build *build)
+{
+    return (BuildFacts){build->target,     build->version, build->hash,  build->extension,
+                        build->edge_count, build->command, build->recipe};
+}
+
+bool keep_build(const Build *build, const char *folder, Error *error)
+{
+    char *path = home_build_path(folder, build->hash);
+    char *builds = home_build_path(folder, "");
+    bool ok = folder_make(builds, error) && build_copy(build, path, error);
+    free(builds);
+    free(path);
+    return ok;
+}
+
+/* A build that stays behind only takes up room, so a failure here is none of the caller's. */
+void remove_build_if_unused(const char *folder, const char *hash)
+{
+    Error ignored;
+    json_t *document = campaigns_document(folder, &ignored);
+    const json_t *campaigns = json_object_get(document, "campaigns");
+    bool is_used = !document || json_object_get(document, "unreadable") || !*hash ||
+                   strspn(hash, "0123456789abcdef") < strlen(hash);
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
+    char *path = home_build_path(folder, hash);
+    if (!is_used)
+        folder_remove(path, &ignored);
+    free(path);
+    json_decref(document);
+}
+
+/* A campaign keeps its build, so a mistake in the language would outlast its correction. */
+static bool has_readable_language(const Build *build, Error *error)
+{
+    Language language;
+    char *folder = places_find(PLACE_LANGUAGES, build->language);
+    char *dialect = target_dialect(build->target);
+    bool ok = folder ? language_read_with_dialect(&language, folder, dialect, error)
+                     : fail(error, "the language '%s' is gone", build->language);
+    if (folder && ok)
+        language_free(&language);
+    free(dialect);
+    free(folder);
+    return ok;
+}
+
+static bool begin(Master *master, const char *folder, const char *name, Error *error)
+{
+    Build *build = target_build(name, error);
+    if (!build)
+        return false;
+    BuildFacts facts = facts_of_build(build);
+    bool ok = has_readable_language(build, error) && keep_build(build, folder, error) &&
+              master_serve(master, name, &facts, error);
+    if (ok)
+        log_line(LOG_PROGRESS, "%s: new campaign in %s (version %s)", name, folder, build->version);
+    build_close(build);
+    return ok;
+}
+
+/* Edges mean something only within one build, so no other will do. */
+static bool replace_lost_build(const Served *served, const char *folder, Error *error)
+{
+    const CampaignOffer *offer = &served->offer;
+    Build *build = target_build(campaign_build(served->campaign)->target, error);
+    bool ok = build &&
+              (strcmp(build->hash, offer->build) == 0 ||
+               fail(error, "the target now builds differently; start anew with another --dir")) &&
+              keep_build(build, folder, error);
+    build_close(build);
+    return ok || fail_within(error, "%s is missing", offer->folder);
+}
+
+static bool check_kept_build(const Served *served, const char *folder, Error *error)
+{
+    const CampaignOffer *offer = &served->offer;
+    if (!file_exists(offer->folder))
+        return replace_lost_build(served, folder, error);
+    return build_is_sound(offer->folder, offer->build, error) ||
+           fail(error, "%s; remove that folder to have it copied again", error->message);
+}
+
+static bool has_changed(const char *folder, const char *hash)
+{
+    Error reported_later;
+    char *path = home_build_path(folder, hash);
+    Build *kept = build_open(path, &reported_later);
+    bool changed = kept && target_has_changed(kept);
+    build_close(kept);
+    free(path);
+    return changed;
+}
+
+static bool replace_build(const char *folder, const char *name, const BuildFacts *old, Error *error)
+{
+    Build *build = target_build(old->target, error);
+    BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
+    char *path = home_store_path(folder, name);
+    bool is_kept = build && has_readable_language(build, error) && keep_build(build, folder, error);
+    Store *store = is_kept ? store_open(path, STORE_WRITE, error) : NULL;
+    bool ok = store && campaign_replace_build(store, &facts, error);
+    store_close(store);
+    if (ok) {
+        log_line(LOG_PROGRESS,
+                 "%s: no program has run yet, so the campaign takes the target's new build", name);
+        remove_build_if_unused(folder, old->hash);
+    }
+    build_close(build);
+    free(path);
+    return ok;
+}
+
+static void tell_of_newer_build(const Arguments *arguments, const char *name, const char *target)
+{
+    Buffer dir = {0};
+    add_dir_flag(&dir, arguments);
+    log_line(LOG_WARNING,
+             "%s: the target has changed, and the campaign stays on its old build; to move it to "
+             "the newer one, stop it and run: specular retarget %s --campaign %s%s",
+             name, target, name, buffer_string(&dir));
+    buffer_free(&dir);
+}
+
+/* Whoever opens the campaign next says why it cannot be read. */
+static bool follow_target(const Arguments *arguments, const char *name, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    View view;
+    Error reported_later;
+    if (!view_open(&view, folder, name, &reported_later))
+        return true;
+    BuildFacts old = view.build;
+    bool is_unused = campaign_is_unused(&view.figures);
+    view.build = (BuildFacts){0};
+    bool changed = view_close(&view, &reported_later) && has_changed(folder, old.hash);
+    if (changed && !is_unused)
+        tell_of_newer_build(arguments, name, old.target);
+    bool ok = !changed || !is_unused || replace_build(folder, name, &old, error);
+    build_facts_free(&old);
+    return ok;
+}
+
+static bool resume(Master *master, const char *folder, const char *name, Error *error)
+{
+    if (!master_serve(master, name, NULL, error))
+        return false;
+    const Served *served = &arrlast(master_served(master));
+    if (!check_kept_build(served, folder, error))
+        return fail_within(error, "cannot resume campaign '%s'", name);
+    const Progress *progress = &campaign_figures(served->campaign)->progress;
+    log_line(LOG_PROGRESS, "%s: resuming the campaign in %s after %s, with %s and %s", name, folder,
+             phrase_duration((double)progress->microseconds / 1e6).text,
+             phrase_amount(progress->corpus, "program", "programs").text,
+             phrase_amount(progress->crashes, "crash", "crashes").text);
+    return true;
+}
+
+static const Address *address_of(const Arguments *arguments, const Flag *flag, Address *address)
+{
+    Error checked_already;
+    const char *text = flag_text(arguments, flag);
+    return text && address_parse(address, text, &checked_already) ? address : NULL;
+}
+
+Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    Address listen, http, advertised;
+    MasterPlan plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
+                       address_of(arguments, &HTTP_FLAG, &http), announce_crash,
+                       .webhook = flag_text(arguments, &NOTIFY_FLAG)};
+    plan.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
+    allow_many_descriptors();
+    Master *master = master_open(loop, &plan, error);
+    bool ok = master;
+    array_each (name, arguments->operands)
+        ok = ok && (home_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
+                                                           resume(master, folder, *name, error)
+                                                     : begin(master, folder, *name, error));
+    if (!ok || !master_invite(master, error)) {
+        master_close(master);
+        return NULL;
+    }
+    announce_server(master_http(master), arguments);
+    return master;
+}

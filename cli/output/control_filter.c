@@ -1,0 +1,41 @@
+#include "cli/output/control_filter.h"
+
+#include "common/controls.h"
+#include "common/memory.h"
+
+typedef struct {
+    FILE *target;
+    Buffer held; /* the start of a character whose end has not been written yet */
+} Filter;
+
+static ssize_t write_filtered(void *cookie, const char *bytes, size_t size)
+{
+    Filter *filter = cookie;
+    Buffer given = filter->held, shown = {0};
+    buffer_add(&given, bytes, size);
+    Text rest = text_of_buffer(&given);
+    while (rest.size > 0 && !first_character(rest).is_cut)
+        move_harmless_character(&rest, &shown);
+    filter->held = (Buffer){0};
+    buffer_add_text(&filter->held, rest);
+    bool ok = fputs(buffer_string(&shown), filter->target) != EOF && fflush(filter->target) == 0;
+    buffer_free(&shown);
+    buffer_free(&given);
+    return ok ? (ssize_t)size : 0;
+}
+
+static int close_filter(void *cookie)
+{
+    Filter *filter = cookie;
+    buffer_free(&filter->held);
+    free(filter);
+    return 0;
+}
+
+FILE *harmless_stream(FILE *target)
+{
+    Filter *filter = allocate(sizeof *filter);
+    filter->target = target;
+    return fopencookie(filter, "w",
+                       (cookie_io_functions_t){.write = write_filtered, .close = close_filter});
+}

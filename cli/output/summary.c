@@ -1,0 +1,69 @@
+#include "cli/output/summary.h"
+
+#include "cli/api_client.h"
+#include "cli/output/status_table.h"
+#include "cli/output/table.h"
+#include "common/containers.h"
+
+static void suggest(Table *table, const Arguments *arguments, const char *words,
+                    const char *campaign, const char *purpose)
+{
+    Buffer line = {0};
+    buffer_printf(&line, "  specular %s", words);
+    if (campaign)
+        buffer_printf(&line, " --campaign %s", campaign);
+    add_dir_flag(&line, arguments);
+    table_add(table, line.data);
+    table_add(table, purpose);
+    buffer_free(&line);
+}
+
+static void print_next_steps(const Arguments *arguments, const char *command, const json_t *best,
+                             bool has_company)
+{
+    const char *campaign = has_company ? member_text(best, "name") : NULL;
+    Table table = {.columns = 2};
+    if (member_count(best, "crashes") > 0) {
+        suggest(&table, arguments, "crashes", NULL, "# list the crashes");
+        suggest(&table, arguments, "export crashes crashes", campaign, "# write their scripts");
+    } else {
+        suggest(&table, arguments, "export corpus corpus", campaign, "# write the programs");
+    }
+    suggest(&table, arguments, "dashboard", NULL, "# see it all in a browser");
+    Buffer again = {0};
+    buffer_add_string(&again, command);
+    array_each (name, arguments->operands)
+        buffer_printf(&again, " %s", *name);
+    suggest(&table, arguments, again.data, NULL, "# carry on from here");
+    buffer_free(&again);
+    puts("\nNext:");
+    table_print(&table);
+}
+
+static bool is_operand(const Arguments *arguments, const char *word)
+{
+    array_each (operand, arguments->operands)
+        if (strcmp(*operand, word) == 0)
+            return true;
+    return false;
+}
+
+bool print_closing_summary(const Arguments *arguments, const char *command, Error *error)
+{
+    json_t *campaigns = read_campaigns(arguments, error);
+    if (!campaigns)
+        return false;
+    const json_t *best = NULL;
+    for (size_t i = 0; i < json_array_size(campaigns); i++) {
+        const json_t *campaign = json_array_get(campaigns, i);
+        if (!is_operand(arguments, member_text(campaign, "name")))
+            continue;
+        putchar('\n');
+        print_overview(campaign);
+        if (!best || member_count(campaign, "crashes") > member_count(best, "crashes"))
+            best = campaign;
+    }
+    print_next_steps(arguments, command, best, json_array_size(campaigns) > 1);
+    json_decref(campaigns);
+    return true;
+}

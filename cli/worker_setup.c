@@ -1,0 +1,61 @@
+#include "cli/worker_setup.h"
+
+#include <inttypes.h>
+
+#include "cli/output/format.h"
+#include "cli/supervisor.h"
+#include "common/cores.h"
+#include "common/log.h"
+#include "common/rng.h"
+
+/* A master in this process is only ever slow; another may be gone for good. */
+enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5, WAIT_SECONDS = 20 };
+
+const Flag JOBS_FLAG = {
+    "--jobs",   FLAG_NUMBER,
+    "N",        "cores to fuzz on (default: all that this process may use)",
+    .least = 1, .most = WORKER_JOBS_MAX,
+};
+const Flag TIME_FLAG = {"--time", FLAG_DURATION, "DURATION",
+                        "stop after 90, 90s, 10m, 1h30m, 90d... (default: at Ctrl-C)"};
+const Flag WAIT_FLAG = {"--wait", FLAG_DURATION, "DURATION",
+                        "how long to wait for the master at the start (default: 20s)"};
+const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .most = UINT64_MAX};
+const Flag WITHOUT_FLAG = {"--without", FLAG_TEXT, "LIST",
+                           "for benchmarks: leave out techniques, such as hooks,repair"};
+
+bool fuzzing_read(Fuzzing *fuzzing, const Arguments *arguments, Error *error)
+{
+    uint32_t any_seed;
+    random_bytes(&any_seed, sizeof any_seed);
+    fuzzing->seconds = flag_number(arguments, &TIME_FLAG, 0);
+    fuzzing->plan = (WorkerPlan){
+        .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
+        .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
+        .seed = flag_number(arguments, &SEED_FLAG, any_seed),
+        .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
+    };
+    const char *list = flag_text(arguments, &WITHOUT_FLAG);
+    return techniques_parse(&fuzzing->plan.without, list ? list : "", error) ||
+           fail_within(error, "%s", WITHOUT_FLAG.name);
+}
+
+bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+                        const Fuzzing *fuzzing, Error *error)
+{
+    uint64_t seconds = fuzzing->seconds;
+    WorkerPlan plan = fuzzing->plan;
+    plan.join_file = join_file;
+    plan.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
+    allow_many_descriptors();
+    catch_stop_signals();
+    Worker *worker = worker_start(&plan, error);
+    if (!worker)
+        return false;
+    log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
+             phrase_amount(plan.jobs, "job", "jobs").text, plan.seed,
+             seconds ? "for " : "until Ctrl-C",
+             seconds ? phrase_duration((double)seconds).text : "");
+    supervise(&(Supervised){loop, master, worker, seconds});
+    return worker_finish(worker, error) && (!master || master_is_saving(master, error));
+}

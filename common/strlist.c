@@ -1,0 +1,86 @@
+#include "common/strlist.h"
+
+#include <dirent.h>
+#include <fnmatch.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "common/buffer.h"
+#include "common/containers.h"
+
+void words_add(char ***words, const char *format, ...)
+{
+    char *word;
+    va_list arguments;
+    va_start(arguments, format);
+    if (vasprintf(&word, format, arguments) < 0)
+        abort();
+    va_end(arguments);
+    arrput(*words, word);
+}
+
+void words_extend(char ***words, char **more)
+{
+    array_each (word, more)
+        arrput(*words, string_copy(*word));
+}
+
+void words_split(char ***words, const char *text, const char *separators)
+{
+    while (text && *(text += strspn(text, separators))) {
+        size_t length = strcspn(text, separators);
+        arrput(*words, string_copy_part(text, length));
+        text += length;
+    }
+}
+
+void words_from_config(char ***words, const Config *config, const char *section, const char *key,
+                       const char *separators)
+{
+    array_each (entry, config->entries)
+        if (config_entry_is(entry, section, key))
+            words_split(words, entry->value, separators);
+}
+
+void words_from_folder(char ***words, const char *folder, const char *pattern)
+{
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    char **found = NULL;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
+            words_add(&found, "%s/%s", folder, entry->d_name);
+    closedir(listing);
+    words_sort(found);
+    words_extend(words, found);
+    strings_free(found);
+}
+
+bool words_contain(char **words, const char *word)
+{
+    array_each (other, words)
+        if (strcmp(*other, word) == 0)
+            return true;
+    return false;
+}
+
+static int compare_words(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+void words_sort(char **words)
+{
+    if (words)
+        qsort(words, arrlenu(words), sizeof *words, compare_words);
+}
+
+char *words_join(char **words, const char *separator)
+{
+    Buffer text = {0};
+    buffer_add_string(&text, "");
+    array_each (word, words)
+        buffer_printf(&text, "%s%s", word == words ? "" : separator, *word);
+    return buffer_take(&text);
+}

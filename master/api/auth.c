@@ -1,0 +1,261 @@
+#include "master/api/auth.h"
+
+#include <arpa/inet.h>
+#include <math.h>
+#include <mbedtls/md.h>
+#include <netdb.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/rng.h"
+#include "common/token.h"
+#include "master/workdir.h"
+
+enum { CHALLENGE_SECONDS = 60, DIGEST_SIZE = 32, GRANTS_MAX = 1000 };
+
+/* A code or a session. */
+typedef struct {
+    char *secret;
+    double expiry; /* by clock_seconds() */
+} Grant;
+
+struct Access {
+    char *token_path;
+    char *server_key; /* makes the challenges */
+    pthread_mutex_t lock;
+    char *token;
+    Grant *codes, *sessions; /* growable arrays, the oldest first */
+};
+
+static void grants_free(Grant **grants)
+{
+    array_each (grant, *grants)
+        free(grant->secret);
+    arrfree(*grants);
+}
+
+static void grants_remove(Grant *grants, ptrdiff_t index)
+{
+    free(grants[index].secret);
+    arrdel(grants, index);
+}
+
+/* The index of one that is still good, or -1. */
+static ptrdiff_t grants_find(const Grant *grants, const char *secret)
+{
+    array_each (grant, grants)
+        if (token_matches(grant->secret, secret, strlen(secret)) && clock_seconds() < grant->expiry)
+            return grant - grants;
+    return -1;
+}
+
+/* Takes the lock, and notices a new token. */
+static void enter(Access *access)
+{
+    pthread_mutex_lock(&access->lock);
+    Error unreadable;
+    char *token = token_read(access->token_path, &unreadable);
+    if (token && *token && strcmp(token, access->token) != 0) {
+        free(access->token);
+        access->token = string_copy(token);
+        grants_free(&access->codes);
+        grants_free(&access->sessions);
+    }
+    free(token);
+}
+
+static void leave(Access *access)
+{
+    pthread_mutex_unlock(&access->lock);
+}
+
+static char *obtain_token(const char *path, Error *error)
+{
+    char *token = file_exists(path) ? token_read(path, error) : string_copy("");
+    if (!token || *token)
+        return token;
+    free(token);
+    token = token_new();
+    if (file_write(path, token, strlen(token), 0600, error))
+        return token;
+    free(token);
+    return NULL;
+}
+
+Access *access_open(const char *folder, Error *error)
+{
+    Access *access = allocate(sizeof *access);
+    *access = (Access){home_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
+    access->token = obtain_token(access->token_path, error);
+    if (access->token)
+        return access;
+    access_close(access);
+    return NULL;
+}
+
+void access_close(Access *access)
+{
+    if (!access)
+        return;
+    grants_free(&access->codes);
+    grants_free(&access->sessions);
+    free(access->token);
+    free(access->server_key);
+    free(access->token_path);
+    free(access);
+}
+
+static char *hmac(const char *key, const void *bytes, size_t size)
+{
+    unsigned char digest[DIGEST_SIZE];
+    /* It fails only for want of memory, and nothing must be accepted then. */
+    if (mbedtls_md_hmac(mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), (const uint8_t *)key,
+                        strlen(key), bytes, size, digest) != 0)
+        random_bytes(digest, sizeof digest);
+    Buffer digits = {0};
+    for (size_t i = 0; i < sizeof digest; i++)
+        buffer_printf(&digits, "%02x", digest[i]);
+    return buffer_take(&digits);
+}
+
+static char *earlier_challenge(const Access *access, uint64_t periods_ago)
+{
+    uint64_t period = (uint64_t)clock_seconds() / CHALLENGE_SECONDS - periods_ago;
+    return hmac(access->server_key, &period, sizeof period);
+}
+
+char *access_challenge(const Access *access)
+{
+    return earlier_challenge(access, 0);
+}
+
+char *request_signature(const Request *request, const char *token, const char *challenge)
+{
+    json_t *parts = json_pack("[oooO?]", json_text(challenge), json_text(request->method),
+                              json_text(request->path), request->body);
+    Buffer text = {0};
+    json_print_line(parts, &text);
+    char *signature = hmac(token, text.data, text.size);
+    buffer_free(&text);
+    json_decref(parts);
+    return signature;
+}
+
+static bool is_signed(const Access *access, const Request *request, uint64_t periods_ago)
+{
+    char *challenge = earlier_challenge(access, periods_ago);
+    char *expected = request_signature(request, access->token, challenge);
+    bool matches = token_matches(expected, request->bearer, strlen(request->bearer));
+    free(expected);
+    free(challenge);
+    return matches;
+}
+
+bool access_admits(Access *access, const Request *request)
+{
+    if (!request->bearer)
+        return false;
+    enter(access);
+    bool admits = token_matches(access->token, request->bearer, strlen(request->bearer)) ||
+                  grants_find(access->sessions, request->bearer) >= 0 ||
+                  is_signed(access, request, 0) || is_signed(access, request, 1);
+    leave(access);
+    return admits;
+}
+
+static char *give(Access *access, Grant **grants, double expiry)
+{
+    char *secret = token_new();
+    enter(access);
+    if (arrlen(*grants) == GRANTS_MAX)
+        grants_remove(*grants, 0);
+    arrput(*grants, ((Grant){string_copy(secret), expiry}));
+    leave(access);
+    return secret;
+}
+
+static bool take_back(Access *access, Grant **grants, const char *secret)
+{
+    enter(access);
+    ptrdiff_t index = *grants ? grants_find(*grants, secret) : -1;
+    if (index >= 0)
+        grants_remove(*grants, index);
+    leave(access);
+    return index >= 0;
+}
+
+char *access_new_code(Access *access, uint64_t seconds)
+{
+    return give(access, &access->codes, clock_seconds() + (double)seconds);
+}
+
+bool access_redeem(Access *access, const char *code)
+{
+    return take_back(access, &access->codes, code);
+}
+
+char *access_new_session(Access *access)
+{
+    return give(access, &access->sessions, INFINITY);
+}
+
+void access_end_session(Access *access, const char *session)
+{
+    take_back(access, &access->sessions, session);
+}
+
+static bool is_numeric(const char *host)
+{
+    struct in_addr number;
+    return host[0] == '[' || inet_pton(AF_INET, host, &number) == 1;
+}
+
+static bool is_full_name(const char *host, const char *short_name)
+{
+    struct addrinfo *found;
+    if (getaddrinfo(short_name, NULL, &(struct addrinfo){.ai_flags = AI_CANONNAME}, &found) != 0)
+        return false;
+    bool same = found->ai_canonname && strcasecmp(host, found->ai_canonname) == 0;
+    freeaddrinfo(found);
+    return same;
+}
+
+/* With its own domain or with none: anybody can put the name before a domain of theirs. */
+static bool names_this_machine(const char *host)
+{
+    char name[HOST_SIZE] = "";
+    gethostname(name, sizeof name - 1);
+    size_t length = strcspn(name, ".");
+    if (strcspn(host, ".") != length || strncasecmp(host, name, length) != 0)
+        return false;
+    return !host[length] || strcasecmp(host, name) == 0 || is_full_name(host, name);
+}
+
+bool host_is_ours(const char *header, const Address *served)
+{
+    const char *colon = strrchr(header, ':');
+    char *place = string_format("%s%s", header, colon && !strchr(colon, ']') ? "" : ":0");
+    Address named;
+    Error malformed;
+    bool parsed = address_parse(&named, place, &malformed);
+    free(place);
+    if (!parsed || address_is_loopback(&named))
+        return parsed;
+    return !address_is_loopback(served) &&
+           (is_numeric(named.host) || strcasecmp(named.host, served->host) == 0 ||
+            names_this_machine(named.host));
+}
+
+bool is_cross_site(const char *fetch_site, const char *origin, const char *host)
+{
+    /* Unlike the origin, this verdict of the browser's holds behind a proxy that changes Host. */
+    if (fetch_site)
+        return strcmp(fetch_site, "same-origin") != 0;
+    if (!origin)
+        return false;
+    const char *authority = strstr(origin, "://");
+    return !authority || !host || strcasecmp(authority + strlen("://"), host) != 0;
+}

@@ -1,0 +1,4 @@
+master_sources += files(
+  'backup.c',
+  'restore.c',
+)

@@ -1,0 +1,198 @@
+/* A backup is unpacked and checked in a stage within the folder, and then moved up by renaming. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "common/rng.h"
+#include "master/backup/backup.h"
+#include "master/store/maintenance.h"
+#include "master/workdir.h"
+
+typedef struct {
+    const char *folder;
+    const char *stage;
+    BuildCheck *check_build;
+    char **hashes; /* of the campaigns' builds */
+} Restore;
+
+/* Workers have read further than the backup goes, so their cursors must lose their meaning. */
+static bool start_epoch(Store *store, BuildFacts *build, Error *error)
+{
+    Figures figures;
+    store_begin(store);
+    store_read_build(store, build);
+    store_read_figures(store, &figures);
+    random_bytes(&figures.epoch, sizeof figures.epoch);
+    store_write_figures(store, &figures);
+    return store_commit(store, error);
+}
+
+static bool prepare_campaign(Restore *restore, const char *campaign, Error *error)
+{
+    char *path = home_store_path(restore->stage, campaign);
+    BuildFacts build = {0};
+    Store *store = chmod(path, 0600) == 0 || fail_errno(error, "cannot write %s", path)
+                       ? store_open(path, STORE_WRITE, error)
+                       : NULL;
+    bool ok = store && store_verify(store, error) && start_epoch(store, &build, error);
+    store_close(store);
+    if (ok) {
+        char *files = home_build_path(restore->stage, build.hash);
+        ok = restore->check_build(files, build.hash, error);
+        arrput(restore->hashes, string_copy(build.hash));
+        free(files);
+    }
+    build_facts_free(&build);
+    free(path);
+    return ok || fail_within(error, "campaign '%s'", campaign);
+}
+
+static bool flush_stage(const Restore *restore, Error *error)
+{
+    int stage = open(restore->stage, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok =
+        (stage >= 0 && syncfs(stage) == 0) || fail_errno(error, "cannot write %s", restore->stage);
+    if (stage >= 0)
+        close(stage);
+    return ok;
+}
+
+static bool install_build(const Restore *restore, const char *hash, Error *error)
+{
+    char *from = home_build_path(restore->stage, hash),
+         *to = home_build_path(restore->folder, hash);
+    Error unsound;
+    bool ok = restore->check_build(to, hash, &unsound) ||
+              (folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error));
+    free(from);
+    free(to);
+    return ok;
+}
+
+static bool install_secret(const Restore *restore, const char *name, Error *error)
+{
+    char *from = string_format("%s/%s", restore->stage, name);
+    char *to = string_format("%s/%s", restore->folder, name);
+    bool ok = !file_exists(from) || file_exists(to) ||
+              ((chmod(from, 0600) == 0 || fail_errno(error, "cannot write %s", to)) &&
+               file_rename(from, to, error));
+    free(from);
+    free(to);
+    return ok;
+}
+
+/* A store's log goes where it goes. */
+static bool move_log(const char *from, const char *to, Error *error)
+{
+    static const char *const suffixes[] = {"-shm", "-wal"};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
+        char *source = string_format("%s%s", from, suffixes[i]);
+        char *place = string_format("%s%s", to, suffixes[i]);
+        ok = !file_exists(source) || file_rename(source, place, error);
+        free(source);
+        free(place);
+    }
+    return ok;
+}
+
+/* One that no earlier store has, nor the log of one. */
+static char *name_for_replaced(const char *store)
+{
+    for (int number = 1;; number++) {
+        char *name = number == 1 ? string_format("%s.replaced", store)
+                                 : string_format("%s.replaced.%d", store, number);
+        char *log = string_format("%s-wal", name);
+        bool is_taken = file_exists(name) || file_exists(log);
+        free(log);
+        if (!is_taken)
+            return name;
+        free(name);
+    }
+}
+
+/* The store gets a second name and gives up its log, and is whole under its first all the while. A
+ * log without a store goes too, or SQLite would play it into the new one. */
+static bool keep_replaced(const char *store, Error *error)
+{
+    char *kept = name_for_replaced(store);
+    bool exists = file_exists(store);
+    bool ok =
+        (!exists || (store_fold_log(store, error) &&
+                     (link(store, kept) == 0 || fail_errno(error, "cannot write %s", kept)))) &&
+        move_log(store, kept, error);
+    if (ok && exists)
+        log_line(LOG_PROGRESS, "%s is kept as %s", store, kept);
+    free(kept);
+    return ok;
+}
+
+/* One rename replaces the campaign, so a kill leaves either the old or the new. */
+static bool install_store(const Restore *restore, const char *campaign, Error *error)
+{
+    char *from = home_store_path(restore->stage, campaign);
+    char *to = home_store_path(restore->folder, campaign);
+    bool ok = keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
+    free(from);
+    free(to);
+    return ok;
+}
+
+static bool prepare(Restore *restore, const char *file, char ***campaigns, Error *error)
+{
+    bool ok =
+        folder_remove(restore->stage, error) &&
+        (mkdir(restore->stage, 0700) == 0 || fail_errno(error, "cannot make %s", restore->stage)) &&
+        backup_unpack(file, restore->stage, error) &&
+        home_campaigns(restore->stage, campaigns, error) &&
+        (*campaigns || fail(error, "%s holds no campaign", file));
+    array_each (campaign, *campaigns)
+        ok = ok && prepare_campaign(restore, *campaign, error);
+    return ok;
+}
+
+bool backup_rehearse(const char *file, const char *stage, BuildCheck *check_build, Error *error)
+{
+    Restore restore = {.stage = stage, .check_build = check_build};
+    char **campaigns = NULL;
+    bool ok = prepare(&restore, file, &campaigns, error);
+    strings_free(campaigns);
+    strings_free(restore.hashes);
+    return ok;
+}
+
+static bool install(const Restore *restore, char **campaigns, Error *error)
+{
+    bool ok = true;
+    array_each (hash, restore->hashes)
+        ok = ok && install_build(restore, *hash, error);
+    for (const char *const *secret = HOME_SECRETS; *secret; secret++)
+        ok = ok && install_secret(restore, *secret, error);
+    array_each (campaign, campaigns)
+        ok = ok && install_store(restore, *campaign, error);
+    return ok;
+}
+
+bool backup_restore(const char *file, const char *folder, BuildCheck *check_build,
+                    char ***campaigns, Error *error)
+{
+    *campaigns = NULL;
+    Claim *claim = home_claim(folder, error);
+    if (!claim)
+        return false;
+    char *stage = string_format("%s/" HOME_RESTORE_STAGE, folder);
+    Restore restore = {folder, stage, check_build};
+    bool ok = ((prepare(&restore, file, campaigns, error) && flush_stage(&restore, error)) ||
+               fail_within(error, "nothing was restored")) &&
+              install(&restore, *campaigns, error);
+    Error ignored;
+    folder_remove(stage, &ignored);
+    claim_release(claim);
+    strings_free(restore.hashes);
+    free(stage);
+    return ok;
+}

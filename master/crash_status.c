@@ -1,0 +1,154 @@
+#include "master/crash_status.h"
+
+#include <curl/curl.h>
+#include <pthread.h>
+
+#include "common/containers.h"
+#include "common/controls.h"
+#include "master/api/json.h"
+#include "master/ingest/crashes.h"
+#include "master/store/crashes.h"
+#include "master/workdir.h"
+
+enum { LINK_SIZE_MAX = 2048 };
+
+typedef struct {
+    char *key; /* the name */
+    Campaign *value;
+} NamedCampaign;
+
+struct States {
+    char *folder;
+    pthread_mutex_t lock;
+    NamedCampaign *served; /* a hash map */
+};
+
+States *states_new(const char *folder)
+{
+    States *states = allocate(sizeof *states);
+    states->folder = string_copy(folder);
+    pthread_mutex_init(&states->lock, NULL);
+    sh_new_strdup(states->served);
+    return states;
+}
+
+void states_free(States *states)
+{
+    if (!states)
+        return;
+    shfree(states->served);
+    pthread_mutex_destroy(&states->lock);
+    free(states->folder);
+    free(states);
+}
+
+void states_serve(States *states, const char *name, Campaign *campaign)
+{
+    pthread_mutex_lock(&states->lock);
+    shput(states->served, name, campaign);
+    pthread_mutex_unlock(&states->lock);
+}
+
+static bool check_name(const char *state, Error *error)
+{
+    static const char *const names[] = {"new", "reported", "fixed", "ignored", "duplicate"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(state, names[i]) == 0)
+            return true;
+    return fail(error,
+                "unknown state '%.40s'; the states are new, reported, fixed, ignored and "
+                "duplicate",
+                state);
+}
+
+/* A link ends up in a web page, where any other scheme could run as a script. */
+static bool check_link(const char *link, Error *error)
+{
+    CURLU *parts = curl_url();
+    bool ok = (strncasecmp(link, "https://", strlen("https://")) == 0 ||
+               strncasecmp(link, "http://", strlen("http://")) == 0) &&
+              strlen(link) <= LINK_SIZE_MAX && !has_controls(text_of(link)) &&
+              curl_url_set(parts, CURLUPART_URL, link, 0) == CURLUE_OK;
+    curl_url_cleanup(parts);
+    return ok || fail(error,
+                      "a link is an http:// or https:// URL with a host, of at most %d bytes and "
+                      "without spaces",
+                      LINK_SIZE_MAX);
+}
+
+bool states_check(const json_t *request, Error *error)
+{
+    static const char *const keys[] = {"state", "link", "duplicate_of"};
+    if (!json_is_object(request))
+        return fail(error, "send a JSON object such as {\"state\": \"ignored\"}");
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *value = json_object_get(request, keys[i]);
+        if (value && !json_is_string(value) && !json_is_null(value))
+            return fail(error, "'%s' must be a string", keys[i]);
+    }
+    const char *link = member_text(request, "link");
+    if (!check_name(member_text(request, "state"), error) || (*link && !check_link(link, error)))
+        return false;
+    bool is_duplicate = strcmp(member_text(request, "state"), "duplicate") == 0;
+    if (is_duplicate && !*member_text(request, "duplicate_of"))
+        return fail(error, "a duplicate needs the id of the crash that it repeats");
+    return is_duplicate || !*member_text(request, "duplicate_of") ||
+           fail(error, "only a duplicate names another crash");
+}
+
+static bool find(Store *store, const char *id, uint64_t *bucket, Error *error)
+{
+    uint64_t digits;
+    return (crash_id_parse(id, &digits) &&
+            store_find_bucket(store, CRASH_ID_MASK, digits, bucket)) ||
+           fail(error, "there is no crash '%.40s'; 'specular crashes --all' lists the ids", id);
+}
+
+static MarkOutcome write_mark(Store *store, const char *id, const json_t *request, Error *error)
+{
+    const char *other = member_text(request, "duplicate_of");
+    uint64_t bucket = 0, original = 0;
+    if (!find(store, id, &bucket, error) || (*other && !find(store, other, &original, error)))
+        return MARK_NO_SUCH_CRASH;
+    if (original && store_leads_to(store, original, bucket)) {
+        fail(error, "that would make %s a duplicate of itself", id);
+        return MARK_MALFORMED;
+    }
+    const char *link = json_string_value(json_object_get(request, "link"));
+    store_set_state(store, bucket, member_text(request, "state"), link, original);
+    return MARK_DONE;
+}
+
+static MarkOutcome commit_mark(Store *store, const char *id, const json_t *request, Error *error)
+{
+    store_begin(store);
+    MarkOutcome outcome = write_mark(store, id, request, error);
+    return store_commit(store, error) ? outcome : MARK_FAILED;
+}
+
+static MarkOutcome mark_locked(States *states, const char *name, const char *id,
+                               const json_t *request, Error *error)
+{
+    Campaign *campaign = shget(states->served, name);
+    char *path = home_store_path(states->folder, name);
+    Store *store =
+        campaign ? campaign_borrow_store(campaign) : store_open(path, STORE_WRITE, error);
+    free(path);
+    MarkOutcome outcome = store ? commit_mark(store, id, request, error) : MARK_FAILED;
+    if (campaign)
+        campaign_return_store(campaign);
+    else
+        store_close(store);
+    return outcome;
+}
+
+MarkOutcome states_mark(States *states, const char *campaign, const char *id, const json_t *request,
+                        Error *error)
+{
+    if (!states_check(request, error))
+        return MARK_MALFORMED;
+    pthread_mutex_lock(&states->lock);
+    MarkOutcome outcome = mark_locked(states, campaign, id, request, error);
+    pthread_mutex_unlock(&states->lock);
+    return outcome;
+}

@@ -1,0 +1,149 @@
+#include "master/ingest/crashes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/containers.h"
+#include "common/text.h"
+#include "master/ingest/ingest.h"
+#include "master/store/crashes.h"
+#include "master/store/journal.h"
+
+/* Buckets that are not listed may fill only the first half, so noise cannot crowd out a bug. */
+enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };
+
+CrashId crash_id(uint64_t bucket)
+{
+    CrashId id;
+    snprintf(id.text, sizeof id.text, "%0*" PRIx64, CRASH_ID_DIGITS, bucket & CRASH_ID_MASK);
+    return id;
+}
+
+bool crash_id_parse(const char *id, uint64_t *digits)
+{
+    *digits = strtoull(id, NULL, 16);
+    return strcasecmp(crash_id(*digits).text, id) == 0;
+}
+
+bool crash_is_listed(const CrashRecord *sample)
+{
+    return sample->reproduced > 0 && !crash_class_is_hidden(sample->class);
+}
+
+char *crash_title(const CrashRecord *sample)
+{
+    /* For these, the kind is only the name of a signal. */
+    static const char *const names[CRASH_CLASS_COUNT] = {
+        [CRASH_NULL_DEREFERENCE] = "null dereference",
+        [CRASH_ASSERTION] = "failed assertion",
+        [CRASH_OUT_OF_MEMORY] = "out of memory",
+        [CRASH_DELIBERATE_ABORT] = "deliberate abort",
+    };
+    const char *name = names[sample->class] ? names[sample->class] : sample->kind;
+    /* One more than the innermost three is the caller of those helpers, which is at fault. */
+    enum { INNERMOST = 3 };
+    if (!sample->frames)
+        return string_copy(name);
+    return string_format("%s in %s", name,
+                         sample->frames[arrlen(sample->frames) > INNERMOST ? INNERMOST : 0]);
+}
+
+bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
+{
+    if (crash_is_listed(sample) != crash_is_listed(best))
+        return crash_is_listed(sample);
+    if ((sample->reproduced > 0) != (best->reproduced > 0))
+        return sample->reproduced > 0;
+    if ((arrlen(sample->needs) == 0) != (arrlen(best->needs) == 0))
+        return arrlen(sample->needs) == 0;
+    if ((sample->reproduced == sample->attempts) != (best->reproduced == best->attempts))
+        return sample->reproduced == sample->attempts;
+    return sample->script.size < best->script.size;
+}
+
+static bool find_or_add_bucket(const Intake *intake, uint64_t bucket, bool listed)
+{
+    if (store_has_bucket(intake->store, bucket))
+        return true;
+    if (intake->figures->buckets >= (listed ? BUCKETS_MAX : UNLISTED_BUCKETS_MAX))
+        return false;
+    intake->figures->buckets++;
+    store_add_bucket(intake->store, bucket, intake->second);
+    return true;
+}
+
+static uint64_t *figure_of(const Intake *intake, const CrashRecord *sample)
+{
+    Figures *figures = intake->figures;
+    return crash_is_listed(sample) ? &figures->progress.crashes : &figures->hidden_crashes;
+}
+
+/* Workers know a crash by the key that their build gives it, and users by its bucket. */
+static void keep(const Intake *intake, const CrashRecord *sample, uint64_t bucket)
+{
+    store_put_record(intake->store, &(Record){RECORD_CRASH, .crash = *sample}, sample->bucket,
+                     intake->finder);
+    CrashRecord stored = *sample;
+    stored.bucket = bucket;
+    store_put_sample(intake->store, &stored, crash_is_listed(sample));
+    ++*figure_of(intake, sample);
+}
+
+/* A crash that a spool has kept from an earlier build is only better than nothing. */
+static bool replaces(const Intake *intake, const CrashRecord *sample, const CrashRecord *best)
+{
+    if (sample->build && *sample->build)
+        return crash_is_listed(sample) && !crash_is_listed(best);
+    return crash_is_better(sample, best) ||
+           (crash_is_listed(sample) && store_sample_is_stale(intake->store, best->bucket));
+}
+
+/* Nothing shows that two scripts that do not replay hit one bug, so the worse is kept as well. */
+static void keep_beside(const Intake *intake, const CrashRecord *worse, const CrashRecord *better,
+                        uint64_t bucket)
+{
+    CrashRecord stored = *worse;
+    stored.bucket = bucket;
+    if (better->reproduced > 0)
+        store_forget_reproducers(intake->store, bucket);
+    else if (!text_equals(text_of_buffer(&worse->script), text_of_buffer(&better->script)))
+        store_add_reproducer(intake->store, &stored);
+}
+
+bool intake_crash(const Intake *intake, const CrashRecord *sample)
+{
+    uint64_t bucket = store_resolve_alias(intake->store, sample->bucket);
+    if (!find_or_add_bucket(intake, bucket, crash_is_listed(sample)))
+        return false;
+    CrashRecord best;
+    if (!store_find_sample(intake->store, bucket, &best)) {
+        keep(intake, sample, bucket);
+        return crash_is_listed(sample);
+    }
+    bool was_listed = crash_is_listed(&best);
+    if (replaces(intake, sample, &best)) {
+        --*figure_of(intake, &best);
+        keep(intake, sample, bucket);
+        keep_beside(intake, &best, sample, bucket);
+    } else {
+        keep_beside(intake, sample, &best, bucket);
+    }
+    crash_record_free(&best);
+    return crash_is_listed(sample) && !was_listed;
+}
+
+void intake_retest(const Intake *intake, const CrashRecord *old, const CrashRecord *now)
+{
+    if (!store_has_bucket(intake->store, now->bucket))
+        store_add_alias(intake->store, now->bucket, old->bucket);
+    --*figure_of(intake, old);
+    keep(intake, now, old->bucket);
+    store_forget_reproducers(intake->store, old->bucket);
+}
+
+void intake_hits(const Intake *intake, const CrashCount *added)
+{
+    CrashCount count = {store_resolve_alias(intake->store, added->bucket), added->hits};
+    if (find_or_add_bucket(intake, count.bucket, false))
+        store_count_hits(intake->store, &count);
+}

@@ -1,0 +1,5 @@
+master_sources += files(
+  'corpus.c',
+  'crashes.c',
+  'model.c',
+)

@@ -1,0 +1,32 @@
+/* The master's side of the sync: it answers a group of calls with one commit a campaign. */
+#pragma once
+
+#include "master/campaign.h"
+#include "master/workdir.h"
+#include "proto/transport/transport.h"
+
+/* Called once the crash is durable. */
+typedef void CrashListener(const char *campaign, const CrashRecord *crash);
+
+typedef struct {
+    CampaignOffer offer;
+    Campaign *campaign;
+    bool failing; /* its last commit did */
+    Error failure;
+    bool went_back; /* as a worker has shown */
+    char **files;   /* of its build, once a worker has asked for them */
+} Served;
+
+typedef struct {
+    const char *token;
+    Served *served; /* a growable array */
+    CrashListener *on_crash;
+    Claim *claim;
+} Service;
+
+/* Answers the calls that wait. */
+void service_answer(Service *service, Listener *listener);
+/* Notices the workers that have fallen silent, and keeps the stores small. */
+void service_tick(Service *service);
+/* Closes the campaigns. */
+void service_free(Service *service);

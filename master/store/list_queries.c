@@ -1,0 +1,147 @@
+/* What each list is made of. Every order ends in a unique term, so that pages do not overlap, and
+ * those of the longest lists follow an index. */
+#include "master/store/paging.h"
+
+#define NAME_SEARCH                                                                                \
+    {                                                                                              \
+        "q", FILTER_TEXT, "contains(name, :q)"                                                     \
+    }
+
+const Listing WORKER_LISTING = {
+    .name = "workers",
+    .key = "id",
+    .from = "workers",
+    .row = "SELECT printf('%016x', id) AS id, name, jobs, batch AS batches, execs,"
+           " heard NOT NULL AS 'present?' FROM workers WHERE workers.id = ?",
+    .has_no_index = true,
+    .filters = {{"q", FILTER_TEXT,
+                 "contains(name, :q) OR (:q NOT GLOB '*[^0-9a-f]*' AND instr(printf('%016x', id), "
+                 ":q) = 1)"},
+                {"present", FILTER_SWITCH, "(heard NOT NULL) = :present"}},
+    .sorts = {{"execs", true, {"execs", "id"}},
+              {"name", false, {"name", "id"}},
+              {"jobs", true, {"jobs", "id"}},
+              {"batches", true, {"batch", "id"}}},
+};
+
+#define IS_OPEN "(state IN ('new', 'reported') OR came_back)"
+#define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1"
+#define SAMPLE_MATCHES                                                                             \
+    "(SELECT crash_contains(record, :q) FROM samples WHERE samples.bucket = crashes.bucket)"
+
+/* Its rows are read with store_read_bucket(). */
+const Listing CRASH_LISTING = {
+    .name = "crashes",
+    .key = "bucket",
+    .from = "crashes",
+    .filters = {{"all", FILTER_SWITCH, "listed OR :all AND listed NOT NULL"},
+                {"class", FILTER_CRASH_CLASS, "class = :class"},
+                {"state", FILTER_CRASH_STATE, "state = :state"},
+                {"open", FILTER_SWITCH, IS_OPEN " = :open"},
+                {"q", FILTER_TEXT, ID_MATCHES " OR " SAMPLE_MATCHES}},
+    .sorts = {{"severity", false, {"NOT listed", ("NOT " IS_OPEN), "class", "second", "bucket"}},
+              {"found", true, {"second", "bucket"}},
+              {"hits", true, {"hits", "bucket"}},
+              {"state", false, {"state", "class", "bucket"}}},
+};
+
+const Listing CORPUS_LISTING = {
+    .name = "corpus",
+    .key = "number",
+    .from = "programs",
+    .row = "SELECT printf('%016x', id) AS id, number, second AS found_seconds, edges, microseconds,"
+           " raises AS 'raises?', source AS script FROM programs WHERE number = ?",
+    .filters = {{"after", FILTER_NUMBER, "number > :after"},
+                {"before", FILTER_NUMBER, "number < :before"},
+                {"raises", FILTER_SWITCH, "raises = :raises"},
+                {"q", FILTER_TEXT, "instr(source, CAST(:q AS BLOB))"}},
+    .sorts = {{"found", true, {"number"}},
+              {"edges", true, {"edges", "raises", "number"}},
+              {"microseconds", true, {"microseconds", "raises", "number"}}},
+};
+
+const Listing TYPE_LISTING = {
+    .name = "types",
+    .key = "name",
+    .from = "(SELECT * FROM types WHERE name != '" GLOBAL_SCOPE "')",
+    .row = "SELECT name, programs, attributes FROM types WHERE name = ?",
+    .filters = {NAME_SEARCH},
+    .sorts = {{"name", false, {"name"}},
+              {"programs", true, {"programs", "name"}},
+              {"attributes", true, {"attributes", "name"}}},
+};
+
+/* The dashboard shows "Array.map", but "<global> puts". */
+#define ATTRIBUTE_MATCHES                                                                          \
+    "contains(owner || '.' || name, :q) OR (owner GLOB '<*' AND contains(owner || ' ' || name, "   \
+    ":q))"                                                                                         \
+    " OR attributes.key IN (SELECT value FROM json_each(attributes_like(:q)))"
+#define ATTRIBUTE_FILTERS                                                                          \
+    {"q", FILTER_TEXT, ATTRIBUTE_MATCHES}, {"owner", FILTER_TYPE_NAME, "owner = :owner"},          \
+        {"name", FILTER_ATTRIBUTE_NAME, "name = :name"},                                           \
+    {                                                                                              \
+        "kind", FILTER_TEXT, "attributes.kind = :kind"                                             \
+    }
+
+const Listing ATTRIBUTE_LISTING = {
+    .name = "attributes",
+    .key = "key",
+    .from = "attributes",
+    .row = "SELECT owner, kind, name, chosen, succeeded, costly, signatures, hints FROM attributes"
+           " WHERE key = ?",
+    .filters = {ATTRIBUTE_FILTERS,
+                {"succeeded", FILTER_SWITCH, "(succeeded > 0 OR signatures > 0) = :succeeded"}},
+    .sorts = {{"name", false, {"owner", "name", "kind"}},
+              {"chosen", true, {"chosen", "key"}},
+              {"succeeded", true, {"succeeded", "key"}},
+              {"costly", true, {"costly", "key"}},
+              {"signatures", true, {"signatures", "key"}}},
+};
+
+_Static_assert(RECORD_SIGNATURE == 2 && RECORD_HINT == 3, "the SQL below names these by number");
+
+#define LESSONS(number)                                                                            \
+    " CROSS JOIN journal INDEXED BY lessons"                                                       \
+    " ON attribute = attributes.key AND journal.kind = " #number
+
+const Listing SIGNATURE_LISTING = {
+    .name = "signatures",
+    .key = "position",
+    .from = "attributes" LESSONS(2),
+    .count = "SELECT sum(signatures) FROM attributes",
+    .row = "SELECT record FROM journal WHERE position = ?",
+    .kind = RECORD_SIGNATURE,
+    .filters = {ATTRIBUTE_FILTERS},
+    .sorts = {{"name",
+               false,
+               {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
+};
+
+const Listing HINT_LISTING = {
+    .name = "hints",
+    .key = "position",
+    .from = "attributes" LESSONS(3),
+    /* In the order of their keys, the attributes walk the index once from end to end. */
+    .count = "SELECT count(*) FROM attributes NOT INDEXED" LESSONS(3),
+    .row = "SELECT record FROM journal WHERE position = ?",
+    .kind = RECORD_HINT,
+    .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_TEXT, "contains(hint, :hint)"}},
+    .sorts = {{"name",
+               false,
+               {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
+};
+
+const Listing MUTATOR_LISTING = {
+    .name = "mutators",
+    .key = "name",
+    .from = "mutators",
+    .row = "SELECT name, programs, valid, microseconds, edges, types, crashes, known_calls,"
+           " known_successes FROM mutators WHERE name = ?",
+    .filters = {NAME_SEARCH},
+    .sorts = {{"edges", true, {"edges", "name"}},
+              {"name", false, {"name"}},
+              {"programs", true, {"programs", "name"}},
+              {"microseconds", true, {"microseconds", "name"}},
+              {"types", true, {"types", "name"}},
+              {"crashes", true, {"crashes", "name"}}},
+};

@@ -1,0 +1,133 @@
+#include "master/webhook_message.h"
+
+#include <ctype.h>
+#include <curl/curl.h>
+#include <regex.h>
+
+#include "common/memory.h"
+#include "master/api/json.h"
+#include "master/ingest/crashes.h"
+
+/* Each function below is given our own JSON, and returns a new reference. The names in a title are
+ * clipped, so even when escaped it stays under Discord's 2,000 characters and Slack's 3,000. */
+typedef json_t *Format(json_t *notice);
+
+static json_t *as_it_is(json_t *notice)
+{
+    return json_incref(notice);
+}
+
+/* The block is shown in the channel, and the outer text in notifications. */
+static json_t *for_slack(json_t *notice)
+{
+    static const char *const entities[UINT8_MAX + 1] = {
+        ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
+    Buffer text = {0};
+    for (const char *next = member_text(notice, "text"); *next; next++) {
+        const char *entity = entities[(uint8_t)*next];
+        buffer_add(&text, entity ? entity : next, entity ? strlen(entity) : 1);
+    }
+    json_t *block = json_pack("{ss s{ss ss sb}}", "type", "section", "text", "type", "plain_text",
+                              "text", text.data, "emoji", false);
+    json_t *message = json_pack("{ss sb sb sb s[o]}", "text", text.data, "mrkdwn", false,
+                                "unfurl_links", false, "unfurl_media", false, "blocks", block);
+    buffer_free(&text);
+    return message;
+}
+
+/* Discord has no plain text, but shows any punctuation as it is after a backslash. */
+static json_t *for_discord(json_t *notice)
+{
+    Buffer text = {0};
+    for (const char *next = member_text(notice, "text"); *next; next++)
+        buffer_printf(&text, "%s%c", ispunct((uint8_t)*next) ? "\\" : "", *next);
+    json_t *message = json_pack("{ss s{s[]}}", "content", text.data, "allowed_mentions", "parse");
+    buffer_free(&text);
+    return message;
+}
+
+/* An Adaptive Card. A TextRun is not read as Markdown, though a TextBlock would be. */
+static json_t *for_teams(json_t *notice)
+{
+    json_t *run = json_pack("{ss ss}", "type", "TextRun", "text", member_text(notice, "text"));
+    json_t *block = json_pack("{ss s[o]}", "type", "RichTextBlock", "inlines", run);
+    json_t *card =
+        json_pack("{ss ss s[o]}", "type", "AdaptiveCard", "version", "1.2", "body", block);
+    return json_pack("{ss s[{ss so}]}", "type", "message", "attachments", "contentType",
+                     "application/vnd.microsoft.card.adaptive", "content", card);
+}
+
+/* A Teams workflow has the same kind of URL as any other flow, which may read our own fields. */
+static json_t *for_microsoft_flow(json_t *notice)
+{
+    json_t *message = for_teams(notice);
+    json_object_update(message, notice);
+    return message;
+}
+
+static const struct {
+    const char *pattern; /* of the URL's host and path */
+    Format *format;
+} SERVICES[] = {
+    {"^hooks\\.slack(-gov)?\\.com/services/", for_slack},
+    {"^([a-z]+\\.)?discord(app)?\\.com/api/(v[0-9]+/)?webhooks/[^/]+/[^/]+/?$", for_discord},
+    {"^[^/]+\\.webhook\\.office\\.com/", for_teams},
+    {"^[^/]+\\.(logic\\.azure|api\\.powerplatform)\\.(com|us)/", for_microsoft_flow},
+};
+
+static char *host_and_path(const char *url)
+{
+    CURLU *parts = curl_url();
+    char *host = NULL, *path = NULL;
+    curl_url_set(parts, CURLUPART_URL, url, 0);
+    curl_url_get(parts, CURLUPART_HOST, &host, 0);
+    curl_url_get(parts, CURLUPART_PATH, &path, 0);
+    char *place = string_format("%s%s", host, path);
+    curl_free(host);
+    curl_free(path);
+    curl_url_cleanup(parts);
+    return place;
+}
+
+static Format *format_for(const char *url)
+{
+    Format *format = as_it_is;
+    char *place = host_and_path(url);
+    for (size_t i = 0; i < sizeof SERVICES / sizeof *SERVICES; i++) {
+        regex_t pattern;
+        regcomp(&pattern, SERVICES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
+        if (regexec(&pattern, place, 0, NULL, 0) == 0)
+            format = SERVICES[i].format;
+        regfree(&pattern);
+    }
+    free(place);
+    return format;
+}
+
+static json_t *describe(const char *campaign, const CrashRecord *crash)
+{
+    CrashId id = crash_id(crash->bucket);
+    char *title = crash_title(crash);
+    char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
+    json_t *notice = json_members((const JsonMember[]){
+        {"campaign", json_text(campaign)},
+        {"id", json_text(id.text)},
+        {"title", json_text(title)},
+        {"class", json_text(crash_class_name(crash->class))},
+        {"text", json_text(text)},
+        {0},
+    });
+    free(text);
+    free(title);
+    return notice;
+}
+
+void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
+                        Buffer *body)
+{
+    json_t *notice = describe(campaign, crash);
+    json_t *message = format_for(url)(notice);
+    json_print(message, body);
+    json_decref(message);
+    json_decref(notice);
+}

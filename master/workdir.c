@@ -1,0 +1,329 @@
+#include "master/workdir.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/mounts.h"
+
+enum { CAMPAIGN_NAME_SIZE_MAX = 64, HOLDER_SIZE = 32, LOCKED_BYTES = 1 << 30 };
+
+static const char STORE_SUFFIX[] = ".db", LOCK[] = "master.lock", SOCKET[] = "master.sock",
+                  JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = HOME_BUILDS,
+                  IDENTITY[] = "master.pem";
+
+const char *const HOME_SECRETS[] = {IDENTITY, JOIN, HTTP_TOKEN, NULL};
+
+struct Claim {
+    char *folder;
+    bool made_folder;
+    int lock;
+};
+
+bool campaign_name_check(const char *name, Error *error)
+{
+    bool ok = isalnum((unsigned char)*name) && strlen(name) <= CAMPAIGN_NAME_SIZE_MAX;
+    for (const char *letter = name; ok && *letter; letter++)
+        ok = isalnum((unsigned char)*letter) || strchr("._+-", *letter);
+    return ok || fail(error,
+                      "'%s' cannot name a campaign; use up to %d letters, digits and '._+-', "
+                      "and start with a letter or a digit",
+                      name, CAMPAIGN_NAME_SIZE_MAX);
+}
+
+static char *path_in(const char *folder, const char *name)
+{
+    return string_format("%s/%s", folder, name);
+}
+
+char *home_store_path(const char *folder, const char *campaign)
+{
+    return string_format("%s/%s%s", folder, campaign, STORE_SUFFIX);
+}
+
+char *home_build_path(const char *folder, const char *hash)
+{
+    return string_format("%s/%s/%s", folder, BUILDS, hash);
+}
+
+char *home_socket_path(const char *folder)
+{
+    return path_in(folder, SOCKET);
+}
+
+char *home_identity_path(const char *folder)
+{
+    return path_in(folder, IDENTITY);
+}
+
+char *home_join_path(const char *folder)
+{
+    return path_in(folder, JOIN);
+}
+
+char *home_http_token_path(const char *folder)
+{
+    return path_in(folder, HTTP_TOKEN);
+}
+
+static bool exists_and_free(char *path)
+{
+    bool exists = file_exists(path);
+    free(path);
+    return exists;
+}
+
+bool home_has_campaign(const char *folder, const char *campaign)
+{
+    return exists_and_free(home_store_path(folder, campaign));
+}
+
+static bool list_entries(const char *folder, char ***names, Error *error)
+{
+    struct dirent **entries;
+    int count = scandir(folder, &entries, NULL, alphasort);
+    *names = NULL;
+    if (count < 0)
+        return errno == ENOENT || fail_errno(error, "cannot read the folder %s", folder);
+    for (int i = 0; i < count; i++) {
+        const char *name = entries[i]->d_name;
+        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, "lost+found") != 0)
+            arrput(*names, string_copy(name));
+        free(entries[i]);
+    }
+    free(entries);
+    return true;
+}
+
+bool home_campaigns(const char *folder, char ***names, Error *error)
+{
+    char **entries;
+    *names = NULL;
+    if (!list_entries(folder, &entries, error))
+        return false;
+    array_each (entry, entries) {
+        char *suffix = strrchr(*entry, '.');
+        Error not_a_name;
+        if (!suffix || strcmp(suffix, STORE_SUFFIX) != 0)
+            continue;
+        *suffix = '\0';
+        if (campaign_name_check(*entry, &not_a_name))
+            arrput(*names, string_copy(*entry));
+    }
+    strings_free(entries);
+    return true;
+}
+
+static bool has_campaigns(const char *folder)
+{
+    char **names;
+    Error error;
+    bool has = !home_campaigns(folder, &names, &error) || names;
+    strings_free(names);
+    return has;
+}
+
+/* Byte 0 of the lock stands for the folder, and another for each campaign that is served. Locks
+ * of an open file can be tested without being taken, so a reader never keeps a master out. */
+static struct flock lock_of(const char *campaign)
+{
+    off_t byte = campaign ? 1 + (off_t)(hash_string(0, campaign) % LOCKED_BYTES) : 0;
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+}
+
+static struct flock failure_lock_of(const char *campaign)
+{
+    struct flock lock = lock_of(campaign);
+    lock.l_start += LOCKED_BYTES;
+    return lock;
+}
+
+static bool is_locked(const char *folder, struct flock lock)
+{
+    char *path = path_in(folder, LOCK);
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (descriptor < 0)
+        return false;
+    bool held = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(descriptor);
+    return held;
+}
+
+bool home_is_served(const char *folder, const char *campaign)
+{
+    return is_locked(folder, lock_of(campaign));
+}
+
+bool home_is_failing(const char *folder, const char *campaign)
+{
+    return is_locked(folder, failure_lock_of(campaign));
+}
+
+static bool check_file_system(const char *folder, Error *error)
+{
+    const char *kind = mount_network_kind(folder);
+    return !kind || fail(error,
+                         "%s is on a network file system (%s), where SQLite's locks and log are "
+                         "not safe; name a folder on a local disk with --dir",
+                         folder, kind);
+}
+
+/* The lock's file has the holder's process id, and then this. */
+char *home_master_url(const char *folder)
+{
+    enum { LOCK_SIZE_MAX = 1024 };
+    char *path = path_in(folder, LOCK);
+    Buffer text = {0};
+    Error missing;
+    bool runs = home_is_served(folder, NULL) && file_read(path, LOCK_SIZE_MAX, &text, &missing);
+    const char *start = runs ? strstr(buffer_string(&text), "http://") : NULL;
+    char *url = start ? string_copy_part(start, strcspn(start, "\n")) : NULL;
+    buffer_free(&text);
+    free(path);
+    return url;
+}
+
+static bool check_contents(const char *folder, Error *error)
+{
+    char **entries;
+    if (!list_entries(folder, &entries, error))
+        return false;
+    bool ok =
+        !entries || exists_and_free(path_in(folder, LOCK)) ||
+        (exists_and_free(path_in(folder, BUILDS)) && has_campaigns(folder)) ||
+        fail(error, "%s holds something else, such as '%s'; name a new or empty folder with --dir",
+             folder, entries[0]);
+    strings_free(entries);
+    return ok;
+}
+
+static bool fail_held(const Claim *claim, Error *error)
+{
+    char holder[HOLDER_SIZE] = "";
+    long process =
+        pread(claim->lock, holder, sizeof holder - 1, 0) > 0 ? strtol(holder, NULL, 10) : 0;
+    return fail(error,
+                "%s is held by another master (process %ld); stop that one, join it with "
+                "'specular worker --join %s/%s', or name another folder with --dir",
+                claim->folder, process, claim->folder, JOIN);
+}
+
+static bool fail_unwritable(const char *folder, Error *error)
+{
+    return fail(error, "cannot write to %s: %s; name another folder with --dir", folder,
+                strerror(errno));
+}
+
+static bool take_lock(Claim *claim, Error *error)
+{
+    if (access(claim->folder, W_OK) != 0)
+        return fail_unwritable(claim->folder, error);
+    char *path = path_in(claim->folder, LOCK);
+    claim->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    free(path);
+    if (claim->lock < 0)
+        return fail_unwritable(claim->folder, error);
+    struct flock lock = lock_of(NULL);
+    if (fcntl(claim->lock, F_OFD_SETLK, &lock) != 0)
+        return errno == EAGAIN || errno == EACCES
+                   ? fail_held(claim, error)
+                   : fail_errno(error, "cannot lock %s", claim->folder);
+    /* Writing over the last master's number takes no room on a full disk. Its URL must go, or
+     * clients would take the token to whoever has that port now. */
+    int size = dprintf(claim->lock, "%-10d\n", getpid());
+    if (size < 0 || ftruncate(claim->lock, size) != 0)
+        return fail_unwritable(claim->folder, error);
+    return true;
+}
+
+static bool make_folder(const char *folder, Error *error)
+{
+    return folder_make(folder, error) ||
+           fail(error, "%s; name another folder with --dir", error->message);
+}
+
+static void clear_drafts(const char *folder)
+{
+    static const char *const patterns[] = {"/" HOME_RESTORE_STAGE, "/" HOME_BUILDS "/*~*",
+                                           "/*.db.draft"};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        char **drafts = paths_like(folder, patterns[i]);
+        Error ignored;
+        array_each (draft, drafts)
+            folder_remove(*draft, &ignored);
+        strings_free(drafts);
+    }
+}
+
+static void claim_free(Claim *claim)
+{
+    if (claim->lock >= 0)
+        close(claim->lock);
+    free(claim->folder);
+    free(claim);
+}
+
+Claim *home_claim(const char *folder, Error *error)
+{
+    Claim *claim = allocate(sizeof *claim);
+    *claim = (Claim){string_copy(folder), !file_exists(folder), -1};
+    if (make_folder(folder, error) && check_file_system(folder, error) &&
+        check_contents(folder, error) && take_lock(claim, error)) {
+        clear_drafts(folder);
+        return claim;
+    }
+    if (claim->made_folder)
+        rmdir(folder);
+    claim_free(claim);
+    return NULL;
+}
+
+void claim_advertise(Claim *claim, const char *url)
+{
+    dprintf(claim->lock, "%s\n", url);
+}
+
+void claim_serve(Claim *claim, const char *campaign)
+{
+    struct flock lock = lock_of(campaign);
+    fcntl(claim->lock, F_OFD_SETLK, &lock);
+}
+
+void claim_report_failing(Claim *claim, const char *campaign, bool failing)
+{
+    struct flock lock = failure_lock_of(campaign);
+    lock.l_type = failing ? F_WRLCK : F_UNLCK;
+    fcntl(claim->lock, F_OFD_SETLK, &lock);
+}
+
+static void remove_traces(const Claim *claim)
+{
+    static const char *const traces[] = {BUILDS, SOCKET, IDENTITY, JOIN, HTTP_TOKEN, LOCK};
+    for (size_t i = 0; i < COUNT_OF(traces); i++) {
+        char *path = path_in(claim->folder, traces[i]);
+        bool stays = remove(path) != 0 && errno != ENOENT;
+        free(path);
+        /* Whatever stays keeps the lock's file too, which marks it as ours. */
+        if (stays)
+            return;
+    }
+    if (claim->made_folder)
+        rmdir(claim->folder);
+}
+
+void claim_release(Claim *claim)
+{
+    if (!claim)
+        return;
+    if (!has_campaigns(claim->folder))
+        remove_traces(claim);
+    claim_free(claim);
+}

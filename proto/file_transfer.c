@@ -1,0 +1,201 @@
+#include "proto/file_transfer.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+
+const Shape PLACE_FIELDS[] = {
+    FIELD(ParcelPlace, entry, SHAPE_COUNT),
+    FIELD(ParcelPlace, offset, SHAPE_COUNT),
+    {0},
+};
+
+static const Shape PIECE_FIELDS[] = {
+    FIELD(Piece, path, SHAPE_STRING, PATH_MAX),
+    FIELD(Piece, kind, SHAPE_UINT32, PIECE_KIND_COUNT - 1),
+    FIELD(Piece, offset, SHAPE_COUNT),
+    FIELD(Piece, bytes, SHAPE_BYTES, PARCEL_SIZE_FULL),
+    {0},
+};
+static const Shape PIECE = STRUCT_OF("piece", PIECE_FIELDS);
+
+const Shape PARCEL_FIELDS[] = {
+    FIELD(Parcel, pieces, SHAPE_LIST, PARCEL_PIECES_MAX, &PIECE, sizeof(Piece)),
+    FIELD(Parcel, next, SHAPE_STRUCT, .parts = PLACE_FIELDS),
+    FIELD(Parcel, more, SHAPE_BOOL),
+    {0},
+};
+static const Shape PARCEL = STRUCT_OF("parcel", PARCEL_FIELDS);
+
+bool parcel_pack(const Parcel *parcel, Buffer *packed, Error *error)
+{
+    buffer_clear(packed);
+    return shape_pack(&PARCEL, parcel, packed, error);
+}
+
+bool parcel_unpack(Parcel *parcel, const Buffer *packed, Error *error)
+{
+    return shape_unpack(&PARCEL, parcel, &(Scanner){(const uint8_t *)packed->data, packed->size},
+                        error);
+}
+
+void parcel_free(Parcel *parcel)
+{
+    shape_free(&PARCEL, parcel);
+}
+
+static bool is_dots(const char *name)
+{
+    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
+}
+
+static int by_bytes(const struct dirent **one, const struct dirent **other)
+{
+    return strcmp((*one)->d_name, (*other)->d_name);
+}
+
+static bool list_children(const char *root, const char *path, const char *whole, char ***paths,
+                          Error *error)
+{
+    struct dirent **entries;
+    int count = scandir(whole, &entries, NULL, by_bytes);
+    if (count < 0)
+        return fail_errno(error, "cannot read %s", whole);
+    bool ok = true;
+    for (int i = 0; i < count; i++) {
+        char *child = string_format("%s%s%s", path, *path ? "/" : "", entries[i]->d_name);
+        ok = ok && (is_dots(entries[i]->d_name) || parcel_list(root, child, paths, error));
+        free(child);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+bool parcel_list(const char *root, const char *path, char ***paths, Error *error)
+{
+    char *whole = string_format("%s/%s", root, path);
+    struct stat status;
+    bool ok = lstat(whole, &status) == 0 || fail_errno(error, "cannot read %s", whole);
+    if (ok && *path)
+        arrput(*paths, string_copy(path));
+    ok = ok && (!S_ISDIR(status.st_mode) || list_children(root, path, whole, paths, error));
+    free(whole);
+    return ok;
+}
+
+static ssize_t read_part(const char *path, char *bytes, size_t size, uint64_t offset)
+{
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
+        return -1;
+    ssize_t got = TEMP_FAILURE_RETRY(pread(file, bytes, size, (off_t)offset));
+    close(file);
+    return got;
+}
+
+/* Sets errno on failure. */
+static bool read_piece(Piece *piece, const char *path, size_t room, bool *ends)
+{
+    struct stat status;
+    if (lstat(path, &status) != 0)
+        return false;
+    if (S_ISDIR(status.st_mode))
+        return true;
+    bool is_link = S_ISLNK(status.st_mode);
+    size_t size = is_link ? PATH_MAX : MIN(room, (size_t)status.st_size);
+    buffer_reserve(&piece->bytes, size);
+    ssize_t got = is_link ? readlink(path, piece->bytes.data, size)
+                          : read_part(path, piece->bytes.data, size, piece->offset);
+    if (got < 0)
+        return false;
+    piece->bytes.size = (size_t)got;
+    piece->bytes.data[got] = '\0';
+    piece->kind = is_link ? PIECE_LINK : (status.st_mode & S_IXUSR ? PIECE_PROGRAM : PIECE_FILE);
+    *ends = is_link || got == 0 || piece->offset + (size_t)got >= (size_t)status.st_size;
+    return true;
+}
+
+bool parcel_read(Parcel *parcel, const char *root, char **paths, ParcelPlace place, Error *error)
+{
+    bool ok = true;
+    for (size_t size = 0; ok && place.entry < arrlenu(paths) && size < PARCEL_SIZE_FULL &&
+                          arrlen(parcel->pieces) < PARCEL_PIECES_MAX;) {
+        Piece piece = {string_copy(paths[place.entry]), PIECE_FOLDER, place.offset};
+        char *path = string_format("%s/%s", root, piece.path);
+        bool ends = true;
+        ok = read_piece(&piece, path, PARCEL_SIZE_FULL - size, &ends) ||
+             fail_errno(error, "cannot read %s", path);
+        free(path);
+        arrput(parcel->pieces, piece);
+        size += piece.bytes.size;
+        place = (ParcelPlace){place.entry + ends, ends ? 0 : place.offset + piece.bytes.size};
+    }
+    parcel->next = place;
+    parcel->more = place.entry < arrlenu(paths);
+    return ok;
+}
+
+/* Opens the folder that holds `*path`, through no link and no "..", and leaves its last name. */
+static int open_parent(const char *root, char **path)
+{
+    int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    while (folder >= 0) {
+        char *name = strsep(path, "/");
+        bool is_plain = *name && !is_dots(name);
+        if (is_plain && !*path) {
+            *path = name;
+            break;
+        }
+        int parent = folder;
+        errno = EINVAL;
+        folder =
+            is_plain ? openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC) : -1;
+        close(parent);
+    }
+    return folder;
+}
+
+/* A file only grows by what is sent, so a small parcel cannot make a huge one. */
+static bool write_part(const Piece *piece, int folder, const char *name)
+{
+    int flags = O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (piece->offset == 0 ? O_CREAT | O_EXCL : 0);
+    int file = openat(folder, name, flags, piece->kind == PIECE_PROGRAM ? 0777 : 0666);
+    if (file < 0)
+        return false;
+    errno = EINVAL;
+    bool ok = (uint64_t)lseek(file, 0, SEEK_END) == piece->offset &&
+              descriptor_write(file, piece->bytes.data, piece->bytes.size);
+    return close(file) == 0 && ok;
+}
+
+static bool write_piece(const Piece *piece, int folder, const char *name)
+{
+    if (piece->kind == PIECE_FOLDER)
+        return mkdirat(folder, name, 0777) == 0;
+    if (piece->kind == PIECE_LINK)
+        return symlinkat(buffer_string(&piece->bytes), folder, name) == 0;
+    return write_part(piece, folder, name);
+}
+
+bool parcel_write(const Parcel *parcel, const char *root, Error *error)
+{
+    array_each (piece, parcel->pieces) {
+        char *path = string_copy(piece->path), *name = path;
+        int folder = open_parent(root, &name);
+        bool ok = (folder >= 0 && write_piece(piece, folder, name)) ||
+                  fail_errno(error, "cannot write %s/%s", root, piece->path);
+        if (folder >= 0)
+            close(folder);
+        free(path);
+        if (!ok)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,8 @@
+unit_tests += {
+  'language': [
+    files(
+      'parser_process_test.c',
+    ),
+    [worker],
+  ],
+}

@@ -1,0 +1,8 @@
+unit_tests += {
+  'learn': [
+    files(
+      'learn_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

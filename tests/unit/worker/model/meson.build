@@ -1,0 +1,9 @@
+unit_tests += {
+  'model': [
+    files(
+      'dictionary_test.c',
+      'weights_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

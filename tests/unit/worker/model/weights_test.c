@@ -1,0 +1,120 @@
+#include <criterion/criterion.h>
+#include <math.h>
+
+#include "worker/model/weights.h"
+#include "worker/mutate/scheduler.h"
+
+enum { DRAWS = 100000, CHOICES = 3 };
+
+static const unsigned counts[CHOICES] = {10, 40, 200};
+
+/* Within four standard deviations of the share 1/count. */
+static void assert_inverse_to_counts(const size_t *picks, double offset)
+{
+    double total = 0;
+    for (size_t i = 0; i < CHOICES; i++)
+        total += 1 / (counts[i] + offset);
+    for (size_t i = 0; i < CHOICES; i++) {
+        double share = 1 / (counts[i] + offset) / total;
+        cr_assert_float_eq((double)picks[i], DRAWS * share, 4 * sqrt(DRAWS * share * (1 - share)));
+    }
+}
+
+Test(selection, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
+{
+    static const char *const names[CHOICES] = {"Rare", "Usual", "Common"};
+    Knowledge *known = knowledge_new(&(Language){0}, NULL);
+    Program program = {0};
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    for (size_t i = 0; i < CHOICES; i++) {
+        TypeId type = knowledge_type(known, text_of(names[i]));
+        known->types[type].programs = counts[i];
+        arrput(known->types[type].menu.attributes, NULL);
+        builder_typed(&builder, builder_add(&builder, OP_NIL, NO_TEXT, NULL, 0), type);
+    }
+    Rng rng = {1};
+    size_t picks[CHOICES] = {0};
+    for (size_t i = 0; i < DRAWS; i++)
+        picks[pick_rare_variable(&builder, known, &rng)]++;
+    assert_inverse_to_counts(picks, 0);
+    builder_free(&builder);
+    program_free(&program);
+    knowledge_free(known);
+}
+
+static void draw_attributes(Attribute *attributes, size_t *picks)
+{
+    Menu menu = {0};
+    Rng rng = {1};
+    for (size_t i = 0; i < CHOICES; i++)
+        arrput(menu.attributes, &attributes[i]);
+    for (size_t i = 0; i < DRAWS; i++)
+        picks[pick_rare_attribute(&menu, &rng) - attributes]++;
+    arrfree(menu.attributes);
+    arrfree(menu.totals);
+}
+
+Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has_been)
+{
+    Attribute attributes[CHOICES] = {0};
+    size_t picks[CHOICES] = {0};
+    for (size_t i = 0; i < CHOICES; i++)
+        attributes[i].tallies = (Tallies){counts[i], counts[i]};
+    draw_attributes(attributes, picks);
+    assert_inverse_to_counts(picks, 1);
+}
+
+Test(selection, counts_in_proportion_to_the_finds_stay_so)
+{
+    Attribute attributes[CHOICES] = {{.tallies = {1000, 1000}},
+                                     {.tallies = {2000, 2000}, .finds = 1},
+                                     {.tallies = {7000, 7000}, .finds = 6}};
+    size_t picks[CHOICES] = {0};
+    draw_attributes(attributes, picks);
+    for (size_t i = 0; i < CHOICES; i++)
+        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].tallies.chosen / 1e4, 0.01);
+}
+
+Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
+{
+    Attribute attributes[CHOICES] = {
+        {.tallies = {1000, 1000}}, {.tallies = {1000, 1000}}, {.tallies = {1000, 900, 100}}};
+    size_t picks[CHOICES] = {0};
+    draw_attributes(attributes, picks);
+    cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);
+}
+
+Test(schedule, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_are)
+{
+    Schedule schedule = {0};
+    Rng rng = {1};
+    size_t hunted = 0;
+    for (size_t i = 0; i < DRAWS; i++) {
+        const Mutator *mutator = schedule_pick(&schedule, &rng);
+        bool is_valid = !mutator->hunts && rng_chance(&rng, 0.7);
+        hunted += mutator->hunts;
+        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, is_valid, 50});
+    }
+    cr_assert_gt(hunted, DRAWS / 10);
+}
+
+Test(schedule, effort_moves_to_the_mutator_that_pays_and_none_starves)
+{
+    enum { PAYING = 1, PAYS_EVERY = 20 };
+    Schedule schedule = {0};
+    Rng rng = {1};
+    size_t picks[MUTATOR_COUNT] = {0};
+    double shares = 0;
+    for (size_t i = 0; i < DRAWS; i++) {
+        const Mutator *mutator = schedule_pick(&schedule, &rng);
+        bool pays = ++picks[mutator - mutators] % PAYS_EVERY == 0 && mutator == &mutators[PAYING];
+        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, 1, 50, pays});
+    }
+    for (size_t i = 0; i < MUTATOR_COUNT; i++)
+        shares += mutators[i].share;
+    cr_assert_gt((double)picks[PAYING], 2 * DRAWS * mutators[PAYING].share / shares);
+    for (size_t i = 0; i < MUTATOR_COUNT; i++)
+        cr_assert_gt((double)picks[i], DRAWS * mutators[i].share / shares / 5, "%s",
+                     mutators[i].name);
+}

@@ -1,0 +1,8 @@
+unit_tests += {
+  'mutate': [
+    files(
+      'properties_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

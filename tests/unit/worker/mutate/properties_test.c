@@ -1,0 +1,314 @@
+/* What holds for the programs that the mutators write, for each interpreter.
+ *
+ * What fuzzing learns depends on clocks: the time limit, and those that scripts read. So after
+ * fuzzing, a test asserts only what must hold for every program. A test that needs something to be
+ * known teaches it with calls of its own, and takes the same steps in every run. */
+#include <criterion/criterion.h>
+#include <criterion/parameterized.h>
+
+#include "tests/unit/worker/fuzzer_fixture.h"
+#include "worker/generate/calls.h"
+#include "worker/generate/values.h"
+#include "worker/learn/learn.h"
+#include "worker/program/encoding.h"
+#include "worker/program/slice.h"
+
+enum { WARM_UP_PROGRAMS = 8000, SLOW_WARM_UP_PROGRAMS = 100, WARM_UP_MILLISECONDS = 50 };
+enum { DRAFTS = 150, ATTEMPTS = 20000 };
+
+typedef struct {
+    char name[16];
+    bool is_slow;
+} Target;
+
+static Program other;
+static Builder builder;
+static Buffer bytes;
+
+/* A program's measured time would weigh in the choice of parents. */
+static void publish_untimed(void *notebook, Record *record)
+{
+    if (record->kind == RECORD_PROGRAM)
+        record->program.microseconds = 0;
+    notebook_exchange(notebook).publish(notebook, record);
+}
+
+static void open_untimed(const char *target)
+{
+    workshop_open(target);
+    shop.library.exchange.publish = publish_untimed;
+    shop.lab.milliseconds = LAB_PATIENT_MILLISECONDS;
+}
+
+static void close_all(void)
+{
+    program_free(&other);
+    builder_free(&builder);
+    buffer_free(&bytes);
+    workshop_close();
+}
+
+static void assert_round_trip(const Program *program)
+{
+    Error error;
+    Buffer again = {0};
+    buffer_clear(&bytes);
+    program_encode(program, &bytes);
+    cr_assert(program_decode(&other, text_of_buffer(&bytes), &error), "%s", error.message);
+    program_encode(&other, &again);
+    cr_assert(text_equals(text_of_buffer(&bytes), text_of_buffer(&again)));
+    buffer_free(&again);
+
+    /* Damaged bytes are refused, or else are some other valid program. */
+    bytes.data[rng_below(&shop.rng, bytes.size)] = (char)rng_next(&shop.rng);
+    Text damaged = {bytes.data, rng_below(&shop.rng, bytes.size + 1)};
+    if (program_decode(&other, damaged, &error))
+        cr_assert(program_validate(&other, &error), "%s", error.message);
+}
+
+/* With a first statement that raises, a syntax error can only be the script's own. */
+static void assert_parses(const Program *program)
+{
+    Renaming renaming;
+    builder_start(&builder, &other);
+    builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
+    builder_copy_range(&builder, program, 0, program_length(program), renaming);
+    const Run *run = lab_try(&shop.lab, &other, 0);
+    Match match;
+    cr_assert_neq(run->outcome, OUTCOME_RETURNED);
+    cr_assert_neq(language_classify(&shop.language, text_of_buffer(&run->error), &match),
+                  MISTAKE_SYNTAX, "%s\n%s", buffer_string(&run->script),
+                  buffer_string(&run->error));
+}
+
+static void assert_is_sound(const Program *program, const char *origin, bool is_readable)
+{
+    Error error;
+    cr_assert(program_validate(program, &error), "%s: %s", origin, error.message);
+    assert_round_trip(program);
+    shop.lab.lifter.style = is_readable ? STYLE_READABLE : STYLE_PLAIN;
+    assert_parses(program);
+    shop.lab.lifter.style = STYLE_PLAIN;
+}
+
+/* Returns how many the mutator wrote. */
+static size_t assert_drafts_are_sound(const Mutator *mutator)
+{
+    size_t written = 0;
+    for (size_t i = 0; i < ATTEMPTS && written < DRAFTS; i++)
+        if (mutator_write(mutator, &shop.author, &shop.trial.draft))
+            assert_is_sound(&shop.trial.draft.program, mutator->name, ++written % 2);
+    return written;
+}
+
+/* The slice takes the draft's place. Returns the variable's name in it. */
+static Variable slice(const Program *program, Variable variable, bool has_history)
+{
+    Selection selection;
+    Renaming renaming;
+    slice_backward(program, variable, has_history, selection);
+    author_start(&shop.author, &shop.trial.draft);
+    slice_copy(&shop.author.builder, program, selection, renaming);
+    return renaming[variable];
+}
+
+static void assert_slices_are_sound(void)
+{
+    const Corpus *corpus = shop.library.corpus;
+    for (size_t i = 0; i < DRAFTS; i++) {
+        const Donor *donor =
+            corpus_pick_donor(corpus, corpus_pick_type(corpus, &shop.rng), &shop.rng);
+        slice(&donor->entry->program, donor->variable, true);
+        assert_is_sound(&shop.trial.draft.program, "a slice", i % 2);
+    }
+}
+
+static Variable add_string(const char *text)
+{
+    buffer_clear(&shop.author.text);
+    buffer_add_string(&shop.author.text, text);
+    return add_literal(&shop.author, OP_STRING);
+}
+
+static Attribute *attribute_named(const char *owner, const char *kind, const char *name)
+{
+    return knowledge_attribute(shop.known,
+                               &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
+}
+
+static void teach_call(Invocation call)
+{
+    call.explores = true;
+    invocation_finish(&shop.author, &call);
+    workshop_try(workshop_mutator("call"));
+    cr_assert_eq(shop.run.outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&shop.run.script),
+                 buffer_string(&shop.run.error));
+}
+
+/* Calls what converts its argument to text: with a string, for a signature, and then with a probe.
+ * JavaScript has nothing to print with. */
+static Attribute *teach_hook(void)
+{
+    Attribute *function = author_has(&shop.author, OP_PRINT)
+                              ? attribute_named(SYNTAX_SCOPE, "print", "print")
+                              : attribute_named(GLOBAL_SCOPE, "function", "parseInt");
+    author_start(&shop.author, &shop.trial.draft);
+    teach_call((Invocation){function, .count = 1, {add_string("1")}});
+
+    author_start(&shop.author, &shop.trial.draft);
+    Variable probe = builder_add(&shop.author.builder, OP_EXPRESSION,
+                                 shop.language.questions[QUESTION_PROBE], NULL, 0);
+    invocation_finish(&shop.author, &(Invocation){function, .count = 1, {probe}});
+    shop.trial.draft.probe = (Probe){function, 0, HELD_DIRECTLY};
+    workshop_try(workshop_mutator("probe"));
+    cr_assert(function->hooks, "%s called nothing on a probe", function->key.name);
+    return function;
+}
+
+/* For Ruby: a constructor, and a method that takes an argument and changes its receiver. */
+static void teach_string_class(void)
+{
+    Author *author = &shop.author;
+    author_start(author, &shop.trial.draft);
+    Variable class = builder_add(&author->builder, OP_GLOBAL, text_of("String"), NULL, 0);
+    builder_typed(&author->builder, class, knowledge_type(shop.known, text_of("Class#String")));
+    learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, class);
+    teach_call(
+        (Invocation){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
+
+    Attribute *concat = attribute_named("String", "method", "concat");
+    author_start(author, &shop.trial.draft);
+    teach_call((Invocation){concat, .count = 2, {add_string("a"), add_string("b")}});
+    library_hint(&shop.library, concat, (Hint){HINT_CHANGES, RECEIVER, text_of("String")});
+}
+
+static void teach_condition(void)
+{
+    Attribute *condition = shop.known->controls.attributes[0];
+    author_start(&shop.author, &shop.trial.draft);
+    teach_call((Invocation){condition, .count = 1, {add_string("a")}});
+}
+
+/* Turns the closure of the draft's hook into one that raises, so that its being called shows. */
+static bool hook_is_called(const Program *program)
+{
+    static const char marker[] = "hook_was_called";
+    Variable hook = program_length(program) - 1;
+    while (program_opcode(program, hook) != OP_HOOK)
+        hook--;
+    Variable end = program_statement_end(program, program_operand(program, hook, 0));
+    Renaming renaming;
+    builder_start(&builder, &other);
+    builder_copy_range(&builder, program, 0, end, renaming);
+    builder_add(&builder, OP_FUNCTION, text_of(marker), NULL, 0);
+    builder_copy_range(&builder, program, end, program_length(program), renaming);
+    return strstr(buffer_string(&lab_try(&shop.lab, &other, 0)->error), marker) != NULL;
+}
+
+static bool has_opcode(const Program *program, Opcode opcode)
+{
+    array_each (instruction, program->instructions)
+        if (instruction->opcode == opcode)
+            return true;
+    return false;
+}
+
+static void assert_learned_hook_is_called(Opcode among)
+{
+    const Program *program = &shop.trial.draft.program;
+    for (size_t i = 0; i < DRAFTS; i++)
+        if (mutator_write(workshop_mutator("hook"), &shop.author, &shop.trial.draft) &&
+            has_opcode(program, among) && hook_is_called(program))
+            return;
+    cr_assert_fail("%s invoked no hook that was learned", shop.build->target);
+}
+
+static struct criterion_test_params wanted_targets(void)
+{
+    static const Target all[] = {{"mruby"},   {"micropython"}, {"lua"},     {"mujs"},
+                                 {"quickjs"}, {"duktape"},     {"cpython"}, {"cruby"},
+                                 {"php"},     {"v8"},          {"jsc"},     {"spidermonkey", true}};
+    static Target wanted[COUNT_OF(all)];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (workshop_wants(all[i].name))
+            wanted[count++] = all[i];
+    return cr_make_param_array(Target, wanted, count);
+}
+
+TestSuite(properties, .fini = close_all);
+
+ParameterizedTestParameters(properties, after_fuzzing_all_mutations_and_slices_are_valid_and_parse)
+{
+    return wanted_targets();
+}
+
+ParameterizedTest(Target *target, properties,
+                  after_fuzzing_all_mutations_and_slices_are_valid_and_parse)
+{
+    open_untimed(target->name);
+    /* So that there is a donor, whatever fuzzing finds. */
+    teach_hook();
+    shop.lab.milliseconds = WARM_UP_MILLISECONDS;
+    workshop_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
+    shop.lab.milliseconds = LAB_PATIENT_MILLISECONDS;
+    for (size_t i = 0; i < MUTATOR_COUNT; i++)
+        assert_drafts_are_sound(&mutators[i]);
+    assert_slices_are_sound();
+}
+
+/* Ruby has all that a mutator may need, and those after these need seeds. */
+Test(properties, each_mutator_writes_once_it_has_what_it_needs)
+{
+    open_untimed("mruby");
+    teach_hook();
+    teach_string_class();
+    teach_condition();
+    for (const Mutator *mutator = mutators; mutator <= workshop_mutator("borrow"); mutator++)
+        cr_assert_gt(assert_drafts_are_sound(mutator), 0, "%s wrote nothing", mutator->name);
+}
+
+ParameterizedTestParameters(properties, a_hook_that_a_probe_found_is_called)
+{
+    return wanted_targets();
+}
+
+ParameterizedTest(Target *target, properties, a_hook_that_a_probe_found_is_called)
+{
+    open_untimed(target->name);
+    Attribute *converter = teach_hook();
+    assert_learned_hook_is_called(OP_HOOK);
+    if (!author_has(&shop.author, OP_FURTHER_HOOK))
+        return;
+    hints_add(shop.known, converter, (Hint){HINT_HOOK, 0, text_of("other")});
+    assert_learned_hook_is_called(OP_FURTHER_HOOK);
+}
+
+static TypeId type_in_slice(const Program *program, Variable variable, bool has_history)
+{
+    Variable renamed = slice(program, variable, has_history);
+    const Run *run = lab_find_types(&shop.lab, shop.known, &shop.trial.draft.program, 0);
+    cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->script),
+                 buffer_string(&run->error));
+    return program_type(&shop.trial.draft.program, renamed);
+}
+
+ParameterizedTestParameters(properties, a_slice_runs_alone_and_with_history_gives_the_same_type)
+{
+    return wanted_targets();
+}
+
+ParameterizedTest(Target *target, properties,
+                  a_slice_runs_alone_and_with_history_gives_the_same_type)
+{
+    open_untimed(target->name);
+    builder_start(&builder, &other);
+    Variable zero = builder_add(&builder, OP_INTEGER, text_of("0"), NULL, 0);
+    Variable array = builder_add(&builder, OP_ARRAY, NO_TEXT, &zero, 1);
+    Variable string = builder_add(&builder, OP_STRING, text_of("a"), NULL, 0);
+    builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
+    builder_add(&builder, OP_SET_INDEX, NO_TEXT, (Variable[]){array, zero, string}, 3);
+    Variable element = builder_add(&builder, OP_INDEX, NO_TEXT, (Variable[]){array, zero}, 2);
+    cr_assert_eq(type_in_slice(&other, element, true), shop.known->literal_types[OP_STRING]);
+    cr_assert_neq(type_in_slice(&other, element, false), shop.known->literal_types[OP_STRING]);
+}

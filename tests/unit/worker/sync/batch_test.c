@@ -1,0 +1,315 @@
+/* The sync against a real socket, at which a thread plays the master. */
+#include <criterion/criterion.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <sys/stat.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "proto/join.h"
+#include "proto/transport/transport.h"
+#include "worker/sync/batch.h"
+
+static const CampaignOffer OFFER = {"test", "build", "", 42};
+static const _Atomic uint64_t NEVER = UINT64_MAX;
+
+static char folder[] = "/tmp/specular-sync-XXXXXX", *join_file;
+static Listener *listener;
+static sem_t called;
+static pthread_t master;
+static atomic_bool is_full, is_over;
+static _Atomic uint64_t high_water;
+static Message *batches; /* all that came */
+static Client *client;
+static Channel channel;
+static Error error;
+
+static void wake(void *context)
+{
+    (void)context;
+    sem_post(&called);
+}
+
+static Message answer_batch(const Batch *batch)
+{
+    if (is_full)
+        return (Message){MESSAGE_REFUSAL, .refusal = {"the disk is full"}};
+    if (batch->acknowledged > high_water)
+        return (Message){MESSAGE_RECEIPT, .receipt = {high_water, .went_back = true}};
+    high_water = MAX(high_water, batch->number);
+    return (Message){MESSAGE_RECEIPT, .receipt = {batch->number}};
+}
+
+static void answer_call(Call *call)
+{
+    Message request, answer = {MESSAGE_WELCOME, .welcome = {0}};
+    CampaignOffer *offers = NULL;
+    Buffer packed = {0};
+    Error unused;
+    arrput(offers, OFFER);
+    answer.welcome.campaigns = offers;
+    message_unpack(&request, call_request(call), "token", &unused);
+    if (request.kind == MESSAGE_BATCH) {
+        arrput(batches, request);
+        answer = answer_batch(&request.batch);
+    } else {
+        message_free(&request);
+    }
+    message_pack(&answer, "", &packed, &unused);
+    call_answer(call, &packed);
+    buffer_free(&packed);
+    arrfree(offers);
+}
+
+static void *play_master(void *argument)
+{
+    while (sem_wait(&called) == 0 && !is_over) {
+        Call **calls = listener_take(listener);
+        array_each (call, calls)
+            answer_call(*call);
+        arrfree(calls);
+    }
+    return argument;
+}
+
+static void open_stage(void)
+{
+    cr_assert(mkdtemp(folder) && setenv("XDG_CACHE_HOME", folder, true) == 0);
+    Join join = {string_format("ipc://%s/socket", folder), "token", ""};
+    join_file = string_format("%s/join.conf", folder);
+    sem_init(&called, 0, 0);
+    listener = listener_open(join.address, NULL, wake, NULL, &error);
+    cr_assert(listener && join_write(&join, join_file, &error), "%s", error.message);
+    free(join.address);
+    pthread_create(&master, NULL, play_master, NULL);
+    client = client_new(&(ClientPlan){join_file, 1, &NEVER}, &error);
+    channel_init(&channel, &OFFER);
+}
+
+static void close_stage(void)
+{
+    channel_free(&channel);
+    client_free(client);
+    is_over = true;
+    wake(NULL);
+    pthread_join(master, NULL);
+    listener_close(listener);
+    array_each (batch, batches)
+        message_free(batch);
+    arrfree(batches);
+    folder_remove(folder, &error);
+    free(join_file);
+}
+
+TestSuite(sync, .init = open_stage, .fini = close_stage);
+
+/* Batch 1, of 5 executions, is refused; 7 more are counted, and two records found, after it. */
+static void work_through_an_outage(void)
+{
+    is_full = true;
+    outbox_count(channel.outbox, &(Counters){.execs = 5});
+    cr_assert_eq(sync_batch(client, &channel, false, &error), SYNC_RETRY);
+    cr_assert_not_null(strstr(error.message, "the disk is full"), "%s", error.message);
+    outbox_add(channel.outbox, &(Record){RECORD_PROGRAM, .program = {1}});
+    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    outbox_count(channel.outbox, &(Counters){.execs = 7});
+    outbox_add(channel.outbox, &(Record){RECORD_CRASH, .crash = {2}});
+    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    is_full = false;
+}
+
+static void expect_counts(size_t call, uint64_t worker, uint64_t number, uint64_t execs)
+{
+    const Batch *batch = &batches[call].batch;
+    cr_expect(batch->worker == worker && batch->number == number && batch->added.execs == execs,
+              "call %zu", call);
+}
+
+static void expect_one_record(size_t call, RecordKind kind)
+{
+    Record *records;
+    cr_assert(records_unpack(&batches[call].batch.records, &records, &error));
+    cr_expect(arrlen(records) == 1 && records[0].kind == kind, "call %zu", call);
+    records_free(records);
+}
+
+Test(sync, resends_a_batch_unchanged_and_hands_in_the_rest_crashes_first)
+{
+    work_through_an_outage();
+    cr_assert_eq(sync_batch(client, &channel, true, &error), SYNC_MORE);
+    cr_assert_eq(sync_batch(client, &channel, true, &error), SYNC_MORE);
+    cr_assert_not_null(channel.spool);
+    while (sync_batch(client, &channel, true, &error) == SYNC_MORE)
+        continue;
+    cr_assert(!channel.spool && !spool_adopt(OFFER.identity));
+    expect_counts(1, channel.worker, 1, 5);
+    expect_counts(2, channel.worker, 2, 7);
+    expect_one_record(2, RECORD_CRASH);
+    expect_one_record(3, RECORD_PROGRAM);
+    cr_assert(arrlast(batches).batch.leaving);
+}
+
+Test(sync, sends_the_spool_of_a_worker_that_has_ended_under_its_numbers)
+{
+    work_through_an_outage();
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(arrlen(batches), 1, "the spool of a living worker was taken");
+    uint64_t ended = channel.worker;
+    channel_free(&channel);
+    channel_init(&channel, &OFFER);
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(arrlen(batches), 5);
+    expect_one_record(1, RECORD_CRASH);
+    expect_counts(2, ended, 1, 5);
+    expect_counts(3, ended, 2, 7);
+    expect_one_record(4, RECORD_PROGRAM);
+    cr_assert_null(spool_adopt(OFFER.identity));
+}
+
+Test(sync, sends_only_the_crashes_of_a_spool_of_an_earlier_build)
+{
+    work_through_an_outage();
+    channel_free(&channel);
+    channel_init(&channel, &(CampaignOffer){"test", "newer", "", OFFER.identity});
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(arrlen(batches), 2);
+    expect_one_record(1, RECORD_CRASH);
+    Record *records;
+    cr_assert(records_unpack(&batches[1].batch.records, &records, &error));
+    cr_assert_str_eq(records->crash.build, OFFER.build);
+    records_free(records);
+    cr_assert_eq(sync_batch(client, &channel, false, &error), SYNC_CHANGED);
+}
+
+/* What the batches from that call on have brought. A record is one bit, by its id or bucket. */
+typedef struct {
+    uint64_t records, hits;
+} Brought;
+
+static Brought brought_since(size_t call)
+{
+    Brought brought = {0};
+    for (; call < arrlenu(batches); call++) {
+        Record *records;
+        cr_assert(records_unpack(&batches[call].batch.records, &records, &error));
+        array_each (record, records)
+            brought.records |=
+                record->kind == RECORD_CRASH ? record->crash.bucket : record->program.id;
+        records_free(records);
+        array_each (count, batches[call].batch.added.crashes)
+            brought.hits += count->hits;
+    }
+    return brought;
+}
+
+static SyncOutcome sync_all(void)
+{
+    SyncOutcome outcome;
+    while ((outcome = sync_batch(client, &channel, false, &error)) == SYNC_MORE)
+        continue;
+    return outcome;
+}
+
+static void find_crash(uint64_t bucket, uint64_t hits)
+{
+    Counters added = {0};
+    arrput(added.crashes, ((CrashCount){bucket, hits}));
+    outbox_count(channel.outbox, &added);
+    outbox_add(channel.outbox, &(Record){RECORD_CRASH, .crash = {bucket}});
+    cr_assert_eq(sync_all(), SYNC_DONE);
+}
+
+Test(sync, hands_in_again_just_what_a_master_lacks_each_time_that_it_goes_back)
+{
+    find_crash(1, 100);
+    uint64_t copy = high_water;
+    find_crash(2, 20);
+    find_crash(4, 3);
+    for (int times = 0; times < 2; times++) {
+        size_t call = arrlenu(batches);
+        high_water = copy;
+        cr_assert_eq(sync_all(), SYNC_DONE);
+        Brought brought = brought_since(call);
+        cr_assert(brought.records == (2 | 4) && brought.hits == 23);
+    }
+}
+
+Test(sync, keeps_crashes_longest_and_joins_anew_if_it_cannot_hand_in_everything)
+{
+    enum { PROGRAMS = 300 };
+    find_crash(1, 1);
+    Record program = {RECORD_PROGRAM, .program = {2}};
+    buffer_printf(&program.program.source, "%*s", PROGRAM_SIZE_MAX, "");
+    for (int i = 0; i < PROGRAMS; i++)
+        outbox_add(channel.outbox, &program);
+    record_free(&program);
+    cr_assert_eq(sync_all(), SYNC_DONE);
+    size_t call = arrlenu(batches);
+    high_water = 0;
+    cr_assert_eq(sync_all(), SYNC_CHANGED);
+    while (sync_batch(client, &channel, true, &error) == SYNC_MORE)
+        continue;
+    cr_assert_eq(brought_since(call).records, 1 | 2);
+}
+
+/* Returns its folder. */
+static char *leave_spool(void)
+{
+    char *spool = string_copy(spool_folder(channel.spool));
+    channel_free(&channel);
+    channel_init(&channel, &OFFER);
+    return spool;
+}
+
+Test(sync, hands_in_all_that_is_whole_of_a_damaged_spool_and_keeps_it)
+{
+    work_through_an_outage();
+    Buffer bytes = {0}, kept = {0};
+    Record beyond_the_build = {RECORD_PROGRAM, .program = {16}};
+    arrput(beyond_the_build.program.edges, 9);
+    record_pack(&(Record){RECORD_CRASH, .crash = {4}}, &bytes, &error);
+    memset(bytes.data + 3, 0xc1, 3);
+    record_pack(&(Record){RECORD_CRASH, .crash = {8}}, &bytes, &error);
+    record_pack(&beyond_the_build, &bytes, &error);
+    cr_assert(spool_append(channel.spool, SPOOL_CRASHES, &bytes, &error));
+    char *spool = leave_spool();
+    channel.edge_count = 9;
+
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE, "%s", error.message);
+    cr_assert_eq(brought_since(0).records, 1 | 2 | 8);
+    cr_assert_null(spool_adopt(OFFER.identity));
+    char *path = string_format("%s/specular/damaged-spools/%s/crashes", folder, basename(spool));
+    cr_assert(file_read(path, SIZE_MAX, &kept, &error), "%s", error.message);
+    cr_assert_not_null(memmem(kept.data, kept.size, bytes.data, bytes.size));
+    record_free(&beyond_the_build);
+    buffer_free(&bytes);
+    buffer_free(&kept);
+    free(path);
+    free(spool);
+}
+
+/* Where flock() ends at the node, its mark is all that shows of a holder on another. */
+Test(sync, leaves_a_spool_to_another_node_until_that_falls_silent)
+{
+    work_through_an_outage();
+    char *spool = leave_spool(), *mark = string_format("%s/lock-0123456789abcdef", spool);
+    cr_assert(file_write(mark, "", 0, 0600, &error));
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(brought_since(0).records, 0);
+    cr_assert_eq(utimensat(AT_FDCWD, mark, (struct timespec[2]){0}, 0), 0);
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert(brought_since(0).records == (1 | 2) && !file_exists(spool));
+    free(mark);
+    free(spool);
+}
+
+Test(sync, spools_everything_anew_once_another_node_has_taken_its_spool)
+{
+    work_through_an_outage();
+    cr_assert(folder_remove(spool_folder(channel.spool), &error));
+    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    free(leave_spool());
+    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(brought_since(0).records, 1 | 2);
+}

@@ -1,0 +1,347 @@
+/* Programs that end badly, from their run on a real mruby to the record that is published. */
+#include "worker/triage/dedup.h"
+
+#include <criterion/criterion.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "tests/unit/worker/fuzzer_fixture.h"
+#include "worker/learn/learn.h"
+#include "worker/oracle/oracle.h"
+#include "worker/triage/replay.h"
+
+enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
+
+static Triage *triage;
+static Lab warm;
+static atomic_bool stop;
+static Program program;
+
+static void set_up(void)
+{
+    workshop_open("mruby");
+    triage = triage_new(shop.build, &shop.library, &stop);
+    lab_open(&warm, shop.build, &shop.language, BINARY_SANITIZED, NULL);
+    warm.milliseconds = shop.lab.milliseconds = RUN_MILLISECONDS;
+}
+
+static void tear_down(void)
+{
+    program_free(&program);
+    lab_close(&warm);
+    triage_free(triage);
+    hmfree(shop.library.crashes);
+    workshop_close();
+}
+
+TestSuite(triage, .init = set_up, .fini = tear_down);
+
+/* A statement for each line. */
+static void write_program(const char *source)
+{
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    for (Text rest = text_of(source); rest.size > 0;)
+        builder_add(&builder, OP_STATEMENT, text_split(&rest, '\n'), NULL, 0);
+    builder_free(&builder);
+}
+
+static bool run_fast(const char *source)
+{
+    write_program(source);
+    return triage_run(triage, &program, lab_try(&shop.lab, &program, 0), NULL);
+}
+
+static bool run_warm(const char *source)
+{
+    write_program(source);
+    return triage_sanitized_run(triage, &program, lab_try(&warm, &program, 0));
+}
+
+static const CrashRecord *last_crash(void)
+{
+    const CrashRecord *crash = NULL;
+    array_each (record, shop.notebook.records)
+        if ((*record)->kind == RECORD_CRASH)
+            crash = &(*record)->crash;
+    return crash;
+}
+
+static void expect_crash(CrashClass class, const char *script)
+{
+    const CrashRecord *crash = last_crash();
+    cr_assert(crash);
+    cr_expect_eq(crash->class, class, "%s", crash->report.data);
+    cr_expect_str_eq(crash->script.data, script, "%s", crash->script.data);
+    cr_expect(crash->reproduced > 0 && crash->reproduced == crash->attempts);
+}
+
+static Counters take_counts(void)
+{
+    Counters counters = {0};
+    triage_take_counts(triage, &counters);
+    return counters;
+}
+
+Test(triage, a_crash_is_minimized_and_replays_on_the_stock_build)
+{
+    cr_assert(run_fast("a = [1, 2]\nb = Proc.allocate\na.push(b)\nb.call\na.clear"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "b = Proc.allocate\nb.call\n");
+    cr_expect_null(last_crash()->needs);
+    cr_expect_eq(last_crash()->attempts, 3);
+}
+
+Test(triage, a_known_crash_is_counted_and_seldom_run)
+{
+    enum { HITS = 300 };
+    cr_assert(run_fast("Proc.allocate.call"));
+    Counters first = take_counts();
+    for (int i = 0; i < HITS; i++)
+        cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+    Counters later = take_counts();
+    cr_assert_eq(arrlen(later.crashes), 1);
+    cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
+    cr_expect_eq(later.crashes[0].hits, HITS);
+    cr_expect_lt(later.execs, HITS / 10);
+    counters_free(&first);
+    counters_free(&later);
+}
+
+static uint64_t execs_of_a_first_sighting(const Run *run)
+{
+    hmfree(shop.library.crashes);
+    triage_free(triage);
+    triage = triage_new(shop.build, &shop.library, &stop);
+    cr_assert(triage_run(triage, &program, run, NULL));
+    Counters counters = take_counts();
+    uint64_t execs = counters.execs;
+    counters_free(&counters);
+    return execs;
+}
+
+/* Rehearsing takes more runs in all, and far fewer on the sanitized binary. */
+Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
+{
+    write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
+    Run run = *lab_try(&shop.lab, &program, 0);
+    cr_assert_neq(run.site, 0);
+    uint64_t with_rehearsal = execs_of_a_first_sighting(&run);
+    run.site = 0;
+    cr_expect_gt(with_rehearsal, execs_of_a_first_sighting(&run));
+}
+
+Test(triage, a_crash_that_needs_an_earlier_program_becomes_one_script)
+{
+    enum { BYSTANDERS = 70 };
+    for (int i = 0; i < BYSTANDERS; i++)
+        cr_assert_not(run_warm(i == 20 ? "1 + 1\n$a = Addrinfo.allocate\nraise 'the end'\n$a = 1"
+                               : i % 2 ? "[1, 2].first"
+                                       : "nil.missing"));
+    cr_assert(run_warm("'x' * 2\n$a.unix_path"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "$a = Addrinfo.allocate\n$a.unix_path\n");
+    cr_expect_null(last_crash()->needs);
+}
+
+Test(triage, what_never_replays_is_kept_as_flaky)
+{
+    /* Only a fuzzer's interpreter has the prelude. */
+    cr_assert_not(run_warm("Proc.allocate.call if Object.const_defined?(:Specular)"));
+    cr_assert(last_crash());
+    cr_expect(last_crash()->reproduced == 0);
+    cr_expect_eq(last_crash()->attempts, 4, "three on the sanitized build, one on the stock");
+    cr_expect(strstr(last_crash()->script.data, "Proc.allocate"));
+
+    cr_assert(run_warm("Proc.allocate.call"), "it is news once it does replay");
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
+}
+
+Test(triage, a_crash_that_is_slow_to_replay_is_no_time_out)
+{
+    cr_assert(run_fast("t = Time.now; nil while Time.now - t < 0.6; Proc.allocate.call"));
+    cr_expect_eq(last_crash()->class, CRASH_NULL_DEREFERENCE);
+}
+
+Test(triage, a_crash_whose_replay_hangs_is_kept_as_flaky)
+{
+    cr_assert_not(run_fast("nil until Object.const_defined?(:Specular)\nProc.allocate.call"));
+    cr_assert(last_crash());
+    cr_expect_str_eq(last_crash()->kind, "SEGV");
+    cr_expect(last_crash()->reproduced == 0 && last_crash()->attempts == 2);
+}
+
+Test(triage, a_crash_with_a_large_script_is_saved_whole)
+{
+    char *source = string_format("Proc.allocate.call if Object.const_defined?(:Specular) #%*s",
+                                 2 * PROGRAM_SIZE_MAX, "");
+    cr_assert_not(run_warm(source));
+    cr_assert(last_crash());
+    cr_expect_eq(last_crash()->script.size, strlen(source) + 1);
+    free(source);
+}
+
+Test(triage, each_script_of_a_flaky_crash_is_published)
+{
+    run_warm("Proc.allocate.call if Object.const_defined?(:Specular)");
+    uint64_t bucket = last_crash()->bucket;
+    run_warm("Proc.allocate.call unless !Object.const_defined?(:Specular)");
+    cr_expect_eq(last_crash()->bucket, bucket);
+    cr_expect(strstr(last_crash()->script.data, "unless"));
+}
+
+static void expect_to_stand_alone(const char *call)
+{
+    const CrashRecord *crash = last_crash();
+    cr_assert(crash);
+    cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->script.data);
+    cr_expect(strstr(crash->script.data, call), "%s", crash->script.data);
+    cr_expect_lt(crash->script.size, shop.language.prelude.size / 2, "%s", crash->script.data);
+}
+
+Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of_the_prelude)
+{
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    builder_add(&builder, OP_STATEMENT,
+                text_of("class Array; def self.instance_methods(*) = Proc.allocate.call; end"),
+                NULL, 0);
+    Variable value = builder_add(&builder, OP_EXPRESSION, text_of("[]"), NULL, 0);
+    builder_free(&builder);
+    triage_watch(triage, &shop.lab);
+    lab_describe(&shop.lab, &program, value);
+    expect_to_stand_alone("Specular.describe(");
+}
+
+Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
+{
+    Text probe = shop.language.questions[QUESTION_PROBE];
+    char *source = string_format("Proc.allocate.call(%.*s)", (int)probe.size, probe.bytes);
+    write_program(source);
+    lab_write(&shop.lab, &shop.run, &program, 0);
+    lab_ask(&shop.lab, &shop.run, &program, QUESTION_HOOKS, NULL, 0);
+    lab_run(&shop.lab, &shop.run, 1);
+    cr_assert(triage_run(triage, &program, &shop.run, NULL));
+    expect_to_stand_alone(source);
+    free(source);
+
+    cr_assert_not(run_fast("Proc.allocate.call(1)"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call(1)\n");
+}
+
+Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
+{
+    uint64_t crashes = 0;
+    Sanitizer *sanitizer = sanitizer_new(shop.build, &shop.language, triage, &stop);
+    write_program("Addrinfo.allocate.unix_path");
+    sanitizer_add(sanitizer, &program, &(Run){.milliseconds = RUN_MILLISECONDS}, &crashes);
+    stop = true;
+    sanitizer_run_if_due(sanitizer);
+    sanitizer_flush(sanitizer);
+    cr_expect_eq(crashes, 1);
+    expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
+    sanitizer_free(sanitizer);
+}
+
+/* A public bug of mruby's, which this program runs into only beside the prelude. */
+static void damage_heap(const char *method, const char *symbol)
+{
+    static const char set_up[] = "a = (1..40).to_a; a.shift if Object.const_defined?(:Specular)";
+    Builder builder = {0};
+    builder_start(&builder, &program);
+    builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
+    Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
+    lab_find_types(&shop.lab, shop.known, &program, 0);
+    learn_type(&shop.library, &shop.lab, &program, operands[0]);
+    if (symbol)
+        operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);
+    builder_add(&builder, OP_METHOD, text_of(method), operands, symbol ? 2 : 1);
+    builder_add(&builder, OP_METHOD, text_of("frozen?"), operands, 1);
+    builder_free(&builder);
+    cr_assert_eq(lab_try(&shop.lab, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
+    cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+}
+
+Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
+{
+    damage_heap("rotate!", NULL);
+    uint64_t first = last_crash()->bucket;
+    cr_expect_str_eq(last_crash()->kind, "heap-damage");
+    cr_expect_str_eq(last_crash()->frames[0], "Array.rotate!");
+    cr_expect_null(strstr(last_crash()->script.data, "frozen?"));
+
+    damage_heap("__send__", "rotate!");
+    cr_expect_neq(last_crash()->bucket, first);
+    cr_expect_str_eq(last_crash()->frames[0], "BasicObject.__send__");
+}
+
+Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)
+{
+    stop = true;
+    cr_assert(run_fast("Addrinfo.allocate.unix_path"));
+    expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
+}
+
+Test(triage, a_function_that_the_target_names_aborts_deliberately)
+{
+    arrput(shop.build->abort_frames, string_copy("mrb_addrinfo_unix_path"));
+    cr_assert_not(run_fast("1 + 1\nAddrinfo.allocate.unix_path"));
+    expect_crash(CRASH_DELIBERATE_ABORT, "Addrinfo.allocate.unix_path\n");
+}
+
+Test(triage, endless_recursion_exhausts_the_stack)
+{
+    /* With the usual stack, mruby's own limit on nested calls comes first. */
+    enum { STACK_SIZE = 256 * 1024 };
+    static const char script[] = "class A; def to_s() = sprintf('%s', self); end\nA.new.to_s\n";
+    cr_assert_eq(setrlimit(RLIMIT_STACK, &(struct rlimit){STACK_SIZE, STACK_SIZE}), 0);
+    cr_assert_not(run_warm(script));
+    expect_crash(CRASH_STACK_EXHAUSTION, script);
+}
+
+/* Such runs are looked into only now and then. */
+static void repeat_until_sampled(const Run *run)
+{
+    enum { NAPS_MAX = 240 };
+    for (int i = 0; i < NAPS_MAX && !last_crash(); i++) {
+        usleep(NAP_MICROSECONDS);
+        cr_assert_not(triage_run(triage, &program, run, NULL));
+    }
+}
+
+Test(triage, a_hang_is_a_time_out)
+{
+    shop.lab.milliseconds = HANG_MILLISECONDS;
+    cr_assert_not(run_fast("nil while true"));
+    repeat_until_sampled(&shop.lab.run);
+    expect_crash(CRASH_TIMEOUT, "nil while true\n");
+}
+
+Test(triage, huge_allocations_run_out_of_memory)
+{
+    cr_assert_not(run_warm("a = []\na << 'x' * 500000 while true"));
+    cr_assert_eq(warm.run.outcome, OUTCOME_OUT_OF_MEMORY);
+    repeat_until_sampled(&warm.run);
+    expect_crash(CRASH_OUT_OF_MEMORY, "a = []\na << 'x' * 500000 while true\n");
+}
+
+Test(triage, one_huge_allocation_that_is_refused_is_no_crash)
+{
+    cr_assert_not(run_warm("'x' * (1 << 45)"));
+    cr_expect(warm.run.outcome == OUTCOME_RAISED || warm.run.outcome == OUTCOME_OUT_OF_MEMORY);
+    cr_expect_null(last_crash());
+}
+
+Test(triage, one_huge_allocation_that_is_filled_runs_out_of_memory)
+{
+    /* A lab's cap would refuse it. */
+    enum { FILLING_MILLISECONDS = 60 * 1000 };
+    static const char script[] = "'x' * (1 << 32)\n";
+    Verifier *uncapped = verifier_new(shop.build, NULL);
+    CrashRecord seen;
+    write_program(script);
+    cr_assert(verifier_run(uncapped, text_of(script),
+                           (Manner){BINARY_SANITIZED, FILLING_MILLISECONDS}, &seen));
+    repeat_until_sampled(verifier_last_run(uncapped, BINARY_SANITIZED));
+    expect_crash(CRASH_OUT_OF_MEMORY, script);
+    crash_record_free(&seen);
+    verifier_free(uncapped);
+}

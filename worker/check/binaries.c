@@ -1,0 +1,108 @@
+/* The parts of a check that try the binaries: how they start, count edges, hang and crash. */
+#include <inttypes.h>
+
+#include "worker/check/internal.h"
+
+enum { HANG_MILLISECONDS = 200, ABORT_AFTER_MILLISECONDS = 1000 };
+
+static const char *const binary_names[BINARY_COUNT] = {"fast", "sanitized", "stock"};
+
+static Verdict blame(Check *check, BinaryKind kind, const char *expected)
+{
+    buffer_clear(&check->said);
+    check_say(check, VERDICT_FAILED, "the %s binary should %s, but ", binary_names[kind], expected);
+    return check_say_outcome(check, VERDICT_FAILED, &check->labs[kind]);
+}
+
+static bool runs_a_statement(Check *check, BinaryKind kind)
+{
+    check_start_program(check);
+    const Run *run = lab_try(&check->labs[kind], &check->program, 0);
+    if (kind == BINARY_STOCK)
+        return run->outcome == OUTCOME_EXITED && run->code == 0;
+    return run->outcome == OUTCOME_RETURNED;
+}
+
+Verdict check_start(Check *check)
+{
+    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
+        if (!runs_a_statement(check, kind))
+            return blame(check, kind, "run a script that defines an integer");
+    return check_say(check, VERDICT_OK, "fast, sanitized and stock run a script in the sandbox");
+}
+
+Verdict check_coverage(Check *check)
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    uint32_t total = executor_edge_count(lab->executor);
+    if (total == 0)
+        return check_say(check, VERDICT_NOTE, "none: types and signatures alone guide the fuzzer");
+    check_start_program(check);
+    const Run *run = lab_try(lab, &check->program, RUN_EDGES);
+    size_t first = arrlenu(run->edges);
+    array_each (edge, run->edges)
+        executor_mark_seen(lab->executor, *edge);
+
+    builder_add(&check->builder, OP_STRING, text_of("a\n"), NULL, 0);
+    builder_add(&check->builder, OP_NIL, NO_TEXT, NULL, 0);
+    run = lab_try(lab, &check->program, RUN_EDGES);
+    size_t more = 0;
+    array_each (edge, run->edges)
+        more += !executor_has_seen(lab->executor, *edge);
+    return check_say(check, first > 0 && more > 0 ? VERDICT_OK : VERDICT_FAILED,
+                     "a script reaches %zu of %" PRIu32 " edges, and a longer one %zu more", first,
+                     total, more);
+}
+
+Verdict check_hang(Check *check)
+{
+    Text endless = check->language.endless;
+    if (endless.size == 0)
+        return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
+    for (BinaryKind kind = 0; kind < BINARY_STOCK; kind++) {
+        const Run *run = check_run_source(&check->labs[kind], endless, 0, HANG_MILLISECONDS);
+        if (run->outcome != OUTCOME_TIMED_OUT)
+            return blame(check, kind, "run out of time on the 'endless' statement");
+        if (!runs_a_statement(check, kind))
+            return blame(check, kind, "run a script after a hang");
+    }
+    return check_say(check, VERDICT_OK,
+                     "an endless loop runs out of time, and the next script runs");
+}
+
+/* Without a driver to fault, the stock binary is aborted in an endless loop. */
+static bool crashes_on_request(Check *check, BinaryKind kind, ReportReader *reader)
+{
+    Lab *lab = &check->labs[kind];
+    check_start_program(check);
+    const Run *run = kind == BINARY_STOCK ? check_run_source(lab, check->language.endless,
+                                                             RUN_FAULT, ABORT_AFTER_MILLISECONDS)
+                                          : lab_try(lab, &check->program, RUN_FAULT);
+    Ending ending;
+    Record record = {RECORD_CRASH, .crash = {0}};
+    const CrashRecord *crash = &record.crash;
+    bool ok = run_ending(run, &ending) && ending.kind != ENDING_TIMEOUT &&
+              report_read(reader, &ending, &record.crash) &&
+              (kind != BINARY_SANITIZED || arrlen(crash->stack) > 0);
+    if (ok)
+        check_say(check, VERDICT_OK, "%s%s in %s", check->said.size > 0 ? ", " : "read as ",
+                  crash->kind, binary_names[kind]);
+    record_free(&record);
+    return ok;
+}
+
+Verdict check_crash(Check *check)
+{
+    BinaryKind first = check->build->protocol == PROTOCOL_DRIVER ? BINARY_FAST : BINARY_STOCK;
+    BinaryKind end = check->language.endless.size > 0 ? BINARY_COUNT : BINARY_STOCK;
+    if (first == end)
+        return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
+    ReportReader *reader = report_reader_new(check->build);
+    BinaryKind kind = first;
+    while (kind < end && crashes_on_request(check, kind, reader))
+        kind++;
+    report_reader_free(reader);
+    if (kind == end)
+        return VERDICT_OK;
+    return blame(check, kind, kind == BINARY_SANITIZED ? "crash with ASan's report" : "crash");
+}

@@ -1,0 +1,282 @@
+/* The parts of a check that try the language: its prelude, its templates and its error patterns. */
+#include "worker/check/internal.h"
+#include "worker/learn/calibrate.h"
+#include "worker/learn/reflection_reply.h"
+
+enum {
+    CALL_MILLISECONDS = 100,
+    IMPORT_MILLISECONDS = 2000,
+    CALLS_MAX = 1000,
+    SHOWN_MAX = 90,
+    COMPLAINTS_MAX = 5,
+};
+
+static const char BROKEN_SOURCE[] = ") ]";
+
+Verdict check_prelude(Check *check)
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    check_start_program(check);
+    const Run *run = lab_find_types(lab, check->known, &check->program, 0);
+    TypeId type = program_type(&check->program, 0);
+    if (type != UNKNOWN_TYPE)
+        return check_say(check, VERDICT_OK, "the type of 1 is %s", check->known->types[type].name);
+    check_say(check, VERDICT_FAILED, "the question 'types' gives no name for an integer");
+    if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
+        return VERDICT_FAILED;
+    check_say(check, VERDICT_FAILED, "; ");
+    return check_say_outcome(check, VERDICT_FAILED, lab);
+}
+
+static Mistake last_mistake(const Check *check, Match *match)
+{
+    const Run *run = &check->labs[BINARY_FAST].run;
+    if (run->outcome != OUTCOME_RAISED)
+        return MISTAKE_UNKNOWN;
+    return language_classify(&check->language, text_of_buffer(&run->error), match);
+}
+
+static void say_on_one_line(Check *check, Text text)
+{
+    for (size_t i = 0; i < MIN(text.size, SHOWN_MAX); i++)
+        buffer_add_text(&check->said,
+                        text.bytes[i] == '\n' ? text_of("\\n") : (Text){text.bytes + i, 1});
+    buffer_add_string(&check->said, text.size > SHOWN_MAX ? "..." : "");
+}
+
+static Verdict say_what_parses(Check *check, char **dropped)
+{
+    size_t templates = 0;
+    for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
+        templates += syntax_has(&check->language.syntax, opcode);
+    check_say(check, VERDICT_OK, "%zu templates and %zu operators and forms parse", templates,
+              arrlenu(check->language.forms));
+    if (dropped)
+        check_say(check, VERDICT_NOTE, "; %zu dropped:", arrlenu(dropped));
+    array_each (line, dropped) {
+        buffer_add_byte(&check->said, '\n');
+        say_on_one_line(check, text_of(*line));
+    }
+    return dropped ? VERDICT_NOTE : VERDICT_OK;
+}
+
+Verdict check_syntax(Check *check)
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    Match match;
+    check_run_source(lab, text_of(BROKEN_SOURCE), 0, LAB_PATIENT_MILLISECONDS);
+    if (last_mistake(check, &match) != MISTAKE_SYNTAX) {
+        check_say(check, VERDICT_FAILED,
+                  "no 'syntax' pattern of [errors] fits the script '%s': ", BROKEN_SOURCE);
+        return check_say_outcome(check, VERDICT_FAILED, lab);
+    }
+    Error error;
+    char **dropped = NULL;
+    Verdict verdict = language_fit(&check->language, lab, check->known, &dropped, &error)
+                          ? say_what_parses(check, dropped)
+                          : check_say(check, VERDICT_FAILED, "%s", error.message);
+    strings_free(dropped);
+    return verdict;
+}
+
+/* Asks about the program's first value, or about the globals. Says why if there is no answer. */
+static bool learn(Check *check, TypeId type)
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    const char *name = check->known->types[type].name;
+    const Run *run = type == GLOBAL_TYPE
+                         ? lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE)
+                         : lab_describe(lab, &check->program, 0);
+    Record record = description_record(name, text_of_buffer(&run->answer));
+    knowledge_add_description(check->known, &record.type);
+    record_free(&record);
+    if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
+        return true;
+    if (++check->unanswered > COMPLAINTS_MAX)
+        return false;
+    if (type == GLOBAL_TYPE)
+        check_say(check, VERDICT_NOTE, "\nasked for the globals, ");
+    else
+        check_say(check, VERDICT_NOTE, "\nasked to describe %s, ", name);
+    check_say_outcome(check, VERDICT_NOTE, lab);
+    return false;
+}
+
+static void examine(Check *check, Opcode opcode, Text text)
+{
+    if (!syntax_has(&check->language.syntax, opcode))
+        return;
+    builder_start(&check->builder, &check->program);
+    builder_add(&check->builder, opcode, text, NULL, 0);
+    lab_find_types(&check->labs[BINARY_FAST], check->known, &check->program, 0);
+    TypeId type = program_type(&check->program, 0);
+    if (type != UNKNOWN_TYPE && !check->known->types[type].is_described && learn(check, type))
+        arrput(check->specimens, ((Specimen){type, opcode, text}));
+}
+
+static void examine_all(Check *check)
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    lab->milliseconds = IMPORT_MILLISECONDS;
+    examine(check, OP_STRING, text_of("a"));
+    examine(check, OP_ARRAY, NO_TEXT);
+    examine(check, OP_MAP, NO_TEXT);
+    examine(check, OP_INTEGER, text_of("1"));
+    examine(check, OP_FLOAT, text_of("1.5"));
+    for (size_t i = 0; i < arrlenu(check->known->attributes); i++) {
+        const Attribute *attribute = check->known->attributes[i];
+        if (attribute->is_usable &&
+            (attribute->opcode == OP_GLOBAL || attribute->opcode == OP_MODULE))
+            examine(check, attribute->opcode, attribute_text(attribute));
+    }
+    lab->milliseconds = LAB_PATIENT_MILLISECONDS;
+}
+
+static size_t count_usable(const Check *check, bool has_receiver)
+{
+    size_t count = 0;
+    array_each (attribute, check->known->attributes)
+        count += (*attribute)->is_usable && (*attribute)->has_receiver == has_receiver &&
+                 strcmp((*attribute)->key.owner, SYNTAX_SCOPE) != 0;
+    return count;
+}
+
+Verdict check_reflection(Check *check)
+{
+    if (learn(check, GLOBAL_TYPE))
+        examine_all(check);
+    char *complaints = string_copy(buffer_string(&check->said));
+    buffer_clear(&check->said);
+    size_t globals = count_usable(check, false);
+    size_t attributes = count_usable(check, true);
+    check_say(check, VERDICT_OK,
+              "%zu globals; they and the literals have %zu types, with %zu attributes", globals,
+              arrlenu(check->specimens), attributes);
+    Verdict verdict = *complaints ? VERDICT_NOTE : VERDICT_OK;
+    if (globals == 0 || attributes == 0)
+        verdict = check_say(check, VERDICT_FAILED,
+                            "\nthe question '%s' gives no attribute line whose kind has a template",
+                            globals == 0 ? "globals" : "describe");
+    buffer_add_string(&check->said, complaints);
+    free(complaints);
+    if (check->unanswered > COMPLAINTS_MAX)
+        check_say(check, verdict, "\nand so for %zu more", check->unanswered - COMPLAINTS_MAX);
+    return verdict;
+}
+
+static const Specimen *receiver_of(const Check *check, const Attribute *attribute)
+{
+    array_each (specimen, check->specimens)
+        array_each (type, attribute->receivers)
+            if (*type == specimen->type)
+                return specimen;
+    return NULL;
+}
+
+/* Writes a call whose arguments few functions take, between two other statements. */
+static Variable write_wrong_call(Check *check, const Attribute *attribute)
+{
+    Opcode opcode = attribute->opcode;
+    const Specimen *receiver = receiver_of(check, attribute);
+    if (!attribute->is_usable || attribute->max_arity == 0 || !opcode_is(opcode, HAS_ARGUMENTS) ||
+        (attribute->has_receiver && !receiver))
+        return NO_VARIABLE;
+    Builder *builder = &check->builder;
+    Variable operands[1 + SIGNATURE_ARGUMENTS_MAX];
+    size_t count = 0;
+    check_start_program(check);
+    if (attribute->has_receiver)
+        operands[count++] = builder_add(builder, receiver->opcode, receiver->text, NULL, 0);
+    Opcode wrong = syntax_has(&check->language.syntax, OP_ARRAY) ? OP_ARRAY : OP_NIL;
+    for (int i = 0; i < MIN(MAX(attribute->min_arity, 1), SIGNATURE_ARGUMENTS_MAX); i++)
+        operands[count++] = builder_add(builder, wrong, NO_TEXT, NULL, 0);
+    Variable call = builder_add(builder, opcode, attribute_text(attribute), operands, count);
+    builder_add(builder, OP_NIL, NO_TEXT, NULL, 0);
+    return call;
+}
+
+/* Tries wrong calls until one raises an error that is wanted, and leaves that in the lab's run. */
+static Variable provoke(Check *check, bool (*is_wanted)(Check *check))
+{
+    Lab *lab = &check->labs[BINARY_FAST];
+    Variable found = NO_VARIABLE;
+    lab->milliseconds = CALL_MILLISECONDS;
+    for (size_t i = 0, calls = 0;
+         found == NO_VARIABLE && calls < CALLS_MAX && i < arrlenu(check->known->attributes); i++) {
+        Variable call = write_wrong_call(check, check->known->attributes[i]);
+        calls += call != NO_VARIABLE;
+        if (call != NO_VARIABLE && lab_try(lab, &check->program, 0)->outcome == OUTCOME_RAISED &&
+            is_wanted(check))
+            found = call;
+    }
+    lab->milliseconds = LAB_PATIENT_MILLISECONDS;
+    return found;
+}
+
+static bool is_raised_by_running(Check *check)
+{
+    Match match;
+    return last_mistake(check, &match) != MISTAKE_SYNTAX;
+}
+
+static bool has_line(Check *check)
+{
+    return check->labs[BINARY_FAST].run.line > 0 && is_raised_by_running(check);
+}
+
+Verdict check_error_line(Check *check)
+{
+    const Lab *lab = &check->labs[BINARY_FAST];
+    Variable call = provoke(check, has_line);
+    if (call == NO_VARIABLE)
+        return check_say(check, VERDICT_NOTE, "none is reported, so failed programs teach less");
+    uint32_t line = lab->lifter.lines[call];
+    if (lift_statement_at(&check->program, lab->lifter.lines, lab->run.line) == call)
+        return check_say(check, VERDICT_OK, "an exception on line %u is blamed on it", line);
+    return check_say(check, VERDICT_FAILED, "an exception on line %u is blamed on line %d", line,
+                     lab->run.line);
+}
+
+static bool is_type_error(Check *check)
+{
+    Match match;
+    return last_mistake(check, &match) == MISTAKE_TYPE;
+}
+
+/* The name of the known type that the last error asks for, or NULL. */
+static const char *expected_type(Check *check)
+{
+    Match match;
+    if (last_mistake(check, &match) != MISTAKE_TYPE)
+        return NULL;
+    Text name = language_type_named(&check->language, match.fields[FIELD_EXPECTED]);
+    TypeId type = knowledge_find_type(check->known, name);
+    return type >= FIRST_REAL_TYPE ? check->known->types[type].name : NULL;
+}
+
+static bool names_a_type(Check *check)
+{
+    return expected_type(check) != NULL;
+}
+
+static Verdict quote_error(Check *check, Verdict verdict)
+{
+    Text error = text_of_buffer(&check->labs[BINARY_FAST].run.error);
+    say_on_one_line(check, text_split(&error, '\n'));
+    return verdict;
+}
+
+Verdict check_type_error(Check *check)
+{
+    if (!config_find(&check->language.config, "errors", "type"))
+        return check_say(check, VERDICT_NOTE, "not tried: [errors] has no 'type' pattern");
+    if (provoke(check, names_a_type) != NO_VARIABLE)
+        return quote_error(check,
+                           check_say(check, VERDICT_OK, "%s is wanted in: ", expected_type(check)));
+    if (provoke(check, is_type_error) != NO_VARIABLE)
+        return quote_error(check, check_say(check, VERDICT_NOTE, "no known type is named in: "));
+    if (provoke(check, is_raised_by_running) == NO_VARIABLE)
+        return check_say(check, VERDICT_FAILED, "no call with a wrong argument raises an error");
+    return quote_error(
+        check, check_say(check, VERDICT_FAILED, "no 'type' pattern fits any error, such as: "));
+}

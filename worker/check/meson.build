@@ -1,0 +1,5 @@
+worker_sources += files(
+  'binaries.c',
+  'check.c',
+  'language.c',
+)

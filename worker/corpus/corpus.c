@@ -1,0 +1,325 @@
+#include "worker/corpus/corpus.h"
+
+#include <math.h>
+
+#include "common/hash.h"
+#include "worker/model/hints.h"
+#include "worker/model/signatures.h"
+#include "worker/model/weights.h"
+#include "worker/program/encoding.h"
+
+enum {
+    RARE_EDGE_PROGRAMS = 2,
+    RARE_EDGES_MAX = 16,
+    FEW_DONORS = 16,
+    DONORS_MAX = 256,
+    /* Beyond this many, a newcomer takes the place of the least promising of a few. */
+    PARENTS_MAX = 32 * 1024,
+    EVICTION_CANDIDATES = 8,
+    DONOR_LENGTH_MAX = 96,
+    /* A parent's weight has halved once it has had this many children. */
+    FRESH_CHILDREN = 48,
+    PLAIN_MICROSECONDS = 100,
+    MICROSECONDS_MAX = 1000 * 1000, /* it sets the time limit of the children */
+    PLAIN_LENGTH = 32,
+};
+
+/* What a program with no rare edge or type is still worth. */
+static const double BASE_WEIGHT = 0.2;
+/* The other values of a class's type are subclasses and copies, on which much fails. */
+static const double NAMED_RATE = 0.8;
+
+typedef struct {
+    Donor *donors;
+    Donor named; /* if the type is that of one class or module: the thing itself */
+    size_t offered;
+    const Entry *last_counted;
+} Pool;
+
+struct Corpus {
+    Knowledge *known;
+    Rng rng;
+    Entry **parents;
+    Entry **seeds; /* those of them that have a seed's text */
+    double *totals;
+    size_t picks_left;
+    uint32_t *edge_programs;
+    Pool *pools; /* by TypeId */
+    TypeId *donated_types;
+    struct {
+        uint64_t key;
+    } * seen; /* ids and novelties */
+};
+
+Corpus *corpus_new(Knowledge *known)
+{
+    Corpus *corpus = allocate(sizeof *corpus);
+    corpus->known = known;
+    corpus->edge_programs = allocate(EDGES_MAX * sizeof *corpus->edge_programs);
+    corpus->pools = allocate(TYPES_MAX * sizeof *corpus->pools);
+    return corpus;
+}
+
+static void free_entry(Entry *entry)
+{
+    program_free(&entry->program);
+    arrfree(entry->rare_edges);
+    free(entry);
+}
+
+void corpus_free(Corpus *corpus)
+{
+    if (!corpus)
+        return;
+    array_each (entry, corpus->parents)
+        free_entry(*entry);
+    array_each (type, corpus->donated_types)
+        arrfree(corpus->pools[*type].donors);
+    arrfree(corpus->parents);
+    arrfree(corpus->seeds);
+    arrfree(corpus->totals);
+    arrfree(corpus->donated_types);
+    hmfree(corpus->seen);
+    free(corpus->edge_programs);
+    free(corpus->pools);
+    free(corpus);
+}
+
+static double rarity(const Corpus *corpus, const Entry *entry)
+{
+    double edges = 0;
+    array_each (edge, entry->rare_edges)
+        edges += 1.0 / corpus->edge_programs[*edge];
+    uint32_t fewest = UINT32_MAX;
+    array_each (instruction, entry->program.instructions) {
+        uint32_t programs = corpus->known->types[instruction->type].programs;
+        fewest = programs > 0 ? MIN(fewest, programs) : fewest;
+    }
+    return BASE_WEIGHT + sqrt(edges) + 1.0 / fewest;
+}
+
+static double weight_of(const Corpus *corpus, const Entry *entry)
+{
+    double children = entry->children + (double)FRESH_CHILDREN;
+    double validity = (entry->valid_children + (double)FRESH_CHILDREN) / children;
+    double cost = (1 + entry->microseconds / (double)PLAIN_MICROSECONDS +
+                   program_length(&entry->program) / (double)PLAIN_LENGTH) *
+                  (1 + entry->costly_children / children * COSTLY_PROGRAMS);
+    return rarity(corpus, entry) * (1 + entry->kept_children) * validity * validity /
+           (cost * cost * children);
+}
+
+static void weigh_next(Corpus *corpus)
+{
+    size_t index = arrlenu(corpus->totals);
+    double before = index > 0 ? corpus->totals[index - 1] : 0;
+    arrput(corpus->totals, before + weight_of(corpus, corpus->parents[index]));
+}
+
+Entry *corpus_pick_parent(Corpus *corpus, Rng *rng)
+{
+    size_t count = arrlenu(corpus->parents);
+    if (count == 0)
+        return NULL;
+    if (corpus->picks_left-- == 0) {
+        array_clear(corpus->totals);
+        corpus->picks_left = count;
+    }
+    while (arrlenu(corpus->totals) < count)
+        weigh_next(corpus);
+    return corpus->parents[rng_weighted(rng, corpus->totals, count)];
+}
+
+Entry *corpus_pick_seed(Corpus *corpus, Rng *rng)
+{
+    if (!corpus->seeds)
+        return NULL;
+    Entry *one = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    Entry *other = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
+}
+
+const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng)
+{
+    const Pool *pool = &corpus->pools[type];
+    if (pool->named.entry && rng_chance(rng, NAMED_RATE))
+        return &pool->named;
+    return pool->donors ? &pool->donors[rng_below(rng, arrlenu(pool->donors))] : NULL;
+}
+
+bool corpus_has_donor(const Corpus *corpus, TypeId type)
+{
+    return corpus->pools[type].donors != NULL;
+}
+
+TypeId corpus_pick_type(const Corpus *corpus, Rng *rng)
+{
+    const TypeId *types = corpus->donated_types;
+    return types ? types[rng_below(rng, arrlenu(types))] : UNKNOWN_TYPE;
+}
+
+uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *maker)
+{
+    if (type == UNKNOWN_TYPE || arrlen(corpus->pools[type].donors) >= FEW_DONORS)
+        return 0;
+    /* What can be named needs no other way to be made. */
+    const Donor *first = corpus->pools[type].donors;
+    if (first && program_operand_count(&first->entry->program, first->variable) == 0 &&
+        !opcode_is(program_opcode(&first->entry->program, first->variable), HAS_ARGUMENTS))
+        return 0;
+    uint64_t key = hash_string(attribute_key_hash(&maker->key), corpus->known->types[type].name);
+    return hmgeti(corpus->seen, key) < 0 ? key : 0;
+}
+
+static bool names_its_type(const Corpus *corpus, TypeId type, Donor donor)
+{
+    const char *name = corpus->known->types[type].name;
+    Opcode opcode = program_opcode(&donor.entry->program, donor.variable);
+    Text text = program_text(&donor.entry->program, donor.variable);
+    return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
+            opcode == OP_PROPERTY) &&
+           strchr(name, '#') && memmem(name, strlen(name), text.bytes, text.size);
+}
+
+/* Past the bound, each that was ever offered is as likely to be there. */
+static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
+{
+    Pool *pool = &corpus->pools[type];
+    if (!pool->donors)
+        arrput(corpus->donated_types, type);
+    if (!pool->named.entry && names_its_type(corpus, type, donor)) {
+        pool->named = donor;
+        donor.entry->donations++;
+    }
+    size_t place = rng_below(&corpus->rng, ++pool->offered);
+    if (arrlen(pool->donors) < DONORS_MAX) {
+        arrput(pool->donors, donor);
+    } else if (place < DONORS_MAX) {
+        pool->donors[place].entry->donations--;
+        pool->donors[place] = donor;
+    } else {
+        return;
+    }
+    donor.entry->donations++;
+}
+
+static void add_values(Corpus *corpus, Entry *entry)
+{
+    const Program *program = &entry->program;
+    /* A seed's value comes with all the text before it. */
+    bool is_handy = program_length(program) <= DONOR_LENGTH_MAX && !program_is_seeded(program);
+    each_statement (at, program) {
+        TypeId type = program_type(program, at);
+        Pool *pool = &corpus->pools[type];
+        if (type == UNKNOWN_TYPE)
+            continue;
+        corpus->known->types[type].programs += pool->last_counted != entry;
+        pool->last_counted = entry;
+        if (!pool->donors || is_handy)
+            offer_donor(corpus, type, (Donor){entry, at});
+    }
+}
+
+static void count_edges(Corpus *corpus, Entry *entry, const ProgramRecord *record)
+{
+    array_each (edge, record->edges)
+        if (*edge < EDGES_MAX && ++corpus->edge_programs[*edge] <= RARE_EDGE_PROGRAMS &&
+            arrlen(entry->rare_edges) < RARE_EDGES_MAX)
+            arrput(entry->rare_edges, *edge);
+}
+
+static void credit_strings(Knowledge *known, Attribute *attribute, const Program *program,
+                           Variable at)
+{
+    for (size_t i = attribute->has_receiver; i < program_operand_count(program, at); i++) {
+        Variable operand = program_operand(program, at, i);
+        Opcode opcode = program_opcode(program, operand);
+        Text text = program_text(program, operand);
+        if (!opcode_is(opcode, IS_LITERAL) || opcodes[opcode].text != TEXT_BYTES)
+            continue;
+        dictionary_learn(&known->dictionary, text);
+        hints_add(known, attribute, (Hint){HINT_STRING, (int)i - attribute->has_receiver, text});
+    }
+}
+
+static void credit_calls(Knowledge *known, const Program *program, bool raises)
+{
+    for (Variable at = 0; at < program_length(program); at++) {
+        Attribute *attribute = knowledge_attribute_at(known, program, at);
+        Signature signature;
+        if (!attribute)
+            continue;
+        credit_strings(known, attribute, program, at);
+        if (program_statement_end(program, at) + 1 == program_length(program))
+            attribute->finds += knowledge_uses(known, TECHNIQUE_COUNTS);
+        if (!raises && signature_read(&signature, attribute, program, at))
+            signatures_credit(attribute, &signature);
+    }
+}
+
+bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record)
+{
+    Error ignored;
+    if (!program_decode(program, text_of_buffer(&record->encoding), &ignored))
+        return false;
+    for (Variable at = 0; at < program_length(program) && at < arrlen(record->types); at++) {
+        TypeId type = knowledge_type(known, text_of(record->types[at]));
+        bool has_value = opcode_is(program_opcode(program, at), HAS_VALUE);
+        program->instructions[at].type = has_value && type >= FIRST_REAL_TYPE ? type : UNKNOWN_TYPE;
+    }
+    return true;
+}
+
+bool corpus_has_program(Corpus *corpus, uint64_t id)
+{
+    return hmgeti(corpus->seen, id) >= 0;
+}
+
+static Entry *pick_evicted(Corpus *corpus)
+{
+    Entry *worst = NULL;
+    for (int i = 0; i < EVICTION_CANDIDATES && arrlen(corpus->parents) >= PARENTS_MAX; i++) {
+        Entry *entry = corpus->parents[rng_below(&corpus->rng, arrlenu(corpus->parents))];
+        if (entry->donations == 0 && !program_is_seeded(&entry->program) &&
+            (!worst || weight_of(corpus, entry) < weight_of(corpus, worst)))
+            worst = entry;
+    }
+    return worst;
+}
+
+/* Returns where it lives from now on. Drafts may still point to the entry that makes way. */
+static Entry *settle(Corpus *corpus, Entry *entry)
+{
+    Entry *place = pick_evicted(corpus);
+    if (!place) {
+        arrput(corpus->parents, entry);
+        return entry;
+    }
+    Entry evicted = *place;
+    *place = *entry;
+    *entry = evicted;
+    free_entry(entry);
+    return place;
+}
+
+void corpus_add(Corpus *corpus, const ProgramRecord *record)
+{
+    hmputs(corpus->seen, (typeof(*corpus->seen)){record->novelty});
+    if (hmgeti(corpus->seen, record->id) >= 0)
+        return;
+    hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
+    Entry *entry = allocate(sizeof *entry);
+    entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
+    bool is_decoded = corpus_decode(corpus->known, &entry->program, record);
+    if (is_decoded)
+        credit_calls(corpus->known, &entry->program, record->raises);
+    if (!is_decoded || record->raises) {
+        free_entry(entry);
+        return;
+    }
+    count_edges(corpus, entry, record);
+    entry = settle(corpus, entry);
+    add_values(corpus, entry);
+    if (program_is_seeded(&entry->program))
+        arrput(corpus->seeds, entry);
+}

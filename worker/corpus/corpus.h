@@ -1,0 +1,52 @@
+/* One fuzz thread's index of the corpus: which program to mutate next, and where to find a value of
+ * a type. Not thread-safe. An entry lives as long as the corpus, but once that is full, adding a
+ * program may put it in the place of one that is no donor. */
+#pragma once
+
+#include "worker/model/knowledge.h"
+
+typedef struct {
+    Program program;
+    uint32_t microseconds;
+    uint32_t *rare_edges; /* that few others reached when it came */
+    uint32_t donations;   /* how many donors are its */
+
+    /* Of the programs that were made from it. */
+    uint32_t children;
+    uint32_t valid_children;
+    uint32_t costly_children;
+    uint32_t kept_children;
+} Entry;
+
+/* A variable at the top level of a program. */
+typedef struct {
+    Entry *entry;
+    Variable variable;
+} Donor;
+
+typedef struct Corpus Corpus;
+
+/* The knowledge must outlive the corpus, which keeps its type count map. */
+Corpus *corpus_new(Knowledge *known);
+void corpus_free(Corpus *corpus);
+
+/* Also credits the signatures and the strings that the program uses. A program that is known
+ * already, or that does not decode, is passed over. */
+void corpus_add(Corpus *corpus, const ProgramRecord *record);
+/* Fills in the record's program, with its types. */
+bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record);
+bool corpus_has_program(Corpus *corpus, uint64_t id);
+
+/* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */
+Entry *corpus_pick_parent(Corpus *corpus, Rng *rng);
+/* The same, among seeds and what was made from them. */
+Entry *corpus_pick_seed(Corpus *corpus, Rng *rng);
+/* NULL if no program has a value of the type. */
+const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng);
+bool corpus_has_donor(const Corpus *corpus, TypeId type);
+/* One of the types that have a donor, or UNKNOWN_TYPE. */
+TypeId corpus_pick_type(const Corpus *corpus, Rng *rng);
+
+/* While a type has few donors, each new way to make one is worth keeping. Returns the program
+ * record's `novelty` for it, or 0. */
+uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *maker);

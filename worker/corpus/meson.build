@@ -1,0 +1,5 @@
+worker_sources += files(
+  'corpus.c',
+  'evaluate.c',
+  'state.c',
+)

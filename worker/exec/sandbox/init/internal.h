@@ -1,0 +1,26 @@
+/* The parts of the warden. It is linked with libc and libdw alone. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "worker/exec/sandbox/init/protocol.h"
+
+/* Says on standard error what failed, with the text of errno, and returns false. */
+bool complain(const char *action);
+
+/* Returns the interpreter's process, which leads its own group, or -1 after a complaint. */
+pid_t interpreter_start(const WardenOrders *orders, char **words);
+
+/* Of all the warden's descendants. */
+uint64_t memory_in_use(void);
+
+uint64_t working_folder_size(const char *folder);
+void temporary_folder_remove(const char *folder);
+
+/* From now on every tgkill waits for the warden's verdict. Returns the descriptor on which the
+ * requests arrive, or -1. */
+int signals_intercept(void);
+void signals_judge(int requests);
+
+/* Lets a traced thread go on from a stop. If that will kill it, its stack is written first. */
+void tracer_resume(pid_t thread, int status);

@@ -1,0 +1,123 @@
+/* A binary without a sanitizer dies without a word. So the warden traces it, and unwinds the thread
+ * that is about to take a fatal signal. The stack is written in the form that sanitizers use. */
+#include <elfutils/libdwfl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+
+#include "worker/exec/sandbox/init/internal.h"
+
+enum { FRAMES_MAX = 256, STACK_OVERFLOW_REACH = 64 * 1024, LINE_SIZE = 256 };
+
+typedef struct {
+    Dwarf_Addr addresses[FRAMES_MAX];
+    int count;
+} Stack;
+
+static bool is_fault(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE ||
+           signal == SIGTRAP || signal == SIGABRT;
+}
+
+static bool has_handler(pid_t thread, int signal)
+{
+    static const char key[] = "SigCgt:";
+    char line[LINE_SIZE];
+    snprintf(line, sizeof line, "/proc/%d/status", thread);
+    FILE *status = fopen(line, "re");
+    uint64_t caught = 0;
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, key, strlen(key)) == 0)
+            caught = strtoull(line + strlen(key), NULL, 16);
+    if (status)
+        fclose(status);
+    return caught >> (signal - 1) & 1;
+}
+
+static void describe(pid_t thread, const siginfo_t *info, char words[LINE_SIZE])
+{
+    struct __ptrace_syscall_info registers = {0};
+    ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof registers, &registers);
+    uint64_t address = (uintptr_t)info->si_addr;
+    if (info->si_signo != SIGSEGV || info->si_code <= 0 || info->si_code == SI_KERNEL)
+        snprintf(words, LINE_SIZE, "%s in the interpreter", sigabbrev_np(info->si_signo));
+    else if (address - (registers.stack_pointer - STACK_OVERFLOW_REACH) < 2 * STACK_OVERFLOW_REACH)
+        snprintf(words, LINE_SIZE, "stack-overflow in the interpreter");
+    else
+        snprintf(words, LINE_SIZE, "SEGV on unknown address 0x%" PRIx64 " in the interpreter",
+                 address);
+}
+
+static int add_frame(Dwfl_Frame *frame, void *context)
+{
+    Stack *stack = context;
+    Dwarf_Addr address;
+    bool was_interrupted;
+    if (!dwfl_frame_pc(frame, &address, &was_interrupted))
+        return DWARF_CB_ABORT;
+    /* What came before is a handler that raised the signal again. */
+    if (was_interrupted)
+        stack->count = 0;
+    /* A return address is just past its call. */
+    stack->addresses[stack->count++] = was_interrupted ? address : address - 1;
+    return stack->count < FRAMES_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static void write_frame(Dwfl *session, int number, Dwarf_Addr address)
+{
+    Dwfl_Module *module = dwfl_addrmodule(session, address);
+    Dwarf_Addr bias;
+    if (module && dwfl_module_getelf(module, &bias))
+        dprintf(WARDEN_COMPLAINTS, "    #%d 0x%" PRIx64 " (%s+0x%" PRIx64 ")\n", number, address,
+                dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL), address - bias);
+}
+
+static void write_stack(pid_t thread, const char *words)
+{
+    static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf,
+                                             dwfl_build_id_find_debuginfo};
+    Stack stack = {0};
+    Dwfl *session = dwfl_begin(&callbacks);
+    if (session && dwfl_linux_proc_report(session, thread) == 0 &&
+        dwfl_report_end(session, NULL, NULL) == 0 &&
+        dwfl_linux_proc_attach(session, thread, true) == 0)
+        dwfl_getthread_frames(session, thread, add_frame, &stack);
+    dprintf(WARDEN_COMPLAINTS, "\n" WARDEN_STACK_HEADER "%s\n", words);
+    for (int i = 0; i < stack.count; i++)
+        write_frame(session, i, stack.addresses[i]);
+    dwfl_end(session);
+}
+
+static void examine_fault(pid_t thread, int signal)
+{
+    /* A signal that a handler raises again has no address, so the first one is described. */
+    static char words[LINE_SIZE];
+    static int handled_signal;
+    siginfo_t info = {.si_signo = signal};
+    ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
+    if (info.si_code > 0 || signal != handled_signal)
+        describe(thread, &info, words);
+    if (has_handler(thread, signal))
+        handled_signal = signal;
+    else
+        write_stack(thread, words);
+}
+
+void tracer_resume(pid_t thread, int status)
+{
+    static bool has_started;
+    /* These stops are the tracer's own: after execve, at a clone, and at a new thread's start. */
+    bool is_own = !has_started || status >> 16 != 0 || WSTOPSIG(status) == SIGSTOP;
+    if (!has_started)
+        ptrace(PTRACE_SETOPTIONS, thread, 0, PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC);
+    has_started = true;
+    int signal = is_own ? 0 : WSTOPSIG(status);
+    if (is_fault(signal))
+        examine_fault(thread, signal);
+    ptrace(PTRACE_CONT, thread, 0, (long)signal);
+}

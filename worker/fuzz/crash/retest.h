@@ -1,9 +1,0 @@
-/* Whether a script that no longer crashes still comes to the call that did. Most fixes make that
- * call raise; but a script may also raise earlier, and then it shows nothing. */
-#pragma once
-
-#include "worker/fuzz/lab.h"
-
-/* For a script that raises on the lab's fast binary. False where there is no telling, as on a build
- * without coverage by function. */
-bool retest_reaches_fault(Lab *lab, const Build *build, const CrashRecord *old);

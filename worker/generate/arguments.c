@@ -1,0 +1,165 @@
+#include "worker/generate/arguments.h"
+
+#include "worker/generate/values.h"
+#include "worker/model/hints.h"
+
+/* Room is left for a keyword and a block. */
+enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
+
+static const double NEAR_MISS_RATE = 0.6;
+static const double WANTED_RATE = 0.6;
+static const double STRAY_RATE = 0.65;
+static const double ANOTHER_ARGUMENT_RATE = 0.5;
+/* Reflection and errors can both be wrong about the arity. */
+static const double DOUBT_RATE = 0.03;
+static const double EXPECTED_RATE = 0.8;
+static const double PROVEN_RATE = 0.4;
+/* Of an argument having the type of the operand before it. */
+static const double ALIKE_RATE = 0.25;
+static const double HOOK_RATE = 0.15;
+static const double BLOCK_RATE = 0.15;
+static const double WANTED_BLOCK_RATE = 0.9;
+static const double KEYWORD_RATE = 0.35;
+static const double GUESSED_KEYWORD_RATE = 0.02;
+static const double SPLAT_RATE = 0.02;
+
+static size_t pick_arity(const Attribute *attribute, Rng *rng)
+{
+    int arity = attribute->min_arity;
+    int max = attribute->max_arity;
+    if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
+        return (size_t)arity;
+    if (rng_chance(rng, DOUBT_RATE))
+        arity += rng_between(rng, arity > 0 ? -1 : 0, 2);
+    while ((max == ARITY_UNBOUNDED || arity < max) && arity < POSITIONAL_MAX &&
+           rng_chance(rng, ANOTHER_ARGUMENT_RATE))
+        arity++;
+    return (size_t)MIN(arity, SIGNATURE_ARGUMENTS_MAX);
+}
+
+static TypeId guess_type(Author *author, const Parameter *parameter)
+{
+    Rng *rng = author->rng;
+    if (parameter->expected && rng_chance(rng, EXPECTED_RATE)) {
+        TypeId type = parameter->expected[rng_below(rng, arrlenu(parameter->expected))];
+        if (can_make(author, type))
+            return type;
+    }
+    return pick_any_type(author, parameter);
+}
+
+static Argument guess_argument(Author *author, const Attribute *attribute, const Signature *shape,
+                               size_t position)
+{
+    Rng *rng = author->rng;
+    if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
+        const Hook *hook = &attribute->hooks[rng_below(rng, arrlenu(attribute->hooks))];
+        if (hook->position == (int)position && hook->holding == HELD_DIRECTLY)
+            return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
+    }
+    const Parameter *parameter = &attribute->parameters[position];
+    TypeId alike = position > 0 ? shape->arguments[position - 1].type : shape->receiver;
+    bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
+                    !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
+    return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(author, parameter), NO_TEXT};
+}
+
+static bool is_positional(const Signature *signature, size_t position)
+{
+    return signature && position < (size_t)signature_arity(signature);
+}
+
+/* Straying keeps all of a known signature but one argument, or extends it. */
+static void guess_positional(Author *author, const Attribute *attribute, const Signature *known,
+                             Signature *shape)
+{
+    Rng *rng = author->rng;
+    bool strays = known && rng_chance(rng, STRAY_RATE);
+    shape->count = pick_arity(attribute, rng);
+    size_t changed = rng_below(rng, shape->count);
+    if (strays && (int)shape->count > signature_arity(known))
+        changed = shape->count;
+    for (size_t i = 0; i < shape->count; i++) {
+        bool is_kept =
+            is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
+        shape->arguments[i] =
+            is_kept ? known->arguments[i] : guess_argument(author, attribute, shape, i);
+    }
+}
+
+/* With many arguments, guessing all anew would seldom pass every check at once. Types that got far
+ * are tried again with other values, or with one of them changed. */
+static void follow_near_miss(Author *author, const Attribute *attribute, Signature *shape)
+{
+    Rng *rng = author->rng;
+    const NearMiss *miss = &attribute->near_misses[rng_below(rng, arrlenu(attribute->near_misses))];
+    shape->count = miss->signature.count;
+    memcpy(shape->arguments, miss->signature.arguments, sizeof shape->arguments);
+    size_t changed = rng_below(rng, shape->count + 1);
+    for (size_t i = 0; i < shape->count; i++)
+        if (i == changed || parameter_refuses(&attribute->parameters[i], shape->arguments[i].type))
+            shape->arguments[i] = guess_argument(author, attribute, shape, i);
+    if (changed < shape->count && can_make(author, miss->wanted) && rng_chance(rng, WANTED_RATE))
+        shape->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
+}
+
+static void append(Signature *shape, Argument argument)
+{
+    if (shape->count < SIGNATURE_ARGUMENTS_MAX)
+        shape->arguments[shape->count++] = argument;
+}
+
+/* A parameter that has its argument by position cannot have another by name. */
+static void append_keyword(Author *author, const Attribute *attribute, Text name, Signature *shape)
+{
+    size_t position = 0;
+    while (position < SIGNATURE_ARGUMENTS_MAX &&
+           !text_equals(name, attribute->parameters[position].name))
+        position++;
+    if (position < (size_t)signature_arity(shape))
+        return;
+    TypeId type = position < SIGNATURE_ARGUMENTS_MAX
+                      ? guess_type(author, &attribute->parameters[position])
+                      : pick_any_type(author, NULL);
+    append(shape, (Argument){PASS_KEYWORD, type, name});
+}
+
+static void guess_keyword(Author *author, const Attribute *attribute, Signature *shape)
+{
+    Rng *rng = author->rng;
+    const Text *names =
+        attribute->keywords ? attribute->keywords : author->known->dictionary.constants;
+    if (!names || !rng_chance(rng, attribute->keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
+        return;
+    size_t first = rng_below(rng, arrlenu(names));
+    size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
+    for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
+        if (language_allows_keyword(author->known->language, names[i]))
+            append_keyword(author, attribute, names[i], shape);
+}
+
+static bool has_block(const Signature *signature)
+{
+    return signature && signature->count > 0 &&
+           signature->arguments[signature->count - 1].passing == PASS_BLOCK;
+}
+
+void explore_arguments(Author *author, const Attribute *attribute, const Signature *known,
+                       Signature *shape)
+{
+    Rng *rng = author->rng;
+    if (attribute->near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
+        follow_near_miss(author, attribute, shape);
+        return;
+    }
+    guess_positional(author, attribute, known, shape);
+    if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
+        return;
+    TypeId array = author->known->literal_types[OP_ARRAY];
+    if (shape->count > 0 && author_has(author, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
+        shape->arguments[shape->count - 1] = (Argument){PASS_SPLAT, array, NO_TEXT};
+    guess_keyword(author, attribute, shape);
+    double block_rate = attribute->wants_block || has_block(known) ? WANTED_BLOCK_RATE : BLOCK_RATE;
+    if (author_has(author, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
+        append(shape, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
+}

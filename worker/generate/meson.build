@@ -1,0 +1,9 @@
+worker_sources += files(
+  'arguments.c',
+  'blocks.c',
+  'calls.c',
+  'generator.c',
+  'numbers.c',
+  'strings.c',
+  'values.c',
+)

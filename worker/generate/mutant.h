@@ -1,0 +1,48 @@
+/* A program that has been written and not yet run, with what its run may teach. {0} is a draft, and
+ * it may be written many times. */
+#pragma once
+
+#include "worker/corpus/corpus.h"
+#include "worker/model/signatures.h"
+
+/* A call that the draft adds to its parent, or alters. */
+typedef struct {
+    Variable at;
+    Attribute *attribute;
+    Signature *signature; /* that it follows, or NULL */
+    bool explores;        /* its arguments may be a new signature, or a mistake to learn from */
+    bool is_top_level;    /* so it ran, if the program got that far */
+} Call;
+
+/* An argument that records the hooks that are called on it. */
+typedef struct {
+    Attribute *attribute; /* NULL if there is no probe */
+    int position;
+    Holding holding;
+} Probe;
+
+enum { HOOKS_OF_AN_OBJECT_MAX = 4 };
+
+/* The known hooks that one operand was given, of which the first is the hostile one. */
+typedef struct {
+    Attribute *attribute; /* NULL if there are none */
+    size_t count;
+    size_t indexes[HOOKS_OF_AN_OBJECT_MAX]; /* among the attribute's hooks */
+    TypeId results[HOOKS_OF_AN_OBJECT_MAX];
+} HookUse;
+
+typedef struct {
+    Program program;
+    Entry *parent;
+    Call *calls;
+    Probe probe;
+    HookUse hook;
+    unsigned repairs; /* that it has been through */
+    bool may_catch;   /* it has a form that handles exceptions */
+} Draft;
+
+static inline void draft_free(Draft *draft)
+{
+    program_free(&draft->program);
+    arrfree(draft->calls);
+}

@@ -1,0 +1,234 @@
+#include "worker/generate/strings.h"
+
+#include "worker/generate/numbers.h"
+#include "worker/generate/values.h"
+
+enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
+
+static const double REMEMBERED_RATE = 0.55;
+static const double MUTATE_RATE = 0.45;
+static const double AGAIN_RATE = 0.4;
+static const double NEIGHBOUR_RATE = 0.5; /* of a constant of the binary */
+static const double KNOWN_NAME_RATE = 0.5;
+
+typedef void StringWriter(Author *author, Buffer *text);
+
+static void add_one_of(const Text *texts, Buffer *text, Rng *rng)
+{
+    if (texts)
+        buffer_add_text(text, texts[rng_below(rng, arrlenu(texts))]);
+}
+
+static void add_plain(Author *author, Buffer *text)
+{
+    static const char *const plain[] = {"", "a", "a", "b", "ab", "abc", "A", "a b", "Ab cD\n", "0"};
+    buffer_add_string(text, plain[rng_below(author->rng, COUNT_OF(plain))]);
+}
+
+static void add_printable(Author *author, Buffer *text)
+{
+    buffer_add_byte(text, (char)rng_between(author->rng, ' ', '~'));
+}
+
+static void add_letter(Author *author, Buffer *text)
+{
+    buffer_add_byte(text, (char)rng_between(author->rng, 'a', 'z'));
+}
+
+static void add_punctuation(Author *author, Buffer *text)
+{
+    static const char marks[] = "%%%{}{}[]()<>\\\\$#@*+-.,:;/|^&=!?_'\" \n\t\r";
+    buffer_add_byte(text, marks[rng_below(author->rng, sizeof marks - 1)]);
+}
+
+/* Formats, patterns and escapes all have this shape. */
+static void add_directive(Author *author, Buffer *text)
+{
+    add_punctuation(author, text);
+    add_printable(author, text);
+}
+
+static void add_odd_character(Author *author, Buffer *text)
+{
+    static const char *const odd[] = {"\xc3\xa9", "\xc3\x9f", "\xe3\x81\x82", "\xf0\x9f\x98\x80",
+                                      "\xcc\x81", "\xff",     "\x80",         "\xed\xa0\x80"};
+    size_t index = rng_below(author->rng, COUNT_OF(odd) + 2);
+    if (index < COUNT_OF(odd))
+        buffer_add_string(text, odd[index]);
+    else
+        buffer_add_byte(text, (char)(index == COUNT_OF(odd) ? 0 : rng_next(author->rng)));
+}
+
+static void add_integer(Author *author, Buffer *text)
+{
+    write_integer(text, author->is_modest, author->rng);
+}
+
+static void add_float(Author *author, Buffer *text)
+{
+    write_float(text, author->is_modest, author->rng);
+}
+
+static void add_word(Author *author, const Text *words, Buffer *text)
+{
+    if (words && knowledge_uses(author->known, TECHNIQUE_DICTIONARY))
+        add_one_of(words, text, author->rng);
+    else
+        add_plain(author, text);
+}
+
+static void add_constant(Author *author, Buffer *text)
+{
+    add_word(author, author->known->dictionary.constants, text);
+}
+
+static void add_learned(Author *author, Buffer *text)
+{
+    add_word(author, author->known->dictionary.learned, text);
+}
+
+static void add_long(Author *author, Buffer *text)
+{
+    size_t letters = rng_chance(author->rng, 0.5) ? 1 : 'z' - 'a' + 1;
+    for (size_t i = 0, size = pick_size(author->rng); i < size; i++)
+        buffer_add_byte(text, (char)('a' + i % letters));
+}
+
+/* Of a variable in scope if it can, since many calls take the name of a member. */
+static void add_attribute_name(Author *author, Buffer *text)
+{
+    Variable visible = pick_any_visible(author);
+    Attribute **attributes = author->known->reflected.attributes;
+    if (visible != NO_VARIABLE) {
+        Attribute **own = author->known->types[author_type_of(author, visible)].menu.attributes;
+        attributes = own ? own : attributes;
+    }
+    if (attributes)
+        buffer_add_string(text, attributes[rng_below(author->rng, arrlenu(attributes))]->key.name);
+}
+
+static Text pick_span(Text text, size_t longest, Rng *rng)
+{
+    size_t start = rng_below(rng, text.size + 1);
+    size_t size = 1 + rng_below(rng, longest);
+    return (Text){text.bytes + start, MIN(size, text.size - start)};
+}
+
+static void add_syntax(Author *author, Buffer *text)
+{
+    const Form *forms = author->known->language->forms;
+    if (forms) {
+        Text form = forms[rng_below(author->rng, arrlenu(forms))].text;
+        buffer_add_text(text, pick_span(form, FRAGMENT_MAX, author->rng));
+    }
+}
+
+static void add_piece(Author *author, const Parameter *parameter, Buffer *text)
+{
+    static StringWriter *const pieces[] = {
+        add_printable,   add_printable,     add_printable, add_printable, add_punctuation,
+        add_punctuation, add_directive,     add_directive, add_integer,   add_integer,
+        add_constant,    add_odd_character, add_learned,   add_syntax,    add_plain,
+    };
+    Rng *rng = author->rng;
+    if (parameter && parameter->strings && rng_chance(rng, 1 - REMEMBERED_RATE) &&
+        rng_chance(rng, MUTATE_RATE)) {
+        Text other = parameter->strings[rng_below(rng, arrlenu(parameter->strings))];
+        buffer_add_text(text, rng_chance(rng, 0.5) ? other : pick_span(other, FRAGMENT_MAX, rng));
+    } else {
+        pieces[rng_below(rng, COUNT_OF(pieces))](author, text);
+    }
+}
+
+typedef enum { EDIT_INSERT, EDIT_APPEND, EDIT_REPLACE, EDIT_DELETE, EDIT_REPEAT, EDIT_CUT } Edit;
+
+static void edit_string(Author *author, const Parameter *parameter)
+{
+    static const Edit edits[] = {EDIT_INSERT,  EDIT_INSERT,  EDIT_INSERT, EDIT_APPEND, EDIT_REPLACE,
+                                 EDIT_REPLACE, EDIT_REPLACE, EDIT_DELETE, EDIT_REPEAT, EDIT_CUT};
+    Rng *rng = author->rng;
+    Buffer *text = &author->text;
+    char old[STRING_SIZE_MAX];
+    size_t size = MIN(text->size, sizeof old);
+    memcpy(old, buffer_string(text), size);
+
+    Edit edit = edits[rng_below(rng, COUNT_OF(edits))];
+    Text span = pick_span((Text){old, size}, edit == EDIT_REPLACE ? 1 : SPAN_MAX, rng);
+    size_t start = edit == EDIT_APPEND ? size : (size_t)(span.bytes - old);
+    buffer_truncate(text, start);
+    if (edit <= EDIT_REPLACE)
+        add_piece(author, parameter, text);
+    if (edit == EDIT_REPEAT)
+        for (size_t times = rng_chance(rng, 0.5) ? 1 : pick_size(rng); times > 0; times--)
+            buffer_add_text(text, span);
+    size_t resume = start + (edit == EDIT_REPLACE || edit == EDIT_DELETE ? span.size : 0);
+    if (edit != EDIT_CUT)
+        buffer_add(text, old + resume, size - resume);
+    buffer_truncate(text, MIN(text->size, STRING_SIZE_MAX));
+}
+
+static bool move_to_neighbour(Author *author)
+{
+    Text neighbour = dictionary_pick_neighbour(&author->known->dictionary,
+                                               text_of_buffer(&author->text), author->rng);
+    if (neighbour.size == 0)
+        return false;
+    buffer_clear(&author->text);
+    buffer_add_text(&author->text, neighbour);
+    return true;
+}
+
+void mutate_string(Author *author, const Parameter *parameter)
+{
+    if (rng_chance(author->rng, NEIGHBOUR_RATE) && move_to_neighbour(author))
+        return;
+    do
+        edit_string(author, parameter);
+    while (rng_chance(author->rng, AGAIN_RATE));
+}
+
+void write_source(Author *author)
+{
+    const Entry *entry = corpus_pick_parent(author->corpus, author->rng);
+    Buffer *text = &author->text;
+    if (!entry)
+        return;
+    author->lifter.style = STYLE_READABLE;
+    lift_program(&author->lifter, &entry->program, text);
+    Text source = text_of_buffer(text);
+    if (author->lifter.syntax->glue[GLUE_HEADER].size > 0)
+        text_split(&source, '\n');
+    if (source.size > 0)
+        memmove(text->data, source.bytes, source.size);
+    buffer_truncate(text, MIN(source.size, STRING_SIZE_MAX));
+}
+
+static bool write_remembered(Author *author, const Parameter *parameter)
+{
+    if (!parameter || !parameter->strings || !rng_chance(author->rng, REMEMBERED_RATE))
+        return false;
+    add_one_of(parameter->strings, &author->text, author->rng);
+    return true;
+}
+
+void write_string(Author *author, const Parameter *parameter)
+{
+    static StringWriter *const kinds[] = {
+        add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
+        add_long,          add_long,           add_integer, add_float,     add_constant,
+        add_constant,      add_learned,        add_learned, add_printable, add_directive,
+        add_odd_character, add_attribute_name, add_letter,  add_letter,
+    };
+    if (!write_remembered(author, parameter))
+        kinds[rng_below(author->rng, COUNT_OF(kinds))](author, &author->text);
+    if (rng_chance(author->rng, MUTATE_RATE))
+        mutate_string(author, parameter);
+}
+
+void write_name(Author *author, const Parameter *parameter)
+{
+    if (rng_chance(author->rng, KNOWN_NAME_RATE))
+        write_string(author, parameter);
+    else if (!write_remembered(author, parameter))
+        add_attribute_name(author, &author->text);
+}

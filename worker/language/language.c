@@ -1,0 +1,374 @@
+#include "worker/language/language.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "proto/records.h"
+#include "worker/program/program.h"
+#include "worker/program/template.h"
+#include "worker/target/build.h"
+
+enum { PRELUDE_SIZE_MAX = 1024 * 1024 };
+
+#define PIECES(...) piece_set((PieceKind[]){__VA_ARGS__, PIECE_SOURCE})
+
+typedef struct {
+    const char *key;
+    bool required;
+    PieceKind wraps; /* the placeholder that it must have, besides which it may have no other */
+} Slot;
+
+static const Slot glue_slots[GLUE_COUNT] = {
+    [GLUE_HEADER] = {"header"},
+    [GLUE_VARIABLE] = {"variable", true, PIECE_TEXT},
+    [GLUE_DEFINE] = {"define", true, PIECE_VALUE},
+    [GLUE_DISCARD] = {"discard", true, PIECE_VALUE},
+    [GLUE_GROUP] = {"group", true, PIECE_VALUE},
+    [GLUE_PAIR] = {"pair", false, PIECE_OPERAND},
+    [GLUE_RETURN] = {"return", false, PIECE_OPERAND},
+    [GLUE_EMPTY] = {"empty"},
+    [GLUE_CAPTURES] = {"captures", false, PIECE_VALUE},
+    [GLUE_CAPTURE] = {"capture", false, PIECE_OPERAND},
+    [GLUE_TRUE] = {"true", true},
+    [GLUE_FALSE] = {"false", true},
+    [GLUE_ESCAPE] = {"escape", true, PIECE_TEXT},
+    [GLUE_PRELUDE] = {"prelude", false, PIECE_TEXT},
+};
+
+static const Slot question_slots[QUESTION_COUNT] = {
+    [QUESTION_GLOBALS] = {"globals", true},
+    [QUESTION_TYPES] = {"types", true, PIECE_ARGUMENTS},
+    [QUESTION_DESCRIBE] = {"describe", true, PIECE_OPERAND},
+    [QUESTION_OUTLINE] = {"outline", false, PIECE_OPERAND},
+    [QUESTION_STATE] = {"state", false, PIECE_OPERAND},
+    [QUESTION_PROBE] = {"probe"},
+    [QUESTION_HOOKS] = {"hooks"},
+};
+
+static const char *const mistake_keys[MISTAKE_UNKNOWN] = {"syntax", "type",    "arity",
+                                                          "block",  "keyword", "hook"};
+
+static bool is_operator(Opcode opcode)
+{
+    return opcode == OP_UNARY || opcode == OP_BINARY || opcode == OP_COMPARE || opcode == OP_UPDATE;
+}
+
+/* These have a template and nothing else to choose, so each is one form. */
+static bool is_fixed_form(Opcode opcode)
+{
+    return opcode == OP_INDEX || opcode == OP_SET_INDEX || opcode == OP_TERNARY ||
+           opcode == OP_REASSIGN || opcode == OP_DUP || opcode == OP_EVAL || opcode == OP_PRINT ||
+           opcode == OP_RANGE;
+}
+
+static void allow(ConfigKey **keys, const char *section, const char *key, bool required,
+                  bool repeats)
+{
+    arrput(*keys, ((ConfigKey){section, key, required, repeats}));
+}
+
+static ConfigKey *known_keys(void)
+{
+    ConfigKey *keys = NULL;
+    allow(&keys, "language", "extension", true, false);
+    allow(&keys, "language", "prelude", true, false);
+    allow(&keys, "language", "escaped", true, false);
+    allow(&keys, "language", "reserved", false, false);
+    allow(&keys, "language", "catching", false, false);
+    allow(&keys, "language", "getter", false, false);
+    allow(&keys, "language", "subjects", false, false);
+    allow(&keys, "language", "endless", false, false);
+    allow(&keys, "wrapper", "file", false, false);
+    allow(&keys, "wrapper", "call", false, false);
+    for (size_t i = 0; i < GLUE_COUNT; i++)
+        allow(&keys, "glue", glue_slots[i].key, glue_slots[i].required, false);
+    for (size_t i = 0; i < QUESTION_COUNT; i++)
+        allow(&keys, "reflection", question_slots[i].key, question_slots[i].required, false);
+    for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++) {
+        bool is_needed = opcode == OP_INTEGER || opcode == OP_STRING || opcode == OP_NIL;
+        allow(&keys, opcode_is(opcode, IS_TEMPLATE) ? "forms" : "templates", opcodes[opcode].name,
+              is_needed, true);
+        if (is_operator(opcode))
+            allow(&keys, "operators", opcodes[opcode].name, false, true);
+    }
+    for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
+        allow(&keys, "errors", mistake_keys[i], i == MISTAKE_SYNTAX, true);
+    allow(&keys, "type names", NULL, false, false);
+    allow(&keys, NULL, NULL, false, false);
+    return keys;
+}
+
+static ConfigKey *dialect_keys(void)
+{
+    ConfigKey *keys = NULL;
+    for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++)
+        if (opcode_is(opcode, IS_TEMPLATE))
+            allow(&keys, "forms", opcodes[opcode].name, false, true);
+    for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
+        allow(&keys, "errors", mistake_keys[i], false, true);
+    allow(&keys, NULL, NULL, false, false);
+    return keys;
+}
+
+/* In a template, \n is a newline and \\n is those two characters. */
+static Text unescape(char *value)
+{
+    char *to = value;
+    for (const char *from = value; *from; from++) {
+        if (strncmp(from, "\\\\n", 3) == 0) {
+            *to++ = *++from;
+            *to++ = *++from;
+        } else if (strncmp(from, "\\n", 2) == 0) {
+            *to++ = '\n';
+            from++;
+        } else {
+            *to++ = *from;
+        }
+    }
+    *to = '\0';
+    return text_of(value);
+}
+
+static unsigned piece_set(const PieceKind *kinds)
+{
+    unsigned set = 1U << PIECE_SOURCE;
+    for (; *kinds != PIECE_SOURCE; kinds++)
+        set |= 1U << *kinds;
+    return set;
+}
+
+static bool check_pieces(Text template, unsigned allowed, Error *error)
+{
+    if (!template_check_spelling(template, error))
+        return false;
+    for (Piece piece; template_next(&template, &piece);)
+        if (!(allowed & 1U << piece.kind))
+            return fail(error, "%.*s means nothing here", (int)piece.source.size,
+                        piece.source.bytes);
+    return true;
+}
+
+static bool read_slot(const Slot *slots, Text *into, ConfigEntry *entry, Error *error)
+{
+    size_t index = 0;
+    while (strcmp(slots[index].key, entry->key) != 0)
+        index++;
+    const Slot *slot = &slots[index];
+    Text template = into[index] = unescape(entry->value);
+    PieceKind also = slot == &glue_slots[GLUE_DEFINE] ? PIECE_VARIABLE : PIECE_SOURCE;
+    if (!check_pieces(template, PIECES(slot->wraps, also), error))
+        return false;
+    return slot->wraps == PIECE_SOURCE || template_has(template_shape(template), slot->wraps) ||
+           fail(error, "'%s' lacks its placeholder", entry->key);
+}
+
+static void add_form(Form **forms, Opcode opcode, Text text)
+{
+    arrput(*forms, ((Form){opcode, text, PLACEMENT_ANY}));
+}
+
+static bool read_template(Language *language, ConfigEntry *entry, Error *error)
+{
+    Opcode opcode = opcode_named(text_of(entry->key));
+    Text template = unescape(entry->value);
+    if (template_shape(template).operands > opcodes[opcode].min_operands)
+        return fail(error, "'%s' has only %d numbered operands", entry->key,
+                    opcodes[opcode].min_operands);
+    if (syntax_has(&language->syntax, opcode)) {
+        add_form(&language->fallbacks, opcode, template);
+    } else {
+        language->syntax.templates[opcode] = template;
+        if (is_fixed_form(opcode))
+            add_form(&language->forms, opcode, NO_TEXT);
+    }
+    return check_pieces(
+        template, PIECES(PIECE_OPERAND, PIECE_TEXT, PIECE_ARGUMENTS, PIECE_MORE, PIECE_VARIABLE),
+        error);
+}
+
+static bool read_form(Language *language, ConfigEntry *entry, Error *error)
+{
+    Opcode opcode = opcode_named(text_of(entry->key));
+    Text template = unescape(entry->value);
+    TemplateShape shape = template_shape(template);
+    unsigned allowed = PIECES(PIECE_OPERAND, PIECE_VARIABLE);
+    if (opcode_is(opcode, OPENS_BODY))
+        allowed |= PIECES(PIECE_PARAMETER, PIECE_BODY, PIECE_CAPTURES);
+    if (!check_pieces(template, allowed, error))
+        return false;
+    if (shape.bodies != opcode_is(opcode, OPENS_BODY))
+        return fail(error, "a %s needs one {body}", entry->key);
+    if (template.size > NAME_SIZE_MAX || shape.operands > SIGNATURE_ARGUMENTS_MAX)
+        return fail(error, "a form has at most %d bytes and %d operands", NAME_SIZE_MAX,
+                    SIGNATURE_ARGUMENTS_MAX);
+    add_form(&language->forms, opcode, template);
+    return true;
+}
+
+static bool read_operators(Language *language, const ConfigEntry *entry, Error *error)
+{
+    Opcode opcode = opcode_named(text_of(entry->key));
+    if (!config_find(&language->config, "templates", entry->key))
+        return fail(error, "these operators need the template '%s'", entry->key);
+    for (Text rest = text_of(entry->value); rest.size > 0;) {
+        Text word = text_split(&rest, ' ');
+        if (program_text_is_valid(opcode, word))
+            add_form(&language->forms, opcode, word);
+        else if (word.size > 0)
+            return fail(error, "'%.*s' is no operator; write them with spaces between",
+                        (int)word.size, word.bytes);
+    }
+    return true;
+}
+
+static bool read_error(Language *language, const ConfigEntry *entry, Error *error)
+{
+    ErrorPattern pattern = {.pattern = text_of(entry->value)};
+    while (strcmp(mistake_keys[pattern.mistake], entry->key) != 0)
+        pattern.mistake++;
+    arrput(language->errors, pattern);
+    return pattern_check(pattern.pattern, error);
+}
+
+static bool read_subjects(Language *language, const char *value, Error *error)
+{
+    language->syntax.names_subjects = strcasecmp(value, "named") == 0;
+    return language->syntax.names_subjects || strcasecmp(value, "any") == 0 ||
+           fail(error, "'subjects' is 'any' or 'named', not '%s'", value);
+}
+
+static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
+{
+    if (config_entry_is(entry, "language", "subjects"))
+        return read_subjects(language, entry->value, error);
+    if (config_entry_is(entry, "language", "endless"))
+        language->endless = unescape(entry->value);
+    if (config_entry_is(entry, "glue", NULL))
+        return read_slot(glue_slots, language->syntax.glue, entry, error);
+    if (config_entry_is(entry, "reflection", NULL))
+        return read_slot(question_slots, language->questions, entry, error);
+    if (config_entry_is(entry, "templates", NULL))
+        return read_template(language, entry, error);
+    if (config_entry_is(entry, "forms", NULL))
+        return read_form(language, entry, error);
+    if (config_entry_is(entry, "operators", NULL))
+        return read_operators(language, entry, error);
+    if (config_entry_is(entry, "errors", NULL))
+        return read_error(language, entry, error);
+    return true;
+}
+
+static bool read_file(Language *language, Config *config, const char *path,
+                      ConfigKey *list_keys(void), Error *error)
+{
+    ConfigKey *keys = list_keys();
+    bool is_read = config_read(config, path, keys, error);
+    arrfree(keys);
+    array_each (entry, config->entries)
+        if (!read_entry(language, entry, error))
+            return config_blame(config, entry, error);
+    return is_read;
+}
+
+static bool read_settings(Language *language, const char *folder, Error *error)
+{
+    const Config *config = &language->config;
+    const char *reserved = config_get(config, "language", "reserved");
+    language->reserved = text_of(reserved ? reserved : "");
+    language->syntax.escaped = text_of(config_get(config, "language", "escaped"));
+
+    char *path = string_format("%s/%s", folder, config_get(config, "language", "prelude"));
+    bool ok = file_read_source(path, PRELUDE_SIZE_MAX, &language->prelude, error);
+    free(path);
+    return ok;
+}
+
+bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
+                                Error *error)
+{
+    *language = (Language){.syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
+    char *path = string_format("%s/language.ini", folder);
+    bool ok = read_file(language, &language->config, path, known_keys, error) &&
+              read_settings(language, folder, error);
+    if (ok && dialect && file_exists(dialect))
+        ok = read_file(language, &language->dialect, dialect, dialect_keys, error);
+    free(path);
+    if (!ok)
+        language_free(language);
+    return ok;
+}
+
+bool language_read(Language *language, const char *folder, Error *error)
+{
+    char *dialect = string_format("%s/" DIALECT_FILE, folder);
+    bool ok = language_read_with_dialect(language, folder, dialect, error);
+    free(dialect);
+    return ok;
+}
+
+void language_free(Language *language)
+{
+    config_free(&language->config);
+    config_free(&language->dialect);
+    buffer_free(&language->prelude);
+    arrfree(language->forms);
+    arrfree(language->errors);
+    arrfree(language->fallbacks);
+}
+
+Mistake language_classify(const Language *language, Text error, Match *match)
+{
+    array_each (known, language->errors)
+        if (pattern_match(known->pattern, error, match))
+            return known->mistake;
+    return MISTAKE_UNKNOWN;
+}
+
+Text language_type_named(const Language *language, Text word)
+{
+    array_each (entry, language->config.entries)
+        if (entry->section[0] == 't' && strncasecmp(entry->key, word.bytes, word.size) == 0 &&
+            strlen(entry->key) == word.size && config_entry_is(entry, "type names", NULL))
+            return text_of(entry->value);
+    return word;
+}
+
+bool language_allows_keyword(const Language *language, Text name)
+{
+    for (size_t i = 0; i < name.size; i++)
+        if (!(isalpha((unsigned char)name.bytes[i]) || name.bytes[i] == '_' ||
+              (i > 0 && isdigit((unsigned char)name.bytes[i]))))
+            return false;
+    for (Text rest = language->reserved; rest.size > 0;)
+        if (text_equals(text_split(&rest, ' '), name))
+            return false;
+    return syntax_has(&language->syntax, OP_KEYWORD) && program_text_is_valid(OP_KEYWORD, name);
+}
+
+/* A template may put the name between quotes. */
+bool language_allows_hook(const Language *language, Text name)
+{
+    Text escaped = language->syntax.escaped;
+    const char *getter = config_get(&language->config, "language", "getter");
+    Text rest = name;
+    if (getter && text_equals(text_split(&rest, ' '), text_of(getter)) && rest.size > 0)
+        name = rest;
+    for (size_t i = 0; i < name.size; i++)
+        if (strchr(" '\"`(){}", name.bytes[i]) ||
+            memchr(escaped.bytes, name.bytes[i], escaped.size))
+            return false;
+    return syntax_has(&language->syntax, OP_HOOK) && program_text_is_valid(OP_HOOK, name);
+}
+
+bool language_catches(const Language *language, Text form)
+{
+    const char *words = config_get(&language->config, "language", "catching");
+    for (Text rest = text_of(words ? words : ""); rest.size > 0;) {
+        Text word = text_split(&rest, ' ');
+        if (word.size > 0 && memmem(form.bytes, form.size, word.bytes, word.size))
+            return true;
+    }
+    return false;
+}

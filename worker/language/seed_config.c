@@ -1,0 +1,196 @@
+#include "worker/language/seed_config.h"
+
+#include <fnmatch.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/strlist.h"
+#include "worker/target/paths.h"
+
+enum { MATCHED_SIZE_MAX = 400 };
+
+/* In the order of their bits. */
+static const char *const role_names[] = {
+    "expression", "name",   "string", "body",       "clause",   "spelled",
+    "opaque",     "sealed", "binds",  "parameters", "declares", "defines",
+    "scope",      "closed", "class",  "arguments",  "dropped",  "trailer",
+};
+
+static const ConfigKey known_keys[] = {
+    {"grammar", "package", .required = true},
+    {"grammar", "version", .required = true},
+    {"grammar", "sha256", .required = true},
+    {"grammar", "folder", .required = true},
+    {"grammar", "symbol", .required = true},
+    {"files", "extensions"},
+    {"files", "libraries"},
+    {"files", "terminator"},
+    {"files", "container"},
+    {"files", "opening"},
+    {"files", "closing"},
+    {"nodes", NULL, .repeats = true},
+    {"types", NULL, .repeats = true},
+    {"shapes", NULL, .repeats = true},
+    {"operators", "lazy"},
+    {"operators", "arithmetic"},
+    {"operators", "alike"},
+    {"strings", "escaping"},
+    {"trace", "setup"},
+    {"trace", "note", .required = true},
+    {"trace", "probe", .required = true},
+    {"trace", "answer", .required = true},
+    {"trace", "sample", .required = true},
+    {"harness", "suite", .repeats = true},
+    {"harness", "test", .repeats = true},
+    {"harness", "fixture", .repeats = true},
+    {"harness", "loads", .repeats = true},
+    {"harness", "leading", .repeats = true},
+    {"harness", "ignored", .repeats = true},
+    {"harness", "checks", .repeats = true},
+    {"harness", "shim", .repeats = true},
+    {"harness", "sign"},
+    {"harness", "only_in_tests", .repeats = true},
+    {"harness", "beside"},
+    {"harness", "includes"},
+    {"harness", "include_folder"},
+    {"harness", "flag", .repeats = true},
+    {"upstream", "files", .repeats = true},
+    {"upstream", "except", .repeats = true},
+    {"upstream", "debian"},
+    {"upstream", "sha256"},
+    {"upstream", "part"},
+    {"repair", NULL, .repeats = true},
+    {0},
+};
+
+static uint64_t key_of(const char *parent, const char *field, const char *kind)
+{
+    return hash_string(hash_string(hash_string(0, parent), field), kind);
+}
+
+/* KIND, PARENT.FIELD, PARENT:KIND or PARENT.FIELD:KIND. */
+static uint64_t read_selector(char *selector)
+{
+    if (!strpbrk(selector, ".:"))
+        return key_of("", "", selector);
+    char *kind = selector;
+    char *field = strsep(&kind, ":");
+    const char *parent = strsep(&field, ".");
+    return key_of(parent, field ? field : "", kind ? kind : "");
+}
+
+static void add_meaning(Meaning *meaning, Meaning more)
+{
+    meaning->roles |= more.roles;
+    meaning->type = MIN(meaning->type, more.type);
+}
+
+static void add_selectors(Guide *guide, const char *list, Meaning added)
+{
+    char **selectors = NULL;
+    words_split(&selectors, list, BLANKS);
+    array_each (selector, selectors) {
+        uint64_t key = read_selector(*selector);
+        Meaning meaning = hmget(guide->meanings, key);
+        add_meaning(&meaning, added);
+        hmput(guide->meanings, key, meaning);
+    }
+    strings_free(selectors);
+}
+
+static bool read_entry(Guide *guide, const ConfigEntry *entry, Error *error)
+{
+    if (strcmp(entry->section, "nodes") == 0) {
+        size_t role = 0;
+        while (role < COUNT_OF(role_names) && strcmp(role_names[role], entry->key) != 0)
+            role++;
+        if (role == COUNT_OF(role_names))
+            return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
+        add_selectors(guide, entry->value, (Meaning){1U << role, OPCODE_COUNT});
+    }
+    bool is_type = strcmp(entry->section, "types") == 0;
+    if (!is_type && strcmp(entry->section, "shapes") != 0)
+        return true;
+    Opcode opcode = opcode_named(text_of(entry->key));
+    if (opcode == OPCODE_COUNT)
+        return fail(error, "'%s' is no operation; docs/languages.md lists them", entry->key);
+    if (is_type)
+        add_selectors(guide, entry->value, (Meaning){0, opcode});
+    return true;
+}
+
+static void expand_newlines(char *value)
+{
+    for (char *found; (found = strstr(value, "\\n")); value = found) {
+        *found = '\n';
+        memmove(found + 1, found + 2, strlen(found + 2) + 1);
+    }
+}
+
+bool guide_read(Guide *guide, const char *language, Error *error)
+{
+    *guide = (Guide){0};
+    char *folder = places_find(PLACE_LANGUAGES, language);
+    char *path = string_format("%s/seeds.ini", folder ? folder : language);
+    bool ok = folder && file_exists(path)
+                  ? config_read(&guide->config, path, known_keys, error)
+                  : fail(error, "the language '%s' has no seeds.ini; see docs/seeds.md", language);
+    free(path);
+    free(folder);
+    if (!ok)
+        return false;
+    hmdefault(guide->meanings, ((Meaning){0, OPCODE_COUNT}));
+    array_each (entry, guide->config.entries) {
+        expand_newlines(entry->value);
+        ok = ok && (read_entry(guide, entry, error) || config_blame(&guide->config, entry, error));
+    }
+    if (!ok)
+        guide_free(guide);
+    return ok;
+}
+
+void guide_free(Guide *guide)
+{
+    config_free(&guide->config);
+    hmfree(guide->meanings);
+    *guide = (Guide){0};
+}
+
+Meaning guide_meaning(Guide *guide, const char *parent, const char *field, const char *kind)
+{
+    Meaning meaning = hmget(guide->meanings, key_of("", "", kind));
+    add_meaning(&meaning, hmget(guide->meanings, key_of(parent, "", kind)));
+    if (field) {
+        add_meaning(&meaning, hmget(guide->meanings, key_of(parent, field, "")));
+        add_meaning(&meaning, hmget(guide->meanings, key_of(parent, field, kind)));
+    }
+    return meaning;
+}
+
+Text guide_text(const Guide *guide, const char *section, const char *key)
+{
+    const char *value = config_get(&guide->config, section, key);
+    return value ? text_of(value) : NO_TEXT;
+}
+
+bool guide_lists(const Guide *guide, const char *section, const char *key, Text word)
+{
+    array_each (entry, guide->config.entries) {
+        Text list = config_entry_is(entry, section, key) ? text_of(entry->value) : NO_TEXT;
+        while (list.size > 0 && word.size > 0)
+            if (text_equals(text_split(&list, ' '), word))
+                return true;
+    }
+    return false;
+}
+
+bool guide_matches(const Guide *guide, const char *section, const char *key, Text text)
+{
+    char start[MATCHED_SIZE_MAX + 1] = "";
+    memcpy(start, text.bytes, MIN(text.size, MATCHED_SIZE_MAX));
+    array_each (entry, guide->config.entries)
+        if (config_entry_is(entry, section, key) && fnmatch(entry->value, start, FNM_NOESCAPE) == 0)
+            return true;
+    return false;
+}

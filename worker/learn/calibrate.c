@@ -1,0 +1,217 @@
+#include "worker/learn/calibrate.h"
+
+#include "worker/program/builder.h"
+#include "worker/program/template.h"
+
+/* A sample may loop for ever; one that is still running has parsed. */
+enum { SAMPLE_MILLISECONDS = 100, SAMPLE_OPERANDS_MAX = SIGNATURE_ARGUMENTS_MAX };
+
+typedef struct {
+    Language *language;
+    Lab *lab;
+    Program program;
+    Builder builder;
+    const Form *usual_closure; /* once it is known to parse */
+    char ***dropped;
+} Fitting;
+
+static Text sample_text(const Language *language, Opcode opcode)
+{
+    static const char *const samples[] = {
+        [TEXT_NONE] = "",        [TEXT_INTEGER] = "1", [TEXT_FLOAT] = "1.5",
+        [TEXT_BOOLEAN] = "true", [TEXT_NAME] = "name", [TEXT_BYTES] = "a",
+    };
+    array_each (form, language->forms)
+        if (form->opcode == opcode)
+            return form->text;
+    if (opcode == OP_BIG_INTEGER)
+        return text_of("18446744073709551616");
+    return text_of(opcode == OP_CONSTANT ? "Name" : samples[opcodes[opcode].text]);
+}
+
+static void begin_body(Builder *builder, Text template)
+{
+    for (size_t i = template_shape(template).parameters; i > 0; i--)
+        builder_add(builder, OP_PARAMETER, NO_TEXT, NULL, 0);
+}
+
+static Variable open_sample(Builder *builder, Opcode opcode, Text text)
+{
+    Variable operands[SAMPLE_OPERANDS_MAX];
+    size_t count = opcode_is(opcode, IS_TEMPLATE) ? template_shape(text).operands
+                   : opcode == OP_MAP             ? 2
+                                                  : opcodes[opcode].min_operands;
+    count += opcode_is(opcode, HAS_ARGUMENTS);
+    for (size_t i = 0; i < count; i++)
+        operands[i] = builder_add(builder, OP_INTEGER, text_of("1"), NULL, 0);
+    Variable sample = builder_add(builder, opcode, text, operands, count);
+    if (opcode_is(opcode, OPENS_BODY))
+        begin_body(builder, text);
+    return sample;
+}
+
+static Variable add_sample(Builder *builder, Opcode opcode, Text text)
+{
+    Variable sample = open_sample(builder, opcode, text);
+    if (opcode_is(opcode, OPENS_BODY))
+        builder_add(builder, OP_END, NO_TEXT, NULL, 0);
+    if (opcode_is(opcode, IS_PASSING))
+        builder_add(builder, OP_METHOD, text_of("name"), (Variable[]){0, sample}, 2);
+    return sample;
+}
+
+static bool parses(Fitting *fitting, Opcode opcode, Text text, const Form *closure)
+{
+    builder_start(&fitting->builder, &fitting->program);
+    if (opcode_is(opcode, IS_PASSING))
+        add_sample(&fitting->builder, OP_STRING, text_of("a"));
+    if (closure)
+        open_sample(&fitting->builder, OP_CLOSURE, closure->text);
+    add_sample(&fitting->builder, opcode, text);
+    if (closure)
+        builder_add(&fitting->builder, OP_END, NO_TEXT, NULL, 0);
+    const Run *run = lab_try(fitting->lab, &fitting->program, 0);
+    Match match;
+    return run->outcome != OUTCOME_RAISED ||
+           language_classify(fitting->language, text_of_buffer(&run->error), &match) !=
+               MISTAKE_SYNTAX;
+}
+
+static void note_dropped(Fitting *fitting, Opcode opcode, Text text)
+{
+    if (fitting->dropped)
+        arrput(*fitting->dropped,
+               string_format("%s = %.*s", opcodes[opcode].name, (int)text.size, text.bytes));
+}
+
+static void fit_template(Fitting *fitting, Opcode opcode)
+{
+    Language *language = fitting->language;
+    Text *template = &language->syntax.templates[opcode];
+    Text text = sample_text(language, opcode);
+    if (template->size == 0 || parses(fitting, opcode, text, NULL))
+        return;
+    note_dropped(fitting, opcode, *template);
+    array_each (fallback, language->fallbacks) {
+        *template = fallback->text;
+        if (fallback->opcode == opcode && parses(fitting, opcode, text, NULL))
+            return;
+    }
+    *template = NO_TEXT;
+}
+
+static void place_form(Fitting *fitting, Form *form)
+{
+    form->placements = 0;
+    if (!opcode_is(form->opcode, IS_TEMPLATE) &&
+        !syntax_has(&fitting->language->syntax, form->opcode))
+        return;
+    bool at_top = parses(fitting, form->opcode, form->text, NULL);
+    if (at_top && form->opcode == OP_CLOSURE && !fitting->usual_closure)
+        fitting->usual_closure = form;
+    bool in_closure = fitting->usual_closure
+                          ? parses(fitting, form->opcode, form->text, fitting->usual_closure)
+                          : at_top;
+    form->placements = at_top * PLACEMENT_TOP | in_closure * PLACEMENT_CLOSURE;
+}
+
+static void fit_forms(Fitting *fitting)
+{
+    Form *forms = fitting->language->forms;
+    array_each (form, forms)
+        if (form->opcode == OP_CLOSURE)
+            place_form(fitting, form);
+    array_each (form, forms)
+        if (form->opcode != OP_CLOSURE)
+            place_form(fitting, form);
+    size_t kept = 0;
+    array_each (form, forms) {
+        if (form->placements)
+            forms[kept++] = *form;
+        else
+            note_dropped(fitting, form->opcode, form->text);
+    }
+    arrsetlen(fitting->language->forms, kept);
+}
+
+/* The usual closure stays, since blocks and hooks are written with it. */
+static void drop_forms(Language *language)
+{
+    Form *forms = language->forms;
+    size_t kept = 0;
+    bool has_closure = false;
+    array_each (form, forms) {
+        bool is_closure = form->opcode == OP_CLOSURE;
+        if (is_closure ? !has_closure : !opcode_is(form->opcode, IS_TEMPLATE))
+            forms[kept++] = *form;
+        has_closure |= is_closure;
+    }
+    arrsetlen(language->forms, kept);
+}
+
+static TypeId type_of_last(Fitting *fitting, Knowledge *known, Variable sample)
+{
+    lab_find_types(fitting->lab, known, &fitting->program, 0);
+    return program_type(&fitting->program, sample);
+}
+
+static TypeId type_of_sample(Fitting *fitting, Knowledge *known, Opcode opcode, Text text)
+{
+    builder_start(&fitting->builder, &fitting->program);
+    return type_of_last(fitting, known, add_sample(&fitting->builder, opcode, text));
+}
+
+static void find_literal_types(Fitting *fitting, Knowledge *known)
+{
+    const Language *language = fitting->language;
+    for (Opcode opcode = 0; opcode <= OP_RANGE; opcode++)
+        if (opcode != OP_GLOBAL && opcode != OP_MODULE && syntax_has(&language->syntax, opcode))
+            known->literal_types[opcode] =
+                type_of_sample(fitting, known, opcode, sample_text(language, opcode));
+    if (known->literal_types[OP_BOOLEAN] != UNKNOWN_TYPE)
+        known->false_type = type_of_sample(fitting, known, OP_BOOLEAN, text_of("false"));
+    if (!fitting->usual_closure)
+        return;
+    known->literal_types[OP_CLOSURE] =
+        type_of_sample(fitting, known, OP_CLOSURE, sample_text(language, OP_CLOSURE));
+    Variable closure = arrlast(fitting->builder.visible);
+    if (syntax_has(&language->syntax, OP_HOOK))
+        known->literal_types[OP_HOOK] = type_of_last(
+            fitting, known, builder_add(&fitting->builder, OP_HOOK, text_of("name"), &closure, 1));
+}
+
+static bool check_basics(Fitting *fitting, Knowledge *known, Error *error)
+{
+    const Run *run = &fitting->lab->run;
+    if (type_of_sample(fitting, known, OP_INTEGER, text_of("1")) != UNKNOWN_TYPE)
+        return true;
+    if (!lab_check(fitting->lab, error))
+        return false;
+    Text said = text_of_buffer(&run->error);
+    said = said.size > 0 ? text_split(&said, '\n') : text_of("no answer");
+    return fail(error, "%s: cannot learn the type of an integer: %.*s",
+                fitting->language->config.path, (int)said.size, said.bytes);
+}
+
+bool language_fit(Language *language, Lab *lab, Knowledge *known, char ***dropped, Error *error)
+{
+    Fitting fitting = {language, lab, .dropped = dropped};
+    uint32_t milliseconds = lab->milliseconds;
+    bool ok = check_basics(&fitting, known, error);
+    if (ok) {
+        lab->milliseconds = SAMPLE_MILLISECONDS;
+        for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
+            fit_template(&fitting, opcode);
+        fit_forms(&fitting);
+        if (!knowledge_uses(known, TECHNIQUE_FORMS))
+            drop_forms(language);
+        lab->milliseconds = milliseconds;
+        find_literal_types(&fitting, known);
+        knowledge_add_forms(known);
+    }
+    builder_free(&fitting.builder);
+    program_free(&fitting.program);
+    return ok && lab_check(lab, error) &&
+           (known->literal_types[OP_STRING] != UNKNOWN_TYPE ||
+            fail(error, "%s: the template 'string' does not run", language->config.path));
+}

@@ -1,0 +1,310 @@
+#include "worker/learn/errors.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+#include "common/hash.h"
+
+/* The rest of a parameter's room for strings is for those that have reached new code. */
+enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
+
+typedef struct {
+    Library *library;
+    const Program *program;
+    Attribute *attribute;
+    Variable at;
+} Subject;
+
+static int argument_count(const Subject *subject)
+{
+    size_t count = program_operand_count(subject->program, subject->at);
+    return MIN((int)count - subject->attribute->has_receiver, SIGNATURE_ARGUMENTS_MAX);
+}
+
+static Variable argument(const Subject *subject, int position)
+{
+    return program_operand(subject->program, subject->at,
+                           (size_t)position + subject->attribute->has_receiver);
+}
+
+static void hint(const Subject *subject, HintKind kind, int position, Text value)
+{
+    library_hint(subject->library, subject->attribute, (Hint){kind, position, value});
+}
+
+static bool contains(Text text, Text part)
+{
+    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
+}
+
+static TypeId type_named(const Subject *subject, Text word)
+{
+    Knowledge *known = subject->library->known;
+    return knowledge_find_type(known, language_type_named(known->language, word));
+}
+
+/* The argument that has the refused type; failing that, the only one that can be meant, or -1. */
+static int find_refused(const Subject *subject, TypeId given, TypeId expected)
+{
+    int candidate = -1;
+    int candidates = 0;
+    for (int i = 0; i < argument_count(subject); i++) {
+        Variable value = argument(subject, i);
+        TypeId type = program_type(subject->program, value);
+        if (given != UNKNOWN_TYPE && type == given)
+            return i;
+        if (type != expected && !opcode_is(program_opcode(subject->program, value), IS_PASSING)) {
+            candidate = i;
+            candidates++;
+        }
+    }
+    return candidates == 1 ? candidate : -1;
+}
+
+static void expect_type(const Subject *subject, int position, Text word)
+{
+    TypeId type = type_named(subject, word);
+    if (type != UNKNOWN_TYPE)
+        hint(subject, HINT_EXPECTS, position, text_of(subject->library->known->types[type].name));
+}
+
+/* The phrase may be one name, or list several: "array|string", "str, bytes or int". */
+static void expect_types(const Subject *subject, int position, Text phrase)
+{
+    if (type_named(subject, phrase) != UNKNOWN_TYPE) {
+        expect_type(subject, position, phrase);
+        return;
+    }
+    for (size_t start = 0, end = 0; end <= phrase.size; end++) {
+        if (end < phrase.size && !strchr(" ,|?/", phrase.bytes[end]))
+            continue;
+        expect_type(subject, position, (Text){phrase.bytes + start, end - start});
+        start = end + 1;
+    }
+}
+
+static void read_type_error(const Subject *subject, const Match *match)
+{
+    Text expected = match->fields[FIELD_EXPECTED];
+    int position = match_number(match, FIELD_POSITION) - 1;
+    if (position < 0 || position >= argument_count(subject))
+        position = find_refused(subject, type_named(subject, match->fields[FIELD_GIVEN]),
+                                type_named(subject, expected));
+    if (position < 0)
+        return;
+    parameter_refuse(&subject->attribute->parameters[position],
+                     program_type(subject->program, argument(subject, position)));
+    expect_types(subject, position, expected);
+}
+
+/* How many arguments go by position, or -1 if a splat hides that. */
+static int positional_count(const Subject *subject)
+{
+    int count = 0;
+    for (int i = 0; i < argument_count(subject); i++) {
+        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+        if (opcode == OP_SPLAT)
+            return -1;
+        count += !opcode_is(opcode, IS_PASSING);
+    }
+    return count;
+}
+
+static void read_arity_error(const Subject *subject, const Match *match)
+{
+    const Attribute *attribute = subject->attribute;
+    int written = positional_count(subject);
+    int passed = match_number(match, FIELD_PASSED);
+    int missing = match_number(match, FIELD_MISSING);
+    int hidden = passed >= 0 ? passed - written : 0; /* the receiver, where that is counted */
+    if ((written < 0 && (passed >= 0 || missing >= 0)) || hidden < 0 || hidden > 1)
+        return;
+    int count = match_number(match, FIELD_COUNT);
+    int min = (count >= 0 ? count : match_number(match, FIELD_MIN)) - hidden;
+    int max = (count >= 0 ? count : match_number(match, FIELD_MAX)) - hidden;
+    if (missing >= 0)
+        min = written + missing;
+    if (min < 0 && max < 0)
+        return;
+    if (min < 0)
+        min = MIN(attribute->min_arity, max);
+    if (max < 0)
+        max = attribute->max_arity;
+    char range[32];
+    snprintf(range, sizeof range, "%d %d", min, max);
+    hint(subject, HINT_ARITY, RECEIVER, text_of(range));
+}
+
+static void offer_string(const Subject *subject, int position, Text string)
+{
+    dictionary_learn(&subject->library->known->dictionary, string);
+    if (arrlen(subject->attribute->parameters[position].strings) < CLUE_STRINGS_MAX)
+        hint(subject, HINT_STRING, position, string);
+}
+
+static void offer_word(const Subject *subject, Text word)
+{
+    for (int i = 0; i < argument_count(subject); i++) {
+        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+        if (opcode == OP_STRING || opcode == OP_SYMBOL)
+            offer_string(subject, i, word);
+    }
+}
+
+/* A message such as "mode must be 'r' or 'w'" quotes what the script did not say. */
+static void read_quoted_words(const Subject *subject, Text message, Text script)
+{
+    char quote = memchr(message.bytes, '\'', message.size) ? '\'' : '"';
+    for (text_split(&message, quote); message.size > 0; text_split(&message, quote)) {
+        Text word = text_split(&message, quote);
+        if (word.size > WORD_SIZE_MAX || !program_text_is_valid(OP_GLOBAL, word) ||
+            contains(script, word) || type_named(subject, word) != UNKNOWN_TYPE)
+            continue;
+        offer_word(subject, word);
+    }
+}
+
+/* The word that the text starts with, if a letter starts it. */
+static Text leading_word(Text text)
+{
+    size_t size = 0;
+    while (size < MIN(text.size, WORD_SIZE_MAX) &&
+           (isalpha((unsigned char)text.bytes[size]) ||
+            (size > 0 && (isdigit((unsigned char)text.bytes[size]) || text.bytes[size] == '-' ||
+                          text.bytes[size] == '_'))))
+        size++;
+    return (Text){text.bytes, size};
+}
+
+/* And one such as "must be r, w, x or a" lists it. One comma would be mere punctuation. */
+static void read_listed_words(const Subject *subject, Text message)
+{
+    enum { COMMAS_MIN = 2, WORDS_MAX = 32, TAIL_WORDS = 3 /* "x or a" */ };
+    Text words[WORDS_MAX + TAIL_WORDS];
+    size_t count = 0;
+    while (message.size > 0 && count < WORDS_MAX) {
+        Text rest = message;
+        Text item = text_split(&rest, ' ');
+        Text word = leading_word(item);
+        if (word.size > 0 && word.size + 1 == item.size && item.bytes[word.size] == ',')
+            words[count++] = word;
+        else if (count >= COMMAS_MIN)
+            break;
+        else
+            count = 0;
+        message = rest;
+    }
+    if (count < COMMAS_MIN)
+        return;
+    for (size_t i = 0; i < TAIL_WORDS; i++)
+        words[count++] = leading_word(text_split(&message, ' '));
+    for (size_t i = 0; i < count; i++)
+        if (words[i].size > 0 && type_named(subject, words[i]) == UNKNOWN_TYPE)
+            offer_word(subject, words[i]);
+}
+
+/* An error that is about no type, from code that nothing has reached before, is about a value. */
+static void trust_types(const Subject *subject)
+{
+    for (int i = 0; i < argument_count(subject); i++) {
+        Variable value = argument(subject, i);
+        const Type *type = &subject->library->known->types[program_type(subject->program, value)];
+        if (opcode_is(program_opcode(subject->program, value), IS_LITERAL))
+            hint(subject, HINT_EXPECTS, i, text_of(type->name));
+    }
+}
+
+/* The start of a message says which check failed; further on it quotes values. */
+static void note_miss(const Subject *subject, Mistake mistake, const Match *match, Text message)
+{
+    Text check = mistake == MISTAKE_TYPE ? match->fields[FIELD_EXPECTED]
+                                         : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
+    NearMiss miss = {hash_bytes(check.bytes, check.size),
+                     mistake == MISTAKE_TYPE ? type_named(subject, check) : UNKNOWN_TYPE};
+    if (!subject->attribute->signatures &&
+        (mistake == MISTAKE_TYPE || mistake == MISTAKE_UNKNOWN) &&
+        signature_read(&miss.signature, subject->attribute, subject->program, subject->at))
+        signatures_note_miss(subject->attribute, &miss);
+}
+
+void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run)
+{
+    Subject subject = {library, program, call->attribute, call->at};
+    Text script = text_of_buffer(&run->script);
+    Text message = text_of_buffer(&run->error);
+    Match match;
+    Mistake mistake = language_classify(library->known->language, message, &match);
+    note_miss(&subject, mistake, &match, message);
+    switch (mistake) {
+    case MISTAKE_TYPE:
+        read_type_error(&subject, &match);
+        break;
+    case MISTAKE_ARITY:
+        read_arity_error(&subject, &match);
+        break;
+    case MISTAKE_BLOCK:
+        hint(&subject, HINT_BLOCK, RECEIVER, NO_TEXT);
+        break;
+    case MISTAKE_KEYWORD:
+        hint(&subject, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
+        break;
+    case MISTAKE_HOOK:
+        /* Among several operands, only a probe can tell which one it is asked of. A name that the
+         * script itself came up with is nothing that the call asks for. */
+        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&subject) == 1 &&
+            !contains(script, match.fields[FIELD_NAME]))
+            hint(&subject, HINT_HOOK, 0, match.fields[FIELD_NAME]);
+        break;
+    case MISTAKE_UNKNOWN:
+        message = text_split(&message, '\n');
+        read_quoted_words(&subject, message, script);
+        read_listed_words(&subject, message);
+        if (run->has_new_edge)
+            trust_types(&subject);
+        break;
+    case MISTAKE_SYNTAX:
+        break;
+    }
+}
+
+void clues_read_missing_hook(Library *library, Attribute *attribute, Hook given, const Run *run)
+{
+    Match match;
+    Text message = text_of_buffer(&run->error);
+    if (given.holding == HELD_DIRECTLY &&
+        language_classify(library->known->language, message, &match) == MISTAKE_HOOK &&
+        !contains(text_of_buffer(&run->script), match.fields[FIELD_NAME]))
+        library_hint(library, attribute,
+                     (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
+}
+
+static bool is_part_of(Text literal, Text compared)
+{
+    if (compared.size >= INNER_MATCH_MIN)
+        return contains(literal, compared);
+    return text_equals(literal, compared);
+}
+
+static void match_comparisons(const Subject *subject, int position, Text comparisons)
+{
+    Text literal = program_text(subject->program, argument(subject, position));
+    while (comparisons.size > 0) {
+        Text constant = text_split(&comparisons, '\0');
+        Text compared = text_split(&comparisons, '\0');
+        if (compared.size > 0 && is_part_of(literal, compared) && constant.size <= WORD_SIZE_MAX)
+            offer_string(subject, position, constant);
+    }
+}
+
+void clues_read_comparisons(Library *library, const Program *program, const Run *run)
+{
+    for (Variable at = 0; run->comparisons.size > 0 && at < program_length(program); at++) {
+        Subject subject = {library, program, knowledge_attribute_at(library->known, program, at),
+                           at};
+        for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
+            Opcode opcode = program_opcode(program, argument(&subject, i));
+            if (opcode == OP_STRING || opcode == OP_BYTES)
+                match_comparisons(&subject, i, text_of_buffer(&run->comparisons));
+        }
+    }
+}

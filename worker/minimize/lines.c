@@ -1,0 +1,173 @@
+#include "worker/minimize/lines.h"
+
+#include "common/containers.h"
+#include "worker/minimize/ddmin.h"
+
+/* Where neither indentation nor brackets show the blocks, short runs of lines are tried blindly. */
+enum { BLIND_LINES_MAX = 40, BLIND_RUN_MAX = 4 };
+
+/* A copy of the inquest's script, cut into pieces that each end in their separator. */
+typedef struct {
+    Inquest *inquest;
+    Buffer script;
+    Text *pieces;
+    Buffer candidate;
+} Shredder;
+
+static void cut(Shredder *shredder, const char *separators)
+{
+    buffer_clear(&shredder->script);
+    buffer_add_text(&shredder->script, text_of_buffer(&shredder->inquest->crash.script));
+    array_clear(shredder->pieces);
+    const char *bytes = buffer_string(&shredder->script);
+    for (size_t start = 0, at = 0; at < shredder->script.size; at++) {
+        bool is_separator = bytes[at] && strchr(separators, bytes[at]);
+        bool keeps_line_end = bytes[at] != '\n' && (bytes[at + 1] == '\n' || bytes[at + 1] == '\r');
+        if (at + 1 < shredder->script.size && (!is_separator || keeps_line_end))
+            continue;
+        arrput(shredder->pieces, ((Text){bytes + start, at + 1 - start}));
+        start = at + 1;
+    }
+}
+
+static bool holds_with(void *context, const size_t *kept)
+{
+    Shredder *shredder = context;
+    if (inquest_is_over(shredder->inquest))
+        return false;
+    buffer_clear(&shredder->candidate);
+    array_each (index, kept)
+        buffer_add_text(&shredder->candidate, shredder->pieces[*index]);
+    return inquest_try(shredder->inquest, text_of_buffer(&shredder->candidate));
+}
+
+static bool drop_pieces(Shredder *shredder, const char *separators)
+{
+    cut(shredder, separators);
+    size_t *kept = delta_all(arrlenu(shredder->pieces));
+    bool has_reduced = delta_reduce(&kept, holds_with, shredder);
+    arrfree(kept);
+    return has_reduced;
+}
+
+static size_t indentation(Text line)
+{
+    size_t size = 0;
+    while (size < line.size && (line.bytes[size] == ' ' || line.bytes[size] == '\t'))
+        size++;
+    return size;
+}
+
+static bool is_blank(Text line)
+{
+    size_t size = indentation(line);
+    return size == line.size || line.bytes[size] == '\n' || line.bytes[size] == '\r';
+}
+
+/* These return the line after a block that begins at `first`. */
+static size_t end_by_indentation(const Text *lines, size_t first)
+{
+    size_t end = first + 1;
+    while (end < arrlenu(lines) &&
+           (is_blank(lines[end]) || indentation(lines[end]) > indentation(lines[first])))
+        end++;
+    return end;
+}
+
+static size_t end_by_brackets(const Text *lines, size_t first)
+{
+    ptrdiff_t depth = 0;
+    size_t end = first;
+    do {
+        for (const char *at = lines[end].bytes; at < lines[end].bytes + lines[end].size; at++)
+            depth +=
+                (*at == '(' || *at == '[' || *at == '{') - (*at == ')' || *at == ']' || *at == '}');
+        end++;
+    } while (depth > 0 && end < arrlenu(lines));
+    return end;
+}
+
+/* Drops the lines from `first` to `end`, but for those up to `body_end` that follow the first;
+ * these take its indentation. */
+static bool try_without(Shredder *shredder, size_t first, size_t body_end, size_t end)
+{
+    const Text *lines = shredder->pieces;
+    if (end > arrlenu(lines) || end < first + 2 || inquest_is_over(shredder->inquest))
+        return false;
+    size_t inner = indentation(lines[first + 1]);
+    size_t surplus = inner - MIN(inner, indentation(lines[first]));
+    buffer_clear(&shredder->candidate);
+    for (size_t i = 0; i < arrlenu(lines); i++) {
+        if (i < first || i >= end)
+            buffer_add_text(&shredder->candidate, lines[i]);
+        else if (i > first && i < body_end)
+            buffer_add_text(&shredder->candidate,
+                            text_after(lines[i], MIN(surplus, indentation(lines[i]))));
+    }
+    return shredder->candidate.size > 0 &&
+           inquest_try(shredder->inquest, text_of_buffer(&shredder->candidate));
+}
+
+/* A block may be closed by a line of its own, or by one with a clause, such as a handler. */
+static bool reduce_block(Shredder *shredder, size_t first)
+{
+    const Text *lines = shredder->pieces;
+    size_t body_end = end_by_indentation(lines, first);
+    size_t bracket_end = end_by_brackets(lines, first);
+    size_t clause_end = body_end < arrlenu(lines) ? end_by_indentation(lines, body_end) : body_end;
+    const size_t ends[] = {body_end, body_end + 1, clause_end, clause_end + 1};
+    for (size_t i = 0; body_end > first + 1 && i < COUNT_OF(ends); i++)
+        if ((i == 0 || ends[i] > ends[i - 1]) && (try_without(shredder, first, first, ends[i]) ||
+                                                  try_without(shredder, first, body_end, ends[i])))
+            return true;
+    return bracket_end != body_end + 1 &&
+           (try_without(shredder, first, first, bracket_end) ||
+            try_without(shredder, first, bracket_end - 1, bracket_end));
+}
+
+static bool reduce_blindly(Shredder *shredder, size_t first)
+{
+    for (size_t run = 2; arrlen(shredder->pieces) <= BLIND_LINES_MAX && run <= BLIND_RUN_MAX; run++)
+        if (try_without(shredder, first, first, first + run) ||
+            (run > 2 && try_without(shredder, first, first + run - 1, first + run)))
+            return true;
+    return false;
+}
+
+static bool reduce_at_each_line(Shredder *shredder, bool (*reduce)(Shredder *, size_t first))
+{
+    bool has_reduced = false;
+    cut(shredder, "\n");
+    for (size_t first = arrlenu(shredder->pieces); first-- > 0;) {
+        if (inquest_is_over(shredder->inquest) || !reduce(shredder, first))
+            continue;
+        has_reduced = true;
+        cut(shredder, "\n");
+    }
+    return has_reduced;
+}
+
+static bool has_inner_semicolon(const Buffer *script)
+{
+    for (size_t i = 0; i + 1 < script->size; i++)
+        if (script->data[i] == ';' && script->data[i + 1] != '\n' && script->data[i + 1] != '\r')
+            return true;
+    return false;
+}
+
+void reduce_by_lines(Inquest *inquest, void *context)
+{
+    (void)context;
+    Shredder shredder = {inquest};
+    for (bool has_reduced = true; has_reduced;) {
+        has_reduced = drop_pieces(&shredder, "\n");
+        has_reduced |= reduce_at_each_line(&shredder, reduce_block);
+        has_reduced =
+            has_reduced ||
+            (has_inner_semicolon(&inquest->crash.script) && drop_pieces(&shredder, ";\n")) ||
+            reduce_at_each_line(&shredder, reduce_blindly);
+    }
+    buffer_free(&shredder.script);
+    buffer_free(&shredder.candidate);
+    arrfree(shredder.pieces);
+}

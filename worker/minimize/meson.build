@@ -1,0 +1,6 @@
+worker_sources += files(
+  'ast.c',
+  'ddmin.c',
+  'ir.c',
+  'lines.c',
+)

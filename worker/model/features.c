@@ -1,0 +1,34 @@
+#include "worker/model/features.h"
+
+#include "common/buffer.h"
+#include "common/containers.h"
+#include "common/text.h"
+
+/* In the order of their bits. */
+static const char *const names[] = {"reflection", "counts", "signatures", "types",   "hooks",
+                                    "dictionary", "repair", "forms",      "steering"};
+
+static bool refuse(Text name, Error *error)
+{
+    Buffer all = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        buffer_printf(&all, "%s%s", i > 0 ? ", " : "", names[i]);
+    fail(error, "'%.*s' is none of %s", (int)name.size, name.bytes, buffer_string(&all));
+    buffer_free(&all);
+    return false;
+}
+
+bool techniques_parse(Techniques *techniques, const char *list, Error *error)
+{
+    *techniques = 0;
+    for (Text rest = text_of(list); rest.size > 0;) {
+        Text name = text_split(&rest, ',');
+        size_t bit = 0;
+        while (bit < COUNT_OF(names) && !text_equals(name, text_of(names[bit])))
+            bit++;
+        if (bit == COUNT_OF(names))
+            return refuse(name, error);
+        *techniques |= 1U << bit;
+    }
+    return true;
+}

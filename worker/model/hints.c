@@ -1,0 +1,199 @@
+#include "worker/model/hints.h"
+
+#include "common/hash.h"
+#include "worker/model/signatures.h"
+
+enum {
+    ARITY_CHANGES_MAX = 6,
+    EXPECTED_MAX = 6,
+    REFUSED_MAX = 16,
+    STRINGS_MAX = 96,
+    KEYWORDS_MAX = 24,
+    HOOKS_MAX = 24,
+    HOOK_NAMES_MAX = 256,
+};
+
+static const char *const kind_names[HINT_KIND_COUNT] = {
+    "expects", "arity", "block", "keyword", "string", "changes", "hook", "element hook", "key hook",
+};
+
+static bool has_type(const TypeId *types, TypeId type)
+{
+    array_each (other, types)
+        if (*other == type)
+            return true;
+    return false;
+}
+
+static bool add_type(TypeId **types, TypeId type, size_t room)
+{
+    if (type == UNKNOWN_TYPE || arrlenu(*types) >= room || has_type(*types, type))
+        return false;
+    arrput(*types, type);
+    return true;
+}
+
+static bool has_text(const Text *texts, Text text)
+{
+    array_each (other, texts)
+        if (text_equals(*other, text))
+            return true;
+    return false;
+}
+
+static bool add_text(Knowledge *known, Text **texts, Text text, size_t room)
+{
+    if (arrlenu(*texts) >= room || has_text(*texts, text))
+        return false;
+    arrput(*texts, dictionary_keep(&known->dictionary, text));
+    return true;
+}
+
+void parameter_refuse(Parameter *parameter, TypeId type)
+{
+    add_type(&parameter->refused, type, REFUSED_MAX);
+}
+
+bool parameter_refuses(const Parameter *parameter, TypeId type)
+{
+    return has_type(parameter->refused, type);
+}
+
+void hints_allow_arity(Attribute *attribute, int arity)
+{
+    attribute->min_arity = MIN(attribute->min_arity, arity);
+    if (attribute->max_arity != ARITY_UNBOUNDED)
+        attribute->max_arity = MAX(attribute->max_arity, arity);
+}
+
+void hints_set_arity(Attribute *attribute, int min, int max)
+{
+    attribute->min_arity = MIN(MAX(min, 0), SIGNATURE_ARGUMENTS_MAX);
+    attribute->max_arity =
+        max < min || max < 0 ? ARITY_UNBOUNDED : MIN(max, SIGNATURE_ARGUMENTS_MAX);
+    array_each (signature, attribute->signatures)
+        hints_allow_arity(attribute, signature_arity(*signature));
+}
+
+static bool add_arity(Attribute *attribute, Text value)
+{
+    int min = attribute->min_arity;
+    int max = attribute->max_arity;
+    if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
+        return false;
+    char *written = string_copy_part(value.bytes, value.size);
+    char *rest;
+    int new_min = (int)strtol(written, &rest, 10);
+    hints_set_arity(attribute, new_min, (int)strtol(rest, NULL, 10));
+    free(written);
+    /* A call that forwards its arguments reports ever other arities, which are no news. */
+    return (attribute->min_arity != min || attribute->max_arity != max) &&
+           attribute->arity_changes++ < ARITY_CHANGES_MAX;
+}
+
+/* A full list goes on taking new strings in place of old ones, without calling that news. */
+static bool add_string(Knowledge *known, Parameter *parameter, Text string)
+{
+    if (arrlen(parameter->strings) < STRINGS_MAX)
+        return add_text(known, &parameter->strings, string, STRINGS_MAX);
+    if (!dictionary_is_full(&known->dictionary))
+        parameter->strings[hash_bytes(string.bytes, string.size) % STRINGS_MAX] =
+            dictionary_keep(&known->dictionary, string);
+    return false;
+}
+
+bool type_is_changed_by(const Type *type, Use use)
+{
+    array_each (changer, type->changers)
+        if (changer->attribute == use.attribute && changer->position == use.position)
+            return true;
+    return false;
+}
+
+static bool add_changer(Knowledge *known, Use use, Text type_name)
+{
+    Type *type = &known->types[knowledge_type(known, type_name)];
+    if (type == known->types || type_is_changed_by(type, use))
+        return false;
+    arrput(type->changers, use);
+    return true;
+}
+
+static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
+{
+    if (!knowledge_uses(known, TECHNIQUE_HOOKS) || arrlen(attribute->hooks) == HOOKS_MAX ||
+        !language_allows_hook(known->language, hook.name))
+        return false;
+    array_each (other, attribute->hooks)
+        if (other->position == hook.position && other->holding == hook.holding &&
+            text_equals(other->name, hook.name))
+            return false;
+    if (!attribute->hooks)
+        arrput(known->hooked.attributes, attribute);
+    hook.name = dictionary_keep(&known->dictionary, hook.name);
+    arrput(attribute->hooks, hook);
+    add_text(known, &known->hook_names, hook.name, HOOK_NAMES_MAX);
+    return true;
+}
+
+bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
+{
+    if (hint.position < RECEIVER || hint.position >= SIGNATURE_ARGUMENTS_MAX ||
+        hint.value.size > HINT_SIZE_MAX)
+        return false;
+    Parameter *parameter = &attribute->parameters[MAX(hint.position, 0)];
+    bool wanted_block = attribute->wants_block;
+    switch (hint.kind) {
+    case HINT_EXPECTS:
+        return add_type(&parameter->expected, knowledge_type(known, hint.value), EXPECTED_MAX);
+    case HINT_ARITY:
+        return add_arity(attribute, hint.value);
+    case HINT_BLOCK:
+        attribute->wants_block = true;
+        return !wanted_block;
+    case HINT_KEYWORD:
+        return language_allows_keyword(known->language, hint.value) &&
+               add_text(known, &attribute->keywords, hint.value, KEYWORDS_MAX);
+    case HINT_STRING:
+        return knowledge_uses(known, TECHNIQUE_DICTIONARY) &&
+               add_string(known, parameter, hint.value);
+    case HINT_CHANGES:
+        return add_changer(known, (Use){attribute, hint.position}, hint.value);
+    default:
+        return add_hook(known, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
+    }
+}
+
+Record hint_record(const Attribute *attribute, Hint hint)
+{
+    HintRecord record = {attribute_key_copy(attribute), string_copy(kind_names[hint.kind]),
+                         hint.position};
+    buffer_add_text(&record.value, hint.value);
+    return (Record){RECORD_HINT, .hint = record};
+}
+
+void hints_add_record(Knowledge *known, const HintRecord *record)
+{
+    Attribute *attribute = knowledge_attribute(known, &record->attribute);
+    for (HintKind kind = 0; attribute && kind < HINT_KIND_COUNT; kind++)
+        if (strcmp(record->kind, kind_names[kind]) == 0)
+            hints_add(known, attribute,
+                      (Hint){kind, record->position, text_of_buffer(&record->value)});
+}
+
+void hints_declare(Knowledge *known, Attribute *attribute, int position, Text declaration)
+{
+    const char *colon = memchr(declaration.bytes, ':', declaration.size);
+    /* Two colons are part of a type's name. */
+    if (colon && (colon + 1 == declaration.bytes + declaration.size || colon[1] != ':')) {
+        Hint keyword = {HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')};
+        hints_add(known, attribute, keyword);
+        if (position < MIN(attribute->max_arity, SIGNATURE_ARGUMENTS_MAX))
+            attribute->parameters[position].name =
+                dictionary_keep(&known->dictionary, keyword.value);
+    }
+    while (declaration.size > 0) {
+        Text type = language_type_named(known->language, text_split(&declaration, '|'));
+        hints_add(known, attribute, (Hint){HINT_EXPECTS, position, type});
+    }
+}

@@ -1,0 +1,275 @@
+#include "worker/model/knowledge.h"
+
+#include <fnmatch.h>
+
+#include "common/hash.h"
+#include "worker/model/hints.h"
+#include "worker/model/signatures.h"
+#include "worker/program/template.h"
+
+static TypeId add_type(Knowledge *known, Text name)
+{
+    Type *type = &known->types[known->type_count];
+    type->name = string_copy_part(name.bytes, name.size);
+    hmput(known->types_by_name, hash_bytes(name.bytes, name.size), type);
+    return (TypeId)known->type_count++;
+}
+
+Knowledge *knowledge_new(const Language *language, char **deny)
+{
+    Knowledge *known = allocate(sizeof *known);
+    known->language = language;
+    known->deny = deny;
+    known->types = allocate(TYPES_MAX * sizeof *known->types);
+    add_type(known, NO_TEXT);
+    add_type(known, text_of(GLOBAL_SCOPE));
+    add_type(known, text_of(SYNTAX_SCOPE));
+    return known;
+}
+
+static void free_menu(Menu *menu)
+{
+    arrfree(menu->attributes);
+    arrfree(menu->totals);
+}
+
+static void free_attribute(Attribute *attribute)
+{
+    attribute_key_free(&attribute->key);
+    arrfree(attribute->receivers);
+    array_each (signature, attribute->signatures)
+        free(*signature);
+    arrfree(attribute->signatures);
+    arrfree(attribute->near_misses);
+    for (size_t i = 0; i < SIGNATURE_ARGUMENTS_MAX; i++) {
+        arrfree(attribute->parameters[i].expected);
+        arrfree(attribute->parameters[i].refused);
+        arrfree(attribute->parameters[i].strings);
+    }
+    arrfree(attribute->keywords);
+    arrfree(attribute->hooks);
+    free(attribute);
+}
+
+static void free_type(Type *type)
+{
+    free(type->name);
+    free_menu(&type->menu);
+    arrfree(type->consumers);
+    arrfree(type->makers);
+    arrfree(type->changers);
+}
+
+void knowledge_free(Knowledge *known)
+{
+    if (!known)
+        return;
+    for (size_t i = 0; i < known->type_count; i++)
+        free_type(&known->types[i]);
+    free(known->types);
+    array_each (attribute, known->attributes)
+        free_attribute(*attribute);
+    arrfree(known->attributes);
+    free_menu(&known->reflected);
+    free_menu(&known->hooked);
+    free_menu(&known->constructors);
+    free_menu(&known->controls);
+    free_menu(&known->closures);
+    free_menu(&known->events);
+    arrfree(known->hook_names);
+    dictionary_free(&known->dictionary);
+    hmfree(known->types_by_name);
+    hmfree(known->attributes_by_key);
+    hmfree(known->attributes_by_type);
+    free(known);
+}
+
+TypeId knowledge_find_type(Knowledge *known, Text name)
+{
+    const Type *type = hmget(known->types_by_name, hash_bytes(name.bytes, name.size));
+    return type ? (TypeId)(type - known->types) : UNKNOWN_TYPE;
+}
+
+TypeId knowledge_type(Knowledge *known, Text name)
+{
+    TypeId type = knowledge_find_type(known, name);
+    if (type == UNKNOWN_TYPE && known->type_count < TYPES_MAX &&
+        program_text_is_valid(OP_GLOBAL, name))
+        return add_type(known, name);
+    return type;
+}
+
+TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text)
+{
+    bool is_false = opcode == OP_BOOLEAN && text.bytes[0] == 'f';
+    return is_false ? known->false_type : known->literal_types[opcode];
+}
+
+Text attribute_text(const Attribute *attribute)
+{
+    return opcodes[attribute->opcode].text == TEXT_NONE ? NO_TEXT : text_of(attribute->key.name);
+}
+
+AttributeKey attribute_key_copy(const Attribute *attribute)
+{
+    return attribute_key_make(attribute->key.owner, attribute->key.kind, attribute->key.name);
+}
+
+Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key)
+{
+    uint64_t hash = attribute_key_hash(key);
+    Attribute *attribute = hmget(known->attributes_by_key, hash);
+    Opcode opcode = attribute ? attribute->opcode : opcode_named(text_of(key->kind));
+    if (attribute || opcode == OPCODE_COUNT)
+        return attribute;
+    attribute = allocate(sizeof *attribute);
+    attribute->key = attribute_key_make(key->owner, key->kind, key->name);
+    attribute->opcode = opcode;
+    attribute->has_receiver =
+        strcmp(key->owner, GLOBAL_SCOPE) != 0 && strcmp(key->owner, SYNTAX_SCOPE) != 0;
+    attribute->placements = PLACEMENT_ANY;
+    attribute->max_arity = ARITY_UNBOUNDED;
+    arrput(known->attributes, attribute);
+    hmput(known->attributes_by_key, hash, attribute);
+    return attribute;
+}
+
+static uint64_t lookup_key(TypeId type, Opcode opcode, Text text)
+{
+    return hash_bytes(text.bytes, text.size) + (uint64_t)type * OPCODE_COUNT + opcode;
+}
+
+static Attribute *look_up(Knowledge *known, TypeId type, const Program *program, Variable at)
+{
+    return hmget(known->attributes_by_type,
+                 lookup_key(type, program_opcode(program, at), program_text(program, at)));
+}
+
+static bool is_global(Opcode opcode)
+{
+    return opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_FUNCTION;
+}
+
+Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    if (opcode_is(opcode, IS_LITERAL | IS_PASSING))
+        return NULL;
+    if (is_global(opcode))
+        return look_up(known, GLOBAL_TYPE, program, at);
+    Attribute *form =
+        opcode_is(opcode, HAS_RECEIVER) ? NULL : look_up(known, SYNTAX_TYPE, program, at);
+    if (form || program_operand_count(program, at) == 0)
+        return form;
+    return look_up(known, program_type(program, program_operand(program, at, 0)), program, at);
+}
+
+static void offer(Knowledge *known, TypeId type, Attribute *attribute)
+{
+    uint64_t key = lookup_key(type, attribute->opcode, attribute_text(attribute));
+    if (hmget(known->attributes_by_type, key))
+        return;
+    hmput(known->attributes_by_type, key, attribute);
+    arrput(known->types[type].menu.attributes, attribute);
+    if (attribute->has_receiver)
+        arrput(attribute->receivers, type);
+}
+
+/* Only a call takes as many operands as it is given. */
+static void fix_arity(Attribute *attribute)
+{
+    if (opcode_is(attribute->opcode, HAS_ARGUMENTS))
+        return;
+    size_t operands = opcode_is(attribute->opcode, IS_TEMPLATE)
+                          ? template_shape(attribute_text(attribute)).operands
+                          : opcodes[attribute->opcode].min_operands;
+    attribute->min_arity = attribute->max_arity = (int)operands - attribute->has_receiver;
+}
+
+void knowledge_add_forms(Knowledge *known)
+{
+    array_each (form, known->language->forms) {
+        const char *kind = opcodes[form->opcode].name;
+        char *name = form->text.size > 0 ? string_copy_part(form->text.bytes, form->text.size)
+                                         : string_copy(kind);
+        Attribute *attribute =
+            knowledge_attribute(known, &(AttributeKey){SYNTAX_SCOPE, (char *)kind, name});
+        free(name);
+        attribute->is_usable = true;
+        attribute->placements = form->placements;
+        attribute->catches = language_catches(known->language, form->text);
+        fix_arity(attribute);
+        offer(known, SYNTAX_TYPE, attribute);
+        if (form->opcode == OP_STATEMENT && attribute->max_arity == 0)
+            arrput(known->events.attributes, attribute);
+        if (form->opcode == OP_CONTROL)
+            arrput(known->controls.attributes, attribute);
+        if (form->opcode == OP_CLOSURE)
+            arrput(known->closures.attributes, attribute);
+    }
+}
+
+/* A pattern may name `Class#File` as `File`. */
+static bool is_denied(const Knowledge *known, const Attribute *attribute)
+{
+    const AttributeKey *key = &attribute->key;
+    char *full = attribute->has_receiver ? string_format("%s.%s", key->owner, key->name)
+                                         : string_copy(key->name);
+    const char *mark = attribute->has_receiver ? strchr(key->owner, '#') : NULL;
+    const char *plain = mark ? full + (mark + 1 - key->owner) : full;
+    bool denied = false;
+    array_each (pattern, known->deny)
+        denied |= fnmatch(*pattern, full, 0) == 0 || fnmatch(*pattern, plain, 0) == 0;
+    free(full);
+    return denied;
+}
+
+static bool is_owned_template(const Attribute *attribute)
+{
+    TemplateShape shape = template_shape(attribute_text(attribute));
+    unsigned allowed = 1U << PIECE_SOURCE | 1U << PIECE_OPERAND | 1U << PIECE_VARIABLE;
+    return attribute->has_receiver && !opcode_is(attribute->opcode, OPENS_BODY) &&
+           (shape.kinds & ~allowed) == 0 && shape.operands > 0 &&
+           shape.operands <= SIGNATURE_ARGUMENTS_MAX;
+}
+
+static bool can_write(const Knowledge *known, const Attribute *attribute)
+{
+    Opcode opcode = attribute->opcode;
+    if (opcode_is(opcode, IS_TEMPLATE))
+        return is_owned_template(attribute);
+    return (attribute->has_receiver ? opcode_is(opcode, HAS_RECEIVER) : is_global(opcode)) &&
+           syntax_has(&known->language->syntax, opcode) &&
+           program_text_is_valid(opcode, attribute_text(attribute));
+}
+
+static void describe_attribute(Knowledge *known, Attribute *attribute,
+                               const AttributeRecord *record)
+{
+    if (attribute->is_usable || !can_write(known, attribute) || is_denied(known, attribute))
+        return;
+    attribute->is_usable = true;
+    hints_set_arity(attribute, record->min_arity, record->max_arity);
+    fix_arity(attribute);
+    for (int i = 0; i < arrlen(record->parameters); i++)
+        hints_declare(known, attribute, i, text_of(record->parameters[i]));
+    arrput(known->reflected.attributes, attribute);
+    if (attribute->opcode == OP_CONSTRUCTOR)
+        arrput(known->constructors.attributes, attribute);
+}
+
+void knowledge_add_description(Knowledge *known, const TypeRecord *record)
+{
+    TypeId type = knowledge_type(known, text_of(record->name));
+    if (type == UNKNOWN_TYPE || type == SYNTAX_TYPE)
+        return;
+    known->types[type].is_described = true;
+    array_each (described, record->attributes) {
+        Attribute *attribute = knowledge_attribute(known, &described->key);
+        if (!attribute || (attribute->has_receiver && type == GLOBAL_TYPE))
+            continue;
+        describe_attribute(known, attribute, described);
+        if (attribute->is_usable)
+            offer(known, attribute->has_receiver ? type : GLOBAL_TYPE, attribute);
+    }
+}

@@ -1,0 +1,295 @@
+/* In a record an argument is "Type", "*Type", "name: Type", "&block" or "@hook_name". */
+#include "worker/model/signatures.h"
+
+#include "worker/model/hints.h"
+
+enum {
+    FREE_SIGNATURES = 24,
+    SIGNATURES_MAX = 96,
+    FORM_SIGNATURES_MAX = 256,
+    FRUITFUL_ROOM = 128,
+    NEAR_MISSES_MAX = 6,
+    PICK_ATTEMPTS = 6,
+};
+
+static const double FRUITFUL_RATE = 0.7;
+static const double OTHER_RECEIVER_WEIGHT = 0.3;
+
+static Argument read_argument(const Program *program, Variable operand)
+{
+    Text name = program_text(program, operand);
+    switch (program_opcode(program, operand)) {
+    case OP_SPLAT:
+        return (Argument){PASS_SPLAT, program_type(program, program_operand(program, operand, 0)),
+                          NO_TEXT};
+    case OP_KEYWORD:
+        return (Argument){PASS_KEYWORD, program_type(program, program_operand(program, operand, 0)),
+                          name};
+    case OP_BLOCK_ARGUMENT:
+        return (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT};
+    case OP_HOOK:
+        return (Argument){PASS_HOOK, UNKNOWN_TYPE, name};
+    default:
+        return (Argument){PASS_PLAIN, program_type(program, operand), NO_TEXT};
+    }
+}
+
+static bool is_complete(const Argument *argument)
+{
+    return argument->type != UNKNOWN_TYPE || argument->passing >= PASS_BLOCK;
+}
+
+bool signature_read(Signature *signature, const Attribute *attribute, const Program *program,
+                    Variable at)
+{
+    size_t first = attribute->has_receiver;
+    *signature = (Signature){
+        .receiver = first ? program_type(program, program_operand(program, at, 0)) : UNKNOWN_TYPE,
+        .result = program_type(program, at),
+    };
+    for (size_t i = first; i < program_operand_count(program, at); i++) {
+        Argument argument = read_argument(program, program_operand(program, at, i));
+        if (signature->count == SIGNATURE_ARGUMENTS_MAX || !is_complete(&argument))
+            return false;
+        signature->arguments[signature->count++] = argument;
+    }
+    return true;
+}
+
+int signature_arity(const Signature *signature)
+{
+    int arity = 0;
+    for (size_t i = 0; i < signature->count; i++) {
+        Passing passing = signature->arguments[i].passing;
+        arity += passing != PASS_KEYWORD && passing != PASS_BLOCK;
+    }
+    return arity;
+}
+
+double signature_success_rate(const Signature *signature)
+{
+    return 1 - signature->failures / (signature->tries + 1.0);
+}
+
+static bool same_argument(const Argument *left, const Argument *right)
+{
+    return left->type == right->type && left->passing == right->passing &&
+           text_equals(left->name, right->name);
+}
+
+static bool same_call(const Signature *left, const Signature *right)
+{
+    if (left->receiver != right->receiver || left->count != right->count)
+        return false;
+    for (size_t i = 0; i < left->count; i++)
+        if (!same_argument(&left->arguments[i], &right->arguments[i]))
+            return false;
+    return true;
+}
+
+static size_t index_of(const Attribute *attribute, const Signature *signature)
+{
+    size_t index = 0;
+    while (index < arrlenu(attribute->signatures) &&
+           !same_call(attribute->signatures[index], signature))
+        index++;
+    return index;
+}
+
+Signature *signatures_find(const Attribute *attribute, const Signature *signature)
+{
+    size_t index = index_of(attribute, signature);
+    return index < arrlenu(attribute->signatures) ? attribute->signatures[index] : NULL;
+}
+
+static size_t room_of(const Attribute *attribute)
+{
+    bool is_form = !attribute->has_receiver && attribute->opcode != OP_FUNCTION;
+    return is_form ? FORM_SIGNATURES_MAX : SIGNATURES_MAX;
+}
+
+bool signatures_want(const Attribute *attribute, const Signature *signature, bool is_fruitful)
+{
+    size_t count = arrlenu(attribute->signatures);
+    if (is_fruitful)
+        return count < room_of(attribute) + FRUITFUL_ROOM;
+    if (count < FREE_SIGNATURES || count >= room_of(attribute))
+        return count < FREE_SIGNATURES;
+    enum { RESULT_BIT = SIGNATURE_ARGUMENTS_MAX };
+    unsigned unseen = ((1U << signature->count) - 1) | 1U << RESULT_BIT;
+    array_each (other, attribute->signatures) {
+        unseen &= ~((unsigned)((*other)->result == signature->result) << RESULT_BIT);
+        for (size_t i = 0; i < MIN(signature->count, (*other)->count); i++)
+            unseen &=
+                ~((unsigned)same_argument(&signature->arguments[i], &(*other)->arguments[i]) << i);
+    }
+    return unseen != 0;
+}
+
+void signatures_credit(Attribute *attribute, const Signature *signature)
+{
+    size_t index = index_of(attribute, signature);
+    if (index < attribute->fruitful_count || index == arrlenu(attribute->signatures))
+        return;
+    Signature *credited = attribute->signatures[index];
+    attribute->signatures[index] = attribute->signatures[attribute->fruitful_count];
+    attribute->signatures[attribute->fruitful_count++] = credited;
+}
+
+void signatures_note_miss(Attribute *attribute, const NearMiss *miss)
+{
+    for (size_t i = 0; i < miss->signature.count; i++)
+        if (miss->signature.arguments[i].passing != PASS_PLAIN)
+            return;
+    array_each (other, attribute->near_misses) {
+        if (other->check == miss->check) {
+            *other = *miss;
+            return;
+        }
+    }
+    if (arrlen(attribute->near_misses) < NEAR_MISSES_MAX)
+        arrput(attribute->near_misses, *miss);
+    else if (attribute->near_misses)
+        attribute->near_misses[miss->check % NEAR_MISSES_MAX] = *miss;
+}
+
+Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng)
+{
+    Signature *best = NULL;
+    double best_weight = -1;
+    for (int i = 0; attribute->signatures && i < PICK_ATTEMPTS; i++) {
+        bool is_fruitful = attribute->fruitful_count > 0 && rng_chance(rng, FRUITFUL_RATE);
+        size_t count = is_fruitful ? attribute->fruitful_count : arrlenu(attribute->signatures);
+        Signature *signature = attribute->signatures[rng_below(rng, count)];
+        double weight = signature_success_rate(signature);
+        weight *= weight * (signature->receiver == receiver ? 1 : OTHER_RECEIVER_WEIGHT);
+        if (rng_chance(rng, weight))
+            return signature;
+        if (weight > best_weight) {
+            best = signature;
+            best_weight = weight;
+        }
+    }
+    return best;
+}
+
+Signature *signatures_pick_taking(const Attribute *attribute, int position, TypeId type, Rng *rng)
+{
+    if (position == RECEIVER)
+        return signatures_pick(attribute, type, rng);
+    Signature *picked = NULL;
+    double total = 0;
+    array_each (known, attribute->signatures) {
+        const Argument *argument = &(*known)->arguments[position];
+        if ((size_t)position >= (*known)->count || argument->type != type ||
+            argument->passing != PASS_PLAIN)
+            continue;
+        double weight = signature_success_rate(*known);
+        total += weight;
+        if (rng_fraction(rng) * total < weight)
+            picked = *known;
+    }
+    return picked;
+}
+
+static char *write_argument(const Knowledge *known, const Argument *argument)
+{
+    const char *type = known->types[argument->type].name;
+    int size = (int)argument->name.size;
+    switch (argument->passing) {
+    case PASS_SPLAT:
+        return string_format("*%s", type);
+    case PASS_KEYWORD:
+        return string_format("%.*s: %s", size, argument->name.bytes, type);
+    case PASS_BLOCK:
+        return string_copy("&block");
+    case PASS_HOOK:
+        return string_format("@%.*s", size, argument->name.bytes);
+    default:
+        return string_copy(type);
+    }
+}
+
+Record signature_record(const Knowledge *known, const Attribute *attribute,
+                        const Signature *signature)
+{
+    SignatureRecord record = {
+        .attribute = attribute_key_copy(attribute),
+        .receiver = string_copy(known->types[signature->receiver].name),
+        .result = string_copy(known->types[signature->result].name),
+    };
+    for (size_t i = 0; i < signature->count; i++) {
+        char *argument = write_argument(known, &signature->arguments[i]);
+        argument[strnlen(argument, NAME_SIZE_MAX)] = '\0';
+        arrput(record.arguments, argument);
+    }
+    return (Record){RECORD_SIGNATURE, .signature = record};
+}
+
+static Argument parse_argument(Knowledge *known, const char *written)
+{
+    const char *colon = strstr(written, ": ");
+    Text rest = text_of(written + (*written != '\0'));
+    if (*written == '&')
+        return (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT};
+    if (*written == '@')
+        return (Argument){PASS_HOOK, UNKNOWN_TYPE, dictionary_keep(&known->dictionary, rest)};
+    if (*written == '*')
+        return (Argument){PASS_SPLAT, knowledge_type(known, rest), NO_TEXT};
+    if (!colon)
+        return (Argument){PASS_PLAIN, knowledge_type(known, text_of(written)), NO_TEXT};
+    Text name = dictionary_keep(&known->dictionary, (Text){written, (size_t)(colon - written)});
+    return (Argument){PASS_KEYWORD, knowledge_type(known, text_of(colon + 2)), name};
+}
+
+static void add_consumer(Type *type, Use use)
+{
+    array_each (other, type->consumers)
+        if (other->attribute == use.attribute && other->position == use.position)
+            return;
+    arrput(type->consumers, use);
+}
+
+/* The signature with the fewest arguments stands for its attribute. */
+static void add_maker(Type *type, Maker maker)
+{
+    array_each (other, type->makers) {
+        if (other->attribute != maker.attribute)
+            continue;
+        if (maker.signature->count < other->signature->count)
+            *other = maker;
+        return;
+    }
+    arrput(type->makers, maker);
+}
+
+static void add(Knowledge *known, Attribute *attribute, const Signature *signature)
+{
+    Signature *added = allocate(sizeof *added);
+    *added = *signature;
+    arrput(attribute->signatures, added);
+    arrfree(attribute->near_misses);
+    hints_allow_arity(attribute, signature_arity(signature));
+    if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
+        add_maker(&known->types[signature->result], (Maker){attribute, added});
+    for (size_t i = 0; i < signature->count; i++)
+        if (signature->arguments[i].passing == PASS_PLAIN)
+            add_consumer(&known->types[signature->arguments[i].type], (Use){attribute, (int)i});
+}
+
+void signatures_add_record(Knowledge *known, const SignatureRecord *record)
+{
+    Attribute *attribute = knowledge_attribute(known, &record->attribute);
+    Signature signature = {
+        .receiver = knowledge_type(known, text_of(record->receiver)),
+        .result = knowledge_type(known, text_of(record->result)),
+    };
+    array_each (written, record->arguments) {
+        Argument argument = parse_argument(known, *written);
+        if (signature.count == SIGNATURE_ARGUMENTS_MAX || !is_complete(&argument))
+            return;
+        signature.arguments[signature.count++] = argument;
+    }
+    if (attribute && !signatures_find(attribute, &signature))
+        add(known, attribute, &signature);
+}

@@ -1,0 +1,108 @@
+#include "worker/model/weights.h"
+
+/* An attribute starts as if this many calls had gone well. */
+static const double BENEFIT_OF_DOUBT = 8;
+static const double SUCCESS_FLOOR = 0.02;
+
+static double variable_weight(const Builder *builder, const Knowledge *known, Variable variable)
+{
+    const Type *type = &known->types[builder_type_of(builder, variable)];
+    uint32_t count = knowledge_uses(known, TECHNIQUE_COUNTS) ? type->programs : 1;
+    return type->menu.attributes ? 1.0 / MAX(count, 1) : 0;
+}
+
+Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng *rng)
+{
+    Variable picked = NO_VARIABLE;
+    double total = 0;
+    array_each (variable, builder->visible) {
+        double weight = variable_weight(builder, known, *variable);
+        total += weight;
+        if (rng_fraction(rng) * total < weight)
+            picked = *variable;
+    }
+    return picked;
+}
+
+double attribute_costly_rate(const Attribute *attribute)
+{
+    const Tallies *tallies = &attribute->tallies;
+    return (double)tallies->costly / ((double)tallies->chosen + BENEFIT_OF_DOUBT);
+}
+
+static double attribute_weight(const Attribute *attribute)
+{
+    double chosen = (double)attribute->tallies.chosen;
+    double success =
+        ((double)attribute->tallies.succeeded + BENEFIT_OF_DOUBT) / (chosen + BENEFIT_OF_DOUBT);
+    double cost = 1 + COSTLY_PROGRAMS * attribute_costly_rate(attribute);
+    /* Going by 1/count alone evens the counts out, which choosing blindly does too. With this
+     * square they settle in proportion to the finds instead. */
+    double finds = attribute->finds + 1.0;
+    return finds * finds * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+}
+
+static void refresh(Menu *menu)
+{
+    double total = 0;
+    array_clear(menu->totals);
+    array_each (attribute, menu->attributes)
+        arrput(menu->totals, total += attribute_weight(*attribute));
+    menu->picks_left = arrlenu(menu->attributes) / 4 + 1;
+}
+
+Attribute *pick_rare_attribute(Menu *menu, Rng *rng)
+{
+    if (!menu->attributes)
+        return NULL;
+    if (menu->picks_left == 0)
+        refresh(menu);
+    menu->picks_left--;
+    return menu->attributes[rng_weighted(rng, menu->totals, arrlenu(menu->totals))];
+}
+
+const Use *pick_use(const Use *uses, Rng *rng)
+{
+    if (!uses)
+        return NULL;
+    const Use *first = &uses[rng_below(rng, arrlenu(uses))];
+    const Use *second = &uses[rng_below(rng, arrlenu(uses))];
+    return attribute_weight(first->attribute) >= attribute_weight(second->attribute) ? first
+                                                                                     : second;
+}
+
+static void add(Tallies *tallies, bool succeeded, bool costly)
+{
+    tallies->chosen++;
+    tallies->succeeded += succeeded;
+    tallies->costly += costly;
+}
+
+void attribute_count(Attribute *attribute, bool succeeded, bool costly)
+{
+    add(&attribute->tallies, succeeded, costly);
+    add(&attribute->unsent, succeeded, costly);
+}
+
+void counts_take_unsent(Knowledge *known, AttributeCount **counts)
+{
+    array_each (attribute, known->attributes) {
+        Tallies *unsent = &(*attribute)->unsent;
+        if (unsent->chosen == 0)
+            continue;
+        AttributeCount count = {attribute_key_copy(*attribute), unsent->chosen, unsent->succeeded,
+                                unsent->costly};
+        arrput(*counts, count);
+        *unsent = (Tallies){0};
+    }
+}
+
+void counts_adopt(Knowledge *known, const AttributeCount *totals)
+{
+    array_each (total, totals) {
+        Attribute *attribute = knowledge_attribute(known, &total->attribute);
+        /* Otherwise this thread's own counts are ahead of the master's. */
+        if (attribute && total->chosen > attribute->tallies.chosen)
+            attribute->tallies = (Tallies){total->chosen, total->succeeded, total->costly};
+    }
+}

@@ -1,0 +1,12 @@
+worker_sources += files(
+  'callbacks.c',
+  'insert.c',
+  'modify.c',
+  'mutators.c',
+  'object_state.c',
+  'probe.c',
+  'repair.c',
+  'scheduler.c',
+  'seeds.c',
+  'testcase.c',
+)

@@ -1,0 +1,211 @@
+#include "worker/generate/blocks.h"
+#include "worker/generate/calls.h"
+#include "worker/generate/numbers.h"
+#include "worker/generate/strings.h"
+#include "worker/generate/values.h"
+#include "worker/model/weights.h"
+#include "worker/mutate/mutators.h"
+#include "worker/program/slice.h"
+
+enum { NUDGE_MAX = 3, NUDGED_DIGITS_MAX = 18 };
+
+static const double EDIT_RATE = 0.75;
+static const double NUDGE_RATE = 0.25;
+static const double SAME_TYPE_RATE = 0.8;
+static const double LAST_RATE = 0.5;
+static const double REBIND_RATE = 0.5;
+static const double MODEST_RATE = 0.9;
+
+typedef bool Suits(const Program *program, Variable at);
+
+/* Often the last, since that is the statement which a minimized program was kept for. */
+static Variable pick_instruction(const Program *program, Suits *suits, double last_rate, Rng *rng)
+{
+    Variable picked = NO_VARIABLE;
+    bool wants_last = rng_chance(rng, last_rate);
+    size_t count = 0;
+    for (Variable at = 0; program && at < program_length(program); at++)
+        if (suits(program, at) && (wants_last || rng_below(rng, ++count) == 0))
+            picked = at;
+    return picked;
+}
+
+/* Copies a parent up to an instruction that suits, and returns that. */
+static Variable enter_at(Author *author, Suits *suits, double last_rate)
+{
+    Variable at = pick_instruction(author_adopt_parent(author), suits, last_rate, author->rng);
+    const Entry *parent = author->draft->parent;
+    if (at == NO_VARIABLE)
+        return at;
+    author->is_modest = parent->costly_children > 1 && rng_chance(author->rng, MODEST_RATE);
+    author_copy_until(author, at);
+    return at;
+}
+
+static bool is_variable_literal(const Program *program, Variable at)
+{
+    return opcode_is(program_opcode(program, at), IS_LITERAL) &&
+           program_opcode(program, at) != OP_NIL;
+}
+
+/* The parameter that a value is first passed as, or NULL. */
+static const Parameter *parameter_of(Knowledge *known, const Program *program, Variable value)
+{
+    for (Variable at = value + 1; at < program_length(program); at++) {
+        for (size_t i = 0; i < MIN(program_operand_count(program, at), SIGNATURE_ARGUMENTS_MAX);
+             i++) {
+            if (program_operand(program, at, i) != value)
+                continue;
+            const Attribute *attribute = knowledge_attribute_at(known, program, at);
+            return attribute && i >= attribute->has_receiver
+                       ? &attribute->parameters[i - attribute->has_receiver]
+                       : NULL;
+        }
+    }
+    return NULL;
+}
+
+bool mutate_constant(Author *author)
+{
+    Variable at = enter_at(author, is_variable_literal, LAST_RATE / 2);
+    if (at == NO_VARIABLE)
+        return false;
+    const Program *parent = &author->draft->parent->program;
+    const Parameter *parameter = parameter_of(author->known, parent, at);
+    Opcode opcode = program_opcode(parent, at);
+    Buffer *text = &author->text;
+    buffer_clear(text);
+    buffer_add_text(text, program_text(parent, at));
+
+    if (opcodes[opcode].text == TEXT_BYTES && rng_chance(author->rng, EDIT_RATE)) {
+        mutate_string(author, parameter);
+    } else if (opcode == OP_INTEGER && text->size <= NUDGED_DIGITS_MAX &&
+               rng_chance(author->rng, NUDGE_RATE)) {
+        long long value = strtoll(buffer_string(text), NULL, 10);
+        buffer_clear(text);
+        write_small_integer(text, value + rng_between(author->rng, -NUDGE_MAX, NUDGE_MAX));
+    } else {
+        write_literal(author, opcode, parameter);
+    }
+    author->renaming[author->copied++] = add_literal(author, opcode);
+    return true;
+}
+
+static bool has_operands(const Program *program, Variable at)
+{
+    return program_operand_count(program, at) > 0;
+}
+
+static bool must_keep_type(Opcode opcode, size_t position)
+{
+    return position == 0 &&
+           (opcode_is(opcode, HAS_RECEIVER | MAKES_HOOK) || opcode == OP_BLOCK_ARGUMENT);
+}
+
+bool mutate_operand(Author *author)
+{
+    Variable at = enter_at(author, has_operands, LAST_RATE);
+    if (at == NO_VARIABLE)
+        return false;
+    const Program *parent = &author->draft->parent->program;
+    Opcode opcode = program_opcode(parent, at);
+    size_t count = program_operand_count(parent, at);
+    size_t position = rng_below(author->rng, count);
+    Variable old = program_operand(parent, at, position);
+    if (opcode_is(program_opcode(parent, old), IS_PASSING) ||
+        (position == 0 && opcode_is(opcode, REBINDS)))
+        return false;
+
+    Attribute *attribute = knowledge_attribute_at(author->known, parent, at);
+    const Parameter *parameter = parameter_of(author->known, parent, old);
+    bool keeps_type = must_keep_type(opcode, position) ||
+                      (attribute && position < attribute->has_receiver) ||
+                      rng_chance(author->rng, attribute ? SAME_TYPE_RATE : 0.5);
+    TypeId type = keeps_type ? program_type(parent, old) : pick_any_type(author, parameter);
+    Variable operands[OPERANDS_MAX];
+    for (size_t i = 0; i < count; i++)
+        operands[i] = author->renaming[program_operand(parent, at, i)];
+    operands[position] = make_value(author, type, parameter);
+
+    bool is_top_level = builder_depth(&author->builder) == 0;
+    Variable added = builder_copy_with(&author->builder, parent, author->copied++, author->renaming,
+                                       operands, count);
+    if (attribute)
+        arrput(author->draft->calls, ((Call){added, attribute, NULL, !keeps_type, is_top_level}));
+    return true;
+}
+
+static bool takes_arguments(const Program *program, Variable at)
+{
+    return opcode_is(program_opcode(program, at), HAS_ARGUMENTS);
+}
+
+/* The same call on the same receiver, with other arguments. */
+bool mutate_arguments(Author *author)
+{
+    Variable at = enter_at(author, takes_arguments, LAST_RATE);
+    Invocation old;
+    if (at == NO_VARIABLE || !invocation_take_over(author, &old) || old.attribute->max_arity == 0)
+        return false;
+    Variable receiver = old.attribute->has_receiver ? old.operands[0] : NO_VARIABLE;
+    author->renaming[at] = add_call(author, (CallPlan){old.attribute, receiver, RECEIVER});
+    return author->renaming[at] != NO_VARIABLE;
+}
+
+static Variable last_statement(const Program *program)
+{
+    Variable last = 0;
+    each_statement (at, program)
+        last = at;
+    return last;
+}
+
+/* Appends another program's last statement and what it needs, some of it bound to this one's. */
+bool mutate_splice(Author *author)
+{
+    const Program *parent = author_adopt_parent(author);
+    const Entry *other = corpus_pick_parent(author->corpus, author->rng);
+    if (!parent || program_length(&other->program) == 0)
+        return false;
+    author_copy_until(author, program_length(parent));
+
+    const Program *donor = &other->program;
+    Variable last = last_statement(donor);
+    Selection selection;
+    Renaming renaming;
+    bool is_joined = false;
+    slice_backward(donor, last, true, selection);
+    for (Variable at = 0, end; at <= last; at = end) {
+        end = program_statement_end(donor, at) + 1;
+        TypeId type = program_type(donor, at);
+        Variable own = selection[at] && at < last && type != UNKNOWN_TYPE
+                           ? pick_visible(author, type)
+                           : NO_VARIABLE;
+        if (own < program_length(parent) && rng_chance(author->rng, REBIND_RATE)) {
+            renaming[at] = own;
+            is_joined = true;
+        } else if (selection[at]) {
+            builder_copy_range(&author->builder, donor, at, end, renaming);
+        }
+    }
+    return is_joined;
+}
+
+/* Puts the parent's last statement in a condition or a loop. */
+bool mutate_wrap(Author *author)
+{
+    const Program *parent = author_adopt_parent(author);
+    if (!parent)
+        return false;
+    author_copy_until(author, last_statement(parent));
+    Attribute *form = pick_rare_attribute(&author->known->controls, author->rng);
+    Invocation invocation;
+    if (!invocation_prepare(author, (CallPlan){form, NO_VARIABLE, RECEIVER, true}, &invocation))
+        return false;
+    Variable opener = builder_add(&author->builder, OP_CONTROL, attribute_text(form),
+                                  invocation.operands, invocation.count);
+    add_parameters(author, opener);
+    author_copy_until(author, program_length(parent));
+    close_body(author, NO_VARIABLE);
+    return true;
+}

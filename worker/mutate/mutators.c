@@ -1,0 +1,37 @@
+#include "worker/mutate/mutators.h"
+
+const Mutator mutators[MUTATOR_COUNT] = {
+    [MUTATOR_GENERATE] = {"generate", mutate_generate, 1},
+    {"call", mutate_add_call, 14},
+    {"rare attribute", mutate_add_rare_attribute, 20},
+    {"unsolved", mutate_add_unsolved, 6},
+    {"form", mutate_add_form, 7},
+    {"consumer", mutate_add_consumer, 4},
+    {"chain", mutate_add_chain, 10, .hunts = true},
+    {"source", mutate_add_source, 2},
+    {"constant", mutate_constant, 12},
+    {"operand", mutate_operand, 6},
+    {"arguments", mutate_arguments, 5},
+    {"splice", mutate_splice, 2},
+    {"wrap", mutate_wrap, 1},
+    {"probe", mutate_probe, 4, .hunts = true, TECHNIQUE_HOOKS},
+    {"hook", mutate_hook, 10, .hunts = true, TECHNIQUE_HOOKS},
+    {"hostile body", mutate_hostile_body, 3, .hunts = true, TECHNIQUE_HOOKS},
+    {"plant", mutate_plant, 1.5, .hunts = true, TECHNIQUE_HOOKS},
+    {"subclass", mutate_subclass, 1.5, .hunts = true, TECHNIQUE_HOOKS},
+    {"stale view", mutate_stale_view, 2, .hunts = true},
+    {"borrow", mutate_borrow, 0.5, .hunts = true},
+    {"seed constant", mutate_seed_constant, 4},
+    {"seed expression", mutate_seed_expression, 5},
+    {"seed member", mutate_seed_member, 4},
+    {"seed statement", mutate_seed_statement, 3},
+    {"seed function", mutate_seed_function, 2},
+    {"repair", mutate_repair, 2, .needs = TECHNIQUE_REPAIR},
+};
+
+bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)
+{
+    author_start(author, draft);
+    return knowledge_uses(author->known, mutator->needs) && mutator->write(author) &&
+           author_finish(author);
+}

@@ -1,0 +1,103 @@
+/* Allocating without initializing, freezing and collecting are a language's own forms. These are
+ * the shapes that take several calls. */
+#include "worker/generate/blocks.h"
+#include "worker/generate/calls.h"
+#include "worker/generate/values.h"
+#include "worker/model/weights.h"
+#include "worker/mutate/mutators.h"
+
+enum { VIEW_ATTEMPTS = 8 };
+
+static const double OVERRIDE_OWN_RATE = 0.6;
+static const double STATIC_RATE = 0.2;
+static const double STARTED_RATE = 0.5;
+
+static Text pick_overridden(Author *author, TypeId instance)
+{
+    Knowledge *known = author->known;
+    if (known->hook_names && !rng_chance(author->rng, OVERRIDE_OWN_RATE))
+        return known->hook_names[rng_below(author->rng, arrlenu(known->hook_names))];
+    const Attribute *own = pick_rare_attribute(&known->types[instance].menu, author->rng);
+    return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
+}
+
+/* Native methods call their siblings, and trust what comes back. */
+bool mutate_subclass(Author *author)
+{
+    Knowledge *known = author->known;
+    Attribute *constructor = pick_rare_attribute(&known->constructors, author->rng);
+    const Signature *signature =
+        constructor ? signatures_pick(constructor, UNKNOWN_TYPE, author->rng) : NULL;
+    if (!signature || !author_has(author, OP_SUBCLASS_HOOK) || !known->closures.attributes)
+        return false;
+    Text name = pick_overridden(author, signature->result);
+    if (!language_allows_hook(known->language, name))
+        return false;
+    Variable parent = make_value(author, signature->receiver, NULL);
+    Variable operands[] = {make_closure(author, NO_VARIABLE), parent};
+    Variable subclass = builder_add(&author->builder, OP_SUBCLASS_HOOK, name, operands, 2);
+    builder_typed(&author->builder, subclass, signature->receiver);
+    if (rng_chance(author->rng, STATIC_RATE))
+        return add_call_on(author, subclass, true) != NO_VARIABLE;
+    Variable instance = add_call(author, (CallPlan){constructor, subclass, RECEIVER, true});
+    return instance != NO_VARIABLE && add_call_on(author, instance, true) != NO_VARIABLE;
+}
+
+/* Whether a value may still point into what it was made from. */
+static bool may_be_view(const Knowledge *known, TypeId type, TypeId owner)
+{
+    if (type == owner)
+        return true; /* a slice may share its storage */
+    for (Opcode opcode = 0; opcode < OP_GLOBAL; opcode++)
+        if (known->literal_types[opcode] == type)
+            return false;
+    return type != known->false_type && known->types[type].menu.attributes;
+}
+
+static Variable make_view(Author *author, Variable owner)
+{
+    TypeId type = author_type_of(author, owner);
+    Type *described = &author->known->types[type];
+    for (int i = 0; i < VIEW_ATTEMPTS; i++) {
+        const Use *consumer = pick_use(described->consumers, author->rng);
+        Use use = consumer && i % 2
+                      ? *consumer
+                      : (Use){pick_rare_attribute(&described->menu, author->rng), RECEIVER};
+        const Signature *signature =
+            use.attribute ? signatures_pick_taking(use.attribute, use.position, type, author->rng)
+                          : NULL;
+        if (signature && may_be_view(author->known, signature->result, type))
+            return add_call(author, (CallPlan){use.attribute, owner, use.position, true});
+    }
+    return NO_VARIABLE;
+}
+
+/* An iterator or a view that is used after its owner has changed. */
+bool mutate_stale_view(Author *author)
+{
+    Variable owner = make_subject(author);
+    Variable view = owner != NO_VARIABLE ? make_view(author, owner) : NO_VARIABLE;
+    if (view == NO_VARIABLE)
+        return false;
+    if (rng_chance(author->rng, STARTED_RATE))
+        add_call_on(author, view, true);
+    disturb(author, owner);
+    return add_call_on(author, view, true) != NO_VARIABLE;
+}
+
+/* A method applied to a receiver of another type. */
+bool mutate_borrow(Author *author)
+{
+    Attribute *attribute = pick_rare_attribute(&author->known->reflected, author->rng);
+    Invocation call;
+    if (!attribute || attribute->opcode != OP_METHOD || !author_has(author, OP_BORROWED_METHOD) ||
+        !language_allows_hook(author->known->language, attribute_text(attribute)) ||
+        !invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+        return false;
+    Variable operands[1 + COUNT_OF(call.operands)] = {
+        call.operands[0], make_value(author, pick_any_type(author, NULL), NULL)};
+    memcpy(operands + 2, call.operands + 1, (call.count - 1) * sizeof *operands);
+    builder_add(&author->builder, OP_BORROWED_METHOD, attribute_text(attribute), operands,
+                call.count + 1);
+    return true;
+}

@@ -1,0 +1,385 @@
+#include "worker/mutate/repair.h"
+
+#include "common/files.h"
+#include "worker/generate/values.h"
+#include "worker/program/slice.h"
+#include "worker/program/template.h"
+
+enum {
+    /* Half of it is kept for further attempts. */
+    WAITING_MAX = 16,
+    ERROR_SIZE_MAX = 256,
+    SUSPECTS_MAX = 64,
+};
+
+/* It is a URI, and valid in any encoding and as any pattern. */
+static const char HARMLESS_TEXT[] = "a/b%20c";
+/* What is tried in turn where an error names no type. */
+static const Opcode COMMON_TYPES[] = {OP_STRING, OP_INTEGER, OP_ARRAY, OP_MAP, OP_BOOLEAN};
+
+typedef struct {
+    Program program;
+    Entry *parent;
+    Variable statement;
+    unsigned attempts;
+    Buffer error;
+} Broken;
+
+struct Repairs {
+    Config config;
+    size_t count;
+    Broken waiting[WAITING_MAX];
+};
+
+/* A place where the failing statement, or an expression of a seed in it, takes a value. */
+typedef struct {
+    Variable user;
+    size_t position;
+    Variable value;
+} Suspect;
+
+typedef struct {
+    Author *author;
+    const Broken *broken;
+    const Program *program;
+    Match match;
+    size_t suspect_count;
+    Suspect suspects[SUSPECTS_MAX];
+} Repair;
+
+/* Returns false, having written nothing, if the rule finds nothing to change. */
+typedef bool Rule(Repair *repair);
+
+static void copy_until(Repair *repair, Variable first, Variable end)
+{
+    builder_copy_range(&repair->author->builder, repair->program, first, end,
+                       repair->author->renaming);
+}
+
+static bool copy_from(Repair *repair, Variable first)
+{
+    copy_until(repair, first, program_length(repair->program));
+    return true;
+}
+
+static void find_suspects(Repair *repair)
+{
+    const Program *program = repair->program;
+    bool is_seeded = program_is_seeded(program);
+    Variable user = repair->broken->statement;
+    for (size_t next = 0;; user = repair->suspects[next++].value) {
+        bool is_part =
+            next == 0 || is_seeded || opcode_is(program_opcode(program, user), IS_PASSING);
+        for (size_t i = 0; is_part && i < program_operand_count(program, user); i++)
+            if (repair->suspect_count < SUSPECTS_MAX)
+                repair->suspects[repair->suspect_count++] =
+                    (Suspect){user, i, program_operand(program, user, i)};
+        if (next == repair->suspect_count)
+            return;
+    }
+}
+
+/* Higher is likelier, and 0 is not at all. */
+typedef double Blame(const Repair *repair, const Suspect *suspect);
+
+static const Suspect *pick_suspect(const Repair *repair, Blame *blame)
+{
+    double totals[SUSPECTS_MAX];
+    double total = 0;
+    for (size_t i = 0; i < repair->suspect_count; i++)
+        totals[i] = total += blame(repair, &repair->suspects[i]);
+    return total > 0
+               ? &repair->suspects[rng_weighted(repair->author->rng, totals, repair->suspect_count)]
+               : NULL;
+}
+
+static TypeId pick_common_type(Author *author)
+{
+    TypeId type =
+        author->known->literal_types[COMMON_TYPES[rng_below(author->rng, COUNT_OF(COMMON_TYPES))]];
+    return type == UNKNOWN_TYPE ? author->known->literal_types[OP_STRING] : type;
+}
+
+static double blame_name(const Repair *repair, const Suspect *suspect)
+{
+    Opcode opcode = program_opcode(repair->program, suspect->value);
+    Text text = program_text(repair->program, suspect->value);
+    Text name = repair->match.fields[FIELD_NAME];
+    /* The error may leave out a variable's sigil. */
+    return (opcode == OP_NAME || opcode == OP_GLOBAL) && name.size > 0 && text.size >= name.size &&
+           text.size <= name.size + 1 && text_equals(text_after(text, text.size - name.size), name);
+}
+
+static bool declare_name(Repair *repair)
+{
+    Author *author = repair->author;
+    const Suspect *suspect = pick_suspect(repair, blame_name);
+    if (!suspect)
+        return false;
+    TypeId type = program_type(repair->program, suspect->value);
+    copy_until(repair, 0, suspect->value);
+    Variable value =
+        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL);
+    Text glue = author->known->language->syntax.glue[GLUE_DEFINE];
+    buffer_clear(&author->text);
+    for (Piece piece; template_next(&glue, &piece);)
+        buffer_add_text(&author->text, piece.kind == PIECE_VALUE ? text_of("{0}")
+                                       : piece.kind == PIECE_VARIABLE
+                                           ? program_text(repair->program, suspect->value)
+                                           : piece.source);
+    builder_add(&author->builder, OP_SOURCE, text_of_buffer(&author->text), &value, 1);
+    return copy_from(repair, suspect->value);
+}
+
+static TypeId named_type(const Repair *repair, Field field)
+{
+    Knowledge *known = repair->author->known;
+    return knowledge_find_type(known,
+                               language_type_named(known->language, repair->match.fields[field]));
+}
+
+static double blame_type(const Repair *repair, const Suspect *suspect)
+{
+    enum { NAMED = 1000, ARGUMENT = 10 };
+    const Program *program = repair->program;
+    Opcode user = program_opcode(program, suspect->user);
+    TypeId type = program_type(program, suspect->value);
+    bool is_receiver = suspect->position == 0 && opcode_is(user, HAS_RECEIVER);
+    if (!opcode_is(program_opcode(program, suspect->value), HAS_VALUE) ||
+        user == OP_BLOCK_ARGUMENT || (suspect->position == 0 && opcode_is(user, REBINDS)) ||
+        (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_EXPECTED)))
+        return 0;
+    int position = (int)suspect->position + !opcode_is(user, HAS_RECEIVER);
+    if (!is_receiver && user != OP_SOURCE &&
+        (position == match_number(&repair->match, FIELD_POSITION) ||
+         (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_GIVEN))))
+        return NAMED;
+    return is_receiver || user == OP_SOURCE ? 1 : ARGUMENT;
+}
+
+static bool replace_operand(Repair *repair, const Suspect *suspect, Variable value)
+{
+    Author *author = repair->author;
+    Variable operands[OPERANDS_MAX];
+    size_t count = program_operand_count(repair->program, suspect->user);
+    for (size_t i = 0; i < count; i++)
+        operands[i] = author->renaming[program_operand(repair->program, suspect->user, i)];
+    operands[suspect->position] = value;
+    bool is_top_level = builder_depth(&author->builder) == 0;
+    Variable added = builder_copy_with(&author->builder, repair->program, suspect->user,
+                                       author->renaming, operands, count);
+    /* So that a success leaves a signature, and another error a clue. */
+    Attribute *attribute = knowledge_attribute_at(author->known, &author->draft->program, added);
+    if (attribute)
+        arrput(author->draft->calls, ((Call){added, attribute, NULL, true, is_top_level}));
+    return copy_from(repair, suspect->user + 1);
+}
+
+static bool change_type(Repair *repair)
+{
+    Author *author = repair->author;
+    if (language_classify(author->known->language, text_of_buffer(&repair->broken->error),
+                          &repair->match) != MISTAKE_TYPE)
+        for (Field field = 0; field < FIELD_KINDS; field++)
+            repair->match.fields[field] = NO_TEXT;
+    const Suspect *suspect = pick_suspect(repair, blame_type);
+    if (!suspect)
+        return false;
+    TypeId type = named_type(repair, FIELD_EXPECTED);
+    copy_until(repair, 0, suspect->user);
+    author->is_modest = true;
+    return replace_operand(
+        repair, suspect,
+        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL));
+}
+
+/* The longer a number, the likelier. */
+static double blame_number(const Repair *repair, const Suspect *suspect)
+{
+    TextKind kind = opcodes[program_opcode(repair->program, suspect->value)].text;
+    Text text = program_text(repair->program, suspect->value);
+    bool is_number =
+        (kind == TEXT_INTEGER || kind == TEXT_FLOAT) && !text_equals(text, text_of("0"));
+    return is_number ? (double)(text.size * text.size * text.size) : 0;
+}
+
+/* Drops the sign and half the digits, or halves a single digit. The rules' last try is 0. */
+static bool shrink_number(Repair *repair)
+{
+    enum { DIGITS_MAX = 2 };
+    const Suspect *suspect = pick_suspect(repair, blame_number);
+    if (!suspect)
+        return false;
+    Text text = program_text(repair->program, suspect->value);
+    text = text_after(text, text.bytes[0] == '-');
+    Text digits = text_split(&text, '.');
+    int value = 0;
+    for (size_t i = 0; i < MIN(digits.size / 2, DIGITS_MAX); i++)
+        value = value * 10 + digits.bytes[i] - '0';
+    if (digits.size == 1)
+        value = (digits.bytes[0] - '0') / 2;
+    if (repair->author->draft->repairs == REPAIR_ATTEMPTS_MAX - 1)
+        value = 0;
+    copy_until(repair, 0, suspect->user);
+    return replace_operand(repair, suspect, make_small_integer(repair->author, value));
+}
+
+static double blame_text(const Repair *repair, const Suspect *suspect)
+{
+    Opcode opcode = program_opcode(repair->program, suspect->value);
+    return (opcode == OP_STRING || opcode == OP_BYTES) &&
+           !text_equals(program_text(repair->program, suspect->value), text_of(HARMLESS_TEXT));
+}
+
+static bool replace_text(Repair *repair)
+{
+    const Suspect *suspect = pick_suspect(repair, blame_text);
+    if (!suspect)
+        return false;
+    copy_until(repair, 0, suspect->user);
+    buffer_clear(&repair->author->text);
+    buffer_add_string(&repair->author->text, HARMLESS_TEXT);
+    return replace_operand(
+        repair, suspect,
+        add_literal(repair->author, program_opcode(repair->program, suspect->value)));
+}
+
+/* Only for the sake of what comes after it, since what came before has just run. */
+static bool delete_statement(Repair *repair)
+{
+    const Program *program = repair->program;
+    Variable statement = repair->broken->statement;
+    Selection selection;
+    slice_without(program, statement, selection);
+    if (!memchr(selection + statement, true, program_length(program) - statement))
+        return false;
+    /* A seed's expressions are statements of their own once nothing holds them. */
+    for (size_t i = 0; program_is_seeded(program) && i < repair->suspect_count; i++) {
+        Variable value = repair->suspects[i].value;
+        size_t users = 0;
+        array_each (operand, program->operands)
+            users += *operand == value;
+        if (users == 1 && !selection[repair->suspects[i].user] &&
+            program_opcode(program, value) != OP_PARAMETER)
+            memset(selection + value, false, program_statement_end(program, value) + 1U - value);
+    }
+    slice_copy(&repair->author->builder, program, selection, repair->author->renaming);
+    return true;
+}
+
+static const struct {
+    const char *key;
+    Rule *apply;
+} RULES[] = {
+    {"reference", declare_name},
+    {"type", change_type},
+    {"range", shrink_number},
+    {"text", replace_text},
+};
+
+static Rule *rule_of(const ConfigEntry *entry)
+{
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        if (config_entry_is(entry, "repair", RULES[i].key))
+            return RULES[i].apply;
+    return NULL;
+}
+
+static bool check_entry(const ConfigEntry *entry, Error *error)
+{
+    if (strcmp(entry->section, "repair") != 0)
+        return true;
+    return rule_of(entry)
+               ? pattern_check(text_of(entry->value), error)
+               : fail(error, "'%s' is none of reference, type, range and text", entry->key);
+}
+
+Repairs *repairs_new(const char *language_folder, Error *error)
+{
+    Repairs *repairs = allocate(sizeof *repairs);
+    char *path = string_format("%s/seeds.ini", language_folder);
+    bool ok = !file_exists(path) || config_read(&repairs->config, path, NULL, error);
+    free(path);
+    if (!ok) {
+        free(repairs);
+        return NULL;
+    }
+    array_each (entry, repairs->config.entries)
+        ok = ok && (check_entry(entry, error) || config_blame(&repairs->config, entry, error));
+    if (ok)
+        return repairs;
+    repairs_free(repairs);
+    return NULL;
+}
+
+void repairs_free(Repairs *repairs)
+{
+    if (!repairs)
+        return;
+    for (size_t i = 0; i < WAITING_MAX; i++) {
+        program_free(&repairs->waiting[i].program);
+        buffer_free(&repairs->waiting[i].error);
+    }
+    config_free(&repairs->config);
+    free(repairs);
+}
+
+/* The innermost that begins at the line or before it; without a line, the last. */
+static Variable find_statement(const Trial *trial)
+{
+    uint32_t line = trial->run->line > 0 ? (uint32_t)trial->run->line : UINT32_MAX;
+    Variable found = NO_VARIABLE;
+    for (Variable at = 0; at < program_length(&trial->draft.program); at++)
+        if (trial->lines[at] > 0 && trial->lines[at] <= line &&
+            (found == NO_VARIABLE || trial->lines[at] > trial->lines[found]))
+            found = at;
+    return found;
+}
+
+void repairs_offer(Repairs *repairs, const Trial *trial)
+{
+    const Draft *draft = &trial->draft;
+    if (trial->run->outcome != OUTCOME_RAISED || draft->probe.attribute ||
+        draft->repairs >= REPAIR_ATTEMPTS_MAX ||
+        repairs->count >= (draft->repairs > 0 ? WAITING_MAX : WAITING_MAX / 2))
+        return;
+    Broken *broken = &repairs->waiting[repairs->count];
+    broken->statement = find_statement(trial);
+    if (broken->statement == NO_VARIABLE)
+        return;
+    repairs->count++;
+    program_copy(&broken->program, &draft->program);
+    broken->parent = draft->parent;
+    broken->attempts = draft->repairs;
+    buffer_clear(&broken->error);
+    buffer_add(&broken->error, trial->run->error.data, MIN(trial->run->error.size, ERROR_SIZE_MAX));
+}
+
+static bool apply_rules(Repair *repair, const Config *config)
+{
+    array_each (entry, config->entries) {
+        Rule *rule = rule_of(entry);
+        if (rule &&
+            pattern_match(text_of(entry->value), text_of_buffer(&repair->broken->error),
+                          &repair->match) &&
+            rule(repair))
+            return true;
+    }
+    return false;
+}
+
+bool mutate_repair(Author *author)
+{
+    Repairs *repairs = author->repairs;
+    if (!repairs || repairs->count == 0)
+        return false;
+    const Broken *broken = &repairs->waiting[--repairs->count];
+    Repair repair = {author, broken, &broken->program};
+    find_suspects(&repair);
+    /* The parent sets the time limit, and none of it is left to copy. */
+    author->draft->parent = broken->parent;
+    author->copied = broken->parent ? program_length(&broken->parent->program) : 0;
+    author->draft->repairs = broken->attempts + 1;
+    bool is_last = author->draft->repairs == REPAIR_ATTEMPTS_MAX;
+    return (!is_last && apply_rules(&repair, &repairs->config)) || delete_statement(&repair);
+}

@@ -1,0 +1,27 @@
+/* Shares the time among the mutators by what each has lately yielded for its cost, within bounds
+ * that starve none. {0} is a schedule. */
+#pragma once
+
+#include "worker/mutate/mutators.h"
+
+typedef struct {
+    double programs, valid, cost, yield; /* recent: they fade */
+    MutatorCount unsent;                 /* without its name */
+    uint64_t late_crashes; /* that the sanitizer found after their programs were noted */
+} Account;
+
+typedef struct {
+    Techniques without;
+    Account accounts[MUTATOR_COUNT];
+    double totals[MUTATOR_COUNT];
+    uint64_t programs;
+    size_t recent_valid;
+    double strictness;      /* how much a mutator's validity counts */
+    size_t barren_programs; /* in a row, while all are still generated */
+} Schedule;
+
+const Mutator *schedule_pick(Schedule *schedule, Rng *rng);
+/* The count is of one program, and has no name. */
+void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount count);
+/* Appends what was noted since the last call. */
+void schedule_take_unsent(Schedule *schedule, MutatorCount **counts);

@@ -1,0 +1,257 @@
+/* SoFi's five mutations (4.2). They work on seeds and on what was made from them, in any body. */
+#include "worker/generate/calls.h"
+#include "worker/generate/values.h"
+#include "worker/model/weights.h"
+#include "worker/mutate/mutators.h"
+#include "worker/program/slice.h"
+
+enum { CALL_ATTEMPTS = 8, SEED_ATTEMPTS = 8, STATEMENT_LENGTH_MAX = 64 };
+
+static const double CALL_RATE = 0.3;
+static const double VISIBLE_RATE = 0.4;
+static const double CAREFUL_RATE = 0.6;
+static const double LATER_RATE = 0.5;
+
+typedef bool Suits(const Program *program, Variable at);
+
+static const Program *adopt_seed(Author *author)
+{
+    author->wants_seed = true;
+    return author_adopt_parent(author);
+}
+
+static Variable pick_at_random(const Program *program, Suits *suits, Rng *rng)
+{
+    Variable picked = NO_VARIABLE;
+    size_t count = 0;
+    for (Variable at = 0; program && at < program_length(program); at++)
+        if (suits(program, at) && rng_below(rng, ++count) == 0)
+            picked = at;
+    return picked;
+}
+
+/* Counts up to two. */
+static void count_users(const Program *program, uint8_t *users)
+{
+    memset(users, 0, program_length(program));
+    array_each (operand, program->operands)
+        users[*operand] = (uint8_t)MIN(users[*operand] + 1, 2);
+}
+
+/* Selects an instruction and what only it uses, bodies included. Returns the first of them. */
+static Variable select_own(const Program *program, Variable root, Selection selection)
+{
+    uint8_t users[INSTRUCTIONS_MAX];
+    Variable first = root;
+    count_users(program, users);
+    memset(selection, false, program_length(program));
+    selection[root] = true;
+    for (Variable at = root + 1; at-- > first;) {
+        for (size_t i = 0; selection[at] && i < program_operand_count(program, at); i++) {
+            Variable operand = program_operand(program, at, i);
+            if (users[operand] > 1 || program_opcode(program, operand) == OP_PARAMETER)
+                continue;
+            memset(selection + operand, true,
+                   program_statement_end(program, operand) + 1U - operand);
+            first = MIN(first, operand);
+        }
+    }
+    return first;
+}
+
+bool mutate_seed_constant(Author *author)
+{
+    author->wants_seed = true;
+    return mutate_constant(author);
+}
+
+/* A call on a live value that has been seen to return the type, or NO_VARIABLE. */
+static Variable add_call_returning(Author *author, TypeId type)
+{
+    for (int i = 0; i < CALL_ATTEMPTS; i++) {
+        Variable subject = pick_any_visible(author);
+        if (subject == NO_VARIABLE)
+            break;
+        TypeId owner = author_type_of(author, subject);
+        Attribute *attribute = pick_rare_attribute(&author->known->types[owner].menu, author->rng);
+        const Signature *signature =
+            attribute ? signatures_pick(attribute, owner, author->rng) : NULL;
+        if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))
+            return add_call(author, (CallPlan){attribute, subject, RECEIVER, true});
+    }
+    return NO_VARIABLE;
+}
+
+static Variable make_alike(Author *author, TypeId type)
+{
+    Variable made =
+        rng_chance(author->rng, CALL_RATE) ? add_call_returning(author, type) : NO_VARIABLE;
+    if (made == NO_VARIABLE && (!can_make(author, type) || rng_chance(author->rng, VISIBLE_RATE)))
+        made = pick_visible(author, type);
+    return made == NO_VARIABLE && can_make(author, type) ? make_value(author, type, NULL) : made;
+}
+
+static bool is_replaceable(const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    return program_type(program, at) != UNKNOWN_TYPE && opcode != OP_PARAMETER &&
+           !opcode_is(opcode, OPENS_BODY);
+}
+
+static bool is_used(const Program *program, Variable at)
+{
+    array_each (operand, program->operands)
+        if (*operand == at)
+            return true;
+    return false;
+}
+
+bool mutate_seed_expression(Author *author)
+{
+    const Program *parent = adopt_seed(author);
+    Variable root = pick_at_random(parent, is_replaceable, author->rng);
+    if (!parent || root == NO_VARIABLE || !is_used(parent, root))
+        return false;
+    Selection replaced;
+    select_own(parent, root, replaced);
+    for (Variable at = 0; at < root; at++)
+        if (!replaced[at])
+            builder_copy(&author->builder, parent, at, author->renaming);
+    author->copied = root + 1;
+    author->renaming[root] = make_alike(author, program_type(parent, root));
+    return author->renaming[root] != NO_VARIABLE;
+}
+
+/* Before the end of a body, or before a statement or a live name. */
+static bool is_place(const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    return opcode == OP_SOURCE || opcode == OP_NAME || opcode == OP_END;
+}
+
+static bool enter_seed(Author *author)
+{
+    const Program *parent = adopt_seed(author);
+    Variable place = pick_at_random(parent, is_place, author->rng);
+    if (!parent || place == NO_VARIABLE)
+        return false;
+    author_copy_until(author, place + (program_opcode(parent, place) == OP_NAME));
+    return true;
+}
+
+bool mutate_seed_member(Author *author)
+{
+    if (!enter_seed(author))
+        return false;
+    Variable subject = pick_rare_variable(&author->builder, author->known, author->rng);
+    return subject != NO_VARIABLE &&
+           add_call_on(author, subject, rng_chance(author->rng, CAREFUL_RATE)) != NO_VARIABLE;
+}
+
+static bool is_statement(const Program *program, Variable at)
+{
+    Opcode opcode = program_opcode(program, at);
+    return program_operand_count(program, at) > 0 &&
+           (opcode == OP_SOURCE || (opcode_is(opcode, HAS_VALUE) &&
+                                    !opcode_is(opcode, OPENS_BODY) && !is_used(program, at)));
+}
+
+/* A name inside one of the statement's own bodies, which that body has said to be live. */
+static bool is_local(const Program *donor, Variable first, Variable name)
+{
+    for (Variable at = first; at <= name; at++)
+        if (program_opcode(donor, at) == OP_NAME && !is_used(donor, at) &&
+            text_equals(program_text(donor, at), program_text(donor, name)))
+            return true;
+    return false;
+}
+
+static Variable bind_live(Author *author, TypeId type)
+{
+    Variable live = type == UNKNOWN_TYPE ? NO_VARIABLE : pick_visible(author, type);
+    return live == NO_VARIABLE && can_make(author, type) ? make_value(author, type, NULL) : live;
+}
+
+static bool copy_bound(Author *author, const Program *donor, Variable first, Variable at,
+                       const Selection selection, Renaming renaming)
+{
+    if (program_opcode(donor, at) == OP_NAME && !is_local(donor, first, at))
+        return (renaming[at] = bind_live(author, program_type(donor, at))) != NO_VARIABLE;
+    for (size_t i = 0; i < program_operand_count(donor, at); i++) {
+        Variable operand = program_operand(donor, at, i);
+        if (!selection[operand] &&
+            (renaming[operand] = bind_live(author, program_type(donor, operand))) == NO_VARIABLE)
+            return false;
+    }
+    builder_copy(&author->builder, donor, at, renaming);
+    return true;
+}
+
+bool mutate_seed_statement(Author *author)
+{
+    const Entry *other = corpus_pick_seed(author->corpus, author->rng);
+    const Program *donor = other ? &other->program : NULL;
+    Variable root = pick_at_random(donor, is_statement, author->rng);
+    if (!donor || root == NO_VARIABLE || !enter_seed(author) || other == author->draft->parent)
+        return false;
+    Selection selection;
+    Renaming renaming;
+    Variable first = select_own(donor, root, selection);
+    if (root - first > STATEMENT_LENGTH_MAX)
+        return false;
+    for (Variable at = first; at <= root; at++)
+        if (selection[at] && !copy_bound(author, donor, first, at, selection, renaming))
+            return false;
+    return true;
+}
+
+static bool is_uncalled(const Program *program, Variable at)
+{
+    return program_opcode(program, at) == OP_UNCALLED && at > 0 &&
+           program_opcode(program, at - 1) == OP_SOURCE;
+}
+
+/* The names that begin the declaration's body, and that nothing uses, are its parameters. */
+static size_t make_arguments(Author *author, const Program *program, Variable declaration,
+                             Variable *arguments)
+{
+    size_t holes = program_operand_count(program, declaration);
+    Variable body = NO_VARIABLE;
+    for (size_t i = holes; i-- > 0;)
+        if (opcode_is(program_opcode(program, program_operand(program, declaration, i)),
+                      OPENS_BODY))
+            body = program_operand(program, declaration, i);
+    size_t count = 0;
+    while (body != NO_VARIABLE && count < SIGNATURE_ARGUMENTS_MAX) {
+        Variable parameter = (Variable)(body + 1 + count);
+        if (program_opcode(program, parameter) != OP_NAME || is_used(program, parameter))
+            break;
+        TypeId type = program_type(program, parameter);
+        arguments[count++] =
+            make_value(author, can_make(author, type) ? type : pick_any_type(author, NULL), NULL);
+    }
+    return count;
+}
+
+/* The call takes the place of the note that the function is uncalled. */
+bool mutate_seed_function(Author *author)
+{
+    const Program *parent = adopt_seed(author);
+    Variable note = pick_at_random(parent, is_uncalled, author->rng);
+    /* Few seeds have one. */
+    for (int i = 0; parent && note == NO_VARIABLE && i < SEED_ATTEMPTS; i++) {
+        parent = adopt_seed(author);
+        note = pick_at_random(parent, is_uncalled, author->rng);
+    }
+    if (!parent || note == NO_VARIABLE || !author_has(author, OP_FUNCTION))
+        return false;
+    author_copy_until(author, note);
+    author->copied++;
+    /* What the function uses may be defined after it. */
+    if (builder_depth(&author->builder) == 0 && rng_chance(author->rng, LATER_RATE))
+        author_copy_until(author, program_length(parent));
+    Variable arguments[SIGNATURE_ARGUMENTS_MAX];
+    size_t count = make_arguments(author, parent, note - 1, arguments);
+    builder_add(&author->builder, OP_FUNCTION, program_text(parent, note), arguments, count);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* What kind of crash a transcript and an ending show. */
+#pragma once
+
+#include "worker/report/parse.h"
+#include "worker/report/report.h"
+
+enum { KIND_SIZE_MAX = 63 };
+
+typedef struct {
+    char kind[KIND_SIZE_MAX + 1];
+    CrashClass class;
+    /* Shared by the kinds that one bug shows by turns. NULL if the kind stands alone. */
+    const char *family;
+    const char *message; /* the interpreter's last words, in the transcript; or NULL */
+} Diagnosis;
+
+/* Whether the process ended as one does after a report. If not, the script printed the text,
+ * or the process went on after it. */
+bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build);
+
+/* Returns false if there was no crash. */
+bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
+              const Build *build);

@@ -1,0 +1,182 @@
+#include "worker/report/parse.h"
+
+#include "common/containers.h"
+#include "worker/exec/sandbox/init/protocol.h"
+#include "worker/report/text.h"
+
+enum {
+    OUTPUT_SIZE_MAX = 256 * 1024,
+    /* Some interpreters print pages about themselves between their message and their abort. */
+    PREAMBLE_LINES_MAX = 2000,
+    PASSAGES_MAX = 8,
+    PASSAGE_LINES_MAX = 12,
+    PASSAGE_FRAMES_MAX = 1024,
+};
+
+static bool is_header(const char *line)
+{
+    const char *tool = text_following(line, "ERROR: ");
+    return tool && strstr(tool, "Sanitizer");
+}
+
+static bool is_error(const char *line)
+{
+    return is_header(line) || strstr(line, "Sanitizer: CHECK failed") ||
+           strstr(line, "Sanitizer: hard rss limit");
+}
+
+static bool is_undefined_behaviour(char *const *lines, ptrdiff_t index)
+{
+    enum { NOTE_LINES_MAX = 6 };
+    if (!strstr(lines[index], ": runtime error: "))
+        return false;
+    /* A script's error may read the same, but has no native stack. */
+    for (ptrdiff_t i = index + 1; i < MIN(arrlen(lines), index + NOTE_LINES_MAX); i++)
+        if (symbolizer_accepts(lines[i]) || text_starts(lines[i], "SUMMARY: "))
+            return true;
+    return false;
+}
+
+/* The warden's stack comes last, and serves unless a sanitizer has reported a fatal error. */
+static ptrdiff_t find_traced_stack(char *const *lines)
+{
+    ptrdiff_t found = -1;
+    for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
+        if (is_error(lines[i]))
+            return -1;
+        if (text_starts(lines[i], WARDEN_STACK_HEADER))
+            found = i;
+    }
+    return found;
+}
+
+/* A report ends the process, so any header before the last is the script's. A failed CHECK may be
+ * the sanitizer's trouble with a report that it has begun. Where the first line of a report is
+ * lost, whatever is left of it will do. */
+static ptrdiff_t find_start(char *const *lines)
+{
+    ptrdiff_t traced = find_traced_stack(lines);
+    if (traced >= 0)
+        return traced;
+    for (ptrdiff_t i = arrlen(lines) - 1; i >= 0; i--)
+        if (is_header(lines[i]) || is_undefined_behaviour(lines, i))
+            return i;
+    for (ptrdiff_t i = arrlen(lines) - 1; i >= 0; i--)
+        if (is_error(lines[i]))
+            return i;
+    for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
+        if (symbolizer_accepts(lines[i]))
+            return MAX(i - 1, 0);
+        if (text_starts(lines[i], "SUMMARY: ") && strstr(lines[i], "Sanitizer: "))
+            return i;
+    }
+    return arrlen(lines);
+}
+
+/* "==123==ERROR" */
+static const char *without_process_id(const char *line)
+{
+    size_t digits = text_starts(line, "==") ? strspn(line + 2, "0123456789") : 0;
+    return digits > 0 && text_starts(line + 2 + digits, "==") ? line + digits + 4 : line;
+}
+
+static bool is_filler(const char *line)
+{
+    return line[strspn(line, " =")] == '\0' || strstr(line, "Sanitizer:DEADLYSIGNAL") ||
+           strstr(line, "can not provide additional info");
+}
+
+static void add_line(Transcript *transcript, Symbolizer *symbolizer, const char *line)
+{
+    bool is_frame = symbolizer_accepts(line);
+    if (!transcript->passages || (!is_frame && arrlast(transcript->passages).stack))
+        arrput(transcript->passages, (Passage){0});
+    Passage *passage = &arrlast(transcript->passages);
+    if (is_frame && arrlen(passage->stack) < PASSAGE_FRAMES_MAX)
+        symbolizer_add_frames(symbolizer, line, &passage->stack);
+    else if (!is_frame && arrlen(passage->lines) < PASSAGE_LINES_MAX)
+        arrput(passage->lines, text_without_paths(without_process_id(line)));
+}
+
+static void read_report(Transcript *transcript, Symbolizer *symbolizer, char *const *lines,
+                        ptrdiff_t start)
+{
+    for (ptrdiff_t i = start; i < arrlen(lines); i++) {
+        if (text_starts(lines[i], "SUMMARY: ")) {
+            const char *summary = text_following(lines[i], "Sanitizer: ");
+            transcript->summary = summary ? string_copy(summary) : NULL;
+            return;
+        }
+        if (text_starts(lines[i], "Shadow bytes"))
+            return;
+        if (!is_filler(lines[i]) && arrlen(transcript->passages) <= PASSAGES_MAX)
+            add_line(transcript, symbolizer, lines[i]);
+    }
+}
+
+static bool passage_says(const Passage *passage, const char *words)
+{
+    array_each (line, passage->lines)
+        if (strstr(*line, words))
+            return true;
+    return false;
+}
+
+static void find_landmarks(Transcript *transcript)
+{
+    if (!transcript->passages)
+        return;
+    const Passage *first = &transcript->passages[0];
+    if (first->lines && is_error(first->lines[0])) {
+        const char *error = text_following(first->lines[0], "Sanitizer");
+        transcript->error = error ? error + strspn(error, ": ") : NULL;
+    } else if (first->lines) {
+        transcript->error = text_following(first->lines[0], WARDEN_STACK_HEADER);
+        transcript->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
+    }
+    if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))
+        transcript->crash_stack = first->stack;
+    array_each (passage, transcript->passages) {
+        frames_mark_interceptors(passage->stack);
+        if (!transcript->freeing_stack && passage_says(passage, "freed by thread"))
+            transcript->freeing_stack = passage->stack;
+    }
+}
+
+void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,
+                     size_t size, bool seeks_report)
+{
+    *transcript = (Transcript){0};
+    if (size > OUTPUT_SIZE_MAX) {
+        output += size - OUTPUT_SIZE_MAX;
+        size = OUTPUT_SIZE_MAX;
+    }
+    char **lines = text_lines(output, size);
+    ptrdiff_t start = seeks_report ? find_start(lines) : arrlen(lines);
+    for (ptrdiff_t i = MAX(start - PREAMBLE_LINES_MAX, 0); i < start; i++)
+        if (!is_filler(lines[i]))
+            arrput(transcript->preamble, text_without_paths(without_process_id(lines[i])));
+    read_report(transcript, symbolizer, lines, start);
+    find_landmarks(transcript);
+    strings_free(lines);
+}
+
+void transcript_free(Transcript *transcript)
+{
+    array_each (passage, transcript->passages) {
+        strings_free(passage->lines);
+        arrfree(passage->stack);
+    }
+    arrfree(transcript->passages);
+    strings_free(transcript->preamble);
+    free(transcript->summary);
+}
+
+const char *transcript_find(const Transcript *transcript, const char *marker)
+{
+    array_each (passage, transcript->passages)
+        array_each (line, passage->lines)
+            if (strstr(*line, marker))
+                return text_following(*line, marker);
+    return NULL;
+}

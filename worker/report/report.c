@@ -1,0 +1,130 @@
+/* Reads, judges and buckets a crash, and writes its report anew with source lines. */
+#include "worker/report/report.h"
+
+#include "common/containers.h"
+#include "worker/report/signature.h"
+#include "worker/report/text.h"
+
+enum { CRASH_FRAMES_SHOWN = 32, OTHER_FRAMES_SHOWN = 12, LAST_WORDS_SHOWN = 8 };
+
+struct ReportReader {
+    const Build *build;
+    Symbolizer *symbolizer;
+};
+
+ReportReader *report_reader_new(const Build *build)
+{
+    ReportReader *reader = allocate(sizeof *reader);
+    *reader = (ReportReader){build, symbolizer_new(build)};
+    return reader;
+}
+
+void report_reader_free(ReportReader *reader)
+{
+    if (reader)
+        symbolizer_free(reader->symbolizer);
+    free(reader);
+}
+
+/* The outermost frames are libc's and the driver's, which mean nothing to a maintainer. */
+static ptrdiff_t telling_length(const Frame *stack)
+{
+    ptrdiff_t length = arrlen(stack);
+    while (length > 0 && stack[length - 1].foreign)
+        length--;
+    return length > 0 ? length : arrlen(stack);
+}
+
+static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
+{
+    ptrdiff_t length = telling_length(stack);
+    for (ptrdiff_t i = 0; i < MIN(length, shown); i++) {
+        buffer_printf(text, "    #%td %s", i, stack[i].function);
+        /* A module without a dot is the binary, whose name is only ours. */
+        if (stack[i].line > 0 || strchr(stack[i].file, '.'))
+            buffer_printf(text, " %s", stack[i].file);
+        if (stack[i].line > 0)
+            buffer_printf(text, ":%d", stack[i].line);
+        buffer_add_byte(text, '\n');
+    }
+    if (length > shown)
+        buffer_printf(text, "    ... %td more\n", length - shown);
+}
+
+static void write_passages(Buffer *text, const Transcript *transcript)
+{
+    array_each (passage, transcript->passages) {
+        bool is_first = passage == transcript->passages;
+        if (!is_first)
+            buffer_add_byte(text, '\n');
+        array_each (line, passage->lines)
+            buffer_printf(text, "%s\n", *line);
+        write_stack(text, passage->stack, is_first ? CRASH_FRAMES_SHOWN : OTHER_FRAMES_SHOWN);
+    }
+}
+
+static void write_ending(Buffer *text, const Ending *ending)
+{
+    switch (ending->kind) {
+    case ENDING_EXIT:
+        buffer_printf(text, "The interpreter exited with status %d.\n", ending->code);
+        break;
+    case ENDING_SIGNAL:
+        buffer_printf(text, "The interpreter was ended by signal %d, without a stack trace.\n",
+                      ending->code);
+        break;
+    case ENDING_TIMEOUT:
+        buffer_add_string(text, "The interpreter was stopped at its time limit.\n");
+        break;
+    case ENDING_OUT_OF_MEMORY:
+        buffer_add_string(text, "The interpreter was stopped at its memory limit.\n");
+        break;
+    }
+}
+
+static void write_report(Buffer *text, const Diagnosis *diagnosis, const Transcript *transcript,
+                         const Ending *ending)
+{
+    ptrdiff_t count = arrlen(transcript->preamble);
+    if (diagnosis->message)
+        buffer_printf(text, "%s\n", text_without_program(diagnosis->message));
+    else if (!transcript->passages)
+        for (ptrdiff_t i = MAX(count - LAST_WORDS_SHOWN, 0); i < count; i++)
+            buffer_printf(text, "%s\n", transcript->preamble[i]);
+
+    if (transcript->passages)
+        write_passages(text, transcript);
+    else
+        write_ending(text, ending);
+
+    if (text->size > REPORT_SIZE_MAX) {
+        const char *last_newline = memrchr(text->data, '\n', REPORT_SIZE_MAX);
+        buffer_truncate(text, (size_t)(last_newline + 1 - text->data));
+    }
+}
+
+bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
+{
+    Transcript transcript;
+    Diagnosis diagnosis;
+    transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size, true);
+    if (!ending_bears_out(ending, &transcript, reader->build)) {
+        transcript_free(&transcript);
+        transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size,
+                        false);
+    }
+    bool crashed = diagnose(&diagnosis, &transcript, ending, reader->build);
+    if (crashed) {
+        *crash = (CrashRecord){
+            .bucket = bucket_of(&diagnosis, &transcript, reader->build),
+            .kind = string_copy(diagnosis.kind),
+            .class = diagnosis.class,
+            .frames = bucket_frames(&diagnosis, &transcript, reader->build),
+        };
+        for (ptrdiff_t i = 0; i < MIN(arrlen(transcript.crash_stack), STACK_FRAMES_MAX); i++)
+            arrput(crash->stack, string_copy(transcript.crash_stack[i].function));
+        write_report(&crash->report, &diagnosis, &transcript, ending);
+    }
+    transcript_free(&transcript);
+    return crashed;
+}

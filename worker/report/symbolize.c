@@ -1,0 +1,240 @@
+#include "worker/report/symbolize.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "common/containers.h"
+#include "worker/report/callgraph.h"
+#include "worker/report/dwarf.h"
+#include "worker/report/text.h"
+
+/* Reports are untrusted, and could otherwise fill memory over months. */
+enum { MODULES_MAX = 64, CACHED_ADDRESSES_MAX = 8192 };
+
+enum { POPULAR_CALLERS_MIN = 8 };
+
+typedef struct {
+    uint64_t key;
+    Frame *value;
+} CachedAddress;
+
+typedef struct {
+    char *path;
+    DebugInfo *info; /* NULL if it cannot be read */
+    CachedAddress *cache;
+} Module;
+
+struct Symbolizer {
+    const Build *build;
+    Module *modules;
+    Callers *callers;      /* NULL until it is needed */
+    uint64_t last_address; /* of the last symbolized line */
+};
+
+Symbolizer *symbolizer_new(const Build *build)
+{
+    Symbolizer *symbolizer = allocate(sizeof *symbolizer);
+    symbolizer->build = build;
+    return symbolizer;
+}
+
+static void forget_addresses(Module *module)
+{
+    for (ptrdiff_t i = 0; i < hmlen(module->cache); i++)
+        arrfree(module->cache[i].value);
+    hmfree(module->cache);
+}
+
+static void forget_modules(Symbolizer *symbolizer)
+{
+    array_each (module, symbolizer->modules) {
+        forget_addresses(module);
+        debug_info_close(module->info);
+        free(module->path);
+    }
+    arrfree(symbolizer->modules);
+}
+
+void symbolizer_free(Symbolizer *symbolizer)
+{
+    forget_modules(symbolizer);
+    callers_free(symbolizer->callers);
+    free(symbolizer);
+}
+
+static bool is_system_library(const char *module)
+{
+    return text_starts(module, "/lib") || text_starts(module, "/usr/lib");
+}
+
+/* Where the build keeps what the sandbox showed as `module`, or NULL if it is not the build's. */
+static char *path_in_build(const Build *build, const char *module)
+{
+    for (int kind = 0; kind < BINARY_COUNT; kind++) {
+        const char *file = build->binaries[kind].file;
+        if (file && strcmp(basename(file), basename(module)) == 0)
+            return file[0] == '/' ? string_copy(file) : string_format("%s/%s", build->folder, file);
+    }
+    const char *inside = text_following(module, build->folder);
+    const char *runtime = strstr(inside ? inside : module, "/runtime/");
+    return runtime ? string_format("%s%s", build->folder, runtime) : NULL;
+}
+
+static Module *find_module(Symbolizer *symbolizer, const char *path)
+{
+    array_each (module, symbolizer->modules)
+        if (strcmp(module->path, path) == 0)
+            return module;
+    struct stat status;
+    if (strstr(path, "/../") || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return NULL;
+    if (arrlen(symbolizer->modules) == MODULES_MAX)
+        forget_modules(symbolizer);
+    arrput(symbolizer->modules, ((Module){string_copy(path), debug_info_open(path)}));
+    return &arrlast(symbolizer->modules);
+}
+
+static const Frame *look_up(Module *module, uint64_t address)
+{
+    if (!module || !module->info)
+        return NULL;
+    ptrdiff_t index = hmgeti(module->cache, address);
+    if (index >= 0)
+        return module->cache[index].value;
+    if (hmlen(module->cache) == CACHED_ADDRESSES_MAX)
+        forget_addresses(module);
+    Frame *frames = debug_info_frames(module->info, address, basename(module->path));
+    hmput(module->cache, address, frames);
+    return frames;
+}
+
+/* One binary's serve for all, or a function near a limit would split a bug between them. */
+static Callers *callers_of(Symbolizer *symbolizer)
+{
+    if (!symbolizer->callers) {
+        const char *file = symbolizer->build->binaries[BINARY_SANITIZED].file;
+        char *path = file ? path_in_build(symbolizer->build, file) : NULL;
+        symbolizer->callers = callers_read(path ? path : "");
+        free(path);
+    }
+    return symbolizer->callers;
+}
+
+static void weigh(Frame *frame, Callers *callers)
+{
+    frame->popular = callers_count(callers, frame->function) >= POPULAR_CALLERS_MIN;
+    if (callers_is_ambiguous(callers, frame->key))
+        memcpy(frame->key, frame->function, sizeof frame->key);
+}
+
+/* A packaged interpreter, such as node, may be a stub in front of a library. */
+static bool may_be_engine(const Build *build, const char *module)
+{
+    static const char *const runtimes[] = {"ld-",       "libc.",      "libm.",       "libpthread.",
+                                           "libgcc_s.", "libstdc++.", "libc++",      "libunwind.",
+                                           "libasan.",  "libubsan.",  "libclang_rt."};
+    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+        if (text_starts(basename(module), runtimes[i]))
+            return false;
+    return build->binaries[BINARY_SANITIZED].is_packaged && is_system_library(module);
+}
+
+static void add_address(Symbolizer *symbolizer, const char *module, uint64_t address, Frame **stack)
+{
+    char *own = path_in_build(symbolizer->build, module);
+    const char *path = own ? own : is_system_library(module) ? module : NULL;
+    const Frame *frames = path ? look_up(find_module(symbolizer, path), address) : NULL;
+    bool is_foreign = !own && !may_be_engine(symbolizer->build, module);
+    array_each (frame, frames) {
+        arrput(*stack, *frame);
+        arrlast(*stack).foreign |= is_foreign;
+        if (own)
+            weigh(&arrlast(*stack), callers_of(symbolizer));
+    }
+    if (!frames) {
+        char *name = string_format("%s+0x%" PRIx64, basename(module), address);
+        Frame frame = {.foreign = is_foreign};
+        frame_name(&frame, name, name, "");
+        arrput(*stack, frame);
+        free(name);
+    }
+    free(own);
+}
+
+/* "(MODULE+0xOFFSET)" */
+static void add_unsymbolized(Symbolizer *symbolizer, char *text, Frame **stack)
+{
+    char *plus = strstr(text, "+0x");
+    if (text[0] != '(' || !plus)
+        return;
+    char *end;
+    uint64_t address = strtoull(plus + 1, &end, 16);
+    *plus = '\0';
+    if (*end == ')')
+        add_address(symbolizer, text + 1, address, stack);
+}
+
+/* "(MODULE+0xOFFSET)" */
+static bool is_in_build(const Build *build, const char *place)
+{
+    char *module = string_copy_part(place + 1, strcspn(place + 1, "+"));
+    char *path = path_in_build(build, module);
+    bool is_own = path != NULL;
+    free(path);
+    free(module);
+    return is_own;
+}
+
+/* "FUNCTION FILE:LINE:COLUMN" or "FUNCTION (MODULE+0xOFFSET)" */
+static void add_symbolized(const Build *build, char *text, Frame **stack)
+{
+    char *place = strrchr(text, ' ');
+    if (!place || place == text)
+        return;
+    *place++ = '\0';
+    char *colon = strchrnul(place, ':');
+    Frame frame = {.line = *colon ? (int)strtol(colon + 1, NULL, 10) : 0,
+                   .has_source = *place != '('};
+    frame.foreign = !frame.has_source && !is_in_build(build, place);
+    *colon = '\0';
+    text[strcspn(text, "(")] = '\0';
+    char *function = text_without_paths(text[0] ? text : "?");
+    frame_name(&frame, function, function, frame.has_source ? place : "");
+    free(function);
+    arrput(*stack, frame);
+}
+
+/* Returns where the address's digits begin, or NULL. */
+static const char *skip_frame_number(const char *line)
+{
+    line += strspn(line, " ");
+    size_t digits = line[0] == '#' ? strspn(line + 1, "0123456789") : 0;
+    return digits > 0 && text_starts(line + 1 + digits, " 0x") ? line + 2 + digits : NULL;
+}
+
+bool symbolizer_accepts(const char *line)
+{
+    return skip_frame_number(line) != NULL;
+}
+
+void symbolizer_add_frames(Symbolizer *symbolizer, const char *line, Frame **stack)
+{
+    char *rest;
+    uint64_t address = strtoull(skip_frame_number(line), &rest, 16);
+    char *text = string_copy(rest + strspn(rest, " "));
+    char *build_id = strstr(text, " (BuildId:");
+    if (build_id)
+        *build_id = '\0';
+
+    if (text_starts(text, "in ")) {
+        ptrdiff_t before = arrlen(*stack);
+        add_symbolized(symbolizer->build, text + strlen("in "), stack);
+        if (before > 0 && arrlen(*stack) > before && address == symbolizer->last_address)
+            (*stack)[before - 1].inlined = true;
+        symbolizer->last_address = address;
+    } else {
+        add_unsymbolized(symbolizer, text, stack);
+    }
+    free(text);
+}

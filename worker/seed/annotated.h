@@ -1,0 +1,50 @@
+/* A unit on its way to the corpus: its program, and what the syntax tree said of each instruction.
+ * map.c makes it, trace.c gives it the types that a run shows, recognize.c finds the operations
+ * that the IR models, and infer.c adds the types of what did not run. */
+#pragma once
+
+#include "worker/corpus/state.h"
+#include "worker/exec/runner.h"
+#include "worker/seed/split.h"
+
+typedef enum {
+    SITE_PLAIN,
+    SITE_BORROWED,  /* a statement of the harness */
+    SITE_PARAMETER, /* this and the next two are names that only say that they are live */
+    SITE_BOUND,
+    SITE_MAYBE_BOUND, /* inside the statement before, so only if that path was taken */
+    SITE_DROPPED,
+} SiteKind;
+
+typedef struct {
+    SiteKind kind;
+    Opcode type;    /* the literal whose type it has by its syntax, or OPCODE_COUNT */
+    Variable value; /* that a bound name gets, or NO_VARIABLE */
+    Variable scope; /* the body that it is in, or NO_VARIABLE */
+} Site;
+
+typedef struct {
+    const Guide *guide;
+    Knowledge *known;
+    Program program;
+    Site *sites;
+    Variable opening; /* the first instruction after the leading statements */
+    Text *declared;   /* the names of the functions and methods in it */
+} Sketch;
+
+/* How much of the text becomes holes. */
+typedef enum { DETAIL_FULL, DETAIL_CONSTANTS, DETAIL_NONE } Detail;
+
+/* Replaces the sketch's program. Fails if it is too large. */
+bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail);
+/* Runs it, to learn what is live and the types of its values; and has new types described. */
+void sketch_trace(Sketch *sketch, Lab *lab, Library *library);
+void sketch_recognize(Sketch *sketch);
+void sketch_infer(Sketch *sketch);
+/* Leaves out the names that turned out not to be live. */
+void sketch_finish(const Sketch *sketch, Program *program);
+
+/* The constant that a source text spells, or OPCODE_COUNT. Replaces `value` with its text. */
+Opcode constant_read(const Sketch *sketch, Text source, Buffer *value);
+/* With an empty name, the first of its kind. NULL if the type has none. */
+const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name);

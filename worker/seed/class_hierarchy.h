@@ -1,0 +1,37 @@
+/* Which of a file's suites derive from which, by the names in their headings. A test may use what
+ * its class inherits; and a class of tests may be abstract, and leave settings to those that derive
+ * from it. Statements go by their place at the top level of the file. */
+#pragma once
+
+#include "worker/language/parser.h"
+
+enum { FAMILY_SIZE_MAX = 32 };
+
+typedef struct {
+    size_t *bases; /* they all come earlier */
+    size_t heir;   /* the first that derives from it, or 0 */
+    bool has_part; /* it has tests, or inherits them, or one of those derives from it */
+} Kin;
+
+typedef struct {
+    Kin *kin;
+    struct {
+        uint64_t key; /* the hash of a name */
+        size_t value;
+    } * places;
+} Lineage;
+
+/* What a test sees: one class that runs it, with all its ancestors. */
+typedef struct {
+    size_t count;
+    size_t members[FAMILY_SIZE_MAX];
+} Family;
+
+/* Adds the next statement. `heading` begins with its name, and is empty if it is no class. */
+void lineage_add(Lineage *lineage, Text heading, bool has_tests);
+/* Comes after the last statement. */
+void lineage_finish(Lineage *lineage);
+void lineage_free(Lineage *lineage);
+
+Family lineage_family(const Lineage *lineage, size_t place);
+bool family_has(const Family *family, size_t place);

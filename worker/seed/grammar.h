@@ -1,9 +1,0 @@
-/* A tree-sitter grammar: downloaded as its guide pins it, verified, compiled into the cache, and
- * loaded for as long as the process lives. */
-#pragma once
-
-#include "worker/seed/guide.h"
-
-struct TSLanguage;
-
-const struct TSLanguage *grammar_load(const Guide *guide, Error *error);

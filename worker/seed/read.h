@@ -1,0 +1,24 @@
+/* Reads a seed's file as people save it, and gives the text of its clean twin: decoded, with
+ * plain line ends, and without a byte order mark, a shebang or a test's container. */
+#pragma once
+
+#include "worker/language/seed_config.h"
+
+enum { SEED_MEBIBYTES_MAX = 4 };
+
+typedef struct {
+    Buffer text;
+    size_t offset; /* in the text, */
+    long line;     /* and the line of the file there */
+} Script;
+
+/* Whether the name has one of the extensions that a key of [files] lists, in any letter case. */
+bool script_is_named(const Guide *guide, const char *key, const char *path);
+/* The same, for those of a script or of its container. */
+bool script_has_extension(const Guide *guide, const char *path);
+/* Replaces the script. An error is the reason to skip the file, without its name. */
+bool script_read(const Guide *guide, const char *path, Script *script, Error *error);
+/* The file's line that holds an offset in the text. Offsets must come in rising order. */
+long script_line_at(Script *script, size_t offset);
+/* The first line that a shell pattern matches, without its end; or empty. */
+Text script_find_line(Text script, const char *pattern);

@@ -1,0 +1,166 @@
+/* The types of what did not run (SoFi 4.1.2): by the static rules of its Figure 7, whose numbers
+ * the comments give, and by the history that the signature map holds. */
+#include "worker/model/signatures.h"
+#include "worker/program/builder.h"
+#include "worker/seed/annotated.h"
+
+enum { ROUNDS_MAX = 8 };
+
+typedef struct {
+    Sketch *sketch;
+    Program *program;
+    const TypeId *literals;
+    bool has_learned;
+} Inference;
+
+static void settle(Inference *inference, Variable at, TypeId type)
+{
+    Instruction *instruction = &inference->program->instructions[at];
+    if (instruction->type != UNKNOWN_TYPE || type < FIRST_REAL_TYPE ||
+        !opcode_is(instruction->opcode, HAS_VALUE) ||
+        inference->sketch->sites[at].kind >= SITE_MAYBE_BOUND)
+        return;
+    instruction->type = type;
+    inference->has_learned = true;
+}
+
+static void settle_operation(Inference *inference, Variable at, TypeId type)
+{
+    settle(inference, at, type);
+    for (size_t i = 0; i < program_operand_count(inference->program, at); i++)
+        settle(inference, program_operand(inference->program, at, i), type);
+}
+
+/* T5, T6, T10 and T11. An operator such as + takes the type of whichever side has one. */
+static void infer_operator(Inference *inference, Variable at)
+{
+    const Program *program = inference->program;
+    const Guide *guide = inference->sketch->guide;
+    Text operator= program_text(program, at);
+    if (program_opcode(program, at) == OP_COMPARE)
+        settle(inference, at, inference->literals[OP_BOOLEAN]);
+    bool is_arithmetic = guide_lists(guide, "operators", "arithmetic", operator);
+    if (is_arithmetic)
+        settle_operation(inference, at, inference->literals[OP_INTEGER]);
+    if (!guide_lists(guide, "operators", "alike", operator))
+        return;
+    settle_operation(inference, at, program_type(program, at));
+    for (size_t i = 0; i < program_operand_count(program, at); i++)
+        settle_operation(inference, at, program_type(program, program_operand(program, at, i)));
+}
+
+/* T12 and T13: a method that only one of the literals has. */
+static void infer_receiver(Inference *inference, Variable at)
+{
+    static const Opcode literals[] = {OP_STRING, OP_ARRAY, OP_MAP, OP_INTEGER};
+    Variable receiver = program_operand(inference->program, at, 0);
+    TypeId found = UNKNOWN_TYPE;
+    for (size_t i = 0; i < COUNT_OF(literals); i++) {
+        TypeId type = inference->literals[literals[i]];
+        if (program_type(inference->program, receiver) != UNKNOWN_TYPE ||
+            !type_find_attribute(&inference->sketch->known->types[type], OP_METHOD,
+                                 program_text(inference->program, at)))
+            continue;
+        if (found != UNKNOWN_TYPE)
+            return;
+        found = type;
+    }
+    settle(inference, receiver, found);
+}
+
+static bool fits(const Program *program, Variable at, const Attribute *attribute,
+                 const Signature *signature)
+{
+    if (signature->count + attribute->has_receiver != program_operand_count(program, at))
+        return false;
+    for (size_t i = 0; i < signature->count; i++) {
+        TypeId type =
+            program_type(program, program_operand(program, at, i + attribute->has_receiver));
+        if (signature->arguments[i].passing != PASS_PLAIN ||
+            (type != UNKNOWN_TYPE && type != signature->arguments[i].type))
+            return false;
+    }
+    return !attribute->has_receiver ||
+           signature->receiver == program_type(program, program_operand(program, at, 0));
+}
+
+/* History, and T9 with it. */
+static void infer_call(Inference *inference, Variable at)
+{
+    const Program *program = inference->program;
+    const Attribute *attribute = knowledge_attribute_at(inference->sketch->known, program, at);
+    for (size_t i = 0; attribute && i < arrlenu(attribute->signatures); i++) {
+        const Signature *signature = attribute->signatures[i];
+        if (!fits(program, at, attribute, signature))
+            continue;
+        for (size_t j = 0; j < signature->count; j++)
+            settle(inference, program_operand(program, at, j + attribute->has_receiver),
+                   signature->arguments[j].type);
+        if (!signature->result_varies)
+            settle(inference, at, signature->result);
+        return;
+    }
+}
+
+/* A name has the type that it last had, here or in a body around this one. A parameter's own is
+ * hidden from what is outside its body. */
+static void infer_name(Inference *inference, Variable at)
+{
+    const Program *program = inference->program;
+    const Site *sites = inference->sketch->sites;
+    Variable scope = sites[at].scope;
+    for (Variable other = at; other-- > 0 && sites[at].kind != SITE_PARAMETER;) {
+        if (other == scope)
+            scope = sites[other].scope;
+        if (sites[other].scope != scope || program_opcode(program, other) != OP_NAME ||
+            !text_equals(program_text(program, at), program_text(program, other)))
+            continue;
+        settle(inference, at, program_type(program, other));
+        settle(inference, other, program_type(program, at));
+        return;
+    }
+}
+
+static void infer(Inference *inference, Variable at)
+{
+    const Site *site = &inference->sketch->sites[at];
+    Opcode opcode = program_opcode(inference->program, at);
+    if (site->type != OPCODE_COUNT) /* T4, T7 and T8 */
+        settle(inference, at, inference->literals[site->type]);
+    if (site->value != NO_VARIABLE) { /* T3 */
+        settle(inference, at, program_type(inference->program, site->value));
+        settle(inference, site->value, program_type(inference->program, at));
+    } else if (opcode == OP_NAME) {
+        infer_name(inference, at);
+    } else if (opcode == OP_UNARY || opcode == OP_BINARY || opcode == OP_COMPARE) {
+        infer_operator(inference, at);
+    } else if (!opcode_is(opcode, IS_VERBATIM | IS_LITERAL)) {
+        if (opcode == OP_METHOD)
+            infer_receiver(inference, at);
+        infer_call(inference, at);
+    }
+}
+
+void sketch_infer(Sketch *sketch)
+{
+    Inference inference = {sketch, &sketch->program, sketch->known->literal_types, true};
+    for (int round = 0; round < ROUNDS_MAX && inference.has_learned; round++) {
+        inference.has_learned = false;
+        for (Variable at = 0; at < program_length(&sketch->program); at++)
+            infer(&inference, at);
+    }
+}
+
+void sketch_finish(const Sketch *sketch, Program *program)
+{
+    Builder builder = {0};
+    Renaming renaming;
+    builder_start(&builder, program);
+    for (Variable at = 0; at < program_length(&sketch->program); at++) {
+        SiteKind kind = sketch->sites[at].kind;
+        bool is_typed = program_type(&sketch->program, at) != UNKNOWN_TYPE;
+        if (kind < SITE_BOUND || (kind != SITE_DROPPED && is_typed))
+            builder_copy(&builder, &sketch->program, at, renaming);
+    }
+    builder_free(&builder);
+}

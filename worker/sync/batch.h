@@ -1,0 +1,48 @@
+/* The worker's side of the sync, for one thread. */
+#pragma once
+
+#include "worker/sync/client.h"
+#include "worker/sync/record_log.h"
+#include "worker/sync/replay_log.h"
+#include "worker/sync/spool.h"
+
+/* One campaign's traffic. Other threads may use the replica and the outbox, and nothing else. */
+typedef struct {
+    char *campaign;
+    char *build;
+    uint64_t identity;   /* the campaign's */
+    uint32_t edge_count; /* the build's, or 0 if that is not known */
+    uint64_t worker;     /* the id under which it sends */
+    Replica *replica;
+    Outbox *outbox;
+    Progress progress; /* of the last receipt */
+    uint64_t due_at;   /* the next batch, by clock_microseconds() */
+    bool reads_ahead;  /* of the replica's readers, however far */
+
+    Cursor cursor;
+    uint64_t number;                  /* of the last batch that was made */
+    Message in_flight;                /* that batch, until it is acknowledged */
+    uint64_t acknowledged, joined_at; /* as a Batch has them */
+    ReplayLog *replay_log;
+    bool wants_totals, left_more;
+    uint64_t totals_due_at;
+    Spool *spool;            /* NULL unless the master has been away */
+    uint64_t spooled_number; /* of the batch that it holds */
+} Channel;
+
+void channel_init(Channel *channel, const CampaignOffer *offer);
+/* Its spool stays on the disk, for another worker to send. */
+void channel_free(Channel *channel);
+/* False of a record that was garbled on a disk, for which the master would refuse the batch. */
+bool channel_may_send(const Channel *channel, const Record *record);
+/* To a random time, so that a cluster does not send all its attribute counts at once. */
+void channel_put_off_totals(Channel *channel);
+
+/* Sends one batch, the last again if that was not acknowledged, and takes in the receipt. When
+ * `leaving`, SYNC_DONE means that the master has everything. */
+SyncOutcome sync_batch(Client *client, Channel *channel, bool leaving, Error *error);
+/* Copies to the disk all that the master has not acknowledged. */
+bool sync_spool(const Client *client, Channel *channel, Error *error);
+
+/* salvage.c: sends and removes the spools that workers which have ended left of this campaign. */
+SyncOutcome sync_salvage(Client *client, const Channel *channel, Error *error);

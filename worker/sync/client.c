@@ -1,0 +1,145 @@
+#include "worker/sync/client.h"
+
+#include <sys/utsname.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+#include "proto/join.h"
+#include "proto/transport/transport.h"
+
+enum { SILENCE_MICROSECONDS = 2 * 1000 * 1000 };
+
+struct Client {
+    ClientPlan plan;
+    Join join;
+    Link *link;
+    struct utsname node;
+    Message welcome;
+};
+
+static bool keeps_waiting(void *context, uint64_t waited)
+{
+    const ClientPlan *plan = context;
+    if (waited >= SILENCE_MICROSECONDS && plan->on_silence)
+        plan->on_silence(plan->context);
+    return clock_microseconds() < *plan->give_up_at;
+}
+
+/* Succeeds only if the file has something new, such as another address or token. */
+static bool follow_join_file(Client *client, Error *error)
+{
+    Join join;
+    if (!join_read(&join, client->plan.join_file, error))
+        return false;
+    bool is_news = !client->link || !join_equals(&join, &client->join);
+    Link *link = is_news
+                     ? link_new(join.address, join.certificate, keeps_waiting, &client->plan, error)
+                     : NULL;
+    if (!link) {
+        join_free(&join);
+        return is_news && fail_within(error, "%s", client->plan.join_file);
+    }
+    link_free(client->link);
+    join_free(&client->join);
+    client->link = link;
+    client->join = join;
+    return true;
+}
+
+Client *client_new(const ClientPlan *plan, Error *error)
+{
+    Client *client = allocate(sizeof *client);
+    client->plan = *plan;
+    uname(&client->node);
+    if (follow_join_file(client, error))
+        return client;
+    client_free(client);
+    return NULL;
+}
+
+void client_free(Client *client)
+{
+    if (!client)
+        return;
+    link_free(client->link);
+    join_free(&client->join);
+    message_free(&client->welcome);
+    free(client);
+}
+
+bool client_is_local(const Client *client)
+{
+    return join_is_local(&client->join);
+}
+
+bool client_is_connected(Client *client)
+{
+    return link_is_open(client->link);
+}
+
+Batch client_batch(const Client *client)
+{
+    return (Batch){.worker_name = (char *)client->node.nodename, .jobs = client->plan.jobs};
+}
+
+static SyncOutcome read_answer(const Buffer *bytes, MessageKind expected, Message *answer,
+                               Error *error)
+{
+    if (!message_unpack(answer, (Scanner){(const uint8_t *)bytes->data, bytes->size}, "", error)) {
+        fail_within(error, "cannot read the master's answer");
+        return SYNC_REFUSED;
+    }
+    if (answer->kind == expected)
+        return SYNC_DONE;
+    bool is_refusal = answer->kind == MESSAGE_REFUSAL;
+    SyncOutcome outcome = is_refusal && !answer->refusal.lasting ? SYNC_RETRY : SYNC_REFUSED;
+    fail(error, "the master refuses: %s", is_refusal ? answer->refusal.reason : "no reason given");
+    message_free(answer);
+    return outcome;
+}
+
+SyncOutcome client_ask(Client *client, const Message *request, MessageKind expected,
+                       Message *answer, Error *error)
+{
+    if (request->kind != MESSAGE_HELLO && !client_is_connected(client)) {
+        fail(error, "the connection to the master was closed");
+        return SYNC_RETRY;
+    }
+    Buffer sent = {0}, received = {0};
+    SyncOutcome outcome = SYNC_REFUSED;
+    if (message_pack(request, client->join.token, &sent, error)) {
+        LinkOutcome result = link_call(client->link, &sent, &received, error);
+        /* Once the master has been met, a stranger at its address may well go away again. */
+        if (result == LINK_ANSWERED)
+            outcome = read_answer(&received, expected, answer, error);
+        else if (result == LINK_BROKEN || client->welcome.kind == MESSAGE_WELCOME)
+            outcome = SYNC_RETRY;
+    }
+    buffer_free(&sent);
+    buffer_free(&received);
+    if (outcome == SYNC_REFUSED)
+        link_hang_up(client->link);
+    Error ignored;
+    return outcome != SYNC_DONE && follow_join_file(client, &ignored) ? SYNC_RETRY : outcome;
+}
+
+SyncOutcome client_connect(Client *client, Error *error)
+{
+    if (client_is_connected(client))
+        return SYNC_DONE;
+    Message hello = {MESSAGE_HELLO, .hello = {client->node.nodename, client->node.machine}};
+    Message welcome;
+    SyncOutcome outcome = client_ask(client, &hello, MESSAGE_WELCOME, &welcome, error);
+    if (outcome == SYNC_DONE) {
+        message_free(&client->welcome);
+        client->welcome = welcome;
+    } else {
+        link_hang_up(client->link);
+    }
+    return outcome;
+}
+
+const Welcome *client_welcome(const Client *client)
+{
+    return &client->welcome.welcome;
+}

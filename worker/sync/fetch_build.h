@@ -1,0 +1,11 @@
+/* How a node comes by a campaign's build. */
+#pragma once
+
+#include "worker/sync/client.h"
+#include "worker/target/build.h"
+
+/* Opens the master's own copy if that is on this machine. Otherwise it takes the one in the cache,
+ * which is fetched first if it is missing or damaged. With SYNC_DONE it sets `*build`. */
+SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **build, Error *error);
+/* Keeps a build that is in use from being taken for an unused one, and pruned. */
+void fetch_keep_fresh(const Build *build);

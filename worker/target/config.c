@@ -1,0 +1,219 @@
+#include "worker/target/config.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "common/containers.h"
+#include "common/strlist.h"
+#include "worker/target/manifest.h"
+#include "worker/target/paths.h"
+
+enum { SHA256_DIGITS = 64 };
+
+static const ConfigKey KEYS[] = {
+    {"target", "version", .required = true},
+    {"target", "language", .required = true},
+    {"target", "protocol"},
+    {"target", "command"},
+    {"target", "configuration"},
+    {"target", "binary"},
+    {"source", "debian", .repeats = true},
+    {"source", "url", .repeats = true},
+    {"source", "sha256"},
+    {"source", "path"},
+    {"build", "packages", .repeats = true},
+    {"build", "programs", .repeats = true},
+    {"build", "environment", .repeats = true},
+    {"run", "argument", .repeats = true},
+    {"run", "optional_argument", .repeats = true},
+    {"run", "environment", .repeats = true},
+    {"fast", "argument", .repeats = true},
+    {"fast", "environment", .repeats = true},
+    {"sanitized", "argument", .repeats = true},
+    {"sanitized", "environment", .repeats = true},
+    {"stock", "argument", .repeats = true},
+    {"stock", "environment", .repeats = true},
+    {"deny", "names", .repeats = true},
+    {"crashes", "ignored_frames", .repeats = true},
+    {"crashes", "abort_frames", .repeats = true},
+    {"crashes", "fatal_messages", .repeats = true},
+    {"crashes", "needs", .repeats = true},
+    {0},
+};
+
+static bool check_setting(const char *value, Error *error)
+{
+    size_t name_size = strcspn(value, "= \t");
+    return (name_size > 0 && value[name_size] == '=') ||
+           fail(error, "write a variable as 'environment = NAME=VALUE'");
+}
+
+static bool check_sha256(const char *value, Error *error)
+{
+    return (strlen(value) == SHA256_DIGITS &&
+            strspn(value, "0123456789abcdefABCDEF") == SHA256_DIGITS) ||
+           fail(error, "a sha256 is %d hexadecimal digits, as sha256sum prints it", SHA256_DIGITS);
+}
+
+static bool check_url(const char *value, Error *error)
+{
+    return strstr(value, "://") || fail(error, "'%s' is no URL; for a file, use 'path'", value);
+}
+
+static bool check_denial(const char *value, Error *error)
+{
+    const char *reason = manifest_reason(value);
+    return (reason && reason[1]) ||
+           fail(error, "say why these are denied: 'names = PATTERN...  # reason'");
+}
+
+static bool check_protocol(const char *value, Error *error)
+{
+    Protocol protocol;
+    return protocol_parse(value, &protocol, error);
+}
+
+static bool check_entry(const ConfigEntry *entry, Error *error)
+{
+    static const struct {
+        const char *key;
+        bool (*check)(const char *value, Error *error);
+    } CHECKS[] = {
+        {"environment", check_setting}, {"sha256", check_sha256},     {"url", check_url},
+        {"names", check_denial},        {"protocol", check_protocol},
+    };
+    if (!*entry->value)
+        return fail(error, "'%s' has no value", entry->key);
+    for (size_t i = 0; i < COUNT_OF(CHECKS); i++)
+        if (strcmp(entry->key, CHECKS[i].key) == 0)
+            return CHECKS[i].check(entry->value, error);
+    return true;
+}
+
+static void drop_comment(ConfigEntry *entry)
+{
+    static const char *const VERBATIM[] = {"argument", "optional_argument", "environment",
+                                           "fatal_messages", "names"};
+    for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
+        if (strcmp(entry->key, VERBATIM[i]) == 0)
+            return;
+    const char *comment = manifest_reason(entry->value);
+    size_t size = comment ? (size_t)(comment - entry->value) : strlen(entry->value);
+    while (size > 0 && isblank((unsigned char)entry->value[size - 1]))
+        size--;
+    entry->value[size] = '\0';
+}
+
+static void lower_case(char *text)
+{
+    for (; text && *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
+/* "Lua" means lua, unless a language's folder has that very name. */
+static char *read_language(const Config *config)
+{
+    char *name = string_copy(config_get(config, "target", "language"));
+    char *folder = places_find(PLACE_LANGUAGES, name);
+    if (!folder)
+        lower_case(name);
+    free(folder);
+    return name;
+}
+
+static bool check_entries(Config *config, Error *error)
+{
+    array_each (entry, config->entries) {
+        drop_comment(entry);
+        if (!check_entry(entry, error))
+            return config_blame(config, entry, error);
+    }
+    return true;
+}
+
+static char *read_path(const Definition *target, const char *section, const char *key)
+{
+    const char *path = config_get(&target->config, section, key);
+    if (!path)
+        return NULL;
+    return path[0] == '/' ? string_copy(path) : string_format("%s/%s", target->folder, path);
+}
+
+static bool read_source(Definition *target, Error *error)
+{
+    const Config *config = &target->config;
+    Source *source = &target->source;
+    array_each (entry, config->entries)
+        if (config_entry_is(entry, "source", "debian") || config_entry_is(entry, "source", "url"))
+            words_add(&source->locations, "%s", entry->value);
+    source->path = read_path(target, "source", "path");
+    const char *sha256 = config_get(config, "source", "sha256");
+    if (source->path && (sha256 || source->locations))
+        return fail(error, "%s: [source] takes a 'path' or a download, not both", config->path);
+    if (!sha256 != !source->locations)
+        return fail(error, "%s: a download in [source] needs a 'url' and its 'sha256'",
+                    config->path);
+    source->sha256 = sha256 ? string_copy(sha256) : NULL;
+    lower_case(source->sha256);
+    return true;
+}
+
+static bool read_interpreter(Definition *target, Error *error)
+{
+    const Config *config = &target->config;
+    const char *protocol = config_get(config, "target", "protocol");
+    if (protocol && !protocol_parse(protocol, &target->protocol, error))
+        return false;
+    target->ready_binary = read_path(target, "target", "binary");
+    const ConfigEntry *option = config_find(config, "run", "optional_argument");
+    if (option && !target->ready_binary) {
+        fail(error, "only a ready binary may lack an argument; write 'argument'");
+        return config_blame(config, option, error);
+    }
+    if (target->ready_binary && target->protocol == PROTOCOL_DRIVER)
+        fail(error, "a ready binary has no driver; add 'protocol = reprl' or 'protocol = lines'");
+    else if (target->ready_binary && (target->source.path || target->source.sha256))
+        fail(error, "a target has a ready binary or a [source], not both");
+    else
+        return true;
+    return config_blame(config, config_find(config, "target", "binary"), error);
+}
+
+bool definition_read(Definition *target, const char *name, const char *folder, Error *error)
+{
+    *target = (Definition){.name = string_copy(name), .folder = string_copy(folder)};
+    char *path = string_format("%s/target.ini", folder);
+    bool ok = config_read(&target->config, path, KEYS, error) &&
+              check_entries(&target->config, error) && read_source(target, error) &&
+              read_interpreter(target, error);
+    free(path);
+    if (!ok) {
+        definition_free(target);
+        return false;
+    }
+    target->version = string_copy(config_get(&target->config, "target", "version"));
+    target->language = read_language(&target->config);
+    words_from_config(&target->environment, &target->config, "build", "environment", "");
+    return true;
+}
+
+void source_free(Source *source)
+{
+    free(source->path);
+    free(source->sha256);
+    strings_free(source->locations);
+    *source = (Source){0};
+}
+
+void definition_free(Definition *target)
+{
+    free(target->name);
+    free(target->folder);
+    free(target->version);
+    free(target->language);
+    config_free(&target->config);
+    source_free(&target->source);
+    free(target->ready_binary);
+    strings_free(target->environment);
+    *target = (Definition){0};
+}

@@ -1,0 +1,119 @@
+#include "worker/target/paths.h"
+
+#include <ctype.h>
+#include <dirent.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/strlist.h"
+#include "common/tree.h"
+
+enum { NAME_SIZE_MAX = 64 };
+
+static const struct {
+    const char *on_path;
+    const char *shipped;
+    const char *file;
+} PLACES[] = {
+    [PLACE_TARGETS] = {"targets", "deploy/targets", "target.ini"},
+    [PLACE_LANGUAGES] = {"languages", "worker/languages", "language.ini"},
+};
+
+bool name_is_valid(const char *name)
+{
+    for (const char *letter = name; *letter; letter++)
+        if (!isalnum((unsigned char)*letter) && !strchr("._+-", *letter))
+            return false;
+    return isalnum((unsigned char)name[0]) && strlen(name) <= NAME_SIZE_MAX;
+}
+
+/* The data lies in a folder above the executable: a checkout, or a prefix. */
+char *places_shipped(const char *path, Error *error)
+{
+    static const char *const ROOTS[] = {"share/specular/", ""};
+    /* Not realpath(), which fails once a rebuild or an upgrade has replaced the executable. */
+    char *above = allocate(PATH_MAX);
+    if (readlink("/proc/self/exe", above, PATH_MAX - 1) < 0)
+        above[0] = '\0';
+    char *found = NULL;
+    for (char *slash; !found && (slash = strrchr(above, '/'));) {
+        *slash = '\0';
+        for (size_t i = 0; !found && i < COUNT_OF(ROOTS); i++)
+            if (path_exists("%s/%sworker/driver/driver.h", above, ROOTS[i]))
+                found = string_format("%s/%s%s", above, ROOTS[i], path);
+    }
+    free(above);
+    if (!found)
+        fail(error, NO_SHIPPED_DATA);
+    return found;
+}
+
+char *places_cache(const char *name, Error *error)
+{
+    const char *cache = getenv("XDG_CACHE_HOME");
+    const char *home = getenv("HOME");
+    if (cache && cache[0] == '/')
+        return string_format("%s/specular/%s", cache, name);
+    if (home && home[0] == '/')
+        return string_format("%s/.cache/specular/%s", home, name);
+    fail(error, "there is no place for the cache; set XDG_CACHE_HOME to an absolute path");
+    return NULL;
+}
+
+/* An entry of $SPECULAR_PATH holds targets/NAME and languages/NAME, or simply NAME. */
+static char **parent_folders(PlaceKind kind)
+{
+    char **entries = NULL;
+    char **parents = NULL;
+    words_split(&entries, getenv("SPECULAR_PATH"), ":");
+    array_each (entry, entries) {
+        char *absolute = realpath(*entry, NULL);
+        if (absolute) {
+            arrput(parents, string_format("%s/%s", absolute, PLACES[kind].on_path));
+            arrput(parents, absolute);
+        }
+    }
+    strings_free(entries);
+    Error ignored;
+    char *shipped = places_shipped(PLACES[kind].shipped, &ignored);
+    if (shipped)
+        arrput(parents, shipped);
+    return parents;
+}
+
+char *places_find(PlaceKind kind, const char *name)
+{
+    if (!name_is_valid(name))
+        return NULL;
+    char **parents = parent_folders(kind);
+    char *found = NULL;
+    array_each (parent, parents)
+        if (!found && path_exists("%s/%s/%s", *parent, name, PLACES[kind].file))
+            found = string_format("%s/%s", *parent, name);
+    strings_free(parents);
+    return found;
+}
+
+void places_list_in(const char *parent, const char *file, char ***names)
+{
+    DIR *folder = opendir(parent);
+    if (!folder)
+        return;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        const char *name = entry->d_name;
+        if (name_is_valid(name) && !words_contain(*names, name) &&
+            path_exists("%s/%s/%s", parent, name, file))
+            arrput(*names, string_copy(name));
+    }
+    closedir(folder);
+}
+
+void places_list(PlaceKind kind, char ***names)
+{
+    char **parents = parent_folders(kind);
+    array_each (parent, parents)
+        places_list_in(*parent, PLACES[kind].file, names);
+    strings_free(parents);
+}

@@ -1,0 +1,58 @@
+#include "worker/target/prebuilt.h"
+
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/strlist.h"
+#include "common/tree.h"
+#include "worker/target/tool.h"
+#include "worker/target/toolchain.h"
+
+static const char PACKAGE_VERSIONS[] =
+    "[ \"$1\" ] && dpkg-query -W -f ', ${Package} ${Version}' $1";
+/* Its standard input is empty, and so is the script that it reads there. */
+static const char TRY_OPTION[] = "timeout 60 \"$1\" \"$OPTION\"";
+
+bool ready_check(const Definition *target, Error *error)
+{
+    if (access(target->ready_binary, X_OK) == 0 && !path_is_folder(target->ready_binary))
+        return true;
+    if (!toolchain_check(target, error))
+        return false;
+    fail(error, "there is no executable file at %s", target->ready_binary);
+    return config_blame(&target->config, config_find(&target->config, "target", "binary"), error);
+}
+
+char *ready_describe(const Definition *target)
+{
+    char **packages = NULL;
+    words_from_config(&packages, &target->config, "build", "packages", BLANKS);
+    char *names = words_join(packages, " ");
+    char *versions = tool_ask(PACKAGE_VERSIONS, names, NULL);
+    char *line = string_format("the ready binary %s%s", basename(target->ready_binary),
+                               versions ? versions : "");
+    free(versions);
+    free(names);
+    strings_free(packages);
+    return line;
+}
+
+static bool takes(const Definition *target, const char *option)
+{
+    char **environment = NULL;
+    words_add(&environment, "OPTION=%s", option);
+    char *output = tool_ask(TRY_OPTION, target->ready_binary, environment);
+    bool is_taken = output != NULL;
+    free(output);
+    strings_free(environment);
+    return is_taken;
+}
+
+char **ready_options(const Definition *target)
+{
+    char **options = NULL;
+    array_each (entry, target->config.entries)
+        if (config_entry_is(entry, "run", "optional_argument") && takes(target, entry->value))
+            words_add(&options, "%s", entry->value);
+    return options;
+}

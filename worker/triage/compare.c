@@ -1,0 +1,129 @@
+#include "worker/triage/compare.h"
+
+#include "common/containers.h"
+#include "common/text.h"
+#include "worker/report/text.h"
+
+enum { OTHER_LINES_SHOWN = 10 };
+
+bool verdict_is_limit(const CrashRecord *crash)
+{
+    return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
+}
+
+/* Whether the function ran in the native call that crashed. That begins at the innermost of the
+ * interpreter's frames that is not ignored, and ends at whatever dispatched it. */
+static bool is_in_last_call(const Build *build, const CrashRecord *crash, const char *wanted)
+{
+    bool has_begun = false;
+    array_each (function, crash->stack) {
+        bool is_ignored = text_matches(*function, build->ignored_frames);
+        if (has_begun && (is_ignored || strcmp(*function, "main") == 0))
+            break;
+        array_each (frame, crash->frames)
+            has_begun |= !is_ignored && strcmp(*frame, *function) == 0;
+        if (has_begun && strcmp(*function, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+const char *verdict_entry(const Build *build, const CrashRecord *crash)
+{
+    const char *entry = NULL;
+    array_each (frame, crash->frames)
+        if (is_in_last_call(build, crash, *frame))
+            entry = *frame;
+    return entry;
+}
+
+static bool has_frame_in(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    array_each (frame, crash->frames)
+        if (is_in_last_call(build, crash, *frame) && is_in_last_call(build, other, *frame))
+            return true;
+    return false;
+}
+
+bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    if (crash->bucket == other->bucket || has_frame_in(build, crash, other) ||
+        has_frame_in(build, other, crash))
+        return true;
+    /* Inside the bytecode loop a bucket has a line, which another build moves. */
+    return crash->frames && other->frames && strcmp(crash->kind, other->kind) == 0 &&
+           strcmp(crash->frames[0], other->frames[0]) == 0 && !has_frame_in(build, crash, crash) &&
+           !has_frame_in(build, other, other);
+}
+
+bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+{
+    /* Which limit comes first depends on how busy the machine is. */
+    if (verdict_is_limit(crash))
+        return verdict_is_limit(other);
+    if (crash_class_is_hidden(crash->class))
+        return other->class == crash->class;
+    return !crash_class_is_hidden(other->class) && verdict_is_same_bug(build, crash, other);
+}
+
+bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
+                           const CrashRecord *stock)
+{
+    if (sanitized->class != CRASH_ASSERTION || stock->class >= CRASH_ASSERTION)
+        return false;
+    array_each (frame, sanitized->frames)
+        array_each (function, stock->stack)
+            if (strcmp(*frame, *function) == 0 && !text_matches(*frame, build->ignored_frames))
+                return true;
+    return false;
+}
+
+static void add_excerpt(Buffer *report, const char *heading, const Buffer *other)
+{
+    Buffer excerpt = {0};
+    Text rest = text_of_buffer(other);
+    buffer_printf(&excerpt, "\n%s\n", heading);
+    for (int i = 0; i < OTHER_LINES_SHOWN && rest.size > 0 && rest.bytes[0] != '\n'; i++) {
+        buffer_add_text(&excerpt, text_split(&rest, '\n'));
+        buffer_add_byte(&excerpt, '\n');
+    }
+    if (report->size + excerpt.size <= REPORT_SIZE_MAX)
+        buffer_add_text(report, text_of_buffer(&excerpt));
+    buffer_free(&excerpt);
+}
+
+void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock)
+{
+    bool is_same = crash->bucket == stock->bucket;
+    if (verdict_is_limit(crash))
+        return;
+    if (!is_same && !verdict_prefers_stock(build, crash, stock)) {
+        add_excerpt(&crash->report,
+                    "A build with ASan alone goes on, and ends like this:", &stock->report);
+        return;
+    }
+    CrashRecord sanitized = *crash;
+    *crash = *stock;
+    crash->script = sanitized.script;
+    crash->reproduced = sanitized.reproduced;
+    crash->attempts = sanitized.attempts;
+    sanitized.script = (Buffer){0};
+    *stock = sanitized;
+    if (!is_same)
+        add_excerpt(&crash->report, "A build with assertions stops earlier:", &sanitized.report);
+}
+
+static bool is_about_assertions(const char *need)
+{
+    return strcasestr(need, "assert") || strcasestr(need, "debug");
+}
+
+void verdict_name_needs(const Build *build, CrashRecord *crash)
+{
+    array_each (need, build->needs)
+        if (!crash_class_is_hidden(crash->class) &&
+            is_about_assertions(*need) == (crash->class == CRASH_ASSERTION))
+            arrput(crash->needs, string_copy(*need));
+    if (!crash->needs)
+        arrput(crash->needs, string_copy("the sanitized build, with Specular's driver"));
+}

@@ -1,0 +1,62 @@
+#include "worker/triage/damage.h"
+
+#include "common/hash.h"
+
+/* Beyond this all are forgotten, and the frequent ones soon learned again. */
+enum { DAMAGES_MAX = 1024 };
+
+static uint64_t *calls_of(const Program *program)
+{
+    uint64_t *calls = NULL;
+    for (Variable at = 0; at < program_length(program); at++) {
+        Opcode opcode = program_opcode(program, at);
+        Text text = program_text(program, at);
+        if (!opcode_is(opcode, IS_LITERAL))
+            arrput(calls, hash_bytes(text.bytes, text.size) + opcode);
+    }
+    return calls;
+}
+
+static bool has_call(const uint64_t *calls, uint64_t wanted)
+{
+    array_each (call, calls)
+        if (*call == wanted)
+            return true;
+    return false;
+}
+
+/* Damage that took no call at all explains no program that has one. */
+static bool explains(const Damage *damage, const uint64_t *calls)
+{
+    array_each (needed, damage->calls)
+        if (!has_call(calls, *needed))
+            return false;
+    return damage->calls || !calls;
+}
+
+uint64_t damage_find(const Damage *known, const Program *program, uint64_t site)
+{
+    uint64_t key = 0, *calls = calls_of(program);
+    array_each (damage, known)
+        if (!key && damage->site == site && explains(damage, calls))
+            key = damage->key;
+    arrfree(calls);
+    return key;
+}
+
+uint64_t damage_add(Damage **known, const Program *reduced, uint64_t site)
+{
+    Damage damage = {site, calls_of(reduced)};
+    damage.key = site + hash_bytes(damage.calls, arrlenu(damage.calls) * sizeof *damage.calls);
+    if (arrlen(*known) >= DAMAGES_MAX)
+        damages_free(known);
+    arrput(*known, damage);
+    return damage.key;
+}
+
+void damages_free(Damage **known)
+{
+    array_each (damage, *known)
+        arrfree(damage->calls);
+    arrfree(*known);
+}

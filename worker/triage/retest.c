@@ -1,0 +1,67 @@
+#include "worker/triage/retest.h"
+
+#include <ctype.h>
+
+#include "common/files.h"
+#include "worker/triage/compare.h"
+
+static const Run *run_source(Lab *lab, Text source)
+{
+    Run *run = &lab->run;
+    buffer_clear(&run->script);
+    buffer_add_text(&run->script, source);
+    run->flags = RUN_FRESH | RUN_EDGES;
+    run->milliseconds = lab->milliseconds;
+    lab_run(lab, run, 1);
+    return run;
+}
+
+/* The innermost function must still exist, since a method that is gone raises as well, after the
+ * same dispatch. */
+static bool enters_native_call(const Build *build, const CrashRecord *old, const uint32_t *edges)
+{
+    const char *entry = verdict_entry(build, old);
+    char *path = string_format("%s/edges.tsv", build->folder);
+    Buffer table = {0};
+    Error missing;
+    bool exists = false, is_entered = false;
+    Text rest =
+        entry && file_read(path, SIZE_MAX, &table, &missing) ? text_of_buffer(&table) : NO_TEXT;
+    for (size_t edge = 0, next = 0; rest.size > 0; edge++) {
+        Text function = text_split(&rest, '\n');
+        text_split(&function, '\t');
+        text_split(&function, '\t');
+        bool is_reached = next < arrlenu(edges) && edges[next] == edge;
+        next += is_reached;
+        exists |= text_equals(function, text_of(old->frames[0]));
+        is_entered |= is_reached && text_equals(function, text_of(entry));
+    }
+    buffer_free(&table);
+    free(path);
+    return exists && is_entered;
+}
+
+/* A reduced script ends with the statement that crashed. Text that stops inside a statement does
+ * not parse. */
+static bool skips_statements(Lab *lab, Text script, int raising_line)
+{
+    Text rest = script;
+    for (int line = 0; line < raising_line; line++)
+        text_split(&rest, '\n');
+    script.size -= rest.size;
+    while (rest.size > 0 && isspace((unsigned char)rest.bytes[0]))
+        rest = text_after(rest, 1);
+    if (raising_line == 0 || rest.size == 0)
+        return false;
+    Match match;
+    const Run *run = run_source(lab, script);
+    return language_classify(lab->language, text_of_buffer(&run->error), &match) != MISTAKE_SYNTAX;
+}
+
+bool retest_reaches_fault(Lab *lab, const Build *build, const CrashRecord *old)
+{
+    Text script = text_of_buffer(&old->script);
+    const Run *run = run_source(lab, script);
+    return run->outcome == OUTCOME_RAISED && enters_native_call(build, old, run->edges) &&
+           !skips_statements(lab, script, run->line);
+}
