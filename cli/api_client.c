@@ -19,7 +19,7 @@ const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
 /* Any other port, even of this machine, may be another user's. */
 static bool names_own_master(const Arguments *arguments, const char *url)
 {
-    char *own = home_master_url(flag_text(arguments, &DIR_FLAG));
+    char *own = workdir_master_url(flag_text(arguments, &DIR_FLAG));
     bool same = own && remote_is_same(url, own);
     free(own);
     return same;
@@ -33,7 +33,7 @@ static bool read_token(const Arguments *arguments, const char *url, char **token
     if (given)
         return *token && (**token || fail(error, "%s has no token", given));
     if (names_own_master(arguments, url)) {
-        char *path = home_http_token_path(flag_text(arguments, &DIR_FLAG));
+        char *path = workdir_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
         *token = token_read(path, &missing);
         free(path);
@@ -103,15 +103,15 @@ static json_t *choose(const Arguments *arguments, json_t *campaigns, Error *erro
     }
     if (!wanted)
         return json_incref(campaigns);
-    Spelling spelling = {.typed = wanted};
+    Suggestion suggestion = {.typed = wanted};
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
         json_t *campaign = json_array_get(campaigns, i);
         if (strcmp(member_text(campaign, "name"), wanted) == 0)
             return json_pack("[O]", campaign);
-        spelling_offer(&spelling, member_text(campaign, "name"));
+        suggestion_offer(&suggestion, member_text(campaign, "name"));
     }
     fail(error, "there is no campaign '%s' in %s; did you mean '%s'?", wanted, place,
-         spelling.nearest);
+         suggestion.nearest);
     return NULL;
 }
 

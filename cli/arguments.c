@@ -74,14 +74,15 @@ static bool check_value(GivenFlag *given, Error *error)
 
 static const Flag *find_flag(const char *name, const Flag *const *known, Error *error)
 {
-    Spelling spelling = {.typed = name};
+    Suggestion suggestion = {.typed = name};
     for (; known && *known; known++) {
         if (strcmp((*known)->name, name) == 0)
             return *known;
-        spelling_offer(&spelling, (*known)->name);
+        suggestion_offer(&suggestion, (*known)->name);
     }
-    if (spelling.nearest && spelling.distance <= NEAR_EDITS && spelling.distance < strlen(name))
-        fail(error, "unknown flag '%s'; did you mean '%s'?", name, spelling.nearest);
+    if (suggestion.nearest && suggestion.distance <= NEAR_EDITS &&
+        suggestion.distance < strlen(name))
+        fail(error, "unknown flag '%s'; did you mean '%s'?", name, suggestion.nearest);
     else
         fail(error, "unknown flag '%s'", name);
     return NULL;

@@ -68,17 +68,17 @@ static void explain_unknown(char *const *words, Error *error)
 {
     bool two_words = is_group(words[0]);
     char *typed = two_words ? string_format("%s %s", words[0], words[1]) : string_copy(words[0]);
-    Spelling spelling = {.typed = typed};
+    Suggestion suggestion = {.typed = typed};
     char *names[COUNT_OF(COMMANDS)] = {0};
     for (size_t i = 0; COMMANDS[i]; i++) {
         const char *name = COMMANDS[i]->name;
         names[i] = string_copy_part(name, strcspn(name, two_words ? "" : " "));
-        spelling_offer(&spelling, names[i]);
+        suggestion_offer(&suggestion, names[i]);
     }
     if (typed[0] == '-')
         fail(error, "a command must come before '%s'", typed);
-    else if (spelling.nearest && spelling.distance <= NEAR_EDITS)
-        fail(error, "unknown command '%s'; did you mean '%s'?", typed, spelling.nearest);
+    else if (suggestion.nearest && suggestion.distance <= NEAR_EDITS)
+        fail(error, "unknown command '%s'; did you mean '%s'?", typed, suggestion.nearest);
     else
         fail(error, "unknown command '%s'", typed);
     for (size_t i = 0; i < COUNT_OF(names); i++)

@@ -25,14 +25,14 @@ const Flag ADVERTISE_FLAG = {"--advertise", FLAG_ADDRESS, "HOST:PORT",
 const Flag NOTIFY_FLAG = {"--notify", FLAG_TEXT, "URL",
                           "post each new crash's title to this webhook"};
 
-bool hosting_check(const Arguments *arguments, Error *error)
+bool master_setup_check(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
-    if (webhook && !notify_check_url(webhook, error))
+    if (webhook && !webhook_check_url(webhook, error))
         return false;
     array_each (name, arguments->operands) {
-        bool resumes = campaign_name_check(*name, error) && home_has_campaign(folder, *name);
+        bool resumes = campaign_name_check(*name, error) && workdir_has_campaign(folder, *name);
         if (!resumes && (!target_exists(*name, error) || !campaign_name_check(*name, error)))
             return false;
         for (const char **earlier = arguments->operands; earlier < name; earlier++)
@@ -60,8 +60,8 @@ BuildFacts facts_of_build(const Build *build)
 
 bool keep_build(const Build *build, const char *folder, Error *error)
 {
-    char *path = home_build_path(folder, build->hash);
-    char *builds = home_build_path(folder, "");
+    char *path = workdir_build_path(folder, build->hash);
+    char *builds = workdir_build_path(folder, "");
     bool ok = folder_make(builds, error) && build_copy(build, path, error);
     free(builds);
     free(path);
@@ -78,7 +78,7 @@ void remove_build_if_unused(const char *folder, const char *hash)
                    strspn(hash, "0123456789abcdef") < strlen(hash);
     for (size_t i = 0; i < json_array_size(campaigns); i++)
         is_used |= strcmp(member_text(json_array_get(campaigns, i), "build"), hash) == 0;
-    char *path = home_build_path(folder, hash);
+    char *path = workdir_build_path(folder, hash);
     if (!is_used)
         folder_remove(path, &ignored);
     free(path);
@@ -89,7 +89,7 @@ void remove_build_if_unused(const char *folder, const char *hash)
 static bool has_readable_language(const Build *build, Error *error)
 {
     Language language;
-    char *folder = places_find(PLACE_LANGUAGES, build->language);
+    char *folder = paths_find(PLACE_LANGUAGES, build->language);
     char *dialect = target_dialect(build->target);
     bool ok = folder ? language_read_with_dialect(&language, folder, dialect, error)
                      : fail(error, "the language '%s' is gone", build->language);
@@ -139,7 +139,7 @@ static bool check_kept_build(const Served *served, const char *folder, Error *er
 static bool has_changed(const char *folder, const char *hash)
 {
     Error reported_later;
-    char *path = home_build_path(folder, hash);
+    char *path = workdir_build_path(folder, hash);
     Build *kept = build_open(path, &reported_later);
     bool changed = kept && target_has_changed(kept);
     build_close(kept);
@@ -151,7 +151,7 @@ static bool replace_build(const char *folder, const char *name, const BuildFacts
 {
     Build *build = target_build(old->target, error);
     BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
-    char *path = home_store_path(folder, name);
+    char *path = workdir_store_path(folder, name);
     bool is_kept = build && has_readable_language(build, error) && keep_build(build, folder, error);
     Store *store = is_kept ? store_open(path, STORE_WRITE, error) : NULL;
     bool ok = store && campaign_replace_build(store, &facts, error);
@@ -181,14 +181,14 @@ static void tell_of_newer_build(const Arguments *arguments, const char *name, co
 static bool follow_target(const Arguments *arguments, const char *name, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
-    View view;
+    StoreSnapshot snapshot;
     Error reported_later;
-    if (!view_open(&view, folder, name, &reported_later))
+    if (!snapshot_open(&snapshot, folder, name, &reported_later))
         return true;
-    BuildFacts old = view.build;
-    bool is_unused = campaign_is_unused(&view.figures);
-    view.build = (BuildFacts){0};
-    bool changed = view_close(&view, &reported_later) && has_changed(folder, old.hash);
+    BuildFacts old = snapshot.build;
+    bool is_unused = campaign_is_unused(&snapshot.stats);
+    snapshot.build = (BuildFacts){0};
+    bool changed = snapshot_close(&snapshot, &reported_later) && has_changed(folder, old.hash);
     if (changed && !is_unused)
         tell_of_newer_build(arguments, name, old.target);
     bool ok = !changed || !is_unused || replace_build(folder, name, &old, error);
@@ -203,11 +203,11 @@ static bool resume(Master *master, const char *folder, const char *name, Error *
     const Served *served = &arrlast(master_served(master));
     if (!check_kept_build(served, folder, error))
         return fail_within(error, "cannot resume campaign '%s'", name);
-    const Progress *progress = &campaign_figures(served->campaign)->progress;
+    const Progress *progress = &campaign_stats(served->campaign)->progress;
     log_line(LOG_PROGRESS, "%s: resuming the campaign in %s after %s, with %s and %s", name, folder,
-             phrase_duration((double)progress->microseconds / 1e6).text,
-             phrase_amount(progress->corpus, "program", "programs").text,
-             phrase_amount(progress->crashes, "crash", "crashes").text);
+             format_duration((double)progress->microseconds / 1e6).text,
+             format_amount(progress->corpus, "program", "programs").text,
+             format_amount(progress->crashes, "crash", "crashes").text);
     return true;
 }
 
@@ -218,21 +218,21 @@ static const Address *address_of(const Arguments *arguments, const Flag *flag, A
     return text && address_parse(address, text, &checked_already) ? address : NULL;
 }
 
-Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
+Master *master_setup_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     Address listen, http, advertised;
-    MasterPlan plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
-                       address_of(arguments, &HTTP_FLAG, &http), announce_crash,
-                       .webhook = flag_text(arguments, &NOTIFY_FLAG)};
+    MasterOptions plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
+                          address_of(arguments, &HTTP_FLAG, &http), announce_crash,
+                          .webhook = flag_text(arguments, &NOTIFY_FLAG)};
     plan.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
     allow_many_descriptors();
     Master *master = master_open(loop, &plan, error);
     bool ok = master;
     array_each (name, arguments->operands)
-        ok = ok && (home_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
-                                                           resume(master, folder, *name, error)
-                                                     : begin(master, folder, *name, error));
+        ok = ok && (workdir_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
+                                                              resume(master, folder, *name, error)
+                                                        : begin(master, folder, *name, error));
     if (!ok || !master_invite(master, error)) {
         master_close(master);
         return NULL;

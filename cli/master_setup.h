@@ -13,8 +13,8 @@ BuildFacts facts_of_build(const Build *build);
 bool keep_build(const Build *build, const char *folder, Error *error);
 
 /* Whether each operand is a target, or a campaign that DIR has. It changes nothing. */
-bool hosting_check(const Arguments *arguments, Error *error);
+bool master_setup_check(const Arguments *arguments, Error *error);
 /* Claims DIR and the ports, then builds what it must, and makes or resumes the campaigns. */
-Master *hosting_open(uv_loop_t *loop, const Arguments *arguments, Error *error);
+Master *master_setup_open(uv_loop_t *loop, const Arguments *arguments, Error *error);
 /* Removes that copy, unless a campaign is on it. */
 void remove_build_if_unused(const char *folder, const char *hash);

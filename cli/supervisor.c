@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     Supervised work;
-    Ticker ticker;
+    StatusLine status_line;
     uint64_t glances;
     uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
 } Supervisor;
@@ -50,12 +50,13 @@ void catch_stop_signals(void)
 }
 
 /* A growable array. */
-static Standing *read_standings(const Supervised *work)
+static CampaignProgress *read_standings(const Supervised *work)
 {
-    Standing *standings = NULL, standing;
+    CampaignProgress *standings = NULL, standing;
     if (work->master) {
         array_each (served, master_served(work->master)) {
-            standing = (Standing){served->offer.name, campaign_figures(served->campaign)->progress};
+            standing =
+                (CampaignProgress){served->offer.name, campaign_stats(served->campaign)->progress};
             arrput(standings, standing);
         }
         return standings;
@@ -90,7 +91,7 @@ static bool is_over(const Supervisor *supervisor)
     if (!supervisor->stopped_at)
         return false;
     array_each (served, master_served(supervisor->work.master))
-        if (campaign_figures(served->campaign)->progress.workers > 0)
+        if (campaign_stats(served->campaign)->progress.workers > 0)
             return clock_microseconds() >= supervisor->stopped_at + LINGER_MICROSECONDS;
     return true;
 }
@@ -115,8 +116,8 @@ static void glance(uv_timer_t *timer)
         uv_close((uv_handle_t *)timer, stop_loop);
     } else if (!supervisor->stopped_at && !work->is_quiet &&
                supervisor->glances++ % GLANCES_A_REDRAW == 0) {
-        Standing *standings = read_standings(work);
-        ticker_update(&supervisor->ticker, standings);
+        CampaignProgress *standings = read_standings(work);
+        status_line_update(&supervisor->status_line, standings);
         arrfree(standings);
     }
 }
@@ -129,8 +130,8 @@ void supervise(const Supervised *work)
     timer.data = &supervisor;
     uv_timer_start(&timer, glance, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
     uv_run(work->loop, UV_RUN_DEFAULT);
-    Standing *standings = work->master || work->is_quiet ? NULL : read_standings(work);
-    ticker_conclude(standings);
+    CampaignProgress *standings = work->master || work->is_quiet ? NULL : read_standings(work);
+    status_line_conclude(standings);
     arrfree(standings);
 }
 

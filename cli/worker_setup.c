@@ -24,27 +24,27 @@ const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .
 const Flag WITHOUT_FLAG = {"--without", FLAG_TEXT, "LIST",
                            "for benchmarks: leave out techniques, such as hooks,repair"};
 
-bool fuzzing_read(Fuzzing *fuzzing, const Arguments *arguments, Error *error)
+bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *error)
 {
     uint32_t any_seed;
     random_bytes(&any_seed, sizeof any_seed);
-    fuzzing->seconds = flag_number(arguments, &TIME_FLAG, 0);
-    fuzzing->plan = (WorkerPlan){
+    setup->seconds = flag_number(arguments, &TIME_FLAG, 0);
+    setup->plan = (WorkerOptions){
         .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
         .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
         .seed = flag_number(arguments, &SEED_FLAG, any_seed),
         .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
     };
     const char *list = flag_text(arguments, &WITHOUT_FLAG);
-    return techniques_parse(&fuzzing->plan.without, list ? list : "", error) ||
+    return features_parse(&setup->plan.without, list ? list : "", error) ||
            fail_within(error, "%s", WITHOUT_FLAG.name);
 }
 
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
-                        const Fuzzing *fuzzing, Error *error)
+                        const WorkerSetup *setup, Error *error)
 {
-    uint64_t seconds = fuzzing->seconds;
-    WorkerPlan plan = fuzzing->plan;
+    uint64_t seconds = setup->seconds;
+    WorkerOptions plan = setup->plan;
     plan.join_file = join_file;
     plan.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
     allow_many_descriptors();
@@ -53,9 +53,9 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
     if (!worker)
         return false;
     log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
-             phrase_amount(plan.jobs, "job", "jobs").text, plan.seed,
+             format_amount(plan.jobs, "job", "jobs").text, plan.seed,
              seconds ? "for " : "until Ctrl-C",
-             seconds ? phrase_duration((double)seconds).text : "");
+             seconds ? format_duration((double)seconds).text : "");
     supervise(&(Supervised){loop, master, worker, seconds});
     return worker_finish(worker, error) && (!master || master_is_saving(master, error));
 }

@@ -8,13 +8,13 @@
 extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG, WITHOUT_FLAG;
 
 typedef struct {
-    WorkerPlan plan;  /* but for what depends on its master */
-    uint64_t seconds; /* 0 is no limit */
-} Fuzzing;
+    WorkerOptions plan; /* but for what depends on its master */
+    uint64_t seconds;   /* 0 is no limit */
+} WorkerSetup;
 
 /* Fails on wrong usage, which commands look for before they do anything. */
-bool fuzzing_read(Fuzzing *fuzzing, const Arguments *arguments, Error *error);
+bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *error);
 
 /* Fuzzes until it is stopped. `master` is the one on this loop, or NULL. */
 bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
-                        const Fuzzing *fuzzing, Error *error);
+                        const WorkerSetup *setup, Error *error);

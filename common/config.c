@@ -94,13 +94,13 @@ static bool parse(Config *config, const Buffer *text, Error *error)
 
 static bool fail_unknown(const ConfigEntry *entry, const ConfigKey *known, Error *error)
 {
-    Spelling section = {.typed = entry->section};
-    Spelling key = {.typed = entry->key};
+    Suggestion section = {.typed = entry->section};
+    Suggestion key = {.typed = entry->key};
     const char *home = NULL;
     for (; known->section; known++) {
-        spelling_offer(&section, known->section);
+        suggestion_offer(&section, known->section);
         if (known->key && strcmp(known->section, entry->section) == 0)
-            spelling_offer(&key, known->key);
+            suggestion_offer(&key, known->key);
         else if (known->key && strcmp(known->key, entry->key) == 0)
             home = known->section;
     }

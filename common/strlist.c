@@ -8,7 +8,7 @@
 #include "common/buffer.h"
 #include "common/containers.h"
 
-void words_add(char ***words, const char *format, ...)
+void strlist_add(char ***words, const char *format, ...)
 {
     char *word;
     va_list arguments;
@@ -19,13 +19,13 @@ void words_add(char ***words, const char *format, ...)
     arrput(*words, word);
 }
 
-void words_extend(char ***words, char **more)
+void strlist_extend(char ***words, char **more)
 {
     array_each (word, more)
         arrput(*words, string_copy(*word));
 }
 
-void words_split(char ***words, const char *text, const char *separators)
+void strlist_split(char ***words, const char *text, const char *separators)
 {
     while (text && *(text += strspn(text, separators))) {
         size_t length = strcspn(text, separators);
@@ -34,15 +34,15 @@ void words_split(char ***words, const char *text, const char *separators)
     }
 }
 
-void words_from_config(char ***words, const Config *config, const char *section, const char *key,
-                       const char *separators)
+void strlist_from_config(char ***words, const Config *config, const char *section, const char *key,
+                         const char *separators)
 {
     array_each (entry, config->entries)
         if (config_entry_is(entry, section, key))
-            words_split(words, entry->value, separators);
+            strlist_split(words, entry->value, separators);
 }
 
-void words_from_folder(char ***words, const char *folder, const char *pattern)
+void strlist_from_folder(char ***words, const char *folder, const char *pattern)
 {
     DIR *listing = opendir(folder);
     if (!listing)
@@ -50,14 +50,14 @@ void words_from_folder(char ***words, const char *folder, const char *pattern)
     char **found = NULL;
     for (const struct dirent *entry; (entry = readdir(listing));)
         if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
-            words_add(&found, "%s/%s", folder, entry->d_name);
+            strlist_add(&found, "%s/%s", folder, entry->d_name);
     closedir(listing);
-    words_sort(found);
-    words_extend(words, found);
+    strlist_sort(found);
+    strlist_extend(words, found);
     strings_free(found);
 }
 
-bool words_contain(char **words, const char *word)
+bool strlist_contain(char **words, const char *word)
 {
     array_each (other, words)
         if (strcmp(*other, word) == 0)
@@ -70,13 +70,13 @@ static int compare_words(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-void words_sort(char **words)
+void strlist_sort(char **words)
 {
     if (words)
         qsort(words, arrlenu(words), sizeof *words, compare_words);
 }
 
-char *words_join(char **words, const char *separator)
+char *strlist_join(char **words, const char *separator)
 {
     Buffer text = {0};
     buffer_add_string(&text, "");

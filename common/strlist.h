@@ -8,16 +8,16 @@
 
 #define BLANKS " \t\r\n"
 
-void words_add(char ***words, const char *format, ...) PRINTF_LIKE(2);
-void words_extend(char ***words, char **more);
+void strlist_add(char ***words, const char *format, ...) PRINTF_LIKE(2);
+void strlist_extend(char ***words, char **more);
 /* Adds each word of `text`, which may be NULL. */
-void words_split(char ***words, const char *text, const char *separators);
+void strlist_split(char ***words, const char *text, const char *separators);
 /* Adds every value of a key, split at `separators`: "" keeps each value whole. */
-void words_from_config(char ***words, const Config *config, const char *section, const char *key,
-                       const char *separators);
+void strlist_from_config(char ***words, const Config *config, const char *section, const char *key,
+                         const char *separators);
 /* Adds the paths of the files in `folder` that match a pattern, in order. */
-void words_from_folder(char ***words, const char *folder, const char *pattern);
+void strlist_from_folder(char ***words, const char *folder, const char *pattern);
 
-bool words_contain(char **words, const char *word);
-void words_sort(char **words);
-char *words_join(char **words, const char *separator);
+bool strlist_contain(char **words, const char *word);
+void strlist_sort(char **words);
+char *strlist_join(char **words, const char *separator);

@@ -26,11 +26,11 @@ static size_t edit_distance(const char *from, const char *to)
     return row[width];
 }
 
-void spelling_offer(Spelling *spelling, const char *word)
+void suggestion_offer(Suggestion *suggestion, const char *word)
 {
-    size_t distance = edit_distance(spelling->typed, word);
-    if (!spelling->nearest || distance < spelling->distance) {
-        spelling->nearest = word;
-        spelling->distance = distance;
+    size_t distance = edit_distance(suggestion->typed, word);
+    if (!suggestion->nearest || distance < suggestion->distance) {
+        suggestion->nearest = word;
+        suggestion->distance = distance;
     }
 }

@@ -7,6 +7,6 @@ typedef struct {
     const char *typed;
     const char *nearest; /* NULL until a word is offered; not a copy */
     size_t distance;     /* edits from `typed` to `nearest`, letter case aside */
-} Spelling;
+} Suggestion;
 
-void spelling_offer(Spelling *spelling, const char *word);
+void suggestion_offer(Suggestion *suggestion, const char *word);

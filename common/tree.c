@@ -47,7 +47,7 @@ static bool list_folder(const char *path, char ***names, Error *error)
         if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
             arrput(*names, string_copy(entry->d_name));
     closedir(folder);
-    words_sort(*names);
+    strlist_sort(*names);
     return true;
 }
 

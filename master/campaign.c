@@ -23,7 +23,7 @@ enum {
     PAUSE_JITTER_PARTS = 10,
     SILENT_PAUSES_MAX = 10,
     POINT_SECONDS = 5,
-    UPKEEP_MICROSECONDS = 60 * SECOND,
+    MAINTENANCE_MICROSECONDS = 60 * SECOND,
     SCAN_SECONDS = 60 * 60,
     DEPARTED_WORKERS_KEPT = 10 * 1000,
 };
@@ -32,13 +32,13 @@ struct Campaign {
     Store *store;
     pthread_mutex_t store_lock;
     BuildFacts build;
-    Figures figures;
-    Stopwatch stopwatch;
+    Stats stats;
+    Uptime uptime;
     /* These two are NULL until they are needed, and again after a commit that failed. */
     EdgeState *edges;
     PageCache *pages;
     bool has_committed;
-    uint64_t upkeep_due_at, scan_due_at;
+    uint64_t maintenance_due_at, scan_due_at;
     ScanPlace scanned;
     Rng rng;
 };
@@ -50,15 +50,15 @@ static void scan_records(Campaign *campaign, uint64_t now)
     Store *store = campaign->store;
     if (now < campaign->scan_due_at && !store_met_garbled(store))
         return;
-    Figures figures = campaign->figures;
+    Stats stats = campaign->stats;
     ScanPlace place = campaign->scanned;
     Error ignored;
     store_begin(store);
-    uint64_t count = store_set_aside_garbled(store, &place, &figures);
-    store_write_figures(store, &figures);
+    uint64_t count = store_set_aside_garbled(store, &place, &stats);
+    store_write_stats(store, &stats);
     if (!store_commit(store, &ignored))
         return;
-    campaign->figures = figures;
+    campaign->stats = stats;
     campaign->scanned = place;
     bool is_over = place.table == 0 && place.row == 0;
     campaign->scan_due_at = is_over ? now + (uint64_t)SCAN_SECONDS * SECOND : 0;
@@ -78,16 +78,16 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
     pthread_mutex_init(&campaign->store_lock, NULL);
     store_begin(store);
     store_read_build(store, &campaign->build);
-    store_read_figures(store, &campaign->figures);
-    campaign->figures.progress.workers = 0;
-    campaign->figures.progress.recent_speed = 0;
+    store_read_stats(store, &campaign->stats);
+    campaign->stats.progress.workers = 0;
+    campaign->stats.progress.recent_speed = 0;
     if (!store_commit(store, error)) {
         campaign_close(campaign);
         return NULL;
     }
-    stopwatch_reset(&campaign->stopwatch, &campaign->figures.progress, now);
+    uptime_reset(&campaign->uptime, &campaign->stats.progress, now);
     random_bytes(&campaign->rng, sizeof campaign->rng);
-    campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
+    campaign->maintenance_due_at = now + MAINTENANCE_MICROSECONDS;
     scan_records(campaign, now);
     /* On a full disk the master starts all the same, so that it can say so. */
     if (campaign_commit(campaign, NULL, now, error) || !store_is_damaged(store))
@@ -118,9 +118,9 @@ const BuildFacts *campaign_build(const Campaign *campaign)
     return &campaign->build;
 }
 
-const Figures *campaign_figures(const Campaign *campaign)
+const Stats *campaign_stats(const Campaign *campaign)
 {
-    return &campaign->figures;
+    return &campaign->stats;
 }
 
 bool campaign_is_damaged(Campaign *campaign)
@@ -162,18 +162,18 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
     return true;
 }
 
-static void take_records(const Intake *intake, Delivery *delivery)
+static void take_records(const Ingest *ingest, Delivery *delivery)
 {
     array_each (record, delivery->records) {
         if (record->kind == RECORD_PROGRAM)
-            intake_program(intake, &record->program);
+            ingest_program(ingest, &record->program);
         else if (record->kind == RECORD_TYPE)
-            intake_type(intake, &record->type);
+            ingest_type(ingest, &record->type);
         else if (record->kind == RECORD_SIGNATURE)
-            intake_signature(intake, &record->signature);
+            ingest_signature(ingest, &record->signature);
         else if (record->kind == RECORD_HINT)
-            intake_hint(intake, &record->hint);
-        else if (intake_crash(intake, &record->crash))
+            ingest_hint(ingest, &record->hint);
+        else if (ingest_crash(ingest, &record->crash))
             arrput(delivery->entered, &record->crash);
     }
 }
@@ -181,82 +181,82 @@ static void take_records(const Intake *intake, Delivery *delivery)
 static void take_batch(Campaign *campaign, Delivery *delivery, uint64_t now)
 {
     const Batch *batch = &delivery->request.batch;
-    Figures *figures = &campaign->figures;
-    figures->progress.execs += batch->added.execs;
-    figures->progress.programs += batch->added.programs;
-    figures->progress.valid += batch->added.valid;
-    figures->timeouts += batch->added.timeouts;
-    stopwatch_advance(&campaign->stopwatch, &figures->progress, batch->microseconds, now);
+    Stats *stats = &campaign->stats;
+    stats->progress.execs += batch->added.execs;
+    stats->progress.programs += batch->added.programs;
+    stats->progress.valid += batch->added.valid;
+    stats->timeouts += batch->added.timeouts;
+    uptime_advance(&campaign->uptime, &stats->progress, batch->microseconds, now);
 
-    Intake intake = {campaign->store, figures, campaign->edges, batch->worker,
-                     figures->progress.microseconds / SECOND};
-    take_records(&intake, delivery);
+    Ingest ingest = {campaign->store, stats, campaign->edges, batch->worker,
+                     stats->progress.microseconds / SECOND};
+    take_records(&ingest, delivery);
     array_each (added, batch->added.attributes)
-        intake_attribute_count(&intake, added);
+        ingest_attribute_count(&ingest, added);
     array_each (added, batch->added.mutators)
-        intake_mutator_count(&intake, added);
+        ingest_mutator_count(&ingest, added);
     array_each (added, batch->added.crashes)
-        intake_hits(&intake, added);
+        ingest_hits(&ingest, added);
 }
 
 static uint32_t pause_milliseconds(const Campaign *campaign)
 {
-    uint64_t stretched = campaign->figures.progress.workers * PAUSE_MILLISECONDS_A_WORKER;
+    uint64_t stretched = campaign->stats.progress.workers * PAUSE_MILLISECONDS_A_WORKER;
     return (uint32_t)MIN(MAX(stretched, PAUSE_MILLISECONDS), PAUSE_MILLISECONDS_MAX);
 }
 
-static void write_totals(Campaign *campaign, Receipt *receipt)
+static void write_totals(Campaign *campaign, Ack *ack)
 {
-    const Figures *figures = &campaign->figures;
-    Counters *totals = &receipt->totals;
-    *totals = (Counters){figures->progress.execs, figures->progress.programs,
-                         figures->progress.valid, figures->timeouts};
-    store_read_changed_counts(campaign->store, &receipt->cursor.totals, &totals->attributes);
+    const Stats *stats = &campaign->stats;
+    Counters *totals = &ack->totals;
+    *totals = (Counters){stats->progress.execs, stats->progress.programs, stats->progress.valid,
+                         stats->timeouts};
+    store_read_changed_counts(campaign->store, &ack->cursor.totals, &totals->attributes);
     store_read_mutators(campaign->store, &totals->mutators);
-    receipt->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
+    ack->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
 }
 
 /* A cursor moves only in the commit that first stores a batch. So a master that has a worker's last
  * batch has all that the worker has read. */
-static void write_receipt(Campaign *campaign, Delivery *delivery)
+static void write_ack(Campaign *campaign, Delivery *delivery)
 {
     const Batch *batch = &delivery->request.batch;
-    Receipt *receipt = &delivery->answer.receipt;
-    delivery->answer.kind = MESSAGE_RECEIPT;
-    if (receipt->went_back) {
-        receipt->progress = campaign->figures.progress;
+    Ack *ack = &delivery->answer.ack;
+    delivery->answer.kind = MESSAGE_ACK;
+    if (ack->went_back) {
+        ack->progress = campaign->stats.progress;
         return;
     }
     uint32_t pause = pause_milliseconds(campaign);
-    uint64_t epoch = campaign->figures.epoch;
-    *receipt = (Receipt){
+    uint64_t epoch = campaign->stats.epoch;
+    *ack = (Ack){
         .number = batch->number,
         .cursor = batch->cursor.epoch == epoch ? batch->cursor : (Cursor){epoch},
         .more = delivery->is_repeat,
         .milliseconds = pause - (uint32_t)rng_below(&campaign->rng, pause / PAUSE_JITTER_PARTS),
-        .progress = campaign->figures.progress,
+        .progress = campaign->stats.progress,
     };
     if (batch->leaving || delivery->is_repeat || (delivery->room && *delivery->room == 0))
         return;
-    receipt->more = store_read_page(campaign->store, campaign->pages, batch->worker,
-                                    &receipt->cursor.records, &receipt->records);
+    ack->more = store_read_page(campaign->store, campaign->pages, batch->worker,
+                                &ack->cursor.records, &ack->records);
     if (delivery->room)
-        *delivery->room -= MIN(*delivery->room, receipt->records.size);
+        *delivery->room -= MIN(*delivery->room, ack->records.size);
     if (batch->wants_totals)
-        write_totals(campaign, receipt);
+        write_totals(campaign, ack);
 }
 
-static void write_figures(Campaign *campaign, uint64_t now)
+static void write_stats(Campaign *campaign, uint64_t now)
 {
-    Figures *figures = &campaign->figures;
+    Stats *stats = &campaign->stats;
     uint64_t silence = (uint64_t)pause_milliseconds(campaign) * 1000 * SILENT_PAUSES_MAX;
-    figures->progress.workers = store_expire_workers(campaign->store, now - MIN(silence, now));
-    uint64_t second = figures->progress.microseconds / SECOND;
-    if (second >= figures->next_point && figures->progress.execs > 0) {
-        store_add_timeline_point(campaign->store, second, figures);
-        figures->next_point = second + POINT_SECONDS;
+    stats->progress.workers = store_expire_workers(campaign->store, now - MIN(silence, now));
+    uint64_t second = stats->progress.microseconds / SECOND;
+    if (second >= stats->next_point && stats->progress.execs > 0) {
+        store_add_timeline_point(campaign->store, second, stats);
+        stats->next_point = second + POINT_SECONDS;
     }
-    store_write_figures(campaign->store, figures);
+    store_write_stats(campaign->store, stats);
 }
 
 /* The master cannot tell whether it has counted the batch that a worker it has forgotten comes back
@@ -269,7 +269,7 @@ static void take_once(Campaign *campaign, Delivery *delivery, uint64_t now)
     bool is_forgotten = high_water == 0 && batch->number > 1 &&
                         store_forgot_workers_since(campaign->store, batch->joined_at);
     if (batch->acknowledged > high_water && !is_forgotten) {
-        delivery->answer.receipt = (Receipt){high_water, .went_back = true};
+        delivery->answer.ack = (Ack){high_water, .went_back = true};
         return;
     }
     delivery->is_repeat = batch->number <= high_water;
@@ -293,15 +293,15 @@ static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
     }
     array_each (delivery, deliveries)
         take_once(campaign, *delivery, now);
-    write_figures(campaign, now);
+    write_stats(campaign, now);
     array_each (delivery, deliveries)
-        write_receipt(campaign, *delivery);
+        write_ack(campaign, *delivery);
 }
 
 bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error)
 {
-    Figures figures = campaign->figures;
-    Stopwatch stopwatch = campaign->stopwatch;
+    Stats stats = campaign->stats;
+    Uptime uptime = campaign->uptime;
     store_begin(campaign_borrow_store(campaign));
     write_all(campaign, deliveries, now);
     bool ok = store_commit(campaign->store, error);
@@ -309,8 +309,8 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     campaign->has_committed |= ok;
     if (!ok) {
         drop_caches(campaign);
-        campaign->figures = figures;
-        campaign->stopwatch = stopwatch;
+        campaign->stats = stats;
+        campaign->uptime = uptime;
     }
     return ok;
 }
@@ -324,13 +324,13 @@ static void forget_the_past(Store *store, uint64_t second)
     store_commit(store, &ignored);
 }
 
-void campaign_keep_up(Campaign *campaign, uint64_t now)
+void campaign_maintain(Campaign *campaign, uint64_t now)
 {
     Store *store = campaign_borrow_store(campaign);
-    bool is_due = now >= campaign->upkeep_due_at;
+    bool is_due = now >= campaign->maintenance_due_at;
     if (is_due) {
-        campaign->upkeep_due_at = now + UPKEEP_MICROSECONDS;
-        forget_the_past(store, campaign->figures.progress.microseconds / SECOND);
+        campaign->maintenance_due_at = now + MAINTENANCE_MICROSECONDS;
+        forget_the_past(store, campaign->stats.progress.microseconds / SECOND);
     }
     scan_records(campaign, now);
     store_trim_log(store, is_due);

@@ -17,36 +17,36 @@ typedef struct {
     Campaign *value;
 } NamedCampaign;
 
-struct States {
+struct CrashStatus {
     char *folder;
     pthread_mutex_t lock;
     NamedCampaign *served; /* a hash map */
 };
 
-States *states_new(const char *folder)
+CrashStatus *crash_status_new(const char *folder)
 {
-    States *states = allocate(sizeof *states);
-    states->folder = string_copy(folder);
-    pthread_mutex_init(&states->lock, NULL);
-    sh_new_strdup(states->served);
-    return states;
+    CrashStatus *crash_status = allocate(sizeof *crash_status);
+    crash_status->folder = string_copy(folder);
+    pthread_mutex_init(&crash_status->lock, NULL);
+    sh_new_strdup(crash_status->served);
+    return crash_status;
 }
 
-void states_free(States *states)
+void crash_status_free(CrashStatus *crash_status)
 {
-    if (!states)
+    if (!crash_status)
         return;
-    shfree(states->served);
-    pthread_mutex_destroy(&states->lock);
-    free(states->folder);
-    free(states);
+    shfree(crash_status->served);
+    pthread_mutex_destroy(&crash_status->lock);
+    free(crash_status->folder);
+    free(crash_status);
 }
 
-void states_serve(States *states, const char *name, Campaign *campaign)
+void crash_status_serve(CrashStatus *crash_status, const char *name, Campaign *campaign)
 {
-    pthread_mutex_lock(&states->lock);
-    shput(states->served, name, campaign);
-    pthread_mutex_unlock(&states->lock);
+    pthread_mutex_lock(&crash_status->lock);
+    shput(crash_status->served, name, campaign);
+    pthread_mutex_unlock(&crash_status->lock);
 }
 
 static bool check_name(const char *state, Error *error)
@@ -76,7 +76,7 @@ static bool check_link(const char *link, Error *error)
                       LINK_SIZE_MAX);
 }
 
-bool states_check(const json_t *request, Error *error)
+bool crash_status_check(const json_t *request, Error *error)
 {
     static const char *const keys[] = {"state", "link", "duplicate_of"};
     if (!json_is_object(request))
@@ -126,11 +126,11 @@ static MarkOutcome commit_mark(Store *store, const char *id, const json_t *reque
     return store_commit(store, error) ? outcome : MARK_FAILED;
 }
 
-static MarkOutcome mark_locked(States *states, const char *name, const char *id,
+static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, const char *id,
                                const json_t *request, Error *error)
 {
-    Campaign *campaign = shget(states->served, name);
-    char *path = home_store_path(states->folder, name);
+    Campaign *campaign = shget(crash_status->served, name);
+    char *path = workdir_store_path(crash_status->folder, name);
     Store *store =
         campaign ? campaign_borrow_store(campaign) : store_open(path, STORE_WRITE, error);
     free(path);
@@ -142,13 +142,13 @@ static MarkOutcome mark_locked(States *states, const char *name, const char *id,
     return outcome;
 }
 
-MarkOutcome states_mark(States *states, const char *campaign, const char *id, const json_t *request,
-                        Error *error)
+MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *campaign, const char *id,
+                              const json_t *request, Error *error)
 {
-    if (!states_check(request, error))
+    if (!crash_status_check(request, error))
         return MARK_MALFORMED;
-    pthread_mutex_lock(&states->lock);
-    MarkOutcome outcome = mark_locked(states, campaign, id, request, error);
-    pthread_mutex_unlock(&states->lock);
+    pthread_mutex_lock(&crash_status->lock);
+    MarkOutcome outcome = mark_locked(crash_status, campaign, id, request, error);
+    pthread_mutex_unlock(&crash_status->lock);
     return outcome;
 }

@@ -16,10 +16,10 @@ static void add_file(json_t *files, const char *name, const void *bytes, size_t 
         files, json_pack("{soso}", "name", json_text(name), "base64", json_base64(bytes, size)));
 }
 
-static void add_script(json_t *files, const View *view, uint64_t second, const char *id,
-                       Scanner script)
+static void add_script(json_t *files, const StoreSnapshot *snapshot, uint64_t second,
+                       const char *id, MsgpackReader script)
 {
-    char *name = string_format("%" PRIu64 "-%s.%s", second, id, view->build.extension);
+    char *name = string_format("%" PRIu64 "-%s.%s", second, id, snapshot->build.extension);
     add_file(files, name, script.next, script.left);
     free(name);
 }
@@ -30,7 +30,7 @@ static json_t *page_of(json_t *files, uint64_t next)
 }
 
 typedef struct {
-    const View *view;
+    const StoreSnapshot *snapshot;
     json_t *files;
     uint64_t last;
 } CorpusPage;
@@ -39,27 +39,27 @@ static void add_program(const StoredSource *program, void *context)
 {
     CorpusPage *page = context;
     char *id = string_format("%016" PRIx64, program->id);
-    add_script(page->files, page->view, program->second, id, program->source);
+    add_script(page->files, page->snapshot, program->second, id, program->source);
     page->last = program->number;
     free(id);
 }
 
-static json_t *export_corpus(const View *view, uint64_t after)
+static json_t *export_corpus(const StoreSnapshot *snapshot, uint64_t after)
 {
-    CorpusPage page = {view, json_array()};
-    store_each_source(view->store, after, PAGE_PROGRAMS, add_program, &page);
+    CorpusPage page = {snapshot, json_array()};
+    store_each_source(snapshot->store, after, PAGE_PROGRAMS, add_program, &page);
     return page_of(page.files, json_array_size(page.files) == PAGE_PROGRAMS ? page.last : 0);
 }
 
-static json_t *export_crashes(const View *view, uint64_t after)
+static json_t *export_crashes(const StoreSnapshot *snapshot, uint64_t after)
 {
     (void)after;
     json_t *files = json_array();
-    Bucket *buckets = store_read_buckets(view->store, false);
+    Bucket *buckets = store_read_buckets(snapshot->store, false);
     array_each (bucket, buckets) {
         const Buffer *script = &bucket->sample.script;
-        add_script(files, view, bucket->second, crash_id(bucket->sample.bucket).text,
-                   (Scanner){(const uint8_t *)script->data, script->size});
+        add_script(files, snapshot, bucket->second, crash_id(bucket->sample.bucket).text,
+                   (MsgpackReader){(const uint8_t *)script->data, script->size});
     }
     buckets_free(buckets);
     return page_of(files, 0);
@@ -81,7 +81,7 @@ static void add_rows(Buffer *text, const json_t *rows, bool is_first, bool is_la
 }
 
 /* A page is a piece of one file. `after` holds the number of the part, and the cursor within it. */
-static json_t *export_knowledge(const View *view, uint64_t after)
+static json_t *export_knowledge(const StoreSnapshot *snapshot, uint64_t after)
 {
     uint64_t number = 0, cursor = after % KNOWLEDGE_CURSORS;
     while (number < after / KNOWLEDGE_CURSORS && KNOWLEDGE_PARTS[number].name)
@@ -91,7 +91,7 @@ static json_t *export_knowledge(const View *view, uint64_t after)
     if (!part->name)
         return page_of(files, 0);
     bool is_first = cursor == 0;
-    json_t *rows = part->read(view->store, &cursor);
+    json_t *rows = part->read(snapshot->store, &cursor);
     char *name = string_format("%s.json", part->name);
     Buffer text = {0};
     add_rows(&text, rows, is_first, cursor == 0);

@@ -10,7 +10,7 @@
 #include "master/api/snapshot.h"
 
 /* The first page is the one after 0. */
-typedef json_t *Exporter(const View *view, uint64_t after);
+typedef json_t *Exporter(const StoreSnapshot *snapshot, uint64_t after);
 
 /* "corpus", "crashes" or "knowledge"; otherwise NULL. */
 Exporter *exporter_named(const char *name);

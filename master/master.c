@@ -13,13 +13,13 @@ enum { TICK_MILLISECONDS = 2000 };
 
 struct Master {
     char *folder; /* absolute */
-    Claim *claim;
+    DirLock *dir_lock;
     Join join;
-    Service service;
+    Rpc rpc;
     Listener *listener;
-    States *states;
+    CrashStatus *crash_status;
     const char *webhook;
-    Notifier **notifiers;
+    WebhookSender **notifiers;
     Http *http;
     uv_async_t calls_came;
     uv_timer_t tick;
@@ -34,20 +34,20 @@ static void wake(void *master)
 static void answer_calls(uv_async_t *handle)
 {
     Master *master = handle->data;
-    service_answer(&master->service, master->listener);
+    rpc_answer(&master->rpc, master->listener);
 }
 
 /* The token is the one in join.conf, so it outlasts the master and can be replaced under it. */
 static bool follow_token(Master *master)
 {
-    char *path = home_join_path(master->folder);
+    char *path = workdir_join_path(master->folder);
     Join written;
     Error missing;
     bool is_new = join_read(&written, path, &missing) && *written.token &&
                   strcmp(written.token, master->join.token) != 0;
     if (is_new) {
         free(master->join.token);
-        master->service.token = master->join.token = string_copy(written.token);
+        master->rpc.token = master->join.token = string_copy(written.token);
     }
     join_free(&written);
     free(path);
@@ -59,12 +59,12 @@ static void tick(uv_timer_t *handle)
     Master *master = handle->data;
     if (follow_token(master))
         log_line(LOG_PROGRESS, "The token was replaced: workers need the new join.conf.");
-    service_tick(&master->service);
+    rpc_tick(&master->rpc);
 }
 
 static bool listen_locally(Master *master, Error *error)
 {
-    char *path = home_socket_path(master->folder);
+    char *path = workdir_socket_path(master->folder);
     master->join.address = string_format("ipc://%s", path);
     master->join.certificate = string_copy("");
     master->listener = listener_open(master->join.address, NULL, wake, master, error);
@@ -72,12 +72,12 @@ static bool listen_locally(Master *master, Error *error)
     return master->listener;
 }
 
-static bool listen_on_tcp(Master *master, const MasterPlan *plan, Error *error)
+static bool listen_on_tcp(Master *master, const MasterOptions *plan, Error *error)
 {
-    char *path = home_identity_path(master->folder);
+    char *path = workdir_certificate_path(master->folder);
     char *address = string_format("tls+tcp://%s:%u", plan->listen->host, plan->listen->port);
-    Identity identity;
-    if (identity_obtain(&identity, path, error))
+    Certificate identity;
+    if (certificate_obtain(&identity, path, error))
         master->listener = listener_open(address, &identity, wake, master, error);
     if (master->listener) {
         Address dialled = plan->advertised ? *plan->advertised : address_for_others(plan->listen);
@@ -85,34 +85,34 @@ static bool listen_on_tcp(Master *master, const MasterPlan *plan, Error *error)
         master->join.address = string_format("tls+tcp://%s:%u", dialled.host, dialled.port);
         master->join.certificate = string_copy(identity.certificate);
     }
-    identity_free(&identity);
+    certificate_free(&identity);
     free(address);
     free(path);
     return master->listener;
 }
 
-static bool start(Master *master, const MasterPlan *plan, Error *error)
+static bool start(Master *master, const MasterOptions *plan, Error *error)
 {
-    master->claim = home_claim(plan->folder, error);
-    if (!master->claim)
+    master->dir_lock = workdir_lock(plan->folder, error);
+    if (!master->dir_lock)
         return false;
     master->folder = realpath(plan->folder, NULL);
     if (!master->folder)
         return fail_errno(error, "cannot open %s", plan->folder);
-    master->states = states_new(master->folder);
+    master->crash_status = crash_status_new(master->folder);
     master->join.token = token_new();
-    master->service = (Service){master->join.token, NULL, plan->on_crash, master->claim};
+    master->rpc = (Rpc){master->join.token, NULL, plan->on_crash, master->dir_lock};
     follow_token(master);
     if (!(plan->listen ? listen_on_tcp(master, plan, error) : listen_locally(master, error)))
         return false;
     master->webhook = plan->webhook;
-    master->http = http_start(master->folder, plan->http, master->states, error);
+    master->http = http_start(master->folder, plan->http, master->crash_status, error);
     if (master->http)
-        claim_advertise(master->claim, http_url(master->http));
+        dir_lock_advertise(master->dir_lock, http_url(master->http));
     return master->http;
 }
 
-Master *master_open(uv_loop_t *loop, const MasterPlan *plan, Error *error)
+Master *master_open(uv_loop_t *loop, const MasterOptions *plan, Error *error)
 {
     Master *master = allocate(sizeof *master);
     uv_async_init(loop, &master->calls_came, answer_calls);
@@ -127,7 +127,7 @@ Master *master_open(uv_loop_t *loop, const MasterPlan *plan, Error *error)
 
 bool master_serve(Master *master, const char *name, const BuildFacts *new_build, Error *error)
 {
-    char *path = home_store_path(master->folder, name);
+    char *path = workdir_store_path(master->folder, name);
     Campaign *campaign = NULL;
     if (!new_build || store_create(path, new_build, error))
         campaign = campaign_open(path, clock_microseconds(), error);
@@ -136,14 +136,14 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
         return fail_within(error, "cannot open campaign '%s'", name);
     const char *hash = campaign_build(campaign)->hash;
     CampaignOffer offer = {string_copy(name), string_copy(hash),
-                           home_build_path(master->folder, hash),
-                           campaign_figures(campaign)->identity};
-    arrput(master->service.served, ((Served){offer, campaign}));
-    states_serve(master->states, name, campaign);
-    claim_serve(master->claim, name);
+                           workdir_build_path(master->folder, hash),
+                           campaign_stats(campaign)->identity};
+    arrput(master->rpc.served, ((Served){offer, campaign}));
+    crash_status_serve(master->crash_status, name, campaign);
+    dir_lock_serve(master->dir_lock, name);
     if (!master->webhook)
         return true;
-    Notifier *notifier = notifier_start(master->webhook, name, campaign, error);
+    WebhookSender *notifier = webhook_start(master->webhook, name, campaign, error);
     if (notifier)
         arrput(master->notifiers, notifier);
     return notifier;
@@ -151,7 +151,7 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
 
 bool master_invite(Master *master, Error *error)
 {
-    char *path = home_join_path(master->folder);
+    char *path = workdir_join_path(master->folder);
     bool ok = join_write(&master->join, path, error);
     free(path);
     return ok;
@@ -159,7 +159,7 @@ bool master_invite(Master *master, Error *error)
 
 bool master_is_saving(const Master *master, Error *error)
 {
-    array_each (served, master->service.served)
+    array_each (served, master->rpc.served)
         if (served->failing)
             return fail(error, "%s", served->failure.message);
     return true;
@@ -181,12 +181,12 @@ void master_close(Master *master)
         return;
     listener_close(master->listener);
     http_stop(master->http);
-    states_free(master->states);
+    crash_status_free(master->crash_status);
     array_each (notifier, master->notifiers)
-        notifier_stop(*notifier);
+        webhook_stop(*notifier);
     arrfree(master->notifiers);
-    service_free(&master->service);
-    claim_release(master->claim);
+    rpc_free(&master->rpc);
+    dir_lock_release(master->dir_lock);
     join_free(&master->join);
     free(master->folder);
     uv_timer_stop(&master->tick);
@@ -195,7 +195,7 @@ void master_close(Master *master)
 
 const Served *master_served(const Master *master)
 {
-    return master->service.served;
+    return master->rpc.served;
 }
 
 const char *master_address(const Master *master)

@@ -17,12 +17,12 @@ typedef struct {
     CrashListener *on_crash;
     const char *webhook;       /* to post new crashes to, or NULL; it must outlive the master */
     const Address *advertised; /* what workers dial; NULL: worked out from `listen` */
-} MasterPlan;
+} MasterOptions;
 
 /* Claims the folder and the ports. */
-Master *master_open(uv_loop_t *loop, const MasterPlan *plan, Error *error);
+Master *master_open(uv_loop_t *loop, const MasterOptions *plan, Error *error);
 /* Opens a campaign of the folder; or first makes it, if a build is given. That build's files must
- * be at home_build_path() already. */
+ * be at workdir_build_path() already. */
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
 /* Writes join.conf. Workers are answered once the loop runs. */
 bool master_invite(Master *master, Error *error);

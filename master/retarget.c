@@ -12,7 +12,7 @@
 enum { UNRELIABLE_RETESTS = 10, SECOND = 1000 * 1000 };
 
 typedef struct {
-    Intake intake;
+    Ingest ingest;
     const BuildFacts *build;
     const Retester *retester;
     Record *found;     /* on the new build: descriptions, and crashes that may be new */
@@ -21,31 +21,31 @@ typedef struct {
 
 static bool rerun_corpus(Move *move, Error *error)
 {
-    const Intake *intake = &move->intake;
+    const Ingest *ingest = &move->ingest;
     const Retester *retester = move->retester;
     Record record;
     bool ok = true;
-    for (uint64_t number = 0; ok && store_next_program(intake->store, &number, &record);) {
+    for (uint64_t number = 0; ok && store_next_program(ingest->store, &number, &record);) {
         ok = retester->rerun(retester->context, &record.program, error);
         if (record.program.encoding.size > 0)
-            intake_share(intake, &record.program, number);
-        store_update_program(intake->store, &record.program);
+            ingest_share(ingest, &record.program, number);
+        store_update_program(ingest->store, &record.program);
         record_free(&record);
     }
     return ok && retester->collect(retester->context, &move->found, &move->counters, error);
 }
 
-static void drop_attribute(const Intake *intake, const AttributeKey *key)
+static void drop_attribute(const Ingest *ingest, const AttributeKey *key)
 {
-    AttributeRow row = store_find_attribute(intake->store, key);
-    intake->figures->attributes--;
-    intake->figures->signatures -= row.signatures;
-    intake->figures->hints -= row.hints;
-    store_drop_attribute(intake->store, key);
+    AttributeRow row = store_find_attribute(ingest->store, key);
+    ingest->stats->attributes--;
+    ingest->stats->signatures -= row.signatures;
+    ingest->stats->hints -= row.hints;
+    store_drop_attribute(ingest->store, key);
 }
 
 /* Returns how many attributes the new build no longer has. No description lists the syntax. */
-static uint64_t replace_descriptions(const Intake *intake, const Record *found)
+static uint64_t replace_descriptions(const Ingest *ingest, const Record *found)
 {
     struct {
         uint64_t key;
@@ -55,16 +55,16 @@ static uint64_t replace_descriptions(const Intake *intake, const Record *found)
     array_each (record, found) {
         if (record->kind != RECORD_TYPE)
             continue;
-        intake_type(intake, &record->type);
+        ingest_type(ingest, &record->type);
         array_each (attribute, record->type.attributes)
             hmputs(described, (typeof(*described)){attribute_key_hash(&attribute->key)});
     }
-    store_read_all_counts(intake->store, &counts);
+    store_read_all_counts(ingest->store, &counts);
     array_each (count, counts) {
         const AttributeKey *key = &count->attribute;
         if (strcmp(key->owner, SYNTAX_SCOPE) != 0 &&
             hmgeti(described, attribute_key_hash(key)) < 0) {
-            drop_attribute(intake, key);
+            drop_attribute(ingest, key);
             gone++;
         }
     }
@@ -79,7 +79,7 @@ static bool is_same_bug(const Move *move, const CrashRecord *sample, const Crash
         return false;
     if (crash_class_is_hidden(now->class) || crash_class_is_hidden(sample->class))
         return now->class == sample->class;
-    return store_resolve_alias(move->intake.store, now->bucket) == sample->bucket ||
+    return store_resolve_alias(move->ingest.store, now->bucket) == sample->bucket ||
            move->retester->is_same_bug(move->retester->context, sample, now);
 }
 
@@ -98,12 +98,12 @@ static bool run_sample(const Move *move, const CrashRecord *sample, CrashRecord 
     return true;
 }
 
-static Fate note_recurrence(const Intake *intake, const CrashRecord *sample, const CrashRecord *now)
+static Fate note_recurrence(const Ingest *ingest, const CrashRecord *sample, const CrashRecord *now)
 {
     if (now->reproduced > 0)
-        intake_retest(intake, sample, now);
-    store_count_hits(intake->store, &(CrashCount){sample->bucket, 1});
-    Bucket *bucket = store_read_bucket(intake->store, sample->bucket);
+        ingest_retest(ingest, sample, now);
+    store_count_hits(ingest->store, &(CrashCount){sample->bucket, 1});
+    Bucket *bucket = store_read_bucket(ingest->store, sample->bucket);
     Fate fate = bucket && bucket->came_back ? FATE_CAME_BACK : FATE_REMAINS;
     buckets_free(bucket);
     return fate;
@@ -113,7 +113,7 @@ static Fate note_recurrence(const Intake *intake, const CrashRecord *sample, con
 static Fate note_absence(const Move *move, const Bucket *bucket, const CrashRecord *now,
                          Buffer *doubt)
 {
-    Store *store = move->intake.store;
+    Store *store = move->ingest.store;
     char *title = now->kind ? crash_title(now) : NULL;
     if (title)
         buffer_printf(doubt, "ends otherwise, perhaps before the faulty call: %s", title);
@@ -138,7 +138,7 @@ static bool retest(Move *move, const Bucket *bucket, Error *error)
     bool ok = run_sample(move, sample, &now, &doubt, error);
     bool happens = is_same_bug(move, sample, &now);
     if (ok) {
-        Fate fate = happens ? note_recurrence(&move->intake, sample, &now)
+        Fate fate = happens ? note_recurrence(&move->ingest, sample, &now)
                             : note_absence(move, bucket, &now, &doubt);
         move->retester->note(move->retester->context, sample, fate, buffer_string(&doubt));
     }
@@ -155,7 +155,7 @@ static bool retest(Move *move, const Bucket *bucket, Error *error)
 static bool retest_crashes(Move *move, Error *error)
 {
     bool ok = true;
-    Bucket *buckets = store_read_buckets(move->intake.store, true);
+    Bucket *buckets = store_read_buckets(move->ingest.store, true);
     array_each (bucket, buckets)
         ok = ok && retest(move, bucket, error);
     buckets_free(buckets);
@@ -166,59 +166,58 @@ static bool retest_crashes(Move *move, Error *error)
 static void add_new_crashes(const Move *move)
 {
     array_each (record, move->found)
-        if (record->kind == RECORD_CRASH && intake_crash(&move->intake, &record->crash))
+        if (record->kind == RECORD_CRASH && ingest_crash(&move->ingest, &record->crash))
             move->retester->note(move->retester->context, &record->crash, FATE_NEW, "");
     array_each (hits, move->counters.crashes)
-        intake_hits(&move->intake, hits);
+        ingest_hits(&move->ingest, hits);
 }
 
-static void begin_move(Store *store, const BuildFacts *build, Figures *figures)
+static void begin_move(Store *store, const BuildFacts *build, Stats *stats)
 {
     store_begin(store);
-    store_read_figures(store, figures);
+    store_read_stats(store, stats);
     store_change_build(store, build);
-    random_bytes(&figures->epoch, sizeof figures->epoch);
-    figures->progress.edges = figures->progress.types = 0;
-    figures->progress.edges_total = build->edge_count;
+    random_bytes(&stats->epoch, sizeof stats->epoch);
+    stats->progress.edges = stats->progress.types = 0;
+    stats->progress.edges_total = build->edge_count;
 }
 
 bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *retester,
                        RetargetResult *result, Error *error)
 {
-    Figures *figures = &result->figures;
-    begin_move(store, build, figures);
+    Stats *stats = &result->stats;
+    begin_move(store, build, stats);
     store_queue_notices(store);
-    Move move = {{store, figures, allocate(EDGES_MAX * sizeof(EdgeState)),
-                  .second = figures->progress.microseconds / SECOND},
+    Move move = {{store, stats, allocate(EDGES_MAX * sizeof(EdgeState)),
+                  .second = stats->progress.microseconds / SECOND},
                  build,
                  retester};
     bool ok = rerun_corpus(&move, error) && retest_crashes(&move, error);
     if (ok) {
-        uint64_t before = figures->attributes;
-        result->gone_attributes = replace_descriptions(&move.intake, move.found);
-        result->new_attributes = figures->attributes + result->gone_attributes - before;
+        uint64_t before = stats->attributes;
+        result->gone_attributes = replace_descriptions(&move.ingest, move.found);
+        result->new_attributes = stats->attributes + result->gone_attributes - before;
         add_new_crashes(&move);
-        store_write_figures(store, figures);
+        store_write_stats(store, stats);
     } else {
         store_roll_back(store);
     }
-    free(move.intake.edges);
+    free(move.ingest.edges);
     records_free(move.found);
     counters_free(&move.counters);
     return ok && store_commit(store, error);
 }
 
-bool campaign_is_unused(const Figures *figures)
+bool campaign_is_unused(const Stats *stats)
 {
-    return figures->progress.programs == 0 && figures->progress.corpus == 0 &&
-           figures->buckets == 0;
+    return stats->progress.programs == 0 && stats->progress.corpus == 0 && stats->buckets == 0;
 }
 
 bool campaign_replace_build(Store *store, const BuildFacts *build, Error *error)
 {
-    Figures figures;
-    begin_move(store, build, &figures);
-    replace_descriptions(&(Intake){store, &figures}, NULL);
-    store_write_figures(store, &figures);
+    Stats stats;
+    begin_move(store, build, &stats);
+    replace_descriptions(&(Ingest){store, &stats}, NULL);
+    store_write_stats(store, &stats);
     return store_commit(store, error);
 }

@@ -31,7 +31,7 @@ typedef struct {
 } Retester;
 
 typedef struct {
-    Figures figures; /* the new ones */
+    Stats stats; /* the new ones */
     uint64_t new_attributes;
     uint64_t gone_attributes;
 } RetargetResult;
@@ -41,6 +41,6 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
                        RetargetResult *result, Error *error);
 
 /* Whether no program has run yet, so that there is nothing to move. */
-bool campaign_is_unused(const Figures *figures);
+bool campaign_is_unused(const Stats *stats);
 /* For such a campaign. */
 bool campaign_replace_build(Store *store, const BuildFacts *build, Error *error);

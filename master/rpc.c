@@ -19,59 +19,59 @@ static void refuse(Delivery *delivery, const Error *reason, bool lasting)
 {
     message_free(&delivery->answer);
     array_clear(delivery->entered);
-    delivery->answer.refusal = (Refusal){string_copy(reason->message), lasting};
+    delivery->answer.error_reply = (ErrorReply){string_copy(reason->message), lasting};
 }
 
-static bool welcome(const Service *service, const Hello *hello, Message *answer, Error *error)
+static bool hello_reply(const Rpc *rpc, const Hello *hello, Message *answer, Error *error)
 {
     struct utsname own;
     uname(&own);
     if (strcmp(hello->processor, own.machine) != 0)
         return fail(error, "the node %s has the processor %s, and the builds are for %s",
                     hello->worker_name, hello->processor, own.machine);
-    answer->kind = MESSAGE_WELCOME;
-    array_each (served, service->served) {
+    answer->kind = MESSAGE_HELLO_REPLY;
+    array_each (served, rpc->served) {
         const CampaignOffer *offer = &served->offer;
         CampaignOffer copy = {string_copy(offer->name), string_copy(offer->build),
                               string_copy(offer->folder), offer->identity};
-        arrput(answer->welcome.campaigns, copy);
+        arrput(answer->hello_reply.campaigns, copy);
     }
     return true;
 }
 
 static bool list_build(Served *served, Error *error)
 {
-    if (served->files || parcel_list(served->offer.folder, "", &served->files, error))
+    if (served->files || chunk_list(served->offer.folder, "", &served->files, error))
         return true;
     strings_free(served->files);
     served->files = NULL;
     return false;
 }
 
-/* Without room the parcel is empty, and the worker asks for the same again. */
-static bool send_parcel(const Service *service, Delivery *delivery, size_t *room, Error *error)
+/* Without room the chunk is empty, and the worker asks for the same again. */
+static bool send_chunk(const Rpc *rpc, Delivery *delivery, size_t *room, Error *error)
 {
     const Fetch *fetch = &delivery->request.fetch;
-    Parcel *parcel = &delivery->answer.parcel;
-    array_each (served, service->served) {
+    Chunk *chunk = &delivery->answer.chunk;
+    array_each (served, rpc->served) {
         if (strcmp(served->offer.build, fetch->build) != 0)
             continue;
-        delivery->answer.kind = MESSAGE_PARCEL;
-        *parcel = (Parcel){.next = fetch->place, .more = true};
+        delivery->answer.kind = MESSAGE_CHUNK;
+        *chunk = (Chunk){.next = fetch->place, .more = true};
         if (*room == 0)
             return true;
-        *room -= MIN(*room, PARCEL_SIZE_FULL);
+        *room -= MIN(*room, CHUNK_SIZE_FULL);
         return list_build(served, error) &&
-               parcel_read(parcel, served->offer.folder, served->files, fetch->place, error);
+               chunk_read(chunk, served->offer.folder, served->files, fetch->place, error);
     }
     return fail(error, "this master has no build %s", fetch->build);
 }
 
-static bool read_batch(const Service *service, Visit *visit, Error *error)
+static bool read_batch(const Rpc *rpc, Visit *visit, Error *error)
 {
     Delivery *delivery = &visit->delivery;
     const Batch *batch = &delivery->request.batch;
-    array_each (served, service->served) {
+    array_each (served, rpc->served) {
         if (strcmp(served->offer.name, batch->campaign) != 0)
             continue;
         if (!records_unpack(&batch->records, &delivery->records, error) ||
@@ -83,25 +83,25 @@ static bool read_batch(const Service *service, Visit *visit, Error *error)
     return fail(error, "this master does not serve the campaign '%s'", batch->campaign);
 }
 
-static bool read_request(const Service *service, Visit *visit, size_t *room, Error *error)
+static bool read_request(const Rpc *rpc, Visit *visit, size_t *room, Error *error)
 {
     Message *request = &visit->delivery.request;
-    if (!message_unpack(request, call_request(visit->call), service->token, error))
+    if (!message_unpack(request, call_request(visit->call), rpc->token, error))
         return false;
     switch (request->kind) {
     case MESSAGE_HELLO:
-        return welcome(service, &request->hello, &visit->delivery.answer, error);
+        return hello_reply(rpc, &request->hello, &visit->delivery.answer, error);
     case MESSAGE_BATCH:
         visit->delivery.room = room;
-        return read_batch(service, visit, error);
+        return read_batch(rpc, visit, error);
     case MESSAGE_FETCH:
-        return send_parcel(service, &visit->delivery, room, error);
+        return send_chunk(rpc, &visit->delivery, room, error);
     default:
         return fail(error, "the message is not a request");
     }
 }
 
-static bool commit(const Service *service, Served *served, Delivery **group)
+static bool commit(const Rpc *rpc, Served *served, Delivery **group)
 {
     const char *name = served->offer.name;
     bool ok = campaign_commit(served->campaign, group, clock_microseconds(), &served->failure) ||
@@ -112,7 +112,7 @@ static bool commit(const Service *service, Served *served, Delivery **group)
         log_line(LOG_PROGRESS, "Campaign '%s' is being saved again.", name);
     else
         log_line(LOG_WARNING, "%s", served->failure.message);
-    claim_report_failing(service->claim, name, !ok);
+    dir_lock_report_failing(rpc->dir_lock, name, !ok);
     served->failing = !ok;
     return ok;
 }
@@ -126,35 +126,35 @@ static void note_going_back(Served *served)
     served->went_back = true;
 }
 
-static void commit_group(const Service *service, Served *served, Visit *visits)
+static void commit_group(const Rpc *rpc, Served *served, Visit *visits)
 {
     Delivery **group = NULL;
     array_each (visit, visits)
         if (visit->served == served)
             arrput(group, &visit->delivery);
-    bool ok = !group || commit(service, served, group);
+    bool ok = !group || commit(rpc, served, group);
     array_each (delivery, group) {
         if (!ok)
             refuse(*delivery, &served->failure, false);
-        else if ((*delivery)->answer.receipt.went_back)
+        else if ((*delivery)->answer.ack.went_back)
             note_going_back(served);
     }
     arrfree(group);
 }
 
-static void finish(const Service *service, Visit *visit)
+static void finish(const Rpc *rpc, Visit *visit)
 {
     Delivery *delivery = &visit->delivery;
     Buffer packed = {0};
     Error error;
     array_each (crash, delivery->entered)
-        service->on_crash(delivery->request.batch.campaign, *crash);
+        rpc->on_crash(delivery->request.batch.campaign, *crash);
     if (!message_pack(&delivery->answer, "", &packed, &error)) {
         refuse(delivery, &error, true);
         message_pack(&delivery->answer, "", &packed, &error);
     }
-    if (delivery->answer.kind == MESSAGE_REFUSAL && delivery->answer.refusal.lasting)
-        call_dismiss(visit->call, &packed, delivery->answer.refusal.reason);
+    if (delivery->answer.kind == MESSAGE_ERROR && delivery->answer.error_reply.lasting)
+        call_dismiss(visit->call, &packed, delivery->answer.error_reply.reason);
     else
         call_answer(visit->call, &packed);
     buffer_free(&packed);
@@ -164,7 +164,7 @@ static void finish(const Service *service, Visit *visit)
     message_free(&delivery->answer);
 }
 
-void service_answer(Service *service, Listener *listener)
+void rpc_answer(Rpc *rpc, Listener *listener)
 {
     Call **calls = listener_take(listener);
     size_t room = UNSENT_BYTES_MAX - MIN(listener_unsent(listener), UNSENT_BYTES_MAX);
@@ -173,38 +173,38 @@ void service_answer(Service *service, Listener *listener)
         Visit *visit = memset(arraddnptr(visits, 1), 0, sizeof *visit);
         visit->call = *call;
         Error error;
-        if (!read_request(service, visit, &room, &error))
+        if (!read_request(rpc, visit, &room, &error))
             refuse(&visit->delivery, &error, true);
     }
-    array_each (served, service->served)
-        commit_group(service, served, visits);
+    array_each (served, rpc->served)
+        commit_group(rpc, served, visits);
     array_each (visit, visits)
-        finish(service, visit);
+        finish(rpc, visit);
     arrfree(visits);
     arrfree(calls);
 }
 
-void service_tick(Service *service)
+void rpc_tick(Rpc *rpc)
 {
     /* A failure that may pass is reported when it keeps a batch from being stored. */
     Error error;
-    array_each (served, service->served) {
-        if (campaign_figures(served->campaign)->progress.workers > 0)
+    array_each (served, rpc->served) {
+        if (campaign_stats(served->campaign)->progress.workers > 0)
             campaign_commit(served->campaign, NULL, clock_microseconds(), &error);
-        campaign_keep_up(served->campaign, clock_microseconds());
+        campaign_maintain(served->campaign, clock_microseconds());
         if (!served->failing && campaign_is_damaged(served->campaign))
-            commit(service, served, NULL);
+            commit(rpc, served, NULL);
     }
 }
 
-void service_free(Service *service)
+void rpc_free(Rpc *rpc)
 {
-    array_each (served, service->served) {
+    array_each (served, rpc->served) {
         campaign_close(served->campaign);
         free(served->offer.name);
         free(served->offer.build);
         free(served->offer.folder);
         strings_free(served->files);
     }
-    arrfree(service->served);
+    arrfree(rpc->served);
 }

@@ -21,12 +21,12 @@ typedef struct {
     const char *token;
     Served *served; /* a growable array */
     CrashListener *on_crash;
-    Claim *claim;
-} Service;
+    DirLock *dir_lock;
+} Rpc;
 
 /* Answers the calls that wait. */
-void service_answer(Service *service, Listener *listener);
+void rpc_answer(Rpc *rpc, Listener *listener);
 /* Notices the workers that have fallen silent, and keeps the stores small. */
-void service_tick(Service *service);
+void rpc_tick(Rpc *rpc);
 /* Closes the campaigns. */
-void service_free(Service *service);
+void rpc_free(Rpc *rpc);

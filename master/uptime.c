@@ -9,32 +9,32 @@ enum {
     SPEED_WINDOW = 3 * SECOND,
 };
 
-void stopwatch_reset(Stopwatch *stopwatch, const Progress *progress, uint64_t now)
+void uptime_reset(Uptime *uptime, const Progress *progress, uint64_t now)
 {
     SpeedMark mark = {progress->microseconds, progress->execs};
-    *stopwatch = (Stopwatch){.counted_until = now, .older = mark, .newer = mark};
+    *uptime = (Uptime){.counted_until = now, .older = mark, .newer = mark};
 }
 
-static void update_speed(Stopwatch *stopwatch, Progress *progress)
+static void update_speed(Uptime *uptime, Progress *progress)
 {
-    if (progress->microseconds - stopwatch->newer.microseconds >= SPEED_WINDOW) {
-        stopwatch->older = stopwatch->newer;
-        stopwatch->newer = (SpeedMark){progress->microseconds, progress->execs};
+    if (progress->microseconds - uptime->newer.microseconds >= SPEED_WINDOW) {
+        uptime->older = uptime->newer;
+        uptime->newer = (SpeedMark){progress->microseconds, progress->execs};
     }
-    uint64_t window = progress->microseconds - stopwatch->older.microseconds;
-    unsigned __int128 execs = progress->execs - stopwatch->older.execs;
+    uint64_t window = progress->microseconds - uptime->older.microseconds;
+    unsigned __int128 execs = progress->execs - uptime->older.execs;
     if (window > 0)
         progress->recent_speed = (uint64_t)(execs * SECOND / window);
 }
 
-void stopwatch_advance(Stopwatch *stopwatch, Progress *progress, uint64_t fuzzed, uint64_t now)
+void uptime_advance(Uptime *uptime, Progress *progress, uint64_t fuzzed, uint64_t now)
 {
     if (fuzzed == 0)
         return;
-    uint64_t gap = now - stopwatch->counted_until;
-    bool unbroken = stopwatch->running && gap <= fuzzed + DELIVERY_SLACK;
+    uint64_t gap = now - uptime->counted_until;
+    bool unbroken = uptime->running && gap <= fuzzed + DELIVERY_SLACK;
     progress->microseconds += unbroken ? gap : MIN(gap, fuzzed);
-    stopwatch->counted_until = now;
-    stopwatch->running = true;
-    update_speed(stopwatch, progress);
+    uptime->counted_until = now;
+    uptime->running = true;
+    update_speed(uptime, progress);
 }

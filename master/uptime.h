@@ -14,9 +14,9 @@ typedef struct {
     uint64_t counted_until; /* on the master's clock */
     bool running;
     SpeedMark older, newer;
-} Stopwatch;
+} Uptime;
 
-void stopwatch_reset(Stopwatch *stopwatch, const Progress *progress, uint64_t now);
+void uptime_reset(Uptime *uptime, const Progress *progress, uint64_t now);
 /* Moves the time and the speed on for a batch, whose execs are in `progress` already. What the
  * worker says that it `fuzzed` can only shorten the step. */
-void stopwatch_advance(Stopwatch *stopwatch, Progress *progress, uint64_t fuzzed, uint64_t now);
+void uptime_advance(Uptime *uptime, Progress *progress, uint64_t fuzzed, uint64_t now);

@@ -31,7 +31,7 @@ typedef struct {
 
 typedef enum { TAKEN, TRY_AGAIN, BAD_NOTICE, BAD_URL } Answer;
 
-struct Notifier {
+struct WebhookSender {
     char *url;
     char *name;
     Campaign *campaign;
@@ -40,7 +40,7 @@ struct Notifier {
     _Atomic uint64_t give_up_at; /* 0 until it is stopped */
 };
 
-bool notify_check_url(const char *url, Error *error)
+bool webhook_check_url(const char *url, Error *error)
 {
     CURLU *parts = curl_url();
     char *scheme = NULL;
@@ -53,7 +53,7 @@ bool notify_check_url(const char *url, Error *error)
 }
 
 /* The oldest of those that have failed least, so that one which always fails blocks no other. */
-static uint64_t choose_notice(Notifier *notifier, Store *store)
+static uint64_t choose_notice(WebhookSender *notifier, Store *store)
 {
     uint64_t *buckets = store_notices(store), chosen = 0, fewest = SET_ASIDE;
     array_each (bucket, buckets) {
@@ -68,7 +68,7 @@ static uint64_t choose_notice(Notifier *notifier, Store *store)
 }
 
 /* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
-static bool read_notice(Notifier *notifier, uint64_t *bucket, Buffer *body, Error *error)
+static bool read_notice(WebhookSender *notifier, uint64_t *bucket, Buffer *body, Error *error)
 {
     CrashRecord crash;
     Store *store = campaign_borrow_store(notifier->campaign);
@@ -83,7 +83,7 @@ static bool read_notice(Notifier *notifier, uint64_t *bucket, Buffer *body, Erro
     return ok;
 }
 
-static bool remove_notice(Notifier *notifier, uint64_t bucket, Error *error)
+static bool remove_notice(WebhookSender *notifier, uint64_t bucket, Error *error)
 {
     (void)hmdel(notifier->failures, bucket);
     Store *store = campaign_borrow_store(notifier->campaign);
@@ -94,7 +94,7 @@ static bool remove_notice(Notifier *notifier, uint64_t bucket, Error *error)
     return ok;
 }
 
-static bool has_given_up(const Notifier *notifier)
+static bool has_given_up(const WebhookSender *notifier)
 {
     return notifier->give_up_at > 0 && clock_microseconds() >= notifier->give_up_at;
 }
@@ -126,7 +126,7 @@ static Answer answer_of(long status)
 }
 
 /* Unless the notice is taken, the error says why. */
-static Answer post(Notifier *notifier, const Buffer *body, Error *error)
+static Answer post(WebhookSender *notifier, const Buffer *body, Error *error)
 {
     CURL *curl = curl_easy_init();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
@@ -154,7 +154,7 @@ static Answer post(Notifier *notifier, const Buffer *body, Error *error)
 }
 
 /* Fails if it is time for a pause. */
-static bool deliver(Notifier *notifier, uint64_t bucket, const Buffer *body, Error *error)
+static bool deliver(WebhookSender *notifier, uint64_t bucket, const Buffer *body, Error *error)
 {
     Answer answer = post(notifier, body, error);
     if (answer == BAD_NOTICE || answer == BAD_URL)
@@ -169,7 +169,7 @@ static bool deliver(Notifier *notifier, uint64_t bucket, const Buffer *body, Err
     return answer != TRY_AGAIN;
 }
 
-static bool send_all(Notifier *notifier, bool *has_sent, Error *error)
+static bool send_all(WebhookSender *notifier, bool *has_sent, Error *error)
 {
     while (!has_given_up(notifier)) {
         uint64_t bucket;
@@ -189,7 +189,7 @@ static bool send_all(Notifier *notifier, bool *has_sent, Error *error)
 
 static void *run_thread(void *argument)
 {
-    Notifier *notifier = argument;
+    WebhookSender *notifier = argument;
     bool was_failing = false;
     for (uint64_t pause = 1;;) {
         Error error;
@@ -208,7 +208,7 @@ static void *run_thread(void *argument)
     }
 }
 
-static void notifier_free(Notifier *notifier)
+static void webhook_free(WebhookSender *notifier)
 {
     hmfree(notifier->failures);
     free(notifier->url);
@@ -216,7 +216,7 @@ static void notifier_free(Notifier *notifier)
     free(notifier);
 }
 
-Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, Error *error)
+WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error)
 {
     Store *store = campaign_borrow_store(campaign);
     store_begin(store);
@@ -225,19 +225,19 @@ Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, 
     campaign_return_store(campaign);
     if (!ok)
         return NULL;
-    Notifier *notifier = allocate(sizeof *notifier);
-    *notifier = (Notifier){string_copy(url), string_copy(name), campaign};
+    WebhookSender *notifier = allocate(sizeof *notifier);
+    *notifier = (WebhookSender){string_copy(url), string_copy(name), campaign};
     int result = pthread_create(&notifier->thread, NULL, run_thread, notifier);
     if (result == 0)
         return notifier;
     fail(error, "cannot start a thread: %s", strerror(result));
-    notifier_free(notifier);
+    webhook_free(notifier);
     return NULL;
 }
 
-void notifier_stop(Notifier *notifier)
+void webhook_stop(WebhookSender *notifier)
 {
     notifier->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
     pthread_join(notifier->thread, NULL);
-    notifier_free(notifier);
+    webhook_free(notifier);
 }

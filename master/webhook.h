@@ -4,12 +4,12 @@
 
 #include "master/campaign.h"
 
-typedef struct Notifier Notifier;
+typedef struct WebhookSender WebhookSender;
 
 /* Errors and warnings never repeat a webhook's URL, which is often its secret. */
-bool notify_check_url(const char *url, Error *error);
+bool webhook_check_url(const char *url, Error *error);
 
 /* The campaign must outlive the notifier. */
-Notifier *notifier_start(const char *url, const char *name, Campaign *campaign, Error *error);
+WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error);
 /* Gives what is waiting a last brief try. */
-void notifier_stop(Notifier *notifier);
+void webhook_stop(WebhookSender *notifier);

@@ -16,12 +16,12 @@
 enum { CAMPAIGN_NAME_SIZE_MAX = 64, HOLDER_SIZE = 32, LOCKED_BYTES = 1 << 30 };
 
 static const char STORE_SUFFIX[] = ".db", LOCK[] = "master.lock", SOCKET[] = "master.sock",
-                  JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = HOME_BUILDS,
+                  JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = WORKDIR_BUILDS,
                   IDENTITY[] = "master.pem";
 
-const char *const HOME_SECRETS[] = {IDENTITY, JOIN, HTTP_TOKEN, NULL};
+const char *const WORKDIR_SECRETS[] = {IDENTITY, JOIN, HTTP_TOKEN, NULL};
 
-struct Claim {
+struct DirLock {
     char *folder;
     bool made_folder;
     int lock;
@@ -43,32 +43,32 @@ static char *path_in(const char *folder, const char *name)
     return string_format("%s/%s", folder, name);
 }
 
-char *home_store_path(const char *folder, const char *campaign)
+char *workdir_store_path(const char *folder, const char *campaign)
 {
     return string_format("%s/%s%s", folder, campaign, STORE_SUFFIX);
 }
 
-char *home_build_path(const char *folder, const char *hash)
+char *workdir_build_path(const char *folder, const char *hash)
 {
     return string_format("%s/%s/%s", folder, BUILDS, hash);
 }
 
-char *home_socket_path(const char *folder)
+char *workdir_socket_path(const char *folder)
 {
     return path_in(folder, SOCKET);
 }
 
-char *home_identity_path(const char *folder)
+char *workdir_certificate_path(const char *folder)
 {
     return path_in(folder, IDENTITY);
 }
 
-char *home_join_path(const char *folder)
+char *workdir_join_path(const char *folder)
 {
     return path_in(folder, JOIN);
 }
 
-char *home_http_token_path(const char *folder)
+char *workdir_http_token_path(const char *folder)
 {
     return path_in(folder, HTTP_TOKEN);
 }
@@ -80,9 +80,9 @@ static bool exists_and_free(char *path)
     return exists;
 }
 
-bool home_has_campaign(const char *folder, const char *campaign)
+bool workdir_has_campaign(const char *folder, const char *campaign)
 {
-    return exists_and_free(home_store_path(folder, campaign));
+    return exists_and_free(workdir_store_path(folder, campaign));
 }
 
 static bool list_entries(const char *folder, char ***names, Error *error)
@@ -102,7 +102,7 @@ static bool list_entries(const char *folder, char ***names, Error *error)
     return true;
 }
 
-bool home_campaigns(const char *folder, char ***names, Error *error)
+bool workdir_campaigns(const char *folder, char ***names, Error *error)
 {
     char **entries;
     *names = NULL;
@@ -125,7 +125,7 @@ static bool has_campaigns(const char *folder)
 {
     char **names;
     Error error;
-    bool has = !home_campaigns(folder, &names, &error) || names;
+    bool has = !workdir_campaigns(folder, &names, &error) || names;
     strings_free(names);
     return has;
 }
@@ -157,12 +157,12 @@ static bool is_locked(const char *folder, struct flock lock)
     return held;
 }
 
-bool home_is_served(const char *folder, const char *campaign)
+bool workdir_is_served(const char *folder, const char *campaign)
 {
     return is_locked(folder, lock_of(campaign));
 }
 
-bool home_is_failing(const char *folder, const char *campaign)
+bool workdir_is_failing(const char *folder, const char *campaign)
 {
     return is_locked(folder, failure_lock_of(campaign));
 }
@@ -177,13 +177,13 @@ static bool check_file_system(const char *folder, Error *error)
 }
 
 /* The lock's file has the holder's process id, and then this. */
-char *home_master_url(const char *folder)
+char *workdir_master_url(const char *folder)
 {
     enum { LOCK_SIZE_MAX = 1024 };
     char *path = path_in(folder, LOCK);
     Buffer text = {0};
     Error missing;
-    bool runs = home_is_served(folder, NULL) && file_read(path, LOCK_SIZE_MAX, &text, &missing);
+    bool runs = workdir_is_served(folder, NULL) && file_read(path, LOCK_SIZE_MAX, &text, &missing);
     const char *start = runs ? strstr(buffer_string(&text), "http://") : NULL;
     char *url = start ? string_copy_part(start, strcspn(start, "\n")) : NULL;
     buffer_free(&text);
@@ -205,15 +205,15 @@ static bool check_contents(const char *folder, Error *error)
     return ok;
 }
 
-static bool fail_held(const Claim *claim, Error *error)
+static bool fail_held(const DirLock *dir_lock, Error *error)
 {
     char holder[HOLDER_SIZE] = "";
     long process =
-        pread(claim->lock, holder, sizeof holder - 1, 0) > 0 ? strtol(holder, NULL, 10) : 0;
+        pread(dir_lock->lock, holder, sizeof holder - 1, 0) > 0 ? strtol(holder, NULL, 10) : 0;
     return fail(error,
                 "%s is held by another master (process %ld); stop that one, join it with "
                 "'specular worker --join %s/%s', or name another folder with --dir",
-                claim->folder, process, claim->folder, JOIN);
+                dir_lock->folder, process, dir_lock->folder, JOIN);
 }
 
 static bool fail_unwritable(const char *folder, Error *error)
@@ -222,25 +222,25 @@ static bool fail_unwritable(const char *folder, Error *error)
                 strerror(errno));
 }
 
-static bool take_lock(Claim *claim, Error *error)
+static bool take_lock(DirLock *dir_lock, Error *error)
 {
-    if (access(claim->folder, W_OK) != 0)
-        return fail_unwritable(claim->folder, error);
-    char *path = path_in(claim->folder, LOCK);
-    claim->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
+    if (access(dir_lock->folder, W_OK) != 0)
+        return fail_unwritable(dir_lock->folder, error);
+    char *path = path_in(dir_lock->folder, LOCK);
+    dir_lock->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
     free(path);
-    if (claim->lock < 0)
-        return fail_unwritable(claim->folder, error);
+    if (dir_lock->lock < 0)
+        return fail_unwritable(dir_lock->folder, error);
     struct flock lock = lock_of(NULL);
-    if (fcntl(claim->lock, F_OFD_SETLK, &lock) != 0)
+    if (fcntl(dir_lock->lock, F_OFD_SETLK, &lock) != 0)
         return errno == EAGAIN || errno == EACCES
-                   ? fail_held(claim, error)
-                   : fail_errno(error, "cannot lock %s", claim->folder);
+                   ? fail_held(dir_lock, error)
+                   : fail_errno(error, "cannot lock %s", dir_lock->folder);
     /* Writing over the last master's number takes no room on a full disk. Its URL must go, or
      * clients would take the token to whoever has that port now. */
-    int size = dprintf(claim->lock, "%-10d\n", getpid());
-    if (size < 0 || ftruncate(claim->lock, size) != 0)
-        return fail_unwritable(claim->folder, error);
+    int size = dprintf(dir_lock->lock, "%-10d\n", getpid());
+    if (size < 0 || ftruncate(dir_lock->lock, size) != 0)
+        return fail_unwritable(dir_lock->folder, error);
     return true;
 }
 
@@ -252,7 +252,7 @@ static bool make_folder(const char *folder, Error *error)
 
 static void clear_drafts(const char *folder)
 {
-    static const char *const patterns[] = {"/" HOME_RESTORE_STAGE, "/" HOME_BUILDS "/*~*",
+    static const char *const patterns[] = {"/" HOME_RESTORE_STAGE, "/" WORKDIR_BUILDS "/*~*",
                                            "/*.db.draft"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
         char **drafts = paths_like(folder, patterns[i]);
@@ -263,67 +263,67 @@ static void clear_drafts(const char *folder)
     }
 }
 
-static void claim_free(Claim *claim)
+static void dir_lock_free(DirLock *dir_lock)
 {
-    if (claim->lock >= 0)
-        close(claim->lock);
-    free(claim->folder);
-    free(claim);
+    if (dir_lock->lock >= 0)
+        close(dir_lock->lock);
+    free(dir_lock->folder);
+    free(dir_lock);
 }
 
-Claim *home_claim(const char *folder, Error *error)
+DirLock *workdir_lock(const char *folder, Error *error)
 {
-    Claim *claim = allocate(sizeof *claim);
-    *claim = (Claim){string_copy(folder), !file_exists(folder), -1};
+    DirLock *dir_lock = allocate(sizeof *dir_lock);
+    *dir_lock = (DirLock){string_copy(folder), !file_exists(folder), -1};
     if (make_folder(folder, error) && check_file_system(folder, error) &&
-        check_contents(folder, error) && take_lock(claim, error)) {
+        check_contents(folder, error) && take_lock(dir_lock, error)) {
         clear_drafts(folder);
-        return claim;
+        return dir_lock;
     }
-    if (claim->made_folder)
+    if (dir_lock->made_folder)
         rmdir(folder);
-    claim_free(claim);
+    dir_lock_free(dir_lock);
     return NULL;
 }
 
-void claim_advertise(Claim *claim, const char *url)
+void dir_lock_advertise(DirLock *dir_lock, const char *url)
 {
-    dprintf(claim->lock, "%s\n", url);
+    dprintf(dir_lock->lock, "%s\n", url);
 }
 
-void claim_serve(Claim *claim, const char *campaign)
+void dir_lock_serve(DirLock *dir_lock, const char *campaign)
 {
     struct flock lock = lock_of(campaign);
-    fcntl(claim->lock, F_OFD_SETLK, &lock);
+    fcntl(dir_lock->lock, F_OFD_SETLK, &lock);
 }
 
-void claim_report_failing(Claim *claim, const char *campaign, bool failing)
+void dir_lock_report_failing(DirLock *dir_lock, const char *campaign, bool failing)
 {
     struct flock lock = failure_lock_of(campaign);
     lock.l_type = failing ? F_WRLCK : F_UNLCK;
-    fcntl(claim->lock, F_OFD_SETLK, &lock);
+    fcntl(dir_lock->lock, F_OFD_SETLK, &lock);
 }
 
-static void remove_traces(const Claim *claim)
+static void remove_traces(const DirLock *dir_lock)
 {
     static const char *const traces[] = {BUILDS, SOCKET, IDENTITY, JOIN, HTTP_TOKEN, LOCK};
     for (size_t i = 0; i < COUNT_OF(traces); i++) {
-        char *path = path_in(claim->folder, traces[i]);
+        char *path = path_in(dir_lock->folder, traces[i]);
         bool stays = remove(path) != 0 && errno != ENOENT;
         free(path);
         /* Whatever stays keeps the lock's file too, which marks it as ours. */
         if (stays)
             return;
     }
-    if (claim->made_folder)
-        rmdir(claim->folder);
+    if (dir_lock->made_folder)
+        rmdir(dir_lock->folder);
 }
 
-void claim_release(Claim *claim)
+void dir_lock_release(DirLock *dir_lock)
 {
-    if (!claim)
+    if (!dir_lock)
         return;
-    if (!has_campaigns(claim->folder))
-        remove_traces(claim);
-    claim_free(claim);
+    if (!has_campaigns(dir_lock->folder))
+        remove_traces(dir_lock);
+    dir_lock_free(dir_lock);
 }

@@ -13,37 +13,37 @@
 
 #include "common/error.h"
 
-#define HOME_BUILDS "builds"
+#define WORKDIR_BUILDS "builds"
 #define HOME_RESTORE_STAGE "restoring"
 /* The names of the files that admit workers and clients, up to a NULL. */
-extern const char *const HOME_SECRETS[];
+extern const char *const WORKDIR_SECRETS[];
 
 bool campaign_name_check(const char *name, Error *error);
 
-char *home_store_path(const char *folder, const char *campaign);
-char *home_build_path(const char *folder, const char *hash);
-char *home_socket_path(const char *folder);
-char *home_identity_path(const char *folder);
-char *home_join_path(const char *folder);
-char *home_http_token_path(const char *folder);
+char *workdir_store_path(const char *folder, const char *campaign);
+char *workdir_build_path(const char *folder, const char *hash);
+char *workdir_socket_path(const char *folder);
+char *workdir_certificate_path(const char *folder);
+char *workdir_join_path(const char *folder);
+char *workdir_http_token_path(const char *folder);
 
-bool home_has_campaign(const char *folder, const char *campaign);
+bool workdir_has_campaign(const char *folder, const char *campaign);
 /* Fills in the names in order, for strings_free(). A missing folder has none. */
-bool home_campaigns(const char *folder, char ***names, Error *error);
-bool home_is_served(const char *folder, const char *campaign);
+bool workdir_campaigns(const char *folder, char ***names, Error *error);
+bool workdir_is_served(const char *folder, const char *campaign);
 /* Whether its master cannot save it. A lock says so, as a full disk takes nothing else. */
-bool home_is_failing(const char *folder, const char *campaign);
+bool workdir_is_failing(const char *folder, const char *campaign);
 /* Where this machine reaches the HTTP API of the folder's master, or NULL if none runs. */
-char *home_master_url(const char *folder);
+char *workdir_master_url(const char *folder);
 
 /* A master's hold on the folder, which ends with its process at the latest. */
-typedef struct Claim Claim;
+typedef struct DirLock DirLock;
 
 /* Makes the folder if need be. Refuses one that holds something else, has a master, or is on a
  * network file system. Clears the drafts of a holder that was killed. */
-Claim *home_claim(const char *folder, Error *error);
-void claim_advertise(Claim *claim, const char *url);
-void claim_serve(Claim *claim, const char *campaign);
-void claim_report_failing(Claim *claim, const char *campaign, bool failing);
+DirLock *workdir_lock(const char *folder, Error *error);
+void dir_lock_advertise(DirLock *dir_lock, const char *url);
+void dir_lock_serve(DirLock *dir_lock, const char *campaign);
+void dir_lock_report_failing(DirLock *dir_lock, const char *campaign, bool failing);
 /* If no campaign was ever made, it leaves nothing behind. */
-void claim_release(Claim *claim);
+void dir_lock_release(DirLock *dir_lock);

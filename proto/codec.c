@@ -1,4 +1,4 @@
-/* Recursion here follows the shapes, which are constant, and never the data. */
+/* Recursion here follows the schemas, which are constant, and never the data. */
 #include "proto/codec.h"
 
 #include <msgpack.h>
@@ -8,22 +8,22 @@
 
 static const uint64_t COUNT_MAX = INT64_MAX / 2;
 
-static size_t field_count(const Shape *shape)
+static size_t field_count(const Schema *schema)
 {
     size_t count = 0;
-    while (shape->parts[count].kind != SHAPE_END)
+    while (schema->parts[count].kind != SCHEMA_END)
         count++;
     return count;
 }
 
-static bool fail_bound(const Shape *shape, Error *error)
+static bool fail_bound(const Schema *schema, Error *error)
 {
-    return fail(error, "'%s' is out of bounds", shape->name);
+    return fail(error, "'%s' is out of bounds", schema->name);
 }
 
-static bool fail_malformed(const Shape *shape, Error *error)
+static bool fail_malformed(const Schema *schema, Error *error)
 {
-    return fail(error, "'%s' is cut off, garbled or out of bounds", shape->name);
+    return fail(error, "'%s' is cut off, garbled or out of bounds", schema->name);
 }
 
 static int append(void *buffer, const char *bytes, size_t size)
@@ -32,185 +32,186 @@ static int append(void *buffer, const char *bytes, size_t size)
     return 0;
 }
 
-static bool fit(const Shape *shape, size_t *size, Error *error)
+static bool fit(const Schema *schema, size_t *size, Error *error)
 {
-    if (*size > shape->limit && !shape->clipped)
-        return fail(error, "'%s' has length %zu, and the limit is %u", shape->name, *size,
-                    shape->limit);
-    *size = MIN(*size, shape->limit);
+    if (*size > schema->limit && !schema->clipped)
+        return fail(error, "'%s' has length %zu, and the limit is %u", schema->name, *size,
+                    schema->limit);
+    *size = MIN(*size, schema->limit);
     return true;
 }
 
-static bool pack_string(const Shape *shape, const char *string, msgpack_packer *packer,
+static bool pack_string(const Schema *schema, const char *string, msgpack_packer *packer,
                         Error *error)
 {
     string = string ? string : "";
     size_t size = strlen(string);
-    return fit(shape, &size, error) && msgpack_pack_str_with_body(packer, string, size) == 0;
+    return fit(schema, &size, error) && msgpack_pack_str_with_body(packer, string, size) == 0;
 }
 
-static bool pack_bytes(const Shape *shape, const Buffer *bytes, msgpack_packer *packer,
+static bool pack_bytes(const Schema *schema, const Buffer *bytes, msgpack_packer *packer,
                        Error *error)
 {
     size_t size = bytes->size;
-    return fit(shape, &size, error) && msgpack_pack_bin_with_body(packer, bytes->data, size) == 0;
+    return fit(schema, &size, error) && msgpack_pack_bin_with_body(packer, bytes->data, size) == 0;
 }
 
-static bool pack_edges(const Shape *shape, const uint32_t *edges, msgpack_packer *packer,
+static bool pack_edges(const Schema *schema, const uint32_t *edges, msgpack_packer *packer,
                        Error *error)
 {
     Buffer encoded = {0};
-    bool ok = edges_encode(edges, shape->limit, &encoded) || fail_bound(shape, error);
+    bool ok = edges_encode(edges, schema->limit, &encoded) || fail_bound(schema, error);
     msgpack_pack_bin_with_body(packer, encoded.data, encoded.size);
     buffer_free(&encoded);
     return ok;
 }
 
-static bool pack_struct(const Shape *shape, const char *value, msgpack_packer *packer, Error *error)
+static bool pack_struct(const Schema *schema, const char *value, msgpack_packer *packer,
+                        Error *error)
 {
-    msgpack_pack_array(packer, field_count(shape));
-    for (const Shape *field = shape->parts; field->kind != SHAPE_END; field++)
-        if (!shape_pack(field, value + field->offset, packer->data, error))
+    msgpack_pack_array(packer, field_count(schema));
+    for (const Schema *field = schema->parts; field->kind != SCHEMA_END; field++)
+        if (!schema_pack(field, value + field->offset, packer->data, error))
             return false;
     return true;
 }
 
-static bool pack_list(const Shape *shape, const char *items, msgpack_packer *packer, Error *error)
+static bool pack_list(const Schema *schema, const char *items, msgpack_packer *packer, Error *error)
 {
     size_t count = arrlenu(items);
-    if (!fit(shape, &count, error))
+    if (!fit(schema, &count, error))
         return false;
     msgpack_pack_array(packer, count);
     for (size_t i = 0; i < count; i++)
-        if (!shape_pack(shape->parts, items + i * shape->item_size, packer->data, error))
+        if (!schema_pack(schema->parts, items + i * schema->item_size, packer->data, error))
             return false;
     return true;
 }
 
-bool shape_pack(const Shape *shape, const void *value, Buffer *packed, Error *error)
+bool schema_pack(const Schema *schema, const void *value, Buffer *packed, Error *error)
 {
     msgpack_packer packer = {packed, append};
-    switch (shape->kind) {
-    case SHAPE_BOOL:
+    switch (schema->kind) {
+    case SCHEMA_BOOL:
         return (*(const bool *)value ? msgpack_pack_true : msgpack_pack_false)(&packer) == 0;
-    case SHAPE_INT32:
+    case SCHEMA_INT32:
         return msgpack_pack_int32(&packer, *(const int32_t *)value) == 0;
-    case SHAPE_UINT32:
+    case SCHEMA_UINT32:
         msgpack_pack_uint32(&packer, *(const uint32_t *)value);
-        return *(const uint32_t *)value <= shape->limit || fail_bound(shape, error);
-    case SHAPE_COUNT:
+        return *(const uint32_t *)value <= schema->limit || fail_bound(schema, error);
+    case SCHEMA_COUNT:
         return msgpack_pack_uint64(&packer, MIN(*(const uint64_t *)value, COUNT_MAX)) == 0;
-    case SHAPE_UINT64:
+    case SCHEMA_UINT64:
         return msgpack_pack_uint64(&packer, *(const uint64_t *)value) == 0;
-    case SHAPE_STRING:
-        return pack_string(shape, *(char *const *)value, &packer, error);
-    case SHAPE_BYTES:
-        return pack_bytes(shape, value, &packer, error);
-    case SHAPE_EDGES:
-        return pack_edges(shape, *(uint32_t *const *)value, &packer, error);
-    case SHAPE_STRUCT:
-        return pack_struct(shape, value, &packer, error);
-    case SHAPE_LIST:
-        return pack_list(shape, *(char *const *)value, &packer, error);
-    case SHAPE_UNUSED:
+    case SCHEMA_STRING:
+        return pack_string(schema, *(char *const *)value, &packer, error);
+    case SCHEMA_BYTES:
+        return pack_bytes(schema, value, &packer, error);
+    case SCHEMA_EDGES:
+        return pack_edges(schema, *(uint32_t *const *)value, &packer, error);
+    case SCHEMA_STRUCT:
+        return pack_struct(schema, value, &packer, error);
+    case SCHEMA_LIST:
+        return pack_list(schema, *(char *const *)value, &packer, error);
+    case SCHEMA_UNUSED:
         return msgpack_pack_bin(&packer, 0) == 0;
-    case SHAPE_END:
+    case SCHEMA_END:
         break;
     }
     return true;
 }
 
-static bool unpack_leaf(const Shape *shape, void *value, Scanner *scanner)
+static bool unpack_leaf(const Schema *schema, void *value, MsgpackReader *reader)
 {
     uint64_t number;
-    Scanner contents;
-    switch (shape->kind) {
-    case SHAPE_BOOL:
-        return scan_bool(scanner, value);
-    case SHAPE_INT32:
-        return scan_int32(scanner, value);
-    case SHAPE_UINT32:
-        if (!scan_unsigned(scanner, &number) || number > shape->limit)
+    MsgpackReader contents;
+    switch (schema->kind) {
+    case SCHEMA_BOOL:
+        return scan_bool(reader, value);
+    case SCHEMA_INT32:
+        return scan_int32(reader, value);
+    case SCHEMA_UINT32:
+        if (!scan_unsigned(reader, &number) || number > schema->limit)
             return false;
         *(uint32_t *)value = (uint32_t)number;
         return true;
-    case SHAPE_COUNT:
-        return scan_unsigned(scanner, value) && *(uint64_t *)value <= COUNT_MAX;
-    case SHAPE_UINT64:
-        return scan_unsigned(scanner, value);
-    case SHAPE_STRING:
-        if (!scan_string(scanner, &contents) || contents.left > shape->limit ||
+    case SCHEMA_COUNT:
+        return scan_unsigned(reader, value) && *(uint64_t *)value <= COUNT_MAX;
+    case SCHEMA_UINT64:
+        return scan_unsigned(reader, value);
+    case SCHEMA_STRING:
+        if (!scan_string(reader, &contents) || contents.left > schema->limit ||
             memchr(contents.next, '\0', contents.left))
             return false;
         *(char **)value = string_copy_part((const char *)contents.next, contents.left);
         return true;
-    case SHAPE_BYTES:
-        if (!scan_binary(scanner, &contents) || contents.left > shape->limit)
+    case SCHEMA_BYTES:
+        if (!scan_binary(reader, &contents) || contents.left > schema->limit)
             return false;
         if (contents.left > 0)
             buffer_add(value, contents.next, contents.left);
         return true;
-    case SHAPE_EDGES:
-        return scan_binary(scanner, &contents) && edges_decode(contents, shape->limit, value);
-    case SHAPE_UNUSED:
-        return scan_skip(scanner, 1);
+    case SCHEMA_EDGES:
+        return scan_binary(reader, &contents) && edges_decode(contents, schema->limit, value);
+    case SCHEMA_UNUSED:
+        return scan_skip(reader, 1);
     default:
         return false;
     }
 }
 
-static bool unpack_struct(const Shape *shape, char *value, Scanner *scanner, Error *error)
+static bool unpack_struct(const Schema *schema, char *value, MsgpackReader *reader, Error *error)
 {
     uint64_t left;
-    if (!scan_array(scanner, &left))
-        return fail_malformed(shape, error);
-    for (const Shape *field = shape->parts; field->kind != SHAPE_END; field++, left--) {
+    if (!scan_array(reader, &left))
+        return fail_malformed(schema, error);
+    for (const Schema *field = schema->parts; field->kind != SCHEMA_END; field++, left--) {
         if (left == 0)
-            return field->optional || fail_malformed(shape, error);
-        if (!shape_unpack(field, value + field->offset, scanner, error))
+            return field->optional || fail_malformed(schema, error);
+        if (!schema_unpack(field, value + field->offset, reader, error))
             return false;
     }
-    return scan_skip(scanner, left) || fail_malformed(shape, error);
+    return scan_skip(reader, left) || fail_malformed(schema, error);
 }
 
-static bool unpack_list(const Shape *shape, char **items, Scanner *scanner, Error *error)
+static bool unpack_list(const Schema *schema, char **items, MsgpackReader *reader, Error *error)
 {
     uint64_t count;
-    if (!scan_array(scanner, &count) || count > shape->limit)
-        return fail_malformed(shape, error);
+    if (!scan_array(reader, &count) || count > schema->limit)
+        return fail_malformed(schema, error);
     /* The array grows as items prove to be there, not by what the header claims. */
     for (size_t i = 0; i < count; i++) {
-        *items = stbds_arrgrowf(*items, shape->item_size, 1, 0);
+        *items = stbds_arrgrowf(*items, schema->item_size, 1, 0);
         stbds_header(*items)->length++;
-        void *item = memset(*items + i * shape->item_size, 0, shape->item_size);
-        if (!shape_unpack(shape->parts, item, scanner, error))
+        void *item = memset(*items + i * schema->item_size, 0, schema->item_size);
+        if (!schema_unpack(schema->parts, item, reader, error))
             return false;
     }
     return true;
 }
 
-bool shape_unpack(const Shape *shape, void *value, Scanner *scanner, Error *error)
+bool schema_unpack(const Schema *schema, void *value, MsgpackReader *reader, Error *error)
 {
-    if (shape->kind == SHAPE_STRUCT)
-        return unpack_struct(shape, value, scanner, error);
-    if (shape->kind == SHAPE_LIST)
-        return unpack_list(shape, value, scanner, error);
-    return unpack_leaf(shape, value, scanner) || fail_malformed(shape, error);
+    if (schema->kind == SCHEMA_STRUCT)
+        return unpack_struct(schema, value, reader, error);
+    if (schema->kind == SCHEMA_LIST)
+        return unpack_list(schema, value, reader, error);
+    return unpack_leaf(schema, value, reader) || fail_malformed(schema, error);
 }
 
-void shape_free(const Shape *shape, void *value)
+void schema_free(const Schema *schema, void *value)
 {
     char **pointer = value;
-    if (shape->kind == SHAPE_STRING) {
+    if (schema->kind == SCHEMA_STRING) {
         free(*pointer);
-    } else if (shape->kind == SHAPE_BYTES) {
+    } else if (schema->kind == SCHEMA_BYTES) {
         buffer_free(value);
-    } else if (shape->kind == SHAPE_STRUCT) {
-        for (const Shape *field = shape->parts; field->kind != SHAPE_END; field++)
-            shape_free(field, (char *)value + field->offset);
-    } else if (shape->kind == SHAPE_LIST || shape->kind == SHAPE_EDGES) {
-        for (size_t i = 0; shape->parts && i < arrlenu(*pointer); i++)
-            shape_free(shape->parts, *pointer + i * shape->item_size);
+    } else if (schema->kind == SCHEMA_STRUCT) {
+        for (const Schema *field = schema->parts; field->kind != SCHEMA_END; field++)
+            schema_free(field, (char *)value + field->offset);
+    } else if (schema->kind == SCHEMA_LIST || schema->kind == SCHEMA_EDGES) {
+        for (size_t i = 0; schema->parts && i < arrlenu(*pointer); i++)
+            schema_free(schema->parts, *pointer + i * schema->item_size);
         arrfree(*pointer);
     }
 }

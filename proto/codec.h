@@ -13,42 +13,42 @@
 #include "proto/msgpack_reader.h"
 
 typedef enum {
-    SHAPE_END,
-    SHAPE_BOOL,
-    SHAPE_INT32,
-    SHAPE_UINT32, /* up to `limit` */
-    SHAPE_COUNT,  /* a uint64_t that is small enough to add up safely */
-    SHAPE_UINT64,
-    SHAPE_STRING, /* a char * of at most `limit` bytes */
-    SHAPE_BYTES,  /* a Buffer, likewise */
-    SHAPE_EDGES,  /* a growable array of rising uint32_t, each below `limit` */
-    SHAPE_STRUCT, /* `parts` are its fields, up to a {0} */
-    SHAPE_LIST,   /* a growable array of at most `limit` items; `parts` is one item's shape */
-    SHAPE_UNUSED, /* the place of a field that is gone: packed as empty bytes, skipped when read */
-} ShapeKind;
+    SCHEMA_END,
+    SCHEMA_BOOL,
+    SCHEMA_INT32,
+    SCHEMA_UINT32, /* up to `limit` */
+    SCHEMA_COUNT,  /* a uint64_t that is small enough to add up safely */
+    SCHEMA_UINT64,
+    SCHEMA_STRING, /* a char * of at most `limit` bytes */
+    SCHEMA_BYTES,  /* a Buffer, likewise */
+    SCHEMA_EDGES,  /* a growable array of rising uint32_t, each below `limit` */
+    SCHEMA_STRUCT, /* `parts` are its fields, up to a {0} */
+    SCHEMA_LIST,   /* a growable array of at most `limit` items; `parts` is one item's schema */
+    SCHEMA_UNUSED, /* the place of a field that is gone: packed as empty bytes, skipped when read */
+} SchemaKind;
 
-typedef struct Shape {
-    ShapeKind kind;
+typedef struct Schema {
+    SchemaKind kind;
     const char *name;
     size_t offset;
     uint32_t limit;
-    const struct Shape *parts;
+    const struct Schema *parts;
     size_t item_size;
     bool clipped;  /* packing cuts off what is over the limit, instead of failing */
     bool optional; /* the struct may end before this field, which then stays zeroed */
-} Shape;
+} Schema;
 
-#define FIELD(type, member, shape_kind, ...)                                                       \
+#define FIELD(type, member, schema_kind, ...)                                                      \
     {                                                                                              \
-        shape_kind, #member, offsetof(type, member), __VA_ARGS__                                   \
+        schema_kind, #member, offsetof(type, member), __VA_ARGS__                                  \
     }
 #define STRUCT_OF(label, fields)                                                                   \
     {                                                                                              \
-        SHAPE_STRUCT, label, .parts = (fields)                                                     \
+        SCHEMA_STRUCT, label, .parts = (fields)                                                    \
     }
 
 /* Appends the value. It fails on exactly what unpacking would refuse, and may then leave a part. */
-bool shape_pack(const Shape *shape, const void *value, Buffer *packed, Error *error);
+bool schema_pack(const Schema *schema, const void *value, Buffer *packed, Error *error);
 /* Fills in a zeroed value, which the caller frees even after a failure. */
-bool shape_unpack(const Shape *shape, void *value, Scanner *scanner, Error *error);
-void shape_free(const Shape *shape, void *value);
+bool schema_unpack(const Schema *schema, void *value, MsgpackReader *reader, Error *error);
+void schema_free(const Schema *schema, void *value);

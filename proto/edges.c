@@ -19,7 +19,7 @@ bool edges_encode(const uint32_t *edges, uint32_t limit, Buffer *encoded)
     return true;
 }
 
-bool edges_decode(Scanner encoded, uint32_t limit, uint32_t **edges)
+bool edges_decode(MsgpackReader encoded, uint32_t limit, uint32_t **edges)
 {
     if (encoded.left > limit)
         return false;

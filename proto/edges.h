@@ -6,4 +6,4 @@
 
 /* `edges` is a growable array. Both fail unless the edges rise and stay below `limit`. */
 bool edges_encode(const uint32_t *edges, uint32_t limit, Buffer *encoded);
-bool edges_decode(Scanner encoded, uint32_t limit, uint32_t **edges);
+bool edges_decode(MsgpackReader encoded, uint32_t limit, uint32_t **edges);

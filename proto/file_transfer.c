@@ -10,44 +10,44 @@
 #include "common/containers.h"
 #include "common/files.h"
 
-const Shape PLACE_FIELDS[] = {
-    FIELD(ParcelPlace, entry, SHAPE_COUNT),
-    FIELD(ParcelPlace, offset, SHAPE_COUNT),
+const Schema PLACE_FIELDS[] = {
+    FIELD(ChunkPlace, entry, SCHEMA_COUNT),
+    FIELD(ChunkPlace, offset, SCHEMA_COUNT),
     {0},
 };
 
-static const Shape PIECE_FIELDS[] = {
-    FIELD(Piece, path, SHAPE_STRING, PATH_MAX),
-    FIELD(Piece, kind, SHAPE_UINT32, PIECE_KIND_COUNT - 1),
-    FIELD(Piece, offset, SHAPE_COUNT),
-    FIELD(Piece, bytes, SHAPE_BYTES, PARCEL_SIZE_FULL),
+static const Schema PIECE_FIELDS[] = {
+    FIELD(Piece, path, SCHEMA_STRING, PATH_MAX),
+    FIELD(Piece, kind, SCHEMA_UINT32, PIECE_KIND_COUNT - 1),
+    FIELD(Piece, offset, SCHEMA_COUNT),
+    FIELD(Piece, bytes, SCHEMA_BYTES, CHUNK_SIZE_FULL),
     {0},
 };
-static const Shape PIECE = STRUCT_OF("piece", PIECE_FIELDS);
+static const Schema PIECE = STRUCT_OF("piece", PIECE_FIELDS);
 
-const Shape PARCEL_FIELDS[] = {
-    FIELD(Parcel, pieces, SHAPE_LIST, PARCEL_PIECES_MAX, &PIECE, sizeof(Piece)),
-    FIELD(Parcel, next, SHAPE_STRUCT, .parts = PLACE_FIELDS),
-    FIELD(Parcel, more, SHAPE_BOOL),
+const Schema CHUNK_FIELDS[] = {
+    FIELD(Chunk, pieces, SCHEMA_LIST, CHUNK_PIECES_MAX, &PIECE, sizeof(Piece)),
+    FIELD(Chunk, next, SCHEMA_STRUCT, .parts = PLACE_FIELDS),
+    FIELD(Chunk, more, SCHEMA_BOOL),
     {0},
 };
-static const Shape PARCEL = STRUCT_OF("parcel", PARCEL_FIELDS);
+static const Schema CHUNK = STRUCT_OF("parcel", CHUNK_FIELDS);
 
-bool parcel_pack(const Parcel *parcel, Buffer *packed, Error *error)
+bool chunk_pack(const Chunk *chunk, Buffer *packed, Error *error)
 {
     buffer_clear(packed);
-    return shape_pack(&PARCEL, parcel, packed, error);
+    return schema_pack(&CHUNK, chunk, packed, error);
 }
 
-bool parcel_unpack(Parcel *parcel, const Buffer *packed, Error *error)
+bool chunk_unpack(Chunk *chunk, const Buffer *packed, Error *error)
 {
-    return shape_unpack(&PARCEL, parcel, &(Scanner){(const uint8_t *)packed->data, packed->size},
-                        error);
+    return schema_unpack(&CHUNK, chunk,
+                         &(MsgpackReader){(const uint8_t *)packed->data, packed->size}, error);
 }
 
-void parcel_free(Parcel *parcel)
+void chunk_free(Chunk *chunk)
 {
-    shape_free(&PARCEL, parcel);
+    schema_free(&CHUNK, chunk);
 }
 
 static bool is_dots(const char *name)
@@ -70,7 +70,7 @@ static bool list_children(const char *root, const char *path, const char *whole,
     bool ok = true;
     for (int i = 0; i < count; i++) {
         char *child = string_format("%s%s%s", path, *path ? "/" : "", entries[i]->d_name);
-        ok = ok && (is_dots(entries[i]->d_name) || parcel_list(root, child, paths, error));
+        ok = ok && (is_dots(entries[i]->d_name) || chunk_list(root, child, paths, error));
         free(child);
         free(entries[i]);
     }
@@ -78,7 +78,7 @@ static bool list_children(const char *root, const char *path, const char *whole,
     return ok;
 }
 
-bool parcel_list(const char *root, const char *path, char ***paths, Error *error)
+bool chunk_list(const char *root, const char *path, char ***paths, Error *error)
 {
     char *whole = string_format("%s/%s", root, path);
     struct stat status;
@@ -122,23 +122,23 @@ static bool read_piece(Piece *piece, const char *path, size_t room, bool *ends)
     return true;
 }
 
-bool parcel_read(Parcel *parcel, const char *root, char **paths, ParcelPlace place, Error *error)
+bool chunk_read(Chunk *chunk, const char *root, char **paths, ChunkPlace place, Error *error)
 {
     bool ok = true;
-    for (size_t size = 0; ok && place.entry < arrlenu(paths) && size < PARCEL_SIZE_FULL &&
-                          arrlen(parcel->pieces) < PARCEL_PIECES_MAX;) {
+    for (size_t size = 0; ok && place.entry < arrlenu(paths) && size < CHUNK_SIZE_FULL &&
+                          arrlen(chunk->pieces) < CHUNK_PIECES_MAX;) {
         Piece piece = {string_copy(paths[place.entry]), PIECE_FOLDER, place.offset};
         char *path = string_format("%s/%s", root, piece.path);
         bool ends = true;
-        ok = read_piece(&piece, path, PARCEL_SIZE_FULL - size, &ends) ||
+        ok = read_piece(&piece, path, CHUNK_SIZE_FULL - size, &ends) ||
              fail_errno(error, "cannot read %s", path);
         free(path);
-        arrput(parcel->pieces, piece);
+        arrput(chunk->pieces, piece);
         size += piece.bytes.size;
-        place = (ParcelPlace){place.entry + ends, ends ? 0 : place.offset + piece.bytes.size};
+        place = (ChunkPlace){place.entry + ends, ends ? 0 : place.offset + piece.bytes.size};
     }
-    parcel->next = place;
-    parcel->more = place.entry < arrlenu(paths);
+    chunk->next = place;
+    chunk->more = place.entry < arrlenu(paths);
     return ok;
 }
 
@@ -162,7 +162,7 @@ static int open_parent(const char *root, char **path)
     return folder;
 }
 
-/* A file only grows by what is sent, so a small parcel cannot make a huge one. */
+/* A file only grows by what is sent, so a small chunk cannot make a huge one. */
 static bool write_part(const Piece *piece, int folder, const char *name)
 {
     int flags = O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (piece->offset == 0 ? O_CREAT | O_EXCL : 0);
@@ -184,9 +184,9 @@ static bool write_piece(const Piece *piece, int folder, const char *name)
     return write_part(piece, folder, name);
 }
 
-bool parcel_write(const Parcel *parcel, const char *root, Error *error)
+bool chunk_write(const Chunk *chunk, const char *root, Error *error)
 {
-    array_each (piece, parcel->pieces) {
+    array_each (piece, chunk->pieces) {
         char *path = string_copy(piece->path), *name = path;
         int folder = open_parent(root, &name);
         bool ok = (folder >= 0 && write_piece(piece, folder, name)) ||

@@ -1,9 +1,9 @@
-/* A folder as a series of parcels: how a build travels to a node, and a campaign into a backup. */
+/* A folder as a series of chunks: how a build travels to a node, and a campaign into a backup. */
 #pragma once
 
 #include "proto/codec.h"
 
-enum { PARCEL_SIZE_FULL = 1024 * 1024, PARCEL_PIECES_MAX = 256 };
+enum { CHUNK_SIZE_FULL = 1024 * 1024, CHUNK_PIECES_MAX = 256 };
 
 typedef enum { PIECE_FOLDER, PIECE_FILE, PIECE_PROGRAM, PIECE_LINK, PIECE_KIND_COUNT } PieceKind;
 
@@ -18,25 +18,25 @@ typedef struct {
 typedef struct {
     uint64_t entry;
     uint64_t offset;
-} ParcelPlace;
+} ChunkPlace;
 
 typedef struct {
     Piece *pieces;
-    ParcelPlace next;
+    ChunkPlace next;
     bool more;
-} Parcel;
+} Chunk;
 
-extern const Shape PLACE_FIELDS[], PARCEL_FIELDS[];
+extern const Schema PLACE_FIELDS[], CHUNK_FIELDS[];
 
-/* For a parcel outside a message. Unpacking fills in a zeroed one, to be freed even on failure. */
-bool parcel_pack(const Parcel *parcel, Buffer *packed, Error *error);
-bool parcel_unpack(Parcel *parcel, const Buffer *packed, Error *error);
-void parcel_free(Parcel *parcel);
+/* For a chunk outside a message. Unpacking fills in a zeroed one, to be freed even on failure. */
+bool chunk_pack(const Chunk *chunk, Buffer *packed, Error *error);
+bool chunk_unpack(Chunk *chunk, const Buffer *packed, Error *error);
+void chunk_free(Chunk *chunk);
 
 /* Appends to a growable array `path` within `root` and all below it, each folder before what it
  * holds; with "", all that `root` holds. The order is the same on every machine. */
-bool parcel_list(const char *root, const char *path, char ***paths, Error *error);
-/* Fills a zeroed parcel from a place in such a list. */
-bool parcel_read(Parcel *parcel, const char *root, char **paths, ParcelPlace place, Error *error);
-/* Whatever the parcel says, it writes nothing outside `root`. */
-bool parcel_write(const Parcel *parcel, const char *root, Error *error);
+bool chunk_list(const char *root, const char *path, char ***paths, Error *error);
+/* Fills a zeroed chunk from a place in such a list. */
+bool chunk_read(Chunk *chunk, const char *root, char **paths, ChunkPlace place, Error *error);
+/* Whatever the chunk says, it writes nothing outside `root`. */
+bool chunk_write(const Chunk *chunk, const char *root, Error *error);

@@ -1,6 +1,6 @@
-/* What a worker asks and the master answers: Hello gets a Welcome, a Batch a Receipt, a Fetch a
- * Parcel, and any may get a Refusal. An unpacked message owns what it holds; one to be packed may
- * borrow. */
+/* What a worker asks and the master answers: Hello gets a HelloReply, a Batch an Ack, a Fetch a
+ * Chunk, and any may get an ErrorReply. An unpacked message owns what it holds; one to be packed
+ * may borrow. */
 #pragma once
 
 #include "proto/file_transfer.h"
@@ -28,11 +28,11 @@ typedef struct {
 
 typedef struct {
     CampaignOffer *campaigns;
-} Welcome;
+} HelloReply;
 
 typedef struct {
     char *build;
-    ParcelPlace place;
+    ChunkPlace place;
 } Fetch;
 
 /* How far a worker has read. It means nothing in another epoch; {0} is the start of any. */
@@ -56,10 +56,10 @@ typedef struct {
     Buffer records; /* a page */
     Counters added;
     uint64_t acknowledged; /* the last batch that was: a master without it has gone back in time */
-    uint64_t joined_at;    /* the campaign's microseconds in the worker's first receipt */
+    uint64_t joined_at;    /* the campaign's microseconds in the worker's first ack */
 } Batch;
 
-/* The figures of the status line. */
+/* The stats of the status line. */
 typedef struct {
     uint64_t microseconds;
     uint64_t workers;
@@ -84,39 +84,39 @@ typedef struct {
     Counters totals;       /* if wanted: no crashes, and only the attributes that changed */
     Progress progress;
     bool went_back; /* the batch was not taken, and `number` is the last that the master has */
-} Receipt;
+} Ack;
 
 typedef struct {
     char *reason;
     bool lasting; /* asking again will not help */
-} Refusal;
+} ErrorReply;
 
 typedef enum {
-    MESSAGE_REFUSAL,
+    MESSAGE_ERROR,
     MESSAGE_HELLO,
-    MESSAGE_WELCOME,
+    MESSAGE_HELLO_REPLY,
     MESSAGE_BATCH,
-    MESSAGE_RECEIPT,
+    MESSAGE_ACK,
     MESSAGE_FETCH,
-    MESSAGE_PARCEL,
+    MESSAGE_CHUNK,
     MESSAGE_KIND_COUNT,
 } MessageKind;
 
 typedef struct {
     MessageKind kind;
     union {
-        Refusal refusal;
+        ErrorReply error_reply;
         Hello hello;
-        Welcome welcome;
+        HelloReply hello_reply;
         Batch batch;
-        Receipt receipt;
+        Ack ack;
         Fetch fetch;
-        Parcel parcel;
+        Chunk chunk;
     };
 } Message;
 
 /* Replaces what `packed` holds. The master's answers go with the token "". */
 bool message_pack(const Message *message, const char *token, Buffer *packed, Error *error);
 /* Checks the version and the token before it reads on. On failure there is nothing to free. */
-bool message_unpack(Message *message, Scanner bytes, const char *token, Error *error);
+bool message_unpack(Message *message, MsgpackReader bytes, const char *token, Error *error);
 void message_free(Message *message);

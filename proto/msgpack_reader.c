@@ -13,119 +13,119 @@ static const Family ARRAY = {0x90, 16, 0xdc, 2, 2};
 static const Family STRING = {0xa0, 32, 0xd9, 3, 1};
 static const Family BINARY = {0, 0, 0xc4, 3, 1};
 
-static bool scan_big_endian(Scanner *scanner, size_t width, uint64_t *value)
+static bool scan_big_endian(MsgpackReader *reader, size_t width, uint64_t *value)
 {
-    if (scanner->left < width)
+    if (reader->left < width)
         return false;
-    scanner->left -= width;
+    reader->left -= width;
     for (*value = 0; width > 0; width--)
-        *value = *value << 8 | *scanner->next++;
+        *value = *value << 8 | *reader->next++;
     return true;
 }
 
-static bool scan_family(Scanner *scanner, const Family *family, uint64_t *value)
+static bool scan_family(MsgpackReader *reader, const Family *family, uint64_t *value)
 {
     uint64_t tag;
-    if (!scan_big_endian(scanner, 1, &tag))
+    if (!scan_big_endian(reader, 1, &tag))
         return false;
     *value = tag - family->first_short_tag;
     if (*value < family->short_tags)
         return true;
     uint64_t doublings = tag - family->first_long_tag;
     return doublings < family->long_tags &&
-           scan_big_endian(scanner, (size_t)family->first_width << doublings, value);
+           scan_big_endian(reader, (size_t)family->first_width << doublings, value);
 }
 
-bool scan_bool(Scanner *scanner, bool *value)
+bool scan_bool(MsgpackReader *reader, bool *value)
 {
     uint64_t tag = 0;
-    bool ok = scan_big_endian(scanner, 1, &tag) && (tag == TAG_FALSE || tag == TAG_TRUE);
+    bool ok = scan_big_endian(reader, 1, &tag) && (tag == TAG_FALSE || tag == TAG_TRUE);
     *value = tag == TAG_TRUE;
     return ok;
 }
 
-bool scan_unsigned(Scanner *scanner, uint64_t *value)
+bool scan_unsigned(MsgpackReader *reader, uint64_t *value)
 {
-    return scan_family(scanner, &UNSIGNED, value);
+    return scan_family(reader, &UNSIGNED, value);
 }
 
-bool scan_int32(Scanner *scanner, int32_t *value)
+bool scan_int32(MsgpackReader *reader, int32_t *value)
 {
-    uint8_t tag = scanner->left > 0 ? *scanner->next : 0;
+    uint8_t tag = reader->left > 0 ? *reader->next : 0;
     uint64_t bits;
     size_t width = 1;
     if (tag >= TAG_INT8 && tag <= TAG_INT32) {
         width <<= tag - TAG_INT8;
-        scanner->next++;
-        scanner->left--;
+        reader->next++;
+        reader->left--;
     } else if (tag < TAG_NEGATIVE) {
-        if (!scan_unsigned(scanner, &bits) || bits > INT32_MAX)
+        if (!scan_unsigned(reader, &bits) || bits > INT32_MAX)
             return false;
         *value = (int32_t)bits;
         return true;
     }
-    if (!scan_big_endian(scanner, width, &bits))
+    if (!scan_big_endian(reader, width, &bits))
         return false;
     uint64_t sign = (UINT64_C(1) << 8 * width) / 2;
     *value = (int32_t)((int64_t)(bits ^ sign) - (int64_t)sign);
     return true;
 }
 
-bool scan_array(Scanner *scanner, uint64_t *count)
+bool scan_array(MsgpackReader *reader, uint64_t *count)
 {
-    return scan_family(scanner, &ARRAY, count) && *count <= scanner->left;
+    return scan_family(reader, &ARRAY, count) && *count <= reader->left;
 }
 
-static bool scan_contents(Scanner *scanner, const Family *family, Scanner *contents)
+static bool scan_contents(MsgpackReader *reader, const Family *family, MsgpackReader *contents)
 {
     uint64_t size;
-    if (!scan_family(scanner, family, &size) || size > scanner->left)
+    if (!scan_family(reader, family, &size) || size > reader->left)
         return false;
-    *contents = (Scanner){scanner->next, size};
-    scanner->next += size;
-    scanner->left -= size;
+    *contents = (MsgpackReader){reader->next, size};
+    reader->next += size;
+    reader->left -= size;
     return true;
 }
 
-bool scan_string(Scanner *scanner, Scanner *contents)
+bool scan_string(MsgpackReader *reader, MsgpackReader *contents)
 {
-    return scan_contents(scanner, &STRING, contents);
+    return scan_contents(reader, &STRING, contents);
 }
 
-bool scan_binary(Scanner *scanner, Scanner *contents)
+bool scan_binary(MsgpackReader *reader, MsgpackReader *contents)
 {
-    return scan_contents(scanner, &BINARY, contents);
+    return scan_contents(reader, &BINARY, contents);
 }
 
-static bool comes_next(Scanner scanner, const Family *family)
+static bool comes_next(MsgpackReader reader, const Family *family)
 {
     uint64_t number;
-    return scan_family(&scanner, family, &number);
+    return scan_family(&reader, family, &number);
 }
 
 /* Of an array it skips only the head, and sets `items`. */
-static bool skip_head(Scanner *scanner, uint64_t *items)
+static bool skip_head(MsgpackReader *reader, uint64_t *items)
 {
     uint64_t number;
-    Scanner contents;
-    if (comes_next(*scanner, &ARRAY))
-        return scan_array(scanner, items);
-    if (comes_next(*scanner, &STRING))
-        return scan_string(scanner, &contents);
-    if (comes_next(*scanner, &BINARY))
-        return scan_binary(scanner, &contents);
-    if (comes_next(*scanner, &UNSIGNED))
-        return scan_unsigned(scanner, &number);
-    if (scanner->left > 0 && (*scanner->next == TAG_FALSE || *scanner->next == TAG_TRUE))
-        return scan_bool(scanner, &(bool){false});
-    return scan_int32(scanner, &(int32_t){0});
+    MsgpackReader contents;
+    if (comes_next(*reader, &ARRAY))
+        return scan_array(reader, items);
+    if (comes_next(*reader, &STRING))
+        return scan_string(reader, &contents);
+    if (comes_next(*reader, &BINARY))
+        return scan_binary(reader, &contents);
+    if (comes_next(*reader, &UNSIGNED))
+        return scan_unsigned(reader, &number);
+    if (reader->left > 0 && (*reader->next == TAG_FALSE || *reader->next == TAG_TRUE))
+        return scan_bool(reader, &(bool){false});
+    return scan_int32(reader, &(int32_t){0});
 }
 
-bool scan_skip(Scanner *scanner, uint64_t count)
+bool scan_skip(MsgpackReader *reader, uint64_t count)
 {
     for (; count > 0; count--) {
         uint64_t items = 0;
-        if (!skip_head(scanner, &items))
+        if (!skip_head(reader, &items))
             return false;
         count += items;
     }

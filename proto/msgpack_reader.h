@@ -10,15 +10,15 @@
 typedef struct {
     const uint8_t *next;
     size_t left;
-} Scanner;
+} MsgpackReader;
 
-bool scan_bool(Scanner *scanner, bool *value);
-bool scan_unsigned(Scanner *scanner, uint64_t *value);
-bool scan_int32(Scanner *scanner, int32_t *value);
+bool scan_bool(MsgpackReader *reader, bool *value);
+bool scan_unsigned(MsgpackReader *reader, uint64_t *value);
+bool scan_int32(MsgpackReader *reader, int32_t *value);
 /* Fails too if fewer bytes are left than the array claims items. */
-bool scan_array(Scanner *scanner, uint64_t *count);
+bool scan_array(MsgpackReader *reader, uint64_t *count);
 /* `contents` points into the scanned bytes. */
-bool scan_string(Scanner *scanner, Scanner *contents);
-bool scan_binary(Scanner *scanner, Scanner *contents);
+bool scan_string(MsgpackReader *reader, MsgpackReader *contents);
+bool scan_binary(MsgpackReader *reader, MsgpackReader *contents);
 /* Passes over so many values of any of those types, however deep their arrays are. */
-bool scan_skip(Scanner *scanner, uint64_t count);
+bool scan_skip(MsgpackReader *reader, uint64_t count);

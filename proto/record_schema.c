@@ -4,52 +4,52 @@
 
 enum { PARAMETERS_MAX = 64 };
 
-#define NAME(type, member) FIELD(type, member, SHAPE_STRING, NAME_SIZE_MAX)
-#define NAMES(type, member, most) FIELD(type, member, SHAPE_LIST, most, &ANY_NAME, sizeof(char *))
+#define NAME(type, member) FIELD(type, member, SCHEMA_STRING, NAME_SIZE_MAX)
+#define NAMES(type, member, most) FIELD(type, member, SCHEMA_LIST, most, &ANY_NAME, sizeof(char *))
 #define CLIPPED_NAMES(type, member, most)                                                          \
-    FIELD(type, member, SHAPE_LIST, most, &CLIPPED_NAME, sizeof(char *), .clipped = true)
-#define KEY(type, member) FIELD(type, member, SHAPE_STRUCT, .parts = KEY_FIELDS)
+    FIELD(type, member, SCHEMA_LIST, most, &CLIPPED_NAME, sizeof(char *), .clipped = true)
+#define KEY(type, member) FIELD(type, member, SCHEMA_STRUCT, .parts = KEY_FIELDS)
 
-static const Shape ANY_NAME = {SHAPE_STRING, "name", .limit = NAME_SIZE_MAX};
-static const Shape CLIPPED_NAME = {SHAPE_STRING, "name", .limit = NAME_SIZE_MAX, .clipped = true};
+static const Schema ANY_NAME = {SCHEMA_STRING, "name", .limit = NAME_SIZE_MAX};
+static const Schema CLIPPED_NAME = {SCHEMA_STRING, "name", .limit = NAME_SIZE_MAX, .clipped = true};
 
-static const Shape KEY_FIELDS[] = {
+static const Schema KEY_FIELDS[] = {
     NAME(AttributeKey, owner),
     NAME(AttributeKey, kind),
     NAME(AttributeKey, name),
     {0},
 };
 
-static const Shape PROGRAM_FIELDS[] = {
-    FIELD(ProgramRecord, id, SHAPE_UINT64),
-    FIELD(ProgramRecord, encoding, SHAPE_BYTES, PROGRAM_SIZE_MAX),
-    FIELD(ProgramRecord, source, SHAPE_BYTES, PROGRAM_SIZE_MAX),
+static const Schema PROGRAM_FIELDS[] = {
+    FIELD(ProgramRecord, id, SCHEMA_UINT64),
+    FIELD(ProgramRecord, encoding, SCHEMA_BYTES, PROGRAM_SIZE_MAX),
+    FIELD(ProgramRecord, source, SCHEMA_BYTES, PROGRAM_SIZE_MAX),
     NAMES(ProgramRecord, types, PROGRAM_TYPES_MAX),
-    FIELD(ProgramRecord, edges, SHAPE_EDGES, EDGES_MAX),
-    FIELD(ProgramRecord, microseconds, SHAPE_UINT32, UINT32_MAX),
-    FIELD(ProgramRecord, raises, SHAPE_BOOL),
-    FIELD(ProgramRecord, novelty, SHAPE_UINT64),
-    FIELD(ProgramRecord, edge_count, SHAPE_UINT32, EDGES_MAX, .optional = true),
+    FIELD(ProgramRecord, edges, SCHEMA_EDGES, EDGES_MAX),
+    FIELD(ProgramRecord, microseconds, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(ProgramRecord, raises, SCHEMA_BOOL),
+    FIELD(ProgramRecord, novelty, SCHEMA_UINT64),
+    FIELD(ProgramRecord, edge_count, SCHEMA_UINT32, EDGES_MAX, .optional = true),
     {0},
 };
 
-static const Shape ATTRIBUTE_FIELDS[] = {
+static const Schema ATTRIBUTE_FIELDS[] = {
     KEY(AttributeRecord, key),
-    FIELD(AttributeRecord, min_arity, SHAPE_INT32),
-    FIELD(AttributeRecord, max_arity, SHAPE_INT32),
+    FIELD(AttributeRecord, min_arity, SCHEMA_INT32),
+    FIELD(AttributeRecord, max_arity, SCHEMA_INT32),
     CLIPPED_NAMES(AttributeRecord, parameters, PARAMETERS_MAX),
     {0},
 };
-static const Shape ATTRIBUTE = STRUCT_OF("attribute", ATTRIBUTE_FIELDS);
+static const Schema ATTRIBUTE = STRUCT_OF("attribute", ATTRIBUTE_FIELDS);
 
-static const Shape TYPE_FIELDS[] = {
+static const Schema TYPE_FIELDS[] = {
     NAME(TypeRecord, name),
-    FIELD(TypeRecord, attributes, SHAPE_LIST, TYPE_ATTRIBUTES_MAX, &ATTRIBUTE,
+    FIELD(TypeRecord, attributes, SCHEMA_LIST, TYPE_ATTRIBUTES_MAX, &ATTRIBUTE,
           sizeof(AttributeRecord)),
     {0},
 };
 
-static const Shape SIGNATURE_FIELDS[] = {
+static const Schema SIGNATURE_FIELDS[] = {
     KEY(SignatureRecord, attribute),
     NAME(SignatureRecord, receiver),
     NAMES(SignatureRecord, arguments, SIGNATURE_ARGUMENTS_MAX),
@@ -57,32 +57,32 @@ static const Shape SIGNATURE_FIELDS[] = {
     {0},
 };
 
-static const Shape HINT_FIELDS[] = {
+static const Schema HINT_FIELDS[] = {
     KEY(HintRecord, attribute),
     NAME(HintRecord, kind),
-    FIELD(HintRecord, position, SHAPE_INT32),
-    FIELD(HintRecord, value, SHAPE_BYTES, HINT_SIZE_MAX),
+    FIELD(HintRecord, position, SCHEMA_INT32),
+    FIELD(HintRecord, value, SCHEMA_BYTES, HINT_SIZE_MAX),
     {0},
 };
 
-static const Shape CRASH_FIELDS[] = {
-    FIELD(CrashRecord, bucket, SHAPE_UINT64),
-    FIELD(CrashRecord, kind, SHAPE_STRING, NAME_SIZE_MAX, .clipped = true),
-    FIELD(CrashRecord, class, SHAPE_UINT32, CRASH_CLASS_COUNT - 1),
+static const Schema CRASH_FIELDS[] = {
+    FIELD(CrashRecord, bucket, SCHEMA_UINT64),
+    FIELD(CrashRecord, kind, SCHEMA_STRING, NAME_SIZE_MAX, .clipped = true),
+    FIELD(CrashRecord, class, SCHEMA_UINT32, CRASH_CLASS_COUNT - 1),
     CLIPPED_NAMES(CrashRecord, frames, STACK_FRAMES_MAX),
     CLIPPED_NAMES(CrashRecord, stack, STACK_FRAMES_MAX),
     CLIPPED_NAMES(CrashRecord, needs, STACK_FRAMES_MAX),
-    FIELD(CrashRecord, report, SHAPE_BYTES, REPORT_SIZE_MAX, .clipped = true),
-    FIELD(CrashRecord, script, SHAPE_BYTES, CRASH_SCRIPT_SIZE_MAX),
-    {SHAPE_UNUSED, "encoding"},
-    FIELD(CrashRecord, reproduced, SHAPE_UINT32, UINT32_MAX),
-    FIELD(CrashRecord, attempts, SHAPE_UINT32, UINT32_MAX),
-    FIELD(CrashRecord, build, SHAPE_STRING, NAME_SIZE_MAX, .optional = true),
+    FIELD(CrashRecord, report, SCHEMA_BYTES, REPORT_SIZE_MAX, .clipped = true),
+    FIELD(CrashRecord, script, SCHEMA_BYTES, CRASH_SCRIPT_SIZE_MAX),
+    {SCHEMA_UNUSED, "encoding"},
+    FIELD(CrashRecord, reproduced, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(CrashRecord, attempts, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(CrashRecord, build, SCHEMA_STRING, NAME_SIZE_MAX, .optional = true),
     {0},
 };
 
-static const Shape RECORD_KIND = {SHAPE_UINT32, "record", .limit = RECORD_KIND_COUNT - 1};
-static const Shape RECORD_BODIES[RECORD_KIND_COUNT] = {
+static const Schema RECORD_KIND = {SCHEMA_UINT32, "record", .limit = RECORD_KIND_COUNT - 1};
+static const Schema RECORD_BODIES[RECORD_KIND_COUNT] = {
     [RECORD_PROGRAM] = STRUCT_OF("program", PROGRAM_FIELDS),
     [RECORD_TYPE] = STRUCT_OF("type", TYPE_FIELDS),
     [RECORD_SIGNATURE] = STRUCT_OF("signature", SIGNATURE_FIELDS),
@@ -90,45 +90,46 @@ static const Shape RECORD_BODIES[RECORD_KIND_COUNT] = {
     [RECORD_CRASH] = STRUCT_OF("crash", CRASH_FIELDS),
 };
 
-static const Shape ATTRIBUTE_COUNT_FIELDS[] = {
+static const Schema ATTRIBUTE_COUNT_FIELDS[] = {
     KEY(AttributeCount, attribute),
-    FIELD(AttributeCount, chosen, SHAPE_COUNT),
-    FIELD(AttributeCount, succeeded, SHAPE_COUNT),
-    FIELD(AttributeCount, costly, SHAPE_COUNT),
+    FIELD(AttributeCount, chosen, SCHEMA_COUNT),
+    FIELD(AttributeCount, succeeded, SCHEMA_COUNT),
+    FIELD(AttributeCount, costly, SCHEMA_COUNT),
     {0},
 };
-static const Shape ATTRIBUTE_COUNT = STRUCT_OF("attribute count", ATTRIBUTE_COUNT_FIELDS);
+static const Schema ATTRIBUTE_COUNT = STRUCT_OF("attribute count", ATTRIBUTE_COUNT_FIELDS);
 
-static const Shape MUTATOR_COUNT_FIELDS[] = {
-    FIELD(MutatorCount, name, SHAPE_STRING, NAME_SIZE_MAX, .clipped = true),
-    FIELD(MutatorCount, programs, SHAPE_COUNT),
-    FIELD(MutatorCount, valid, SHAPE_COUNT),
-    FIELD(MutatorCount, microseconds, SHAPE_COUNT),
-    FIELD(MutatorCount, edges, SHAPE_COUNT),
-    FIELD(MutatorCount, types, SHAPE_COUNT),
-    FIELD(MutatorCount, crashes, SHAPE_COUNT),
-    FIELD(MutatorCount, known_calls, SHAPE_COUNT),
-    FIELD(MutatorCount, known_successes, SHAPE_COUNT),
+static const Schema MUTATOR_COUNT_FIELDS[] = {
+    FIELD(MutatorCount, name, SCHEMA_STRING, NAME_SIZE_MAX, .clipped = true),
+    FIELD(MutatorCount, programs, SCHEMA_COUNT),
+    FIELD(MutatorCount, valid, SCHEMA_COUNT),
+    FIELD(MutatorCount, microseconds, SCHEMA_COUNT),
+    FIELD(MutatorCount, edges, SCHEMA_COUNT),
+    FIELD(MutatorCount, types, SCHEMA_COUNT),
+    FIELD(MutatorCount, crashes, SCHEMA_COUNT),
+    FIELD(MutatorCount, known_calls, SCHEMA_COUNT),
+    FIELD(MutatorCount, known_successes, SCHEMA_COUNT),
     {0},
 };
-static const Shape MUTATOR_COUNT = STRUCT_OF("mutator count", MUTATOR_COUNT_FIELDS);
+static const Schema MUTATOR_COUNT = STRUCT_OF("mutator count", MUTATOR_COUNT_FIELDS);
 
-static const Shape CRASH_COUNT_FIELDS[] = {
-    FIELD(CrashCount, bucket, SHAPE_UINT64),
-    FIELD(CrashCount, hits, SHAPE_COUNT),
+static const Schema CRASH_COUNT_FIELDS[] = {
+    FIELD(CrashCount, bucket, SCHEMA_UINT64),
+    FIELD(CrashCount, hits, SCHEMA_COUNT),
     {0},
 };
-static const Shape CRASH_COUNT = STRUCT_OF("crash count", CRASH_COUNT_FIELDS);
+static const Schema CRASH_COUNT = STRUCT_OF("crash count", CRASH_COUNT_FIELDS);
 
-const Shape COUNTERS_FIELDS[] = {
-    FIELD(Counters, execs, SHAPE_COUNT),
-    FIELD(Counters, programs, SHAPE_COUNT),
-    FIELD(Counters, valid, SHAPE_COUNT),
-    FIELD(Counters, timeouts, SHAPE_COUNT),
-    FIELD(Counters, attributes, SHAPE_LIST, ATTRIBUTE_COUNTS_MAX, &ATTRIBUTE_COUNT,
+const Schema COUNTERS_FIELDS[] = {
+    FIELD(Counters, execs, SCHEMA_COUNT),
+    FIELD(Counters, programs, SCHEMA_COUNT),
+    FIELD(Counters, valid, SCHEMA_COUNT),
+    FIELD(Counters, timeouts, SCHEMA_COUNT),
+    FIELD(Counters, attributes, SCHEMA_LIST, ATTRIBUTE_COUNTS_MAX, &ATTRIBUTE_COUNT,
           sizeof(AttributeCount)),
-    FIELD(Counters, mutators, SHAPE_LIST, MUTATOR_COUNTS_MAX, &MUTATOR_COUNT, sizeof(MutatorCount)),
-    FIELD(Counters, crashes, SHAPE_LIST, CRASH_COUNTS_MAX, &CRASH_COUNT, sizeof(CrashCount)),
+    FIELD(Counters, mutators, SCHEMA_LIST, MUTATOR_COUNTS_MAX, &MUTATOR_COUNT,
+          sizeof(MutatorCount)),
+    FIELD(Counters, crashes, SCHEMA_LIST, CRASH_COUNTS_MAX, &CRASH_COUNT, sizeof(CrashCount)),
     {0},
 };
 
@@ -142,41 +143,42 @@ bool record_pack(const Record *record, Buffer *packed, Error *error)
 {
     size_t start = packed->size;
     /* Every member of the union starts where `program` does. */
-    bool ok = shape_pack(&RECORD_KIND, &record->kind, packed, error) &&
-              shape_pack(&RECORD_BODIES[record->kind], &record->program, packed, error) &&
+    bool ok = schema_pack(&RECORD_KIND, &record->kind, packed, error) &&
+              schema_pack(&RECORD_BODIES[record->kind], &record->program, packed, error) &&
               check_size(packed->size - start, error);
     if (!ok)
         buffer_truncate(packed, start);
     return ok;
 }
 
-bool record_unpack(Scanner *scanner, Record *record, Error *error)
+bool record_unpack(MsgpackReader *reader, Record *record, Error *error)
 {
-    size_t left = scanner->left;
+    size_t left = reader->left;
     memset(record, 0, sizeof *record);
-    bool ok = shape_unpack(&RECORD_KIND, &record->kind, scanner, error) &&
-              shape_unpack(&RECORD_BODIES[record->kind], &record->program, scanner, error) &&
-              check_size(left - scanner->left, error);
+    bool ok = schema_unpack(&RECORD_KIND, &record->kind, reader, error) &&
+              schema_unpack(&RECORD_BODIES[record->kind], &record->program, reader, error) &&
+              check_size(left - reader->left, error);
     if (!ok)
         record_free(record);
     return ok;
 }
 
-bool records_go_on(Scanner *scanner)
+bool records_go_on(MsgpackReader *reader)
 {
     uint64_t kind;
-    Scanner ahead = *scanner;
+    MsgpackReader ahead = *reader;
     while (scan_unsigned(&ahead, &kind) && kind >= RECORD_KIND_COUNT && scan_skip(&ahead, 1))
-        *scanner = ahead;
-    return scanner->left > 0;
+        *reader = ahead;
+    return reader->left > 0;
 }
 
 bool records_unpack(const Buffer *page, Record **records, Error *error)
 {
     *records = NULL;
-    for (Scanner scanner = {(const uint8_t *)page->data, page->size}; records_go_on(&scanner);) {
+    for (MsgpackReader reader = {(const uint8_t *)page->data, page->size};
+         records_go_on(&reader);) {
         Record record;
-        if (!record_unpack(&scanner, &record, error)) {
+        if (!record_unpack(&reader, &record, error)) {
             records_free(*records);
             *records = NULL;
             return false;

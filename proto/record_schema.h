@@ -15,16 +15,16 @@ enum {
     CRASH_COUNTS_MAX = 8192,
 };
 
-extern const Shape COUNTERS_FIELDS[];
+extern const Schema COUNTERS_FIELDS[];
 
 /* Appends the record, or nothing if it is out of bounds. A crash is too precious for that: its
  * report, its names and its stack are cut to fit. */
 bool record_pack(const Record *record, Buffer *packed, Error *error);
 /* Reads the next record. On failure there is nothing to free. */
-bool record_unpack(Scanner *scanner, Record *record, Error *error);
+bool record_unpack(MsgpackReader *reader, Record *record, Error *error);
 
 /* Passes over records of the kinds of later releases. Returns whether anything follows. */
-bool records_go_on(Scanner *scanner);
+bool records_go_on(MsgpackReader *reader);
 
 /* Reads a whole page into a new growable array, or nothing. */
 bool records_unpack(const Buffer *page, Record **records, Error *error);

@@ -1,49 +1,49 @@
 #include "worker/job_slots.h"
 
-void turns_init(Turns *turns, unsigned jobs)
+void job_slots_init(JobSlots *slots, unsigned jobs)
 {
-    *turns = (Turns){.admitted = jobs};
-    pthread_mutex_init(&turns->lock, NULL);
-    pthread_cond_init(&turns->changed, NULL);
+    *slots = (JobSlots){.admitted = jobs};
+    pthread_mutex_init(&slots->lock, NULL);
+    pthread_cond_init(&slots->changed, NULL);
 }
 
-void turns_free(Turns *turns)
+void job_slots_free(JobSlots *slots)
 {
-    pthread_cond_destroy(&turns->changed);
-    pthread_mutex_destroy(&turns->lock);
+    pthread_cond_destroy(&slots->changed);
+    pthread_mutex_destroy(&slots->lock);
 }
 
-void turns_take(Turns *turns)
+void job_slots_take(JobSlots *slots)
 {
-    pthread_mutex_lock(&turns->lock);
-    uint64_t ticket = turns->tickets++;
-    while (ticket >= turns->admitted)
-        pthread_cond_wait(&turns->changed, &turns->lock);
-    pthread_mutex_unlock(&turns->lock);
+    pthread_mutex_lock(&slots->lock);
+    uint64_t ticket = slots->tickets++;
+    while (ticket >= slots->admitted)
+        pthread_cond_wait(&slots->changed, &slots->lock);
+    pthread_mutex_unlock(&slots->lock);
 }
 
-static void admit(Turns *turns, uint64_t count)
+static void admit(JobSlots *slots, uint64_t count)
 {
-    pthread_mutex_lock(&turns->lock);
-    turns->admitted += count;
-    pthread_cond_broadcast(&turns->changed);
-    pthread_mutex_unlock(&turns->lock);
+    pthread_mutex_lock(&slots->lock);
+    slots->admitted += count;
+    pthread_cond_broadcast(&slots->changed);
+    pthread_mutex_unlock(&slots->lock);
 }
 
-void turns_give(Turns *turns)
+void job_slots_give(JobSlots *slots)
 {
-    admit(turns, 1);
+    admit(slots, 1);
 }
 
-bool turns_are_awaited(Turns *turns)
+bool job_slots_are_awaited(JobSlots *slots)
 {
-    pthread_mutex_lock(&turns->lock);
-    bool awaited = turns->tickets > turns->admitted;
-    pthread_mutex_unlock(&turns->lock);
+    pthread_mutex_lock(&slots->lock);
+    bool awaited = slots->tickets > slots->admitted;
+    pthread_mutex_unlock(&slots->lock);
     return awaited;
 }
 
-void turns_end(Turns *turns)
+void job_slots_end(JobSlots *slots)
 {
-    admit(turns, UINT32_MAX);
+    admit(slots, UINT32_MAX);
 }

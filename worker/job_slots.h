@@ -10,14 +10,14 @@ typedef struct {
     pthread_cond_t changed;
     uint64_t tickets;  /* handed out so far */
     uint64_t admitted; /* the tickets below this may run */
-} Turns;
+} JobSlots;
 
-void turns_init(Turns *turns, unsigned jobs);
-void turns_free(Turns *turns);
+void job_slots_init(JobSlots *slots, unsigned jobs);
+void job_slots_free(JobSlots *slots);
 
 /* Waits for a job. */
-void turns_take(Turns *turns);
-void turns_give(Turns *turns);
-bool turns_are_awaited(Turns *turns);
+void job_slots_take(JobSlots *slots);
+void job_slots_give(JobSlots *slots);
+bool job_slots_are_awaited(JobSlots *slots);
 /* From now on nobody waits. */
-void turns_end(Turns *turns);
+void job_slots_end(JobSlots *slots);

@@ -11,20 +11,20 @@
 enum { TURN_MICROSECONDS = 2 * 1000 * 1000, NAP_MICROSECONDS = 100 * 1000 };
 
 typedef struct {
-    Crew *crew;
+    ThreadPool *pool;
     Assignment *assignment;
-    FuzzPlan plan;
+    FuzzOptions plan;
     pthread_t thread;
     bool started, fuzzing, failed;
     Error error;
-    ReplicaPlace place;
+    RecordLogPlace place;
     uint64_t totals_version;
     uint64_t turn_ends;
 } FuzzThread;
 
-struct Crew {
+struct ThreadPool {
     FuzzThread *threads;
-    Turns turns;
+    JobSlots slots;
     Import *import;
     atomic_bool *stop;
     _Atomic uint64_t *first_execution;
@@ -33,28 +33,28 @@ struct Crew {
 
 static void begin_turn(FuzzThread *thread)
 {
-    outbox_clock(thread->assignment->channel.outbox, +1);
+    outbox_clock(thread->assignment->sync.outbox, +1);
     thread->turn_ends = clock_microseconds() + TURN_MICROSECONDS;
     thread->fuzzing = true;
 }
 
 static void end_turn(FuzzThread *thread)
 {
-    outbox_clock(thread->assignment->channel.outbox, -1);
+    outbox_clock(thread->assignment->sync.outbox, -1);
     thread->fuzzing = false;
 }
 
 /* Lets other threads have the job, for one turn or until the outbox has room. */
 static void stand_back(FuzzThread *thread)
 {
-    Crew *crew = thread->crew;
+    ThreadPool *pool = thread->pool;
     bool was_fuzzing = thread->fuzzing;
     if (was_fuzzing)
         end_turn(thread);
-    turns_give(&crew->turns);
-    while (!*crew->stop && outbox_is_full(thread->assignment->channel.outbox))
+    job_slots_give(&pool->slots);
+    while (!*pool->stop && outbox_is_full(thread->assignment->sync.outbox))
         usleep(NAP_MICROSECONDS);
-    turns_take(&crew->turns);
+    job_slots_take(&pool->slots);
     if (was_fuzzing)
         begin_turn(thread);
 }
@@ -62,55 +62,55 @@ static void stand_back(FuzzThread *thread)
 static void publish(void *context, Record *record)
 {
     FuzzThread *thread = context;
-    Channel *channel = &thread->assignment->channel;
-    outbox_add(channel->outbox, record);
-    replica_add(channel->replica, record);
-    if (!outbox_is_full(channel->outbox))
+    CampaignSync *sync = &thread->assignment->sync;
+    outbox_add(sync->outbox, record);
+    record_log_add(sync->record_log, record);
+    if (!outbox_is_full(sync->outbox))
         return;
-    if (!atomic_exchange(&thread->crew->warned_of_room, true))
+    if (!atomic_exchange(&thread->pool->warned_of_room, true))
         log_line(LOG_WARNING, "%s: fuzzing pauses until the master takes the finds that wait",
-                 channel->campaign);
+                 sync->campaign);
     stand_back(thread);
 }
 
 static const Record *next(void *context)
 {
     FuzzThread *thread = context;
-    return replica_next(thread->assignment->channel.replica, &thread->place);
+    return record_log_next(thread->assignment->sync.record_log, &thread->place);
 }
 
 /* A fuzzer counts often and between executions, which makes this the place to pause it. */
 static void count(void *context, Counters *added)
 {
     FuzzThread *thread = context;
-    outbox_count(thread->assignment->channel.outbox, added);
+    outbox_count(thread->assignment->sync.outbox, added);
     if (thread->fuzzing && clock_microseconds() >= thread->turn_ends &&
-        turns_are_awaited(&thread->crew->turns))
+        job_slots_are_awaited(&thread->pool->slots))
         stand_back(thread);
 }
 
 static bool totals(void *context, Counters *copy)
 {
     FuzzThread *thread = context;
-    return replica_totals(thread->assignment->channel.replica, &thread->totals_version, copy);
+    return record_log_totals(thread->assignment->sync.record_log, &thread->totals_version, copy);
 }
 
 static bool fuzz(FuzzThread *thread)
 {
-    Crew *crew = thread->crew;
-    Exchange exchange = {thread, publish, next, count, totals};
-    if (crew->import) {
-        *crew->first_execution = clock_microseconds();
-        return import_run(crew->import, thread->assignment->build, exchange, crew->stop,
+    ThreadPool *pool = thread->pool;
+    SyncPort port = {thread, publish, next, count, totals};
+    if (pool->import) {
+        *pool->first_execution = clock_microseconds();
+        return import_run(pool->import, thread->assignment->build, port, pool->stop,
                           &thread->error);
     }
     Fuzzer *fuzzer =
-        fuzzer_new(thread->assignment->build, exchange, thread->plan, crew->stop, &thread->error);
+        fuzzer_new(thread->assignment->build, port, thread->plan, pool->stop, &thread->error);
     /* A start that `stop` cut short is no failure. */
     if (!fuzzer)
-        return *crew->stop;
+        return *pool->stop;
     uint64_t never = 0;
-    atomic_compare_exchange_strong(crew->first_execution, &never, clock_microseconds());
+    atomic_compare_exchange_strong(pool->first_execution, &never, clock_microseconds());
     begin_turn(thread);
     bool ok = fuzzer_run(fuzzer, &thread->error);
     end_turn(thread);
@@ -121,11 +121,11 @@ static bool fuzz(FuzzThread *thread)
 static void *run_thread(void *argument)
 {
     FuzzThread *thread = argument;
-    Crew *crew = thread->crew;
-    turns_take(&crew->turns);
-    thread->failed = !*crew->stop && !fuzz(thread);
-    *crew->stop = true;
-    turns_end(&crew->turns);
+    ThreadPool *pool = thread->pool;
+    job_slots_take(&pool->slots);
+    thread->failed = !*pool->stop && !fuzz(thread);
+    *pool->stop = true;
+    job_slots_end(&pool->slots);
     return NULL;
 }
 
@@ -137,42 +137,42 @@ static void start_thread(FuzzThread *thread)
         return;
     fail(&thread->error, "cannot start a thread: %s; ask for fewer --jobs", strerror(result));
     thread->failed = true;
-    *thread->crew->stop = true;
+    *thread->pool->stop = true;
 }
 
-Crew *crew_start(Assignment *assignments, unsigned jobs, FuzzPlan plan, Import *import,
-                 atomic_bool *stop, _Atomic uint64_t *first_execution)
+ThreadPool *pool_start(Assignment *assignments, unsigned jobs, FuzzOptions plan, Import *import,
+                       atomic_bool *stop, _Atomic uint64_t *first_execution)
 {
-    Crew *crew = allocate(sizeof *crew);
-    *crew = (Crew){.import = import, .stop = stop, .first_execution = first_execution};
-    turns_init(&crew->turns, jobs);
+    ThreadPool *pool = allocate(sizeof *pool);
+    *pool = (ThreadPool){.import = import, .stop = stop, .first_execution = first_execution};
+    job_slots_init(&pool->slots, jobs);
     Rng seeds = {plan.seed};
-    while (assignments && arrlenu(crew->threads) < jobs)
+    while (assignments && arrlenu(pool->threads) < jobs)
         array_each (assignment, assignments)
-            arrput(crew->threads,
-                   ((FuzzThread){crew, assignment, {rng_next(&seeds), plan.without}}));
-    array_each (thread, crew->threads)
-        replica_add_reader(thread->assignment->channel.replica);
-    array_each (thread, crew->threads)
+            arrput(pool->threads,
+                   ((FuzzThread){pool, assignment, {rng_next(&seeds), plan.without}}));
+    array_each (thread, pool->threads)
+        record_log_add_reader(thread->assignment->sync.record_log);
+    array_each (thread, pool->threads)
         if (!*stop)
             start_thread(thread);
-    return crew;
+    return pool;
 }
 
-bool crew_finish(Crew *crew, Error *error)
+bool pool_finish(ThreadPool *pool, Error *error)
 {
     bool ok = true;
-    *crew->stop = true;
-    turns_end(&crew->turns);
-    array_each (thread, crew->threads) {
+    *pool->stop = true;
+    job_slots_end(&pool->slots);
+    array_each (thread, pool->threads) {
         if (thread->started)
             pthread_join(thread->thread, NULL);
         if (ok && thread->failed)
-            ok = fail(error, "cannot %s '%s': %s", crew->import ? "import into" : "fuzz",
-                      thread->assignment->channel.campaign, thread->error.message);
+            ok = fail(error, "cannot %s '%s': %s", pool->import ? "import into" : "fuzz",
+                      thread->assignment->sync.campaign, thread->error.message);
     }
-    turns_free(&crew->turns);
-    arrfree(crew->threads);
-    free(crew);
+    job_slots_free(&pool->slots);
+    arrfree(pool->threads);
+    free(pool);
     return ok;
 }

@@ -7,16 +7,16 @@
 #include "worker/sync/batch.h"
 #include "worker/target/build.h"
 
-typedef struct Crew Crew;
+typedef struct ThreadPool ThreadPool;
 
 typedef struct {
     Build *build;
-    Channel channel;
+    CampaignSync sync;
 } Assignment;
 
-/* The growable array of assignments and `stop` must outlive the crew. A thread that cannot go on
+/* The growable array of assignments and `stop` must outlive the pool. A thread that cannot go on
  * sets `stop`, as does one that was given an import in place of fuzzing and has done it. */
-Crew *crew_start(Assignment *assignments, unsigned jobs, FuzzPlan plan, Import *import,
-                 atomic_bool *stop, _Atomic uint64_t *first_execution);
-/* Sets `stop`, waits for the threads and frees the crew. Fails if any thread did. */
-bool crew_finish(Crew *crew, Error *error);
+ThreadPool *pool_start(Assignment *assignments, unsigned jobs, FuzzOptions plan, Import *import,
+                       atomic_bool *stop, _Atomic uint64_t *first_execution);
+/* Sets `stop`, waits for the threads and frees the pool. Fails if any thread did. */
+bool pool_finish(ThreadPool *pool, Error *error);

@@ -16,7 +16,7 @@ typedef struct {
 } Shown;
 
 struct Worker {
-    WorkerPlan plan;
+    WorkerOptions plan;
     pthread_t thread;
     atomic_bool stop, ended;
     _Atomic uint64_t give_up_at, first_execution;
@@ -55,9 +55,9 @@ static void renew_grace(void *context)
 static void *run_sync_thread(void *argument)
 {
     Worker *worker = argument;
-    const WorkerPlan *plan = &worker->plan;
-    ClientPlan client = {plan->join_file, plan->jobs, &worker->give_up_at};
-    ShiftPlan shift = {
+    const WorkerOptions *plan = &worker->plan;
+    ClientOptions client = {plan->join_file, plan->jobs, &worker->give_up_at};
+    SessionOptions session = {
         .campaign = plan->campaign,
         .jobs = plan->jobs,
         .without = plan->without,
@@ -71,9 +71,9 @@ static void *run_sync_thread(void *argument)
     };
     SyncOutcome outcome;
     for (uint64_t seed = plan->seed;
-         (outcome = shift_work(&shift, client, seed, &worker->error)) == SYNC_CHANGED; seed++) {
+         (outcome = session_run(&session, client, seed, &worker->error)) == SYNC_CHANGED; seed++) {
         log_line(LOG_PROGRESS, "%s; joining anew", worker->error.message);
-        shift.wait_microseconds = UINT64_MAX;
+        session.wait_microseconds = UINT64_MAX;
     }
     worker->succeeded = outcome == SYNC_DONE;
     worker->ended = true;
@@ -89,7 +89,7 @@ static void worker_free(Worker *worker)
     free(worker);
 }
 
-Worker *worker_start(const WorkerPlan *plan, Error *error)
+Worker *worker_start(const WorkerOptions *plan, Error *error)
 {
     Join join;
     if (!join_read(&join, plan->join_file, error))

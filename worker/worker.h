@@ -14,13 +14,13 @@ typedef struct {
     const char *campaign; /* NULL: all that the master serves */
     unsigned jobs;
     uint64_t seed;
-    Techniques without;
+    Features without;
     unsigned grace_seconds; /* for which, once stopped, it waits for a master that is slow */
     uint64_t wait_seconds;  /* for a master that is not there at the start */
     Import *import; /* if set, one job does this in place of fuzzing, and then the worker ends */
-} WorkerPlan;
+} WorkerOptions;
 
-Worker *worker_start(const WorkerPlan *plan, Error *error);
+Worker *worker_start(const WorkerOptions *plan, Error *error);
 /* By clock_microseconds(); 0 until then. */
 uint64_t worker_first_execution(const Worker *worker);
 /* A campaign as the master last acknowledged it, or false past the last. The name lives as long as

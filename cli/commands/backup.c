@@ -13,12 +13,12 @@ static bool choose_campaigns(const Arguments *arguments, char ***names, Error *e
     const char *folder = flag_text(arguments, &DIR_FLAG);
     const char *wanted = flag_text(arguments, &CAMPAIGN_FLAG);
     if (!wanted)
-        return home_campaigns(folder, names, error) &&
+        return workdir_campaigns(folder, names, error) &&
                (*names ||
                 fail(error, "there is no campaign in %s; name another folder with --dir", folder));
     arrput(*names, string_copy(wanted));
     return campaign_name_check(wanted, error) &&
-           (home_has_campaign(folder, wanted) ||
+           (workdir_has_campaign(folder, wanted) ||
             fail(error, "there is no campaign '%s' in %s", wanted, folder));
 }
 

@@ -20,7 +20,7 @@ static const struct {
 static void print_targets(void)
 {
     char **names = NULL;
-    places_list(PLACE_TARGETS, &names);
+    paths_list(PLACE_TARGETS, &names);
     custom_list(&names);
     array_each (name, names)
         puts(*name);
@@ -41,7 +41,7 @@ static void print_rows(const char *details)
 static void print_values(const Command *command, const char *usage, bool name_is_target)
 {
     char **choices = NULL;
-    words_split(&choices, usage, "[|.]");
+    strlist_split(&choices, usage, "[|.]");
     array_each (choice, choices) {
         if (islower((unsigned char)**choice))
             puts(*choice);
@@ -59,7 +59,7 @@ static void print_values(const Command *command, const char *usage, bool name_is
 static void print_operand(const Command *command, size_t position)
 {
     char **usages = NULL;
-    words_split(&usages, command->operands, BLANKS);
+    strlist_split(&usages, command->operands, BLANKS);
     if (position < arrlenu(usages))
         print_values(command, usages[position], true);
     else if (usages && strstr(arrlast(usages), "..."))

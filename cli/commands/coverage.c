@@ -13,7 +13,7 @@ static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR",
 
 static void add_number(Table *table, uint64_t number, int width)
 {
-    char *cell = string_format("%*s", width, phrase_count(number).text);
+    char *cell = string_format("%*s", width, format_count(number).text);
     table_add(table, cell);
     free(cell);
 }
@@ -140,11 +140,11 @@ static bool write_trace(const char *path, const Placed *placed, const char *sour
         return false;
     if (placed->missing > 0)
         log_line(LOG_PROGRESS, "left out %s that the source lacks: generated, or the system's",
-                 phrase_amount(placed->missing, "file", "files").text);
+                 format_amount(placed->missing, "file", "files").text);
     Buffer word = {0};
     add_shell_word(&word, path);
     printf("Wrote the coverage of %s. To see it: genhtml %s -o coverage\n",
-           phrase_amount(placed->kept, "file", "files").text, word.data);
+           format_amount(placed->kept, "file", "files").text, word.data);
     buffer_free(&word);
     return true;
 }

@@ -27,8 +27,8 @@ static void add_row(Table *table, const json_t *crash)
     table_add(table, member_text(crash, "class"));
     table_add(table, member_text(crash, "kind"));
     table_add(table, crash_state_phrase(crash).text);
-    table_add(table, phrase_count(member_count(crash, "hits")).text);
-    table_add(table, phrase_duration(member_number(crash, "first_seen_seconds")).text);
+    table_add(table, format_count(member_count(crash, "hits")).text);
+    table_add(table, format_duration(member_number(crash, "first_seen_seconds")).text);
     table_add(table, buffer_string(&place));
     buffer_free(&place);
 }
@@ -63,7 +63,7 @@ static void print_list(const json_t *campaigns, const json_t *crashes, bool all)
     fflush(stdout);
     if (hidden > 0)
         log_line(LOG_PROGRESS, "%s hidden; --all lists those too.",
-                 phrase_amount(hidden, "crash is", "crashes are").text);
+                 format_amount(hidden, "crash is", "crashes are").text);
 }
 
 static bool gather(const Arguments *arguments, const json_t *campaigns, bool all, json_t *crashes,
@@ -143,7 +143,7 @@ static ExitStatus mark_crash(const Arguments *arguments, Error *error)
         json_object_set_new(request,
                             strcmp(operands[1], "duplicate") == 0 ? "duplicate_of" : "link",
                             json_text(operands[2]));
-    ExitStatus status = states_check(request, error) ? EXIT_FAILED : EXIT_USAGE;
+    ExitStatus status = crash_status_check(request, error) ? EXIT_FAILED : EXIT_USAGE;
     json_t *crash = status == EXIT_USAGE ? NULL : find_crash(arguments, error);
     if (crash && mark(arguments, crash, request, error)) {
         printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);

@@ -66,7 +66,7 @@ static bool link_to_master(const Arguments *arguments, const char *url, Error *e
 
 static void print_own_link(const Http *http, const char *folder)
 {
-    char *link = link_for_stream(http, STDOUT_FILENO), *path = home_http_token_path(folder);
+    char *link = link_for_stream(http, STDOUT_FILENO), *path = workdir_http_token_path(folder);
     puts(link);
     fflush(stdout);
     Buffer word = {0};
@@ -115,7 +115,7 @@ static ExitStatus open_dashboard(const Arguments *arguments, Error *error)
         return EXIT_FAILED;
     json_decref(campaigns);
     char *url = is_remote ? string_copy(flag_text(arguments, &URL_FLAG))
-                          : home_master_url(flag_text(arguments, &DIR_FLAG));
+                          : workdir_master_url(flag_text(arguments, &DIR_FLAG));
     bool ok = url && !wants_own ? link_to_master(arguments, url, error)
                                 : serve_until_stopped(arguments, error);
     free(url);

@@ -66,7 +66,7 @@ static ExitStatus write_pages(Export *export, Error *error)
         if (!write_page(export, &after, error))
             return EXIT_FAILED;
     } while (after > 0);
-    printf("Wrote %s to %s.\n", phrase_amount(export->written, "file", "files").text,
+    printf("Wrote %s to %s.\n", format_amount(export->written, "file", "files").text,
            export->folder);
     return EXIT_DONE;
 }

@@ -18,14 +18,14 @@ static const Flag VERBOSE_FLAG = {"--verbose", FLAG_SWITCH, NULL,
 static void print_skipped(const Skipped *skipped)
 {
     printf("Skipped %s: %s\n",
-           skipped->is_of_files ? phrase_amount(skipped->count, "file", "files").text
-                                : phrase_amount(skipped->count, "program", "programs").text,
+           skipped->is_of_files ? format_amount(skipped->count, "file", "files").text
+                                : format_amount(skipped->count, "program", "programs").text,
            skipped->reason);
     array_each (example, skipped->examples)
         printf("  %s\n", *example);
     if (skipped->count > arrlenu(skipped->examples))
         printf("  and %s more (--verbose lists them)\n",
-               phrase_count(skipped->count - arrlenu(skipped->examples)).text);
+               format_count(skipped->count - arrlenu(skipped->examples)).text);
 }
 
 static void print_counts(const ImportCounts *counts)
@@ -35,16 +35,16 @@ static void print_counts(const ImportCounts *counts)
         print_skipped(reason);
     if (counts->files_read < counts->files)
         printf("Stopped after %s of the files; importing again takes the rest.\n",
-               phrase_count(counts->files_read).text);
+               format_count(counts->files_read).text);
     printf("%s gave %s: %s imported, %s added nothing, %s crashed, %s skipped.\n",
-           phrase_amount(counts->files_read, "file", "files").text,
-           phrase_amount(counts->programs, "program", "programs").text,
-           phrase_count(counts->imported).text, phrase_count(counts->nothing_new).text,
-           phrase_count(counts->crashed).text, phrase_count(skipped).text);
+           format_amount(counts->files_read, "file", "files").text,
+           format_amount(counts->programs, "program", "programs").text,
+           format_count(counts->imported).text, format_count(counts->nothing_new).text,
+           format_count(counts->crashed).text, format_count(skipped).text);
     if (counts->statements > 0)
         printf("There is something typed to mutate in %s of the %s imported (%zu%%).\n",
-               phrase_count(counts->typed_statements).text,
-               phrase_amount(counts->statements, "statement", "statements").text,
+               format_count(counts->typed_statements).text,
+               format_amount(counts->statements, "statement", "statements").text,
                counts->typed_statements * 100 / counts->statements);
 }
 
@@ -74,15 +74,15 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     const char *folder = flag_text(campaign, &DIR_FLAG);
     const char *name = campaign->operands[0];
     uv_loop_t *loop = uv_default_loop();
-    bool is_served = home_is_served(folder, name);
-    Master *master = is_served ? NULL : hosting_open(loop, campaign, error);
-    char *join_file = home_join_path(folder);
-    WorkerPlan plan = {.join_file = join_file,
-                       .campaign = name,
-                       .jobs = 1,
-                       .grace_seconds = GRACE_SECONDS,
-                       .wait_seconds = GRACE_SECONDS,
-                       .import = import};
+    bool is_served = workdir_is_served(folder, name);
+    Master *master = is_served ? NULL : master_setup_open(loop, campaign, error);
+    char *join_file = workdir_join_path(folder);
+    WorkerOptions plan = {.join_file = join_file,
+                          .campaign = name,
+                          .jobs = 1,
+                          .grace_seconds = GRACE_SECONDS,
+                          .wait_seconds = GRACE_SECONDS,
+                          .import = import};
     catch_stop_signals();
     Worker *worker = is_served || master ? worker_start(&plan, error) : NULL;
     if (worker)
@@ -101,7 +101,7 @@ static ExitStatus import_seeds(const Arguments *arguments, const Arguments *camp
         fail(error, "'import' needs either PATHs or --upstream-tests");
         return EXIT_USAGE;
     }
-    if (!hosting_check(campaign, error))
+    if (!master_setup_check(campaign, error))
         return EXIT_USAGE;
     Import import = {.lists_all = flag_given(arguments, &VERBOSE_FLAG)};
     bool ok = read_paths(arguments, &import, error) && sandbox_check(error) &&

@@ -8,7 +8,7 @@
 
 static void tell_how_to_join(const char *folder)
 {
-    char *path = home_join_path(folder);
+    char *path = workdir_join_path(folder);
     Buffer word = {0};
     add_shell_word(&word, path);
     log_line(LOG_PROGRESS, "add workers with: specular worker --join %s", word.data);
@@ -18,14 +18,14 @@ static void tell_how_to_join(const char *folder)
 
 static ExitStatus serve(const Arguments *arguments, Error *error)
 {
-    if (!hosting_check(arguments, error))
+    if (!master_setup_check(arguments, error))
         return EXIT_USAGE;
     if (flag_given(arguments, &ADVERTISE_FLAG) && !flag_given(arguments, &LISTEN_FLAG)) {
         fail(error, "--advertise needs --listen");
         return EXIT_USAGE;
     }
     uv_loop_t *loop = uv_default_loop();
-    Master *master = hosting_open(loop, arguments, error);
+    Master *master = master_setup_open(loop, arguments, error);
     bool ok = master;
     if (ok) {
         catch_stop_signals();

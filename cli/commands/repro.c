@@ -56,7 +56,7 @@ static bool read_scripts(Repro *repro, Error *error)
 
 static bool language_has_extension(const char *language, const char *extension)
 {
-    char *folder = places_find(PLACE_LANGUAGES, language);
+    char *folder = paths_find(PLACE_LANGUAGES, language);
     char *path = string_format("%s/language.ini", folder ? folder : "");
     Config config;
     Error unreadable;
@@ -77,7 +77,7 @@ static bool check_extension(const Build *build, const char *path, Error *error)
     char **languages = NULL;
     bool ok = true;
     if (dot && strcasecmp(dot + 1, build->extension) != 0)
-        places_list(PLACE_LANGUAGES, &languages);
+        paths_list(PLACE_LANGUAGES, &languages);
     array_each (language, languages)
         if (ok && language_has_extension(*language, dot + 1))
             ok = fail(error,

@@ -37,7 +37,7 @@ static bool rerun(void *context, ProgramRecord *program, Error *error)
     Move *move = context;
     bool raised = program->raises;
     if (move->programs++ % SHOWN_EVERY == 0)
-        console_show(phrase_amount(move->programs, "program", "programs").text);
+        console_show(format_amount(move->programs, "program", "programs").text);
     bool ok = rerun_program(move->rerun, program, error);
     move->spoilt += program->raises && !raised;
     return ok;
@@ -58,7 +58,7 @@ static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, B
 
 static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
 {
-    return verdict_is_same_bug(((Move *)context)->build, sample, now);
+    return crashes_are_one_bug(((Move *)context)->build, sample, now);
 }
 
 static void note(void *context, const CrashRecord *sample, Fate fate, const char *doubt)
@@ -85,25 +85,25 @@ static void note(void *context, const CrashRecord *sample, Fate fate, const char
 
 static void print_summary(Move *move, const RetargetResult *result)
 {
-    const Figures *figures = &result->figures;
+    const Stats *stats = &result->stats;
     console_show("");
     table_print(&move->table);
     fputs(buffer_string(&move->doubts), stdout);
     printf("Campaign %s is now on %s %s.\n", move->name, move->build->target, move->build->version);
     printf("  corpus     %s, of which %s no longer run to their end; %s\n",
-           phrase_amount(move->programs, "program", "programs").text,
-           phrase_count(move->spoilt).text,
-           phrase_amount(figures->progress.edges, "edge", "edges").text);
+           format_amount(move->programs, "program", "programs").text,
+           format_count(move->spoilt).text,
+           format_amount(stats->progress.edges, "edge", "edges").text);
     printf("  knowledge  %s, of which %s are new; %s gone\n",
-           phrase_amount(figures->attributes, "attribute", "attributes").text,
-           phrase_count(result->new_attributes).text, phrase_count(result->gone_attributes).text);
+           format_amount(stats->attributes, "attribute", "attributes").text,
+           format_count(result->new_attributes).text, format_count(result->gone_attributes).text);
     printf("  crashes    %s fixed, %s still there, %s came back, %s unknown, %s new; "
            "%s hidden retested\n",
-           phrase_count(move->fates[FATE_FIXED] + move->fates[FATE_GONE]).text,
-           phrase_count(move->fates[FATE_REMAINS]).text,
-           phrase_count(move->fates[FATE_CAME_BACK]).text,
-           phrase_count(move->fates[FATE_UNKNOWN]).text, phrase_count(move->fates[FATE_NEW]).text,
-           phrase_count(move->hidden).text);
+           format_count(move->fates[FATE_FIXED] + move->fates[FATE_GONE]).text,
+           format_count(move->fates[FATE_REMAINS]).text,
+           format_count(move->fates[FATE_CAME_BACK]).text,
+           format_count(move->fates[FATE_UNKNOWN]).text, format_count(move->fates[FATE_NEW]).text,
+           format_count(move->hidden).text);
     fflush(stdout);
 }
 
@@ -142,11 +142,11 @@ static bool move_store(Move *move, Store *store, Error *error)
 
 static bool move_campaign(Move *move, const char *target, Error *error)
 {
-    if (home_is_served(move->folder, move->name))
+    if (workdir_is_served(move->folder, move->name))
         return fail(error, "it is running; stop its master first");
-    Claim *claim = home_claim(move->folder, error);
-    char *path = home_store_path(move->folder, move->name);
-    move->build = claim && sandbox_check(error) ? target_build(target, error) : NULL;
+    DirLock *dir_lock = workdir_lock(move->folder, error);
+    char *path = workdir_store_path(move->folder, move->name);
+    move->build = dir_lock && sandbox_check(error) ? target_build(target, error) : NULL;
     Store *store = move->build ? store_open(path, STORE_WRITE, error) : NULL;
     bool ok = store && move_store(move, store, error);
     store_close(store);
@@ -154,7 +154,7 @@ static bool move_campaign(Move *move, const char *target, Error *error)
     strings_free(move->table.cells);
     buffer_free(&move->doubts);
     free(path);
-    claim_release(claim);
+    dir_lock_release(dir_lock);
     return ok;
 }
 

@@ -8,15 +8,15 @@
 
 static ExitStatus run(const Arguments *arguments, Error *error)
 {
-    Fuzzing fuzzing;
-    if (!hosting_check(arguments, error) || !fuzzing_read(&fuzzing, arguments, error))
+    WorkerSetup setup;
+    if (!master_setup_check(arguments, error) || !worker_setup_read(&setup, arguments, error))
         return EXIT_USAGE;
     if (!sandbox_check(error))
         return EXIT_FAILED;
     uv_loop_t *loop = uv_default_loop();
-    char *join_file = home_join_path(flag_text(arguments, &DIR_FLAG));
-    Master *master = hosting_open(loop, arguments, error);
-    bool ok = master && fuzz_until_stopped(loop, master, join_file, &fuzzing, error);
+    char *join_file = workdir_join_path(flag_text(arguments, &DIR_FLAG));
+    Master *master = master_setup_open(loop, arguments, error);
+    bool ok = master && fuzz_until_stopped(loop, master, join_file, &setup, error);
     master_close(master);
     loop_close(loop);
     free(join_file);

@@ -26,7 +26,7 @@ static void print_overviews(const json_t *campaigns, bool watching)
     if (watching)
         console_clear();
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
-        print_overview(json_array_get(campaigns, i));
+        print_status_table(json_array_get(campaigns, i));
         if (watching || i + 1 < json_array_size(campaigns))
             putchar('\n');
     }

@@ -99,7 +99,7 @@ static ExitStatus check_target(const Arguments *arguments, Error *error)
     Build *build = target_build(name, error);
     if (!build)
         return EXIT_FAILED;
-    char *language = places_find(PLACE_LANGUAGES, build->language);
+    char *language = paths_find(PLACE_LANGUAGES, build->language);
     bool ok = language ? check_build(build, language, print_verdict, error)
                        : fail(error, "the language '%s' is gone", build->language);
     free(language);

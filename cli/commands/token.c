@@ -21,7 +21,7 @@ static ExitStatus replace(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     bool is_http = flag_given(arguments, &HTTP_SWITCH);
-    char *path = is_http ? home_http_token_path(folder) : home_join_path(folder);
+    char *path = is_http ? workdir_http_token_path(folder) : workdir_join_path(folder);
     char *token = token_new();
     bool ok =
         file_exists(path) || fail(error, "there is no %s; name a master's folder with --dir", path);

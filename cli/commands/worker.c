@@ -11,11 +11,11 @@ static ExitStatus work(const Arguments *arguments, Error *error)
         fail(error, "'worker' needs --join FILE, the join.conf that 'specular master' wrote");
         return EXIT_USAGE;
     }
-    Fuzzing fuzzing;
-    if (!fuzzing_read(&fuzzing, arguments, error))
+    WorkerSetup setup;
+    if (!worker_setup_read(&setup, arguments, error))
         return EXIT_USAGE;
     uv_loop_t *loop = uv_default_loop();
-    bool ok = sandbox_check(error) && fuzz_until_stopped(loop, NULL, join_file, &fuzzing, error);
+    bool ok = sandbox_check(error) && fuzz_until_stopped(loop, NULL, join_file, &setup, error);
     loop_close(loop);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

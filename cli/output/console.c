@@ -53,8 +53,8 @@ void console_open(void)
 {
     raw_output = stdout;
     raw_errors = stderr;
-    stdout = harmless_stream(raw_output);
-    stderr = harmless_stream(raw_errors);
+    stdout = control_filter_open(raw_output);
+    stderr = control_filter_open(raw_errors);
     setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, 0);
     setvbuf(stderr, NULL, _IOLBF, 0);
     setvbuf(raw_errors, NULL, _IOFBF, 0);

@@ -32,7 +32,7 @@ static int close_filter(void *cookie)
     return 0;
 }
 
-FILE *harmless_stream(FILE *target)
+FILE *control_filter_open(FILE *target)
 {
     Filter *filter = allocate(sizeof *filter);
     filter->target = target;

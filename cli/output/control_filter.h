@@ -5,4 +5,4 @@
 
 /* What is written to it goes on to `target`, with each control of common/controls.h as "?". Closing
  * it leaves the target open. */
-FILE *harmless_stream(FILE *target);
+FILE *control_filter_open(FILE *target);

@@ -5,7 +5,7 @@
 
 enum { MINUTE = 60, HOUR = 60 * MINUTE, DAY = 24 * HOUR, GROUP_DIGITS = 3 };
 
-Phrase phrase_count(uint64_t count)
+Phrase format_count(uint64_t count)
 {
     Phrase digits, phrase = {""};
     char *end = phrase.text;
@@ -18,15 +18,15 @@ Phrase phrase_count(uint64_t count)
     return phrase;
 }
 
-Phrase phrase_amount(uint64_t count, const char *one, const char *many)
+Phrase format_amount(uint64_t count, const char *one, const char *many)
 {
-    Phrase phrase = phrase_count(count);
+    Phrase phrase = format_count(count);
     size_t used = strlen(phrase.text);
     snprintf(phrase.text + used, sizeof phrase.text - used, " %s", count == 1 ? one : many);
     return phrase;
 }
 
-Phrase phrase_duration(double seconds)
+Phrase format_duration(double seconds)
 {
     uint32_t whole = seconds > 0 && seconds < UINT32_MAX ? (uint32_t)seconds : 0;
     Phrase phrase;

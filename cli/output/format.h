@@ -1,4 +1,4 @@
-/* Figures as people read them. */
+/* Stats as people read them. */
 #pragma once
 
 #include <stdint.h>
@@ -13,11 +13,11 @@ typedef struct {
 } Phrase;
 
 /* "1,234,567" */
-Phrase phrase_count(uint64_t count);
+Phrase format_count(uint64_t count);
 /* "1 crash", "1,200 crashes" */
-Phrase phrase_amount(uint64_t count, const char *one, const char *many);
+Phrase format_amount(uint64_t count, const char *one, const char *many);
 /* The two largest units: "45s", "1m05s", "2h00m", "90d03h". */
-Phrase phrase_duration(double seconds);
+Phrase format_duration(double seconds);
 
 /* Appends the word so that a shell reads it back. */
 void add_shell_word(Buffer *line, const char *word);

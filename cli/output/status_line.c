@@ -18,14 +18,14 @@ enum {
     LINE_SECONDS_MAX = 600,
 };
 
-static char *describe(const Standing *standing, bool named, const char *gap)
+static char *describe(const CampaignProgress *standing, bool named, const char *gap)
 {
     const Progress *progress = &standing->progress;
     Buffer line = {0};
     if (named)
         buffer_printf(&line, "%s:%s", standing->campaign, gap);
     buffer_printf(&line, "%s%s%.0f/s%svalid %.0f%%%s",
-                  phrase_duration((double)progress->microseconds / 1e6).text, gap,
+                  format_duration((double)progress->microseconds / 1e6).text, gap,
                   progress_speed(progress), gap, 100 * progress_valid_rate(progress), gap);
     if (progress_has_coverage(progress))
         buffer_printf(&line, "edges %" PRIu64, progress->edges);
@@ -36,7 +36,7 @@ static char *describe(const Standing *standing, bool named, const char *gap)
     return buffer_take(&line);
 }
 
-static void show(const Standing *standing, bool named)
+static void show(const CampaignProgress *standing, bool named)
 {
     char *line = describe(standing, named, "  ");
     if (standing->progress.workers == 0 || standing->progress.execs == 0) {
@@ -51,7 +51,7 @@ static void show(const Standing *standing, bool named)
     free(line);
 }
 
-static void log_all(const Standing *standings)
+static void log_all(const CampaignProgress *standings)
 {
     array_each (standing, standings) {
         char *line = describe(standing, true, "  ");
@@ -60,32 +60,33 @@ static void log_all(const Standing *standings)
     }
 }
 
-static void log_if_due(Ticker *ticker, const Standing *standings, double now)
+static void log_if_due(StatusLine *status_line, const CampaignProgress *standings, double now)
 {
     uint64_t execs = 0;
     array_each (standing, standings)
         execs += standing->progress.workers > 0 ? standing->progress.execs : 0;
-    if (now < ticker->next_line || execs == 0 || execs == ticker->logged_execs)
+    if (now < status_line->next_line || execs == 0 || execs == status_line->logged_execs)
         return;
     log_all(standings);
-    double pause = (now - ticker->started) / LINE_AGE_PARTS;
-    ticker->next_line = now + MIN(MAX(pause, LINE_SECONDS_MIN), LINE_SECONDS_MAX);
-    ticker->logged_execs = execs;
+    double pause = (now - status_line->started) / LINE_AGE_PARTS;
+    status_line->next_line = now + MIN(MAX(pause, LINE_SECONDS_MIN), LINE_SECONDS_MAX);
+    status_line->logged_execs = execs;
 }
 
-void ticker_update(Ticker *ticker, const Standing *standings)
+void status_line_update(StatusLine *status_line, const CampaignProgress *standings)
 {
     double now = clock_seconds();
     size_t count = arrlenu(standings);
-    if (ticker->started == 0)
-        *ticker = (Ticker){.started = now, .next_line = now + SHOWING_SECONDS};
+    if (status_line->started == 0)
+        *status_line = (StatusLine){.started = now, .next_line = now + SHOWING_SECONDS};
     if (!console_is_live())
-        log_if_due(ticker, standings, now);
+        log_if_due(status_line, standings, now);
     else if (count > 0)
-        show(&standings[(size_t)((now - ticker->started) / SHOWING_SECONDS) % count], count > 1);
+        show(&standings[(size_t)((now - status_line->started) / SHOWING_SECONDS) % count],
+             count > 1);
 }
 
-void ticker_conclude(const Standing *standings)
+void status_line_conclude(const CampaignProgress *standings)
 {
     console_show("");
     log_all(standings);

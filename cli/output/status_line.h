@@ -6,15 +6,15 @@
 typedef struct {
     const char *campaign;
     Progress progress;
-} Standing;
+} CampaignProgress;
 
 /* {0} is ready for use. */
 typedef struct {
     double started, next_line; /* by clock_seconds() */
     uint64_t logged_execs;
-} Ticker;
+} StatusLine;
 
 /* Call it often, with a growable array. */
-void ticker_update(Ticker *ticker, const Standing *standings);
+void status_line_update(StatusLine *status_line, const CampaignProgress *standings);
 /* Removes the live line, and logs one last line for each campaign. */
-void ticker_conclude(const Standing *standings);
+void status_line_conclude(const CampaignProgress *standings);

@@ -5,7 +5,7 @@
 
 static Phrase amount(const json_t *campaign, const char *key, const char *one, const char *many)
 {
-    return phrase_amount(member_count(campaign, key), one, many);
+    return format_amount(member_count(campaign, key), one, many);
 }
 
 static void add_heading(Buffer *text, const json_t *campaign)
@@ -32,30 +32,30 @@ static void add_edges(Buffer *text, const json_t *campaign)
     if (!json_is_true(json_object_get(campaign, "has_coverage")))
         buffer_add_string(text, "no coverage: types and signatures guide this target\n");
     else if (total == 0)
-        buffer_printf(text, "%s\n", phrase_count(edges).text);
+        buffer_printf(text, "%s\n", format_count(edges).text);
     else
-        buffer_printf(text, "%s of %s (%.1f%%)\n", phrase_count(edges).text,
-                      phrase_count(total).text, 100.0 * (double)edges / (double)total);
+        buffer_printf(text, "%s of %s (%.1f%%)\n", format_count(edges).text,
+                      format_count(total).text, 100.0 * (double)edges / (double)total);
 }
 
 static void add_crashes(Buffer *text, const json_t *campaign)
 {
     uint64_t hidden = member_count(campaign, "hidden_crashes");
-    buffer_printf(text, "  crashes     %s", phrase_count(member_count(campaign, "crashes")).text);
+    buffer_printf(text, "  crashes     %s", format_count(member_count(campaign, "crashes")).text);
     if (hidden > 0)
-        buffer_printf(text, ", and %s hidden", phrase_count(hidden).text);
+        buffer_printf(text, ", and %s hidden", format_count(hidden).text);
     buffer_add_byte(text, '\n');
 }
 
-void print_overview(const json_t *campaign)
+void print_status_table(const json_t *campaign)
 {
     Buffer text = {0};
     add_heading(&text, campaign);
     buffer_printf(&text, "  time        %s\n",
-                  phrase_duration(member_number(campaign, "elapsed_seconds")).text);
+                  format_duration(member_number(campaign, "elapsed_seconds")).text);
     buffer_printf(&text, "  executions  %s (%s a second), %s\n",
-                  phrase_count(member_count(campaign, "execs")).text,
-                  phrase_count((uint64_t)member_number(campaign, "execs_per_second")).text,
+                  format_count(member_count(campaign, "execs")).text,
+                  format_count((uint64_t)member_number(campaign, "execs_per_second")).text,
                   amount(campaign, "timeouts", "time-out", "time-outs").text);
     buffer_printf(&text, "  valid       %.1f%% (steered up while under 74%%)\n",
                   100 * member_number(campaign, "valid_rate"));

@@ -1,7 +1,7 @@
-/* A campaign's figures as `status` and a closing summary print them. */
+/* A campaign's stats as `status` and a closing summary print them. */
 #pragma once
 
 #include <jansson.h>
 
 /* `campaign` is an entry of `status --json`. */
-void print_overview(const json_t *campaign);
+void print_status_table(const json_t *campaign);

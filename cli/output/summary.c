@@ -59,7 +59,7 @@ bool print_closing_summary(const Arguments *arguments, const char *command, Erro
         if (!is_operand(arguments, member_text(campaign, "name")))
             continue;
         putchar('\n');
-        print_overview(campaign);
+        print_status_table(campaign);
         if (!best || member_count(campaign, "crashes") > member_count(best, "crashes"))
             best = campaign;
     }

@@ -22,7 +22,7 @@ typedef struct {
     double expiry; /* by clock_seconds() */
 } Grant;
 
-struct Access {
+struct Auth {
     char *token_path;
     char *server_key; /* makes the challenges */
     pthread_mutex_t lock;
@@ -53,7 +53,7 @@ static ptrdiff_t grants_find(const Grant *grants, const char *secret)
 }
 
 /* Takes the lock, and notices a new token. */
-static void enter(Access *access)
+static void enter(Auth *access)
 {
     pthread_mutex_lock(&access->lock);
     Error unreadable;
@@ -67,7 +67,7 @@ static void enter(Access *access)
     free(token);
 }
 
-static void leave(Access *access)
+static void leave(Auth *access)
 {
     pthread_mutex_unlock(&access->lock);
 }
@@ -85,18 +85,18 @@ static char *obtain_token(const char *path, Error *error)
     return NULL;
 }
 
-Access *access_open(const char *folder, Error *error)
+Auth *auth_open(const char *folder, Error *error)
 {
-    Access *access = allocate(sizeof *access);
-    *access = (Access){home_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
+    Auth *access = allocate(sizeof *access);
+    *access = (Auth){workdir_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
     access->token = obtain_token(access->token_path, error);
     if (access->token)
         return access;
-    access_close(access);
+    auth_close(access);
     return NULL;
 }
 
-void access_close(Access *access)
+void auth_close(Auth *access)
 {
     if (!access)
         return;
@@ -121,13 +121,13 @@ static char *hmac(const char *key, const void *bytes, size_t size)
     return buffer_take(&digits);
 }
 
-static char *earlier_challenge(const Access *access, uint64_t periods_ago)
+static char *earlier_challenge(const Auth *access, uint64_t periods_ago)
 {
     uint64_t period = (uint64_t)clock_seconds() / CHALLENGE_SECONDS - periods_ago;
     return hmac(access->server_key, &period, sizeof period);
 }
 
-char *access_challenge(const Access *access)
+char *auth_challenge(const Auth *access)
 {
     return earlier_challenge(access, 0);
 }
@@ -144,7 +144,7 @@ char *request_signature(const Request *request, const char *token, const char *c
     return signature;
 }
 
-static bool is_signed(const Access *access, const Request *request, uint64_t periods_ago)
+static bool is_signed(const Auth *access, const Request *request, uint64_t periods_ago)
 {
     char *challenge = earlier_challenge(access, periods_ago);
     char *expected = request_signature(request, access->token, challenge);
@@ -154,7 +154,7 @@ static bool is_signed(const Access *access, const Request *request, uint64_t per
     return matches;
 }
 
-bool access_admits(Access *access, const Request *request)
+bool auth_admits(Auth *access, const Request *request)
 {
     if (!request->bearer)
         return false;
@@ -166,7 +166,7 @@ bool access_admits(Access *access, const Request *request)
     return admits;
 }
 
-static char *give(Access *access, Grant **grants, double expiry)
+static char *give(Auth *access, Grant **grants, double expiry)
 {
     char *secret = token_new();
     enter(access);
@@ -177,7 +177,7 @@ static char *give(Access *access, Grant **grants, double expiry)
     return secret;
 }
 
-static bool take_back(Access *access, Grant **grants, const char *secret)
+static bool take_back(Auth *access, Grant **grants, const char *secret)
 {
     enter(access);
     ptrdiff_t index = *grants ? grants_find(*grants, secret) : -1;
@@ -187,22 +187,22 @@ static bool take_back(Access *access, Grant **grants, const char *secret)
     return index >= 0;
 }
 
-char *access_new_code(Access *access, uint64_t seconds)
+char *auth_new_code(Auth *access, uint64_t seconds)
 {
     return give(access, &access->codes, clock_seconds() + (double)seconds);
 }
 
-bool access_redeem(Access *access, const char *code)
+bool auth_redeem(Auth *access, const char *code)
 {
     return take_back(access, &access->codes, code);
 }
 
-char *access_new_session(Access *access)
+char *auth_new_session(Auth *access)
 {
     return give(access, &access->sessions, INFINITY);
 }
 
-void access_end_session(Access *access, const char *session)
+void auth_end_session(Auth *access, const char *session)
 {
     take_back(access, &access->sessions, session);
 }

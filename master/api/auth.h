@@ -16,24 +16,24 @@
 enum { CODE_SECONDS_MAX = 7 * 24 * 3600 };
 
 /* Reads the folder's token, and makes one if there is none. */
-Access *access_open(const char *folder, Error *error);
-void access_close(Access *access);
+Auth *auth_open(const char *folder, Error *error);
+void auth_close(Auth *access);
 
 /* Whether the request's bearer is the token, a session or the request's signature. Replacing the
  * token's file ends all that the old token has given. */
-bool access_admits(Access *access, const Request *request);
+bool auth_admits(Auth *access, const Request *request);
 
 /* What a client has to sign. It is good for a minute or two, at this server alone. */
-char *access_challenge(const Access *access);
+char *auth_challenge(const Auth *access);
 /* It is good only for this method, path and body. */
 char *request_signature(const Request *request, const char *token, const char *challenge);
 
 /* A sign-in code that lasts for so many seconds. */
-char *access_new_code(Access *access, uint64_t seconds);
+char *auth_new_code(Auth *access, uint64_t seconds);
 /* True the first time that it is shown a good code. */
-bool access_redeem(Access *access, const char *code);
-char *access_new_session(Access *access);
-void access_end_session(Access *access, const char *session);
+bool auth_redeem(Auth *access, const char *code);
+char *auth_new_session(Auth *access);
+void auth_end_session(Auth *access, const char *session);
 
 /* Whether a Host header names the server at this address. A page whose own name has been pointed
  * at the server sends that name. The port is free, as a tunnel changes it. */

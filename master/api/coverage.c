@@ -113,14 +113,14 @@ static json_t *part_document(const Part *part)
     return document;
 }
 
-static json_t *page_of_parts(Question *question, const SourceMap *map, bool of_functions)
+static json_t *page_of_parts(ApiCall *call, const SourceMap *map, bool of_functions)
 {
-    Paging paging = parameter_paging(question);
-    Order order = parameter_choice(question, "sort", ORDERS);
-    bool descending = parameter_descending(question, order != BY_NAME && order != BY_SHARE);
-    Wanted wanted = {.path = parameter_text(question, "path")};
-    wanted.search = parameter_text(question, "q");
-    wanted.name = parameter_text(question, "name");
+    Paging paging = parameter_paging(call);
+    Order order = parameter_choice(call, "sort", ORDERS);
+    bool descending = parameter_descending(call, order != BY_NAME && order != BY_SHARE);
+    Wanted wanted = {.path = parameter_text(call, "path")};
+    wanted.search = parameter_text(call, "q");
+    wanted.name = parameter_text(call, "name");
     Part *parts = (of_functions ? choose_functions : choose_files)(map, &wanted);
     size_t total = arrlenu(parts);
     Share sum = {0};
@@ -139,26 +139,25 @@ static json_t *page_of_parts(Question *question, const SourceMap *map, bool of_f
     return page;
 }
 
-static Response get_parts(Question *question, bool of_functions)
+static Response get_parts(ApiCall *call, bool of_functions)
 {
     SourceMap map;
     Error error;
-    Response response =
-        source_map_read(&map, question->request->folder, question->view, false, &error)
-            ? success(page_of_parts(question, &map, of_functions))
-            : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    Response response = source_map_read(&map, call->request->folder, call->snapshot, false, &error)
+                            ? success(page_of_parts(call, &map, of_functions))
+                            : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     source_map_free(&map);
     return response;
 }
 
-Response get_covered_files(Question *question)
+Response get_covered_files(ApiCall *call)
 {
-    return get_parts(question, false);
+    return get_parts(call, false);
 }
 
-Response get_covered_functions(Question *question)
+Response get_covered_functions(ApiCall *call)
 {
-    return get_parts(question, true);
+    return get_parts(call, true);
 }
 
 static void add_function_records(Buffer *trace, const SourceFile *file)
@@ -188,11 +187,11 @@ static void add_line_records(Buffer *trace, const SourceFile *file)
     buffer_printf(trace, "LF:%u\nLH:%u\n", lines.total, lines.reached);
 }
 
-Response get_lcov(Question *question)
+Response get_lcov(ApiCall *call)
 {
     SourceMap map;
     Error error;
-    if (!source_map_read(&map, question->request->folder, question->view, true, &error)) {
+    if (!source_map_read(&map, call->request->folder, call->snapshot, true, &error)) {
         source_map_free(&map);
         return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     }

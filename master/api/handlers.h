@@ -18,4 +18,4 @@ Answer post_code, post_session, delete_session;
 Answer get_metrics;
 
 /* The entry of `status --json`, with what tells whether the campaign still finds anything. */
-json_t *campaign_summary(const View *view);
+json_t *campaign_summary(const StoreSnapshot *snapshot);

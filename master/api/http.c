@@ -34,8 +34,8 @@ struct Http {
     char *folder;
     char *url;
     Address address;
-    Access *access;
-    States *states;
+    Auth *access;
+    CrashStatus *crash_status;
     Connections connections;
 };
 
@@ -123,14 +123,14 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     request.folder = http->folder;
     request.query = query;
     request.body = body;
-    request.states = http->states;
+    request.crash_status = http->crash_status;
     request.access = http->access;
     request.bearer = bearer_of(connection);
-    request.has_token = access_admits(http->access, &request);
+    request.has_token = auth_admits(http->access, &request);
     connections_note_request(&http->connections, socket_of(connection), request.has_token);
     Response response = routes_answer(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
-        char *challenge = access_challenge(http->access);
+        char *challenge = auth_challenge(http->access);
         json_object_set_new(response.body, "challenge", json_string(challenge));
         free(challenge);
     }
@@ -204,11 +204,12 @@ static bool start_daemon(Http *http, const Address *named, Error *error)
     return http->daemon || fail(error, "cannot start the HTTP server");
 }
 
-Http *http_start(const char *folder, const Address *address, States *states, Error *error)
+Http *http_start(const char *folder, const Address *address, CrashStatus *crash_status,
+                 Error *error)
 {
     Http *http = allocate(sizeof *http);
-    *http = (Http){.folder = string_copy(folder), .states = states};
-    http->access = access_open(folder, error);
+    *http = (Http){.folder = string_copy(folder), .crash_status = crash_status};
+    http->access = auth_open(folder, error);
     if (!http->access || !start_daemon(http, address, error)) {
         http_stop(http);
         return NULL;
@@ -223,7 +224,7 @@ const char *http_url(const Http *http)
 
 char *http_new_code(const Http *http)
 {
-    return access_new_code(http->access, CODE_SECONDS_MAX);
+    return auth_new_code(http->access, CODE_SECONDS_MAX);
 }
 
 void http_stop(Http *http)
@@ -233,7 +234,7 @@ void http_stop(Http *http)
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
     connections_free(&http->connections);
-    access_close(http->access);
+    auth_close(http->access);
     free(http->folder);
     free(http->url);
     free(http);

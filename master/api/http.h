@@ -9,7 +9,8 @@ typedef struct Http Http;
 
 /* Without an address it takes the usual loopback port, or the next that is free. A master passes
  * its states, which must outlive the server. */
-Http *http_start(const char *folder, const Address *address, States *states, Error *error);
+Http *http_start(const char *folder, const Address *address, CrashStatus *crash_status,
+                 Error *error);
 /* "http://HOST:PORT", as this machine reaches it. */
 const char *http_url(const Http *http);
 /* For a sign-in link; the caller frees it. */

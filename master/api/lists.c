@@ -13,7 +13,7 @@
 /* Source text has no index, so one request searches only this many programs. */
 enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
 
-static void complain_of_twins(Question *question, char **names)
+static void complain_of_twins(ApiCall *call, char **names)
 {
     Buffer list = {0};
     array_each (name, names) {
@@ -21,18 +21,17 @@ static void complain_of_twins(Question *question, char **names)
         for (const unsigned char *byte = (const unsigned char *)*name; *byte; byte++)
             buffer_printf(&list, isalnum(*byte) ? "%c" : "%%%02X", *byte);
     }
-    question->failed = true;
-    fail(&question->complaint, "several names are shown so; ask for one by its bytes: %s",
-         list.data);
+    call->failed = true;
+    fail(&call->complaint, "several names are shown so; ask for one by its bytes: %s", list.data);
     buffer_free(&list);
 }
 
 /* A client may know a name only as JSON shows it, without its bytes that are not UTF-8. */
-static const char *stored_name(Question *question, const char *shown, bool of_type)
+static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
 {
     if (!strstr(shown, REPLACEMENT_CHARACTER))
         return shown;
-    char **names = store_read_unusual_names(question->view->store, of_type), **alike = NULL;
+    char **names = store_read_unusual_names(call->snapshot->store, of_type), **alike = NULL;
     bool is_exact = false;
     array_each (name, names) {
         json_t *mended = json_text(*name);
@@ -42,50 +41,52 @@ static const char *stored_name(Question *question, const char *shown, bool of_ty
         json_decref(mended);
     }
     if (!is_exact && arrlen(alike) > 1)
-        complain_of_twins(question, alike);
-    arrput(question->strings, string_copy(alike && !is_exact ? alike[0] : shown));
+        complain_of_twins(call, alike);
+    arrput(call->strings, string_copy(alike && !is_exact ? alike[0] : shown));
     arrfree(alike);
     strings_free(names);
-    return arrlast(question->strings);
+    return arrlast(call->strings);
 }
 
-static FilterValue read_filter(Question *question, const Filter *filter)
+static FilterValue read_filter(ApiCall *call, const Filter *filter)
 {
-    static const char *const states[] = {"new", "reported", "fixed", "ignored", "duplicate", NULL};
+    static const char *const crash_status[] = {"new",     "reported",  "fixed",
+                                               "ignored", "duplicate", NULL};
     const char *classes[CRASH_CLASS_COUNT + 1] = {0};
-    const char *text = parameter_text(question, filter->name);
+    const char *text = parameter_text(call, filter->name);
     if (!text)
         return (FilterValue){0};
     switch (filter->kind) {
     case FILTER_TYPE_NAME:
     case FILTER_ATTRIBUTE_NAME:
-        return (FilterValue){true, stored_name(question, text, filter->kind == FILTER_TYPE_NAME)};
+        return (FilterValue){true, stored_name(call, text, filter->kind == FILTER_TYPE_NAME)};
     case FILTER_NUMBER:
-        return (FilterValue){true, NULL, parameter_number(question, filter->name, 0, 0, INT64_MAX)};
+        return (FilterValue){true, NULL, parameter_number(call, filter->name, 0, 0, INT64_MAX)};
     case FILTER_SWITCH:
-        return (FilterValue){true, NULL, parameter_switch(question, filter->name, false)};
+        return (FilterValue){true, NULL, parameter_switch(call, filter->name, false)};
     case FILTER_CRASH_STATE:
-        return (FilterValue){true, states[parameter_choice(question, filter->name, states)]};
+        return (FilterValue){true,
+                             crash_status[parameter_choice(call, filter->name, crash_status)]};
     case FILTER_CRASH_CLASS:
         for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++)
             classes[class] = crash_class_name(class);
-        return (FilterValue){true, NULL, parameter_choice(question, filter->name, classes)};
+        return (FilterValue){true, NULL, parameter_choice(call, filter->name, classes)};
     default:
         return (FilterValue){true, text};
     }
 }
 
-Selection read_selection(Question *question, const Listing *listing)
+Selection read_selection(ApiCall *call, const Listing *listing)
 {
-    Paging paging = parameter_paging(question);
+    Paging paging = parameter_paging(call);
     Selection selection = {listing, .offset = paging.offset, .limit = paging.limit};
     const char *sorts[SORTS_MAX + 1] = {0};
     for (size_t i = 0; i < SORTS_MAX; i++)
         sorts[i] = listing->sorts[i].name;
-    selection.sort = &listing->sorts[parameter_choice(question, "sort", sorts)];
-    selection.descending = parameter_descending(question, selection.sort->descends);
+    selection.sort = &listing->sorts[parameter_choice(call, "sort", sorts)];
+    selection.descending = parameter_descending(call, selection.sort->descends);
     for (size_t i = 0; i < FILTERS_MAX && listing->filters[i].name; i++)
-        selection.values[i] = read_filter(question, &listing->filters[i]);
+        selection.values[i] = read_filter(call, &listing->filters[i]);
     return selection;
 }
 
@@ -97,13 +98,13 @@ FilterValue *selection_value(Selection *selection, const char *filter)
     return &selection->values[i];
 }
 
-json_t *read_page(const View *view, const Selection *selection, RowReader *read_row)
+json_t *read_page(const StoreSnapshot *snapshot, const Selection *selection, RowReader *read_row)
 {
     uint64_t total;
-    char **keys = store_select(view->store, selection, &total);
+    char **keys = store_select(snapshot->store, selection, &total);
     json_t *rows = json_array();
     array_each (key, keys)
-        json_array_append_new(rows, read_row(view, selection->listing, *key));
+        json_array_append_new(rows, read_row(snapshot, selection->listing, *key));
     strings_free(keys);
     return page_document(selection->listing->name, rows,
                          (Paging){selection->offset, selection->limit}, total);
@@ -133,37 +134,38 @@ static void add_cell(const Cell *cell, void *row)
         json_object_update_new(row, signature_document(&cell->record->signature));
 }
 
-static json_t *read_cells(const View *view, const Listing *listing, const char *key)
+static json_t *read_cells(const StoreSnapshot *snapshot, const Listing *listing, const char *key)
 {
     json_t *row = json_object();
-    store_each_cell(view->store, listing, key, add_cell, row);
+    store_each_cell(snapshot->store, listing, key, add_cell, row);
     return row;
 }
 
-static Response get_list(Question *question, const Listing *listing)
+static Response get_list(ApiCall *call, const Listing *listing)
 {
-    Selection selection = read_selection(question, listing);
-    return success(read_page(question->view, &selection, read_cells));
+    Selection selection = read_selection(call, listing);
+    return success(read_page(call->snapshot, &selection, read_cells));
 }
 
-static json_t *read_departed_worker(const View *view, const Listing *listing, const char *key)
+static json_t *read_departed_worker(const StoreSnapshot *snapshot, const Listing *listing,
+                                    const char *key)
 {
-    json_t *worker = read_cells(view, listing, key);
+    json_t *worker = read_cells(snapshot, listing, key);
     json_object_set_new(worker, "present", json_false());
     return worker;
 }
 
-Response get_workers(Question *question)
+Response get_workers(ApiCall *call)
 {
-    if (question->view->served)
-        return get_list(question, &WORKER_LISTING);
+    if (call->snapshot->served)
+        return get_list(call, &WORKER_LISTING);
     /* A master that was killed left its workers marked as present. */
-    Selection selection = read_selection(question, &WORKER_LISTING);
+    Selection selection = read_selection(call, &WORKER_LISTING);
     FilterValue *present = selection_value(&selection, "present");
     if (present->given && present->number)
         return success(page_document("workers", json_array(), (Paging){0, selection.limit}, 0));
     present->given = false;
-    return success(read_page(question->view, &selection, read_departed_worker));
+    return success(read_page(call->snapshot, &selection, read_departed_worker));
 }
 
 /* Returns the `before` with which a search goes on, or 0. */
@@ -198,60 +200,60 @@ static void search_by_id(Store *store, Selection *selection)
     *selection_value(selection, "before") = (FilterValue){true, NULL, number + 1};
 }
 
-Response get_corpus(Question *question)
+Response get_corpus(ApiCall *call)
 {
-    Selection selection = read_selection(question, &CORPUS_LISTING);
-    search_by_id(question->view->store, &selection);
-    uint64_t unsearched = bound_search(question->view->store, &selection);
-    json_t *page = read_page(question->view, &selection, read_cells);
+    Selection selection = read_selection(call, &CORPUS_LISTING);
+    search_by_id(call->snapshot->store, &selection);
+    uint64_t unsearched = bound_search(call->snapshot->store, &selection);
+    json_t *page = read_page(call->snapshot, &selection, read_cells);
     json_object_set_new(page, "next_before", unsearched ? json_count(unsearched) : json_null());
     return success(page);
 }
 
-Response get_program(Question *question)
+Response get_program(ApiCall *call)
 {
-    Store *store = question->view->store;
-    uint64_t number = find_program(store, question->subject);
+    Store *store = call->snapshot->store;
+    uint64_t number = find_program(store, call->subject);
     if (number == 0)
         return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
     char *key = string_format("%" PRIu64, number);
-    json_t *program = read_cells(question->view, &CORPUS_LISTING, key);
-    uint64_t id = strtoull(question->subject, NULL, 16);
+    json_t *program = read_cells(call->snapshot, &CORPUS_LISTING, key);
+    uint64_t id = strtoull(call->subject, NULL, 16);
     json_object_set_new(program, "first_edges", json_count(store_count_first_edges(store, id)));
     free(key);
     return success(program);
 }
 
-Response get_types(Question *question)
+Response get_types(ApiCall *call)
 {
-    return get_list(question, &TYPE_LISTING);
+    return get_list(call, &TYPE_LISTING);
 }
 
-Response get_type(Question *question)
+Response get_type(ApiCall *call)
 {
-    Store *store = question->view->store;
-    const char *name = stored_name(question, question->subject, true);
+    Store *store = call->snapshot->store;
+    const char *name = stored_name(call, call->subject, true);
     TypeRow row = store_find_type(store, name);
     return row.known ? success(type_document(store, name, row.programs))
                      : response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
 }
 
-Response get_attributes(Question *question)
+Response get_attributes(ApiCall *call)
 {
-    return get_list(question, &ATTRIBUTE_LISTING);
+    return get_list(call, &ATTRIBUTE_LISTING);
 }
 
-Response get_signatures(Question *question)
+Response get_signatures(ApiCall *call)
 {
-    return get_list(question, &SIGNATURE_LISTING);
+    return get_list(call, &SIGNATURE_LISTING);
 }
 
-Response get_hints(Question *question)
+Response get_hints(ApiCall *call)
 {
-    return get_list(question, &HINT_LISTING);
+    return get_list(call, &HINT_LISTING);
 }
 
-Response get_mutators(Question *question)
+Response get_mutators(ApiCall *call)
 {
-    return get_list(question, &MUTATOR_LISTING);
+    return get_list(call, &MUTATOR_LISTING);
 }

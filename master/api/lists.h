@@ -4,9 +4,9 @@
 #include "master/api/request.h"
 #include "master/store/paging.h"
 
-Selection read_selection(Question *question, const Listing *listing);
+Selection read_selection(ApiCall *call, const Listing *listing);
 /* The value of a filter that the listing has. */
 FilterValue *selection_value(Selection *selection, const char *filter);
 
-typedef json_t *RowReader(const View *view, const Listing *listing, const char *key);
-json_t *read_page(const View *view, const Selection *selection, RowReader *read_row);
+typedef json_t *RowReader(const StoreSnapshot *snapshot, const Listing *listing, const char *key);
+json_t *read_page(const StoreSnapshot *snapshot, const Selection *selection, RowReader *read_row);

@@ -1,4 +1,4 @@
-/* The campaigns' figures in Prometheus's text format. They are taken from the API's documents, so
+/* The campaigns' stats in Prometheus's text format. They are taken from the API's documents, so
  * the two agree, and every label is UTF-8 already. */
 #include <microhttpd.h>
 
@@ -103,17 +103,17 @@ static void add_metrics(Buffer *text, const json_t *campaigns)
     }
 }
 
-static json_t *summary_with_mutators(const View *view)
+static json_t *summary_with_mutators(const StoreSnapshot *snapshot)
 {
-    json_t *summary = campaign_summary(view);
-    json_object_set_new(summary, "mutators", mutators_document(view->store));
+    json_t *summary = campaign_summary(snapshot);
+    json_object_set_new(summary, "mutators", mutators_document(snapshot->store));
     return summary;
 }
 
-Response get_metrics(Question *question)
+Response get_metrics(ApiCall *call)
 {
     Error error;
-    json_t *document = describe_campaigns(question->request->folder, summary_with_mutators, &error);
+    json_t *document = describe_campaigns(call->request->folder, summary_with_mutators, &error);
     if (!document)
         return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     Response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};

@@ -6,34 +6,34 @@
 
 #include "common/containers.h"
 
-static bool was_read(const Question *question, const char *name)
+static bool was_read(const ApiCall *call, const char *name)
 {
-    array_each (known, question->read)
+    array_each (known, call->read)
         if (strcmp(*known, name) == 0)
             return true;
     return false;
 }
 
-const char *parameter_text(Question *question, const char *name)
+const char *parameter_text(ApiCall *call, const char *name)
 {
-    if (!was_read(question, name))
-        arrput(question->read, name);
-    const char *value = json_string_value(json_object_get(question->request->query, name));
+    if (!was_read(call, name))
+        arrput(call->read, name);
+    const char *value = json_string_value(json_object_get(call->request->query, name));
     return value && *value ? value : NULL;
 }
 
-uint64_t parameter_number(Question *question, const char *name, uint64_t fallback, uint64_t least,
+uint64_t parameter_number(ApiCall *call, const char *name, uint64_t fallback, uint64_t least,
                           uint64_t most)
 {
-    const char *text = parameter_text(question, name);
+    const char *text = parameter_text(call, name);
     if (!text)
         return fallback;
     char *end;
     uint64_t number = strtoull(text, &end, 10);
     if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
         return number;
-    question->failed = true;
-    fail(&question->complaint, "'%s' is a whole number from %" PRIu64 " to %" PRIu64, name, least,
+    call->failed = true;
+    fail(&call->complaint, "'%s' is a whole number from %" PRIu64 " to %" PRIu64, name, least,
          most);
     return fallback;
 }
@@ -44,38 +44,37 @@ static void add_list(Buffer *text, const char *const *words, size_t count, const
         buffer_printf(text, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : last_joint, words[i]);
 }
 
-size_t parameter_choice(Question *question, const char *name, const char *const *choices)
+size_t parameter_choice(ApiCall *call, const char *name, const char *const *choices)
 {
-    const char *text = parameter_text(question, name);
+    const char *text = parameter_text(call, name);
     size_t count = 0;
     for (; choices[count]; count++)
         if (!text || strcmp(text, choices[count]) == 0)
             return count;
     Buffer list = {0};
     add_list(&list, choices, count, " or ");
-    question->failed = true;
-    fail(&question->complaint, "'%s' is %s", name, buffer_string(&list));
+    call->failed = true;
+    fail(&call->complaint, "'%s' is %s", name, buffer_string(&list));
     buffer_free(&list);
     return 0;
 }
 
-bool parameter_switch(Question *question, const char *name, bool fallback)
+bool parameter_switch(ApiCall *call, const char *name, bool fallback)
 {
     static const char *const choices[] = {"true", "false", NULL};
-    return parameter_text(question, name) ? parameter_choice(question, name, choices) == 0
-                                          : fallback;
+    return parameter_text(call, name) ? parameter_choice(call, name, choices) == 0 : fallback;
 }
 
-bool parameters_check(const Question *question, Error *error)
+bool parameters_check(const ApiCall *call, Error *error)
 {
-    if (question->failed)
-        return fail(error, "%s", question->complaint.message);
-    json_t *query = (json_t *)question->request->query;
+    if (call->failed)
+        return fail(error, "%s", call->complaint.message);
+    json_t *query = (json_t *)call->request->query;
     for (void *pair = json_object_iter(query); pair; pair = json_object_iter_next(query, pair)) {
-        if (was_read(question, json_object_iter_key(pair)))
+        if (was_read(call, json_object_iter_key(pair)))
             continue;
         Buffer list = {0};
-        add_list(&list, question->read, arrlenu(question->read), " and ");
+        add_list(&list, call->read, arrlenu(call->read), " and ");
         fail(error, "unknown parameter '%.40s'; this path takes %s", json_object_iter_key(pair),
              list.size > 0 ? list.data : "none");
         buffer_free(&list);
@@ -84,17 +83,16 @@ bool parameters_check(const Question *question, Error *error)
     return true;
 }
 
-Paging parameter_paging(Question *question)
+Paging parameter_paging(ApiCall *call)
 {
-    uint64_t offset = parameter_number(question, "offset", 0, 0, UINT32_MAX);
-    return (Paging){offset, parameter_number(question, "limit", PAGE_ROWS, 1, PAGE_ROWS_MAX)};
+    uint64_t offset = parameter_number(call, "offset", 0, 0, UINT32_MAX);
+    return (Paging){offset, parameter_number(call, "limit", PAGE_ROWS, 1, PAGE_ROWS_MAX)};
 }
 
-bool parameter_descending(Question *question, bool fallback)
+bool parameter_descending(ApiCall *call, bool fallback)
 {
     static const char *const choices[] = {"desc", "asc", NULL};
-    return parameter_text(question, "order") ? parameter_choice(question, "order", choices) == 0
-                                             : fallback;
+    return parameter_text(call, "order") ? parameter_choice(call, "order", choices) == 0 : fallback;
 }
 
 json_t *page_document(const char *name, json_t *rows, Paging paging, uint64_t total)
@@ -109,16 +107,16 @@ Response success(json_t *document)
     return (Response){MHD_HTTP_OK, document};
 }
 
-Response answer_from_view(Question *question, Answer *answer)
+Response answer_from_snapshot(ApiCall *call, Answer *answer)
 {
     Error error;
-    View view;
-    if (!view_open(&view, question->request->folder, question->campaign, &error))
+    StoreSnapshot snapshot;
+    if (!snapshot_open(&snapshot, call->request->folder, call->campaign, &error))
         return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
-    question->view = &view;
-    Response response = answer(question);
-    question->view = NULL;
-    if (view_close(&view, &error))
+    call->snapshot = &snapshot;
+    Response response = answer(call);
+    call->snapshot = NULL;
+    if (snapshot_close(&snapshot, &error))
         return response;
     response_free(&response);
     return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);

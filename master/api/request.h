@@ -9,36 +9,36 @@ enum { PAGE_ROWS = 100, PAGE_ROWS_MAX = 500 };
 
 typedef struct {
     const Request *request;
-    const char *campaign; /* if the path names one */
-    const View *view;     /* of that campaign, for a route that reads */
-    const char *subject;  /* what the path names within the campaign, such as a crash's id */
-    const char **read;    /* a growable array: the names of the parameters asked for so far */
-    char **strings;       /* a growable array of what is freed with the question */
+    const char *campaign;          /* if the path names one */
+    const StoreSnapshot *snapshot; /* of that campaign, for a route that reads */
+    const char *subject; /* what the path names within the campaign, such as a crash's id */
+    const char **read;   /* a growable array: the names of the parameters asked for so far */
+    char **strings;      /* a growable array of what is freed with the question */
     bool failed;
     Error complaint;
-} Question;
+} ApiCall;
 
-typedef Response Answer(Question *question);
+typedef Response Answer(ApiCall *call);
 
 /* NULL if it is missing or empty. */
-const char *parameter_text(Question *question, const char *name);
-uint64_t parameter_number(Question *question, const char *name, uint64_t fallback, uint64_t least,
+const char *parameter_text(ApiCall *call, const char *name);
+uint64_t parameter_number(ApiCall *call, const char *name, uint64_t fallback, uint64_t least,
                           uint64_t most);
-bool parameter_switch(Question *question, const char *name, bool fallback);
+bool parameter_switch(ApiCall *call, const char *name, bool fallback);
 /* The place of the value among `choices`, which end with NULL; 0 if it is missing. */
-size_t parameter_choice(Question *question, const char *name, const char *const *choices);
-bool parameters_check(const Question *question, Error *error);
+size_t parameter_choice(ApiCall *call, const char *name, const char *const *choices);
+bool parameters_check(const ApiCall *call, Error *error);
 
 typedef struct {
     uint64_t offset, limit;
 } Paging;
 
-Paging parameter_paging(Question *question);
-bool parameter_descending(Question *question, bool fallback);
+Paging parameter_paging(ApiCall *call);
+bool parameter_descending(ApiCall *call, bool fallback);
 /* {NAME: rows, "total", "next_offset"}. It takes over the rows. */
 json_t *page_document(const char *name, json_t *rows, Paging paging, uint64_t total);
 
 /* It takes over the document. */
 Response success(json_t *document);
 /* Answers with a view of the question's campaign, which is open for just that long. */
-Response answer_from_view(Question *question, Answer *answer);
+Response answer_from_snapshot(ApiCall *call, Answer *answer);

@@ -22,25 +22,25 @@ void response_free(Response *response)
     *response = (Response){0};
 }
 
-static Response get_health(Question *question)
+static Response get_health(ApiCall *call)
 {
-    (void)question;
+    (void)call;
     return success(json_pack("{ss}", "status", "ok"));
 }
 
-static Response get_campaigns(Question *question)
+static Response get_campaigns(ApiCall *call)
 {
     Error error;
-    json_t *document = campaigns_document(question->request->folder, &error);
+    json_t *document = campaigns_document(call->request->folder, &error);
     return document ? success(document)
                     : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }
 
-static Response get_export(Question *question)
+static Response get_export(ApiCall *call)
 {
-    uint64_t after = parameter_number(question, "after", 0, 0, INT64_MAX);
-    Exporter *export = exporter_named(question->subject);
-    return export ? success(export(question->view, after))
+    uint64_t after = parameter_number(call, "after", 0, 0, INT64_MAX);
+    Exporter *export = exporter_named(call->subject);
+    return export ? success(export(call->snapshot, after))
                   : response_refusal(MHD_HTTP_NOT_FOUND,
                                      "the exports are corpus, crashes and knowledge");
 }
@@ -100,21 +100,21 @@ static const char *after_segment(const char *path)
 }
 
 /* `rest` is NAME, NAME/PART or NAME/PART/SUBJECT and perhaps more. */
-static Response answer_for_campaign(const Route *route, Question *question, const char *rest)
+static Response answer_for_campaign(const Route *route, ApiCall *call, const char *rest)
 {
     const char *start = after_segment(after_segment(rest));
     char *name = string_copy_part(rest, strcspn(rest, "/"));
     char *subject = string_copy_part(start, strcspn(start, takes_the_rest(route) ? "" : "/"));
-    question->campaign = name;
-    question->subject = subject;
+    call->campaign = name;
+    call->subject = subject;
     Error error;
     Response response;
-    if (!campaign_name_check(name, &error) || !home_has_campaign(question->request->folder, name))
+    if (!campaign_name_check(name, &error) || !workdir_has_campaign(call->request->folder, name))
         response = response_refusal(MHD_HTTP_NOT_FOUND, "there is no such campaign");
     else if (strcmp(route->method, "GET") == 0)
-        response = answer_from_view(question, route->answer);
+        response = answer_from_snapshot(call, route->answer);
     else
-        response = route->answer(question);
+        response = route->answer(call);
     free(subject);
     free(name);
     return response;
@@ -127,17 +127,17 @@ static Response follow(const Route *route, const Request *request)
         route->audience >= (request->is_exposed ? FOR_THIS_MACHINE : FOR_THE_TOKEN))
         return response_refusal(MHD_HTTP_UNAUTHORIZED,
                                 "send the campaign folder's http-token as a bearer token");
-    Question question = {request};
+    ApiCall call = {request};
     Response response = strncmp(request->path, prefix, strlen(prefix)) == 0
-                            ? answer_for_campaign(route, &question, request->path + strlen(prefix))
-                            : route->answer(&question);
+                            ? answer_for_campaign(route, &call, request->path + strlen(prefix))
+                            : route->answer(&call);
     Error error;
-    if (response.status == MHD_HTTP_OK && !parameters_check(&question, &error)) {
+    if (response.status == MHD_HTTP_OK && !parameters_check(&call, &error)) {
         response_free(&response);
         response = response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
     }
-    arrfree(question.read);
-    strings_free(question.strings);
+    arrfree(call.read);
+    strings_free(call.strings);
     return response;
 }
 

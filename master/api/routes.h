@@ -9,7 +9,7 @@
 #define API_PATH "/api/v1"
 #define CAMPAIGNS_PATH API_PATH "/campaigns"
 
-typedef struct Access Access;
+typedef struct Auth Auth;
 
 typedef struct {
     const char *folder;
@@ -17,11 +17,11 @@ typedef struct {
     const char *path;    /* decoded */
     const json_t *query; /* an object of strings, or NULL */
     bool has_token;
-    bool is_exposed;    /* it may come from another machine */
-    const json_t *body; /* or NULL */
-    States *states;     /* the master's, if this is the master */
-    Access *access;     /* NULL outside a server */
-    const char *bearer; /* what its Authorization header has, or NULL */
+    bool is_exposed;           /* it may come from another machine */
+    const json_t *body;        /* or NULL */
+    CrashStatus *crash_status; /* the master's, if this is the master */
+    Auth *access;              /* NULL outside a server */
+    const char *bearer;        /* what its Authorization header has, or NULL */
 } Request;
 
 typedef struct {

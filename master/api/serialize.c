@@ -5,33 +5,33 @@
 #include "master/ingest/crashes.h"
 #include "master/workdir.h"
 
-json_t *campaign_document(const View *view)
+json_t *campaign_document(const StoreSnapshot *snapshot)
 {
-    const Figures *figures = &view->figures;
-    const Progress *progress = &figures->progress;
+    const Stats *stats = &snapshot->stats;
+    const Progress *progress = &stats->progress;
     const JsonMember members[] = {
-        {"name", json_text(view->name)},
-        {"target", json_text(view->build.target)},
-        {"version", json_text(view->build.version)},
-        {"build", json_text(view->build.hash)},
-        {"running", json_boolean(view->served)},
-        {"cannot_save", json_boolean(view->failing)},
+        {"name", json_text(snapshot->name)},
+        {"target", json_text(snapshot->build.target)},
+        {"version", json_text(snapshot->build.version)},
+        {"build", json_text(snapshot->build.hash)},
+        {"running", json_boolean(snapshot->served)},
+        {"cannot_save", json_boolean(snapshot->failing)},
         {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},
         {"workers", json_count(progress->workers)},
         {"execs", json_count(progress->execs)},
         {"execs_per_second", json_rounded(progress_speed(progress), 1)},
         {"valid_rate", json_rounded(progress_valid_rate(progress), 4)},
-        {"timeouts", json_count(figures->timeouts)},
+        {"timeouts", json_count(stats->timeouts)},
         {"has_coverage", json_boolean(progress_has_coverage(progress))},
         {"edges", json_count(progress->edges)},
         {"edges_total", json_count(progress->edges_total)},
         {"corpus", json_count(progress->corpus)},
-        {"retired", json_count(figures->retired)},
+        {"retired", json_count(stats->retired)},
         {"types", json_count(progress->types)},
-        {"attributes", json_count(figures->attributes)},
-        {"signatures", json_count(figures->signatures)},
+        {"attributes", json_count(stats->attributes)},
+        {"signatures", json_count(stats->signatures)},
         {"crashes", json_count(progress->crashes)},
-        {"hidden_crashes", json_count(figures->hidden_crashes)},
+        {"hidden_crashes", json_count(stats->hidden_crashes)},
         {0},
     };
     return json_members(members);
@@ -91,11 +91,11 @@ json_t *bucket_document(const Bucket *bucket)
 static bool add_campaign(json_t *list, const char *folder, const char *name, Describer *describe,
                          Error *error)
 {
-    View view;
-    if (!view_open(&view, folder, name, error))
+    StoreSnapshot snapshot;
+    if (!snapshot_open(&snapshot, folder, name, error))
         return false;
-    json_t *document = describe(&view);
-    bool ok = view_close(&view, error);
+    json_t *document = describe(&snapshot);
+    bool ok = snapshot_close(&snapshot, error);
     if (ok)
         json_array_append(list, document);
     json_decref(document);
@@ -105,7 +105,7 @@ static bool add_campaign(json_t *list, const char *folder, const char *name, Des
 json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
 {
     char **names;
-    if (!home_campaigns(folder, &names, error))
+    if (!workdir_campaigns(folder, &names, error))
         return NULL;
     json_t *list = json_array(), *unreadable = json_object();
     array_each (name, names)

@@ -8,8 +8,8 @@
 /* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
 json_t *campaigns_document(const char *folder, Error *error);
 /* One entry of "campaigns". */
-json_t *campaign_document(const View *view);
-typedef json_t *Describer(const View *view);
+json_t *campaign_document(const StoreSnapshot *snapshot);
+typedef json_t *Describer(const StoreSnapshot *snapshot);
 /* {"campaigns": [...]}, and the reason for each that is "unreadable", if any; NULL on failure. */
 json_t *describe_campaigns(const char *folder, Describer *describe, Error *error);
 

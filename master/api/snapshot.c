@@ -3,35 +3,35 @@
 #include "common/memory.h"
 #include "master/workdir.h"
 
-bool view_open(View *view, const char *folder, const char *campaign, Error *error)
+bool snapshot_open(StoreSnapshot *snapshot, const char *folder, const char *campaign, Error *error)
 {
-    char *path = home_store_path(folder, campaign);
-    *view = (View){.store = store_open(path, STORE_READ, error)};
+    char *path = workdir_store_path(folder, campaign);
+    *snapshot = (StoreSnapshot){.store = store_open(path, STORE_READ, error)};
     free(path);
-    if (!view->store)
+    if (!snapshot->store)
         return fail_within(error, "cannot open campaign '%s'", campaign);
-    view->name = string_copy(campaign);
-    view->served = home_is_served(folder, campaign);
-    view->failing = home_is_failing(folder, campaign);
-    store_begin(view->store);
-    store_read_figures(view->store, &view->figures);
-    store_read_build(view->store, &view->build);
-    if (!view->served)
-        view->figures.progress.workers = 0;
-    if (view->build.hash)
+    snapshot->name = string_copy(campaign);
+    snapshot->served = workdir_is_served(folder, campaign);
+    snapshot->failing = workdir_is_failing(folder, campaign);
+    store_begin(snapshot->store);
+    store_read_stats(snapshot->store, &snapshot->stats);
+    store_read_build(snapshot->store, &snapshot->build);
+    if (!snapshot->served)
+        snapshot->stats.progress.workers = 0;
+    if (snapshot->build.hash)
         return true;
-    view_close(view, error);
+    snapshot_close(snapshot, error);
     return false;
 }
 
-bool view_close(View *view, Error *error)
+bool snapshot_close(StoreSnapshot *snapshot, Error *error)
 {
-    bool ok = store_commit(view->store, error) ||
-              fail_within(error, "cannot read campaign '%s'", view->name);
-    store_close(view->store);
-    build_facts_free(&view->build);
-    free(view->name);
-    *view = (View){0};
+    bool ok = store_commit(snapshot->store, error) ||
+              fail_within(error, "cannot read campaign '%s'", snapshot->name);
+    store_close(snapshot->store);
+    build_facts_free(&snapshot->build);
+    free(snapshot->name);
+    *snapshot = (StoreSnapshot){0};
     return ok;
 }
 

@@ -9,14 +9,14 @@ typedef struct {
     bool served;  /* by a running master */
     bool failing; /* which cannot save it */
     BuildFacts build;
-    Figures figures;
+    Stats stats;
     Store *store; /* within a transaction */
-} View;
+} StoreSnapshot;
 
 /* On failure there is nothing to close. */
-bool view_open(View *view, const char *folder, const char *campaign, Error *error);
+bool snapshot_open(StoreSnapshot *snapshot, const char *folder, const char *campaign, Error *error);
 /* Fails if any read did, and then what was read may have gaps. */
-bool view_close(View *view, Error *error);
+bool snapshot_close(StoreSnapshot *snapshot, Error *error);
 
 /* Executions a second: of the last few seconds while there are workers, and otherwise overall. */
 double progress_speed(const Progress *progress);

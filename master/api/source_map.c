@@ -120,17 +120,17 @@ static int by_name(const void *left, const void *right)
     return strcmp(((const SourceFile *)left)->name, ((const SourceFile *)right)->name);
 }
 
-bool source_map_read(SourceMap *map, const char *folder, const View *view, bool with_lines,
-                     Error *error)
+bool source_map_read(SourceMap *map, const char *folder, const StoreSnapshot *snapshot,
+                     bool with_lines, Error *error)
 {
     *map = (SourceMap){0};
-    uint32_t edges = view->build.edge_count;
+    uint32_t edges = snapshot->build.edge_count;
     if (edges == 0)
         return true;
-    char *build = home_build_path(folder, view->build.hash);
+    char *build = workdir_build_path(folder, snapshot->build.hash);
     char *path = string_format("%s/edges.tsv", build);
     bool *reached = allocate(edges);
-    store_read_reached(view->store, reached, edges);
+    store_read_reached(snapshot->store, reached, edges);
     /* A build without a driver has edges, and an empty table. */
     bool ok = file_read(path, TABLE_SIZE_MAX, &map->table, error) &&
               (map->table.size == 0 || read_table(map, reached, edges, with_lines) == edges ||
@@ -140,7 +140,7 @@ bool source_map_read(SourceMap *map, const char *folder, const View *view, bool 
     free(reached);
     free(path);
     free(build);
-    return ok || fail_within(error, "cannot read the build of campaign '%s'", view->name);
+    return ok || fail_within(error, "cannot read the build of campaign '%s'", snapshot->name);
 }
 
 void source_map_free(SourceMap *map)

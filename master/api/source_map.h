@@ -33,8 +33,8 @@ typedef struct {
 } SourceMap;
 
 /* Free the map even after a failure. */
-bool source_map_read(SourceMap *map, const char *folder, const View *view, bool with_lines,
-                     Error *error);
+bool source_map_read(SourceMap *map, const char *folder, const StoreSnapshot *snapshot,
+                     bool with_lines, Error *error);
 void source_map_free(SourceMap *map);
 
 /* How many of the file's functions have an edge that was reached. */

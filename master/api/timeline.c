@@ -12,23 +12,23 @@ enum {
     STALL_SECONDS = 10 * 60,
 };
 
-/* A growable array that ends with the present figures, or NULL before the first execution. */
-static TimelinePoint *read_points(const View *view)
+/* A growable array that ends with the present stats, or NULL before the first execution. */
+static TimelinePoint *read_points(const StoreSnapshot *snapshot)
 {
-    const Figures *figures = &view->figures;
-    const Progress *progress = &figures->progress;
-    TimelinePoint *points = store_read_timeline(view->store);
+    const Stats *stats = &snapshot->stats;
+    const Progress *progress = &stats->progress;
+    TimelinePoint *points = store_read_timeline(snapshot->store);
     TimelinePoint now = {
         .second = progress->microseconds / 1000 / 1000,
         .workers = progress->workers,
         .execs = progress->execs,
         .programs = progress->programs,
         .valid = progress->valid,
-        .timeouts = figures->timeouts,
+        .timeouts = stats->timeouts,
         .edges = progress->edges,
         .corpus = progress->corpus,
         .types = progress->types,
-        .signatures = figures->signatures,
+        .signatures = stats->signatures,
         .crashes = progress->crashes,
     };
     if (points && arrlast(points).second >= now.second)
@@ -38,10 +38,10 @@ static TimelinePoint *read_points(const View *view)
     return points;
 }
 
-static uint64_t last_growth(const View *view)
+static uint64_t last_growth(const StoreSnapshot *snapshot)
 {
-    TimelinePoint *points = read_points(view);
-    bool by_edges = progress_has_coverage(&view->figures.progress);
+    TimelinePoint *points = read_points(snapshot);
+    bool by_edges = progress_has_coverage(&snapshot->stats.progress);
     ptrdiff_t i = arrlen(points) - 1;
     while (i > 0 && (by_edges ? points[i].edges <= points[i - 1].edges
                               : points[i].signatures <= points[i - 1].signatures))
@@ -51,12 +51,12 @@ static uint64_t last_growth(const View *view)
     return second;
 }
 
-json_t *campaign_summary(const View *view)
+json_t *campaign_summary(const StoreSnapshot *snapshot)
 {
-    uint64_t age = view->figures.progress.microseconds / 1000 / 1000;
-    uint64_t grown = last_growth(view);
-    CrashTally crashes = store_tally_crashes(view->store);
-    bool has_crashes = view->figures.progress.crashes > 0;
+    uint64_t age = snapshot->stats.progress.microseconds / 1000 / 1000;
+    uint64_t grown = last_growth(snapshot);
+    CrashTally crashes = store_tally_crashes(snapshot->store);
+    bool has_crashes = snapshot->stats.progress.crashes > 0;
     const JsonMember members[] = {
         {"last_growth_seconds", json_count(grown)},
         {"stalled", json_boolean(age - grown >= MAX(STALL_SECONDS, age / STALL_AGE_PARTS))},
@@ -64,16 +64,16 @@ json_t *campaign_summary(const View *view)
         {"last_crash_seconds", has_crashes ? json_count(crashes.last_second) : json_null()},
         {0},
     };
-    json_t *summary = campaign_document(view);
+    json_t *summary = campaign_document(snapshot);
     json_object_update_new(summary, json_members(members));
     return summary;
 }
 
-Response get_campaign(Question *question)
+Response get_campaign(ApiCall *call)
 {
-    json_t *summary = campaign_summary(question->view);
-    char *folder = realpath(question->request->folder, NULL);
-    json_object_set_new(summary, "folder", json_text(folder ? folder : question->request->folder));
+    json_t *summary = campaign_summary(call->snapshot);
+    char *folder = realpath(call->request->folder, NULL);
+    json_object_set_new(summary, "folder", json_text(folder ? folder : call->request->folder));
     free(folder);
     return success(summary);
 }
@@ -124,13 +124,13 @@ static json_t *thin_out(const TimelinePoint *points, size_t start, size_t end, u
     return list;
 }
 
-Response get_timeline(Question *question)
+Response get_timeline(ApiCall *call)
 {
-    uint64_t since = parameter_number(question, "since", 0, 0, INT64_MAX);
-    uint64_t until = parameter_number(question, "until", INT64_MAX, 0, INT64_MAX);
-    uint64_t most = parameter_number(question, "points", POINTS, 2, POINTS_MAX);
-    bool nearest = parameter_switch(question, "nearest", false);
-    TimelinePoint *points = read_points(question->view);
+    uint64_t since = parameter_number(call, "since", 0, 0, INT64_MAX);
+    uint64_t until = parameter_number(call, "until", INT64_MAX, 0, INT64_MAX);
+    uint64_t most = parameter_number(call, "points", POINTS, 2, POINTS_MAX);
+    bool nearest = parameter_switch(call, "nearest", false);
+    TimelinePoint *points = read_points(call->snapshot);
     size_t start = 0, end = arrlenu(points);
     while (start < end && points[start].second < since)
         start++;

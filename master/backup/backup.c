@@ -22,7 +22,7 @@ static const char FIRST_LINE[] = "Specular backup 1\n";
 typedef struct {
     FILE *file;
     const char *path;
-    uint64_t checksum; /* of the parcels so far */
+    uint64_t checksum; /* of the chunks so far */
 } Archive;
 
 typedef struct {
@@ -48,18 +48,18 @@ static bool write_number(Archive *archive, uint64_t number)
 static bool write_files(Archive *archive, const char *root, char **paths, Error *error)
 {
     Buffer packed = {0};
-    Parcel last = {.more = true};
+    Chunk last = {.more = true};
     bool ok = true;
     while (ok && last.more) {
-        Parcel parcel = {0};
-        ok = parcel_read(&parcel, root, paths, last.next, error) &&
-             parcel_pack(&parcel, &packed, error) &&
+        Chunk chunk = {0};
+        ok = chunk_read(&chunk, root, paths, last.next, error) &&
+             chunk_pack(&chunk, &packed, error) &&
              ((write_number(archive, packed.size) &&
                fwrite(packed.data, packed.size, 1, archive->file) == 1) ||
               fail_errno(error, "cannot write %s", archive->path));
         add_to_checksum(archive, &packed);
-        last = (Parcel){.next = parcel.next, .more = parcel.more};
-        parcel_free(&parcel);
+        last = (Chunk){.next = chunk.next, .more = chunk.more};
+        chunk_free(&chunk);
     }
     buffer_free(&packed);
     return ok;
@@ -68,13 +68,13 @@ static bool write_files(Archive *archive, const char *root, char **paths, Error 
 /* Adds its files to the list, unless that has been done. */
 static bool list_build(const Backup *backup, const char *hash, char ***paths, Error *error)
 {
-    char *path = home_build_path(backup->folder, hash);
+    char *path = workdir_build_path(backup->folder, hash);
     const char *within = path + strlen(backup->folder) + 1;
     bool is_listed = false;
     array_each (listed, *paths)
         is_listed |= strcmp(*listed, within) == 0;
     bool ok = is_listed || (backup->check_build(path, hash, error) &&
-                            parcel_list(backup->folder, within, paths, error));
+                            chunk_list(backup->folder, within, paths, error));
     free(path);
     return ok;
 }
@@ -100,8 +100,8 @@ static bool examine_copy(const char *path, BuildFacts *build, Error *error)
 /* Copies the store to the stage, and adds the files of its build to the list. */
 static bool stage_campaign(const Backup *backup, const char *campaign, char ***paths, Error *error)
 {
-    char *from = home_store_path(backup->folder, campaign);
-    char *to = home_store_path(backup->stage, campaign);
+    char *from = workdir_store_path(backup->folder, campaign);
+    char *to = workdir_store_path(backup->stage, campaign);
     Store *original = store_open(from, STORE_COPY, error);
     bool ok = original && store_copy(original, to, error);
     store_close(original);
@@ -116,17 +116,17 @@ static bool stage_campaign(const Backup *backup, const char *campaign, char ***p
 static bool write_contents(const Backup *backup, Archive *archive, Error *error)
 {
     char **paths = NULL, **stores = NULL;
-    arrput(paths, string_copy(HOME_BUILDS));
+    arrput(paths, string_copy(WORKDIR_BUILDS));
     bool ok = true;
     array_each (campaign, backup->campaigns)
         ok = ok && stage_campaign(backup, *campaign, &paths, error);
-    for (const char *const *secret = HOME_SECRETS; *secret; secret++) {
+    for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++) {
         char *path = string_format("%s/%s", backup->folder, *secret);
         if (file_exists(path))
             arrput(paths, string_copy(*secret));
         free(path);
     }
-    ok = ok && parcel_list(backup->stage, "", &stores, error) &&
+    ok = ok && chunk_list(backup->stage, "", &stores, error) &&
          write_files(archive, backup->stage, stores, error) &&
          write_files(archive, backup->folder, paths, error);
     strings_free(paths);
@@ -205,7 +205,7 @@ static bool read_number(Archive *archive, uint64_t *number)
     return ok;
 }
 
-static bool read_parcel(Archive *archive, uint64_t size, Parcel *parcel)
+static bool read_chunk(Archive *archive, uint64_t size, Chunk *chunk)
 {
     if (size > MESSAGE_SIZE_MAX)
         return false;
@@ -214,7 +214,7 @@ static bool read_parcel(Archive *archive, uint64_t size, Parcel *parcel)
     buffer_reserve(&packed, size);
     packed.size = fread(packed.data, 1, size, archive->file);
     add_to_checksum(archive, &packed);
-    bool ok = packed.size == size && parcel_unpack(parcel, &packed, &garbled);
+    bool ok = packed.size == size && chunk_unpack(chunk, &packed, &garbled);
     buffer_free(&packed);
     return ok;
 }
@@ -241,10 +241,10 @@ static bool read_archive(Archive *archive, const char *folder, Error *error)
     uint64_t size, checksum;
     bool is_whole = true, is_written = true;
     while (is_whole && is_written && (is_whole = read_number(archive, &size)) && size > 0) {
-        Parcel parcel = {0};
-        is_whole = read_parcel(archive, size, &parcel);
-        is_written = !is_whole || parcel_write(&parcel, folder, error);
-        parcel_free(&parcel);
+        Chunk chunk = {0};
+        is_whole = read_chunk(archive, size, &chunk);
+        is_written = !is_whole || chunk_write(&chunk, folder, error);
+        chunk_free(&chunk);
     }
     return is_written && ((is_whole && read_number(archive, &checksum) &&
                            checksum == archive->checksum && fgetc(archive->file) == EOF) ||

@@ -1,5 +1,5 @@
 /* A backup: one file with a folder's campaigns, their builds, and the master's secrets, so that
- * workers carry on with the restored master. It is a first line, the parcels of those files, each
+ * workers carry on with the restored master. It is a first line, the chunks of those files, each
  * after its size, and a checksum. */
 #pragma once
 

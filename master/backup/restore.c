@@ -22,18 +22,18 @@ typedef struct {
 /* Workers have read further than the backup goes, so their cursors must lose their meaning. */
 static bool start_epoch(Store *store, BuildFacts *build, Error *error)
 {
-    Figures figures;
+    Stats stats;
     store_begin(store);
     store_read_build(store, build);
-    store_read_figures(store, &figures);
-    random_bytes(&figures.epoch, sizeof figures.epoch);
-    store_write_figures(store, &figures);
+    store_read_stats(store, &stats);
+    random_bytes(&stats.epoch, sizeof stats.epoch);
+    store_write_stats(store, &stats);
     return store_commit(store, error);
 }
 
 static bool prepare_campaign(Restore *restore, const char *campaign, Error *error)
 {
-    char *path = home_store_path(restore->stage, campaign);
+    char *path = workdir_store_path(restore->stage, campaign);
     BuildFacts build = {0};
     Store *store = chmod(path, 0600) == 0 || fail_errno(error, "cannot write %s", path)
                        ? store_open(path, STORE_WRITE, error)
@@ -41,7 +41,7 @@ static bool prepare_campaign(Restore *restore, const char *campaign, Error *erro
     bool ok = store && store_verify(store, error) && start_epoch(store, &build, error);
     store_close(store);
     if (ok) {
-        char *files = home_build_path(restore->stage, build.hash);
+        char *files = workdir_build_path(restore->stage, build.hash);
         ok = restore->check_build(files, build.hash, error);
         arrput(restore->hashes, string_copy(build.hash));
         free(files);
@@ -63,8 +63,8 @@ static bool flush_stage(const Restore *restore, Error *error)
 
 static bool install_build(const Restore *restore, const char *hash, Error *error)
 {
-    char *from = home_build_path(restore->stage, hash),
-         *to = home_build_path(restore->folder, hash);
+    char *from = workdir_build_path(restore->stage, hash),
+         *to = workdir_build_path(restore->folder, hash);
     Error unsound;
     bool ok = restore->check_build(to, hash, &unsound) ||
               (folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error));
@@ -134,8 +134,8 @@ static bool keep_replaced(const char *store, Error *error)
 /* One rename replaces the campaign, so a kill leaves either the old or the new. */
 static bool install_store(const Restore *restore, const char *campaign, Error *error)
 {
-    char *from = home_store_path(restore->stage, campaign);
-    char *to = home_store_path(restore->folder, campaign);
+    char *from = workdir_store_path(restore->stage, campaign);
+    char *to = workdir_store_path(restore->folder, campaign);
     bool ok = keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
     free(from);
     free(to);
@@ -148,7 +148,7 @@ static bool prepare(Restore *restore, const char *file, char ***campaigns, Error
         folder_remove(restore->stage, error) &&
         (mkdir(restore->stage, 0700) == 0 || fail_errno(error, "cannot make %s", restore->stage)) &&
         backup_unpack(file, restore->stage, error) &&
-        home_campaigns(restore->stage, campaigns, error) &&
+        workdir_campaigns(restore->stage, campaigns, error) &&
         (*campaigns || fail(error, "%s holds no campaign", file));
     array_each (campaign, *campaigns)
         ok = ok && prepare_campaign(restore, *campaign, error);
@@ -170,7 +170,7 @@ static bool install(const Restore *restore, char **campaigns, Error *error)
     bool ok = true;
     array_each (hash, restore->hashes)
         ok = ok && install_build(restore, *hash, error);
-    for (const char *const *secret = HOME_SECRETS; *secret; secret++)
+    for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++)
         ok = ok && install_secret(restore, *secret, error);
     array_each (campaign, campaigns)
         ok = ok && install_store(restore, *campaign, error);
@@ -181,8 +181,8 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
                     char ***campaigns, Error *error)
 {
     *campaigns = NULL;
-    Claim *claim = home_claim(folder, error);
-    if (!claim)
+    DirLock *dir_lock = workdir_lock(folder, error);
+    if (!dir_lock)
         return false;
     char *stage = string_format("%s/" HOME_RESTORE_STAGE, folder);
     Restore restore = {folder, stage, check_build};
@@ -191,7 +191,7 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
               install(&restore, *campaigns, error);
     Error ignored;
     folder_remove(stage, &ignored);
-    claim_release(claim);
+    dir_lock_release(dir_lock);
     strings_free(restore.hashes);
     free(stage);
     return ok;

@@ -11,10 +11,10 @@
 
 enum { RARE_EDGE_PROGRAMS = 32, RARE_TYPE_PROGRAMS = 16, OVERHEAD_MICROSECONDS = 50 };
 
-static bool has_new_edge(const Intake *intake, const ProgramRecord *program)
+static bool has_new_edge(const Ingest *ingest, const ProgramRecord *program)
 {
     array_each (edge, program->edges)
-        if (intake->edges[*edge].programs == 0)
+        if (ingest->edges[*edge].programs == 0)
             return true;
     return false;
 }
@@ -42,34 +42,34 @@ static const char **distinct_types(const ProgramRecord *program)
     return names;
 }
 
-static bool has_room(const Intake *intake, const TypeRow *type)
+static bool has_room(const Ingest *ingest, const TypeRow *type)
 {
-    return type->known || intake->figures->progress.types < TYPES_MAX;
+    return type->known || ingest->stats->progress.types < TYPES_MAX;
 }
 
-static bool has_new_type(const Intake *intake, const ProgramRecord *program)
+static bool has_new_type(const Ingest *ingest, const ProgramRecord *program)
 {
     const char **types = distinct_types(program);
     bool has_new = false;
     array_each (name, types) {
-        TypeRow type = store_find_type(intake->store, *name);
-        has_new |= type.programs == 0 && has_room(intake, &type);
+        TypeRow type = store_find_type(ingest->store, *name);
+        has_new |= type.programs == 0 && has_room(ingest, &type);
     }
     arrfree(types);
     return has_new;
 }
 
 /* Returns whether any of them is rare. */
-static bool count_types(const Intake *intake, const char **types)
+static bool count_types(const Ingest *ingest, const char **types)
 {
     bool has_rare = false;
     array_each (name, types) {
-        TypeRow type = store_find_type(intake->store, *name);
-        if (!has_room(intake, &type))
+        TypeRow type = store_find_type(ingest->store, *name);
+        if (!has_room(ingest, &type))
             continue;
-        intake->figures->progress.types += !type.known;
+        ingest->stats->progress.types += !type.known;
         has_rare |= ++type.programs <= RARE_TYPE_PROGRAMS;
-        store_put_type(intake->store, *name, &type);
+        store_put_type(ingest->store, *name, &type);
     }
     return has_rare;
 }
@@ -82,60 +82,60 @@ static uint32_t cost_of(const ProgramRecord *program)
     return (uint32_t)MIN(cost, INT32_MAX) + (program->raises ? (uint32_t)INT32_MAX : 0);
 }
 
-static void release(const Intake *intake, uint64_t holder)
+static void release(const Ingest *ingest, uint64_t holder)
 {
     uint64_t id;
-    if (store_release_program(intake->store, holder, &id)) {
-        store_drop_record(intake->store, RECORD_PROGRAM, id);
-        intake->figures->retired++;
+    if (store_release_program(ingest->store, holder, &id)) {
+        store_drop_record(ingest->store, RECORD_PROGRAM, id);
+        ingest->stats->retired++;
     }
 }
 
 /* Returns how many it now holds. Workers are told of those and of the rare ones: every edge is in
  * its holder's record, so a new worker still learns them all. */
-static uint32_t claim_edges(const Intake *intake, const ProgramRecord *program, uint64_t number,
-                            uint32_t **told)
+static uint32_t dir_lock_edges(const Ingest *ingest, const ProgramRecord *program, uint64_t number,
+                               uint32_t **told)
 {
     uint32_t cost = cost_of(program), held = 0;
     array_each (edge, program->edges) {
-        EdgeState *state = &intake->edges[*edge];
+        EdgeState *state = &ingest->edges[*edge];
         bool is_new = state->programs == 0, takes_over = is_new || cost < state->cost;
         if (!takes_over && state->programs >= RARE_EDGE_PROGRAMS)
             continue;
         if (takes_over && !is_new)
-            release(intake, state->holder);
+            release(ingest, state->holder);
         if (takes_over)
             *state = (EdgeState){(uint32_t)number, cost, state->programs};
         state->programs++;
         held += takes_over;
-        intake->figures->progress.edges += is_new;
-        store_put_edge(intake->store, *edge, state, program->id);
+        ingest->stats->progress.edges += is_new;
+        store_put_edge(ingest->store, *edge, state, program->id);
         arrput(*told, *edge);
     }
     return held;
 }
 
-void intake_share(const Intake *intake, const ProgramRecord *program, uint64_t number)
+void ingest_share(const Ingest *ingest, const ProgramRecord *program, uint64_t number)
 {
     const char **types = distinct_types(program);
-    bool is_source = count_types(intake, types) || program->novelty;
+    bool is_source = count_types(ingest, types) || program->novelty;
     arrfree(types);
     Record shared = {RECORD_PROGRAM, .program = *program};
     shared.program.source = (Buffer){0};
     shared.program.edges = NULL;
-    uint32_t held = claim_edges(intake, program, number, &shared.program.edges);
-    store_set_holds(intake->store, number, held, is_source);
-    store_put_record(intake->store, &shared, program->id, intake->finder);
+    uint32_t held = dir_lock_edges(ingest, program, number, &shared.program.edges);
+    store_set_holds(ingest->store, number, held, is_source);
+    store_put_record(ingest->store, &shared, program->id, ingest->finder);
     arrfree(shared.program.edges);
 }
 
-void intake_program(const Intake *intake, const ProgramRecord *program)
+void ingest_program(const Ingest *ingest, const ProgramRecord *program)
 {
-    if (store_has_program(intake->store, program->id))
+    if (store_has_program(ingest->store, program->id))
         return;
-    if (!has_new_edge(intake, program) && !has_new_type(intake, program) &&
-        (!program->novelty || store_has_novelty(intake->store, program->novelty)))
+    if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&
+        (!program->novelty || store_has_novelty(ingest->store, program->novelty)))
         return;
-    intake_share(intake, program, store_add_program(intake->store, program, intake->second));
-    intake->figures->progress.corpus++;
+    ingest_share(ingest, program, store_add_program(ingest->store, program, ingest->second));
+    ingest->stats->progress.corpus++;
 }

@@ -61,89 +61,89 @@ bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
     return sample->script.size < best->script.size;
 }
 
-static bool find_or_add_bucket(const Intake *intake, uint64_t bucket, bool listed)
+static bool find_or_add_bucket(const Ingest *ingest, uint64_t bucket, bool listed)
 {
-    if (store_has_bucket(intake->store, bucket))
+    if (store_has_bucket(ingest->store, bucket))
         return true;
-    if (intake->figures->buckets >= (listed ? BUCKETS_MAX : UNLISTED_BUCKETS_MAX))
+    if (ingest->stats->buckets >= (listed ? BUCKETS_MAX : UNLISTED_BUCKETS_MAX))
         return false;
-    intake->figures->buckets++;
-    store_add_bucket(intake->store, bucket, intake->second);
+    ingest->stats->buckets++;
+    store_add_bucket(ingest->store, bucket, ingest->second);
     return true;
 }
 
-static uint64_t *figure_of(const Intake *intake, const CrashRecord *sample)
+static uint64_t *figure_of(const Ingest *ingest, const CrashRecord *sample)
 {
-    Figures *figures = intake->figures;
-    return crash_is_listed(sample) ? &figures->progress.crashes : &figures->hidden_crashes;
+    Stats *stats = ingest->stats;
+    return crash_is_listed(sample) ? &stats->progress.crashes : &stats->hidden_crashes;
 }
 
 /* Workers know a crash by the key that their build gives it, and users by its bucket. */
-static void keep(const Intake *intake, const CrashRecord *sample, uint64_t bucket)
+static void keep(const Ingest *ingest, const CrashRecord *sample, uint64_t bucket)
 {
-    store_put_record(intake->store, &(Record){RECORD_CRASH, .crash = *sample}, sample->bucket,
-                     intake->finder);
+    store_put_record(ingest->store, &(Record){RECORD_CRASH, .crash = *sample}, sample->bucket,
+                     ingest->finder);
     CrashRecord stored = *sample;
     stored.bucket = bucket;
-    store_put_sample(intake->store, &stored, crash_is_listed(sample));
-    ++*figure_of(intake, sample);
+    store_put_sample(ingest->store, &stored, crash_is_listed(sample));
+    ++*figure_of(ingest, sample);
 }
 
 /* A crash that a spool has kept from an earlier build is only better than nothing. */
-static bool replaces(const Intake *intake, const CrashRecord *sample, const CrashRecord *best)
+static bool replaces(const Ingest *ingest, const CrashRecord *sample, const CrashRecord *best)
 {
     if (sample->build && *sample->build)
         return crash_is_listed(sample) && !crash_is_listed(best);
     return crash_is_better(sample, best) ||
-           (crash_is_listed(sample) && store_sample_is_stale(intake->store, best->bucket));
+           (crash_is_listed(sample) && store_sample_is_stale(ingest->store, best->bucket));
 }
 
 /* Nothing shows that two scripts that do not replay hit one bug, so the worse is kept as well. */
-static void keep_beside(const Intake *intake, const CrashRecord *worse, const CrashRecord *better,
+static void keep_beside(const Ingest *ingest, const CrashRecord *worse, const CrashRecord *better,
                         uint64_t bucket)
 {
     CrashRecord stored = *worse;
     stored.bucket = bucket;
     if (better->reproduced > 0)
-        store_forget_reproducers(intake->store, bucket);
+        store_forget_reproducers(ingest->store, bucket);
     else if (!text_equals(text_of_buffer(&worse->script), text_of_buffer(&better->script)))
-        store_add_reproducer(intake->store, &stored);
+        store_add_reproducer(ingest->store, &stored);
 }
 
-bool intake_crash(const Intake *intake, const CrashRecord *sample)
+bool ingest_crash(const Ingest *ingest, const CrashRecord *sample)
 {
-    uint64_t bucket = store_resolve_alias(intake->store, sample->bucket);
-    if (!find_or_add_bucket(intake, bucket, crash_is_listed(sample)))
+    uint64_t bucket = store_resolve_alias(ingest->store, sample->bucket);
+    if (!find_or_add_bucket(ingest, bucket, crash_is_listed(sample)))
         return false;
     CrashRecord best;
-    if (!store_find_sample(intake->store, bucket, &best)) {
-        keep(intake, sample, bucket);
+    if (!store_find_sample(ingest->store, bucket, &best)) {
+        keep(ingest, sample, bucket);
         return crash_is_listed(sample);
     }
     bool was_listed = crash_is_listed(&best);
-    if (replaces(intake, sample, &best)) {
-        --*figure_of(intake, &best);
-        keep(intake, sample, bucket);
-        keep_beside(intake, &best, sample, bucket);
+    if (replaces(ingest, sample, &best)) {
+        --*figure_of(ingest, &best);
+        keep(ingest, sample, bucket);
+        keep_beside(ingest, &best, sample, bucket);
     } else {
-        keep_beside(intake, sample, &best, bucket);
+        keep_beside(ingest, sample, &best, bucket);
     }
     crash_record_free(&best);
     return crash_is_listed(sample) && !was_listed;
 }
 
-void intake_retest(const Intake *intake, const CrashRecord *old, const CrashRecord *now)
+void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now)
 {
-    if (!store_has_bucket(intake->store, now->bucket))
-        store_add_alias(intake->store, now->bucket, old->bucket);
-    --*figure_of(intake, old);
-    keep(intake, now, old->bucket);
-    store_forget_reproducers(intake->store, old->bucket);
+    if (!store_has_bucket(ingest->store, now->bucket))
+        store_add_alias(ingest->store, now->bucket, old->bucket);
+    --*figure_of(ingest, old);
+    keep(ingest, now, old->bucket);
+    store_forget_reproducers(ingest->store, old->bucket);
 }
 
-void intake_hits(const Intake *intake, const CrashCount *added)
+void ingest_hits(const Ingest *ingest, const CrashCount *added)
 {
-    CrashCount count = {store_resolve_alias(intake->store, added->bucket), added->hits};
-    if (find_or_add_bucket(intake, count.bucket, false))
-        store_count_hits(intake->store, &count);
+    CrashCount count = {store_resolve_alias(ingest->store, added->bucket), added->hits};
+    if (find_or_add_bucket(ingest, count.bucket, false))
+        store_count_hits(ingest->store, &count);
 }

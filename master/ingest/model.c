@@ -14,33 +14,33 @@ enum {
 };
 
 /* The row is not `known` only if there is no room for another attribute. */
-static AttributeRow find_or_add_attribute(const Intake *intake, const AttributeKey *key)
+static AttributeRow find_or_add_attribute(const Ingest *ingest, const AttributeKey *key)
 {
-    AttributeRow attribute = store_find_attribute(intake->store, key);
-    if (!attribute.known && intake->figures->attributes < ATTRIBUTES_MAX) {
+    AttributeRow attribute = store_find_attribute(ingest->store, key);
+    if (!attribute.known && ingest->stats->attributes < ATTRIBUTES_MAX) {
         attribute.known = true;
-        intake->figures->attributes++;
-        store_put_attribute(intake->store, key, &attribute);
+        ingest->stats->attributes++;
+        store_put_attribute(ingest->store, key, &attribute);
     }
     return attribute;
 }
 
-void intake_type(const Intake *intake, const TypeRecord *type)
+void ingest_type(const Ingest *ingest, const TypeRecord *type)
 {
-    TypeRow row = store_find_type(intake->store, type->name);
+    TypeRow row = store_find_type(ingest->store, type->name);
     bool adds_type = !row.known && strcmp(type->name, GLOBAL_SCOPE) != 0;
     if (row.described && arrlenu(type->attributes) <= row.attributes)
         return;
-    if (adds_type && intake->figures->progress.types >= TYPES_MAX)
+    if (adds_type && ingest->stats->progress.types >= TYPES_MAX)
         return;
-    intake->figures->progress.types += adds_type;
+    ingest->stats->progress.types += adds_type;
     row.described = true;
     row.attributes = arrlenu(type->attributes);
-    store_put_type(intake->store, type->name, &row);
-    store_put_record(intake->store, &(Record){RECORD_TYPE, .type = *type},
-                     hash_string(0, type->name), intake->finder);
+    store_put_type(ingest->store, type->name, &row);
+    store_put_record(ingest->store, &(Record){RECORD_TYPE, .type = *type},
+                     hash_string(0, type->name), ingest->finder);
     array_each (attribute, type->attributes)
-        find_or_add_attribute(intake, &attribute->key);
+        find_or_add_attribute(ingest, &attribute->key);
 }
 
 static uint64_t signature_key(const SignatureRecord *signature)
@@ -51,20 +51,20 @@ static uint64_t signature_key(const SignatureRecord *signature)
     return hash_string(key, signature->result);
 }
 
-void intake_signature(const Intake *intake, const SignatureRecord *signature)
+void ingest_signature(const Ingest *ingest, const SignatureRecord *signature)
 {
     uint64_t key = signature_key(signature);
-    if (intake->figures->signatures >= SIGNATURES_MAX ||
-        store_has_record(intake->store, RECORD_SIGNATURE, key))
+    if (ingest->stats->signatures >= SIGNATURES_MAX ||
+        store_has_record(ingest->store, RECORD_SIGNATURE, key))
         return;
-    AttributeRow attribute = find_or_add_attribute(intake, &signature->attribute);
+    AttributeRow attribute = find_or_add_attribute(ingest, &signature->attribute);
     if (!attribute.known || attribute.signatures >= ATTRIBUTE_SIGNATURES_MAX)
         return;
     attribute.signatures++;
-    intake->figures->signatures++;
-    store_put_attribute(intake->store, &signature->attribute, &attribute);
-    store_put_record(intake->store, &(Record){RECORD_SIGNATURE, .signature = *signature}, key,
-                     intake->finder);
+    ingest->stats->signatures++;
+    store_put_attribute(ingest->store, &signature->attribute, &attribute);
+    store_put_record(ingest->store, &(Record){RECORD_SIGNATURE, .signature = *signature}, key,
+                     ingest->finder);
 }
 
 static uint64_t hint_key(const HintRecord *hint)
@@ -74,34 +74,34 @@ static uint64_t hint_key(const HintRecord *hint)
     return (place + (uint64_t)hint->position) ^ value;
 }
 
-void intake_hint(const Intake *intake, const HintRecord *hint)
+void ingest_hint(const Ingest *ingest, const HintRecord *hint)
 {
     uint64_t key = hint_key(hint);
-    if (intake->figures->hints >= HINTS_MAX || store_has_record(intake->store, RECORD_HINT, key))
+    if (ingest->stats->hints >= HINTS_MAX || store_has_record(ingest->store, RECORD_HINT, key))
         return;
-    AttributeRow attribute = find_or_add_attribute(intake, &hint->attribute);
+    AttributeRow attribute = find_or_add_attribute(ingest, &hint->attribute);
     if (!attribute.known || attribute.hints >= ATTRIBUTE_HINTS_MAX)
         return;
     attribute.hints++;
-    intake->figures->hints++;
-    store_put_attribute(intake->store, &hint->attribute, &attribute);
-    store_put_record(intake->store, &(Record){RECORD_HINT, .hint = *hint}, key, intake->finder);
+    ingest->stats->hints++;
+    store_put_attribute(ingest->store, &hint->attribute, &attribute);
+    store_put_record(ingest->store, &(Record){RECORD_HINT, .hint = *hint}, key, ingest->finder);
 }
 
-void intake_attribute_count(const Intake *intake, const AttributeCount *added)
+void ingest_attribute_count(const Ingest *ingest, const AttributeCount *added)
 {
-    uint64_t revision = ++intake->figures->revision;
-    if (!store_count_attribute(intake->store, added, revision) &&
-        find_or_add_attribute(intake, &added->attribute).known)
-        store_count_attribute(intake->store, added, revision);
+    uint64_t revision = ++ingest->stats->revision;
+    if (!store_count_attribute(ingest->store, added, revision) &&
+        find_or_add_attribute(ingest, &added->attribute).known)
+        store_count_attribute(ingest->store, added, revision);
 }
 
-void intake_mutator_count(const Intake *intake, const MutatorCount *added)
+void ingest_mutator_count(const Ingest *ingest, const MutatorCount *added)
 {
-    if (!store_has_mutator(intake->store, added->name)) {
-        if (intake->figures->mutators >= MUTATOR_COUNTS_MAX)
+    if (!store_has_mutator(ingest->store, added->name)) {
+        if (ingest->stats->mutators >= MUTATOR_COUNTS_MAX)
             return;
-        intake->figures->mutators++;
+        ingest->stats->mutators++;
     }
-    store_count_mutator(intake->store, added);
+    store_count_mutator(ingest->store, added);
 }

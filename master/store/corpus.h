@@ -29,7 +29,7 @@ typedef struct {
     uint64_t number; /* rises from 1, in the order in which programs were kept */
     uint64_t id;
     uint64_t second;
-    Scanner source; /* lives only for the visit */
+    MsgpackReader source; /* lives only for the visit */
 } StoredSource;
 
 typedef void SourceVisitor(const StoredSource *program, void *context);

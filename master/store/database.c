@@ -165,16 +165,16 @@ const char *row_text(const Rows *rows, int column)
     return text ? text : "";
 }
 
-Scanner row_bytes(const Rows *rows, int column)
+MsgpackReader row_bytes(const Rows *rows, int column)
 {
     const uint8_t *bytes = sqlite3_column_blob(rows->statement, column);
-    return (Scanner){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
+    return (MsgpackReader){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
 }
 
 bool row_record(Rows *rows, int column, RecordKind kind, Record *record)
 {
     Error error;
-    Scanner bytes = row_bytes(rows, column);
+    MsgpackReader bytes = row_bytes(rows, column);
     if (record_unpack(&bytes, record, &error) && record->kind == kind && bytes.left == 0)
         return true;
     record_free(record);

@@ -67,7 +67,7 @@ void rows_end(Rows *rows);
 /* Text and bytes live until the next row. */
 uint64_t row_number(const Rows *rows, int column);
 const char *row_text(const Rows *rows, int column);
-Scanner row_bytes(const Rows *rows, int column);
+MsgpackReader row_bytes(const Rows *rows, int column);
 /* From this column on, the row has those of the table `build`. For the caller to free. */
 BuildFacts row_build(const Rows *rows, int column);
 /* For the caller to free. If the record is garbled it returns false, and the row is to be passed

@@ -32,9 +32,9 @@ static bool mend_sample(Store *store, uint64_t bucket)
 }
 
 /* The bucket keeps its state and its hits, and is listed again when it gets another sample. */
-static void drop_sample(Store *store, uint64_t bucket, Figures *figures)
+static void drop_sample(Store *store, uint64_t bucket, Stats *stats)
 {
-    (void)figures;
+    (void)stats;
     if (mend_sample(store, bucket))
         return;
     execute(store, "DELETE FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
@@ -42,9 +42,9 @@ static void drop_sample(Store *store, uint64_t bucket, Figures *figures)
     execute(store, "UPDATE crashes SET listed = NULL WHERE bucket = ?", VALUES(NUMBER(bucket)));
 }
 
-static void drop_reproducer(Store *store, uint64_t position, Figures *figures)
+static void drop_reproducer(Store *store, uint64_t position, Stats *stats)
 {
-    (void)figures;
+    (void)stats;
     execute(store, "DELETE FROM reproducers WHERE position = ?", VALUES(NUMBER(position)));
 }
 
@@ -62,13 +62,13 @@ static void forget_description(Store *store, uint64_t key)
 }
 
 /* A program retires, so its source is still exported. What was learned can be learned anew. */
-static void drop_journal_record(Store *store, uint64_t position, Figures *figures)
+static void drop_journal_record(Store *store, uint64_t position, Stats *stats)
 {
     const Value *row = VALUES(NUMBER(position));
     uint64_t kind = query_number(store, "SELECT kind FROM journal WHERE position = ?", row);
     uint64_t key = query_number(store, "SELECT key FROM journal WHERE position = ?", row);
     if (kind == RECORD_PROGRAM)
-        figures->retired += (uint64_t)execute(
+        stats->retired += (uint64_t)execute(
             store, "DELETE FROM holds WHERE program = (SELECT number FROM programs WHERE id = ?)",
             VALUES(NUMBER(key)));
     if (kind == RECORD_TYPE)
@@ -78,14 +78,14 @@ static void drop_journal_record(Store *store, uint64_t position, Figures *figure
             "UPDATE attributes SET signatures = signatures - ?, hints = hints - ?"
             " WHERE key = (SELECT attribute FROM journal WHERE position = ?)",
             VALUES(NUMBER(is_signature), NUMBER(is_hint), NUMBER(position)));
-    figures->signatures -= is_signature;
-    figures->hints -= is_hint;
+    stats->signatures -= is_signature;
+    stats->hints -= is_hint;
     execute(store, "DELETE FROM journal WHERE position = ?", row);
 }
 
 typedef struct {
     const char *select, *set_aside;
-    void (*drop)(Store *store, uint64_t row, Figures *figures);
+    void (*drop)(Store *store, uint64_t row, Stats *stats);
 } RecordTable;
 
 _Static_assert(RECORD_CRASH == 4, "the table below names it by number");
@@ -129,14 +129,14 @@ bool store_met_garbled(const Store *store)
 }
 
 /* A new sample that took a garbled one's place was counted as the bucket's first. */
-static void recount_crashes(Store *store, Figures *figures)
+static void recount_crashes(Store *store, Stats *stats)
 {
     const char *count = "SELECT count(*) FROM crashes WHERE listed = ?";
-    figures->progress.crashes = query_number(store, count, VALUES(NUMBER(true)));
-    figures->hidden_crashes = query_number(store, count, VALUES(NUMBER(false)));
+    stats->progress.crashes = query_number(store, count, VALUES(NUMBER(true)));
+    stats->hidden_crashes = query_number(store, count, VALUES(NUMBER(false)));
 }
 
-uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Figures *figures)
+uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Stats *stats)
 {
     uint64_t budget = ROWS_A_STEP, count = 0;
     do {
@@ -144,13 +144,13 @@ uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Figures *figure
         uint64_t *garbled = find_garbled(store, place, &budget);
         array_each (row, garbled) {
             execute(store, table->set_aside, VALUES(NUMBER(*row)));
-            table->drop(store, *row, figures);
+            table->drop(store, *row, stats);
         }
         count += arrlenu(garbled);
         arrfree(garbled);
     } while (budget > 0 && place->table > 0);
     if (store->met_garbled)
-        recount_crashes(store, figures);
+        recount_crashes(store, stats);
     store->met_garbled = false;
     return count;
 }

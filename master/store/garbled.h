@@ -12,8 +12,8 @@ typedef struct {
 
 /* Whether any query has met one since the last store_set_aside_garbled(). */
 bool store_met_garbled(const Store *store);
-/* Reads the next few thousand records, moves the place on, and updates the figures. Returns how
+/* Reads the next few thousand records, moves the place on, and updates the stats. Returns how
  * many it set aside. After the last record, the place is the start again. */
-uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Figures *figures);
+uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Stats *stats);
 /* Reads every record, and changes nothing. */
 uint64_t store_count_garbled(Store *store);

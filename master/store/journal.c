@@ -67,7 +67,7 @@ static void complete_program(Store *store, ProgramRecord *program)
     Rows rows = query(store, "SELECT source, edges FROM programs WHERE id = ?",
                       VALUES(NUMBER(program->id)));
     while (rows_next(&rows)) {
-        Scanner source = row_bytes(&rows, 0);
+        MsgpackReader source = row_bytes(&rows, 0);
         buffer_add(&program->source, source.next, source.left);
         program->edge_count = (uint32_t)row_number(&rows, 1);
     }

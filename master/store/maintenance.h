@@ -5,7 +5,7 @@
 
 /* Points stay close together at the start and near `second`, the present, and thin out between. */
 void store_thin_timeline(Store *store, uint64_t second);
-/* Keeps those that left last. What the others counted stays in the figures. */
+/* Keeps those that left last. What the others counted stays in the stats. */
 void store_forget_workers(Store *store, uint64_t kept);
 /* Whether any of the others was seen at that campaign time, or later. */
 bool store_forgot_workers_since(Store *store, uint64_t microseconds);

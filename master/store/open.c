@@ -18,9 +18,9 @@ enum { EXAMINED_SIZE_MAX = 256 * 1024 * 1024 };
 
 static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
 {
-    Figures figures = {.progress.edges_total = build->edge_count};
-    random_bytes(&figures.identity, sizeof figures.identity);
-    random_bytes(&figures.epoch, sizeof figures.epoch);
+    Stats stats = {.progress.edges_total = build->edge_count};
+    random_bytes(&stats.identity, sizeof stats.identity);
+    random_bytes(&stats.epoch, sizeof stats.epoch);
     /* A draft that is cut short is thrown away, so it needs no journal. */
     database_script(store, "PRAGMA journal_mode = MEMORY");
     if (!store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error))
@@ -29,7 +29,7 @@ static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
     store_begin(store);
     database_script(store, mark);
     store_write_build(store, build);
-    store_write_figures(store, &figures);
+    store_write_stats(store, &stats);
     free(mark);
     return store_commit(store, error);
 }

@@ -99,7 +99,7 @@ static Cell read_cell(const Rows *rows, int column)
         cell.kind = CELL_NUMBER;
         cell.number = row_number(rows, column);
     } else if (type != SQLITE_NULL) {
-        Scanner bytes = row_bytes(rows, column);
+        MsgpackReader bytes = row_bytes(rows, column);
         cell.kind = CELL_TEXT;
         cell.text = (Text){(const char *)bytes.next, bytes.left};
     }

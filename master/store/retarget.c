@@ -22,7 +22,7 @@ bool store_next_program(Store *store, uint64_t *number, Record *record)
         return false;
     if (!row_number(&rows, 4) || !row_record(&rows, 0, RECORD_PROGRAM, record))
         *record = (Record){RECORD_PROGRAM, .program = {row_number(&rows, 3)}};
-    Scanner source = row_bytes(&rows, 1);
+    MsgpackReader source = row_bytes(&rows, 1);
     buffer_add(&record->program.source, source.next, source.left);
     *number = row_number(&rows, 2);
     rows_end(&rows);

@@ -60,7 +60,7 @@ static bool shows(const CrashRecord *crash, const char *part)
 static void crash_contains(sqlite3_context *call, int count, sqlite3_value **values)
 {
     (void)count;
-    Scanner bytes = {sqlite3_value_blob(values[0]), (size_t)sqlite3_value_bytes(values[0])};
+    MsgpackReader bytes = {sqlite3_value_blob(values[0]), (size_t)sqlite3_value_bytes(values[0])};
     Record record;
     Error damaged;
     bool is_read = record_unpack(&bytes, &record, &damaged);

@@ -5,13 +5,13 @@
 
 #define FIGURE(name, member)                                                                       \
     {                                                                                              \
-        name, offsetof(Figures, member)                                                            \
+        name, offsetof(Stats, member)                                                              \
     }
 
 static const struct {
     const char *name;
     size_t offset;
-} FIGURES[] = {
+} STATS[] = {
     FIGURE("microseconds", progress.microseconds),
     FIGURE("workers", progress.workers),
     FIGURE("execs", progress.execs),
@@ -100,32 +100,32 @@ void build_facts_free(BuildFacts *build)
     *build = (BuildFacts){0};
 }
 
-void store_read_figures(Store *store, Figures *figures)
+void store_read_stats(Store *store, Stats *stats)
 {
-    for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
-        *(uint64_t *)((char *)figures + FIGURES[i].offset) = query_number(
-            store, "SELECT value FROM figures WHERE name = ?", VALUES(TEXT(FIGURES[i].name)));
+    for (size_t i = 0; i < COUNT_OF(STATS); i++)
+        *(uint64_t *)((char *)stats + STATS[i].offset) = query_number(
+            store, "SELECT value FROM figures WHERE name = ?", VALUES(TEXT(STATS[i].name)));
 }
 
-void store_write_figures(Store *store, const Figures *figures)
+void store_write_stats(Store *store, const Stats *stats)
 {
-    for (size_t i = 0; i < COUNT_OF(FIGURES); i++) {
-        uint64_t value = *(const uint64_t *)((const char *)figures + FIGURES[i].offset);
+    for (size_t i = 0; i < COUNT_OF(STATS); i++) {
+        uint64_t value = *(const uint64_t *)((const char *)stats + STATS[i].offset);
         execute(store,
                 "INSERT INTO figures VALUES (?1, ?2)"
                 " ON CONFLICT DO UPDATE SET value = ?2 WHERE value != ?2",
-                VALUES(TEXT(FIGURES[i].name), NUMBER(value)));
+                VALUES(TEXT(STATS[i].name), NUMBER(value)));
     }
 }
 
-void store_add_timeline_point(Store *store, uint64_t second, const Figures *figures)
+void store_add_timeline_point(Store *store, uint64_t second, const Stats *stats)
 {
-    const Progress *progress = &figures->progress;
+    const Progress *progress = &stats->progress;
     execute(store, "REPLACE INTO timeline VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             VALUES(NUMBER(second), NUMBER(progress->workers), NUMBER(progress->execs),
-                   NUMBER(progress->programs), NUMBER(progress->valid), NUMBER(figures->timeouts),
+                   NUMBER(progress->programs), NUMBER(progress->valid), NUMBER(stats->timeouts),
                    NUMBER(progress->edges), NUMBER(progress->corpus), NUMBER(progress->types),
-                   NUMBER(figures->signatures), NUMBER(progress->crashes)));
+                   NUMBER(stats->signatures), NUMBER(progress->crashes)));
 }
 
 uint64_t store_high_water(Store *store, uint64_t worker)

@@ -36,7 +36,7 @@ typedef struct {
     uint64_t hidden_crashes; /* flaky, or of a hidden class */
     uint64_t revision;       /* of the attribute count that changed last */
     uint64_t next_point;     /* the second at which the timeline gets one */
-} Figures;
+} Stats;
 
 typedef enum {
     STORE_READ,  /* an older store is read as if it had been upgraded */
@@ -63,9 +63,9 @@ void store_roll_back(Store *store);
 void store_write_build(Store *store, const BuildFacts *build);
 void store_read_build(Store *store, BuildFacts *build);
 void build_facts_free(BuildFacts *build);
-void store_read_figures(Store *store, Figures *figures);
-void store_write_figures(Store *store, const Figures *figures);
-void store_add_timeline_point(Store *store, uint64_t second, const Figures *figures);
+void store_read_stats(Store *store, Stats *stats);
+void store_write_stats(Store *store, const Stats *stats);
+void store_add_timeline_point(Store *store, uint64_t second, const Stats *stats);
 
 /* The number of the worker's last stored batch, or 0. */
 uint64_t store_high_water(Store *store, uint64_t worker);

@@ -57,16 +57,16 @@ static bool make(const char *path, Error *error)
     return ok;
 }
 
-bool identity_obtain(Identity *identity, const char *path, Error *error)
+bool certificate_obtain(Certificate *identity, const char *path, Error *error)
 {
     Buffer text = {0};
-    *identity = (Identity){0};
+    *identity = (Certificate){0};
     if ((file_exists(path) || make(path, error)) && file_read(path, PEM_SIZE_MAX, &text, error)) {
         const char *start = buffer_string(&text), *end = strstr(start, CERTIFICATE_END "\n");
         const char *key = end ? end + strlen(CERTIFICATE_END "\n") : NULL;
         if (key)
             *identity =
-                (Identity){string_copy_part(start, (size_t)(key - start)), string_copy(key)};
+                (Certificate){string_copy_part(start, (size_t)(key - start)), string_copy(key)};
         else
             fail(error, "%s is damaged; remove it, and give every node the new join.conf", path);
     }
@@ -74,9 +74,9 @@ bool identity_obtain(Identity *identity, const char *path, Error *error)
     return identity->key;
 }
 
-void identity_free(Identity *identity)
+void certificate_free(Certificate *identity)
 {
     free(identity->certificate);
     free(identity->key);
-    *identity = (Identity){0};
+    *identity = (Certificate){0};
 }

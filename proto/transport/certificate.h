@@ -12,8 +12,8 @@
 typedef struct {
     char *certificate;
     char *key;
-} Identity;
+} Certificate;
 
 /* Reads the file, which is made first if need be. On failure there is nothing to free. */
-bool identity_obtain(Identity *identity, const char *path, Error *error);
-void identity_free(Identity *identity);
+bool certificate_obtain(Certificate *identity, const char *path, Error *error);
+void certificate_free(Certificate *identity);

@@ -153,9 +153,9 @@ void peer_free(Call *peer)
     free(peer);
 }
 
-Scanner call_request(const Call *call)
+MsgpackReader call_request(const Call *call)
 {
-    return (Scanner){call->bytes, call->size};
+    return (MsgpackReader){call->bytes, call->size};
 }
 
 static bool floods(Call *peer, size_t answer_size)

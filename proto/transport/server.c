@@ -238,7 +238,7 @@ static bool open_doors_at(Listener *listener, const Address *addresses, nng_tls_
            fail(error, "this machine has no such address; name another with --listen");
 }
 
-static bool open_tcp_doors(Listener *listener, const Identity *identity, Error *error)
+static bool open_tcp_doors(Listener *listener, const Certificate *identity, Error *error)
 {
     nng_tls_config *tls = tls_settings(identity->certificate, identity->key, error);
     if (!tls)
@@ -250,7 +250,7 @@ static bool open_tcp_doors(Listener *listener, const Identity *identity, Error *
     return ok;
 }
 
-static bool start(Listener *listener, const Identity *identity, Error *error)
+static bool start(Listener *listener, const Certificate *identity, Error *error)
 {
     if (nng_aio_alloc(&listener->sweeping, sweep, listener) != 0 ||
         nng_aio_alloc(&listener->pacing, pace, listener) != 0)
@@ -271,7 +271,7 @@ static size_t count_places(void)
     return MIN(limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS), PEERS_MAX);
 }
 
-Listener *listener_open(const char *address, const Identity *identity, void (*wake)(void *),
+Listener *listener_open(const char *address, const Certificate *identity, void (*wake)(void *),
                         void *context, Error *error)
 {
     Listener *listener = allocate(sizeof *listener);

@@ -17,7 +17,7 @@ typedef struct Call Call;
 
 /* `wake` is called from another thread whenever listener_take() has work. Only TCP needs the
  * identity. */
-Listener *listener_open(const char *address, const Identity *identity, void (*wake)(void *),
+Listener *listener_open(const char *address, const Certificate *identity, void (*wake)(void *),
                         void *context, Error *error);
 /* The TCP port, which the system chose if the address had 0. */
 uint16_t listener_port(const Listener *listener);
@@ -28,7 +28,7 @@ size_t listener_unsent(const Listener *listener);
 void listener_close(Listener *listener);
 
 /* It lives until the call is answered. */
-Scanner call_request(const Call *call);
+MsgpackReader call_request(const Call *call);
 void call_answer(Call *call, const Buffer *answer);
 /* Answers, logs the reason, and hangs up. */
 void call_dismiss(Call *call, const Buffer *answer, const char *reason);

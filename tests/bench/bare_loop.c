@@ -28,7 +28,7 @@ static bool time_script(Executor *executor, Run *run, Error *error)
 
 static bool time_scripts(const Build *build, Text prelude, Error *error)
 {
-    Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, prelude, true});
+    Executor *executor = executor_new(&(ExecutorOptions){build, VARIANT_FAST, prelude, true});
     Run run = {.milliseconds = MILLISECONDS};
     bool ok = true;
     while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error))

@@ -36,23 +36,23 @@ static void find(Outbox *outbox, Record record)
     record_free(&record);
 }
 
-static void pretend_to_fuzz(Channel *channel, Rng *rng)
+static void pretend_to_fuzz(CampaignSync *campaign_sync, Rng *rng)
 {
     Counters added = {EXECS, EXECS, EXECS / 2};
     for (int i = 0; i < MUTATORS; i++)
         arrput(added.mutators, ((MutatorCount){string_format("mutator-%d", i), EXECS / MUTATORS}));
     for (uint64_t i = 0; i < CRASH_COUNTS; i++)
         arrput(added.crashes, ((CrashCount){i + 1, 1}));
-    if (!channel->wants_totals && clock_microseconds() >= channel->totals_due_at)
+    if (!campaign_sync->wants_totals && clock_microseconds() >= campaign_sync->totals_due_at)
         for (size_t i = 0; i < (size_t)TYPES * METHODS_A_TYPE; i++)
             arrput(added.attributes, ((AttributeCount){synthetic_attribute(i), JOBS}));
-    outbox_count(channel->outbox, &added);
+    outbox_count(campaign_sync->outbox, &added);
     if (rng_chance(rng, SIGNATURE_RATE))
-        find(channel->outbox, synthetic_signature(rng, TYPES));
+        find(campaign_sync->outbox, synthetic_signature(rng, TYPES));
     if (rng_chance(rng, PROGRAM_RATE)) {
         Record record = synthetic_program(rng, TYPES, EDGES);
         record.program.novelty = record.program.id = rng_next(rng);
-        find(channel->outbox, record);
+        find(campaign_sync->outbox, record);
     }
 }
 
@@ -75,19 +75,20 @@ static bool connect_again(Client *client)
     return clock_microseconds() < end;
 }
 
-static void work(Client *client, Channel *channel, Rng *rng)
+static void work(Client *client, CampaignSync *campaign_sync, Rng *rng)
 {
     Error error;
-    outbox_clock(channel->outbox, +1);
+    outbox_clock(campaign_sync->outbox, +1);
     while (connect_again(client)) {
-        pretend_to_fuzz(channel, rng);
+        pretend_to_fuzz(campaign_sync, rng);
         double start = clock_seconds();
-        if (!report("batch", start, sync_batch(client, channel, false, &error)))
+        if (!report("batch", start, sync_batch(client, campaign_sync, false, &error)))
             continue;
         /* A thousand replicas would not fit. */
-        replica_free(channel->replica);
-        channel->replica = replica_new();
-        usleep((useconds_t)(channel->due_at - MIN(channel->due_at, clock_microseconds())));
+        record_log_free(campaign_sync->record_log);
+        campaign_sync->record_log = record_log_new();
+        usleep(
+            (useconds_t)(campaign_sync->due_at - MIN(campaign_sync->due_at, clock_microseconds())));
     }
 }
 
@@ -96,17 +97,17 @@ static void *run_worker(void *argument)
     Error error;
     Rng rng;
     random_bytes(&rng, sizeof rng);
-    Client *client = client_new(&(ClientPlan){join_file, JOBS, &end}, &error);
+    Client *client = client_new(&(ClientOptions){join_file, JOBS, &end}, &error);
     if (!client) {
         fprintf(stderr, "loadgen: %s\n", error.message);
     } else if (connect_again(client)) {
-        Channel channel;
-        channel_init(&channel, client_welcome(client)->campaigns);
+        CampaignSync campaign_sync;
+        campaign_sync_init(&campaign_sync, client_hello_reply(client)->campaigns);
         /* Like the nodes of a cluster that has run for a while. */
-        channel.progress.workers = workers;
-        channel_put_off_totals(&channel);
-        work(client, &channel, &rng);
-        channel_free(&channel);
+        campaign_sync.progress.workers = workers;
+        campaign_sync_put_off_totals(&campaign_sync);
+        work(client, &campaign_sync, &rng);
+        campaign_sync_free(&campaign_sync);
     }
     client_free(client);
     return argument;

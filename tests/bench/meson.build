@@ -8,5 +8,5 @@ executable(
   'traced', 'traced.c',
   objects: specular.extract_all_objects(recursive: false),
   dependencies: cli,
-  link_args: '-Wl,--wrap=outbox_add,--wrap=replica_next',
+  link_args: '-Wl,--wrap=outbox_add,--wrap=record_log_next',
 )

@@ -11,9 +11,9 @@ enum { MILLISECONDS = 5000, SCRIPT_SIZE_MAX = 2 * 1024 * 1024 };
 
 static bool run_all(const Build *build, const char *expression, Error *error)
 {
-    Executor *executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT});
+    Executor *executor = executor_new(&(ExecutorOptions){build, VARIANT_FAST, NO_TEXT});
     Run run = {.flags = RUN_FRESH, .milliseconds = MILLISECONDS};
-    buffer_add_string(&run.question, expression);
+    buffer_add_string(&run.query, expression);
     bool ok = true;
     while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error)) {
         ok = executor_run(executor, &run, 1, error);

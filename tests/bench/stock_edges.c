@@ -29,21 +29,21 @@ typedef struct {
 /* The path of the command, for the caller to free. */
 static char *compile_counting(const char *name, const char *marks_object, Error *error)
 {
-    Definition target;
-    char *folder = places_find(PLACE_TARGETS, name);
-    bool is_read = folder ? definition_read(&target, name, folder, error)
+    TargetConfig target;
+    char *folder = paths_find(PLACE_TARGETS, name);
+    bool is_read = folder ? target_config_read(&target, name, folder, error)
                           : fail(error, "'%s' has no folder of its own", name);
     free(folder);
     if (!is_read)
         return NULL;
-    words_add(&target.environment, "CFLAGS=-O2 -DNDEBUG -fsanitize-coverage=trace-pc-guard");
-    words_add(&target.environment, "LDFLAGS=-fno-sanitize-link-runtime %s", marks_object);
+    strlist_add(&target.environment, "CFLAGS=-O2 -DNDEBUG -fsanitize-coverage=trace-pc-guard");
+    strlist_add(&target.environment, "LDFLAGS=-fno-sanitize-link-runtime %s", marks_object);
     char *compiler = toolchain_version(&target, error);
-    char *compiled = compiler ? compile_variant(&target, VARIANT_STOCK, compiler, error) : NULL;
+    char *compiled = compiler ? compile_variant(&target, RECIPE_STOCK, compiler, error) : NULL;
     char *command = compiled ? string_format("%s/interpreter", compiled) : NULL;
     free(compiled);
     free(compiler);
-    definition_free(&target);
+    target_config_free(&target);
     return command;
 }
 
@@ -56,7 +56,7 @@ static void add_latest(Census *census)
     }
 }
 
-static bool count_script(Census *census, const SandboxPlan *plan, Error *error)
+static bool count_script(Census *census, const SandboxOptions *plan, Error *error)
 {
     memset(census->latest, 0, sizeof *census->latest);
     Sandbox *sandbox = sandbox_start(plan, error);
@@ -72,9 +72,9 @@ static bool count_script(Census *census, const SandboxPlan *plan, Error *error)
 static bool count_scripts(Census *census, const Build *build, char *command, Error *error)
 {
     Buffer script = {0};
-    Binary binary = build->binaries[BINARY_STOCK];
+    Variant binary = build->variants[VARIANT_STOCK];
     binary.file = command;
-    SandboxPlan plan = {
+    SandboxOptions plan = {
         .folder = build->folder,
         .binary = &binary,
         .script_name = "script",

@@ -34,8 +34,8 @@ enum {
 };
 
 typedef struct {
-    Intake intake;
-    Figures figures;
+    Ingest ingest;
+    Stats stats;
     BuildFacts build;
     Rng rng;
     double share;
@@ -46,26 +46,26 @@ typedef struct {
 /* How many of `total` are made by now. Finds come fast at first, and then ever slower. */
 static size_t due(const Generator *generator, size_t total)
 {
-    double age = log1p((double)generator->intake.second / 10) / log1p(SECONDS / 10.0);
+    double age = log1p((double)generator->ingest.second / 10) / log1p(SECONDS / 10.0);
     return (size_t)ceil((double)total * generator->share * MIN(age, 1));
 }
 
 static void add_knowledge(Generator *generator)
 {
-    const Intake *intake = &generator->intake;
+    const Ingest *ingest = &generator->ingest;
     for (; generator->types < MAX(due(generator, TYPES), 2); generator->types++) {
         Record record = synthetic_type(generator->types);
-        intake_type(intake, &record.type);
+        ingest_type(ingest, &record.type);
         record_free(&record);
     }
     for (; generator->signatures < due(generator, SIGNATURES); generator->signatures++) {
         Record record = synthetic_signature(&generator->rng, generator->types);
-        intake_signature(intake, &record.signature);
+        ingest_signature(ingest, &record.signature);
         record_free(&record);
     }
     for (; generator->hints < due(generator, HINTS); generator->hints++) {
         Record record = synthetic_hint(&generator->rng, generator->types);
-        intake_hint(intake, &record.hint);
+        ingest_hint(ingest, &record.hint);
         record_free(&record);
     }
 }
@@ -84,16 +84,16 @@ static void add_program(Generator *generator)
         program.source = record.program.source;
     }
     program.id = program.novelty = rng_next(rng);
-    intake_program(&generator->intake, &program);
+    ingest_program(&generator->ingest, &program);
     record_free(&record);
 }
 
 static void add_crash(Generator *generator)
 {
     Record record = synthetic_crash(&generator->rng, generator->crashes);
-    intake_crash(&generator->intake, &record.crash);
+    ingest_crash(&generator->ingest, &record.crash);
     uint64_t hits = (uint64_t)exp(12 * rng_fraction(&generator->rng));
-    intake_hits(&generator->intake, &(CrashCount){record.crash.bucket, hits});
+    ingest_hits(&generator->ingest, &(CrashCount){record.crash.bucket, hits});
     record_free(&record);
 }
 
@@ -105,7 +105,7 @@ static void add_past_worker(Generator *generator)
     Batch batch = {.worker = rng_next(rng), .worker_name = name, .jobs = JOBS, .leaving = true};
     batch.number = 1 + rng_below(rng, 10000);
     batch.added.execs = batch.number * EXECS_A_NODE_SECOND;
-    store_note_batch(generator->intake.store, &batch, 0);
+    store_note_batch(generator->ingest.store, &batch, 0);
     free(name);
 }
 
@@ -116,31 +116,31 @@ static void add_counts(Generator *generator)
     for (size_t i = 0; i < generator->types * METHODS_A_TYPE; i++) {
         AttributeCount count = {synthetic_attribute(i), 1 + rng_below(rng, 50000000)};
         count.succeeded = rng_chance(rng, 0.1) ? 0 : rng_below(rng, count.chosen);
-        intake_attribute_count(&generator->intake, &count);
+        ingest_attribute_count(&generator->ingest, &count);
         attribute_key_free(&count.attribute);
     }
     for (size_t i = 0; i < COUNT_OF(mutators); i++) {
-        uint64_t programs = generator->figures.progress.programs >> (i + 1);
+        uint64_t programs = generator->stats.progress.programs >> (i + 1);
         MutatorCount count = {mutators[i], programs, programs / 3 * 2, programs * 200};
-        count.edges = generator->figures.progress.edges >> (i + 1);
-        intake_mutator_count(&generator->intake, &count);
+        count.edges = generator->stats.progress.edges >> (i + 1);
+        ingest_mutator_count(&generator->ingest, &count);
     }
 }
 
 static void pass_time(Generator *generator)
 {
-    Figures *figures = &generator->figures;
-    Progress *progress = &figures->progress;
-    uint64_t second = generator->intake.second;
+    Stats *stats = &generator->stats;
+    Progress *progress = &stats->progress;
+    uint64_t second = generator->ingest.second;
     uint64_t step = MIN(MAX(POINT_SECONDS, second / POINT_AGE_PARTS), SECONDS - second);
     progress->workers = NODES - rng_below(&generator->rng, NODES / 8);
     uint64_t execs = step * progress->workers * EXECS_A_NODE_SECOND;
     progress->execs += execs;
     progress->programs += execs;
     progress->valid += execs / 100 * (uint64_t)rng_between(&generator->rng, 66, 70);
-    figures->timeouts += execs / 20000;
-    generator->intake.second = figures->next_point = second + step;
-    progress->microseconds = generator->intake.second * 1000 * 1000;
+    stats->timeouts += execs / 20000;
+    generator->ingest.second = stats->next_point = second + step;
+    progress->microseconds = generator->ingest.second * 1000 * 1000;
 }
 
 static void add_point(Generator *generator)
@@ -153,8 +153,7 @@ static void add_point(Generator *generator)
         add_crash(generator);
     for (; generator->workers < due(generator, PAST_WORKERS); generator->workers++)
         add_past_worker(generator);
-    store_add_timeline_point(generator->intake.store, generator->intake.second,
-                             &generator->figures);
+    store_add_timeline_point(generator->ingest.store, generator->ingest.second, &generator->stats);
 }
 
 static void copy_original(const Record *record, void *context)
@@ -164,7 +163,7 @@ static void copy_original(const Record *record, void *context)
     Record copy;
     Error error;
     if (record_pack(record, &packed, &error) &&
-        record_unpack(&(Scanner){(const uint8_t *)packed.data, packed.size}, &copy, &error))
+        record_unpack(&(MsgpackReader){(const uint8_t *)packed.data, packed.size}, &copy, &error))
         arrput(generator->originals, copy);
     buffer_free(&packed);
 }
@@ -173,13 +172,13 @@ static bool fill(Generator *generator, Store *store, Error *error)
 {
     store_begin(store);
     store_read_build(store, &generator->build);
-    store_read_figures(store, &generator->figures);
+    store_read_stats(store, &generator->stats);
     store_each_record(store, RECORD_PROGRAM, copy_original, generator);
-    generator->intake =
-        (Intake){store, &generator->figures, allocate(EDGES_MAX * sizeof(EdgeState)), .finder = 1};
-    generator->intake.second = generator->figures.next_point;
-    store_read_edges(store, generator->intake.edges, EDGES_MAX);
-    for (size_t points = 1; generator->intake.second < SECONDS; points++) {
+    generator->ingest =
+        (Ingest){store, &generator->stats, allocate(EDGES_MAX * sizeof(EdgeState)), .finder = 1};
+    generator->ingest.second = generator->stats.next_point;
+    store_read_edges(store, generator->ingest.edges, EDGES_MAX);
+    for (size_t points = 1; generator->ingest.second < SECONDS; points++) {
         add_point(generator);
         if (points % POINTS_A_COMMIT > 0)
             continue;
@@ -188,15 +187,15 @@ static bool fill(Generator *generator, Store *store, Error *error)
         store_begin(store);
     }
     add_counts(generator);
-    generator->figures.progress.workers = 0;
-    store_write_figures(store, &generator->figures);
+    generator->stats.progress.workers = 0;
+    store_write_stats(store, &generator->stats);
     return store_commit(store, error);
 }
 
 static bool create(const char *folder, const char *path, Rng *rng, Error *error)
 {
     BuildFacts build = {"synthetic", "1.0", "5ca1ab1e5ca1ab1e", "rb", EDGES, "ruby", "make"};
-    char *build_folder = home_build_path(folder, build.hash);
+    char *build_folder = workdir_build_path(folder, build.hash);
     char *table_path = string_format("%s/edges.tsv", build_folder);
     Buffer table = {0};
     synthetic_edge_table(rng, EDGES, &table);
@@ -212,18 +211,18 @@ static bool create(const char *folder, const char *path, Rng *rng, Error *error)
 static bool generate(const char *folder, const char *name, double share, Error *error)
 {
     Generator generator = {.share = share};
-    char *path = home_store_path(folder, name);
-    Claim *claim = campaign_name_check(name, error) ? home_claim(folder, error) : NULL;
-    bool exists = claim && (file_exists(path) || create(folder, path, &generator.rng, error));
+    char *path = workdir_store_path(folder, name);
+    DirLock *dir_lock = campaign_name_check(name, error) ? workdir_lock(folder, error) : NULL;
+    bool exists = dir_lock && (file_exists(path) || create(folder, path, &generator.rng, error));
     Store *store = exists ? store_open(path, STORE_WRITE, error) : NULL;
     bool ok = store && fill(&generator, store, error);
     store_close(store);
-    claim_release(claim);
+    dir_lock_release(dir_lock);
     array_each (original, generator.originals)
         record_free(original);
     arrfree(generator.originals);
     build_facts_free(&generator.build);
-    free(generator.intake.edges);
+    free(generator.ingest.edges);
     free(path);
     return ok;
 }

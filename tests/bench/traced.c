@@ -13,8 +13,10 @@
 /* The linker's --wrap sets these names. */
 void real_add(Outbox *outbox, const Record *record) __asm__("__real_outbox_add");
 void traced_add(Outbox *outbox, const Record *record) __asm__("__wrap_outbox_add");
-const Record *real_next(Replica *replica, ReplicaPlace *place) __asm__("__real_replica_next");
-const Record *traced_next(Replica *replica, ReplicaPlace *place) __asm__("__wrap_replica_next");
+const Record *real_next(RecordLog *record_log,
+                        RecordLogPlace *place) __asm__("__real_replica_next");
+const Record *traced_next(RecordLog *record_log,
+                          RecordLogPlace *place) __asm__("__wrap_replica_next");
 
 static void trace(const char *event, const Record *record)
 {
@@ -35,9 +37,9 @@ void traced_add(Outbox *outbox, const Record *record)
     real_add(outbox, record);
 }
 
-const Record *traced_next(Replica *replica, ReplicaPlace *place)
+const Record *traced_next(RecordLog *record_log, RecordLogPlace *place)
 {
-    const Record *record = real_next(replica, place);
+    const Record *record = real_next(record_log, place);
     if (record)
         trace("used", record);
     return record;

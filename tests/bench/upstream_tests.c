@@ -8,16 +8,16 @@
 
 static bool print_tests(const Build *build, Error *error)
 {
-    Guide guide;
-    if (!guide_read(&guide, build->language, error))
+    SeedConfig seed_config;
+    if (!seed_config_read(&seed_config, build->language, error))
         return false;
     char **paths = NULL;
-    free(upstream_find_tests(&guide, build, &paths, error));
+    free(upstream_find_tests(&seed_config, build, &paths, error));
     array_each (path, paths)
         puts(*path);
     bool ok = paths;
     strings_free(paths);
-    guide_free(&guide);
+    seed_config_free(&seed_config);
     return ok;
 }
 

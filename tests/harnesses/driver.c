@@ -10,23 +10,23 @@ enum { EDGES = 1000, INPUT_SIZE_MAX = 64 * 1024 };
 
 static void read_channel(const uint8_t *bytes, size_t size)
 {
-    static Channel channel;
-    Answers *answers = &channel.answers;
+    static SharedMemory channel;
+    Replies *replies = &channel.replies;
     if (size < sizeof(Reply) || size > INPUT_SIZE_MAX)
         return;
     size_t rest = size - sizeof(Reply);
-    memcpy(answers->replies, bytes, sizeof(Reply));
-    memcpy(answers->text, bytes + sizeof(Reply), rest);
-    memcpy(answers->edges, bytes + sizeof(Reply), rest);
-    Executor executor = {.session = &(Session){&channel}, .unseen = channel.orders.unseen};
+    memcpy(replies->replies, bytes, sizeof(Reply));
+    memcpy(replies->text, bytes + sizeof(Reply), rest);
+    memcpy(replies->edges, bytes + sizeof(Reply), rest);
+    Executor executor = {.external = &(External){&channel}, .unseen = channel.requests.unseen};
     executor_set_edge_count(&executor, EDGES);
     Run run = {0};
     read_reply(&executor, 0, &run);
     array_each (edge, run.edges)
         harness_check(*edge < EDGES);
     run_free(&run);
-    memset(answers->text, 0, rest);
-    memset(answers->edges, 0, rest);
+    memset(replies->text, 0, rest);
+    memset(replies->edges, 0, rest);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

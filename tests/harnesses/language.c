@@ -8,19 +8,19 @@
 
 #define OWN_FOLDER "languages/own"
 
-static void read_guide(const uint8_t *bytes, size_t size)
+static void read_seed_config(const uint8_t *bytes, size_t size)
 {
-    Guide guide;
+    SeedConfig seed_config;
     Error error;
-    /* A guide is found by its language's name. */
+    /* A seed config is found by its language's name. */
     if (!file_exists(OWN_FOLDER)) {
         harness_check(folder_make(OWN_FOLDER, &error));
         harness_write(OWN_FOLDER "/language.ini", "", 0);
     }
     setenv("SPECULAR_PATH", ".", true);
     harness_write(OWN_FOLDER "/seeds.ini", bytes, size);
-    if (guide_read(&guide, "own", &error))
-        guide_free(&guide);
+    if (seed_config_read(&seed_config, "own", &error))
+        seed_config_free(&seed_config);
     repairs_free(repairs_new(OWN_FOLDER, &error));
 }
 
@@ -31,6 +31,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     harness_write("language.ini", bytes, size);
     if (language_read(&language, ".", &error))
         language_free(&language);
-    read_guide(bytes, size);
+    read_seed_config(bytes, size);
     return 0;
 }

@@ -11,7 +11,7 @@ static void lift(const Program *program, Style style)
     static Lifter lifter;
     if (!lifter.syntax) {
         Error error;
-        char *folder = places_find(PLACE_LANGUAGES, "ruby");
+        char *folder = paths_find(PLACE_LANGUAGES, "ruby");
         harness_check(folder && language_read(&language, folder, &error));
         free(folder);
         lifter.syntax = &language.syntax;

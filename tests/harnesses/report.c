@@ -8,7 +8,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    static const Build build = {.folder = "/nonexistent", .binaries = {{"fast"}}};
+    static const Build build = {.folder = "/nonexistent", .variants = {{"fast"}}};
     static const Ending endings[] = {{ENDING_EXIT, 99}, {ENDING_SIGNAL, SIGABRT}, {ENDING_TIMEOUT}};
     Ending ending = endings[size % (sizeof endings / sizeof *endings)];
     ending.output = (const char *)bytes;

@@ -5,15 +5,15 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    Definition target;
+    TargetConfig target;
     Buffer manifest = {0};
     Error error;
     harness_write("target.ini", bytes, size);
-    if (definition_read(&target, "name", ".", &error)) {
+    if (target_config_read(&target, "name", ".", &error)) {
         manifest_write(&manifest, &target, "rb", "a recipe", NULL);
         manifest_add_edges(&manifest, 1);
         harness_write("target.ini", manifest.data, manifest.size);
-        definition_free(&target);
+        target_config_free(&target);
     }
     Build *build = allocate(sizeof *build);
     manifest_read(build, "target.ini", &error);

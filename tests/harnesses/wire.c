@@ -22,7 +22,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     Buffer packed = {0};
     Error error;
     read_page(&(Buffer){(char *)bytes, size});
-    if (!message_unpack(&message, (Scanner){bytes, size}, "", &error))
+    if (!message_unpack(&message, (MsgpackReader){bytes, size}, "", &error))
         return 0;
     harness_check(message_pack(&message, "", &packed, &error));
     message_free(&message);

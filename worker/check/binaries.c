@@ -5,27 +5,27 @@
 
 enum { HANG_MILLISECONDS = 200, ABORT_AFTER_MILLISECONDS = 1000 };
 
-static const char *const binary_names[BINARY_COUNT] = {"fast", "sanitized", "stock"};
+static const char *const binary_names[VARIANT_COUNT] = {"fast", "sanitized", "stock"};
 
-static Verdict blame(Check *check, BinaryKind kind, const char *expected)
+static Verdict blame(Check *check, VariantId kind, const char *expected)
 {
     buffer_clear(&check->said);
     check_say(check, VERDICT_FAILED, "the %s binary should %s, but ", binary_names[kind], expected);
-    return check_say_outcome(check, VERDICT_FAILED, &check->labs[kind]);
+    return check_say_outcome(check, VERDICT_FAILED, &check->runners[kind]);
 }
 
-static bool runs_a_statement(Check *check, BinaryKind kind)
+static bool runs_a_statement(Check *check, VariantId kind)
 {
     check_start_program(check);
-    const Run *run = lab_try(&check->labs[kind], &check->program, 0);
-    if (kind == BINARY_STOCK)
+    const Run *run = runner_try(&check->runners[kind], &check->program, 0);
+    if (kind == VARIANT_STOCK)
         return run->outcome == OUTCOME_EXITED && run->code == 0;
     return run->outcome == OUTCOME_RETURNED;
 }
 
 Verdict check_start(Check *check)
 {
-    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
+    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
         if (!runs_a_statement(check, kind))
             return blame(check, kind, "run a script that defines an integer");
     return check_say(check, VERDICT_OK, "fast, sanitized and stock run a script in the sandbox");
@@ -33,22 +33,22 @@ Verdict check_start(Check *check)
 
 Verdict check_coverage(Check *check)
 {
-    Lab *lab = &check->labs[BINARY_FAST];
-    uint32_t total = executor_edge_count(lab->executor);
+    Runner *runner = &check->runners[VARIANT_FAST];
+    uint32_t total = executor_edge_count(runner->executor);
     if (total == 0)
         return check_say(check, VERDICT_NOTE, "none: types and signatures alone guide the fuzzer");
     check_start_program(check);
-    const Run *run = lab_try(lab, &check->program, RUN_EDGES);
+    const Run *run = runner_try(runner, &check->program, RUN_EDGES);
     size_t first = arrlenu(run->edges);
     array_each (edge, run->edges)
-        executor_mark_seen(lab->executor, *edge);
+        executor_mark_seen(runner->executor, *edge);
 
     builder_add(&check->builder, OP_STRING, text_of("a\n"), NULL, 0);
     builder_add(&check->builder, OP_NIL, NO_TEXT, NULL, 0);
-    run = lab_try(lab, &check->program, RUN_EDGES);
+    run = runner_try(runner, &check->program, RUN_EDGES);
     size_t more = 0;
     array_each (edge, run->edges)
-        more += !executor_has_seen(lab->executor, *edge);
+        more += !executor_has_seen(runner->executor, *edge);
     return check_say(check, first > 0 && more > 0 ? VERDICT_OK : VERDICT_FAILED,
                      "a script reaches %zu of %" PRIu32 " edges, and a longer one %zu more", first,
                      total, more);
@@ -59,8 +59,8 @@ Verdict check_hang(Check *check)
     Text endless = check->language.endless;
     if (endless.size == 0)
         return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
-    for (BinaryKind kind = 0; kind < BINARY_STOCK; kind++) {
-        const Run *run = check_run_source(&check->labs[kind], endless, 0, HANG_MILLISECONDS);
+    for (VariantId kind = 0; kind < VARIANT_STOCK; kind++) {
+        const Run *run = check_run_source(&check->runners[kind], endless, 0, HANG_MILLISECONDS);
         if (run->outcome != OUTCOME_TIMED_OUT)
             return blame(check, kind, "run out of time on the 'endless' statement");
         if (!runs_a_statement(check, kind))
@@ -71,19 +71,19 @@ Verdict check_hang(Check *check)
 }
 
 /* Without a driver to fault, the stock binary is aborted in an endless loop. */
-static bool crashes_on_request(Check *check, BinaryKind kind, ReportReader *reader)
+static bool crashes_on_request(Check *check, VariantId kind, ReportReader *reader)
 {
-    Lab *lab = &check->labs[kind];
+    Runner *runner = &check->runners[kind];
     check_start_program(check);
-    const Run *run = kind == BINARY_STOCK ? check_run_source(lab, check->language.endless,
-                                                             RUN_FAULT, ABORT_AFTER_MILLISECONDS)
-                                          : lab_try(lab, &check->program, RUN_FAULT);
+    const Run *run = kind == VARIANT_STOCK ? check_run_source(runner, check->language.endless,
+                                                              RUN_FAULT, ABORT_AFTER_MILLISECONDS)
+                                           : runner_try(runner, &check->program, RUN_FAULT);
     Ending ending;
     Record record = {RECORD_CRASH, .crash = {0}};
     const CrashRecord *crash = &record.crash;
     bool ok = run_ending(run, &ending) && ending.kind != ENDING_TIMEOUT &&
               report_read(reader, &ending, &record.crash) &&
-              (kind != BINARY_SANITIZED || arrlen(crash->stack) > 0);
+              (kind != VARIANT_SANITIZED || arrlen(crash->stack) > 0);
     if (ok)
         check_say(check, VERDICT_OK, "%s%s in %s", check->said.size > 0 ? ", " : "read as ",
                   crash->kind, binary_names[kind]);
@@ -93,16 +93,16 @@ static bool crashes_on_request(Check *check, BinaryKind kind, ReportReader *read
 
 Verdict check_crash(Check *check)
 {
-    BinaryKind first = check->build->protocol == PROTOCOL_DRIVER ? BINARY_FAST : BINARY_STOCK;
-    BinaryKind end = check->language.endless.size > 0 ? BINARY_COUNT : BINARY_STOCK;
+    VariantId first = check->build->protocol == PROTOCOL_DRIVER ? VARIANT_FAST : VARIANT_STOCK;
+    VariantId end = check->language.endless.size > 0 ? VARIANT_COUNT : VARIANT_STOCK;
     if (first == end)
         return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
     ReportReader *reader = report_reader_new(check->build);
-    BinaryKind kind = first;
+    VariantId kind = first;
     while (kind < end && crashes_on_request(check, kind, reader))
         kind++;
     report_reader_free(reader);
     if (kind == end)
         return VERDICT_OK;
-    return blame(check, kind, kind == BINARY_SANITIZED ? "crash with ASan's report" : "crash");
+    return blame(check, kind, kind == VARIANT_SANITIZED ? "crash with ASan's report" : "crash");
 }

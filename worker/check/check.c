@@ -17,7 +17,7 @@ Verdict check_say(Check *check, Verdict verdict, const char *format, ...)
     return verdict;
 }
 
-Verdict check_say_outcome(Check *check, Verdict verdict, const Lab *lab)
+Verdict check_say_outcome(Check *check, Verdict verdict, const Runner *runner)
 {
     static const char *const outcomes[] = {
         [OUTCOME_RETURNED] = "it ran to its end",
@@ -29,12 +29,12 @@ Verdict check_say_outcome(Check *check, Verdict verdict, const Lab *lab)
         [OUTCOME_SIGNALLED] = "it ended with signal",
         [OUTCOME_LOST] = "its sandbox died",
     };
-    if (lab->has_failed)
-        return check_say(check, verdict, "%s", lab->error.message);
-    const Run *run = &lab->run;
+    if (runner->has_failed)
+        return check_say(check, verdict, "%s", runner->error.message);
+    const Run *run = &runner->run;
     Text error = text_of_buffer(&run->error);
     Text line = text_split(&error, '\n');
-    /* What comes with a script that returned is the error of its question. */
+    /* What comes with a script that returned is the error of its query. */
     if (run->outcome != OUTCOME_RETURNED || line.size == 0)
         check_say(check, verdict, "%s", outcomes[run->outcome]);
     else
@@ -52,14 +52,14 @@ void check_start_program(Check *check)
     builder_add(&check->builder, OP_INTEGER, text_of("1"), NULL, 0);
 }
 
-const Run *check_run_source(Lab *lab, Text source, unsigned flags, uint32_t milliseconds)
+const Run *check_run_source(Runner *runner, Text source, unsigned flags, uint32_t milliseconds)
 {
-    lab_write(lab, &lab->run, &(Program){0}, flags);
-    buffer_add_text(&lab->run.script, source);
-    buffer_add_byte(&lab->run.script, '\n');
-    lab->run.milliseconds = milliseconds;
-    lab_run(lab, &lab->run, 1);
-    return &lab->run;
+    runner_write(runner, &runner->run, &(Program){0}, flags);
+    buffer_add_text(&runner->run.script, source);
+    buffer_add_byte(&runner->run.script, '\n');
+    runner->run.milliseconds = milliseconds;
+    runner_run(runner, &runner->run, 1);
+    return &runner->run;
 }
 
 static Verdict check_language(Check *check)
@@ -72,8 +72,8 @@ static Verdict check_language(Check *check)
     if (!is_read)
         return check_say(check, VERDICT_FAILED, "%s", error.message);
     check->known = knowledge_new(language, check->build->deny);
-    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
-        lab_open(&check->labs[kind], check->build, language, kind, NULL);
+    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
+        runner_open(&check->runners[kind], check->build, language, kind, NULL);
     check_say(check, VERDICT_OK, "read %s", language->config.path);
     if (language->dialect.path)
         check_say(check, VERDICT_OK, "\nand %s", language->dialect.path);
@@ -83,8 +83,8 @@ static Verdict check_language(Check *check)
 static void check_free(Check *check)
 {
     if (check->known) {
-        for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
-            lab_close(&check->labs[kind]);
+        for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
+            runner_close(&check->runners[kind]);
         knowledge_free(check->known);
         language_free(&check->language);
     }

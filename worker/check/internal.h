@@ -17,9 +17,9 @@ typedef struct {
     const char *language_folder;
     Language language;
     Knowledge *known;
-    Lab labs[BINARY_COUNT];
+    Runner runners[VARIANT_COUNT];
     Specimen *specimens; /* one of each type that has been described */
-    size_t unanswered;   /* questions about globals and types */
+    size_t unanswered;   /* queries about globals and types */
     Program program;
     Builder builder;
     Buffer said;
@@ -30,13 +30,13 @@ typedef Verdict Part(Check *check);
 /* Appends to what the part under way says, and returns the verdict. */
 Verdict check_say(Check *check, Verdict verdict, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Appends how the lab's last run ended. */
-Verdict check_say_outcome(Check *check, Verdict verdict, const Lab *lab);
+/* Appends how the runner's last run ended. */
+Verdict check_say_outcome(Check *check, Verdict verdict, const Runner *runner);
 
 /* Starts the check's program with an integer, which is variable 0. */
 void check_start_program(Check *check);
 /* Runs a statement of source text, after the language's header. */
-const Run *check_run_source(Lab *lab, Text source, unsigned flags, uint32_t milliseconds);
+const Run *check_run_source(Runner *runner, Text source, unsigned flags, uint32_t milliseconds);
 
 Part check_start, check_coverage, check_hang, check_crash;
 Part check_prelude, check_syntax, check_reflection, check_error_line, check_type_error;

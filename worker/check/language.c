@@ -15,9 +15,9 @@ static const char BROKEN_SOURCE[] = ") ]";
 
 Verdict check_prelude(Check *check)
 {
-    Lab *lab = &check->labs[BINARY_FAST];
+    Runner *runner = &check->runners[VARIANT_FAST];
     check_start_program(check);
-    const Run *run = lab_find_types(lab, check->known, &check->program, 0);
+    const Run *run = runner_find_types(runner, check->known, &check->program, 0);
     TypeId type = program_type(&check->program, 0);
     if (type != UNKNOWN_TYPE)
         return check_say(check, VERDICT_OK, "the type of 1 is %s", check->known->types[type].name);
@@ -25,14 +25,14 @@ Verdict check_prelude(Check *check)
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return VERDICT_FAILED;
     check_say(check, VERDICT_FAILED, "; ");
-    return check_say_outcome(check, VERDICT_FAILED, lab);
+    return check_say_outcome(check, VERDICT_FAILED, runner);
 }
 
-static Mistake last_mistake(const Check *check, Match *match)
+static ErrorKind last_mistake(const Check *check, Match *match)
 {
-    const Run *run = &check->labs[BINARY_FAST].run;
+    const Run *run = &check->runners[VARIANT_FAST].run;
     if (run->outcome != OUTCOME_RAISED)
-        return MISTAKE_UNKNOWN;
+        return ERROR_UNKNOWN;
     return language_classify(&check->language, text_of_buffer(&run->error), match);
 }
 
@@ -62,17 +62,17 @@ static Verdict say_what_parses(Check *check, char **dropped)
 
 Verdict check_syntax(Check *check)
 {
-    Lab *lab = &check->labs[BINARY_FAST];
+    Runner *runner = &check->runners[VARIANT_FAST];
     Match match;
-    check_run_source(lab, text_of(BROKEN_SOURCE), 0, LAB_PATIENT_MILLISECONDS);
-    if (last_mistake(check, &match) != MISTAKE_SYNTAX) {
+    check_run_source(runner, text_of(BROKEN_SOURCE), 0, RUNNER_PATIENT_MILLISECONDS);
+    if (last_mistake(check, &match) != ERROR_SYNTAX) {
         check_say(check, VERDICT_FAILED,
                   "no 'syntax' pattern of [errors] fits the script '%s': ", BROKEN_SOURCE);
-        return check_say_outcome(check, VERDICT_FAILED, lab);
+        return check_say_outcome(check, VERDICT_FAILED, runner);
     }
     Error error;
     char **dropped = NULL;
-    Verdict verdict = language_fit(&check->language, lab, check->known, &dropped, &error)
+    Verdict verdict = language_calibrate(&check->language, runner, check->known, &dropped, &error)
                           ? say_what_parses(check, dropped)
                           : check_say(check, VERDICT_FAILED, "%s", error.message);
     strings_free(dropped);
@@ -82,11 +82,11 @@ Verdict check_syntax(Check *check)
 /* Asks about the program's first value, or about the globals. Says why if there is no answer. */
 static bool learn(Check *check, TypeId type)
 {
-    Lab *lab = &check->labs[BINARY_FAST];
+    Runner *runner = &check->runners[VARIANT_FAST];
     const char *name = check->known->types[type].name;
     const Run *run = type == GLOBAL_TYPE
-                         ? lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE)
-                         : lab_describe(lab, &check->program, 0);
+                         ? runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE)
+                         : runner_describe(runner, &check->program, 0);
     Record record = description_record(name, text_of_buffer(&run->answer));
     knowledge_add_description(check->known, &record.type);
     record_free(&record);
@@ -98,7 +98,7 @@ static bool learn(Check *check, TypeId type)
         check_say(check, VERDICT_NOTE, "\nasked for the globals, ");
     else
         check_say(check, VERDICT_NOTE, "\nasked to describe %s, ", name);
-    check_say_outcome(check, VERDICT_NOTE, lab);
+    check_say_outcome(check, VERDICT_NOTE, runner);
     return false;
 }
 
@@ -108,7 +108,7 @@ static void examine(Check *check, Opcode opcode, Text text)
         return;
     builder_start(&check->builder, &check->program);
     builder_add(&check->builder, opcode, text, NULL, 0);
-    lab_find_types(&check->labs[BINARY_FAST], check->known, &check->program, 0);
+    runner_find_types(&check->runners[VARIANT_FAST], check->known, &check->program, 0);
     TypeId type = program_type(&check->program, 0);
     if (type != UNKNOWN_TYPE && !check->known->types[type].is_described && learn(check, type))
         arrput(check->specimens, ((Specimen){type, opcode, text}));
@@ -116,8 +116,8 @@ static void examine(Check *check, Opcode opcode, Text text)
 
 static void examine_all(Check *check)
 {
-    Lab *lab = &check->labs[BINARY_FAST];
-    lab->milliseconds = IMPORT_MILLISECONDS;
+    Runner *runner = &check->runners[VARIANT_FAST];
+    runner->milliseconds = IMPORT_MILLISECONDS;
     examine(check, OP_STRING, text_of("a"));
     examine(check, OP_ARRAY, NO_TEXT);
     examine(check, OP_MAP, NO_TEXT);
@@ -129,7 +129,7 @@ static void examine_all(Check *check)
             (attribute->opcode == OP_GLOBAL || attribute->opcode == OP_MODULE))
             examine(check, attribute->opcode, attribute_text(attribute));
     }
-    lab->milliseconds = LAB_PATIENT_MILLISECONDS;
+    runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
 }
 
 static size_t count_usable(const Check *check, bool has_receiver)
@@ -195,59 +195,60 @@ static Variable write_wrong_call(Check *check, const Attribute *attribute)
     return call;
 }
 
-/* Tries wrong calls until one raises an error that is wanted, and leaves that in the lab's run. */
+/* Tries wrong calls until one raises an error that is wanted, and leaves that in the runner's run.
+ */
 static Variable provoke(Check *check, bool (*is_wanted)(Check *check))
 {
-    Lab *lab = &check->labs[BINARY_FAST];
+    Runner *runner = &check->runners[VARIANT_FAST];
     Variable found = NO_VARIABLE;
-    lab->milliseconds = CALL_MILLISECONDS;
+    runner->milliseconds = CALL_MILLISECONDS;
     for (size_t i = 0, calls = 0;
          found == NO_VARIABLE && calls < CALLS_MAX && i < arrlenu(check->known->attributes); i++) {
         Variable call = write_wrong_call(check, check->known->attributes[i]);
         calls += call != NO_VARIABLE;
-        if (call != NO_VARIABLE && lab_try(lab, &check->program, 0)->outcome == OUTCOME_RAISED &&
-            is_wanted(check))
+        if (call != NO_VARIABLE &&
+            runner_try(runner, &check->program, 0)->outcome == OUTCOME_RAISED && is_wanted(check))
             found = call;
     }
-    lab->milliseconds = LAB_PATIENT_MILLISECONDS;
+    runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
     return found;
 }
 
 static bool is_raised_by_running(Check *check)
 {
     Match match;
-    return last_mistake(check, &match) != MISTAKE_SYNTAX;
+    return last_mistake(check, &match) != ERROR_SYNTAX;
 }
 
 static bool has_line(Check *check)
 {
-    return check->labs[BINARY_FAST].run.line > 0 && is_raised_by_running(check);
+    return check->runners[VARIANT_FAST].run.line > 0 && is_raised_by_running(check);
 }
 
 Verdict check_error_line(Check *check)
 {
-    const Lab *lab = &check->labs[BINARY_FAST];
+    const Runner *runner = &check->runners[VARIANT_FAST];
     Variable call = provoke(check, has_line);
     if (call == NO_VARIABLE)
         return check_say(check, VERDICT_NOTE, "none is reported, so failed programs teach less");
-    uint32_t line = lab->lifter.lines[call];
-    if (lift_statement_at(&check->program, lab->lifter.lines, lab->run.line) == call)
+    uint32_t line = runner->lifter.lines[call];
+    if (lift_statement_at(&check->program, runner->lifter.lines, runner->run.line) == call)
         return check_say(check, VERDICT_OK, "an exception on line %u is blamed on it", line);
     return check_say(check, VERDICT_FAILED, "an exception on line %u is blamed on line %d", line,
-                     lab->run.line);
+                     runner->run.line);
 }
 
 static bool is_type_error(Check *check)
 {
     Match match;
-    return last_mistake(check, &match) == MISTAKE_TYPE;
+    return last_mistake(check, &match) == ERROR_TYPE;
 }
 
 /* The name of the known type that the last error asks for, or NULL. */
 static const char *expected_type(Check *check)
 {
     Match match;
-    if (last_mistake(check, &match) != MISTAKE_TYPE)
+    if (last_mistake(check, &match) != ERROR_TYPE)
         return NULL;
     Text name = language_type_named(&check->language, match.fields[FIELD_EXPECTED]);
     TypeId type = knowledge_find_type(check->known, name);
@@ -261,7 +262,7 @@ static bool names_a_type(Check *check)
 
 static Verdict quote_error(Check *check, Verdict verdict)
 {
-    Text error = text_of_buffer(&check->labs[BINARY_FAST].run.error);
+    Text error = text_of_buffer(&check->runners[VARIANT_FAST].run.error);
     say_on_one_line(check, text_split(&error, '\n'));
     return verdict;
 }

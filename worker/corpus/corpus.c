@@ -11,12 +11,12 @@
 enum {
     RARE_EDGE_PROGRAMS = 2,
     RARE_EDGES_MAX = 16,
-    FEW_DONORS = 16,
-    DONORS_MAX = 256,
+    FEW_SPLICE_SOURCES = 16,
+    SPLICE_SOURCES_MAX = 256,
     /* Beyond this many, a newcomer takes the place of the least promising of a few. */
     PARENTS_MAX = 32 * 1024,
     EVICTION_CANDIDATES = 8,
-    DONOR_LENGTH_MAX = 96,
+    SPLICE_SOURCE_LENGTH_MAX = 96,
     /* A parent's weight has halved once it has had this many children. */
     FRESH_CHILDREN = 48,
     PLAIN_MICROSECONDS = 100,
@@ -30,8 +30,8 @@ static const double BASE_WEIGHT = 0.2;
 static const double NAMED_RATE = 0.8;
 
 typedef struct {
-    Donor *donors;
-    Donor named; /* if the type is that of one class or module: the thing itself */
+    SpliceSource *splice_sources;
+    SpliceSource named; /* if the type is that of one class or module: the thing itself */
     size_t offered;
     const Entry *last_counted;
 } Pool;
@@ -74,7 +74,7 @@ void corpus_free(Corpus *corpus)
     array_each (entry, corpus->parents)
         free_entry(*entry);
     array_each (type, corpus->donated_types)
-        arrfree(corpus->pools[*type].donors);
+        arrfree(corpus->pools[*type].splice_sources);
     arrfree(corpus->parents);
     arrfree(corpus->seeds);
     arrfree(corpus->totals);
@@ -139,17 +139,19 @@ Entry *corpus_pick_seed(Corpus *corpus, Rng *rng)
     return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
 }
 
-const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng)
+const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng)
 {
     const Pool *pool = &corpus->pools[type];
     if (pool->named.entry && rng_chance(rng, NAMED_RATE))
         return &pool->named;
-    return pool->donors ? &pool->donors[rng_below(rng, arrlenu(pool->donors))] : NULL;
+    return pool->splice_sources
+               ? &pool->splice_sources[rng_below(rng, arrlenu(pool->splice_sources))]
+               : NULL;
 }
 
-bool corpus_has_donor(const Corpus *corpus, TypeId type)
+bool corpus_has_splice_source(const Corpus *corpus, TypeId type)
 {
-    return corpus->pools[type].donors != NULL;
+    return corpus->pools[type].splice_sources != NULL;
 }
 
 TypeId corpus_pick_type(const Corpus *corpus, Rng *rng)
@@ -158,56 +160,57 @@ TypeId corpus_pick_type(const Corpus *corpus, Rng *rng)
     return types ? types[rng_below(rng, arrlenu(types))] : UNKNOWN_TYPE;
 }
 
-uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *maker)
+uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
 {
-    if (type == UNKNOWN_TYPE || arrlen(corpus->pools[type].donors) >= FEW_DONORS)
+    if (type == UNKNOWN_TYPE || arrlen(corpus->pools[type].splice_sources) >= FEW_SPLICE_SOURCES)
         return 0;
     /* What can be named needs no other way to be made. */
-    const Donor *first = corpus->pools[type].donors;
+    const SpliceSource *first = corpus->pools[type].splice_sources;
     if (first && program_operand_count(&first->entry->program, first->variable) == 0 &&
         !opcode_is(program_opcode(&first->entry->program, first->variable), HAS_ARGUMENTS))
         return 0;
-    uint64_t key = hash_string(attribute_key_hash(&maker->key), corpus->known->types[type].name);
+    uint64_t key = hash_string(attribute_key_hash(&producer->key), corpus->known->types[type].name);
     return hmgeti(corpus->seen, key) < 0 ? key : 0;
 }
 
-static bool names_its_type(const Corpus *corpus, TypeId type, Donor donor)
+static bool names_its_type(const Corpus *corpus, TypeId type, SpliceSource splice_source)
 {
     const char *name = corpus->known->types[type].name;
-    Opcode opcode = program_opcode(&donor.entry->program, donor.variable);
-    Text text = program_text(&donor.entry->program, donor.variable);
+    Opcode opcode = program_opcode(&splice_source.entry->program, splice_source.variable);
+    Text text = program_text(&splice_source.entry->program, splice_source.variable);
     return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
             opcode == OP_PROPERTY) &&
            strchr(name, '#') && memmem(name, strlen(name), text.bytes, text.size);
 }
 
 /* Past the bound, each that was ever offered is as likely to be there. */
-static void offer_donor(Corpus *corpus, TypeId type, Donor donor)
+static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource splice_source)
 {
     Pool *pool = &corpus->pools[type];
-    if (!pool->donors)
+    if (!pool->splice_sources)
         arrput(corpus->donated_types, type);
-    if (!pool->named.entry && names_its_type(corpus, type, donor)) {
-        pool->named = donor;
-        donor.entry->donations++;
+    if (!pool->named.entry && names_its_type(corpus, type, splice_source)) {
+        pool->named = splice_source;
+        splice_source.entry->donations++;
     }
     size_t place = rng_below(&corpus->rng, ++pool->offered);
-    if (arrlen(pool->donors) < DONORS_MAX) {
-        arrput(pool->donors, donor);
-    } else if (place < DONORS_MAX) {
-        pool->donors[place].entry->donations--;
-        pool->donors[place] = donor;
+    if (arrlen(pool->splice_sources) < SPLICE_SOURCES_MAX) {
+        arrput(pool->splice_sources, splice_source);
+    } else if (place < SPLICE_SOURCES_MAX) {
+        pool->splice_sources[place].entry->donations--;
+        pool->splice_sources[place] = splice_source;
     } else {
         return;
     }
-    donor.entry->donations++;
+    splice_source.entry->donations++;
 }
 
 static void add_values(Corpus *corpus, Entry *entry)
 {
     const Program *program = &entry->program;
     /* A seed's value comes with all the text before it. */
-    bool is_handy = program_length(program) <= DONOR_LENGTH_MAX && !program_is_seeded(program);
+    bool is_handy =
+        program_length(program) <= SPLICE_SOURCE_LENGTH_MAX && !program_is_seeded(program);
     each_statement (at, program) {
         TypeId type = program_type(program, at);
         Pool *pool = &corpus->pools[type];
@@ -215,8 +218,8 @@ static void add_values(Corpus *corpus, Entry *entry)
             continue;
         corpus->known->types[type].programs += pool->last_counted != entry;
         pool->last_counted = entry;
-        if (!pool->donors || is_handy)
-            offer_donor(corpus, type, (Donor){entry, at});
+        if (!pool->splice_sources || is_handy)
+            offer_splice_source(corpus, type, (SpliceSource){entry, at});
     }
 }
 
@@ -251,7 +254,7 @@ static void credit_calls(Knowledge *known, const Program *program, bool raises)
             continue;
         credit_strings(known, attribute, program, at);
         if (program_statement_end(program, at) + 1 == program_length(program))
-            attribute->finds += knowledge_uses(known, TECHNIQUE_COUNTS);
+            attribute->finds += knowledge_uses(known, FEATURE_COUNTS);
         if (!raises && signature_read(&signature, attribute, program, at))
             signatures_credit(attribute, &signature);
     }
@@ -287,7 +290,7 @@ static Entry *pick_evicted(Corpus *corpus)
     return worst;
 }
 
-/* Returns where it lives from now on. Drafts may still point to the entry that makes way. */
+/* Returns where it lives from now on. Mutants may still point to the entry that makes way. */
 static Entry *settle(Corpus *corpus, Entry *entry)
 {
     Entry *place = pick_evicted(corpus);

@@ -1,6 +1,6 @@
 /* One fuzz thread's index of the corpus: which program to mutate next, and where to find a value of
  * a type. Not thread-safe. An entry lives as long as the corpus, but once that is full, adding a
- * program may put it in the place of one that is no donor. */
+ * program may put it in the place of one that is no splice source. */
 #pragma once
 
 #include "worker/model/knowledge.h"
@@ -9,7 +9,7 @@ typedef struct {
     Program program;
     uint32_t microseconds;
     uint32_t *rare_edges; /* that few others reached when it came */
-    uint32_t donations;   /* how many donors are its */
+    uint32_t donations;   /* how many splice sources are its */
 
     /* Of the programs that were made from it. */
     uint32_t children;
@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     Entry *entry;
     Variable variable;
-} Donor;
+} SpliceSource;
 
 typedef struct Corpus Corpus;
 
@@ -42,11 +42,11 @@ Entry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 /* The same, among seeds and what was made from them. */
 Entry *corpus_pick_seed(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
-const Donor *corpus_pick_donor(const Corpus *corpus, TypeId type, Rng *rng);
-bool corpus_has_donor(const Corpus *corpus, TypeId type);
-/* One of the types that have a donor, or UNKNOWN_TYPE. */
+const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng);
+bool corpus_has_splice_source(const Corpus *corpus, TypeId type);
+/* One of the types that have a splice source, or UNKNOWN_TYPE. */
 TypeId corpus_pick_type(const Corpus *corpus, Rng *rng);
 
-/* While a type has few donors, each new way to make one is worth keeping. Returns the program
- * record's `novelty` for it, or 0. */
-uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *maker);
+/* While a type has few splice sources, each new way to make one is worth keeping. Returns the
+ * program record's `novelty` for it, or 0. */
+uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer);

@@ -10,40 +10,40 @@ enum { MISSES_MAX = 3 };
 
 /* What a program is wanted for. */
 typedef struct {
-    Keeper *keeper;
+    Evaluator *evaluator;
     uint32_t *edges;
-    const Attribute *maker; /* of a new type, or of a rare one in a new way */
+    const Attribute *producer; /* of a new type, or of a rare one in a new way */
     TypeId type;
     uint64_t novelty;
     bool raises;
 } Goal;
 
-static void find_new_value(const Library *library, const Trial *trial, Goal *goal)
+static void find_new_value(const FuzzState *state, const Testcase *testcase, Goal *goal)
 {
-    array_each (call, trial->draft.calls) {
-        TypeId type = program_type(&trial->draft.program, call->at);
-        if (goal->maker || type == UNKNOWN_TYPE || !trial_was_asked(trial, call->at))
+    array_each (call, testcase->mutant.calls) {
+        TypeId type = program_type(&testcase->mutant.program, call->at);
+        if (goal->producer || type == UNKNOWN_TYPE || !testcase_was_asked(testcase, call->at))
             continue;
-        goal->novelty = corpus_novelty(library->corpus, type, call->attribute);
-        if (goal->novelty || library->known->types[type].programs == 0) {
-            goal->maker = call->attribute;
+        goal->novelty = corpus_novelty(state->corpus, type, call->attribute);
+        if (goal->novelty || state->known->types[type].programs == 0) {
+            goal->producer = call->attribute;
             goal->type = type;
         }
     }
 }
 
-static bool find_goal(const Keeper *keeper, const Trial *trial, Goal *goal)
+static bool find_goal(const Evaluator *evaluator, const Testcase *testcase, Goal *goal)
 {
-    const Run *run = trial->run;
-    if (run->outcome > OUTCOME_RAISED || trial->draft.probe.attribute)
+    const Run *run = testcase->run;
+    if (run->outcome > OUTCOME_RAISED || testcase->mutant.probe.attribute)
         return false;
     goal->raises = run->outcome == OUTCOME_RAISED;
     array_each (edge, run->edges)
-        if (!executor_has_seen(keeper->lab->executor, *edge))
+        if (!executor_has_seen(evaluator->runner->executor, *edge))
             arrput(goal->edges, *edge);
-    if (!goal->raises && knowledge_uses(keeper->library->known, TECHNIQUE_TYPES))
-        find_new_value(keeper->library, trial, goal);
-    return goal->edges || goal->maker;
+    if (!goal->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
+        find_new_value(evaluator->state, testcase, goal);
+    return goal->edges || goal->producer;
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -66,10 +66,10 @@ static bool ends_well(const Goal *goal, const Run *run)
 
 static bool makes_value(const Goal *goal, const Program *program)
 {
-    Knowledge *known = goal->keeper->library->known;
+    Knowledge *known = goal->evaluator->state->known;
     each_statement (at, program)
         if (program_type(program, at) == goal->type &&
-            knowledge_attribute_at(known, program, at) == goal->maker)
+            knowledge_attribute_at(known, program, at) == goal->producer)
             return true;
     return false;
 }
@@ -77,15 +77,15 @@ static bool makes_value(const Goal *goal, const Program *program)
 static bool meets_goal(void *context, const Program *candidate)
 {
     const Goal *goal = context;
-    Keeper *keeper = goal->keeper;
-    if (goal->maker && !makes_value(goal, candidate))
+    Evaluator *evaluator = goal->evaluator;
+    if (goal->producer && !makes_value(goal, candidate))
         return false;
-    program_copy(&keeper->candidate, candidate);
+    program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
-    const Run *run =
-        goal->maker ? lab_find_types(keeper->lab, keeper->library->known, &keeper->candidate, 0)
-                    : lab_try(keeper->lab, candidate, 0);
-    if (goal->maker && !makes_value(goal, &keeper->candidate))
+    const Run *run = goal->producer ? runner_find_types(evaluator->runner, evaluator->state->known,
+                                                        &evaluator->candidate, 0)
+                                    : runner_try(evaluator->runner, candidate, 0);
+    if (goal->producer && !makes_value(goal, &evaluator->candidate))
         return false;
     array_each (edge, goal->edges)
         if (!reaches(run, *edge))
@@ -93,7 +93,7 @@ static bool meets_goal(void *context, const Program *candidate)
     return ends_well(goal, run);
 }
 
-static uint32_t count_confirmed_edges(Keeper *keeper, const Goal *goal, const Run *run)
+static uint32_t count_confirmed_edges(Evaluator *evaluator, const Goal *goal, const Run *run)
 {
     uint32_t confirmed = 0;
     array_each (edge, goal->edges) {
@@ -101,15 +101,15 @@ static uint32_t count_confirmed_edges(Keeper *keeper, const Goal *goal, const Ru
             confirmed++;
             continue;
         }
-        uint32_t misses = hmget(keeper->misses, *edge) + 1;
-        hmput(keeper->misses, *edge, misses);
+        uint32_t misses = hmget(evaluator->misses, *edge) + 1;
+        hmput(evaluator->misses, *edge, misses);
         if (misses >= MISSES_MAX)
-            executor_mark_seen(keeper->lab->executor, *edge);
+            executor_mark_seen(evaluator->runner->executor, *edge);
     }
     return confirmed;
 }
 
-ProgramRecord keeper_record(const Knowledge *known, const Program *program, const Run *run)
+ProgramRecord program_record(const Knowledge *known, const Program *program, const Run *run)
 {
     ProgramRecord record = {.microseconds = run->microseconds,
                             .raises = run->outcome == OUTCOME_RAISED};
@@ -124,62 +124,64 @@ ProgramRecord keeper_record(const Knowledge *known, const Program *program, cons
 }
 
 /* Types come before signatures, since a call's attribute is found through its receiver's type. */
-static uint32_t learn_from_program(Keeper *keeper)
+static uint32_t learn_from_program(Evaluator *evaluator)
 {
-    const Program *program = &keeper->program;
-    Knowledge *known = keeper->library->known;
+    const Program *program = &evaluator->program;
+    Knowledge *known = evaluator->state->known;
     uint32_t new_types = 0;
     each_statement (at, program) {
         TypeId type = program_type(program, at);
         new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
                      known->types[type].programs == 0;
-        learn_type(keeper->library, keeper->lab, program, at);
+        learn_type(evaluator->state, evaluator->runner, program, at);
     }
     each_statement (at, program) {
         Attribute *attribute = knowledge_attribute_at(known, program, at);
         if (attribute)
-            learn_signature(keeper->library, attribute, program, at, true);
+            learn_signature(evaluator->state, attribute, program, at, true);
     }
     return new_types;
 }
 
-static Gain keep(Keeper *keeper, Goal *goal, const Trial *trial)
+static Gain keep(Evaluator *evaluator, Goal *goal, const Testcase *testcase)
 {
-    Program *program = &keeper->program;
-    Knowledge *known = keeper->library->known;
+    Program *program = &evaluator->program;
+    Knowledge *known = evaluator->state->known;
     Error ignored;
-    program_copy(program, &trial->draft.program);
+    program_copy(program, &testcase->mutant.program);
     if (!program_validate(program, &ignored))
         return (Gain){0};
-    minimize(program, EFFORT_MODERATE, meets_goal, goal);
+    minimize_program(program, EFFORT_MODERATE, meets_goal, goal);
 
-    const Run *run = lab_find_types(keeper->lab, known, program, RUN_FRESH | RUN_EDGES);
-    Gain gain = {.edges = count_confirmed_edges(keeper, goal, run)};
-    bool has_value = goal->maker && run->outcome == OUTCOME_RETURNED && makes_value(goal, program);
+    const Run *run = runner_find_types(evaluator->runner, known, program, RUN_FRESH | RUN_EDGES);
+    Gain gain = {.edges = count_confirmed_edges(evaluator, goal, run)};
+    bool has_value =
+        goal->producer && run->outcome == OUTCOME_RETURNED && makes_value(goal, program);
     gain.is_kept = (gain.edges > 0 || has_value) && run->script.size <= PROGRAM_SIZE_MAX;
     if (!gain.is_kept)
         return gain;
-    ProgramRecord record = keeper_record(known, program, run);
+    ProgramRecord record = program_record(known, program, run);
     /* A busy machine makes one run in many look slow. */
-    record.microseconds = MIN(record.microseconds, trial->run->microseconds);
+    record.microseconds = MIN(record.microseconds, testcase->run->microseconds);
     record.novelty = has_value ? goal->novelty : 0;
     if (!record.raises)
-        gain.types = learn_from_program(keeper);
-    library_publish(keeper->library, (Record){RECORD_PROGRAM, .program = record});
+        gain.types = learn_from_program(evaluator);
+    state_publish(evaluator->state, (Record){RECORD_PROGRAM, .program = record});
     return gain;
 }
 
-Gain keeper_consider(Keeper *keeper, const Trial *trial)
+Gain evaluate_testcase(Evaluator *evaluator, const Testcase *testcase)
 {
-    Goal goal = {keeper};
-    Gain gain = find_goal(keeper, trial, &goal) ? keep(keeper, &goal, trial) : (Gain){0};
+    Goal goal = {evaluator};
+    Gain gain =
+        find_goal(evaluator, testcase, &goal) ? keep(evaluator, &goal, testcase) : (Gain){0};
     arrfree(goal.edges);
     return gain;
 }
 
-void keeper_free(Keeper *keeper)
+void evaluator_free(Evaluator *evaluator)
 {
-    program_free(&keeper->program);
-    program_free(&keeper->candidate);
-    hmfree(keeper->misses);
+    program_free(&evaluator->program);
+    program_free(&evaluator->candidate);
+    hmfree(evaluator->misses);
 }

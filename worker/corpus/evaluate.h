@@ -10,14 +10,14 @@ typedef struct {
     uint32_t value;
 } EdgeMisses;
 
-/* {0} but for the first two fields is a keeper. */
+/* {0} but for the first two fields is an evaluator. */
 typedef struct {
-    Library *library;
-    Lab *lab;
+    FuzzState *state;
+    Runner *runner;
     Program candidate;
     Program program;    /* the one that was last kept */
     EdgeMisses *misses; /* a hash map: how often an edge did not come again */
-} Keeper;
+} Evaluator;
 
 typedef struct {
     bool is_kept;
@@ -25,7 +25,7 @@ typedef struct {
     uint32_t types;
 } Gain;
 
-Gain keeper_consider(Keeper *keeper, const Trial *trial);
+Gain evaluate_testcase(Evaluator *evaluator, const Testcase *testcase);
 /* Of a program and its run, for the caller to publish. */
-ProgramRecord keeper_record(const Knowledge *known, const Program *program, const Run *run);
-void keeper_free(Keeper *keeper);
+ProgramRecord program_record(const Knowledge *known, const Program *program, const Run *run);
+void evaluator_free(Evaluator *evaluator);

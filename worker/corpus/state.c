@@ -2,64 +2,64 @@
 
 #include "worker/model/signatures.h"
 
-static void add_program(Library *library, const ProgramRecord *program)
+static void add_program(FuzzState *state, const ProgramRecord *program)
 {
     array_each (edge, program->edges)
-        executor_mark_seen(library->executor, *edge);
-    corpus_add(library->corpus, program);
+        executor_mark_seen(state->executor, *edge);
+    corpus_add(state->corpus, program);
 }
 
-static void add_crash(Library *library, const CrashRecord *crash)
+static void add_crash(FuzzState *state, const CrashRecord *crash)
 {
     KnownCrash added = {crash->bucket, crash->script.size, crash->reproduced > 0,
                         crash->reproduced > 0 && !crash->needs};
-    const KnownCrash *best = hmgetp_null(library->crashes, crash->bucket);
+    const KnownCrash *best = hmgetp_null(state->crashes, crash->bucket);
     int gain = best ? added.replays + added.is_sure - best->replays - best->is_sure : 1;
     if (gain > 0 || (gain == 0 && added.script_size < best->script_size))
-        hmputs(library->crashes, added);
+        hmputs(state->crashes, added);
 }
 
-static void add(Library *library, const Record *record)
+static void add(FuzzState *state, const Record *record)
 {
     switch (record->kind) {
     case RECORD_PROGRAM:
-        add_program(library, &record->program);
+        add_program(state, &record->program);
         break;
     case RECORD_TYPE:
-        knowledge_add_description(library->known, &record->type);
+        knowledge_add_description(state->known, &record->type);
         break;
     case RECORD_SIGNATURE:
-        signatures_add_record(library->known, &record->signature);
+        signatures_add_record(state->known, &record->signature);
         break;
     case RECORD_HINT:
-        hints_add_record(library->known, &record->hint);
+        hints_add_record(state->known, &record->hint);
         break;
     case RECORD_CRASH:
-        add_crash(library, &record->crash);
+        add_crash(state, &record->crash);
         break;
     case RECORD_KIND_COUNT:
         break;
     }
 }
 
-void library_catch_up(Library *library)
+void state_pull(FuzzState *state)
 {
-    const Exchange *exchange = &library->exchange;
-    for (const Record *record; (record = exchange->next(exchange->context));) {
-        add(library, record);
-        if (library->stop && *library->stop)
+    const SyncPort *port = &state->port;
+    for (const Record *record; (record = port->next(port->context));) {
+        add(state, record);
+        if (state->stop && *state->stop)
             return;
     }
 }
 
-void library_publish(Library *library, Record record)
+void state_publish(FuzzState *state, Record record)
 {
-    library->exchange.publish(library->exchange.context, &record);
-    library_catch_up(library);
+    state->port.publish(state->port.context, &record);
+    state_pull(state);
 }
 
-void library_hint(Library *library, Attribute *attribute, Hint hint)
+void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint)
 {
-    if (hints_add(library->known, attribute, hint))
-        library_publish(library, hint_record(attribute, hint));
+    if (hints_add(state->known, attribute, hint))
+        state_publish(state, hint_record(attribute, hint));
 }

@@ -16,17 +16,17 @@ typedef struct {
 } KnownCrash;
 
 typedef struct {
-    Exchange exchange;
+    SyncPort port;
     Knowledge *known;
     Corpus *corpus;
     Executor *executor;      /* is told the corpus's edges */
     KnownCrash *crashes;     /* a hash map */
     const atomic_bool *stop; /* optional: once set, catching up may leave records unread */
-} Library;
+} FuzzState;
 
 /* Takes over what the record holds. */
-void library_publish(Library *library, Record record);
+void state_publish(FuzzState *state, Record record);
 /* Publishes the hint if it is news. */
-void library_hint(Library *library, Attribute *attribute, Hint hint);
+void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint);
 /* Takes in all that has been published since the last call. */
-void library_catch_up(Library *library);
+void state_pull(FuzzState *state);

@@ -1,6 +1,6 @@
-/* How a fuzz thread shares what it learns. The worker's replica is on the other side: a journal of
- * records, to which this node's threads and the master's replies add, and which every thread reads
- * at its own pace. None of these calls waits for the network. */
+/* How a fuzz thread shares what it learns. The worker's record log is on the other side: a journal
+ * of records, to which this node's threads and the master's replies add, and which every thread
+ * reads at its own pace. None of these calls waits for the network. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,4 +21,4 @@ typedef struct {
     /* If the master has sent totals since the last call, fills in a copy for the caller to free. It
      * may hold only the attributes that changed. */
     bool (*totals)(void *context, Counters *totals);
-} Exchange;
+} SyncPort;

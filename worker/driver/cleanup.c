@@ -17,7 +17,7 @@ static ino_t error_file;
 static int standard_flags[STDERR_FILENO + 1];
 static mode_t first_umask;
 
-void tidy_open(void)
+void cleanup_open(void)
 {
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         standard_flags[descriptor] = fcntl(descriptor, F_GETFL);
@@ -32,7 +32,7 @@ static bool restore_standard_flags(void)
     return true;
 }
 
-void tidy_begin(void)
+void cleanup_begin(void)
 {
     for (int descriptor = 0; descriptor < DESCRIPTORS_SCANNED; descriptor++)
         if (fcntl(descriptor, F_GETFD) >= 0)
@@ -47,7 +47,7 @@ void tidy_begin(void)
     restore_standard_flags();
 }
 
-bool tidy_is_lasting_descriptor(long descriptor)
+bool cleanup_is_lasting_descriptor(long descriptor)
 {
     return (unsigned)descriptor < (unsigned)first_free_descriptor;
 }
@@ -83,21 +83,21 @@ static bool empty_folder(int parent, const char *name, int depth)
     return ok;
 }
 
-bool tidy_folder(void)
+bool cleanup_folder(void)
 {
     return empty_folder(AT_FDCWD, ".", 0);
 }
 
-static bool tidy_standard_descriptors(void)
+static bool cleanup_standard_descriptors(void)
 {
     struct stat status;
     return restore_standard_flags() && fstat(STDERR_FILENO, &status) == 0 &&
            status.st_ino == error_file && output_separate();
 }
 
-bool tidy_up(void)
+bool cleanup_run(void)
 {
     umask(first_umask);
     return syscall(SYS_close_range, first_free_descriptor, ~0U, 0) == 0 &&
-           tidy_standard_descriptors() && tidy_folder();
+           cleanup_standard_descriptors() && cleanup_folder();
 }

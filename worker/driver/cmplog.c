@@ -16,16 +16,16 @@ static bool is_listening;
 static char list[LIST_SIZE];
 static size_t list_size;
 
-void compare_listen(void)
+void cmplog_listen(void)
 {
     is_listening = true;
     list_size = 0;
 }
 
-void compare_report(Reply *reply)
+void cmplog_report(Reply *reply)
 {
     is_listening = false;
-    answers_direct(&reply->comparisons);
+    replies_direct(&reply->comparisons);
     driver_reply(list, list_size);
 }
 

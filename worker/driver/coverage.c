@@ -45,12 +45,12 @@ void coverage_clear(void)
 
 void coverage_report(Reply *reply, bool always_list)
 {
-    Answers *answers = &driver_channel->answers;
-    reply->has_new_edge = scan_for_new(counters, driver_channel->orders.unseen, counter_count);
-    uint32_t used = answers->edges_size;
+    Replies *replies = &driver_channel->replies;
+    reply->has_new_edge = scan_for_new(counters, driver_channel->requests.unseen, counter_count);
+    uint32_t used = replies->edges_size;
     if (!(reply->has_new_edge || always_list) || used > CHANNEL_EDGES_MAX - counter_count)
         return;
-    uint32_t found = (uint32_t)scan_edges(counters, counter_count, answers->edges + used);
+    uint32_t found = (uint32_t)scan_edges(counters, counter_count, replies->edges + used);
     reply->edges = (Span){used, found};
-    answers->edges_size = used + found;
+    replies->edges_size = used + found;
 }

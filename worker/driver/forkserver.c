@@ -32,37 +32,37 @@ void *driver_map(size_t size)
 
 static void load_prelude(const Interpreter *interpreter)
 {
-    const Orders *orders = &driver_channel->orders;
-    Answers *answers = &driver_channel->answers;
-    answers_direct(&answers_current()->error);
-    if (orders->prelude.size == 0 ||
-        interpreter->load(orders->text + orders->prelude.start, orders->prelude.size))
+    const Requests *requests = &driver_channel->requests;
+    Replies *replies = &driver_channel->replies;
+    replies_direct(&replies_current()->error);
+    if (requests->prelude.size == 0 ||
+        interpreter->load(requests->text + requests->prelude.start, requests->prelude.size))
         return;
-    dprintf(STDERR_FILENO, "the prelude failed at line %d: %.*s\n", answers_current()->line,
-            (int)answers->text_size, answers->text);
+    dprintf(STDERR_FILENO, "the prelude failed at line %d: %.*s\n", replies_current()->line,
+            (int)replies->text_size, replies->text);
     _exit(EXIT_FAILURE);
 }
 
 static void finish_reply(int status, Range output)
 {
-    Reply *reply = answers_current();
+    Reply *reply = replies_current();
     if (reply->kind == REPLY_NONE) {
         reply->kind = WIFEXITED(status) ? REPLY_EXITED : REPLY_SIGNALLED;
         reply->code = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
     }
-    answers_direct(&reply->error);
+    replies_direct(&reply->error);
     driver_reply(output.start, (size_t)(output.end - output.start));
-    answers_end();
+    replies_end();
 }
 
 static _Noreturn void become_runner(const Interpreter *interpreter, const int errors[2])
 {
-    /* Without namespaces, nothing else would end it if the warden were killed. */
+    /* Without namespaces, nothing else would end it if the init were killed. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(errors[1], STDERR_FILENO);
     close(errors[0]);
     close(errors[1]);
-    runner_run(interpreter);
+    batch_run(interpreter);
 }
 
 static int run_one_runner(const Interpreter *interpreter, Range *output)
@@ -84,23 +84,23 @@ static int run_one_runner(const Interpreter *interpreter, Range *output)
 
 void driver_serve(const Interpreter *interpreter)
 {
-    answers_open();
+    replies_open();
     load_prelude(interpreter);
     fflush(NULL);
-    Answers *answers = &driver_channel->answers;
-    answers->edge_count = coverage_edge_count();
-    tidy_open();
+    Replies *replies = &driver_channel->replies;
+    replies->edge_count = coverage_edge_count();
+    cleanup_open();
     if (DRIVER_FAST)
-        contexts_open(__builtin_frame_address(0));
+        free_sites_open(__builtin_frame_address(0));
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the runners */
 
     Range output = {0};
     for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {
         int status = run_one_runner(interpreter, &output);
-        idle_endings = answers->is_running || status == 0 ? 0 : idle_endings + 1;
-        if (answers->is_running)
+        idle_endings = replies->is_running || status == 0 ? 0 : idle_endings + 1;
+        if (replies->is_running)
             finish_reply(status, output);
-        if (idle_endings == 0 && !tidy_folder())
+        if (idle_endings == 0 && !cleanup_folder())
             driver_die("clean up after its runner");
     }
     dprintf(STDERR_FILENO, "%.*s", (int)(output.end - output.start), output.start);

@@ -22,20 +22,20 @@ typedef struct {
 
 static Table *table;
 
-void contexts_open(const void *stack_top)
+void free_sites_open(const void *stack_top)
 {
     table = driver_map(sizeof *table);
     table->stack_top = (uintptr_t)stack_top;
 }
 
-void contexts_begin(void)
+void free_sites_begin(void)
 {
     table->script = table->script % UINT8_MAX + 1;
     table->fewest_scripts = UINT8_MAX;
     table->is_counting = true;
 }
 
-uint32_t contexts_end(void)
+uint32_t free_sites_end(void)
 {
     table->is_counting = false;
     return UINT8_MAX - table->fewest_scripts;
@@ -58,7 +58,7 @@ static uint64_t hash_stack(void)
     return hash;
 }
 
-void contexts_note_free(void)
+void free_sites_note_free(void)
 {
     if (!table || !table->is_counting)
         return;

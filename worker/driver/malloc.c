@@ -242,7 +242,7 @@ static Chunk *live_chunk(void *memory, const void *caller)
 
 static void release(Chunk *chunk)
 {
-    contexts_note_free();
+    free_sites_note_free();
     set_changing(true);
     remove_guard(chunk);
     chunk->state = CHUNK_FREE;

@@ -1,4 +1,4 @@
-/* The driver's end of the channel. A wild write may have changed any figure in Answers, so each is
+/* The driver's end of the channel. A wild write may have changed any figure in Replies, so each is
  * bounded again before it is used. */
 #include <errno.h>
 #include <limits.h>
@@ -9,78 +9,78 @@
 
 #include "worker/driver/runtime.h"
 
-Channel *driver_channel;
+SharedMemory *driver_channel;
 static Span *open_span;
 
-void answers_open(void)
+void replies_open(void)
 {
     driver_channel =
-        mmap(NULL, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, CHANNEL_DESCRIPTOR, 0);
+        mmap(NULL, sizeof(SharedMemory), PROT_READ | PROT_WRITE, MAP_SHARED, CHANNEL_DESCRIPTOR, 0);
     if (driver_channel == MAP_FAILED)
         driver_die("run without a Specular worker");
     close(CHANNEL_DESCRIPTOR);
-    if (mprotect(driver_channel, offsetof(Channel, answers), PROT_READ) != 0)
+    if (mprotect(driver_channel, offsetof(SharedMemory, replies), PROT_READ) != 0)
         driver_die("protect its orders");
     errno = EPROTO;
-    if (driver_channel->orders.version != CHANNEL_VERSION)
+    if (driver_channel->requests.version != CHANNEL_VERSION)
         driver_die("talk to this version of Specular");
 }
 
-Reply *answers_current(void)
+Reply *replies_current(void)
 {
-    Answers *answers = &driver_channel->answers;
-    return &answers->replies[answers->done % CHANNEL_BATCH_MAX];
+    Replies *replies = &driver_channel->replies;
+    return &replies->replies[replies->done % CHANNEL_BATCH_MAX];
 }
 
-void answers_begin(void)
+void replies_begin(void)
 {
-    *answers_current() = (Reply){0};
-    driver_channel->answers.is_running = true;
+    *replies_current() = (Reply){0};
+    driver_channel->replies.is_running = true;
 }
 
-void answers_direct(Span *span)
+void replies_direct(Span *span)
 {
     open_span = span;
-    *span = (Span){.start = driver_channel->answers.text_size};
+    *span = (Span){.start = driver_channel->replies.text_size};
 }
 
 void driver_reply(const char *bytes, size_t size)
 {
-    Answers *answers = &driver_channel->answers;
-    size_t used = answers->text_size;
+    Replies *replies = &driver_channel->replies;
+    size_t used = replies->text_size;
     if (used >= CHANNEL_TEXT_SIZE || open_span->size >= CHANNEL_REPLY_MAX)
         return;
     if (size > CHANNEL_TEXT_SIZE - used)
         size = CHANNEL_TEXT_SIZE - used;
     if (size > CHANNEL_REPLY_MAX - open_span->size)
         size = CHANNEL_REPLY_MAX - open_span->size;
-    memcpy(answers->text + used, bytes, size);
-    answers->text_size += size;
+    memcpy(replies->text + used, bytes, size);
+    replies->text_size += size;
     open_span->size += size;
 }
 
 void driver_blame(int line)
 {
-    Reply *reply = answers_current();
+    Reply *reply = replies_current();
     if (open_span == &reply->error)
         reply->line = line;
 }
 
-void answers_end(void)
+void replies_end(void)
 {
-    driver_channel->answers.is_running = false;
-    driver_channel->answers.done++;
+    driver_channel->replies.is_running = false;
+    driver_channel->replies.done++;
 }
 
-void answers_hand_over(void)
+void replies_hand_over(void)
 {
-    atomic_store(&driver_channel->answers.turn, TURN_WORKER);
-    syscall(SYS_futex, &driver_channel->answers.turn, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    atomic_store(&driver_channel->replies.turn, TURN_WORKER);
+    syscall(SYS_futex, &driver_channel->replies.turn, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
-void answers_await_turn(void)
+void replies_await_turn(void)
 {
-    _Atomic uint32_t *turn = &driver_channel->answers.turn;
+    _Atomic uint32_t *turn = &driver_channel->replies.turn;
     for (uint32_t seen; (seen = atomic_load(turn)) != TURN_DRIVER;)
         syscall(SYS_futex, turn, FUTEX_WAIT, seen, NULL, NULL, 0);
 }

@@ -47,11 +47,11 @@ static _Noreturn void end_with(ReplyKind kind)
 {
     if (DRIVER_SNAPSHOTS && runner->rewinds)
         trap_leave_script();
-    answers_current()->kind = kind;
+    replies_current()->kind = kind;
     _exit(EXIT_SUCCESS);
 }
 
-void runner_time_out(void)
+void batch_time_out(void)
 {
     runner->ticks_left = 0;
     if (DRIVER_SNAPSHOTS && runner->rewinds && trap_can_rewind())
@@ -59,12 +59,12 @@ void runner_time_out(void)
     end_with(REPLY_TIMED_OUT);
 }
 
-void runner_fault(int signal, uint64_t site)
+void batch_fault(int signal, uint64_t site)
 {
-    if (!driver_channel->answers.is_running)
+    if (!driver_channel->replies.is_running)
         _exit(EXIT_FAILURE);
-    answers_current()->code = signal;
-    answers_current()->site = site;
+    replies_current()->code = signal;
+    replies_current()->site = site;
     runner->ticks_left = 0;
     if (DRIVER_SNAPSHOTS && runner->rewinds && trap_leave_script() == KERNEL_UNTOUCHED) {
         trap_end_fault();
@@ -73,7 +73,7 @@ void runner_fault(int signal, uint64_t site)
     end_with(REPLY_SIGNALLED);
 }
 
-void runner_tick(int signal)
+void batch_tick(int signal)
 {
     (void)signal;
     if (runner->ticks_left == 0)
@@ -83,7 +83,7 @@ void runner_tick(int signal)
     if (DRIVER_SNAPSHOTS && runner->rewinds && trap_was_saving())
         return;
     if (--runner->ticks_left == 0)
-        runner_time_out();
+        batch_time_out();
 }
 
 /* ASan calls this before its report, which must not be cut short by the time limit. */
@@ -102,9 +102,9 @@ static void set_ticking(bool on)
 
 static void forbid_new_processes(void)
 {
-    const Orders *orders = &driver_channel->orders;
-    struct sock_fprog program = {(unsigned short)orders->filter_length,
-                                 (struct sock_filter *)orders->filter};
+    const Requests *requests = &driver_channel->requests;
+    struct sock_fprog program = {(unsigned short)requests->filter_length,
+                                 (struct sock_filter *)requests->filter};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
         prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         driver_die("forbid new processes");
@@ -112,24 +112,24 @@ static void forbid_new_processes(void)
 
 static void start(const Interpreter *interpreter)
 {
-    const Orders *orders = &driver_channel->orders;
+    const Requests *requests = &driver_channel->requests;
     forbid_new_processes();
     if (interpreter->forked)
         interpreter->forked();
     runner = driver_map(sizeof *runner);
     runner->interpreter = interpreter;
-    runner->resident_kib_max = resident_kib() + orders->memory_max / 1024;
+    runner->resident_kib_max = resident_kib() + requests->memory_max / 1024;
 
     /* A tick that found the stack full would become a fault that ASan takes for a wild access. */
-    struct sigaction action = {.sa_handler = runner_tick,
+    struct sigaction action = {.sa_handler = batch_tick,
                                .sa_flags = SA_RESTART | (DRIVER_FAST ? 0 : SA_ONSTACK)};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
     if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
         timer_create(CLOCK_MONOTONIC, &event, &runner->timer) != 0)
         driver_die("make a timer");
-    tidy_begin();
+    cleanup_begin();
     if (DRIVER_FAST) {
-        Range unused_heap = heap_watch(orders->allocation_max, orders->memory_max);
+        Range unused_heap = heap_watch(requests->allocation_max, requests->memory_max);
         heap_renew_poison(0);
         runner->rewinds = DRIVER_SNAPSHOTS && trap_start(unused_heap);
     }
@@ -138,32 +138,32 @@ static void start(const Interpreter *interpreter)
 static ReplyKind run_script(const Request *request, Reply *reply)
 {
     const Interpreter *interpreter = runner->interpreter;
-    const char *text = driver_channel->orders.text;
+    const char *text = driver_channel->requests.text;
     bool lists_comparisons = DRIVER_FAST && (request->flags & REQUEST_COMPARISONS);
 
     coverage_clear();
-    answers_direct(&reply->error);
+    replies_direct(&reply->error);
     if (lists_comparisons)
-        compare_listen();
+        cmplog_listen();
     if (DRIVER_FAST)
-        contexts_begin();
+        free_sites_begin();
     uint64_t start_time = now_microseconds();
     bool returned = interpreter->run(text + request->script.start, request->script.size);
     reply->microseconds = (uint32_t)(now_microseconds() - start_time);
     if (DRIVER_FAST)
-        reply->free_rarity = contexts_end();
+        reply->free_site_rarity = free_sites_end();
     if (lists_comparisons)
-        compare_report(reply);
+        cmplog_report(reply);
     if (request->flags & REQUEST_FAULT)
-        *(volatile char *)driver_channel->orders.text = '\0'; /* which is read-only */
+        *(volatile char *)driver_channel->requests.text = '\0'; /* which is read-only */
 
     if (DRIVER_FAST && (reply->site = heap_damage()) != 0)
         return REPLY_HEAP_DAMAGED;
     coverage_report(reply, request->flags & REQUEST_EDGES);
-    if (request->question.size > 0) {
+    if (request->query.size > 0) {
         runner->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
-        answers_direct(&reply->answer);
-        if (!interpreter->ask(text + request->question.start, request->question.size)) {
+        replies_direct(&reply->answer);
+        if (!interpreter->ask(text + request->query.start, request->query.size)) {
             if (returned)
                 reply->error = reply->answer;
             reply->answer.size = 0;
@@ -175,9 +175,9 @@ static ReplyKind run_script(const Request *request, Reply *reply)
 /* A batch always starts from the snapshot, so a run on its own sees no trace of another. */
 static bool next_may_share(const Request *request)
 {
-    const Orders *orders = &driver_channel->orders;
+    const Requests *requests = &driver_channel->requests;
     return runner->age < runner->interpreter->scripts_per_rewind &&
-           request + 1 < orders->requests + orders->count &&
+           request + 1 < requests->requests + requests->count &&
            !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE));
 }
 
@@ -212,7 +212,7 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     runner->ticks_left = 0;
 
     KernelState kernel = trap_leave_script();
-    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !tidy_up()))
+    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !cleanup_run()))
         return false;
     if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
@@ -238,34 +238,34 @@ static bool serve_and_stay_warm(const Request *request, Reply *reply)
     runner->ticks_left = 0;
     reply->kind = kind;
     return !is_alone && kind != REPLY_HEAP_DAMAGED && runner->age < WARM_SCRIPTS_MAX &&
-           __libc_single_threaded && tidy_up();
+           __libc_single_threaded && cleanup_run();
 }
 
 static void serve_batch(void)
 {
-    const Orders *orders = &driver_channel->orders;
-    for (uint32_t next; (next = driver_channel->answers.done) < orders->count;) {
-        const Request *request = &orders->requests[next];
+    const Requests *requests = &driver_channel->requests;
+    for (uint32_t next; (next = driver_channel->replies.done) < requests->count;) {
+        const Request *request = &requests->requests[next];
         if ((request->flags & (REQUEST_FRESH | REQUEST_ALONE)) && runner->age > 0)
             _exit(EXIT_SUCCESS);
-        answers_begin();
+        replies_begin();
         bool is_fit = DRIVER_SNAPSHOTS && runner->rewinds
-                          ? serve_and_rewind(request, answers_current())
-                          : serve_and_stay_warm(request, answers_current());
-        answers_end();
+                          ? serve_and_rewind(request, replies_current())
+                          : serve_and_stay_warm(request, replies_current());
+        replies_end();
         if (!is_fit)
             _exit(EXIT_SUCCESS);
     }
 }
 
-void runner_run(const Interpreter *interpreter)
+void batch_run(const Interpreter *interpreter)
 {
     start(interpreter);
     for (;;) {
-        answers_await_turn();
+        replies_await_turn();
         set_ticking(true);
         serve_batch();
         set_ticking(false);
-        answers_hand_over();
+        replies_hand_over();
     }
 }

@@ -46,23 +46,23 @@ _Noreturn void driver_die(const char *doing);
 /* Zeroed memory that no snapshot covers. */
 void *driver_map(size_t size);
 
-extern Channel *driver_channel;
+extern SharedMemory *driver_channel;
 
-void answers_open(void);
+void replies_open(void);
 /* The reply that is being made. */
-Reply *answers_current(void);
-void answers_begin(void);
+Reply *replies_current(void);
+void replies_begin(void);
 /* Until the next call, driver_reply() appends to this span. */
-void answers_direct(Span *span);
-void answers_end(void);
-void answers_hand_over(void);
-void answers_await_turn(void);
+void replies_direct(Span *span);
+void replies_end(void);
+void replies_hand_over(void);
+void replies_await_turn(void);
 
-_Noreturn void runner_run(const Interpreter *interpreter);
+_Noreturn void batch_run(const Interpreter *interpreter);
 /* These end the script under way. */
-void runner_tick(int signal);
-_Noreturn void runner_time_out(void);
-_Noreturn void runner_fault(int signal, uint64_t site);
+void batch_tick(int signal);
+_Noreturn void batch_time_out(void);
+_Noreturn void batch_fault(int signal, uint64_t site);
 
 /* In the runner: what it has written so far is no part of a later crash. */
 bool output_separate(void);
@@ -70,20 +70,20 @@ bool output_separate(void);
 Range output_follow(int pipe);
 
 /* Before the first fork, since runners share the flags of their descriptors with the server. */
-void tidy_open(void);
-void tidy_begin(void);
-bool tidy_is_lasting_descriptor(long descriptor);
+void cleanup_open(void);
+void cleanup_begin(void);
+bool cleanup_is_lasting_descriptor(long descriptor);
 /* Returns false if something could not be put right. */
-bool tidy_up(void);
-bool tidy_folder(void);
+bool cleanup_run(void);
+bool cleanup_folder(void);
 
 uint32_t coverage_edge_count(void);
 Range coverage_counters(void);
 void coverage_clear(void);
 void coverage_report(Reply *reply, bool always_list);
 
-void compare_listen(void);
-void compare_report(Reply *reply);
+void cmplog_listen(void);
+void cmplog_report(Reply *reply);
 
 /* From now on freed memory is poisoned, not reused, and there are limits. Returns the part of the
  * heap that is still unused. */
@@ -100,11 +100,11 @@ bool heap_has_room(void);
 uint64_t heap_damage(void);
 
 /* Before the first fork, so that the counts outlast a runner. */
-void contexts_open(const void *stack_top);
-void contexts_begin(void);
-void contexts_note_free(void);
-/* Returns the reply's `free_rarity`. */
-uint32_t contexts_end(void);
+void free_sites_open(const void *stack_top);
+void free_sites_begin(void);
+void free_sites_note_free(void);
+/* Returns the reply's `free_site_rarity`. */
+uint32_t free_sites_end(void);
 
 typedef struct Snapshot Snapshot;
 /* Covers all private, writable memory but the stack, `holes` and what driver_map() gave. */
@@ -126,7 +126,7 @@ void mappings_undo(void);
 
 typedef enum {
     KERNEL_UNTOUCHED,
-    KERNEL_UNTIDY,  /* tidy_up() and trap_rewind() will do */
+    KERNEL_UNTIDY,  /* cleanup_run() and trap_rewind() will do */
     KERNEL_CHANGED, /* only a new process is clean */
 } KernelState;
 

@@ -1,6 +1,6 @@
 /* The shared memory between a worker and a driver. They take turns: the worker writes a batch of
- * requests into Orders, which the driver can only read, and the driver fills in Answers. A
- * program's wild write can land in Answers, so the worker checks all that it reads there. */
+ * requests into Requests, which the driver can only read, and the driver fills in Replies. A
+ * program's wild write can land in Replies, so the worker checks all that it reads there. */
 #pragma once
 
 #include <linux/filter.h>
@@ -37,8 +37,8 @@ typedef enum {
 } RequestFlag;
 
 typedef struct {
-    Span script;   /* in Orders.text, before a NUL */
-    Span question; /* the same; empty if there is none */
+    Span script; /* in Requests.text, before a NUL */
+    Span query;  /* the same; empty if there is none */
     uint32_t flags;
     uint32_t ticks; /* the time limit */
 } Request;
@@ -61,12 +61,12 @@ typedef struct {
     uint32_t microseconds; /* of the script alone */
     uint32_t age;          /* scripts whose traces the interpreter still held when this one began */
     uint32_t has_new_edge;
-    uint32_t free_rarity;
+    uint32_t free_site_rarity;
     uint64_t site; /* a rough identity of a fault or of heap damage, or 0 */
-    Span error;    /* in Answers.text: the exception, or the last output of a process that ended */
+    Span error;    /* in Replies.text: the exception, or the last output of a process that ended */
     Span answer;
     Span comparisons; /* a constant and what it was compared with, in turn; NUL after each */
-    Span edges;       /* in Answers.edges */
+    Span edges;       /* in Replies.edges */
 } Reply;
 
 typedef struct {
@@ -80,7 +80,7 @@ typedef struct {
     Request requests[CHANNEL_BATCH_MAX];
     char text[CHANNEL_TEXT_SIZE];
     _Alignas(64) uint8_t unseen[CHANNEL_EDGES_MAX]; /* 0xff for each edge that would be new */
-} Orders;
+} Requests;
 
 typedef struct {
     _Atomic uint32_t turn; /* a futex; the driver has the first, to start up */
@@ -92,10 +92,10 @@ typedef struct {
     Reply replies[CHANNEL_BATCH_MAX];
     char text[CHANNEL_TEXT_SIZE];
     uint32_t edges[CHANNEL_EDGES_MAX];
-} Answers;
+} Replies;
 
 typedef struct {
-    Orders orders;
-    char to_next_page[CHANNEL_ALIGNMENT - sizeof(Orders) % CHANNEL_ALIGNMENT];
-    Answers answers;
-} Channel;
+    Requests requests;
+    char to_next_page[CHANNEL_ALIGNMENT - sizeof(Requests) % CHANNEL_ALIGNMENT];
+    Replies replies;
+} SharedMemory;

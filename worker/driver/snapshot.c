@@ -38,7 +38,7 @@ typedef struct {
 typedef struct {
     uint32_t cooled_at; /* in restores, or 0 */
     uint32_t patience;
-} Habit;
+} PageStats;
 
 struct Snapshot {
     Range regions[REGIONS_MAX];
@@ -47,7 +47,7 @@ struct Snapshot {
     size_t pinned_count; /* the first hot pages, which never cool */
     size_t hot_count;
     HotPage hot[HOT_PAGES_MAX];
-    Habit habits[HABITS]; /* pages may share one */
+    PageStats habits[HABITS]; /* pages may share one */
     _Alignas(PAGE_SIZE) char saved[HOT_PAGES_MAX][PAGE_SIZE];
 };
 
@@ -170,12 +170,12 @@ void snapshot_arm(Snapshot *snapshot)
     protect_regions(snapshot, PROT_READ);
 }
 
-static Habit *habit_of(Snapshot *snapshot, const char *page)
+static PageStats *habit_of(Snapshot *snapshot, const char *page)
 {
     return &snapshot->habits[(uintptr_t)page / PAGE_SIZE % HABITS];
 }
 
-static void adjust_patience(Habit *habit, uint32_t now)
+static void adjust_patience(PageStats *habit, uint32_t now)
 {
     bool cooled_in_vain = habit->cooled_at != 0 && now - habit->cooled_at < FAULT_COPIES;
     habit->patience = cooled_in_vain ? MIN(habit->patience * 4, PATIENCE_MAX)
@@ -198,7 +198,7 @@ static void cool_unchanged_pages(Snapshot *snapshot)
         HotPage *hot = &snapshot->hot[i];
         bool is_unchanged = memcmp(hot->page, snapshot->saved[i], PAGE_SIZE) == 0;
         hot->unchanged_looks = is_unchanged ? hot->unchanged_looks + 1 : 0;
-        Habit *habit = habit_of(snapshot, hot->page);
+        PageStats *habit = habit_of(snapshot, hot->page);
         if (hot->unchanged_looks < habit->patience || !protect(hot->page, PAGE_SIZE, PROT_READ))
             continue;
         habit->cooled_at = snapshot->restores;

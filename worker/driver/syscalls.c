@@ -69,15 +69,15 @@ static KernelState effect_of(long number, const long *arguments)
     case SYS_clock_gettime:
         return KERNEL_UNTOUCHED;
     case SYS_close:
-        return tidy_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+        return cleanup_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
     case SYS_dup2:
     case SYS_dup3:
-        return tidy_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+        return cleanup_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
     case SYS_fcntl:
         if (arguments[1] == F_GETFD || arguments[1] == F_GETFL)
             return KERNEL_UNTOUCHED;
         return arguments[1] == F_SETFL && arguments[0] > STDERR_FILENO &&
-                       tidy_is_lasting_descriptor(arguments[0])
+                       cleanup_is_lasting_descriptor(arguments[0])
                    ? KERNEL_CHANGED
                    : KERNEL_UNTIDY;
     case SYS_rt_sigaction:
@@ -125,7 +125,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     if (info->si_code != DISPATCHED_CALL) {
         give_up_snapshot();
-        runner_fault(signal, 0);
+        batch_fault(signal, 0);
     }
     const long with[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
                          registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
@@ -150,7 +150,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     trap->kernel = kernel;
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
-        runner_time_out();
+        batch_time_out();
     registers[REG_RAX] = result;
 }
 
@@ -189,7 +189,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     if (trap->selector != SYSCALL_DISPATCH_FILTER_BLOCK || trap->kernel != KERNEL_UNTOUCHED)
         give_up_snapshot();
     memcpy(&trap->blocked_before_fault, &((ucontext_t *)context)->uc_sigmask, sizeof(uint64_t));
-    runner_fault(signal, site_of(info, registers));
+    batch_fault(signal, site_of(info, registers));
 }
 
 static void handle(int signal, void *handler, unsigned long flags, uint64_t blocked)
@@ -208,7 +208,7 @@ static void set_handlers(void)
     stack_t stack = {.ss_sp = trap->signal_stack, .ss_size = sizeof trap->signal_stack};
     sigaltstack(&stack, NULL);
     /* A time-out jumps out of these two, so they must leave the signal mask alone. */
-    handle(TICK_SIGNAL, runner_tick, SA_NODEFER | SA_ONSTACK, 0);
+    handle(TICK_SIGNAL, batch_tick, SA_NODEFER | SA_ONSTACK, 0);
     handle(SIGSYS, on_system_call, SA_NODEFER, 0);
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)

@@ -28,9 +28,9 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
     (void)count;
     const Build *build = executor->plan.build;
     char *script_name = string_format("script.%s", build->extension);
-    SandboxPlan plan = {
+    SandboxOptions plan = {
         .folder = build->folder,
-        .binary = &build->binaries[executor->plan.binary],
+        .binary = &build->variants[executor->plan.binary],
         .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
         .script_name = script_name,
         .script = &runs->script,

@@ -25,119 +25,119 @@ _Static_assert((int)RUN_EDGES == REQUEST_EDGES && (int)RUN_FRESH == REQUEST_FRES
                "a run's flags are passed on as they are");
 
 typedef struct {
-    Channel *channel;
+    SharedMemory *channel;
     int memory;
     int output;
     Sandbox *sandbox;
     uint32_t text_size;
-} Session;
+} External;
 
 static void open_session(Executor *executor)
 {
-    Session *session = executor->session = allocate(sizeof *session);
-    session->output = -1;
+    External *external = executor->external = allocate(sizeof *external);
+    external->output = -1;
     /* Sealed, since a file that shrank under the mapping would kill the worker. */
-    session->memory = memfd_create("channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (ftruncate(session->memory, sizeof(Channel)) != 0 ||
-        fcntl(session->memory, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
+    external->memory = memfd_create("channel", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (ftruncate(external->memory, sizeof(SharedMemory)) != 0 ||
+        fcntl(external->memory, F_ADD_SEALS, F_SEAL_SHRINK) != 0)
         return;
-    Channel *channel =
-        mmap(NULL, sizeof(Channel), PROT_READ | PROT_WRITE, MAP_SHARED, session->memory, 0);
+    SharedMemory *channel =
+        mmap(NULL, sizeof(SharedMemory), PROT_READ | PROT_WRITE, MAP_SHARED, external->memory, 0);
     if (channel == MAP_FAILED)
         return;
-    session->channel = channel;
-    executor->unseen = channel->orders.unseen;
+    external->channel = channel;
+    executor->unseen = channel->requests.unseen;
 }
 
-static void stop_driver(Session *session)
+static void stop_driver(External *external)
 {
-    if (session->sandbox)
-        sandbox_stop(session->sandbox);
-    if (session->output >= 0)
-        close(session->output);
-    session->sandbox = NULL;
-    session->output = -1;
+    if (external->sandbox)
+        sandbox_stop(external->sandbox);
+    if (external->output >= 0)
+        close(external->output);
+    external->sandbox = NULL;
+    external->output = -1;
 }
 
 static void close_session(Executor *executor)
 {
-    Session *session = executor->session;
-    stop_driver(session);
-    if (session->channel)
-        munmap(session->channel, sizeof(Channel));
-    if (session->memory >= 0)
-        close(session->memory);
-    free(session);
+    External *external = executor->external;
+    stop_driver(external);
+    if (external->channel)
+        munmap(external->channel, sizeof(SharedMemory));
+    if (external->memory >= 0)
+        close(external->memory);
+    free(external);
 }
 
-static bool put_text(Session *session, Text text, Span *span)
+static bool put_text(External *external, Text text, Span *span)
 {
-    if (text.size >= CHANNEL_TEXT_SIZE - session->text_size)
+    if (text.size >= CHANNEL_TEXT_SIZE - external->text_size)
         return false;
-    char *place = session->channel->orders.text + session->text_size;
+    char *place = external->channel->requests.text + external->text_size;
     memcpy(place, text.bytes, text.size);
     place[text.size] = '\0';
-    *span = (Span){session->text_size, (uint32_t)text.size};
-    session->text_size += span->size + 1;
+    *span = (Span){external->text_size, (uint32_t)text.size};
+    external->text_size += span->size + 1;
     return true;
 }
 
-static void give_turn(Session *session, uint32_t count)
+static void give_turn(External *external, uint32_t count)
 {
-    Answers *answers = &session->channel->answers;
-    session->channel->orders.count = count;
-    answers->done = answers->is_running = answers->text_size = answers->edges_size = 0;
+    Replies *replies = &external->channel->replies;
+    external->channel->requests.count = count;
+    replies->done = replies->is_running = replies->text_size = replies->edges_size = 0;
     for (uint32_t i = 0; i < count; i++)
-        answers->replies[i] = (Reply){REPLY_NONE};
-    atomic_store(&answers->turn, TURN_DRIVER);
-    syscall(SYS_futex, &answers->turn, FUTEX_WAKE, 1, NULL, NULL, 0);
+        replies->replies[i] = (Reply){REPLY_NONE};
+    atomic_store(&replies->turn, TURN_DRIVER);
+    syscall(SYS_futex, &replies->turn, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
 /* Returns false, and how things stand, if the driver ends or spends `patience` seconds on one step.
  */
 static bool await_turn(Executor *executor, double patience, SandboxStatus *status)
 {
-    Session *session = executor->session;
-    Answers *answers = &session->channel->answers;
+    External *external = executor->external;
+    Replies *replies = &external->channel->replies;
     const struct timespec poll = {.tv_nsec = POLL_MILLISECONDS * 1000000L};
     *status = (SandboxStatus){SANDBOX_RUNNING};
     /* Counting polls and not the clock, a worker that was suspended sees no hang. */
     for (uint32_t done = 0, polls = 0; polls * POLL_MILLISECONDS < patience * 1000; polls++) {
-        uint32_t turn = atomic_load(&answers->turn);
+        uint32_t turn = atomic_load(&replies->turn);
         if (turn != TURN_WORKER)
-            syscall(SYS_futex, &answers->turn, FUTEX_WAIT, turn, &poll, NULL, 0);
-        if (atomic_load(&answers->turn) == TURN_WORKER)
+            syscall(SYS_futex, &replies->turn, FUTEX_WAIT, turn, &poll, NULL, 0);
+        if (atomic_load(&replies->turn) == TURN_WORKER)
             return true;
-        *status = sandbox_wait(session->sandbox, 0);
+        *status = sandbox_wait(external->sandbox, 0);
         if (status->state != SANDBOX_RUNNING || executor_is_stopping(executor))
             return false;
-        if (answers->done > done && answers->done <= BATCH_MAX) {
-            done = answers->done;
+        if (replies->done > done && replies->done <= BATCH_MAX) {
+            done = replies->done;
             polls = 0;
         }
     }
     return false;
 }
 
-static bool write_first_orders(Executor *executor, Error *error)
+static bool write_first_requests(Executor *executor, Error *error)
 {
-    Session *session = executor->session;
-    Orders *orders = &session->channel->orders;
+    External *external = executor->external;
+    Requests *requests = &external->channel->requests;
     bool is_capped = executor->plan.caps_allocations;
-    orders->version = CHANNEL_VERSION;
-    orders->allocation_max = (is_capped ? CAPPED_ALLOCATION_MIB : UNCAPPED_MEMORY_MIB) * MIB;
-    orders->memory_max = (is_capped ? CAPPED_MEMORY_MIB : UNCAPPED_MEMORY_MIB) * MIB;
-    session->text_size = 0;
+    requests->version = CHANNEL_VERSION;
+    requests->allocation_max = (is_capped ? CAPPED_ALLOCATION_MIB : UNCAPPED_MEMORY_MIB) * MIB;
+    requests->memory_max = (is_capped ? CAPPED_MEMORY_MIB : UNCAPPED_MEMORY_MIB) * MIB;
+    external->text_size = 0;
     if (executor->plan.prelude.size > 0 &&
-        !put_text(session, executor->plan.prelude, &orders->prelude))
+        !put_text(external, executor->plan.prelude, &requests->prelude))
         return fail(error, "the prelude is too long");
 
     Buffer filter = {0};
     bool ok = sandbox_runner_filter(&filter, error) &&
-              (filter.size <= sizeof orders->filter || fail(error, "the filter is too long"));
+              (filter.size <= sizeof requests->filter || fail(error, "the filter is too long"));
     if (ok) {
-        memcpy(orders->filter, filter.data, filter.size);
-        orders->filter_length = (uint32_t)(filter.size / sizeof *orders->filter);
+        memcpy(requests->filter, filter.data, filter.size);
+        requests->filter_length = (uint32_t)(filter.size / sizeof *requests->filter);
     }
     buffer_free(&filter);
     return ok;
@@ -146,7 +146,7 @@ static bool write_first_orders(Executor *executor, Error *error)
 static bool fail_to_start(const Executor *executor, SandboxStatus status, Error *error)
 {
     Buffer output = {0};
-    output_read(((Session *)executor->session)->output, &output);
+    output_read(((External *)executor->external)->output, &output);
     output_fail(text_of_buffer(&output), executor, status, error);
     buffer_free(&output);
     return false;
@@ -154,18 +154,18 @@ static bool fail_to_start(const Executor *executor, SandboxStatus status, Error 
 
 static bool start_driver(Executor *executor, Error *error)
 {
-    Session *session = executor->session;
-    const ExecutorPlan *plan = &executor->plan;
-    if (!write_first_orders(executor, error) || (session->output = output_open(error)) < 0)
+    External *external = executor->external;
+    const ExecutorOptions *plan = &executor->plan;
+    if (!write_first_requests(executor, error) || (external->output = output_open(error)) < 0)
         return false;
-    give_turn(session, 0);
+    give_turn(external, 0);
 
     char *asan_options = executor_asan_options(executor);
-    const Descriptor descriptors[] = {{STDERR_FILENO, session->output},
-                                      {CHANNEL_DESCRIPTOR, session->memory}};
-    SandboxPlan sandbox = {
+    const Descriptor descriptors[] = {{STDERR_FILENO, external->output},
+                                      {CHANNEL_DESCRIPTOR, external->memory}};
+    SandboxOptions sandbox = {
         .folder = plan->build->folder,
-        .binary = &plan->build->binaries[plan->binary],
+        .binary = &plan->build->variants[plan->binary],
         .environment = (const char *[]){asan_options, REPORT_UBSAN_OPTIONS, NULL},
         .descriptors = descriptors,
         .descriptor_count = COUNT_OF(descriptors),
@@ -173,31 +173,31 @@ static bool start_driver(Executor *executor, Error *error)
         .serves_forks = true,
     };
     SandboxStatus status;
-    session->sandbox = sandbox_start(&sandbox, error);
+    external->sandbox = sandbox_start(&sandbox, error);
     free(asan_options);
-    if (!session->sandbox)
+    if (!external->sandbox)
         return false;
     if (!await_turn(executor, START_SECONDS_MAX, &status))
         return fail_to_start(executor, status, error);
-    executor_set_edge_count(executor, session->channel->answers.edge_count);
+    executor_set_edge_count(executor, external->channel->replies.edge_count);
     return true;
 }
 
-static void read_text(const Answers *answers, Span span, Buffer *text)
+static void read_text(const Replies *replies, Span span, Buffer *text)
 {
     if (span.size > 0 && span.start < CHANNEL_TEXT_SIZE &&
         span.size <= CHANNEL_TEXT_SIZE - span.start)
-        buffer_add(text, answers->text + span.start, span.size);
+        buffer_add(text, replies->text + span.start, span.size);
 }
 
 /* Returns false for a list that no script can have reached: a wild write has hit the counters. */
-static bool read_edges(const Executor *executor, const Answers *answers, Span span, Run *run)
+static bool read_edges(const Executor *executor, const Replies *replies, Span span, Run *run)
 {
     enum { CONSECUTIVE_EDGES_MAX = 512 };
     if (span.start > CHANNEL_EDGES_MAX || span.size > CHANNEL_EDGES_MAX - span.start)
         return false;
     for (uint32_t i = 0; i < span.size; i++) {
-        uint32_t edge = answers->edges[span.start + i];
+        uint32_t edge = replies->edges[span.start + i];
         if (edge >= executor->edge_count || (i > 0 && edge <= run->edges[i - 1]) ||
             (i >= CONSECUTIVE_EDGES_MAX &&
              edge - run->edges[i - CONSECUTIVE_EDGES_MAX] == CONSECUTIVE_EDGES_MAX))
@@ -220,34 +220,34 @@ static void read_reply(const Executor *executor, size_t index, Run *run)
         [REPLY_EXITED] = OUTCOME_EXITED,
         [REPLY_SIGNALLED] = OUTCOME_SIGNALLED,
     };
-    const Answers *answers = &((Session *)executor->session)->channel->answers;
-    Reply reply = answers->replies[index];
+    const Replies *replies = &((External *)executor->external)->channel->replies;
+    Reply reply = replies->replies[index];
     run->outcome = reply.kind < COUNT_OF(outcomes) ? outcomes[reply.kind] : OUTCOME_LOST;
     run->code = reply.code;
     run->line = reply.line;
     run->microseconds = reply.microseconds;
     run->age = reply.age;
     run->site = reply.site;
-    run->free_rarity = MIN(reply.free_rarity, FREE_RARITY_MAX);
-    read_text(answers, reply.error, &run->error);
+    run->free_site_rarity = MIN(reply.free_site_rarity, FREE_RARITY_MAX);
+    read_text(replies, reply.error, &run->error);
     if (run->outcome > OUTCOME_RAISED)
         return;
-    read_text(answers, reply.answer, &run->answer);
-    read_text(answers, reply.comparisons, &run->comparisons);
-    if (!read_edges(executor, answers, reply.edges, run)) {
+    read_text(replies, reply.answer, &run->answer);
+    read_text(replies, reply.comparisons, &run->comparisons);
+    if (!read_edges(executor, replies, reply.edges, run)) {
         run_reset(run);
         run->outcome = OUTCOME_HEAP_DAMAGED;
     }
 }
 
 /* Returns how many of the runs fit, and the longest that one of them may take. */
-static size_t write_requests(Session *session, const Run *runs, size_t count, double *seconds)
+static size_t write_requests(External *external, const Run *runs, size_t count, double *seconds)
 {
-    session->text_size = 0;
+    external->text_size = 0;
     for (size_t i = 0; i < count; i++) {
-        Request *request = &session->channel->orders.requests[i];
-        if (!put_text(session, text_of_buffer(&runs[i].script), &request->script) ||
-            !put_text(session, text_of_buffer(&runs[i].question), &request->question))
+        Request *request = &external->channel->requests.requests[i];
+        if (!put_text(external, text_of_buffer(&runs[i].script), &request->script) ||
+            !put_text(external, text_of_buffer(&runs[i].query), &request->query))
             return i;
         request->flags = runs[i].flags;
         /* The first tick may come at once. */
@@ -259,26 +259,26 @@ static size_t write_requests(Session *session, const Run *runs, size_t count, do
 
 static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *error)
 {
-    Session *session = executor->session;
-    if (!session->channel) {
+    External *external = executor->external;
+    if (!external->channel) {
         fail(error, "cannot make shared memory for an interpreter");
         return 0;
     }
-    if (session->sandbox && sandbox_is_lost(session->sandbox))
-        stop_driver(session);
-    if (!session->sandbox && !start_driver(executor, error)) {
-        stop_driver(session);
+    if (external->sandbox && sandbox_is_lost(external->sandbox))
+        stop_driver(external);
+    if (!external->sandbox && !start_driver(executor, error)) {
+        stop_driver(external);
         return 0;
     }
     double seconds = 0;
-    count = write_requests(session, runs, count, &seconds);
+    count = write_requests(external, runs, count, &seconds);
     if (count == 0)
         return fail(error, "a script may be at most %d bytes long", CHANNEL_TEXT_SIZE - 2);
-    give_turn(session, (uint32_t)count);
+    give_turn(external, (uint32_t)count);
 
     SandboxStatus status;
     bool is_whole = await_turn(executor, 2 * seconds + STUCK_GRACE_SECONDS, &status);
-    size_t done = is_whole ? count : MIN(session->channel->answers.done, count - 1);
+    size_t done = is_whole ? count : MIN(external->channel->replies.done, count - 1);
     for (size_t i = 0; i < done; i++)
         read_reply(executor, i, &runs[i]);
     if (is_whole)
@@ -287,7 +287,7 @@ static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *erro
     if (!executor_is_stopping(executor) &&
         (status.state == SANDBOX_RUNNING || status.state == SANDBOX_OUT_OF_MEMORY))
         run_set_status(&runs[done], status);
-    stop_driver(session);
+    stop_driver(external);
     return done + 1;
 }
 

@@ -12,7 +12,7 @@ void run_reset(Run *run)
 {
     run->outcome = OUTCOME_LOST;
     run->code = run->line = 0;
-    run->microseconds = run->age = run->free_rarity = 0;
+    run->microseconds = run->age = run->free_site_rarity = 0;
     run->site = 0;
     run->has_new_edge = false;
     array_clear(run->edges);
@@ -24,7 +24,7 @@ void run_reset(Run *run)
 void run_free(Run *run)
 {
     buffer_free(&run->script);
-    buffer_free(&run->question);
+    buffer_free(&run->query);
     arrfree(run->edges);
     buffer_free(&run->error);
     buffer_free(&run->answer);
@@ -94,10 +94,10 @@ bool output_fail(Text output, const Executor *executor, SandboxStatus status, Er
              status.code);
     const Build *build = executor->plan.build;
     return fail_within(error, "cannot start %s (%s)", build->target,
-                       build->binaries[executor->plan.binary].file);
+                       build->variants[executor->plan.binary].file);
 }
 
-Executor *executor_new(const ExecutorPlan *plan)
+Executor *executor_new(const ExecutorOptions *plan)
 {
     static const ProtocolMethods *const protocols[] = {
         [PROTOCOL_DRIVER] = &driver_protocol,
@@ -107,7 +107,7 @@ Executor *executor_new(const ExecutorPlan *plan)
     Executor *executor = allocate(sizeof *executor);
     executor->plan = *plan;
     executor->protocol =
-        plan->binary == BINARY_STOCK ? &command_protocol : protocols[plan->build->protocol];
+        plan->binary == VARIANT_STOCK ? &command_protocol : protocols[plan->build->protocol];
     executor->protocol->open(executor);
     return executor;
 }

@@ -37,7 +37,7 @@ typedef enum {
 /* {0} is a run, and it may be used many times. */
 typedef struct {
     Buffer script;
-    Buffer question; /* an expression for the prelude to answer after the script, or empty */
+    Buffer query; /* an expression for the prelude to answer after the script, or empty */
     unsigned flags;
     uint32_t milliseconds;
 
@@ -50,7 +50,7 @@ typedef struct {
     uint64_t site; /* the same for most runs that crash in the same way, or 0 */
     /* FREE_RARITY_MAX if it freed memory from a call stack that no script had; one less for each
      * script that had. */
-    uint32_t free_rarity;
+    uint32_t free_site_rarity;
     bool has_new_edge;
     uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
     Buffer error;    /* the exception, or the last output of an interpreter that ended */
@@ -66,17 +66,17 @@ bool run_ending(const Run *run, Ending *ending);
 
 typedef struct {
     const Build *build;
-    BinaryKind binary;
+    VariantId binary;
     Text prelude; /* empty for none; it must outlive the executor */
     /* Fuzzing refuses large allocations, which are slow. A crash is verified without that. */
     bool caps_allocations;
     const atomic_bool *stop; /* optional: once set, runs end at once as OUTCOME_LOST */
-} ExecutorPlan;
+} ExecutorOptions;
 
 typedef struct Executor Executor;
 
 /* The interpreter starts with the first run. */
-Executor *executor_new(const ExecutorPlan *plan);
+Executor *executor_new(const ExecutorOptions *plan);
 void executor_free(Executor *executor);
 
 /* Runs at most BATCH_MAX scripts, in order. Fails only if the interpreter cannot be started. */

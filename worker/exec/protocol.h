@@ -14,9 +14,9 @@ enum {
 typedef struct ProtocolMethods ProtocolMethods;
 
 struct Executor {
-    ExecutorPlan plan;
+    ExecutorOptions plan;
     const ProtocolMethods *protocol;
-    void *session; /* the protocol's */
+    void *external; /* the protocol's */
     uint32_t edge_count;
     uint8_t *unseen; /* EDGES_MAX bytes that the protocol provides: 0xff for an edge that is new */
     uint32_t unseen_size; /* how many of them have been filled in */

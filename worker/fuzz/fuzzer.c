@@ -1,4 +1,4 @@
-/* The loop: write a batch of drafts, run them, and learn from each. */
+/* The loop: write a batch of mutants, run them, and learn from each. */
 #include "worker/fuzz/fuzzer.h"
 
 #include "common/clock.h"
@@ -38,11 +38,11 @@ struct Fuzzer {
     const atomic_bool *stop;
     Rng rng;
     Language language;
-    Lab lab;
-    Library library;
-    Author author;
-    Keeper keeper;
-    Schedule schedule;
+    Runner runner;
+    FuzzState state;
+    Generator generator;
+    Evaluator evaluator;
+    Scheduler scheduler;
     Repairs *repairs;
     Triage *triage;
     Sanitizer *sanitizer;
@@ -50,11 +50,11 @@ struct Fuzzer {
     double usual_microseconds;
     Counters unsent;
     size_t counts_sent;
-    Trial trials[BATCH_SIZE];
+    Testcase testcases[BATCH_SIZE];
     Run runs[BATCH_SIZE];
 };
 
-static bool read_build(Fuzzer *fuzzer, const Build *build, Techniques without, Error *error)
+static bool read_build(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
 {
     char *folder = string_format("%s/language", build->folder);
     fuzzer->repairs = repairs_new(folder, error);
@@ -64,47 +64,47 @@ static bool read_build(Fuzzer *fuzzer, const Build *build, Techniques without, E
         fuzzer->language = (Language){0};
         return false;
     }
-    fuzzer->library.known = knowledge_new(&fuzzer->language, build->deny);
-    fuzzer->library.known->without = without;
-    fuzzer->schedule.without = without;
-    char *binary = string_format("%s/%s", build->folder, build->binaries[BINARY_FAST].file);
-    if (!(without & TECHNIQUE_DICTIONARY))
-        dictionary_read_binary(&fuzzer->library.known->dictionary, binary);
+    fuzzer->state.known = knowledge_new(&fuzzer->language, build->deny);
+    fuzzer->state.known->without = without;
+    fuzzer->scheduler.without = without;
+    char *binary = string_format("%s/%s", build->folder, build->variants[VARIANT_FAST].file);
+    if (!(without & FEATURE_DICTIONARY))
+        dictionary_read_binary(&fuzzer->state.known->dictionary, binary);
     free(binary);
     return true;
 }
 
-static bool start(Fuzzer *fuzzer, const Build *build, Techniques without, Error *error)
+static bool start(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
 {
-    Library *library = &fuzzer->library;
+    FuzzState *state = &fuzzer->state;
     if (!read_build(fuzzer, build, without, error))
         return false;
-    lab_open(&fuzzer->lab, build, &fuzzer->language, BINARY_FAST, fuzzer->stop);
-    library->corpus = corpus_new(library->known);
-    library->executor = fuzzer->lab.executor;
-    fuzzer->author = (Author){library->known, library->corpus, &fuzzer->rng, fuzzer->repairs};
-    fuzzer->triage = triage_new(build, library, fuzzer->stop);
-    fuzzer->keeper = (Keeper){library, &fuzzer->lab};
+    runner_open(&fuzzer->runner, build, &fuzzer->language, VARIANT_FAST, fuzzer->stop);
+    state->corpus = corpus_new(state->known);
+    state->executor = fuzzer->runner.executor;
+    fuzzer->generator = (Generator){state->known, state->corpus, &fuzzer->rng, fuzzer->repairs};
+    fuzzer->triage = triage_new(build, state, fuzzer->stop);
+    fuzzer->evaluator = (Evaluator){state, &fuzzer->runner};
     fuzzer->sanitizer = sanitizer_new(build, &fuzzer->language, fuzzer->triage, fuzzer->stop);
     for (size_t i = 0; i < BATCH_SIZE; i++)
-        fuzzer->trials[i].run = &fuzzer->runs[i];
-    triage_watch(fuzzer->triage, &fuzzer->lab);
+        fuzzer->testcases[i].run = &fuzzer->runs[i];
+    triage_watch(fuzzer->triage, &fuzzer->runner);
     if (!triage_check(fuzzer->triage, error) ||
-        !language_fit(&fuzzer->language, &fuzzer->lab, library->known, NULL, error))
+        !language_calibrate(&fuzzer->language, &fuzzer->runner, state->known, NULL, error))
         return false;
-    fuzzer->usual_microseconds = fuzzer->lab.run.microseconds;
-    library_catch_up(library);
-    return learn_globals(library, &fuzzer->lab, error);
+    fuzzer->usual_microseconds = fuzzer->runner.run.microseconds;
+    state_pull(state);
+    return learn_globals(state, &fuzzer->runner, error);
 }
 
-Fuzzer *fuzzer_new(const Build *build, Exchange exchange, FuzzPlan plan, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions plan, const atomic_bool *stop,
                    Error *error)
 {
     Fuzzer *fuzzer = allocate(sizeof *fuzzer);
     fuzzer->stop = stop;
     fuzzer->rng.state = plan.seed;
-    fuzzer->library.exchange = exchange;
-    fuzzer->library.stop = stop;
+    fuzzer->state.port = port;
+    fuzzer->state.stop = stop;
     if (start(fuzzer, build, plan.without, error))
         return fuzzer;
     fuzzer_free(fuzzer);
@@ -116,18 +116,18 @@ void fuzzer_free(Fuzzer *fuzzer)
     if (!fuzzer)
         return;
     for (size_t i = 0; i < BATCH_SIZE; i++) {
-        trial_free(&fuzzer->trials[i]);
+        testcase_free(&fuzzer->testcases[i]);
         run_free(&fuzzer->runs[i]);
     }
     sanitizer_free(fuzzer->sanitizer);
     triage_free(fuzzer->triage);
-    keeper_free(&fuzzer->keeper);
+    evaluator_free(&fuzzer->evaluator);
     repairs_free(fuzzer->repairs);
-    author_free(&fuzzer->author);
-    hmfree(fuzzer->library.crashes);
-    corpus_free(fuzzer->library.corpus);
-    knowledge_free(fuzzer->library.known);
-    lab_close(&fuzzer->lab);
+    generator_free(&fuzzer->generator);
+    hmfree(fuzzer->state.crashes);
+    corpus_free(fuzzer->state.corpus);
+    knowledge_free(fuzzer->state.known);
+    runner_close(&fuzzer->runner);
     language_free(&fuzzer->language);
     counters_free(&fuzzer->unsent);
     free(fuzzer);
@@ -140,13 +140,13 @@ static uint32_t time_limit(const Fuzzer *fuzzer, const Entry *parent)
     return MAX(MILLISECONDS_MIN, (uint32_t)(microseconds / 1000) + 1);
 }
 
-static void write_trial(Fuzzer *fuzzer, Trial *trial)
+static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
 {
     do
-        trial->mutator = schedule_pick(&fuzzer->schedule, &fuzzer->rng);
-    while (!mutator_write(trial->mutator, &fuzzer->author, &trial->draft));
-    trial_prepare(trial, &fuzzer->lab, &fuzzer->rng);
-    trial->run->milliseconds = time_limit(fuzzer, trial->draft.parent);
+        testcase->mutator = scheduler_pick(&fuzzer->scheduler, &fuzzer->rng);
+    while (!mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant));
+    testcase_prepare(testcase, &fuzzer->runner, &fuzzer->rng);
+    testcase->run->milliseconds = time_limit(fuzzer, testcase->mutant.parent);
 }
 
 static uint64_t cost_of(const Run *run)
@@ -158,33 +158,33 @@ static uint64_t cost_of(const Run *run)
     return OVERHEAD_MICROSECONDS + MIN(run->microseconds, run->milliseconds * 1000);
 }
 
-static void count_known_calls(const Trial *trial, MutatorCount *count)
+static void count_known_calls(const Testcase *testcase, MutatorCount *count)
 {
-    array_each (call, trial->draft.calls) {
-        CallFate fate = call->signature ? trial_fate_of(trial, call) : CALL_UNREACHED;
+    array_each (call, testcase->mutant.calls) {
+        CallFate fate = call->signature ? testcase_fate_of(testcase, call) : CALL_UNREACHED;
         count->known_calls += fate != CALL_UNREACHED;
         count->known_successes += fate == CALL_SUCCEEDED;
     }
 }
 
-/* `reruns` is what the trial led to besides its own run, in runs of the usual program. */
-static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_new_crash,
-                        uint64_t reruns)
+/* `reruns` is what the testcase led to besides its own run, in runs of the usual program. */
+static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, bool is_new_crash,
+                           uint64_t reruns)
 {
-    const Run *run = trial->run;
-    bool is_valid = run->outcome == OUTCOME_RETURNED && !trial->draft.may_catch;
+    const Run *run = testcase->run;
+    bool is_valid = run->outcome == OUTCOME_RETURNED && !testcase->mutant.may_catch;
     uint64_t cost = cost_of(run) + (uint64_t)((double)reruns * fuzzer->usual_microseconds);
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
     MutatorCount count = {NULL, 1, is_valid, cost, gain.edges, gain.types, is_new_crash};
-    count_known_calls(trial, &count);
-    schedule_note(&fuzzer->schedule, trial->mutator, count);
+    count_known_calls(testcase, &count);
+    scheduler_note(&fuzzer->scheduler, testcase->mutator, count);
     if (is_valid)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +
             (1 - USUAL_TIME_INERTIA) * MIN(run->microseconds, 3 * fuzzer->usual_microseconds + 1);
-    Entry *parent = trial->draft.parent;
+    Entry *parent = testcase->mutant.parent;
     if (parent) {
         parent->children++;
         parent->valid_children += is_valid;
@@ -194,42 +194,41 @@ static void count_trial(Fuzzer *fuzzer, const Trial *trial, Gain gain, bool is_n
 }
 
 /* Returns whether it did. */
-static bool sanitize(Fuzzer *fuzzer, const Trial *trial, Gain gain)
+static bool sanitize(Fuzzer *fuzzer, const Testcase *testcase, Gain gain)
 {
-    uint64_t *crashes = &fuzzer->schedule.accounts[trial->mutator - mutators].late_crashes;
-    uint32_t forerunners = FREE_RARITY_MAX - trial->run->free_rarity;
+    uint64_t *crashes = &fuzzer->scheduler.accounts[testcase->mutator - mutators].late_crashes;
+    uint32_t forerunners = FREE_RARITY_MAX - testcase->run->free_site_rarity;
     double urgency = forerunners < URGENT_FORERUNNERS ? 1.0 / (1 + forerunners) : 0;
-    bool is_wanted =
-        gain.is_kept ||
-        (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
-         (urgency > 0 || trial->mutator->hunts || rng_chance(&fuzzer->rng, SANITIZE_RATE)));
+    bool is_wanted = gain.is_kept || (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
+                                      (urgency > 0 || testcase->mutator->targets_memory_bugs ||
+                                       rng_chance(&fuzzer->rng, SANITIZE_RATE)));
     if (is_wanted)
-        sanitizer_add(fuzzer->sanitizer, &trial->draft.program, trial->run, crashes);
+        sanitizer_add(fuzzer->sanitizer, &testcase->mutant.program, testcase->run, crashes);
     return is_wanted && fuzzer->sanitizer;
 }
 
-static void judge_trial(Fuzzer *fuzzer, Trial *trial)
+static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
 {
-    const Draft *draft = &trial->draft;
-    Outcome outcome = trial->run->outcome;
+    const Mutant *mutant = &testcase->mutant;
+    Outcome outcome = testcase->run->outcome;
     if (outcome == OUTCOME_LOST)
         return;
-    uint64_t execs_before = fuzzer->lab.execs;
-    fuzzer->lab.milliseconds = RERUN_TIMES * trial->run->milliseconds;
-    trial_conclude(trial, fuzzer->library.known);
-    learn_from_trial(&fuzzer->library, &fuzzer->lab, trial, &fuzzer->rng);
-    repairs_offer(fuzzer->repairs, trial);
-    Gain gain = keeper_consider(&fuzzer->keeper, trial);
+    uint64_t execs_before = fuzzer->runner.execs;
+    fuzzer->runner.milliseconds = RERUN_TIMES * testcase->run->milliseconds;
+    testcase_conclude(testcase, fuzzer->state.known);
+    learn_from_testcase(&fuzzer->state, &fuzzer->runner, testcase, &fuzzer->rng);
+    repairs_offer(fuzzer->repairs, testcase);
+    Gain gain = evaluate_testcase(&fuzzer->evaluator, testcase);
     /* A probe needs the prelude, so its program is of use to no other. */
-    bool is_plain = !draft->probe.attribute;
+    bool is_plain = !mutant->probe.attribute;
     bool is_new_crash =
-        (is_plain || lab_may_have_crashed(trial->run)) &&
-        triage_run(fuzzer->triage, &draft->program, trial->run,
-                   arrlen(draft->calls) > 0 ? arrlast(draft->calls).attribute : NULL);
-    uint64_t reruns = fuzzer->lab.execs - execs_before;
-    if (is_plain && outcome <= OUTCOME_RAISED && sanitize(fuzzer, trial, gain))
+        (is_plain || runner_may_have_crashed(testcase->run)) &&
+        triage_run(fuzzer->triage, &mutant->program, testcase->run,
+                   arrlen(mutant->calls) > 0 ? arrlast(mutant->calls).attribute : NULL);
+    uint64_t reruns = fuzzer->runner.execs - execs_before;
+    if (is_plain && outcome <= OUTCOME_RAISED && sanitize(fuzzer, testcase, gain))
         reruns += SANITIZED_TIMES;
-    count_trial(fuzzer, trial, gain, is_new_crash, reruns);
+    count_testcase(fuzzer, testcase, gain, is_new_crash, reruns);
 }
 
 static void run_batch(Fuzzer *fuzzer)
@@ -238,37 +237,37 @@ static void run_batch(Fuzzer *fuzzer)
         MIN(BATCH_SIZE, 1 + (size_t)(BATCH_MICROSECONDS / (fuzzer->usual_microseconds + 1)));
     uint64_t start_time = clock_microseconds();
     for (size_t i = 0; i < count; i++)
-        write_trial(fuzzer, &fuzzer->trials[i]);
-    lab_run(&fuzzer->lab, fuzzer->runs, count);
+        write_testcase(fuzzer, &fuzzer->testcases[i]);
+    runner_run(&fuzzer->runner, fuzzer->runs, count);
     sanitizer_credit(fuzzer->sanitizer, clock_microseconds() - start_time);
     for (size_t i = 0; i < count; i++)
-        judge_trial(fuzzer, &fuzzer->trials[i]);
+        judge_testcase(fuzzer, &fuzzer->testcases[i]);
     sanitizer_run_if_due(fuzzer->sanitizer);
 }
 
-static void exchange_counts(Fuzzer *fuzzer, bool is_last)
+static void sync_counts(Fuzzer *fuzzer, bool is_last)
 {
-    const Exchange *exchange = &fuzzer->library.exchange;
+    const SyncPort *port = &fuzzer->state.port;
     Counters *unsent = &fuzzer->unsent;
-    unsent->execs = fuzzer->lab.execs + sanitizer_take_execs(fuzzer->sanitizer);
-    fuzzer->lab.execs = 0;
+    unsent->execs = fuzzer->runner.execs + sanitizer_take_execs(fuzzer->sanitizer);
+    fuzzer->runner.execs = 0;
     triage_take_counts(fuzzer->triage, unsent);
-    schedule_take_unsent(&fuzzer->schedule, &unsent->mutators);
+    scheduler_take_unsent(&fuzzer->scheduler, &unsent->mutators);
     if (++fuzzer->counts_sent % COUNTS_PER_ATTRIBUTE_COUNT == 0 || is_last)
-        counts_take_unsent(fuzzer->library.known, &unsent->attributes);
-    exchange->count(exchange->context, unsent);
+        counts_take_unsent(fuzzer->state.known, &unsent->attributes);
+    port->count(port->context, unsent);
     *unsent = (Counters){0};
 
     Counters totals;
-    if (exchange->totals(exchange->context, &totals)) {
-        counts_adopt(fuzzer->library.known, totals.attributes);
+    if (port->totals(port->context, &totals)) {
+        counts_adopt(fuzzer->state.known, totals.attributes);
         counters_free(&totals);
     }
 }
 
 static bool is_working(const Fuzzer *fuzzer, Error *error)
 {
-    return lab_check(&fuzzer->lab, error) && sanitizer_check(fuzzer->sanitizer, error) &&
+    return runner_check(&fuzzer->runner, error) && sanitizer_check(fuzzer->sanitizer, error) &&
            triage_check(fuzzer->triage, error);
 }
 
@@ -276,13 +275,13 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
 {
     for (uint64_t next_count = 0; is_working(fuzzer, error) && !*fuzzer->stop;) {
         if (clock_microseconds() >= next_count) {
-            exchange_counts(fuzzer, false);
+            sync_counts(fuzzer, false);
             next_count = clock_microseconds() + COUNT_MICROSECONDS;
         }
-        library_catch_up(&fuzzer->library);
+        state_pull(&fuzzer->state);
         run_batch(fuzzer);
     }
     sanitizer_flush(fuzzer->sanitizer);
-    exchange_counts(fuzzer, true);
+    sync_counts(fuzzer, true);
     return is_working(fuzzer, error);
 }

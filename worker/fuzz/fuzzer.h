@@ -15,13 +15,13 @@ typedef struct Fuzzer Fuzzer;
 
 typedef struct {
     uint64_t seed;
-    Techniques without;
-} FuzzPlan;
+    Features without;
+} FuzzOptions;
 
 /* Starts the interpreters. The build, the exchange's context and `stop` must outlive the fuzzer.
  * Once `stop` is set, whatever call is under way returns within a second,
  * unless it has crashes to verify. */
-Fuzzer *fuzzer_new(const Build *build, Exchange exchange, FuzzPlan plan, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions plan, const atomic_bool *stop,
                    Error *error);
 /* Fuzzes until `stop` is set, and hands in its last counts. Fails only if it cannot go on. */
 bool fuzzer_run(Fuzzer *fuzzer, Error *error);

@@ -11,8 +11,8 @@ enum { PROGRAM_MILLISECONDS = 500 };
 
 struct Rerun {
     Language language;
-    Lab lab;
-    Library library;
+    Runner runner;
+    FuzzState state;
     Triage *triage;
     Sanitizer *sanitizer;
     Program program;
@@ -34,18 +34,18 @@ static const Record *next(void *context)
 
 static bool start(Rerun *rerun, const Build *build, Error *error)
 {
-    Library *library = &rerun->library;
-    lab_open(&rerun->lab, build, &rerun->language, BINARY_FAST, NULL);
-    *library = (Library){{rerun, publish, next},
+    FuzzState *state = &rerun->state;
+    runner_open(&rerun->runner, build, &rerun->language, VARIANT_FAST, NULL);
+    *state = (FuzzState){{rerun, publish, next},
                          knowledge_new(&rerun->language, build->deny),
-                         .executor = rerun->lab.executor};
-    rerun->triage = triage_new(build, library, NULL);
+                         .executor = rerun->runner.executor};
+    rerun->triage = triage_new(build, state, NULL);
     rerun->sanitizer = sanitizer_new(build, &rerun->language, rerun->triage, NULL);
-    triage_watch(rerun->triage, &rerun->lab);
+    triage_watch(rerun->triage, &rerun->runner);
     bool ok = triage_check(rerun->triage, error) &&
-              language_fit(&rerun->language, &rerun->lab, library->known, NULL, error) &&
-              learn_globals(library, &rerun->lab, error);
-    rerun->lab.milliseconds = PROGRAM_MILLISECONDS;
+              language_calibrate(&rerun->language, &rerun->runner, state->known, NULL, error) &&
+              learn_globals(state, &rerun->runner, error);
+    rerun->runner.milliseconds = PROGRAM_MILLISECONDS;
     return ok;
 }
 
@@ -70,9 +70,9 @@ void rerun_free(Rerun *rerun)
         return;
     sanitizer_free(rerun->sanitizer);
     triage_free(rerun->triage);
-    hmfree(rerun->library.crashes);
-    knowledge_free(rerun->library.known);
-    lab_close(&rerun->lab);
+    hmfree(rerun->state.crashes);
+    knowledge_free(rerun->state.known);
+    runner_close(&rerun->runner);
     language_free(&rerun->language);
     program_free(&rerun->program);
     records_free(rerun->found);
@@ -81,7 +81,7 @@ void rerun_free(Rerun *rerun)
 
 static bool is_working(const Rerun *rerun, Error *error)
 {
-    return lab_check(&rerun->lab, error) && sanitizer_check(rerun->sanitizer, error) &&
+    return runner_check(&rerun->runner, error) && sanitizer_check(rerun->sanitizer, error) &&
            triage_check(rerun->triage, error);
 }
 
@@ -104,24 +104,24 @@ static void update(ProgramRecord *record, const Knowledge *known, const Program 
 /* Only values at the top level can be asked for their types, so the others keep theirs. */
 static void read_program(Rerun *rerun, const ProgramRecord *record)
 {
-    if (!corpus_decode(rerun->library.known, &rerun->program, record))
+    if (!corpus_decode(rerun->state.known, &rerun->program, record))
         program_from_script(&rerun->program, &rerun->language.syntax,
                             text_of_buffer(&record->source));
 }
 
 bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
 {
-    Knowledge *known = rerun->library.known;
+    Knowledge *known = rerun->state.known;
     Program *program = &rerun->program;
     read_program(rerun, record);
-    const Run *run = lab_find_types(&rerun->lab, known, program, RUN_FRESH | RUN_EDGES);
+    const Run *run = runner_find_types(&rerun->runner, known, program, RUN_FRESH | RUN_EDGES);
     update(record, known, program, run);
     if (run->outcome <= OUTCOME_RAISED)
         sanitizer_add(rerun->sanitizer, program, run, &rerun->crashes);
     sanitizer_run_if_due(rerun->sanitizer);
     if (!record->raises)
         each_statement (at, program)
-            learn_type(&rerun->library, &rerun->lab, program, at);
+            learn_type(&rerun->state, &rerun->runner, program, at);
     return is_working(rerun, error);
 }
 

@@ -37,21 +37,21 @@ static size_t pick_arity(const Attribute *attribute, Rng *rng)
     return (size_t)MIN(arity, SIGNATURE_ARGUMENTS_MAX);
 }
 
-static TypeId guess_type(Author *author, const Parameter *parameter)
+static TypeId guess_type(Generator *generator, const Parameter *parameter)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     if (parameter->expected && rng_chance(rng, EXPECTED_RATE)) {
         TypeId type = parameter->expected[rng_below(rng, arrlenu(parameter->expected))];
-        if (can_make(author, type))
+        if (can_make(generator, type))
             return type;
     }
-    return pick_any_type(author, parameter);
+    return pick_any_type(generator, parameter);
 }
 
-static Argument guess_argument(Author *author, const Attribute *attribute, const Signature *shape,
-                               size_t position)
+static Argument guess_argument(Generator *generator, const Attribute *attribute,
+                               const Signature *shape, size_t position)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
         const Hook *hook = &attribute->hooks[rng_below(rng, arrlenu(attribute->hooks))];
         if (hook->position == (int)position && hook->holding == HELD_DIRECTLY)
@@ -61,7 +61,7 @@ static Argument guess_argument(Author *author, const Attribute *attribute, const
     TypeId alike = position > 0 ? shape->arguments[position - 1].type : shape->receiver;
     bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
                     !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
-    return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(author, parameter), NO_TEXT};
+    return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(generator, parameter), NO_TEXT};
 }
 
 static bool is_positional(const Signature *signature, size_t position)
@@ -70,10 +70,10 @@ static bool is_positional(const Signature *signature, size_t position)
 }
 
 /* Straying keeps all of a known signature but one argument, or extends it. */
-static void guess_positional(Author *author, const Attribute *attribute, const Signature *known,
-                             Signature *shape)
+static void guess_positional(Generator *generator, const Attribute *attribute,
+                             const Signature *known, Signature *shape)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     bool strays = known && rng_chance(rng, STRAY_RATE);
     shape->count = pick_arity(attribute, rng);
     size_t changed = rng_below(rng, shape->count);
@@ -83,23 +83,23 @@ static void guess_positional(Author *author, const Attribute *attribute, const S
         bool is_kept =
             is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
         shape->arguments[i] =
-            is_kept ? known->arguments[i] : guess_argument(author, attribute, shape, i);
+            is_kept ? known->arguments[i] : guess_argument(generator, attribute, shape, i);
     }
 }
 
 /* With many arguments, guessing all anew would seldom pass every check at once. Types that got far
  * are tried again with other values, or with one of them changed. */
-static void follow_near_miss(Author *author, const Attribute *attribute, Signature *shape)
+static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *shape)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     const NearMiss *miss = &attribute->near_misses[rng_below(rng, arrlenu(attribute->near_misses))];
     shape->count = miss->signature.count;
     memcpy(shape->arguments, miss->signature.arguments, sizeof shape->arguments);
     size_t changed = rng_below(rng, shape->count + 1);
     for (size_t i = 0; i < shape->count; i++)
         if (i == changed || parameter_refuses(&attribute->parameters[i], shape->arguments[i].type))
-            shape->arguments[i] = guess_argument(author, attribute, shape, i);
-    if (changed < shape->count && can_make(author, miss->wanted) && rng_chance(rng, WANTED_RATE))
+            shape->arguments[i] = guess_argument(generator, attribute, shape, i);
+    if (changed < shape->count && can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE))
         shape->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
 }
 
@@ -110,7 +110,8 @@ static void append(Signature *shape, Argument argument)
 }
 
 /* A parameter that has its argument by position cannot have another by name. */
-static void append_keyword(Author *author, const Attribute *attribute, Text name, Signature *shape)
+static void append_keyword(Generator *generator, const Attribute *attribute, Text name,
+                           Signature *shape)
 {
     size_t position = 0;
     while (position < SIGNATURE_ARGUMENTS_MAX &&
@@ -119,23 +120,23 @@ static void append_keyword(Author *author, const Attribute *attribute, Text name
     if (position < (size_t)signature_arity(shape))
         return;
     TypeId type = position < SIGNATURE_ARGUMENTS_MAX
-                      ? guess_type(author, &attribute->parameters[position])
-                      : pick_any_type(author, NULL);
+                      ? guess_type(generator, &attribute->parameters[position])
+                      : pick_any_type(generator, NULL);
     append(shape, (Argument){PASS_KEYWORD, type, name});
 }
 
-static void guess_keyword(Author *author, const Attribute *attribute, Signature *shape)
+static void guess_keyword(Generator *generator, const Attribute *attribute, Signature *shape)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     const Text *names =
-        attribute->keywords ? attribute->keywords : author->known->dictionary.constants;
+        attribute->keywords ? attribute->keywords : generator->known->dictionary.constants;
     if (!names || !rng_chance(rng, attribute->keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
         return;
     size_t first = rng_below(rng, arrlenu(names));
     size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
     for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
-        if (language_allows_keyword(author->known->language, names[i]))
-            append_keyword(author, attribute, names[i], shape);
+        if (language_allows_keyword(generator->known->language, names[i]))
+            append_keyword(generator, attribute, names[i], shape);
 }
 
 static bool has_block(const Signature *signature)
@@ -144,22 +145,22 @@ static bool has_block(const Signature *signature)
            signature->arguments[signature->count - 1].passing == PASS_BLOCK;
 }
 
-void explore_arguments(Author *author, const Attribute *attribute, const Signature *known,
+void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *known,
                        Signature *shape)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     if (attribute->near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
-        follow_near_miss(author, attribute, shape);
+        follow_near_miss(generator, attribute, shape);
         return;
     }
-    guess_positional(author, attribute, known, shape);
+    guess_positional(generator, attribute, known, shape);
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return;
-    TypeId array = author->known->literal_types[OP_ARRAY];
-    if (shape->count > 0 && author_has(author, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
+    TypeId array = generator->known->literal_types[OP_ARRAY];
+    if (shape->count > 0 && generator_has(generator, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
         shape->arguments[shape->count - 1] = (Argument){PASS_SPLAT, array, NO_TEXT};
-    guess_keyword(author, attribute, shape);
+    guess_keyword(generator, attribute, shape);
     double block_rate = attribute->wants_block || has_block(known) ? WANTED_BLOCK_RATE : BLOCK_RATE;
-    if (author_has(author, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
+    if (generator_has(generator, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
         append(shape, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
 }

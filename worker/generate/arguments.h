@@ -6,5 +6,5 @@
 
 /* Fills in the arguments of a shape that has its receiver. `known` is a signature to stray from, or
  * NULL. */
-void explore_arguments(Author *author, const Attribute *attribute, const Signature *known,
+void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *known,
                        Signature *shape);

@@ -1,4 +1,4 @@
-/* Bodies hold calls that take closures, to a depth that author_is_cramped() bounds. */
+/* Bodies hold calls that take closures, to a depth that generator_is_at_depth_limit() bounds. */
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/blocks.h"
 
@@ -16,107 +16,110 @@ static const double CHANGE_RATE = 0.75;
 static const double EVENT_RATE = 0.2;
 static const double AGAIN_RATE = 0.3;
 
-void add_parameters(Author *author, Variable opener)
+void add_parameters(Generator *generator, Variable opener)
 {
-    size_t count = template_shape(program_text(author->builder.program, opener)).parameters;
+    size_t count = template_shape(program_text(generator->builder.program, opener)).parameters;
     for (size_t i = 0; i < count; i++)
-        builder_add(&author->builder, OP_PARAMETER, NO_TEXT, NULL, 0);
+        builder_add(&generator->builder, OP_PARAMETER, NO_TEXT, NULL, 0);
 }
 
-void close_body(Author *author, Variable result)
+void close_body(Generator *generator, Variable result)
 {
-    bool returns = result != NO_VARIABLE && author->known->language->syntax.glue[GLUE_RETURN].size;
-    builder_add(&author->builder, OP_END, NO_TEXT, &result, returns);
+    bool returns =
+        result != NO_VARIABLE && generator->known->language->syntax.glue[GLUE_RETURN].size;
+    builder_add(&generator->builder, OP_END, NO_TEXT, &result, returns);
 }
 
-void disturb(Author *author, Variable victim)
+void mutate_target(Generator *generator, Variable target)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     do {
-        if (!rng_chance(rng, CHANGE_RATE) || add_change_to(author, victim) == NO_VARIABLE)
-            add_call_on(author, victim, true);
+        if (!rng_chance(rng, CHANGE_RATE) || add_change_to(generator, target) == NO_VARIABLE)
+            add_call_on(generator, target, true);
     } while (rng_chance(rng, AGAIN_RATE));
     if (rng_chance(rng, EVENT_RATE))
-        add_call(author, (CallPlan){pick_rare_attribute(&author->known->events, rng), NO_VARIABLE});
+        add_call(generator,
+                 (CallOptions){pick_rare_attribute(&generator->known->events, rng), NO_VARIABLE});
 }
 
-static void add_statement(Author *author)
+static void add_statement(Generator *generator)
 {
-    Knowledge *known = author->known;
-    Variable subject = pick_rare_variable(&author->builder, known, author->rng);
-    if (subject != NO_VARIABLE && !rng_chance(author->rng, FORM_RATE)) {
-        add_call_on(author, subject, true);
+    Knowledge *known = generator->known;
+    Variable subject = pick_rare_variable(&generator->builder, known, generator->rng);
+    if (subject != NO_VARIABLE && !rng_chance(generator->rng, FORM_RATE)) {
+        add_call_on(generator, subject, true);
         return;
     }
-    Attribute *form = pick_rare_attribute(&known->types[SYNTAX_TYPE].menu, author->rng);
+    Attribute *form = pick_rare_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
     /* What parses only in a closure has no other chance of a signature. */
-    bool is_careful = form && (form->placements & PLACEMENT_TOP);
-    add_call(author, (CallPlan){form, NO_VARIABLE, RECEIVER, is_careful});
+    bool must_succeed = form && (form->placements & PLACEMENT_TOP);
+    add_call(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, must_succeed});
 }
 
-static Variable make_result(Author *author, Variable opener)
+static Variable make_result(Generator *generator, Variable opener)
 {
-    const Program *program = author->builder.program;
-    if (rng_chance(author->rng, NO_RESULT_RATE))
+    const Program *program = generator->builder.program;
+    if (rng_chance(generator->rng, NO_RESULT_RATE))
         return NO_VARIABLE;
     if (opener + 1 < program_length(program) &&
         program_opcode(program, opener + 1) == OP_PARAMETER &&
-        rng_chance(author->rng, PARAMETER_RESULT_RATE))
+        rng_chance(generator->rng, PARAMETER_RESULT_RATE))
         return opener + 1;
-    return make_value(author, pick_any_type(author, NULL), NULL);
+    return make_value(generator, pick_any_type(generator, NULL), NULL);
 }
 
-void fill_body(Author *author, Variable opener, Variable victim)
+void fill_body(Generator *generator, Variable opener, Variable target)
 {
-    bool is_closure = program_opcode(author->builder.program, opener) == OP_CLOSURE;
-    add_parameters(author, opener);
-    if (author_is_cramped(author)) {
-        close_body(author, NO_VARIABLE);
+    bool is_closure = program_opcode(generator->builder.program, opener) == OP_CLOSURE;
+    add_parameters(generator, opener);
+    if (generator_is_at_depth_limit(generator)) {
+        close_body(generator, NO_VARIABLE);
         return;
     }
-    author->nesting++;
-    if (author->is_hostile && victim != NO_VARIABLE && builder_sees(&author->builder, victim))
-        disturb(author, victim);
-    else if (!is_closure || rng_chance(author->rng, STATEMENT_RATE))
-        add_statement(author);
-    close_body(author, is_closure ? make_result(author, opener) : NO_VARIABLE);
-    author->nesting--;
+    generator->nesting++;
+    if (generator->is_reentrant && target != NO_VARIABLE &&
+        builder_sees(&generator->builder, target))
+        mutate_target(generator, target);
+    else if (!is_closure || rng_chance(generator->rng, STATEMENT_RATE))
+        add_statement(generator);
+    close_body(generator, is_closure ? make_result(generator, opener) : NO_VARIABLE);
+    generator->nesting--;
 }
 
-static Variable open_closure(Author *author, const Attribute *form)
+static Variable open_closure(Generator *generator, const Attribute *form)
 {
     Variable operands[SIGNATURE_ARGUMENTS_MAX];
     for (int i = 0; i < form->min_arity; i++)
-        operands[i] = make_small_integer(author, i);
-    Variable opener = builder_add(&author->builder, OP_CLOSURE, attribute_text(form), operands,
+        operands[i] = make_small_integer(generator, i);
+    Variable opener = builder_add(&generator->builder, OP_CLOSURE, attribute_text(form), operands,
                                   (size_t)form->min_arity);
-    return builder_typed(&author->builder, opener, author->known->literal_types[OP_CLOSURE]);
+    return builder_typed(&generator->builder, opener, generator->known->literal_types[OP_CLOSURE]);
 }
 
-Variable open_usual_closure(Author *author)
+Variable open_usual_closure(Generator *generator)
 {
-    Variable opener = open_closure(author, author->known->closures.attributes[0]);
-    add_parameters(author, opener);
+    Variable opener = open_closure(generator, generator->known->closures.attributes[0]);
+    add_parameters(generator, opener);
     return opener;
 }
 
-Variable make_closure(Author *author, Variable victim)
+Variable make_closure(Generator *generator, Variable target)
 {
-    Menu *forms = &author->known->closures;
+    ChoiceTable *forms = &generator->known->closures;
     if (!forms->attributes)
-        return make_small_integer(author, 0);
-    const Attribute *form = rng_chance(author->rng, USUAL_CLOSURE_RATE)
+        return make_small_integer(generator, 0);
+    const Attribute *form = rng_chance(generator->rng, USUAL_CLOSURE_RATE)
                                 ? forms->attributes[0]
-                                : pick_rare_attribute(forms, author->rng);
+                                : pick_rare_attribute(forms, generator->rng);
     Variable opener =
-        open_closure(author, author_may_place(author, form) ? form : forms->attributes[0]);
-    fill_body(author, opener, victim);
+        open_closure(generator, generator_may_place(generator, form) ? form : forms->attributes[0]);
+    fill_body(generator, opener, target);
     return opener;
 }
 
-Variable add_hook(Author *author, Text name, Variable closure)
+Variable add_hook(Generator *generator, Text name, Variable closure)
 {
-    Variable hook = builder_add(&author->builder, OP_HOOK, name, &closure, 1);
-    return builder_typed(&author->builder, hook, author->known->literal_types[OP_HOOK]);
+    Variable hook = builder_add(&generator->builder, OP_HOOK, name, &closure, 1);
+    return builder_typed(&generator->builder, hook, generator->known->literal_types[OP_HOOK]);
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -4,59 +4,61 @@ enum { ROOMY_NESTING = 2, ROOMY_DEPTH = 4, ROOMY_LENGTH = INSTRUCTIONS_MAX / 2 }
 
 static const double APPEND_RATE = 0.75;
 
-void author_start(Author *author, Draft *draft)
+void generator_start(Generator *generator, Mutant *mutant)
 {
-    author->draft = draft;
-    author->copied = 0;
-    author->nesting = 0;
-    author->is_modest = author->is_hostile = author->wants_seed = false;
-    author->lifter.syntax = &author->known->language->syntax;
-    draft->parent = NULL;
-    draft->repairs = 0;
-    draft->may_catch = false;
-    draft->probe.attribute = draft->hook.attribute = NULL;
-    array_clear(draft->calls);
-    builder_start(&author->builder, &draft->program);
+    generator->mutant = mutant;
+    generator->copied = 0;
+    generator->nesting = 0;
+    generator->wants_small_values = generator->is_reentrant = generator->wants_seed = false;
+    generator->lifter.syntax = &generator->known->language->syntax;
+    mutant->parent = NULL;
+    mutant->repairs = 0;
+    mutant->may_catch = false;
+    mutant->probe.attribute = mutant->hook.attribute = NULL;
+    array_clear(mutant->calls);
+    builder_start(&generator->builder, &mutant->program);
 }
 
-void author_free(Author *author)
+void generator_free(Generator *generator)
 {
-    builder_free(&author->builder);
-    buffer_free(&author->text);
+    builder_free(&generator->builder);
+    buffer_free(&generator->text);
 }
 
-const Program *author_adopt_parent(Author *author)
+const Program *generator_adopt_parent(Generator *generator)
 {
-    Entry *parent = author->draft->parent =
-        (author->wants_seed ? corpus_pick_seed : corpus_pick_parent)(author->corpus, author->rng);
+    Entry *parent = generator->mutant->parent =
+        (generator->wants_seed ? corpus_pick_seed : corpus_pick_parent)(generator->corpus,
+                                                                        generator->rng);
     return parent ? &parent->program : NULL;
 }
 
-void author_copy_until(Author *author, Variable end)
+void generator_copy_until(Generator *generator, Variable end)
 {
-    builder_copy_range(&author->builder, &author->draft->parent->program, author->copied, end,
-                       author->renaming);
-    author->copied = MAX(author->copied, end);
+    builder_copy_range(&generator->builder, &generator->mutant->parent->program, generator->copied,
+                       end, generator->renaming);
+    generator->copied = MAX(generator->copied, end);
 }
 
-bool author_enter_parent(Author *author)
+bool generator_enter_parent(Generator *generator)
 {
-    const Program *parent = author_adopt_parent(author);
+    const Program *parent = generator_adopt_parent(generator);
     if (!parent)
         return false;
     Variable place = program_length(parent);
-    if (place > 0 && !rng_chance(author->rng, APPEND_RATE))
-        place = (Variable)(1 + rng_below(author->rng, place));
+    if (place > 0 && !rng_chance(generator->rng, APPEND_RATE))
+        place = (Variable)(1 + rng_below(generator->rng, place));
     while (place < program_length(parent) && program_opcode(parent, place) == OP_PARAMETER)
         place++;
-    author_copy_until(author, place);
+    generator_copy_until(generator, place);
     return true;
 }
 
-bool author_is_cramped(const Author *author)
+bool generator_is_at_depth_limit(const Generator *generator)
 {
-    return author->nesting >= ROOMY_NESTING || builder_depth(&author->builder) >= ROOMY_DEPTH ||
-           program_length(author->builder.program) >= ROOMY_LENGTH;
+    return generator->nesting >= ROOMY_NESTING ||
+           builder_depth(&generator->builder) >= ROOMY_DEPTH ||
+           program_length(generator->builder.program) >= ROOMY_LENGTH;
 }
 
 /* The body of a condition or a loop is neither the top level nor a closure, so it takes only what
@@ -66,20 +68,20 @@ static unsigned placement_needed(size_t depth, size_t closures)
     return depth == 0 ? PLACEMENT_TOP : closures > 0 ? PLACEMENT_CLOSURE : PLACEMENT_ANY;
 }
 
-bool author_may_place(const Author *author, const Attribute *attribute)
+bool generator_may_place(const Generator *generator, const Attribute *attribute)
 {
     size_t closures = 0;
-    array_each (scope, author->builder.scopes)
-        closures += program_opcode(author->builder.program, scope->opener) == OP_CLOSURE;
-    unsigned needed = placement_needed(builder_depth(&author->builder), closures);
+    array_each (scope, generator->builder.scopes)
+        closures += program_opcode(generator->builder.program, scope->opener) == OP_CLOSURE;
+    unsigned needed = placement_needed(builder_depth(&generator->builder), closures);
     return (attribute->placements & needed) == needed;
 }
 
 /* Parts of other programs have been copied in, to other depths than they were written at. Returns
  * false if a form is now where it would not parse. */
-static bool review_forms(Knowledge *known, Draft *draft)
+static bool review_forms(Knowledge *known, Mutant *mutant)
 {
-    const Program *program = &draft->program;
+    const Program *program = &mutant->program;
     size_t closures[NESTING_MAX + 1] = {0};
     size_t depth = 0;
     for (Variable at = 0; at < program_length(program); at++) {
@@ -89,7 +91,7 @@ static bool review_forms(Knowledge *known, Draft *draft)
         unsigned needed = placement_needed(depth, closures[depth]);
         if (form && depth > 0 && (form->placements & needed) != needed)
             return false;
-        draft->may_catch |= form && form->catches;
+        mutant->may_catch |= form && form->catches;
         if (opcode_is(opcode, OPENS_BODY)) {
             if (++depth > NESTING_MAX)
                 return false;
@@ -100,12 +102,13 @@ static bool review_forms(Knowledge *known, Draft *draft)
     return true;
 }
 
-bool author_finish(Author *author)
+bool generator_finish(Generator *generator)
 {
-    Draft *draft = author->draft;
-    if (draft->parent)
-        author_copy_until(author, program_length(&draft->parent->program));
-    return program_length(&draft->program) > 0 &&
-           program_length(&draft->program) <= INSTRUCTIONS_MAX &&
-           draft->program.text.size <= PROGRAM_SIZE_MAX / 8 && review_forms(author->known, draft);
+    Mutant *mutant = generator->mutant;
+    if (mutant->parent)
+        generator_copy_until(generator, program_length(&mutant->parent->program));
+    return program_length(&mutant->program) > 0 &&
+           program_length(&mutant->program) <= INSTRUCTIONS_MAX &&
+           mutant->program.text.size <= PROGRAM_SIZE_MAX / 8 &&
+           review_forms(generator->known, mutant);
 }

@@ -1,4 +1,5 @@
-/* Writes drafts. An author copies a parent up to some point, writes there, and copies the rest. */
+/* Writes mutants. A generator copies a parent up to some point, writes there, and copies the rest.
+ */
 #pragma once
 
 #include "worker/generate/mutant.h"
@@ -13,43 +14,43 @@ typedef struct {
     Rng *rng;
     Repairs *repairs; /* or NULL */
 
-    Draft *draft;
+    Mutant *mutant;
     Builder builder;
     Renaming renaming; /* of the parent */
     Variable copied;   /* how much of it */
 
-    int nesting;     /* of values and bodies that are being written inside each other */
-    bool wants_seed; /* as its parent */
-    bool is_modest;  /* the call at hand is slow on large numbers */
-    bool is_hostile; /* a body should disturb what its call is working on */
+    int nesting;             /* of values and bodies that are being written inside each other */
+    bool wants_seed;         /* as its parent */
+    bool wants_small_values; /* the call at hand is slow on large numbers */
+    bool is_reentrant;       /* a body should disturb what its call is working on */
 
     Lifter lifter; /* for strings of source code */
     Buffer text;   /* of the literal being made */
-} Author;
+} Generator;
 
 /* Fill in the first four fields before this. */
-void author_start(Author *author, Draft *draft);
+void generator_start(Generator *generator, Mutant *mutant);
 /* Copies what is left of the parent. Returns false if the result is too large, or has a form where
  * it would not parse. */
-bool author_finish(Author *author);
-void author_free(Author *author);
+bool generator_finish(Generator *generator);
+void generator_free(Generator *generator);
 
 /* Picks a parent, and copies none of it yet. NULL if the corpus is empty. */
-const Program *author_adopt_parent(Author *author);
-void author_copy_until(Author *author, Variable end);
+const Program *generator_adopt_parent(Generator *generator);
+void generator_copy_until(Generator *generator, Variable end);
 /* Picks a parent and copies it up to a place to write at: mostly all of it. */
-bool author_enter_parent(Author *author);
+bool generator_enter_parent(Generator *generator);
 
 /* Whether values and bodies must be kept simple from here on. */
-bool author_is_cramped(const Author *author);
-bool author_may_place(const Author *author, const Attribute *attribute);
+bool generator_is_at_depth_limit(const Generator *generator);
+bool generator_may_place(const Generator *generator, const Attribute *attribute);
 
-static inline TypeId author_type_of(const Author *author, Variable variable)
+static inline TypeId generator_type_of(const Generator *generator, Variable variable)
 {
-    return builder_type_of(&author->builder, variable);
+    return builder_type_of(&generator->builder, variable);
 }
 
-static inline bool author_has(const Author *author, Opcode opcode)
+static inline bool generator_has(const Generator *generator, Opcode opcode)
 {
-    return syntax_has(&author->known->language->syntax, opcode);
+    return syntax_has(&generator->known->language->syntax, opcode);
 }

@@ -1,11 +1,11 @@
-/* A program that has been written and not yet run, with what its run may teach. {0} is a draft, and
- * it may be written many times. */
+/* A program that has been written and not yet run, with what its run may teach. {0} is a mutant,
+ * and it may be written many times. */
 #pragma once
 
 #include "worker/corpus/corpus.h"
 #include "worker/model/signatures.h"
 
-/* A call that the draft adds to its parent, or alters. */
+/* A call that the mutant adds to its parent, or alters. */
 typedef struct {
     Variable at;
     Attribute *attribute;
@@ -39,10 +39,10 @@ typedef struct {
     HookUse hook;
     unsigned repairs; /* that it has been through */
     bool may_catch;   /* it has a form that handles exceptions */
-} Draft;
+} Mutant;
 
-static inline void draft_free(Draft *draft)
+static inline void mutant_free(Mutant *mutant)
 {
-    program_free(&draft->program);
-    arrfree(draft->calls);
+    program_free(&mutant->program);
+    arrfree(mutant->calls);
 }

@@ -32,19 +32,19 @@ static long long pick_boundary(Rng *rng)
     return (long long)MIN(value, INT64_MAX);
 }
 
-static long long pick_integer(bool is_modest, Rng *rng)
+static long long pick_integer(bool wants_small_values, Rng *rng)
 {
     static const int8_t small[] = {0, 0, 0, 1, 1, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 7, -1, -1, -2, -3};
     if (rng_chance(rng, SMALL_RATE))
         return small[rng_below(rng, COUNT_OF(small))];
-    long long value =
-        is_modest || rng_chance(rng, SIZE_RATE) ? (long long)pick_size(rng) : pick_boundary(rng);
+    long long value = wants_small_values || rng_chance(rng, SIZE_RATE) ? (long long)pick_size(rng)
+                                                                       : pick_boundary(rng);
     return rng_chance(rng, NEGATIVE_RATE) ? -value : value;
 }
 
-void write_integer(Buffer *text, bool is_modest, Rng *rng)
+void write_integer(Buffer *text, bool wants_small_values, Rng *rng)
 {
-    write_small_integer(text, pick_integer(is_modest, rng));
+    write_small_integer(text, pick_integer(wants_small_values, rng));
 }
 
 void write_big_integer(Buffer *text, Rng *rng)
@@ -70,7 +70,7 @@ void write_big_integer(Buffer *text, Rng *rng)
         buffer_add_byte(text, (char)rng_between(rng, '0', '9'));
 }
 
-void write_float(Buffer *text, bool is_modest, Rng *rng)
+void write_float(Buffer *text, bool wants_small_values, Rng *rng)
 {
     static const char *const plain[] = {"0.0", "1.0", "0.5", "1.5",
                                         "2.5", "0.1", "3.0", "0.999999"};
@@ -83,7 +83,7 @@ void write_float(Buffer *text, bool is_modest, Rng *rng)
         buffer_add_byte(text, '-');
     if (rng_chance(rng, SMALL_RATE))
         buffer_add_string(text, plain[rng_below(rng, COUNT_OF(plain))]);
-    else if (is_modest || rng_chance(rng, SIZE_RATE))
+    else if (wants_small_values || rng_chance(rng, SIZE_RATE))
         buffer_printf(text, "%zu.%zu", pick_size(rng), rng_below(rng, 1000));
     else
         buffer_add_string(text, extreme[rng_below(rng, COUNT_OF(extreme))]);

@@ -8,7 +8,7 @@
 size_t pick_size(Rng *rng);
 
 /* A modest one is too small to make a loop slow. */
-void write_integer(Buffer *text, bool is_modest, Rng *rng);
+void write_integer(Buffer *text, bool wants_small_values, Rng *rng);
 void write_small_integer(Buffer *text, long long value);
 void write_big_integer(Buffer *text, Rng *rng);
-void write_float(Buffer *text, bool is_modest, Rng *rng);
+void write_float(Buffer *text, bool wants_small_values, Rng *rng);

@@ -11,7 +11,7 @@ static const double AGAIN_RATE = 0.4;
 static const double NEIGHBOUR_RATE = 0.5; /* of a constant of the binary */
 static const double KNOWN_NAME_RATE = 0.5;
 
-typedef void StringWriter(Author *author, Buffer *text);
+typedef void StringWriter(Generator *generator, Buffer *text);
 
 static void add_one_of(const Text *texts, Buffer *text, Rng *rng)
 {
@@ -19,92 +19,94 @@ static void add_one_of(const Text *texts, Buffer *text, Rng *rng)
         buffer_add_text(text, texts[rng_below(rng, arrlenu(texts))]);
 }
 
-static void add_plain(Author *author, Buffer *text)
+static void add_plain(Generator *generator, Buffer *text)
 {
     static const char *const plain[] = {"", "a", "a", "b", "ab", "abc", "A", "a b", "Ab cD\n", "0"};
-    buffer_add_string(text, plain[rng_below(author->rng, COUNT_OF(plain))]);
+    buffer_add_string(text, plain[rng_below(generator->rng, COUNT_OF(plain))]);
 }
 
-static void add_printable(Author *author, Buffer *text)
+static void add_printable(Generator *generator, Buffer *text)
 {
-    buffer_add_byte(text, (char)rng_between(author->rng, ' ', '~'));
+    buffer_add_byte(text, (char)rng_between(generator->rng, ' ', '~'));
 }
 
-static void add_letter(Author *author, Buffer *text)
+static void add_letter(Generator *generator, Buffer *text)
 {
-    buffer_add_byte(text, (char)rng_between(author->rng, 'a', 'z'));
+    buffer_add_byte(text, (char)rng_between(generator->rng, 'a', 'z'));
 }
 
-static void add_punctuation(Author *author, Buffer *text)
+static void add_punctuation(Generator *generator, Buffer *text)
 {
     static const char marks[] = "%%%{}{}[]()<>\\\\$#@*+-.,:;/|^&=!?_'\" \n\t\r";
-    buffer_add_byte(text, marks[rng_below(author->rng, sizeof marks - 1)]);
+    buffer_add_byte(text, marks[rng_below(generator->rng, sizeof marks - 1)]);
 }
 
 /* Formats, patterns and escapes all have this shape. */
-static void add_directive(Author *author, Buffer *text)
+static void add_directive(Generator *generator, Buffer *text)
 {
-    add_punctuation(author, text);
-    add_printable(author, text);
+    add_punctuation(generator, text);
+    add_printable(generator, text);
 }
 
-static void add_odd_character(Author *author, Buffer *text)
+static void add_odd_character(Generator *generator, Buffer *text)
 {
     static const char *const odd[] = {"\xc3\xa9", "\xc3\x9f", "\xe3\x81\x82", "\xf0\x9f\x98\x80",
                                       "\xcc\x81", "\xff",     "\x80",         "\xed\xa0\x80"};
-    size_t index = rng_below(author->rng, COUNT_OF(odd) + 2);
+    size_t index = rng_below(generator->rng, COUNT_OF(odd) + 2);
     if (index < COUNT_OF(odd))
         buffer_add_string(text, odd[index]);
     else
-        buffer_add_byte(text, (char)(index == COUNT_OF(odd) ? 0 : rng_next(author->rng)));
+        buffer_add_byte(text, (char)(index == COUNT_OF(odd) ? 0 : rng_next(generator->rng)));
 }
 
-static void add_integer(Author *author, Buffer *text)
+static void add_integer(Generator *generator, Buffer *text)
 {
-    write_integer(text, author->is_modest, author->rng);
+    write_integer(text, generator->wants_small_values, generator->rng);
 }
 
-static void add_float(Author *author, Buffer *text)
+static void add_float(Generator *generator, Buffer *text)
 {
-    write_float(text, author->is_modest, author->rng);
+    write_float(text, generator->wants_small_values, generator->rng);
 }
 
-static void add_word(Author *author, const Text *words, Buffer *text)
+static void add_word(Generator *generator, const Text *words, Buffer *text)
 {
-    if (words && knowledge_uses(author->known, TECHNIQUE_DICTIONARY))
-        add_one_of(words, text, author->rng);
+    if (words && knowledge_uses(generator->known, FEATURE_DICTIONARY))
+        add_one_of(words, text, generator->rng);
     else
-        add_plain(author, text);
+        add_plain(generator, text);
 }
 
-static void add_constant(Author *author, Buffer *text)
+static void add_constant(Generator *generator, Buffer *text)
 {
-    add_word(author, author->known->dictionary.constants, text);
+    add_word(generator, generator->known->dictionary.constants, text);
 }
 
-static void add_learned(Author *author, Buffer *text)
+static void add_learned(Generator *generator, Buffer *text)
 {
-    add_word(author, author->known->dictionary.learned, text);
+    add_word(generator, generator->known->dictionary.learned, text);
 }
 
-static void add_long(Author *author, Buffer *text)
+static void add_long(Generator *generator, Buffer *text)
 {
-    size_t letters = rng_chance(author->rng, 0.5) ? 1 : 'z' - 'a' + 1;
-    for (size_t i = 0, size = pick_size(author->rng); i < size; i++)
+    size_t letters = rng_chance(generator->rng, 0.5) ? 1 : 'z' - 'a' + 1;
+    for (size_t i = 0, size = pick_size(generator->rng); i < size; i++)
         buffer_add_byte(text, (char)('a' + i % letters));
 }
 
 /* Of a variable in scope if it can, since many calls take the name of a member. */
-static void add_attribute_name(Author *author, Buffer *text)
+static void add_attribute_name(Generator *generator, Buffer *text)
 {
-    Variable visible = pick_any_visible(author);
-    Attribute **attributes = author->known->reflected.attributes;
+    Variable visible = pick_any_visible(generator);
+    Attribute **attributes = generator->known->reflected.attributes;
     if (visible != NO_VARIABLE) {
-        Attribute **own = author->known->types[author_type_of(author, visible)].menu.attributes;
+        Attribute **own =
+            generator->known->types[generator_type_of(generator, visible)].choices.attributes;
         attributes = own ? own : attributes;
     }
     if (attributes)
-        buffer_add_string(text, attributes[rng_below(author->rng, arrlenu(attributes))]->key.name);
+        buffer_add_string(text,
+                          attributes[rng_below(generator->rng, arrlenu(attributes))]->key.name);
 }
 
 static Text pick_span(Text text, size_t longest, Rng *rng)
@@ -114,40 +116,40 @@ static Text pick_span(Text text, size_t longest, Rng *rng)
     return (Text){text.bytes + start, MIN(size, text.size - start)};
 }
 
-static void add_syntax(Author *author, Buffer *text)
+static void add_syntax(Generator *generator, Buffer *text)
 {
-    const Form *forms = author->known->language->forms;
+    const Form *forms = generator->known->language->forms;
     if (forms) {
-        Text form = forms[rng_below(author->rng, arrlenu(forms))].text;
-        buffer_add_text(text, pick_span(form, FRAGMENT_MAX, author->rng));
+        Text form = forms[rng_below(generator->rng, arrlenu(forms))].text;
+        buffer_add_text(text, pick_span(form, FRAGMENT_MAX, generator->rng));
     }
 }
 
-static void add_piece(Author *author, const Parameter *parameter, Buffer *text)
+static void add_piece(Generator *generator, const Parameter *parameter, Buffer *text)
 {
     static StringWriter *const pieces[] = {
         add_printable,   add_printable,     add_printable, add_printable, add_punctuation,
         add_punctuation, add_directive,     add_directive, add_integer,   add_integer,
         add_constant,    add_odd_character, add_learned,   add_syntax,    add_plain,
     };
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     if (parameter && parameter->strings && rng_chance(rng, 1 - REMEMBERED_RATE) &&
         rng_chance(rng, MUTATE_RATE)) {
         Text other = parameter->strings[rng_below(rng, arrlenu(parameter->strings))];
         buffer_add_text(text, rng_chance(rng, 0.5) ? other : pick_span(other, FRAGMENT_MAX, rng));
     } else {
-        pieces[rng_below(rng, COUNT_OF(pieces))](author, text);
+        pieces[rng_below(rng, COUNT_OF(pieces))](generator, text);
     }
 }
 
 typedef enum { EDIT_INSERT, EDIT_APPEND, EDIT_REPLACE, EDIT_DELETE, EDIT_REPEAT, EDIT_CUT } Edit;
 
-static void edit_string(Author *author, const Parameter *parameter)
+static void edit_string(Generator *generator, const Parameter *parameter)
 {
     static const Edit edits[] = {EDIT_INSERT,  EDIT_INSERT,  EDIT_INSERT, EDIT_APPEND, EDIT_REPLACE,
                                  EDIT_REPLACE, EDIT_REPLACE, EDIT_DELETE, EDIT_REPEAT, EDIT_CUT};
-    Rng *rng = author->rng;
-    Buffer *text = &author->text;
+    Rng *rng = generator->rng;
+    Buffer *text = &generator->text;
     char old[STRING_SIZE_MAX];
     size_t size = MIN(text->size, sizeof old);
     memcpy(old, buffer_string(text), size);
@@ -157,7 +159,7 @@ static void edit_string(Author *author, const Parameter *parameter)
     size_t start = edit == EDIT_APPEND ? size : (size_t)(span.bytes - old);
     buffer_truncate(text, start);
     if (edit <= EDIT_REPLACE)
-        add_piece(author, parameter, text);
+        add_piece(generator, parameter, text);
     if (edit == EDIT_REPEAT)
         for (size_t times = rng_chance(rng, 0.5) ? 1 : pick_size(rng); times > 0; times--)
             buffer_add_text(text, span);
@@ -167,51 +169,51 @@ static void edit_string(Author *author, const Parameter *parameter)
     buffer_truncate(text, MIN(text->size, STRING_SIZE_MAX));
 }
 
-static bool move_to_neighbour(Author *author)
+static bool move_to_neighbour(Generator *generator)
 {
-    Text neighbour = dictionary_pick_neighbour(&author->known->dictionary,
-                                               text_of_buffer(&author->text), author->rng);
+    Text neighbour = dictionary_pick_neighbour(&generator->known->dictionary,
+                                               text_of_buffer(&generator->text), generator->rng);
     if (neighbour.size == 0)
         return false;
-    buffer_clear(&author->text);
-    buffer_add_text(&author->text, neighbour);
+    buffer_clear(&generator->text);
+    buffer_add_text(&generator->text, neighbour);
     return true;
 }
 
-void mutate_string(Author *author, const Parameter *parameter)
+void mutate_string(Generator *generator, const Parameter *parameter)
 {
-    if (rng_chance(author->rng, NEIGHBOUR_RATE) && move_to_neighbour(author))
+    if (rng_chance(generator->rng, NEIGHBOUR_RATE) && move_to_neighbour(generator))
         return;
     do
-        edit_string(author, parameter);
-    while (rng_chance(author->rng, AGAIN_RATE));
+        edit_string(generator, parameter);
+    while (rng_chance(generator->rng, AGAIN_RATE));
 }
 
-void write_source(Author *author)
+void write_source(Generator *generator)
 {
-    const Entry *entry = corpus_pick_parent(author->corpus, author->rng);
-    Buffer *text = &author->text;
+    const Entry *entry = corpus_pick_parent(generator->corpus, generator->rng);
+    Buffer *text = &generator->text;
     if (!entry)
         return;
-    author->lifter.style = STYLE_READABLE;
-    lift_program(&author->lifter, &entry->program, text);
+    generator->lifter.style = STYLE_READABLE;
+    lift_program(&generator->lifter, &entry->program, text);
     Text source = text_of_buffer(text);
-    if (author->lifter.syntax->glue[GLUE_HEADER].size > 0)
+    if (generator->lifter.syntax->glue[GLUE_HEADER].size > 0)
         text_split(&source, '\n');
     if (source.size > 0)
         memmove(text->data, source.bytes, source.size);
     buffer_truncate(text, MIN(source.size, STRING_SIZE_MAX));
 }
 
-static bool write_remembered(Author *author, const Parameter *parameter)
+static bool write_remembered(Generator *generator, const Parameter *parameter)
 {
-    if (!parameter || !parameter->strings || !rng_chance(author->rng, REMEMBERED_RATE))
+    if (!parameter || !parameter->strings || !rng_chance(generator->rng, REMEMBERED_RATE))
         return false;
-    add_one_of(parameter->strings, &author->text, author->rng);
+    add_one_of(parameter->strings, &generator->text, generator->rng);
     return true;
 }
 
-void write_string(Author *author, const Parameter *parameter)
+void write_string(Generator *generator, const Parameter *parameter)
 {
     static StringWriter *const kinds[] = {
         add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
@@ -219,16 +221,16 @@ void write_string(Author *author, const Parameter *parameter)
         add_constant,      add_learned,        add_learned, add_printable, add_directive,
         add_odd_character, add_attribute_name, add_letter,  add_letter,
     };
-    if (!write_remembered(author, parameter))
-        kinds[rng_below(author->rng, COUNT_OF(kinds))](author, &author->text);
-    if (rng_chance(author->rng, MUTATE_RATE))
-        mutate_string(author, parameter);
+    if (!write_remembered(generator, parameter))
+        kinds[rng_below(generator->rng, COUNT_OF(kinds))](generator, &generator->text);
+    if (rng_chance(generator->rng, MUTATE_RATE))
+        mutate_string(generator, parameter);
 }
 
-void write_name(Author *author, const Parameter *parameter)
+void write_name(Generator *generator, const Parameter *parameter)
 {
-    if (rng_chance(author->rng, KNOWN_NAME_RATE))
-        write_string(author, parameter);
-    else if (!write_remembered(author, parameter))
-        add_attribute_name(author, &author->text);
+    if (rng_chance(generator->rng, KNOWN_NAME_RATE))
+        write_string(generator, parameter);
+    else if (!write_remembered(generator, parameter))
+        add_attribute_name(generator, &generator->text);
 }

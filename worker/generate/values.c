@@ -1,4 +1,5 @@
-/* Collections hold values, and closures hold calls, to a depth that author_is_cramped() bounds. */
+/* Collections hold values, and closures hold calls, to a depth that generator_is_at_depth_limit()
+ * bounds. */
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/values.h"
 
@@ -12,8 +13,8 @@
 enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
 
 static const double REUSE_RATE = 0.3;
-static const double MAKER_RATE = 0.2;
-static const double LITERAL_TYPE_MAKER_RATE = 0.08;
+static const double PRODUCER_RATE = 0.2;
+static const double LITERAL_TYPE_PRODUCER_RATE = 0.08;
 static const double LITERAL_RATE = 0.8;
 static const double HISTORY_RATE = 0.6;
 static const double LONG_RATE = 0.25;
@@ -39,7 +40,7 @@ static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
 }
 
 /* Of the type, or of any if that is unknown. OPCODE_COUNT if there is none. */
-static Opcode pick_literal_opcode(const Author *author, TypeId type)
+static Opcode pick_literal_opcode(const Generator *generator, TypeId type)
 {
     Opcode candidates[COUNT_OF(literals)];
     double totals[COUNT_OF(literals)];
@@ -47,60 +48,61 @@ static Opcode pick_literal_opcode(const Author *author, TypeId type)
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         Opcode opcode = literals[i].opcode;
-        if (author->known->literal_types[opcode] == UNKNOWN_TYPE ||
-            (type != UNKNOWN_TYPE && !writes_type(author->known, opcode, type)))
+        if (generator->known->literal_types[opcode] == UNKNOWN_TYPE ||
+            (type != UNKNOWN_TYPE && !writes_type(generator->known, opcode, type)))
             continue;
         candidates[count] = opcode;
         totals[count++] = total += literals[i].weight;
     }
-    return count > 0 ? candidates[rng_weighted(author->rng, totals, count)] : OPCODE_COUNT;
+    return count > 0 ? candidates[rng_weighted(generator->rng, totals, count)] : OPCODE_COUNT;
 }
 
-Variable pick_visible(Author *author, TypeId type)
+Variable pick_visible(Generator *generator, TypeId type)
 {
     Variable picked = NO_VARIABLE;
     size_t count = 0;
-    array_each (variable, author->builder.visible)
-        if (author_type_of(author, *variable) == type && rng_below(author->rng, ++count) == 0)
+    array_each (variable, generator->builder.visible)
+        if (generator_type_of(generator, *variable) == type &&
+            rng_below(generator->rng, ++count) == 0)
             picked = *variable;
     return picked;
 }
 
-Variable pick_any_visible(Author *author)
+Variable pick_any_visible(Generator *generator)
 {
-    const Variable *visible = author->builder.visible;
-    return visible && arrlen(visible) > 0 ? visible[rng_below(author->rng, arrlenu(visible))]
+    const Variable *visible = generator->builder.visible;
+    return visible && arrlen(visible) > 0 ? visible[rng_below(generator->rng, arrlenu(visible))]
                                           : NO_VARIABLE;
 }
 
-bool can_make(const Author *author, TypeId type)
+bool can_make(const Generator *generator, TypeId type)
 {
-    return type != UNKNOWN_TYPE && (corpus_has_donor(author->corpus, type) ||
-                                    pick_literal_opcode(author, type) != OPCODE_COUNT);
+    return type != UNKNOWN_TYPE && (corpus_has_splice_source(generator->corpus, type) ||
+                                    pick_literal_opcode(generator, type) != OPCODE_COUNT);
 }
 
-static TypeId pick_literal_type(Author *author)
+static TypeId pick_literal_type(Generator *generator)
 {
-    Opcode opcode = pick_literal_opcode(author, UNKNOWN_TYPE);
-    bool is_false = opcode == OP_BOOLEAN && rng_chance(author->rng, 0.5);
-    return is_false ? author->known->false_type : author->known->literal_types[opcode];
+    Opcode opcode = pick_literal_opcode(generator, UNKNOWN_TYPE);
+    bool is_false = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5);
+    return is_false ? generator->known->false_type : generator->known->literal_types[opcode];
 }
 
-static TypeId pick_type_once(Author *author)
+static TypeId pick_type_once(Generator *generator)
 {
-    if (rng_chance(author->rng, LITERAL_TYPE_RATE))
-        return pick_literal_type(author);
-    Variable visible = pick_any_visible(author);
-    if (visible != NO_VARIABLE && rng_chance(author->rng, VISIBLE_TYPE_RATE))
-        return author_type_of(author, visible);
-    return corpus_pick_type(author->corpus, author->rng);
+    if (rng_chance(generator->rng, LITERAL_TYPE_RATE))
+        return pick_literal_type(generator);
+    Variable visible = pick_any_visible(generator);
+    if (visible != NO_VARIABLE && rng_chance(generator->rng, VISIBLE_TYPE_RATE))
+        return generator_type_of(generator, visible);
+    return corpus_pick_type(generator->corpus, generator->rng);
 }
 
-TypeId pick_any_type(Author *author, const Parameter *parameter)
+TypeId pick_any_type(Generator *generator, const Parameter *parameter)
 {
-    TypeId type = pick_type_once(author);
+    TypeId type = pick_type_once(generator);
     for (int i = 1; i < TYPE_ATTEMPTS && parameter && parameter_refuses(parameter, type); i++)
-        type = pick_type_once(author);
+        type = pick_type_once(generator);
     return type;
 }
 
@@ -112,197 +114,201 @@ static void keep_printable(Buffer *text)
             text->data[i] = '_';
 }
 
-void write_literal(Author *author, Opcode opcode, const Parameter *parameter)
+void write_literal(Generator *generator, Opcode opcode, const Parameter *parameter)
 {
-    Buffer *text = &author->text;
+    Buffer *text = &generator->text;
     buffer_clear(text);
     if (opcode == OP_INTEGER)
-        write_integer(text, author->is_modest, author->rng);
+        write_integer(text, generator->wants_small_values, generator->rng);
     else if (opcode == OP_BIG_INTEGER)
-        write_big_integer(text, author->rng);
+        write_big_integer(text, generator->rng);
     else if (opcode == OP_FLOAT)
-        write_float(text, author->is_modest, author->rng);
+        write_float(text, generator->wants_small_values, generator->rng);
     else if (opcode == OP_STRING || opcode == OP_BYTES)
-        write_string(author, parameter);
+        write_string(generator, parameter);
     else if (opcode == OP_SYMBOL)
-        write_name(author, parameter);
+        write_name(generator, parameter);
     else if (opcode == OP_BOOLEAN)
-        buffer_add_string(text, rng_chance(author->rng, 0.5) ? "true" : "false");
+        buffer_add_string(text, rng_chance(generator->rng, 0.5) ? "true" : "false");
 }
 
-Variable add_literal(Author *author, Opcode opcode)
+Variable add_literal(Generator *generator, Opcode opcode)
 {
     if (opcode == OP_SYMBOL)
-        keep_printable(&author->text);
-    Text text = text_of_buffer(&author->text);
-    return builder_typed(&author->builder, builder_add(&author->builder, opcode, text, NULL, 0),
-                         knowledge_literal_type(author->known, opcode, text));
+        keep_printable(&generator->text);
+    Text text = text_of_buffer(&generator->text);
+    return builder_typed(&generator->builder,
+                         builder_add(&generator->builder, opcode, text, NULL, 0),
+                         knowledge_literal_type(generator->known, opcode, text));
 }
 
-Variable make_small_integer(Author *author, int value)
+Variable make_small_integer(Generator *generator, int value)
 {
-    buffer_clear(&author->text);
-    write_small_integer(&author->text, value);
-    return add_literal(author, OP_INTEGER);
+    buffer_clear(&generator->text);
+    write_small_integer(&generator->text, value);
+    return add_literal(generator, OP_INTEGER);
 }
 
-Variable add_collection(Author *author, Opcode opcode, const Variable *operands, size_t count)
+Variable add_collection(Generator *generator, Opcode opcode, const Variable *operands, size_t count)
 {
-    Variable added = builder_add(&author->builder, opcode, NO_TEXT, operands, count);
-    return builder_typed(&author->builder, added, author->known->literal_types[opcode]);
+    Variable added = builder_add(&generator->builder, opcode, NO_TEXT, operands, count);
+    return builder_typed(&generator->builder, added, generator->known->literal_types[opcode]);
 }
 
-static size_t pick_length(Author *author, size_t longest)
+static size_t pick_length(Generator *generator, size_t longest)
 {
-    if (author->nesting > 1 || !rng_chance(author->rng, LONG_RATE))
-        return rng_below(author->rng, FEW_ELEMENTS + 1);
+    if (generator->nesting > 1 || !rng_chance(generator->rng, LONG_RATE))
+        return rng_below(generator->rng, FEW_ELEMENTS + 1);
     size_t length;
     do
-        length = pick_size(author->rng);
+        length = pick_size(generator->rng);
     while (length > longest);
     return length;
 }
 
 /* Some languages take little else than a string or an integer as a key. */
-static TypeId pick_element_type(Author *author, bool is_key)
+static TypeId pick_element_type(Generator *generator, bool is_key)
 {
-    if (!is_key || rng_chance(author->rng, ANY_KEY_RATE))
-        return pick_any_type(author, NULL);
-    bool is_symbol = author_has(author, OP_SYMBOL) && rng_chance(author->rng, 0.5);
+    if (!is_key || rng_chance(generator->rng, ANY_KEY_RATE))
+        return pick_any_type(generator, NULL);
+    bool is_symbol = generator_has(generator, OP_SYMBOL) && rng_chance(generator->rng, 0.5);
     Opcode word = is_symbol ? OP_SYMBOL : OP_STRING;
-    return author->known->literal_types[rng_chance(author->rng, 0.5) ? word : OP_INTEGER];
+    return generator->known->literal_types[rng_chance(generator->rng, 0.5) ? word : OP_INTEGER];
 }
 
 /* The first few are of one type, mostly, and the rest repeat them or count upward. */
-static void make_elements(Author *author, Variable *elements, size_t count, size_t stride)
+static void make_elements(Generator *generator, Variable *elements, size_t count, size_t stride)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     bool is_mixed = rng_chance(rng, MIXED_RATE);
     bool counts = count > FEW_ELEMENTS && (stride > 1 || rng_chance(rng, 0.5));
-    TypeId type = is_mixed || counts ? author->known->literal_types[OP_INTEGER]
-                                     : pick_element_type(author, stride > 1);
+    TypeId type = is_mixed || counts ? generator->known->literal_types[OP_INTEGER]
+                                     : pick_element_type(generator, stride > 1);
     for (size_t i = 0; i < count; i++) {
         if (i < FEW_ELEMENTS)
-            elements[i * stride] =
-                make_value(author, is_mixed ? pick_element_type(author, stride > 1) : type, NULL);
+            elements[i * stride] = make_value(
+                generator, is_mixed ? pick_element_type(generator, stride > 1) : type, NULL);
         else if (counts)
-            elements[i * stride] = make_small_integer(author, (int)i);
+            elements[i * stride] = make_small_integer(generator, (int)i);
         else
             elements[i * stride] = elements[rng_below(rng, FEW_ELEMENTS) * stride];
     }
 }
 
-static Variable make_array(Author *author)
+static Variable make_array(Generator *generator)
 {
     Variable elements[ELEMENTS_MAX];
-    size_t count = pick_length(author, ELEMENTS_MAX);
-    make_elements(author, elements, count, 1);
-    return add_collection(author, OP_ARRAY, elements, count);
+    size_t count = pick_length(generator, ELEMENTS_MAX);
+    make_elements(generator, elements, count, 1);
+    return add_collection(generator, OP_ARRAY, elements, count);
 }
 
-static Variable make_map(Author *author)
+static Variable make_map(Generator *generator)
 {
     Variable operands[ELEMENTS_MAX];
-    size_t count = pick_length(author, ELEMENTS_MAX / 2);
-    make_elements(author, operands, count, 2);
+    size_t count = pick_length(generator, ELEMENTS_MAX / 2);
+    make_elements(generator, operands, count, 2);
     for (size_t i = 0; i < count; i++)
-        operands[2 * i + 1] =
-            i < FEW_ELEMENTS ? make_value(author, pick_any_type(author, NULL), NULL) : operands[1];
-    return add_collection(author, OP_MAP, operands, 2 * count);
+        operands[2 * i + 1] = i < FEW_ELEMENTS
+                                  ? make_value(generator, pick_any_type(generator, NULL), NULL)
+                                  : operands[1];
+    return add_collection(generator, OP_MAP, operands, 2 * count);
 }
 
-static Variable make_range(Author *author)
+static Variable make_range(Generator *generator)
 {
-    TypeId type = author->known->literal_types[OP_INTEGER];
-    Variable ends[] = {make_value(author, type, NULL), make_value(author, type, NULL)};
-    return add_collection(author, OP_RANGE, ends, COUNT_OF(ends));
+    TypeId type = generator->known->literal_types[OP_INTEGER];
+    Variable ends[] = {make_value(generator, type, NULL), make_value(generator, type, NULL)};
+    return add_collection(generator, OP_RANGE, ends, COUNT_OF(ends));
 }
 
-static Variable make_literal(Author *author, Opcode opcode, const Parameter *parameter)
+static Variable make_literal(Generator *generator, Opcode opcode, const Parameter *parameter)
 {
     if (opcode_is(opcode, IS_LITERAL)) {
-        write_literal(author, opcode, parameter);
-        return add_literal(author, opcode);
+        write_literal(generator, opcode, parameter);
+        return add_literal(generator, opcode);
     }
     if (opcode == OP_CLOSURE)
-        return make_closure(author, NO_VARIABLE);
-    bool is_cramped = author_is_cramped(author);
-    if (is_cramped && opcode != OP_RANGE)
-        return add_collection(author, opcode, NULL, 0);
-    author->nesting++;
-    Variable made = opcode == OP_ARRAY ? make_array(author)
-                    : opcode == OP_MAP ? make_map(author)
-                                       : make_range(author);
-    author->nesting--;
+        return make_closure(generator, NO_VARIABLE);
+    bool is_at_depth_limit = generator_is_at_depth_limit(generator);
+    if (is_at_depth_limit && opcode != OP_RANGE)
+        return add_collection(generator, opcode, NULL, 0);
+    generator->nesting++;
+    Variable made = opcode == OP_ARRAY ? make_array(generator)
+                    : opcode == OP_MAP ? make_map(generator)
+                                       : make_range(generator);
+    generator->nesting--;
     return made;
 }
 
-Variable make_longer(Author *author, Variable value)
+Variable make_longer(Generator *generator, Variable value)
 {
-    const Program *program = author->builder.program;
+    const Program *program = generator->builder.program;
     Opcode opcode = program_opcode(program, value);
     size_t count = program_operand_count(program, value);
     if (opcode == OP_STRING || opcode == OP_BYTES) {
-        buffer_clear(&author->text);
-        buffer_add_text(&author->text, program_text(program, value));
-        for (size_t left = LONGER_SIZE + pick_size(author->rng); left > 0; left--)
-            buffer_add_byte(&author->text, ' ');
-        return add_literal(author, opcode);
+        buffer_clear(&generator->text);
+        buffer_add_text(&generator->text, program_text(program, value));
+        for (size_t left = LONGER_SIZE + pick_size(generator->rng); left > 0; left--)
+            buffer_add_byte(&generator->text, ' ');
+        return add_literal(generator, opcode);
     }
     if (opcode != OP_ARRAY || count == 0 || count >= LONGER_SIZE)
         return value;
     Variable elements[LONGER_SIZE];
     for (size_t i = 0; i < LONGER_SIZE; i++)
         elements[i] = program_operand(program, value, i % count);
-    return add_collection(author, OP_ARRAY, elements, LONGER_SIZE);
+    return add_collection(generator, OP_ARRAY, elements, LONGER_SIZE);
 }
 
-Variable make_any_literal(Author *author)
+Variable make_any_literal(Generator *generator)
 {
-    return make_literal(author, pick_literal_opcode(author, UNKNOWN_TYPE), NULL);
+    return make_literal(generator, pick_literal_opcode(generator, UNKNOWN_TYPE), NULL);
 }
 
-static Variable transplant(Author *author, const Donor *donor)
+static Variable splice(Generator *generator, const SpliceSource *splice_source)
 {
     Selection selection;
     Renaming renaming;
-    const Program *program = &donor->entry->program;
-    slice_backward(program, donor->variable, rng_chance(author->rng, HISTORY_RATE), selection);
-    slice_copy(&author->builder, program, selection, renaming);
-    return renaming[donor->variable];
+    const Program *program = &splice_source->entry->program;
+    slice_backward(program, splice_source->variable, rng_chance(generator->rng, HISTORY_RATE),
+                   selection);
+    slice_copy(&generator->builder, program, selection, renaming);
+    return renaming[splice_source->variable];
 }
 
-static Variable make_boolean(Author *author, TypeId type)
+static Variable make_boolean(Generator *generator, TypeId type)
 {
-    const Knowledge *known = author->known;
+    const Knowledge *known = generator->known;
     bool is_either = known->false_type == known->literal_types[OP_BOOLEAN];
-    bool is_false = is_either ? rng_chance(author->rng, 0.5) : type == known->false_type;
-    buffer_clear(&author->text);
-    buffer_add_string(&author->text, is_false ? "false" : "true");
-    return add_literal(author, OP_BOOLEAN);
+    bool is_false = is_either ? rng_chance(generator->rng, 0.5) : type == known->false_type;
+    buffer_clear(&generator->text);
+    buffer_add_string(&generator->text, is_false ? "false" : "true");
+    return add_literal(generator, OP_BOOLEAN);
 }
 
-Variable make_value(Author *author, TypeId type, const Parameter *parameter)
+Variable make_value(Generator *generator, TypeId type, const Parameter *parameter)
 {
-    Rng *rng = author->rng;
-    Variable visible = pick_visible(author, type);
+    Rng *rng = generator->rng;
+    Variable visible = pick_visible(generator, type);
     if (visible != NO_VARIABLE && rng_chance(rng, REUSE_RATE))
         return visible;
-    Opcode opcode = pick_literal_opcode(author, type);
-    const Donor *donor = corpus_pick_donor(author->corpus, type, rng);
+    Opcode opcode = pick_literal_opcode(generator, type);
+    const SpliceSource *splice_source = corpus_pick_splice_source(generator->corpus, type, rng);
     if (opcode == OP_BOOLEAN)
-        return make_boolean(author, type);
-    if (opcode != OP_NIL && !author_is_cramped(author) &&
-        rng_chance(rng, opcode == OPCODE_COUNT ? MAKER_RATE : LITERAL_TYPE_MAKER_RATE)) {
-        Variable made = add_maker_of(author, type);
+        return make_boolean(generator, type);
+    if (opcode != OP_NIL && !generator_is_at_depth_limit(generator) &&
+        rng_chance(rng, opcode == OPCODE_COUNT ? PRODUCER_RATE : LITERAL_TYPE_PRODUCER_RATE)) {
+        Variable made = add_producer_of(generator, type);
         if (made != NO_VARIABLE)
             return made;
     }
     if (opcode != OPCODE_COUNT &&
-        (!donor || opcode == OP_NIL || author_is_cramped(author) || rng_chance(rng, LITERAL_RATE)))
-        return make_literal(author, opcode, parameter);
-    if (donor && program_length(author->builder.program) < INSTRUCTIONS_MAX)
-        return transplant(author, donor);
-    return visible != NO_VARIABLE ? visible : make_any_literal(author);
+        (!splice_source || opcode == OP_NIL || generator_is_at_depth_limit(generator) ||
+         rng_chance(rng, LITERAL_RATE)))
+        return make_literal(generator, opcode, parameter);
+    if (splice_source && program_length(generator->builder.program) < INSTRUCTIONS_MAX)
+        return splice(generator, splice_source);
+    return visible != NO_VARIABLE ? visible : make_any_literal(generator);
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -29,10 +29,10 @@ bool pattern_check(Text pattern, Error *error)
         if (piece.kind == PIECE_SOURCE || field_named(piece.source) < FIELD_KINDS)
             continue;
         char *typed = string_copy_part(piece.source.bytes, piece.source.size);
-        Spelling spelling = {.typed = typed};
+        Suggestion suggestion = {.typed = typed};
         for (Field field = 0; field < FIELD_KINDS; field++)
-            spelling_offer(&spelling, field_names[field]);
-        fail(error, "unknown field %s; did you mean %s?", typed, spelling.nearest);
+            suggestion_offer(&suggestion, field_names[field]);
+        fail(error, "unknown field %s; did you mean %s?", typed, suggestion.nearest);
         free(typed);
         return false;
     }

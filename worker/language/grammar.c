@@ -12,9 +12,9 @@
 
 #define LIBRARY "grammar.so"
 
-static const char *pinned(const Guide *guide, const char *key)
+static const char *pinned(const SeedConfig *seed_config, const char *key)
 {
-    return config_get(&guide->config, "grammar", key);
+    return config_get(&seed_config->config, "grammar", key);
 }
 
 /* For the caller to free, or NULL. */
@@ -32,49 +32,50 @@ static char *find_registry(void)
     for (size_t i = 0; i < COUNT_OF(passed); i++) {
         const char *value = getenv(passed[i]);
         if (value)
-            words_add(&environment, "%s=%s", passed[i], value);
+            strlist_add(&environment, "%s=%s", passed[i], value);
     }
     char *registry = tool_ask("npm config get registry", NULL, environment);
     strings_free(environment);
     return registry;
 }
 
-static bool locate(const Guide *guide, Source *source, Error *error)
+static bool locate(const SeedConfig *seed_config, Source *source, Error *error)
 {
-    source->sha256 = string_copy(pinned(guide, "sha256"));
-    if (cache_holds(SHELF_DOWNLOADS, source->sha256))
+    source->sha256 = string_copy(pinned(seed_config, "sha256"));
+    if (cache_holds(SECTION_DOWNLOADS, source->sha256))
         return true;
     char *registry = find_registry();
     bool ok = registry && strstr(registry, "://");
     if (ok) {
-        const char *package = pinned(guide, "package");
+        const char *package = pinned(seed_config, "package");
         const char *slash = strchr(package, '/');
-        words_add(&source->locations, "%s%s%s/-/%s-%s.tgz", registry,
-                  registry[strlen(registry) - 1] == '/' ? "" : "/", package,
-                  slash ? slash + 1 : package, pinned(guide, "version"));
+        strlist_add(&source->locations, "%s%s%s/-/%s-%s.tgz", registry,
+                    registry[strlen(registry) - 1] == '/' ? "" : "/", package,
+                    slash ? slash + 1 : package, pinned(seed_config, "version"));
     }
     free(registry);
     return ok || fail(error, "it comes from the npm registry: install npm, or set "
                              "SPECULAR_NPM_REGISTRY to the registry's URL");
 }
 
-static bool compile(const Draft *draft, const void *context, Error *error)
+static bool compile(const Staging *staging, const void *context, Error *error)
 {
-    const Guide *guide = context;
+    const SeedConfig *seed_config = context;
     Source source = {0};
-    char *root = locate(guide, &source, error) ? source_unpack(&source, draft, error) : NULL;
+    char *root =
+        locate(seed_config, &source, error) ? source_unpack(&source, staging, error) : NULL;
     source_free(&source);
     if (!root)
         return false;
-    log_line(LOG_PROGRESS, "compiling the grammar %s", pinned(guide, "package"));
-    char *folder = string_format("%s/%s", root, pinned(guide, "folder"));
+    log_line(LOG_PROGRESS, "compiling the grammar %s", pinned(seed_config, "package"));
+    char *folder = string_format("%s/%s", root, pinned(seed_config, "folder"));
     Tool compiler = {.folder = folder, .activity = "compiling the grammar"};
     /* Nearly all of it is tables, and optimizing the rest takes minutes. */
-    words_split(&compiler.arguments, COMPILER " -O0 -w -shared -fPIC -I. parser.c", BLANKS);
+    strlist_split(&compiler.arguments, COMPILER " -O0 -w -shared -fPIC -I. parser.c", BLANKS);
     if (path_exists("%s/scanner.c", folder))
-        words_add(&compiler.arguments, "scanner.c");
-    words_add(&compiler.arguments, "-o%s/" LIBRARY, draft->folder);
-    bool ok = tool_run(&compiler, draft, error);
+        strlist_add(&compiler.arguments, "scanner.c");
+    strlist_add(&compiler.arguments, "-o%s/" LIBRARY, staging->folder);
+    bool ok = tool_run(&compiler, staging, error);
     free(folder);
     free(root);
     return ok;
@@ -92,26 +93,26 @@ static const struct TSLanguage *load(const char *folder, const char *symbol, Err
     return NULL;
 }
 
-static bool check_pin(const Guide *guide, Error *error)
+static bool check_pin(const SeedConfig *seed_config, Error *error)
 {
     enum { DIGITS = 64 };
-    const ConfigEntry *pin = config_find(&guide->config, "grammar", "sha256");
+    const ConfigEntry *pin = config_find(&seed_config->config, "grammar", "sha256");
     if (strlen(pin->value) == DIGITS && strspn(pin->value, "0123456789abcdefABCDEF") == DIGITS)
         return true;
     fail(error, "write 'sha256' as %d hexadecimal digits, and nothing else", DIGITS);
-    return config_blame(&guide->config, pin, error);
+    return config_blame(&seed_config->config, pin, error);
 }
 
-const struct TSLanguage *grammar_load(const Guide *guide, Error *error)
+const struct TSLanguage *grammar_load(const SeedConfig *seed_config, Error *error)
 {
-    if (!check_pin(guide, error))
+    if (!check_pin(seed_config, error))
         return NULL;
-    char *name = string_format("%s-%.16s", pinned(guide, "symbol"), pinned(guide, "sha256"));
-    char *folder = cache_obtain(SHELF_COMPILED, name, compile, guide, error);
+    char *name = string_format("%s-%.16s", pinned(seed_config, "symbol"), pinned(seed_config, "sha256"));
+    char *folder = cache_obtain(SECTION_COMPILED, name, compile, seed_config, error);
     const struct TSLanguage *language =
-        folder ? load(folder, pinned(guide, "symbol"), error) : NULL;
+        folder ? load(folder, pinned(seed_config, "symbol"), error) : NULL;
     if (!language)
-        fail_within(error, "cannot get the grammar %s", pinned(guide, "package"));
+        fail_within(error, "cannot get the grammar %s", pinned(seed_config, "package"));
     free(folder);
     free(name);
     return language;

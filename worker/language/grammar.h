@@ -1,9 +1,9 @@
-/* A tree-sitter grammar: downloaded as its guide pins it, verified, compiled into the cache, and
- * loaded for as long as the process lives. */
+/* A tree-sitter grammar: downloaded as its seed config pins it, verified, compiled into the cache,
+ * and loaded for as long as the process lives. */
 #pragma once
 
 #include "worker/language/seed_config.h"
 
 struct TSLanguage;
 
-const struct TSLanguage *grammar_load(const Guide *guide, Error *error);
+const struct TSLanguage *grammar_load(const SeedConfig *seed_config, Error *error);

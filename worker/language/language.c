@@ -37,18 +37,18 @@ static const Slot glue_slots[GLUE_COUNT] = {
     [GLUE_PRELUDE] = {"prelude", false, PIECE_TEXT},
 };
 
-static const Slot question_slots[QUESTION_COUNT] = {
-    [QUESTION_GLOBALS] = {"globals", true},
-    [QUESTION_TYPES] = {"types", true, PIECE_ARGUMENTS},
-    [QUESTION_DESCRIBE] = {"describe", true, PIECE_OPERAND},
-    [QUESTION_OUTLINE] = {"outline", false, PIECE_OPERAND},
-    [QUESTION_STATE] = {"state", false, PIECE_OPERAND},
-    [QUESTION_PROBE] = {"probe"},
-    [QUESTION_HOOKS] = {"hooks"},
+static const Slot query_slots[QUERY_COUNT] = {
+    [QUERY_GLOBALS] = {"globals", true},
+    [QUERY_TYPES] = {"types", true, PIECE_ARGUMENTS},
+    [QUERY_DESCRIBE] = {"describe", true, PIECE_OPERAND},
+    [QUERY_OUTLINE] = {"outline", false, PIECE_OPERAND},
+    [QUERY_STATE] = {"state", false, PIECE_OPERAND},
+    [QUERY_PROBE] = {"probe"},
+    [QUERY_HOOKS] = {"hooks"},
 };
 
-static const char *const mistake_keys[MISTAKE_UNKNOWN] = {"syntax", "type",    "arity",
-                                                          "block",  "keyword", "hook"};
+static const char *const mistake_keys[ERROR_UNKNOWN] = {"syntax", "type",    "arity",
+                                                        "block",  "keyword", "hook"};
 
 static bool is_operator(Opcode opcode)
 {
@@ -84,8 +84,8 @@ static ConfigKey *known_keys(void)
     allow(&keys, "wrapper", "call", false, false);
     for (size_t i = 0; i < GLUE_COUNT; i++)
         allow(&keys, "glue", glue_slots[i].key, glue_slots[i].required, false);
-    for (size_t i = 0; i < QUESTION_COUNT; i++)
-        allow(&keys, "reflection", question_slots[i].key, question_slots[i].required, false);
+    for (size_t i = 0; i < QUERY_COUNT; i++)
+        allow(&keys, "reflection", query_slots[i].key, query_slots[i].required, false);
     for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++) {
         bool is_needed = opcode == OP_INTEGER || opcode == OP_STRING || opcode == OP_NIL;
         allow(&keys, opcode_is(opcode, IS_TEMPLATE) ? "forms" : "templates", opcodes[opcode].name,
@@ -93,8 +93,8 @@ static ConfigKey *known_keys(void)
         if (is_operator(opcode))
             allow(&keys, "operators", opcodes[opcode].name, false, true);
     }
-    for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
-        allow(&keys, "errors", mistake_keys[i], i == MISTAKE_SYNTAX, true);
+    for (size_t i = 0; i < ERROR_UNKNOWN; i++)
+        allow(&keys, "errors", mistake_keys[i], i == ERROR_SYNTAX, true);
     allow(&keys, "type names", NULL, false, false);
     allow(&keys, NULL, NULL, false, false);
     return keys;
@@ -106,7 +106,7 @@ static ConfigKey *dialect_keys(void)
     for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++)
         if (opcode_is(opcode, IS_TEMPLATE))
             allow(&keys, "forms", opcodes[opcode].name, false, true);
-    for (size_t i = 0; i < MISTAKE_UNKNOWN; i++)
+    for (size_t i = 0; i < ERROR_UNKNOWN; i++)
         allow(&keys, "errors", mistake_keys[i], false, true);
     allow(&keys, NULL, NULL, false, false);
     return keys;
@@ -226,8 +226,8 @@ static bool read_operators(Language *language, const ConfigEntry *entry, Error *
 static bool read_error(Language *language, const ConfigEntry *entry, Error *error)
 {
     ErrorPattern pattern = {.pattern = text_of(entry->value)};
-    while (strcmp(mistake_keys[pattern.mistake], entry->key) != 0)
-        pattern.mistake++;
+    while (strcmp(mistake_keys[pattern.kind], entry->key) != 0)
+        pattern.kind++;
     arrput(language->errors, pattern);
     return pattern_check(pattern.pattern, error);
 }
@@ -248,7 +248,7 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     if (config_entry_is(entry, "glue", NULL))
         return read_slot(glue_slots, language->syntax.glue, entry, error);
     if (config_entry_is(entry, "reflection", NULL))
-        return read_slot(question_slots, language->questions, entry, error);
+        return read_slot(query_slots, language->queries, entry, error);
     if (config_entry_is(entry, "templates", NULL))
         return read_template(language, entry, error);
     if (config_entry_is(entry, "forms", NULL))
@@ -318,12 +318,12 @@ void language_free(Language *language)
     arrfree(language->fallbacks);
 }
 
-Mistake language_classify(const Language *language, Text error, Match *match)
+ErrorKind language_classify(const Language *language, Text error, Match *match)
 {
     array_each (known, language->errors)
         if (pattern_match(known->pattern, error, match))
-            return known->mistake;
-    return MISTAKE_UNKNOWN;
+            return known->kind;
+    return ERROR_UNKNOWN;
 }
 
 Text language_type_named(const Language *language, Text word)

@@ -7,28 +7,28 @@
 #include "worker/program/syntax.h"
 
 typedef enum {
-    QUESTION_GLOBALS,
-    QUESTION_TYPES,
-    QUESTION_DESCRIBE,
-    QUESTION_OUTLINE, /* a description that asks less of the interpreter */
-    QUESTION_STATE,   /* text that differs once a value has been changed */
-    QUESTION_PROBE,   /* no question, but an object that records what is called on it */
-    QUESTION_HOOKS,   /* what the probes have recorded */
-    QUESTION_COUNT,
-} Question;
+    QUERY_GLOBALS,
+    QUERY_TYPES,
+    QUERY_DESCRIBE,
+    QUERY_OUTLINE, /* a description that asks less of the interpreter */
+    QUERY_STATE,   /* text that differs once a value has been changed */
+    QUERY_PROBE,   /* no query, but an object that records what is called on it */
+    QUERY_HOOKS,   /* what the probes have recorded */
+    QUERY_COUNT,
+} Query;
 
 typedef enum {
-    MISTAKE_SYNTAX,
-    MISTAKE_TYPE,
-    MISTAKE_ARITY,
-    MISTAKE_BLOCK,   /* the call wants a block */
-    MISTAKE_KEYWORD, /* the call wants the keyword {name} */
-    MISTAKE_HOOK,    /* an argument lacks the method {name} */
-    MISTAKE_UNKNOWN,
-} Mistake;
+    ERROR_SYNTAX,
+    ERROR_TYPE,
+    ERROR_ARITY,
+    ERROR_BLOCK,   /* the call wants a block */
+    ERROR_KEYWORD, /* the call wants the keyword {name} */
+    ERROR_HOOK,    /* an argument lacks the method {name} */
+    ERROR_UNKNOWN,
+} ErrorKind;
 
 typedef struct {
-    Mistake mistake;
+    ErrorKind kind;
     Text pattern;
 } ErrorPattern;
 
@@ -47,7 +47,7 @@ typedef struct {
     Config dialect; /* what the target adds; it may be empty */
     Buffer prelude;
     Syntax syntax;
-    Text questions[QUESTION_COUNT]; /* those after QUESTION_DESCRIBE may be empty */
+    Text queries[QUERY_COUNT]; /* those after QUERY_DESCRIBE may be empty */
     Form *forms;
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
@@ -65,7 +65,7 @@ bool language_read_with_dialect(Language *language, const char *folder, const ch
                                 Error *error);
 void language_free(Language *language);
 
-Mistake language_classify(const Language *language, Text error, Match *match);
+ErrorKind language_classify(const Language *language, Text error, Match *match);
 /* The type that errors mean by a word such as "integer"; or else the word itself. */
 Text language_type_named(const Language *language, Text word);
 bool language_allows_keyword(const Language *language, Text name);

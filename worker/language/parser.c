@@ -9,11 +9,11 @@
 /* Several nodes may begin at one byte, though no script has many for each. */
 enum { REPLY_SIZE_MAX = 256 * 1024 * 1024 };
 
-/* The cell's reply is one of these in a byte, and then the nodes. */
+/* The parser process's reply is one of these in a byte, and then the nodes. */
 typedef enum { PARSED_CLEANLY, PARSED_WITH_ERRORS, PARSED_TOO_DEEP } Parsed;
 
 typedef struct {
-    Guide *guide;
+    SeedConfig *seed_config;
     TSTreeCursor cursor;
     Node *nodes;
 } Copier;
@@ -27,8 +27,8 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
         return true;
     const char *kind = ts_node_type(node);
     Node copy = {ts_node_start_byte(node), ts_node_end_byte(node),
-                 .meaning = guide_meaning(copier->guide, parent,
-                                          ts_tree_cursor_current_field_name(cursor), kind)};
+                 .meaning = seed_config_meaning(copier->seed_config, parent,
+                                                ts_tree_cursor_current_field_name(cursor), kind)};
     /* The interpreter may know syntax that the grammar does not. */
     if (strcmp(kind, "ERROR") == 0)
         copy.meaning.roles = ROLE_STRING;
@@ -45,13 +45,13 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
     return ok;
 }
 
-static void parse_in_cell(void *context, Text source, Buffer *reply)
+static void parse_in_parser_process(void *context, Text source, Buffer *reply)
 {
     Parser *parser = context;
     TSTree *tree =
         ts_parser_parse_string(parser->engine, NULL, source.bytes, (uint32_t)source.size);
     TSNode root = ts_tree_root_node(tree);
-    Copier copier = {&parser->guide, ts_tree_cursor_new(root)};
+    Copier copier = {&parser->seed_config, ts_tree_cursor_new(root)};
     Parsed parsed = !copy_node(&copier, "", 0) ? PARSED_TOO_DEEP
                     : ts_node_has_error(root)  ? PARSED_WITH_ERRORS
                                                : PARSED_CLEANLY;
@@ -66,25 +66,26 @@ static void parse_in_cell(void *context, Text source, Buffer *reply)
 
 bool parser_open(Parser *parser, const char *language, Error *error)
 {
-    *parser = (Parser){.cell = {parse_in_cell, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
-    if (!guide_read(&parser->guide, language, error))
+    *parser = (Parser){
+        .parser_process = {parse_in_parser_process, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
+    if (!seed_config_read(&parser->seed_config, language, error))
         return false;
-    const TSLanguage *grammar = grammar_load(&parser->guide, error);
+    const TSLanguage *grammar = grammar_load(&parser->seed_config, error);
     if (!grammar)
         return false;
     parser->engine = ts_parser_new();
     return ts_parser_set_language(parser->engine, grammar) ||
            fail(error, "%s: the grammar has ABI %u, and tree-sitter takes %d to %d",
-                parser->guide.config.path, ts_language_version(grammar),
+                parser->seed_config.config.path, ts_language_version(grammar),
                 TREE_SITTER_MIN_COMPATIBLE_LANGUAGE_VERSION, TREE_SITTER_LANGUAGE_VERSION);
 }
 
 void parser_close(Parser *parser)
 {
-    cell_close(&parser->cell);
+    parser_process_close(&parser->parser_process);
     if (parser->engine)
         ts_parser_delete(parser->engine);
-    guide_free(&parser->guide);
+    seed_config_free(&parser->seed_config);
 }
 
 /* Whether the node lies within the bounds, and its children in order within itself. */
@@ -122,14 +123,14 @@ bool parser_parse(Parser *parser, Text source, Tree *tree, Error *error)
     *tree = (Tree){0};
     buffer_add_text(&tree->source, source);
     Buffer reply = {0};
-    CellOutcome outcome = cell_ask(&parser->cell, source, &reply);
-    bool ok = outcome == CELL_ANSWERED && read_reply(text_of_buffer(&reply), tree, error);
+    ParserProcessOutcome outcome = parser_process_ask(&parser->parser_process, source, &reply);
+    bool ok = outcome == PARSER_PROCESS_ANSWERED && read_reply(text_of_buffer(&reply), tree, error);
     buffer_free(&reply);
-    if (outcome == CELL_TIMED_OUT)
+    if (outcome == PARSER_PROCESS_TIMED_OUT)
         fail(error, "takes more than %d seconds to parse", PARSE_SECONDS_MAX);
-    else if (outcome == CELL_CRASHED)
+    else if (outcome == PARSER_PROCESS_CRASHED)
         fail(error, "crashes tree-sitter's grammar");
-    else if (outcome == CELL_UNAVAILABLE)
+    else if (outcome == PARSER_PROCESS_UNAVAILABLE)
         fail(error, "cannot be parsed, as no process can be started and confined for it");
     return ok;
 }

@@ -1,5 +1,5 @@
-/* From a script to its syntax tree, in terms of a guide's roles. Only this sees tree-sitter,
- * which runs in a cell, since some valid scripts make a grammar's scanner crash. */
+/* From a script to its syntax tree, in terms of a seed config's roles. Only this sees tree-sitter,
+ * which runs in a parser process, since some valid scripts make a grammar's scanner crash. */
 #pragma once
 
 #include "worker/language/parser_process.h"
@@ -21,9 +21,9 @@ typedef struct {
 } Tree;
 
 typedef struct {
-    Guide guide;
+    SeedConfig seed_config;
     struct TSParser *engine;
-    Cell cell;
+    ParserProcess parser_process;
 } Parser;
 
 /* An open parser must not move. Close it even after a failure. */

@@ -73,60 +73,62 @@ static bool confine(int socket)
     return ok && seccomp_load(filter) == 0;
 }
 
-static _Noreturn void serve(const Cell *cell, int socket)
+static _Noreturn void serve(const ParserProcess *parser_process, int socket)
 {
     Buffer request = {0};
     Buffer reply = {0};
     bool ok = confine(socket) && send_message(STDIN_FILENO, NO_TEXT);
     while (ok && receive_message(STDIN_FILENO, SIZE_MAX, &request)) {
         buffer_clear(&reply);
-        cell->answer(cell->context, text_of_buffer(&request), &reply);
+        parser_process->answer(parser_process->context, text_of_buffer(&request), &reply);
         ok = send_message(STDIN_FILENO, text_of_buffer(&reply));
     }
     _exit(0);
 }
 
 /* The child says that it is ready with an empty message. */
-static bool start(Cell *cell, Buffer *greeting)
+static bool start(ParserProcess *parser_process, Buffer *greeting)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     pid_t child = fork();
     if (child == 0)
-        serve(cell, ends[1]);
+        serve(parser_process, ends[1]);
     close(ends[1]);
     if (child < 0) {
         close(ends[0]);
         return false;
     }
-    cell->child = child;
-    cell->socket = ends[0];
-    struct timeval patience = {cell->seconds};
-    return setsockopt(cell->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) == 0 &&
-           setsockopt(cell->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) == 0 &&
-           receive_message(cell->socket, 0, greeting);
+    parser_process->child = child;
+    parser_process->socket = ends[0];
+    struct timeval patience = {parser_process->seconds};
+    return setsockopt(parser_process->socket, SOL_SOCKET, SO_RCVTIMEO, &patience,
+                      sizeof patience) == 0 &&
+           setsockopt(parser_process->socket, SOL_SOCKET, SO_SNDTIMEO, &patience,
+                      sizeof patience) == 0 &&
+           receive_message(parser_process->socket, 0, greeting);
 }
 
-CellOutcome cell_ask(Cell *cell, Text request, Buffer *reply)
+ParserProcessOutcome parser_process_ask(ParserProcess *parser_process, Text request, Buffer *reply)
 {
-    CellOutcome outcome = CELL_UNAVAILABLE;
-    if (cell->child || start(cell, reply)) {
+    ParserProcessOutcome outcome = PARSER_PROCESS_UNAVAILABLE;
+    if (parser_process->child || start(parser_process, reply)) {
         errno = 0;
-        if (send_message(cell->socket, request) &&
-            receive_message(cell->socket, cell->reply_size_max, reply))
-            return CELL_ANSWERED;
-        outcome = errno == EAGAIN ? CELL_TIMED_OUT : CELL_CRASHED;
+        if (send_message(parser_process->socket, request) &&
+            receive_message(parser_process->socket, parser_process->reply_size_max, reply))
+            return PARSER_PROCESS_ANSWERED;
+        outcome = errno == EAGAIN ? PARSER_PROCESS_TIMED_OUT : PARSER_PROCESS_CRASHED;
     }
-    cell_close(cell);
+    parser_process_close(parser_process);
     return outcome;
 }
 
-void cell_close(Cell *cell)
+void parser_process_close(ParserProcess *parser_process)
 {
-    if (!cell->child)
+    if (!parser_process->child)
         return;
-    close(cell->socket);
-    process_kill(cell->child);
-    cell->child = 0;
+    close(parser_process->socket);
+    process_kill(parser_process->child);
+    parser_process->child = 0;
 }

@@ -16,10 +16,15 @@ typedef struct {
 
     pid_t child; /* or 0 */
     int socket;
-} Cell;
+} ParserProcess;
 
-typedef enum { CELL_ANSWERED, CELL_TIMED_OUT, CELL_CRASHED, CELL_UNAVAILABLE } CellOutcome;
+typedef enum {
+    PARSER_PROCESS_ANSWERED,
+    PARSER_PROCESS_TIMED_OUT,
+    PARSER_PROCESS_CRASHED,
+    PARSER_PROCESS_UNAVAILABLE
+} ParserProcessOutcome;
 
 /* Replaces the reply, which is as untrusted as the request. */
-CellOutcome cell_ask(Cell *cell, Text request, Buffer *reply);
-void cell_close(Cell *cell);
+ParserProcessOutcome parser_process_ask(ParserProcess *parser_process, Text request, Buffer *reply);
+void parser_process_close(ParserProcess *parser_process);

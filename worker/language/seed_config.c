@@ -86,20 +86,20 @@ static void add_meaning(Meaning *meaning, Meaning more)
     meaning->type = MIN(meaning->type, more.type);
 }
 
-static void add_selectors(Guide *guide, const char *list, Meaning added)
+static void add_selectors(SeedConfig *seed_config, const char *list, Meaning added)
 {
     char **selectors = NULL;
-    words_split(&selectors, list, BLANKS);
+    strlist_split(&selectors, list, BLANKS);
     array_each (selector, selectors) {
         uint64_t key = read_selector(*selector);
-        Meaning meaning = hmget(guide->meanings, key);
+        Meaning meaning = hmget(seed_config->meanings, key);
         add_meaning(&meaning, added);
-        hmput(guide->meanings, key, meaning);
+        hmput(seed_config->meanings, key, meaning);
     }
     strings_free(selectors);
 }
 
-static bool read_entry(Guide *guide, const ConfigEntry *entry, Error *error)
+static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error *error)
 {
     if (strcmp(entry->section, "nodes") == 0) {
         size_t role = 0;
@@ -107,7 +107,7 @@ static bool read_entry(Guide *guide, const ConfigEntry *entry, Error *error)
             role++;
         if (role == COUNT_OF(role_names))
             return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
-        add_selectors(guide, entry->value, (Meaning){1U << role, OPCODE_COUNT});
+        add_selectors(seed_config, entry->value, (Meaning){1U << role, OPCODE_COUNT});
     }
     bool is_type = strcmp(entry->section, "types") == 0;
     if (!is_type && strcmp(entry->section, "shapes") != 0)
@@ -116,7 +116,7 @@ static bool read_entry(Guide *guide, const ConfigEntry *entry, Error *error)
     if (opcode == OPCODE_COUNT)
         return fail(error, "'%s' is no operation; docs/languages.md lists them", entry->key);
     if (is_type)
-        add_selectors(guide, entry->value, (Meaning){0, opcode});
+        add_selectors(seed_config, entry->value, (Meaning){0, opcode});
     return true;
 }
 
@@ -128,55 +128,58 @@ static void expand_newlines(char *value)
     }
 }
 
-bool guide_read(Guide *guide, const char *language, Error *error)
+bool seed_config_read(SeedConfig *seed_config, const char *language, Error *error)
 {
-    *guide = (Guide){0};
-    char *folder = places_find(PLACE_LANGUAGES, language);
+    *seed_config = (SeedConfig){0};
+    char *folder = paths_find(PLACE_LANGUAGES, language);
     char *path = string_format("%s/seeds.ini", folder ? folder : language);
     bool ok = folder && file_exists(path)
-                  ? config_read(&guide->config, path, known_keys, error)
+                  ? config_read(&seed_config->config, path, known_keys, error)
                   : fail(error, "the language '%s' has no seeds.ini; see docs/seeds.md", language);
     free(path);
     free(folder);
     if (!ok)
         return false;
-    hmdefault(guide->meanings, ((Meaning){0, OPCODE_COUNT}));
-    array_each (entry, guide->config.entries) {
+    hmdefault(seed_config->meanings, ((Meaning){0, OPCODE_COUNT}));
+    array_each (entry, seed_config->config.entries) {
         expand_newlines(entry->value);
-        ok = ok && (read_entry(guide, entry, error) || config_blame(&guide->config, entry, error));
+        ok = ok && (read_entry(seed_config, entry, error) ||
+                    config_blame(&seed_config->config, entry, error));
     }
     if (!ok)
-        guide_free(guide);
+        seed_config_free(seed_config);
     return ok;
 }
 
-void guide_free(Guide *guide)
+void seed_config_free(SeedConfig *seed_config)
 {
-    config_free(&guide->config);
-    hmfree(guide->meanings);
-    *guide = (Guide){0};
+    config_free(&seed_config->config);
+    hmfree(seed_config->meanings);
+    *seed_config = (SeedConfig){0};
 }
 
-Meaning guide_meaning(Guide *guide, const char *parent, const char *field, const char *kind)
+Meaning seed_config_meaning(SeedConfig *seed_config, const char *parent, const char *field,
+                            const char *kind)
 {
-    Meaning meaning = hmget(guide->meanings, key_of("", "", kind));
-    add_meaning(&meaning, hmget(guide->meanings, key_of(parent, "", kind)));
+    Meaning meaning = hmget(seed_config->meanings, key_of("", "", kind));
+    add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, "", kind)));
     if (field) {
-        add_meaning(&meaning, hmget(guide->meanings, key_of(parent, field, "")));
-        add_meaning(&meaning, hmget(guide->meanings, key_of(parent, field, kind)));
+        add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, field, "")));
+        add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, field, kind)));
     }
     return meaning;
 }
 
-Text guide_text(const Guide *guide, const char *section, const char *key)
+Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key)
 {
-    const char *value = config_get(&guide->config, section, key);
+    const char *value = config_get(&seed_config->config, section, key);
     return value ? text_of(value) : NO_TEXT;
 }
 
-bool guide_lists(const Guide *guide, const char *section, const char *key, Text word)
+bool seed_config_lists(const SeedConfig *seed_config, const char *section, const char *key,
+                       Text word)
 {
-    array_each (entry, guide->config.entries) {
+    array_each (entry, seed_config->config.entries) {
         Text list = config_entry_is(entry, section, key) ? text_of(entry->value) : NO_TEXT;
         while (list.size > 0 && word.size > 0)
             if (text_equals(text_split(&list, ' '), word))
@@ -185,11 +188,12 @@ bool guide_lists(const Guide *guide, const char *section, const char *key, Text 
     return false;
 }
 
-bool guide_matches(const Guide *guide, const char *section, const char *key, Text text)
+bool seed_config_matches(const SeedConfig *seed_config, const char *section, const char *key,
+                         Text text)
 {
     char start[MATCHED_SIZE_MAX + 1] = "";
     memcpy(start, text.bytes, MIN(text.size, MATCHED_SIZE_MAX));
-    array_each (entry, guide->config.entries)
+    array_each (entry, seed_config->config.entries)
         if (config_entry_is(entry, section, key) && fnmatch(entry->value, start, FNM_NOESCAPE) == 0)
             return true;
     return false;

@@ -1,6 +1,6 @@
-/* A language's guide to real scripts, from its seeds.ini: what the nodes of its grammar mean to the
- * IR, how its tests are laid out, and how to watch a run. docs/seeds.md has the format. Every
- * string that it hands out lives as long as it does. */
+/* A language's seed config to real scripts, from its seeds.ini: what the nodes of its grammar mean
+ * to the IR, how its tests are laid out, and how to watch a run. docs/seeds.md has the format.
+ * Every string that it hands out lives as long as it does. */
 #pragma once
 
 #include <stdint.h>
@@ -42,18 +42,21 @@ typedef struct {
         uint64_t key;
         Meaning value;
     } * meanings;
-} Guide;
+} SeedConfig;
 
 /* On failure there is nothing to free. */
-bool guide_read(Guide *guide, const char *language, Error *error);
-void guide_free(Guide *guide);
+bool seed_config_read(SeedConfig *seed_config, const char *language, Error *error);
+void seed_config_free(SeedConfig *seed_config);
 
 /* `field` may be NULL. */
-Meaning guide_meaning(Guide *guide, const char *parent, const char *field, const char *kind);
+Meaning seed_config_meaning(SeedConfig *seed_config, const char *parent, const char *field,
+                            const char *kind);
 
 /* The first value of a key, or empty. */
-Text guide_text(const Guide *guide, const char *section, const char *key);
+Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key);
 /* Whether the key's values, between spaces, include the word. */
-bool guide_lists(const Guide *guide, const char *section, const char *key, Text word);
+bool seed_config_lists(const SeedConfig *seed_config, const char *section, const char *key,
+                       Text word);
 /* Whether one of the key's values, as a shell pattern, matches the start of the text. */
-bool guide_matches(const Guide *guide, const char *section, const char *key, Text text);
+bool seed_config_matches(const SeedConfig *seed_config, const char *section, const char *key,
+                         Text text);

@@ -8,12 +8,12 @@ enum { SAMPLE_MILLISECONDS = 100, SAMPLE_OPERANDS_MAX = SIGNATURE_ARGUMENTS_MAX 
 
 typedef struct {
     Language *language;
-    Lab *lab;
+    Runner *runner;
     Program program;
     Builder builder;
     const Form *usual_closure; /* once it is known to parse */
     char ***dropped;
-} Fitting;
+} Calibration;
 
 static Text sample_text(const Language *language, Opcode opcode)
 {
@@ -60,78 +60,78 @@ static Variable add_sample(Builder *builder, Opcode opcode, Text text)
     return sample;
 }
 
-static bool parses(Fitting *fitting, Opcode opcode, Text text, const Form *closure)
+static bool parses(Calibration *calibration, Opcode opcode, Text text, const Form *closure)
 {
-    builder_start(&fitting->builder, &fitting->program);
+    builder_start(&calibration->builder, &calibration->program);
     if (opcode_is(opcode, IS_PASSING))
-        add_sample(&fitting->builder, OP_STRING, text_of("a"));
+        add_sample(&calibration->builder, OP_STRING, text_of("a"));
     if (closure)
-        open_sample(&fitting->builder, OP_CLOSURE, closure->text);
-    add_sample(&fitting->builder, opcode, text);
+        open_sample(&calibration->builder, OP_CLOSURE, closure->text);
+    add_sample(&calibration->builder, opcode, text);
     if (closure)
-        builder_add(&fitting->builder, OP_END, NO_TEXT, NULL, 0);
-    const Run *run = lab_try(fitting->lab, &fitting->program, 0);
+        builder_add(&calibration->builder, OP_END, NO_TEXT, NULL, 0);
+    const Run *run = runner_try(calibration->runner, &calibration->program, 0);
     Match match;
     return run->outcome != OUTCOME_RAISED ||
-           language_classify(fitting->language, text_of_buffer(&run->error), &match) !=
-               MISTAKE_SYNTAX;
+           language_classify(calibration->language, text_of_buffer(&run->error), &match) !=
+               ERROR_SYNTAX;
 }
 
-static void note_dropped(Fitting *fitting, Opcode opcode, Text text)
+static void note_dropped(Calibration *calibration, Opcode opcode, Text text)
 {
-    if (fitting->dropped)
-        arrput(*fitting->dropped,
+    if (calibration->dropped)
+        arrput(*calibration->dropped,
                string_format("%s = %.*s", opcodes[opcode].name, (int)text.size, text.bytes));
 }
 
-static void fit_template(Fitting *fitting, Opcode opcode)
+static void fit_template(Calibration *calibration, Opcode opcode)
 {
-    Language *language = fitting->language;
+    Language *language = calibration->language;
     Text *template = &language->syntax.templates[opcode];
     Text text = sample_text(language, opcode);
-    if (template->size == 0 || parses(fitting, opcode, text, NULL))
+    if (template->size == 0 || parses(calibration, opcode, text, NULL))
         return;
-    note_dropped(fitting, opcode, *template);
+    note_dropped(calibration, opcode, *template);
     array_each (fallback, language->fallbacks) {
         *template = fallback->text;
-        if (fallback->opcode == opcode && parses(fitting, opcode, text, NULL))
+        if (fallback->opcode == opcode && parses(calibration, opcode, text, NULL))
             return;
     }
     *template = NO_TEXT;
 }
 
-static void place_form(Fitting *fitting, Form *form)
+static void place_form(Calibration *calibration, Form *form)
 {
     form->placements = 0;
     if (!opcode_is(form->opcode, IS_TEMPLATE) &&
-        !syntax_has(&fitting->language->syntax, form->opcode))
+        !syntax_has(&calibration->language->syntax, form->opcode))
         return;
-    bool at_top = parses(fitting, form->opcode, form->text, NULL);
-    if (at_top && form->opcode == OP_CLOSURE && !fitting->usual_closure)
-        fitting->usual_closure = form;
-    bool in_closure = fitting->usual_closure
-                          ? parses(fitting, form->opcode, form->text, fitting->usual_closure)
-                          : at_top;
+    bool at_top = parses(calibration, form->opcode, form->text, NULL);
+    if (at_top && form->opcode == OP_CLOSURE && !calibration->usual_closure)
+        calibration->usual_closure = form;
+    bool in_closure = calibration->usual_closure ? parses(calibration, form->opcode, form->text,
+                                                          calibration->usual_closure)
+                                                 : at_top;
     form->placements = at_top * PLACEMENT_TOP | in_closure * PLACEMENT_CLOSURE;
 }
 
-static void fit_forms(Fitting *fitting)
+static void fit_forms(Calibration *calibration)
 {
-    Form *forms = fitting->language->forms;
+    Form *forms = calibration->language->forms;
     array_each (form, forms)
         if (form->opcode == OP_CLOSURE)
-            place_form(fitting, form);
+            place_form(calibration, form);
     array_each (form, forms)
         if (form->opcode != OP_CLOSURE)
-            place_form(fitting, form);
+            place_form(calibration, form);
     size_t kept = 0;
     array_each (form, forms) {
         if (form->placements)
             forms[kept++] = *form;
         else
-            note_dropped(fitting, form->opcode, form->text);
+            note_dropped(calibration, form->opcode, form->text);
     }
-    arrsetlen(fitting->language->forms, kept);
+    arrsetlen(calibration->language->forms, kept);
 }
 
 /* The usual closure stays, since blocks and hooks are written with it. */
@@ -149,69 +149,71 @@ static void drop_forms(Language *language)
     arrsetlen(language->forms, kept);
 }
 
-static TypeId type_of_last(Fitting *fitting, Knowledge *known, Variable sample)
+static TypeId type_of_last(Calibration *calibration, Knowledge *known, Variable sample)
 {
-    lab_find_types(fitting->lab, known, &fitting->program, 0);
-    return program_type(&fitting->program, sample);
+    runner_find_types(calibration->runner, known, &calibration->program, 0);
+    return program_type(&calibration->program, sample);
 }
 
-static TypeId type_of_sample(Fitting *fitting, Knowledge *known, Opcode opcode, Text text)
+static TypeId type_of_sample(Calibration *calibration, Knowledge *known, Opcode opcode, Text text)
 {
-    builder_start(&fitting->builder, &fitting->program);
-    return type_of_last(fitting, known, add_sample(&fitting->builder, opcode, text));
+    builder_start(&calibration->builder, &calibration->program);
+    return type_of_last(calibration, known, add_sample(&calibration->builder, opcode, text));
 }
 
-static void find_literal_types(Fitting *fitting, Knowledge *known)
+static void find_literal_types(Calibration *calibration, Knowledge *known)
 {
-    const Language *language = fitting->language;
+    const Language *language = calibration->language;
     for (Opcode opcode = 0; opcode <= OP_RANGE; opcode++)
         if (opcode != OP_GLOBAL && opcode != OP_MODULE && syntax_has(&language->syntax, opcode))
             known->literal_types[opcode] =
-                type_of_sample(fitting, known, opcode, sample_text(language, opcode));
+                type_of_sample(calibration, known, opcode, sample_text(language, opcode));
     if (known->literal_types[OP_BOOLEAN] != UNKNOWN_TYPE)
-        known->false_type = type_of_sample(fitting, known, OP_BOOLEAN, text_of("false"));
-    if (!fitting->usual_closure)
+        known->false_type = type_of_sample(calibration, known, OP_BOOLEAN, text_of("false"));
+    if (!calibration->usual_closure)
         return;
     known->literal_types[OP_CLOSURE] =
-        type_of_sample(fitting, known, OP_CLOSURE, sample_text(language, OP_CLOSURE));
-    Variable closure = arrlast(fitting->builder.visible);
+        type_of_sample(calibration, known, OP_CLOSURE, sample_text(language, OP_CLOSURE));
+    Variable closure = arrlast(calibration->builder.visible);
     if (syntax_has(&language->syntax, OP_HOOK))
-        known->literal_types[OP_HOOK] = type_of_last(
-            fitting, known, builder_add(&fitting->builder, OP_HOOK, text_of("name"), &closure, 1));
+        known->literal_types[OP_HOOK] =
+            type_of_last(calibration, known,
+                         builder_add(&calibration->builder, OP_HOOK, text_of("name"), &closure, 1));
 }
 
-static bool check_basics(Fitting *fitting, Knowledge *known, Error *error)
+static bool check_basics(Calibration *calibration, Knowledge *known, Error *error)
 {
-    const Run *run = &fitting->lab->run;
-    if (type_of_sample(fitting, known, OP_INTEGER, text_of("1")) != UNKNOWN_TYPE)
+    const Run *run = &calibration->runner->run;
+    if (type_of_sample(calibration, known, OP_INTEGER, text_of("1")) != UNKNOWN_TYPE)
         return true;
-    if (!lab_check(fitting->lab, error))
+    if (!runner_check(calibration->runner, error))
         return false;
     Text said = text_of_buffer(&run->error);
     said = said.size > 0 ? text_split(&said, '\n') : text_of("no answer");
     return fail(error, "%s: cannot learn the type of an integer: %.*s",
-                fitting->language->config.path, (int)said.size, said.bytes);
+                calibration->language->config.path, (int)said.size, said.bytes);
 }
 
-bool language_fit(Language *language, Lab *lab, Knowledge *known, char ***dropped, Error *error)
+bool language_calibrate(Language *language, Runner *runner, Knowledge *known, char ***dropped,
+                        Error *error)
 {
-    Fitting fitting = {language, lab, .dropped = dropped};
-    uint32_t milliseconds = lab->milliseconds;
-    bool ok = check_basics(&fitting, known, error);
+    Calibration calibration = {language, runner, .dropped = dropped};
+    uint32_t milliseconds = runner->milliseconds;
+    bool ok = check_basics(&calibration, known, error);
     if (ok) {
-        lab->milliseconds = SAMPLE_MILLISECONDS;
+        runner->milliseconds = SAMPLE_MILLISECONDS;
         for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
-            fit_template(&fitting, opcode);
-        fit_forms(&fitting);
-        if (!knowledge_uses(known, TECHNIQUE_FORMS))
+            fit_template(&calibration, opcode);
+        fit_forms(&calibration);
+        if (!knowledge_uses(known, FEATURE_FORMS))
             drop_forms(language);
-        lab->milliseconds = milliseconds;
-        find_literal_types(&fitting, known);
+        runner->milliseconds = milliseconds;
+        find_literal_types(&calibration, known);
         knowledge_add_forms(known);
     }
-    builder_free(&fitting.builder);
-    program_free(&fitting.program);
-    return ok && lab_check(lab, error) &&
+    builder_free(&calibration.builder);
+    program_free(&calibration.program);
+    return ok && runner_check(runner, error) &&
            (known->literal_types[OP_STRING] != UNKNOWN_TYPE ||
             fail(error, "%s: the template 'string' does not run", language->config.path));
 }

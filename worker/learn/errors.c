@@ -9,7 +9,7 @@
 enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
 
 typedef struct {
-    Library *library;
+    FuzzState *state;
     const Program *program;
     Attribute *attribute;
     Variable at;
@@ -29,7 +29,7 @@ static Variable argument(const Subject *subject, int position)
 
 static void hint(const Subject *subject, HintKind kind, int position, Text value)
 {
-    library_hint(subject->library, subject->attribute, (Hint){kind, position, value});
+    state_publish_hint(subject->state, subject->attribute, (Hint){kind, position, value});
 }
 
 static bool contains(Text text, Text part)
@@ -39,7 +39,7 @@ static bool contains(Text text, Text part)
 
 static TypeId type_named(const Subject *subject, Text word)
 {
-    Knowledge *known = subject->library->known;
+    Knowledge *known = subject->state->known;
     return knowledge_find_type(known, language_type_named(known->language, word));
 }
 
@@ -65,7 +65,7 @@ static void expect_type(const Subject *subject, int position, Text word)
 {
     TypeId type = type_named(subject, word);
     if (type != UNKNOWN_TYPE)
-        hint(subject, HINT_EXPECTS, position, text_of(subject->library->known->types[type].name));
+        hint(subject, HINT_EXPECTS, position, text_of(subject->state->known->types[type].name));
 }
 
 /* The phrase may be one name, or list several: "array|string", "str, bytes or int". */
@@ -137,7 +137,7 @@ static void read_arity_error(const Subject *subject, const Match *match)
 
 static void offer_string(const Subject *subject, int position, Text string)
 {
-    dictionary_learn(&subject->library->known->dictionary, string);
+    dictionary_learn(&subject->state->known->dictionary, string);
     if (arrlen(subject->attribute->parameters[position].strings) < CLUE_STRINGS_MAX)
         hint(subject, HINT_STRING, position, string);
 }
@@ -208,74 +208,73 @@ static void trust_types(const Subject *subject)
 {
     for (int i = 0; i < argument_count(subject); i++) {
         Variable value = argument(subject, i);
-        const Type *type = &subject->library->known->types[program_type(subject->program, value)];
+        const Type *type = &subject->state->known->types[program_type(subject->program, value)];
         if (opcode_is(program_opcode(subject->program, value), IS_LITERAL))
             hint(subject, HINT_EXPECTS, i, text_of(type->name));
     }
 }
 
 /* The start of a message says which check failed; further on it quotes values. */
-static void note_miss(const Subject *subject, Mistake mistake, const Match *match, Text message)
+static void note_miss(const Subject *subject, ErrorKind kind, const Match *match, Text message)
 {
-    Text check = mistake == MISTAKE_TYPE ? match->fields[FIELD_EXPECTED]
-                                         : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
+    Text check = kind == ERROR_TYPE ? match->fields[FIELD_EXPECTED]
+                                    : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
     NearMiss miss = {hash_bytes(check.bytes, check.size),
-                     mistake == MISTAKE_TYPE ? type_named(subject, check) : UNKNOWN_TYPE};
-    if (!subject->attribute->signatures &&
-        (mistake == MISTAKE_TYPE || mistake == MISTAKE_UNKNOWN) &&
+                     kind == ERROR_TYPE ? type_named(subject, check) : UNKNOWN_TYPE};
+    if (!subject->attribute->signatures && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
         signature_read(&miss.signature, subject->attribute, subject->program, subject->at))
         signatures_note_miss(subject->attribute, &miss);
 }
 
-void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run)
+void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run)
 {
-    Subject subject = {library, program, call->attribute, call->at};
+    Subject subject = {state, program, call->attribute, call->at};
     Text script = text_of_buffer(&run->script);
     Text message = text_of_buffer(&run->error);
     Match match;
-    Mistake mistake = language_classify(library->known->language, message, &match);
-    note_miss(&subject, mistake, &match, message);
-    switch (mistake) {
-    case MISTAKE_TYPE:
+    ErrorKind kind = language_classify(state->known->language, message, &match);
+    note_miss(&subject, kind, &match, message);
+    switch (kind) {
+    case ERROR_TYPE:
         read_type_error(&subject, &match);
         break;
-    case MISTAKE_ARITY:
+    case ERROR_ARITY:
         read_arity_error(&subject, &match);
         break;
-    case MISTAKE_BLOCK:
+    case ERROR_BLOCK:
         hint(&subject, HINT_BLOCK, RECEIVER, NO_TEXT);
         break;
-    case MISTAKE_KEYWORD:
+    case ERROR_KEYWORD:
         hint(&subject, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
         break;
-    case MISTAKE_HOOK:
+    case ERROR_HOOK:
         /* Among several operands, only a probe can tell which one it is asked of. A name that the
          * script itself came up with is nothing that the call asks for. */
         if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&subject) == 1 &&
             !contains(script, match.fields[FIELD_NAME]))
             hint(&subject, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
-    case MISTAKE_UNKNOWN:
+    case ERROR_UNKNOWN:
         message = text_split(&message, '\n');
         read_quoted_words(&subject, message, script);
         read_listed_words(&subject, message);
         if (run->has_new_edge)
             trust_types(&subject);
         break;
-    case MISTAKE_SYNTAX:
+    case ERROR_SYNTAX:
         break;
     }
 }
 
-void clues_read_missing_hook(Library *library, Attribute *attribute, Hook given, const Run *run)
+void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, const Run *run)
 {
     Match match;
     Text message = text_of_buffer(&run->error);
     if (given.holding == HELD_DIRECTLY &&
-        language_classify(library->known->language, message, &match) == MISTAKE_HOOK &&
+        language_classify(state->known->language, message, &match) == ERROR_HOOK &&
         !contains(text_of_buffer(&run->script), match.fields[FIELD_NAME]))
-        library_hint(library, attribute,
-                     (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
+        state_publish_hint(state, attribute,
+                           (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
 }
 
 static bool is_part_of(Text literal, Text compared)
@@ -296,11 +295,10 @@ static void match_comparisons(const Subject *subject, int position, Text compari
     }
 }
 
-void clues_read_comparisons(Library *library, const Program *program, const Run *run)
+void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run)
 {
     for (Variable at = 0; run->comparisons.size > 0 && at < program_length(program); at++) {
-        Subject subject = {library, program, knowledge_attribute_at(library->known, program, at),
-                           at};
+        Subject subject = {state, program, knowledge_attribute_at(state->known, program, at), at};
         for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
             Opcode opcode = program_opcode(program, argument(&subject, i));
             if (opcode == OP_STRING || opcode == OP_BYTES)

@@ -6,7 +6,7 @@
 #include "worker/generate/mutant.h"
 
 /* Narrows what the call's attribute is next explored with. */
-void clues_read_error(Library *library, const Program *program, const Call *call, const Run *run);
+void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run);
 /* The call was given an object with this hook, and may have asked it for another method. */
-void clues_read_missing_hook(Library *library, Attribute *attribute, Hook given, const Run *run);
-void clues_read_comparisons(Library *library, const Program *program, const Run *run);
+void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, const Run *run);
+void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run);

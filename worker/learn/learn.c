@@ -16,48 +16,49 @@ static const double EXPERIMENT_RATE = 0.15;
 static const double CHANGEABLE_WEIGHT = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.05;
 
-void learn_signature(Library *library, Attribute *attribute, const Program *program, Variable at,
-                     bool is_fruitful)
+void learn_signature(FuzzState *state, Attribute *attribute, const Program *program, Variable at,
+                     bool has_coverage)
 {
     Signature signature;
-    if (!knowledge_uses(library->known, TECHNIQUE_SIGNATURES) ||
+    if (!knowledge_uses(state->known, FEATURE_SIGNATURES) ||
         !signature_read(&signature, attribute, program, at))
         return;
     Signature *known = signatures_find(attribute, &signature);
     if (known)
         known->result_varies |= known->result != signature.result;
-    else if (signatures_want(attribute, &signature, is_fruitful))
-        library_publish(library, signature_record(library->known, attribute, &signature));
+    else if (signatures_want(attribute, &signature, has_coverage))
+        state_publish(state, signature_record(state->known, attribute, &signature));
 }
 
-void learn_type(Library *library, Lab *lab, const Program *program, Variable value)
+void learn_type(FuzzState *state, Runner *runner, const Program *program, Variable value)
 {
     TypeId id = program_type(program, value);
-    Type *type = &library->known->types[id];
+    Type *type = &state->known->types[id];
     if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX ||
-        !knowledge_uses(library->known, TECHNIQUE_REFLECTION))
+        !knowledge_uses(state->known, FEATURE_REFLECTION))
         return;
-    const Run *run = lab_describe(lab, program, value);
+    const Run *run = runner_describe(runner, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
-        library_publish(library, description_record(type->name, text_of_buffer(&run->answer)));
+        state_publish(state, description_record(type->name, text_of_buffer(&run->answer)));
     else
         type->failed_descriptions++;
 }
 
-bool learn_globals(Library *library, Lab *lab, Error *error)
+bool learn_globals(FuzzState *state, Runner *runner, Error *error)
 {
-    const Type *globals = &library->known->types[GLOBAL_TYPE];
-    if (globals->is_described || !knowledge_uses(library->known, TECHNIQUE_REFLECTION))
+    const Type *globals = &state->known->types[GLOBAL_TYPE];
+    if (globals->is_described || !knowledge_uses(state->known, FEATURE_REFLECTION))
         return true;
-    const Run *run = lab_consult(lab, &(Program){0}, QUESTION_GLOBALS, NO_VARIABLE);
+    const Run *run = runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE);
     Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->answer));
     if (record.type.attributes) {
-        library_publish(library, record);
+        state_publish(state, record);
         return true;
     }
     record_free(&record);
-    return lab_check(lab, error) &&
-           fail(error, "%s: the question 'globals' names none: %.200s", lab->language->config.path,
+    return runner_check(runner, error) &&
+           fail(error, "%s: the question 'globals' names none: %.200s",
+                runner->language->config.path,
                 run->error.size > 0 ? buffer_string(&run->error) : "no attribute lines came back");
 }
 
@@ -75,26 +76,27 @@ static uint64_t hash_without_addresses(Text state)
 }
 
 /* Of a value once the statements before `end` have run; 0 if they do not. */
-static uint64_t state_before(Lab *lab, const Program *program, Variable value, Variable end)
+static uint64_t state_before(Runner *runner, const Program *program, Variable value, Variable end)
 {
     Program prefix = {0};
     Builder builder = {0};
     Renaming renaming;
     builder_start(&builder, &prefix);
     builder_copy_range(&builder, program, 0, end, renaming);
-    const Run *run = lab_consult(lab, &prefix, QUESTION_STATE, value);
+    const Run *run = runner_query(runner, &prefix, QUERY_STATE, value);
     builder_free(&builder);
     program_free(&prefix);
     return run->outcome == OUTCOME_RETURNED ? hash_without_addresses(text_of_buffer(&run->answer))
                                             : 0;
 }
 
-static bool changes_subject(Lab *lab, const Program *program, Variable at, Variable subject)
+static bool changes_subject(Runner *runner, const Program *program, Variable at, Variable subject)
 {
-    uint64_t before = state_before(lab, program, subject, at);
-    uint64_t after = state_before(lab, program, subject, at + 1);
+    uint64_t before = state_before(runner, program, subject, at);
+    uint64_t after = state_before(runner, program, subject, at + 1);
     /* A clock's state differs without any call. */
-    return before && after && before != after && before == state_before(lab, program, subject, at);
+    return before && after && before != after &&
+           before == state_before(runner, program, subject, at);
 }
 
 /* Then there is no telling in which place the call changes it. */
@@ -122,7 +124,7 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
         if (opcode_is(opcode, IS_IMMUTABLE | IS_PASSING) || opcode == OP_MODULE || !*type->name ||
             type_is_changed_by(type, candidate) || is_passed_twice(program, call->at, i))
             continue;
-        double weight = i == 0 ? 1 : type->changers ? CHANGEABLE_WEIGHT : UNCHANGEABLE_WEIGHT;
+        double weight = i == 0 ? 1 : type->mutating_calls ? CHANGEABLE_WEIGHT : UNCHANGEABLE_WEIGHT;
         total += weight;
         if (rng_fraction(rng) * total < weight) {
             picked = operand;
@@ -132,55 +134,55 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
     return picked;
 }
 
-static void learn_change(Library *library, Lab *lab, const Program *program, const Call *call,
+static void learn_change(FuzzState *state, Runner *runner, const Program *program, const Call *call,
                          Rng *rng)
 {
     Attribute *attribute = call->attribute;
     double rarity = (attribute->experiments + 1.0) * (attribute->experiments + 1.0);
     if (!rng_chance(rng, EXPERIMENT_RATE / rarity) ||
         opcode_is(attribute->opcode, OPENS_BODY | REBINDS) ||
-        lab->language->questions[QUESTION_STATE].size == 0)
+        runner->language->queries[QUERY_STATE].size == 0)
         return;
     Use use;
-    Variable subject = pick_subject(library->known, program, call, &use, rng);
+    Variable subject = pick_subject(state->known, program, call, &use, rng);
     if (subject == NO_VARIABLE)
         return;
     attribute->experiments++;
-    const char *type = library->known->types[program_type(program, subject)].name;
-    if (changes_subject(lab, program, call->at, subject))
-        library_hint(library, attribute, (Hint){HINT_CHANGES, use.position, text_of(type)});
+    const char *type = state->known->types[program_type(program, subject)].name;
+    if (changes_subject(runner, program, call->at, subject))
+        state_publish_hint(state, attribute, (Hint){HINT_CHANGES, use.position, text_of(type)});
 }
 
-static void learn_from_probe(Library *library, const Trial *trial)
+static void learn_from_probe(FuzzState *state, const Testcase *testcase)
 {
-    const Probe *probe = &trial->draft.probe;
-    for (Text answer = text_of_buffer(&trial->run->answer); answer.size > 0;) {
+    const Probe *probe = &testcase->mutant.probe;
+    for (Text answer = text_of_buffer(&testcase->run->answer); answer.size > 0;) {
         Hint hint = {HINT_HOOK + probe->holding, probe->position, text_split(&answer, '\n')};
-        library_hint(library, probe->attribute, hint);
+        state_publish_hint(state, probe->attribute, hint);
     }
 }
 
-static void learn_from_hooks(Library *library, const Trial *trial)
+static void learn_from_hooks(FuzzState *state, const Testcase *testcase)
 {
-    const HookUse *use = &trial->draft.hook;
+    const HookUse *use = &testcase->mutant.hook;
     Hook *hooks = use->attribute->hooks;
-    if (trial->run->outcome == OUTCOME_RETURNED) {
+    if (testcase->run->outcome == OUTCOME_RETURNED) {
         hooks[use->indexes[0]].suffices |= use->count == 1;
         for (size_t i = 0; i < use->count; i++)
             hooks[use->indexes[i]].result = use->results[i];
         return;
     }
-    const Call *failed = trial_failed_call(trial);
+    const Call *failed = testcase_failed_call(testcase);
     if (failed && failed->attribute == use->attribute)
-        clues_read_missing_hook(library, use->attribute, hooks[use->indexes[0]], trial->run);
+        learn_missing_hook(state, use->attribute, hooks[use->indexes[0]], testcase->run);
 }
 
-static void count_call(const Knowledge *known, const Trial *trial, const Call *call)
+static void count_call(const Knowledge *known, const Testcase *testcase, const Call *call)
 {
-    CallFate fate = trial_fate_of(trial, call);
+    CallFate fate = testcase_fate_of(testcase, call);
     if (fate == CALL_UNREACHED)
         return;
-    if (knowledge_uses(known, TECHNIQUE_COUNTS))
+    if (knowledge_uses(known, FEATURE_COUNTS))
         attribute_count(call->attribute, fate == CALL_SUCCEEDED, fate == CALL_WAS_COSTLY);
     if (call->signature) {
         call->signature->tries++;
@@ -188,35 +190,35 @@ static void count_call(const Knowledge *known, const Trial *trial, const Call *c
     }
 }
 
-static bool has_true_types(const Trial *trial, const Call *call)
+static bool has_true_types(const Testcase *testcase, const Call *call)
 {
     if (opcode_is(call->attribute->opcode, HAS_VALUE) && call->is_top_level)
-        return trial_was_asked(trial, call->at);
+        return testcase_was_asked(testcase, call->at);
     /* A form that parses only in a closure is never seen to run. */
-    return call->explores && trial->run->outcome == OUTCOME_RETURNED &&
+    return call->explores && testcase->run->outcome == OUTCOME_RETURNED &&
            (call->is_top_level || !(call->attribute->placements & PLACEMENT_TOP));
 }
 
-void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng)
+void learn_from_testcase(FuzzState *state, Runner *runner, const Testcase *testcase, Rng *rng)
 {
-    const Draft *draft = &trial->draft;
-    if (draft->probe.attribute) {
-        learn_from_probe(library, trial);
+    const Mutant *mutant = &testcase->mutant;
+    if (mutant->probe.attribute) {
+        learn_from_probe(state, testcase);
         return;
     }
-    bool is_plain = !draft->hook.attribute && !trial->mutator->hunts;
-    array_each (call, draft->calls) {
-        count_call(library->known, trial, call);
-        if (has_true_types(trial, call) && (call->explores || call->signature))
-            learn_signature(library, call->attribute, &draft->program, call->at, false);
-        if (is_plain && call->is_top_level && call->at < trial->stopped_at)
-            learn_change(library, lab, &draft->program, call, rng);
+    bool is_plain = !mutant->hook.attribute && !testcase->mutator->targets_memory_bugs;
+    array_each (call, mutant->calls) {
+        count_call(state->known, testcase, call);
+        if (has_true_types(testcase, call) && (call->explores || call->signature))
+            learn_signature(state, call->attribute, &mutant->program, call->at, false);
+        if (is_plain && call->is_top_level && call->at < testcase->stopped_at)
+            learn_change(state, runner, &mutant->program, call, rng);
     }
-    if (draft->hook.attribute)
-        learn_from_hooks(library, trial);
+    if (mutant->hook.attribute)
+        learn_from_hooks(state, testcase);
 
-    const Call *failed = trial_failed_call(trial);
+    const Call *failed = testcase_failed_call(testcase);
     if (failed && failed->explores)
-        clues_read_error(library, &draft->program, failed, trial->run);
-    clues_read_comparisons(library, &draft->program, trial->run);
+        learn_from_error(state, &mutant->program, failed, testcase->run);
+    learn_from_comparisons(state, &mutant->program, testcase->run);
 }

@@ -5,13 +5,13 @@
 #include "worker/corpus/state.h"
 #include "worker/mutate/testcase.h"
 
-/* The trial must be concluded. The lab is for further experiments. */
-void learn_from_trial(Library *library, Lab *lab, const Trial *trial, Rng *rng);
+/* The testcase must be concluded. The runner is for further experiments. */
+void learn_from_testcase(FuzzState *state, Runner *runner, const Testcase *testcase, Rng *rng);
 
 /* Of a call that succeeded, and whose types are true. */
-void learn_signature(Library *library, Attribute *attribute, const Program *program, Variable at,
-                     bool is_fruitful);
+void learn_signature(FuzzState *state, Attribute *attribute, const Program *program, Variable at,
+                     bool has_coverage);
 /* Asks for the attributes of a value's type, if nobody has. */
-void learn_type(Library *library, Lab *lab, const Program *program, Variable value);
+void learn_type(FuzzState *state, Runner *runner, const Program *program, Variable value);
 /* Fails if the prelude names no global at all. */
-bool learn_globals(Library *library, Lab *lab, Error *error);
+bool learn_globals(FuzzState *state, Runner *runner, Error *error);

@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 
-size_t *delta_all(size_t count)
+size_t *ddmin_indexes(size_t count)
 {
     size_t *items = NULL;
     for (size_t i = 0; i < count; i++)
@@ -10,7 +10,7 @@ size_t *delta_all(size_t count)
     return items;
 }
 
-static void try_without(size_t **items, size_t first, size_t end, DeltaTest *holds, void *context)
+static void try_without(size_t **items, size_t first, size_t end, DdminTest *holds, void *context)
 {
     size_t *kept = NULL;
     for (size_t i = 0; i < arrlenu(*items); i++)
@@ -25,7 +25,7 @@ static void try_without(size_t **items, size_t first, size_t end, DeltaTest *hol
 }
 
 /* From the end, so that what uses something goes before it. */
-bool delta_reduce(size_t **items, DeltaTest *holds, void *context)
+bool ddmin(size_t **items, DdminTest *holds, void *context)
 {
     size_t before = arrlenu(*items);
     for (size_t run = before; run > 1;) {

@@ -5,9 +5,9 @@
 #include <stddef.h>
 
 /* `kept` is a growable array, and never empty. */
-typedef bool DeltaTest(void *context, const size_t *kept);
+typedef bool DdminTest(void *context, const size_t *kept);
 
 /* The numbers below `count`, as a growable array. */
-size_t *delta_all(size_t count);
+size_t *ddmin_indexes(size_t count);
 /* Reduces a growable array in place. Returns whether it dropped anything. */
-bool delta_reduce(size_t **items, DeltaTest *holds, void *context);
+bool ddmin(size_t **items, DdminTest *holds, void *context);

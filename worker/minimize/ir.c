@@ -217,7 +217,7 @@ static bool reduce_everywhere(Search *search, Reduction *reduction)
     return has_reduced;
 }
 
-void minimize(Program *program, Effort effort, StillHolds *still_holds, void *context)
+void minimize_program(Program *program, Effort effort, StillHolds *still_holds, void *context)
 {
     static Reduction *const thorough[] = {unwrap, drop_operands, bypass, replace_with_literal,
                                           shorten_literal};

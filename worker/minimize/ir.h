@@ -12,4 +12,4 @@ typedef enum {
 } Effort;
 
 /* Every candidate is valid, and smaller than the last one that held. */
-void minimize(Program *program, Effort effort, StillHolds *still_holds, void *context);
+void minimize_program(Program *program, Effort effort, StillHolds *still_holds, void *context);

@@ -44,8 +44,8 @@ static bool holds_with(void *context, const size_t *kept)
 static bool drop_pieces(Shredder *shredder, const char *separators)
 {
     cut(shredder, separators);
-    size_t *kept = delta_all(arrlenu(shredder->pieces));
-    bool has_reduced = delta_reduce(&kept, holds_with, shredder);
+    size_t *kept = ddmin_indexes(arrlenu(shredder->pieces));
+    bool has_reduced = ddmin(&kept, holds_with, shredder);
     arrfree(kept);
     return has_reduced;
 }

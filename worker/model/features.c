@@ -18,9 +18,9 @@ static bool refuse(Text name, Error *error)
     return false;
 }
 
-bool techniques_parse(Techniques *techniques, const char *list, Error *error)
+bool features_parse(Features *features, const char *list, Error *error)
 {
-    *techniques = 0;
+    *features = 0;
     for (Text rest = text_of(list); rest.size > 0;) {
         Text name = text_split(&rest, ',');
         size_t bit = 0;
@@ -28,7 +28,7 @@ bool techniques_parse(Techniques *techniques, const char *list, Error *error)
             bit++;
         if (bit == COUNT_OF(names))
             return refuse(name, error);
-        *techniques |= 1U << bit;
+        *features |= 1U << bit;
     }
     return true;
 }

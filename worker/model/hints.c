@@ -104,7 +104,7 @@ static bool add_string(Knowledge *known, Parameter *parameter, Text string)
 
 bool type_is_changed_by(const Type *type, Use use)
 {
-    array_each (changer, type->changers)
+    array_each (changer, type->mutating_calls)
         if (changer->attribute == use.attribute && changer->position == use.position)
             return true;
     return false;
@@ -115,13 +115,13 @@ static bool add_changer(Knowledge *known, Use use, Text type_name)
     Type *type = &known->types[knowledge_type(known, type_name)];
     if (type == known->types || type_is_changed_by(type, use))
         return false;
-    arrput(type->changers, use);
+    arrput(type->mutating_calls, use);
     return true;
 }
 
 static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
 {
-    if (!knowledge_uses(known, TECHNIQUE_HOOKS) || arrlen(attribute->hooks) == HOOKS_MAX ||
+    if (!knowledge_uses(known, FEATURE_HOOKS) || arrlen(attribute->hooks) == HOOKS_MAX ||
         !language_allows_hook(known->language, hook.name))
         return false;
     array_each (other, attribute->hooks)
@@ -155,7 +155,7 @@ bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
         return language_allows_keyword(known->language, hint.value) &&
                add_text(known, &attribute->keywords, hint.value, KEYWORDS_MAX);
     case HINT_STRING:
-        return knowledge_uses(known, TECHNIQUE_DICTIONARY) &&
+        return knowledge_uses(known, FEATURE_DICTIONARY) &&
                add_string(known, parameter, hint.value);
     case HINT_CHANGES:
         return add_changer(known, (Use){attribute, hint.position}, hint.value);

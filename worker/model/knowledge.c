@@ -27,10 +27,10 @@ Knowledge *knowledge_new(const Language *language, char **deny)
     return known;
 }
 
-static void free_menu(Menu *menu)
+static void free_choices(ChoiceTable *choices)
 {
-    arrfree(menu->attributes);
-    arrfree(menu->totals);
+    arrfree(choices->attributes);
+    arrfree(choices->totals);
 }
 
 static void free_attribute(Attribute *attribute)
@@ -54,10 +54,10 @@ static void free_attribute(Attribute *attribute)
 static void free_type(Type *type)
 {
     free(type->name);
-    free_menu(&type->menu);
+    free_choices(&type->choices);
     arrfree(type->consumers);
-    arrfree(type->makers);
-    arrfree(type->changers);
+    arrfree(type->producers);
+    arrfree(type->mutating_calls);
 }
 
 void knowledge_free(Knowledge *known)
@@ -70,12 +70,12 @@ void knowledge_free(Knowledge *known)
     array_each (attribute, known->attributes)
         free_attribute(*attribute);
     arrfree(known->attributes);
-    free_menu(&known->reflected);
-    free_menu(&known->hooked);
-    free_menu(&known->constructors);
-    free_menu(&known->controls);
-    free_menu(&known->closures);
-    free_menu(&known->events);
+    free_choices(&known->reflected);
+    free_choices(&known->hooked);
+    free_choices(&known->constructors);
+    free_choices(&known->controls);
+    free_choices(&known->closures);
+    free_choices(&known->events);
     arrfree(known->hook_names);
     dictionary_free(&known->dictionary);
     hmfree(known->types_by_name);
@@ -170,7 +170,7 @@ static void offer(Knowledge *known, TypeId type, Attribute *attribute)
     if (hmget(known->attributes_by_type, key))
         return;
     hmput(known->attributes_by_type, key, attribute);
-    arrput(known->types[type].menu.attributes, attribute);
+    arrput(known->types[type].choices.attributes, attribute);
     if (attribute->has_receiver)
         arrput(attribute->receivers, type);
 }

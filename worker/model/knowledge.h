@@ -25,7 +25,7 @@ typedef struct {
     uint64_t chosen;
     uint64_t succeeded;
     uint64_t costly;
-} Tallies;
+} CallCounts;
 
 /* Where an object must be for a call to invoke its hook. */
 typedef enum { HELD_DIRECTLY, HELD_IN_ARRAY, HELD_IN_MAP } Holding;
@@ -54,12 +54,12 @@ typedef struct {
     unsigned placements;
     TypeId *receivers;
 
-    Tallies tallies;
-    Tallies unsent;
+    CallCounts counts;
+    CallCounts unsent;
     uint32_t finds; /* programs of the corpus that end in it, and so were kept for it */
 
     Signature **signatures; /* the fruitful ones first */
-    size_t fruitful_count;
+    size_t with_coverage;
     NearMiss *near_misses; /* until it has a signature */
 
     int min_arity;
@@ -78,7 +78,7 @@ typedef struct {
     Attribute **attributes;
     double *totals;
     size_t picks_left;
-} Menu;
+} ChoiceTable;
 
 /* A place in a call that a value can take. */
 typedef struct {
@@ -89,17 +89,17 @@ typedef struct {
 typedef struct {
     Attribute *attribute;
     Signature *signature;
-} Maker;
+} Producer;
 
 typedef struct {
     char *name;
     uint32_t programs; /* of the corpus that have a value of it */
     bool is_described;
     uint32_t failed_descriptions;
-    Menu menu;
-    Use *consumers; /* arguments that accept it */
-    Maker *makers;  /* one for each attribute that returns it */
-    Use *changers;  /* calls that were seen to change it */
+    ChoiceTable choices;
+    Use *consumers;      /* arguments that accept it */
+    Producer *producers; /* one for each attribute that returns it */
+    Use *mutating_calls; /* calls that were seen to change it */
 } Type;
 
 typedef struct {
@@ -110,7 +110,7 @@ typedef struct {
 typedef struct {
     const Language *language;
     char **deny;
-    Techniques without;
+    Features without;
 
     Type *types; /* by TypeId */
     size_t type_count;
@@ -118,12 +118,12 @@ typedef struct {
     TypeId false_type;                  /* literal_types has that of true */
 
     Attribute **attributes;
-    Menu reflected; /* the usable attributes of all types, and the global ones */
-    Menu hooked;    /* those that are known to call a hook */
-    Menu constructors;
-    Menu controls;
-    Menu closures; /* the usual one first */
-    Menu events;   /* statements with no operands, such as a collection */
+    ChoiceTable reflected; /* the usable attributes of all types, and the global ones */
+    ChoiceTable hooked;    /* those that are known to call a hook */
+    ChoiceTable constructors;
+    ChoiceTable controls;
+    ChoiceTable closures; /* the usual one first */
+    ChoiceTable events;   /* statements with no operands, such as a collection */
     Text *hook_names;
     Dictionary dictionary;
 
@@ -151,9 +151,9 @@ Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key);
 /* What an instruction calls, going by its receiver's type; or NULL. */
 Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at);
 
-static inline bool knowledge_uses(const Knowledge *known, Techniques techniques)
+static inline bool knowledge_uses(const Knowledge *known, Features features)
 {
-    return !(known->without & techniques);
+    return !(known->without & features);
 }
 
 /* The text of the instruction that uses it. */

@@ -108,10 +108,10 @@ static size_t room_of(const Attribute *attribute)
     return is_form ? FORM_SIGNATURES_MAX : SIGNATURES_MAX;
 }
 
-bool signatures_want(const Attribute *attribute, const Signature *signature, bool is_fruitful)
+bool signatures_want(const Attribute *attribute, const Signature *signature, bool has_coverage)
 {
     size_t count = arrlenu(attribute->signatures);
-    if (is_fruitful)
+    if (has_coverage)
         return count < room_of(attribute) + FRUITFUL_ROOM;
     if (count < FREE_SIGNATURES || count >= room_of(attribute))
         return count < FREE_SIGNATURES;
@@ -129,11 +129,11 @@ bool signatures_want(const Attribute *attribute, const Signature *signature, boo
 void signatures_credit(Attribute *attribute, const Signature *signature)
 {
     size_t index = index_of(attribute, signature);
-    if (index < attribute->fruitful_count || index == arrlenu(attribute->signatures))
+    if (index < attribute->with_coverage || index == arrlenu(attribute->signatures))
         return;
     Signature *credited = attribute->signatures[index];
-    attribute->signatures[index] = attribute->signatures[attribute->fruitful_count];
-    attribute->signatures[attribute->fruitful_count++] = credited;
+    attribute->signatures[index] = attribute->signatures[attribute->with_coverage];
+    attribute->signatures[attribute->with_coverage++] = credited;
 }
 
 void signatures_note_miss(Attribute *attribute, const NearMiss *miss)
@@ -158,8 +158,8 @@ Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng
     Signature *best = NULL;
     double best_weight = -1;
     for (int i = 0; attribute->signatures && i < PICK_ATTEMPTS; i++) {
-        bool is_fruitful = attribute->fruitful_count > 0 && rng_chance(rng, FRUITFUL_RATE);
-        size_t count = is_fruitful ? attribute->fruitful_count : arrlenu(attribute->signatures);
+        bool has_coverage = attribute->with_coverage > 0 && rng_chance(rng, FRUITFUL_RATE);
+        size_t count = has_coverage ? attribute->with_coverage : arrlenu(attribute->signatures);
         Signature *signature = attribute->signatures[rng_below(rng, count)];
         double weight = signature_success_rate(signature);
         weight *= weight * (signature->receiver == receiver ? 1 : OTHER_RECEIVER_WEIGHT);
@@ -251,16 +251,16 @@ static void add_consumer(Type *type, Use use)
 }
 
 /* The signature with the fewest arguments stands for its attribute. */
-static void add_maker(Type *type, Maker maker)
+static void add_producer(Type *type, Producer producer)
 {
-    array_each (other, type->makers) {
-        if (other->attribute != maker.attribute)
+    array_each (other, type->producers) {
+        if (other->attribute != producer.attribute)
             continue;
-        if (maker.signature->count < other->signature->count)
-            *other = maker;
+        if (producer.signature->count < other->signature->count)
+            *other = producer;
         return;
     }
-    arrput(type->makers, maker);
+    arrput(type->producers, producer);
 }
 
 static void add(Knowledge *known, Attribute *attribute, const Signature *signature)
@@ -271,7 +271,7 @@ static void add(Knowledge *known, Attribute *attribute, const Signature *signatu
     arrfree(attribute->near_misses);
     hints_allow_arity(attribute, signature_arity(signature));
     if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
-        add_maker(&known->types[signature->result], (Maker){attribute, added});
+        add_producer(&known->types[signature->result], (Producer){attribute, added});
     for (size_t i = 0; i < signature->count; i++)
         if (signature->arguments[i].passing == PASS_PLAIN)
             add_consumer(&known->types[signature->arguments[i].type], (Use){attribute, (int)i});

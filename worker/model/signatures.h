@@ -40,7 +40,7 @@ double signature_success_rate(const Signature *signature);
 Signature *signatures_find(const Attribute *attribute, const Signature *signature);
 /* Whether an unknown signature is worth its room. A method that takes anything has no end of them,
  * so after the first few, one must be fruitful or show something that none before it did. */
-bool signatures_want(const Attribute *attribute, const Signature *signature, bool is_fruitful);
+bool signatures_want(const Attribute *attribute, const Signature *signature, bool has_coverage);
 /* Notes that a program of the corpus uses it. */
 void signatures_credit(Attribute *attribute, const Signature *signature);
 

@@ -7,8 +7,8 @@ static const double SUCCESS_FLOOR = 0.02;
 static double variable_weight(const Builder *builder, const Knowledge *known, Variable variable)
 {
     const Type *type = &known->types[builder_type_of(builder, variable)];
-    uint32_t count = knowledge_uses(known, TECHNIQUE_COUNTS) ? type->programs : 1;
-    return type->menu.attributes ? 1.0 / MAX(count, 1) : 0;
+    uint32_t count = knowledge_uses(known, FEATURE_COUNTS) ? type->programs : 1;
+    return type->choices.attributes ? 1.0 / MAX(count, 1) : 0;
 }
 
 Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng *rng)
@@ -26,15 +26,15 @@ Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng 
 
 double attribute_costly_rate(const Attribute *attribute)
 {
-    const Tallies *tallies = &attribute->tallies;
-    return (double)tallies->costly / ((double)tallies->chosen + BENEFIT_OF_DOUBT);
+    const CallCounts *counts = &attribute->counts;
+    return (double)counts->costly / ((double)counts->chosen + BENEFIT_OF_DOUBT);
 }
 
 static double attribute_weight(const Attribute *attribute)
 {
-    double chosen = (double)attribute->tallies.chosen;
+    double chosen = (double)attribute->counts.chosen;
     double success =
-        ((double)attribute->tallies.succeeded + BENEFIT_OF_DOUBT) / (chosen + BENEFIT_OF_DOUBT);
+        ((double)attribute->counts.succeeded + BENEFIT_OF_DOUBT) / (chosen + BENEFIT_OF_DOUBT);
     double cost = 1 + COSTLY_PROGRAMS * attribute_costly_rate(attribute);
     /* Going by 1/count alone evens the counts out, which choosing blindly does too. With this
      * square they settle in proportion to the finds instead. */
@@ -42,23 +42,23 @@ static double attribute_weight(const Attribute *attribute)
     return finds * finds * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
 }
 
-static void refresh(Menu *menu)
+static void refresh(ChoiceTable *choices)
 {
     double total = 0;
-    array_clear(menu->totals);
-    array_each (attribute, menu->attributes)
-        arrput(menu->totals, total += attribute_weight(*attribute));
-    menu->picks_left = arrlenu(menu->attributes) / 4 + 1;
+    array_clear(choices->totals);
+    array_each (attribute, choices->attributes)
+        arrput(choices->totals, total += attribute_weight(*attribute));
+    choices->picks_left = arrlenu(choices->attributes) / 4 + 1;
 }
 
-Attribute *pick_rare_attribute(Menu *menu, Rng *rng)
+Attribute *pick_rare_attribute(ChoiceTable *choices, Rng *rng)
 {
-    if (!menu->attributes)
+    if (!choices->attributes)
         return NULL;
-    if (menu->picks_left == 0)
-        refresh(menu);
-    menu->picks_left--;
-    return menu->attributes[rng_weighted(rng, menu->totals, arrlenu(menu->totals))];
+    if (choices->picks_left == 0)
+        refresh(choices);
+    choices->picks_left--;
+    return choices->attributes[rng_weighted(rng, choices->totals, arrlenu(choices->totals))];
 }
 
 const Use *pick_use(const Use *uses, Rng *rng)
@@ -71,29 +71,29 @@ const Use *pick_use(const Use *uses, Rng *rng)
                                                                                      : second;
 }
 
-static void add(Tallies *tallies, bool succeeded, bool costly)
+static void add(CallCounts *counts, bool succeeded, bool costly)
 {
-    tallies->chosen++;
-    tallies->succeeded += succeeded;
-    tallies->costly += costly;
+    counts->chosen++;
+    counts->succeeded += succeeded;
+    counts->costly += costly;
 }
 
 void attribute_count(Attribute *attribute, bool succeeded, bool costly)
 {
-    add(&attribute->tallies, succeeded, costly);
+    add(&attribute->counts, succeeded, costly);
     add(&attribute->unsent, succeeded, costly);
 }
 
 void counts_take_unsent(Knowledge *known, AttributeCount **counts)
 {
     array_each (attribute, known->attributes) {
-        Tallies *unsent = &(*attribute)->unsent;
+        CallCounts *unsent = &(*attribute)->unsent;
         if (unsent->chosen == 0)
             continue;
         AttributeCount count = {attribute_key_copy(*attribute), unsent->chosen, unsent->succeeded,
                                 unsent->costly};
         arrput(*counts, count);
-        *unsent = (Tallies){0};
+        *unsent = (CallCounts){0};
     }
 }
 
@@ -102,7 +102,7 @@ void counts_adopt(Knowledge *known, const AttributeCount *totals)
     array_each (total, totals) {
         Attribute *attribute = knowledge_attribute(known, &total->attribute);
         /* Otherwise this thread's own counts are ahead of the master's. */
-        if (attribute && total->chosen > attribute->tallies.chosen)
-            attribute->tallies = (Tallies){total->chosen, total->succeeded, total->costly};
+        if (attribute && total->chosen > attribute->counts.chosen)
+            attribute->counts = (CallCounts){total->chosen, total->succeeded, total->costly};
     }
 }

@@ -12,8 +12,8 @@ enum { COSTLY_PROGRAMS = 100 };
 Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng *rng);
 
 /* In inverse proportion to how often each was chosen, and less still if it mostly fails, hangs or
- * crashes. NULL if the menu is empty. */
-Attribute *pick_rare_attribute(Menu *menu, Rng *rng);
+ * crashes. NULL if the choices is empty. */
+Attribute *pick_rare_attribute(ChoiceTable *choices, Rng *rng);
 
 /* The rarer of a few, or NULL if there are none. */
 const Use *pick_use(const Use *uses, Rng *rng);

@@ -22,177 +22,181 @@ static const double SET_OFF_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.1;
 
-bool can_hook(const Author *author)
+bool can_hook(const Generator *generator)
 {
-    return author_has(author, OP_HOOK) && author->known->closures.attributes;
+    return generator_has(generator, OP_HOOK) && generator->known->closures.attributes;
 }
 
-Attribute *pick_any_attribute(Author *author)
+Attribute *pick_any_attribute(Generator *generator)
 {
-    Knowledge *known = author->known;
-    bool is_form = rng_chance(author->rng, FORM_RATE);
-    return pick_rare_attribute(is_form ? &known->types[SYNTAX_TYPE].menu : &known->reflected,
-                               author->rng);
+    Knowledge *known = generator->known;
+    bool is_form = rng_chance(generator->rng, FORM_RATE);
+    return pick_rare_attribute(is_form ? &known->types[SYNTAX_TYPE].choices : &known->reflected,
+                               generator->rng);
 }
 
-Holding holding_for(const Author *author, Variable operand)
+Holding holding_for(const Generator *generator, Variable operand)
 {
-    TypeId type = author_type_of(author, operand);
+    TypeId type = generator_type_of(generator, operand);
     if (type == UNKNOWN_TYPE)
         return HELD_DIRECTLY;
-    if (type == author->known->literal_types[OP_ARRAY])
+    if (type == generator->known->literal_types[OP_ARRAY])
         return HELD_IN_ARRAY;
-    return type == author->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
+    return type == generator->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
 }
 
 /* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */
-static Variable *pick_victim(Author *author, Invocation *call, const Variable *spared)
+static Variable *pick_victim(Generator *generator, Invocation *call, const Variable *spared)
 {
     Variable *picked = NULL;
     double total = 0;
     for (Variable *operand = call->operands; operand < call->operands + call->count; operand++) {
-        TypeId type = author_type_of(author, *operand);
-        double weight = author->known->types[type].changers ? 1 : UNCHANGEABLE_WEIGHT;
+        TypeId type = generator_type_of(generator, *operand);
+        double weight = generator->known->types[type].mutating_calls ? 1 : UNCHANGEABLE_WEIGHT;
         if (type == UNKNOWN_TYPE || operand == spared)
             continue;
         total += weight;
-        if (rng_fraction(author->rng) * total < weight)
+        if (rng_fraction(generator->rng) * total < weight)
             picked = operand;
     }
     return picked;
 }
 
 /* The result is a variable from outside, or else a new value of the type. */
-static Variable make_hook_closure(Author *author, Variable victim, Variable result, TypeId type)
+static Variable make_hook_closure(Generator *generator, Variable target, Variable result,
+                                  TypeId type)
 {
-    Variable closure = open_usual_closure(author);
-    author->nesting++;
-    if (victim != NO_VARIABLE)
-        disturb(author, victim);
-    close_body(author, result != NO_VARIABLE ? result : make_value(author, type, NULL));
-    author->nesting--;
+    Variable closure = open_usual_closure(generator);
+    generator->nesting++;
+    if (target != NO_VARIABLE)
+        mutate_target(generator, target);
+    close_body(generator, result != NO_VARIABLE ? result : make_value(generator, type, NULL));
+    generator->nesting--;
     return closure;
 }
 
 /* The hooks must be able to name what holds them, so they go in afterwards. */
-static Variable make_holder(Author *author, Holding holding)
+static Variable make_holder(Generator *generator, Holding holding)
 {
     Variable filler[2 * MANY_HELD];
-    size_t count = rng_chance(author->rng, MANY_HELD_RATE) ? MANY_HELD : FEW_HELD;
+    size_t count = rng_chance(generator->rng, MANY_HELD_RATE) ? MANY_HELD : FEW_HELD;
     size_t stride = holding == HELD_IN_MAP ? 2 : 1;
     for (size_t i = 0; i < count * stride; i++)
-        filler[i] = i % stride == 0 ? make_small_integer(author, (int)i) : filler[0];
-    return add_collection(author, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler,
+        filler[i] = i % stride == 0 ? make_small_integer(generator, (int)i) : filler[0];
+    return add_collection(generator, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler,
                           count * stride);
 }
 
-static void put_hooks(Author *author, Variable holder, const Hook *hook, Variable closure)
+static void put_hooks(Generator *generator, Variable holder, const Hook *hook, Variable closure)
 {
-    for (int i = (int)rng_below(author->rng, 2); i < FEW_HELD; i++) {
-        Variable object = add_hook(author, hook->name, closure);
-        bool is_key = hook->holding == HELD_IN_MAP && rng_chance(author->rng, 0.5);
-        Variable operands[] = {holder, is_key ? object : make_small_integer(author, i), object};
-        builder_add(&author->builder, OP_SET_INDEX, NO_TEXT, operands, COUNT_OF(operands));
+    for (int i = (int)rng_below(generator->rng, 2); i < FEW_HELD; i++) {
+        Variable object = add_hook(generator, hook->name, closure);
+        bool is_key = hook->holding == HELD_IN_MAP && rng_chance(generator->rng, 0.5);
+        Variable operands[] = {holder, is_key ? object : make_small_integer(generator, i), object};
+        builder_add(&generator->builder, OP_SET_INDEX, NO_TEXT, operands, COUNT_OF(operands));
     }
 }
 
-static TypeId pick_result_type(Author *author, const Hook *hook)
+static TypeId pick_result_type(Generator *generator, const Hook *hook)
 {
-    bool is_proven = hook->result != UNKNOWN_TYPE && rng_chance(author->rng, PROVEN_RESULT_RATE);
-    return is_proven ? hook->result : pick_any_type(author, NULL);
+    bool is_proven = hook->result != UNKNOWN_TYPE && rng_chance(generator->rng, PROVEN_RESULT_RATE);
+    return is_proven ? hook->result : pick_any_type(generator, NULL);
 }
 
 /* A stream or a sequence takes several methods. Those besides the hostile one only answer. */
-static Variable add_further_hooks(Author *author, Variable object)
+static Variable add_further_hooks(Generator *generator, Variable object)
 {
-    HookUse *use = &author->draft->hook;
+    HookUse *use = &generator->mutant->hook;
     const Hook *hooks = use->attribute->hooks;
     const Hook *first = &hooks[use->indexes[0]];
-    if (!author_has(author, OP_FURTHER_HOOK) ||
-        !rng_chance(author->rng, first->suffices ? NEEDLESS_HOOKS_RATE : FURTHER_HOOKS_RATE))
+    if (!generator_has(generator, OP_FURTHER_HOOK) ||
+        !rng_chance(generator->rng, first->suffices ? NEEDLESS_HOOKS_RATE : FURTHER_HOOKS_RATE))
         return object;
     for (size_t i = 1; i < arrlenu(hooks) && use->count < HOOKS_OF_AN_OBJECT_MAX; i++) {
         size_t index = (use->indexes[0] + i) % arrlenu(hooks);
         const Hook *hook = &hooks[index];
         if (hook->position != first->position || hook->holding != HELD_DIRECTLY ||
-            !rng_chance(author->rng, EACH_HOOK_RATE))
+            !rng_chance(generator->rng, EACH_HOOK_RATE))
             continue;
-        TypeId type = pick_result_type(author, hook);
+        TypeId type = pick_result_type(generator, hook);
         use->indexes[use->count] = index;
         use->results[use->count++] = type;
-        Variable operands[] = {make_hook_closure(author, NO_VARIABLE, NO_VARIABLE, type), object};
-        object = builder_add(&author->builder, OP_FURTHER_HOOK, hook->name, operands, 2);
-        builder_typed(&author->builder, object, author->known->literal_types[OP_HOOK]);
+        Variable operands[] = {make_hook_closure(generator, NO_VARIABLE, NO_VARIABLE, type),
+                               object};
+        object = builder_add(&generator->builder, OP_FURTHER_HOOK, hook->name, operands, 2);
+        builder_typed(&generator->builder, object, generator->known->literal_types[OP_HOOK]);
     }
     return object;
 }
 
-static bool pass_hook(Author *author, Invocation *call)
+static bool pass_hook(Generator *generator, Invocation *call)
 {
-    Rng *rng = author->rng;
+    Rng *rng = generator->rng;
     size_t index = rng_below(rng, arrlenu(call->attribute->hooks));
     const Hook *hook = &call->attribute->hooks[index];
-    Variable *operand = invocation_operand(author, call, hook->position);
+    Variable *operand = invocation_operand(generator, call, hook->position);
     bool is_direct = hook->holding == HELD_DIRECTLY;
-    if (!operand || (is_direct ? hook->position == RECEIVER : !author_has(author, OP_SET_INDEX)) ||
-        (hook->position == RECEIVER && holding_for(author, *operand) != hook->holding))
+    if (!operand ||
+        (is_direct ? hook->position == RECEIVER : !generator_has(generator, OP_SET_INDEX)) ||
+        (hook->position == RECEIVER && holding_for(generator, *operand) != hook->holding))
         return false;
     /* A conversion should give what the call would have been given. */
     Variable result = is_direct && rng_chance(rng, STANDS_IN_RATE) ? *operand : NO_VARIABLE;
-    TypeId type = pick_result_type(author, hook);
-    author->draft->hook =
+    TypeId type = pick_result_type(generator, hook);
+    generator->mutant->hook =
         (HookUse){call->attribute,
                   1,
                   {index},
-                  {result == NO_VARIABLE ? type : author_type_of(author, result)}};
+                  {result == NO_VARIABLE ? type : generator_type_of(generator, result)}};
     if (!is_direct)
-        *operand = make_holder(author, hook->holding);
-    Variable *victim = pick_victim(author, call, is_direct ? operand : NULL);
-    if (!(victim && author->known->types[author_type_of(author, *victim)].changers) &&
+        *operand = make_holder(generator, hook->holding);
+    Variable *target = pick_victim(generator, call, is_direct ? operand : NULL);
+    if (!(target &&
+          generator->known->types[generator_type_of(generator, *target)].mutating_calls) &&
         !rng_chance(rng, AIMLESS_RATE))
         return false;
-    if (victim && victim != operand && rng_chance(rng, LONGER_RATE))
-        *victim = make_longer(author, *victim);
-    Variable closure = make_hook_closure(author, victim ? *victim : NO_VARIABLE, result, type);
+    if (target && target != operand && rng_chance(rng, LONGER_RATE))
+        *target = make_longer(generator, *target);
+    Variable closure = make_hook_closure(generator, target ? *target : NO_VARIABLE, result, type);
     if (is_direct)
-        *operand = add_further_hooks(author, add_hook(author, hook->name, closure));
+        *operand = add_further_hooks(generator, add_hook(generator, hook->name, closure));
     else
-        put_hooks(author, *operand, hook, closure);
+        put_hooks(generator, *operand, hook, closure);
     call->signature = NULL;
     call->explores = false;
     return true;
 }
 
 /* A call in the corpus has operands that are known to reach far. */
-static bool hook_in_parent(Author *author)
+static bool hook_in_parent(Generator *generator)
 {
-    const Program *parent = author_adopt_parent(author);
+    const Program *parent = generator_adopt_parent(generator);
     for (Variable at = parent ? program_length(parent) : 0; at-- > 0;) {
-        const Attribute *attribute = knowledge_attribute_at(author->known, parent, at);
+        const Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
         Invocation call;
         if (!attribute || !attribute->hooks)
             continue;
-        author_copy_until(author, at);
-        if (!invocation_take_over(author, &call) || !pass_hook(author, &call))
+        generator_copy_until(generator, at);
+        if (!invocation_take_over(generator, &call) || !pass_hook(generator, &call))
             return false;
-        author->renaming[at] = invocation_finish(author, &call);
+        generator->renaming[at] = invocation_finish(generator, &call);
         return true;
     }
     return false;
 }
 
-bool mutate_hook(Author *author)
+bool mutate_hook(Generator *generator)
 {
-    if (!can_hook(author))
+    if (!can_hook(generator))
         return false;
-    if (rng_chance(author->rng, IN_PARENT_RATE))
-        return hook_in_parent(author);
+    if (rng_chance(generator->rng, IN_PARENT_RATE))
+        return hook_in_parent(generator);
     Invocation call;
-    Attribute *attribute = pick_rare_attribute(&author->known->hooked, author->rng);
-    if (!invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER}, &call) ||
-        !pass_hook(author, &call))
+    Attribute *attribute = pick_rare_attribute(&generator->known->hooked, generator->rng);
+    if (!invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}, &call) ||
+        !pass_hook(generator, &call))
         return false;
-    invocation_finish(author, &call);
+    invocation_finish(generator, &call);
     return true;
 }
 
@@ -200,7 +204,7 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
 {
     if (attribute->opcode == OP_CONTROL)
         return attribute->max_arity > 0;
-    for (size_t i = 0; i < attribute->fruitful_count; i++) {
+    for (size_t i = 0; i < attribute->with_coverage; i++) {
         const Signature *signature = attribute->signatures[i];
         for (size_t j = 0; j < signature->count; j++)
             if (signature->arguments[j].passing == PASS_BLOCK ||
@@ -211,53 +215,56 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
 }
 
 /* A form may only install its body, as a destructor, which a later change sets off. */
-static bool add_hostile_call(Author *author, Attribute *attribute)
+static bool add_hostile_call(Generator *generator, Attribute *attribute)
 {
     Invocation call;
-    if (!invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+    if (!invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true},
+                            &call))
         return false;
-    invocation_finish(author, &call);
-    bool has_disturbed = arrlen(author->draft->calls) > 1;
-    if (attribute->opcode == OP_CONTROL && rng_chance(author->rng, SET_OFF_RATE))
-        disturb(author, call.operands[0]);
+    invocation_finish(generator, &call);
+    bool has_disturbed = arrlen(generator->mutant->calls) > 1;
+    if (attribute->opcode == OP_CONTROL && rng_chance(generator->rng, SET_OFF_RATE))
+        mutate_target(generator, call.operands[0]);
     return has_disturbed;
 }
 
 /* A block, a callback or a loop that changes what is being iterated over. */
-bool mutate_hostile_body(Author *author)
+bool mutate_hostile_body(Generator *generator)
 {
-    author->is_hostile = true;
+    generator->is_reentrant = true;
     for (int i = 0; i < BODY_CANDIDATES; i++) {
-        Attribute *attribute = pick_any_attribute(author);
-        if (attribute && runs_a_body(author->known, attribute))
-            return add_hostile_call(author, attribute);
+        Attribute *attribute = pick_any_attribute(generator);
+        if (attribute && runs_a_body(generator->known, attribute))
+            return add_hostile_call(generator, attribute);
     }
     return false;
 }
 
 /* Puts a hook into any object that can be changed, aimed at that object, and then uses it. */
-bool mutate_plant(Author *author)
+bool mutate_plant(Generator *generator)
 {
-    Rng *rng = author->rng;
-    const Text *names = author->known->hook_names;
-    Variable holder = can_hook(author) && names ? make_subject(author) : NO_VARIABLE;
+    Rng *rng = generator->rng;
+    const Text *names = generator->known->hook_names;
+    Variable holder = can_hook(generator) && names ? make_subject(generator) : NO_VARIABLE;
     if (holder == NO_VARIABLE)
         return false;
-    const Use *use = pick_use(author->known->types[author_type_of(author, holder)].changers, rng);
+    const Use *use =
+        pick_use(generator->known->types[generator_type_of(generator, holder)].mutating_calls, rng);
     Invocation call;
-    if (!use ||
-        !invocation_prepare(author, (CallPlan){use->attribute, holder, use->position, true}, &call))
+    if (!use || !invocation_prepare(
+                    generator, (CallOptions){use->attribute, holder, use->position, true}, &call))
         return false;
     int position = (int)call.count - 1 - call.attribute->has_receiver;
-    Variable *operand = invocation_operand(author, &call, position);
+    Variable *operand = invocation_operand(generator, &call, position);
     if (!operand || position == use->position)
         return false;
-    Variable closure = make_hook_closure(author, holder, NO_VARIABLE, pick_any_type(author, NULL));
+    Variable closure =
+        make_hook_closure(generator, holder, NO_VARIABLE, pick_any_type(generator, NULL));
     Text name = names[rng_below(rng, arrlenu(names))];
     call.signature = NULL;
     do {
-        *operand = add_hook(author, name, closure);
-        invocation_finish(author, &call);
+        *operand = add_hook(generator, name, closure);
+        invocation_finish(generator, &call);
     } while (rng_chance(rng, 0.5));
-    return add_call_on(author, holder, true) != NO_VARIABLE;
+    return add_call_on(generator, holder, true) != NO_VARIABLE;
 }

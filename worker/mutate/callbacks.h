@@ -5,8 +5,8 @@
 
 #include "worker/generate/generator.h"
 
-bool can_hook(const Author *author);
+bool can_hook(const Generator *generator);
 /* A rare attribute of any type, or now and then a form. */
-Attribute *pick_any_attribute(Author *author);
+Attribute *pick_any_attribute(Generator *generator);
 /* Where a hook would go to take this operand's place. */
-Holding holding_for(const Author *author, Variable operand);
+Holding holding_for(const Generator *generator, Variable operand);

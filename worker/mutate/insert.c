@@ -16,145 +16,147 @@ static const double CHAIN_RESULT_RATE = 0.2;
 static const double REMEMBERED_SOURCE_RATE = 0.7;
 static const double MUTATED_SOURCE_RATE = 0.9;
 
-static Variable add_rare(Author *author, Menu *menu)
+static Variable add_rare(Generator *generator, ChoiceTable *choices)
 {
-    return add_call(author,
-                    (CallPlan){pick_rare_attribute(menu, author->rng), NO_VARIABLE, RECEIVER});
+    return add_call(generator, (CallOptions){pick_rare_attribute(choices, generator->rng),
+                                             NO_VARIABLE, RECEIVER});
 }
 
-bool mutate_generate(Author *author)
+bool mutate_generate(Generator *generator)
 {
-    for (size_t count = rng_below(author->rng, GENERATED_MAX + 1); count > 0; count--)
-        make_any_literal(author);
-    TypeId scope = rng_chance(author->rng, GLOBAL_RATE) ? GLOBAL_TYPE : SYNTAX_TYPE;
-    add_rare(author, &author->known->types[scope].menu);
+    for (size_t count = rng_below(generator->rng, GENERATED_MAX + 1); count > 0; count--)
+        make_any_literal(generator);
+    TypeId scope = rng_chance(generator->rng, GLOBAL_RATE) ? GLOBAL_TYPE : SYNTAX_TYPE;
+    add_rare(generator, &generator->known->types[scope].choices);
     return true;
 }
 
-bool mutate_add_call(Author *author)
+bool mutate_add_call(Generator *generator)
 {
-    if (!author_enter_parent(author))
+    if (!generator_enter_parent(generator))
         return false;
-    Variable receiver = pick_rare_variable(&author->builder, author->known, author->rng);
-    return receiver != NO_VARIABLE && add_call_on(author, receiver, false) != NO_VARIABLE;
+    Variable receiver = pick_rare_variable(&generator->builder, generator->known, generator->rng);
+    return receiver != NO_VARIABLE && add_call_on(generator, receiver, false) != NO_VARIABLE;
 }
 
 /* Sometimes in a parent, and sometimes with a call on the result. */
-static bool add_rare_anywhere(Author *author, Menu *menu)
+static bool add_rare_anywhere(Generator *generator, ChoiceTable *choices)
 {
-    if (rng_chance(author->rng, PARENT_RATE))
-        author_enter_parent(author);
-    Variable result = add_rare(author, menu);
+    if (rng_chance(generator->rng, PARENT_RATE))
+        generator_enter_parent(generator);
+    Variable result = add_rare(generator, choices);
     if (result == NO_VARIABLE)
         return false;
-    bool is_closure = program_opcode(author->builder.program, result) == OP_CLOSURE;
-    if (is_closure || rng_chance(author->rng, FOLLOW_RATE))
-        add_call_on(author, result, true);
+    bool is_closure = program_opcode(generator->builder.program, result) == OP_CLOSURE;
+    if (is_closure || rng_chance(generator->rng, FOLLOW_RATE))
+        add_call_on(generator, result, true);
     return true;
 }
 
-bool mutate_add_rare_attribute(Author *author)
+bool mutate_add_rare_attribute(Generator *generator)
 {
-    return add_rare_anywhere(author, &author->known->reflected);
+    return add_rare_anywhere(generator, &generator->known->reflected);
 }
 
 /* A call that has never succeeded may be the only door to a whole type. */
-bool mutate_add_unsolved(Author *author)
+bool mutate_add_unsolved(Generator *generator)
 {
-    Attribute **attributes = author->known->attributes;
+    Attribute **attributes = generator->known->attributes;
     for (int i = 0; attributes && i < UNSOLVED_ATTEMPTS; i++) {
-        Attribute *attribute = attributes[rng_below(author->rng, arrlenu(attributes))];
+        Attribute *attribute = attributes[rng_below(generator->rng, arrlenu(attributes))];
         if (attribute->is_usable && !attribute->signatures && attribute->max_arity != 0 &&
-            !rng_chance(author->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
-            (attribute->opcode == OP_CONSTRUCTOR || rng_chance(author->rng, OTHER_UNSOLVED_RATE)))
-            return add_call(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER}) != NO_VARIABLE;
+            !rng_chance(generator->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
+            (attribute->opcode == OP_CONSTRUCTOR ||
+             rng_chance(generator->rng, OTHER_UNSOLVED_RATE)))
+            return add_call(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}) !=
+                   NO_VARIABLE;
     }
     return false;
 }
 
-bool mutate_add_form(Author *author)
+bool mutate_add_form(Generator *generator)
 {
-    return add_rare_anywhere(author, &author->known->types[SYNTAX_TYPE].menu);
+    return add_rare_anywhere(generator, &generator->known->types[SYNTAX_TYPE].choices);
 }
 
-bool mutate_add_consumer(Author *author)
+bool mutate_add_consumer(Generator *generator)
 {
-    if (!author_enter_parent(author))
+    if (!generator_enter_parent(generator))
         return false;
-    Variable subject = pick_rare_variable(&author->builder, author->known, author->rng);
-    if (subject == NO_VARIABLE || rng_chance(author->rng, 0.5))
-        subject = pick_any_visible(author);
+    Variable subject = pick_rare_variable(&generator->builder, generator->known, generator->rng);
+    if (subject == NO_VARIABLE || rng_chance(generator->rng, 0.5))
+        subject = pick_any_visible(generator);
     if (subject == NO_VARIABLE)
         return false;
-    const Use *use =
-        pick_use(author->known->types[author_type_of(author, subject)].consumers, author->rng);
-    return use &&
-           add_call(author, (CallPlan){use->attribute, subject, use->position}) != NO_VARIABLE;
+    const Use *use = pick_use(
+        generator->known->types[generator_type_of(generator, subject)].consumers, generator->rng);
+    return use && add_call(generator, (CallOptions){use->attribute, subject, use->position}) !=
+                      NO_VARIABLE;
 }
 
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
-static TypeId pick_subject_type(Author *author)
+static TypeId pick_subject_type(Generator *generator)
 {
-    const Attribute *attribute = pick_rare_attribute(&author->known->reflected, author->rng);
+    const Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
     if (!attribute || !attribute->signatures)
         return UNKNOWN_TYPE;
     const Signature *signature =
-        attribute->signatures[rng_below(author->rng, arrlenu(attribute->signatures))];
+        attribute->signatures[rng_below(generator->rng, arrlenu(attribute->signatures))];
     return attribute->has_receiver ? signature->receiver : signature->arguments[0].type;
 }
 
-Variable make_subject(Author *author)
+Variable make_subject(Generator *generator)
 {
-    if (rng_chance(author->rng, PARENT_RATE) && author_enter_parent(author))
-        return pick_rare_variable(&author->builder, author->known, author->rng);
+    if (rng_chance(generator->rng, PARENT_RATE) && generator_enter_parent(generator))
+        return pick_rare_variable(&generator->builder, generator->known, generator->rng);
     /* What can change has more states to be in. */
-    TypeId type = pick_subject_type(author);
-    if (!author->known->types[type].changers)
-        type = pick_subject_type(author);
-    if (!can_make(author, type))
+    TypeId type = pick_subject_type(generator);
+    if (!generator->known->types[type].mutating_calls)
+        type = pick_subject_type(generator);
+    if (!can_make(generator, type))
         return NO_VARIABLE;
-    Variable subject = make_value(author, type, NULL);
-    return rng_chance(author->rng, LONGER_RATE) ? make_longer(author, subject) : subject;
+    Variable subject = make_value(generator, type, NULL);
+    return rng_chance(generator->rng, LONGER_RATE) ? make_longer(generator, subject) : subject;
 }
 
-bool mutate_add_chain(Author *author)
+bool mutate_add_chain(Generator *generator)
 {
-    Rng *rng = author->rng;
-    Variable subject = make_subject(author);
+    Rng *rng = generator->rng;
+    Variable subject = make_subject(generator);
     if (subject == NO_VARIABLE)
         return false;
     for (int left = rng_between(rng, CHAIN_MIN, CHAIN_MAX); left > 0; left--) {
         Variable result =
-            rng_chance(rng, CHAIN_CHANGE_RATE) ? add_change_to(author, subject) : NO_VARIABLE;
+            rng_chance(rng, CHAIN_CHANGE_RATE) ? add_change_to(generator, subject) : NO_VARIABLE;
         if (result == NO_VARIABLE)
-            result = add_call_on(author, subject, true);
+            result = add_call_on(generator, subject, true);
         if (result != NO_VARIABLE &&
-            author->known->types[author_type_of(author, result)].changers &&
+            generator->known->types[generator_type_of(generator, result)].mutating_calls &&
             rng_chance(rng, CHAIN_RESULT_RATE))
             subject = result;
     }
-    return arrlen(author->draft->calls) >= CHAIN_MIN;
+    return arrlen(generator->mutant->calls) >= CHAIN_MIN;
 }
 
 /* The interpreter's parser is native code too, and programs that always parse reach half of it. */
-bool mutate_add_source(Author *author)
+bool mutate_add_source(Generator *generator)
 {
     const char *eval = opcodes[OP_EVAL].name;
     Attribute *attribute = knowledge_attribute(
-        author->known, &(AttributeKey){SYNTAX_SCOPE, (char *)eval, (char *)eval});
+        generator->known, &(AttributeKey){SYNTAX_SCOPE, (char *)eval, (char *)eval});
     if (!attribute->is_usable)
         return false;
     const Parameter *parameter = &attribute->parameters[0];
-    buffer_clear(&author->text);
-    if (parameter->strings && rng_chance(author->rng, REMEMBERED_SOURCE_RATE))
-        buffer_add_text(&author->text,
-                        parameter->strings[rng_below(author->rng, arrlenu(parameter->strings))]);
+    buffer_clear(&generator->text);
+    if (parameter->strings && rng_chance(generator->rng, REMEMBERED_SOURCE_RATE))
+        buffer_add_text(&generator->text,
+                        parameter->strings[rng_below(generator->rng, arrlenu(parameter->strings))]);
     else
-        write_source(author);
-    author->is_modest = true;
-    if (rng_chance(author->rng, MUTATED_SOURCE_RATE))
-        mutate_string(author, parameter);
-    Variable source = add_literal(author, OP_STRING);
-    invocation_finish(author, &(Invocation){attribute, .count = 1, .operands = {source}});
+        write_source(generator);
+    generator->wants_small_values = true;
+    if (rng_chance(generator->rng, MUTATED_SOURCE_RATE))
+        mutate_string(generator, parameter);
+    Variable source = add_literal(generator, OP_STRING);
+    invocation_finish(generator, &(Invocation){attribute, .count = 1, .operands = {source}});
     return true;
 }

@@ -14,7 +14,7 @@ static const double NUDGE_RATE = 0.25;
 static const double SAME_TYPE_RATE = 0.8;
 static const double LAST_RATE = 0.5;
 static const double REBIND_RATE = 0.5;
-static const double MODEST_RATE = 0.9;
+static const double SMALL_VALUES_RATE = 0.9;
 
 typedef bool Suits(const Program *program, Variable at);
 
@@ -31,14 +31,16 @@ static Variable pick_instruction(const Program *program, Suits *suits, double la
 }
 
 /* Copies a parent up to an instruction that suits, and returns that. */
-static Variable enter_at(Author *author, Suits *suits, double last_rate)
+static Variable enter_at(Generator *generator, Suits *suits, double last_rate)
 {
-    Variable at = pick_instruction(author_adopt_parent(author), suits, last_rate, author->rng);
-    const Entry *parent = author->draft->parent;
+    Variable at =
+        pick_instruction(generator_adopt_parent(generator), suits, last_rate, generator->rng);
+    const Entry *parent = generator->mutant->parent;
     if (at == NO_VARIABLE)
         return at;
-    author->is_modest = parent->costly_children > 1 && rng_chance(author->rng, MODEST_RATE);
-    author_copy_until(author, at);
+    generator->wants_small_values =
+        parent->costly_children > 1 && rng_chance(generator->rng, SMALL_VALUES_RATE);
+    generator_copy_until(generator, at);
     return at;
 }
 
@@ -65,29 +67,29 @@ static const Parameter *parameter_of(Knowledge *known, const Program *program, V
     return NULL;
 }
 
-bool mutate_constant(Author *author)
+bool mutate_constant(Generator *generator)
 {
-    Variable at = enter_at(author, is_variable_literal, LAST_RATE / 2);
+    Variable at = enter_at(generator, is_variable_literal, LAST_RATE / 2);
     if (at == NO_VARIABLE)
         return false;
-    const Program *parent = &author->draft->parent->program;
-    const Parameter *parameter = parameter_of(author->known, parent, at);
+    const Program *parent = &generator->mutant->parent->program;
+    const Parameter *parameter = parameter_of(generator->known, parent, at);
     Opcode opcode = program_opcode(parent, at);
-    Buffer *text = &author->text;
+    Buffer *text = &generator->text;
     buffer_clear(text);
     buffer_add_text(text, program_text(parent, at));
 
-    if (opcodes[opcode].text == TEXT_BYTES && rng_chance(author->rng, EDIT_RATE)) {
-        mutate_string(author, parameter);
+    if (opcodes[opcode].text == TEXT_BYTES && rng_chance(generator->rng, EDIT_RATE)) {
+        mutate_string(generator, parameter);
     } else if (opcode == OP_INTEGER && text->size <= NUDGED_DIGITS_MAX &&
-               rng_chance(author->rng, NUDGE_RATE)) {
+               rng_chance(generator->rng, NUDGE_RATE)) {
         long long value = strtoll(buffer_string(text), NULL, 10);
         buffer_clear(text);
-        write_small_integer(text, value + rng_between(author->rng, -NUDGE_MAX, NUDGE_MAX));
+        write_small_integer(text, value + rng_between(generator->rng, -NUDGE_MAX, NUDGE_MAX));
     } else {
-        write_literal(author, opcode, parameter);
+        write_literal(generator, opcode, parameter);
     }
-    author->renaming[author->copied++] = add_literal(author, opcode);
+    generator->renaming[generator->copied++] = add_literal(generator, opcode);
     return true;
 }
 
@@ -102,36 +104,37 @@ static bool must_keep_type(Opcode opcode, size_t position)
            (opcode_is(opcode, HAS_RECEIVER | MAKES_HOOK) || opcode == OP_BLOCK_ARGUMENT);
 }
 
-bool mutate_operand(Author *author)
+bool mutate_operand(Generator *generator)
 {
-    Variable at = enter_at(author, has_operands, LAST_RATE);
+    Variable at = enter_at(generator, has_operands, LAST_RATE);
     if (at == NO_VARIABLE)
         return false;
-    const Program *parent = &author->draft->parent->program;
+    const Program *parent = &generator->mutant->parent->program;
     Opcode opcode = program_opcode(parent, at);
     size_t count = program_operand_count(parent, at);
-    size_t position = rng_below(author->rng, count);
+    size_t position = rng_below(generator->rng, count);
     Variable old = program_operand(parent, at, position);
     if (opcode_is(program_opcode(parent, old), IS_PASSING) ||
         (position == 0 && opcode_is(opcode, REBINDS)))
         return false;
 
-    Attribute *attribute = knowledge_attribute_at(author->known, parent, at);
-    const Parameter *parameter = parameter_of(author->known, parent, old);
+    Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
+    const Parameter *parameter = parameter_of(generator->known, parent, old);
     bool keeps_type = must_keep_type(opcode, position) ||
                       (attribute && position < attribute->has_receiver) ||
-                      rng_chance(author->rng, attribute ? SAME_TYPE_RATE : 0.5);
-    TypeId type = keeps_type ? program_type(parent, old) : pick_any_type(author, parameter);
+                      rng_chance(generator->rng, attribute ? SAME_TYPE_RATE : 0.5);
+    TypeId type = keeps_type ? program_type(parent, old) : pick_any_type(generator, parameter);
     Variable operands[OPERANDS_MAX];
     for (size_t i = 0; i < count; i++)
-        operands[i] = author->renaming[program_operand(parent, at, i)];
-    operands[position] = make_value(author, type, parameter);
+        operands[i] = generator->renaming[program_operand(parent, at, i)];
+    operands[position] = make_value(generator, type, parameter);
 
-    bool is_top_level = builder_depth(&author->builder) == 0;
-    Variable added = builder_copy_with(&author->builder, parent, author->copied++, author->renaming,
-                                       operands, count);
+    bool is_top_level = builder_depth(&generator->builder) == 0;
+    Variable added = builder_copy_with(&generator->builder, parent, generator->copied++,
+                                       generator->renaming, operands, count);
     if (attribute)
-        arrput(author->draft->calls, ((Call){added, attribute, NULL, !keeps_type, is_top_level}));
+        arrput(generator->mutant->calls,
+               ((Call){added, attribute, NULL, !keeps_type, is_top_level}));
     return true;
 }
 
@@ -141,15 +144,16 @@ static bool takes_arguments(const Program *program, Variable at)
 }
 
 /* The same call on the same receiver, with other arguments. */
-bool mutate_arguments(Author *author)
+bool mutate_arguments(Generator *generator)
 {
-    Variable at = enter_at(author, takes_arguments, LAST_RATE);
+    Variable at = enter_at(generator, takes_arguments, LAST_RATE);
     Invocation old;
-    if (at == NO_VARIABLE || !invocation_take_over(author, &old) || old.attribute->max_arity == 0)
+    if (at == NO_VARIABLE || !invocation_take_over(generator, &old) ||
+        old.attribute->max_arity == 0)
         return false;
     Variable receiver = old.attribute->has_receiver ? old.operands[0] : NO_VARIABLE;
-    author->renaming[at] = add_call(author, (CallPlan){old.attribute, receiver, RECEIVER});
-    return author->renaming[at] != NO_VARIABLE;
+    generator->renaming[at] = add_call(generator, (CallOptions){old.attribute, receiver, RECEIVER});
+    return generator->renaming[at] != NO_VARIABLE;
 }
 
 static Variable last_statement(const Program *program)
@@ -161,51 +165,52 @@ static Variable last_statement(const Program *program)
 }
 
 /* Appends another program's last statement and what it needs, some of it bound to this one's. */
-bool mutate_splice(Author *author)
+bool mutate_splice(Generator *generator)
 {
-    const Program *parent = author_adopt_parent(author);
-    const Entry *other = corpus_pick_parent(author->corpus, author->rng);
+    const Program *parent = generator_adopt_parent(generator);
+    const Entry *other = corpus_pick_parent(generator->corpus, generator->rng);
     if (!parent || program_length(&other->program) == 0)
         return false;
-    author_copy_until(author, program_length(parent));
+    generator_copy_until(generator, program_length(parent));
 
-    const Program *donor = &other->program;
-    Variable last = last_statement(donor);
+    const Program *splice_source = &other->program;
+    Variable last = last_statement(splice_source);
     Selection selection;
     Renaming renaming;
     bool is_joined = false;
-    slice_backward(donor, last, true, selection);
+    slice_backward(splice_source, last, true, selection);
     for (Variable at = 0, end; at <= last; at = end) {
-        end = program_statement_end(donor, at) + 1;
-        TypeId type = program_type(donor, at);
+        end = program_statement_end(splice_source, at) + 1;
+        TypeId type = program_type(splice_source, at);
         Variable own = selection[at] && at < last && type != UNKNOWN_TYPE
-                           ? pick_visible(author, type)
+                           ? pick_visible(generator, type)
                            : NO_VARIABLE;
-        if (own < program_length(parent) && rng_chance(author->rng, REBIND_RATE)) {
+        if (own < program_length(parent) && rng_chance(generator->rng, REBIND_RATE)) {
             renaming[at] = own;
             is_joined = true;
         } else if (selection[at]) {
-            builder_copy_range(&author->builder, donor, at, end, renaming);
+            builder_copy_range(&generator->builder, splice_source, at, end, renaming);
         }
     }
     return is_joined;
 }
 
 /* Puts the parent's last statement in a condition or a loop. */
-bool mutate_wrap(Author *author)
+bool mutate_wrap(Generator *generator)
 {
-    const Program *parent = author_adopt_parent(author);
+    const Program *parent = generator_adopt_parent(generator);
     if (!parent)
         return false;
-    author_copy_until(author, last_statement(parent));
-    Attribute *form = pick_rare_attribute(&author->known->controls, author->rng);
+    generator_copy_until(generator, last_statement(parent));
+    Attribute *form = pick_rare_attribute(&generator->known->controls, generator->rng);
     Invocation invocation;
-    if (!invocation_prepare(author, (CallPlan){form, NO_VARIABLE, RECEIVER, true}, &invocation))
+    if (!invocation_prepare(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, true},
+                            &invocation))
         return false;
-    Variable opener = builder_add(&author->builder, OP_CONTROL, attribute_text(form),
+    Variable opener = builder_add(&generator->builder, OP_CONTROL, attribute_text(form),
                                   invocation.operands, invocation.count);
-    add_parameters(author, opener);
-    author_copy_until(author, program_length(parent));
-    close_body(author, NO_VARIABLE);
+    add_parameters(generator, opener);
+    generator_copy_until(generator, program_length(parent));
+    close_body(generator, NO_VARIABLE);
     return true;
 }

@@ -7,31 +7,31 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"unsolved", mutate_add_unsolved, 6},
     {"form", mutate_add_form, 7},
     {"consumer", mutate_add_consumer, 4},
-    {"chain", mutate_add_chain, 10, .hunts = true},
+    {"chain", mutate_add_chain, 10, .targets_memory_bugs = true},
     {"source", mutate_add_source, 2},
     {"constant", mutate_constant, 12},
     {"operand", mutate_operand, 6},
     {"arguments", mutate_arguments, 5},
     {"splice", mutate_splice, 2},
     {"wrap", mutate_wrap, 1},
-    {"probe", mutate_probe, 4, .hunts = true, TECHNIQUE_HOOKS},
-    {"hook", mutate_hook, 10, .hunts = true, TECHNIQUE_HOOKS},
-    {"hostile body", mutate_hostile_body, 3, .hunts = true, TECHNIQUE_HOOKS},
-    {"plant", mutate_plant, 1.5, .hunts = true, TECHNIQUE_HOOKS},
-    {"subclass", mutate_subclass, 1.5, .hunts = true, TECHNIQUE_HOOKS},
-    {"stale view", mutate_stale_view, 2, .hunts = true},
-    {"borrow", mutate_borrow, 0.5, .hunts = true},
+    {"probe", mutate_probe, 4, .targets_memory_bugs = true, FEATURE_HOOKS},
+    {"hook", mutate_hook, 10, .targets_memory_bugs = true, FEATURE_HOOKS},
+    {"hostile body", mutate_hostile_body, 3, .targets_memory_bugs = true, FEATURE_HOOKS},
+    {"plant", mutate_plant, 1.5, .targets_memory_bugs = true, FEATURE_HOOKS},
+    {"subclass", mutate_subclass, 1.5, .targets_memory_bugs = true, FEATURE_HOOKS},
+    {"stale view", mutate_stale_view, 2, .targets_memory_bugs = true},
+    {"borrow", mutate_borrow, 0.5, .targets_memory_bugs = true},
     {"seed constant", mutate_seed_constant, 4},
     {"seed expression", mutate_seed_expression, 5},
     {"seed member", mutate_seed_member, 4},
     {"seed statement", mutate_seed_statement, 3},
     {"seed function", mutate_seed_function, 2},
-    {"repair", mutate_repair, 2, .needs = TECHNIQUE_REPAIR},
+    {"repair", mutate_repair, 2, .needs = FEATURE_REPAIR},
 };
 
-bool mutator_write(const Mutator *mutator, Author *author, Draft *draft)
+bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 {
-    author_start(author, draft);
-    return knowledge_uses(author->known, mutator->needs) && mutator->write(author) &&
-           author_finish(author);
+    generator_start(generator, mutant);
+    return knowledge_uses(generator->known, mutator->needs) && mutator->write(generator) &&
+           generator_finish(generator);
 }

@@ -12,35 +12,35 @@ static const double OVERRIDE_OWN_RATE = 0.6;
 static const double STATIC_RATE = 0.2;
 static const double STARTED_RATE = 0.5;
 
-static Text pick_overridden(Author *author, TypeId instance)
+static Text pick_overridden(Generator *generator, TypeId instance)
 {
-    Knowledge *known = author->known;
-    if (known->hook_names && !rng_chance(author->rng, OVERRIDE_OWN_RATE))
-        return known->hook_names[rng_below(author->rng, arrlenu(known->hook_names))];
-    const Attribute *own = pick_rare_attribute(&known->types[instance].menu, author->rng);
+    Knowledge *known = generator->known;
+    if (known->hook_names && !rng_chance(generator->rng, OVERRIDE_OWN_RATE))
+        return known->hook_names[rng_below(generator->rng, arrlenu(known->hook_names))];
+    const Attribute *own = pick_rare_attribute(&known->types[instance].choices, generator->rng);
     return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
 }
 
 /* Native methods call their siblings, and trust what comes back. */
-bool mutate_subclass(Author *author)
+bool mutate_subclass(Generator *generator)
 {
-    Knowledge *known = author->known;
-    Attribute *constructor = pick_rare_attribute(&known->constructors, author->rng);
+    Knowledge *known = generator->known;
+    Attribute *constructor = pick_rare_attribute(&known->constructors, generator->rng);
     const Signature *signature =
-        constructor ? signatures_pick(constructor, UNKNOWN_TYPE, author->rng) : NULL;
-    if (!signature || !author_has(author, OP_SUBCLASS_HOOK) || !known->closures.attributes)
+        constructor ? signatures_pick(constructor, UNKNOWN_TYPE, generator->rng) : NULL;
+    if (!signature || !generator_has(generator, OP_SUBCLASS_HOOK) || !known->closures.attributes)
         return false;
-    Text name = pick_overridden(author, signature->result);
+    Text name = pick_overridden(generator, signature->result);
     if (!language_allows_hook(known->language, name))
         return false;
-    Variable parent = make_value(author, signature->receiver, NULL);
-    Variable operands[] = {make_closure(author, NO_VARIABLE), parent};
-    Variable subclass = builder_add(&author->builder, OP_SUBCLASS_HOOK, name, operands, 2);
-    builder_typed(&author->builder, subclass, signature->receiver);
-    if (rng_chance(author->rng, STATIC_RATE))
-        return add_call_on(author, subclass, true) != NO_VARIABLE;
-    Variable instance = add_call(author, (CallPlan){constructor, subclass, RECEIVER, true});
-    return instance != NO_VARIABLE && add_call_on(author, instance, true) != NO_VARIABLE;
+    Variable parent = make_value(generator, signature->receiver, NULL);
+    Variable operands[] = {make_closure(generator, NO_VARIABLE), parent};
+    Variable subclass = builder_add(&generator->builder, OP_SUBCLASS_HOOK, name, operands, 2);
+    builder_typed(&generator->builder, subclass, signature->receiver);
+    if (rng_chance(generator->rng, STATIC_RATE))
+        return add_call_on(generator, subclass, true) != NO_VARIABLE;
+    Variable instance = add_call(generator, (CallOptions){constructor, subclass, RECEIVER, true});
+    return instance != NO_VARIABLE && add_call_on(generator, instance, true) != NO_VARIABLE;
 }
 
 /* Whether a value may still point into what it was made from. */
@@ -51,53 +51,56 @@ static bool may_be_view(const Knowledge *known, TypeId type, TypeId owner)
     for (Opcode opcode = 0; opcode < OP_GLOBAL; opcode++)
         if (known->literal_types[opcode] == type)
             return false;
-    return type != known->false_type && known->types[type].menu.attributes;
+    return type != known->false_type && known->types[type].choices.attributes;
 }
 
-static Variable make_view(Author *author, Variable owner)
+static Variable make_view(Generator *generator, Variable owner)
 {
-    TypeId type = author_type_of(author, owner);
-    Type *described = &author->known->types[type];
+    TypeId type = generator_type_of(generator, owner);
+    Type *described = &generator->known->types[type];
     for (int i = 0; i < VIEW_ATTEMPTS; i++) {
-        const Use *consumer = pick_use(described->consumers, author->rng);
+        const Use *consumer = pick_use(described->consumers, generator->rng);
         Use use = consumer && i % 2
                       ? *consumer
-                      : (Use){pick_rare_attribute(&described->menu, author->rng), RECEIVER};
+                      : (Use){pick_rare_attribute(&described->choices, generator->rng), RECEIVER};
         const Signature *signature =
-            use.attribute ? signatures_pick_taking(use.attribute, use.position, type, author->rng)
-                          : NULL;
-        if (signature && may_be_view(author->known, signature->result, type))
-            return add_call(author, (CallPlan){use.attribute, owner, use.position, true});
+            use.attribute
+                ? signatures_pick_taking(use.attribute, use.position, type, generator->rng)
+                : NULL;
+        if (signature && may_be_view(generator->known, signature->result, type))
+            return add_call(generator, (CallOptions){use.attribute, owner, use.position, true});
     }
     return NO_VARIABLE;
 }
 
 /* An iterator or a view that is used after its owner has changed. */
-bool mutate_stale_view(Author *author)
+bool mutate_stale_view(Generator *generator)
 {
-    Variable owner = make_subject(author);
-    Variable view = owner != NO_VARIABLE ? make_view(author, owner) : NO_VARIABLE;
+    Variable owner = make_subject(generator);
+    Variable view = owner != NO_VARIABLE ? make_view(generator, owner) : NO_VARIABLE;
     if (view == NO_VARIABLE)
         return false;
-    if (rng_chance(author->rng, STARTED_RATE))
-        add_call_on(author, view, true);
-    disturb(author, owner);
-    return add_call_on(author, view, true) != NO_VARIABLE;
+    if (rng_chance(generator->rng, STARTED_RATE))
+        add_call_on(generator, view, true);
+    mutate_target(generator, owner);
+    return add_call_on(generator, view, true) != NO_VARIABLE;
 }
 
 /* A method applied to a receiver of another type. */
-bool mutate_borrow(Author *author)
+bool mutate_borrow(Generator *generator)
 {
-    Attribute *attribute = pick_rare_attribute(&author->known->reflected, author->rng);
+    Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
     Invocation call;
-    if (!attribute || attribute->opcode != OP_METHOD || !author_has(author, OP_BORROWED_METHOD) ||
-        !language_allows_hook(author->known->language, attribute_text(attribute)) ||
-        !invocation_prepare(author, (CallPlan){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+    if (!attribute || attribute->opcode != OP_METHOD ||
+        !generator_has(generator, OP_BORROWED_METHOD) ||
+        !language_allows_hook(generator->known->language, attribute_text(attribute)) ||
+        !invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true},
+                            &call))
         return false;
     Variable operands[1 + COUNT_OF(call.operands)] = {
-        call.operands[0], make_value(author, pick_any_type(author, NULL), NULL)};
+        call.operands[0], make_value(generator, pick_any_type(generator, NULL), NULL)};
     memcpy(operands + 2, call.operands + 1, (call.count - 1) * sizeof *operands);
-    builder_add(&author->builder, OP_BORROWED_METHOD, attribute_text(attribute), operands,
+    builder_add(&generator->builder, OP_BORROWED_METHOD, attribute_text(attribute), operands,
                 call.count + 1);
     return true;
 }

@@ -39,7 +39,7 @@ typedef struct {
 } Suspect;
 
 typedef struct {
-    Author *author;
+    Generator *generator;
     const Broken *broken;
     const Program *program;
     Match match;
@@ -52,8 +52,8 @@ typedef bool Rule(Repair *repair);
 
 static void copy_until(Repair *repair, Variable first, Variable end)
 {
-    builder_copy_range(&repair->author->builder, repair->program, first, end,
-                       repair->author->renaming);
+    builder_copy_range(&repair->generator->builder, repair->program, first, end,
+                       repair->generator->renaming);
 }
 
 static bool copy_from(Repair *repair, Variable first)
@@ -88,16 +88,17 @@ static const Suspect *pick_suspect(const Repair *repair, Blame *blame)
     double total = 0;
     for (size_t i = 0; i < repair->suspect_count; i++)
         totals[i] = total += blame(repair, &repair->suspects[i]);
-    return total > 0
-               ? &repair->suspects[rng_weighted(repair->author->rng, totals, repair->suspect_count)]
-               : NULL;
+    return total > 0 ? &repair->suspects[rng_weighted(repair->generator->rng, totals,
+                                                      repair->suspect_count)]
+                     : NULL;
 }
 
-static TypeId pick_common_type(Author *author)
+static TypeId pick_common_type(Generator *generator)
 {
     TypeId type =
-        author->known->literal_types[COMMON_TYPES[rng_below(author->rng, COUNT_OF(COMMON_TYPES))]];
-    return type == UNKNOWN_TYPE ? author->known->literal_types[OP_STRING] : type;
+        generator->known
+            ->literal_types[COMMON_TYPES[rng_below(generator->rng, COUNT_OF(COMMON_TYPES))]];
+    return type == UNKNOWN_TYPE ? generator->known->literal_types[OP_STRING] : type;
 }
 
 static double blame_name(const Repair *repair, const Suspect *suspect)
@@ -112,28 +113,28 @@ static double blame_name(const Repair *repair, const Suspect *suspect)
 
 static bool declare_name(Repair *repair)
 {
-    Author *author = repair->author;
+    Generator *generator = repair->generator;
     const Suspect *suspect = pick_suspect(repair, blame_name);
     if (!suspect)
         return false;
     TypeId type = program_type(repair->program, suspect->value);
     copy_until(repair, 0, suspect->value);
     Variable value =
-        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL);
-    Text glue = author->known->language->syntax.glue[GLUE_DEFINE];
-    buffer_clear(&author->text);
+        make_value(generator, can_make(generator, type) ? type : pick_common_type(generator), NULL);
+    Text glue = generator->known->language->syntax.glue[GLUE_DEFINE];
+    buffer_clear(&generator->text);
     for (Piece piece; template_next(&glue, &piece);)
-        buffer_add_text(&author->text, piece.kind == PIECE_VALUE ? text_of("{0}")
-                                       : piece.kind == PIECE_VARIABLE
-                                           ? program_text(repair->program, suspect->value)
-                                           : piece.source);
-    builder_add(&author->builder, OP_SOURCE, text_of_buffer(&author->text), &value, 1);
+        buffer_add_text(&generator->text, piece.kind == PIECE_VALUE ? text_of("{0}")
+                                          : piece.kind == PIECE_VARIABLE
+                                              ? program_text(repair->program, suspect->value)
+                                              : piece.source);
+    builder_add(&generator->builder, OP_SOURCE, text_of_buffer(&generator->text), &value, 1);
     return copy_from(repair, suspect->value);
 }
 
 static TypeId named_type(const Repair *repair, Field field)
 {
-    Knowledge *known = repair->author->known;
+    Knowledge *known = repair->generator->known;
     return knowledge_find_type(known,
                                language_type_named(known->language, repair->match.fields[field]));
 }
@@ -159,27 +160,28 @@ static double blame_type(const Repair *repair, const Suspect *suspect)
 
 static bool replace_operand(Repair *repair, const Suspect *suspect, Variable value)
 {
-    Author *author = repair->author;
+    Generator *generator = repair->generator;
     Variable operands[OPERANDS_MAX];
     size_t count = program_operand_count(repair->program, suspect->user);
     for (size_t i = 0; i < count; i++)
-        operands[i] = author->renaming[program_operand(repair->program, suspect->user, i)];
+        operands[i] = generator->renaming[program_operand(repair->program, suspect->user, i)];
     operands[suspect->position] = value;
-    bool is_top_level = builder_depth(&author->builder) == 0;
-    Variable added = builder_copy_with(&author->builder, repair->program, suspect->user,
-                                       author->renaming, operands, count);
+    bool is_top_level = builder_depth(&generator->builder) == 0;
+    Variable added = builder_copy_with(&generator->builder, repair->program, suspect->user,
+                                       generator->renaming, operands, count);
     /* So that a success leaves a signature, and another error a clue. */
-    Attribute *attribute = knowledge_attribute_at(author->known, &author->draft->program, added);
+    Attribute *attribute =
+        knowledge_attribute_at(generator->known, &generator->mutant->program, added);
     if (attribute)
-        arrput(author->draft->calls, ((Call){added, attribute, NULL, true, is_top_level}));
+        arrput(generator->mutant->calls, ((Call){added, attribute, NULL, true, is_top_level}));
     return copy_from(repair, suspect->user + 1);
 }
 
 static bool change_type(Repair *repair)
 {
-    Author *author = repair->author;
-    if (language_classify(author->known->language, text_of_buffer(&repair->broken->error),
-                          &repair->match) != MISTAKE_TYPE)
+    Generator *generator = repair->generator;
+    if (language_classify(generator->known->language, text_of_buffer(&repair->broken->error),
+                          &repair->match) != ERROR_TYPE)
         for (Field field = 0; field < FIELD_KINDS; field++)
             repair->match.fields[field] = NO_TEXT;
     const Suspect *suspect = pick_suspect(repair, blame_type);
@@ -187,10 +189,11 @@ static bool change_type(Repair *repair)
         return false;
     TypeId type = named_type(repair, FIELD_EXPECTED);
     copy_until(repair, 0, suspect->user);
-    author->is_modest = true;
+    generator->wants_small_values = true;
     return replace_operand(
         repair, suspect,
-        make_value(author, can_make(author, type) ? type : pick_common_type(author), NULL));
+        make_value(generator, can_make(generator, type) ? type : pick_common_type(generator),
+                   NULL));
 }
 
 /* The longer a number, the likelier. */
@@ -218,10 +221,10 @@ static bool shrink_number(Repair *repair)
         value = value * 10 + digits.bytes[i] - '0';
     if (digits.size == 1)
         value = (digits.bytes[0] - '0') / 2;
-    if (repair->author->draft->repairs == REPAIR_ATTEMPTS_MAX - 1)
+    if (repair->generator->mutant->repairs == REPAIR_ATTEMPTS_MAX - 1)
         value = 0;
     copy_until(repair, 0, suspect->user);
-    return replace_operand(repair, suspect, make_small_integer(repair->author, value));
+    return replace_operand(repair, suspect, make_small_integer(repair->generator, value));
 }
 
 static double blame_text(const Repair *repair, const Suspect *suspect)
@@ -237,11 +240,11 @@ static bool replace_text(Repair *repair)
     if (!suspect)
         return false;
     copy_until(repair, 0, suspect->user);
-    buffer_clear(&repair->author->text);
-    buffer_add_string(&repair->author->text, HARMLESS_TEXT);
+    buffer_clear(&repair->generator->text);
+    buffer_add_string(&repair->generator->text, HARMLESS_TEXT);
     return replace_operand(
         repair, suspect,
-        add_literal(repair->author, program_opcode(repair->program, suspect->value)));
+        add_literal(repair->generator, program_opcode(repair->program, suspect->value)));
 }
 
 /* Only for the sake of what comes after it, since what came before has just run. */
@@ -263,7 +266,7 @@ static bool delete_statement(Repair *repair)
             program_opcode(program, value) != OP_PARAMETER)
             memset(selection + value, false, program_statement_end(program, value) + 1U - value);
     }
-    slice_copy(&repair->author->builder, program, selection, repair->author->renaming);
+    slice_copy(&repair->generator->builder, program, selection, repair->generator->renaming);
     return true;
 }
 
@@ -325,34 +328,35 @@ void repairs_free(Repairs *repairs)
 }
 
 /* The innermost that begins at the line or before it; without a line, the last. */
-static Variable find_statement(const Trial *trial)
+static Variable find_statement(const Testcase *testcase)
 {
-    uint32_t line = trial->run->line > 0 ? (uint32_t)trial->run->line : UINT32_MAX;
+    uint32_t line = testcase->run->line > 0 ? (uint32_t)testcase->run->line : UINT32_MAX;
     Variable found = NO_VARIABLE;
-    for (Variable at = 0; at < program_length(&trial->draft.program); at++)
-        if (trial->lines[at] > 0 && trial->lines[at] <= line &&
-            (found == NO_VARIABLE || trial->lines[at] > trial->lines[found]))
+    for (Variable at = 0; at < program_length(&testcase->mutant.program); at++)
+        if (testcase->lines[at] > 0 && testcase->lines[at] <= line &&
+            (found == NO_VARIABLE || testcase->lines[at] > testcase->lines[found]))
             found = at;
     return found;
 }
 
-void repairs_offer(Repairs *repairs, const Trial *trial)
+void repairs_offer(Repairs *repairs, const Testcase *testcase)
 {
-    const Draft *draft = &trial->draft;
-    if (trial->run->outcome != OUTCOME_RAISED || draft->probe.attribute ||
-        draft->repairs >= REPAIR_ATTEMPTS_MAX ||
-        repairs->count >= (draft->repairs > 0 ? WAITING_MAX : WAITING_MAX / 2))
+    const Mutant *mutant = &testcase->mutant;
+    if (testcase->run->outcome != OUTCOME_RAISED || mutant->probe.attribute ||
+        mutant->repairs >= REPAIR_ATTEMPTS_MAX ||
+        repairs->count >= (mutant->repairs > 0 ? WAITING_MAX : WAITING_MAX / 2))
         return;
     Broken *broken = &repairs->waiting[repairs->count];
-    broken->statement = find_statement(trial);
+    broken->statement = find_statement(testcase);
     if (broken->statement == NO_VARIABLE)
         return;
     repairs->count++;
-    program_copy(&broken->program, &draft->program);
-    broken->parent = draft->parent;
-    broken->attempts = draft->repairs;
+    program_copy(&broken->program, &mutant->program);
+    broken->parent = mutant->parent;
+    broken->attempts = mutant->repairs;
     buffer_clear(&broken->error);
-    buffer_add(&broken->error, trial->run->error.data, MIN(trial->run->error.size, ERROR_SIZE_MAX));
+    buffer_add(&broken->error, testcase->run->error.data,
+               MIN(testcase->run->error.size, ERROR_SIZE_MAX));
 }
 
 static bool apply_rules(Repair *repair, const Config *config)
@@ -368,18 +372,18 @@ static bool apply_rules(Repair *repair, const Config *config)
     return false;
 }
 
-bool mutate_repair(Author *author)
+bool mutate_repair(Generator *generator)
 {
-    Repairs *repairs = author->repairs;
+    Repairs *repairs = generator->repairs;
     if (!repairs || repairs->count == 0)
         return false;
     const Broken *broken = &repairs->waiting[--repairs->count];
-    Repair repair = {author, broken, &broken->program};
+    Repair repair = {generator, broken, &broken->program};
     find_suspects(&repair);
     /* The parent sets the time limit, and none of it is left to copy. */
-    author->draft->parent = broken->parent;
-    author->copied = broken->parent ? program_length(&broken->parent->program) : 0;
-    author->draft->repairs = broken->attempts + 1;
-    bool is_last = author->draft->repairs == REPAIR_ATTEMPTS_MAX;
+    generator->mutant->parent = broken->parent;
+    generator->copied = broken->parent ? program_length(&broken->parent->program) : 0;
+    generator->mutant->repairs = broken->attempts + 1;
+    bool is_last = generator->mutant->repairs == REPAIR_ATTEMPTS_MAX;
     return (!is_last && apply_rules(&repair, &repairs->config)) || delete_statement(&repair);
 }

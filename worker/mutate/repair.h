@@ -1,6 +1,6 @@
 /* Repair (SoFi 4.3): programs that raised wait here, and a mutator writes them again with a rule
  * applied to the statement that failed. So each attempt is a program like any other, whose cost and
- * yield the schedule weighs. Not thread-safe. */
+ * yield the scheduler weighs. Not thread-safe. */
 #pragma once
 
 #include "worker/mutate/testcase.h"
@@ -11,5 +11,5 @@ enum { REPAIR_ATTEMPTS_MAX = 4 };
 Repairs *repairs_new(const char *language_folder, Error *error);
 void repairs_free(Repairs *repairs);
 
-/* Keeps a copy of the trial's program if it raised, has attempts left, and there is room. */
-void repairs_offer(Repairs *repairs, const Trial *trial);
+/* Keeps a copy of the testcase's program if it raised, has attempts left, and there is room. */
+void repairs_offer(Repairs *repairs, const Testcase *testcase);

@@ -31,34 +31,35 @@ static double weight_of(const Mutator *mutator, const Account *account, double a
                         double strictness)
 {
     double boost = (account->yield + PRIOR_YIELD) / (account->cost * average_rate + PRIOR_YIELD);
-    boost = fmin(fmax(boost, mutator->hunts ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
+    boost =
+        fmin(fmax(boost, mutator->targets_memory_bugs ? HUNTER_BOOST_MIN : BOOST_MIN), BOOST_MAX);
     double validity = (account->valid + 1) / (account->programs + 1);
-    double floor = mutator->hunts ? HUNTER_PENALTY_FLOOR : PENALTY_FLOOR;
+    double floor = mutator->targets_memory_bugs ? HUNTER_PENALTY_FLOOR : PENALTY_FLOOR;
     return mutator->share * boost * fmax(pow(validity, strictness), floor);
 }
 
-static void adjust_strictness(Schedule *schedule)
+static void adjust_strictness(Scheduler *scheduler)
 {
-    double shortfall = VALIDITY_GOAL - (double)schedule->recent_valid / REFRESH_PROGRAMS;
-    schedule->strictness =
-        fmin(fmax(schedule->strictness + STRICTNESS_GAIN * shortfall, 0), STRICTNESS_MAX);
-    schedule->recent_valid = 0;
+    double shortfall = VALIDITY_GOAL - (double)scheduler->recent_valid / REFRESH_PROGRAMS;
+    scheduler->strictness =
+        fmin(fmax(scheduler->strictness + STRICTNESS_GAIN * shortfall, 0), STRICTNESS_MAX);
+    scheduler->recent_valid = 0;
 }
 
-static void refresh(Schedule *schedule)
+static void refresh(Scheduler *scheduler)
 {
     double cost = 1;
     double yield = 0;
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
-        cost += schedule->accounts[i].cost;
-        yield += schedule->accounts[i].yield;
+        cost += scheduler->accounts[i].cost;
+        yield += scheduler->accounts[i].yield;
     }
     double fading = fmin(1, FADING_YIELD / (yield + 1));
     double total = 0;
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
-        Account *account = &schedule->accounts[i];
-        schedule->totals[i] = total +=
-            weight_of(&mutators[i], account, yield / cost, schedule->strictness);
+        Account *account = &scheduler->accounts[i];
+        scheduler->totals[i] = total +=
+            weight_of(&mutators[i], account, yield / cost, scheduler->strictness);
         account->programs *= fading;
         account->valid *= fading;
         account->cost *= fading;
@@ -66,17 +67,17 @@ static void refresh(Schedule *schedule)
     }
 }
 
-const Mutator *schedule_pick(Schedule *schedule, Rng *rng)
+const Mutator *scheduler_pick(Scheduler *scheduler, Rng *rng)
 {
-    if (schedule->barren_programs < BARREN_PROGRAMS_MAX &&
-        schedule->programs < GENERATED_PROGRAMS_MAX)
+    if (scheduler->barren_programs < BARREN_PROGRAMS_MAX &&
+        scheduler->programs < GENERATED_PROGRAMS_MAX)
         return &mutators[MUTATOR_GENERATE];
-    return &mutators[rng_weighted(rng, schedule->totals, MUTATOR_COUNT)];
+    return &mutators[rng_weighted(rng, scheduler->totals, MUTATOR_COUNT)];
 }
 
-void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount count)
+void scheduler_note(Scheduler *scheduler, const Mutator *mutator, MutatorCount count)
 {
-    Account *account = &schedule->accounts[mutator - mutators];
+    Account *account = &scheduler->accounts[mutator - mutators];
     /* The square root, so that one way into a large function does not outweigh many small finds. */
     double yield = sqrt((double)count.edges) + (double)(count.types * TYPE_YIELD) +
                    (double)(count.crashes * CRASH_YIELD);
@@ -84,21 +85,21 @@ void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount coun
     account->valid += (double)count.valid;
     account->cost += (double)count.microseconds;
     account->yield += yield;
-    if (schedule->barren_programs < BARREN_PROGRAMS_MAX)
-        schedule->barren_programs = yield > 0 ? 0 : schedule->barren_programs + 1;
+    if (scheduler->barren_programs < BARREN_PROGRAMS_MAX)
+        scheduler->barren_programs = yield > 0 ? 0 : scheduler->barren_programs + 1;
 
-    schedule->recent_valid += count.valid;
-    if (schedule->programs % REFRESH_PROGRAMS == 0)
-        refresh(schedule);
-    if (++schedule->programs % REFRESH_PROGRAMS == 0 && !(schedule->without & TECHNIQUE_STEERING))
-        adjust_strictness(schedule);
+    scheduler->recent_valid += count.valid;
+    if (scheduler->programs % REFRESH_PROGRAMS == 0)
+        refresh(scheduler);
+    if (++scheduler->programs % REFRESH_PROGRAMS == 0 && !(scheduler->without & FEATURE_STEERING))
+        adjust_strictness(scheduler);
     mutator_count_add(&account->unsent, &count);
 }
 
-void schedule_take_unsent(Schedule *schedule, MutatorCount **counts)
+void scheduler_take_unsent(Scheduler *scheduler, MutatorCount **counts)
 {
     for (size_t i = 0; i < MUTATOR_COUNT; i++) {
-        Account *account = &schedule->accounts[i];
+        Account *account = &scheduler->accounts[i];
         MutatorCount *unsent = &account->unsent;
         account->yield += (double)(account->late_crashes * CRASH_YIELD);
         unsent->crashes += account->late_crashes;

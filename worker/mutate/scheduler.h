@@ -1,5 +1,5 @@
 /* Shares the time among the mutators by what each has lately yielded for its cost, within bounds
- * that starve none. {0} is a schedule. */
+ * that starve none. {0} is a scheduler. */
 #pragma once
 
 #include "worker/mutate/mutators.h"
@@ -11,17 +11,17 @@ typedef struct {
 } Account;
 
 typedef struct {
-    Techniques without;
+    Features without;
     Account accounts[MUTATOR_COUNT];
     double totals[MUTATOR_COUNT];
     uint64_t programs;
     size_t recent_valid;
     double strictness;      /* how much a mutator's validity counts */
     size_t barren_programs; /* in a row, while all are still generated */
-} Schedule;
+} Scheduler;
 
-const Mutator *schedule_pick(Schedule *schedule, Rng *rng);
+const Mutator *scheduler_pick(Scheduler *scheduler, Rng *rng);
 /* The count is of one program, and has no name. */
-void schedule_note(Schedule *schedule, const Mutator *mutator, MutatorCount count);
+void scheduler_note(Scheduler *scheduler, const Mutator *mutator, MutatorCount count);
 /* Appends what was noted since the last call. */
-void schedule_take_unsent(Schedule *schedule, MutatorCount **counts);
+void scheduler_take_unsent(Scheduler *scheduler, MutatorCount **counts);

@@ -14,10 +14,10 @@ static const double LATER_RATE = 0.5;
 
 typedef bool Suits(const Program *program, Variable at);
 
-static const Program *adopt_seed(Author *author)
+static const Program *adopt_seed(Generator *generator)
 {
-    author->wants_seed = true;
-    return author_adopt_parent(author);
+    generator->wants_seed = true;
+    return generator_adopt_parent(generator);
 }
 
 static Variable pick_at_random(const Program *program, Suits *suits, Rng *rng)
@@ -59,36 +59,39 @@ static Variable select_own(const Program *program, Variable root, Selection sele
     return first;
 }
 
-bool mutate_seed_constant(Author *author)
+bool mutate_seed_constant(Generator *generator)
 {
-    author->wants_seed = true;
-    return mutate_constant(author);
+    generator->wants_seed = true;
+    return mutate_constant(generator);
 }
 
 /* A call on a live value that has been seen to return the type, or NO_VARIABLE. */
-static Variable add_call_returning(Author *author, TypeId type)
+static Variable add_call_returning(Generator *generator, TypeId type)
 {
     for (int i = 0; i < CALL_ATTEMPTS; i++) {
-        Variable subject = pick_any_visible(author);
+        Variable subject = pick_any_visible(generator);
         if (subject == NO_VARIABLE)
             break;
-        TypeId owner = author_type_of(author, subject);
-        Attribute *attribute = pick_rare_attribute(&author->known->types[owner].menu, author->rng);
+        TypeId owner = generator_type_of(generator, subject);
+        Attribute *attribute =
+            pick_rare_attribute(&generator->known->types[owner].choices, generator->rng);
         const Signature *signature =
-            attribute ? signatures_pick(attribute, owner, author->rng) : NULL;
+            attribute ? signatures_pick(attribute, owner, generator->rng) : NULL;
         if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))
-            return add_call(author, (CallPlan){attribute, subject, RECEIVER, true});
+            return add_call(generator, (CallOptions){attribute, subject, RECEIVER, true});
     }
     return NO_VARIABLE;
 }
 
-static Variable make_alike(Author *author, TypeId type)
+static Variable make_alike(Generator *generator, TypeId type)
 {
     Variable made =
-        rng_chance(author->rng, CALL_RATE) ? add_call_returning(author, type) : NO_VARIABLE;
-    if (made == NO_VARIABLE && (!can_make(author, type) || rng_chance(author->rng, VISIBLE_RATE)))
-        made = pick_visible(author, type);
-    return made == NO_VARIABLE && can_make(author, type) ? make_value(author, type, NULL) : made;
+        rng_chance(generator->rng, CALL_RATE) ? add_call_returning(generator, type) : NO_VARIABLE;
+    if (made == NO_VARIABLE &&
+        (!can_make(generator, type) || rng_chance(generator->rng, VISIBLE_RATE)))
+        made = pick_visible(generator, type);
+    return made == NO_VARIABLE && can_make(generator, type) ? make_value(generator, type, NULL)
+                                                            : made;
 }
 
 static bool is_replaceable(const Program *program, Variable at)
@@ -106,20 +109,20 @@ static bool is_used(const Program *program, Variable at)
     return false;
 }
 
-bool mutate_seed_expression(Author *author)
+bool mutate_seed_expression(Generator *generator)
 {
-    const Program *parent = adopt_seed(author);
-    Variable root = pick_at_random(parent, is_replaceable, author->rng);
+    const Program *parent = adopt_seed(generator);
+    Variable root = pick_at_random(parent, is_replaceable, generator->rng);
     if (!parent || root == NO_VARIABLE || !is_used(parent, root))
         return false;
     Selection replaced;
     select_own(parent, root, replaced);
     for (Variable at = 0; at < root; at++)
         if (!replaced[at])
-            builder_copy(&author->builder, parent, at, author->renaming);
-    author->copied = root + 1;
-    author->renaming[root] = make_alike(author, program_type(parent, root));
-    return author->renaming[root] != NO_VARIABLE;
+            builder_copy(&generator->builder, parent, at, generator->renaming);
+    generator->copied = root + 1;
+    generator->renaming[root] = make_alike(generator, program_type(parent, root));
+    return generator->renaming[root] != NO_VARIABLE;
 }
 
 /* Before the end of a body, or before a statement or a live name. */
@@ -129,23 +132,23 @@ static bool is_place(const Program *program, Variable at)
     return opcode == OP_SOURCE || opcode == OP_NAME || opcode == OP_END;
 }
 
-static bool enter_seed(Author *author)
+static bool enter_seed(Generator *generator)
 {
-    const Program *parent = adopt_seed(author);
-    Variable place = pick_at_random(parent, is_place, author->rng);
+    const Program *parent = adopt_seed(generator);
+    Variable place = pick_at_random(parent, is_place, generator->rng);
     if (!parent || place == NO_VARIABLE)
         return false;
-    author_copy_until(author, place + (program_opcode(parent, place) == OP_NAME));
+    generator_copy_until(generator, place + (program_opcode(parent, place) == OP_NAME));
     return true;
 }
 
-bool mutate_seed_member(Author *author)
+bool mutate_seed_member(Generator *generator)
 {
-    if (!enter_seed(author))
+    if (!enter_seed(generator))
         return false;
-    Variable subject = pick_rare_variable(&author->builder, author->known, author->rng);
+    Variable subject = pick_rare_variable(&generator->builder, generator->known, generator->rng);
     return subject != NO_VARIABLE &&
-           add_call_on(author, subject, rng_chance(author->rng, CAREFUL_RATE)) != NO_VARIABLE;
+           add_call_on(generator, subject, rng_chance(generator->rng, CAREFUL_RATE)) != NO_VARIABLE;
 }
 
 static bool is_statement(const Program *program, Variable at)
@@ -157,50 +160,54 @@ static bool is_statement(const Program *program, Variable at)
 }
 
 /* A name inside one of the statement's own bodies, which that body has said to be live. */
-static bool is_local(const Program *donor, Variable first, Variable name)
+static bool is_local(const Program *splice_source, Variable first, Variable name)
 {
     for (Variable at = first; at <= name; at++)
-        if (program_opcode(donor, at) == OP_NAME && !is_used(donor, at) &&
-            text_equals(program_text(donor, at), program_text(donor, name)))
+        if (program_opcode(splice_source, at) == OP_NAME && !is_used(splice_source, at) &&
+            text_equals(program_text(splice_source, at), program_text(splice_source, name)))
             return true;
     return false;
 }
 
-static Variable bind_live(Author *author, TypeId type)
+static Variable bind_live(Generator *generator, TypeId type)
 {
-    Variable live = type == UNKNOWN_TYPE ? NO_VARIABLE : pick_visible(author, type);
-    return live == NO_VARIABLE && can_make(author, type) ? make_value(author, type, NULL) : live;
+    Variable live = type == UNKNOWN_TYPE ? NO_VARIABLE : pick_visible(generator, type);
+    return live == NO_VARIABLE && can_make(generator, type) ? make_value(generator, type, NULL)
+                                                            : live;
 }
 
-static bool copy_bound(Author *author, const Program *donor, Variable first, Variable at,
-                       const Selection selection, Renaming renaming)
+static bool copy_bound(Generator *generator, const Program *splice_source, Variable first,
+                       Variable at, const Selection selection, Renaming renaming)
 {
-    if (program_opcode(donor, at) == OP_NAME && !is_local(donor, first, at))
-        return (renaming[at] = bind_live(author, program_type(donor, at))) != NO_VARIABLE;
-    for (size_t i = 0; i < program_operand_count(donor, at); i++) {
-        Variable operand = program_operand(donor, at, i);
+    if (program_opcode(splice_source, at) == OP_NAME && !is_local(splice_source, first, at))
+        return (renaming[at] = bind_live(generator, program_type(splice_source, at))) !=
+               NO_VARIABLE;
+    for (size_t i = 0; i < program_operand_count(splice_source, at); i++) {
+        Variable operand = program_operand(splice_source, at, i);
         if (!selection[operand] &&
-            (renaming[operand] = bind_live(author, program_type(donor, operand))) == NO_VARIABLE)
+            (renaming[operand] = bind_live(generator, program_type(splice_source, operand))) ==
+                NO_VARIABLE)
             return false;
     }
-    builder_copy(&author->builder, donor, at, renaming);
+    builder_copy(&generator->builder, splice_source, at, renaming);
     return true;
 }
 
-bool mutate_seed_statement(Author *author)
+bool mutate_seed_statement(Generator *generator)
 {
-    const Entry *other = corpus_pick_seed(author->corpus, author->rng);
-    const Program *donor = other ? &other->program : NULL;
-    Variable root = pick_at_random(donor, is_statement, author->rng);
-    if (!donor || root == NO_VARIABLE || !enter_seed(author) || other == author->draft->parent)
+    const Entry *other = corpus_pick_seed(generator->corpus, generator->rng);
+    const Program *splice_source = other ? &other->program : NULL;
+    Variable root = pick_at_random(splice_source, is_statement, generator->rng);
+    if (!splice_source || root == NO_VARIABLE || !enter_seed(generator) ||
+        other == generator->mutant->parent)
         return false;
     Selection selection;
     Renaming renaming;
-    Variable first = select_own(donor, root, selection);
+    Variable first = select_own(splice_source, root, selection);
     if (root - first > STATEMENT_LENGTH_MAX)
         return false;
     for (Variable at = first; at <= root; at++)
-        if (selection[at] && !copy_bound(author, donor, first, at, selection, renaming))
+        if (selection[at] && !copy_bound(generator, splice_source, first, at, selection, renaming))
             return false;
     return true;
 }
@@ -212,7 +219,7 @@ static bool is_uncalled(const Program *program, Variable at)
 }
 
 /* The names that begin the declaration's body, and that nothing uses, are its parameters. */
-static size_t make_arguments(Author *author, const Program *program, Variable declaration,
+static size_t make_arguments(Generator *generator, const Program *program, Variable declaration,
                              Variable *arguments)
 {
     size_t holes = program_operand_count(program, declaration);
@@ -227,31 +234,31 @@ static size_t make_arguments(Author *author, const Program *program, Variable de
         if (program_opcode(program, parameter) != OP_NAME || is_used(program, parameter))
             break;
         TypeId type = program_type(program, parameter);
-        arguments[count++] =
-            make_value(author, can_make(author, type) ? type : pick_any_type(author, NULL), NULL);
+        arguments[count++] = make_value(
+            generator, can_make(generator, type) ? type : pick_any_type(generator, NULL), NULL);
     }
     return count;
 }
 
 /* The call takes the place of the note that the function is uncalled. */
-bool mutate_seed_function(Author *author)
+bool mutate_seed_function(Generator *generator)
 {
-    const Program *parent = adopt_seed(author);
-    Variable note = pick_at_random(parent, is_uncalled, author->rng);
+    const Program *parent = adopt_seed(generator);
+    Variable note = pick_at_random(parent, is_uncalled, generator->rng);
     /* Few seeds have one. */
     for (int i = 0; parent && note == NO_VARIABLE && i < SEED_ATTEMPTS; i++) {
-        parent = adopt_seed(author);
-        note = pick_at_random(parent, is_uncalled, author->rng);
+        parent = adopt_seed(generator);
+        note = pick_at_random(parent, is_uncalled, generator->rng);
     }
-    if (!parent || note == NO_VARIABLE || !author_has(author, OP_FUNCTION))
+    if (!parent || note == NO_VARIABLE || !generator_has(generator, OP_FUNCTION))
         return false;
-    author_copy_until(author, note);
-    author->copied++;
+    generator_copy_until(generator, note);
+    generator->copied++;
     /* What the function uses may be defined after it. */
-    if (builder_depth(&author->builder) == 0 && rng_chance(author->rng, LATER_RATE))
-        author_copy_until(author, program_length(parent));
+    if (builder_depth(&generator->builder) == 0 && rng_chance(generator->rng, LATER_RATE))
+        generator_copy_until(generator, program_length(parent));
     Variable arguments[SIGNATURE_ARGUMENTS_MAX];
-    size_t count = make_arguments(author, parent, note - 1, arguments);
-    builder_add(&author->builder, OP_FUNCTION, program_text(parent, note), arguments, count);
+    size_t count = make_arguments(generator, parent, note - 1, arguments);
+    builder_add(&generator->builder, OP_FUNCTION, program_text(parent, note), arguments, count);
     return true;
 }

@@ -4,88 +4,92 @@
 static const double RECHECK_RATE = 0.08;
 static const double COMPARISONS_RATE = 0.06;
 
-static void choose_asked(Trial *trial, Rng *rng)
+static void choose_asked(Testcase *testcase, Rng *rng)
 {
-    const Draft *draft = &trial->draft;
+    const Mutant *mutant = &testcase->mutant;
     bool asks = rng_chance(rng, RECHECK_RATE);
-    array_each (call, draft->calls)
+    array_each (call, mutant->calls)
         asks |= call->explores && call->is_top_level;
-    array_each (call, draft->calls)
+    array_each (call, mutant->calls)
         if (asks && call->is_top_level && opcode_is(call->attribute->opcode, HAS_VALUE))
-            arrput(trial->asked, call->at);
+            arrput(testcase->asked, call->at);
 }
 
-void trial_prepare(Trial *trial, Lab *lab, Rng *rng)
+void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng)
 {
-    const Program *program = &trial->draft.program;
-    lab_write(lab, trial->run, program, rng_chance(rng, COMPARISONS_RATE) ? RUN_COMPARISONS : 0);
-    arrsetlen(trial->lines, program_length(program));
-    memcpy(trial->lines, lab->lifter.lines, program_length(program) * sizeof *trial->lines);
-    array_clear(trial->asked);
-    if (trial->draft.probe.attribute) {
-        lab_ask(lab, trial->run, program, QUESTION_HOOKS, NULL, 0);
+    const Program *program = &testcase->mutant.program;
+    runner_write(runner, testcase->run, program,
+                 rng_chance(rng, COMPARISONS_RATE) ? RUN_COMPARISONS : 0);
+    arrsetlen(testcase->lines, program_length(program));
+    memcpy(testcase->lines, runner->lifter.lines,
+           program_length(program) * sizeof *testcase->lines);
+    array_clear(testcase->asked);
+    if (testcase->mutant.probe.attribute) {
+        runner_add_query(runner, testcase->run, program, QUERY_HOOKS, NULL, 0);
         return;
     }
-    choose_asked(trial, rng);
-    if (arrlen(trial->asked) > 0)
-        lab_ask(lab, trial->run, program, QUESTION_TYPES, trial->asked, arrlenu(trial->asked));
+    choose_asked(testcase, rng);
+    if (arrlen(testcase->asked) > 0)
+        runner_add_query(runner, testcase->run, program, QUERY_TYPES, testcase->asked,
+                         arrlenu(testcase->asked));
 }
 
-void trial_conclude(Trial *trial, Knowledge *known)
+void testcase_conclude(Testcase *testcase, Knowledge *known)
 {
-    Program *program = &trial->draft.program;
-    const Run *run = trial->run;
-    Variable raising = lift_statement_at(program, trial->lines, run->line);
-    trial->stopped_at = run->outcome == OUTCOME_RETURNED                           ? NO_VARIABLE
-                        : run->outcome == OUTCOME_RAISED && raising != NO_VARIABLE ? raising
-                                                                                   : 0;
+    Program *program = &testcase->mutant.program;
+    const Run *run = testcase->run;
+    Variable raising = lift_statement_at(program, testcase->lines, run->line);
+    testcase->stopped_at = run->outcome == OUTCOME_RETURNED                           ? NO_VARIABLE
+                           : run->outcome == OUTCOME_RAISED && raising != NO_VARIABLE ? raising
+                                                                                      : 0;
     if (run->answer.size == 0)
-        array_clear(trial->asked);
-    lab_read_types(run, known, program, trial->asked, arrlenu(trial->asked), trial->stopped_at);
+        array_clear(testcase->asked);
+    runner_read_types(run, known, program, testcase->asked, arrlenu(testcase->asked),
+                      testcase->stopped_at);
 }
 
-void trial_free(Trial *trial)
+void testcase_free(Testcase *testcase)
 {
-    draft_free(&trial->draft);
-    arrfree(trial->lines);
-    arrfree(trial->asked);
+    mutant_free(&testcase->mutant);
+    arrfree(testcase->lines);
+    arrfree(testcase->asked);
 }
 
-bool trial_was_asked(const Trial *trial, Variable variable)
+bool testcase_was_asked(const Testcase *testcase, Variable variable)
 {
-    array_each (asked, trial->asked)
+    array_each (asked, testcase->asked)
         if (*asked == variable)
-            return variable < trial->stopped_at;
+            return variable < testcase->stopped_at;
     return false;
 }
 
-const Call *trial_failed_call(const Trial *trial)
+const Call *testcase_failed_call(const Testcase *testcase)
 {
-    const Call *calls = trial->draft.calls;
-    if (trial->run->outcome != OUTCOME_RAISED || arrlen(calls) == 0)
+    const Call *calls = testcase->mutant.calls;
+    if (testcase->run->outcome != OUTCOME_RAISED || arrlen(calls) == 0)
         return NULL;
-    if (trial->run->line == 0)
+    if (testcase->run->line == 0)
         return &arrlast(calls);
     array_each (call, calls)
-        if (call->at == trial->stopped_at)
+        if (call->at == testcase->stopped_at)
             return call;
     return NULL;
 }
 
 /* In a seed a call may be written inside a later statement, and then it has no line of its own. */
-static Variable statement_of(const Trial *trial, Variable at)
+static Variable statement_of(const Testcase *testcase, Variable at)
 {
-    while (trial->lines[at] == 0 && at + 1 < arrlen(trial->lines))
+    while (testcase->lines[at] == 0 && at + 1 < arrlen(testcase->lines))
         at++;
     return at;
 }
 
-CallFate trial_fate_of(const Trial *trial, const Call *call)
+CallFate testcase_fate_of(const Testcase *testcase, const Call *call)
 {
-    if (trial->run->outcome > OUTCOME_RAISED)
+    if (testcase->run->outcome > OUTCOME_RAISED)
         return CALL_WAS_COSTLY;
-    Variable statement = statement_of(trial, call->at);
-    if (program_statement_end(&trial->draft.program, statement) < trial->stopped_at)
+    Variable statement = statement_of(testcase, call->at);
+    if (program_statement_end(&testcase->mutant.program, statement) < testcase->stopped_at)
         return CALL_SUCCEEDED;
-    return call == trial_failed_call(trial) ? CALL_RAISED : CALL_UNREACHED;
+    return call == testcase_failed_call(testcase) ? CALL_RAISED : CALL_UNREACHED;
 }

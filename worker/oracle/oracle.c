@@ -25,7 +25,7 @@ typedef struct {
 struct Sanitizer {
     const Build *build;
     const atomic_bool *stop;
-    Lab lab;
+    Runner runner;
     Triage *triage;
     double credit;  /* microseconds */
     bool is_broken; /* some script has spoilt the interpreter for those after it */
@@ -40,7 +40,7 @@ Sanitizer *sanitizer_new(const Build *build, const Language *language, Triage *t
     if (build->protocol != PROTOCOL_DRIVER)
         return NULL;
     Sanitizer *sanitizer = allocate(sizeof *sanitizer);
-    lab_open(&sanitizer->lab, build, language, BINARY_SANITIZED, stop);
+    runner_open(&sanitizer->runner, build, language, VARIANT_SANITIZED, stop);
     sanitizer->build = build;
     sanitizer->stop = stop;
     sanitizer->triage = triage;
@@ -55,13 +55,13 @@ void sanitizer_free(Sanitizer *sanitizer)
         program_free(&sanitizer->queue[i].program);
         run_free(&sanitizer->runs[i]);
     }
-    lab_close(&sanitizer->lab);
+    runner_close(&sanitizer->runner);
     free(sanitizer);
 }
 
 bool sanitizer_check(const Sanitizer *sanitizer, Error *error)
 {
-    return !sanitizer || lab_check(&sanitizer->lab, error);
+    return !sanitizer || runner_check(&sanitizer->runner, error);
 }
 
 void sanitizer_credit(Sanitizer *sanitizer, uint64_t microseconds)
@@ -99,7 +99,7 @@ void sanitizer_run_if_due(Sanitizer *sanitizer)
     if (!sanitizer || sanitizer->count < DUE_SIZE)
         return;
     uint64_t start = clock_microseconds();
-    lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
+    runner_run(&sanitizer->runner, sanitizer->runs, sanitizer->count);
     sanitizer->credit -= (double)(clock_microseconds() - start);
     if (!is_stopped(sanitizer))
         judge_queue(sanitizer);
@@ -108,17 +108,17 @@ void sanitizer_run_if_due(Sanitizer *sanitizer)
 /* A stop has ended the interpreter, and would end another at once. */
 static void run_after_stop(Sanitizer *sanitizer)
 {
-    Lab lab;
-    lab_open(&lab, sanitizer->build, sanitizer->lab.language, BINARY_SANITIZED, NULL);
+    Runner runner;
+    runner_open(&runner, sanitizer->build, sanitizer->runner.language, VARIANT_SANITIZED, NULL);
     for (size_t i = 0, left = FLUSH_MILLISECONDS; i < sanitizer->count; i++) {
         Run *run = &sanitizer->runs[i];
         run->milliseconds = MIN(run->milliseconds, MAX(left / 2, HURRIED_MILLISECONDS));
-        lab_run(&lab, run, 1);
+        runner_run(&runner, run, 1);
         left -= MIN(left, run->outcome == OUTCOME_TIMED_OUT ? run->milliseconds
                                                             : run->microseconds / 1000);
     }
-    sanitizer->lab.execs += lab.execs;
-    lab_close(&lab);
+    sanitizer->runner.execs += runner.execs;
+    runner_close(&runner);
 }
 
 void sanitizer_flush(Sanitizer *sanitizer)
@@ -128,7 +128,7 @@ void sanitizer_flush(Sanitizer *sanitizer)
     if (is_stopped(sanitizer))
         run_after_stop(sanitizer);
     else
-        lab_run(&sanitizer->lab, sanitizer->runs, sanitizer->count);
+        runner_run(&sanitizer->runner, sanitizer->runs, sanitizer->count);
     judge_queue(sanitizer);
 }
 
@@ -142,16 +142,16 @@ void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast
     program_copy(&queued->program, program);
     queued->returned = fast_run->outcome == OUTCOME_RETURNED;
     queued->crashes = crashes;
-    lab_write(&sanitizer->lab, run, program,
-              sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
+    runner_write(&sanitizer->runner, run, program,
+                 sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
     run->milliseconds = fast_run->milliseconds * SLOWDOWN;
     sanitizer->count++;
 }
 
 uint64_t sanitizer_take_execs(Sanitizer *sanitizer)
 {
-    uint64_t execs = sanitizer ? sanitizer->lab.execs : 0;
+    uint64_t execs = sanitizer ? sanitizer->runner.execs : 0;
     if (sanitizer)
-        sanitizer->lab.execs = 0;
+        sanitizer->runner.execs = 0;
     return execs;
 }

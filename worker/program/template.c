@@ -109,11 +109,11 @@ bool template_check_spelling(Text template, Error *error)
         if (piece.kind != PIECE_UNKNOWN)
             continue;
         char *typed = string_copy_part(piece.source.bytes, piece.source.size);
-        Spelling spelling = {.typed = typed};
+        Suggestion suggestion = {.typed = typed};
         for (PieceKind kind = PIECE_TEXT; kind < PIECE_BRACE; kind++) /* the rest are for seeds */
-            spelling_offer(&spelling, words[kind]);
+            suggestion_offer(&suggestion, words[kind]);
         fail(error, "unknown placeholder %s; did you mean %s? For plain braces, put a space inside",
-             typed, spelling.nearest);
+             typed, suggestion.nearest);
         free(typed);
         return false;
     }

@@ -43,13 +43,12 @@ void program_from_script(Program *program, const Syntax *syntax, Text script)
     builder_free(&builder);
 }
 
-void program_from_run(Program *program, const Syntax *syntax, Text prelude, Text script,
-                      Text question)
+void program_from_run(Program *program, const Syntax *syntax, Text prelude, Text script, Text query)
 {
     Builder builder = {0};
     builder_start(&builder, program);
     add_source(&builder, syntax, OP_STATEMENT, syntax->glue[GLUE_PRELUDE], prelude);
     add_source(&builder, syntax, OP_STATEMENT, text_of(BARE), script);
-    add_source(&builder, syntax, OP_EXPRESSION, text_of(BARE), question);
+    add_source(&builder, syntax, OP_EXPRESSION, text_of(BARE), query);
     builder_free(&builder);
 }

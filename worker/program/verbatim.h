@@ -8,4 +8,4 @@
 void program_from_script(Program *program, const Syntax *syntax, Text script);
 /* One that stands alone, and does all that an interpreter with the prelude did for a run. */
 void program_from_run(Program *program, const Syntax *syntax, Text prelude, Text script,
-                      Text question);
+                      Text query);

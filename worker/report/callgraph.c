@@ -21,7 +21,7 @@ typedef struct {
     uint32_t value;
 } Count;
 
-struct Callers {
+struct CallGraph {
     Count *counts;    /* a hash map, by demangled name */
     Count *namesakes; /* the same, of how many of those end in each unqualified name */
 };
@@ -99,7 +99,7 @@ static const char *unqualified_part(const char *name)
     return part;
 }
 
-static void add_count(Callers *callers, const Function *function)
+static void add_count(CallGraph *callers, const Function *function)
 {
     char *name = frame_demangle(function->name);
     if (shgeti(callers->counts, name) < 0) {
@@ -107,12 +107,12 @@ static void add_count(Callers *callers, const Function *function)
         shput(callers->namesakes, unqualified_part(name), namesakes + 1);
     }
     /* Overloads share a name, and so may static functions in several files. */
-    uint32_t others = callers_count(callers, name);
+    uint32_t others = callgraph_count(callers, name);
     shput(callers->counts, name, MAX(function->callers, others));
     free(name);
 }
 
-static void read_counts(Callers *callers, Elf *elf)
+static void read_counts(CallGraph *callers, Elf *elf)
 {
     GElf_Ehdr header;
     Function *functions = gelf_getehdr(elf, &header) ? read_functions(elf) : NULL;
@@ -123,9 +123,9 @@ static void read_counts(Callers *callers, Elf *elf)
     hmfree(functions);
 }
 
-Callers *callers_read(const char *path)
+CallGraph *callgraph_read(const char *path)
 {
-    Callers *callers = allocate(sizeof *callers);
+    CallGraph *callers = allocate(sizeof *callers);
     sh_new_strdup(callers->counts);
     sh_new_strdup(callers->namesakes);
     int file = open(path, O_RDONLY | O_CLOEXEC);
@@ -139,7 +139,7 @@ Callers *callers_read(const char *path)
     return callers;
 }
 
-void callers_free(Callers *callers)
+void callgraph_free(CallGraph *callers)
 {
     if (!callers)
         return;
@@ -148,12 +148,12 @@ void callers_free(Callers *callers)
     free(callers);
 }
 
-uint32_t callers_count(Callers *callers, const char *function)
+uint32_t callgraph_count(CallGraph *callers, const char *function)
 {
     return shget(callers->counts, function);
 }
 
-bool callers_is_ambiguous(Callers *callers, const char *unqualified)
+bool callgraph_is_ambiguous(CallGraph *callers, const char *unqualified)
 {
     return shget(callers->namesakes, unqualified) > 1;
 }

@@ -5,11 +5,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct Callers Callers;
+typedef struct CallGraph CallGraph;
 
 /* A file that cannot be read, or that is for an unknown processor, has no calls. */
-Callers *callers_read(const char *path);
-void callers_free(Callers *callers);
-uint32_t callers_count(Callers *callers, const char *function);
+CallGraph *callgraph_read(const char *path);
+void callgraph_free(CallGraph *callers);
+uint32_t callgraph_count(CallGraph *callers, const char *function);
 /* Whether functions of several classes or namespaces have this name, such as "get". */
-bool callers_is_ambiguous(Callers *callers, const char *unqualified);
+bool callgraph_is_ambiguous(CallGraph *callers, const char *unqualified);

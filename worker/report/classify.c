@@ -98,15 +98,16 @@ static bool has_any(const char *line, const char *const *words, size_t count)
     return false;
 }
 
-static bool set_kind(Diagnosis *diagnosis, const char *text)
+static bool set_kind(Classification *classification, const char *text)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
     for (size_t i = 0; i < COUNT_OF(wordings); i++)
         if (text_starts(text, wordings[i].start))
             text = wordings[i].kind;
-    snprintf(diagnosis->kind, sizeof diagnosis->kind, "%.*s", (int)strspn(text, letters), text);
-    return diagnosis->kind[0] != '\0';
+    snprintf(classification->kind, sizeof classification->kind, "%.*s", (int)strspn(text, letters),
+             text);
+    return classification->kind[0] != '\0';
 }
 
 /* A word at the very end of the output may be only the start of one. */
@@ -115,43 +116,43 @@ static bool is_whole(const char *text)
     return text && strchr(text, ' ');
 }
 
-static bool read_sanitizer_kind(Diagnosis *diagnosis, const Transcript *transcript)
+static bool read_sanitizer_kind(Classification *classification, const ParsedReport *parsed_report)
 {
-    if (is_whole(transcript->error) && set_kind(diagnosis, transcript->error))
+    if (is_whole(parsed_report->error) && set_kind(classification, parsed_report->error))
         return true;
-    if (is_whole(transcript->summary) && set_kind(diagnosis, transcript->summary))
+    if (is_whole(parsed_report->summary) && set_kind(classification, parsed_report->summary))
         return true;
-    return transcript_find(transcript, ": runtime error: ") &&
-           set_kind(diagnosis, "undefined-behavior");
+    return parsed_report_find(parsed_report, ": runtime error: ") &&
+           set_kind(classification, "undefined-behavior");
 }
 
-static const char *find_own_message(const Transcript *transcript, const Build *build)
+static const char *find_own_message(const ParsedReport *parsed_report, const Build *build)
 {
-    for (ptrdiff_t i = arrlen(transcript->preamble) - 1; i >= 0; i--)
-        if (text_matches(transcript->preamble[i], build->fatal_messages))
-            return transcript->preamble[i];
+    for (ptrdiff_t i = arrlen(parsed_report->preamble) - 1; i >= 0; i--)
+        if (text_matches(parsed_report->preamble[i], build->fatal_messages))
+            return parsed_report->preamble[i];
     return NULL;
 }
 
-static const char *find_message(const Transcript *transcript, const Build *build)
+static const char *find_message(const ParsedReport *parsed_report, const Build *build)
 {
-    const char *own = find_own_message(transcript, build);
-    ptrdiff_t count = arrlen(transcript->preamble);
+    const char *own = find_own_message(parsed_report, build);
+    ptrdiff_t count = arrlen(parsed_report->preamble);
     for (ptrdiff_t i = count - 1; !own && i >= MAX(count - MESSAGE_DISTANCE_MAX, 0); i--)
-        if (has_any(transcript->preamble[i], fatal_words, COUNT_OF(fatal_words)))
-            return transcript->preamble[i];
+        if (has_any(parsed_report->preamble[i], fatal_words, COUNT_OF(fatal_words)))
+            return parsed_report->preamble[i];
     return own;
 }
 
-static bool read_signal_kind(Diagnosis *diagnosis, int signal)
+static bool read_signal_kind(Classification *classification, int signal)
 {
     /* Nothing in a sandbox can send these: they are a scheduler's, or the kernel's OOM killer's. */
     if (signal == SIGTERM || signal == SIGINT || signal == SIGHUP)
         return false;
     if (signal == SIGKILL)
-        return set_kind(diagnosis, OUT_OF_MEMORY);
+        return set_kind(classification, OUT_OF_MEMORY);
     const char *name = sigabbrev_np(signal);
-    return set_kind(diagnosis, name ? name : UNKNOWN);
+    return set_kind(classification, name ? name : UNKNOWN);
 }
 
 static bool has_traces_of_report(const Ending *ending)
@@ -163,55 +164,55 @@ static bool has_traces_of_report(const Ending *ending)
     return false;
 }
 
-bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build)
+bool ending_bears_out(const Ending *ending, const ParsedReport *parsed_report, const Build *build)
 {
-    if (transcript->may_go_on)
+    if (parsed_report->may_go_on)
         return ending->kind == ENDING_EXIT && ending->code == SANITIZER_EXIT_STATUS;
     if (ending->kind != ENDING_EXIT || ending->code == SANITIZER_EXIT_STATUS)
         return true;
     /* An engine that was built elsewhere may not heed our options. Its status is then also that of
      * an uncaught exception, so one line is not enough. */
     return build->protocol != PROTOCOL_DRIVER && ending->code == SANITIZER_DEFAULT_EXIT_STATUS &&
-           (transcript->crash_stack || transcript->summary);
+           (parsed_report->crash_stack || parsed_report->summary);
 }
 
-static bool read_kind(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
-                      const Build *build)
+static bool read_kind(Classification *classification, const ParsedReport *parsed_report,
+                      const Ending *ending, const Build *build)
 {
     if (ending->kind == ENDING_EXIT && ending->code == 0)
         return false;
     /* A report outranks a limit that was reached while it was being printed. */
-    if (read_sanitizer_kind(diagnosis, transcript))
+    if (read_sanitizer_kind(classification, parsed_report))
         return true;
     switch (ending->kind) {
     case ENDING_TIMEOUT:
-        return set_kind(diagnosis, "timeout");
+        return set_kind(classification, "timeout");
     case ENDING_OUT_OF_MEMORY:
-        return set_kind(diagnosis, OUT_OF_MEMORY);
+        return set_kind(classification, OUT_OF_MEMORY);
     case ENDING_SIGNAL:
-        return read_signal_kind(diagnosis, ending->code);
+        return read_signal_kind(classification, ending->code);
     case ENDING_EXIT:
         break;
     }
-    if (find_own_message(transcript, build))
-        return set_kind(diagnosis, "fatal-error");
+    if (find_own_message(parsed_report, build))
+        return set_kind(classification, "fatal-error");
     return ending->code == SANITIZER_EXIT_STATUS && has_traces_of_report(ending) &&
-           set_kind(diagnosis, UNKNOWN);
+           set_kind(classification, UNKNOWN);
 }
 
 /* For an address that is not canonical, the kernel reports 0, and ASan adds a hint. */
-static bool is_near_null(const Transcript *transcript)
+static bool is_near_null(const ParsedReport *parsed_report)
 {
-    const char *text = transcript_find(transcript, "unknown address 0x");
-    if (!is_whole(text) || transcript_find(transcript, "high value address"))
+    const char *text = parsed_report_find(parsed_report, "unknown address 0x");
+    if (!is_whole(text) || parsed_report_find(parsed_report, "high value address"))
         return false;
     uint64_t address = strtoull(text, NULL, 16);
     return address < NULL_REGION_SIZE || -address < NULL_REGION_SIZE;
 }
 
-static bool is_in_family(const Diagnosis *diagnosis, const char *family)
+static bool is_in_family(const Classification *classification, const char *family)
 {
-    return diagnosis->family && strcmp(diagnosis->family, family) == 0;
+    return classification->family && strcmp(classification->family, family) == 0;
 }
 
 /* A native function that was called back from one that aborts on purpose is not to be excused. */
@@ -227,54 +228,57 @@ static bool is_deliberate(const Frame *stack, const Build *build)
 }
 
 /* Nothing announces a fault, so the line before one may well be the script's. */
-static bool follows_failed_allocation(const Diagnosis *diagnosis, const Transcript *transcript)
+static bool follows_failed_allocation(const Classification *classification,
+                                      const ParsedReport *parsed_report)
 {
-    const char *last = transcript->preamble ? arrlast(transcript->preamble) : "";
-    if (!diagnosis->message && !is_in_family(diagnosis, ABORT))
+    const char *last = parsed_report->preamble ? arrlast(parsed_report->preamble) : "";
+    if (!classification->message && !is_in_family(classification, ABORT))
         return strstr(last, "WARNING: AddressSanitizer failed to allocate 0x");
-    return has_any(diagnosis->message ? diagnosis->message : last, memory_words,
+    return has_any(classification->message ? classification->message : last, memory_words,
                    COUNT_OF(memory_words));
 }
 
-static void refine(Diagnosis *diagnosis, const Transcript *transcript, const Build *build)
+static void refine(Classification *classification, const ParsedReport *parsed_report,
+                   const Build *build)
 {
-    bool aborts = is_in_family(diagnosis, ABORT);
-    bool faults = is_in_family(diagnosis, FAULT);
-    bool faults_near_null = faults && is_near_null(transcript);
+    bool aborts = is_in_family(classification, ABORT);
+    bool faults = is_in_family(classification, FAULT);
+    bool faults_near_null = faults && is_near_null(parsed_report);
     if (aborts)
-        diagnosis->message = find_message(transcript, build);
+        classification->message = find_message(parsed_report, build);
     /* Some interpreters end a failed check with a write to address 0. */
     if (faults_near_null) {
-        diagnosis->message = find_own_message(transcript, build);
-        diagnosis->class = diagnosis->message ? CRASH_ASSERTION : CRASH_NULL_DEREFERENCE;
+        classification->message = find_own_message(parsed_report, build);
+        classification->class = classification->message ? CRASH_ASSERTION : CRASH_NULL_DEREFERENCE;
     }
-    if (diagnosis->class == CRASH_MEMORY_READ &&
-        (transcript_find(transcript, "WRITE of size") || transcript_find(transcript, "by a WRITE")))
-        diagnosis->class = CRASH_MEMORY_WRITE;
+    if (classification->class == CRASH_MEMORY_READ &&
+        (parsed_report_find(parsed_report, "WRITE of size") ||
+         parsed_report_find(parsed_report, "by a WRITE")))
+        classification->class = CRASH_MEMORY_WRITE;
 
-    if ((aborts || faults) && is_deliberate(transcript->crash_stack, build)) {
-        diagnosis->class = CRASH_DELIBERATE_ABORT;
-    } else if ((aborts || faults_near_null || diagnosis->class == CRASH_NULL_DEREFERENCE) &&
-               follows_failed_allocation(diagnosis, transcript)) {
-        diagnosis->class = CRASH_OUT_OF_MEMORY;
-        diagnosis->family = OUT_OF_MEMORY;
+    if ((aborts || faults) && is_deliberate(parsed_report->crash_stack, build)) {
+        classification->class = CRASH_DELIBERATE_ABORT;
+    } else if ((aborts || faults_near_null || classification->class == CRASH_NULL_DEREFERENCE) &&
+               follows_failed_allocation(classification, parsed_report)) {
+        classification->class = CRASH_OUT_OF_MEMORY;
+        classification->family = OUT_OF_MEMORY;
     }
 }
 
-bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
-              const Build *build)
+bool classify(Classification *classification, const ParsedReport *parsed_report,
+              const Ending *ending, const Build *build)
 {
-    *diagnosis = (Diagnosis){0};
-    if (!read_kind(diagnosis, transcript, ending, build))
+    *classification = (Classification){0};
+    if (!read_kind(classification, parsed_report, ending, build))
         return false;
     size_t row = 0;
-    while (fnmatch(kinds[row].pattern, diagnosis->kind, 0) != 0)
+    while (fnmatch(kinds[row].pattern, classification->kind, 0) != 0)
         row++;
-    diagnosis->class = kinds[row].class;
-    diagnosis->family = kinds[row].family;
-    refine(diagnosis, transcript, build);
+    classification->class = kinds[row].class;
+    classification->family = kinds[row].family;
+    refine(classification, parsed_report, build);
     /* The values decide whether a bad pointer is null, wild, or just past an object. */
-    if (is_in_family(diagnosis, FAULT))
-        diagnosis->family = OUT_OF_BOUNDS;
+    if (is_in_family(classification, FAULT))
+        classification->family = OUT_OF_BOUNDS;
     return true;
 }

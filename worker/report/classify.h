@@ -1,4 +1,4 @@
-/* What kind of crash a transcript and an ending show. */
+/* What kind of crash a parsed report and an ending show. */
 #pragma once
 
 #include "worker/report/parse.h"
@@ -11,13 +11,13 @@ typedef struct {
     CrashClass class;
     /* Shared by the kinds that one bug shows by turns. NULL if the kind stands alone. */
     const char *family;
-    const char *message; /* the interpreter's last words, in the transcript; or NULL */
-} Diagnosis;
+    const char *message; /* the interpreter's last words, in the parsed report; or NULL */
+} Classification;
 
 /* Whether the process ended as one does after a report. If not, the script printed the text,
  * or the process went on after it. */
-bool ending_bears_out(const Ending *ending, const Transcript *transcript, const Build *build);
+bool ending_bears_out(const Ending *ending, const ParsedReport *parsed_report, const Build *build);
 
 /* Returns false if there was no crash. */
-bool diagnose(Diagnosis *diagnosis, const Transcript *transcript, const Ending *ending,
-              const Build *build);
+bool classify(Classification *classification, const ParsedReport *parsed_report,
+              const Ending *ending, const Build *build);

@@ -37,14 +37,14 @@ static bool is_undefined_behaviour(char *const *lines, ptrdiff_t index)
     return false;
 }
 
-/* The warden's stack comes last, and serves unless a sanitizer has reported a fatal error. */
+/* The init's stack comes last, and serves unless a sanitizer has reported a fatal error. */
 static ptrdiff_t find_traced_stack(char *const *lines)
 {
     ptrdiff_t found = -1;
     for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
         if (is_error(lines[i]))
             return -1;
-        if (text_starts(lines[i], WARDEN_STACK_HEADER))
+        if (text_starts(lines[i], INIT_STACK_HEADER))
             found = i;
     }
     return found;
@@ -86,35 +86,35 @@ static bool is_filler(const char *line)
            strstr(line, "can not provide additional info");
 }
 
-static void add_line(Transcript *transcript, Symbolizer *symbolizer, const char *line)
+static void add_line(ParsedReport *parsed_report, Symbolizer *symbolizer, const char *line)
 {
     bool is_frame = symbolizer_accepts(line);
-    if (!transcript->passages || (!is_frame && arrlast(transcript->passages).stack))
-        arrput(transcript->passages, (Passage){0});
-    Passage *passage = &arrlast(transcript->passages);
+    if (!parsed_report->passages || (!is_frame && arrlast(parsed_report->passages).stack))
+        arrput(parsed_report->passages, (ReportSection){0});
+    ReportSection *passage = &arrlast(parsed_report->passages);
     if (is_frame && arrlen(passage->stack) < PASSAGE_FRAMES_MAX)
         symbolizer_add_frames(symbolizer, line, &passage->stack);
     else if (!is_frame && arrlen(passage->lines) < PASSAGE_LINES_MAX)
         arrput(passage->lines, text_without_paths(without_process_id(line)));
 }
 
-static void read_report(Transcript *transcript, Symbolizer *symbolizer, char *const *lines,
+static void read_report(ParsedReport *parsed_report, Symbolizer *symbolizer, char *const *lines,
                         ptrdiff_t start)
 {
     for (ptrdiff_t i = start; i < arrlen(lines); i++) {
         if (text_starts(lines[i], "SUMMARY: ")) {
             const char *summary = text_following(lines[i], "Sanitizer: ");
-            transcript->summary = summary ? string_copy(summary) : NULL;
+            parsed_report->summary = summary ? string_copy(summary) : NULL;
             return;
         }
         if (text_starts(lines[i], "Shadow bytes"))
             return;
-        if (!is_filler(lines[i]) && arrlen(transcript->passages) <= PASSAGES_MAX)
-            add_line(transcript, symbolizer, lines[i]);
+        if (!is_filler(lines[i]) && arrlen(parsed_report->passages) <= PASSAGES_MAX)
+            add_line(parsed_report, symbolizer, lines[i]);
     }
 }
 
-static bool passage_says(const Passage *passage, const char *words)
+static bool passage_says(const ReportSection *passage, const char *words)
 {
     array_each (line, passage->lines)
         if (strstr(*line, words))
@@ -122,31 +122,31 @@ static bool passage_says(const Passage *passage, const char *words)
     return false;
 }
 
-static void find_landmarks(Transcript *transcript)
+static void find_landmarks(ParsedReport *parsed_report)
 {
-    if (!transcript->passages)
+    if (!parsed_report->passages)
         return;
-    const Passage *first = &transcript->passages[0];
+    const ReportSection *first = &parsed_report->passages[0];
     if (first->lines && is_error(first->lines[0])) {
         const char *error = text_following(first->lines[0], "Sanitizer");
-        transcript->error = error ? error + strspn(error, ": ") : NULL;
+        parsed_report->error = error ? error + strspn(error, ": ") : NULL;
     } else if (first->lines) {
-        transcript->error = text_following(first->lines[0], WARDEN_STACK_HEADER);
-        transcript->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
+        parsed_report->error = text_following(first->lines[0], INIT_STACK_HEADER);
+        parsed_report->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
     }
     if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))
-        transcript->crash_stack = first->stack;
-    array_each (passage, transcript->passages) {
+        parsed_report->crash_stack = first->stack;
+    array_each (passage, parsed_report->passages) {
         frames_mark_interceptors(passage->stack);
-        if (!transcript->freeing_stack && passage_says(passage, "freed by thread"))
-            transcript->freeing_stack = passage->stack;
+        if (!parsed_report->freeing_stack && passage_says(passage, "freed by thread"))
+            parsed_report->freeing_stack = passage->stack;
     }
 }
 
-void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,
-                     size_t size, bool seeks_report)
+void parsed_report_read(ParsedReport *parsed_report, Symbolizer *symbolizer, const char *output,
+                        size_t size, bool seeks_report)
 {
-    *transcript = (Transcript){0};
+    *parsed_report = (ParsedReport){0};
     if (size > OUTPUT_SIZE_MAX) {
         output += size - OUTPUT_SIZE_MAX;
         size = OUTPUT_SIZE_MAX;
@@ -155,26 +155,26 @@ void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char 
     ptrdiff_t start = seeks_report ? find_start(lines) : arrlen(lines);
     for (ptrdiff_t i = MAX(start - PREAMBLE_LINES_MAX, 0); i < start; i++)
         if (!is_filler(lines[i]))
-            arrput(transcript->preamble, text_without_paths(without_process_id(lines[i])));
-    read_report(transcript, symbolizer, lines, start);
-    find_landmarks(transcript);
+            arrput(parsed_report->preamble, text_without_paths(without_process_id(lines[i])));
+    read_report(parsed_report, symbolizer, lines, start);
+    find_landmarks(parsed_report);
     strings_free(lines);
 }
 
-void transcript_free(Transcript *transcript)
+void parsed_report_free(ParsedReport *parsed_report)
 {
-    array_each (passage, transcript->passages) {
+    array_each (passage, parsed_report->passages) {
         strings_free(passage->lines);
         arrfree(passage->stack);
     }
-    arrfree(transcript->passages);
-    strings_free(transcript->preamble);
-    free(transcript->summary);
+    arrfree(parsed_report->passages);
+    strings_free(parsed_report->preamble);
+    free(parsed_report->summary);
 }
 
-const char *transcript_find(const Transcript *transcript, const char *marker)
+const char *parsed_report_find(const ParsedReport *parsed_report, const char *marker)
 {
-    array_each (passage, transcript->passages)
+    array_each (passage, parsed_report->passages)
         array_each (line, passage->lines)
             if (strstr(*line, marker))
                 return text_following(*line, marker);

@@ -7,23 +7,23 @@
 typedef struct {
     char **lines;
     Frame *stack;
-} Passage;
+} ReportSection;
 
 typedef struct {
-    char **preamble;   /* the last lines before the report, or of all output if there is none */
-    Passage *passages; /* the report, up to its summary */
-    char *summary;     /* "heap-use-after-free ...", or NULL */
-    bool may_go_on;    /* the report is of undefined behaviour, which need not end a process */
+    char **preamble; /* the last lines before the report, or of all output if there is none */
+    ReportSection *passages; /* the report, up to its summary */
+    char *summary;           /* "heap-use-after-free ...", or NULL */
+    bool may_go_on; /* the report is of undefined behaviour, which need not end a process */
     /* These point into the passages, or are NULL. */
     const char *error; /* what follows "ERROR: AddressSanitizer: " */
     const Frame *crash_stack;
     const Frame *freeing_stack;
-} Transcript;
+} ParsedReport;
 
 /* Unless it `seeks_report`, all of the output is preamble. */
-void transcript_read(Transcript *transcript, Symbolizer *symbolizer, const char *output,
-                     size_t size, bool seeks_report);
-void transcript_free(Transcript *transcript);
+void parsed_report_read(ParsedReport *parsed_report, Symbolizer *symbolizer, const char *output,
+                        size_t size, bool seeks_report);
+void parsed_report_free(ParsedReport *parsed_report);
 
 /* What follows the first `marker` in the report's lines, or NULL. */
-const char *transcript_find(const Transcript *transcript, const char *marker);
+const char *parsed_report_find(const ParsedReport *parsed_report, const char *marker);

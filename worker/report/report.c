@@ -51,10 +51,10 @@ static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
         buffer_printf(text, "    ... %td more\n", length - shown);
 }
 
-static void write_passages(Buffer *text, const Transcript *transcript)
+static void write_passages(Buffer *text, const ParsedReport *parsed_report)
 {
-    array_each (passage, transcript->passages) {
-        bool is_first = passage == transcript->passages;
+    array_each (passage, parsed_report->passages) {
+        bool is_first = passage == parsed_report->passages;
         if (!is_first)
             buffer_add_byte(text, '\n');
         array_each (line, passage->lines)
@@ -82,18 +82,18 @@ static void write_ending(Buffer *text, const Ending *ending)
     }
 }
 
-static void write_report(Buffer *text, const Diagnosis *diagnosis, const Transcript *transcript,
-                         const Ending *ending)
+static void write_report(Buffer *text, const Classification *classification,
+                         const ParsedReport *parsed_report, const Ending *ending)
 {
-    ptrdiff_t count = arrlen(transcript->preamble);
-    if (diagnosis->message)
-        buffer_printf(text, "%s\n", text_without_program(diagnosis->message));
-    else if (!transcript->passages)
+    ptrdiff_t count = arrlen(parsed_report->preamble);
+    if (classification->message)
+        buffer_printf(text, "%s\n", text_without_program(classification->message));
+    else if (!parsed_report->passages)
         for (ptrdiff_t i = MAX(count - LAST_WORDS_SHOWN, 0); i < count; i++)
-            buffer_printf(text, "%s\n", transcript->preamble[i]);
+            buffer_printf(text, "%s\n", parsed_report->preamble[i]);
 
-    if (transcript->passages)
-        write_passages(text, transcript);
+    if (parsed_report->passages)
+        write_passages(text, parsed_report);
     else
         write_ending(text, ending);
 
@@ -105,26 +105,27 @@ static void write_report(Buffer *text, const Diagnosis *diagnosis, const Transcr
 
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
 {
-    Transcript transcript;
-    Diagnosis diagnosis;
-    transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size, true);
-    if (!ending_bears_out(ending, &transcript, reader->build)) {
-        transcript_free(&transcript);
-        transcript_read(&transcript, reader->symbolizer, ending->output, ending->output_size,
-                        false);
+    ParsedReport parsed_report;
+    Classification classification;
+    parsed_report_read(&parsed_report, reader->symbolizer, ending->output, ending->output_size,
+                       true);
+    if (!ending_bears_out(ending, &parsed_report, reader->build)) {
+        parsed_report_free(&parsed_report);
+        parsed_report_read(&parsed_report, reader->symbolizer, ending->output, ending->output_size,
+                           false);
     }
-    bool crashed = diagnose(&diagnosis, &transcript, ending, reader->build);
+    bool crashed = classify(&classification, &parsed_report, ending, reader->build);
     if (crashed) {
         *crash = (CrashRecord){
-            .bucket = bucket_of(&diagnosis, &transcript, reader->build),
-            .kind = string_copy(diagnosis.kind),
-            .class = diagnosis.class,
-            .frames = bucket_frames(&diagnosis, &transcript, reader->build),
+            .bucket = bucket_of(&classification, &parsed_report, reader->build),
+            .kind = string_copy(classification.kind),
+            .class = classification.class,
+            .frames = bucket_frames(&classification, &parsed_report, reader->build),
         };
-        for (ptrdiff_t i = 0; i < MIN(arrlen(transcript.crash_stack), STACK_FRAMES_MAX); i++)
-            arrput(crash->stack, string_copy(transcript.crash_stack[i].function));
-        write_report(&crash->report, &diagnosis, &transcript, ending);
+        for (ptrdiff_t i = 0; i < MIN(arrlen(parsed_report.crash_stack), STACK_FRAMES_MAX); i++)
+            arrput(crash->stack, string_copy(parsed_report.crash_stack[i].function));
+        write_report(&crash->report, &classification, &parsed_report, ending);
     }
-    transcript_free(&transcript);
+    parsed_report_free(&parsed_report);
     return crashed;
 }

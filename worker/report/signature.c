@@ -51,7 +51,7 @@ static bool is_helper(const Frame *stack, ptrdiff_t at, const Build *build)
 }
 
 /* libc has then named the function that is at fault, unlike after assert(0). */
-static bool states_condition(const char *message)
+static bool crash_status_condition(const char *message)
 {
     const char *condition = message ? text_following(message, ": Assertion `") : NULL;
     return condition && !text_starts(condition, "0") && !text_starts(condition, "false") &&
@@ -60,10 +60,11 @@ static bool states_condition(const char *message)
 
 /* How many of the innermost frames only carry out an abort that their caller decided on: libc's,
  * and the interpreter's wrappers around them, which never return. */
-static ptrdiff_t count_wrappers(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+static ptrdiff_t count_wrappers(const Classification *classification, const Frame *stack,
+                                const Build *build)
 {
     ptrdiff_t count = 0;
-    if (diagnosis->class != CRASH_ASSERTION || states_condition(diagnosis->message))
+    if (classification->class != CRASH_ASSERTION || crash_status_condition(classification->message))
         return 0;
     for (ptrdiff_t i = 0; i < arrlen(stack); i++) {
         if (stack[i].foreign)
@@ -103,18 +104,19 @@ static ptrdiff_t find_culprit(const Frame *stack, ptrdiff_t wrappers, bool trust
 
 /* A function that is handed a null pointer follows it in its first lines. One that follows it
  * further down has dug it out of a value that it took for good, as it will for every caller. */
-static bool has_found_null(const Diagnosis *diagnosis, const Frame *stack)
+static bool has_found_null(const Classification *classification, const Frame *stack)
 {
-    return diagnosis->class == CRASH_NULL_DEREFERENCE && stack && !stack->foreign &&
+    return classification->class == CRASH_NULL_DEREFERENCE && stack && !stack->foreign &&
            !stack->inlined && stack->line_in_function > FIRST_LINES;
 }
 
 /* Bad arithmetic is a function's own doing too, whoever called it. */
-static ptrdiff_t culprit_of(const Diagnosis *diagnosis, const Frame *stack, const Build *build)
+static ptrdiff_t culprit_of(const Classification *classification, const Frame *stack,
+                            const Build *build)
 {
     bool is_own_doing =
-        diagnosis->class == CRASH_UNDEFINED_BEHAVIOUR || has_found_null(diagnosis, stack);
-    return find_culprit(stack, count_wrappers(diagnosis, stack, build), !is_own_doing, build);
+        classification->class == CRASH_UNDEFINED_BEHAVIOUR || has_found_null(classification, stack);
+    return find_culprit(stack, count_wrappers(classification, stack, build), !is_own_doing, build);
 }
 
 static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, const Build *build)
@@ -165,9 +167,9 @@ static uint64_t hash_use_after_free(uint64_t hash, const Frame *use, const Frame
 
 /* The functions that repeat in the outer half of the trace, in order of name: where the stack ran
  * out is chance, and so is the inner end. NULL if there is no recursion. */
-static Frame *find_cycle(const Diagnosis *diagnosis, const Frame *stack)
+static Frame *find_cycle(const Classification *classification, const Frame *stack)
 {
-    if (diagnosis->class != CRASH_STACK_EXHAUSTION || arrlen(stack) < RECURSION_FRAMES_MIN)
+    if (classification->class != CRASH_STACK_EXHAUSTION || arrlen(stack) < RECURSION_FRAMES_MIN)
         return NULL;
     size_t count = arrlenu(stack) / 2;
     Frame *outer = allocate(count * sizeof *outer);
@@ -202,29 +204,32 @@ static uint64_t hash_message(uint64_t hash, const char *message)
     return hash;
 }
 
-uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build)
+uint64_t bucket_of(const Classification *classification, const ParsedReport *parsed_report,
+                   const Build *build)
 {
-    uint64_t hash = hash_string(0, diagnosis->family ? diagnosis->family : diagnosis->kind);
-    Frame *cycle = find_cycle(diagnosis, transcript->crash_stack);
+    uint64_t hash =
+        hash_string(0, classification->family ? classification->family : classification->kind);
+    Frame *cycle = find_cycle(classification, parsed_report->crash_stack);
     if (cycle) {
         hash = hash_cycle(hash, cycle, build);
         arrfree(cycle);
         return hash;
     }
     /* An overflow may land in freed memory, but that is chance. */
-    if (transcript->freeing_stack && !diagnosis->family)
-        return hash_use_after_free(hash, transcript->crash_stack, transcript->freeing_stack, build);
+    if (parsed_report->freeing_stack && !classification->family)
+        return hash_use_after_free(hash, parsed_report->crash_stack, parsed_report->freeing_stack,
+                                   build);
 
-    const Frame *stack = transcript->crash_stack;
-    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
+    const Frame *stack = parsed_report->crash_stack;
+    ptrdiff_t culprit = culprit_of(classification, stack, build);
     hash = hash_frame(hash, stack, culprit, build);
     /* What looks like a wrapper may be one of several methods that do nothing but abort. */
-    ptrdiff_t wrapper = count_wrappers(diagnosis, stack, build) - 1;
+    ptrdiff_t wrapper = count_wrappers(classification, stack, build) - 1;
     if (wrapper >= 0 && wrapper != culprit && !is_helper(stack, wrapper, build))
         hash = hash_frame(hash, stack, wrapper, build);
     /* A script chooses the message of a deliberate abort. */
-    if (diagnosis->message && !crash_class_is_hidden(diagnosis->class))
-        hash = hash_message(hash, diagnosis->message);
+    if (classification->message && !crash_class_is_hidden(classification->class))
+        hash = hash_message(hash, classification->message);
     return hash;
 }
 
@@ -249,16 +254,17 @@ static bool is_behind_helpers(const Frame *stack, ptrdiff_t first, ptrdiff_t cul
     return has_helper && above >= FRAMES_SHOWN;
 }
 
-char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build)
+char **bucket_frames(const Classification *classification, const ParsedReport *parsed_report,
+                     const Build *build)
 {
-    const Frame *stack = transcript->crash_stack;
-    Frame *cycle = find_cycle(diagnosis, stack);
-    ptrdiff_t culprit = culprit_of(diagnosis, stack, build);
-    ptrdiff_t first = MIN(count_wrappers(diagnosis, stack, build), MAX(culprit, 0));
+    const Frame *stack = parsed_report->crash_stack;
+    Frame *cycle = find_cycle(classification, stack);
+    ptrdiff_t culprit = culprit_of(classification, stack, build);
+    ptrdiff_t first = MIN(count_wrappers(classification, stack, build), MAX(culprit, 0));
     char **names = first_names(cycle, 0, build->ignored_frames);
     if (!names)
         names = first_names(cycle ? cycle : stack, first, NULL);
-    if (!cycle && !transcript->freeing_stack && is_behind_helpers(stack, first, culprit, build))
+    if (!cycle && !parsed_report->freeing_stack && is_behind_helpers(stack, first, culprit, build))
         arrput(names, string_copy(stack[culprit].function));
     arrfree(cycle);
     return names;

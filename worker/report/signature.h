@@ -6,9 +6,11 @@
 
 enum { FRAMES_SHOWN = 3 };
 
-uint64_t bucket_of(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build);
+uint64_t bucket_of(const Classification *classification, const ParsedReport *parsed_report,
+                   const Build *build);
 
 /* The frames to show with a crash, for strings_free(): the innermost in the interpreter's source
  * that are no wrappers around abort, and then the function at fault if they are all helpers; or for
  * endless recursion, the first of its cycle by name. */
-char **bucket_frames(const Diagnosis *diagnosis, const Transcript *transcript, const Build *build);
+char **bucket_frames(const Classification *classification, const ParsedReport *parsed_report,
+                     const Build *build);

@@ -28,7 +28,7 @@ typedef struct {
 struct Symbolizer {
     const Build *build;
     Module *modules;
-    Callers *callers;      /* NULL until it is needed */
+    CallGraph *callers;    /* NULL until it is needed */
     uint64_t last_address; /* of the last symbolized line */
 };
 
@@ -59,7 +59,7 @@ static void forget_modules(Symbolizer *symbolizer)
 void symbolizer_free(Symbolizer *symbolizer)
 {
     forget_modules(symbolizer);
-    callers_free(symbolizer->callers);
+    callgraph_free(symbolizer->callers);
     free(symbolizer);
 }
 
@@ -71,8 +71,8 @@ static bool is_system_library(const char *module)
 /* Where the build keeps what the sandbox showed as `module`, or NULL if it is not the build's. */
 static char *path_in_build(const Build *build, const char *module)
 {
-    for (int kind = 0; kind < BINARY_COUNT; kind++) {
-        const char *file = build->binaries[kind].file;
+    for (int kind = 0; kind < VARIANT_COUNT; kind++) {
+        const char *file = build->variants[kind].file;
         if (file && strcmp(basename(file), basename(module)) == 0)
             return file[0] == '/' ? string_copy(file) : string_format("%s/%s", build->folder, file);
     }
@@ -110,21 +110,21 @@ static const Frame *look_up(Module *module, uint64_t address)
 }
 
 /* One binary's serve for all, or a function near a limit would split a bug between them. */
-static Callers *callers_of(Symbolizer *symbolizer)
+static CallGraph *callgraph_of(Symbolizer *symbolizer)
 {
     if (!symbolizer->callers) {
-        const char *file = symbolizer->build->binaries[BINARY_SANITIZED].file;
+        const char *file = symbolizer->build->variants[VARIANT_SANITIZED].file;
         char *path = file ? path_in_build(symbolizer->build, file) : NULL;
-        symbolizer->callers = callers_read(path ? path : "");
+        symbolizer->callers = callgraph_read(path ? path : "");
         free(path);
     }
     return symbolizer->callers;
 }
 
-static void weigh(Frame *frame, Callers *callers)
+static void weigh(Frame *frame, CallGraph *callers)
 {
-    frame->popular = callers_count(callers, frame->function) >= POPULAR_CALLERS_MIN;
-    if (callers_is_ambiguous(callers, frame->key))
+    frame->popular = callgraph_count(callers, frame->function) >= POPULAR_CALLERS_MIN;
+    if (callgraph_is_ambiguous(callers, frame->key))
         memcpy(frame->key, frame->function, sizeof frame->key);
 }
 
@@ -137,7 +137,7 @@ static bool may_be_engine(const Build *build, const char *module)
     for (size_t i = 0; i < COUNT_OF(runtimes); i++)
         if (text_starts(basename(module), runtimes[i]))
             return false;
-    return build->binaries[BINARY_SANITIZED].is_packaged && is_system_library(module);
+    return build->variants[VARIANT_SANITIZED].is_packaged && is_system_library(module);
 }
 
 static void add_address(Symbolizer *symbolizer, const char *module, uint64_t address, Frame **stack)
@@ -150,7 +150,7 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
         arrput(*stack, *frame);
         arrlast(*stack).foreign |= is_foreign;
         if (own)
-            weigh(&arrlast(*stack), callers_of(symbolizer));
+            weigh(&arrlast(*stack), callgraph_of(symbolizer));
     }
     if (!frames) {
         char *name = string_format("%s+0x%" PRIx64, basename(module), address);

@@ -24,27 +24,27 @@ typedef struct {
 } Site;
 
 typedef struct {
-    const Guide *guide;
+    const SeedConfig *seed_config;
     Knowledge *known;
     Program program;
     Site *sites;
     Variable opening; /* the first instruction after the leading statements */
     Text *declared;   /* the names of the functions and methods in it */
-} Sketch;
+} Annotated;
 
 /* How much of the text becomes holes. */
 typedef enum { DETAIL_FULL, DETAIL_CONSTANTS, DETAIL_NONE } Detail;
 
-/* Replaces the sketch's program. Fails if it is too large. */
-bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail);
+/* Replaces the annotated's program. Fails if it is too large. */
+bool annotated_map(Annotated *annotated, const Unit *unit, Detail detail);
 /* Runs it, to learn what is live and the types of its values; and has new types described. */
-void sketch_trace(Sketch *sketch, Lab *lab, Library *library);
-void sketch_recognize(Sketch *sketch);
-void sketch_infer(Sketch *sketch);
+void annotated_trace(Annotated *annotated, Runner *runner, FuzzState *state);
+void annotated_recognize(Annotated *annotated);
+void annotated_infer(Annotated *annotated);
 /* Leaves out the names that turned out not to be live. */
-void sketch_finish(const Sketch *sketch, Program *program);
+void annotated_finish(const Annotated *annotated, Program *program);
 
 /* The constant that a source text spells, or OPCODE_COUNT. Replaces `value` with its text. */
-Opcode constant_read(const Sketch *sketch, Text source, Buffer *value);
+Opcode constant_read(const Annotated *annotated, Text source, Buffer *value);
 /* With an empty name, the first of its kind. NULL if the type has none. */
 const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name);

@@ -19,7 +19,7 @@ typedef struct {
         uint64_t key; /* the hash of a name */
         size_t value;
     } * places;
-} Lineage;
+} Hierarchy;
 
 /* What a test sees: one class that runs it, with all its ancestors. */
 typedef struct {
@@ -28,10 +28,10 @@ typedef struct {
 } Family;
 
 /* Adds the next statement. `heading` begins with its name, and is empty if it is no class. */
-void lineage_add(Lineage *lineage, Text heading, bool has_tests);
+void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests);
 /* Comes after the last statement. */
-void lineage_finish(Lineage *lineage);
-void lineage_free(Lineage *lineage);
+void hierarchy_finish(Hierarchy *hierarchy);
+void hierarchy_free(Hierarchy *hierarchy);
 
-Family lineage_family(const Lineage *lineage, size_t place);
+Family hierarchy_family(const Hierarchy *hierarchy, size_t place);
 bool family_has(const Family *family, size_t place);

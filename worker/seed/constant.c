@@ -38,9 +38,10 @@ static size_t read_escape(Text rest, Opcode opcode, Buffer *value)
     return byte < ASCII_END || opcode == OP_BYTES ? 3 : 0;
 }
 
-static bool read_quoted(const Guide *guide, Opcode opcode, Text inside, Text closing, Buffer *value)
+static bool read_quoted(const SeedConfig *seed_config, Opcode opcode, Text inside, Text closing,
+                        Buffer *value)
 {
-    bool has_escapes = guide_lists(guide, "strings", "escaping", closing);
+    bool has_escapes = seed_config_lists(seed_config, "strings", "escaping", closing);
     for (size_t i = 0; i < inside.size; i++) {
         char byte = inside.bytes[i];
         if (closing.size > 0 ? byte == closing.bytes[0] : !is_word_byte(byte))
@@ -69,9 +70,10 @@ static bool read_hexadecimal(Text number, Buffer *value)
     return *end == '\0';
 }
 
-static bool read_as(const Sketch *sketch, Opcode opcode, Text template, Text source, Buffer *value)
+static bool read_as(const Annotated *annotated, Opcode opcode, Text template, Text source,
+                    Buffer *value)
 {
-    const Syntax *syntax = &sketch->known->language->syntax;
+    const Syntax *syntax = &annotated->known->language->syntax;
     Text inside, closing;
     buffer_clear(value);
     if (!opcode_is(opcode, IS_LITERAL) || !syntax_has(syntax, opcode))
@@ -86,24 +88,24 @@ static bool read_as(const Sketch *sketch, Opcode opcode, Text template, Text sou
     if (!unwrap(template, source, &inside, &closing))
         return false;
     if (opcodes[opcode].text == TEXT_BYTES)
-        return read_quoted(sketch->guide, opcode, inside, closing, value);
+        return read_quoted(annotated->seed_config, opcode, inside, closing, value);
     if (!program_text_is_valid(opcode, inside))
         return opcode == OP_INTEGER && read_hexadecimal(inside, value);
     buffer_add_text(value, inside);
     return true;
 }
 
-Opcode constant_read(const Sketch *sketch, Text source, Buffer *value)
+Opcode constant_read(const Annotated *annotated, Text source, Buffer *value)
 {
     for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
-        if (read_as(sketch, opcode, sketch->known->language->syntax.templates[opcode], source,
+        if (read_as(annotated, opcode, annotated->known->language->syntax.templates[opcode], source,
                     value))
             return opcode;
-    array_each (entry, sketch->guide->config.entries) {
+    array_each (entry, annotated->seed_config->config.entries) {
         if (strcmp(entry->section, "shapes") != 0)
             continue;
         Opcode opcode = opcode_named(text_of(entry->key));
-        if (read_as(sketch, opcode, text_of(entry->value), source, value))
+        if (read_as(annotated, opcode, text_of(entry->value), source, value))
             return opcode;
     }
     return OPCODE_COUNT;

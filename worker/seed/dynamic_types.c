@@ -6,9 +6,9 @@
 #include "worker/seed/annotated.h"
 
 /* Appends one of [trace]'s templates: {0} is the instruction's number, and {value} its text. */
-static void fill(Buffer *out, const Sketch *sketch, const char *key, Variable at, Text value)
+static void fill(Buffer *out, const Annotated *annotated, const char *key, Variable at, Text value)
 {
-    Text template = guide_text(sketch->guide, "trace", key);
+    Text template = seed_config_text(annotated->seed_config, "trace", key);
     for (Piece piece; template_next(&template, &piece);) {
         if (piece.kind == PIECE_OPERAND)
             buffer_printf(out, "%u", at);
@@ -17,18 +17,19 @@ static void fill(Buffer *out, const Sketch *sketch, const char *key, Variable at
     }
 }
 
-static void instrument(const Sketch *sketch, bool watches_expressions, Program *traced)
+static void instrument(const Annotated *annotated, bool watches_expressions, Program *traced)
 {
-    const Program *program = &sketch->program;
+    const Program *program = &annotated->program;
     Builder builder = {0};
     Renaming renaming;
     Buffer text = {0};
     builder_start(&builder, traced);
     for (Variable at = 0; at < program_length(program); at++) {
-        if (at == sketch->opening)
-            builder_add(&builder, OP_SOURCE, guide_text(sketch->guide, "trace", "setup"), NULL, 0);
+        if (at == annotated->opening)
+            builder_add(&builder, OP_SOURCE,
+                        seed_config_text(annotated->seed_config, "trace", "setup"), NULL, 0);
         Opcode opcode = program_opcode(program, at);
-        bool is_mark = sketch->sites[at].kind >= SITE_PARAMETER;
+        bool is_mark = annotated->sites[at].kind >= SITE_PARAMETER;
         if (!is_mark && !(watches_expressions && (opcode == OP_NAME || opcode == OP_FRAGMENT))) {
             builder_copy(&builder, program, at, renaming);
             continue;
@@ -38,7 +39,7 @@ static void instrument(const Sketch *sketch, bool watches_expressions, Program *
         for (size_t i = 0; i < count; i++)
             holes[i] = renaming[program_operand(program, at, i)];
         buffer_clear(&text);
-        fill(&text, sketch, is_mark ? "probe" : "note", at, program_text(program, at));
+        fill(&text, annotated, is_mark ? "probe" : "note", at, program_text(program, at));
         renaming[at] = builder_add(&builder, is_mark ? OP_SOURCE : OP_FRAGMENT,
                                    text_of_buffer(&text), holes, count);
     }
@@ -47,48 +48,48 @@ static void instrument(const Sketch *sketch, bool watches_expressions, Program *
 }
 
 /* The answer has a line for each value: its number, a space and its type. */
-static void read_types(Sketch *sketch, const Run *run)
+static void read_types(Annotated *annotated, const Run *run)
 {
     for (Text answer = text_of_buffer(&run->answer); answer.size > 0;) {
         Text line = text_split(&answer, '\n');
         unsigned long at = strtoul(text_split(&line, ' ').bytes, NULL, 10);
-        if (at >= program_length(&sketch->program) || line.size == 0)
+        if (at >= program_length(&annotated->program) || line.size == 0)
             continue;
-        Opcode opcode = program_opcode(&sketch->program, (Variable)at);
-        TypeId type = knowledge_type(sketch->known, line);
+        Opcode opcode = program_opcode(&annotated->program, (Variable)at);
+        TypeId type = knowledge_type(annotated->known, line);
         if (type >= FIRST_REAL_TYPE && (opcode == OP_NAME || opcode == OP_FRAGMENT))
-            sketch->program.instructions[at].type = type;
+            annotated->program.instructions[at].type = type;
     }
 }
 
-static const Run *run_asking(Lab *lab, const Program *traced, Text question)
+static const Run *run_asking(Runner *runner, const Program *traced, Text query)
 {
-    lab_write(lab, &lab->run, traced, RUN_FRESH);
-    buffer_add_text(&lab->run.question, question);
-    lab_run(lab, &lab->run, 1);
-    if (lab->watcher && lab_may_have_crashed(&lab->run))
-        lab->watcher(lab->watcher_context, traced, &lab->run);
-    return &lab->run;
+    runner_write(runner, &runner->run, traced, RUN_FRESH);
+    buffer_add_text(&runner->run.query, query);
+    runner_run(runner, &runner->run, 1);
+    if (runner->watcher && runner_may_have_crashed(&runner->run))
+        runner->watcher(runner->watcher_context, traced, &runner->run);
+    return &runner->run;
 }
 
 /* Whether the script has put it into a base class, as a function of its own. */
-static bool is_added(const Sketch *sketch, const char *type, const AttributeKey *key)
+static bool is_added(const Annotated *annotated, const char *type, const AttributeKey *key)
 {
-    array_each (name, sketch->declared) {
+    array_each (name, annotated->declared) {
         if (!text_equals(*name, text_of(key->name)) || strcmp(key->owner, type) == 0)
             continue;
-        const Attribute *attribute = knowledge_attribute(sketch->known, key);
+        const Attribute *attribute = knowledge_attribute(annotated->known, key);
         return attribute && !attribute->is_usable;
     }
     return false;
 }
 
-static Record read_description(const Sketch *sketch, const char *type, const Run *run)
+static Record read_description(const Annotated *annotated, const char *type, const Run *run)
 {
     Record whole = description_record(type, text_of_buffer(&run->answer));
     Record kept = description_record(type, NO_TEXT);
     array_each (attribute, whole.type.attributes) {
-        if (is_added(sketch, type, &attribute->key))
+        if (is_added(annotated, type, &attribute->key))
             continue;
         arrput(kept.type.attributes, *attribute);
         *attribute = (AttributeRecord){0};
@@ -97,21 +98,22 @@ static Record read_description(const Sketch *sketch, const char *type, const Run
     return kept;
 }
 
-static void describe(Sketch *sketch, Lab *lab, Library *library, const Program *traced, Variable at)
+static void describe(Annotated *annotated, Runner *runner, FuzzState *state, const Program *traced,
+                     Variable at)
 {
-    Buffer question = {0};
-    Text template = lab->language->questions[QUESTION_DESCRIBE];
+    Buffer query = {0};
+    Text template = runner->language->queries[QUERY_DESCRIBE];
     for (Piece piece; template_next(&template, &piece);) {
         if (piece.kind == PIECE_OPERAND)
-            fill(&question, sketch, "sample", at, NO_TEXT);
+            fill(&query, annotated, "sample", at, NO_TEXT);
         else
-            buffer_add_text(&question, piece.source);
+            buffer_add_text(&query, piece.source);
     }
-    const Run *run = run_asking(lab, traced, text_of_buffer(&question));
-    const char *name = sketch->known->types[program_type(&sketch->program, at)].name;
+    const Run *run = run_asking(runner, traced, text_of_buffer(&query));
+    const char *name = annotated->known->types[program_type(&annotated->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
-        library_publish(library, read_description(sketch, name, run));
-    buffer_free(&question);
+        state_publish(state, read_description(annotated, name, run));
+    buffer_free(&query);
 }
 
 static void forget_type(Program *program, TypeId type)
@@ -122,30 +124,32 @@ static void forget_type(Program *program, TypeId type)
 }
 
 /* A type that stayed undescribed would later be asked about by running a fragment out of place. */
-static void describe_new_types(Sketch *sketch, Lab *lab, Library *library, const Program *traced)
+static void describe_new_types(Annotated *annotated, Runner *runner, FuzzState *state,
+                               const Program *traced)
 {
-    Program *program = &sketch->program;
+    Program *program = &annotated->program;
     for (Variable at = 0; at < program_length(program); at++) {
         TypeId type = program_type(program, at);
-        if (type == UNKNOWN_TYPE || sketch->known->types[type].is_described ||
+        if (type == UNKNOWN_TYPE || annotated->known->types[type].is_described ||
             opcode_is(program_opcode(program, at), IS_LITERAL))
             continue;
-        describe(sketch, lab, library, traced, at);
-        if (!sketch->known->types[type].is_described)
+        describe(annotated, runner, state, traced, at);
+        if (!annotated->known->types[type].is_described)
             forget_type(program, type);
     }
 }
 
-void sketch_trace(Sketch *sketch, Lab *lab, Library *library)
+void annotated_trace(Annotated *annotated, Runner *runner, FuzzState *state)
 {
     Program traced = {0};
     /* Not every place takes a watched expression, as where a reference is wanted. */
     for (int watches_expressions = 1; watches_expressions >= 0; watches_expressions--) {
-        instrument(sketch, watches_expressions, &traced);
-        const Run *run = run_asking(lab, &traced, guide_text(sketch->guide, "trace", "answer"));
+        instrument(annotated, watches_expressions, &traced);
+        const Run *run = run_asking(runner, &traced,
+                                    seed_config_text(annotated->seed_config, "trace", "answer"));
         bool has_returned = run->outcome == OUTCOME_RETURNED;
-        read_types(sketch, run);
-        describe_new_types(sketch, lab, library, &traced);
+        read_types(annotated, run);
+        describe_new_types(annotated, runner, state, &traced);
         if (has_returned)
             break;
     }

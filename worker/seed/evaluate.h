@@ -32,21 +32,21 @@ typedef struct {
 
 /* Fill in the first six fields before opening it. */
 typedef struct {
-    Library *library;
-    Lab *lab;
-    Lab *sanitized; /* NULL if the build has no such binary of its own */
+    FuzzState *state;
+    Runner *runner;
+    Runner *sanitized; /* NULL if the build has no such binary of its own */
     Triage *triage;
-    Verifier *verifier;
-    Harness *harness;
+    Replayer *replayer;
+    TestShims *shims;
 
     Unit unit;
-    Sketch sketch;
+    Annotated annotated;
     Program program;
     uint32_t *news; /* the edges that the unit's first run was the first to reach */
     Buffer error;
-} Gate;
+} SeedEvaluator;
 
 /* Has the literals' types described, before a seed can add methods to them. */
-void gate_open(Gate *gate);
-Admission gate_admit(Gate *gate, Split *split, size_t index);
-void gate_free(Gate *gate);
+void seed_evaluator_open(SeedEvaluator *evaluator);
+Admission seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index);
+void seed_evaluator_free(SeedEvaluator *evaluator);

@@ -34,10 +34,10 @@ typedef struct {
     const atomic_bool *stop;
     Language language;
     Parser parser;
-    Harness harness;
-    Library library;
-    Lab lab, sanitized;
-    Gate gate;
+    TestShims shims;
+    FuzzState state;
+    Runner runner, sanitized;
+    SeedEvaluator evaluator;
     char *upstream; /* the folder of the upstream tests, or NULL */
     Script script;
     double next_progress;
@@ -97,12 +97,12 @@ static void count_admission(Importer *importer, const char *path, Admission admi
 
 static void report_progress(Importer *importer)
 {
-    const Exchange *exchange = &importer->library.exchange;
+    const SyncPort *port = &importer->state.port;
     const ImportCounts *counts = &importer->import->counts;
-    Counters added = {.execs = importer->lab.execs + importer->sanitized.execs};
-    importer->lab.execs = importer->sanitized.execs = 0;
-    triage_take_counts(importer->gate.triage, &added);
-    exchange->count(exchange->context, &added);
+    Counters added = {.execs = importer->runner.execs + importer->sanitized.execs};
+    importer->runner.execs = importer->sanitized.execs = 0;
+    triage_take_counts(importer->evaluator.triage, &added);
+    port->count(port->context, &added);
     if (clock_seconds() < importer->next_progress)
         return;
     importer->next_progress = clock_seconds() + PROGRESS_SECONDS;
@@ -112,8 +112,8 @@ static void report_progress(Importer *importer)
 
 static bool is_working(const Importer *importer, Error *error)
 {
-    return lab_check(&importer->lab, error) && lab_check(&importer->sanitized, error) &&
-           triage_check(importer->gate.triage, error);
+    return runner_check(&importer->runner, error) && runner_check(&importer->sanitized, error) &&
+           triage_check(importer->evaluator.triage, error);
 }
 
 static bool should_go_on(const Importer *importer)
@@ -124,11 +124,11 @@ static bool should_go_on(const Importer *importer)
 
 static bool import_tree(Importer *importer, const char *path, const Tree *tree, Error *reason)
 {
-    Split *split = split_new(&importer->harness, path, tree);
+    Split *split = split_new(&importer->shims, path, tree);
     size_t count = split_count(split);
     for (size_t i = 0; i < count && should_go_on(importer); i++) {
-        library_catch_up(&importer->library);
-        count_admission(importer, path, gate_admit(&importer->gate, split, i));
+        state_pull(&importer->state);
+        count_admission(importer, path, seed_evaluate(&importer->evaluator, split, i));
         report_progress(importer);
     }
     split_free(split);
@@ -137,16 +137,16 @@ static bool import_tree(Importer *importer, const char *path, const Tree *tree, 
 
 static bool import_file(Importer *importer, const FoundFile *file, Error *reason)
 {
-    const Guide *guide = &importer->parser.guide;
+    const SeedConfig *seed_config = &importer->parser.seed_config;
     if (file->problem)
         return fail(reason, "%s", file->problem);
     /* A command's file has no extension, and the interpreter will tell whether it is its own. */
-    if (strchr(basename(file->path), '.') && !script_has_extension(guide, file->path))
+    if (strchr(basename(file->path), '.') && !script_has_extension(seed_config, file->path))
         return fail(reason, "is not named like a %s script (.%s)", importer->build->language,
                     importer->build->extension);
-    if (!script_read(guide, file->path, &importer->script, reason))
+    if (!script_read(seed_config, file->path, &importer->script, reason))
         return false;
-    harness_obey_flags(&importer->harness, &importer->script);
+    shims_obey_flags(&importer->shims, &importer->script);
     Tree tree;
     bool ok =
         parser_parse(&importer->parser, text_of_buffer(&importer->script.text), &tree, reason) &&
@@ -171,43 +171,45 @@ static bool import_paths(Importer *importer, char **paths, Error *error)
     return is_working(importer, error);
 }
 
-static bool open_labs(Importer *importer, Error *error)
+static bool open_runners(Importer *importer, Error *error)
 {
     const Build *build = importer->build;
-    Library *library = &importer->library;
-    library->known = knowledge_new(&importer->language, build->deny);
-    library->corpus = corpus_new(library->known);
-    lab_open(&importer->lab, build, &importer->language, BINARY_FAST, importer->stop);
-    lab_open(&importer->sanitized, build, &importer->language, BINARY_SANITIZED, importer->stop);
+    FuzzState *state = &importer->state;
+    state->known = knowledge_new(&importer->language, build->deny);
+    state->corpus = corpus_new(state->known);
+    runner_open(&importer->runner, build, &importer->language, VARIANT_FAST, importer->stop);
+    runner_open(&importer->sanitized, build, &importer->language, VARIANT_SANITIZED,
+                importer->stop);
     importer->sanitized.milliseconds = SANITIZED_MILLISECONDS;
-    library->executor = importer->lab.executor;
-    importer->gate = (Gate){library,
-                            &importer->lab,
-                            build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
-                            triage_new(build, library, importer->stop),
-                            verifier_new(build, importer->stop),
-                            &importer->harness};
-    triage_watch(importer->gate.triage, &importer->lab);
-    if (!triage_check(importer->gate.triage, error) ||
-        !language_fit(&importer->language, &importer->lab, library->known, NULL, error))
+    state->executor = importer->runner.executor;
+    importer->evaluator =
+        (SeedEvaluator){state,
+                        &importer->runner,
+                        build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
+                        triage_new(build, state, importer->stop),
+                        replayer_new(build, importer->stop),
+                        &importer->shims};
+    triage_watch(importer->evaluator.triage, &importer->runner);
+    if (!triage_check(importer->evaluator.triage, error) ||
+        !language_calibrate(&importer->language, &importer->runner, state->known, NULL, error))
         return false;
-    library_catch_up(library);
-    if (!learn_globals(library, &importer->lab, error))
+    state_pull(state);
+    if (!learn_globals(state, &importer->runner, error))
         return false;
-    gate_open(&importer->gate);
+    seed_evaluator_open(&importer->evaluator);
     return true;
 }
 
-static void close_labs(Importer *importer)
+static void close_runners(Importer *importer)
 {
-    triage_free(importer->gate.triage);
-    verifier_free(importer->gate.verifier);
-    gate_free(&importer->gate);
-    hmfree(importer->library.crashes);
-    corpus_free(importer->library.corpus);
-    knowledge_free(importer->library.known);
-    lab_close(&importer->lab);
-    lab_close(&importer->sanitized);
+    triage_free(importer->evaluator.triage);
+    replayer_free(importer->evaluator.replayer);
+    seed_evaluator_free(&importer->evaluator);
+    hmfree(importer->state.crashes);
+    corpus_free(importer->state.corpus);
+    knowledge_free(importer->state.known);
+    runner_close(&importer->runner);
+    runner_close(&importer->sanitized);
 }
 
 static bool import_with_language(Importer *importer, Error *error)
@@ -218,25 +220,26 @@ static bool import_with_language(Importer *importer, Error *error)
         return false;
     if (!paths)
         importer->upstream =
-            upstream_find_tests(&importer->parser.guide, importer->build, &upstream, error);
+            upstream_find_tests(&importer->parser.seed_config, importer->build, &upstream, error);
     if (!paths && !upstream)
         return false;
-    bool ok = harness_init(&importer->harness, &importer->parser,
-                           importer->language.syntax.glue[GLUE_HEADER], error);
+    bool ok = shims_init(&importer->shims, &importer->parser,
+                         importer->language.syntax.glue[GLUE_HEADER], error);
     if (ok) {
-        ok = open_labs(importer, error) && import_paths(importer, paths ? paths : upstream, error);
-        close_labs(importer);
+        ok = open_runners(importer, error) &&
+             import_paths(importer, paths ? paths : upstream, error);
+        close_runners(importer);
     }
-    harness_free(&importer->harness);
+    shims_free(&importer->shims);
     strings_free(upstream);
     return ok;
 }
 
-bool import_run(Import *import, const Build *build, Exchange exchange, const atomic_bool *stop,
+bool import_run(Import *import, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error)
 {
     Importer *importer = allocate(sizeof *importer);
-    *importer = (Importer){import, build, stop, .library.exchange = exchange};
+    *importer = (Importer){import, build, stop, .state.port = port};
     char *folder = string_format("%s/language", build->folder);
     bool ok = language_read(&importer->language, folder, error);
     if (ok) {

@@ -29,6 +29,6 @@ typedef struct {
 } Import;
 
 /* A seed that cannot be used is counted, and is no failure. */
-bool import_run(Import *import, const Build *build, Exchange exchange, const atomic_bool *stop,
+bool import_run(Import *import, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error);
 void import_free(Import *import);

@@ -18,7 +18,7 @@ enum {
 static const char BODY_TEMPLATE[] = "\n    {body}";
 
 typedef struct {
-    Sketch *sketch;
+    Annotated *annotated;
     const Unit *unit;
     Builder builder;
     Detail detail;
@@ -44,7 +44,7 @@ static Variable add(Mapper *mapper, Opcode opcode, Text text, const Variable *op
 {
     Builder *builder = &mapper->builder;
     site.scope = builder_depth(builder) > 0 ? arrlast(builder->scopes).opener : NO_VARIABLE;
-    arrput(mapper->sketch->sites, site);
+    arrput(mapper->annotated->sites, site);
     return builder_add(builder, opcode, text, operands, arrlenu(operands));
 }
 
@@ -122,7 +122,7 @@ static Opcode read_constant(Mapper *mapper, const Node *node)
         if (inner != node && node_is(node, ROLE_STRING) &&
             node_is(inner, ROLE_NAME | ROLE_EXPRESSION))
             return OPCODE_COUNT;
-    return constant_read(mapper->sketch, node_text(mapper->tree, node), &mapper->text);
+    return constant_read(mapper->annotated, node_text(mapper->tree, node), &mapper->text);
 }
 
 /* NO_VARIABLE if the node is to stay in its parent's text. */
@@ -137,7 +137,7 @@ static Variable map_value(Mapper *mapper, const Node *node, Position position)
     if (constant != OPCODE_COUNT) {
         Text text = text_of_buffer(&mapper->text);
         return builder_typed(&mapper->builder, add(mapper, constant, text, NULL, site),
-                             knowledge_literal_type(mapper->sketch->known, constant, text));
+                             knowledge_literal_type(mapper->annotated->known, constant, text));
     }
     if (position.detail != DETAIL_FULL)
         return NO_VARIABLE;
@@ -218,7 +218,9 @@ static const Node *find_checked(const Mapper *mapper, const Statement *statement
         if (!node_is(argument, ROLE_DROPPED | ROLE_SPELLED | ROLE_EXPRESSION | ROLE_NAME) ||
             node_is(argument, ROLE_OPAQUE))
             return NULL;
-    return guide_lists(mapper->sketch->guide, "harness", "checks", callee) ? arguments : NULL;
+    return seed_config_lists(mapper->annotated->seed_config, "harness", "checks", callee)
+               ? arguments
+               : NULL;
 }
 
 /* What a check was given is computed all the same, and becomes a variable like any other. */
@@ -266,7 +268,8 @@ static void terminate(const Mapper *mapper, const Statement *statement, Quote *q
 {
     Text text = statement_text(statement);
     if (text.size > 0 && !strchr(";:}", text.bytes[text.size - 1]))
-        buffer_add_text(&quote->template, guide_text(mapper->sketch->guide, "files", "terminator"));
+        buffer_add_text(&quote->template,
+                        seed_config_text(mapper->annotated->seed_config, "files", "terminator"));
 }
 
 /* Nothing is marked after a body's last statement, which may be its result. */
@@ -302,32 +305,33 @@ static void map_statement(Mapper *mapper, const Statement *statement, bool is_la
     array_clear(mapper->parameters);
 }
 
-static void note_declared(Sketch *sketch, const Statement *statement)
+static void note_declared(Annotated *annotated, const Statement *statement)
 {
     each_within (node, statement->node)
         if (node_is(node, ROLE_DECLARES | ROLE_DEFINES))
-            arrput(sketch->declared, node_text(statement->tree, node));
+            arrput(annotated->declared, node_text(statement->tree, node));
 }
 
-bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail)
+bool annotated_map(Annotated *annotated, const Unit *unit, Detail detail)
 {
-    Mapper mapper = {sketch, unit};
-    builder_start(&mapper.builder, &sketch->program);
-    array_clear(sketch->sites);
-    array_clear(sketch->declared);
-    sketch->opening = 0;
-    for (size_t i = 0; i < arrlenu(unit->parts) && arrlen(sketch->sites) <= INSTRUCTIONS_MAX; i++) {
+    Mapper mapper = {annotated, unit};
+    builder_start(&mapper.builder, &annotated->program);
+    array_clear(annotated->sites);
+    array_clear(annotated->declared);
+    annotated->opening = 0;
+    for (size_t i = 0; i < arrlenu(unit->parts) && arrlen(annotated->sites) <= INSTRUCTIONS_MAX;
+         i++) {
         const Part *part = &unit->parts[i];
         bool is_fixed = part->is_borrowed || i < unit->leading;
         mapper.tree = part->statement.tree;
         mapper.detail = is_fixed ? DETAIL_NONE : detail;
         map_statement(&mapper, &part->statement, false, false);
         array_clear(mapper.nested);
-        note_declared(sketch, &part->statement);
+        note_declared(annotated, &part->statement);
         if (is_fixed)
-            arrlast(sketch->sites).kind = SITE_BORROWED;
+            arrlast(annotated->sites).kind = SITE_BORROWED;
         if (i < unit->leading)
-            sketch->opening = program_length(&sketch->program);
+            annotated->opening = program_length(&annotated->program);
     }
     builder_free(&mapper.builder);
     arrfree(mapper.parameters);
@@ -335,7 +339,7 @@ bool sketch_map(Sketch *sketch, const Unit *unit, Detail detail)
     arrfree(mapper.nested);
     buffer_free(&mapper.text);
     /* Tracing adds one more. */
-    return arrlen(sketch->sites) < INSTRUCTIONS_MAX &&
-           sketch->program.text.size <= PROGRAM_SIZE_MAX / 2;
+    return arrlen(annotated->sites) < INSTRUCTIONS_MAX &&
+           annotated->program.text.size <= PROGRAM_SIZE_MAX / 2;
 }
 /* NOLINTEND(misc-no-recursion) */

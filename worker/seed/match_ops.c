@@ -114,19 +114,20 @@ static void rewrite(Program *program, Variable at, Opcode opcode, Text text)
 }
 
 /* The attribute that the instruction would use, or NULL. */
-static const Attribute *find_attribute(const Sketch *sketch, Variable at, Opcode opcode, Text name)
+static const Attribute *find_attribute(const Annotated *annotated, Variable at, Opcode opcode,
+                                       Text name)
 {
-    const Program *program = &sketch->program;
+    const Program *program = &annotated->program;
     TypeId owner = is_operator(opcode) ? SYNTAX_TYPE
                    : !opcode_is(opcode, HAS_RECEIVER)
                        ? GLOBAL_TYPE
                        : program_type(program, program_operand(program, at, 0));
-    return type_find_attribute(&sketch->known->types[owner], opcode, name);
+    return type_find_attribute(&annotated->known->types[owner], opcode, name);
 }
 
 const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name)
 {
-    array_each (attribute, type->menu.attributes)
+    array_each (attribute, type->choices.attributes)
         if ((*attribute)->opcode == opcode &&
             (name.size == 0 || text_equals(name, attribute_text(*attribute))))
             return *attribute;
@@ -134,86 +135,89 @@ const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name)
 }
 
 /* Only a method is worth having where reflection does not know it: its name hints at a type. */
-static bool try_shape(Sketch *sketch, Variable at, Opcode opcode, Text shape, bool may_guess)
+static bool try_shape(Annotated *annotated, Variable at, Opcode opcode, Text shape, bool may_guess)
 {
-    Program *program = &sketch->program;
-    const Syntax *syntax = &sketch->known->language->syntax;
+    Program *program = &annotated->program;
+    const Syntax *syntax = &annotated->known->language->syntax;
     Matcher matcher = {opcode, syntax->glue[GLUE_PAIR], program_text(program, at), NO_TEXT};
     if (!syntax_has(syntax, opcode) || !take_template(&matcher, shape) || matcher.rest.size > 0 ||
         program_operand_count(program, at) < opcodes[opcode].min_operands ||
-        guide_lists(sketch->guide, "operators", "lazy", matcher.name))
+        seed_config_lists(annotated->seed_config, "operators", "lazy", matcher.name))
         return false;
     bool is_named = opcodes[opcode].text != TEXT_NONE;
-    const Attribute *attribute = is_named ? find_attribute(sketch, at, opcode, matcher.name) : NULL;
+    const Attribute *attribute =
+        is_named ? find_attribute(annotated, at, opcode, matcher.name) : NULL;
     if (is_named && !attribute && !(may_guess && opcode == OP_METHOD))
         return false;
     rewrite(program, at, opcode, attribute ? attribute_text(attribute) : matcher.name);
     return true;
 }
 
-static bool try_opcode(Sketch *sketch, Variable at, Opcode opcode, bool may_guess)
+static bool try_opcode(Annotated *annotated, Variable at, Opcode opcode, bool may_guess)
 {
-    if (try_shape(sketch, at, opcode, sketch->known->language->syntax.templates[opcode], may_guess))
+    if (try_shape(annotated, at, opcode, annotated->known->language->syntax.templates[opcode],
+                  may_guess))
         return true;
-    array_each (entry, sketch->guide->config.entries)
+    array_each (entry, annotated->seed_config->config.entries)
         if (config_entry_is(entry, "shapes", opcodes[opcode].name) &&
-            try_shape(sketch, at, opcode, text_of(entry->value), may_guess))
+            try_shape(annotated, at, opcode, text_of(entry->value), may_guess))
             return true;
     return false;
 }
 
 /* Where functions are values, one that is called has been made a hole. */
-static bool try_named_function(Sketch *sketch, Variable at)
+static bool try_named_function(Annotated *annotated, Variable at)
 {
-    Program *program = &sketch->program;
+    Program *program = &annotated->program;
     if (program_operand_count(program, at) == 0)
         return false;
     Variable callee = program_operand(program, at, 0);
     Matcher matcher = {OP_CALL, NO_TEXT, program_text(program, at)};
     if (program_opcode(program, callee) != OP_NAME ||
-        !take_template(&matcher, sketch->known->language->syntax.templates[OP_CALL]) ||
+        !take_template(&matcher, annotated->known->language->syntax.templates[OP_CALL]) ||
         matcher.rest.size > 0 ||
-        !find_attribute(sketch, at, OP_FUNCTION, program_text(program, callee)))
+        !find_attribute(annotated, at, OP_FUNCTION, program_text(program, callee)))
         return false;
     rewrite(program, at, OP_FUNCTION, program_text(program, callee));
     program->instructions[at].first_operand++;
     program->instructions[at].operand_count--;
-    sketch->sites[callee].kind = SITE_DROPPED;
+    annotated->sites[callee].kind = SITE_DROPPED;
     return true;
 }
 
-static void recognize_fragment(Sketch *sketch, Variable at)
+static void recognize_fragment(Annotated *annotated, Variable at)
 {
-    const Program *program = &sketch->program;
+    const Program *program = &annotated->program;
     for (size_t i = 0; i < program_operand_count(program, at); i++)
         if (opcode_is(program_opcode(program, program_operand(program, at, i)), OPENS_BODY))
             return;
-    if (try_named_function(sketch, at))
+    if (try_named_function(annotated, at))
         return;
     for (size_t i = 0; i < COUNT_OF(recognized); i++)
-        if (try_opcode(sketch, at, recognized[i], false))
+        if (try_opcode(annotated, at, recognized[i], false))
             return;
-    try_opcode(sketch, at, OP_METHOD, true);
+    try_opcode(annotated, at, OP_METHOD, true);
 }
 
-static bool is_bound(const Sketch *sketch, Text name)
+static bool is_bound(const Annotated *annotated, Text name)
 {
-    for (Variable at = 0; at < program_length(&sketch->program); at++)
-        if (sketch->sites[at].kind >= SITE_PARAMETER && sketch->sites[at].kind != SITE_DROPPED &&
-            text_equals(name, program_text(&sketch->program, at)))
+    for (Variable at = 0; at < program_length(&annotated->program); at++)
+        if (annotated->sites[at].kind >= SITE_PARAMETER &&
+            annotated->sites[at].kind != SITE_DROPPED &&
+            text_equals(name, program_text(&annotated->program, at)))
             return true;
     return false;
 }
 
-void sketch_recognize(Sketch *sketch)
+void annotated_recognize(Annotated *annotated)
 {
-    Program *program = &sketch->program;
+    Program *program = &annotated->program;
     for (Variable at = 0; at < program_length(program); at++) {
         Text text = program_text(program, at);
         if (program_opcode(program, at) == OP_FRAGMENT)
-            recognize_fragment(sketch, at);
+            recognize_fragment(annotated, at);
         else if (program_opcode(program, at) == OP_NAME &&
-                 find_attribute(sketch, at, OP_GLOBAL, text) && !is_bound(sketch, text))
+                 find_attribute(annotated, at, OP_GLOBAL, text) && !is_bound(annotated, text))
             program->instructions[at].opcode = OP_GLOBAL;
     }
 }

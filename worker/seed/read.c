@@ -16,18 +16,19 @@ enum {
     LINE_SIZE_MAX = 255,
 };
 
-bool script_is_named(const Guide *guide, const char *key, const char *path)
+bool script_is_named(const SeedConfig *seed_config, const char *key, const char *path)
 {
     const char *dot = strrchr(path, '.');
     char lower[EXTENSION_SIZE_MAX] = "";
     for (size_t i = 0; dot && dot[i + 1] && i + 1 < sizeof lower; i++)
         lower[i] = (char)tolower((unsigned char)dot[i + 1]);
-    return guide_lists(guide, "files", key, text_of(lower));
+    return seed_config_lists(seed_config, "files", key, text_of(lower));
 }
 
-bool script_has_extension(const Guide *guide, const char *path)
+bool script_has_extension(const SeedConfig *seed_config, const char *path)
 {
-    return script_is_named(guide, "extensions", path) || script_is_named(guide, "container", path);
+    return script_is_named(seed_config, "extensions", path) ||
+           script_is_named(seed_config, "container", path);
 }
 
 static void add_plain_lines(Buffer *script, Text text)
@@ -68,14 +69,14 @@ static void keep_only(Script *script, Text part)
     buffer_truncate(&script->text, part.size);
 }
 
-static bool unpack(const Guide *guide, Script *script, Error *error)
+static bool unpack(const SeedConfig *seed_config, Script *script, Error *error)
 {
     Text whole = text_of_buffer(&script->text);
-    Text opening = script_find_line(whole, config_get(&guide->config, "files", "opening"));
+    Text opening = script_find_line(whole, config_get(&seed_config->config, "files", "opening"));
     if (opening.size == 0)
         return fail(error, "has no section with a script");
     Text rest = text_after(whole, (size_t)(opening.bytes - whole.bytes) + opening.size + 1);
-    Text closing = script_find_line(rest, config_get(&guide->config, "files", "closing"));
+    Text closing = script_find_line(rest, config_get(&seed_config->config, "files", "closing"));
     keep_only(script,
               closing.size > 0 ? (Text){rest.bytes, (size_t)(closing.bytes - rest.bytes)} : rest);
     return true;
@@ -94,7 +95,7 @@ static bool read_bytes(const char *path, Buffer *bytes, Error *error)
     return file_read(path, SIZE_MAX_BYTES, bytes, error);
 }
 
-bool script_read(const Guide *guide, const char *path, Script *script, Error *error)
+bool script_read(const SeedConfig *seed_config, const char *path, Script *script, Error *error)
 {
     Buffer bytes = {0};
     Buffer decoded = {0};
@@ -108,8 +109,8 @@ bool script_read(const Guide *guide, const char *path, Script *script, Error *er
     buffer_free(&decoded);
     if (ok && script->text.size == 0)
         return fail(error, "is empty");
-    if (ok && script_is_named(guide, "container", path))
-        ok = unpack(guide, script, error);
+    if (ok && script_is_named(seed_config, "container", path))
+        ok = unpack(seed_config, script, error);
     Text rest = text_of_buffer(&script->text);
     if (ok && strncmp(rest.bytes, "#!", 2) == 0) {
         text_split(&rest, '\n');

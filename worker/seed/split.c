@@ -20,7 +20,7 @@ typedef enum {
 typedef struct {
     Statement statement;
     ItemKind kind;
-    size_t suite;    /* by its place in the lineage, or NO_SUITE */
+    size_t suite;    /* by its place in the hierarchy, or NO_SUITE */
     size_t taken_by; /* the last gathering that took it */
 } Item;
 
@@ -37,13 +37,13 @@ typedef struct {
 } Name;
 
 struct Split {
-    Harness *harness;
-    const Guide *guide;
+    TestShims *shims;
+    const SeedConfig *seed_config;
     Item *items;
     Stretch *stretches;
     Name *names;
     size_t *openers; /* the leading items and the fixtures */
-    Lineage lineage;
+    Hierarchy hierarchy;
     bool may_have_tests, has_tests;
 
     size_t gathering;
@@ -60,7 +60,7 @@ static Name *find_name(Split *split, Text word)
 /* An item that only touches what the word names does not bind it. */
 static void define(Split *split, Text word, const Item *item, bool binds)
 {
-    if (word.size == 0 || (item->kind == ITEM_LIBRARY && harness_shim(split->harness, word)))
+    if (word.size == 0 || (item->kind == ITEM_LIBRARY && shims_shim(split->shims, word)))
         return;
     if (!find_name(split, word))
         hmputs(split->names, (Name){hash_bytes(word.bytes, word.size)});
@@ -121,8 +121,8 @@ static bool is_headed(const Split *split, const Statement *statement, const char
     const Node *body = body_of(statement);
     Text text = statement_text(statement);
     return body && split->may_have_tests &&
-           guide_matches(split->guide, "harness", key,
-                         (Text){text.bytes, body->start - statement->node->start});
+           seed_config_matches(split->seed_config, "harness", key,
+                               (Text){text.bytes, body->start - statement->node->start});
 }
 
 static Statement *inner_statements(const Statement *statement)
@@ -156,7 +156,7 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
     Statement *statements = inner_statements(statement);
     size_t first = arrlenu(split->items);
     array_each (inner, statements)
-        if (!guide_matches(split->guide, "harness", "ignored", statement_text(inner)))
+        if (!seed_config_matches(split->seed_config, "harness", "ignored", statement_text(inner)))
             add_item(split, *inner, kind, suite);
     if (arrlenu(split->items) > first && kind == ITEM_TESTED)
         add_test(split, (Stretch){first, arrlenu(split->items)});
@@ -207,12 +207,13 @@ static void add_statement(Split *split, const Statement *statement, size_t suite
         add_body(split, statement, ITEM_TESTED, suite);
     else if (suite != NO_SUITE && is_headed(split, statement, "fixture"))
         add_body(split, statement, ITEM_FIXTURE, suite);
-    else if (suite != NO_SUITE && guide_matches(split->guide, "harness", "fixture", text) &&
+    else if (suite != NO_SUITE &&
+             seed_config_matches(split->seed_config, "harness", "fixture", text) &&
              !body_of(statement))
         add_item(split, *statement, ITEM_FIXTURE, suite);
-    else if (guide_matches(split->guide, "harness", "leading", text))
+    else if (seed_config_matches(split->seed_config, "harness", "leading", text))
         add_item(split, *statement, ITEM_LEADING, suite);
-    else if (!guide_matches(split->guide, "harness", "ignored", text))
+    else if (!seed_config_matches(split->seed_config, "harness", "ignored", text))
         add_plain(split, statement, suite);
 }
 
@@ -229,10 +230,11 @@ static Text heading_of(const Split *split, const Statement *statement)
 static void add_top_level(Split *split, const Statement *statements)
 {
     array_each (statement, statements)
-        lineage_add(&split->lineage, heading_of(split, statement), is_suite(split, statement, 0));
-    lineage_finish(&split->lineage);
+        hierarchy_add(&split->hierarchy, heading_of(split, statement),
+                      is_suite(split, statement, 0));
+    hierarchy_finish(&split->hierarchy);
     for (size_t place = 0; place < arrlenu(statements); place++) {
-        if (split->lineage.kin[place].has_part)
+        if (split->hierarchy.kin[place].has_part)
             add_members(split, &statements[place], place, 0);
         else
             add_statement(split, &statements[place], NO_SUITE, 0);
@@ -244,9 +246,9 @@ static void add_libraries(Split *split, const char *path, const Tree *tree, Stat
 {
     Statement *borrowed = NULL;
     size_t kept = 0;
-    harness_libraries(split->harness, path, text_of_buffer(&tree->source), &borrowed);
+    shims_libraries(split->shims, path, text_of_buffer(&tree->source), &borrowed);
     array_each (statement, *own)
-        if (!harness_load(split->harness, path, statement, &borrowed))
+        if (!shims_load(split->shims, path, statement, &borrowed))
             (*own)[kept++] = *statement;
     arrsetlen(*own, kept);
     array_each (statement, borrowed)
@@ -270,11 +272,11 @@ static void add_plain_stretches(Split *split)
     }
 }
 
-Split *split_new(Harness *harness, const char *path, const Tree *tree)
+Split *split_new(TestShims *shims, const char *path, const Tree *tree)
 {
     Split *split = allocate(sizeof *split);
-    *split = (Split){harness, &harness->parser->guide};
-    const char *sign = config_get(&split->guide->config, "harness", "sign");
+    *split = (Split){shims, &shims->parser->seed_config};
+    const char *sign = config_get(&split->seed_config->config, "harness", "sign");
     split->may_have_tests = !sign || script_find_line(text_of_buffer(&tree->source), sign).size > 0;
     Statement *statements = NULL;
     /* The grammar made nothing of it, and the interpreter is to judge. */
@@ -299,7 +301,7 @@ void split_free(Split *split)
     for (ptrdiff_t i = 0; i < hmlen(split->names); i++)
         arrfree(split->names[i].items);
     hmfree(split->names);
-    lineage_free(&split->lineage);
+    hierarchy_free(&split->hierarchy);
     arrfree(split->items);
     arrfree(split->stretches);
     arrfree(split->openers);
@@ -316,7 +318,8 @@ bool split_defines(Split *split, Text word)
 {
     const Name *name = find_name(split, word);
     return (name && name->is_own) ||
-           (!split->has_tests && guide_lists(split->guide, "harness", "only_in_tests", word));
+           (!split->has_tests &&
+            seed_config_lists(split->seed_config, "harness", "only_in_tests", word));
 }
 
 static bool has_room(const Split *split)
@@ -388,7 +391,7 @@ static void gather(Split *split, Stretch own, Context context)
     split->taken_size = 0;
     array_clear(split->taken);
     size_t suite = split->items[own.first].suite;
-    split->family = suite == NO_SUITE ? (Family){0} : lineage_family(&split->lineage, suite);
+    split->family = suite == NO_SUITE ? (Family){0} : hierarchy_family(&split->hierarchy, suite);
     for (size_t i = own.first; i < own.end; i++)
         take(split, i);
     array_each (opener, split->openers)

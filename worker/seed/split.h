@@ -24,7 +24,7 @@ typedef enum {
 typedef struct Split Split;
 
 /* The harness and the tree must outlive the split. */
-Split *split_new(Harness *harness, const char *path, const Tree *tree);
+Split *split_new(TestShims *shims, const char *path, const Tree *tree);
 void split_free(Split *split);
 
 size_t split_count(const Split *split);

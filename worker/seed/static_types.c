@@ -7,7 +7,7 @@
 enum { ROUNDS_MAX = 8 };
 
 typedef struct {
-    Sketch *sketch;
+    Annotated *annotated;
     Program *program;
     const TypeId *literals;
     bool has_learned;
@@ -18,7 +18,7 @@ static void settle(Inference *inference, Variable at, TypeId type)
     Instruction *instruction = &inference->program->instructions[at];
     if (instruction->type != UNKNOWN_TYPE || type < FIRST_REAL_TYPE ||
         !opcode_is(instruction->opcode, HAS_VALUE) ||
-        inference->sketch->sites[at].kind >= SITE_MAYBE_BOUND)
+        inference->annotated->sites[at].kind >= SITE_MAYBE_BOUND)
         return;
     instruction->type = type;
     inference->has_learned = true;
@@ -35,14 +35,14 @@ static void settle_operation(Inference *inference, Variable at, TypeId type)
 static void infer_operator(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const Guide *guide = inference->sketch->guide;
+    const SeedConfig *seed_config = inference->annotated->seed_config;
     Text operator= program_text(program, at);
     if (program_opcode(program, at) == OP_COMPARE)
         settle(inference, at, inference->literals[OP_BOOLEAN]);
-    bool is_arithmetic = guide_lists(guide, "operators", "arithmetic", operator);
+    bool is_arithmetic = seed_config_lists(seed_config, "operators", "arithmetic", operator);
     if (is_arithmetic)
         settle_operation(inference, at, inference->literals[OP_INTEGER]);
-    if (!guide_lists(guide, "operators", "alike", operator))
+    if (!seed_config_lists(seed_config, "operators", "alike", operator))
         return;
     settle_operation(inference, at, program_type(program, at));
     for (size_t i = 0; i < program_operand_count(program, at); i++)
@@ -58,7 +58,7 @@ static void infer_receiver(Inference *inference, Variable at)
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         TypeId type = inference->literals[literals[i]];
         if (program_type(inference->program, receiver) != UNKNOWN_TYPE ||
-            !type_find_attribute(&inference->sketch->known->types[type], OP_METHOD,
+            !type_find_attribute(&inference->annotated->known->types[type], OP_METHOD,
                                  program_text(inference->program, at)))
             continue;
         if (found != UNKNOWN_TYPE)
@@ -88,7 +88,7 @@ static bool fits(const Program *program, Variable at, const Attribute *attribute
 static void infer_call(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const Attribute *attribute = knowledge_attribute_at(inference->sketch->known, program, at);
+    const Attribute *attribute = knowledge_attribute_at(inference->annotated->known, program, at);
     for (size_t i = 0; attribute && i < arrlenu(attribute->signatures); i++) {
         const Signature *signature = attribute->signatures[i];
         if (!fits(program, at, attribute, signature))
@@ -107,7 +107,7 @@ static void infer_call(Inference *inference, Variable at)
 static void infer_name(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const Site *sites = inference->sketch->sites;
+    const Site *sites = inference->annotated->sites;
     Variable scope = sites[at].scope;
     for (Variable other = at; other-- > 0 && sites[at].kind != SITE_PARAMETER;) {
         if (other == scope)
@@ -123,7 +123,7 @@ static void infer_name(Inference *inference, Variable at)
 
 static void infer(Inference *inference, Variable at)
 {
-    const Site *site = &inference->sketch->sites[at];
+    const Site *site = &inference->annotated->sites[at];
     Opcode opcode = program_opcode(inference->program, at);
     if (site->type != OPCODE_COUNT) /* T4, T7 and T8 */
         settle(inference, at, inference->literals[site->type]);
@@ -141,26 +141,26 @@ static void infer(Inference *inference, Variable at)
     }
 }
 
-void sketch_infer(Sketch *sketch)
+void annotated_infer(Annotated *annotated)
 {
-    Inference inference = {sketch, &sketch->program, sketch->known->literal_types, true};
+    Inference inference = {annotated, &annotated->program, annotated->known->literal_types, true};
     for (int round = 0; round < ROUNDS_MAX && inference.has_learned; round++) {
         inference.has_learned = false;
-        for (Variable at = 0; at < program_length(&sketch->program); at++)
+        for (Variable at = 0; at < program_length(&annotated->program); at++)
             infer(&inference, at);
     }
 }
 
-void sketch_finish(const Sketch *sketch, Program *program)
+void annotated_finish(const Annotated *annotated, Program *program)
 {
     Builder builder = {0};
     Renaming renaming;
     builder_start(&builder, program);
-    for (Variable at = 0; at < program_length(&sketch->program); at++) {
-        SiteKind kind = sketch->sites[at].kind;
-        bool is_typed = program_type(&sketch->program, at) != UNKNOWN_TYPE;
+    for (Variable at = 0; at < program_length(&annotated->program); at++) {
+        SiteKind kind = annotated->sites[at].kind;
+        bool is_typed = program_type(&annotated->program, at) != UNKNOWN_TYPE;
         if (kind < SITE_BOUND || (kind != SITE_DROPPED && is_typed))
-            builder_copy(&builder, &sketch->program, at, renaming);
+            builder_copy(&builder, &annotated->program, at, renaming);
     }
     builder_free(&builder);
 }

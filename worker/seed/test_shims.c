@@ -18,7 +18,7 @@ static char *split_rule(const char *rule, Text *right)
     return arrow ? string_copy_part(rule, (size_t)(arrow - rule)) : NULL;
 }
 
-static bool add_shim(Harness *harness, const char *word, Text code, Text header, Error *error)
+static bool add_shim(TestShims *shims, const char *word, Text code, Text header, Error *error)
 {
     Buffer source = {0};
     buffer_printf(&source, "%.*s\n", (int)header.size, header.bytes);
@@ -28,27 +28,27 @@ static bool add_shim(Harness *harness, const char *word, Text code, Text header,
     }
     buffer_printf(&source, "%s\n", code.bytes);
     Tree tree;
-    bool ok = parser_parse(harness->parser, text_of_buffer(&source), &tree, error);
-    arrput(harness->shims, tree);
+    bool ok = parser_parse(shims->parser, text_of_buffer(&source), &tree, error);
+    arrput(shims->shims, tree);
     buffer_free(&source);
     return ok || fail_within(error, "the shim for '%s'", word);
 }
 
-bool harness_init(Harness *harness, Parser *parser, Text header, Error *error)
+bool shims_init(TestShims *shims, Parser *parser, Text header, Error *error)
 {
     bool ok = true;
-    *harness = (Harness){parser};
-    sh_new_strdup(harness->files);
-    array_each (entry, parser->guide.config.entries) {
+    *shims = (TestShims){parser};
+    sh_new_strdup(shims->files);
+    array_each (entry, parser->seed_config.config.entries) {
         Text code = NO_TEXT;
         char *names =
             config_entry_is(entry, "harness", "shim") ? split_rule(entry->value, &code) : NULL;
         char **words = NULL;
-        words_split(&words, names, BLANKS);
+        strlist_split(&words, names, BLANKS);
         array_each (word, words) {
             if (word == words || strstr(code.bytes, PLACEHOLDER))
-                ok = add_shim(harness, *word, code, header, error) && ok;
-            hmput(harness->names, hash_bytes(*word, strlen(*word)), arrlenu(harness->shims) - 1);
+                ok = add_shim(shims, *word, code, header, error) && ok;
+            hmput(shims->names, hash_bytes(*word, strlen(*word)), arrlenu(shims->shims) - 1);
         }
         strings_free(words);
         free(names);
@@ -56,29 +56,29 @@ bool harness_init(Harness *harness, Parser *parser, Text header, Error *error)
     return ok;
 }
 
-static void forget_files(Harness *harness)
+static void forget_files(TestShims *shims)
 {
-    for (ptrdiff_t i = 0; i < shlen(harness->files); i++) {
-        if (harness->files[i].value)
-            tree_free(harness->files[i].value);
-        free(harness->files[i].value);
+    for (ptrdiff_t i = 0; i < shlen(shims->files); i++) {
+        if (shims->files[i].value)
+            tree_free(shims->files[i].value);
+        free(shims->files[i].value);
     }
-    shfree(harness->files);
+    shfree(shims->files);
 }
 
-void harness_free(Harness *harness)
+void shims_free(TestShims *shims)
 {
-    array_each (shim, harness->shims)
+    array_each (shim, shims->shims)
         tree_free(shim);
-    arrfree(harness->shims);
-    hmfree(harness->names);
-    forget_files(harness);
+    arrfree(shims->shims);
+    hmfree(shims->names);
+    forget_files(shims);
 }
 
-const Tree *harness_shim(Harness *harness, Text word)
+const Tree *shims_shim(TestShims *shims, Text word)
 {
-    const ShimName *name = hmgetp_null(harness->names, hash_bytes(word.bytes, word.size));
-    return name ? &harness->shims[name->value] : NULL;
+    const ShimName *name = hmgetp_null(shims->names, hash_bytes(word.bytes, word.size));
+    return name ? &shims->shims[name->value] : NULL;
 }
 
 static Tree *read_library(Parser *parser, const char *path)
@@ -86,7 +86,7 @@ static Tree *read_library(Parser *parser, const char *path)
     Script script = {0};
     Tree *tree = allocate(sizeof *tree);
     Error ignored;
-    bool ok = script_read(&parser->guide, path, &script, &ignored) &&
+    bool ok = script_read(&parser->seed_config, path, &script, &ignored) &&
               parser_parse(parser, text_of_buffer(&script.text), tree, &ignored);
     buffer_free(&script.text);
     if (ok)
@@ -97,20 +97,20 @@ static Tree *read_library(Parser *parser, const char *path)
 }
 
 /* Returns false if it cannot be read. */
-static bool add_library(Harness *harness, const char *path, Statement **statements)
+static bool add_library(TestShims *shims, const char *path, Statement **statements)
 {
-    if (shgeti(harness->files, path) < 0) {
-        Tree *read = read_library(harness->parser, path);
-        shput(harness->files, path, read);
+    if (shgeti(shims->files, path) < 0) {
+        Tree *read = read_library(shims->parser, path);
+        shput(shims->files, path, read);
     }
-    const Tree *tree = shget(harness->files, path);
+    const Tree *tree = shget(shims->files, path);
     if (tree)
         body_statements(tree, tree->nodes, statements);
     return tree;
 }
 
 /* From the folders above the script, the farthest first. */
-static void add_from_above(Harness *harness, const char *script, const char *name,
+static void add_from_above(TestShims *shims, const char *script, const char *name,
                            Statement **statements)
 {
     size_t ends[FOLDERS_UP_MAX];
@@ -120,44 +120,44 @@ static void add_from_above(Harness *harness, const char *script, const char *nam
             ends[count++] = end;
     while (count-- > 0) {
         char *path = string_format("%.*s/%s", (int)ends[count], script, name);
-        add_library(harness, path, statements);
+        add_library(shims, path, statements);
         free(path);
     }
 }
 
-static void add_includes(Harness *harness, const char *path, Text script, Statement **statements)
+static void add_includes(TestShims *shims, const char *path, Text script, Statement **statements)
 {
-    const Guide *guide = &harness->parser->guide;
-    Text line = script_find_line(script, config_get(&guide->config, "harness", "includes"));
+    const SeedConfig *seed_config = &shims->parser->seed_config;
+    Text line = script_find_line(script, config_get(&seed_config->config, "harness", "includes"));
     char *listed = string_copy_part(line.bytes, line.size);
     char **names = NULL;
-    words_split(&names, listed, BLANKS "[],/");
+    strlist_split(&names, listed, BLANKS "[],/");
     array_each (name, names) {
-        if (!script_has_extension(guide, *name))
+        if (!script_has_extension(seed_config, *name))
             continue;
-        char *inner =
-            string_format("%s/%s", guide_text(guide, "harness", "include_folder").bytes, *name);
-        add_from_above(harness, path, inner, statements);
+        char *inner = string_format(
+            "%s/%s", seed_config_text(seed_config, "harness", "include_folder").bytes, *name);
+        add_from_above(shims, path, inner, statements);
         free(inner);
     }
     strings_free(names);
     free(listed);
 }
 
-void harness_libraries(Harness *harness, const char *path, Text script, Statement **statements)
+void shims_libraries(TestShims *shims, const char *path, Text script, Statement **statements)
 {
-    if (shlen(harness->files) > FILES_KEPT_MAX) {
-        forget_files(harness);
-        sh_new_strdup(harness->files);
+    if (shlen(shims->files) > FILES_KEPT_MAX) {
+        forget_files(shims);
+        sh_new_strdup(shims->files);
     }
     char *absolute = realpath(path, NULL);
     if (!absolute)
         return;
     char **names = NULL;
-    words_from_config(&names, &harness->parser->guide.config, "harness", "beside", BLANKS);
+    strlist_from_config(&names, &shims->parser->seed_config.config, "harness", "beside", BLANKS);
     array_each (name, names)
-        add_from_above(harness, absolute, *name, statements);
-    add_includes(harness, absolute, script, statements);
+        add_from_above(shims, absolute, *name, statements);
+    add_includes(shims, absolute, script, statements);
     strings_free(names);
     free(absolute);
 }
@@ -171,30 +171,31 @@ static char *loaded_name(const Statement *loading)
 }
 
 /* A seed is untrusted, so it gets only scripts, and none from above its own folder. */
-bool harness_load(Harness *harness, const char *path, const Statement *loading,
-                  Statement **statements)
+bool shims_load(TestShims *shims, const char *path, const Statement *loading,
+                Statement **statements)
 {
-    const Guide *guide = &harness->parser->guide;
-    if (!guide_matches(guide, "harness", "loads", statement_text(loading)))
+    const SeedConfig *seed_config = &shims->parser->seed_config;
+    if (!seed_config_matches(seed_config, "harness", "loads", statement_text(loading)))
         return false;
     char *name = loaded_name(loading);
     Buffer whole = {0};
     buffer_printf(&whole, "%.*s./%s", (int)(basename(path) - path), path, name);
-    if (!script_is_named(guide, "extensions", name) && !script_is_named(guide, "libraries", name)) {
-        Text extensions = guide_text(guide, "files", "extensions");
+    if (!script_is_named(seed_config, "extensions", name) &&
+        !script_is_named(seed_config, "libraries", name)) {
+        Text extensions = seed_config_text(seed_config, "files", "extensions");
         buffer_add_byte(&whole, '.');
         buffer_add_text(&whole, text_split(&extensions, ' '));
     }
-    bool is_found = !strstr(name, "..") && shlen(harness->files) < 2 * FILES_KEPT_MAX &&
-                    add_library(harness, whole.data, statements);
+    bool is_found = !strstr(name, "..") && shlen(shims->files) < 2 * FILES_KEPT_MAX &&
+                    add_library(shims, whole.data, statements);
     buffer_free(&whole);
     free(name);
     return is_found;
 }
 
-void harness_obey_flags(const Harness *harness, Script *script)
+void shims_obey_flags(const TestShims *shims, Script *script)
 {
-    array_each (entry, harness->parser->guide.config.entries) {
+    array_each (entry, shims->parser->seed_config.config.entries) {
         Text code = NO_TEXT;
         char *pattern =
             config_entry_is(entry, "harness", "flag") ? split_rule(entry->value, &code) : NULL;

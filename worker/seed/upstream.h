@@ -6,4 +6,5 @@
 
 /* Adds their paths to a growable array of strings. Returns the folder that holds them all, for the
  * caller to free. */
-char *upstream_find_tests(const Guide *guide, const Build *build, char ***paths, Error *error);
+char *upstream_find_tests(const SeedConfig *seed_config, const Build *build, char ***paths,
+                          Error *error);

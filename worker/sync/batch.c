@@ -13,243 +13,243 @@ enum {
     UNREAD_PROGRAMS_MAX = 32 * 1024,
 };
 
-void channel_init(Channel *channel, const CampaignOffer *offer)
+void campaign_sync_init(CampaignSync *sync, const CampaignOffer *offer)
 {
-    *channel = (Channel){string_copy(offer->name), string_copy(offer->build),
-                         offer->identity,          .replica = replica_new(),
-                         .outbox = outbox_new(),   .replay_log = replay_log_new()};
-    random_bytes(&channel->worker, sizeof channel->worker);
+    *sync = (CampaignSync){string_copy(offer->name), string_copy(offer->build),
+                           offer->identity,          .record_log = record_log_new(),
+                           .outbox = outbox_new(),   .replay_log = replay_log_new()};
+    random_bytes(&sync->worker, sizeof sync->worker);
 }
 
-void channel_free(Channel *channel)
+void campaign_sync_free(CampaignSync *sync)
 {
-    free(channel->campaign);
-    free(channel->build);
-    replica_free(channel->replica);
-    outbox_free(channel->outbox);
-    replay_log_free(channel->replay_log);
-    message_free(&channel->in_flight);
-    spool_close(channel->spool);
+    free(sync->campaign);
+    free(sync->build);
+    record_log_free(sync->record_log);
+    outbox_free(sync->outbox);
+    replay_log_free(sync->replay_log);
+    message_free(&sync->in_flight);
+    spool_close(sync->spool);
 }
 
-bool channel_may_send(const Channel *channel, const Record *record)
+bool campaign_sync_may_send(const CampaignSync *sync, const Record *record)
 {
     const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
-    return arrlen(edges) == 0 || channel->edge_count == 0 || arrlast(edges) < channel->edge_count;
+    return arrlen(edges) == 0 || sync->edge_count == 0 || arrlast(edges) < sync->edge_count;
 }
 
 /* It borrows its strings. */
-static Batch next_batch(const Client *client, const Channel *channel)
+static Batch next_batch(const Client *client, const CampaignSync *sync)
 {
     Batch batch = client_batch(client);
-    batch.campaign = channel->campaign;
-    batch.build = channel->build;
-    batch.worker = channel->worker;
-    batch.number = channel->number + 1;
-    batch.cursor = channel->cursor;
-    batch.acknowledged = channel->acknowledged;
-    batch.joined_at = channel->joined_at;
+    batch.campaign = sync->campaign;
+    batch.build = sync->build;
+    batch.worker = sync->worker;
+    batch.number = sync->number + 1;
+    batch.cursor = sync->cursor;
+    batch.acknowledged = sync->acknowledged;
+    batch.joined_at = sync->joined_at;
     return batch;
 }
 
-static void make_batch(const Client *client, Channel *channel, bool leaving)
+static void make_batch(const Client *client, CampaignSync *sync, bool leaving)
 {
     /* Totals are asked for along with the attribute counts, so that they include them. */
-    if (leaving || (!channel->wants_totals && clock_microseconds() >= channel->totals_due_at)) {
-        outbox_release_attributes(channel->outbox);
-        channel->wants_totals = !leaving;
+    if (leaving || (!sync->wants_totals && clock_microseconds() >= sync->totals_due_at)) {
+        outbox_release_attributes(sync->outbox);
+        sync->wants_totals = !leaving;
     }
-    Batch batch = next_batch(client, channel);
+    Batch batch = next_batch(client, sync);
     batch.campaign = string_copy(batch.campaign);
     batch.build = string_copy(batch.build);
     batch.worker_name = string_copy(batch.worker_name);
     batch.leaving = leaving;
-    batch.wants_totals = channel->wants_totals;
-    channel->left_more = outbox_fill(channel->outbox, &batch);
-    channel->number = batch.number;
-    channel->in_flight = (Message){MESSAGE_BATCH, .batch = batch};
+    batch.wants_totals = sync->wants_totals;
+    sync->left_more = outbox_fill(sync->outbox, &batch);
+    sync->number = batch.number;
+    sync->in_flight = (Message){MESSAGE_BATCH, .batch = batch};
 }
 
-static void remember(Channel *channel, const Record *records, Origin origin)
+static void remember(CampaignSync *sync, const Record *records, Origin origin)
 {
     array_each (record, records)
-        if (channel_may_send(channel, record))
-            replay_log_add_record(channel->replay_log, channel->number, record, origin);
+        if (campaign_sync_may_send(sync, record))
+            replay_log_add_record(sync->replay_log, sync->number, record, origin);
 }
 
-static void remember_in_flight(Channel *channel)
+static void remember_in_flight(CampaignSync *sync)
 {
-    const Batch *batch = &channel->in_flight.batch;
+    const Batch *batch = &sync->in_flight.batch;
     Record *records;
     Error error;
     records_unpack(&batch->records, &records, &error);
-    remember(channel, records, FOUND_HERE);
+    remember(sync, records, FOUND_HERE);
     records_free(records);
-    replay_log_add_hits(channel->replay_log, batch->number, batch->added.crashes);
+    replay_log_add_hits(sync->replay_log, batch->number, batch->added.crashes);
 }
 
-static bool take_receipt(Channel *channel, Receipt *receipt, Error *error)
+static bool take_ack(CampaignSync *sync, Ack *ack, Error *error)
 {
     Record *records;
-    if (receipt->number != channel->number)
+    if (ack->number != sync->number)
         return fail(error, "the master acknowledges a batch that was not sent");
-    if (!records_unpack(&receipt->records, &records, error))
+    if (!records_unpack(&ack->records, &records, error))
         return fail_within(error, "cannot read the master's records");
-    remember_in_flight(channel);
-    remember(channel, records, FOUND_ELSEWHERE);
+    remember_in_flight(sync);
+    remember(sync, records, FOUND_ELSEWHERE);
     array_each (record, records)
-        replica_add(channel->replica, record);
+        record_log_add(sync->record_log, record);
     arrfree(records);
-    if (channel->wants_totals)
-        replica_set_totals(channel->replica, &receipt->totals);
-    message_free(&channel->in_flight);
-    if (channel->number == 1)
-        channel->joined_at = receipt->progress.microseconds;
-    channel->acknowledged = channel->number;
-    channel->cursor = receipt->cursor;
-    channel->progress = receipt->progress;
+    if (sync->wants_totals)
+        record_log_set_totals(sync->record_log, &ack->totals);
+    message_free(&sync->in_flight);
+    if (sync->number == 1)
+        sync->joined_at = ack->progress.microseconds;
+    sync->acknowledged = sync->number;
+    sync->cursor = ack->cursor;
+    sync->progress = ack->progress;
     return true;
 }
 
-static void trim_spool(Channel *channel)
+static void trim_spool(CampaignSync *sync)
 {
-    if (outbox_has_copies(channel->outbox)) {
-        spool_drop(channel->spool, SPOOL_SENT);
-        spool_drop(channel->spool, SPOOL_COUNTS);
+    if (outbox_has_copies(sync->outbox)) {
+        spool_drop(sync->spool, SPOOL_SENT);
+        spool_drop(sync->spool, SPOOL_COUNTS);
         return;
     }
-    spool_remove(channel->spool);
-    channel->spool = NULL;
+    spool_remove(sync->spool);
+    sync->spool = NULL;
 }
 
-void channel_put_off_totals(Channel *channel)
+void campaign_sync_put_off_totals(CampaignSync *sync)
 {
-    uint64_t spread = channel->progress.workers * TOTALS_MICROSECONDS_A_WORKER * 2, chance;
+    uint64_t spread = sync->progress.workers * TOTALS_MICROSECONDS_A_WORKER * 2, chance;
     random_bytes(&chance, sizeof chance);
-    channel->totals_due_at = clock_microseconds() + MAX(TOTALS_MICROSECONDS, chance % (spread + 1));
+    sync->totals_due_at = clock_microseconds() + MAX(TOTALS_MICROSECONDS, chance % (spread + 1));
 }
 
-static void plan_next_batch(Channel *channel, bool more, uint32_t milliseconds)
+static void plan_next_batch(CampaignSync *sync, bool more, uint32_t milliseconds)
 {
     uint64_t now = clock_microseconds();
-    channel->due_at = more ? now : now + (uint64_t)milliseconds * 1000;
-    if (channel->wants_totals && !more) {
-        channel->wants_totals = false;
-        channel_put_off_totals(channel);
+    sync->due_at = more ? now : now + (uint64_t)milliseconds * 1000;
+    if (sync->wants_totals && !more) {
+        sync->wants_totals = false;
+        campaign_sync_put_off_totals(sync);
     }
 }
 
 /* The batch in flight goes again, as the one after the last that the master has. The journal has
  * taken another course since that one, so it is read from its start. */
-static SyncOutcome go_back(Channel *channel, uint64_t last, bool leaving, Error *error)
+static SyncOutcome go_back(CampaignSync *sync, uint64_t last, bool leaving, Error *error)
 {
-    if (last >= channel->acknowledged) {
+    if (last >= sync->acknowledged) {
         fail(error, "the master asks again for batches that it has");
         return SYNC_REFUSED;
     }
     log_line(LOG_WARNING, "%s: the master has gone back in time; handing in again what it lacks",
-             channel->campaign);
-    Batch *batch = &channel->in_flight.batch;
-    batch->acknowledged = channel->acknowledged = last;
-    batch->cursor = channel->cursor = (Cursor){channel->cursor.epoch};
-    channel->left_more = true;
-    channel->due_at = clock_microseconds();
-    if (replay_log_hand_back(channel->replay_log, last, channel->outbox) || leaving)
+             sync->campaign);
+    Batch *batch = &sync->in_flight.batch;
+    batch->acknowledged = sync->acknowledged = last;
+    batch->cursor = sync->cursor = (Cursor){sync->cursor.epoch};
+    sync->left_more = true;
+    sync->due_at = clock_microseconds();
+    if (replay_log_hand_back(sync->replay_log, last, sync->outbox) || leaving)
         return SYNC_MORE;
     /* What the fuzz threads know and the master lacks would otherwise never be found again. */
-    fail(error, "campaign '%s' went further back than this worker remembers", channel->campaign);
+    fail(error, "campaign '%s' went further back than this worker remembers", sync->campaign);
     return SYNC_CHANGED;
 }
 
-static SyncOutcome conclude(Channel *channel, Receipt *receipt, bool leaving, Error *error)
+static SyncOutcome conclude(CampaignSync *sync, Ack *ack, bool leaving, Error *error)
 {
-    if (receipt->went_back)
-        return go_back(channel, receipt->number, leaving, error);
-    bool is_restored = channel->cursor.epoch && channel->cursor.epoch != receipt->cursor.epoch;
-    bool more = channel->left_more || channel->in_flight.batch.leaving != leaving || channel->spool;
-    if (!take_receipt(channel, receipt, error))
+    if (ack->went_back)
+        return go_back(sync, ack->number, leaving, error);
+    bool is_restored = sync->cursor.epoch && sync->cursor.epoch != ack->cursor.epoch;
+    bool more = sync->left_more || sync->in_flight.batch.leaving != leaving || sync->spool;
+    if (!take_ack(sync, ack, error))
         return SYNC_REFUSED;
-    if (channel->spool)
-        trim_spool(channel);
-    more |= receipt->more && (channel->reads_ahead ||
-                              replica_unread_programs(channel->replica) < UNREAD_PROGRAMS_MAX);
-    plan_next_batch(channel, more, receipt->milliseconds);
+    if (sync->spool)
+        trim_spool(sync);
+    more |= ack->more && (sync->reads_ahead ||
+                          record_log_unread_programs(sync->record_log) < UNREAD_PROGRAMS_MAX);
+    plan_next_batch(sync, more, ack->milliseconds);
     if (is_restored && !leaving) {
-        fail(error, "campaign '%s' was restored", channel->campaign);
+        fail(error, "campaign '%s' was restored", sync->campaign);
         return SYNC_CHANGED;
     }
     return more ? SYNC_MORE : SYNC_DONE;
 }
 
-static bool is_offered(const Channel *channel, const Welcome *welcome, Error *error)
+static bool is_offered(const CampaignSync *sync, const HelloReply *hello_reply, Error *error)
 {
-    array_each (offer, welcome->campaigns)
-        if (offer->identity == channel->identity && strcmp(offer->name, channel->campaign) == 0)
-            return strcmp(offer->build, channel->build) == 0 ||
-                   fail(error, "campaign '%s' has a new build", channel->campaign);
-    return fail(error, "the master no longer serves this campaign '%s'", channel->campaign);
+    array_each (offer, hello_reply->campaigns)
+        if (offer->identity == sync->identity && strcmp(offer->name, sync->campaign) == 0)
+            return strcmp(offer->build, sync->build) == 0 ||
+                   fail(error, "campaign '%s' has a new build", sync->campaign);
+    return fail(error, "the master no longer serves this campaign '%s'", sync->campaign);
 }
 
-SyncOutcome sync_batch(Client *client, Channel *channel, bool leaving, Error *error)
+SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *error)
 {
-    if (channel->in_flight.kind != MESSAGE_BATCH)
-        make_batch(client, channel, leaving);
+    if (sync->in_flight.kind != MESSAGE_BATCH)
+        make_batch(client, sync, leaving);
     SyncOutcome outcome = client_connect(client, error);
     if (outcome != SYNC_DONE)
         return outcome;
-    if (!is_offered(channel, client_welcome(client), error))
+    if (!is_offered(sync, client_hello_reply(client), error))
         return SYNC_CHANGED;
     Message answer;
-    outcome = client_ask(client, &channel->in_flight, MESSAGE_RECEIPT, &answer, error);
+    outcome = client_ask(client, &sync->in_flight, MESSAGE_ACK, &answer, error);
     if (outcome != SYNC_DONE)
         return outcome;
-    outcome = conclude(channel, &answer.receipt, leaving, error);
+    outcome = conclude(sync, &answer.ack, leaving, error);
     message_free(&answer);
     return outcome;
 }
 
-static bool spool_records(Channel *channel, SpoolPart part, Error *error)
+static bool spool_records(CampaignSync *sync, SpoolPart part, Error *error)
 {
     Buffer fresh = {0};
-    outbox_copy_fresh(channel->outbox, part == SPOOL_CRASHES, &fresh);
-    bool ok = fresh.size == 0 || spool_append(channel->spool, part, &fresh, error);
+    outbox_copy_fresh(sync->outbox, part == SPOOL_CRASHES, &fresh);
+    bool ok = fresh.size == 0 || spool_append(sync->spool, part, &fresh, error);
     if (ok)
-        outbox_mark_copied(channel->outbox, part == SPOOL_CRASHES, fresh.size);
+        outbox_mark_copied(sync->outbox, part == SPOOL_CRASHES, fresh.size);
     buffer_free(&fresh);
     return ok;
 }
 
-static bool spool_in_flight(Channel *channel, Error *error)
+static bool spool_in_flight(CampaignSync *sync, Error *error)
 {
-    if (channel->in_flight.kind != MESSAGE_BATCH || channel->spooled_number == channel->number)
+    if (sync->in_flight.kind != MESSAGE_BATCH || sync->spooled_number == sync->number)
         return true;
-    if (!spool_put(channel->spool, SPOOL_SENT, &channel->in_flight, error))
+    if (!spool_put(sync->spool, SPOOL_SENT, &sync->in_flight, error))
         return false;
-    channel->spooled_number = channel->number;
+    sync->spooled_number = sync->number;
     return true;
 }
 
 /* They take the number of the batch that this worker would send them in, so only one counts. */
-static bool spool_counts(const Client *client, Channel *channel, Error *error)
+static bool spool_counts(const Client *client, CampaignSync *sync, Error *error)
 {
-    Message next = {MESSAGE_BATCH, .batch = next_batch(client, channel)};
-    next.batch.added = outbox_copy_counts(channel->outbox);
-    bool ok = spool_put(channel->spool, SPOOL_COUNTS, &next, error);
+    Message next = {MESSAGE_BATCH, .batch = next_batch(client, sync)};
+    next.batch.added = outbox_copy_counts(sync->outbox);
+    bool ok = spool_put(sync->spool, SPOOL_COUNTS, &next, error);
     counters_free(&next.batch.added);
     return ok;
 }
 
-bool sync_spool(const Client *client, Channel *channel, Error *error)
+bool sync_spool(const Client *client, CampaignSync *sync, Error *error)
 {
-    if (channel->spool && !spool_is_held(channel->spool)) {
-        spool_close(channel->spool);
-        channel->spool = NULL;
-        channel->spooled_number = 0;
-        outbox_unmark_copies(channel->outbox);
+    if (sync->spool && !spool_is_held(sync->spool)) {
+        spool_close(sync->spool);
+        sync->spool = NULL;
+        sync->spooled_number = 0;
+        outbox_unmark_copies(sync->outbox);
     }
-    if (!channel->spool)
-        channel->spool = spool_create(channel->identity, channel->build, error);
-    return channel->spool && spool_records(channel, SPOOL_CRASHES, error) &&
-           spool_in_flight(channel, error) && spool_records(channel, SPOOL_FINDS, error) &&
-           spool_counts(client, channel, error);
+    if (!sync->spool)
+        sync->spool = spool_create(sync->identity, sync->build, error);
+    return sync->spool && spool_records(sync, SPOOL_CRASHES, error) &&
+           spool_in_flight(sync, error) && spool_records(sync, SPOOL_FINDS, error) &&
+           spool_counts(client, sync, error);
 }

@@ -6,18 +6,18 @@
 #include "worker/sync/replay_log.h"
 #include "worker/sync/spool.h"
 
-/* One campaign's traffic. Other threads may use the replica and the outbox, and nothing else. */
+/* One campaign's traffic. Other threads may use the record log and the outbox, and nothing else. */
 typedef struct {
     char *campaign;
     char *build;
     uint64_t identity;   /* the campaign's */
     uint32_t edge_count; /* the build's, or 0 if that is not known */
     uint64_t worker;     /* the id under which it sends */
-    Replica *replica;
+    RecordLog *record_log;
     Outbox *outbox;
-    Progress progress; /* of the last receipt */
+    Progress progress; /* of the last ack */
     uint64_t due_at;   /* the next batch, by clock_microseconds() */
-    bool reads_ahead;  /* of the replica's readers, however far */
+    bool reads_ahead;  /* of the record log's readers, however far */
 
     Cursor cursor;
     uint64_t number;                  /* of the last batch that was made */
@@ -28,21 +28,21 @@ typedef struct {
     uint64_t totals_due_at;
     Spool *spool;            /* NULL unless the master has been away */
     uint64_t spooled_number; /* of the batch that it holds */
-} Channel;
+} CampaignSync;
 
-void channel_init(Channel *channel, const CampaignOffer *offer);
+void campaign_sync_init(CampaignSync *sync, const CampaignOffer *offer);
 /* Its spool stays on the disk, for another worker to send. */
-void channel_free(Channel *channel);
+void campaign_sync_free(CampaignSync *sync);
 /* False of a record that was garbled on a disk, for which the master would refuse the batch. */
-bool channel_may_send(const Channel *channel, const Record *record);
+bool campaign_sync_may_send(const CampaignSync *sync, const Record *record);
 /* To a random time, so that a cluster does not send all its attribute counts at once. */
-void channel_put_off_totals(Channel *channel);
+void campaign_sync_put_off_totals(CampaignSync *sync);
 
-/* Sends one batch, the last again if that was not acknowledged, and takes in the receipt. When
+/* Sends one batch, the last again if that was not acknowledged, and takes in the ack. When
  * `leaving`, SYNC_DONE means that the master has everything. */
-SyncOutcome sync_batch(Client *client, Channel *channel, bool leaving, Error *error);
+SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *error);
 /* Copies to the disk all that the master has not acknowledged. */
-bool sync_spool(const Client *client, Channel *channel, Error *error);
+bool sync_spool(const Client *client, CampaignSync *sync, Error *error);
 
-/* salvage.c: sends and removes the spools that workers which have ended left of this campaign. */
-SyncOutcome sync_salvage(Client *client, const Channel *channel, Error *error);
+/* recovery.c: sends and removes the spools that workers which have ended left of this campaign. */
+SyncOutcome sync_recover_spools(Client *client, const CampaignSync *sync, Error *error);

@@ -10,16 +10,16 @@
 enum { SILENCE_MICROSECONDS = 2 * 1000 * 1000 };
 
 struct Client {
-    ClientPlan plan;
+    ClientOptions plan;
     Join join;
     Link *link;
     struct utsname node;
-    Message welcome;
+    Message hello_reply;
 };
 
 static bool keeps_waiting(void *context, uint64_t waited)
 {
-    const ClientPlan *plan = context;
+    const ClientOptions *plan = context;
     if (waited >= SILENCE_MICROSECONDS && plan->on_silence)
         plan->on_silence(plan->context);
     return clock_microseconds() < *plan->give_up_at;
@@ -46,7 +46,7 @@ static bool follow_join_file(Client *client, Error *error)
     return true;
 }
 
-Client *client_new(const ClientPlan *plan, Error *error)
+Client *client_new(const ClientOptions *plan, Error *error)
 {
     Client *client = allocate(sizeof *client);
     client->plan = *plan;
@@ -63,7 +63,7 @@ void client_free(Client *client)
         return;
     link_free(client->link);
     join_free(&client->join);
-    message_free(&client->welcome);
+    message_free(&client->hello_reply);
     free(client);
 }
 
@@ -85,15 +85,17 @@ Batch client_batch(const Client *client)
 static SyncOutcome read_answer(const Buffer *bytes, MessageKind expected, Message *answer,
                                Error *error)
 {
-    if (!message_unpack(answer, (Scanner){(const uint8_t *)bytes->data, bytes->size}, "", error)) {
+    if (!message_unpack(answer, (MsgpackReader){(const uint8_t *)bytes->data, bytes->size}, "",
+                        error)) {
         fail_within(error, "cannot read the master's answer");
         return SYNC_REFUSED;
     }
     if (answer->kind == expected)
         return SYNC_DONE;
-    bool is_refusal = answer->kind == MESSAGE_REFUSAL;
-    SyncOutcome outcome = is_refusal && !answer->refusal.lasting ? SYNC_RETRY : SYNC_REFUSED;
-    fail(error, "the master refuses: %s", is_refusal ? answer->refusal.reason : "no reason given");
+    bool is_refusal = answer->kind == MESSAGE_ERROR;
+    SyncOutcome outcome = is_refusal && !answer->error_reply.lasting ? SYNC_RETRY : SYNC_REFUSED;
+    fail(error, "the master refuses: %s",
+         is_refusal ? answer->error_reply.reason : "no reason given");
     message_free(answer);
     return outcome;
 }
@@ -112,7 +114,7 @@ SyncOutcome client_ask(Client *client, const Message *request, MessageKind expec
         /* Once the master has been met, a stranger at its address may well go away again. */
         if (result == LINK_ANSWERED)
             outcome = read_answer(&received, expected, answer, error);
-        else if (result == LINK_BROKEN || client->welcome.kind == MESSAGE_WELCOME)
+        else if (result == LINK_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
             outcome = SYNC_RETRY;
     }
     buffer_free(&sent);
@@ -128,18 +130,18 @@ SyncOutcome client_connect(Client *client, Error *error)
     if (client_is_connected(client))
         return SYNC_DONE;
     Message hello = {MESSAGE_HELLO, .hello = {client->node.nodename, client->node.machine}};
-    Message welcome;
-    SyncOutcome outcome = client_ask(client, &hello, MESSAGE_WELCOME, &welcome, error);
+    Message hello_reply;
+    SyncOutcome outcome = client_ask(client, &hello, MESSAGE_HELLO_REPLY, &hello_reply, error);
     if (outcome == SYNC_DONE) {
-        message_free(&client->welcome);
-        client->welcome = welcome;
+        message_free(&client->hello_reply);
+        client->hello_reply = hello_reply;
     } else {
         link_hang_up(client->link);
     }
     return outcome;
 }
 
-const Welcome *client_welcome(const Client *client)
+const HelloReply *client_hello_reply(const Client *client)
 {
-    return &client->welcome.welcome;
+    return &client->hello_reply.hello_reply;
 }

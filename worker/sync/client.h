@@ -16,7 +16,7 @@ typedef struct {
     /* If set, it is called often while the master is slow to answer. */
     void (*on_silence)(void *context);
     void *context;
-} ClientPlan;
+} ClientOptions;
 
 typedef enum {
     SYNC_DONE,
@@ -27,7 +27,7 @@ typedef enum {
 } SyncOutcome;
 
 /* What the plan points to must outlive the client. */
-Client *client_new(const ClientPlan *plan, Error *error);
+Client *client_new(const ClientOptions *plan, Error *error);
 void client_free(Client *client);
 
 /* Whether the master's folders are on this machine. */
@@ -39,7 +39,7 @@ bool client_is_connected(Client *client);
 /* Unless it is connected. */
 SyncOutcome client_connect(Client *client, Error *error);
 /* That of the last connection. It lives until it connects again. */
-const Welcome *client_welcome(const Client *client);
+const HelloReply *client_hello_reply(const Client *client);
 /* Only while it is connected. With SYNC_DONE it fills in the answer, for the caller to free. */
 SyncOutcome client_ask(Client *client, const Message *request, MessageKind expected,
                        Message *answer, Error *error);

@@ -7,7 +7,7 @@
 enum { ATTRIBUTES_MAX = 256 * 1024 };
 
 /* The key's place, which is `length` if it is new; or -1 if it is new and there is no room. */
-static ptrdiff_t place_of(TallyPlace **places, uint64_t key, size_t length, size_t limit)
+static ptrdiff_t place_of(SumIndex **places, uint64_t key, size_t length, size_t limit)
 {
     ptrdiff_t entry = hmgeti(*places, key);
     if (entry >= 0)
@@ -24,82 +24,82 @@ static bool key_fits(const AttributeKey *key)
            strlen(key->name) <= NAME_SIZE_MAX;
 }
 
-static void add_attribute(Tally *tally, AttributeCount *added)
+static void add_attribute(CounterSums *sums, AttributeCount *added)
 {
     if (!key_fits(&added->attribute))
         return;
-    ptrdiff_t place = place_of(&tally->attributes, attribute_key_hash(&added->attribute),
-                               arrlenu(tally->sums.attributes), ATTRIBUTES_MAX);
-    if (place == arrlen(tally->sums.attributes)) {
-        arrput(tally->sums.attributes, *added);
+    ptrdiff_t place = place_of(&sums->attributes, attribute_key_hash(&added->attribute),
+                               arrlenu(sums->sums.attributes), ATTRIBUTES_MAX);
+    if (place == arrlen(sums->sums.attributes)) {
+        arrput(sums->sums.attributes, *added);
         added->attribute = (AttributeKey){0};
-    } else if (place >= 0 && tally->sums.attributes) {
-        AttributeCount *sum = &tally->sums.attributes[place];
+    } else if (place >= 0 && sums->sums.attributes) {
+        AttributeCount *sum = &sums->sums.attributes[place];
         sum->chosen += added->chosen;
         sum->succeeded += added->succeeded;
         sum->costly += added->costly;
     }
 }
 
-static void add_mutator(Tally *tally, MutatorCount *added)
+static void add_mutator(CounterSums *sums, MutatorCount *added)
 {
-    ptrdiff_t place = place_of(&tally->mutators, hash_string(0, added->name),
-                               arrlenu(tally->sums.mutators), MUTATOR_COUNTS_MAX);
-    if (place == arrlen(tally->sums.mutators)) {
-        arrput(tally->sums.mutators, *added);
+    ptrdiff_t place = place_of(&sums->mutators, hash_string(0, added->name),
+                               arrlenu(sums->sums.mutators), MUTATOR_COUNTS_MAX);
+    if (place == arrlen(sums->sums.mutators)) {
+        arrput(sums->sums.mutators, *added);
         added->name = NULL;
-    } else if (place >= 0 && tally->sums.mutators) {
-        mutator_count_add(&tally->sums.mutators[place], added);
+    } else if (place >= 0 && sums->sums.mutators) {
+        mutator_count_add(&sums->sums.mutators[place], added);
     }
 }
 
-static void add_hits(Tally *tally, const CrashCount *added)
+static void add_hits(CounterSums *sums, const CrashCount *added)
 {
     ptrdiff_t place =
-        place_of(&tally->crashes, added->bucket, arrlenu(tally->sums.crashes), CRASH_COUNTS_MAX);
-    if (place == arrlen(tally->sums.crashes))
-        arrput(tally->sums.crashes, *added);
-    else if (place >= 0 && tally->sums.crashes)
-        tally->sums.crashes[place].hits += added->hits;
+        place_of(&sums->crashes, added->bucket, arrlenu(sums->sums.crashes), CRASH_COUNTS_MAX);
+    if (place == arrlen(sums->sums.crashes))
+        arrput(sums->sums.crashes, *added);
+    else if (place >= 0 && sums->sums.crashes)
+        sums->sums.crashes[place].hits += added->hits;
 }
 
-void tally_add(Tally *tally, Counters *added)
+void sums_add(CounterSums *sums, Counters *added)
 {
-    tally->sums.execs += added->execs;
-    tally->sums.programs += added->programs;
-    tally->sums.valid += added->valid;
-    tally->sums.timeouts += added->timeouts;
+    sums->sums.execs += added->execs;
+    sums->sums.programs += added->programs;
+    sums->sums.valid += added->valid;
+    sums->sums.timeouts += added->timeouts;
     array_each (count, added->attributes)
-        add_attribute(tally, count);
+        add_attribute(sums, count);
     array_each (count, added->mutators)
-        add_mutator(tally, count);
+        add_mutator(sums, count);
     array_each (count, added->crashes)
-        add_hits(tally, count);
+        add_hits(sums, count);
     counters_free(added);
 }
 
-AttributeCount *tally_take_attributes(Tally *tally)
+AttributeCount *sums_take_attributes(CounterSums *sums)
 {
-    AttributeCount *attributes = tally->sums.attributes;
-    tally->sums.attributes = NULL;
-    hmfree(tally->attributes);
+    AttributeCount *attributes = sums->sums.attributes;
+    sums->sums.attributes = NULL;
+    hmfree(sums->attributes);
     return attributes;
 }
 
-Counters tally_take_rest(Tally *tally)
+Counters sums_take_rest(CounterSums *sums)
 {
-    Counters rest = tally->sums;
-    tally->sums = (Counters){.attributes = rest.attributes};
+    Counters rest = sums->sums;
+    sums->sums = (Counters){.attributes = rest.attributes};
     rest.attributes = NULL;
-    hmfree(tally->mutators);
-    hmfree(tally->crashes);
+    hmfree(sums->mutators);
+    hmfree(sums->crashes);
     return rest;
 }
 
-void tally_free(Tally *tally)
+void sums_free(CounterSums *sums)
 {
-    counters_free(&tally->sums);
-    hmfree(tally->attributes);
-    hmfree(tally->mutators);
-    hmfree(tally->crashes);
+    counters_free(&sums->sums);
+    hmfree(sums->attributes);
+    hmfree(sums->mutators);
+    hmfree(sums->crashes);
 }

@@ -7,16 +7,16 @@
 typedef struct {
     uint64_t key;
     size_t value;
-} TallyPlace;
+} SumIndex;
 
 typedef struct {
     Counters sums;
-    TallyPlace *attributes, *mutators, *crashes; /* hash maps into the arrays of `sums` */
-} Tally;
+    SumIndex *attributes, *mutators, *crashes; /* hash maps into the arrays of `sums` */
+} CounterSums;
 
 /* Takes over the counts. */
-void tally_add(Tally *tally, Counters *added);
+void sums_add(CounterSums *sums, Counters *added);
 /* These hand over a part and start it afresh: the attributes, as a growable array; all the rest. */
-AttributeCount *tally_take_attributes(Tally *tally);
-Counters tally_take_rest(Tally *tally);
-void tally_free(Tally *tally);
+AttributeCount *sums_take_attributes(CounterSums *sums);
+Counters sums_take_rest(CounterSums *sums);
+void sums_free(CounterSums *sums);

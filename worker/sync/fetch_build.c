@@ -9,7 +9,7 @@
 #include "worker/target/cache.h"
 #include "worker/target/paths.h"
 
-/* The pause after an empty parcel, which a master sends while it is busy with other nodes. */
+/* The pause after an empty chunk, which a master sends while it is busy with other nodes. */
 enum { BUSY_MICROSECONDS = 200 * 1000 };
 
 typedef struct {
@@ -18,28 +18,28 @@ typedef struct {
     SyncOutcome *outcome; /* set if it is the master that fails */
 } Errand;
 
-static bool download(const Draft *draft, const void *context, Error *error)
+static bool download(const Staging *staging, const void *context, Error *error)
 {
     const Errand *errand = context;
     log_line(LOG_PROGRESS, "%s: fetching the build %s from the master", errand->offer->name,
              errand->offer->build);
     Message request = {MESSAGE_FETCH, .fetch = {errand->offer->build}}, answer;
     for (bool more = true; more;) {
-        SyncOutcome outcome = client_ask(errand->client, &request, MESSAGE_PARCEL, &answer, error);
+        SyncOutcome outcome = client_ask(errand->client, &request, MESSAGE_CHUNK, &answer, error);
         if (outcome != SYNC_DONE) {
             *errand->outcome = outcome;
             return false;
         }
-        bool ok = parcel_write(&answer.parcel, draft->folder, error);
-        request.fetch.place = answer.parcel.next;
-        more = answer.parcel.more;
-        if (more && !answer.parcel.pieces)
+        bool ok = chunk_write(&answer.chunk, staging->folder, error);
+        request.fetch.place = answer.chunk.next;
+        more = answer.chunk.more;
+        if (more && !answer.chunk.pieces)
             usleep(BUSY_MICROSECONDS);
         message_free(&answer);
         if (!ok)
             return false;
     }
-    return build_is_sound(draft->folder, errand->offer->build, error);
+    return build_is_sound(staging->folder, errand->offer->build, error);
 }
 
 static Build *open_cached(const Errand *errand, Error *error)
@@ -47,7 +47,7 @@ static Build *open_cached(const Errand *errand, Error *error)
     const char *hash = errand->offer->build;
     Build *build = NULL;
     for (int attempt = 0; !build && attempt < 2; attempt++) {
-        char *folder = cache_obtain(SHELF_FETCHED, hash, download, errand, error);
+        char *folder = cache_obtain(SECTION_FETCHED, hash, download, errand, error);
         if (!folder)
             return NULL;
         build = build_open_verified(folder, hash, error);

@@ -18,7 +18,7 @@ typedef struct {
 struct Outbox {
     pthread_mutex_t lock;
     Queue crashes, finds;
-    Tally tally;
+    CounterSums sums;
     AttributeCount *released;
     int threads;           /* that are fuzzing */
     uint64_t timed_until;  /* by clock_microseconds() */
@@ -49,7 +49,7 @@ void outbox_free(Outbox *outbox)
 {
     queue_free(&outbox->crashes);
     queue_free(&outbox->finds);
-    tally_free(&outbox->tally);
+    sums_free(&outbox->sums);
     counters_free(&(Counters){.attributes = outbox->released});
     pthread_mutex_destroy(&outbox->lock);
     free(outbox);
@@ -87,7 +87,7 @@ bool outbox_is_full(Outbox *outbox)
 void outbox_count(Outbox *outbox, Counters *added)
 {
     pthread_mutex_lock(&outbox->lock);
-    tally_add(&outbox->tally, added);
+    sums_add(&outbox->sums, added);
     pthread_mutex_unlock(&outbox->lock);
 }
 
@@ -110,7 +110,7 @@ void outbox_clock(Outbox *outbox, int change)
 void outbox_release_attributes(Outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
-    AttributeCount *counts = tally_take_attributes(&outbox->tally);
+    AttributeCount *counts = sums_take_attributes(&outbox->sums);
     array_each (count, counts)
         arrput(outbox->released, *count);
     pthread_mutex_unlock(&outbox->lock);
@@ -129,7 +129,7 @@ bool outbox_fill(Outbox *outbox, Batch *batch)
         queue->copied -= MIN(queue->copied, batch->records.size);
         arrdel(queue->pages, 0);
     }
-    batch->added = tally_take_rest(&outbox->tally);
+    batch->added = sums_take_rest(&outbox->sums);
     while (arrlen(outbox->released) > 0 && arrlen(batch->added.attributes) < ATTRIBUTE_COUNTS_MAX)
         arrput(batch->added.attributes, arrpop(outbox->released));
     bool more = arrlen(outbox->crashes.pages) > 0 || arrlen(outbox->finds.pages) > 0 ||
@@ -176,7 +176,7 @@ bool outbox_has_copies(Outbox *outbox)
 Counters outbox_copy_counts(Outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
-    const Counters *sums = &outbox->tally.sums;
+    const Counters *sums = &outbox->sums.sums;
     Counters copy = counters_copy_but_attributes(sums);
     for (size_t i = 0; i < MIN(arrlenu(sums->attributes), ATTRIBUTE_COUNTS_MAX); i++)
         arrput(copy.attributes, attribute_count_copy(&sums->attributes[i]));

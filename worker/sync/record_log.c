@@ -11,18 +11,18 @@ typedef struct {
     uint64_t version;
 } AttributeTotal;
 
-struct ReplicaItem {
+struct RecordLogItem {
     Record record;
     atomic_size_t passed; /* by so many readers; the last of them frees it */
-    _Atomic(ReplicaItem *) next;
+    _Atomic(RecordLogItem *) next;
 };
 
-struct Replica {
-    ReplicaItem *oldest; /* at first an empty one, on which every reader starts */
+struct RecordLog {
+    RecordLogItem *oldest; /* at first an empty one, on which every reader starts */
     size_t readers;
     atomic_size_t programs;
     pthread_mutex_t newest_lock;
-    ReplicaItem *newest;
+    RecordLogItem *newest;
 
     _Atomic uint64_t version; /* of the totals */
     pthread_mutex_t totals_lock;
@@ -30,110 +30,110 @@ struct Replica {
     AttributeTotal *attributes; /* a hash map */
 };
 
-Replica *replica_new(void)
+RecordLog *record_log_new(void)
 {
-    Replica *replica = allocate(sizeof *replica);
-    replica->oldest = replica->newest = allocate(sizeof *replica->newest);
-    replica->oldest->record.kind = RECORD_KIND_COUNT;
-    pthread_mutex_init(&replica->newest_lock, NULL);
-    pthread_mutex_init(&replica->totals_lock, NULL);
-    return replica;
+    RecordLog *record_log = allocate(sizeof *record_log);
+    record_log->oldest = record_log->newest = allocate(sizeof *record_log->newest);
+    record_log->oldest->record.kind = RECORD_KIND_COUNT;
+    pthread_mutex_init(&record_log->newest_lock, NULL);
+    pthread_mutex_init(&record_log->totals_lock, NULL);
+    return record_log;
 }
 
-static void drop_oldest(Replica *replica)
+static void drop_oldest(RecordLog *record_log)
 {
-    ReplicaItem *item = replica->oldest;
-    replica->oldest = item->next;
-    replica->programs -= item->record.kind == RECORD_PROGRAM;
+    RecordLogItem *item = record_log->oldest;
+    record_log->oldest = item->next;
+    record_log->programs -= item->record.kind == RECORD_PROGRAM;
     record_free(&item->record);
     free(item);
 }
 
-void replica_free(Replica *replica)
+void record_log_free(RecordLog *record_log)
 {
-    while (replica->oldest)
-        drop_oldest(replica);
-    for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++)
-        attribute_key_free(&replica->attributes[i].count.attribute);
-    hmfree(replica->attributes);
-    counters_free(&replica->totals);
-    pthread_mutex_destroy(&replica->newest_lock);
-    pthread_mutex_destroy(&replica->totals_lock);
-    free(replica);
+    while (record_log->oldest)
+        drop_oldest(record_log);
+    for (ptrdiff_t i = 0; i < hmlen(record_log->attributes); i++)
+        attribute_key_free(&record_log->attributes[i].count.attribute);
+    hmfree(record_log->attributes);
+    counters_free(&record_log->totals);
+    pthread_mutex_destroy(&record_log->newest_lock);
+    pthread_mutex_destroy(&record_log->totals_lock);
+    free(record_log);
 }
 
-void replica_add(Replica *replica, Record *record)
+void record_log_add(RecordLog *record_log, Record *record)
 {
-    ReplicaItem *kept = allocate(sizeof *kept);
+    RecordLogItem *kept = allocate(sizeof *kept);
     kept->record = *record;
     memset(record, 0, sizeof *record);
     if (kept->record.kind == RECORD_PROGRAM) {
         buffer_free(&kept->record.program.source);
-        replica->programs++;
+        record_log->programs++;
     }
-    pthread_mutex_lock(&replica->newest_lock);
-    replica->newest->next = kept;
-    replica->newest = kept;
-    pthread_mutex_unlock(&replica->newest_lock);
+    pthread_mutex_lock(&record_log->newest_lock);
+    record_log->newest->next = kept;
+    record_log->newest = kept;
+    pthread_mutex_unlock(&record_log->newest_lock);
 }
 
-void replica_add_reader(Replica *replica)
+void record_log_add_reader(RecordLog *record_log)
 {
-    replica->readers++;
+    record_log->readers++;
 }
 
-const Record *replica_next(Replica *replica, ReplicaPlace *place)
+const Record *record_log_next(RecordLog *record_log, RecordLogPlace *place)
 {
-    ReplicaItem *last = place->last ? place->last : replica->oldest, *next = last->next;
+    RecordLogItem *last = place->last ? place->last : record_log->oldest, *next = last->next;
     if (!next)
         return NULL;
     place->last = next;
-    if (++last->passed == replica->readers)
-        drop_oldest(replica);
+    if (++last->passed == record_log->readers)
+        drop_oldest(record_log);
     return &next->record;
 }
 
-size_t replica_unread_programs(const Replica *replica)
+size_t record_log_unread_programs(const RecordLog *record_log)
 {
-    return replica->programs;
+    return record_log->programs;
 }
 
-void replica_set_totals(Replica *replica, Counters *totals)
+void record_log_set_totals(RecordLog *record_log, Counters *totals)
 {
-    pthread_mutex_lock(&replica->totals_lock);
-    uint64_t version = ++replica->version;
+    pthread_mutex_lock(&record_log->totals_lock);
+    uint64_t version = ++record_log->version;
     array_each (count, totals->attributes) {
         AttributeTotal total = {attribute_key_hash(&count->attribute), *count, version};
-        AttributeTotal *earlier = hmgetp_null(replica->attributes, total.key);
+        AttributeTotal *earlier = hmgetp_null(record_log->attributes, total.key);
         if (earlier) {
             attribute_key_free(&earlier->count.attribute);
             *earlier = total;
         } else {
-            hmputs(replica->attributes, total);
+            hmputs(record_log->attributes, total);
         }
     }
     arrfree(totals->attributes);
-    counters_free(&replica->totals);
-    replica->totals = *totals;
-    pthread_mutex_unlock(&replica->totals_lock);
+    counters_free(&record_log->totals);
+    record_log->totals = *totals;
+    pthread_mutex_unlock(&record_log->totals_lock);
     *totals = (Counters){0};
 }
 
-static void copy_totals(const Replica *replica, uint64_t since, Counters *copy)
+static void copy_totals(const RecordLog *record_log, uint64_t since, Counters *copy)
 {
-    *copy = counters_copy_but_attributes(&replica->totals);
-    for (ptrdiff_t i = 0; i < hmlen(replica->attributes); i++)
-        if (replica->attributes[i].version > since)
-            arrput(copy->attributes, attribute_count_copy(&replica->attributes[i].count));
+    *copy = counters_copy_but_attributes(&record_log->totals);
+    for (ptrdiff_t i = 0; i < hmlen(record_log->attributes); i++)
+        if (record_log->attributes[i].version > since)
+            arrput(copy->attributes, attribute_count_copy(&record_log->attributes[i].count));
 }
 
-bool replica_totals(Replica *replica, uint64_t *version, Counters *totals)
+bool record_log_totals(RecordLog *record_log, uint64_t *version, Counters *totals)
 {
-    if (*version == replica->version)
+    if (*version == record_log->version)
         return false;
-    pthread_mutex_lock(&replica->totals_lock);
-    copy_totals(replica, *version, totals);
-    *version = replica->version;
-    pthread_mutex_unlock(&replica->totals_lock);
+    pthread_mutex_lock(&record_log->totals_lock);
+    copy_totals(record_log, *version, totals);
+    *version = record_log->version;
+    pthread_mutex_unlock(&record_log->totals_lock);
     return true;
 }

@@ -4,30 +4,30 @@
 
 #include "proto/records.h"
 
-typedef struct Replica Replica;
-typedef struct ReplicaItem ReplicaItem;
+typedef struct RecordLog RecordLog;
+typedef struct RecordLogItem RecordLogItem;
 
-Replica *replica_new(void);
-void replica_free(Replica *replica);
+RecordLog *record_log_new(void);
+void record_log_free(RecordLog *record_log);
 
 /* Takes over what the record holds. */
-void replica_add(Replica *replica, Record *record);
+void record_log_add(RecordLog *record_log, Record *record);
 
 /* {0} is the start. */
 typedef struct {
-    ReplicaItem *last;
-} ReplicaPlace;
+    RecordLogItem *last;
+} RecordLogPlace;
 
 /* All must be added before any reads. */
-void replica_add_reader(Replica *replica);
+void record_log_add_reader(RecordLog *record_log);
 /* The record at the reader's place, which it moves on; or NULL. It lives until the reader's next
  * call. */
-const Record *replica_next(Replica *replica, ReplicaPlace *place);
+const Record *record_log_next(RecordLog *record_log, RecordLogPlace *place);
 /* Those that are still in the journal. */
-size_t replica_unread_programs(const Replica *replica);
+size_t record_log_unread_programs(const RecordLog *record_log);
 
 /* Takes over the totals. Attributes that they leave out keep theirs. */
-void replica_set_totals(Replica *replica, Counters *totals);
+void record_log_set_totals(RecordLog *record_log, Counters *totals);
 /* If totals came after `*version`, moves that on and fills in a copy for the caller to free, with
  * only the attributes that changed. */
-bool replica_totals(Replica *replica, uint64_t *version, Counters *totals);
+bool record_log_totals(RecordLog *record_log, uint64_t *version, Counters *totals);

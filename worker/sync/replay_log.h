@@ -11,7 +11,7 @@ typedef enum { FOUND_HERE, FOUND_ELSEWHERE } Origin;
 ReplayLog *replay_log_new(void);
 void replay_log_free(ReplayLog *log);
 
-/* `batch` is the number of the batch that carried it, or whose receipt did. It never falls. */
+/* `batch` is the number of the batch that carried it, or whose ack did. It never falls. */
 void replay_log_add_record(ReplayLog *log, uint64_t batch, const Record *record, Origin origin);
 void replay_log_add_hits(ReplayLog *log, uint64_t batch, const CrashCount *hits);
 

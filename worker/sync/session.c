@@ -24,210 +24,211 @@ enum {
 };
 
 typedef struct {
-    const ShiftPlan *plan;
+    const SessionOptions *plan;
     Client *client;
     Assignment *assignments;
-    atomic_bool halt;  /* of the crew */
+    atomic_bool halt;  /* of the pool */
     uint64_t back_off; /* 0 while the master answers */
     Rng jitter;
     uint64_t spool_due_at, chores_due_at;
     bool warned_of_spool;
-} Shift;
+} Session;
 
-static bool is_ending(Shift *shift)
+static bool is_ending(Session *session)
 {
-    if (*shift->plan->stop)
-        shift->halt = true;
-    return shift->halt;
+    if (*session->plan->stop)
+        session->halt = true;
+    return session->halt;
 }
 
 static void spool_if_due(void *context)
 {
-    Shift *shift = context;
-    if (is_ending(shift) || !*shift->plan->first_execution ||
-        clock_microseconds() < shift->spool_due_at)
+    Session *session = context;
+    if (is_ending(session) || !*session->plan->first_execution ||
+        clock_microseconds() < session->spool_due_at)
         return;
-    array_each (assignment, shift->assignments) {
+    array_each (assignment, session->assignments) {
         Error error;
-        if (!sync_spool(shift->client, &assignment->channel, &error) && !shift->warned_of_spool) {
+        if (!sync_spool(session->client, &assignment->sync, &error) && !session->warned_of_spool) {
             log_line(LOG_WARNING, "finds wait in memory only: %s", error.message);
-            shift->warned_of_spool = true;
+            session->warned_of_spool = true;
         }
     }
-    shift->spool_due_at = clock_microseconds() + SPOOL_INTERVAL;
+    session->spool_due_at = clock_microseconds() + SPOOL_INTERVAL;
 }
 
-static void sleep_until(Shift *shift, uint64_t time)
+static void sleep_until(Session *session, uint64_t time)
 {
-    for (uint64_t now; !is_ending(shift) && (now = clock_microseconds()) < time;) {
+    for (uint64_t now; !is_ending(session) && (now = clock_microseconds()) < time;) {
         usleep((useconds_t)MIN(time - now, NAP));
-        if (shift->back_off > 0)
-            spool_if_due(shift);
+        if (session->back_off > 0)
+            spool_if_due(session);
     }
 }
 
 /* Returns when to try again. */
-static uint64_t back_off(Shift *shift, uint64_t workers, const Error *reason)
+static uint64_t back_off(Session *session, uint64_t workers, const Error *reason)
 {
-    if (shift->back_off == 0 && !is_ending(shift))
+    if (session->back_off == 0 && !is_ending(session))
         log_line(LOG_WARNING, "%s; trying again", reason->message);
     uint64_t crowd = MIN(workers, WORKER_JOBS_MAX) * BACK_OFF_A_WORKER;
-    shift->back_off = MAX(MIN(MAX(shift->back_off * 2, FIRST_BACK_OFF), LONGEST_BACK_OFF), crowd);
-    uint64_t least = MIN(shift->back_off, LONGEST_BACK_OFF) / 2;
-    return clock_microseconds() + least + rng_below(&shift->jitter, shift->back_off - least);
+    session->back_off =
+        MAX(MIN(MAX(session->back_off * 2, FIRST_BACK_OFF), LONGEST_BACK_OFF), crowd);
+    uint64_t least = MIN(session->back_off, LONGEST_BACK_OFF) / 2;
+    return clock_microseconds() + least + rng_below(&session->jitter, session->back_off - least);
 }
 
-static void note_contact(Shift *shift)
+static void note_contact(Session *session)
 {
-    if (shift->back_off > 0)
+    if (session->back_off > 0)
         log_line(LOG_PROGRESS, "In touch with the master.");
-    shift->back_off = 0;
+    session->back_off = 0;
 }
 
-static void drop_assignments(Shift *shift)
+static void drop_assignments(Session *session)
 {
-    array_each (assignment, shift->assignments) {
-        channel_free(&assignment->channel);
+    array_each (assignment, session->assignments) {
+        campaign_sync_free(&assignment->sync);
         build_close(assignment->build);
     }
-    arrfree(shift->assignments);
+    arrfree(session->assignments);
 }
 
-static SyncOutcome assign_all(Shift *shift, Error *error)
+static SyncOutcome assign_all(Session *session, Error *error)
 {
-    const char *wanted = shift->plan->campaign;
-    Spelling spelling = {.typed = wanted ? wanted : ""};
-    array_each (offer, client_welcome(shift->client)->campaigns) {
-        spelling_offer(&spelling, offer->name);
+    const char *wanted = session->plan->campaign;
+    Suggestion suggestion = {.typed = wanted ? wanted : ""};
+    array_each (offer, client_hello_reply(session->client)->campaigns) {
+        suggestion_offer(&suggestion, offer->name);
         if (wanted && strcmp(wanted, offer->name) != 0)
             continue;
         Assignment assignment;
-        SyncOutcome outcome = fetch_build(shift->client, offer, &assignment.build, error);
+        SyncOutcome outcome = fetch_build(session->client, offer, &assignment.build, error);
         if (outcome != SYNC_DONE)
             return outcome;
-        channel_init(&assignment.channel, offer);
-        assignment.channel.edge_count = assignment.build->edge_count;
+        campaign_sync_init(&assignment.sync, offer);
+        assignment.sync.edge_count = assignment.build->edge_count;
         /* An import must know the whole corpus to tell what is new. */
-        assignment.channel.reads_ahead = shift->plan->import;
-        arrput(shift->assignments, assignment);
+        assignment.sync.reads_ahead = session->plan->import;
+        arrput(session->assignments, assignment);
     }
-    if (!spelling.nearest)
+    if (!suggestion.nearest)
         fail(error, "the master serves no campaign");
-    else if (!shift->assignments)
-        fail(error, "the master serves no campaign '%s'; did you mean '%s'?", spelling.typed,
-             spelling.nearest);
-    return shift->assignments ? SYNC_DONE : SYNC_REFUSED;
+    else if (!session->assignments)
+        fail(error, "the master serves no campaign '%s'; did you mean '%s'?", suggestion.typed,
+             suggestion.nearest);
+    return session->assignments ? SYNC_DONE : SYNC_REFUSED;
 }
 
 /* Succeeds without assignments if the worker is stopped first. */
-static bool join(Shift *shift, Error *error)
+static bool join(Session *session, Error *error)
 {
     uint64_t waiting_since = 0;
-    while (!is_ending(shift)) {
-        SyncOutcome outcome = client_connect(shift->client, error);
+    while (!is_ending(session)) {
+        SyncOutcome outcome = client_connect(session->client, error);
         if (outcome == SYNC_DONE) {
-            note_contact(shift);
+            note_contact(session);
             waiting_since = 0;
-            outcome = assign_all(shift, error);
+            outcome = assign_all(session, error);
         }
         if (outcome != SYNC_RETRY)
             return outcome == SYNC_DONE;
-        drop_assignments(shift);
+        drop_assignments(session);
         waiting_since = waiting_since ? waiting_since : clock_microseconds();
-        if (clock_microseconds() - waiting_since > shift->plan->wait_microseconds)
+        if (clock_microseconds() - waiting_since > session->plan->wait_microseconds)
             return fail(error, "%s; start it with 'specular master', or allow more with --wait",
                         error->message);
-        sleep_until(shift, back_off(shift, 0, error));
+        sleep_until(session, back_off(session, 0, error));
     }
     return true;
 }
 
-static SyncOutcome sync_once(Shift *shift, Channel *channel, bool leaving, Error *error)
+static SyncOutcome sync_once(Session *session, CampaignSync *sync, bool leaving, Error *error)
 {
-    SyncOutcome outcome = sync_batch(shift->client, channel, leaving, error);
+    SyncOutcome outcome = sync_batch(session->client, sync, leaving, error);
     if (outcome == SYNC_RETRY && !leaving) {
-        channel->due_at = back_off(shift, channel->progress.workers, error);
-        channel_put_off_totals(channel);
+        sync->due_at = back_off(session, sync->progress.workers, error);
+        campaign_sync_put_off_totals(sync);
     }
     if (outcome == SYNC_DONE || outcome == SYNC_MORE) {
-        note_contact(shift);
-        shift->plan->show(shift->plan->context, channel->campaign, &channel->progress);
+        note_contact(session);
+        session->plan->show(session->plan->context, sync->campaign, &sync->progress);
     }
     return outcome;
 }
 
-static void do_chores(Shift *shift)
+static void do_chores(Session *session)
 {
-    array_each (assignment, shift->assignments) {
+    array_each (assignment, session->assignments) {
         Error error;
-        if (sync_salvage(shift->client, &assignment->channel, &error) == SYNC_REFUSED)
+        if (sync_recover_spools(session->client, &assignment->sync, &error) == SYNC_REFUSED)
             log_line(LOG_WARNING, "%s", error.message);
         fetch_keep_fresh(assignment->build);
     }
-    shift->chores_due_at = clock_microseconds() + CHORE_INTERVAL;
+    session->chores_due_at = clock_microseconds() + CHORE_INTERVAL;
 }
 
-static SyncOutcome catch_up(Shift *shift, Error *error)
+static SyncOutcome catch_up(Session *session, Error *error)
 {
     uint64_t patience_ends =
-        shift->plan->import ? UINT64_MAX : clock_microseconds() + CATCH_UP_PATIENCE;
-    array_each (assignment, shift->assignments) {
+        session->plan->import ? UINT64_MAX : clock_microseconds() + CATCH_UP_PATIENCE;
+    array_each (assignment, session->assignments) {
         SyncOutcome outcome = SYNC_MORE;
-        while (outcome == SYNC_MORE && !is_ending(shift) && clock_microseconds() < patience_ends)
-            outcome = sync_once(shift, &assignment->channel, false, error);
+        while (outcome == SYNC_MORE && !is_ending(session) && clock_microseconds() < patience_ends)
+            outcome = sync_once(session, &assignment->sync, false, error);
         if (outcome >= SYNC_CHANGED)
             return outcome;
     }
     return SYNC_DONE;
 }
 
-static SyncOutcome sync_until_halted(Shift *shift, Error *error)
+static SyncOutcome sync_until_halted(Session *session, Error *error)
 {
     for (;;) {
-        Channel *first = &shift->assignments->channel;
-        array_each (assignment, shift->assignments)
-            if (assignment->channel.due_at < first->due_at)
-                first = &assignment->channel;
-        sleep_until(shift, first->due_at);
-        if (is_ending(shift))
+        CampaignSync *first = &session->assignments->sync;
+        array_each (assignment, session->assignments)
+            if (assignment->sync.due_at < first->due_at)
+                first = &assignment->sync;
+        sleep_until(session, first->due_at);
+        if (is_ending(session))
             return SYNC_DONE;
-        SyncOutcome outcome = sync_once(shift, first, false, error);
+        SyncOutcome outcome = sync_once(session, first, false, error);
         if (outcome >= SYNC_CHANGED)
             return outcome;
-        if (outcome == SYNC_DONE && clock_microseconds() >= shift->chores_due_at)
-            do_chores(shift);
+        if (outcome == SYNC_DONE && clock_microseconds() >= session->chores_due_at)
+            do_chores(session);
     }
 }
 
-static bool hand_in(Shift *shift, Channel *channel, bool is_welcome, Error *error)
+static bool hand_in(Session *session, CampaignSync *sync, bool is_welcome, Error *error)
 {
     SyncOutcome outcome = is_welcome ? SYNC_MORE : SYNC_REFUSED;
     while (outcome == SYNC_MORE)
-        outcome = sync_once(shift, channel, true, error);
+        outcome = sync_once(session, sync, true, error);
     if (outcome == SYNC_DONE)
         return true;
-    if (!sync_spool(shift->client, channel, error))
+    if (!sync_spool(session->client, sync, error))
         return fail_within(error, "what was found since the last sync is lost");
     log_line(LOG_WARNING,
              "%s: what the master has not acknowledged is kept in %s; the next worker with this "
              "cache hands it in",
-             channel->campaign, spool_folder(channel->spool));
+             sync->campaign, spool_folder(sync->spool));
     return true;
 }
 
-static SyncOutcome fuzz(Shift *shift, uint64_t seed, Error *error)
+static SyncOutcome fuzz(Session *session, uint64_t seed, Error *error)
 {
-    Crew *crew =
-        crew_start(shift->assignments, shift->plan->jobs, (FuzzPlan){seed, shift->plan->without},
-                   shift->plan->import, &shift->halt, shift->plan->first_execution);
-    SyncOutcome outcome = sync_until_halted(shift, error);
+    ThreadPool *pool = pool_start(
+        session->assignments, session->plan->jobs, (FuzzOptions){seed, session->plan->without},
+        session->plan->import, &session->halt, session->plan->first_execution);
+    SyncOutcome outcome = sync_until_halted(session, error);
     bool is_welcome = outcome != SYNC_REFUSED;
-    if (!crew_finish(crew, error))
+    if (!pool_finish(pool, error))
         outcome = SYNC_REFUSED;
-    shift->plan->renew_grace(shift->plan->context);
-    array_each (assignment, shift->assignments) {
+    session->plan->renew_grace(session->plan->context);
+    array_each (assignment, session->assignments) {
         Error loss;
-        if (hand_in(shift, &assignment->channel, is_welcome, &loss))
+        if (hand_in(session, &assignment->sync, is_welcome, &loss))
             continue;
         if (outcome == SYNC_DONE) {
             *error = loss;
@@ -239,21 +240,22 @@ static SyncOutcome fuzz(Shift *shift, uint64_t seed, Error *error)
     return outcome;
 }
 
-SyncOutcome shift_work(const ShiftPlan *plan, ClientPlan client, uint64_t seed, Error *error)
+SyncOutcome session_run(const SessionOptions *plan, ClientOptions client, uint64_t seed,
+                        Error *error)
 {
-    Shift shift = {plan};
-    random_bytes(&shift.jitter, sizeof shift.jitter);
+    Session session = {plan};
+    random_bytes(&session.jitter, sizeof session.jitter);
     client.on_silence = spool_if_due;
-    client.context = &shift;
-    shift.client = client_new(&client, error);
+    client.context = &session;
+    session.client = client_new(&client, error);
     SyncOutcome outcome = SYNC_REFUSED;
-    if (shift.client && join(&shift, error)) {
-        do_chores(&shift);
-        outcome = catch_up(&shift, error);
+    if (session.client && join(&session, error)) {
+        do_chores(&session);
+        outcome = catch_up(&session, error);
     }
-    if (outcome == SYNC_DONE && shift.assignments)
-        outcome = fuzz(&shift, seed, error);
-    drop_assignments(&shift);
-    client_free(shift.client);
+    if (outcome == SYNC_DONE && session.assignments)
+        outcome = fuzz(&session, seed, error);
+    drop_assignments(&session);
+    client_free(session.client);
     return outcome;
 }

@@ -1,5 +1,5 @@
-/* A shift: a worker's time with one set of campaigns and builds, from joining to handing in. It is
- * the sync thread's. A worker has another only after a restore or a new build. */
+/* A session: a worker's time with one set of campaigns and builds, from joining to handing in. It
+ * is the sync thread's. A worker has another only after a restore or a new build. */
 #pragma once
 
 #include "worker/model/features.h"
@@ -10,7 +10,7 @@
 typedef struct {
     const char *campaign; /* NULL: all that the master serves */
     unsigned jobs;
-    Techniques without;
+    Features without;
     uint64_t wait_microseconds; /* for a master that is not there when it joins */
     Import *import;             /* to do in place of fuzzing, or NULL */
     const atomic_bool *stop;
@@ -19,8 +19,9 @@ typedef struct {
     /* Called once the fuzz threads have ended, which may have taken all the time allowed. */
     void (*renew_grace)(void *context);
     void *context;
-} ShiftPlan;
+} SessionOptions;
 
-/* Ends with SYNC_DONE once stopped, with SYNC_CHANGED if another shift should follow, or with
+/* Ends with SYNC_DONE once stopped, with SYNC_CHANGED if another session should follow, or with
  * SYNC_REFUSED. Whatever it could not hand in is in the spool by then, or the error says so. */
-SyncOutcome shift_work(const ShiftPlan *plan, ClientPlan client, uint64_t seed, Error *error);
+SyncOutcome session_run(const SessionOptions *plan, ClientOptions client, uint64_t seed,
+                        Error *error);

@@ -27,7 +27,7 @@ struct Spool {
 static char *campaign_folder(uint64_t campaign, Error *error)
 {
     char *name = string_format("spool/%016" PRIx64, campaign);
-    char *folder = places_cache(name, error);
+    char *folder = paths_cache(name, error);
     free(name);
     return folder;
 }
@@ -88,10 +88,10 @@ void spool_remove(Spool *spool)
 
 bool spool_set_aside(Spool *spool, Error *error)
 {
-    char *shelf = places_cache("damaged-spools", error);
-    char *kept = shelf ? string_format("%s/%s", shelf, basename(spool->folder)) : NULL;
-    bool ok = kept && folder_make(shelf, error) && file_rename(spool->folder, kept, error);
-    free(shelf);
+    char *section = paths_cache("damaged-spools", error);
+    char *kept = section ? string_format("%s/%s", section, basename(spool->folder)) : NULL;
+    bool ok = kept && folder_make(section, error) && file_rename(spool->folder, kept, error);
+    free(section);
     free(ok ? spool->folder : kept);
     if (ok)
         spool->folder = kept;

@@ -47,9 +47,9 @@ static bool read_folder(Build *build, Error *error)
     char *path = string_format("%s/build.ini", build->folder);
     bool ok = manifest_read(build, path, error) && read_hash(build, error);
     free(path);
-    for (BinaryKind kind = 0; ok && kind < BINARY_COUNT; kind++)
-        ok = path_exists("%s/%s", build->folder, build->binaries[kind].file) ||
-             fail(error, "its binary '%s' is missing", build->binaries[kind].file);
+    for (VariantId kind = 0; ok && kind < VARIANT_COUNT; kind++)
+        ok = path_exists("%s/%s", build->folder, build->variants[kind].file) ||
+             fail(error, "its binary '%s' is missing", build->variants[kind].file);
     return ok;
 }
 
@@ -76,10 +76,10 @@ void build_close(Build *build)
                        build->extension, build->recipe,  build->command};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
-    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++) {
-        free(build->binaries[kind].file);
-        strings_free(build->binaries[kind].arguments);
-        strings_free(build->binaries[kind].environment);
+    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++) {
+        free(build->variants[kind].file);
+        strings_free(build->variants[kind].arguments);
+        strings_free(build->variants[kind].environment);
     }
     strings_free(build->deny);
     strings_free(build->ignored_frames);
@@ -123,9 +123,9 @@ bool build_is_sound(const char *folder, const char *hash, Error *error)
 }
 
 /* Another process may have just made the same copy. */
-static bool publish(const char *draft, const char *folder, const char *hash, Error *error)
+static bool publish(const char *staging, const char *folder, const char *hash, Error *error)
 {
-    if (rename(draft, folder) == 0)
+    if (rename(staging, folder) == 0)
         return true;
     if (errno == ENOTEMPTY || errno == EEXIST)
         return verify_folder(folder, hash, error);
@@ -136,11 +136,11 @@ bool build_copy(const Build *build, const char *folder, Error *error)
 {
     uint32_t unique;
     random_bytes(&unique, sizeof unique);
-    char *draft = string_format("%s~%08" PRIx32, folder, unique);
-    bool ok = build_verify(build, error) && tree_copy(build->folder, draft, error) &&
-              tree_flush(draft, error) && publish(draft, folder, build->hash, error);
+    char *staging = string_format("%s~%08" PRIx32, folder, unique);
+    bool ok = build_verify(build, error) && tree_copy(build->folder, staging, error) &&
+              tree_flush(staging, error) && publish(staging, folder, build->hash, error);
     Error ignored;
-    folder_remove(draft, &ignored);
-    free(draft);
+    folder_remove(staging, &ignored);
+    free(staging);
     return ok || fail_within(error, "cannot copy the build of %s", build->target);
 }

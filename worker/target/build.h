@@ -20,7 +20,7 @@
 /* What a target adds to its language. */
 #define DIALECT_FILE "dialect.ini"
 
-typedef enum { BINARY_FAST, BINARY_SANITIZED, BINARY_STOCK, BINARY_COUNT } BinaryKind;
+typedef enum { VARIANT_FAST, VARIANT_SANITIZED, VARIANT_STOCK, VARIANT_COUNT } VariantId;
 
 /* How the fast and the sanitized binary take programs. */
 typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL, PROTOCOL_LINES } Protocol;
@@ -32,7 +32,7 @@ typedef struct {
     char **arguments;   /* for the stock binary, those that come before the script */
     char **environment; /* NAME=VALUE */
     bool is_packaged;   /* it may be a copy of a system's binary, which needs its package's data */
-} Binary;
+} Variant;
 
 typedef struct {
     char *folder;  /* absolute */
@@ -46,7 +46,7 @@ typedef struct {
     char *command;   /* what its users call the stock binary */
     Protocol protocol;
     uint32_t edge_count; /* 0 if its files have no coverage, though a system's library may */
-    Binary binaries[BINARY_COUNT];
+    Variant variants[VARIANT_COUNT];
     char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
     char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
     char **abort_frames;   /* the same, of functions whose purpose is to abort */

@@ -21,8 +21,8 @@ enum { BUNDLE_VERSION = 1 };
 
 /* All that is known of a build before it is made. */
 typedef struct {
-    const Definition *target;
-    VariantKind *variants; /* a growable array; empty for a ready binary */
+    const TargetConfig *target;
+    RecipeVariant *variants; /* a growable array; empty for a ready binary */
     char *compiler;
     char *language; /* its folder */
     char *runtime;  /* the folder in the target's, which need not exist */
@@ -34,30 +34,30 @@ typedef struct {
 
 static bool find_language(Plan *plan, Error *error)
 {
-    const Definition *target = plan->target;
-    plan->language = places_find(PLACE_LANGUAGES, target->language);
+    const TargetConfig *target = plan->target;
+    plan->language = paths_find(PLACE_LANGUAGES, target->language);
     if (plan->language)
         return true;
     char **names = NULL;
-    places_list(PLACE_LANGUAGES, &names);
-    Spelling spelling = {.typed = target->language};
+    paths_list(PLACE_LANGUAGES, &names);
+    Suggestion suggestion = {.typed = target->language};
     array_each (name, names)
-        spelling_offer(&spelling, *name);
+        suggestion_offer(&suggestion, *name);
     fail(error, "unknown language '%s'; the nearest is '%s', and your own go on $SPECULAR_PATH",
-         target->language, spelling.nearest ? spelling.nearest : "");
+         target->language, suggestion.nearest ? suggestion.nearest : "");
     strings_free(names);
     return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
 }
 
 static bool choose_variants(Plan *plan, Error *error)
 {
-    if (plan->target->ready_binary)
+    if (plan->target->prebuilt_binary)
         return true;
     if (plan->target->protocol == PROTOCOL_DRIVER)
-        for (VariantKind variant = VARIANT_FAST; variant <= VARIANT_STOCK; variant++)
+        for (RecipeVariant variant = RECIPE_FAST; variant <= RECIPE_STOCK; variant++)
             arrput(plan->variants, variant);
     else
-        arrput(plan->variants, VARIANT_REPRL);
+        arrput(plan->variants, RECIPE_REPRL);
     plan->compiler = toolchain_version(plan->target, error);
     return plan->compiler != NULL;
 }
@@ -66,10 +66,10 @@ static char *describe_recipe(const Plan *plan)
 {
     Buffer line = {0};
     if (plan->variants) {
-        const Variant *stock = &VARIANTS[arrlast(plan->variants)];
+        const RecipeFlags *stock = &RECIPE_FLAGS[arrlast(plan->variants)];
         buffer_printf(&line, "%s, %s %s", plan->compiler, stock->flags, stock->instrumentation);
     } else {
-        char *binary = ready_describe(plan->target);
+        char *binary = prebuilt_describe(plan->target);
         buffer_add_string(&line, binary);
         free(binary);
     }
@@ -101,7 +101,7 @@ static bool write_manifest(Plan *plan, Error *error)
     const char *extension = ok ? read_extension(&language, error) : NULL;
     if (extension) {
         char *recipe = describe_recipe(plan);
-        char **options = ready_options(plan->target);
+        char **options = prebuilt_options(plan->target);
         manifest_write(&plan->manifest, plan->target, extension, recipe, options);
         strings_free(options);
         free(recipe);
@@ -113,9 +113,10 @@ static bool write_manifest(Plan *plan, Error *error)
 
 static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
 {
-    const Definition *target = plan->target;
-    if (target->ready_binary)
-        return ready_check(target, error) && tree_hash(target->ready_binary, NULL, hash, error);
+    const TargetConfig *target = plan->target;
+    if (target->prebuilt_binary)
+        return prebuilt_check(target, error) &&
+               tree_hash(target->prebuilt_binary, NULL, hash, error);
     array_each (variant, plan->variants)
         if (!compile_hash(target, *variant, plan->compiler, hash, error))
             return false;
@@ -139,7 +140,7 @@ static bool name_entry(Plan *plan, Error *error)
 }
 
 /* Free the plan even after a failure. */
-static bool plan_make(Plan *plan, const Definition *target, Error *error)
+static bool plan_make(Plan *plan, const TargetConfig *target, Error *error)
 {
     *plan = (Plan){
         .target = target,
@@ -162,64 +163,65 @@ static void plan_free(Plan *plan)
     free(plan->entry);
 }
 
-static bool add_copy(const Draft *draft, const char *name, const char *from, Error *error)
+static bool add_copy(const Staging *staging, const char *name, const char *from, Error *error)
 {
-    char *to = string_format("%s/%s", draft->folder, name);
+    char *to = string_format("%s/%s", staging->folder, name);
     bool ok = tree_copy(from, to, error);
     free(to);
     return ok;
 }
 
-static bool add_optional(const Draft *draft, const char *name, const char *from, Error *error)
+static bool add_optional(const Staging *staging, const char *name, const char *from, Error *error)
 {
-    return !file_exists(from) || add_copy(draft, name, from, error);
+    return !file_exists(from) || add_copy(staging, name, from, error);
 }
 
-static bool add_text(const Draft *draft, const char *name, const Buffer *text, Error *error)
+static bool add_text(const Staging *staging, const char *name, const Buffer *text, Error *error)
 {
-    char *path = string_format("%s/%s", draft->folder, name);
+    char *path = string_format("%s/%s", staging->folder, name);
     bool ok = file_write(path, text->data, text->size, 0644, error);
     free(path);
     return ok;
 }
 
-static bool add_variant(const Plan *plan, VariantKind variant, const Draft *draft, Error *error)
+static bool add_variant(const Plan *plan, RecipeVariant variant, const Staging *staging,
+                        Error *error)
 {
     char *compiled = compile_variant(plan->target, variant, plan->compiler, error);
     if (!compiled)
         return false;
     char *interpreter = string_format("%s/interpreter", compiled);
     char *runtime = string_format("%s/runtime", compiled);
-    const char *stock = manifest_file(plan->target->protocol, BINARY_STOCK);
-    bool ok = variant == VARIANT_FAST || variant == VARIANT_SANITIZED
-                  ? link_binary(plan->target, variant, plan->compiler, compiled, draft, error)
-                  : add_copy(draft, stock, interpreter, error);
-    ok = ok && add_optional(draft, "runtime", runtime, error);
+    const char *stock = manifest_file(plan->target->protocol, VARIANT_STOCK);
+    bool ok = variant == RECIPE_FAST || variant == RECIPE_SANITIZED
+                  ? link_binary(plan->target, variant, plan->compiler, compiled, staging, error)
+                  : add_copy(staging, stock, interpreter, error);
+    ok = ok && add_optional(staging, "runtime", runtime, error);
     free(runtime);
     free(interpreter);
     free(compiled);
     return ok;
 }
 
-static bool add_binaries(const Plan *plan, const Draft *draft, Error *error)
+static bool add_binaries(const Plan *plan, const Staging *staging, Error *error)
 {
-    const Definition *target = plan->target;
-    if (target->ready_binary)
-        return add_copy(draft, manifest_file(target->protocol, BINARY_STOCK), target->ready_binary,
-                        error);
+    const TargetConfig *target = plan->target;
+    if (target->prebuilt_binary)
+        return add_copy(staging, manifest_file(target->protocol, VARIANT_STOCK),
+                        target->prebuilt_binary, error);
     array_each (variant, plan->variants)
-        if (!add_variant(plan, *variant, draft, error))
+        if (!add_variant(plan, *variant, staging, error))
             return false;
     return true;
 }
 
 /* An engine with coverage may have some of it in a library of its own. */
-static uint32_t count_guards(const Draft *draft)
+static uint32_t count_guards(const Staging *staging)
 {
     char **files = NULL;
-    char *runtime = string_format("%s/runtime", draft->folder);
-    words_add(&files, "%s/%s", draft->folder, manifest_file(PROTOCOL_REPRL, BINARY_FAST));
-    words_from_folder(&files, runtime, "*.so*");
+    char *runtime = string_format("%s/runtime", staging->folder);
+    strlist_add(&files, "%s/%s", staging->folder, manifest_file(PROTOCOL_REPRL, VARIANT_FAST));
+    strlist_from_folder(&files, runtime, "*.so*");
     uint32_t count = 0;
     array_each (file, files)
         count += edges_count_guards(*file);
@@ -228,39 +230,40 @@ static uint32_t count_guards(const Draft *draft)
     return count;
 }
 
-static bool add_tables(const Plan *plan, const Draft *draft, Error *error)
+static bool add_tables(const Plan *plan, const Staging *staging, Error *error)
 {
-    char *fast = string_format("%s/fast", draft->folder);
+    char *fast = string_format("%s/fast", staging->folder);
     Buffer edges = {0};
-    uint32_t count = plan->target->protocol == PROTOCOL_REPRL ? count_guards(draft) : 0;
+    uint32_t count = plan->target->protocol == PROTOCOL_REPRL ? count_guards(staging) : 0;
     bool ok =
         plan->target->protocol != PROTOCOL_DRIVER || edges_describe(fast, &edges, &count, error);
     Buffer manifest = {0};
     buffer_add_string(&manifest, buffer_string(&plan->manifest));
     manifest_finish(&manifest, plan->inputs, count);
-    ok = ok && add_text(draft, "edges.tsv", &edges, error) &&
-         add_text(draft, "build.ini", &manifest, error);
+    ok = ok && add_text(staging, "edges.tsv", &edges, error) &&
+         add_text(staging, "build.ini", &manifest, error);
     buffer_free(&manifest);
     buffer_free(&edges);
     free(fast);
     return ok;
 }
 
-static bool gather(const Draft *draft, const void *context, Error *error)
+static bool gather(const Staging *staging, const void *context, Error *error)
 {
     const Plan *plan = context;
     log_line(LOG_PROGRESS, "building %s %s", plan->target->name, plan->target->version);
-    return add_binaries(plan, draft, error) && add_copy(draft, "language", plan->language, error) &&
-           add_optional(draft, "language/" DIALECT_FILE, plan->dialect, error) &&
-           add_optional(draft, "runtime", plan->runtime, error) && add_tables(plan, draft, error) &&
-           build_seal(draft->folder, error);
+    return add_binaries(plan, staging, error) &&
+           add_copy(staging, "language", plan->language, error) &&
+           add_optional(staging, "language/" DIALECT_FILE, plan->dialect, error) &&
+           add_optional(staging, "runtime", plan->runtime, error) &&
+           add_tables(plan, staging, error) && build_seal(staging->folder, error);
 }
 
-Build *bundle_obtain(const Definition *target, Error *error)
+Build *bundle_obtain(const TargetConfig *target, Error *error)
 {
     Plan plan;
     char *folder = plan_make(&plan, target, error)
-                       ? cache_obtain(SHELF_BUILDS, plan.entry, gather, &plan, error)
+                       ? cache_obtain(SECTION_BUILDS, plan.entry, gather, &plan, error)
                        : NULL;
     Build *build = folder ? build_open(folder, error) : NULL;
     if (folder && !build)
@@ -270,16 +273,16 @@ Build *bundle_obtain(const Definition *target, Error *error)
     return build;
 }
 
-bool bundle_is_cached(const Definition *target)
+bool bundle_is_cached(const TargetConfig *target)
 {
     Plan plan;
     Error ignored;
-    bool cached = plan_make(&plan, target, &ignored) && cache_holds(SHELF_BUILDS, plan.entry);
+    bool cached = plan_make(&plan, target, &ignored) && cache_holds(SECTION_BUILDS, plan.entry);
     plan_free(&plan);
     return cached;
 }
 
-bool bundle_differs(const Definition *target, const Build *build)
+bool bundle_differs(const TargetConfig *target, const Build *build)
 {
     Plan plan;
     Error ignored;

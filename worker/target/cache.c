@@ -23,10 +23,10 @@ enum { DAY = 24 * 60 * 60, LOG_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
 static const struct {
     const char *name;
     time_t days; /* how long an unused entry stays */
-} SHELVES[] = {
-    [SHELF_DOWNLOADS] = {"downloads", 90}, [SHELF_COPIES] = {"copies", 2},
-    [SHELF_COMPILED] = {"compiled", 30},   [SHELF_BUILDS] = {"builds", 3},
-    [SHELF_FETCHED] = {"fetched", 30},
+} SECTIONS[] = {
+    [SECTION_DOWNLOADS] = {"downloads", 90}, [SECTION_COPIES] = {"copies", 2},
+    [SECTION_COMPILED] = {"compiled", 30},   [SECTION_BUILDS] = {"builds", 3},
+    [SECTION_FETCHED] = {"fetched", 30},
 };
 
 static Lease *try_lease(const char *entry)
@@ -60,19 +60,19 @@ static bool is_older(const char *path, time_t days)
 static void clear_draft(const char *entry)
 {
     Error ignored;
-    char *draft = string_format("%s~draft", entry);
-    folder_remove(draft, &ignored);
-    free(draft);
+    char *staging = string_format("%s~draft", entry);
+    folder_remove(staging, &ignored);
+    free(staging);
 }
 
 /* By way of the draft's name, so that half an entry is never taken for a whole one. */
 static void remove_whole(const char *entry, const char *path)
 {
-    char *draft = string_format("%s~draft", entry);
+    char *staging = string_format("%s~draft", entry);
     clear_draft(entry);
-    if (rename(path, draft) == 0)
+    if (rename(path, staging) == 0)
         clear_draft(entry);
-    free(draft);
+    free(staging);
 }
 
 static const char *suffix_of(const char *path)
@@ -86,9 +86,9 @@ static Lease *try_lease_of(const char *path, char **entry)
     return try_lease(*entry);
 }
 
-static void prune(const char *shelf, time_t entry_days)
+static void prune(const char *section, time_t entry_days)
 {
-    char **paths = paths_like(shelf, "/*");
+    char **paths = paths_like(section, "/*");
     array_each (path, paths) {
         const char *suffix = suffix_of(*path);
         bool is_log = strcmp(suffix, "~log") == 0;
@@ -105,10 +105,10 @@ static void prune(const char *shelf, time_t entry_days)
     strings_free(paths);
 }
 
-/* Of processes that were killed, on every shelf. */
-static void clear_drafts(const char *shelf)
+/* Of processes that were killed, on every section. */
+static void clear_drafts(const char *section)
 {
-    char *cache = string_copy_part(shelf, (size_t)(strrchr(shelf, '/') - shelf));
+    char *cache = string_copy_part(section, (size_t)(strrchr(section, '/') - section));
     char **leftovers = paths_like(cache, "/*/*~*");
     array_each (path, leftovers) {
         char *entry;
@@ -122,28 +122,28 @@ static void clear_drafts(const char *shelf)
     free(cache);
 }
 
-static bool make_entry(const char *entry, const Lease *lease, Maker *make, const void *context,
-                       Error *error)
+static bool make_entry(const char *entry, const Lease *lease, EntryBuilder *make,
+                       const void *context, Error *error)
 {
     char *root = string_format("%s~draft", entry);
-    Draft draft = {string_format("%s/out", root), string_format("%s/scratch", root),
-                   string_format("%s~log", entry), lease_descriptor(lease)};
-    unlink(draft.log);
-    bool ok = folder_remove(root, error) && folder_make(draft.folder, error) &&
-              folder_make(draft.scratch, error) && make(&draft, context, error) &&
-              tree_flush(draft.folder, error) && lease_is_held(lease) &&
-              (rename(draft.folder, entry) == 0 || fail_errno(error, "cannot make %s", entry));
+    Staging staging = {string_format("%s/out", root), string_format("%s/scratch", root),
+                       string_format("%s~log", entry), lease_descriptor(lease)};
+    unlink(staging.log);
+    bool ok = folder_remove(root, error) && folder_make(staging.folder, error) &&
+              folder_make(staging.scratch, error) && make(&staging, context, error) &&
+              tree_flush(staging.folder, error) && lease_is_held(lease) &&
+              (rename(staging.folder, entry) == 0 || fail_errno(error, "cannot make %s", entry));
     if (ok)
-        unlink(draft.log);
-    free(draft.folder);
-    free(draft.scratch);
-    free(draft.log);
+        unlink(staging.log);
+    free(staging.folder);
+    free(staging.scratch);
+    free(staging.log);
     free(root);
     return ok;
 }
 
 /* If this process was suspended and another node took over, the draft is that node's now. */
-static bool make_once(const char *entry, Maker *make, const void *context, Error *error)
+static bool make_once(const char *entry, EntryBuilder *make, const void *context, Error *error)
 {
     bool ok = false;
     for (bool has_held = false; !ok && !has_held;) {
@@ -159,24 +159,25 @@ static bool make_once(const char *entry, Maker *make, const void *context, Error
     return ok;
 }
 
-static bool make_shelf(const char *folder, Error *error)
+static bool make_section(const char *folder, Error *error)
 {
     return folder_make(folder, error) ||
            fail_within(error, "set XDG_CACHE_HOME to a folder that you can write");
 }
 
-char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *context, Error *error)
+char *cache_obtain(Section section, const char *name, EntryBuilder *make, const void *context,
+                   Error *error)
 {
-    char *folder = places_cache(SHELVES[shelf].name, error);
+    char *folder = paths_cache(SECTIONS[section].name, error);
     if (!folder)
         return NULL;
     char *entry = string_format("%s/%s", folder, name);
     clear_drafts(folder);
     bool held = file_exists(entry);
-    if (held || (make_shelf(folder, error) && make_once(entry, make, context, error))) {
+    if (held || (make_section(folder, error) && make_once(entry, make, context, error))) {
         utimensat(AT_FDCWD, entry, NULL, 0);
         if (!held)
-            prune(folder, SHELVES[shelf].days);
+            prune(folder, SECTIONS[section].days);
     } else {
         free(entry);
         entry = NULL;
@@ -193,10 +194,10 @@ void cache_discard(const char *entry)
     lease_release(lease);
 }
 
-bool cache_holds(Shelf shelf, const char *name)
+bool cache_holds(Section section, const char *name)
 {
     Error ignored;
-    char *folder = places_cache(SHELVES[shelf].name, &ignored);
+    char *folder = paths_cache(SECTIONS[section].name, &ignored);
     bool held = folder && path_exists("%s/%s", folder, name);
     free(folder);
     return held;

@@ -1,10 +1,16 @@
-/* The cache: shelves of folders that are named by all that went into them. An entry appears whole
+/* The cache: sections of folders that are named by all that went into them. An entry appears whole
  * or not at all and never changes. Any number of processes and nodes may use the cache at once. */
 #pragma once
 
 #include "common/error.h"
 
-typedef enum { SHELF_DOWNLOADS, SHELF_COPIES, SHELF_COMPILED, SHELF_BUILDS, SHELF_FETCHED } Shelf;
+typedef enum {
+    SECTION_DOWNLOADS,
+    SECTION_COPIES,
+    SECTION_COMPILED,
+    SECTION_BUILDS,
+    SECTION_FETCHED
+} Section;
 
 /* An entry in the making. */
 typedef struct {
@@ -12,13 +18,14 @@ typedef struct {
     char *scratch; /* a folder that is thrown away */
     char *log;     /* a file that is kept if the making fails */
     int lock;      /* nobody else makes the entry while a copy of this descriptor is open */
-} Draft;
+} Staging;
 
-typedef bool Maker(const Draft *draft, const void *context, Error *error);
+typedef bool EntryBuilder(const Staging *staging, const void *context, Error *error);
 
 /* The entry's folder, for the caller to free, made first if need be. It clears the drafts of killed
- * processes, and making an entry also removes those of the shelf that have long been unused. */
-char *cache_obtain(Shelf shelf, const char *name, Maker *make, const void *context, Error *error);
-bool cache_holds(Shelf shelf, const char *name);
+ * processes, and making an entry also removes those of the section that have long been unused. */
+char *cache_obtain(Section section, const char *name, EntryBuilder *make, const void *context,
+                   Error *error);
+bool cache_holds(Section section, const char *name);
 /* Removes an entry that has proved to be damaged. */
 void cache_discard(const char *entry);

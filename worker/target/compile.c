@@ -15,11 +15,11 @@
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 
 typedef struct {
-    const Definition *target;
-    const Variant *variant;
+    const TargetConfig *target;
+    const RecipeFlags *variant;
 } Compilation;
 
-static bool read_recipe(const Definition *target, Buffer *recipe, Error *error)
+static bool read_recipe(const TargetConfig *target, Buffer *recipe, Error *error)
 {
     char *path = string_format("%s/recipe.sh", target->folder);
     bool ok = file_read_source(path, RECIPE_SIZE_MAX, recipe, error);
@@ -27,17 +27,17 @@ static bool read_recipe(const Definition *target, Buffer *recipe, Error *error)
     return ok;
 }
 
-static void add_flags(char ***environment, const Variant *variant, const char *root)
+static void add_flags(char ***environment, const RecipeFlags *variant, const char *root)
 {
-    words_add(environment, "VARIANT=%s", variant->name);
-    words_add(environment, "CC=" COMPILER);
-    words_add(environment, "CXX=" COMPILER "++");
-    words_add(environment, "CFLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.", variant->flags,
-              variant->instrumentation, root);
-    words_add(environment, "LDFLAGS=%s -no-pie", variant->instrumentation);
+    strlist_add(environment, "VARIANT=%s", variant->name);
+    strlist_add(environment, "CC=" COMPILER);
+    strlist_add(environment, "CXX=" COMPILER "++");
+    strlist_add(environment, "CFLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.", variant->flags,
+                variant->instrumentation, root);
+    strlist_add(environment, "LDFLAGS=%s -no-pie", variant->instrumentation);
 }
 
-bool compile_hash(const Definition *target, VariantKind variant, const char *compiler,
+bool compile_hash(const TargetConfig *target, RecipeVariant variant, const char *compiler,
                   uint64_t *hash, Error *error)
 {
     Buffer recipe = {0};
@@ -45,10 +45,10 @@ bool compile_hash(const Definition *target, VariantKind variant, const char *com
     bool ok = read_recipe(target, &recipe, error) && source_hash(&target->source, hash, error) &&
               (!file_exists(files) || tree_hash(files, NULL, hash, error));
     char **inputs = NULL;
-    words_add(&inputs, "%s", compiler);
-    words_add(&inputs, "%s", buffer_string(&recipe));
-    add_flags(&inputs, &VARIANTS[variant], "");
-    words_extend(&inputs, target->environment);
+    strlist_add(&inputs, "%s", compiler);
+    strlist_add(&inputs, "%s", buffer_string(&recipe));
+    add_flags(&inputs, &RECIPE_FLAGS[variant], "");
+    strlist_extend(&inputs, target->environment);
     array_each (input, inputs)
         *hash = hash_string(*hash, *input);
     strings_free(inputs);
@@ -58,12 +58,12 @@ bool compile_hash(const Definition *target, VariantKind variant, const char *com
 }
 
 /* The recipe gets a copy of files/, since make and compilers choke on some paths. */
-static bool lay_out_recipe(const Definition *target, const Draft *draft, Error *error)
+static bool lay_out_recipe(const TargetConfig *target, const Staging *staging, Error *error)
 {
     Buffer recipe = {0};
-    char *script = string_format("%s/recipe.sh", draft->scratch);
+    char *script = string_format("%s/recipe.sh", staging->scratch);
     char *files = string_format("%s/files", target->folder);
-    char *copy = string_format("%s/files", draft->scratch);
+    char *copy = string_format("%s/files", staging->scratch);
     bool ok = read_recipe(target, &recipe, error) &&
               file_write(script, recipe.data, recipe.size, 0644, error) &&
               (!file_exists(files) || tree_copy(files, copy, error));
@@ -74,56 +74,56 @@ static bool lay_out_recipe(const Definition *target, const Draft *draft, Error *
     return ok;
 }
 
-static bool run_recipe(const Compilation *compilation, const char *root, const Draft *draft,
+static bool run_recipe(const Compilation *compilation, const char *root, const Staging *staging,
                        Error *error)
 {
-    const Definition *target = compilation->target;
+    const TargetConfig *target = compilation->target;
     char *activity = string_format("compiling %s, %s", target->name, compilation->variant->name);
     Tool bash = {.folder = root, .activity = activity};
-    words_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
+    strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
     add_flags(&bash.environment, compilation->variant, root);
-    words_add(&bash.environment, "JOBS=%u", cores_available());
-    words_add(&bash.environment, "OUT=%s", draft->folder);
-    words_add(&bash.environment, "FILES=%s/files", draft->scratch);
-    words_add(&bash.environment, "HOME=%s", draft->scratch);
-    words_add(&bash.environment, "TMPDIR=%s", draft->scratch);
+    strlist_add(&bash.environment, "JOBS=%u", cores_available());
+    strlist_add(&bash.environment, "OUT=%s", staging->folder);
+    strlist_add(&bash.environment, "FILES=%s/files", staging->scratch);
+    strlist_add(&bash.environment, "HOME=%s", staging->scratch);
+    strlist_add(&bash.environment, "TMPDIR=%s", staging->scratch);
     /* Or a build that asks git for its version might find a repository around the cache. */
-    words_add(&bash.environment, "GIT_CEILING_DIRECTORIES=%s", draft->scratch);
-    words_extend(&bash.environment, target->environment);
-    log_line(LOG_PROGRESS, "%s (only once; the log is %s)", activity, draft->log);
-    bool ok = tool_run(&bash, draft, error);
+    strlist_add(&bash.environment, "GIT_CEILING_DIRECTORIES=%s", staging->scratch);
+    strlist_extend(&bash.environment, target->environment);
+    log_line(LOG_PROGRESS, "%s (only once; the log is %s)", activity, staging->log);
+    bool ok = tool_run(&bash, staging, error);
     free(activity);
     return ok;
 }
 
-static bool compile(const Draft *draft, const void *context, Error *error)
+static bool compile(const Staging *staging, const void *context, Error *error)
 {
     const Compilation *compilation = context;
-    const Definition *target = compilation->target;
-    const Variant *variant = compilation->variant;
-    if (strpbrk(draft->folder, BLANKS))
+    const TargetConfig *target = compilation->target;
+    const RecipeFlags *variant = compilation->variant;
+    if (strpbrk(staging->folder, BLANKS))
         return fail(error, "interpreters do not compile in a path with a space; set XDG_CACHE_HOME "
                            "to one without");
-    if (!toolchain_check(target, error) || !lay_out_recipe(target, draft, error))
+    if (!toolchain_check(target, error) || !lay_out_recipe(target, staging, error))
         return false;
-    char *root = source_unpack(&target->source, draft, error);
-    bool ok = root && run_recipe(compilation, root, draft, error);
+    char *root = source_unpack(&target->source, staging, error);
+    bool ok = root && run_recipe(compilation, root, staging, error);
     free(root);
-    return ok && (path_exists("%s/%s", draft->folder, variant->product) ||
+    return ok && (path_exists("%s/%s", staging->folder, variant->product) ||
                   fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s", target->folder,
                        variant->product, variant->name));
 }
 
-char *compile_variant(const Definition *target, VariantKind variant, const char *compiler,
+char *compile_variant(const TargetConfig *target, RecipeVariant variant, const char *compiler,
                       Error *error)
 {
     uint64_t hash = 0;
     if (!compile_hash(target, variant, compiler, &hash, error))
         return NULL;
-    Compilation compilation = {target, &VARIANTS[variant]};
-    char *name =
-        string_format("%s-%s-%016" PRIx64, basename(target->folder), VARIANTS[variant].name, hash);
-    char *folder = cache_obtain(SHELF_COMPILED, name, compile, &compilation, error);
+    Compilation compilation = {target, &RECIPE_FLAGS[variant]};
+    char *name = string_format("%s-%s-%016" PRIx64, basename(target->folder),
+                               RECIPE_FLAGS[variant].name, hash);
+    char *folder = cache_obtain(SECTION_COMPILED, name, compile, &compilation, error);
     free(name);
     return folder;
 }

@@ -7,8 +7,8 @@
 #include "worker/target/toolchain.h"
 
 /* Extends `hash` by all that goes into a variant. `compiler` is from toolchain_version(). */
-bool compile_hash(const Definition *target, VariantKind variant, const char *compiler,
+bool compile_hash(const TargetConfig *target, RecipeVariant variant, const char *compiler,
                   uint64_t *hash, Error *error);
 /* The cache's folder with what the recipe left, for the caller to free. */
-char *compile_variant(const Definition *target, VariantKind variant, const char *compiler,
+char *compile_variant(const TargetConfig *target, RecipeVariant variant, const char *compiler,
                       Error *error);

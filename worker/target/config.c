@@ -114,7 +114,7 @@ static void lower_case(char *text)
 static char *read_language(const Config *config)
 {
     char *name = string_copy(config_get(config, "target", "language"));
-    char *folder = places_find(PLACE_LANGUAGES, name);
+    char *folder = paths_find(PLACE_LANGUAGES, name);
     if (!folder)
         lower_case(name);
     free(folder);
@@ -131,7 +131,7 @@ static bool check_entries(Config *config, Error *error)
     return true;
 }
 
-static char *read_path(const Definition *target, const char *section, const char *key)
+static char *read_path(const TargetConfig *target, const char *section, const char *key)
 {
     const char *path = config_get(&target->config, section, key);
     if (!path)
@@ -139,13 +139,13 @@ static char *read_path(const Definition *target, const char *section, const char
     return path[0] == '/' ? string_copy(path) : string_format("%s/%s", target->folder, path);
 }
 
-static bool read_source(Definition *target, Error *error)
+static bool read_source(TargetConfig *target, Error *error)
 {
     const Config *config = &target->config;
     Source *source = &target->source;
     array_each (entry, config->entries)
         if (config_entry_is(entry, "source", "debian") || config_entry_is(entry, "source", "url"))
-            words_add(&source->locations, "%s", entry->value);
+            strlist_add(&source->locations, "%s", entry->value);
     source->path = read_path(target, "source", "path");
     const char *sha256 = config_get(config, "source", "sha256");
     if (source->path && (sha256 || source->locations))
@@ -158,42 +158,42 @@ static bool read_source(Definition *target, Error *error)
     return true;
 }
 
-static bool read_interpreter(Definition *target, Error *error)
+static bool read_interpreter(TargetConfig *target, Error *error)
 {
     const Config *config = &target->config;
     const char *protocol = config_get(config, "target", "protocol");
     if (protocol && !protocol_parse(protocol, &target->protocol, error))
         return false;
-    target->ready_binary = read_path(target, "target", "binary");
+    target->prebuilt_binary = read_path(target, "target", "binary");
     const ConfigEntry *option = config_find(config, "run", "optional_argument");
-    if (option && !target->ready_binary) {
+    if (option && !target->prebuilt_binary) {
         fail(error, "only a ready binary may lack an argument; write 'argument'");
         return config_blame(config, option, error);
     }
-    if (target->ready_binary && target->protocol == PROTOCOL_DRIVER)
+    if (target->prebuilt_binary && target->protocol == PROTOCOL_DRIVER)
         fail(error, "a ready binary has no driver; add 'protocol = reprl' or 'protocol = lines'");
-    else if (target->ready_binary && (target->source.path || target->source.sha256))
+    else if (target->prebuilt_binary && (target->source.path || target->source.sha256))
         fail(error, "a target has a ready binary or a [source], not both");
     else
         return true;
     return config_blame(config, config_find(config, "target", "binary"), error);
 }
 
-bool definition_read(Definition *target, const char *name, const char *folder, Error *error)
+bool target_config_read(TargetConfig *target, const char *name, const char *folder, Error *error)
 {
-    *target = (Definition){.name = string_copy(name), .folder = string_copy(folder)};
+    *target = (TargetConfig){.name = string_copy(name), .folder = string_copy(folder)};
     char *path = string_format("%s/target.ini", folder);
     bool ok = config_read(&target->config, path, KEYS, error) &&
               check_entries(&target->config, error) && read_source(target, error) &&
               read_interpreter(target, error);
     free(path);
     if (!ok) {
-        definition_free(target);
+        target_config_free(target);
         return false;
     }
     target->version = string_copy(config_get(&target->config, "target", "version"));
     target->language = read_language(&target->config);
-    words_from_config(&target->environment, &target->config, "build", "environment", "");
+    strlist_from_config(&target->environment, &target->config, "build", "environment", "");
     return true;
 }
 
@@ -205,7 +205,7 @@ void source_free(Source *source)
     *source = (Source){0};
 }
 
-void definition_free(Definition *target)
+void target_config_free(TargetConfig *target)
 {
     free(target->name);
     free(target->folder);
@@ -213,7 +213,7 @@ void definition_free(Definition *target)
     free(target->language);
     config_free(&target->config);
     source_free(&target->source);
-    free(target->ready_binary);
+    free(target->prebuilt_binary);
     strings_free(target->environment);
-    *target = (Definition){0};
+    *target = (TargetConfig){0};
 }

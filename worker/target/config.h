@@ -20,11 +20,11 @@ typedef struct {
     Config config; /* target.ini */
     Protocol protocol;
     Source source;
-    char *ready_binary; /* absolute; NULL if a recipe makes the interpreter */
-    char **environment; /* words, for the recipe and the compiler */
-} Definition;
+    char *prebuilt_binary; /* absolute; NULL if a recipe makes the interpreter */
+    char **environment;    /* words, for the recipe and the compiler */
+} TargetConfig;
 
 /* On failure there is nothing to free. */
-bool definition_read(Definition *target, const char *name, const char *folder, Error *error);
-void definition_free(Definition *target);
+bool target_config_read(TargetConfig *target, const char *name, const char *folder, Error *error);
+void target_config_free(TargetConfig *target);
 void source_free(Source *source);

@@ -38,7 +38,7 @@ static const char ASK_GIT[] = "cd \"$1\" && [ -e .git ] && "
 static char *custom_path(const char *name, const char *file, Error *error)
 {
     char *inside = string_format("custom/%s/%s", name, file);
-    char *path = places_cache(inside, error);
+    char *path = paths_cache(inside, error);
     free(inside);
     return path;
 }
@@ -55,9 +55,9 @@ bool custom_exists(const char *name)
 void custom_list(char ***names)
 {
     Error ignored;
-    char *folder = places_cache("custom", &ignored);
+    char *folder = paths_cache("custom", &ignored);
     if (folder)
-        places_list_in(folder, RECORD, names);
+        paths_list_in(folder, RECORD, names);
     free(folder);
 }
 
@@ -81,20 +81,20 @@ bool custom_read(Custom *custom, const char *name, Error *error)
     return ok;
 }
 
-static bool take_copy(const Draft *draft, const void *context, Error *error)
+static bool take_copy(const Staging *staging, const void *context, Error *error)
 {
     const char *origin = context;
-    char *tarball = string_format("%s/tarball", draft->folder);
+    char *tarball = string_format("%s/tarball", staging->folder);
     bool ok;
     if (origin[0] != '/') {
         ok = download(origin, tarball, error) || fail_within(error, "cannot download %s", origin);
     } else if (path_is_folder(origin)) {
         Tool tar = {.folder = origin, .activity = "copying the source"};
-        words_split(&tar.arguments, "bash -c", BLANKS);
-        words_add(&tar.arguments, "%s", PACK_FOLDER);
-        words_add(&tar.arguments, "bash");
-        words_add(&tar.arguments, "%s", tarball);
-        ok = tool_run(&tar, draft, error);
+        strlist_split(&tar.arguments, "bash -c", BLANKS);
+        strlist_add(&tar.arguments, "%s", PACK_FOLDER);
+        strlist_add(&tar.arguments, "bash");
+        strlist_add(&tar.arguments, "%s", tarball);
+        ok = tool_run(&tar, staging, error);
     } else {
         ok = tree_copy(origin, tarball, error);
     }
@@ -129,7 +129,7 @@ bool custom_take_source(Custom *custom, const char *source, Error *error)
     uint64_t unique;
     random_bytes(&unique, sizeof unique);
     char *name = string_format("%016" PRIx64, unique);
-    char *entry = cache_obtain(SHELF_COPIES, name, take_copy, origin, error);
+    char *entry = cache_obtain(SECTION_COPIES, name, take_copy, origin, error);
     free(name);
     if (!entry)
         return false;
@@ -146,7 +146,7 @@ bool custom_take_source(Custom *custom, const char *source, Error *error)
 static void remove_other_tarballs(const char *folder, const char *kept)
 {
     char **paths = NULL;
-    words_from_folder(&paths, folder, "source-*");
+    strlist_from_folder(&paths, folder, "source-*");
     array_each (path, paths)
         if (!kept || strcmp(*path, kept) != 0)
             unlink(*path);
@@ -193,11 +193,11 @@ bool custom_save(const Custom *custom, const char *name, Error *error)
     return ok;
 }
 
-bool custom_apply(const Custom *custom, Definition *target, Error *error)
+bool custom_apply(const Custom *custom, TargetConfig *target, Error *error)
 {
     if (!custom->tarball)
         return true;
-    if (target->ready_binary)
+    if (target->prebuilt_binary)
         return fail(error, "'%s' is a ready binary, and has no recipe for other source",
                     custom->base);
     source_free(&target->source);

@@ -22,16 +22,16 @@ static const char LINK[] = COMPILER " -no-pie -fuse-ld=lld -Wl,-z,now,-O0 -pthre
 static const char SANITIZE[] = "-fsanitize=address";
 
 typedef struct {
-    const Definition *target;
-    VariantKind variant;
+    const TargetConfig *target;
+    RecipeVariant variant;
     const char *compiled;
-    const Draft *draft;
+    const Staging *staging;
 } Linking;
 
 static bool hash_sources(const char *folder, uint64_t *hash, Error *error)
 {
     char **paths = NULL;
-    words_from_folder(&paths, folder, "*.[ch]");
+    strlist_from_folder(&paths, folder, "*.[ch]");
     bool ok = true;
     array_each (path, paths) {
         *hash = hash_string(*hash, basename(*path));
@@ -44,13 +44,13 @@ static bool hash_sources(const char *folder, uint64_t *hash, Error *error)
 static bool hash_runtime(uint64_t *hash, Error *error)
 {
     *hash = hash_string(*hash, COMPILE);
-    char *runtime = places_shipped(RUNTIME, error);
+    char *runtime = paths_shipped(RUNTIME, error);
     bool ok = runtime && hash_sources(runtime, hash, error);
     free(runtime);
     return ok;
 }
 
-bool link_hash(const Definition *target, uint64_t *hash, Error *error)
+bool link_hash(const TargetConfig *target, uint64_t *hash, Error *error)
 {
     if (!path_exists("%s/driver.c", target->folder))
         return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'",
@@ -64,37 +64,37 @@ static bool read_flags(const char *compiled, const char *name, char ***flags, Er
     char *path = string_format("%s/%s", compiled, name);
     Buffer text = {0};
     bool ok = !file_exists(path) || file_read(path, FLAGS_SIZE_MAX, &text, error);
-    words_split(flags, text.data, BLANKS);
+    strlist_split(flags, text.data, BLANKS);
     buffer_free(&text);
     free(path);
     return ok;
 }
 
-static bool add_runtime_flags(VariantKind variant, char ***flags, Error *error)
+static bool add_runtime_flags(RecipeVariant variant, char ***flags, Error *error)
 {
-    char *root = places_shipped(".", error);
+    char *root = paths_shipped(".", error);
     if (!root)
         return false;
-    words_add(flags, "-iquote%s", root);
-    words_add(flags, "-ffile-prefix-map=%s=.", root);
-    words_add(flags, "-D_GNU_SOURCE");
-    if (variant == VARIANT_FAST)
-        words_add(flags, "-DDRIVER_FAST=1");
+    strlist_add(flags, "-iquote%s", root);
+    strlist_add(flags, "-ffile-prefix-map=%s=.", root);
+    strlist_add(flags, "-D_GNU_SOURCE");
+    if (variant == RECIPE_FAST)
+        strlist_add(flags, "-DDRIVER_FAST=1");
     free(root);
     return true;
 }
 
-bool link_driver_flags(VariantKind variant, const char *compiled, char ***flags, Error *error)
+bool link_driver_flags(RecipeVariant variant, const char *compiled, char ***flags, Error *error)
 {
     char **wanted = NULL;
-    words_add(&wanted, "-Iinclude");
+    strlist_add(&wanted, "-Iinclude");
     bool ok =
         add_runtime_flags(variant, flags, error) && read_flags(compiled, "cflags", &wanted, error);
     array_each (flag, wanted) {
         if (strncmp(*flag, "-I", 2) == 0 && (*flag)[2] != '/')
-            words_add(flags, "-isystem%s/%s", compiled, *flag + 2);
+            strlist_add(flags, "-isystem%s/%s", compiled, *flag + 2);
         else
-            words_add(flags, "%s", *flag);
+            strlist_add(flags, "%s", *flag);
     }
     strings_free(wanted);
     return ok;
@@ -107,21 +107,21 @@ static bool run_compiler(const Linking *linking, Tool *tool, bool ready, Error *
         strings_free(tool->arguments);
         return false;
     }
-    words_extend(&tool->environment, linking->target->environment);
-    return tool_run(tool, linking->draft, error);
+    strlist_extend(&tool->environment, linking->target->environment);
+    return tool_run(tool, linking->staging, error);
 }
 
-static bool compile_runtime(const Draft *draft, const void *context, Error *error)
+static bool compile_runtime(const Staging *staging, const void *context, Error *error)
 {
     Linking linking = *(const Linking *)context;
-    linking.draft = draft;
-    char *runtime = places_shipped("./" RUNTIME, error);
-    Tool clang = {.folder = draft->folder, .activity = "compiling the runtime"};
-    words_split(&clang.arguments, COMPILE, BLANKS);
-    words_add(&clang.arguments, "-fdebug-compilation-dir=.");
+    linking.staging = staging;
+    char *runtime = paths_shipped("./" RUNTIME, error);
+    Tool clang = {.folder = staging->folder, .activity = "compiling the runtime"};
+    strlist_split(&clang.arguments, COMPILE, BLANKS);
+    strlist_add(&clang.arguments, "-fdebug-compilation-dir=.");
     bool ready = runtime && add_runtime_flags(linking.variant, &clang.arguments, error);
     if (ready)
-        words_from_folder(&clang.arguments, runtime, "*.c");
+        strlist_from_folder(&clang.arguments, runtime, "*.c");
     free(runtime);
     return run_compiler(&linking, &clang, ready, error);
 }
@@ -134,8 +134,8 @@ static char *obtain_runtime(const Linking *linking, const char *compiler, Error 
         hash = hash_string(hash, *setting);
     if (!hash_runtime(&hash, error))
         return NULL;
-    char *name = string_format("runtime-%s-%016" PRIx64, VARIANTS[linking->variant].name, hash);
-    char *folder = cache_obtain(SHELF_COMPILED, name, compile_runtime, linking, error);
+    char *name = string_format("runtime-%s-%016" PRIx64, RECIPE_FLAGS[linking->variant].name, hash);
+    char *folder = cache_obtain(SECTION_COMPILED, name, compile_runtime, linking, error);
     free(name);
     return folder;
 }
@@ -143,12 +143,12 @@ static char *obtain_runtime(const Linking *linking, const char *compiler, Error 
 static bool compile_driver(const Linking *linking, const char *object, Error *error)
 {
     Tool clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
-    words_split(&clang.arguments, COMPILE, BLANKS);
-    words_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
-    words_add(&clang.arguments, "%s", linking->variant == VARIANT_FAST ? "-DNDEBUG" : SANITIZE);
-    words_add(&clang.arguments, "-fdebug-compilation-dir=.");
-    words_add(&clang.arguments, "-ffile-prefix-map=%s=.", linking->compiled);
-    words_add(&clang.arguments, "-o%s", object);
+    strlist_split(&clang.arguments, COMPILE, BLANKS);
+    strlist_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
+    strlist_add(&clang.arguments, "%s", linking->variant == RECIPE_FAST ? "-DNDEBUG" : SANITIZE);
+    strlist_add(&clang.arguments, "-fdebug-compilation-dir=.");
+    strlist_add(&clang.arguments, "-ffile-prefix-map=%s=.", linking->compiled);
+    strlist_add(&clang.arguments, "-o%s", object);
     bool ready = link_driver_flags(linking->variant, linking->compiled, &clang.arguments, error);
     return run_compiler(linking, &clang, ready, error);
 }
@@ -157,24 +157,25 @@ static bool link_objects(const Linking *linking, const char *driver, const char 
                          Error *error)
 {
     Tool clang = {.folder = linking->compiled, .activity = "linking the driver"};
-    words_split(&clang.arguments, LINK, BLANKS);
-    if (linking->variant == VARIANT_SANITIZED)
-        words_add(&clang.arguments, "%s", SANITIZE);
-    words_add(&clang.arguments, "-o%s/%s", linking->draft->folder, VARIANTS[linking->variant].name);
-    words_add(&clang.arguments, "%s", driver);
-    words_from_folder(&clang.arguments, runtime, "*.o");
+    strlist_split(&clang.arguments, LINK, BLANKS);
+    if (linking->variant == RECIPE_SANITIZED)
+        strlist_add(&clang.arguments, "%s", SANITIZE);
+    strlist_add(&clang.arguments, "-o%s/%s", linking->staging->folder,
+                RECIPE_FLAGS[linking->variant].name);
+    strlist_add(&clang.arguments, "%s", driver);
+    strlist_from_folder(&clang.arguments, runtime, "*.o");
     char *libraries = string_format("%s/lib", linking->compiled);
-    words_from_folder(&clang.arguments, libraries, "*.[ao]");
+    strlist_from_folder(&clang.arguments, libraries, "*.[ao]");
     free(libraries);
     bool ready = read_flags(linking->compiled, "ldflags", &clang.arguments, error);
     return run_compiler(linking, &clang, ready, error);
 }
 
-bool link_binary(const Definition *target, VariantKind variant, const char *compiler,
-                 const char *compiled, const Draft *draft, Error *error)
+bool link_binary(const TargetConfig *target, RecipeVariant variant, const char *compiler,
+                 const char *compiled, const Staging *staging, Error *error)
 {
-    Linking linking = {target, variant, compiled, draft};
-    char *driver = string_format("%s/driver-%s.o", draft->scratch, VARIANTS[variant].name);
+    Linking linking = {target, variant, compiled, staging};
+    char *driver = string_format("%s/driver-%s.o", staging->scratch, RECIPE_FLAGS[variant].name);
     char *runtime =
         compile_driver(&linking, driver, error) ? obtain_runtime(&linking, compiler, error) : NULL;
     bool ok = runtime && link_objects(&linking, driver, runtime, error);

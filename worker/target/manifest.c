@@ -12,7 +12,7 @@ enum { FORMAT = 1 };
 static const char *const PROTOCOLS[] = {
     [PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl", [PROTOCOL_LINES] = "lines"};
 static const char *const BINARIES[] = {
-    [BINARY_FAST] = "fast", [BINARY_SANITIZED] = "sanitized", [BINARY_STOCK] = "stock"};
+    [VARIANT_FAST] = "fast", [VARIANT_SANITIZED] = "sanitized", [VARIANT_STOCK] = "stock"};
 
 static const ConfigKey KEYS[] = {
     {"build", "format", .required = true},
@@ -45,7 +45,7 @@ bool protocol_parse(const char *name, Protocol *protocol, Error *error)
     return fail(error, "unknown protocol '%s'; use 'driver', 'reprl' or 'lines'", name);
 }
 
-const char *manifest_file(Protocol protocol, BinaryKind kind)
+const char *manifest_file(Protocol protocol, VariantId kind)
 {
     return protocol == PROTOCOL_DRIVER ? BINARIES[kind] : "interpreter";
 }
@@ -67,7 +67,7 @@ static void copy_section(Buffer *text, const Config *config, const char *section
             buffer_printf(text, "%s = %s\n", entry->key, entry->value);
 }
 
-void manifest_write(Buffer *text, const Definition *target, const char *extension,
+void manifest_write(Buffer *text, const TargetConfig *target, const char *extension,
                     const char *recipe, char **options)
 {
     const char *command = config_get(&target->config, "target", "command");
@@ -94,15 +94,15 @@ void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count)
     buffer_printf(text, "\n[edges]\ncount = %" PRIu32 "\n", edge_count);
 }
 
-static void read_binary(Build *build, BinaryKind kind, const Config *config)
+static void read_binary(Build *build, VariantId kind, const Config *config)
 {
-    Binary *binary = &build->binaries[kind];
+    Variant *binary = &build->variants[kind];
     binary->file = string_copy(manifest_file(build->protocol, kind));
     binary->is_packaged = build->protocol != PROTOCOL_DRIVER;
     const char *sections[] = {"run", BINARIES[kind]};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        words_from_config(&binary->arguments, config, sections[i], "argument", "");
-        words_from_config(&binary->environment, config, sections[i], "environment", "");
+        strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
+        strlist_from_config(&binary->environment, config, sections[i], "environment", "");
     }
 }
 
@@ -112,7 +112,7 @@ static void read_deny_list(Build *build, const Config *config)
         const char *reason = manifest_reason(entry->value);
         if (reason && config_entry_is(entry, "deny", "names")) {
             char *patterns = string_copy_part(entry->value, (size_t)(reason - entry->value));
-            words_split(&build->deny, patterns, BLANKS);
+            strlist_split(&build->deny, patterns, BLANKS);
             free(patterns);
         }
     }
@@ -133,13 +133,13 @@ static bool read_config(Build *build, const Config *config, Error *error)
     build->recipe = string_copy(config_get(config, "build", "recipe"));
     build->command = string_copy(config_get(config, "build", "command"));
     build->edge_count = (uint32_t)strtoul(config_get(config, "edges", "count"), NULL, 10);
-    for (BinaryKind kind = 0; kind < BINARY_COUNT; kind++)
+    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
         read_binary(build, kind, config);
     read_deny_list(build, config);
-    words_from_config(&build->ignored_frames, config, "crashes", "ignored_frames", BLANKS);
-    words_from_config(&build->abort_frames, config, "crashes", "abort_frames", BLANKS);
-    words_from_config(&build->fatal_messages, config, "crashes", "fatal_messages", "");
-    words_from_config(&build->needs, config, "crashes", "needs", "");
+    strlist_from_config(&build->ignored_frames, config, "crashes", "ignored_frames", BLANKS);
+    strlist_from_config(&build->abort_frames, config, "crashes", "abort_frames", BLANKS);
+    strlist_from_config(&build->fatal_messages, config, "crashes", "fatal_messages", "");
+    strlist_from_config(&build->needs, config, "crashes", "needs", "");
     return true;
 }
 

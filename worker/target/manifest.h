@@ -6,14 +6,14 @@
 
 /* `recipe` is the line for bug reports, and `options` are more arguments for every binary. The
  * rest is left for manifest_finish(). */
-void manifest_write(Buffer *text, const Definition *target, const char *extension,
+void manifest_write(Buffer *text, const TargetConfig *target, const char *extension,
                     const char *recipe, char **options);
 void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count);
 /* Fills in all but the folder and the hash. */
 bool manifest_read(Build *build, const char *path, Error *error);
 
 /* The name of a binary in the build's folder. */
-const char *manifest_file(Protocol protocol, BinaryKind kind);
+const char *manifest_file(Protocol protocol, VariantId kind);
 
 bool protocol_parse(const char *name, Protocol *protocol, Error *error);
 /* The # that starts the reason in a line of a deny list, or NULL. */

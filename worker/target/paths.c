@@ -30,7 +30,7 @@ bool name_is_valid(const char *name)
 }
 
 /* The data lies in a folder above the executable: a checkout, or a prefix. */
-char *places_shipped(const char *path, Error *error)
+char *paths_shipped(const char *path, Error *error)
 {
     static const char *const ROOTS[] = {"share/specular/", ""};
     /* Not realpath(), which fails once a rebuild or an upgrade has replaced the executable. */
@@ -50,7 +50,7 @@ char *places_shipped(const char *path, Error *error)
     return found;
 }
 
-char *places_cache(const char *name, Error *error)
+char *paths_cache(const char *name, Error *error)
 {
     const char *cache = getenv("XDG_CACHE_HOME");
     const char *home = getenv("HOME");
@@ -67,7 +67,7 @@ static char **parent_folders(PlaceKind kind)
 {
     char **entries = NULL;
     char **parents = NULL;
-    words_split(&entries, getenv("SPECULAR_PATH"), ":");
+    strlist_split(&entries, getenv("SPECULAR_PATH"), ":");
     array_each (entry, entries) {
         char *absolute = realpath(*entry, NULL);
         if (absolute) {
@@ -77,13 +77,13 @@ static char **parent_folders(PlaceKind kind)
     }
     strings_free(entries);
     Error ignored;
-    char *shipped = places_shipped(PLACES[kind].shipped, &ignored);
+    char *shipped = paths_shipped(PLACES[kind].shipped, &ignored);
     if (shipped)
         arrput(parents, shipped);
     return parents;
 }
 
-char *places_find(PlaceKind kind, const char *name)
+char *paths_find(PlaceKind kind, const char *name)
 {
     if (!name_is_valid(name))
         return NULL;
@@ -96,24 +96,24 @@ char *places_find(PlaceKind kind, const char *name)
     return found;
 }
 
-void places_list_in(const char *parent, const char *file, char ***names)
+void paths_list_in(const char *parent, const char *file, char ***names)
 {
     DIR *folder = opendir(parent);
     if (!folder)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (name_is_valid(name) && !words_contain(*names, name) &&
+        if (name_is_valid(name) && !strlist_contain(*names, name) &&
             path_exists("%s/%s/%s", parent, name, file))
             arrput(*names, string_copy(name));
     }
     closedir(folder);
 }
 
-void places_list(PlaceKind kind, char ***names)
+void paths_list(PlaceKind kind, char ***names)
 {
     char **parents = parent_folders(kind);
     array_each (parent, parents)
-        places_list_in(*parent, PLACES[kind].file, names);
+        paths_list_in(*parent, PLACES[kind].file, names);
     strings_free(parents);
 }

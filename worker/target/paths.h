@@ -10,16 +10,16 @@
 typedef enum { PLACE_TARGETS, PLACE_LANGUAGES } PlaceKind;
 
 /* A folder of the data that comes with Specular, by its path in a checkout: "worker/driver". */
-char *places_shipped(const char *path, Error *error);
+char *paths_shipped(const char *path, Error *error);
 /* A folder of the cache, which need not exist yet. */
-char *places_cache(const char *name, Error *error);
+char *paths_cache(const char *name, Error *error);
 
 /* The folder of a target or a language, from $SPECULAR_PATH or else the shipped ones; or NULL. */
-char *places_find(PlaceKind kind, const char *name);
-/* Adds to a growable array the name of each that places_find() would find. */
-void places_list(PlaceKind kind, char ***names);
+char *paths_find(PlaceKind kind, const char *name);
+/* Adds to a growable array the name of each that paths_find() would find. */
+void paths_list(PlaceKind kind, char ***names);
 /* Adds the names, unless they are there already, of the folders in `parent` that hold `file`. */
-void places_list_in(const char *parent, const char *file, char ***names);
+void paths_list_in(const char *parent, const char *file, char ***names);
 
 /* Whether a target or a language may be called so. */
 bool name_is_valid(const char *name);

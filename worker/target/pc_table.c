@@ -167,8 +167,8 @@ static void add_path(Buffer *table, const char *folder, const char *file)
     if (file[0] == '/' || strncmp(file, "./", 2) == 0 || !folder)
         folder = "";
     char **parts = NULL;
-    words_split(&parts, folder, "/");
-    words_split(&parts, file, "/");
+    strlist_split(&parts, folder, "/");
+    strlist_split(&parts, file, "/");
     char **kept = NULL;
     array_each (part, parts) {
         if (strcmp(*part, "..") == 0 && arrlen(kept) > 0 && strcmp(arrlast(kept), "..") != 0)
@@ -176,7 +176,7 @@ static void add_path(Buffer *table, const char *folder, const char *file)
         else if (strcmp(*part, ".") != 0)
             arrput(kept, *part);
     }
-    char *path = words_join(kept, "/");
+    char *path = strlist_join(kept, "/");
     buffer_printf(table, "%s%s", file[0] == '/' || folder[0] == '/' ? "/" : "", path);
     free(path);
     arrfree(kept);

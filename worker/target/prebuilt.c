@@ -13,23 +13,23 @@ static const char PACKAGE_VERSIONS[] =
 /* Its standard input is empty, and so is the script that it reads there. */
 static const char TRY_OPTION[] = "timeout 60 \"$1\" \"$OPTION\"";
 
-bool ready_check(const Definition *target, Error *error)
+bool prebuilt_check(const TargetConfig *target, Error *error)
 {
-    if (access(target->ready_binary, X_OK) == 0 && !path_is_folder(target->ready_binary))
+    if (access(target->prebuilt_binary, X_OK) == 0 && !path_is_folder(target->prebuilt_binary))
         return true;
     if (!toolchain_check(target, error))
         return false;
-    fail(error, "there is no executable file at %s", target->ready_binary);
+    fail(error, "there is no executable file at %s", target->prebuilt_binary);
     return config_blame(&target->config, config_find(&target->config, "target", "binary"), error);
 }
 
-char *ready_describe(const Definition *target)
+char *prebuilt_describe(const TargetConfig *target)
 {
     char **packages = NULL;
-    words_from_config(&packages, &target->config, "build", "packages", BLANKS);
-    char *names = words_join(packages, " ");
+    strlist_from_config(&packages, &target->config, "build", "packages", BLANKS);
+    char *names = strlist_join(packages, " ");
     char *versions = tool_ask(PACKAGE_VERSIONS, names, NULL);
-    char *line = string_format("the ready binary %s%s", basename(target->ready_binary),
+    char *line = string_format("the ready binary %s%s", basename(target->prebuilt_binary),
                                versions ? versions : "");
     free(versions);
     free(names);
@@ -37,22 +37,22 @@ char *ready_describe(const Definition *target)
     return line;
 }
 
-static bool takes(const Definition *target, const char *option)
+static bool takes(const TargetConfig *target, const char *option)
 {
     char **environment = NULL;
-    words_add(&environment, "OPTION=%s", option);
-    char *output = tool_ask(TRY_OPTION, target->ready_binary, environment);
+    strlist_add(&environment, "OPTION=%s", option);
+    char *output = tool_ask(TRY_OPTION, target->prebuilt_binary, environment);
     bool is_taken = output != NULL;
     free(output);
     strings_free(environment);
     return is_taken;
 }
 
-char **ready_options(const Definition *target)
+char **prebuilt_options(const TargetConfig *target)
 {
     char **options = NULL;
     array_each (entry, target->config.entries)
         if (config_entry_is(entry, "run", "optional_argument") && takes(target, entry->value))
-            words_add(&options, "%s", entry->value);
+            strlist_add(&options, "%s", entry->value);
     return options;
 }

@@ -25,10 +25,10 @@ bool source_hash(const Source *source, uint64_t *hash, Error *error)
 static char **debian_mirrors(void)
 {
     char **mirrors = NULL;
-    words_split(&mirrors, getenv("SPECULAR_MIRROR"), BLANKS);
+    strlist_split(&mirrors, getenv("SPECULAR_MIRROR"), BLANKS);
     if (!mirrors) {
         char *answer = tool_ask(ASK_APT, NULL, NULL);
-        words_split(&mirrors, answer, BLANKS);
+        strlist_split(&mirrors, answer, BLANKS);
         free(answer);
     }
     return mirrors;
@@ -37,7 +37,7 @@ static char **debian_mirrors(void)
 static void add_urls(char ***urls, const char *location, Buffer *failures)
 {
     if (strstr(location, "://")) {
-        words_add(urls, "%s", location);
+        strlist_add(urls, "%s", location);
         return;
     }
     char **mirrors = debian_mirrors();
@@ -45,7 +45,7 @@ static void add_urls(char ***urls, const char *location, Buffer *failures)
         buffer_printf(failures, "\n  %s: apt knows no Debian mirror; run apt-get update", location);
     array_each (mirror, mirrors) {
         bool has_slash = (*mirror)[strlen(*mirror) - 1] == '/';
-        words_add(urls, "%s%s%s", *mirror, has_slash ? "" : "/", location);
+        strlist_add(urls, "%s%s%s", *mirror, has_slash ? "" : "/", location);
     }
     strings_free(mirrors);
 }
@@ -59,14 +59,14 @@ static bool download_checked(const char *url, const char *path, const char *expe
     return ok;
 }
 
-static bool fetch(const Draft *draft, const void *context, Error *error)
+static bool fetch(const Staging *staging, const void *context, Error *error)
 {
     const Source *source = context;
     Buffer failures = {0};
     char **urls = NULL;
     array_each (location, source->locations)
         add_urls(&urls, *location, &failures);
-    char *path = string_format("%s/tarball", draft->folder);
+    char *path = string_format("%s/tarball", staging->folder);
     bool ok = false;
     for (size_t i = 0; !ok && i < arrlenu(urls); i++) {
         ok = download_checked(urls[i], path, source->sha256, error);
@@ -84,39 +84,39 @@ static bool fetch(const Draft *draft, const void *context, Error *error)
     return ok;
 }
 
-static bool extract(const char *tarball, const char *part, const char *folder, const Draft *draft,
-                    Error *error)
+static bool extract(const char *tarball, const char *part, const char *folder,
+                    const Staging *staging, Error *error)
 {
     Tool tar = {.folder = folder, .activity = "unpacking the source"};
-    words_split(&tar.arguments, "tar --extract --no-same-owner --force-local --file", BLANKS);
-    words_add(&tar.arguments, "%s", tarball);
+    strlist_split(&tar.arguments, "tar --extract --no-same-owner --force-local --file", BLANKS);
+    strlist_add(&tar.arguments, "%s", tarball);
     if (part) {
-        words_add(&tar.arguments, "--wildcards");
-        words_add(&tar.arguments, "%s", part);
+        strlist_add(&tar.arguments, "--wildcards");
+        strlist_add(&tar.arguments, "%s", part);
     }
-    return tool_run(&tar, draft, error);
+    return tool_run(&tar, staging, error);
 }
 
-static bool extract_download(const Source *source, const char *folder, const Draft *draft,
+static bool extract_download(const Source *source, const char *folder, const Staging *staging,
                              Error *error)
 {
-    char *entry = cache_obtain(SHELF_DOWNLOADS, source->sha256, fetch, source, error);
+    char *entry = cache_obtain(SECTION_DOWNLOADS, source->sha256, fetch, source, error);
     if (!entry)
         return false;
     char *tarball = string_format("%s/tarball", entry);
-    bool ok = extract(tarball, source->part, folder, draft, error);
+    bool ok = extract(tarball, source->part, folder, staging, error);
     free(tarball);
     free(entry);
     return ok;
 }
 
-static bool fill(const Source *source, const char *folder, const Draft *draft, Error *error)
+static bool fill(const Source *source, const char *folder, const Staging *staging, Error *error)
 {
     if (source->sha256)
-        return extract_download(source, folder, draft, error);
+        return extract_download(source, folder, staging, error);
     if (source->path && path_is_folder(source->path))
         return tree_copy(source->path, folder, error);
-    return !source->path || extract(source->path, source->part, folder, draft, error);
+    return !source->path || extract(source->path, source->part, folder, staging, error);
 }
 
 /* Most tarballs wrap all in one folder. */
@@ -124,18 +124,18 @@ static char *find_root(const Source *source, const char *folder)
 {
     char **entries = NULL;
     if (!source->path || !path_is_folder(source->path))
-        words_from_folder(&entries, folder, "*");
+        strlist_from_folder(&entries, folder, "*");
     bool wrapped = arrlen(entries) == 1 && path_is_folder(entries[0]);
     char *root = string_copy(wrapped ? entries[0] : folder);
     strings_free(entries);
     return root;
 }
 
-char *source_unpack(const Source *source, const Draft *draft, Error *error)
+char *source_unpack(const Source *source, const Staging *staging, Error *error)
 {
-    char *unpacked = string_format("%s/unpacked", draft->scratch);
-    char *root = string_format("%s/source", draft->scratch);
-    bool ok = folder_make(unpacked, error) && fill(source, unpacked, draft, error);
+    char *unpacked = string_format("%s/unpacked", staging->scratch);
+    char *root = string_format("%s/source", staging->scratch);
+    bool ok = folder_make(unpacked, error) && fill(source, unpacked, staging, error);
     if (ok) {
         char *found = find_root(source, unpacked);
         ok = rename(found, root) == 0 || fail_errno(error, "cannot make %s", root);
@@ -148,16 +148,16 @@ char *source_unpack(const Source *source, const Draft *draft, Error *error)
     return NULL;
 }
 
-static bool unpack_entry(const Draft *draft, const void *source, Error *error)
+static bool unpack_entry(const Staging *staging, const void *source, Error *error)
 {
-    char *root = source_unpack(source, draft, error);
-    bool ok = root && (rename(root, draft->folder) == 0 ||
-                       fail_errno(error, "cannot make %s", draft->folder));
+    char *root = source_unpack(source, staging, error);
+    bool ok = root && (rename(root, staging->folder) == 0 ||
+                       fail_errno(error, "cannot make %s", staging->folder));
     free(root);
     return ok;
 }
 
 char *source_obtain(const Source *source, const char *name, Error *error)
 {
-    return cache_obtain(SHELF_COPIES, name, unpack_entry, source, error);
+    return cache_obtain(SECTION_COPIES, name, unpack_entry, source, error);
 }

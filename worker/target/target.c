@@ -15,21 +15,21 @@
 static char **all_names(void)
 {
     char **names = NULL;
-    places_list(PLACE_TARGETS, &names);
+    paths_list(PLACE_TARGETS, &names);
     custom_list(&names);
-    words_sort(names);
+    strlist_sort(names);
     return names;
 }
 
 static bool fail_unknown(const char *name, Error *error)
 {
     char **names = all_names();
-    Spelling spelling = {.typed = name};
+    Suggestion suggestion = {.typed = name};
     array_each (known, names)
-        spelling_offer(&spelling, *known);
-    if (spelling.nearest)
+        suggestion_offer(&suggestion, *known);
+    if (suggestion.nearest)
         fail(error, "unknown target '%s'; did you mean '%s'? 'specular target list' shows them all",
-             name, spelling.nearest);
+             name, suggestion.nearest);
     else
         fail(error, "unknown target '%s': " NO_SHIPPED_DATA, name);
     strings_free(names);
@@ -38,7 +38,7 @@ static bool fail_unknown(const char *name, Error *error)
 
 static bool has_folder(const char *name)
 {
-    char *folder = places_find(PLACE_TARGETS, name);
+    char *folder = paths_find(PLACE_TARGETS, name);
     bool found = folder != NULL;
     free(folder);
     return found;
@@ -60,26 +60,27 @@ static bool resolve(Custom *custom, const char *name, Error *error)
 }
 
 /* Free the definition even after a failure. */
-static bool define(Definition *target, const char *name, const Custom *custom, Error *error)
+static bool define(TargetConfig *target, const char *name, const Custom *custom, Error *error)
 {
-    char *folder = places_find(PLACE_TARGETS, custom->base);
+    char *folder = paths_find(PLACE_TARGETS, custom->base);
     if (!folder)
         return fail(error,
                     "'%s' was made from the target '%s', which is no longer on "
                     "$SPECULAR_PATH",
                     name, custom->base);
-    bool ok = definition_read(target, name, folder, error) && custom_apply(custom, target, error);
+    bool ok =
+        target_config_read(target, name, folder, error) && custom_apply(custom, target, error);
     free(folder);
     return ok;
 }
 
 static Build *build_custom(const char *name, const Custom *custom, Error *error)
 {
-    Definition target = {0};
+    TargetConfig target = {0};
     Build *build = define(&target, name, custom, error) ? bundle_obtain(&target, error) : NULL;
     if (!build)
         fail_within(error, "cannot build %s", name);
-    definition_free(&target);
+    target_config_free(&target);
     return build;
 }
 
@@ -116,12 +117,12 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
 bool target_has_changed(const Build *build)
 {
     Custom custom;
-    Definition target = {0};
+    TargetConfig target = {0};
     Error ignored;
     bool has_changed = resolve(&custom, build->target, &ignored) &&
                        define(&target, build->target, &custom, &ignored) &&
                        bundle_differs(&target, build);
-    definition_free(&target);
+    target_config_free(&target);
     custom_free(&custom);
     return has_changed;
 }
@@ -130,8 +131,7 @@ char *target_dialect(const char *name)
 {
     Custom custom;
     Error ignored;
-    char *folder =
-        resolve(&custom, name, &ignored) ? places_find(PLACE_TARGETS, custom.base) : NULL;
+    char *folder = resolve(&custom, name, &ignored) ? paths_find(PLACE_TARGETS, custom.base) : NULL;
     char *path = folder ? string_format("%s/" DIALECT_FILE, folder) : NULL;
     free(folder);
     custom_free(&custom);
@@ -141,7 +141,7 @@ char *target_dialect(const char *name)
 char *target_source(const char *name, const char *version, Error *error)
 {
     Custom custom;
-    Definition target = {0};
+    TargetConfig target = {0};
     uint64_t hash = 0;
     bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
               target.version &&
@@ -151,7 +151,7 @@ char *target_source(const char *name, const char *version, Error *error)
     char *entry = string_format("%s-source-%016" PRIx64, name, hash);
     char *folder = ok ? source_obtain(&target.source, entry, error) : NULL;
     free(entry);
-    definition_free(&target);
+    target_config_free(&target);
     custom_free(&custom);
     return folder;
 }
@@ -160,7 +160,7 @@ static TargetSummary summarize(const char *name)
 {
     TargetSummary summary = {.name = string_copy(name)};
     Custom custom;
-    Definition target = {0};
+    TargetConfig target = {0};
     Error error;
     if (resolve(&custom, name, &error) && define(&target, name, &custom, &error)) {
         summary.version = string_copy(target.version);
@@ -170,7 +170,7 @@ static TargetSummary summarize(const char *name)
     } else {
         summary.problem = string_copy(error.message);
     }
-    definition_free(&target);
+    target_config_free(&target);
     custom_free(&custom);
     return summary;
 }
@@ -197,13 +197,13 @@ void target_list_free(TargetSummary *summaries)
     arrfree(summaries);
 }
 
-static bool add_driver_flags(const Definition *target, char ***flags, Error *error)
+static bool add_driver_flags(const TargetConfig *target, char ***flags, Error *error)
 {
     if (target->protocol != PROTOCOL_DRIVER)
         return fail(error, "'%s' has no driver", target->name);
     char *compiler = toolchain_version(target, error);
-    char *compiled = compiler ? compile_variant(target, VARIANT_FAST, compiler, error) : NULL;
-    bool ok = compiled && link_driver_flags(VARIANT_FAST, compiled, flags, error);
+    char *compiled = compiler ? compile_variant(target, RECIPE_FAST, compiler, error) : NULL;
+    bool ok = compiled && link_driver_flags(RECIPE_FAST, compiled, flags, error);
     free(compiled);
     free(compiler);
     return ok;
@@ -212,10 +212,10 @@ static bool add_driver_flags(const Definition *target, char ***flags, Error *err
 bool target_driver_flags(const char *name, char ***flags, Error *error)
 {
     Custom custom;
-    Definition target = {0};
+    TargetConfig target = {0};
     bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
               add_driver_flags(&target, flags, error);
-    definition_free(&target);
+    target_config_free(&target);
     custom_free(&custom);
     return ok;
 }

@@ -38,12 +38,12 @@ static const char FIXED_ENVIRONMENT[] =
 static char **guarded_arguments(const Tool *tool)
 {
     char **arguments = NULL;
-    words_split(&arguments, "/bin/sh -c", BLANKS);
-    words_add(&arguments, "%s", GUARD);
-    words_split(&arguments, "guard /usr/bin/env -i", BLANKS);
-    words_split(&arguments, FIXED_ENVIRONMENT, BLANKS);
-    words_extend(&arguments, tool->environment);
-    words_extend(&arguments, tool->arguments);
+    strlist_split(&arguments, "/bin/sh -c", BLANKS);
+    strlist_add(&arguments, "%s", GUARD);
+    strlist_split(&arguments, "guard /usr/bin/env -i", BLANKS);
+    strlist_split(&arguments, FIXED_ENVIRONMENT, BLANKS);
+    strlist_extend(&arguments, tool->environment);
+    strlist_extend(&arguments, tool->arguments);
     arrput(arguments, NULL);
     return arguments;
 }
@@ -136,16 +136,16 @@ static bool fail_with_log(const Tool *tool, const char *path, int log, Error *er
                 whole_lines ? whole_lines + 1 : tail);
 }
 
-bool tool_run(Tool *tool, const Draft *draft, Error *error)
+bool tool_run(Tool *tool, const Staging *staging, Error *error)
 {
     if (!tool->folder)
-        tool->folder = draft->scratch;
-    int log = open(draft->log, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    int status = run(tool, log, log, draft->lock);
+        tool->folder = staging->scratch;
+    int log = open(staging->log, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    int status = run(tool, log, log, staging->lock);
     if (status < 0)
         fail_errno(error, "cannot start %s", tool->activity);
     else if (status != 0)
-        fail_with_log(tool, draft->log, log, error);
+        fail_with_log(tool, staging->log, log, error);
     if (log >= 0)
         close(log);
     strings_free(tool->arguments);
@@ -156,10 +156,10 @@ bool tool_run(Tool *tool, const Draft *draft, Error *error)
 char *tool_ask(const char *script, const char *argument, char **environment)
 {
     Tool tool = {.environment = environment, .folder = "/"};
-    words_split(&tool.arguments, "sh -c", BLANKS);
-    words_add(&tool.arguments, "%s", script);
-    words_add(&tool.arguments, "sh");
-    words_add(&tool.arguments, "%s", argument ? argument : "");
+    strlist_split(&tool.arguments, "sh -c", BLANKS);
+    strlist_add(&tool.arguments, "%s", script);
+    strlist_add(&tool.arguments, "sh");
+    strlist_add(&tool.arguments, "%s", argument ? argument : "");
     int output = memfd_create("answer", MFD_CLOEXEC);
     char *answer = NULL;
     if (run(&tool, output, -1, -1) == 0) {

@@ -13,7 +13,7 @@ typedef struct {
 } Tool;
 
 /* Output goes to the draft's log, and an error quotes its end. Frees the tool's words. */
-bool tool_run(Tool *tool, const Draft *draft, Error *error);
+bool tool_run(Tool *tool, const Staging *staging, Error *error);
 
 /* What a line of shell prints, less the last newline, or NULL if it fails. It finds `argument`,
  * which may be NULL, in $1. `environment` is as above. */

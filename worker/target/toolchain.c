@@ -4,13 +4,13 @@
 #include "common/strlist.h"
 #include "worker/target/tool.h"
 
-const Variant VARIANTS[] = {
-    [VARIANT_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",
-                      "lib"},
-    [VARIANT_SANITIZED] = {"sanitized", "-O1", "-fsanitize=address", "lib"},
-    [VARIANT_STOCK] = {"stock", "-O1 -DNDEBUG", "-fsanitize=address", "interpreter"},
-    [VARIANT_REPRL] = {"reprl", "-O1", "-fsanitize=address -fsanitize-coverage=trace-pc-guard",
-                       "interpreter"},
+const RecipeFlags RECIPE_FLAGS[] = {
+    [RECIPE_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",
+                     "lib"},
+    [RECIPE_SANITIZED] = {"sanitized", "-O1", "-fsanitize=address", "lib"},
+    [RECIPE_STOCK] = {"stock", "-O1 -DNDEBUG", "-fsanitize=address", "interpreter"},
+    [RECIPE_REPRL] = {"reprl", "-O1", "-fsanitize=address -fsanitize-coverage=trace-pc-guard",
+                      "interpreter"},
 };
 
 /* Each prints those of the words in $1 that are missing. Without dpkg, the recipe must tell. */
@@ -30,7 +30,7 @@ static const char MISSING_TOOLS[] =
     "case \"$1 \" in *'.xz '*) has xz || echo xz-utils;; esac; "
     "case \"$1 \" in *'.bz2 '*) has bzip2 || echo bzip2;; esac";
 
-char *toolchain_version(const Definition *target, Error *error)
+char *toolchain_version(const TargetConfig *target, Error *error)
 {
     char *version = tool_ask("command -v ld.lld >/dev/null && " COMPILER " --version", NULL,
                              target->environment);
@@ -41,59 +41,61 @@ char *toolchain_version(const Definition *target, Error *error)
     return version;
 }
 
-static void add_answer(char ***missing, const Definition *target, const char *script, char **names)
+static void add_answer(char ***missing, const TargetConfig *target, const char *script,
+                       char **names)
 {
-    char *argument = words_join(names, " ");
+    char *argument = strlist_join(names, " ");
     char *answer = tool_ask(script, argument, target->environment);
-    words_split(missing, answer, BLANKS);
+    strlist_split(missing, answer, BLANKS);
     free(answer);
     free(argument);
 }
 
-static void add_missing(char ***missing, const Definition *target, const char *key,
+static void add_missing(char ***missing, const TargetConfig *target, const char *key,
                         const char *script)
 {
     char **names = NULL;
-    words_from_config(&names, &target->config, "build", key, BLANKS);
+    strlist_from_config(&names, &target->config, "build", key, BLANKS);
     if (names)
         add_answer(missing, target, script, names);
     strings_free(names);
 }
 
-static char *missing_packages(const Definition *target)
+static char *missing_packages(const TargetConfig *target)
 {
     char **missing = NULL;
-    if (!target->ready_binary)
+    if (!target->prebuilt_binary)
         add_answer(&missing, target, MISSING_TOOLS, target->source.locations);
     add_missing(&missing, target, "packages", MISSING_PACKAGES);
-    char *line = words_join(missing, " ");
+    char *line = strlist_join(missing, " ");
     strings_free(missing);
     return line;
 }
 
-static char *missing_programs(const Definition *target)
+static char *missing_programs(const TargetConfig *target)
 {
     char **missing = NULL;
     add_missing(&missing, target, "programs", MISSING_PROGRAMS);
-    char *line = words_join(missing, " ");
+    char *line = strlist_join(missing, " ");
     strings_free(missing);
     return line;
 }
 
-bool toolchain_check(const Definition *target, Error *error)
+bool toolchain_check(const TargetConfig *target, Error *error)
 {
     char *packages = missing_packages(target);
     char *programs = missing_programs(target);
     char **problems = NULL;
     if (*packages)
-        words_add(&problems, "it needs packages that are not installed; run: apt-get install %s",
-                  packages);
+        strlist_add(&problems, "it needs packages that are not installed; run: apt-get install %s",
+                    packages);
     if (*programs)
-        words_add(&problems,
-                  "it needs programs that are not in /usr/bin or /usr/local/bin: %s; install them, "
-                  "or add 'environment = PATH=...' to [build] in %s",
-                  programs, target->config.path);
-    char *message = words_join(problems, "\nand ");
+        strlist_add(
+            &problems,
+            "it needs programs that are not in /usr/bin or /usr/local/bin: %s; install them, "
+            "or add 'environment = PATH=...' to [build] in %s",
+            programs, target->config.path);
+    char *message = strlist_join(problems, "\nand ");
     bool ok = !problems || fail(error, "%s", message);
     free(message);
     strings_free(problems);

@@ -9,18 +9,18 @@
     "-gdwarf-4 -gline-tables-only -fdebug-info-for-profiling -gdwarf-aranges "                     \
     "-fno-omit-frame-pointer"
 
-typedef enum { VARIANT_FAST, VARIANT_SANITIZED, VARIANT_STOCK, VARIANT_REPRL } VariantKind;
+typedef enum { RECIPE_FAST, RECIPE_SANITIZED, RECIPE_STOCK, RECIPE_REPRL } RecipeVariant;
 
 typedef struct {
     const char *name;
     const char *flags;           /* for compiling the interpreter */
     const char *instrumentation; /* for both compiling and linking it */
     const char *product;         /* what the recipe must leave */
-} Variant;
+} RecipeFlags;
 
-extern const Variant VARIANTS[];
+extern const RecipeFlags RECIPE_FLAGS[];
 
 /* The first line of the compiler's --version, for the caller to free. */
-char *toolchain_version(const Definition *target, Error *error);
+char *toolchain_version(const TargetConfig *target, Error *error);
 /* The error names all the packages and programs that the target needs and this machine lacks. */
-bool toolchain_check(const Definition *target, Error *error);
+bool toolchain_check(const TargetConfig *target, Error *error);

@@ -6,7 +6,7 @@
 
 enum { OTHER_LINES_SHOWN = 10 };
 
-bool verdict_is_limit(const CrashRecord *crash)
+bool crash_is_limit(const CrashRecord *crash)
 {
     return crash->class == CRASH_TIMEOUT || crash->class == CRASH_OUT_OF_MEMORY;
 }
@@ -28,7 +28,7 @@ static bool is_in_last_call(const Build *build, const CrashRecord *crash, const 
     return false;
 }
 
-const char *verdict_entry(const Build *build, const CrashRecord *crash)
+const char *crash_entry_function(const Build *build, const CrashRecord *crash)
 {
     const char *entry = NULL;
     array_each (frame, crash->frames)
@@ -45,7 +45,7 @@ static bool has_frame_in(const Build *build, const CrashRecord *crash, const Cra
     return false;
 }
 
-bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+bool crashes_are_one_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other)
 {
     if (crash->bucket == other->bucket || has_frame_in(build, crash, other) ||
         has_frame_in(build, other, crash))
@@ -56,18 +56,17 @@ bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const Cra
            !has_frame_in(build, other, other);
 }
 
-bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other)
+bool crash_is_confirmed_by(const Build *build, const CrashRecord *crash, const CrashRecord *other)
 {
     /* Which limit comes first depends on how busy the machine is. */
-    if (verdict_is_limit(crash))
-        return verdict_is_limit(other);
+    if (crash_is_limit(crash))
+        return crash_is_limit(other);
     if (crash_class_is_hidden(crash->class))
         return other->class == crash->class;
-    return !crash_class_is_hidden(other->class) && verdict_is_same_bug(build, crash, other);
+    return !crash_class_is_hidden(other->class) && crashes_are_one_bug(build, crash, other);
 }
 
-bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
-                           const CrashRecord *stock)
+bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized, const CrashRecord *stock)
 {
     if (sanitized->class != CRASH_ASSERTION || stock->class >= CRASH_ASSERTION)
         return false;
@@ -92,12 +91,12 @@ static void add_excerpt(Buffer *report, const char *heading, const Buffer *other
     buffer_free(&excerpt);
 }
 
-void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock)
+void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stock)
 {
     bool is_same = crash->bucket == stock->bucket;
-    if (verdict_is_limit(crash))
+    if (crash_is_limit(crash))
         return;
-    if (!is_same && !verdict_prefers_stock(build, crash, stock)) {
+    if (!is_same && !crash_goes_by_stock(build, crash, stock)) {
         add_excerpt(&crash->report,
                     "A build with ASan alone goes on, and ends like this:", &stock->report);
         return;
@@ -118,7 +117,7 @@ static bool is_about_assertions(const char *need)
     return strcasestr(need, "assert") || strcasestr(need, "debug");
 }
 
-void verdict_name_needs(const Build *build, CrashRecord *crash)
+void crash_name_needs(const Build *build, CrashRecord *crash)
 {
     array_each (need, build->needs)
         if (!crash_class_is_hidden(crash->class) &&

@@ -5,21 +5,21 @@
 #include "worker/target/build.h"
 
 /* Whether it is a time-out or ran out of memory, which are dear to run again. */
-bool verdict_is_limit(const CrashRecord *crash);
+bool crash_is_limit(const CrashRecord *crash);
 /* Whether they share their bucket, or a function that says something about the bug. */
-bool verdict_is_same_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other);
+bool crashes_are_one_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other);
 /* The outermost of its `frames` in the native call that crashed, or NULL if it was in none. */
-const char *verdict_entry(const Build *build, const CrashRecord *crash);
+const char *crash_entry_function(const Build *build, const CrashRecord *crash);
 /* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
  * confirms only its own kind. */
-bool verdict_confirms(const Build *build, const CrashRecord *crash, const CrashRecord *other);
+bool crash_is_confirmed_by(const Build *build, const CrashRecord *crash, const CrashRecord *other);
 
 /* Whether an assertion only forestalls what the stock binary shows in the same call. The crash then
  * goes by the latter, like its variants that get past the assertion. */
-bool verdict_prefers_stock(const Build *build, const CrashRecord *sanitized,
-                           const CrashRecord *stock);
+bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized,
+                         const CrashRecord *stock);
 /* Makes the crash tell of both. It may swap parts with `stock`. */
-void verdict_merge(const Build *build, CrashRecord *crash, CrashRecord *stock);
+void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stock);
 
 /* For a crash that the stock binary does not show. */
-void verdict_name_needs(const Build *build, CrashRecord *crash);
+void crash_name_needs(const Build *build, CrashRecord *crash);

@@ -50,8 +50,8 @@ typedef struct {
 } Sighting;
 
 struct Triage {
-    Library *library;
-    Verifier *verifier;
+    FuzzState *state;
+    Replayer *replayer;
     Tracer *tracer;
     History fast_history;
     History sanitized_history;
@@ -65,13 +65,13 @@ struct Triage {
     uint64_t next_limit;
 };
 
-Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop)
+Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop)
 {
     Triage *triage = allocate(sizeof *triage);
-    triage->library = library;
-    triage->verifier = verifier_new(build, stop);
-    triage->tracer = tracer_new(triage->verifier, library->known->language);
-    verifier_try_binaries(triage->verifier);
+    triage->state = state;
+    triage->replayer = replayer_new(build, stop);
+    triage->tracer = tracer_new(triage->replayer, state->known->language);
+    replayer_try_binaries(triage->replayer);
     triage->next_spare = clock_microseconds();
     triage->next_limit = clock_microseconds() + FIRST_LIMIT_MICROSECONDS;
     return triage;
@@ -82,7 +82,7 @@ void triage_free(Triage *triage)
     if (!triage)
         return;
     tracer_free(triage->tracer);
-    verifier_free(triage->verifier);
+    replayer_free(triage->replayer);
     history_free(&triage->fast_history);
     history_free(&triage->sanitized_history);
     hmfree(triage->suspects);
@@ -94,12 +94,12 @@ void triage_free(Triage *triage)
 
 bool triage_check(const Triage *triage, Error *error)
 {
-    return verifier_check(triage->verifier, error);
+    return replayer_check(triage->replayer, error);
 }
 
 static bool has_spare_time(const Triage *triage)
 {
-    return clock_microseconds() >= triage->next_spare && !verifier_is_hurried(triage->verifier);
+    return clock_microseconds() >= triage->next_spare && !replayer_is_hurried(triage->replayer);
 }
 
 static Bucket *bucket_of(Triage *triage, uint64_t bucket)
@@ -117,19 +117,19 @@ static void publish(Triage *triage, CrashRecord *crash)
                       crash->script.size);
         buffer_truncate(&crash->script, CRASH_SCRIPT_SIZE_MAX);
     }
-    library_publish(triage->library, (Record){RECORD_CRASH, .crash = *crash});
+    state_publish(triage->state, (Record){RECORD_CRASH, .crash = *crash});
     *crash = (CrashRecord){0};
 }
 
 static bool is_replayed(Triage *triage, uint64_t bucket)
 {
-    const KnownCrash *best = hmgetp_null(triage->library->crashes, bucket);
+    const KnownCrash *best = hmgetp_null(triage->state->crashes, bucket);
     return best && best->replays;
 }
 
 static bool is_worth_sampling(Triage *triage, const Sighting *sighting, const Inquest *inquest)
 {
-    const KnownCrash *best = hmgetp_null(triage->library->crashes, inquest->bucket);
+    const KnownCrash *best = hmgetp_null(triage->state->crashes, inquest->bucket);
     Bucket *bucket = bucket_of(triage, inquest->bucket);
     if (!best || !best->replays || sighting->sampling == SAMPLE_ALWAYS)
         return bucket->samplings < UNSURE_SAMPLINGS_MAX;
@@ -149,18 +149,18 @@ typedef struct {
 /* Being stopped at a limit does not explain a crash of another sort. */
 static bool is_cut_short(const CrashRecord *replay, const CrashRecord *seen)
 {
-    return seen && !verdict_is_limit(seen) && verdict_is_limit(replay) && !replay->stack;
+    return seen && !crash_is_limit(seen) && crash_is_limit(replay) && !replay->stack;
 }
 
 /* `seen` is NULL for a run that met a limit itself. */
 static Finding verify(Triage *triage, const Sighting *sighting, const CrashRecord *seen,
                       Patience patience)
 {
-    const Knowledge *known = triage->library->known;
+    const Knowledge *known = triage->state->known;
     const Program *program = sighting->program;
     Inquest inquest;
     sample_write(known, program, &triage->script);
-    if (!inquest_open(&inquest, triage->verifier, text_of_buffer(&triage->script), patience))
+    if (!inquest_open(&inquest, triage->replayer, text_of_buffer(&triage->script), patience))
         return (Finding){.tries = inquest.tries};
     if (is_cut_short(&inquest.crash, seen)) {
         inquest_abandon(&inquest);
@@ -192,9 +192,9 @@ static Finding verify_with_history(Triage *triage, const Sighting *sighting,
 
 static void join_prelude(const Triage *triage, const Run *run, Program *joined)
 {
-    const Language *language = triage->library->known->language;
+    const Language *language = triage->state->known->language;
     program_from_run(joined, &language->syntax, text_of_buffer(&language->prelude),
-                     text_of_buffer(&run->script), text_of_buffer(&run->question));
+                     text_of_buffer(&run->script), text_of_buffer(&run->query));
 }
 
 /* The crash may have come of a probe, or of what the prelude did to a value to answer for it. */
@@ -210,7 +210,7 @@ static Finding verify_with_prelude(Triage *triage, const Run *run, const CrashRe
 static bool read_sighting(Triage *triage, const Run *run, CrashRecord *seen)
 {
     if (run->outcome != OUTCOME_HEAP_DAMAGED)
-        return verifier_read(triage->verifier, run, seen);
+        return replayer_read(triage->replayer, run, seen);
     *seen = (CrashRecord){hash_string(0, "heap-damage"), string_copy("heap-damage"),
                           CRASH_MEMORY_WRITE};
     buffer_add_string(&seen->report, "The build without a sanitizer found its heap overwritten.\n");
@@ -236,12 +236,12 @@ static void blame_last_call(Knowledge *known, const Program *reduced, CrashRecor
  * Returns its bucket. */
 static uint64_t keep_flaky(Triage *triage, const Sighting *sighting, CrashRecord *seen)
 {
-    Knowledge *known = triage->library->known;
+    Knowledge *known = triage->state->known;
     Program program = {0};
     program_copy(&program, sighting->program);
     if (sample_rehearse(known, &program, sighting->rehearsal, EFFORT_THOROUGH))
         blame_last_call(known, &program, seen);
-    else if (sighting->run->question.size > 0)
+    else if (sighting->run->query.size > 0)
         join_prelude(triage, sighting->run, &program);
     sample_write(known, &program, &seen->script);
     program_free(&program);
@@ -259,7 +259,7 @@ static Finding look_further(Triage *triage, const Sighting *sighting, Suspect *s
         finding = verify(triage, sighting, seen, LONG_LOOK);
         seen->attempts += finding.tries;
     }
-    if (!finding.bucket && !finding.was_cut_short && sighting->run->question.size > 0) {
+    if (!finding.bucket && !finding.was_cut_short && sighting->run->query.size > 0) {
         finding = verify_with_prelude(triage, sighting->run, seen);
         suspect->took_prelude = finding.bucket != 0;
         seen->attempts += finding.tries;
@@ -299,7 +299,7 @@ static uint64_t key_of_damage(Triage *triage, const Sighting *sighting)
         return key;
     Program reduced = {0};
     program_copy(&reduced, sighting->program);
-    if (sample_rehearse(triage->library->known, &reduced, sighting->rehearsal, EFFORT_MODERATE))
+    if (sample_rehearse(triage->state->known, &reduced, sighting->rehearsal, EFFORT_MODERATE))
         key = damage_add(&triage->damages, &reduced, site);
     program_free(&reduced);
     return key;
@@ -353,7 +353,7 @@ static bool take_crash(Triage *triage, const Sighting *sighting)
 static bool sample_limit(Triage *triage, const Sighting *sighting)
 {
     uint64_t start = clock_microseconds();
-    if (start < triage->next_limit || verifier_is_hurried(triage->verifier))
+    if (start < triage->next_limit || replayer_is_hurried(triage->replayer))
         return false;
     bool has_filled_memory = sighting->run->outcome == OUTCOME_OUT_OF_MEMORY;
     Patience patience = has_filled_memory ? LONG_LOOK : USUAL;
@@ -382,7 +382,7 @@ bool triage_run(Triage *triage, const Program *program, const Run *run, const At
 {
     Sighting sighting = {program, run, .culprit = culprit};
     if (run->site != 0)
-        sighting.rehearsal = (Rehearsal){triage->library->executor, run, &triage->rehearsed};
+        sighting.rehearsal = (Rehearsal){triage->state->executor, run, &triage->rehearsed};
     return take(triage, &triage->fast_history, sighting);
 }
 
@@ -391,10 +391,10 @@ static void take_watched(void *triage, const Program *program, const Run *run)
     triage_run(triage, program, run, NULL);
 }
 
-void triage_watch(Triage *triage, Lab *lab)
+void triage_watch(Triage *triage, Runner *runner)
 {
-    lab->watcher = take_watched;
-    lab->watcher_context = triage;
+    runner->watcher = take_watched;
+    runner->watcher_context = triage;
 }
 
 bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run)
@@ -404,7 +404,7 @@ bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run
 
 void triage_take_counts(Triage *triage, Counters *counters)
 {
-    counters->execs += verifier_take_execs(triage->verifier) + tracer_take_execs(triage->tracer) +
+    counters->execs += replayer_take_execs(triage->replayer) + tracer_take_execs(triage->tracer) +
                        triage->rehearsed;
     triage->rehearsed = 0;
     for (ptrdiff_t i = 0; i < hmlen(triage->buckets); i++) {

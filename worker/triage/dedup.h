@@ -8,7 +8,7 @@
 typedef struct Triage Triage;
 
 /* All that it is given must outlive it. If the target is broken, the check fails from the start. */
-Triage *triage_new(const Build *build, Library *library, const atomic_bool *stop);
+Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop);
 void triage_free(Triage *triage);
 bool triage_check(const Triage *triage, Error *error);
 
@@ -19,9 +19,9 @@ bool triage_run(Triage *triage, const Program *program, const Run *run, const At
 /* The same for the warm sanitized binary. */
 bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run);
 
-/* From now on it is shown the crashes of the experiments and questions that this lab runs on the
+/* From now on it is shown the crashes of the experiments and queries that this runner runs on the
  * fast binary. */
-void triage_watch(Triage *triage, Lab *lab);
+void triage_watch(Triage *triage, Runner *runner);
 
 /* Adds the executions and the hits since the last call. */
 void triage_take_counts(Triage *triage, Counters *counters);

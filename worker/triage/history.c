@@ -13,8 +13,8 @@ typedef struct {
 } Step;
 
 struct Tracer {
-    Verifier *verifier;
-    Lab lab;
+    Replayer *replayer;
+    Runner runner;
     Run runs[REPLAY_BATCH_SIZE];
     Step *steps;
     int replays;
@@ -33,12 +33,12 @@ void history_free(History *history)
         program_free(&history->programs[i]);
 }
 
-Tracer *tracer_new(Verifier *verifier, const Language *language)
+Tracer *tracer_new(Replayer *replayer, const Language *language)
 {
     Tracer *tracer = allocate(sizeof *tracer);
-    tracer->verifier = verifier;
-    lab_open(&tracer->lab, verifier_build(verifier), language, BINARY_SANITIZED, NULL);
-    tracer->lab.milliseconds = PROGRAM_MILLISECONDS;
+    tracer->replayer = replayer;
+    runner_open(&tracer->runner, replayer_build(replayer), language, VARIANT_SANITIZED, NULL);
+    tracer->runner.milliseconds = PROGRAM_MILLISECONDS;
     return tracer;
 }
 
@@ -46,22 +46,22 @@ void tracer_free(Tracer *tracer)
 {
     for (size_t i = 0; i < REPLAY_BATCH_SIZE; i++)
         run_free(&tracer->runs[i]);
-    lab_close(&tracer->lab);
+    runner_close(&tracer->runner);
     arrfree(tracer->steps);
     free(tracer);
 }
 
 uint64_t tracer_take_execs(Tracer *tracer)
 {
-    uint64_t execs = tracer->lab.execs;
-    tracer->lab.execs = 0;
+    uint64_t execs = tracer->runner.execs;
+    tracer->runner.execs = 0;
     return execs;
 }
 
 static bool is_crash(Tracer *tracer, const Run *run)
 {
     CrashRecord crash;
-    bool found = verifier_read(tracer->verifier, run, &crash) && !verdict_is_limit(&crash);
+    bool found = replayer_read(tracer->replayer, run, &crash) && !crash_is_limit(&crash);
     crash_record_free(&crash);
     return found;
 }
@@ -69,12 +69,12 @@ static bool is_crash(Tracer *tracer, const Run *run)
 static bool batch_crashes(Tracer *tracer, const size_t *kept, size_t first)
 {
     size_t count = MIN(arrlenu(kept) - first, REPLAY_BATCH_SIZE);
-    if (verifier_is_out_of_time(tracer->verifier))
+    if (replayer_is_out_of_time(tracer->replayer))
         return false;
     for (size_t i = 0; i < count; i++)
-        lab_write(&tracer->lab, &tracer->runs[i], tracer->steps[kept[first + i]].program,
-                  first + i == 0 ? RUN_FRESH : 0);
-    lab_run(&tracer->lab, tracer->runs, count);
+        runner_write(&tracer->runner, &tracer->runs[i], tracer->steps[kept[first + i]].program,
+                     first + i == 0 ? RUN_FRESH : 0);
+    runner_run(&tracer->runner, tracer->runs, count);
     for (size_t i = 0; i < count; i++) {
         const Run *run = &tracer->runs[i];
         tracer->steps[kept[first + i]].latest_line = run->outcome == OUTCOME_RAISED ? run->line : 0;
@@ -100,9 +100,9 @@ static bool replay_crashes(void *context, const size_t *kept)
 /* An exception would keep the later programs from running, so each ends before its own. */
 static Variable end_of(Tracer *tracer, const Step *step)
 {
-    lab_write(&tracer->lab, &tracer->lab.run, step->program, 0);
+    runner_write(&tracer->runner, &tracer->runner.run, step->program, 0);
     Variable raising =
-        lift_statement_at(step->program, tracer->lab.lifter.lines, step->raising_line);
+        lift_statement_at(step->program, tracer->runner.lifter.lines, step->raising_line);
     return raising == NO_VARIABLE ? program_length(step->program) : raising;
 }
 
@@ -132,10 +132,10 @@ bool tracer_join(Tracer *tracer, const History *history, uint32_t age, const Pro
         arrput(tracer->steps, (Step){&history->programs[(history->added - back) % HISTORY_SIZE]});
     arrput(tracer->steps, (Step){last});
     tracer->replays = 0;
-    size_t *kept = delta_all(arrlenu(tracer->steps));
+    size_t *kept = ddmin_indexes(arrlenu(tracer->steps));
     bool crashes = replay_crashes(tracer, kept);
     if (crashes)
-        delta_reduce(&kept, replay_crashes, tracer);
+        ddmin(&kept, replay_crashes, tracer);
     crashes = crashes && join(tracer, kept, joined);
     arrfree(kept);
     return crashes;

@@ -21,7 +21,7 @@ void history_free(History *history);
 typedef struct Tracer Tracer;
 
 /* All that it is given must outlive it. Its interpreter starts with the first trace. */
-Tracer *tracer_new(Verifier *verifier, const Language *language);
+Tracer *tracer_new(Replayer *replayer, const Language *language);
 void tracer_free(Tracer *tracer);
 /* The executions since the last call. */
 uint64_t tracer_take_execs(Tracer *tracer);

@@ -51,7 +51,7 @@ bool sample_rehearse(const Knowledge *known, Program *program, Rehearsal rehears
     Sampling sampling = {known, .rehearsal = rehearsal};
     bool repeats = rehearsal.executor && crashes_alike(&sampling, program);
     if (repeats)
-        minimize(program, effort, crashes_alike, &sampling);
+        minimize_program(program, effort, crashes_alike, &sampling);
     run_free(&sampling.run);
     return repeats;
 }
@@ -62,7 +62,7 @@ static void rehearse(Sampling *sampling)
 {
     Program reduced = {0};
     program_copy(&reduced, &sampling->program);
-    minimize(&reduced, EFFORT_THOROUGH, crashes_alike, sampling);
+    minimize_program(&reduced, EFFORT_THOROUGH, crashes_alike, sampling);
     if (keeps_bucket(sampling, &reduced))
         program_swap(&sampling->program, &reduced);
     program_free(&reduced);
@@ -96,8 +96,8 @@ static void reduce_program(Inquest *inquest, void *context)
     program_copy(&sampling->program, sampling->found);
     if (sampling->rehearsal.executor && !is_hidden)
         rehearse(sampling);
-    minimize(&sampling->program, is_hidden ? EFFORT_QUICK : EFFORT_THOROUGH, keeps_bucket,
-             sampling);
+    minimize_program(&sampling->program, is_hidden ? EFFORT_QUICK : EFFORT_THOROUGH, keeps_bucket,
+                     sampling);
     make_readable(sampling);
     /* A template is one instruction, however many lines it has. */
     if (!is_hidden && has_templates(&sampling->program))

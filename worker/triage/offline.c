@@ -7,8 +7,8 @@ enum { TRIES = 3, REDUCING_SECONDS = 600, EXCEPTION_SHOWN_MAX = 200 };
 
 struct Bench {
     Language language;
-    Lab lab;
-    Verifier *verifier;
+    Runner runner;
+    Replayer *replayer;
     Patience patience;
     Reducer *reducer;
     void *context;
@@ -24,12 +24,12 @@ Bench *bench_open(const Build *build, uint32_t seconds, Error *error)
         free(bench);
         return NULL;
     }
-    lab_open(&bench->lab, build, &bench->language, BINARY_FAST, NULL);
-    bench->verifier = verifier_new(build, NULL);
+    runner_open(&bench->runner, build, &bench->language, VARIANT_FAST, NULL);
+    bench->replayer = replayer_new(build, NULL);
     bench->patience = (Patience){TRIES, seconds * 1000, REDUCING_SECONDS};
     bench->reducer = reduce_by_lines;
-    verifier_try_binaries(bench->verifier);
-    if (verifier_check(bench->verifier, error))
+    replayer_try_binaries(bench->replayer);
+    if (replayer_check(bench->replayer, error))
         return bench;
     bench_close(bench);
     return NULL;
@@ -39,8 +39,8 @@ void bench_close(Bench *bench)
 {
     if (!bench)
         return;
-    verifier_free(bench->verifier);
-    lab_close(&bench->lab);
+    replayer_free(bench->replayer);
+    runner_close(&bench->runner);
     language_free(&bench->language);
     free(bench);
 }
@@ -55,12 +55,12 @@ bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash
 {
     Inquest inquest;
     *crash = (CrashRecord){0};
-    if (inquest_open(&inquest, bench->verifier, script, bench->patience)) {
+    if (inquest_open(&inquest, bench->replayer, script, bench->patience)) {
         if (minimizes)
             inquest_reduce(&inquest, bench->reducer, bench->context);
         *crash = inquest_close(&inquest);
     }
-    if (verifier_check(bench->verifier, error))
+    if (replayer_check(bench->replayer, error))
         return true;
     crash_record_free(crash);
     return false;
@@ -68,7 +68,7 @@ bool bench_examine(Bench *bench, Text script, bool minimizes, CrashRecord *crash
 
 const char *bench_exception(const Bench *bench)
 {
-    const Run *run = verifier_last_run(bench->verifier, BINARY_SANITIZED);
+    const Run *run = replayer_last_run(bench->replayer, VARIANT_SANITIZED);
     return run->outcome == OUTCOME_RAISED ? buffer_string(&run->error) : "";
 }
 
@@ -76,7 +76,7 @@ bool bench_found_syntax_error(const Bench *bench)
 {
     Match match;
     return language_classify(&bench->language, text_of(bench_exception(bench)), &match) ==
-           MISTAKE_SYNTAX;
+           ERROR_SYNTAX;
 }
 
 bool bench_retest(Bench *bench, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
@@ -84,15 +84,15 @@ bool bench_retest(Bench *bench, const CrashRecord *old, CrashRecord *now, Buffer
 {
     if (!bench_examine(bench, text_of_buffer(&old->script), false, now, error))
         return false;
-    Outcome outcome = verifier_last_run(bench->verifier, BINARY_SANITIZED)->outcome;
+    Outcome outcome = replayer_last_run(bench->replayer, VARIANT_SANITIZED)->outcome;
     if (now->kind || outcome == OUTCOME_RETURNED)
         return true;
     Text exception = text_of(bench_exception(bench));
     exception = text_split(&exception, '\n');
     if (outcome != OUTCOME_RAISED)
         buffer_add_string(doubt, "exits, and was not seen to reach the faulty call");
-    else if (!retest_reaches_fault(&bench->lab, verifier_build(bench->verifier), old))
+    else if (!retest_reaches_fault(&bench->runner, replayer_build(bench->replayer), old))
         buffer_printf(doubt, "raises, and was not seen to reach the faulty call: %.*s",
                       (int)MIN(exception.size, EXCEPTION_SHOWN_MAX), exception.bytes);
-    return lab_check(&bench->lab, error);
+    return runner_check(&bench->runner, error);
 }

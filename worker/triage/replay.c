@@ -9,7 +9,7 @@
 enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 15 * 1000, LAST_RUN_MILLISECONDS = 1500 };
 enum { START_MILLISECONDS = 60 * 1000, OUTPUT_SHOWN_MAX = 300 };
 
-struct Verifier {
+struct Replayer {
     const Build *build;
     const atomic_bool *stop;
     uint64_t stopped_at;
@@ -17,154 +17,154 @@ struct Verifier {
     Executor *stock;
     Executor *last_stock; /* which a stop does not cut short */
     ReportReader *reader;
-    Run runs[BINARY_COUNT];
+    Run runs[VARIANT_COUNT];
     uint64_t execs;
     bool has_failed;
     Error error;
 };
 
-Verifier *verifier_new(const Build *build, const atomic_bool *stop)
+Replayer *replayer_new(const Build *build, const atomic_bool *stop)
 {
-    Verifier *verifier = allocate(sizeof *verifier);
-    verifier->build = build;
-    verifier->stop = stop;
-    verifier->reader = report_reader_new(build);
-    verifier->sanitized = executor_new(&(ExecutorPlan){build, BINARY_SANITIZED, NO_TEXT});
-    verifier->stock = executor_new(&(ExecutorPlan){build, BINARY_STOCK, NO_TEXT, .stop = stop});
-    verifier->last_stock = executor_new(&(ExecutorPlan){build, BINARY_STOCK, NO_TEXT});
-    return verifier;
+    Replayer *replayer = allocate(sizeof *replayer);
+    replayer->build = build;
+    replayer->stop = stop;
+    replayer->reader = report_reader_new(build);
+    replayer->sanitized = executor_new(&(ExecutorOptions){build, VARIANT_SANITIZED, NO_TEXT});
+    replayer->stock = executor_new(&(ExecutorOptions){build, VARIANT_STOCK, NO_TEXT, .stop = stop});
+    replayer->last_stock = executor_new(&(ExecutorOptions){build, VARIANT_STOCK, NO_TEXT});
+    return replayer;
 }
 
-void verifier_free(Verifier *verifier)
+void replayer_free(Replayer *replayer)
 {
-    if (!verifier)
+    if (!replayer)
         return;
-    executor_free(verifier->sanitized);
-    executor_free(verifier->stock);
-    executor_free(verifier->last_stock);
-    report_reader_free(verifier->reader);
-    for (BinaryKind binary = 0; binary < BINARY_COUNT; binary++)
-        run_free(&verifier->runs[binary]);
-    free(verifier);
+    executor_free(replayer->sanitized);
+    executor_free(replayer->stock);
+    executor_free(replayer->last_stock);
+    report_reader_free(replayer->reader);
+    for (VariantId binary = 0; binary < VARIANT_COUNT; binary++)
+        run_free(&replayer->runs[binary]);
+    free(replayer);
 }
 
-const Build *verifier_build(const Verifier *verifier)
+const Build *replayer_build(const Replayer *replayer)
 {
-    return verifier->build;
+    return replayer->build;
 }
 
-bool verifier_check(const Verifier *verifier, Error *error)
+bool replayer_check(const Replayer *replayer, Error *error)
 {
-    if (verifier->has_failed)
-        *error = verifier->error;
-    return !verifier->has_failed;
+    if (replayer->has_failed)
+        *error = replayer->error;
+    return !replayer->has_failed;
 }
 
-uint64_t verifier_take_execs(Verifier *verifier)
+uint64_t replayer_take_execs(Replayer *replayer)
 {
-    uint64_t execs = verifier->execs;
-    verifier->execs = 0;
+    uint64_t execs = replayer->execs;
+    replayer->execs = 0;
     return execs;
 }
 
-static bool has_been_stopped_for(Verifier *verifier, uint64_t milliseconds)
+static bool has_been_stopped_for(Replayer *replayer, uint64_t milliseconds)
 {
-    if (!verifier->stop || !*verifier->stop)
+    if (!replayer->stop || !*replayer->stop)
         return false;
-    if (verifier->stopped_at == 0)
-        verifier->stopped_at = clock_microseconds();
-    return clock_microseconds() >= verifier->stopped_at + milliseconds * 1000;
+    if (replayer->stopped_at == 0)
+        replayer->stopped_at = clock_microseconds();
+    return clock_microseconds() >= replayer->stopped_at + milliseconds * 1000;
 }
 
-bool verifier_is_out_of_time(Verifier *verifier)
+bool replayer_is_out_of_time(Replayer *replayer)
 {
-    return verifier->has_failed || has_been_stopped_for(verifier, GRACE_MILLISECONDS);
+    return replayer->has_failed || has_been_stopped_for(replayer, GRACE_MILLISECONDS);
 }
 
-bool verifier_is_hurried(Verifier *verifier)
+bool replayer_is_hurried(Replayer *replayer)
 {
-    return verifier->has_failed || has_been_stopped_for(verifier, HURRY_MILLISECONDS);
+    return replayer->has_failed || has_been_stopped_for(replayer, HURRY_MILLISECONDS);
 }
 
-bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash)
+bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash)
 {
     Ending ending;
     *crash = (CrashRecord){0};
-    return run_ending(run, &ending) && report_read(verifier->reader, &ending, crash);
+    return run_ending(run, &ending) && report_read(replayer->reader, &ending, crash);
 }
 
-static void execute(Verifier *verifier, Executor *executor, Run *run)
+static void execute(Replayer *replayer, Executor *executor, Run *run)
 {
     run_reset(run);
-    if (verifier_is_out_of_time(verifier))
+    if (replayer_is_out_of_time(replayer))
         return;
-    verifier->has_failed = !executor_run(executor, run, 1, &verifier->error);
-    verifier->execs += run->outcome != OUTCOME_LOST;
+    replayer->has_failed = !executor_run(executor, run, 1, &replayer->error);
+    replayer->execs += run->outcome != OUTCOME_LOST;
 }
 
-static void execute_on_stock(Verifier *verifier, Run *run)
+static void execute_on_stock(Replayer *replayer, Run *run)
 {
-    execute(verifier, verifier->stock, run);
-    if (run->outcome != OUTCOME_LOST || !has_been_stopped_for(verifier, 0))
+    execute(replayer, replayer->stock, run);
+    if (run->outcome != OUTCOME_LOST || !has_been_stopped_for(replayer, 0))
         return;
     run->milliseconds = LAST_RUN_MILLISECONDS;
-    execute(verifier, verifier->last_stock, run);
+    execute(replayer, replayer->last_stock, run);
     if (run->outcome == OUTCOME_TIMED_OUT)
         run_reset(run);
 }
 
-bool verifier_run(Verifier *verifier, Text script, Manner manner, CrashRecord *crash)
+bool replayer_run(Replayer *replayer, Text script, Manner manner, CrashRecord *crash)
 {
-    Run *run = &verifier->runs[manner.binary];
+    Run *run = &replayer->runs[manner.binary];
     buffer_clear(&run->script);
     buffer_add_text(&run->script, script);
     run->flags = manner.skips_shutdown ? RUN_FRESH : RUN_ALONE;
     run->milliseconds = manner.milliseconds;
-    if (manner.binary == BINARY_STOCK)
-        execute_on_stock(verifier, run);
+    if (manner.binary == VARIANT_STOCK)
+        execute_on_stock(replayer, run);
     else
-        execute(verifier, verifier->sanitized, run);
-    return verifier_read(verifier, run, crash);
+        execute(replayer, replayer->sanitized, run);
+    return replayer_read(replayer, run, crash);
 }
 
-const Run *verifier_last_run(const Verifier *verifier, BinaryKind binary)
+const Run *replayer_last_run(const Replayer *replayer, VariantId binary)
 {
-    return &verifier->runs[binary];
+    return &replayer->runs[binary];
 }
 
-static void blame_start(Verifier *verifier, BinaryKind binary)
+static void blame_start(Replayer *replayer, VariantId binary)
 {
-    const Run *run = &verifier->runs[binary];
+    const Run *run = &replayer->runs[binary];
     Text said = text_of_buffer(&run->error);
     while (said.size > 0 && isspace((unsigned char)said.bytes[said.size - 1]))
         said.size--;
     if (run->outcome == OUTCOME_TIMED_OUT)
-        fail(&verifier->error, "it does not end");
+        fail(&replayer->error, "it does not end");
     else if (said.size > 0)
-        fail(&verifier->error, "%.*s", (int)MIN(said.size, OUTPUT_SHOWN_MAX), said.bytes);
+        fail(&replayer->error, "%.*s", (int)MIN(said.size, OUTPUT_SHOWN_MAX), said.bytes);
     else
-        fail(&verifier->error, "it ends with %s %d",
+        fail(&replayer->error, "it ends with %s %d",
              run->outcome == OUTCOME_SIGNALLED ? "signal" : "status", run->code);
-    fail_within(&verifier->error, "its %s binary cannot run an empty script",
-                binary == BINARY_STOCK ? "stock" : "sanitized");
-    verifier->has_failed = true;
+    fail_within(&replayer->error, "its %s binary cannot run an empty script",
+                binary == VARIANT_STOCK ? "stock" : "sanitized");
+    replayer->has_failed = true;
 }
 
-void verifier_try_binaries(Verifier *verifier)
+void replayer_try_binaries(Replayer *replayer)
 {
-    for (BinaryKind binary = BINARY_SANITIZED; binary <= BINARY_STOCK && !verifier->has_failed;
+    for (VariantId binary = VARIANT_SANITIZED; binary <= VARIANT_STOCK && !replayer->has_failed;
          binary++) {
         CrashRecord crash;
-        verifier_run(verifier, NO_TEXT, (Manner){binary, START_MILLISECONDS}, &crash);
+        replayer_run(replayer, NO_TEXT, (Manner){binary, START_MILLISECONDS}, &crash);
         crash_record_free(&crash);
-        const Run *run = &verifier->runs[binary];
+        const Run *run = &replayer->runs[binary];
         bool has_run =
             run->outcome == OUTCOME_RETURNED || (run->outcome == OUTCOME_EXITED && run->code == 0);
         if (!has_run && run->outcome != OUTCOME_LOST)
-            blame_start(verifier, binary);
+            blame_start(replayer, binary);
     }
-    if (verifier->has_failed)
-        fail_within(&verifier->error, "the target is broken (see 'specular target check %s')",
-                    verifier->build->target);
-    verifier->execs = 0;
+    if (replayer->has_failed)
+        fail_within(&replayer->error, "the target is broken (see 'specular target check %s')",
+                    replayer->build->target);
+    replayer->execs = 0;
 }

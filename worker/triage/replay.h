@@ -4,34 +4,34 @@
 
 #include "worker/exec/executor.h"
 
-typedef struct Verifier Verifier;
+typedef struct Replayer Replayer;
 
 /* The build and `stop`, which may be NULL, must outlive it. */
-Verifier *verifier_new(const Build *build, const atomic_bool *stop);
-void verifier_free(Verifier *verifier);
-const Build *verifier_build(const Verifier *verifier);
+Replayer *replayer_new(const Build *build, const atomic_bool *stop);
+void replayer_free(Replayer *replayer);
+const Build *replayer_build(const Replayer *replayer);
 /* Runs an empty script on both binaries. One that cannot would seem to survive every crash. */
-void verifier_try_binaries(Verifier *verifier);
+void replayer_try_binaries(Replayer *replayer);
 /* Returns false, with the reason, if an interpreter could not be started. */
-bool verifier_check(const Verifier *verifier, Error *error);
+bool replayer_check(const Replayer *replayer, Error *error);
 /* The executions since the last call. */
-uint64_t verifier_take_execs(Verifier *verifier);
+uint64_t replayer_take_execs(Replayer *replayer);
 
 /* Whether a stop leaves time only for what cannot be done without. */
-bool verifier_is_hurried(Verifier *verifier);
+bool replayer_is_hurried(Replayer *replayer);
 /* Whether it leaves none at all. */
-bool verifier_is_out_of_time(Verifier *verifier);
+bool replayer_is_out_of_time(Replayer *replayer);
 
 /* Reads the report of any run of the build. Returns false if it did not crash. */
-bool verifier_read(Verifier *verifier, const Run *run, CrashRecord *crash);
+bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash);
 
 typedef struct {
-    BinaryKind binary; /* the sanitized or the stock one */
+    VariantId binary; /* the sanitized or the stock one */
     uint32_t milliseconds;
     bool skips_shutdown; /* which in a large interpreter is most of a run */
 } Manner;
 
 /* Runs the script once. A hang is a crash too. */
-bool verifier_run(Verifier *verifier, Text script, Manner manner, CrashRecord *crash);
+bool replayer_run(Replayer *replayer, Text script, Manner manner, CrashRecord *crash);
 /* OUTCOME_LOST if there was no time left for it. */
-const Run *verifier_last_run(const Verifier *verifier, BinaryKind binary);
+const Run *replayer_last_run(const Replayer *replayer, VariantId binary);

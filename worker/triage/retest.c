@@ -5,14 +5,14 @@
 #include "common/files.h"
 #include "worker/triage/compare.h"
 
-static const Run *run_source(Lab *lab, Text source)
+static const Run *run_source(Runner *runner, Text source)
 {
-    Run *run = &lab->run;
+    Run *run = &runner->run;
     buffer_clear(&run->script);
     buffer_add_text(&run->script, source);
     run->flags = RUN_FRESH | RUN_EDGES;
-    run->milliseconds = lab->milliseconds;
-    lab_run(lab, run, 1);
+    run->milliseconds = runner->milliseconds;
+    runner_run(runner, run, 1);
     return run;
 }
 
@@ -20,7 +20,7 @@ static const Run *run_source(Lab *lab, Text source)
  * same dispatch. */
 static bool enters_native_call(const Build *build, const CrashRecord *old, const uint32_t *edges)
 {
-    const char *entry = verdict_entry(build, old);
+    const char *entry = crash_entry_function(build, old);
     char *path = string_format("%s/edges.tsv", build->folder);
     Buffer table = {0};
     Error missing;
@@ -43,7 +43,7 @@ static bool enters_native_call(const Build *build, const CrashRecord *old, const
 
 /* A reduced script ends with the statement that crashed. Text that stops inside a statement does
  * not parse. */
-static bool skips_statements(Lab *lab, Text script, int raising_line)
+static bool skips_statements(Runner *runner, Text script, int raising_line)
 {
     Text rest = script;
     for (int line = 0; line < raising_line; line++)
@@ -54,14 +54,14 @@ static bool skips_statements(Lab *lab, Text script, int raising_line)
     if (raising_line == 0 || rest.size == 0)
         return false;
     Match match;
-    const Run *run = run_source(lab, script);
-    return language_classify(lab->language, text_of_buffer(&run->error), &match) != MISTAKE_SYNTAX;
+    const Run *run = run_source(runner, script);
+    return language_classify(runner->language, text_of_buffer(&run->error), &match) != ERROR_SYNTAX;
 }
 
-bool retest_reaches_fault(Lab *lab, const Build *build, const CrashRecord *old)
+bool retest_reaches_fault(Runner *runner, const Build *build, const CrashRecord *old)
 {
     Text script = text_of_buffer(&old->script);
-    const Run *run = run_source(lab, script);
+    const Run *run = run_source(runner, script);
     return run->outcome == OUTCOME_RAISED && enters_native_call(build, old, run->edges) &&
-           !skips_statements(lab, script, run->line);
+           !skips_statements(runner, script, run->line);
 }

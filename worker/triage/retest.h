@@ -4,6 +4,6 @@
 
 #include "worker/exec/runner.h"
 
-/* For a script that raises on the lab's fast binary. False where there is no telling, as on a build
- * without coverage by function. */
-bool retest_reaches_fault(Lab *lab, const Build *build, const CrashRecord *old);
+/* For a script that raises on the runner's fast binary. False where there is no telling, as on a
+ * build without coverage by function. */
+bool retest_reaches_fault(Runner *runner, const Build *build, const CrashRecord *old);

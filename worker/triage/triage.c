@@ -14,17 +14,17 @@ enum {
     CANDIDATE_MILLISECONDS_MIN = 100,
 };
 
-static Manner usual_manner(const Inquest *inquest, BinaryKind binary)
+static Manner usual_manner(const Inquest *inquest, VariantId binary)
 {
     uint32_t milliseconds = inquest->patience.milliseconds;
-    if (binary == BINARY_STOCK && inquest->crash.class != CRASH_TIMEOUT)
+    if (binary == VARIANT_STOCK && inquest->crash.class != CRASH_TIMEOUT)
         milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
     return (Manner){binary, milliseconds};
 }
 
-static bool run(Inquest *inquest, BinaryKind binary, Text script, CrashRecord *crash)
+static bool run(Inquest *inquest, VariantId binary, Text script, CrashRecord *crash)
 {
-    return verifier_run(inquest->verifier, script, usual_manner(inquest, binary), crash);
+    return replayer_run(inquest->replayer, script, usual_manner(inquest, binary), crash);
 }
 
 static Text script_of(const Inquest *inquest)
@@ -35,11 +35,11 @@ static Text script_of(const Inquest *inquest)
 /* Returns whether the stock binary crashes as well, and if so the bucket that both make. */
 static bool try_stock(Inquest *inquest, Text script, const CrashRecord *crash, uint64_t *bucket)
 {
-    const Build *build = verifier_build(inquest->verifier);
+    const Build *build = replayer_build(inquest->replayer);
     CrashRecord stock;
     bool crashes =
-        run(inquest, BINARY_STOCK, script, &stock) && verdict_confirms(build, crash, &stock);
-    bool prevails = crashes && verdict_prefers_stock(build, crash, &stock);
+        run(inquest, VARIANT_STOCK, script, &stock) && crash_is_confirmed_by(build, crash, &stock);
+    bool prevails = crashes && crash_goes_by_stock(build, crash, &stock);
     *bucket = prevails ? stock.bucket : crash->bucket;
     crash_record_free(&stock);
     return crashes;
@@ -47,7 +47,7 @@ static bool try_stock(Inquest *inquest, Text script, const CrashRecord *crash, u
 
 static void consult_stock(Inquest *inquest)
 {
-    if (inquest->has_tried_stock || inquest->judge == BINARY_STOCK)
+    if (inquest->has_tried_stock || inquest->judge == VARIANT_STOCK)
         return;
     inquest->crashes_stock =
         try_stock(inquest, script_of(inquest), &inquest->crash, &inquest->bucket);
@@ -55,16 +55,16 @@ static void consult_stock(Inquest *inquest)
 }
 
 /* Keeps the first crash, unless it is a hidden one and this is not. */
-static void examine(Inquest *inquest, BinaryKind binary, Text script)
+static void examine(Inquest *inquest, VariantId binary, Text script)
 {
     CrashRecord crash;
     bool crashes = run(inquest, binary, script, &crash);
-    Run last = *verifier_last_run(inquest->verifier, binary);
+    Run last = *replayer_last_run(inquest->replayer, binary);
     inquest->tries += last.outcome != OUTCOME_LOST;
     if (last.outcome == OUTCOME_TIMED_OUT && inquest->patience.has_filled_memory) {
         last.outcome = OUTCOME_OUT_OF_MEMORY;
         crash_record_free(&crash);
-        crashes = verifier_read(inquest->verifier, &last, &crash);
+        crashes = replayer_read(inquest->replayer, &last, &crash);
     }
     if (!crashes || (inquest->crash.kind && crash_class_is_hidden(crash.class))) {
         crash_record_free(&crash);
@@ -77,15 +77,15 @@ static void examine(Inquest *inquest, BinaryKind binary, Text script)
     buffer_add_text(&inquest->crash.script, script);
 }
 
-bool inquest_open(Inquest *inquest, Verifier *verifier, Text script, Patience patience)
+bool inquest_open(Inquest *inquest, Replayer *replayer, Text script, Patience patience)
 {
-    *inquest = (Inquest){verifier, patience};
+    *inquest = (Inquest){replayer, patience};
     const CrashRecord *crash = &inquest->crash;
     for (uint32_t i = 0; i < patience.tries && !crash->kind; i++)
-        examine(inquest, BINARY_SANITIZED, script);
+        examine(inquest, VARIANT_SANITIZED, script);
     if (patience.tries > 1 &&
-        (!crash->kind || (crash_class_is_hidden(crash->class) && !verdict_is_limit(crash))))
-        examine(inquest, BINARY_STOCK, script);
+        (!crash->kind || (crash_class_is_hidden(crash->class) && !crash_is_limit(crash))))
+        examine(inquest, VARIANT_STOCK, script);
     if (crash->kind && crash->class == CRASH_ASSERTION)
         consult_stock(inquest);
     return crash->kind != NULL;
@@ -105,7 +105,7 @@ static bool holds_on_stock(Inquest *inquest, Text script, const CrashRecord *cra
 static bool adopt(Inquest *inquest, Text script, Manner manner)
 {
     CrashRecord crash;
-    bool crashes = verifier_run(inquest->verifier, script, manner, &crash);
+    bool crashes = replayer_run(inquest->replayer, script, manner, &crash);
     if (!crashes || crash.bucket != inquest->crash.bucket ||
         (inquest->is_strict && !holds_on_stock(inquest, script, &crash))) {
         crash_record_free(&crash);
@@ -124,7 +124,7 @@ bool inquest_restate(Inquest *inquest, Text script)
 
 bool inquest_is_over(const Inquest *inquest)
 {
-    return clock_microseconds() >= inquest->deadline || verifier_is_hurried(inquest->verifier);
+    return clock_microseconds() >= inquest->deadline || replayer_is_hurried(inquest->replayer);
 }
 
 bool inquest_try(Inquest *inquest, Text script)
@@ -143,7 +143,7 @@ static void prepare_candidates(Inquest *inquest, Text script)
 {
     Manner *manner = &inquest->for_candidates;
     *manner = usual_manner(inquest, inquest->judge);
-    if (inquest->judge == BINARY_STOCK)
+    if (inquest->judge == VARIANT_STOCK)
         return;
     uint64_t start = clock_microseconds();
     manner->skips_shutdown = true;
@@ -163,7 +163,7 @@ static void run_reducer(Inquest *inquest, Reducer *reducer, void *context)
 /* A run of the stock binary costs many of the sanitized one, and most reductions hold on both. */
 void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
 {
-    if (verdict_is_limit(&inquest->crash))
+    if (crash_is_limit(&inquest->crash))
         return;
     consult_stock(inquest);
     Buffer original = {0};
@@ -184,21 +184,21 @@ void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
 }
 
 /* Counts into the inquest's record. `first` gets the first crash that confirms it, if any. */
-static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
+static void replay(Inquest *inquest, VariantId binary, CrashRecord *first)
 {
     CrashRecord *crash = &inquest->crash;
-    uint32_t wanted = verdict_is_limit(crash) ? 1 : ATTEMPTS;
+    uint32_t wanted = crash_is_limit(crash) ? 1 : ATTEMPTS;
     crash->reproduced = crash->attempts = 0;
     while (crash->attempts < wanted) {
         CrashRecord again;
         bool crashes = run(inquest, binary, script_of(inquest), &again);
-        if (verifier_last_run(inquest->verifier, binary)->outcome == OUTCOME_LOST)
+        if (replayer_last_run(inquest->replayer, binary)->outcome == OUTCOME_LOST)
             return;
         bool confirms =
-            crashes && verdict_confirms(verifier_build(inquest->verifier), crash, &again);
+            crashes && crash_is_confirmed_by(replayer_build(inquest->replayer), crash, &again);
         crash->attempts++;
         crash->reproduced += confirms;
-        if ((crashes && verdict_is_limit(&again)) || verifier_is_hurried(inquest->verifier))
+        if ((crashes && crash_is_limit(&again)) || replayer_is_hurried(inquest->replayer))
             wanted = 1;
         if (confirms && !first->kind)
             *first = again;
@@ -209,19 +209,19 @@ static void replay(Inquest *inquest, BinaryKind binary, CrashRecord *first)
 
 CrashRecord inquest_close(Inquest *inquest)
 {
-    const Build *build = verifier_build(inquest->verifier);
+    const Build *build = replayer_build(inquest->replayer);
     CrashRecord *crash = &inquest->crash;
     CrashRecord shown = {0};
-    replay(inquest, BINARY_STOCK, &shown);
+    replay(inquest, VARIANT_STOCK, &shown);
     bool stock_is_known = crash->attempts > 0;
     if (shown.kind) {
-        verdict_merge(build, crash, &shown);
+        crash_merge_stock(build, crash, &shown);
         if (strcmp(crash->kind, "fatal-error") == 0)
             arrput(crash->needs, string_copy("a look at its output: it exits with no signal"));
-    } else if (inquest->judge != BINARY_STOCK) {
-        replay(inquest, BINARY_SANITIZED, &shown);
+    } else if (inquest->judge != VARIANT_STOCK) {
+        replay(inquest, VARIANT_SANITIZED, &shown);
         if (stock_is_known && (crash->reproduced > 0 || crash->attempts == 0))
-            verdict_name_needs(build, crash);
+            crash_name_needs(build, crash);
         else if (!stock_is_known && !inquest->crashes_stock)
             arrput(crash->needs, string_copy("unknown: it was not tried on a stock build"));
     }

@@ -12,13 +12,13 @@ typedef struct {
 } Patience;
 
 typedef struct {
-    Verifier *verifier;
+    Replayer *replayer;
     Patience patience;
     uint64_t bucket;   /* that the record will have, as far as is known yet */
     CrashRecord crash; /* of the smallest script so far, as the judge shows it */
     uint32_t tries;    /* the runs that it took to open, or to fail to */
 
-    BinaryKind judge;
+    VariantId judge;
     bool has_tried_stock;
     bool crashes_stock;
     bool is_strict; /* candidates are run on the stock binary too */
@@ -30,7 +30,7 @@ typedef struct {
 } Inquest;
 
 /* Returns false if the script does not crash, and then there is nothing to close or abandon. */
-bool inquest_open(Inquest *inquest, Verifier *verifier, Text script, Patience patience);
+bool inquest_open(Inquest *inquest, Replayer *replayer, Text script, Patience patience);
 void inquest_abandon(Inquest *inquest);
 /* Replays the script, and returns the whole record for the caller to free. */
 CrashRecord inquest_close(Inquest *inquest);

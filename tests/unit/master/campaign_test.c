@@ -12,7 +12,7 @@ TestSuite(campaign, .init = fixture_open, .fini = fixture_close);
 static void count(uint64_t worker, uint64_t number, uint64_t execs)
 {
     Message answer = deliver((Batch){.worker = worker, .number = number, .added = {execs}}, NULL);
-    cr_assert_eq(answer.receipt.number, number);
+    cr_assert_eq(answer.ack.number, number);
     message_free(&answer);
 }
 
@@ -24,10 +24,10 @@ static size_t read_page(uint64_t worker, Cursor *cursor, bool *more)
         deliver((Batch){.worker = worker, .number = ++number, .cursor = *cursor}, NULL);
     Record *records;
     Error error;
-    cr_assert(records_unpack(&answer.receipt.records, &records, &error), "%s", error.message);
+    cr_assert(records_unpack(&answer.ack.records, &records, &error), "%s", error.message);
     size_t size = arrlenu(records);
-    *cursor = answer.receipt.cursor;
-    *more = answer.receipt.more;
+    *cursor = answer.ack.cursor;
+    *more = answer.ack.more;
     records_free(records);
     message_free(&answer);
     return size;
@@ -54,7 +54,7 @@ Test(campaign, takes_the_records_of_a_number_that_comes_again_and_moves_no_curso
     arrput(records, program(2, 2, NULL));
     Message answer = deliver((Batch){.worker = 7, .number = 1, .added = {5}}, records);
     cr_assert(progress()->corpus == 2 && progress()->execs == 100);
-    cr_assert(answer.receipt.more && answer.receipt.cursor.records == 0);
+    cr_assert(answer.ack.more && answer.ack.cursor.records == 0);
     message_free(&answer);
 }
 
@@ -68,8 +68,8 @@ static uint64_t expect_going_back(uint64_t worker, uint64_t acknowledged, uint64
                                      .acknowledged = acknowledged,
                                      .joined_at = joined_at},
                              NULL);
-    cr_assert(answer.receipt.went_back && progress()->execs == execs);
-    return answer.receipt.number;
+    cr_assert(answer.ack.went_back && progress()->execs == execs);
+    return answer.ack.number;
 }
 
 Test(campaign, takes_no_batch_that_follows_one_which_it_lacks)
@@ -86,7 +86,7 @@ Test(campaign, tells_a_worker_that_it_has_forgotten_from_one_that_it_never_knew)
     store_forget_workers(campaign_borrow_store(campaign), 0);
     campaign_return_store(campaign);
     Message back = deliver((Batch){.worker = 7, .number = 2, .acknowledged = 1}, NULL);
-    cr_assert_not(back.receipt.went_back);
+    cr_assert_not(back.ack.went_back);
     cr_assert_eq(expect_going_back(8, 1, progress()->microseconds + 1), 0);
     message_free(&left);
     message_free(&back);
@@ -130,8 +130,8 @@ Test(campaign, counts_a_signature_once)
         deliver_one((Record){RECORD_SIGNATURE,
                              .signature = {attribute_key_make("Array", "method", "first"),
                                            string_copy("Array"), NULL, string_copy(results[i])}});
-    cr_assert_eq(campaign_figures(campaign)->signatures, 2);
-    cr_assert_eq(campaign_figures(campaign)->attributes, 1);
+    cr_assert_eq(campaign_stats(campaign)->signatures, 2);
+    cr_assert_eq(campaign_stats(campaign)->attributes, 1);
 }
 
 Test(campaign, hands_finds_to_the_other_workers_in_pages)
@@ -162,12 +162,11 @@ Test(campaign, sums_counts_over_workers_and_sends_only_what_changed)
     Message first = deliver((Batch){.worker = 1, .number = 1, .added = added}, NULL);
     Batch batch = {.worker = 2, .number = 1, .wants_totals = true, .added = added};
     Message second = deliver(batch, NULL);
-    cr_assert_eq(arrlen(second.receipt.totals.attributes), 1);
-    cr_assert_eq(second.receipt.totals.attributes[0].chosen, 10);
-    batch =
-        (Batch){.worker = 2, .number = 2, .wants_totals = true, .cursor = second.receipt.cursor};
+    cr_assert_eq(arrlen(second.ack.totals.attributes), 1);
+    cr_assert_eq(second.ack.totals.attributes[0].chosen, 10);
+    batch = (Batch){.worker = 2, .number = 2, .wants_totals = true, .cursor = second.ack.cursor};
     Message third = deliver(batch, NULL);
-    cr_assert_eq(arrlen(third.receipt.totals.attributes), 0);
+    cr_assert_eq(arrlen(third.ack.totals.attributes), 0);
     arrfree(added.attributes);
     message_free(&first);
     message_free(&second);

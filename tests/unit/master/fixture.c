@@ -24,7 +24,7 @@ void fixture_open(void)
 {
     Error error;
     cr_assert_not_null(mkdtemp(folder));
-    store_path = home_store_path(folder, "test");
+    store_path = workdir_store_path(folder, "test");
     BuildFacts build = {"test", "1.0", "0123456789abcdef", "rb", TEST_EDGES};
     cr_assert(store_create(store_path, &build, &error), "%s", error.message);
     reopen_campaign();
@@ -41,7 +41,7 @@ void fixture_close(void)
 
 const Progress *progress(void)
 {
-    return &campaign_figures(campaign)->progress;
+    return &campaign_stats(campaign)->progress;
 }
 
 Record program(uint64_t id, int edge, const char *type)

@@ -27,7 +27,7 @@ static Record *records_for_a_newcomer(void)
 {
     Record *records;
     Message answer = deliver((Batch){.worker = 99, .number = 1}, NULL);
-    cr_assert(records_unpack(&answer.receipt.records, &records, &error));
+    cr_assert(records_unpack(&answer.ack.records, &records, &error));
     message_free(&answer);
     return records;
 }
@@ -37,11 +37,11 @@ Test(growth, retires_a_program_once_cheaper_ones_reach_all_its_edges)
     deliver_one(spanning(1, 10, 11, 900));
     deliver_one(spanning(2, 9, 10, 100));
     deliver_one(spanning(3, 11, 12, 2000));
-    cr_assert_eq(campaign_figures(campaign)->retired, 0);
+    cr_assert_eq(campaign_stats(campaign)->retired, 0);
     reopen_campaign();
     deliver_one(spanning(4, 11, 13, 1000));
     deliver_one(spanning(5, 11, 14, 100));
-    cr_assert_eq(campaign_figures(campaign)->retired, 3);
+    cr_assert_eq(campaign_stats(campaign)->retired, 3);
     deliver_one(spanning(1, 10, 20, 900));
     Record *records = records_for_a_newcomer();
     cr_assert(arrlen(records) == 2 && records[0].program.id == 2 && records[1].program.id == 5);
@@ -58,7 +58,7 @@ Test(growth, keeps_the_source_of_a_rare_type_and_a_parent_that_only_a_raiser_cov
     deliver_one(spanning(2, 5, 5, 900));
     deliver_one(raiser);
     deliver_one(spanning(4, 1, 2, 1));
-    cr_assert_eq(campaign_figures(campaign)->retired, 0);
+    cr_assert_eq(campaign_stats(campaign)->retired, 0);
 }
 
 Test(growth, leaves_common_edges_out_of_records_and_still_tells_of_every_edge)
@@ -82,7 +82,7 @@ Test(growth, thins_out_the_middle_of_the_timeline)
     Store *store = campaign_borrow_store(campaign);
     store_begin(store);
     for (uint64_t second = STEP; second <= END; second += STEP) {
-        store_add_timeline_point(store, second, &(Figures){0});
+        store_add_timeline_point(store, second, &(Stats){0});
         if (second % (DAY / 4) == 0)
             store_thin_timeline(store, second);
     }
@@ -99,7 +99,7 @@ Test(growth, forgets_a_departed_worker_but_not_its_counts_and_counts_none_twice)
 {
     const uint64_t execs = UINT64_C(5) << 32;
     Batch batch = {.worker = 1, .number = 1, .leaving = true};
-    batch.cursor.epoch = campaign_figures(campaign)->epoch;
+    batch.cursor.epoch = campaign_stats(campaign)->epoch;
     for (; batch.number <= 2; batch.number++) {
         batch.added.execs = execs;
         Message answer = deliver(batch, NULL);
@@ -127,14 +127,14 @@ static off_t log_size(void)
 
 Test(growth, empties_a_long_log_as_soon_as_its_reader_has_gone)
 {
-    View view;
-    cr_assert(view_open(&view, folder, "test", &error));
+    StoreSnapshot snapshot;
+    cr_assert(snapshot_open(&snapshot, folder, "test", &error));
     database_script(campaign_borrow_store(campaign),
                     "CREATE TABLE ballast AS SELECT zeroblob(70000000)");
     campaign_return_store(campaign);
-    campaign_keep_up(campaign, 0);
+    campaign_maintain(campaign, 0);
     cr_assert_gt(log_size(), 70000000);
-    cr_assert(view_close(&view, &error));
-    campaign_keep_up(campaign, 0);
+    cr_assert(snapshot_close(&snapshot, &error));
+    campaign_maintain(campaign, 0);
     cr_assert_eq(log_size(), 0);
 }

@@ -99,7 +99,7 @@ Test(retarget, another_bug_in_the_way_is_its_own_crash_and_fixes_nothing)
     expect_retest("On test 2.0 the script ends otherwise, perhaps before the faulty call: SEGV");
     expect_state(OTHER, "new");
     cr_expect_eq(store_resolve_alias(store, OTHER), OTHER);
-    cr_expect_eq(result.figures.progress.crashes, 2);
+    cr_expect_eq(result.stats.progress.crashes, 2);
 }
 
 Test(retarget, a_script_that_stops_early_proves_nothing)

@@ -20,25 +20,25 @@ static void leave(void)
     folder_remove(folder, &error);
 }
 
-TestSuite(parcel, .init = enter, .fini = leave);
+TestSuite(chunk, .init = enter, .fini = leave);
 
-Test(parcel, carries_large_files_programs_and_links)
+Test(chunk, carries_large_files_programs_and_links)
 {
     Buffer large = {0}, copy = {0};
-    for (int i = 0; large.size < 2 * (size_t)PARCEL_SIZE_FULL; i++)
+    for (int i = 0; large.size < 2 * (size_t)CHUNK_SIZE_FULL; i++)
         buffer_printf(&large, "%d ", i);
     cr_assert(file_write("from/inner/large", large.data, large.size, 0755, &error));
     cr_assert(file_write("from/empty", "", 0, 0644, &error));
     cr_assert_eq(symlink("inner/large", "from/link"), 0);
     char **paths = NULL;
-    cr_assert(parcel_list("from", "", &paths, &error));
-    ParcelPlace place = {0};
+    cr_assert(chunk_list("from", "", &paths, &error));
+    ChunkPlace place = {0};
     for (bool more = true; more;) {
-        Message message = {MESSAGE_PARCEL, .parcel = {0}};
-        cr_assert(parcel_read(&message.parcel, "from", paths, place, &error));
-        cr_assert(parcel_write(&message.parcel, "to", &error), "%s", error.message);
-        place = message.parcel.next;
-        more = message.parcel.more;
+        Message message = {MESSAGE_CHUNK, .chunk = {0}};
+        cr_assert(chunk_read(&message.chunk, "from", paths, place, &error));
+        cr_assert(chunk_write(&message.chunk, "to", &error), "%s", error.message);
+        place = message.chunk.next;
+        more = message.chunk.more;
         message_free(&message);
     }
     cr_assert(file_read("to/link", large.size, &copy, &error));
@@ -49,16 +49,16 @@ Test(parcel, carries_large_files_programs_and_links)
     buffer_free(&copy);
 }
 
-Test(parcel, writes_nothing_outside_its_folder)
+Test(chunk, writes_nothing_outside_its_folder)
 {
     cr_assert(symlink("../from", "to/out") == 0 && symlink("../from/stray", "to/stray") == 0);
     char *absolute = string_format("%s/from/stray", folder);
     char *paths[] = {"../from/stray", "out/stray", "stray", absolute, ""};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        Parcel parcel = {0};
-        arrput(parcel.pieces, ((Piece){paths[i], PIECE_FILE}));
-        cr_expect_not(parcel_write(&parcel, "to", &error), "%s", paths[i]);
-        arrfree(parcel.pieces);
+        Chunk chunk = {0};
+        arrput(chunk.pieces, ((Piece){paths[i], PIECE_FILE}));
+        cr_expect_not(chunk_write(&chunk, "to", &error), "%s", paths[i]);
+        arrfree(chunk.pieces);
     }
     cr_assert_not(file_exists("from/stray"));
     free(absolute);

@@ -106,16 +106,16 @@ static Message any_message(Rng *rng)
     memset(&message, 0, sizeof message);
     message.kind = rng_below(rng, MESSAGE_KIND_COUNT);
     Cursor cursor = {rng_next(rng), any_count(rng), any_count(rng)};
-    if (message.kind == MESSAGE_REFUSAL)
-        message.refusal = (Refusal){any_name(rng), rng_chance(rng, 0.5)};
+    if (message.kind == MESSAGE_ERROR)
+        message.error_reply = (ErrorReply){any_name(rng), rng_chance(rng, 0.5)};
     if (message.kind == MESSAGE_HELLO)
         message.hello = (Hello){any_name(rng), any_name(rng)};
     if (message.kind == MESSAGE_FETCH)
         message.fetch = (Fetch){any_name(rng), {any_count(rng), any_count(rng)}};
-    if (message.kind == MESSAGE_PARCEL)
-        arrput(message.parcel.pieces, ((Piece){any_name(rng), PIECE_FILE, 0, any_bytes(rng)}));
-    if (message.kind == MESSAGE_WELCOME)
-        arrput(message.welcome.campaigns,
+    if (message.kind == MESSAGE_CHUNK)
+        arrput(message.chunk.pieces, ((Piece){any_name(rng), PIECE_FILE, 0, any_bytes(rng)}));
+    if (message.kind == MESSAGE_HELLO_REPLY)
+        arrput(message.hello_reply.campaigns,
                ((CampaignOffer){any_name(rng), any_name(rng), any_name(rng)}));
     if (message.kind == MESSAGE_BATCH)
         message.batch = (Batch){any_name(rng),
@@ -127,9 +127,9 @@ static Message any_message(Rng *rng)
                                 .cursor = cursor,
                                 .records = any_page(rng),
                                 .added = any_counters(rng)};
-    if (message.kind == MESSAGE_RECEIPT)
-        message.receipt = (Receipt){any_count(rng), cursor, .records = any_page(rng),
-                                    .totals = any_counters(rng), .progress = {any_count(rng)}};
+    if (message.kind == MESSAGE_ACK)
+        message.ack = (Ack){any_count(rng), cursor, .records = any_page(rng),
+                            .totals = any_counters(rng), .progress = {any_count(rng)}};
     return message;
 }
 
@@ -154,7 +154,7 @@ static bool is_accepted(const char *bytes, size_t size, Error *error)
 {
     uint8_t *copy = memcpy(allocate(size), bytes, size);
     Message message;
-    bool accepted = message_unpack(&message, (Scanner){copy, size}, TOKEN, error);
+    bool accepted = message_unpack(&message, (MsgpackReader){copy, size}, TOKEN, error);
     if (accepted)
         message_free(&message);
     free(copy);
@@ -172,9 +172,9 @@ Test(messages, survive_a_round_trip)
         Buffer packed = any_packed_message(seed);
         Message message;
         Error error;
-        cr_assert(
-            message_unpack(&message, (Scanner){(uint8_t *)packed.data, packed.size}, TOKEN, &error),
-            "seed %lu: %s", seed, error.message);
+        cr_assert(message_unpack(&message, (MsgpackReader){(uint8_t *)packed.data, packed.size},
+                                 TOKEN, &error),
+                  "seed %lu: %s", seed, error.message);
         Buffer again = pack(&message);
         cr_assert(are_equal(&packed, &again), "seed %lu", seed);
         message_free(&message);
@@ -210,7 +210,7 @@ Test(records, keep_every_field_of_a_program)
     Buffer page = {0};
     Error error;
     cr_assert(record_pack(&sent, &page, &error));
-    cr_assert(record_unpack(&(Scanner){(uint8_t *)page.data, page.size}, &got, &error));
+    cr_assert(record_unpack(&(MsgpackReader){(uint8_t *)page.data, page.size}, &got, &error));
     const ProgramRecord *program = &got.program;
     cr_assert(program->id == UINT64_MAX && program->microseconds == 7 && program->raises &&
               program->novelty == 9);
@@ -248,7 +248,8 @@ Test(records, are_refused_if_cut_anywhere)
         record_free(&record);
         size_t accepted = 0;
         for (size_t size = 0; size < page.size; size++)
-            accepted += record_unpack(&(Scanner){(uint8_t *)page.data, size}, &record, &error);
+            accepted +=
+                record_unpack(&(MsgpackReader){(uint8_t *)page.data, size}, &record, &error);
         cr_assert_eq(accepted, 0, "seed %lu", seed);
         buffer_free(&page);
     }
@@ -291,17 +292,19 @@ Test(records, of_a_later_release_are_read_as_far_as_they_are_known)
 
 Test(shapes, do_without_a_field_only_if_it_is_optional)
 {
-    static const Shape fields[] = {
-        FIELD(Cursor, epoch, SHAPE_UINT64),
-        FIELD(Cursor, records, SHAPE_COUNT, .optional = true),
+    static const Schema fields[] = {
+        FIELD(Cursor, epoch, SCHEMA_UINT64),
+        FIELD(Cursor, records, SCHEMA_COUNT, .optional = true),
         {0},
     };
-    static const Shape shape = STRUCT_OF("cursor", fields);
+    static const Schema schema = STRUCT_OF("cursor", fields);
     Cursor cursor = {0};
     Error error;
-    cr_assert(shape_unpack(&shape, &cursor, &(Scanner){(const uint8_t *)"\x91\x07", 2}, &error));
+    cr_assert(
+        schema_unpack(&schema, &cursor, &(MsgpackReader){(const uint8_t *)"\x91\x07", 2}, &error));
     cr_assert(cursor.epoch == 7 && cursor.records == 0);
-    cr_assert_not(shape_unpack(&shape, &cursor, &(Scanner){(const uint8_t *)"\x90", 1}, &error));
+    cr_assert_not(
+        schema_unpack(&schema, &cursor, &(MsgpackReader){(const uint8_t *)"\x90", 1}, &error));
 }
 
 Test(messages, are_refused_if_oversized)

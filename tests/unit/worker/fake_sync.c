@@ -7,18 +7,19 @@ static void publish(void *context, Record *record)
     Record *kept = allocate(sizeof *kept);
     *kept = *record;
     memset(record, 0, sizeof *record);
-    arrput(((Notebook *)context)->records, kept);
+    arrput(((FakeSync *)context)->records, kept);
 }
 
 static const Record *next(void *context)
 {
-    Notebook *notebook = context;
-    return notebook->read < arrlenu(notebook->records) ? notebook->records[notebook->read++] : NULL;
+    FakeSync *fake_sync = context;
+    return fake_sync->read < arrlenu(fake_sync->records) ? fake_sync->records[fake_sync->read++]
+                                                         : NULL;
 }
 
 static void count(void *context, Counters *added)
 {
-    Counters *totals = &((Notebook *)context)->totals;
+    Counters *totals = &((FakeSync *)context)->totals;
     totals->execs += added->execs;
     totals->programs += added->programs;
     totals->valid += added->valid;
@@ -32,16 +33,16 @@ static bool has_no_totals(void *context, Counters *totals)
     return false;
 }
 
-Exchange notebook_exchange(Notebook *notebook)
+SyncPort fake_sync_exchange(FakeSync *fake_sync)
 {
-    return (Exchange){notebook, publish, next, count, has_no_totals};
+    return (SyncPort){fake_sync, publish, next, count, has_no_totals};
 }
 
-void notebook_free(Notebook *notebook)
+void fake_sync_free(FakeSync *fake_sync)
 {
-    array_each (record, notebook->records) {
+    array_each (record, fake_sync->records) {
         record_free(*record);
         free(*record);
     }
-    arrfree(notebook->records);
+    arrfree(fake_sync->records);
 }

@@ -1,5 +1,5 @@
 /* An exchange with nobody on the other side, for fuzzing without a campaign. {0} is an empty
- * notebook. It serves one reader. */
+ * fake sync. It serves one reader. */
 #pragma once
 
 #include "worker/corpus/sync_port.h"
@@ -8,7 +8,7 @@ typedef struct {
     Record **records;
     size_t read;
     Counters totals; /* only the four plain counts */
-} Notebook;
+} FakeSync;
 
-Exchange notebook_exchange(Notebook *notebook);
-void notebook_free(Notebook *notebook);
+SyncPort fake_sync_exchange(FakeSync *fake_sync);
+void fake_sync_free(FakeSync *fake_sync);

@@ -7,81 +7,81 @@
 #include "worker/mutate/scheduler.h"
 #include "worker/target/target.h"
 
-enum { SEED = 1, TRIAL_MILLISECONDS = 50 };
+enum { SEED = 1, TESTCASE_MILLISECONDS = 50 };
 
-Workshop shop;
+Fixture fixture;
 
-void workshop_open(const char *target)
+void fixture_open(const char *target)
 {
     Error error;
-    shop.build = target_build(target, &error);
-    cr_assert(shop.build, "%s", error.message);
-    char *folder = string_format("%s/language", shop.build->folder);
-    cr_assert(language_read(&shop.language, folder, &error), "%s", error.message);
+    fixture.build = target_build(target, &error);
+    cr_assert(fixture.build, "%s", error.message);
+    char *folder = string_format("%s/language", fixture.build->folder);
+    cr_assert(language_read(&fixture.language, folder, &error), "%s", error.message);
     free(folder);
 
-    shop.rng.state = SEED;
-    shop.known = knowledge_new(&shop.language, shop.build->deny);
-    lab_open(&shop.lab, shop.build, &shop.language, BINARY_FAST, NULL);
-    shop.library = (Library){notebook_exchange(&shop.notebook), shop.known, corpus_new(shop.known),
-                             shop.lab.executor};
-    shop.author = (Author){shop.known, shop.library.corpus, &shop.rng};
-    shop.keeper = (Keeper){&shop.library, &shop.lab};
-    shop.trial.run = &shop.run;
-    cr_assert(language_fit(&shop.language, &shop.lab, shop.known, NULL, &error) &&
-                  learn_globals(&shop.library, &shop.lab, &error),
+    fixture.rng.state = SEED;
+    fixture.known = knowledge_new(&fixture.language, fixture.build->deny);
+    runner_open(&fixture.runner, fixture.build, &fixture.language, VARIANT_FAST, NULL);
+    fixture.state = (FuzzState){fake_sync_exchange(&fixture.fake_sync), fixture.known,
+                                corpus_new(fixture.known), fixture.runner.executor};
+    fixture.generator = (Generator){fixture.known, fixture.state.corpus, &fixture.rng};
+    fixture.evaluator = (Evaluator){&fixture.state, &fixture.runner};
+    fixture.testcase.run = &fixture.run;
+    cr_assert(language_calibrate(&fixture.language, &fixture.runner, fixture.known, NULL, &error) &&
+                  learn_globals(&fixture.state, &fixture.runner, &error),
               "%s", error.message);
-    shop.lab.milliseconds = TRIAL_MILLISECONDS;
+    fixture.runner.milliseconds = TESTCASE_MILLISECONDS;
 }
 
-void workshop_close(void)
+void fixture_close(void)
 {
-    if (!shop.build)
+    if (!fixture.build)
         return;
-    run_free(&shop.run);
-    trial_free(&shop.trial);
-    keeper_free(&shop.keeper);
-    author_free(&shop.author);
-    corpus_free(shop.library.corpus);
-    knowledge_free(shop.known);
-    lab_close(&shop.lab);
-    notebook_free(&shop.notebook);
-    language_free(&shop.language);
-    build_close(shop.build);
+    run_free(&fixture.run);
+    testcase_free(&fixture.testcase);
+    evaluator_free(&fixture.evaluator);
+    generator_free(&fixture.generator);
+    corpus_free(fixture.state.corpus);
+    knowledge_free(fixture.known);
+    runner_close(&fixture.runner);
+    fake_sync_free(&fixture.fake_sync);
+    language_free(&fixture.language);
+    build_close(fixture.build);
 }
 
-static Gain try_draft(const Mutator *mutator)
+static Gain try_mutant(const Mutator *mutator)
 {
-    shop.trial.mutator = mutator;
-    trial_prepare(&shop.trial, &shop.lab, &shop.rng);
-    lab_run(&shop.lab, &shop.run, 1);
-    cr_assert_not(shop.lab.has_failed, "%s", shop.lab.error.message);
-    trial_conclude(&shop.trial, shop.known);
-    learn_from_trial(&shop.library, &shop.lab, &shop.trial, &shop.rng);
-    return keeper_consider(&shop.keeper, &shop.trial);
+    fixture.testcase.mutator = mutator;
+    testcase_prepare(&fixture.testcase, &fixture.runner, &fixture.rng);
+    runner_run(&fixture.runner, &fixture.run, 1);
+    cr_assert_not(fixture.runner.has_failed, "%s", fixture.runner.error.message);
+    testcase_conclude(&fixture.testcase, fixture.known);
+    learn_from_testcase(&fixture.state, &fixture.runner, &fixture.testcase, &fixture.rng);
+    return evaluate_testcase(&fixture.evaluator, &fixture.testcase);
 }
 
-void workshop_try(const Mutator *mutator)
+void fixture_try(const Mutator *mutator)
 {
-    try_draft(mutator);
+    try_mutant(mutator);
 }
 
-void workshop_fuzz(size_t programs)
+void fixture_fuzz(size_t programs)
 {
-    Schedule schedule = {0};
+    Scheduler scheduler = {0};
     while (programs > 0) {
-        const Mutator *mutator = schedule_pick(&schedule, &shop.rng);
-        if (!mutator_write(mutator, &shop.author, &shop.trial.draft))
+        const Mutator *mutator = scheduler_pick(&scheduler, &fixture.rng);
+        if (!mutator_write(mutator, &fixture.generator, &fixture.testcase.mutant))
             continue;
-        Gain gain = try_draft(mutator);
-        bool is_valid = shop.run.outcome == OUTCOME_RETURNED;
-        schedule_note(&schedule, mutator,
-                      (MutatorCount){NULL, 1, is_valid, 1, gain.edges, gain.types});
+        Gain gain = try_mutant(mutator);
+        bool is_valid = fixture.run.outcome == OUTCOME_RETURNED;
+        scheduler_note(&scheduler, mutator,
+                       (MutatorCount){NULL, 1, is_valid, 1, gain.edges, gain.types});
         programs--;
     }
 }
 
-const Mutator *workshop_mutator(const char *name)
+const Mutator *fixture_mutator(const char *name)
 {
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
         if (strcmp(mutators[i].name, name) == 0)
@@ -90,7 +90,7 @@ const Mutator *workshop_mutator(const char *name)
     return NULL;
 }
 
-bool workshop_wants(const char *target)
+bool fixture_wants(const char *target)
 {
     static const char *const quick[] = {"mruby", "micropython", "lua", "mujs", "quickjs"};
     for (size_t i = 0; i < COUNT_OF(quick); i++)

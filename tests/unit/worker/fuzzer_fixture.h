@@ -7,28 +7,28 @@
 typedef struct {
     Build *build;
     Language language;
-    Notebook notebook;
-    Lab lab;
-    Library library;
+    FakeSync fake_sync;
+    Runner runner;
+    FuzzState state;
     Knowledge *known;
     Rng rng;
-    Author author;
-    Keeper keeper;
-    Trial trial;
+    Generator generator;
+    Evaluator evaluator;
+    Testcase testcase;
     Run run;
-} Workshop;
+} Fixture;
 
-extern Workshop shop;
+extern Fixture fixture;
 
 /* It knows the language's forms and the interpreter's globals, and has no corpus. */
-void workshop_open(const char *target);
-void workshop_close(void);
+void fixture_open(const char *target);
+void fixture_close(void);
 
-/* Runs the draft that the author has finished, learns from it, and keeps it if it is new. */
-void workshop_try(const Mutator *mutator);
+/* Runs the mutant that the generator has finished, learns from it, and keeps it if it is new. */
+void fixture_try(const Mutator *mutator);
 /* Writes and tries this many programs, with each mutator in its usual share. */
-void workshop_fuzz(size_t programs);
-const Mutator *workshop_mutator(const char *name);
+void fixture_fuzz(size_t programs);
+const Mutator *fixture_mutator(const char *name);
 
 /* Whether a test of this target is wanted: the slow ones only with SPECULAR_TEST_ALL. */
-bool workshop_wants(const char *target);
+bool fixture_wants(const char *target);

@@ -1,4 +1,4 @@
-/* Isolation by namespaces. The warden is process 1, so the kernel kills the rest when it ends. */
+/* Isolation by namespaces. The init is process 1, so the kernel kills the rest when it ends. */
 #include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ static void add_number(Launch *launch, const char *option, int number)
     arrput(launch->command, string_format("%d", number));
 }
 
-static void show_system(Launch *launch, const Binary *binary)
+static void show_system(Launch *launch, const Variant *binary)
 {
     char **paths = view_system_paths(binary);
     array_each (path, paths)
@@ -43,21 +43,21 @@ static void show_shared_memory(Launch *launch, const char *name)
     free(path);
 }
 
-static bool show_script(Launch *launch, const SandboxPlan *plan, Error *error)
+static bool show_script(Launch *launch, const SandboxOptions *plan, Error *error)
 {
     launch->script = memfd_create("script", MFD_CLOEXEC);
     if (launch->script < 0 || pwrite(launch->script, buffer_string(plan->script),
                                      plan->script->size, 0) != (ssize_t)plan->script->size)
         return fail_errno(error, "cannot hold the script in memory");
-    launch->script_path = string_format("/" WARDEN_SCRIPT_FOLDER "/%s", plan->script_name);
-    add_number(launch, "--file", WARDEN_SCRIPT);
+    launch->script_path = string_format("/" INIT_SCRIPT_FOLDER "/%s", plan->script_name);
+    add_number(launch, "--file", INIT_SCRIPT);
     ADD(launch, launch->script_path);
     return true;
 }
 
-bool isolate_with_bubblewrap(Launch *launch, const SandboxPlan *plan, Error *error)
+bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *plan, Error *error)
 {
-    /* Not --die-with-parent: it misses a parent that dies early. The warden's channel does not. */
+    /* Not --die-with-parent: it misses a parent that dies early. The init's channel does not. */
     ADD(launch, "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--cap-drop", "ALL",
         "--hostname", "sandbox");
     add_number(launch, "--size", SANDBOX_FOLDER_SIZE_MAX);

@@ -30,7 +30,7 @@ static const char allowed_calls[] =
     "creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink "
     "readlinkat getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename "
     "renameat renameat2 link linkat symlink symlinkat umask "
-    /* Signals. The warden judges each tgkill. */
+    /* Signals. The init judges each tgkill. */
     "rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait "
     "sigaltstack signalfd signalfd4 pause restart_syscall tgkill "
     /* Time. */
@@ -145,7 +145,7 @@ typedef struct {
     uint32_t otherwise;
     bool (*add_rules)(scmp_filter_ctx filter);
     size_t size; /* 0 until it is compiled */
-    struct sock_filter code[WARDEN_FILTER_MAX];
+    struct sock_filter code[INIT_FILTER_MAX];
 } Filter;
 
 static Filter interpreter_filter = {SCMP_ACT_ERRNO(EPERM), add_interpreter_rules};
@@ -179,7 +179,7 @@ static bool compile_once(Filter *filter, Error *error)
     return ok || fail(error, "libseccomp cannot compile the sandbox's filter");
 }
 
-bool filter_copy(WardenOrders *orders, bool serves_forks, Error *error)
+bool filter_copy(InitArgs *orders, bool serves_forks, Error *error)
 {
     Filter *filter = serves_forks ? &server_filter : &interpreter_filter;
     if (!compile_once(filter, error))

@@ -1,4 +1,4 @@
-/* The worker's side of the warden: running it from memory, and hearing from it. */
+/* The worker's side of the init: running it from memory, and hearing from it. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -21,7 +21,7 @@ enum {
     START_MILLISECONDS = 60 * 1000,
     ANSWER_MILLISECONDS = 5 * 1000,
     STEP_MILLISECONDS = 100,
-    SLOTS_MAX = WARDEN_FIRST_GIFT + WARDEN_GIFTS_MAX,
+    SLOTS_MAX = INIT_FIRST_GIFT + INIT_GIFTS_MAX,
 };
 
 static const unsigned char image[] = {
@@ -78,28 +78,27 @@ static bool spawn(pid_t *process, char **command, const int *slots, int count, E
     return !problem || fail_errno(error, "cannot run %s", command[0]);
 }
 
-/* Takes the warden's end of the channel, and closes it. */
-static bool spawn_warden(Warden *warden, Launch *launch, const SandboxPlan *plan, int channel,
-                         Error *error)
+/* Takes the init's end of the channel, and closes it. */
+static bool spawn_init(Init *init, Launch *launch, const SandboxOptions *plan, int channel,
+                       Error *error)
 {
     int slots[SLOTS_MAX] = {
         [STDIN_FILENO] = -1,
         [STDOUT_FILENO] = -1,
-        [WARDEN_COMPLAINTS] = warden->complaints,
-        [WARDEN_IMAGE] = open_image(),
-        [WARDEN_CHANNEL] = channel,
-        [WARDEN_RULESET] = launch->ruleset,
-        [WARDEN_SCRIPT] = launch->script,
+        [INIT_COMPLAINTS] = init->complaints,
+        [INIT_IMAGE] = open_image(),
+        [INIT_CHANNEL] = channel,
+        [INIT_RULESET] = launch->ruleset,
+        [INIT_SCRIPT] = launch->script,
     };
-    int count = WARDEN_FIRST_GIFT;
+    int count = INIT_FIRST_GIFT;
     for (size_t i = 0; i < plan->descriptor_count; i++)
         slots[count++] = plan->descriptors[i].outside;
 
-    bool ok =
-        slots[WARDEN_IMAGE] >= 0 || fail_errno(error, "cannot make an executable memory file");
+    bool ok = slots[INIT_IMAGE] >= 0 || fail_errno(error, "cannot make an executable memory file");
     if (ok) {
-        ok = spawn(&warden->process, launch->command, slots, count, error);
-        close(slots[WARDEN_IMAGE]);
+        ok = spawn(&init->process, launch->command, slots, count, error);
+        close(slots[INIT_IMAGE]);
     }
     close(channel);
     return ok;
@@ -113,15 +112,15 @@ static bool fail_with_complaint(int complaints, Error *error)
     return fail(error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
-static bool await_start(Warden *warden, Error *error)
+static bool await_start(Init *init, Error *error)
 {
-    WardenNews news;
-    warden->is_lost = !warden_listen(warden, START_MILLISECONDS, &news);
-    return (!warden->is_lost && news.event == WARDEN_STARTED) ||
-           fail_with_complaint(warden->complaints, error);
+    InitReport news;
+    init->is_lost = !init_listen(init, START_MILLISECONDS, &news);
+    return (!init->is_lost && news.event == INIT_STARTED) ||
+           fail_with_complaint(init->complaints, error);
 }
 
-bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error *error)
+bool init_start(Init *init, Launch *launch, const SandboxOptions *plan, Error *error)
 {
     int ends[2];
     int complaints = memfd_create("complaints", MFD_CLOEXEC);
@@ -132,57 +131,57 @@ bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error
         close(complaints);
         return false;
     }
-    *warden = (Warden){.channel = ends[0], complaints, string_copy(launch->orders.folder)};
-    /* Should this fail, the warden finds the channel closed, and ends. */
-    if (send(warden->channel, &launch->orders, sizeof launch->orders, MSG_NOSIGNAL) < 0)
-        shutdown(warden->channel, SHUT_WR);
+    *init = (Init){.channel = ends[0], complaints, string_copy(launch->orders.folder)};
+    /* Should this fail, the init finds the channel closed, and ends. */
+    if (send(init->channel, &launch->orders, sizeof launch->orders, MSG_NOSIGNAL) < 0)
+        shutdown(init->channel, SHUT_WR);
 
-    bool ok = spawn_warden(warden, launch, plan, ends[1], error) && await_start(warden, error);
+    bool ok = spawn_init(init, launch, plan, ends[1], error) && await_start(init, error);
     if (!ok)
-        warden_stop(warden);
+        init_stop(init);
     return ok;
 }
 
-bool warden_listen(const Warden *warden, int milliseconds, WardenNews *news)
+bool init_listen(const Init *init, int milliseconds, InitReport *news)
 {
     /* Counting steps and not the clock, a job that was suspended as a whole sees no silence. */
-    struct pollfd channel = {warden->channel, POLLIN};
+    struct pollfd channel = {init->channel, POLLIN};
     for (int left = milliseconds; poll(&channel, 1, MIN(left, STEP_MILLISECONDS)) <= 0;)
         if ((left -= STEP_MILLISECONDS) <= 0)
             return false;
     ssize_t size;
     /* If it ended with a request unread, this error comes before its last news. */
     do
-        size = recv(warden->channel, news, sizeof *news, MSG_DONTWAIT);
+        size = recv(init->channel, news, sizeof *news, MSG_DONTWAIT);
     while (size < 0 && errno == ECONNRESET);
     if (size != sizeof *news)
-        *news = (WardenNews){WARDEN_ENDED, SIGKILL};
+        *news = (InitReport){INIT_ENDED, SIGKILL};
     return true;
 }
 
-void warden_request(const Warden *warden, WardenRequest request)
+void init_request(const Init *init, InitRequest request)
 {
-    send(warden->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(init->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool warden_ping(Warden *warden, WardenNews *news)
+bool init_ping(Init *init, InitReport *news)
 {
-    warden_request(warden, WARDEN_PING);
-    warden->is_lost = !warden_listen(warden, ANSWER_MILLISECONDS, news);
-    return !warden->is_lost;
+    init_request(init, INIT_PING);
+    init->is_lost = !init_listen(init, ANSWER_MILLISECONDS, news);
+    return !init->is_lost;
 }
 
-void warden_stop(Warden *warden)
+void init_stop(Init *init)
 {
     /* Closing is not enough while a fork of this process holds a copy. */
-    shutdown(warden->channel, SHUT_WR);
-    if (warden->process > 0 &&
-        !process_await(warden->process, warden->is_lost ? 0 : ANSWER_MILLISECONDS)) {
-        process_kill(warden->process);
-        if (warden->folder[0])
-            folder_remove(warden->folder, &(Error){0});
+    shutdown(init->channel, SHUT_WR);
+    if (init->process > 0 &&
+        !process_await(init->process, init->is_lost ? 0 : ANSWER_MILLISECONDS)) {
+        process_kill(init->process);
+        if (init->folder[0])
+            folder_remove(init->folder, &(Error){0});
     }
-    close(warden->channel);
-    close(warden->complaints);
-    free(warden->folder);
+    close(init->channel);
+    close(init->complaints);
+    free(init->folder);
 }

@@ -58,7 +58,7 @@ static bool allow(const Ruleset *ruleset, const char *path, uint64_t access, Err
     return ok;
 }
 
-static bool allow_system(const Ruleset *ruleset, const Binary *binary, Error *error)
+static bool allow_system(const Ruleset *ruleset, const Variant *binary, Error *error)
 {
     /* Sanitizers read /proc/self, which is another folder for every runner. */
     bool ok = allow(ruleset, "/proc", ACCESS_READ, error);
@@ -101,18 +101,17 @@ static bool add_part(const Ruleset *ruleset, const char *folder, const char *par
     return ok;
 }
 
-static bool add_script(Launch *launch, const Ruleset *ruleset, const SandboxPlan *plan,
+static bool add_script(Launch *launch, const Ruleset *ruleset, const SandboxOptions *plan,
                        Error *error)
 {
     const char *folder = launch->orders.folder;
-    launch->script_path =
-        string_format("%s/" WARDEN_SCRIPT_FOLDER "/%s", folder, plan->script_name);
-    return add_part(ruleset, folder, WARDEN_SCRIPT_FOLDER, ACCESS_READ, error) &&
+    launch->script_path = string_format("%s/" INIT_SCRIPT_FOLDER "/%s", folder, plan->script_name);
+    return add_part(ruleset, folder, INIT_SCRIPT_FOLDER, ACCESS_READ, error) &&
            file_write(launch->script_path, buffer_string(plan->script), plan->script->size, S_IRUSR,
                       error);
 }
 
-bool isolate_with_landlock(Launch *launch, const SandboxPlan *plan, Error *error)
+bool isolate_with_landlock(Launch *launch, const SandboxOptions *plan, Error *error)
 {
     Ruleset ruleset = {0};
     if (!ruleset_make(&ruleset, error))
@@ -125,6 +124,6 @@ bool isolate_with_landlock(Launch *launch, const SandboxPlan *plan, Error *error
            (!plan->folder || allow(&ruleset, plan->folder, ACCESS_RUN, error)) &&
            (!plan->shared_memory || allow_shared_memory(&ruleset, plan->shared_memory, error)) &&
            make_temporary_folder(folder, error) &&
-           add_part(&ruleset, folder, WARDEN_WORKING_FOLDER, ACCESS_WORK, error) &&
+           add_part(&ruleset, folder, INIT_WORKING_FOLDER, ACCESS_WORK, error) &&
            (!plan->script_name || add_script(launch, &ruleset, plan, error));
 }

@@ -1,4 +1,4 @@
-/* How the warden is started, as a method of isolation fills it in. Private to the sandbox. */
+/* How the init is started, as a method of isolation fills it in. Private to the sandbox. */
 #pragma once
 
 #include <sys/types.h>
@@ -7,27 +7,27 @@
 #include "worker/exec/sandbox/sandbox.h"
 
 typedef struct {
-    char **command;     /* a growable array: what comes before the warden, and then all of it */
+    char **command;     /* a growable array: what comes before the init, and then all of it */
     const char *folder; /* the build's, as the interpreter sees it */
     char *script_path;  /* the same, or NULL */
-    int script;         /* the warden's descriptors, or -1 */
+    int script;         /* the init's descriptors, or -1 */
     int ruleset;
-    WardenOrders orders;
+    InitArgs orders;
 } Launch;
 
 /* A method of isolation. Whether it fails or not, what it leaves in the launch is the caller's. */
-typedef bool Isolation(Launch *launch, const SandboxPlan *plan, Error *error);
+typedef bool Isolation(Launch *launch, const SandboxOptions *plan, Error *error);
 
 Isolation isolate_with_bubblewrap;
 Isolation isolate_with_landlock;
 
 /* What an interpreter may read besides its build, for strings_free(). Not all of it need exist. */
-char **view_system_paths(const Binary *binary);
+char **view_system_paths(const Variant *binary);
 /* The devices that it may read and write, up to a NULL. */
 extern const char *const view_devices[];
 #define SHARED_MEMORY_FOLDER "/dev/shm"
 
-bool filter_copy(WardenOrders *orders, bool serves_forks, Error *error);
+bool filter_copy(InitArgs *orders, bool serves_forks, Error *error);
 
 typedef struct {
     pid_t process;
@@ -35,14 +35,14 @@ typedef struct {
     int complaints; /* a file in memory: its standard error */
     char *folder;   /* the temporary one that it is to remove, or "" */
     bool is_lost;
-} Warden;
+} Init;
 
 /* Returns once the interpreter has been executed. */
-bool warden_start(Warden *warden, Launch *launch, const SandboxPlan *plan, Error *error);
-/* Returns false if there is no news in time. A warden that vanishes counts as a SIGKILL. */
-bool warden_listen(const Warden *warden, int milliseconds, WardenNews *news);
-void warden_request(const Warden *warden, WardenRequest request);
+bool init_start(Init *init, Launch *launch, const SandboxOptions *plan, Error *error);
+/* Returns false if there is no news in time. An init that vanishes counts as a SIGKILL. */
+bool init_listen(const Init *init, int milliseconds, InitReport *news);
+void init_request(const Init *init, InitRequest request);
 /* Returns false if it gives no news for some seconds, as when it is stopped or frozen. */
-bool warden_ping(Warden *warden, WardenNews *news);
+bool init_ping(Init *init, InitReport *news);
 /* Returns once nothing is left of the sandbox, or all of it has been sent SIGKILL. */
-void warden_stop(Warden *warden);
+void init_stop(Init *init);

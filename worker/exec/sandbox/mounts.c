@@ -27,7 +27,7 @@ static char *private_libraries(const char *binary)
     return string_format("%.*s/lib", (int)(last - folder), folder);
 }
 
-char **view_system_paths(const Binary *binary)
+char **view_system_paths(const Variant *binary)
 {
     char **paths = NULL;
     for (size_t i = 0; i < COUNT_OF(libraries); i++)

@@ -1,4 +1,4 @@
-/* Chooses a method of isolation, and turns a plan into the warden's command and orders. */
+/* Chooses a method of isolation, and turns a plan into the init's command and orders. */
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -15,7 +15,7 @@
 enum { PING_SECONDS = 1, STACK_TEXT_SIZE = 32 * 1024 };
 
 struct Sandbox {
-    Warden warden;
+    Init init;
     Tail errors;
     SandboxStatus status;
     double next_ping;
@@ -32,9 +32,9 @@ static void add_expanded(Launch *launch, const char *word)
     arrput(launch->command, buffer_take(&expanded));
 }
 
-static void add_interpreter(Launch *launch, const SandboxPlan *plan)
+static void add_interpreter(Launch *launch, const SandboxOptions *plan)
 {
-    const Binary *binary = plan->binary;
+    const Variant *binary = plan->binary;
     ptrdiff_t before = arrlen(launch->command);
     array_each (setting, binary->environment)
         add_expanded(launch, *setting);
@@ -52,10 +52,10 @@ static void add_interpreter(Launch *launch, const SandboxPlan *plan)
         arrput(launch->command, string_copy(launch->script_path));
 }
 
-static bool write_orders(WardenOrders *orders, const SandboxPlan *plan, Error *error)
+static bool write_orders(InitArgs *orders, const SandboxOptions *plan, Error *error)
 {
-    if (plan->descriptor_count > WARDEN_GIFTS_MAX)
-        return fail(error, "a sandbox takes at most %d descriptors", WARDEN_GIFTS_MAX);
+    if (plan->descriptor_count > INIT_GIFTS_MAX)
+        return fail(error, "a sandbox takes at most %d descriptors", INIT_GIFTS_MAX);
     for (size_t i = 0; i < plan->descriptor_count; i++)
         orders->gifts[orders->gift_count++] = plan->descriptors[i].inside;
     orders->memory_limit = plan->memory_limit;
@@ -73,16 +73,16 @@ static void launch_free(Launch *launch)
     free(launch->script_path);
 }
 
-static bool start_with(Isolation *isolate, const SandboxPlan *plan, Warden *warden, Error *error)
+static bool start_with(Isolation *isolate, const SandboxOptions *plan, Init *init, Error *error)
 {
     Launch launch = {.script = -1, .ruleset = -1};
     bool ok = write_orders(&launch.orders, plan, error) && isolate(&launch, plan, error);
     if (ok) {
-        arrput(launch.command, string_format("/proc/self/fd/%d", WARDEN_IMAGE));
+        arrput(launch.command, string_format("/proc/self/fd/%d", INIT_IMAGE));
         if (plan->binary)
             add_interpreter(&launch, plan);
         arrput(launch.command, NULL);
-        ok = warden_start(warden, &launch, plan, error);
+        ok = init_start(init, &launch, plan, error);
     }
     if (!ok && launch.orders.folder[0])
         folder_remove(launch.orders.folder, &(Error){0});
@@ -92,10 +92,10 @@ static bool start_with(Isolation *isolate, const SandboxPlan *plan, Warden *ward
 
 static bool works(Isolation *isolate, Error *error)
 {
-    Warden warden;
-    if (!start_with(isolate, &(SandboxPlan){0}, &warden, error))
+    Init init;
+    if (!start_with(isolate, &(SandboxOptions){0}, &init, error))
         return false;
-    warden_stop(&warden);
+    init_stop(&init);
     return true;
 }
 
@@ -141,10 +141,10 @@ bool sandbox_check(Error *error)
     return chosen_isolation(error) != NULL;
 }
 
-static bool start_warden(Sandbox *sandbox, Isolation *isolate, SandboxPlan plan, Error *error)
+static bool start_init(Sandbox *sandbox, Isolation *isolate, SandboxOptions plan, Error *error)
 {
     if (!plan.keeps_errors)
-        return start_with(isolate, &plan, &sandbox->warden, error);
+        return start_with(isolate, &plan, &sandbox->init, error);
     int errors = tail_open(&sandbox->errors, error);
     if (errors < 0)
         return false;
@@ -154,20 +154,20 @@ static bool start_warden(Sandbox *sandbox, Isolation *isolate, SandboxPlan plan,
         arrput(descriptors, plan.descriptors[i]);
     plan.descriptors = descriptors;
     plan.descriptor_count++;
-    bool ok = start_with(isolate, &plan, &sandbox->warden, error);
+    bool ok = start_with(isolate, &plan, &sandbox->init, error);
     arrfree(descriptors);
     close(errors);
     return ok;
 }
 
-Sandbox *sandbox_start(const SandboxPlan *plan, Error *error)
+Sandbox *sandbox_start(const SandboxOptions *plan, Error *error)
 {
     Isolation *isolate = chosen_isolation(error);
     if (!isolate)
         return NULL;
     Sandbox *sandbox = allocate(sizeof *sandbox);
     *sandbox = (Sandbox){.errors.pipe = -1, .next_ping = clock_seconds() + PING_SECONDS};
-    if (start_warden(sandbox, isolate, *plan, error))
+    if (start_init(sandbox, isolate, *plan, error))
         return sandbox;
     fail_within(error, "cannot start '%s' of %s in the sandbox", plan->binary->file, plan->folder);
     tail_close(&sandbox->errors);
@@ -175,11 +175,11 @@ Sandbox *sandbox_start(const SandboxPlan *plan, Error *error)
     return NULL;
 }
 
-static SandboxStatus status_of(WardenNews news)
+static SandboxStatus status_of(InitReport news)
 {
-    if (news.event == WARDEN_PONG)
+    if (news.event == INIT_PONG)
         return (SandboxStatus){SANDBOX_RUNNING};
-    if (news.event == WARDEN_OUT_OF_MEMORY)
+    if (news.event == INIT_OUT_OF_MEMORY)
         return (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
     if (WIFSIGNALED(news.wait_status))
         return (SandboxStatus){SANDBOX_SIGNALLED, WTERMSIG(news.wait_status)};
@@ -189,9 +189,9 @@ static SandboxStatus status_of(WardenNews news)
 bool sandbox_is_lost(Sandbox *sandbox)
 {
     if (sandbox->status.state == SANDBOX_RUNNING && clock_seconds() >= sandbox->next_ping) {
-        WardenNews news;
+        InitReport news;
         sandbox->status =
-            warden_ping(&sandbox->warden, &news) ? status_of(news) : (SandboxStatus){SANDBOX_LOST};
+            init_ping(&sandbox->init, &news) ? status_of(news) : (SandboxStatus){SANDBOX_LOST};
         sandbox->next_ping = clock_seconds() + PING_SECONDS;
     }
     return sandbox->status.state == SANDBOX_LOST;
@@ -204,10 +204,10 @@ bool sandbox_poll(Sandbox *sandbox, struct pollfd awaited, int milliseconds)
 
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds)
 {
-    WardenNews news;
+    InitReport news;
     if (!sandbox_is_lost(sandbox) && sandbox->status.state == SANDBOX_RUNNING &&
-        sandbox_poll(sandbox, (struct pollfd){sandbox->warden.channel, POLLIN}, milliseconds) &&
-        warden_listen(&sandbox->warden, 0, &news))
+        sandbox_poll(sandbox, (struct pollfd){sandbox->init.channel, POLLIN}, milliseconds) &&
+        init_listen(&sandbox->init, 0, &news))
         sandbox->status = status_of(news);
     return sandbox->status;
 }
@@ -216,7 +216,7 @@ void sandbox_read_errors(Sandbox *sandbox, Buffer *text)
 {
     buffer_add_text(text, tail_read(&sandbox->errors));
     char stack[STACK_TEXT_SIZE];
-    ssize_t size = pread(sandbox->warden.complaints, stack, sizeof stack, 0);
+    ssize_t size = pread(sandbox->init.complaints, stack, sizeof stack, 0);
     if (sandbox->status.state == SANDBOX_SIGNALLED && size > 0)
         buffer_add(text, stack, (size_t)size);
 }
@@ -228,14 +228,14 @@ void sandbox_clear_errors(Sandbox *sandbox)
 
 void sandbox_abort(Sandbox *sandbox)
 {
-    warden_request(&sandbox->warden, WARDEN_ABORT);
+    init_request(&sandbox->init, INIT_ABORT);
 }
 
 void sandbox_stop(Sandbox *sandbox)
 {
     if (!sandbox)
         return;
-    warden_stop(&sandbox->warden);
+    init_stop(&sandbox->init);
     tail_close(&sandbox->errors);
     free(sandbox);
 }

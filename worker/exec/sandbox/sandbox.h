@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     const char *folder; /* the build's */
-    const Binary *binary;
+    const Variant *binary;
     const char *const *environment; /* more of it, up to a NULL; or NULL */
     /* If set, it is put in a read-only file of this name, whose path is the last argument. */
     const char *script_name;
@@ -38,14 +38,14 @@ typedef struct {
     /* Standard error goes to sandbox_read_errors(). It is emptied only while somebody waits. */
     bool keeps_errors;
     bool traces; /* for a binary that may have no sanitizer to print its stack */
-} SandboxPlan;
+} SandboxOptions;
 
 typedef enum {
     SANDBOX_RUNNING,
     SANDBOX_EXITED,    /* `code` is the exit status */
     SANDBOX_SIGNALLED, /* `code` is the signal */
     SANDBOX_OUT_OF_MEMORY,
-    SANDBOX_LOST, /* its warden does not answer, so nothing is known of the interpreter */
+    SANDBOX_LOST, /* its init does not answer, so nothing is known of the interpreter */
 } SandboxState;
 
 typedef struct {
@@ -58,9 +58,9 @@ bool sandbox_check(Error *error);
 
 /* Returns once the binary has been executed. Its file may also be an absolute path. The caller
  * keeps its descriptors, and may close them. */
-Sandbox *sandbox_start(const SandboxPlan *plan, Error *error);
-/* Whether its warden is stopped or frozen. This asks once a second, and waits some seconds for the
- * answer. Without a warden there is no memory limit, and abort() hangs. */
+Sandbox *sandbox_start(const SandboxOptions *plan, Error *error);
+/* Whether its init is stopped or frozen. This asks once a second, and waits some seconds for the
+ * answer. Without an init there is no memory limit, and abort() hangs. */
 bool sandbox_is_lost(Sandbox *sandbox);
 /* Asks that, and waits at most this long for the end. The limits hold even if nobody waits. */
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);

@@ -9,14 +9,14 @@ Test(wording, groups_digits_and_shows_the_two_largest_units)
         Phrase phrase;
         const char *text;
     } cases[] = {
-        {phrase_count(999), "999"},
-        {phrase_count(UINT64_MAX), "18,446,744,073,709,551,615"},
-        {phrase_amount(1, "crash", "crashes"), "1 crash"},
-        {phrase_amount(1000, "crash", "crashes"), "1,000 crashes"},
-        {phrase_duration(59.9), "59s"},
-        {phrase_duration(65), "1m05s"},
-        {phrase_duration(5400), "1h30m"},
-        {phrase_duration(7776000), "90d00h"},
+        {format_count(999), "999"},
+        {format_count(UINT64_MAX), "18,446,744,073,709,551,615"},
+        {format_amount(1, "crash", "crashes"), "1 crash"},
+        {format_amount(1000, "crash", "crashes"), "1,000 crashes"},
+        {format_duration(59.9), "59s"},
+        {format_duration(65), "1m05s"},
+        {format_duration(5400), "1h30m"},
+        {format_duration(7776000), "90d00h"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         cr_assert_str_eq(cases[i].phrase.text, cases[i].text);

@@ -50,7 +50,7 @@ Test(routes, hide_a_crash_until_it_replays_or_is_asked_for)
     cr_assert_null(script(listed, 0));
     cr_assert_str_eq(script(all, 1), "deep");
     deliver_one(crash(1, CRASH_MEMORY_READ, "longer but sure", 3));
-    cr_assert(progress()->crashes == 1 && campaign_figures(campaign)->hidden_crashes == 1);
+    cr_assert(progress()->crashes == 1 && campaign_stats(campaign)->hidden_crashes == 1);
     json_decref(listed);
     json_decref(all);
 }

@@ -84,19 +84,19 @@ Test(store, is_private_and_never_made_twice)
 
 Test(store, shows_a_reader_one_picture_without_holding_up_the_writer)
 {
-    View view;
-    Figures figures;
+    StoreSnapshot snapshot;
+    Stats stats;
     Error error;
     deliver_one(program(1, 1, NULL));
-    cr_assert(view_open(&view, folder, "test", &error), "%s", error.message);
+    cr_assert(snapshot_open(&snapshot, folder, "test", &error), "%s", error.message);
     deliver_one(program(2, 2, NULL));
-    store_read_figures(view.store, &figures);
-    cr_assert_eq(figures.progress.corpus, 1);
-    cr_assert(view_close(&view, &error));
+    store_read_stats(snapshot.store, &stats);
+    cr_assert_eq(stats.progress.corpus, 1);
+    cr_assert(snapshot_close(&snapshot, &error));
 
-    cr_assert(view_open(&view, folder, "test", &error));
-    cr_assert_eq(view.figures.progress.corpus, 2);
-    cr_assert(view_close(&view, &error));
+    cr_assert(snapshot_open(&snapshot, folder, "test", &error));
+    cr_assert_eq(snapshot.stats.progress.corpus, 2);
+    cr_assert(snapshot_close(&snapshot, &error));
 }
 
 Test(store, migrates_all_the_way_or_not_at_all)

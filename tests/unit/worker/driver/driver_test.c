@@ -11,27 +11,27 @@ static Build *build;
 static Executor *executor;
 static Run runs[RUNS];
 
-static void open_interpreter(const char *target, BinaryKind binary, const char *prelude)
+static void open_interpreter(const char *target, VariantId binary, const char *prelude)
 {
     Error error;
     build = target_build(target, &error);
     cr_assert(build, "%s", error.message);
-    executor = executor_new(&(ExecutorPlan){build, binary, text_of(prelude), true});
+    executor = executor_new(&(ExecutorOptions){build, binary, text_of(prelude), true});
 }
 
-static void open_mruby(BinaryKind binary)
+static void open_mruby(VariantId binary)
 {
     open_interpreter("mruby", binary, "def twice(a) a * 2 end");
 }
 
 static void open_fast(void)
 {
-    open_mruby(BINARY_FAST);
+    open_mruby(VARIANT_FAST);
 }
 
 static void open_sanitized(void)
 {
-    open_mruby(BINARY_SANITIZED);
+    open_mruby(VARIANT_SANITIZED);
 }
 
 static void close_interpreter(void)
@@ -60,10 +60,9 @@ static void run_batch(size_t count)
     cr_assert(executor_run(executor, runs, count, &error), "%s", error.message);
 }
 
-Test(fast, a_question_sees_the_prelude_and_the_variables_of_a_script_that_raised)
+Test(fast, a_query_sees_the_prelude_and_the_variables_of_a_script_that_raised)
 {
-    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->question,
-                      "twice(a)");
+    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->query, "twice(a)");
     run_batch(1);
     cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
     cr_assert_str_eq(buffer_string(&runs[0].error), "ArgumentError: no");
@@ -85,7 +84,7 @@ Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
     for (size_t i = 0; i < RUNS; i++) {
         Run *run = prepare(i, "a = [File.read('/proc/self/fdinfo/0'), File.umask(0777)]\n"
                               "BasicSocket.new(0)._setnonblock(true)");
-        buffer_add_string(&run->question, "[a, File.readlink('/proc/self')].inspect");
+        buffer_add_string(&run->query, "[a, File.readlink('/proc/self')].inspect");
     }
     run_batch(RUNS);
     cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
@@ -93,14 +92,14 @@ Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
     cr_assert_str_eq(buffer_string(&runs[RUNS - 1].answer), buffer_string(&runs[0].answer));
 }
 
-Test(fast, an_edge_is_new_until_it_is_marked_and_a_question_adds_none)
+Test(fast, an_edge_is_new_until_it_is_marked_and_a_query_adds_none)
 {
     prepare(0, "[3, 1, 2].sort");
     run_batch(1);
     cr_assert(runs[0].has_new_edge);
     array_each (edge, runs[0].edges)
         executor_mark_seen(executor, *edge);
-    buffer_add_string(&prepare(0, "[3, 1, 2].sort")->question, "1.5.round.to_s");
+    buffer_add_string(&prepare(0, "[3, 1, 2].sort")->query, "1.5.round.to_s");
     prepare(1, "1.5.round.to_s");
     run_batch(2);
     cr_assert_not(runs[0].has_new_edge);
@@ -162,7 +161,7 @@ Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
 /* A nil's payload is whatever was there, and a constructor copies it from the stack. */
 static void copy_stale_bytes_after(int other_scripts)
 {
-    open_interpreter("lua", BINARY_FAST, "");
+    open_interpreter("lua", VARIANT_FAST, "");
     prepare(0, "");
     prepare(1, "for i = 1, 2000 do local t = {1, 2, 3, 4, 5, 6, 7, 8} end collectgarbage()");
     run_batch(2);
@@ -204,9 +203,9 @@ Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
     prepare(2, unshares);
     prepare(3, unshares);
     run_batch(4);
-    cr_assert_eq(runs[1].free_rarity, FREE_RARITY_MAX - 1);
-    cr_assert_eq(runs[2].free_rarity, FREE_RARITY_MAX);
-    cr_assert_eq(runs[3].free_rarity, FREE_RARITY_MAX - 1);
+    cr_assert_eq(runs[1].free_site_rarity, FREE_RARITY_MAX - 1);
+    cr_assert_eq(runs[2].free_site_rarity, FREE_RARITY_MAX);
+    cr_assert_eq(runs[3].free_site_rarity, FREE_RARITY_MAX - 1);
 }
 
 static void open_cpython(void)
@@ -216,7 +215,7 @@ static void open_cpython(void)
         cr_skip_test("cpython is not a quick target");
     build = target_build("cpython", &error);
     cr_assert(build, "%s", error.message);
-    executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, NO_TEXT});
+    executor = executor_new(&(ExecutorOptions){build, VARIANT_FAST, NO_TEXT});
 }
 
 Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_interpreter)
@@ -225,7 +224,7 @@ Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_
     for (size_t i = 0; i < RUNS; i++)
         buffer_add_string(&prepare(i, "import mmap, os; a = mmap.mmap(-1, 5000, mmap.MAP_PRIVATE)\n"
                                       "a.resize(90000); a[-1] = 1; b = mmap.mmap(-1, 1)")
-                               ->question,
+                               ->query,
                           "os.getpid(), len(a), open('/proc/self/maps').read().count('/dev/zero')");
     run_batch(RUNS);
     for (size_t i = 0; i < RUNS; i++) {

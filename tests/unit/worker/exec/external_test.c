@@ -27,14 +27,15 @@ static void open_build(EngineKind kind)
     build = target_build(targets[kind], &error);
     cr_assert(build, "%s", error.message);
     if (kind == REPRL_KEEPING)
-        arrput(build->binaries[BINARY_FAST].arguments, string_copy("--keep-globals"));
+        arrput(build->variants[VARIANT_FAST].arguments, string_copy("--keep-globals"));
     cr_assert(
         file_read("worker/languages/javascript/prelude.js", PRELUDE_SIZE_MAX, &prelude, &error));
 }
 
 static void open_executor(void)
 {
-    executor = executor_new(&(ExecutorPlan){build, BINARY_FAST, text_of_buffer(&prelude), true});
+    executor =
+        executor_new(&(ExecutorOptions){build, VARIANT_FAST, text_of_buffer(&prelude), true});
 }
 
 static void open_engine(EngineKind kind)
@@ -51,22 +52,22 @@ static void close_engine(void)
     run_free(&run);
 }
 
-static Outcome execute(const char *script, const char *question, unsigned flags, uint32_t limit)
+static Outcome execute(const char *script, const char *query, unsigned flags, uint32_t limit)
 {
     Error error;
     buffer_clear(&run.script);
-    buffer_clear(&run.question);
+    buffer_clear(&run.query);
     buffer_add_string(&run.script, script);
-    buffer_add_string(&run.question, question);
+    buffer_add_string(&run.query, query);
     run.flags = flags;
     run.milliseconds = limit;
     cr_assert(executor_run(executor, &run, 1, &error), "%s", error.message);
     return run.outcome;
 }
 
-static const char *ask(const char *script, const char *question, unsigned flags)
+static const char *ask(const char *script, const char *query, unsigned flags)
 {
-    cr_assert_eq(execute(script, question, flags, PATIENCE), OUTCOME_RETURNED, "%s",
+    cr_assert_eq(execute(script, query, flags, PATIENCE), OUTCOME_RETURNED, "%s",
                  buffer_string(&run.error));
     return buffer_string(&run.answer);
 }
@@ -104,7 +105,7 @@ static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_V8, LINES_JSC
 
 TestSuite(wrapped, .fini = close_engine);
 
-TEST_ON_ALL(a_question_sees_the_prelude_and_only_the_last_scripts_variables)
+TEST_ON_ALL(a_query_sees_the_prelude_and_only_the_last_scripts_variables)
 {
     open_engine(*kind);
     cr_assert_str_eq(ask("var a = [], b = Date;", "Specular.types(a, b)", 0),
@@ -114,7 +115,7 @@ TEST_ON_ALL(a_question_sees_the_prelude_and_only_the_last_scripts_variables)
                      "%41\\\"\xc3\xa9");
 }
 
-TEST_ON_ALL(an_exception_has_its_text_and_line_and_the_question_is_still_answered)
+TEST_ON_ALL(an_exception_has_its_text_and_line_and_the_query_is_still_answered)
 {
     open_engine(*kind);
     cr_assert_eq(execute("var a = 1;\n\nnull.b;\nvar c = 2;", "Specular.types(a, c)", 0, PATIENCE),
@@ -184,7 +185,7 @@ Test(wrapped, what_an_engine_said_last_is_kept_after_any_amount_of_output)
     cr_assert(strstr(error_of(script, OUTCOME_EXITED), "heap-buffer-overflow"));
 }
 
-TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_questions)
+TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_queries)
 {
     /* The engine's tables and its collector take other paths from run to run. */
     enum { NOISE_MAX = 30, RUNS_MAX = 30 };
@@ -205,7 +206,7 @@ TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_questions)
               arrlenu(run.edges), alone);
     mark_all_seen();
 
-    /* What a question has reached is still new when a script reaches it. */
+    /* What a query has reached is still new when a script reaches it. */
     ask("JSON.stringify([1]);", "", RUN_FRESH);
     cr_assert(run.has_new_edge);
     ask("'a'.toUpperCase();", "Specular.types(1)", RUN_FRESH);
@@ -225,7 +226,7 @@ TEST_ON_REPRL(an_engine_that_a_script_has_spoilt_is_replaced)
 Test(wrapped, a_binary_that_does_not_speak_reprl_is_told_apart)
 {
     open_build(REPRL_RESETTING);
-    build->binaries[BINARY_FAST].arguments[0][0] = 'x';
+    build->variants[VARIANT_FAST].arguments[0][0] = 'x';
     cr_assert(strstr(failure_to_start(), "did not greet as REPRL does"));
 }
 

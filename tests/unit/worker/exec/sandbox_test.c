@@ -93,13 +93,13 @@ TestSuite(sandbox, .fini = leave);
     static void name(void)
 
 /* With `serves_forks`, a runner under the runner's filter does the action. */
-static Sandbox *start(SandboxPlan plan, int printed, const char *action, const char *argument)
+static Sandbox *start(SandboxOptions plan, int printed, const char *action, const char *argument)
 {
     int input = memfd_create("input", 0);
     Buffer filter = {0};
     if (plan.serves_forks && sandbox_runner_filter(&filter, &error))
         pwrite(input, filter.data, filter.size, 0);
-    Binary binary = {"probe"};
+    Variant binary = {"probe"};
     arrput(binary.arguments, (char *)action);
     arrput(binary.arguments, (char *)argument);
     arrput(binary.environment, "OWN=1");
@@ -115,7 +115,7 @@ static Sandbox *start(SandboxPlan plan, int printed, const char *action, const c
     return sandbox;
 }
 
-static SandboxStatus run(SandboxPlan plan, const char *action, const char *argument)
+static SandboxStatus run(SandboxOptions plan, const char *action, const char *argument)
 {
     int printed = memfd_create("printed", 0);
     Sandbox *sandbox = start(plan, printed, action, argument);
@@ -129,7 +129,7 @@ static SandboxStatus run(SandboxPlan plan, const char *action, const char *argum
     return status;
 }
 
-static int try_with(SandboxPlan plan, const char *action, const char *argument)
+static int try_with(SandboxOptions plan, const char *action, const char *argument)
 {
     SandboxStatus status = run(plan, action, argument);
     cr_assert_eq(status.state, SANDBOX_EXITED, "%s", action);
@@ -139,10 +139,10 @@ static int try_with(SandboxPlan plan, const char *action, const char *argument)
 
 static int try(const char *action, const char *argument)
 {
-    return try_with((SandboxPlan){0}, action, argument);
+    return try_with((SandboxOptions){0}, action, argument);
 }
 
-static const SandboxPlan served = {.serves_forks = true};
+static const SandboxOptions served = {.serves_forks = true};
 
 /* Returns 1 for a byte, and 0 once every writer is gone. */
 static ssize_t await_pipe(int pipe)
@@ -155,7 +155,7 @@ static ssize_t await_pipe(int pipe)
 GuardTest(tells_a_signal_from_an_exit_status)
 {
     cr_assert_eq(try("exit", decimal(128 + SIGABRT)), 128 + SIGABRT);
-    SandboxStatus status = run((SandboxPlan){0}, "abort", "");
+    SandboxStatus status = run((SandboxOptions){0}, "abort", "");
     cr_assert(status.state == SANDBOX_SIGNALLED && status.code == SIGABRT);
     cr_assert_eq(try_with(served, "abort", ""), 128 + SIGABRT);
 }
@@ -163,7 +163,7 @@ GuardTest(tells_a_signal_from_an_exit_status)
 GuardTest(passes_on_only_the_given_environment_and_descriptors)
 {
     cr_assert_eq(dup2(STDIN_FILENO, 77), 77);
-    SandboxPlan plan = {.environment = (const char *[]){"MORE=2", NULL}};
+    SandboxOptions plan = {.environment = (const char *[]){"MORE=2", NULL}};
     cr_assert_eq(try_with(plan, "inheritance", ""), 0);
     cr_assert_str_eq(output, "OWN=1 MORE=2 0 1 2 4 103 ");
 }
@@ -178,7 +178,7 @@ GuardTest(shows_the_build_and_the_script_read_only)
 {
     cr_assert_eq(try("read", "{build}/data"), 0);
     cr_assert_str_eq(output, "data");
-    SandboxPlan plan = {.script_name = "a.rb", .script = &(Buffer){"script", 6}};
+    SandboxOptions plan = {.script_name = "a.rb", .script = &(Buffer){"script", 6}};
     cr_assert_eq(try_with(plan, "read", ""), 0);
     cr_assert_str_eq(output, "script");
 
@@ -209,7 +209,7 @@ GuardTest(gives_a_small_fresh_working_folder)
 {
     cr_assert_eq(try("write", "note"), 0);
     cr_assert_eq(try("read", "note"), ENOENT);
-    SandboxStatus status = run((SandboxPlan){0}, "fill", "");
+    SandboxStatus status = run((SandboxOptions){0}, "fill", "");
     cr_assert(status.state == SANDBOX_OUT_OF_MEMORY || status.code == ENOSPC);
     cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
 }
@@ -224,7 +224,7 @@ GuardTest(shares_only_the_named_memory)
     const char *name = strrchr(home, '/') + 1;
     close(shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600));
     cr_expect_neq(try("share", name), 0);
-    cr_expect_eq(try_with((SandboxPlan){.shared_memory = name}, "share", name), 0);
+    cr_expect_eq(try_with((SandboxOptions){.shared_memory = name}, "share", name), 0);
     shm_unlink(name);
 }
 
@@ -246,7 +246,7 @@ GuardTest(has_no_network)
 GuardTest(allows_threads_but_no_process_or_namespace)
 {
     for (int serves = 0; serves <= 1; serves++) {
-        SandboxPlan plan = {.serves_forks = serves};
+        SandboxOptions plan = {.serves_forks = serves};
         cr_assert_eq(try_with(plan, "thread", ""), 0);
         cr_assert_eq(try_with(plan, "fork", ""), EPERM);
         cr_assert_eq(try_with(plan, "clone3", ""), ENOSYS);
@@ -265,7 +265,7 @@ GuardTest(reaches_no_other_process)
 
 GuardTest(limits_the_memory_of_all_its_processes)
 {
-    SandboxPlan plan = {.memory_limit = (size_t)50 * MEGABYTE};
+    SandboxOptions plan = {.memory_limit = (size_t)50 * MEGABYTE};
     cr_assert_eq(try_with(plan, "thread", ""), 0);
     cr_assert_eq(run(plan, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
     plan.serves_forks = true;
@@ -285,7 +285,7 @@ GuardTest(stopping_kills_the_runner_too)
 }
 
 /* Of the test's own descendants, which are all the one sandbox's. */
-static pid_t find_warden(void)
+static pid_t find_init(void)
 {
     pid_t process = getpid();
     Buffer text = {0};
@@ -305,14 +305,14 @@ static pid_t find_warden(void)
     return process;
 }
 
-static void end_with_stopped_warden(bool waits)
+static void end_with_stopped_init(bool waits)
 {
     int ends[2];
     cr_assert_eq(pipe(ends), 0);
-    Sandbox *sandbox = start((SandboxPlan){0}, ends[1], "linger", "");
+    Sandbox *sandbox = start((SandboxOptions){0}, ends[1], "linger", "");
     close(ends[1]);
     cr_assert_eq(await_pipe(ends[0]), 1);
-    cr_assert_eq(kill(find_warden(), SIGSTOP), 0);
+    cr_assert_eq(kill(find_init(), SIGSTOP), 0);
     for (int waited = 0; waits && sandbox_wait(sandbox, 100).state != SANDBOX_LOST; waited += 100)
         cr_assert_lt(waited, PATIENCE);
     sandbox_stop(sandbox);
@@ -320,16 +320,16 @@ static void end_with_stopped_warden(bool waits)
     cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
 }
 
-Test(sandbox, is_lost_if_its_warden_is_stopped)
+Test(sandbox, is_lost_if_its_init_is_stopped)
 {
     enter(&(Setting){0});
-    end_with_stopped_warden(true);
+    end_with_stopped_init(true);
 }
 
-Test(sandbox, can_be_ended_while_its_warden_is_stopped)
+Test(sandbox, can_be_ended_while_its_init_is_stopped)
 {
     enter(&(Setting){.landlock = true});
-    end_with_stopped_warden(false);
+    end_with_stopped_init(false);
 }
 
 GuardTest(dies_with_a_worker_that_is_killed_at_any_moment)
@@ -358,7 +358,7 @@ GuardTest(dies_with_a_worker_that_is_killed_at_any_moment)
 
 static void *start_and_return(void *printed)
 {
-    return start((SandboxPlan){0}, *(int *)printed, "exit", "7");
+    return start((SandboxOptions){0}, *(int *)printed, "exit", "7");
 }
 
 GuardTest(starts_from_many_threads_at_once)
@@ -378,8 +378,8 @@ GuardTest(starts_from_many_threads_at_once)
 
 GuardTest(runs_a_ready_binary)
 {
-    Binary binary = {"/bin/sh"};
-    SandboxPlan plan = {build, &binary, .script_name = "a.sh", .script = &(Buffer){"exit 7", 6}};
+    Variant binary = {"/bin/sh"};
+    SandboxOptions plan = {build, &binary, .script_name = "a.sh", .script = &(Buffer){"exit 7", 6}};
     Sandbox *sandbox = sandbox_start(&plan, &error);
     cr_assert(sandbox, "%s", error.message);
     cr_assert_eq(sandbox_wait(sandbox, PATIENCE).code, 7);
@@ -388,7 +388,7 @@ GuardTest(runs_a_ready_binary)
 
 GuardTest(names_a_missing_binary)
 {
-    cr_assert_null(sandbox_start(&(SandboxPlan){build, &(Binary){"absent"}}, &error));
+    cr_assert_null(sandbox_start(&(SandboxOptions){build, &(Variant){"absent"}}, &error));
     cr_assert(strstr(error.message, "'absent'") && strstr(error.message, strerror(ENOENT)), "%s",
               error.message);
 }
@@ -428,5 +428,5 @@ Test(sandbox, refuses_without_either_and_says_how_to_get_one)
     refuse_call(SCMP_SYS(landlock_create_ruleset), ENOSYS);
     cr_assert_not(sandbox_check(&error));
     cr_assert(strstr(error.message, "install bubblewrap"), "%s", error.message);
-    cr_assert_null(start((SandboxPlan){0}, STDOUT_FILENO, "exit", "0"));
+    cr_assert_null(start((SandboxOptions){0}, STDOUT_FILENO, "exit", "0"));
 }

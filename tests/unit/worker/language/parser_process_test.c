@@ -17,38 +17,43 @@ static void obey(void *context, Text request, Buffer *reply)
     buffer_add_text(reply, request);
 }
 
-static Cell cell = {obey, NULL, PATIENT_SECONDS, REPLY_SIZE_MAX};
+static ParserProcess parser_process = {obey, NULL, PATIENT_SECONDS, REPLY_SIZE_MAX};
 static Buffer answer;
 
-static void close_cell(void)
+static void close_parser_process(void)
 {
-    cell_close(&cell);
+    parser_process_close(&parser_process);
     buffer_free(&answer);
 }
 
-TestSuite(cell, .fini = close_cell);
+TestSuite(parser_process, .fini = close_parser_process);
 
-Test(cell, a_crash_costs_only_its_own_request)
+Test(parser_process, a_crash_costs_only_its_own_request)
 {
-    cr_assert_eq(cell_ask(&cell, text_of("crash"), &answer), CELL_CRASHED);
-    cr_assert_eq(cell_ask(&cell, text_of("next"), &answer), CELL_ANSWERED);
+    cr_assert_eq(parser_process_ask(&parser_process, text_of("crash"), &answer),
+                 PARSER_PROCESS_CRASHED);
+    cr_assert_eq(parser_process_ask(&parser_process, text_of("next"), &answer),
+                 PARSER_PROCESS_ANSWERED);
     cr_assert_str_eq(answer.data, "next");
 }
 
-Test(cell, a_hang_is_ended)
+Test(parser_process, a_hang_is_ended)
 {
-    cell.seconds = 2;
-    cr_assert_eq(cell_ask(&cell, text_of("spin"), &answer), CELL_TIMED_OUT);
-    cr_assert_eq(cell.child, 0);
+    parser_process.seconds = 2;
+    cr_assert_eq(parser_process_ask(&parser_process, text_of("spin"), &answer),
+                 PARSER_PROCESS_TIMED_OUT);
+    cr_assert_eq(parser_process.child, 0);
 }
 
-Test(cell, no_file_can_be_opened)
+Test(parser_process, no_file_can_be_opened)
 {
-    cr_assert_eq(cell_ask(&cell, text_of("open"), &answer), CELL_ANSWERED);
+    cr_assert_eq(parser_process_ask(&parser_process, text_of("open"), &answer),
+                 PARSER_PROCESS_ANSWERED);
     cr_assert_str_eq(answer.data, "refused");
 }
 
-Test(cell, a_reply_past_the_limit_is_refused)
+Test(parser_process, a_reply_past_the_limit_is_refused)
 {
-    cr_assert_eq(cell_ask(&cell, text_of("longer than the limit"), &answer), CELL_CRASHED);
+    cr_assert_eq(parser_process_ask(&parser_process, text_of("longer than the limit"), &answer),
+                 PARSER_PROCESS_CRASHED);
 }

@@ -14,35 +14,35 @@ enum { DRAWS = 1000 };
 
 static void open_mruby(void)
 {
-    workshop_open("mruby");
+    fixture_open("mruby");
 }
 
-TestSuite(learning, .init = open_mruby, .fini = workshop_close);
+TestSuite(learning, .init = open_mruby, .fini = fixture_close);
 
 static TypeId type_named(const char *name)
 {
-    return knowledge_type(shop.known, text_of(name));
+    return knowledge_type(fixture.known, text_of(name));
 }
 
 static Variable literal(Opcode opcode, const char *text)
 {
-    buffer_clear(&shop.author.text);
-    buffer_add_string(&shop.author.text, text);
-    return add_literal(&shop.author, opcode);
+    buffer_clear(&fixture.generator.text);
+    buffer_add_string(&fixture.generator.text, text);
+    return add_literal(&fixture.generator, opcode);
 }
 
-/* Starts a draft with a string, whose methods are then known. */
+/* Starts a mutant with a string, whose methods are then known. */
 static Variable start_with_string(void)
 {
-    author_start(&shop.author, &shop.trial.draft);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable string = literal(OP_STRING, "some text");
-    learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, string);
+    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, string);
     return string;
 }
 
 static Attribute *string_method(const char *name)
 {
-    return knowledge_attribute(shop.known, &(AttributeKey){"String", "method", (char *)name});
+    return knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", (char *)name});
 }
 
 /* Calls a method of a string with one argument, or with none if `text` is NULL. */
@@ -51,18 +51,18 @@ static Attribute *explore(const char *name, Opcode opcode, const char *text)
     Invocation call = {string_method(name), .explores = true, .count = 1, {start_with_string()}};
     if (text)
         call.operands[call.count++] = literal(opcode, text);
-    invocation_finish(&shop.author, &call);
-    workshop_try(workshop_mutator("call"));
+    invocation_finish(&fixture.generator, &call);
+    fixture_try(fixture_mutator("call"));
     return call.attribute;
 }
 
 static size_t count_guesses(const Attribute *attribute, const char *type)
 {
     size_t count = 0;
-    author_start(&shop.author, &shop.trial.draft);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
     for (size_t i = 0; i < DRAWS; i++) {
         Signature shape = {.receiver = type_named("String")};
-        explore_arguments(&shop.author, attribute, NULL, &shape);
+        explore_arguments(&fixture.generator, attribute, NULL, &shape);
         count += shape.count > 0 && shape.arguments[0].type == type_named(type);
     }
     return count;
@@ -75,7 +75,7 @@ Test(learning, a_type_error_narrows_the_next_calls_arguments)
     size_t integers_before = count_guesses(repeat, "Integer");
     size_t strings_before = count_guesses(repeat, "String");
     explore("*", OP_STRING, "three");
-    cr_assert_eq(shop.run.outcome, OUTCOME_RAISED);
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
     cr_assert_gt(count_guesses(repeat, "Integer"), 3 * integers_before);
     cr_assert_lt(count_guesses(repeat, "String") * 10, strings_before);
 }
@@ -85,7 +85,7 @@ Test(learning, types_that_failed_only_on_their_values_are_tried_again)
     start_with_string();
     size_t before = count_guesses(string_method("*"), "Float");
     const Attribute *repeat = explore("*", OP_FLOAT, "-1.5");
-    cr_assert_eq(arrlen(repeat->near_misses), 1, "%s", buffer_string(&shop.run.error));
+    cr_assert_eq(arrlen(repeat->near_misses), 1, "%s", buffer_string(&fixture.run.error));
     cr_assert_gt(count_guesses(repeat, "Float"), 5 * before);
     explore("*", OP_FLOAT, "1.5");
     cr_assert_null(repeat->near_misses);
@@ -94,7 +94,7 @@ Test(learning, types_that_failed_only_on_their_values_are_tried_again)
 Test(learning, an_arity_error_sets_the_number_of_arguments)
 {
     const Attribute *index = explore("index", OP_NIL, NULL);
-    cr_assert_eq(index->min_arity, 1, "%s", buffer_string(&shop.run.error));
+    cr_assert_eq(index->min_arity, 1, "%s", buffer_string(&fixture.run.error));
     cr_assert_eq(index->max_arity, 2);
 }
 
@@ -106,39 +106,42 @@ Test(learning, a_call_that_succeeds_gives_a_signature_that_is_then_followed)
     cr_assert(signature->count == 1 && signature->arguments[0].type == type_named("String"));
     cr_assert_eq(signature->result, type_named("Integer"));
 
-    Variable call = add_call(&shop.author, (CallPlan){index, start_with_string(), RECEIVER, true});
-    const Program *program = &shop.trial.draft.program;
+    Variable call =
+        add_call(&fixture.generator, (CallOptions){index, start_with_string(), RECEIVER, true});
+    const Program *program = &fixture.testcase.mutant.program;
     cr_assert_eq(program_type(program, program_operand(program, call, 1)), type_named("String"));
 }
 
 Test(learning, an_inherited_method_is_counted_under_the_type_that_defines_it)
 {
     Variable string = start_with_string();
-    Variable call = builder_add(&shop.author.builder, OP_METHOD, text_of("frozen?"), &string, 1);
-    const Attribute *found = knowledge_attribute_at(shop.known, &shop.trial.draft.program, call);
+    Variable call =
+        builder_add(&fixture.generator.builder, OP_METHOD, text_of("frozen?"), &string, 1);
+    const Attribute *found =
+        knowledge_attribute_at(fixture.known, &fixture.testcase.mutant.program, call);
     cr_assert_str_eq(found->key.owner, "Kernel");
 }
 
 Test(learning, a_new_type_is_kept_described_and_transplanted)
 {
     TypeId enumerator = type_named("Enumerator");
-    cr_assert_not(can_make(&shop.author, enumerator));
+    cr_assert_not(can_make(&fixture.generator, enumerator));
     explore("each_line", OP_NIL, NULL);
-    cr_assert(shop.known->types[enumerator].is_described);
-    cr_assert_eq(shop.known->types[enumerator].programs, 1);
+    cr_assert(fixture.known->types[enumerator].is_described);
+    cr_assert_eq(fixture.known->types[enumerator].programs, 1);
 
-    author_start(&shop.author, &shop.trial.draft);
-    Variable value = make_value(&shop.author, enumerator, NULL);
-    lab_find_types(&shop.lab, shop.known, &shop.trial.draft.program, 0);
-    cr_assert_eq(program_type(&shop.trial.draft.program, value), enumerator);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    Variable value = make_value(&fixture.generator, enumerator, NULL);
+    runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    cr_assert_eq(program_type(&fixture.testcase.mutant.program, value), enumerator);
 }
 
 Test(learning, a_program_that_raises_is_kept_for_its_edges_but_is_no_parent)
 {
     explore("*", OP_INTEGER, "-1");
-    const Record *last = arrlast(shop.notebook.records);
+    const Record *last = arrlast(fixture.fake_sync.records);
     cr_assert(last->kind == RECORD_PROGRAM && last->program.raises);
-    cr_assert_null(corpus_pick_parent(shop.library.corpus, &shop.rng));
+    cr_assert_null(corpus_pick_parent(fixture.state.corpus, &fixture.rng));
 }
 
 Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
@@ -147,7 +150,7 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
         explore("upcase", OP_NIL, NULL);
         explore("upcase!", OP_NIL, NULL);
     }
-    const Type *string = &shop.known->types[type_named("String")];
+    const Type *string = &fixture.known->types[type_named("String")];
     cr_assert(type_is_changed_by(string, (Use){string_method("upcase!"), RECEIVER}));
     cr_assert_gt(string_method("upcase")->experiments, 0);
     cr_assert_not(type_is_changed_by(string, (Use){string_method("upcase"), RECEIVER}));
@@ -157,125 +160,129 @@ Test(learning, a_value_passed_to_its_own_method_is_not_taken_to_change_as_the_ar
 {
     for (size_t i = 0; i < 300; i++) {
         Variable string = start_with_string();
-        invocation_finish(&shop.author,
+        invocation_finish(&fixture.generator,
                           &(Invocation){string_method("concat"), .count = 2, {string, string}});
-        workshop_try(workshop_mutator("call"));
+        fixture_try(fixture_mutator("call"));
         explore("concat", OP_STRING, "more");
     }
-    const Type *string = &shop.known->types[type_named("String")];
+    const Type *string = &fixture.known->types[type_named("String")];
     cr_assert(type_is_changed_by(string, (Use){string_method("concat"), RECEIVER}));
     cr_assert_not(type_is_changed_by(string, (Use){string_method("concat"), 0}));
 }
 
-Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = workshop_close)
+Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixture_close)
 {
-    workshop_open("micropython");
+    fixture_open("micropython");
     Attribute *push = knowledge_attribute(
-        shop.known, &(AttributeKey){"Module#heapq", "static_method", "heappush"});
+        fixture.known, &(AttributeKey){"Module#heapq", "static_method", "heappush"});
     for (size_t i = 0; i < 100; i++) {
-        author_start(&shop.author, &shop.trial.draft);
-        Variable heapq = builder_add(&shop.author.builder, OP_MODULE, text_of("heapq"), NULL, 0);
-        builder_typed(&shop.author.builder, heapq, type_named("Module#heapq"));
-        learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, heapq);
-        Variable list = add_collection(&shop.author, OP_ARRAY, NULL, 0);
-        invocation_finish(&shop.author,
+        generator_start(&fixture.generator, &fixture.testcase.mutant);
+        Variable heapq =
+            builder_add(&fixture.generator.builder, OP_MODULE, text_of("heapq"), NULL, 0);
+        builder_typed(&fixture.generator.builder, heapq, type_named("Module#heapq"));
+        learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, heapq);
+        Variable list = add_collection(&fixture.generator, OP_ARRAY, NULL, 0);
+        invocation_finish(&fixture.generator,
                           &(Invocation){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
-        workshop_try(workshop_mutator("call"));
+        fixture_try(fixture_mutator("call"));
     }
-    cr_assert(type_is_changed_by(&shop.known->types[type_named("list")], (Use){push, 0}));
+    cr_assert(type_is_changed_by(&fixture.known->types[type_named("list")], (Use){push, 0}));
 }
 
 /* The error names the type that it wants, but not the argument. */
-Test(learning_python, a_wanted_type_is_tried_in_each_place, .fini = workshop_close)
+Test(learning_python, a_wanted_type_is_tried_in_each_place, .fini = fixture_close)
 {
-    workshop_open("micropython");
+    fixture_open("micropython");
     TypeId wanted = type_named("bytes");
     Attribute *attribute = knowledge_attribute(
-        shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "no_such_function"});
+        fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "no_such_function"});
     Invocation call = {attribute, .count = 3};
-    author_start(&shop.author, &shop.trial.draft);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
     for (size_t i = 0; i < call.count; i++)
         call.operands[i] = literal(OP_INTEGER, "1");
-    invocation_finish(&shop.author, &call);
-    buffer_add_string(&shop.run.error, "TypeError: a bytes-like object is required, not 'other'");
-    clues_read_error(&shop.library, &shop.trial.draft.program, shop.trial.draft.calls, &shop.run);
+    invocation_finish(&fixture.generator, &call);
+    buffer_add_string(&fixture.run.error,
+                      "TypeError: a bytes-like object is required, not 'other'");
+    learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
+                     fixture.testcase.mutant.calls, &fixture.run);
     size_t tries = 0;
     for (size_t i = 0; i < DRAWS; i++) {
         Signature shape = {0};
-        explore_arguments(&shop.author, attribute, NULL, &shape);
+        explore_arguments(&fixture.generator, attribute, NULL, &shape);
         tries += shape.count == 3 && shape.arguments[1].type == wanted;
     }
     cr_assert_gt(tries, DRAWS / 20);
 }
 
 /* A module may call itself by another name than it is imported by. */
-Test(learning_python, every_native_module_has_attributes, .fini = workshop_close)
+Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
 {
-    workshop_open(workshop_wants("cpython") ? "cpython" : "micropython");
+    fixture_open(fixture_wants("cpython") ? "cpython" : "micropython");
     size_t modules = 0;
-    for (ptrdiff_t i = 0; i < arrlen(shop.known->types[GLOBAL_TYPE].menu.attributes); i++) {
-        const Attribute *module = shop.known->types[GLOBAL_TYPE].menu.attributes[i];
+    for (ptrdiff_t i = 0; i < arrlen(fixture.known->types[GLOBAL_TYPE].choices.attributes); i++) {
+        const Attribute *module = fixture.known->types[GLOBAL_TYPE].choices.attributes[i];
         if (module->opcode != OP_MODULE || module->key.name[0] != '_')
             continue;
-        author_start(&shop.author, &shop.trial.draft);
-        Variable at = builder_add(&shop.author.builder, OP_MODULE, attribute_text(module), NULL, 0);
-        const Run *run = lab_describe(&shop.lab, &shop.trial.draft.program, at);
+        generator_start(&fixture.generator, &fixture.testcase.mutant);
+        Variable at =
+            builder_add(&fixture.generator.builder, OP_MODULE, attribute_text(module), NULL, 0);
+        const Run *run = runner_describe(&fixture.runner, &fixture.testcase.mutant.program, at);
         cr_assert_gt(run->answer.size, 0, "%s", module->key.name);
         modules++;
     }
     cr_assert_gt(modules, 0);
-    cr_assert(knowledge_attribute(shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "len"})
+    cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "len"})
                   ->is_usable);
 }
 
 Test(learning, a_repaired_call_leaves_a_signature)
 {
     Error error;
-    char *folder = string_format("%s/language", shop.build->folder);
-    shop.author.repairs = repairs_new(folder, &error);
+    char *folder = string_format("%s/language", fixture.build->folder);
+    fixture.generator.repairs = repairs_new(folder, &error);
     free(folder);
     Attribute *repeat = string_method("*");
     /* So that nothing gets the program kept, which would leave one too. */
-    shop.known->without = TECHNIQUE_TYPES;
-    for (uint32_t edge = 0; edge < shop.build->edge_count; edge++)
-        executor_mark_seen(shop.lab.executor, edge);
+    fixture.known->without = FEATURE_TYPES;
+    for (uint32_t edge = 0; edge < fixture.build->edge_count; edge++)
+        executor_mark_seen(fixture.runner.executor, edge);
     for (int i = 0; i < 500; i++) {
         explore("*", OP_STRING, "three");
-        repairs_offer(shop.author.repairs, &shop.trial);
-        if (mutator_write(workshop_mutator("repair"), &shop.author, &shop.trial.draft))
-            workshop_try(workshop_mutator("repair"));
+        repairs_offer(fixture.generator.repairs, &fixture.testcase);
+        if (mutator_write(fixture_mutator("repair"), &fixture.generator, &fixture.testcase.mutant))
+            fixture_try(fixture_mutator("repair"));
     }
     cr_assert(repeat->signatures);
     array_each (signature, repeat->signatures)
         cr_assert_eq((*signature)->receiver, type_named("String"));
-    repairs_free(shop.author.repairs);
+    repairs_free(fixture.generator.repairs);
 }
 
 Test(learning, a_call_inside_a_seeds_statement_that_raises_is_not_taken_to_succeed)
 {
     Invocation repeat = {string_method("*"), .count = 1, {start_with_string()}};
-    Variable call = invocation_finish(&shop.author, &repeat);
-    builder_add(&shop.author.builder, OP_SOURCE, text_of("p({0})"), &call, 1);
-    workshop_try(workshop_mutator("call"));
-    cr_assert_eq(shop.run.outcome, OUTCOME_RAISED);
-    cr_assert_eq(repeat.attribute->tallies.succeeded, 0);
+    Variable call = invocation_finish(&fixture.generator, &repeat);
+    builder_add(&fixture.generator.builder, OP_SOURCE, text_of("p({0})"), &call, 1);
+    fixture_try(fixture_mutator("call"));
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
+    cr_assert_eq(repeat.attribute->counts.succeeded, 0);
 }
 
 Test(learning, a_denied_method_is_never_offered)
 {
-    author_start(&shop.author, &shop.trial.draft);
-    Variable io = builder_add(&shop.author.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
-    lab_find_types(&shop.lab, shop.known, &shop.trial.draft.program, 0);
-    learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, io);
-    cr_assert(
-        knowledge_attribute(shop.known, &(AttributeKey){"Class#IO", "method", "pipe"})->is_usable);
-    cr_assert_not(
-        knowledge_attribute(shop.known, &(AttributeKey){"Class#IO", "method", "popen"})->is_usable);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    Variable io = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
+    runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, io);
+    cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "pipe"})
+                  ->is_usable);
+    cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "popen"})
+                      ->is_usable);
 }
 
 Test(learning, a_literal_that_the_interpreter_lacks_is_not_used)
 {
     /* mruby 3.1 has no integers past 64 bits. */
-    cr_assert_eq(shop.known->literal_types[OP_BIG_INTEGER], UNKNOWN_TYPE);
-    cr_assert_eq(shop.known->literal_types[OP_RANGE], type_named("Range"));
+    cr_assert_eq(fixture.known->literal_types[OP_BIG_INTEGER], UNKNOWN_TYPE);
+    cr_assert_eq(fixture.known->literal_types[OP_RANGE], type_named("Range"));
 }

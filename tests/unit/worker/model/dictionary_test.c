@@ -8,10 +8,10 @@
 
 static void open_lua(void)
 {
-    workshop_open("lua");
+    fixture_open("lua");
 }
 
-TestSuite(dictionary, .init = open_lua, .fini = workshop_close);
+TestSuite(dictionary, .init = open_lua, .fini = fixture_close);
 
 static bool has_word(const Text *words, const char *wanted)
 {
@@ -23,28 +23,30 @@ static bool has_word(const Text *words, const char *wanted)
 
 static void read_binary(void)
 {
-    char *path = string_format("%s/%s", shop.build->folder, shop.build->binaries[BINARY_FAST].file);
-    dictionary_read_binary(&shop.known->dictionary, path);
+    char *path =
+        string_format("%s/%s", fixture.build->folder, fixture.build->variants[VARIANT_FAST].file);
+    dictionary_read_binary(&fixture.known->dictionary, path);
     free(path);
 }
 
 Test(dictionary, a_constant_leads_to_the_others_of_its_table)
 {
     enum { DRAWS = 2000 };
-    Dictionary *dictionary = &shop.known->dictionary;
+    Dictionary *dictionary = &fixture.known->dictionary;
     read_binary();
     size_t siblings = 0;
     for (int i = 0; i < DRAWS; i++) {
-        Text word = dictionary_pick_neighbour(dictionary, text_of("generational"), &shop.rng);
+        Text word = dictionary_pick_neighbour(dictionary, text_of("generational"), &fixture.rng);
         siblings += text_equals(word, text_of("incremental"));
     }
     cr_assert_gt(siblings, 10 * DRAWS / arrlenu(dictionary->constants));
-    cr_assert_eq(dictionary_pick_neighbour(dictionary, text_of("no constant"), &shop.rng).size, 0);
+    cr_assert_eq(dictionary_pick_neighbour(dictionary, text_of("no constant"), &fixture.rng).size,
+                 0);
 }
 
 Test(dictionary, a_constant_that_proves_useful_is_learned_once)
 {
-    Dictionary *dictionary = &shop.known->dictionary;
+    Dictionary *dictionary = &fixture.known->dictionary;
     read_binary();
     dictionary_learn(dictionary, text_of("generational"));
     dictionary_learn(dictionary, text_of("generational"));
@@ -54,13 +56,14 @@ Test(dictionary, a_constant_that_proves_useful_is_learned_once)
 Test(dictionary, the_words_that_an_error_lists_are_remembered)
 {
     Attribute *load =
-        knowledge_attribute(shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "load"});
-    author_start(&shop.author, &shop.trial.draft);
-    write_literal(&shop.author, OP_STRING, NULL);
-    Variable mode = add_literal(&shop.author, OP_STRING);
-    invocation_finish(&shop.author, &(Invocation){load, .count = 1, .operands = {mode}});
-    buffer_add_string(&shop.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
-    clues_read_error(&shop.library, &shop.trial.draft.program, shop.trial.draft.calls, &shop.run);
+        knowledge_attribute(fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "load"});
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    write_literal(&fixture.generator, OP_STRING, NULL);
+    Variable mode = add_literal(&fixture.generator, OP_STRING);
+    invocation_finish(&fixture.generator, &(Invocation){load, .count = 1, .operands = {mode}});
+    buffer_add_string(&fixture.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
+    learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
+                     fixture.testcase.mutant.calls, &fixture.run);
     const Text *strings = load->parameters[0].strings;
     cr_assert(has_word(strings, "b") && has_word(strings, "u") && has_word(strings, "d"));
     cr_assert_not(has_word(strings, "sorry") || has_word(strings, "8") || has_word(strings, "at"));
@@ -69,21 +72,22 @@ Test(dictionary, the_words_that_an_error_lists_are_remembered)
 Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)
 {
     read_binary();
-    cr_assert(has_word(shop.known->dictionary.constants, "generational"));
-    cr_assert_not(has_word(shop.known->dictionary.constants, "not enough memory"));
+    cr_assert(has_word(fixture.known->dictionary.constants, "generational"));
+    cr_assert_not(has_word(fixture.known->dictionary.constants, "not enough memory"));
 }
 
 Test(dictionary, what_an_argument_is_compared_with_is_remembered_for_its_parameter)
 {
     Attribute *collect = knowledge_attribute(
-        shop.known, &(AttributeKey){GLOBAL_SCOPE, "function", "collectgarbage"});
+        fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "collectgarbage"});
     for (int i = 0; i < 200; i++) {
-        author_start(&shop.author, &shop.trial.draft);
-        buffer_clear(&shop.author.text);
-        buffer_add_string(&shop.author.text, "no option");
-        Variable option = add_literal(&shop.author, OP_STRING);
-        invocation_finish(&shop.author, &(Invocation){collect, .count = 1, .operands = {option}});
-        workshop_try(workshop_mutator("call"));
+        generator_start(&fixture.generator, &fixture.testcase.mutant);
+        buffer_clear(&fixture.generator.text);
+        buffer_add_string(&fixture.generator.text, "no option");
+        Variable option = add_literal(&fixture.generator, OP_STRING);
+        invocation_finish(&fixture.generator,
+                          &(Invocation){collect, .count = 1, .operands = {option}});
+        fixture_try(fixture_mutator("call"));
     }
     cr_assert(has_word(collect->parameters[0].strings, "generational"));
     cr_assert_null(collect->parameters[1].strings);

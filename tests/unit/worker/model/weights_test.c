@@ -30,7 +30,7 @@ Test(selection, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
     for (size_t i = 0; i < CHOICES; i++) {
         TypeId type = knowledge_type(known, text_of(names[i]));
         known->types[type].programs = counts[i];
-        arrput(known->types[type].menu.attributes, NULL);
+        arrput(known->types[type].choices.attributes, NULL);
         builder_typed(&builder, builder_add(&builder, OP_NIL, NO_TEXT, NULL, 0), type);
     }
     Rng rng = {1};
@@ -45,14 +45,14 @@ Test(selection, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
 
 static void draw_attributes(Attribute *attributes, size_t *picks)
 {
-    Menu menu = {0};
+    ChoiceTable choices = {0};
     Rng rng = {1};
     for (size_t i = 0; i < CHOICES; i++)
-        arrput(menu.attributes, &attributes[i]);
+        arrput(choices.attributes, &attributes[i]);
     for (size_t i = 0; i < DRAWS; i++)
-        picks[pick_rare_attribute(&menu, &rng) - attributes]++;
-    arrfree(menu.attributes);
-    arrfree(menu.totals);
+        picks[pick_rare_attribute(&choices, &rng) - attributes]++;
+    arrfree(choices.attributes);
+    arrfree(choices.totals);
 }
 
 Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has_been)
@@ -60,56 +60,56 @@ Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has
     Attribute attributes[CHOICES] = {0};
     size_t picks[CHOICES] = {0};
     for (size_t i = 0; i < CHOICES; i++)
-        attributes[i].tallies = (Tallies){counts[i], counts[i]};
+        attributes[i].counts = (CallCounts){counts[i], counts[i]};
     draw_attributes(attributes, picks);
     assert_inverse_to_counts(picks, 1);
 }
 
 Test(selection, counts_in_proportion_to_the_finds_stay_so)
 {
-    Attribute attributes[CHOICES] = {{.tallies = {1000, 1000}},
-                                     {.tallies = {2000, 2000}, .finds = 1},
-                                     {.tallies = {7000, 7000}, .finds = 6}};
+    Attribute attributes[CHOICES] = {{.counts = {1000, 1000}},
+                                     {.counts = {2000, 2000}, .finds = 1},
+                                     {.counts = {7000, 7000}, .finds = 6}};
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     for (size_t i = 0; i < CHOICES; i++)
-        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].tallies.chosen / 1e4, 0.01);
+        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].counts.chosen / 1e4, 0.01);
 }
 
 Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
 {
     Attribute attributes[CHOICES] = {
-        {.tallies = {1000, 1000}}, {.tallies = {1000, 1000}}, {.tallies = {1000, 900, 100}}};
+        {.counts = {1000, 1000}}, {.counts = {1000, 1000}}, {.counts = {1000, 900, 100}}};
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);
 }
 
-Test(schedule, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_are)
+Test(scheduler, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_are)
 {
-    Schedule schedule = {0};
+    Scheduler scheduler = {0};
     Rng rng = {1};
     size_t hunted = 0;
     for (size_t i = 0; i < DRAWS; i++) {
-        const Mutator *mutator = schedule_pick(&schedule, &rng);
-        bool is_valid = !mutator->hunts && rng_chance(&rng, 0.7);
-        hunted += mutator->hunts;
-        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, is_valid, 50});
+        const Mutator *mutator = scheduler_pick(&scheduler, &rng);
+        bool is_valid = !mutator->targets_memory_bugs && rng_chance(&rng, 0.7);
+        hunted += mutator->targets_memory_bugs;
+        scheduler_note(&scheduler, mutator, (MutatorCount){NULL, 1, is_valid, 50});
     }
     cr_assert_gt(hunted, DRAWS / 10);
 }
 
-Test(schedule, effort_moves_to_the_mutator_that_pays_and_none_starves)
+Test(scheduler, effort_moves_to_the_mutator_that_pays_and_none_starves)
 {
     enum { PAYING = 1, PAYS_EVERY = 20 };
-    Schedule schedule = {0};
+    Scheduler scheduler = {0};
     Rng rng = {1};
     size_t picks[MUTATOR_COUNT] = {0};
     double shares = 0;
     for (size_t i = 0; i < DRAWS; i++) {
-        const Mutator *mutator = schedule_pick(&schedule, &rng);
+        const Mutator *mutator = scheduler_pick(&scheduler, &rng);
         bool pays = ++picks[mutator - mutators] % PAYS_EVERY == 0 && mutator == &mutators[PAYING];
-        schedule_note(&schedule, mutator, (MutatorCount){NULL, 1, 1, 50, pays});
+        scheduler_note(&scheduler, mutator, (MutatorCount){NULL, 1, 1, 50, pays});
     }
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
         shares += mutators[i].share;

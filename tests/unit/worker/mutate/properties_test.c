@@ -14,7 +14,7 @@
 #include "worker/program/slice.h"
 
 enum { WARM_UP_PROGRAMS = 8000, SLOW_WARM_UP_PROGRAMS = 100, WARM_UP_MILLISECONDS = 50 };
-enum { DRAFTS = 150, ATTEMPTS = 20000 };
+enum { MUTANTS = 150, ATTEMPTS = 20000 };
 
 typedef struct {
     char name[16];
@@ -26,18 +26,18 @@ static Builder builder;
 static Buffer bytes;
 
 /* A program's measured time would weigh in the choice of parents. */
-static void publish_untimed(void *notebook, Record *record)
+static void publish_untimed(void *fake_sync, Record *record)
 {
     if (record->kind == RECORD_PROGRAM)
         record->program.microseconds = 0;
-    notebook_exchange(notebook).publish(notebook, record);
+    fake_sync_exchange(fake_sync).publish(fake_sync, record);
 }
 
 static void open_untimed(const char *target)
 {
-    workshop_open(target);
-    shop.library.exchange.publish = publish_untimed;
-    shop.lab.milliseconds = LAB_PATIENT_MILLISECONDS;
+    fixture_open(target);
+    fixture.state.port.publish = publish_untimed;
+    fixture.runner.milliseconds = RUNNER_PATIENT_MILLISECONDS;
 }
 
 static void close_all(void)
@@ -45,7 +45,7 @@ static void close_all(void)
     program_free(&other);
     builder_free(&builder);
     buffer_free(&bytes);
-    workshop_close();
+    fixture_close();
 }
 
 static void assert_round_trip(const Program *program)
@@ -60,8 +60,8 @@ static void assert_round_trip(const Program *program)
     buffer_free(&again);
 
     /* Damaged bytes are refused, or else are some other valid program. */
-    bytes.data[rng_below(&shop.rng, bytes.size)] = (char)rng_next(&shop.rng);
-    Text damaged = {bytes.data, rng_below(&shop.rng, bytes.size + 1)};
+    bytes.data[rng_below(&fixture.rng, bytes.size)] = (char)rng_next(&fixture.rng);
+    Text damaged = {bytes.data, rng_below(&fixture.rng, bytes.size + 1)};
     if (program_decode(&other, damaged, &error))
         cr_assert(program_validate(&other, &error), "%s", error.message);
 }
@@ -73,12 +73,11 @@ static void assert_parses(const Program *program)
     builder_start(&builder, &other);
     builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
     builder_copy_range(&builder, program, 0, program_length(program), renaming);
-    const Run *run = lab_try(&shop.lab, &other, 0);
+    const Run *run = runner_try(&fixture.runner, &other, 0);
     Match match;
     cr_assert_neq(run->outcome, OUTCOME_RETURNED);
-    cr_assert_neq(language_classify(&shop.language, text_of_buffer(&run->error), &match),
-                  MISTAKE_SYNTAX, "%s\n%s", buffer_string(&run->script),
-                  buffer_string(&run->error));
+    cr_assert_neq(language_classify(&fixture.language, text_of_buffer(&run->error), &match),
+                  ERROR_SYNTAX, "%s\n%s", buffer_string(&run->script), buffer_string(&run->error));
 }
 
 static void assert_is_sound(const Program *program, const char *origin, bool is_readable)
@@ -86,81 +85,81 @@ static void assert_is_sound(const Program *program, const char *origin, bool is_
     Error error;
     cr_assert(program_validate(program, &error), "%s: %s", origin, error.message);
     assert_round_trip(program);
-    shop.lab.lifter.style = is_readable ? STYLE_READABLE : STYLE_PLAIN;
+    fixture.runner.lifter.style = is_readable ? STYLE_READABLE : STYLE_PLAIN;
     assert_parses(program);
-    shop.lab.lifter.style = STYLE_PLAIN;
+    fixture.runner.lifter.style = STYLE_PLAIN;
 }
 
 /* Returns how many the mutator wrote. */
-static size_t assert_drafts_are_sound(const Mutator *mutator)
+static size_t assert_mutants_are_sound(const Mutator *mutator)
 {
     size_t written = 0;
-    for (size_t i = 0; i < ATTEMPTS && written < DRAFTS; i++)
-        if (mutator_write(mutator, &shop.author, &shop.trial.draft))
-            assert_is_sound(&shop.trial.draft.program, mutator->name, ++written % 2);
+    for (size_t i = 0; i < ATTEMPTS && written < MUTANTS; i++)
+        if (mutator_write(mutator, &fixture.generator, &fixture.testcase.mutant))
+            assert_is_sound(&fixture.testcase.mutant.program, mutator->name, ++written % 2);
     return written;
 }
 
-/* The slice takes the draft's place. Returns the variable's name in it. */
+/* The slice takes the mutant's place. Returns the variable's name in it. */
 static Variable slice(const Program *program, Variable variable, bool has_history)
 {
     Selection selection;
     Renaming renaming;
     slice_backward(program, variable, has_history, selection);
-    author_start(&shop.author, &shop.trial.draft);
-    slice_copy(&shop.author.builder, program, selection, renaming);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    slice_copy(&fixture.generator.builder, program, selection, renaming);
     return renaming[variable];
 }
 
 static void assert_slices_are_sound(void)
 {
-    const Corpus *corpus = shop.library.corpus;
-    for (size_t i = 0; i < DRAFTS; i++) {
-        const Donor *donor =
-            corpus_pick_donor(corpus, corpus_pick_type(corpus, &shop.rng), &shop.rng);
-        slice(&donor->entry->program, donor->variable, true);
-        assert_is_sound(&shop.trial.draft.program, "a slice", i % 2);
+    const Corpus *corpus = fixture.state.corpus;
+    for (size_t i = 0; i < MUTANTS; i++) {
+        const SpliceSource *splice_source =
+            corpus_pick_splice_source(corpus, corpus_pick_type(corpus, &fixture.rng), &fixture.rng);
+        slice(&splice_source->entry->program, splice_source->variable, true);
+        assert_is_sound(&fixture.testcase.mutant.program, "a slice", i % 2);
     }
 }
 
 static Variable add_string(const char *text)
 {
-    buffer_clear(&shop.author.text);
-    buffer_add_string(&shop.author.text, text);
-    return add_literal(&shop.author, OP_STRING);
+    buffer_clear(&fixture.generator.text);
+    buffer_add_string(&fixture.generator.text, text);
+    return add_literal(&fixture.generator, OP_STRING);
 }
 
 static Attribute *attribute_named(const char *owner, const char *kind, const char *name)
 {
-    return knowledge_attribute(shop.known,
+    return knowledge_attribute(fixture.known,
                                &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
 }
 
 static void teach_call(Invocation call)
 {
     call.explores = true;
-    invocation_finish(&shop.author, &call);
-    workshop_try(workshop_mutator("call"));
-    cr_assert_eq(shop.run.outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&shop.run.script),
-                 buffer_string(&shop.run.error));
+    invocation_finish(&fixture.generator, &call);
+    fixture_try(fixture_mutator("call"));
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RETURNED, "%s\n%s",
+                 buffer_string(&fixture.run.script), buffer_string(&fixture.run.error));
 }
 
 /* Calls what converts its argument to text: with a string, for a signature, and then with a probe.
  * JavaScript has nothing to print with. */
 static Attribute *teach_hook(void)
 {
-    Attribute *function = author_has(&shop.author, OP_PRINT)
+    Attribute *function = generator_has(&fixture.generator, OP_PRINT)
                               ? attribute_named(SYNTAX_SCOPE, "print", "print")
                               : attribute_named(GLOBAL_SCOPE, "function", "parseInt");
-    author_start(&shop.author, &shop.trial.draft);
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
     teach_call((Invocation){function, .count = 1, {add_string("1")}});
 
-    author_start(&shop.author, &shop.trial.draft);
-    Variable probe = builder_add(&shop.author.builder, OP_EXPRESSION,
-                                 shop.language.questions[QUESTION_PROBE], NULL, 0);
-    invocation_finish(&shop.author, &(Invocation){function, .count = 1, {probe}});
-    shop.trial.draft.probe = (Probe){function, 0, HELD_DIRECTLY};
-    workshop_try(workshop_mutator("probe"));
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    Variable probe = builder_add(&fixture.generator.builder, OP_EXPRESSION,
+                                 fixture.language.queries[QUERY_PROBE], NULL, 0);
+    invocation_finish(&fixture.generator, &(Invocation){function, .count = 1, {probe}});
+    fixture.testcase.mutant.probe = (Probe){function, 0, HELD_DIRECTLY};
+    fixture_try(fixture_mutator("probe"));
     cr_assert(function->hooks, "%s called nothing on a probe", function->key.name);
     return function;
 }
@@ -168,28 +167,30 @@ static Attribute *teach_hook(void)
 /* For Ruby: a constructor, and a method that takes an argument and changes its receiver. */
 static void teach_string_class(void)
 {
-    Author *author = &shop.author;
-    author_start(author, &shop.trial.draft);
-    Variable class = builder_add(&author->builder, OP_GLOBAL, text_of("String"), NULL, 0);
-    builder_typed(&author->builder, class, knowledge_type(shop.known, text_of("Class#String")));
-    learn_type(&shop.library, &shop.lab, &shop.trial.draft.program, class);
+    Generator *generator = &fixture.generator;
+    generator_start(generator, &fixture.testcase.mutant);
+    Variable class = builder_add(&generator->builder, OP_GLOBAL, text_of("String"), NULL, 0);
+    builder_typed(&generator->builder, class,
+                  knowledge_type(fixture.known, text_of("Class#String")));
+    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, class);
     teach_call(
         (Invocation){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
 
     Attribute *concat = attribute_named("String", "method", "concat");
-    author_start(author, &shop.trial.draft);
+    generator_start(generator, &fixture.testcase.mutant);
     teach_call((Invocation){concat, .count = 2, {add_string("a"), add_string("b")}});
-    library_hint(&shop.library, concat, (Hint){HINT_CHANGES, RECEIVER, text_of("String")});
+    state_publish_hint(&fixture.state, concat, (Hint){HINT_CHANGES, RECEIVER, text_of("String")});
 }
 
 static void teach_condition(void)
 {
-    Attribute *condition = shop.known->controls.attributes[0];
-    author_start(&shop.author, &shop.trial.draft);
+    Attribute *condition = fixture.known->controls.attributes[0];
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
     teach_call((Invocation){condition, .count = 1, {add_string("a")}});
 }
 
-/* Turns the closure of the draft's hook into one that raises, so that its being called shows. */
+/* JobSlots the closure of the mutant's hook into one that raises, so that its being called shows.
+ */
 static bool hook_is_called(const Program *program)
 {
     static const char marker[] = "hook_was_called";
@@ -202,7 +203,7 @@ static bool hook_is_called(const Program *program)
     builder_copy_range(&builder, program, 0, end, renaming);
     builder_add(&builder, OP_FUNCTION, text_of(marker), NULL, 0);
     builder_copy_range(&builder, program, end, program_length(program), renaming);
-    return strstr(buffer_string(&lab_try(&shop.lab, &other, 0)->error), marker) != NULL;
+    return strstr(buffer_string(&runner_try(&fixture.runner, &other, 0)->error), marker) != NULL;
 }
 
 static bool has_opcode(const Program *program, Opcode opcode)
@@ -215,12 +216,12 @@ static bool has_opcode(const Program *program, Opcode opcode)
 
 static void assert_learned_hook_is_called(Opcode among)
 {
-    const Program *program = &shop.trial.draft.program;
-    for (size_t i = 0; i < DRAFTS; i++)
-        if (mutator_write(workshop_mutator("hook"), &shop.author, &shop.trial.draft) &&
+    const Program *program = &fixture.testcase.mutant.program;
+    for (size_t i = 0; i < MUTANTS; i++)
+        if (mutator_write(fixture_mutator("hook"), &fixture.generator, &fixture.testcase.mutant) &&
             has_opcode(program, among) && hook_is_called(program))
             return;
-    cr_assert_fail("%s invoked no hook that was learned", shop.build->target);
+    cr_assert_fail("%s invoked no hook that was learned", fixture.build->target);
 }
 
 static struct criterion_test_params wanted_targets(void)
@@ -231,7 +232,7 @@ static struct criterion_test_params wanted_targets(void)
     static Target wanted[COUNT_OF(all)];
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(all); i++)
-        if (workshop_wants(all[i].name))
+        if (fixture_wants(all[i].name))
             wanted[count++] = all[i];
     return cr_make_param_array(Target, wanted, count);
 }
@@ -247,13 +248,13 @@ ParameterizedTest(Target *target, properties,
                   after_fuzzing_all_mutations_and_slices_are_valid_and_parse)
 {
     open_untimed(target->name);
-    /* So that there is a donor, whatever fuzzing finds. */
+    /* So that there is a splice source, whatever fuzzing finds. */
     teach_hook();
-    shop.lab.milliseconds = WARM_UP_MILLISECONDS;
-    workshop_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
-    shop.lab.milliseconds = LAB_PATIENT_MILLISECONDS;
+    fixture.runner.milliseconds = WARM_UP_MILLISECONDS;
+    fixture_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
+    fixture.runner.milliseconds = RUNNER_PATIENT_MILLISECONDS;
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
-        assert_drafts_are_sound(&mutators[i]);
+        assert_mutants_are_sound(&mutators[i]);
     assert_slices_are_sound();
 }
 
@@ -264,8 +265,8 @@ Test(properties, each_mutator_writes_once_it_has_what_it_needs)
     teach_hook();
     teach_string_class();
     teach_condition();
-    for (const Mutator *mutator = mutators; mutator <= workshop_mutator("borrow"); mutator++)
-        cr_assert_gt(assert_drafts_are_sound(mutator), 0, "%s wrote nothing", mutator->name);
+    for (const Mutator *mutator = mutators; mutator <= fixture_mutator("borrow"); mutator++)
+        cr_assert_gt(assert_mutants_are_sound(mutator), 0, "%s wrote nothing", mutator->name);
 }
 
 ParameterizedTestParameters(properties, a_hook_that_a_probe_found_is_called)
@@ -278,19 +279,20 @@ ParameterizedTest(Target *target, properties, a_hook_that_a_probe_found_is_calle
     open_untimed(target->name);
     Attribute *converter = teach_hook();
     assert_learned_hook_is_called(OP_HOOK);
-    if (!author_has(&shop.author, OP_FURTHER_HOOK))
+    if (!generator_has(&fixture.generator, OP_FURTHER_HOOK))
         return;
-    hints_add(shop.known, converter, (Hint){HINT_HOOK, 0, text_of("other")});
+    hints_add(fixture.known, converter, (Hint){HINT_HOOK, 0, text_of("other")});
     assert_learned_hook_is_called(OP_FURTHER_HOOK);
 }
 
 static TypeId type_in_slice(const Program *program, Variable variable, bool has_history)
 {
     Variable renamed = slice(program, variable, has_history);
-    const Run *run = lab_find_types(&shop.lab, shop.known, &shop.trial.draft.program, 0);
+    const Run *run =
+        runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
     cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->script),
                  buffer_string(&run->error));
-    return program_type(&shop.trial.draft.program, renamed);
+    return program_type(&fixture.testcase.mutant.program, renamed);
 }
 
 ParameterizedTestParameters(properties, a_slice_runs_alone_and_with_history_gives_the_same_type)
@@ -309,6 +311,6 @@ ParameterizedTest(Target *target, properties,
     builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
     builder_add(&builder, OP_SET_INDEX, NO_TEXT, (Variable[]){array, zero, string}, 3);
     Variable element = builder_add(&builder, OP_INDEX, NO_TEXT, (Variable[]){array, zero}, 2);
-    cr_assert_eq(type_in_slice(&other, element, true), shop.known->literal_types[OP_STRING]);
-    cr_assert_neq(type_in_slice(&other, element, false), shop.known->literal_types[OP_STRING]);
+    cr_assert_eq(type_in_slice(&other, element, true), fixture.known->literal_types[OP_STRING]);
+    cr_assert_neq(type_in_slice(&other, element, false), fixture.known->literal_types[OP_STRING]);
 }

@@ -9,7 +9,7 @@ enum { PATIENCE = 120 * 1000 };
 
 static Build build = {
     .folder = TOY_FOLDER,
-    .binaries = {[BINARY_SANITIZED] = {"toy_interpreter"}, [BINARY_STOCK] = {"toy_rebuilt"}},
+    .variants = {[VARIANT_SANITIZED] = {"toy_interpreter"}, [VARIANT_STOCK] = {"toy_rebuilt"}},
 };
 static ReportReader *reader;
 static CrashRecord crash;
@@ -30,13 +30,13 @@ static void tear_down(void)
 
 TestSuite(report_live, .init = set_up, .fini = tear_down);
 
-static SandboxStatus run(BinaryKind kind, const char *script, Buffer *output)
+static SandboxStatus run(VariantId kind, const char *script, Buffer *output)
 {
-    Binary binary = build.binaries[kind];
+    Variant binary = build.variants[kind];
     char *words = string_copy(script);
     for (char *rest = words; rest;)
         arrput(binary.arguments, strsep(&rest, " "));
-    SandboxPlan plan = {
+    SandboxOptions plan = {
         .folder = build.folder,
         .binary = &binary,
         .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
@@ -54,7 +54,7 @@ static SandboxStatus run(BinaryKind kind, const char *script, Buffer *output)
     return status;
 }
 
-static bool crashes(BinaryKind kind, const char *script)
+static bool crashes(VariantId kind, const char *script)
 {
     Buffer output = {0};
     SandboxStatus status = run(kind, script, &output);
@@ -69,7 +69,7 @@ static bool crashes(BinaryKind kind, const char *script)
 
 static uint64_t bucket(const char *script)
 {
-    cr_assert(crashes(BINARY_SANITIZED, script), "%s", script);
+    cr_assert(crashes(VARIANT_SANITIZED, script), "%s", script);
     return crash.bucket;
 }
 
@@ -139,7 +139,7 @@ Test(report_live, keeps_buckets_across_a_rebuild_with_other_flags)
     for (size_t i = 0; i < COUNT_OF(bugs); i++) {
         const char *script = bugs[i].scripts[0];
         uint64_t first = bucket(script);
-        cr_assert(crashes(BINARY_STOCK, script), "%s", script);
+        cr_assert(crashes(VARIANT_STOCK, script), "%s", script);
         cr_expect_eq(crash.bucket, first, "%s: %s", script, crash.report.data);
     }
 }
@@ -166,10 +166,10 @@ Test(report_live, keeps_the_message_without_escapes_or_paths)
 
 Test(report_live, takes_no_exit_status_for_a_crash)
 {
-    cr_assert_not(crashes(BINARY_SANITIZED, "get 0"));
-    cr_assert_not(crashes(BINARY_SANITIZED, "quit 1"));
-    cr_assert_not(crashes(BINARY_SANITIZED, "quit 99"));
-    cr_assert_not(crashes(BINARY_SANITIZED, "quit 139"));
+    cr_assert_not(crashes(VARIANT_SANITIZED, "get 0"));
+    cr_assert_not(crashes(VARIANT_SANITIZED, "quit 1"));
+    cr_assert_not(crashes(VARIANT_SANITIZED, "quit 99"));
+    cr_assert_not(crashes(VARIANT_SANITIZED, "quit 139"));
 }
 
 static void use_engine(char *file)
@@ -177,7 +177,7 @@ static void use_engine(char *file)
     report_reader_free(reader);
     arrfree(build.ignored_frames);
     build.protocol = PROTOCOL_REPRL;
-    build.binaries[BINARY_SANITIZED].file = file;
+    build.variants[VARIANT_SANITIZED].file = file;
     reader = report_reader_new(&build);
 }
 
@@ -249,5 +249,5 @@ Test(report_live, has_stacks_without_a_sanitizer)
 Test(report_live, goes_on_after_undefined_behaviour_that_the_build_recovers_from)
 {
     use_engine("engine_undefined");
-    cr_assert_not(crashes(BINARY_SANITIZED, "add 1"), "%s", crash.report.data);
+    cr_assert_not(crashes(VARIANT_SANITIZED, "add 1"), "%s", crash.report.data);
 }

@@ -18,7 +18,7 @@ typedef struct {
     const char *frames;
 } Sample;
 
-static Build build = {.folder = "/nonexistent", .binaries = {{"fast"}}};
+static Build build = {.folder = "/nonexistent", .variants = {{"fast"}}};
 static ReportReader *reader;
 static CrashRecord crash;
 static Buffer listing;

@@ -4,7 +4,7 @@
 #include "tests/unit/worker/seed/seed_fixture.h"
 #include "worker/model/signatures.h"
 
-TestSuite(analysis, .fini = sowing_close);
+TestSuite(analysis, .fini = seed_fixture_close);
 
 /* Of the first such name, or NULL if there is none. */
 static const char *type_of_name(const Program *program, const char *name, bool is_top_level)
@@ -13,13 +13,13 @@ static const char *type_of_name(const Program *program, const char *name, bool i
          at = (is_top_level ? program_statement_end(program, at) : at) + 1)
         if (program_opcode(program, at) == OP_NAME &&
             text_equals(program_text(program, at), text_of(name)))
-            return shop.known->types[program_type(program, at)].name;
+            return fixture.known->types[program_type(program, at)].name;
     return NULL;
 }
 
 static void assert_only_taken_is_live(const char *target, const char *script, const char *type)
 {
-    sowing_open(target);
+    seed_fixture_open(target);
     const Program *program = sow(script);
     cr_assert_str_eq(type_of_name(program, "taken", true), type);
     cr_assert_null(type_of_name(program, "missed", true));
@@ -45,7 +45,7 @@ Test(analysis, a_variable_of_a_branch_not_taken_is_not_live_in_ruby)
 
 Test(analysis, a_function_that_never_ran_has_types_from_its_operators_and_methods)
 {
-    sowing_open("quickjs");
+    seed_fixture_open("quickjs");
     const Program *program = sow("function idle(count, title, word, list) {\n"
                                  "  count = count * 3;\n"
                                  "  title = title + 'Dr';\n"
@@ -62,7 +62,7 @@ Test(analysis, a_function_that_never_ran_has_types_from_its_operators_and_method
 
 Test(analysis, a_function_that_never_ran_has_types_from_the_calls_of_another_seed)
 {
-    sowing_open("mruby");
+    seed_fixture_open("mruby");
     sow("'left'.ljust(9, '*')\n");
     const Program *program = sow("def idle(text, width, filler)\n"
                                  "  padded = text.ljust(width, filler)\n"
@@ -75,7 +75,7 @@ Test(analysis, a_function_that_never_ran_has_types_from_the_calls_of_another_see
 
 Test(analysis, a_block_that_ran_has_the_types_of_its_parameters)
 {
-    sowing_open("mruby");
+    seed_fixture_open("mruby");
     const Program *program = sow("{ 1.5 => :a }.each { |key, value| nil }\n");
     cr_assert_str_eq(type_of_name(program, "key", false), "Float");
     cr_assert_str_eq(type_of_name(program, "value", false), "Symbol");
@@ -83,28 +83,28 @@ Test(analysis, a_block_that_ran_has_the_types_of_its_parameters)
 
 Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_not_use)
 {
-    sowing_open("mruby");
+    seed_fixture_open("mruby");
     sow("def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
     Attribute *split =
-        knowledge_attribute(shop.known, &(AttributeKey){"String", "method", "split"});
+        knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", "split"});
     cr_assert_eq(arrlen(split->signatures), 1);
-    cr_assert_str_eq(shop.known->types[split->signatures[0]->result].name, "Array");
+    cr_assert_str_eq(fixture.known->types[split->signatures[0]->result].name, "Array");
     cr_assert(text_equals(split->parameters[0].strings[0], text_of("-")));
     cr_assert(
-        knowledge_attribute(shop.known, &(AttributeKey){"Time", "method", "yday"})->is_usable);
-    cr_assert_not(
-        knowledge_attribute(shop.known, &(AttributeKey){"Object", "method", "helper"})->is_usable);
+        knowledge_attribute(fixture.known, &(AttributeKey){"Time", "method", "yday"})->is_usable);
+    cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Object", "method", "helper"})
+                      ->is_usable);
 }
 
 static void assert_still_runs(const char *target, const char *script)
 {
-    sowing_open(target);
+    seed_fixture_open(target);
     const Program *program = sow(script);
     size_t bodies = 0;
     array_each (instruction, program->instructions)
         bodies += opcode_is(instruction->opcode, OPENS_BODY);
     cr_assert_gt(bodies, 0, "it fell back on plain text");
-    cr_assert_eq(lab_try(&shop.lab, program, RUN_FRESH)->outcome, OUTCOME_RETURNED);
+    cr_assert_eq(runner_try(&fixture.runner, program, RUN_FRESH)->outcome, OUTCOME_RETURNED);
 }
 
 Test(analysis, ruby_keeps_its_braces_heredocs_and_order_of_evaluation)

@@ -8,18 +8,19 @@ enum { DRAWS = 3000, PATIENT_DRAWS = 300 * 1000 };
 
 static void open_mruby(void)
 {
-    sowing_open("mruby");
+    seed_fixture_open("mruby");
 }
 
-TestSuite(mutation, .init = open_mruby, .fini = sowing_close);
+TestSuite(mutation, .init = open_mruby, .fini = seed_fixture_close);
 
 /* Whether the mutator writes a script that matches a pattern and runs to its end. */
 static bool writes(const char *mutator, const char *pattern)
 {
     for (int i = 0; i < PATIENT_DRAWS; i++)
-        if (mutator_write(workshop_mutator(mutator), &shop.author, &shop.trial.draft) &&
-            fnmatch(pattern, draft_script(), FNM_EXTMATCH) == 0 &&
-            lab_try(&shop.lab, &shop.trial.draft.program, RUN_FRESH)->outcome == OUTCOME_RETURNED)
+        if (mutator_write(fixture_mutator(mutator), &fixture.generator, &fixture.testcase.mutant) &&
+            fnmatch(pattern, mutant_script(), FNM_EXTMATCH) == 0 &&
+            runner_try(&fixture.runner, &fixture.testcase.mutant.program, RUN_FRESH)->outcome ==
+                OUTCOME_RETURNED)
             return true;
     return false;
 }
@@ -46,11 +47,12 @@ Test(mutation, a_method_never_gets_a_variable_from_outside_it)
 {
     sow("outer = 'a'\ndef look(inner)\n  inner.size\nend\nlook([])\n");
     for (int i = 0; i < DRAWS; i++) {
-        if (!mutator_write(workshop_mutator("seed member"), &shop.author, &shop.trial.draft))
+        if (!mutator_write(fixture_mutator("seed member"), &fixture.generator,
+                           &fixture.testcase.mutant))
             continue;
-        const char *method = strstr(draft_script(), "def look");
+        const char *method = strstr(mutant_script(), "def look");
         const char *use = strstr(method, "outer");
-        /* A transplant brings its own. */
+        /* A splice brings its own. */
         cr_assert(!use || use > strstr(method, "\nend\n") || strncmp(use, "outer = ", 8) == 0, "%s",
                   method);
     }
@@ -77,8 +79,9 @@ Test(mutation, every_mutator_keeps_a_seed_valid)
         "Box.new([1, 2.5]).each do |item, name|\n  all[name] = item > 1 ? item : -item\nend\n");
     sow("words = %w[a b].map(&:upcase)\nbegin\n  words.fetch(9)\nrescue IndexError => e\n"
         "  e.message.size\nend\n");
-    workshop_fuzz(DRAWS / 10);
+    fixture_fuzz(DRAWS / 10);
     for (size_t i = 0; i < 10 * DRAWS; i++)
-        if (mutator_write(&mutators[i % MUTATOR_COUNT], &shop.author, &shop.trial.draft))
-            draft_script();
+        if (mutator_write(&mutators[i % MUTATOR_COUNT], &fixture.generator,
+                          &fixture.testcase.mutant))
+            mutant_script();
 }

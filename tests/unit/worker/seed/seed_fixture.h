@@ -1,12 +1,12 @@
-/* Imports scripts into a workshop, as `specular import` does into a campaign. */
+/* Imports scripts into a fixture, as `specular import` does into a campaign. */
 #pragma once
 
 #include "tests/unit/worker/fuzzer_fixture.h"
 
-void sowing_open(const char *target);
-void sowing_close(void);
+void seed_fixture_open(const char *target);
+void seed_fixture_close(void);
 
 /* The script must be imported whole. Its program lasts until the next call. */
 const Program *sow(const char *script);
-/* The script of the draft that the author last wrote. It lasts until the next call. */
-const char *draft_script(void);
+/* The script of the mutant that the generator last wrote. It lasts until the next call. */
+const char *mutant_script(void);

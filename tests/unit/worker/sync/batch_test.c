@@ -22,7 +22,7 @@ static atomic_bool is_full, is_over;
 static _Atomic uint64_t high_water;
 static Message *batches; /* all that came */
 static Client *client;
-static Channel channel;
+static CampaignSync campaign_sync;
 static Error error;
 
 static void wake(void *context)
@@ -34,21 +34,21 @@ static void wake(void *context)
 static Message answer_batch(const Batch *batch)
 {
     if (is_full)
-        return (Message){MESSAGE_REFUSAL, .refusal = {"the disk is full"}};
+        return (Message){MESSAGE_ERROR, .error_reply = {"the disk is full"}};
     if (batch->acknowledged > high_water)
-        return (Message){MESSAGE_RECEIPT, .receipt = {high_water, .went_back = true}};
+        return (Message){MESSAGE_ACK, .ack = {high_water, .went_back = true}};
     high_water = MAX(high_water, batch->number);
-    return (Message){MESSAGE_RECEIPT, .receipt = {batch->number}};
+    return (Message){MESSAGE_ACK, .ack = {batch->number}};
 }
 
 static void answer_call(Call *call)
 {
-    Message request, answer = {MESSAGE_WELCOME, .welcome = {0}};
+    Message request, answer = {MESSAGE_HELLO_REPLY, .hello_reply = {0}};
     CampaignOffer *offers = NULL;
     Buffer packed = {0};
     Error unused;
     arrput(offers, OFFER);
-    answer.welcome.campaigns = offers;
+    answer.hello_reply.campaigns = offers;
     message_unpack(&request, call_request(call), "token", &unused);
     if (request.kind == MESSAGE_BATCH) {
         arrput(batches, request);
@@ -83,13 +83,13 @@ static void open_stage(void)
     cr_assert(listener && join_write(&join, join_file, &error), "%s", error.message);
     free(join.address);
     pthread_create(&master, NULL, play_master, NULL);
-    client = client_new(&(ClientPlan){join_file, 1, &NEVER}, &error);
-    channel_init(&channel, &OFFER);
+    client = client_new(&(ClientOptions){join_file, 1, &NEVER}, &error);
+    campaign_sync_init(&campaign_sync, &OFFER);
 }
 
 static void close_stage(void)
 {
-    channel_free(&channel);
+    campaign_sync_free(&campaign_sync);
     client_free(client);
     is_over = true;
     wake(NULL);
@@ -108,14 +108,14 @@ TestSuite(sync, .init = open_stage, .fini = close_stage);
 static void work_through_an_outage(void)
 {
     is_full = true;
-    outbox_count(channel.outbox, &(Counters){.execs = 5});
-    cr_assert_eq(sync_batch(client, &channel, false, &error), SYNC_RETRY);
+    outbox_count(campaign_sync.outbox, &(Counters){.execs = 5});
+    cr_assert_eq(sync_batch(client, &campaign_sync, false, &error), SYNC_RETRY);
     cr_assert_not_null(strstr(error.message, "the disk is full"), "%s", error.message);
-    outbox_add(channel.outbox, &(Record){RECORD_PROGRAM, .program = {1}});
-    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
-    outbox_count(channel.outbox, &(Counters){.execs = 7});
-    outbox_add(channel.outbox, &(Record){RECORD_CRASH, .crash = {2}});
-    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    outbox_add(campaign_sync.outbox, &(Record){RECORD_PROGRAM, .program = {1}});
+    cr_assert(sync_spool(client, &campaign_sync, &error), "%s", error.message);
+    outbox_count(campaign_sync.outbox, &(Counters){.execs = 7});
+    outbox_add(campaign_sync.outbox, &(Record){RECORD_CRASH, .crash = {2}});
+    cr_assert(sync_spool(client, &campaign_sync, &error), "%s", error.message);
     is_full = false;
 }
 
@@ -137,14 +137,14 @@ static void expect_one_record(size_t call, RecordKind kind)
 Test(sync, resends_a_batch_unchanged_and_hands_in_the_rest_crashes_first)
 {
     work_through_an_outage();
-    cr_assert_eq(sync_batch(client, &channel, true, &error), SYNC_MORE);
-    cr_assert_eq(sync_batch(client, &channel, true, &error), SYNC_MORE);
-    cr_assert_not_null(channel.spool);
-    while (sync_batch(client, &channel, true, &error) == SYNC_MORE)
+    cr_assert_eq(sync_batch(client, &campaign_sync, true, &error), SYNC_MORE);
+    cr_assert_eq(sync_batch(client, &campaign_sync, true, &error), SYNC_MORE);
+    cr_assert_not_null(campaign_sync.spool);
+    while (sync_batch(client, &campaign_sync, true, &error) == SYNC_MORE)
         continue;
-    cr_assert(!channel.spool && !spool_adopt(OFFER.identity));
-    expect_counts(1, channel.worker, 1, 5);
-    expect_counts(2, channel.worker, 2, 7);
+    cr_assert(!campaign_sync.spool && !spool_adopt(OFFER.identity));
+    expect_counts(1, campaign_sync.worker, 1, 5);
+    expect_counts(2, campaign_sync.worker, 2, 7);
     expect_one_record(2, RECORD_CRASH);
     expect_one_record(3, RECORD_PROGRAM);
     cr_assert(arrlast(batches).batch.leaving);
@@ -153,12 +153,12 @@ Test(sync, resends_a_batch_unchanged_and_hands_in_the_rest_crashes_first)
 Test(sync, sends_the_spool_of_a_worker_that_has_ended_under_its_numbers)
 {
     work_through_an_outage();
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert_eq(arrlen(batches), 1, "the spool of a living worker was taken");
-    uint64_t ended = channel.worker;
-    channel_free(&channel);
-    channel_init(&channel, &OFFER);
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    uint64_t ended = campaign_sync.worker;
+    campaign_sync_free(&campaign_sync);
+    campaign_sync_init(&campaign_sync, &OFFER);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert_eq(arrlen(batches), 5);
     expect_one_record(1, RECORD_CRASH);
     expect_counts(2, ended, 1, 5);
@@ -170,16 +170,16 @@ Test(sync, sends_the_spool_of_a_worker_that_has_ended_under_its_numbers)
 Test(sync, sends_only_the_crashes_of_a_spool_of_an_earlier_build)
 {
     work_through_an_outage();
-    channel_free(&channel);
-    channel_init(&channel, &(CampaignOffer){"test", "newer", "", OFFER.identity});
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    campaign_sync_free(&campaign_sync);
+    campaign_sync_init(&campaign_sync, &(CampaignOffer){"test", "newer", "", OFFER.identity});
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert_eq(arrlen(batches), 2);
     expect_one_record(1, RECORD_CRASH);
     Record *records;
     cr_assert(records_unpack(&batches[1].batch.records, &records, &error));
     cr_assert_str_eq(records->crash.build, OFFER.build);
     records_free(records);
-    cr_assert_eq(sync_batch(client, &channel, false, &error), SYNC_CHANGED);
+    cr_assert_eq(sync_batch(client, &campaign_sync, false, &error), SYNC_CHANGED);
 }
 
 /* What the batches from that call on have brought. A record is one bit, by its id or bucket. */
@@ -206,7 +206,7 @@ static Brought brought_since(size_t call)
 static SyncOutcome sync_all(void)
 {
     SyncOutcome outcome;
-    while ((outcome = sync_batch(client, &channel, false, &error)) == SYNC_MORE)
+    while ((outcome = sync_batch(client, &campaign_sync, false, &error)) == SYNC_MORE)
         continue;
     return outcome;
 }
@@ -215,8 +215,8 @@ static void find_crash(uint64_t bucket, uint64_t hits)
 {
     Counters added = {0};
     arrput(added.crashes, ((CrashCount){bucket, hits}));
-    outbox_count(channel.outbox, &added);
-    outbox_add(channel.outbox, &(Record){RECORD_CRASH, .crash = {bucket}});
+    outbox_count(campaign_sync.outbox, &added);
+    outbox_add(campaign_sync.outbox, &(Record){RECORD_CRASH, .crash = {bucket}});
     cr_assert_eq(sync_all(), SYNC_DONE);
 }
 
@@ -242,13 +242,13 @@ Test(sync, keeps_crashes_longest_and_joins_anew_if_it_cannot_hand_in_everything)
     Record program = {RECORD_PROGRAM, .program = {2}};
     buffer_printf(&program.program.source, "%*s", PROGRAM_SIZE_MAX, "");
     for (int i = 0; i < PROGRAMS; i++)
-        outbox_add(channel.outbox, &program);
+        outbox_add(campaign_sync.outbox, &program);
     record_free(&program);
     cr_assert_eq(sync_all(), SYNC_DONE);
     size_t call = arrlenu(batches);
     high_water = 0;
     cr_assert_eq(sync_all(), SYNC_CHANGED);
-    while (sync_batch(client, &channel, true, &error) == SYNC_MORE)
+    while (sync_batch(client, &campaign_sync, true, &error) == SYNC_MORE)
         continue;
     cr_assert_eq(brought_since(call).records, 1 | 2);
 }
@@ -256,9 +256,9 @@ Test(sync, keeps_crashes_longest_and_joins_anew_if_it_cannot_hand_in_everything)
 /* Returns its folder. */
 static char *leave_spool(void)
 {
-    char *spool = string_copy(spool_folder(channel.spool));
-    channel_free(&channel);
-    channel_init(&channel, &OFFER);
+    char *spool = string_copy(spool_folder(campaign_sync.spool));
+    campaign_sync_free(&campaign_sync);
+    campaign_sync_init(&campaign_sync, &OFFER);
     return spool;
 }
 
@@ -272,11 +272,12 @@ Test(sync, hands_in_all_that_is_whole_of_a_damaged_spool_and_keeps_it)
     memset(bytes.data + 3, 0xc1, 3);
     record_pack(&(Record){RECORD_CRASH, .crash = {8}}, &bytes, &error);
     record_pack(&beyond_the_build, &bytes, &error);
-    cr_assert(spool_append(channel.spool, SPOOL_CRASHES, &bytes, &error));
+    cr_assert(spool_append(campaign_sync.spool, SPOOL_CRASHES, &bytes, &error));
     char *spool = leave_spool();
-    channel.edge_count = 9;
+    campaign_sync.edge_count = 9;
 
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE, "%s", error.message);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE, "%s",
+                 error.message);
     cr_assert_eq(brought_since(0).records, 1 | 2 | 8);
     cr_assert_null(spool_adopt(OFFER.identity));
     char *path = string_format("%s/specular/damaged-spools/%s/crashes", folder, basename(spool));
@@ -295,10 +296,10 @@ Test(sync, leaves_a_spool_to_another_node_until_that_falls_silent)
     work_through_an_outage();
     char *spool = leave_spool(), *mark = string_format("%s/lock-0123456789abcdef", spool);
     cr_assert(file_write(mark, "", 0, 0600, &error));
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert_eq(brought_since(0).records, 0);
     cr_assert_eq(utimensat(AT_FDCWD, mark, (struct timespec[2]){0}, 0), 0);
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert(brought_since(0).records == (1 | 2) && !file_exists(spool));
     free(mark);
     free(spool);
@@ -307,9 +308,9 @@ Test(sync, leaves_a_spool_to_another_node_until_that_falls_silent)
 Test(sync, spools_everything_anew_once_another_node_has_taken_its_spool)
 {
     work_through_an_outage();
-    cr_assert(folder_remove(spool_folder(channel.spool), &error));
-    cr_assert(sync_spool(client, &channel, &error), "%s", error.message);
+    cr_assert(folder_remove(spool_folder(campaign_sync.spool), &error));
+    cr_assert(sync_spool(client, &campaign_sync, &error), "%s", error.message);
     free(leave_spool());
-    cr_assert_eq(sync_salvage(client, &channel, &error), SYNC_DONE);
+    cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
     cr_assert_eq(brought_since(0).records, 1 | 2);
 }

@@ -37,8 +37,10 @@ Test(verdict, only_a_shared_real_frame_confirms_another_bucket)
     arrput(build.ignored_frames, "vm_*");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CrashRecord first = crash_in(1, cases[i].first), second = crash_in(2, cases[i].second);
-        cr_expect_eq(verdict_confirms(&build, &first, &second), cases[i].confirms, "case %zu", i);
-        cr_expect_eq(verdict_confirms(&build, &second, &first), cases[i].confirms, "case %zu", i);
+        cr_expect_eq(crash_is_confirmed_by(&build, &first, &second), cases[i].confirms, "case %zu",
+                     i);
+        cr_expect_eq(crash_is_confirmed_by(&build, &second, &first), cases[i].confirms, "case %zu",
+                     i);
         crash_record_free(&first);
         crash_record_free(&second);
     }

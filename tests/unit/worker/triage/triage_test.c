@@ -13,25 +13,25 @@
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
 
 static Triage *triage;
-static Lab warm;
+static Runner warm;
 static atomic_bool stop;
 static Program program;
 
 static void set_up(void)
 {
-    workshop_open("mruby");
-    triage = triage_new(shop.build, &shop.library, &stop);
-    lab_open(&warm, shop.build, &shop.language, BINARY_SANITIZED, NULL);
-    warm.milliseconds = shop.lab.milliseconds = RUN_MILLISECONDS;
+    fixture_open("mruby");
+    triage = triage_new(fixture.build, &fixture.state, &stop);
+    runner_open(&warm, fixture.build, &fixture.language, VARIANT_SANITIZED, NULL);
+    warm.milliseconds = fixture.runner.milliseconds = RUN_MILLISECONDS;
 }
 
 static void tear_down(void)
 {
     program_free(&program);
-    lab_close(&warm);
+    runner_close(&warm);
     triage_free(triage);
-    hmfree(shop.library.crashes);
-    workshop_close();
+    hmfree(fixture.state.crashes);
+    fixture_close();
 }
 
 TestSuite(triage, .init = set_up, .fini = tear_down);
@@ -49,19 +49,19 @@ static void write_program(const char *source)
 static bool run_fast(const char *source)
 {
     write_program(source);
-    return triage_run(triage, &program, lab_try(&shop.lab, &program, 0), NULL);
+    return triage_run(triage, &program, runner_try(&fixture.runner, &program, 0), NULL);
 }
 
 static bool run_warm(const char *source)
 {
     write_program(source);
-    return triage_sanitized_run(triage, &program, lab_try(&warm, &program, 0));
+    return triage_sanitized_run(triage, &program, runner_try(&warm, &program, 0));
 }
 
 static const CrashRecord *last_crash(void)
 {
     const CrashRecord *crash = NULL;
-    array_each (record, shop.notebook.records)
+    array_each (record, fixture.fake_sync.records)
         if ((*record)->kind == RECORD_CRASH)
             crash = &(*record)->crash;
     return crash;
@@ -97,7 +97,7 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     cr_assert(run_fast("Proc.allocate.call"));
     Counters first = take_counts();
     for (int i = 0; i < HITS; i++)
-        cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+        cr_assert_not(triage_run(triage, &program, &fixture.runner.run, NULL));
     Counters later = take_counts();
     cr_assert_eq(arrlen(later.crashes), 1);
     cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
@@ -109,9 +109,9 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
 
 static uint64_t execs_of_a_first_sighting(const Run *run)
 {
-    hmfree(shop.library.crashes);
+    hmfree(fixture.state.crashes);
     triage_free(triage);
-    triage = triage_new(shop.build, &shop.library, &stop);
+    triage = triage_new(fixture.build, &fixture.state, &stop);
     cr_assert(triage_run(triage, &program, run, NULL));
     Counters counters = take_counts();
     uint64_t execs = counters.execs;
@@ -123,7 +123,7 @@ static uint64_t execs_of_a_first_sighting(const Run *run)
 Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
 {
     write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
-    Run run = *lab_try(&shop.lab, &program, 0);
+    Run run = *runner_try(&fixture.runner, &program, 0);
     cr_assert_neq(run.site, 0);
     uint64_t with_rehearsal = execs_of_a_first_sighting(&run);
     run.site = 0;
@@ -194,7 +194,7 @@ static void expect_to_stand_alone(const char *call)
     cr_assert(crash);
     cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->script.data);
     cr_expect(strstr(crash->script.data, call), "%s", crash->script.data);
-    cr_expect_lt(crash->script.size, shop.language.prelude.size / 2, "%s", crash->script.data);
+    cr_expect_lt(crash->script.size, fixture.language.prelude.size / 2, "%s", crash->script.data);
 }
 
 Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of_the_prelude)
@@ -206,20 +206,20 @@ Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of
                 NULL, 0);
     Variable value = builder_add(&builder, OP_EXPRESSION, text_of("[]"), NULL, 0);
     builder_free(&builder);
-    triage_watch(triage, &shop.lab);
-    lab_describe(&shop.lab, &program, value);
+    triage_watch(triage, &fixture.runner);
+    runner_describe(&fixture.runner, &program, value);
     expect_to_stand_alone("Specular.describe(");
 }
 
 Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 {
-    Text probe = shop.language.questions[QUESTION_PROBE];
+    Text probe = fixture.language.queries[QUERY_PROBE];
     char *source = string_format("Proc.allocate.call(%.*s)", (int)probe.size, probe.bytes);
     write_program(source);
-    lab_write(&shop.lab, &shop.run, &program, 0);
-    lab_ask(&shop.lab, &shop.run, &program, QUESTION_HOOKS, NULL, 0);
-    lab_run(&shop.lab, &shop.run, 1);
-    cr_assert(triage_run(triage, &program, &shop.run, NULL));
+    runner_write(&fixture.runner, &fixture.run, &program, 0);
+    runner_add_query(&fixture.runner, &fixture.run, &program, QUERY_HOOKS, NULL, 0);
+    runner_run(&fixture.runner, &fixture.run, 1);
+    cr_assert(triage_run(triage, &program, &fixture.run, NULL));
     expect_to_stand_alone(source);
     free(source);
 
@@ -230,7 +230,7 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
 {
     uint64_t crashes = 0;
-    Sanitizer *sanitizer = sanitizer_new(shop.build, &shop.language, triage, &stop);
+    Sanitizer *sanitizer = sanitizer_new(fixture.build, &fixture.language, triage, &stop);
     write_program("Addrinfo.allocate.unix_path");
     sanitizer_add(sanitizer, &program, &(Run){.milliseconds = RUN_MILLISECONDS}, &crashes);
     stop = true;
@@ -249,15 +249,15 @@ static void damage_heap(const char *method, const char *symbol)
     builder_start(&builder, &program);
     builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
     Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
-    lab_find_types(&shop.lab, shop.known, &program, 0);
-    learn_type(&shop.library, &shop.lab, &program, operands[0]);
+    runner_find_types(&fixture.runner, fixture.known, &program, 0);
+    learn_type(&fixture.state, &fixture.runner, &program, operands[0]);
     if (symbol)
         operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);
     builder_add(&builder, OP_METHOD, text_of(method), operands, symbol ? 2 : 1);
     builder_add(&builder, OP_METHOD, text_of("frozen?"), operands, 1);
     builder_free(&builder);
-    cr_assert_eq(lab_try(&shop.lab, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
-    cr_assert_not(triage_run(triage, &program, &shop.lab.run, NULL));
+    cr_assert_eq(runner_try(&fixture.runner, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
+    cr_assert_not(triage_run(triage, &program, &fixture.runner.run, NULL));
 }
 
 Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
@@ -282,7 +282,7 @@ Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)
 
 Test(triage, a_function_that_the_target_names_aborts_deliberately)
 {
-    arrput(shop.build->abort_frames, string_copy("mrb_addrinfo_unix_path"));
+    arrput(fixture.build->abort_frames, string_copy("mrb_addrinfo_unix_path"));
     cr_assert_not(run_fast("1 + 1\nAddrinfo.allocate.unix_path"));
     expect_crash(CRASH_DELIBERATE_ABORT, "Addrinfo.allocate.unix_path\n");
 }
@@ -309,9 +309,9 @@ static void repeat_until_sampled(const Run *run)
 
 Test(triage, a_hang_is_a_time_out)
 {
-    shop.lab.milliseconds = HANG_MILLISECONDS;
+    fixture.runner.milliseconds = HANG_MILLISECONDS;
     cr_assert_not(run_fast("nil while true"));
-    repeat_until_sampled(&shop.lab.run);
+    repeat_until_sampled(&fixture.runner.run);
     expect_crash(CRASH_TIMEOUT, "nil while true\n");
 }
 
@@ -332,16 +332,16 @@ Test(triage, one_huge_allocation_that_is_refused_is_no_crash)
 
 Test(triage, one_huge_allocation_that_is_filled_runs_out_of_memory)
 {
-    /* A lab's cap would refuse it. */
+    /* A runner's cap would refuse it. */
     enum { FILLING_MILLISECONDS = 60 * 1000 };
     static const char script[] = "'x' * (1 << 32)\n";
-    Verifier *uncapped = verifier_new(shop.build, NULL);
+    Replayer *uncapped = replayer_new(fixture.build, NULL);
     CrashRecord seen;
     write_program(script);
-    cr_assert(verifier_run(uncapped, text_of(script),
-                           (Manner){BINARY_SANITIZED, FILLING_MILLISECONDS}, &seen));
-    repeat_until_sampled(verifier_last_run(uncapped, BINARY_SANITIZED));
+    cr_assert(replayer_run(uncapped, text_of(script),
+                           (Manner){VARIANT_SANITIZED, FILLING_MILLISECONDS}, &seen));
+    repeat_until_sampled(replayer_last_run(uncapped, VARIANT_SANITIZED));
     expect_crash(CRASH_OUT_OF_MEMORY, script);
     crash_record_free(&seen);
-    verifier_free(uncapped);
+    replayer_free(uncapped);
 }

@@ -1,4 +1,4 @@
-/* The parts of the warden. It is linked with libc and libdw alone. */
+/* The parts of the init. It is linked with libc and libdw alone. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,15 +9,15 @@
 bool complain(const char *action);
 
 /* Returns the interpreter's process, which leads its own group, or -1 after a complaint. */
-pid_t interpreter_start(const WardenOrders *orders, char **words);
+pid_t interpreter_start(const InitArgs *orders, char **words);
 
-/* Of all the warden's descendants. */
+/* Of all the init's descendants. */
 uint64_t memory_in_use(void);
 
 uint64_t working_folder_size(const char *folder);
 void temporary_folder_remove(const char *folder);
 
-/* From now on every tgkill waits for the warden's verdict. Returns the descriptor on which the
+/* From now on every tgkill waits for the init's verdict. Returns the descriptor on which the
  * requests arrive, or -1. */
 int signals_intercept(void);
 void signals_judge(int requests);

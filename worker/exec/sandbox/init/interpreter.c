@@ -1,4 +1,4 @@
-/* From a fork of the warden to a confined interpreter. */
+/* From a fork of the init to a confined interpreter. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/capability.h>
@@ -61,13 +61,13 @@ static bool drop_capabilities(void)
 
 static bool enter_landlock(const char *folder)
 {
-    if (chdir(folder) != 0 || chdir(WARDEN_WORKING_FOLDER) != 0)
+    if (chdir(folder) != 0 || chdir(INIT_WORKING_FOLDER) != 0)
         return complain("enter the working folder");
-    return syscall(SYS_landlock_restrict_self, WARDEN_RULESET, 0) == 0 ||
+    return syscall(SYS_landlock_restrict_self, INIT_RULESET, 0) == 0 ||
            complain("enforce the Landlock rules");
 }
 
-static bool load_filter(const WardenOrders *orders)
+static bool load_filter(const InitArgs *orders)
 {
     struct sock_fprog program = {orders->filter_length, (struct sock_filter *)orders->filter};
     return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0 ||
@@ -75,21 +75,21 @@ static bool load_filter(const WardenOrders *orders)
 }
 
 /* Returns a copy that no descriptor of the interpreter can collide with. */
-static int set_aside(const WardenOrders *orders, int descriptor)
+static int set_aside(const InitArgs *orders, int descriptor)
 {
-    int floor = WARDEN_FIRST_GIFT + orders->gift_count;
+    int floor = INIT_FIRST_GIFT + orders->gift_count;
     for (int i = 0; i < orders->gift_count; i++)
         if (orders->gifts[i] >= floor)
             floor = orders->gifts[i] + 1;
     return fcntl(descriptor, F_DUPFD_CLOEXEC, floor);
 }
 
-static bool hand_over_descriptors(const WardenOrders *orders)
+static bool hand_over_descriptors(const InitArgs *orders)
 {
-    int copies[WARDEN_GIFTS_MAX];
+    int copies[INIT_GIFTS_MAX];
     for (int i = 0; i < orders->gift_count; i++)
-        copies[i] = set_aside(orders, WARDEN_FIRST_GIFT + i);
-    for (int own = WARDEN_IMAGE; own < WARDEN_FIRST_GIFT + orders->gift_count; own++)
+        copies[i] = set_aside(orders, INIT_FIRST_GIFT + i);
+    for (int own = INIT_IMAGE; own < INIT_FIRST_GIFT + orders->gift_count; own++)
         close(own);
     dup2(STDOUT_FILENO, STDERR_FILENO);
     for (int i = 0; i < orders->gift_count; i++)
@@ -99,14 +99,14 @@ static bool hand_over_descriptors(const WardenOrders *orders)
 }
 
 /* Returns only if it fails, or if there is no command. */
-static bool become_interpreter(const WardenOrders *orders, char **words, pid_t warden)
+static bool become_interpreter(const InitArgs *orders, char **words, pid_t init)
 {
     char **command = words + orders->environment_count;
     char *environment[orders->environment_count + 1];
     memcpy(environment, words, sizeof environment);
     environment[orders->environment_count] = NULL;
 
-    if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != warden)
+    if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != init)
         return complain("tie the interpreter to the sandbox");
     /* Where the system forbids this, crashes only lack their stacks. */
     if (orders->traces)
@@ -118,17 +118,17 @@ static bool become_interpreter(const WardenOrders *orders, char **words, pid_t w
     if (!command[0])
         return true;
 
-    int complaints = set_aside(orders, WARDEN_COMPLAINTS);
+    int complaints = set_aside(orders, INIT_COMPLAINTS);
     if (hand_over_descriptors(orders))
         execve(command[0], command, environment);
     dprintf(complaints, "cannot execute it: %s\n", strerror(errno));
     return false;
 }
 
-pid_t interpreter_start(const WardenOrders *orders, char **words)
+pid_t interpreter_start(const InitArgs *orders, char **words)
 {
     int failure[2];
-    pid_t warden = getpid();
+    pid_t init = getpid();
     pid_t child = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0) {
         complain("make a process");
@@ -136,12 +136,12 @@ pid_t interpreter_start(const WardenOrders *orders, char **words)
     }
     if (child == 0) {
         int verdict = set_aside(orders, failure[1]);
-        _exit(!become_interpreter(orders, words, warden) && write(verdict, "", 1) != 0);
+        _exit(!become_interpreter(orders, words, init) && write(verdict, "", 1) != 0);
     }
 
     /* The worker must see the end of a pipe when the interpreter closes it. */
     for (int i = 0; i < orders->gift_count; i++)
-        close(WARDEN_FIRST_GIFT + i);
+        close(INIT_FIRST_GIFT + i);
     close(failure[1]);
     char byte;
     bool failed = read(failure[0], &byte, 1) != 0;

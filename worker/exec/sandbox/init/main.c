@@ -1,4 +1,4 @@
-/* The warden's life: take the orders, start the interpreter, watch it, and leave nothing behind. */
+/* The init's life: take the orders, start the interpreter, watch it, and leave nothing behind. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -16,16 +16,16 @@ enum { PATROL_MILLISECONDS = 20 };
 
 bool complain(const char *action)
 {
-    dprintf(WARDEN_COMPLAINTS, "cannot %s: %s\n", action, strerror(errno));
+    dprintf(INIT_COMPLAINTS, "cannot %s: %s\n", action, strerror(errno));
     return false;
 }
 
-static void tell(WardenNews news)
+static void tell(InitReport news)
 {
-    send(WARDEN_CHANNEL, &news, sizeof news, MSG_NOSIGNAL);
+    send(INIT_CHANNEL, &news, sizeof news, MSG_NOSIGNAL);
 }
 
-/* Blocks every signal, so that a scheduler's SIGTERM cannot keep the warden from cleaning up. */
+/* Blocks every signal, so that a scheduler's SIGTERM cannot keep the init from cleaning up. */
 static int listen_for_deaths(void)
 {
     sigset_t signals;
@@ -50,7 +50,7 @@ static bool reap(int deaths, pid_t interpreter, int *status)
     return false;
 }
 
-static bool is_over_limit(const WardenOrders *orders)
+static bool is_over_limit(const InitArgs *orders)
 {
     if (orders->folder[0] && working_folder_size(orders->folder) > SANDBOX_FOLDER_SIZE_MAX)
         return true;
@@ -60,21 +60,21 @@ static bool is_over_limit(const WardenOrders *orders)
 /* Returns false if the channel has closed instead. */
 static bool serve_request(pid_t interpreter)
 {
-    WardenRequest request;
-    if (recv(WARDEN_CHANNEL, &request, sizeof request, MSG_DONTWAIT) != sizeof request)
+    InitRequest request;
+    if (recv(INIT_CHANNEL, &request, sizeof request, MSG_DONTWAIT) != sizeof request)
         return false;
-    if (request == WARDEN_ABORT)
+    if (request == INIT_ABORT)
         kill(interpreter, SIGABRT);
     else
-        tell((WardenNews){WARDEN_PONG});
+        tell((InitReport){INIT_PONG});
     return true;
 }
 
-static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int deaths, int requests)
+static InitReport watch(const InitArgs *orders, pid_t interpreter, int deaths, int requests)
 {
     enum { CHANNEL, DEATHS, REQUESTS, SOURCE_COUNT };
     struct pollfd sources[SOURCE_COUNT] = {
-        [CHANNEL] = {WARDEN_CHANNEL, POLLIN},
+        [CHANNEL] = {INIT_CHANNEL, POLLIN},
         [DEATHS] = {deaths, POLLIN},
         [REQUESTS] = {requests, POLLIN},
     };
@@ -83,16 +83,16 @@ static WardenNews watch(const WardenOrders *orders, pid_t interpreter, int death
         if (sources[CHANNEL].revents && !serve_request(interpreter))
             break;
         if (sources[DEATHS].revents && reap(deaths, interpreter, &status))
-            return (WardenNews){WARDEN_ENDED, status};
+            return (InitReport){INIT_ENDED, status};
         if (sources[REQUESTS].revents)
             signals_judge(requests);
         if (is_over_limit(orders))
-            return (WardenNews){WARDEN_OUT_OF_MEMORY};
+            return (InitReport){INIT_OUT_OF_MEMORY};
     }
-    return (WardenNews){WARDEN_ENDED, SIGKILL};
+    return (InitReport){INIT_ENDED, SIGKILL};
 }
 
-static bool supervise(const WardenOrders *orders, char **words)
+static bool supervise(const InitArgs *orders, char **words)
 {
     int deaths = listen_for_deaths();
     /* A process that is not dumpable keeps its descriptors and memory from its equals. */
@@ -108,8 +108,8 @@ static bool supervise(const WardenOrders *orders, char **words)
     pid_t interpreter = interpreter_start(orders, words);
     if (interpreter < 0)
         return false;
-    tell((WardenNews){WARDEN_STARTED});
-    WardenNews ending = watch(orders, interpreter, deaths, requests);
+    tell((InitReport){INIT_STARTED});
+    InitReport ending = watch(orders, interpreter, deaths, requests);
 
     /* The filter lets no process leave the group. */
     kill(-interpreter, SIGKILL);
@@ -121,9 +121,9 @@ static bool supervise(const WardenOrders *orders, char **words)
 
 int main(int count, char **arguments)
 {
-    static WardenOrders orders;
+    static InitArgs orders;
     prctl(PR_SET_NAME, "specular-warden");
-    if (recv(WARDEN_CHANNEL, &orders, sizeof orders, 0) != sizeof orders ||
+    if (recv(INIT_CHANNEL, &orders, sizeof orders, 0) != sizeof orders ||
         orders.environment_count >= count)
         return 1;
 

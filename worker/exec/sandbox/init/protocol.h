@@ -1,4 +1,4 @@
-/* The warden is a small program, embedded in Specular, that is the first process of every sandbox.
+/* The init is a small program, embedded in Specular, that is the first process of every sandbox.
  * It starts the interpreter under its limits, watches its memory, tells exactly how it ended, and
  * kills it when the worker's end of the channel closes, as it does however the worker dies.
  *
@@ -12,19 +12,19 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The descriptors that the warden starts with. */
+/* The descriptors that the init starts with. */
 enum {
-    WARDEN_COMPLAINTS = 2,
-    WARDEN_IMAGE,
-    WARDEN_CHANNEL, /* packets: WardenOrders come in, then WardenRequests; WardenNews go out */
-    WARDEN_RULESET,
-    WARDEN_SCRIPT,
-    WARDEN_FIRST_GIFT, /* the interpreter's descriptors follow */
+    INIT_COMPLAINTS = 2,
+    INIT_IMAGE,
+    INIT_CHANNEL, /* packets: InitArgs come in, then InitRequests; InitReport go out */
+    INIT_RULESET,
+    INIT_SCRIPT,
+    INIT_FIRST_GIFT, /* the interpreter's descriptors follow */
 };
 
 enum {
-    WARDEN_GIFTS_MAX = 16,
-    WARDEN_FILTER_MAX = 1024,
+    INIT_GIFTS_MAX = 16,
+    INIT_FILTER_MAX = 1024,
     SANDBOX_OPEN_FILES_MAX = 256,
     SANDBOX_FILE_SIZE_MAX = 16 << 20,
     SANDBOX_FOLDER_SIZE_MAX = 32 << 20,
@@ -32,30 +32,30 @@ enum {
 };
 
 /* What the temporary folder of a sandbox without namespaces holds. */
-#define WARDEN_WORKING_FOLDER "work"
-#define WARDEN_SCRIPT_FOLDER "script"
+#define INIT_WORKING_FOLDER "work"
+#define INIT_SCRIPT_FOLDER "script"
 
 /* The kind of crash follows, as in a sanitizer's report. */
-#define WARDEN_STACK_HEADER "ERROR: fatal signal: "
+#define INIT_STACK_HEADER "ERROR: fatal signal: "
 
 typedef struct {
     uint64_t memory_limit; /* 0: none */
     bool traces;
     int environment_count;
     int gift_count;
-    int gifts[WARDEN_GIFTS_MAX]; /* the number that each has in the interpreter */
-    /* If set, there are no namespaces: WARDEN_RULESET is a Landlock ruleset, and this temporary
-     * folder is the warden's to bound and to remove. */
+    int gifts[INIT_GIFTS_MAX]; /* the number that each has in the interpreter */
+    /* If set, there are no namespaces: INIT_RULESET is a Landlock ruleset, and this temporary
+     * folder is the init's to bound and to remove. */
     char folder[PATH_MAX];
     unsigned short filter_length;
-    struct sock_filter filter[WARDEN_FILTER_MAX];
-} WardenOrders;
+    struct sock_filter filter[INIT_FILTER_MAX];
+} InitArgs;
 
-typedef enum { WARDEN_ABORT, WARDEN_PING } WardenRequest;
+typedef enum { INIT_ABORT, INIT_PING } InitRequest;
 
-typedef enum { WARDEN_STARTED, WARDEN_PONG, WARDEN_ENDED, WARDEN_OUT_OF_MEMORY } WardenEvent;
+typedef enum { INIT_STARTED, INIT_PONG, INIT_ENDED, INIT_OUT_OF_MEMORY } InitEvent;
 
 typedef struct {
-    WardenEvent event;
+    InitEvent event;
     int wait_status;
-} WardenNews;
+} InitReport;

@@ -1,5 +1,5 @@
 /* abort() needs tgkill, and a seccomp program cannot tell a caller's own process from another. So
- * the kernel asks the warden, which lets a process signal its own threads and nobody else's. */
+ * the kernel asks the init, which lets a process signal its own threads and nobody else's. */
 #include <errno.h>
 #include <linux/seccomp.h>
 #include <stddef.h>

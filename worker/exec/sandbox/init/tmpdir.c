@@ -13,7 +13,7 @@ enum { EMPTY_FILE_CHARGE = 4096 };
 uint64_t working_folder_size(const char *folder)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, WARDEN_WORKING_FOLDER);
+    snprintf(path, sizeof path, "%s/%s", folder, INIT_WORKING_FOLDER);
     DIR *files = opendir(path);
     if (!files)
         return 0;
@@ -41,7 +41,7 @@ static void remove_part(const char *folder, const char *part)
 
 void temporary_folder_remove(const char *folder)
 {
-    remove_part(folder, WARDEN_WORKING_FOLDER);
-    remove_part(folder, WARDEN_SCRIPT_FOLDER);
+    remove_part(folder, INIT_WORKING_FOLDER);
+    remove_part(folder, INIT_SCRIPT_FOLDER);
     rmdir(folder);
 }

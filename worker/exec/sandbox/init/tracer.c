@@ -1,4 +1,4 @@
-/* A binary without a sanitizer dies without a word. So the warden traces it, and unwinds the thread
+/* A binary without a sanitizer dies without a word. So the init traces it, and unwinds the thread
  * that is about to take a fatal signal. The stack is written in the form that sanitizers use. */
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
@@ -68,12 +68,12 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     return stack->count < FRAMES_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-static void write_frame(Dwfl *session, int number, Dwarf_Addr address)
+static void write_frame(Dwfl *external, int number, Dwarf_Addr address)
 {
-    Dwfl_Module *module = dwfl_addrmodule(session, address);
+    Dwfl_Module *module = dwfl_addrmodule(external, address);
     Dwarf_Addr bias;
     if (module && dwfl_module_getelf(module, &bias))
-        dprintf(WARDEN_COMPLAINTS, "    #%d 0x%" PRIx64 " (%s+0x%" PRIx64 ")\n", number, address,
+        dprintf(INIT_COMPLAINTS, "    #%d 0x%" PRIx64 " (%s+0x%" PRIx64 ")\n", number, address,
                 dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL), address - bias);
 }
 
@@ -82,15 +82,15 @@ static void write_stack(pid_t thread, const char *words)
     static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf,
                                              dwfl_build_id_find_debuginfo};
     Stack stack = {0};
-    Dwfl *session = dwfl_begin(&callbacks);
-    if (session && dwfl_linux_proc_report(session, thread) == 0 &&
-        dwfl_report_end(session, NULL, NULL) == 0 &&
-        dwfl_linux_proc_attach(session, thread, true) == 0)
-        dwfl_getthread_frames(session, thread, add_frame, &stack);
-    dprintf(WARDEN_COMPLAINTS, "\n" WARDEN_STACK_HEADER "%s\n", words);
+    Dwfl *external = dwfl_begin(&callbacks);
+    if (external && dwfl_linux_proc_report(external, thread) == 0 &&
+        dwfl_report_end(external, NULL, NULL) == 0 &&
+        dwfl_linux_proc_attach(external, thread, true) == 0)
+        dwfl_getthread_frames(external, thread, add_frame, &stack);
+    dprintf(INIT_COMPLAINTS, "\n" INIT_STACK_HEADER "%s\n", words);
     for (int i = 0; i < stack.count; i++)
-        write_frame(session, i, stack.addresses[i]);
-    dwfl_end(session);
+        write_frame(external, i, stack.addresses[i]);
+    dwfl_end(external);
 }
 
 static void examine_fault(pid_t thread, int signal)
