@@ -65,6 +65,11 @@ static const Schema HINT_FIELDS[] = {
     {0},
 };
 
+static const Schema RUN_OPTIONS_FIELDS[] = {
+    NAME(RunOptions, variant),
+    {0},
+};
+
 static const Schema CRASH_FIELDS[] = {
     FIELD(CrashRecord, bucket, SCHEMA_UINT64),
     FIELD(CrashRecord, kind, SCHEMA_STRING, NAME_SIZE_MAX, .clipped = true),
@@ -73,11 +78,13 @@ static const Schema CRASH_FIELDS[] = {
     CLIPPED_NAMES(CrashRecord, stack, STACK_FRAMES_MAX),
     CLIPPED_NAMES(CrashRecord, needs, STACK_FRAMES_MAX),
     FIELD(CrashRecord, report, SCHEMA_BYTES, REPORT_SIZE_MAX, .clipped = true),
-    FIELD(CrashRecord, script, SCHEMA_BYTES, CRASH_SCRIPT_SIZE_MAX),
+    FIELD(CrashRecord, reproducer.script, SCHEMA_BYTES, CRASH_SCRIPT_SIZE_MAX),
     {SCHEMA_UNUSED, "encoding"},
     FIELD(CrashRecord, reproduced, SCHEMA_UINT32, UINT32_MAX),
     FIELD(CrashRecord, attempts, SCHEMA_UINT32, UINT32_MAX),
     FIELD(CrashRecord, build, SCHEMA_STRING, NAME_SIZE_MAX, .optional = true),
+    FIELD(CrashRecord, reproducer.options, SCHEMA_STRUCT, .parts = RUN_OPTIONS_FIELDS,
+          .optional = true),
     {0},
 };
 

@@ -114,7 +114,8 @@ void crash_record_free(CrashRecord *crash)
     strings_free(crash->stack);
     strings_free(crash->needs);
     buffer_free(&crash->report);
-    buffer_free(&crash->script);
+    buffer_free(&crash->reproducer.script);
+    free(crash->reproducer.options.variant);
     free(crash->build);
     *crash = (CrashRecord){0};
 }

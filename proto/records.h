@@ -94,6 +94,16 @@ typedef enum {
     CRASH_CLASS_COUNT,
 } CrashClass;
 
+/* How a script must be run to show its bug. */
+typedef struct {
+    char *variant; /* of the build; "" or NULL for "sanitized" */
+} RunOptions;
+
+typedef struct {
+    Buffer script;
+    RunOptions options;
+} Reproducer;
+
 /* One sample of a crash. A bucket gets more of them as smaller or surer scripts are found. */
 typedef struct {
     uint64_t bucket;
@@ -103,7 +113,7 @@ typedef struct {
     char **stack;  /* every function, innermost first */
     char **needs;  /* what it takes beyond a stock ASan build */
     Buffer report; /* the trimmed report, with source lines */
-    Buffer script;
+    Reproducer reproducer;
     uint32_t reproduced; /* 0: flaky, and out of the default list */
     uint32_t attempts;
     char *build; /* its hash, if that is not the batch's; otherwise "" or NULL */

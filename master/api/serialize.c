@@ -42,8 +42,8 @@ static json_t *scripts_document(const CrashRecord *crashes)
     json_t *scripts = json_array();
     array_each (crash, crashes) {
         const JsonMember members[] = {
-            {"script", json_bytes(crash->script.data, crash->script.size)},
-            {"script_base64", exact_script_copy(text_of_buffer(&crash->script))},
+            {"script", json_bytes(crash->reproducer.script.data, crash->reproducer.script.size)},
+            {"script_base64", exact_script_copy(text_of_buffer(&crash->reproducer.script))},
             {0},
         };
         json_array_append_new(scripts, json_members(members));
@@ -73,8 +73,8 @@ json_t *bucket_document(const Bucket *bucket)
         {"first_seen_seconds", json_count(bucket->second)},
         {"reproduced", json_count(sample->reproduced)},
         {"attempts", json_count(sample->attempts)},
-        {"script", json_bytes(sample->script.data, sample->script.size)},
-        {"script_base64", exact_script_copy(text_of_buffer(&sample->script))},
+        {"script", json_bytes(sample->reproducer.script.data, sample->reproducer.script.size)},
+        {"script_base64", exact_script_copy(text_of_buffer(&sample->reproducer.script))},
         {"other_scripts", scripts_document(bucket->others)},
         {"report", json_bytes(sample->report.data, sample->report.size)},
         {"target", json_text(bucket->build.target)},

@@ -58,7 +58,7 @@ bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
         return arrlen(sample->needs) == 0;
     if ((sample->reproduced == sample->attempts) != (best->reproduced == best->attempts))
         return sample->reproduced == sample->attempts;
-    return sample->script.size < best->script.size;
+    return sample->reproducer.script.size < best->reproducer.script.size;
 }
 
 static bool find_or_add_bucket(const Ingest *ingest, uint64_t bucket, bool listed)
@@ -106,7 +106,8 @@ static void keep_beside(const Ingest *ingest, const CrashRecord *worse, const Cr
     stored.bucket = bucket;
     if (better->reproduced > 0)
         store_forget_reproducers(ingest->store, bucket);
-    else if (!text_equals(text_of_buffer(&worse->script), text_of_buffer(&better->script)))
+    else if (!text_equals(text_of_buffer(&worse->reproducer.script),
+                          text_of_buffer(&better->reproducer.script)))
         store_add_reproducer(ingest->store, &stored);
 }
 

@@ -61,7 +61,8 @@ void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
 void store_add_reproducer(Store *store, const CrashRecord *crash)
 {
     Buffer packed = pack(store, crash);
-    uint64_t key = hash_bytes(buffer_string(&crash->script), crash->script.size);
+    uint64_t key =
+        hash_bytes(buffer_string(&crash->reproducer.script), crash->reproducer.script.size);
     execute(store, "REPLACE INTO reproducers VALUES (NULL, ?, ?, ?)",
             VALUES(NUMBER(crash->bucket), NUMBER(key), BLOB(&packed)));
     execute(store,

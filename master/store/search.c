@@ -52,7 +52,7 @@ static bool facts_contain(const CrashRecord *crash, const char *part)
 
 static bool shows(const CrashRecord *crash, const char *part)
 {
-    return bytes_contain(&crash->script, part) || bytes_contain(&crash->report, part) ||
+    return bytes_contain(&crash->reproducer.script, part) || bytes_contain(&crash->report, part) ||
            any_contains(crash->stack, part) || any_contains(crash->needs, part) ||
            facts_contain(crash, part);
 }

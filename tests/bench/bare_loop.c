@@ -29,9 +29,9 @@ static bool time_script(Executor *executor, Run *run, Error *error)
 static bool time_scripts(const Build *build, Text prelude, Error *error)
 {
     Executor *executor = executor_new(&(ExecutorOptions){build, VARIANT_FAST, prelude, true});
-    Run run = {.milliseconds = MILLISECONDS};
+    Run run = {.request.milliseconds = MILLISECONDS};
     bool ok = true;
-    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error))
+    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.request.script, &ok, error))
         ok = time_script(executor, &run, error);
     run_free(&run);
     executor_free(executor);

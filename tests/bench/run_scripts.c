@@ -12,10 +12,10 @@ enum { MILLISECONDS = 5000, SCRIPT_SIZE_MAX = 2 * 1024 * 1024 };
 static bool run_all(const Build *build, const char *expression, Error *error)
 {
     Executor *executor = executor_new(&(ExecutorOptions){build, VARIANT_FAST, NO_TEXT});
-    Run run = {.flags = RUN_FRESH, .milliseconds = MILLISECONDS};
-    buffer_add_string(&run.query, expression);
+    Run run = {.request.flags = RUN_FRESH, .request.milliseconds = MILLISECONDS};
+    buffer_add_string(&run.request.query, expression);
     bool ok = true;
-    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.script, &ok, error)) {
+    while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.request.script, &ok, error)) {
         ok = executor_run(executor, &run, 1, error);
         bool is_clean = ok && run.outcome == OUTCOME_RETURNED;
         const char *detail = buffer_string(is_clean ? &run.answer : &run.error);

@@ -107,9 +107,10 @@ Record synthetic_crash(Rng *rng, size_t number)
             arrput(crash.frames, string_copy(name));
     }
     for (size_t i = 0; i < 2 + number % 6; i++)
-        add_statement(&crash.script, rng, i);
+        add_statement(&crash.reproducer.script, rng, i);
     if (number == 0)
-        buffer_add_string(&crash.script, "# </pre><script>alert(1)</script>" AWKWARD "\n");
+        buffer_add_string(&crash.reproducer.script,
+                          "# </pre><script>alert(1)</script>" AWKWARD "\n");
     return (Record){RECORD_CRASH, .crash = crash};
 }
 

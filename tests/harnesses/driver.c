@@ -22,7 +22,7 @@ static void read_channel(const uint8_t *bytes, size_t size)
     executor_set_edge_count(&executor, EDGES);
     Run run = {0};
     read_reply(&executor, 0, &run);
-    array_each (edge, run.edges)
+    array_each (edge, run.feedback.edges)
         harness_check(*edge < EDGES);
     run_free(&run);
     memset(replies->text, 0, rest);

@@ -39,15 +39,15 @@ Verdict check_coverage(Check *check)
         return check_say(check, VERDICT_NOTE, "none: types and signatures alone guide the fuzzer");
     check_start_program(check);
     const Run *run = runner_try(runner, &check->program, RUN_EDGES);
-    size_t first = arrlenu(run->edges);
-    array_each (edge, run->edges)
+    size_t first = arrlenu(run->feedback.edges);
+    array_each (edge, run->feedback.edges)
         executor_mark_seen(runner->executor, *edge);
 
     builder_add(&check->builder, OP_STRING, text_of("a\n"), NULL, 0);
     builder_add(&check->builder, OP_NIL, NO_TEXT, NULL, 0);
     run = runner_try(runner, &check->program, RUN_EDGES);
     size_t more = 0;
-    array_each (edge, run->edges)
+    array_each (edge, run->feedback.edges)
         more += !executor_has_seen(runner->executor, *edge);
     return check_say(check, first > 0 && more > 0 ? VERDICT_OK : VERDICT_FAILED,
                      "a script reaches %zu of %" PRIu32 " edges, and a longer one %zu more", first,

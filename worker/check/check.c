@@ -55,9 +55,9 @@ void check_start_program(Check *check)
 const Run *check_run_source(Runner *runner, Text source, unsigned flags, uint32_t milliseconds)
 {
     runner_write(runner, &runner->run, &(Program){0}, flags);
-    buffer_add_text(&runner->run.script, source);
-    buffer_add_byte(&runner->run.script, '\n');
-    runner->run.milliseconds = milliseconds;
+    buffer_add_text(&runner->run.request.script, source);
+    buffer_add_byte(&runner->run.request.script, '\n');
+    runner->run.request.milliseconds = milliseconds;
     runner_run(runner, &runner->run, 1);
     return &runner->run;
 }

@@ -38,7 +38,7 @@ static bool find_goal(const Evaluator *evaluator, const Testcase *testcase, Goal
     if (run->outcome > OUTCOME_RAISED || testcase->mutant.probe.attribute)
         return false;
     goal->raises = run->outcome == OUTCOME_RAISED;
-    array_each (edge, run->edges)
+    array_each (edge, run->feedback.edges)
         if (!executor_has_seen(evaluator->runner->executor, *edge))
             arrput(goal->edges, *edge);
     if (!goal->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
@@ -55,8 +55,8 @@ static int compare_edges(const void *left, const void *right)
 
 static bool reaches(const Run *run, uint32_t edge)
 {
-    return run->edges &&
-           bsearch(&edge, run->edges, arrlenu(run->edges), sizeof edge, compare_edges);
+    return run->feedback.edges && bsearch(&edge, run->feedback.edges, arrlenu(run->feedback.edges),
+                                          sizeof edge, compare_edges);
 }
 
 static bool ends_well(const Goal *goal, const Run *run)
@@ -115,10 +115,10 @@ ProgramRecord program_record(const Knowledge *known, const Program *program, con
                             .raises = run->outcome == OUTCOME_RAISED};
     program_encode(program, &record.encoding);
     record.id = hash_bytes(record.encoding.data, record.encoding.size);
-    buffer_add_text(&record.source, text_of_buffer(&run->script));
+    buffer_add_text(&record.source, text_of_buffer(&run->request.script));
     array_each (instruction, program->instructions)
         arrput(record.types, string_copy(known->types[instruction->type].name));
-    array_each (edge, run->edges)
+    array_each (edge, run->feedback.edges)
         arrput(record.edges, *edge);
     return record;
 }
@@ -157,7 +157,7 @@ static Gain keep(Evaluator *evaluator, Goal *goal, const Testcase *testcase)
     Gain gain = {.edges = count_confirmed_edges(evaluator, goal, run)};
     bool has_value =
         goal->producer && run->outcome == OUTCOME_RETURNED && makes_value(goal, program);
-    gain.is_kept = (gain.edges > 0 || has_value) && run->script.size <= PROGRAM_SIZE_MAX;
+    gain.is_kept = (gain.edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
     if (!gain.is_kept)
         return gain;
     ProgramRecord record = program_record(known, program, run);

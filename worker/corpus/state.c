@@ -11,7 +11,7 @@ static void add_program(FuzzState *state, const ProgramRecord *program)
 
 static void add_crash(FuzzState *state, const CrashRecord *crash)
 {
-    KnownCrash added = {crash->bucket, crash->script.size, crash->reproduced > 0,
+    KnownCrash added = {crash->bucket, crash->reproducer.script.size, crash->reproduced > 0,
                         crash->reproduced > 0 && !crash->needs};
     const KnownCrash *best = hmgetp_null(state->crashes, crash->bucket);
     int gain = best ? added.replays + added.is_sure - best->replays - best->is_sure : 1;

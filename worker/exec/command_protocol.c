@@ -33,7 +33,7 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
         .binary = &build->variants[executor->plan.binary],
         .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
         .script_name = script_name,
-        .script = &runs->script,
+        .script = &runs->request.script,
         .memory_limit = SANDBOX_MEMORY_MAX,
         .keeps_errors = true,
         .traces = build->protocol != PROTOCOL_DRIVER,
@@ -41,8 +41,8 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
     Sandbox *sandbox = sandbox_start(&plan, error);
     bool started = sandbox != NULL;
     if (started) {
-        await_end(executor, sandbox, runs, runs->milliseconds);
-        if (runs->outcome == OUTCOME_TIMED_OUT && (runs->flags & RUN_FAULT)) {
+        await_end(executor, sandbox, runs, runs->request.milliseconds);
+        if (runs->outcome == OUTCOME_TIMED_OUT && (runs->request.flags & RUN_FAULT)) {
             sandbox_abort(sandbox);
             await_end(executor, sandbox, runs, START_SECONDS_MAX * 1000);
         }

@@ -198,12 +198,12 @@ static bool read_edges(const Executor *executor, const Replies *replies, Span sp
         return false;
     for (uint32_t i = 0; i < span.size; i++) {
         uint32_t edge = replies->edges[span.start + i];
-        if (edge >= executor->edge_count || (i > 0 && edge <= run->edges[i - 1]) ||
+        if (edge >= executor->edge_count || (i > 0 && edge <= run->feedback.edges[i - 1]) ||
             (i >= CONSECUTIVE_EDGES_MAX &&
-             edge - run->edges[i - CONSECUTIVE_EDGES_MAX] == CONSECUTIVE_EDGES_MAX))
+             edge - run->feedback.edges[i - CONSECUTIVE_EDGES_MAX] == CONSECUTIVE_EDGES_MAX))
             return false;
-        arrput(run->edges, edge);
-        run->has_new_edge |= !executor_has_seen(executor, edge);
+        arrput(run->feedback.edges, edge);
+        run->feedback.has_new_edge |= !executor_has_seen(executor, edge);
     }
     return true;
 }
@@ -228,12 +228,12 @@ static void read_reply(const Executor *executor, size_t index, Run *run)
     run->microseconds = reply.microseconds;
     run->age = reply.age;
     run->site = reply.site;
-    run->free_site_rarity = MIN(reply.free_site_rarity, FREE_RARITY_MAX);
+    run->feedback.free_site_rarity = MIN(reply.free_site_rarity, FREE_RARITY_MAX);
     read_text(replies, reply.error, &run->error);
     if (run->outcome > OUTCOME_RAISED)
         return;
     read_text(replies, reply.answer, &run->answer);
-    read_text(replies, reply.comparisons, &run->comparisons);
+    read_text(replies, reply.comparisons, &run->feedback.comparisons);
     if (!read_edges(executor, replies, reply.edges, run)) {
         run_reset(run);
         run->outcome = OUTCOME_HEAP_DAMAGED;
@@ -246,13 +246,13 @@ static size_t write_requests(External *external, const Run *runs, size_t count, 
     external->text_size = 0;
     for (size_t i = 0; i < count; i++) {
         Request *request = &external->channel->requests.requests[i];
-        if (!put_text(external, text_of_buffer(&runs[i].script), &request->script) ||
-            !put_text(external, text_of_buffer(&runs[i].query), &request->query))
+        if (!put_text(external, text_of_buffer(&runs[i].request.script), &request->script) ||
+            !put_text(external, text_of_buffer(&runs[i].request.query), &request->query))
             return i;
-        request->flags = runs[i].flags;
+        request->flags = runs[i].request.flags;
         /* The first tick may come at once. */
-        request->ticks = (uint32_t)(runs[i].milliseconds * 1000ULL / TICK_MICROSECONDS + 1);
-        *seconds = MAX(*seconds, runs[i].milliseconds / 1000.0);
+        request->ticks = (uint32_t)(runs[i].request.milliseconds * 1000ULL / TICK_MICROSECONDS + 1);
+        *seconds = MAX(*seconds, runs[i].request.milliseconds / 1000.0);
     }
     return count;
 }

@@ -12,23 +12,23 @@ void run_reset(Run *run)
 {
     run->outcome = OUTCOME_LOST;
     run->code = run->line = 0;
-    run->microseconds = run->age = run->free_site_rarity = 0;
+    run->microseconds = run->age = run->feedback.free_site_rarity = 0;
     run->site = 0;
-    run->has_new_edge = false;
-    array_clear(run->edges);
+    run->feedback.has_new_edge = false;
+    array_clear(run->feedback.edges);
     buffer_clear(&run->error);
     buffer_clear(&run->answer);
-    buffer_clear(&run->comparisons);
+    buffer_clear(&run->feedback.comparisons);
 }
 
 void run_free(Run *run)
 {
-    buffer_free(&run->script);
-    buffer_free(&run->query);
-    arrfree(run->edges);
+    buffer_free(&run->request.script);
+    buffer_free(&run->request.query);
+    arrfree(run->feedback.edges);
     buffer_free(&run->error);
     buffer_free(&run->answer);
-    buffer_free(&run->comparisons);
+    buffer_free(&run->feedback.comparisons);
 }
 
 bool run_ending(const Run *run, Ending *ending)

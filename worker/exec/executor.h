@@ -34,28 +34,36 @@ typedef enum {
     OUTCOME_LOST,         /* nothing is known: the sandbox died, or the executor was stopped */
 } Outcome;
 
-/* {0} is a run, and it may be used many times. */
 typedef struct {
     Buffer script;
     Buffer query; /* an expression for the prelude to answer after the script, or empty */
     unsigned flags;
     uint32_t milliseconds;
+} RunRequest;
 
-    /* The result. It comes from the interpreter, so it may be any bytes. */
+/* What the instrumentation saw of a run. */
+typedef struct {
+    bool has_new_edge;
+    uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
+    /* FREE_RARITY_MAX if it freed memory from a call stack that no script had; one less for each
+     * script that had. */
+    uint32_t free_site_rarity;
+    Buffer comparisons; /* a constant and what it was compared with, in turn; NUL after each */
+} Feedback;
+
+/* {0} is a run, and it may be used many times. All but the request comes from the interpreter, so
+ * it may be any bytes. */
+typedef struct {
+    RunRequest request;
     Outcome outcome;
     int code;
     int line; /* of the statement that raised, or 0 */
     uint32_t microseconds;
     uint32_t age;  /* how many scripts before this one have left traces in the interpreter */
     uint64_t site; /* the same for most runs that crash in the same way, or 0 */
-    /* FREE_RARITY_MAX if it freed memory from a call stack that no script had; one less for each
-     * script that had. */
-    uint32_t free_site_rarity;
-    bool has_new_edge;
-    uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
-    Buffer error;    /* the exception, or the last output of an interpreter that ended */
+    Buffer error;  /* the exception, or the last output of an interpreter that ended */
     Buffer answer;
-    Buffer comparisons; /* a constant and what it was compared with, in turn; NUL after each */
+    Feedback feedback;
 } Run;
 
 void run_free(Run *run);

@@ -30,17 +30,17 @@ bool runner_check(const Runner *runner, Error *error)
 
 void runner_write(Runner *runner, Run *run, const Program *program, unsigned flags)
 {
-    lift_program(&runner->lifter, program, &run->script);
-    buffer_clear(&run->query);
-    run->flags = flags;
-    run->milliseconds = runner->milliseconds;
+    lift_program(&runner->lifter, program, &run->request.script);
+    buffer_clear(&run->request.query);
+    run->request.flags = flags;
+    run->request.milliseconds = runner->milliseconds;
 }
 
 void runner_add_query(Runner *runner, Run *run, const Program *program, Query query,
                       const Variable *values, size_t count)
 {
     lift_about(&runner->lifter, program, runner->language->queries[query], values, count,
-               &run->query);
+               &run->request.query);
 }
 
 void runner_run(Runner *runner, Run *runs, size_t count)
@@ -72,7 +72,7 @@ const Run *runner_query(Runner *runner, const Program *program, Query query, Var
     runner_write(runner, &runner->run, program, 0);
     runner_add_query(runner, &runner->run, program, query, &value, value != NO_VARIABLE);
     if (query != QUERY_STATE)
-        runner->run.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+        runner->run.request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
     run_own(runner, program);
     return &runner->run;
 }

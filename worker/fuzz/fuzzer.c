@@ -146,16 +146,16 @@ static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
         testcase->mutator = scheduler_pick(&fuzzer->scheduler, &fuzzer->rng);
     while (!mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant));
     testcase_prepare(testcase, &fuzzer->runner, &fuzzer->rng);
-    testcase->run->milliseconds = time_limit(fuzzer, testcase->mutant.parent);
+    testcase->run->request.milliseconds = time_limit(fuzzer, testcase->mutant.parent);
 }
 
 static uint64_t cost_of(const Run *run)
 {
     if (run->outcome == OUTCOME_TIMED_OUT)
-        return (run->milliseconds + 1) * 1000ULL;
+        return (run->request.milliseconds + 1) * 1000ULL;
     if (run->outcome > OUTCOME_RAISED)
         return RESTART_MICROSECONDS;
-    return OVERHEAD_MICROSECONDS + MIN(run->microseconds, run->milliseconds * 1000);
+    return OVERHEAD_MICROSECONDS + MIN(run->microseconds, run->request.milliseconds * 1000);
 }
 
 static void count_known_calls(const Testcase *testcase, MutatorCount *count)
@@ -197,7 +197,7 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, 
 static bool sanitize(Fuzzer *fuzzer, const Testcase *testcase, Gain gain)
 {
     uint64_t *crashes = &fuzzer->scheduler.accounts[testcase->mutator - mutators].late_crashes;
-    uint32_t forerunners = FREE_RARITY_MAX - testcase->run->free_site_rarity;
+    uint32_t forerunners = FREE_RARITY_MAX - testcase->run->feedback.free_site_rarity;
     double urgency = forerunners < URGENT_FORERUNNERS ? 1.0 / (1 + forerunners) : 0;
     bool is_wanted = gain.is_kept || (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
                                       (urgency > 0 || testcase->mutator->targets_memory_bugs ||
@@ -214,7 +214,7 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
     if (outcome == OUTCOME_LOST)
         return;
     uint64_t execs_before = fuzzer->runner.execs;
-    fuzzer->runner.milliseconds = RERUN_TIMES * testcase->run->milliseconds;
+    fuzzer->runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
     testcase_conclude(testcase, fuzzer->state.known);
     learn_from_testcase(&fuzzer->state, &fuzzer->runner, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);

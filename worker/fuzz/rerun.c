@@ -92,7 +92,7 @@ static void update(ProgramRecord *record, const Knowledge *known, const Program 
     array_clear(record->edges);
     if (run->outcome <= OUTCOME_RAISED) {
         record->microseconds = run->microseconds;
-        array_each (edge, run->edges)
+        array_each (edge, run->feedback.edges)
             arrput(record->edges, *edge);
     }
     for (Variable at = 0; at < MIN(program_length(program), arrlen(record->types)); at++) {

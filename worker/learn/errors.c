@@ -229,7 +229,7 @@ static void note_miss(const Subject *subject, ErrorKind kind, const Match *match
 void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run)
 {
     Subject subject = {state, program, call->attribute, call->at};
-    Text script = text_of_buffer(&run->script);
+    Text script = text_of_buffer(&run->request.script);
     Text message = text_of_buffer(&run->error);
     Match match;
     ErrorKind kind = language_classify(state->known->language, message, &match);
@@ -258,7 +258,7 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
         message = text_split(&message, '\n');
         read_quoted_words(&subject, message, script);
         read_listed_words(&subject, message);
-        if (run->has_new_edge)
+        if (run->feedback.has_new_edge)
             trust_types(&subject);
         break;
     case ERROR_SYNTAX:
@@ -272,7 +272,7 @@ void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, cons
     Text message = text_of_buffer(&run->error);
     if (given.holding == HELD_DIRECTLY &&
         language_classify(state->known->language, message, &match) == ERROR_HOOK &&
-        !contains(text_of_buffer(&run->script), match.fields[FIELD_NAME]))
+        !contains(text_of_buffer(&run->request.script), match.fields[FIELD_NAME]))
         state_publish_hint(state, attribute,
                            (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
 }
@@ -297,12 +297,13 @@ static void match_comparisons(const Subject *subject, int position, Text compari
 
 void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run)
 {
-    for (Variable at = 0; run->comparisons.size > 0 && at < program_length(program); at++) {
+    for (Variable at = 0; run->feedback.comparisons.size > 0 && at < program_length(program);
+         at++) {
         Subject subject = {state, program, knowledge_attribute_at(state->known, program, at), at};
         for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
             Opcode opcode = program_opcode(program, argument(&subject, i));
             if (opcode == OP_STRING || opcode == OP_BYTES)
-                match_comparisons(&subject, i, text_of_buffer(&run->comparisons));
+                match_comparisons(&subject, i, text_of_buffer(&run->feedback.comparisons));
         }
     }
 }

@@ -101,7 +101,8 @@ static bool reduce_tree(Inquest *inquest, Parser *parser)
     Pruner pruner = {inquest};
     Error unparsed;
     bool has_reduced = false;
-    bool ok = parser_parse(parser, text_of_buffer(&inquest->crash.script), &pruner.tree, &unparsed);
+    bool ok = parser_parse(parser, text_of_buffer(&inquest->crash.reproducer.script), &pruner.tree,
+                           &unparsed);
     for (size_t at = 0; ok && at < arrlenu(pruner.tree.nodes) && !inquest_is_over(inquest);) {
         if (!reduce_node(&pruner, &pruner.tree.nodes[at])) {
             at++;
@@ -109,7 +110,8 @@ static bool reduce_tree(Inquest *inquest, Parser *parser)
         }
         has_reduced = true;
         tree_free(&pruner.tree);
-        ok = parser_parse(parser, text_of_buffer(&inquest->crash.script), &pruner.tree, &unparsed);
+        ok = parser_parse(parser, text_of_buffer(&inquest->crash.reproducer.script), &pruner.tree,
+                          &unparsed);
     }
     tree_free(&pruner.tree);
     buffer_free(&pruner.candidate);

@@ -17,7 +17,7 @@ typedef struct {
 static void cut(Shredder *shredder, const char *separators)
 {
     buffer_clear(&shredder->script);
-    buffer_add_text(&shredder->script, text_of_buffer(&shredder->inquest->crash.script));
+    buffer_add_text(&shredder->script, text_of_buffer(&shredder->inquest->crash.reproducer.script));
     array_clear(shredder->pieces);
     const char *bytes = buffer_string(&shredder->script);
     for (size_t start = 0, at = 0; at < shredder->script.size; at++) {
@@ -162,10 +162,10 @@ void reduce_by_lines(Inquest *inquest, void *context)
     for (bool has_reduced = true; has_reduced;) {
         has_reduced = drop_pieces(&shredder, "\n");
         has_reduced |= reduce_at_each_line(&shredder, reduce_block);
-        has_reduced =
-            has_reduced ||
-            (has_inner_semicolon(&inquest->crash.script) && drop_pieces(&shredder, ";\n")) ||
-            reduce_at_each_line(&shredder, reduce_blindly);
+        has_reduced = has_reduced ||
+                      (has_inner_semicolon(&inquest->crash.reproducer.script) &&
+                       drop_pieces(&shredder, ";\n")) ||
+                      reduce_at_each_line(&shredder, reduce_blindly);
     }
     buffer_free(&shredder.script);
     buffer_free(&shredder.candidate);

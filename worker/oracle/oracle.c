@@ -112,9 +112,10 @@ static void run_after_stop(Sanitizer *sanitizer)
     runner_open(&runner, sanitizer->build, sanitizer->runner.language, VARIANT_SANITIZED, NULL);
     for (size_t i = 0, left = FLUSH_MILLISECONDS; i < sanitizer->count; i++) {
         Run *run = &sanitizer->runs[i];
-        run->milliseconds = MIN(run->milliseconds, MAX(left / 2, HURRIED_MILLISECONDS));
+        run->request.milliseconds =
+            MIN(run->request.milliseconds, MAX(left / 2, HURRIED_MILLISECONDS));
         runner_run(&runner, run, 1);
-        left -= MIN(left, run->outcome == OUTCOME_TIMED_OUT ? run->milliseconds
+        left -= MIN(left, run->outcome == OUTCOME_TIMED_OUT ? run->request.milliseconds
                                                             : run->microseconds / 1000);
     }
     sanitizer->runner.execs += runner.execs;
@@ -144,7 +145,7 @@ void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast
     queued->crashes = crashes;
     runner_write(&sanitizer->runner, run, program,
                  sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
-    run->milliseconds = fast_run->milliseconds * SLOWDOWN;
+    run->request.milliseconds = fast_run->request.milliseconds * SLOWDOWN;
     sanitizer->count++;
 }
 

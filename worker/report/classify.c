@@ -129,7 +129,7 @@ static bool read_sanitizer_kind(Classification *classification, const ParsedRepo
 static const char *find_own_message(const ParsedReport *parsed_report, const Build *build)
 {
     for (ptrdiff_t i = arrlen(parsed_report->preamble) - 1; i >= 0; i--)
-        if (text_matches(parsed_report->preamble[i], build->fatal_messages))
+        if (text_matches(parsed_report->preamble[i], build->crash_rules.fatal_messages))
             return parsed_report->preamble[i];
     return NULL;
 }
@@ -219,9 +219,9 @@ static bool is_in_family(const Classification *classification, const char *famil
 static bool is_deliberate(const Frame *stack, const Build *build)
 {
     array_each (frame, stack) {
-        if (frame_matches(frame, build->abort_frames))
+        if (frame_matches(frame, build->crash_rules.abort_frames))
             return true;
-        if (frame->huge && frame_matches(frame, build->ignored_frames))
+        if (frame->huge && frame_matches(frame, build->crash_rules.ignored_frames))
             break;
     }
     return false;

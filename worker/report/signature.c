@@ -8,7 +8,7 @@ enum { HELPER_DEPTH_MAX = 3, FIRST_LINES = 7, RECURSION_FRAMES_MIN = 32 };
 
 static bool is_ignored(const Frame *frame, const Build *build)
 {
-    return frame_matches(frame, build->ignored_frames);
+    return frame_matches(frame, build->crash_rules.ignored_frames);
 }
 
 static bool is_bytecode_loop(const Frame *frame, const Build *build)
@@ -261,7 +261,7 @@ char **bucket_frames(const Classification *classification, const ParsedReport *p
     Frame *cycle = find_cycle(classification, stack);
     ptrdiff_t culprit = culprit_of(classification, stack, build);
     ptrdiff_t first = MIN(count_wrappers(classification, stack, build), MAX(culprit, 0));
-    char **names = first_names(cycle, 0, build->ignored_frames);
+    char **names = first_names(cycle, 0, build->crash_rules.ignored_frames);
     if (!names)
         names = first_names(cycle ? cycle : stack, first, NULL);
     if (!cycle && !parsed_report->freeing_stack && is_behind_helpers(stack, first, culprit, build))

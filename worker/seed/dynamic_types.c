@@ -65,7 +65,7 @@ static void read_types(Annotated *annotated, const Run *run)
 static const Run *run_asking(Runner *runner, const Program *traced, Text query)
 {
     runner_write(runner, &runner->run, traced, RUN_FRESH);
-    buffer_add_text(&runner->run.query, query);
+    buffer_add_text(&runner->run.request.query, query);
     runner_run(runner, &runner->run, 1);
     if (runner->watcher && runner_may_have_crashed(&runner->run))
         runner->watcher(runner->watcher_context, traced, &runner->run);

@@ -138,7 +138,7 @@ static Verdict judge(SeedEvaluator *evaluator, const Program *program)
     buffer_clear(&evaluator->error);
     buffer_add(&evaluator->error, error.bytes, MIN(error.size, ERROR_SIZE_MAX));
     array_clear(evaluator->news);
-    array_each (edge, run->edges)
+    array_each (edge, run->feedback.edges)
         if (!executor_has_seen(evaluator->runner->executor, *edge))
             arrput(evaluator->news, *edge);
     return is_unparsable ? VERDICT_UNPARSABLE : verdicts[run->outcome];
@@ -213,7 +213,7 @@ static void analyse(SeedEvaluator *evaluator)
 static bool reaches_news_again(const SeedEvaluator *evaluator, const Run *run)
 {
     size_t next = 0;
-    array_each (edge, run->edges) {
+    array_each (edge, run->feedback.edges) {
         while (next < arrlenu(evaluator->news) && evaluator->news[next] < *edge)
             next++;
         if (next < arrlenu(evaluator->news) && evaluator->news[next] == *edge)
@@ -230,7 +230,8 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
     bool has_coverage = executor_edge_count(evaluator->runner->executor) > 0;
     Error ignored;
     if (run->outcome != expected || (has_coverage && !reaches_news_again(evaluator, run)) ||
-        run->script.size > PROGRAM_SIZE_MAX || !program_validate(&evaluator->program, &ignored))
+        run->request.script.size > PROGRAM_SIZE_MAX ||
+        !program_validate(&evaluator->program, &ignored))
         return false;
     ProgramRecord record = program_record(evaluator->state->known, &evaluator->program, run);
     record.novelty = has_coverage ? 0 : ~record.id;

@@ -82,10 +82,10 @@ void build_close(Build *build)
         strings_free(build->variants[kind].environment);
     }
     strings_free(build->deny);
-    strings_free(build->ignored_frames);
-    strings_free(build->abort_frames);
-    strings_free(build->fatal_messages);
-    strings_free(build->needs);
+    strings_free(build->crash_rules.ignored_frames);
+    strings_free(build->crash_rules.abort_frames);
+    strings_free(build->crash_rules.fatal_messages);
+    strings_free(build->crash_rules.needs);
     free(build);
 }
 

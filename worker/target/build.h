@@ -34,6 +34,14 @@ typedef struct {
     bool is_packaged;   /* it may be a copy of a system's binary, which needs its package's data */
 } Variant;
 
+/* What a target's [crashes] section says. All are growable arrays. */
+typedef struct {
+    char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
+    char **abort_frames;   /* the same, of functions whose purpose is to abort */
+    char **fatal_messages; /* the same, of the whole line with which the interpreter gives up */
+    char **needs;          /* how the sanitized binary sees more than the stock one */
+} CrashRules;
+
 typedef struct {
     char *folder;  /* absolute */
     char *hash;    /* hexadecimal */
@@ -47,11 +55,8 @@ typedef struct {
     Protocol protocol;
     uint32_t edge_count; /* 0 if its files have no coverage, though a system's library may */
     Variant variants[VARIANT_COUNT];
-    char **deny;           /* fnmatch patterns of "Owner.name", or a global's "name" */
-    char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
-    char **abort_frames;   /* the same, of functions whose purpose is to abort */
-    char **fatal_messages; /* the same, of the whole line with which the interpreter gives up */
-    char **needs;          /* how the sanitized binary sees more than the stock one */
+    char **deny; /* fnmatch patterns of "Owner.name", or a global's "name" */
+    CrashRules crash_rules;
 } Build;
 
 /* Opens the build in a folder of the cache or of a campaign. */

@@ -136,10 +136,13 @@ static bool read_config(Build *build, const Config *config, Error *error)
     for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
         read_binary(build, kind, config);
     read_deny_list(build, config);
-    strlist_from_config(&build->ignored_frames, config, "crashes", "ignored_frames", BLANKS);
-    strlist_from_config(&build->abort_frames, config, "crashes", "abort_frames", BLANKS);
-    strlist_from_config(&build->fatal_messages, config, "crashes", "fatal_messages", "");
-    strlist_from_config(&build->needs, config, "crashes", "needs", "");
+    strlist_from_config(&build->crash_rules.ignored_frames, config, "crashes", "ignored_frames",
+                        BLANKS);
+    strlist_from_config(&build->crash_rules.abort_frames, config, "crashes", "abort_frames",
+                        BLANKS);
+    strlist_from_config(&build->crash_rules.fatal_messages, config, "crashes", "fatal_messages",
+                        "");
+    strlist_from_config(&build->crash_rules.needs, config, "crashes", "needs", "");
     return true;
 }
 

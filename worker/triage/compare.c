@@ -17,7 +17,7 @@ static bool is_in_last_call(const Build *build, const CrashRecord *crash, const 
 {
     bool has_begun = false;
     array_each (function, crash->stack) {
-        bool is_ignored = text_matches(*function, build->ignored_frames);
+        bool is_ignored = text_matches(*function, build->crash_rules.ignored_frames);
         if (has_begun && (is_ignored || strcmp(*function, "main") == 0))
             break;
         array_each (frame, crash->frames)
@@ -72,7 +72,8 @@ bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized, const
         return false;
     array_each (frame, sanitized->frames)
         array_each (function, stock->stack)
-            if (strcmp(*frame, *function) == 0 && !text_matches(*frame, build->ignored_frames))
+            if (strcmp(*frame, *function) == 0 &&
+                !text_matches(*frame, build->crash_rules.ignored_frames))
                 return true;
     return false;
 }
@@ -103,10 +104,10 @@ void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stoc
     }
     CrashRecord sanitized = *crash;
     *crash = *stock;
-    crash->script = sanitized.script;
+    crash->reproducer.script = sanitized.reproducer.script;
     crash->reproduced = sanitized.reproduced;
     crash->attempts = sanitized.attempts;
-    sanitized.script = (Buffer){0};
+    sanitized.reproducer.script = (Buffer){0};
     *stock = sanitized;
     if (!is_same)
         add_excerpt(&crash->report, "A build with assertions stops earlier:", &sanitized.report);
@@ -119,7 +120,7 @@ static bool is_about_assertions(const char *need)
 
 void crash_name_needs(const Build *build, CrashRecord *crash)
 {
-    array_each (need, build->needs)
+    array_each (need, build->crash_rules.needs)
         if (!crash_class_is_hidden(crash->class) &&
             is_about_assertions(*need) == (crash->class == CRASH_ASSERTION))
             arrput(crash->needs, string_copy(*need));

@@ -111,11 +111,11 @@ static Bucket *bucket_of(Triage *triage, uint64_t bucket)
 
 static void publish(Triage *triage, CrashRecord *crash)
 {
-    if (crash->script.size > CRASH_SCRIPT_SIZE_MAX) {
+    if (crash->reproducer.script.size > CRASH_SCRIPT_SIZE_MAX) {
         buffer_truncate(&crash->report, MIN(crash->report.size, REPORT_SIZE_MAX / 2));
         buffer_printf(&crash->report, "\nThe script had %zu bytes, and only its start is kept.\n",
-                      crash->script.size);
-        buffer_truncate(&crash->script, CRASH_SCRIPT_SIZE_MAX);
+                      crash->reproducer.script.size);
+        buffer_truncate(&crash->reproducer.script, CRASH_SCRIPT_SIZE_MAX);
     }
     state_publish(triage->state, (Record){RECORD_CRASH, .crash = *crash});
     *crash = (CrashRecord){0};
@@ -194,7 +194,7 @@ static void join_prelude(const Triage *triage, const Run *run, Program *joined)
 {
     const Language *language = triage->state->known->language;
     program_from_run(joined, &language->syntax, text_of_buffer(&language->prelude),
-                     text_of_buffer(&run->script), text_of_buffer(&run->query));
+                     text_of_buffer(&run->request.script), text_of_buffer(&run->request.query));
 }
 
 /* The crash may have come of a probe, or of what the prelude did to a value to answer for it. */
@@ -241,9 +241,9 @@ static uint64_t keep_flaky(Triage *triage, const Sighting *sighting, CrashRecord
     program_copy(&program, sighting->program);
     if (sample_rehearse(known, &program, sighting->rehearsal, EFFORT_THOROUGH))
         blame_last_call(known, &program, seen);
-    else if (sighting->run->query.size > 0)
+    else if (sighting->run->request.query.size > 0)
         join_prelude(triage, sighting->run, &program);
-    sample_write(known, &program, &seen->script);
+    sample_write(known, &program, &seen->reproducer.script);
     program_free(&program);
     uint64_t bucket = seen->bucket;
     if (!is_replayed(triage, bucket))
@@ -259,7 +259,7 @@ static Finding look_further(Triage *triage, const Sighting *sighting, Suspect *s
         finding = verify(triage, sighting, seen, LONG_LOOK);
         seen->attempts += finding.tries;
     }
-    if (!finding.bucket && !finding.was_cut_short && sighting->run->query.size > 0) {
+    if (!finding.bucket && !finding.was_cut_short && sighting->run->request.query.size > 0) {
         finding = verify_with_prelude(triage, sighting->run, seen);
         suspect->took_prelude = finding.bucket != 0;
         seen->attempts += finding.tries;

@@ -36,9 +36,9 @@ static bool crashes_alike(void *context, const Program *candidate)
     const Run *first = sampling->rehearsal.run;
     Run *run = &sampling->run;
     Error ignored; /* whoever owns the executor will meet it again */
-    sample_write(sampling->known, candidate, &run->script);
-    run->flags = RUN_FRESH;
-    run->milliseconds = first->milliseconds;
+    sample_write(sampling->known, candidate, &run->request.script);
+    run->request.flags = RUN_FRESH;
+    run->request.milliseconds = first->request.milliseconds;
     if ((sampling->inquest && inquest_is_over(sampling->inquest)) ||
         !executor_run(sampling->rehearsal.executor, run, 1, &ignored))
         return false;

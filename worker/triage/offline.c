@@ -82,7 +82,7 @@ bool bench_found_syntax_error(const Bench *bench)
 bool bench_retest(Bench *bench, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
                   Error *error)
 {
-    if (!bench_examine(bench, text_of_buffer(&old->script), false, now, error))
+    if (!bench_examine(bench, text_of_buffer(&old->reproducer.script), false, now, error))
         return false;
     Outcome outcome = replayer_last_run(bench->replayer, VARIANT_SANITIZED)->outcome;
     if (now->kind || outcome == OUTCOME_RETURNED)

@@ -107,7 +107,7 @@ static void execute_on_stock(Replayer *replayer, Run *run)
     execute(replayer, replayer->stock, run);
     if (run->outcome != OUTCOME_LOST || !has_been_stopped_for(replayer, 0))
         return;
-    run->milliseconds = LAST_RUN_MILLISECONDS;
+    run->request.milliseconds = LAST_RUN_MILLISECONDS;
     execute(replayer, replayer->last_stock, run);
     if (run->outcome == OUTCOME_TIMED_OUT)
         run_reset(run);
@@ -116,10 +116,10 @@ static void execute_on_stock(Replayer *replayer, Run *run)
 bool replayer_run(Replayer *replayer, Text script, Manner manner, CrashRecord *crash)
 {
     Run *run = &replayer->runs[manner.binary];
-    buffer_clear(&run->script);
-    buffer_add_text(&run->script, script);
-    run->flags = manner.skips_shutdown ? RUN_FRESH : RUN_ALONE;
-    run->milliseconds = manner.milliseconds;
+    buffer_clear(&run->request.script);
+    buffer_add_text(&run->request.script, script);
+    run->request.flags = manner.skips_shutdown ? RUN_FRESH : RUN_ALONE;
+    run->request.milliseconds = manner.milliseconds;
     if (manner.binary == VARIANT_STOCK)
         execute_on_stock(replayer, run);
     else

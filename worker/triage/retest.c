@@ -8,10 +8,10 @@
 static const Run *run_source(Runner *runner, Text source)
 {
     Run *run = &runner->run;
-    buffer_clear(&run->script);
-    buffer_add_text(&run->script, source);
-    run->flags = RUN_FRESH | RUN_EDGES;
-    run->milliseconds = runner->milliseconds;
+    buffer_clear(&run->request.script);
+    buffer_add_text(&run->request.script, source);
+    run->request.flags = RUN_FRESH | RUN_EDGES;
+    run->request.milliseconds = runner->milliseconds;
     runner_run(runner, run, 1);
     return run;
 }
@@ -60,8 +60,8 @@ static bool skips_statements(Runner *runner, Text script, int raising_line)
 
 bool retest_reaches_fault(Runner *runner, const Build *build, const CrashRecord *old)
 {
-    Text script = text_of_buffer(&old->script);
+    Text script = text_of_buffer(&old->reproducer.script);
     const Run *run = run_source(runner, script);
-    return run->outcome == OUTCOME_RAISED && enters_native_call(build, old, run->edges) &&
+    return run->outcome == OUTCOME_RAISED && enters_native_call(build, old, run->feedback.edges) &&
            !skips_statements(runner, script, run->line);
 }

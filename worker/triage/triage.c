@@ -29,7 +29,7 @@ static bool run(Inquest *inquest, VariantId binary, Text script, CrashRecord *cr
 
 static Text script_of(const Inquest *inquest)
 {
-    return text_of_buffer(&inquest->crash.script);
+    return text_of_buffer(&inquest->crash.reproducer.script);
 }
 
 /* Returns whether the stock binary crashes as well, and if so the bucket that both make. */
@@ -74,7 +74,7 @@ static void examine(Inquest *inquest, VariantId binary, Text script)
     inquest->crash = crash;
     inquest->bucket = crash.bucket;
     inquest->judge = binary;
-    buffer_add_text(&inquest->crash.script, script);
+    buffer_add_text(&inquest->crash.reproducer.script, script);
 }
 
 bool inquest_open(Inquest *inquest, Replayer *replayer, Text script, Patience patience)
@@ -111,7 +111,7 @@ static bool adopt(Inquest *inquest, Text script, Manner manner)
         crash_record_free(&crash);
         return false;
     }
-    buffer_add_text(&crash.script, script);
+    buffer_add_text(&crash.reproducer.script, script);
     crash_record_free(&inquest->crash);
     inquest->crash = crash;
     return true;
@@ -174,8 +174,8 @@ void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context)
     if (has_changed && inquest->crashes_stock &&
         !holds_on_stock(inquest, script_of(inquest), &inquest->crash)) {
         if (!inquest_restate(inquest, text_of_buffer(&original))) {
-            buffer_clear(&inquest->crash.script);
-            buffer_add_text(&inquest->crash.script, text_of_buffer(&original));
+            buffer_clear(&inquest->crash.reproducer.script);
+            buffer_add_text(&inquest->crash.reproducer.script, text_of_buffer(&original));
         }
         inquest->is_strict = true;
         run_reducer(inquest, reducer, context);

@@ -59,7 +59,7 @@ Record crash(uint64_t bucket, CrashClass class, const char *script, uint32_t rep
 {
     Record record = {RECORD_CRASH,
                      .crash = {bucket, string_copy("SEGV"), class, .reproduced = reproduced}};
-    buffer_add_string(&record.crash.script, script);
+    buffer_add_string(&record.crash.reproducer.script, script);
     return record;
 }
 

@@ -38,7 +38,7 @@ static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, B
 {
     (void)context, (void)error;
     if (new_build.quiet_retests-- <= 0)
-        *now = crash(OTHER, new_build.class, sample->script.data, RUNS).crash;
+        *now = crash(OTHER, new_build.class, sample->reproducer.script.data, RUNS).crash;
     else if (new_build.doubt)
         buffer_add_string(doubt, new_build.doubt);
     return true;
@@ -180,10 +180,10 @@ Test(retarget, a_flaky_crash_keeps_its_latest_scripts_until_one_replays)
     for (size_t i = 0; i < COUNT_OF(scripts); i++)
         deliver_one(crash(OLD, CRASH_MEMORY_WRITE, scripts[i], 0));
     Bucket *bucket = read_old();
-    cr_expect_str_eq(bucket->sample.script.data, "a");
+    cr_expect_str_eq(bucket->sample.reproducer.script.data, "a");
     cr_assert_eq(arrlen(bucket->others), 8);
-    cr_expect_str_eq(bucket->others[0].script.data, "8b");
-    cr_expect_str_eq(bucket->others[7].script.data, "1b");
+    cr_expect_str_eq(bucket->others[0].reproducer.script.data, "8b");
+    cr_expect_str_eq(bucket->others[7].reproducer.script.data, "1b");
     buckets_free(bucket);
 
     deliver_one(crash(OLD, CRASH_MEMORY_WRITE, "replays", RUNS));

@@ -360,11 +360,12 @@ Test(records, drop_an_oversized_program_but_only_trim_a_crash)
     cr_assert_eq(page.size, 0);
 
     Record *records;
-    cr_assert(record_pack(&(Record){RECORD_CRASH, .crash = {.report = text, .script = text}}, &page,
-                          &error));
+    cr_assert(
+        record_pack(&(Record){RECORD_CRASH, .crash = {.report = text, .reproducer.script = text}},
+                    &page, &error));
     cr_assert(records_unpack(&page, &records, &error));
     cr_assert_eq(records[0].crash.report.size, REPORT_SIZE_MAX);
-    cr_assert_eq(records[0].crash.script.size, text.size);
+    cr_assert_eq(records[0].crash.reproducer.script.size, text.size);
     records_free(records);
     buffer_free(&text);
     buffer_free(&page);

@@ -49,8 +49,8 @@ static Run *prepare(size_t index, const char *script)
 {
     Run *run = &runs[index];
     run_free(run);
-    *run = (Run){.milliseconds = PATIENCE};
-    buffer_add_string(&run->script, script);
+    *run = (Run){.request.milliseconds = PATIENCE};
+    buffer_add_string(&run->request.script, script);
     return run;
 }
 
@@ -62,7 +62,8 @@ static void run_batch(size_t count)
 
 Test(fast, a_query_sees_the_prelude_and_the_variables_of_a_script_that_raised)
 {
-    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->query, "twice(a)");
+    buffer_add_string(&prepare(0, "a = 'x'\nb = 2\nraise ArgumentError, 'no'")->request.query,
+                      "twice(a)");
     run_batch(1);
     cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
     cr_assert_str_eq(buffer_string(&runs[0].error), "ArgumentError: no");
@@ -84,7 +85,7 @@ Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
     for (size_t i = 0; i < RUNS; i++) {
         Run *run = prepare(i, "a = [File.read('/proc/self/fdinfo/0'), File.umask(0777)]\n"
                               "BasicSocket.new(0)._setnonblock(true)");
-        buffer_add_string(&run->query, "[a, File.readlink('/proc/self')].inspect");
+        buffer_add_string(&run->request.query, "[a, File.readlink('/proc/self')].inspect");
     }
     run_batch(RUNS);
     cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
@@ -96,19 +97,19 @@ Test(fast, an_edge_is_new_until_it_is_marked_and_a_query_adds_none)
 {
     prepare(0, "[3, 1, 2].sort");
     run_batch(1);
-    cr_assert(runs[0].has_new_edge);
-    array_each (edge, runs[0].edges)
+    cr_assert(runs[0].feedback.has_new_edge);
+    array_each (edge, runs[0].feedback.edges)
         executor_mark_seen(executor, *edge);
-    buffer_add_string(&prepare(0, "[3, 1, 2].sort")->query, "1.5.round.to_s");
+    buffer_add_string(&prepare(0, "[3, 1, 2].sort")->request.query, "1.5.round.to_s");
     prepare(1, "1.5.round.to_s");
     run_batch(2);
-    cr_assert_not(runs[0].has_new_edge);
-    cr_assert(runs[1].has_new_edge);
+    cr_assert_not(runs[0].feedback.has_new_edge);
+    cr_assert(runs[1].feedback.has_new_edge);
 }
 
 Test(fast, the_rest_of_a_batch_runs_after_a_hang_and_after_a_crash)
 {
-    prepare(0, "nil while true")->milliseconds = 5;
+    prepare(0, "nil while true")->request.milliseconds = 5;
     prepare(1, "Proc.allocate.call");
     prepare(2, "1");
     run_batch(3);
@@ -122,7 +123,7 @@ Test(fast, a_script_that_crashes_leaves_nothing_behind_and_the_next_crash_is_see
 {
     prepare(0, "$a = 1; Proc.allocate.call");
     prepare(1, "raise if $a; Proc.allocate.call");
-    prepare(2, "raise if $a; nil while true")->milliseconds = 5;
+    prepare(2, "raise if $a; nil while true")->request.milliseconds = 5;
     prepare(3, "$stderr.puts 'last words'; Proc.allocate.call");
     run_batch(4);
     cr_assert_eq(runs[0].outcome, OUTCOME_SIGNALLED);
@@ -203,9 +204,9 @@ Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
     prepare(2, unshares);
     prepare(3, unshares);
     run_batch(4);
-    cr_assert_eq(runs[1].free_site_rarity, FREE_RARITY_MAX - 1);
-    cr_assert_eq(runs[2].free_site_rarity, FREE_RARITY_MAX);
-    cr_assert_eq(runs[3].free_site_rarity, FREE_RARITY_MAX - 1);
+    cr_assert_eq(runs[1].feedback.free_site_rarity, FREE_RARITY_MAX - 1);
+    cr_assert_eq(runs[2].feedback.free_site_rarity, FREE_RARITY_MAX);
+    cr_assert_eq(runs[3].feedback.free_site_rarity, FREE_RARITY_MAX - 1);
 }
 
 static void open_cpython(void)
@@ -224,7 +225,7 @@ Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_
     for (size_t i = 0; i < RUNS; i++)
         buffer_add_string(&prepare(i, "import mmap, os; a = mmap.mmap(-1, 5000, mmap.MAP_PRIVATE)\n"
                                       "a.resize(90000); a[-1] = 1; b = mmap.mmap(-1, 1)")
-                               ->query,
+                               ->request.query,
                           "os.getpid(), len(a), open('/proc/self/maps').read().count('/dev/zero')");
     run_batch(RUNS);
     for (size_t i = 0; i < RUNS; i++) {
@@ -240,7 +241,7 @@ Test(cpython, scripts_of_a_batch_may_share_a_rewind_but_no_variables, .fini = cl
     static const char clean[] = "import sys; assert not hasattr(sys, 'mark'); sys.mark = a = 1";
     prepare(0, clean);
     prepare(1, "import sys; assert sys.mark and 'a' not in globals()");
-    prepare(2, clean)->flags = RUN_FRESH;
+    prepare(2, clean)->request.flags = RUN_FRESH;
     for (int batch = 0; batch < 2; batch++) {
         run_batch(3);
         for (size_t i = 0; i < 3; i++) {
@@ -264,7 +265,7 @@ Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
 {
     prepare(0, "$a = 1");
     prepare(1, "raise unless $a");
-    prepare(2, "raise if $a")->flags = RUN_FRESH;
+    prepare(2, "raise if $a")->request.flags = RUN_FRESH;
     run_batch(3);
     for (size_t i = 0; i < 3; i++)
         cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED);

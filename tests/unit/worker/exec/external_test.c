@@ -55,12 +55,12 @@ static void close_engine(void)
 static Outcome execute(const char *script, const char *query, unsigned flags, uint32_t limit)
 {
     Error error;
-    buffer_clear(&run.script);
-    buffer_clear(&run.query);
-    buffer_add_string(&run.script, script);
-    buffer_add_string(&run.query, query);
-    run.flags = flags;
-    run.milliseconds = limit;
+    buffer_clear(&run.request.script);
+    buffer_clear(&run.request.query);
+    buffer_add_string(&run.request.script, script);
+    buffer_add_string(&run.request.query, query);
+    run.request.flags = flags;
+    run.request.milliseconds = limit;
     cr_assert(executor_run(executor, &run, 1, &error), "%s", error.message);
     return run.outcome;
 }
@@ -88,7 +88,7 @@ static const char *failure_to_start(void)
 
 static void mark_all_seen(void)
 {
-    array_each (edge, run.edges)
+    array_each (edge, run.feedback.edges)
         executor_mark_seen(executor, *edge);
 }
 
@@ -192,25 +192,25 @@ TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_queries)
     static const char script[] = "var a = Math.atan2(1, 2);";
     open_engine(*kind);
     ask(script, "", RUN_FRESH);
-    cr_assert(run.has_new_edge);
-    size_t alone = arrlenu(run.edges);
-    for (int i = 0; run.has_new_edge; i++) {
+    cr_assert(run.feedback.has_new_edge);
+    size_t alone = arrlenu(run.feedback.edges);
+    for (int i = 0; run.feedback.has_new_edge; i++) {
         cr_assert_lt(i, RUNS_MAX);
         mark_all_seen();
         ask(script, "", RUN_FRESH);
     }
-    cr_assert_eq(arrlenu(run.edges), 0);
+    cr_assert_eq(arrlenu(run.feedback.edges), 0);
 
     ask(script, "Specular.describe(new Date(0)) + JSON.stringify([a])", RUN_FRESH | RUN_EDGES);
-    cr_assert(arrlenu(run.edges) > 0 && arrlenu(run.edges) < alone + NOISE_MAX, "%zu, not %zu",
-              arrlenu(run.edges), alone);
+    cr_assert(arrlenu(run.feedback.edges) > 0 && arrlenu(run.feedback.edges) < alone + NOISE_MAX,
+              "%zu, not %zu", arrlenu(run.feedback.edges), alone);
     mark_all_seen();
 
     /* What a query has reached is still new when a script reaches it. */
     ask("JSON.stringify([1]);", "", RUN_FRESH);
-    cr_assert(run.has_new_edge);
+    cr_assert(run.feedback.has_new_edge);
     ask("'a'.toUpperCase();", "Specular.types(1)", RUN_FRESH);
-    cr_assert(run.has_new_edge);
+    cr_assert(run.feedback.has_new_edge);
 }
 
 TEST_ON_REPRL(an_engine_that_a_script_has_spoilt_is_replaced)

@@ -77,7 +77,8 @@ static void assert_parses(const Program *program)
     Match match;
     cr_assert_neq(run->outcome, OUTCOME_RETURNED);
     cr_assert_neq(language_classify(&fixture.language, text_of_buffer(&run->error), &match),
-                  ERROR_SYNTAX, "%s\n%s", buffer_string(&run->script), buffer_string(&run->error));
+                  ERROR_SYNTAX, "%s\n%s", buffer_string(&run->request.script),
+                  buffer_string(&run->error));
 }
 
 static void assert_is_sound(const Program *program, const char *origin, bool is_readable)
@@ -141,7 +142,7 @@ static void teach_call(Invocation call)
     invocation_finish(&fixture.generator, &call);
     fixture_try(fixture_mutator("call"));
     cr_assert_eq(fixture.run.outcome, OUTCOME_RETURNED, "%s\n%s",
-                 buffer_string(&fixture.run.script), buffer_string(&fixture.run.error));
+                 buffer_string(&fixture.run.request.script), buffer_string(&fixture.run.error));
 }
 
 /* Calls what converts its argument to text: with a string, for a signature, and then with a probe.
@@ -290,7 +291,7 @@ static TypeId type_in_slice(const Program *program, Variable variable, bool has_
     Variable renamed = slice(program, variable, has_history);
     const Run *run =
         runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
-    cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->script),
+    cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->request.script),
                  buffer_string(&run->error));
     return program_type(&fixture.testcase.mutant.program, renamed);
 }

@@ -16,9 +16,9 @@ static CrashRecord crash;
 
 static void set_up(void)
 {
-    arrput(build.ignored_frames, "toy_*");
-    arrput(build.abort_frames, "crash");
-    arrput(build.fatal_messages, "toy is broken*");
+    arrput(build.crash_rules.ignored_frames, "toy_*");
+    arrput(build.crash_rules.abort_frames, "crash");
+    arrput(build.crash_rules.fatal_messages, "toy is broken*");
     reader = report_reader_new(&build);
 }
 
@@ -175,7 +175,7 @@ Test(report_live, takes_no_exit_status_for_a_crash)
 static void use_engine(char *file)
 {
     report_reader_free(reader);
-    arrfree(build.ignored_frames);
+    arrfree(build.crash_rules.ignored_frames);
     build.protocol = PROTOCOL_REPRL;
     build.variants[VARIANT_SANITIZED].file = file;
     reader = report_reader_new(&build);

@@ -39,7 +39,7 @@ static void set_up(void)
         arrput(samples, sample);
     }
     cr_assert(samples);
-    arrput(build.ignored_frames, "mrb_vm_*");
+    arrput(build.crash_rules.ignored_frames, "mrb_vm_*");
     reader = report_reader_new(&build);
 }
 
@@ -140,7 +140,7 @@ Test(report, needs_an_ending_that_bears_it_out)
     cr_expect(read_text(ENDING_EXIT, 1, whole));
     cr_expect(read_bytes(ENDING_EXIT, 1, whole, (size_t)(strstr(whole, "#2") - whole)));
 
-    arrput(build.fatal_messages, "bug: *");
+    arrput(build.crash_rules.fatal_messages, "bug: *");
     cr_assert(read_text(ENDING_EXIT, 1, line));
     cr_expect_str_eq(crash.kind, "fatal-error");
 }
@@ -155,7 +155,7 @@ Test(report, lays_a_fault_to_lack_of_memory_only_on_good_authority)
         {"==1==WARNING: AddressSanitizer failed to allocate 0x100 bytes", CRASH_OUT_OF_MEMORY},
         {"bug: out of memory", CRASH_OUT_OF_MEMORY},
     };
-    arrput(build.fatal_messages, "bug: *");
+    arrput(build.crash_rules.fatal_messages, "bug: *");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *text = string_format(
             "%s\n==1==ERROR: AddressSanitizer: SEGV on unknown address 0x8 (pc)\n", cases[i].line);

@@ -34,7 +34,7 @@ Test(verdict, only_a_shared_real_frame_confirms_another_bucket)
         {"vm_free sort vm_exec", "vm_free join vm_exec", false},
     };
     Build build = {0};
-    arrput(build.ignored_frames, "vm_*");
+    arrput(build.crash_rules.ignored_frames, "vm_*");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         CrashRecord first = crash_in(1, cases[i].first), second = crash_in(2, cases[i].second);
         cr_expect_eq(crash_is_confirmed_by(&build, &first, &second), cases[i].confirms, "case %zu",
@@ -44,5 +44,5 @@ Test(verdict, only_a_shared_real_frame_confirms_another_bucket)
         crash_record_free(&first);
         crash_record_free(&second);
     }
-    arrfree(build.ignored_frames);
+    arrfree(build.crash_rules.ignored_frames);
 }

@@ -72,7 +72,7 @@ static void expect_crash(CrashClass class, const char *script)
     const CrashRecord *crash = last_crash();
     cr_assert(crash);
     cr_expect_eq(crash->class, class, "%s", crash->report.data);
-    cr_expect_str_eq(crash->script.data, script, "%s", crash->script.data);
+    cr_expect_str_eq(crash->reproducer.script.data, script, "%s", crash->reproducer.script.data);
     cr_expect(crash->reproduced > 0 && crash->reproduced == crash->attempts);
 }
 
@@ -149,7 +149,7 @@ Test(triage, what_never_replays_is_kept_as_flaky)
     cr_assert(last_crash());
     cr_expect(last_crash()->reproduced == 0);
     cr_expect_eq(last_crash()->attempts, 4, "three on the sanitized build, one on the stock");
-    cr_expect(strstr(last_crash()->script.data, "Proc.allocate"));
+    cr_expect(strstr(last_crash()->reproducer.script.data, "Proc.allocate"));
 
     cr_assert(run_warm("Proc.allocate.call"), "it is news once it does replay");
     expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
@@ -175,7 +175,7 @@ Test(triage, a_crash_with_a_large_script_is_saved_whole)
                                  2 * PROGRAM_SIZE_MAX, "");
     cr_assert_not(run_warm(source));
     cr_assert(last_crash());
-    cr_expect_eq(last_crash()->script.size, strlen(source) + 1);
+    cr_expect_eq(last_crash()->reproducer.script.size, strlen(source) + 1);
     free(source);
 }
 
@@ -185,16 +185,17 @@ Test(triage, each_script_of_a_flaky_crash_is_published)
     uint64_t bucket = last_crash()->bucket;
     run_warm("Proc.allocate.call unless !Object.const_defined?(:Specular)");
     cr_expect_eq(last_crash()->bucket, bucket);
-    cr_expect(strstr(last_crash()->script.data, "unless"));
+    cr_expect(strstr(last_crash()->reproducer.script.data, "unless"));
 }
 
 static void expect_to_stand_alone(const char *call)
 {
     const CrashRecord *crash = last_crash();
     cr_assert(crash);
-    cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->script.data);
-    cr_expect(strstr(crash->script.data, call), "%s", crash->script.data);
-    cr_expect_lt(crash->script.size, fixture.language.prelude.size / 2, "%s", crash->script.data);
+    cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->reproducer.script.data);
+    cr_expect(strstr(crash->reproducer.script.data, call), "%s", crash->reproducer.script.data);
+    cr_expect_lt(crash->reproducer.script.size, fixture.language.prelude.size / 2, "%s",
+                 crash->reproducer.script.data);
 }
 
 Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of_the_prelude)
@@ -232,7 +233,7 @@ Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
     uint64_t crashes = 0;
     Sanitizer *sanitizer = sanitizer_new(fixture.build, &fixture.language, triage, &stop);
     write_program("Addrinfo.allocate.unix_path");
-    sanitizer_add(sanitizer, &program, &(Run){.milliseconds = RUN_MILLISECONDS}, &crashes);
+    sanitizer_add(sanitizer, &program, &(Run){.request.milliseconds = RUN_MILLISECONDS}, &crashes);
     stop = true;
     sanitizer_run_if_due(sanitizer);
     sanitizer_flush(sanitizer);
@@ -266,7 +267,7 @@ Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
     uint64_t first = last_crash()->bucket;
     cr_expect_str_eq(last_crash()->kind, "heap-damage");
     cr_expect_str_eq(last_crash()->frames[0], "Array.rotate!");
-    cr_expect_null(strstr(last_crash()->script.data, "frozen?"));
+    cr_expect_null(strstr(last_crash()->reproducer.script.data, "frozen?"));
 
     damage_heap("__send__", "rotate!");
     cr_expect_neq(last_crash()->bucket, first);
@@ -282,7 +283,7 @@ Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)
 
 Test(triage, a_function_that_the_target_names_aborts_deliberately)
 {
-    arrput(fixture.build->abort_frames, string_copy("mrb_addrinfo_unix_path"));
+    arrput(fixture.build->crash_rules.abort_frames, string_copy("mrb_addrinfo_unix_path"));
     cr_assert_not(run_fast("1 + 1\nAddrinfo.allocate.unix_path"));
     expect_crash(CRASH_DELIBERATE_ABORT, "Addrinfo.allocate.unix_path\n");
 }
