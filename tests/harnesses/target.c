@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     harness_write("target.ini", bytes, size);
     if (target_config_read(&target, "name", ".", &error)) {
         manifest_write(&manifest, &target, "rb", "a recipe", NULL);
-        manifest_add_edges(&manifest, 1);
+        manifest_finish(&manifest, "", 1);
         harness_write("target.ini", manifest.data, manifest.size);
         target_config_free(&target);
     }

@@ -72,7 +72,7 @@ static Record any_record(Rng *rng)
         record.crash =
             (CrashRecord){rng_next(rng),  any_name(rng),  rng_below(rng, CRASH_CLASS_COUNT),
                           any_names(rng), any_names(rng), any_names(rng),
-                          any_bytes(rng), any_bytes(rng), .attempts = FEW};
+                          any_bytes(rng), {any_bytes(rng)}, .attempts = FEW};
     }
     return record;
 }
