@@ -15,8 +15,8 @@ static const char ERASE_LINE[] = "\r\033[K", CLEAR_SCREEN[] = "\033[H\033[J";
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char live_line[LIVE_LINE_SIZE];
-/* The streams behind the filters, for our own escape sequences. */
-static FILE *raw_output, *raw_errors;
+/* Our own escape sequences go straight to their targets. */
+static ControlFilter output, errors;
 
 int console_columns(void)
 {
@@ -30,7 +30,7 @@ static void draw_live_line(void)
     /* A line that wrapped could not be erased. */
     fprintf(stderr, "%.*s", console_columns() - 1, live_line);
     fflush(stderr);
-    fflush(raw_errors);
+    fflush(errors.target);
 }
 
 static void print_log_line(LogLevel level, const char *line, void *context)
@@ -38,7 +38,7 @@ static void print_log_line(LogLevel level, const char *line, void *context)
     (void)context;
     pthread_mutex_lock(&lock);
     if (*live_line)
-        fputs(ERASE_LINE, raw_errors);
+        fputs(ERASE_LINE, errors.target);
     if (level == LOG_WARNING)
         fputs("warning: ", stderr);
     /* What follows a newline in a name or a message must not pass for a line of our own. */
@@ -51,13 +51,13 @@ static void print_log_line(LogLevel level, const char *line, void *context)
 
 void console_open(void)
 {
-    raw_output = stdout;
-    raw_errors = stderr;
-    stdout = control_filter_open(raw_output);
-    stderr = control_filter_open(raw_errors);
+    output.target = stdout;
+    errors.target = stderr;
+    stdout = control_filter_open(&output);
+    stderr = control_filter_open(&errors);
     setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, 0);
     setvbuf(stderr, NULL, _IOLBF, 0);
-    setvbuf(raw_errors, NULL, _IOFBF, 0);
+    setvbuf(errors.target, NULL, _IOFBF, 0);
     log_set_sink(print_log_line, NULL);
 }
 
@@ -73,7 +73,7 @@ void console_show(const char *line)
         return;
     pthread_mutex_lock(&lock);
     if (*live_line || *line)
-        fputs(ERASE_LINE, raw_errors);
+        fputs(ERASE_LINE, errors.target);
     snprintf(live_line, sizeof live_line, "%s", line);
     draw_live_line();
     pthread_mutex_unlock(&lock);
@@ -83,5 +83,5 @@ void console_clear(void)
 {
     fflush(stdout);
     if (isatty(STDOUT_FILENO))
-        fputs(CLEAR_SCREEN, raw_output);
+        fputs(CLEAR_SCREEN, output.target);
 }

@@ -1,16 +1,10 @@
 #include "cli/output/control_filter.h"
 
 #include "common/controls.h"
-#include "common/memory.h"
-
-typedef struct {
-    FILE *target;
-    Buffer held; /* the start of a character whose end has not been written yet */
-} Filter;
 
 static ssize_t write_filtered(void *cookie, const char *bytes, size_t size)
 {
-    Filter *filter = cookie;
+    ControlFilter *filter = cookie;
     Buffer given = filter->held, shown = {0};
     buffer_add(&given, bytes, size);
     Text rest = text_of_buffer(&given);
@@ -26,16 +20,12 @@ static ssize_t write_filtered(void *cookie, const char *bytes, size_t size)
 
 static int close_filter(void *cookie)
 {
-    Filter *filter = cookie;
-    buffer_free(&filter->held);
-    free(filter);
+    buffer_free(&((ControlFilter *)cookie)->held);
     return 0;
 }
 
-FILE *control_filter_open(FILE *target)
+FILE *control_filter_open(ControlFilter *filter)
 {
-    Filter *filter = allocate(sizeof *filter);
-    filter->target = target;
     return fopencookie(filter, "w",
                        (cookie_io_functions_t){.write = write_filtered, .close = close_filter});
 }

@@ -14,9 +14,9 @@
 void real_add(Outbox *outbox, const Record *record) __asm__("__real_outbox_add");
 void traced_add(Outbox *outbox, const Record *record) __asm__("__wrap_outbox_add");
 const Record *real_next(RecordLog *record_log,
-                        RecordLogPlace *place) __asm__("__real_replica_next");
+                        RecordLogPlace *place) __asm__("__real_record_log_next");
 const Record *traced_next(RecordLog *record_log,
-                          RecordLogPlace *place) __asm__("__wrap_replica_next");
+                          RecordLogPlace *place) __asm__("__wrap_record_log_next");
 
 static void trace(const char *event, const Record *record)
 {

@@ -1,4 +1,4 @@
-/* JobSlots a stretch of a script into a template, piece by piece from its start. Its lines become
+/* Turns a stretch of a script into a template, piece by piece from its start. Its lines become
  * relative to its statement's indentation, so that it can be written at any depth. */
 #pragma once
 

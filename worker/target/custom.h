@@ -19,6 +19,6 @@ bool custom_read(Custom *custom, const char *name, Error *error);
 /* Takes a copy of a folder, a tarball or a URL for the source, which it leaves as it is. */
 bool custom_take_source(Custom *custom, const char *source, Error *error);
 bool custom_save(const Custom *custom, const char *name, Error *error);
-/* JobSlots the definition of the base into that of the custom target. */
+/* Turns the definition of the base into that of the custom target. */
 bool custom_apply(const Custom *custom, TargetConfig *target, Error *error);
 void custom_free(Custom *custom);

@@ -18,7 +18,9 @@ static void assert_filtered(int buffering)
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         char *shown;
         size_t size;
-        FILE *target = open_memstream(&shown, &size), *stream = control_filter_open(target);
+        FILE *target = open_memstream(&shown, &size);
+        ControlFilter filter = {target};
+        FILE *stream = control_filter_open(&filter);
         setvbuf(stream, NULL, buffering, 0);
         for (const char *byte = CASES[i][0]; *byte; byte++)
             fputc(*byte, stream);
@@ -40,7 +42,9 @@ Test(harmless, sees_a_character_that_is_written_in_pieces)
 
 Test(harmless, passes_on_a_failure_to_write)
 {
-    FILE *target = fopen("/dev/full", "we"), *stream = control_filter_open(target);
+    FILE *target = fopen("/dev/full", "we");
+    ControlFilter filter = {target};
+    FILE *stream = control_filter_open(&filter);
     fputs("text", stream);
     cr_assert_eq(fflush(stream), EOF);
     fclose(stream);

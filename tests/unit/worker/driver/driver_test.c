@@ -170,7 +170,7 @@ static void copy_stale_bytes_after(int other_scripts)
 
     Run empty[BATCH_MAX] = {0};
     for (int i = 0; i < BATCH_MAX; i++)
-        empty[i].milliseconds = PATIENCE;
+        empty[i].request.milliseconds = PATIENCE;
     for (int left = other_scripts; left > 0; left -= BATCH_MAX)
         cr_assert(executor_run(executor, empty, MIN(left, BATCH_MAX), &(Error){0}));
     for (int i = 0; i < BATCH_MAX; i++)

@@ -190,7 +190,7 @@ static void teach_condition(void)
     teach_call((Invocation){condition, .count = 1, {add_string("a")}});
 }
 
-/* JobSlots the closure of the mutant's hook into one that raises, so that its being called shows.
+/* Turns the closure of the mutant's hook into one that raises, so that its being called shows.
  */
 static bool hook_is_called(const Program *program)
 {
