@@ -173,7 +173,7 @@ static void take_records(const Ingest *ingest, Delivery *delivery)
             ingest_signature(ingest, &record->signature);
         else if (record->kind == RECORD_HINT)
             ingest_hint(ingest, &record->hint);
-        else if (ingest_crash(ingest, &record->crash))
+        else if (record->kind == RECORD_CRASH && ingest_crash(ingest, &record->crash))
             arrput(delivery->entered, &record->crash);
     }
 }

@@ -6,8 +6,9 @@ enum { PARAMETERS_MAX = 64 };
 
 #define NAME(type, member) FIELD(type, member, SCHEMA_STRING, NAME_SIZE_MAX)
 #define NAMES(type, member, most) FIELD(type, member, SCHEMA_LIST, most, &ANY_NAME, sizeof(char *))
-#define CLIPPED_NAMES(type, member, most)                                                          \
-    FIELD(type, member, SCHEMA_LIST, most, &CLIPPED_NAME, sizeof(char *), .clipped = true)
+#define CLIPPED_NAMES(type, member, most, ...)                                                     \
+    FIELD(type, member, SCHEMA_LIST, most, &CLIPPED_NAME, sizeof(char *), .clipped = true,         \
+          __VA_ARGS__)
 #define KEY(type, member) FIELD(type, member, SCHEMA_STRUCT, .parts = KEY_FIELDS)
 
 static const Schema ANY_NAME = {SCHEMA_STRING, "name", .limit = NAME_SIZE_MAX};
@@ -85,6 +86,20 @@ static const Schema CRASH_FIELDS[] = {
     FIELD(CrashRecord, build, SCHEMA_STRING, NAME_SIZE_MAX, .optional = true),
     FIELD(CrashRecord, reproducer.options, SCHEMA_STRUCT, .parts = RUN_OPTIONS_FIELDS,
           .optional = true),
+    CLIPPED_NAMES(CrashRecord, free_stack, STACK_FRAMES_MAX, .optional = true),
+    CLIPPED_NAMES(CrashRecord, allocation_stack, STACK_FRAMES_MAX, .optional = true),
+    {0},
+};
+
+static const Schema PENDING_CRASH_FIELDS[] = {
+    FIELD(PendingCrash, key, SCHEMA_UINT64),
+    FIELD(PendingCrash, bucket, SCHEMA_UINT64),
+    FIELD(PendingCrash, dedup_key, SCHEMA_UINT64),
+    FIELD(PendingCrash, seen, SCHEMA_STRUCT, .parts = CRASH_FIELDS),
+    FIELD(PendingCrash, program, SCHEMA_STRUCT, .parts = PROGRAM_FIELDS),
+    FIELD(PendingCrash, query, SCHEMA_BYTES, PROGRAM_SIZE_MAX, .clipped = true),
+    FIELD(PendingCrash, fault_hash, SCHEMA_UINT64),
+    FIELD(PendingCrash, milliseconds, SCHEMA_UINT32, UINT32_MAX),
     {0},
 };
 
@@ -95,6 +110,7 @@ static const Schema RECORD_BODIES[RECORD_KIND_COUNT] = {
     [RECORD_SIGNATURE] = STRUCT_OF("signature", SIGNATURE_FIELDS),
     [RECORD_HINT] = STRUCT_OF("hint", HINT_FIELDS),
     [RECORD_CRASH] = STRUCT_OF("crash", CRASH_FIELDS),
+    [RECORD_PENDING_CRASH] = STRUCT_OF("pending crash", PENDING_CRASH_FIELDS),
 };
 
 static const Schema ATTRIBUTE_COUNT_FIELDS[] = {

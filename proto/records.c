@@ -24,6 +24,11 @@ bool crash_class_is_hidden(CrashClass class)
     return class >= CRASH_STACK_EXHAUSTION;
 }
 
+bool record_is_finding(const Record *record)
+{
+    return record->kind == RECORD_CRASH || record->kind == RECORD_PENDING_CRASH;
+}
+
 AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name)
 {
     return (AttributeKey){string_copy(owner), string_copy(kind), string_copy(name)};
@@ -112,6 +117,8 @@ void crash_record_free(CrashRecord *crash)
     free(crash->kind);
     strings_free(crash->frames);
     strings_free(crash->stack);
+    strings_free(crash->free_stack);
+    strings_free(crash->allocation_stack);
     strings_free(crash->needs);
     buffer_free(&crash->report);
     buffer_free(&crash->reproducer.script);
@@ -137,6 +144,11 @@ void record_free(Record *record)
         break;
     case RECORD_CRASH:
         crash_record_free(&record->crash);
+        break;
+    case RECORD_PENDING_CRASH:
+        crash_record_free(&record->pending.seen);
+        program_record_free(&record->pending.program);
+        buffer_free(&record->pending.query);
         break;
     case RECORD_KIND_COUNT:
         break;

@@ -117,7 +117,23 @@ typedef struct {
     uint32_t reproduced; /* 0: flaky, and out of the default list */
     uint32_t attempts;
     char *build; /* its hash, if that is not the batch's; otherwise "" or NULL */
+    /* Of the memory that was misused, where the report tells: */
+    char **free_stack;
+    char **allocation_stack;
 } CrashRecord;
+
+/* A crash that was seen before the variants that triage needs were compiled. The master keeps it
+ * until some worker has triaged it, and sends the same key again with the bucket and no more. */
+typedef struct {
+    uint64_t key;
+    uint64_t bucket;       /* 0 while it waits */
+    uint64_t dedup_key;    /* shared by the runs that look like this one */
+    CrashRecord seen;      /* what the run itself showed, with its script */
+    ProgramRecord program; /* the encoding and the types, unless they are too large */
+    Buffer query;          /* that the prelude was asked after the script */
+    uint64_t fault_hash;
+    uint32_t milliseconds;
+} PendingCrash;
 
 typedef enum {
     RECORD_PROGRAM,
@@ -125,6 +141,7 @@ typedef enum {
     RECORD_SIGNATURE,
     RECORD_HINT,
     RECORD_CRASH,
+    RECORD_PENDING_CRASH,
     RECORD_KIND_COUNT,
 } RecordKind;
 
@@ -136,6 +153,7 @@ typedef struct {
         SignatureRecord signature;
         HintRecord hint;
         CrashRecord crash;
+        PendingCrash pending;
     };
 } Record;
 
@@ -178,6 +196,9 @@ typedef struct {
 /* "memory-write", "null-dereference"...: the words of the JSON. */
 const char *crash_class_name(CrashClass class);
 bool crash_class_is_hidden(CrashClass class);
+/* Findings go to the master first, are dropped last, and outlive the build that they were made on.
+ */
+bool record_is_finding(const Record *record);
 
 AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name);
 uint64_t attribute_key_hash(const AttributeKey *key);

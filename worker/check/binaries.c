@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "worker/check/internal.h"
+#include "worker/report/report.h"
 
 enum { HANG_MILLISECONDS = 200, ABORT_AFTER_MILLISECONDS = 1000 };
 

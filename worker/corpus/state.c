@@ -37,6 +37,7 @@ static void add(FuzzState *state, const Record *record)
     case RECORD_CRASH:
         add_crash(state, &record->crash);
         break;
+    case RECORD_PENDING_CRASH:
     case RECORD_KIND_COUNT:
         break;
     }

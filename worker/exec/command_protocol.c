@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "worker/exec/protocol.h"
+#include "worker/exec/sanitizer_options.h"
 
 static void keep_nothing(Executor *executor)
 {
@@ -31,7 +32,7 @@ static size_t run_command(Executor *executor, Run *runs, size_t count, Error *er
     SandboxOptions plan = {
         .folder = build->folder,
         .binary = &build->variants[executor->plan.binary],
-        .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
+        .environment = (const char *[]){ASAN_VARIABLE, UBSAN_VARIABLE, NULL},
         .script_name = script_name,
         .script = &runs->request.script,
         .memory_limit = SANDBOX_MEMORY_MAX,

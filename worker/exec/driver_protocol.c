@@ -9,6 +9,7 @@
 #include "common/containers.h"
 #include "worker/driver/shm.h"
 #include "worker/exec/protocol.h"
+#include "worker/exec/sanitizer_options.h"
 
 enum {
     CAPPED_MEMORY_MIB = 128,
@@ -166,7 +167,7 @@ static bool start_driver(Executor *executor, Error *error)
     SandboxOptions sandbox = {
         .folder = plan->build->folder,
         .binary = &plan->build->variants[plan->binary],
-        .environment = (const char *[]){asan_options, REPORT_UBSAN_OPTIONS, NULL},
+        .environment = (const char *[]){asan_options, UBSAN_VARIABLE, NULL},
         .descriptors = descriptors,
         .descriptor_count = COUNT_OF(descriptors),
         .memory_limit = SANDBOX_MEMORY_MAX,

@@ -5,6 +5,7 @@
 
 #include "common/containers.h"
 #include "worker/exec/protocol.h"
+#include "worker/exec/sanitizer_options.h"
 
 enum { OUTPUT_MAX = 96 * 1024, OUTPUT_SHOWN_MAX = 600 };
 
@@ -29,18 +30,6 @@ void run_free(Run *run)
     buffer_free(&run->error);
     buffer_free(&run->answer);
     buffer_free(&run->feedback.comparisons);
-}
-
-bool run_ending(const Run *run, Ending *ending)
-{
-    *ending = (Ending){ENDING_EXIT, run->code, buffer_string(&run->error), run->error.size};
-    if (run->outcome == OUTCOME_SIGNALLED)
-        ending->kind = ENDING_SIGNAL;
-    else if (run->outcome == OUTCOME_TIMED_OUT)
-        ending->kind = ENDING_TIMEOUT;
-    else if (run->outcome == OUTCOME_OUT_OF_MEMORY)
-        ending->kind = ENDING_OUT_OF_MEMORY;
-    return ending->kind != ENDING_EXIT || run->outcome == OUTCOME_EXITED;
 }
 
 void run_set_status(Run *run, SandboxStatus status)
@@ -129,9 +118,9 @@ char *executor_asan_options(const Executor *executor)
     /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
     enum { WARM_QUARANTINE_MIB = 4 };
     if (!executor->plan.caps_allocations)
-        return string_copy(REPORT_ASAN_OPTIONS);
+        return string_copy(ASAN_VARIABLE);
     return string_format("%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
-                         REPORT_ASAN_OPTIONS, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
+                         ASAN_VARIABLE, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
 }
 
 bool executor_run(Executor *executor, Run *runs, size_t count, Error *error)

@@ -7,7 +7,6 @@
 #include "common/buffer.h"
 #include "common/error.h"
 #include "common/text.h"
-#include "worker/report/report.h"
 #include "worker/target/build.h"
 
 enum { BATCH_MAX = 128, FREE_RARITY_MAX = 255 };
@@ -69,8 +68,6 @@ typedef struct {
 void run_free(Run *run);
 /* Forgets the result. */
 void run_reset(Run *run);
-/* Returns false if the interpreter did not end. The ending points into the run. */
-bool run_ending(const Run *run, Ending *ending);
 
 typedef struct {
     const Build *build;

@@ -1,6 +1,7 @@
 /* The ways to talk to an interpreter. Only the executor and its protocols include this. */
 #pragma once
 
+#include "proto/records.h"
 #include "worker/exec/executor.h"
 #include "worker/exec/sandbox/sandbox.h"
 

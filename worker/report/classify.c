@@ -8,7 +8,7 @@
 #include "worker/report/text.h"
 
 enum {
-    SANITIZER_EXIT_STATUS = 99, /* as in REPORT_ASAN_OPTIONS */
+    SANITIZER_EXIT_STATUS = 99, /* as in ASAN_VARIABLE */
     SANITIZER_DEFAULT_EXIT_STATUS = 1,
     NULL_REGION_SIZE = 64 * 1024,
     /* A generic word far above an abort is more likely a script's than the interpreter's. */

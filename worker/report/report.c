@@ -12,6 +12,18 @@ struct ReportReader {
     Symbolizer *symbolizer;
 };
 
+bool run_ending(const Run *run, Ending *ending)
+{
+    *ending = (Ending){ENDING_EXIT, run->code, buffer_string(&run->error), run->error.size};
+    if (run->outcome == OUTCOME_SIGNALLED)
+        ending->kind = ENDING_SIGNAL;
+    else if (run->outcome == OUTCOME_TIMED_OUT)
+        ending->kind = ENDING_TIMEOUT;
+    else if (run->outcome == OUTCOME_OUT_OF_MEMORY)
+        ending->kind = ENDING_OUT_OF_MEMORY;
+    return ending->kind != ENDING_EXIT || run->outcome == OUTCOME_EXITED;
+}
+
 ReportReader *report_reader_new(const Build *build)
 {
     ReportReader *reader = allocate(sizeof *reader);

@@ -5,19 +5,7 @@
 
 #include "common/error.h"
 #include "proto/records.h"
-#include "worker/target/build.h"
-
-/* What the reports of every sanitized process must be made with. More options may follow a colon.
- * A build with coverage and no ASan has UBSan's runtime, which reads only its own variable. Whether
- * undefined behaviour ends the process is left to the build's -fno-sanitize-recover. */
-#define REPORT_COMMON_OPTIONS                                                                      \
-    "symbolize=0:handle_abort=1:handle_sigill=1:handle_sigtrap=1:allow_user_segv_handler=0"        \
-    ":exitcode=99"
-#define REPORT_ASAN_OPTIONS                                                                        \
-    "ASAN_OPTIONS=" REPORT_COMMON_OPTIONS ":detect_leaks=0:allocator_may_return_null=1"            \
-    ":detect_stack_use_after_return=0:print_legend=0"
-#define REPORT_UBSAN_OPTIONS                                                                       \
-    "UBSAN_OPTIONS=" REPORT_COMMON_OPTIONS ":print_stacktrace=1:report_error_type=1"
+#include "worker/exec/executor.h"
 
 typedef enum {
     ENDING_EXIT,   /* `code` is the exit status */
@@ -33,6 +21,9 @@ typedef struct {
     const char *output; /* the end of its standard error; 64 KB hold any report */
     size_t output_size;
 } Ending;
+
+/* Returns false if the interpreter did not end. The ending points into the run. */
+bool run_ending(const Run *run, Ending *ending);
 
 /* Holds the debug information of a build's binaries, each read when it is first needed. Not
  * thread-safe. The build must outlive it. */

@@ -86,7 +86,7 @@ void replay_log_add_record(ReplayLog *log, uint64_t batch, const Record *record,
     Buffer packed = {0};
     Error error;
     if (record_pack(record, &packed, &error))
-        add(log, record->kind == RECORD_CRASH ? QUEUE_CRASHES : finds, batch, packed.data,
+        add(log, record_is_finding(record) ? QUEUE_CRASHES : finds, batch, packed.data,
             packed.size);
     buffer_free(&packed);
 }

@@ -62,10 +62,11 @@ static bool read_next(Recovery *recovery, MsgpackReader *rest, Record *record)
 static void add_to_page(Recovery *recovery, Record record)
 {
     Error damage;
-    if (recovery->earlier_build && record.kind != RECORD_CRASH)
+    if (recovery->earlier_build && !record_is_finding(&record))
         return;
-    if (recovery->earlier_build && !(record.crash.build && *record.crash.build))
-        record.crash.build = recovery->earlier_build;
+    CrashRecord *crash = record.kind == RECORD_CRASH ? &record.crash : &record.pending.seen;
+    if (recovery->earlier_build && !(crash->build && *crash->build))
+        crash->build = recovery->earlier_build;
     if (!campaign_sync_may_send(recovery->sync, &record) ||
         !record_pack(&record, &recovery->page.records, &damage))
         recovery->is_damaged = true;

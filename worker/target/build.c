@@ -42,6 +42,18 @@ static bool read_hash(Build *build, Error *error)
     return ok;
 }
 
+const char *variant_name(VariantId variant)
+{
+    static const char *const names[VARIANT_COUNT] = {
+        [VARIANT_FAST] = "fast", [VARIANT_SANITIZED] = "sanitized", [VARIANT_STOCK] = "stock"};
+    return names[variant];
+}
+
+bool build_has_variant(const Build *build, VariantId variant)
+{
+    return path_exists("%s/%s", build->folder, build->variants[variant].file);
+}
+
 static bool read_folder(Build *build, Error *error)
 {
     char *path = string_format("%s/build.ini", build->folder);

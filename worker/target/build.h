@@ -63,6 +63,11 @@ typedef struct {
 Build *build_open(const char *folder, Error *error);
 void build_close(Build *build);
 
+/* "fast", "sanitized" or "stock". */
+const char *variant_name(VariantId variant);
+/* Whether the variant can be run now. Once true it stays so. Any thread may ask. */
+bool build_has_variant(const Build *build, VariantId variant);
+
 /* Copies a build to a new folder, which appears whole or not at all. */
 bool build_copy(const Build *build, const char *folder, Error *error);
 /* Opens a folder only if it holds exactly the build of that hash. */

@@ -11,8 +11,6 @@ enum { FORMAT = 1 };
 
 static const char *const PROTOCOLS[] = {
     [PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl", [PROTOCOL_LINES] = "lines"};
-static const char *const BINARIES[] = {
-    [VARIANT_FAST] = "fast", [VARIANT_SANITIZED] = "sanitized", [VARIANT_STOCK] = "stock"};
 
 static const ConfigKey KEYS[] = {
     {"build", "format", .required = true},
@@ -47,7 +45,7 @@ bool protocol_parse(const char *name, Protocol *protocol, Error *error)
 
 const char *manifest_file(Protocol protocol, VariantId kind)
 {
-    return protocol == PROTOCOL_DRIVER ? BINARIES[kind] : "interpreter";
+    return protocol == PROTOCOL_DRIVER ? variant_name(kind) : "interpreter";
 }
 
 const char *manifest_reason(const char *line)
@@ -99,7 +97,7 @@ static void read_binary(Build *build, VariantId kind, const Config *config)
     Variant *binary = &build->variants[kind];
     binary->file = string_copy(manifest_file(build->protocol, kind));
     binary->is_packaged = build->protocol != PROTOCOL_DRIVER;
-    const char *sections[] = {"run", BINARIES[kind]};
+    const char *sections[] = {"run", variant_name(kind)};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");

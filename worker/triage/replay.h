@@ -2,7 +2,7 @@
  * for a moment after a stop, so that a crash found just before it is not lost. Not thread-safe. */
 #pragma once
 
-#include "worker/exec/executor.h"
+#include "worker/report/report.h"
 
 typedef struct Replayer Replayer;
 

@@ -52,6 +52,20 @@ static uint32_t *any_edges(Rng *rng)
     return edges;
 }
 
+static CrashRecord any_crash(Rng *rng)
+{
+    return (CrashRecord){rng_next(rng),
+                         any_name(rng),
+                         rng_below(rng, CRASH_CLASS_COUNT),
+                         any_names(rng),
+                         any_names(rng),
+                         any_names(rng),
+                         any_bytes(rng),
+                         {any_bytes(rng)},
+                         .attempts = FEW,
+                         .free_stack = any_names(rng)};
+}
+
 static Record any_record(Rng *rng)
 {
     Record record = {rng_below(rng, RECORD_KIND_COUNT)};
@@ -68,11 +82,12 @@ static Record any_record(Rng *rng)
             (SignatureRecord){any_key(rng), any_name(rng), any_names(rng), any_name(rng)};
     } else if (record.kind == RECORD_HINT) {
         record.hint = (HintRecord){any_key(rng), any_name(rng), small, any_bytes(rng)};
+    } else if (record.kind == RECORD_CRASH) {
+        record.crash = any_crash(rng);
     } else {
-        record.crash =
-            (CrashRecord){rng_next(rng),  any_name(rng),  rng_below(rng, CRASH_CLASS_COUNT),
-                          any_names(rng), any_names(rng), any_names(rng),
-                          any_bytes(rng), {any_bytes(rng)}, .attempts = FEW};
+        record.pending =
+            (PendingCrash){rng_next(rng), .seen = any_crash(rng),
+                           .program.encoding = any_bytes(rng), .query = any_bytes(rng)};
     }
     return record;
 }

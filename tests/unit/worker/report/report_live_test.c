@@ -3,6 +3,7 @@
 
 #include "common/containers.h"
 #include "worker/exec/sandbox/sandbox.h"
+#include "worker/exec/sanitizer_options.h"
 #include "worker/report/report.h"
 
 enum { PATIENCE = 120 * 1000 };
@@ -39,7 +40,7 @@ static SandboxStatus run(VariantId kind, const char *script, Buffer *output)
     SandboxOptions plan = {
         .folder = build.folder,
         .binary = &binary,
-        .environment = (const char *[]){REPORT_ASAN_OPTIONS, REPORT_UBSAN_OPTIONS, NULL},
+        .environment = (const char *[]){ASAN_VARIABLE, UBSAN_VARIABLE, NULL},
         .keeps_errors = true,
         .traces = true,
     };
