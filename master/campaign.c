@@ -26,6 +26,7 @@ enum {
     MAINTENANCE_MICROSECONDS = 60 * SECOND,
     SCAN_SECONDS = 60 * 60,
     DEPARTED_WORKERS_KEPT = 10 * 1000,
+    TRIAGED_CRASHES_KEPT = 16 * 1000,
 };
 
 struct Campaign {
@@ -173,6 +174,8 @@ static void take_records(const Ingest *ingest, Delivery *delivery)
             ingest_signature(ingest, &record->signature);
         else if (record->kind == RECORD_HINT)
             ingest_hint(ingest, &record->hint);
+        else if (record->kind == RECORD_PENDING_CRASH)
+            ingest_pending_crash(ingest, &record->pending);
         else if (record->kind == RECORD_CRASH && ingest_crash(ingest, &record->crash))
             arrput(delivery->entered, &record->crash);
     }
@@ -321,6 +324,7 @@ static void forget_the_past(Store *store, uint64_t second)
     store_begin(store);
     store_thin_timeline(store, second);
     store_forget_workers(store, DEPARTED_WORKERS_KEPT);
+    store_forget_triaged(store, TRIAGED_CRASHES_KEPT);
     store_commit(store, &ignored);
 }
 

@@ -6,6 +6,7 @@
 #include "master/ingest/ingest.h"
 #include "master/store/crashes.h"
 #include "master/store/model.h"
+#include "master/store/queries.h"
 #include "master/store/retarget.h"
 #include "master/store/webhook_queue.h"
 
@@ -165,17 +166,44 @@ static bool retest_crashes(Move *move, Error *error)
 /* After the retests, which find out what the known crashes are called on the new build. */
 static void add_new_crashes(const Move *move)
 {
-    array_each (record, move->found)
-        if (record->kind == RECORD_CRASH && ingest_crash(&move->ingest, &record->crash))
+    array_each (record, move->found) {
+        if (record->kind == RECORD_PENDING_CRASH)
+            ingest_pending_crash(&move->ingest, &record->pending);
+        else if (record->kind == RECORD_CRASH && ingest_crash(&move->ingest, &record->crash))
             move->retester->note(move->retester->context, &record->crash, FATE_NEW, "");
+    }
     array_each (hits, move->counters.crashes)
         ingest_hits(&move->ingest, hits);
+}
+
+/* A pending crash that does not replay on the new build is reported as it was seen on the old. */
+static void name_build_of_pending(Store *store, const char *hash)
+{
+    uint64_t *keys = store_read_pending(store);
+    Record record;
+    array_each (key, keys) {
+        if (!store_find_record(store, RECORD_PENDING_CRASH, *key, &record))
+            continue;
+        CrashRecord *seen = &record.pending.seen;
+        if (!seen->build || !*seen->build) {
+            free(seen->build);
+            seen->build = string_copy(hash);
+            store_put_record(store, &record, *key, 0);
+        }
+        record_free(&record);
+    }
+    arrfree(keys);
 }
 
 static void begin_move(Store *store, const BuildFacts *build, Stats *stats)
 {
     store_begin(store);
     store_read_stats(store, stats);
+    BuildFacts old;
+    store_read_build(store, &old);
+    if (old.hash && strcmp(old.hash, build->hash) != 0)
+        name_build_of_pending(store, old.hash);
+    build_facts_free(&old);
     store_change_build(store, build);
     random_bytes(&stats->epoch, sizeof stats->epoch);
     stats->progress.edges = stats->progress.types = 0;

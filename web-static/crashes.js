@@ -6,8 +6,8 @@ import {acceptEdit, h, isEdited} from './dom.js';
 import {amount, count, duration} from './format.js';
 import {pagedTable} from './table.js';
 import {
-    badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, options,
-    searchBox, toast, toolbar,
+    badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, notice,
+    options, searchBox, toast, toolbar,
 } from './widgets.js';
 
 /** @type {Record<string, string>} */
@@ -47,6 +47,12 @@ export const crashColumns = place => [
         cell: crash => duration(crash.first_seen_seconds)},
 ];
 
+/** @param {Campaign} campaign */
+export const pendingNotice = campaign => campaign.pending_crashes > 0 && notice('warn',
+    `${amount(campaign.pending_crashes, 'crash waits', 'crashes wait')} to be verified.`,
+    campaign.workers > 0 ? 'Workers do that as soon as the sanitized builds are compiled.' :
+        campaign.running ? 'Start a worker.' : 'Resume the campaign.');
+
 /** @type {View} */
 async function crashList(place, campaign) {
     const {state, all} = place.query;
@@ -60,6 +66,7 @@ async function crashList(place, campaign) {
     return [
         heading('Crashes', muted(`${count(campaign.open_crashes)} open of ` +
             `${count(campaign.crashes)}, and ${count(campaign.hidden_crashes)} hidden`)),
+        h('div', {class: 'notices'}, pendingNotice(campaign)),
         toolbar(searchBox(place, 'Search titles, ids, stacks and scripts'),
             chooser(place, 'class', [['', 'Any class'], ...choicesOf(CLASS_TONES)]),
             chooser(place, 'state', [['', 'Any state'], ['open'], ...choicesOf(STATE_TONES)]),

@@ -3,19 +3,15 @@
 import {link} from './address.js';
 import {isSignedIn, read} from './api.js';
 import {chart} from './chart.js';
-import {crashColumns} from './crashes.js';
+import {crashColumns, pendingNotice} from './crashes.js';
 import {h} from './dom.js';
 import {amount, count, duration, percent, shareOf, shellWord, short} from './format.js';
 import {table} from './table.js';
-import {card, code, empty, heading, muted} from './widgets.js';
+import {card, code, empty, heading, muted, notice} from './widgets.js';
 import {joinAdvice} from './work.js';
 
 const RECENT_SECONDS = 3600;
 const WORST_CRASHES = '5';
-
-/** @type {(tone: string, title: string, ...advice: Child[]) => Node} */
-const notice = (tone, title, ...advice) =>
-    h('p', {class: `notice ${tone}`}, h('strong', {}, title), ' ', advice);
 
 /**
  * @param {Campaign} campaign
@@ -121,7 +117,7 @@ export async function overview(place, campaign) {
             muted(`${duration(campaign.elapsed_seconds)} of fuzzing · build ${campaign.build}`),
             zoomed && h('a', {class: 'button', href: link(place, 'overview')}, 'Show all time')),
         h('div', {class: 'notices'}, workersNotice(campaign, whole.timeline),
-            stallNotice(campaign), campaign.cannot_save && notice('bad',
+            pendingNotice(campaign), stallNotice(campaign), campaign.cannot_save && notice('bad',
                 'The master cannot save.', 'Its disk may be full; its log has the cause.')),
         tiles(place, campaign),
         charts(place, campaign, (part || whole).timeline),

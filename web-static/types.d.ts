@@ -7,7 +7,7 @@ interface Campaign {
     workers: number; execs: number; execs_per_second: number; valid_rate: number; timeouts: number;
     edges: number; edges_total: number; corpus: number;
     types: number; attributes: number; signatures: number;
-    crashes: number; open_crashes: number; hidden_crashes: number;
+    crashes: number; open_crashes: number; hidden_crashes: number; pending_crashes: number;
 }
 
 interface Point {

@@ -152,3 +152,7 @@ export function segments(choices) {
 
 /** @param {Child[]} controls */
 export const toolbar = (...controls) => h('div', {class: 'toolbar'}, controls);
+
+/** @type {(tone: string, title: string, ...advice: Child[]) => Node} */
+export const notice = (tone, title, ...advice) =>
+    h('p', {class: `notice ${tone}`}, h('strong', {}, title), ' ', advice);

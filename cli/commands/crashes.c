@@ -1,6 +1,7 @@
 #include "cli/api_client.h"
 #include "cli/output/crash_report.h"
 #include "cli/output/format.h"
+#include "cli/output/status_table.h"
 #include "cli/output/table.h"
 #include "common/containers.h"
 #include "common/log.h"
@@ -51,19 +52,33 @@ static void print_table(const json_t *crashes, bool names_campaigns)
     table_print(&table);
 }
 
+static uint64_t sum_over(const json_t *campaigns, const char *key)
+{
+    uint64_t sum = 0;
+    for (size_t i = 0; i < json_array_size(campaigns); i++)
+        sum += member_count(json_array_get(campaigns, i), key);
+    return sum;
+}
+
 static void print_list(const json_t *campaigns, const json_t *crashes, bool all)
 {
-    uint64_t hidden = 0;
-    for (size_t i = 0; !all && i < json_array_size(campaigns); i++)
-        hidden += member_count(json_array_get(campaigns, i), "hidden_crashes");
     if (json_array_size(crashes) > 0)
         print_table(crashes, json_array_size(campaigns) > 1);
+    else if (sum_over(campaigns, "pending_crashes") > 0)
+        puts("No verified crashes so far.");
     else
         puts("No crashes so far.");
     fflush(stdout);
-    if (hidden > 0)
+    uint64_t hidden = sum_over(campaigns, "hidden_crashes");
+    if (hidden > 0 && !all)
         log_line(LOG_PROGRESS, "%s hidden; --all lists those too.",
                  format_amount(hidden, "crash is", "crashes are").text);
+    for (size_t i = 0; i < json_array_size(campaigns); i++) {
+        const json_t *campaign = json_array_get(campaigns, i);
+        if (member_count(campaign, "pending_crashes") > 0)
+            log_line(LOG_PROGRESS, "%s: %s.", member_text(campaign, "name"),
+                     pending_crashes_phrase(campaign).text);
+    }
 }
 
 static bool gather(const Arguments *arguments, const json_t *campaigns, bool all, json_t *crashes,

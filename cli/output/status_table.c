@@ -38,6 +38,19 @@ static void add_edges(Buffer *text, const json_t *campaign)
                       format_count(total).text, 100.0 * (double)edges / (double)total);
 }
 
+Phrase pending_crashes_phrase(const json_t *campaign)
+{
+    Phrase phrase = {""};
+    const char *advice = member_count(campaign, "workers") > 0 ? ""
+                         : json_is_true(json_object_get(campaign, "running"))
+                             ? "; start a worker"
+                             : "; resume the campaign";
+    if (member_count(campaign, "pending_crashes") > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%.40s to be verified%s",
+                 amount(campaign, "pending_crashes", "crash waits", "crashes wait").text, advice);
+    return phrase;
+}
+
 static void add_crashes(Buffer *text, const json_t *campaign)
 {
     uint64_t hidden = member_count(campaign, "hidden_crashes");
@@ -45,6 +58,8 @@ static void add_crashes(Buffer *text, const json_t *campaign)
     if (hidden > 0)
         buffer_printf(text, ", and %s hidden", format_count(hidden).text);
     buffer_add_byte(text, '\n');
+    if (member_count(campaign, "pending_crashes") > 0)
+        buffer_printf(text, "              %s\n", pending_crashes_phrase(campaign).text);
 }
 
 void print_status_table(const json_t *campaign)

@@ -32,6 +32,7 @@ static const Metric CAMPAIGN_METRICS[] = {
     {"crashes", "crashes", "Crash buckets in the default list."},
     {"open_crashes", "open_crashes", "Listed crashes that are new, reported or came back."},
     {"hidden_crashes", "hidden_crashes", "Crash buckets that are flaky or of a hidden class."},
+    {"pending_crashes", "pending_crashes", "Crashes that wait to be verified."},
 };
 
 static const Metric MUTATOR_METRICS[] = {

@@ -32,6 +32,7 @@ json_t *campaign_document(const StoreSnapshot *snapshot)
         {"signatures", json_count(stats->signatures)},
         {"crashes", json_count(progress->crashes)},
         {"hidden_crashes", json_count(stats->hidden_crashes)},
+        {"pending_crashes", json_count(stats->pending_crashes)},
         {0},
     };
     return json_members(members);

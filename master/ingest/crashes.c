@@ -11,6 +11,8 @@
 
 /* Buckets that are not listed may fill only the first half, so noise cannot crowd out a bug. */
 enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };
+/* Likewise for a pending crash that looks like one that waits already. */
+enum { PENDING_MAX = 4096, PENDING_ALIKE_MAX = PENDING_MAX / 2 };
 
 CrashId crash_id(uint64_t bucket)
 {
@@ -147,4 +149,36 @@ void ingest_hits(const Ingest *ingest, const CrashCount *added)
     CrashCount count = {store_resolve_alias(ingest->store, added->bucket), added->hits};
     if (find_or_add_bucket(ingest, count.bucket, false))
         store_count_hits(ingest->store, &count);
+}
+
+static void add_pending(const Ingest *ingest, const PendingCrash *pending)
+{
+    bool is_alike = store_has_pending_alike(ingest->store, pending->dedup_key);
+    if (store_has_record(ingest->store, RECORD_PENDING_CRASH, pending->key) ||
+        ingest->stats->pending_crashes >= (is_alike ? PENDING_ALIKE_MAX : PENDING_MAX))
+        return;
+    ingest->stats->pending_crashes++;
+    store_add_pending(ingest->store, pending);
+    store_put_record(ingest->store, &(Record){RECORD_PENDING_CRASH, .pending = *pending},
+                     pending->key, ingest->finder);
+}
+
+/* It is recorded even for an unknown key, whose waiting copy may still come from a spool. */
+static void close_pending(const Ingest *ingest, const PendingCrash *pending)
+{
+    if (store_remove_pending(ingest->store, pending->key))
+        ingest->stats->pending_crashes--;
+    else if (store_has_record(ingest->store, RECORD_PENDING_CRASH, pending->key))
+        return;
+    Record triaged = {RECORD_PENDING_CRASH,
+                      .pending = {pending->key, pending->bucket, pending->dedup_key}};
+    store_put_record(ingest->store, &triaged, pending->key, ingest->finder);
+}
+
+void ingest_pending_crash(const Ingest *ingest, const PendingCrash *pending)
+{
+    if (pending->bucket == 0)
+        add_pending(ingest, pending);
+    else
+        close_pending(ingest, pending);
 }

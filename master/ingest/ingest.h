@@ -30,3 +30,5 @@ bool ingest_crash(const Ingest *ingest, const CrashRecord *sample);
 /* Replaces a bucket's sample with what its script does on a new build. */
 void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now);
 void ingest_hits(const Ingest *ingest, const CrashCount *added);
+/* Keeps the first crash of each key until the same key comes with a bucket, which is final. */
+void ingest_pending_crash(const Ingest *ingest, const PendingCrash *pending);

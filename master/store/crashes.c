@@ -210,3 +210,38 @@ void buckets_free(Bucket *buckets)
     }
     arrfree(buckets);
 }
+
+void store_add_pending(Store *store, const PendingCrash *pending)
+{
+    execute(store, "INSERT INTO pending_crashes VALUES (?, ?)",
+            VALUES(NUMBER(pending->key), NUMBER(pending->dedup_key)));
+}
+
+bool store_remove_pending(Store *store, uint64_t key)
+{
+    return execute(store, "DELETE FROM pending_crashes WHERE key = ?", VALUES(NUMBER(key)));
+}
+
+bool store_has_pending_alike(Store *store, uint64_t dedup_key)
+{
+    return query_number(store, "SELECT 1 FROM pending_crashes WHERE dedup_key = ?",
+                        VALUES(NUMBER(dedup_key)));
+}
+
+uint64_t *store_read_pending(Store *store)
+{
+    uint64_t *keys = NULL;
+    Rows rows = query(store, "SELECT key FROM pending_crashes", NULL);
+    while (rows_next(&rows))
+        arrput(keys, row_number(&rows, 0));
+    return keys;
+}
+
+void store_forget_triaged(Store *store, uint64_t kept)
+{
+    execute(store,
+            "DELETE FROM journal WHERE position IN (SELECT position FROM journal WHERE kind = ?"
+            " AND key NOT IN (SELECT key FROM pending_crashes)"
+            " ORDER BY +position DESC LIMIT -1 OFFSET ?)",
+            VALUES(NUMBER(RECORD_PENDING_CRASH), NUMBER(kept)));
+}

@@ -51,3 +51,13 @@ Bucket *store_read_buckets(Store *store, bool all);
 /* The same kind of array, of this bucket alone; NULL if it has no sample. */
 Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);
+
+/* The crashes that wait for triage, by key. Their records are in the journal. */
+void store_add_pending(Store *store, const PendingCrash *pending);
+/* Returns whether it was waiting. */
+bool store_remove_pending(Store *store, uint64_t key);
+bool store_has_pending_alike(Store *store, uint64_t dedup_key);
+/* The keys, as a growable array for the caller to free. */
+uint64_t *store_read_pending(Store *store);
+/* Drops from the journal all but the latest `kept` records that say a crash has been triaged. */
+void store_forget_triaged(Store *store, uint64_t kept);

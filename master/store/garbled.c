@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
+#include "master/store/crashes.h"
 #include "master/store/database.h"
 
 enum { ROWS_A_STEP = 20 * 1000 };
@@ -73,6 +74,8 @@ static void drop_journal_record(Store *store, uint64_t position, Stats *stats)
             VALUES(NUMBER(key)));
     if (kind == RECORD_TYPE)
         forget_description(store, key);
+    if (kind == RECORD_PENDING_CRASH)
+        stats->pending_crashes -= store_remove_pending(store, key);
     bool is_signature = kind == RECORD_SIGNATURE, is_hint = kind == RECORD_HINT;
     execute(store,
             "UPDATE attributes SET signatures = signatures - ?, hints = hints - ?"

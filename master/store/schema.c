@@ -52,6 +52,9 @@ static const char VERSION_2[] =
     /* What a flaky crash was hit by, besides its sample. The key is a hash of the script. */
     "CREATE TABLE reproducers (position INTEGER PRIMARY KEY, bucket INTEGER, key INTEGER,"
     "  record BLOB, UNIQUE (bucket, key));"
+    /* The crashes that wait for triage. Their records are in the journal. */
+    "CREATE TABLE pending_crashes (key INTEGER PRIMARY KEY, dedup_key INTEGER);"
+    "CREATE INDEX pending_alike ON pending_crashes (dedup_key);"
     /* Records that could not be read, and the table that each came from. */
     "CREATE TABLE garbled (origin TEXT, key INTEGER, record BLOB);"
     /* Nothing can have come back in a campaign that has had one build. And what a retest calls

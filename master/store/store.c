@@ -33,6 +33,7 @@ static const struct {
     FIGURE("mutators", mutators),
     FIGURE("buckets", buckets),
     FIGURE("hidden_crashes", hidden_crashes),
+    FIGURE("pending_crashes", pending_crashes),
     FIGURE("revision", revision),
     FIGURE("next_point", next_point),
 };

@@ -32,10 +32,11 @@ typedef struct {
     uint64_t signatures;
     uint64_t hints;
     uint64_t mutators;
-    uint64_t buckets;        /* with those of which only hits are known */
-    uint64_t hidden_crashes; /* flaky, or of a hidden class */
-    uint64_t revision;       /* of the attribute count that changed last */
-    uint64_t next_point;     /* the second at which the timeline gets one */
+    uint64_t buckets;         /* with those of which only hits are known */
+    uint64_t hidden_crashes;  /* flaky, or of a hidden class */
+    uint64_t pending_crashes; /* that wait for triage */
+    uint64_t revision;        /* of the attribute count that changed last */
+    uint64_t next_point;      /* the second at which the timeline gets one */
 } Stats;
 
 typedef enum {

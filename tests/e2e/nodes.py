@@ -13,7 +13,7 @@ from campaigns import start_master
 from conftest import PATIENCE, Specular
 
 REFUSAL, HELLO, WELCOME, BATCH, RECEIPT = range(5)
-PROGRAM, TYPE, SIGNATURE, HINT, CRASH = range(5)
+PROGRAM, TYPE, SIGNATURE, HINT, CRASH, PENDING_CRASH = range(6)
 MASTER_NAME = "specular-master"
 
 

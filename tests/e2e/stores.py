@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 
-from nodes import CRASH, packed
+from nodes import CRASH, PENDING_CRASH, packed
 
 
 def home(specular):
@@ -26,6 +26,13 @@ def crash(bucket):
     name = f"made_up_{bucket}"
     return packed(CRASH, [bucket, "SEGV", 2, [name], [name, "main"], [], b"A made-up report.\n",
                           name.encode() + b"\n", b"", 3, 3])
+
+
+def pending_crash(key, bucket=0):
+    """It waits, unless it has a bucket."""
+    seen = [0, "SEGV", 2, [], [], [], b"", b"made_up\n", b"", 0, 0]
+    return packed(PENDING_CRASH, [key, bucket, key, seen, [0, b"", b"", [], b"", 0, False, 0],
+                                  b"", 0, 0])
 
 
 def made_up_crashes(specular):

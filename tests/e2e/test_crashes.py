@@ -8,6 +8,8 @@ import pytest
 
 from campaigns import fuzz_until, listed, start_master, status, stop
 from conftest import ROOT, Specular, wait_until
+from nodes import PENDING_CRASH, Peer, join_file, start_tls_master
+from stores import home, pending_crash
 from webhooks import mock
 
 LINK = "https://example.org/issues/1"
@@ -124,3 +126,25 @@ def test_the_first_versions_flag_stays_only_where_another_build_could_explain_it
         store.commit()
     crash, = listed(specular, "--campaign", "old").values()
     assert (crash["state"], crash["came_back"]) == ("fixed", came_back)
+
+
+def test_crashes_that_wait_are_shown_and_outlast_a_restore(specular, mruby):
+    master = start_tls_master(specular, mruby)
+    assert "verified" not in specular("status").stdout
+    Peer(join_file(specular)).greet().batch(b"".join(map(pending_crash, (1, 2, 3))))
+    stop(master)
+    reminder = "3 crashes wait to be verified; resume the campaign"
+    assert reminder in master.output() and reminder in specular("status").stdout
+    assert reminder in specular("crashes").stderr
+    specular("export", "crashes", "scripts")
+    specular("backup", "backup")
+    shutil.rmtree(home(specular))
+    specular("restore", "backup")
+
+    start_tls_master(specular, mruby)
+    peer = Peer(join_file(specular)).greet()
+    assert [(kind, fields[0]) for kind, fields in peer.read_news()] == [
+        (PENDING_CRASH, key) for key in (1, 2, 3)]
+    peer.batch(pending_crash(1, bucket=7) + pending_crash(2, bucket=7))
+    assert status(specular)["pending_crashes"] == 1
+    assert "1 crash waits to be verified\n" in specular("status").stdout

@@ -89,3 +89,13 @@ void deliver_one(Record record)
     arrput(records, record);
     deliver_all(records);
 }
+
+Record *records_for_a_newcomer(void)
+{
+    Record *records;
+    Error error;
+    Message answer = deliver((Batch){.worker = 99, .number = 1}, NULL);
+    cr_assert(records_unpack(&answer.ack.records, &records, &error));
+    message_free(&answer);
+    return records;
+}

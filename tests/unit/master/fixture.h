@@ -24,3 +24,5 @@ Message deliver(Batch batch, Record *records);
 /* The same, as the next batch of one worker. */
 void deliver_all(Record *records);
 void deliver_one(Record record);
+/* The first page that a new worker gets, for records_free(). Once a test. */
+Record *records_for_a_newcomer(void);

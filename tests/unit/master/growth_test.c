@@ -23,15 +23,6 @@ static Record spanning(uint64_t id, uint32_t first, uint32_t last, uint32_t micr
     return record;
 }
 
-static Record *records_for_a_newcomer(void)
-{
-    Record *records;
-    Message answer = deliver((Batch){.worker = 99, .number = 1}, NULL);
-    cr_assert(records_unpack(&answer.ack.records, &records, &error));
-    message_free(&answer);
-    return records;
-}
-
 Test(growth, retires_a_program_once_cheaper_ones_reach_all_its_edges)
 {
     deliver_one(spanning(1, 10, 11, 900));

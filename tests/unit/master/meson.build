@@ -6,6 +6,7 @@ unit_tests += {
       'campaign_test.c',
       'fixture.c',
       'growth_test.c',
+      'ingest/pending_test.c',
       'retarget_test.c',
       'store/store_test.c',
       'uptime_test.c',
