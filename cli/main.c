@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "cli/command.h"
-#include "cli/commands/completion.h"
-#include "cli/commands/manual.h"
+#include "cli/completion.h"
+#include "cli/manual.h"
 #include "cli/output/console.h"
 #include "common/memory.h"
 #include "common/suggest.h"

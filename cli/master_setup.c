@@ -1,7 +1,7 @@
 #include "cli/master_setup.h"
 
 #include "cli/api_client.h"
-#include "cli/commands/dashboard.h"
+#include "cli/dashboard_link.h"
 #include "cli/output/format.h"
 #include "cli/supervisor.h"
 #include "common/containers.h"

@@ -1,10 +1,9 @@
-#include "cli/commands/dashboard.h"
-
 #include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/api_client.h"
+#include "cli/dashboard_link.h"
 #include "cli/master_setup.h"
 #include "cli/output/format.h"
 #include "common/log.h"
@@ -15,36 +14,6 @@
 
 /* A pipe may end in a log, so a link that goes into one lasts only a short while. */
 enum { PIPED_LINK_SECONDS = 10 * 60 };
-
-static char *sign_in_link(const char *url, const char *code)
-{
-    return string_format("%s%s%s#sign-in=%s", strstr(url, "://") ? "" : "http://", url,
-                         url[strlen(url) - 1] == '/' ? "" : "/", code);
-}
-
-/* What a server prints to anything but a terminal is a log, which other users may read. */
-static char *link_for_stream(const Http *http, int descriptor)
-{
-    if (!isatty(descriptor))
-        return string_format("%s/", http_url(http));
-    char *code = http_new_code(http), *link = sign_in_link(http_url(http), code);
-    free(code);
-    return link;
-}
-
-void announce_server(const Http *http, const Arguments *arguments)
-{
-    char *link = link_for_stream(http, STDERR_FILENO);
-    Buffer command = {0};
-    buffer_add_string(&command, "specular dashboard");
-    add_dir_flag(&command, arguments);
-    if (isatty(STDERR_FILENO))
-        log_line(LOG_PROGRESS, "dashboard: %s", link);
-    else
-        log_line(LOG_PROGRESS, "dashboard: %s (to sign in, run: %s)", link, command.data);
-    buffer_free(&command);
-    free(link);
-}
 
 static bool link_to_master(const Arguments *arguments, const char *url, Error *error)
 {

@@ -1,4 +1,4 @@
-#include "cli/commands/manual.h"
+#include "cli/manual.h"
 
 #include <limits.h>
 #include <string.h>
