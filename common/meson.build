@@ -31,6 +31,7 @@ common = declare_dependency(
       'mounts.c',
       'rng.c',
       'strlist.c',
+      'subprocess.c',
       'suggest.c',
       'token.c',
       'tree.c',

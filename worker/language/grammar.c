@@ -5,9 +5,9 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/source.h"
-#include "worker/target/tool.h"
 #include "worker/target/toolchain.h"
 
 #define LIBRARY "grammar.so"
@@ -34,7 +34,7 @@ static char *find_registry(void)
         if (value)
             strlist_add(&environment, "%s=%s", passed[i], value);
     }
-    char *registry = tool_ask("npm config get registry", NULL, environment);
+    char *registry = shell_output("npm config get registry", NULL, environment);
     strings_free(environment);
     return registry;
 }
@@ -69,13 +69,13 @@ static bool compile(const Staging *staging, const void *context, Error *error)
         return false;
     log_line(LOG_PROGRESS, "compiling the grammar %s", pinned(seed_config, "package"));
     char *folder = string_format("%s/%s", root, pinned(seed_config, "folder"));
-    Tool compiler = {.folder = folder, .activity = "compiling the grammar"};
+    Subprocess compiler = {.folder = folder, .activity = "compiling the grammar"};
     /* Nearly all of it is tables, and optimizing the rest takes minutes. */
     strlist_split(&compiler.arguments, COMPILER " -O0 -w -shared -fPIC -I. parser.c", BLANKS);
     if (path_exists("%s/scanner.c", folder))
         strlist_add(&compiler.arguments, "scanner.c");
     strlist_add(&compiler.arguments, "-o%s/" LIBRARY, staging->folder);
-    bool ok = tool_run(&compiler, staging, error);
+    bool ok = staging_run(staging, &compiler, error);
     free(folder);
     free(root);
     return ok;
@@ -107,7 +107,8 @@ const struct TSLanguage *grammar_load(const SeedConfig *seed_config, Error *erro
 {
     if (!check_pin(seed_config, error))
         return NULL;
-    char *name = string_format("%s-%.16s", pinned(seed_config, "symbol"), pinned(seed_config, "sha256"));
+    char *name =
+        string_format("%s-%.16s", pinned(seed_config, "symbol"), pinned(seed_config, "sha256"));
     char *folder = cache_obtain(SECTION_COMPILED, name, compile, seed_config, error);
     const struct TSLanguage *language =
         folder ? load(folder, pinned(seed_config, "symbol"), error) : NULL;

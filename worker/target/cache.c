@@ -1,6 +1,6 @@
-/* Beside an entry NAME there may be NAME~draft, NAME~log, and the files of the lease NAME~lock.
- * Only the holder of that lease touches the other two, or removes the entry. A draft's path is
- * always the same, since compilers write it into what they make. */
+/* Beside an entry NAME there may be its staging folder NAME~draft, NAME~log, and the files of the
+ * lease NAME~lock. Only the holder of that lease touches the other two, or removes the entry. The
+ * staging folder's path is always the same, since compilers write it into what they make. */
 #include "worker/target/cache.h"
 
 #include <errno.h>
@@ -29,6 +29,22 @@ static const struct {
     [SECTION_FETCHED] = {"fetched", 30},
 };
 
+static const atomic_bool NEVER;
+static _Thread_local const atomic_bool *cancelled = &NEVER;
+
+void cache_cancel_when(const atomic_bool *flag)
+{
+    cancelled = flag;
+}
+
+bool staging_run(const Staging *staging, Subprocess *subprocess, Error *error)
+{
+    if (!subprocess->folder)
+        subprocess->folder = staging->scratch;
+    subprocess->cancelled = staging->cancelled;
+    return subprocess_run(subprocess, staging->log, staging->lock, error);
+}
+
 static Lease *try_lease(const char *entry)
 {
     char *path = string_format("%s~lock", entry);
@@ -43,7 +59,8 @@ static Lease *await_lease(const char *entry)
     Lease *lease;
     Rng jitter;
     random_bytes(&jitter, sizeof jitter);
-    for (bool said = false; !(lease = try_lease(entry)) && errno == EWOULDBLOCK; said = true) {
+    for (bool said = false; !(lease = try_lease(entry)) && errno == EWOULDBLOCK && !*cancelled;
+         said = true) {
         if (!said)
             log_line(LOG_PROGRESS, "waiting for another process that is making %s", entry);
         usleep((useconds_t)rng_below(&jitter, RETRY_MICROSECONDS_MAX));
@@ -57,7 +74,7 @@ static bool is_older(const char *path, time_t days)
     return lstat(path, &status) == 0 && time(NULL) - status.st_mtime > days * DAY;
 }
 
-static void clear_draft(const char *entry)
+static void clear_staging(const char *entry)
 {
     Error ignored;
     char *staging = string_format("%s~draft", entry);
@@ -65,13 +82,13 @@ static void clear_draft(const char *entry)
     free(staging);
 }
 
-/* By way of the draft's name, so that half an entry is never taken for a whole one. */
+/* By way of the staging folder's name, so that half an entry is never taken for a whole one. */
 static void remove_whole(const char *entry, const char *path)
 {
     char *staging = string_format("%s~draft", entry);
-    clear_draft(entry);
+    clear_staging(entry);
     if (rename(path, staging) == 0)
-        clear_draft(entry);
+        clear_staging(entry);
     free(staging);
 }
 
@@ -106,7 +123,7 @@ static void prune(const char *section, time_t entry_days)
 }
 
 /* Of processes that were killed, on every section. */
-static void clear_drafts(const char *section)
+static void clear_leftovers(const char *section)
 {
     char *cache = string_copy_part(section, (size_t)(strrchr(section, '/') - section));
     char **leftovers = paths_like(cache, "/*/*~*");
@@ -114,7 +131,7 @@ static void clear_drafts(const char *section)
         char *entry;
         Lease *lease = try_lease_of(*path, &entry);
         if (lease)
-            clear_draft(entry);
+            clear_staging(entry);
         lease_release(lease);
         free(entry);
     }
@@ -127,7 +144,7 @@ static bool make_entry(const char *entry, const Lease *lease, EntryBuilder *make
 {
     char *root = string_format("%s~draft", entry);
     Staging staging = {string_format("%s/out", root), string_format("%s/scratch", root),
-                       string_format("%s~log", entry), lease_descriptor(lease)};
+                       string_format("%s~log", entry), lease_descriptor(lease), cancelled};
     unlink(staging.log);
     bool ok = folder_remove(root, error) && folder_make(staging.folder, error) &&
               folder_make(staging.scratch, error) && make(&staging, context, error) &&
@@ -142,7 +159,8 @@ static bool make_entry(const char *entry, const Lease *lease, EntryBuilder *make
     return ok;
 }
 
-/* If this process was suspended and another node took over, the draft is that node's now. */
+/* If this process was suspended and another node took over, the staging folder is that node's now.
+ */
 static bool make_once(const char *entry, EntryBuilder *make, const void *context, Error *error)
 {
     bool ok = false;
@@ -153,7 +171,7 @@ static bool make_once(const char *entry, EntryBuilder *make, const void *context
         ok = file_exists(entry) || make_entry(entry, lease, make, context, error);
         has_held = lease_is_held(lease);
         if (has_held)
-            clear_draft(entry);
+            clear_staging(entry);
         lease_release(lease);
     }
     return ok;
@@ -172,7 +190,7 @@ char *cache_obtain(Section section, const char *name, EntryBuilder *make, const 
     if (!folder)
         return NULL;
     char *entry = string_format("%s/%s", folder, name);
-    clear_drafts(folder);
+    clear_leftovers(folder);
     bool held = file_exists(entry);
     if (held || (make_section(folder, error) && make_once(entry, make, context, error))) {
         utimensat(AT_FDCWD, entry, NULL, 0);

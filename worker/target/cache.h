@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/subprocess.h"
 
 typedef enum {
     SECTION_DOWNLOADS,
@@ -18,14 +19,21 @@ typedef struct {
     char *scratch; /* a folder that is thrown away */
     char *log;     /* a file that is kept if the making fails */
     int lock;      /* nobody else makes the entry while a copy of this descriptor is open */
+    const atomic_bool *cancelled; /* once it is set, whatever takes long gives up */
 } Staging;
+
+/* Runs a subprocess for the entry; in the scratch folder, unless it names another. */
+bool staging_run(const Staging *staging, Subprocess *subprocess, Error *error);
 
 typedef bool EntryBuilder(const Staging *staging, const void *context, Error *error);
 
-/* The entry's folder, for the caller to free, made first if need be. It clears the drafts of killed
- * processes, and making an entry also removes those of the section that have long been unused. */
+/* The entry's folder, for the caller to free, made first if need be. It clears what killed
+ * processes left, and making an entry also removes those of the section that have long been unused.
+ */
 char *cache_obtain(Section section, const char *name, EntryBuilder *make, const void *context,
                    Error *error);
+/* From now on, cache_obtain() in this thread fails soon after another thread sets the flag. */
+void cache_cancel_when(const atomic_bool *flag);
 bool cache_holds(Section section, const char *name);
 /* Removes an entry that has proved to be damaged. */
 void cache_discard(const char *entry);

@@ -8,9 +8,9 @@
 #include "common/hash.h"
 #include "common/log.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/source.h"
-#include "worker/target/tool.h"
 
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 
@@ -79,7 +79,7 @@ static bool run_recipe(const Compilation *compilation, const char *root, const S
 {
     const TargetConfig *target = compilation->target;
     char *activity = string_format("compiling %s, %s", target->name, compilation->variant->name);
-    Tool bash = {.folder = root, .activity = activity};
+    Subprocess bash = {.folder = root, .activity = activity};
     strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
     add_flags(&bash.environment, compilation->variant, root);
     strlist_add(&bash.environment, "JOBS=%u", cores_available());
@@ -91,7 +91,7 @@ static bool run_recipe(const Compilation *compilation, const char *root, const S
     strlist_add(&bash.environment, "GIT_CEILING_DIRECTORIES=%s", staging->scratch);
     strlist_extend(&bash.environment, target->environment);
     log_line(LOG_PROGRESS, "%s (only once; the log is %s)", activity, staging->log);
-    bool ok = tool_run(&bash, staging, error);
+    bool ok = staging_run(staging, &bash, error);
     free(activity);
     return ok;
 }

@@ -9,10 +9,11 @@
 #include "common/files.h"
 #include "common/rng.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
+#include "worker/target/cache.h"
 #include "worker/target/download.h"
 #include "worker/target/paths.h"
-#include "worker/target/tool.h"
 
 #define RECORD "custom.ini"
 
@@ -87,14 +88,15 @@ static bool take_copy(const Staging *staging, const void *context, Error *error)
     char *tarball = string_format("%s/tarball", staging->folder);
     bool ok;
     if (origin[0] != '/') {
-        ok = download(origin, tarball, error) || fail_within(error, "cannot download %s", origin);
+        ok = download(origin, tarball, staging->cancelled, error) ||
+             fail_within(error, "cannot download %s", origin);
     } else if (path_is_folder(origin)) {
-        Tool tar = {.folder = origin, .activity = "copying the source"};
+        Subprocess tar = {.folder = origin, .activity = "copying the source"};
         strlist_split(&tar.arguments, "bash -c", BLANKS);
         strlist_add(&tar.arguments, "%s", PACK_FOLDER);
         strlist_add(&tar.arguments, "bash");
         strlist_add(&tar.arguments, "%s", tarball);
-        ok = tool_run(&tar, staging, error);
+        ok = staging_run(staging, &tar, error);
     } else {
         ok = tree_copy(origin, tarball, error);
     }
@@ -104,7 +106,7 @@ static bool take_copy(const Staging *staging, const void *context, Error *error)
 
 static char *guess_version(const char *origin)
 {
-    char *version = path_is_folder(origin) ? tool_ask(ASK_GIT, origin, NULL) : NULL;
+    char *version = path_is_folder(origin) ? shell_output(ASK_GIT, origin, NULL) : NULL;
     regex_t number;
     if (version || regcomp(&number, "[0-9]+([.][0-9]+)+", REG_EXTENDED) != 0)
         return version;

@@ -6,9 +6,9 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/paths.h"
-#include "worker/target/tool.h"
 
 #define RUNTIME "worker/driver"
 
@@ -101,14 +101,14 @@ bool link_driver_flags(RecipeVariant variant, const char *compiled, char ***flag
 }
 
 /* Runs the compiler, unless `ready` says that gathering its arguments failed. */
-static bool run_compiler(const Linking *linking, Tool *tool, bool ready, Error *error)
+static bool run_compiler(const Linking *linking, Subprocess *clang, bool ready, Error *error)
 {
     if (!ready) {
-        strings_free(tool->arguments);
+        strings_free(clang->arguments);
         return false;
     }
-    strlist_extend(&tool->environment, linking->target->environment);
-    return tool_run(tool, linking->staging, error);
+    strlist_extend(&clang->environment, linking->target->environment);
+    return staging_run(linking->staging, clang, error);
 }
 
 static bool compile_runtime(const Staging *staging, const void *context, Error *error)
@@ -116,7 +116,7 @@ static bool compile_runtime(const Staging *staging, const void *context, Error *
     Linking linking = *(const Linking *)context;
     linking.staging = staging;
     char *runtime = paths_shipped("./" RUNTIME, error);
-    Tool clang = {.folder = staging->folder, .activity = "compiling the runtime"};
+    Subprocess clang = {.folder = staging->folder, .activity = "compiling the runtime"};
     strlist_split(&clang.arguments, COMPILE, BLANKS);
     strlist_add(&clang.arguments, "-fdebug-compilation-dir=.");
     bool ready = runtime && add_runtime_flags(linking.variant, &clang.arguments, error);
@@ -142,7 +142,7 @@ static char *obtain_runtime(const Linking *linking, const char *compiler, Error 
 
 static bool compile_driver(const Linking *linking, const char *object, Error *error)
 {
-    Tool clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
+    Subprocess clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
     strlist_split(&clang.arguments, COMPILE, BLANKS);
     strlist_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
     strlist_add(&clang.arguments, "%s", linking->variant == RECIPE_FAST ? "-DNDEBUG" : SANITIZE);
@@ -156,7 +156,7 @@ static bool compile_driver(const Linking *linking, const char *object, Error *er
 static bool link_objects(const Linking *linking, const char *driver, const char *runtime,
                          Error *error)
 {
-    Tool clang = {.folder = linking->compiled, .activity = "linking the driver"};
+    Subprocess clang = {.folder = linking->compiled, .activity = "linking the driver"};
     strlist_split(&clang.arguments, LINK, BLANKS);
     if (linking->variant == RECIPE_SANITIZED)
         strlist_add(&clang.arguments, "%s", SANITIZE);

@@ -13,6 +13,5 @@ worker_sources += files(
   'prebuilt.c',
   'source.c',
   'target.c',
-  'tool.c',
   'toolchain.c',
 )

@@ -4,8 +4,8 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
-#include "worker/target/tool.h"
 #include "worker/target/toolchain.h"
 
 static const char PACKAGE_VERSIONS[] =
@@ -28,7 +28,7 @@ char *prebuilt_describe(const TargetConfig *target)
     char **packages = NULL;
     strlist_from_config(&packages, &target->config, "build", "packages", BLANKS);
     char *names = strlist_join(packages, " ");
-    char *versions = tool_ask(PACKAGE_VERSIONS, names, NULL);
+    char *versions = shell_output(PACKAGE_VERSIONS, names, NULL);
     char *line = string_format("the ready binary %s%s", basename(target->prebuilt_binary),
                                versions ? versions : "");
     free(versions);
@@ -41,7 +41,7 @@ static bool takes(const TargetConfig *target, const char *option)
 {
     char **environment = NULL;
     strlist_add(&environment, "OPTION=%s", option);
-    char *output = tool_ask(TRY_OPTION, target->prebuilt_binary, environment);
+    char *output = shell_output(TRY_OPTION, target->prebuilt_binary, environment);
     bool is_taken = output != NULL;
     free(output);
     strings_free(environment);

@@ -6,9 +6,9 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/download.h"
-#include "worker/target/tool.h"
 
 static const char ASK_APT[] =
     "apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | grep -E '^(https?|ftp|file):' "
@@ -27,9 +27,9 @@ static char **debian_mirrors(void)
     char **mirrors = NULL;
     strlist_split(&mirrors, getenv("SPECULAR_MIRROR"), BLANKS);
     if (!mirrors) {
-        char *answer = tool_ask(ASK_APT, NULL, NULL);
-        strlist_split(&mirrors, answer, BLANKS);
-        free(answer);
+        char *output = shell_output(ASK_APT, NULL, NULL);
+        strlist_split(&mirrors, output, BLANKS);
+        free(output);
     }
     return mirrors;
 }
@@ -50,9 +50,10 @@ static void add_urls(char ***urls, const char *location, Buffer *failures)
     strings_free(mirrors);
 }
 
-static bool download_checked(const char *url, const char *path, const char *expected, Error *error)
+static bool download_checked(const char *url, const char *path, const char *expected,
+                             const Staging *staging, Error *error)
 {
-    char *found = download(url, path, error) ? file_sha256(path, error) : NULL;
+    char *found = download(url, path, staging->cancelled, error) ? file_sha256(path, error) : NULL;
     bool ok = found && (strcmp(found, expected) == 0 ||
                         fail(error, "wrong checksum: its sha256 is %s, not %s", found, expected));
     free(found);
@@ -69,7 +70,7 @@ static bool fetch(const Staging *staging, const void *context, Error *error)
     char *path = string_format("%s/tarball", staging->folder);
     bool ok = false;
     for (size_t i = 0; !ok && i < arrlenu(urls); i++) {
-        ok = download_checked(urls[i], path, source->sha256, error);
+        ok = download_checked(urls[i], path, source->sha256, staging, error);
         if (!ok)
             buffer_printf(&failures, "\n  %s: %s", urls[i], error->message);
     }
@@ -87,14 +88,14 @@ static bool fetch(const Staging *staging, const void *context, Error *error)
 static bool extract(const char *tarball, const char *part, const char *folder,
                     const Staging *staging, Error *error)
 {
-    Tool tar = {.folder = folder, .activity = "unpacking the source"};
+    Subprocess tar = {.folder = folder, .activity = "unpacking the source"};
     strlist_split(&tar.arguments, "tar --extract --no-same-owner --force-local --file", BLANKS);
     strlist_add(&tar.arguments, "%s", tarball);
     if (part) {
         strlist_add(&tar.arguments, "--wildcards");
         strlist_add(&tar.arguments, "%s", part);
     }
-    return tool_run(&tar, staging, error);
+    return staging_run(staging, &tar, error);
 }
 
 static bool extract_download(const Source *source, const char *folder, const Staging *staging,

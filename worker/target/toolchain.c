@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
-#include "worker/target/tool.h"
+#include "common/subprocess.h"
 
 const RecipeFlags RECIPE_FLAGS[] = {
     [RECIPE_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",
@@ -32,8 +32,8 @@ static const char MISSING_TOOLS[] =
 
 char *toolchain_version(const TargetConfig *target, Error *error)
 {
-    char *version = tool_ask("command -v ld.lld >/dev/null && " COMPILER " --version", NULL,
-                             target->environment);
+    char *version = shell_output("command -v ld.lld >/dev/null && " COMPILER " --version", NULL,
+                                 target->environment);
     if (version)
         version[strcspn(version, "\n")] = '\0';
     else if (toolchain_check(target, error))
@@ -41,13 +41,13 @@ char *toolchain_version(const TargetConfig *target, Error *error)
     return version;
 }
 
-static void add_answer(char ***missing, const TargetConfig *target, const char *script,
+static void add_output(char ***missing, const TargetConfig *target, const char *script,
                        char **names)
 {
     char *argument = strlist_join(names, " ");
-    char *answer = tool_ask(script, argument, target->environment);
-    strlist_split(missing, answer, BLANKS);
-    free(answer);
+    char *output = shell_output(script, argument, target->environment);
+    strlist_split(missing, output, BLANKS);
+    free(output);
     free(argument);
 }
 
@@ -57,7 +57,7 @@ static void add_missing(char ***missing, const TargetConfig *target, const char 
     char **names = NULL;
     strlist_from_config(&names, &target->config, "build", key, BLANKS);
     if (names)
-        add_answer(missing, target, script, names);
+        add_output(missing, target, script, names);
     strings_free(names);
 }
 
@@ -65,7 +65,7 @@ static char *missing_packages(const TargetConfig *target)
 {
     char **missing = NULL;
     if (!target->prebuilt_binary)
-        add_answer(&missing, target, MISSING_TOOLS, target->source.locations);
+        add_output(&missing, target, MISSING_TOOLS, target->source.locations);
     add_missing(&missing, target, "packages", MISSING_PACKAGES);
     char *line = strlist_join(missing, " ");
     strings_free(missing);

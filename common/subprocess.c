@@ -1,4 +1,4 @@
-#include "worker/target/tool.h"
+#include "common/subprocess.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,27 +23,27 @@ enum {
     WAIT_STEP_MILLISECONDS = 5,
     REPORT_SECONDS = 30,
     TAIL_SIZE = 560, /* what an Error has room for, beside its context */
-    ANSWER_SIZE_MAX = 1024 * 1024,
+    OUTPUT_SIZE_MAX = 1024 * 1024,
 };
 
-/* The tool runs in a session of its own, beside a guard that waits on a pipe from us. The pipe
- * closes however we end, even by SIGKILL, and the guard then kills the whole process group. */
+/* The subprocess runs in a session of its own, beside a guard that waits on a pipe from us. The
+ * pipe closes however we end, even by SIGKILL, and the guard then kills the whole process group. */
 static const char GUARD[] = "{ read -r _ <&3; kill -s KILL 0; } & exec \"$@\" 3<&- 4<&-";
 
 static const char FIXED_ENVIRONMENT[] =
     "PATH=/usr/bin:/bin:/usr/local/bin LC_ALL=C.UTF-8 TZ=UTC SOURCE_DATE_EPOCH=1700000000 "
     "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:detect_stack_use_after_return=0";
 
-/* `env` lets later settings replace earlier ones, and looks for the tool on the new PATH. */
-static char **guarded_arguments(const Tool *tool)
+/* `env` lets later settings replace earlier ones, and looks for the subprocess on the new PATH. */
+static char **guarded_arguments(const Subprocess *subprocess)
 {
     char **arguments = NULL;
     strlist_split(&arguments, "/bin/sh -c", BLANKS);
     strlist_add(&arguments, "%s", GUARD);
     strlist_split(&arguments, "guard /usr/bin/env -i", BLANKS);
     strlist_split(&arguments, FIXED_ENVIRONMENT, BLANKS);
-    strlist_extend(&arguments, tool->environment);
-    strlist_extend(&arguments, tool->arguments);
+    strlist_extend(&arguments, subprocess->environment);
+    strlist_extend(&arguments, subprocess->arguments);
     arrput(arguments, NULL);
     return arguments;
 }
@@ -61,7 +61,7 @@ static void detach(posix_spawnattr_t *attributes)
 }
 
 /* `given` holds what becomes each of the child's descriptors, or -1 for /dev/null. */
-static pid_t spawn(const Tool *tool, const int given[FIRST_UNUSED])
+static pid_t spawn(const Subprocess *subprocess, const int given[FIRST_UNUSED])
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
@@ -75,11 +75,11 @@ static pid_t spawn(const Tool *tool, const int given[FIRST_UNUSED])
             posix_spawn_file_actions_adddup2(&actions, copies[i], i);
     }
     posix_spawn_file_actions_addclosefrom_np(&actions, FIRST_UNUSED);
-    posix_spawn_file_actions_addchdir_np(&actions, tool->folder);
+    posix_spawn_file_actions_addchdir_np(&actions, subprocess->folder);
     posix_spawnattr_t attributes;
     detach(&attributes);
 
-    char **arguments = guarded_arguments(tool);
+    char **arguments = guarded_arguments(subprocess);
     char *no_environment[] = {NULL};
     pid_t child = -1;
     int failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, no_environment);
@@ -93,12 +93,15 @@ static pid_t spawn(const Tool *tool, const int given[FIRST_UNUSED])
     return failure ? -1 : child;
 }
 
-static int await(pid_t child, const char *activity)
+static int await(pid_t child, const Subprocess *subprocess)
 {
+    const char *activity = subprocess->activity;
     double start = clock_seconds();
     int status = -1;
     for (int reported = 0; waitpid(child, &status, WNOHANG) == 0;) {
         poll(NULL, 0, WAIT_STEP_MILLISECONDS);
+        if (subprocess->cancelled && *subprocess->cancelled)
+            kill(-child, SIGKILL);
         if (activity && clock_seconds() - start >= reported + REPORT_SECONDS) {
             reported += REPORT_SECONDS;
             log_line(LOG_PROGRESS, "still %s (%d:%02d)", activity, reported / 60, reported % 60);
@@ -108,20 +111,20 @@ static int await(pid_t child, const char *activity)
 }
 
 /* The wait status, or -1 with errno. */
-static int run(const Tool *tool, int output, int errors, int lock)
+static int run(const Subprocess *subprocess, int output, int errors, int lock)
 {
     int lifeline[2];
     if (output < 0 || pipe2(lifeline, O_CLOEXEC) != 0)
         return -1;
     int given[FIRST_UNUSED] = {-1, output, errors, [LIFELINE] = lifeline[0], [LOCK] = lock};
-    pid_t child = spawn(tool, given);
-    int status = child < 0 ? -1 : await(child, tool->activity);
+    pid_t child = spawn(subprocess, given);
+    int status = child < 0 ? -1 : await(child, subprocess);
     close(lifeline[0]);
     close(lifeline[1]);
     return status;
 }
 
-static bool fail_with_log(const Tool *tool, const char *path, int log, Error *error)
+static bool fail_with_log(const Subprocess *subprocess, const char *path, int log, Error *error)
 {
     char tail[TAIL_SIZE + 1];
     off_t start = MAX(lseek(log, 0, SEEK_END) - TAIL_SIZE, 0);
@@ -130,47 +133,45 @@ static bool fail_with_log(const Tool *tool, const char *path, int log, Error *er
         size--;
     tail[MAX(size, 0)] = '\0';
     if (!*tail)
-        return fail(error, "%s failed, and printed nothing", tool->activity);
+        return fail(error, "%s failed, and printed nothing", subprocess->activity);
     const char *whole_lines = start > 0 ? strchr(tail, '\n') : NULL;
-    return fail(error, "%s failed; its log, %s, ends:\n%s", tool->activity, path,
+    return fail(error, "%s failed; its log, %s, ends:\n%s", subprocess->activity, path,
                 whole_lines ? whole_lines + 1 : tail);
 }
 
-bool tool_run(Tool *tool, const Staging *staging, Error *error)
+bool subprocess_run(Subprocess *subprocess, const char *log_path, int lock, Error *error)
 {
-    if (!tool->folder)
-        tool->folder = staging->scratch;
-    int log = open(staging->log, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    int status = run(tool, log, log, staging->lock);
+    int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    int status = run(subprocess, log, log, lock);
     if (status < 0)
-        fail_errno(error, "cannot start %s", tool->activity);
+        fail_errno(error, "cannot start %s", subprocess->activity);
     else if (status != 0)
-        fail_with_log(tool, staging->log, log, error);
+        fail_with_log(subprocess, log_path, log, error);
     if (log >= 0)
         close(log);
-    strings_free(tool->arguments);
-    strings_free(tool->environment);
+    strings_free(subprocess->arguments);
+    strings_free(subprocess->environment);
     return status == 0;
 }
 
-char *tool_ask(const char *script, const char *argument, char **environment)
+char *shell_output(const char *script, const char *argument, char **environment)
 {
-    Tool tool = {.environment = environment, .folder = "/"};
-    strlist_split(&tool.arguments, "sh -c", BLANKS);
-    strlist_add(&tool.arguments, "%s", script);
-    strlist_add(&tool.arguments, "sh");
-    strlist_add(&tool.arguments, "%s", argument ? argument : "");
-    int output = memfd_create("answer", MFD_CLOEXEC);
-    char *answer = NULL;
-    if (run(&tool, output, -1, -1) == 0) {
-        size_t capacity = (size_t)MIN(lseek(output, 0, SEEK_END), ANSWER_SIZE_MAX);
-        answer = allocate(capacity + 1);
-        ssize_t size = pread(output, answer, capacity, 0);
-        if (size > 0 && answer[size - 1] == '\n')
-            answer[size - 1] = '\0';
+    Subprocess subprocess = {.environment = environment, .folder = "/"};
+    strlist_split(&subprocess.arguments, "sh -c", BLANKS);
+    strlist_add(&subprocess.arguments, "%s", script);
+    strlist_add(&subprocess.arguments, "sh");
+    strlist_add(&subprocess.arguments, "%s", argument ? argument : "");
+    int output = memfd_create("output", MFD_CLOEXEC);
+    char *text = NULL;
+    if (run(&subprocess, output, -1, -1) == 0) {
+        size_t capacity = (size_t)MIN(lseek(output, 0, SEEK_END), OUTPUT_SIZE_MAX);
+        text = allocate(capacity + 1);
+        ssize_t size = pread(output, text, capacity, 0);
+        if (size > 0 && text[size - 1] == '\n')
+            text[size - 1] = '\0';
     }
     if (output >= 0)
         close(output);
-    strings_free(tool.arguments);
-    return answer;
+    strings_free(subprocess.arguments);
+    return text;
 }
