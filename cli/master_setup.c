@@ -222,18 +222,18 @@ Master *master_setup_open(uv_loop_t *loop, const Arguments *arguments, Error *er
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     Address listen, http, advertised;
-    MasterOptions plan = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
-                          address_of(arguments, &HTTP_FLAG, &http), announce_crash,
-                          .webhook = flag_text(arguments, &NOTIFY_FLAG)};
-    plan.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
+    MasterOptions options = {folder, address_of(arguments, &LISTEN_FLAG, &listen),
+                             address_of(arguments, &HTTP_FLAG, &http), announce_crash,
+                             .webhook = flag_text(arguments, &NOTIFY_FLAG)};
+    options.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
     allow_many_descriptors();
-    Master *master = master_open(loop, &plan, error);
+    Master *master = master_open(loop, &options, error);
     bool ok = master;
     array_each (name, arguments->operands)
         ok = ok && (workdir_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
                                                               resume(master, folder, *name, error)
                                                         : begin(master, folder, *name, error));
-    if (!ok || !master_invite(master, error)) {
+    if (!ok || !master_write_join_file(master, error)) {
         master_close(master);
         return NULL;
     }

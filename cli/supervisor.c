@@ -10,8 +10,8 @@
 
 enum {
     SECOND = 1000 * 1000,
-    GLANCE_MILLISECONDS = 50,
-    GLANCES_A_REDRAW = 5,
+    TICK_MILLISECONDS = 50,
+    TICKS_A_REDRAW = 5,
     /* Workers that got the same signal as their master need it for their last batch. */
     LINGER_MICROSECONDS = 1200 * 1000,
 };
@@ -19,7 +19,7 @@ enum {
 typedef struct {
     Supervised work;
     StatusLine status_line;
-    uint64_t glances;
+    uint64_t ticks;
     uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
 } Supervisor;
 
@@ -50,21 +50,20 @@ void catch_stop_signals(void)
 }
 
 /* A growable array. */
-static CampaignProgress *read_standings(const Supervised *work)
+static CampaignProgress *read_progress(const Supervised *work)
 {
-    CampaignProgress *standings = NULL, standing;
+    CampaignProgress *campaigns = NULL, campaign;
     if (work->master) {
         array_each (served, master_served(work->master)) {
-            standing =
+            campaign =
                 (CampaignProgress){served->offer.name, campaign_stats(served->campaign)->progress};
-            arrput(standings, standing);
+            arrput(campaigns, campaign);
         }
-        return standings;
+        return campaigns;
     }
-    while (
-        worker_progress(work->worker, arrlenu(standings), &standing.campaign, &standing.progress))
-        arrput(standings, standing);
-    return standings;
+    while (worker_progress(work->worker, arrlenu(campaigns), &campaign.name, &campaign.progress))
+        arrput(campaigns, campaign);
+    return campaigns;
 }
 
 static bool time_is_up(const Supervised *work)
@@ -74,7 +73,7 @@ static bool time_is_up(const Supervised *work)
 }
 
 /* A master without a worker of its own stays, so that its API can tell of the damage. */
-static bool is_in_vain(const Supervised *work)
+static bool all_stores_are_damaged(const Supervised *work)
 {
     if (!work->master || !work->worker)
         return false;
@@ -102,11 +101,12 @@ static void stop_loop(uv_handle_t *timer)
     uv_stop(timer->loop);
 }
 
-static void glance(uv_timer_t *timer)
+static void tick(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
     const Supervised *work = &supervisor->work;
-    if (!supervisor->stopped_at && (signalled || time_is_up(work) || is_in_vain(work))) {
+    if (!supervisor->stopped_at &&
+        (signalled || time_is_up(work) || all_stores_are_damaged(work))) {
         supervisor->stopped_at = clock_microseconds();
         console_show("stopping");
         if (work->worker)
@@ -115,10 +115,10 @@ static void glance(uv_timer_t *timer)
     if (is_over(supervisor)) {
         uv_close((uv_handle_t *)timer, stop_loop);
     } else if (!supervisor->stopped_at && !work->is_quiet &&
-               supervisor->glances++ % GLANCES_A_REDRAW == 0) {
-        CampaignProgress *standings = read_standings(work);
-        status_line_update(&supervisor->status_line, standings);
-        arrfree(standings);
+               supervisor->ticks++ % TICKS_A_REDRAW == 0) {
+        CampaignProgress *campaigns = read_progress(work);
+        status_line_update(&supervisor->status_line, campaigns);
+        arrfree(campaigns);
     }
 }
 
@@ -128,11 +128,11 @@ void supervise(const Supervised *work)
     uv_timer_t timer;
     uv_timer_init(work->loop, &timer);
     timer.data = &supervisor;
-    uv_timer_start(&timer, glance, GLANCE_MILLISECONDS, GLANCE_MILLISECONDS);
+    uv_timer_start(&timer, tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
     uv_run(work->loop, UV_RUN_DEFAULT);
-    CampaignProgress *standings = work->master || work->is_quiet ? NULL : read_standings(work);
-    status_line_conclude(standings);
-    arrfree(standings);
+    CampaignProgress *campaigns = work->master || work->is_quiet ? NULL : read_progress(work);
+    status_line_conclude(campaigns);
+    arrfree(campaigns);
 }
 
 void loop_close(uv_loop_t *loop)

@@ -29,14 +29,14 @@ bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *er
     uint32_t any_seed;
     random_bytes(&any_seed, sizeof any_seed);
     setup->seconds = flag_number(arguments, &TIME_FLAG, 0);
-    setup->plan = (WorkerOptions){
+    setup->options = (WorkerOptions){
         .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
         .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
         .seed = flag_number(arguments, &SEED_FLAG, any_seed),
         .wait_seconds = flag_number(arguments, &WAIT_FLAG, WAIT_SECONDS),
     };
     const char *list = flag_text(arguments, &WITHOUT_FLAG);
-    return features_parse(&setup->plan.without, list ? list : "", error) ||
+    return features_parse(&setup->options.without, list ? list : "", error) ||
            fail_within(error, "%s", WITHOUT_FLAG.name);
 }
 
@@ -44,16 +44,16 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
                         const WorkerSetup *setup, Error *error)
 {
     uint64_t seconds = setup->seconds;
-    WorkerOptions plan = setup->plan;
-    plan.join_file = join_file;
-    plan.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
+    WorkerOptions options = setup->options;
+    options.join_file = join_file;
+    options.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
     allow_many_descriptors();
     catch_stop_signals();
-    Worker *worker = worker_start(&plan, error);
+    Worker *worker = worker_start(&options, error);
     if (!worker)
         return false;
     log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
-             format_amount(plan.jobs, "job", "jobs").text, plan.seed,
+             format_amount(options.jobs, "job", "jobs").text, options.seed,
              seconds ? "for " : "until Ctrl-C",
              seconds ? format_duration((double)seconds).text : "");
     supervise(&(Supervised){loop, master, worker, seconds});

@@ -19,15 +19,15 @@ struct Master {
     Listener *listener;
     CrashStatus *crash_status;
     const char *webhook;
-    WebhookSender **notifiers;
+    WebhookSender **webhook_senders;
     Http *http;
-    uv_async_t calls_came;
+    uv_async_t calls_arrived;
     uv_timer_t tick;
 };
 
 static void wake(void *master)
 {
-    uv_async_send(&((Master *)master)->calls_came);
+    uv_async_send(&((Master *)master)->calls_arrived);
 }
 
 /* Calls that come during one commit share the next. */
@@ -72,54 +72,55 @@ static bool listen_locally(Master *master, Error *error)
     return master->listener;
 }
 
-static bool listen_on_tcp(Master *master, const MasterOptions *plan, Error *error)
+static bool listen_on_tcp(Master *master, const MasterOptions *options, Error *error)
 {
     char *path = workdir_certificate_path(master->folder);
-    char *address = string_format("tls+tcp://%s:%u", plan->listen->host, plan->listen->port);
-    Certificate identity;
-    if (certificate_obtain(&identity, path, error))
-        master->listener = listener_open(address, &identity, wake, master, error);
+    char *address = string_format("tls+tcp://%s:%u", options->listen->host, options->listen->port);
+    Certificate certificate;
+    if (certificate_obtain(&certificate, path, error))
+        master->listener = listener_open(address, &certificate, wake, master, error);
     if (master->listener) {
-        Address dialled = plan->advertised ? *plan->advertised : address_for_others(plan->listen);
+        Address dialled =
+            options->advertised ? *options->advertised : address_for_others(options->listen);
         dialled.port = dialled.port ? dialled.port : listener_port(master->listener);
         master->join.address = string_format("tls+tcp://%s:%u", dialled.host, dialled.port);
-        master->join.certificate = string_copy(identity.certificate);
+        master->join.certificate = string_copy(certificate.certificate);
     }
-    certificate_free(&identity);
+    certificate_free(&certificate);
     free(address);
     free(path);
     return master->listener;
 }
 
-static bool start(Master *master, const MasterOptions *plan, Error *error)
+static bool start(Master *master, const MasterOptions *options, Error *error)
 {
-    master->dir_lock = workdir_lock(plan->folder, error);
+    master->dir_lock = workdir_lock(options->folder, error);
     if (!master->dir_lock)
         return false;
-    master->folder = realpath(plan->folder, NULL);
+    master->folder = realpath(options->folder, NULL);
     if (!master->folder)
-        return fail_errno(error, "cannot open %s", plan->folder);
+        return fail_errno(error, "cannot open %s", options->folder);
     master->crash_status = crash_status_new(master->folder);
     master->join.token = token_new();
-    master->rpc = (Rpc){master->join.token, NULL, plan->on_crash, master->dir_lock};
+    master->rpc = (Rpc){master->join.token, NULL, options->on_crash, master->dir_lock};
     follow_token(master);
-    if (!(plan->listen ? listen_on_tcp(master, plan, error) : listen_locally(master, error)))
+    if (!(options->listen ? listen_on_tcp(master, options, error) : listen_locally(master, error)))
         return false;
-    master->webhook = plan->webhook;
-    master->http = http_start(master->folder, plan->http, master->crash_status, error);
+    master->webhook = options->webhook;
+    master->http = http_start(master->folder, options->http, master->crash_status, error);
     if (master->http)
         dir_lock_advertise(master->dir_lock, http_url(master->http));
     return master->http;
 }
 
-Master *master_open(uv_loop_t *loop, const MasterOptions *plan, Error *error)
+Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 {
     Master *master = allocate(sizeof *master);
-    uv_async_init(loop, &master->calls_came, answer_calls);
+    uv_async_init(loop, &master->calls_arrived, answer_calls);
     uv_timer_init(loop, &master->tick);
-    master->calls_came.data = master->tick.data = master;
+    master->calls_arrived.data = master->tick.data = master;
     uv_timer_start(&master->tick, tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
-    if (start(master, plan, error))
+    if (start(master, options, error))
         return master;
     master_close(master);
     return NULL;
@@ -143,13 +144,13 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
     dir_lock_serve(master->dir_lock, name);
     if (!master->webhook)
         return true;
-    WebhookSender *notifier = webhook_start(master->webhook, name, campaign, error);
-    if (notifier)
-        arrput(master->notifiers, notifier);
-    return notifier;
+    WebhookSender *sender = webhook_start(master->webhook, name, campaign, error);
+    if (sender)
+        arrput(master->webhook_senders, sender);
+    return sender;
 }
 
-bool master_invite(Master *master, Error *error)
+bool master_write_join_file(Master *master, Error *error)
 {
     char *path = workdir_join_path(master->folder);
     bool ok = join_write(&master->join, path, error);
@@ -182,15 +183,15 @@ void master_close(Master *master)
     listener_close(master->listener);
     http_stop(master->http);
     crash_status_free(master->crash_status);
-    array_each (notifier, master->notifiers)
-        webhook_stop(*notifier);
-    arrfree(master->notifiers);
+    array_each (sender, master->webhook_senders)
+        webhook_stop(*sender);
+    arrfree(master->webhook_senders);
     rpc_free(&master->rpc);
     dir_lock_release(master->dir_lock);
     join_free(&master->join);
     free(master->folder);
     uv_timer_stop(&master->tick);
-    uv_close((uv_handle_t *)&master->calls_came, close_tick);
+    uv_close((uv_handle_t *)&master->calls_arrived, close_tick);
 }
 
 const Served *master_served(const Master *master)

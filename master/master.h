@@ -19,13 +19,13 @@ typedef struct {
     const Address *advertised; /* what workers dial; NULL: worked out from `listen` */
 } MasterOptions;
 
-/* Claims the folder and the ports. */
-Master *master_open(uv_loop_t *loop, const MasterOptions *plan, Error *error);
+/* Locks the folder and binds the ports. */
+Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error);
 /* Opens a campaign of the folder; or first makes it, if a build is given. That build's files must
  * be at workdir_build_path() already. */
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
 /* Writes join.conf. Workers are answered once the loop runs. */
-bool master_invite(Master *master, Error *error);
+bool master_write_join_file(Master *master, Error *error);
 /* Fails, with the cause, if the last batch of any campaign could not be saved. */
 bool master_is_saving(const Master *master, Error *error);
 /* The loop must run once more to free what is left. */

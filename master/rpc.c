@@ -13,7 +13,7 @@ typedef struct {
     Call *call;
     Served *served; /* NULL if the answer needs no commit */
     Delivery delivery;
-} Visit;
+} PendingCall;
 
 static void refuse(Delivery *delivery, const Error *reason, bool lasting)
 {
@@ -22,7 +22,7 @@ static void refuse(Delivery *delivery, const Error *reason, bool lasting)
     delivery->answer.error_reply = (ErrorReply){string_copy(reason->message), lasting};
 }
 
-static bool hello_reply(const Rpc *rpc, const Hello *hello, Message *answer, Error *error)
+static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *answer, Error *error)
 {
     struct utsname own;
     uname(&own);
@@ -67,9 +67,9 @@ static bool send_chunk(const Rpc *rpc, Delivery *delivery, size_t *room, Error *
     return fail(error, "this master has no build %s", fetch->build);
 }
 
-static bool read_batch(const Rpc *rpc, Visit *visit, Error *error)
+static bool read_batch(const Rpc *rpc, PendingCall *pending, Error *error)
 {
-    Delivery *delivery = &visit->delivery;
+    Delivery *delivery = &pending->delivery;
     const Batch *batch = &delivery->request.batch;
     array_each (served, rpc->served) {
         if (strcmp(served->offer.name, batch->campaign) != 0)
@@ -77,25 +77,25 @@ static bool read_batch(const Rpc *rpc, Visit *visit, Error *error)
         if (!records_unpack(&batch->records, &delivery->records, error) ||
             !campaign_check(served->campaign, delivery, error))
             return false;
-        visit->served = served;
+        pending->served = served;
         return true;
     }
     return fail(error, "this master does not serve the campaign '%s'", batch->campaign);
 }
 
-static bool read_request(const Rpc *rpc, Visit *visit, size_t *room, Error *error)
+static bool read_request(const Rpc *rpc, PendingCall *pending, size_t *room, Error *error)
 {
-    Message *request = &visit->delivery.request;
-    if (!message_unpack(request, call_request(visit->call), rpc->token, error))
+    Message *request = &pending->delivery.request;
+    if (!message_unpack(request, call_request(pending->call), rpc->token, error))
         return false;
     switch (request->kind) {
     case MESSAGE_HELLO:
-        return hello_reply(rpc, &request->hello, &visit->delivery.answer, error);
+        return reply_to_hello(rpc, &request->hello, &pending->delivery.answer, error);
     case MESSAGE_BATCH:
-        visit->delivery.room = room;
-        return read_batch(rpc, visit, error);
+        pending->delivery.room = room;
+        return read_batch(rpc, pending, error);
     case MESSAGE_FETCH:
-        return send_chunk(rpc, &visit->delivery, room, error);
+        return send_chunk(rpc, &pending->delivery, room, error);
     default:
         return fail(error, "the message is not a request");
     }
@@ -121,17 +121,17 @@ static void note_going_back(Served *served)
 {
     if (!served->went_back)
         log_line(LOG_WARNING,
-                 "campaign '%s' has gone back in time; its workers hand in again what it lacks",
+                 "campaign '%s' has gone back in time; its workers send again what it lacks",
                  served->offer.name);
     served->went_back = true;
 }
 
-static void commit_group(const Rpc *rpc, Served *served, Visit *visits)
+static void commit_group(const Rpc *rpc, Served *served, PendingCall *pending_calls)
 {
     Delivery **group = NULL;
-    array_each (visit, visits)
-        if (visit->served == served)
-            arrput(group, &visit->delivery);
+    array_each (pending, pending_calls)
+        if (pending->served == served)
+            arrput(group, &pending->delivery);
     bool ok = !group || commit(rpc, served, group);
     array_each (delivery, group) {
         if (!ok)
@@ -142,9 +142,9 @@ static void commit_group(const Rpc *rpc, Served *served, Visit *visits)
     arrfree(group);
 }
 
-static void finish(const Rpc *rpc, Visit *visit)
+static void finish(const Rpc *rpc, PendingCall *pending)
 {
-    Delivery *delivery = &visit->delivery;
+    Delivery *delivery = &pending->delivery;
     Buffer packed = {0};
     Error error;
     array_each (crash, delivery->entered)
@@ -154,9 +154,9 @@ static void finish(const Rpc *rpc, Visit *visit)
         message_pack(&delivery->answer, "", &packed, &error);
     }
     if (delivery->answer.kind == MESSAGE_ERROR && delivery->answer.error_reply.lasting)
-        call_dismiss(visit->call, &packed, delivery->answer.error_reply.reason);
+        call_dismiss(pending->call, &packed, delivery->answer.error_reply.reason);
     else
-        call_answer(visit->call, &packed);
+        call_answer(pending->call, &packed);
     buffer_free(&packed);
     arrfree(delivery->entered);
     records_free(delivery->records);
@@ -168,19 +168,19 @@ void rpc_answer(Rpc *rpc, Listener *listener)
 {
     Call **calls = listener_take(listener);
     size_t room = UNSENT_BYTES_MAX - MIN(listener_unsent(listener), UNSENT_BYTES_MAX);
-    Visit *visits = NULL;
+    PendingCall *pending_calls = NULL;
     array_each (call, calls) {
-        Visit *visit = memset(arraddnptr(visits, 1), 0, sizeof *visit);
-        visit->call = *call;
+        PendingCall *pending = memset(arraddnptr(pending_calls, 1), 0, sizeof *pending);
+        pending->call = *call;
         Error error;
-        if (!read_request(rpc, visit, &room, &error))
-            refuse(&visit->delivery, &error, true);
+        if (!read_request(rpc, pending, &room, &error))
+            refuse(&pending->delivery, &error, true);
     }
     array_each (served, rpc->served)
-        commit_group(rpc, served, visits);
-    array_each (visit, visits)
-        finish(rpc, visit);
-    arrfree(visits);
+        commit_group(rpc, served, pending_calls);
+    array_each (pending, pending_calls)
+        finish(rpc, pending);
+    arrfree(pending_calls);
     arrfree(calls);
 }
 

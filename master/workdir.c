@@ -17,9 +17,9 @@ enum { CAMPAIGN_NAME_SIZE_MAX = 64, HOLDER_SIZE = 32, LOCKED_BYTES = 1 << 30 };
 
 static const char STORE_SUFFIX[] = ".db", LOCK[] = "master.lock", SOCKET[] = "master.sock",
                   JOIN[] = "join.conf", HTTP_TOKEN[] = "http-token", BUILDS[] = WORKDIR_BUILDS,
-                  IDENTITY[] = "master.pem";
+                  CERTIFICATE[] = "master.pem";
 
-const char *const WORKDIR_SECRETS[] = {IDENTITY, JOIN, HTTP_TOKEN, NULL};
+const char *const WORKDIR_SECRETS[] = {CERTIFICATE, JOIN, HTTP_TOKEN, NULL};
 
 struct DirLock {
     char *folder;
@@ -60,7 +60,7 @@ char *workdir_socket_path(const char *folder)
 
 char *workdir_certificate_path(const char *folder)
 {
-    return path_in(folder, IDENTITY);
+    return path_in(folder, CERTIFICATE);
 }
 
 char *workdir_join_path(const char *folder)
@@ -250,16 +250,16 @@ static bool make_folder(const char *folder, Error *error)
            fail(error, "%s; name another folder with --dir", error->message);
 }
 
-static void clear_drafts(const char *folder)
+static void clear_leftovers(const char *folder)
 {
-    static const char *const patterns[] = {"/" HOME_RESTORE_STAGE, "/" WORKDIR_BUILDS "/*~*",
+    static const char *const patterns[] = {"/" WORKDIR_RESTORE_STAGING, "/" WORKDIR_BUILDS "/*~*",
                                            "/*.db.draft"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        char **drafts = paths_like(folder, patterns[i]);
+        char **leftovers = paths_like(folder, patterns[i]);
         Error ignored;
-        array_each (draft, drafts)
-            folder_remove(*draft, &ignored);
-        strings_free(drafts);
+        array_each (leftover, leftovers)
+            folder_remove(*leftover, &ignored);
+        strings_free(leftovers);
     }
 }
 
@@ -277,7 +277,7 @@ DirLock *workdir_lock(const char *folder, Error *error)
     *dir_lock = (DirLock){string_copy(folder), !file_exists(folder), -1};
     if (make_folder(folder, error) && check_file_system(folder, error) &&
         check_contents(folder, error) && take_lock(dir_lock, error)) {
-        clear_drafts(folder);
+        clear_leftovers(folder);
         return dir_lock;
     }
     if (dir_lock->made_folder)
@@ -306,7 +306,7 @@ void dir_lock_report_failing(DirLock *dir_lock, const char *campaign, bool faili
 
 static void remove_traces(const DirLock *dir_lock)
 {
-    static const char *const traces[] = {BUILDS, SOCKET, IDENTITY, JOIN, HTTP_TOKEN, LOCK};
+    static const char *const traces[] = {BUILDS, SOCKET, CERTIFICATE, JOIN, HTTP_TOKEN, LOCK};
     for (size_t i = 0; i < COUNT_OF(traces); i++) {
         char *path = path_in(dir_lock->folder, traces[i]);
         bool stays = remove(path) != 0 && errno != ENOENT;

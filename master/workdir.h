@@ -14,7 +14,7 @@
 #include "common/error.h"
 
 #define WORKDIR_BUILDS "builds"
-#define HOME_RESTORE_STAGE "restoring"
+#define WORKDIR_RESTORE_STAGING "restoring"
 /* The names of the files that admit workers and clients, up to a NULL. */
 extern const char *const WORKDIR_SECRETS[];
 
@@ -40,7 +40,7 @@ char *workdir_master_url(const char *folder);
 typedef struct DirLock DirLock;
 
 /* Makes the folder if need be. Refuses one that holds something else, has a master, or is on a
- * network file system. Clears the drafts of a holder that was killed. */
+ * network file system. Clears what a holder that was killed left half made. */
 DirLock *workdir_lock(const char *folder, Error *error);
 void dir_lock_advertise(DirLock *dir_lock, const char *url);
 void dir_lock_serve(DirLock *dir_lock, const char *campaign);

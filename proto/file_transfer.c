@@ -31,7 +31,7 @@ const Schema CHUNK_FIELDS[] = {
     FIELD(Chunk, more, SCHEMA_BOOL),
     {0},
 };
-static const Schema CHUNK = STRUCT_OF("parcel", CHUNK_FIELDS);
+static const Schema CHUNK = STRUCT_OF("chunk", CHUNK_FIELDS);
 
 bool chunk_pack(const Chunk *chunk, Buffer *packed, Error *error)
 {

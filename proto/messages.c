@@ -89,13 +89,13 @@ static const Schema VERSION = {SCHEMA_UINT64, "version"};
 static const Schema TOKEN = {SCHEMA_STRING, "token", .limit = NAME_SIZE_MAX};
 static const Schema KIND = {SCHEMA_UINT32, "kind", .limit = MESSAGE_KIND_COUNT - 1};
 static const Schema BODIES[MESSAGE_KIND_COUNT] = {
-    [MESSAGE_ERROR] = STRUCT_OF("refusal", ERROR_REPLY_FIELDS),
+    [MESSAGE_ERROR] = STRUCT_OF("error", ERROR_REPLY_FIELDS),
     [MESSAGE_HELLO] = STRUCT_OF("hello", HELLO_FIELDS),
-    [MESSAGE_HELLO_REPLY] = STRUCT_OF("welcome", HELLO_REPLY_FIELDS),
+    [MESSAGE_HELLO_REPLY] = STRUCT_OF("hello reply", HELLO_REPLY_FIELDS),
     [MESSAGE_BATCH] = STRUCT_OF("batch", BATCH_FIELDS),
-    [MESSAGE_ACK] = STRUCT_OF("receipt", ACK_FIELDS),
+    [MESSAGE_ACK] = STRUCT_OF("ack", ACK_FIELDS),
     [MESSAGE_FETCH] = STRUCT_OF("fetch", FETCH_FIELDS),
-    [MESSAGE_CHUNK] = STRUCT_OF("parcel", CHUNK_FIELDS),
+    [MESSAGE_CHUNK] = STRUCT_OF("chunk", CHUNK_FIELDS),
 };
 
 static bool check_size(size_t size, Error *error)

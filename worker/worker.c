@@ -16,7 +16,7 @@ typedef struct {
 } Shown;
 
 struct Worker {
-    WorkerOptions plan;
+    WorkerOptions options;
     pthread_t thread;
     atomic_bool stop, ended;
     _Atomic uint64_t give_up_at, first_execution;
@@ -41,7 +41,7 @@ static void show(void *context, const char *campaign, const Progress *progress)
 
 static uint64_t end_of_grace(const Worker *worker)
 {
-    uint64_t seconds = worker->first_execution ? worker->plan.grace_seconds : 1;
+    uint64_t seconds = worker->first_execution ? worker->options.grace_seconds : 1;
     return clock_microseconds() + seconds * SECOND;
 }
 
@@ -55,14 +55,14 @@ static void renew_grace(void *context)
 static void *run_sync_thread(void *argument)
 {
     Worker *worker = argument;
-    const WorkerOptions *plan = &worker->plan;
-    ClientOptions client = {plan->join_file, plan->jobs, &worker->give_up_at};
+    const WorkerOptions *options = &worker->options;
+    ClientOptions client = {options->join_file, options->jobs, &worker->give_up_at};
     SessionOptions session = {
-        .campaign = plan->campaign,
-        .jobs = plan->jobs,
-        .without = plan->without,
-        .wait_microseconds = plan->wait_seconds * SECOND,
-        .import = plan->import,
+        .campaign = options->campaign,
+        .jobs = options->jobs,
+        .without = options->without,
+        .wait_microseconds = options->wait_seconds * SECOND,
+        .import = options->import,
         .stop = &worker->stop,
         .first_execution = &worker->first_execution,
         .show = show,
@@ -70,7 +70,7 @@ static void *run_sync_thread(void *argument)
         .context = worker,
     };
     SyncOutcome outcome;
-    for (uint64_t seed = plan->seed;
+    for (uint64_t seed = options->seed;
          (outcome = session_run(&session, client, seed, &worker->error)) == SYNC_CHANGED; seed++) {
         log_line(LOG_PROGRESS, "%s; joining anew", worker->error.message);
         session.wait_microseconds = UINT64_MAX;
@@ -89,14 +89,14 @@ static void worker_free(Worker *worker)
     free(worker);
 }
 
-Worker *worker_start(const WorkerOptions *plan, Error *error)
+Worker *worker_start(const WorkerOptions *options, Error *error)
 {
     Join join;
-    if (!join_read(&join, plan->join_file, error))
+    if (!join_read(&join, options->join_file, error))
         return NULL;
     join_free(&join);
     Worker *worker = allocate(sizeof *worker);
-    worker->plan = *plan;
+    worker->options = *options;
     worker->give_up_at = UINT64_MAX;
     pthread_mutex_init(&worker->lock, NULL);
     int result = pthread_create(&worker->thread, NULL, run_sync_thread, worker);

@@ -20,7 +20,7 @@ typedef struct {
     Import *import; /* if set, one job does this in place of fuzzing, and then the worker ends */
 } WorkerOptions;
 
-Worker *worker_start(const WorkerOptions *plan, Error *error);
+Worker *worker_start(const WorkerOptions *options, Error *error);
 /* By clock_microseconds(); 0 until then. */
 uint64_t worker_first_execution(const Worker *worker);
 /* A campaign as the master last acknowledged it, or false past the last. The name lives as long as

@@ -77,14 +77,14 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     bool is_served = workdir_is_served(folder, name);
     Master *master = is_served ? NULL : master_setup_open(loop, campaign, error);
     char *join_file = workdir_join_path(folder);
-    WorkerOptions plan = {.join_file = join_file,
-                          .campaign = name,
-                          .jobs = 1,
-                          .grace_seconds = GRACE_SECONDS,
-                          .wait_seconds = GRACE_SECONDS,
-                          .import = import};
+    WorkerOptions options = {.join_file = join_file,
+                             .campaign = name,
+                             .jobs = 1,
+                             .grace_seconds = GRACE_SECONDS,
+                             .wait_seconds = GRACE_SECONDS,
+                             .import = import};
     catch_stop_signals();
-    Worker *worker = is_served || master ? worker_start(&plan, error) : NULL;
+    Worker *worker = is_served || master ? worker_start(&options, error) : NULL;
     if (worker)
         supervise(&(Supervised){loop, master, worker, .is_quiet = true});
     bool ok =

@@ -47,7 +47,7 @@ const Command MASTER_COMMAND = {
     .most_operands = CAMPAIGNS_MAX,
     .summary = "Keep campaigns for workers to join, and fuzz nothing itself",
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
-               "it is away, and hand in their finds when it is back.\n",
+               "it is away, and send their finds when it is back.\n",
     .example = "specular master mruby --listen 0.0.0.0:7700",
     .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
     .run = serve,

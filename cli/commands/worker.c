@@ -24,8 +24,8 @@ const Command WORKER_COMMAND = {
     .name = "worker",
     .summary = "Fuzz for a master",
     .details = "It fetches the builds that it lacks, and shares its jobs equally among the\n"
-               "master's campaigns, unless --campaign names one. On Ctrl-C or SIGTERM it hands\n"
-               "in all that it found; if the master is away, the next worker does.\n",
+               "master's campaigns, unless --campaign names one. On Ctrl-C or SIGTERM it sends\n"
+               "all that it found; if the master is away, the next worker does.\n",
     .example = "specular worker --join specular-out/join.conf --jobs 8",
     .flags = FLAGS(&JOIN_FLAG, &JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &CAMPAIGN_FLAG, &WAIT_FLAG),
     .run = work,

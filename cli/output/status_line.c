@@ -18,12 +18,12 @@ enum {
     LINE_SECONDS_MAX = 600,
 };
 
-static char *describe(const CampaignProgress *standing, bool named, const char *gap)
+static char *describe(const CampaignProgress *campaign, bool named, const char *gap)
 {
-    const Progress *progress = &standing->progress;
+    const Progress *progress = &campaign->progress;
     Buffer line = {0};
     if (named)
-        buffer_printf(&line, "%s:%s", standing->campaign, gap);
+        buffer_printf(&line, "%s:%s", campaign->name, gap);
     buffer_printf(&line, "%s%s%.0f/s%svalid %.0f%%%s",
                   format_duration((double)progress->microseconds / 1e6).text, gap,
                   progress_speed(progress), gap, 100 * progress_valid_rate(progress), gap);
@@ -36,58 +36,58 @@ static char *describe(const CampaignProgress *standing, bool named, const char *
     return buffer_take(&line);
 }
 
-static void show(const CampaignProgress *standing, bool named)
+static void show(const CampaignProgress *campaign, bool named)
 {
-    char *line = describe(standing, named, "  ");
-    if (standing->progress.workers == 0 || standing->progress.execs == 0) {
+    char *line = describe(campaign, named, "  ");
+    if (campaign->progress.workers == 0 || campaign->progress.execs == 0) {
         free(line);
-        line = string_format("%s: %s", standing->campaign,
-                             standing->progress.workers ? "starting" : "waiting for a worker");
+        line = string_format("%s: %s", campaign->name,
+                             campaign->progress.workers ? "starting" : "waiting for a worker");
     } else if (strlen(line) >= (size_t)console_columns()) {
         free(line);
-        line = describe(standing, named, " ");
+        line = describe(campaign, named, " ");
     }
     console_show(line);
     free(line);
 }
 
-static void log_all(const CampaignProgress *standings)
+static void log_all(const CampaignProgress *campaigns)
 {
-    array_each (standing, standings) {
-        char *line = describe(standing, true, "  ");
+    array_each (campaign, campaigns) {
+        char *line = describe(campaign, true, "  ");
         log_line(LOG_PROGRESS, "%s", line);
         free(line);
     }
 }
 
-static void log_if_due(StatusLine *status_line, const CampaignProgress *standings, double now)
+static void log_if_due(StatusLine *status_line, const CampaignProgress *campaigns, double now)
 {
     uint64_t execs = 0;
-    array_each (standing, standings)
-        execs += standing->progress.workers > 0 ? standing->progress.execs : 0;
+    array_each (campaign, campaigns)
+        execs += campaign->progress.workers > 0 ? campaign->progress.execs : 0;
     if (now < status_line->next_line || execs == 0 || execs == status_line->logged_execs)
         return;
-    log_all(standings);
+    log_all(campaigns);
     double pause = (now - status_line->started) / LINE_AGE_PARTS;
     status_line->next_line = now + MIN(MAX(pause, LINE_SECONDS_MIN), LINE_SECONDS_MAX);
     status_line->logged_execs = execs;
 }
 
-void status_line_update(StatusLine *status_line, const CampaignProgress *standings)
+void status_line_update(StatusLine *status_line, const CampaignProgress *campaigns)
 {
     double now = clock_seconds();
-    size_t count = arrlenu(standings);
+    size_t count = arrlenu(campaigns);
     if (status_line->started == 0)
         *status_line = (StatusLine){.started = now, .next_line = now + SHOWING_SECONDS};
     if (!console_is_live())
-        log_if_due(status_line, standings, now);
+        log_if_due(status_line, campaigns, now);
     else if (count > 0)
-        show(&standings[(size_t)((now - status_line->started) / SHOWING_SECONDS) % count],
+        show(&campaigns[(size_t)((now - status_line->started) / SHOWING_SECONDS) % count],
              count > 1);
 }
 
-void status_line_conclude(const CampaignProgress *standings)
+void status_line_conclude(const CampaignProgress *campaigns)
 {
     console_show("");
-    log_all(standings);
+    log_all(campaigns);
 }

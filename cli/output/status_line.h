@@ -4,7 +4,7 @@
 #include "proto/messages.h"
 
 typedef struct {
-    const char *campaign;
+    const char *name;
     Progress progress;
 } CampaignProgress;
 
@@ -15,6 +15,6 @@ typedef struct {
 } StatusLine;
 
 /* Call it often, with a growable array. */
-void status_line_update(StatusLine *status_line, const CampaignProgress *standings);
+void status_line_update(StatusLine *status_line, const CampaignProgress *campaigns);
 /* Removes the live line, and logs one last line for each campaign. */
-void status_line_conclude(const CampaignProgress *standings);
+void status_line_conclude(const CampaignProgress *campaigns);

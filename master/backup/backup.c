@@ -187,7 +187,7 @@ bool backup_write(const char *folder, char **campaigns, const char *file, BuildC
     Backup backup = {folder, campaigns, check_build, string_format("%s/" STAGE, draft)};
     char *path = string_format("%s/backup", draft);
     bool ok = folder_make(backup.stage, error) && write_archive(&backup, path, error) &&
-              (backup_rehearse(path, backup.stage, check_build, error) ||
+              (backup_dry_run(path, backup.stage, check_build, error) ||
                fail_within(error, "the backup would not restore")) &&
               file_rename(path, file, error);
     lease_remove_folder(lease, draft);

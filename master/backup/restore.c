@@ -155,7 +155,7 @@ static bool prepare(Restore *restore, const char *file, char ***campaigns, Error
     return ok;
 }
 
-bool backup_rehearse(const char *file, const char *stage, BuildCheck *check_build, Error *error)
+bool backup_dry_run(const char *file, const char *stage, BuildCheck *check_build, Error *error)
 {
     Restore restore = {.stage = stage, .check_build = check_build};
     char **campaigns = NULL;
@@ -184,7 +184,7 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
     DirLock *dir_lock = workdir_lock(folder, error);
     if (!dir_lock)
         return false;
-    char *stage = string_format("%s/" HOME_RESTORE_STAGE, folder);
+    char *stage = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
     Restore restore = {folder, stage, check_build};
     bool ok = ((prepare(&restore, file, campaigns, error) && flush_stage(&restore, error)) ||
                fail_within(error, "nothing was restored")) &&

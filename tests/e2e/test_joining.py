@@ -155,7 +155,7 @@ def test_a_peer_that_floods_is_dropped(specular, mruby):
     assert Peer(join_file(specular)).greet().batch()[0] == RECEIPT
 
 
-def test_the_next_worker_hands_in_the_spool_of_one_that_ended_without_its_master(specular, mruby):
+def test_the_next_worker_sends_the_spool_of_one_that_ended_without_its_master(specular, mruby):
     for how in (signal.SIGTERM, signal.SIGKILL):
         master = start_tls_master(specular, mruby)
         node = Node(specular, how.name)
@@ -171,6 +171,6 @@ def test_the_next_worker_hands_in_the_spool_of_one_that_ended_without_its_master
         master = start_tls_master(specular, mruby, port=port_of(specular))
         worker = node.work("--time", 1)
         assert worker.wait(PATIENCE) == 0
-        assert "handed in what an earlier worker had spooled" in worker.output()
+        assert "sent what an earlier worker had spooled" in worker.output()
         assert status(specular)["execs"] > before["execs"] and node.spools() == []
         stop(master)

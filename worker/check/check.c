@@ -88,7 +88,7 @@ static void check_free(Check *check)
         knowledge_free(check->known);
         language_free(&check->language);
     }
-    arrfree(check->specimens);
+    arrfree(check->literals);
     builder_free(&check->builder);
     program_free(&check->program);
     buffer_free(&check->said);

@@ -10,7 +10,7 @@ typedef struct {
     TypeId type;
     Opcode opcode;
     Text text;
-} Specimen;
+} Literal;
 
 typedef struct {
     const Build *build;
@@ -18,8 +18,8 @@ typedef struct {
     Language language;
     Knowledge *known;
     Runner runners[VARIANT_COUNT];
-    Specimen *specimens; /* one of each type that has been described */
-    size_t unanswered;   /* queries about globals and types */
+    Literal *literals;     /* one of each type that has been described */
+    size_t failed_queries; /* queries about globals and types */
     Program program;
     Builder builder;
     Buffer said;

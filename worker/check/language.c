@@ -92,7 +92,7 @@ static bool learn(Check *check, TypeId type)
     record_free(&record);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return true;
-    if (++check->unanswered > COMPLAINTS_MAX)
+    if (++check->failed_queries > COMPLAINTS_MAX)
         return false;
     if (type == GLOBAL_TYPE)
         check_say(check, VERDICT_NOTE, "\nasked for the globals, ");
@@ -111,7 +111,7 @@ static void examine(Check *check, Opcode opcode, Text text)
     runner_find_types(&check->runners[VARIANT_FAST], check->known, &check->program, 0);
     TypeId type = program_type(&check->program, 0);
     if (type != UNKNOWN_TYPE && !check->known->types[type].is_described && learn(check, type))
-        arrput(check->specimens, ((Specimen){type, opcode, text}));
+        arrput(check->literals, ((Literal){type, opcode, text}));
 }
 
 static void examine_all(Check *check)
@@ -151,7 +151,7 @@ Verdict check_reflection(Check *check)
     size_t attributes = count_usable(check, true);
     check_say(check, VERDICT_OK,
               "%zu globals; they and the literals have %zu types, with %zu attributes", globals,
-              arrlenu(check->specimens), attributes);
+              arrlenu(check->literals), attributes);
     Verdict verdict = *complaints ? VERDICT_NOTE : VERDICT_OK;
     if (globals == 0 || attributes == 0)
         verdict = check_say(check, VERDICT_FAILED,
@@ -159,17 +159,17 @@ Verdict check_reflection(Check *check)
                             globals == 0 ? "globals" : "describe");
     buffer_add_string(&check->said, complaints);
     free(complaints);
-    if (check->unanswered > COMPLAINTS_MAX)
-        check_say(check, verdict, "\nand so for %zu more", check->unanswered - COMPLAINTS_MAX);
+    if (check->failed_queries > COMPLAINTS_MAX)
+        check_say(check, verdict, "\nand so for %zu more", check->failed_queries - COMPLAINTS_MAX);
     return verdict;
 }
 
-static const Specimen *receiver_of(const Check *check, const Attribute *attribute)
+static const Literal *receiver_of(const Check *check, const Attribute *attribute)
 {
-    array_each (specimen, check->specimens)
+    array_each (literal, check->literals)
         array_each (type, attribute->receivers)
-            if (*type == specimen->type)
-                return specimen;
+            if (*type == literal->type)
+                return literal;
     return NULL;
 }
 
@@ -177,7 +177,7 @@ static const Specimen *receiver_of(const Check *check, const Attribute *attribut
 static Variable write_wrong_call(Check *check, const Attribute *attribute)
 {
     Opcode opcode = attribute->opcode;
-    const Specimen *receiver = receiver_of(check, attribute);
+    const Literal *receiver = receiver_of(check, attribute);
     if (!attribute->is_usable || attribute->max_arity == 0 || !opcode_is(opcode, HAS_ARGUMENTS) ||
         (attribute->has_receiver && !receiver))
         return NO_VARIABLE;

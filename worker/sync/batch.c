@@ -129,7 +129,7 @@ void campaign_sync_put_off_totals(CampaignSync *sync)
     sync->totals_due_at = clock_microseconds() + MAX(TOTALS_MICROSECONDS, chance % (spread + 1));
 }
 
-static void plan_next_batch(CampaignSync *sync, bool more, uint32_t milliseconds)
+static void schedule_next_batch(CampaignSync *sync, bool more, uint32_t milliseconds)
 {
     uint64_t now = clock_microseconds();
     sync->due_at = more ? now : now + (uint64_t)milliseconds * 1000;
@@ -147,7 +147,7 @@ static SyncOutcome go_back(CampaignSync *sync, uint64_t last, bool leaving, Erro
         fail(error, "the master asks again for batches that it has");
         return SYNC_REFUSED;
     }
-    log_line(LOG_WARNING, "%s: the master has gone back in time; handing in again what it lacks",
+    log_line(LOG_WARNING, "%s: the master has gone back in time; sending again what it lacks",
              sync->campaign);
     Batch *batch = &sync->in_flight.batch;
     batch->acknowledged = sync->acknowledged = last;
@@ -173,7 +173,7 @@ static SyncOutcome conclude(CampaignSync *sync, Ack *ack, bool leaving, Error *e
         trim_spool(sync);
     more |= ack->more && (sync->reads_ahead ||
                           record_log_unread_programs(sync->record_log) < UNREAD_PROGRAMS_MAX);
-    plan_next_batch(sync, more, ack->milliseconds);
+    schedule_next_batch(sync, more, ack->milliseconds);
     if (is_restored && !leaving) {
         fail(error, "campaign '%s' was restored", sync->campaign);
         return SYNC_CHANGED;
@@ -199,12 +199,12 @@ SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *
         return outcome;
     if (!is_offered(sync, client_hello_reply(client), error))
         return SYNC_CHANGED;
-    Message answer;
-    outcome = client_ask(client, &sync->in_flight, MESSAGE_ACK, &answer, error);
+    Message reply;
+    outcome = client_call(client, &sync->in_flight, MESSAGE_ACK, &reply, error);
     if (outcome != SYNC_DONE)
         return outcome;
-    outcome = conclude(sync, &answer.ack, leaving, error);
-    message_free(&answer);
+    outcome = conclude(sync, &reply.ack, leaving, error);
+    message_free(&reply);
     return outcome;
 }
 

@@ -44,5 +44,6 @@ SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *
 /* Copies to the disk all that the master has not acknowledged. */
 bool sync_spool(const Client *client, CampaignSync *sync, Error *error);
 
-/* recovery.c: sends and removes the spools that workers which have ended left of this campaign. */
+/* spool_recovery.c: sends and removes the spools that workers which have ended left of this
+ * campaign. */
 SyncOutcome sync_recover_spools(Client *client, const CampaignSync *sync, Error *error);

@@ -10,7 +10,7 @@
 enum { SILENCE_MICROSECONDS = 2 * 1000 * 1000 };
 
 struct Client {
-    ClientOptions plan;
+    ClientOptions options;
     Join join;
     Link *link;
     struct utsname node;
@@ -19,25 +19,25 @@ struct Client {
 
 static bool keeps_waiting(void *context, uint64_t waited)
 {
-    const ClientOptions *plan = context;
-    if (waited >= SILENCE_MICROSECONDS && plan->on_silence)
-        plan->on_silence(plan->context);
-    return clock_microseconds() < *plan->give_up_at;
+    const ClientOptions *options = context;
+    if (waited >= SILENCE_MICROSECONDS && options->on_silence)
+        options->on_silence(options->context);
+    return clock_microseconds() < *options->give_up_at;
 }
 
 /* Succeeds only if the file has something new, such as another address or token. */
 static bool follow_join_file(Client *client, Error *error)
 {
     Join join;
-    if (!join_read(&join, client->plan.join_file, error))
+    if (!join_read(&join, client->options.join_file, error))
         return false;
     bool is_news = !client->link || !join_equals(&join, &client->join);
-    Link *link = is_news
-                     ? link_new(join.address, join.certificate, keeps_waiting, &client->plan, error)
-                     : NULL;
+    Link *link =
+        is_news ? link_new(join.address, join.certificate, keeps_waiting, &client->options, error)
+                : NULL;
     if (!link) {
         join_free(&join);
-        return is_news && fail_within(error, "%s", client->plan.join_file);
+        return is_news && fail_within(error, "%s", client->options.join_file);
     }
     link_free(client->link);
     join_free(&client->join);
@@ -46,10 +46,10 @@ static bool follow_join_file(Client *client, Error *error)
     return true;
 }
 
-Client *client_new(const ClientOptions *plan, Error *error)
+Client *client_new(const ClientOptions *options, Error *error)
 {
     Client *client = allocate(sizeof *client);
-    client->plan = *plan;
+    client->options = *options;
     uname(&client->node);
     if (follow_join_file(client, error))
         return client;
@@ -79,29 +79,28 @@ bool client_is_connected(Client *client)
 
 Batch client_batch(const Client *client)
 {
-    return (Batch){.worker_name = (char *)client->node.nodename, .jobs = client->plan.jobs};
+    return (Batch){.worker_name = (char *)client->node.nodename, .jobs = client->options.jobs};
 }
 
-static SyncOutcome read_answer(const Buffer *bytes, MessageKind expected, Message *answer,
-                               Error *error)
+static SyncOutcome read_reply(const Buffer *bytes, MessageKind expected, Message *reply,
+                              Error *error)
 {
-    if (!message_unpack(answer, (MsgpackReader){(const uint8_t *)bytes->data, bytes->size}, "",
+    if (!message_unpack(reply, (MsgpackReader){(const uint8_t *)bytes->data, bytes->size}, "",
                         error)) {
-        fail_within(error, "cannot read the master's answer");
+        fail_within(error, "cannot read the master's reply");
         return SYNC_REFUSED;
     }
-    if (answer->kind == expected)
+    if (reply->kind == expected)
         return SYNC_DONE;
-    bool is_refusal = answer->kind == MESSAGE_ERROR;
-    SyncOutcome outcome = is_refusal && !answer->error_reply.lasting ? SYNC_RETRY : SYNC_REFUSED;
-    fail(error, "the master refuses: %s",
-         is_refusal ? answer->error_reply.reason : "no reason given");
-    message_free(answer);
+    bool is_error = reply->kind == MESSAGE_ERROR;
+    SyncOutcome outcome = is_error && !reply->error_reply.lasting ? SYNC_RETRY : SYNC_REFUSED;
+    fail(error, "the master refuses: %s", is_error ? reply->error_reply.reason : "no reason given");
+    message_free(reply);
     return outcome;
 }
 
-SyncOutcome client_ask(Client *client, const Message *request, MessageKind expected,
-                       Message *answer, Error *error)
+SyncOutcome client_call(Client *client, const Message *request, MessageKind expected,
+                        Message *reply, Error *error)
 {
     if (request->kind != MESSAGE_HELLO && !client_is_connected(client)) {
         fail(error, "the connection to the master was closed");
@@ -113,7 +112,7 @@ SyncOutcome client_ask(Client *client, const Message *request, MessageKind expec
         LinkOutcome result = link_call(client->link, &sent, &received, error);
         /* Once the master has been met, a stranger at its address may well go away again. */
         if (result == LINK_ANSWERED)
-            outcome = read_answer(&received, expected, answer, error);
+            outcome = read_reply(&received, expected, reply, error);
         else if (result == LINK_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
             outcome = SYNC_RETRY;
     }
@@ -131,7 +130,7 @@ SyncOutcome client_connect(Client *client, Error *error)
         return SYNC_DONE;
     Message hello = {MESSAGE_HELLO, .hello = {client->node.nodename, client->node.machine}};
     Message hello_reply;
-    SyncOutcome outcome = client_ask(client, &hello, MESSAGE_HELLO_REPLY, &hello_reply, error);
+    SyncOutcome outcome = client_call(client, &hello, MESSAGE_HELLO_REPLY, &hello_reply, error);
     if (outcome == SYNC_DONE) {
         message_free(&client->hello_reply);
         client->hello_reply = hello_reply;

@@ -13,7 +13,7 @@ typedef struct {
     uint32_t jobs;
     /* Calls end once clock_microseconds() has passed it. Another thread may lower it. */
     const _Atomic uint64_t *give_up_at;
-    /* If set, it is called often while the master is slow to answer. */
+    /* If set, it is called often while the master is slow to reply. */
     void (*on_silence)(void *context);
     void *context;
 } ClientOptions;
@@ -26,8 +26,8 @@ typedef enum {
     SYNC_REFUSED, /* the error says why; trying again will not help */
 } SyncOutcome;
 
-/* What the plan points to must outlive the client. */
-Client *client_new(const ClientOptions *plan, Error *error);
+/* What the options point to must outlive the client. */
+Client *client_new(const ClientOptions *options, Error *error);
 void client_free(Client *client);
 
 /* Whether the master's folders are on this machine. */
@@ -40,6 +40,6 @@ bool client_is_connected(Client *client);
 SyncOutcome client_connect(Client *client, Error *error);
 /* That of the last connection. It lives until it connects again. */
 const HelloReply *client_hello_reply(const Client *client);
-/* Only while it is connected. With SYNC_DONE it fills in the answer, for the caller to free. */
-SyncOutcome client_ask(Client *client, const Message *request, MessageKind expected,
-                       Message *answer, Error *error);
+/* Only while it is connected. With SYNC_DONE it fills in the reply, for the caller to free. */
+SyncOutcome client_call(Client *client, const Message *request, MessageKind expected,
+                        Message *reply, Error *error);

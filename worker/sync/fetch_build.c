@@ -23,19 +23,19 @@ static bool download(const Staging *staging, const void *context, Error *error)
     const Errand *errand = context;
     log_line(LOG_PROGRESS, "%s: fetching the build %s from the master", errand->offer->name,
              errand->offer->build);
-    Message request = {MESSAGE_FETCH, .fetch = {errand->offer->build}}, answer;
+    Message request = {MESSAGE_FETCH, .fetch = {errand->offer->build}}, reply;
     for (bool more = true; more;) {
-        SyncOutcome outcome = client_ask(errand->client, &request, MESSAGE_CHUNK, &answer, error);
+        SyncOutcome outcome = client_call(errand->client, &request, MESSAGE_CHUNK, &reply, error);
         if (outcome != SYNC_DONE) {
             *errand->outcome = outcome;
             return false;
         }
-        bool ok = chunk_write(&answer.chunk, staging->folder, error);
-        request.fetch.place = answer.chunk.next;
-        more = answer.chunk.more;
-        if (more && !answer.chunk.pieces)
+        bool ok = chunk_write(&reply.chunk, staging->folder, error);
+        request.fetch.place = reply.chunk.next;
+        more = reply.chunk.more;
+        if (more && !reply.chunk.pieces)
             usleep(BUSY_MICROSECONDS);
-        message_free(&answer);
+        message_free(&reply);
         if (!ok)
             return false;
     }

@@ -18,16 +18,16 @@ typedef struct {
 
 static SyncOutcome deliver(const Recovery *recovery, Batch batch, Error *error)
 {
-    Message answer;
+    Message reply;
     batch.campaign = recovery->sync->campaign;
     batch.build = recovery->sync->build;
     batch.leaving = true;
     batch.wants_totals = false;
     batch.acknowledged = 0;
-    SyncOutcome outcome = client_ask(recovery->client, &(Message){MESSAGE_BATCH, .batch = batch},
-                                     MESSAGE_ACK, &answer, error);
+    SyncOutcome outcome = client_call(recovery->client, &(Message){MESSAGE_BATCH, .batch = batch},
+                                      MESSAGE_ACK, &reply, error);
     if (outcome == SYNC_DONE)
-        message_free(&answer);
+        message_free(&reply);
     return outcome;
 }
 
@@ -148,26 +148,26 @@ static SyncOutcome keep_damaged(const CampaignSync *sync, Spool *spool, Error *e
     if (!spool_set_aside(spool, error))
         return SYNC_REFUSED;
     log_line(LOG_WARNING,
-             "%s: an earlier worker's spool is damaged; all that can be read was handed in, and "
+             "%s: an earlier worker's spool is damaged; all that can be read was sent, and "
              "the spool is kept in %s",
              sync->campaign, spool_folder(spool));
     return SYNC_DONE;
 }
 
 /* It frees the spool. */
-static SyncOutcome hand_in(Client *client, const CampaignSync *sync, Spool *spool, Error *error)
+static SyncOutcome recover(Client *client, const CampaignSync *sync, Spool *spool, Error *error)
 {
     bool is_damaged;
     SyncOutcome outcome = send_spool(client, sync, spool, &is_damaged, error);
     if (outcome == SYNC_DONE && !is_damaged) {
         spool_remove(spool);
-        log_line(LOG_PROGRESS, "%s: handed in what an earlier worker had spooled", sync->campaign);
+        log_line(LOG_PROGRESS, "%s: sent what an earlier worker had spooled", sync->campaign);
         return SYNC_DONE;
     }
     if (outcome == SYNC_DONE)
         outcome = keep_damaged(sync, spool, error);
     if (outcome != SYNC_DONE)
-        fail_within(error, "cannot hand in the spool %s", spool_folder(spool));
+        fail_within(error, "cannot send the spool %s", spool_folder(spool));
     spool_close(spool);
     return outcome;
 }
@@ -178,6 +178,6 @@ SyncOutcome sync_recover_spools(Client *client, const CampaignSync *sync, Error 
     Spool *spool;
     for (int i = 0; outcome == SYNC_DONE && i < SPOOLS_MAX && (spool = spool_adopt(sync->identity));
          i++)
-        outcome = hand_in(client, sync, spool, error);
+        outcome = recover(client, sync, spool, error);
     return outcome;
 }

@@ -224,7 +224,7 @@ static uint32_t count_guards(const Staging *staging)
     strlist_from_folder(&files, runtime, "*.so*");
     uint32_t count = 0;
     array_each (file, files)
-        count += edges_count_guards(*file);
+        count += pc_table_count_guards(*file);
     free(runtime);
     strings_free(files);
     return count;
@@ -236,7 +236,7 @@ static bool add_tables(const Plan *plan, const Staging *staging, Error *error)
     Buffer edges = {0};
     uint32_t count = plan->target->protocol == PROTOCOL_REPRL ? count_guards(staging) : 0;
     bool ok =
-        plan->target->protocol != PROTOCOL_DRIVER || edges_describe(fast, &edges, &count, error);
+        plan->target->protocol != PROTOCOL_DRIVER || pc_table_describe(fast, &edges, &count, error);
     Buffer manifest = {0};
     buffer_add_string(&manifest, buffer_string(&plan->manifest));
     manifest_finish(&manifest, plan->inputs, count);

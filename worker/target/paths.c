@@ -16,7 +16,7 @@ static const struct {
     const char *on_path;
     const char *shipped;
     const char *file;
-} PLACES[] = {
+} SEARCH_PATHS[] = {
     [PLACE_TARGETS] = {"targets", "deploy/targets", "target.ini"},
     [PLACE_LANGUAGES] = {"languages", "worker/languages", "language.ini"},
 };
@@ -71,13 +71,13 @@ static char **parent_folders(PlaceKind kind)
     array_each (entry, entries) {
         char *absolute = realpath(*entry, NULL);
         if (absolute) {
-            arrput(parents, string_format("%s/%s", absolute, PLACES[kind].on_path));
+            arrput(parents, string_format("%s/%s", absolute, SEARCH_PATHS[kind].on_path));
             arrput(parents, absolute);
         }
     }
     strings_free(entries);
     Error ignored;
-    char *shipped = paths_shipped(PLACES[kind].shipped, &ignored);
+    char *shipped = paths_shipped(SEARCH_PATHS[kind].shipped, &ignored);
     if (shipped)
         arrput(parents, shipped);
     return parents;
@@ -90,7 +90,7 @@ char *paths_find(PlaceKind kind, const char *name)
     char **parents = parent_folders(kind);
     char *found = NULL;
     array_each (parent, parents)
-        if (!found && path_exists("%s/%s/%s", *parent, name, PLACES[kind].file))
+        if (!found && path_exists("%s/%s/%s", *parent, name, SEARCH_PATHS[kind].file))
             found = string_format("%s/%s", *parent, name);
     strings_free(parents);
     return found;
@@ -114,6 +114,6 @@ void paths_list(PlaceKind kind, char ***names)
 {
     char **parents = parent_folders(kind);
     array_each (parent, parents)
-        paths_list_in(*parent, PLACES[kind].file, names);
+        paths_list_in(*parent, SEARCH_PATHS[kind].file, names);
     strings_free(parents);
 }

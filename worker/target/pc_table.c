@@ -191,7 +191,7 @@ static void print_edges(const Edge *edges, Buffer *table)
     }
 }
 
-bool edges_describe(const char *binary, Buffer *table, uint32_t *count, Error *error)
+bool pc_table_describe(const char *binary, Buffer *table, uint32_t *count, Error *error)
 {
     int descriptor = open(binary, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
@@ -214,7 +214,7 @@ bool edges_describe(const char *binary, Buffer *table, uint32_t *count, Error *e
     return *count > 0;
 }
 
-uint32_t edges_count_guards(const char *binary)
+uint32_t pc_table_count_guards(const char *binary)
 {
     int descriptor = open(binary, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)

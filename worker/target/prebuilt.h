@@ -1,4 +1,4 @@
-/* A ready binary: an interpreter that is taken as it is, in whatever version is installed. */
+/* A prebuilt binary: an interpreter that is taken as it is, in whatever version is installed. */
 #pragma once
 
 #include "worker/target/config.h"

@@ -6,7 +6,7 @@
 #include "common/text.h"
 #include "proto/messages.h"
 
-static char folder[] = "/tmp/specular-parcel-XXXXXX";
+static char folder[] = "/tmp/specular-chunk-XXXXXX";
 static Error error;
 
 static void enter(void)
