@@ -2,21 +2,24 @@
  * makes more threads than jobs, they take turns. */
 #pragma once
 
-#include "worker/fuzz/fuzzer.h"
+#include "worker/model/features.h"
 #include "worker/seed/import.h"
-#include "worker/sync/batch.h"
-#include "worker/target/build.h"
+#include "worker/sync/session.h"
 
 typedef struct ThreadPool ThreadPool;
 
 typedef struct {
-    Build *build;
-    CampaignSync sync;
-} Assignment;
+    unsigned jobs;
+    uint64_t seed;
+    Features without;
+    Import *import; /* to do in place of fuzzing, or NULL */
+    /* Ends the threads. The pool sets it too: when one of them fails, and when all have returned.
+     */
+    atomic_bool *stop;
+    _Atomic uint64_t *first_execution;
+} PoolOptions;
 
-/* The growable array of assignments and `stop` must outlive the pool. A thread that cannot go on
- * sets `stop`, as does one that was given an import in place of fuzzing and has done it. */
-ThreadPool *pool_start(Assignment *assignments, unsigned jobs, FuzzOptions plan, Import *import,
-                       atomic_bool *stop, _Atomic uint64_t *first_execution);
+/* The growable array of campaigns, and what the options point to, must outlive the pool. */
+ThreadPool *pool_start(JoinedCampaign *campaigns, const PoolOptions *options);
 /* Sets `stop`, waits for the threads and frees the pool. Fails if any thread did. */
 bool pool_finish(ThreadPool *pool, Error *error);

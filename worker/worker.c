@@ -7,35 +7,37 @@
 #include "common/log.h"
 #include "proto/join.h"
 #include "worker/sync/session.h"
+#include "worker/threads.h"
 
 enum { SECOND = 1000 * 1000 };
 
 typedef struct {
     char *campaign;
     Progress progress;
-} Shown;
+} LastAck;
 
 struct Worker {
     WorkerOptions options;
     pthread_t thread;
     atomic_bool stop, ended;
+    atomic_bool stop_session; /* set with `stop`, and whenever the fuzz threads end */
     _Atomic uint64_t give_up_at, first_execution;
-    pthread_mutex_t lock; /* of `shown` */
-    Shown *shown;
+    pthread_mutex_t lock; /* of `acks` */
+    LastAck *acks;
     bool succeeded;
     Error error;
 };
 
-static void show(void *context, const char *campaign, const Progress *progress)
+static void note_progress(void *context, const char *campaign, const Progress *progress)
 {
     Worker *worker = context;
     pthread_mutex_lock(&worker->lock);
     size_t place = 0;
-    while (place < arrlenu(worker->shown) && strcmp(worker->shown[place].campaign, campaign) != 0)
+    while (place < arrlenu(worker->acks) && strcmp(worker->acks[place].campaign, campaign) != 0)
         place++;
-    if (place == arrlenu(worker->shown))
-        arrput(worker->shown, (Shown){string_copy(campaign)});
-    worker->shown[place].progress = *progress;
+    if (place == arrlenu(worker->acks))
+        arrput(worker->acks, (LastAck){string_copy(campaign)});
+    worker->acks[place].progress = *progress;
     pthread_mutex_unlock(&worker->lock);
 }
 
@@ -45,33 +47,56 @@ static uint64_t end_of_grace(const Worker *worker)
     return clock_microseconds() + seconds * SECOND;
 }
 
-static void renew_grace(void *context)
+static SyncOutcome fuzz(Worker *worker, Session *session, uint64_t seed, Error *error)
 {
-    Worker *worker = context;
+    const WorkerOptions *options = &worker->options;
+    ThreadPool *pool =
+        pool_start(session_campaigns(session),
+                   &(PoolOptions){options->jobs, seed, options->without, options->import,
+                                  &worker->stop_session, &worker->first_execution});
+    SyncOutcome outcome = session_sync(session, error);
+    if (!pool_finish(pool, error))
+        outcome = SYNC_REFUSED;
+    /* The threads may have taken all of the grace period to end. */
     if (worker->stop)
         worker->give_up_at = end_of_grace(worker);
+    return session_flush(session, outcome, error);
+}
+
+static SyncOutcome run_session(Worker *worker, const SessionOptions *options, uint64_t seed,
+                               Error *error)
+{
+    /* In this order, so that no worker_stop() is missed. */
+    worker->stop_session = false;
+    if (worker->stop)
+        return SYNC_DONE;
+    Session *session = session_new(options, error);
+    if (!session)
+        return SYNC_REFUSED;
+    SyncOutcome outcome = session_join(session, error);
+    if (outcome == SYNC_DONE && session_campaigns(session))
+        outcome = fuzz(worker, session, seed, error);
+    session_free(session);
+    return outcome;
 }
 
 static void *run_sync_thread(void *argument)
 {
     Worker *worker = argument;
     const WorkerOptions *options = &worker->options;
-    ClientOptions client = {options->join_file, options->jobs, &worker->give_up_at};
     SessionOptions session = {
+        .client = {options->join_file, options->jobs, &worker->give_up_at},
         .campaign = options->campaign,
-        .jobs = options->jobs,
-        .without = options->without,
         .wait_microseconds = options->wait_seconds * SECOND,
-        .import = options->import,
-        .stop = &worker->stop,
+        .needs_whole_corpus = options->import,
+        .stop = &worker->stop_session,
         .first_execution = &worker->first_execution,
-        .show = show,
-        .renew_grace = renew_grace,
+        .on_ack = note_progress,
         .context = worker,
     };
     SyncOutcome outcome;
     for (uint64_t seed = options->seed;
-         (outcome = session_run(&session, client, seed, &worker->error)) == SYNC_CHANGED; seed++) {
+         (outcome = run_session(worker, &session, seed, &worker->error)) == SYNC_CHANGED; seed++) {
         log_line(LOG_PROGRESS, "%s; joining anew", worker->error.message);
         session.wait_microseconds = UINT64_MAX;
     }
@@ -82,9 +107,9 @@ static void *run_sync_thread(void *argument)
 
 static void worker_free(Worker *worker)
 {
-    array_each (shown, worker->shown)
-        free(shown->campaign);
-    arrfree(worker->shown);
+    array_each (ack, worker->acks)
+        free(ack->campaign);
+    arrfree(worker->acks);
     pthread_mutex_destroy(&worker->lock);
     free(worker);
 }
@@ -115,10 +140,10 @@ uint64_t worker_first_execution(const Worker *worker)
 bool worker_progress(Worker *worker, size_t index, const char **campaign, Progress *progress)
 {
     pthread_mutex_lock(&worker->lock);
-    bool exists = index < arrlenu(worker->shown);
+    bool exists = index < arrlenu(worker->acks);
     if (exists) {
-        *campaign = worker->shown[index].campaign;
-        *progress = worker->shown[index].progress;
+        *campaign = worker->acks[index].campaign;
+        *progress = worker->acks[index].progress;
     }
     pthread_mutex_unlock(&worker->lock);
     return exists;
@@ -128,6 +153,7 @@ void worker_stop(Worker *worker)
 {
     worker->give_up_at = MIN(worker->give_up_at, end_of_grace(worker));
     worker->stop = true;
+    worker->stop_session = true;
 }
 
 bool worker_has_ended(const Worker *worker)

@@ -27,7 +27,7 @@ uint64_t worker_first_execution(const Worker *worker);
  * the worker. */
 bool worker_progress(Worker *worker, size_t index, const char **campaign, Progress *progress);
 
-/* Has it stop fuzzing, hand in or spool its finds, and end. It also ends if it cannot go on. */
+/* Has it stop fuzzing, send or spool its finds, and end. It also ends if it cannot go on. */
 void worker_stop(Worker *worker);
 bool worker_has_ended(const Worker *worker);
 /* Stops it, waits, and frees it. Fails if it could not fuzz, or lost some of its finds. */
