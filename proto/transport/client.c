@@ -1,6 +1,6 @@
-/* nng's TLS reports a lost connection only to the operations that are under way at that moment.
- * Later ones wait, past any time-out, until the stream is closed. So a read is always under way,
- * and the way to give up is to close the stream. */
+/* A read of the next reply is under way even while nothing is asked, so that the client hears when
+ * the master closes the connection. nng's TLS cannot cancel an operation reliably, so the way to
+ * give one up is to close the stream. */
 #include <errno.h>
 #include <semaphore.h>
 #include <time.h>
@@ -72,6 +72,11 @@ Link *link_new(const char *address, const char *certificate, LinkPatience *keeps
     return NULL;
 }
 
+static bool is_lost(const Link *link)
+{
+    return link->stream && stream_is_lost(link->stream);
+}
+
 bool link_is_open(Link *link)
 {
     /* A master says nothing unasked, so if the read has ended, the connection has. */
@@ -79,6 +84,8 @@ bool link_is_open(Link *link)
         link->awaits_head = false;
         link_hang_up(link);
     }
+    if (is_lost(link))
+        link_hang_up(link);
     return link->stream;
 }
 
@@ -119,19 +126,23 @@ static bool is_patient(const Link *link)
     return link->keeps_waiting(link->context, clock_microseconds() - link->called_at);
 }
 
-static bool ends_in_time(const Link *link, sem_t *ended)
+/* Returns 0, or why the client gave up. */
+static int await_end(const Link *link, sem_t *ended)
 {
     uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
-    while (!ends_soon(ended))
+    while (!ends_soon(ended)) {
+        if (is_lost(link))
+            return NNG_ECONNSHUT;
         if (clock_microseconds() >= silence_ends || !is_patient(link))
-            return false;
-    return true;
+            return NNG_ETIMEDOUT;
+    }
+    return 0;
 }
 
 static int await_operation(Link *link, Operation *operation)
 {
-    bool gave_up = !ends_in_time(link, &operation->ended);
-    if (gave_up) {
+    int failure = await_end(link, &operation->ended);
+    if (failure) {
         do {
             if (link->stream)
                 nng_stream_close(link->stream);
@@ -141,7 +152,7 @@ static int await_operation(Link *link, Operation *operation)
     }
     nng_aio_wait(operation->aio);
     int result = nng_aio_result(operation->aio);
-    return gave_up && result != 0 ? NNG_ETIMEDOUT : result;
+    return failure == NNG_ETIMEDOUT && result != 0 ? failure : result;
 }
 
 static void begin(Link *link, Operation *operation, void *bytes, size_t size)
@@ -164,12 +175,6 @@ static int complete(Link *link, Operation *operation, void *bytes, size_t size)
     }
 }
 
-static int transfer(Link *link, Operation *operation, Buffer *bytes)
-{
-    begin(link, operation, bytes->data, bytes->size);
-    return complete(link, operation, bytes->data, bytes->size);
-}
-
 static void expect_answer(Link *link)
 {
     begin(link, &link->reading, link->head, sizeof link->head);
@@ -188,10 +193,8 @@ static int dial(Link *link, const char *url)
     nng_aio_set_timeout(link->writing.aio, DIAL_MILLISECONDS);
     nng_stream_dialer_dial(link->dialer, link->writing.aio);
     result = await_operation(link, &link->writing);
-    if (result == 0) {
+    if (result == 0)
         link->stream = nng_aio_get_output(link->writing.aio, 0);
-        expect_answer(link);
-    }
     return result;
 }
 
@@ -206,7 +209,8 @@ static int receive(Link *link, Buffer *answer)
     buffer_reserve(answer, size);
     answer->size = size;
     answer->data[size] = '\0';
-    result = transfer(link, &link->reading, answer);
+    begin(link, &link->reading, answer->data, size);
+    result = complete(link, &link->reading, answer->data, size);
     if (result == 0)
         expect_answer(link);
     return result;
@@ -219,7 +223,11 @@ static int exchange(Link *link, const Buffer *request, Buffer *answer)
     buffer_clear(answer);
     buffer_add(answer, head, sizeof head);
     buffer_add(answer, request->data, request->size);
-    int result = transfer(link, &link->writing, answer);
+    /* The write starts the handshake, so that it is under way to be told why that failed. */
+    begin(link, &link->writing, answer->data, answer->size);
+    if (!link->awaits_head)
+        expect_answer(link);
+    int result = complete(link, &link->writing, answer->data, answer->size);
     return result ? result : receive(link, answer);
 }
 
@@ -292,7 +300,7 @@ static Address *look_up(Link *link, Error *error)
     if (!lookup)
         return NULL;
     Address *addresses = NULL;
-    if (ends_in_time(link, &lookup->ended))
+    if (await_end(link, &lookup->ended) == 0)
         addresses = lookup_take(lookup, error);
     else
         fail(error, "the name server does not answer");

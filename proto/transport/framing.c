@@ -97,6 +97,14 @@ nng_tls_config *tls_settings(const char *certificate, const char *key, Error *er
     return NULL;
 }
 
+/* nng does shut the socket down when it sees the loss, and getpeername() fails once that is done.
+ */
+bool stream_is_lost(nng_stream *stream)
+{
+    nng_sockaddr address;
+    return nng_stream_get_addr(stream, NNG_OPT_REMADDR, &address) != 0;
+}
+
 void frame_write_head(uint8_t head[FRAME_HEAD_SIZE], size_t size)
 {
     uint32_t ordered = htonl((uint32_t)size);

@@ -27,5 +27,10 @@ char *tcp_url(const Address *numeric);
 /* With a key, a server's settings; without, those of a client that trusts only this certificate. */
 nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error);
 
+/* nng's TLS tells of a lost connection only those operations that are under way at that moment. A
+ * later write counts as done if it fits nng's buffer. Any other operation waits, past its time-out,
+ * until the stream is closed. So whoever waits must ask this now and then, and close the stream. */
+bool stream_is_lost(nng_stream *stream);
+
 void frame_write_head(uint8_t head[FRAME_HEAD_SIZE], size_t size);
 size_t frame_read_head(const uint8_t head[FRAME_HEAD_SIZE]);

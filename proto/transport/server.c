@@ -91,10 +91,13 @@ static void sweep(void *argument)
     uint64_t now = clock_microseconds();
     pthread_mutex_lock(&listener->lock);
     if (!listener->closing) {
-        array_each (peer, listener->peers)
+        array_each (peer, listener->peers) {
             if (now > (*peer)->deadline)
                 evict(*peer,
                       (*peer)->is_queued ? "too many wait for a handshake" : "it fell silent");
+            else if ((*peer)->verdict || stream_is_lost((*peer)->stream))
+                evict(*peer, NULL);
+        }
         nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
     }
     pthread_mutex_unlock(&listener->lock);

@@ -3,6 +3,7 @@ unit_tests += {
     files(
       'file_transfer_test.c',
       'messages_test.c',
+      'transport/transport_test.c',
     ),
     [proto],
   ],
