@@ -14,7 +14,6 @@ proto = declare_dependency(
       'transport/client.c',
       'transport/connection.c',
       'transport/framing.c',
-      'transport/resolver.c',
       'transport/server.c',
     ),
     dependencies: [

@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 
-#define IDENTITY_NAME "specular-master"
+#define CERTIFICATE_NAME "specular-master"
 #define CERTIFICATE_BEGIN "-----BEGIN CERTIFICATE-----"
 #define CERTIFICATE_END "-----END CERTIFICATE-----"
 
@@ -15,5 +15,5 @@ typedef struct {
 } Certificate;
 
 /* Reads the file, which is made first if need be. On failure there is nothing to free. */
-bool certificate_obtain(Certificate *identity, const char *path, Error *error);
-void certificate_free(Certificate *identity);
+bool certificate_obtain(Certificate *certificate, const char *path, Error *error);
+void certificate_free(Certificate *certificate);

@@ -2,20 +2,21 @@
  * the master closes the connection. nng's TLS cannot cancel an operation reliably, so the way to
  * give one up is to close the stream. */
 #include <errno.h>
+#include <pthread.h>
 #include <semaphore.h>
+#include <stdatomic.h>
 #include <time.h>
 
 #include "common/clock.h"
 #include "common/containers.h"
 #include "proto/messages.h"
 #include "proto/transport/framing.h"
-#include "proto/transport/resolver.h"
 #include "proto/transport/transport.h"
 
 enum {
     SILENCE_MICROSECONDS = 30 * 1000 * 1000,
     DIAL_MILLISECONDS = 5 * 1000,
-    GLANCE_NANOSECONDS = 100 * 1000 * 1000,
+    POLL_NANOSECONDS = 100 * 1000 * 1000,
 };
 
 typedef struct {
@@ -33,9 +34,9 @@ struct Link {
     nng_stream *stream;
     Operation writing, reading;
     bool awaits_head;
-    uint8_t head[FRAME_HEAD_SIZE]; /* of the next answer */
+    uint8_t head[FRAME_HEAD_SIZE]; /* of the next reply */
     uint64_t called_at;
-    size_t turn; /* picks the host's address to dial, and moves on when one fails */
+    size_t next_address; /* of the host's, to dial; it moves on when one fails */
 };
 
 static void operation_ended(void *argument)
@@ -49,124 +50,125 @@ static bool operation_init(Operation *operation)
     return nng_aio_alloc(&operation->aio, operation_ended, operation) == 0;
 }
 
-static bool prepare(Link *link, const char *certificate, Error *error)
+static bool prepare(Link *client, const char *certificate, Error *error)
 {
-    if (!endpoint_check(link->address, error))
+    if (!endpoint_check(client->address, error))
         return false;
-    if (!operation_init(&link->writing) || !operation_init(&link->reading))
+    if (!operation_init(&client->writing) || !operation_init(&client->reading))
         return fail(error, "cannot start nng");
-    if (endpoint_is_local(link->address))
+    if (endpoint_is_local(client->address))
         return true;
-    link->tls = tls_settings(certificate, NULL, error);
-    return link->tls;
+    client->tls = tls_config_new(certificate, NULL, error);
+    return client->tls;
 }
 
 Link *link_new(const char *address, const char *certificate, LinkPatience *keeps_waiting,
                void *context, Error *error)
 {
-    Link *link = allocate(sizeof *link);
-    *link = (Link){string_copy(address), NULL, keeps_waiting, context, {.folder = -1}};
-    if (prepare(link, certificate, error))
-        return link;
-    link_free(link);
+    Link *client = allocate(sizeof *client);
+    *client = (Link){string_copy(address), NULL, keeps_waiting, context, {.folder = -1}};
+    if (prepare(client, certificate, error))
+        return client;
+    link_free(client);
     return NULL;
 }
 
-static bool is_lost(const Link *link)
+static bool is_lost(const Link *client)
 {
-    return link->stream && stream_is_lost(link->stream);
+    return client->stream && stream_is_lost(client->stream);
 }
 
-bool link_is_open(Link *link)
+bool link_is_open(Link *client)
 {
     /* A master says nothing unasked, so if the read has ended, the connection has. */
-    if (link->awaits_head && sem_trywait(&link->reading.ended) == 0) {
-        link->awaits_head = false;
-        link_hang_up(link);
+    if (client->awaits_head && sem_trywait(&client->reading.ended) == 0) {
+        client->awaits_head = false;
+        link_hang_up(client);
     }
-    if (is_lost(link))
-        link_hang_up(link);
-    return link->stream;
+    if (is_lost(client))
+        link_hang_up(client);
+    return client->stream;
 }
 
-static void drop_connection(Link *link)
+static void drop_connection(Link *client)
 {
-    if (link->stream) {
-        nng_stream_close(link->stream);
-        if (link->awaits_head)
-            TEMP_FAILURE_RETRY(sem_wait(&link->reading.ended));
-        nng_aio_wait(link->reading.aio);
-        nng_stream_free(link->stream);
+    if (client->stream) {
+        nng_stream_close(client->stream);
+        if (client->awaits_head)
+            TEMP_FAILURE_RETRY(sem_wait(&client->reading.ended));
+        nng_aio_wait(client->reading.aio);
+        nng_stream_free(client->stream);
     }
-    if (link->dialer)
-        nng_stream_dialer_free(link->dialer);
-    link->stream = NULL;
-    link->dialer = NULL;
-    link->awaits_head = false;
+    if (client->dialer)
+        nng_stream_dialer_free(client->dialer);
+    client->stream = NULL;
+    client->dialer = NULL;
+    client->awaits_head = false;
 }
 
-void link_hang_up(Link *link)
+void link_hang_up(Link *client)
 {
-    drop_connection(link);
-    endpoint_close(&link->endpoint);
+    drop_connection(client);
+    endpoint_close(&client->endpoint);
 }
 
-static bool ends_soon(sem_t *ended)
+static bool poll_end(sem_t *ended)
 {
     struct timespec until;
     clock_gettime(CLOCK_MONOTONIC, &until);
-    until.tv_nsec += GLANCE_NANOSECONDS;
+    until.tv_nsec += POLL_NANOSECONDS;
     until.tv_sec += until.tv_nsec / 1000000000;
     until.tv_nsec %= 1000000000;
     return sem_clockwait(ended, CLOCK_MONOTONIC, &until) == 0;
 }
 
-static bool is_patient(const Link *link)
+static bool may_wait(const Link *client)
 {
-    return link->keeps_waiting(link->context, clock_microseconds() - link->called_at);
+    return client->keeps_waiting(client->context, clock_microseconds() - client->called_at);
 }
 
 /* Returns 0, or why the client gave up. */
-static int await_end(const Link *link, sem_t *ended)
+static int await_end(const Link *client, sem_t *ended)
 {
     uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
-    while (!ends_soon(ended)) {
-        if (is_lost(link))
+    while (!poll_end(ended)) {
+        if (is_lost(client))
             return NNG_ECONNSHUT;
-        if (clock_microseconds() >= silence_ends || !is_patient(link))
+        if (clock_microseconds() >= silence_ends || !may_wait(client))
             return NNG_ETIMEDOUT;
     }
     return 0;
 }
 
-static int await_operation(Link *link, Operation *operation)
+static int await_operation(Link *client, Operation *operation)
 {
-    int failure = await_end(link, &operation->ended);
+    int failure = await_end(client, &operation->ended);
     if (failure) {
         do {
-            if (link->stream)
-                nng_stream_close(link->stream);
+            if (client->stream)
+                nng_stream_close(client->stream);
             else
                 nng_aio_cancel(operation->aio);
-        } while (!ends_soon(&operation->ended));
+        } while (!poll_end(&operation->ended));
     }
     nng_aio_wait(operation->aio);
     int result = nng_aio_result(operation->aio);
     return failure == NNG_ETIMEDOUT && result != 0 ? failure : result;
 }
 
-static void begin(Link *link, Operation *operation, void *bytes, size_t size)
+static void begin(Link *client, Operation *operation, void *bytes, size_t size)
 {
     nng_aio_set_iov(operation->aio, 1, &(nng_iov){bytes, size});
     nng_aio_set_timeout(operation->aio, NNG_DURATION_INFINITE);
-    (operation == &link->writing ? nng_stream_send : nng_stream_recv)(link->stream, operation->aio);
+    (operation == &client->writing ? nng_stream_send : nng_stream_recv)(client->stream,
+                                                                        operation->aio);
 }
 
-/* Sees through what begin() began. */
-static int complete(Link *link, Operation *operation, void *bytes, size_t size)
+/* Waits until all the bytes of what begin() began are through. */
+static int complete(Link *client, Operation *operation, void *bytes, size_t size)
 {
-    for (size_t done = 0;; begin(link, operation, (char *)bytes + done, size - done)) {
-        int result = await_operation(link, operation);
+    for (size_t done = 0;; begin(client, operation, (char *)bytes + done, size - done)) {
+        int result = await_operation(client, operation);
         if (result != 0 || nng_aio_count(operation->aio) == 0)
             return result ? result : NNG_ECONNSHUT;
         done += nng_aio_count(operation->aio);
@@ -175,60 +177,60 @@ static int complete(Link *link, Operation *operation, void *bytes, size_t size)
     }
 }
 
-static void expect_answer(Link *link)
+static void expect_reply(Link *client)
 {
-    begin(link, &link->reading, link->head, sizeof link->head);
-    link->awaits_head = true;
+    begin(client, &client->reading, client->head, sizeof client->head);
+    client->awaits_head = true;
 }
 
-static int dial(Link *link, const char *url)
+static int dial(Link *client, const char *url)
 {
-    int result = nng_stream_dialer_alloc(&link->dialer, url);
-    if (result == 0 && link->tls)
-        result = nng_stream_dialer_set_ptr(link->dialer, NNG_OPT_TLS_CONFIG, link->tls);
-    if (result == 0 && link->tls)
-        result = nng_stream_dialer_set_bool(link->dialer, NNG_OPT_TCP_NODELAY, true);
+    int result = nng_stream_dialer_alloc(&client->dialer, url);
+    if (result == 0 && client->tls)
+        result = nng_stream_dialer_set_ptr(client->dialer, NNG_OPT_TLS_CONFIG, client->tls);
+    if (result == 0 && client->tls)
+        result = nng_stream_dialer_set_bool(client->dialer, NNG_OPT_TCP_NODELAY, true);
     if (result != 0)
         return result;
-    nng_aio_set_timeout(link->writing.aio, DIAL_MILLISECONDS);
-    nng_stream_dialer_dial(link->dialer, link->writing.aio);
-    result = await_operation(link, &link->writing);
+    nng_aio_set_timeout(client->writing.aio, DIAL_MILLISECONDS);
+    nng_stream_dialer_dial(client->dialer, client->writing.aio);
+    result = await_operation(client, &client->writing);
     if (result == 0)
-        link->stream = nng_aio_get_output(link->writing.aio, 0);
+        client->stream = nng_aio_get_output(client->writing.aio, 0);
     return result;
 }
 
-static int receive(Link *link, Buffer *answer)
+static int receive(Link *client, Buffer *reply)
 {
-    int result = complete(link, &link->reading, link->head, sizeof link->head);
-    size_t size = frame_read_head(link->head);
-    link->awaits_head = false;
+    int result = complete(client, &client->reading, client->head, sizeof client->head);
+    size_t size = frame_read_head(client->head);
+    client->awaits_head = false;
     if (result != 0 || size == 0 || size > MESSAGE_SIZE_MAX)
         return result ? result : NNG_EMSGSIZE;
-    buffer_clear(answer);
-    buffer_reserve(answer, size);
-    answer->size = size;
-    answer->data[size] = '\0';
-    begin(link, &link->reading, answer->data, size);
-    result = complete(link, &link->reading, answer->data, size);
+    buffer_clear(reply);
+    buffer_reserve(reply, size);
+    reply->size = size;
+    reply->data[size] = '\0';
+    begin(client, &client->reading, reply->data, size);
+    result = complete(client, &client->reading, reply->data, size);
     if (result == 0)
-        expect_answer(link);
+        expect_reply(client);
     return result;
 }
 
-static int exchange(Link *link, const Buffer *request, Buffer *answer)
+static int exchange(Link *client, const Buffer *request, Buffer *reply)
 {
     uint8_t head[FRAME_HEAD_SIZE];
     frame_write_head(head, request->size);
-    buffer_clear(answer);
-    buffer_add(answer, head, sizeof head);
-    buffer_add(answer, request->data, request->size);
+    buffer_clear(reply);
+    buffer_add(reply, head, sizeof head);
+    buffer_add(reply, request->data, request->size);
     /* The write starts the handshake, so that it is under way to be told why that failed. */
-    begin(link, &link->writing, answer->data, answer->size);
-    if (!link->awaits_head)
-        expect_answer(link);
-    int result = complete(link, &link->writing, answer->data, answer->size);
-    return result ? result : receive(link, answer);
+    begin(client, &client->writing, reply->data, reply->size);
+    if (!client->awaits_head)
+        expect_reply(client);
+    int result = complete(client, &client->writing, reply->data, reply->size);
+    return result ? result : receive(client, reply);
 }
 
 static const char *explain(int result)
@@ -262,88 +264,127 @@ static LinkOutcome outcome_of(int result, Error *error)
     return result == NNG_EPEERAUTH ? LINK_IMPOSTOR : LINK_BROKEN;
 }
 
-static int greet(Link *link, const char *url, const Buffer *greeting, Buffer *answer)
+static int say_hello(Link *client, const char *url, const Buffer *hello, Buffer *reply)
 {
-    int result = dial(link, url);
-    result = result ? result : exchange(link, greeting, answer);
+    int result = dial(client, url);
+    result = result ? result : exchange(client, hello, reply);
     if (result != 0)
-        drop_connection(link);
+        drop_connection(client);
     /* nng has no better word for a certificate that does not verify. */
     return result == NNG_ECRYPTO ? NNG_EPEERAUTH : result;
 }
 
 /* Of several failures, the user is told of the one that came nearest to a master. */
-static int nearness(int failure)
+static int failure_rank(int failure)
 {
     return failure == NNG_EPEERAUTH ? 2 : failure != NNG_EUNREACHABLE;
 }
 
-static int greet_any(Link *link, const Address *addresses, const Buffer *greeting, Buffer *answer)
+static int say_hello_to_any(Link *client, const Address *addresses, const Buffer *hello,
+                            Buffer *reply)
 {
     int failure = NNG_EUNREACHABLE;
     size_t count = arrlenu(addresses);
-    for (size_t tried = 0; tried == 0 || (tried < count && is_patient(link)); tried++) {
-        char *url = tcp_url(&addresses[link->turn % count]);
-        int result = greet(link, url, greeting, answer);
+    for (size_t tried = 0; tried == 0 || (tried < count && may_wait(client)); tried++) {
+        char *url = tcp_url(&addresses[client->next_address % count]);
+        int result = say_hello(client, url, hello, reply);
         free(url);
         if (result == 0)
             return 0;
-        failure = nearness(result) > nearness(failure) ? result : failure;
-        link->turn++;
+        failure = failure_rank(result) > failure_rank(failure) ? result : failure;
+        client->next_address++;
     }
     return failure;
 }
 
-static Address *look_up(Link *link, Error *error)
+/* A host is resolved in a thread of its own, since the resolver can stall and cannot be
+ * interrupted. Whichever of the two threads is done last frees the look-up. */
+typedef struct {
+    sem_t ended;
+    atomic_int owners;
+    Address name, *found;
+    Error error;
+} Lookup;
+
+static void release_lookup(Lookup *lookup)
 {
-    Lookup *lookup = lookup_start(&link->endpoint.tcp, error);
-    if (!lookup)
+    if (atomic_fetch_sub(&lookup->owners, 1) > 1)
+        return;
+    arrfree(lookup->found);
+    free(lookup);
+}
+
+static void *resolve(void *argument)
+{
+    Lookup *lookup = argument;
+    lookup->found = address_resolve(&lookup->name, &lookup->error);
+    sem_post(&lookup->ended);
+    release_lookup(lookup);
+    return NULL;
+}
+
+static Address *look_up(Link *client, Error *error)
+{
+    pthread_t thread;
+    Lookup *lookup = allocate(sizeof *lookup);
+    *lookup = (Lookup){.owners = 2, .name = client->endpoint.tcp};
+    sem_init(&lookup->ended, 0, 0);
+    int result = pthread_create(&thread, NULL, resolve, lookup);
+    if (result != 0) {
+        fail(error, "cannot start a thread: %s", strerror(result));
+        free(lookup);
         return NULL;
+    }
+    pthread_detach(thread);
     Address *addresses = NULL;
-    if (await_end(link, &lookup->ended) == 0)
-        addresses = lookup_take(lookup, error);
-    else
+    if (await_end(client, &lookup->ended) != 0) {
         fail(error, "the name server does not answer");
-    lookup_release(lookup);
+    } else {
+        addresses = lookup->found;
+        lookup->found = NULL;
+        if (!addresses)
+            *error = lookup->error;
+    }
+    release_lookup(lookup);
     return addresses;
 }
 
-static LinkOutcome open_with(Link *link, const Buffer *greeting, Buffer *answer, Error *error)
+static LinkOutcome open_with(Link *client, const Buffer *hello, Buffer *reply, Error *error)
 {
-    if (!endpoint_open(&link->endpoint, link->address, error))
+    if (!endpoint_open(&client->endpoint, client->address, error))
         return LINK_BROKEN;
-    if (link->endpoint.local_url)
-        return outcome_of(greet(link, link->endpoint.local_url, greeting, answer), error);
-    Address *addresses = look_up(link, error);
+    if (client->endpoint.local_url)
+        return outcome_of(say_hello(client, client->endpoint.local_url, hello, reply), error);
+    Address *addresses = look_up(client, error);
     if (!addresses)
         return LINK_BROKEN;
-    int result = greet_any(link, addresses, greeting, answer);
+    int result = say_hello_to_any(client, addresses, hello, reply);
     arrfree(addresses);
     return outcome_of(result, error);
 }
 
-LinkOutcome link_call(Link *link, const Buffer *request, Buffer *answer, Error *error)
+LinkOutcome link_call(Link *client, const Buffer *request, Buffer *reply, Error *error)
 {
-    link->called_at = clock_microseconds();
-    LinkOutcome outcome = link->stream ? outcome_of(exchange(link, request, answer), error)
-                                       : open_with(link, request, answer, error);
+    client->called_at = clock_microseconds();
+    LinkOutcome outcome = client->stream ? outcome_of(exchange(client, request, reply), error)
+                                         : open_with(client, request, reply, error);
     if (outcome == LINK_ANSWERED)
         return outcome;
-    link_hang_up(link);
+    link_hang_up(client);
     fail_within(error, "cannot %s the master at %s", outcome == LINK_IMPOSTOR ? "trust" : "reach",
-                link->address);
+                client->address);
     return outcome;
 }
 
-void link_free(Link *link)
+void link_free(Link *client)
 {
-    if (!link)
+    if (!client)
         return;
-    link_hang_up(link);
-    nng_aio_free(link->writing.aio);
-    nng_aio_free(link->reading.aio);
-    if (link->tls)
-        nng_tls_config_free(link->tls);
-    free(link->address);
-    free(link);
+    link_hang_up(client);
+    nng_aio_free(client->writing.aio);
+    nng_aio_free(client->reading.aio);
+    if (client->tls)
+        nng_tls_config_free(client->tls);
+    free(client->address);
+    free(client);
 }

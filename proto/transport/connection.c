@@ -8,190 +8,195 @@
 
 enum {
     SECOND = 1000 * 1000,
-    GREETING_SIZE_MAX = 4096,
-    GREETING_SECONDS = 20,
+    HELLO_SIZE_MAX = 4096,
+    HELLO_SECONDS = 20,
     IDLE_SECONDS = 180,
     MESSAGE_SECONDS = 120,
-    /* Closing at once would throw away an answer that TLS has not yet written. */
-    FAREWELL_SECONDS = 2,
+    /* Closing at once would throw away a reply that TLS has not yet written. */
+    LINGER_SECONDS = 2,
 
     /* Beyond this many bytes of requests, large ones wait in the network. */
     REQUEST_BYTES_MAX = 64 * 1024 * 1024,
     SMALL_SIZE = 64 * 1024,
-    ROOM_MILLISECONDS = 50,
+    THROTTLE_MILLISECONDS = 50,
 
-    /* A worker calls without a pause only to move whole pages. */
+    /* A worker sends requests without a pause only to move whole pages. */
     FLOOD_SECONDS = 2,
-    FLOOD_CALLS = 600,
+    FLOOD_REQUESTS = 600,
 };
 
-static void release_bytes(Call *peer)
+static void release_bytes(Connection *connection)
 {
-    if (peer->bytes)
-        *(peer->stage == PEER_ANSWER ? &peer->load->answers : &peer->load->requests) -= peer->size;
-    free(peer->bytes);
-    peer->bytes = NULL;
+    if (connection->bytes)
+        *(connection->stage == STAGE_REPLY ? &connection->memory->replies
+                                           : &connection->memory->requests) -= connection->size;
+    free(connection->bytes);
+    connection->bytes = NULL;
 }
 
-static void end(Call *peer, const char *reason)
+static void end(Connection *connection, const char *reason)
 {
     if (reason)
-        listener_complain(peer->listener, "dropped", peer, reason);
-    release_bytes(peer);
-    peer->ended = true;
-    listener_hand_over(peer->listener, peer);
+        server_warn(connection->server, "dropped", connection, reason);
+    release_bytes(connection);
+    connection->ended = true;
+    server_hand_over(connection->server, connection);
 }
 
-static void proceed(Call *peer)
+static void proceed(Connection *connection)
 {
-    uint8_t *bytes = peer->bytes ? peer->bytes : peer->head;
-    nng_aio_set_iov(peer->operation, 1, &(nng_iov){bytes + peer->done, peer->size - peer->done});
-    (peer->stage == PEER_ANSWER ? nng_stream_send : nng_stream_recv)(peer->stream, peer->operation);
+    uint8_t *bytes = connection->bytes ? connection->bytes : connection->head;
+    nng_aio_set_iov(connection->operation, 1,
+                    &(nng_iov){bytes + connection->done, connection->size - connection->done});
+    (connection->stage == STAGE_REPLY ? nng_stream_send : nng_stream_recv)(connection->stream,
+                                                                           connection->operation);
 }
 
-static void begin(Call *peer, PeerStage stage, size_t size, uint64_t seconds)
+static void begin(Connection *connection, ConnectionStage stage, size_t size, uint64_t seconds)
 {
-    peer->stage = stage;
-    peer->size = size;
-    peer->done = 0;
-    peer->deadline = clock_microseconds() + seconds * SECOND;
-    proceed(peer);
+    connection->stage = stage;
+    connection->size = size;
+    connection->done = 0;
+    connection->deadline = clock_microseconds() + seconds * SECOND;
+    proceed(connection);
 }
 
-static void take_head(Call *peer)
+static void take_head(Connection *connection)
 {
-    size_t size = frame_read_head(peer->head);
-    if (size == 0 || size > (peer->trusted ? MESSAGE_SIZE_MAX : GREETING_SIZE_MAX)) {
-        end(peer, "its message is too large, or not one of Specular's");
-    } else if (size > SMALL_SIZE && peer->load->requests > REQUEST_BYTES_MAX) {
-        peer->stage = PEER_ROOM;
-        peer->deadline = UINT64_MAX;
-        nng_sleep_aio(ROOM_MILLISECONDS, peer->operation);
+    size_t size = frame_read_head(connection->head);
+    if (size == 0 || size > (connection->is_authenticated ? MESSAGE_SIZE_MAX : HELLO_SIZE_MAX)) {
+        end(connection, "its message is too large, or not one of Specular's");
+    } else if (size > SMALL_SIZE && connection->memory->requests > REQUEST_BYTES_MAX) {
+        connection->stage = STAGE_THROTTLED;
+        connection->deadline = UINT64_MAX;
+        nng_sleep_aio(THROTTLE_MILLISECONDS, connection->operation);
     } else {
-        peer->load->requests += size;
-        peer->bytes = allocate(size);
-        begin(peer, PEER_BODY, size, peer->trusted ? MESSAGE_SECONDS : GREETING_SECONDS);
+        connection->memory->requests += size;
+        connection->bytes = allocate(size);
+        begin(connection, STAGE_BODY, size,
+              connection->is_authenticated ? MESSAGE_SECONDS : HELLO_SECONDS);
     }
 }
 
-static void finish_stage(Call *peer)
+static void finish_stage(Connection *connection)
 {
-    if (peer->stage == PEER_BODY) {
-        peer->deadline = UINT64_MAX;
-        listener_hand_over(peer->listener, peer);
-    } else if (peer->stage == PEER_ANSWER) {
-        release_bytes(peer);
-        begin(peer, peer->dismissed ? PEER_FAREWELL : PEER_HEAD, FRAME_HEAD_SIZE,
-              peer->dismissed ? FAREWELL_SECONDS : IDLE_SECONDS);
-    } else if (peer->stage == PEER_FAREWELL) {
-        end(peer, NULL);
+    if (connection->stage == STAGE_BODY) {
+        connection->deadline = UINT64_MAX;
+        server_hand_over(connection->server, connection);
+    } else if (connection->stage == STAGE_REPLY) {
+        release_bytes(connection);
+        begin(connection, connection->is_refused ? STAGE_LINGER : STAGE_HEAD, FRAME_HEAD_SIZE,
+              connection->is_refused ? LINGER_SECONDS : IDLE_SECONDS);
+    } else if (connection->stage == STAGE_LINGER) {
+        end(connection, NULL);
     } else {
-        take_head(peer);
+        take_head(connection);
     }
 }
 
 /* NULL if it merely went away. */
-static const char *explain(const Call *peer)
+static const char *explain(const Connection *connection)
 {
-    if (peer->dismissed)
+    if (connection->is_refused)
         return NULL;
-    if (peer->verdict)
-        return peer->verdict;
-    if (peer->trusted || !peer->over_tls)
+    if (connection->close_reason)
+        return connection->close_reason;
+    if (connection->is_authenticated || !connection->over_tls)
         return NULL;
     return "the TLS handshake failed: it is no worker, or its join.conf has another certificate";
 }
 
 static void operation_ended(void *argument)
 {
-    Call *peer = argument;
-    int result = nng_aio_result(peer->operation);
-    size_t count = peer->stage == PEER_ROOM ? 0 : nng_aio_count(peer->operation);
-    peer->done += count;
-    if (result != 0 || (count == 0 && peer->stage != PEER_ROOM))
-        end(peer, explain(peer));
-    else if (peer->done < peer->size)
-        proceed(peer);
+    Connection *connection = argument;
+    int result = nng_aio_result(connection->operation);
+    size_t count = connection->stage == STAGE_THROTTLED ? 0 : nng_aio_count(connection->operation);
+    connection->done += count;
+    if (result != 0 || (count == 0 && connection->stage != STAGE_THROTTLED))
+        end(connection, explain(connection));
+    else if (connection->done < connection->size)
+        proceed(connection);
     else
-        finish_stage(peer);
+        finish_stage(connection);
 }
 
-static void find_origin(Call *peer)
+static void find_origin(Connection *connection)
 {
     nng_sockaddr address = {0};
-    nng_stream_get_addr(peer->stream, NNG_OPT_REMADDR, &address);
-    peer->over_tls = address.s_family == NNG_AF_INET || address.s_family == NNG_AF_INET6;
+    nng_stream_get_addr(connection->stream, NNG_OPT_REMADDR, &address);
+    connection->over_tls = address.s_family == NNG_AF_INET || address.s_family == NNG_AF_INET6;
     if (address.s_family == NNG_AF_INET)
-        inet_ntop(AF_INET, &address.s_in.sa_addr, peer->origin, sizeof peer->origin);
+        inet_ntop(AF_INET, &address.s_in.sa_addr, connection->origin, sizeof connection->origin);
     else if (address.s_family == NNG_AF_INET6)
-        inet_ntop(AF_INET6, address.s_in6.sa_addr, peer->origin, sizeof peer->origin);
+        inet_ntop(AF_INET6, address.s_in6.sa_addr, connection->origin, sizeof connection->origin);
 }
 
-Call *peer_new(Listener *listener, Load *load, nng_stream *stream)
+Connection *connection_new(Listener *server, MemoryUse *memory, nng_stream *stream)
 {
-    Call *peer = allocate(sizeof *peer);
-    *peer = (Call){listener, load, stream, .origin = "this machine", .deadline = UINT64_MAX};
-    if (nng_aio_alloc(&peer->operation, operation_ended, peer) != 0)
+    Connection *connection = allocate(sizeof *connection);
+    *connection =
+        (Connection){server, memory, stream, .origin = "this machine", .deadline = UINT64_MAX};
+    if (nng_aio_alloc(&connection->operation, operation_ended, connection) != 0)
         abort();
-    nng_aio_set_timeout(peer->operation, NNG_DURATION_INFINITE);
-    find_origin(peer);
-    return peer;
+    nng_aio_set_timeout(connection->operation, NNG_DURATION_INFINITE);
+    find_origin(connection);
+    return connection;
 }
 
-void peer_start(Call *peer)
+void connection_start(Connection *connection)
 {
-    begin(peer, PEER_HEAD, FRAME_HEAD_SIZE, GREETING_SECONDS);
+    begin(connection, STAGE_HEAD, FRAME_HEAD_SIZE, HELLO_SECONDS);
 }
 
-void peer_free(Call *peer)
+void connection_free(Connection *connection)
 {
-    nng_stream_close(peer->stream);
-    nng_aio_stop(peer->operation);
-    nng_aio_free(peer->operation);
-    nng_stream_free(peer->stream);
-    release_bytes(peer);
-    free(peer);
+    nng_stream_close(connection->stream);
+    nng_aio_stop(connection->operation);
+    nng_aio_free(connection->operation);
+    nng_stream_free(connection->stream);
+    release_bytes(connection);
+    free(connection);
 }
 
-MsgpackReader call_request(const Call *call)
+MsgpackReader call_request(const Connection *connection)
 {
-    return (MsgpackReader){call->bytes, call->size};
+    return (MsgpackReader){connection->bytes, connection->size};
 }
 
-static bool floods(Call *peer, size_t answer_size)
+static bool floods(Connection *connection, size_t reply_size)
 {
     uint64_t now = clock_microseconds();
-    if (now >= peer->window_ends) {
-        peer->window_ends = now + (uint64_t)FLOOD_SECONDS * SECOND;
-        peer->small_calls = 0;
+    if (now >= connection->window_ends) {
+        connection->window_ends = now + (uint64_t)FLOOD_SECONDS * SECOND;
+        connection->small_requests = 0;
     }
-    peer->small_calls += peer->size + answer_size < SMALL_SIZE;
-    return peer->small_calls > FLOOD_CALLS;
+    connection->small_requests += connection->size + reply_size < SMALL_SIZE;
+    return connection->small_requests > FLOOD_REQUESTS;
 }
 
-static void send_answer(Call *peer, const Buffer *answer)
+static void send_reply(Connection *connection, const Buffer *reply)
 {
-    size_t size = FRAME_HEAD_SIZE + answer->size;
-    release_bytes(peer);
-    peer->bytes = reallocate(NULL, size);
-    frame_write_head(peer->bytes, answer->size);
-    memcpy(peer->bytes + FRAME_HEAD_SIZE, buffer_string(answer), answer->size);
-    peer->load->answers += size;
-    begin(peer, PEER_ANSWER, size, MESSAGE_SECONDS);
+    size_t size = FRAME_HEAD_SIZE + reply->size;
+    release_bytes(connection);
+    connection->bytes = reallocate(NULL, size);
+    frame_write_head(connection->bytes, reply->size);
+    memcpy(connection->bytes + FRAME_HEAD_SIZE, buffer_string(reply), reply->size);
+    connection->memory->replies += size;
+    begin(connection, STAGE_REPLY, size, MESSAGE_SECONDS);
 }
 
-void call_answer(Call *call, const Buffer *answer)
+void call_answer(Connection *connection, const Buffer *reply)
 {
-    call->trusted = true;
-    if (floods(call, answer->size))
-        end(call, "it floods the master with requests");
+    connection->is_authenticated = true;
+    if (floods(connection, reply->size))
+        end(connection, "it floods the master with requests");
     else
-        send_answer(call, answer);
+        send_reply(connection, reply);
 }
 
-void call_dismiss(Call *call, const Buffer *answer, const char *reason)
+void call_dismiss(Connection *connection, const Buffer *reply, const char *reason)
 {
-    listener_complain(call->listener, "refused", call, reason);
-    call->dismissed = true;
-    send_answer(call, answer);
+    server_warn(connection->server, "refused", connection, reason);
+    connection->is_refused = true;
+    send_reply(connection, reply);
 }

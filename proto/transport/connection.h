@@ -1,5 +1,5 @@
 /* One connection to the master. Private to the transport. It belongs to nng's threads while it
- * reads or writes, and to the listener's user from when it is handed over until it is answered. */
+ * reads or writes, and to the server's user from when its request is whole until it has a reply. */
 #pragma once
 
 #include <netinet/in.h>
@@ -8,43 +8,52 @@
 #include "proto/transport/framing.h"
 #include "proto/transport/transport.h"
 
-/* What all the peers of a listener have in memory, in bytes. */
+/* What all the connections of a server have in memory, in bytes. */
 typedef struct {
-    atomic_size_t requests, answers;
-} Load;
+    atomic_size_t requests, replies;
+} MemoryUse;
 
-typedef enum { PEER_HEAD, PEER_ROOM, PEER_BODY, PEER_ANSWER, PEER_FAREWELL } PeerStage;
+typedef enum {
+    STAGE_HEAD,
+    STAGE_THROTTLED, /* other requests take too much memory, so this one's body is not read yet */
+    STAGE_BODY,
+    STAGE_REPLY,
+    STAGE_LINGER, /* after a refusal, until the client has read it */
+} ConnectionStage;
+
+typedef struct Call Connection;
 
 struct Call {
-    Listener *listener;
-    Load *load;
+    Listener *server;
+    MemoryUse *memory;
     nng_stream *stream;
     nng_aio *operation;
     char origin[INET6_ADDRSTRLEN];
-    atomic_bool trusted;
-    _Atomic(const char *) verdict; /* why the listener closed the stream, if it did */
-    bool over_tls, dismissed, ended;
-    /* Under the listener's lock: it waits for its handshake, which starts in this round. */
+    atomic_bool is_authenticated;
+    _Atomic(const char *) close_reason; /* why the server closed the stream, if it did */
+    bool over_tls, is_refused, ended;
+    /* Under the server's lock: it waits for its handshake, which starts in this round. */
     bool is_queued;
     uint64_t round;
 
-    PeerStage stage;
-    /* Of the stage, by clock_microseconds(). The listener watches it, since nng's own time-out
+    ConnectionStage stage;
+    /* Of the stage, by clock_microseconds(). The server watches it, since nng's own time-out
      * never fires on a TLS stream that was lost between two operations. */
     _Atomic uint64_t deadline;
     uint8_t head[FRAME_HEAD_SIZE];
-    uint8_t *bytes; /* the request or the answer */
+    uint8_t *bytes; /* the request or the reply */
     size_t size, done;
     uint64_t window_ends;
-    unsigned small_calls; /* within the window */
+    unsigned small_requests; /* within the window */
 };
 
-Call *peer_new(Listener *listener, Load *load, nng_stream *stream);
-void peer_start(Call *peer);
+Connection *connection_new(Listener *server, MemoryUse *memory, nng_stream *stream);
+void connection_start(Connection *connection);
 /* Not from one of nng's threads. */
-void peer_free(Call *peer);
+void connection_free(Connection *connection);
 
-/* listener.c: takes over a peer whose request is whole, or that has `ended`. */
-void listener_hand_over(Listener *listener, Call *peer);
-/* It says only so much in a minute. */
-void listener_complain(Listener *listener, const char *verb, const Call *peer, const char *reason);
+/* In server.c. Takes over a connection whose request is whole, or that has `ended`. */
+void server_hand_over(Listener *server, Connection *connection);
+/* Logs at most a few warnings a minute. */
+void server_warn(Listener *server, const char *verb, const Connection *connection,
+                 const char *reason);

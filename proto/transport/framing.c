@@ -72,27 +72,27 @@ char *tcp_url(const Address *numeric)
     return string_format("%s%s:%u", TCP, numeric->host, numeric->port);
 }
 
-static int trust_only(nng_tls_config *settings, const char *certificate)
+static int trust_only(nng_tls_config *config, const char *certificate)
 {
-    int result = nng_tls_config_ca_chain(settings, certificate, NULL);
+    int result = nng_tls_config_ca_chain(config, certificate, NULL);
     if (result == 0)
-        result = nng_tls_config_server_name(settings, IDENTITY_NAME);
-    return result ? result : nng_tls_config_auth_mode(settings, NNG_TLS_AUTH_MODE_REQUIRED);
+        result = nng_tls_config_server_name(config, CERTIFICATE_NAME);
+    return result ? result : nng_tls_config_auth_mode(config, NNG_TLS_AUTH_MODE_REQUIRED);
 }
 
-nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error)
+nng_tls_config *tls_config_new(const char *certificate, const char *key, Error *error)
 {
-    nng_tls_config *settings = NULL;
-    int result = nng_tls_config_alloc(&settings, key ? NNG_TLS_MODE_SERVER : NNG_TLS_MODE_CLIENT);
+    nng_tls_config *config = NULL;
+    int result = nng_tls_config_alloc(&config, key ? NNG_TLS_MODE_SERVER : NNG_TLS_MODE_CLIENT);
     if (result == 0)
-        result = nng_tls_config_version(settings, NNG_TLS_1_2, NNG_TLS_1_2);
+        result = nng_tls_config_version(config, NNG_TLS_1_2, NNG_TLS_1_2);
     if (result == 0)
-        result = key ? nng_tls_config_own_cert(settings, certificate, key, NULL)
-                     : trust_only(settings, certificate);
+        result = key ? nng_tls_config_own_cert(config, certificate, key, NULL)
+                     : trust_only(config, certificate);
     if (result == 0)
-        return settings;
-    if (settings)
-        nng_tls_config_free(settings);
+        return config;
+    if (config)
+        nng_tls_config_free(config);
     fail(error, "the certificate is missing or damaged (%s)", nng_strerror(result));
     return NULL;
 }

@@ -25,7 +25,7 @@ void endpoint_close(Endpoint *endpoint);
 char *tcp_url(const Address *numeric);
 
 /* With a key, a server's settings; without, those of a client that trusts only this certificate. */
-nng_tls_config *tls_settings(const char *certificate, const char *key, Error *error);
+nng_tls_config *tls_config_new(const char *certificate, const char *key, Error *error);
 
 /* nng's TLS tells of a lost connection only those operations that are under way at that moment. A
  * later write counts as done if it fits nng's buffer. Any other operation waits, past its time-out,

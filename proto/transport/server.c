@@ -7,352 +7,353 @@
 #include "proto/transport/connection.h"
 
 enum {
-    CALLS_MAX = 256, /* in one take */
-    PEERS_MAX = 16 * 1024,
-    STRANGERS_MAX = 2048,
+    REQUESTS_MAX = 256, /* in one take */
+    CONNECTIONS_MAX = 16 * 1024,
+    UNAUTHENTICATED_MAX = 2048,
     SPARE_DESCRIPTORS = 512, /* for the stores and HTTP */
     ACCEPT_PAUSE_MILLISECONDS = 100,
     /* nng computes a handshake, 6 to 9 ms, on the threads that also carry every batch. */
     HANDSHAKE_PAUSE_MILLISECONDS = 20,
-    /* Less than a worker's patience, or a long queue would serve only those that have given up. */
+    /* Less than a worker waits, or a long queue would serve only those that have given up. */
     QUEUE_MICROSECONDS = 25 * 1000 * 1000,
     SWEEP_MILLISECONDS = 1000,
-    COMPLAINTS_MAX = 20,
-    COMPLAINT_MICROSECONDS = 60 * 1000 * 1000,
+    WARNINGS_MAX = 20,
+    WARNING_MICROSECONDS = 60 * 1000 * 1000,
 };
 
 /* A socket that listens. A host name gets one for each of its addresses. */
 typedef struct {
-    Listener *listener;
+    Listener *server;
     nng_stream_listener *socket;
     nng_aio *accepting;
     bool pausing;
-} Door;
+} Acceptor;
 
 struct Listener {
     Endpoint endpoint;
-    Door **doors;
+    Acceptor **acceptors;
     nng_aio *pacing, *sweeping;
     uint16_t port;
-    size_t peers_max;
-    Load load;
+    size_t connections_max;
+    MemoryUse memory;
     void (*wake)(void *);
     void *context;
 
-    pthread_mutex_t lock; /* of the rest */
-    Call **peers;         /* the oldest first */
-    Call **waiting;
+    pthread_mutex_t lock;     /* of the rest */
+    Connection **connections; /* the oldest first */
+    Connection **waiting;
     uint64_t round; /* of the last handshake that started */
     bool is_pacing, closing;
-    unsigned complaints;
-    uint64_t complaints_end;
+    unsigned warnings;
+    uint64_t warnings_end;
 };
 
-void listener_complain(Listener *listener, const char *verb, const Call *peer, const char *reason)
+void server_warn(Listener *server, const char *verb, const Connection *connection,
+                 const char *reason)
 {
-    pthread_mutex_lock(&listener->lock);
-    if (clock_microseconds() >= listener->complaints_end) {
-        listener->complaints_end = clock_microseconds() + COMPLAINT_MICROSECONDS;
-        listener->complaints = 0;
+    pthread_mutex_lock(&server->lock);
+    if (clock_microseconds() >= server->warnings_end) {
+        server->warnings_end = clock_microseconds() + WARNING_MICROSECONDS;
+        server->warnings = 0;
     }
-    if (!listener->closing && ++listener->complaints <= COMPLAINTS_MAX)
-        log_line(LOG_WARNING, "%s a connection from %s: %s%s", verb, peer->origin, reason,
-                 listener->complaints == COMPLAINTS_MAX ? " (more are not shown this minute)" : "");
-    pthread_mutex_unlock(&listener->lock);
+    if (!server->closing && ++server->warnings <= WARNINGS_MAX)
+        log_line(LOG_WARNING, "%s a connection from %s: %s%s", verb, connection->origin, reason,
+                 server->warnings == WARNINGS_MAX ? " (more are not shown this minute)" : "");
+    pthread_mutex_unlock(&server->lock);
 }
 
-void listener_hand_over(Listener *listener, Call *peer)
+void server_hand_over(Listener *server, Connection *connection)
 {
-    pthread_mutex_lock(&listener->lock);
-    arrput(listener->waiting, peer);
-    if (!listener->closing)
-        listener->wake(listener->context);
-    pthread_mutex_unlock(&listener->lock);
+    pthread_mutex_lock(&server->lock);
+    arrput(server->waiting, connection);
+    if (!server->closing)
+        server->wake(server->context);
+    pthread_mutex_unlock(&server->lock);
 }
 
-static void call_up(Call *peer)
+static void start_handshake(Connection *connection)
 {
-    peer->is_queued = false;
-    peer_start(peer);
+    connection->is_queued = false;
+    connection_start(connection);
 }
 
-static void evict(Call *peer, const char *reason)
+static void evict(Connection *connection, const char *reason)
 {
-    peer->verdict = peer->verdict ? peer->verdict : reason;
-    nng_stream_close(peer->stream);
+    connection->close_reason = connection->close_reason ? connection->close_reason : reason;
+    nng_stream_close(connection->stream);
     /* Only a read that fails ends it. */
-    if (peer->is_queued)
-        call_up(peer);
+    if (connection->is_queued)
+        start_handshake(connection);
 }
 
 static void sweep(void *argument)
 {
-    Listener *listener = argument;
+    Listener *server = argument;
     uint64_t now = clock_microseconds();
-    pthread_mutex_lock(&listener->lock);
-    if (!listener->closing) {
-        array_each (peer, listener->peers) {
-            if (now > (*peer)->deadline)
-                evict(*peer,
-                      (*peer)->is_queued ? "too many wait for a handshake" : "it fell silent");
-            else if ((*peer)->verdict || stream_is_lost((*peer)->stream))
-                evict(*peer, NULL);
+    pthread_mutex_lock(&server->lock);
+    if (!server->closing) {
+        array_each (connection, server->connections) {
+            if (now > (*connection)->deadline)
+                evict(*connection, (*connection)->is_queued ? "too many wait for a handshake"
+                                                            : "it fell silent");
+            else if ((*connection)->close_reason || stream_is_lost((*connection)->stream))
+                evict(*connection, NULL);
         }
-        nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
+        nng_sleep_aio(SWEEP_MILLISECONDS, server->sweeping);
     }
-    pthread_mutex_unlock(&listener->lock);
+    pthread_mutex_unlock(&server->lock);
 }
 
-/* The stranger who has had the most time makes way, so idle connections keep no worker out. */
-static void make_room(Listener *listener)
+/* Evicts the oldest unauthenticated connection, so that idle ones keep no worker out. */
+static void make_room(Listener *server)
 {
-    Call *oldest = NULL;
-    size_t strangers = 0, staying = 0;
-    array_each (peer, listener->peers) {
-        bool is_stranger = !(*peer)->trusted && !(*peer)->verdict;
-        staying += !(*peer)->verdict;
-        strangers += is_stranger;
-        oldest = !oldest && is_stranger ? *peer : oldest;
+    Connection *oldest = NULL;
+    size_t unauthenticated = 0, staying = 0;
+    array_each (connection, server->connections) {
+        bool is_unauthenticated = !(*connection)->is_authenticated && !(*connection)->close_reason;
+        staying += !(*connection)->close_reason;
+        unauthenticated += is_unauthenticated;
+        oldest = !oldest && is_unauthenticated ? *connection : oldest;
     }
-    if (oldest && (strangers > STRANGERS_MAX || staying > listener->peers_max))
+    if (oldest && (unauthenticated > UNAUTHENTICATED_MAX || staying > server->connections_max))
         evict(oldest, "too many connections have not shown a token");
 }
 
 /* Addresses take turns, so that many connections from one keep no other waiting. */
-static void start_next_handshake(Listener *listener)
+static void start_next_handshake(Listener *server)
 {
-    Call *next = NULL;
-    array_each (peer, listener->peers)
-        if ((*peer)->is_queued && (!next || (*peer)->round < next->round))
-            next = *peer;
-    listener->is_pacing = next && !listener->closing;
-    if (!listener->is_pacing)
+    Connection *next = NULL;
+    array_each (connection, server->connections)
+        if ((*connection)->is_queued && (!next || (*connection)->round < next->round))
+            next = *connection;
+    server->is_pacing = next && !server->closing;
+    if (!server->is_pacing)
         return;
-    listener->round = next->round;
-    call_up(next);
-    nng_sleep_aio(HANDSHAKE_PAUSE_MILLISECONDS, listener->pacing);
+    server->round = next->round;
+    start_handshake(next);
+    nng_sleep_aio(HANDSHAKE_PAUSE_MILLISECONDS, server->pacing);
 }
 
 static void pace(void *argument)
 {
-    Listener *listener = argument;
-    pthread_mutex_lock(&listener->lock);
-    start_next_handshake(listener);
-    pthread_mutex_unlock(&listener->lock);
+    Listener *server = argument;
+    pthread_mutex_lock(&server->lock);
+    start_next_handshake(server);
+    pthread_mutex_unlock(&server->lock);
 }
 
-static void enqueue(Listener *listener, Call *peer)
+static void enqueue(Listener *server, Connection *connection)
 {
-    peer->round = listener->round + 1;
-    array_each (other, listener->peers)
-        if ((*other)->is_queued && strcmp((*other)->origin, peer->origin) == 0)
-            peer->round = (*other)->round + 1;
-    peer->is_queued = true;
-    peer->deadline = clock_microseconds() + QUEUE_MICROSECONDS;
-    if (!listener->is_pacing)
-        start_next_handshake(listener);
+    connection->round = server->round + 1;
+    array_each (other, server->connections)
+        if ((*other)->is_queued && strcmp((*other)->origin, connection->origin) == 0)
+            connection->round = (*other)->round + 1;
+    connection->is_queued = true;
+    connection->deadline = clock_microseconds() + QUEUE_MICROSECONDS;
+    if (!server->is_pacing)
+        start_next_handshake(server);
 }
 
-static void admit(Listener *listener, nng_stream *stream)
+static void admit(Listener *server, nng_stream *stream)
 {
-    Call *peer = peer_new(listener, &listener->load, stream);
-    pthread_mutex_lock(&listener->lock);
-    arrput(listener->peers, peer);
-    if (peer->over_tls)
-        enqueue(listener, peer);
+    Connection *connection = connection_new(server, &server->memory, stream);
+    pthread_mutex_lock(&server->lock);
+    arrput(server->connections, connection);
+    if (connection->over_tls)
+        enqueue(server, connection);
     else
-        peer_start(peer);
-    make_room(listener);
-    pthread_mutex_unlock(&listener->lock);
+        connection_start(connection);
+    make_room(server);
+    pthread_mutex_unlock(&server->lock);
 }
 
 static void accepted(void *argument)
 {
-    Door *door = argument;
-    Listener *listener = door->listener;
-    bool failed = nng_aio_result(door->accepting) != 0;
-    if (!failed && !door->pausing)
-        admit(listener, nng_aio_get_output(door->accepting, 0));
-    pthread_mutex_lock(&listener->lock);
-    door->pausing = failed;
-    if (!listener->closing && failed)
-        nng_sleep_aio(ACCEPT_PAUSE_MILLISECONDS, door->accepting);
-    else if (!listener->closing)
-        nng_stream_listener_accept(door->socket, door->accepting);
-    pthread_mutex_unlock(&listener->lock);
+    Acceptor *acceptor = argument;
+    Listener *server = acceptor->server;
+    bool failed = nng_aio_result(acceptor->accepting) != 0;
+    if (!failed && !acceptor->pausing)
+        admit(server, nng_aio_get_output(acceptor->accepting, 0));
+    pthread_mutex_lock(&server->lock);
+    acceptor->pausing = failed;
+    if (!server->closing && failed)
+        nng_sleep_aio(ACCEPT_PAUSE_MILLISECONDS, acceptor->accepting);
+    else if (!server->closing)
+        nng_stream_listener_accept(acceptor->socket, acceptor->accepting);
+    pthread_mutex_unlock(&server->lock);
 }
 
-static void door_free(Door *door)
+static void acceptor_free(Acceptor *acceptor)
 {
-    nng_aio_free(door->accepting);
-    if (door->socket)
-        nng_stream_listener_free(door->socket);
-    free(door);
+    nng_aio_free(acceptor->accepting);
+    if (acceptor->socket)
+        nng_stream_listener_free(acceptor->socket);
+    free(acceptor);
 }
 
-static int open_door(Listener *listener, const char *url, nng_tls_config *tls)
+static int listen_at(Listener *server, const char *url, nng_tls_config *tls)
 {
     int port = 0;
-    Door *door = allocate(sizeof *door);
-    door->listener = listener;
-    int result = nng_stream_listener_alloc(&door->socket, url);
+    Acceptor *acceptor = allocate(sizeof *acceptor);
+    acceptor->server = server;
+    int result = nng_stream_listener_alloc(&acceptor->socket, url);
     if (result == 0)
-        result = tls ? nng_stream_listener_set_ptr(door->socket, NNG_OPT_TLS_CONFIG, tls)
-                     : nng_stream_listener_set_int(door->socket, NNG_OPT_IPC_PERMISSIONS, 0600);
+        result = tls ? nng_stream_listener_set_ptr(acceptor->socket, NNG_OPT_TLS_CONFIG, tls)
+                     : nng_stream_listener_set_int(acceptor->socket, NNG_OPT_IPC_PERMISSIONS, 0600);
     if (result == 0 && tls)
-        result = nng_stream_listener_set_bool(door->socket, NNG_OPT_TCP_NODELAY, true);
+        result = nng_stream_listener_set_bool(acceptor->socket, NNG_OPT_TCP_NODELAY, true);
     if (result == 0)
-        result = nng_stream_listener_listen(door->socket);
+        result = nng_stream_listener_listen(acceptor->socket);
     if (result == 0 && tls)
-        result = nng_stream_listener_get_int(door->socket, NNG_OPT_TCP_BOUND_PORT, &port);
+        result = nng_stream_listener_get_int(acceptor->socket, NNG_OPT_TCP_BOUND_PORT, &port);
     if (result == 0)
-        result = nng_aio_alloc(&door->accepting, accepted, door);
+        result = nng_aio_alloc(&acceptor->accepting, accepted, acceptor);
     if (result != 0) {
-        door_free(door);
+        acceptor_free(acceptor);
         return result;
     }
-    listener->port = (uint16_t)port;
-    arrput(listener->doors, door);
+    server->port = (uint16_t)port;
+    arrput(server->acceptors, acceptor);
     return 0;
 }
 
-static bool open_local_door(Listener *listener, Error *error)
+static bool listen_locally(Listener *server, Error *error)
 {
-    int result = open_door(listener, listener->endpoint.local_url, NULL);
+    int result = listen_at(server, server->endpoint.local_url, NULL);
     return result == 0 || fail(error, "%s", nng_strerror(result));
 }
 
 /* On one port, at all of the addresses that this machine has. */
-static bool open_doors_at(Listener *listener, const Address *addresses, nng_tls_config *tls,
+static bool listen_at_all(Listener *server, const Address *addresses, nng_tls_config *tls,
                           Error *error)
 {
     array_each (address, addresses) {
         Address place = *address;
-        place.port = listener->doors ? listener->port : place.port;
+        place.port = server->acceptors ? server->port : place.port;
         char *url = tcp_url(&place);
-        int result = open_door(listener, url, tls);
+        int result = listen_at(server, url, tls);
         free(url);
         if (result == NNG_EADDRINUSE)
             return fail(error, "the port is in use; name another with --listen");
         if (result != 0 && result != NNG_EADDRINVAL && result != NNG_ENOTSUP)
             return fail(error, "%s", nng_strerror(result));
     }
-    return listener->doors ||
+    return server->acceptors ||
            fail(error, "this machine has no such address; name another with --listen");
 }
 
-static bool open_tcp_doors(Listener *listener, const Certificate *identity, Error *error)
+static bool listen_on_tcp(Listener *server, const Certificate *certificate, Error *error)
 {
-    nng_tls_config *tls = tls_settings(identity->certificate, identity->key, error);
+    nng_tls_config *tls = tls_config_new(certificate->certificate, certificate->key, error);
     if (!tls)
         return false;
-    Address *addresses = address_resolve(&listener->endpoint.tcp, error);
-    bool ok = addresses && open_doors_at(listener, addresses, tls, error);
+    Address *addresses = address_resolve(&server->endpoint.tcp, error);
+    bool ok = addresses && listen_at_all(server, addresses, tls, error);
     arrfree(addresses);
     nng_tls_config_free(tls);
     return ok;
 }
 
-static bool start(Listener *listener, const Certificate *identity, Error *error)
+static bool start(Listener *server, const Certificate *certificate, Error *error)
 {
-    if (nng_aio_alloc(&listener->sweeping, sweep, listener) != 0 ||
-        nng_aio_alloc(&listener->pacing, pace, listener) != 0)
+    if (nng_aio_alloc(&server->sweeping, sweep, server) != 0 ||
+        nng_aio_alloc(&server->pacing, pace, server) != 0)
         return fail(error, "cannot start nng");
-    if (!(listener->endpoint.local_url ? open_local_door(listener, error)
-                                       : open_tcp_doors(listener, identity, error)))
+    if (!(server->endpoint.local_url ? listen_locally(server, error)
+                                     : listen_on_tcp(server, certificate, error)))
         return false;
-    array_each (door, listener->doors)
-        nng_stream_listener_accept((*door)->socket, (*door)->accepting);
-    nng_sleep_aio(SWEEP_MILLISECONDS, listener->sweeping);
+    array_each (acceptor, server->acceptors)
+        nng_stream_listener_accept((*acceptor)->socket, (*acceptor)->accepting);
+    nng_sleep_aio(SWEEP_MILLISECONDS, server->sweeping);
     return true;
 }
 
-static size_t count_places(void)
+static size_t connection_limit(void)
 {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return MIN(limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS), PEERS_MAX);
+    return MIN(limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS), CONNECTIONS_MAX);
 }
 
-Listener *listener_open(const char *address, const Certificate *identity, void (*wake)(void *),
+Listener *listener_open(const char *address, const Certificate *certificate, void (*wake)(void *),
                         void *context, Error *error)
 {
-    Listener *listener = allocate(sizeof *listener);
-    *listener = (Listener){.peers_max = count_places(), .wake = wake, .context = context};
-    pthread_mutex_init(&listener->lock, NULL);
-    if (endpoint_open(&listener->endpoint, address, error) && start(listener, identity, error))
-        return listener;
+    Listener *server = allocate(sizeof *server);
+    *server = (Listener){.connections_max = connection_limit(), .wake = wake, .context = context};
+    pthread_mutex_init(&server->lock, NULL);
+    if (endpoint_open(&server->endpoint, address, error) && start(server, certificate, error))
+        return server;
     fail_within(error, "cannot listen on %s", address);
-    listener_close(listener);
+    listener_close(server);
     return NULL;
 }
 
-uint16_t listener_port(const Listener *listener)
+uint16_t listener_port(const Listener *server)
 {
-    return listener->port;
+    return server->port;
 }
 
-size_t listener_unsent(const Listener *listener)
+size_t listener_unsent(const Listener *server)
 {
-    return listener->load.answers;
+    return server->memory.replies;
 }
 
-static void forget(Listener *listener, const Call *peer)
+static void forget(Listener *server, const Connection *connection)
 {
     size_t place = 0;
-    while (listener->peers[place] != peer)
+    while (server->connections[place] != connection)
         place++;
-    arrdel(listener->peers, place);
+    arrdel(server->connections, place);
 }
 
-Call **listener_take(Listener *listener)
+Connection **listener_take(Listener *server)
 {
-    Call **calls = NULL, **ended = NULL;
-    pthread_mutex_lock(&listener->lock);
-    size_t count = MIN(arrlenu(listener->waiting), CALLS_MAX);
+    Connection **requests = NULL, **ended = NULL;
+    pthread_mutex_lock(&server->lock);
+    size_t count = MIN(arrlenu(server->waiting), REQUESTS_MAX);
     for (size_t i = 0; i < count; i++) {
-        Call *peer = listener->waiting[i];
-        if (peer->ended) {
-            forget(listener, peer);
-            arrput(ended, peer);
+        Connection *connection = server->waiting[i];
+        if (connection->ended) {
+            forget(server, connection);
+            arrput(ended, connection);
         } else {
-            arrput(calls, peer);
+            arrput(requests, connection);
         }
     }
     if (count > 0)
-        arrdeln(listener->waiting, 0, count);
-    if (arrlen(listener->waiting) > 0)
-        listener->wake(listener->context);
-    pthread_mutex_unlock(&listener->lock);
-    array_each (peer, ended)
-        peer_free(*peer);
+        arrdeln(server->waiting, 0, count);
+    if (arrlen(server->waiting) > 0)
+        server->wake(server->context);
+    pthread_mutex_unlock(&server->lock);
+    array_each (connection, ended)
+        connection_free(*connection);
     arrfree(ended);
-    return calls;
+    return requests;
 }
 
-void listener_close(Listener *listener)
+void listener_close(Listener *server)
 {
-    if (!listener)
+    if (!server)
         return;
-    pthread_mutex_lock(&listener->lock);
-    listener->closing = true;
-    pthread_mutex_unlock(&listener->lock);
-    array_each (door, listener->doors) {
-        nng_stream_listener_close((*door)->socket);
-        nng_aio_stop((*door)->accepting);
+    pthread_mutex_lock(&server->lock);
+    server->closing = true;
+    pthread_mutex_unlock(&server->lock);
+    array_each (acceptor, server->acceptors) {
+        nng_stream_listener_close((*acceptor)->socket);
+        nng_aio_stop((*acceptor)->accepting);
     }
-    nng_aio_stop(listener->sweeping);
-    nng_aio_free(listener->sweeping);
-    nng_aio_stop(listener->pacing);
-    nng_aio_free(listener->pacing);
-    array_each (peer, listener->peers)
-        peer_free(*peer);
-    array_each (door, listener->doors)
-        door_free(*door);
-    arrfree(listener->doors);
-    endpoint_close(&listener->endpoint);
-    pthread_mutex_destroy(&listener->lock);
-    arrfree(listener->peers);
-    arrfree(listener->waiting);
-    free(listener);
+    nng_aio_stop(server->sweeping);
+    nng_aio_free(server->sweeping);
+    nng_aio_stop(server->pacing);
+    nng_aio_free(server->pacing);
+    array_each (connection, server->connections)
+        connection_free(*connection);
+    array_each (acceptor, server->acceptors)
+        acceptor_free(*acceptor);
+    arrfree(server->acceptors);
+    endpoint_close(&server->endpoint);
+    pthread_mutex_destroy(&server->lock);
+    arrfree(server->connections);
+    arrfree(server->waiting);
+    free(server);
 }
