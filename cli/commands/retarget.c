@@ -11,7 +11,7 @@
 #include "master/ingest/crashes.h"
 #include "master/workdir.h"
 #include "worker/exec/sandbox/sandbox.h"
-#include "worker/fuzz/rerun.h"
+#include "worker/retarget/rerun.h"
 #include "worker/target/target.h"
 #include "worker/triage/compare.h"
 #include "worker/triage/offline.h"

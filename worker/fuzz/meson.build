@@ -1,4 +1,3 @@
 worker_sources += files(
   'fuzzer.c',
-  'rerun.c',
 )

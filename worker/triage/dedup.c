@@ -6,7 +6,7 @@
 #include "worker/triage/compare.h"
 #include "worker/triage/damage.h"
 #include "worker/triage/history.h"
-#include "worker/triage/minimize_program.h"
+#include "worker/triage/fast_minimize.h"
 
 enum {
     SAMPLINGS_MAX = 2,

@@ -2,10 +2,9 @@ worker_sources += files(
   'compare.c',
   'damage.c',
   'dedup.c',
+  'fast_minimize.c',
   'history.c',
-  'minimize_program.c',
   'offline.c',
   'replay.c',
-  'retest.c',
   'triage.c',
 )

@@ -1,7 +1,7 @@
 #include "worker/triage/offline.h"
 
 #include "worker/minimize/lines.h"
-#include "worker/triage/retest.h"
+#include "worker/retarget/retest.h"
 
 enum { TRIES = 3, REDUCING_SECONDS = 600, EXCEPTION_SHOWN_MAX = 200 };
 

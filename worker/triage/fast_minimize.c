@@ -1,4 +1,4 @@
-#include "worker/triage/minimize_program.h"
+#include "worker/triage/fast_minimize.h"
 
 #include "worker/minimize/lines.h"
 #include "worker/program/lift.h"

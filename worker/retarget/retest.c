@@ -1,4 +1,4 @@
-#include "worker/triage/retest.h"
+#include "worker/retarget/retest.h"
 
 #include <ctype.h>
 

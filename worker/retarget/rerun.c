@@ -1,4 +1,4 @@
-#include "worker/fuzz/rerun.h"
+#include "worker/retarget/rerun.h"
 
 #include "proto/record_schema.h"
 #include "worker/learn/calibrate.h"

@@ -1,0 +1,4 @@
+worker_sources += files(
+  'rerun.c',
+  'retest.c',
+)
