@@ -8,12 +8,12 @@
 #include "master/api/serialize.h"
 #include "master/ingest/crashes.h"
 #include "worker/exec/sandbox/sandbox.h"
-#include "worker/minimize/ast.h"
 #include "worker/target/paths.h"
 #include "worker/target/target.h"
-#include "worker/triage/offline.h"
+#include "worker/triage/triage.h"
 
 enum { SCRIPT_SIZE_MAX = 1024 * 1024, USUAL_SECONDS = 10, SECONDS_MAX = 3600 };
+enum { TRIES = 3, MINIMIZE_SECONDS = 600 };
 
 static const Flag MINIMIZE_FLAG = {"--minimize", FLAG_SWITCH, NULL,
                                    "reduce each script to what its crash needs"};
@@ -26,23 +26,25 @@ typedef struct {
 } Script;
 
 typedef struct {
-    CrashRecord sample;
+    CrashRecord best;
     json_t *files;
 } Finding;
 
 typedef struct {
     const Arguments *arguments;
     Build *build;
-    Bench *bench;
+    Language language;
+    Triage *triage;
+    TriageOptions options;
     Parser parser;
     Script *scripts;
     Finding *findings; /* one a bucket */
     json_t *harmless;  /* the files that did not crash */
     size_t refused;
     Error refusal; /* the last */
-} Repro;
+} ReproJob;
 
-static bool read_scripts(Repro *repro, Error *error)
+static bool read_scripts(ReproJob *repro, Error *error)
 {
     const char **operands = repro->arguments->operands;
     for (size_t i = 1; i < arrlenu(operands); i++) {
@@ -88,18 +90,18 @@ static bool check_extension(const Build *build, const char *path, Error *error)
     return ok;
 }
 
-static void add_finding(Repro *repro, const char *path, CrashRecord *crash)
+static void add_finding(ReproJob *repro, const char *path, CrashRecord *crash)
 {
     Finding *found = NULL;
     array_each (finding, repro->findings)
-        if (finding->sample.bucket == crash->bucket)
+        if (finding->best.bucket == crash->bucket)
             found = finding;
     if (!found) {
         arrput(repro->findings, ((Finding){*crash, json_array()}));
         found = &arrlast(repro->findings);
-    } else if (crash_is_better(crash, &found->sample)) {
-        crash_record_free(&found->sample);
-        found->sample = *crash;
+    } else if (crash_is_better(crash, &found->best)) {
+        crash_record_free(&found->best);
+        found->best = *crash;
     } else {
         crash_record_free(crash);
     }
@@ -107,15 +109,18 @@ static void add_finding(Repro *repro, const char *path, CrashRecord *crash)
 }
 
 /* An interpreter may take a NUL for the end of its script, and so run nothing of UTF-16. */
-static void note_no_crash(Repro *repro, const Script *script)
+static void note_no_crash(ReproJob *repro, const Script *script)
 {
     const char *path = script->path;
-    const char *exception = bench_exception(repro->bench);
+    const Run *run = replayer_last_run(triage_replayer(repro->triage), VARIANT_SANITIZED);
+    const char *exception = run->outcome == OUTCOME_RAISED ? buffer_string(&run->error) : "";
     int length = (int)strcspn(exception, "\n");
     const Build *build = repro->build;
     Error reason;
+    Match match;
     bool is_text = encoding_check_text(text_of_buffer(&script->text), &reason);
-    if (is_text && !bench_found_syntax_error(repro->bench)) {
+    if (is_text &&
+        language_classify(&repro->language, text_of(exception), &match) != ERROR_SYNTAX) {
         json_array_append_new(repro->harmless, json_text(path));
         log_line(LOG_PROGRESS, "%s: no crash%s%.*s", path, length > 0 ? "; it raised " : "", length,
                  exception);
@@ -130,12 +135,14 @@ static void note_no_crash(Repro *repro, const Script *script)
              build->target, build->version, build->language, length, exception);
 }
 
-static bool examine(Repro *repro, const Script *script, Error *error)
+static bool examine(ReproJob *repro, const Script *script, Error *error)
 {
-    CrashRecord crash;
-    if (!bench_examine(repro->bench, text_of_buffer(&script->text),
-                       flag_given(repro->arguments, &MINIMIZE_FLAG), &crash, error))
+    RawCrash raw = {text_of_buffer(&script->text)};
+    CrashRecord crash = triage_crash(repro->triage, &raw, &repro->options).crash;
+    if (!replayer_check(triage_replayer(repro->triage), error)) {
+        crash_record_free(&crash);
         return fail_within(error, "cannot run %s", script->path);
+    }
     if (!crash.kind) {
         note_no_crash(repro, script);
         return true;
@@ -147,15 +154,15 @@ static bool examine(Repro *repro, const Script *script, Error *error)
     return true;
 }
 
-static json_t *findings_document(const Repro *repro)
+static json_t *findings_document(const ReproJob *repro)
 {
     const Build *build = repro->build;
     json_t *crashes = json_array();
     for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++) {
         array_each (finding, repro->findings) {
-            if (finding->sample.class != class)
+            if (finding->best.class != class)
                 continue;
-            json_t *crash = bucket_document(&(Bucket){finding->sample, "new", "",
+            json_t *crash = bucket_document(&(Bucket){finding->best, "new", "",
                                                       .hits = json_array_size(finding->files),
                                                       .build = facts_of_build(build)});
             json_object_set(crash, "files", finding->files);
@@ -165,7 +172,7 @@ static json_t *findings_document(const Repro *repro)
     return json_pack("{sosO}", "crashes", crashes, "no_crash", repro->harmless);
 }
 
-static void print_findings(const Repro *repro)
+static void print_findings(const ReproJob *repro)
 {
     json_t *document = findings_document(repro);
     const json_t *crashes = json_object_get(document, "crashes");
@@ -185,28 +192,34 @@ static void print_findings(const Repro *repro)
     json_decref(document);
 }
 
-static void prefer_syntax(Repro *repro)
-{
-    Error error;
-    if (parser_open(&repro->parser, repro->build->language, &error))
-        bench_reduce_with(repro->bench, reduce_by_syntax, &repro->parser);
-    else
-        log_line(LOG_WARNING, "reducing by lines only: %s", error.message);
-}
-
-static bool run_scripts(Repro *repro, Error *error)
+static bool open_triage(ReproJob *repro, Error *error)
 {
     uint64_t seconds = flag_number(repro->arguments, &TIMEOUT_FLAG, USUAL_SECONDS);
+    repro->options.budget = (ReproBudget){TRIES, (uint32_t)seconds * 1000};
+    repro->triage = triage_new(repro->build, NULL, NULL);
+    if (!language_read_from_build(&repro->language, repro->build, error) ||
+        !replayer_check(triage_replayer(repro->triage), error))
+        return false;
+    if (!flag_given(repro->arguments, &MINIMIZE_FLAG))
+        return true;
+    Error no_grammar;
+    repro->options.minimize_seconds = MINIMIZE_SECONDS;
+    if (parser_open(&repro->parser, repro->build->language, &no_grammar))
+        repro->options.parser = &repro->parser;
+    else
+        log_line(LOG_WARNING, "reducing by lines only: %s", no_grammar.message);
+    return true;
+}
+
+static bool run_scripts(ReproJob *repro, Error *error)
+{
     if (!read_scripts(repro, error) || !sandbox_check(error))
         return false;
     repro->build = target_build(repro->arguments->operands[0], error);
     bool ok = repro->build;
     array_each (script, repro->scripts)
         ok = ok && check_extension(repro->build, script->path, error);
-    repro->bench = ok ? bench_open(repro->build, (uint32_t)seconds, error) : NULL;
-    ok = repro->bench;
-    if (ok && flag_given(repro->arguments, &MINIMIZE_FLAG))
-        prefer_syntax(repro);
+    ok = ok && open_triage(repro, error);
     array_each (script, repro->scripts)
         ok = ok && examine(repro, script, error);
     if (ok && repro->refused < arrlenu(repro->scripts))
@@ -222,10 +235,10 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
         fail(error, "--timeout can be an hour at most");
         return EXIT_USAGE;
     }
-    Repro repro = {arguments, .harmless = json_array()};
+    ReproJob repro = {arguments, .harmless = json_array()};
     bool ok = run_scripts(&repro, error);
     array_each (finding, repro.findings) {
-        crash_record_free(&finding->sample);
+        crash_record_free(&finding->best);
         json_decref(finding->files);
     }
     array_each (script, repro.scripts)
@@ -234,7 +247,8 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
     arrfree(repro.scripts);
     json_decref(repro.harmless);
     parser_close(&repro.parser);
-    bench_close(repro.bench);
+    triage_free(repro.triage);
+    language_free(&repro.language);
     build_close(repro.build);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

@@ -14,16 +14,14 @@
 #include "worker/retarget/rerun.h"
 #include "worker/target/target.h"
 #include "worker/triage/compare.h"
-#include "worker/triage/offline.h"
 
-enum { HANG_SECONDS = 5, SHOWN_EVERY = 100 };
+enum { SHOWN_EVERY = 100 };
 
 typedef struct {
     const char *folder;
     const char *name;
     const json_t *campaign; /* as it was */
     Build *build;
-    Bench *bench;
     Rerun *rerun;
     uint64_t programs, spoilt; /* run so far; and of those, no longer valid */
     uint64_t fates[FATE_COUNT];
@@ -53,7 +51,7 @@ static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, B
 {
     Move *move = context;
     console_show(crash_id(sample->bucket).text);
-    return bench_retest(move->bench, sample, now, doubt, error);
+    return rerun_crash(move->rerun, sample, now, doubt, error);
 }
 
 static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
@@ -128,12 +126,10 @@ static bool move_store(Move *move, Store *store, Error *error)
         return false;
     log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", move->name,
              facts.target, facts.version);
-    move->bench = bench_open(move->build, HANG_SECONDS, error);
-    move->rerun = move->bench ? rerun_new(move->build, error) : NULL;
+    move->rerun = rerun_new(move->build, error);
     Retester retester = {move, rerun, collect, retest, is_same_bug, note};
     bool ok = move->rerun && campaign_retarget(store, &facts, &retester, &result, error);
     rerun_free(move->rerun);
-    bench_close(move->bench);
     remove_build_if_unused(move->folder, ok ? member_text(move->campaign, "build") : facts.hash);
     if (ok)
         print_summary(move, &result);

@@ -4,7 +4,7 @@
 /* NOLINTNEXTLINE(bugprone-suspicious-include): its reader is private. */
 #include "worker/exec/driver_protocol.c"
 #include "worker/exec/external/wrapper.h"
-#include "worker/learn/reflection_reply.h"
+#include "worker/learn/reflect.h"
 
 enum { EDGES = 1000, INPUT_SIZE_MAX = 64 * 1024 };
 

@@ -1,7 +1,7 @@
 /* The parts of a check that try the language: its prelude, its templates and its error patterns. */
 #include "worker/check/internal.h"
 #include "worker/learn/calibrate.h"
-#include "worker/learn/reflection_reply.h"
+#include "worker/learn/reflect.h"
 
 enum {
     CALL_MILLISECONDS = 100,
@@ -86,7 +86,7 @@ static bool learn(Check *check, TypeId type)
     const char *name = check->known->types[type].name;
     const Run *run = type == GLOBAL_TYPE
                          ? runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE)
-                         : runner_describe(runner, &check->program, 0);
+                         : reflect_describe(runner, &check->program, 0);
     Record record = description_record(name, text_of_buffer(&run->answer));
     knowledge_add_description(check->known, &record.type);
     record_free(&record);

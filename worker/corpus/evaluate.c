@@ -1,8 +1,7 @@
 #include "worker/corpus/evaluate.h"
 
 #include "common/hash.h"
-#include "worker/learn/learn.h"
-#include "worker/minimize/ir.h"
+#include "worker/minimize/minimizer.h"
 #include "worker/program/encoding.h"
 
 /* An edge that depends on a clock or on chance is given up after this many. */
@@ -18,31 +17,33 @@ typedef struct {
     bool raises;
 } Goal;
 
-static void find_new_value(const FuzzState *state, const Testcase *testcase, Goal *goal)
+static void find_new_value(Goal *goal, const Program *program, const Variable *typed)
 {
-    array_each (call, testcase->mutant.calls) {
-        TypeId type = program_type(&testcase->mutant.program, call->at);
-        if (goal->producer || type == UNKNOWN_TYPE || !testcase_was_asked(testcase, call->at))
+    const FuzzState *state = goal->evaluator->state;
+    array_each (at, typed) {
+        TypeId type = program_type(program, *at);
+        const Attribute *producer = knowledge_attribute_at(state->known, program, *at);
+        if (goal->producer || type == UNKNOWN_TYPE || !producer)
             continue;
-        goal->novelty = corpus_novelty(state->corpus, type, call->attribute);
+        goal->novelty = corpus_novelty(state->corpus, type, producer);
         if (goal->novelty || state->known->types[type].programs == 0) {
-            goal->producer = call->attribute;
+            goal->producer = producer;
             goal->type = type;
         }
     }
 }
 
-static bool find_goal(const Evaluator *evaluator, const Testcase *testcase, Goal *goal)
+static bool find_goal(Goal *goal, const Program *program, const Run *run, const Variable *typed)
 {
-    const Run *run = testcase->run;
-    if (run->outcome > OUTCOME_RAISED || testcase->mutant.probe.attribute)
+    const Evaluator *evaluator = goal->evaluator;
+    if (run->outcome > OUTCOME_RAISED)
         return false;
     goal->raises = run->outcome == OUTCOME_RAISED;
     array_each (edge, run->feedback.edges)
         if (!executor_has_seen(evaluator->runner->executor, *edge))
             arrput(goal->edges, *edge);
     if (!goal->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
-        find_new_value(evaluator->state, testcase, goal);
+        find_new_value(goal, program, typed);
     return goal->edges || goal->producer;
 }
 
@@ -74,9 +75,8 @@ static bool makes_value(const Goal *goal, const Program *program)
     return false;
 }
 
-static bool meets_goal(void *context, const Program *candidate)
+static bool meets_goal(const Goal *goal, const Program *candidate)
 {
-    const Goal *goal = context;
     Evaluator *evaluator = goal->evaluator;
     if (goal->producer && !makes_value(goal, candidate))
         return false;
@@ -91,6 +91,11 @@ static bool meets_goal(void *context, const Program *candidate)
         if (!reaches(run, *edge))
             return false;
     return ends_well(goal, run);
+}
+
+static TestResult test_goal(void *goal, Candidate candidate)
+{
+    return meets_goal(goal, candidate.program) ? TEST_PASSES : TEST_FAILS;
 }
 
 static uint32_t count_confirmed_edges(Evaluator *evaluator, const Goal *goal, const Run *run)
@@ -109,74 +114,61 @@ static uint32_t count_confirmed_edges(Evaluator *evaluator, const Goal *goal, co
     return confirmed;
 }
 
-ProgramRecord program_record(const Knowledge *known, const Program *program, const Run *run)
+ProgramRecord program_record(const Knowledge *known, const Program *program)
 {
-    ProgramRecord record = {.microseconds = run->microseconds,
-                            .raises = run->outcome == OUTCOME_RAISED};
+    ProgramRecord record = {0};
     program_encode(program, &record.encoding);
     record.id = hash_bytes(record.encoding.data, record.encoding.size);
-    buffer_add_text(&record.source, text_of_buffer(&run->request.script));
     array_each (instruction, program->instructions)
         arrput(record.types, string_copy(known->types[instruction->type].name));
-    array_each (edge, run->feedback.edges)
-        arrput(record.edges, *edge);
     return record;
 }
 
-/* Types come before signatures, since a call's attribute is found through its receiver's type. */
-static uint32_t learn_from_program(Evaluator *evaluator)
+void program_record_add_run(ProgramRecord *record, const Run *run)
 {
-    const Program *program = &evaluator->program;
-    Knowledge *known = evaluator->state->known;
-    uint32_t new_types = 0;
-    each_statement (at, program) {
-        TypeId type = program_type(program, at);
-        new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
-                     known->types[type].programs == 0;
-        learn_type(evaluator->state, evaluator->runner, program, at);
-    }
-    each_statement (at, program) {
-        Attribute *attribute = knowledge_attribute_at(known, program, at);
-        if (attribute)
-            learn_signature(evaluator->state, attribute, program, at, true);
-    }
-    return new_types;
+    record->microseconds = run->microseconds;
+    record->raises = run->outcome == OUTCOME_RAISED;
+    buffer_add_text(&record->source, text_of_buffer(&run->request.script));
+    array_each (edge, run->feedback.edges)
+        arrput(record->edges, *edge);
 }
 
-static Gain keep(Evaluator *evaluator, Goal *goal, const Testcase *testcase)
+static Evaluation minimize_and_confirm(Goal *goal, const Program *found, const Run *first_run)
 {
+    Evaluator *evaluator = goal->evaluator;
     Program *program = &evaluator->program;
     Knowledge *known = evaluator->state->known;
-    Error ignored;
-    program_copy(program, &testcase->mutant.program);
-    if (!program_validate(program, &ignored))
-        return (Gain){0};
-    minimize_program(program, EFFORT_MODERATE, meets_goal, goal);
+    Minimizer minimizer = {test_goal, goal};
+    program_copy(program, found);
+    minimize_by_ir(&minimizer, program, &known->language->syntax, EFFORT_MODERATE);
+    minimizer_free(&minimizer);
 
     const Run *run = runner_find_types(evaluator->runner, known, program, RUN_FRESH | RUN_EDGES);
-    Gain gain = {.edges = count_confirmed_edges(evaluator, goal, run)};
+    Evaluation result = {.new_edges = count_confirmed_edges(evaluator, goal, run)};
     bool has_value =
         goal->producer && run->outcome == OUTCOME_RETURNED && makes_value(goal, program);
-    gain.is_kept = (gain.edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
-    if (!gain.is_kept)
-        return gain;
-    ProgramRecord record = program_record(known, program, run);
+    result.is_kept =
+        (result.new_edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
+    if (!result.is_kept)
+        return result;
+    result.record = program_record(known, program);
+    program_record_add_run(&result.record, run);
     /* A busy machine makes one run in many look slow. */
-    record.microseconds = MIN(record.microseconds, testcase->run->microseconds);
-    record.novelty = has_value ? goal->novelty : 0;
-    if (!record.raises)
-        gain.types = learn_from_program(evaluator);
-    state_publish(evaluator->state, (Record){RECORD_PROGRAM, .program = record});
-    return gain;
+    result.record.microseconds = MIN(run->microseconds, first_run->microseconds);
+    result.record.novelty = has_value ? goal->novelty : 0;
+    return result;
 }
 
-Gain evaluate_testcase(Evaluator *evaluator, const Testcase *testcase)
+Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
+                            const Variable *typed)
 {
     Goal goal = {evaluator};
-    Gain gain =
-        find_goal(evaluator, testcase, &goal) ? keep(evaluator, &goal, testcase) : (Gain){0};
+    Evaluation result = {0};
+    Error invalid;
+    if (find_goal(&goal, program, run, typed) && program_validate(program, &invalid))
+        result = minimize_and_confirm(&goal, program, run);
     arrfree(goal.edges);
-    return gain;
+    return result;
 }
 
 void evaluator_free(Evaluator *evaluator)

@@ -1,9 +1,10 @@
-/* What joins the corpus (Reflecta 4.3): a program that reaches a new edge, or that ends cleanly
- * with a value of a new type. It is minimized, and confirmed from a clean state. */
+/* Decides whether to keep a program (Reflecta 4.3). The corpus takes one that reaches a new edge,
+ * or that ends cleanly with a value of a new type. It is minimized, and confirmed from a clean
+ * state. */
 #pragma once
 
 #include "worker/corpus/state.h"
-#include "worker/mutate/testcase.h"
+#include "worker/exec/runner.h"
 
 typedef struct {
     uint32_t key; /* an edge */
@@ -21,11 +22,16 @@ typedef struct {
 
 typedef struct {
     bool is_kept;
-    uint32_t edges;
-    uint32_t types;
-} Gain;
+    uint32_t new_edges;
+    ProgramRecord record; /* of a kept program, for the caller to publish */
+} Evaluation;
 
-Gain evaluate_testcase(Evaluator *evaluator, const Testcase *testcase);
-/* Of a program and its run, for the caller to publish. */
-ProgramRecord program_record(const Knowledge *known, const Program *program, const Run *run);
+/* `typed` is a growable array of the new calls whose results' types the run has told. */
+Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
+                            const Variable *typed);
 void evaluator_free(Evaluator *evaluator);
+
+/* Its id, its encoding and its types. */
+ProgramRecord program_record(const Knowledge *known, const Program *program);
+/* Adds the source, the edges, the time and `raises`. */
+void program_record_add_run(ProgramRecord *record, const Run *run);

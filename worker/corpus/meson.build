@@ -1,5 +1,6 @@
 worker_sources += files(
   'corpus.c',
   'evaluate.c',
+  'known_crashes.c',
   'state.c',
 )

@@ -9,16 +9,6 @@ static void add_program(FuzzState *state, const ProgramRecord *program)
     corpus_add(state->corpus, program);
 }
 
-static void add_crash(FuzzState *state, const CrashRecord *crash)
-{
-    KnownCrash added = {crash->bucket, crash->reproducer.script.size, crash->reproduced > 0,
-                        crash->reproduced > 0 && !crash->needs};
-    const KnownCrash *best = hmgetp_null(state->crashes, crash->bucket);
-    int gain = best ? added.replays + added.is_sure - best->replays - best->is_sure : 1;
-    if (gain > 0 || (gain == 0 && added.script_size < best->script_size))
-        hmputs(state->crashes, added);
-}
-
 static void add(FuzzState *state, const Record *record)
 {
     switch (record->kind) {
@@ -35,9 +25,9 @@ static void add(FuzzState *state, const Record *record)
         hints_add_record(state->known, &record->hint);
         break;
     case RECORD_CRASH:
-        add_crash(state, &record->crash);
-        break;
     case RECORD_PENDING_CRASH:
+        known_crashes_add(&state->crashes, record);
+        break;
     case RECORD_KIND_COUNT:
         break;
     }
@@ -63,4 +53,11 @@ void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint)
 {
     if (hints_add(state->known, attribute, hint))
         state_publish(state, hint_record(attribute, hint));
+}
+
+void state_free(FuzzState *state)
+{
+    known_crashes_free(&state->crashes);
+    corpus_free(state->corpus);
+    knowledge_free(state->known);
 }

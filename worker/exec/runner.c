@@ -77,14 +77,6 @@ const Run *runner_query(Runner *runner, const Program *program, Query query, Var
     return &runner->run;
 }
 
-const Run *runner_describe(Runner *runner, const Program *program, Variable value)
-{
-    const Run *run = runner_query(runner, program, QUERY_DESCRIBE, value);
-    if (run->outcome > OUTCOME_RAISED && runner->language->queries[QUERY_OUTLINE].size > 0)
-        return runner_query(runner, program, QUERY_OUTLINE, value);
-    return run;
-}
-
 void runner_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
                        size_t count, Variable end)
 {

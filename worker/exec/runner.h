@@ -42,8 +42,6 @@ void runner_run(Runner *runner, Run *runs, size_t count);
 /* These use the runner's own run, which the next of them overwrites. */
 const Run *runner_try(Runner *runner, const Program *program, unsigned flags);
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value);
-/* Asks for a value's attributes, or for their outline if the interpreter does not survive that. */
-const Run *runner_describe(Runner *runner, const Program *program, Variable value);
 /* If the program returns, every value at its top level gets its true type. */
 const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program, unsigned flags);
 

@@ -1,10 +1,12 @@
 /* The loop: write a batch of mutants, run them, and learn from each. */
 #include "worker/fuzz/fuzzer.h"
 
+#include <unistd.h>
+
 #include "common/clock.h"
-#include "worker/corpus/evaluate.h"
 #include "worker/learn/calibrate.h"
 #include "worker/learn/learn.h"
+#include "worker/learn/reflect.h"
 #include "worker/model/weights.h"
 #include "worker/mutate/repair.h"
 #include "worker/mutate/scheduler.h"
@@ -20,22 +22,19 @@ enum {
     PARENT_TIMES = 3,
     MILLISECONDS_MIN = 2,
     RERUN_TIMES = 3,
-    /* A free is worth the sanitizer's look until this many programs have made the like. */
-    URGENT_FORERUNNERS = 4,
     /* What a program costs besides its own run, and what a crash does. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
-    SANITIZED_TIMES = 6,
+    WIND_DOWN_NAP_MICROSECONDS = 10 * 1000,
 };
 
-_Static_assert((int)BATCH_SIZE <= SANITIZER_ADDITIONS_MAX, "every trial may be sanitized");
+_Static_assert((int)BATCH_SIZE < BATCH_MAX, "an oracle must be able to catch up");
 
-/* Of the programs that do not hunt, while the sanitizer has credit. */
-static const double SANITIZE_RATE = 0.15;
 static const double USUAL_TIME_INERTIA = 0.995;
 
 struct Fuzzer {
     const atomic_bool *stop;
+    const atomic_bool *wind_down;
     Rng rng;
     Language language;
     Runner runner;
@@ -44,8 +43,8 @@ struct Fuzzer {
     Evaluator evaluator;
     Scheduler scheduler;
     Repairs *repairs;
-    Triage *triage;
-    Sanitizer *sanitizer;
+    Dedup *dedup;
+    Oracles *oracles;
 
     double usual_microseconds;
     Counters unsent;
@@ -60,10 +59,8 @@ static bool read_build(Fuzzer *fuzzer, const Build *build, Features without, Err
     fuzzer->repairs = repairs_new(folder, error);
     bool ok = fuzzer->repairs && language_read(&fuzzer->language, folder, error);
     free(folder);
-    if (!ok) {
-        fuzzer->language = (Language){0};
+    if (!ok)
         return false;
-    }
     fuzzer->state.known = knowledge_new(&fuzzer->language, build->deny);
     fuzzer->state.known->without = without;
     fuzzer->scheduler.without = without;
@@ -83,29 +80,30 @@ static bool start(Fuzzer *fuzzer, const Build *build, Features without, Error *e
     state->corpus = corpus_new(state->known);
     state->executor = fuzzer->runner.executor;
     fuzzer->generator = (Generator){state->known, state->corpus, &fuzzer->rng, fuzzer->repairs};
-    fuzzer->triage = triage_new(build, state, fuzzer->stop);
+    fuzzer->dedup = dedup_new(build, state, fuzzer->stop);
     fuzzer->evaluator = (Evaluator){state, &fuzzer->runner};
-    fuzzer->sanitizer = sanitizer_new(build, &fuzzer->language, fuzzer->triage, fuzzer->stop);
+    fuzzer->oracles = oracles_new(build, &fuzzer->language, fuzzer->dedup, fuzzer->stop);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         fuzzer->testcases[i].run = &fuzzer->runs[i];
-    triage_watch(fuzzer->triage, &fuzzer->runner);
-    if (!triage_check(fuzzer->triage, error) ||
+    dedup_watch(fuzzer->dedup, &fuzzer->runner);
+    if (!dedup_check(fuzzer->dedup, error) ||
         !language_calibrate(&fuzzer->language, &fuzzer->runner, state->known, NULL, error))
         return false;
     fuzzer->usual_microseconds = fuzzer->runner.run.microseconds;
     state_pull(state);
-    return learn_globals(state, &fuzzer->runner, error);
+    return reflect_globals(state, &fuzzer->runner, error);
 }
 
-Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions plan, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const atomic_bool *stop,
                    Error *error)
 {
     Fuzzer *fuzzer = allocate(sizeof *fuzzer);
     fuzzer->stop = stop;
-    fuzzer->rng.state = plan.seed;
+    fuzzer->wind_down = options.wind_down;
+    fuzzer->rng.state = options.seed;
     fuzzer->state.port = port;
     fuzzer->state.stop = stop;
-    if (start(fuzzer, build, plan.without, error))
+    if (start(fuzzer, build, options.without, error))
         return fuzzer;
     fuzzer_free(fuzzer);
     return NULL;
@@ -119,14 +117,12 @@ void fuzzer_free(Fuzzer *fuzzer)
         testcase_free(&fuzzer->testcases[i]);
         run_free(&fuzzer->runs[i]);
     }
-    sanitizer_free(fuzzer->sanitizer);
-    triage_free(fuzzer->triage);
+    oracles_free(fuzzer->oracles);
+    dedup_free(fuzzer->dedup);
     evaluator_free(&fuzzer->evaluator);
     repairs_free(fuzzer->repairs);
     generator_free(&fuzzer->generator);
-    hmfree(fuzzer->state.crashes);
-    corpus_free(fuzzer->state.corpus);
-    knowledge_free(fuzzer->state.known);
+    state_free(&fuzzer->state);
     runner_close(&fuzzer->runner);
     language_free(&fuzzer->language);
     counters_free(&fuzzer->unsent);
@@ -193,20 +189,6 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, 
     }
 }
 
-/* Returns whether it did. */
-static bool sanitize(Fuzzer *fuzzer, const Testcase *testcase, Gain gain)
-{
-    uint64_t *crashes = &fuzzer->scheduler.accounts[testcase->mutator - mutators].late_crashes;
-    uint32_t forerunners = FREE_RARITY_MAX - testcase->run->feedback.free_site_rarity;
-    double urgency = forerunners < URGENT_FORERUNNERS ? 1.0 / (1 + forerunners) : 0;
-    bool is_wanted = gain.is_kept || (sanitizer_has_credit(fuzzer->sanitizer, urgency) &&
-                                      (urgency > 0 || testcase->mutator->targets_memory_bugs ||
-                                       rng_chance(&fuzzer->rng, SANITIZE_RATE)));
-    if (is_wanted)
-        sanitizer_add(fuzzer->sanitizer, &testcase->mutant.program, testcase->run, crashes);
-    return is_wanted && fuzzer->sanitizer;
-}
-
 static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
 {
     const Mutant *mutant = &testcase->mutant;
@@ -215,19 +197,22 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
         return;
     uint64_t execs_before = fuzzer->runner.execs;
     fuzzer->runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
-    testcase_conclude(testcase, fuzzer->state.known);
-    learn_from_testcase(&fuzzer->state, &fuzzer->runner, testcase, &fuzzer->rng);
+    Gain gain = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);
-    Gain gain = evaluate_testcase(&fuzzer->evaluator, testcase);
     /* A probe needs the prelude, so its program is of use to no other. */
     bool is_plain = !mutant->probe.attribute;
     bool is_new_crash =
         (is_plain || runner_may_have_crashed(testcase->run)) &&
-        triage_run(fuzzer->triage, &mutant->program, testcase->run,
-                   arrlen(mutant->calls) > 0 ? arrlast(mutant->calls).attribute : NULL);
+        dedup_add_run(fuzzer->dedup, VARIANT_FAST, &mutant->program, testcase->run,
+                      arrlen(mutant->calls) > 0 ? arrlast(mutant->calls).attribute : NULL);
     uint64_t reruns = fuzzer->runner.execs - execs_before;
-    if (is_plain && outcome <= OUTCOME_RAISED && sanitize(fuzzer, testcase, gain))
-        reruns += SANITIZED_TIMES;
+    if (is_plain && outcome <= OUTCOME_RAISED) {
+        const Mutator *mutator = testcase->mutator;
+        OracleInput input = {&mutant->program, testcase->run, gain.is_kept,
+                             mutator->targets_memory_bugs,
+                             &fuzzer->scheduler.accounts[mutator - mutators].late_crashes};
+        reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
+    }
     count_testcase(fuzzer, testcase, gain, is_new_crash, reruns);
 }
 
@@ -239,19 +224,19 @@ static void run_batch(Fuzzer *fuzzer)
     for (size_t i = 0; i < count; i++)
         write_testcase(fuzzer, &fuzzer->testcases[i]);
     runner_run(&fuzzer->runner, fuzzer->runs, count);
-    sanitizer_credit(fuzzer->sanitizer, clock_microseconds() - start_time);
+    oracles_credit(fuzzer->oracles, clock_microseconds() - start_time);
     for (size_t i = 0; i < count; i++)
         judge_testcase(fuzzer, &fuzzer->testcases[i]);
-    sanitizer_run_if_due(fuzzer->sanitizer);
+    oracles_run_if_due(fuzzer->oracles);
 }
 
 static void sync_counts(Fuzzer *fuzzer, bool is_last)
 {
     const SyncPort *port = &fuzzer->state.port;
     Counters *unsent = &fuzzer->unsent;
-    unsent->execs = fuzzer->runner.execs + sanitizer_take_execs(fuzzer->sanitizer);
+    unsent->execs = fuzzer->runner.execs + oracles_take_execs(fuzzer->oracles);
     fuzzer->runner.execs = 0;
-    triage_take_counts(fuzzer->triage, unsent);
+    dedup_take_counts(fuzzer->dedup, unsent);
     scheduler_take_unsent(&fuzzer->scheduler, &unsent->mutators);
     if (++fuzzer->counts_sent % COUNTS_PER_ATTRIBUTE_COUNT == 0 || is_last)
         counts_take_unsent(fuzzer->state.known, &unsent->attributes);
@@ -265,10 +250,19 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
     }
 }
 
-static bool is_working(const Fuzzer *fuzzer, Error *error)
+static bool is_working(Fuzzer *fuzzer, Error *error)
 {
-    return runner_check(&fuzzer->runner, error) && sanitizer_check(fuzzer->sanitizer, error) &&
-           triage_check(fuzzer->triage, error);
+    return runner_check(&fuzzer->runner, error) && oracles_check(fuzzer->oracles, error) &&
+           dedup_check(fuzzer->dedup, error);
+}
+
+/* Returns whether anything is left. */
+static bool work_off_backlog(Fuzzer *fuzzer)
+{
+    bool has_programs = oracles_flush(fuzzer->oracles);
+    bool has_crashes = dedup_triage_pending(fuzzer->dedup, &fuzzer->rng);
+    usleep(WIND_DOWN_NAP_MICROSECONDS);
+    return has_programs || has_crashes;
 }
 
 bool fuzzer_run(Fuzzer *fuzzer, Error *error)
@@ -279,9 +273,14 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
             next_count = clock_microseconds() + COUNT_MICROSECONDS;
         }
         state_pull(&fuzzer->state);
-        run_batch(fuzzer);
+        if (!fuzzer->wind_down || !*fuzzer->wind_down) {
+            run_batch(fuzzer);
+            dedup_triage_pending(fuzzer->dedup, &fuzzer->rng);
+        } else if (!work_off_backlog(fuzzer)) {
+            break;
+        }
     }
-    sanitizer_flush(fuzzer->sanitizer);
+    oracles_flush(fuzzer->oracles);
     sync_counts(fuzzer, true);
     return is_working(fuzzer, error);
 }

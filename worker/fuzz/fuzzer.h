@@ -16,13 +16,16 @@ typedef struct Fuzzer Fuzzer;
 typedef struct {
     uint64_t seed;
     Features without;
+    /* Optional. Once it is set, no more programs are written, and fuzzer_run() returns when nothing
+     * waits for a variant any more. */
+    const atomic_bool *wind_down;
 } FuzzOptions;
 
-/* Starts the interpreters. The build, the exchange's context and `stop` must outlive the fuzzer.
+/* Starts the interpreters. The build, the port's context and `stop` must outlive the fuzzer.
  * Once `stop` is set, whatever call is under way returns within a second,
  * unless it has crashes to verify. */
-Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions plan, const atomic_bool *stop,
+Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const atomic_bool *stop,
                    Error *error);
-/* Fuzzes until `stop` is set, and hands in its last counts. Fails only if it cannot go on. */
+/* Fuzzes until `stop` is set, and sends its last counts. Fails only if it cannot go on. */
 bool fuzzer_run(Fuzzer *fuzzer, Error *error);
 void fuzzer_free(Fuzzer *fuzzer);

@@ -8,7 +8,6 @@
 #include "proto/records.h"
 #include "worker/program/program.h"
 #include "worker/program/template.h"
-#include "worker/target/build.h"
 
 enum { PRELUDE_SIZE_MAX = 1024 * 1024 };
 
@@ -308,6 +307,14 @@ bool language_read(Language *language, const char *folder, Error *error)
     return ok;
 }
 
+bool language_read_from_build(Language *language, const Build *build, Error *error)
+{
+    char *folder = string_format("%s/language", build->folder);
+    bool ok = language_read(language, folder, error);
+    free(folder);
+    return ok;
+}
+
 void language_free(Language *language)
 {
     config_free(&language->config);
@@ -316,6 +323,7 @@ void language_free(Language *language)
     arrfree(language->forms);
     arrfree(language->errors);
     arrfree(language->fallbacks);
+    *language = (Language){0};
 }
 
 ErrorKind language_classify(const Language *language, Text error, Match *match)

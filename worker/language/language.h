@@ -5,6 +5,7 @@
 #include "common/config.h"
 #include "worker/language/error_pattern.h"
 #include "worker/program/syntax.h"
+#include "worker/target/build.h"
 
 typedef enum {
     QUERY_GLOBALS,
@@ -56,10 +57,9 @@ typedef struct {
     Form *fallbacks;
 } Language;
 
-/* Reads a build's language folder, which holds its dialect too. On failure there is nothing to
- * free.
- */
+/* Reads a language folder, and the dialect if it holds one. A failure leaves the language empty. */
 bool language_read(Language *language, const char *folder, Error *error);
+bool language_read_from_build(Language *language, const Build *build, Error *error);
 /* The same, with the dialect in a file elsewhere. That need not exist, and may be NULL. */
 bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
                                 Error *error);

@@ -177,3 +177,16 @@ Text word_next(Text *rest)
     *rest = text_after(*rest, word.size);
     return word;
 }
+
+size_t source_indentation(Text source, size_t offset)
+{
+    /* A minified file is one line, which need not be searched again for each statement. */
+    enum { LOOKED_BACK_MAX = 1024 };
+    size_t start = offset;
+    while (start > 0 && offset - start < LOOKED_BACK_MAX && source.bytes[start - 1] != '\n')
+        start--;
+    size_t end = start;
+    while (end < offset && isblank((unsigned char)source.bytes[end]))
+        end++;
+    return end - start;
+}

@@ -73,3 +73,5 @@ static inline Text statement_text(const Statement *statement)
 /* Takes the next run of letters, digits and the like off the front. It is empty at the end. */
 Text word_next(Text *rest);
 bool is_word_byte(char byte);
+/* Of the line that holds an offset. */
+size_t source_indentation(Text source, size_t offset);

@@ -4,11 +4,8 @@
 
 #include "common/hash.h"
 #include "worker/learn/errors.h"
-#include "worker/learn/reflection_reply.h"
+#include "worker/learn/reflect.h"
 #include "worker/model/weights.h"
-
-/* One value may be half made, and break what describes it; a type may too. */
-enum { DESCRIPTIONS_MAX = 6 };
 
 /* Of a call's first success; each experiment makes the next one rarer. */
 static const double EXPERIMENT_RATE = 0.15;
@@ -28,38 +25,6 @@ void learn_signature(FuzzState *state, Attribute *attribute, const Program *prog
         known->result_varies |= known->result != signature.result;
     else if (signatures_want(attribute, &signature, has_coverage))
         state_publish(state, signature_record(state->known, attribute, &signature));
-}
-
-void learn_type(FuzzState *state, Runner *runner, const Program *program, Variable value)
-{
-    TypeId id = program_type(program, value);
-    Type *type = &state->known->types[id];
-    if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX ||
-        !knowledge_uses(state->known, FEATURE_REFLECTION))
-        return;
-    const Run *run = runner_describe(runner, program, value);
-    if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
-        state_publish(state, description_record(type->name, text_of_buffer(&run->answer)));
-    else
-        type->failed_descriptions++;
-}
-
-bool learn_globals(FuzzState *state, Runner *runner, Error *error)
-{
-    const Type *globals = &state->known->types[GLOBAL_TYPE];
-    if (globals->is_described || !knowledge_uses(state->known, FEATURE_REFLECTION))
-        return true;
-    const Run *run = runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE);
-    Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->answer));
-    if (record.type.attributes) {
-        state_publish(state, record);
-        return true;
-    }
-    record_free(&record);
-    return runner_check(runner, error) &&
-           fail(error, "%s: the question 'globals' names none: %.200s",
-                runner->language->config.path,
-                run->error.size > 0 ? buffer_string(&run->error) : "no attribute lines came back");
 }
 
 /* Addresses differ between two scripts, and are no part of a value's state. */
@@ -199,13 +164,9 @@ static bool has_true_types(const Testcase *testcase, const Call *call)
            (call->is_top_level || !(call->attribute->placements & PLACEMENT_TOP));
 }
 
-void learn_from_testcase(FuzzState *state, Runner *runner, const Testcase *testcase, Rng *rng)
+static void learn_from_calls(FuzzState *state, Runner *runner, const Testcase *testcase, Rng *rng)
 {
     const Mutant *mutant = &testcase->mutant;
-    if (mutant->probe.attribute) {
-        learn_from_probe(state, testcase);
-        return;
-    }
     bool is_plain = !mutant->hook.attribute && !testcase->mutator->targets_memory_bugs;
     array_each (call, mutant->calls) {
         count_call(state->known, testcase, call);
@@ -221,4 +182,43 @@ void learn_from_testcase(FuzzState *state, Runner *runner, const Testcase *testc
     if (failed && failed->explores)
         learn_from_error(state, &mutant->program, failed, testcase->run);
     learn_from_comparisons(state, &mutant->program, testcase->run);
+}
+
+/* Types come before signatures, since a call's attribute is found through its receiver's type. */
+static uint32_t learn_from_kept(FuzzState *state, Runner *runner, const Program *program)
+{
+    Knowledge *known = state->known;
+    uint32_t new_types = 0;
+    each_statement (at, program) {
+        TypeId type = program_type(program, at);
+        new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
+                     known->types[type].programs == 0;
+        reflect_type(state, runner, program, at);
+    }
+    each_statement (at, program) {
+        Attribute *attribute = knowledge_attribute_at(known, program, at);
+        if (attribute)
+            learn_signature(state, attribute, program, at, true);
+    }
+    return new_types;
+}
+
+Gain learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng)
+{
+    FuzzState *state = evaluator->state;
+    testcase_conclude(testcase, state->known);
+    if (testcase->mutant.probe.attribute) {
+        learn_from_probe(state, testcase);
+        return (Gain){0};
+    }
+    learn_from_calls(state, evaluator->runner, testcase, rng);
+    Evaluation result =
+        evaluate_program(evaluator, &testcase->mutant.program, testcase->run, testcase->asked);
+    Gain gain = {result.is_kept, result.new_edges};
+    if (!result.is_kept)
+        return gain;
+    if (!result.record.raises)
+        gain.types = learn_from_kept(state, evaluator->runner, &evaluator->program);
+    state_publish(state, (Record){RECORD_PROGRAM, .program = result.record});
+    return gain;
 }

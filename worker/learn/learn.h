@@ -1,17 +1,21 @@
-/* What one run teaches about the calls that its program added: counts, signatures, hooks, and which
- * calls change their subject. */
+/* What one run teaches about the calls that its program added: signatures, counts, callbacks, and
+ * which calls change their subject. */
 #pragma once
 
-#include "worker/corpus/state.h"
+#include "worker/corpus/evaluate.h"
 #include "worker/mutate/testcase.h"
 
-/* The testcase must be concluded. The runner is for further experiments. */
-void learn_from_testcase(FuzzState *state, Runner *runner, const Testcase *testcase, Rng *rng);
+/* What a testcase brought to the corpus. */
+typedef struct {
+    bool is_kept;
+    uint32_t edges;
+    uint32_t types;
+} Gain;
+
+/* Learns from a testcase that has run, and publishes its program if the evaluator keeps it. The
+ * evaluator's runner serves for further experiments. */
+Gain learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng);
 
 /* Of a call that succeeded, and whose types are true. */
 void learn_signature(FuzzState *state, Attribute *attribute, const Program *program, Variable at,
                      bool has_coverage);
-/* Asks for the attributes of a value's type, if nobody has. */
-void learn_type(FuzzState *state, Runner *runner, const Program *program, Variable value);
-/* Fails if the prelude names no global at all. */
-bool learn_globals(FuzzState *state, Runner *runner, Error *error);

@@ -2,5 +2,5 @@ worker_sources += files(
   'calibrate.c',
   'errors.c',
   'learn.c',
-  'reflection_reply.c',
+  'reflect.c',
 )

@@ -1,25 +1,23 @@
-#include "worker/minimize/ast.h"
-
+/* Minimizes a script by its syntax tree. */
 #include <ctype.h>
 
-#include "common/containers.h"
-#include "worker/minimize/lines.h"
-#include "worker/seed/template.h"
+#include "worker/minimize/minimizer.h"
 
 /* Of a node, in the order of the tree, that are tried in its place. */
 enum { PARTS_MAX = 24 };
 
 typedef struct {
-    Inquest *inquest;
+    Minimizer *minimizer;
     Tree tree;
     Buffer candidate;
-} Pruner;
+} TreeSearch;
 
 /* The replacement's lines lose `dedent` columns. */
-static bool try_replacing(Pruner *pruner, size_t start, size_t end, Text replacement, size_t dedent)
+static bool try_replacing(TreeSearch *search, size_t start, size_t end, Text replacement,
+                          size_t dedent)
 {
-    Text source = text_of_buffer(&pruner->tree.source);
-    Buffer *candidate = &pruner->candidate;
+    Text source = text_of_buffer(&search->tree.source);
+    Buffer *candidate = &search->candidate;
     buffer_clear(candidate);
     buffer_add(candidate, source.bytes, start);
     for (size_t i = 0; i < replacement.size; i++) {
@@ -31,27 +29,28 @@ static bool try_replacing(Pruner *pruner, size_t start, size_t end, Text replace
             i++;
     }
     buffer_add_text(candidate, text_after(source, end));
-    return candidate->size < source.size && inquest_try(pruner->inquest, text_of_buffer(candidate));
+    return candidate->size < source.size &&
+           minimizer_try(search->minimizer, (Candidate){text_of_buffer(candidate)});
 }
 
 /* With what separates it from its neighbour, such as a comma or a line's end. */
-static bool try_dropping_child(Pruner *pruner, const Node *node)
+static bool try_dropping_child(TreeSearch *search, const Node *node)
 {
     const Node *previous = NULL;
     each_child (child, node) {
         const Node *next = child + child->size;
         bool has_next = next < node + node->size;
         size_t start = has_next || !previous ? child->start : previous->end;
-        if (try_replacing(pruner, start, has_next ? next->start : child->end, NO_TEXT, 0))
+        if (try_replacing(search, start, has_next ? next->start : child->end, NO_TEXT, 0))
             return true;
         previous = child;
     }
     return false;
 }
 
-static bool try_hoisting(Pruner *pruner, const Node *node, const Node *part)
+static bool try_hoisting(TreeSearch *search, const Node *node, const Node *part)
 {
-    const Tree *tree = &pruner->tree;
+    const Tree *tree = &search->tree;
     Text text = node_text(tree, part);
     if (node_is(part, ROLE_BODY)) {
         Statement *statements = NULL;
@@ -63,19 +62,19 @@ static bool try_hoisting(Pruner *pruner, const Node *node, const Node *part)
         arrfree(statements);
     }
     Text source = text_of_buffer(&tree->source);
-    size_t inner = quote_indentation(source, (size_t)(text.bytes - source.bytes));
-    size_t outer = quote_indentation(source, node->start);
-    return try_replacing(pruner, node->start, node->end, text, inner - MIN(inner, outer));
+    size_t inner = source_indentation(source, (size_t)(text.bytes - source.bytes));
+    size_t outer = source_indentation(source, node->start);
+    return try_replacing(search, node->start, node->end, text, inner - MIN(inner, outer));
 }
 
-static bool try_parts(Pruner *pruner, const Node *node)
+static bool try_parts(TreeSearch *search, const Node *node)
 {
     size_t tried = 0;
     /* Only the nearest: what is deeper gets its turn once they have taken the node's place. */
     for (const Node *part = node + 1; part < node + node->size && tried < PARTS_MAX;) {
         bool suits = node_is(part, ROLE_BODY) ||
                      (node_is(part, ROLE_EXPRESSION | ROLE_NAME) && !node_is(part, ROLE_SPELLED));
-        if (suits && try_hoisting(pruner, node, part))
+        if (suits && try_hoisting(search, node, part))
             return true;
         tried += suits;
         part += suits ? part->size : 1;
@@ -83,7 +82,7 @@ static bool try_parts(Pruner *pruner, const Node *node)
     return false;
 }
 
-static bool reduce_node(Pruner *pruner, const Node *node)
+static bool reduce_node(TreeSearch *search, const Node *node)
 {
     static const unsigned leaves = ROLE_STRING | ROLE_DROPPED;
     bool is_list = node_is(node, ROLE_BODY | ROLE_ARGUMENTS | ROLE_PARAMETERS) ||
@@ -91,37 +90,35 @@ static bool reduce_node(Pruner *pruner, const Node *node)
                    node_find(node, ROLE_BODY);
     if (node_is(node, leaves))
         return node_is(node, ROLE_DROPPED) &&
-               try_replacing(pruner, node->start, node->end, NO_TEXT, 0);
-    return (is_list && try_dropping_child(pruner, node)) ||
-           (!node_is(node, ROLE_BODY | ROLE_ARGUMENTS) && try_parts(pruner, node));
+               try_replacing(search, node->start, node->end, NO_TEXT, 0);
+    return (is_list && try_dropping_child(search, node)) ||
+           (!node_is(node, ROLE_BODY | ROLE_ARGUMENTS) && try_parts(search, node));
 }
 
-static bool reduce_tree(Inquest *inquest, Parser *parser)
+static bool reduce_tree(Minimizer *minimizer, Parser *parser)
 {
-    Pruner pruner = {inquest};
+    TreeSearch search = {minimizer};
     Error unparsed;
     bool has_reduced = false;
-    bool ok = parser_parse(parser, text_of_buffer(&inquest->crash.reproducer.script), &pruner.tree,
-                           &unparsed);
-    for (size_t at = 0; ok && at < arrlenu(pruner.tree.nodes) && !inquest_is_over(inquest);) {
-        if (!reduce_node(&pruner, &pruner.tree.nodes[at])) {
+    bool ok = parser_parse(parser, text_of_buffer(&minimizer->script), &search.tree, &unparsed);
+    for (size_t at = 0; ok && at < arrlenu(search.tree.nodes) && !minimizer->has_given_up;) {
+        if (!reduce_node(&search, &search.tree.nodes[at])) {
             at++;
             continue;
         }
         has_reduced = true;
-        tree_free(&pruner.tree);
-        ok = parser_parse(parser, text_of_buffer(&inquest->crash.reproducer.script), &pruner.tree,
-                          &unparsed);
+        tree_free(&search.tree);
+        ok = parser_parse(parser, text_of_buffer(&minimizer->script), &search.tree, &unparsed);
     }
-    tree_free(&pruner.tree);
-    buffer_free(&pruner.candidate);
+    tree_free(&search.tree);
+    buffer_free(&search.candidate);
     return has_reduced;
 }
 
-void reduce_by_syntax(Inquest *inquest, void *parser)
+void minimize_by_ast(Minimizer *minimizer, Parser *parser)
 {
     /* Lines go in large runs, which is the quicker start on a long script. */
     do
-        reduce_by_lines(inquest, NULL);
-    while (reduce_tree(inquest, parser));
+        minimize_by_lines(minimizer);
+    while (reduce_tree(minimizer, parser));
 }

@@ -1,5 +1,6 @@
-#include "worker/minimize/ir.h"
-
+/* Minimizes a program by editing its instructions. */
+#include "worker/minimize/minimizer.h"
+#include "worker/program/lift.h"
 #include "worker/program/slice.h"
 
 enum { ATTEMPTS_MAX = 2000, INSTRUCTION_COST = 8, COMPUTED_COST = 24, OPERAND_COST = 2 };
@@ -11,9 +12,9 @@ typedef struct {
     Variable at;
 } Edit;
 
-/* Writes one of its variants of the program, for one instruction. Returns false past the last. A
- * variant may be invalid, or no smaller. */
-typedef bool Reduction(Edit *edit, size_t variant);
+/* Writes one of its choices of the program, for one instruction. Returns false past the last. A
+ * choice may be invalid, or no smaller. */
+typedef bool Reduction(Edit *edit, size_t choice);
 
 static bool is_inert(Opcode opcode)
 {
@@ -43,11 +44,11 @@ static void drop_orphans(const Program *program, Selection selection)
     }
 }
 
-static bool drop_statement(Edit *edit, size_t variant)
+static bool drop_statement(Edit *edit, size_t choice)
 {
     Opcode opcode = program_opcode(edit->program, edit->at);
     Selection selection;
-    if (variant > 0 || opcode == OP_END || opcode == OP_PARAMETER)
+    if (choice > 0 || opcode == OP_END || opcode == OP_PARAMETER)
         return false;
     slice_without(edit->program, edit->at, selection);
     drop_orphans(edit->program, selection);
@@ -55,11 +56,11 @@ static bool drop_statement(Edit *edit, size_t variant)
     return true;
 }
 
-static bool drop_unused(Edit *edit, size_t variant)
+static bool drop_unused(Edit *edit, size_t choice)
 {
     Selection used;
     find_used(edit->program, used);
-    return !used[edit->at] && drop_statement(edit, variant);
+    return !used[edit->at] && drop_statement(edit, choice);
 }
 
 static void copy_before(Edit *edit)
@@ -87,7 +88,7 @@ static bool keep_operands_outside(Edit *edit, size_t first, size_t end)
 }
 
 /* Ever shorter tails, then each of the first few. */
-static bool drop_operands(Edit *edit, size_t variant)
+static bool drop_operands(Edit *edit, size_t choice)
 {
     enum { SINGLES_MAX = 6 };
     Opcode opcode = program_opcode(edit->program, edit->at);
@@ -98,29 +99,29 @@ static bool drop_operands(Edit *edit, size_t variant)
     if (opcode_is(opcode, IS_TEMPLATE))
         return false;
     for (size_t tail = loose; tail > 0; tail /= 2)
-        if (variant-- == 0)
+        if (choice-- == 0)
             return keep_operands_outside(edit, count - tail * step, count);
-    return variant + 1 < MIN(loose, SINGLES_MAX) &&
-           keep_operands_outside(edit, fixed + variant * step, fixed + (variant + 1) * step);
+    return choice + 1 < MIN(loose, SINGLES_MAX) &&
+           keep_operands_outside(edit, fixed + choice * step, fixed + (choice + 1) * step);
 }
 
 /* Uses one of a call's operands in place of its result. */
-static bool bypass(Edit *edit, size_t variant)
+static bool bypass(Edit *edit, size_t choice)
 {
     enum { BYPASSED_MAX = 3 };
     Opcode opcode = program_opcode(edit->program, edit->at);
     if (!opcode_is(opcode, HAS_VALUE) || opcode_is(opcode, OPENS_BODY) ||
-        variant >= MIN(program_operand_count(edit->program, edit->at), BYPASSED_MAX))
+        choice >= MIN(program_operand_count(edit->program, edit->at), BYPASSED_MAX))
         return false;
     copy_before(edit);
-    edit->renaming[edit->at] = edit->renaming[program_operand(edit->program, edit->at, variant)];
+    edit->renaming[edit->at] = edit->renaming[program_operand(edit->program, edit->at, choice)];
     return copy_after(edit, edit->at);
 }
 
 /* Leaves the body of a condition or a loop in its place. */
-static bool unwrap(Edit *edit, size_t variant)
+static bool unwrap(Edit *edit, size_t choice)
 {
-    if (variant > 0 || program_opcode(edit->program, edit->at) != OP_CONTROL)
+    if (choice > 0 || program_opcode(edit->program, edit->at) != OP_CONTROL)
         return false;
     Variable end = program_statement_end(edit->program, edit->at);
     copy_before(edit);
@@ -139,27 +140,27 @@ static bool replace_with(Edit *edit, Opcode opcode, Text text, TypeId type)
     return copy_after(edit, program_statement_end(edit->program, edit->at));
 }
 
-static bool replace_with_literal(Edit *edit, size_t variant)
+static bool replace_with_literal(Edit *edit, size_t choice)
 {
     static const struct {
         Opcode opcode;
         const char *text;
     } plainest[] = {{OP_INTEGER, "0"}, {OP_INTEGER, "1"}, {OP_STRING, "a"}};
     Opcode opcode = program_opcode(edit->program, edit->at);
-    return variant < COUNT_OF(plainest) && opcode_is(opcode, HAS_VALUE) && opcode != OP_PARAMETER &&
-           replace_with(edit, plainest[variant].opcode, text_of(plainest[variant].text),
+    return choice < COUNT_OF(plainest) && opcode_is(opcode, HAS_VALUE) && opcode != OP_PARAMETER &&
+           replace_with(edit, plainest[choice].opcode, text_of(plainest[choice].text),
                         UNKNOWN_TYPE);
 }
 
 /* Takes ever less off either end. */
-static bool shorten_literal(Edit *edit, size_t variant)
+static bool shorten_literal(Edit *edit, size_t choice)
 {
     Opcode opcode = program_opcode(edit->program, edit->at);
     Text text = program_text(edit->program, edit->at);
-    size_t cut = text.size >> (variant / 2 + 1);
+    size_t cut = text.size >> (choice / 2 + 1);
     if (!opcode_is(opcode, IS_LITERAL) || cut == 0)
         return false;
-    Text rest = variant % 2 ? text_after(text, cut) : (Text){text.bytes, text.size - cut};
+    Text rest = choice % 2 ? text_after(text, cut) : (Text){text.bytes, text.size - cut};
     return replace_with(edit, opcode, rest, program_type(edit->program, edit->at));
 }
 
@@ -175,24 +176,28 @@ typedef struct {
     Program *program;
     Program candidate;
     Edit edit;
-    StillHolds *still_holds;
-    void *context;
+    Minimizer *minimizer;
+    Lifter lifter;
+    Buffer script; /* of the candidate */
     size_t attempts;
-} Search;
+} IrSearch;
 
-static bool reduce_once(Search *search, Reduction *reduction)
+static bool reduce_once(IrSearch *search, Reduction *reduction)
 {
     Error ignored;
-    for (size_t variant = 0; search->attempts < ATTEMPTS_MAX; variant++) {
+    for (size_t choice = 0; search->attempts < ATTEMPTS_MAX && !search->minimizer->has_given_up;
+         choice++) {
         builder_start(&search->edit.builder, &search->candidate);
-        if (!reduction(&search->edit, variant))
+        if (!reduction(&search->edit, choice))
             return false;
         if (program_length(&search->candidate) == 0 ||
             cost_of(&search->candidate) >= cost_of(search->program) ||
             !program_validate(&search->candidate, &ignored))
             continue;
         search->attempts++;
-        if (search->still_holds(search->context, &search->candidate)) {
+        lift_program(&search->lifter, &search->candidate, &search->script);
+        if (minimizer_try(search->minimizer,
+                          (Candidate){text_of_buffer(&search->script), &search->candidate})) {
             program_swap(search->program, &search->candidate);
             return true;
         }
@@ -201,7 +206,7 @@ static bool reduce_once(Search *search, Reduction *reduction)
 }
 
 /* From the end, so that users go before what they use. */
-static bool reduce_everywhere(Search *search, Reduction *reduction)
+static bool reduce_everywhere(IrSearch *search, Reduction *reduction)
 {
     bool has_reduced = false;
     for (Variable at = program_length(search->program); at-- > 0;) {
@@ -217,12 +222,12 @@ static bool reduce_everywhere(Search *search, Reduction *reduction)
     return has_reduced;
 }
 
-void minimize_program(Program *program, Effort effort, StillHolds *still_holds, void *context)
+void minimize_by_ir(Minimizer *minimizer, Program *program, const Syntax *syntax, Effort effort)
 {
     static Reduction *const thorough[] = {unwrap, drop_operands, bypass, replace_with_literal,
                                           shorten_literal};
-    Search search = {program, .edit.program = program, .still_holds = still_holds,
-                     .context = context};
+    IrSearch search = {program, .edit.program = program, .minimizer = minimizer,
+                       .lifter.syntax = syntax};
     reduce_everywhere(&search, drop_unused);
     if (effort == EFFORT_MODERATE && reduce_everywhere(&search, drop_operands))
         reduce_everywhere(&search, drop_unused);
@@ -237,4 +242,5 @@ void minimize_program(Program *program, Effort effort, StillHolds *still_holds, 
     }
     builder_free(&search.edit.builder);
     program_free(&search.candidate);
+    buffer_free(&search.script);
 }

@@ -1,51 +1,50 @@
-#include "worker/minimize/lines.h"
-
-#include "common/containers.h"
+/* Minimizes a script in any language by its text alone. */
 #include "worker/minimize/ddmin.h"
+#include "worker/minimize/minimizer.h"
 
 /* Where neither indentation nor brackets show the blocks, short runs of lines are tried blindly. */
 enum { BLIND_LINES_MAX = 40, BLIND_RUN_MAX = 4 };
 
-/* A copy of the inquest's script, cut into pieces that each end in their separator. */
+/* A copy of the minimizer's script, cut into pieces that each end in their separator. */
 typedef struct {
-    Inquest *inquest;
+    Minimizer *minimizer;
     Buffer script;
     Text *pieces;
     Buffer candidate;
-} Shredder;
+} LineSearch;
 
-static void cut(Shredder *shredder, const char *separators)
+static void cut(LineSearch *search, const char *separators)
 {
-    buffer_clear(&shredder->script);
-    buffer_add_text(&shredder->script, text_of_buffer(&shredder->inquest->crash.reproducer.script));
-    array_clear(shredder->pieces);
-    const char *bytes = buffer_string(&shredder->script);
-    for (size_t start = 0, at = 0; at < shredder->script.size; at++) {
+    buffer_clear(&search->script);
+    buffer_add_text(&search->script, text_of_buffer(&search->minimizer->script));
+    array_clear(search->pieces);
+    const char *bytes = buffer_string(&search->script);
+    for (size_t start = 0, at = 0; at < search->script.size; at++) {
         bool is_separator = bytes[at] && strchr(separators, bytes[at]);
         bool keeps_line_end = bytes[at] != '\n' && (bytes[at + 1] == '\n' || bytes[at + 1] == '\r');
-        if (at + 1 < shredder->script.size && (!is_separator || keeps_line_end))
+        if (at + 1 < search->script.size && (!is_separator || keeps_line_end))
             continue;
-        arrput(shredder->pieces, ((Text){bytes + start, at + 1 - start}));
+        arrput(search->pieces, ((Text){bytes + start, at + 1 - start}));
         start = at + 1;
     }
 }
 
 static bool holds_with(void *context, const size_t *kept)
 {
-    Shredder *shredder = context;
-    if (inquest_is_over(shredder->inquest))
+    LineSearch *search = context;
+    if (search->minimizer->has_given_up)
         return false;
-    buffer_clear(&shredder->candidate);
+    buffer_clear(&search->candidate);
     array_each (index, kept)
-        buffer_add_text(&shredder->candidate, shredder->pieces[*index]);
-    return inquest_try(shredder->inquest, text_of_buffer(&shredder->candidate));
+        buffer_add_text(&search->candidate, search->pieces[*index]);
+    return minimizer_try(search->minimizer, (Candidate){text_of_buffer(&search->candidate)});
 }
 
-static bool drop_pieces(Shredder *shredder, const char *separators)
+static bool drop_pieces(LineSearch *search, const char *separators)
 {
-    cut(shredder, separators);
-    size_t *kept = ddmin_indexes(arrlenu(shredder->pieces));
-    bool has_reduced = ddmin(&kept, holds_with, shredder);
+    cut(search, separators);
+    size_t *kept = ddmin_indexes(arrlenu(search->pieces));
+    bool has_reduced = ddmin(&kept, holds_with, search);
     arrfree(kept);
     return has_reduced;
 }
@@ -89,60 +88,60 @@ static size_t end_by_brackets(const Text *lines, size_t first)
 
 /* Drops the lines from `first` to `end`, but for those up to `body_end` that follow the first;
  * these take its indentation. */
-static bool try_without(Shredder *shredder, size_t first, size_t body_end, size_t end)
+static bool try_without(LineSearch *search, size_t first, size_t body_end, size_t end)
 {
-    const Text *lines = shredder->pieces;
-    if (end > arrlenu(lines) || end < first + 2 || inquest_is_over(shredder->inquest))
+    const Text *lines = search->pieces;
+    if (end > arrlenu(lines) || end < first + 2 || search->minimizer->has_given_up)
         return false;
     size_t inner = indentation(lines[first + 1]);
     size_t surplus = inner - MIN(inner, indentation(lines[first]));
-    buffer_clear(&shredder->candidate);
+    buffer_clear(&search->candidate);
     for (size_t i = 0; i < arrlenu(lines); i++) {
         if (i < first || i >= end)
-            buffer_add_text(&shredder->candidate, lines[i]);
+            buffer_add_text(&search->candidate, lines[i]);
         else if (i > first && i < body_end)
-            buffer_add_text(&shredder->candidate,
+            buffer_add_text(&search->candidate,
                             text_after(lines[i], MIN(surplus, indentation(lines[i]))));
     }
-    return shredder->candidate.size > 0 &&
-           inquest_try(shredder->inquest, text_of_buffer(&shredder->candidate));
+    return search->candidate.size > 0 &&
+           minimizer_try(search->minimizer, (Candidate){text_of_buffer(&search->candidate)});
 }
 
 /* A block may be closed by a line of its own, or by one with a clause, such as a handler. */
-static bool reduce_block(Shredder *shredder, size_t first)
+static bool reduce_block(LineSearch *search, size_t first)
 {
-    const Text *lines = shredder->pieces;
+    const Text *lines = search->pieces;
     size_t body_end = end_by_indentation(lines, first);
     size_t bracket_end = end_by_brackets(lines, first);
     size_t clause_end = body_end < arrlenu(lines) ? end_by_indentation(lines, body_end) : body_end;
     const size_t ends[] = {body_end, body_end + 1, clause_end, clause_end + 1};
     for (size_t i = 0; body_end > first + 1 && i < COUNT_OF(ends); i++)
-        if ((i == 0 || ends[i] > ends[i - 1]) && (try_without(shredder, first, first, ends[i]) ||
-                                                  try_without(shredder, first, body_end, ends[i])))
+        if ((i == 0 || ends[i] > ends[i - 1]) && (try_without(search, first, first, ends[i]) ||
+                                                  try_without(search, first, body_end, ends[i])))
             return true;
     return bracket_end != body_end + 1 &&
-           (try_without(shredder, first, first, bracket_end) ||
-            try_without(shredder, first, bracket_end - 1, bracket_end));
+           (try_without(search, first, first, bracket_end) ||
+            try_without(search, first, bracket_end - 1, bracket_end));
 }
 
-static bool reduce_blindly(Shredder *shredder, size_t first)
+static bool reduce_blindly(LineSearch *search, size_t first)
 {
-    for (size_t run = 2; arrlen(shredder->pieces) <= BLIND_LINES_MAX && run <= BLIND_RUN_MAX; run++)
-        if (try_without(shredder, first, first, first + run) ||
-            (run > 2 && try_without(shredder, first, first + run - 1, first + run)))
+    for (size_t run = 2; arrlen(search->pieces) <= BLIND_LINES_MAX && run <= BLIND_RUN_MAX; run++)
+        if (try_without(search, first, first, first + run) ||
+            (run > 2 && try_without(search, first, first + run - 1, first + run)))
             return true;
     return false;
 }
 
-static bool reduce_at_each_line(Shredder *shredder, bool (*reduce)(Shredder *, size_t first))
+static bool reduce_at_each_line(LineSearch *search, bool (*reduce)(LineSearch *, size_t first))
 {
     bool has_reduced = false;
-    cut(shredder, "\n");
-    for (size_t first = arrlenu(shredder->pieces); first-- > 0;) {
-        if (inquest_is_over(shredder->inquest) || !reduce(shredder, first))
+    cut(search, "\n");
+    for (size_t first = arrlenu(search->pieces); first-- > 0;) {
+        if (search->minimizer->has_given_up || !reduce(search, first))
             continue;
         has_reduced = true;
-        cut(shredder, "\n");
+        cut(search, "\n");
     }
     return has_reduced;
 }
@@ -155,19 +154,17 @@ static bool has_inner_semicolon(const Buffer *script)
     return false;
 }
 
-void reduce_by_lines(Inquest *inquest, void *context)
+void minimize_by_lines(Minimizer *minimizer)
 {
-    (void)context;
-    Shredder shredder = {inquest};
+    LineSearch search = {minimizer};
     for (bool has_reduced = true; has_reduced;) {
-        has_reduced = drop_pieces(&shredder, "\n");
-        has_reduced |= reduce_at_each_line(&shredder, reduce_block);
+        has_reduced = drop_pieces(&search, "\n");
+        has_reduced |= reduce_at_each_line(&search, reduce_block);
         has_reduced = has_reduced ||
-                      (has_inner_semicolon(&inquest->crash.reproducer.script) &&
-                       drop_pieces(&shredder, ";\n")) ||
-                      reduce_at_each_line(&shredder, reduce_blindly);
+                      (has_inner_semicolon(&minimizer->script) && drop_pieces(&search, ";\n")) ||
+                      reduce_at_each_line(&search, reduce_blindly);
     }
-    buffer_free(&shredder.script);
-    buffer_free(&shredder.candidate);
-    arrfree(shredder.pieces);
+    buffer_free(&search.script);
+    buffer_free(&search.candidate);
+    arrfree(search.pieces);
 }

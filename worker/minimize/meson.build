@@ -3,4 +3,5 @@ worker_sources += files(
   'ddmin.c',
   'ir.c',
   'lines.c',
+  'minimizer.c',
 )

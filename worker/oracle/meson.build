@@ -1,3 +1,4 @@
 worker_sources += files(
+  'asan.c',
   'oracle.c',
 )

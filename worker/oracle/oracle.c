@@ -1,158 +1,197 @@
 #include "worker/oracle/oracle.h"
 
 #include "common/clock.h"
-#include "worker/exec/runner.h"
+
+static const Oracle *const ORACLES[] = {&ASAN_ORACLE};
 
 enum {
     DUE_SIZE = 32,
-    QUEUE_SIZE = DUE_SIZE + SANITIZER_ADDITIONS_MAX,
-    SLOWDOWN = 8,
+    /* While the variant is compiled: of the programs that are only urgent, and of all. */
+    URGENT_BACKLOG_MAX = 8 * 1024,
+    BACKLOG_MAX = 32 * 1024,
+    DEBT_MICROSECONDS_MAX = 500 * 1000,
+    /* A time limit allows for this much more than the usual slowdown. */
+    SPARE_SLOWDOWN = 2,
+    /* If more than one program in so many ends otherwise than it did, the state is polluted. */
     DIVERGED_PARTS = 4,
     /* After a stop, what slow programs get in all; and what each gets once that is spent. */
     FLUSH_MILLISECONDS = 2000,
     HURRIED_MILLISECONDS = 30,
 };
 
-/* Of the time that is spent elsewhere. */
-static const double SHARE = 0.2;
-
 typedef struct {
     Program program;
+    uint32_t milliseconds;
     bool returned;
-    uint64_t *crashes;
+    uint64_t *new_crashes;
 } Queued;
 
-struct Sanitizer {
-    const Build *build;
-    const atomic_bool *stop;
+typedef struct {
+    const Oracle *oracle;
     Runner runner;
-    Triage *triage;
-    double credit;  /* microseconds */
-    bool is_broken; /* some script has spoilt the interpreter for those after it */
+    bool has_variant;
+    double credit;    /* microseconds */
+    bool is_polluted; /* some script has spoilt the interpreter for those after it */
+    Queued *queue;    /* growable; those past `count` only keep their memory */
     size_t count;
-    Queued queue[QUEUE_SIZE];
-    Run runs[QUEUE_SIZE];
+    Run runs[BATCH_MAX];
+} ActiveOracle;
+
+struct Oracles {
+    const Build *build;
+    Dedup *dedup;
+    const atomic_bool *stop;
+    ActiveOracle *active; /* growable */
 };
 
-Sanitizer *sanitizer_new(const Build *build, const Language *language, Triage *triage,
-                         const atomic_bool *stop)
+Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
+                     const atomic_bool *stop)
 {
-    if (build->protocol != PROTOCOL_DRIVER)
-        return NULL;
-    Sanitizer *sanitizer = allocate(sizeof *sanitizer);
-    runner_open(&sanitizer->runner, build, language, VARIANT_SANITIZED, stop);
-    sanitizer->build = build;
-    sanitizer->stop = stop;
-    sanitizer->triage = triage;
-    return sanitizer;
-}
-
-void sanitizer_free(Sanitizer *sanitizer)
-{
-    if (!sanitizer)
-        return;
-    for (size_t i = 0; i < QUEUE_SIZE; i++) {
-        program_free(&sanitizer->queue[i].program);
-        run_free(&sanitizer->runs[i]);
+    Oracles *oracles = allocate(sizeof *oracles);
+    *oracles = (Oracles){build, dedup, stop};
+    /* Without a driver, one binary serves as every variant, and has seen all that it can. */
+    for (size_t i = 0; build->protocol == PROTOCOL_DRIVER && i < COUNT_OF(ORACLES); i++) {
+        VariantId variant = ORACLES[i]->variant;
+        arrput(oracles->active,
+               ((ActiveOracle){ORACLES[i], .has_variant = build_has_variant(build, variant)}));
+        runner_open(&arrlast(oracles->active).runner, build, language, variant, stop);
     }
-    runner_close(&sanitizer->runner);
-    free(sanitizer);
+    return oracles;
 }
 
-bool sanitizer_check(const Sanitizer *sanitizer, Error *error)
+void oracles_free(Oracles *oracles)
 {
-    return !sanitizer || runner_check(&sanitizer->runner, error);
-}
-
-void sanitizer_credit(Sanitizer *sanitizer, uint64_t microseconds)
-{
-    if (sanitizer)
-        sanitizer->credit += SHARE * (double)microseconds;
-}
-
-bool sanitizer_has_credit(const Sanitizer *sanitizer, double urgency)
-{
-    enum { DEBT_MICROSECONDS_MAX = 500 * 1000 };
-    return sanitizer && sanitizer->credit > -urgency * DEBT_MICROSECONDS_MAX;
-}
-
-static bool is_stopped(const Sanitizer *sanitizer)
-{
-    return sanitizer->stop && *sanitizer->stop;
-}
-
-static void judge_queue(Sanitizer *sanitizer)
-{
-    size_t diverged = 0;
-    for (size_t i = 0; i < sanitizer->count; i++) {
-        const Queued *queued = &sanitizer->queue[i];
-        const Run *run = &sanitizer->runs[i];
-        diverged += queued->returned && run->outcome != OUTCOME_RETURNED;
-        *queued->crashes += triage_sanitized_run(sanitizer->triage, &queued->program, run);
-    }
-    sanitizer->is_broken = diverged > sanitizer->count / DIVERGED_PARTS;
-    sanitizer->count = 0;
-}
-
-void sanitizer_run_if_due(Sanitizer *sanitizer)
-{
-    if (!sanitizer || sanitizer->count < DUE_SIZE)
+    if (!oracles)
         return;
-    uint64_t start = clock_microseconds();
-    runner_run(&sanitizer->runner, sanitizer->runs, sanitizer->count);
-    sanitizer->credit -= (double)(clock_microseconds() - start);
-    if (!is_stopped(sanitizer))
-        judge_queue(sanitizer);
+    array_each (active, oracles->active) {
+        array_each (queued, active->queue)
+            program_free(&queued->program);
+        arrfree(active->queue);
+        for (size_t i = 0; i < BATCH_MAX; i++)
+            run_free(&active->runs[i]);
+        runner_close(&active->runner);
+    }
+    arrfree(oracles->active);
+    free(oracles);
+}
+
+bool oracles_check(const Oracles *oracles, Error *error)
+{
+    array_each (active, oracles->active)
+        if (!runner_check(&active->runner, error))
+            return false;
+    return true;
+}
+
+void oracles_credit(Oracles *oracles, uint64_t microseconds)
+{
+    array_each (active, oracles->active)
+        active->credit += active->oracle->share * (double)microseconds;
+}
+
+static bool wants(const ActiveOracle *active, const OracleInput *input, Rng *rng)
+{
+    if (input->is_kept)
+        return active->count < BACKLOG_MAX;
+    double urgency = active->oracle->urgency(input, rng);
+    if (!active->has_variant)
+        return urgency > 0 && active->count < URGENT_BACKLOG_MAX;
+    return urgency >= 0 && active->credit > -urgency * DEBT_MICROSECONDS_MAX;
+}
+
+uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
+{
+    uint32_t cost = 0;
+    array_each (active, oracles->active) {
+        if (!wants(active, input, rng))
+            continue;
+        if (active->count == arrlenu(active->queue))
+            arrput(active->queue, (Queued){0});
+        Queued *queued = &active->queue[active->count++];
+        uint32_t slowdown = active->oracle->slowdown;
+        program_copy(&queued->program, input->program);
+        queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
+        queued->returned = input->run->outcome == OUTCOME_RETURNED;
+        queued->new_crashes = input->new_crashes;
+        cost += slowdown;
+    }
+    return cost;
+}
+
+static bool is_stopped(const Oracles *oracles)
+{
+    return oracles->stop && *oracles->stop;
 }
 
 /* A stop has ended the interpreter, and would end another at once. */
-static void run_after_stop(Sanitizer *sanitizer)
+static void run_after_stop(const Oracles *oracles, ActiveOracle *active, size_t count)
 {
     Runner runner;
-    runner_open(&runner, sanitizer->build, sanitizer->runner.language, VARIANT_SANITIZED, NULL);
-    for (size_t i = 0, left = FLUSH_MILLISECONDS; i < sanitizer->count; i++) {
-        Run *run = &sanitizer->runs[i];
+    runner_open(&runner, oracles->build, active->runner.language, active->oracle->variant, NULL);
+    for (size_t i = 0, left = FLUSH_MILLISECONDS; i < count; i++) {
+        Run *run = &active->runs[i];
         run->request.milliseconds =
             MIN(run->request.milliseconds, MAX(left / 2, HURRIED_MILLISECONDS));
         runner_run(&runner, run, 1);
         left -= MIN(left, run->outcome == OUTCOME_TIMED_OUT ? run->request.milliseconds
                                                             : run->microseconds / 1000);
     }
-    sanitizer->runner.execs += runner.execs;
+    active->runner.execs += runner.execs;
     runner_close(&runner);
 }
 
-void sanitizer_flush(Sanitizer *sanitizer)
+/* The newest programs go first, so that none has to move. */
+static void run_batch(const Oracles *oracles, ActiveOracle *active)
 {
-    if (!sanitizer || sanitizer->count == 0)
+    active->has_variant =
+        active->has_variant || build_has_variant(oracles->build, active->oracle->variant);
+    if (!active->has_variant)
         return;
-    if (is_stopped(sanitizer))
-        run_after_stop(sanitizer);
-    else
-        runner_run(&sanitizer->runner, sanitizer->runs, sanitizer->count);
-    judge_queue(sanitizer);
+    size_t count = MIN(active->count, BATCH_MAX), diverged = 0;
+    const Queued *batch = active->queue + active->count - count;
+    for (size_t i = 0; i < count; i++) {
+        runner_write(&active->runner, &active->runs[i], &batch[i].program,
+                     i == 0 && active->is_polluted ? RUN_FRESH : 0);
+        active->runs[i].request.milliseconds = batch[i].milliseconds;
+    }
+    uint64_t start = clock_microseconds();
+    runner_run(&active->runner, active->runs, count);
+    if (is_stopped(oracles))
+        run_after_stop(oracles, active, count);
+    active->credit -= (double)(clock_microseconds() - start);
+    for (size_t i = 0; i < count; i++) {
+        const Run *run = &active->runs[i];
+        diverged += batch[i].returned && run->outcome != OUTCOME_RETURNED;
+        *batch[i].new_crashes += active->oracle->judge(oracles->dedup, &batch[i].program, run);
+    }
+    active->is_polluted = diverged > count / DIVERGED_PARTS;
+    active->count -= count;
 }
 
-void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast_run,
-                   uint64_t *crashes)
+void oracles_run_if_due(Oracles *oracles)
 {
-    if (!sanitizer)
-        return;
-    Queued *queued = &sanitizer->queue[sanitizer->count];
-    Run *run = &sanitizer->runs[sanitizer->count];
-    program_copy(&queued->program, program);
-    queued->returned = fast_run->outcome == OUTCOME_RETURNED;
-    queued->crashes = crashes;
-    runner_write(&sanitizer->runner, run, program,
-                 sanitizer->count == 0 && sanitizer->is_broken ? RUN_FRESH : 0);
-    run->request.milliseconds = fast_run->request.milliseconds * SLOWDOWN;
-    sanitizer->count++;
+    array_each (active, oracles->active)
+        if (active->count >= DUE_SIZE)
+            run_batch(oracles, active);
 }
 
-uint64_t sanitizer_take_execs(Sanitizer *sanitizer)
+bool oracles_flush(Oracles *oracles)
 {
-    uint64_t execs = sanitizer ? sanitizer->runner.execs : 0;
-    if (sanitizer)
-        sanitizer->runner.execs = 0;
+    bool has_more = false;
+    array_each (active, oracles->active) {
+        if (active->count > 0)
+            run_batch(oracles, active);
+        has_more |= active->count > 0;
+    }
+    return has_more;
+}
+
+uint64_t oracles_take_execs(Oracles *oracles)
+{
+    uint64_t execs = 0;
+    array_each (active, oracles->active) {
+        execs += active->runner.execs;
+        active->runner.execs = 0;
+    }
     return execs;
 }

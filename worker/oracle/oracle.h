@@ -1,30 +1,49 @@
-/* Runs some of the programs again in a warm interpreter with ASan and assertions, which sees bugs
- * that neither crash the fast binary nor bring a new edge. It gets a fixed share of the time. */
+/* An oracle sees bugs that the fast variant does not. It is a variant, a share of the time, and a
+ * judgement: some of the fuzzer's programs run again on that variant, in a warm interpreter. To add
+ * one, write a file like asan.c and list it in the table of oracle.c. */
 #pragma once
 
 #include "worker/triage/dedup.h"
 
-typedef struct Sanitizer Sanitizer;
+/* A program that ran to its end, or raised, on the fast variant. */
+typedef struct {
+    const Program *program;
+    const Run *run;
+    bool is_kept; /* for the corpus; every oracle then runs it */
+    bool targets_memory_bugs;
+    uint64_t *new_crashes; /* is raised later, if the program turns out to be one */
+} OracleInput;
 
-/* All that it is given must outlive it. NULL if the build has no such binary of its own. */
-Sanitizer *sanitizer_new(const Build *build, const Language *language, Triage *triage,
-                         const atomic_bool *stop);
-void sanitizer_free(Sanitizer *sanitizer);
-bool sanitizer_check(const Sanitizer *sanitizer, Error *error);
+typedef struct {
+    VariantId variant;
+    double share;      /* of the time that fuzzing takes */
+    uint32_t slowdown; /* of its variant, against the fast one */
+    /* Below 0 if it has no use for the program. Up to 1, the more the oracle may overdraw its share
+     * to run it. */
+    double (*urgency)(const OracleInput *input, Rng *rng);
+    /* Is given each run on its variant, in order. Returns whether it is a new bug. */
+    bool (*judge)(Dedup *dedup, const Program *program, const Run *run);
+} Oracle;
 
-/* Earns it its share of time that was spent elsewhere. */
-void sanitizer_credit(Sanitizer *sanitizer, uint64_t microseconds);
-/* The more urgent a program is, from 0 to 1, the further it may run the sanitizer into debt. */
-bool sanitizer_has_credit(const Sanitizer *sanitizer, double urgency);
+extern const Oracle ASAN_ORACLE;
 
-/* Queues a program that the fast binary ran. The counter is raised if the program turns out to be a
- * new crash. */
-void sanitizer_add(Sanitizer *sanitizer, const Program *program, const Run *fast_run,
-                   uint64_t *crashes);
-/* Runs the queue if it is long enough. Call it after at most this many additions. */
-enum { SANITIZER_ADDITIONS_MAX = 64 };
-void sanitizer_run_if_due(Sanitizer *sanitizer);
-/* Runs what is left in the queue, even after a stop. Nothing may be added afterwards. */
-void sanitizer_flush(Sanitizer *sanitizer);
+/* One fuzz thread's oracles, each with its interpreter and its queue. A queue grows for as long as
+ * its variant is being compiled. */
+typedef struct Oracles Oracles;
+
+/* All that it is given must outlive it. `stop` may be NULL. */
+Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
+                     const atomic_bool *stop);
+void oracles_free(Oracles *oracles);
+bool oracles_check(const Oracles *oracles, Error *error);
+
+/* Earns each its share of this much fuzzing. */
+void oracles_credit(Oracles *oracles, uint64_t microseconds);
+/* Queues the program for those that want it. Returns what that costs, in fast runs. */
+uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng);
+/* Each runs one batch, if its queue is long enough. */
+void oracles_run_if_due(Oracles *oracles);
+/* Each runs one batch, however short, even after a stop. Returns whether programs are left. */
+bool oracles_flush(Oracles *oracles);
 /* The executions since the last call. */
-uint64_t sanitizer_take_execs(Sanitizer *sanitizer);
+uint64_t oracles_take_execs(Oracles *oracles);

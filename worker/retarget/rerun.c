@@ -2,10 +2,10 @@
 
 #include "proto/record_schema.h"
 #include "worker/learn/calibrate.h"
-#include "worker/learn/learn.h"
+#include "worker/learn/reflect.h"
 #include "worker/oracle/oracle.h"
-#include "worker/program/encoding.h"
 #include "worker/program/verbatim.h"
+#include "worker/retarget/retest.h"
 
 enum { PROGRAM_MILLISECONDS = 500 };
 
@@ -13,11 +13,11 @@ struct Rerun {
     Language language;
     Runner runner;
     FuzzState state;
-    Triage *triage;
-    Sanitizer *sanitizer;
+    Dedup *dedup;
+    Oracles *oracles;
     Program program;
     Record *found;
-    size_t read; /* of those, by the library */
+    size_t read; /* of those, by the state */
     uint64_t crashes;
 };
 
@@ -39,12 +39,12 @@ static bool start(Rerun *rerun, const Build *build, Error *error)
     *state = (FuzzState){{rerun, publish, next},
                          knowledge_new(&rerun->language, build->deny),
                          .executor = rerun->runner.executor};
-    rerun->triage = triage_new(build, state, NULL);
-    rerun->sanitizer = sanitizer_new(build, &rerun->language, rerun->triage, NULL);
-    triage_watch(rerun->triage, &rerun->runner);
-    bool ok = triage_check(rerun->triage, error) &&
+    rerun->dedup = dedup_new(build, state, NULL);
+    rerun->oracles = oracles_new(build, &rerun->language, rerun->dedup, NULL);
+    dedup_watch(rerun->dedup, &rerun->runner);
+    bool ok = dedup_check(rerun->dedup, error) &&
               language_calibrate(&rerun->language, &rerun->runner, state->known, NULL, error) &&
-              learn_globals(state, &rerun->runner, error);
+              reflect_globals(state, &rerun->runner, error);
     rerun->runner.milliseconds = PROGRAM_MILLISECONDS;
     return ok;
 }
@@ -52,15 +52,9 @@ static bool start(Rerun *rerun, const Build *build, Error *error)
 Rerun *rerun_new(const Build *build, Error *error)
 {
     Rerun *rerun = allocate(sizeof *rerun);
-    char *folder = string_format("%s/language", build->folder);
-    bool has_language = language_read(&rerun->language, folder, error);
-    free(folder);
-    if (has_language && start(rerun, build, error))
+    if (language_read_from_build(&rerun->language, build, error) && start(rerun, build, error))
         return rerun;
-    if (has_language)
-        rerun_free(rerun);
-    else
-        free(rerun);
+    rerun_free(rerun);
     return NULL;
 }
 
@@ -68,10 +62,9 @@ void rerun_free(Rerun *rerun)
 {
     if (!rerun)
         return;
-    sanitizer_free(rerun->sanitizer);
-    triage_free(rerun->triage);
-    hmfree(rerun->state.crashes);
-    knowledge_free(rerun->state.known);
+    oracles_free(rerun->oracles);
+    dedup_free(rerun->dedup);
+    state_free(&rerun->state);
     runner_close(&rerun->runner);
     language_free(&rerun->language);
     program_free(&rerun->program);
@@ -81,8 +74,8 @@ void rerun_free(Rerun *rerun)
 
 static bool is_working(const Rerun *rerun, Error *error)
 {
-    return runner_check(&rerun->runner, error) && sanitizer_check(rerun->sanitizer, error) &&
-           triage_check(rerun->triage, error);
+    return runner_check(&rerun->runner, error) && oracles_check(rerun->oracles, error) &&
+           dedup_check(rerun->dedup, error);
 }
 
 static void update(ProgramRecord *record, const Knowledge *known, const Program *program,
@@ -117,18 +110,29 @@ bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
     const Run *run = runner_find_types(&rerun->runner, known, program, RUN_FRESH | RUN_EDGES);
     update(record, known, program, run);
     if (run->outcome <= OUTCOME_RAISED)
-        sanitizer_add(rerun->sanitizer, program, run, &rerun->crashes);
-    sanitizer_run_if_due(rerun->sanitizer);
+        oracles_offer(rerun->oracles,
+                      &(OracleInput){program, run, true, .new_crashes = &rerun->crashes}, NULL);
+    oracles_run_if_due(rerun->oracles);
     if (!record->raises)
         each_statement (at, program)
-            learn_type(&rerun->state, &rerun->runner, program, at);
+            reflect_type(&rerun->state, &rerun->runner, program, at);
     return is_working(rerun, error);
+}
+
+bool rerun_crash(Rerun *rerun, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
+                 Error *error)
+{
+    *now = retest_crash(dedup_triage(rerun->dedup), &rerun->runner, old, doubt);
+    if (is_working(rerun, error))
+        return true;
+    crash_record_free(now);
+    return false;
 }
 
 bool rerun_finish(Rerun *rerun, Record **found, Counters *counters, Error *error)
 {
-    sanitizer_flush(rerun->sanitizer);
-    triage_take_counts(rerun->triage, counters);
+    oracles_flush(rerun->oracles);
+    dedup_take_counts(rerun->dedup, counters);
     *found = rerun->found;
     rerun->found = NULL;
     return is_working(rerun, error);

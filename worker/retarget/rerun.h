@@ -2,7 +2,6 @@
  * their edges and types, what reflection says of those types, and which of them crash. */
 #pragma once
 
-#include "common/error.h"
 #include "proto/records.h"
 #include "worker/target/build.h"
 
@@ -17,3 +16,9 @@ void rerun_free(Rerun *rerun);
 bool rerun_program(Rerun *rerun, ProgramRecord *program, Error *error);
 /* Gives the caller a growable array of the descriptions and the crashes, and the crashes' hits. */
 bool rerun_finish(Rerun *rerun, Record **found, Counters *counters, Error *error);
+
+/* Fills in `now`, for the caller to free, if a crash of the old build still happens. If it does
+ * not, and yet its script may not have come to the faulty call, `doubt` gets what it did: "raises
+ * ...". */
+bool rerun_crash(Rerun *rerun, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
+                 Error *error);

@@ -5,13 +5,18 @@
 #include "common/files.h"
 #include "worker/triage/compare.h"
 
+enum { EXCEPTION_SHOWN_MAX = 200 };
+
+static const TriageOptions RETEST = {{.tries = 3, .milliseconds = 5000}};
+
 static const Run *run_source(Runner *runner, Text source)
 {
     Run *run = &runner->run;
     buffer_clear(&run->request.script);
     buffer_add_text(&run->request.script, source);
     run->request.flags = RUN_FRESH | RUN_EDGES;
-    run->request.milliseconds = runner->milliseconds;
+    run->request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    buffer_clear(&run->request.query);
     runner_run(runner, run, 1);
     return run;
 }
@@ -41,7 +46,7 @@ static bool enters_native_call(const Build *build, const CrashRecord *old, const
     return exists && is_entered;
 }
 
-/* A reduced script ends with the statement that crashed. Text that stops inside a statement does
+/* A minimized script ends with the statement that crashed. Text that stops inside a statement does
  * not parse. */
 static bool skips_statements(Runner *runner, Text script, int raising_line)
 {
@@ -58,10 +63,29 @@ static bool skips_statements(Runner *runner, Text script, int raising_line)
     return language_classify(runner->language, text_of_buffer(&run->error), &match) != ERROR_SYNTAX;
 }
 
-bool retest_reaches_fault(Runner *runner, const Build *build, const CrashRecord *old)
+/* False where there is no telling, as on a build without coverage by function. */
+static bool reaches_fault(Runner *runner, const Build *build, const CrashRecord *old)
 {
     Text script = text_of_buffer(&old->reproducer.script);
     const Run *run = run_source(runner, script);
     return run->outcome == OUTCOME_RAISED && enters_native_call(build, old, run->feedback.edges) &&
            !skips_statements(runner, script, run->line);
+}
+
+CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old, Buffer *doubt)
+{
+    RawCrash raw = {text_of_buffer(&old->reproducer.script), old->reproducer.options};
+    CrashRecord now = triage_crash(triage, &raw, &RETEST).crash;
+    const Replayer *replayer = triage_replayer(triage);
+    const Run *run = replayer_last_run(replayer, VARIANT_SANITIZED);
+    if (now.kind || run->outcome == OUTCOME_RETURNED)
+        return now;
+    Text exception = text_of_buffer(&run->error);
+    exception = text_split(&exception, '\n');
+    if (run->outcome != OUTCOME_RAISED)
+        buffer_add_string(doubt, "exits, and was not seen to reach the faulty call");
+    else if (!reaches_fault(runner, replayer_build(replayer), old))
+        buffer_printf(doubt, "raises, and was not seen to reach the faulty call: %.*s",
+                      (int)MIN(exception.size, EXCEPTION_SHOWN_MAX), exception.bytes);
+    return now;
 }

@@ -1,9 +1,9 @@
-/* Whether a script that no longer crashes still comes to the call that did. Most fixes make that
- * call raise; but a script may also raise earlier, and then it shows nothing. */
+/* Runs an old build's crash on a new one. If it no longer crashes, that shows a fix only if the
+ * script still comes to the faulty call. Most fixes make that call raise, but a script may also
+ * raise earlier. */
 #pragma once
 
-#include "worker/exec/runner.h"
+#include "worker/triage/triage.h"
 
-/* For a script that raises on the runner's fast binary. False where there is no telling, as on a
- * build without coverage by function. */
-bool retest_reaches_fault(Runner *runner, const Build *build, const CrashRecord *old);
+/* As rerun_crash(). The runner is the fast variant's. */
+CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old, Buffer *doubt);

@@ -1,6 +1,6 @@
 /* Dynamic analysis (SoFi 4.1.1 to 4.1.3): runs a copy of the program that keeps the value of each
  * expression, and of each name that may be live after a statement. */
-#include "worker/learn/reflection_reply.h"
+#include "worker/learn/reflect.h"
 #include "worker/program/builder.h"
 #include "worker/program/template.h"
 #include "worker/seed/annotated.h"

@@ -4,6 +4,7 @@
 
 #include "worker/corpus/evaluate.h"
 #include "worker/learn/learn.h"
+#include "worker/learn/reflect.h"
 
 enum { SEED_MILLISECONDS = 1000, TRACE_MILLISECONDS = 3000, ERROR_SIZE_MAX = 160 };
 
@@ -115,7 +116,8 @@ static bool is_crash(SeedEvaluator *evaluator, const Run *run)
     CrashRecord crash = {0};
     bool has_crashed =
         run->outcome == OUTCOME_HEAP_DAMAGED || run->outcome == OUTCOME_SIGNALLED ||
-        (run->outcome == OUTCOME_EXITED && replayer_read(evaluator->replayer, run, &crash));
+        (run->outcome == OUTCOME_EXITED &&
+         replayer_read(triage_replayer(dedup_triage(evaluator->dedup)), run, &crash));
     crash_record_free(&crash);
     return has_crashed;
 }
@@ -233,7 +235,8 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
         run->request.script.size > PROGRAM_SIZE_MAX ||
         !program_validate(&evaluator->program, &ignored))
         return false;
-    ProgramRecord record = program_record(evaluator->state->known, &evaluator->program, run);
+    ProgramRecord record = program_record(evaluator->state->known, &evaluator->program);
+    program_record_add_run(&record, run);
     record.novelty = has_coverage ? 0 : ~record.id;
     bool is_new = !corpus_has_program(evaluator->state->corpus, record.id);
     state_publish(evaluator->state, (Record){RECORD_PROGRAM, .program = record});
@@ -273,7 +276,7 @@ static bool crashes_when_sanitized(SeedEvaluator *evaluator)
         evaluator->sanitized ? runner_try(evaluator->sanitized, program, RUN_FRESH) : NULL;
     if (!run || !is_crash(evaluator, run))
         return false;
-    triage_sanitized_run(evaluator->triage, program, run);
+    dedup_add_run(evaluator->dedup, VARIANT_SANITIZED, program, run, NULL);
     return true;
 }
 
@@ -292,7 +295,7 @@ void seed_evaluator_open(SeedEvaluator *evaluator)
         builder_start(&builder, &program);
         builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
         builder_typed(&builder, 0, evaluator->state->known->literal_types[samples[i].opcode]);
-        learn_type(evaluator->state, evaluator->runner, &program, 0);
+        reflect_type(evaluator->state, evaluator->runner, &program, 0);
     }
     builder_free(&builder);
     program_free(&program);

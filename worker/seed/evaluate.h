@@ -4,7 +4,6 @@
 
 #include "worker/seed/annotated.h"
 #include "worker/triage/dedup.h"
-#include "worker/triage/replay.h"
 
 typedef enum {
     VERDICT_IMPORTED,
@@ -30,13 +29,12 @@ typedef struct {
     size_t typed_statements; /* that have something typed to mutate */
 } Admission;
 
-/* Fill in the first six fields before opening it. */
+/* Fill in the first five fields before opening it. */
 typedef struct {
     FuzzState *state;
     Runner *runner;
     Runner *sanitized; /* NULL if the build has no such binary of its own */
-    Triage *triage;
-    Replayer *replayer;
+    Dedup *dedup;
     TestShims *shims;
 
     Unit unit;

@@ -6,7 +6,7 @@
 #include "common/clock.h"
 #include "common/log.h"
 #include "worker/learn/calibrate.h"
-#include "worker/learn/learn.h"
+#include "worker/learn/reflect.h"
 #include "worker/seed/evaluate.h"
 #include "worker/seed/read.h"
 #include "worker/seed/upstream.h"
@@ -101,7 +101,7 @@ static void report_progress(Importer *importer)
     const ImportCounts *counts = &importer->import->counts;
     Counters added = {.execs = importer->runner.execs + importer->sanitized.execs};
     importer->runner.execs = importer->sanitized.execs = 0;
-    triage_take_counts(importer->evaluator.triage, &added);
+    dedup_take_counts(importer->evaluator.dedup, &added);
     port->count(port->context, &added);
     if (clock_seconds() < importer->next_progress)
         return;
@@ -113,7 +113,7 @@ static void report_progress(Importer *importer)
 static bool is_working(const Importer *importer, Error *error)
 {
     return runner_check(&importer->runner, error) && runner_check(&importer->sanitized, error) &&
-           triage_check(importer->evaluator.triage, error);
+           dedup_check(importer->evaluator.dedup, error);
 }
 
 static bool should_go_on(const Importer *importer)
@@ -182,19 +182,15 @@ static bool open_runners(Importer *importer, Error *error)
                 importer->stop);
     importer->sanitized.milliseconds = SANITIZED_MILLISECONDS;
     state->executor = importer->runner.executor;
-    importer->evaluator =
-        (SeedEvaluator){state,
-                        &importer->runner,
-                        build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
-                        triage_new(build, state, importer->stop),
-                        replayer_new(build, importer->stop),
-                        &importer->shims};
-    triage_watch(importer->evaluator.triage, &importer->runner);
-    if (!triage_check(importer->evaluator.triage, error) ||
+    importer->evaluator = (SeedEvaluator){
+        state, &importer->runner, build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
+        dedup_new(build, state, importer->stop), &importer->shims};
+    dedup_watch(importer->evaluator.dedup, &importer->runner);
+    if (!dedup_check(importer->evaluator.dedup, error) ||
         !language_calibrate(&importer->language, &importer->runner, state->known, NULL, error))
         return false;
     state_pull(state);
-    if (!learn_globals(state, &importer->runner, error))
+    if (!reflect_globals(state, &importer->runner, error))
         return false;
     seed_evaluator_open(&importer->evaluator);
     return true;
@@ -202,12 +198,9 @@ static bool open_runners(Importer *importer, Error *error)
 
 static void close_runners(Importer *importer)
 {
-    triage_free(importer->evaluator.triage);
-    replayer_free(importer->evaluator.replayer);
+    dedup_free(importer->evaluator.dedup);
     seed_evaluator_free(&importer->evaluator);
-    hmfree(importer->state.crashes);
-    corpus_free(importer->state.corpus);
-    knowledge_free(importer->state.known);
+    state_free(&importer->state);
     runner_close(&importer->runner);
     runner_close(&importer->sanitized);
 }
@@ -240,8 +233,7 @@ bool import_run(Import *import, const Build *build, SyncPort port, const atomic_
 {
     Importer *importer = allocate(sizeof *importer);
     *importer = (Importer){import, build, stop, .state.port = port};
-    char *folder = string_format("%s/language", build->folder);
-    bool ok = language_read(&importer->language, folder, error);
+    bool ok = language_read_from_build(&importer->language, build, error);
     if (ok) {
         ok = import_with_language(importer, error);
         parser_close(&importer->parser);
@@ -250,7 +242,6 @@ bool import_run(Import *import, const Build *build, SyncPort port, const atomic_
     buffer_free(&importer->script.text);
     free(importer->upstream);
     free(importer);
-    free(folder);
     return ok;
 }
 

@@ -279,7 +279,7 @@ static void map_statement(Mapper *mapper, const Statement *statement, bool is_la
     size_t first_bound = arrlenu(mapper->bound);
     size_t first_nested = arrlenu(mapper->nested);
     Text source = text_of_buffer(&mapper->tree->source);
-    Quote quote = open_quote(mapper, node, quote_indentation(source, node->start));
+    Quote quote = open_quote(mapper, node, source_indentation(source, node->start));
     Position position = {&quote, mapper->detail};
     const Node *checked = find_checked(mapper, statement);
     if (checked) {

@@ -7,19 +7,6 @@ static bool is_space(char byte)
     return byte == ' ' || byte == '\t';
 }
 
-size_t quote_indentation(Text source, size_t offset)
-{
-    /* A minified file is one line, which need not be searched again for each statement. */
-    enum { LOOKED_BACK_MAX = 1024 };
-    size_t start = offset;
-    while (start > 0 && offset - start < LOOKED_BACK_MAX && source.bytes[start - 1] != '\n')
-        start--;
-    size_t end = start;
-    while (end < offset && is_space(source.bytes[end]))
-        end++;
-    return end - start;
-}
-
 static bool looks_like_placeholder(Text text)
 {
     size_t end = 1;

@@ -13,9 +13,6 @@ typedef struct {
     Variable *holes;
 } Quote;
 
-/* Of the line that holds an offset. */
-size_t quote_indentation(Text source, size_t offset);
-
 void quote_copy(Quote *quote, size_t end);
 /* The same, where white space is part of a value. */
 void quote_copy_exactly(Quote *quote, size_t end);

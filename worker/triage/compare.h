@@ -4,7 +4,7 @@
 #include "proto/records.h"
 #include "worker/target/build.h"
 
-/* Whether it is a time-out or ran out of memory, which are dear to run again. */
+/* Whether it is a time-out or ran out of memory, which are slow to run again. */
 bool crash_is_limit(const CrashRecord *crash);
 /* Whether they share their bucket, or a function that says something about the bug. */
 bool crashes_are_one_bug(const Build *build, const CrashRecord *crash, const CrashRecord *other);
@@ -14,8 +14,9 @@ const char *crash_entry_function(const Build *build, const CrashRecord *crash);
  * confirms only its own kind. */
 bool crash_is_confirmed_by(const Build *build, const CrashRecord *crash, const CrashRecord *other);
 
-/* Whether an assertion only forestalls what the stock binary shows in the same call. The crash then
- * goes by the latter, like its variants that get past the assertion. */
+/* True if the sanitized variant asserts and the stock one has a memory error in the same native
+ * call. The crash is then bucketed by the memory error, like the scripts that get past the
+ * assertion. */
 bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized,
                          const CrashRecord *stock);
 /* Makes the crash tell of both. It may swap parts with `stock`. */

@@ -34,20 +34,21 @@ static bool explains(const Damage *damage, const uint64_t *calls)
     return damage->calls || !calls;
 }
 
-uint64_t damage_find(const Damage *known, const Program *program, uint64_t site)
+uint64_t damage_find(const Damage *known, const Program *program, uint64_t fault_hash)
 {
     uint64_t key = 0, *calls = calls_of(program);
     array_each (damage, known)
-        if (!key && damage->site == site && explains(damage, calls))
+        if (!key && damage->fault_hash == fault_hash && explains(damage, calls))
             key = damage->key;
     arrfree(calls);
     return key;
 }
 
-uint64_t damage_add(Damage **known, const Program *reduced, uint64_t site)
+uint64_t damage_add(Damage **known, const Program *minimized, uint64_t fault_hash)
 {
-    Damage damage = {site, calls_of(reduced)};
-    damage.key = site + hash_bytes(damage.calls, arrlenu(damage.calls) * sizeof *damage.calls);
+    Damage damage = {fault_hash, calls_of(minimized)};
+    damage.key =
+        fault_hash + hash_bytes(damage.calls, arrlenu(damage.calls) * sizeof *damage.calls);
     if (arrlen(*known) >= DAMAGES_MAX)
         damages_free(known);
     arrput(*known, damage);

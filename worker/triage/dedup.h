@@ -1,27 +1,29 @@
-/* From a run that ended badly to a verified, minimized crash. A new crash is always looked into;
- * anything more is done only within a small share of the time, so a known crash is just counted. */
+/* Decides which of a fuzz thread's crashes go to triage, and publishes what comes of them. One that
+ * looks new always does; the rest only within a small share of the time, so a known crash is mostly
+ * just counted. Until the variants that triage needs are compiled, crashes wait at the master. */
 #pragma once
 
-#include "worker/corpus/state.h"
-#include "worker/exec/runner.h"
+#include "worker/triage/triage.h"
 
-typedef struct Triage Triage;
+typedef struct Dedup Dedup;
 
-/* All that it is given must outlive it. If the target is broken, the check fails from the start. */
-Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop);
-void triage_free(Triage *triage);
-bool triage_check(const Triage *triage, Error *error);
+/* All that it is given must outlive it. `stop` may be NULL. */
+Dedup *dedup_new(const Build *build, FuzzState *state, const atomic_bool *stop);
+void dedup_free(Dedup *dedup);
+Triage *dedup_triage(const Dedup *dedup);
+/* Returns false, with the reason, once a variant is there that cannot run scripts. */
+bool dedup_check(Dedup *dedup, Error *error);
 
-/* Is shown every program that the fast binary ran, in order, since a crash may need earlier ones.
- * `culprit` is the attribute that the program added last, or NULL. Returns true if the run is a new
- * crash, and not of a hidden class. */
-bool triage_run(Triage *triage, const Program *program, const Run *run, const Attribute *culprit);
-/* The same for the warm sanitized binary. */
-bool triage_sanitized_run(Triage *triage, const Program *program, const Run *run);
+/* Is shown every program that a variant ran, in order, since a crash may need earlier ones.
+ * `last_call` is the attribute that the program added last, or NULL. Returns true if the run is a
+ * new crash, and not of a hidden class. */
+bool dedup_add_run(Dedup *dedup, VariantId variant, const Program *program, const Run *run,
+                   const Attribute *last_call);
+/* From now on it is also shown the crashes of this fast runner's experiments and queries. */
+void dedup_watch(Dedup *dedup, Runner *runner);
 
-/* From now on it is shown the crashes of the experiments and queries that this runner runs on the
- * fast binary. */
-void triage_watch(Triage *triage, Runner *runner);
+/* Triages one of the crashes that wait, if it can be done by now. Returns whether any are left. */
+bool dedup_triage_pending(Dedup *dedup, Rng *rng);
 
 /* Adds the executions and the hits since the last call. */
-void triage_take_counts(Triage *triage, Counters *counters);
+void dedup_take_counts(Dedup *dedup, Counters *counters);

@@ -1,23 +1,19 @@
-/* From a program that crashes to the short, readable script that is reported. */
+/* Minimizes a crashing program on the fast variant, where a run costs a fiftieth of a sanitized
+ * one. That variant tells crashes apart only roughly, so the result has to be checked. */
 #pragma once
 
-#include "worker/minimize/ir.h"
-#include "worker/model/knowledge.h"
-#include "worker/triage/triage.h"
+#include "worker/corpus/state.h"
+#include "worker/minimize/minimizer.h"
+#include "worker/triage/raw_crash.h"
 
-/* Writes the program as it was run. */
-void sample_write(const Knowledge *known, const Program *program, Buffer *script);
-
-/* The fast binary, and the run in which the program crashed it. {0} if it did not. */
+/* Fill in the first three fields. */
 typedef struct {
-    Executor *executor;
-    const Run *run;
-    uint64_t *execs; /* is raised by each run */
-} Rehearsal;
+    const FuzzState *state;
+    Effort effort;
+    uint64_t deadline; /* by clock_microseconds(), or 0 for none */
+    uint64_t execs;
+} FastMinimizer;
 
-/* Reduces the program on the fast binary alone. Returns false if it does not crash there again. */
-bool sample_rehearse(const Knowledge *known, Program *program, Rehearsal rehearsal, Effort effort);
-
-/* Reduces and closes an inquest into such a script. The caller frees the record. */
-CrashRecord sample_make(const Knowledge *known, const Program *program, Rehearsal rehearsal,
-                        Inquest *inquest);
+/* Replaces `minimized` by the crash's program. Returns false, and leaves that whole, if it does not
+ * crash the fast variant in the same way again. */
+bool fast_minimize(FastMinimizer *fast, const RawCrash *raw, Program *minimized);

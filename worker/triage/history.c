@@ -12,7 +12,7 @@ typedef struct {
     int latest_line;
 } Step;
 
-struct Tracer {
+struct HistorySearch {
     Replayer *replayer;
     Runner runner;
     Run runs[REPLAY_BATCH_SIZE];
@@ -33,52 +33,56 @@ void history_free(History *history)
         program_free(&history->programs[i]);
 }
 
-Tracer *tracer_new(Replayer *replayer, const Language *language)
+HistorySearch *history_search_new(Replayer *replayer, const Language *language)
 {
-    Tracer *tracer = allocate(sizeof *tracer);
-    tracer->replayer = replayer;
-    runner_open(&tracer->runner, replayer_build(replayer), language, VARIANT_SANITIZED, NULL);
-    tracer->runner.milliseconds = PROGRAM_MILLISECONDS;
-    return tracer;
+    HistorySearch *search = allocate(sizeof *search);
+    search->replayer = replayer;
+    runner_open(&search->runner, replayer_build(replayer), language, VARIANT_SANITIZED, NULL);
+    search->runner.milliseconds = PROGRAM_MILLISECONDS;
+    return search;
 }
 
-void tracer_free(Tracer *tracer)
+void history_search_free(HistorySearch *search)
 {
+    if (!search)
+        return;
     for (size_t i = 0; i < REPLAY_BATCH_SIZE; i++)
-        run_free(&tracer->runs[i]);
-    runner_close(&tracer->runner);
-    arrfree(tracer->steps);
-    free(tracer);
+        run_free(&search->runs[i]);
+    runner_close(&search->runner);
+    arrfree(search->steps);
+    free(search);
 }
 
-uint64_t tracer_take_execs(Tracer *tracer)
+uint64_t history_search_take_execs(HistorySearch *search)
 {
-    uint64_t execs = tracer->runner.execs;
-    tracer->runner.execs = 0;
+    if (!search)
+        return 0;
+    uint64_t execs = search->runner.execs;
+    search->runner.execs = 0;
     return execs;
 }
 
-static bool is_crash(Tracer *tracer, const Run *run)
+static bool is_crash(HistorySearch *search, const Run *run)
 {
     CrashRecord crash;
-    bool found = replayer_read(tracer->replayer, run, &crash) && !crash_is_limit(&crash);
+    bool found = replayer_read(search->replayer, run, &crash) && !crash_is_limit(&crash);
     crash_record_free(&crash);
     return found;
 }
 
-static bool batch_crashes(Tracer *tracer, const size_t *kept, size_t first)
+static bool batch_crashes(HistorySearch *search, const size_t *kept, size_t first)
 {
     size_t count = MIN(arrlenu(kept) - first, REPLAY_BATCH_SIZE);
-    if (replayer_is_out_of_time(tracer->replayer))
+    if (replayer_is_out_of_time(search->replayer))
         return false;
     for (size_t i = 0; i < count; i++)
-        runner_write(&tracer->runner, &tracer->runs[i], tracer->steps[kept[first + i]].program,
+        runner_write(&search->runner, &search->runs[i], search->steps[kept[first + i]].program,
                      first + i == 0 ? RUN_FRESH : 0);
-    runner_run(&tracer->runner, tracer->runs, count);
+    runner_run(&search->runner, search->runs, count);
     for (size_t i = 0; i < count; i++) {
-        const Run *run = &tracer->runs[i];
-        tracer->steps[kept[first + i]].latest_line = run->outcome == OUTCOME_RAISED ? run->line : 0;
-        if (is_crash(tracer, run))
+        const Run *run = &search->runs[i];
+        search->steps[kept[first + i]].latest_line = run->outcome == OUTCOME_RAISED ? run->line : 0;
+        if (is_crash(search, run))
             return true;
     }
     return false;
@@ -86,27 +90,27 @@ static bool batch_crashes(Tracer *tracer, const size_t *kept, size_t first)
 
 static bool replay_crashes(void *context, const size_t *kept)
 {
-    Tracer *tracer = context;
+    HistorySearch *search = context;
     bool crashes = false;
-    if (tracer->replays++ >= REPLAYS_MAX)
+    if (search->replays++ >= REPLAYS_MAX)
         return false;
     for (size_t first = 0; !crashes && first < arrlenu(kept); first += REPLAY_BATCH_SIZE)
-        crashes = batch_crashes(tracer, kept, first);
-    for (size_t i = 0; crashes && i < arrlenu(tracer->steps); i++)
-        tracer->steps[i].raising_line = tracer->steps[i].latest_line;
+        crashes = batch_crashes(search, kept, first);
+    for (size_t i = 0; crashes && i < arrlenu(search->steps); i++)
+        search->steps[i].raising_line = search->steps[i].latest_line;
     return crashes;
 }
 
 /* An exception would keep the later programs from running, so each ends before its own. */
-static Variable end_of(Tracer *tracer, const Step *step)
+static Variable end_of(HistorySearch *search, const Step *step)
 {
-    runner_write(&tracer->runner, &tracer->runner.run, step->program, 0);
+    runner_write(&search->runner, &search->runner.run, step->program, 0);
     Variable raising =
-        lift_statement_at(step->program, tracer->runner.lifter.lines, step->raising_line);
+        lift_statement_at(step->program, search->runner.lifter.lines, step->raising_line);
     return raising == NO_VARIABLE ? program_length(step->program) : raising;
 }
 
-static bool join(Tracer *tracer, const size_t *kept, Program *joined)
+static bool join(HistorySearch *search, const size_t *kept, Program *joined)
 {
     Builder builder = {0};
     Renaming renaming;
@@ -114,8 +118,8 @@ static bool join(Tracer *tracer, const size_t *kept, Program *joined)
     bool fits = true;
     builder_start(&builder, joined);
     array_each (index, kept) {
-        const Step *step = &tracer->steps[*index];
-        Variable end = end_of(tracer, step);
+        const Step *step = &search->steps[*index];
+        Variable end = end_of(search, step);
         fits = fits && program_length(joined) + end <= INSTRUCTIONS_MAX;
         if (fits)
             builder_copy_range(&builder, step->program, 0, end, renaming);
@@ -124,19 +128,21 @@ static bool join(Tracer *tracer, const size_t *kept, Program *joined)
     return fits && program_validate(joined, &invalid);
 }
 
-bool tracer_join(Tracer *tracer, const History *history, uint32_t age, const Program *last,
-                 Program *joined)
+bool history_search_join(HistorySearch *search, const RawCrash *raw, Program *joined)
 {
-    array_clear(tracer->steps);
-    for (size_t back = MIN(MIN(age, HISTORY_SIZE), history->added); back > 0; back--)
-        arrput(tracer->steps, (Step){&history->programs[(history->added - back) % HISTORY_SIZE]});
-    arrput(tracer->steps, (Step){last});
-    tracer->replays = 0;
-    size_t *kept = ddmin_indexes(arrlenu(tracer->steps));
-    bool crashes = replay_crashes(tracer, kept);
+    const History *history = raw->history;
+    if (raw->age == 0)
+        return false;
+    array_clear(search->steps);
+    for (size_t back = MIN(MIN(raw->age, HISTORY_SIZE), history->added); back > 0; back--)
+        arrput(search->steps, (Step){&history->programs[(history->added - back) % HISTORY_SIZE]});
+    arrput(search->steps, (Step){raw->program});
+    search->replays = 0;
+    size_t *kept = ddmin_indexes(arrlenu(search->steps));
+    bool crashes = replay_crashes(search, kept);
     if (crashes)
-        ddmin(&kept, replay_crashes, tracer);
-    crashes = crashes && join(tracer, kept, joined);
+        ddmin(&kept, replay_crashes, search);
+    crashes = crashes && join(search, kept, joined);
     arrfree(kept);
     return crashes;
 }

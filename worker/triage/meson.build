@@ -4,7 +4,6 @@ worker_sources += files(
   'dedup.c',
   'fast_minimize.c',
   'history.c',
-  'offline.c',
   'replay.c',
   'triage.c',
 )

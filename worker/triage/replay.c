@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/hash.h"
 
 /* The first two count from when the stop was noticed. */
 enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 15 * 1000, LAST_RUN_MILLISECONDS = 1500 };
@@ -19,6 +20,7 @@ struct Replayer {
     ReportReader *reader;
     Run runs[VARIANT_COUNT];
     uint64_t execs;
+    bool has_variants;
     bool has_failed;
     Error error;
 };
@@ -43,21 +45,14 @@ void replayer_free(Replayer *replayer)
     executor_free(replayer->stock);
     executor_free(replayer->last_stock);
     report_reader_free(replayer->reader);
-    for (VariantId binary = 0; binary < VARIANT_COUNT; binary++)
-        run_free(&replayer->runs[binary]);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        run_free(&replayer->runs[variant]);
     free(replayer);
 }
 
 const Build *replayer_build(const Replayer *replayer)
 {
     return replayer->build;
-}
-
-bool replayer_check(const Replayer *replayer, Error *error)
-{
-    if (replayer->has_failed)
-        *error = replayer->error;
-    return !replayer->has_failed;
 }
 
 uint64_t replayer_take_execs(Replayer *replayer)
@@ -90,7 +85,13 @@ bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash)
 {
     Ending ending;
     *crash = (CrashRecord){0};
-    return run_ending(run, &ending) && report_read(replayer->reader, &ending, crash);
+    if (run->outcome != OUTCOME_HEAP_DAMAGED)
+        return run_ending(run, &ending) && report_read(replayer->reader, &ending, crash);
+    *crash = (CrashRecord){hash_string(0, "heap-damage"), string_copy("heap-damage"),
+                           CRASH_MEMORY_WRITE};
+    buffer_add_string(&crash->report,
+                      "The build without a sanitizer found its heap overwritten.\n");
+    return true;
 }
 
 static void execute(Replayer *replayer, Executor *executor, Run *run)
@@ -113,28 +114,28 @@ static void execute_on_stock(Replayer *replayer, Run *run)
         run_reset(run);
 }
 
-bool replayer_run(Replayer *replayer, Text script, Manner manner, CrashRecord *crash)
+bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
 {
-    Run *run = &replayer->runs[manner.binary];
+    Run *run = &replayer->runs[options.variant];
     buffer_clear(&run->request.script);
     buffer_add_text(&run->request.script, script);
-    run->request.flags = manner.skips_shutdown ? RUN_FRESH : RUN_ALONE;
-    run->request.milliseconds = manner.milliseconds;
-    if (manner.binary == VARIANT_STOCK)
+    run->request.flags = options.skips_shutdown ? RUN_FRESH : RUN_ALONE;
+    run->request.milliseconds = options.milliseconds;
+    if (options.variant == VARIANT_STOCK)
         execute_on_stock(replayer, run);
     else
         execute(replayer, replayer->sanitized, run);
     return replayer_read(replayer, run, crash);
 }
 
-const Run *replayer_last_run(const Replayer *replayer, VariantId binary)
+const Run *replayer_last_run(const Replayer *replayer, VariantId variant)
 {
-    return &replayer->runs[binary];
+    return &replayer->runs[variant];
 }
 
-static void blame_start(Replayer *replayer, VariantId binary)
+static void blame_start(Replayer *replayer, VariantId variant)
 {
-    const Run *run = &replayer->runs[binary];
+    const Run *run = &replayer->runs[variant];
     Text said = text_of_buffer(&run->error);
     while (said.size > 0 && isspace((unsigned char)said.bytes[said.size - 1]))
         said.size--;
@@ -146,25 +147,42 @@ static void blame_start(Replayer *replayer, VariantId binary)
         fail(&replayer->error, "it ends with %s %d",
              run->outcome == OUTCOME_SIGNALLED ? "signal" : "status", run->code);
     fail_within(&replayer->error, "its %s binary cannot run an empty script",
-                binary == VARIANT_STOCK ? "stock" : "sanitized");
+                variant_name(variant));
     replayer->has_failed = true;
 }
 
-void replayer_try_binaries(Replayer *replayer)
+static void try_variants(Replayer *replayer)
 {
-    for (VariantId binary = VARIANT_SANITIZED; binary <= VARIANT_STOCK && !replayer->has_failed;
-         binary++) {
+    for (VariantId variant = VARIANT_SANITIZED; variant <= VARIANT_STOCK && !replayer->has_failed;
+         variant++) {
         CrashRecord crash;
-        replayer_run(replayer, NO_TEXT, (Manner){binary, START_MILLISECONDS}, &crash);
+        replayer_run(replayer, NO_TEXT, (ReplayOptions){variant, START_MILLISECONDS}, &crash);
         crash_record_free(&crash);
-        const Run *run = &replayer->runs[binary];
+        const Run *run = &replayer->runs[variant];
         bool has_run =
             run->outcome == OUTCOME_RETURNED || (run->outcome == OUTCOME_EXITED && run->code == 0);
         if (!has_run && run->outcome != OUTCOME_LOST)
-            blame_start(replayer, binary);
+            blame_start(replayer, variant);
     }
     if (replayer->has_failed)
         fail_within(&replayer->error, "the target is broken (see 'specular target check %s')",
                     replayer->build->target);
     replayer->execs = 0;
+}
+
+bool replayer_is_ready(Replayer *replayer)
+{
+    if (!replayer->has_variants && build_has_variant(replayer->build, VARIANT_SANITIZED) &&
+        build_has_variant(replayer->build, VARIANT_STOCK)) {
+        replayer->has_variants = true;
+        try_variants(replayer);
+    }
+    return replayer->has_variants && !replayer->has_failed;
+}
+
+bool replayer_check(Replayer *replayer, Error *error)
+{
+    if (!replayer_is_ready(replayer) && replayer->has_failed)
+        *error = replayer->error;
+    return !replayer->has_failed;
 }

@@ -10,10 +10,11 @@ typedef struct Replayer Replayer;
 Replayer *replayer_new(const Build *build, const atomic_bool *stop);
 void replayer_free(Replayer *replayer);
 const Build *replayer_build(const Replayer *replayer);
-/* Runs an empty script on both binaries. One that cannot would seem to survive every crash. */
-void replayer_try_binaries(Replayer *replayer);
-/* Returns false, with the reason, if an interpreter could not be started. */
-bool replayer_check(const Replayer *replayer, Error *error);
+/* Whether the sanitized and the stock variant are there, and have run an empty script. One that
+ * cannot would seem to survive every crash. */
+bool replayer_is_ready(Replayer *replayer);
+/* Returns false, with the reason, if a variant that is there cannot run scripts. */
+bool replayer_check(Replayer *replayer, Error *error);
 /* The executions since the last call. */
 uint64_t replayer_take_execs(Replayer *replayer);
 
@@ -26,12 +27,12 @@ bool replayer_is_out_of_time(Replayer *replayer);
 bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash);
 
 typedef struct {
-    VariantId binary; /* the sanitized or the stock one */
+    VariantId variant; /* the sanitized or the stock one */
     uint32_t milliseconds;
     bool skips_shutdown; /* which in a large interpreter is most of a run */
-} Manner;
+} ReplayOptions;
 
 /* Runs the script once. A hang is a crash too. */
-bool replayer_run(Replayer *replayer, Text script, Manner manner, CrashRecord *crash);
+bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
 /* OUTCOME_LOST if there was no time left for it. */
-const Run *replayer_last_run(const Replayer *replayer, VariantId binary);
+const Run *replayer_last_run(const Replayer *replayer, VariantId variant);

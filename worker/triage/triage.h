@@ -1,49 +1,57 @@
-/* One script's way to a crash record: does it crash, in which bucket, how small can it get, how
- * often does it replay, and on which build. Campaigns, `repro` and `retarget` all go this way. */
+/* From a script that crashed to a report: reproduce, minimize, confirm. Campaigns, `repro` and
+ * `retarget` all call triage_crash(). Not thread-safe. */
 #pragma once
 
-#include "worker/triage/replay.h"
+#include "worker/corpus/state.h"
+#include "worker/language/parser.h"
+#include "worker/triage/history.h"
+#include "worker/triage/raw_crash.h"
+
+typedef struct Triage Triage;
+
+/* `state` is NULL outside a campaign, and `stop` may be. All must outlive the triage. */
+Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop);
+void triage_free(Triage *triage);
+/* For reading reports, and for whether the variants are there and work. */
+Replayer *triage_replayer(const Triage *triage);
+/* The executions since the last call. */
+uint64_t triage_take_execs(Triage *triage);
 
 typedef struct {
-    uint32_t tries;        /* on the sanitized binary; with more than one, the stock is tried too */
-    uint32_t milliseconds; /* for a run, after which it is a hang */
-    uint32_t seconds;      /* for reducing */
+    uint32_t tries;         /* on the first variant; with more than one, the other is tried too */
+    uint32_t milliseconds;  /* for a run, after which it is a hang */
     bool has_filled_memory; /* in another run, so a hang means only that memory is slow to fill */
-} Patience;
+} ReproBudget;
+
+/* What to try if the script alone does not crash. */
+typedef enum {
+    SEARCH_NONE,
+    SEARCH_CHEAP, /* more time, and the prelude; failing that, the crash is reported as flaky */
+    SEARCH_FULL,  /* before that, also the programs that ran earlier, and the stock variant */
+} Search;
+
+/* Whether a bucket that has a reproducer gets another. Each thread makes only a few. */
+typedef enum {
+    REPORT_ALWAYS,
+    REPORT_IF_NEW,
+    REPORT_IF_IMPROVABLE,
+    REPORT_IF_PLAINER, /* its reproducer carries the prelude, which this one may do without */
+} ReportPolicy;
 
 typedef struct {
-    Replayer *replayer;
-    Patience patience;
-    uint64_t bucket;   /* that the record will have, as far as is known yet */
-    CrashRecord crash; /* of the smallest script so far, as the judge shows it */
-    uint32_t tries;    /* the runs that it took to open, or to fail to */
+    ReproBudget budget;
+    uint32_t minimize_seconds; /* 0 leaves the script as it is */
+    Parser *parser;            /* optional: for minimizing a script that has no program */
+    Search search;
+    ReportPolicy policy;
+} TriageOptions;
 
-    VariantId judge;
-    bool has_tried_stock;
-    bool crashes_stock;
-    bool is_strict; /* candidates are run on the stock binary too */
-    Manner for_candidates;
-    uint64_t deadline;
-    struct {
-        uint64_t key;
-    } * rejected; /* the hashes of candidates, while a reducer runs */
-} Inquest;
+typedef struct {
+    uint64_t bucket;   /* 0 if it did not crash */
+    CrashRecord crash; /* for the caller to free; empty if the policy wanted none */
+    bool is_flaky;
+    bool took_prelude;
+} TriageResult;
 
-/* Returns false if the script does not crash, and then there is nothing to close or abandon. */
-bool inquest_open(Inquest *inquest, Replayer *replayer, Text script, Patience patience);
-void inquest_abandon(Inquest *inquest);
-/* Replays the script, and returns the whole record for the caller to free. */
-CrashRecord inquest_close(Inquest *inquest);
-
-/* Offers ever smaller scripts to inquest_try(). It may be called a second time, and must then start
- * again from the script that the inquest has at that point. */
-typedef void Reducer(Inquest *inquest, void *context);
-
-/* What crashed the stock binary before still does so afterwards. */
-void inquest_reduce(Inquest *inquest, Reducer *reducer, void *context);
-/* If the script shows the same crash, it becomes the inquest's. Not to be given the inquest's own
- * bytes. Once the time for reducing is over, it returns false at once. */
-bool inquest_try(Inquest *inquest, Text script);
-/* The same at any time, for a last change that is only for the reader. */
-bool inquest_restate(Inquest *inquest, Text script);
-bool inquest_is_over(const Inquest *inquest);
+/* A flaky crash's report is moved out of `raw->seen`. */
+TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptions *options);

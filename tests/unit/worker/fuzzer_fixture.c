@@ -3,7 +3,6 @@
 #include <criterion/criterion.h>
 
 #include "worker/learn/calibrate.h"
-#include "worker/learn/learn.h"
 #include "worker/mutate/scheduler.h"
 #include "worker/target/target.h"
 
@@ -16,9 +15,8 @@ void fixture_open(const char *target)
     Error error;
     fixture.build = target_build(target, &error);
     cr_assert(fixture.build, "%s", error.message);
-    char *folder = string_format("%s/language", fixture.build->folder);
-    cr_assert(language_read(&fixture.language, folder, &error), "%s", error.message);
-    free(folder);
+    cr_assert(language_read_from_build(&fixture.language, fixture.build, &error), "%s",
+              error.message);
 
     fixture.rng.state = SEED;
     fixture.known = knowledge_new(&fixture.language, fixture.build->deny);
@@ -29,7 +27,7 @@ void fixture_open(const char *target)
     fixture.evaluator = (Evaluator){&fixture.state, &fixture.runner};
     fixture.testcase.run = &fixture.run;
     cr_assert(language_calibrate(&fixture.language, &fixture.runner, fixture.known, NULL, &error) &&
-                  learn_globals(&fixture.state, &fixture.runner, &error),
+                  reflect_globals(&fixture.state, &fixture.runner, &error),
               "%s", error.message);
     fixture.runner.milliseconds = TESTCASE_MILLISECONDS;
 }
@@ -42,8 +40,7 @@ void fixture_close(void)
     testcase_free(&fixture.testcase);
     evaluator_free(&fixture.evaluator);
     generator_free(&fixture.generator);
-    corpus_free(fixture.state.corpus);
-    knowledge_free(fixture.known);
+    state_free(&fixture.state);
     runner_close(&fixture.runner);
     fake_sync_free(&fixture.fake_sync);
     language_free(&fixture.language);
@@ -56,9 +53,7 @@ static Gain try_mutant(const Mutator *mutator)
     testcase_prepare(&fixture.testcase, &fixture.runner, &fixture.rng);
     runner_run(&fixture.runner, &fixture.run, 1);
     cr_assert_not(fixture.runner.has_failed, "%s", fixture.runner.error.message);
-    testcase_conclude(&fixture.testcase, fixture.known);
-    learn_from_testcase(&fixture.state, &fixture.runner, &fixture.testcase, &fixture.rng);
-    return evaluate_testcase(&fixture.evaluator, &fixture.testcase);
+    return learn_from_testcase(&fixture.evaluator, &fixture.testcase, &fixture.rng);
 }
 
 void fixture_try(const Mutator *mutator)

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "tests/unit/worker/fake_sync.h"
-#include "worker/corpus/evaluate.h"
+#include "worker/learn/learn.h"
+#include "worker/learn/reflect.h"
 
 typedef struct {
     Build *build;

@@ -36,7 +36,7 @@ static Variable start_with_string(void)
 {
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable string = literal(OP_STRING, "some text");
-    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, string);
+    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, string);
     return string;
 }
 
@@ -180,7 +180,7 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixtu
         Variable heapq =
             builder_add(&fixture.generator.builder, OP_MODULE, text_of("heapq"), NULL, 0);
         builder_typed(&fixture.generator.builder, heapq, type_named("Module#heapq"));
-        learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, heapq);
+        reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, heapq);
         Variable list = add_collection(&fixture.generator, OP_ARRAY, NULL, 0);
         invocation_finish(&fixture.generator,
                           &(Invocation){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
@@ -226,7 +226,7 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
         generator_start(&fixture.generator, &fixture.testcase.mutant);
         Variable at =
             builder_add(&fixture.generator.builder, OP_MODULE, attribute_text(module), NULL, 0);
-        const Run *run = runner_describe(&fixture.runner, &fixture.testcase.mutant.program, at);
+        const Run *run = reflect_describe(&fixture.runner, &fixture.testcase.mutant.program, at);
         cr_assert_gt(run->answer.size, 0, "%s", module->key.name);
         modules++;
     }
@@ -273,7 +273,7 @@ Test(learning, a_denied_method_is_never_offered)
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable io = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
     runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
-    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, io);
+    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, io);
     cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "pipe"})
                   ->is_usable);
     cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "popen"})

@@ -173,7 +173,7 @@ static void teach_string_class(void)
     Variable class = builder_add(&generator->builder, OP_GLOBAL, text_of("String"), NULL, 0);
     builder_typed(&generator->builder, class,
                   knowledge_type(fixture.known, text_of("Class#String")));
-    learn_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, class);
+    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, class);
     teach_call(
         (Invocation){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
 

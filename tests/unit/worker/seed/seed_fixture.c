@@ -16,12 +16,8 @@ void seed_fixture_open(const char *target)
     fixture_open(target);
     cr_assert(parser_open(&parser, fixture.build->language, &error), "%s", error.message);
     cr_assert(shims_init(&shims, &parser, fixture.language.syntax.glue[GLUE_HEADER], &error));
-    evaluator = (SeedEvaluator){&fixture.state,
-                                &fixture.runner,
-                                NULL,
-                                triage_new(fixture.build, &fixture.state, NULL),
-                                replayer_new(fixture.build, NULL),
-                                &shims};
+    evaluator = (SeedEvaluator){&fixture.state, &fixture.runner, NULL,
+                                dedup_new(fixture.build, &fixture.state, NULL), &shims};
     seed_evaluator_open(&evaluator);
     char *folder = string_format("%s/language", fixture.build->folder);
     fixture.generator.repairs = repairs_new(folder, &error);
@@ -34,8 +30,7 @@ void seed_fixture_close(void)
     if (!evaluator.state)
         return;
     repairs_free(fixture.generator.repairs);
-    triage_free(evaluator.triage);
-    replayer_free(evaluator.replayer);
+    dedup_free(evaluator.dedup);
     seed_evaluator_free(&evaluator);
     shims_free(&shims);
     parser_close(&parser);

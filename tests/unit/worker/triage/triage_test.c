@@ -6,13 +6,11 @@
 #include <unistd.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/learn/learn.h"
 #include "worker/oracle/oracle.h"
-#include "worker/triage/replay.h"
 
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
 
-static Triage *triage;
+static Dedup *dedup;
 static Runner warm;
 static atomic_bool stop;
 static Program program;
@@ -20,7 +18,7 @@ static Program program;
 static void set_up(void)
 {
     fixture_open("mruby");
-    triage = triage_new(fixture.build, &fixture.state, &stop);
+    dedup = dedup_new(fixture.build, &fixture.state, &stop);
     runner_open(&warm, fixture.build, &fixture.language, VARIANT_SANITIZED, NULL);
     warm.milliseconds = fixture.runner.milliseconds = RUN_MILLISECONDS;
 }
@@ -29,8 +27,7 @@ static void tear_down(void)
 {
     program_free(&program);
     runner_close(&warm);
-    triage_free(triage);
-    hmfree(fixture.state.crashes);
+    dedup_free(dedup);
     fixture_close();
 }
 
@@ -49,13 +46,14 @@ static void write_program(const char *source)
 static bool run_fast(const char *source)
 {
     write_program(source);
-    return triage_run(triage, &program, runner_try(&fixture.runner, &program, 0), NULL);
+    return dedup_add_run(dedup, VARIANT_FAST, &program, runner_try(&fixture.runner, &program, 0),
+                         NULL);
 }
 
 static bool run_warm(const char *source)
 {
     write_program(source);
-    return triage_sanitized_run(triage, &program, runner_try(&warm, &program, 0));
+    return dedup_add_run(dedup, VARIANT_SANITIZED, &program, runner_try(&warm, &program, 0), NULL);
 }
 
 static const CrashRecord *last_crash(void)
@@ -79,7 +77,7 @@ static void expect_crash(CrashClass class, const char *script)
 static Counters take_counts(void)
 {
     Counters counters = {0};
-    triage_take_counts(triage, &counters);
+    dedup_take_counts(dedup, &counters);
     return counters;
 }
 
@@ -97,7 +95,7 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     cr_assert(run_fast("Proc.allocate.call"));
     Counters first = take_counts();
     for (int i = 0; i < HITS; i++)
-        cr_assert_not(triage_run(triage, &program, &fixture.runner.run, NULL));
+        cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner.run, NULL));
     Counters later = take_counts();
     cr_assert_eq(arrlen(later.crashes), 1);
     cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
@@ -107,27 +105,103 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     counters_free(&later);
 }
 
-static uint64_t execs_of_a_first_sighting(const Run *run)
+static uint64_t execs_of_a_first_hit(const Run *run)
 {
-    hmfree(fixture.state.crashes);
-    triage_free(triage);
-    triage = triage_new(fixture.build, &fixture.state, &stop);
-    cr_assert(triage_run(triage, &program, run, NULL));
+    known_crashes_free(&fixture.state.crashes);
+    dedup_free(dedup);
+    dedup = dedup_new(fixture.build, &fixture.state, &stop);
+    cr_assert(dedup_add_run(dedup, VARIANT_FAST, &program, run, NULL));
     Counters counters = take_counts();
     uint64_t execs = counters.execs;
     counters_free(&counters);
     return execs;
 }
 
-/* Rehearsing takes more runs in all, and far fewer on the sanitized binary. */
+/* Minimizing on the fast variant first takes more runs in all, and far fewer on the sanitized
+ * binary. */
 Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
 {
     write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
     Run run = *runner_try(&fixture.runner, &program, 0);
     cr_assert_neq(run.site, 0);
-    uint64_t with_rehearsal = execs_of_a_first_sighting(&run);
+    uint64_t with_fast_runs = execs_of_a_first_hit(&run);
     run.site = 0;
-    cr_expect_gt(with_rehearsal, execs_of_a_first_sighting(&run));
+    cr_expect_gt(with_fast_runs, execs_of_a_first_hit(&run));
+}
+
+/* The build of a campaign whose stock variant is still being compiled, until the test says so. */
+static Build unfinished;
+
+static void restart_with_stock(const char *file)
+{
+    unfinished = *fixture.build;
+    unfinished.variants[VARIANT_STOCK].file = (char *)file;
+    dedup_free(dedup);
+    dedup = dedup_new(&unfinished, &fixture.state, &stop);
+}
+
+static void triage_all_pending(void)
+{
+    while (dedup_triage_pending(dedup, &fixture.rng))
+        continue;
+}
+
+Test(triage, crashes_wait_for_their_variants_and_every_hit_counts)
+{
+    enum { HITS = 21 };
+    restart_with_stock("missing");
+    for (int i = 0; i < HITS; i++)
+        cr_assert_not(run_fast("a = [1, 2]\nb = Proc.allocate\nb.call\na.clear"));
+    cr_expect(dedup_triage_pending(dedup, &fixture.rng));
+    cr_expect_null(last_crash());
+    cr_expect_eq(hmlen(fixture.state.crashes.waiting), 5, "hits 1, 2, 4, 8 and 16");
+
+    unfinished.variants[VARIANT_STOCK] = fixture.build->variants[VARIANT_STOCK];
+    triage_all_pending();
+    expect_crash(CRASH_NULL_DEREFERENCE, "b = Proc.allocate\nb.call\n");
+    Counters counters = take_counts();
+    cr_assert_eq(arrlen(counters.crashes), 1);
+    cr_expect_eq(counters.crashes[0].bucket, last_crash()->bucket);
+    cr_expect_eq(counters.crashes[0].hits, HITS);
+    counters_free(&counters);
+}
+
+Test(triage, a_waiting_crash_that_never_replays_is_kept_by_whoever_takes_it)
+{
+    static const char script[] = "Proc.allocate.call if Object.const_defined?(:Specular)\n";
+    restart_with_stock("missing");
+    cr_assert_not(run_warm(script));
+    restart_with_stock(fixture.build->variants[VARIANT_STOCK].file);
+    triage_all_pending();
+    cr_assert(last_crash());
+    cr_expect_eq(last_crash()->reproduced, 0);
+    cr_expect_str_eq(last_crash()->reproducer.script.data, script);
+    cr_expect_eq(fixture.state.crashes.pending[0].value, last_crash()->bucket);
+}
+
+Test(triage, programs_wait_for_an_oracle_whose_variant_is_missing)
+{
+    enum { HARMLESS = 3 * BATCH_MAX };
+    uint64_t crashes = 0;
+    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
+    OracleInput input = {&program, &fast_run, true, .new_crashes = &crashes};
+    unfinished = *fixture.build;
+    unfinished.variants[VARIANT_SANITIZED].file = "missing";
+    Oracles *oracles = oracles_new(&unfinished, &fixture.language, dedup, &stop);
+    for (int i = 0; i <= HARMLESS; i++) {
+        write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
+        oracles_offer(oracles, &input, NULL);
+        oracles_run_if_due(oracles);
+    }
+    cr_expect(oracles_flush(oracles));
+    cr_expect_eq(oracles_take_execs(oracles), 0);
+
+    unfinished = *fixture.build;
+    while (oracles_flush(oracles))
+        continue;
+    cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
+    cr_expect_eq(crashes, 1);
+    oracles_free(oracles);
 }
 
 Test(triage, a_crash_that_needs_an_earlier_program_becomes_one_script)
@@ -207,8 +281,8 @@ Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of
                 NULL, 0);
     Variable value = builder_add(&builder, OP_EXPRESSION, text_of("[]"), NULL, 0);
     builder_free(&builder);
-    triage_watch(triage, &fixture.runner);
-    runner_describe(&fixture.runner, &program, value);
+    dedup_watch(dedup, &fixture.runner);
+    reflect_describe(&fixture.runner, &program, value);
     expect_to_stand_alone("Specular.describe(");
 }
 
@@ -220,7 +294,7 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
     runner_write(&fixture.runner, &fixture.run, &program, 0);
     runner_add_query(&fixture.runner, &fixture.run, &program, QUERY_HOOKS, NULL, 0);
     runner_run(&fixture.runner, &fixture.run, 1);
-    cr_assert(triage_run(triage, &program, &fixture.run, NULL));
+    cr_assert(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.run, NULL));
     expect_to_stand_alone(source);
     free(source);
 
@@ -231,15 +305,17 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
 {
     uint64_t crashes = 0;
-    Sanitizer *sanitizer = sanitizer_new(fixture.build, &fixture.language, triage, &stop);
+    Oracles *oracles = oracles_new(fixture.build, &fixture.language, dedup, &stop);
+    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
     write_program("Addrinfo.allocate.unix_path");
-    sanitizer_add(sanitizer, &program, &(Run){.request.milliseconds = RUN_MILLISECONDS}, &crashes);
+    oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
+                  NULL);
     stop = true;
-    sanitizer_run_if_due(sanitizer);
-    sanitizer_flush(sanitizer);
+    oracles_run_if_due(oracles);
+    cr_expect_not(oracles_flush(oracles));
     cr_expect_eq(crashes, 1);
     expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
-    sanitizer_free(sanitizer);
+    oracles_free(oracles);
 }
 
 /* A public bug of mruby's, which this program runs into only beside the prelude. */
@@ -251,14 +327,14 @@ static void damage_heap(const char *method, const char *symbol)
     builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
     Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
     runner_find_types(&fixture.runner, fixture.known, &program, 0);
-    learn_type(&fixture.state, &fixture.runner, &program, operands[0]);
+    reflect_type(&fixture.state, &fixture.runner, &program, operands[0]);
     if (symbol)
         operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);
     builder_add(&builder, OP_METHOD, text_of(method), operands, symbol ? 2 : 1);
     builder_add(&builder, OP_METHOD, text_of("frozen?"), operands, 1);
     builder_free(&builder);
     cr_assert_eq(runner_try(&fixture.runner, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
-    cr_assert_not(triage_run(triage, &program, &fixture.runner.run, NULL));
+    cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner.run, NULL));
 }
 
 Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
@@ -304,7 +380,7 @@ static void repeat_until_sampled(const Run *run)
     enum { NAPS_MAX = 240 };
     for (int i = 0; i < NAPS_MAX && !last_crash(); i++) {
         usleep(NAP_MICROSECONDS);
-        cr_assert_not(triage_run(triage, &program, run, NULL));
+        cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, run, NULL));
     }
 }
 
@@ -340,7 +416,7 @@ Test(triage, one_huge_allocation_that_is_filled_runs_out_of_memory)
     CrashRecord seen;
     write_program(script);
     cr_assert(replayer_run(uncapped, text_of(script),
-                           (Manner){VARIANT_SANITIZED, FILLING_MILLISECONDS}, &seen));
+                           (ReplayOptions){VARIANT_SANITIZED, FILLING_MILLISECONDS}, &seen));
     repeat_until_sampled(replayer_last_run(uncapped, VARIANT_SANITIZED));
     expect_crash(CRASH_OUT_OF_MEMORY, script);
     crash_record_free(&seen);

@@ -1,0 +1,24 @@
+/* AddressSanitizer and assertions, which see bugs that neither crash the fast variant nor bring a
+ * new edge. */
+#include "worker/oracle/oracle.h"
+
+/* A free is urgent until this many programs have freed from the same call stack. */
+enum { URGENT_FREE_SITE_HITS = 4 };
+
+/* Of the programs that nothing marks out. */
+static const double SAMPLE_RATE = 0.15;
+
+static double urgency(const OracleInput *input, Rng *rng)
+{
+    uint32_t free_site_hits = FREE_RARITY_MAX - input->run->feedback.free_site_rarity;
+    if (free_site_hits < URGENT_FREE_SITE_HITS)
+        return 1.0 / (1 + free_site_hits);
+    return input->targets_memory_bugs || rng_chance(rng, SAMPLE_RATE) ? 0 : -1;
+}
+
+static bool judge(Dedup *dedup, const Program *program, const Run *run)
+{
+    return dedup_add_run(dedup, VARIANT_SANITIZED, program, run, NULL);
+}
+
+const Oracle ASAN_ORACLE = {VARIANT_SANITIZED, .share = 0.2, .slowdown = 6, urgency, judge};
