@@ -7,13 +7,13 @@
 #include "common/log.h"
 #include "common/rng.h"
 #include "master/ingest/ingest.h"
+#include "master/ingest/uptime.h"
 #include "master/store/corpus.h"
 #include "master/store/crashes.h"
 #include "master/store/garbled.h"
 #include "master/store/journal.h"
 #include "master/store/maintenance.h"
 #include "master/store/model.h"
-#include "master/uptime.h"
 
 enum {
     SECOND = 1000 * 1000,

@@ -5,7 +5,6 @@ master_sources = files(
   'master.c',
   'retarget.c',
   'rpc.c',
-  'uptime.c',
   'webhook.c',
   'webhook_message.c',
   'workdir.c',

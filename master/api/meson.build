@@ -1,5 +1,6 @@
 master_sources += files(
   'auth.c',
+  'campaigns.c',
   'connections.c',
   'coverage.c',
   'crashes.c',
@@ -17,5 +18,4 @@ master_sources += files(
   'sessions.c',
   'snapshot.c',
   'source_map.c',
-  'timeline.c',
 )

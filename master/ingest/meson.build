@@ -2,4 +2,5 @@ master_sources += files(
   'corpus.c',
   'crashes.c',
   'model.c',
+  'uptime.c',
 )

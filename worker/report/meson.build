@@ -1,4 +1,5 @@
 worker_sources += files(
+  'bucket.c',
   'callgraph.c',
   'classify.c',
   'dwarf.c',
@@ -6,7 +7,6 @@ worker_sources += files(
   'machine_code.c',
   'parse.c',
   'report.c',
-  'signature.c',
   'symbolize.c',
   'text.c',
 )

@@ -2,7 +2,7 @@
 #include "worker/report/report.h"
 
 #include "common/containers.h"
-#include "worker/report/signature.h"
+#include "worker/report/bucket.h"
 #include "worker/report/text.h"
 
 enum { CRASH_FRAMES_SHOWN = 32, OTHER_FRAMES_SHOWN = 12, LAST_WORDS_SHOWN = 8 };

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "master/uptime.h"
+#include "master/ingest/uptime.h"
 
 static const uint64_t SECOND = UINT64_C(1000) * 1000;
 

@@ -1,4 +1,4 @@
-#include "master/uptime.h"
+#include "master/ingest/uptime.h"
 
 #include "common/memory.h"
 

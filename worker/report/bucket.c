@@ -1,4 +1,4 @@
-#include "worker/report/signature.h"
+#include "worker/report/bucket.h"
 
 #include "common/containers.h"
 #include "common/hash.h"
