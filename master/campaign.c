@@ -6,8 +6,6 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/rng.h"
-#include "master/ingest/ingest.h"
-#include "master/ingest/uptime.h"
 #include "master/store/corpus.h"
 #include "master/store/crashes.h"
 #include "master/store/garbled.h"
@@ -163,45 +161,6 @@ bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *e
     return true;
 }
 
-static void take_records(const Ingest *ingest, Delivery *delivery)
-{
-    array_each (record, delivery->records) {
-        if (record->kind == RECORD_PROGRAM)
-            ingest_program(ingest, &record->program);
-        else if (record->kind == RECORD_TYPE)
-            ingest_type(ingest, &record->type);
-        else if (record->kind == RECORD_SIGNATURE)
-            ingest_signature(ingest, &record->signature);
-        else if (record->kind == RECORD_HINT)
-            ingest_hint(ingest, &record->hint);
-        else if (record->kind == RECORD_PENDING_CRASH)
-            ingest_pending_crash(ingest, &record->pending);
-        else if (record->kind == RECORD_CRASH && ingest_crash(ingest, &record->crash))
-            arrput(delivery->entered, &record->crash);
-    }
-}
-
-static void take_batch(Campaign *campaign, Delivery *delivery, uint64_t now)
-{
-    const Batch *batch = &delivery->request.batch;
-    Stats *stats = &campaign->stats;
-    stats->progress.execs += batch->added.execs;
-    stats->progress.programs += batch->added.programs;
-    stats->progress.valid += batch->added.valid;
-    stats->timeouts += batch->added.timeouts;
-    uptime_advance(&campaign->uptime, &stats->progress, batch->microseconds, now);
-
-    Ingest ingest = {campaign->store, stats, campaign->edges, batch->worker,
-                     stats->progress.microseconds / SECOND};
-    take_records(&ingest, delivery);
-    array_each (added, batch->added.attributes)
-        ingest_attribute_count(&ingest, added);
-    array_each (added, batch->added.mutators)
-        ingest_mutator_count(&ingest, added);
-    array_each (added, batch->added.crashes)
-        ingest_hits(&ingest, added);
-}
-
 static uint32_t pause_milliseconds(const Campaign *campaign)
 {
     uint64_t stretched = campaign->stats.progress.workers * PAUSE_MILLISECONDS_A_WORKER;
@@ -262,28 +221,6 @@ static void write_stats(Campaign *campaign, uint64_t now)
     store_write_stats(campaign->store, stats);
 }
 
-/* The master cannot tell whether it has counted the batch that a worker it has forgotten comes back
- * with, so that one's counts are left out. Records do no harm twice, and a number that comes again
- * may bring new ones: another node may have sent the spool of a worker that was only suspended. */
-static void take_once(Campaign *campaign, Delivery *delivery, uint64_t now)
-{
-    Batch *batch = &delivery->request.batch;
-    uint64_t high_water = store_high_water(campaign->store, batch->worker);
-    bool is_forgotten = high_water == 0 && batch->number > 1 &&
-                        store_forgot_workers_since(campaign->store, batch->joined_at);
-    if (batch->acknowledged > high_water && !is_forgotten) {
-        delivery->answer.ack = (Ack){high_water, .went_back = true};
-        return;
-    }
-    delivery->is_repeat = batch->number <= high_water;
-    if (is_forgotten || delivery->is_repeat)
-        counters_free(&batch->added);
-    if (delivery->is_repeat)
-        batch->microseconds = 0;
-    take_batch(campaign, delivery, now);
-    store_note_batch(campaign->store, batch, now);
-}
-
 static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
 {
     /* The times at which workers were heard mean nothing after a restart. */
@@ -294,8 +231,9 @@ static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
         campaign->edges = allocate(edge_limit(campaign) * sizeof *campaign->edges);
         store_read_edges(campaign->store, campaign->edges, edge_limit(campaign));
     }
+    Ingest ingest = {campaign->store, &campaign->stats, campaign->edges};
     array_each (delivery, deliveries)
-        take_once(campaign, *delivery, now);
+        ingest_batch(ingest, &campaign->uptime, *delivery, now);
     write_stats(campaign, now);
     array_each (delivery, deliveries)
         write_ack(campaign, *delivery);

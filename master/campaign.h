@@ -1,19 +1,9 @@
 /* One campaign as its master holds it. Not thread-safe. Times are clock_microseconds(). */
 #pragma once
 
-#include "master/store/store.h"
+#include "master/ingest/batch.h"
 
 typedef struct Campaign Campaign;
-
-/* A batch and its answer. The caller frees all of it. */
-typedef struct {
-    Message request;
-    Record *records;             /* of the batch, unpacked */
-    const CrashRecord **entered; /* those of them that are new to the crash list; growable */
-    bool is_repeat;              /* its number has come before */
-    Message answer;
-    size_t *room; /* the bytes of records that acks may still take; NULL is no limit */
-} Delivery;
 
 Campaign *campaign_open(const char *path, uint64_t now, Error *error);
 void campaign_close(Campaign *campaign);

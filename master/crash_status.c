@@ -5,12 +5,12 @@
 
 #include "common/containers.h"
 #include "common/controls.h"
-#include "master/api/json.h"
-#include "master/ingest/crashes.h"
 #include "master/store/crashes.h"
 #include "master/workdir.h"
 
 enum { LINK_SIZE_MAX = 2048 };
+
+const char *const CRASH_STATES[] = {"new", "reported", "fixed", "ignored", "duplicate", NULL};
 
 typedef struct {
     char *key; /* the name */
@@ -51,9 +51,8 @@ void crash_status_serve(CrashStatus *crash_status, const char *name, Campaign *c
 
 static bool check_name(const char *state, Error *error)
 {
-    static const char *const names[] = {"new", "reported", "fixed", "ignored", "duplicate"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(state, names[i]) == 0)
+    for (const char *const *name = CRASH_STATES; *name; name++)
+        if (strcmp(state, *name) == 0)
             return true;
     return fail(error,
                 "unknown state '%.40s'; the states are new, reported, fixed, ignored and "
@@ -76,65 +75,55 @@ static bool check_link(const char *link, Error *error)
                       LINK_SIZE_MAX);
 }
 
-bool crash_status_check(const json_t *request, Error *error)
+bool crash_mark_check(const CrashMark *mark, Error *error)
 {
-    static const char *const keys[] = {"state", "link", "duplicate_of"};
-    if (!json_is_object(request))
-        return fail(error, "send a JSON object such as {\"state\": \"ignored\"}");
-    for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const json_t *value = json_object_get(request, keys[i]);
-        if (value && !json_is_string(value) && !json_is_null(value))
-            return fail(error, "'%s' must be a string", keys[i]);
-    }
-    const char *link = member_text(request, "link");
-    if (!check_name(member_text(request, "state"), error) || (*link && !check_link(link, error)))
+    if (!check_name(mark->state, error) ||
+        (mark->link && *mark->link && !check_link(mark->link, error)))
         return false;
-    bool is_duplicate = strcmp(member_text(request, "state"), "duplicate") == 0;
-    if (is_duplicate && !*member_text(request, "duplicate_of"))
+    bool is_duplicate = strcmp(mark->state, "duplicate") == 0;
+    if (is_duplicate && !*mark->duplicate_of)
         return fail(error, "a duplicate needs the id of the crash that it repeats");
-    return is_duplicate || !*member_text(request, "duplicate_of") ||
+    return is_duplicate || !*mark->duplicate_of ||
            fail(error, "only a duplicate names another crash");
 }
 
 static bool find(Store *store, const char *id, uint64_t *bucket, Error *error)
 {
-    uint64_t digits;
-    return (crash_id_parse(id, &digits) &&
-            store_find_bucket(store, CRASH_ID_MASK, digits, bucket)) ||
+    *bucket = store_find_bucket(store, id);
+    return *bucket ||
            fail(error, "there is no crash '%.40s'; 'specular crashes --all' lists the ids", id);
 }
 
-static MarkOutcome write_mark(Store *store, const char *id, const json_t *request, Error *error)
+static MarkOutcome write_mark(Store *store, const char *id, const CrashMark *mark, Error *error)
 {
-    const char *other = member_text(request, "duplicate_of");
     uint64_t bucket = 0, original = 0;
-    if (!find(store, id, &bucket, error) || (*other && !find(store, other, &original, error)))
+    if (!find(store, id, &bucket, error) ||
+        (*mark->duplicate_of && !find(store, mark->duplicate_of, &original, error)))
         return MARK_NO_SUCH_CRASH;
     if (original && store_leads_to(store, original, bucket)) {
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
-    const char *link = json_string_value(json_object_get(request, "link"));
-    store_set_state(store, bucket, member_text(request, "state"), link, original);
+    store_set_state(store, bucket, mark->state, mark->link, original);
     return MARK_DONE;
 }
 
-static MarkOutcome commit_mark(Store *store, const char *id, const json_t *request, Error *error)
+static MarkOutcome commit_mark(Store *store, const char *id, const CrashMark *mark, Error *error)
 {
     store_begin(store);
-    MarkOutcome outcome = write_mark(store, id, request, error);
+    MarkOutcome outcome = write_mark(store, id, mark, error);
     return store_commit(store, error) ? outcome : MARK_FAILED;
 }
 
 static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, const char *id,
-                               const json_t *request, Error *error)
+                               const CrashMark *mark, Error *error)
 {
     Campaign *campaign = shget(crash_status->served, name);
     char *path = workdir_store_path(crash_status->folder, name);
     Store *store =
         campaign ? campaign_borrow_store(campaign) : store_open(path, STORE_WRITE, error);
     free(path);
-    MarkOutcome outcome = store ? commit_mark(store, id, request, error) : MARK_FAILED;
+    MarkOutcome outcome = store ? commit_mark(store, id, mark, error) : MARK_FAILED;
     if (campaign)
         campaign_return_store(campaign);
     else
@@ -143,12 +132,10 @@ static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, cons
 }
 
 MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *campaign, const char *id,
-                              const json_t *request, Error *error)
+                              const CrashMark *mark, Error *error)
 {
-    if (!crash_status_check(request, error))
-        return MARK_MALFORMED;
     pthread_mutex_lock(&crash_status->lock);
-    MarkOutcome outcome = mark_locked(crash_status, campaign, id, request, error);
+    MarkOutcome outcome = mark_locked(crash_status, campaign, id, mark, error);
     pthread_mutex_unlock(&crash_status->lock);
     return outcome;
 }

@@ -1,8 +1,7 @@
 /* What users have decided about crashes, and the way by which a decision reaches the store. Whoever
- * holds the folder's claim owns the CrashStatus. Any thread may call crash_status_mark(). */
+ * holds the folder's lock owns the CrashStatus. Any thread may call crash_status_mark(). */
 #pragma once
 
-#include "master/api/json.h"
 #include "master/campaign.h"
 
 typedef struct CrashStatus CrashStatus;
@@ -20,10 +19,18 @@ typedef enum {
     MARK_FAILED = 500,
 } MarkOutcome;
 
-/* `request` is {"state", "link", "duplicate_of"}, or anything else that a client sent, NULL too.
- * Without a link the crash keeps its own, and an empty one removes that. The campaign must be one
- * that the folder has. With MARK_DONE the state is durable. */
+/* Up to a NULL. */
+extern const char *const CRASH_STATES[];
+
+typedef struct {
+    const char *state;
+    const char *link;         /* NULL: the crash keeps its own. "" removes that. */
+    const char *duplicate_of; /* an id, or "" */
+} CrashMark;
+
+/* Whether the mark is well-formed, whatever crash it is for. */
+bool crash_mark_check(const CrashMark *mark, Error *error);
+/* The mark must be well-formed, and the campaign one that the folder has. With MARK_DONE the state
+ * is durable. */
 MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *campaign, const char *id,
-                              const json_t *request, Error *error);
-/* Whether the request is well-formed, whatever crash it is for. */
-bool crash_status_check(const json_t *request, Error *error);
+                              const CrashMark *mark, Error *error);

@@ -4,8 +4,8 @@
 
 #include "common/containers.h"
 #include "master/api/serialize.h"
-#include "master/ingest/crashes.h"
 #include "master/store/corpus.h"
+#include "proto/crash.h"
 
 enum { PAGE_PROGRAMS = 1000 };
 

@@ -2,13 +2,11 @@
 
 #include "common/containers.h"
 #include "common/rng.h"
+#include "master/ingest/batch.h"
 #include "master/ingest/crashes.h"
-#include "master/ingest/ingest.h"
 #include "master/store/crashes.h"
+#include "master/store/journal.h"
 #include "master/store/model.h"
-#include "master/store/queries.h"
-#include "master/store/retarget.h"
-#include "master/store/webhook_queue.h"
 
 enum { UNRELIABLE_RETESTS = 10, SECOND = 1000 * 1000 };
 
@@ -166,12 +164,9 @@ static bool retest_crashes(Move *move, Error *error)
 /* After the retests, which find out what the known crashes are called on the new build. */
 static void add_new_crashes(const Move *move)
 {
-    array_each (record, move->found) {
-        if (record->kind == RECORD_PENDING_CRASH)
-            ingest_pending_crash(&move->ingest, &record->pending);
-        else if (record->kind == RECORD_CRASH && ingest_crash(&move->ingest, &record->crash))
+    array_each (record, move->found)
+        if (record_is_finding(record) && ingest_record(&move->ingest, record))
             move->retester->note(move->retester->context, &record->crash, FATE_NEW, "");
-    }
     array_each (hits, move->counters.crashes)
         ingest_hits(&move->ingest, hits);
 }

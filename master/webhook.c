@@ -8,10 +8,9 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
-#include "master/ingest/crashes.h"
 #include "master/store/crashes.h"
-#include "master/store/webhook_queue.h"
 #include "master/webhook_message.h"
+#include "proto/crash.h"
 
 enum {
     SECOND = 1000 * 1000,

@@ -6,7 +6,7 @@
 
 #include "common/memory.h"
 #include "master/api/json.h"
-#include "master/ingest/crashes.h"
+#include "proto/crash.h"
 
 /* Each function below is given our own JSON, and returns a new reference. The names in a title are
  * clipped, so even when escaped it stays under Discord's 2,000 characters and Slack's 3,000. */

@@ -3,6 +3,7 @@ proto = declare_dependency(
     'proto',
     files(
       'codec.c',
+      'crash.c',
       'edges.c',
       'file_transfer.c',
       'join.c',

@@ -186,6 +186,25 @@ bool record_unpack(MsgpackReader *reader, Record *record, Error *error)
     return ok;
 }
 
+void crash_record_free(CrashRecord *crash)
+{
+    schema_free(&RECORD_BODIES[RECORD_CRASH], crash);
+    *crash = (CrashRecord){0};
+}
+
+void record_free(Record *record)
+{
+    if (record->kind < RECORD_KIND_COUNT)
+        schema_free(&RECORD_BODIES[record->kind], &record->program);
+    memset(record, 0, sizeof *record);
+}
+
+void counters_free(Counters *counters)
+{
+    schema_free(&(Schema)STRUCT_OF("counters", COUNTERS_FIELDS), counters);
+    *counters = (Counters){0};
+}
+
 bool records_go_on(MsgpackReader *reader)
 {
     uint64_t kind;

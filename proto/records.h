@@ -208,7 +208,7 @@ AttributeCount attribute_count_copy(const AttributeCount *count);
 void mutator_count_add(MutatorCount *sum, const MutatorCount *added);
 Counters counters_copy_but_attributes(const Counters *counters);
 
-/* These free what the struct holds, and leave it empty. */
+/* These free what the struct's schema lists (record_schema.c), and leave it empty. */
 void crash_record_free(CrashRecord *crash);
 void record_free(Record *record);
 void counters_free(Counters *counters);

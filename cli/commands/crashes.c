@@ -153,13 +153,16 @@ static bool mark(const Arguments *arguments, const json_t *crash, const json_t *
 static ExitStatus mark_crash(const Arguments *arguments, Error *error)
 {
     const char **operands = arguments->operands;
-    json_t *request = json_pack("{so}", "state", json_text(operands[1]));
-    if (arrlen(operands) > 2)
-        json_object_set_new(request,
-                            strcmp(operands[1], "duplicate") == 0 ? "duplicate_of" : "link",
-                            json_text(operands[2]));
-    ExitStatus status = crash_status_check(request, error) ? EXIT_FAILED : EXIT_USAGE;
-    json_t *crash = status == EXIT_USAGE ? NULL : find_crash(arguments, error);
+    const char *detail = arrlen(operands) > 2 ? operands[2] : NULL;
+    bool is_duplicate = detail && strcmp(operands[1], "duplicate") == 0;
+    CrashMark wanted = {operands[1], is_duplicate ? NULL : detail, is_duplicate ? detail : ""};
+    if (!crash_mark_check(&wanted, error))
+        return EXIT_USAGE;
+    json_t *request = json_pack("{so}", "state", json_text(wanted.state));
+    if (detail)
+        json_object_set_new(request, is_duplicate ? "duplicate_of" : "link", json_text(detail));
+    ExitStatus status = EXIT_FAILED;
+    json_t *crash = find_crash(arguments, error);
     if (crash && mark(arguments, crash, request, error)) {
         printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);
         status = EXIT_DONE;

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <math.h>
 #include <mbedtls/md.h>
+#include <microhttpd.h>
 #include <netdb.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "common/files.h"
 #include "common/rng.h"
 #include "common/token.h"
+#include "master/api/handlers.h"
 #include "master/workdir.h"
 
 enum { CHALLENGE_SECONDS = 60, DIGEST_SIZE = 32, GRANTS_MAX = 1000 };
@@ -258,4 +260,43 @@ bool is_cross_site(const char *fetch_site, const char *origin, const char *host)
         return false;
     const char *authority = strstr(origin, "://");
     return !authority || !host || strcasecmp(authority + strlen("://"), host) != 0;
+}
+
+static Response hand_out(const char *key, char *secret)
+{
+    json_t *document = json_pack("{ss}", key, secret);
+    free(secret);
+    return success(document);
+}
+
+Response post_code(ApiCall *call)
+{
+    const Request *request = call->request;
+    const json_t *seconds = json_object_get(request->body, "seconds");
+    if (!json_is_integer(seconds) || json_integer_value(seconds) < 0 ||
+        json_integer_value(seconds) > CODE_SECONDS_MAX)
+        return response_refusal(MHD_HTTP_BAD_REQUEST,
+                                "send {\"seconds\": ...}, the code's life of at most a week");
+    return hand_out("code", auth_new_code(request->access, json_integer_value(seconds)));
+}
+
+Response post_session(ApiCall *call)
+{
+    const Request *request = call->request;
+    const char *code = json_string_value(json_object_get(request->body, "code"));
+    if (!code && !(request->bearer && json_is_object(request->body)))
+        return response_refusal(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
+    if (!code && !request->has_token)
+        return response_refusal(MHD_HTTP_UNAUTHORIZED, "that is not this server's token");
+    if (code && !auth_redeem(request->access, code))
+        return response_refusal(MHD_HTTP_UNAUTHORIZED,
+                                "the link has expired, was used already or is another server's; "
+                                "'specular dashboard' prints a new one");
+    return hand_out("token", auth_new_session(request->access));
+}
+
+Response delete_session(ApiCall *call)
+{
+    auth_end_session(call->request->access, call->request->bearer);
+    return success(json_object());
 }

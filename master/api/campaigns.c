@@ -1,8 +1,11 @@
-/* A campaign over time. */
+/* /api/v1/campaigns: the stats of each campaign, now and over time. */
+#include <microhttpd.h>
+
 #include "common/containers.h"
 #include "master/api/handlers.h"
 #include "master/api/serialize.h"
-#include "master/store/queries.h"
+#include "master/store/crashes.h"
+#include "master/workdir.h"
 
 enum {
     POINTS = 500,
@@ -11,6 +14,83 @@ enum {
     STALL_AGE_PARTS = 4,
     STALL_SECONDS = 10 * 60,
 };
+
+static json_t *campaign_document(const StoreSnapshot *snapshot)
+{
+    const Stats *stats = &snapshot->stats;
+    const Progress *progress = &stats->progress;
+    const JsonMember members[] = {
+        {"name", json_text(snapshot->name)},
+        {"target", json_text(snapshot->build.target)},
+        {"version", json_text(snapshot->build.version)},
+        {"build", json_text(snapshot->build.hash)},
+        {"running", json_boolean(snapshot->served)},
+        {"cannot_save", json_boolean(snapshot->failing)},
+        {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},
+        {"workers", json_count(progress->workers)},
+        {"execs", json_count(progress->execs)},
+        {"execs_per_second", json_rounded(progress_speed(progress), 1)},
+        {"valid_rate", json_rounded(progress_valid_rate(progress), 4)},
+        {"timeouts", json_count(stats->timeouts)},
+        {"has_coverage", json_boolean(progress_has_coverage(progress))},
+        {"edges", json_count(progress->edges)},
+        {"edges_total", json_count(progress->edges_total)},
+        {"corpus", json_count(progress->corpus)},
+        {"retired", json_count(stats->retired)},
+        {"types", json_count(progress->types)},
+        {"attributes", json_count(stats->attributes)},
+        {"signatures", json_count(stats->signatures)},
+        {"crashes", json_count(progress->crashes)},
+        {"hidden_crashes", json_count(stats->hidden_crashes)},
+        {"pending_crashes", json_count(stats->pending_crashes)},
+        {0},
+    };
+    return json_members(members);
+}
+
+static bool add_campaign(json_t *list, const char *folder, const char *name, Describer *describe,
+                         Error *error)
+{
+    StoreSnapshot snapshot;
+    if (!snapshot_open(&snapshot, folder, name, error))
+        return false;
+    json_t *document = describe(&snapshot);
+    bool ok = snapshot_close(&snapshot, error);
+    if (ok)
+        json_array_append(list, document);
+    json_decref(document);
+    return ok;
+}
+
+json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
+{
+    char **names;
+    if (!workdir_campaigns(folder, &names, error))
+        return NULL;
+    json_t *list = json_array(), *unreadable = json_object();
+    array_each (name, names)
+        if (!add_campaign(list, folder, *name, describe, error))
+            json_object_set_new(unreadable, *name, json_text(error->message));
+    strings_free(names);
+    json_t *document = json_pack("{so}", "campaigns", list);
+    if (json_object_size(unreadable) > 0)
+        json_object_set(document, "unreadable", unreadable);
+    json_decref(unreadable);
+    return document;
+}
+
+json_t *campaigns_document(const char *folder, Error *error)
+{
+    return describe_campaigns(folder, campaign_document, error);
+}
+
+Response get_campaigns(ApiCall *call)
+{
+    Error error;
+    json_t *document = campaigns_document(call->request->folder, &error);
+    return document ? success(document)
+                    : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+}
 
 /* A growable array that ends with the present stats, or NULL before the first execution. */
 static TimelinePoint *read_points(const StoreSnapshot *snapshot)

@@ -1,13 +1,12 @@
 /* The crash list, one crash, and setting its state. */
 #include <microhttpd.h>
 
+#include "common/memory.h"
 #include "common/token.h"
 #include "master/api/handlers.h"
 #include "master/api/http_client.h"
-#include "master/api/lists.h"
 #include "master/api/markdown.h"
 #include "master/api/serialize.h"
-#include "master/ingest/crashes.h"
 #include "master/workdir.h"
 
 static json_t *crash_document(const StoreSnapshot *snapshot, const Bucket *bucket)
@@ -37,12 +36,11 @@ Response get_crashes(ApiCall *call)
     return success(read_page(call->snapshot, &selection, read_crash));
 }
 
-static Response describe_crash(const StoreSnapshot *snapshot, const char *id)
+Response get_crash(ApiCall *call)
 {
-    uint64_t digits, number;
-    bool found = crash_id_parse(id, &digits) &&
-                 store_find_bucket(snapshot->store, CRASH_ID_MASK, digits, &number);
-    Bucket *bucket = found ? store_read_bucket(snapshot->store, number) : NULL;
+    const StoreSnapshot *snapshot = call->snapshot;
+    uint64_t number = store_find_bucket(snapshot->store, call->subject);
+    Bucket *bucket = number ? store_read_bucket(snapshot->store, number) : NULL;
     if (!bucket)
         return response_refusal(MHD_HTTP_NOT_FOUND,
                                 "there is no such crash; 'specular crashes --all' lists the ids");
@@ -54,16 +52,28 @@ static Response describe_crash(const StoreSnapshot *snapshot, const char *id)
     return success(crash);
 }
 
-Response get_crash(ApiCall *call)
+/* The mark points into the body, which may be anything that a client sent, or NULL. */
+static bool read_mark(const json_t *body, CrashMark *mark, Error *error)
 {
-    return describe_crash(call->snapshot, call->subject);
+    static const char *const keys[] = {"state", "link", "duplicate_of"};
+    *mark =
+        (CrashMark){member_text(body, "state"), json_string_value(json_object_get(body, "link")),
+                    member_text(body, "duplicate_of")};
+    if (!json_is_object(body))
+        return fail(error, "send a JSON object such as {\"state\": \"ignored\"}");
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        const json_t *value = json_object_get(body, keys[i]);
+        if (value && !json_is_string(value) && !json_is_null(value))
+            return fail(error, "'%s' must be a string", keys[i]);
+    }
+    return crash_mark_check(mark, error);
 }
 
-static Response mark(ApiCall *call, CrashStatus *crash_status)
+static Response save_mark(ApiCall *call, CrashStatus *crash_status, const CrashMark *mark)
 {
     Error error;
     MarkOutcome outcome =
-        crash_status_mark(crash_status, call->campaign, call->subject, call->request->body, &error);
+        crash_status_mark(crash_status, call->campaign, call->subject, mark, &error);
     return outcome == MARK_DONE ? answer_from_snapshot(call, get_crash)
                                 : response_refusal(outcome, error.message);
 }
@@ -92,17 +102,18 @@ Response post_crash_state(ApiCall *call)
 {
     const Request *request = call->request;
     Error error;
-    if (!parameters_check(call, &error) || !crash_status_check(request->body, &error))
+    CrashMark mark;
+    if (!parameters_check(call, &error) || !read_mark(request->body, &mark, &error))
         return response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
     if (request->crash_status)
-        return mark(call, request->crash_status);
+        return save_mark(call, request->crash_status, &mark);
     DirLock *dir_lock = workdir_lock(request->folder, &error);
     if (!dir_lock)
         return workdir_is_served(request->folder, NULL)
                    ? pass_to_master(request)
                    : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     CrashStatus *crash_status = crash_status_new(request->folder);
-    Response response = mark(call, crash_status);
+    Response response = save_mark(call, crash_status, &mark);
     crash_status_free(crash_status);
     dir_lock_release(dir_lock);
     return response;

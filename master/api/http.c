@@ -1,14 +1,19 @@
 #include "master/api/http.h"
 
+#include <errno.h>
 #include <microhttpd.h>
+#include <netdb.h>
+#include <unistd.h>
 
-#include "common/memory.h"
+#include "common/containers.h"
 #include "master/api/auth.h"
-#include "master/api/connections.h"
-#include "master/api/listen.h"
 #include "master/api/routes.h"
 
 enum {
+    USUAL_PORT = 7732,
+    PORTS_TRIED = 100,
+    WAITING_CONNECTIONS = 128,
+    CONNECTIONS_MAX = 128,
     /* Connections that have been dropped count until they are closed. */
     SOCKETS_MAX = 2 * CONNECTIONS_MAX,
     IDLE_SECONDS = 20,
@@ -29,6 +34,11 @@ static const char *const HEADERS[][2] = {
 static const char *const PROXY_HEADERS[] = {
     "Forwarded", "Via", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto", "X-Real-IP"};
 
+typedef struct {
+    int socket;
+    bool has_token; /* its last request had */
+} Connection;
+
 struct Http {
     struct MHD_Daemon *daemon;
     char *folder;
@@ -36,8 +46,37 @@ struct Http {
     Address address;
     Auth *access;
     CrashStatus *crash_status;
-    Connections connections;
+    Connection *connections; /* a growable array, by the time of their last request */
 };
+
+static void forget_connection(Http *http, int socket)
+{
+    for (ptrdiff_t i = arrlen(http->connections) - 1; i >= 0; i--)
+        if (http->connections[i].socket == socket)
+            arrdel(http->connections, i);
+}
+
+/* The stalest that has shown no token, or else the stalest of all. */
+static int stalest_socket(const Http *http)
+{
+    array_each (connection, http->connections)
+        if (!connection->has_token)
+            return connection->socket;
+    return http->connections[0].socket;
+}
+
+/* A new connection is never turned away. When there are too many another is dropped, so that
+ * clients that connect and then dawdle cannot shut anybody out. */
+static void add_connection(Http *http, int socket)
+{
+    if (arrlen(http->connections) >= CONNECTIONS_MAX) {
+        int dropped = stalest_socket(http);
+        /* The socket is libmicrohttpd's, which closes it when it sees it end. */
+        shutdown(dropped, SHUT_RDWR);
+        forget_connection(http, dropped);
+    }
+    arrput(http->connections, (Connection){socket});
+}
 
 static const char *header(struct MHD_Connection *connection, const char *name)
 {
@@ -127,7 +166,8 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     request.access = http->access;
     request.bearer = bearer_of(connection);
     request.has_token = auth_admits(http->access, &request);
-    connections_note_request(&http->connections, socket_of(connection), request.has_token);
+    forget_connection(http, socket_of(connection));
+    arrput(http->connections, ((Connection){socket_of(connection), request.has_token}));
     Response response = routes_answer(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
         char *challenge = auth_challenge(http->access);
@@ -172,14 +212,80 @@ static void forget_request(void *context, struct MHD_Connection *connection, voi
     *upload = NULL;
 }
 
-static void track_connection(void *connections, struct MHD_Connection *connection, void **state,
+static void track_connection(void *http, struct MHD_Connection *connection, void **state,
                              enum MHD_ConnectionNotificationCode event)
 {
     (void)state;
     if (event == MHD_CONNECTION_NOTIFY_STARTED)
-        connections_add(connections, socket_of(connection));
+        add_connection(http, socket_of(connection));
     else
-        connections_remove(connections, socket_of(connection));
+        forget_connection(http, socket_of(connection));
+}
+
+typedef union {
+    struct sockaddr any;
+    struct sockaddr_in four;
+    struct sockaddr_in6 six;
+} SocketAddress;
+
+/* Sets errno if it fails. */
+static int open_socket(const struct addrinfo *found, uint16_t *port)
+{
+    SocketAddress place = {0};
+    memcpy(&place, found->ai_addr, MIN(found->ai_addrlen, sizeof place));
+    /* Both families have the port in the same place. */
+    place.four.sin_port = htons(*port);
+    socklen_t size = sizeof place;
+    int reuse = true;
+    int listener = socket(place.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (listener >= 0 &&
+        setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof reuse) == 0 &&
+        bind(listener, &place.any, size) == 0 && listen(listener, WAITING_CONNECTIONS) == 0 &&
+        getsockname(listener, &place.any, &size) == 0) {
+        *port = ntohs(place.four.sin_port);
+        return listener;
+    }
+    if (listener >= 0)
+        close(listener);
+    return -1;
+}
+
+/* At the first of the host's addresses that this machine has. Browsers and curl try them all. */
+static int listen_on(Address *address, Error *error)
+{
+    const char *start = address->host + (address->host[0] == '[');
+    char *host = string_copy_part(start, strcspn(start, "]"));
+    struct addrinfo *found;
+    int result = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
+    free(host);
+    if (result != 0) {
+        fail(error, "%s", gai_strerror(result));
+        return -1;
+    }
+    int listener = -1;
+    for (const struct addrinfo *one = found; one; one = one->ai_next) {
+        listener = open_socket(one, &address->port);
+        if (listener >= 0 || errno == EADDRINUSE)
+            break;
+    }
+    if (listener < 0)
+        fail(error, "%s", errno == EADDRINUSE ? "the port is in use" : strerror(errno));
+    freeaddrinfo(found);
+    return listener;
+}
+
+/* Returns a listening socket and says where it is, or returns -1. */
+static int listen_for_http(const Address *named, Address *taken, Error *error)
+{
+    int listener = -1;
+    for (int i = 0; listener < 0 && i <= (named ? 0 : PORTS_TRIED); i++) {
+        *taken = named ? *named : (Address){"127.0.0.1", i < PORTS_TRIED ? USUAL_PORT + i : 0};
+        listener = listen_on(taken, error);
+    }
+    if (listener < 0)
+        fail(error, "cannot serve HTTP on %s:%u: %s; name another with --http", taken->host,
+             taken->port, error->message);
+    return listener;
 }
 
 static bool start_daemon(Http *http, const Address *named, Error *error)
@@ -198,7 +304,7 @@ static bool start_daemon(Http *http, const Address *named, Error *error)
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,
         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)HEAD_SIZE_MAX,
         MHD_OPTION_NOTIFY_COMPLETED, forget_request, NULL,
-        MHD_OPTION_NOTIFY_CONNECTION, track_connection, &http->connections,
+        MHD_OPTION_NOTIFY_CONNECTION, track_connection, http,
         MHD_OPTION_END);
     /* clang-format on */
     return http->daemon || fail(error, "cannot start the HTTP server");
@@ -233,7 +339,7 @@ void http_stop(Http *http)
         return;
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
-    connections_free(&http->connections);
+    arrfree(http->connections);
     auth_close(http->access);
     free(http->folder);
     free(http->url);

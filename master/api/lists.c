@@ -1,5 +1,4 @@
-#include "master/api/lists.h"
-
+/* The routes that page through a list. */
 #include <ctype.h>
 #include <inttypes.h>
 #include <microhttpd.h>
@@ -7,8 +6,8 @@
 #include "common/containers.h"
 #include "master/api/handlers.h"
 #include "master/api/serialize.h"
+#include "master/store/corpus.h"
 #include "master/store/model.h"
-#include "master/store/queries.h"
 
 /* Source text has no index, so one request searches only this many programs. */
 enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
@@ -50,8 +49,6 @@ static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
 
 static FilterValue read_filter(ApiCall *call, const Filter *filter)
 {
-    static const char *const crash_status[] = {"new",     "reported",  "fixed",
-                                               "ignored", "duplicate", NULL};
     const char *classes[CRASH_CLASS_COUNT + 1] = {0};
     const char *text = parameter_text(call, filter->name);
     if (!text)
@@ -66,7 +63,7 @@ static FilterValue read_filter(ApiCall *call, const Filter *filter)
         return (FilterValue){true, NULL, parameter_switch(call, filter->name, false)};
     case FILTER_CRASH_STATE:
         return (FilterValue){true,
-                             crash_status[parameter_choice(call, filter->name, crash_status)]};
+                             CRASH_STATES[parameter_choice(call, filter->name, CRASH_STATES)]};
     case FILTER_CRASH_CLASS:
         for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++)
             classes[class] = crash_class_name(class);

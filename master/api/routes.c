@@ -6,7 +6,6 @@
 #include "common/containers.h"
 #include "master/api/assets.h"
 #include "master/api/handlers.h"
-#include "master/api/serialize.h"
 #include "master/exports.h"
 #include "master/workdir.h"
 
@@ -26,14 +25,6 @@ static Response get_health(ApiCall *call)
 {
     (void)call;
     return success(json_pack("{ss}", "status", "ok"));
-}
-
-static Response get_campaigns(ApiCall *call)
-{
-    Error error;
-    json_t *document = campaigns_document(call->request->folder, &error);
-    return document ? success(document)
-                    : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }
 
 static Response get_export(ApiCall *call)

@@ -1,42 +1,11 @@
 #include "master/api/serialize.h"
 
 #include "common/containers.h"
+#include "common/hash.h"
 #include "master/api/markdown.h"
-#include "master/ingest/crashes.h"
-#include "master/workdir.h"
-
-json_t *campaign_document(const StoreSnapshot *snapshot)
-{
-    const Stats *stats = &snapshot->stats;
-    const Progress *progress = &stats->progress;
-    const JsonMember members[] = {
-        {"name", json_text(snapshot->name)},
-        {"target", json_text(snapshot->build.target)},
-        {"version", json_text(snapshot->build.version)},
-        {"build", json_text(snapshot->build.hash)},
-        {"running", json_boolean(snapshot->served)},
-        {"cannot_save", json_boolean(snapshot->failing)},
-        {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},
-        {"workers", json_count(progress->workers)},
-        {"execs", json_count(progress->execs)},
-        {"execs_per_second", json_rounded(progress_speed(progress), 1)},
-        {"valid_rate", json_rounded(progress_valid_rate(progress), 4)},
-        {"timeouts", json_count(stats->timeouts)},
-        {"has_coverage", json_boolean(progress_has_coverage(progress))},
-        {"edges", json_count(progress->edges)},
-        {"edges_total", json_count(progress->edges_total)},
-        {"corpus", json_count(progress->corpus)},
-        {"retired", json_count(stats->retired)},
-        {"types", json_count(progress->types)},
-        {"attributes", json_count(stats->attributes)},
-        {"signatures", json_count(stats->signatures)},
-        {"crashes", json_count(progress->crashes)},
-        {"hidden_crashes", json_count(stats->hidden_crashes)},
-        {"pending_crashes", json_count(stats->pending_crashes)},
-        {0},
-    };
-    return json_members(members);
-}
+#include "master/store/journal.h"
+#include "master/store/model.h"
+#include "proto/crash.h"
 
 static json_t *scripts_document(const CrashRecord *crashes)
 {
@@ -89,38 +58,185 @@ json_t *bucket_document(const Bucket *bucket)
     return json_members(members);
 }
 
-static bool add_campaign(json_t *list, const char *folder, const char *name, Describer *describe,
-                         Error *error)
+enum { PAGE_WEIGHT = 1500 };
+
+/* An object of the attribute's key and then the members. */
+static json_t *with_key(const AttributeKey *key, const JsonMember *members)
 {
-    StoreSnapshot snapshot;
-    if (!snapshot_open(&snapshot, folder, name, error))
-        return false;
-    json_t *document = describe(&snapshot);
-    bool ok = snapshot_close(&snapshot, error);
-    if (ok)
-        json_array_append(list, document);
-    json_decref(document);
-    return ok;
+    json_t *object = json_pack("{sososo}", "owner", json_text(key->owner), "kind",
+                               json_text(key->kind), "name", json_text(key->name));
+    json_object_update_new(object, json_members(members));
+    return object;
 }
 
-json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
+static json_t *description_document(const TypeRecord *type)
 {
-    char **names;
-    if (!workdir_campaigns(folder, &names, error))
-        return NULL;
-    json_t *list = json_array(), *unreadable = json_object();
-    array_each (name, names)
-        if (!add_campaign(list, folder, *name, describe, error))
-            json_object_set_new(unreadable, *name, json_text(error->message));
-    strings_free(names);
-    json_t *document = json_pack("{so}", "campaigns", list);
-    if (json_object_size(unreadable) > 0)
-        json_object_set(document, "unreadable", unreadable);
-    json_decref(unreadable);
-    return document;
+    json_t *attributes = json_array();
+    array_each (attribute, type->attributes) {
+        const JsonMember members[] = {
+            {"min_arity", json_integer(attribute->min_arity)},
+            {"max_arity", json_integer(attribute->max_arity)},
+            {"parameters", json_texts(attribute->parameters)},
+            {0},
+        };
+        json_array_append_new(attributes, with_key(&attribute->key, members));
+    }
+    return attributes;
 }
 
-json_t *campaigns_document(const char *folder, Error *error)
+/* A page of what is read in order of name. Its cursor is a hash of the row before it, which stays
+ * right when rows are added in between. */
+typedef struct {
+    Store *store;
+    json_t *rows;
+    uint64_t awaited, last;
+    size_t weight;
+} NamedPage;
+
+static bool page_takes(NamedPage *page, uint64_t hash)
 {
-    return describe_campaigns(folder, campaign_document, error);
+    uint64_t mark = hash % (KNOWLEDGE_CURSORS - 1) + 1;
+    if (page->awaited == 0 && page->weight < PAGE_WEIGHT) {
+        page->last = mark;
+        page->weight++;
+        return true;
+    }
+    if (page->awaited == mark)
+        page->awaited = 0;
+    return false;
 }
+
+static json_t *page_end(const NamedPage *page, uint64_t *cursor)
+{
+    *cursor = page->weight >= PAGE_WEIGHT ? page->last : 0;
+    return page->rows;
+}
+
+json_t *type_document(Store *store, const char *name, uint64_t programs)
+{
+    Record record;
+    bool described = store_find_record(store, RECORD_TYPE, hash_string(0, name), &record);
+    json_t *attributes = described ? description_document(&record.type) : json_array();
+    if (described)
+        record_free(&record);
+    return json_pack("{sososo}", "name", json_text(name), "programs", json_count(programs),
+                     "attributes", attributes);
+}
+
+static void add_type(const char *name, uint64_t programs, void *context)
+{
+    NamedPage *page = context;
+    if (!page_takes(page, hash_string(0, name)))
+        return;
+    json_t *type = type_document(page->store, name, programs);
+    page->weight += json_array_size(json_object_get(type, "attributes"));
+    json_array_append_new(page->rows, type);
+}
+
+static json_t *read_types(Store *store, uint64_t *cursor)
+{
+    NamedPage page = {store, json_array(), *cursor};
+    store_each_type(store, add_type, &page);
+    return page_end(&page, cursor);
+}
+
+static json_t *read_attributes(Store *store, uint64_t *cursor)
+{
+    NamedPage page = {store, json_array(), *cursor};
+    Counters totals = {0};
+    store_read_all_counts(store, &totals.attributes);
+    array_each (count, totals.attributes) {
+        if (!page_takes(&page, attribute_key_hash(&count->attribute)))
+            continue;
+        const JsonMember members[] = {
+            {"chosen", json_count(count->chosen)},
+            {"succeeded", json_count(count->succeeded)},
+            {"costly", json_count(count->costly)},
+            {0},
+        };
+        json_array_append_new(page.rows, with_key(&count->attribute, members));
+    }
+    counters_free(&totals);
+    return page_end(&page, cursor);
+}
+
+json_t *signature_document(const SignatureRecord *signature)
+{
+    const JsonMember members[] = {
+        {"receiver", json_text(signature->receiver)},
+        {"arguments", json_texts(signature->arguments)},
+        {"result", json_text(signature->result)},
+        {0},
+    };
+    return with_key(&signature->attribute, members);
+}
+
+static void add_signature(const Record *record, void *list)
+{
+    json_array_append_new(list, signature_document(&record->signature));
+}
+
+static json_t *read_signatures(Store *store, uint64_t *cursor)
+{
+    json_t *list = json_array();
+    *cursor = store_each_record(store, RECORD_SIGNATURE, *cursor, PAGE_WEIGHT, add_signature, list);
+    return list;
+}
+
+json_t *hint_document(const HintRecord *hint)
+{
+    const JsonMember members[] = {
+        {"hint", json_text(hint->kind)},
+        {"position", json_integer(hint->position)},
+        {"value", json_bytes(hint->value.data, hint->value.size)},
+        {0},
+    };
+    return with_key(&hint->attribute, members);
+}
+
+static void add_hint(const Record *record, void *list)
+{
+    json_array_append_new(list, hint_document(&record->hint));
+}
+
+static json_t *read_hints(Store *store, uint64_t *cursor)
+{
+    json_t *list = json_array();
+    *cursor = store_each_record(store, RECORD_HINT, *cursor, PAGE_WEIGHT, add_hint, list);
+    return list;
+}
+
+json_t *mutators_document(Store *store)
+{
+    json_t *list = json_array();
+    Counters totals = {0};
+    store_read_mutators(store, &totals.mutators);
+    array_each (count, totals.mutators) {
+        const JsonMember members[] = {
+            {"name", json_text(count->name)},
+            {"programs", json_count(count->programs)},
+            {"valid", json_count(count->valid)},
+            {"microseconds", json_count(count->microseconds)},
+            {"edges", json_count(count->edges)},
+            {"types", json_count(count->types)},
+            {"crashes", json_count(count->crashes)},
+            {"known_calls", json_count(count->known_calls)},
+            {"known_successes", json_count(count->known_successes)},
+            {0},
+        };
+        json_array_append_new(list, json_members(members));
+    }
+    counters_free(&totals);
+    return list;
+}
+
+static json_t *read_mutators(Store *store, uint64_t *cursor)
+{
+    *cursor = 0;
+    return mutators_document(store);
+}
+
+const KnowledgePart KNOWLEDGE_PARTS[] = {
+    {"types", read_types}, {"attributes", read_attributes}, {"signatures", read_signatures},
+    {"hints", read_hints}, {"mutators", read_mutators},     {0},
+};

@@ -5,13 +5,8 @@
 #include "master/api/snapshot.h"
 #include "master/store/crashes.h"
 
-/* {"campaigns": [...]} of all that are in the folder; NULL on failure. */
+/* campaigns.c: {"campaigns": [...]} of all that are in the folder; NULL on failure. */
 json_t *campaigns_document(const char *folder, Error *error);
-/* One entry of "campaigns". */
-json_t *campaign_document(const StoreSnapshot *snapshot);
-typedef json_t *Describer(const StoreSnapshot *snapshot);
-/* {"campaigns": [...]}, and the reason for each that is "unreadable", if any; NULL on failure. */
-json_t *describe_campaigns(const char *folder, Describer *describe, Error *error);
 
 /* One entry of "crashes". */
 json_t *bucket_document(const Bucket *bucket);

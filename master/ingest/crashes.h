@@ -1,23 +1,14 @@
-/* What users call a crash: a bucket, shown by the best of its samples. */
+/* Which crashes the master keeps: buckets with their reproducers and hits, and the crashes that
+ * wait for triage. */
 #pragma once
 
-#include "proto/records.h"
+#include "master/ingest/ingest.h"
+#include "proto/crash.h"
 
-enum { CRASH_ID_DIGITS = 10 };
-
-/* The bits of a bucket that its id shows. */
-#define CRASH_ID_MASK ((UINT64_C(1) << 4 * CRASH_ID_DIGITS) - 1)
-
-typedef struct {
-    char text[CRASH_ID_DIGITS + 1];
-} CrashId;
-
-/* The same for a bucket in every campaign. */
-CrashId crash_id(uint64_t bucket);
-bool crash_id_parse(const char *id, uint64_t *digits);
-/* "heap-use-after-free in mrb_ary_rotate_bang", for the caller to free. */
-char *crash_title(const CrashRecord *sample);
-/* Which of two samples of a bucket to show. */
-bool crash_is_better(const CrashRecord *sample, const CrashRecord *best);
-/* Whether it is shown without being asked for. */
-bool crash_is_listed(const CrashRecord *sample);
+/* Returns true if the sample brings its bucket into the default list. */
+bool ingest_crash(const Ingest *ingest, const CrashRecord *sample);
+/* Replaces a bucket's sample with what its script does on a new build. */
+void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now);
+void ingest_hits(const Ingest *ingest, const CrashCount *added);
+/* Keeps the first crash of each key until the same key comes with a bucket, which is final. */
+void ingest_pending_crash(const Ingest *ingest, const PendingCrash *pending);

@@ -12,23 +12,15 @@ typedef struct {
     uint64_t second; /* of campaign time */
 } Ingest;
 
-/* novelty.c: keeps it for a new edge, a new type or a new `novelty` key. */
+/* corpus.c: keeps it for a new edge, a new type or a new `novelty` key. */
 void ingest_program(const Ingest *ingest, const ProgramRecord *program);
 /* Counts a stored program's types, gives it the edges that it is the first or the cheapest to
  * reach, and passes it on to the workers. A source of a rare value never retires. */
 void ingest_share(const Ingest *ingest, const ProgramRecord *program, uint64_t number);
 
-/* knowledge.c: what is known already, or over a bound, is dropped. */
+/* model.c: what is known already, or over a bound, is dropped. */
 void ingest_type(const Ingest *ingest, const TypeRecord *type);
 void ingest_signature(const Ingest *ingest, const SignatureRecord *signature);
 void ingest_hint(const Ingest *ingest, const HintRecord *hint);
 void ingest_attribute_count(const Ingest *ingest, const AttributeCount *added);
 void ingest_mutator_count(const Ingest *ingest, const MutatorCount *added);
-
-/* buckets.c: returns true if the sample brings its bucket into the default list. */
-bool ingest_crash(const Ingest *ingest, const CrashRecord *sample);
-/* Replaces a bucket's sample with what its script does on a new build. */
-void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now);
-void ingest_hits(const Ingest *ingest, const CrashCount *added);
-/* Keeps the first crash of each key until the same key comes with a bucket, which is final. */
-void ingest_pending_crash(const Ingest *ingest, const PendingCrash *pending);

@@ -1,4 +1,5 @@
 master_sources += files(
+  'batch.c',
   'corpus.c',
   'crashes.c',
   'model.c',

@@ -81,3 +81,44 @@ void store_each_source(Store *store, uint64_t after, uint32_t limit, SourceVisit
         visit(&program, context);
     }
 }
+
+uint64_t store_program_number(Store *store, uint64_t id)
+{
+    return query_number(store, "SELECT number FROM programs WHERE id = ?", VALUES(NUMBER(id)));
+}
+
+uint64_t store_last_program_number(Store *store)
+{
+    return query_number(store, "SELECT max(number) FROM programs", NULL);
+}
+
+uint64_t store_count_first_edges(Store *store, uint64_t id)
+{
+    return query_number(store, "SELECT count(*) FROM edges WHERE first_finder = ?",
+                        VALUES(NUMBER(id)));
+}
+
+bool store_next_program(Store *store, uint64_t *number, Record *record)
+{
+    Rows rows = query(store,
+                      "SELECT record, source, number, id, record NOT NULL FROM programs"
+                      " LEFT JOIN journal ON kind = ? AND key = id"
+                      " WHERE number > ? ORDER BY number LIMIT 1",
+                      VALUES(NUMBER(RECORD_PROGRAM), NUMBER(*number)));
+    if (!rows_next(&rows))
+        return false;
+    if (!row_number(&rows, 4) || !row_record(&rows, 0, RECORD_PROGRAM, record))
+        *record = (Record){RECORD_PROGRAM, .program = {row_number(&rows, 3)}};
+    MsgpackReader source = row_bytes(&rows, 1);
+    buffer_add(&record->program.source, source.next, source.left);
+    *number = row_number(&rows, 2);
+    rows_end(&rows);
+    return true;
+}
+
+void store_update_program(Store *store, const ProgramRecord *program)
+{
+    execute(store, "UPDATE programs SET raises = ?, microseconds = ?, edges = ? WHERE id = ?",
+            VALUES(NUMBER(program->raises), NUMBER(program->microseconds),
+                   NUMBER(arrlen(program->edges)), NUMBER(program->id)));
+}

@@ -36,3 +36,15 @@ typedef void SourceVisitor(const StoredSource *program, void *context);
 /* Visits the first `limit` programs whose number is above `after`. */
 void store_each_source(Store *store, uint64_t after, uint32_t limit, SourceVisitor *visit,
                        void *context);
+
+/* The number of the program with this id, or 0. */
+uint64_t store_program_number(Store *store, uint64_t id);
+uint64_t store_last_program_number(Store *store);
+/* How many edges the program was the first to reach. */
+uint64_t store_count_first_edges(Store *store, uint64_t id);
+
+/* Reads the first program whose number is above `*number`, with its source, for the caller to free;
+ * and moves the number on. One that has retired has no encoding. Returns false past the last. */
+bool store_next_program(Store *store, uint64_t *number, Record *record);
+/* Stores how the program runs now. */
+void store_update_program(Store *store, const ProgramRecord *program);

@@ -3,6 +3,7 @@
 #include "common/containers.h"
 #include "common/hash.h"
 #include "master/store/database.h"
+#include "proto/crash.h"
 
 enum { REPRODUCERS_MAX = 8 };
 
@@ -96,12 +97,14 @@ uint64_t store_resolve_alias(Store *store, uint64_t key)
     return bucket ? bucket : key;
 }
 
-bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket)
+uint64_t store_find_bucket(Store *store, const char *id)
 {
-    *bucket =
-        query_number(store, "SELECT bucket FROM crashes WHERE bucket & ? = ? AND listed NOT NULL",
-                     VALUES(NUMBER(mask), NUMBER(bits)));
-    return *bucket != 0;
+    uint64_t digits;
+    if (!crash_id_parse(id, &digits))
+        return 0;
+    return query_number(store,
+                        "SELECT bucket FROM crashes WHERE bucket & ? = ? AND listed NOT NULL",
+                        VALUES(NUMBER(CRASH_ID_MASK), NUMBER(digits)));
 }
 
 /* To add a link to a fixed crash is not to call it fixed anew. */
@@ -244,4 +247,38 @@ void store_forget_triaged(Store *store, uint64_t kept)
             " AND key NOT IN (SELECT key FROM pending_crashes)"
             " ORDER BY +position DESC LIMIT -1 OFFSET ?)",
             VALUES(NUMBER(RECORD_PENDING_CRASH), NUMBER(kept)));
+}
+
+CrashTally store_tally_crashes(Store *store)
+{
+    CrashTally tally = {0};
+    Rows rows = query(store,
+                      "SELECT sum(state IN ('new', 'reported') OR came_back), max(second)"
+                      " FROM crashes WHERE listed",
+                      NULL);
+    while (rows_next(&rows))
+        tally = (CrashTally){row_number(&rows, 0), row_number(&rows, 1)};
+    return tally;
+}
+
+void store_queue_notices(Store *store)
+{
+    database_script(store, "CREATE TEMP TRIGGER IF NOT EXISTS notice AFTER UPDATE OF listed"
+                           " ON crashes WHEN new.listed AND old.listed IS NOT 1"
+                           " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
+}
+
+uint64_t *store_notices(Store *store)
+{
+    uint64_t *buckets = NULL;
+    Rows rows = query(
+        store, "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second", NULL);
+    while (rows_next(&rows))
+        arrput(buckets, row_number(&rows, 0));
+    return buckets;
+}
+
+void store_remove_notice(Store *store, uint64_t bucket)
+{
+    execute(store, "DELETE FROM notices WHERE bucket = ?", VALUES(NUMBER(bucket)));
 }

@@ -34,8 +34,8 @@ void store_add_alias(Store *store, uint64_t alias, uint64_t bucket);
 /* The bucket that a key stands for, which is nearly always itself. */
 uint64_t store_resolve_alias(Store *store, uint64_t key);
 
-/* Finds a bucket that has a sample by some of its bits. */
-bool store_find_bucket(Store *store, uint64_t mask, uint64_t bits, uint64_t *bucket);
+/* The bucket with that id, or 0 if there is none or it has no reproducer. */
+uint64_t store_find_bucket(Store *store, const char *id);
 /* A NULL link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
 void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
                      uint64_t original);
@@ -61,3 +61,17 @@ bool store_has_pending_alike(Store *store, uint64_t dedup_key);
 uint64_t *store_read_pending(Store *store);
 /* Drops from the journal all but the latest `kept` records that say a crash has been triaged. */
 void store_forget_triaged(Store *store, uint64_t kept);
+
+typedef struct {
+    uint64_t open;        /* listed, and new, reported or come back */
+    uint64_t last_second; /* at which a listed one was first hit */
+} CrashTally;
+
+CrashTally store_tally_crashes(Store *store);
+
+/* The webhook's queue. For as long as this store stays open, a bucket that enters the default list
+ * joins it in the same transaction. */
+void store_queue_notices(Store *store);
+/* The buckets that wait, the oldest first, as a growable array for the caller to free. */
+uint64_t *store_notices(Store *store);
+void store_remove_notice(Store *store, uint64_t bucket);

@@ -113,15 +113,32 @@ bool store_read_page(Store *store, PageCache *cache, uint64_t reader, uint64_t *
     return page->size >= PAGE_SIZE_FULL;
 }
 
-void store_each_record(Store *store, RecordKind kind, RecordVisitor *visit, void *context)
+bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record)
+{
+    Rows rows = query(store, "SELECT record FROM journal WHERE kind = ? AND key = ?",
+                      VALUES(NUMBER(kind), NUMBER(key)));
+    bool found = rows_next(&rows) && row_record(&rows, 0, kind, record);
+    rows_end(&rows);
+    return found;
+}
+
+uint64_t store_each_record(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
+                           RecordVisitor *visit, void *context)
 {
     Record record;
-    Rows rows = query(store, "SELECT record FROM journal WHERE kind = ? ORDER BY position",
-                      VALUES(NUMBER(kind)));
-    while (rows_next(&rows)) {
-        if (!row_record(&rows, 0, kind, &record))
+    uint32_t visited = 0;
+    Rows rows = query(store,
+                      "SELECT position, record FROM journal WHERE position IN (SELECT position"
+                      " FROM journal WHERE kind = ? AND +position > ? ORDER BY +position LIMIT ?)"
+                      " ORDER BY position",
+                      VALUES(NUMBER(kind), NUMBER(position), NUMBER(limit)));
+    for (; rows_next(&rows); visited++) {
+        position = row_number(&rows, 0);
+        if (!row_record(&rows, 1, kind, &record))
             continue;
         visit(&record, context);
         record_free(&record);
     }
+    rows_end(&rows);
+    return visited == limit ? position : 0;
 }

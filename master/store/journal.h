@@ -7,6 +7,8 @@
 bool store_has_record(Store *store, RecordKind kind, uint64_t key);
 /* Replaces the key's record, if it has one, so that every worker reads it again. */
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder);
+/* If it returns true, the caller frees the record. */
+bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record);
 void store_drop_record(Store *store, RecordKind kind, uint64_t key);
 
 /* The records that were last put in pages, since every worker asks for the latest. It must be
@@ -23,4 +25,7 @@ bool store_read_page(Store *store, PageCache *cache, uint64_t reader, uint64_t *
 
 /* The record lives only for the call. */
 typedef void RecordVisitor(const Record *record, void *context);
-void store_each_record(Store *store, RecordKind kind, RecordVisitor *visit, void *context);
+/* Visits up to `limit` records beyond a position of the journal. Returns the position from which to
+ * go on, or 0 if it came to the end. */
+uint64_t store_each_record(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
+                           RecordVisitor *visit, void *context);

@@ -49,6 +49,13 @@ void store_put_attribute(Store *store, const AttributeKey *key, const AttributeR
                NUMBER(attribute->signatures), NUMBER(attribute->hints)));
 }
 
+void store_drop_attribute(Store *store, const AttributeKey *key)
+{
+    const Value *hash = VALUES(NUMBER(attribute_key_hash(key)));
+    execute(store, "DELETE FROM journal WHERE attribute = ?", hash);
+    execute(store, "DELETE FROM attributes WHERE key = ?", hash);
+}
+
 bool store_count_attribute(Store *store, const AttributeCount *added, uint64_t revision)
 {
     return execute(store,
@@ -124,4 +131,17 @@ void store_read_mutators(Store *store, MutatorCount **counts)
         };
         arrput(*counts, count);
     }
+}
+
+char **store_read_unusual_names(Store *store, bool of_types)
+{
+    char **names = NULL;
+    Rows rows = query(store,
+                      "SELECT DISTINCT name FROM (SELECT name FROM types WHERE ?1"
+                      " UNION ALL SELECT iif(?1, owner, name) FROM attributes)"
+                      " WHERE name GLOB '*[^ -~]*' ORDER BY name",
+                      VALUES(NUMBER(of_types)));
+    while (rows_next(&rows))
+        arrput(names, string_copy(row_text(&rows, 0)));
+    return names;
 }

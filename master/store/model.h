@@ -24,6 +24,8 @@ typedef struct {
 
 AttributeRow store_find_attribute(Store *store, const AttributeKey *key);
 void store_put_attribute(Store *store, const AttributeKey *key, const AttributeRow *attribute);
+/* With its signatures and hints. */
+void store_drop_attribute(Store *store, const AttributeKey *key);
 /* Adds to the totals. Returns false if there is no such attribute. */
 bool store_count_attribute(Store *store, const AttributeCount *added, uint64_t revision);
 /* Appends a message's worth of the totals that changed after `*revision`, and moves that on. */
@@ -33,3 +35,6 @@ void store_read_all_counts(Store *store, AttributeCount **counts);
 bool store_has_mutator(Store *store, const char *name);
 void store_count_mutator(Store *store, const MutatorCount *added);
 void store_read_mutators(Store *store, MutatorCount **counts);
+
+/* The names of types, or else of attributes, that are not printable ASCII, for strings_free(). */
+char **store_read_unusual_names(Store *store, bool of_types);

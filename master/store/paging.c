@@ -4,7 +4,6 @@
 
 #include "common/containers.h"
 #include "master/store/database.h"
-#include "master/store/search.h"
 
 /* For a LIMIT, SQLite keeps the best rows so far in a tree. Beyond this many, sorting all is
  * faster. */

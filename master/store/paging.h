@@ -42,6 +42,8 @@ typedef struct {
 
 extern const Listing WORKER_LISTING, CRASH_LISTING, CORPUS_LISTING, TYPE_LISTING, ATTRIBUTE_LISTING,
     SIGNATURE_LISTING, HINT_LISTING, MUTATOR_LISTING;
+/* The SQL functions that their filters call. */
+void define_search_functions(Store *store);
 
 typedef struct {
     bool given;

@@ -1,5 +1,7 @@
 #include "master/store/schema.h"
 
+#include "common/memory.h"
+
 static const char VERSION_1[] =
     "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
     "  command TEXT, recipe TEXT);"
@@ -64,3 +66,15 @@ static const char VERSION_2[] =
     "  WHERE state = 'fixed' AND NOT came_back AND build = (SELECT hash FROM build);";
 
 const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2};
+
+bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
+{
+    store_begin(store);
+    for (size_t version = query_number(store, "PRAGMA user_version", NULL); version < count;) {
+        database_script(store, steps[version]);
+        char *mark = string_format("PRAGMA user_version = %zu", ++version);
+        database_script(store, mark);
+        free(mark);
+    }
+    return store_commit(store, error);
+}

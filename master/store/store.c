@@ -1,6 +1,6 @@
 #include "master/store/store.h"
 
-#include "common/memory.h"
+#include "common/containers.h"
 #include "master/store/database.h"
 
 #define FIGURE(name, member)                                                                       \
@@ -67,6 +67,14 @@ void store_write_build(Store *store, const BuildFacts *build)
                    TEXT(build->extension), NUMBER(build->edge_count), TEXT(build->command),
                    TEXT(build->recipe)));
     execute(store, "REPLACE INTO builds SELECT * FROM build", NULL);
+}
+
+void store_change_build(Store *store, const BuildFacts *build)
+{
+    store_write_build(store, build);
+    execute(store, "DELETE FROM edges", NULL);
+    execute(store, "DELETE FROM types", NULL);
+    execute(store, "DELETE FROM journal WHERE kind = ?", VALUES(NUMBER(RECORD_TYPE)));
 }
 
 BuildFacts row_build(const Rows *rows, int column)
@@ -151,4 +159,21 @@ uint64_t store_expire_workers(Store *store, uint64_t since)
     execute(store, "UPDATE workers SET heard = NULL WHERE heard < ?",
             VALUES(NUMBER(MIN(since, INT64_MAX))));
     return query_number(store, "SELECT count(*) FROM workers WHERE heard IS NOT NULL", NULL);
+}
+
+TimelinePoint *store_read_timeline(Store *store)
+{
+    TimelinePoint *points = NULL;
+    Rows rows = query(store,
+                      "SELECT second, workers, execs, programs, valid, timeouts, edges, corpus,"
+                      " types, signatures, crashes FROM timeline ORDER BY second",
+                      NULL);
+    while (rows_next(&rows)) {
+        TimelinePoint point = {row_number(&rows, 0), row_number(&rows, 1), row_number(&rows, 2),
+                               row_number(&rows, 3), row_number(&rows, 4), row_number(&rows, 5),
+                               row_number(&rows, 6), row_number(&rows, 7), row_number(&rows, 8),
+                               row_number(&rows, 9), row_number(&rows, 10)};
+        arrput(points, point);
+    }
+    return points;
 }

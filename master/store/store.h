@@ -62,10 +62,21 @@ bool store_commit(Store *store, Error *error);
 void store_roll_back(Store *store);
 
 void store_write_build(Store *store, const BuildFacts *build);
+/* Replaces the build, and forgets the edges and the types of the old one. */
+void store_change_build(Store *store, const BuildFacts *build);
 void store_read_build(Store *store, BuildFacts *build);
 void build_facts_free(BuildFacts *build);
 void store_read_stats(Store *store, Stats *stats);
 void store_write_stats(Store *store, const Stats *stats);
+
+/* The totals at one second of campaign time. */
+typedef struct {
+    uint64_t second, workers, execs, programs, valid, timeouts;
+    uint64_t edges, corpus, types, signatures, crashes;
+} TimelinePoint;
+
+/* A growable array, in order of time. */
+TimelinePoint *store_read_timeline(Store *store);
 void store_add_timeline_point(Store *store, uint64_t second, const Stats *stats);
 
 /* The number of the worker's last stored batch, or 0. */

@@ -9,7 +9,7 @@
 
 #include "common/containers.h"
 #include "common/files.h"
-#include "master/ingest/ingest.h"
+#include "master/ingest/crashes.h"
 #include "master/store/corpus.h"
 #include "master/store/journal.h"
 #include "master/workdir.h"
@@ -173,7 +173,7 @@ static bool fill(Generator *generator, Store *store, Error *error)
     store_begin(store);
     store_read_build(store, &generator->build);
     store_read_stats(store, &generator->stats);
-    store_each_record(store, RECORD_PROGRAM, copy_original, generator);
+    store_each_record(store, RECORD_PROGRAM, 0, UINT32_MAX, copy_original, generator);
     generator->ingest =
         (Ingest){store, &generator->stats, allocate(EDGES_MAX * sizeof(EdgeState)), .finder = 1};
     generator->ingest.second = generator->stats.next_point;

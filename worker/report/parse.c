@@ -1,7 +1,6 @@
 #include "worker/report/parse.h"
 
 #include "common/containers.h"
-#include "worker/exec/sandbox/init/protocol.h"
 #include "worker/report/text.h"
 
 enum {
@@ -12,6 +11,9 @@ enum {
     PASSAGE_LINES_MAX = 12,
     PASSAGE_FRAMES_MAX = 1024,
 };
+
+/* How the sandbox starts the stack of an interpreter that it traces. The kind of crash follows. */
+#define TRACED_HEADER "ERROR: fatal signal: "
 
 static bool is_header(const char *line)
 {
@@ -37,14 +39,14 @@ static bool is_undefined_behaviour(char *const *lines, ptrdiff_t index)
     return false;
 }
 
-/* The init's stack comes last, and serves unless a sanitizer has reported a fatal error. */
+/* The traced stack comes last, and serves unless a sanitizer has reported a fatal error. */
 static ptrdiff_t find_traced_stack(char *const *lines)
 {
     ptrdiff_t found = -1;
     for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
         if (is_error(lines[i]))
             return -1;
-        if (text_starts(lines[i], INIT_STACK_HEADER))
+        if (text_starts(lines[i], TRACED_HEADER))
             found = i;
     }
     return found;
@@ -131,7 +133,7 @@ static void find_landmarks(ParsedReport *parsed_report)
         const char *error = text_following(first->lines[0], "Sanitizer");
         parsed_report->error = error ? error + strspn(error, ": ") : NULL;
     } else if (first->lines) {
-        parsed_report->error = text_following(first->lines[0], INIT_STACK_HEADER);
+        parsed_report->error = text_following(first->lines[0], TRACED_HEADER);
         parsed_report->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
     }
     if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))

@@ -4,7 +4,7 @@
 
 #include "common/files.h"
 #include "master/api/snapshot.h"
-#include "master/store/migration.h"
+#include "master/store/schema.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(store, .init = fixture_open, .fini = fixture_close);

@@ -1,0 +1,55 @@
+#include "proto/crash.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "common/containers.h"
+
+CrashId crash_id(uint64_t bucket)
+{
+    CrashId id;
+    snprintf(id.text, sizeof id.text, "%0*" PRIx64, CRASH_ID_DIGITS, bucket & CRASH_ID_MASK);
+    return id;
+}
+
+bool crash_id_parse(const char *id, uint64_t *digits)
+{
+    *digits = strtoull(id, NULL, 16);
+    return strcasecmp(crash_id(*digits).text, id) == 0;
+}
+
+bool crash_is_listed(const CrashRecord *sample)
+{
+    return sample->reproduced > 0 && !crash_class_is_hidden(sample->class);
+}
+
+char *crash_title(const CrashRecord *sample)
+{
+    /* For these, the kind is only the name of a signal. */
+    static const char *const names[CRASH_CLASS_COUNT] = {
+        [CRASH_NULL_DEREFERENCE] = "null dereference",
+        [CRASH_ASSERTION] = "failed assertion",
+        [CRASH_OUT_OF_MEMORY] = "out of memory",
+        [CRASH_DELIBERATE_ABORT] = "deliberate abort",
+    };
+    const char *name = names[sample->class] ? names[sample->class] : sample->kind;
+    /* One more than the innermost three is the caller of those helpers, which is at fault. */
+    enum { INNERMOST = 3 };
+    if (!sample->frames)
+        return string_copy(name);
+    return string_format("%s in %s", name,
+                         sample->frames[arrlen(sample->frames) > INNERMOST ? INNERMOST : 0]);
+}
+
+bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
+{
+    if (crash_is_listed(sample) != crash_is_listed(best))
+        return crash_is_listed(sample);
+    if ((sample->reproduced > 0) != (best->reproduced > 0))
+        return sample->reproduced > 0;
+    if ((arrlen(sample->needs) == 0) != (arrlen(best->needs) == 0))
+        return arrlen(sample->needs) == 0;
+    if ((sample->reproduced == sample->attempts) != (best->reproduced == best->attempts))
+        return sample->reproduced == sample->attempts;
+    return sample->reproducer.script.size < best->reproducer.script.size;
+}

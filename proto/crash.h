@@ -1,0 +1,23 @@
+/* What users call a crash is a bucket: its id, its title, and which reproducer stands for it. */
+#pragma once
+
+#include "proto/records.h"
+
+enum { CRASH_ID_DIGITS = 10 };
+
+/* The bits of a bucket that its id shows. */
+#define CRASH_ID_MASK ((UINT64_C(1) << 4 * CRASH_ID_DIGITS) - 1)
+
+typedef struct {
+    char text[CRASH_ID_DIGITS + 1];
+} CrashId;
+
+/* The same for a bucket in every campaign. */
+CrashId crash_id(uint64_t bucket);
+bool crash_id_parse(const char *id, uint64_t *digits);
+/* "heap-use-after-free in mrb_ary_rotate_bang", for the caller to free. */
+char *crash_title(const CrashRecord *sample);
+/* Which of two samples of a bucket to show. */
+bool crash_is_better(const CrashRecord *sample, const CrashRecord *best);
+/* Whether it is shown without being asked for. */
+bool crash_is_listed(const CrashRecord *sample);
