@@ -256,7 +256,7 @@ bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Er
     return ok;
 }
 
-static void forget_the_past(Store *store, uint64_t second)
+static void prune(Store *store, uint64_t second)
 {
     Error ignored;
     store_begin(store);
@@ -272,7 +272,7 @@ void campaign_maintain(Campaign *campaign, uint64_t now)
     bool is_due = now >= campaign->maintenance_due_at;
     if (is_due) {
         campaign->maintenance_due_at = now + MAINTENANCE_MICROSECONDS;
-        forget_the_past(store, campaign->stats.progress.microseconds / SECOND);
+        prune(store, campaign->stats.progress.microseconds / SECOND);
     }
     scan_records(campaign, now);
     store_trim_log(store, is_due);

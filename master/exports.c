@@ -57,8 +57,8 @@ static json_t *export_crashes(const StoreSnapshot *snapshot, uint64_t after)
     json_t *files = json_array();
     Bucket *buckets = store_read_buckets(snapshot->store, false);
     array_each (bucket, buckets) {
-        const Buffer *script = &bucket->sample.reproducer.script;
-        add_script(files, snapshot, bucket->second, crash_id(bucket->sample.bucket).text,
+        const Buffer *script = &bucket->best.reproducer.script;
+        add_script(files, snapshot, bucket->second, crash_id(bucket->best.bucket).text,
                    (MsgpackReader){(const uint8_t *)script->data, script->size});
     }
     buckets_free(buckets);

@@ -16,22 +16,22 @@ typedef struct {
     const Retester *retester;
     Record *found;     /* on the new build: descriptions, and crashes that may be new */
     Counters counters; /* the hits of those */
-} Move;
+} Retarget;
 
-static bool rerun_corpus(Move *move, Error *error)
+static bool rerun_corpus(Retarget *retarget, Error *error)
 {
-    const Ingest *ingest = &move->ingest;
-    const Retester *retester = move->retester;
+    const Ingest *ingest = &retarget->ingest;
+    const Retester *retester = retarget->retester;
     Record record;
     bool ok = true;
     for (uint64_t number = 0; ok && store_next_program(ingest->store, &number, &record);) {
         ok = retester->rerun(retester->context, &record.program, error);
         if (record.program.encoding.size > 0)
-            ingest_share(ingest, &record.program, number);
+            ingest_publish_program(ingest, &record.program, number);
         store_update_program(ingest->store, &record.program);
         record_free(&record);
     }
-    return ok && retester->collect(retester->context, &move->found, &move->counters, error);
+    return ok && retester->collect(retester->context, &retarget->found, &retarget->counters, error);
 }
 
 static void drop_attribute(const Ingest *ingest, const AttributeKey *key)
@@ -72,78 +72,78 @@ static uint64_t replace_descriptions(const Ingest *ingest, const Record *found)
     return gone;
 }
 
-static bool is_same_bug(const Move *move, const CrashRecord *sample, const CrashRecord *now)
+static bool is_same_bug(const Retarget *retarget, const CrashRecord *old, const CrashRecord *now)
 {
     if (!now->kind)
         return false;
-    if (crash_class_is_hidden(now->class) || crash_class_is_hidden(sample->class))
-        return now->class == sample->class;
-    return store_resolve_alias(move->ingest.store, now->bucket) == sample->bucket ||
-           move->retester->is_same_bug(move->retester->context, sample, now);
+    if (crash_class_is_hidden(now->class) || crash_class_is_hidden(old->class))
+        return now->class == old->class;
+    return store_resolve_alias(retarget->ingest.store, now->bucket) == old->bucket ||
+           retarget->retester->is_same_bug(retarget->retester->context, old, now);
 }
 
-static bool run_sample(const Move *move, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
-                       Error *error)
+static bool run_reproducer(const Retarget *retarget, const CrashRecord *old, CrashRecord *now,
+                           Buffer *doubt, Error *error)
 {
-    bool is_unreliable = sample->reproduced > 0 && sample->reproduced < sample->attempts;
+    bool is_unreliable = old->reproduced > 0 && old->reproduced < old->attempts;
     for (int left = is_unreliable ? UNRELIABLE_RETESTS : 1; left > 0; left--) {
         crash_record_free(now);
         buffer_clear(doubt);
-        if (!move->retester->retest(move->retester->context, sample, now, doubt, error))
+        if (!retarget->retester->retest(retarget->retester->context, old, now, doubt, error))
             return false;
-        if ((now->kind && crash_class_is_hidden(now->class)) || is_same_bug(move, sample, now))
+        if ((now->kind && crash_class_is_hidden(now->class)) || is_same_bug(retarget, old, now))
             break;
     }
     return true;
 }
 
-static Fate note_recurrence(const Ingest *ingest, const CrashRecord *sample, const CrashRecord *now)
+static Fate note_recurrence(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now)
 {
     if (now->reproduced > 0)
-        ingest_retest(ingest, sample, now);
-    store_count_hits(ingest->store, &(CrashCount){sample->bucket, 1});
-    Bucket *bucket = store_read_bucket(ingest->store, sample->bucket);
+        ingest_retest(ingest, old, now);
+    store_count_hits(ingest->store, &(CrashCount){old->bucket, 1});
+    Bucket *bucket = store_read_bucket(ingest->store, old->bucket);
     Fate fate = bucket && bucket->came_back ? FATE_CAME_BACK : FATE_REMAINS;
     buckets_free(bucket);
     return fate;
 }
 
 /* Whatever else ended the script may have come before its own bug. */
-static Fate note_absence(const Move *move, const Bucket *bucket, const CrashRecord *now,
+static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const CrashRecord *now,
                          Buffer *doubt)
 {
-    Store *store = move->ingest.store;
+    Store *store = retarget->ingest.store;
     char *title = now->kind ? crash_title(now) : NULL;
     if (title)
         buffer_printf(doubt, "ends otherwise, perhaps before the faulty call: %s", title);
-    char *sentence = string_format("On %s %s the script %s", move->build->target,
-                                   move->build->version, buffer_string(doubt));
-    store_set_retest(store, bucket->sample.bucket, doubt->size > 0 ? sentence : "");
+    char *sentence = string_format("On %s %s the script %s", retarget->build->target,
+                                   retarget->build->version, buffer_string(doubt));
+    store_set_retest(store, bucket->best.bucket, doubt->size > 0 ? sentence : "");
     free(sentence);
     free(title);
-    if (doubt->size > 0 || bucket->sample.reproduced == 0)
+    if (doubt->size > 0 || bucket->best.reproduced == 0)
         return FATE_UNKNOWN;
     if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
         return FATE_GONE;
-    store_set_fixed(store, bucket->sample.bucket);
+    store_set_fixed(store, bucket->best.bucket);
     return FATE_FIXED;
 }
 
-static bool retest(Move *move, const Bucket *bucket, Error *error)
+static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
 {
-    const CrashRecord *sample = &bucket->sample;
+    const CrashRecord *old = &bucket->best;
     CrashRecord now = {0};
     Buffer doubt = {0};
-    bool ok = run_sample(move, sample, &now, &doubt, error);
-    bool happens = is_same_bug(move, sample, &now);
+    bool ok = run_reproducer(retarget, old, &now, &doubt, error);
+    bool happens = is_same_bug(retarget, old, &now);
     if (ok) {
-        Fate fate = happens ? note_recurrence(&move->ingest, sample, &now)
-                            : note_absence(move, bucket, &now, &doubt);
-        move->retester->note(move->retester->context, sample, fate, buffer_string(&doubt));
+        Fate fate = happens ? note_recurrence(&retarget->ingest, old, &now)
+                            : note_absence(retarget, bucket, &now, &doubt);
+        retarget->retester->note(retarget->retester->context, old, fate, buffer_string(&doubt));
     }
     if (!happens && crash_is_listed(&now)) {
-        arrput(move->found, ((Record){RECORD_CRASH, .crash = now}));
-        arrput(move->counters.crashes, ((CrashCount){now.bucket, 1}));
+        arrput(retarget->found, ((Record){RECORD_CRASH, .crash = now}));
+        arrput(retarget->counters.crashes, ((CrashCount){now.bucket, 1}));
     } else {
         crash_record_free(&now);
     }
@@ -151,24 +151,24 @@ static bool retest(Move *move, const Bucket *bucket, Error *error)
     return ok;
 }
 
-static bool retest_crashes(Move *move, Error *error)
+static bool retest_crashes(Retarget *retarget, Error *error)
 {
     bool ok = true;
-    Bucket *buckets = store_read_buckets(move->ingest.store, true);
+    Bucket *buckets = store_read_buckets(retarget->ingest.store, true);
     array_each (bucket, buckets)
-        ok = ok && retest(move, bucket, error);
+        ok = ok && retest(retarget, bucket, error);
     buckets_free(buckets);
     return ok;
 }
 
 /* After the retests, which find out what the known crashes are called on the new build. */
-static void add_new_crashes(const Move *move)
+static void add_new_crashes(const Retarget *retarget)
 {
-    array_each (record, move->found)
-        if (record_is_finding(record) && ingest_record(&move->ingest, record))
-            move->retester->note(move->retester->context, &record->crash, FATE_NEW, "");
-    array_each (hits, move->counters.crashes)
-        ingest_hits(&move->ingest, hits);
+    array_each (record, retarget->found)
+        if (record_is_finding(record) && ingest_record(&retarget->ingest, record))
+            retarget->retester->note(retarget->retester->context, &record->crash, FATE_NEW, "");
+    array_each (hits, retarget->counters.crashes)
+        ingest_hits(&retarget->ingest, hits);
 }
 
 /* A pending crash that does not replay on the new build is reported as it was seen on the old. */
@@ -190,7 +190,7 @@ static void name_build_of_pending(Store *store, const char *hash)
     arrfree(keys);
 }
 
-static void begin_move(Store *store, const BuildFacts *build, Stats *stats)
+static void begin_retarget(Store *store, const BuildFacts *build, Stats *stats)
 {
     store_begin(store);
     store_read_stats(store, stats);
@@ -209,25 +209,25 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
                        RetargetResult *result, Error *error)
 {
     Stats *stats = &result->stats;
-    begin_move(store, build, stats);
-    store_queue_notices(store);
-    Move move = {{store, stats, allocate(EDGES_MAX * sizeof(EdgeState)),
-                  .second = stats->progress.microseconds / SECOND},
-                 build,
-                 retester};
-    bool ok = rerun_corpus(&move, error) && retest_crashes(&move, error);
+    begin_retarget(store, build, stats);
+    store_start_webhook_queue(store);
+    Retarget retarget = {{store, stats, allocate(EDGES_MAX * sizeof(EdgeState)),
+                          .second = stats->progress.microseconds / SECOND},
+                         build,
+                         retester};
+    bool ok = rerun_corpus(&retarget, error) && retest_crashes(&retarget, error);
     if (ok) {
         uint64_t before = stats->attributes;
-        result->gone_attributes = replace_descriptions(&move.ingest, move.found);
+        result->gone_attributes = replace_descriptions(&retarget.ingest, retarget.found);
         result->new_attributes = stats->attributes + result->gone_attributes - before;
-        add_new_crashes(&move);
+        add_new_crashes(&retarget);
         store_write_stats(store, stats);
     } else {
         store_roll_back(store);
     }
-    free(move.ingest.edges);
-    records_free(move.found);
-    counters_free(&move.counters);
+    free(retarget.ingest.edges);
+    records_free(retarget.found);
+    counters_free(&retarget.counters);
     return ok && store_commit(store, error);
 }
 
@@ -239,7 +239,7 @@ bool campaign_is_unused(const Stats *stats)
 bool campaign_replace_build(Store *store, const BuildFacts *build, Error *error)
 {
     Stats stats;
-    begin_move(store, build, &stats);
+    begin_retarget(store, build, &stats);
     replace_descriptions(&(Ingest){store, &stats}, NULL);
     store_write_stats(store, &stats);
     return store_commit(store, error);

@@ -20,14 +20,14 @@ typedef struct {
     bool (*rerun)(void *context, ProgramRecord *program, Error *error);
     /* After the last: gives the new build's descriptions, the programs' crashes, and their hits. */
     bool (*collect)(void *context, Record **found, Counters *counters, Error *error);
-    /* Fills in `now`, which is empty, if the sample's script still crashes. Otherwise it writes to
+    /* Fills in `now`, which is empty, if the crash's script still crashes. Otherwise it writes to
      * `doubt` what the script did, if that leaves open whether the bug is fixed. */
-    bool (*retest)(void *context, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
+    bool (*retest)(void *context, const CrashRecord *crash, CrashRecord *now, Buffer *doubt,
                    Error *error);
     /* Whether the two are one bug, though their buckets differ. */
-    bool (*is_same_bug)(void *context, const CrashRecord *sample, const CrashRecord *now);
+    bool (*is_same_bug)(void *context, const CrashRecord *crash, const CrashRecord *now);
     /* Is told of each crash, before anything is durable. The doubt may be "". */
-    void (*note)(void *context, const CrashRecord *sample, Fate fate, const char *doubt);
+    void (*note)(void *context, const CrashRecord *crash, Fate fate, const char *doubt);
 } Retester;
 
 typedef struct {

@@ -14,13 +14,13 @@
 
 enum {
     SECOND = 1000 * 1000,
-    NAP_MICROSECONDS = 50 * 1000,
+    POLL_MICROSECONDS = 50 * 1000,
     POST_SECONDS = 30,
     RETRY_SECONDS_MAX = 300,
     LAST_TRY_SECONDS = 2,
 };
 
-/* Counts as this many failures: the notice is not posted again until the next start. */
+/* Counts as this many failures: the notification is not posted again until the next start. */
 static const uint64_t SET_ASIDE = UINT64_MAX;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
     uint64_t value;
 } Failures;
 
-typedef enum { TAKEN, TRY_AGAIN, BAD_NOTICE, BAD_URL } Answer;
+typedef enum { POSTED, TRY_AGAIN, BAD_MESSAGE, BAD_URL } PostResult;
 
 struct WebhookSender {
     char *url;
@@ -52,11 +52,11 @@ bool webhook_check_url(const char *url, Error *error)
 }
 
 /* The oldest of those that have failed least, so that one which always fails blocks no other. */
-static uint64_t choose_notice(WebhookSender *notifier, Store *store)
+static uint64_t choose_next(WebhookSender *sender, Store *store)
 {
-    uint64_t *buckets = store_notices(store), chosen = 0, fewest = SET_ASIDE;
+    uint64_t *buckets = store_read_webhook_queue(store), chosen = 0, fewest = SET_ASIDE;
     array_each (bucket, buckets) {
-        uint64_t failures = hmget(notifier->failures, *bucket);
+        uint64_t failures = hmget(sender->failures, *bucket);
         if (failures < fewest) {
             chosen = *bucket;
             fewest = failures;
@@ -67,42 +67,42 @@ static uint64_t choose_notice(WebhookSender *notifier, Store *store)
 }
 
 /* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
-static bool read_notice(WebhookSender *notifier, uint64_t *bucket, Buffer *body, Error *error)
+static bool read_next(WebhookSender *sender, uint64_t *bucket, Buffer *body, Error *error)
 {
     CrashRecord crash;
-    Store *store = campaign_borrow_store(notifier->campaign);
+    Store *store = campaign_borrow_store(sender->campaign);
     store_begin(store);
-    *bucket = choose_notice(notifier, store);
-    if (*bucket && store_find_sample(store, *bucket, &crash)) {
-        webhook_write_body(notifier->url, notifier->name, &crash, body);
+    *bucket = choose_next(sender, store);
+    if (*bucket && store_find_best(store, *bucket, &crash)) {
+        webhook_write_body(sender->url, sender->name, &crash, body);
         crash_record_free(&crash);
     }
     bool ok = store_commit(store, error);
-    campaign_return_store(notifier->campaign);
+    campaign_return_store(sender->campaign);
     return ok;
 }
 
-static bool remove_notice(WebhookSender *notifier, uint64_t bucket, Error *error)
+static bool dequeue(WebhookSender *sender, uint64_t bucket, Error *error)
 {
-    (void)hmdel(notifier->failures, bucket);
-    Store *store = campaign_borrow_store(notifier->campaign);
+    (void)hmdel(sender->failures, bucket);
+    Store *store = campaign_borrow_store(sender->campaign);
     store_begin(store);
-    store_remove_notice(store, bucket);
+    store_dequeue_webhook(store, bucket);
     bool ok = store_commit(store, error);
-    campaign_return_store(notifier->campaign);
+    campaign_return_store(sender->campaign);
     return ok;
 }
 
-static bool has_given_up(const WebhookSender *notifier)
+static bool has_given_up(const WebhookSender *sender)
 {
-    return notifier->give_up_at > 0 && clock_microseconds() >= notifier->give_up_at;
+    return sender->give_up_at > 0 && clock_microseconds() >= sender->give_up_at;
 }
 
-static int watch_transfer(void *notifier, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
+static int watch_transfer(void *sender, curl_off_t to_get, curl_off_t got, curl_off_t to_send,
                           curl_off_t sent)
 {
     (void)to_get, (void)got, (void)to_send, (void)sent;
-    return has_given_up(notifier);
+    return has_given_up(sender);
 }
 
 static size_t discard(const char *bytes, size_t size, size_t count, void *context)
@@ -111,26 +111,26 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
     return size * count;
 }
 
-static Answer answer_of(long status)
+static PostResult result_of(long status)
 {
     enum { STATUS_GROUP = 100, SUCCESS_GROUP = 2, SERVER_ERROR_GROUP = 5 };
     enum { BAD_REQUEST = 400, TIMEOUT = 408, TOO_LARGE = 413, UNPROCESSABLE = 422, TOO_MANY = 429 };
     if (status / STATUS_GROUP == SUCCESS_GROUP)
-        return TAKEN;
+        return POSTED;
     if (status / STATUS_GROUP == SERVER_ERROR_GROUP || status == TIMEOUT || status == TOO_MANY)
         return TRY_AGAIN;
     if (status == BAD_REQUEST || status == TOO_LARGE || status == UNPROCESSABLE)
-        return BAD_NOTICE;
+        return BAD_MESSAGE;
     return BAD_URL;
 }
 
-/* Unless the notice is taken, the error says why. */
-static Answer post(WebhookSender *notifier, const Buffer *body, Error *error)
+/* Unless the notification is posted, the error says why. */
+static PostResult post(WebhookSender *sender, const Buffer *body, Error *error)
 {
     CURL *curl = curl_easy_init();
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     long status = 0;
-    curl_easy_setopt(curl, CURLOPT_URL, notifier->url);
+    curl_easy_setopt(curl, CURLOPT_URL, sender->url);
     curl_easy_setopt(curl, CURLOPT_USERAGENT, "specular");
     curl_easy_setopt(curl, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body->data);
@@ -139,45 +139,45 @@ static Answer post(WebhookSender *notifier, const Buffer *body, Error *error)
     curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
     curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, watch_transfer);
-    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, notifier);
+    curl_easy_setopt(curl, CURLOPT_XFERINFODATA, sender);
     CURLcode code = curl_easy_perform(curl);
     curl_easy_getinfo(curl, CURLINFO_RESPONSE_CODE, &status);
     curl_easy_cleanup(curl);
     curl_slist_free_all(headers);
     if (code != CURLE_OK) {
-        fail(error, "%s", has_given_up(notifier) ? "it is slow" : curl_easy_strerror(code));
+        fail(error, "%s", has_given_up(sender) ? "it is slow" : curl_easy_strerror(code));
         return TRY_AGAIN;
     }
     fail(error, "HTTP status %ld", status);
-    return answer_of(status);
+    return result_of(status);
 }
 
 /* Fails if it is time for a pause. */
-static bool deliver(WebhookSender *notifier, uint64_t bucket, const Buffer *body, Error *error)
+static bool deliver(WebhookSender *sender, uint64_t bucket, const Buffer *body, Error *error)
 {
-    Answer answer = post(notifier, body, error);
-    if (answer == BAD_NOTICE || answer == BAD_URL)
-        log_line(LOG_WARNING, "%s: the webhook refused crash %s (%s); %s", notifier->name,
+    PostResult result = post(sender, body, error);
+    if (result == BAD_MESSAGE || result == BAD_URL)
+        log_line(LOG_WARNING, "%s: the webhook refused crash %s (%s); %s", sender->name,
                  crash_id(bucket).text, error->message,
-                 answer == BAD_URL ? "check its URL, and start again to send the notice"
+                 result == BAD_URL ? "check its URL, and start again to send the notice"
                                    : "the notice is not sent again");
-    if (answer == TAKEN || answer == BAD_NOTICE)
-        return remove_notice(notifier, bucket, error);
-    uint64_t failures = answer == BAD_URL ? SET_ASIDE : hmget(notifier->failures, bucket) + 1;
-    hmput(notifier->failures, bucket, failures);
-    return answer != TRY_AGAIN;
+    if (result == POSTED || result == BAD_MESSAGE)
+        return dequeue(sender, bucket, error);
+    uint64_t failures = result == BAD_URL ? SET_ASIDE : hmget(sender->failures, bucket) + 1;
+    hmput(sender->failures, bucket, failures);
+    return result != TRY_AGAIN;
 }
 
-static bool send_all(WebhookSender *notifier, bool *has_sent, Error *error)
+static bool send_all(WebhookSender *sender, bool *has_sent, Error *error)
 {
-    while (!has_given_up(notifier)) {
+    while (!has_given_up(sender)) {
         uint64_t bucket;
         Buffer body = {0};
-        bool ok = read_notice(notifier, &bucket, &body, error);
+        bool ok = read_next(sender, &bucket, &body, error);
         if (ok && body.size > 0)
-            ok = deliver(notifier, bucket, &body, error);
+            ok = deliver(sender, bucket, &body, error);
         else if (ok && bucket)
-            hmput(notifier->failures, bucket, SET_ASIDE);
+            hmput(sender->failures, bucket, SET_ASIDE);
         buffer_free(&body);
         if (!ok || !bucket)
             return ok;
@@ -188,55 +188,55 @@ static bool send_all(WebhookSender *notifier, bool *has_sent, Error *error)
 
 static void *run_thread(void *argument)
 {
-    WebhookSender *notifier = argument;
+    WebhookSender *sender = argument;
     bool was_failing = false;
     for (uint64_t pause = 1;;) {
         Error error;
-        bool is_last = notifier->give_up_at > 0, has_sent = false;
-        bool ok = send_all(notifier, &has_sent, &error);
+        bool is_last = sender->give_up_at > 0, has_sent = false;
+        bool ok = send_all(sender, &has_sent, &error);
         if (!ok && !was_failing)
             log_line(LOG_WARNING, "%s: cannot post to the webhook: %s; the notices are kept",
-                     notifier->name, error.message);
+                     sender->name, error.message);
         if (is_last)
             return NULL;
         was_failing = !ok;
         pause = ok || has_sent ? 1 : MIN(2 * pause, RETRY_SECONDS_MAX);
         uint64_t due = clock_microseconds() + pause * SECOND;
-        while (notifier->give_up_at == 0 && clock_microseconds() < due)
-            usleep(NAP_MICROSECONDS);
+        while (sender->give_up_at == 0 && clock_microseconds() < due)
+            usleep(POLL_MICROSECONDS);
     }
 }
 
-static void webhook_free(WebhookSender *notifier)
+static void webhook_free(WebhookSender *sender)
 {
-    hmfree(notifier->failures);
-    free(notifier->url);
-    free(notifier->name);
-    free(notifier);
+    hmfree(sender->failures);
+    free(sender->url);
+    free(sender->name);
+    free(sender);
 }
 
 WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error)
 {
     Store *store = campaign_borrow_store(campaign);
     store_begin(store);
-    store_queue_notices(store);
+    store_start_webhook_queue(store);
     bool ok = store_commit(store, error);
     campaign_return_store(campaign);
     if (!ok)
         return NULL;
-    WebhookSender *notifier = allocate(sizeof *notifier);
-    *notifier = (WebhookSender){string_copy(url), string_copy(name), campaign};
-    int result = pthread_create(&notifier->thread, NULL, run_thread, notifier);
+    WebhookSender *sender = allocate(sizeof *sender);
+    *sender = (WebhookSender){string_copy(url), string_copy(name), campaign};
+    int result = pthread_create(&sender->thread, NULL, run_thread, sender);
     if (result == 0)
-        return notifier;
+        return sender;
     fail(error, "cannot start a thread: %s", strerror(result));
-    webhook_free(notifier);
+    webhook_free(sender);
     return NULL;
 }
 
-void webhook_stop(WebhookSender *notifier)
+void webhook_stop(WebhookSender *sender)
 {
-    notifier->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
-    pthread_join(notifier->thread, NULL);
-    webhook_free(notifier);
+    sender->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
+    pthread_join(sender->thread, NULL);
+    webhook_free(sender);
 }

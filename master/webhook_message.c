@@ -10,20 +10,20 @@
 
 /* Each function below is given our own JSON, and returns a new reference. The names in a title are
  * clipped, so even when escaped it stays under Discord's 2,000 characters and Slack's 3,000. */
-typedef json_t *Format(json_t *notice);
+typedef json_t *Format(json_t *notification);
 
-static json_t *as_it_is(json_t *notice)
+static json_t *as_it_is(json_t *notification)
 {
-    return json_incref(notice);
+    return json_incref(notification);
 }
 
 /* The block is shown in the channel, and the outer text in notifications. */
-static json_t *for_slack(json_t *notice)
+static json_t *for_slack(json_t *notification)
 {
     static const char *const entities[UINT8_MAX + 1] = {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
     Buffer text = {0};
-    for (const char *next = member_text(notice, "text"); *next; next++) {
+    for (const char *next = member_text(notification, "text"); *next; next++) {
         const char *entity = entities[(uint8_t)*next];
         buffer_add(&text, entity ? entity : next, entity ? strlen(entity) : 1);
     }
@@ -36,10 +36,10 @@ static json_t *for_slack(json_t *notice)
 }
 
 /* Discord has no plain text, but shows any punctuation as it is after a backslash. */
-static json_t *for_discord(json_t *notice)
+static json_t *for_discord(json_t *notification)
 {
     Buffer text = {0};
-    for (const char *next = member_text(notice, "text"); *next; next++)
+    for (const char *next = member_text(notification, "text"); *next; next++)
         buffer_printf(&text, "%s%c", ispunct((uint8_t)*next) ? "\\" : "", *next);
     json_t *message = json_pack("{ss s{s[]}}", "content", text.data, "allowed_mentions", "parse");
     buffer_free(&text);
@@ -47,9 +47,10 @@ static json_t *for_discord(json_t *notice)
 }
 
 /* An Adaptive Card. A TextRun is not read as Markdown, though a TextBlock would be. */
-static json_t *for_teams(json_t *notice)
+static json_t *for_teams(json_t *notification)
 {
-    json_t *run = json_pack("{ss ss}", "type", "TextRun", "text", member_text(notice, "text"));
+    json_t *run =
+        json_pack("{ss ss}", "type", "TextRun", "text", member_text(notification, "text"));
     json_t *block = json_pack("{ss s[o]}", "type", "RichTextBlock", "inlines", run);
     json_t *card =
         json_pack("{ss ss s[o]}", "type", "AdaptiveCard", "version", "1.2", "body", block);
@@ -58,10 +59,10 @@ static json_t *for_teams(json_t *notice)
 }
 
 /* A Teams workflow has the same kind of URL as any other flow, which may read our own fields. */
-static json_t *for_microsoft_flow(json_t *notice)
+static json_t *for_microsoft_flow(json_t *notification)
 {
-    json_t *message = for_teams(notice);
-    json_object_update(message, notice);
+    json_t *message = for_teams(notification);
+    json_object_update(message, notification);
     return message;
 }
 
@@ -109,7 +110,7 @@ static json_t *describe(const char *campaign, const CrashRecord *crash)
     CrashId id = crash_id(crash->bucket);
     char *title = crash_title(crash);
     char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
-    json_t *notice = json_members((const JsonMember[]){
+    json_t *notification = json_members((const JsonMember[]){
         {"campaign", json_text(campaign)},
         {"id", json_text(id.text)},
         {"title", json_text(title)},
@@ -119,15 +120,15 @@ static json_t *describe(const char *campaign, const CrashRecord *crash)
     });
     free(text);
     free(title);
-    return notice;
+    return notification;
 }
 
 void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
                         Buffer *body)
 {
-    json_t *notice = describe(campaign, crash);
-    json_t *message = format_for(url)(notice);
+    json_t *notification = describe(campaign, crash);
+    json_t *message = format_for(url)(notification);
     json_print(message, body);
     json_decref(message);
-    json_decref(notice);
+    json_decref(notification);
 }

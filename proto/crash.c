@@ -18,12 +18,12 @@ bool crash_id_parse(const char *id, uint64_t *digits)
     return strcasecmp(crash_id(*digits).text, id) == 0;
 }
 
-bool crash_is_listed(const CrashRecord *sample)
+bool crash_is_listed(const CrashRecord *crash)
 {
-    return sample->reproduced > 0 && !crash_class_is_hidden(sample->class);
+    return crash->reproduced > 0 && !crash_class_is_hidden(crash->class);
 }
 
-char *crash_title(const CrashRecord *sample)
+char *crash_title(const CrashRecord *crash)
 {
     /* For these, the kind is only the name of a signal. */
     static const char *const names[CRASH_CLASS_COUNT] = {
@@ -32,24 +32,24 @@ char *crash_title(const CrashRecord *sample)
         [CRASH_OUT_OF_MEMORY] = "out of memory",
         [CRASH_DELIBERATE_ABORT] = "deliberate abort",
     };
-    const char *name = names[sample->class] ? names[sample->class] : sample->kind;
+    const char *name = names[crash->class] ? names[crash->class] : crash->kind;
     /* One more than the innermost three is the caller of those helpers, which is at fault. */
     enum { INNERMOST = 3 };
-    if (!sample->frames)
+    if (!crash->frames)
         return string_copy(name);
     return string_format("%s in %s", name,
-                         sample->frames[arrlen(sample->frames) > INNERMOST ? INNERMOST : 0]);
+                         crash->frames[arrlen(crash->frames) > INNERMOST ? INNERMOST : 0]);
 }
 
-bool crash_is_better(const CrashRecord *sample, const CrashRecord *best)
+bool crash_is_better(const CrashRecord *crash, const CrashRecord *best)
 {
-    if (crash_is_listed(sample) != crash_is_listed(best))
-        return crash_is_listed(sample);
-    if ((sample->reproduced > 0) != (best->reproduced > 0))
-        return sample->reproduced > 0;
-    if ((arrlen(sample->needs) == 0) != (arrlen(best->needs) == 0))
-        return arrlen(sample->needs) == 0;
-    if ((sample->reproduced == sample->attempts) != (best->reproduced == best->attempts))
-        return sample->reproduced == sample->attempts;
-    return sample->reproducer.script.size < best->reproducer.script.size;
+    if (crash_is_listed(crash) != crash_is_listed(best))
+        return crash_is_listed(crash);
+    if ((crash->reproduced > 0) != (best->reproduced > 0))
+        return crash->reproduced > 0;
+    if ((arrlen(crash->needs) == 0) != (arrlen(best->needs) == 0))
+        return arrlen(crash->needs) == 0;
+    if ((crash->reproduced == crash->attempts) != (best->reproduced == best->attempts))
+        return crash->reproduced == crash->attempts;
+    return crash->reproducer.script.size < best->reproducer.script.size;
 }

@@ -16,8 +16,8 @@ typedef struct {
 CrashId crash_id(uint64_t bucket);
 bool crash_id_parse(const char *id, uint64_t *digits);
 /* "heap-use-after-free in mrb_ary_rotate_bang", for the caller to free. */
-char *crash_title(const CrashRecord *sample);
-/* Which of two samples of a bucket to show. */
-bool crash_is_better(const CrashRecord *sample, const CrashRecord *best);
+char *crash_title(const CrashRecord *crash);
+/* Which of two reproducers of a bucket to show. */
+bool crash_is_better(const CrashRecord *crash, const CrashRecord *best);
 /* Whether it is shown without being asked for. */
-bool crash_is_listed(const CrashRecord *sample);
+bool crash_is_listed(const CrashRecord *crash);

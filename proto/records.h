@@ -104,7 +104,7 @@ typedef struct {
     RunOptions options;
 } Reproducer;
 
-/* One sample of a crash. A bucket gets more of them as smaller or surer scripts are found. */
+/* One reproducer of a crash, with what it shows. The master keeps several for a bucket. */
 typedef struct {
     uint64_t bucket;
     char *kind; /* "heap-use-after-free", "SEGV"... */
@@ -196,8 +196,7 @@ typedef struct {
 /* "memory-write", "null-dereference"...: the words of the JSON. */
 const char *crash_class_name(CrashClass class);
 bool crash_class_is_hidden(CrashClass class);
-/* Findings go to the master first, are dropped last, and outlive the build that they were made on.
- */
+/* Findings go to the master first, are dropped last, and outlive the build they were made on. */
 bool record_is_finding(const Record *record);
 
 AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name);

@@ -10,7 +10,7 @@ export const UNREACHABLE = 0;
 export const UNAUTHORIZED = 401;
 const BAD_GATEWAY = 502;
 
-export class Refusal extends Error {
+export class ApiError extends Error {
     /**
      * @param {number} status
      * @param {string} message
@@ -47,7 +47,7 @@ async function send(method, path, bearer, body) {
         });
         answer = await reply.json();
     } catch (failure) {
-        throw new Refusal(UNREACHABLE, 'the master does not answer');
+        throw new ApiError(UNREACHABLE, 'the master does not answer');
     } finally {
         clearTimeout(timer);
     }
@@ -56,7 +56,7 @@ async function send(method, path, bearer, body) {
         localStorage.removeItem(SESSION_KEY);
         dispatchEvent(new Event('sessionend'));
     }
-    throw new Refusal(reply.status === BAD_GATEWAY ? UNREACHABLE : reply.status, answer.error);
+    throw new ApiError(reply.status === BAD_GATEWAY ? UNREACHABLE : reply.status, answer.error);
 }
 
 /**

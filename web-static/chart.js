@@ -1,4 +1,4 @@
-// <time-chart>: one figure over campaign time, drawn by dygraphs from its `model`.
+// <time-chart>: one value over campaign time, drawn by dygraphs from its `model`.
 
 import {h} from './dom.js';
 import {duration} from './format.js';

@@ -1,7 +1,7 @@
 // The crash list, and one crash with its report and its state.
 
 import {link, refresh} from './address.js';
-import {ask, read, Refusal, UNREACHABLE} from './api.js';
+import {ApiError, ask, read, UNREACHABLE} from './api.js';
 import {acceptEdit, h, isEdited} from './dom.js';
 import {amount, count, duration} from './format.js';
 import {pagedTable} from './table.js';
@@ -91,7 +91,7 @@ async function mark(place, form) {
         acceptEdit(linkField, typed);
         toast(`Marked as ${marked}.`);
     } catch (failure) {
-        toast(failure instanceof Refusal && failure.status === UNREACHABLE ?
+        toast(failure instanceof ApiError && failure.status === UNREACHABLE ?
             'The master did not answer. It may not have been saved.' :
             `Not marked: ${/** @type {Error} */ (failure).message}.`);
     }

@@ -1,4 +1,4 @@
-// Figures as people read them.
+// Numbers as people read them.
 
 const WHOLE = new Intl.NumberFormat('en', {maximumFractionDigits: 0});
 const SHORT = new Intl.NumberFormat('en', {notation: 'compact', maximumSignificantDigits: 3});

@@ -88,8 +88,8 @@ async function signInWith(token) {
     try {
         if (!/^[!-~]+$/.test(token)) throw new Error('that is not a token');
         await signIn({token});
-    } catch (refusal) {
-        toast(`Not signed in: ${/** @type {Error} */ (refusal).message}.`);
+    } catch (failure) {
+        toast(`Not signed in: ${/** @type {Error} */ (failure).message}.`);
     }
     refresh();
 }

@@ -2,7 +2,7 @@
 // to elements: it is simply called again, and the page takes over what has changed.
 
 import {currentPlace, link, queryText} from './address.js';
-import {ask, isSignedIn, Refusal, signIn, UNAUTHORIZED, UNREACHABLE} from './api.js';
+import {ApiError, ask, isSignedIn, signIn, UNAUTHORIZED, UNREACHABLE} from './api.js';
 import {corpus} from './corpus.js';
 import {coverage} from './coverage.js';
 import {crashes} from './crashes.js';
@@ -52,8 +52,8 @@ async function followSignInLink() {
     history.replaceState(history.state, '', '#/');
     try {
         await signIn({code: match[1]});
-    } catch (refusal) {
-        toast(`The link did not sign you in: ${/** @type {Error} */ (refusal).message}.`);
+    } catch (failure) {
+        toast(`The link did not sign you in: ${/** @type {Error} */ (failure).message}.`);
     }
 }
 
@@ -85,10 +85,10 @@ async function contentsOf(place) {
  * @param {unknown} failure
  */
 function explain(place, failure) {
-    if (failure instanceof Refusal && failure.status === UNAUTHORIZED) {
+    if (failure instanceof ApiError && failure.status === UNAUTHORIZED) {
         return signInCard(known.campaign);
     }
-    if (!(failure instanceof Refusal)) console.error(failure);
+    if (!(failure instanceof ApiError)) console.error(failure);
     return card(null, empty('This cannot be shown', `${/** @type {Error} */ (failure).message}. `,
         h('a', {href: link(place, tabOf(place))}, 'Go back')));
 }
@@ -135,7 +135,7 @@ async function show() {
     try {
         contents = await contentsOf(place);
     } catch (failure) {
-        connected = !(failure instanceof Refusal && failure.status === UNREACHABLE);
+        connected = !(failure instanceof ApiError && failure.status === UNREACHABLE);
         if (connected && own === round) contents = explain(place, failure);
     }
     if (own !== round) return;

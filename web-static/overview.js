@@ -48,10 +48,10 @@ function stallNotice(campaign) {
  * @param {Campaign} campaign
  */
 function tiles(place, campaign) {
-    /** @type {(view: string, label: string, figure: string, ...notes: string[]) => Node} */
-    const tile = (view, label, figure, ...notes) =>
-        h('a', {'class': 'card tile', 'href': link(place, view), 'data-figure': label},
-            muted(label), h('b', {}, figure), notes.map(note => muted(note)));
+    /** @type {(view: string, label: string, value: string, ...notes: string[]) => Node} */
+    const tile = (view, label, value, ...notes) =>
+        h('a', {'class': 'card tile', 'href': link(place, view), 'data-stat': label},
+            muted(label), h('b', {}, value), notes.map(note => muted(note)));
     /** @param {number} second */
     const ago = second => `${duration(campaign.elapsed_seconds - second)} ago`;
     const {edges, edges_total: total, last_crash_seconds: lastCrash} = campaign;
@@ -82,10 +82,10 @@ function charts(place, campaign, timeline) {
     /** @type {(since: number, until: number) => void} */
     const zoom = (since, until) => location.assign(link(place, 'overview', '',
         {since: `${Math.max(Math.floor(since), 0)}`, until: `${Math.ceil(until)}`}));
-    /** @type {(title: string, figure: keyof Point, colour: string, more?: object) => Node} */
-    const plot = (title, figure, colour, more) => chart({
+    /** @type {(title: string, value: keyof Point, colour: string, more?: object) => Node} */
+    const plot = (title, value, colour, more) => chart({
         title, colour, zoom, format: count, formatAxis: short,
-        points: timeline.map(point => [point.seconds, point[figure]]), ...more,
+        points: timeline.map(point => [point.seconds, point[value]]), ...more,
     });
     return h('div', {class: 'pair'},
         campaign.has_coverage ? plot('Edges', 'edges', '--accent') :

@@ -55,23 +55,23 @@ static ptrdiff_t grants_find(const Grant *grants, const char *secret)
 }
 
 /* Takes the lock, and notices a new token. */
-static void enter(Auth *access)
+static void lock_auth(Auth *auth)
 {
-    pthread_mutex_lock(&access->lock);
+    pthread_mutex_lock(&auth->lock);
     Error unreadable;
-    char *token = token_read(access->token_path, &unreadable);
-    if (token && *token && strcmp(token, access->token) != 0) {
-        free(access->token);
-        access->token = string_copy(token);
-        grants_free(&access->codes);
-        grants_free(&access->sessions);
+    char *token = token_read(auth->token_path, &unreadable);
+    if (token && *token && strcmp(token, auth->token) != 0) {
+        free(auth->token);
+        auth->token = string_copy(token);
+        grants_free(&auth->codes);
+        grants_free(&auth->sessions);
     }
     free(token);
 }
 
-static void leave(Auth *access)
+static void unlock_auth(Auth *auth)
 {
-    pthread_mutex_unlock(&access->lock);
+    pthread_mutex_unlock(&auth->lock);
 }
 
 static char *obtain_token(const char *path, Error *error)
@@ -89,25 +89,25 @@ static char *obtain_token(const char *path, Error *error)
 
 Auth *auth_open(const char *folder, Error *error)
 {
-    Auth *access = allocate(sizeof *access);
-    *access = (Auth){workdir_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
-    access->token = obtain_token(access->token_path, error);
-    if (access->token)
-        return access;
-    auth_close(access);
+    Auth *auth = allocate(sizeof *auth);
+    *auth = (Auth){workdir_http_token_path(folder), token_new(), PTHREAD_MUTEX_INITIALIZER};
+    auth->token = obtain_token(auth->token_path, error);
+    if (auth->token)
+        return auth;
+    auth_close(auth);
     return NULL;
 }
 
-void auth_close(Auth *access)
+void auth_close(Auth *auth)
 {
-    if (!access)
+    if (!auth)
         return;
-    grants_free(&access->codes);
-    grants_free(&access->sessions);
-    free(access->token);
-    free(access->server_key);
-    free(access->token_path);
-    free(access);
+    grants_free(&auth->codes);
+    grants_free(&auth->sessions);
+    free(auth->token);
+    free(auth->server_key);
+    free(auth->token_path);
+    free(auth);
 }
 
 static char *hmac(const char *key, const void *bytes, size_t size)
@@ -123,15 +123,15 @@ static char *hmac(const char *key, const void *bytes, size_t size)
     return buffer_take(&digits);
 }
 
-static char *earlier_challenge(const Auth *access, uint64_t periods_ago)
+static char *earlier_challenge(const Auth *auth, uint64_t periods_ago)
 {
     uint64_t period = (uint64_t)clock_seconds() / CHALLENGE_SECONDS - periods_ago;
-    return hmac(access->server_key, &period, sizeof period);
+    return hmac(auth->server_key, &period, sizeof period);
 }
 
-char *auth_challenge(const Auth *access)
+char *auth_challenge(const Auth *auth)
 {
-    return earlier_challenge(access, 0);
+    return earlier_challenge(auth, 0);
 }
 
 char *request_signature(const Request *request, const char *token, const char *challenge)
@@ -146,67 +146,67 @@ char *request_signature(const Request *request, const char *token, const char *c
     return signature;
 }
 
-static bool is_signed(const Auth *access, const Request *request, uint64_t periods_ago)
+static bool is_signed(const Auth *auth, const Request *request, uint64_t periods_ago)
 {
-    char *challenge = earlier_challenge(access, periods_ago);
-    char *expected = request_signature(request, access->token, challenge);
+    char *challenge = earlier_challenge(auth, periods_ago);
+    char *expected = request_signature(request, auth->token, challenge);
     bool matches = token_matches(expected, request->bearer, strlen(request->bearer));
     free(expected);
     free(challenge);
     return matches;
 }
 
-bool auth_admits(Auth *access, const Request *request)
+bool auth_admits(Auth *auth, const Request *request)
 {
     if (!request->bearer)
         return false;
-    enter(access);
-    bool admits = token_matches(access->token, request->bearer, strlen(request->bearer)) ||
-                  grants_find(access->sessions, request->bearer) >= 0 ||
-                  is_signed(access, request, 0) || is_signed(access, request, 1);
-    leave(access);
+    lock_auth(auth);
+    bool admits = token_matches(auth->token, request->bearer, strlen(request->bearer)) ||
+                  grants_find(auth->sessions, request->bearer) >= 0 ||
+                  is_signed(auth, request, 0) || is_signed(auth, request, 1);
+    unlock_auth(auth);
     return admits;
 }
 
-static char *give(Auth *access, Grant **grants, double expiry)
+static char *issue(Auth *auth, Grant **grants, double expiry)
 {
     char *secret = token_new();
-    enter(access);
+    lock_auth(auth);
     if (arrlen(*grants) == GRANTS_MAX)
         grants_remove(*grants, 0);
     arrput(*grants, ((Grant){string_copy(secret), expiry}));
-    leave(access);
+    unlock_auth(auth);
     return secret;
 }
 
-static bool take_back(Auth *access, Grant **grants, const char *secret)
+static bool revoke_grant(Auth *auth, Grant **grants, const char *secret)
 {
-    enter(access);
+    lock_auth(auth);
     ptrdiff_t index = *grants ? grants_find(*grants, secret) : -1;
     if (index >= 0)
         grants_remove(*grants, index);
-    leave(access);
+    unlock_auth(auth);
     return index >= 0;
 }
 
-char *auth_new_code(Auth *access, uint64_t seconds)
+char *auth_new_code(Auth *auth, uint64_t seconds)
 {
-    return give(access, &access->codes, clock_seconds() + (double)seconds);
+    return issue(auth, &auth->codes, clock_seconds() + (double)seconds);
 }
 
-bool auth_redeem(Auth *access, const char *code)
+bool auth_redeem(Auth *auth, const char *code)
 {
-    return take_back(access, &access->codes, code);
+    return revoke_grant(auth, &auth->codes, code);
 }
 
-char *auth_new_session(Auth *access)
+char *auth_new_session(Auth *auth)
 {
-    return give(access, &access->sessions, INFINITY);
+    return issue(auth, &auth->sessions, INFINITY);
 }
 
-void auth_end_session(Auth *access, const char *session)
+void auth_end_session(Auth *auth, const char *session)
 {
-    take_back(access, &access->sessions, session);
+    revoke_grant(auth, &auth->sessions, session);
 }
 
 static bool is_numeric(const char *host)
@@ -262,7 +262,7 @@ bool is_cross_site(const char *fetch_site, const char *origin, const char *host)
     return !authority || !host || strcasecmp(authority + strlen("://"), host) != 0;
 }
 
-static Response hand_out(const char *key, char *secret)
+static Response respond_with_secret(const char *key, char *secret)
 {
     json_t *document = json_pack("{ss}", key, secret);
     free(secret);
@@ -275,9 +275,9 @@ Response post_code(ApiCall *call)
     const json_t *seconds = json_object_get(request->body, "seconds");
     if (!json_is_integer(seconds) || json_integer_value(seconds) < 0 ||
         json_integer_value(seconds) > CODE_SECONDS_MAX)
-        return response_refusal(MHD_HTTP_BAD_REQUEST,
-                                "send {\"seconds\": ...}, the code's life of at most a week");
-    return hand_out("code", auth_new_code(request->access, json_integer_value(seconds)));
+        return response_error(MHD_HTTP_BAD_REQUEST,
+                              "send {\"seconds\": ...}, the code's life of at most a week");
+    return respond_with_secret("code", auth_new_code(request->auth, json_integer_value(seconds)));
 }
 
 Response post_session(ApiCall *call)
@@ -285,18 +285,18 @@ Response post_session(ApiCall *call)
     const Request *request = call->request;
     const char *code = json_string_value(json_object_get(request->body, "code"));
     if (!code && !(request->bearer && json_is_object(request->body)))
-        return response_refusal(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
+        return response_error(MHD_HTTP_BAD_REQUEST, "send {\"code\": ...} from a sign-in link");
     if (!code && !request->has_token)
-        return response_refusal(MHD_HTTP_UNAUTHORIZED, "that is not this server's token");
-    if (code && !auth_redeem(request->access, code))
-        return response_refusal(MHD_HTTP_UNAUTHORIZED,
-                                "the link has expired, was used already or is another server's; "
-                                "'specular dashboard' prints a new one");
-    return hand_out("token", auth_new_session(request->access));
+        return response_error(MHD_HTTP_UNAUTHORIZED, "that is not this server's token");
+    if (code && !auth_redeem(request->auth, code))
+        return response_error(MHD_HTTP_UNAUTHORIZED,
+                              "the link has expired, was used already or is another server's; "
+                              "'specular dashboard' prints a new one");
+    return respond_with_secret("token", auth_new_session(request->auth));
 }
 
 Response delete_session(ApiCall *call)
 {
-    auth_end_session(call->request->access, call->request->bearer);
+    auth_end_session(call->request->auth, call->request->bearer);
     return success(json_object());
 }

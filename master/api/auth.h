@@ -17,23 +17,23 @@ enum { CODE_SECONDS_MAX = 7 * 24 * 3600 };
 
 /* Reads the folder's token, and makes one if there is none. */
 Auth *auth_open(const char *folder, Error *error);
-void auth_close(Auth *access);
+void auth_close(Auth *auth);
 
 /* Whether the request's bearer is the token, a session or the request's signature. Replacing the
  * token's file ends all that the old token has given. */
-bool auth_admits(Auth *access, const Request *request);
+bool auth_admits(Auth *auth, const Request *request);
 
 /* What a client has to sign. It is good for a minute or two, at this server alone. */
-char *auth_challenge(const Auth *access);
+char *auth_challenge(const Auth *auth);
 /* It is good only for this method, path and body. */
 char *request_signature(const Request *request, const char *token, const char *challenge);
 
 /* A sign-in code that lasts for so many seconds. */
-char *auth_new_code(Auth *access, uint64_t seconds);
+char *auth_new_code(Auth *auth, uint64_t seconds);
 /* True the first time that it is shown a good code. */
-bool auth_redeem(Auth *access, const char *code);
-char *auth_new_session(Auth *access);
-void auth_end_session(Auth *access, const char *session);
+bool auth_redeem(Auth *auth, const char *code);
+char *auth_new_session(Auth *auth);
+void auth_end_session(Auth *auth, const char *session);
 
 /* Whether a Host header names the server at this address. A page whose own name has been pointed
  * at the server sends that name. The port is free, as a tunnel changes it. */

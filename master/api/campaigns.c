@@ -36,7 +36,7 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
         {"edges", json_count(progress->edges)},
         {"edges_total", json_count(progress->edges_total)},
         {"corpus", json_count(progress->corpus)},
-        {"retired", json_count(stats->retired)},
+        {"retired", json_count(stats->culled)},
         {"types", json_count(progress->types)},
         {"attributes", json_count(stats->attributes)},
         {"signatures", json_count(stats->signatures)},
@@ -48,13 +48,13 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
     return json_members(members);
 }
 
-static bool add_campaign(json_t *list, const char *folder, const char *name, Describer *describe,
-                         Error *error)
+static bool add_campaign(json_t *list, const char *folder, const char *name,
+                         CampaignSerializer *serialize, Error *error)
 {
     StoreSnapshot snapshot;
     if (!snapshot_open(&snapshot, folder, name, error))
         return false;
-    json_t *document = describe(&snapshot);
+    json_t *document = serialize(&snapshot);
     bool ok = snapshot_close(&snapshot, error);
     if (ok)
         json_array_append(list, document);
@@ -62,14 +62,14 @@ static bool add_campaign(json_t *list, const char *folder, const char *name, Des
     return ok;
 }
 
-json_t *describe_campaigns(const char *folder, Describer *describe, Error *error)
+json_t *serialize_campaigns(const char *folder, CampaignSerializer *serialize, Error *error)
 {
     char **names;
     if (!workdir_campaigns(folder, &names, error))
         return NULL;
     json_t *list = json_array(), *unreadable = json_object();
     array_each (name, names)
-        if (!add_campaign(list, folder, *name, describe, error))
+        if (!add_campaign(list, folder, *name, serialize, error))
             json_object_set_new(unreadable, *name, json_text(error->message));
     strings_free(names);
     json_t *document = json_pack("{so}", "campaigns", list);
@@ -81,7 +81,7 @@ json_t *describe_campaigns(const char *folder, Describer *describe, Error *error
 
 json_t *campaigns_document(const char *folder, Error *error)
 {
-    return describe_campaigns(folder, campaign_document, error);
+    return serialize_campaigns(folder, campaign_document, error);
 }
 
 Response get_campaigns(ApiCall *call)
@@ -89,7 +89,7 @@ Response get_campaigns(ApiCall *call)
     Error error;
     json_t *document = campaigns_document(call->request->folder, &error);
     return document ? success(document)
-                    : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+                    : response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }
 
 /* A growable array that ends with the present stats, or NULL before the first execution. */
@@ -135,7 +135,7 @@ json_t *campaign_summary(const StoreSnapshot *snapshot)
 {
     uint64_t age = snapshot->stats.progress.microseconds / 1000 / 1000;
     uint64_t grown = last_growth(snapshot);
-    CrashTally crashes = store_tally_crashes(snapshot->store);
+    CrashTotals crashes = store_count_crashes(snapshot->store);
     bool has_crashes = snapshot->stats.progress.crashes > 0;
     const JsonMember members[] = {
         {"last_growth_seconds", json_count(grown)},

@@ -145,7 +145,7 @@ static Response get_parts(ApiCall *call, bool of_functions)
     Error error;
     Response response = source_map_read(&map, call->request->folder, call->snapshot, false, &error)
                             ? success(page_of_parts(call, &map, of_functions))
-                            : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+                            : response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     source_map_free(&map);
     return response;
 }
@@ -193,7 +193,7 @@ Response get_lcov(ApiCall *call)
     Error error;
     if (!source_map_read(&map, call->request->folder, call->snapshot, true, &error)) {
         source_map_free(&map);
-        return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+        return response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     }
     Response response = {MHD_HTTP_OK, .type = "text/plain; charset=utf-8"};
     array_each (file, map.files) {

@@ -16,9 +16,10 @@ static json_t *crash_document(const StoreSnapshot *snapshot, const Bucket *bucke
     return crash;
 }
 
-static json_t *read_crash(const StoreSnapshot *snapshot, const Listing *listing, const char *key)
+static json_t *read_crash(const StoreSnapshot *snapshot, const ListQuery *list_query,
+                          const char *key)
 {
-    (void)listing;
+    (void)list_query;
     Bucket *bucket = store_read_bucket(snapshot->store, (uint64_t)strtoll(key, NULL, 10));
     json_t *crash = bucket ? crash_document(snapshot, bucket) : NULL;
     buckets_free(bucket);
@@ -27,7 +28,7 @@ static json_t *read_crash(const StoreSnapshot *snapshot, const Listing *listing,
 
 Response get_crashes(ApiCall *call)
 {
-    Selection selection = read_selection(call, &CRASH_LISTING);
+    Selection selection = read_selection(call, &CRASH_LIST);
     FilterValue *all = selection_value(&selection, "all");
     /* To name a hidden class is to ask for it. */
     if (!all->given)
@@ -42,8 +43,8 @@ Response get_crash(ApiCall *call)
     uint64_t number = store_find_bucket(snapshot->store, call->subject);
     Bucket *bucket = number ? store_read_bucket(snapshot->store, number) : NULL;
     if (!bucket)
-        return response_refusal(MHD_HTTP_NOT_FOUND,
-                                "there is no such crash; 'specular crashes --all' lists the ids");
+        return response_error(MHD_HTTP_NOT_FOUND,
+                              "there is no such crash; 'specular crashes --all' lists the ids");
     json_t *crash = crash_document(snapshot, bucket);
     char *markdown = crash_markdown(crash);
     json_object_set_new(crash, "markdown", json_text(markdown));
@@ -74,8 +75,8 @@ static Response save_mark(ApiCall *call, CrashStatus *crash_status, const CrashM
     Error error;
     MarkOutcome outcome =
         crash_status_mark(crash_status, call->campaign, call->subject, mark, &error);
-    return outcome == MARK_DONE ? answer_from_snapshot(call, get_crash)
-                                : response_refusal(outcome, error.message);
+    return outcome == MARK_DONE ? handle_with_snapshot(call, get_crash)
+                                : response_error(outcome, error.message);
 }
 
 /* While a master runs, it alone writes to the folder. */
@@ -83,14 +84,14 @@ static Response pass_to_master(const Request *request)
 {
     char *url = workdir_master_url(request->folder);
     if (!url)
-        return response_refusal(MHD_HTTP_CONFLICT, "another command is writing to the campaign's "
-                                                   "folder; try again when it has finished");
+        return response_error(MHD_HTTP_CONFLICT, "another command is writing to the campaign's "
+                                                 "folder; try again when it has finished");
     Error error;
     Response response = {0};
     char *path = workdir_http_token_path(request->folder), *token = token_read(path, &error);
     if (!token || !remote_ask(url, token, request, &response, &error)) {
         fail_within(&error, "cannot tell the master at %s", url);
-        response = response_refusal(MHD_HTTP_BAD_GATEWAY, error.message);
+        response = response_error(MHD_HTTP_BAD_GATEWAY, error.message);
     }
     free(token);
     free(path);
@@ -104,14 +105,14 @@ Response post_crash_state(ApiCall *call)
     Error error;
     CrashMark mark;
     if (!parameters_check(call, &error) || !read_mark(request->body, &mark, &error))
-        return response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
+        return response_error(MHD_HTTP_BAD_REQUEST, error.message);
     if (request->crash_status)
         return save_mark(call, request->crash_status, &mark);
     DirLock *dir_lock = workdir_lock(request->folder, &error);
     if (!dir_lock)
         return workdir_is_served(request->folder, NULL)
                    ? pass_to_master(request)
-                   : response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+                   : response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     CrashStatus *crash_status = crash_status_new(request->folder);
     Response response = save_mark(call, crash_status, &mark);
     crash_status_free(crash_status);

@@ -44,7 +44,7 @@ struct Http {
     char *folder;
     char *url;
     Address address;
-    Auth *access;
+    Auth *auth;
     CrashStatus *crash_status;
     Connection *connections; /* a growable array, by the time of their last request */
 };
@@ -128,19 +128,19 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, Response
 }
 
 /* Judges a request by its head. The status is 0 if it may go on. */
-static Response screen(const Http *http, struct MHD_Connection *connection, const char *method)
+static Response check_head(const Http *http, struct MHD_Connection *connection, const char *method)
 {
     const char *host = header(connection, "Host"), *length = header(connection, "Content-Length");
     bool reads = strcmp(method, "GET") == 0 || strcmp(method, "HEAD") == 0;
     if (host && !host_is_ours(host, &http->address))
-        return response_refusal(MHD_HTTP_FORBIDDEN,
-                                "the Host header names another machine; use the address that "
-                                "Specular printed, and have a proxy send that too");
+        return response_error(MHD_HTTP_FORBIDDEN,
+                              "the Host header names another machine; use the address that "
+                              "Specular printed, and have a proxy send that too");
     if (!reads &&
         is_cross_site(header(connection, "Sec-Fetch-Site"), header(connection, "Origin"), host))
-        return response_refusal(MHD_HTTP_FORBIDDEN, "another site may not change anything here");
+        return response_error(MHD_HTTP_FORBIDDEN, "another site may not change anything here");
     if (length && strtoull(length, NULL, 10) > BODY_SIZE_MAX)
-        return response_refusal(MHD_HTTP_CONTENT_TOO_LARGE, "the request's body is too long");
+        return response_error(MHD_HTTP_CONTENT_TOO_LARGE, "the request's body is too long");
     return (Response){0};
 }
 
@@ -163,14 +163,14 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     request.query = query;
     request.body = body;
     request.crash_status = http->crash_status;
-    request.access = http->access;
+    request.auth = http->auth;
     request.bearer = bearer_of(connection);
-    request.has_token = auth_admits(http->access, &request);
+    request.has_token = auth_admits(http->auth, &request);
     forget_connection(http, socket_of(connection));
     arrput(http->connections, ((Connection){socket_of(connection), request.has_token}));
     Response response = routes_answer(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
-        char *challenge = auth_challenge(http->access);
+        char *challenge = auth_challenge(http->auth);
         json_object_set_new(response.body, "challenge", json_string(challenge));
         free(challenge);
     }
@@ -189,8 +189,8 @@ static enum MHD_Result answer(void *http, struct MHD_Connection *connection, con
     Buffer *upload = *state;
     if (!upload) {
         *state = allocate(sizeof *upload);
-        Response refusal = screen(http, connection, method);
-        return refusal.status ? send_response(connection, refusal) : MHD_YES;
+        Response refused = check_head(http, connection, method);
+        return refused.status ? send_response(connection, refused) : MHD_YES;
     }
     if (*piece_size == 0) {
         Request request = {
@@ -315,8 +315,8 @@ Http *http_start(const char *folder, const Address *address, CrashStatus *crash_
 {
     Http *http = allocate(sizeof *http);
     *http = (Http){.folder = string_copy(folder), .crash_status = crash_status};
-    http->access = auth_open(folder, error);
-    if (!http->access || !start_daemon(http, address, error)) {
+    http->auth = auth_open(folder, error);
+    if (!http->auth || !start_daemon(http, address, error)) {
         http_stop(http);
         return NULL;
     }
@@ -330,7 +330,7 @@ const char *http_url(const Http *http)
 
 char *http_new_code(const Http *http)
 {
-    return auth_new_code(http->access, CODE_SECONDS_MAX);
+    return auth_new_code(http->auth, CODE_SECONDS_MAX);
 }
 
 void http_stop(Http *http)
@@ -340,7 +340,7 @@ void http_stop(Http *http)
     if (http->daemon)
         MHD_stop_daemon(http->daemon);
     arrfree(http->connections);
-    auth_close(http->access);
+    auth_close(http->auth);
     free(http->folder);
     free(http->url);
     free(http);

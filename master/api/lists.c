@@ -12,7 +12,7 @@
 /* Source text has no index, so one request searches only this many programs. */
 enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
 
-static void complain_of_twins(ApiCall *call, char **names)
+static void fail_ambiguous(ApiCall *call, char **names)
 {
     Buffer list = {0};
     array_each (name, names) {
@@ -21,7 +21,7 @@ static void complain_of_twins(ApiCall *call, char **names)
             buffer_printf(&list, isalnum(*byte) ? "%c" : "%%%02X", *byte);
     }
     call->failed = true;
-    fail(&call->complaint, "several names are shown so; ask for one by its bytes: %s", list.data);
+    fail(&call->error, "several names are shown so; ask for one by its bytes: %s", list.data);
     buffer_free(&list);
 }
 
@@ -40,7 +40,7 @@ static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
         json_decref(mended);
     }
     if (!is_exact && arrlen(alike) > 1)
-        complain_of_twins(call, alike);
+        fail_ambiguous(call, alike);
     arrput(call->strings, string_copy(alike && !is_exact ? alike[0] : shown));
     arrfree(alike);
     strings_free(names);
@@ -73,24 +73,24 @@ static FilterValue read_filter(ApiCall *call, const Filter *filter)
     }
 }
 
-Selection read_selection(ApiCall *call, const Listing *listing)
+Selection read_selection(ApiCall *call, const ListQuery *list_query)
 {
     Paging paging = parameter_paging(call);
-    Selection selection = {listing, .offset = paging.offset, .limit = paging.limit};
+    Selection selection = {list_query, .offset = paging.offset, .limit = paging.limit};
     const char *sorts[SORTS_MAX + 1] = {0};
     for (size_t i = 0; i < SORTS_MAX; i++)
-        sorts[i] = listing->sorts[i].name;
-    selection.sort = &listing->sorts[parameter_choice(call, "sort", sorts)];
+        sorts[i] = list_query->sorts[i].name;
+    selection.sort = &list_query->sorts[parameter_choice(call, "sort", sorts)];
     selection.descending = parameter_descending(call, selection.sort->descends);
-    for (size_t i = 0; i < FILTERS_MAX && listing->filters[i].name; i++)
-        selection.values[i] = read_filter(call, &listing->filters[i]);
+    for (size_t i = 0; i < FILTERS_MAX && list_query->filters[i].name; i++)
+        selection.values[i] = read_filter(call, &list_query->filters[i]);
     return selection;
 }
 
 FilterValue *selection_value(Selection *selection, const char *filter)
 {
     size_t i = 0;
-    while (strcmp(selection->listing->filters[i].name, filter) != 0)
+    while (strcmp(selection->list_query->filters[i].name, filter) != 0)
         i++;
     return &selection->values[i];
 }
@@ -101,9 +101,9 @@ json_t *read_page(const StoreSnapshot *snapshot, const Selection *selection, Row
     char **keys = store_select(snapshot->store, selection, &total);
     json_t *rows = json_array();
     array_each (key, keys)
-        json_array_append_new(rows, read_row(snapshot, selection->listing, *key));
+        json_array_append_new(rows, read_row(snapshot, selection->list_query, *key));
     strings_free(keys);
-    return page_document(selection->listing->name, rows,
+    return page_document(selection->list_query->name, rows,
                          (Paging){selection->offset, selection->limit}, total);
 }
 
@@ -131,23 +131,24 @@ static void add_cell(const Cell *cell, void *row)
         json_object_update_new(row, signature_document(&cell->record->signature));
 }
 
-static json_t *read_cells(const StoreSnapshot *snapshot, const Listing *listing, const char *key)
+static json_t *read_cells(const StoreSnapshot *snapshot, const ListQuery *list_query,
+                          const char *key)
 {
     json_t *row = json_object();
-    store_each_cell(snapshot->store, listing, key, add_cell, row);
+    store_each_cell(snapshot->store, list_query, key, add_cell, row);
     return row;
 }
 
-static Response get_list(ApiCall *call, const Listing *listing)
+static Response get_list(ApiCall *call, const ListQuery *list_query)
 {
-    Selection selection = read_selection(call, listing);
+    Selection selection = read_selection(call, list_query);
     return success(read_page(call->snapshot, &selection, read_cells));
 }
 
-static json_t *read_departed_worker(const StoreSnapshot *snapshot, const Listing *listing,
+static json_t *read_departed_worker(const StoreSnapshot *snapshot, const ListQuery *list_query,
                                     const char *key)
 {
-    json_t *worker = read_cells(snapshot, listing, key);
+    json_t *worker = read_cells(snapshot, list_query, key);
     json_object_set_new(worker, "present", json_false());
     return worker;
 }
@@ -155,9 +156,9 @@ static json_t *read_departed_worker(const StoreSnapshot *snapshot, const Listing
 Response get_workers(ApiCall *call)
 {
     if (call->snapshot->served)
-        return get_list(call, &WORKER_LISTING);
+        return get_list(call, &WORKER_LIST);
     /* A master that was killed left its workers marked as present. */
-    Selection selection = read_selection(call, &WORKER_LISTING);
+    Selection selection = read_selection(call, &WORKER_LIST);
     FilterValue *present = selection_value(&selection, "present");
     if (present->given && present->number)
         return success(page_document("workers", json_array(), (Paging){0, selection.limit}, 0));
@@ -199,7 +200,7 @@ static void search_by_id(Store *store, Selection *selection)
 
 Response get_corpus(ApiCall *call)
 {
-    Selection selection = read_selection(call, &CORPUS_LISTING);
+    Selection selection = read_selection(call, &CORPUS_LIST);
     search_by_id(call->snapshot->store, &selection);
     uint64_t unsearched = bound_search(call->snapshot->store, &selection);
     json_t *page = read_page(call->snapshot, &selection, read_cells);
@@ -212,9 +213,9 @@ Response get_program(ApiCall *call)
     Store *store = call->snapshot->store;
     uint64_t number = find_program(store, call->subject);
     if (number == 0)
-        return response_refusal(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
+        return response_error(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
     char *key = string_format("%" PRIu64, number);
-    json_t *program = read_cells(call->snapshot, &CORPUS_LISTING, key);
+    json_t *program = read_cells(call->snapshot, &CORPUS_LIST, key);
     uint64_t id = strtoull(call->subject, NULL, 16);
     json_object_set_new(program, "first_edges", json_count(store_count_first_edges(store, id)));
     free(key);
@@ -223,7 +224,7 @@ Response get_program(ApiCall *call)
 
 Response get_types(ApiCall *call)
 {
-    return get_list(call, &TYPE_LISTING);
+    return get_list(call, &TYPE_LIST);
 }
 
 Response get_type(ApiCall *call)
@@ -232,25 +233,25 @@ Response get_type(ApiCall *call)
     const char *name = stored_name(call, call->subject, true);
     TypeRow row = store_find_type(store, name);
     return row.known ? success(type_document(store, name, row.programs))
-                     : response_refusal(MHD_HTTP_NOT_FOUND, "there is no such type");
+                     : response_error(MHD_HTTP_NOT_FOUND, "there is no such type");
 }
 
 Response get_attributes(ApiCall *call)
 {
-    return get_list(call, &ATTRIBUTE_LISTING);
+    return get_list(call, &ATTRIBUTE_LIST);
 }
 
 Response get_signatures(ApiCall *call)
 {
-    return get_list(call, &SIGNATURE_LISTING);
+    return get_list(call, &SIGNATURE_LIST);
 }
 
 Response get_hints(ApiCall *call)
 {
-    return get_list(call, &HINT_LISTING);
+    return get_list(call, &HINT_LIST);
 }
 
 Response get_mutators(ApiCall *call)
 {
-    return get_list(call, &MUTATOR_LISTING);
+    return get_list(call, &MUTATOR_LIST);
 }

@@ -61,8 +61,8 @@ static void add_heading(Buffer *text, const Metric *metric)
                   ending && strcmp(ending, "_total") == 0 ? "counter" : "gauge");
 }
 
-static void add_sample(Buffer *text, const Metric *metric, const json_t *campaign,
-                       const json_t *mutator)
+static void add_value(Buffer *text, const Metric *metric, const json_t *campaign,
+                      const json_t *mutator)
 {
     buffer_printf(text, "specular_%s", metric->name);
     add_label(text, "{campaign", campaign, "name");
@@ -91,7 +91,7 @@ static void add_metrics(Buffer *text, const json_t *campaigns)
     for (size_t i = 0; i < COUNT_OF(CAMPAIGN_METRICS); i++) {
         add_heading(text, &CAMPAIGN_METRICS[i]);
         for (size_t j = 0; j < json_array_size(campaigns); j++)
-            add_sample(text, &CAMPAIGN_METRICS[i], json_array_get(campaigns, j), NULL);
+            add_value(text, &CAMPAIGN_METRICS[i], json_array_get(campaigns, j), NULL);
     }
     for (size_t i = 0; i < COUNT_OF(MUTATOR_METRICS); i++) {
         add_heading(text, &MUTATOR_METRICS[i]);
@@ -99,7 +99,7 @@ static void add_metrics(Buffer *text, const json_t *campaigns)
             const json_t *campaign = json_array_get(campaigns, j);
             const json_t *mutators = json_object_get(campaign, "mutators");
             for (size_t k = 0; k < json_array_size(mutators); k++)
-                add_sample(text, &MUTATOR_METRICS[i], campaign, json_array_get(mutators, k));
+                add_value(text, &MUTATOR_METRICS[i], campaign, json_array_get(mutators, k));
         }
     }
 }
@@ -114,13 +114,13 @@ static json_t *summary_with_mutators(const StoreSnapshot *snapshot)
 Response get_metrics(ApiCall *call)
 {
     Error error;
-    json_t *document = describe_campaigns(call->request->folder, summary_with_mutators, &error);
+    json_t *document = serialize_campaigns(call->request->folder, summary_with_mutators, &error);
     if (!document)
-        return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+        return response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     Response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
     add_metrics(&response.bytes, json_object_get(document, "campaigns"));
     add_heading(&response.bytes,
-                &(Metric){"unreadable_campaigns", NULL, "Campaigns that have no figures here."});
+                &(Metric){"unreadable_campaigns", NULL, "Campaigns that have no metrics here."});
     buffer_printf(&response.bytes, "specular_unreadable_campaigns %zu\n",
                   json_object_size(json_object_get(document, "unreadable")));
     json_decref(document);

@@ -5,18 +5,11 @@
 #include <microhttpd.h>
 
 #include "common/containers.h"
-
-static bool was_read(const ApiCall *call, const char *name)
-{
-    array_each (known, call->read)
-        if (strcmp(*known, name) == 0)
-            return true;
-    return false;
-}
+#include "common/strlist.h"
 
 const char *parameter_text(ApiCall *call, const char *name)
 {
-    if (!was_read(call, name))
+    if (!strlist_contain((char **)call->read, name))
         arrput(call->read, name);
     const char *value = json_string_value(json_object_get(call->request->query, name));
     return value && *value ? value : NULL;
@@ -33,8 +26,7 @@ uint64_t parameter_number(ApiCall *call, const char *name, uint64_t fallback, ui
     if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
         return number;
     call->failed = true;
-    fail(&call->complaint, "'%s' is a whole number from %" PRIu64 " to %" PRIu64, name, least,
-         most);
+    fail(&call->error, "'%s' is a whole number from %" PRIu64 " to %" PRIu64, name, least, most);
     return fallback;
 }
 
@@ -54,7 +46,7 @@ size_t parameter_choice(ApiCall *call, const char *name, const char *const *choi
     Buffer list = {0};
     add_list(&list, choices, count, " or ");
     call->failed = true;
-    fail(&call->complaint, "'%s' is %s", name, buffer_string(&list));
+    fail(&call->error, "'%s' is %s", name, buffer_string(&list));
     buffer_free(&list);
     return 0;
 }
@@ -68,10 +60,10 @@ bool parameter_switch(ApiCall *call, const char *name, bool fallback)
 bool parameters_check(const ApiCall *call, Error *error)
 {
     if (call->failed)
-        return fail(error, "%s", call->complaint.message);
+        return fail(error, "%s", call->error.message);
     json_t *query = (json_t *)call->request->query;
     for (void *pair = json_object_iter(query); pair; pair = json_object_iter_next(query, pair)) {
-        if (was_read(call, json_object_iter_key(pair)))
+        if (strlist_contain((char **)call->read, json_object_iter_key(pair)))
             continue;
         Buffer list = {0};
         add_list(&list, call->read, arrlenu(call->read), " and ");
@@ -107,17 +99,17 @@ Response success(json_t *document)
     return (Response){MHD_HTTP_OK, document};
 }
 
-Response answer_from_snapshot(ApiCall *call, Answer *answer)
+Response handle_with_snapshot(ApiCall *call, Handler *handler)
 {
     Error error;
     StoreSnapshot snapshot;
     if (!snapshot_open(&snapshot, call->request->folder, call->campaign, &error))
-        return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+        return response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     call->snapshot = &snapshot;
-    Response response = answer(call);
+    Response response = handler(call);
     call->snapshot = NULL;
     if (snapshot_close(&snapshot, &error))
         return response;
     response_free(&response);
-    return response_refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
+    return response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
 }

@@ -1,5 +1,5 @@
-/* What a route gets to answer. A bad parameter reads as its default, and the router then replaces
- * the answer with the complaint; so it does if a parameter is left that the route never read. */
+/* What a route's handler gets. A bad parameter reads as its default, and the router then replaces
+ * the response with an error; so it does if a parameter is left that the route never read. */
 #pragma once
 
 #include "master/api/routes.h"
@@ -13,12 +13,12 @@ typedef struct {
     const StoreSnapshot *snapshot; /* of that campaign, for a route that reads */
     const char *subject; /* what the path names within the campaign, such as a crash's id */
     const char **read;   /* a growable array: the names of the parameters asked for so far */
-    char **strings;      /* a growable array of what is freed with the question */
+    char **strings;      /* a growable array of what is freed with the call */
     bool failed;
-    Error complaint;
+    Error error;
 } ApiCall;
 
-typedef Response Answer(ApiCall *call);
+typedef Response Handler(ApiCall *call);
 
 /* NULL if it is missing or empty. */
 const char *parameter_text(ApiCall *call, const char *name);
@@ -40,5 +40,5 @@ json_t *page_document(const char *name, json_t *rows, Paging paging, uint64_t to
 
 /* It takes over the document. */
 Response success(json_t *document);
-/* Answers with a view of the question's campaign, which is open for just that long. */
-Response answer_from_snapshot(ApiCall *call, Answer *answer);
+/* Calls the handler with a snapshot of the call's campaign, which is open for just that long. */
+Response handle_with_snapshot(ApiCall *call, Handler *handler);

@@ -9,7 +9,7 @@
 #include "master/exports.h"
 #include "master/workdir.h"
 
-Response response_refusal(unsigned status, const char *message)
+Response response_error(unsigned status, const char *message)
 {
     return (Response){status, json_pack("{so}", "error", json_text(message))};
 }
@@ -32,8 +32,8 @@ static Response get_export(ApiCall *call)
     uint64_t after = parameter_number(call, "after", 0, 0, INT64_MAX);
     Exporter *export = exporter_named(call->subject);
     return export ? success(export(call->snapshot, after))
-                  : response_refusal(MHD_HTTP_NOT_FOUND,
-                                     "the exports are corpus, crashes and knowledge");
+                  : response_error(MHD_HTTP_NOT_FOUND,
+                                   "the exports are corpus, crashes and knowledge");
 }
 
 typedef enum {
@@ -46,7 +46,7 @@ typedef struct {
     const char *method;
     const char *pattern; /* "*" is one segment; a last "**" is all the rest */
     Audience audience;
-    Answer *answer;
+    Handler *handler;
 } Route;
 
 #define CAMPAIGN CAMPAIGNS_PATH "/*"
@@ -91,7 +91,7 @@ static const char *after_segment(const char *path)
 }
 
 /* `rest` is NAME, NAME/PART or NAME/PART/SUBJECT and perhaps more. */
-static Response answer_for_campaign(const Route *route, ApiCall *call, const char *rest)
+static Response handle_for_campaign(const Route *route, ApiCall *call, const char *rest)
 {
     const char *start = after_segment(after_segment(rest));
     char *name = string_copy_part(rest, strcspn(rest, "/"));
@@ -101,11 +101,11 @@ static Response answer_for_campaign(const Route *route, ApiCall *call, const cha
     Error error;
     Response response;
     if (!campaign_name_check(name, &error) || !workdir_has_campaign(call->request->folder, name))
-        response = response_refusal(MHD_HTTP_NOT_FOUND, "there is no such campaign");
+        response = response_error(MHD_HTTP_NOT_FOUND, "there is no such campaign");
     else if (strcmp(route->method, "GET") == 0)
-        response = answer_from_snapshot(call, route->answer);
+        response = handle_with_snapshot(call, route->handler);
     else
-        response = route->answer(call);
+        response = route->handler(call);
     free(subject);
     free(name);
     return response;
@@ -116,16 +116,16 @@ static Response follow(const Route *route, const Request *request)
     static const char prefix[] = CAMPAIGNS_PATH "/";
     if (!request->has_token &&
         route->audience >= (request->is_exposed ? FOR_THIS_MACHINE : FOR_THE_TOKEN))
-        return response_refusal(MHD_HTTP_UNAUTHORIZED,
-                                "send the campaign folder's http-token as a bearer token");
+        return response_error(MHD_HTTP_UNAUTHORIZED,
+                              "send the campaign folder's http-token as a bearer token");
     ApiCall call = {request};
     Response response = strncmp(request->path, prefix, strlen(prefix)) == 0
-                            ? answer_for_campaign(route, &call, request->path + strlen(prefix))
-                            : route->answer(&call);
+                            ? handle_for_campaign(route, &call, request->path + strlen(prefix))
+                            : route->handler(&call);
     Error error;
     if (response.status == MHD_HTTP_OK && !parameters_check(&call, &error)) {
         response_free(&response);
-        response = response_refusal(MHD_HTTP_BAD_REQUEST, error.message);
+        response = response_error(MHD_HTTP_BAD_REQUEST, error.message);
     }
     arrfree(call.read);
     strings_free(call.strings);
@@ -176,7 +176,7 @@ Response routes_answer(const Request *request)
         path_is_known = true;
     }
     if (path_is_known)
-        return response_refusal(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes another method");
-    return response_refusal(MHD_HTTP_NOT_FOUND,
-                            "there is no such path; " API_PATH "/openapi.json lists them");
+        return response_error(MHD_HTTP_METHOD_NOT_ALLOWED, "this path takes another method");
+    return response_error(MHD_HTTP_NOT_FOUND,
+                          "there is no such path; " API_PATH "/openapi.json lists them");
 }

@@ -20,7 +20,7 @@ typedef struct {
     bool is_exposed;           /* it may come from another machine */
     const json_t *body;        /* or NULL */
     CrashStatus *crash_status; /* the master's, if this is the master */
-    Auth *access;              /* NULL outside a server */
+    Auth *auth;                /* NULL outside a server */
     const char *bearer;        /* what its Authorization header has, or NULL */
 } Request;
 
@@ -34,5 +34,5 @@ typedef struct {
 
 Response routes_answer(const Request *request);
 
-Response response_refusal(unsigned status, const char *message);
+Response response_error(unsigned status, const char *message);
 void response_free(Response *response);

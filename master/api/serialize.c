@@ -23,15 +23,15 @@ static json_t *scripts_document(const CrashRecord *crashes)
 
 json_t *bucket_document(const Bucket *bucket)
 {
-    const CrashRecord *sample = &bucket->sample;
-    char *title = crash_title(sample);
+    const CrashRecord *best = &bucket->best;
+    char *title = crash_title(best);
     const JsonMember members[] = {
-        {"id", json_text(crash_id(sample->bucket).text)},
+        {"id", json_text(crash_id(best->bucket).text)},
         {"title", json_text(title)},
-        {"kind", json_text(sample->kind)},
-        {"frames", json_texts(sample->frames)},
-        {"stack", json_texts(sample->stack)},
-        {"class", json_text(crash_class_name(sample->class))},
+        {"kind", json_text(best->kind)},
+        {"frames", json_texts(best->frames)},
+        {"stack", json_texts(best->stack)},
+        {"class", json_text(crash_class_name(best->class))},
         {"state", json_text(bucket->state)},
         {"link", *bucket->link ? json_text(bucket->link) : json_null()},
         {"duplicate_of",
@@ -39,14 +39,14 @@ json_t *bucket_document(const Bucket *bucket)
         {"came_back", json_boolean(bucket->came_back)},
         {"retest", bucket->retest && *bucket->retest ? json_text(bucket->retest) : json_null()},
         {"hits", json_count(bucket->hits)},
-        {"needs", json_texts(sample->needs)},
+        {"needs", json_texts(best->needs)},
         {"first_seen_seconds", json_count(bucket->second)},
-        {"reproduced", json_count(sample->reproduced)},
-        {"attempts", json_count(sample->attempts)},
-        {"script", json_bytes(sample->reproducer.script.data, sample->reproducer.script.size)},
-        {"script_base64", exact_script_copy(text_of_buffer(&sample->reproducer.script))},
+        {"reproduced", json_count(best->reproduced)},
+        {"attempts", json_count(best->attempts)},
+        {"script", json_bytes(best->reproducer.script.data, best->reproducer.script.size)},
+        {"script_base64", exact_script_copy(text_of_buffer(&best->reproducer.script))},
         {"other_scripts", scripts_document(bucket->others)},
-        {"report", json_bytes(sample->report.data, sample->report.size)},
+        {"report", json_bytes(best->report.data, best->report.size)},
         {"target", json_text(bucket->build.target)},
         {"version", json_text(bucket->build.version)},
         {"recipe", json_text(bucket->build.recipe)},

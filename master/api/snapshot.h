@@ -1,5 +1,5 @@
 /* A campaign for reading, whether it runs or not: one unchanging picture of what is durable. The
- * master's log cannot be trimmed while a view is open, so close it soon. */
+ * master's log cannot be trimmed while a snapshot is open, so close it soon. */
 #pragma once
 
 #include "master/store/store.h"

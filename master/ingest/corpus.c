@@ -1,9 +1,10 @@
-/* Which programs join the corpus, and which retire. Each edge has a holder, the cheapest program
- * that reaches it. One that has lost all its edges to others retires: workers that join later do
- * not get it, but its source stays for exports. */
+/* Which programs join the corpus, and which are culled. As in AFL, each edge has a favored program:
+ * the cheapest that reaches it. A program that no edge favors any longer is culled: workers that
+ * join later do not get it, but its source stays for exports. */
 #include <math.h>
 
 #include "common/containers.h"
+#include "common/strlist.h"
 #include "master/ingest/ingest.h"
 #include "master/store/corpus.h"
 #include "master/store/journal.h"
@@ -19,21 +20,16 @@ static bool has_new_edge(const Ingest *ingest, const ProgramRecord *program)
     return false;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A growable array of borrowed names. A program that raises is no source of values. */
-static const char **distinct_types(const ProgramRecord *program)
+static char **distinct_types(const ProgramRecord *program)
 {
-    const char **names = NULL;
+    char **names = NULL;
     array_each (name, program->types)
         if (**name && !program->raises)
             arrput(names, *name);
     if (!names)
         return NULL;
-    qsort(names, arrlenu(names), sizeof *names, compare_names);
+    strlist_sort(names);
     size_t kept = 1;
     array_each (name, names)
         if (strcmp(*name, names[kept - 1]) != 0)
@@ -49,7 +45,7 @@ static bool has_room(const Ingest *ingest, const TypeRow *type)
 
 static bool has_new_type(const Ingest *ingest, const ProgramRecord *program)
 {
-    const char **types = distinct_types(program);
+    char **types = distinct_types(program);
     bool has_new = false;
     array_each (name, types) {
         TypeRow type = store_find_type(ingest->store, *name);
@@ -60,7 +56,7 @@ static bool has_new_type(const Ingest *ingest, const ProgramRecord *program)
 }
 
 /* Returns whether any of them is rare. */
-static bool count_types(const Ingest *ingest, const char **types)
+static bool count_types(const Ingest *ingest, char **types)
 {
     bool has_rare = false;
     array_each (name, types) {
@@ -82,49 +78,49 @@ static uint32_t cost_of(const ProgramRecord *program)
     return (uint32_t)MIN(cost, INT32_MAX) + (program->raises ? (uint32_t)INT32_MAX : 0);
 }
 
-static void release(const Ingest *ingest, uint64_t holder)
+static void unfavor(const Ingest *ingest, uint64_t favored)
 {
     uint64_t id;
-    if (store_release_program(ingest->store, holder, &id)) {
+    if (store_unfavor_program(ingest->store, favored, &id)) {
         store_drop_record(ingest->store, RECORD_PROGRAM, id);
-        ingest->stats->retired++;
+        ingest->stats->culled++;
     }
 }
 
-/* Returns how many it now holds. Workers are told of those and of the rare ones: every edge is in
- * its holder's record, so a new worker still learns them all. */
-static uint32_t dir_lock_edges(const Ingest *ingest, const ProgramRecord *program, uint64_t number,
-                               uint32_t **told)
+/* Returns how many edges now favor it. Its record names only those and the rare ones. Every edge is
+ * in its favored program's record, so a new worker still learns them all. */
+static uint32_t favor_for_edges(const Ingest *ingest, const ProgramRecord *program, uint64_t number,
+                                uint32_t **published)
 {
-    uint32_t cost = cost_of(program), held = 0;
+    uint32_t cost = cost_of(program), favored = 0;
     array_each (edge, program->edges) {
         EdgeState *state = &ingest->edges[*edge];
         bool is_new = state->programs == 0, takes_over = is_new || cost < state->cost;
         if (!takes_over && state->programs >= RARE_EDGE_PROGRAMS)
             continue;
         if (takes_over && !is_new)
-            release(ingest, state->holder);
+            unfavor(ingest, state->favored);
         if (takes_over)
             *state = (EdgeState){(uint32_t)number, cost, state->programs};
         state->programs++;
-        held += takes_over;
+        favored += takes_over;
         ingest->stats->progress.edges += is_new;
         store_put_edge(ingest->store, *edge, state, program->id);
-        arrput(*told, *edge);
+        arrput(*published, *edge);
     }
-    return held;
+    return favored;
 }
 
-void ingest_share(const Ingest *ingest, const ProgramRecord *program, uint64_t number)
+void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, uint64_t number)
 {
-    const char **types = distinct_types(program);
-    bool is_source = count_types(ingest, types) || program->novelty;
+    char **types = distinct_types(program);
+    bool has_rare_value = count_types(ingest, types) || program->novelty;
     arrfree(types);
     Record shared = {RECORD_PROGRAM, .program = *program};
     shared.program.source = (Buffer){0};
     shared.program.edges = NULL;
-    uint32_t held = dir_lock_edges(ingest, program, number, &shared.program.edges);
-    store_set_holds(ingest->store, number, held, is_source);
+    uint32_t favored = favor_for_edges(ingest, program, number, &shared.program.edges);
+    store_set_favored(ingest->store, number, favored, has_rare_value);
     store_put_record(ingest->store, &shared, program->id, ingest->finder);
     arrfree(shared.program.edges);
 }
@@ -136,6 +132,7 @@ void ingest_program(const Ingest *ingest, const ProgramRecord *program)
     if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&
         (!program->novelty || store_has_novelty(ingest->store, program->novelty)))
         return;
-    ingest_share(ingest, program, store_add_program(ingest->store, program, ingest->second));
+    ingest_publish_program(ingest, program,
+                           store_add_program(ingest->store, program, ingest->second));
     ingest->stats->progress.corpus++;
 }

@@ -21,30 +21,30 @@ static bool find_or_add_bucket(const Ingest *ingest, uint64_t bucket, bool liste
     return true;
 }
 
-static uint64_t *figure_of(const Ingest *ingest, const CrashRecord *sample)
+static uint64_t *count_of(const Ingest *ingest, const CrashRecord *crash)
 {
     Stats *stats = ingest->stats;
-    return crash_is_listed(sample) ? &stats->progress.crashes : &stats->hidden_crashes;
+    return crash_is_listed(crash) ? &stats->progress.crashes : &stats->hidden_crashes;
 }
 
 /* Workers know a crash by the key that their build gives it, and users by its bucket. */
-static void keep(const Ingest *ingest, const CrashRecord *sample, uint64_t bucket)
+static void keep(const Ingest *ingest, const CrashRecord *crash, uint64_t bucket)
 {
-    store_put_record(ingest->store, &(Record){RECORD_CRASH, .crash = *sample}, sample->bucket,
+    store_put_record(ingest->store, &(Record){RECORD_CRASH, .crash = *crash}, crash->bucket,
                      ingest->finder);
-    CrashRecord stored = *sample;
+    CrashRecord stored = *crash;
     stored.bucket = bucket;
-    store_put_sample(ingest->store, &stored, crash_is_listed(sample));
-    ++*figure_of(ingest, sample);
+    store_put_best(ingest->store, &stored, crash_is_listed(crash));
+    ++*count_of(ingest, crash);
 }
 
 /* A crash that a spool has kept from an earlier build is only better than nothing. */
-static bool replaces(const Ingest *ingest, const CrashRecord *sample, const CrashRecord *best)
+static bool replaces(const Ingest *ingest, const CrashRecord *crash, const CrashRecord *best)
 {
-    if (sample->build && *sample->build)
-        return crash_is_listed(sample) && !crash_is_listed(best);
-    return crash_is_better(sample, best) ||
-           (crash_is_listed(sample) && store_sample_is_stale(ingest->store, best->bucket));
+    if (crash->build && *crash->build)
+        return crash_is_listed(crash) && !crash_is_listed(best);
+    return crash_is_better(crash, best) ||
+           (crash_is_listed(crash) && store_sample_is_stale(ingest->store, best->bucket));
 }
 
 /* Nothing shows that two scripts that do not replay hit one bug, so the worse is kept as well. */
@@ -60,33 +60,33 @@ static void keep_beside(const Ingest *ingest, const CrashRecord *worse, const Cr
         store_add_reproducer(ingest->store, &stored);
 }
 
-bool ingest_crash(const Ingest *ingest, const CrashRecord *sample)
+bool ingest_crash(const Ingest *ingest, const CrashRecord *crash)
 {
-    uint64_t bucket = store_resolve_alias(ingest->store, sample->bucket);
-    if (!find_or_add_bucket(ingest, bucket, crash_is_listed(sample)))
+    uint64_t bucket = store_resolve_alias(ingest->store, crash->bucket);
+    if (!find_or_add_bucket(ingest, bucket, crash_is_listed(crash)))
         return false;
     CrashRecord best;
-    if (!store_find_sample(ingest->store, bucket, &best)) {
-        keep(ingest, sample, bucket);
-        return crash_is_listed(sample);
+    if (!store_find_best(ingest->store, bucket, &best)) {
+        keep(ingest, crash, bucket);
+        return crash_is_listed(crash);
     }
     bool was_listed = crash_is_listed(&best);
-    if (replaces(ingest, sample, &best)) {
-        --*figure_of(ingest, &best);
-        keep(ingest, sample, bucket);
-        keep_beside(ingest, &best, sample, bucket);
+    if (replaces(ingest, crash, &best)) {
+        --*count_of(ingest, &best);
+        keep(ingest, crash, bucket);
+        keep_beside(ingest, &best, crash, bucket);
     } else {
-        keep_beside(ingest, sample, &best, bucket);
+        keep_beside(ingest, crash, &best, bucket);
     }
     crash_record_free(&best);
-    return crash_is_listed(sample) && !was_listed;
+    return crash_is_listed(crash) && !was_listed;
 }
 
 void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now)
 {
     if (!store_has_bucket(ingest->store, now->bucket))
         store_add_alias(ingest->store, now->bucket, old->bucket);
-    --*figure_of(ingest, old);
+    --*count_of(ingest, old);
     keep(ingest, now, old->bucket);
     store_forget_reproducers(ingest->store, old->bucket);
 }

@@ -5,9 +5,9 @@
 #include "master/ingest/ingest.h"
 #include "proto/crash.h"
 
-/* Returns true if the sample brings its bucket into the default list. */
-bool ingest_crash(const Ingest *ingest, const CrashRecord *sample);
-/* Replaces a bucket's sample with what its script does on a new build. */
+/* Returns true if the crash brings its bucket into the default list. */
+bool ingest_crash(const Ingest *ingest, const CrashRecord *crash);
+/* Replaces a bucket's crash with what its script does on a new build. */
 void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now);
 void ingest_hits(const Ingest *ingest, const CrashCount *added);
 /* Keeps the first crash of each key until the same key comes with a bucket, which is final. */

@@ -14,9 +14,9 @@ typedef struct {
 
 /* corpus.c: keeps it for a new edge, a new type or a new `novelty` key. */
 void ingest_program(const Ingest *ingest, const ProgramRecord *program);
-/* Counts a stored program's types, gives it the edges that it is the first or the cheapest to
- * reach, and passes it on to the workers. A source of a rare value never retires. */
-void ingest_share(const Ingest *ingest, const ProgramRecord *program, uint64_t number);
+/* Counts a stored program's types, makes it the favored program of the edges that it is the first
+ * or the cheapest to reach, and passes it on to the workers. */
+void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, uint64_t number);
 
 /* model.c: what is known already, or over a bound, is dropped. */
 void ingest_type(const Ingest *ingest, const TypeRecord *type);

@@ -1,4 +1,4 @@
-/* The campaign's knowledge, within bounds that hold however long it runs. */
+/* Types, attributes, signatures and hints, within bounds that hold however long a campaign runs. */
 #include "master/store/model.h"
 #include "common/containers.h"
 #include "common/hash.h"

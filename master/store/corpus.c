@@ -24,13 +24,13 @@ uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t 
     return (uint64_t)sqlite3_last_insert_rowid(store->connection);
 }
 
-void store_set_holds(Store *store, uint64_t number, uint32_t edges, bool is_source)
+void store_set_favored(Store *store, uint64_t number, uint32_t edges, bool has_rare_value)
 {
     execute(store, "INSERT INTO holds VALUES (?1, ?2, ?3) ON CONFLICT DO UPDATE SET edges = ?2",
-            VALUES(NUMBER(number), NUMBER(edges), NUMBER(is_source)));
+            VALUES(NUMBER(number), NUMBER(edges), NUMBER(has_rare_value)));
 }
 
-bool store_release_program(Store *store, uint64_t number, uint64_t *id)
+bool store_unfavor_program(Store *store, uint64_t number, uint64_t *id)
 {
     const Value *program = VALUES(NUMBER(number));
     execute(store, "UPDATE holds SET edges = edges - 1 WHERE program = ?", program);
@@ -46,7 +46,7 @@ void store_put_edge(Store *store, uint32_t edge, const EdgeState *state, uint64_
     execute(store,
             "INSERT INTO edges VALUES (?1, ?2, ?3, ?4, ?5)"
             " ON CONFLICT DO UPDATE SET holder = ?3, cost = ?4, programs = ?5",
-            VALUES(NUMBER(edge), NUMBER(finder), NUMBER(state->holder), NUMBER(state->cost),
+            VALUES(NUMBER(edge), NUMBER(finder), NUMBER(state->favored), NUMBER(state->cost),
                    NUMBER(state->programs)));
 }
 

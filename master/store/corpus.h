@@ -4,7 +4,7 @@
 #include "master/store/store.h"
 
 typedef struct {
-    uint32_t holder;   /* the number of the cheapest program that reaches it */
+    uint32_t favored;  /* the number of the cheapest program that reaches it */
     uint32_t cost;     /* that program's */
     uint32_t programs; /* that were shared with it; 0 if it is not reached */
 } EdgeState;
@@ -13,10 +13,10 @@ bool store_has_program(Store *store, uint64_t id);
 bool store_has_novelty(Store *store, uint64_t novelty);
 /* Returns its number. */
 uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t second);
-/* How many edges it holds. A source of a rare value, once it is one, never retires. */
-void store_set_holds(Store *store, uint64_t number, uint32_t edges, bool is_source);
-/* Takes one edge from a program. If that retires it, returns true and sets `*id`. */
-bool store_release_program(Store *store, uint64_t number, uint64_t *id);
+/* How many edges favor it. A program that has had a rare value is never culled. */
+void store_set_favored(Store *store, uint64_t number, uint32_t edges, bool has_rare_value);
+/* Takes one edge from a program. If that culls it, returns true and sets `*id`. */
+bool store_unfavor_program(Store *store, uint64_t number, uint64_t *id);
 
 /* The first `finder` of an edge stays. */
 void store_put_edge(Store *store, uint32_t edge, const EdgeState *state, uint64_t finder);
@@ -44,7 +44,7 @@ uint64_t store_last_program_number(Store *store);
 uint64_t store_count_first_edges(Store *store, uint64_t id);
 
 /* Reads the first program whose number is above `*number`, with its source, for the caller to free;
- * and moves the number on. One that has retired has no encoding. Returns false past the last. */
+ * and moves the number on. A culled one has no encoding. Returns false past the last. */
 bool store_next_program(Store *store, uint64_t *number, Record *record);
 /* Stores how the program runs now. */
 void store_update_program(Store *store, const ProgramRecord *program);

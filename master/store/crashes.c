@@ -26,14 +26,14 @@ void store_count_hits(Store *store, const CrashCount *added)
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }
 
-bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample)
+bool store_find_best(Store *store, uint64_t bucket, CrashRecord *crash)
 {
     Record record;
     Rows rows = query(store, "SELECT record FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
     bool found = rows_next(&rows) && row_record(&rows, 0, RECORD_CRASH, &record);
     rows_end(&rows);
     if (found)
-        *sample = record.crash;
+        *crash = record.crash;
     return found;
 }
 
@@ -42,20 +42,20 @@ static Buffer pack(Store *store, const CrashRecord *crash)
     Buffer packed = {0};
     Error error;
     if (!record_pack(&(Record){RECORD_CRASH, .crash = *crash}, &packed, &error))
-        database_blame(store, error.message);
+        database_fail(store, error.message);
     return packed;
 }
 
-void store_put_sample(Store *store, const CrashRecord *sample, bool listed)
+void store_put_best(Store *store, const CrashRecord *crash, bool listed)
 {
-    Buffer packed = pack(store, sample);
+    Buffer packed = pack(store, crash);
     execute(store, "REPLACE INTO samples VALUES (?, ?)",
-            VALUES(NUMBER(sample->bucket), BLOB(&packed)));
+            VALUES(NUMBER(crash->bucket), BLOB(&packed)));
     execute(store,
             "UPDATE crashes SET class = ?, listed = ?, retest = '',"
             " build = coalesce(nullif(?, ''), (SELECT hash FROM build)) WHERE bucket = ?",
-            VALUES(NUMBER(sample->class), NUMBER(listed), TEXT(sample->build ? sample->build : ""),
-                   NUMBER(sample->bucket)));
+            VALUES(NUMBER(crash->class), NUMBER(listed), TEXT(crash->build ? crash->build : ""),
+                   NUMBER(crash->bucket)));
     buffer_free(&packed);
 }
 
@@ -143,13 +143,13 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
                         VALUES(NUMBER(bucket), NUMBER(original)));
 }
 
-static CrashRecord *read_others(Store *store, const CrashRecord *sample)
+static CrashRecord *read_others(Store *store, const CrashRecord *crash)
 {
     CrashRecord *others = NULL;
     Record record;
     Rows rows =
         query(store, "SELECT record FROM reproducers WHERE bucket = ? ORDER BY position DESC",
-              VALUES(NUMBER(sample->bucket)));
+              VALUES(NUMBER(crash->bucket)));
     while (rows_next(&rows))
         if (row_record(&rows, 0, RECORD_CRASH, &record))
             arrput(others, record.crash);
@@ -168,7 +168,7 @@ static Bucket *read_buckets(Rows rows)
         if (!row_record(&rows, 0, RECORD_CRASH, &record))
             continue;
         Bucket bucket = {
-            .sample = record.crash,
+            .best = record.crash,
             .state = string_copy(row_text(&rows, 1)),
             .link = string_copy(row_text(&rows, 2)),
             .duplicate_of = row_number(&rows, 3),
@@ -186,12 +186,11 @@ static Bucket *read_buckets(Rows rows)
 
 Bucket *store_read_buckets(Store *store, bool all)
 {
-    return read_buckets(query(
-        store,
-        SELECT_BUCKETS " WHERE listed OR ?"
-                       " ORDER BY listed DESC, state IN ('new', 'reported') OR came_back DESC,"
-                       " class, second, bucket",
-        VALUES(NUMBER(all))));
+    return read_buckets(query(store,
+                              SELECT_BUCKETS " WHERE listed OR ?"
+                                             " ORDER BY listed DESC, " CRASH_IS_OPEN " DESC,"
+                                             " class, second, bucket",
+                              VALUES(NUMBER(all))));
 }
 
 Bucket *store_read_bucket(Store *store, uint64_t bucket)
@@ -202,7 +201,7 @@ Bucket *store_read_bucket(Store *store, uint64_t bucket)
 void buckets_free(Bucket *buckets)
 {
     array_each (bucket, buckets) {
-        crash_record_free(&bucket->sample);
+        crash_record_free(&bucket->best);
         free(bucket->state);
         free(bucket->link);
         build_facts_free(&bucket->build);
@@ -249,26 +248,26 @@ void store_forget_triaged(Store *store, uint64_t kept)
             VALUES(NUMBER(RECORD_PENDING_CRASH), NUMBER(kept)));
 }
 
-CrashTally store_tally_crashes(Store *store)
+CrashTotals store_count_crashes(Store *store)
 {
-    CrashTally tally = {0};
+    CrashTotals totals = {0};
     Rows rows = query(store,
-                      "SELECT sum(state IN ('new', 'reported') OR came_back), max(second)"
+                      "SELECT sum(" CRASH_IS_OPEN "), max(second)"
                       " FROM crashes WHERE listed",
                       NULL);
     while (rows_next(&rows))
-        tally = (CrashTally){row_number(&rows, 0), row_number(&rows, 1)};
-    return tally;
+        totals = (CrashTotals){row_number(&rows, 0), row_number(&rows, 1)};
+    return totals;
 }
 
-void store_queue_notices(Store *store)
+void store_start_webhook_queue(Store *store)
 {
     database_script(store, "CREATE TEMP TRIGGER IF NOT EXISTS notice AFTER UPDATE OF listed"
                            " ON crashes WHEN new.listed AND old.listed IS NOT 1"
                            " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
 }
 
-uint64_t *store_notices(Store *store)
+uint64_t *store_read_webhook_queue(Store *store)
 {
     uint64_t *buckets = NULL;
     Rows rows = query(
@@ -278,7 +277,7 @@ uint64_t *store_notices(Store *store)
     return buckets;
 }
 
-void store_remove_notice(Store *store, uint64_t bucket)
+void store_dequeue_webhook(Store *store, uint64_t bucket)
 {
     execute(store, "DELETE FROM notices WHERE bucket = ?", VALUES(NUMBER(bucket)));
 }

@@ -1,17 +1,17 @@
-/* Crash buckets. Hits may be counted before a bucket has its first sample. */
+/* Crash buckets. Hits may be counted before a bucket has its first crash. */
 #pragma once
 
 #include "master/store/store.h"
 
 typedef struct {
-    CrashRecord sample; /* the best so far */
+    CrashRecord best; /* the best so far */
     char *state;
     char *link;            /* or "" */
     uint64_t duplicate_of; /* a bucket, or 0 */
     bool came_back;        /* it is fixed, yet was hit on another build than it was marked on */
     uint64_t hits;
     uint64_t second;     /* of the first hit */
-    BuildFacts build;    /* on which the sample was run */
+    BuildFacts build;    /* on which the crash was run */
     char *retest;        /* why the last retarget could not tell whether it is fixed, or "" */
     CrashRecord *others; /* of a flaky crash, which may be other bugs; growable, the latest first */
 } Bucket;
@@ -20,13 +20,13 @@ bool store_has_bucket(Store *store, uint64_t bucket);
 void store_add_bucket(Store *store, uint64_t bucket, uint64_t second);
 void store_count_hits(Store *store, const CrashCount *added);
 
-/* If it returns true, the caller frees the sample. */
-bool store_find_sample(Store *store, uint64_t bucket, CrashRecord *sample);
-void store_put_sample(Store *store, const CrashRecord *sample, bool listed);
+/* If it returns true, the caller frees the crash. */
+bool store_find_best(Store *store, uint64_t bucket, CrashRecord *crash);
+void store_put_best(Store *store, const CrashRecord *crash, bool listed);
 /* Keeps the latest few, one for each script. */
 void store_add_reproducer(Store *store, const CrashRecord *crash);
 void store_forget_reproducers(Store *store, uint64_t bucket);
-/* Whether the sample was run on an earlier build of the campaign. */
+/* Whether the crash was run on an earlier build of the campaign. */
 bool store_sample_is_stale(Store *store, uint64_t bucket);
 
 /* A newer build may give a crash another key, and the crash keeps its id all the same. */
@@ -45,10 +45,10 @@ void store_set_retest(Store *store, uint64_t bucket, const char *retest);
 /* Whether the bucket is `original`, or a duplicate of it by way of any others. */
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 
-/* A growable array of the listed buckets, or of all that have a sample: those that are still open
+/* A growable array of the listed buckets, or of all that have a crash: those that are still open
  * first, and then the worst class first. */
 Bucket *store_read_buckets(Store *store, bool all);
-/* The same kind of array, of this bucket alone; NULL if it has no sample. */
+/* The same kind of array, of this bucket alone; NULL if it has no crash. */
 Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);
 
@@ -65,13 +65,13 @@ void store_forget_triaged(Store *store, uint64_t kept);
 typedef struct {
     uint64_t open;        /* listed, and new, reported or come back */
     uint64_t last_second; /* at which a listed one was first hit */
-} CrashTally;
+} CrashTotals;
 
-CrashTally store_tally_crashes(Store *store);
+CrashTotals store_count_crashes(Store *store);
 
 /* The webhook's queue. For as long as this store stays open, a bucket that enters the default list
  * joins it in the same transaction. */
-void store_queue_notices(Store *store);
+void store_start_webhook_queue(Store *store);
 /* The buckets that wait, the oldest first, as a growable array for the caller to free. */
-uint64_t *store_notices(Store *store);
-void store_remove_notice(Store *store, uint64_t bucket);
+uint64_t *store_read_webhook_queue(Store *store);
+void store_dequeue_webhook(Store *store, uint64_t bucket);

@@ -2,28 +2,28 @@
 
 #include "common/containers.h"
 
-void database_blame(Store *store, const char *cause)
+void database_fail(Store *store, const char *cause)
 {
     if (!store->failed)
         fail(&store->failure, "%s: %s", store->path, cause);
     store->failed = true;
 }
 
-static void blame_damage(Store *store, const char *cause)
+static void fail_damaged(Store *store, const char *cause)
 {
     char *advice = string_format("it is damaged (%.200s); 'specular restore' a backup", cause);
-    database_blame(store, advice);
+    database_fail(store, advice);
     free(advice);
     store->damaged = true;
     database_fold_log_on_close(store, false);
 }
 
-static bool went_well(Store *store, int result)
+static bool succeeded(Store *store, int result)
 {
     if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
-        blame_damage(store, sqlite3_errmsg(store->connection));
+        fail_damaged(store, sqlite3_errmsg(store->connection));
     else if (result != SQLITE_OK && result != SQLITE_ROW && result != SQLITE_DONE)
-        database_blame(store, sqlite3_errmsg(store->connection));
+        database_fail(store, sqlite3_errmsg(store->connection));
     return !store->failed;
 }
 
@@ -47,7 +47,7 @@ bool database_examine(Store *store, const char *pragma, Error *error)
     Rows rows = query(store, pragma, NULL);
     if (rows_next(&rows) && strcmp(row_text(&rows, 0), "ok") != 0) {
         const char *finding = row_text(&rows, 0), *last_line = strrchr(finding, '\n');
-        blame_damage(store, last_line ? last_line + 1 : finding);
+        fail_damaged(store, last_line ? last_line + 1 : finding);
     }
     rows_end(&rows);
     return database_check(store, error);
@@ -92,14 +92,14 @@ void database_close(Store *store)
 void database_script(Store *store, const char *sql)
 {
     if (!store->failed)
-        went_well(store, sqlite3_exec(store->connection, sql, NULL, NULL, NULL));
+        succeeded(store, sqlite3_exec(store->connection, sql, NULL, NULL, NULL));
 }
 
 static sqlite3_stmt *prepare(Store *store, const char *sql)
 {
     sqlite3_stmt *statement = hmget(store->prepared, sql);
     if (!statement &&
-        went_well(store, sqlite3_prepare_v2(store->connection, sql, -1, &statement, NULL)))
+        succeeded(store, sqlite3_prepare_v2(store->connection, sql, -1, &statement, NULL)))
         hmput(store->prepared, sql, statement);
     return statement;
 }
@@ -117,7 +117,7 @@ Rows query(Store *store, const char *sql, const Value *values)
 {
     Rows rows = {store, store->failed ? NULL : prepare(store, sql)};
     for (int i = 0; rows.statement && values && values[i].type; i++)
-        went_well(store, bind_value(rows.statement, i + 1, &values[i]));
+        succeeded(store, bind_value(rows.statement, i + 1, &values[i]));
     return rows;
 }
 
@@ -125,7 +125,7 @@ bool rows_next(Rows *rows)
 {
     if (rows->statement && !rows->store->failed) {
         int result = sqlite3_step(rows->statement);
-        if (went_well(rows->store, result) && result == SQLITE_ROW)
+        if (succeeded(rows->store, result) && result == SQLITE_ROW)
             return true;
     }
     rows_end(rows);

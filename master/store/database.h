@@ -9,6 +9,9 @@
 
 enum { BUSY_MILLISECONDS = 5000 };
 
+/* SQL, of a row of the table `crashes`. */
+#define CRASH_IS_OPEN "(state IN ('new', 'reported') OR came_back)"
+
 typedef struct {
     const char *key; /* the SQL, by its address */
     sqlite3_stmt *value;
@@ -46,7 +49,7 @@ void database_close(Store *store);
 /* Reports the failure that stuck, if any, and clears it. Damage sticks for good, since every
  * further write could spread it. */
 bool database_check(Store *store, Error *error);
-void database_blame(Store *store, const char *cause);
+void database_fail(Store *store, const char *cause);
 /* Runs one of SQLite's checks, which must be a string constant. */
 bool database_examine(Store *store, const char *pragma, Error *error);
 /* It does by default. A file that is refused must not be written to even by that. */

@@ -10,8 +10,8 @@ enum { ROWS_A_STEP = 20 * 1000 };
 /* Places count rows from the lowest id that there can be. */
 static const uint64_t FIRST_ROW = UINT64_C(1) << 63;
 
-/* Workers' copy of a sample goes by the key that their build gives the crash. */
-static bool mend_sample(Store *store, uint64_t bucket)
+/* Workers' copy of a reproducer goes by the key that their build gives the crash. */
+static bool mend_best(Store *store, uint64_t bucket)
 {
     Record record;
     Rows rows = query(store,
@@ -32,11 +32,11 @@ static bool mend_sample(Store *store, uint64_t bucket)
     return true;
 }
 
-/* The bucket keeps its state and its hits, and is listed again when it gets another sample. */
-static void drop_sample(Store *store, uint64_t bucket, Stats *stats)
+/* The bucket keeps its state and its hits, and is listed again when it gets another reproducer. */
+static void drop_best(Store *store, uint64_t bucket, Stats *stats)
 {
     (void)stats;
-    if (mend_sample(store, bucket))
+    if (mend_best(store, bucket))
         return;
     execute(store, "DELETE FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
     execute(store, "DELETE FROM notices WHERE bucket = ?", VALUES(NUMBER(bucket)));
@@ -62,14 +62,14 @@ static void forget_description(Store *store, uint64_t key)
     free(name);
 }
 
-/* A program retires, so its source is still exported. What was learned can be learned anew. */
+/* A program is culled, so its source is still exported. What was learned can be learned anew. */
 static void drop_journal_record(Store *store, uint64_t position, Stats *stats)
 {
     const Value *row = VALUES(NUMBER(position));
     uint64_t kind = query_number(store, "SELECT kind FROM journal WHERE position = ?", row);
     uint64_t key = query_number(store, "SELECT key FROM journal WHERE position = ?", row);
     if (kind == RECORD_PROGRAM)
-        stats->retired += (uint64_t)execute(
+        stats->culled += (uint64_t)execute(
             store, "DELETE FROM holds WHERE program = (SELECT number FROM programs WHERE id = ?)",
             VALUES(NUMBER(key)));
     if (kind == RECORD_TYPE)
@@ -102,7 +102,7 @@ _Static_assert(RECORD_CRASH == 4, "the table below names it by number");
     }
 
 static const RecordTable TABLES[] = {
-    RECORD_TABLE("samples", "4", "bucket", drop_sample),
+    RECORD_TABLE("samples", "4", "bucket", drop_best),
     RECORD_TABLE("reproducers", "4", "bucket", drop_reproducer),
     RECORD_TABLE("journal", "kind", "key", drop_journal_record),
 };
@@ -131,7 +131,7 @@ bool store_met_garbled(const Store *store)
     return store->met_garbled;
 }
 
-/* A new sample that took a garbled one's place was counted as the bucket's first. */
+/* A new reproducer that took a garbled one's place was counted as the bucket's first. */
 static void recount_crashes(Store *store, Stats *stats)
 {
     const char *count = "SELECT count(*) FROM crashes WHERE listed = ?";

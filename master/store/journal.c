@@ -33,7 +33,7 @@ void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t
     Buffer packed = {0};
     Error error;
     if (!record_pack(record, &packed, &error))
-        database_blame(store, error.message);
+        database_fail(store, error.message);
     execute(store,
             "REPLACE INTO journal (kind, key, worker, attribute, hint, record)"
             " VALUES (?, ?, ?, nullif(?, 0), ?, ?)",

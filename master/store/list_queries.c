@@ -4,6 +4,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
+#include "common/strlist.h"
 #include "master/store/database.h"
 #include "master/store/journal.h"
 #include "master/store/paging.h"
@@ -40,14 +41,11 @@ static bool any_contains(char *const *texts, const char *part)
 
 static bool facts_contain(const CrashRecord *crash, const char *part)
 {
-    Buffer facts = {0};
-    char *title = crash_title(crash);
-    buffer_printf(&facts, "%s\n%s\n%s\n", title, crash->kind, crash_class_name(crash->class));
-    array_each (frame, crash->frames)
-        buffer_printf(&facts, "%s%s", frame > crash->frames ? " < " : "", *frame);
-    bool found = bytes_contain(&facts, part);
+    char *title = crash_title(crash), *frames = strlist_join(crash->frames, " < ");
+    bool found = strcasestr(title, part) || strcasestr(frames, part) ||
+                 strcasestr(crash->kind, part) || strcasestr(crash_class_name(crash->class), part);
+    free(frames);
     free(title);
-    buffer_free(&facts);
     return found;
 }
 
@@ -125,7 +123,7 @@ void define_search_functions(Store *store)
         "q", FILTER_TEXT, "contains(name, :q)"                                                     \
     }
 
-const Listing WORKER_LISTING = {
+const ListQuery WORKER_LIST = {
     .name = "workers",
     .key = "id",
     .from = "workers",
@@ -142,28 +140,29 @@ const Listing WORKER_LISTING = {
               {"batches", true, {"batch", "id"}}},
 };
 
-#define IS_OPEN "(state IN ('new', 'reported') OR came_back)"
 #define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1"
-#define SAMPLE_MATCHES                                                                             \
+#define BEST_MATCHES                                                                               \
     "(SELECT crash_contains(record, :q) FROM samples WHERE samples.bucket = crashes.bucket)"
 
 /* Its rows are read with store_read_bucket(). */
-const Listing CRASH_LISTING = {
+const ListQuery CRASH_LIST = {
     .name = "crashes",
     .key = "bucket",
     .from = "crashes",
     .filters = {{"all", FILTER_SWITCH, "listed OR :all AND listed NOT NULL"},
                 {"class", FILTER_CRASH_CLASS, "class = :class"},
                 {"state", FILTER_CRASH_STATE, "state = :state"},
-                {"open", FILTER_SWITCH, IS_OPEN " = :open"},
-                {"q", FILTER_TEXT, ID_MATCHES " OR " SAMPLE_MATCHES}},
-    .sorts = {{"severity", false, {"NOT listed", ("NOT " IS_OPEN), "class", "second", "bucket"}},
+                {"open", FILTER_SWITCH, CRASH_IS_OPEN " = :open"},
+                {"q", FILTER_TEXT, ID_MATCHES " OR " BEST_MATCHES}},
+    .sorts = {{"severity",
+               false,
+               {"NOT listed", ("NOT " CRASH_IS_OPEN), "class", "second", "bucket"}},
               {"found", true, {"second", "bucket"}},
               {"hits", true, {"hits", "bucket"}},
               {"state", false, {"state", "class", "bucket"}}},
 };
 
-const Listing CORPUS_LISTING = {
+const ListQuery CORPUS_LIST = {
     .name = "corpus",
     .key = "number",
     .from = "programs",
@@ -178,7 +177,7 @@ const Listing CORPUS_LISTING = {
               {"microseconds", true, {"microseconds", "raises", "number"}}},
 };
 
-const Listing TYPE_LISTING = {
+const ListQuery TYPE_LIST = {
     .name = "types",
     .key = "name",
     .from = "(SELECT * FROM types WHERE name != '" GLOBAL_SCOPE "')",
@@ -201,7 +200,7 @@ const Listing TYPE_LISTING = {
         "kind", FILTER_TEXT, "attributes.kind = :kind"                                             \
     }
 
-const Listing ATTRIBUTE_LISTING = {
+const ListQuery ATTRIBUTE_LIST = {
     .name = "attributes",
     .key = "key",
     .from = "attributes",
@@ -218,14 +217,14 @@ const Listing ATTRIBUTE_LISTING = {
 
 _Static_assert(RECORD_SIGNATURE == 2 && RECORD_HINT == 3, "the SQL below names these by number");
 
-#define LESSONS(number)                                                                            \
+#define JOIN_RECORDS(number)                                                                       \
     " CROSS JOIN journal INDEXED BY lessons"                                                       \
     " ON attribute = attributes.key AND journal.kind = " #number
 
-const Listing SIGNATURE_LISTING = {
+const ListQuery SIGNATURE_LIST = {
     .name = "signatures",
     .key = "position",
-    .from = "attributes" LESSONS(2),
+    .from = "attributes" JOIN_RECORDS(2),
     .count = "SELECT sum(signatures) FROM attributes",
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_SIGNATURE,
@@ -235,12 +234,12 @@ const Listing SIGNATURE_LISTING = {
                {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
 };
 
-const Listing HINT_LISTING = {
+const ListQuery HINT_LIST = {
     .name = "hints",
     .key = "position",
-    .from = "attributes" LESSONS(3),
+    .from = "attributes" JOIN_RECORDS(3),
     /* In the order of their keys, the attributes walk the index once from end to end. */
-    .count = "SELECT count(*) FROM attributes NOT INDEXED" LESSONS(3),
+    .count = "SELECT count(*) FROM attributes NOT INDEXED" JOIN_RECORDS(3),
     .row = "SELECT record FROM journal WHERE position = ?",
     .kind = RECORD_HINT,
     .filters = {ATTRIBUTE_FILTERS, {"hint", FILTER_TEXT, "contains(hint, :hint)"}},
@@ -249,7 +248,7 @@ const Listing HINT_LISTING = {
                {"owner", "name", "attributes.kind", "attributes.key", "hint", "position"}}},
 };
 
-const Listing MUTATOR_LISTING = {
+const ListQuery MUTATOR_LIST = {
     .name = "mutators",
     .key = "name",
     .from = "mutators",

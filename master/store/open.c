@@ -198,7 +198,7 @@ Store *store_open(const char *path, StoreAccess access, Error *error)
     return copy;
 }
 
-/* A server opens a store for each question, and must not say this each time. */
+/* A server opens a store for each request, and must not say this each time. */
 static void warn_of_garbled(Store *store)
 {
     static _Atomic uint64_t last_warned;

@@ -18,7 +18,7 @@ static void write_conditions(const Selection *selection, Conditions *conditions)
 {
     size_t count = 0;
     for (size_t i = 0; i < FILTERS_MAX; i++) {
-        const Filter *filter = &selection->listing->filters[i];
+        const Filter *filter = &selection->list_query->filters[i];
         FilterValue value = selection->values[i];
         if (!value.given)
             continue;
@@ -45,13 +45,13 @@ static char **query_once(Store *store, const Buffer *sql, const Value *values, u
     return column;
 }
 
-static uint64_t count_all(Store *store, const Listing *listing, const Conditions *conditions)
+static uint64_t count_all(Store *store, const ListQuery *list_query, const Conditions *conditions)
 {
     Buffer sql = {0};
-    if (listing->count)
-        buffer_add_string(&sql, listing->count);
+    if (list_query->count)
+        buffer_add_string(&sql, list_query->count);
     else
-        buffer_printf(&sql, "SELECT count(*) FROM %s", listing->from);
+        buffer_printf(&sql, "SELECT count(*) FROM %s", list_query->from);
     buffer_add_string(&sql, buffer_string(&conditions->sql));
     char **column = query_once(store, &sql, conditions->values, 0, 1);
     uint64_t total = column ? strtoull(column[0], NULL, 10) : 0;
@@ -62,17 +62,17 @@ static uint64_t count_all(Store *store, const Listing *listing, const Conditions
 
 char **store_select(Store *store, const Selection *selection, uint64_t *total)
 {
-    const Listing *listing = selection->listing;
+    const ListQuery *list_query = selection->list_query;
     define_search_functions(store);
     Conditions conditions = {0};
     write_conditions(selection, &conditions);
     Buffer sql = {0};
-    buffer_printf(&sql, "SELECT %s FROM %s%s ORDER BY", listing->key, listing->from,
+    buffer_printf(&sql, "SELECT %s FROM %s%s ORDER BY", list_query->key, list_query->from,
                   buffer_string(&conditions.sql));
     for (size_t i = 0; i < SORT_TERMS_MAX && selection->sort->terms[i]; i++)
         buffer_printf(&sql, "%s %s %s", i > 0 ? "," : "", selection->sort->terms[i],
                       selection->descending ? "DESC" : "ASC");
-    bool sorts_all = listing->has_no_index && selection->offset > RANKED_ROWS_MAX;
+    bool sorts_all = list_query->has_no_index && selection->offset > RANKED_ROWS_MAX;
     if (!sorts_all)
         buffer_printf(&sql, " LIMIT %" PRIu64 " OFFSET %" PRIu64, selection->limit,
                       selection->offset);
@@ -80,7 +80,8 @@ char **store_select(Store *store, const Selection *selection, uint64_t *total)
                              selection->limit);
 
     bool is_last = arrlenu(keys) < selection->limit && (keys || selection->offset == 0);
-    *total = is_last ? selection->offset + arrlenu(keys) : count_all(store, listing, &conditions);
+    *total =
+        is_last ? selection->offset + arrlenu(keys) : count_all(store, list_query, &conditions);
     buffer_free(&sql);
     buffer_free(&conditions.sql);
     return keys;
@@ -105,17 +106,17 @@ static Cell read_cell(const Rows *rows, int column)
     return cell;
 }
 
-void store_each_cell(Store *store, const Listing *listing, const char *key, CellVisitor *visit,
+void store_each_cell(Store *store, const ListQuery *list_query, const char *key, CellVisitor *visit,
                      void *context)
 {
-    Rows rows = query(store, listing->row, VALUES(TEXT(key)));
+    Rows rows = query(store, list_query->row, VALUES(TEXT(key)));
     int columns = rows_next(&rows) ? sqlite3_column_count(rows.statement) : 0;
     for (int column = 0; column < columns; column++) {
         Cell cell = read_cell(&rows, column);
         Record record;
         if (!text_equals(cell.name, text_of("record"))) {
             visit(&cell, context);
-        } else if (row_record(&rows, column, listing->kind, &record)) {
+        } else if (row_record(&rows, column, list_query->kind, &record)) {
             visit(&(Cell){CELL_RECORD, cell.name, .record = &record}, context);
             record_free(&record);
         }

@@ -1,4 +1,4 @@
-/* Lists that a reader pages through, filters and sorts. A Listing says what can be asked of one,
+/* Lists that a reader pages through, filters and sorts. A ListQuery says what can be asked of one,
  * and its names are those of the HTTP API. */
 #pragma once
 
@@ -38,10 +38,10 @@ typedef struct {
     bool has_no_index; /* for its orders */
     Filter filters[FILTERS_MAX];
     Sort sorts[SORTS_MAX]; /* the first is the default */
-} Listing;
+} ListQuery;
 
-extern const Listing WORKER_LISTING, CRASH_LISTING, CORPUS_LISTING, TYPE_LISTING, ATTRIBUTE_LISTING,
-    SIGNATURE_LISTING, HINT_LISTING, MUTATOR_LISTING;
+extern const ListQuery WORKER_LIST, CRASH_LIST, CORPUS_LIST, TYPE_LIST, ATTRIBUTE_LIST,
+    SIGNATURE_LIST, HINT_LIST, MUTATOR_LIST;
 /* The SQL functions that their filters call. */
 void define_search_functions(Store *store);
 
@@ -52,7 +52,7 @@ typedef struct {
 } FilterValue;
 
 typedef struct {
-    const Listing *listing;
+    const ListQuery *list_query;
     FilterValue values[FILTERS_MAX]; /* for each filter */
     const Sort *sort;
     bool descending;
@@ -74,5 +74,5 @@ typedef struct {
 } Cell;
 
 typedef void CellVisitor(const Cell *cell, void *context);
-void store_each_cell(Store *store, const Listing *listing, const char *key, CellVisitor *visit,
+void store_each_cell(Store *store, const ListQuery *list_query, const char *key, CellVisitor *visit,
                      void *context);

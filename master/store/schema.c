@@ -5,7 +5,7 @@
 static const char VERSION_1[] =
     "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
     "  command TEXT, recipe TEXT);"
-    /* The same of every build that the campaign has had, since a sample tells of its own. */
+    /* The same of every build that the campaign has had, since a reproducer tells of its own. */
     "CREATE TABLE builds (target TEXT, version TEXT, hash TEXT PRIMARY KEY, extension TEXT,"
     "  edges INTEGER, command TEXT, recipe TEXT);"
     "CREATE TABLE figures (name TEXT PRIMARY KEY, value INTEGER) WITHOUT ROWID;"
@@ -51,7 +51,7 @@ static const char VERSION_2[] =
     /* The build on which a user called the crash fixed. NULL if a retest did. */
     "ALTER TABLE crashes ADD COLUMN marked_on TEXT;"
     "ALTER TABLE crashes ADD COLUMN retest TEXT DEFAULT '';"
-    /* What a flaky crash was hit by, besides its sample. The key is a hash of the script. */
+    /* What a flaky crash was hit by, besides its reproducer. The key is a hash of the script. */
     "CREATE TABLE reproducers (position INTEGER PRIMARY KEY, bucket INTEGER, key INTEGER,"
     "  record BLOB, UNIQUE (bucket, key));"
     /* The crashes that wait for triage. Their records are in the journal. */
@@ -60,7 +60,7 @@ static const char VERSION_2[] =
     /* Records that could not be read, and the table that each came from. */
     "CREATE TABLE garbled (origin TEXT, key INTEGER, record BLOB);"
     /* Nothing can have come back in a campaign that has had one build. And what a retest calls
-     * fixed keeps the sample of an earlier build, so the rest was marked by a user. */
+     * fixed keeps the reproducer of an earlier build, so the rest was marked by a user. */
     "UPDATE crashes SET came_back = 0 WHERE (SELECT count(*) FROM builds) = 1;"
     "UPDATE crashes SET marked_on = build"
     "  WHERE state = 'fixed' AND NOT came_back AND build = (SELECT hash FROM build);";

@@ -3,7 +3,7 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
-#define FIGURE(name, member)                                                                       \
+#define STAT(name, member)                                                                         \
     {                                                                                              \
         name, offsetof(Stats, member)                                                              \
     }
@@ -12,30 +12,30 @@ static const struct {
     const char *name;
     size_t offset;
 } STATS[] = {
-    FIGURE("microseconds", progress.microseconds),
-    FIGURE("workers", progress.workers),
-    FIGURE("execs", progress.execs),
-    FIGURE("recent_speed", progress.recent_speed),
-    FIGURE("programs", progress.programs),
-    FIGURE("valid", progress.valid),
-    FIGURE("edges", progress.edges),
-    FIGURE("edges_total", progress.edges_total),
-    FIGURE("corpus", progress.corpus),
-    FIGURE("types", progress.types),
-    FIGURE("crashes", progress.crashes),
-    FIGURE("identity", identity),
-    FIGURE("epoch", epoch),
-    FIGURE("retired", retired),
-    FIGURE("timeouts", timeouts),
-    FIGURE("attributes", attributes),
-    FIGURE("signatures", signatures),
-    FIGURE("hints", hints),
-    FIGURE("mutators", mutators),
-    FIGURE("buckets", buckets),
-    FIGURE("hidden_crashes", hidden_crashes),
-    FIGURE("pending_crashes", pending_crashes),
-    FIGURE("revision", revision),
-    FIGURE("next_point", next_point),
+    STAT("microseconds", progress.microseconds),
+    STAT("workers", progress.workers),
+    STAT("execs", progress.execs),
+    STAT("recent_speed", progress.recent_speed),
+    STAT("programs", progress.programs),
+    STAT("valid", progress.valid),
+    STAT("edges", progress.edges),
+    STAT("edges_total", progress.edges_total),
+    STAT("corpus", progress.corpus),
+    STAT("types", progress.types),
+    STAT("crashes", progress.crashes),
+    STAT("identity", identity),
+    STAT("epoch", epoch),
+    STAT("retired", culled),
+    STAT("timeouts", timeouts),
+    STAT("attributes", attributes),
+    STAT("signatures", signatures),
+    STAT("hints", hints),
+    STAT("mutators", mutators),
+    STAT("buckets", buckets),
+    STAT("hidden_crashes", hidden_crashes),
+    STAT("pending_crashes", pending_crashes),
+    STAT("revision", revision),
+    STAT("next_point", next_point),
 };
 
 void store_begin(Store *store)
@@ -94,7 +94,7 @@ void store_read_build(Store *store, BuildFacts *build)
     if (rows_next(&rows) && row_number(&rows, 4) <= EDGES_MAX)
         *build = row_build(&rows, 0);
     else
-        database_blame(store, "the record of its build is damaged");
+        database_fail(store, "the record of its build is damaged");
     rows_end(&rows);
 }
 

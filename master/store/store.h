@@ -27,7 +27,7 @@ typedef struct {
     uint64_t identity; /* for life */
     uint64_t epoch;
     uint64_t timeouts;
-    uint64_t retired; /* of the corpus */
+    uint64_t culled; /* of the corpus */
     uint64_t attributes;
     uint64_t signatures;
     uint64_t hints;

@@ -168,11 +168,11 @@ def test_a_mistake_gets_its_status_and_its_cause(api, path, body, status, words)
 
 def test_the_api_and_the_commands_agree(api, grown):
     assert api.read("/api/v1/campaigns") == grown.json("status")
-    figures = api.read("/api/v1/campaigns/mruby")
+    stats = api.read("/api/v1/campaigns/mruby")
     for part in ("crashes", "corpus", "types", "attributes", "signatures"):
-        assert api.read(part)["total"] == figures[part], part
+        assert api.read(part)["total"] == stats[part], part
     assert api.read("coverage")["edges"] == api.read("coverage/functions")["edges"]
-    assert api.read("coverage")["edges"] == api.rows("timeline")[-1]["edges"] == figures["edges"]
+    assert api.read("coverage")["edges"] == api.rows("timeline")[-1]["edges"] == stats["edges"]
     assert len(api.rows("timeline?points=20")) <= 20
     crashes = api.rows("crashes?limit=500")
     assert len(crashes) > 100
@@ -439,9 +439,9 @@ def test_off_loopback_all_data_needs_the_token(grown):
 
 
 def test_coverage_adds_up_and_genhtml_renders_it(grown):
-    files, figures = grown.json("coverage")["files"], grown.json("status")["campaigns"][0]
-    for figure in ("edges", "edges_total"):
-        assert sum(file[figure] for file in files) == figures[figure]
+    files, stats = grown.json("coverage")["files"], grown.json("status")["campaigns"][0]
+    for stat in ("edges", "edges_total"):
+        assert sum(file[stat] for file in files) == stats[stat]
     unreached = [file["edges_total"] - file["edges"] for file in files]
     assert unreached == sorted(unreached, reverse=True)
     assert "src/vm.c" in grown("coverage").stdout

@@ -111,15 +111,15 @@ def search(page, view, text):
     wait_until(lambda: "q=" in page.driver.current_url, "the search in the address")
 
 
-def figure(page, name):
-    return int(page.texts(f'[data-figure="{name}"] b')[0].replace(",", ""))
+def stat(page, name):
+    return int(page.texts(f'[data-stat="{name}"] b')[0].replace(",", ""))
 
 
 def test_the_overview_agrees_with_status_and_warns(page, stopped):
     page.go("#/")
-    figures = status(stopped)
+    stats = status(stopped)
     for name in ("Edges", "Crashes", "Corpus", "Types"):
-        assert figure(page, name) == figures[name.lower()]
+        assert stat(page, name) == stats[name.lower()]
     assert len(page.texts("time-chart:has(canvas)")) == 4
     page.await_text(".notice", "This campaign is stopped")
 
@@ -470,7 +470,7 @@ def test_without_the_token_only_summaries_show(page, stopped):
     page.click("button", "Sign out")
     page.await_text("h1", "Sign in")
     page.go("#/mruby/overview")
-    assert figure(page, "Crashes") > 0 and page.texts("td") == []
+    assert stat(page, "Crashes") > 0 and page.texts("td") == []
     page.go("#/mruby/crashes")
     page.find("[name=token]").send_keys(stopped.token, Keys.ENTER)
     page.find("td a")
@@ -544,7 +544,7 @@ def test_it_follows_a_campaign_from_its_start_and_across_a_restart(visitor, spec
     visitor.go("#/mruby/overview")
     workers = [start_worker(specular), start_worker(specular)]
     visitor.await_text("header", "running, 2 workers")
-    wait_until(lambda: figure(visitor, "Edges") > 0, "new edges on the page")
+    wait_until(lambda: stat(visitor, "Edges") > 0, "new edges on the page")
     visitor.go("#/mruby/workers")
     visitor.await_text("td", "present")
     names = visitor.texts("td:first-child")

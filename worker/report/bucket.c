@@ -51,7 +51,7 @@ static bool is_helper(const Frame *stack, ptrdiff_t at, const Build *build)
 }
 
 /* libc has then named the function that is at fault, unlike after assert(0). */
-static bool crash_status_condition(const char *message)
+static bool names_a_condition(const char *message)
 {
     const char *condition = message ? text_following(message, ": Assertion `") : NULL;
     return condition && !text_starts(condition, "0") && !text_starts(condition, "false") &&
@@ -64,7 +64,7 @@ static ptrdiff_t count_wrappers(const Classification *classification, const Fram
                                 const Build *build)
 {
     ptrdiff_t count = 0;
-    if (classification->class != CRASH_ASSERTION || crash_status_condition(classification->message))
+    if (classification->class != CRASH_ASSERTION || names_a_condition(classification->message))
         return 0;
     for (ptrdiff_t i = 0; i < arrlen(stack); i++) {
         if (stack[i].foreign)
@@ -76,11 +76,11 @@ static ptrdiff_t count_wrappers(const Classification *classification, const Fram
     return count;
 }
 
-/* The frame that a crash is laid to, or -1. Ignored frames above the first real function are
+/* The frame that a crash is blamed on, or -1. Ignored frames above the first real function are
  * allocators, and are passed over. One below it dispatches a script's call, and who made that call
  * is no part of the bug. */
-static ptrdiff_t find_culprit(const Frame *stack, ptrdiff_t wrappers, bool trusts_helpers,
-                              const Build *build)
+static ptrdiff_t find_blamed_frame(const Frame *stack, ptrdiff_t wrappers, bool trusts_helpers,
+                                   const Build *build)
 {
     ptrdiff_t helper = -1;
     bool left_function = false;
@@ -110,13 +110,14 @@ static bool has_found_null(const Classification *classification, const Frame *st
            !stack->inlined && stack->line_in_function > FIRST_LINES;
 }
 
-/* Bad arithmetic is a function's own doing too, whoever called it. */
-static ptrdiff_t culprit_of(const Classification *classification, const Frame *stack,
-                            const Build *build)
+/* Bad arithmetic too is blamed on the function itself, whoever called it. */
+static ptrdiff_t blamed_frame(const Classification *classification, const Frame *stack,
+                              const Build *build)
 {
-    bool is_own_doing =
+    bool blames_itself =
         classification->class == CRASH_UNDEFINED_BEHAVIOUR || has_found_null(classification, stack);
-    return find_culprit(stack, count_wrappers(classification, stack, build), !is_own_doing, build);
+    return find_blamed_frame(stack, count_wrappers(classification, stack, build), !blames_itself,
+                             build);
 }
 
 static uint64_t hash_frame(uint64_t hash, const Frame *stack, ptrdiff_t at, const Build *build)
@@ -157,12 +158,13 @@ static uint64_t hash_use_after_free(uint64_t hash, const Frame *use, const Frame
         if (ignored || use[i].foreign)
             continue;
         left_function |= !use[i].inlined;
-        ptrdiff_t holder = find_same_call(freeing, &use[i], &use[i + 1]);
-        if (holder > 0)
-            return hash_string(hash_frame(hash, use, i, build), freeing[holder - 1].key);
+        ptrdiff_t shared = find_same_call(freeing, &use[i], &use[i + 1]);
+        if (shared > 0)
+            return hash_string(hash_frame(hash, use, i, build), freeing[shared - 1].key);
     }
-    hash = hash_string(hash_frame(hash, use, find_culprit(use, 0, true, build), build), "freed by");
-    return hash_frame(hash, freeing, find_culprit(freeing, 0, false, build), build);
+    hash = hash_string(hash_frame(hash, use, find_blamed_frame(use, 0, true, build), build),
+                       "freed by");
+    return hash_frame(hash, freeing, find_blamed_frame(freeing, 0, false, build), build);
 }
 
 /* The functions that repeat in the outer half of the trace, in order of name: where the stack ran
@@ -204,28 +206,27 @@ static uint64_t hash_message(uint64_t hash, const char *message)
     return hash;
 }
 
-uint64_t bucket_of(const Classification *classification, const ParsedReport *parsed_report,
+uint64_t bucket_of(const Classification *classification, const ParsedReport *report,
                    const Build *build)
 {
     uint64_t hash =
         hash_string(0, classification->family ? classification->family : classification->kind);
-    Frame *cycle = find_cycle(classification, parsed_report->crash_stack);
+    Frame *cycle = find_cycle(classification, report->crash_stack);
     if (cycle) {
         hash = hash_cycle(hash, cycle, build);
         arrfree(cycle);
         return hash;
     }
     /* An overflow may land in freed memory, but that is chance. */
-    if (parsed_report->freeing_stack && !classification->family)
-        return hash_use_after_free(hash, parsed_report->crash_stack, parsed_report->freeing_stack,
-                                   build);
+    if (report->free_stack && !classification->family)
+        return hash_use_after_free(hash, report->crash_stack, report->free_stack, build);
 
-    const Frame *stack = parsed_report->crash_stack;
-    ptrdiff_t culprit = culprit_of(classification, stack, build);
-    hash = hash_frame(hash, stack, culprit, build);
+    const Frame *stack = report->crash_stack;
+    ptrdiff_t blamed = blamed_frame(classification, stack, build);
+    hash = hash_frame(hash, stack, blamed, build);
     /* What looks like a wrapper may be one of several methods that do nothing but abort. */
     ptrdiff_t wrapper = count_wrappers(classification, stack, build) - 1;
-    if (wrapper >= 0 && wrapper != culprit && !is_helper(stack, wrapper, build))
+    if (wrapper >= 0 && wrapper != blamed && !is_helper(stack, wrapper, build))
         hash = hash_frame(hash, stack, wrapper, build);
     /* A script chooses the message of a deliberate abort. */
     if (classification->message && !crash_class_is_hidden(classification->class))
@@ -242,30 +243,30 @@ static char **first_names(const Frame *stack, ptrdiff_t first, char *const *left
     return names;
 }
 
-static bool is_behind_helpers(const Frame *stack, ptrdiff_t first, ptrdiff_t culprit,
+static bool is_behind_helpers(const Frame *stack, ptrdiff_t first, ptrdiff_t blamed,
                               const Build *build)
 {
     int above = 0;
     bool has_helper = false;
-    for (ptrdiff_t i = first; i < culprit; i++) {
+    for (ptrdiff_t i = first; i < blamed; i++) {
         above += !stack[i].foreign;
         has_helper |= !stack[i].foreign && !is_ignored(&stack[i], build);
     }
     return has_helper && above >= FRAMES_SHOWN;
 }
 
-char **bucket_frames(const Classification *classification, const ParsedReport *parsed_report,
+char **bucket_frames(const Classification *classification, const ParsedReport *report,
                      const Build *build)
 {
-    const Frame *stack = parsed_report->crash_stack;
+    const Frame *stack = report->crash_stack;
     Frame *cycle = find_cycle(classification, stack);
-    ptrdiff_t culprit = culprit_of(classification, stack, build);
-    ptrdiff_t first = MIN(count_wrappers(classification, stack, build), MAX(culprit, 0));
+    ptrdiff_t blamed = blamed_frame(classification, stack, build);
+    ptrdiff_t first = MIN(count_wrappers(classification, stack, build), MAX(blamed, 0));
     char **names = first_names(cycle, 0, build->crash_rules.ignored_frames);
     if (!names)
         names = first_names(cycle ? cycle : stack, first, NULL);
-    if (!cycle && !parsed_report->freeing_stack && is_behind_helpers(stack, first, culprit, build))
-        arrput(names, string_copy(stack[culprit].function));
+    if (!cycle && !report->free_stack && is_behind_helpers(stack, first, blamed, build))
+        arrput(names, string_copy(stack[blamed].function));
     arrfree(cycle);
     return names;
 }

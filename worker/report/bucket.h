@@ -1,16 +1,16 @@
-/* The identity of a crash. It holds no address and no path, so it is the same in every run, on
- * every node and after a rebuild. */
+/* Computing a crash's bucket, which is its identity. It holds no address and no path, so it is the
+ * same in every run, on every node and after a rebuild. */
 #pragma once
 
 #include "worker/report/classify.h"
 
 enum { FRAMES_SHOWN = 3 };
 
-uint64_t bucket_of(const Classification *classification, const ParsedReport *parsed_report,
+uint64_t bucket_of(const Classification *classification, const ParsedReport *report,
                    const Build *build);
 
 /* The frames to show with a crash, for strings_free(): the innermost in the interpreter's source
  * that are no wrappers around abort, and then the function at fault if they are all helpers; or for
  * endless recursion, the first of its cycle by name. */
-char **bucket_frames(const Classification *classification, const ParsedReport *parsed_report,
+char **bucket_frames(const Classification *classification, const ParsedReport *report,
                      const Build *build);

@@ -23,7 +23,7 @@ typedef struct {
 
 struct CallGraph {
     Count *counts;    /* a hash map, by demangled name */
-    Count *namesakes; /* the same, of how many of those end in each unqualified name */
+    Count *same_name; /* the same, of how many of those end in each unqualified name */
 };
 
 /* Returns where the bytes would call to, if they were a call; or 0. Bytes in the middle of another
@@ -99,61 +99,61 @@ static const char *unqualified_part(const char *name)
     return part;
 }
 
-static void add_count(CallGraph *callers, const Function *function)
+static void add_count(CallGraph *graph, const Function *function)
 {
     char *name = frame_demangle(function->name);
-    if (shgeti(callers->counts, name) < 0) {
-        uint32_t namesakes = shget(callers->namesakes, unqualified_part(name));
-        shput(callers->namesakes, unqualified_part(name), namesakes + 1);
+    if (shgeti(graph->counts, name) < 0) {
+        uint32_t same_name = shget(graph->same_name, unqualified_part(name));
+        shput(graph->same_name, unqualified_part(name), same_name + 1);
     }
     /* Overloads share a name, and so may static functions in several files. */
-    uint32_t others = callgraph_count(callers, name);
-    shput(callers->counts, name, MAX(function->callers, others));
+    uint32_t others = callgraph_count(graph, name);
+    shput(graph->counts, name, MAX(function->callers, others));
     free(name);
 }
 
-static void read_counts(CallGraph *callers, Elf *elf)
+static void read_counts(CallGraph *graph, Elf *elf)
 {
     GElf_Ehdr header;
     Function *functions = gelf_getehdr(elf, &header) ? read_functions(elf) : NULL;
     for (ptrdiff_t i = 0; i < hmlen(functions); i++)
         count_calls(header.e_machine, functions, &functions[i]);
     for (ptrdiff_t i = 0; i < hmlen(functions); i++)
-        add_count(callers, &functions[i]);
+        add_count(graph, &functions[i]);
     hmfree(functions);
 }
 
 CallGraph *callgraph_read(const char *path)
 {
-    CallGraph *callers = allocate(sizeof *callers);
-    sh_new_strdup(callers->counts);
-    sh_new_strdup(callers->namesakes);
+    CallGraph *graph = allocate(sizeof *graph);
+    sh_new_strdup(graph->counts);
+    sh_new_strdup(graph->same_name);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return callers;
+        return graph;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    read_counts(callers, elf);
+    read_counts(graph, elf);
     elf_end(elf);
     close(file);
-    return callers;
+    return graph;
 }
 
-void callgraph_free(CallGraph *callers)
+void callgraph_free(CallGraph *graph)
 {
-    if (!callers)
+    if (!graph)
         return;
-    shfree(callers->counts);
-    shfree(callers->namesakes);
-    free(callers);
+    shfree(graph->counts);
+    shfree(graph->same_name);
+    free(graph);
 }
 
-uint32_t callgraph_count(CallGraph *callers, const char *function)
+uint32_t callgraph_count(CallGraph *graph, const char *function)
 {
-    return shget(callers->counts, function);
+    return shget(graph->counts, function);
 }
 
-bool callgraph_is_ambiguous(CallGraph *callers, const char *unqualified)
+bool callgraph_is_ambiguous(CallGraph *graph, const char *unqualified)
 {
-    return shget(callers->namesakes, unqualified) > 1;
+    return shget(graph->same_name, unqualified) > 1;
 }

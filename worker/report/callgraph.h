@@ -9,7 +9,7 @@ typedef struct CallGraph CallGraph;
 
 /* A file that cannot be read, or that is for an unknown processor, has no calls. */
 CallGraph *callgraph_read(const char *path);
-void callgraph_free(CallGraph *callers);
-uint32_t callgraph_count(CallGraph *callers, const char *function);
+void callgraph_free(CallGraph *graph);
+uint32_t callgraph_count(CallGraph *graph, const char *function);
 /* Whether functions of several classes or namespaces have this name, such as "get". */
-bool callgraph_is_ambiguous(CallGraph *callers, const char *unqualified);
+bool callgraph_is_ambiguous(CallGraph *graph, const char *unqualified);

@@ -56,7 +56,7 @@ static const struct {
 static const struct {
     const char *start;
     const char *kind;
-} wordings[] = {
+} error_kinds[] = {
     {"attempting double-free", "double-free"},
     {"attempting free", "bad-free"},
     {"attempting to call", "bad-size-query"},
@@ -102,9 +102,9 @@ static bool set_kind(Classification *classification, const char *text)
 {
     static const char letters[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-";
-    for (size_t i = 0; i < COUNT_OF(wordings); i++)
-        if (text_starts(text, wordings[i].start))
-            text = wordings[i].kind;
+    for (size_t i = 0; i < COUNT_OF(error_kinds); i++)
+        if (text_starts(text, error_kinds[i].start))
+            text = error_kinds[i].kind;
     snprintf(classification->kind, sizeof classification->kind, "%.*s", (int)strspn(text, letters),
              text);
     return classification->kind[0] != '\0';
@@ -116,31 +116,31 @@ static bool is_whole(const char *text)
     return text && strchr(text, ' ');
 }
 
-static bool read_sanitizer_kind(Classification *classification, const ParsedReport *parsed_report)
+static bool read_sanitizer_kind(Classification *classification, const ParsedReport *report)
 {
-    if (is_whole(parsed_report->error) && set_kind(classification, parsed_report->error))
+    if (is_whole(report->error) && set_kind(classification, report->error))
         return true;
-    if (is_whole(parsed_report->summary) && set_kind(classification, parsed_report->summary))
+    if (is_whole(report->summary) && set_kind(classification, report->summary))
         return true;
-    return parsed_report_find(parsed_report, ": runtime error: ") &&
+    return parsed_report_find(report, ": runtime error: ") &&
            set_kind(classification, "undefined-behavior");
 }
 
-static const char *find_own_message(const ParsedReport *parsed_report, const Build *build)
+static const char *find_own_message(const ParsedReport *report, const Build *build)
 {
-    for (ptrdiff_t i = arrlen(parsed_report->preamble) - 1; i >= 0; i--)
-        if (text_matches(parsed_report->preamble[i], build->crash_rules.fatal_messages))
-            return parsed_report->preamble[i];
+    for (ptrdiff_t i = arrlen(report->preamble) - 1; i >= 0; i--)
+        if (text_matches(report->preamble[i], build->crash_rules.fatal_messages))
+            return report->preamble[i];
     return NULL;
 }
 
-static const char *find_message(const ParsedReport *parsed_report, const Build *build)
+static const char *find_message(const ParsedReport *report, const Build *build)
 {
-    const char *own = find_own_message(parsed_report, build);
-    ptrdiff_t count = arrlen(parsed_report->preamble);
+    const char *own = find_own_message(report, build);
+    ptrdiff_t count = arrlen(report->preamble);
     for (ptrdiff_t i = count - 1; !own && i >= MAX(count - MESSAGE_DISTANCE_MAX, 0); i--)
-        if (has_any(parsed_report->preamble[i], fatal_words, COUNT_OF(fatal_words)))
-            return parsed_report->preamble[i];
+        if (has_any(report->preamble[i], fatal_words, COUNT_OF(fatal_words)))
+            return report->preamble[i];
     return own;
 }
 
@@ -164,25 +164,25 @@ static bool has_traces_of_report(const Ending *ending)
     return false;
 }
 
-bool ending_bears_out(const Ending *ending, const ParsedReport *parsed_report, const Build *build)
+bool ending_confirms_report(const Ending *ending, const ParsedReport *report, const Build *build)
 {
-    if (parsed_report->may_go_on)
+    if (report->may_go_on)
         return ending->kind == ENDING_EXIT && ending->code == SANITIZER_EXIT_STATUS;
     if (ending->kind != ENDING_EXIT || ending->code == SANITIZER_EXIT_STATUS)
         return true;
     /* An engine that was built elsewhere may not heed our options. Its status is then also that of
      * an uncaught exception, so one line is not enough. */
     return build->protocol != PROTOCOL_DRIVER && ending->code == SANITIZER_DEFAULT_EXIT_STATUS &&
-           (parsed_report->crash_stack || parsed_report->summary);
+           (report->crash_stack || report->summary);
 }
 
-static bool read_kind(Classification *classification, const ParsedReport *parsed_report,
+static bool read_kind(Classification *classification, const ParsedReport *report,
                       const Ending *ending, const Build *build)
 {
     if (ending->kind == ENDING_EXIT && ending->code == 0)
         return false;
     /* A report outranks a limit that was reached while it was being printed. */
-    if (read_sanitizer_kind(classification, parsed_report))
+    if (read_sanitizer_kind(classification, report))
         return true;
     switch (ending->kind) {
     case ENDING_TIMEOUT:
@@ -194,17 +194,17 @@ static bool read_kind(Classification *classification, const ParsedReport *parsed
     case ENDING_EXIT:
         break;
     }
-    if (find_own_message(parsed_report, build))
+    if (find_own_message(report, build))
         return set_kind(classification, "fatal-error");
     return ending->code == SANITIZER_EXIT_STATUS && has_traces_of_report(ending) &&
            set_kind(classification, UNKNOWN);
 }
 
 /* For an address that is not canonical, the kernel reports 0, and ASan adds a hint. */
-static bool is_near_null(const ParsedReport *parsed_report)
+static bool is_near_null(const ParsedReport *report)
 {
-    const char *text = parsed_report_find(parsed_report, "unknown address 0x");
-    if (!is_whole(text) || parsed_report_find(parsed_report, "high value address"))
+    const char *text = parsed_report_find(report, "unknown address 0x");
+    if (!is_whole(text) || parsed_report_find(report, "high value address"))
         return false;
     uint64_t address = strtoull(text, NULL, 16);
     return address < NULL_REGION_SIZE || -address < NULL_REGION_SIZE;
@@ -229,54 +229,52 @@ static bool is_deliberate(const Frame *stack, const Build *build)
 
 /* Nothing announces a fault, so the line before one may well be the script's. */
 static bool follows_failed_allocation(const Classification *classification,
-                                      const ParsedReport *parsed_report)
+                                      const ParsedReport *report)
 {
-    const char *last = parsed_report->preamble ? arrlast(parsed_report->preamble) : "";
+    const char *last = report->preamble ? arrlast(report->preamble) : "";
     if (!classification->message && !is_in_family(classification, ABORT))
         return strstr(last, "WARNING: AddressSanitizer failed to allocate 0x");
     return has_any(classification->message ? classification->message : last, memory_words,
                    COUNT_OF(memory_words));
 }
 
-static void refine(Classification *classification, const ParsedReport *parsed_report,
-                   const Build *build)
+static void refine(Classification *classification, const ParsedReport *report, const Build *build)
 {
     bool aborts = is_in_family(classification, ABORT);
     bool faults = is_in_family(classification, FAULT);
-    bool faults_near_null = faults && is_near_null(parsed_report);
+    bool faults_near_null = faults && is_near_null(report);
     if (aborts)
-        classification->message = find_message(parsed_report, build);
+        classification->message = find_message(report, build);
     /* Some interpreters end a failed check with a write to address 0. */
     if (faults_near_null) {
-        classification->message = find_own_message(parsed_report, build);
+        classification->message = find_own_message(report, build);
         classification->class = classification->message ? CRASH_ASSERTION : CRASH_NULL_DEREFERENCE;
     }
     if (classification->class == CRASH_MEMORY_READ &&
-        (parsed_report_find(parsed_report, "WRITE of size") ||
-         parsed_report_find(parsed_report, "by a WRITE")))
+        (parsed_report_find(report, "WRITE of size") || parsed_report_find(report, "by a WRITE")))
         classification->class = CRASH_MEMORY_WRITE;
 
-    if ((aborts || faults) && is_deliberate(parsed_report->crash_stack, build)) {
+    if ((aborts || faults) && is_deliberate(report->crash_stack, build)) {
         classification->class = CRASH_DELIBERATE_ABORT;
     } else if ((aborts || faults_near_null || classification->class == CRASH_NULL_DEREFERENCE) &&
-               follows_failed_allocation(classification, parsed_report)) {
+               follows_failed_allocation(classification, report)) {
         classification->class = CRASH_OUT_OF_MEMORY;
         classification->family = OUT_OF_MEMORY;
     }
 }
 
-bool classify(Classification *classification, const ParsedReport *parsed_report,
-              const Ending *ending, const Build *build)
+bool classify(Classification *classification, const ParsedReport *report, const Ending *ending,
+              const Build *build)
 {
     *classification = (Classification){0};
-    if (!read_kind(classification, parsed_report, ending, build))
+    if (!read_kind(classification, report, ending, build))
         return false;
     size_t row = 0;
     while (fnmatch(kinds[row].pattern, classification->kind, 0) != 0)
         row++;
     classification->class = kinds[row].class;
     classification->family = kinds[row].family;
-    refine(classification, parsed_report, build);
+    refine(classification, report, build);
     /* The values decide whether a bad pointer is null, wild, or just past an object. */
     if (is_in_family(classification, FAULT))
         classification->family = OUT_OF_BOUNDS;

@@ -11,13 +11,13 @@ typedef struct {
     CrashClass class;
     /* Shared by the kinds that one bug shows by turns. NULL if the kind stands alone. */
     const char *family;
-    const char *message; /* the interpreter's last words, in the parsed report; or NULL */
+    const char *message; /* the interpreter's fatal message, in the parsed report; or NULL */
 } Classification;
 
 /* Whether the process ended as one does after a report. If not, the script printed the text,
  * or the process went on after it. */
-bool ending_bears_out(const Ending *ending, const ParsedReport *parsed_report, const Build *build);
+bool ending_confirms_report(const Ending *ending, const ParsedReport *report, const Build *build);
 
 /* Returns false if there was no crash. */
-bool classify(Classification *classification, const ParsedReport *parsed_report,
-              const Ending *ending, const Build *build);
+bool classify(Classification *classification, const ParsedReport *report, const Ending *ending,
+              const Build *build);

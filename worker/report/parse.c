@@ -7,9 +7,9 @@ enum {
     OUTPUT_SIZE_MAX = 256 * 1024,
     /* Some interpreters print pages about themselves between their message and their abort. */
     PREAMBLE_LINES_MAX = 2000,
-    PASSAGES_MAX = 8,
-    PASSAGE_LINES_MAX = 12,
-    PASSAGE_FRAMES_MAX = 1024,
+    SECTIONS_MAX = 8,
+    SECTION_LINES_MAX = 12,
+    SECTION_FRAMES_MAX = 1024,
 };
 
 /* How the sandbox starts the stack of an interpreter that it traces. The kind of crash follows. */
@@ -88,67 +88,67 @@ static bool is_filler(const char *line)
            strstr(line, "can not provide additional info");
 }
 
-static void add_line(ParsedReport *parsed_report, Symbolizer *symbolizer, const char *line)
+static void add_line(ParsedReport *report, Symbolizer *symbolizer, const char *line)
 {
     bool is_frame = symbolizer_accepts(line);
-    if (!parsed_report->passages || (!is_frame && arrlast(parsed_report->passages).stack))
-        arrput(parsed_report->passages, (ReportSection){0});
-    ReportSection *passage = &arrlast(parsed_report->passages);
-    if (is_frame && arrlen(passage->stack) < PASSAGE_FRAMES_MAX)
-        symbolizer_add_frames(symbolizer, line, &passage->stack);
-    else if (!is_frame && arrlen(passage->lines) < PASSAGE_LINES_MAX)
-        arrput(passage->lines, text_without_paths(without_process_id(line)));
+    if (!report->sections || (!is_frame && arrlast(report->sections).stack))
+        arrput(report->sections, (ReportSection){0});
+    ReportSection *section = &arrlast(report->sections);
+    if (is_frame && arrlen(section->stack) < SECTION_FRAMES_MAX)
+        symbolizer_add_frames(symbolizer, line, &section->stack);
+    else if (!is_frame && arrlen(section->lines) < SECTION_LINES_MAX)
+        arrput(section->lines, text_without_paths(without_process_id(line)));
 }
 
-static void read_report(ParsedReport *parsed_report, Symbolizer *symbolizer, char *const *lines,
+static void read_report(ParsedReport *report, Symbolizer *symbolizer, char *const *lines,
                         ptrdiff_t start)
 {
     for (ptrdiff_t i = start; i < arrlen(lines); i++) {
         if (text_starts(lines[i], "SUMMARY: ")) {
             const char *summary = text_following(lines[i], "Sanitizer: ");
-            parsed_report->summary = summary ? string_copy(summary) : NULL;
+            report->summary = summary ? string_copy(summary) : NULL;
             return;
         }
         if (text_starts(lines[i], "Shadow bytes"))
             return;
-        if (!is_filler(lines[i]) && arrlen(parsed_report->passages) <= PASSAGES_MAX)
-            add_line(parsed_report, symbolizer, lines[i]);
+        if (!is_filler(lines[i]) && arrlen(report->sections) <= SECTIONS_MAX)
+            add_line(report, symbolizer, lines[i]);
     }
 }
 
-static bool passage_says(const ReportSection *passage, const char *words)
+static bool section_contains(const ReportSection *section, const char *words)
 {
-    array_each (line, passage->lines)
+    array_each (line, section->lines)
         if (strstr(*line, words))
             return true;
     return false;
 }
 
-static void find_landmarks(ParsedReport *parsed_report)
+static void find_error_and_stacks(ParsedReport *report)
 {
-    if (!parsed_report->passages)
+    if (!report->sections)
         return;
-    const ReportSection *first = &parsed_report->passages[0];
+    const ReportSection *first = &report->sections[0];
     if (first->lines && is_error(first->lines[0])) {
         const char *error = text_following(first->lines[0], "Sanitizer");
-        parsed_report->error = error ? error + strspn(error, ": ") : NULL;
+        report->error = error ? error + strspn(error, ": ") : NULL;
     } else if (first->lines) {
-        parsed_report->error = text_following(first->lines[0], TRACED_HEADER);
-        parsed_report->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
+        report->error = text_following(first->lines[0], TRACED_HEADER);
+        report->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
     }
-    if (!passage_says(first, " by thread ") && !passage_says(first, " is located "))
-        parsed_report->crash_stack = first->stack;
-    array_each (passage, parsed_report->passages) {
-        frames_mark_interceptors(passage->stack);
-        if (!parsed_report->freeing_stack && passage_says(passage, "freed by thread"))
-            parsed_report->freeing_stack = passage->stack;
+    if (!section_contains(first, " by thread ") && !section_contains(first, " is located "))
+        report->crash_stack = first->stack;
+    array_each (section, report->sections) {
+        frames_mark_interceptors(section->stack);
+        if (!report->free_stack && section_contains(section, "freed by thread"))
+            report->free_stack = section->stack;
     }
 }
 
-void parsed_report_read(ParsedReport *parsed_report, Symbolizer *symbolizer, const char *output,
+void parsed_report_read(ParsedReport *report, Symbolizer *symbolizer, const char *output,
                         size_t size, bool seeks_report)
 {
-    *parsed_report = (ParsedReport){0};
+    *report = (ParsedReport){0};
     if (size > OUTPUT_SIZE_MAX) {
         output += size - OUTPUT_SIZE_MAX;
         size = OUTPUT_SIZE_MAX;
@@ -157,27 +157,27 @@ void parsed_report_read(ParsedReport *parsed_report, Symbolizer *symbolizer, con
     ptrdiff_t start = seeks_report ? find_start(lines) : arrlen(lines);
     for (ptrdiff_t i = MAX(start - PREAMBLE_LINES_MAX, 0); i < start; i++)
         if (!is_filler(lines[i]))
-            arrput(parsed_report->preamble, text_without_paths(without_process_id(lines[i])));
-    read_report(parsed_report, symbolizer, lines, start);
-    find_landmarks(parsed_report);
+            arrput(report->preamble, text_without_paths(without_process_id(lines[i])));
+    read_report(report, symbolizer, lines, start);
+    find_error_and_stacks(report);
     strings_free(lines);
 }
 
-void parsed_report_free(ParsedReport *parsed_report)
+void parsed_report_free(ParsedReport *report)
 {
-    array_each (passage, parsed_report->passages) {
-        strings_free(passage->lines);
-        arrfree(passage->stack);
+    array_each (section, report->sections) {
+        strings_free(section->lines);
+        arrfree(section->stack);
     }
-    arrfree(parsed_report->passages);
-    strings_free(parsed_report->preamble);
-    free(parsed_report->summary);
+    arrfree(report->sections);
+    strings_free(report->preamble);
+    free(report->summary);
 }
 
-const char *parsed_report_find(const ParsedReport *parsed_report, const char *marker)
+const char *parsed_report_find(const ParsedReport *report, const char *marker)
 {
-    array_each (passage, parsed_report->passages)
-        array_each (line, passage->lines)
+    array_each (section, report->sections)
+        array_each (line, section->lines)
             if (strstr(*line, marker))
                 return text_following(*line, marker);
     return NULL;

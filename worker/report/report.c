@@ -5,7 +5,7 @@
 #include "worker/report/bucket.h"
 #include "worker/report/text.h"
 
-enum { CRASH_FRAMES_SHOWN = 32, OTHER_FRAMES_SHOWN = 12, LAST_WORDS_SHOWN = 8 };
+enum { CRASH_FRAMES_SHOWN = 32, OTHER_FRAMES_SHOWN = 12, LAST_LINES_SHOWN = 8 };
 
 struct ReportReader {
     const Build *build;
@@ -39,7 +39,7 @@ void report_reader_free(ReportReader *reader)
 }
 
 /* The outermost frames are libc's and the driver's, which mean nothing to a maintainer. */
-static ptrdiff_t telling_length(const Frame *stack)
+static ptrdiff_t shown_length(const Frame *stack)
 {
     ptrdiff_t length = arrlen(stack);
     while (length > 0 && stack[length - 1].foreign)
@@ -49,7 +49,7 @@ static ptrdiff_t telling_length(const Frame *stack)
 
 static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
 {
-    ptrdiff_t length = telling_length(stack);
+    ptrdiff_t length = shown_length(stack);
     for (ptrdiff_t i = 0; i < MIN(length, shown); i++) {
         buffer_printf(text, "    #%td %s", i, stack[i].function);
         /* A module without a dot is the binary, whose name is only ours. */
@@ -63,15 +63,15 @@ static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
         buffer_printf(text, "    ... %td more\n", length - shown);
 }
 
-static void write_passages(Buffer *text, const ParsedReport *parsed_report)
+static void write_sections(Buffer *text, const ParsedReport *report)
 {
-    array_each (passage, parsed_report->passages) {
-        bool is_first = passage == parsed_report->passages;
+    array_each (section, report->sections) {
+        bool is_first = section == report->sections;
         if (!is_first)
             buffer_add_byte(text, '\n');
-        array_each (line, passage->lines)
+        array_each (line, section->lines)
             buffer_printf(text, "%s\n", *line);
-        write_stack(text, passage->stack, is_first ? CRASH_FRAMES_SHOWN : OTHER_FRAMES_SHOWN);
+        write_stack(text, section->stack, is_first ? CRASH_FRAMES_SHOWN : OTHER_FRAMES_SHOWN);
     }
 }
 
@@ -95,17 +95,17 @@ static void write_ending(Buffer *text, const Ending *ending)
 }
 
 static void write_report(Buffer *text, const Classification *classification,
-                         const ParsedReport *parsed_report, const Ending *ending)
+                         const ParsedReport *report, const Ending *ending)
 {
-    ptrdiff_t count = arrlen(parsed_report->preamble);
+    ptrdiff_t count = arrlen(report->preamble);
     if (classification->message)
         buffer_printf(text, "%s\n", text_without_program(classification->message));
-    else if (!parsed_report->passages)
-        for (ptrdiff_t i = MAX(count - LAST_WORDS_SHOWN, 0); i < count; i++)
-            buffer_printf(text, "%s\n", parsed_report->preamble[i]);
+    else if (!report->sections)
+        for (ptrdiff_t i = MAX(count - LAST_LINES_SHOWN, 0); i < count; i++)
+            buffer_printf(text, "%s\n", report->preamble[i]);
 
-    if (parsed_report->passages)
-        write_passages(text, parsed_report);
+    if (report->sections)
+        write_sections(text, report);
     else
         write_ending(text, ending);
 
@@ -117,27 +117,25 @@ static void write_report(Buffer *text, const Classification *classification,
 
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
 {
-    ParsedReport parsed_report;
+    ParsedReport report;
     Classification classification;
-    parsed_report_read(&parsed_report, reader->symbolizer, ending->output, ending->output_size,
-                       true);
-    if (!ending_bears_out(ending, &parsed_report, reader->build)) {
-        parsed_report_free(&parsed_report);
-        parsed_report_read(&parsed_report, reader->symbolizer, ending->output, ending->output_size,
-                           false);
+    parsed_report_read(&report, reader->symbolizer, ending->output, ending->output_size, true);
+    if (!ending_confirms_report(ending, &report, reader->build)) {
+        parsed_report_free(&report);
+        parsed_report_read(&report, reader->symbolizer, ending->output, ending->output_size, false);
     }
-    bool crashed = classify(&classification, &parsed_report, ending, reader->build);
+    bool crashed = classify(&classification, &report, ending, reader->build);
     if (crashed) {
         *crash = (CrashRecord){
-            .bucket = bucket_of(&classification, &parsed_report, reader->build),
+            .bucket = bucket_of(&classification, &report, reader->build),
             .kind = string_copy(classification.kind),
             .class = classification.class,
-            .frames = bucket_frames(&classification, &parsed_report, reader->build),
+            .frames = bucket_frames(&classification, &report, reader->build),
         };
-        for (ptrdiff_t i = 0; i < MIN(arrlen(parsed_report.crash_stack), STACK_FRAMES_MAX); i++)
-            arrput(crash->stack, string_copy(parsed_report.crash_stack[i].function));
-        write_report(&crash->report, &classification, &parsed_report, ending);
+        for (ptrdiff_t i = 0; i < MIN(arrlen(report.crash_stack), STACK_FRAMES_MAX); i++)
+            arrput(crash->stack, string_copy(report.crash_stack[i].function));
+        write_report(&crash->report, &classification, &report, ending);
     }
-    parsed_report_free(&parsed_report);
+    parsed_report_free(&report);
     return crashed;
 }

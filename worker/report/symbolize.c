@@ -28,7 +28,7 @@ typedef struct {
 struct Symbolizer {
     const Build *build;
     Module *modules;
-    CallGraph *callers;    /* NULL until it is needed */
+    CallGraph *graph;      /* NULL until it is needed */
     uint64_t last_address; /* of the last symbolized line */
 };
 
@@ -59,7 +59,7 @@ static void forget_modules(Symbolizer *symbolizer)
 void symbolizer_free(Symbolizer *symbolizer)
 {
     forget_modules(symbolizer);
-    callgraph_free(symbolizer->callers);
+    callgraph_free(symbolizer->graph);
     free(symbolizer);
 }
 
@@ -112,19 +112,19 @@ static const Frame *look_up(Module *module, uint64_t address)
 /* One binary's serve for all, or a function near a limit would split a bug between them. */
 static CallGraph *callgraph_of(Symbolizer *symbolizer)
 {
-    if (!symbolizer->callers) {
+    if (!symbolizer->graph) {
         const char *file = symbolizer->build->variants[VARIANT_SANITIZED].file;
         char *path = file ? path_in_build(symbolizer->build, file) : NULL;
-        symbolizer->callers = callgraph_read(path ? path : "");
+        symbolizer->graph = callgraph_read(path ? path : "");
         free(path);
     }
-    return symbolizer->callers;
+    return symbolizer->graph;
 }
 
-static void weigh(Frame *frame, CallGraph *callers)
+static void add_call_counts(Frame *frame, CallGraph *graph)
 {
-    frame->popular = callgraph_count(callers, frame->function) >= POPULAR_CALLERS_MIN;
-    if (callgraph_is_ambiguous(callers, frame->key))
+    frame->popular = callgraph_count(graph, frame->function) >= POPULAR_CALLERS_MIN;
+    if (callgraph_is_ambiguous(graph, frame->key))
         memcpy(frame->key, frame->function, sizeof frame->key);
 }
 
@@ -150,7 +150,7 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
         arrput(*stack, *frame);
         arrlast(*stack).foreign |= is_foreign;
         if (own)
-            weigh(&arrlast(*stack), callgraph_of(symbolizer));
+            add_call_counts(&arrlast(*stack), callgraph_of(symbolizer));
     }
     if (!frames) {
         char *name = string_format("%s+0x%" PRIx64, basename(module), address);

@@ -76,7 +76,7 @@ Test(campaign, takes_no_batch_that_follows_one_which_it_lacks)
 {
     count(7, 3, 1);
     cr_assert_eq(expect_going_back(7, 9, 0), 3);
-    cr_assert_eq(expect_going_back(7, 9, 0), 3, "a receipt may be lost");
+    cr_assert_eq(expect_going_back(7, 9, 0), 3, "an ack may be lost");
     cr_assert_eq(expect_going_back(8, 9, 0), 0);
 }
 

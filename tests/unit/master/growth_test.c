@@ -23,16 +23,16 @@ static Record spanning(uint64_t id, uint32_t first, uint32_t last, uint32_t micr
     return record;
 }
 
-Test(growth, retires_a_program_once_cheaper_ones_reach_all_its_edges)
+Test(growth, culls_a_program_once_cheaper_ones_reach_all_its_edges)
 {
     deliver_one(spanning(1, 10, 11, 900));
     deliver_one(spanning(2, 9, 10, 100));
     deliver_one(spanning(3, 11, 12, 2000));
-    cr_assert_eq(campaign_stats(campaign)->retired, 0);
+    cr_assert_eq(campaign_stats(campaign)->culled, 0);
     reopen_campaign();
     deliver_one(spanning(4, 11, 13, 1000));
     deliver_one(spanning(5, 11, 14, 100));
-    cr_assert_eq(campaign_stats(campaign)->retired, 3);
+    cr_assert_eq(campaign_stats(campaign)->culled, 3);
     deliver_one(spanning(1, 10, 20, 900));
     Record *records = records_for_a_newcomer();
     cr_assert(arrlen(records) == 2 && records[0].program.id == 2 && records[1].program.id == 5);
@@ -49,7 +49,7 @@ Test(growth, keeps_the_source_of_a_rare_type_and_a_parent_that_only_a_raiser_cov
     deliver_one(spanning(2, 5, 5, 900));
     deliver_one(raiser);
     deliver_one(spanning(4, 1, 2, 1));
-    cr_assert_eq(campaign_stats(campaign)->retired, 0);
+    cr_assert_eq(campaign_stats(campaign)->culled, 0);
 }
 
 Test(growth, leaves_common_edges_out_of_records_and_still_tells_of_every_edge)

@@ -33,27 +33,27 @@ static bool collect(void *context, Record **found, Counters *counters, Error *er
     return true;
 }
 
-static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
+static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
                    Error *error)
 {
     (void)context, (void)error;
     if (new_build.quiet_retests-- <= 0)
-        *now = crash(OTHER, new_build.class, sample->reproducer.script.data, RUNS).crash;
+        *now = crash(OTHER, new_build.class, old->reproducer.script.data, RUNS).crash;
     else if (new_build.doubt)
         buffer_add_string(doubt, new_build.doubt);
     return true;
 }
 
-static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
+static bool is_same_bug(void *context, const CrashRecord *old, const CrashRecord *now)
 {
-    (void)context, (void)sample, (void)now;
+    (void)context, (void)old, (void)now;
     return new_build.shares_frames;
 }
 
-static void note(void *context, const CrashRecord *sample, Fate fate, const char *doubt)
+static void note(void *context, const CrashRecord *old, Fate fate, const char *doubt)
 {
     (void)doubt;
-    if (sample->bucket == OLD)
+    if (old->bucket == OLD)
         *(Fate *)context = fate;
 }
 
@@ -180,7 +180,7 @@ Test(retarget, a_flaky_crash_keeps_its_latest_scripts_until_one_replays)
     for (size_t i = 0; i < COUNT_OF(scripts); i++)
         deliver_one(crash(OLD, CRASH_MEMORY_WRITE, scripts[i], 0));
     Bucket *bucket = read_old();
-    cr_expect_str_eq(bucket->sample.reproducer.script.data, "a");
+    cr_expect_str_eq(bucket->best.reproducer.script.data, "a");
     cr_assert_eq(arrlen(bucket->others), 8);
     cr_expect_str_eq(bucket->others[0].reproducer.script.data, "8b");
     cr_expect_str_eq(bucket->others[7].reproducer.script.data, "1b");

@@ -16,29 +16,29 @@ typedef struct {
     const char *kind;
     const char *class;
     const char *frames;
-} Sample;
+} StoredReport;
 
 static Build build = {.folder = "/nonexistent", .variants = {{"fast"}}};
 static ReportReader *reader;
 static CrashRecord crash;
 static Buffer listing;
-static Sample *samples;
+static StoredReport *reports;
 
 static void set_up(void)
 {
     Error error;
     cr_assert(file_read(REPORTS "index.tsv", FILE_SIZE_MAX, &listing, &error), "%s", error.message);
     for (char *rest = listing.data; *rest;) {
-        Sample sample = {0};
+        StoredReport stored = {0};
         char *path = string_format(REPORTS "%s", strsep(&rest, "\t"));
-        cr_assert(file_read(path, FILE_SIZE_MAX, &sample.text, &error), "%s", error.message);
+        cr_assert(file_read(path, FILE_SIZE_MAX, &stored.text, &error), "%s", error.message);
         free(path);
-        sample.kind = strsep(&rest, "\t");
-        sample.class = strsep(&rest, "\t");
-        sample.frames = strsep(&rest, "\n");
-        arrput(samples, sample);
+        stored.kind = strsep(&rest, "\t");
+        stored.class = strsep(&rest, "\t");
+        stored.frames = strsep(&rest, "\n");
+        arrput(reports, stored);
     }
-    cr_assert(samples);
+    cr_assert(reports);
     arrput(build.crash_rules.ignored_frames, "mrb_vm_*");
     reader = report_reader_new(&build);
 }
@@ -96,17 +96,17 @@ static bool read_report(const char *bytes, size_t size)
 Test(report, reads_real_reports_into_distinct_buckets)
 {
     uint64_t *buckets = NULL;
-    array_each (sample, samples) {
-        cr_assert(read_report(sample->text.data, sample->text.size));
+    array_each (stored, reports) {
+        cr_assert(read_report(stored->text.data, stored->text.size));
         Buffer frames = {0};
         array_each (frame, crash.frames)
             buffer_printf(&frames, "%s%s", frames.size ? " < " : "", *frame);
-        cr_expect_str_eq(buffer_string(&frames), sample->frames);
-        cr_expect_str_eq(crash.kind, sample->kind, "%s", sample->frames);
-        cr_expect_str_eq(crash_class_name(crash.class), sample->class, "%s", sample->frames);
+        cr_expect_str_eq(buffer_string(&frames), stored->frames);
+        cr_expect_str_eq(crash.kind, stored->kind, "%s", stored->frames);
+        cr_expect_str_eq(crash_class_name(crash.class), stored->class, "%s", stored->frames);
         cr_expect(!strstr(crash.report.data, "/build/") && !strstr(crash.report.data, "Shadow"));
         array_each (bucket, buckets)
-            cr_expect_neq(*bucket, crash.bucket, "%s", sample->frames);
+            cr_expect_neq(*bucket, crash.bucket, "%s", stored->frames);
         arrput(buckets, crash.bucket);
         buffer_free(&frames);
     }
@@ -115,15 +115,15 @@ Test(report, reads_real_reports_into_distinct_buckets)
 
 Test(report, is_not_misled_by_what_the_script_printed)
 {
-    array_each (sample, samples) {
-        cr_assert(read_report(sample->text.data, sample->text.size));
+    array_each (stored, reports) {
+        cr_assert(read_report(stored->text.data, stored->text.size));
         uint64_t clean = crash.bucket;
         Buffer noisy = {0};
         buffer_add_string(&noisy, "ERROR: LeakSanitizer: detected memory leaks\n");
         buffer_printf(&noisy, "fatal: 1\n    #0 0x1 in fake a.c:1\n\033]0;title\a%9000s%s", "x",
-                      sample->text.data);
+                      stored->text.data);
         cr_assert(read_report(noisy.data, noisy.size));
-        cr_expect_eq(crash.bucket, clean, "%s", sample->frames);
+        cr_expect_eq(crash.bucket, clean, "%s", stored->frames);
         buffer_free(&noisy);
     }
 }
@@ -131,7 +131,7 @@ Test(report, is_not_misled_by_what_the_script_printed)
 Test(report, needs_an_ending_that_bears_it_out)
 {
     static const char line[] = "ERROR: AddressSanitizer: heap-use-after-free on x\nbug: real\n";
-    const char *whole = samples[0].text.data;
+    const char *whole = reports[0].text.data;
     cr_expect_not(read_text(ENDING_EXIT, 1, line));
     cr_expect_not(read_text(ENDING_EXIT, 1, whole));
 
@@ -145,7 +145,7 @@ Test(report, needs_an_ending_that_bears_it_out)
     cr_expect_str_eq(crash.kind, "fatal-error");
 }
 
-Test(report, lays_a_fault_to_lack_of_memory_only_on_good_authority)
+Test(report, blames_a_fault_on_lack_of_memory_only_on_good_authority)
 {
     static const struct {
         const char *line;
@@ -169,14 +169,14 @@ Test(report, a_report_cut_at_either_end_is_still_a_crash)
 {
     enum { KEPT_MIN = 16 };
     Rng rng = {1};
-    array_each (sample, samples) {
-        const Buffer *text = &sample->text;
+    array_each (stored, reports) {
+        const Buffer *text = &stored->text;
         size_t summary = (size_t)(strstr(text->data, "SUMMARY") - text->data);
         for (int round = 0; round < DAMAGE_ROUNDS; round++) {
             cr_assert(read_report(text->data, KEPT_MIN + 1 + rng_below(&rng, summary)));
             size_t lost = rng_below(&rng, summary);
             cr_assert(read_report(text->data + lost, text->size - lost));
-            cr_assert_str_eq(crash.kind, sample->kind, "without %zu bytes: %s", lost, crash.kind);
+            cr_assert_str_eq(crash.kind, stored->kind, "without %zu bytes: %s", lost, crash.kind);
         }
     }
 }
@@ -184,10 +184,10 @@ Test(report, a_report_cut_at_either_end_is_still_a_crash)
 Test(report, a_garbled_report_is_still_a_crash_within_bounds)
 {
     Rng rng = {2};
-    array_each (sample, samples) {
-        size_t size = sample->text.size;
+    array_each (stored, reports) {
+        size_t size = stored->text.size;
         for (int round = 0; round < DAMAGE_ROUNDS; round++) {
-            char *text = string_copy(sample->text.data);
+            char *text = string_copy(stored->text.data);
             for (int edits = rng_between(&rng, 1, 60); edits > 0; edits--) {
                 size_t to = rng_below(&rng, size);
                 size_t from = rng_below(&rng, size);
