@@ -97,14 +97,27 @@ static bool run_reproducer(const Retarget *retarget, const CrashRecord *old, Cra
     return true;
 }
 
-static Fate note_recurrence(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now)
+/* A listed crash is not fixed while any of its reproducers still shows it. */
+static bool run_others(const Retarget *retarget, const Bucket *bucket, CrashRecord *now,
+                       Error *error)
+{
+    Buffer doubt = {0};
+    bool ok = true;
+    array_each (other, bucket->others)
+        if (ok && crash_is_listed(other) && !is_same_bug(retarget, &bucket->best, now))
+            ok = run_reproducer(retarget, other, now, &doubt, error);
+    buffer_free(&doubt);
+    return ok;
+}
+
+static Fate note_recurrence(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now)
 {
     if (now->reproduced > 0)
-        ingest_retest(ingest, old, now);
-    store_count_hits(ingest->store, &(CrashCount){old->bucket, 1});
-    Bucket *bucket = store_read_bucket(ingest->store, old->bucket);
-    Fate fate = bucket && bucket->came_back ? FATE_CAME_BACK : FATE_REMAINS;
-    buckets_free(bucket);
+        ingest_retest(ingest, bucket, now);
+    store_count_hits(ingest->store, &(CrashCount){bucket->best.bucket, 1});
+    Bucket *updated = store_read_bucket(ingest->store, bucket->best.bucket);
+    Fate fate = updated && updated->came_back ? FATE_CAME_BACK : FATE_REMAINS;
+    buckets_free(updated);
     return fate;
 }
 
@@ -132,15 +145,20 @@ static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const C
 static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
 {
     const CrashRecord *old = &bucket->best;
-    CrashRecord now = {0};
+    CrashRecord now = {0}, by_other = {0};
     Buffer doubt = {0};
     bool ok = run_reproducer(retarget, old, &now, &doubt, error);
     bool happens = is_same_bug(retarget, old, &now);
-    if (ok) {
-        Fate fate = happens ? note_recurrence(&retarget->ingest, old, &now)
-                            : note_absence(retarget, bucket, &now, &doubt);
-        retarget->retester->note(retarget->retester->context, old, fate, buffer_string(&doubt));
+    ok = ok && (happens || run_others(retarget, bucket, &by_other, error));
+    const Retester *retester = retarget->retester;
+    if (ok && (happens || is_same_bug(retarget, old, &by_other))) {
+        Fate fate = note_recurrence(&retarget->ingest, bucket, happens ? &now : &by_other);
+        retester->note(retester->context, old, fate, "");
+    } else if (ok) {
+        Fate fate = note_absence(retarget, bucket, &now, &doubt);
+        retester->note(retester->context, old, fate, buffer_string(&doubt));
     }
+    crash_record_free(&by_other);
     if (!happens && crash_is_listed(&now)) {
         arrput(retarget->found, ((Record){RECORD_CRASH, .crash = now}));
         arrput(retarget->counters.crashes, ((CrashCount){now.bucket, 1}));

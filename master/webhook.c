@@ -69,14 +69,13 @@ static uint64_t choose_next(WebhookSender *sender, Store *store)
 /* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
 static bool read_next(WebhookSender *sender, uint64_t *bucket, Buffer *body, Error *error)
 {
-    CrashRecord crash;
     Store *store = campaign_borrow_store(sender->campaign);
     store_begin(store);
     *bucket = choose_next(sender, store);
-    if (*bucket && store_find_best(store, *bucket, &crash)) {
-        webhook_write_body(sender->url, sender->name, &crash, body);
-        crash_record_free(&crash);
-    }
+    Bucket *found = *bucket ? store_read_bucket(store, *bucket) : NULL;
+    if (found)
+        webhook_write_body(sender->url, sender->name, &found->best, body);
+    buckets_free(found);
     bool ok = store_commit(store, error);
     campaign_return_store(sender->campaign);
     return ok;

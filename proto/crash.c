@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/containers.h"
+#include "common/text.h"
 
 CrashId crash_id(uint64_t bucket)
 {
@@ -52,4 +53,16 @@ bool crash_is_better(const CrashRecord *crash, const CrashRecord *best)
     if ((crash->reproduced == crash->attempts) != (best->reproduced == best->attempts))
         return crash->reproduced == crash->attempts;
     return crash->reproducer.script.size < best->reproducer.script.size;
+}
+
+const char *reproducer_variant(const Reproducer *reproducer)
+{
+    const char *variant = reproducer->options.variant;
+    return variant && *variant ? variant : "sanitized";
+}
+
+bool reproducer_equals(const Reproducer *one, const Reproducer *other)
+{
+    return text_equals(text_of_buffer(&one->script), text_of_buffer(&other->script)) &&
+           strcmp(reproducer_variant(one), reproducer_variant(other)) == 0;
 }

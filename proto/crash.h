@@ -21,3 +21,7 @@ char *crash_title(const CrashRecord *crash);
 bool crash_is_better(const CrashRecord *crash, const CrashRecord *best);
 /* Whether it is shown without being asked for. */
 bool crash_is_listed(const CrashRecord *crash);
+
+/* The variant of the build that shows the crash; never "". */
+const char *reproducer_variant(const Reproducer *reproducer);
+bool reproducer_equals(const Reproducer *one, const Reproducer *other);

@@ -144,7 +144,7 @@ async function crashPage(place) {
                 crash.stack.map(name =>
                     h('li', {class: !crash.frames.includes(name) && 'muted'}, name))))),
         card('Report', listing(crash.report)),
-        crash.other_scripts.map(({script}) => card(
+        crash.reproducers.slice(1).map(({script}) => card(
             ['Another script, which may be another bug', copyButton('script', script)],
             listing(script))),
     ];

@@ -21,7 +21,7 @@ interface Crash {
     link: string | null; duplicate_of: string | null; came_back: boolean;
     hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
     script: string; report: string; markdown: string;
-    retest: string | null; other_scripts: {script: string}[];
+    retest: string | null; reproducers: {script: string}[];
 }
 
 interface Program {

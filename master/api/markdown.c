@@ -150,13 +150,15 @@ static void add_script(Buffer *page, const json_t *crash, const char *extension)
         buffer_add_string(page, "\nThe script has no newline at its end.\n");
 }
 
-static void add_other_scripts(Buffer *page, const json_t *others, const char *extension)
+/* One script that replays is all that a maintainer needs. */
+static void add_other_scripts(Buffer *page, const json_t *crash, const char *extension)
 {
-    if (json_array_size(others) > 0)
-        buffer_add_string(page,
-                          "\n## Other scripts\n\nThese crashed alike, and may be other bugs.\n");
-    for (size_t i = 0; i < json_array_size(others); i++)
-        add_script(page, json_array_get(others, i), extension);
+    const json_t *reproducers = json_object_get(crash, "reproducers");
+    if (member_count(crash, "reproduced") > 0 || json_array_size(reproducers) < 2)
+        return;
+    buffer_add_string(page, "\n## Other scripts\n\nThese crashed alike, and may be other bugs.\n");
+    for (size_t i = 1; i < json_array_size(reproducers); i++)
+        add_script(page, json_array_get(reproducers, i), extension);
 }
 
 char *crash_markdown(const json_t *crash)
@@ -177,7 +179,7 @@ char *crash_markdown(const json_t *crash)
     add_block(&page, "sh", text_of(command));
     buffer_add_string(&page, "\n## Report\n");
     add_block(&page, "text", member_bytes(crash, "report"));
-    add_other_scripts(&page, json_object_get(crash, "other_scripts"), extension);
+    add_other_scripts(&page, crash, extension);
     buffer_add_string(&page, "\nCrash ");
     add_inline(&page, member_text(crash, "id"));
     buffer_add_string(&page, ", written up by Specular.\n");

@@ -7,18 +7,38 @@
 #include "master/store/model.h"
 #include "proto/crash.h"
 
-static json_t *scripts_document(const CrashRecord *crashes)
+static json_t *text_or_null(const char *text)
 {
-    json_t *scripts = json_array();
-    array_each (crash, crashes) {
-        const JsonMember members[] = {
-            {"script", json_bytes(crash->reproducer.script.data, crash->reproducer.script.size)},
-            {"script_base64", exact_script_copy(text_of_buffer(&crash->reproducer.script))},
-            {0},
-        };
-        json_array_append_new(scripts, json_members(members));
-    }
-    return scripts;
+    return text && *text ? json_text(text) : json_null();
+}
+
+static json_t *reproducer_document(const CrashRecord *crash)
+{
+    const Reproducer *reproducer = &crash->reproducer;
+    const JsonMember members[] = {
+        {"script", json_bytes(reproducer->script.data, reproducer->script.size)},
+        {"script_base64", exact_script_copy(text_of_buffer(&reproducer->script))},
+        {"options", json_pack("{so}", "variant", json_text(reproducer_variant(reproducer)))},
+        {"kind", json_text(crash->kind)},
+        {"class", json_text(crash_class_name(crash->class))},
+        {"stack", json_texts(crash->stack)},
+        {"free_stack", json_texts(crash->free_stack)},
+        {"allocation_stack", json_texts(crash->allocation_stack)},
+        {"needs", json_texts(crash->needs)},
+        {"reproduced", json_count(crash->reproduced)},
+        {"attempts", json_count(crash->attempts)},
+        {"earlier_build", text_or_null(crash->build)},
+        {0},
+    };
+    return json_members(members);
+}
+
+static json_t *reproducers_document(const Bucket *bucket)
+{
+    json_t *list = json_pack("[o]", reproducer_document(&bucket->best));
+    array_each (other, bucket->others)
+        json_array_append_new(list, reproducer_document(other));
+    return list;
 }
 
 json_t *bucket_document(const Bucket *bucket)
@@ -33,11 +53,11 @@ json_t *bucket_document(const Bucket *bucket)
         {"stack", json_texts(best->stack)},
         {"class", json_text(crash_class_name(best->class))},
         {"state", json_text(bucket->state)},
-        {"link", *bucket->link ? json_text(bucket->link) : json_null()},
+        {"link", text_or_null(bucket->link)},
         {"duplicate_of",
          bucket->duplicate_of ? json_text(crash_id(bucket->duplicate_of).text) : json_null()},
         {"came_back", json_boolean(bucket->came_back)},
-        {"retest", bucket->retest && *bucket->retest ? json_text(bucket->retest) : json_null()},
+        {"retest", text_or_null(bucket->retest)},
         {"hits", json_count(bucket->hits)},
         {"needs", json_texts(best->needs)},
         {"first_seen_seconds", json_count(bucket->second)},
@@ -45,7 +65,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"attempts", json_count(best->attempts)},
         {"script", json_bytes(best->reproducer.script.data, best->reproducer.script.size)},
         {"script_base64", exact_script_copy(text_of_buffer(&best->reproducer.script))},
-        {"other_scripts", scripts_document(bucket->others)},
+        {"reproducers", reproducers_document(bucket)},
         {"report", json_bytes(best->report.data, best->report.size)},
         {"target", json_text(bucket->build.target)},
         {"version", json_text(bucket->build.version)},

@@ -1,14 +1,14 @@
 #include "master/ingest/crashes.h"
 
 #include "common/containers.h"
-#include "common/text.h"
-#include "master/store/crashes.h"
 #include "master/store/journal.h"
 
 /* Buckets that are not listed may fill only the first half, so noise cannot crowd out a bug. */
 enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };
 /* Likewise for a pending crash that looks like one that waits already. */
 enum { PENDING_MAX = 4096, PENDING_ALIKE_MAX = PENDING_MAX / 2 };
+/* Outer frames mostly tell how deep in the script a call was made, so they are not compared. */
+enum { REPRODUCERS_MAX = 8, COMPARED_FRAMES = 12 };
 
 static bool find_or_add_bucket(const Ingest *ingest, uint64_t bucket, bool listed)
 {
@@ -27,68 +27,121 @@ static uint64_t *count_of(const Ingest *ingest, const CrashRecord *crash)
     return crash_is_listed(crash) ? &stats->progress.crashes : &stats->hidden_crashes;
 }
 
-/* Workers know a crash by the key that their build gives it, and users by its bucket. */
-static void keep(const Ingest *ingest, const CrashRecord *crash, uint64_t bucket)
+static bool is_from_earlier_build(const CrashRecord *crash)
+{
+    return crash->build && *crash->build;
+}
+
+/* The present build counts for more than all else, but for replaying and being listed. */
+static bool outranks(const CrashRecord *crash, const CrashRecord *other)
+{
+    if (is_from_earlier_build(crash) != is_from_earlier_build(other) &&
+        crash_is_listed(crash) == crash_is_listed(other) &&
+        (crash->reproduced > 0) == (other->reproduced > 0))
+        return is_from_earlier_build(other);
+    return crash_is_better(crash, other);
+}
+
+static bool stacks_equal(char *const *stack, char *const *other)
+{
+    ptrdiff_t count = MIN(arrlen(stack), COMPARED_FRAMES);
+    if (count != MIN(arrlen(other), COMPARED_FRAMES))
+        return false;
+    for (ptrdiff_t i = 0; i < count; i++)
+        if (strcmp(stack[i], other[i]) != 0)
+            return false;
+    return true;
+}
+
+static bool repeats(const CrashRecord *crash, const CrashRecord *other, bool compares_stacks)
+{
+    return reproducer_equals(&crash->reproducer, &other->reproducer) ||
+           (compares_stacks && stacks_equal(crash->stack, other->stack) &&
+            stacks_equal(crash->free_stack, other->free_stack) &&
+            stacks_equal(crash->allocation_stack, other->allocation_stack));
+}
+
+static void insert_by_rank(const CrashRecord ***ranked, const CrashRecord *crash)
+{
+    size_t at = 0;
+    while (at < arrlenu(*ranked) && !outranks(crash, (*ranked)[at]))
+        at++;
+    arrins(*ranked, at, crash);
+}
+
+/* Adds to `kept`, which starts with the best, each that repeats none, while there is room. */
+static void keep_distinct(const CrashRecord ***kept, const CrashRecord **ranked,
+                          bool compares_stacks)
+{
+    array_each (crash, ranked) {
+        bool keeps = arrlen(*kept) < REPRODUCERS_MAX &&
+                     ((*crash)->reproduced > 0 || (*kept)[0]->reproduced == 0);
+        array_each (other, *kept)
+            keeps = keeps && !repeats(*crash, *other, compares_stacks);
+        if (keeps)
+            arrput(*kept, *crash);
+    }
+}
+
+/* One bucket may hold several bugs, so a few reproducers are kept beside the best: first those with
+ * stacks of their own, then any other scripts. Once one replays, those that do not are dropped.
+ * `added` may be NULL. */
+static void choose_others(const Ingest *ingest, const Bucket *bucket, const CrashRecord *best,
+                          const CrashRecord *added)
+{
+    const CrashRecord **ranked = NULL, **kept = NULL;
+    array_each (other, bucket->others)
+        insert_by_rank(&ranked, other);
+    if (added)
+        insert_by_rank(&ranked, added);
+    arrput(kept, best);
+    keep_distinct(&kept, ranked, true);
+    keep_distinct(&kept, ranked, false);
+    arrdel(kept, 0);
+    store_put_others(ingest->store, bucket->best.bucket, kept);
+    arrfree(kept);
+    arrfree(ranked);
+}
+
+/* Workers get the best alone. They know a crash by the key that their build gives it, and users by
+ * its bucket. */
+static void put_best(const Ingest *ingest, uint64_t bucket, const CrashRecord *crash)
 {
     store_put_record(ingest->store, &(Record){RECORD_CRASH, .crash = *crash}, crash->bucket,
                      ingest->finder);
-    CrashRecord stored = *crash;
-    stored.bucket = bucket;
-    store_put_best(ingest->store, &stored, crash_is_listed(crash));
+    store_put_best(ingest->store, bucket, crash);
     ++*count_of(ingest, crash);
-}
-
-/* A crash that a spool has kept from an earlier build is only better than nothing. */
-static bool replaces(const Ingest *ingest, const CrashRecord *crash, const CrashRecord *best)
-{
-    if (crash->build && *crash->build)
-        return crash_is_listed(crash) && !crash_is_listed(best);
-    return crash_is_better(crash, best) ||
-           (crash_is_listed(crash) && store_sample_is_stale(ingest->store, best->bucket));
-}
-
-/* Nothing shows that two scripts that do not replay hit one bug, so the worse is kept as well. */
-static void keep_beside(const Ingest *ingest, const CrashRecord *worse, const CrashRecord *better,
-                        uint64_t bucket)
-{
-    CrashRecord stored = *worse;
-    stored.bucket = bucket;
-    if (better->reproduced > 0)
-        store_forget_reproducers(ingest->store, bucket);
-    else if (!text_equals(text_of_buffer(&worse->reproducer.script),
-                          text_of_buffer(&better->reproducer.script)))
-        store_add_reproducer(ingest->store, &stored);
 }
 
 bool ingest_crash(const Ingest *ingest, const CrashRecord *crash)
 {
-    uint64_t bucket = store_resolve_alias(ingest->store, crash->bucket);
-    if (!find_or_add_bucket(ingest, bucket, crash_is_listed(crash)))
+    uint64_t key = store_resolve_alias(ingest->store, crash->bucket);
+    if (!find_or_add_bucket(ingest, key, crash_is_listed(crash)))
         return false;
-    CrashRecord best;
-    if (!store_find_best(ingest->store, bucket, &best)) {
-        keep(ingest, crash, bucket);
-        return crash_is_listed(crash);
-    }
-    bool was_listed = crash_is_listed(&best);
-    if (replaces(ingest, crash, &best)) {
-        --*count_of(ingest, &best);
-        keep(ingest, crash, bucket);
-        keep_beside(ingest, &best, crash, bucket);
+    Bucket *bucket = store_read_bucket(ingest->store, key);
+    bool was_listed = bucket && crash_is_listed(&bucket->best);
+    if (!bucket) {
+        put_best(ingest, key, crash);
+    } else if (outranks(crash, &bucket->best)) {
+        --*count_of(ingest, &bucket->best);
+        put_best(ingest, key, crash);
+        choose_others(ingest, bucket, crash, &bucket->best);
     } else {
-        keep_beside(ingest, crash, &best, bucket);
+        choose_others(ingest, bucket, &bucket->best, crash);
     }
-    crash_record_free(&best);
+    buckets_free(bucket);
     return crash_is_listed(crash) && !was_listed;
 }
 
-void ingest_retest(const Ingest *ingest, const CrashRecord *old, const CrashRecord *now)
+void ingest_retest(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now)
 {
-    if (!store_has_bucket(ingest->store, now->bucket))
-        store_add_alias(ingest->store, now->bucket, old->bucket);
-    --*count_of(ingest, old);
-    keep(ingest, now, old->bucket);
-    store_forget_reproducers(ingest->store, old->bucket);
+    CrashRecord best = *now;
+    best.build = NULL;
+    if (!store_has_bucket(ingest->store, best.bucket))
+        store_add_alias(ingest->store, best.bucket, bucket->best.bucket);
+    --*count_of(ingest, &bucket->best);
+    put_best(ingest, bucket->best.bucket, &best);
+    choose_others(ingest, bucket, &best, NULL);
 }
 
 void ingest_hits(const Ingest *ingest, const CrashCount *added)

@@ -1,11 +1,8 @@
 #include "master/store/crashes.h"
 
 #include "common/containers.h"
-#include "common/hash.h"
 #include "master/store/database.h"
 #include "proto/crash.h"
-
-enum { REPRODUCERS_MAX = 8 };
 
 bool store_has_bucket(Store *store, uint64_t bucket)
 {
@@ -26,62 +23,51 @@ void store_count_hits(Store *store, const CrashCount *added)
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
 }
 
-bool store_find_best(Store *store, uint64_t bucket, CrashRecord *crash)
+/* SQL for the hash of the build that a reproducer ran on, from its `build`; and the reverse. */
+#define HASH_OF_BUILD "coalesce(nullif(?, ''), (SELECT hash FROM build))"
+#define EARLIER_BUILD "nullif(build, (SELECT hash FROM build))"
+
+static Buffer pack_reproducer(Store *store, uint64_t bucket, const CrashRecord *crash)
+{
+    Record record = {RECORD_CRASH, .crash = *crash};
+    record.crash.bucket = bucket;
+    return database_pack(store, &record);
+}
+
+/* The row starts with the record and EARLIER_BUILD. */
+static bool row_reproducer(Rows *rows, CrashRecord *crash)
 {
     Record record;
-    Rows rows = query(store, "SELECT record FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
-    bool found = rows_next(&rows) && row_record(&rows, 0, RECORD_CRASH, &record);
-    rows_end(&rows);
-    if (found)
-        *crash = record.crash;
-    return found;
+    if (!row_record(rows, 0, RECORD_CRASH, &record))
+        return false;
+    *crash = record.crash;
+    free(crash->build);
+    crash->build = string_copy(row_text(rows, 1));
+    return true;
 }
 
-static Buffer pack(Store *store, const CrashRecord *crash)
+void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best)
 {
-    Buffer packed = {0};
-    Error error;
-    if (!record_pack(&(Record){RECORD_CRASH, .crash = *crash}, &packed, &error))
-        database_fail(store, error.message);
-    return packed;
-}
-
-void store_put_best(Store *store, const CrashRecord *crash, bool listed)
-{
-    Buffer packed = pack(store, crash);
-    execute(store, "REPLACE INTO samples VALUES (?, ?)",
-            VALUES(NUMBER(crash->bucket), BLOB(&packed)));
+    Buffer packed = pack_reproducer(store, bucket, best);
+    execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
     execute(store,
-            "UPDATE crashes SET class = ?, listed = ?, retest = '',"
-            " build = coalesce(nullif(?, ''), (SELECT hash FROM build)) WHERE bucket = ?",
-            VALUES(NUMBER(crash->class), NUMBER(listed), TEXT(crash->build ? crash->build : ""),
-                   NUMBER(crash->bucket)));
+            "UPDATE crashes SET class = ?, listed = ?, retest = '', build = " HASH_OF_BUILD
+            " WHERE bucket = ?",
+            VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)),
+                   TEXT(best->build ? best->build : ""), NUMBER(bucket)));
     buffer_free(&packed);
 }
 
-void store_add_reproducer(Store *store, const CrashRecord *crash)
-{
-    Buffer packed = pack(store, crash);
-    uint64_t key =
-        hash_bytes(buffer_string(&crash->reproducer.script), crash->reproducer.script.size);
-    execute(store, "REPLACE INTO reproducers VALUES (NULL, ?, ?, ?)",
-            VALUES(NUMBER(crash->bucket), NUMBER(key), BLOB(&packed)));
-    execute(store,
-            "DELETE FROM reproducers WHERE position IN (SELECT position FROM reproducers"
-            " WHERE bucket = ? ORDER BY position DESC LIMIT -1 OFFSET ?)",
-            VALUES(NUMBER(crash->bucket), NUMBER(REPRODUCERS_MAX)));
-    buffer_free(&packed);
-}
-
-void store_forget_reproducers(Store *store, uint64_t bucket)
+void store_put_others(Store *store, uint64_t bucket, const CrashRecord *const *others)
 {
     execute(store, "DELETE FROM reproducers WHERE bucket = ?", VALUES(NUMBER(bucket)));
-}
-
-bool store_sample_is_stale(Store *store, uint64_t bucket)
-{
-    return query_number(store, "SELECT 1 FROM crashes, build WHERE bucket = ? AND build != hash",
-                        VALUES(NUMBER(bucket)));
+    array_each (other, others) {
+        Buffer packed = pack_reproducer(store, bucket, *other);
+        execute(
+            store, "INSERT INTO reproducers VALUES (NULL, ?, " HASH_OF_BUILD ", ?)",
+            VALUES(NUMBER(bucket), TEXT((*other)->build ? (*other)->build : ""), BLOB(&packed)));
+        buffer_free(&packed);
+    }
 }
 
 void store_add_alias(Store *store, uint64_t alias, uint64_t bucket)
@@ -143,41 +129,42 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
                         VALUES(NUMBER(bucket), NUMBER(original)));
 }
 
-static CrashRecord *read_others(Store *store, const CrashRecord *crash)
+static CrashRecord *read_others(Store *store, uint64_t bucket)
 {
-    CrashRecord *others = NULL;
-    Record record;
-    Rows rows =
-        query(store, "SELECT record FROM reproducers WHERE bucket = ? ORDER BY position DESC",
-              VALUES(NUMBER(crash->bucket)));
+    CrashRecord *others = NULL, other;
+    Rows rows = query(store,
+                      "SELECT record, " EARLIER_BUILD " FROM reproducers WHERE bucket = ?"
+                      " ORDER BY position",
+                      VALUES(NUMBER(bucket)));
     while (rows_next(&rows))
-        if (row_record(&rows, 0, RECORD_CRASH, &record))
-            arrput(others, record.crash);
+        if (row_reproducer(&rows, &other))
+            arrput(others, other);
     return others;
 }
 
 #define SELECT_BUCKETS                                                                             \
-    "SELECT record, state, link, duplicate_of, came_back, max(hits, 1), second, retest, builds.*"  \
-    " FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
+    "SELECT record, " EARLIER_BUILD                                                                \
+    ", state, link, duplicate_of, came_back, max(hits, 1), second,"                                \
+    " retest, builds.* FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
 
 static Bucket *read_buckets(Rows rows)
 {
     Bucket *buckets = NULL;
-    Record record;
+    CrashRecord best;
     while (rows_next(&rows)) {
-        if (!row_record(&rows, 0, RECORD_CRASH, &record))
+        if (!row_reproducer(&rows, &best))
             continue;
         Bucket bucket = {
-            .best = record.crash,
-            .state = string_copy(row_text(&rows, 1)),
-            .link = string_copy(row_text(&rows, 2)),
-            .duplicate_of = row_number(&rows, 3),
-            .came_back = row_number(&rows, 4),
-            .hits = row_number(&rows, 5),
-            .second = row_number(&rows, 6),
-            .retest = string_copy(row_text(&rows, 7)),
-            .build = row_build(&rows, 8),
-            .others = read_others(rows.store, &record.crash),
+            .best = best,
+            .state = string_copy(row_text(&rows, 2)),
+            .link = string_copy(row_text(&rows, 3)),
+            .duplicate_of = row_number(&rows, 4),
+            .came_back = row_number(&rows, 5),
+            .hits = row_number(&rows, 6),
+            .second = row_number(&rows, 7),
+            .retest = string_copy(row_text(&rows, 8)),
+            .build = row_build(&rows, 9),
+            .others = read_others(rows.store, best.bucket),
         };
         arrput(buckets, bucket);
     }

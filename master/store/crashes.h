@@ -1,33 +1,30 @@
-/* Crash buckets. Hits may be counted before a bucket has its first crash. */
+/* Crash buckets with their reproducers, the crashes that wait for triage, and the webhook's queue.
+ * Hits may be counted before a bucket has its first reproducer. */
 #pragma once
 
 #include "master/store/store.h"
 
+/* A reproducer's `build` is "" unless it was run on an earlier build of the campaign. */
 typedef struct {
-    CrashRecord best; /* the best so far */
+    CrashRecord best; /* the reproducer that stands for it */
     char *state;
     char *link;            /* or "" */
     uint64_t duplicate_of; /* a bucket, or 0 */
     bool came_back;        /* it is fixed, yet was hit on another build than it was marked on */
     uint64_t hits;
     uint64_t second;     /* of the first hit */
-    BuildFacts build;    /* on which the crash was run */
+    BuildFacts build;    /* on which the best was run */
     char *retest;        /* why the last retarget could not tell whether it is fixed, or "" */
-    CrashRecord *others; /* of a flaky crash, which may be other bugs; growable, the latest first */
+    CrashRecord *others; /* its other reproducers, which may be other bugs; growable */
 } Bucket;
 
 bool store_has_bucket(Store *store, uint64_t bucket);
 void store_add_bucket(Store *store, uint64_t bucket, uint64_t second);
 void store_count_hits(Store *store, const CrashCount *added);
 
-/* If it returns true, the caller frees the crash. */
-bool store_find_best(Store *store, uint64_t bucket, CrashRecord *crash);
-void store_put_best(Store *store, const CrashRecord *crash, bool listed);
-/* Keeps the latest few, one for each script. */
-void store_add_reproducer(Store *store, const CrashRecord *crash);
-void store_forget_reproducers(Store *store, uint64_t bucket);
-/* Whether the crash was run on an earlier build of the campaign. */
-bool store_sample_is_stale(Store *store, uint64_t bucket);
+void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best);
+/* Replaces the others by those of a growable array. */
+void store_put_others(Store *store, uint64_t bucket, const CrashRecord *const *others);
 
 /* A newer build may give a crash another key, and the crash keeps its id all the same. */
 void store_add_alias(Store *store, uint64_t alias, uint64_t bucket);
@@ -45,10 +42,10 @@ void store_set_retest(Store *store, uint64_t bucket, const char *retest);
 /* Whether the bucket is `original`, or a duplicate of it by way of any others. */
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 
-/* A growable array of the listed buckets, or of all that have a crash: those that are still open
- * first, and then the worst class first. */
+/* A growable array of the listed buckets, or of all that have a reproducer: those that are still
+ * open first, and then the worst class first. */
 Bucket *store_read_buckets(Store *store, bool all);
-/* The same kind of array, of this bucket alone; NULL if it has no crash. */
+/* The same kind of array, of this bucket alone; NULL if it has no reproducer. */
 Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);
 

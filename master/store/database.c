@@ -181,3 +181,12 @@ bool row_record(Rows *rows, int column, RecordKind kind, Record *record)
     rows->store->met_garbled = true;
     return false;
 }
+
+Buffer database_pack(Store *store, const Record *record)
+{
+    Buffer packed = {0};
+    Error error;
+    if (!record_pack(record, &packed, &error))
+        database_fail(store, error.message);
+    return packed;
+}

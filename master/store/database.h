@@ -76,3 +76,5 @@ BuildFacts row_build(const Rows *rows, int column);
 /* For the caller to free. If the record is garbled it returns false, and the row is to be passed
  * over. */
 bool row_record(Rows *rows, int column, RecordKind kind, Record *record);
+/* The reverse, for the caller to free. A record that is out of bounds fails the transaction. */
+Buffer database_pack(Store *store, const Record *record);

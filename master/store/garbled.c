@@ -22,10 +22,8 @@ static bool mend_best(Store *store, uint64_t bucket)
     rows_end(&rows);
     if (!found)
         return false;
-    Buffer packed = {0};
-    Error error;
     record.crash.bucket = bucket;
-    record_pack(&record, &packed, &error);
+    Buffer packed = database_pack(store, &record);
     execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
     buffer_free(&packed);
     record_free(&record);

@@ -30,10 +30,7 @@ static uint64_t attribute_of(const Record *record)
 
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder)
 {
-    Buffer packed = {0};
-    Error error;
-    if (!record_pack(record, &packed, &error))
-        database_fail(store, error.message);
+    Buffer packed = database_pack(store, record);
     execute(store,
             "REPLACE INTO journal (kind, key, worker, attribute, hint, record)"
             " VALUES (?, ?, ?, nullif(?, 0), ?, ?)",

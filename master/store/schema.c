@@ -51,9 +51,10 @@ static const char VERSION_2[] =
     /* The build on which a user called the crash fixed. NULL if a retest did. */
     "ALTER TABLE crashes ADD COLUMN marked_on TEXT;"
     "ALTER TABLE crashes ADD COLUMN retest TEXT DEFAULT '';"
-    /* What a flaky crash was hit by, besides its reproducer. The key is a hash of the script. */
-    "CREATE TABLE reproducers (position INTEGER PRIMARY KEY, bucket INTEGER, key INTEGER,"
-    "  record BLOB, UNIQUE (bucket, key));"
+    /* A bucket's other reproducers, in order. Its best is in `samples`. */
+    "CREATE TABLE reproducers (position INTEGER PRIMARY KEY, bucket INTEGER, build TEXT,"
+    "  record BLOB);"
+    "CREATE INDEX reproducers_by_bucket ON reproducers (bucket);"
     /* The crashes that wait for triage. Their records are in the journal. */
     "CREATE TABLE pending_crashes (key INTEGER PRIMARY KEY, dedup_key INTEGER);"
     "CREATE INDEX pending_alike ON pending_crashes (dedup_key);"

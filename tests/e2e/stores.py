@@ -5,6 +5,14 @@ import sqlite3
 
 from nodes import CRASH, PENDING_CRASH, packed
 
+# What tests/fixtures/store/make tells `crashes mark`.
+MARKS = {
+    "0000000008": ["reported", "https://example.org/issues/8"],
+    "0000000009": ["duplicate", "0000000008"],
+    "000000000a": ["fixed"],
+    "000000000b": ["ignored"],
+}
+
 
 def home(specular):
     return specular.folder / "specular-out"
@@ -22,10 +30,10 @@ def damage(path, offset):
         file.write(b"\xaa" * 64)
 
 
-def crash(bucket):
+def crash(bucket, script=None):
     name = f"made_up_{bucket}"
     return packed(CRASH, [bucket, "SEGV", 2, [name], [name, "main"], [], b"A made-up report.\n",
-                          name.encode() + b"\n", b"", 3, 3])
+                          script or name.encode() + b"\n", b"", 3, 3])
 
 
 def pending_crash(key, bucket=0):

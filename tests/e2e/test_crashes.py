@@ -9,9 +9,10 @@ import pytest
 from campaigns import fuzz_until, listed, start_master, status, stop
 from conftest import ROOT, Specular, wait_until
 from nodes import PENDING_CRASH, Peer, join_file, start_tls_master
-from stores import home, pending_crash
+from stores import MARKS, home, pending_crash
 from webhooks import mock
 
+STORES = ROOT / "tests" / "fixtures" / "store"
 LINK = "https://example.org/issues/1"
 
 
@@ -119,7 +120,7 @@ def test_retargeting_to_the_same_build_fixes_nothing(specular, ids):
 def test_the_first_versions_flag_stays_only_where_another_build_could_explain_it(
         specular, ids, builds, came_back):
     with contextlib.closing(sqlite3.connect(specular.folder / "specular-out" / "old.db")) as store:
-        store.executescript((ROOT / "tests" / "fixtures" / "store" / "version-1.sql").read_text())
+        store.executescript((STORES / "version-1.sql").read_text())
         store.execute("UPDATE crashes SET state = 'fixed', came_back = 1")
         if builds == 2:
             store.execute("INSERT INTO builds (hash) VALUES ('earlier')")
@@ -148,3 +149,21 @@ def test_crashes_that_wait_are_shown_and_outlast_a_restore(specular, mruby):
     peer.batch(pending_crash(1, bucket=7) + pending_crash(2, bucket=7))
     assert status(specular)["pending_crashes"] == 1
     assert "1 crash waits to be verified\n" in specular("status").stdout
+
+
+@pytest.mark.parametrize("fixture, scripts, pending", [("version-1-marked", 1, 0),
+                                                       ("version-2", 2, 1)])
+def test_a_stored_campaign_opens_with_its_ids_and_marks(specular, fixture, scripts, pending):
+    (home(specular) / "builds").mkdir(parents=True)
+    with contextlib.closing(sqlite3.connect(home(specular) / "old.db")) as store:
+        store.executescript((STORES / f"{fixture}.sql").read_text())
+    read = listed(specular)
+    specular("crashes", "mark", "0000000007", "new")  # Writing upgrades the file itself.
+    assert listed(specular) == read and status(specular)["pending_crashes"] == pending
+    assert {id: [crash[key] for key in ("state", "link", "duplicate_of") if crash[key]]
+            for id, crash in read.items()} == {"0000000007": ["new"], **MARKS}
+    assert read["0000000007"]["hits"] == 4 and not read["000000000a"]["came_back"]
+    reproducers = read["0000000008"]["reproducers"]
+    assert len(reproducers) == scripts
+    assert (reproducers[0]["script"], reproducers[0]["stack"]) == (
+        "made_up_8\n", ["made_up_8", "main"])

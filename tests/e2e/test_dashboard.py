@@ -19,6 +19,7 @@ from browsers import Browser
 from campaigns import AWKWARD, await_output, get, grow, start_master, start_worker, status, stop
 from conftest import BINARY, Specular, wait_until
 from proxies import successor, tls_proxy
+from stores import home, sql
 
 TOKEN = "specular-out/http-token"
 SEARCH, LINK_FIELD = "input[type=search]", "[name=link]"
@@ -132,6 +133,17 @@ def test_a_stall_is_noticed_and_a_young_campaign_has_none(page, stopped):
     page.driver.get(serve(stopped, "--dir", "my young").url)
     page.await_text(".notice", "This campaign is stopped")
     assert len(page.texts(".notice")) == 1
+
+
+@pytest.mark.parametrize("view", ["overview", "crashes"])
+def test_crashes_that_wait_are_noticed(page, stopped, view):
+    count = "UPDATE figures SET value = ? WHERE name = 'pending_crashes'"
+    sql(home(stopped) / "mruby.db", count, 3)
+    try:
+        page.go(f"#/mruby/{view}")
+        page.await_text(".notice", "3 crashes wait to be verified. Resume the campaign.")
+    finally:
+        sql(home(stopped) / "mruby.db", count, 0)
 
 
 def test_a_full_disk_is_noticed(visitor, stopped):

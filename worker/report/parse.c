@@ -142,6 +142,8 @@ static void find_error_and_stacks(ParsedReport *report)
         frames_mark_interceptors(section->stack);
         if (!report->free_stack && section_contains(section, "freed by thread"))
             report->free_stack = section->stack;
+        if (!report->allocation_stack && section_contains(section, "allocated by thread"))
+            report->allocation_stack = section->stack;
     }
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     const char *error; /* what follows "ERROR: AddressSanitizer: " */
     const Frame *crash_stack;
     const Frame *free_stack;
+    const Frame *allocation_stack;
 } ParsedReport;
 
 /* Unless it `seeks_report`, all of the output is preamble. */

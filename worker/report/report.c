@@ -115,6 +115,14 @@ static void write_report(Buffer *text, const Classification *classification,
     }
 }
 
+static char **function_names(const Frame *stack)
+{
+    char **names = NULL;
+    for (ptrdiff_t i = 0; i < MIN(arrlen(stack), STACK_FRAMES_MAX); i++)
+        arrput(names, string_copy(stack[i].function));
+    return names;
+}
+
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
 {
     ParsedReport report;
@@ -131,9 +139,10 @@ bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
             .kind = string_copy(classification.kind),
             .class = classification.class,
             .frames = bucket_frames(&classification, &report, reader->build),
+            .stack = function_names(report.crash_stack),
+            .free_stack = function_names(report.free_stack),
+            .allocation_stack = function_names(report.allocation_stack),
         };
-        for (ptrdiff_t i = 0; i < MIN(arrlen(report.crash_stack), STACK_FRAMES_MAX); i++)
-            arrput(crash->stack, string_copy(report.crash_stack[i].function));
         write_report(&crash->report, &classification, &report, ending);
     }
     parsed_report_free(&report);

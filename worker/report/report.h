@@ -33,6 +33,6 @@ ReportReader *report_reader_new(const Build *build);
 void report_reader_free(ReportReader *reader);
 
 /* Returns false if the process merely exited, with whatever status, or was told to terminate.
- * Otherwise fills in the crash's bucket, kind, class, frames, stack and report, and leaves the rest
- * of it empty. */
+ * Otherwise fills in the crash's bucket, kind, class, frames, stacks and report, and leaves the
+ * rest of it empty. */
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash);

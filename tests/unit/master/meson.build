@@ -7,6 +7,7 @@ unit_tests += {
       'fixture.c',
       'growth_test.c',
       'ingest/pending_test.c',
+      'ingest/reproducers_test.c',
       'ingest/uptime_test.c',
       'retarget_test.c',
       'store/store_test.c',

@@ -173,21 +173,17 @@ Test(retarget, a_crash_from_an_earlier_build_tells_of_that_build)
     }
 }
 
-Test(retarget, a_flaky_crash_keeps_its_latest_scripts_until_one_replays)
+Test(retarget, a_crash_is_not_fixed_while_another_of_its_reproducers_shows_it)
 {
-    const char *const scripts[] = {"bb", "a",  "a",  "1b", "2b", "3b",
-                                   "4b", "5b", "6b", "7b", "8b", "8b"};
-    for (size_t i = 0; i < COUNT_OF(scripts); i++)
-        deliver_one(crash(OLD, CRASH_MEMORY_WRITE, scripts[i], 0));
-    Bucket *bucket = read_old();
-    cr_expect_str_eq(bucket->best.reproducer.script.data, "a");
-    cr_assert_eq(arrlen(bucket->others), 8);
-    cr_expect_str_eq(bucket->others[0].reproducer.script.data, "8b");
-    cr_expect_str_eq(bucket->others[7].reproducer.script.data, "1b");
-    buckets_free(bucket);
-
-    deliver_one(crash(OLD, CRASH_MEMORY_WRITE, "replays", RUNS));
-    bucket = read_old();
-    cr_expect_null(bucket->others);
+    deliver_one(crash(OLD, CRASH_MEMORY_READ, "a longer script", RUNS));
+    deliver_one(crash(OLD, CRASH_MEMORY_READ, "the longest script of all", RUNS));
+    new_build.quiet_retests = 1;
+    new_build.shares_frames = true;
+    cr_expect_eq(move("new", RUNS), FATE_REMAINS);
+    Bucket *bucket = store_read_bucket(store, OLD);
+    cr_expect_str_eq(bucket->best.reproducer.script.data, "a longer script");
+    cr_expect_str_eq(bucket->best.build, "");
+    cr_assert_eq(arrlen(bucket->others), 1);
+    cr_expect_str_eq(bucket->others[0].build, "0123456789abcdef");
     buckets_free(bucket);
 }

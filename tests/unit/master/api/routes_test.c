@@ -82,10 +82,30 @@ Test(routes, give_the_other_scripts_of_a_flaky_crash)
     deliver_one(crash(0xabc, CRASH_MEMORY_READ, "another", 0));
     json_t *shown = get(TEST_PATH "/crashes/0000000abc", NULL);
     cr_assert_str_eq(member_text(shown, "script"), "one");
-    cr_assert_eq(json_array_size(json_object_get(shown, "other_scripts")), 1);
-    cr_assert_str_eq(json_string_value(item(shown, "other_scripts", 0, "script")), "another");
+    cr_assert_eq(json_array_size(json_object_get(shown, "reproducers")), 2);
+    cr_assert_str_eq(json_string_value(item(shown, "reproducers", 1, "script")), "another");
     const char *section = strstr(member_text(shown, "markdown"), "## Other scripts");
     cr_assert(section && strstr(section, "\nanother\n"));
+    json_decref(shown);
+}
+
+Test(routes, give_each_reproducer_with_its_options_and_stacks_but_report_only_the_best)
+{
+    Record other = crash(0xabc, CRASH_MEMORY_READ, "another", 3);
+    other.crash.reproducer.options.variant = string_copy("stock");
+    arrput(other.crash.free_stack, string_copy("shrink"));
+    arrput(other.crash.allocation_stack, string_copy("grow"));
+    deliver_one(other);
+    deliver_one(crash(0xabc, CRASH_MEMORY_READ, "one", 3));
+    json_t *shown = get(TEST_PATH "/crashes/0000000abc", NULL);
+    const char *first, *variant, *freer, *allocator;
+    cr_assert_eq(json_unpack(json_object_get(shown, "reproducers"), "[{s{ss}} {s{ss} s[s] s[s]}!]",
+                             "options", "variant", &first, "options", "variant", &variant,
+                             "free_stack", &freer, "allocation_stack", &allocator),
+                 0);
+    cr_expect(strcmp(first, "sanitized") == 0 && strcmp(variant, "stock") == 0);
+    cr_expect(strcmp(freer, "shrink") == 0 && strcmp(allocator, "grow") == 0);
+    cr_expect_null(strstr(member_text(shown, "markdown"), "another"));
     json_decref(shown);
 }
 

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "common/containers.h"
+#include "common/strlist.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/exec/sanitizer_options.h"
 #include "worker/report/report.h"
@@ -155,6 +156,16 @@ Test(report_live, lists_inlined_frames_with_source_lines)
     cr_assert_eq(arrlen(crash.frames), 3);
     const char *freed = strstr(crash.report.data, "freed by");
     cr_assert(freed && strstr(freed, " clear ") && strstr(freed, "toy_interpreter.c:"));
+}
+
+Test(report_live, gives_the_stacks_that_freed_and_allocated_the_memory)
+{
+    bucket("clear 0 get 0");
+    cr_expect(strlist_contain(crash.free_stack, "clear") && !strlist_contain(crash.stack, "clear"));
+    cr_expect(strlist_contain(crash.allocation_stack, "main") &&
+              !strlist_contain(crash.allocation_stack, "clear"));
+    bucket("get 16");
+    cr_expect(crash.allocation_stack && !crash.free_stack, "%s", crash.report.data);
 }
 
 Test(report_live, keeps_the_message_without_escapes_or_paths)

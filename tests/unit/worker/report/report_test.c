@@ -65,6 +65,8 @@ static void check_bounds(void)
     cr_assert(crash.report.size > 0 && crash.report.size <= REPORT_SIZE_MAX);
     check_names(crash.frames);
     check_names(crash.stack);
+    check_names(crash.free_stack);
+    check_names(crash.allocation_stack);
     for (size_t i = 0; i < crash.report.size; i++)
         if (crash.report.data[i] != '\n' &&
             (crash.report.data[i] < ' ' || crash.report.data[i] > '~'))
