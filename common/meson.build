@@ -29,6 +29,7 @@ common = declare_dependency(
       'log.c',
       'memory.c',
       'mounts.c',
+      'process.c',
       'rng.c',
       'strlist.c',
       'subprocess.c',

@@ -2,8 +2,8 @@
  * and a prelude's description of a type. */
 #include "tests/harnesses/harness.h"
 /* NOLINTNEXTLINE(bugprone-suspicious-include): its reader is private. */
-#include "worker/exec/driver_protocol.c"
-#include "worker/exec/external/wrapper.h"
+#include "worker/exec/protocol/driver.c"
+#include "worker/exec/protocol/wrapper.h"
 #include "worker/learn/reflect.h"
 
 enum { EDGES = 1000, INPUT_SIZE_MAX = 64 * 1024 };

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/containers.h"
-#include "worker/exec/protocol.h"
+#include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
 
 enum { OUTPUT_MAX = 96 * 1024, OUTPUT_SHOWN_MAX = 600 };

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "worker/exec/process.h"
+#include "common/process.h"
 
 static const char *const allowed_calls[] = {
     "recvfrom", "sendto", "brk", "mmap", "munmap", "mremap", "mprotect", "madvise", "exit_group",

@@ -10,7 +10,7 @@
 
 #include "common/containers.h"
 #include "common/files.h"
-#include "worker/exec/process.h"
+#include "common/process.h"
 #include "worker/exec/sandbox/launch.h"
 
 #ifndef MFD_EXEC
@@ -25,7 +25,7 @@ enum {
 };
 
 static const unsigned char image[] = {
-#include "worker/exec/init_image.inc"
+#include "worker/exec/sandbox/init_image.inc"
 };
 
 static int open_image(void)

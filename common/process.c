@@ -1,4 +1,4 @@
-#include "worker/exec/process.h"
+#include "common/process.h"
 
 #include <pthread.h>
 #include <signal.h>

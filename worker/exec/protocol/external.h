@@ -2,7 +2,7 @@
  * language's wrapper does the rest of a driver's work, and this keeps the interpreter fit. */
 #pragma once
 
-#include "worker/exec/external/engine.h"
+#include "worker/exec/protocol/control.h"
 
 typedef struct {
     /* Starts the engine, and waits until it is ready. */

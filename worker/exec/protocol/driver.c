@@ -8,7 +8,7 @@
 
 #include "common/containers.h"
 #include "worker/driver/shm.h"
-#include "worker/exec/protocol.h"
+#include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
 
 enum {

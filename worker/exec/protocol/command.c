@@ -2,7 +2,7 @@
  * an exit, a signal or a limit, since an exception is only an exit status here. */
 #include "common/clock.h"
 #include "common/memory.h"
-#include "worker/exec/protocol.h"
+#include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
 
 static void keep_nothing(Executor *executor)

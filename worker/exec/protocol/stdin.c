@@ -3,8 +3,8 @@
  */
 #include <unistd.h>
 
-#include "worker/exec/external/external.h"
-#include "worker/exec/external/wrapper.h"
+#include "worker/exec/protocol/external.h"
+#include "worker/exec/protocol/wrapper.h"
 
 #define READY "<ready>\n"
 

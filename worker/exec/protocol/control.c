@@ -1,4 +1,4 @@
-#include "worker/exec/external/engine.h"
+#include "worker/exec/protocol/control.h"
 
 #include <errno.h>
 #include <poll.h>

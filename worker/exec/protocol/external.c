@@ -1,9 +1,9 @@
-#include "worker/exec/external/external.h"
+#include "worker/exec/protocol/external.h"
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "worker/exec/external/edge_map.h"
-#include "worker/exec/external/wrapper.h"
+#include "worker/exec/coverage/bitmap.h"
+#include "worker/exec/protocol/wrapper.h"
 
 enum {
     SCRIPTS_A_SCOPE = 128,

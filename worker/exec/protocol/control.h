@@ -4,7 +4,7 @@
 
 #include <sys/types.h>
 
-#include "worker/exec/protocol.h"
+#include "worker/exec/protocol/protocol.h"
 
 /* A descriptor that is not open is -1. engine_stop() closes them all. */
 typedef struct {

@@ -1,4 +1,4 @@
-#include "worker/exec/external/wrapper.h"
+#include "worker/exec/protocol/wrapper.h"
 
 #include <ctype.h>
 #include <stdio.h>

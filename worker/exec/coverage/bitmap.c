@@ -1,4 +1,4 @@
-#include "worker/exec/external/edge_map.h"
+#include "worker/exec/coverage/bitmap.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "worker/exec/external/edge_map.h"
-#include "worker/exec/external/external.h"
+#include "worker/exec/coverage/bitmap.h"
+#include "worker/exec/protocol/external.h"
 
 enum {
     CONTROL_IN = 100,
