@@ -12,7 +12,7 @@
 #include "common/strlist.h"
 #include "tests/bench/edge_marks.h"
 #include "tests/bench/listed_scripts.h"
-#include "worker/exec/protocol/protocol.h"
+#include "worker/exec/sandbox/sandbox.h"
 #include "worker/target/compile.h"
 #include "worker/target/paths.h"
 #include "worker/target/target.h"

@@ -14,7 +14,7 @@ void __sanitizer_cov_pcs_init(const uintptr_t *start, const uintptr_t *end);
 void __sanitizer_cov_8bit_counters_init(uint8_t *start, uint8_t *end)
 {
     /* Only the executable's own counters are edges, not those of what it loads later. */
-    if (!counters && end - start <= CHANNEL_EDGES_MAX) {
+    if (!counters && end - start <= SHM_EDGES_MAX) {
         counters = start;
         counter_count = (uint32_t)(end - start);
     }
@@ -48,7 +48,7 @@ void coverage_report(Reply *reply, bool always_list)
     Replies *replies = &driver_channel->replies;
     reply->has_new_edge = scan_for_new(counters, driver_channel->requests.unseen, counter_count);
     uint32_t used = replies->edges_size;
-    if (!(reply->has_new_edge || always_list) || used > CHANNEL_EDGES_MAX - counter_count)
+    if (!(reply->has_new_edge || always_list) || used > SHM_EDGES_MAX - counter_count)
         return;
     uint32_t found = (uint32_t)scan_edges(counters, counter_count, replies->edges + used);
     reply->edges = (Span){used, found};

@@ -9,7 +9,7 @@
 enum { READ_SIZE = 64 * 1024 };
 
 static const char separator[] = "\0end of a script's output";
-static char kept[CHANNEL_OUTPUT_MAX + READ_SIZE];
+static char kept[SHM_OUTPUT_MAX + READ_SIZE];
 
 bool output_separate(void)
 {
@@ -21,7 +21,7 @@ Range output_follow(int pipe)
     Range output = {kept, kept};
     for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(pipe, output.end, READ_SIZE))) > 0;) {
         char *end = output.end + got;
-        char *start = end - kept > CHANNEL_OUTPUT_MAX ? end - CHANNEL_OUTPUT_MAX : kept;
+        char *start = end - kept > SHM_OUTPUT_MAX ? end - SHM_OUTPUT_MAX : kept;
         for (char *at; (at = memmem(start, (size_t)(end - start), separator, sizeof separator));)
             start = at + sizeof separator;
         memmove(kept, start, (size_t)(end - start));

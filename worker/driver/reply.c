@@ -15,21 +15,21 @@ static Span *open_span;
 void replies_open(void)
 {
     driver_channel =
-        mmap(NULL, sizeof(SharedMemory), PROT_READ | PROT_WRITE, MAP_SHARED, CHANNEL_DESCRIPTOR, 0);
+        mmap(NULL, sizeof(SharedMemory), PROT_READ | PROT_WRITE, MAP_SHARED, SHM_DESCRIPTOR, 0);
     if (driver_channel == MAP_FAILED)
         driver_die("run without a Specular worker");
-    close(CHANNEL_DESCRIPTOR);
+    close(SHM_DESCRIPTOR);
     if (mprotect(driver_channel, offsetof(SharedMemory, replies), PROT_READ) != 0)
         driver_die("protect its orders");
     errno = EPROTO;
-    if (driver_channel->requests.version != CHANNEL_VERSION)
+    if (driver_channel->requests.version != SHM_VERSION)
         driver_die("talk to this version of Specular");
 }
 
 Reply *replies_current(void)
 {
     Replies *replies = &driver_channel->replies;
-    return &replies->replies[replies->done % CHANNEL_BATCH_MAX];
+    return &replies->replies[replies->done % SHM_BATCH_MAX];
 }
 
 void replies_begin(void)
@@ -48,12 +48,12 @@ void driver_reply(const char *bytes, size_t size)
 {
     Replies *replies = &driver_channel->replies;
     size_t used = replies->text_size;
-    if (used >= CHANNEL_TEXT_SIZE || open_span->size >= CHANNEL_REPLY_MAX)
+    if (used >= SHM_TEXT_SIZE || open_span->size >= SHM_REPLY_MAX)
         return;
-    if (size > CHANNEL_TEXT_SIZE - used)
-        size = CHANNEL_TEXT_SIZE - used;
-    if (size > CHANNEL_REPLY_MAX - open_span->size)
-        size = CHANNEL_REPLY_MAX - open_span->size;
+    if (size > SHM_TEXT_SIZE - used)
+        size = SHM_TEXT_SIZE - used;
+    if (size > SHM_REPLY_MAX - open_span->size)
+        size = SHM_REPLY_MAX - open_span->size;
     memcpy(replies->text + used, bytes, size);
     replies->text_size += size;
     open_span->size += size;

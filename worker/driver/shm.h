@@ -9,15 +9,15 @@
 #include <stdint.h>
 
 enum {
-    CHANNEL_VERSION = 1,
-    CHANNEL_DESCRIPTOR = 3,
-    CHANNEL_BATCH_MAX = 128,
-    CHANNEL_TEXT_SIZE = 4 * 1024 * 1024,
-    CHANNEL_EDGES_MAX = 4 * 1024 * 1024,
-    CHANNEL_FILTER_MAX = 256,
-    CHANNEL_REPLY_MAX = 1024 * 1024,
-    CHANNEL_OUTPUT_MAX = 96 * 1024,
-    CHANNEL_ALIGNMENT = 64 * 1024, /* the largest page size */
+    SHM_VERSION = 1,
+    SHM_DESCRIPTOR = 3,
+    SHM_BATCH_MAX = 128,
+    SHM_TEXT_SIZE = 4 * 1024 * 1024,
+    SHM_EDGES_MAX = 4 * 1024 * 1024,
+    SHM_FILTER_MAX = 256,
+    SHM_REPLY_MAX = 1024 * 1024,
+    SHM_OUTPUT_MAX = 96 * 1024,
+    SHM_ALIGNMENT = 64 * 1024, /* the largest page size */
     TICK_MICROSECONDS = 1000,
 };
 
@@ -75,11 +75,11 @@ typedef struct {
     uint32_t allocation_max; /* bytes, in one call of malloc */
     uint32_t memory_max;     /* bytes that programs may add to a runner */
     uint32_t filter_length;
-    struct sock_filter filter[CHANNEL_FILTER_MAX];
+    struct sock_filter filter[SHM_FILTER_MAX];
     uint32_t count;
-    Request requests[CHANNEL_BATCH_MAX];
-    char text[CHANNEL_TEXT_SIZE];
-    _Alignas(64) uint8_t unseen[CHANNEL_EDGES_MAX]; /* 0xff for each edge that would be new */
+    Request requests[SHM_BATCH_MAX];
+    char text[SHM_TEXT_SIZE];
+    _Alignas(64) uint8_t unseen[SHM_EDGES_MAX]; /* 0xff for each edge that would be new */
 } Requests;
 
 typedef struct {
@@ -89,13 +89,13 @@ typedef struct {
     uint32_t is_running; /* whether the request after those has begun */
     uint32_t text_size;
     uint32_t edges_size;
-    Reply replies[CHANNEL_BATCH_MAX];
-    char text[CHANNEL_TEXT_SIZE];
-    uint32_t edges[CHANNEL_EDGES_MAX];
+    Reply replies[SHM_BATCH_MAX];
+    char text[SHM_TEXT_SIZE];
+    uint32_t edges[SHM_EDGES_MAX];
 } Replies;
 
 typedef struct {
     Requests requests;
-    char to_next_page[CHANNEL_ALIGNMENT - sizeof(Requests) % CHANNEL_ALIGNMENT];
+    char to_next_page[SHM_ALIGNMENT - sizeof(Requests) % SHM_ALIGNMENT];
     Replies replies;
 } SharedMemory;

@@ -1,169 +1,223 @@
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* Joins two independent choices: a protocol, by which scripts get in, and a source of coverage. */
+#include "worker/exec/executor.h"
 
 #include "common/containers.h"
+#include "worker/exec/coverage/coverage.h"
 #include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
 
-enum { OUTPUT_MAX = 96 * 1024, OUTPUT_SHOWN_MAX = 600 };
+enum {
+    /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
+    WARM_QUARANTINE_MIB = 4,
+    BACKGROUND_RUNS = 4,
+};
 
-void run_reset(Run *run)
+struct Executor {
+    Engine *engine;
+    Coverage *coverage;
+    char *asan_variable;
+    const char *environment[4]; /* two for the sanitizers, the coverage's, and NULL */
+    bool knows_background;
+};
+
+static Engine *choose_protocol(const ExecutorOptions *options, SharedMemory **runtime)
 {
-    run->outcome = OUTCOME_LOST;
-    run->code = run->line = 0;
-    run->microseconds = run->age = run->feedback.free_site_rarity = 0;
-    run->site = 0;
-    run->feedback.has_new_edge = false;
-    array_clear(run->feedback.edges);
-    buffer_clear(&run->error);
-    buffer_clear(&run->answer);
-    buffer_clear(&run->feedback.comparisons);
+    if (options->binary == VARIANT_STOCK)
+        return engine_for_command();
+    if (options->build->protocol == PROTOCOL_DRIVER)
+        return engine_for_driver(runtime);
+    return options->build->protocol == PROTOCOL_REPRL ? engine_for_reprl() : engine_for_lines();
 }
 
-void run_free(Run *run)
+static Coverage *choose_coverage(const ExecutorOptions *options, SharedMemory *runtime)
 {
-    buffer_free(&run->request.script);
-    buffer_free(&run->request.query);
-    arrfree(run->feedback.edges);
-    buffer_free(&run->error);
-    buffer_free(&run->answer);
-    buffer_free(&run->feedback.comparisons);
+    const Build *build = options->build;
+    if (runtime)
+        return coverage_from_counters(runtime);
+    /* A REPRL engine may have its edges in a system's library, where the build did not count them.
+     */
+    if (options->binary != VARIANT_STOCK &&
+        (build->edge_count > 0 || build->protocol == PROTOCOL_REPRL))
+        return coverage_from_bitmap(build->edge_count);
+    return coverage_none();
 }
 
-void run_set_status(Run *run, SandboxStatus status)
+static char *asan_variable(const ExecutorOptions *options)
 {
-    static const Outcome outcomes[] = {
-        [SANDBOX_RUNNING] = OUTCOME_TIMED_OUT,   [SANDBOX_EXITED] = OUTCOME_EXITED,
-        [SANDBOX_SIGNALLED] = OUTCOME_SIGNALLED, [SANDBOX_OUT_OF_MEMORY] = OUTCOME_OUT_OF_MEMORY,
-        [SANDBOX_LOST] = OUTCOME_LOST,
-    };
-    run->outcome = outcomes[status.state];
-    run->code = status.code;
+    if (!options->caps_allocations || options->binary == VARIANT_STOCK)
+        return string_copy(ASAN_VARIABLE);
+    return string_format("%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
+                         ASAN_VARIABLE, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
 }
 
-int output_open(Error *error)
+Executor *executor_new(const ExecutorOptions *options)
 {
-    int output = memfd_create("output", MFD_CLOEXEC);
-    if (output >= 0 && fcntl(output, F_SETFL, O_APPEND) == 0)
-        return output;
-    fail_errno(error, "cannot make a file for the interpreter's output");
-    if (output >= 0)
-        close(output);
-    return -1;
-}
-
-void output_read(int output, Buffer *text)
-{
-    struct stat status;
-    if (fstat(output, &status) != 0)
-        return;
-    size_t size = MIN((size_t)status.st_size, OUTPUT_MAX);
-    buffer_reserve(text, size);
-    ssize_t got = pread(output, text->data + text->size, size, status.st_size - (off_t)size);
-    text->size += (size_t)MAX(got, 0);
-    text->data[text->size] = '\0';
-}
-
-bool output_fail(Text output, const Executor *executor, SandboxStatus status, Error *error)
-{
-    while (output.size > 0 && output.bytes[output.size - 1] == '\n')
-        output.size--;
-    if (status.state == SANDBOX_RUNNING)
-        fail(error, "it did not answer in %d seconds", START_SECONDS_MAX);
-    else if (status.state == SANDBOX_OUT_OF_MEMORY)
-        fail(error, "it used too much memory");
-    else if (status.state == SANDBOX_LOST)
-        fail(error, "its sandbox was stopped or frozen");
-    else if (output.size > 0)
-        fail(error, "%.*s", (int)MIN(output.size, OUTPUT_SHOWN_MAX), output.bytes);
-    else
-        fail(error, "it ended with %s %d", status.state == SANDBOX_EXITED ? "status" : "signal",
-             status.code);
-    const Build *build = executor->plan.build;
-    return fail_within(error, "cannot start %s (%s)", build->target,
-                       build->variants[executor->plan.binary].file);
-}
-
-Executor *executor_new(const ExecutorOptions *plan)
-{
-    static const ProtocolMethods *const protocols[] = {
-        [PROTOCOL_DRIVER] = &driver_protocol,
-        [PROTOCOL_REPRL] = &reprl_protocol,
-        [PROTOCOL_LINES] = &lines_protocol,
-    };
+    SharedMemory *runtime = NULL;
     Executor *executor = allocate(sizeof *executor);
-    executor->plan = *plan;
-    executor->protocol =
-        plan->binary == VARIANT_STOCK ? &command_protocol : protocols[plan->build->protocol];
-    executor->protocol->open(executor);
+    executor->engine = choose_protocol(options, &runtime);
+    executor->coverage = choose_coverage(options, runtime);
+    executor->environment[0] = executor->asan_variable = asan_variable(options);
+    executor->environment[1] = UBSAN_VARIABLE;
+    executor->engine->options = *options;
     return executor;
 }
 
 void executor_free(Executor *executor)
 {
-    if (executor)
-        executor->protocol->close(executor);
+    if (!executor)
+        return;
+    coverage_free(executor->coverage);
+    engine_free(executor->engine);
+    free(executor->asan_variable);
     free(executor);
 }
 
-bool executor_is_stopping(const Executor *executor)
+static bool start_interpreter(Executor *executor, Error *error)
 {
-    return executor->plan.stop && atomic_load(executor->plan.stop);
+    Engine *engine = executor->engine;
+    Coverage *coverage = executor->coverage;
+    const Build *build = engine->options.build;
+    bool ok = coverage_attach(coverage, error);
+    executor->environment[2] = coverage->variable;
+    engine->sandbox_options = (SandboxOptions){
+        .folder = build->folder,
+        .binary = &build->variants[engine->options.binary],
+        .environment = executor->environment,
+        .shared_memory = coverage->shared_memory,
+        .memory_limit = SANDBOX_MEMORY_MAX,
+        .keeps_errors = true,
+        .traces = build->protocol != PROTOCOL_DRIVER,
+    };
+    ok = ok && engine->protocol->start(engine, error);
+    coverage_started(coverage, ok);
+    return ok;
 }
 
-char *executor_asan_options(const Executor *executor)
+/* Finds the edges that come with any script. The first run only warms the interpreter up. Nothing
+ * is cleared after that, so what the interpreter does between two scripts is caught too. */
+static bool find_background(Executor *executor, Error *error)
 {
-    /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
-    enum { WARM_QUARANTINE_MIB = 4 };
-    if (!executor->plan.caps_allocations)
-        return string_copy(ASAN_VARIABLE);
-    return string_format("%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",
-                         ASAN_VARIABLE, CAPPED_ALLOCATION_MIB, WARM_QUARANTINE_MIB);
+    Engine *engine = executor->engine;
+    Coverage *coverage = executor->coverage;
+    if (executor->knows_background || !coverage->source->is_per_process || !coverage->edge_count)
+        return true;
+    Run empty = {.request = {.flags = RUN_BACKGROUND, .milliseconds = START_SECONDS_MAX * 1000}};
+    bool ok = true;
+    for (int i = 0; ok && i < BACKGROUND_RUNS; i++) {
+        if (i == 1)
+            coverage_clear(coverage);
+        run_reset(&empty);
+        ok = engine->protocol->run(engine, &empty, 1, error) &&
+             (engine->sandbox || fail(error, "cannot start %s: it does not survive an empty script",
+                                      engine->options.build->target));
+    }
+    if (ok && coverage_read(coverage, 0, &empty.feedback.edges))
+        coverage_note_background(coverage, empty.feedback.edges);
+    run_free(&empty);
+    executor->knows_background = ok;
+    return ok;
+}
+
+/* Makes an interpreter ready for a script with these flags: the one that runs, or else a new one.
+ */
+static bool prepare(Executor *executor, unsigned flags, Error *error)
+{
+    Engine *engine = executor->engine;
+    if (engine->sandbox && !sandbox_is_lost(engine->sandbox) &&
+        (!engine->protocol->reuse || engine->protocol->reuse(engine, flags)))
+        return true;
+    engine_stop(engine);
+    if (start_interpreter(executor, error) && find_background(executor, error))
+        return true;
+    engine_stop(engine);
+    return false;
+}
+
+/* Returns how many of the scripts ran, or 0 on failure. */
+static size_t run_batch(Executor *executor, Run *runs, size_t count, Error *error)
+{
+    if (!prepare(executor, runs->request.flags, error))
+        return 0;
+    coverage_clear(executor->coverage);
+    count = executor->coverage->source->is_per_process ? 1 : count;
+    return executor->engine->protocol->run(executor->engine, runs, count, error);
+}
+
+/* Returns false if the run's edges matter, and cannot be told from those of its query. */
+static bool collect_edges(Executor *executor, size_t index, Run *run)
+{
+    Coverage *coverage = executor->coverage;
+    Feedback *feedback = &run->feedback;
+    bool is_per_process = coverage->source->is_per_process;
+    bool wants_all = run->request.flags & RUN_EDGES;
+    if (coverage->edge_count == 0 || run->outcome > OUTCOME_RAISED)
+        return true;
+    if (!coverage_read(coverage, index, &feedback->edges)) {
+        run_reset(run);
+        run->outcome = OUTCOME_HEAP_DAMAGED;
+        if (is_per_process) /* A driver restores its memory by itself. */
+            engine_stop(executor->engine);
+        return true;
+    }
+    if (is_per_process && run->request.query.size > 0) {
+        bool matters = coverage_note_query(coverage, feedback->edges) || wants_all;
+        array_clear(feedback->edges);
+        return !matters;
+    }
+    feedback->has_new_edge = coverage_note_script(coverage, feedback->edges);
+    if (!feedback->has_new_edge && !wants_all)
+        array_clear(feedback->edges);
+    return true;
+}
+
+/* The run gets the edges of the second one if both end alike, and its result if that is a crash. */
+static bool rerun_without_query(Executor *executor, Run *run, Error *error)
+{
+    Run again = {.request = run->request, .outcome = OUTCOME_LOST};
+    again.request.query = (Buffer){0};
+    bool ok = run_batch(executor, &again, 1, error) && collect_edges(executor, 0, &again);
+    Run first = *run;
+    if (ok && again.outcome > OUTCOME_RAISED) {
+        *run = again;
+        run->request = first.request;
+        again = first;
+    } else if (ok && again.outcome == first.outcome) {
+        run->feedback = again.feedback;
+        again.feedback = first.feedback;
+    }
+    again.request = (RunRequest){0};
+    run_free(&again);
+    return ok;
 }
 
 bool executor_run(Executor *executor, Run *runs, size_t count, Error *error)
 {
     for (size_t i = 0; i < count; i++)
         run_reset(&runs[i]);
-    for (size_t done = 0, ran; done < count && !executor_is_stopping(executor); done += ran) {
-        ran = executor->protocol->run(executor, runs + done, count - done, error);
-        if (ran == 0)
-            return executor_is_stopping(executor);
+    for (size_t ran; count > 0 && !engine_is_cancelled(executor->engine);
+         runs += ran, count -= ran) {
+        ran = run_batch(executor, runs, count, error);
+        bool ok = ran > 0;
+        for (size_t i = 0; ok && i < ran; i++)
+            ok = collect_edges(executor, i, &runs[i]) ||
+                 rerun_without_query(executor, &runs[i], error);
+        if (!ok)
+            return engine_is_cancelled(executor->engine);
     }
     return true;
 }
 
-/* Filled in as far as needed, since the rest is memory that nothing has touched. */
-static void extend_unseen(Executor *executor, uint32_t size)
-{
-    if (size <= executor->unseen_size)
-        return;
-    memset(executor->unseen + executor->unseen_size, 0xff, size - executor->unseen_size);
-    executor->unseen_size = size;
-}
-
-void executor_set_edge_count(Executor *executor, uint32_t count)
-{
-    executor->edge_count = MIN(count, EDGES_MAX);
-    extend_unseen(executor, executor->edge_count);
-}
-
 uint32_t executor_edge_count(const Executor *executor)
 {
-    return executor->edge_count;
+    return executor->coverage->edge_count;
 }
 
 void executor_mark_seen(Executor *executor, uint32_t edge)
 {
-    if (!executor->unseen || edge >= EDGES_MAX)
-        return;
-    extend_unseen(executor, edge + 1);
-    executor->unseen[edge] = 0;
+    coverage_mark_seen(executor->coverage, edge);
 }
 
 bool executor_has_seen(const Executor *executor, uint32_t edge)
 {
-    return edge < executor->unseen_size && !executor->unseen[edge];
+    return coverage_has_seen(executor->coverage, edge);
 }

@@ -1,5 +1,6 @@
-#include "worker/exec/coverage/bitmap.h"
-
+/* Coverage as Fuzzilli defined it: shared memory, named in SHM_ID, with a 32-bit count and then a
+ * bit for each edge, from bit 1. It is read and cleared through its descriptor, since a mapping of
+ * a file that the interpreter can shrink could kill the worker. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -7,111 +8,94 @@
 #include <unistd.h>
 
 #include "common/containers.h"
-#include "common/memory.h"
 #include "common/rng.h"
 #include "proto/records.h"
+#include "worker/exec/coverage/coverage.h"
 
-enum { MAP_SIZE = 2 * 1024 * 1024, BITS_OFFSET = sizeof(uint32_t), WORD_BITS = 64 };
+enum { FILE_SIZE = 2 * 1024 * 1024, BITS_OFFSET = sizeof(uint32_t), WORD_BITS = 64 };
 
-int edge_map_create(char **name, Error *error)
+typedef struct {
+    Coverage coverage;
+    uint32_t count_max;
+    int file;
+    uint64_t words[EDGES_MAX / WORD_BITS + 1];
+} Bitmap;
+
+static size_t word_count(const Coverage *coverage)
 {
+    return coverage->edge_count / WORD_BITS + 1;
+}
+
+static void close_file(Bitmap *bitmap)
+{
+    if (bitmap->file >= 0)
+        close(bitmap->file);
+    free(bitmap->coverage.shared_memory);
+    free(bitmap->coverage.variable);
+}
+
+static bool attach(Coverage *coverage, Error *error)
+{
+    Bitmap *bitmap = (Bitmap *)coverage;
+    close_file(bitmap);
     uint64_t unique;
     random_bytes(&unique, sizeof unique);
-    *name = string_format("specular-%016" PRIx64, unique);
-    int descriptor = shm_open(*name, O_RDWR | O_CREAT | O_EXCL, 0600);
-    if (descriptor >= 0 && ftruncate(descriptor, MAP_SIZE) == 0)
-        return descriptor;
-    fail_errno(error, "cannot make shared memory for coverage in /dev/shm");
-    if (descriptor >= 0)
-        close(descriptor);
-    return -1;
+    coverage->shared_memory = string_format("specular-%016" PRIx64, unique);
+    coverage->variable = string_format("SHM_ID=/%s", coverage->shared_memory);
+    bitmap->file = shm_open(coverage->shared_memory, O_RDWR | O_CREAT | O_EXCL, 0600);
+    return (bitmap->file >= 0 && ftruncate(bitmap->file, FILE_SIZE) == 0) ||
+           fail_errno(error, "cannot make shared memory for coverage in /dev/shm");
 }
 
-void edge_map_init(EdgeMap *map, int descriptor, uint32_t known)
+static uint32_t started(Coverage *coverage)
 {
-    uint32_t count = 0;
-    if (descriptor < 0 || pread(descriptor, &count, sizeof count, 0) != sizeof count)
-        count = 0;
-    map->count = MIN(count, known > 0 ? known : EDGES_MAX);
-    map->words = map->count / WORD_BITS + 1;
-    map->reached = allocate(map->words * sizeof(uint64_t));
-    map->background = allocate(map->words * sizeof(uint64_t));
-    map->asked = allocate(map->words * sizeof(uint64_t));
+    Bitmap *bitmap = (Bitmap *)coverage;
+    /* It has been opened by now, and a worker that is killed must not leave it behind. */
+    shm_unlink(coverage->shared_memory);
+    uint32_t count;
+    if (pread(bitmap->file, &count, sizeof count, 0) != sizeof count)
+        return 0;
+    return MIN(count, bitmap->count_max);
 }
 
-void edge_map_free(EdgeMap *map)
+static void clear(Coverage *coverage)
 {
-    free(map->reached);
-    free(map->background);
-    free(map->asked);
-    *map = (EdgeMap){0};
+    Bitmap *bitmap = (Bitmap *)coverage;
+    size_t size = word_count(coverage) * sizeof *bitmap->words;
+    memset(bitmap->words, 0, size);
+    TEMP_FAILURE_RETRY(pwrite(bitmap->file, bitmap->words, size, BITS_OFFSET));
 }
 
-void edge_map_clear(EdgeMap *map, int descriptor)
+static bool read_edges(Coverage *coverage, size_t index, uint32_t **edges)
 {
-    size_t size = map->words * sizeof(uint64_t);
-    memset(map->reached, 0, size);
-    if (map->count > 0)
-        TEMP_FAILURE_RETRY(pwrite(descriptor, map->reached, size, BITS_OFFSET));
-}
-
-void edge_map_read(EdgeMap *map, int descriptor)
-{
-    if (map->count == 0 ||
-        pread(descriptor, map->reached, map->words * sizeof(uint64_t), BITS_OFFSET) < 0)
-        return;
-    map->reached[0] &= ~(uint64_t)1;
-    map->reached[map->words - 1] &= UINT64_MAX >> (WORD_BITS - 1 - map->count % WORD_BITS);
-    for (size_t i = 0; i < map->words; i++)
-        map->reached[i] &= ~map->background[i];
-}
-
-void edge_map_note_background(EdgeMap *map)
-{
-    for (size_t i = 0; i < map->words; i++)
-        map->background[i] |= map->reached[i];
-}
-
-static uint32_t lowest_edge(size_t word, uint64_t bits)
-{
-    return (uint32_t)(word * WORD_BITS + (size_t)__builtin_ctzll(bits) - 1);
-}
-
-bool edge_map_note_asked(EdgeMap *map, const Executor *executor)
-{
-    bool is_new = false;
-    for (size_t i = 0; i < map->words; i++) {
-        for (uint64_t bits = map->reached[i] & ~map->asked[i]; bits; bits &= bits - 1)
-            is_new |= !executor_has_seen(executor, lowest_edge(i, bits));
-        map->asked[i] |= map->reached[i];
-    }
-    return is_new;
-}
-
-/* No script reaches this many edges in a row: a wild write has hit the map. */
-static bool is_damaged(const EdgeMap *map)
-{
-    enum { FULL_WORDS_MAX = 8 };
-    size_t full = 0;
-    for (size_t i = 0; i < map->words && full < FULL_WORDS_MAX; i++)
-        full = (map->reached[i] | map->background[i]) == UINT64_MAX ? full + 1 : 0;
-    return full == FULL_WORDS_MAX;
-}
-
-void edge_map_report(EdgeMap *map, const Executor *executor, Run *run)
-{
-    if (is_damaged(map)) {
-        run_reset(run);
-        run->outcome = OUTCOME_HEAP_DAMAGED;
-        return;
-    }
-    for (size_t i = 0; i < map->words; i++) {
-        map->asked[i] &= ~map->reached[i];
-        for (uint64_t bits = map->reached[i]; bits; bits &= bits - 1) {
-            arrput(run->feedback.edges, lowest_edge(i, bits));
-            run->feedback.has_new_edge |= !executor_has_seen(executor, lowest_edge(i, bits));
+    (void)index;
+    Bitmap *bitmap = (Bitmap *)coverage;
+    size_t count = word_count(coverage);
+    if (pread(bitmap->file, bitmap->words, count * sizeof *bitmap->words, BITS_OFFSET) < 0)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        for (uint64_t bits = bitmap->words[i]; bits; bits &= bits - 1) {
+            size_t bit = i * WORD_BITS + (size_t)__builtin_ctzll(bits);
+            if (bit > 0 && bit <= coverage->edge_count)
+                arrput(*edges, (uint32_t)bit - 1);
         }
     }
-    if (!run->feedback.has_new_edge && !(run->request.flags & RUN_EDGES))
-        array_clear(run->feedback.edges);
+    return true;
+}
+
+static void close_bitmap(Coverage *coverage)
+{
+    close_file((Bitmap *)coverage);
+    free(coverage->unseen);
+}
+
+Coverage *coverage_from_bitmap(uint32_t known)
+{
+    static const CoverageSource source = {attach,     started,      clear,
+                                          read_edges, close_bitmap, .is_per_process = true};
+    Bitmap *bitmap = allocate(sizeof *bitmap);
+    bitmap->coverage = (Coverage){&source, .unseen = allocate(EDGES_MAX)};
+    bitmap->count_max = known > 0 ? known : EDGES_MAX;
+    bitmap->file = -1;
+    return &bitmap->coverage;
 }

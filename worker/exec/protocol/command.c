@@ -3,55 +3,53 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "worker/exec/protocol/protocol.h"
-#include "worker/exec/sanitizer_options.h"
 
-static void keep_nothing(Executor *executor)
+/* Each script starts a process of its own. */
+static bool start(Engine *engine, Error *error)
 {
-    (void)executor;
+    (void)engine, (void)error;
+    return true;
 }
 
-static void await_end(const Executor *executor, Sandbox *sandbox, Run *run, uint32_t milliseconds)
+static void await_end(Engine *engine, Run *run, uint32_t milliseconds)
 {
-    uint64_t start = clock_microseconds();
-    SandboxStatus status = {SANDBOX_RUNNING};
-    for (uint32_t waited = 0; status.state == SANDBOX_RUNNING && waited < milliseconds;
+    uint64_t start_time = clock_microseconds();
+    engine->status = (SandboxStatus){SANDBOX_RUNNING};
+    for (uint32_t waited = 0; engine->status.state == SANDBOX_RUNNING && waited < milliseconds;
          waited += POLL_MILLISECONDS) {
-        if (executor_is_stopping(executor))
+        if (engine_is_cancelled(engine))
             return;
-        status = sandbox_wait(sandbox, POLL_MILLISECONDS);
+        engine->status = sandbox_wait(engine->sandbox, POLL_MILLISECONDS);
     }
-    run->microseconds = (uint32_t)(clock_microseconds() - start);
-    run_set_status(run, status);
+    run->microseconds = (uint32_t)(clock_microseconds() - start_time);
+    engine_set_outcome(engine, run);
 }
 
-static size_t run_command(Executor *executor, Run *runs, size_t count, Error *error)
+static size_t run_command(Engine *engine, Run *run, size_t count, Error *error)
 {
     (void)count;
-    const Build *build = executor->plan.build;
-    char *script_name = string_format("script.%s", build->extension);
-    SandboxOptions plan = {
-        .folder = build->folder,
-        .binary = &build->variants[executor->plan.binary],
-        .environment = (const char *[]){ASAN_VARIABLE, UBSAN_VARIABLE, NULL},
-        .script_name = script_name,
-        .script = &runs->request.script,
-        .memory_limit = SANDBOX_MEMORY_MAX,
-        .keeps_errors = true,
-        .traces = build->protocol != PROTOCOL_DRIVER,
-    };
-    Sandbox *sandbox = sandbox_start(&plan, error);
-    bool started = sandbox != NULL;
-    if (started) {
-        await_end(executor, sandbox, runs, runs->request.milliseconds);
-        if (runs->outcome == OUTCOME_TIMED_OUT && (runs->request.flags & RUN_FAULT)) {
-            sandbox_abort(sandbox);
-            await_end(executor, sandbox, runs, START_SECONDS_MAX * 1000);
-        }
-        sandbox_read_errors(sandbox, &runs->error);
-        sandbox_stop(sandbox);
-    }
+    char *script_name = string_format("script.%s", engine->options.build->extension);
+    SandboxOptions options = engine->sandbox_options;
+    options.script_name = script_name;
+    options.script = &run->request.script;
+    engine->sandbox = sandbox_start(&options, error);
     free(script_name);
-    return started;
+    if (!engine->sandbox)
+        return 0;
+    await_end(engine, run, run->request.milliseconds);
+    if (run->outcome == OUTCOME_TIMED_OUT && (run->request.flags & RUN_FAULT)) {
+        sandbox_abort(engine->sandbox);
+        await_end(engine, run, START_SECONDS_MAX * 1000);
+    }
+    sandbox_read_errors(engine->sandbox, &run->error);
+    engine_stop(engine);
+    return 1;
 }
 
-const ProtocolMethods command_protocol = {keep_nothing, run_command, keep_nothing};
+Engine *engine_for_command(void)
+{
+    static const ProtocolMethods protocol = {start, .run = run_command};
+    Engine *engine = allocate(sizeof *engine);
+    engine->protocol = &protocol;
+    return engine;
+}

@@ -8,183 +8,154 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
-#include "worker/exec/sanitizer_options.h"
 
 enum {
     STEP_MILLISECONDS = 10,
     /* For an interpreter that uses no processor time: it is blocked, or the machine is busy. */
     IDLE_GRACE_MILLISECONDS = 5000,
     CHUNK_SIZE = 64 * 1024,
-    HEARD_SIZE_MAX = 2 * 1024 * 1024,
+    RECEIVED_SIZE_MAX = 2 * 1024 * 1024,
 };
 
-void engine_init(Engine *engine, Executor *executor)
+void control_init(Control *control, Engine *engine)
 {
-    *engine = (Engine){
-        executor, .control = -1, .script = -1, .printed = -1, .edge_map = -1,
-    };
+    *control = (Control){engine, .socket = -1, .script = -1, .printed = -1};
 }
 
-void engine_stop(Engine *engine)
+void control_close(Control *control)
 {
-    sandbox_stop(engine->sandbox);
-    const int descriptors[] = {engine->control, engine->script, engine->printed, engine->edge_map};
+    const int descriptors[] = {control->socket, control->script, control->printed};
     for (size_t i = 0; i < COUNT_OF(descriptors); i++)
         if (descriptors[i] >= 0)
             close(descriptors[i]);
-    buffer_free(&engine->heard);
-    engine_init(engine, engine->executor);
+    buffer_free(&control->received);
+    control_init(control, control->engine);
 }
 
-static bool start_sandbox(Engine *engine, const EngineOptions *plan, int far_end, Error *error)
-{
-    const ExecutorOptions *orders = &engine->executor->plan;
-    Descriptor *descriptors = NULL;
-    arrput(descriptors, ((Descriptor){plan->input, far_end}));
-    arrput(descriptors, ((Descriptor){plan->output, far_end}));
-    for (size_t i = 0; i < plan->descriptor_count; i++)
-        arrput(descriptors, plan->descriptors[i]);
-    char *asan_options = executor_asan_options(engine->executor);
-    char *memory = plan->shared_memory ? string_format("SHM_ID=/%s", plan->shared_memory) : NULL;
-    SandboxOptions sandbox = {
-        .folder = orders->build->folder,
-        .binary = &orders->build->variants[orders->binary],
-        .environment = (const char *[]){asan_options, UBSAN_VARIABLE, memory, NULL},
-        .descriptors = descriptors,
-        .descriptor_count = arrlenu(descriptors),
-        .shared_memory = plan->shared_memory,
-        .memory_limit = SANDBOX_MEMORY_MAX,
-        .keeps_errors = true,
-        .traces = true,
-    };
-    engine->sandbox = sandbox_start(&sandbox, error);
-    free(memory);
-    free(asan_options);
-    arrfree(descriptors);
-    return engine->sandbox != NULL;
-}
-
-bool engine_start(Engine *engine, const EngineOptions *plan, Error *error)
+bool control_start(Control *control, int input, int output, const Descriptor *more, size_t count,
+                   Error *error)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return fail_errno(error, "cannot make a socket for the interpreter");
-    engine->control = ends[0];
+    control->socket = ends[0];
     /* The kernel then says who wrote, which is the only way to its id in another namespace. */
-    setsockopt(engine->control, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
-    bool ok = start_sandbox(engine, plan, ends[1], error);
+    setsockopt(control->socket, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int));
+
+    Descriptor *descriptors = NULL;
+    arrput(descriptors, ((Descriptor){input, ends[1]}));
+    arrput(descriptors, ((Descriptor){output, ends[1]}));
+    for (size_t i = 0; i < count; i++)
+        arrput(descriptors, more[i]);
+    SandboxOptions options = control->engine->sandbox_options;
+    options.descriptors = descriptors;
+    options.descriptor_count = arrlenu(descriptors);
+    control->engine->sandbox = sandbox_start(&options, error);
+    arrfree(descriptors);
     close(ends[1]);
-    engine_allow(engine, START_SECONDS_MAX * 1000);
-    return ok;
+    control_set_limit(control, START_SECONDS_MAX * 1000);
+    return control->engine->sandbox;
 }
 
-uint64_t engine_microseconds(const Engine *engine)
+uint64_t control_microseconds(const Control *control)
 {
     clockid_t clock;
     struct timespec used;
-    if (engine->process <= 0 || clock_getcpuclockid(engine->process, &clock) != 0 ||
+    if (control->process <= 0 || clock_getcpuclockid(control->process, &clock) != 0 ||
         clock_gettime(clock, &used) != 0)
         return 0;
     return (uint64_t)used.tv_sec * 1000000 + (uint64_t)used.tv_nsec / 1000;
 }
 
-void engine_allow(Engine *engine, uint32_t milliseconds)
+void control_set_limit(Control *control, uint32_t milliseconds)
 {
-    engine->allowed_milliseconds = milliseconds;
-    engine->polls = 0;
-    engine->last_poll_time = clock_microseconds();
+    control->limit_milliseconds = milliseconds;
+    control->polls = 0;
+    control->last_poll_time = clock_microseconds();
 }
 
 /* Counting polls and not the clock, a worker that was suspended sees no hang. */
-static bool has_time_left(Engine *engine)
+static bool has_time_left(Control *control)
 {
-    uint64_t used = engine_microseconds(engine);
-    engine->last_poll_time = clock_microseconds();
-    if (engine->polls++ == 0)
-        engine->first_poll_microseconds = used;
-    return !executor_is_stopping(engine->executor) &&
-           used < engine->first_poll_microseconds + engine->allowed_milliseconds * 1000ULL &&
-           (uint64_t)engine->polls * STEP_MILLISECONDS <
-               (uint64_t)engine->allowed_milliseconds + IDLE_GRACE_MILLISECONDS;
+    uint64_t used = control_microseconds(control);
+    control->last_poll_time = clock_microseconds();
+    if (control->polls++ == 0)
+        control->first_poll_microseconds = used;
+    return !engine_is_cancelled(control->engine) &&
+           used < control->first_poll_microseconds + control->limit_milliseconds * 1000ULL &&
+           (uint64_t)control->polls * STEP_MILLISECONDS <
+               (uint64_t)control->limit_milliseconds + IDLE_GRACE_MILLISECONDS;
 }
 
-bool engine_await_end(Engine *engine)
+bool control_await_end(Control *control)
 {
     do
-        engine->status = sandbox_wait(engine->sandbox, STEP_MILLISECONDS);
-    while (engine->status.state == SANDBOX_RUNNING && has_time_left(engine));
+        control->engine->status = sandbox_wait(control->engine->sandbox, STEP_MILLISECONDS);
+    while (control->engine->status.state == SANDBOX_RUNNING && has_time_left(control));
     return false;
 }
 
-static bool await_socket(Engine *engine, short event)
+static bool await_socket(Control *control, short event)
 {
-    while (!sandbox_poll(engine->sandbox, (struct pollfd){engine->control, event},
+    while (!sandbox_poll(control->engine->sandbox, (struct pollfd){control->socket, event},
                          STEP_MILLISECONDS)) {
-        engine->status = sandbox_wait(engine->sandbox, 0);
-        if (engine->status.state != SANDBOX_RUNNING || !has_time_left(engine))
+        control->engine->status = sandbox_wait(control->engine->sandbox, 0);
+        if (control->engine->status.state != SANDBOX_RUNNING || !has_time_left(control))
             return false;
     }
     return true;
 }
 
-bool engine_send(Engine *engine, Text text)
+bool control_send(Control *control, Text text)
 {
     while (text.size > 0) {
-        ssize_t sent = send(engine->control, text.bytes, text.size, MSG_DONTWAIT | MSG_NOSIGNAL);
+        ssize_t sent = send(control->socket, text.bytes, text.size, MSG_DONTWAIT | MSG_NOSIGNAL);
         if (sent >= 0)
             text = text_after(text, (size_t)sent);
         else if (errno != EAGAIN)
-            return engine_await_end(engine);
-        else if (!await_socket(engine, POLLOUT))
+            return control_await_end(control);
+        else if (!await_socket(control, POLLOUT))
             return false;
     }
     return true;
 }
 
-static ssize_t receive(Engine *engine)
+static ssize_t receive(Control *control)
 {
-    Buffer *heard = &engine->heard;
-    buffer_reserve(heard, CHUNK_SIZE);
+    Buffer *received = &control->received;
+    buffer_reserve(received, CHUNK_SIZE);
     /* With room for nothing but the sender, the kernel drops any descriptor that is sent along. */
     _Alignas(struct cmsghdr) char about[CMSG_SPACE(sizeof(struct ucred))];
     struct msghdr message = {
-        .msg_iov = &(struct iovec){heard->data + heard->size, CHUNK_SIZE},
+        .msg_iov = &(struct iovec){received->data + received->size, CHUNK_SIZE},
         .msg_iovlen = 1,
         .msg_control = about,
         .msg_controllen = sizeof about,
     };
-    ssize_t got = recvmsg(engine->control, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    ssize_t got = recvmsg(control->socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
     if (got <= 0)
         return got;
-    heard->size += (size_t)got;
-    heard->data[heard->size] = '\0';
+    received->size += (size_t)got;
+    received->data[received->size] = '\0';
     const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
     if (header && header->cmsg_type == SCM_CREDENTIALS)
-        engine->process = ((const struct ucred *)CMSG_DATA(header))->pid;
+        control->process = ((const struct ucred *)CMSG_DATA(header))->pid;
     return got;
 }
 
-bool engine_hear(Engine *engine)
+bool control_receive(Control *control)
 {
-    Buffer *heard = &engine->heard;
-    if (heard->size > HEARD_SIZE_MAX) {
-        memmove(heard->data, heard->data + heard->size - HEARD_SIZE_MAX / 2, HEARD_SIZE_MAX / 2);
-        buffer_truncate(heard, HEARD_SIZE_MAX / 2);
+    Buffer *received = &control->received;
+    if (received->size > RECEIVED_SIZE_MAX) {
+        memmove(received->data, received->data + received->size - RECEIVED_SIZE_MAX / 2,
+                RECEIVED_SIZE_MAX / 2);
+        buffer_truncate(received, RECEIVED_SIZE_MAX / 2);
     }
     /* A script that prints without end never lets a poll run out. */
-    if (clock_microseconds() - engine->last_poll_time > STEP_MILLISECONDS * 1000UL) {
-        engine->status = (SandboxStatus){SANDBOX_RUNNING};
-        if (!has_time_left(engine))
+    if (clock_microseconds() - control->last_poll_time > STEP_MILLISECONDS * 1000UL) {
+        control->engine->status = (SandboxStatus){SANDBOX_RUNNING};
+        if (!has_time_left(control))
             return false;
     }
-    return await_socket(engine, POLLIN) && (receive(engine) > 0 || engine_await_end(engine));
-}
-
-bool engine_fail(const Engine *engine, Error *error)
-{
-    Buffer output = {0};
-    sandbox_read_errors(engine->sandbox, &output);
-    output_fail(text_of_buffer(&output), engine->executor, engine->status, error);
-    buffer_free(&output);
-    return false;
+    return await_socket(control, POLLIN) && (receive(control) > 0 || control_await_end(control));
 }

@@ -1,49 +1,40 @@
-/* One process of an interpreter that has no driver, and the socket over which it is told what to
- * run. It cannot time its scripts, so that is done here, by the processor time that it uses. */
+/* The socket over which an interpreter without a driver is told what to run. Such an interpreter
+ * cannot time its scripts, so that is done here, by the processor time that it uses. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "worker/exec/protocol/protocol.h"
 
-/* A descriptor that is not open is -1. engine_stop() closes them all. */
+/* A descriptor that is not open is -1. */
 typedef struct {
-    Executor *executor;
-    Sandbox *sandbox;
-    int control;
-    int script;   /* } only */
-    int printed;  /* } under */
-    int edge_map; /* } REPRL */
+    Engine *engine;
+    int socket;
+    int script, printed; /* REPRL's two files */
     pid_t process;
-    Buffer heard;
-    SandboxStatus status; /* once a call has returned false; SANDBOX_RUNNING for a time-out */
+    Buffer received;
 
-    uint32_t allowed_milliseconds;
+    uint32_t limit_milliseconds;
     uint32_t polls;
     uint64_t first_poll_microseconds; /* of its processor time */
     uint64_t last_poll_time;
-} Engine;
+} Control;
 
-typedef struct {
-    int input, output; /* the numbers that the control socket has in the interpreter */
-    const Descriptor *descriptors;
-    size_t descriptor_count;
-    const char *shared_memory; /* optional: named to it in SHM_ID */
-} EngineOptions;
+void control_init(Control *control, Engine *engine);
+/* Starts the interpreter with the socket as its descriptors `input` and `output`, and with more. */
+bool control_start(Control *control, int input, int output, const Descriptor *more, size_t count,
+                   Error *error);
+/* Closes all its descriptors. It may then be started again. */
+void control_close(Control *control);
 
-void engine_init(Engine *engine, Executor *executor);
-bool engine_start(Engine *engine, const EngineOptions *plan, Error *error);
-void engine_stop(Engine *engine);
+/* Sets the time limit of all that is sent and received from now on. */
+void control_set_limit(Control *control, uint32_t milliseconds);
+/* These return false, and set the engine's status, if the interpreter ends, its time runs out or
+ * the executor is stopped. */
+bool control_send(Control *control, Text text);
+/* Adds to `received`. */
+bool control_receive(Control *control);
+bool control_await_end(Control *control);
 
-/* Sets the time limit of all that is sent and heard from now on. */
-void engine_allow(Engine *engine, uint32_t milliseconds);
-/* These return false if the interpreter ends, its time runs out or the executor is stopped. */
-bool engine_send(Engine *engine, Text text);
-/* Adds to `heard`. */
-bool engine_hear(Engine *engine);
-bool engine_await_end(Engine *engine);
-
-/* The processor time that it has used; 0 until it has been heard. While it runs, this lags. */
-uint64_t engine_microseconds(const Engine *engine);
-/* Explains why a call returned false during start-up. */
-bool engine_fail(const Engine *engine, Error *error);
+/* The processor time that it has used; 0 until it has sent something. While it runs, this lags. */
+uint64_t control_microseconds(const Control *control);

@@ -1,52 +1,54 @@
-/* The ways to talk to an interpreter. Only the executor and its protocols include this. */
+/* How scripts get into an interpreter, and how its results come back. A protocol knows nothing of
+ * coverage. Only the executor and the protocols include this.
+ *
+ *     driver.c    batches in shared memory, to the runtime that is linked in (worker/driver/)
+ *     reprl.c     Fuzzilli's REPRL                      } both by way of
+ *     stdin.c     `lines`, on standard input            } external.c
+ *     command.c   a process for each script: the stock binary's only way
+ */
 #pragma once
 
-#include "proto/records.h"
-#include "worker/exec/executor.h"
+#include "worker/driver/shm.h"
+#include "worker/exec/protocol/run.h"
 #include "worker/exec/sandbox/sandbox.h"
 
-enum {
-    SANDBOX_MEMORY_MAX = 2000 * 1024 * 1024,
-    START_SECONDS_MAX = 120,
-    POLL_MILLISECONDS = 50,
-    CAPPED_ALLOCATION_MIB = 8,
-};
+enum { START_SECONDS_MAX = 120, POLL_MILLISECONDS = 50, CAPPED_ALLOCATION_MIB = 8 };
 
-typedef struct ProtocolMethods ProtocolMethods;
+typedef struct Engine Engine;
 
-struct Executor {
-    ExecutorOptions plan;
-    const ProtocolMethods *protocol;
-    void *external; /* the protocol's */
-    uint32_t edge_count;
-    uint8_t *unseen; /* EDGES_MAX bytes that the protocol provides: 0xff for an edge that is new */
-    uint32_t unseen_size; /* how many of them have been filled in */
-};
-
-struct ProtocolMethods {
-    /* Sets `session` and `unseen`, and starts nothing. */
-    void (*open)(Executor *executor);
+typedef struct {
+    /* Returns once the interpreter is ready for a script. */
+    bool (*start)(Engine *engine, Error *error);
+    /* Optional: makes the running interpreter ready for a script with these flags. Returns false if
+     * that takes a new one. */
+    bool (*reuse)(Engine *engine, unsigned flags);
     /* Runs the first of the scripts, or more of them. Returns how many, or 0 on failure. */
-    size_t (*run)(Executor *executor, Run *runs, size_t count, Error *error);
-    void (*close)(Executor *executor);
+    size_t (*run)(Engine *engine, Run *runs, size_t count, Error *error);
+    /* Optional. */
+    void (*close)(Engine *engine);
+} ProtocolMethods;
+
+/* An interpreter in its sandbox, under one protocol. A protocol's own struct begins with this one.
+ */
+struct Engine {
+    const ProtocolMethods *protocol;
+    ExecutorOptions options;        /* } the executor */
+    SandboxOptions sandbox_options; /* } sets these; a protocol adds its own to a copy */
+    Sandbox *sandbox;               /* NULL while no interpreter runs */
+    SandboxStatus status;           /* why a wait failed; SANDBOX_RUNNING for a time-out */
 };
 
-extern const ProtocolMethods driver_protocol;
-extern const ProtocolMethods reprl_protocol;
-extern const ProtocolMethods lines_protocol;
-/* A process for each script: the stock binary's only way. */
-extern const ProtocolMethods command_protocol;
+/* Sets `shared` to the runtime's memory. If that cannot be made it is NULL, and no start succeeds.
+ */
+Engine *engine_for_driver(SharedMemory **shared);
+Engine *engine_for_reprl(void);
+Engine *engine_for_lines(void);
+Engine *engine_for_command(void);
+void engine_free(Engine *engine);
 
-bool executor_is_stopping(const Executor *executor);
-/* ASAN_OPTIONS=..., for the caller to free. */
-char *executor_asan_options(const Executor *executor);
-void executor_set_edge_count(Executor *executor, uint32_t count);
-
-/* A file in memory for an interpreter's output, or -1. */
-int output_open(Error *error);
-/* Appends the end of what was written to it. */
-void output_read(int output, Buffer *text);
-/* Says how an interpreter ended that should have started, and what it last printed. */
-bool output_fail(Text output, const Executor *executor, SandboxStatus status, Error *error);
-/* Sets the outcome of the run during which the sandbox ended. */
-void run_set_status(Run *run, SandboxStatus status);
+void engine_stop(Engine *engine);
+bool engine_is_cancelled(const Engine *engine);
+/* Gives the run the outcome that the engine's status stands for. */
+void engine_set_outcome(const Engine *engine, Run *run);
+/* Says by its status and its output why the interpreter did not start. */
+bool engine_fail(const Engine *engine, Error *error);

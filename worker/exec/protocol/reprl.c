@@ -2,10 +2,10 @@
  */
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/memory.h"
-#include "worker/exec/coverage/bitmap.h"
 #include "worker/exec/protocol/external.h"
 
 enum {
@@ -14,80 +14,81 @@ enum {
     SCRIPT_IN,
     PRINTED_OUT,
     SCRIPT_FILE_SIZE = 16 * 1024 * 1024, /* some engines map all of it */
+    PRINTED_SIZE_MAX = 96 * 1024,
     WORD_SIZE = 4,
 };
 
 #define GREETING "HELO"
 
 /* More may follow the word: an engine in its differential mode adds hashes. */
-static bool hear_word(Engine *engine)
+static bool receive_word(Control *control)
 {
-    buffer_clear(&engine->heard);
-    while (engine->heard.size < WORD_SIZE)
-        if (!engine_hear(engine))
+    buffer_clear(&control->received);
+    while (control->received.size < WORD_SIZE)
+        if (!control_receive(control))
             return false;
     return true;
 }
 
-static bool open_files(Engine *engine, Error *error)
+static bool greet(Control *control, Error *error)
 {
-    engine->script = memfd_create("script", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    if (ftruncate(engine->script, SCRIPT_FILE_SIZE) != 0 ||
-        fcntl(engine->script, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0)
-        return fail_errno(error, "cannot make a file for scripts");
-    engine->printed = output_open(error);
-    return engine->printed >= 0;
-}
-
-static bool greet(Engine *engine, Error *error)
-{
-    if (hear_word(engine) && memcmp(engine->heard.data, GREETING, WORD_SIZE) == 0 &&
-        engine_send(engine, text_of(GREETING)))
+    if (receive_word(control) && memcmp(control->received.data, GREETING, WORD_SIZE) == 0 &&
+        control_send(control, text_of(GREETING)))
         return true;
-    engine_fail(engine, error);
-    Error cause = *error;
+    Error cause;
+    engine_fail(control->engine, &cause);
     return fail(error, "%s; it did not greet as REPRL does, so check its build and its arguments",
                 cause.message);
 }
 
-static bool start(Engine *engine, Error *error)
+static bool start(Control *control, Error *error)
 {
-    if (!open_files(engine, error))
-        return false;
-    char *name;
-    engine->edge_map = edge_map_create(&name, error);
-    const Descriptor descriptors[] = {{SCRIPT_IN, engine->script},
-                                      {PRINTED_OUT, engine->printed},
-                                      {STDOUT_FILENO, engine->printed}};
-    EngineOptions plan = {CONTROL_IN, CONTROL_OUT, descriptors, COUNT_OF(descriptors), name};
-    bool ok = engine->edge_map >= 0 && engine_start(engine, &plan, error) && greet(engine, error);
-    /* It has been opened by now, and a worker that is killed must not leave it behind. */
-    shm_unlink(name);
-    free(name);
-    return ok;
+    control->script = memfd_create("script", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    control->printed = memfd_create("printed", MFD_CLOEXEC);
+    if (control->script < 0 || control->printed < 0 ||
+        ftruncate(control->script, SCRIPT_FILE_SIZE) != 0 ||
+        fcntl(control->script, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) != 0 ||
+        fcntl(control->printed, F_SETFL, O_APPEND) != 0)
+        return fail_errno(error, "cannot make files for scripts and their output");
+    const Descriptor files[] = {{SCRIPT_IN, control->script},
+                                {PRINTED_OUT, control->printed},
+                                {STDOUT_FILENO, control->printed}};
+    return control_start(control, CONTROL_IN, CONTROL_OUT, files, COUNT_OF(files), error) &&
+           greet(control, error);
 }
 
-static bool evaluate(Engine *engine, Text source, Buffer *printed)
+/* Only the end, where the wrapper's reply is. */
+static void read_printed(int file, Buffer *printed)
 {
-    char order[WORD_SIZE + sizeof(uint64_t)] = {'e', 'x', 'e', 'c'};
-    memcpy(order + WORD_SIZE, &(uint64_t){source.size}, sizeof(uint64_t));
-    if (pwrite(engine->script, source.bytes, source.size, 0) != (ssize_t)source.size ||
-        lseek(engine->script, 0, SEEK_SET) != 0 || ftruncate(engine->printed, 0) != 0) {
-        engine->status = (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
+    struct stat status;
+    buffer_clear(printed);
+    if (fstat(file, &status) != 0)
+        return;
+    size_t size = MIN((size_t)status.st_size, PRINTED_SIZE_MAX);
+    buffer_reserve(printed, size);
+    ssize_t got = pread(file, printed->data, size, status.st_size - (off_t)size);
+    printed->size = (size_t)MAX(got, 0);
+    printed->data[printed->size] = '\0';
+}
+
+static bool evaluate(Control *control, Text source, Buffer *printed)
+{
+    char request[WORD_SIZE + sizeof(uint64_t)] = {'e', 'x', 'e', 'c'};
+    memcpy(request + WORD_SIZE, &(uint64_t){source.size}, sizeof(uint64_t));
+    if (pwrite(control->script, source.bytes, source.size, 0) != (ssize_t)source.size ||
+        lseek(control->script, 0, SEEK_SET) != 0 || ftruncate(control->printed, 0) != 0) {
+        control->engine->status = (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
         return false;
     }
     /* The status that comes back says less than the wrapper's reply. */
-    if (!engine_send(engine, (Text){order, sizeof order}) || !hear_word(engine))
+    if (!control_send(control, (Text){request, sizeof request}) || !receive_word(control))
         return false;
-    buffer_clear(printed);
-    output_read(engine->printed, printed);
+    read_printed(control->printed, printed);
     return true;
 }
 
-static void open_session(Executor *executor)
+Engine *engine_for_reprl(void)
 {
     static const ExternalProtocol protocol = {start, evaluate};
-    external_open(executor, &protocol);
+    return engine_for_external(&protocol);
 }
-
-const ProtocolMethods reprl_protocol = {open_session, external_run, external_close};

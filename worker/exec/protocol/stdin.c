@@ -1,4 +1,4 @@
-/* For a ready binary that knows no protocol: a short script of the target's reads orders from
+/* The protocol `lines`, for a prebuilt binary: a short script of the target's reads requests from
  * standard input, a line each, and prints a closing line after each. docs/reprl.md has the format.
  */
 #include <unistd.h>
@@ -8,46 +8,45 @@
 
 #define READY "<ready>\n"
 
-static bool hear_ready(Engine *engine)
+static bool await_ready(Control *control)
 {
-    const Buffer *heard = &engine->heard;
+    const Buffer *received = &control->received;
     size_t size = strlen(READY);
-    buffer_clear(&engine->heard);
-    while (heard->size < size || memcmp(heard->data + heard->size - size, READY, size) != 0)
-        if (!engine_hear(engine))
+    buffer_clear(&control->received);
+    while (received->size < size ||
+           memcmp(received->data + received->size - size, READY, size) != 0)
+        if (!control_receive(control))
             return false;
     return true;
 }
 
-static bool start(Engine *engine, Error *error)
+static bool start(Control *control, Error *error)
 {
-    return engine_start(engine, &(EngineOptions){STDIN_FILENO, STDOUT_FILENO}, error) &&
-           (hear_ready(engine) || engine_fail(engine, error));
+    return control_start(control, STDIN_FILENO, STDOUT_FILENO, NULL, 0, error) &&
+           (await_ready(control) || engine_fail(control->engine, error));
 }
 
-static bool evaluate(Engine *engine, Text source, Buffer *printed)
+static bool evaluate(Control *control, Text source, Buffer *printed)
 {
-    Buffer *order = printed;
-    buffer_clear(order);
-    buffer_add_string(order, "run ");
-    percent_encode(source, order);
-    buffer_add_byte(order, '\n');
-    if (!engine_send(engine, text_of_buffer(order)) || !hear_ready(engine))
+    Buffer *request = printed;
+    buffer_clear(request);
+    buffer_add_string(request, "run ");
+    percent_encode(source, request);
+    buffer_add_byte(request, '\n');
+    if (!control_send(control, text_of_buffer(request)) || !await_ready(control))
         return false;
     buffer_clear(printed);
-    buffer_add_text(printed, text_of_buffer(&engine->heard));
+    buffer_add_text(printed, text_of_buffer(&control->received));
     return true;
 }
 
-static bool renew(Engine *engine)
+static bool renew(Control *control)
 {
-    return engine_send(engine, text_of("renew\n")) && hear_ready(engine);
+    return control_send(control, text_of("renew\n")) && await_ready(control);
 }
 
-static void open_session(Executor *executor)
+Engine *engine_for_lines(void)
 {
     static const ExternalProtocol protocol = {start, evaluate, renew};
-    external_open(executor, &protocol);
+    return engine_for_external(&protocol);
 }
-
-const ProtocolMethods lines_protocol = {open_session, external_run, external_close};

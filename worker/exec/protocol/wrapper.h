@@ -2,7 +2,7 @@
  * prints what a driver would report. docs/reprl.md has the format. */
 #pragma once
 
-#include "worker/exec/executor.h"
+#include "worker/exec/protocol/run.h"
 
 typedef struct {
     Buffer definitions;

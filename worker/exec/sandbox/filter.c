@@ -189,10 +189,10 @@ bool filter_copy(InitArgs *orders, bool serves_forks, Error *error)
     return true;
 }
 
-bool sandbox_runner_filter(Buffer *program, Error *error)
+bool sandbox_child_filter(Text *program, Error *error)
 {
     if (!compile_once(&runner_filter, error))
         return false;
-    buffer_add(program, runner_filter.code, runner_filter.size);
+    *program = (Text){(const char *)runner_filter.code, runner_filter.size};
     return true;
 }

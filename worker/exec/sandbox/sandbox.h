@@ -8,9 +8,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "common/buffer.h"
 #include "common/error.h"
+#include "common/text.h"
 #include "worker/target/build.h"
+
+enum { SANDBOX_MEMORY_MAX = 2000 * 1024 * 1024 };
 
 typedef struct Sandbox Sandbox;
 
@@ -74,6 +76,5 @@ void sandbox_abort(Sandbox *sandbox);
 /* Kills all that runs inside, and frees the sandbox. */
 void sandbox_stop(Sandbox *sandbox);
 
-/* Appends the seccomp program (an array of struct sock_filter) that forbids new processes and
- * execve. */
-bool sandbox_runner_filter(Buffer *program, Error *error);
+/* The seccomp program (an array of struct sock_filter) that forbids new processes and execve. */
+bool sandbox_child_filter(Text *program, Error *error);

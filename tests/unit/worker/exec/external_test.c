@@ -1,5 +1,6 @@
 /* The protocols without a driver, against real engines: MuJS behind REPRL, with a new global scope
- * for each script and without, and the ready binaries. */
+ * for each script and without; the same binary, with the same coverage, behind `lines`; and the
+ * prebuilt binaries. */
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <signal.h>
@@ -10,9 +11,16 @@
 #include "worker/exec/executor.h"
 #include "worker/target/target.h"
 
-enum { PATIENCE = 20000, PRELUDE_SIZE_MAX = 1024 * 1024 };
+enum { LONG_MILLISECONDS = 20000, PRELUDE_SIZE_MAX = 1024 * 1024 };
 
-typedef enum { REPRL_RESETTING, REPRL_KEEPING, LINES_V8, LINES_JSC, ENGINE_COUNT } EngineKind;
+typedef enum {
+    REPRL_RESETTING,
+    REPRL_KEEPING,
+    LINES_MUJS,
+    LINES_V8,
+    LINES_JSC,
+    ENGINE_COUNT
+} EngineKind;
 
 static Build *build;
 static Buffer prelude;
@@ -21,13 +29,18 @@ static Run run;
 
 static void open_build(EngineKind kind)
 {
-    static const char *const targets[] = {"mujs-reprl", "mujs-reprl", "v8", "jsc"};
+    static const char *const targets[] = {"mujs-reprl", "mujs-reprl", "mujs-reprl", "v8", "jsc"};
     Error error;
     setenv("SPECULAR_PATH", "tests/fixtures/reprl", true);
     build = target_build(targets[kind], &error);
     cr_assert(build, "%s", error.message);
     if (kind == REPRL_KEEPING)
         arrput(build->variants[VARIANT_FAST].arguments, string_copy("--keep-globals"));
+    if (kind == LINES_MUJS) {
+        build->protocol = PROTOCOL_LINES;
+        free(build->variants[VARIANT_FAST].arguments[0]);
+        build->variants[VARIANT_FAST].arguments[0] = string_copy("--lines");
+    }
     cr_assert(
         file_read("worker/languages/javascript/prelude.js", PRELUDE_SIZE_MAX, &prelude, &error));
 }
@@ -67,14 +80,15 @@ static Outcome execute(const char *script, const char *query, unsigned flags, ui
 
 static const char *ask(const char *script, const char *query, unsigned flags)
 {
-    cr_assert_eq(execute(script, query, flags, PATIENCE), OUTCOME_RETURNED, "%s",
+    cr_assert_eq(execute(script, query, flags, LONG_MILLISECONDS), OUTCOME_RETURNED, "%s",
                  buffer_string(&run.error));
     return buffer_string(&run.answer);
 }
 
 static const char *error_of(const char *script, Outcome outcome)
 {
-    cr_assert_eq(execute(script, "", 0, PATIENCE), outcome, "%s", buffer_string(&run.error));
+    cr_assert_eq(execute(script, "", 0, LONG_MILLISECONDS), outcome, "%s",
+                 buffer_string(&run.error));
     return buffer_string(&run.error);
 }
 
@@ -92,18 +106,18 @@ static void mark_all_seen(void)
         executor_mark_seen(executor, *edge);
 }
 
-static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_V8, LINES_JSC};
+static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_MUJS, LINES_V8, LINES_JSC};
 
 #define TEST_ON(count, name)                                                                       \
-    ParameterizedTestParameters(wrapped, name)                                                     \
+    ParameterizedTestParameters(external, name)                                                    \
     {                                                                                              \
         return cr_make_param_array(EngineKind, kinds, count);                                      \
     }                                                                                              \
-    ParameterizedTest(const EngineKind *kind, wrapped, name)
+    ParameterizedTest(const EngineKind *kind, external, name)
 #define TEST_ON_ALL(name) TEST_ON(ENGINE_COUNT, name)
-#define TEST_ON_REPRL(name) TEST_ON(LINES_V8, name)
+#define TEST_ON_MUJS(name) TEST_ON(LINES_V8, name)
 
-TestSuite(wrapped, .fini = close_engine);
+TestSuite(external, .fini = close_engine);
 
 TEST_ON_ALL(a_query_sees_the_prelude_and_only_the_last_scripts_variables)
 {
@@ -118,8 +132,9 @@ TEST_ON_ALL(a_query_sees_the_prelude_and_only_the_last_scripts_variables)
 TEST_ON_ALL(an_exception_has_its_text_and_line_and_the_query_is_still_answered)
 {
     open_engine(*kind);
-    cr_assert_eq(execute("var a = 1;\n\nnull.b;\nvar c = 2;", "Specular.types(a, c)", 0, PATIENCE),
-                 OUTCOME_RAISED);
+    cr_assert_eq(
+        execute("var a = 1;\n\nnull.b;\nvar c = 2;", "Specular.types(a, c)", 0, LONG_MILLISECONDS),
+        OUTCOME_RAISED);
     cr_assert_eq(strncmp(run.error.data, "TypeError: ", strlen("TypeError: ")), 0);
     cr_assert_eq(run.line, 3);
     cr_assert_str_eq(run.answer.data, "integer\nundefined\n");
@@ -160,13 +175,13 @@ TEST_ON_ALL(a_hang_times_out_and_the_next_script_runs)
 TEST_ON_ALL(a_fault_on_request_ends_the_engine)
 {
     open_engine(*kind);
-    Outcome outcome = execute("", "", RUN_FAULT, PATIENCE);
+    Outcome outcome = execute("", "", RUN_FAULT, LONG_MILLISECONDS);
     cr_assert(outcome == OUTCOME_SIGNALLED ? run.code == SIGABRT
                                            : strstr(buffer_string(&run.error), "ABRT") != NULL);
     cr_assert_eq(executor_edge_count(executor) > 0, *kind < LINES_V8);
 }
 
-TEST_ON_REPRL(an_ending_comes_with_what_the_engine_said)
+TEST_ON_MUJS(an_ending_comes_with_what_the_engine_said)
 {
     open_engine(*kind);
     cr_assert(strstr(error_of("overflow();", OUTCOME_EXITED), "heap-buffer-overflow"));
@@ -175,7 +190,7 @@ TEST_ON_REPRL(an_ending_comes_with_what_the_engine_said)
     cr_assert_str_eq(ask("var a = 'next';", "a", 0), "next");
 }
 
-Test(wrapped, what_an_engine_said_last_is_kept_after_any_amount_of_output)
+Test(external, what_an_engine_said_last_is_kept_after_any_amount_of_output)
 {
     open_engine(REPRL_KEEPING);
     ask("warn('earlier');", "", 0);
@@ -185,7 +200,7 @@ Test(wrapped, what_an_engine_said_last_is_kept_after_any_amount_of_output)
     cr_assert(strstr(error_of(script, OUTCOME_EXITED), "heap-buffer-overflow"));
 }
 
-TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_queries)
+TEST_ON_MUJS(edges_are_new_once_and_leave_out_the_queries)
 {
     /* The engine's tables and its collector take other paths from run to run. */
     enum { NOISE_MAX = 30, RUNS_MAX = 30 };
@@ -213,24 +228,24 @@ TEST_ON_REPRL(edges_are_new_once_and_leave_out_the_queries)
     cr_assert(run.feedback.has_new_edge);
 }
 
-TEST_ON_REPRL(an_engine_that_a_script_has_spoilt_is_replaced)
+TEST_ON_MUJS(an_engine_that_a_script_has_polluted_is_replaced)
 {
     open_engine(*kind);
     ask("spoil();", "", 0);
     cr_assert(strstr(error_of("1;", OUTCOME_RAISED), "spoilt"));
     for (int i = 0; i < 20; i++)
-        execute("1;", "", 0, PATIENCE);
+        execute("1;", "", 0, LONG_MILLISECONDS);
     cr_assert_eq(run.outcome, OUTCOME_RETURNED);
 }
 
-Test(wrapped, a_binary_that_does_not_speak_reprl_is_told_apart)
+Test(external, a_binary_that_does_not_speak_reprl_is_told_apart)
 {
     open_build(REPRL_RESETTING);
     build->variants[VARIANT_FAST].arguments[0][0] = 'x';
     cr_assert(strstr(failure_to_start(), "did not greet as REPRL does"));
 }
 
-Test(wrapped, a_broken_prelude_is_an_error_that_quotes_the_engine)
+Test(external, a_broken_prelude_is_an_error_that_quotes_the_engine)
 {
     open_build(REPRL_RESETTING);
     buffer_add_string(&prelude, "nonsense();");

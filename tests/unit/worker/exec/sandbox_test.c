@@ -96,9 +96,9 @@ TestSuite(sandbox, .fini = leave);
 static Sandbox *start(SandboxOptions plan, int printed, const char *action, const char *argument)
 {
     int input = memfd_create("input", 0);
-    Buffer filter = {0};
-    if (plan.serves_forks && sandbox_runner_filter(&filter, &error))
-        pwrite(input, filter.data, filter.size, 0);
+    Text filter;
+    if (plan.serves_forks && sandbox_child_filter(&filter, &error))
+        pwrite(input, filter.bytes, filter.size, 0);
     Variant binary = {"probe"};
     arrput(binary.arguments, (char *)action);
     arrput(binary.arguments, (char *)argument);
@@ -110,7 +110,6 @@ static Sandbox *start(SandboxOptions plan, int printed, const char *action, cons
     Sandbox *sandbox = sandbox_start(&plan, &error);
     arrfree(binary.arguments);
     arrfree(binary.environment);
-    buffer_free(&filter);
     close(input);
     return sandbox;
 }
