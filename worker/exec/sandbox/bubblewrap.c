@@ -23,53 +23,53 @@ static void add_number(Launch *launch, const char *option, int number)
     arrput(launch->command, string_format("%d", number));
 }
 
-static void show_system(Launch *launch, const Variant *binary)
+static void mount_system(Launch *launch, const Variant *binary)
 {
-    char **paths = view_system_paths(binary);
+    char **paths = mounts_system_paths(binary);
     array_each (path, paths)
         ADD(launch, "--ro-bind-try", *path, *path);
     strings_free(paths);
 
-    for (const char *const *device = view_devices; *device; device++)
+    for (const char *const *device = mounts_devices; *device; device++)
         ADD(launch, "--dev-bind", *device, *device);
     /* Read-only, or a script could fake a crash by writing to /proc/self/mem. */
     ADD(launch, "--proc", "/proc", "--remount-ro", "/proc");
 }
 
-static void show_shared_memory(Launch *launch, const char *name)
+static void mount_shared_memory(Launch *launch, const char *name)
 {
     char *path = string_format(SHARED_MEMORY_FOLDER "/%s", name);
     ADD(launch, "--bind", path, path);
     free(path);
 }
 
-static bool show_script(Launch *launch, const SandboxOptions *plan, Error *error)
+static bool mount_script(Launch *launch, const SandboxOptions *options, Error *error)
 {
     launch->script = memfd_create("script", MFD_CLOEXEC);
-    if (launch->script < 0 || pwrite(launch->script, buffer_string(plan->script),
-                                     plan->script->size, 0) != (ssize_t)plan->script->size)
+    if (launch->script < 0 || pwrite(launch->script, buffer_string(options->script),
+                                     options->script->size, 0) != (ssize_t)options->script->size)
         return fail_errno(error, "cannot hold the script in memory");
-    launch->script_path = string_format("/" INIT_SCRIPT_FOLDER "/%s", plan->script_name);
+    launch->script_path = string_format("/" INIT_SCRIPT_FOLDER "/%s", options->script_name);
     add_number(launch, "--file", INIT_SCRIPT);
     ADD(launch, launch->script_path);
     return true;
 }
 
-bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *plan, Error *error)
+bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *options, Error *error)
 {
-    /* Not --die-with-parent: it misses a parent that dies early. The init's channel does not. */
+    /* Not --die-with-parent: it misses a parent that dies early. The init's socket does not. */
     ADD(launch, "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--cap-drop", "ALL",
         "--hostname", "sandbox");
     add_number(launch, "--size", SANDBOX_FOLDER_SIZE_MAX);
     ADD(launch, "--tmpfs", WORKING_FOLDER, "--chdir", WORKING_FOLDER);
-    show_system(launch, plan->binary);
+    mount_system(launch, options->binary);
 
     launch->folder = BUILD_FOLDER;
-    if (plan->folder)
-        ADD(launch, "--ro-bind", plan->folder, BUILD_FOLDER);
-    if (plan->shared_memory)
-        show_shared_memory(launch, plan->shared_memory);
-    if (plan->script_name && !show_script(launch, plan, error))
+    if (options->folder)
+        ADD(launch, "--ro-bind", options->folder, BUILD_FOLDER);
+    if (options->shared_memory)
+        mount_shared_memory(launch, options->shared_memory);
+    if (options->script_name && !mount_script(launch, options, error))
         return false;
     ADD(launch, "--remount-ro", "/", "--");
     return true;

@@ -30,7 +30,7 @@ static const char allowed_calls[] =
     "creat stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink "
     "readlinkat getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename "
     "renameat renameat2 link linkat symlink symlinkat umask "
-    /* Signals. The init judges each tgkill. */
+    /* Signals. The init checks each tgkill. */
     "rt_sigaction rt_sigprocmask rt_sigreturn rt_sigpending rt_sigsuspend rt_sigtimedwait "
     "sigaltstack signalfd signalfd4 pause restart_syscall tgkill "
     /* Time. */
@@ -47,7 +47,7 @@ static const char allowed_calls[] =
 /* libc and libuv fall back on older calls, whose arguments a filter can see. */
 static const char absent_calls[] = "clone3 openat2 io_uring_setup";
 static const char forking_calls[] = "fork vfork";
-static const char runner_refused_calls[] = "fork vfork execve";
+static const char child_refused_calls[] = "fork vfork execve";
 
 enum {
     NEW_NAMESPACES = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |
@@ -135,9 +135,9 @@ static bool add_server_rules(scmp_filter_ctx filter)
            add_condition(filter, SCMP_ACT_ALLOW, &clones_process);
 }
 
-static bool add_runner_rules(scmp_filter_ctx filter)
+static bool add_child_rules(scmp_filter_ctx filter)
 {
-    return add_calls(filter, SCMP_ACT_ERRNO(EPERM), runner_refused_calls) &&
+    return add_calls(filter, SCMP_ACT_ERRNO(EPERM), child_refused_calls) &&
            add_condition(filter, SCMP_ACT_ERRNO(EPERM), &clones_no_thread);
 }
 
@@ -150,7 +150,7 @@ typedef struct {
 
 static Filter interpreter_filter = {SCMP_ACT_ERRNO(EPERM), add_interpreter_rules};
 static Filter server_filter = {SCMP_ACT_ERRNO(EPERM), add_server_rules};
-static Filter runner_filter = {SCMP_ACT_ALLOW, add_runner_rules};
+static Filter child_filter = {SCMP_ACT_ALLOW, add_child_rules};
 
 static void compile(Filter *filter)
 {
@@ -179,20 +179,20 @@ static bool compile_once(Filter *filter, Error *error)
     return ok || fail(error, "libseccomp cannot compile the sandbox's filter");
 }
 
-bool filter_copy(InitArgs *orders, bool serves_forks, Error *error)
+bool filter_copy(InitArgs *args, bool serves_forks, Error *error)
 {
     Filter *filter = serves_forks ? &server_filter : &interpreter_filter;
     if (!compile_once(filter, error))
         return false;
-    memcpy(orders->filter, filter->code, filter->size);
-    orders->filter_length = filter->size / sizeof filter->code[0];
+    memcpy(args->filter, filter->code, filter->size);
+    args->filter_length = filter->size / sizeof filter->code[0];
     return true;
 }
 
 bool sandbox_child_filter(Text *program, Error *error)
 {
-    if (!compile_once(&runner_filter, error))
+    if (!compile_once(&child_filter, error))
         return false;
-    *program = (Text){(const char *)runner_filter.code, runner_filter.size};
+    *program = (Text){(const char *)child_filter.code, child_filter.size};
     return true;
 }

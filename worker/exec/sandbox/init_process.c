@@ -1,4 +1,4 @@
-/* The worker's side of the init: running it from memory, and hearing from it. */
+/* The worker's side of the init: running it from memory, and reading its reports. */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -19,9 +19,9 @@
 
 enum {
     START_MILLISECONDS = 60 * 1000,
-    ANSWER_MILLISECONDS = 5 * 1000,
+    REPLY_MILLISECONDS = 5 * 1000,
     STEP_MILLISECONDS = 100,
-    SLOTS_MAX = INIT_FIRST_GIFT + INIT_GIFTS_MAX,
+    SLOTS_MAX = INIT_FIRST_PASSED + INIT_PASSED_MAX,
 };
 
 static const unsigned char image[] = {
@@ -30,9 +30,9 @@ static const unsigned char image[] = {
 
 static int open_image(void)
 {
-    int file = memfd_create("specular-warden", MFD_CLOEXEC | MFD_EXEC);
+    int file = memfd_create("specular-init", MFD_CLOEXEC | MFD_EXEC);
     if (file < 0 && errno == EINVAL)
-        file = memfd_create("specular-warden", MFD_CLOEXEC);
+        file = memfd_create("specular-init", MFD_CLOEXEC);
     if (file >= 0 && write(file, image, sizeof image) != sizeof image) {
         close(file);
         return -1;
@@ -78,110 +78,110 @@ static bool spawn(pid_t *process, char **command, const int *slots, int count, E
     return !problem || fail_errno(error, "cannot run %s", command[0]);
 }
 
-/* Takes the init's end of the channel, and closes it. */
-static bool spawn_init(Init *init, Launch *launch, const SandboxOptions *plan, int channel,
+/* Takes the init's end of the socket, and closes it. */
+static bool spawn_init(Init *init, Launch *launch, const SandboxOptions *options, int socket,
                        Error *error)
 {
     int slots[SLOTS_MAX] = {
         [STDIN_FILENO] = -1,
         [STDOUT_FILENO] = -1,
-        [INIT_COMPLAINTS] = init->complaints,
+        [INIT_ERRORS] = init->errors,
         [INIT_IMAGE] = open_image(),
-        [INIT_CHANNEL] = channel,
+        [INIT_SOCKET] = socket,
         [INIT_RULESET] = launch->ruleset,
         [INIT_SCRIPT] = launch->script,
     };
-    int count = INIT_FIRST_GIFT;
-    for (size_t i = 0; i < plan->descriptor_count; i++)
-        slots[count++] = plan->descriptors[i].outside;
+    int count = INIT_FIRST_PASSED;
+    for (size_t i = 0; i < options->descriptor_count; i++)
+        slots[count++] = options->descriptors[i].outside;
 
     bool ok = slots[INIT_IMAGE] >= 0 || fail_errno(error, "cannot make an executable memory file");
     if (ok) {
         ok = spawn(&init->process, launch->command, slots, count, error);
         close(slots[INIT_IMAGE]);
     }
-    close(channel);
+    close(socket);
     return ok;
 }
 
-static bool fail_with_complaint(int complaints, Error *error)
+static bool fail_with_output(int errors, Error *error)
 {
     char text[ERROR_MESSAGE_SIZE] = "";
-    if (pread(complaints, text, sizeof text - 1, 0) <= 0)
+    if (pread(errors, text, sizeof text - 1, 0) <= 0)
         return fail(error, "the sandbox ended or stalled while it was being set up");
     return fail(error, "%.*s", (int)strcspn(text, "\n"), text);
 }
 
 static bool await_start(Init *init, Error *error)
 {
-    InitReport news;
-    init->is_lost = !init_listen(init, START_MILLISECONDS, &news);
-    return (!init->is_lost && news.event == INIT_STARTED) ||
-           fail_with_complaint(init->complaints, error);
+    InitReport report;
+    init->is_lost = !init_receive(init, START_MILLISECONDS, &report);
+    return (!init->is_lost && report.event == INIT_STARTED) ||
+           fail_with_output(init->errors, error);
 }
 
-bool init_start(Init *init, Launch *launch, const SandboxOptions *plan, Error *error)
+bool init_start(Init *init, Launch *launch, const SandboxOptions *options, Error *error)
 {
     int ends[2];
-    int complaints = memfd_create("complaints", MFD_CLOEXEC);
-    if (complaints < 0)
+    int errors = memfd_create("errors", MFD_CLOEXEC);
+    if (errors < 0)
         return fail_errno(error, "cannot make a memory file");
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0) {
-        fail_errno(error, "cannot make a channel to the sandbox");
-        close(complaints);
+        fail_errno(error, "cannot make a socket to the sandbox");
+        close(errors);
         return false;
     }
-    *init = (Init){.channel = ends[0], complaints, string_copy(launch->orders.folder)};
-    /* Should this fail, the init finds the channel closed, and ends. */
-    if (send(init->channel, &launch->orders, sizeof launch->orders, MSG_NOSIGNAL) < 0)
-        shutdown(init->channel, SHUT_WR);
+    *init = (Init){.socket = ends[0], errors, string_copy(launch->args.folder)};
+    /* Should this fail, the init finds the socket closed, and ends. */
+    if (send(init->socket, &launch->args, sizeof launch->args, MSG_NOSIGNAL) < 0)
+        shutdown(init->socket, SHUT_WR);
 
-    bool ok = spawn_init(init, launch, plan, ends[1], error) && await_start(init, error);
+    bool ok = spawn_init(init, launch, options, ends[1], error) && await_start(init, error);
     if (!ok)
         init_stop(init);
     return ok;
 }
 
-bool init_listen(const Init *init, int milliseconds, InitReport *news)
+bool init_receive(const Init *init, int milliseconds, InitReport *report)
 {
     /* Counting steps and not the clock, a job that was suspended as a whole sees no silence. */
-    struct pollfd channel = {init->channel, POLLIN};
-    for (int left = milliseconds; poll(&channel, 1, MIN(left, STEP_MILLISECONDS)) <= 0;)
+    struct pollfd socket = {init->socket, POLLIN};
+    for (int left = milliseconds; poll(&socket, 1, MIN(left, STEP_MILLISECONDS)) <= 0;)
         if ((left -= STEP_MILLISECONDS) <= 0)
             return false;
     ssize_t size;
-    /* If it ended with a request unread, this error comes before its last news. */
+    /* If it ended with a request unread, this error comes before its last report. */
     do
-        size = recv(init->channel, news, sizeof *news, MSG_DONTWAIT);
+        size = recv(init->socket, report, sizeof *report, MSG_DONTWAIT);
     while (size < 0 && errno == ECONNRESET);
-    if (size != sizeof *news)
-        *news = (InitReport){INIT_ENDED, SIGKILL};
+    if (size != sizeof *report)
+        *report = (InitReport){INIT_ENDED, SIGKILL};
     return true;
 }
 
 void init_request(const Init *init, InitRequest request)
 {
-    send(init->channel, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
+    send(init->socket, &request, sizeof request, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool init_ping(Init *init, InitReport *news)
+bool init_ping(Init *init, InitReport *report)
 {
     init_request(init, INIT_PING);
-    init->is_lost = !init_listen(init, ANSWER_MILLISECONDS, news);
+    init->is_lost = !init_receive(init, REPLY_MILLISECONDS, report);
     return !init->is_lost;
 }
 
 void init_stop(Init *init)
 {
     /* Closing is not enough while a fork of this process holds a copy. */
-    shutdown(init->channel, SHUT_WR);
+    shutdown(init->socket, SHUT_WR);
     if (init->process > 0 &&
-        !process_await(init->process, init->is_lost ? 0 : ANSWER_MILLISECONDS)) {
+        !process_await(init->process, init->is_lost ? 0 : REPLY_MILLISECONDS)) {
         process_kill(init->process);
         if (init->folder[0])
             folder_remove(init->folder, &(Error){0});
     }
-    close(init->channel);
-    close(init->complaints);
+    close(init->socket);
+    close(init->errors);
     free(init->folder);
 }

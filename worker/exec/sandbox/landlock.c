@@ -60,11 +60,11 @@ static bool allow(const Ruleset *ruleset, const char *path, uint64_t access, Err
 
 static bool allow_system(const Ruleset *ruleset, const Variant *binary, Error *error)
 {
-    /* Sanitizers read /proc/self, which is another folder for every runner. */
+    /* Sanitizers read /proc/self, which is another folder for every process. */
     bool ok = allow(ruleset, "/proc", ACCESS_READ, error);
-    for (const char *const *device = view_devices; *device; device++)
+    for (const char *const *device = mounts_devices; *device; device++)
         ok = ok && allow(ruleset, *device, ACCESS_WRITE, error);
-    char **paths = view_system_paths(binary);
+    char **paths = mounts_system_paths(binary);
     array_each (path, paths)
         ok = ok && allow(ruleset, *path, ACCESS_RUN, error);
     strings_free(paths);
@@ -101,29 +101,31 @@ static bool add_part(const Ruleset *ruleset, const char *folder, const char *par
     return ok;
 }
 
-static bool add_script(Launch *launch, const Ruleset *ruleset, const SandboxOptions *plan,
+static bool add_script(Launch *launch, const Ruleset *ruleset, const SandboxOptions *options,
                        Error *error)
 {
-    const char *folder = launch->orders.folder;
-    launch->script_path = string_format("%s/" INIT_SCRIPT_FOLDER "/%s", folder, plan->script_name);
+    const char *folder = launch->args.folder;
+    launch->script_path =
+        string_format("%s/" INIT_SCRIPT_FOLDER "/%s", folder, options->script_name);
     return add_part(ruleset, folder, INIT_SCRIPT_FOLDER, ACCESS_READ, error) &&
-           file_write(launch->script_path, buffer_string(plan->script), plan->script->size, S_IRUSR,
-                      error);
+           file_write(launch->script_path, buffer_string(options->script), options->script->size,
+                      S_IRUSR, error);
 }
 
-bool isolate_with_landlock(Launch *launch, const SandboxOptions *plan, Error *error)
+bool isolate_with_landlock(Launch *launch, const SandboxOptions *options, Error *error)
 {
     Ruleset ruleset = {0};
     if (!ruleset_make(&ruleset, error))
         return false;
     launch->ruleset = ruleset.descriptor;
-    launch->folder = plan->folder;
+    launch->folder = options->folder;
 
-    char *folder = launch->orders.folder;
-    return allow_system(&ruleset, plan->binary, error) &&
-           (!plan->folder || allow(&ruleset, plan->folder, ACCESS_RUN, error)) &&
-           (!plan->shared_memory || allow_shared_memory(&ruleset, plan->shared_memory, error)) &&
+    char *folder = launch->args.folder;
+    return allow_system(&ruleset, options->binary, error) &&
+           (!options->folder || allow(&ruleset, options->folder, ACCESS_RUN, error)) &&
+           (!options->shared_memory ||
+            allow_shared_memory(&ruleset, options->shared_memory, error)) &&
            make_temporary_folder(folder, error) &&
            add_part(&ruleset, folder, INIT_WORKING_FOLDER, ACCESS_WORK, error) &&
-           (!plan->script_name || add_script(launch, &ruleset, plan, error));
+           (!options->script_name || add_script(launch, &ruleset, options, error));
 }

@@ -12,37 +12,37 @@ typedef struct {
     char *script_path;  /* the same, or NULL */
     int script;         /* the init's descriptors, or -1 */
     int ruleset;
-    InitArgs orders;
+    InitArgs args;
 } Launch;
 
 /* A method of isolation. Whether it fails or not, what it leaves in the launch is the caller's. */
-typedef bool Isolation(Launch *launch, const SandboxOptions *plan, Error *error);
+typedef bool Isolation(Launch *launch, const SandboxOptions *options, Error *error);
 
 Isolation isolate_with_bubblewrap;
 Isolation isolate_with_landlock;
 
 /* What an interpreter may read besides its build, for strings_free(). Not all of it need exist. */
-char **view_system_paths(const Variant *binary);
+char **mounts_system_paths(const Variant *binary);
 /* The devices that it may read and write, up to a NULL. */
-extern const char *const view_devices[];
+extern const char *const mounts_devices[];
 #define SHARED_MEMORY_FOLDER "/dev/shm"
 
-bool filter_copy(InitArgs *orders, bool serves_forks, Error *error);
+bool filter_copy(InitArgs *args, bool serves_forks, Error *error);
 
 typedef struct {
     pid_t process;
-    int channel;
-    int complaints; /* a file in memory: its standard error */
-    char *folder;   /* the temporary one that it is to remove, or "" */
+    int socket;
+    int errors;   /* a file in memory: its standard error */
+    char *folder; /* the temporary one that it is to remove, or "" */
     bool is_lost;
 } Init;
 
 /* Returns once the interpreter has been executed. */
-bool init_start(Init *init, Launch *launch, const SandboxOptions *plan, Error *error);
-/* Returns false if there is no news in time. An init that vanishes counts as a SIGKILL. */
-bool init_listen(const Init *init, int milliseconds, InitReport *news);
+bool init_start(Init *init, Launch *launch, const SandboxOptions *options, Error *error);
+/* Returns false if there is no report in time. An init that vanishes counts as a SIGKILL. */
+bool init_receive(const Init *init, int milliseconds, InitReport *report);
 void init_request(const Init *init, InitRequest request);
-/* Returns false if it gives no news for some seconds, as when it is stopped or frozen. */
-bool init_ping(Init *init, InitReport *news);
+/* Returns false if it sends no report for some seconds, as when it is stopped or frozen. */
+bool init_ping(Init *init, InitReport *report);
 /* Returns once nothing is left of the sandbox, or all of it has been sent SIGKILL. */
 void init_stop(Init *init);

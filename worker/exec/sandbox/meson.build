@@ -5,7 +5,6 @@ worker_sources += files(
   'landlock.c',
   'mounts.c',
   'sandbox.c',
-  'tail.c',
 )
 
 # In the sandbox's first process a sanitizer's runtime would only be in the way.

@@ -4,7 +4,8 @@
 #include "common/containers.h"
 #include "worker/exec/sandbox/launch.h"
 
-const char *const view_devices[] = {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", NULL};
+const char *const mounts_devices[] = {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom",
+                                      NULL};
 
 static const char *const libraries[] = {
     "/usr/lib", "/usr/lib64", "/lib", "/lib64", "/etc/ld.so.cache",
@@ -27,7 +28,7 @@ static char *private_libraries(const char *binary)
     return string_format("%.*s/lib", (int)(last - folder), folder);
 }
 
-char **view_system_paths(const Variant *binary)
+char **mounts_system_paths(const Variant *binary)
 {
     char **paths = NULL;
     for (size_t i = 0; i < COUNT_OF(libraries); i++)

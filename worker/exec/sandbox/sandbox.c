@@ -1,4 +1,7 @@
-/* Chooses a method of isolation, and turns a plan into the init's command and orders. */
+/* Chooses a method of isolation, starts the init with it, and follows the interpreter's standard
+ * error. That comes through a pipe, since a file would fill up before the report that matters. */
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,15 +11,20 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "worker/exec/sandbox/launch.h"
-#include "worker/exec/sandbox/tail.h"
 
 #define FOLDER_PLACEHOLDER "{build}"
 
-enum { PING_SECONDS = 1, STACK_TEXT_SIZE = 32 * 1024 };
+enum {
+    PING_SECONDS = 1,
+    STACK_TEXT_SIZE = 32 * 1024,
+    ERRORS_KEPT_SIZE = 96 * 1024,
+    PIPE_SIZE = 64 * 1024,
+};
 
 struct Sandbox {
     Init init;
-    Tail errors;
+    int errors_pipe; /* -1 if there is none, or once every writer is gone */
+    Buffer errors;   /* the end of what came through it */
     SandboxStatus status;
     double next_ping;
 };
@@ -32,15 +40,15 @@ static void add_expanded(Launch *launch, const char *word)
     arrput(launch->command, buffer_take(&expanded));
 }
 
-static void add_interpreter(Launch *launch, const SandboxOptions *plan)
+static void add_interpreter(Launch *launch, const SandboxOptions *options)
 {
-    const Variant *binary = plan->binary;
+    const Variant *binary = options->binary;
     ptrdiff_t before = arrlen(launch->command);
     array_each (setting, binary->environment)
         add_expanded(launch, *setting);
-    for (const char *const *setting = plan->environment; setting && *setting; setting++)
+    for (const char *const *setting = options->environment; setting && *setting; setting++)
         add_expanded(launch, *setting);
-    launch->orders.environment_count = (int)(arrlen(launch->command) - before);
+    launch->args.environment_count = (int)(arrlen(launch->command) - before);
 
     if (binary->file[0] == '/')
         arrput(launch->command, string_copy(binary->file));
@@ -52,15 +60,15 @@ static void add_interpreter(Launch *launch, const SandboxOptions *plan)
         arrput(launch->command, string_copy(launch->script_path));
 }
 
-static bool write_orders(InitArgs *orders, const SandboxOptions *plan, Error *error)
+static bool write_args(InitArgs *args, const SandboxOptions *options, Error *error)
 {
-    if (plan->descriptor_count > INIT_GIFTS_MAX)
-        return fail(error, "a sandbox takes at most %d descriptors", INIT_GIFTS_MAX);
-    for (size_t i = 0; i < plan->descriptor_count; i++)
-        orders->gifts[orders->gift_count++] = plan->descriptors[i].inside;
-    orders->memory_limit = plan->memory_limit;
-    orders->traces = plan->traces;
-    return filter_copy(orders, plan->serves_forks, error);
+    if (options->descriptor_count > INIT_PASSED_MAX)
+        return fail(error, "a sandbox takes at most %d descriptors", INIT_PASSED_MAX);
+    for (size_t i = 0; i < options->descriptor_count; i++)
+        args->passed[args->passed_count++] = options->descriptors[i].inside;
+    args->memory_limit = options->memory_limit;
+    args->traces = options->traces;
+    return filter_copy(args, options->serves_forks, error);
 }
 
 static void launch_free(Launch *launch)
@@ -73,19 +81,19 @@ static void launch_free(Launch *launch)
     free(launch->script_path);
 }
 
-static bool start_with(Isolation *isolate, const SandboxOptions *plan, Init *init, Error *error)
+static bool start_with(Isolation *isolate, const SandboxOptions *options, Init *init, Error *error)
 {
     Launch launch = {.script = -1, .ruleset = -1};
-    bool ok = write_orders(&launch.orders, plan, error) && isolate(&launch, plan, error);
+    bool ok = write_args(&launch.args, options, error) && isolate(&launch, options, error);
     if (ok) {
         arrput(launch.command, string_format("/proc/self/fd/%d", INIT_IMAGE));
-        if (plan->binary)
-            add_interpreter(&launch, plan);
+        if (options->binary)
+            add_interpreter(&launch, options);
         arrput(launch.command, NULL);
-        ok = init_start(init, &launch, plan, error);
+        ok = init_start(init, &launch, options, error);
     }
-    if (!ok && launch.orders.folder[0])
-        folder_remove(launch.orders.folder, &(Error){0});
+    if (!ok && launch.args.folder[0])
+        folder_remove(launch.args.folder, &(Error){0});
     launch_free(&launch);
     return ok;
 }
@@ -141,57 +149,82 @@ bool sandbox_check(Error *error)
     return chosen_isolation(error) != NULL;
 }
 
-static bool start_init(Sandbox *sandbox, Isolation *isolate, SandboxOptions plan, Error *error)
+static bool start_init(Sandbox *sandbox, Isolation *isolate, SandboxOptions options, Error *error)
 {
-    if (!plan.keeps_errors)
-        return start_with(isolate, &plan, &sandbox->init, error);
-    int errors = tail_open(&sandbox->errors, error);
-    if (errors < 0)
-        return false;
+    if (!options.keeps_errors)
+        return start_with(isolate, &options, &sandbox->init, error);
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return fail_errno(error, "cannot make a pipe for the interpreter's output");
+    fcntl(ends[0], F_SETFL, O_NONBLOCK);
+    fcntl(ends[0], F_SETPIPE_SZ, PIPE_SIZE); /* so that one read empties it */
+    sandbox->errors_pipe = ends[0];
     Descriptor *descriptors = NULL;
-    arrput(descriptors, ((Descriptor){STDERR_FILENO, errors}));
-    for (size_t i = 0; i < plan.descriptor_count; i++)
-        arrput(descriptors, plan.descriptors[i]);
-    plan.descriptors = descriptors;
-    plan.descriptor_count++;
-    bool ok = start_with(isolate, &plan, &sandbox->init, error);
+    arrput(descriptors, ((Descriptor){STDERR_FILENO, ends[1]}));
+    for (size_t i = 0; i < options.descriptor_count; i++)
+        arrput(descriptors, options.descriptors[i]);
+    options.descriptors = descriptors;
+    options.descriptor_count++;
+    bool ok = start_with(isolate, &options, &sandbox->init, error);
     arrfree(descriptors);
-    close(errors);
+    close(ends[1]);
     return ok;
 }
 
-Sandbox *sandbox_start(const SandboxOptions *plan, Error *error)
+static void close_pipe(Sandbox *sandbox)
+{
+    if (sandbox->errors_pipe >= 0)
+        close(sandbox->errors_pipe);
+    sandbox->errors_pipe = -1;
+}
+
+static void drain_pipe(Sandbox *sandbox)
+{
+    Buffer *errors = &sandbox->errors;
+    char bytes[PIPE_SIZE];
+    ssize_t size = sandbox->errors_pipe >= 0 ? read(sandbox->errors_pipe, bytes, sizeof bytes) : 0;
+    if (size == 0)
+        close_pipe(sandbox);
+    buffer_add(errors, bytes, (size_t)MAX(size, 0));
+    if (errors->size > ERRORS_KEPT_SIZE) {
+        memmove(errors->data, errors->data + errors->size - ERRORS_KEPT_SIZE, ERRORS_KEPT_SIZE);
+        buffer_truncate(errors, ERRORS_KEPT_SIZE);
+    }
+}
+
+Sandbox *sandbox_start(const SandboxOptions *options, Error *error)
 {
     Isolation *isolate = chosen_isolation(error);
     if (!isolate)
         return NULL;
     Sandbox *sandbox = allocate(sizeof *sandbox);
-    *sandbox = (Sandbox){.errors.pipe = -1, .next_ping = clock_seconds() + PING_SECONDS};
-    if (start_init(sandbox, isolate, *plan, error))
+    *sandbox = (Sandbox){.errors_pipe = -1, .next_ping = clock_seconds() + PING_SECONDS};
+    if (start_init(sandbox, isolate, *options, error))
         return sandbox;
-    fail_within(error, "cannot start '%s' of %s in the sandbox", plan->binary->file, plan->folder);
-    tail_close(&sandbox->errors);
+    fail_within(error, "cannot start '%s' of %s in the sandbox", options->binary->file,
+                options->folder);
+    close_pipe(sandbox);
     free(sandbox);
     return NULL;
 }
 
-static SandboxStatus status_of(InitReport news)
+static SandboxStatus status_of(InitReport report)
 {
-    if (news.event == INIT_PONG)
+    if (report.event == INIT_PONG)
         return (SandboxStatus){SANDBOX_RUNNING};
-    if (news.event == INIT_OUT_OF_MEMORY)
+    if (report.event == INIT_OUT_OF_MEMORY)
         return (SandboxStatus){SANDBOX_OUT_OF_MEMORY};
-    if (WIFSIGNALED(news.wait_status))
-        return (SandboxStatus){SANDBOX_SIGNALLED, WTERMSIG(news.wait_status)};
-    return (SandboxStatus){SANDBOX_EXITED, WEXITSTATUS(news.wait_status)};
+    if (WIFSIGNALED(report.wait_status))
+        return (SandboxStatus){SANDBOX_SIGNALLED, WTERMSIG(report.wait_status)};
+    return (SandboxStatus){SANDBOX_EXITED, WEXITSTATUS(report.wait_status)};
 }
 
 bool sandbox_is_lost(Sandbox *sandbox)
 {
     if (sandbox->status.state == SANDBOX_RUNNING && clock_seconds() >= sandbox->next_ping) {
-        InitReport news;
+        InitReport report;
         sandbox->status =
-            init_ping(&sandbox->init, &news) ? status_of(news) : (SandboxStatus){SANDBOX_LOST};
+            init_ping(&sandbox->init, &report) ? status_of(report) : (SandboxStatus){SANDBOX_LOST};
         sandbox->next_ping = clock_seconds() + PING_SECONDS;
     }
     return sandbox->status.state == SANDBOX_LOST;
@@ -199,31 +232,45 @@ bool sandbox_is_lost(Sandbox *sandbox)
 
 bool sandbox_poll(Sandbox *sandbox, struct pollfd awaited, int milliseconds)
 {
-    return tail_follow(&sandbox->errors, awaited, milliseconds);
+    uint64_t start = clock_microseconds();
+    int left = milliseconds;
+    do {
+        struct pollfd sources[] = {awaited, {sandbox->errors_pipe, POLLIN}};
+        if (poll(sources, COUNT_OF(sources), left) < 0 && errno != EINTR)
+            return false;
+        if (sources[1].revents)
+            drain_pipe(sandbox);
+        if (sources[0].revents)
+            return true;
+        left = milliseconds - (int)((clock_microseconds() - start) / 1000);
+    } while (left > 0);
+    return false;
 }
 
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds)
 {
-    InitReport news;
+    InitReport report;
     if (!sandbox_is_lost(sandbox) && sandbox->status.state == SANDBOX_RUNNING &&
-        sandbox_poll(sandbox, (struct pollfd){sandbox->init.channel, POLLIN}, milliseconds) &&
-        init_listen(&sandbox->init, 0, &news))
-        sandbox->status = status_of(news);
+        sandbox_poll(sandbox, (struct pollfd){sandbox->init.socket, POLLIN}, milliseconds) &&
+        init_receive(&sandbox->init, 0, &report))
+        sandbox->status = status_of(report);
     return sandbox->status;
 }
 
 void sandbox_read_errors(Sandbox *sandbox, Buffer *text)
 {
-    buffer_add_text(text, tail_read(&sandbox->errors));
+    drain_pipe(sandbox);
+    buffer_add_text(text, text_of_buffer(&sandbox->errors));
     char stack[STACK_TEXT_SIZE];
-    ssize_t size = pread(sandbox->init.complaints, stack, sizeof stack, 0);
+    ssize_t size = pread(sandbox->init.errors, stack, sizeof stack, 0);
     if (sandbox->status.state == SANDBOX_SIGNALLED && size > 0)
         buffer_add(text, stack, (size_t)size);
 }
 
 void sandbox_clear_errors(Sandbox *sandbox)
 {
-    tail_clear(&sandbox->errors);
+    drain_pipe(sandbox);
+    buffer_clear(&sandbox->errors);
 }
 
 void sandbox_abort(Sandbox *sandbox)
@@ -236,6 +283,7 @@ void sandbox_stop(Sandbox *sandbox)
     if (!sandbox)
         return;
     init_stop(&sandbox->init);
-    tail_close(&sandbox->errors);
+    close_pipe(sandbox);
+    buffer_free(&sandbox->errors);
     free(sandbox);
 }

@@ -34,8 +34,8 @@ typedef struct {
     /* If set, the name (no slash) of an existing POSIX shared memory object that it may open. */
     const char *shared_memory;
     size_t memory_limit; /* resident bytes, of all its processes together; 0 is no limit */
-    /* The driver's server forks a runner for the programs, so it alone may make processes. It must
-     * put sandbox_runner_filter() on each runner. */
+    /* The driver's server forks a child for the programs, so it alone may make processes. It must
+     * put sandbox_child_filter() on each child. */
     bool serves_forks;
     /* Standard error goes to sandbox_read_errors(). It is emptied only while somebody waits. */
     bool keeps_errors;
@@ -60,9 +60,9 @@ bool sandbox_check(Error *error);
 
 /* Returns once the binary has been executed. Its file may also be an absolute path. The caller
  * keeps its descriptors, and may close them. */
-Sandbox *sandbox_start(const SandboxOptions *plan, Error *error);
+Sandbox *sandbox_start(const SandboxOptions *options, Error *error);
 /* Whether its init is stopped or frozen. This asks once a second, and waits some seconds for the
- * answer. Without an init there is no memory limit, and abort() hangs. */
+ * reply. Without an init there is no memory limit, and abort() hangs. */
 bool sandbox_is_lost(Sandbox *sandbox);
 /* Asks that, and waits at most this long for the end. The limits hold even if nobody waits. */
 SandboxStatus sandbox_wait(Sandbox *sandbox, int milliseconds);

@@ -244,18 +244,18 @@ static const struct {
 };
 
 /* Given a filter on standard input, goes on in a child under it, as the driver's server does. */
-static void become_runner(void)
+static void become_child(void)
 {
     struct sock_filter code[64];
     ssize_t size = read(STDIN_FILENO, code, sizeof code);
     if (size <= 0)
         return;
     int status = 0;
-    pid_t runner = fork();
-    if (runner != 0 && waitpid(runner, &status, 0) > 0)
+    pid_t child = fork();
+    if (child != 0 && waitpid(child, &status, 0) > 0)
         exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
     struct sock_fprog program = {size / sizeof code[0], code};
-    if (runner != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
+    if (child != 0 || prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) != 0)
         exit(ENOTRECOVERABLE);
 }
 
@@ -263,7 +263,7 @@ int main(int count, char **arguments)
 {
     argument = arguments[count - 1];
     number = (int)strtol(argument, NULL, 10);
-    become_runner();
+    become_child();
     for (size_t i = 0; i < sizeof actions / sizeof actions[0]; i++)
         if (strcmp(actions[i].name, arguments[1]) == 0)
             return actions[i].run() ? 0 : errno;

@@ -22,7 +22,7 @@
 #include "common/files.h"
 #include "worker/exec/sandbox/sandbox.h"
 
-enum { PATIENCE = 60 * 1000, MEGABYTE = 1 << 20, NOBODY = 65534, ARGUMENT_SIZE = 108 };
+enum { LONG_MILLISECONDS = 60 * 1000, MEGABYTE = 1 << 20, NOBODY = 65534, ARGUMENT_SIZE = 108 };
 
 typedef struct {
     bool landlock;
@@ -92,34 +92,34 @@ TestSuite(sandbox, .fini = leave);
     }                                                                                              \
     static void name(void)
 
-/* With `serves_forks`, a runner under the runner's filter does the action. */
-static Sandbox *start(SandboxOptions plan, int printed, const char *action, const char *argument)
+/* With `serves_forks`, a child under the child's filter does the action. */
+static Sandbox *start(SandboxOptions options, int printed, const char *action, const char *argument)
 {
     int input = memfd_create("input", 0);
     Text filter;
-    if (plan.serves_forks && sandbox_child_filter(&filter, &error))
+    if (options.serves_forks && sandbox_child_filter(&filter, &error))
         pwrite(input, filter.bytes, filter.size, 0);
     Variant binary = {"probe"};
     arrput(binary.arguments, (char *)action);
     arrput(binary.arguments, (char *)argument);
     arrput(binary.environment, "OWN=1");
-    plan.folder = build;
-    plan.binary = &binary;
-    plan.descriptors = (Descriptor[]){{0, input}, {1, printed}, {4, input}, {103, input}};
-    plan.descriptor_count = 4;
-    Sandbox *sandbox = sandbox_start(&plan, &error);
+    options.folder = build;
+    options.binary = &binary;
+    options.descriptors = (Descriptor[]){{0, input}, {1, printed}, {4, input}, {103, input}};
+    options.descriptor_count = 4;
+    Sandbox *sandbox = sandbox_start(&options, &error);
     arrfree(binary.arguments);
     arrfree(binary.environment);
     close(input);
     return sandbox;
 }
 
-static SandboxStatus run(SandboxOptions plan, const char *action, const char *argument)
+static SandboxStatus run(SandboxOptions options, const char *action, const char *argument)
 {
     int printed = memfd_create("printed", 0);
-    Sandbox *sandbox = start(plan, printed, action, argument);
+    Sandbox *sandbox = start(options, printed, action, argument);
     cr_assert(sandbox, "%s", error.message);
-    SandboxStatus status = sandbox_wait(sandbox, PATIENCE);
+    SandboxStatus status = sandbox_wait(sandbox, LONG_MILLISECONDS);
     cr_assert_eq(sandbox_wait(sandbox, 0).state, status.state);
     sandbox_stop(sandbox);
     memset(output, 0, sizeof output);
@@ -128,9 +128,9 @@ static SandboxStatus run(SandboxOptions plan, const char *action, const char *ar
     return status;
 }
 
-static int try_with(SandboxOptions plan, const char *action, const char *argument)
+static int try_with(SandboxOptions options, const char *action, const char *argument)
 {
-    SandboxStatus status = run(plan, action, argument);
+    SandboxStatus status = run(options, action, argument);
     cr_assert_eq(status.state, SANDBOX_EXITED, "%s", action);
     cr_assert_neq(status.code, ENOTRECOVERABLE, "%s", action);
     return status.code;
@@ -147,7 +147,7 @@ static const SandboxOptions served = {.serves_forks = true};
 static ssize_t await_pipe(int pipe)
 {
     char byte;
-    cr_assert_eq(poll(&(struct pollfd){pipe, POLLIN}, 1, PATIENCE), 1);
+    cr_assert_eq(poll(&(struct pollfd){pipe, POLLIN}, 1, LONG_MILLISECONDS), 1);
     return read(pipe, &byte, 1);
 }
 
@@ -162,8 +162,8 @@ GuardTest(tells_a_signal_from_an_exit_status)
 GuardTest(passes_on_only_the_given_environment_and_descriptors)
 {
     cr_assert_eq(dup2(STDIN_FILENO, 77), 77);
-    SandboxOptions plan = {.environment = (const char *[]){"MORE=2", NULL}};
-    cr_assert_eq(try_with(plan, "inheritance", ""), 0);
+    SandboxOptions options = {.environment = (const char *[]){"MORE=2", NULL}};
+    cr_assert_eq(try_with(options, "inheritance", ""), 0);
     cr_assert_str_eq(output, "OWN=1 MORE=2 0 1 2 4 103 ");
 }
 
@@ -177,14 +177,14 @@ GuardTest(shows_the_build_and_the_script_read_only)
 {
     cr_assert_eq(try("read", "{build}/data"), 0);
     cr_assert_str_eq(output, "data");
-    SandboxOptions plan = {.script_name = "a.rb", .script = &(Buffer){"script", 6}};
-    cr_assert_eq(try_with(plan, "read", ""), 0);
+    SandboxOptions options = {.script_name = "a.rb", .script = &(Buffer){"script", 6}};
+    cr_assert_eq(try_with(options, "read", ""), 0);
     cr_assert_str_eq(output, "script");
 
     const char *changes[] = {"write", "truncate", "unlink", "chmod"};
     for (size_t i = 0; i < COUNT_OF(changes); i++) {
         cr_assert_neq(try(changes[i], "{build}/data"), 0, "%s", changes[i]);
-        cr_assert_neq(try_with(plan, changes[i], ""), 0, "%s", changes[i]);
+        cr_assert_neq(try_with(options, changes[i], ""), 0, "%s", changes[i]);
     }
     cr_assert_neq(try("write", "{build}/new"), 0);
 }
@@ -245,12 +245,12 @@ GuardTest(has_no_network)
 GuardTest(allows_threads_but_no_process_or_namespace)
 {
     for (int serves = 0; serves <= 1; serves++) {
-        SandboxOptions plan = {.serves_forks = serves};
-        cr_assert_eq(try_with(plan, "thread", ""), 0);
-        cr_assert_eq(try_with(plan, "fork", ""), EPERM);
-        cr_assert_eq(try_with(plan, "clone3", ""), ENOSYS);
-        cr_assert_eq(try_with(plan, "unshare", ""), EPERM);
-        cr_assert_eq(try_with(plan, "leave", ""), EPERM);
+        SandboxOptions options = {.serves_forks = serves};
+        cr_assert_eq(try_with(options, "thread", ""), 0);
+        cr_assert_eq(try_with(options, "fork", ""), EPERM);
+        cr_assert_eq(try_with(options, "clone3", ""), ENOSYS);
+        cr_assert_eq(try_with(options, "unshare", ""), EPERM);
+        cr_assert_eq(try_with(options, "leave", ""), EPERM);
     }
     cr_assert_eq(try_with(served, "execute", ""), EPERM);
 }
@@ -264,14 +264,14 @@ GuardTest(reaches_no_other_process)
 
 GuardTest(limits_the_memory_of_all_its_processes)
 {
-    SandboxOptions plan = {.memory_limit = (size_t)50 * MEGABYTE};
-    cr_assert_eq(try_with(plan, "thread", ""), 0);
-    cr_assert_eq(run(plan, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
-    plan.serves_forks = true;
-    cr_assert_eq(run(plan, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
+    SandboxOptions options = {.memory_limit = (size_t)50 * MEGABYTE};
+    cr_assert_eq(try_with(options, "thread", ""), 0);
+    cr_assert_eq(run(options, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
+    options.serves_forks = true;
+    cr_assert_eq(run(options, "hog", "").state, SANDBOX_OUT_OF_MEMORY);
 }
 
-GuardTest(stopping_kills_the_runner_too)
+GuardTest(stopping_kills_the_servers_child_too)
 {
     int ends[2];
     cr_assert_eq(pipe2(ends, O_NONBLOCK), 0);
@@ -299,7 +299,7 @@ static pid_t find_init(void)
         cr_assert(file_read(name, MEGABYTE, &text, &error));
         free(children);
         free(name);
-    } while (strcmp(text.data, "specular-warden\n") != 0);
+    } while (strcmp(text.data, "specular-init\n") != 0);
     buffer_free(&text);
     return process;
 }
@@ -313,7 +313,7 @@ static void end_with_stopped_init(bool waits)
     cr_assert_eq(await_pipe(ends[0]), 1);
     cr_assert_eq(kill(find_init(), SIGSTOP), 0);
     for (int waited = 0; waits && sandbox_wait(sandbox, 100).state != SANDBOX_LOST; waited += 100)
-        cr_assert_lt(waited, PATIENCE);
+        cr_assert_lt(waited, LONG_MILLISECONDS);
     sandbox_stop(sandbox);
     cr_assert_eq(await_pipe(ends[0]), 0);
     cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
@@ -341,7 +341,7 @@ GuardTest(dies_with_a_worker_that_is_killed_at_any_moment)
         pid_t worker = fork();
         cr_assert_geq(worker, 0);
         if (worker == 0)
-            _exit(start(served, ends[1], "linger", "") && sleep(PATIENCE / 1000));
+            _exit(start(served, ends[1], "linger", "") && sleep(LONG_MILLISECONDS / 1000));
         close(ends[1]);
         if (round < ROUNDS)
             usleep(round * STEP_MICROSECONDS);
@@ -370,7 +370,7 @@ GuardTest(starts_from_many_threads_at_once)
         void *sandbox;
         pthread_join(threads[i], &sandbox);
         cr_assert(sandbox, "%s", error.message);
-        cr_assert_eq(sandbox_wait(sandbox, PATIENCE).code, 7);
+        cr_assert_eq(sandbox_wait(sandbox, LONG_MILLISECONDS).code, 7);
         sandbox_stop(sandbox);
     }
 }
@@ -378,10 +378,11 @@ GuardTest(starts_from_many_threads_at_once)
 GuardTest(runs_a_ready_binary)
 {
     Variant binary = {"/bin/sh"};
-    SandboxOptions plan = {build, &binary, .script_name = "a.sh", .script = &(Buffer){"exit 7", 6}};
-    Sandbox *sandbox = sandbox_start(&plan, &error);
+    SandboxOptions options = {build, &binary, .script_name = "a.sh",
+                              .script = &(Buffer){"exit 7", 6}};
+    Sandbox *sandbox = sandbox_start(&options, &error);
     cr_assert(sandbox, "%s", error.message);
-    cr_assert_eq(sandbox_wait(sandbox, PATIENCE).code, 7);
+    cr_assert_eq(sandbox_wait(sandbox, LONG_MILLISECONDS).code, 7);
     sandbox_stop(sandbox);
 }
 

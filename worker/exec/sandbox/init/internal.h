@@ -6,21 +6,21 @@
 #include "worker/exec/sandbox/init/protocol.h"
 
 /* Says on standard error what failed, with the text of errno, and returns false. */
-bool complain(const char *action);
+bool print_failure(const char *action);
 
-/* Returns the interpreter's process, which leads its own group, or -1 after a complaint. */
-pid_t interpreter_start(const InitArgs *orders, char **words);
+/* Returns the interpreter's process, which leads its own group, or -1 after print_failure(). */
+pid_t interpreter_start(const InitArgs *args, char **words);
 
 /* Of all the init's descendants. */
 uint64_t memory_in_use(void);
 
-uint64_t working_folder_size(const char *folder);
-void temporary_folder_remove(const char *folder);
+uint64_t tmpdir_size(const char *folder);
+void tmpdir_remove(const char *folder);
 
-/* From now on every tgkill waits for the init's verdict. Returns the descriptor on which the
- * requests arrive, or -1. */
+/* From now on every tgkill waits for the init to allow or refuse it. Returns the descriptor on
+ * which the requests arrive, or -1. */
 int signals_intercept(void);
-void signals_judge(int requests);
+void signals_decide(int requests);
 
 /* Lets a traced thread go on from a stop. If that will kill it, its stack is written first. */
 void tracer_resume(pid_t thread, int status);

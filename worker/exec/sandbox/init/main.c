@@ -1,4 +1,4 @@
-/* The init's life: take the orders, start the interpreter, watch it, and leave nothing behind. */
+/* The init's life: read its InitArgs, start the interpreter, watch it, and leave nothing behind. */
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
@@ -12,21 +12,21 @@
 
 #include "worker/exec/sandbox/init/internal.h"
 
-enum { PATROL_MILLISECONDS = 20 };
+enum { CHECK_MILLISECONDS = 20 };
 
-bool complain(const char *action)
+bool print_failure(const char *action)
 {
-    dprintf(INIT_COMPLAINTS, "cannot %s: %s\n", action, strerror(errno));
+    dprintf(INIT_ERRORS, "cannot %s: %s\n", action, strerror(errno));
     return false;
 }
 
-static void tell(InitReport news)
+static void send_report(InitReport report)
 {
-    send(INIT_CHANNEL, &news, sizeof news, MSG_NOSIGNAL);
+    send(INIT_SOCKET, &report, sizeof report, MSG_NOSIGNAL);
 }
 
 /* Blocks every signal, so that a scheduler's SIGTERM cannot keep the init from cleaning up. */
-static int listen_for_deaths(void)
+static int open_sigchld(void)
 {
     sigset_t signals;
     sigfillset(&signals);
@@ -36,10 +36,10 @@ static int listen_for_deaths(void)
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
-static bool reap(int deaths, pid_t interpreter, int *status)
+static bool reap(int sigchld, pid_t interpreter, int *status)
 {
-    struct signalfd_siginfo death;
-    if (read(deaths, &death, sizeof death) < 0)
+    struct signalfd_siginfo info;
+    if (read(sigchld, &info, sizeof info) < 0)
         return false;
     for (pid_t child; (child = waitpid(-1, status, WNOHANG | __WALL)) > 0;) {
         if (WIFSTOPPED(*status))
@@ -50,85 +50,84 @@ static bool reap(int deaths, pid_t interpreter, int *status)
     return false;
 }
 
-static bool is_over_limit(const InitArgs *orders)
+static bool is_over_limit(const InitArgs *args)
 {
-    if (orders->folder[0] && working_folder_size(orders->folder) > SANDBOX_FOLDER_SIZE_MAX)
+    if (args->folder[0] && tmpdir_size(args->folder) > SANDBOX_FOLDER_SIZE_MAX)
         return true;
-    return orders->memory_limit > 0 && memory_in_use() > orders->memory_limit;
+    return args->memory_limit > 0 && memory_in_use() > args->memory_limit;
 }
 
-/* Returns false if the channel has closed instead. */
+/* Returns false if the socket has closed instead. */
 static bool serve_request(pid_t interpreter)
 {
     InitRequest request;
-    if (recv(INIT_CHANNEL, &request, sizeof request, MSG_DONTWAIT) != sizeof request)
+    if (recv(INIT_SOCKET, &request, sizeof request, MSG_DONTWAIT) != sizeof request)
         return false;
     if (request == INIT_ABORT)
         kill(interpreter, SIGABRT);
     else
-        tell((InitReport){INIT_PONG});
+        send_report((InitReport){INIT_PONG});
     return true;
 }
 
-static InitReport watch(const InitArgs *orders, pid_t interpreter, int deaths, int requests)
+static InitReport watch(const InitArgs *args, pid_t interpreter, int sigchld, int requests)
 {
-    enum { CHANNEL, DEATHS, REQUESTS, SOURCE_COUNT };
+    enum { WORKER, CHILDREN, REQUESTS, SOURCE_COUNT };
     struct pollfd sources[SOURCE_COUNT] = {
-        [CHANNEL] = {INIT_CHANNEL, POLLIN},
-        [DEATHS] = {deaths, POLLIN},
+        [WORKER] = {INIT_SOCKET, POLLIN},
+        [CHILDREN] = {sigchld, POLLIN},
         [REQUESTS] = {requests, POLLIN},
     };
-    while (poll(sources, SOURCE_COUNT, PATROL_MILLISECONDS) >= 0) {
+    while (poll(sources, SOURCE_COUNT, CHECK_MILLISECONDS) >= 0) {
         int status;
-        if (sources[CHANNEL].revents && !serve_request(interpreter))
+        if (sources[WORKER].revents && !serve_request(interpreter))
             break;
-        if (sources[DEATHS].revents && reap(deaths, interpreter, &status))
+        if (sources[CHILDREN].revents && reap(sigchld, interpreter, &status))
             return (InitReport){INIT_ENDED, status};
         if (sources[REQUESTS].revents)
-            signals_judge(requests);
-        if (is_over_limit(orders))
+            signals_decide(requests);
+        if (is_over_limit(args))
             return (InitReport){INIT_OUT_OF_MEMORY};
     }
     return (InitReport){INIT_ENDED, SIGKILL};
 }
 
-static bool supervise(const InitArgs *orders, char **words)
+static bool supervise(const InitArgs *args, char **words)
 {
-    int deaths = listen_for_deaths();
+    int sigchld = open_sigchld();
     /* A process that is not dumpable keeps its descriptors and memory from its equals. */
-    if (deaths < 0 || prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
+    if (sigchld < 0 || prctl(PR_SET_DUMPABLE, 0) != 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) != 0 ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
-        return complain("become the sandbox's first process");
+        return print_failure("become the sandbox's first process");
 
     /* Some containers allow no second listener. In a pid namespace, nobody else is in reach. */
     int requests = signals_intercept();
-    if (requests < 0 && orders->folder[0])
-        return complain("intercept signals with seccomp");
+    if (requests < 0 && args->folder[0])
+        return print_failure("intercept signals with seccomp");
 
-    pid_t interpreter = interpreter_start(orders, words);
+    pid_t interpreter = interpreter_start(args, words);
     if (interpreter < 0)
         return false;
-    tell((InitReport){INIT_STARTED});
-    InitReport ending = watch(orders, interpreter, deaths, requests);
+    send_report((InitReport){INIT_STARTED});
+    InitReport ending = watch(args, interpreter, sigchld, requests);
 
     /* The filter lets no process leave the group. */
     kill(-interpreter, SIGKILL);
     while (waitpid(-1, NULL, __WALL) > 0)
         continue;
-    tell(ending);
+    send_report(ending);
     return true;
 }
 
 int main(int count, char **arguments)
 {
-    static InitArgs orders;
-    prctl(PR_SET_NAME, "specular-warden");
-    if (recv(INIT_CHANNEL, &orders, sizeof orders, 0) != sizeof orders ||
-        orders.environment_count >= count)
+    static InitArgs args;
+    prctl(PR_SET_NAME, "specular-init");
+    if (recv(INIT_SOCKET, &args, sizeof args, 0) != sizeof args || args.environment_count >= count)
         return 1;
 
-    bool ok = supervise(&orders, arguments + 1);
-    if (orders.folder[0])
-        temporary_folder_remove(orders.folder);
+    bool ok = supervise(&args, arguments + 1);
+    if (args.folder[0])
+        tmpdir_remove(args.folder);
     return ok ? 0 : 1;
 }

@@ -1,6 +1,6 @@
 /* The init is a small program, embedded in Specular, that is the first process of every sandbox.
  * It starts the interpreter under its limits, watches its memory, tells exactly how it ended, and
- * kills it when the worker's end of the channel closes, as it does however the worker dies.
+ * kills it when the worker's end of its socket closes, as it does however the worker dies.
  *
  * Its arguments are the interpreter's environment and then its command. Without a command it only
  * tries the confinement. It explains a failure on its standard error, and writes there the stack
@@ -14,16 +14,16 @@
 
 /* The descriptors that the init starts with. */
 enum {
-    INIT_COMPLAINTS = 2,
+    INIT_ERRORS = 2,
     INIT_IMAGE,
-    INIT_CHANNEL, /* packets: InitArgs come in, then InitRequests; InitReport go out */
+    INIT_SOCKET, /* packets: InitArgs come in, then InitRequests; InitReport go out */
     INIT_RULESET,
     INIT_SCRIPT,
-    INIT_FIRST_GIFT, /* the interpreter's descriptors follow */
+    INIT_FIRST_PASSED, /* those that it passes on to the interpreter follow */
 };
 
 enum {
-    INIT_GIFTS_MAX = 16,
+    INIT_PASSED_MAX = 16,
     INIT_FILTER_MAX = 1024,
     SANDBOX_OPEN_FILES_MAX = 256,
     SANDBOX_FILE_SIZE_MAX = 16 << 20,
@@ -42,8 +42,8 @@ typedef struct {
     uint64_t memory_limit; /* 0: none */
     bool traces;
     int environment_count;
-    int gift_count;
-    int gifts[INIT_GIFTS_MAX]; /* the number that each has in the interpreter */
+    int passed_count;
+    int passed[INIT_PASSED_MAX]; /* the number that each has in the interpreter */
     /* If set, there are no namespaces: INIT_RULESET is a Landlock ruleset, and this temporary
      * folder is the init's to bound and to remove. */
     char folder[PATH_MAX];

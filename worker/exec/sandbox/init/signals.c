@@ -31,15 +31,15 @@ static bool has_thread(pid_t process, unsigned thread)
     return access(path, F_OK) == 0;
 }
 
-void signals_judge(int requests)
+void signals_decide(int requests)
 {
     struct seccomp_notif request = {0};
     if (ioctl(requests, SECCOMP_IOCTL_NOTIF_RECV, &request) != 0)
         return;
-    struct seccomp_notif_resp verdict = {.id = request.id};
+    struct seccomp_notif_resp response = {.id = request.id};
     if (has_thread((pid_t)request.data.args[0], request.pid))
-        verdict.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
+        response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
     else
-        verdict.error = -EPERM;
-    ioctl(requests, SECCOMP_IOCTL_NOTIF_SEND, &verdict);
+        response.error = -EPERM;
+    ioctl(requests, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }

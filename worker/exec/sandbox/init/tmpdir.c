@@ -1,16 +1,17 @@
 /* The temporary folder that stands in for a tmpfs where there are no namespaces. Landlock lets the
- * interpreter make only plain files in it, so nothing here needs to recurse. */
+ * interpreter make only plain files in it, so its size is theirs. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "worker/exec/sandbox/init/internal.h"
 
-enum { EMPTY_FILE_CHARGE = 4096 };
+enum { EMPTY_FILE_CHARGE = 4096, OPEN_FOLDERS_MAX = 2 };
 
-uint64_t working_folder_size(const char *folder)
+uint64_t tmpdir_size(const char *folder)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s", folder, INIT_WORKING_FOLDER);
@@ -26,22 +27,14 @@ uint64_t working_folder_size(const char *folder)
     return size;
 }
 
-static void remove_part(const char *folder, const char *part)
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, part);
-    DIR *files = opendir(path);
-    if (!files)
-        return;
-    for (const struct dirent *file; (file = readdir(files));)
-        unlinkat(dirfd(files), file->d_name, 0);
-    closedir(files);
-    rmdir(path);
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
 }
 
-void temporary_folder_remove(const char *folder)
+void tmpdir_remove(const char *folder)
 {
-    remove_part(folder, INIT_WORKING_FOLDER);
-    remove_part(folder, INIT_SCRIPT_FOLDER);
-    rmdir(folder);
+    nftw(folder, remove_entry, OPEN_FOLDERS_MAX, FTW_DEPTH | FTW_PHYS);
 }

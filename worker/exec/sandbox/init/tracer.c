@@ -39,17 +39,17 @@ static bool has_handler(pid_t thread, int signal)
     return caught >> (signal - 1) & 1;
 }
 
-static void describe(pid_t thread, const siginfo_t *info, char words[LINE_SIZE])
+static void describe(pid_t thread, const siginfo_t *info, char description[LINE_SIZE])
 {
     struct __ptrace_syscall_info registers = {0};
     ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof registers, &registers);
     uint64_t address = (uintptr_t)info->si_addr;
     if (info->si_signo != SIGSEGV || info->si_code <= 0 || info->si_code == SI_KERNEL)
-        snprintf(words, LINE_SIZE, "%s in the interpreter", sigabbrev_np(info->si_signo));
+        snprintf(description, LINE_SIZE, "%s in the interpreter", sigabbrev_np(info->si_signo));
     else if (address - (registers.stack_pointer - STACK_OVERFLOW_REACH) < 2 * STACK_OVERFLOW_REACH)
-        snprintf(words, LINE_SIZE, "stack-overflow in the interpreter");
+        snprintf(description, LINE_SIZE, "stack-overflow in the interpreter");
     else
-        snprintf(words, LINE_SIZE, "SEGV on unknown address 0x%" PRIx64 " in the interpreter",
+        snprintf(description, LINE_SIZE, "SEGV on unknown address 0x%" PRIx64 " in the interpreter",
                  address);
 }
 
@@ -68,44 +68,44 @@ static int add_frame(Dwfl_Frame *frame, void *context)
     return stack->count < FRAMES_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-static void write_frame(Dwfl *external, int number, Dwarf_Addr address)
+static void write_frame(Dwfl *process, int number, Dwarf_Addr address)
 {
-    Dwfl_Module *module = dwfl_addrmodule(external, address);
+    Dwfl_Module *module = dwfl_addrmodule(process, address);
     Dwarf_Addr bias;
     if (module && dwfl_module_getelf(module, &bias))
-        dprintf(INIT_COMPLAINTS, "    #%d 0x%" PRIx64 " (%s+0x%" PRIx64 ")\n", number, address,
+        dprintf(INIT_ERRORS, "    #%d 0x%" PRIx64 " (%s+0x%" PRIx64 ")\n", number, address,
                 dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL), address - bias);
 }
 
-static void write_stack(pid_t thread, const char *words)
+static void write_stack(pid_t thread, const char *description)
 {
     static const Dwfl_Callbacks callbacks = {dwfl_linux_proc_find_elf,
                                              dwfl_build_id_find_debuginfo};
     Stack stack = {0};
-    Dwfl *external = dwfl_begin(&callbacks);
-    if (external && dwfl_linux_proc_report(external, thread) == 0 &&
-        dwfl_report_end(external, NULL, NULL) == 0 &&
-        dwfl_linux_proc_attach(external, thread, true) == 0)
-        dwfl_getthread_frames(external, thread, add_frame, &stack);
-    dprintf(INIT_COMPLAINTS, "\n" INIT_STACK_HEADER "%s\n", words);
+    Dwfl *process = dwfl_begin(&callbacks);
+    if (process && dwfl_linux_proc_report(process, thread) == 0 &&
+        dwfl_report_end(process, NULL, NULL) == 0 &&
+        dwfl_linux_proc_attach(process, thread, true) == 0)
+        dwfl_getthread_frames(process, thread, add_frame, &stack);
+    dprintf(INIT_ERRORS, "\n" INIT_STACK_HEADER "%s\n", description);
     for (int i = 0; i < stack.count; i++)
-        write_frame(external, i, stack.addresses[i]);
-    dwfl_end(external);
+        write_frame(process, i, stack.addresses[i]);
+    dwfl_end(process);
 }
 
 static void examine_fault(pid_t thread, int signal)
 {
     /* A signal that a handler raises again has no address, so the first one is described. */
-    static char words[LINE_SIZE];
+    static char description[LINE_SIZE];
     static int handled_signal;
     siginfo_t info = {.si_signo = signal};
     ptrace(PTRACE_GETSIGINFO, thread, 0, &info);
     if (info.si_code > 0 || signal != handled_signal)
-        describe(thread, &info, words);
+        describe(thread, &info, description);
     if (has_handler(thread, signal))
         handled_signal = signal;
     else
-        write_stack(thread, words);
+        write_stack(thread, description);
 }
 
 void tracer_resume(pid_t thread, int status)
