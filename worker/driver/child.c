@@ -1,6 +1,6 @@
-/* The process in which scripts run, many to a process. With a snapshot it goes back to the same
- * state after each one, or each few. Without, the interpreter stays warm, and the runner retires
- * before it gets too stale.
+/* The fork server's child, in which scripts run, many to a process. With a snapshot (snapshot.c) it
+ * restores the same state after each one, or each few. Without, it is in persistent mode: the
+ * interpreter stays warm, and the child exits before that gets too stale.
  *
  * Time is counted in ticks that arrive. A process that waits for a busy core gets one tick for all
  * that it missed, so a loaded machine does not turn slow scripts into hangs. */
@@ -19,16 +19,16 @@ enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000 };
 
 typedef struct {
     const Interpreter *interpreter;
-    bool rewinds;
-    uint32_t rewind_count;
+    bool has_snapshot;
+    uint32_t restores;
     uint32_t age;
     timer_t timer;
     long resident_kib_max;
     volatile sig_atomic_t ticks_left; /* 0 while no script runs */
     jmp_buf stopped;
-} Runner;
+} Child;
 
-static Runner *runner;
+static Child *child;
 
 static uint64_t now_microseconds(void)
 {
@@ -45,64 +45,64 @@ static long resident_kib(void)
 
 static _Noreturn void end_with(ReplyKind kind)
 {
-    if (DRIVER_SNAPSHOTS && runner->rewinds)
-        trap_leave_script();
+    if (DRIVER_SNAPSHOTS && child->has_snapshot)
+        syscalls_leave_script();
     replies_current()->kind = kind;
     _exit(EXIT_SUCCESS);
 }
 
-void batch_time_out(void)
+void child_time_out(void)
 {
-    runner->ticks_left = 0;
-    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_can_rewind())
-        _longjmp(runner->stopped, REPLY_TIMED_OUT);
+    child->ticks_left = 0;
+    if (DRIVER_SNAPSHOTS && child->has_snapshot && syscalls_kernel_state() != KERNEL_CHANGED)
+        _longjmp(child->stopped, REPLY_TIMED_OUT);
     end_with(REPLY_TIMED_OUT);
 }
 
-void batch_fault(int signal, uint64_t site)
+void child_fault(int signal, uint64_t site)
 {
-    if (!driver_channel->replies.is_running)
+    if (!driver_shared->replies.is_running)
         _exit(EXIT_FAILURE);
     replies_current()->code = signal;
     replies_current()->site = site;
-    runner->ticks_left = 0;
-    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_leave_script() == KERNEL_UNTOUCHED) {
-        trap_end_fault();
-        _longjmp(runner->stopped, REPLY_SIGNALLED);
+    child->ticks_left = 0;
+    if (DRIVER_SNAPSHOTS && child->has_snapshot && syscalls_leave_script() == KERNEL_UNTOUCHED) {
+        syscalls_end_fault();
+        _longjmp(child->stopped, REPLY_SIGNALLED);
     }
     end_with(REPLY_SIGNALLED);
 }
 
-void batch_tick(int signal)
+void child_tick(int signal)
 {
     (void)signal;
-    if (runner->ticks_left == 0)
+    if (child->ticks_left == 0)
         return;
-    if (!DRIVER_FAST && resident_kib() > runner->resident_kib_max)
+    if (!DRIVER_FAST && resident_kib() > child->resident_kib_max)
         end_with(REPLY_OUT_OF_MEMORY);
-    if (DRIVER_SNAPSHOTS && runner->rewinds && trap_was_saving())
+    if (DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_was_saving())
         return;
-    if (--runner->ticks_left == 0)
-        batch_time_out();
+    if (--child->ticks_left == 0)
+        child_time_out();
 }
 
 /* ASan calls this before its report, which must not be cut short by the time limit. */
 void __asan_on_error(void); /* NOLINT(bugprone-reserved-identifier) */
 void __asan_on_error(void)  /* NOLINT(bugprone-reserved-identifier) */
 {
-    if (runner)
-        runner->ticks_left = 0;
+    if (child)
+        child->ticks_left = 0;
 }
 
 static void set_ticking(bool on)
 {
     struct timespec period = {.tv_nsec = on ? TICK_MICROSECONDS * 1000L : 0};
-    timer_settime(runner->timer, 0, &(struct itimerspec){period, period}, NULL);
+    timer_settime(child->timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
 static void forbid_new_processes(void)
 {
-    const Requests *requests = &driver_channel->requests;
+    const Requests *requests = &driver_shared->requests;
     struct sock_fprog program = {(unsigned short)requests->filter_length,
                                  (struct sock_filter *)requests->filter};
     if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0 ||
@@ -112,39 +112,40 @@ static void forbid_new_processes(void)
 
 static void start(const Interpreter *interpreter)
 {
-    const Requests *requests = &driver_channel->requests;
+    const Requests *requests = &driver_shared->requests;
     forbid_new_processes();
     if (interpreter->forked)
         interpreter->forked();
-    runner = driver_map(sizeof *runner);
-    runner->interpreter = interpreter;
-    runner->resident_kib_max = resident_kib() + requests->memory_max / 1024;
+    child = driver_map(sizeof *child);
+    child->interpreter = interpreter;
+    child->resident_kib_max = resident_kib() + requests->memory_max / 1024;
 
     /* A tick that found the stack full would become a fault that ASan takes for a wild access. */
-    struct sigaction action = {.sa_handler = batch_tick,
+    struct sigaction action = {.sa_handler = child_tick,
                                .sa_flags = SA_RESTART | (DRIVER_FAST ? 0 : SA_ONSTACK)};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
     if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
-        timer_create(CLOCK_MONOTONIC, &event, &runner->timer) != 0)
+        timer_create(CLOCK_MONOTONIC, &event, &child->timer) != 0)
         driver_die("make a timer");
     cleanup_begin();
     if (DRIVER_FAST) {
         Range unused_heap = heap_watch(requests->allocation_max, requests->memory_max);
         heap_renew_poison(0);
-        runner->rewinds = DRIVER_SNAPSHOTS && trap_start(unused_heap);
+        child->has_snapshot = DRIVER_SNAPSHOTS && syscalls_intercept(unused_heap);
     }
 }
 
-static ReplyKind run_script(const Request *request, Reply *reply)
+/* If the next script shares this one's restore, the caller checks the heap instead. */
+static ReplyKind run_script(const Request *request, Reply *reply, bool checks_heap)
 {
-    const Interpreter *interpreter = runner->interpreter;
-    const char *text = driver_channel->requests.text;
+    const Interpreter *interpreter = child->interpreter;
+    const char *text = driver_shared->requests.text;
     bool lists_comparisons = DRIVER_FAST && (request->flags & REQUEST_COMPARISONS);
 
     coverage_clear();
     replies_direct(&reply->error);
     if (lists_comparisons)
-        cmplog_listen();
+        cmplog_begin();
     if (DRIVER_FAST)
         free_sites_begin();
     uint64_t start_time = now_microseconds();
@@ -155,13 +156,13 @@ static ReplyKind run_script(const Request *request, Reply *reply)
     if (lists_comparisons)
         cmplog_report(reply);
     if (request->flags & REQUEST_FAULT)
-        *(volatile char *)driver_channel->requests.text = '\0'; /* which is read-only */
+        *(volatile char *)driver_shared->requests.text = '\0'; /* which is read-only */
 
-    if (DRIVER_FAST && (reply->site = heap_damage()) != 0)
+    if (DRIVER_FAST && checks_heap && (reply->site = heap_damage()) != 0)
         return REPLY_HEAP_DAMAGED;
     coverage_report(reply, request->flags & REQUEST_EDGES);
     if (request->query.size > 0) {
-        runner->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
+        child->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
         replies_direct(&reply->answer);
         if (!interpreter->ask(text + request->query.start, request->query.size)) {
             if (returned)
@@ -175,33 +176,34 @@ static ReplyKind run_script(const Request *request, Reply *reply)
 /* A batch always starts from the snapshot, so a run on its own sees no trace of another. */
 static bool next_may_share(const Request *request)
 {
-    const Requests *requests = &driver_channel->requests;
-    return runner->age < runner->interpreter->scripts_per_rewind &&
+    const Requests *requests = &driver_shared->requests;
+    return child->age < child->interpreter->scripts_per_rewind &&
            request + 1 < requests->requests + requests->count &&
            !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE));
 }
 
-static ReplyKind run_script_and_make_way(const Request *request, Reply *reply)
+/* Dropping the variables may write to freed memory too, so the heap is scanned after that. */
+static ReplyKind run_script_and_forget(const Request *request, Reply *reply)
 {
-    ReplyKind kind = run_script(request, reply);
-    if (kind == REPLY_HEAP_DAMAGED)
-        return kind;
-    runner->interpreter->forget();
+    ReplyKind kind = run_script(request, reply, false);
+    heap_check_frees();
+    child->interpreter->forget();
     reply->site = heap_damage();
     heap_watch_next();
     return reply->site ? REPLY_HEAP_DAMAGED : kind;
 }
 
 /* Returns whether the process is still fit for another script. */
-static bool serve_and_rewind(const Request *request, Reply *reply)
+static bool serve_and_restore(const Request *request, Reply *reply)
 {
-    reply->age = runner->age++;
+    reply->age = child->age++;
     bool shares = next_may_share(request);
-    trap_enter_script();
-    runner->ticks_left = (sig_atomic_t)request->ticks;
-    switch (_setjmp(runner->stopped)) {
+    syscalls_enter_script();
+    child->ticks_left = (sig_atomic_t)request->ticks;
+    switch (_setjmp(child->stopped)) {
     case REPLY_NONE:
-        reply->kind = (shares ? run_script_and_make_way : run_script)(request, reply);
+        reply->kind =
+            shares ? run_script_and_forget(request, reply) : run_script(request, reply, true);
         break;
     case REPLY_TIMED_OUT: /* A write that runs on through the heap looks like a hang. */
         reply->kind = (reply->site = heap_damage()) ? REPLY_HEAP_DAMAGED : REPLY_TIMED_OUT;
@@ -209,56 +211,56 @@ static bool serve_and_rewind(const Request *request, Reply *reply)
     default:
         reply->kind = REPLY_SIGNALLED;
     }
-    runner->ticks_left = 0;
+    child->ticks_left = 0;
 
-    KernelState kernel = trap_leave_script();
-    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_UNTIDY && !cleanup_run()))
+    KernelState kernel = syscalls_leave_script();
+    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_DIRTY && !cleanup_run()))
         return false;
     if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
-    trap_rewind();
-    heap_renew_poison(++runner->rewind_count);
-    runner->age = 0;
+    snapshot_restore();
+    heap_renew_poison(++child->restores);
+    child->age = 0;
     return true;
 }
 
-static bool serve_and_stay_warm(const Request *request, Reply *reply)
+static bool serve_persistently(const Request *request, Reply *reply)
 {
-    const Interpreter *interpreter = runner->interpreter;
+    const Interpreter *interpreter = child->interpreter;
     bool is_alone = request->flags & REQUEST_ALONE;
-    reply->age = runner->age++;
-    runner->ticks_left = (sig_atomic_t)request->ticks;
-    ReplyKind kind = run_script(request, reply);
+    reply->age = child->age++;
+    child->ticks_left = (sig_atomic_t)request->ticks;
+    ReplyKind kind = run_script(request, reply, true);
     if (kind != REPLY_HEAP_DAMAGED) {
         interpreter->forget();
-        runner->ticks_left += is_alone ? FINISH_TICKS : 0;
+        child->ticks_left += is_alone ? FINISH_TICKS : 0;
         if (is_alone && interpreter->finish)
             interpreter->finish();
     }
-    runner->ticks_left = 0;
+    child->ticks_left = 0;
     reply->kind = kind;
-    return !is_alone && kind != REPLY_HEAP_DAMAGED && runner->age < WARM_SCRIPTS_MAX &&
+    return !is_alone && kind != REPLY_HEAP_DAMAGED && child->age < WARM_SCRIPTS_MAX &&
            __libc_single_threaded && cleanup_run();
 }
 
 static void serve_batch(void)
 {
-    const Requests *requests = &driver_channel->requests;
-    for (uint32_t next; (next = driver_channel->replies.done) < requests->count;) {
+    const Requests *requests = &driver_shared->requests;
+    for (uint32_t next; (next = driver_shared->replies.done) < requests->count;) {
         const Request *request = &requests->requests[next];
-        if ((request->flags & (REQUEST_FRESH | REQUEST_ALONE)) && runner->age > 0)
+        if ((request->flags & (REQUEST_FRESH | REQUEST_ALONE)) && child->age > 0)
             _exit(EXIT_SUCCESS);
         replies_begin();
-        bool is_fit = DRIVER_SNAPSHOTS && runner->rewinds
-                          ? serve_and_rewind(request, replies_current())
-                          : serve_and_stay_warm(request, replies_current());
+        bool is_fit = DRIVER_SNAPSHOTS && child->has_snapshot
+                          ? serve_and_restore(request, replies_current())
+                          : serve_persistently(request, replies_current());
         replies_end();
         if (!is_fit)
             _exit(EXIT_SUCCESS);
     }
 }
 
-void batch_run(const Interpreter *interpreter)
+void child_serve(const Interpreter *interpreter)
 {
     start(interpreter);
     for (;;) {

@@ -12,19 +12,19 @@ enum { STRING_SIZE_MAX = 32, LIST_SIZE = 16 * 1024 };
 /* The linker puts code and constants from the first of these up to the second. */
 extern const char __executable_start[], __data_start[]; /* NOLINT(bugprone-reserved-identifier) */
 
-static bool is_listening;
+static bool is_logging;
 static char list[LIST_SIZE];
 static size_t list_size;
 
-void cmplog_listen(void)
+void cmplog_begin(void)
 {
-    is_listening = true;
+    is_logging = true;
     list_size = 0;
 }
 
 void cmplog_report(Reply *reply)
 {
-    is_listening = false;
+    is_logging = false;
     replies_direct(&reply->comparisons);
     driver_reply(list, list_size);
 }
@@ -60,7 +60,7 @@ static void note(const char *left, const char *right, size_t size)
     static typeof(name) *real;                                                                     \
     if (!real)                                                                                     \
         real = dlsym(RTLD_NEXT, #name);                                                            \
-    if (is_listening)                                                                              \
+    if (is_logging)                                                                                \
         note(left, right, size);                                                                   \
     return real(__VA_ARGS__)
 

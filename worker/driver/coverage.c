@@ -45,8 +45,8 @@ void coverage_clear(void)
 
 void coverage_report(Reply *reply, bool always_list)
 {
-    Replies *replies = &driver_channel->replies;
-    reply->has_new_edge = scan_for_new(counters, driver_channel->requests.unseen, counter_count);
+    Replies *replies = &driver_shared->replies;
+    reply->has_new_edge = scan_for_new(counters, driver_shared->requests.unseen, counter_count);
     uint32_t used = replies->edges_size;
     if (!(reply->has_new_edge || always_list) || used > SHM_EDGES_MAX - counter_count)
         return;

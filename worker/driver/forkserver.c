@@ -1,5 +1,5 @@
 /* The process that holds the started interpreter. It runs no script itself, so it stays clean: it
- * forks a runner, and when that ends, finishes its reply and forks the next, which goes on with the
+ * forks a child, and when that ends, finishes its reply and forks the next, which goes on with the
  * same batch. */
 #include <errno.h>
 #include <stdio.h>
@@ -12,7 +12,9 @@
 
 #include "worker/driver/runtime.h"
 
-enum { IDLE_ENDINGS_MAX = 16 };
+enum { IDLE_ENDINGS_MAX = 16, READ_SIZE = 64 * 1024 };
+
+static const char separator[] = "\0end of a script's output";
 
 void driver_die(const char *doing)
 {
@@ -32,8 +34,8 @@ void *driver_map(size_t size)
 
 static void load_prelude(const Interpreter *interpreter)
 {
-    const Requests *requests = &driver_channel->requests;
-    Replies *replies = &driver_channel->replies;
+    const Requests *requests = &driver_shared->requests;
+    Replies *replies = &driver_shared->replies;
     replies_direct(&replies_current()->error);
     if (requests->prelude.size == 0 ||
         interpreter->load(requests->text + requests->prelude.start, requests->prelude.size))
@@ -41,6 +43,28 @@ static void load_prelude(const Interpreter *interpreter)
     dprintf(STDERR_FILENO, "the prelude failed at line %d: %.*s\n", replies_current()->line,
             (int)replies->text_size, replies->text);
     _exit(EXIT_FAILURE);
+}
+
+bool output_separate(void)
+{
+    return TEMP_FAILURE_RETRY(write(STDERR_FILENO, separator, sizeof separator)) > 0;
+}
+
+/* Reads a child's standard error until that ends, and returns the last of it. It is a pipe, since a
+ * file would fill up before the report that matters. */
+static Range follow_output(int pipe)
+{
+    static char kept[SHM_OUTPUT_MAX + READ_SIZE];
+    Range output = {kept, kept};
+    for (ssize_t got; (got = TEMP_FAILURE_RETRY(read(pipe, output.end, READ_SIZE))) > 0;) {
+        char *end = output.end + got;
+        char *start = end - kept > SHM_OUTPUT_MAX ? end - SHM_OUTPUT_MAX : kept;
+        for (char *at; (at = memmem(start, (size_t)(end - start), separator, sizeof separator));)
+            start = at + sizeof separator;
+        memmove(kept, start, (size_t)(end - start));
+        output.end = kept + (end - start);
+    }
+    return output;
 }
 
 static void finish_reply(int status, Range output)
@@ -55,30 +79,30 @@ static void finish_reply(int status, Range output)
     replies_end();
 }
 
-static _Noreturn void become_runner(const Interpreter *interpreter, const int errors[2])
+static _Noreturn void become_child(const Interpreter *interpreter, const int errors[2])
 {
     /* Without namespaces, nothing else would end it if the init were killed. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(errors[1], STDERR_FILENO);
     close(errors[0]);
     close(errors[1]);
-    batch_run(interpreter);
+    child_serve(interpreter);
 }
 
-static int run_one_runner(const Interpreter *interpreter, Range *output)
+static int run_one_child(const Interpreter *interpreter, Range *output)
 {
     int errors[2];
-    pid_t runner = pipe(errors) == 0 ? fork() : -1;
-    if (runner < 0)
+    pid_t child = pipe(errors) == 0 ? fork() : -1;
+    if (child < 0)
         driver_die("fork");
-    if (runner == 0)
-        become_runner(interpreter, errors);
+    if (child == 0)
+        become_child(interpreter, errors);
     close(errors[1]);
-    *output = output_follow(errors[0]);
+    *output = follow_output(errors[0]);
     close(errors[0]);
     int status;
-    if (TEMP_FAILURE_RETRY(waitpid(runner, &status, 0)) < 0)
-        driver_die("wait for its runner");
+    if (TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) < 0)
+        driver_die("wait for its child");
     return status;
 }
 
@@ -87,21 +111,21 @@ void driver_serve(const Interpreter *interpreter)
     replies_open();
     load_prelude(interpreter);
     fflush(NULL);
-    Replies *replies = &driver_channel->replies;
+    Replies *replies = &driver_shared->replies;
     replies->edge_count = coverage_edge_count();
     cleanup_open();
     if (DRIVER_FAST)
         free_sites_open(__builtin_frame_address(0));
-    signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the runners */
+    signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the children */
 
     Range output = {0};
     for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {
-        int status = run_one_runner(interpreter, &output);
+        int status = run_one_child(interpreter, &output);
         idle_endings = replies->is_running || status == 0 ? 0 : idle_endings + 1;
         if (replies->is_running)
             finish_reply(status, output);
         if (idle_endings == 0 && !cleanup_folder())
-            driver_die("clean up after its runner");
+            driver_die("clean up after its child");
     }
     dprintf(STDERR_FILENO, "%.*s", (int)(output.end - output.start), output.start);
     _exit(EXIT_FAILURE);

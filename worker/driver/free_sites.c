@@ -5,19 +5,19 @@
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
-enum { CONTEXT_BITS = 22, FRAMES_MAX = 20, STACK_SIZE_MAX = 64 * 1024 * 1024 };
+enum { SITE_BITS = 22, FRAMES_MAX = 20, STACK_SIZE_MAX = 64 * 1024 * 1024 };
 
 typedef struct {
     uint8_t scripts;
     uint8_t last_script;
-} Context;
+} FreeSite;
 
 typedef struct {
     uintptr_t stack_top;
     uint8_t script; /* a number that wraps */
     uint8_t fewest_scripts;
     bool is_counting;
-    Context contexts[1 << CONTEXT_BITS];
+    FreeSite sites[1 << SITE_BITS];
 } Table;
 
 static Table *table;
@@ -62,11 +62,11 @@ void free_sites_note_free(void)
 {
     if (!table || !table->is_counting)
         return;
-    Context *context = &table->contexts[hash_stack() >> (64 - CONTEXT_BITS)];
-    if (context->scripts == UINT8_MAX || context->last_script == table->script)
+    FreeSite *site = &table->sites[hash_stack() >> (64 - SITE_BITS)];
+    if (site->scripts == UINT8_MAX || site->last_script == table->script)
         return;
-    if (context->scripts < table->fewest_scripts)
-        table->fewest_scripts = context->scripts;
-    *context = (Context){context->scripts + 1, table->script};
+    if (site->scripts < table->fewest_scripts)
+        table->fewest_scripts = site->scripts;
+    *site = (FreeSite){site->scripts + 1, table->script};
 }
 #endif

@@ -66,6 +66,7 @@ static struct {
     uint64_t damage;
     uint32_t free_chunks[CLASS_COUNT];
     atomic_flag lock;
+    bool checks_frees;
     bool is_changing; /* a chunk is half made, and a time-out may leave it so */
 } heap = {.poison = FIRST_POISON};
 
@@ -243,6 +244,8 @@ static Chunk *live_chunk(void *memory, const void *caller)
 static void release(Chunk *chunk)
 {
     free_sites_note_free();
+    if (heap.checks_frees && (char *)chunk >= heap.watched)
+        check_copies(chunk);
     set_changing(true);
     remove_guard(chunk);
     chunk->state = CHUNK_FREE;
@@ -258,15 +261,21 @@ static void release(Chunk *chunk)
     unlock();
 }
 
+void heap_check_frees(void)
+{
+    heap.checks_frees = true;
+}
+
 void heap_watch_next(void)
 {
+    heap.checks_frees = false;
     heap.watched = heap.top;
     memset(heap.free_chunks, 0, sizeof heap.free_chunks);
 }
 
-void heap_renew_poison(uint32_t rewinds)
+void heap_renew_poison(uint32_t restores)
 {
-    uint32_t number = rewinds % POISON_COUNT;
+    uint32_t number = restores % POISON_COUNT;
     /* No poison of the last round may be left when it is used again. */
     if (number == 0)
         madvise(heap.top, (size_t)(heap.end - heap.top), MADV_DONTNEED);

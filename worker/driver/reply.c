@@ -1,5 +1,5 @@
-/* The driver's end of the channel. A wild write may have changed any figure in Replies, so each is
- * bounded again before it is used. */
+/* The driver's end of the shared memory. A wild write may have changed any figure in Replies, so
+ * each is bounded again before it is used. */
 #include <errno.h>
 #include <limits.h>
 #include <string.h>
@@ -9,44 +9,44 @@
 
 #include "worker/driver/runtime.h"
 
-SharedMemory *driver_channel;
+SharedMemory *driver_shared;
 static Span *open_span;
 
 void replies_open(void)
 {
-    driver_channel =
+    driver_shared =
         mmap(NULL, sizeof(SharedMemory), PROT_READ | PROT_WRITE, MAP_SHARED, SHM_DESCRIPTOR, 0);
-    if (driver_channel == MAP_FAILED)
+    if (driver_shared == MAP_FAILED)
         driver_die("run without a Specular worker");
     close(SHM_DESCRIPTOR);
-    if (mprotect(driver_channel, offsetof(SharedMemory, replies), PROT_READ) != 0)
-        driver_die("protect its orders");
+    if (mprotect(driver_shared, offsetof(SharedMemory, replies), PROT_READ) != 0)
+        driver_die("protect its requests");
     errno = EPROTO;
-    if (driver_channel->requests.version != SHM_VERSION)
+    if (driver_shared->requests.version != SHM_VERSION)
         driver_die("talk to this version of Specular");
 }
 
 Reply *replies_current(void)
 {
-    Replies *replies = &driver_channel->replies;
+    Replies *replies = &driver_shared->replies;
     return &replies->replies[replies->done % SHM_BATCH_MAX];
 }
 
 void replies_begin(void)
 {
     *replies_current() = (Reply){0};
-    driver_channel->replies.is_running = true;
+    driver_shared->replies.is_running = true;
 }
 
 void replies_direct(Span *span)
 {
     open_span = span;
-    *span = (Span){.start = driver_channel->replies.text_size};
+    *span = (Span){.start = driver_shared->replies.text_size};
 }
 
 void driver_reply(const char *bytes, size_t size)
 {
-    Replies *replies = &driver_channel->replies;
+    Replies *replies = &driver_shared->replies;
     size_t used = replies->text_size;
     if (used >= SHM_TEXT_SIZE || open_span->size >= SHM_REPLY_MAX)
         return;
@@ -68,19 +68,19 @@ void driver_blame(int line)
 
 void replies_end(void)
 {
-    driver_channel->replies.is_running = false;
-    driver_channel->replies.done++;
+    driver_shared->replies.is_running = false;
+    driver_shared->replies.done++;
 }
 
 void replies_hand_over(void)
 {
-    atomic_store(&driver_channel->replies.turn, TURN_WORKER);
-    syscall(SYS_futex, &driver_channel->replies.turn, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
+    atomic_store(&driver_shared->replies.turn, TURN_WORKER);
+    syscall(SYS_futex, &driver_shared->replies.turn, FUTEX_WAKE, INT_MAX, NULL, NULL, 0);
 }
 
 void replies_await_turn(void)
 {
-    _Atomic uint32_t *turn = &driver_channel->replies.turn;
+    _Atomic uint32_t *turn = &driver_shared->replies.turn;
     for (uint32_t seen; (seen = atomic_load(turn)) != TURN_DRIVER;)
         syscall(SYS_futex, turn, FUTEX_WAIT, seen, NULL, NULL, 0);
 }

@@ -1,17 +1,18 @@
 /* What the parts of the runtime share.
  *
- *     server.c    forks a runner, and another whenever it ends
- *     runner.c    runs batches of scripts, and times them
- *     answers.c   writes into the channel
- *     output.c    keeps the end of standard error
- *     tidy.c      undoes what a script did to files and descriptors
- *     coverage.c  finds new edges
- *     compare.c   notes what strings are compared with   } the fast
- *     heap.c      malloc, with cheap checks              } binary
- *     contexts.c  sees frees from new call stacks       }
- *     snapshot.c  puts memory back after each script     } only
- *     mappings.c  unmaps what a script has mapped        }
- *     trap.c      sees a script's system calls and faults }
+ *     forkserver.c  forks a child, and another whenever that ends
+ *     child.c       runs batches of scripts, and times them
+ *     reply.c       writes results into the shared memory
+ *     cleanup.c     undoes what a script did to files and descriptors
+ *     coverage.c    finds new edges
+ *
+ * and in the fast binary only:
+ *
+ *     snapshot.c    takes the snapshot, and restores it after each script
+ *     syscalls.c    intercepts a script's system calls and faults
+ *     malloc.c      malloc, with cheap checks
+ *     free_sites.c  sees frees from new call stacks
+ *     cmplog.c      notes what strings are compared with
  */
 #pragma once
 
@@ -46,7 +47,7 @@ _Noreturn void driver_die(const char *doing);
 /* Zeroed memory that no snapshot covers. */
 void *driver_map(size_t size);
 
-extern SharedMemory *driver_channel;
+extern SharedMemory *driver_shared;
 
 void replies_open(void);
 /* The reply that is being made. */
@@ -58,18 +59,16 @@ void replies_end(void);
 void replies_hand_over(void);
 void replies_await_turn(void);
 
-_Noreturn void batch_run(const Interpreter *interpreter);
+_Noreturn void child_serve(const Interpreter *interpreter);
 /* These end the script under way. */
-void batch_tick(int signal);
-_Noreturn void batch_time_out(void);
-_Noreturn void batch_fault(int signal, uint64_t site);
+void child_tick(int signal);
+_Noreturn void child_time_out(void);
+_Noreturn void child_fault(int signal, uint64_t site);
 
-/* In the runner: what it has written so far is no part of a later crash. */
+/* In the child: what it has written to standard error so far is no part of a later crash. */
 bool output_separate(void);
-/* In the server: reads until the runner ends, and returns the last of what it wrote. */
-Range output_follow(int pipe);
 
-/* Before the first fork, since runners share the flags of their descriptors with the server. */
+/* Before the first fork, since children share the flags of their descriptors with the server. */
 void cleanup_open(void);
 void cleanup_begin(void);
 bool cleanup_is_lasting_descriptor(long descriptor);
@@ -82,63 +81,60 @@ Range coverage_counters(void);
 void coverage_clear(void);
 void coverage_report(Reply *reply, bool always_list);
 
-void cmplog_listen(void);
+void cmplog_begin(void);
 void cmplog_report(Reply *reply);
 
 /* From now on freed memory is poisoned, not reused, and there are limits. Returns the part of the
  * heap that is still unused. */
 Range heap_watch(size_t allocation_max, size_t memory_max);
-/* For a script that follows another with no rewind between. Only its own chunks are checked. */
+/* Until heap_watch_next(), a chunk that is freed gets the checks of one that heap_damage() finds
+ * live. */
+void heap_check_frees(void);
+/* For a script that follows another with no restore between. Only its own chunks are checked. */
 void heap_watch_next(void);
-/* Before the first script, and after a rewind. Scripts' pages are not put back, so a large chunk
+/* Before the first script, and after a restore. Scripts' pages are not put back, so a large chunk
  * may hold an earlier script's poison, and interpreters copy uninitialized bytes about, such as the
  * payload of a nil. */
-void heap_renew_poison(uint32_t rewinds);
+void heap_renew_poison(uint32_t restores);
 /* Whether scripts have left most of the room that they were given. */
 bool heap_has_room(void);
 /* 0, or a rough identity of the first sign of a bad write or a bad free. */
 uint64_t heap_damage(void);
 
-/* Before the first fork, so that the counts outlast a runner. */
+/* Before the first fork, so that the counts outlast a child. */
 void free_sites_open(const void *stack_top);
 void free_sites_begin(void);
 void free_sites_note_free(void);
 /* Returns the reply's `free_site_rarity`. */
 uint32_t free_sites_end(void);
 
-typedef struct Snapshot Snapshot;
 /* Covers all private, writable memory but the stack, `holes` and what driver_map() gave. */
-Snapshot *snapshot_take(const Range *holes, size_t hole_count);
-/* The state to go back to is that at this call. */
-void snapshot_arm(Snapshot *snapshot);
-/* Returns true if the fault was only the first write to a page, which may now be tried again. */
-bool snapshot_note_write(Snapshot *snapshot, const void *address);
-void snapshot_restore(Snapshot *snapshot);
+bool snapshot_take(const Range *holes, size_t hole_count);
+/* The state to restore is that at this call. */
+void snapshot_arm(void);
+void snapshot_restore(void);
 /* Makes all memory writable again. It cannot be restored after that. */
-void snapshot_abandon(Snapshot *snapshot);
-
-void mappings_open(void);
-/* Of a system call that maps memory, or that acts on a range of it. */
-bool mappings_can_undo(long number, const long *arguments);
-/* Of any that was made. */
-void mappings_note(long number, const long *arguments, long result);
-void mappings_undo(void);
+void snapshot_abandon(void);
+/* Returns true if the fault was only the first write to a page, which may now be tried again. */
+bool snapshot_note_write(const void *address);
+/* Whether the time since the last call went, in part, into saving pages. */
+bool snapshot_was_saving(void);
+/* Has the next restore unmap it. Returns false if there are too many. */
+bool snapshot_note_mapping(uintptr_t start, size_t size);
+bool snapshot_will_unmap(uintptr_t start, size_t size);
 
 typedef enum {
     KERNEL_UNTOUCHED,
-    KERNEL_UNTIDY,  /* cleanup_run() and trap_rewind() will do */
+    KERNEL_DIRTY,   /* cleanup_run() and snapshot_restore() will do */
     KERNEL_CHANGED, /* only a new process is clean */
 } KernelState;
 
-/* Takes the snapshot and sets the traps. Returns false where the kernel cannot. */
-bool trap_start(Range unused_heap);
-void trap_enter_script(void);
-KernelState trap_leave_script(void);
+/* Takes the snapshot and installs the handlers. Returns false where the kernel cannot. */
+bool syscalls_intercept(Range unused_heap);
+void syscalls_enter_script(void);
+KernelState syscalls_leave_script(void);
+KernelState syscalls_kernel_state(void);
 /* Before jumping out of a fault's handler, which has blocked signals. */
-void trap_end_fault(void);
-bool trap_can_rewind(void);
-void trap_rewind(void);
-/* Whether the time since the last call went, in part, into saving pages. */
-bool trap_was_saving(void);
-/* A system call that is never trapped, and that returns -errno. */
-long trap_syscall(long number, long a, long b, long c, long d, long e, long f);
+void syscalls_end_fault(void);
+/* A system call that is never intercepted, and that returns -errno. */
+long syscalls_bypass(long number, long a, long b, long c, long d, long e, long f);

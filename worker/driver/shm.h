@@ -73,7 +73,7 @@ typedef struct {
     uint32_t version;
     Span prelude;
     uint32_t allocation_max; /* bytes, in one call of malloc */
-    uint32_t memory_max;     /* bytes that programs may add to a runner */
+    uint32_t memory_max;     /* bytes that programs may add to the fork server's child */
     uint32_t filter_length;
     struct sock_filter filter[SHM_FILTER_MAX];
     uint32_t count;

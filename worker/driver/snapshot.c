@@ -1,10 +1,11 @@
-/* Puts the process's memory back after each script, at a cost that follows what scripts write and
- * not the size of the heap.
+/* Takes a snapshot of the process's memory, and restores it after each script, at a cost that
+ * follows what scripts write and not the size of the heap. child.c calls snapshot_restore(), and
+ * syscalls.c tells it whether that will do.
  *
  * All memory starts write-protected. The first write to a page faults; the page is saved and made
- * writable, and is hot from then on. Restoring copies back the hot pages. Now and then a hot page
- * that is found unchanged is protected again; if it soon faults again, it will stay hot for longer.
- */
+ * writable, and is dirty from then on. Restoring copies back the dirty pages, and unmaps what the
+ * script has mapped. A dirty page that scripts no longer change is protected again. If it then soon
+ * faults, it stays dirty for longer the next time. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_SNAPSHOTS
@@ -21,35 +22,46 @@ enum {
     PAGE_SIZE = 4096,
     REGIONS_MAX = 512,
     MAPS_SIZE_MAX = 128 * 1024,
-    HOT_PAGES_MAX = 32 * 1024,
-    COOLING_PERIOD = 16, /* restores between looks at whether each hot page was written */
+    DIRTY_PAGES_MAX = 32 * 1024,
+    MAPPINGS_MAX = 64,
+    CHECK_PERIOD = 16, /* restores between checks of whether each dirty page is still written */
     /* A fault, with protecting the page and unprotecting it, costs as much as this many copies. */
     FAULT_COPIES = 128,
-    PATIENCE_MIN = 2, /* in looks that find a page unchanged */
-    PATIENCE_MAX = 512,
-    HABITS = 64 * 1024,
+    CLEAN_CHECKS_MIN = 2,
+    CLEAN_CHECKS_MAX = 512,
+    PAGE_STATS_COUNT = 64 * 1024,
 };
 
 typedef struct {
     char *page;
-    uint32_t unchanged_looks;
-} HotPage;
+    uint32_t clean_checks; /* in a row, that found it unchanged */
+} DirtyPage;
 
 typedef struct {
-    uint32_t cooled_at; /* in restores, or 0 */
-    uint32_t patience;
+    uint32_t protected_at;        /* in restores, or 0 */
+    uint32_t clean_checks_needed; /* before it is protected again */
 } PageStats;
 
-struct Snapshot {
+typedef struct {
+    uintptr_t start;
+    size_t size;
+} Mapping;
+
+typedef struct {
     Range regions[REGIONS_MAX];
     size_t region_count;
     uint32_t restores;
-    size_t pinned_count; /* the first hot pages, which never cool */
-    size_t hot_count;
-    HotPage hot[HOT_PAGES_MAX];
-    PageStats habits[HABITS]; /* pages may share one */
-    _Alignas(PAGE_SIZE) char saved[HOT_PAGES_MAX][PAGE_SIZE];
-};
+    volatile bool was_saving;
+    size_t mapping_count;
+    Mapping mappings[MAPPINGS_MAX]; /* that the script has made */
+    size_t pinned_count;            /* the first dirty pages, which are never protected */
+    size_t dirty_count;
+    DirtyPage dirty[DIRTY_PAGES_MAX];
+    PageStats stats[PAGE_STATS_COUNT]; /* pages may share one */
+    _Alignas(PAGE_SIZE) char saved[DIRTY_PAGES_MAX][PAGE_SIZE];
+} Snapshot;
+
+static Snapshot *snapshot;
 
 static char *page_of(const void *address)
 {
@@ -58,11 +70,11 @@ static char *page_of(const void *address)
 
 static bool protect(const char *start, size_t size, int access)
 {
-    return trap_syscall(SYS_mprotect, (long)start, (long)size, access, 0, 0, 0) == 0;
+    return syscalls_bypass(SYS_mprotect, (long)start, (long)size, access, 0, 0, 0) == 0;
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each hole. */
-static void add_region(Snapshot *snapshot, Range region, const Range *holes, size_t hole_count)
+static void add_region(Range region, const Range *holes, size_t hole_count)
 {
     if (region.start >= region.end)
         return;
@@ -74,11 +86,11 @@ static void add_region(Snapshot *snapshot, Range region, const Range *holes, siz
     }
     Range hole = {page_of(holes->start + PAGE_SIZE - 1), page_of(holes->end)};
     if (hole.start >= hole.end || hole.end <= region.start || hole.start >= region.end) {
-        add_region(snapshot, region, holes + 1, hole_count - 1);
+        add_region(region, holes + 1, hole_count - 1);
         return;
     }
-    add_region(snapshot, (Range){region.start, hole.start}, holes + 1, hole_count - 1);
-    add_region(snapshot, (Range){hole.end, region.end}, holes + 1, hole_count - 1);
+    add_region((Range){region.start, hole.start}, holes + 1, hole_count - 1);
+    add_region((Range){hole.end, region.end}, holes + 1, hole_count - 1);
 }
 
 static bool read_maps(char *maps)
@@ -94,7 +106,7 @@ static bool read_maps(char *maps)
     return size > 0 && size < MAPS_SIZE_MAX - 1;
 }
 
-static bool find_regions(Snapshot *snapshot, const Range *holes, size_t hole_count)
+static bool find_regions(const Range *holes, size_t hole_count)
 {
     char maps[MAPS_SIZE_MAX];
     if (!read_maps(maps))
@@ -106,13 +118,13 @@ static bool find_regions(Snapshot *snapshot, const Range *holes, size_t hole_cou
         /* NOLINTEND(performance-no-int-to-ptr) */
         bool is_stack = region.start <= maps && maps < region.end;
         if (strncmp(line, " rw-p", 5) == 0 && !is_stack)
-            add_region(snapshot, region, holes, hole_count);
+            add_region(region, holes, hole_count);
         line = strchrnul(line, '\n');
     }
     return true;
 }
 
-static bool covers(const Snapshot *snapshot, const char *page)
+static bool covers(const char *page)
 {
     for (size_t i = 0; i < snapshot->region_count; i++)
         if (snapshot->regions[i].start <= page && page < snapshot->regions[i].end)
@@ -120,13 +132,13 @@ static bool covers(const Snapshot *snapshot, const char *page)
     return false;
 }
 
-static void save(Snapshot *snapshot, char *page)
+static void save(char *page)
 {
-    memcpy(snapshot->saved[snapshot->hot_count], page, PAGE_SIZE);
-    snapshot->hot[snapshot->hot_count++] = (HotPage){page};
+    memcpy(snapshot->saved[snapshot->dirty_count], page, PAGE_SIZE);
+    snapshot->dirty[snapshot->dirty_count++] = (DirtyPage){page};
 }
 
-Snapshot *snapshot_take(const Range *holes, size_t hole_count)
+bool snapshot_take(const Range *holes, size_t hole_count)
 {
     /* The kernel writes to the thread's own block (rseq), and kills the process if it cannot. */
     char *thread = page_of((char *)pthread_self()); /* NOLINT(performance-no-int-to-ptr) */
@@ -134,30 +146,30 @@ Snapshot *snapshot_take(const Range *holes, size_t hole_count)
     memcpy(all_holes, holes, hole_count * sizeof *holes);
 
     /* Private memory, since a fault in shared memory costs several times as much. */
-    Snapshot *snapshot = mmap(NULL, sizeof *snapshot, PROT_READ | PROT_WRITE,
-                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    snapshot = mmap(NULL, sizeof *snapshot, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (snapshot == MAP_FAILED)
-        return NULL;
+        return false;
     all_holes[hole_count] = (Range){(char *)snapshot, (char *)(snapshot + 1)};
-    if (!find_regions(snapshot, all_holes, hole_count + 1))
-        return NULL;
+    if (!find_regions(all_holes, hole_count + 1))
+        return false;
     Range pinned = {thread, thread + PAGE_SIZE};
-    if (covers(snapshot, pinned.end))
+    if (covers(pinned.end))
         pinned.end += PAGE_SIZE;
     for (char *page = pinned.start; page < pinned.end; page += PAGE_SIZE)
-        save(snapshot, page);
-    snapshot->pinned_count = snapshot->hot_count;
+        save(page);
+    snapshot->pinned_count = snapshot->dirty_count;
 
     size_t found = snapshot->region_count;
     Range regions[found];
     memcpy(regions, snapshot->regions, sizeof regions);
     snapshot->region_count = 0;
     for (size_t i = 0; i < found; i++)
-        add_region(snapshot, regions[i], &pinned, 1);
-    return snapshot;
+        add_region(regions[i], &pinned, 1);
+    return true;
 }
 
-static void protect_regions(const Snapshot *snapshot, int access)
+static void protect_regions(int access)
 {
     for (size_t i = 0; i < snapshot->region_count; i++) {
         Range region = snapshot->regions[i];
@@ -165,59 +177,89 @@ static void protect_regions(const Snapshot *snapshot, int access)
     }
 }
 
-void snapshot_arm(Snapshot *snapshot)
+void snapshot_arm(void)
 {
-    protect_regions(snapshot, PROT_READ);
+    protect_regions(PROT_READ);
 }
 
-static PageStats *habit_of(Snapshot *snapshot, const char *page)
+void snapshot_abandon(void)
 {
-    return &snapshot->habits[(uintptr_t)page / PAGE_SIZE % HABITS];
+    protect_regions(PROT_READ | PROT_WRITE);
 }
 
-static void adjust_patience(PageStats *habit, uint32_t now)
+static PageStats *stats_of(const char *page)
 {
-    bool cooled_in_vain = habit->cooled_at != 0 && now - habit->cooled_at < FAULT_COPIES;
-    habit->patience = cooled_in_vain ? MIN(habit->patience * 4, PATIENCE_MAX)
-                                     : MAX(habit->patience / 2, PATIENCE_MIN);
+    return &snapshot->stats[(uintptr_t)page / PAGE_SIZE % PAGE_STATS_COUNT];
 }
 
-bool snapshot_note_write(Snapshot *snapshot, const void *address)
+bool snapshot_note_write(const void *address)
 {
     char *page = page_of(address);
-    if (!covers(snapshot, page) || snapshot->hot_count == HOT_PAGES_MAX)
+    if (!covers(page) || snapshot->dirty_count == DIRTY_PAGES_MAX)
         return false;
-    adjust_patience(habit_of(snapshot, page), snapshot->restores);
-    save(snapshot, page);
+    PageStats *stats = stats_of(page);
+    bool was_protected_in_vain =
+        stats->protected_at != 0 && snapshot->restores - stats->protected_at < FAULT_COPIES;
+    stats->clean_checks_needed = was_protected_in_vain
+                                     ? MIN(stats->clean_checks_needed * 4, CLEAN_CHECKS_MAX)
+                                     : MAX(stats->clean_checks_needed / 2, CLEAN_CHECKS_MIN);
+    save(page);
+    snapshot->was_saving = true;
     return protect(page, PAGE_SIZE, PROT_READ | PROT_WRITE);
 }
 
-static void cool_unchanged_pages(Snapshot *snapshot)
+bool snapshot_was_saving(void)
 {
-    for (size_t i = snapshot->hot_count; i-- > snapshot->pinned_count;) {
-        HotPage *hot = &snapshot->hot[i];
-        bool is_unchanged = memcmp(hot->page, snapshot->saved[i], PAGE_SIZE) == 0;
-        hot->unchanged_looks = is_unchanged ? hot->unchanged_looks + 1 : 0;
-        PageStats *habit = habit_of(snapshot, hot->page);
-        if (hot->unchanged_looks < habit->patience || !protect(hot->page, PAGE_SIZE, PROT_READ))
+    bool was_saving = snapshot->was_saving;
+    snapshot->was_saving = false;
+    return was_saving;
+}
+
+bool snapshot_note_mapping(uintptr_t start, size_t size)
+{
+    if (snapshot->mapping_count == MAPPINGS_MAX)
+        return false;
+    snapshot->mappings[snapshot->mapping_count++] = (Mapping){start, size + -size % PAGE_SIZE};
+    return true;
+}
+
+/* What the script has unmapped again still counts, since nothing else maps memory meanwhile. */
+bool snapshot_will_unmap(uintptr_t start, size_t size)
+{
+    for (size_t i = 0; i < snapshot->mapping_count; i++) {
+        Mapping own = snapshot->mappings[i];
+        if (size <= own.size && start - own.start <= own.size - size)
+            return true;
+    }
+    return false;
+}
+
+static void protect_clean_pages(void)
+{
+    for (size_t i = snapshot->dirty_count; i-- > snapshot->pinned_count;) {
+        DirtyPage *dirty = &snapshot->dirty[i];
+        bool is_clean = memcmp(dirty->page, snapshot->saved[i], PAGE_SIZE) == 0;
+        dirty->clean_checks = is_clean ? dirty->clean_checks + 1 : 0;
+        PageStats *stats = stats_of(dirty->page);
+        if (dirty->clean_checks < stats->clean_checks_needed ||
+            !protect(dirty->page, PAGE_SIZE, PROT_READ))
             continue;
-        habit->cooled_at = snapshot->restores;
-        size_t last = --snapshot->hot_count;
-        *hot = snapshot->hot[last];
+        stats->protected_at = snapshot->restores;
+        size_t last = --snapshot->dirty_count;
+        *dirty = snapshot->dirty[last];
         memmove(snapshot->saved[i], snapshot->saved[last], PAGE_SIZE);
     }
 }
 
-void snapshot_restore(Snapshot *snapshot)
+void snapshot_restore(void)
 {
-    if (++snapshot->restores % COOLING_PERIOD == 0)
-        cool_unchanged_pages(snapshot);
-    for (size_t i = 0; i < snapshot->hot_count; i++)
-        memcpy(snapshot->hot[i].page, snapshot->saved[i], PAGE_SIZE);
-}
-
-void snapshot_abandon(Snapshot *snapshot)
-{
-    protect_regions(snapshot, PROT_READ | PROT_WRITE);
+    while (snapshot->mapping_count > 0) {
+        Mapping last = snapshot->mappings[--snapshot->mapping_count];
+        syscalls_bypass(SYS_munmap, (long)last.start, (long)last.size, 0, 0, 0, 0);
+    }
+    if (++snapshot->restores % CHECK_PERIOD == 0)
+        protect_clean_pages();
+    for (size_t i = 0; i < snapshot->dirty_count; i++)
+        memcpy(snapshot->dirty[i].page, snapshot->saved[i], PAGE_SIZE);
 }
 #endif

@@ -1,34 +1,36 @@
-/* A snapshot puts back memory but not the kernel's side of the process. So while a script runs,
- * each system call raises SIGSYS (syscall user dispatch), and is sorted by what it leaves behind.
- * Most scripts make none, and then there is nothing to do.
+/* Restoring the snapshot (snapshot.c) puts back memory but not the kernel's side of the process. So
+ * while a script runs, each system call raises SIGSYS (syscall user dispatch), and is sorted by
+ * what it leaves behind. Most scripts make none, and then there is nothing to do. Faults are
+ * handled here too: one is either the first write to a page of the snapshot, or a crash.
  *
- * Dispatch spares the code between trap_code_start and trap_code_end. The handlers make their own
- * calls from there, sigreturn among them, which is why they are not installed through libc. */
+ * Dispatch spares the code between bypass_start and bypass_end. The handlers make their own calls
+ * from there, sigreturn among them, which is why they are not installed through libc. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_SNAPSHOTS
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
 __asm__(".text\n"
-        "trap_code_start:\n"
-        ".globl trap_syscall\n"
-        "trap_syscall:\n"
+        "bypass_start:\n"
+        ".globl syscalls_bypass\n"
+        "syscalls_bypass:\n"
         "    mov %rdi, %rax; mov %rsi, %rdi; mov %rdx, %rsi; mov %rcx, %rdx\n"
         "    mov %r8, %r10; mov %r9, %r8; mov 8(%rsp), %r9\n"
         "    syscall\n"
         "    ret\n"
-        "trap_return_from_signal:\n"
+        "bypass_sigreturn:\n"
         "    mov $15, %eax\n"
         "    syscall\n"
         "    ud2\n"
-        "trap_code_end:\n");
-extern const char trap_code_start[], trap_code_end[], trap_return_from_signal[];
+        "bypass_end:\n");
+extern const char bypass_start[], bypass_end[], bypass_sigreturn[];
 extern const char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier) */
 
 enum {
@@ -43,22 +45,29 @@ enum {
 
 typedef struct {
     volatile char selector;
-    volatile bool was_saving;
     volatile KernelState kernel;
-    Snapshot *snapshot;
     const char *stack_top;
     uint64_t blocked_before_fault;
     char signal_stack[SIGNAL_STACK_SIZE];
-} Trap;
+} Dispatch;
 
-static Trap *trap;
+static Dispatch *dispatch;
 
-static KernelState effect_of(long number, const long *arguments)
+/* Whatever a script does to memory that it has mapped itself, such as a file or a coroutine's
+ * stack, is undone by unmapping that. */
+static KernelState effect_on_memory(const long *arguments)
+{
+    bool is_own = snapshot_will_unmap((uintptr_t)arguments[0], (size_t)arguments[1]);
+    return is_own ? KERNEL_DIRTY : KERNEL_CHANGED;
+}
+
+/* For a call that makes a mapping, it sets `mapped` to the size of that. */
+static KernelState effect_of(long number, const long *arguments, size_t *mapped)
 {
     switch (number) {
     case SYS_write:
     case SYS_writev:
-        return arguments[0] == 1 ? KERNEL_UNTOUCHED : KERNEL_UNTIDY;
+        return arguments[0] == 1 ? KERNEL_UNTOUCHED : KERNEL_DIRTY;
     case SYS_read:
     case SYS_lseek:
     case SYS_newfstatat:
@@ -69,28 +78,32 @@ static KernelState effect_of(long number, const long *arguments)
     case SYS_clock_gettime:
         return KERNEL_UNTOUCHED;
     case SYS_close:
-        return cleanup_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+        return cleanup_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_DIRTY;
     case SYS_dup2:
     case SYS_dup3:
-        return cleanup_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_UNTIDY;
+        return cleanup_is_lasting_descriptor(arguments[1]) ? KERNEL_CHANGED : KERNEL_DIRTY;
     case SYS_fcntl:
         if (arguments[1] == F_GETFD || arguments[1] == F_GETFL)
             return KERNEL_UNTOUCHED;
         return arguments[1] == F_SETFL && arguments[0] > STDERR_FILENO &&
                        cleanup_is_lasting_descriptor(arguments[0])
                    ? KERNEL_CHANGED
-                   : KERNEL_UNTIDY;
+                   : KERNEL_DIRTY;
     case SYS_rt_sigaction:
     case SYS_rt_sigprocmask:
         return arguments[1] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
     case SYS_prlimit64:
         return arguments[2] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
     case SYS_mmap:
-    case SYS_munmap:
+        *mapped = (size_t)arguments[1];
+        return arguments[3] & MAP_FIXED ? effect_on_memory(arguments) : KERNEL_DIRTY;
     case SYS_mremap:
+        *mapped = (size_t)arguments[2];
+        return arguments[3] & MREMAP_FIXED ? KERNEL_CHANGED : effect_on_memory(arguments);
+    case SYS_munmap:
     case SYS_mprotect:
     case SYS_madvise:
-        return mappings_can_undo(number, arguments) ? KERNEL_UNTIDY : KERNEL_CHANGED;
+        return effect_on_memory(arguments);
         /* clang-format off */
     case SYS_brk: case SYS_shmat: case SYS_mlockall: case SYS_clone: case SYS_clone3: case SYS_vfork:
     case SYS_exit: case SYS_exit_group: case SYS_rt_sigreturn: case SYS_sigaltstack:
@@ -102,18 +115,18 @@ static KernelState effect_of(long number, const long *arguments)
         /* clang-format on */
         return KERNEL_CHANGED;
     default:
-        return KERNEL_UNTIDY;
+        return KERNEL_DIRTY;
     }
 }
 
 static void give_up_snapshot(void)
 {
-    trap->kernel = KERNEL_CHANGED;
-    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    snapshot_abandon(trap->snapshot);
+    dispatch->kernel = KERNEL_CHANGED;
+    dispatch->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    snapshot_abandon();
 }
 
-static void repeat_without_traps(const siginfo_t *info, greg_t *registers)
+static void repeat_without_dispatch(const siginfo_t *info, greg_t *registers)
 {
     give_up_snapshot();
     registers[REG_RAX] = info->si_syscall;
@@ -125,32 +138,32 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     if (info->si_code != DISPATCHED_CALL) {
         give_up_snapshot();
-        batch_fault(signal, 0);
+        child_fault(signal, 0);
     }
-    const long with[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
-                         registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
-    KernelState effect = effect_of(info->si_syscall, with);
-    if (effect > trap->kernel)
-        trap->kernel = effect;
-
-    /* A time-out must not rewind between a new mapping and its being noted. */
-    KernelState kernel = trap->kernel;
-    if (info->si_syscall == SYS_mmap || info->si_syscall == SYS_mremap)
-        trap->kernel = KERNEL_CHANGED;
+    const long arguments[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                              registers[REG_R10], registers[REG_R8],  registers[REG_R9]};
+    size_t mapped = 0;
+    KernelState effect = effect_of(info->si_syscall, arguments, &mapped);
+    KernelState kernel = effect > dispatch->kernel ? effect : dispatch->kernel;
+    /* A time-out must not restore the snapshot between a new mapping and its being noted. */
+    dispatch->kernel = mapped > 0 ? KERNEL_CHANGED : kernel;
 
     /* Some calls cannot be made from a handler, and the kernel cannot write to a protected page. */
-    long result = effect == KERNEL_CHANGED ? -EFAULT
-                                           : trap_syscall(info->si_syscall, with[0], with[1],
-                                                          with[2], with[3], with[4], with[5]);
+    long result = effect == KERNEL_CHANGED
+                      ? -EFAULT
+                      : syscalls_bypass(info->si_syscall, arguments[0], arguments[1], arguments[2],
+                                        arguments[3], arguments[4], arguments[5]);
     if (result == -EFAULT) {
-        repeat_without_traps(info, registers);
+        repeat_without_dispatch(info, registers);
         return;
     }
-    mappings_note(info->si_syscall, with, result);
-    trap->kernel = kernel;
+    if (mapped > 0 && result >= 0 && !snapshot_note_mapping((uintptr_t)result, mapped))
+        give_up_snapshot();
+    else
+        dispatch->kernel = kernel;
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
-        batch_time_out();
+        child_time_out();
     registers[REG_RAX] = result;
 }
 
@@ -166,7 +179,7 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
     for (int depth = 0; depth < SITE_FRAMES; depth++) {
         if (code >= (uintptr_t)__executable_start && code < (uintptr_t)etext)
             site = site * 0x100000001b3 ^ code;
-        if (frame < stack || frame >= (uintptr_t)trap->stack_top || frame % sizeof frame != 0)
+        if (frame < stack || frame >= (uintptr_t)dispatch->stack_top || frame % sizeof frame != 0)
             break;
         const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
         frame = saved[0];
@@ -179,17 +192,14 @@ static void on_fault(int signal, siginfo_t *info, void *context)
 {
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     bool is_write = signal == SIGSEGV && info->si_code == SEGV_ACCERR && (registers[REG_ERR] & 2);
-    if (is_write && trap->kernel != KERNEL_CHANGED &&
-        snapshot_note_write(trap->snapshot, info->si_addr)) {
-        trap->was_saving = true;
+    if (is_write && dispatch->kernel != KERNEL_CHANGED && snapshot_note_write(info->si_addr))
         return;
-    }
     /* Memory is put back after a script's fault as after any script. But one that has written to
-     * standard error must end the process for its last words to be read, and so must our own. */
-    if (trap->selector != SYSCALL_DISPATCH_FILTER_BLOCK || trap->kernel != KERNEL_UNTOUCHED)
+     * standard error must end the process for that output to be read, and so must our own. */
+    if (dispatch->selector != SYSCALL_DISPATCH_FILTER_BLOCK || dispatch->kernel != KERNEL_UNTOUCHED)
         give_up_snapshot();
-    memcpy(&trap->blocked_before_fault, &((ucontext_t *)context)->uc_sigmask, sizeof(uint64_t));
-    batch_fault(signal, site_of(info, registers));
+    memcpy(&dispatch->blocked_before_fault, &((ucontext_t *)context)->uc_sigmask, sizeof(uint64_t));
+    child_fault(signal, site_of(info, registers));
 }
 
 static void handle(int signal, void *handler, unsigned long flags, uint64_t blocked)
@@ -199,72 +209,57 @@ static void handle(int signal, void *handler, unsigned long flags, uint64_t bloc
         unsigned long flags;
         const void *restorer;
         uint64_t blocked;
-    } action = {handler, flags | SA_SIGINFO | HAS_RESTORER, trap_return_from_signal, blocked};
-    trap_syscall(SYS_rt_sigaction, signal, (long)&action, 0, sizeof blocked, 0, 0);
+    } action = {handler, flags | SA_SIGINFO | HAS_RESTORER, bypass_sigreturn, blocked};
+    syscalls_bypass(SYS_rt_sigaction, signal, (long)&action, 0, sizeof blocked, 0, 0);
 }
 
 static void set_handlers(void)
 {
-    stack_t stack = {.ss_sp = trap->signal_stack, .ss_size = sizeof trap->signal_stack};
+    stack_t stack = {.ss_sp = dispatch->signal_stack, .ss_size = sizeof dispatch->signal_stack};
     sigaltstack(&stack, NULL);
     /* A time-out jumps out of these two, so they must leave the signal mask alone. */
-    handle(TICK_SIGNAL, batch_tick, SA_NODEFER | SA_ONSTACK, 0);
+    handle(TICK_SIGNAL, child_tick, SA_NODEFER | SA_ONSTACK, 0);
     handle(SIGSYS, on_system_call, SA_NODEFER, 0);
     static const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP};
     for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
         handle(faults[i], on_fault, SA_ONSTACK, 1UL << (TICK_SIGNAL - 1));
 }
 
-bool trap_start(Range unused_heap)
+bool syscalls_intercept(Range unused_heap)
 {
-    trap = driver_map(sizeof *trap);
-    mappings_open();
-    trap->stack_top = __builtin_frame_address(0);
-    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, trap_code_start,
-              trap_code_end - trap_code_start, &trap->selector) != 0)
+    dispatch = driver_map(sizeof *dispatch);
+    dispatch->stack_top = __builtin_frame_address(0);
+    if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, bypass_start,
+              bypass_end - bypass_start, &dispatch->selector) != 0)
         return false;
     const Range holes[] = {unused_heap, coverage_counters()};
-    trap->snapshot = snapshot_take(holes, sizeof holes / sizeof *holes);
-    if (!trap->snapshot)
+    if (!snapshot_take(holes, sizeof holes / sizeof *holes))
         return false;
     set_handlers();
-    snapshot_arm(trap->snapshot);
+    snapshot_arm();
     return true;
 }
 
-void trap_enter_script(void)
+void syscalls_enter_script(void)
 {
-    trap->kernel = KERNEL_UNTOUCHED;
-    trap->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
+    dispatch->kernel = KERNEL_UNTOUCHED;
+    dispatch->selector = SYSCALL_DISPATCH_FILTER_BLOCK;
 }
 
-KernelState trap_leave_script(void)
+KernelState syscalls_leave_script(void)
 {
-    trap->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
-    return trap->kernel;
+    dispatch->selector = SYSCALL_DISPATCH_FILTER_ALLOW;
+    return dispatch->kernel;
 }
 
-void trap_end_fault(void)
+void syscalls_end_fault(void)
 {
-    trap_syscall(SYS_rt_sigprocmask, SIG_SETMASK, (long)&trap->blocked_before_fault, 0,
-                 sizeof trap->blocked_before_fault, 0, 0);
+    syscalls_bypass(SYS_rt_sigprocmask, SIG_SETMASK, (long)&dispatch->blocked_before_fault, 0,
+                    sizeof dispatch->blocked_before_fault, 0, 0);
 }
 
-bool trap_can_rewind(void)
+KernelState syscalls_kernel_state(void)
 {
-    return trap->kernel != KERNEL_CHANGED;
-}
-
-void trap_rewind(void)
-{
-    mappings_undo();
-    snapshot_restore(trap->snapshot);
-}
-
-bool trap_was_saving(void)
-{
-    bool was_saving = trap->was_saving;
-    trap->was_saving = false;
-    return was_saving;
+    return dispatch->kernel;
 }
 #endif

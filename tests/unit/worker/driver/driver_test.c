@@ -5,7 +5,7 @@
 #include "worker/exec/executor.h"
 #include "worker/target/target.h"
 
-enum { PATIENCE = 20000, RUNS = 4 };
+enum { LONG_MILLISECONDS = 20000, RUNS = 4 };
 
 static Build *build;
 static Executor *executor;
@@ -49,7 +49,7 @@ static Run *prepare(size_t index, const char *script)
 {
     Run *run = &runs[index];
     run_free(run);
-    *run = (Run){.request.milliseconds = PATIENCE};
+    *run = (Run){.request.milliseconds = LONG_MILLISECONDS};
     buffer_add_string(&run->request.script, script);
     return run;
 }
@@ -170,7 +170,7 @@ static void copy_stale_bytes_after(int other_scripts)
 
     Run empty[BATCH_MAX] = {0};
     for (int i = 0; i < BATCH_MAX; i++)
-        empty[i].request.milliseconds = PATIENCE;
+        empty[i].request.milliseconds = LONG_MILLISECONDS;
     for (int left = other_scripts; left > 0; left -= BATCH_MAX)
         cr_assert(executor_run(executor, empty, MIN(left, BATCH_MAX), &(Error){0}));
     for (int i = 0; i < BATCH_MAX; i++)
@@ -209,6 +209,54 @@ Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
     cr_assert_eq(runs[3].feedback.free_site_rarity, FREE_RARITY_MAX - 1);
 }
 
+static void open_fake(void)
+{
+    static Build fake = {
+        .folder = FAKE_FOLDER, .target = "fake", .variants[VARIANT_FAST].file = "fake_interpreter"};
+    executor = executor_new(&(ExecutorOptions){&fake, VARIANT_FAST, NO_TEXT, true});
+}
+
+TestSuite(shared_restore, .init = open_fake, .fini = close_interpreter);
+
+static void expect_damage_in_second(const char *script)
+{
+    for (size_t i = 0; i < RUNS; i++)
+        prepare(i, i == 1 ? script : "");
+    run_batch(RUNS);
+    for (size_t i = 0; i < RUNS; i++) {
+        cr_assert_eq(runs[i].outcome, i == 1 ? OUTCOME_HEAP_DAMAGED : OUTCOME_RETURNED, "%zu", i);
+        cr_assert_eq(runs[i].age, i % 2);
+    }
+}
+
+Test(shared_restore, a_copy_of_freed_memory_is_noticed_in_a_variable_that_is_then_dropped)
+{
+    expect_damage_in_second("copy freed memory");
+}
+
+Test(shared_restore, a_write_after_free_is_noticed_while_the_variables_are_dropped)
+{
+    expect_damage_in_second("keep a stale pointer");
+}
+
+static bool is_undone_in_same_process(const char *script)
+{
+    for (size_t i = 0; i < 3; i++)
+        buffer_add_string(&prepare(i, i == 1 ? script : "")->request.query, "?");
+    run_batch(3);
+    for (size_t i = 0; i < 3; i++)
+        cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED, "%s: outcome %d", script, runs[i].outcome);
+    cr_assert_str_neq(buffer_string(&runs[1].answer), buffer_string(&runs[0].answer));
+    cr_assert_str_eq(strchr(runs[2].answer.data, ' '), strchr(runs[0].answer.data, ' '));
+    return strcmp(runs[2].answer.data, runs[0].answer.data) == 0;
+}
+
+Test(shared_restore, mappings_are_undone_and_only_too_many_cost_a_new_process)
+{
+    cr_assert(is_undone_in_same_process("map and grow"));
+    cr_assert_not(is_undone_in_same_process("map many"));
+}
+
 static void open_cpython(void)
 {
     Error error;
@@ -235,7 +283,7 @@ Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_
     }
 }
 
-Test(cpython, scripts_of_a_batch_may_share_a_rewind_but_no_variables, .fini = close_interpreter)
+Test(cpython, scripts_of_a_batch_may_share_a_restore_but_no_variables, .fini = close_interpreter)
 {
     open_cpython();
     static const char clean[] = "import sys; assert not hasattr(sys, 'mark'); sys.mark = a = 1";

@@ -1,9 +1,30 @@
+runtime_sources = []
+foreach name : [
+  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'reply',
+  'snapshot', 'syscalls',
+]
+  runtime_sources += meson.project_source_root() / 'worker/driver' / name + '.c'
+endforeach
+fake_interpreter = executable(
+  'fake_interpreter', 'fake_interpreter.c', runtime_sources,
+  include_directories: root,
+  c_args: ['-DDRIVER_FAST=1'],
+  link_args: ['-Wl,-z,now'],
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
+)
+driver_testing = declare_dependency(
+  compile_args: ['-DFAKE_FOLDER="@0@"'.format(meson.current_build_dir())],
+  # Makes the tests wait for it.
+  sources: custom_target(
+    input: fake_interpreter, output: 'fake_interpreter.h', command: ['touch', '@OUTPUT@'],
+  ),
+)
 unit_tests += {
   'driver': [
     files(
       'driver_test.c',
       'scan_test.c',
     ),
-    [worker],
+    [worker, driver_testing],
   ],
 }
