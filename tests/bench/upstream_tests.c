@@ -3,7 +3,7 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
-#include "worker/seed/upstream.h"
+#include "worker/seed/find_files.h"
 #include "worker/target/target.h"
 
 static bool print_tests(const Build *build, Error *error)

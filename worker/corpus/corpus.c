@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/hash.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 #include "worker/model/signatures.h"
 #include "worker/model/weights.h"
 #include "worker/program/encoding.h"

@@ -6,7 +6,7 @@
 #include "worker/corpus/known_crashes.h"
 #include "worker/corpus/sync_port.h"
 #include "worker/exec/executor.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 
 typedef struct {
     SyncPort port;

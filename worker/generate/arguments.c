@@ -1,7 +1,6 @@
-#include "worker/generate/arguments.h"
+#include "worker/generate/generate.h"
 
-#include "worker/generate/values.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 
 /* Room is left for a keyword and a block. */
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };

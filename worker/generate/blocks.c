@@ -1,9 +1,6 @@
-/* Bodies hold calls that take closures, to a depth that generator_is_at_depth_limit() bounds. */
 /* NOLINTBEGIN(misc-no-recursion) */
-#include "worker/generate/blocks.h"
+#include "worker/generate/generate.h"
 
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
 #include "worker/model/weights.h"
 #include "worker/program/template.h"
 

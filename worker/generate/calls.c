@@ -1,11 +1,6 @@
-/* Arguments may be closures that hold calls, to a depth that generator_is_at_depth_limit() bounds.
- */
 /* NOLINTBEGIN(misc-no-recursion) */
-#include "worker/generate/calls.h"
+#include "worker/generate/generate.h"
 
-#include "worker/generate/arguments.h"
-#include "worker/generate/blocks.h"
-#include "worker/generate/values.h"
 #include "worker/model/weights.h"
 
 enum { CAREFUL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, PRODUCER_ATTEMPTS = 3 };

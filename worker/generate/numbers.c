@@ -1,6 +1,4 @@
-#include "worker/generate/numbers.h"
-
-#include "common/memory.h"
+#include "worker/generate/generate.h"
 
 static const double SMALL_RATE = 0.62;
 static const double SIZE_RATE = 0.4;

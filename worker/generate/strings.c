@@ -1,7 +1,4 @@
-#include "worker/generate/strings.h"
-
-#include "worker/generate/numbers.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 
 enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
 

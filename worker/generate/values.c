@@ -1,13 +1,7 @@
-/* Collections hold values, and closures hold calls, to a depth that generator_is_at_depth_limit()
- * bounds. */
 /* NOLINTBEGIN(misc-no-recursion) */
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 
-#include "worker/generate/blocks.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/numbers.h"
-#include "worker/generate/strings.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 #include "worker/program/slice.h"
 
 enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };

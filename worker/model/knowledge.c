@@ -3,7 +3,7 @@
 #include <fnmatch.h>
 
 #include "common/hash.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 #include "worker/model/signatures.h"
 #include "worker/program/template.h"
 

@@ -1,7 +1,7 @@
 worker_sources += files(
+  'constraints.c',
   'dictionary.c',
   'features.c',
-  'hints.c',
   'knowledge.c',
   'signatures.c',
   'weights.c',

@@ -1,7 +1,7 @@
 /* In a record an argument is "Type", "*Type", "name: Type", "&block" or "@hook_name". */
 #include "worker/model/signatures.h"
 
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 
 enum {
     FREE_SIGNATURES = 24,

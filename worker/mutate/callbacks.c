@@ -1,14 +1,15 @@
-#include "worker/mutate/callbacks.h"
-
-#include "worker/generate/blocks.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+/* Native code holds a pointer, calls back into the script, and the script changes the object under
+ * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
+ * whose method of that name disturbs another operand, and returns something plausible. */
+#include "worker/generate/generate.h"
 #include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 
+enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8 };
 enum { BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
 
 static const double FORM_RATE = 0.15;
+static const double PROBE_INSIDE_RATE = 0.7;
 static const double IN_PARENT_RATE = 0.4;
 static const double STANDS_IN_RATE = 0.6;
 static const double PROVEN_RESULT_RATE = 0.7;
@@ -22,12 +23,13 @@ static const double SET_OFF_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
 static const double UNCHANGEABLE_WEIGHT = 0.1;
 
-bool can_hook(const Generator *generator)
+static bool can_hook(const Generator *generator)
 {
     return generator_has(generator, OP_HOOK) && generator->known->closures.attributes;
 }
 
-Attribute *pick_any_attribute(Generator *generator)
+/* A rare attribute of any type, or now and then a form. */
+static Attribute *pick_any_attribute(Generator *generator)
 {
     Knowledge *known = generator->known;
     bool is_form = rng_chance(generator->rng, FORM_RATE);
@@ -35,7 +37,8 @@ Attribute *pick_any_attribute(Generator *generator)
                                generator->rng);
 }
 
-Holding holding_for(const Generator *generator, Variable operand)
+/* Where a hook would go to take this operand's place. */
+static Holding holding_for(const Generator *generator, Variable operand)
 {
     TypeId type = generator_type_of(generator, operand);
     if (type == UNKNOWN_TYPE)
@@ -43,6 +46,57 @@ Holding holding_for(const Generator *generator, Variable operand)
     if (type == generator->known->literal_types[OP_ARRAY])
         return HELD_IN_ARRAY;
     return type == generator->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
+}
+
+/* Probing thins out once every attribute has had its first few. */
+static Attribute *pick_least_probed(Generator *generator)
+{
+    Attribute *least = NULL;
+    for (int i = 0; i < PROBE_CANDIDATES; i++) {
+        Attribute *attribute = pick_any_attribute(generator);
+        if (attribute && (!least || attribute->probes < least->probes))
+            least = attribute;
+    }
+    if (!least || rng_below(generator->rng, least->probes + 1) >= FIRST_PROBES)
+        return NULL;
+    least->probes++;
+    return least;
+}
+
+static Variable add_probe(Generator *generator)
+{
+    Text expression = generator->known->language->queries[QUERY_PROBE];
+    return builder_add(&generator->builder, OP_EXPRESSION, expression, NULL, 0);
+}
+
+bool mutate_probe(Generator *generator)
+{
+    const Text *queries = generator->known->language->queries;
+    Invocation call;
+    if (!can_hook(generator) || queries[QUERY_PROBE].size == 0 || queries[QUERY_HOOKS].size == 0 ||
+        !invocation_prepare(
+            generator, (CallOptions){pick_least_probed(generator), NO_VARIABLE, RECEIVER}, &call))
+        return false;
+    int position = (int)rng_below(generator->rng, call.count) - call.attribute->has_receiver;
+    Variable *operand = invocation_operand(generator, &call, position);
+    if (!operand)
+        return false;
+    Holding holding = holding_for(generator, *operand);
+    if (position != RECEIVER && !rng_chance(generator->rng, PROBE_INSIDE_RATE))
+        holding = HELD_DIRECTLY;
+    if (position == RECEIVER && holding == HELD_DIRECTLY)
+        return false;
+
+    Variable probes[] = {add_probe(generator), add_probe(generator)};
+    *operand =
+        holding == HELD_DIRECTLY
+            ? probes[0]
+            : add_collection(generator, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);
+    call.signature = NULL;
+    call.explores = false;
+    invocation_finish(generator, &call);
+    generator->mutant->probe = (Probe){call.attribute, position, holding};
+    return true;
 }
 
 /* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */

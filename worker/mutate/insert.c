@@ -1,6 +1,4 @@
-#include "worker/generate/calls.h"
-#include "worker/generate/strings.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 

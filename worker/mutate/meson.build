@@ -4,7 +4,6 @@ worker_sources += files(
   'modify.c',
   'mutators.c',
   'object_state.c',
-  'probe.c',
   'repair.c',
   'scheduler.c',
   'seeds.c',

@@ -1,8 +1,6 @@
 /* Allocating without initializing, freezing and collecting are a language's own forms. These are
  * the shapes that take several calls. */
-#include "worker/generate/blocks.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 

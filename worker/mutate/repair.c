@@ -1,7 +1,7 @@
 #include "worker/mutate/repair.h"
 
 #include "common/files.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/program/slice.h"
 #include "worker/program/template.h"
 

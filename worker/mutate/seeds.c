@@ -1,6 +1,5 @@
 /* SoFi's five mutations (4.2). They work on seeds and on what was made from them, in any body. */
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 #include "worker/program/slice.h"

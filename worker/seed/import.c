@@ -8,9 +8,8 @@
 #include "worker/learn/calibrate.h"
 #include "worker/learn/reflect.h"
 #include "worker/seed/evaluate.h"
+#include "worker/seed/find_files.h"
 #include "worker/seed/read.h"
-#include "worker/seed/upstream.h"
-#include "worker/seed/walk.h"
 
 enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
 

@@ -1,16 +1,13 @@
 worker_sources += files(
   'class_hierarchy.c',
-  'constant.c',
   'dynamic_types.c',
   'evaluate.c',
+  'find_files.c',
   'import.c',
   'lower.c',
   'match_ops.c',
   'read.c',
   'split.c',
   'static_types.c',
-  'template.c',
   'test_shims.c',
-  'upstream.c',
-  'walk.c',
 )

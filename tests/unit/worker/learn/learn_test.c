@@ -2,12 +2,10 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/generate/arguments.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/learn/errors.h"
 #include "worker/learn/learn.h"
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 #include "worker/mutate/repair.h"
 
 enum { DRAWS = 1000 };

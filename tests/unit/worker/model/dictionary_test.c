@@ -2,8 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/learn/errors.h"
 
 static void open_lua(void)

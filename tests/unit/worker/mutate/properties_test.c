@@ -7,8 +7,7 @@
 #include <criterion/parameterized.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/generate/calls.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/learn/learn.h"
 #include "worker/program/encoding.h"
 #include "worker/program/slice.h"

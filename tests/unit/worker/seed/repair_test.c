@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/seed/seed_fixture.h"
-#include "worker/generate/values.h"
+#include "worker/generate/generate.h"
 #include "worker/mutate/repair.h"
 
 static void open_target(const char *target)

@@ -1,4 +1,4 @@
-#include "worker/model/hints.h"
+#include "worker/model/constraints.h"
 
 #include "common/hash.h"
 #include "worker/model/signatures.h"
