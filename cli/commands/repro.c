@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     CrashRecord best;
     json_t *files;
-} Finding;
+} FoundCrash;
 
 typedef struct {
     const Arguments *arguments;
@@ -38,10 +38,10 @@ typedef struct {
     TriageOptions options;
     Parser parser;
     Script *scripts;
-    Finding *findings; /* one a bucket */
-    json_t *harmless;  /* the files that did not crash */
-    size_t refused;
-    Error refusal; /* the last */
+    FoundCrash *found_crashes; /* one a bucket */
+    json_t *harmless;          /* the files that did not crash */
+    size_t rejected;
+    Error rejection; /* the last */
 } ReproJob;
 
 static bool read_scripts(ReproJob *repro, Error *error)
@@ -90,15 +90,15 @@ static bool check_extension(const Build *build, const char *path, Error *error)
     return ok;
 }
 
-static void add_finding(ReproJob *repro, const char *path, CrashRecord *crash)
+static void add_crash(ReproJob *repro, const char *path, CrashRecord *crash)
 {
-    Finding *found = NULL;
-    array_each (finding, repro->findings)
-        if (finding->best.bucket == crash->bucket)
-            found = finding;
+    FoundCrash *found = NULL;
+    array_each (entry, repro->found_crashes)
+        if (entry->best.bucket == crash->bucket)
+            found = entry;
     if (!found) {
-        arrput(repro->findings, ((Finding){*crash, json_array()}));
-        found = &arrlast(repro->findings);
+        arrput(repro->found_crashes, ((FoundCrash){*crash, json_array()}));
+        found = &arrlast(repro->found_crashes);
     } else if (crash_is_better(crash, &found->best)) {
         crash_record_free(&found->best);
         found->best = *crash;
@@ -126,16 +126,16 @@ static void note_no_crash(ReproJob *repro, const Script *script)
                  exception);
         return;
     }
-    if (repro->refused++ > 0)
-        log_line(LOG_WARNING, "%s", repro->refusal.message);
+    if (repro->rejected++ > 0)
+        log_line(LOG_WARNING, "%s", repro->rejection.message);
     if (!is_text)
-        fail(&repro->refusal, "%s %s, and does not crash as it is", path, reason.message);
+        fail(&repro->rejection, "%s %s, and does not crash as it is", path, reason.message);
     else
-        fail(&repro->refusal, "%s is not in the language of %s %s, which is %s: %.*s", path,
+        fail(&repro->rejection, "%s is not in the language of %s %s, which is %s: %.*s", path,
              build->target, build->version, build->language, length, exception);
 }
 
-static bool examine(ReproJob *repro, const Script *script, Error *error)
+static bool triage_script(ReproJob *repro, const Script *script, Error *error)
 {
     RawCrash raw = {text_of_buffer(&script->text)};
     CrashRecord crash = triage_crash(repro->triage, &raw, &repro->options).crash;
@@ -150,31 +150,31 @@ static bool examine(ReproJob *repro, const Script *script, Error *error)
     char *title = crash_title(&crash);
     log_line(LOG_PROGRESS, "%s: crash %s: %s", script->path, crash_id(crash.bucket).text, title);
     free(title);
-    add_finding(repro, script->path, &crash);
+    add_crash(repro, script->path, &crash);
     return true;
 }
 
-static json_t *findings_document(const ReproJob *repro)
+static json_t *crashes_document(const ReproJob *repro)
 {
     const Build *build = repro->build;
     json_t *crashes = json_array();
     for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++) {
-        array_each (finding, repro->findings) {
-            if (finding->best.class != class)
+        array_each (entry, repro->found_crashes) {
+            if (entry->best.class != class)
                 continue;
-            json_t *crash = bucket_document(&(Bucket){finding->best, "new", "",
-                                                      .hits = json_array_size(finding->files),
+            json_t *crash = bucket_document(&(Bucket){entry->best, "new", "",
+                                                      .hits = json_array_size(entry->files),
                                                       .build = facts_of_build(build)});
-            json_object_set(crash, "files", finding->files);
+            json_object_set(crash, "files", entry->files);
             json_array_append_new(crashes, crash);
         }
     }
     return json_pack("{sosO}", "crashes", crashes, "no_crash", repro->harmless);
 }
 
-static void print_findings(const ReproJob *repro)
+static void print_crashes(const ReproJob *repro)
 {
-    json_t *document = findings_document(repro);
+    json_t *document = crashes_document(repro);
     const json_t *crashes = json_object_get(document, "crashes");
     Buffer text = {0};
     if (flag_given(repro->arguments, &JSON_FLAG)) {
@@ -221,10 +221,10 @@ static bool run_scripts(ReproJob *repro, Error *error)
         ok = ok && check_extension(repro->build, script->path, error);
     ok = ok && open_triage(repro, error);
     array_each (script, repro->scripts)
-        ok = ok && examine(repro, script, error);
-    if (ok && repro->refused < arrlenu(repro->scripts))
-        print_findings(repro);
-    return ok && (repro->refused == 0 || fail(error, "%s", repro->refusal.message));
+        ok = ok && triage_script(repro, script, error);
+    if (ok && repro->rejected < arrlenu(repro->scripts))
+        print_crashes(repro);
+    return ok && (repro->rejected == 0 || fail(error, "%s", repro->rejection.message));
 }
 
 static ExitStatus reproduce(const Arguments *arguments, Error *error)
@@ -237,13 +237,13 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
     }
     ReproJob repro = {arguments, .harmless = json_array()};
     bool ok = run_scripts(&repro, error);
-    array_each (finding, repro.findings) {
-        crash_record_free(&finding->best);
-        json_decref(finding->files);
+    array_each (entry, repro.found_crashes) {
+        crash_record_free(&entry->best);
+        json_decref(entry->files);
     }
     array_each (script, repro.scripts)
         buffer_free(&script->text);
-    arrfree(repro.findings);
+    arrfree(repro.found_crashes);
     arrfree(repro.scripts);
     json_decref(repro.harmless);
     parser_close(&repro.parser);

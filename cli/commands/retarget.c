@@ -23,132 +23,132 @@ typedef struct {
     const json_t *campaign; /* as it was */
     Build *build;
     Rerun *rerun;
-    uint64_t programs, spoilt; /* run so far; and of those, no longer valid */
+    uint64_t programs, now_raising; /* run so far; and of those, no longer valid */
     uint64_t fates[FATE_COUNT];
     uint64_t hidden;
     Table table;
     Buffer doubts; /* a line for each */
-} Move;
+} RetargetJob;
 
 static bool rerun(void *context, ProgramRecord *program, Error *error)
 {
-    Move *move = context;
+    RetargetJob *job = context;
     bool raised = program->raises;
-    if (move->programs++ % SHOWN_EVERY == 0)
-        console_show(format_amount(move->programs, "program", "programs").text);
-    bool ok = rerun_program(move->rerun, program, error);
-    move->spoilt += program->raises && !raised;
+    if (job->programs++ % SHOWN_EVERY == 0)
+        console_show(format_amount(job->programs, "program", "programs").text);
+    bool ok = rerun_program(job->rerun, program, error);
+    job->now_raising += program->raises && !raised;
     return ok;
 }
 
 static bool collect(void *context, Record **found, Counters *counters, Error *error)
 {
-    return rerun_finish(((Move *)context)->rerun, found, counters, error);
+    return rerun_finish(((RetargetJob *)context)->rerun, found, counters, error);
 }
 
-static bool retest(void *context, const CrashRecord *sample, CrashRecord *now, Buffer *doubt,
+static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
                    Error *error)
 {
-    Move *move = context;
-    console_show(crash_id(sample->bucket).text);
-    return rerun_crash(move->rerun, sample, now, doubt, error);
+    RetargetJob *job = context;
+    console_show(crash_id(old->bucket).text);
+    return rerun_crash(job->rerun, old, now, doubt, error);
 }
 
-static bool is_same_bug(void *context, const CrashRecord *sample, const CrashRecord *now)
+static bool is_same_bug(void *context, const CrashRecord *old, const CrashRecord *now)
 {
-    return crashes_are_one_bug(((Move *)context)->build, sample, now);
+    return crashes_are_one_bug(((RetargetJob *)context)->build, old, now);
 }
 
-static void note(void *context, const CrashRecord *sample, Fate fate, const char *doubt)
+static void note(void *context, const CrashRecord *old, Fate fate, const char *doubt)
 {
     static const char *const words[FATE_COUNT] = {
         [FATE_FIXED] = "fixed",         [FATE_REMAINS] = "still crashes",
         [FATE_CAME_BACK] = "came back", [FATE_GONE] = "gone, state kept",
         [FATE_UNKNOWN] = "unknown",     [FATE_NEW] = "new",
     };
-    Move *move = context;
-    if (!crash_is_listed(sample)) {
-        move->hidden++;
+    RetargetJob *job = context;
+    if (!crash_is_listed(old)) {
+        job->hidden++;
         return;
     }
-    char *title = crash_title(sample);
-    move->fates[fate]++;
-    table_add(&move->table, crash_id(sample->bucket).text);
-    table_add(&move->table, words[fate]);
-    table_add(&move->table, title);
+    char *title = crash_title(old);
+    job->fates[fate]++;
+    table_add(&job->table, crash_id(old->bucket).text);
+    table_add(&job->table, words[fate]);
+    table_add(&job->table, title);
     free(title);
     if (*doubt)
-        buffer_printf(&move->doubts, "The script of %s %s\n", crash_id(sample->bucket).text, doubt);
+        buffer_printf(&job->doubts, "The script of %s %s\n", crash_id(old->bucket).text, doubt);
 }
 
-static void print_summary(Move *move, const RetargetResult *result)
+static void print_summary(RetargetJob *job, const RetargetResult *result)
 {
     const Stats *stats = &result->stats;
     console_show("");
-    table_print(&move->table);
-    fputs(buffer_string(&move->doubts), stdout);
-    printf("Campaign %s is now on %s %s.\n", move->name, move->build->target, move->build->version);
+    table_print(&job->table);
+    fputs(buffer_string(&job->doubts), stdout);
+    printf("Campaign %s is now on %s %s.\n", job->name, job->build->target, job->build->version);
     printf("  corpus     %s, of which %s no longer run to their end; %s\n",
-           format_amount(move->programs, "program", "programs").text,
-           format_count(move->spoilt).text,
+           format_amount(job->programs, "program", "programs").text,
+           format_count(job->now_raising).text,
            format_amount(stats->progress.edges, "edge", "edges").text);
     printf("  knowledge  %s, of which %s are new; %s gone\n",
            format_amount(stats->attributes, "attribute", "attributes").text,
            format_count(result->new_attributes).text, format_count(result->gone_attributes).text);
     printf("  crashes    %s fixed, %s still there, %s came back, %s unknown, %s new; "
            "%s hidden retested\n",
-           format_count(move->fates[FATE_FIXED] + move->fates[FATE_GONE]).text,
-           format_count(move->fates[FATE_REMAINS]).text,
-           format_count(move->fates[FATE_CAME_BACK]).text,
-           format_count(move->fates[FATE_UNKNOWN]).text, format_count(move->fates[FATE_NEW]).text,
-           format_count(move->hidden).text);
+           format_count(job->fates[FATE_FIXED] + job->fates[FATE_GONE]).text,
+           format_count(job->fates[FATE_REMAINS]).text,
+           format_count(job->fates[FATE_CAME_BACK]).text,
+           format_count(job->fates[FATE_UNKNOWN]).text, format_count(job->fates[FATE_NEW]).text,
+           format_count(job->hidden).text);
     fflush(stdout);
 }
 
-static bool check_language(const Move *move, Store *store, Error *error)
+static bool check_language(const RetargetJob *job, Store *store, Error *error)
 {
     BuildFacts old;
     store_begin(store);
     store_read_build(store, &old);
     bool ok = store_commit(store, error) &&
-              (strcmp(old.extension, move->build->extension) == 0 ||
+              (strcmp(old.extension, job->build->extension) == 0 ||
                fail(error, "its programs are .%s scripts, and the language of %s is %s",
-                    old.extension, move->build->target, move->build->language));
+                    old.extension, job->build->target, job->build->language));
     build_facts_free(&old);
     return ok;
 }
 
-static bool move_store(Move *move, Store *store, Error *error)
+static bool retarget_store(RetargetJob *job, Store *store, Error *error)
 {
-    BuildFacts facts = facts_of_build(move->build);
+    BuildFacts facts = facts_of_build(job->build);
     RetargetResult result;
-    if (!check_language(move, store, error) || !keep_build(move->build, move->folder, error))
+    if (!check_language(job, store, error) || !keep_build(job->build, job->folder, error))
         return false;
-    log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", move->name,
+    log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", job->name,
              facts.target, facts.version);
-    move->rerun = rerun_new(move->build, error);
-    Retester retester = {move, rerun, collect, retest, is_same_bug, note};
-    bool ok = move->rerun && campaign_retarget(store, &facts, &retester, &result, error);
-    rerun_free(move->rerun);
-    remove_build_if_unused(move->folder, ok ? member_text(move->campaign, "build") : facts.hash);
+    job->rerun = rerun_new(job->build, error);
+    Retester retester = {job, rerun, collect, retest, is_same_bug, note};
+    bool ok = job->rerun && campaign_retarget(store, &facts, &retester, &result, error);
+    rerun_free(job->rerun);
+    remove_build_if_unused(job->folder, ok ? member_text(job->campaign, "build") : facts.hash);
     if (ok)
-        print_summary(move, &result);
+        print_summary(job, &result);
     return ok;
 }
 
-static bool move_campaign(Move *move, const char *target, Error *error)
+static bool retarget_campaign(RetargetJob *job, const char *target, Error *error)
 {
-    if (workdir_is_served(move->folder, move->name))
+    if (workdir_is_served(job->folder, job->name))
         return fail(error, "it is running; stop its master first");
-    DirLock *dir_lock = workdir_lock(move->folder, error);
-    char *path = workdir_store_path(move->folder, move->name);
-    move->build = dir_lock && sandbox_check(error) ? target_build(target, error) : NULL;
-    Store *store = move->build ? store_open(path, STORE_WRITE, error) : NULL;
-    bool ok = store && move_store(move, store, error);
+    DirLock *dir_lock = workdir_lock(job->folder, error);
+    char *path = workdir_store_path(job->folder, job->name);
+    job->build = dir_lock && sandbox_check(error) ? target_build(target, error) : NULL;
+    Store *store = job->build ? store_open(path, STORE_WRITE, error) : NULL;
+    bool ok = store && retarget_store(job, store, error);
     store_close(store);
-    build_close(move->build);
-    strings_free(move->table.cells);
-    buffer_free(&move->doubts);
+    build_close(job->build);
+    strings_free(job->table.cells);
+    buffer_free(&job->doubts);
     free(path);
     dir_lock_release(dir_lock);
     return ok;
@@ -171,12 +171,12 @@ static ExitStatus retarget(const Arguments *arguments, Error *error)
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
     if (status != EXIT_DONE)
         return status;
-    Move move = {flag_text(arguments, &DIR_FLAG), member_text(campaign, "name"), campaign,
-                 .table.columns = 3};
-    bool ok = move_campaign(&move, target, error) ||
-              fail_within(error, "cannot retarget campaign '%s'", move.name);
+    RetargetJob job = {flag_text(arguments, &DIR_FLAG), member_text(campaign, "name"), campaign,
+                       .table.columns = 3};
+    bool ok = retarget_campaign(&job, target, error) ||
+              fail_within(error, "cannot retarget campaign '%s'", job.name);
     if (ok)
-        tell_how_to_resume(arguments, move.name);
+        tell_how_to_resume(arguments, job.name);
     json_decref(campaign);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

@@ -18,34 +18,34 @@ enum {
     EVICTION_CANDIDATES = 8,
     SPLICE_SOURCE_LENGTH_MAX = 96,
     /* A parent's weight has halved once it has had this many children. */
-    FRESH_CHILDREN = 48,
-    PLAIN_MICROSECONDS = 100,
+    CHILDREN_HALF_LIFE = 48,
+    TYPICAL_MICROSECONDS = 100,
     MICROSECONDS_MAX = 1000 * 1000, /* it sets the time limit of the children */
-    PLAIN_LENGTH = 32,
+    TYPICAL_LENGTH = 32,
 };
 
 /* What a program with no rare edge or type is still worth. */
 static const double BASE_WEIGHT = 0.2;
 /* The other values of a class's type are subclasses and copies, on which much fails. */
-static const double NAMED_RATE = 0.8;
+static const double BY_NAME_RATE = 0.8;
 
 typedef struct {
     SpliceSource *splice_sources;
-    SpliceSource named; /* if the type is that of one class or module: the thing itself */
+    SpliceSource by_name; /* if the type is that of one class or module: the thing itself */
     size_t offered;
-    const Entry *last_counted;
-} Pool;
+    const CorpusEntry *last_counted;
+} SplicePool;
 
 struct Corpus {
     Knowledge *known;
     Rng rng;
-    Entry **parents;
-    Entry **seeds; /* those of them that have a seed's text */
+    CorpusEntry **parents;
+    CorpusEntry **seeds; /* those of them that have a seed's text */
     double *totals;
     size_t picks_left;
     uint32_t *edge_programs;
-    Pool *pools; /* by TypeId */
-    TypeId *donated_types;
+    SplicePool *pools; /* by TypeId */
+    TypeId *available_types;
     struct {
         uint64_t key;
     } * seen; /* ids and novelties */
@@ -60,7 +60,7 @@ Corpus *corpus_new(Knowledge *known)
     return corpus;
 }
 
-static void free_entry(Entry *entry)
+static void free_entry(CorpusEntry *entry)
 {
     program_free(&entry->program);
     arrfree(entry->rare_edges);
@@ -73,37 +73,37 @@ void corpus_free(Corpus *corpus)
         return;
     array_each (entry, corpus->parents)
         free_entry(*entry);
-    array_each (type, corpus->donated_types)
+    array_each (type, corpus->available_types)
         arrfree(corpus->pools[*type].splice_sources);
     arrfree(corpus->parents);
     arrfree(corpus->seeds);
     arrfree(corpus->totals);
-    arrfree(corpus->donated_types);
+    arrfree(corpus->available_types);
     hmfree(corpus->seen);
     free(corpus->edge_programs);
     free(corpus->pools);
     free(corpus);
 }
 
-static double rarity(const Corpus *corpus, const Entry *entry)
+static double rarity(const Corpus *corpus, const CorpusEntry *entry)
 {
     double edges = 0;
     array_each (edge, entry->rare_edges)
         edges += 1.0 / corpus->edge_programs[*edge];
-    uint32_t fewest = UINT32_MAX;
+    uint32_t rarest_type_count = UINT32_MAX;
     array_each (instruction, entry->program.instructions) {
         uint32_t programs = corpus->known->types[instruction->type].programs;
-        fewest = programs > 0 ? MIN(fewest, programs) : fewest;
+        rarest_type_count = programs > 0 ? MIN(rarest_type_count, programs) : rarest_type_count;
     }
-    return BASE_WEIGHT + sqrt(edges) + 1.0 / fewest;
+    return BASE_WEIGHT + sqrt(edges) + 1.0 / rarest_type_count;
 }
 
-static double weight_of(const Corpus *corpus, const Entry *entry)
+static double weight_of(const Corpus *corpus, const CorpusEntry *entry)
 {
-    double children = entry->children + (double)FRESH_CHILDREN;
-    double validity = (entry->valid_children + (double)FRESH_CHILDREN) / children;
-    double cost = (1 + entry->microseconds / (double)PLAIN_MICROSECONDS +
-                   program_length(&entry->program) / (double)PLAIN_LENGTH) *
+    double children = entry->children + (double)CHILDREN_HALF_LIFE;
+    double validity = (entry->valid_children + (double)CHILDREN_HALF_LIFE) / children;
+    double cost = (1 + entry->microseconds / (double)TYPICAL_MICROSECONDS +
+                   program_length(&entry->program) / (double)TYPICAL_LENGTH) *
                   (1 + entry->costly_children / children * COSTLY_PROGRAMS);
     return rarity(corpus, entry) * (1 + entry->kept_children) * validity * validity /
            (cost * cost * children);
@@ -116,7 +116,7 @@ static void weigh_next(Corpus *corpus)
     arrput(corpus->totals, before + weight_of(corpus, corpus->parents[index]));
 }
 
-Entry *corpus_pick_parent(Corpus *corpus, Rng *rng)
+CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng)
 {
     size_t count = arrlenu(corpus->parents);
     if (count == 0)
@@ -130,20 +130,20 @@ Entry *corpus_pick_parent(Corpus *corpus, Rng *rng)
     return corpus->parents[rng_weighted(rng, corpus->totals, count)];
 }
 
-Entry *corpus_pick_seed(Corpus *corpus, Rng *rng)
+CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 {
     if (!corpus->seeds)
         return NULL;
-    Entry *one = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
-    Entry *other = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    CorpusEntry *one = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    CorpusEntry *other = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
     return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
 }
 
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng)
 {
-    const Pool *pool = &corpus->pools[type];
-    if (pool->named.entry && rng_chance(rng, NAMED_RATE))
-        return &pool->named;
+    const SplicePool *pool = &corpus->pools[type];
+    if (pool->by_name.entry && rng_chance(rng, BY_NAME_RATE))
+        return &pool->by_name;
     return pool->splice_sources
                ? &pool->splice_sources[rng_below(rng, arrlenu(pool->splice_sources))]
                : NULL;
@@ -156,7 +156,7 @@ bool corpus_has_splice_source(const Corpus *corpus, TypeId type)
 
 TypeId corpus_pick_type(const Corpus *corpus, Rng *rng)
 {
-    const TypeId *types = corpus->donated_types;
+    const TypeId *types = corpus->available_types;
     return types ? types[rng_below(rng, arrlenu(types))] : UNKNOWN_TYPE;
 }
 
@@ -173,57 +173,57 @@ uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
     return hmgeti(corpus->seen, key) < 0 ? key : 0;
 }
 
-static bool names_its_type(const Corpus *corpus, TypeId type, SpliceSource splice_source)
+static bool is_named_by_its_type(const Corpus *corpus, TypeId type, SpliceSource source)
 {
     const char *name = corpus->known->types[type].name;
-    Opcode opcode = program_opcode(&splice_source.entry->program, splice_source.variable);
-    Text text = program_text(&splice_source.entry->program, splice_source.variable);
+    Opcode opcode = program_opcode(&source.entry->program, source.variable);
+    Text text = program_text(&source.entry->program, source.variable);
     return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
             opcode == OP_PROPERTY) &&
            strchr(name, '#') && memmem(name, strlen(name), text.bytes, text.size);
 }
 
 /* Past the bound, each that was ever offered is as likely to be there. */
-static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource splice_source)
+static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource source)
 {
-    Pool *pool = &corpus->pools[type];
+    SplicePool *pool = &corpus->pools[type];
     if (!pool->splice_sources)
-        arrput(corpus->donated_types, type);
-    if (!pool->named.entry && names_its_type(corpus, type, splice_source)) {
-        pool->named = splice_source;
-        splice_source.entry->donations++;
+        arrput(corpus->available_types, type);
+    if (!pool->by_name.entry && is_named_by_its_type(corpus, type, source)) {
+        pool->by_name = source;
+        source.entry->splice_source_count++;
     }
-    size_t place = rng_below(&corpus->rng, ++pool->offered);
+    size_t slot = rng_below(&corpus->rng, ++pool->offered);
     if (arrlen(pool->splice_sources) < SPLICE_SOURCES_MAX) {
-        arrput(pool->splice_sources, splice_source);
-    } else if (place < SPLICE_SOURCES_MAX) {
-        pool->splice_sources[place].entry->donations--;
-        pool->splice_sources[place] = splice_source;
+        arrput(pool->splice_sources, source);
+    } else if (slot < SPLICE_SOURCES_MAX) {
+        pool->splice_sources[slot].entry->splice_source_count--;
+        pool->splice_sources[slot] = source;
     } else {
         return;
     }
-    splice_source.entry->donations++;
+    source.entry->splice_source_count++;
 }
 
-static void add_values(Corpus *corpus, Entry *entry)
+static void add_values(Corpus *corpus, CorpusEntry *entry)
 {
     const Program *program = &entry->program;
     /* A seed's value comes with all the text before it. */
-    bool is_handy =
+    bool is_easy_to_splice =
         program_length(program) <= SPLICE_SOURCE_LENGTH_MAX && !program_is_seeded(program);
     each_statement (at, program) {
         TypeId type = program_type(program, at);
-        Pool *pool = &corpus->pools[type];
+        SplicePool *pool = &corpus->pools[type];
         if (type == UNKNOWN_TYPE)
             continue;
         corpus->known->types[type].programs += pool->last_counted != entry;
         pool->last_counted = entry;
-        if (!pool->splice_sources || is_handy)
+        if (!pool->splice_sources || is_easy_to_splice)
             offer_splice_source(corpus, type, (SpliceSource){entry, at});
     }
 }
 
-static void count_edges(Corpus *corpus, Entry *entry, const ProgramRecord *record)
+static void count_edges(Corpus *corpus, CorpusEntry *entry, const ProgramRecord *record)
 {
     array_each (edge, record->edges)
         if (*edge < EDGES_MAX && ++corpus->edge_programs[*edge] <= RARE_EDGE_PROGRAMS &&
@@ -254,7 +254,7 @@ static void credit_calls(Knowledge *known, const Program *program, bool raises)
             continue;
         credit_strings(known, attribute, program, at);
         if (program_statement_end(program, at) + 1 == program_length(program))
-            attribute->finds += knowledge_uses(known, FEATURE_COUNTS);
+            attribute->kept_programs += knowledge_uses(known, FEATURE_COUNTS);
         if (!raises && signature_read(&signature, attribute, program, at))
             signatures_credit(attribute, &signature);
     }
@@ -278,12 +278,12 @@ bool corpus_has_program(Corpus *corpus, uint64_t id)
     return hmgeti(corpus->seen, id) >= 0;
 }
 
-static Entry *pick_evicted(Corpus *corpus)
+static CorpusEntry *pick_evicted(Corpus *corpus)
 {
-    Entry *worst = NULL;
+    CorpusEntry *worst = NULL;
     for (int i = 0; i < EVICTION_CANDIDATES && arrlen(corpus->parents) >= PARENTS_MAX; i++) {
-        Entry *entry = corpus->parents[rng_below(&corpus->rng, arrlenu(corpus->parents))];
-        if (entry->donations == 0 && !program_is_seeded(&entry->program) &&
+        CorpusEntry *entry = corpus->parents[rng_below(&corpus->rng, arrlenu(corpus->parents))];
+        if (entry->splice_source_count == 0 && !program_is_seeded(&entry->program) &&
             (!worst || weight_of(corpus, entry) < weight_of(corpus, worst)))
             worst = entry;
     }
@@ -291,18 +291,18 @@ static Entry *pick_evicted(Corpus *corpus)
 }
 
 /* Returns where it lives from now on. Mutants may still point to the entry that makes way. */
-static Entry *settle(Corpus *corpus, Entry *entry)
+static CorpusEntry *store_entry(Corpus *corpus, CorpusEntry *entry)
 {
-    Entry *place = pick_evicted(corpus);
-    if (!place) {
+    CorpusEntry *slot = pick_evicted(corpus);
+    if (!slot) {
         arrput(corpus->parents, entry);
         return entry;
     }
-    Entry evicted = *place;
-    *place = *entry;
+    CorpusEntry evicted = *slot;
+    *slot = *entry;
     *entry = evicted;
     free_entry(entry);
-    return place;
+    return slot;
 }
 
 void corpus_add(Corpus *corpus, const ProgramRecord *record)
@@ -311,7 +311,7 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
     if (hmgeti(corpus->seen, record->id) >= 0)
         return;
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
-    Entry *entry = allocate(sizeof *entry);
+    CorpusEntry *entry = allocate(sizeof *entry);
     entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
     bool is_decoded = corpus_decode(corpus->known, &entry->program, record);
     if (is_decoded)
@@ -321,7 +321,7 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
         return;
     }
     count_edges(corpus, entry, record);
-    entry = settle(corpus, entry);
+    entry = store_entry(corpus, entry);
     add_values(corpus, entry);
     if (program_is_seeded(&entry->program))
         arrput(corpus->seeds, entry);

@@ -8,19 +8,19 @@
 typedef struct {
     Program program;
     uint32_t microseconds;
-    uint32_t *rare_edges; /* that few others reached when it came */
-    uint32_t donations;   /* how many splice sources are its */
+    uint32_t *rare_edges;         /* that few others reached when it came */
+    uint32_t splice_source_count; /* how many splice sources are its */
 
     /* Of the programs that were made from it. */
     uint32_t children;
     uint32_t valid_children;
     uint32_t costly_children;
     uint32_t kept_children;
-} Entry;
+} CorpusEntry;
 
 /* A variable at the top level of a program. */
 typedef struct {
-    Entry *entry;
+    CorpusEntry *entry;
     Variable variable;
 } SpliceSource;
 
@@ -38,9 +38,9 @@ bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *reco
 bool corpus_has_program(Corpus *corpus, uint64_t id);
 
 /* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */
-Entry *corpus_pick_parent(Corpus *corpus, Rng *rng);
+CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 /* The same, among seeds and what was made from them. */
-Entry *corpus_pick_seed(Corpus *corpus, Rng *rng);
+CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng);
 bool corpus_has_splice_source(const Corpus *corpus, TypeId type);

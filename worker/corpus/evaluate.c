@@ -5,7 +5,7 @@
 #include "worker/program/encoding.h"
 
 /* An edge that depends on a clock or on chance is given up after this many. */
-enum { MISSES_MAX = 3 };
+enum { FLAKY_RUNS_MAX = 3 };
 
 /* What a program is wanted for. */
 typedef struct {
@@ -15,36 +15,37 @@ typedef struct {
     TypeId type;
     uint64_t novelty;
     bool raises;
-} Goal;
+} Aspects;
 
-static void find_new_value(Goal *goal, const Program *program, const Variable *typed)
+static void find_new_value(Aspects *aspects, const Program *program, const Variable *new_results)
 {
-    const FuzzState *state = goal->evaluator->state;
-    array_each (at, typed) {
+    const FuzzState *state = aspects->evaluator->state;
+    array_each (at, new_results) {
         TypeId type = program_type(program, *at);
         const Attribute *producer = knowledge_attribute_at(state->known, program, *at);
-        if (goal->producer || type == UNKNOWN_TYPE || !producer)
+        if (aspects->producer || type == UNKNOWN_TYPE || !producer)
             continue;
-        goal->novelty = corpus_novelty(state->corpus, type, producer);
-        if (goal->novelty || state->known->types[type].programs == 0) {
-            goal->producer = producer;
-            goal->type = type;
+        aspects->novelty = corpus_novelty(state->corpus, type, producer);
+        if (aspects->novelty || state->known->types[type].programs == 0) {
+            aspects->producer = producer;
+            aspects->type = type;
         }
     }
 }
 
-static bool find_goal(Goal *goal, const Program *program, const Run *run, const Variable *typed)
+static bool find_new_aspects(Aspects *aspects, const Program *program, const Run *run,
+                             const Variable *new_results)
 {
-    const Evaluator *evaluator = goal->evaluator;
+    const Evaluator *evaluator = aspects->evaluator;
     if (run->outcome > OUTCOME_RAISED)
         return false;
-    goal->raises = run->outcome == OUTCOME_RAISED;
+    aspects->raises = run->outcome == OUTCOME_RAISED;
     array_each (edge, run->feedback.edges)
         if (!executor_has_seen(evaluator->runner->executor, *edge))
-            arrput(goal->edges, *edge);
-    if (!goal->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
-        find_new_value(goal, program, typed);
-    return goal->edges || goal->producer;
+            arrput(aspects->edges, *edge);
+    if (!aspects->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
+        find_new_value(aspects, program, new_results);
+    return aspects->edges || aspects->producer;
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -60,55 +61,56 @@ static bool reaches(const Run *run, uint32_t edge)
                                           sizeof edge, compare_edges);
 }
 
-static bool ends_well(const Goal *goal, const Run *run)
+static bool ends_as_before(const Aspects *aspects, const Run *run)
 {
-    return run->outcome == OUTCOME_RETURNED || (goal->raises && run->outcome == OUTCOME_RAISED);
+    return run->outcome == OUTCOME_RETURNED || (aspects->raises && run->outcome == OUTCOME_RAISED);
 }
 
-static bool makes_value(const Goal *goal, const Program *program)
+static bool makes_value(const Aspects *aspects, const Program *program)
 {
-    Knowledge *known = goal->evaluator->state->known;
+    Knowledge *known = aspects->evaluator->state->known;
     each_statement (at, program)
-        if (program_type(program, at) == goal->type &&
-            knowledge_attribute_at(known, program, at) == goal->producer)
+        if (program_type(program, at) == aspects->type &&
+            knowledge_attribute_at(known, program, at) == aspects->producer)
             return true;
     return false;
 }
 
-static bool meets_goal(const Goal *goal, const Program *candidate)
+static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
 {
-    Evaluator *evaluator = goal->evaluator;
-    if (goal->producer && !makes_value(goal, candidate))
+    Evaluator *evaluator = aspects->evaluator;
+    if (aspects->producer && !makes_value(aspects, candidate))
         return false;
     program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
-    const Run *run = goal->producer ? runner_find_types(evaluator->runner, evaluator->state->known,
-                                                        &evaluator->candidate, 0)
-                                    : runner_try(evaluator->runner, candidate, 0);
-    if (goal->producer && !makes_value(goal, &evaluator->candidate))
+    const Run *run = aspects->producer
+                         ? runner_find_types(evaluator->runner, evaluator->state->known,
+                                             &evaluator->candidate, 0)
+                         : runner_try(evaluator->runner, candidate, 0);
+    if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
-    array_each (edge, goal->edges)
+    array_each (edge, aspects->edges)
         if (!reaches(run, *edge))
             return false;
-    return ends_well(goal, run);
+    return ends_as_before(aspects, run);
 }
 
-static TestResult test_goal(void *goal, Candidate candidate)
+static TestResult test_candidate(void *aspects, Candidate candidate)
 {
-    return meets_goal(goal, candidate.program) ? TEST_PASSES : TEST_FAILS;
+    return keeps_aspects(aspects, candidate.program) ? TEST_PASSES : TEST_FAILS;
 }
 
-static uint32_t count_confirmed_edges(Evaluator *evaluator, const Goal *goal, const Run *run)
+static uint32_t count_confirmed_edges(Evaluator *evaluator, const Aspects *aspects, const Run *run)
 {
     uint32_t confirmed = 0;
-    array_each (edge, goal->edges) {
-        if (reaches(run, *edge) && ends_well(goal, run)) {
+    array_each (edge, aspects->edges) {
+        if (reaches(run, *edge) && ends_as_before(aspects, run)) {
             confirmed++;
             continue;
         }
-        uint32_t misses = hmget(evaluator->misses, *edge) + 1;
-        hmput(evaluator->misses, *edge, misses);
-        if (misses >= MISSES_MAX)
+        uint32_t misses = hmget(evaluator->flaky_edges, *edge) + 1;
+        hmput(evaluator->flaky_edges, *edge, misses);
+        if (misses >= FLAKY_RUNS_MAX)
             executor_mark_seen(evaluator->runner->executor, *edge);
     }
     return confirmed;
@@ -133,20 +135,20 @@ void program_record_add_run(ProgramRecord *record, const Run *run)
         arrput(record->edges, *edge);
 }
 
-static Evaluation minimize_and_confirm(Goal *goal, const Program *found, const Run *first_run)
+static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, const Run *first_run)
 {
-    Evaluator *evaluator = goal->evaluator;
+    Evaluator *evaluator = aspects->evaluator;
     Program *program = &evaluator->program;
     Knowledge *known = evaluator->state->known;
-    Minimizer minimizer = {test_goal, goal};
+    Minimizer minimizer = {test_candidate, aspects};
     program_copy(program, found);
     minimize_by_ir(&minimizer, program, &known->language->syntax, EFFORT_MODERATE);
     minimizer_free(&minimizer);
 
     const Run *run = runner_find_types(evaluator->runner, known, program, RUN_FRESH | RUN_EDGES);
-    Evaluation result = {.new_edges = count_confirmed_edges(evaluator, goal, run)};
+    Evaluation result = {.new_edges = count_confirmed_edges(evaluator, aspects, run)};
     bool has_value =
-        goal->producer && run->outcome == OUTCOME_RETURNED && makes_value(goal, program);
+        aspects->producer && run->outcome == OUTCOME_RETURNED && makes_value(aspects, program);
     result.is_kept =
         (result.new_edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
     if (!result.is_kept)
@@ -155,19 +157,20 @@ static Evaluation minimize_and_confirm(Goal *goal, const Program *found, const R
     program_record_add_run(&result.record, run);
     /* A busy machine makes one run in many look slow. */
     result.record.microseconds = MIN(run->microseconds, first_run->microseconds);
-    result.record.novelty = has_value ? goal->novelty : 0;
+    result.record.novelty = has_value ? aspects->novelty : 0;
     return result;
 }
 
 Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
-                            const Variable *typed)
+                            const Variable *new_results)
 {
-    Goal goal = {evaluator};
+    Aspects aspects = {evaluator};
     Evaluation result = {0};
     Error invalid;
-    if (find_goal(&goal, program, run, typed) && program_validate(program, &invalid))
-        result = minimize_and_confirm(&goal, program, run);
-    arrfree(goal.edges);
+    if (find_new_aspects(&aspects, program, run, new_results) &&
+        program_validate(program, &invalid))
+        result = minimize_and_confirm(&aspects, program, run);
+    arrfree(aspects.edges);
     return result;
 }
 
@@ -175,5 +178,5 @@ void evaluator_free(Evaluator *evaluator)
 {
     program_free(&evaluator->program);
     program_free(&evaluator->candidate);
-    hmfree(evaluator->misses);
+    hmfree(evaluator->flaky_edges);
 }

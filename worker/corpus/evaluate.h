@@ -9,15 +9,15 @@
 typedef struct {
     uint32_t key; /* an edge */
     uint32_t value;
-} EdgeMisses;
+} FlakyEdge;
 
 /* {0} but for the first two fields is an evaluator. */
 typedef struct {
     FuzzState *state;
     Runner *runner;
     Program candidate;
-    Program program;    /* the one that was last kept */
-    EdgeMisses *misses; /* a hash map: how often an edge did not come again */
+    Program program;        /* the one that was last kept */
+    FlakyEdge *flaky_edges; /* a hash map: how often an edge did not come again */
 } Evaluator;
 
 typedef struct {
@@ -28,7 +28,7 @@ typedef struct {
 
 /* `typed` is a growable array of the new calls whose results' types the run has told. */
 Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
-                            const Variable *typed);
+                            const Variable *new_results);
 void evaluator_free(Evaluator *evaluator);
 
 /* Its id, its encoding and its types. */

@@ -3,64 +3,64 @@
 #include "common/containers.h"
 #include "proto/record_schema.h"
 
-KnownCrash *known_crash(KnownCrashes *known, uint64_t bucket)
+KnownCrash *known_crash(KnownCrashes *crashes, uint64_t bucket)
 {
-    if (hmgeti(known->buckets, bucket) < 0)
-        hmputs(known->buckets, (KnownCrash){bucket});
-    return hmgetp(known->buckets, bucket);
+    if (hmgeti(crashes->buckets, bucket) < 0)
+        hmputs(crashes->buckets, (KnownCrash){bucket});
+    return hmgetp(crashes->buckets, bucket);
 }
 
-static void stop_waiting(KnownCrashes *known, uint64_t key)
+static void stop_waiting(KnownCrashes *crashes, uint64_t key)
 {
-    if (hmgeti(known->waiting, key) < 0)
+    if (hmgeti(crashes->waiting, key) < 0)
         return;
-    buffer_free(&hmgetp(known->waiting, key)->packed);
-    (void)hmdel(known->waiting, key);
+    buffer_free(&hmgetp(crashes->waiting, key)->packed);
+    (void)hmdel(crashes->waiting, key);
 }
 
-static void add_pending(KnownCrashes *known, const Record *record)
+static void add_pending(KnownCrashes *crashes, const Record *record)
 {
     const PendingCrash *pending = &record->pending;
-    typeof(*known->waiting) waiting = {pending->key};
+    typeof(*crashes->waiting) waiting = {pending->key};
     Error too_large;
     if (pending->bucket)
-        stop_waiting(known, pending->key);
-    else if (hmgeti(known->pending, pending->key) >= 0)
+        stop_waiting(crashes, pending->key);
+    else if (hmgeti(crashes->pending, pending->key) >= 0)
         return;
     else if (record_pack(record, &waiting.packed, &too_large))
-        hmputs(known->waiting, waiting);
-    hmput(known->pending, pending->key, pending->bucket);
+        hmputs(crashes->waiting, waiting);
+    hmput(crashes->pending, pending->key, pending->bucket);
 }
 
-void known_crashes_add(KnownCrashes *known, const Record *record)
+void known_crashes_add(KnownCrashes *crashes, const Record *record)
 {
     if (record->kind == RECORD_PENDING_CRASH) {
-        add_pending(known, record);
+        add_pending(crashes, record);
         return;
     }
     const CrashRecord *crash = &record->crash;
-    KnownCrash *best = known_crash(known, crash->bucket);
+    KnownCrash *best = known_crash(crashes, crash->bucket);
     best->replays |= crash->reproduced > 0;
     best->replays_on_stock |= crash->reproduced > 0 && !crash->needs;
 }
 
-bool known_crashes_take_waiting(KnownCrashes *known, Rng *rng, Record *record)
+bool known_crashes_take_waiting(KnownCrashes *crashes, Rng *rng, Record *record)
 {
-    if (hmlen(known->waiting) == 0)
+    if (hmlen(crashes->waiting) == 0)
         return false;
-    typeof(*known->waiting) picked = known->waiting[rng_below(rng, hmlenu(known->waiting))];
+    typeof(*crashes->waiting) picked = crashes->waiting[rng_below(rng, hmlenu(crashes->waiting))];
     MsgpackReader reader = {(const uint8_t *)picked.packed.data, picked.packed.size};
     Error never;
     bool ok = record_unpack(&reader, record, &never);
-    stop_waiting(known, picked.key);
+    stop_waiting(crashes, picked.key);
     return ok;
 }
 
-void known_crashes_free(KnownCrashes *known)
+void known_crashes_free(KnownCrashes *crashes)
 {
-    for (ptrdiff_t i = 0; i < hmlen(known->waiting); i++)
-        buffer_free(&known->waiting[i].packed);
-    hmfree(known->waiting);
-    hmfree(known->pending);
-    hmfree(known->buckets);
+    for (ptrdiff_t i = 0; i < hmlen(crashes->waiting); i++)
+        buffer_free(&crashes->waiting[i].packed);
+    hmfree(crashes->waiting);
+    hmfree(crashes->pending);
+    hmfree(crashes->buckets);
 }

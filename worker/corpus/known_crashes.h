@@ -25,11 +25,11 @@ typedef struct {
 } KnownCrashes;
 
 /* Takes note of a RECORD_CRASH or a RECORD_PENDING_CRASH. */
-void known_crashes_add(KnownCrashes *known, const Record *record);
-void known_crashes_free(KnownCrashes *known);
+void known_crashes_add(KnownCrashes *crashes, const Record *record);
+void known_crashes_free(KnownCrashes *crashes);
 
 /* An unknown bucket is added. The result lives until the next call. */
-KnownCrash *known_crash(KnownCrashes *known, uint64_t bucket);
+KnownCrash *known_crash(KnownCrashes *crashes, uint64_t bucket);
 /* Gives the caller a waiting crash to free, or returns false. It is picked at random, so that
  * threads and workers share the work. */
-bool known_crashes_take_waiting(KnownCrashes *known, Rng *rng, Record *record);
+bool known_crashes_take_waiting(KnownCrashes *crashes, Rng *rng, Record *record);

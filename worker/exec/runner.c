@@ -1,15 +1,15 @@
 #include "worker/exec/runner.h"
 
 /* Some languages take no more arguments than about twice this. */
-enum { ASKED_MAX = 120 };
+enum { QUERIED_MAX = 120 };
 
 void runner_open(Runner *runner, const Build *build, const Language *language, VariantId binary,
                  const atomic_bool *stop)
 {
-    ExecutorOptions plan = {build, binary, text_of_buffer(&language->prelude), true, stop};
+    ExecutorOptions options = {build, binary, text_of_buffer(&language->prelude), true, stop};
     *runner = (Runner){
         .language = language,
-        .executor = executor_new(&plan),
+        .executor = executor_new(&options),
         .lifter.syntax = &language->syntax,
         .milliseconds = RUNNER_PATIENT_MILLISECONDS,
     };
@@ -99,7 +99,7 @@ const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program,
         if (opcode_is(opcode, HAS_VALUE) && (!is_inline || opcode == OP_GLOBAL))
             values[count++] = at;
     }
-    size_t first = count > ASKED_MAX ? count - ASKED_MAX : 0;
+    size_t first = count > QUERIED_MAX ? count - QUERIED_MAX : 0;
     if (count > 0)
         runner_add_query(runner, &runner->run, program, QUERY_TYPES, values + first, count - first);
     run_own(runner, program);

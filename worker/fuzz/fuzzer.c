@@ -129,7 +129,7 @@ void fuzzer_free(Fuzzer *fuzzer)
     free(fuzzer);
 }
 
-static uint32_t time_limit(const Fuzzer *fuzzer, const Entry *parent)
+static uint32_t time_limit(const Fuzzer *fuzzer, const CorpusEntry *parent)
 {
     double microseconds = MAX(USUAL_TIMES * fuzzer->usual_microseconds,
                               parent ? PARENT_TIMES * parent->microseconds : 0);
@@ -157,9 +157,9 @@ static uint64_t cost_of(const Run *run)
 static void count_known_calls(const Testcase *testcase, MutatorCount *count)
 {
     array_each (call, testcase->mutant.calls) {
-        CallFate fate = call->signature ? testcase_fate_of(testcase, call) : CALL_UNREACHED;
-        count->known_calls += fate != CALL_UNREACHED;
-        count->known_successes += fate == CALL_SUCCEEDED;
+        CallResult result = call->signature ? testcase_call_result(testcase, call) : CALL_UNREACHED;
+        count->known_calls += result != CALL_UNREACHED;
+        count->known_successes += result == CALL_SUCCEEDED;
     }
 }
 
@@ -180,7 +180,7 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, 
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +
             (1 - USUAL_TIME_INERTIA) * MIN(run->microseconds, 3 * fuzzer->usual_microseconds + 1);
-    Entry *parent = testcase->mutant.parent;
+    CorpusEntry *parent = testcase->mutant.parent;
     if (parent) {
         parent->children++;
         parent->valid_children += is_valid;
@@ -210,7 +210,7 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
         const Mutator *mutator = testcase->mutator;
         OracleInput input = {&mutant->program, testcase->run, gain.is_kept,
                              mutator->targets_memory_bugs,
-                             &fuzzer->scheduler.accounts[mutator - mutators].late_crashes};
+                             &fuzzer->scheduler.stats[mutator - mutators].late_crashes};
         reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
     }
     count_testcase(fuzzer, testcase, gain, is_new_crash, reruns);
@@ -245,7 +245,7 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
 
     Counters totals;
     if (port->totals(port->context, &totals)) {
-        counts_adopt(fuzzer->state.known, totals.attributes);
+        counts_pull(fuzzer->state.known, totals.attributes);
         counters_free(&totals);
     }
 }

@@ -7,10 +7,10 @@ enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
 
 static const double NEAR_MISS_RATE = 0.6;
 static const double WANTED_RATE = 0.6;
-static const double STRAY_RATE = 0.65;
+static const double VARY_RATE = 0.65;
 static const double ANOTHER_ARGUMENT_RATE = 0.5;
 /* Reflection and errors can both be wrong about the arity. */
-static const double DOUBT_RATE = 0.03;
+static const double WRONG_ARITY_RATE = 0.03;
 static const double EXPECTED_RATE = 0.8;
 static const double PROVEN_RATE = 0.4;
 /* Of an argument having the type of the operand before it. */
@@ -28,7 +28,7 @@ static size_t pick_arity(const Attribute *attribute, Rng *rng)
     int max = attribute->max_arity;
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return (size_t)arity;
-    if (rng_chance(rng, DOUBT_RATE))
+    if (rng_chance(rng, WRONG_ARITY_RATE))
         arity += rng_between(rng, arity > 0 ? -1 : 0, 2);
     while ((max == ARITY_UNBOUNDED || arity < max) && arity < POSITIONAL_MAX &&
            rng_chance(rng, ANOTHER_ARGUMENT_RATE))
@@ -48,16 +48,16 @@ static TypeId guess_type(Generator *generator, const Parameter *parameter)
 }
 
 static Argument guess_argument(Generator *generator, const Attribute *attribute,
-                               const Signature *shape, size_t position)
+                               const Signature *guess, size_t position)
 {
     Rng *rng = generator->rng;
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
         const Hook *hook = &attribute->hooks[rng_below(rng, arrlenu(attribute->hooks))];
-        if (hook->position == (int)position && hook->holding == HELD_DIRECTLY)
+        if (hook->position == (int)position && hook->container == NO_CONTAINER)
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
     const Parameter *parameter = &attribute->parameters[position];
-    TypeId alike = position > 0 ? shape->arguments[position - 1].type : shape->receiver;
+    TypeId alike = position > 0 ? guess->arguments[position - 1].type : guess->receiver;
     bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
                     !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
     return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(generator, parameter), NO_TEXT};
@@ -70,61 +70,61 @@ static bool is_positional(const Signature *signature, size_t position)
 
 /* Straying keeps all of a known signature but one argument, or extends it. */
 static void guess_positional(Generator *generator, const Attribute *attribute,
-                             const Signature *known, Signature *shape)
+                             const Signature *base, Signature *guess)
 {
     Rng *rng = generator->rng;
-    bool strays = known && rng_chance(rng, STRAY_RATE);
-    shape->count = pick_arity(attribute, rng);
-    size_t changed = rng_below(rng, shape->count);
-    if (strays && (int)shape->count > signature_arity(known))
-        changed = shape->count;
-    for (size_t i = 0; i < shape->count; i++) {
+    bool varies = base && rng_chance(rng, VARY_RATE);
+    guess->count = pick_arity(attribute, rng);
+    size_t changed = rng_below(rng, guess->count);
+    if (varies && (int)guess->count > signature_arity(base))
+        changed = guess->count;
+    for (size_t i = 0; i < guess->count; i++) {
         bool is_kept =
-            is_positional(known, i) && (strays ? i != changed : rng_chance(rng, PROVEN_RATE));
-        shape->arguments[i] =
-            is_kept ? known->arguments[i] : guess_argument(generator, attribute, shape, i);
+            is_positional(base, i) && (varies ? i != changed : rng_chance(rng, PROVEN_RATE));
+        guess->arguments[i] =
+            is_kept ? base->arguments[i] : guess_argument(generator, attribute, guess, i);
     }
 }
 
 /* With many arguments, guessing all anew would seldom pass every check at once. Types that got far
  * are tried again with other values, or with one of them changed. */
-static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *shape)
+static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
     const NearMiss *miss = &attribute->near_misses[rng_below(rng, arrlenu(attribute->near_misses))];
-    shape->count = miss->signature.count;
-    memcpy(shape->arguments, miss->signature.arguments, sizeof shape->arguments);
-    size_t changed = rng_below(rng, shape->count + 1);
-    for (size_t i = 0; i < shape->count; i++)
-        if (i == changed || parameter_refuses(&attribute->parameters[i], shape->arguments[i].type))
-            shape->arguments[i] = guess_argument(generator, attribute, shape, i);
-    if (changed < shape->count && can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE))
-        shape->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
+    guess->count = miss->signature.count;
+    memcpy(guess->arguments, miss->signature.arguments, sizeof guess->arguments);
+    size_t changed = rng_below(rng, guess->count + 1);
+    for (size_t i = 0; i < guess->count; i++)
+        if (i == changed || parameter_refuses(&attribute->parameters[i], guess->arguments[i].type))
+            guess->arguments[i] = guess_argument(generator, attribute, guess, i);
+    if (changed < guess->count && can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE))
+        guess->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
 }
 
-static void append(Signature *shape, Argument argument)
+static void append(Signature *guess, Argument argument)
 {
-    if (shape->count < SIGNATURE_ARGUMENTS_MAX)
-        shape->arguments[shape->count++] = argument;
+    if (guess->count < SIGNATURE_ARGUMENTS_MAX)
+        guess->arguments[guess->count++] = argument;
 }
 
 /* A parameter that has its argument by position cannot have another by name. */
 static void append_keyword(Generator *generator, const Attribute *attribute, Text name,
-                           Signature *shape)
+                           Signature *guess)
 {
     size_t position = 0;
     while (position < SIGNATURE_ARGUMENTS_MAX &&
            !text_equals(name, attribute->parameters[position].name))
         position++;
-    if (position < (size_t)signature_arity(shape))
+    if (position < (size_t)signature_arity(guess))
         return;
     TypeId type = position < SIGNATURE_ARGUMENTS_MAX
                       ? guess_type(generator, &attribute->parameters[position])
                       : pick_any_type(generator, NULL);
-    append(shape, (Argument){PASS_KEYWORD, type, name});
+    append(guess, (Argument){PASS_KEYWORD, type, name});
 }
 
-static void guess_keyword(Generator *generator, const Attribute *attribute, Signature *shape)
+static void guess_keyword(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
     const Text *names =
@@ -135,7 +135,7 @@ static void guess_keyword(Generator *generator, const Attribute *attribute, Sign
     size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
     for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
         if (language_allows_keyword(generator->known->language, names[i]))
-            append_keyword(generator, attribute, names[i], shape);
+            append_keyword(generator, attribute, names[i], guess);
 }
 
 static bool has_block(const Signature *signature)
@@ -144,22 +144,22 @@ static bool has_block(const Signature *signature)
            signature->arguments[signature->count - 1].passing == PASS_BLOCK;
 }
 
-void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *known,
-                       Signature *shape)
+void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *base,
+                       Signature *guess)
 {
     Rng *rng = generator->rng;
     if (attribute->near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
-        follow_near_miss(generator, attribute, shape);
+        follow_near_miss(generator, attribute, guess);
         return;
     }
-    guess_positional(generator, attribute, known, shape);
+    guess_positional(generator, attribute, base, guess);
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return;
     TypeId array = generator->known->literal_types[OP_ARRAY];
-    if (shape->count > 0 && generator_has(generator, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
-        shape->arguments[shape->count - 1] = (Argument){PASS_SPLAT, array, NO_TEXT};
-    guess_keyword(generator, attribute, shape);
-    double block_rate = attribute->wants_block || has_block(known) ? WANTED_BLOCK_RATE : BLOCK_RATE;
+    if (guess->count > 0 && generator_has(generator, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
+        guess->arguments[guess->count - 1] = (Argument){PASS_SPLAT, array, NO_TEXT};
+    guess_keyword(generator, attribute, guess);
+    double block_rate = attribute->wants_block || has_block(base) ? WANTED_BLOCK_RATE : BLOCK_RATE;
     if (generator_has(generator, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
-        append(shape, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
+        append(guess, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
 }

@@ -9,8 +9,8 @@ static const double STATEMENT_RATE = 0.3;
 static const double FORM_RATE = 0.3;
 static const double PARAMETER_RESULT_RATE = 0.4;
 static const double NO_RESULT_RATE = 0.1;
-static const double CHANGE_RATE = 0.75;
-static const double EVENT_RATE = 0.2;
+static const double MUTATING_CALL_RATE = 0.75;
+static const double GC_RATE = 0.2;
 static const double AGAIN_RATE = 0.3;
 
 void add_parameters(Generator *generator, Variable opener)
@@ -31,12 +31,14 @@ void mutate_target(Generator *generator, Variable target)
 {
     Rng *rng = generator->rng;
     do {
-        if (!rng_chance(rng, CHANGE_RATE) || add_change_to(generator, target) == NO_VARIABLE)
+        if (!rng_chance(rng, MUTATING_CALL_RATE) ||
+            add_mutating_call(generator, target) == NO_VARIABLE)
             add_call_on(generator, target, true);
     } while (rng_chance(rng, AGAIN_RATE));
-    if (rng_chance(rng, EVENT_RATE))
-        add_call(generator,
-                 (CallOptions){pick_rare_attribute(&generator->known->events, rng), NO_VARIABLE});
+    if (rng_chance(rng, GC_RATE))
+        add_call(
+            generator,
+            (CallOptions){pick_rare_attribute(&generator->known->gc_statements, rng), NO_VARIABLE});
 }
 
 static void add_statement(Generator *generator)

@@ -3,10 +3,10 @@
 
 #include "worker/model/weights.h"
 
-enum { CAREFUL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, PRODUCER_ATTEMPTS = 3 };
+enum { CALL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, PRODUCER_ATTEMPTS = 3 };
 
 static const double EXPLORE_RATE = 0.2;
-static const double CAREFUL_SUCCESS = 0.7;
+static const double RELIABLE_SUCCESS_RATE = 0.7;
 static const double SHORTEST_RATE = 0.3;
 static const double CONSUME_RATE = 0.15;
 /* Above this share of costly calls, large numbers are mostly left out. */
@@ -25,35 +25,35 @@ static TypeId pick_receiver_type(Generator *generator, const Attribute *attribut
 }
 
 /* Decides the types of the receiver and the arguments. */
-static bool choose_shape(Generator *generator, CallOptions plan, Invocation *invocation,
-                         Signature *shape)
+static bool choose_types(Generator *generator, CallOptions options, PendingCall *call,
+                         Signature *types)
 {
-    Attribute *attribute = plan.attribute;
-    if (plan.signature) {
-        *shape = *(invocation->signature = plan.signature);
-        return !attribute->has_receiver || can_make(generator, shape->receiver);
+    Attribute *attribute = options.attribute;
+    if (options.signature) {
+        *types = *(call->signature = options.signature);
+        return !attribute->has_receiver || can_make(generator, types->receiver);
     }
-    bool has_subject = plan.subject != NO_VARIABLE;
-    bool is_argument = has_subject && plan.position != RECEIVER;
-    TypeId type = has_subject               ? generator_type_of(generator, plan.subject)
+    bool has_subject = options.subject != NO_VARIABLE;
+    bool is_argument = has_subject && options.position != RECEIVER;
+    TypeId type = has_subject               ? generator_type_of(generator, options.subject)
                   : attribute->has_receiver ? pick_receiver_type(generator, attribute)
                                             : UNKNOWN_TYPE;
-    Signature *signature = signatures_pick_taking(attribute, is_argument ? plan.position : RECEIVER,
-                                                  type, generator->rng);
-    if (!signature && (is_argument || plan.must_succeed))
+    Signature *signature = signatures_pick_taking(
+        attribute, is_argument ? options.position : RECEIVER, type, generator->rng);
+    if (!signature && (is_argument || options.must_succeed))
         return false;
-    invocation->explores = !signature || (!is_argument && !plan.must_succeed &&
-                                          rng_chance(generator->rng, EXPLORE_RATE));
-    if (invocation->explores) {
-        *shape = (Signature){.receiver = type};
-        explore_arguments(generator, attribute, signature, shape);
+    call->explores = !signature || (!is_argument && !options.must_succeed &&
+                                    rng_chance(generator->rng, EXPLORE_RATE));
+    if (call->explores) {
+        *types = (Signature){.receiver = type};
+        explore_arguments(generator, attribute, signature, types);
     } else {
-        invocation->signature = signature;
-        *shape = *signature;
+        call->signature = signature;
+        *types = *signature;
         if (!is_argument && (has_subject || rng_chance(generator->rng, 0.5)))
-            shape->receiver = type;
+            types->receiver = type;
     }
-    return !attribute->has_receiver || shape->receiver != UNKNOWN_TYPE;
+    return !attribute->has_receiver || types->receiver != UNKNOWN_TYPE;
 }
 
 static Variable pass(Generator *generator, Opcode opcode, Text name, Variable value)
@@ -61,10 +61,10 @@ static Variable pass(Generator *generator, Opcode opcode, Text name, Variable va
     return builder_add(&generator->builder, opcode, name, &value, 1);
 }
 
-static Variable make_argument(Generator *generator, const Invocation *invocation,
+static Variable make_argument(Generator *generator, const PendingCall *call,
                               const Argument *argument, const Parameter *parameter)
 {
-    Variable first = invocation->count > 0 ? invocation->operands[0] : NO_VARIABLE;
+    Variable first = call->count > 0 ? call->operands[0] : NO_VARIABLE;
     switch (argument->passing) {
     case PASS_SPLAT:
         return pass(generator, OP_SPLAT, NO_TEXT, make_value(generator, argument->type, NULL));
@@ -84,100 +84,98 @@ static Variable make_argument(Generator *generator, const Invocation *invocation
     }
 }
 
-bool invocation_prepare(Generator *generator, CallOptions plan, Invocation *invocation)
+bool call_prepare(Generator *generator, CallOptions options, PendingCall *call)
 {
-    Attribute *attribute = plan.attribute;
-    Signature shape;
-    *invocation = (Invocation){attribute};
+    Attribute *attribute = options.attribute;
+    Signature types;
+    *call = (PendingCall){attribute};
     if (!attribute || !attribute->is_usable || !generator_may_place(generator, attribute) ||
-        !choose_shape(generator, plan, invocation, &shape))
+        !choose_types(generator, options, call, &types))
         return false;
     bool wanted_small_values = generator->wants_small_values;
     generator->wants_small_values |= attribute_costly_rate(attribute) > SMALL_VALUES_COSTLY_RATE &&
                                      rng_chance(generator->rng, SMALL_VALUES_RATE);
-    for (int i = -attribute->has_receiver; i < (int)shape.count; i++) {
+    for (int i = -attribute->has_receiver; i < (int)types.count; i++) {
         Variable operand;
-        if (plan.subject != NO_VARIABLE && plan.position == i)
-            operand = plan.subject;
+        if (options.subject != NO_VARIABLE && options.position == i)
+            operand = options.subject;
         else if (i == RECEIVER)
-            operand = make_value(generator, shape.receiver, NULL);
+            operand = make_value(generator, types.receiver, NULL);
         else
-            operand = make_argument(generator, invocation, &shape.arguments[i],
-                                    &attribute->parameters[i]);
-        invocation->operands[invocation->count++] = operand;
+            operand =
+                make_argument(generator, call, &types.arguments[i], &attribute->parameters[i]);
+        call->operands[call->count++] = operand;
     }
     generator->wants_small_values = wanted_small_values;
     return !opcode_is(attribute->opcode, REBINDS) ||
-           builder_may_rebind(&generator->builder, invocation->operands[0]);
+           builder_may_rebind(&generator->builder, call->operands[0]);
 }
 
-static TypeId expected_result(const Generator *generator, const Invocation *invocation)
+static TypeId expected_result(const Generator *generator, const PendingCall *call)
 {
-    const Signature *signature = invocation->signature;
-    Opcode opcode = invocation->attribute->opcode;
+    const Signature *signature = call->signature;
+    Opcode opcode = call->attribute->opcode;
     if (opcode == OP_CLOSURE)
         return generator->known->literal_types[OP_CLOSURE];
     if (!signature || signature->result_varies || !opcode_is(opcode, HAS_VALUE))
         return UNKNOWN_TYPE;
     bool has_other_receiver =
-        invocation->attribute->has_receiver &&
-        generator_type_of(generator, invocation->operands[0]) != signature->receiver;
+        call->attribute->has_receiver &&
+        generator_type_of(generator, call->operands[0]) != signature->receiver;
     return has_other_receiver ? UNKNOWN_TYPE : signature->result;
 }
 
-Variable invocation_finish(Generator *generator, const Invocation *invocation)
+Variable call_finish(Generator *generator, const PendingCall *call)
 {
-    Attribute *attribute = invocation->attribute;
+    Attribute *attribute = call->attribute;
     Builder *builder = &generator->builder;
     bool is_top_level = builder_depth(builder) == 0;
-    Variable at = builder_add(builder, attribute->opcode, attribute_text(attribute),
-                              invocation->operands, invocation->count);
-    builder_typed(builder, at, expected_result(generator, invocation));
+    Variable at = builder_add(builder, attribute->opcode, attribute_text(attribute), call->operands,
+                              call->count);
+    builder_typed(builder, at, expected_result(generator, call));
     if (opcode_is(attribute->opcode, OPENS_BODY))
-        fill_body(generator, at, invocation->count > 0 ? invocation->operands[0] : NO_VARIABLE);
-    Call call = {at, attribute, invocation->signature, invocation->explores, is_top_level};
-    arrput(generator->mutant->calls, call);
+        fill_body(generator, at, call->count > 0 ? call->operands[0] : NO_VARIABLE);
+    Call written = {at, attribute, call->signature, call->explores, is_top_level};
+    arrput(generator->mutant->calls, written);
     return at;
 }
 
-Variable add_call(Generator *generator, CallOptions plan)
+Variable add_call(Generator *generator, CallOptions options)
 {
-    Invocation invocation;
-    return invocation_prepare(generator, plan, &invocation)
-               ? invocation_finish(generator, &invocation)
-               : NO_VARIABLE;
+    PendingCall call;
+    return call_prepare(generator, options, &call) ? call_finish(generator, &call) : NO_VARIABLE;
 }
 
-bool invocation_take_over(Generator *generator, Invocation *invocation)
+bool call_take_from_parent(Generator *generator, PendingCall *call)
 {
     const Program *parent = &generator->mutant->parent->program;
     Variable at = generator->copied;
-    *invocation = (Invocation){knowledge_attribute_at(generator->known, parent, at),
-                               .count = program_operand_count(parent, at)};
-    if (!invocation->attribute || invocation->count > COUNT_OF(invocation->operands) ||
-        opcode_is(invocation->attribute->opcode, OPENS_BODY))
+    *call = (PendingCall){knowledge_attribute_at(generator->known, parent, at),
+                          .count = program_operand_count(parent, at)};
+    if (!call->attribute || call->count > COUNT_OF(call->operands) ||
+        opcode_is(call->attribute->opcode, OPENS_BODY))
         return false;
-    for (size_t i = 0; i < invocation->count; i++)
-        invocation->operands[i] = generator->renaming[program_operand(parent, at, i)];
+    for (size_t i = 0; i < call->count; i++)
+        call->operands[i] = generator->renaming[program_operand(parent, at, i)];
     generator->copied++;
     return true;
 }
 
-Variable *invocation_operand(const Generator *generator, Invocation *invocation, int position)
+Variable *call_operand(const Generator *generator, PendingCall *call, int position)
 {
-    int index = position + invocation->attribute->has_receiver;
-    if (index < 0 || index >= (int)invocation->count ||
-        (index == 0 && opcode_is(invocation->attribute->opcode, REBINDS)))
+    int index = position + call->attribute->has_receiver;
+    if (index < 0 || index >= (int)call->count ||
+        (index == 0 && opcode_is(call->attribute->opcode, REBINDS)))
         return NULL;
-    Opcode opcode = program_opcode(generator->builder.program, invocation->operands[index]);
-    return opcode_is(opcode, IS_PASSING) ? NULL : &invocation->operands[index];
+    Opcode opcode = program_opcode(generator->builder.program, call->operands[index]);
+    return opcode_is(opcode, IS_PASSING) ? NULL : &call->operands[index];
 }
 
-static bool is_dependable(const Attribute *attribute)
+static bool is_reliable(const Attribute *attribute)
 {
     const CallCounts *counts = &attribute->counts;
     return attribute->signatures &&
-           (double)counts->succeeded >= CAREFUL_SUCCESS * (double)counts->chosen;
+           (double)counts->succeeded >= RELIABLE_SUCCESS_RATE * (double)counts->chosen;
 }
 
 static Use pick_call_on(Generator *generator, Type *type)
@@ -192,23 +190,23 @@ static Use pick_call_on(Generator *generator, Type *type)
 Variable add_call_on(Generator *generator, Variable subject, bool must_succeed)
 {
     Type *type = &generator->known->types[generator_type_of(generator, subject)];
-    for (int i = 0; i < CAREFUL_ATTEMPTS; i++) {
+    for (int i = 0; i < CALL_ATTEMPTS; i++) {
         Use use = pick_call_on(generator, type);
-        if (use.attribute && (!must_succeed || is_dependable(use.attribute)))
+        if (use.attribute && (!must_succeed || is_reliable(use.attribute)))
             return add_call(generator,
                             (CallOptions){use.attribute, subject, use.position, must_succeed});
     }
     return NO_VARIABLE;
 }
 
-static bool is_steady(const Producer *producer)
+static bool is_reliable_producer(const Producer *producer)
 {
-    return !producer->signature->result_varies && is_dependable(producer->attribute) &&
-           signature_success_rate(producer->signature) >= CAREFUL_SUCCESS;
+    return !producer->signature->result_varies && is_reliable(producer->attribute) &&
+           signature_success_rate(producer->signature) >= RELIABLE_SUCCESS_RATE;
 }
 
 /* What makes a value out of no other of its type, as an allocation does, makes the oddest ones. */
-static bool starts_afresh(const Producer *producer)
+static bool is_allocator(const Producer *producer)
 {
     return producer->signature->count == 0 &&
            producer->signature->receiver != producer->signature->result &&
@@ -219,10 +217,10 @@ Variable add_producer_of(Generator *generator, TypeId type)
 {
     const Producer *producers = generator->known->types[type].producers;
     const Producer *producer = NULL;
-    for (int i = 0; producers && i < PRODUCER_ATTEMPTS && !(producer && starts_afresh(producer));
+    for (int i = 0; producers && i < PRODUCER_ATTEMPTS && !(producer && is_allocator(producer));
          i++) {
         const Producer *candidate = &producers[rng_below(generator->rng, arrlenu(producers))];
-        producer = is_steady(candidate) ? candidate : producer;
+        producer = is_reliable_producer(candidate) ? candidate : producer;
     }
     if (!producer)
         return NO_VARIABLE;
@@ -238,7 +236,7 @@ Variable add_producer_of(Generator *generator, TypeId type)
     return made;
 }
 
-Variable add_change_to(Generator *generator, Variable subject)
+Variable add_mutating_call(Generator *generator, Variable subject)
 {
     const Type *type = &generator->known->types[generator_type_of(generator, subject)];
     const Use *use = pick_use(type->mutating_calls, generator->rng);

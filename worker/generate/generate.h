@@ -23,33 +23,33 @@ typedef struct {
     bool explores;
     size_t count;
     Variable operands[1 + SIGNATURE_ARGUMENTS_MAX];
-} Invocation;
+} PendingCall;
 
 /* NO_VARIABLE if the call cannot be written here. */
-Variable add_call(Generator *generator, CallOptions plan);
+Variable add_call(Generator *generator, CallOptions options);
 
 /* The two halves of add_call(). */
-bool invocation_prepare(Generator *generator, CallOptions plan, Invocation *invocation);
-Variable invocation_finish(Generator *generator, const Invocation *invocation);
+bool call_prepare(Generator *generator, CallOptions options, PendingCall *call);
+Variable call_finish(Generator *generator, const PendingCall *call);
 /* Instead of preparing: takes over the parent's next instruction, if that is a known call. */
-bool invocation_take_over(Generator *generator, Invocation *invocation);
+bool call_take_from_parent(Generator *generator, PendingCall *call);
 /* NULL if the call has no plain operand there. */
-Variable *invocation_operand(const Generator *generator, Invocation *invocation, int position);
+Variable *call_operand(const Generator *generator, PendingCall *call, int position);
 
 /* Calls a rare attribute of the variable, or passes it to one that accepts it. */
 Variable add_call_on(Generator *generator, Variable subject, bool must_succeed);
 /* A call that is known to return such a value. */
 Variable add_producer_of(Generator *generator, TypeId type);
 /* A call that is known to change such a value. */
-Variable add_change_to(Generator *generator, Variable subject);
+Variable add_mutating_call(Generator *generator, Variable subject);
 
 /* arguments.c: guesses at arguments that an attribute may accept, within what its declaration and
  * its errors have shown. */
 
 /* Fills in the arguments of a shape that has its receiver. `known` is a signature to stray from, or
  * NULL. */
-void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *known,
-                       Signature *shape);
+void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *base,
+                       Signature *guess);
 
 /* values.c: values of a wanted type: a variable in scope, a new literal or call, or a splice from
  * the corpus (Reflecta 4.2). None of these fails: where the type cannot be had, the value is of

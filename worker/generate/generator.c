@@ -1,6 +1,6 @@
 #include "worker/generate/generator.h"
 
-enum { ROOMY_NESTING = 2, ROOMY_DEPTH = 4, ROOMY_LENGTH = INSTRUCTIONS_MAX / 2 };
+enum { NESTING_LIMIT = 2, DEPTH_LIMIT = 4, LENGTH_LIMIT = INSTRUCTIONS_MAX / 2 };
 
 static const double APPEND_RATE = 0.75;
 
@@ -25,9 +25,9 @@ void generator_free(Generator *generator)
     buffer_free(&generator->text);
 }
 
-const Program *generator_adopt_parent(Generator *generator)
+const Program *generator_pick_parent(Generator *generator)
 {
-    Entry *parent = generator->mutant->parent =
+    CorpusEntry *parent = generator->mutant->parent =
         (generator->wants_seed ? corpus_pick_seed : corpus_pick_parent)(generator->corpus,
                                                                         generator->rng);
     return parent ? &parent->program : NULL;
@@ -42,7 +42,7 @@ void generator_copy_until(Generator *generator, Variable end)
 
 bool generator_enter_parent(Generator *generator)
 {
-    const Program *parent = generator_adopt_parent(generator);
+    const Program *parent = generator_pick_parent(generator);
     if (!parent)
         return false;
     Variable place = program_length(parent);
@@ -56,9 +56,9 @@ bool generator_enter_parent(Generator *generator)
 
 bool generator_is_at_depth_limit(const Generator *generator)
 {
-    return generator->nesting >= ROOMY_NESTING ||
-           builder_depth(&generator->builder) >= ROOMY_DEPTH ||
-           program_length(generator->builder.program) >= ROOMY_LENGTH;
+    return generator->nesting >= NESTING_LIMIT ||
+           builder_depth(&generator->builder) >= DEPTH_LIMIT ||
+           program_length(generator->builder.program) >= LENGTH_LIMIT;
 }
 
 /* The body of a condition or a loop is neither the top level nor a closure, so it takes only what
@@ -79,7 +79,7 @@ bool generator_may_place(const Generator *generator, const Attribute *attribute)
 
 /* Parts of other programs have been copied in, to other depths than they were written at. Returns
  * false if a form is now where it would not parse. */
-static bool review_forms(Knowledge *known, Mutant *mutant)
+static bool check_forms(Knowledge *known, Mutant *mutant)
 {
     const Program *program = &mutant->program;
     size_t closures[NESTING_MAX + 1] = {0};
@@ -110,5 +110,5 @@ bool generator_finish(Generator *generator)
     return program_length(&mutant->program) > 0 &&
            program_length(&mutant->program) <= INSTRUCTIONS_MAX &&
            mutant->program.text.size <= PROGRAM_SIZE_MAX / 8 &&
-           review_forms(generator->known, mutant);
+           check_forms(generator->known, mutant);
 }

@@ -36,7 +36,7 @@ bool generator_finish(Generator *generator);
 void generator_free(Generator *generator);
 
 /* Picks a parent, and copies none of it yet. NULL if the corpus is empty. */
-const Program *generator_adopt_parent(Generator *generator);
+const Program *generator_pick_parent(Generator *generator);
 void generator_copy_until(Generator *generator, Variable end);
 /* Picks a parent and copies it up to a place to write at: mostly all of it. */
 bool generator_enter_parent(Generator *generator);

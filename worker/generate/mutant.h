@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     Attribute *attribute; /* NULL if there is no probe */
     int position;
-    Holding holding;
+    HookContainer container;
 } Probe;
 
 enum { HOOKS_OF_AN_OBJECT_MAX = 4 };
@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     Program program;
-    Entry *parent;
+    CorpusEntry *parent;
     Call *calls;
     Probe probe;
     HookUse hook;

@@ -188,7 +188,7 @@ void mutate_string(Generator *generator, const Parameter *parameter)
 
 void write_source(Generator *generator)
 {
-    const Entry *entry = corpus_pick_parent(generator->corpus, generator->rng);
+    const CorpusEntry *entry = corpus_pick_parent(generator->corpus, generator->rng);
     Buffer *text = &generator->text;
     if (!entry)
         return;

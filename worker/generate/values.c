@@ -260,15 +260,14 @@ Variable make_any_literal(Generator *generator)
     return make_literal(generator, pick_literal_opcode(generator, UNKNOWN_TYPE), NULL);
 }
 
-static Variable splice(Generator *generator, const SpliceSource *splice_source)
+static Variable splice(Generator *generator, const SpliceSource *source)
 {
     Selection selection;
     Renaming renaming;
-    const Program *program = &splice_source->entry->program;
-    slice_backward(program, splice_source->variable, rng_chance(generator->rng, HISTORY_RATE),
-                   selection);
+    const Program *program = &source->entry->program;
+    slice_backward(program, source->variable, rng_chance(generator->rng, HISTORY_RATE), selection);
     slice_copy(&generator->builder, program, selection, renaming);
-    return renaming[splice_source->variable];
+    return renaming[source->variable];
 }
 
 static Variable make_boolean(Generator *generator, TypeId type)
@@ -288,7 +287,7 @@ Variable make_value(Generator *generator, TypeId type, const Parameter *paramete
     if (visible != NO_VARIABLE && rng_chance(rng, REUSE_RATE))
         return visible;
     Opcode opcode = pick_literal_opcode(generator, type);
-    const SpliceSource *splice_source = corpus_pick_splice_source(generator->corpus, type, rng);
+    const SpliceSource *source = corpus_pick_splice_source(generator->corpus, type, rng);
     if (opcode == OP_BOOLEAN)
         return make_boolean(generator, type);
     if (opcode != OP_NIL && !generator_is_at_depth_limit(generator) &&
@@ -298,11 +297,11 @@ Variable make_value(Generator *generator, TypeId type, const Parameter *paramete
             return made;
     }
     if (opcode != OPCODE_COUNT &&
-        (!splice_source || opcode == OP_NIL || generator_is_at_depth_limit(generator) ||
+        (!source || opcode == OP_NIL || generator_is_at_depth_limit(generator) ||
          rng_chance(rng, LITERAL_RATE)))
         return make_literal(generator, opcode, parameter);
-    if (splice_source && program_length(generator->builder.program) < INSTRUCTIONS_MAX)
-        return splice(generator, splice_source);
+    if (source && program_length(generator->builder.program) < INSTRUCTIONS_MAX)
+        return splice(generator, source);
     return visible != NO_VARIABLE ? visible : make_any_literal(generator);
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -46,8 +46,8 @@ static const Slot query_slots[QUERY_COUNT] = {
     [QUERY_HOOKS] = {"hooks"},
 };
 
-static const char *const mistake_keys[ERROR_UNKNOWN] = {"syntax", "type",    "arity",
-                                                        "block",  "keyword", "hook"};
+static const char *const error_keys[ERROR_UNKNOWN] = {"syntax", "type",    "arity",
+                                                      "block",  "keyword", "hook"};
 
 static bool is_operator(Opcode opcode)
 {
@@ -93,7 +93,7 @@ static ConfigKey *known_keys(void)
             allow(&keys, "operators", opcodes[opcode].name, false, true);
     }
     for (size_t i = 0; i < ERROR_UNKNOWN; i++)
-        allow(&keys, "errors", mistake_keys[i], i == ERROR_SYNTAX, true);
+        allow(&keys, "errors", error_keys[i], i == ERROR_SYNTAX, true);
     allow(&keys, "type names", NULL, false, false);
     allow(&keys, NULL, NULL, false, false);
     return keys;
@@ -106,7 +106,7 @@ static ConfigKey *dialect_keys(void)
         if (opcode_is(opcode, IS_TEMPLATE))
             allow(&keys, "forms", opcodes[opcode].name, false, true);
     for (size_t i = 0; i < ERROR_UNKNOWN; i++)
-        allow(&keys, "errors", mistake_keys[i], false, true);
+        allow(&keys, "errors", error_keys[i], false, true);
     allow(&keys, NULL, NULL, false, false);
     return keys;
 }
@@ -225,7 +225,7 @@ static bool read_operators(Language *language, const ConfigEntry *entry, Error *
 static bool read_error(Language *language, const ConfigEntry *entry, Error *error)
 {
     ErrorPattern pattern = {.pattern = text_of(entry->value)};
-    while (strcmp(mistake_keys[pattern.kind], entry->key) != 0)
+    while (strcmp(error_keys[pattern.kind], entry->key) != 0)
         pattern.kind++;
     arrput(language->errors, pattern);
     return pattern_check(pattern.pattern, error);
@@ -328,9 +328,9 @@ void language_free(Language *language)
 
 ErrorKind language_classify(const Language *language, Text error, Match *match)
 {
-    array_each (known, language->errors)
-        if (pattern_match(known->pattern, error, match))
-            return known->kind;
+    array_each (entry, language->errors)
+        if (pattern_match(entry->pattern, error, match))
+            return entry->kind;
     return ERROR_UNKNOWN;
 }
 

@@ -27,11 +27,11 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
         return true;
     const char *kind = ts_node_type(node);
     Node copy = {ts_node_start_byte(node), ts_node_end_byte(node),
-                 .meaning = seed_config_meaning(copier->seed_config, parent,
-                                                ts_tree_cursor_current_field_name(cursor), kind)};
+                 .info = seed_config_node_info(copier->seed_config, parent,
+                                               ts_tree_cursor_current_field_name(cursor), kind)};
     /* The interpreter may know syntax that the grammar does not. */
     if (strcmp(kind, "ERROR") == 0)
-        copy.meaning.roles = ROLE_STRING;
+        copy.info.roles = ROLE_STRING;
     size_t at = arrlenu(copier->nodes);
     arrput(copier->nodes, copy);
     bool ok = depth < TREE_DEPTH_MAX;
@@ -56,7 +56,7 @@ static void parse_in_parser_process(void *context, Text source, Buffer *reply)
                     : ts_node_has_error(root)  ? PARSED_WITH_ERRORS
                                                : PARSED_CLEANLY;
     if (!copier.nodes)
-        arrput(copier.nodes, ((Node){.size = 1, .meaning.type = OPCODE_COUNT}));
+        arrput(copier.nodes, ((Node){.size = 1, .info.type = OPCODE_COUNT}));
     buffer_add_byte(reply, (char)parsed);
     buffer_add(reply, copier.nodes, arrlenu(copier.nodes) * sizeof(Node));
     arrfree(copier.nodes);
@@ -66,8 +66,8 @@ static void parse_in_parser_process(void *context, Text source, Buffer *reply)
 
 bool parser_open(Parser *parser, const char *language, Error *error)
 {
-    *parser = (Parser){
-        .parser_process = {parse_in_parser_process, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
+    *parser =
+        (Parser){.process = {parse_in_parser_process, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
     if (!seed_config_read(&parser->seed_config, language, error))
         return false;
     const TSLanguage *grammar = grammar_load(&parser->seed_config, error);
@@ -82,7 +82,7 @@ bool parser_open(Parser *parser, const char *language, Error *error)
 
 void parser_close(Parser *parser)
 {
-    parser_process_close(&parser->parser_process);
+    parser_process_close(&parser->process);
     if (parser->engine)
         ts_parser_delete(parser->engine);
     seed_config_free(&parser->seed_config);
@@ -94,7 +94,7 @@ static bool is_sound(const Node *node, Node bounds, size_t depth)
 {
     if (node->size == 0 || node->size > bounds.size || node->start < bounds.start ||
         node->end < node->start || node->end > bounds.end || depth >= TREE_DEPTH_MAX ||
-        (unsigned)node->meaning.type > OPCODE_COUNT)
+        (unsigned)node->info.type > OPCODE_COUNT)
         return false;
     Node rest = {node->start, node->end, node->size - 1};
     each_child (child, node) {
@@ -123,7 +123,7 @@ bool parser_parse(Parser *parser, Text source, Tree *tree, Error *error)
     *tree = (Tree){0};
     buffer_add_text(&tree->source, source);
     Buffer reply = {0};
-    ParserProcessOutcome outcome = parser_process_ask(&parser->parser_process, source, &reply);
+    ParserProcessOutcome outcome = parser_process_request(&parser->process, source, &reply);
     bool ok = outcome == PARSER_PROCESS_ANSWERED && read_reply(text_of_buffer(&reply), tree, error);
     buffer_free(&reply);
     if (outcome == PARSER_PROCESS_TIMED_OUT)

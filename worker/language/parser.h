@@ -11,7 +11,7 @@ enum { TREE_DEPTH_MAX = 2000, PARSE_SECONDS_MAX = 20 };
 typedef struct {
     uint32_t start, end; /* in the source */
     uint32_t size;       /* of its subtree, in nodes */
-    Meaning meaning;
+    NodeInfo info;
 } Node;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     SeedConfig seed_config;
     struct TSParser *engine;
-    ParserProcess parser_process;
+    ParserProcess process;
 } Parser;
 
 /* An open parser must not move. Close it even after a failure. */
@@ -44,7 +44,7 @@ void tree_free(Tree *tree);
 
 static inline bool node_is(const Node *node, unsigned roles)
 {
-    return (node->meaning.roles & roles) != 0;
+    return (node->info.roles & roles) != 0;
 }
 
 static inline Text node_text(const Tree *tree, const Node *node)

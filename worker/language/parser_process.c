@@ -73,62 +73,60 @@ static bool confine(int socket)
     return ok && seccomp_load(filter) == 0;
 }
 
-static _Noreturn void serve(const ParserProcess *parser_process, int socket)
+static _Noreturn void serve(const ParserProcess *process, int socket)
 {
     Buffer request = {0};
     Buffer reply = {0};
     bool ok = confine(socket) && send_message(STDIN_FILENO, NO_TEXT);
     while (ok && receive_message(STDIN_FILENO, SIZE_MAX, &request)) {
         buffer_clear(&reply);
-        parser_process->answer(parser_process->context, text_of_buffer(&request), &reply);
+        process->answer(process->context, text_of_buffer(&request), &reply);
         ok = send_message(STDIN_FILENO, text_of_buffer(&reply));
     }
     _exit(0);
 }
 
 /* The child says that it is ready with an empty message. */
-static bool start(ParserProcess *parser_process, Buffer *greeting)
+static bool start(ParserProcess *process, Buffer *greeting)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return false;
     pid_t child = fork();
     if (child == 0)
-        serve(parser_process, ends[1]);
+        serve(process, ends[1]);
     close(ends[1]);
     if (child < 0) {
         close(ends[0]);
         return false;
     }
-    parser_process->child = child;
-    parser_process->socket = ends[0];
-    struct timeval patience = {parser_process->seconds};
-    return setsockopt(parser_process->socket, SOL_SOCKET, SO_RCVTIMEO, &patience,
-                      sizeof patience) == 0 &&
-           setsockopt(parser_process->socket, SOL_SOCKET, SO_SNDTIMEO, &patience,
-                      sizeof patience) == 0 &&
-           receive_message(parser_process->socket, 0, greeting);
+    process->child = child;
+    process->socket = ends[0];
+    struct timeval timeout = {process->seconds};
+    return setsockopt(process->socket, SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout) == 0 &&
+           setsockopt(process->socket, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof timeout) == 0 &&
+           receive_message(process->socket, 0, greeting);
 }
 
-ParserProcessOutcome parser_process_ask(ParserProcess *parser_process, Text request, Buffer *reply)
+ParserProcessOutcome parser_process_request(ParserProcess *process, Text request, Buffer *reply)
 {
     ParserProcessOutcome outcome = PARSER_PROCESS_UNAVAILABLE;
-    if (parser_process->child || start(parser_process, reply)) {
+    if (process->child || start(process, reply)) {
         errno = 0;
-        if (send_message(parser_process->socket, request) &&
-            receive_message(parser_process->socket, parser_process->reply_size_max, reply))
+        if (send_message(process->socket, request) &&
+            receive_message(process->socket, process->reply_size_max, reply))
             return PARSER_PROCESS_ANSWERED;
         outcome = errno == EAGAIN ? PARSER_PROCESS_TIMED_OUT : PARSER_PROCESS_CRASHED;
     }
-    parser_process_close(parser_process);
+    parser_process_close(process);
     return outcome;
 }
 
-void parser_process_close(ParserProcess *parser_process)
+void parser_process_close(ParserProcess *process)
 {
-    if (!parser_process->child)
+    if (!process->child)
         return;
-    close(parser_process->socket);
-    process_kill(parser_process->child);
-    parser_process->child = 0;
+    close(process->socket);
+    process_kill(process->child);
+    process->child = 0;
 }

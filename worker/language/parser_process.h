@@ -26,5 +26,5 @@ typedef enum {
 } ParserProcessOutcome;
 
 /* Replaces the reply, which is as untrusted as the request. */
-ParserProcessOutcome parser_process_ask(ParserProcess *parser_process, Text request, Buffer *reply);
-void parser_process_close(ParserProcess *parser_process);
+ParserProcessOutcome parser_process_request(ParserProcess *process, Text request, Buffer *reply);
+void parser_process_close(ParserProcess *process);

@@ -80,21 +80,21 @@ static uint64_t read_selector(char *selector)
     return key_of(parent, field ? field : "", kind ? kind : "");
 }
 
-static void add_meaning(Meaning *meaning, Meaning more)
+static void merge_info(NodeInfo *info, NodeInfo more)
 {
-    meaning->roles |= more.roles;
-    meaning->type = MIN(meaning->type, more.type);
+    info->roles |= more.roles;
+    info->type = MIN(info->type, more.type);
 }
 
-static void add_selectors(SeedConfig *seed_config, const char *list, Meaning added)
+static void add_selectors(SeedConfig *seed_config, const char *list, NodeInfo added)
 {
     char **selectors = NULL;
     strlist_split(&selectors, list, BLANKS);
     array_each (selector, selectors) {
         uint64_t key = read_selector(*selector);
-        Meaning meaning = hmget(seed_config->meanings, key);
-        add_meaning(&meaning, added);
-        hmput(seed_config->meanings, key, meaning);
+        NodeInfo info = hmget(seed_config->node_infos, key);
+        merge_info(&info, added);
+        hmput(seed_config->node_infos, key, info);
     }
     strings_free(selectors);
 }
@@ -107,7 +107,7 @@ static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error 
             role++;
         if (role == COUNT_OF(role_names))
             return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
-        add_selectors(seed_config, entry->value, (Meaning){1U << role, OPCODE_COUNT});
+        add_selectors(seed_config, entry->value, (NodeInfo){1U << role, OPCODE_COUNT});
     }
     bool is_type = strcmp(entry->section, "types") == 0;
     if (!is_type && strcmp(entry->section, "shapes") != 0)
@@ -116,7 +116,7 @@ static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error 
     if (opcode == OPCODE_COUNT)
         return fail(error, "'%s' is no operation; docs/languages.md lists them", entry->key);
     if (is_type)
-        add_selectors(seed_config, entry->value, (Meaning){0, opcode});
+        add_selectors(seed_config, entry->value, (NodeInfo){0, opcode});
     return true;
 }
 
@@ -140,7 +140,7 @@ bool seed_config_read(SeedConfig *seed_config, const char *language, Error *erro
     free(folder);
     if (!ok)
         return false;
-    hmdefault(seed_config->meanings, ((Meaning){0, OPCODE_COUNT}));
+    hmdefault(seed_config->node_infos, ((NodeInfo){0, OPCODE_COUNT}));
     array_each (entry, seed_config->config.entries) {
         expand_newlines(entry->value);
         ok = ok && (read_entry(seed_config, entry, error) ||
@@ -154,20 +154,20 @@ bool seed_config_read(SeedConfig *seed_config, const char *language, Error *erro
 void seed_config_free(SeedConfig *seed_config)
 {
     config_free(&seed_config->config);
-    hmfree(seed_config->meanings);
+    hmfree(seed_config->node_infos);
     *seed_config = (SeedConfig){0};
 }
 
-Meaning seed_config_meaning(SeedConfig *seed_config, const char *parent, const char *field,
-                            const char *kind)
+NodeInfo seed_config_node_info(SeedConfig *seed_config, const char *parent, const char *field,
+                               const char *kind)
 {
-    Meaning meaning = hmget(seed_config->meanings, key_of("", "", kind));
-    add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, "", kind)));
+    NodeInfo info = hmget(seed_config->node_infos, key_of("", "", kind));
+    merge_info(&info, hmget(seed_config->node_infos, key_of(parent, "", kind)));
     if (field) {
-        add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, field, "")));
-        add_meaning(&meaning, hmget(seed_config->meanings, key_of(parent, field, kind)));
+        merge_info(&info, hmget(seed_config->node_infos, key_of(parent, field, "")));
+        merge_info(&info, hmget(seed_config->node_infos, key_of(parent, field, kind)));
     }
-    return meaning;
+    return info;
 }
 
 Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key)

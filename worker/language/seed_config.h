@@ -34,14 +34,14 @@ typedef enum {
 typedef struct {
     uint32_t roles;
     Opcode type; /* the literal whose type it has, or OPCODE_COUNT */
-} Meaning;
+} NodeInfo;
 
 typedef struct {
     Config config;
     struct {
         uint64_t key;
-        Meaning value;
-    } * meanings;
+        NodeInfo value;
+    } * node_infos;
 } SeedConfig;
 
 /* On failure there is nothing to free. */
@@ -49,8 +49,8 @@ bool seed_config_read(SeedConfig *seed_config, const char *language, Error *erro
 void seed_config_free(SeedConfig *seed_config);
 
 /* `field` may be NULL. */
-Meaning seed_config_meaning(SeedConfig *seed_config, const char *parent, const char *field,
-                            const char *kind);
+NodeInfo seed_config_node_info(SeedConfig *seed_config, const char *parent, const char *field,
+                               const char *kind);
 
 /* The first value of a key, or empty. */
 Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key);

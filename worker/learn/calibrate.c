@@ -84,7 +84,7 @@ static void note_dropped(Calibration *calibration, Opcode opcode, Text text)
                string_format("%s = %.*s", opcodes[opcode].name, (int)text.size, text.bytes));
 }
 
-static void fit_template(Calibration *calibration, Opcode opcode)
+static void calibrate_template(Calibration *calibration, Opcode opcode)
 {
     Language *language = calibration->language;
     Text *template = &language->syntax.templates[opcode];
@@ -100,7 +100,7 @@ static void fit_template(Calibration *calibration, Opcode opcode)
     *template = NO_TEXT;
 }
 
-static void place_form(Calibration *calibration, Form *form)
+static void find_placements(Calibration *calibration, Form *form)
 {
     form->placements = 0;
     if (!opcode_is(form->opcode, IS_TEMPLATE) &&
@@ -115,15 +115,15 @@ static void place_form(Calibration *calibration, Form *form)
     form->placements = at_top * PLACEMENT_TOP | in_closure * PLACEMENT_CLOSURE;
 }
 
-static void fit_forms(Calibration *calibration)
+static void calibrate_forms(Calibration *calibration)
 {
     Form *forms = calibration->language->forms;
     array_each (form, forms)
         if (form->opcode == OP_CLOSURE)
-            place_form(calibration, form);
+            find_placements(calibration, form);
     array_each (form, forms)
         if (form->opcode != OP_CLOSURE)
-            place_form(calibration, form);
+            find_placements(calibration, form);
     size_t kept = 0;
     array_each (form, forms) {
         if (form->placements)
@@ -203,8 +203,8 @@ bool language_calibrate(Language *language, Runner *runner, Knowledge *known, ch
     if (ok) {
         runner->milliseconds = SAMPLE_MILLISECONDS;
         for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
-            fit_template(&calibration, opcode);
-        fit_forms(&calibration);
+            calibrate_template(&calibration, opcode);
+        calibrate_forms(&calibration);
         if (!knowledge_uses(known, FEATURE_FORMS))
             drop_forms(language);
         runner->milliseconds = milliseconds;

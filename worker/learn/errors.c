@@ -6,30 +6,30 @@
 #include "common/hash.h"
 
 /* The rest of a parameter's room for strings is for those that have reached new code. */
-enum { CLUE_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
+enum { HINTED_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
 
 typedef struct {
     FuzzState *state;
     const Program *program;
     Attribute *attribute;
     Variable at;
-} Subject;
+} CallSite;
 
-static int argument_count(const Subject *subject)
+static int argument_count(const CallSite *site)
 {
-    size_t count = program_operand_count(subject->program, subject->at);
-    return MIN((int)count - subject->attribute->has_receiver, SIGNATURE_ARGUMENTS_MAX);
+    size_t count = program_operand_count(site->program, site->at);
+    return MIN((int)count - site->attribute->has_receiver, SIGNATURE_ARGUMENTS_MAX);
 }
 
-static Variable argument(const Subject *subject, int position)
+static Variable argument(const CallSite *site, int position)
 {
-    return program_operand(subject->program, subject->at,
-                           (size_t)position + subject->attribute->has_receiver);
+    return program_operand(site->program, site->at,
+                           (size_t)position + site->attribute->has_receiver);
 }
 
-static void hint(const Subject *subject, HintKind kind, int position, Text value)
+static void publish_hint(const CallSite *site, HintKind kind, int position, Text value)
 {
-    state_publish_hint(subject->state, subject->attribute, (Hint){kind, position, value});
+    state_publish_hint(site->state, site->attribute, (Hint){kind, position, value});
 }
 
 static bool contains(Text text, Text part)
@@ -37,23 +37,23 @@ static bool contains(Text text, Text part)
     return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
 }
 
-static TypeId type_named(const Subject *subject, Text word)
+static TypeId type_named(const CallSite *site, Text word)
 {
-    Knowledge *known = subject->state->known;
+    Knowledge *known = site->state->known;
     return knowledge_find_type(known, language_type_named(known->language, word));
 }
 
 /* The argument that has the refused type; failing that, the only one that can be meant, or -1. */
-static int find_refused(const Subject *subject, TypeId given, TypeId expected)
+static int find_refused(const CallSite *site, TypeId given, TypeId expected)
 {
     int candidate = -1;
     int candidates = 0;
-    for (int i = 0; i < argument_count(subject); i++) {
-        Variable value = argument(subject, i);
-        TypeId type = program_type(subject->program, value);
+    for (int i = 0; i < argument_count(site); i++) {
+        Variable value = argument(site, i);
+        TypeId type = program_type(site->program, value);
         if (given != UNKNOWN_TYPE && type == given)
             return i;
-        if (type != expected && !opcode_is(program_opcode(subject->program, value), IS_PASSING)) {
+        if (type != expected && !opcode_is(program_opcode(site->program, value), IS_PASSING)) {
             candidate = i;
             candidates++;
         }
@@ -61,48 +61,48 @@ static int find_refused(const Subject *subject, TypeId given, TypeId expected)
     return candidates == 1 ? candidate : -1;
 }
 
-static void expect_type(const Subject *subject, int position, Text word)
+static void expect_type(const CallSite *site, int position, Text word)
 {
-    TypeId type = type_named(subject, word);
+    TypeId type = type_named(site, word);
     if (type != UNKNOWN_TYPE)
-        hint(subject, HINT_EXPECTS, position, text_of(subject->state->known->types[type].name));
+        publish_hint(site, HINT_EXPECTS, position, text_of(site->state->known->types[type].name));
 }
 
 /* The phrase may be one name, or list several: "array|string", "str, bytes or int". */
-static void expect_types(const Subject *subject, int position, Text phrase)
+static void expect_types(const CallSite *site, int position, Text phrase)
 {
-    if (type_named(subject, phrase) != UNKNOWN_TYPE) {
-        expect_type(subject, position, phrase);
+    if (type_named(site, phrase) != UNKNOWN_TYPE) {
+        expect_type(site, position, phrase);
         return;
     }
     for (size_t start = 0, end = 0; end <= phrase.size; end++) {
         if (end < phrase.size && !strchr(" ,|?/", phrase.bytes[end]))
             continue;
-        expect_type(subject, position, (Text){phrase.bytes + start, end - start});
+        expect_type(site, position, (Text){phrase.bytes + start, end - start});
         start = end + 1;
     }
 }
 
-static void read_type_error(const Subject *subject, const Match *match)
+static void read_type_error(const CallSite *site, const Match *match)
 {
     Text expected = match->fields[FIELD_EXPECTED];
     int position = match_number(match, FIELD_POSITION) - 1;
-    if (position < 0 || position >= argument_count(subject))
-        position = find_refused(subject, type_named(subject, match->fields[FIELD_GIVEN]),
-                                type_named(subject, expected));
+    if (position < 0 || position >= argument_count(site))
+        position = find_refused(site, type_named(site, match->fields[FIELD_GIVEN]),
+                                type_named(site, expected));
     if (position < 0)
         return;
-    parameter_refuse(&subject->attribute->parameters[position],
-                     program_type(subject->program, argument(subject, position)));
-    expect_types(subject, position, expected);
+    parameter_refuse(&site->attribute->parameters[position],
+                     program_type(site->program, argument(site, position)));
+    expect_types(site, position, expected);
 }
 
 /* How many arguments go by position, or -1 if a splat hides that. */
-static int positional_count(const Subject *subject)
+static int positional_count(const CallSite *site)
 {
     int count = 0;
-    for (int i = 0; i < argument_count(subject); i++) {
-        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+    for (int i = 0; i < argument_count(site); i++) {
+        Opcode opcode = program_opcode(site->program, argument(site, i));
         if (opcode == OP_SPLAT)
             return -1;
         count += !opcode_is(opcode, IS_PASSING);
@@ -110,10 +110,10 @@ static int positional_count(const Subject *subject)
     return count;
 }
 
-static void read_arity_error(const Subject *subject, const Match *match)
+static void read_arity_error(const CallSite *site, const Match *match)
 {
-    const Attribute *attribute = subject->attribute;
-    int written = positional_count(subject);
+    const Attribute *attribute = site->attribute;
+    int written = positional_count(site);
     int passed = match_number(match, FIELD_PASSED);
     int missing = match_number(match, FIELD_MISSING);
     int hidden = passed >= 0 ? passed - written : 0; /* the receiver, where that is counted */
@@ -132,35 +132,35 @@ static void read_arity_error(const Subject *subject, const Match *match)
         max = attribute->max_arity;
     char range[32];
     snprintf(range, sizeof range, "%d %d", min, max);
-    hint(subject, HINT_ARITY, RECEIVER, text_of(range));
+    publish_hint(site, HINT_ARITY, RECEIVER, text_of(range));
 }
 
-static void offer_string(const Subject *subject, int position, Text string)
+static void offer_string(const CallSite *site, int position, Text string)
 {
-    dictionary_learn(&subject->state->known->dictionary, string);
-    if (arrlen(subject->attribute->parameters[position].strings) < CLUE_STRINGS_MAX)
-        hint(subject, HINT_STRING, position, string);
+    dictionary_learn(&site->state->known->dictionary, string);
+    if (arrlen(site->attribute->parameters[position].strings) < HINTED_STRINGS_MAX)
+        publish_hint(site, HINT_STRING, position, string);
 }
 
-static void offer_word(const Subject *subject, Text word)
+static void offer_word(const CallSite *site, Text word)
 {
-    for (int i = 0; i < argument_count(subject); i++) {
-        Opcode opcode = program_opcode(subject->program, argument(subject, i));
+    for (int i = 0; i < argument_count(site); i++) {
+        Opcode opcode = program_opcode(site->program, argument(site, i));
         if (opcode == OP_STRING || opcode == OP_SYMBOL)
-            offer_string(subject, i, word);
+            offer_string(site, i, word);
     }
 }
 
 /* A message such as "mode must be 'r' or 'w'" quotes what the script did not say. */
-static void read_quoted_words(const Subject *subject, Text message, Text script)
+static void read_quoted_words(const CallSite *site, Text message, Text script)
 {
     char quote = memchr(message.bytes, '\'', message.size) ? '\'' : '"';
     for (text_split(&message, quote); message.size > 0; text_split(&message, quote)) {
         Text word = text_split(&message, quote);
         if (word.size > WORD_SIZE_MAX || !program_text_is_valid(OP_GLOBAL, word) ||
-            contains(script, word) || type_named(subject, word) != UNKNOWN_TYPE)
+            contains(script, word) || type_named(site, word) != UNKNOWN_TYPE)
             continue;
-        offer_word(subject, word);
+        offer_word(site, word);
     }
 }
 
@@ -177,7 +177,7 @@ static Text leading_word(Text text)
 }
 
 /* And one such as "must be r, w, x or a" lists it. One comma would be mere punctuation. */
-static void read_listed_words(const Subject *subject, Text message)
+static void read_listed_words(const CallSite *site, Text message)
 {
     enum { COMMAS_MIN = 2, WORDS_MAX = 32, TAIL_WORDS = 3 /* "x or a" */ };
     Text words[WORDS_MAX + TAIL_WORDS];
@@ -199,67 +199,67 @@ static void read_listed_words(const Subject *subject, Text message)
     for (size_t i = 0; i < TAIL_WORDS; i++)
         words[count++] = leading_word(text_split(&message, ' '));
     for (size_t i = 0; i < count; i++)
-        if (words[i].size > 0 && type_named(subject, words[i]) == UNKNOWN_TYPE)
-            offer_word(subject, words[i]);
+        if (words[i].size > 0 && type_named(site, words[i]) == UNKNOWN_TYPE)
+            offer_word(site, words[i]);
 }
 
 /* An error that is about no type, from code that nothing has reached before, is about a value. */
-static void trust_types(const Subject *subject)
+static void trust_types(const CallSite *site)
 {
-    for (int i = 0; i < argument_count(subject); i++) {
-        Variable value = argument(subject, i);
-        const Type *type = &subject->state->known->types[program_type(subject->program, value)];
-        if (opcode_is(program_opcode(subject->program, value), IS_LITERAL))
-            hint(subject, HINT_EXPECTS, i, text_of(type->name));
+    for (int i = 0; i < argument_count(site); i++) {
+        Variable value = argument(site, i);
+        const Type *type = &site->state->known->types[program_type(site->program, value)];
+        if (opcode_is(program_opcode(site->program, value), IS_LITERAL))
+            publish_hint(site, HINT_EXPECTS, i, text_of(type->name));
     }
 }
 
 /* The start of a message says which check failed; further on it quotes values. */
-static void note_miss(const Subject *subject, ErrorKind kind, const Match *match, Text message)
+static void note_miss(const CallSite *site, ErrorKind kind, const Match *match, Text message)
 {
     Text check = kind == ERROR_TYPE ? match->fields[FIELD_EXPECTED]
                                     : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
     NearMiss miss = {hash_bytes(check.bytes, check.size),
-                     kind == ERROR_TYPE ? type_named(subject, check) : UNKNOWN_TYPE};
-    if (!subject->attribute->signatures && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
-        signature_read(&miss.signature, subject->attribute, subject->program, subject->at))
-        signatures_note_miss(subject->attribute, &miss);
+                     kind == ERROR_TYPE ? type_named(site, check) : UNKNOWN_TYPE};
+    if (!site->attribute->signatures && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
+        signature_read(&miss.signature, site->attribute, site->program, site->at))
+        signatures_note_miss(site->attribute, &miss);
 }
 
 void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run)
 {
-    Subject subject = {state, program, call->attribute, call->at};
+    CallSite site = {state, program, call->attribute, call->at};
     Text script = text_of_buffer(&run->request.script);
     Text message = text_of_buffer(&run->error);
     Match match;
     ErrorKind kind = language_classify(state->known->language, message, &match);
-    note_miss(&subject, kind, &match, message);
+    note_miss(&site, kind, &match, message);
     switch (kind) {
     case ERROR_TYPE:
-        read_type_error(&subject, &match);
+        read_type_error(&site, &match);
         break;
     case ERROR_ARITY:
-        read_arity_error(&subject, &match);
+        read_arity_error(&site, &match);
         break;
     case ERROR_BLOCK:
-        hint(&subject, HINT_BLOCK, RECEIVER, NO_TEXT);
+        publish_hint(&site, HINT_BLOCK, RECEIVER, NO_TEXT);
         break;
     case ERROR_KEYWORD:
-        hint(&subject, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
+        publish_hint(&site, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
         break;
     case ERROR_HOOK:
         /* Among several operands, only a probe can tell which one it is asked of. A name that the
          * script itself came up with is nothing that the call asks for. */
-        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&subject) == 1 &&
+        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&site) == 1 &&
             !contains(script, match.fields[FIELD_NAME]))
-            hint(&subject, HINT_HOOK, 0, match.fields[FIELD_NAME]);
+            publish_hint(&site, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
     case ERROR_UNKNOWN:
         message = text_split(&message, '\n');
-        read_quoted_words(&subject, message, script);
-        read_listed_words(&subject, message);
+        read_quoted_words(&site, message, script);
+        read_listed_words(&site, message);
         if (run->feedback.has_new_edge)
-            trust_types(&subject);
+            trust_types(&site);
         break;
     case ERROR_SYNTAX:
         break;
@@ -270,7 +270,7 @@ void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, cons
 {
     Match match;
     Text message = text_of_buffer(&run->error);
-    if (given.holding == HELD_DIRECTLY &&
+    if (given.container == NO_CONTAINER &&
         language_classify(state->known->language, message, &match) == ERROR_HOOK &&
         !contains(text_of_buffer(&run->request.script), match.fields[FIELD_NAME]))
         state_publish_hint(state, attribute,
@@ -284,14 +284,14 @@ static bool is_part_of(Text literal, Text compared)
     return text_equals(literal, compared);
 }
 
-static void match_comparisons(const Subject *subject, int position, Text comparisons)
+static void match_comparisons(const CallSite *site, int position, Text comparisons)
 {
-    Text literal = program_text(subject->program, argument(subject, position));
+    Text literal = program_text(site->program, argument(site, position));
     while (comparisons.size > 0) {
         Text constant = text_split(&comparisons, '\0');
         Text compared = text_split(&comparisons, '\0');
         if (compared.size > 0 && is_part_of(literal, compared) && constant.size <= WORD_SIZE_MAX)
-            offer_string(subject, position, constant);
+            offer_string(site, position, constant);
     }
 }
 
@@ -299,11 +299,11 @@ void learn_from_comparisons(FuzzState *state, const Program *program, const Run 
 {
     for (Variable at = 0; run->feedback.comparisons.size > 0 && at < program_length(program);
          at++) {
-        Subject subject = {state, program, knowledge_attribute_at(state->known, program, at), at};
-        for (int i = 0; subject.attribute && i < argument_count(&subject); i++) {
-            Opcode opcode = program_opcode(program, argument(&subject, i));
+        CallSite site = {state, program, knowledge_attribute_at(state->known, program, at), at};
+        for (int i = 0; site.attribute && i < argument_count(&site); i++) {
+            Opcode opcode = program_opcode(program, argument(&site, i));
             if (opcode == OP_STRING || opcode == OP_BYTES)
-                match_comparisons(&subject, i, text_of_buffer(&run->feedback.comparisons));
+                match_comparisons(&site, i, text_of_buffer(&run->feedback.comparisons));
         }
     }
 }

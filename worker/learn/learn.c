@@ -10,8 +10,8 @@
 /* Of a call's first success; each experiment makes the next one rarer. */
 static const double EXPERIMENT_RATE = 0.15;
 /* Of an operand after the first, beside that. */
-static const double CHANGEABLE_WEIGHT = 0.5;
-static const double UNCHANGEABLE_WEIGHT = 0.05;
+static const double MUTABLE_WEIGHT = 0.5;
+static const double IMMUTABLE_WEIGHT = 0.05;
 
 void learn_signature(FuzzState *state, Attribute *attribute, const Program *program, Variable at,
                      bool has_coverage)
@@ -20,9 +20,9 @@ void learn_signature(FuzzState *state, Attribute *attribute, const Program *prog
     if (!knowledge_uses(state->known, FEATURE_SIGNATURES) ||
         !signature_read(&signature, attribute, program, at))
         return;
-    Signature *known = signatures_find(attribute, &signature);
-    if (known)
-        known->result_varies |= known->result != signature.result;
+    Signature *same = signatures_find(attribute, &signature);
+    if (same)
+        same->result_varies |= same->result != signature.result;
     else if (signatures_want(attribute, &signature, has_coverage))
         state_publish(state, signature_record(state->known, attribute, &signature));
 }
@@ -55,7 +55,7 @@ static uint64_t state_before(Runner *runner, const Program *program, Variable va
                                             : 0;
 }
 
-static bool changes_subject(Runner *runner, const Program *program, Variable at, Variable subject)
+static bool mutates_operand(Runner *runner, const Program *program, Variable at, Variable subject)
 {
     uint64_t before = state_before(runner, program, subject, at);
     uint64_t after = state_before(runner, program, subject, at + 1);
@@ -87,9 +87,9 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
         const Type *type = &known->types[program_type(program, operand)];
         Use candidate = {call->attribute, (int)i - call->attribute->has_receiver};
         if (opcode_is(opcode, IS_IMMUTABLE | IS_PASSING) || opcode == OP_MODULE || !*type->name ||
-            type_is_changed_by(type, candidate) || is_passed_twice(program, call->at, i))
+            type_is_mutated_by(type, candidate) || is_passed_twice(program, call->at, i))
             continue;
-        double weight = i == 0 ? 1 : type->mutating_calls ? CHANGEABLE_WEIGHT : UNCHANGEABLE_WEIGHT;
+        double weight = i == 0 ? 1 : type->mutating_calls ? MUTABLE_WEIGHT : IMMUTABLE_WEIGHT;
         total += weight;
         if (rng_fraction(rng) * total < weight) {
             picked = operand;
@@ -99,8 +99,8 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
     return picked;
 }
 
-static void learn_change(FuzzState *state, Runner *runner, const Program *program, const Call *call,
-                         Rng *rng)
+static void learn_side_effect(FuzzState *state, Runner *runner, const Program *program,
+                              const Call *call, Rng *rng)
 {
     Attribute *attribute = call->attribute;
     double rarity = (attribute->experiments + 1.0) * (attribute->experiments + 1.0);
@@ -114,7 +114,7 @@ static void learn_change(FuzzState *state, Runner *runner, const Program *progra
         return;
     attribute->experiments++;
     const char *type = state->known->types[program_type(program, subject)].name;
-    if (changes_subject(runner, program, call->at, subject))
+    if (mutates_operand(runner, program, call->at, subject))
         state_publish_hint(state, attribute, (Hint){HINT_CHANGES, use.position, text_of(type)});
 }
 
@@ -122,7 +122,7 @@ static void learn_from_probe(FuzzState *state, const Testcase *testcase)
 {
     const Probe *probe = &testcase->mutant.probe;
     for (Text answer = text_of_buffer(&testcase->run->answer); answer.size > 0;) {
-        Hint hint = {HINT_HOOK + probe->holding, probe->position, text_split(&answer, '\n')};
+        Hint hint = {HINT_HOOK + probe->container, probe->position, text_split(&answer, '\n')};
         state_publish_hint(state, probe->attribute, hint);
     }
 }
@@ -144,21 +144,21 @@ static void learn_from_hooks(FuzzState *state, const Testcase *testcase)
 
 static void count_call(const Knowledge *known, const Testcase *testcase, const Call *call)
 {
-    CallFate fate = testcase_fate_of(testcase, call);
-    if (fate == CALL_UNREACHED)
+    CallResult result = testcase_call_result(testcase, call);
+    if (result == CALL_UNREACHED)
         return;
     if (knowledge_uses(known, FEATURE_COUNTS))
-        attribute_count(call->attribute, fate == CALL_SUCCEEDED, fate == CALL_WAS_COSTLY);
+        attribute_count(call->attribute, result == CALL_SUCCEEDED, result == CALL_WAS_COSTLY);
     if (call->signature) {
         call->signature->tries++;
-        call->signature->failures += fate != CALL_SUCCEEDED;
+        call->signature->failures += result != CALL_SUCCEEDED;
     }
 }
 
 static bool has_true_types(const Testcase *testcase, const Call *call)
 {
     if (opcode_is(call->attribute->opcode, HAS_VALUE) && call->is_top_level)
-        return testcase_was_asked(testcase, call->at);
+        return testcase_knows_type(testcase, call->at);
     /* A form that parses only in a closure is never seen to run. */
     return call->explores && testcase->run->outcome == OUTCOME_RETURNED &&
            (call->is_top_level || !(call->attribute->placements & PLACEMENT_TOP));
@@ -173,7 +173,7 @@ static void learn_from_calls(FuzzState *state, Runner *runner, const Testcase *t
         if (has_true_types(testcase, call) && (call->explores || call->signature))
             learn_signature(state, call->attribute, &mutant->program, call->at, false);
         if (is_plain && call->is_top_level && call->at < testcase->stopped_at)
-            learn_change(state, runner, &mutant->program, call, rng);
+            learn_side_effect(state, runner, &mutant->program, call, rng);
     }
     if (mutant->hook.attribute)
         learn_from_hooks(state, testcase);
@@ -213,7 +213,7 @@ Gain learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng)
     }
     learn_from_calls(state, evaluator->runner, testcase, rng);
     Evaluation result =
-        evaluate_program(evaluator, &testcase->mutant.program, testcase->run, testcase->asked);
+        evaluate_program(evaluator, &testcase->mutant.program, testcase->run, testcase->queried);
     Gain gain = {result.is_kept, result.new_edges};
     if (!result.is_kept)
         return gain;

@@ -86,7 +86,7 @@ static bool reduce_node(TreeSearch *search, const Node *node)
 {
     static const unsigned leaves = ROLE_STRING | ROLE_DROPPED;
     bool is_list = node_is(node, ROLE_BODY | ROLE_ARGUMENTS | ROLE_PARAMETERS) ||
-                   node->meaning.type == OP_ARRAY || node->meaning.type == OP_MAP ||
+                   node->info.type == OP_ARRAY || node->info.type == OP_MAP ||
                    node_find(node, ROLE_BODY);
     if (node_is(node, leaves))
         return node_is(node, ROLE_DROPPED) &&

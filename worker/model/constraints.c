@@ -102,18 +102,18 @@ static bool add_string(Knowledge *known, Parameter *parameter, Text string)
     return false;
 }
 
-bool type_is_changed_by(const Type *type, Use use)
+bool type_is_mutated_by(const Type *type, Use use)
 {
-    array_each (changer, type->mutating_calls)
-        if (changer->attribute == use.attribute && changer->position == use.position)
+    array_each (call, type->mutating_calls)
+        if (call->attribute == use.attribute && call->position == use.position)
             return true;
     return false;
 }
 
-static bool add_changer(Knowledge *known, Use use, Text type_name)
+static bool add_mutating_call_to(Knowledge *known, Use use, Text type_name)
 {
     Type *type = &known->types[knowledge_type(known, type_name)];
-    if (type == known->types || type_is_changed_by(type, use))
+    if (type == known->types || type_is_mutated_by(type, use))
         return false;
     arrput(type->mutating_calls, use);
     return true;
@@ -125,7 +125,7 @@ static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
         !language_allows_hook(known->language, hook.name))
         return false;
     array_each (other, attribute->hooks)
-        if (other->position == hook.position && other->holding == hook.holding &&
+        if (other->position == hook.position && other->container == hook.container &&
             text_equals(other->name, hook.name))
             return false;
     if (!attribute->hooks)
@@ -158,7 +158,7 @@ bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
         return knowledge_uses(known, FEATURE_DICTIONARY) &&
                add_string(known, parameter, hint.value);
     case HINT_CHANGES:
-        return add_changer(known, (Use){attribute, hint.position}, hint.value);
+        return add_mutating_call_to(known, (Use){attribute, hint.position}, hint.value);
     default:
         return add_hook(known, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
     }

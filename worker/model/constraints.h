@@ -36,4 +36,4 @@ void hints_allow_arity(Attribute *attribute, int arity);
 
 void parameter_refuse(Parameter *parameter, TypeId type);
 bool parameter_refuses(const Parameter *parameter, TypeId type);
-bool type_is_changed_by(const Type *type, Use use);
+bool type_is_mutated_by(const Type *type, Use use);

@@ -75,7 +75,7 @@ void knowledge_free(Knowledge *known)
     free_choices(&known->constructors);
     free_choices(&known->controls);
     free_choices(&known->closures);
-    free_choices(&known->events);
+    free_choices(&known->gc_statements);
     arrfree(known->hook_names);
     dictionary_free(&known->dictionary);
     hmfree(known->types_by_name);
@@ -201,7 +201,7 @@ void knowledge_add_forms(Knowledge *known)
         fix_arity(attribute);
         offer(known, SYNTAX_TYPE, attribute);
         if (form->opcode == OP_STATEMENT && attribute->max_arity == 0)
-            arrput(known->events.attributes, attribute);
+            arrput(known->gc_statements.attributes, attribute);
         if (form->opcode == OP_CONTROL)
             arrput(known->controls.attributes, attribute);
         if (form->opcode == OP_CLOSURE)

@@ -28,12 +28,12 @@ typedef struct {
 } CallCounts;
 
 /* Where an object must be for a call to invoke its hook. */
-typedef enum { HELD_DIRECTLY, HELD_IN_ARRAY, HELD_IN_MAP } Holding;
+typedef enum { NO_CONTAINER, IN_ARRAY, IN_MAP } HookContainer;
 
 typedef struct {
     Text name;
     int position;
-    Holding holding;
+    HookContainer container;
     TypeId result; /* what it returned when the call last succeeded */
     bool suffices; /* the call has succeeded with an object that had no other */
 } Hook;
@@ -56,7 +56,7 @@ typedef struct {
 
     CallCounts counts;
     CallCounts unsent;
-    uint32_t finds; /* programs of the corpus that end in it, and so were kept for it */
+    uint32_t kept_programs; /* programs of the corpus that end in it, and so were kept for it */
 
     Signature **signatures; /* the fruitful ones first */
     size_t with_coverage;
@@ -122,8 +122,8 @@ typedef struct {
     ChoiceTable hooked;    /* those that are known to call a hook */
     ChoiceTable constructors;
     ChoiceTable controls;
-    ChoiceTable closures; /* the usual one first */
-    ChoiceTable events;   /* statements with no operands, such as a collection */
+    ChoiceTable closures;      /* the usual one first */
+    ChoiceTable gc_statements; /* statements with no operands, such as a collection */
     Text *hook_names;
     Dictionary dictionary;
 

@@ -4,15 +4,15 @@
 #include "worker/model/constraints.h"
 
 enum {
-    FREE_SIGNATURES = 24,
+    FIRST_SIGNATURES = 24,
     SIGNATURES_MAX = 96,
     FORM_SIGNATURES_MAX = 256,
-    FRUITFUL_ROOM = 128,
+    COVERAGE_ROOM = 128,
     NEAR_MISSES_MAX = 6,
     PICK_ATTEMPTS = 6,
 };
 
-static const double FRUITFUL_RATE = 0.7;
+static const double WITH_COVERAGE_RATE = 0.7;
 static const double OTHER_RECEIVER_WEIGHT = 0.3;
 
 static Argument read_argument(const Program *program, Variable operand)
@@ -112,9 +112,9 @@ bool signatures_want(const Attribute *attribute, const Signature *signature, boo
 {
     size_t count = arrlenu(attribute->signatures);
     if (has_coverage)
-        return count < room_of(attribute) + FRUITFUL_ROOM;
-    if (count < FREE_SIGNATURES || count >= room_of(attribute))
-        return count < FREE_SIGNATURES;
+        return count < room_of(attribute) + COVERAGE_ROOM;
+    if (count < FIRST_SIGNATURES || count >= room_of(attribute))
+        return count < FIRST_SIGNATURES;
     enum { RESULT_BIT = SIGNATURE_ARGUMENTS_MAX };
     unsigned unseen = ((1U << signature->count) - 1) | 1U << RESULT_BIT;
     array_each (other, attribute->signatures) {
@@ -158,7 +158,7 @@ Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng
     Signature *best = NULL;
     double best_weight = -1;
     for (int i = 0; attribute->signatures && i < PICK_ATTEMPTS; i++) {
-        bool has_coverage = attribute->with_coverage > 0 && rng_chance(rng, FRUITFUL_RATE);
+        bool has_coverage = attribute->with_coverage > 0 && rng_chance(rng, WITH_COVERAGE_RATE);
         size_t count = has_coverage ? attribute->with_coverage : arrlenu(attribute->signatures);
         Signature *signature = attribute->signatures[rng_below(rng, count)];
         double weight = signature_success_rate(signature);
@@ -179,15 +179,15 @@ Signature *signatures_pick_taking(const Attribute *attribute, int position, Type
         return signatures_pick(attribute, type, rng);
     Signature *picked = NULL;
     double total = 0;
-    array_each (known, attribute->signatures) {
-        const Argument *argument = &(*known)->arguments[position];
-        if ((size_t)position >= (*known)->count || argument->type != type ||
+    array_each (other, attribute->signatures) {
+        const Argument *argument = &(*other)->arguments[position];
+        if ((size_t)position >= (*other)->count || argument->type != type ||
             argument->passing != PASS_PLAIN)
             continue;
-        double weight = signature_success_rate(*known);
+        double weight = signature_success_rate(*other);
         total += weight;
         if (rng_fraction(rng) * total < weight)
-            picked = *known;
+            picked = *other;
     }
     return picked;
 }

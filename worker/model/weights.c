@@ -1,7 +1,7 @@
 #include "worker/model/weights.h"
 
 /* An attribute starts as if this many calls had gone well. */
-static const double BENEFIT_OF_DOUBT = 8;
+static const double PRIOR_CALLS = 8;
 static const double SUCCESS_FLOOR = 0.02;
 
 static double variable_weight(const Builder *builder, const Knowledge *known, Variable variable)
@@ -27,19 +27,19 @@ Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng 
 double attribute_costly_rate(const Attribute *attribute)
 {
     const CallCounts *counts = &attribute->counts;
-    return (double)counts->costly / ((double)counts->chosen + BENEFIT_OF_DOUBT);
+    return (double)counts->costly / ((double)counts->chosen + PRIOR_CALLS);
 }
 
 static double attribute_weight(const Attribute *attribute)
 {
     double chosen = (double)attribute->counts.chosen;
-    double success =
-        ((double)attribute->counts.succeeded + BENEFIT_OF_DOUBT) / (chosen + BENEFIT_OF_DOUBT);
+    double success = ((double)attribute->counts.succeeded + PRIOR_CALLS) / (chosen + PRIOR_CALLS);
     double cost = 1 + COSTLY_PROGRAMS * attribute_costly_rate(attribute);
     /* Going by 1/count alone evens the counts out, which choosing blindly does too. With this
      * square they settle in proportion to the finds instead. */
-    double finds = attribute->finds + 1.0;
-    return finds * finds * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+    double kept_programs = attribute->kept_programs + 1.0;
+    return kept_programs * kept_programs * MAX(success, SUCCESS_FLOOR) / (cost * cost) /
+           (chosen + 1);
 }
 
 static void refresh(ChoiceTable *choices)
@@ -97,7 +97,7 @@ void counts_take_unsent(Knowledge *known, AttributeCount **counts)
     }
 }
 
-void counts_adopt(Knowledge *known, const AttributeCount *totals)
+void counts_pull(Knowledge *known, const AttributeCount *totals)
 {
     array_each (total, totals) {
         Attribute *attribute = knowledge_attribute(known, &total->attribute);

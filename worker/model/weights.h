@@ -25,4 +25,4 @@ void attribute_count(Attribute *attribute, bool succeeded, bool costly);
 /* Appends what was counted since the last call. */
 void counts_take_unsent(Knowledge *known, AttributeCount **counts);
 /* Takes in the whole campaign's counts. */
-void counts_adopt(Knowledge *known, const AttributeCount *totals);
+void counts_pull(Knowledge *known, const AttributeCount *totals);

@@ -6,22 +6,22 @@
 #include "worker/mutate/mutators.h"
 
 enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8 };
-enum { BODY_CANDIDATES = 12, FEW_HELD = 3, MANY_HELD = 20 };
+enum { BODY_CANDIDATES = 12, FEW_ELEMENTS = 3, MANY_ELEMENTS = 20 };
 
 static const double FORM_RATE = 0.15;
 static const double PROBE_INSIDE_RATE = 0.7;
 static const double IN_PARENT_RATE = 0.4;
-static const double STANDS_IN_RATE = 0.6;
+static const double RETURN_OPERAND_RATE = 0.6;
 static const double PROVEN_RESULT_RATE = 0.7;
 static const double FURTHER_HOOKS_RATE = 0.7;
-static const double NEEDLESS_HOOKS_RATE = 0.08;
+static const double UNNEEDED_HOOKS_RATE = 0.08;
 static const double EACH_HOOK_RATE = 0.8;
-static const double MANY_HELD_RATE = 0.3;
+static const double MANY_ELEMENTS_RATE = 0.3;
 /* Of going on where no operand is known to be changeable. */
-static const double AIMLESS_RATE = 0.25;
-static const double SET_OFF_RATE = 0.7;
+static const double NO_TARGET_RATE = 0.25;
+static const double TRIGGER_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
-static const double UNCHANGEABLE_WEIGHT = 0.1;
+static const double IMMUTABLE_WEIGHT = 0.1;
 
 static bool can_hook(const Generator *generator)
 {
@@ -38,14 +38,14 @@ static Attribute *pick_any_attribute(Generator *generator)
 }
 
 /* Where a hook would go to take this operand's place. */
-static Holding holding_for(const Generator *generator, Variable operand)
+static HookContainer container_for(const Generator *generator, Variable operand)
 {
     TypeId type = generator_type_of(generator, operand);
     if (type == UNKNOWN_TYPE)
-        return HELD_DIRECTLY;
+        return NO_CONTAINER;
     if (type == generator->known->literal_types[OP_ARRAY])
-        return HELD_IN_ARRAY;
-    return type == generator->known->literal_types[OP_MAP] ? HELD_IN_MAP : HELD_DIRECTLY;
+        return IN_ARRAY;
+    return type == generator->known->literal_types[OP_MAP] ? IN_MAP : NO_CONTAINER;
 }
 
 /* Probing thins out once every attribute has had its first few. */
@@ -72,42 +72,41 @@ static Variable add_probe(Generator *generator)
 bool mutate_probe(Generator *generator)
 {
     const Text *queries = generator->known->language->queries;
-    Invocation call;
+    PendingCall call;
     if (!can_hook(generator) || queries[QUERY_PROBE].size == 0 || queries[QUERY_HOOKS].size == 0 ||
-        !invocation_prepare(
-            generator, (CallOptions){pick_least_probed(generator), NO_VARIABLE, RECEIVER}, &call))
+        !call_prepare(generator, (CallOptions){pick_least_probed(generator), NO_VARIABLE, RECEIVER},
+                      &call))
         return false;
     int position = (int)rng_below(generator->rng, call.count) - call.attribute->has_receiver;
-    Variable *operand = invocation_operand(generator, &call, position);
+    Variable *operand = call_operand(generator, &call, position);
     if (!operand)
         return false;
-    Holding holding = holding_for(generator, *operand);
+    HookContainer container = container_for(generator, *operand);
     if (position != RECEIVER && !rng_chance(generator->rng, PROBE_INSIDE_RATE))
-        holding = HELD_DIRECTLY;
-    if (position == RECEIVER && holding == HELD_DIRECTLY)
+        container = NO_CONTAINER;
+    if (position == RECEIVER && container == NO_CONTAINER)
         return false;
 
     Variable probes[] = {add_probe(generator), add_probe(generator)};
-    *operand =
-        holding == HELD_DIRECTLY
-            ? probes[0]
-            : add_collection(generator, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);
+    *operand = container == NO_CONTAINER
+                   ? probes[0]
+                   : add_collection(generator, container == IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);
     call.signature = NULL;
     call.explores = false;
-    invocation_finish(generator, &call);
-    generator->mutant->probe = (Probe){call.attribute, position, holding};
+    call_finish(generator, &call);
+    generator->mutant->probe = (Probe){call.attribute, position, container};
     return true;
 }
 
 /* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */
-static Variable *pick_victim(Generator *generator, Invocation *call, const Variable *spared)
+static Variable *pick_target(Generator *generator, PendingCall *call, const Variable *excluded)
 {
     Variable *picked = NULL;
     double total = 0;
     for (Variable *operand = call->operands; operand < call->operands + call->count; operand++) {
         TypeId type = generator_type_of(generator, *operand);
-        double weight = generator->known->types[type].mutating_calls ? 1 : UNCHANGEABLE_WEIGHT;
-        if (type == UNKNOWN_TYPE || operand == spared)
+        double weight = generator->known->types[type].mutating_calls ? 1 : IMMUTABLE_WEIGHT;
+        if (type == UNKNOWN_TYPE || operand == excluded)
             continue;
         total += weight;
         if (rng_fraction(generator->rng) * total < weight)
@@ -130,23 +129,24 @@ static Variable make_hook_closure(Generator *generator, Variable target, Variabl
 }
 
 /* The hooks must be able to name what holds them, so they go in afterwards. */
-static Variable make_holder(Generator *generator, Holding holding)
+static Variable make_container(Generator *generator, HookContainer container)
 {
-    Variable filler[2 * MANY_HELD];
-    size_t count = rng_chance(generator->rng, MANY_HELD_RATE) ? MANY_HELD : FEW_HELD;
-    size_t stride = holding == HELD_IN_MAP ? 2 : 1;
+    Variable filler[2 * MANY_ELEMENTS];
+    size_t count = rng_chance(generator->rng, MANY_ELEMENTS_RATE) ? MANY_ELEMENTS : FEW_ELEMENTS;
+    size_t stride = container == IN_MAP ? 2 : 1;
     for (size_t i = 0; i < count * stride; i++)
         filler[i] = i % stride == 0 ? make_small_integer(generator, (int)i) : filler[0];
-    return add_collection(generator, holding == HELD_IN_MAP ? OP_MAP : OP_ARRAY, filler,
+    return add_collection(generator, container == IN_MAP ? OP_MAP : OP_ARRAY, filler,
                           count * stride);
 }
 
-static void put_hooks(Generator *generator, Variable holder, const Hook *hook, Variable closure)
+static void put_hooks(Generator *generator, Variable collection, const Hook *hook, Variable closure)
 {
-    for (int i = (int)rng_below(generator->rng, 2); i < FEW_HELD; i++) {
+    for (int i = (int)rng_below(generator->rng, 2); i < FEW_ELEMENTS; i++) {
         Variable object = add_hook(generator, hook->name, closure);
-        bool is_key = hook->holding == HELD_IN_MAP && rng_chance(generator->rng, 0.5);
-        Variable operands[] = {holder, is_key ? object : make_small_integer(generator, i), object};
+        bool is_key = hook->container == IN_MAP && rng_chance(generator->rng, 0.5);
+        Variable operands[] = {collection, is_key ? object : make_small_integer(generator, i),
+                               object};
         builder_add(&generator->builder, OP_SET_INDEX, NO_TEXT, operands, COUNT_OF(operands));
     }
 }
@@ -164,12 +164,12 @@ static Variable add_further_hooks(Generator *generator, Variable object)
     const Hook *hooks = use->attribute->hooks;
     const Hook *first = &hooks[use->indexes[0]];
     if (!generator_has(generator, OP_FURTHER_HOOK) ||
-        !rng_chance(generator->rng, first->suffices ? NEEDLESS_HOOKS_RATE : FURTHER_HOOKS_RATE))
+        !rng_chance(generator->rng, first->suffices ? UNNEEDED_HOOKS_RATE : FURTHER_HOOKS_RATE))
         return object;
     for (size_t i = 1; i < arrlenu(hooks) && use->count < HOOKS_OF_AN_OBJECT_MAX; i++) {
         size_t index = (use->indexes[0] + i) % arrlenu(hooks);
         const Hook *hook = &hooks[index];
-        if (hook->position != first->position || hook->holding != HELD_DIRECTLY ||
+        if (hook->position != first->position || hook->container != NO_CONTAINER ||
             !rng_chance(generator->rng, EACH_HOOK_RATE))
             continue;
         TypeId type = pick_result_type(generator, hook);
@@ -183,19 +183,19 @@ static Variable add_further_hooks(Generator *generator, Variable object)
     return object;
 }
 
-static bool pass_hook(Generator *generator, Invocation *call)
+static bool pass_hook(Generator *generator, PendingCall *call)
 {
     Rng *rng = generator->rng;
     size_t index = rng_below(rng, arrlenu(call->attribute->hooks));
     const Hook *hook = &call->attribute->hooks[index];
-    Variable *operand = invocation_operand(generator, call, hook->position);
-    bool is_direct = hook->holding == HELD_DIRECTLY;
+    Variable *operand = call_operand(generator, call, hook->position);
+    bool is_direct = hook->container == NO_CONTAINER;
     if (!operand ||
         (is_direct ? hook->position == RECEIVER : !generator_has(generator, OP_SET_INDEX)) ||
-        (hook->position == RECEIVER && holding_for(generator, *operand) != hook->holding))
+        (hook->position == RECEIVER && container_for(generator, *operand) != hook->container))
         return false;
     /* A conversion should give what the call would have been given. */
-    Variable result = is_direct && rng_chance(rng, STANDS_IN_RATE) ? *operand : NO_VARIABLE;
+    Variable result = is_direct && rng_chance(rng, RETURN_OPERAND_RATE) ? *operand : NO_VARIABLE;
     TypeId type = pick_result_type(generator, hook);
     generator->mutant->hook =
         (HookUse){call->attribute,
@@ -203,11 +203,11 @@ static bool pass_hook(Generator *generator, Invocation *call)
                   {index},
                   {result == NO_VARIABLE ? type : generator_type_of(generator, result)}};
     if (!is_direct)
-        *operand = make_holder(generator, hook->holding);
-    Variable *target = pick_victim(generator, call, is_direct ? operand : NULL);
+        *operand = make_container(generator, hook->container);
+    Variable *target = pick_target(generator, call, is_direct ? operand : NULL);
     if (!(target &&
           generator->known->types[generator_type_of(generator, *target)].mutating_calls) &&
-        !rng_chance(rng, AIMLESS_RATE))
+        !rng_chance(rng, NO_TARGET_RATE))
         return false;
     if (target && target != operand && rng_chance(rng, LONGER_RATE))
         *target = make_longer(generator, *target);
@@ -224,16 +224,16 @@ static bool pass_hook(Generator *generator, Invocation *call)
 /* A call in the corpus has operands that are known to reach far. */
 static bool hook_in_parent(Generator *generator)
 {
-    const Program *parent = generator_adopt_parent(generator);
+    const Program *parent = generator_pick_parent(generator);
     for (Variable at = parent ? program_length(parent) : 0; at-- > 0;) {
         const Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
-        Invocation call;
+        PendingCall call;
         if (!attribute || !attribute->hooks)
             continue;
         generator_copy_until(generator, at);
-        if (!invocation_take_over(generator, &call) || !pass_hook(generator, &call))
+        if (!call_take_from_parent(generator, &call) || !pass_hook(generator, &call))
             return false;
-        generator->renaming[at] = invocation_finish(generator, &call);
+        generator->renaming[at] = call_finish(generator, &call);
         return true;
     }
     return false;
@@ -245,12 +245,12 @@ bool mutate_hook(Generator *generator)
         return false;
     if (rng_chance(generator->rng, IN_PARENT_RATE))
         return hook_in_parent(generator);
-    Invocation call;
+    PendingCall call;
     Attribute *attribute = pick_rare_attribute(&generator->known->hooked, generator->rng);
-    if (!invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}, &call) ||
+    if (!call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}, &call) ||
         !pass_hook(generator, &call))
         return false;
-    invocation_finish(generator, &call);
+    call_finish(generator, &call);
     return true;
 }
 
@@ -269,56 +269,56 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
 }
 
 /* A form may only install its body, as a destructor, which a later change sets off. */
-static bool add_hostile_call(Generator *generator, Attribute *attribute)
+static bool add_reentrant_call(Generator *generator, Attribute *attribute)
 {
-    Invocation call;
-    if (!invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true},
-                            &call))
+    PendingCall call;
+    if (!call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true}, &call))
         return false;
-    invocation_finish(generator, &call);
-    bool has_disturbed = arrlen(generator->mutant->calls) > 1;
-    if (attribute->opcode == OP_CONTROL && rng_chance(generator->rng, SET_OFF_RATE))
+    call_finish(generator, &call);
+    bool has_mutated = arrlen(generator->mutant->calls) > 1;
+    if (attribute->opcode == OP_CONTROL && rng_chance(generator->rng, TRIGGER_RATE))
         mutate_target(generator, call.operands[0]);
-    return has_disturbed;
+    return has_mutated;
 }
 
 /* A block, a callback or a loop that changes what is being iterated over. */
-bool mutate_hostile_body(Generator *generator)
+bool mutate_reentrant_body(Generator *generator)
 {
     generator->is_reentrant = true;
     for (int i = 0; i < BODY_CANDIDATES; i++) {
         Attribute *attribute = pick_any_attribute(generator);
         if (attribute && runs_a_body(generator->known, attribute))
-            return add_hostile_call(generator, attribute);
+            return add_reentrant_call(generator, attribute);
     }
     return false;
 }
 
 /* Puts a hook into any object that can be changed, aimed at that object, and then uses it. */
-bool mutate_plant(Generator *generator)
+bool mutate_stored_hook(Generator *generator)
 {
     Rng *rng = generator->rng;
     const Text *names = generator->known->hook_names;
-    Variable holder = can_hook(generator) && names ? make_subject(generator) : NO_VARIABLE;
-    if (holder == NO_VARIABLE)
+    Variable collection = can_hook(generator) && names ? make_subject(generator) : NO_VARIABLE;
+    if (collection == NO_VARIABLE)
         return false;
-    const Use *use =
-        pick_use(generator->known->types[generator_type_of(generator, holder)].mutating_calls, rng);
-    Invocation call;
-    if (!use || !invocation_prepare(
-                    generator, (CallOptions){use->attribute, holder, use->position, true}, &call))
+    const Use *use = pick_use(
+        generator->known->types[generator_type_of(generator, collection)].mutating_calls, rng);
+    PendingCall call;
+    if (!use ||
+        !call_prepare(generator, (CallOptions){use->attribute, collection, use->position, true},
+                      &call))
         return false;
     int position = (int)call.count - 1 - call.attribute->has_receiver;
-    Variable *operand = invocation_operand(generator, &call, position);
+    Variable *operand = call_operand(generator, &call, position);
     if (!operand || position == use->position)
         return false;
     Variable closure =
-        make_hook_closure(generator, holder, NO_VARIABLE, pick_any_type(generator, NULL));
+        make_hook_closure(generator, collection, NO_VARIABLE, pick_any_type(generator, NULL));
     Text name = names[rng_below(rng, arrlenu(names))];
     call.signature = NULL;
     do {
         *operand = add_hook(generator, name, closure);
-        invocation_finish(generator, &call);
+        call_finish(generator, &call);
     } while (rng_chance(rng, 0.5));
-    return add_call_on(generator, holder, true) != NO_VARIABLE;
+    return add_call_on(generator, collection, true) != NO_VARIABLE;
 }

@@ -2,14 +2,14 @@
 #include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 
-enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, UNSOLVED_ATTEMPTS = 32 };
+enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS = 32 };
 
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
-static const double OTHER_UNSOLVED_RATE = 0.2; /* beside a constructor */
+static const double NON_CONSTRUCTOR_RATE = 0.2; /* beside a constructor */
 static const double LONGER_RATE = 0.3;
 static const double FOLLOW_RATE = 0.2;
-static const double CHAIN_CHANGE_RATE = 0.6;
+static const double CHAIN_MUTATING_CALL_RATE = 0.6;
 static const double CHAIN_RESULT_RATE = 0.2;
 static const double REMEMBERED_SOURCE_RATE = 0.7;
 static const double MUTATED_SOURCE_RATE = 0.9;
@@ -57,15 +57,15 @@ bool mutate_add_rare_attribute(Generator *generator)
 }
 
 /* A call that has never succeeded may be the only door to a whole type. */
-bool mutate_add_unsolved(Generator *generator)
+bool mutate_add_never_succeeded(Generator *generator)
 {
     Attribute **attributes = generator->known->attributes;
-    for (int i = 0; attributes && i < UNSOLVED_ATTEMPTS; i++) {
+    for (int i = 0; attributes && i < NEVER_SUCCEEDED_ATTEMPTS; i++) {
         Attribute *attribute = attributes[rng_below(generator->rng, arrlenu(attributes))];
         if (attribute->is_usable && !attribute->signatures && attribute->max_arity != 0 &&
             !rng_chance(generator->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
             (attribute->opcode == OP_CONSTRUCTOR ||
-             rng_chance(generator->rng, OTHER_UNSOLVED_RATE)))
+             rng_chance(generator->rng, NON_CONSTRUCTOR_RATE)))
             return add_call(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}) !=
                    NO_VARIABLE;
     }
@@ -124,8 +124,9 @@ bool mutate_add_chain(Generator *generator)
     if (subject == NO_VARIABLE)
         return false;
     for (int left = rng_between(rng, CHAIN_MIN, CHAIN_MAX); left > 0; left--) {
-        Variable result =
-            rng_chance(rng, CHAIN_CHANGE_RATE) ? add_change_to(generator, subject) : NO_VARIABLE;
+        Variable result = rng_chance(rng, CHAIN_MUTATING_CALL_RATE)
+                              ? add_mutating_call(generator, subject)
+                              : NO_VARIABLE;
         if (result == NO_VARIABLE)
             result = add_call_on(generator, subject, true);
         if (result != NO_VARIABLE &&
@@ -155,6 +156,6 @@ bool mutate_add_source(Generator *generator)
     if (rng_chance(generator->rng, MUTATED_SOURCE_RATE))
         mutate_string(generator, parameter);
     Variable source = add_literal(generator, OP_STRING);
-    invocation_finish(generator, &(Invocation){attribute, .count = 1, .operands = {source}});
+    call_finish(generator, &(PendingCall){attribute, .count = 1, .operands = {source}});
     return true;
 }

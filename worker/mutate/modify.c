@@ -12,10 +12,11 @@ static const double LAST_RATE = 0.5;
 static const double REBIND_RATE = 0.5;
 static const double SMALL_VALUES_RATE = 0.9;
 
-typedef bool Suits(const Program *program, Variable at);
+typedef bool InstructionFilter(const Program *program, Variable at);
 
 /* Often the last, since that is the statement which a minimized program was kept for. */
-static Variable pick_instruction(const Program *program, Suits *suits, double last_rate, Rng *rng)
+static Variable pick_instruction(const Program *program, InstructionFilter *suits, double last_rate,
+                                 Rng *rng)
 {
     Variable picked = NO_VARIABLE;
     bool wants_last = rng_chance(rng, last_rate);
@@ -27,11 +28,11 @@ static Variable pick_instruction(const Program *program, Suits *suits, double la
 }
 
 /* Copies a parent up to an instruction that suits, and returns that. */
-static Variable enter_at(Generator *generator, Suits *suits, double last_rate)
+static Variable enter_at(Generator *generator, InstructionFilter *suits, double last_rate)
 {
     Variable at =
-        pick_instruction(generator_adopt_parent(generator), suits, last_rate, generator->rng);
-    const Entry *parent = generator->mutant->parent;
+        pick_instruction(generator_pick_parent(generator), suits, last_rate, generator->rng);
+    const CorpusEntry *parent = generator->mutant->parent;
     if (at == NO_VARIABLE)
         return at;
     generator->wants_small_values =
@@ -143,8 +144,8 @@ static bool takes_arguments(const Program *program, Variable at)
 bool mutate_arguments(Generator *generator)
 {
     Variable at = enter_at(generator, takes_arguments, LAST_RATE);
-    Invocation old;
-    if (at == NO_VARIABLE || !invocation_take_over(generator, &old) ||
+    PendingCall old;
+    if (at == NO_VARIABLE || !call_take_from_parent(generator, &old) ||
         old.attribute->max_arity == 0)
         return false;
     Variable receiver = old.attribute->has_receiver ? old.operands[0] : NO_VARIABLE;
@@ -163,21 +164,21 @@ static Variable last_statement(const Program *program)
 /* Appends another program's last statement and what it needs, some of it bound to this one's. */
 bool mutate_splice(Generator *generator)
 {
-    const Program *parent = generator_adopt_parent(generator);
-    const Entry *other = corpus_pick_parent(generator->corpus, generator->rng);
+    const Program *parent = generator_pick_parent(generator);
+    const CorpusEntry *other = corpus_pick_parent(generator->corpus, generator->rng);
     if (!parent || program_length(&other->program) == 0)
         return false;
     generator_copy_until(generator, program_length(parent));
 
-    const Program *splice_source = &other->program;
-    Variable last = last_statement(splice_source);
+    const Program *source = &other->program;
+    Variable last = last_statement(source);
     Selection selection;
     Renaming renaming;
     bool is_joined = false;
-    slice_backward(splice_source, last, true, selection);
+    slice_backward(source, last, true, selection);
     for (Variable at = 0, end; at <= last; at = end) {
-        end = program_statement_end(splice_source, at) + 1;
-        TypeId type = program_type(splice_source, at);
+        end = program_statement_end(source, at) + 1;
+        TypeId type = program_type(source, at);
         Variable own = selection[at] && at < last && type != UNKNOWN_TYPE
                            ? pick_visible(generator, type)
                            : NO_VARIABLE;
@@ -185,7 +186,7 @@ bool mutate_splice(Generator *generator)
             renaming[at] = own;
             is_joined = true;
         } else if (selection[at]) {
-            builder_copy_range(&generator->builder, splice_source, at, end, renaming);
+            builder_copy_range(&generator->builder, source, at, end, renaming);
         }
     }
     return is_joined;
@@ -194,17 +195,16 @@ bool mutate_splice(Generator *generator)
 /* Puts the parent's last statement in a condition or a loop. */
 bool mutate_wrap(Generator *generator)
 {
-    const Program *parent = generator_adopt_parent(generator);
+    const Program *parent = generator_pick_parent(generator);
     if (!parent)
         return false;
     generator_copy_until(generator, last_statement(parent));
     Attribute *form = pick_rare_attribute(&generator->known->controls, generator->rng);
-    Invocation invocation;
-    if (!invocation_prepare(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, true},
-                            &invocation))
+    PendingCall call;
+    if (!call_prepare(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, true}, &call))
         return false;
     Variable opener = builder_add(&generator->builder, OP_CONTROL, attribute_text(form),
-                                  invocation.operands, invocation.count);
+                                  call.operands, call.count);
     add_parameters(generator, opener);
     generator_copy_until(generator, program_length(parent));
     close_body(generator, NO_VARIABLE);

@@ -24,7 +24,7 @@ bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 bool mutate_generate(Generator *generator);
 bool mutate_add_call(Generator *generator);
 bool mutate_add_rare_attribute(Generator *generator);
-bool mutate_add_unsolved(Generator *generator);
+bool mutate_add_never_succeeded(Generator *generator);
 bool mutate_add_form(Generator *generator);
 bool mutate_add_consumer(Generator *generator);
 bool mutate_add_chain(Generator *generator);
@@ -40,8 +40,8 @@ bool mutate_wrap(Generator *generator);
 /* probe.c and hooks.c: native code that calls back into the script. */
 bool mutate_probe(Generator *generator);
 bool mutate_hook(Generator *generator);
-bool mutate_hostile_body(Generator *generator);
-bool mutate_plant(Generator *generator);
+bool mutate_reentrant_body(Generator *generator);
+bool mutate_stored_hook(Generator *generator);
 
 /* life_cycle.c: objects in states that their methods do not expect. */
 bool mutate_subclass(Generator *generator);

@@ -88,12 +88,11 @@ bool mutate_stale_view(Generator *generator)
 bool mutate_borrow(Generator *generator)
 {
     Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
-    Invocation call;
+    PendingCall call;
     if (!attribute || attribute->opcode != OP_METHOD ||
         !generator_has(generator, OP_BORROWED_METHOD) ||
         !language_allows_hook(generator->known->language, attribute_text(attribute)) ||
-        !invocation_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true},
-                            &call))
+        !call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true}, &call))
         return false;
     Variable operands[1 + COUNT_OF(call.operands)] = {
         call.operands[0], make_value(generator, pick_any_type(generator, NULL), NULL)};

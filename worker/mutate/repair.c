@@ -9,7 +9,7 @@ enum {
     /* Half of it is kept for further attempts. */
     WAITING_MAX = 16,
     ERROR_SIZE_MAX = 256,
-    SUSPECTS_MAX = 64,
+    SLOTS_MAX = 64,
 };
 
 /* It is a URI, and valid in any encoding and as any pattern. */
@@ -19,16 +19,16 @@ static const Opcode COMMON_TYPES[] = {OP_STRING, OP_INTEGER, OP_ARRAY, OP_MAP, O
 
 typedef struct {
     Program program;
-    Entry *parent;
+    CorpusEntry *parent;
     Variable statement;
     unsigned attempts;
     Buffer error;
-} Broken;
+} FailedProgram;
 
 struct Repairs {
     Config config;
     size_t count;
-    Broken waiting[WAITING_MAX];
+    FailedProgram waiting[WAITING_MAX];
 };
 
 /* A place where the failing statement, or an expression of a seed in it, takes a value. */
@@ -36,15 +36,15 @@ typedef struct {
     Variable user;
     size_t position;
     Variable value;
-} Suspect;
+} OperandSlot;
 
 typedef struct {
     Generator *generator;
-    const Broken *broken;
+    const FailedProgram *failed;
     const Program *program;
     Match match;
-    size_t suspect_count;
-    Suspect suspects[SUSPECTS_MAX];
+    size_t slot_count;
+    OperandSlot slots[SLOTS_MAX];
 } Repair;
 
 /* Returns false, having written nothing, if the rule finds nothing to change. */
@@ -62,35 +62,35 @@ static bool copy_from(Repair *repair, Variable first)
     return true;
 }
 
-static void find_suspects(Repair *repair)
+static void find_slots(Repair *repair)
 {
     const Program *program = repair->program;
     bool is_seeded = program_is_seeded(program);
-    Variable user = repair->broken->statement;
-    for (size_t next = 0;; user = repair->suspects[next++].value) {
+    Variable user = repair->failed->statement;
+    for (size_t next = 0;; user = repair->slots[next++].value) {
         bool is_part =
             next == 0 || is_seeded || opcode_is(program_opcode(program, user), IS_PASSING);
         for (size_t i = 0; is_part && i < program_operand_count(program, user); i++)
-            if (repair->suspect_count < SUSPECTS_MAX)
-                repair->suspects[repair->suspect_count++] =
-                    (Suspect){user, i, program_operand(program, user, i)};
-        if (next == repair->suspect_count)
+            if (repair->slot_count < SLOTS_MAX)
+                repair->slots[repair->slot_count++] =
+                    (OperandSlot){user, i, program_operand(program, user, i)};
+        if (next == repair->slot_count)
             return;
     }
 }
 
 /* Higher is likelier, and 0 is not at all. */
-typedef double Blame(const Repair *repair, const Suspect *suspect);
+typedef double Blame(const Repair *repair, const OperandSlot *slot);
 
-static const Suspect *pick_suspect(const Repair *repair, Blame *blame)
+static const OperandSlot *pick_slot(const Repair *repair, Blame *blame)
 {
-    double totals[SUSPECTS_MAX];
+    double totals[SLOTS_MAX];
     double total = 0;
-    for (size_t i = 0; i < repair->suspect_count; i++)
-        totals[i] = total += blame(repair, &repair->suspects[i]);
-    return total > 0 ? &repair->suspects[rng_weighted(repair->generator->rng, totals,
-                                                      repair->suspect_count)]
-                     : NULL;
+    for (size_t i = 0; i < repair->slot_count; i++)
+        totals[i] = total += blame(repair, &repair->slots[i]);
+    return total > 0
+               ? &repair->slots[rng_weighted(repair->generator->rng, totals, repair->slot_count)]
+               : NULL;
 }
 
 static TypeId pick_common_type(Generator *generator)
@@ -101,10 +101,10 @@ static TypeId pick_common_type(Generator *generator)
     return type == UNKNOWN_TYPE ? generator->known->literal_types[OP_STRING] : type;
 }
 
-static double blame_name(const Repair *repair, const Suspect *suspect)
+static double blame_name(const Repair *repair, const OperandSlot *slot)
 {
-    Opcode opcode = program_opcode(repair->program, suspect->value);
-    Text text = program_text(repair->program, suspect->value);
+    Opcode opcode = program_opcode(repair->program, slot->value);
+    Text text = program_text(repair->program, slot->value);
     Text name = repair->match.fields[FIELD_NAME];
     /* The error may leave out a variable's sigil. */
     return (opcode == OP_NAME || opcode == OP_GLOBAL) && name.size > 0 && text.size >= name.size &&
@@ -114,11 +114,11 @@ static double blame_name(const Repair *repair, const Suspect *suspect)
 static bool declare_name(Repair *repair)
 {
     Generator *generator = repair->generator;
-    const Suspect *suspect = pick_suspect(repair, blame_name);
-    if (!suspect)
+    const OperandSlot *slot = pick_slot(repair, blame_name);
+    if (!slot)
         return false;
-    TypeId type = program_type(repair->program, suspect->value);
-    copy_until(repair, 0, suspect->value);
+    TypeId type = program_type(repair->program, slot->value);
+    copy_until(repair, 0, slot->value);
     Variable value =
         make_value(generator, can_make(generator, type) ? type : pick_common_type(generator), NULL);
     Text glue = generator->known->language->syntax.glue[GLUE_DEFINE];
@@ -126,10 +126,10 @@ static bool declare_name(Repair *repair)
     for (Piece piece; template_next(&glue, &piece);)
         buffer_add_text(&generator->text, piece.kind == PIECE_VALUE ? text_of("{0}")
                                           : piece.kind == PIECE_VARIABLE
-                                              ? program_text(repair->program, suspect->value)
+                                              ? program_text(repair->program, slot->value)
                                               : piece.source);
     builder_add(&generator->builder, OP_SOURCE, text_of_buffer(&generator->text), &value, 1);
-    return copy_from(repair, suspect->value);
+    return copy_from(repair, slot->value);
 }
 
 static TypeId named_type(const Repair *repair, Field field)
@@ -139,18 +139,18 @@ static TypeId named_type(const Repair *repair, Field field)
                                language_type_named(known->language, repair->match.fields[field]));
 }
 
-static double blame_type(const Repair *repair, const Suspect *suspect)
+static double blame_type(const Repair *repair, const OperandSlot *slot)
 {
     enum { NAMED = 1000, ARGUMENT = 10 };
     const Program *program = repair->program;
-    Opcode user = program_opcode(program, suspect->user);
-    TypeId type = program_type(program, suspect->value);
-    bool is_receiver = suspect->position == 0 && opcode_is(user, HAS_RECEIVER);
-    if (!opcode_is(program_opcode(program, suspect->value), HAS_VALUE) ||
-        user == OP_BLOCK_ARGUMENT || (suspect->position == 0 && opcode_is(user, REBINDS)) ||
+    Opcode user = program_opcode(program, slot->user);
+    TypeId type = program_type(program, slot->value);
+    bool is_receiver = slot->position == 0 && opcode_is(user, HAS_RECEIVER);
+    if (!opcode_is(program_opcode(program, slot->value), HAS_VALUE) || user == OP_BLOCK_ARGUMENT ||
+        (slot->position == 0 && opcode_is(user, REBINDS)) ||
         (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_EXPECTED)))
         return 0;
-    int position = (int)suspect->position + !opcode_is(user, HAS_RECEIVER);
+    int position = (int)slot->position + !opcode_is(user, HAS_RECEIVER);
     if (!is_receiver && user != OP_SOURCE &&
         (position == match_number(&repair->match, FIELD_POSITION) ||
          (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_GIVEN))))
@@ -158,49 +158,49 @@ static double blame_type(const Repair *repair, const Suspect *suspect)
     return is_receiver || user == OP_SOURCE ? 1 : ARGUMENT;
 }
 
-static bool replace_operand(Repair *repair, const Suspect *suspect, Variable value)
+static bool replace_operand(Repair *repair, const OperandSlot *slot, Variable value)
 {
     Generator *generator = repair->generator;
     Variable operands[OPERANDS_MAX];
-    size_t count = program_operand_count(repair->program, suspect->user);
+    size_t count = program_operand_count(repair->program, slot->user);
     for (size_t i = 0; i < count; i++)
-        operands[i] = generator->renaming[program_operand(repair->program, suspect->user, i)];
-    operands[suspect->position] = value;
+        operands[i] = generator->renaming[program_operand(repair->program, slot->user, i)];
+    operands[slot->position] = value;
     bool is_top_level = builder_depth(&generator->builder) == 0;
-    Variable added = builder_copy_with(&generator->builder, repair->program, suspect->user,
+    Variable added = builder_copy_with(&generator->builder, repair->program, slot->user,
                                        generator->renaming, operands, count);
     /* So that a success leaves a signature, and another error a clue. */
     Attribute *attribute =
         knowledge_attribute_at(generator->known, &generator->mutant->program, added);
     if (attribute)
         arrput(generator->mutant->calls, ((Call){added, attribute, NULL, true, is_top_level}));
-    return copy_from(repair, suspect->user + 1);
+    return copy_from(repair, slot->user + 1);
 }
 
 static bool change_type(Repair *repair)
 {
     Generator *generator = repair->generator;
-    if (language_classify(generator->known->language, text_of_buffer(&repair->broken->error),
+    if (language_classify(generator->known->language, text_of_buffer(&repair->failed->error),
                           &repair->match) != ERROR_TYPE)
         for (Field field = 0; field < FIELD_KINDS; field++)
             repair->match.fields[field] = NO_TEXT;
-    const Suspect *suspect = pick_suspect(repair, blame_type);
-    if (!suspect)
+    const OperandSlot *slot = pick_slot(repair, blame_type);
+    if (!slot)
         return false;
     TypeId type = named_type(repair, FIELD_EXPECTED);
-    copy_until(repair, 0, suspect->user);
+    copy_until(repair, 0, slot->user);
     generator->wants_small_values = true;
     return replace_operand(
-        repair, suspect,
+        repair, slot,
         make_value(generator, can_make(generator, type) ? type : pick_common_type(generator),
                    NULL));
 }
 
 /* The longer a number, the likelier. */
-static double blame_number(const Repair *repair, const Suspect *suspect)
+static double blame_number(const Repair *repair, const OperandSlot *slot)
 {
-    TextKind kind = opcodes[program_opcode(repair->program, suspect->value)].text;
-    Text text = program_text(repair->program, suspect->value);
+    TextKind kind = opcodes[program_opcode(repair->program, slot->value)].text;
+    Text text = program_text(repair->program, slot->value);
     bool is_number =
         (kind == TEXT_INTEGER || kind == TEXT_FLOAT) && !text_equals(text, text_of("0"));
     return is_number ? (double)(text.size * text.size * text.size) : 0;
@@ -210,10 +210,10 @@ static double blame_number(const Repair *repair, const Suspect *suspect)
 static bool shrink_number(Repair *repair)
 {
     enum { DIGITS_MAX = 2 };
-    const Suspect *suspect = pick_suspect(repair, blame_number);
-    if (!suspect)
+    const OperandSlot *slot = pick_slot(repair, blame_number);
+    if (!slot)
         return false;
-    Text text = program_text(repair->program, suspect->value);
+    Text text = program_text(repair->program, slot->value);
     text = text_after(text, text.bytes[0] == '-');
     Text digits = text_split(&text, '.');
     int value = 0;
@@ -223,46 +223,45 @@ static bool shrink_number(Repair *repair)
         value = (digits.bytes[0] - '0') / 2;
     if (repair->generator->mutant->repairs == REPAIR_ATTEMPTS_MAX - 1)
         value = 0;
-    copy_until(repair, 0, suspect->user);
-    return replace_operand(repair, suspect, make_small_integer(repair->generator, value));
+    copy_until(repair, 0, slot->user);
+    return replace_operand(repair, slot, make_small_integer(repair->generator, value));
 }
 
-static double blame_text(const Repair *repair, const Suspect *suspect)
+static double blame_text(const Repair *repair, const OperandSlot *slot)
 {
-    Opcode opcode = program_opcode(repair->program, suspect->value);
+    Opcode opcode = program_opcode(repair->program, slot->value);
     return (opcode == OP_STRING || opcode == OP_BYTES) &&
-           !text_equals(program_text(repair->program, suspect->value), text_of(HARMLESS_TEXT));
+           !text_equals(program_text(repair->program, slot->value), text_of(HARMLESS_TEXT));
 }
 
 static bool replace_text(Repair *repair)
 {
-    const Suspect *suspect = pick_suspect(repair, blame_text);
-    if (!suspect)
+    const OperandSlot *slot = pick_slot(repair, blame_text);
+    if (!slot)
         return false;
-    copy_until(repair, 0, suspect->user);
+    copy_until(repair, 0, slot->user);
     buffer_clear(&repair->generator->text);
     buffer_add_string(&repair->generator->text, HARMLESS_TEXT);
     return replace_operand(
-        repair, suspect,
-        add_literal(repair->generator, program_opcode(repair->program, suspect->value)));
+        repair, slot, add_literal(repair->generator, program_opcode(repair->program, slot->value)));
 }
 
 /* Only for the sake of what comes after it, since what came before has just run. */
 static bool delete_statement(Repair *repair)
 {
     const Program *program = repair->program;
-    Variable statement = repair->broken->statement;
+    Variable statement = repair->failed->statement;
     Selection selection;
     slice_without(program, statement, selection);
     if (!memchr(selection + statement, true, program_length(program) - statement))
         return false;
     /* A seed's expressions are statements of their own once nothing holds them. */
-    for (size_t i = 0; program_is_seeded(program) && i < repair->suspect_count; i++) {
-        Variable value = repair->suspects[i].value;
+    for (size_t i = 0; program_is_seeded(program) && i < repair->slot_count; i++) {
+        Variable value = repair->slots[i].value;
         size_t users = 0;
         array_each (operand, program->operands)
             users += *operand == value;
-        if (users == 1 && !selection[repair->suspects[i].user] &&
+        if (users == 1 && !selection[repair->slots[i].user] &&
             program_opcode(program, value) != OP_PARAMETER)
             memset(selection + value, false, program_statement_end(program, value) + 1U - value);
     }
@@ -346,16 +345,16 @@ void repairs_offer(Repairs *repairs, const Testcase *testcase)
         mutant->repairs >= REPAIR_ATTEMPTS_MAX ||
         repairs->count >= (mutant->repairs > 0 ? WAITING_MAX : WAITING_MAX / 2))
         return;
-    Broken *broken = &repairs->waiting[repairs->count];
-    broken->statement = find_statement(testcase);
-    if (broken->statement == NO_VARIABLE)
+    FailedProgram *failed = &repairs->waiting[repairs->count];
+    failed->statement = find_statement(testcase);
+    if (failed->statement == NO_VARIABLE)
         return;
     repairs->count++;
-    program_copy(&broken->program, &mutant->program);
-    broken->parent = mutant->parent;
-    broken->attempts = mutant->repairs;
-    buffer_clear(&broken->error);
-    buffer_add(&broken->error, testcase->run->error.data,
+    program_copy(&failed->program, &mutant->program);
+    failed->parent = mutant->parent;
+    failed->attempts = mutant->repairs;
+    buffer_clear(&failed->error);
+    buffer_add(&failed->error, testcase->run->error.data,
                MIN(testcase->run->error.size, ERROR_SIZE_MAX));
 }
 
@@ -364,7 +363,7 @@ static bool apply_rules(Repair *repair, const Config *config)
     array_each (entry, config->entries) {
         Rule *rule = rule_of(entry);
         if (rule &&
-            pattern_match(text_of(entry->value), text_of_buffer(&repair->broken->error),
+            pattern_match(text_of(entry->value), text_of_buffer(&repair->failed->error),
                           &repair->match) &&
             rule(repair))
             return true;
@@ -377,13 +376,13 @@ bool mutate_repair(Generator *generator)
     Repairs *repairs = generator->repairs;
     if (!repairs || repairs->count == 0)
         return false;
-    const Broken *broken = &repairs->waiting[--repairs->count];
-    Repair repair = {generator, broken, &broken->program};
-    find_suspects(&repair);
+    const FailedProgram *failed = &repairs->waiting[--repairs->count];
+    Repair repair = {generator, failed, &failed->program};
+    find_slots(&repair);
     /* The parent sets the time limit, and none of it is left to copy. */
-    generator->mutant->parent = broken->parent;
-    generator->copied = broken->parent ? program_length(&broken->parent->program) : 0;
-    generator->mutant->repairs = broken->attempts + 1;
+    generator->mutant->parent = failed->parent;
+    generator->copied = failed->parent ? program_length(&failed->parent->program) : 0;
+    generator->mutant->repairs = failed->attempts + 1;
     bool is_last = generator->mutant->repairs == REPAIR_ATTEMPTS_MAX;
     return (!is_last && apply_rules(&repair, &repairs->config)) || delete_statement(&repair);
 }

@@ -8,16 +8,16 @@ typedef struct {
     double programs, valid, cost, yield; /* recent: they fade */
     MutatorCount unsent;                 /* without its name */
     uint64_t late_crashes; /* that the sanitizer found after their programs were noted */
-} Account;
+} MutatorStats;
 
 typedef struct {
     Features without;
-    Account accounts[MUTATOR_COUNT];
+    MutatorStats stats[MUTATOR_COUNT];
     double totals[MUTATOR_COUNT];
     uint64_t programs;
     size_t recent_valid;
-    double strictness;      /* how much a mutator's validity counts */
-    size_t barren_programs; /* in a row, while all are still generated */
+    double validity_pressure;      /* how much a mutator's validity counts */
+    size_t programs_without_yield; /* in a row, while all are still generated */
 } Scheduler;
 
 const Mutator *scheduler_pick(Scheduler *scheduler, Rng *rng);

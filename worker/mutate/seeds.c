@@ -8,18 +8,18 @@ enum { CALL_ATTEMPTS = 8, SEED_ATTEMPTS = 8, STATEMENT_LENGTH_MAX = 64 };
 
 static const double CALL_RATE = 0.3;
 static const double VISIBLE_RATE = 0.4;
-static const double CAREFUL_RATE = 0.6;
+static const double MUST_SUCCEED_RATE = 0.6;
 static const double LATER_RATE = 0.5;
 
-typedef bool Suits(const Program *program, Variable at);
+typedef bool InstructionFilter(const Program *program, Variable at);
 
-static const Program *adopt_seed(Generator *generator)
+static const Program *pick_seed(Generator *generator)
 {
     generator->wants_seed = true;
-    return generator_adopt_parent(generator);
+    return generator_pick_parent(generator);
 }
 
-static Variable pick_at_random(const Program *program, Suits *suits, Rng *rng)
+static Variable pick_at_random(const Program *program, InstructionFilter *suits, Rng *rng)
 {
     Variable picked = NO_VARIABLE;
     size_t count = 0;
@@ -110,7 +110,7 @@ static bool is_used(const Program *program, Variable at)
 
 bool mutate_seed_expression(Generator *generator)
 {
-    const Program *parent = adopt_seed(generator);
+    const Program *parent = pick_seed(generator);
     Variable root = pick_at_random(parent, is_replaceable, generator->rng);
     if (!parent || root == NO_VARIABLE || !is_used(parent, root))
         return false;
@@ -133,7 +133,7 @@ static bool is_place(const Program *program, Variable at)
 
 static bool enter_seed(Generator *generator)
 {
-    const Program *parent = adopt_seed(generator);
+    const Program *parent = pick_seed(generator);
     Variable place = pick_at_random(parent, is_place, generator->rng);
     if (!parent || place == NO_VARIABLE)
         return false;
@@ -147,7 +147,8 @@ bool mutate_seed_member(Generator *generator)
         return false;
     Variable subject = pick_rare_variable(&generator->builder, generator->known, generator->rng);
     return subject != NO_VARIABLE &&
-           add_call_on(generator, subject, rng_chance(generator->rng, CAREFUL_RATE)) != NO_VARIABLE;
+           add_call_on(generator, subject, rng_chance(generator->rng, MUST_SUCCEED_RATE)) !=
+               NO_VARIABLE;
 }
 
 static bool is_statement(const Program *program, Variable at)
@@ -159,11 +160,11 @@ static bool is_statement(const Program *program, Variable at)
 }
 
 /* A name inside one of the statement's own bodies, which that body has said to be live. */
-static bool is_local(const Program *splice_source, Variable first, Variable name)
+static bool is_local(const Program *source, Variable first, Variable name)
 {
     for (Variable at = first; at <= name; at++)
-        if (program_opcode(splice_source, at) == OP_NAME && !is_used(splice_source, at) &&
-            text_equals(program_text(splice_source, at), program_text(splice_source, name)))
+        if (program_opcode(source, at) == OP_NAME && !is_used(source, at) &&
+            text_equals(program_text(source, at), program_text(source, name)))
             return true;
     return false;
 }
@@ -175,38 +176,36 @@ static Variable bind_live(Generator *generator, TypeId type)
                                                             : live;
 }
 
-static bool copy_bound(Generator *generator, const Program *splice_source, Variable first,
-                       Variable at, const Selection selection, Renaming renaming)
+static bool copy_bound(Generator *generator, const Program *source, Variable first, Variable at,
+                       const Selection selection, Renaming renaming)
 {
-    if (program_opcode(splice_source, at) == OP_NAME && !is_local(splice_source, first, at))
-        return (renaming[at] = bind_live(generator, program_type(splice_source, at))) !=
-               NO_VARIABLE;
-    for (size_t i = 0; i < program_operand_count(splice_source, at); i++) {
-        Variable operand = program_operand(splice_source, at, i);
-        if (!selection[operand] &&
-            (renaming[operand] = bind_live(generator, program_type(splice_source, operand))) ==
-                NO_VARIABLE)
+    if (program_opcode(source, at) == OP_NAME && !is_local(source, first, at))
+        return (renaming[at] = bind_live(generator, program_type(source, at))) != NO_VARIABLE;
+    for (size_t i = 0; i < program_operand_count(source, at); i++) {
+        Variable operand = program_operand(source, at, i);
+        if (!selection[operand] && (renaming[operand] = bind_live(
+                                        generator, program_type(source, operand))) == NO_VARIABLE)
             return false;
     }
-    builder_copy(&generator->builder, splice_source, at, renaming);
+    builder_copy(&generator->builder, source, at, renaming);
     return true;
 }
 
 bool mutate_seed_statement(Generator *generator)
 {
-    const Entry *other = corpus_pick_seed(generator->corpus, generator->rng);
-    const Program *splice_source = other ? &other->program : NULL;
-    Variable root = pick_at_random(splice_source, is_statement, generator->rng);
-    if (!splice_source || root == NO_VARIABLE || !enter_seed(generator) ||
+    const CorpusEntry *other = corpus_pick_seed(generator->corpus, generator->rng);
+    const Program *source = other ? &other->program : NULL;
+    Variable root = pick_at_random(source, is_statement, generator->rng);
+    if (!source || root == NO_VARIABLE || !enter_seed(generator) ||
         other == generator->mutant->parent)
         return false;
     Selection selection;
     Renaming renaming;
-    Variable first = select_own(splice_source, root, selection);
+    Variable first = select_own(source, root, selection);
     if (root - first > STATEMENT_LENGTH_MAX)
         return false;
     for (Variable at = first; at <= root; at++)
-        if (selection[at] && !copy_bound(generator, splice_source, first, at, selection, renaming))
+        if (selection[at] && !copy_bound(generator, source, first, at, selection, renaming))
             return false;
     return true;
 }
@@ -242,11 +241,11 @@ static size_t make_arguments(Generator *generator, const Program *program, Varia
 /* The call takes the place of the note that the function is uncalled. */
 bool mutate_seed_function(Generator *generator)
 {
-    const Program *parent = adopt_seed(generator);
+    const Program *parent = pick_seed(generator);
     Variable note = pick_at_random(parent, is_uncalled, generator->rng);
     /* Few seeds have one. */
     for (int i = 0; parent && note == NO_VARIABLE && i < SEED_ATTEMPTS; i++) {
-        parent = adopt_seed(generator);
+        parent = pick_seed(generator);
         note = pick_at_random(parent, is_uncalled, generator->rng);
     }
     if (!parent || note == NO_VARIABLE || !generator_has(generator, OP_FUNCTION))

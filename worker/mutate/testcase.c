@@ -4,15 +4,15 @@
 static const double RECHECK_RATE = 0.08;
 static const double COMPARISONS_RATE = 0.06;
 
-static void choose_asked(Testcase *testcase, Rng *rng)
+static void choose_queried(Testcase *testcase, Rng *rng)
 {
     const Mutant *mutant = &testcase->mutant;
-    bool asks = rng_chance(rng, RECHECK_RATE);
+    bool has_query = rng_chance(rng, RECHECK_RATE);
     array_each (call, mutant->calls)
-        asks |= call->explores && call->is_top_level;
+        has_query |= call->explores && call->is_top_level;
     array_each (call, mutant->calls)
-        if (asks && call->is_top_level && opcode_is(call->attribute->opcode, HAS_VALUE))
-            arrput(testcase->asked, call->at);
+        if (has_query && call->is_top_level && opcode_is(call->attribute->opcode, HAS_VALUE))
+            arrput(testcase->queried, call->at);
 }
 
 void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng)
@@ -23,15 +23,15 @@ void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng)
     arrsetlen(testcase->lines, program_length(program));
     memcpy(testcase->lines, runner->lifter.lines,
            program_length(program) * sizeof *testcase->lines);
-    array_clear(testcase->asked);
+    array_clear(testcase->queried);
     if (testcase->mutant.probe.attribute) {
         runner_add_query(runner, testcase->run, program, QUERY_HOOKS, NULL, 0);
         return;
     }
-    choose_asked(testcase, rng);
-    if (arrlen(testcase->asked) > 0)
-        runner_add_query(runner, testcase->run, program, QUERY_TYPES, testcase->asked,
-                         arrlenu(testcase->asked));
+    choose_queried(testcase, rng);
+    if (arrlen(testcase->queried) > 0)
+        runner_add_query(runner, testcase->run, program, QUERY_TYPES, testcase->queried,
+                         arrlenu(testcase->queried));
 }
 
 void testcase_conclude(Testcase *testcase, Knowledge *known)
@@ -43,8 +43,8 @@ void testcase_conclude(Testcase *testcase, Knowledge *known)
                            : run->outcome == OUTCOME_RAISED && raising != NO_VARIABLE ? raising
                                                                                       : 0;
     if (run->answer.size == 0)
-        array_clear(testcase->asked);
-    runner_read_types(run, known, program, testcase->asked, arrlenu(testcase->asked),
+        array_clear(testcase->queried);
+    runner_read_types(run, known, program, testcase->queried, arrlenu(testcase->queried),
                       testcase->stopped_at);
 }
 
@@ -52,13 +52,13 @@ void testcase_free(Testcase *testcase)
 {
     mutant_free(&testcase->mutant);
     arrfree(testcase->lines);
-    arrfree(testcase->asked);
+    arrfree(testcase->queried);
 }
 
-bool testcase_was_asked(const Testcase *testcase, Variable variable)
+bool testcase_knows_type(const Testcase *testcase, Variable variable)
 {
-    array_each (asked, testcase->asked)
-        if (*asked == variable)
+    array_each (queried, testcase->queried)
+        if (*queried == variable)
             return variable < testcase->stopped_at;
     return false;
 }
@@ -84,7 +84,7 @@ static Variable statement_of(const Testcase *testcase, Variable at)
     return at;
 }
 
-CallFate testcase_fate_of(const Testcase *testcase, const Call *call)
+CallResult testcase_call_result(const Testcase *testcase, const Call *call)
 {
     if (testcase->run->outcome > OUTCOME_RAISED)
         return CALL_WAS_COSTLY;

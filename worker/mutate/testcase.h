@@ -8,9 +8,9 @@
 typedef struct {
     Mutant mutant;
     const Mutator *mutator;
-    Run *run;        /* the owner's, since a batch of them must be an array */
-    uint32_t *lines; /* of the mutant's statements */
-    Variable *asked; /* the results whose types the run asks for */
+    Run *run;          /* the owner's, since a batch of them must be an array */
+    uint32_t *lines;   /* of the mutant's statements */
+    Variable *queried; /* the results whose types the run asks for */
     /* The statement that raised. Past the end if none did, and 0 if there is no telling which. */
     Variable stopped_at;
 } Testcase;
@@ -21,12 +21,12 @@ void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng);
 void testcase_conclude(Testcase *testcase, Knowledge *known);
 void testcase_free(Testcase *testcase);
 
-bool testcase_was_asked(const Testcase *testcase, Variable variable);
+bool testcase_knows_type(const Testcase *testcase, Variable variable);
 /* The call that raised, or NULL. */
 const Call *testcase_failed_call(const Testcase *testcase);
 
-typedef enum { CALL_UNREACHED, CALL_SUCCEEDED, CALL_RAISED, CALL_WAS_COSTLY } CallFate;
+typedef enum { CALL_UNREACHED, CALL_SUCCEEDED, CALL_RAISED, CALL_WAS_COSTLY } CallResult;
 
 /* After a hang or a crash there is no telling how far the program got, so all its calls share the
  * blame. */
-CallFate testcase_fate_of(const Testcase *testcase, const Call *call);
+CallResult testcase_call_result(const Testcase *testcase, const Call *call);

@@ -116,7 +116,7 @@ static void keep_seed_in_place(Layout *layout, const Syntax *syntax, const Progr
     }
 }
 
-void layout_plan(Layout *layout, const Syntax *syntax, const Program *program, Style style)
+void layout_program(Layout *layout, const Syntax *syntax, const Program *program, Style style)
 {
     Uses uses[INSTRUCTIONS_MAX];
     count_uses(uses, program);

@@ -20,4 +20,4 @@ typedef struct {
 } Layout;
 
 Text layout_template(const Syntax *syntax, const Program *program, Variable at);
-void layout_plan(Layout *layout, const Syntax *syntax, const Program *program, Style style);
+void layout_program(Layout *layout, const Syntax *syntax, const Program *program, Style style);

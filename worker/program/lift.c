@@ -357,7 +357,7 @@ static void write_statements(Writer *writer, Variable first, Variable end)
 void lift_program(Lifter *lifter, const Program *program, Buffer *script)
 {
     Writer writer = {lifter, program, script, .line = 1};
-    layout_plan(&lifter->layout, lifter->syntax, program, lifter->style);
+    layout_program(&lifter->layout, lifter->syntax, program, lifter->style);
     memset(lifter->lines, 0, program_length(program) * sizeof *lifter->lines);
     buffer_clear(script);
     if (glue(&writer, GLUE_HEADER).size > 0)

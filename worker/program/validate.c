@@ -78,7 +78,7 @@ static size_t count_parameters(const Program *program, Variable opener)
     return count;
 }
 
-static const char *template_fault(const Program *program, Variable at)
+static const char *template_problem(const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     TemplateShape shape = template_shape(program_text(program, at));
@@ -119,7 +119,7 @@ static bool is_open(const Builder *builder, Variable opener)
     return false;
 }
 
-static const char *operand_fault(const Builder *before, const Program *program, Variable at)
+static const char *operand_problem(const Builder *before, const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     int rank = 0;
@@ -150,7 +150,7 @@ static const char *operand_fault(const Builder *before, const Program *program, 
     return NULL;
 }
 
-static const char *nesting_fault(const Builder *before, const Program *program, Variable at)
+static const char *nesting_problem(const Builder *before, const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     Opcode previous = at > 0 ? program_opcode(program, at - 1) : OP_END;
@@ -166,7 +166,7 @@ static const char *nesting_fault(const Builder *before, const Program *program, 
     return program_operand_count(program, at) > ends_closure ? "only a closure returns" : NULL;
 }
 
-static const char *fault_of(const Builder *before, const Program *program, Variable at)
+static const char *problem_of(const Builder *before, const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     size_t count = program_operand_count(program, at);
@@ -175,9 +175,9 @@ static const char *fault_of(const Builder *before, const Program *program, Varia
         return "it has the wrong number of operands";
     if (!program_text_is_valid(opcode, program_text(program, at)))
         return "its text is malformed";
-    const char *fault = opcode_is(opcode, IS_TEMPLATE) ? template_fault(program, at) : NULL;
-    fault = fault ? fault : operand_fault(before, program, at);
-    return fault ? fault : nesting_fault(before, program, at);
+    const char *problem = opcode_is(opcode, IS_TEMPLATE) ? template_problem(program, at) : NULL;
+    problem = problem ? problem : operand_problem(before, program, at);
+    return problem ? problem : nesting_problem(before, program, at);
 }
 
 bool program_validate(const Program *program, Error *error)
@@ -190,10 +190,10 @@ bool program_validate(const Program *program, Error *error)
     builder_start(&builder, &rebuilt);
     bool ok = true;
     for (Variable at = 0; ok && at < program_length(program); at++) {
-        const char *fault = fault_of(&builder, program, at);
-        if (fault)
+        const char *problem = problem_of(&builder, program, at);
+        if (problem)
             ok = fail(error, "instruction %d (%s): %s", at,
-                      opcodes[program_opcode(program, at)].name, fault);
+                      opcodes[program_opcode(program, at)].name, problem);
         else
             builder_copy(&builder, program, at, renaming);
     }

@@ -8,26 +8,26 @@
 #include "worker/seed/split.h"
 
 typedef enum {
-    SITE_PLAIN,
-    SITE_BORROWED,  /* a statement of the harness */
-    SITE_PARAMETER, /* this and the next two are names that only say that they are live */
-    SITE_BOUND,
-    SITE_MAYBE_BOUND, /* inside the statement before, so only if that path was taken */
-    SITE_DROPPED,
-} SiteKind;
+    MARK_NONE,
+    MARK_HARNESS,   /* a statement of the harness */
+    MARK_PARAMETER, /* this and the next two are names that only say that they are live */
+    MARK_BOUND,
+    MARK_MAYBE_BOUND, /* inside the statement before, so only if that path was taken */
+    MARK_DROPPED,
+} Mark;
 
 typedef struct {
-    SiteKind kind;
+    Mark kind;
     Opcode type;    /* the literal whose type it has by its syntax, or OPCODE_COUNT */
     Variable value; /* that a bound name gets, or NO_VARIABLE */
     Variable scope; /* the body that it is in, or NO_VARIABLE */
-} Site;
+} Annotation;
 
 typedef struct {
     const SeedConfig *seed_config;
     Knowledge *known;
     Program program;
-    Site *sites;
+    Annotation *annotations;
     Variable opening; /* the first instruction after the leading statements */
     Text *declared;   /* the names of the functions and methods in it */
 } Annotated;
@@ -36,11 +36,11 @@ typedef struct {
 typedef enum { DETAIL_FULL, DETAIL_CONSTANTS, DETAIL_NONE } Detail;
 
 /* Replaces the annotated's program. Fails if it is too large. */
-bool annotated_map(Annotated *annotated, const Unit *unit, Detail detail);
+bool annotated_lower(Annotated *annotated, const Unit *unit, Detail detail);
 /* Runs it, to learn what is live and the types of its values; and has new types described. */
-void annotated_trace(Annotated *annotated, Runner *runner, FuzzState *state);
-void annotated_recognize(Annotated *annotated);
-void annotated_infer(Annotated *annotated);
+void annotated_trace_types(Annotated *annotated, Runner *runner, FuzzState *state);
+void annotated_match_ops(Annotated *annotated);
+void annotated_infer_types(Annotated *annotated);
 /* Leaves out the names that turned out not to be live. */
 void annotated_finish(const Annotated *annotated, Program *program);
 

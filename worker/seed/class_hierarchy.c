@@ -5,62 +5,62 @@
 
 void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests)
 {
-    size_t place = arrlenu(hierarchy->kin);
-    Kin kin = {.has_part = has_tests};
+    size_t place = arrlenu(hierarchy->classes);
+    ClassInfo info = {.is_suite = has_tests};
     Text name = word_next(&heading);
-    while (heading.size > 0 && arrlen(kin.bases) < FAMILY_SIZE_MAX) {
+    while (heading.size > 0 && arrlen(info.bases) < RELATED_CLASSES_MAX) {
         Text word = word_next(&heading);
         ptrdiff_t found = hmgeti(hierarchy->places, hash_bytes(word.bytes, word.size));
         if (found < 0)
             continue;
-        Kin *base = &hierarchy->kin[hierarchy->places[found].value];
-        arrput(kin.bases, hierarchy->places[found].value);
-        kin.has_part |= base->has_part;
-        base->heir = base->heir ? base->heir : place;
+        ClassInfo *base = &hierarchy->classes[hierarchy->places[found].value];
+        arrput(info.bases, hierarchy->places[found].value);
+        info.is_suite |= base->is_suite;
+        base->first_subclass = base->first_subclass ? base->first_subclass : place;
     }
     if (name.size > 0)
         hmput(hierarchy->places, hash_bytes(name.bytes, name.size), place);
-    arrput(hierarchy->kin, kin);
+    arrput(hierarchy->classes, info);
 }
 
 void hierarchy_finish(Hierarchy *hierarchy)
 {
-    for (size_t place = arrlenu(hierarchy->kin); place-- > 0;)
-        array_each (base, hierarchy->kin[place].bases)
-            hierarchy->kin[*base].has_part |= hierarchy->kin[place].has_part;
+    for (size_t place = arrlenu(hierarchy->classes); place-- > 0;)
+        array_each (base, hierarchy->classes[place].bases)
+            hierarchy->classes[*base].is_suite |= hierarchy->classes[place].is_suite;
 }
 
 void hierarchy_free(Hierarchy *hierarchy)
 {
-    array_each (kin, hierarchy->kin)
-        arrfree(kin->bases);
-    arrfree(hierarchy->kin);
+    array_each (info, hierarchy->classes)
+        arrfree(info->bases);
+    arrfree(hierarchy->classes);
     hmfree(hierarchy->places);
 }
 
-bool family_has(const Family *family, size_t place)
+bool class_set_has(const ClassSet *related, size_t place)
 {
-    for (size_t i = 0; i < family->count; i++)
-        if (family->members[i] == place)
+    for (size_t i = 0; i < related->count; i++)
+        if (related->members[i] == place)
             return true;
     return false;
 }
 
-static void join(Family *family, size_t place)
+static void add_class(ClassSet *related, size_t place)
 {
-    if (family->count < FAMILY_SIZE_MAX && !family_has(family, place))
-        family->members[family->count++] = place;
+    if (related->count < RELATED_CLASSES_MAX && !class_set_has(related, place))
+        related->members[related->count++] = place;
 }
 
-Family hierarchy_family(const Hierarchy *hierarchy, size_t place)
+ClassSet hierarchy_related(const Hierarchy *hierarchy, size_t place)
 {
-    Family family = {1, {place}};
-    while (hierarchy->kin[place].heir && family.count < FAMILY_SIZE_MAX / 2) {
-        place = hierarchy->kin[place].heir;
-        join(&family, place);
+    ClassSet related = {1, {place}};
+    while (hierarchy->classes[place].first_subclass && related.count < RELATED_CLASSES_MAX / 2) {
+        place = hierarchy->classes[place].first_subclass;
+        add_class(&related, place);
     }
-    for (size_t i = 0; i < family.count; i++)
-        array_each (base, hierarchy->kin[family.members[i]].bases)
-            join(&family, *base);
-    return family;
+    for (size_t i = 0; i < related.count; i++)
+        array_each (base, hierarchy->classes[related.members[i]].bases)
+            add_class(&related, *base);
+    return related;
 }

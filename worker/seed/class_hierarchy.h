@@ -5,16 +5,16 @@
 
 #include "worker/language/parser.h"
 
-enum { FAMILY_SIZE_MAX = 32 };
+enum { RELATED_CLASSES_MAX = 32 };
 
 typedef struct {
-    size_t *bases; /* they all come earlier */
-    size_t heir;   /* the first that derives from it, or 0 */
-    bool has_part; /* it has tests, or inherits them, or one of those derives from it */
-} Kin;
+    size_t *bases;         /* they all come earlier */
+    size_t first_subclass; /* the first that derives from it, or 0 */
+    bool is_suite;         /* it has tests, or inherits them, or one of those derives from it */
+} ClassInfo;
 
 typedef struct {
-    Kin *kin;
+    ClassInfo *classes;
     struct {
         uint64_t key; /* the hash of a name */
         size_t value;
@@ -24,8 +24,8 @@ typedef struct {
 /* What a test sees: one class that runs it, with all its ancestors. */
 typedef struct {
     size_t count;
-    size_t members[FAMILY_SIZE_MAX];
-} Family;
+    size_t members[RELATED_CLASSES_MAX];
+} ClassSet;
 
 /* Adds the next statement. `heading` begins with its name, and is empty if it is no class. */
 void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests);
@@ -33,5 +33,5 @@ void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests);
 void hierarchy_finish(Hierarchy *hierarchy);
 void hierarchy_free(Hierarchy *hierarchy);
 
-Family hierarchy_family(const Hierarchy *hierarchy, size_t place);
-bool family_has(const Family *family, size_t place);
+ClassSet hierarchy_related(const Hierarchy *hierarchy, size_t place);
+bool class_set_has(const ClassSet *related, size_t place);

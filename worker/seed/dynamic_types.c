@@ -29,7 +29,7 @@ static void instrument(const Annotated *annotated, bool watches_expressions, Pro
             builder_add(&builder, OP_SOURCE,
                         seed_config_text(annotated->seed_config, "trace", "setup"), NULL, 0);
         Opcode opcode = program_opcode(program, at);
-        bool is_mark = annotated->sites[at].kind >= SITE_PARAMETER;
+        bool is_mark = annotated->annotations[at].kind >= MARK_PARAMETER;
         if (!is_mark && !(watches_expressions && (opcode == OP_NAME || opcode == OP_FRAGMENT))) {
             builder_copy(&builder, program, at, renaming);
             continue;
@@ -62,7 +62,7 @@ static void read_types(Annotated *annotated, const Run *run)
     }
 }
 
-static const Run *run_asking(Runner *runner, const Program *traced, Text query)
+static const Run *run_with_query(Runner *runner, const Program *traced, Text query)
 {
     runner_write(runner, &runner->run, traced, RUN_FRESH);
     buffer_add_text(&runner->run.request.query, query);
@@ -109,7 +109,7 @@ static void describe(Annotated *annotated, Runner *runner, FuzzState *state, con
         else
             buffer_add_text(&query, piece.source);
     }
-    const Run *run = run_asking(runner, traced, text_of_buffer(&query));
+    const Run *run = run_with_query(runner, traced, text_of_buffer(&query));
     const char *name = annotated->known->types[program_type(&annotated->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         state_publish(state, read_description(annotated, name, run));
@@ -139,14 +139,14 @@ static void describe_new_types(Annotated *annotated, Runner *runner, FuzzState *
     }
 }
 
-void annotated_trace(Annotated *annotated, Runner *runner, FuzzState *state)
+void annotated_trace_types(Annotated *annotated, Runner *runner, FuzzState *state)
 {
     Program traced = {0};
     /* Not every place takes a watched expression, as where a reference is wanted. */
     for (int watches_expressions = 1; watches_expressions >= 0; watches_expressions--) {
         instrument(annotated, watches_expressions, &traced);
-        const Run *run = run_asking(runner, &traced,
-                                    seed_config_text(annotated->seed_config, "trace", "answer"));
+        const Run *run = run_with_query(
+            runner, &traced, seed_config_text(annotated->seed_config, "trace", "answer"));
         bool has_returned = run->outcome == OUTCOME_RETURNED;
         read_types(annotated, run);
         describe_new_types(annotated, runner, state, &traced);

@@ -53,12 +53,12 @@ static bool add_shims(SeedEvaluator *evaluator, Split *split)
     return arrlenu(unit->parts) > before;
 }
 
-static bool map_unit(SeedEvaluator *evaluator, Split *split, size_t index, Context context,
-                     Detail detail)
+static bool lower_unit(SeedEvaluator *evaluator, Split *split, size_t index, Context context,
+                       Detail detail)
 {
     bool ok = split_unit(split, index, context, &evaluator->unit);
     do
-        ok = ok && annotated_map(&evaluator->annotated, &evaluator->unit, detail);
+        ok = ok && annotated_lower(&evaluator->annotated, &evaluator->unit, detail);
     while (ok && add_shims(evaluator, split));
     return ok && program_length(&evaluator->annotated.program) > 0;
 }
@@ -89,7 +89,7 @@ static bool uses_denied(SeedEvaluator *evaluator)
         const Statement *statement = &part->statement;
         const char *source = statement->tree->source.data;
         uint32_t start = statement->node->start;
-        if (part->is_borrowed)
+        if (part->is_harness)
             continue;
         each_within (node, statement->node) {
             if (!node_is(node, ROLE_DROPPED) || node->start < start)
@@ -122,16 +122,16 @@ static bool is_crash(SeedEvaluator *evaluator, const Run *run)
     return has_crashed;
 }
 
-static Verdict judge(SeedEvaluator *evaluator, const Program *program)
+static SeedOutcome judge(SeedEvaluator *evaluator, const Program *program)
 {
-    static const Verdict verdicts[] = {
-        [OUTCOME_RETURNED] = VERDICT_NOTHING_NEW, [OUTCOME_RAISED] = VERDICT_RAISES,
-        [OUTCOME_TIMED_OUT] = VERDICT_SLOW,       [OUTCOME_OUT_OF_MEMORY] = VERDICT_GREEDY,
-        [OUTCOME_EXITED] = VERDICT_EXITS,         [OUTCOME_LOST] = VERDICT_LOST,
+    static const SeedOutcome outcomes[] = {
+        [OUTCOME_RETURNED] = SEED_NOTHING_NEW, [OUTCOME_RAISED] = SEED_RAISES,
+        [OUTCOME_TIMED_OUT] = SEED_TIMED_OUT,  [OUTCOME_OUT_OF_MEMORY] = SEED_OUT_OF_MEMORY,
+        [OUTCOME_EXITED] = SEED_EXITS,         [OUTCOME_LOST] = SEED_LOST,
     };
     const Run *run = run_program(evaluator, program);
     if (is_crash(evaluator, run))
-        return VERDICT_CRASHED;
+        return SEED_CRASHED;
     Text error = run->outcome == OUTCOME_RAISED ? text_of_buffer(&run->error) : NO_TEXT;
     Match match;
     bool is_unparsable =
@@ -139,44 +139,42 @@ static Verdict judge(SeedEvaluator *evaluator, const Program *program)
     error = text_split(&error, '\n');
     buffer_clear(&evaluator->error);
     buffer_add(&evaluator->error, error.bytes, MIN(error.size, ERROR_SIZE_MAX));
-    array_clear(evaluator->news);
+    array_clear(evaluator->new_edges);
     array_each (edge, run->feedback.edges)
         if (!executor_has_seen(evaluator->runner->executor, *edge))
-            arrput(evaluator->news, *edge);
-    return is_unparsable ? VERDICT_UNPARSABLE : verdicts[run->outcome];
+            arrput(evaluator->new_edges, *edge);
+    return is_unparsable ? SEED_UNPARSABLE : outcomes[run->outcome];
 }
 
-static bool may_be_our_fault(Verdict verdict)
+static bool may_be_our_fault(SeedOutcome outcome)
 {
-    return verdict == VERDICT_RAISES || verdict == VERDICT_UNPARSABLE ||
-           verdict == VERDICT_TOO_LARGE;
+    return outcome == SEED_RAISES || outcome == SEED_UNPARSABLE || outcome == SEED_TOO_LARGE;
 }
 
-static Verdict try_unit(SeedEvaluator *evaluator, Split *split, size_t index, Context context,
-                        Detail detail)
+static SeedOutcome try_unit(SeedEvaluator *evaluator, Split *split, size_t index, Context context,
+                            Detail detail)
 {
     buffer_clear(&evaluator->error);
-    if (!map_unit(evaluator, split, index, context, detail))
+    if (!lower_unit(evaluator, split, index, context, detail))
         return program_length(&evaluator->annotated.program) == 0 && evaluator->unit.parts
-                   ? VERDICT_NOTHING_NEW
-                   : VERDICT_TOO_LARGE;
-    return uses_denied(evaluator) ? VERDICT_DENIED
-                                  : judge(evaluator, &evaluator->annotated.program);
+                   ? SEED_NOTHING_NEW
+                   : SEED_TOO_LARGE;
+    return uses_denied(evaluator) ? SEED_DENIED : judge(evaluator, &evaluator->annotated.program);
 }
 
 /* Leaves in the annotated the most detailed program, with the least context, that runs cleanly; or
  * else the plain text. */
-static Verdict find_program(SeedEvaluator *evaluator, Split *split, size_t index)
+static SeedOutcome find_program(SeedEvaluator *evaluator, Split *split, size_t index)
 {
     for (Context context = 0; context < CONTEXT_COUNT; context++) {
-        Verdict verdict = try_unit(evaluator, split, index, context, DETAIL_FULL);
-        if (!may_be_our_fault(verdict))
-            return verdict;
-        if (try_unit(evaluator, split, index, context, DETAIL_NONE) != VERDICT_NOTHING_NEW)
+        SeedOutcome outcome = try_unit(evaluator, split, index, context, DETAIL_FULL);
+        if (!may_be_our_fault(outcome))
+            return outcome;
+        if (try_unit(evaluator, split, index, context, DETAIL_NONE) != SEED_NOTHING_NEW)
             continue;
-        verdict = try_unit(evaluator, split, index, context, DETAIL_CONSTANTS);
-        return may_be_our_fault(verdict) ? try_unit(evaluator, split, index, context, DETAIL_NONE)
-                                         : verdict;
+        outcome = try_unit(evaluator, split, index, context, DETAIL_CONSTANTS);
+        return may_be_our_fault(outcome) ? try_unit(evaluator, split, index, context, DETAIL_NONE)
+                                         : outcome;
     }
     return try_unit(evaluator, split, index, CONTEXT_NEEDED, DETAIL_NONE);
 }
@@ -196,12 +194,12 @@ static void analyse(SeedEvaluator *evaluator)
 {
     Annotated *annotated = &evaluator->annotated;
     evaluator->runner->milliseconds = TRACE_MILLISECONDS;
-    annotated_trace(annotated, evaluator->runner, evaluator->state);
+    annotated_trace_types(annotated, evaluator->runner, evaluator->state);
     Program plain = {0};
     annotated_finish(annotated, &plain);
-    annotated_recognize(annotated);
+    annotated_match_ops(annotated);
     learn_signatures(evaluator);
-    annotated_infer(annotated);
+    annotated_infer_types(annotated);
     annotated_finish(annotated, &evaluator->program);
     Error ignored;
     if (!program_validate(&evaluator->program, &ignored) ||
@@ -212,13 +210,13 @@ static void analyse(SeedEvaluator *evaluator)
     program_free(&plain);
 }
 
-static bool reaches_news_again(const SeedEvaluator *evaluator, const Run *run)
+static bool reaches_new_edge_again(const SeedEvaluator *evaluator, const Run *run)
 {
     size_t next = 0;
     array_each (edge, run->feedback.edges) {
-        while (next < arrlenu(evaluator->news) && evaluator->news[next] < *edge)
+        while (next < arrlenu(evaluator->new_edges) && evaluator->new_edges[next] < *edge)
             next++;
-        if (next < arrlenu(evaluator->news) && evaluator->news[next] == *edge)
+        if (next < arrlenu(evaluator->new_edges) && evaluator->new_edges[next] == *edge)
             return true;
     }
     return false;
@@ -231,7 +229,7 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
     const Run *run = &evaluator->runner->run;
     bool has_coverage = executor_edge_count(evaluator->runner->executor) > 0;
     Error ignored;
-    if (run->outcome != expected || (has_coverage && !reaches_news_again(evaluator, run)) ||
+    if (run->outcome != expected || (has_coverage && !reaches_new_edge_again(evaluator, run)) ||
         run->request.script.size > PROGRAM_SIZE_MAX ||
         !program_validate(&evaluator->program, &ignored))
         return false;
@@ -244,13 +242,13 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
 }
 
 /* A value that nothing uses is a statement too: what a check was given. */
-static void count_statements(const Annotated *annotated, Admission *admission)
+static void count_statements(const Annotated *annotated, SeedResult *result)
 {
     const Program *program = &annotated->program;
     bool is_used[INSTRUCTIONS_MAX] = {false};
     bool has_type[INSTRUCTIONS_MAX] = {false};
     for (Variable at = 0; at < program_length(program); at++) {
-        Variable scope = annotated->sites[at].scope;
+        Variable scope = annotated->annotations[at].scope;
         has_type[at] |= program_type(program, at) != UNKNOWN_TYPE;
         for (size_t i = 0; i < program_operand_count(program, at); i++) {
             is_used[program_operand(program, at, i)] = true;
@@ -262,9 +260,9 @@ static void count_statements(const Annotated *annotated, Admission *admission)
     for (Variable at = 0; at < program_length(program); at++) {
         Opcode opcode = program_opcode(program, at);
         bool is_value = opcode_is(opcode, HAS_VALUE) && opcode != OP_NAME && !is_used[at];
-        if (annotated->sites[at].kind == SITE_PLAIN && (opcode == OP_SOURCE || is_value)) {
-            admission->statements++;
-            admission->typed_statements += has_type[at];
+        if (annotated->annotations[at].kind == MARK_NONE && (opcode == OP_SOURCE || is_value)) {
+            result->statements++;
+            result->typed_statements += has_type[at];
         }
     }
 }
@@ -301,40 +299,39 @@ void seed_evaluator_open(SeedEvaluator *evaluator)
     program_free(&program);
 }
 
-Admission seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index)
+SeedResult seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index)
 {
-    array_clear(evaluator->news);
-    Admission admission = {find_program(evaluator, split, index)};
-    admission.start = evaluator->unit.start;
-    admission.end = evaluator->unit.end;
-    bool has_ended =
-        admission.verdict == VERDICT_NOTHING_NEW || admission.verdict == VERDICT_RAISES;
+    array_clear(evaluator->new_edges);
+    SeedResult result = {find_program(evaluator, split, index)};
+    result.start = evaluator->unit.start;
+    result.end = evaluator->unit.end;
+    bool has_ended = result.outcome == SEED_NOTHING_NEW || result.outcome == SEED_RAISES;
     bool is_promising =
-        arrlen(evaluator->news) > 0 || executor_edge_count(evaluator->runner->executor) == 0;
+        arrlen(evaluator->new_edges) > 0 || executor_edge_count(evaluator->runner->executor) == 0;
     if (has_ended && crashes_when_sanitized(evaluator)) {
-        admission.verdict = VERDICT_CRASHED;
-    } else if (admission.verdict == VERDICT_RAISES && arrlen(evaluator->news) > 0) {
+        result.outcome = SEED_CRASHED;
+    } else if (result.outcome == SEED_RAISES && arrlen(evaluator->new_edges) > 0) {
         annotated_finish(&evaluator->annotated, &evaluator->program);
         run_program(evaluator, &evaluator->program);
         publish(evaluator, OUTCOME_RAISED);
-    } else if (admission.verdict == VERDICT_NOTHING_NEW && is_promising) {
+    } else if (result.outcome == SEED_NOTHING_NEW && is_promising) {
         analyse(evaluator);
         if (publish(evaluator, OUTCOME_RETURNED)) {
-            admission.verdict = VERDICT_IMPORTED;
-            count_statements(&evaluator->annotated, &admission);
+            result.outcome = SEED_IMPORTED;
+            count_statements(&evaluator->annotated, &result);
         }
     }
-    admission.error = text_of_buffer(&evaluator->error);
-    return admission;
+    result.error = text_of_buffer(&evaluator->error);
+    return result;
 }
 
 void seed_evaluator_free(SeedEvaluator *evaluator)
 {
     arrfree(evaluator->unit.parts);
     program_free(&evaluator->annotated.program);
-    arrfree(evaluator->annotated.sites);
+    arrfree(evaluator->annotated.annotations);
     arrfree(evaluator->annotated.declared);
     program_free(&evaluator->program);
-    arrfree(evaluator->news);
+    arrfree(evaluator->new_edges);
     buffer_free(&evaluator->error);
 }

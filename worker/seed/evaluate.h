@@ -6,28 +6,28 @@
 #include "worker/triage/dedup.h"
 
 typedef enum {
-    VERDICT_IMPORTED,
-    VERDICT_NOTHING_NEW,
-    VERDICT_CRASHED,
+    SEED_IMPORTED,
+    SEED_NOTHING_NEW,
+    SEED_CRASHED,
     /* The rest count as skipped. */
-    VERDICT_RAISES, /* it is kept all the same if its edges are new, though never mutated */
-    VERDICT_UNPARSABLE,
-    VERDICT_SLOW,
-    VERDICT_GREEDY,
-    VERDICT_EXITS,
-    VERDICT_DENIED,
-    VERDICT_TOO_LARGE,
-    VERDICT_LOST,
-    VERDICT_COUNT,
-} Verdict;
+    SEED_RAISES, /* it is kept all the same if its edges are new, though never mutated */
+    SEED_UNPARSABLE,
+    SEED_TIMED_OUT,
+    SEED_OUT_OF_MEMORY,
+    SEED_EXITS,
+    SEED_DENIED,
+    SEED_TOO_LARGE,
+    SEED_LOST,
+    SEED_OUTCOME_COUNT,
+} SeedOutcome;
 
 typedef struct {
-    Verdict verdict;
+    SeedOutcome outcome;
     uint32_t start, end;     /* of the unit in its file */
     Text error;              /* the first line of the exception; it lasts until the next unit */
     size_t statements;       /* of what was imported */
     size_t typed_statements; /* that have something typed to mutate */
-} Admission;
+} SeedResult;
 
 /* Fill in the first five fields before opening it. */
 typedef struct {
@@ -40,11 +40,11 @@ typedef struct {
     Unit unit;
     Annotated annotated;
     Program program;
-    uint32_t *news; /* the edges that the unit's first run was the first to reach */
+    uint32_t *new_edges; /* the edges that the unit's first run was the first to reach */
     Buffer error;
 } SeedEvaluator;
 
 /* Has the literals' types described, before a seed can add methods to them. */
 void seed_evaluator_open(SeedEvaluator *evaluator);
-Admission seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index);
+SeedResult seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index);
 void seed_evaluator_free(SeedEvaluator *evaluator);

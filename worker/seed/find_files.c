@@ -17,12 +17,12 @@
 typedef struct {
     dev_t device;
     ino_t inode;
-} Certificate;
+} FileId;
 
 typedef struct {
     FoundFile *files;
     struct {
-        Certificate key;
+        FileId key;
     } * entered;
 } Walk;
 
@@ -33,7 +33,7 @@ static int compare_names(const FTSENT **left, const FTSENT **right)
 
 static bool should_enter(Walk *walk, const FTSENT *folder)
 {
-    Certificate identity = {folder->fts_statp->st_dev, folder->fts_statp->st_ino};
+    FileId identity = {folder->fts_statp->st_dev, folder->fts_statp->st_ino};
     bool is_hidden = folder->fts_level > 0 && folder->fts_name[0] == '.';
     if (is_hidden || hmgeti(walk->entered, identity) >= 0)
         return false;

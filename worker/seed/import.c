@@ -13,18 +13,18 @@
 
 enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
 
-static const char *const fates[VERDICT_COUNT] = {
-    [VERDICT_IMPORTED] = "imported",
-    [VERDICT_NOTHING_NEW] = "added nothing",
-    [VERDICT_CRASHED] = "crashed",
-    [VERDICT_RAISES] = "raises an exception",
-    [VERDICT_UNPARSABLE] = "does not parse",
-    [VERDICT_SLOW] = "runs for more than a second",
-    [VERDICT_GREEDY] = "needs too much memory",
-    [VERDICT_EXITS] = "ends the interpreter",
-    [VERDICT_DENIED] = "uses what the target denies",
-    [VERDICT_TOO_LARGE] = "is too large with the definitions that it needs",
-    [VERDICT_LOST] = "was cut short",
+static const char *const outcome_texts[SEED_OUTCOME_COUNT] = {
+    [SEED_IMPORTED] = "imported",
+    [SEED_NOTHING_NEW] = "added nothing",
+    [SEED_CRASHED] = "crashed",
+    [SEED_RAISES] = "raises an exception",
+    [SEED_UNPARSABLE] = "does not parse",
+    [SEED_TIMED_OUT] = "runs for more than a second",
+    [SEED_OUT_OF_MEMORY] = "needs too much memory",
+    [SEED_EXITS] = "ends the interpreter",
+    [SEED_DENIED] = "uses what the target denies",
+    [SEED_TOO_LARGE] = "is too large with the definitions that it needs",
+    [SEED_LOST] = "was cut short",
 };
 
 typedef struct {
@@ -73,24 +73,24 @@ static const char *shown_path(const Importer *importer, const char *path)
     return importer->upstream ? path + strlen(importer->upstream) + 1 : path;
 }
 
-static void count_admission(Importer *importer, const char *path, Admission admission)
+static void count_result(Importer *importer, const char *path, SeedResult result)
 {
     ImportCounts *counts = &importer->import->counts;
     counts->programs++;
-    counts->imported += admission.verdict == VERDICT_IMPORTED;
-    counts->nothing_new += admission.verdict == VERDICT_NOTHING_NEW;
-    counts->crashed += admission.verdict == VERDICT_CRASHED;
-    counts->statements += admission.statements;
-    counts->typed_statements += admission.typed_statements;
-    long first = script_line_at(&importer->script, admission.start);
-    long last = script_line_at(&importer->script, admission.end - 1);
+    counts->imported += result.outcome == SEED_IMPORTED;
+    counts->nothing_new += result.outcome == SEED_NOTHING_NEW;
+    counts->crashed += result.outcome == SEED_CRASHED;
+    counts->statements += result.statements;
+    counts->typed_statements += result.typed_statements;
+    long first = script_line_at(&importer->script, result.start);
+    long last = script_line_at(&importer->script, result.end - 1);
     char *file = printable(string_copy(shown_path(importer, path)));
     if (importer->import->lists_all)
-        log_line(LOG_PROGRESS, "%s:%ld-%ld: %s", file, first, last, fates[admission.verdict]);
-    if (admission.verdict > VERDICT_CRASHED)
-        skip(importer->import, fates[admission.verdict], false,
-             string_format("%s:%ld%s%s", file, first, admission.error.size > 0 ? ": " : "",
-                           admission.error.bytes));
+        log_line(LOG_PROGRESS, "%s:%ld-%ld: %s", file, first, last, outcome_texts[result.outcome]);
+    if (result.outcome > SEED_CRASHED)
+        skip(importer->import, outcome_texts[result.outcome], false,
+             string_format("%s:%ld%s%s", file, first, result.error.size > 0 ? ": " : "",
+                           result.error.bytes));
     free(file);
 }
 
@@ -127,7 +127,7 @@ static bool import_tree(Importer *importer, const char *path, const Tree *tree, 
     size_t count = split_count(split);
     for (size_t i = 0; i < count && should_go_on(importer); i++) {
         state_pull(&importer->state);
-        count_admission(importer, path, seed_evaluate(&importer->evaluator, split, i));
+        count_result(importer, path, seed_evaluate(&importer->evaluator, split, i));
         report_progress(importer);
     }
     split_free(split);

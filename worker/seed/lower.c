@@ -9,7 +9,7 @@
 enum {
     /* Past these, text stays text, which leaves room for what is open and for mutations. */
     HOLES_MAX = 200,
-    ROOMY_LENGTH = 640,
+    LENGTH_LIMIT = 640,
     BODY_DEPTH_MAX = 10,
     EXPRESSION_DEPTH_MAX = 48,
     NAMES_MAX = 12, /* that are marked live in one place */
@@ -27,7 +27,7 @@ typedef struct {
     bool follows_body;
     Buffer template;
     Variable *holes;
-} Quote;
+} TemplateWriter;
 
 typedef struct {
     Annotated *annotated;
@@ -40,11 +40,11 @@ typedef struct {
     const Node **bound;      /* by the open statements */
     const Node **nested;     /* by the bodies of the open statements */
     Buffer text;
-} Mapper;
+} Lowering;
 
 /* Where in a statement the mapper is. */
 typedef struct {
-    Quote *quote;
+    TemplateWriter *writer;
     Detail detail;
     unsigned owner; /* the roles of the innermost scope whose body has not been entered */
 } Position;
@@ -63,13 +63,13 @@ static bool looks_like_placeholder(Text text)
     return text.bytes[0] == '{' && end > 1 && end < text.size && text.bytes[end] == '}';
 }
 
-static void copy_byte(Quote *quote)
+static void copy_byte(TemplateWriter *writer)
 {
-    Text rest = text_after(quote->source, quote->copied++);
+    Text rest = text_after(writer->source, writer->copied++);
     if (looks_like_placeholder(rest))
-        buffer_add_string(&quote->template, "{brace}");
+        buffer_add_string(&writer->template, "{brace}");
     else
-        buffer_add_byte(&quote->template, rest.bytes[0]);
+        buffer_add_byte(&writer->template, rest.bytes[0]);
 }
 
 static void trim(Buffer *template, const char *bytes)
@@ -80,120 +80,124 @@ static void trim(Buffer *template, const char *bytes)
 }
 
 /* What follows a body begins a line. */
-static void leave_body(Quote *quote)
+static void leave_body(TemplateWriter *writer)
 {
-    if (quote->follows_body)
-        buffer_add_byte(&quote->template, '\n');
-    quote->follows_body = false;
+    if (writer->follows_body)
+        buffer_add_byte(&writer->template, '\n');
+    writer->follows_body = false;
 }
 
-static void quote_copy(Quote *quote, size_t end)
+static void copy_source(TemplateWriter *writer, size_t end)
 {
-    const char *source = quote->source.bytes;
-    while (quote->copied < end) {
-        char byte = source[quote->copied];
-        if (quote->follows_body && (isspace((unsigned char)byte) || byte == ';')) {
-            quote->copied++;
+    const char *source = writer->source.bytes;
+    while (writer->copied < end) {
+        char byte = source[writer->copied];
+        if (writer->follows_body && (isspace((unsigned char)byte) || byte == ';')) {
+            writer->copied++;
             continue;
         }
-        leave_body(quote);
-        copy_byte(quote);
-        for (size_t i = 0; byte == '\n' && i < quote->indentation && quote->copied < end &&
-                           is_space(source[quote->copied]);
+        leave_body(writer);
+        copy_byte(writer);
+        for (size_t i = 0; byte == '\n' && i < writer->indentation && writer->copied < end &&
+                           is_space(source[writer->copied]);
              i++)
-            quote->copied++;
+            writer->copied++;
     }
 }
 
-static void quote_copy_exactly(Quote *quote, size_t end)
+static void copy_source_exactly(TemplateWriter *writer, size_t end)
 {
-    leave_body(quote);
-    while (quote->copied < end) {
-        if (quote->source.bytes[quote->copied] == '\n') {
-            buffer_add_string(&quote->template, "{newline}");
-            quote->copied++;
+    leave_body(writer);
+    while (writer->copied < end) {
+        if (writer->source.bytes[writer->copied] == '\n') {
+            buffer_add_string(&writer->template, "{newline}");
+            writer->copied++;
         } else {
-            copy_byte(quote);
+            copy_byte(writer);
         }
     }
 }
 
-static void quote_skip(Quote *quote, size_t start, size_t end)
+static void skip_source(TemplateWriter *writer, size_t start, size_t end)
 {
-    quote_copy(quote, start);
-    quote->copied = MAX(quote->copied, end);
+    copy_source(writer, start);
+    writer->copied = MAX(writer->copied, end);
 }
 
-static void quote_hole(Quote *quote, size_t start, size_t end, Variable value)
+static void write_hole(TemplateWriter *writer, size_t start, size_t end, Variable value)
 {
-    quote_skip(quote, start, end);
-    leave_body(quote);
-    buffer_printf(&quote->template, "{%zu}", arrlenu(quote->holes));
-    arrput(quote->holes, value);
+    skip_source(writer, start, end);
+    leave_body(writer);
+    buffer_printf(&writer->template, "{%zu}", arrlenu(writer->holes));
+    arrput(writer->holes, value);
 }
 
-static void quote_body(Quote *quote, size_t start, size_t end, Variable body)
+static void write_body_hole(TemplateWriter *writer, size_t start, size_t end, Variable body)
 {
-    quote_copy(quote, start);
-    trim(&quote->template, " \t\n");
-    quote_hole(quote, start, end, body);
-    quote->follows_body = true;
+    copy_source(writer, start);
+    trim(&writer->template, " \t\n");
+    write_hole(writer, start, end, body);
+    writer->follows_body = true;
 }
 
-static void quote_free(Quote *quote)
+static void free_template(TemplateWriter *writer)
 {
-    buffer_free(&quote->template);
-    arrfree(quote->holes);
+    buffer_free(&writer->template);
+    arrfree(writer->holes);
 }
 
-static void map_node(Mapper *mapper, const Node *node, Position position);
-static void map_statement(Mapper *mapper, const Statement *statement, bool is_last, bool is_method);
+static void lower_node(Lowering *lowering, const Node *node, Position position);
+static void lower_statement(Lowering *lowering, const Statement *statement, bool is_last,
+                            bool is_method);
 
-static Variable add(Mapper *mapper, Opcode opcode, Text text, const Variable *operands, Site site)
+static Variable add(Lowering *lowering, Opcode opcode, Text text, const Variable *operands,
+                    Annotation annotation)
 {
-    Builder *builder = &mapper->builder;
-    site.scope = builder_depth(builder) > 0 ? arrlast(builder->scopes).opener : NO_VARIABLE;
-    arrput(mapper->annotated->sites, site);
+    Builder *builder = &lowering->builder;
+    annotation.scope = builder_depth(builder) > 0 ? arrlast(builder->scopes).opener : NO_VARIABLE;
+    arrput(lowering->annotated->annotations, annotation);
     return builder_add(builder, opcode, text, operands, arrlenu(operands));
 }
 
-static Site plain_site(SiteKind kind)
+static Annotation marked(Mark kind)
 {
-    return (Site){kind, OPCODE_COUNT, NO_VARIABLE};
+    return (Annotation){kind, OPCODE_COUNT, NO_VARIABLE};
 }
 
-static bool is_roomy(const Mapper *mapper)
+static bool is_below_length_limit(const Lowering *lowering)
 {
-    return program_length(mapper->builder.program) < ROOMY_LENGTH;
+    return program_length(lowering->builder.program) < LENGTH_LIMIT;
 }
 
-static Quote open_quote(const Mapper *mapper, const Node *node, size_t indentation)
+static TemplateWriter open_template(const Lowering *lowering, const Node *node, size_t indentation)
 {
-    return (Quote){text_of_buffer(&mapper->tree->source), node->start, indentation};
+    return (TemplateWriter){text_of_buffer(&lowering->tree->source), node->start, indentation};
 }
 
-static Variable close_quote(Mapper *mapper, Quote *quote, Opcode opcode, Site site)
+static Variable close_template(Lowering *lowering, TemplateWriter *writer, Opcode opcode,
+                               Annotation annotation)
 {
-    Variable added = add(mapper, opcode, text_of_buffer(&quote->template), quote->holes, site);
-    quote_free(quote);
+    Variable added =
+        add(lowering, opcode, text_of_buffer(&writer->template), writer->holes, annotation);
+    free_template(writer);
     return added;
 }
 
-static void mark_live(Mapper *mapper, const Node **names, size_t first, Site site)
+static void mark_live(Lowering *lowering, const Node **names, size_t first, Annotation annotation)
 {
     for (size_t i = first; i < MIN(arrlenu(names), first + NAMES_MAX); i++) {
-        Text name = node_text(mapper->tree, names[i]);
+        Text name = node_text(lowering->tree, names[i]);
         bool is_new = !memchr(name.bytes, '{', name.size);
         for (size_t earlier = first; earlier < i; earlier++)
-            is_new &= !text_equals(name, node_text(mapper->tree, names[earlier]));
-        if (is_new && is_roomy(mapper) && mapper->detail == DETAIL_FULL)
-            add(mapper, OP_NAME, name, NULL, site);
+            is_new &= !text_equals(name, node_text(lowering->tree, names[earlier]));
+        if (is_new && is_below_length_limit(lowering) && lowering->detail == DETAIL_FULL)
+            add(lowering, OP_NAME, name, NULL, annotation);
     }
 }
 
-static void note_names(Mapper *mapper, const Node *node)
+static void note_names(Lowering *lowering, const Node *node)
 {
-    const Node ***names = node_is(node, ROLE_PARAMETERS) ? &mapper->parameters : &mapper->bound;
+    const Node ***names = node_is(node, ROLE_PARAMETERS) ? &lowering->parameters : &lowering->bound;
     if (!node_is(node, ROLE_PARAMETERS | ROLE_BINDS))
         return;
     if (node_is(node, ROLE_NAME)) {
@@ -205,25 +209,25 @@ static void note_names(Mapper *mapper, const Node *node)
     }
 }
 
-static void map_parts(Mapper *mapper, const Node *node, Position position)
+static void lower_children(Lowering *lowering, const Node *node, Position position)
 {
     if (node_is(node, ROLE_STRING)) {
-        quote_copy(position.quote, node->start);
-        quote_copy_exactly(position.quote, node->end);
+        copy_source(position.writer, node->start);
+        copy_source_exactly(position.writer, node->end);
         return;
     }
     if (node_is(node, ROLE_SEALED))
         position.detail = MAX(position.detail, DETAIL_CONSTANTS);
     if (node_is(node, ROLE_SCOPE))
-        position.owner = node->meaning.roles;
-    size_t parameters = arrlenu(mapper->parameters);
+        position.owner = node->info.roles;
+    size_t parameters = arrlenu(lowering->parameters);
     each_child (child, node)
-        map_node(mapper, child, position);
+        lower_node(lowering, child, position);
     if (node_is(node, ROLE_SCOPE))
-        arrsetlen(mapper->parameters, MIN(parameters, arrlenu(mapper->parameters)));
+        arrsetlen(lowering->parameters, MIN(parameters, arrlenu(lowering->parameters)));
 }
 
-static Opcode read_constant(Mapper *mapper, const Node *node)
+static Opcode read_constant(Lowering *lowering, const Node *node)
 {
     if (node->size > CONSTANT_NODES_MAX)
         return OPCODE_COUNT;
@@ -231,94 +235,96 @@ static Opcode read_constant(Mapper *mapper, const Node *node)
         if (inner != node && node_is(node, ROLE_STRING) &&
             node_is(inner, ROLE_NAME | ROLE_EXPRESSION))
             return OPCODE_COUNT;
-    return constant_read(mapper->annotated, node_text(mapper->tree, node), &mapper->text);
+    return constant_read(lowering->annotated, node_text(lowering->tree, node), &lowering->text);
 }
 
 /* NO_VARIABLE if the node is to stay in its parent's text. */
-static Variable map_value(Mapper *mapper, const Node *node, Position position)
+static Variable lower_value(Lowering *lowering, const Node *node, Position position)
 {
     if (!node_is(node, ROLE_EXPRESSION | ROLE_NAME) || position.detail == DETAIL_NONE ||
-        node_is(node, ROLE_SPELLED | ROLE_BINDS) || !is_roomy(mapper) ||
-        arrlen(position.quote->holes) >= HOLES_MAX || mapper->depth >= EXPRESSION_DEPTH_MAX)
+        node_is(node, ROLE_SPELLED | ROLE_BINDS) || !is_below_length_limit(lowering) ||
+        arrlen(position.writer->holes) >= HOLES_MAX || lowering->depth >= EXPRESSION_DEPTH_MAX)
         return NO_VARIABLE;
-    Site site = {SITE_PLAIN, node->meaning.type, NO_VARIABLE};
-    Opcode constant = read_constant(mapper, node);
+    Annotation annotation = {MARK_NONE, node->info.type, NO_VARIABLE};
+    Opcode constant = read_constant(lowering, node);
     if (constant != OPCODE_COUNT) {
-        Text text = text_of_buffer(&mapper->text);
-        return builder_typed(&mapper->builder, add(mapper, constant, text, NULL, site),
-                             knowledge_literal_type(mapper->annotated->known, constant, text));
+        Text text = text_of_buffer(&lowering->text);
+        return builder_typed(&lowering->builder, add(lowering, constant, text, NULL, annotation),
+                             knowledge_literal_type(lowering->annotated->known, constant, text));
     }
     if (position.detail != DETAIL_FULL)
         return NO_VARIABLE;
-    Quote quote = open_quote(mapper, node, position.quote->indentation);
-    position.quote = &quote;
-    mapper->depth++;
+    TemplateWriter writer = open_template(lowering, node, position.writer->indentation);
+    position.writer = &writer;
+    lowering->depth++;
     if (!node_is(node, ROLE_NAME))
-        map_parts(mapper, node, position);
-    mapper->depth--;
-    quote_copy(&quote, node->end);
-    return close_quote(mapper, &quote, node_is(node, ROLE_NAME) ? OP_NAME : OP_FRAGMENT, site);
+        lower_children(lowering, node, position);
+    lowering->depth--;
+    copy_source(&writer, node->end);
+    return close_template(lowering, &writer, node_is(node, ROLE_NAME) ? OP_NAME : OP_FRAGMENT,
+                          annotation);
 }
 
-static Variable map_body(Mapper *mapper, const Statement *statements, unsigned owner)
+static Variable lower_body(Lowering *lowering, const Statement *statements, unsigned owner)
 {
-    Variable body = add(mapper, owner & ROLE_CLOSED ? OP_CLOSED_BODY : OP_BODY,
-                        text_of(BODY_TEMPLATE), NULL, plain_site(SITE_PLAIN));
-    size_t nested = arrlenu(mapper->nested);
-    mark_live(mapper, mapper->parameters, 0, plain_site(SITE_PARAMETER));
-    array_clear(mapper->parameters);
+    Variable body = add(lowering, owner & ROLE_CLOSED ? OP_CLOSED_BODY : OP_BODY,
+                        text_of(BODY_TEMPLATE), NULL, marked(MARK_NONE));
+    size_t nested = arrlenu(lowering->nested);
+    mark_live(lowering, lowering->parameters, 0, marked(MARK_PARAMETER));
+    array_clear(lowering->parameters);
     array_each (statement, statements)
-        map_statement(mapper, statement, statement == &arrlast(statements), owner & ROLE_CLASS);
+        lower_statement(lowering, statement, statement == &arrlast(statements), owner & ROLE_CLASS);
     if (owner & ROLE_SCOPE)
-        arrsetlen(mapper->nested, nested);
-    add(mapper, OP_END, NO_TEXT, NULL, plain_site(SITE_PLAIN));
+        arrsetlen(lowering->nested, nested);
+    add(lowering, OP_END, NO_TEXT, NULL, marked(MARK_NONE));
     return body;
 }
 
 /* Its statements become a hole, and what surrounds them stays text. */
-static void map_block(Mapper *mapper, const Node *node, Position position)
+static void lower_block(Lowering *lowering, const Node *node, Position position)
 {
     Statement *statements = NULL;
-    body_statements(mapper->tree, node, &statements);
-    bool has_room = is_roomy(mapper) && builder_depth(&mapper->builder) < BODY_DEPTH_MAX &&
-                    arrlen(position.quote->holes) < HOLES_MAX;
+    body_statements(lowering->tree, node, &statements);
+    bool has_room = is_below_length_limit(lowering) &&
+                    builder_depth(&lowering->builder) < BODY_DEPTH_MAX &&
+                    arrlen(position.writer->holes) < HOLES_MAX;
     if (!has_room)
         position.detail = DETAIL_NONE;
     bool is_hole = statements && has_room;
     each_child (child, node) {
         if (is_hole && child == statements[0].node)
-            quote_body(position.quote, child->start, arrlast(statements).end,
-                       map_body(mapper, statements, position.owner));
-        else if (child->start >= position.quote->copied)
-            map_node(mapper, child, position);
+            write_body_hole(position.writer, child->start, arrlast(statements).end,
+                            lower_body(lowering, statements, position.owner));
+        else if (child->start >= position.writer->copied)
+            lower_node(lowering, child, position);
     }
     arrfree(statements);
 }
 
-static void map_node(Mapper *mapper, const Node *node, Position position)
+static void lower_node(Lowering *lowering, const Node *node, Position position)
 {
     if (node_is(node, ROLE_DROPPED)) {
-        quote_skip(position.quote, node->start, node->end);
+        skip_source(position.writer, node->start, node->end);
         return;
     }
     if (position.detail != DETAIL_NONE)
-        note_names(mapper, node);
+        note_names(lowering, node);
     if (node_is(node, ROLE_OPAQUE | ROLE_PARAMETERS))
         position.detail = DETAIL_NONE;
-    Variable value = map_value(mapper, node, position);
+    Variable value = lower_value(lowering, node, position);
     if (value != NO_VARIABLE)
-        quote_hole(position.quote, node->start, node->end, value);
+        write_hole(position.writer, node->start, node->end, value);
     else if (node_is(node, ROLE_BODY) && position.detail != DETAIL_NONE)
-        map_block(mapper, node, position);
+        lower_block(lowering, node, position);
     else
-        map_parts(mapper, node, position);
+        lower_children(lowering, node, position);
 }
 
 /* The arguments of a statement that only calls one of the harness's checks, or NULL. */
-static const Node *find_checked(const Mapper *mapper, const Statement *statement)
+static const Node *find_checked(const Lowering *lowering, const Statement *statement)
 {
     const Node *arguments = node_find(statement->node, ROLE_ARGUMENTS);
-    if (!arguments || mapper->detail != DETAIL_FULL || !is_roomy(mapper) ||
+    if (!arguments || lowering->detail != DETAIL_FULL || !is_below_length_limit(lowering) ||
         arguments->end + 1 < statement->end)
         return NULL;
     Text callee = {statement_text(statement).bytes, arguments->start - statement->node->start};
@@ -327,18 +333,18 @@ static const Node *find_checked(const Mapper *mapper, const Statement *statement
         if (!node_is(argument, ROLE_DROPPED | ROLE_SPELLED | ROLE_EXPRESSION | ROLE_NAME) ||
             node_is(argument, ROLE_OPAQUE))
             return NULL;
-    return seed_config_lists(mapper->annotated->seed_config, "harness", "checks", callee)
+    return seed_config_lists(lowering->annotated->seed_config, "harness", "checks", callee)
                ? arguments
                : NULL;
 }
 
 /* What a check was given is computed all the same, and becomes a variable like any other. */
-static void map_checked(Mapper *mapper, const Node *arguments, Position position)
+static void lower_checked(Lowering *lowering, const Node *arguments, Position position)
 {
     each_child (argument, arguments) {
         const Node *value = node_find(argument, ROLE_EXPRESSION | ROLE_NAME);
-        if (value && read_constant(mapper, value) == OPCODE_COUNT)
-            map_value(mapper, value, position);
+        if (value && read_constant(lowering, value) == OPCODE_COUNT)
+            lower_value(lowering, value, position);
     }
 }
 
@@ -351,67 +357,69 @@ static size_t count_mentions(const Unit *unit, Text name)
     return count;
 }
 
-static void mark_uncalled(Mapper *mapper, const Node *statement)
+static void mark_uncalled(Lowering *lowering, const Node *statement)
 {
     each_child (child, statement) {
-        Text name = node_text(mapper->tree, child);
-        if (node_is(child, ROLE_DECLARES) && mapper->detail == DETAIL_FULL && is_roomy(mapper) &&
-            program_text_is_valid(OP_UNCALLED, name) && count_mentions(mapper->unit, name) == 1)
-            add(mapper, OP_UNCALLED, name, NULL, plain_site(SITE_PLAIN));
+        Text name = node_text(lowering->tree, child);
+        if (node_is(child, ROLE_DECLARES) && lowering->detail == DETAIL_FULL &&
+            is_below_length_limit(lowering) && program_text_is_valid(OP_UNCALLED, name) &&
+            count_mentions(lowering->unit, name) == 1)
+            add(lowering, OP_UNCALLED, name, NULL, marked(MARK_NONE));
     }
 }
 
-static void mark_bound(Mapper *mapper, Variable source, size_t first_bound, size_t first_nested)
+static void mark_bound(Lowering *lowering, Variable source, size_t first_bound, size_t first_nested)
 {
-    const Program *program = mapper->builder.program;
+    const Program *program = lowering->builder.program;
     size_t holes = program_operand_count(program, source);
-    Site site = plain_site(SITE_BOUND);
-    if (holes == 1 && arrlenu(mapper->bound) == first_bound + 1)
-        site.value = program_operand(program, source, 0);
-    mark_live(mapper, mapper->bound, first_bound, site);
-    mark_live(mapper, mapper->nested, first_nested, plain_site(SITE_MAYBE_BOUND));
+    Annotation annotation = marked(MARK_BOUND);
+    if (holes == 1 && arrlenu(lowering->bound) == first_bound + 1)
+        annotation.value = program_operand(program, source, 0);
+    mark_live(lowering, lowering->bound, first_bound, annotation);
+    mark_live(lowering, lowering->nested, first_nested, marked(MARK_MAYBE_BOUND));
 }
 
 /* A language may let a statement go without it only where it stood. */
-static void terminate(const Mapper *mapper, const Statement *statement, Quote *quote)
+static void terminate(const Lowering *lowering, const Statement *statement, TemplateWriter *writer)
 {
     Text text = statement_text(statement);
     if (text.size > 0 && !strchr(";:}", text.bytes[text.size - 1]))
-        buffer_add_text(&quote->template,
-                        seed_config_text(mapper->annotated->seed_config, "files", "terminator"));
+        buffer_add_text(&writer->template,
+                        seed_config_text(lowering->annotated->seed_config, "files", "terminator"));
 }
 
 /* Nothing is marked after a body's last statement, which may be its result. */
-static void map_statement(Mapper *mapper, const Statement *statement, bool is_last, bool is_method)
+static void lower_statement(Lowering *lowering, const Statement *statement, bool is_last,
+                            bool is_method)
 {
     const Node *node = statement->node;
-    size_t first_bound = arrlenu(mapper->bound);
-    size_t first_nested = arrlenu(mapper->nested);
-    Text source = text_of_buffer(&mapper->tree->source);
-    Quote quote = open_quote(mapper, node, source_indentation(source, node->start));
-    Position position = {&quote, mapper->detail};
-    const Node *checked = find_checked(mapper, statement);
+    size_t first_bound = arrlenu(lowering->bound);
+    size_t first_nested = arrlenu(lowering->nested);
+    Text source = text_of_buffer(&lowering->tree->source);
+    TemplateWriter writer = open_template(lowering, node, source_indentation(source, node->start));
+    Position position = {&writer, lowering->detail};
+    const Node *checked = find_checked(lowering, statement);
     if (checked) {
-        map_checked(mapper, checked, position);
+        lower_checked(lowering, checked, position);
     } else {
         /* What trails a statement must begin on the line after it. */
         if (statement->end > node->end && node_find(node, ROLE_BODY))
             position.detail = DETAIL_NONE;
-        map_node(mapper, node, position);
-        quote_copy(&quote, node->end);
+        lower_node(lowering, node, position);
+        copy_source(&writer, node->end);
         if (statement->end > node->end)
-            quote_copy_exactly(&quote, statement->end);
-        terminate(mapper, statement, &quote);
-        Variable added = close_quote(mapper, &quote, OP_SOURCE, plain_site(SITE_PLAIN));
+            copy_source_exactly(&writer, statement->end);
+        terminate(lowering, statement, &writer);
+        Variable added = close_template(lowering, &writer, OP_SOURCE, marked(MARK_NONE));
         if (!is_method)
-            mark_uncalled(mapper, node);
+            mark_uncalled(lowering, node);
         if (!is_last)
-            mark_bound(mapper, added, first_bound, first_nested);
+            mark_bound(lowering, added, first_bound, first_nested);
     }
-    for (size_t i = first_bound; i < arrlenu(mapper->bound); i++)
-        arrput(mapper->nested, mapper->bound[i]);
-    arrsetlen(mapper->bound, first_bound);
-    array_clear(mapper->parameters);
+    for (size_t i = first_bound; i < arrlenu(lowering->bound); i++)
+        arrput(lowering->nested, lowering->bound[i]);
+    arrsetlen(lowering->bound, first_bound);
+    array_clear(lowering->parameters);
 }
 
 static void note_declared(Annotated *annotated, const Statement *statement)
@@ -421,34 +429,34 @@ static void note_declared(Annotated *annotated, const Statement *statement)
             arrput(annotated->declared, node_text(statement->tree, node));
 }
 
-bool annotated_map(Annotated *annotated, const Unit *unit, Detail detail)
+bool annotated_lower(Annotated *annotated, const Unit *unit, Detail detail)
 {
-    Mapper mapper = {annotated, unit};
-    builder_start(&mapper.builder, &annotated->program);
-    array_clear(annotated->sites);
+    Lowering lowering = {annotated, unit};
+    builder_start(&lowering.builder, &annotated->program);
+    array_clear(annotated->annotations);
     array_clear(annotated->declared);
     annotated->opening = 0;
-    for (size_t i = 0; i < arrlenu(unit->parts) && arrlen(annotated->sites) <= INSTRUCTIONS_MAX;
-         i++) {
+    for (size_t i = 0;
+         i < arrlenu(unit->parts) && arrlen(annotated->annotations) <= INSTRUCTIONS_MAX; i++) {
         const Part *part = &unit->parts[i];
-        bool is_fixed = part->is_borrowed || i < unit->leading;
-        mapper.tree = part->statement.tree;
-        mapper.detail = is_fixed ? DETAIL_NONE : detail;
-        map_statement(&mapper, &part->statement, false, false);
-        array_clear(mapper.nested);
+        bool is_fixed = part->is_harness || i < unit->leading;
+        lowering.tree = part->statement.tree;
+        lowering.detail = is_fixed ? DETAIL_NONE : detail;
+        lower_statement(&lowering, &part->statement, false, false);
+        array_clear(lowering.nested);
         note_declared(annotated, &part->statement);
         if (is_fixed)
-            arrlast(annotated->sites).kind = SITE_BORROWED;
+            arrlast(annotated->annotations).kind = MARK_HARNESS;
         if (i < unit->leading)
             annotated->opening = program_length(&annotated->program);
     }
-    builder_free(&mapper.builder);
-    arrfree(mapper.parameters);
-    arrfree(mapper.bound);
-    arrfree(mapper.nested);
-    buffer_free(&mapper.text);
+    builder_free(&lowering.builder);
+    arrfree(lowering.parameters);
+    arrfree(lowering.bound);
+    arrfree(lowering.nested);
+    buffer_free(&lowering.text);
     /* Tracing adds one more. */
-    return arrlen(annotated->sites) < INSTRUCTIONS_MAX &&
+    return arrlen(annotated->annotations) < INSTRUCTIONS_MAX &&
            annotated->program.text.size <= PROGRAM_SIZE_MAX / 2;
 }
 /* NOLINTEND(misc-no-recursion) */

@@ -9,7 +9,7 @@
 enum { HEXADECIMAL_DIGITS_MAX = 13, HEXADECIMAL = 16, ASCII_END = 0x80 };
 
 /* Their templates must have their operands in order. */
-static const Opcode recognized[] = {
+static const Opcode matched_opcodes[] = {
     OP_ARRAY,  OP_MAP,           OP_RANGE,    OP_INDEX,    OP_COMPARE,     OP_BINARY, OP_UNARY,
     OP_METHOD, OP_STATIC_METHOD, OP_PROPERTY, OP_CONSTANT, OP_CONSTRUCTOR, OP_CALL,   OP_FUNCTION,
 };
@@ -289,11 +289,11 @@ static bool try_named_function(Annotated *annotated, Variable at)
     rewrite(program, at, OP_FUNCTION, program_text(program, callee));
     program->instructions[at].first_operand++;
     program->instructions[at].operand_count--;
-    annotated->sites[callee].kind = SITE_DROPPED;
+    annotated->annotations[callee].kind = MARK_DROPPED;
     return true;
 }
 
-static void recognize_fragment(Annotated *annotated, Variable at)
+static void match_fragment(Annotated *annotated, Variable at)
 {
     const Program *program = &annotated->program;
     for (size_t i = 0; i < program_operand_count(program, at); i++)
@@ -301,8 +301,8 @@ static void recognize_fragment(Annotated *annotated, Variable at)
             return;
     if (try_named_function(annotated, at))
         return;
-    for (size_t i = 0; i < COUNT_OF(recognized); i++)
-        if (try_opcode(annotated, at, recognized[i], false))
+    for (size_t i = 0; i < COUNT_OF(matched_opcodes); i++)
+        if (try_opcode(annotated, at, matched_opcodes[i], false))
             return;
     try_opcode(annotated, at, OP_METHOD, true);
 }
@@ -310,20 +310,20 @@ static void recognize_fragment(Annotated *annotated, Variable at)
 static bool is_bound(const Annotated *annotated, Text name)
 {
     for (Variable at = 0; at < program_length(&annotated->program); at++)
-        if (annotated->sites[at].kind >= SITE_PARAMETER &&
-            annotated->sites[at].kind != SITE_DROPPED &&
+        if (annotated->annotations[at].kind >= MARK_PARAMETER &&
+            annotated->annotations[at].kind != MARK_DROPPED &&
             text_equals(name, program_text(&annotated->program, at)))
             return true;
     return false;
 }
 
-void annotated_recognize(Annotated *annotated)
+void annotated_match_ops(Annotated *annotated)
 {
     Program *program = &annotated->program;
     for (Variable at = 0; at < program_length(program); at++) {
         Text text = program_text(program, at);
         if (program_opcode(program, at) == OP_FRAGMENT)
-            recognize_fragment(annotated, at);
+            match_fragment(annotated, at);
         else if (program_opcode(program, at) == OP_NAME &&
                  find_attribute(annotated, at, OP_GLOBAL, text) && !is_bound(annotated, text))
             program->instructions[at].opcode = OP_GLOBAL;

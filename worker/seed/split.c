@@ -4,7 +4,7 @@
 #include "common/hash.h"
 #include "worker/seed/class_hierarchy.h"
 
-enum { STRETCH_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
+enum { PLAIN_UNIT_SIZE = 700, UNIT_SIZE_MAX = 60 * 1024, SUITE_DEPTH_MAX = 8 };
 
 static const size_t NO_SUITE = SIZE_MAX;
 
@@ -27,27 +27,27 @@ typedef struct {
 /* The items that a unit is made for. */
 typedef struct {
     size_t first, end;
-} Stretch;
+} ItemRange;
 
 typedef struct {
-    uint64_t key;    /* the hash of a word */
-    size_t *items;   /* that define it, or then touch it */
-    size_t asked_by; /* the last gathering that looked it up */
-    bool is_own;     /* defined in the file */
+    uint64_t key;        /* the hash of a word */
+    size_t *items;       /* that define it, or then touch it */
+    size_t looked_up_by; /* the last gathering that looked it up */
+    bool is_own;         /* defined in the file */
 } Name;
 
 struct Split {
     TestShims *shims;
     const SeedConfig *seed_config;
     Item *items;
-    Stretch *stretches;
+    ItemRange *ranges;
     Name *names;
     size_t *openers; /* the leading items and the fixtures */
     Hierarchy hierarchy;
     bool may_have_tests, has_tests;
 
-    size_t gathering;
-    Family family;
+    size_t pass;
+    ClassSet related;
     size_t *taken;
     size_t taken_size;
 };
@@ -145,9 +145,9 @@ static bool is_suite(const Split *split, const Statement *statement, size_t dept
     return found;
 }
 
-static void add_test(Split *split, Stretch stretch)
+static void add_test(Split *split, ItemRange range)
 {
-    arrput(split->stretches, stretch);
+    arrput(split->ranges, range);
     split->has_tests = true;
 }
 
@@ -159,7 +159,7 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
         if (!seed_config_matches(split->seed_config, "harness", "ignored", statement_text(inner)))
             add_item(split, *inner, kind, suite);
     if (arrlenu(split->items) > first && kind == ITEM_TESTED)
-        add_test(split, (Stretch){first, arrlenu(split->items)});
+        add_test(split, (ItemRange){first, arrlenu(split->items)});
     arrfree(statements);
 }
 
@@ -183,7 +183,7 @@ static void add_plain(Split *split, const Statement *statement, size_t suite)
     bool is_tested = runs_tests(split, statement);
     add_item(split, *statement, is_tested ? ITEM_TESTED : ITEM_PLAIN, suite);
     if (is_tested)
-        add_test(split, (Stretch){at, at + 1});
+        add_test(split, (ItemRange){at, at + 1});
 }
 
 static void add_statement(Split *split, const Statement *statement, size_t suite, size_t depth);
@@ -234,7 +234,7 @@ static void add_top_level(Split *split, const Statement *statements)
                       is_suite(split, statement, 0));
     hierarchy_finish(&split->hierarchy);
     for (size_t place = 0; place < arrlenu(statements); place++) {
-        if (split->hierarchy.kin[place].has_part)
+        if (split->hierarchy.classes[place].is_suite)
             add_members(split, &statements[place], place, 0);
         else
             add_statement(split, &statements[place], NO_SUITE, 0);
@@ -257,17 +257,17 @@ static void add_libraries(Split *split, const char *path, const Tree *tree, Stat
 }
 
 /* In a file of tests, the rest is only there for them. */
-static void add_plain_stretches(Split *split)
+static void add_plain_units(Split *split)
 {
-    size_t size = STRETCH_SIZE;
+    size_t size = PLAIN_UNIT_SIZE;
     for (size_t i = 0; !split->has_tests && i < arrlenu(split->items); i++) {
         if (split->items[i].kind != ITEM_PLAIN)
             continue;
-        if (size >= STRETCH_SIZE) {
-            arrput(split->stretches, (Stretch){i});
+        if (size >= PLAIN_UNIT_SIZE) {
+            arrput(split->ranges, (ItemRange){i});
             size = 0;
         }
-        arrlast(split->stretches).end = i + 1;
+        arrlast(split->ranges).end = i + 1;
         size += statement_text(&split->items[i].statement).size;
     }
 }
@@ -287,11 +287,11 @@ Split *split_new(TestShims *shims, const char *path, const Tree *tree)
     add_libraries(split, path, tree, &statements);
     add_top_level(split, statements);
     arrfree(statements);
-    add_plain_stretches(split);
+    add_plain_units(split);
     /* Where the grammar lost its way, it may have cut a statement in two. */
-    if (tree->has_errors && !split->has_tests && split->stretches) {
-        split->stretches[0].end = arrlast(split->stretches).end;
-        arrsetlen(split->stretches, 1);
+    if (tree->has_errors && !split->has_tests && split->ranges) {
+        split->ranges[0].end = arrlast(split->ranges).end;
+        arrsetlen(split->ranges, 1);
     }
     return split;
 }
@@ -303,7 +303,7 @@ void split_free(Split *split)
     hmfree(split->names);
     hierarchy_free(&split->hierarchy);
     arrfree(split->items);
-    arrfree(split->stretches);
+    arrfree(split->ranges);
     arrfree(split->openers);
     arrfree(split->taken);
     free(split);
@@ -311,7 +311,7 @@ void split_free(Split *split)
 
 size_t split_count(const Split *split)
 {
-    return arrlenu(split->stretches);
+    return arrlenu(split->ranges);
 }
 
 bool split_defines(Split *split, Text word)
@@ -331,10 +331,10 @@ static bool has_room(const Split *split)
 static bool take(Split *split, size_t index)
 {
     Item *item = &split->items[index];
-    if (item->suite != NO_SUITE && !family_has(&split->family, item->suite))
+    if (item->suite != NO_SUITE && !class_set_has(&split->related, item->suite))
         return false;
-    if (item->taken_by != split->gathering) {
-        item->taken_by = split->gathering;
+    if (item->taken_by != split->pass) {
+        item->taken_by = split->pass;
         split->taken_size += statement_text(&item->statement).size;
         arrput(split->taken, index);
     }
@@ -348,7 +348,7 @@ static bool is_function(const Item *item)
 
 /* A later definition will do where there is no earlier one, as for a function. The members of a
  * suite are all there before any test runs. */
-static void take_definers(Split *split, const Name *name, Stretch own, Context context)
+static void take_definers(Split *split, const Name *name, ItemRange own, Context context)
 {
     bool is_defined = false;
     for (size_t i = 0; i < arrlenu(name->items) && has_room(split); i++) {
@@ -364,17 +364,17 @@ static void take_definers(Split *split, const Name *name, Stretch own, Context c
     }
 }
 
-static void take_word(Split *split, Text word, Stretch own, Context context)
+static void take_word(Split *split, Text word, ItemRange own, Context context)
 {
     Name *name = find_name(split, word);
-    if (name && name->asked_by != split->gathering) {
-        name->asked_by = split->gathering;
+    if (name && name->looked_up_by != split->pass) {
+        name->looked_up_by = split->pass;
         take_definers(split, name, own, context);
     }
 }
 
 /* A string may be code, but is more often a message. */
-static void take_mentioned(Split *split, const Statement *statement, Stretch own, Context context)
+static void take_mentioned(Split *split, const Statement *statement, ItemRange own, Context context)
 {
     each_within (node, statement->node) {
         Text text = node_text(statement->tree, node);
@@ -385,13 +385,14 @@ static void take_mentioned(Split *split, const Statement *statement, Stretch own
     }
 }
 
-static void gather(Split *split, Stretch own, Context context)
+static void gather(Split *split, ItemRange own, Context context)
 {
-    split->gathering++;
+    split->pass++;
     split->taken_size = 0;
     array_clear(split->taken);
     size_t suite = split->items[own.first].suite;
-    split->family = suite == NO_SUITE ? (Family){0} : hierarchy_family(&split->hierarchy, suite);
+    split->related =
+        suite == NO_SUITE ? (ClassSet){0} : hierarchy_related(&split->hierarchy, suite);
     for (size_t i = own.first; i < own.end; i++)
         take(split, i);
     array_each (opener, split->openers)
@@ -410,34 +411,34 @@ static int compare_indexes(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-typedef enum { TURN_LEADING, TURN_CONTEXT, TURN_FIXTURE, TURN_OWN, TURN_COUNT } Turn;
+typedef enum { PHASE_LEADING, PHASE_CONTEXT, PHASE_FIXTURE, PHASE_OWN, PHASE_COUNT } Phase;
 
 /* A test runs once the whole file has been read. Anything else runs in the file's order. */
-static Turn turn_of(const Split *split, size_t index, Stretch own)
+static Phase phase_of(const Split *split, size_t index, ItemRange own)
 {
     const Item *item = &split->items[index];
     if (item->kind == ITEM_LEADING)
-        return TURN_LEADING;
+        return PHASE_LEADING;
     if (index >= own.first && (index < own.end || !split->has_tests))
-        return TURN_OWN;
-    return item->kind == ITEM_FIXTURE ? TURN_FIXTURE : TURN_CONTEXT;
+        return PHASE_OWN;
+    return item->kind == ITEM_FIXTURE ? PHASE_FIXTURE : PHASE_CONTEXT;
 }
 
 bool split_unit(Split *split, size_t index, Context context, Unit *unit)
 {
-    Stretch own = split->stretches[index];
+    ItemRange own = split->ranges[index];
     gather(split, own, context);
     qsort(split->taken, arrlenu(split->taken), sizeof *split->taken, compare_indexes);
     array_clear(unit->parts);
     unit->start = split->items[own.first].statement.node->start;
     unit->end = split->items[own.end - 1].statement.end;
-    for (Turn turn = 0; turn < TURN_COUNT; turn++) {
+    for (Phase phase = 0; phase < PHASE_COUNT; phase++) {
         array_each (taken, split->taken) {
             const Item *item = &split->items[*taken];
-            if (turn_of(split, *taken, own) == turn)
+            if (phase_of(split, *taken, own) == phase)
                 arrput(unit->parts, ((Part){item->statement, item->kind == ITEM_LIBRARY}));
         }
-        if (turn == TURN_LEADING)
+        if (phase == PHASE_LEADING)
             unit->leading = arrlenu(unit->parts);
     }
     return has_room(split);

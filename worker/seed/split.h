@@ -6,7 +6,7 @@
 
 typedef struct {
     Statement statement;
-    bool is_borrowed; /* from the harness, so it is not to be mutated */
+    bool is_harness; /* from the harness, so it is not to be mutated */
 } Part;
 
 typedef struct {

@@ -13,22 +13,22 @@ typedef struct {
     bool has_learned;
 } Inference;
 
-static void settle(Inference *inference, Variable at, TypeId type)
+static void assign_type(Inference *inference, Variable at, TypeId type)
 {
     Instruction *instruction = &inference->program->instructions[at];
     if (instruction->type != UNKNOWN_TYPE || type < FIRST_REAL_TYPE ||
         !opcode_is(instruction->opcode, HAS_VALUE) ||
-        inference->annotated->sites[at].kind >= SITE_MAYBE_BOUND)
+        inference->annotated->annotations[at].kind >= MARK_MAYBE_BOUND)
         return;
     instruction->type = type;
     inference->has_learned = true;
 }
 
-static void settle_operation(Inference *inference, Variable at, TypeId type)
+static void assign_operation_type(Inference *inference, Variable at, TypeId type)
 {
-    settle(inference, at, type);
+    assign_type(inference, at, type);
     for (size_t i = 0; i < program_operand_count(inference->program, at); i++)
-        settle(inference, program_operand(inference->program, at, i), type);
+        assign_type(inference, program_operand(inference->program, at, i), type);
 }
 
 /* T5, T6, T10 and T11. An operator such as + takes the type of whichever side has one. */
@@ -38,15 +38,16 @@ static void infer_operator(Inference *inference, Variable at)
     const SeedConfig *seed_config = inference->annotated->seed_config;
     Text operator= program_text(program, at);
     if (program_opcode(program, at) == OP_COMPARE)
-        settle(inference, at, inference->literals[OP_BOOLEAN]);
+        assign_type(inference, at, inference->literals[OP_BOOLEAN]);
     bool is_arithmetic = seed_config_lists(seed_config, "operators", "arithmetic", operator);
     if (is_arithmetic)
-        settle_operation(inference, at, inference->literals[OP_INTEGER]);
+        assign_operation_type(inference, at, inference->literals[OP_INTEGER]);
     if (!seed_config_lists(seed_config, "operators", "alike", operator))
         return;
-    settle_operation(inference, at, program_type(program, at));
+    assign_operation_type(inference, at, program_type(program, at));
     for (size_t i = 0; i < program_operand_count(program, at); i++)
-        settle_operation(inference, at, program_type(program, program_operand(program, at, i)));
+        assign_operation_type(inference, at,
+                              program_type(program, program_operand(program, at, i)));
 }
 
 /* T12 and T13: a method that only one of the literals has. */
@@ -65,7 +66,7 @@ static void infer_receiver(Inference *inference, Variable at)
             return;
         found = type;
     }
-    settle(inference, receiver, found);
+    assign_type(inference, receiver, found);
 }
 
 static bool fits(const Program *program, Variable at, const Attribute *attribute,
@@ -94,10 +95,10 @@ static void infer_call(Inference *inference, Variable at)
         if (!fits(program, at, attribute, signature))
             continue;
         for (size_t j = 0; j < signature->count; j++)
-            settle(inference, program_operand(program, at, j + attribute->has_receiver),
-                   signature->arguments[j].type);
+            assign_type(inference, program_operand(program, at, j + attribute->has_receiver),
+                        signature->arguments[j].type);
         if (!signature->result_varies)
-            settle(inference, at, signature->result);
+            assign_type(inference, at, signature->result);
         return;
     }
 }
@@ -107,29 +108,29 @@ static void infer_call(Inference *inference, Variable at)
 static void infer_name(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const Site *sites = inference->annotated->sites;
-    Variable scope = sites[at].scope;
-    for (Variable other = at; other-- > 0 && sites[at].kind != SITE_PARAMETER;) {
+    const Annotation *annotations = inference->annotated->annotations;
+    Variable scope = annotations[at].scope;
+    for (Variable other = at; other-- > 0 && annotations[at].kind != MARK_PARAMETER;) {
         if (other == scope)
-            scope = sites[other].scope;
-        if (sites[other].scope != scope || program_opcode(program, other) != OP_NAME ||
+            scope = annotations[other].scope;
+        if (annotations[other].scope != scope || program_opcode(program, other) != OP_NAME ||
             !text_equals(program_text(program, at), program_text(program, other)))
             continue;
-        settle(inference, at, program_type(program, other));
-        settle(inference, other, program_type(program, at));
+        assign_type(inference, at, program_type(program, other));
+        assign_type(inference, other, program_type(program, at));
         return;
     }
 }
 
 static void infer(Inference *inference, Variable at)
 {
-    const Site *site = &inference->annotated->sites[at];
+    const Annotation *annotation = &inference->annotated->annotations[at];
     Opcode opcode = program_opcode(inference->program, at);
-    if (site->type != OPCODE_COUNT) /* T4, T7 and T8 */
-        settle(inference, at, inference->literals[site->type]);
-    if (site->value != NO_VARIABLE) { /* T3 */
-        settle(inference, at, program_type(inference->program, site->value));
-        settle(inference, site->value, program_type(inference->program, at));
+    if (annotation->type != OPCODE_COUNT) /* T4, T7 and T8 */
+        assign_type(inference, at, inference->literals[annotation->type]);
+    if (annotation->value != NO_VARIABLE) { /* T3 */
+        assign_type(inference, at, program_type(inference->program, annotation->value));
+        assign_type(inference, annotation->value, program_type(inference->program, at));
     } else if (opcode == OP_NAME) {
         infer_name(inference, at);
     } else if (opcode == OP_UNARY || opcode == OP_BINARY || opcode == OP_COMPARE) {
@@ -141,7 +142,7 @@ static void infer(Inference *inference, Variable at)
     }
 }
 
-void annotated_infer(Annotated *annotated)
+void annotated_infer_types(Annotated *annotated)
 {
     Inference inference = {annotated, &annotated->program, annotated->known->literal_types, true};
     for (int round = 0; round < ROUNDS_MAX && inference.has_learned; round++) {
@@ -157,9 +158,9 @@ void annotated_finish(const Annotated *annotated, Program *program)
     Renaming renaming;
     builder_start(&builder, program);
     for (Variable at = 0; at < program_length(&annotated->program); at++) {
-        SiteKind kind = annotated->sites[at].kind;
+        Mark kind = annotated->annotations[at].kind;
         bool is_typed = program_type(&annotated->program, at) != UNKNOWN_TYPE;
-        if (kind < SITE_BOUND || (kind != SITE_DROPPED && is_typed))
+        if (kind < MARK_BOUND || (kind != MARK_DROPPED && is_typed))
             builder_copy(&builder, &annotated->program, at, renaming);
     }
     builder_free(&builder);

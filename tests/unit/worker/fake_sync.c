@@ -33,7 +33,7 @@ static bool has_no_totals(void *context, Counters *totals)
     return false;
 }
 
-SyncPort fake_sync_exchange(FakeSync *fake_sync)
+SyncPort fake_sync_port(FakeSync *fake_sync)
 {
     return (SyncPort){fake_sync, publish, next, count, has_no_totals};
 }

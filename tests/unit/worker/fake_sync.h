@@ -10,5 +10,5 @@ typedef struct {
     Counters totals; /* only the four plain counts */
 } FakeSync;
 
-SyncPort fake_sync_exchange(FakeSync *fake_sync);
+SyncPort fake_sync_port(FakeSync *fake_sync);
 void fake_sync_free(FakeSync *fake_sync);

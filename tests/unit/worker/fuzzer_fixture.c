@@ -21,7 +21,7 @@ void fixture_open(const char *target)
     fixture.rng.state = SEED;
     fixture.known = knowledge_new(&fixture.language, fixture.build->deny);
     runner_open(&fixture.runner, fixture.build, &fixture.language, VARIANT_FAST, NULL);
-    fixture.state = (FuzzState){fake_sync_exchange(&fixture.fake_sync), fixture.known,
+    fixture.state = (FuzzState){fake_sync_port(&fixture.fake_sync), fixture.known,
                                 corpus_new(fixture.known), fixture.runner.executor};
     fixture.generator = (Generator){fixture.known, fixture.state.corpus, &fixture.rng};
     fixture.evaluator = (Evaluator){&fixture.state, &fixture.runner};

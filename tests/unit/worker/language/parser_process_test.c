@@ -30,9 +30,9 @@ TestSuite(parser_process, .fini = close_parser_process);
 
 Test(parser_process, a_crash_costs_only_its_own_request)
 {
-    cr_assert_eq(parser_process_ask(&parser_process, text_of("crash"), &answer),
+    cr_assert_eq(parser_process_request(&parser_process, text_of("crash"), &answer),
                  PARSER_PROCESS_CRASHED);
-    cr_assert_eq(parser_process_ask(&parser_process, text_of("next"), &answer),
+    cr_assert_eq(parser_process_request(&parser_process, text_of("next"), &answer),
                  PARSER_PROCESS_ANSWERED);
     cr_assert_str_eq(answer.data, "next");
 }
@@ -40,20 +40,20 @@ Test(parser_process, a_crash_costs_only_its_own_request)
 Test(parser_process, a_hang_is_ended)
 {
     parser_process.seconds = 2;
-    cr_assert_eq(parser_process_ask(&parser_process, text_of("spin"), &answer),
+    cr_assert_eq(parser_process_request(&parser_process, text_of("spin"), &answer),
                  PARSER_PROCESS_TIMED_OUT);
     cr_assert_eq(parser_process.child, 0);
 }
 
 Test(parser_process, no_file_can_be_opened)
 {
-    cr_assert_eq(parser_process_ask(&parser_process, text_of("open"), &answer),
+    cr_assert_eq(parser_process_request(&parser_process, text_of("open"), &answer),
                  PARSER_PROCESS_ANSWERED);
     cr_assert_str_eq(answer.data, "refused");
 }
 
 Test(parser_process, a_reply_past_the_limit_is_refused)
 {
-    cr_assert_eq(parser_process_ask(&parser_process, text_of("longer than the limit"), &answer),
+    cr_assert_eq(parser_process_request(&parser_process, text_of("longer than the limit"), &answer),
                  PARSER_PROCESS_CRASHED);
 }

@@ -46,10 +46,10 @@ static Attribute *string_method(const char *name)
 /* Calls a method of a string with one argument, or with none if `text` is NULL. */
 static Attribute *explore(const char *name, Opcode opcode, const char *text)
 {
-    Invocation call = {string_method(name), .explores = true, .count = 1, {start_with_string()}};
+    PendingCall call = {string_method(name), .explores = true, .count = 1, {start_with_string()}};
     if (text)
         call.operands[call.count++] = literal(opcode, text);
-    invocation_finish(&fixture.generator, &call);
+    call_finish(&fixture.generator, &call);
     fixture_try(fixture_mutator("call"));
     return call.attribute;
 }
@@ -149,23 +149,23 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
         explore("upcase!", OP_NIL, NULL);
     }
     const Type *string = &fixture.known->types[type_named("String")];
-    cr_assert(type_is_changed_by(string, (Use){string_method("upcase!"), RECEIVER}));
+    cr_assert(type_is_mutated_by(string, (Use){string_method("upcase!"), RECEIVER}));
     cr_assert_gt(string_method("upcase")->experiments, 0);
-    cr_assert_not(type_is_changed_by(string, (Use){string_method("upcase"), RECEIVER}));
+    cr_assert_not(type_is_mutated_by(string, (Use){string_method("upcase"), RECEIVER}));
 }
 
 Test(learning, a_value_passed_to_its_own_method_is_not_taken_to_change_as_the_argument)
 {
     for (size_t i = 0; i < 300; i++) {
         Variable string = start_with_string();
-        invocation_finish(&fixture.generator,
-                          &(Invocation){string_method("concat"), .count = 2, {string, string}});
+        call_finish(&fixture.generator,
+                    &(PendingCall){string_method("concat"), .count = 2, {string, string}});
         fixture_try(fixture_mutator("call"));
         explore("concat", OP_STRING, "more");
     }
     const Type *string = &fixture.known->types[type_named("String")];
-    cr_assert(type_is_changed_by(string, (Use){string_method("concat"), RECEIVER}));
-    cr_assert_not(type_is_changed_by(string, (Use){string_method("concat"), 0}));
+    cr_assert(type_is_mutated_by(string, (Use){string_method("concat"), RECEIVER}));
+    cr_assert_not(type_is_mutated_by(string, (Use){string_method("concat"), 0}));
 }
 
 Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixture_close)
@@ -180,11 +180,11 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixtu
         builder_typed(&fixture.generator.builder, heapq, type_named("Module#heapq"));
         reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, heapq);
         Variable list = add_collection(&fixture.generator, OP_ARRAY, NULL, 0);
-        invocation_finish(&fixture.generator,
-                          &(Invocation){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
+        call_finish(&fixture.generator,
+                    &(PendingCall){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
         fixture_try(fixture_mutator("call"));
     }
-    cr_assert(type_is_changed_by(&fixture.known->types[type_named("list")], (Use){push, 0}));
+    cr_assert(type_is_mutated_by(&fixture.known->types[type_named("list")], (Use){push, 0}));
 }
 
 /* The error names the type that it wants, but not the argument. */
@@ -194,11 +194,11 @@ Test(learning_python, a_wanted_type_is_tried_in_each_place, .fini = fixture_clos
     TypeId wanted = type_named("bytes");
     Attribute *attribute = knowledge_attribute(
         fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "no_such_function"});
-    Invocation call = {attribute, .count = 3};
+    PendingCall call = {attribute, .count = 3};
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     for (size_t i = 0; i < call.count; i++)
         call.operands[i] = literal(OP_INTEGER, "1");
-    invocation_finish(&fixture.generator, &call);
+    call_finish(&fixture.generator, &call);
     buffer_add_string(&fixture.run.error,
                       "TypeError: a bytes-like object is required, not 'other'");
     learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
@@ -258,8 +258,8 @@ Test(learning, a_repaired_call_leaves_a_signature)
 
 Test(learning, a_call_inside_a_seeds_statement_that_raises_is_not_taken_to_succeed)
 {
-    Invocation repeat = {string_method("*"), .count = 1, {start_with_string()}};
-    Variable call = invocation_finish(&fixture.generator, &repeat);
+    PendingCall repeat = {string_method("*"), .count = 1, {start_with_string()}};
+    Variable call = call_finish(&fixture.generator, &repeat);
     builder_add(&fixture.generator.builder, OP_SOURCE, text_of("p({0})"), &call, 1);
     fixture_try(fixture_mutator("call"));
     cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);

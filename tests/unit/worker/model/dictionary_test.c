@@ -59,7 +59,7 @@ Test(dictionary, the_words_that_an_error_lists_are_remembered)
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     write_literal(&fixture.generator, OP_STRING, NULL);
     Variable mode = add_literal(&fixture.generator, OP_STRING);
-    invocation_finish(&fixture.generator, &(Invocation){load, .count = 1, .operands = {mode}});
+    call_finish(&fixture.generator, &(PendingCall){load, .count = 1, .operands = {mode}});
     buffer_add_string(&fixture.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
     learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
                      fixture.testcase.mutant.calls, &fixture.run);
@@ -84,8 +84,7 @@ Test(dictionary, what_an_argument_is_compared_with_is_remembered_for_its_paramet
         buffer_clear(&fixture.generator.text);
         buffer_add_string(&fixture.generator.text, "no option");
         Variable option = add_literal(&fixture.generator, OP_STRING);
-        invocation_finish(&fixture.generator,
-                          &(Invocation){collect, .count = 1, .operands = {option}});
+        call_finish(&fixture.generator, &(PendingCall){collect, .count = 1, .operands = {option}});
         fixture_try(fixture_mutator("call"));
     }
     cr_assert(has_word(collect->parameters[0].strings, "generational"));

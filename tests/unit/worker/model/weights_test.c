@@ -68,8 +68,8 @@ Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has
 Test(selection, counts_in_proportion_to_the_finds_stay_so)
 {
     Attribute attributes[CHOICES] = {{.counts = {1000, 1000}},
-                                     {.counts = {2000, 2000}, .finds = 1},
-                                     {.counts = {7000, 7000}, .finds = 6}};
+                                     {.counts = {2000, 2000}, .kept_programs = 1},
+                                     {.counts = {7000, 7000}, .kept_programs = 6}};
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     for (size_t i = 0; i < CHOICES; i++)
@@ -89,14 +89,14 @@ Test(scheduler, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_a
 {
     Scheduler scheduler = {0};
     Rng rng = {1};
-    size_t hunted = 0;
+    size_t picks = 0;
     for (size_t i = 0; i < DRAWS; i++) {
         const Mutator *mutator = scheduler_pick(&scheduler, &rng);
         bool is_valid = !mutator->targets_memory_bugs && rng_chance(&rng, 0.7);
-        hunted += mutator->targets_memory_bugs;
+        picks += mutator->targets_memory_bugs;
         scheduler_note(&scheduler, mutator, (MutatorCount){NULL, 1, is_valid, 50});
     }
-    cr_assert_gt(hunted, DRAWS / 10);
+    cr_assert_gt(picks, DRAWS / 10);
 }
 
 Test(scheduler, effort_moves_to_the_mutator_that_pays_and_none_starves)

@@ -29,7 +29,7 @@ static void publish_untimed(void *fake_sync, Record *record)
 {
     if (record->kind == RECORD_PROGRAM)
         record->program.microseconds = 0;
-    fake_sync_exchange(fake_sync).publish(fake_sync, record);
+    fake_sync_port(fake_sync).publish(fake_sync, record);
 }
 
 static void open_untimed(const char *target)
@@ -115,9 +115,9 @@ static void assert_slices_are_sound(void)
 {
     const Corpus *corpus = fixture.state.corpus;
     for (size_t i = 0; i < MUTANTS; i++) {
-        const SpliceSource *splice_source =
+        const SpliceSource *source =
             corpus_pick_splice_source(corpus, corpus_pick_type(corpus, &fixture.rng), &fixture.rng);
-        slice(&splice_source->entry->program, splice_source->variable, true);
+        slice(&source->entry->program, source->variable, true);
         assert_is_sound(&fixture.testcase.mutant.program, "a slice", i % 2);
     }
 }
@@ -135,10 +135,10 @@ static Attribute *attribute_named(const char *owner, const char *kind, const cha
                                &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
 }
 
-static void teach_call(Invocation call)
+static void teach_call(PendingCall call)
 {
     call.explores = true;
-    invocation_finish(&fixture.generator, &call);
+    call_finish(&fixture.generator, &call);
     fixture_try(fixture_mutator("call"));
     cr_assert_eq(fixture.run.outcome, OUTCOME_RETURNED, "%s\n%s",
                  buffer_string(&fixture.run.request.script), buffer_string(&fixture.run.error));
@@ -152,13 +152,13 @@ static Attribute *teach_hook(void)
                               ? attribute_named(SYNTAX_SCOPE, "print", "print")
                               : attribute_named(GLOBAL_SCOPE, "function", "parseInt");
     generator_start(&fixture.generator, &fixture.testcase.mutant);
-    teach_call((Invocation){function, .count = 1, {add_string("1")}});
+    teach_call((PendingCall){function, .count = 1, {add_string("1")}});
 
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable probe = builder_add(&fixture.generator.builder, OP_EXPRESSION,
                                  fixture.language.queries[QUERY_PROBE], NULL, 0);
-    invocation_finish(&fixture.generator, &(Invocation){function, .count = 1, {probe}});
-    fixture.testcase.mutant.probe = (Probe){function, 0, HELD_DIRECTLY};
+    call_finish(&fixture.generator, &(PendingCall){function, .count = 1, {probe}});
+    fixture.testcase.mutant.probe = (Probe){function, 0, NO_CONTAINER};
     fixture_try(fixture_mutator("probe"));
     cr_assert(function->hooks, "%s called nothing on a probe", function->key.name);
     return function;
@@ -174,11 +174,11 @@ static void teach_string_class(void)
                   knowledge_type(fixture.known, text_of("Class#String")));
     reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, class);
     teach_call(
-        (Invocation){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
+        (PendingCall){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
 
     Attribute *concat = attribute_named("String", "method", "concat");
     generator_start(generator, &fixture.testcase.mutant);
-    teach_call((Invocation){concat, .count = 2, {add_string("a"), add_string("b")}});
+    teach_call((PendingCall){concat, .count = 2, {add_string("a"), add_string("b")}});
     state_publish_hint(&fixture.state, concat, (Hint){HINT_CHANGES, RECEIVER, text_of("String")});
 }
 
@@ -186,7 +186,7 @@ static void teach_condition(void)
 {
     Attribute *condition = fixture.known->controls.attributes[0];
     generator_start(&fixture.generator, &fixture.testcase.mutant);
-    teach_call((Invocation){condition, .count = 1, {add_string("a")}});
+    teach_call((PendingCall){condition, .count = 1, {add_string("a")}});
 }
 
 /* Turns the closure of the mutant's hook into one that raises, so that its being called shows.

@@ -20,7 +20,7 @@ static const char *type_of_name(const Program *program, const char *name, bool i
 static void assert_only_taken_is_live(const char *target, const char *script, const char *type)
 {
     seed_fixture_open(target);
-    const Program *program = sow(script);
+    const Program *program = import_seed(script);
     cr_assert_str_eq(type_of_name(program, "taken", true), type);
     cr_assert_null(type_of_name(program, "missed", true));
 }
@@ -46,13 +46,13 @@ Test(analysis, a_variable_of_a_branch_not_taken_is_not_live_in_ruby)
 Test(analysis, a_function_that_never_ran_has_types_from_its_operators_and_methods)
 {
     seed_fixture_open("quickjs");
-    const Program *program = sow("function idle(count, title, word, list) {\n"
-                                 "  count = count * 3;\n"
-                                 "  title = title + 'Dr';\n"
-                                 "  var isLong = word.toUpperCase() === title, unused;\n"
-                                 "  var fresh = [list.pop()];\n"
-                                 "  return 0;\n"
-                                 "}\n");
+    const Program *program = import_seed("function idle(count, title, word, list) {\n"
+                                         "  count = count * 3;\n"
+                                         "  title = title + 'Dr';\n"
+                                         "  var isLong = word.toUpperCase() === title, unused;\n"
+                                         "  var fresh = [list.pop()];\n"
+                                         "  return 0;\n"
+                                         "}\n");
     cr_assert_str_eq(type_of_name(program, "count", false), "integer");
     cr_assert_str_eq(type_of_name(program, "title", false), "string");
     cr_assert_str_eq(type_of_name(program, "word", false), "string");
@@ -63,11 +63,11 @@ Test(analysis, a_function_that_never_ran_has_types_from_its_operators_and_method
 Test(analysis, a_function_that_never_ran_has_types_from_the_calls_of_another_seed)
 {
     seed_fixture_open("mruby");
-    sow("'left'.ljust(9, '*')\n");
-    const Program *program = sow("def idle(text, width, filler)\n"
-                                 "  padded = text.ljust(width, filler)\n"
-                                 "  nil\n"
-                                 "end\n");
+    import_seed("'left'.ljust(9, '*')\n");
+    const Program *program = import_seed("def idle(text, width, filler)\n"
+                                         "  padded = text.ljust(width, filler)\n"
+                                         "  nil\n"
+                                         "end\n");
     cr_assert_str_eq(type_of_name(program, "width", false), "Integer");
     cr_assert_str_eq(type_of_name(program, "filler", false), "String");
     cr_assert_str_eq(type_of_name(program, "padded", false), "String");
@@ -76,7 +76,7 @@ Test(analysis, a_function_that_never_ran_has_types_from_the_calls_of_another_see
 Test(analysis, a_block_that_ran_has_the_types_of_its_parameters)
 {
     seed_fixture_open("mruby");
-    const Program *program = sow("{ 1.5 => :a }.each { |key, value| nil }\n");
+    const Program *program = import_seed("{ 1.5 => :a }.each { |key, value| nil }\n");
     cr_assert_str_eq(type_of_name(program, "key", false), "Float");
     cr_assert_str_eq(type_of_name(program, "value", false), "Symbol");
 }
@@ -84,7 +84,8 @@ Test(analysis, a_block_that_ran_has_the_types_of_its_parameters)
 Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_not_use)
 {
     seed_fixture_open("mruby");
-    sow("def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
+    import_seed(
+        "def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
     Attribute *split =
         knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", "split"});
     cr_assert_eq(arrlen(split->signatures), 1);
@@ -99,7 +100,7 @@ Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_no
 static void assert_still_runs(const char *target, const char *script)
 {
     seed_fixture_open(target);
-    const Program *program = sow(script);
+    const Program *program = import_seed(script);
     size_t bodies = 0;
     array_each (instruction, program->instructions)
         bodies += opcode_is(instruction->opcode, OPENS_BODY);

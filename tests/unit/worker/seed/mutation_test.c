@@ -27,25 +27,25 @@ static bool writes(const char *mutator, const char *pattern)
 
 Test(mutation, a_constant_changes_inside_a_block)
 {
-    sow("[nil].each { |x| x.to_a.first(77) }\n");
+    import_seed("[nil].each { |x| x.to_a.first(77) }\n");
     cr_assert(writes("seed constant", "*each*x.to_a*first(255)*"));
 }
 
 Test(mutation, an_expression_gives_way_to_a_live_variable_of_its_type)
 {
-    sow("def shout(word)\n  puts_it = 12.to_s\n  nil\nend\nshout('a')\n");
+    import_seed("def shout(word)\n  puts_it = 12.to_s\n  nil\nend\nshout('a')\n");
     cr_assert(writes("seed expression", "*puts_it = word\n*"));
 }
 
 Test(mutation, a_member_that_the_seed_never_uses_is_called_inside_a_method)
 {
-    sow("def look(moment)\n  nil\nend\nlook(Time.at(0))\n");
+    import_seed("def look(moment)\n  nil\nend\nlook(Time.at(0))\n");
     cr_assert(writes("seed member", "def look(moment)\n*= moment.yday()\n*end\n*"));
 }
 
 Test(mutation, a_method_never_gets_a_variable_from_outside_it)
 {
-    sow("outer = 'a'\ndef look(inner)\n  inner.size\nend\nlook([])\n");
+    import_seed("outer = 'a'\ndef look(inner)\n  inner.size\nend\nlook([])\n");
     for (int i = 0; i < DRAWS; i++) {
         if (!mutator_write(fixture_mutator("seed member"), &fixture.generator,
                            &fixture.testcase.mutant))
@@ -60,25 +60,26 @@ Test(mutation, a_method_never_gets_a_variable_from_outside_it)
 
 Test(mutation, a_statement_of_another_seed_is_bound_to_live_variables)
 {
-    sow("theirs = [3, 1]\ntheirs.rotate!(1)\n");
-    sow("[[5, 6]].each { |ours| ours.size }\n");
+    import_seed("theirs = [3, 1]\ntheirs.rotate!(1)\n");
+    import_seed("[[5, 6]].each { |ours| ours.size }\n");
     cr_assert(writes("seed statement", "*|ours|*ours.rotate!(1)*"));
 }
 
 Test(mutation, an_uncalled_function_is_called_with_the_types_that_it_needs)
 {
-    sow("def idle(text, count)\n  text.upcase\n  count / 2\nend\n");
+    import_seed("def idle(text, count)\n  text.upcase\n  count / 2\nend\n");
     cr_assert(writes("seed function", "*= idle(\"*\", +([0-9]))\n"));
 }
 
 Test(mutation, every_mutator_keeps_a_seed_valid)
 {
-    sow("class Box\n  def initialize(items) @items = items end\n"
+    import_seed(
+        "class Box\n  def initialize(items) @items = items end\n"
         "  def each; @items.each { |item| yield item, item.to_s } end\nend\n"
         "def idle(a) a + 1 end\nall = {}\n"
         "Box.new([1, 2.5]).each do |item, name|\n  all[name] = item > 1 ? item : -item\nend\n");
-    sow("words = %w[a b].map(&:upcase)\nbegin\n  words.fetch(9)\nrescue IndexError => e\n"
-        "  e.message.size\nend\n");
+    import_seed("words = %w[a b].map(&:upcase)\nbegin\n  words.fetch(9)\nrescue IndexError => e\n"
+                "  e.message.size\nend\n");
     fixture_fuzz(DRAWS / 10);
     for (size_t i = 0; i < 10 * DRAWS; i++)
         if (mutator_write(&mutators[i % MUTATOR_COUNT], &fixture.generator,

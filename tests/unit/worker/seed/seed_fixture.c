@@ -38,16 +38,16 @@ void seed_fixture_close(void)
     fixture_close();
 }
 
-const Program *sow(const char *script)
+const Program *import_seed(const char *script)
 {
     Tree tree;
     Error error;
     cr_assert(parser_parse(&parser, text_of(script), &tree, &error), "%s", error.message);
     Split *split = split_new(&shims, "", &tree);
     cr_assert_eq(split_count(split), 1);
-    Admission admission = seed_evaluate(&evaluator, split, 0);
-    cr_assert_eq(admission.verdict, VERDICT_IMPORTED, "verdict %d: %s", admission.verdict,
-                 admission.error.bytes);
+    SeedResult result = seed_evaluate(&evaluator, split, 0);
+    cr_assert_eq(result.outcome, SEED_IMPORTED, "verdict %d: %s", result.outcome,
+                 result.error.bytes);
     split_free(split);
     tree_free(&tree);
     return &evaluator.program;

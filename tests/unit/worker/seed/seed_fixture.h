@@ -7,6 +7,6 @@ void seed_fixture_open(const char *target);
 void seed_fixture_close(void);
 
 /* The script must be imported whole. Its program lasts until the next call. */
-const Program *sow(const char *script);
+const Program *import_seed(const char *script);
 /* The script of the mutant that the generator last wrote. It lasts until the next call. */
 const char *mutant_script(void);
