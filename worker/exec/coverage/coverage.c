@@ -49,7 +49,7 @@ void coverage_started(Coverage *coverage, bool is_running)
     if (!is_running || coverage->edge_count > 0 || count == 0)
         return;
     coverage->edge_count = MIN(count, EDGES_MAX);
-    coverage->noise = allocate(coverage->edge_count);
+    coverage->noise = coverage->source->is_per_process ? allocate(coverage->edge_count) : NULL;
     extend_unseen(coverage, coverage->edge_count);
 }
 
@@ -74,12 +74,13 @@ bool coverage_read(Coverage *coverage, size_t index, uint32_t **edges)
     array_clear(*edges);
     if (!coverage->source->read(coverage, index, edges) || !are_plausible(coverage, *edges))
         return false;
+    if (!coverage->noise || !*edges)
+        return true;
     size_t kept = 0;
     array_each (edge, *edges)
         if (coverage->noise[*edge] != NOISE_BACKGROUND)
             (*edges)[kept++] = *edge;
-    if (*edges)
-        arrsetlen(*edges, kept);
+    arrsetlen(*edges, kept);
     return true;
 }
 
@@ -101,12 +102,12 @@ bool coverage_note_query(Coverage *coverage, const uint32_t *edges)
 
 bool coverage_note_script(Coverage *coverage, const uint32_t *edges)
 {
-    bool is_new = false;
-    array_each (edge, edges) {
-        is_new |= !coverage_has_seen(coverage, *edge);
-        coverage->noise[*edge] = NOISE_NONE;
-    }
-    return is_new;
+    for (size_t i = 0; coverage->noise && i < arrlenu(edges); i++)
+        coverage->noise[edges[i]] = NOISE_NONE;
+    array_each (edge, edges)
+        if (!coverage_has_seen(coverage, *edge))
+            return true;
+    return false;
 }
 
 void coverage_mark_seen(Coverage *coverage, uint32_t edge)

@@ -36,7 +36,7 @@ struct Coverage {
     uint32_t edge_count;
     uint8_t *unseen;      /* the source's EDGES_MAX bytes, or NULL: 0xff for an edge that is new */
     uint32_t unseen_size; /* how many of them have been filled in */
-    uint8_t *noise;       /* for each edge, what besides scripts reaches it */
+    uint8_t *noise;       /* per process only: for each edge, what besides scripts reaches it */
 };
 
 /* Clang's counters, which the driver's runtime lists for each script in its shared memory. */
