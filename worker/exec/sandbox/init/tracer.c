@@ -36,7 +36,7 @@ static bool has_handler(pid_t thread, int signal)
             caught = strtoull(line + strlen(key), NULL, 16);
     if (status)
         fclose(status);
-    return caught >> (signal - 1) & 1;
+    return signal > 0 && (caught >> (signal - 1) & 1);
 }
 
 static void describe(pid_t thread, const siginfo_t *info, char description[LINE_SIZE])
