@@ -102,7 +102,7 @@ static bool has_readable_language(const Build *build, Error *error)
 
 static bool begin(Master *master, const char *folder, const char *name, Error *error)
 {
-    Build *build = target_build(name, error);
+    Build *build = target_begin_build(name, error);
     if (!build)
         return false;
     BuildFacts facts = facts_of_build(build);
@@ -118,7 +118,7 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
 static bool replace_lost_build(const Served *served, const char *folder, Error *error)
 {
     const CampaignOffer *offer = &served->offer;
-    Build *build = target_build(campaign_build(served->campaign)->target, error);
+    Build *build = target_begin_build(campaign_build(served->campaign)->target, error);
     bool ok = build &&
               (strcmp(build->hash, offer->build) == 0 ||
                fail(error, "the target now builds differently; start anew with another --dir")) &&
@@ -149,7 +149,7 @@ static bool has_changed(const char *folder, const char *hash)
 
 static bool replace_build(const char *folder, const char *name, const BuildFacts *old, Error *error)
 {
-    Build *build = target_build(old->target, error);
+    Build *build = target_begin_build(old->target, error);
     BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
     char *path = workdir_store_path(folder, name);
     bool is_kept = build && has_readable_language(build, error) && keep_build(build, folder, error);
@@ -218,7 +218,8 @@ static const Address *address_of(const Arguments *arguments, const Flag *flag, A
     return text && address_parse(address, text, &checked_already) ? address : NULL;
 }
 
-Master *master_setup_open(uv_loop_t *loop, const Arguments *arguments, Error *error)
+bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arguments,
+                       Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     Address listen, http, advertised;
@@ -228,15 +229,27 @@ Master *master_setup_open(uv_loop_t *loop, const Arguments *arguments, Error *er
     options.advertised = address_of(arguments, &ADVERTISE_FLAG, &advertised);
     allow_many_descriptors();
     Master *master = master_open(loop, &options, error);
+    *setup = (MasterSetup){master};
     bool ok = master;
     array_each (name, arguments->operands)
         ok = ok && (workdir_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
                                                               resume(master, folder, *name, error)
                                                         : begin(master, folder, *name, error));
-    if (!ok || !master_write_join_file(master, error)) {
-        master_close(master);
-        return NULL;
-    }
+    if (!ok || !master_write_join_file(master, error))
+        return false;
     announce_server(master_http(master), arguments);
-    return master;
+    return variant_builder_start(&setup->variant_builder, master, error);
+}
+
+bool master_setup_close(MasterSetup *setup, const Arguments *arguments, bool ok, Error *error)
+{
+    ok = ok && (!setup->master || master_is_saving(setup->master, error));
+    Error second;
+    if (!variant_builder_finish(setup->variant_builder, arguments, ok ? error : &second)) {
+        if (!ok)
+            log_line(LOG_WARNING, "%s", second.message);
+        ok = false;
+    }
+    master_close(setup->master);
+    return ok;
 }

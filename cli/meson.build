@@ -29,6 +29,7 @@ cli_sources = files(
   'output/summary.c',
   'output/table.c',
   'supervisor.c',
+  'variant_builder.c',
   'worker_setup.c',
 )
 

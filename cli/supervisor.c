@@ -4,9 +4,11 @@
 #include <sys/resource.h>
 
 #include "cli/output/console.h"
+#include "cli/output/format.h"
 #include "cli/output/status_line.h"
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/log.h"
 
 enum {
     SECOND = 1000 * 1000,
@@ -21,6 +23,7 @@ typedef struct {
     StatusLine status_line;
     uint64_t ticks;
     uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
+    bool winds_down;
 } Supervisor;
 
 void allow_many_descriptors(void)
@@ -101,25 +104,75 @@ static void stop_loop(uv_handle_t *timer)
     uv_stop(timer->loop);
 }
 
+static uint64_t count_pending_crashes(const Supervised *work)
+{
+    uint64_t count = 0;
+    if (work->master)
+        array_each (served, master_served(work->master))
+            count += campaign_stats(served->campaign)->pending_crashes;
+    return count;
+}
+
+static void stop(Supervisor *supervisor)
+{
+    supervisor->stopped_at = clock_microseconds();
+    console_show("stopping");
+    variant_builder_cancel(supervisor->work.variant_builder);
+    if (supervisor->work.worker)
+        worker_stop(supervisor->work.worker);
+}
+
+/* A run should end with its crashes verified. If it began without some variant, crashes may wait in
+ * the worker of which the master has not heard yet. */
+static void end_fuzzing(Supervisor *supervisor)
+{
+    const Supervised *work = &supervisor->work;
+    bool crashes_wait = count_pending_crashes(work) > 0;
+    if (!work->variant_builder && !crashes_wait) {
+        stop(supervisor);
+        return;
+    }
+    supervisor->winds_down = true;
+    worker_wind_down(work->worker);
+    bool is_compiling = variant_builder_is_running(work->variant_builder);
+    if (is_compiling || crashes_wait)
+        log_line(LOG_PROGRESS, "time is up; %s (Ctrl-C leaves the crashes for the next run)",
+                 is_compiling ? "waiting for the variants that verify crashes"
+                              : "verifying the crashes that wait");
+}
+
+static void show_status(Supervisor *supervisor)
+{
+    const Supervised *work = &supervisor->work;
+    if (supervisor->winds_down) {
+        char *line = string_format(
+            "%s; %s", variant_builder_is_running(work->variant_builder) ? "compiling" : "verifying",
+            format_amount(count_pending_crashes(work), "crash waits", "crashes wait").text);
+        console_show(line);
+        free(line);
+        return;
+    }
+    CampaignProgress *campaigns = read_progress(work);
+    status_line_update(&supervisor->status_line, campaigns);
+    arrfree(campaigns);
+}
+
 static void tick(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
     const Supervised *work = &supervisor->work;
-    if (!supervisor->stopped_at &&
-        (signalled || time_is_up(work) || all_stores_are_damaged(work))) {
-        supervisor->stopped_at = clock_microseconds();
-        console_show("stopping");
-        if (work->worker)
-            worker_stop(work->worker);
+    if (!supervisor->stopped_at) {
+        if (signalled || all_stores_are_damaged(work) ||
+            variant_builder_has_failed(work->variant_builder))
+            stop(supervisor);
+        else if (!supervisor->winds_down && time_is_up(work))
+            end_fuzzing(supervisor);
     }
-    if (is_over(supervisor)) {
+    if (is_over(supervisor))
         uv_close((uv_handle_t *)timer, stop_loop);
-    } else if (!supervisor->stopped_at && !work->is_quiet &&
-               supervisor->ticks++ % TICKS_A_REDRAW == 0) {
-        CampaignProgress *campaigns = read_progress(work);
-        status_line_update(&supervisor->status_line, campaigns);
-        arrfree(campaigns);
-    }
+    else if (!supervisor->stopped_at && !work->is_quiet &&
+             supervisor->ticks++ % TICKS_A_REDRAW == 0)
+        show_status(supervisor);
 }
 
 void supervise(const Supervised *work)

@@ -2,15 +2,17 @@
  * signal, the time limit or a failure ends the work and all that was found is saved. */
 #pragma once
 
+#include "cli/variant_builder.h"
 #include "master/master.h"
 #include "worker/worker.h"
 
 typedef struct {
     uv_loop_t *loop;
-    Master *master;   /* or NULL */
-    Worker *worker;   /* or NULL; it has ended on return */
-    uint64_t seconds; /* from the worker's first execution; 0 is no limit */
-    bool is_quiet;    /* the worker reports its own progress */
+    Master *master;                  /* or NULL */
+    VariantBuilder *variant_builder; /* the master's, or NULL */
+    Worker *worker;                  /* or NULL; it has ended on return */
+    uint64_t seconds;                /* from the worker's first execution; 0 is no limit */
+    bool is_quiet;                   /* the worker reports its own progress */
 } Supervised;
 
 /* The usual soft limit is too low for a large node's interpreters, or a master's workers. */

@@ -40,13 +40,13 @@ bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *er
            fail_within(error, "%s", WITHOUT_FLAG.name);
 }
 
-bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+bool fuzz_until_stopped(uv_loop_t *loop, MasterSetup own, const char *join_file,
                         const WorkerSetup *setup, Error *error)
 {
     uint64_t seconds = setup->seconds;
     WorkerOptions options = setup->options;
     options.join_file = join_file;
-    options.grace_seconds = master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
+    options.grace_seconds = own.master ? OWN_MASTER_GRACE_SECONDS : GRACE_SECONDS;
     allow_many_descriptors();
     catch_stop_signals();
     Worker *worker = worker_start(&options, error);
@@ -56,6 +56,6 @@ bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
              format_amount(options.jobs, "job", "jobs").text, options.seed,
              seconds ? "for " : "until Ctrl-C",
              seconds ? format_duration((double)seconds).text : "");
-    supervise(&(Supervised){loop, master, worker, seconds});
-    return worker_finish(worker, error) && (!master || master_is_saving(master, error));
+    supervise(&(Supervised){loop, own.master, own.variant_builder, worker, seconds});
+    return worker_finish(worker, error);
 }

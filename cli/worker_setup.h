@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "master/master.h"
+#include "cli/master_setup.h"
 #include "worker/worker.h"
 
 extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG, WITHOUT_FLAG;
@@ -15,6 +15,6 @@ typedef struct {
 /* Fails on wrong usage, which commands look for before they do anything. */
 bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *error);
 
-/* Fuzzes until it is stopped. `master` is the one on this loop, or NULL. */
-bool fuzz_until_stopped(uv_loop_t *loop, Master *master, const char *join_file,
+/* Fuzzes until it is stopped. `own` is the master on this loop, or {0}. */
+bool fuzz_until_stopped(uv_loop_t *loop, MasterSetup own, const char *join_file,
                         const WorkerSetup *setup, Error *error);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -101,7 +102,7 @@ static bool hash_entry(const char *path, const char *name, const struct stat *st
                        Error *error)
 {
     Hashing *hashing = context;
-    if (*name && hashing->skipped && strcmp(name + 1, hashing->skipped) == 0)
+    if (*name && hashing->skipped && fnmatch(hashing->skipped, name + 1, FNM_EXTMATCH) == 0)
         return true;
     hashing->hash = hash_string(hashing->hash, name);
     if (S_ISREG(status->st_mode)) {

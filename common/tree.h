@@ -8,8 +8,8 @@
 bool path_exists(const char *format, ...) PRINTF_LIKE(1);
 bool path_is_folder(const char *path);
 
-/* Extends `hash` by the names, contents and execute bits, but for the root's entry `skipped`, which
- * may be NULL. The root's own name does not count. */
+/* Extends `hash` by the names, contents and execute bits, but for the paths within the root that
+ * fit `skipped`: an extended fnmatch pattern, or NULL. The root's own name does not count. */
 bool tree_hash(const char *path, const char *skipped, uint64_t *hash, Error *error);
 /* Copies with the times that `make` goes by. Folders that exist already are filled. */
 bool tree_copy(const char *from, const char *to, Error *error);

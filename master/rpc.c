@@ -1,9 +1,11 @@
 #include "master/rpc.h"
 
+#include <fnmatch.h>
 #include <sys/utsname.h>
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/files.h"
 #include "common/log.h"
 
 /* While this much is on its way to workers, those that are behind get no more. */
@@ -39,13 +41,38 @@ static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *answer, 
     return true;
 }
 
+/* A worker's place in the list must mean the same at every request, so it leaves out the variants.
+ */
 static bool list_build(Served *served, Error *error)
 {
-    if (served->files || chunk_list(served->offer.folder, "", &served->files, error))
+    if (served->files)
         return true;
-    strings_free(served->files);
-    served->files = NULL;
-    return false;
+    char **paths = NULL;
+    bool ok = chunk_list(served->offer.folder, "", &paths, error);
+    array_each (path, paths)
+        if (ok && fnmatch(VARIANTS_FOLDER, *path, FNM_LEADING_DIR) != 0)
+            arrput(served->files, string_copy(*path));
+    strings_free(paths);
+    return ok;
+}
+
+static bool read_build(Served *served, const Fetch *fetch, Chunk *chunk, Error *error)
+{
+    return list_build(served, error) &&
+           chunk_read(chunk, served->offer.folder, served->files, fetch->place, error);
+}
+
+static bool read_variant(const Served *served, const Fetch *fetch, Chunk *chunk, Error *error)
+{
+    if (strpbrk(fetch->variant, "./"))
+        return fail(error, "'%s' is not the name of a variant", fetch->variant);
+    char *folder = string_format("%s/" VARIANTS_FOLDER "/%s", served->offer.folder, fetch->variant);
+    char **paths = NULL;
+    bool ok = (!file_exists(folder) || chunk_list(folder, "", &paths, error)) &&
+              chunk_read(chunk, folder, paths, fetch->place, error);
+    strings_free(paths);
+    free(folder);
+    return ok;
 }
 
 /* Without room the chunk is empty, and the worker asks for the same again. */
@@ -60,9 +87,11 @@ static bool send_chunk(const Rpc *rpc, Delivery *delivery, size_t *room, Error *
         *chunk = (Chunk){.next = fetch->place, .more = true};
         if (*room == 0)
             return true;
-        *room -= MIN(*room, CHUNK_SIZE_FULL);
-        return list_build(served, error) &&
-               chunk_read(chunk, served->offer.folder, served->files, fetch->place, error);
+        bool ok = fetch->variant && *fetch->variant ? read_variant(served, fetch, chunk, error)
+                                                    : read_build(served, fetch, chunk, error);
+        if (chunk->pieces)
+            *room -= MIN(*room, CHUNK_SIZE_FULL);
+        return ok;
     }
     return fail(error, "this master has no build %s", fetch->build);
 }

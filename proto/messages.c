@@ -82,6 +82,7 @@ static const Schema ACK_FIELDS[] = {
 static const Schema FETCH_FIELDS[] = {
     FIELD(Fetch, build, SCHEMA_STRING, NAME_SIZE_MAX),
     FIELD(Fetch, place, SCHEMA_STRUCT, .parts = PLACE_FIELDS),
+    FIELD(Fetch, variant, SCHEMA_STRING, NAME_SIZE_MAX, .optional = true),
     {0},
 };
 

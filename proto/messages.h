@@ -30,9 +30,14 @@ typedef struct {
     CampaignOffer *campaigns;
 } HelloReply;
 
+/* The folder of a build in which variants appear later, each in a folder of its name. */
+#define VARIANTS_FOLDER "variants"
+
+/* A variant that is not there yet comes as a last chunk with no pieces. */
 typedef struct {
     char *build;
     ChunkPlace place;
+    char *variant; /* NULL or "": all of the build but its VARIANTS_FOLDER */
 } Fetch;
 
 /* How far a worker has read. It means nothing in another epoch; {0} is the start of any. */

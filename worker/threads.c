@@ -16,7 +16,7 @@ typedef struct {
     JoinedCampaign *campaign;
     uint64_t seed;
     pthread_t thread;
-    bool started, fuzzing, failed;
+    bool started, fuzzing, clock_runs, failed;
     Error error;
     RecordLogPlace place;
     uint64_t totals_version;
@@ -27,20 +27,37 @@ struct ThreadPool {
     FuzzThread *threads;
     JobSlots slots;
     PoolOptions options;
+    pthread_mutex_t clock_lock; /* of each thread's `clock_runs` */
+    atomic_bool wind_down;
+    atomic_size_t running; /* threads that have not returned */
     atomic_bool warned_of_full_outbox;
 };
 
-static void begin_turn(FuzzThread *thread)
+/* Campaign time runs while any thread's clock does. The caller holds the lock. */
+static void set_clock(FuzzThread *thread, bool runs)
 {
-    outbox_clock(thread->campaign->sync.outbox, +1);
-    thread->turn_ends = clock_microseconds() + TURN_MICROSECONDS;
-    thread->fuzzing = true;
+    if (thread->clock_runs != runs)
+        outbox_clock(thread->campaign->sync.outbox, runs ? +1 : -1);
+    thread->clock_runs = runs;
 }
 
-static void end_turn(FuzzThread *thread)
+static void set_fuzzing(FuzzThread *thread, bool fuzzing)
 {
-    outbox_clock(thread->campaign->sync.outbox, -1);
-    thread->fuzzing = false;
+    ThreadPool *pool = thread->pool;
+    thread->fuzzing = fuzzing;
+    thread->turn_ends = clock_microseconds() + TURN_MICROSECONDS;
+    pthread_mutex_lock(&pool->clock_lock);
+    set_clock(thread, fuzzing && !pool->wind_down);
+    pthread_mutex_unlock(&pool->clock_lock);
+}
+
+void pool_wind_down(ThreadPool *pool)
+{
+    pthread_mutex_lock(&pool->clock_lock);
+    pool->wind_down = true;
+    array_each (thread, pool->threads)
+        set_clock(thread, false);
+    pthread_mutex_unlock(&pool->clock_lock);
 }
 
 /* Lets other threads have the job, for one turn or until the outbox has room. */
@@ -48,14 +65,12 @@ static void yield_job(FuzzThread *thread)
 {
     ThreadPool *pool = thread->pool;
     bool was_fuzzing = thread->fuzzing;
-    if (was_fuzzing)
-        end_turn(thread);
+    set_fuzzing(thread, false);
     job_slots_give(&pool->slots);
     while (!*pool->options.stop && outbox_is_full(thread->campaign->sync.outbox))
         usleep(POLL_MICROSECONDS);
     job_slots_take(&pool->slots);
-    if (was_fuzzing)
-        begin_turn(thread);
+    set_fuzzing(thread, was_fuzzing);
 }
 
 static void publish(void *context, Record *record)
@@ -94,16 +109,29 @@ static bool totals(void *context, Counters *copy)
     return record_log_totals(thread->campaign->sync.record_log, &thread->totals_version, copy);
 }
 
+/* An import judges each seed on all variants, so it waits for them. */
+static bool import_seeds(const PoolOptions *options, const JoinedCampaign *campaign, SyncPort port,
+                         Error *error)
+{
+    if (!build_is_complete(campaign->build))
+        log_line(LOG_PROGRESS, "%s: the import starts once all variants are compiled",
+                 campaign->sync.campaign);
+    while (!build_is_complete(campaign->build)) {
+        if (*options->stop)
+            return true;
+        usleep(POLL_MICROSECONDS);
+    }
+    *options->first_execution = clock_microseconds();
+    return import_run(options->import, campaign->build, port, options->stop, error);
+}
+
 static bool fuzz(FuzzThread *thread)
 {
     ThreadPool *pool = thread->pool;
     SyncPort port = {thread, publish, next, count, totals};
-    if (pool->options.import) {
-        *pool->options.first_execution = clock_microseconds();
-        return import_run(pool->options.import, thread->campaign->build, port, pool->options.stop,
-                          &thread->error);
-    }
-    FuzzOptions options = {thread->seed, pool->options.without};
+    if (pool->options.import)
+        return import_seeds(&pool->options, thread->campaign, port, &thread->error);
+    FuzzOptions options = {thread->seed, pool->options.without, &pool->wind_down};
     Fuzzer *fuzzer =
         fuzzer_new(thread->campaign->build, port, options, pool->options.stop, &thread->error);
     /* A start that `stop` cut short is no failure. */
@@ -111,9 +139,9 @@ static bool fuzz(FuzzThread *thread)
         return *pool->options.stop;
     uint64_t never = 0;
     atomic_compare_exchange_strong(pool->options.first_execution, &never, clock_microseconds());
-    begin_turn(thread);
+    set_fuzzing(thread, true);
     bool ok = fuzzer_run(fuzzer, &thread->error);
-    end_turn(thread);
+    set_fuzzing(thread, false);
     fuzzer_free(fuzzer);
     return ok;
 }
@@ -124,8 +152,9 @@ static void *run_thread(void *argument)
     ThreadPool *pool = thread->pool;
     job_slots_take(&pool->slots);
     thread->failed = !*pool->options.stop && !fuzz(thread);
-    *pool->options.stop = true;
-    job_slots_end(&pool->slots);
+    if (--pool->running == 0 || thread->failed)
+        *pool->options.stop = true;
+    job_slots_give(&pool->slots);
     return NULL;
 }
 
@@ -144,11 +173,13 @@ ThreadPool *pool_start(JoinedCampaign *campaigns, const PoolOptions *options)
 {
     ThreadPool *pool = allocate(sizeof *pool);
     pool->options = *options;
+    pthread_mutex_init(&pool->clock_lock, NULL);
     job_slots_init(&pool->slots, options->jobs);
     Rng seeds = {options->seed};
     while (campaigns && arrlenu(pool->threads) < options->jobs)
         array_each (campaign, campaigns)
             arrput(pool->threads, ((FuzzThread){pool, campaign, rng_next(&seeds)}));
+    pool->running = arrlenu(pool->threads);
     array_each (thread, pool->threads)
         record_log_add_reader(thread->campaign->sync.record_log);
     array_each (thread, pool->threads)
@@ -169,6 +200,7 @@ bool pool_finish(ThreadPool *pool, Error *error)
             ok = fail(error, "cannot %s '%s': %s", pool->options.import ? "import into" : "fuzz",
                       thread->campaign->sync.campaign, thread->error.message);
     }
+    pthread_mutex_destroy(&pool->clock_lock);
     job_slots_free(&pool->slots);
     arrfree(pool->threads);
     free(pool);

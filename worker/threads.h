@@ -21,5 +21,8 @@ typedef struct {
 
 /* The growable array of campaigns, and what the options point to, must outlive the pool. */
 ThreadPool *pool_start(JoinedCampaign *campaigns, const PoolOptions *options);
+/* Stops campaign time, and has the threads return once they have triaged the crashes that wait. Any
+ * thread may call it. */
+void pool_wind_down(ThreadPool *pool);
 /* Sets `stop`, waits for the threads and frees the pool. Fails if any thread did. */
 bool pool_finish(ThreadPool *pool, Error *error);

@@ -22,7 +22,9 @@ struct Worker {
     atomic_bool stop, ended;
     atomic_bool stop_session; /* set with `stop`, and whenever the fuzz threads end */
     _Atomic uint64_t give_up_at, first_execution;
-    pthread_mutex_t lock; /* of `acks` */
+    pthread_mutex_t lock; /* of the next three */
+    ThreadPool *pool;     /* NULL unless it has one */
+    bool winds_down;
     LastAck *acks;
     bool succeeded;
     Error error;
@@ -47,6 +49,15 @@ static uint64_t end_of_grace(const Worker *worker)
     return clock_microseconds() + seconds * SECOND;
 }
 
+static void set_pool(Worker *worker, ThreadPool *pool)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->pool = pool;
+    if (pool && worker->winds_down)
+        pool_wind_down(pool);
+    pthread_mutex_unlock(&worker->lock);
+}
+
 static SyncOutcome fuzz(Worker *worker, Session *session, uint64_t seed, Error *error)
 {
     const WorkerOptions *options = &worker->options;
@@ -54,7 +65,9 @@ static SyncOutcome fuzz(Worker *worker, Session *session, uint64_t seed, Error *
         pool_start(session_campaigns(session),
                    &(PoolOptions){options->jobs, seed, options->without, options->import,
                                   &worker->stop_session, &worker->first_execution});
+    set_pool(worker, pool);
     SyncOutcome outcome = session_sync(session, error);
+    set_pool(worker, NULL);
     if (!pool_finish(pool, error))
         outcome = SYNC_REFUSED;
     /* The threads may have taken all of the grace period to end. */
@@ -147,6 +160,15 @@ bool worker_progress(Worker *worker, size_t index, const char **campaign, Progre
     }
     pthread_mutex_unlock(&worker->lock);
     return exists;
+}
+
+void worker_wind_down(Worker *worker)
+{
+    pthread_mutex_lock(&worker->lock);
+    worker->winds_down = true;
+    if (worker->pool)
+        pool_wind_down(worker->pool);
+    pthread_mutex_unlock(&worker->lock);
 }
 
 void worker_stop(Worker *worker)

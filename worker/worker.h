@@ -27,6 +27,8 @@ uint64_t worker_first_execution(const Worker *worker);
  * the worker. */
 bool worker_progress(Worker *worker, size_t index, const char **campaign, Progress *progress);
 
+/* Has it write no more programs, wait for the variants, triage the crashes that wait, and end. */
+void worker_wind_down(Worker *worker);
 /* Has it stop fuzzing, send or spool its finds, and end. It also ends if it cannot go on. */
 void worker_stop(Worker *worker);
 bool worker_has_ended(const Worker *worker);

@@ -5,6 +5,8 @@
 #include "cli/command.h"
 #include "cli/output/format.h"
 #include "common/containers.h"
+#include "common/log.h"
+#include "master/api/snapshot.h"
 #include "master/workdir.h"
 #include "worker/target/build.h"
 
@@ -38,12 +40,38 @@ static void print_names(const char *verb, char **names)
         printf("%s %s", name == names ? "" : ",", *name);
 }
 
+static bool lacks_variants(const char *folder, const char *campaign)
+{
+    Error ignored;
+    StoreSnapshot snapshot;
+    if (!snapshot_open(&snapshot, folder, campaign, &ignored))
+        return false;
+    char *path = workdir_build_path(folder, snapshot.build.hash);
+    snapshot_close(&snapshot, &ignored);
+    Build *build = build_open(path, &ignored);
+    bool lacks = build && !build_is_complete(build);
+    build_close(build);
+    free(path);
+    return lacks;
+}
+
+static bool write_backup(const char *folder, char **names, const char *file, Error *error)
+{
+    array_each (name, names)
+        if (lacks_variants(folder, *name))
+            log_line(LOG_WARNING,
+                     "%s: not all variants are compiled yet; after a restore, its master needs the "
+                     "same target to compile the rest",
+                     *name);
+    return backup_write(folder, names, file, build_is_sound, error);
+}
+
 static ExitStatus back_up(const Arguments *arguments, Error *error)
 {
     const char *file = arguments->operands[0];
     char **names = NULL;
     bool ok = choose_campaigns(arguments, &names, error) && check_destination(file, error) &&
-              backup_write(flag_text(arguments, &DIR_FLAG), names, file, build_is_sound, error);
+              write_backup(flag_text(arguments, &DIR_FLAG), names, file, error);
     if (ok) {
         print_names("Backed up", names);
         printf(" to %s. It holds the crashes and the master's secrets: keep it private.\n", file);

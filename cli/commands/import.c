@@ -74,8 +74,8 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     const char *folder = flag_text(campaign, &DIR_FLAG);
     const char *name = campaign->operands[0];
     uv_loop_t *loop = uv_default_loop();
-    bool is_served = workdir_is_served(folder, name);
-    Master *master = is_served ? NULL : master_setup_open(loop, campaign, error);
+    MasterSetup own = {0};
+    bool ok = workdir_is_served(folder, name) || master_setup_open(&own, loop, campaign, error);
     char *join_file = workdir_join_path(folder);
     WorkerOptions options = {.join_file = join_file,
                              .campaign = name,
@@ -84,12 +84,10 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
                              .wait_seconds = GRACE_SECONDS,
                              .import = import};
     catch_stop_signals();
-    Worker *worker = is_served || master ? worker_start(&options, error) : NULL;
+    Worker *worker = ok ? worker_start(&options, error) : NULL;
     if (worker)
-        supervise(&(Supervised){loop, master, worker, .is_quiet = true});
-    bool ok =
-        worker && worker_finish(worker, error) && (!master || master_is_saving(master, error));
-    master_close(master);
+        supervise(&(Supervised){loop, own.master, own.variant_builder, worker, .is_quiet = true});
+    ok = master_setup_close(&own, campaign, worker && worker_finish(worker, error), error);
     loop_close(loop);
     free(join_file);
     return ok;

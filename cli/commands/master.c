@@ -25,17 +25,16 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
         return EXIT_USAGE;
     }
     uv_loop_t *loop = uv_default_loop();
-    Master *master = master_setup_open(loop, arguments, error);
-    bool ok = master;
+    MasterSetup own;
+    bool ok = master_setup_open(&own, loop, arguments, error);
     if (ok) {
         catch_stop_signals();
         if (flag_given(arguments, &LISTEN_FLAG))
-            log_line(LOG_PROGRESS, "workers call %s", master_address(master));
+            log_line(LOG_PROGRESS, "workers call %s", master_address(own.master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
-        supervise(&(Supervised){loop, master});
-        ok = master_is_saving(master, error);
+        supervise(&(Supervised){loop, own.master, own.variant_builder});
     }
-    master_close(master);
+    ok = master_setup_close(&own, arguments, ok, error);
     loop_close(loop);
     return ok && print_closing_summary(arguments, "master", error) ? EXIT_DONE : EXIT_FAILED;
 }

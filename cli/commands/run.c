@@ -15,9 +15,10 @@ static ExitStatus run(const Arguments *arguments, Error *error)
         return EXIT_FAILED;
     uv_loop_t *loop = uv_default_loop();
     char *join_file = workdir_join_path(flag_text(arguments, &DIR_FLAG));
-    Master *master = master_setup_open(loop, arguments, error);
-    bool ok = master && fuzz_until_stopped(loop, master, join_file, &setup, error);
-    master_close(master);
+    MasterSetup own;
+    bool ok = master_setup_open(&own, loop, arguments, error) &&
+              fuzz_until_stopped(loop, own, join_file, &setup, error);
+    ok = master_setup_close(&own, arguments, ok, error);
     loop_close(loop);
     free(join_file);
     return ok && print_closing_summary(arguments, "run", error) ? EXIT_DONE : EXIT_FAILED;
@@ -30,7 +31,9 @@ const Command RUN_COMMAND = {
     .most_operands = CAMPAIGNS_MAX,
     .summary = "Fuzz interpreters on this machine",
     .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
-               "jobs equally. Ctrl-C saves everything, and running again resumes.\n",
+               "jobs equally. Ctrl-C saves everything, and running again resumes.\n"
+               "Fuzzing starts once the fast variant is compiled. Crashes wait for the others,\n"
+               "so a first run goes on past --time until they are verified.\n",
     .example = "specular run mruby --time 10m",
     .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
                    &WITHOUT_FLAG),

@@ -15,7 +15,8 @@ static ExitStatus work(const Arguments *arguments, Error *error)
     if (!worker_setup_read(&setup, arguments, error))
         return EXIT_USAGE;
     uv_loop_t *loop = uv_default_loop();
-    bool ok = sandbox_check(error) && fuzz_until_stopped(loop, NULL, join_file, &setup, error);
+    bool ok = sandbox_check(error) &&
+              fuzz_until_stopped(loop, (MasterSetup){0}, join_file, &setup, error);
     loop_close(loop);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }

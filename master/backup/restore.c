@@ -61,13 +61,32 @@ static bool flush_stage(const Restore *restore, Error *error)
     return ok;
 }
 
+static bool install_missing_variants(const char *from, const char *to, Error *error)
+{
+    char **variants = paths_like(from, "/" VARIANTS_FOLDER "/*");
+    char *folder = string_format("%s/" VARIANTS_FOLDER, to);
+    bool ok = true;
+    array_each (variant, variants) {
+        char *place = string_format("%s/%s", folder, basename(*variant));
+        ok = ok && (file_exists(place) ||
+                    (folder_make(folder, error) && file_rename(*variant, place, error)));
+        free(place);
+    }
+    free(folder);
+    strings_free(variants);
+    return ok;
+}
+
+/* A sound copy that the folder has stays, since it may have variants that the backup lacks. */
 static bool install_build(const Restore *restore, const char *hash, Error *error)
 {
     char *from = workdir_build_path(restore->stage, hash),
          *to = workdir_build_path(restore->folder, hash);
     Error unsound;
-    bool ok = restore->check_build(to, hash, &unsound) ||
-              (folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error));
+    bool ok =
+        restore->check_build(to, hash, &unsound)
+            ? install_missing_variants(from, to, error)
+            : folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error);
     free(from);
     free(to);
     return ok;

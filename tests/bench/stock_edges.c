@@ -39,7 +39,10 @@ static char *compile_counting(const char *name, const char *marks_object, Error 
     strlist_add(&target.environment, "CFLAGS=-O2 -DNDEBUG -fsanitize-coverage=trace-pc-guard");
     strlist_add(&target.environment, "LDFLAGS=-fno-sanitize-link-runtime %s", marks_object);
     char *compiler = toolchain_version(&target, error);
-    char *compiled = compiler ? compile_variant(&target, RECIPE_STOCK, compiler, error) : NULL;
+    Compilation stock;
+    bool ok =
+        compiler && compilation_init(&stock, &target, &VARIANTS[VARIANT_STOCK], compiler, error);
+    char *compiled = ok ? compilation_run(&stock, error) : NULL;
     char *command = compiled ? string_format("%s/interpreter", compiled) : NULL;
     free(compiled);
     free(compiler);

@@ -6,30 +6,29 @@
 
 enum { HANG_MILLISECONDS = 200, ABORT_AFTER_MILLISECONDS = 1000 };
 
-static const char *const binary_names[VARIANT_COUNT] = {"fast", "sanitized", "stock"};
-
-static Verdict blame(Check *check, VariantId kind, const char *expected)
+static Verdict blame(Check *check, VariantId variant, const char *expected)
 {
     buffer_clear(&check->said);
-    check_say(check, VERDICT_FAILED, "the %s binary should %s, but ", binary_names[kind], expected);
-    return check_say_outcome(check, VERDICT_FAILED, &check->runners[kind]);
+    check_say(check, VERDICT_FAILED, "the %s binary should %s, but ", variant_name(variant),
+              expected);
+    return check_say_outcome(check, VERDICT_FAILED, &check->runners[variant]);
 }
 
-static bool runs_a_statement(Check *check, VariantId kind)
+static bool runs_a_statement(Check *check, VariantId variant)
 {
     check_start_program(check);
-    const Run *run = runner_try(&check->runners[kind], &check->program, 0);
-    if (kind == VARIANT_STOCK)
+    const Run *run = runner_try(&check->runners[variant], &check->program, 0);
+    if (!variant_has_driver(variant))
         return run->outcome == OUTCOME_EXITED && run->code == 0;
     return run->outcome == OUTCOME_RETURNED;
 }
 
 Verdict check_start(Check *check)
 {
-    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
-        if (!runs_a_statement(check, kind))
-            return blame(check, kind, "run a script that defines an integer");
-    return check_say(check, VERDICT_OK, "fast, sanitized and stock run a script in the sandbox");
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        if (!runs_a_statement(check, variant))
+            return blame(check, variant, "run a script that defines an integer");
+    return check_say(check, VERDICT_OK, "each variant runs a script in the sandbox");
 }
 
 Verdict check_coverage(Check *check)
@@ -60,50 +59,59 @@ Verdict check_hang(Check *check)
     Text endless = check->language.endless;
     if (endless.size == 0)
         return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
-    for (VariantId kind = 0; kind < VARIANT_STOCK; kind++) {
-        const Run *run = check_run_source(&check->runners[kind], endless, 0, HANG_MILLISECONDS);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        if (!variant_has_driver(variant))
+            continue;
+        const Run *run = check_run_source(&check->runners[variant], endless, 0, HANG_MILLISECONDS);
         if (run->outcome != OUTCOME_TIMED_OUT)
-            return blame(check, kind, "run out of time on the 'endless' statement");
-        if (!runs_a_statement(check, kind))
-            return blame(check, kind, "run a script after a hang");
+            return blame(check, variant, "run out of time on the 'endless' statement");
+        if (!runs_a_statement(check, variant))
+            return blame(check, variant, "run a script after a hang");
     }
     return check_say(check, VERDICT_OK,
                      "an endless loop runs out of time, and the next script runs");
 }
 
 /* Without a driver to fault, the stock binary is aborted in an endless loop. */
-static bool crashes_on_request(Check *check, VariantId kind, ReportReader *reader)
+static bool crashes_on_request(Check *check, VariantId variant, ReportReader *reader)
 {
-    Runner *runner = &check->runners[kind];
+    Runner *runner = &check->runners[variant];
     check_start_program(check);
-    const Run *run = kind == VARIANT_STOCK ? check_run_source(runner, check->language.endless,
-                                                              RUN_FAULT, ABORT_AFTER_MILLISECONDS)
-                                           : runner_try(runner, &check->program, RUN_FAULT);
+    const Run *run =
+        !variant_has_driver(variant)
+            ? check_run_source(runner, check->language.endless, RUN_FAULT, ABORT_AFTER_MILLISECONDS)
+            : runner_try(runner, &check->program, RUN_FAULT);
     Ending ending;
     Record record = {RECORD_CRASH, .crash = {0}};
     const CrashRecord *crash = &record.crash;
     bool ok = run_ending(run, &ending) && ending.kind != ENDING_TIMEOUT &&
               report_read(reader, &ending, &record.crash) &&
-              (kind != VARIANT_SANITIZED || arrlen(crash->stack) > 0);
+              (variant != VARIANT_SANITIZED || arrlen(crash->stack) > 0);
     if (ok)
         check_say(check, VERDICT_OK, "%s%s in %s", check->said.size > 0 ? ", " : "read as ",
-                  crash->kind, binary_names[kind]);
+                  crash->kind, variant_name(variant));
     record_free(&record);
     return ok;
 }
 
+static bool can_be_made_to_crash(const Check *check, VariantId variant)
+{
+    return variant_has_driver(variant) ? check->build->protocol == PROTOCOL_DRIVER
+                                       : check->language.endless.size > 0;
+}
+
 Verdict check_crash(Check *check)
 {
-    VariantId first = check->build->protocol == PROTOCOL_DRIVER ? VARIANT_FAST : VARIANT_STOCK;
-    VariantId end = check->language.endless.size > 0 ? VARIANT_COUNT : VARIANT_STOCK;
-    if (first == end)
-        return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
     ReportReader *reader = report_reader_new(check->build);
-    VariantId kind = first;
-    while (kind < end && crashes_on_request(check, kind, reader))
-        kind++;
+    VariantId variant = 0;
+    while (variant < VARIANT_COUNT &&
+           (!can_be_made_to_crash(check, variant) || crashes_on_request(check, variant, reader)))
+        variant++;
     report_reader_free(reader);
-    if (kind == end)
-        return VERDICT_OK;
-    return blame(check, kind, kind == VARIANT_SANITIZED ? "crash with ASan's report" : "crash");
+    if (variant < VARIANT_COUNT)
+        return blame(check, variant,
+                     variant == VARIANT_SANITIZED ? "crash with ASan's report" : "crash");
+    if (check->said.size == 0)
+        return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
+    return VERDICT_OK;
 }

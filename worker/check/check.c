@@ -72,8 +72,8 @@ static Verdict check_language(Check *check)
     if (!is_read)
         return check_say(check, VERDICT_FAILED, "%s", error.message);
     check->known = knowledge_new(language, check->build->deny);
-    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
-        runner_open(&check->runners[kind], check->build, language, kind, NULL);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        runner_open(&check->runners[variant], check->build, language, variant, NULL);
     check_say(check, VERDICT_OK, "read %s", language->config.path);
     if (language->dialect.path)
         check_say(check, VERDICT_OK, "\nand %s", language->dialect.path);
@@ -83,8 +83,8 @@ static Verdict check_language(Check *check)
 static void check_free(Check *check)
 {
     if (check->known) {
-        for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
-            runner_close(&check->runners[kind]);
+        for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+            runner_close(&check->runners[variant]);
         knowledge_free(check->known);
         language_free(&check->language);
     }

@@ -14,20 +14,22 @@ enum { BUSY_MICROSECONDS = 200 * 1000 };
 
 typedef struct {
     Client *client;
-    const CampaignOffer *offer;
-    SyncOutcome *outcome; /* set if it is the master that fails */
-} Errand;
+    const char *campaign;
+    Fetch fetch;
+    SyncOutcome *failure; /* set if it is the master that fails */
+    const Build *build;   /* these two are for a variant */
+    VariantId variant;
+} Download;
 
-static bool download(const Staging *staging, const void *context, Error *error)
+static bool download(const Download *wanted, const Staging *staging, Error *error)
 {
-    const Errand *errand = context;
-    log_line(LOG_PROGRESS, "%s: fetching the build %s from the master", errand->offer->name,
-             errand->offer->build);
-    Message request = {MESSAGE_FETCH, .fetch = {errand->offer->build}}, reply;
+    Message request = {MESSAGE_FETCH, .fetch = wanted->fetch}, reply;
     for (bool more = true; more;) {
-        SyncOutcome outcome = client_call(errand->client, &request, MESSAGE_CHUNK, &reply, error);
+        if (*staging->cancelled)
+            return fail(error, "the worker is stopping");
+        SyncOutcome outcome = client_call(wanted->client, &request, MESSAGE_CHUNK, &reply, error);
         if (outcome != SYNC_DONE) {
-            *errand->outcome = outcome;
+            *wanted->failure = outcome;
             return false;
         }
         bool ok = chunk_write(&reply.chunk, staging->folder, error);
@@ -39,15 +41,24 @@ static bool download(const Staging *staging, const void *context, Error *error)
         if (!ok)
             return false;
     }
-    return build_is_sound(staging->folder, errand->offer->build, error);
+    return true;
 }
 
-static Build *open_cached(const Errand *errand, Error *error)
+static bool download_build(const Staging *staging, const void *context, Error *error)
 {
-    const char *hash = errand->offer->build;
+    const Download *wanted = context;
+    log_line(LOG_PROGRESS, "%s: fetching the build %s from the master", wanted->campaign,
+             wanted->fetch.build);
+    return download(wanted, staging, error) &&
+           build_is_sound(staging->folder, wanted->fetch.build, error);
+}
+
+static Build *open_cached(const Download *wanted, Error *error)
+{
+    const char *hash = wanted->fetch.build;
     Build *build = NULL;
     for (int attempt = 0; !build && attempt < 2; attempt++) {
-        char *folder = cache_obtain(SECTION_FETCHED, hash, download, errand, error);
+        char *folder = cache_obtain(SECTION_FETCHED, hash, download_build, wanted, error);
         if (!folder)
             return NULL;
         build = build_open_verified(folder, hash, error);
@@ -69,11 +80,61 @@ SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **buil
     else if (client_is_local(client))
         *build = build_open_verified(offer->folder, offer->build, error);
     else
-        *build = open_cached(&(Errand){client, offer, &failure}, error);
+        *build = open_cached(&(Download){client, offer->name, {offer->build}, &failure}, error);
     if (*build)
         return SYNC_DONE;
     fail_within(error, "cannot get the build of campaign '%s'", offer->name);
     return failure;
+}
+
+/* Another worker with this cache may have got it while this one waited. */
+static bool download_variant(const Staging *staging, const void *context, Error *error)
+{
+    const Download *wanted = context;
+    if (build_has_variant(wanted->build, wanted->variant))
+        return true;
+    log_line(LOG_PROGRESS, "%s: fetching the %s variant from the master", wanted->campaign,
+             wanted->fetch.variant);
+    return download(wanted, staging, error) &&
+           build_add_variant(wanted->build, wanted->variant, staging->folder, error);
+}
+
+/* SYNC_MORE means that the master does not have it yet. */
+static SyncOutcome fetch_variant(Client *client, const char *campaign, const Build *build,
+                                 VariantId variant, Error *error)
+{
+    Message reply,
+        request = {MESSAGE_FETCH, .fetch = {build->hash, .variant = (char *)variant_name(variant)}};
+    SyncOutcome outcome = client_call(client, &request, MESSAGE_CHUNK, &reply, error);
+    if (outcome != SYNC_DONE)
+        return outcome;
+    bool is_ready = reply.chunk.pieces || reply.chunk.more;
+    message_free(&reply);
+    if (!is_ready)
+        return SYNC_MORE;
+    SyncOutcome failure = SYNC_REFUSED;
+    Download wanted = {client, campaign, request.fetch, &failure, build, variant};
+    return cache_update(build->folder, download_variant, &wanted, error) ? SYNC_DONE : failure;
+}
+
+SyncOutcome fetch_variants(Client *client, const char *campaign, const Build *build, Error *error)
+{
+    /* The master adds them to its own copy, which is the one that a worker on its machine uses. */
+    if (client_is_local(client))
+        return SYNC_DONE;
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        if (!build_awaits_variant(build, variant))
+            continue;
+        SyncOutcome outcome = fetch_variant(client, campaign, build, variant, error);
+        if (outcome == SYNC_MORE)
+            break;
+        if (outcome != SYNC_DONE) {
+            fail_within(error, "cannot get the %s variant of campaign '%s'", variant_name(variant),
+                        campaign);
+            return outcome;
+        }
+    }
+    return SYNC_DONE;
 }
 
 void fetch_keep_fresh(const Build *build)

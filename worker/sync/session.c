@@ -8,6 +8,7 @@
 #include "common/rng.h"
 #include "common/suggest.h"
 #include "worker/sync/fetch_build.h"
+#include "worker/target/cache.h"
 
 enum {
     SECOND = 1000 * 1000,
@@ -107,6 +108,9 @@ static SyncOutcome join_campaigns(Session *session, Error *error)
         campaign.sync.edge_count = campaign.build->edge_count;
         campaign.sync.reads_ahead = session->options.needs_whole_corpus;
         arrput(session->campaigns, campaign);
+        outcome = fetch_variants(session->client, offer->name, campaign.build, error);
+        if (outcome != SYNC_DONE)
+            return outcome;
     }
     if (!suggestion.nearest)
         fail(error, "the master serves no campaign");
@@ -127,9 +131,11 @@ static bool connect_and_fetch(Session *session, Error *error)
             waiting_since = 0;
             outcome = join_campaigns(session, error);
         }
-        if (outcome != SYNC_RETRY)
-            return outcome == SYNC_DONE;
+        if (outcome == SYNC_DONE)
+            return true;
         drop_campaigns(session);
+        if (outcome != SYNC_RETRY)
+            return is_stopped(session);
         waiting_since = waiting_since ? waiting_since : clock_microseconds();
         if (clock_microseconds() - waiting_since > session->options.wait_microseconds)
             return fail(error, "%s; start it with 'specular master', or allow more with --wait",
@@ -180,6 +186,7 @@ static SyncOutcome pull(Session *session, Error *error)
 
 SyncOutcome session_join(Session *session, Error *error)
 {
+    cache_cancel_when(session->options.stop);
     if (!connect_and_fetch(session, error))
         return SYNC_REFUSED;
     do_housekeeping(session);
@@ -200,8 +207,14 @@ SyncOutcome session_sync(Session *session, Error *error)
         session->is_refused = outcome == SYNC_REFUSED;
         if (outcome >= SYNC_CHANGED)
             return outcome;
-        if (outcome == SYNC_DONE && clock_microseconds() >= session->housekeeping_due_at)
+        if (outcome != SYNC_DONE)
+            continue;
+        if (clock_microseconds() >= session->housekeeping_due_at)
             do_housekeeping(session);
+        /* A download that `stop` cuts short is no failure. */
+        if (fetch_variants(session->client, first->sync.campaign, first->build, error) ==
+            SYNC_REFUSED)
+            return is_stopped(session) ? SYNC_DONE : SYNC_REFUSED;
     }
 }
 

@@ -31,7 +31,8 @@ void session_free(Session *session);
  * unless `stop` came first. This call and the next two may also give SYNC_CHANGED, if another
  * session should follow, or SYNC_REFUSED. */
 SyncOutcome session_join(Session *session, Error *error);
-/* Exchanges batches until `stop` is set, and spools them while the master is away. */
+/* Exchanges batches until `stop` is set, and spools them while the master is away. Fetches each
+ * variant once the master has it. */
 SyncOutcome session_sync(Session *session, Error *error);
 /* Once nothing more is found: sends what is left, or else spools it. Returns `so_far`, how the
  * session has gone until now, or SYNC_REFUSED if that was well and finds are lost. */

@@ -3,66 +3,80 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "common/containers.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/rng.h"
 #include "common/tree.h"
+#include "proto/messages.h"
+#include "worker/target/cache.h"
 #include "worker/target/manifest.h"
 
 #define HASH_FILE "hash"
+#define UNHASHED "@(" HASH_FILE "|" VARIANTS_FOLDER "|" VARIANTS_FOLDER "/*)"
 
 enum { HASH_DIGITS = 16 };
 
-static char *hash_contents(const char *folder, Error *error)
+/* `inputs` is a variant's, or NULL for a build's folder. */
+static char *hash_folder(const char *folder, const char *inputs, Error *error)
 {
-    uint64_t hash = 0;
-    return tree_hash(folder, HASH_FILE, &hash, error) ? string_format("%016" PRIx64, hash) : NULL;
+    uint64_t hash = inputs ? hash_string(0, inputs) : 0;
+    return tree_hash(folder, UNHASHED, &hash, error) ? string_format("%016" PRIx64, hash) : NULL;
 }
 
-bool build_seal(const char *folder, Error *error)
+static bool write_hash(const char *folder, const char *inputs, Error *error)
 {
     char *path = string_format("%s/" HASH_FILE, folder);
-    char *hash = hash_contents(folder, error);
+    char *hash = hash_folder(folder, inputs, error);
     bool ok = hash && file_write(path, hash, HASH_DIGITS, 0644, error);
     free(hash);
     free(path);
     return ok;
 }
 
-static bool read_hash(Build *build, Error *error)
+static char *read_hash(const char *folder, Error *error)
 {
-    char *path = string_format("%s/" HASH_FILE, build->folder);
+    char *path = string_format("%s/" HASH_FILE, folder);
     Buffer text = {0};
     bool ok = file_read(path, HASH_DIGITS, &text, error) &&
               (strspn(buffer_string(&text), "0123456789abcdef") == HASH_DIGITS ||
                fail(error, "%s is damaged", path));
-    build->hash = text.data;
+    if (!ok)
+        buffer_free(&text);
     free(path);
+    return text.data;
+}
+
+static bool verify_hash(const char *folder, const char *inputs, Error *error)
+{
+    char *expected = read_hash(folder, error);
+    char *hash = expected ? hash_folder(folder, inputs, error) : NULL;
+    bool ok = hash && (strcmp(hash, expected) == 0 ||
+                       fail(error, "the %s in %s was changed or damaged: its hash is %s, not %s",
+                            inputs ? "variant" : "build", folder, hash, expected));
+    free(hash);
+    free(expected);
     return ok;
 }
 
-const char *variant_name(VariantId variant)
+static bool read_manifest(Build *build, const char *folder, Error *error)
 {
-    static const char *const names[VARIANT_COUNT] = {
-        [VARIANT_FAST] = "fast", [VARIANT_SANITIZED] = "sanitized", [VARIANT_STOCK] = "stock"};
-    return names[variant];
-}
-
-bool build_has_variant(const Build *build, VariantId variant)
-{
-    return path_exists("%s/%s", build->folder, build->variants[variant].file);
+    char *path = string_format("%s/build.ini", folder);
+    bool ok = manifest_read(build, path, error);
+    free(path);
+    return ok;
 }
 
 static bool read_folder(Build *build, Error *error)
 {
-    char *path = string_format("%s/build.ini", build->folder);
-    bool ok = manifest_read(build, path, error) && read_hash(build, error);
-    free(path);
-    for (VariantId kind = 0; ok && kind < VARIANT_COUNT; kind++)
-        ok = path_exists("%s/%s", build->folder, build->variants[kind].file) ||
-             fail(error, "its binary '%s' is missing", build->variants[kind].file);
-    return ok;
+    if (!read_manifest(build, build->folder, error))
+        return false;
+    build->hash = read_hash(build->folder, error);
+    return build->hash &&
+           (build_has_variant(build, VARIANT_FAST) ||
+            fail(error, "its binary '%s' is missing", build->variants[VARIANT_FAST].file));
 }
 
 Build *build_open(const char *folder, Error *error)
@@ -88,10 +102,11 @@ void build_close(Build *build)
                        build->extension, build->recipe,  build->command};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
-    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++) {
-        free(build->variants[kind].file);
-        strings_free(build->variants[kind].arguments);
-        strings_free(build->variants[kind].environment);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        free(build->variants[variant].file);
+        strings_free(build->variants[variant].arguments);
+        strings_free(build->variants[variant].environment);
+        free(build->variants[variant].inputs);
     }
     strings_free(build->deny);
     strings_free(build->crash_rules.ignored_frames);
@@ -101,25 +116,44 @@ void build_close(Build *build)
     free(build);
 }
 
-static bool verify_folder(const char *folder, const char *expected, Error *error)
+bool build_has_variant(const Build *build, VariantId variant)
 {
-    char *hash = hash_contents(folder, error);
-    bool ok = hash && (strcmp(hash, expected) == 0 ||
-                       fail(error, "the build in %s was changed or damaged: its hash is %s, not %s",
-                            folder, hash, expected));
-    free(hash);
-    return ok;
+    return path_exists("%s/%s", build->folder, build->variants[variant].file);
 }
 
-static bool build_verify(const Build *build, Error *error)
+bool build_awaits_variant(const Build *build, VariantId variant)
 {
-    return verify_folder(build->folder, build->hash, error);
+    return build->variants[variant].inputs && !build_has_variant(build, variant);
+}
+
+bool build_is_complete(const Build *build)
+{
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        if (build_awaits_variant(build, variant))
+            return false;
+    return true;
+}
+
+static char *variant_folder(const Build *build, VariantId variant)
+{
+    return string_format("%s/" VARIANTS_FOLDER "/%s", build->folder, variant_name(variant));
+}
+
+static bool verify_build(const Build *build, Error *error)
+{
+    bool ok = verify_hash(build->folder, NULL, error);
+    for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
+        char *folder = variant_folder(build, variant);
+        ok = !file_exists(folder) || build_verify_variant(build, variant, folder, error);
+        free(folder);
+    }
+    return ok;
 }
 
 Build *build_open_verified(const char *folder, const char *hash, Error *error)
 {
     Build *build = build_open(folder, error);
-    if (build && build_verify(build, error) &&
+    if (build && verify_build(build, error) &&
         (strcmp(build->hash, hash) == 0 || fail(error, "%s is not the build %s", folder, hash)))
         return build;
     build_close(build);
@@ -134,25 +168,80 @@ bool build_is_sound(const char *folder, const char *hash, Error *error)
     return is_sound;
 }
 
-/* Another process may have just made the same copy. */
-static bool publish(const char *staging, const char *folder, const char *hash, Error *error)
+static bool link_variant(const char *folder, const char *name, Error *error)
 {
-    if (rename(staging, folder) == 0)
-        return true;
-    if (errno == ENOTEMPTY || errno == EEXIST)
-        return verify_folder(folder, hash, error);
-    return fail_errno(error, "cannot make %s", folder);
+    char *path = string_format("%s/%s", folder, name);
+    char *binary = string_format(VARIANTS_FOLDER "/%s/%s", name, name);
+    bool ok = symlink(binary, path) == 0 || fail_errno(error, "cannot write %s", path);
+    free(binary);
+    free(path);
+    return ok;
+}
+
+bool build_seal(const char *folder, Error *error)
+{
+    Build *build = allocate(sizeof *build);
+    bool ok = read_manifest(build, folder, error);
+    for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++)
+        ok = !build->variants[variant].inputs || link_variant(folder, variant_name(variant), error);
+    build_close(build);
+    return ok && write_hash(folder, NULL, error);
+}
+
+/* Copies a folder by way of one beside `build_folder`, so that nobody who reads the build finds
+ * half of the copy. Another process may have just made the same one. */
+static bool copy_whole(const char *from, const char *to, const char *build_folder, Error *error)
+{
+    uint32_t unique;
+    random_bytes(&unique, sizeof unique);
+    char *staging = string_format("%s" COPY_SUFFIX "%08" PRIx32, build_folder, unique);
+    bool ok = tree_copy(from, staging, error) && tree_flush(staging, error) &&
+              (rename(staging, to) == 0 || errno == ENOTEMPTY || errno == EEXIST ||
+               fail_errno(error, "cannot make %s", to));
+    Error ignored;
+    folder_remove(staging, &ignored);
+    free(staging);
+    return ok;
+}
+
+static bool copy_missing_variants(const Build *build, const Build *copy, Error *error)
+{
+    bool ok = true;
+    for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
+        char *folder = variant_folder(build, variant);
+        if (build_awaits_variant(copy, variant) && file_exists(folder))
+            ok = build_add_variant(copy, variant, folder, error);
+        free(folder);
+    }
+    return ok;
 }
 
 bool build_copy(const Build *build, const char *folder, Error *error)
 {
-    uint32_t unique;
-    random_bytes(&unique, sizeof unique);
-    char *staging = string_format("%s~%08" PRIx32, folder, unique);
-    bool ok = build_verify(build, error) && tree_copy(build->folder, staging, error) &&
-              tree_flush(staging, error) && publish(staging, folder, build->hash, error);
-    Error ignored;
-    folder_remove(staging, &ignored);
-    free(staging);
+    bool ok = verify_build(build, error) && copy_whole(build->folder, folder, folder, error);
+    Build *copy = ok ? build_open_verified(folder, build->hash, error) : NULL;
+    ok = copy && copy_missing_variants(build, copy, error);
+    build_close(copy);
     return ok || fail_within(error, "cannot copy the build of %s", build->target);
+}
+
+bool build_seal_variant(const Build *build, VariantId variant, const char *folder, Error *error)
+{
+    return write_hash(folder, build->variants[variant].inputs, error);
+}
+
+bool build_verify_variant(const Build *build, VariantId variant, const char *folder, Error *error)
+{
+    return verify_hash(folder, build->variants[variant].inputs, error);
+}
+
+bool build_add_variant(const Build *build, VariantId variant, const char *folder, Error *error)
+{
+    char *place = variant_folder(build, variant);
+    char *variants = string_format("%s/" VARIANTS_FOLDER, build->folder);
+    bool ok = build_verify_variant(build, variant, folder, error) && folder_make(variants, error) &&
+              copy_whole(folder, place, build->folder, error);
+    free(variants);
+    free(place);
+    return ok;
 }

@@ -1,26 +1,30 @@
-/* A build: what a target compiles to, as one self-contained folder with a hash of its content.
+/* A build: what a target compiles to, as one self-contained folder.
  *
  *     build.ini      what is read into the struct below
- *     hash           of all the rest
+ *     hash           the build's identity: the hash of all the rest but variants/
  *     fast           the driver with coverage, which alone defines edges
  *     sanitized      the driver with ASan and assertions
  *     stock          the interpreter's own command, with ASan and nothing of ours
+ *     variants/NAME/ a deferred variant: its binary NAME, and that binary's own `hash`
  *     runtime/       files that the interpreter needs, if any
  *     language/      language.ini and the prelude; the target's dialect.ini, if it has one
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *
- * Without a driver, one binary named `interpreter` serves for all three, and edges.tsv is empty.
- * A Build is never changed once it is open, so threads may share it. */
+ * Fuzzing needs only `fast`, so the other variants are usually deferred: build.ini records what
+ * each must be compiled from, and its file is a link into variants/, where its folder appears
+ * later, in one step. Without a driver, one binary named `interpreter` serves as every variant, and
+ * edges.tsv is empty. A Build is never changed once it is open, so threads may share it. */
 #pragma once
 
 #include <stdint.h>
 
 #include "common/error.h"
+#include "worker/target/variant.h"
 
 /* What a target adds to its language. */
 #define DIALECT_FILE "dialect.ini"
-
-typedef enum { VARIANT_FAST, VARIANT_SANITIZED, VARIANT_STOCK, VARIANT_COUNT } VariantId;
+/* The file of every variant in a build without a driver. */
+#define SOLE_BINARY "interpreter"
 
 /* How the fast and the sanitized binary take programs. */
 typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL, PROTOCOL_LINES } Protocol;
@@ -32,6 +36,7 @@ typedef struct {
     char **arguments;   /* for the stock binary, those that come before the script */
     char **environment; /* NAME=VALUE */
     bool is_packaged;   /* it may be a copy of a system's binary, which needs its package's data */
+    char *inputs;       /* if it is deferred, the hash of all that it is made from; else NULL */
 } Variant;
 
 /* What a target's [crashes] section says. All are growable arrays. */
@@ -63,16 +68,27 @@ typedef struct {
 Build *build_open(const char *folder, Error *error);
 void build_close(Build *build);
 
-/* "fast", "sanitized" or "stock". */
-const char *variant_name(VariantId variant);
 /* Whether the variant can be run now. Once true it stays so. Any thread may ask. */
 bool build_has_variant(const Build *build, VariantId variant);
+/* Whether the variant is deferred, and has not arrived yet. */
+bool build_awaits_variant(const Build *build, VariantId variant);
+/* Whether it awaits none. */
+bool build_is_complete(const Build *build);
 
-/* Copies a build to a new folder, which appears whole or not at all. */
+/* Copies a build to a folder, which appears whole or not at all. If the folder holds that build
+ * already, it gets the variants that it lacks. */
 bool build_copy(const Build *build, const char *folder, Error *error);
-/* Opens a folder only if it holds exactly the build of that hash. */
+/* Opens a folder only if it holds exactly the build of that hash, and no damaged variant. */
 Build *build_open_verified(const char *folder, const char *hash, Error *error);
 /* The same check, for one who does not need the build. */
 bool build_is_sound(const char *folder, const char *hash, Error *error);
-/* Records the hash of a folder that has just been filled, which makes it a build. */
+/* Links a folder that has just been filled to its deferred variants, and records its hash, which
+ * makes it a build. */
 bool build_seal(const char *folder, Error *error);
+
+/* These three take a folder with the binary of a deferred variant. The first records its hash,
+ * which covers its inputs too, so that it fits no build of another source. */
+bool build_seal_variant(const Build *build, VariantId variant, const char *folder, Error *error);
+bool build_verify_variant(const Build *build, VariantId variant, const char *folder, Error *error);
+/* Verifies the folder and copies it into the build. Any number of processes may do so at once. */
+bool build_add_variant(const Build *build, VariantId variant, const char *folder, Error *error);

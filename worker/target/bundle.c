@@ -7,10 +7,10 @@
 #include "common/hash.h"
 #include "common/log.h"
 #include "common/strlist.h"
+#include "common/subprocess.h"
 #include "common/suggest.h"
 #include "common/tree.h"
-#include "worker/target/compile.h"
-#include "worker/target/link.h"
+#include "worker/target/binary.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
 #include "worker/target/pc_table.h"
@@ -22,21 +22,22 @@ enum { BUNDLE_VERSION = 1 };
 /* All that is known of a build before it is made. */
 typedef struct {
     const TargetConfig *target;
-    RecipeVariant *variants; /* a growable array; empty for a ready binary */
-    char *compiler;
-    char *language; /* its folder */
-    char *runtime;  /* the folder in the target's, which need not exist */
-    char *dialect;  /* the file there, which need not either */
+    char *compiler;   /* NULL for a prebuilt binary */
+    Binary *first;    /* a growable array of those without which there is no build */
+    Binary *deferred; /* and one of the rest */
+    char *language;   /* its folder */
+    char *runtime;    /* the folder in the target's, which need not exist */
+    char *dialect;    /* the file there, which need not either */
     Buffer manifest;
     char *inputs; /* the hash of all the above */
     char *entry;  /* its name in the cache */
-} Plan;
+} Bundle;
 
-static bool find_language(Plan *plan, Error *error)
+static bool find_language(Bundle *bundle, Error *error)
 {
-    const TargetConfig *target = plan->target;
-    plan->language = paths_find(PLACE_LANGUAGES, target->language);
-    if (plan->language)
+    const TargetConfig *target = bundle->target;
+    bundle->language = paths_find(PLACE_LANGUAGES, target->language);
+    if (bundle->language)
         return true;
     char **names = NULL;
     paths_list(PLACE_LANGUAGES, &names);
@@ -49,31 +50,64 @@ static bool find_language(Plan *plan, Error *error)
     return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
 }
 
-static bool choose_variants(Plan *plan, Error *error)
+static bool find_compiler(Bundle *bundle, Error *error)
 {
-    if (plan->target->prebuilt_binary)
+    if (bundle->target->prebuilt_binary)
         return true;
-    if (plan->target->protocol == PROTOCOL_DRIVER)
-        for (RecipeVariant variant = RECIPE_FAST; variant <= RECIPE_STOCK; variant++)
-            arrput(plan->variants, variant);
-    else
-        arrput(plan->variants, RECIPE_REPRL);
-    plan->compiler = toolchain_version(plan->target, error);
-    return plan->compiler != NULL;
+    bundle->compiler = toolchain_version(bundle->target, error);
+    return bundle->compiler != NULL;
 }
 
-static char *describe_recipe(const Plan *plan)
+/* The fast binary may need the runtime/ that any variant's recipe leaves, so such a variant cannot
+ * be deferred. Unless the target names them, any may be one if the recipe has that word at all. */
+static bool may_leave_runtime(const TargetConfig *target, VariantId variant)
+{
+    char **names = NULL;
+    strlist_from_config(&names, &target->config, "build", "runtime_from", "");
+    char *found = names ? NULL
+                        : shell_output("grep -rqs runtime \"$1/recipe.sh\" \"$1/files\"",
+                                       target->folder, NULL);
+    bool may = found || strlist_contain(names, variant_name(variant));
+    free(found);
+    strings_free(names);
+    return may;
+}
+
+static bool choose_binaries(Bundle *bundle, Error *error)
+{
+    const TargetConfig *target = bundle->target;
+    if (target->prebuilt_binary)
+        return true;
+    if (target->protocol != PROTOCOL_DRIVER)
+        return binary_init(arraddnptr(bundle->first, 1), target, &REPRL_VARIANT, bundle->compiler,
+                           error);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        Binary binary;
+        if (!binary_init(&binary, target, &VARIANTS[variant], bundle->compiler, error))
+            return false;
+        if (variant == VARIANT_FAST || may_leave_runtime(target, variant)) {
+            arrput(bundle->first, binary);
+        } else {
+            arrput(bundle->deferred, binary);
+            manifest_defer(&bundle->manifest, variant, binary.inputs);
+        }
+    }
+    return true;
+}
+
+static char *describe_recipe(const Bundle *bundle)
 {
     Buffer line = {0};
-    if (plan->variants) {
-        const RecipeFlags *stock = &RECIPE_FLAGS[arrlast(plan->variants)];
-        buffer_printf(&line, "%s, %s %s", plan->compiler, stock->flags, stock->instrumentation);
+    if (bundle->compiler) {
+        const VariantSpec *stock =
+            bundle->target->protocol == PROTOCOL_DRIVER ? &VARIANTS[VARIANT_STOCK] : &REPRL_VARIANT;
+        buffer_printf(&line, "%s, %s %s", bundle->compiler, stock->flags, stock->instrumentation);
     } else {
-        char *binary = prebuilt_describe(plan->target);
+        char *binary = prebuilt_describe(bundle->target);
         buffer_add_string(&line, binary);
         free(binary);
     }
-    const char *configuration = config_get(&plan->target->config, "target", "configuration");
+    const char *configuration = config_get(&bundle->target->config, "target", "configuration");
     if (configuration)
         buffer_printf(&line, ", %s", configuration);
     return buffer_take(&line);
@@ -93,16 +127,16 @@ static const char *read_extension(const Config *language, Error *error)
     return NULL;
 }
 
-static bool write_manifest(Plan *plan, Error *error)
+static bool write_manifest(Bundle *bundle, Error *error)
 {
-    char *path = string_format("%s/language.ini", plan->language);
+    char *path = string_format("%s/language.ini", bundle->language);
     Config language;
     bool ok = config_read(&language, path, NULL, error);
     const char *extension = ok ? read_extension(&language, error) : NULL;
     if (extension) {
-        char *recipe = describe_recipe(plan);
-        char **options = prebuilt_options(plan->target);
-        manifest_write(&plan->manifest, plan->target, extension, recipe, options);
+        char *recipe = describe_recipe(bundle);
+        char **options = prebuilt_options(bundle->target);
+        manifest_write(&bundle->manifest, bundle->target, extension, recipe, options);
         strings_free(options);
         free(recipe);
     }
@@ -111,16 +145,15 @@ static bool write_manifest(Plan *plan, Error *error)
     return extension != NULL;
 }
 
-static bool hash_interpreter(const Plan *plan, uint64_t *hash, Error *error)
+static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
 {
-    const TargetConfig *target = plan->target;
+    const TargetConfig *target = bundle->target;
     if (target->prebuilt_binary)
         return prebuilt_check(target, error) &&
                tree_hash(target->prebuilt_binary, NULL, hash, error);
-    array_each (variant, plan->variants)
-        if (!compile_hash(target, *variant, plan->compiler, hash, error))
-            return false;
-    return target->protocol != PROTOCOL_DRIVER || link_hash(target, hash, error);
+    array_each (binary, bundle->first)
+        *hash = hash_bytes((uint64_t[]){*hash, binary->inputs}, 2 * sizeof *hash);
+    return true;
 }
 
 static bool hash_optional(const char *path, uint64_t *hash, Error *error)
@@ -128,52 +161,48 @@ static bool hash_optional(const char *path, uint64_t *hash, Error *error)
     return !file_exists(path) || tree_hash(path, NULL, hash, error);
 }
 
-static bool name_entry(Plan *plan, Error *error)
+static bool name_entry(Bundle *bundle, Error *error)
 {
-    uint64_t hash = hash_string(BUNDLE_VERSION, buffer_string(&plan->manifest));
-    if (!hash_interpreter(plan, &hash, error) || !tree_hash(plan->language, NULL, &hash, error) ||
-        !hash_optional(plan->dialect, &hash, error) || !hash_optional(plan->runtime, &hash, error))
+    uint64_t hash = hash_string(BUNDLE_VERSION, buffer_string(&bundle->manifest));
+    if (!hash_interpreter(bundle, &hash, error) ||
+        !tree_hash(bundle->language, NULL, &hash, error) ||
+        !hash_optional(bundle->dialect, &hash, error) ||
+        !hash_optional(bundle->runtime, &hash, error))
         return false;
-    plan->inputs = string_format("%016" PRIx64, hash);
-    plan->entry = string_format("%s-%s", plan->target->name, plan->inputs);
+    bundle->inputs = string_format("%016" PRIx64, hash);
+    bundle->entry = string_format("%s-%s", bundle->target->name, bundle->inputs);
     return true;
 }
 
-/* Free the plan even after a failure. */
-static bool plan_make(Plan *plan, const TargetConfig *target, Error *error)
+/* Free the bundle even after a failure. */
+static bool bundle_init(Bundle *bundle, const TargetConfig *target, Error *error)
 {
-    *plan = (Plan){
+    *bundle = (Bundle){
         .target = target,
         .runtime = string_format("%s/runtime", target->folder),
         .dialect = string_format("%s/" DIALECT_FILE, target->folder),
     };
-    return find_language(plan, error) && choose_variants(plan, error) &&
-           write_manifest(plan, error) && name_entry(plan, error);
+    return find_language(bundle, error) && find_compiler(bundle, error) &&
+           write_manifest(bundle, error) && choose_binaries(bundle, error) &&
+           name_entry(bundle, error);
 }
 
-static void plan_free(Plan *plan)
+static void bundle_free(Bundle *bundle)
 {
-    arrfree(plan->variants);
-    free(plan->compiler);
-    free(plan->language);
-    free(plan->runtime);
-    free(plan->dialect);
-    buffer_free(&plan->manifest);
-    free(plan->inputs);
-    free(plan->entry);
-}
-
-static bool add_copy(const Staging *staging, const char *name, const char *from, Error *error)
-{
-    char *to = string_format("%s/%s", staging->folder, name);
-    bool ok = tree_copy(from, to, error);
-    free(to);
-    return ok;
+    arrfree(bundle->first);
+    arrfree(bundle->deferred);
+    free(bundle->compiler);
+    free(bundle->language);
+    free(bundle->runtime);
+    free(bundle->dialect);
+    buffer_free(&bundle->manifest);
+    free(bundle->inputs);
+    free(bundle->entry);
 }
 
 static bool add_optional(const Staging *staging, const char *name, const char *from, Error *error)
 {
-    return !file_exists(from) || add_copy(staging, name, from, error);
+    return !file_exists(from) || staging_copy(staging, name, from, error);
 }
 
 static bool add_text(const Staging *staging, const char *name, const Buffer *text, Error *error)
@@ -184,33 +213,13 @@ static bool add_text(const Staging *staging, const char *name, const Buffer *tex
     return ok;
 }
 
-static bool add_variant(const Plan *plan, RecipeVariant variant, const Staging *staging,
-                        Error *error)
+static bool add_binaries(const Bundle *bundle, const Staging *staging, Error *error)
 {
-    char *compiled = compile_variant(plan->target, variant, plan->compiler, error);
-    if (!compiled)
-        return false;
-    char *interpreter = string_format("%s/interpreter", compiled);
-    char *runtime = string_format("%s/runtime", compiled);
-    const char *stock = manifest_file(plan->target->protocol, VARIANT_STOCK);
-    bool ok = variant == RECIPE_FAST || variant == RECIPE_SANITIZED
-                  ? link_binary(plan->target, variant, plan->compiler, compiled, staging, error)
-                  : add_copy(staging, stock, interpreter, error);
-    ok = ok && add_optional(staging, "runtime", runtime, error);
-    free(runtime);
-    free(interpreter);
-    free(compiled);
-    return ok;
-}
-
-static bool add_binaries(const Plan *plan, const Staging *staging, Error *error)
-{
-    const TargetConfig *target = plan->target;
+    const TargetConfig *target = bundle->target;
     if (target->prebuilt_binary)
-        return add_copy(staging, manifest_file(target->protocol, VARIANT_STOCK),
-                        target->prebuilt_binary, error);
-    array_each (variant, plan->variants)
-        if (!add_variant(plan, *variant, staging, error))
+        return staging_copy(staging, SOLE_BINARY, target->prebuilt_binary, error);
+    array_each (binary, bundle->first)
+        if (!binary_make(binary, staging, error))
             return false;
     return true;
 }
@@ -220,7 +229,7 @@ static uint32_t count_guards(const Staging *staging)
 {
     char **files = NULL;
     char *runtime = string_format("%s/runtime", staging->folder);
-    strlist_add(&files, "%s/%s", staging->folder, manifest_file(PROTOCOL_REPRL, VARIANT_FAST));
+    strlist_add(&files, "%s/" SOLE_BINARY, staging->folder);
     strlist_from_folder(&files, runtime, "*.so*");
     uint32_t count = 0;
     array_each (file, files)
@@ -230,16 +239,16 @@ static uint32_t count_guards(const Staging *staging)
     return count;
 }
 
-static bool add_tables(const Plan *plan, const Staging *staging, Error *error)
+static bool add_tables(const Bundle *bundle, const Staging *staging, Error *error)
 {
     char *fast = string_format("%s/fast", staging->folder);
     Buffer edges = {0};
-    uint32_t count = plan->target->protocol == PROTOCOL_REPRL ? count_guards(staging) : 0;
-    bool ok =
-        plan->target->protocol != PROTOCOL_DRIVER || pc_table_describe(fast, &edges, &count, error);
+    uint32_t count = bundle->target->protocol == PROTOCOL_REPRL ? count_guards(staging) : 0;
+    bool ok = bundle->target->protocol != PROTOCOL_DRIVER ||
+              pc_table_describe(fast, &edges, &count, error);
     Buffer manifest = {0};
-    buffer_add_string(&manifest, buffer_string(&plan->manifest));
-    manifest_finish(&manifest, plan->inputs, count);
+    buffer_add_string(&manifest, buffer_string(&bundle->manifest));
+    manifest_finish(&manifest, bundle->inputs, count);
     ok = ok && add_text(staging, "edges.tsv", &edges, error) &&
          add_text(staging, "build.ini", &manifest, error);
     buffer_free(&manifest);
@@ -250,44 +259,122 @@ static bool add_tables(const Plan *plan, const Staging *staging, Error *error)
 
 static bool gather(const Staging *staging, const void *context, Error *error)
 {
-    const Plan *plan = context;
-    log_line(LOG_PROGRESS, "building %s %s", plan->target->name, plan->target->version);
-    return add_binaries(plan, staging, error) &&
-           add_copy(staging, "language", plan->language, error) &&
-           add_optional(staging, "language/" DIALECT_FILE, plan->dialect, error) &&
-           add_optional(staging, "runtime", plan->runtime, error) &&
-           add_tables(plan, staging, error) && build_seal(staging->folder, error);
+    const Bundle *bundle = context;
+    log_line(LOG_PROGRESS, "building %s %s", bundle->target->name, bundle->target->version);
+    return add_binaries(bundle, staging, error) &&
+           staging_copy(staging, "language", bundle->language, error) &&
+           add_optional(staging, "language/" DIALECT_FILE, bundle->dialect, error) &&
+           add_optional(staging, "runtime", bundle->runtime, error) &&
+           add_tables(bundle, staging, error) && build_seal(staging->folder, error);
+}
+
+typedef struct {
+    const TargetConfig *target;
+    const Build *build;
+    VariantId variant;
+} DeferredVariant;
+
+static bool check_inputs(const DeferredVariant *deferred, const Binary *binary, Error *error)
+{
+    return strtoull(deferred->build->variants[deferred->variant].inputs, NULL, 16) ==
+               binary->inputs ||
+           fail(error,
+                "its source, recipe, driver or compiler has changed since the build was begun");
+}
+
+static bool make_variant(const Staging *staging, const void *context, Error *error)
+{
+    const DeferredVariant *deferred = context;
+    const VariantSpec *variant = &VARIANTS[deferred->variant];
+    Binary binary;
+    char *compiler = toolchain_version(deferred->target, error);
+    bool ok = compiler && binary_init(&binary, deferred->target, variant, compiler, error) &&
+              check_inputs(deferred, &binary, error) && binary_make(&binary, staging, error);
+    free(compiler);
+    if (ok && path_exists("%s/runtime", staging->folder))
+        return fail(error,
+                    "its recipe left $OUT/runtime when VARIANT was %s; add 'runtime_from = %s' "
+                    "to [build] in %s",
+                    variant->name, variant->name, deferred->target->config.path);
+    return ok && build_seal_variant(deferred->build, deferred->variant, staging->folder, error);
+}
+
+bool bundle_add_variant(const TargetConfig *target, const Build *build, VariantId variant,
+                        Error *error)
+{
+    char *name = string_format("%s-%s-%s", basename(target->folder), variant_name(variant),
+                               build->variants[variant].inputs);
+    DeferredVariant deferred = {target, build, variant};
+    char *folder = cache_obtain(SECTION_BUILDS, name, make_variant, &deferred, error);
+    if (folder && !build_verify_variant(build, variant, folder, error)) {
+        log_line(LOG_WARNING, "%s", error->message);
+        cache_discard(folder);
+        free(folder);
+        folder = cache_obtain(SECTION_BUILDS, name, make_variant, &deferred, error);
+    }
+    bool ok = folder && build_add_variant(build, variant, folder, error);
+    free(folder);
+    free(name);
+    return ok;
+}
+
+static VariantId variant_of(const Binary *binary)
+{
+    return (VariantId)(binary->compilation.variant - VARIANTS);
+}
+
+static Build *open_bundle(const Bundle *bundle, const char *folder, Error *error)
+{
+    Build *build = build_open(folder, error);
+    if (!build) {
+        fail_within(error, "remove %s and try again", folder);
+        return NULL;
+    }
+    array_each (binary, bundle->deferred) {
+        VariantId variant = variant_of(binary);
+        if (build_awaits_variant(build, variant) && compilation_is_cached(&binary->compilation) &&
+            !bundle_add_variant(bundle->target, build, variant, error)) {
+            build_close(build);
+            return NULL;
+        }
+    }
+    return build;
 }
 
 Build *bundle_obtain(const TargetConfig *target, Error *error)
 {
-    Plan plan;
-    char *folder = plan_make(&plan, target, error)
-                       ? cache_obtain(SECTION_BUILDS, plan.entry, gather, &plan, error)
+    Bundle bundle;
+    char *folder = bundle_init(&bundle, target, error)
+                       ? cache_obtain(SECTION_BUILDS, bundle.entry, gather, &bundle, error)
                        : NULL;
-    Build *build = folder ? build_open(folder, error) : NULL;
-    if (folder && !build)
-        fail_within(error, "remove %s and try again", folder);
+    Build *build = folder ? open_bundle(&bundle, folder, error) : NULL;
     free(folder);
-    plan_free(&plan);
+    bundle_free(&bundle);
     return build;
 }
 
 bool bundle_is_cached(const TargetConfig *target)
 {
-    Plan plan;
+    Bundle bundle;
     Error ignored;
-    bool cached = plan_make(&plan, target, &ignored) && cache_holds(SECTION_BUILDS, plan.entry);
-    plan_free(&plan);
-    return cached;
+    bool is_cached =
+        bundle_init(&bundle, target, &ignored) && cache_holds(SECTION_BUILDS, bundle.entry);
+    array_each (binary, bundle.deferred) {
+        char *file = string_format("%s/%s", bundle.entry, binary->compilation.variant->name);
+        is_cached = is_cached && (cache_holds(SECTION_BUILDS, file) ||
+                                  compilation_is_cached(&binary->compilation));
+        free(file);
+    }
+    bundle_free(&bundle);
+    return is_cached;
 }
 
 bool bundle_differs(const TargetConfig *target, const Build *build)
 {
-    Plan plan;
+    Bundle bundle;
     Error ignored;
-    bool differs = plan_make(&plan, target, &ignored) &&
-                   (!build->inputs || strcmp(plan.inputs, build->inputs) != 0);
-    plan_free(&plan);
+    bool differs = bundle_init(&bundle, target, &ignored) &&
+                   (!build->inputs || strcmp(bundle.inputs, build->inputs) != 0);
+    bundle_free(&bundle);
     return differs;
 }

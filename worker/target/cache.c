@@ -18,7 +18,7 @@
 #include "common/tree.h"
 #include "worker/target/paths.h"
 
-enum { DAY = 24 * 60 * 60, LOG_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
+enum { DAY = 24 * 60 * 60, LEFTOVER_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
 
 static const struct {
     const char *name;
@@ -43,6 +43,14 @@ bool staging_run(const Staging *staging, Subprocess *subprocess, Error *error)
         subprocess->folder = staging->scratch;
     subprocess->cancelled = staging->cancelled;
     return subprocess_run(subprocess, staging->log, staging->lock, error);
+}
+
+bool staging_copy(const Staging *staging, const char *name, const char *from, Error *error)
+{
+    char *to = string_format("%s/%s", staging->folder, name);
+    bool ok = tree_copy(from, to, error);
+    free(to);
+    return ok;
 }
 
 static Lease *try_lease(const char *entry)
@@ -108,9 +116,9 @@ static void prune(const char *section, time_t entry_days)
     char **paths = paths_like(section, "/*");
     array_each (path, paths) {
         const char *suffix = suffix_of(*path);
-        bool is_log = strcmp(suffix, "~log") == 0;
-        time_t days = is_log ? LOG_DAYS : entry_days;
-        if ((*suffix && !is_log) || !is_older(*path, days))
+        bool is_leftover = strcmp(suffix, "~log") == 0 || strstr(suffix, COPY_SUFFIX);
+        time_t days = is_leftover ? LEFTOVER_DAYS : entry_days;
+        if ((*suffix && !is_leftover) || !is_older(*path, days))
             continue;
         char *entry;
         Lease *lease = try_lease_of(*path, &entry);
@@ -139,17 +147,18 @@ static void clear_leftovers(const char *section)
     free(cache);
 }
 
-static bool make_entry(const char *entry, const Lease *lease, EntryBuilder *make,
-                       const void *context, Error *error)
+static bool fill_staging(const char *entry, const Lease *lease, EntryBuilder *make,
+                         const void *context, bool becomes_entry, Error *error)
 {
     char *root = string_format("%s~draft", entry);
     Staging staging = {string_format("%s/out", root), string_format("%s/scratch", root),
                        string_format("%s~log", entry), lease_descriptor(lease), cancelled};
     unlink(staging.log);
     bool ok = folder_remove(root, error) && folder_make(staging.folder, error) &&
-              folder_make(staging.scratch, error) && make(&staging, context, error) &&
-              tree_flush(staging.folder, error) && lease_is_held(lease) &&
-              (rename(staging.folder, entry) == 0 || fail_errno(error, "cannot make %s", entry));
+              folder_make(staging.scratch, error) && make(&staging, context, error);
+    if (ok && becomes_entry)
+        ok = tree_flush(staging.folder, error) && lease_is_held(lease) &&
+             (rename(staging.folder, entry) == 0 || fail_errno(error, "cannot make %s", entry));
     if (ok)
         unlink(staging.log);
     free(staging.folder);
@@ -161,14 +170,16 @@ static bool make_entry(const char *entry, const Lease *lease, EntryBuilder *make
 
 /* If this process was suspended and another node took over, the staging folder is that node's now.
  */
-static bool make_once(const char *entry, EntryBuilder *make, const void *context, Error *error)
+static bool run_under_lease(const char *entry, EntryBuilder *make, const void *context, bool is_new,
+                            Error *error)
 {
     bool ok = false;
     for (bool has_held = false; !ok && !has_held;) {
         Lease *lease = await_lease(entry);
         if (!lease)
             return fail_errno(error, "cannot lock %s in the cache ($XDG_CACHE_HOME)", entry);
-        ok = file_exists(entry) || make_entry(entry, lease, make, context, error);
+        ok = (is_new && file_exists(entry)) ||
+             fill_staging(entry, lease, make, context, is_new, error);
         has_held = lease_is_held(lease);
         if (has_held)
             clear_staging(entry);
@@ -192,7 +203,8 @@ char *cache_obtain(Section section, const char *name, EntryBuilder *make, const 
     char *entry = string_format("%s/%s", folder, name);
     clear_leftovers(folder);
     bool held = file_exists(entry);
-    if (held || (make_section(folder, error) && make_once(entry, make, context, error))) {
+    if (held ||
+        (make_section(folder, error) && run_under_lease(entry, make, context, true, error))) {
         utimensat(AT_FDCWD, entry, NULL, 0);
         if (!held)
             prune(folder, SECTIONS[section].days);
@@ -202,6 +214,11 @@ char *cache_obtain(Section section, const char *name, EntryBuilder *make, const 
     }
     free(folder);
     return entry;
+}
+
+bool cache_update(const char *entry, EntryBuilder *update, const void *context, Error *error)
+{
+    return run_under_lease(entry, update, context, false, error);
 }
 
 void cache_discard(const char *entry)

@@ -1,9 +1,14 @@
 /* The cache: sections of folders that are named by all that went into them. An entry appears whole
- * or not at all and never changes. Any number of processes and nodes may use the cache at once. */
+ * or not at all and never changes, except that a build gains its variants. Any number of processes
+ * and nodes may use the cache at once. */
 #pragma once
 
 #include "common/error.h"
 #include "common/subprocess.h"
+
+/* A folder NAME~copy... beside an entry is on its way into that entry. One that a killed process
+ * left is removed after a day. */
+#define COPY_SUFFIX "~copy"
 
 typedef enum {
     SECTION_DOWNLOADS,
@@ -24,6 +29,8 @@ typedef struct {
 
 /* Runs a subprocess for the entry; in the scratch folder, unless it names another. */
 bool staging_run(const Staging *staging, Subprocess *subprocess, Error *error);
+/* Copies a file or a folder into the entry, under `name`. */
+bool staging_copy(const Staging *staging, const char *name, const char *from, Error *error);
 
 typedef bool EntryBuilder(const Staging *staging, const void *context, Error *error);
 
@@ -32,7 +39,11 @@ typedef bool EntryBuilder(const Staging *staging, const void *context, Error *er
  */
 char *cache_obtain(Section section, const char *name, EntryBuilder *make, const void *context,
                    Error *error);
-/* From now on, cache_obtain() in this thread fails soon after another thread sets the flag. */
+/* Calls `update` as the only process to work on an entry that exists. Its staging folder is thrown
+ * away. */
+bool cache_update(const char *entry, EntryBuilder *update, const void *context, Error *error);
+/* From now on, cache_obtain() and cache_update() in this thread fail soon after another thread sets
+ * the flag. */
 void cache_cancel_when(const atomic_bool *flag);
 bool cache_holds(Section section, const char *name);
 /* Removes an entry that has proved to be damaged. */

@@ -14,11 +14,6 @@
 
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 
-typedef struct {
-    const TargetConfig *target;
-    const RecipeFlags *variant;
-} Compilation;
-
 static bool read_recipe(const TargetConfig *target, Buffer *recipe, Error *error)
 {
     char *path = string_format("%s/recipe.sh", target->folder);
@@ -27,7 +22,7 @@ static bool read_recipe(const TargetConfig *target, Buffer *recipe, Error *error
     return ok;
 }
 
-static void add_flags(char ***environment, const RecipeFlags *variant, const char *root)
+static void add_flags(char ***environment, const VariantSpec *variant, const char *root)
 {
     strlist_add(environment, "VARIANT=%s", variant->name);
     strlist_add(environment, "CC=" COMPILER);
@@ -37,9 +32,11 @@ static void add_flags(char ***environment, const RecipeFlags *variant, const cha
     strlist_add(environment, "LDFLAGS=%s -no-pie", variant->instrumentation);
 }
 
-bool compile_hash(const TargetConfig *target, RecipeVariant variant, const char *compiler,
-                  uint64_t *hash, Error *error)
+bool compilation_init(Compilation *compilation, const TargetConfig *target,
+                      const VariantSpec *variant, const char *compiler, Error *error)
 {
+    *compilation = (Compilation){target, variant, compiler};
+    uint64_t *hash = &compilation->hash;
     Buffer recipe = {0};
     char *files = string_format("%s/files", target->folder);
     bool ok = read_recipe(target, &recipe, error) && source_hash(&target->source, hash, error) &&
@@ -47,7 +44,7 @@ bool compile_hash(const TargetConfig *target, RecipeVariant variant, const char 
     char **inputs = NULL;
     strlist_add(&inputs, "%s", compiler);
     strlist_add(&inputs, "%s", buffer_string(&recipe));
-    add_flags(&inputs, &RECIPE_FLAGS[variant], "");
+    add_flags(&inputs, variant, "");
     strlist_extend(&inputs, target->environment);
     array_each (input, inputs)
         *hash = hash_string(*hash, *input);
@@ -96,34 +93,54 @@ static bool run_recipe(const Compilation *compilation, const char *root, const S
     return ok;
 }
 
+/* A folder of source may be edited at any time, so this is asked once the copies are made. */
+static bool is_unchanged(const Compilation *compilation, Error *error)
+{
+    Compilation now;
+    return compilation_init(&now, compilation->target, compilation->variant, compilation->compiler,
+                            error) &&
+           (now.hash == compilation->hash ||
+            fail(error, "its source or its recipe has changed since the build was begun"));
+}
+
 static bool compile(const Staging *staging, const void *context, Error *error)
 {
     const Compilation *compilation = context;
     const TargetConfig *target = compilation->target;
-    const RecipeFlags *variant = compilation->variant;
+    const VariantSpec *variant = compilation->variant;
     if (strpbrk(staging->folder, BLANKS))
         return fail(error, "interpreters do not compile in a path with a space; set XDG_CACHE_HOME "
                            "to one without");
     if (!toolchain_check(target, error) || !lay_out_recipe(target, staging, error))
         return false;
     char *root = source_unpack(&target->source, staging, error);
-    bool ok = root && run_recipe(compilation, root, staging, error);
+    bool ok =
+        root && is_unchanged(compilation, error) && run_recipe(compilation, root, staging, error);
     free(root);
-    return ok && (path_exists("%s/%s", staging->folder, variant->product) ||
+    const char *product = variant->driver_flags ? "lib" : "interpreter";
+    return ok && (path_exists("%s/%s", staging->folder, product) ||
                   fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s", target->folder,
-                       variant->product, variant->name));
+                       product, variant->name));
 }
 
-char *compile_variant(const TargetConfig *target, RecipeVariant variant, const char *compiler,
-                      Error *error)
+static char *entry_name(const Compilation *compilation)
 {
-    uint64_t hash = 0;
-    if (!compile_hash(target, variant, compiler, &hash, error))
-        return NULL;
-    Compilation compilation = {target, &RECIPE_FLAGS[variant]};
-    char *name = string_format("%s-%s-%016" PRIx64, basename(target->folder),
-                               RECIPE_FLAGS[variant].name, hash);
-    char *folder = cache_obtain(SECTION_COMPILED, name, compile, &compilation, error);
+    return string_format("%s-%s-%016" PRIx64, basename(compilation->target->folder),
+                         compilation->variant->name, compilation->hash);
+}
+
+bool compilation_is_cached(const Compilation *compilation)
+{
+    char *name = entry_name(compilation);
+    bool is_cached = cache_holds(SECTION_COMPILED, name);
+    free(name);
+    return is_cached;
+}
+
+char *compilation_run(const Compilation *compilation, Error *error)
+{
+    char *name = entry_name(compilation);
+    char *folder = cache_obtain(SECTION_COMPILED, name, compile, compilation, error);
     free(name);
     return folder;
 }

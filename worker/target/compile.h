@@ -6,9 +6,17 @@
 #include "worker/target/config.h"
 #include "worker/target/toolchain.h"
 
-/* Extends `hash` by all that goes into a variant. `compiler` is from toolchain_version(). */
-bool compile_hash(const TargetConfig *target, RecipeVariant variant, const char *compiler,
-                  uint64_t *hash, Error *error);
-/* The cache's folder with what the recipe left, for the caller to free. */
-char *compile_variant(const TargetConfig *target, RecipeVariant variant, const char *compiler,
-                      Error *error);
+/* It borrows all that it points to. */
+typedef struct {
+    const TargetConfig *target;
+    const VariantSpec *variant;
+    const char *compiler; /* from toolchain_version() */
+    uint64_t hash;        /* of all that goes into it, as that was when it was set up */
+} Compilation;
+
+bool compilation_init(Compilation *compilation, const TargetConfig *target,
+                      const VariantSpec *variant, const char *compiler, Error *error);
+bool compilation_is_cached(const Compilation *compilation);
+/* The cache's folder with what the recipe left, for the caller to free. Fails rather than compile a
+ * source that no longer has the hash. */
+char *compilation_run(const Compilation *compilation, Error *error);

@@ -24,20 +24,20 @@ static const ConfigKey KEYS[] = {
     {"build", "packages", .repeats = true},
     {"build", "programs", .repeats = true},
     {"build", "environment", .repeats = true},
+    {"build", "runtime_from", .repeats = true},
     {"run", "argument", .repeats = true},
     {"run", "optional_argument", .repeats = true},
     {"run", "environment", .repeats = true},
-    {"fast", "argument", .repeats = true},
-    {"fast", "environment", .repeats = true},
-    {"sanitized", "argument", .repeats = true},
-    {"sanitized", "environment", .repeats = true},
-    {"stock", "argument", .repeats = true},
-    {"stock", "environment", .repeats = true},
     {"deny", "names", .repeats = true},
     {"crashes", "ignored_frames", .repeats = true},
     {"crashes", "abort_frames", .repeats = true},
     {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
+    {0},
+};
+static const ConfigKey VARIANT_KEYS[] = {
+    {"", "argument", .repeats = true},
+    {"", "environment", .repeats = true},
     {0},
 };
 
@@ -73,14 +73,24 @@ static bool check_protocol(const char *value, Error *error)
     return protocol_parse(value, &protocol, error);
 }
 
+static bool check_variant(const char *value, Error *error)
+{
+    VariantId variant;
+    return variant_parse(value, &variant, error);
+}
+
 static bool check_entry(const ConfigEntry *entry, Error *error)
 {
     static const struct {
         const char *key;
         bool (*check)(const char *value, Error *error);
     } CHECKS[] = {
-        {"environment", check_setting}, {"sha256", check_sha256},     {"url", check_url},
-        {"names", check_denial},        {"protocol", check_protocol},
+        {"environment", check_setting},
+        {"sha256", check_sha256},
+        {"url", check_url},
+        {"names", check_denial},
+        {"protocol", check_protocol},
+        {"runtime_from", check_variant},
     };
     if (!*entry->value)
         return fail(error, "'%s' has no value", entry->key);
@@ -183,9 +193,11 @@ bool target_config_read(TargetConfig *target, const char *name, const char *fold
 {
     *target = (TargetConfig){.name = string_copy(name), .folder = string_copy(folder)};
     char *path = string_format("%s/target.ini", folder);
-    bool ok = config_read(&target->config, path, KEYS, error) &&
+    ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
+    bool ok = config_read(&target->config, path, keys, error) &&
               check_entries(&target->config, error) && read_source(target, error) &&
               read_interpreter(target, error);
+    arrfree(keys);
     free(path);
     if (!ok) {
         target_config_free(target);

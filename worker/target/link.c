@@ -19,11 +19,10 @@ static const char COMPILE[] = COMPILER " -c -O2 " DEBUG_FLAGS;
  * Without -O0, lld shuffles the strings as it merges them, and the dictionary goes by their order.
  */
 static const char LINK[] = COMPILER " -no-pie -fuse-ld=lld -Wl,-z,now,-O0 -pthread";
-static const char SANITIZE[] = "-fsanitize=address";
 
 typedef struct {
     const TargetConfig *target;
-    RecipeVariant variant;
+    const VariantSpec *variant;
     const char *compiled;
     const Staging *staging;
 } Linking;
@@ -50,12 +49,17 @@ static bool hash_runtime(uint64_t *hash, Error *error)
     return ok;
 }
 
-bool link_hash(const TargetConfig *target, uint64_t *hash, Error *error)
+bool link_hash(const Compilation *compilation, uint64_t *hash, Error *error)
 {
+    const TargetConfig *target = compilation->target;
+    const VariantSpec *variant = compilation->variant;
     if (!path_exists("%s/driver.c", target->folder))
         return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'",
                     target->folder);
-    *hash = hash_string(*hash, LINK);
+    const char *flags[] = {LINK, variant->driver_flags, variant->runtime_flags,
+                           variant->link_flags};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        *hash = hash_string(*hash, flags[i]);
     return hash_runtime(hash, error) && hash_sources(target->folder, hash, error);
 }
 
@@ -70,7 +74,7 @@ static bool read_flags(const char *compiled, const char *name, char ***flags, Er
     return ok;
 }
 
-static bool add_runtime_flags(RecipeVariant variant, char ***flags, Error *error)
+static bool add_runtime_flags(const VariantSpec *variant, char ***flags, Error *error)
 {
     char *root = paths_shipped(".", error);
     if (!root)
@@ -78,13 +82,13 @@ static bool add_runtime_flags(RecipeVariant variant, char ***flags, Error *error
     strlist_add(flags, "-iquote%s", root);
     strlist_add(flags, "-ffile-prefix-map=%s=.", root);
     strlist_add(flags, "-D_GNU_SOURCE");
-    if (variant == RECIPE_FAST)
-        strlist_add(flags, "-DDRIVER_FAST=1");
+    strlist_split(flags, variant->runtime_flags, BLANKS);
     free(root);
     return true;
 }
 
-bool link_driver_flags(RecipeVariant variant, const char *compiled, char ***flags, Error *error)
+bool link_driver_flags(const VariantSpec *variant, const char *compiled, char ***flags,
+                       Error *error)
 {
     char **wanted = NULL;
     strlist_add(&wanted, "-Iinclude");
@@ -134,7 +138,7 @@ static char *obtain_runtime(const Linking *linking, const char *compiler, Error 
         hash = hash_string(hash, *setting);
     if (!hash_runtime(&hash, error))
         return NULL;
-    char *name = string_format("runtime-%s-%016" PRIx64, RECIPE_FLAGS[linking->variant].name, hash);
+    char *name = string_format("runtime-%s-%016" PRIx64, linking->variant->name, hash);
     char *folder = cache_obtain(SECTION_COMPILED, name, compile_runtime, linking, error);
     free(name);
     return folder;
@@ -145,7 +149,7 @@ static bool compile_driver(const Linking *linking, const char *object, Error *er
     Subprocess clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
     strlist_split(&clang.arguments, COMPILE, BLANKS);
     strlist_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
-    strlist_add(&clang.arguments, "%s", linking->variant == RECIPE_FAST ? "-DNDEBUG" : SANITIZE);
+    strlist_split(&clang.arguments, linking->variant->driver_flags, BLANKS);
     strlist_add(&clang.arguments, "-fdebug-compilation-dir=.");
     strlist_add(&clang.arguments, "-ffile-prefix-map=%s=.", linking->compiled);
     strlist_add(&clang.arguments, "-o%s", object);
@@ -158,10 +162,8 @@ static bool link_objects(const Linking *linking, const char *driver, const char 
 {
     Subprocess clang = {.folder = linking->compiled, .activity = "linking the driver"};
     strlist_split(&clang.arguments, LINK, BLANKS);
-    if (linking->variant == RECIPE_SANITIZED)
-        strlist_add(&clang.arguments, "%s", SANITIZE);
-    strlist_add(&clang.arguments, "-o%s/%s", linking->staging->folder,
-                RECIPE_FLAGS[linking->variant].name);
+    strlist_split(&clang.arguments, linking->variant->link_flags, BLANKS);
+    strlist_add(&clang.arguments, "-o%s/%s", linking->staging->folder, linking->variant->name);
     strlist_add(&clang.arguments, "%s", driver);
     strlist_from_folder(&clang.arguments, runtime, "*.o");
     char *libraries = string_format("%s/lib", linking->compiled);
@@ -171,13 +173,14 @@ static bool link_objects(const Linking *linking, const char *driver, const char 
     return run_compiler(linking, &clang, ready, error);
 }
 
-bool link_binary(const TargetConfig *target, RecipeVariant variant, const char *compiler,
-                 const char *compiled, const Staging *staging, Error *error)
+bool link_binary(const Compilation *compilation, const char *compiled, const Staging *staging,
+                 Error *error)
 {
-    Linking linking = {target, variant, compiled, staging};
-    char *driver = string_format("%s/driver-%s.o", staging->scratch, RECIPE_FLAGS[variant].name);
-    char *runtime =
-        compile_driver(&linking, driver, error) ? obtain_runtime(&linking, compiler, error) : NULL;
+    Linking linking = {compilation->target, compilation->variant, compiled, staging};
+    char *driver = string_format("%s/driver-%s.o", staging->scratch, linking.variant->name);
+    char *runtime = compile_driver(&linking, driver, error)
+                        ? obtain_runtime(&linking, compilation->compiler, error)
+                        : NULL;
     bool ok = runtime && link_objects(&linking, driver, runtime, error);
     free(runtime);
     free(driver);

@@ -6,8 +6,10 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "worker/target/paths.h"
 
-enum { FORMAT = 1 };
+/* Format 1 has no deferred variants. */
+enum { OLDEST_FORMAT = 1, FORMAT = 2 };
 
 static const char *const PROTOCOLS[] = {
     [PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl", [PROTOCOL_LINES] = "lines"};
@@ -24,13 +26,11 @@ static const ConfigKey KEYS[] = {
     {"build", "inputs"},
     {"edges", "count", .required = true},
     {"run", .repeats = true},
-    {"fast", .repeats = true},
-    {"sanitized", .repeats = true},
-    {"stock", .repeats = true},
     {"deny", .repeats = true},
     {"crashes", .repeats = true},
     {0},
 };
+static const ConfigKey VARIANT_KEYS[] = {{"", .repeats = true}, {0}};
 
 bool protocol_parse(const char *name, Protocol *protocol, Error *error)
 {
@@ -41,11 +41,6 @@ bool protocol_parse(const char *name, Protocol *protocol, Error *error)
         }
     }
     return fail(error, "unknown protocol '%s'; use 'driver', 'reprl' or 'lines'", name);
-}
-
-const char *manifest_file(Protocol protocol, VariantId kind)
-{
-    return protocol == PROTOCOL_DRIVER ? variant_name(kind) : "interpreter";
 }
 
 const char *manifest_reason(const char *line)
@@ -79,11 +74,18 @@ void manifest_write(Buffer *text, const TargetConfig *target, const char *extens
     array_each (option, options)
         buffer_printf(text, " %s", *option);
     buffer_printf(text, "\nprotocol = %s\n", PROTOCOLS[target->protocol]);
-    for (const ConfigKey *key = KEYS; key->section; key++)
+    ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
+    for (const ConfigKey *key = keys; key->section; key++)
         if (!key->key)
             copy_section(text, &target->config, key->section);
+    arrfree(keys);
     array_each (option, options)
         buffer_printf(text, "\n[run]\nargument = %s\n", *option);
+}
+
+void manifest_defer(Buffer *text, VariantId variant, uint64_t inputs)
+{
+    buffer_printf(text, "\n[%s]\ninputs = %016" PRIx64 "\n", variant_name(variant), inputs);
 }
 
 void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count)
@@ -92,12 +94,15 @@ void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count)
     buffer_printf(text, "\n[edges]\ncount = %" PRIu32 "\n", edge_count);
 }
 
-static void read_binary(Build *build, VariantId kind, const Config *config)
+static void read_variant(Build *build, VariantId variant, const Config *config)
 {
-    Variant *binary = &build->variants[kind];
-    binary->file = string_copy(manifest_file(build->protocol, kind));
+    Variant *binary = &build->variants[variant];
+    binary->file =
+        string_copy(build->protocol == PROTOCOL_DRIVER ? variant_name(variant) : SOLE_BINARY);
     binary->is_packaged = build->protocol != PROTOCOL_DRIVER;
-    const char *sections[] = {"run", variant_name(kind)};
+    const char *inputs = config_get(config, variant_name(variant), "inputs");
+    binary->inputs = inputs && name_is_valid(inputs) ? string_copy(inputs) : NULL;
+    const char *sections[] = {"run", variant_name(variant)};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");
@@ -118,7 +123,8 @@ static void read_deny_list(Build *build, const Config *config)
 
 static bool read_config(Build *build, const Config *config, Error *error)
 {
-    if (strtol(config_get(config, "build", "format"), NULL, 10) != FORMAT)
+    long format = strtol(config_get(config, "build", "format"), NULL, 10);
+    if (format < OLDEST_FORMAT || format > FORMAT)
         return fail(error, "%s is from another version of Specular", config->path);
     if (!protocol_parse(config_get(config, "build", "protocol"), &build->protocol, error))
         return false;
@@ -131,8 +137,8 @@ static bool read_config(Build *build, const Config *config, Error *error)
     build->recipe = string_copy(config_get(config, "build", "recipe"));
     build->command = string_copy(config_get(config, "build", "command"));
     build->edge_count = (uint32_t)strtoul(config_get(config, "edges", "count"), NULL, 10);
-    for (VariantId kind = 0; kind < VARIANT_COUNT; kind++)
-        read_binary(build, kind, config);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        read_variant(build, variant, config);
     read_deny_list(build, config);
     strlist_from_config(&build->crash_rules.ignored_frames, config, "crashes", "ignored_frames",
                         BLANKS);
@@ -147,7 +153,10 @@ static bool read_config(Build *build, const Config *config, Error *error)
 bool manifest_read(Build *build, const char *path, Error *error)
 {
     Config config;
-    if (!config_read(&config, path, KEYS, error))
+    ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
+    bool is_read = config_read(&config, path, keys, error);
+    arrfree(keys);
+    if (!is_read)
         return false;
     bool ok = read_config(build, &config, error);
     config_free(&config);

@@ -8,12 +8,11 @@
  * rest is left for manifest_finish(). */
 void manifest_write(Buffer *text, const TargetConfig *target, const char *extension,
                     const char *recipe, char **options);
+/* Records that a variant comes later, and the hash of what it must be made from. */
+void manifest_defer(Buffer *text, VariantId variant, uint64_t inputs);
 void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count);
 /* Fills in all but the folder and the hash. */
 bool manifest_read(Build *build, const char *path, Error *error);
-
-/* The name of a binary in the build's folder. */
-const char *manifest_file(Protocol protocol, VariantId kind);
 
 bool protocol_parse(const char *name, Protocol *protocol, Error *error);
 /* The # that starts the reason in a line of a deny list, or NULL. */

@@ -1,4 +1,5 @@
 worker_sources += files(
+  'binary.c',
   'build.c',
   'bundle.c',
   'cache.c',
@@ -14,4 +15,5 @@ worker_sources += files(
   'source.c',
   'target.c',
   'toolchain.c',
+  'variant.c',
 )

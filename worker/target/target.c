@@ -59,8 +59,8 @@ static bool resolve(Custom *custom, const char *name, Error *error)
     return true;
 }
 
-/* Free the definition even after a failure. */
-static bool define(TargetConfig *target, const char *name, const Custom *custom, Error *error)
+/* Free the config even after a failure. */
+static bool read_config(TargetConfig *target, const char *name, const Custom *custom, Error *error)
 {
     char *folder = paths_find(PLACE_TARGETS, custom->base);
     if (!folder)
@@ -74,22 +74,59 @@ static bool define(TargetConfig *target, const char *name, const Custom *custom,
     return ok;
 }
 
-static Build *build_custom(const char *name, const Custom *custom, Error *error)
+/* Free the config even after a failure. */
+static bool read_target(TargetConfig *target, const char *name, Error *error)
+{
+    Custom custom;
+    bool ok = resolve(&custom, name, error) && read_config(target, name, &custom, error);
+    custom_free(&custom);
+    return ok;
+}
+
+static Build *build_custom(const char *name, const Custom *custom, bool with_all_variants,
+                           Error *error)
 {
     TargetConfig target = {0};
-    Build *build = define(&target, name, custom, error) ? bundle_obtain(&target, error) : NULL;
-    if (!build)
-        fail_within(error, "cannot build %s", name);
+    Build *build = read_config(&target, name, custom, error) ? bundle_obtain(&target, error) : NULL;
+    bool ok = build;
+    for (VariantId variant = 0; ok && with_all_variants && variant < VARIANT_COUNT; variant++)
+        ok = !build_awaits_variant(build, variant) ||
+             bundle_add_variant(&target, build, variant, error);
     target_config_free(&target);
+    if (ok)
+        return build;
+    build_close(build);
+    fail_within(error, "cannot build %s", name);
+    return NULL;
+}
+
+static Build *build_named(const char *name, bool with_all_variants, Error *error)
+{
+    Custom custom;
+    Build *build = resolve(&custom, name, error)
+                       ? build_custom(name, &custom, with_all_variants, error)
+                       : NULL;
+    custom_free(&custom);
     return build;
 }
 
 Build *target_build(const char *name, Error *error)
 {
-    Custom custom;
-    Build *build = resolve(&custom, name, error) ? build_custom(name, &custom, error) : NULL;
-    custom_free(&custom);
-    return build;
+    return build_named(name, true, error);
+}
+
+Build *target_begin_build(const char *name, Error *error)
+{
+    return build_named(name, false, error);
+}
+
+bool target_add_variant(const Build *build, VariantId variant, Error *error)
+{
+    TargetConfig target = {0};
+    bool ok = read_target(&target, build->target, error) &&
+              bundle_add_variant(&target, build, variant, error);
+    target_config_free(&target);
+    return ok;
 }
 
 bool target_name_is_free(const char *name, Error *error)
@@ -105,7 +142,7 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
     Custom custom;
     bool ready = resolve(&custom, name, error) && target_name_is_free(new_name, error) &&
                  (!source || custom_take_source(&custom, source, error));
-    Build *build = ready ? build_custom(new_name, &custom, error) : NULL;
+    Build *build = ready ? build_custom(new_name, &custom, true, error) : NULL;
     if (build && !custom_save(&custom, new_name, error)) {
         build_close(build);
         build = NULL;
@@ -116,14 +153,11 @@ Build *target_build_as(const char *name, const char *source, const char *new_nam
 
 bool target_has_changed(const Build *build)
 {
-    Custom custom;
     TargetConfig target = {0};
     Error ignored;
-    bool has_changed = resolve(&custom, build->target, &ignored) &&
-                       define(&target, build->target, &custom, &ignored) &&
-                       bundle_differs(&target, build);
+    bool has_changed =
+        read_target(&target, build->target, &ignored) && bundle_differs(&target, build);
     target_config_free(&target);
-    custom_free(&custom);
     return has_changed;
 }
 
@@ -140,11 +174,9 @@ char *target_dialect(const char *name)
 
 char *target_source(const char *name, const char *version, Error *error)
 {
-    Custom custom;
     TargetConfig target = {0};
     uint64_t hash = 0;
-    bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
-              target.version &&
+    bool ok = read_target(&target, name, error) && target.version &&
               (strcmp(target.version, version) == 0 ||
                fail(error, "'%s' is now version %s, not %s", name, target.version, version)) &&
               source_hash(&target.source, &hash, error);
@@ -152,7 +184,6 @@ char *target_source(const char *name, const char *version, Error *error)
     char *folder = ok ? source_obtain(&target.source, entry, error) : NULL;
     free(entry);
     target_config_free(&target);
-    custom_free(&custom);
     return folder;
 }
 
@@ -162,7 +193,7 @@ static TargetSummary summarize(const char *name)
     Custom custom;
     TargetConfig target = {0};
     Error error;
-    if (resolve(&custom, name, &error) && define(&target, name, &custom, &error)) {
+    if (resolve(&custom, name, &error) && read_config(&target, name, &custom, &error)) {
         summary.version = string_copy(target.version);
         summary.language = string_copy(target.language);
         summary.origin = string_copy(custom.origin ? custom.origin : target.folder);
@@ -202,8 +233,10 @@ static bool add_driver_flags(const TargetConfig *target, char ***flags, Error *e
     if (target->protocol != PROTOCOL_DRIVER)
         return fail(error, "'%s' has no driver", target->name);
     char *compiler = toolchain_version(target, error);
-    char *compiled = compiler ? compile_variant(target, RECIPE_FAST, compiler, error) : NULL;
-    bool ok = compiled && link_driver_flags(RECIPE_FAST, compiled, flags, error);
+    Compilation fast;
+    bool ok = compiler && compilation_init(&fast, target, &VARIANTS[VARIANT_FAST], compiler, error);
+    char *compiled = ok ? compilation_run(&fast, error) : NULL;
+    ok = compiled && link_driver_flags(fast.variant, compiled, flags, error);
     free(compiled);
     free(compiler);
     return ok;
@@ -211,11 +244,8 @@ static bool add_driver_flags(const TargetConfig *target, char ***flags, Error *e
 
 bool target_driver_flags(const char *name, char ***flags, Error *error)
 {
-    Custom custom;
     TargetConfig target = {0};
-    bool ok = resolve(&custom, name, error) && define(&target, name, &custom, error) &&
-              add_driver_flags(&target, flags, error);
+    bool ok = read_target(&target, name, error) && add_driver_flags(&target, flags, error);
     target_config_free(&target);
-    custom_free(&custom);
     return ok;
 }

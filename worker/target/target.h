@@ -11,8 +11,14 @@ bool target_exists(const char *name, Error *error);
 /* Whether target_build_as() may give this name. */
 bool target_name_is_free(const char *name, Error *error);
 
-/* The target's build from the cache, made first if need be. Progress goes to the log. */
+/* The target's build from the cache with all its variants, made first if need be. Progress goes to
+ * the log. */
 Build *target_build(const char *name, Error *error);
+/* The same as soon as it can be fuzzed. It may still await variants. */
+Build *target_begin_build(const char *name, Error *error);
+/* Compiles a variant that a build awaits, and adds it. Fails if the build's target has changed in
+ * anything that goes into the variant. */
+bool target_add_variant(const Build *build, VariantId variant, Error *error);
 /* Builds the target from other source, a folder, a tarball or a URL, of which it keeps a copy. From
  * then on `new_name` is a target too. If `source` is NULL, only the name is new. */
 Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error);

@@ -4,15 +4,6 @@
 #include "common/strlist.h"
 #include "common/subprocess.h"
 
-const RecipeFlags RECIPE_FLAGS[] = {
-    [RECIPE_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",
-                     "lib"},
-    [RECIPE_SANITIZED] = {"sanitized", "-O1", "-fsanitize=address", "lib"},
-    [RECIPE_STOCK] = {"stock", "-O1 -DNDEBUG", "-fsanitize=address", "interpreter"},
-    [RECIPE_REPRL] = {"reprl", "-O1", "-fsanitize=address -fsanitize-coverage=trace-pc-guard",
-                      "interpreter"},
-};
-
 /* Each prints those of the words in $1 that are missing. Without dpkg, the recipe must tell. */
 static const char MISSING_PACKAGES[] =
     "command -v dpkg-query >/dev/null || exit 0; for name in $1; do "

@@ -1,4 +1,4 @@
-/* The compiler, its flags for each variant of an interpreter, and the other tools of a build. */
+/* The compiler and the other tools of a build. */
 #pragma once
 
 #include "worker/target/config.h"
@@ -8,17 +8,6 @@
 #define DEBUG_FLAGS                                                                                \
     "-gdwarf-4 -gline-tables-only -fdebug-info-for-profiling -gdwarf-aranges "                     \
     "-fno-omit-frame-pointer"
-
-typedef enum { RECIPE_FAST, RECIPE_SANITIZED, RECIPE_STOCK, RECIPE_REPRL } RecipeVariant;
-
-typedef struct {
-    const char *name;
-    const char *flags;           /* for compiling the interpreter */
-    const char *instrumentation; /* for both compiling and linking it */
-    const char *product;         /* what the recipe must leave */
-} RecipeFlags;
-
-extern const RecipeFlags RECIPE_FLAGS[];
 
 /* The first line of the compiler's --version, for the caller to free. */
 char *toolchain_version(const TargetConfig *target, Error *error);

@@ -33,13 +33,15 @@ linked() {
 
 if [[ $VARIANT == stock ]]; then
     cp ruby "$OUT/interpreter"
+    exit
+fi
+if [[ $VARIANT == fast ]]; then
     mkdir -p "$OUT/runtime/lib"
     cp -rL lib/. .ext/common/. rbconfig.rb "$OUT/runtime/lib"
     rm -r "$OUT"/runtime/lib/{bundler,irb,rdoc,reline,rubygems}*
     linked extensions | sed -E 's|^ext/(.*)/\.$|\1|' >"$OUT/runtime/extensions"
     sed -nE 's|^ *init_enc\((.*)\);|enc/\1.so|p; s|^ *init_trans\((.*)\);|enc/trans/\1.so|p' \
         enc/encinit.c >"$OUT/runtime/encodings"
-    exit
 fi
 mkdir "$OUT/lib"
 linked EXTOBJS | xargs cp -t "$OUT/lib" libruby-static.a enc/{encinit.o,libenc.a,libtrans.a}

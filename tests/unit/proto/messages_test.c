@@ -126,7 +126,7 @@ static Message any_message(Rng *rng)
     if (message.kind == MESSAGE_HELLO)
         message.hello = (Hello){any_name(rng), any_name(rng)};
     if (message.kind == MESSAGE_FETCH)
-        message.fetch = (Fetch){any_name(rng), {any_count(rng), any_count(rng)}};
+        message.fetch = (Fetch){any_name(rng), {any_count(rng), any_count(rng)}, any_name(rng)};
     if (message.kind == MESSAGE_CHUNK)
         arrput(message.chunk.pieces, ((Piece){any_name(rng), PIECE_FILE, 0, any_bytes(rng)}));
     if (message.kind == MESSAGE_HELLO_REPLY)
