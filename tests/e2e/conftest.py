@@ -1,8 +1,11 @@
 """Fixtures that drive the built binary as a user would."""
 
+import functools
+import http.server
 import json
 import os
 import subprocess
+import threading
 import time
 from pathlib import Path
 
@@ -68,6 +71,19 @@ def specular(tmp_path):
     runner = Specular(tmp_path)
     yield runner
     runner.stop_all()
+
+
+@pytest.fixture
+def server(tmp_path):
+    """Serves `server.folder` at `server.url`."""
+    folder = tmp_path / "served"
+    folder.mkdir()
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as served:
+        served.folder, served.url = folder, f"http://127.0.0.1:{served.server_port}"
+        threading.Thread(target=served.serve_forever, args=(0.05,), daemon=True).start()
+        yield served
+        served.shutdown()
 
 
 @pytest.fixture(scope="session")

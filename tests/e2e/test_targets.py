@@ -1,8 +1,6 @@
 """`target list` and `target build`, mostly on a tiny interpreter and with a cache of their own."""
 
-import functools
 import hashlib
-import http.server
 import json
 import os
 import re
@@ -10,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import tarfile
-import threading
 import time
 from pathlib import Path
 
@@ -18,8 +15,8 @@ import pytest
 
 from campaigns import start_master, start_worker, status, stop
 from conftest import BINARY, BUILD_PATIENCE, ROOT, wait_until
+from targets import assert_fuzzes, downloaded, folder_of, follow_how_to, is_running
 
-SOURCES = ROOT / "build" / "test-sources"
 DAY = 24 * 60 * 60
 
 
@@ -64,8 +61,8 @@ class Tiny:
     def error(self, *words, status=1):
         return self.specular("target", "build", "tiny", *words, status=status).stderr
 
-    def entries(self, shelf):
-        return sorted(path.name for path in self.cache.glob(f"{shelf}/*") if "~" not in path.name)
+    def entries(self, section):
+        return sorted(path.name for path in self.cache.glob(f"{section}/*") if "~" not in path.name)
 
     def listed(self, name):
         lines = self.specular("target", "list").stdout.splitlines()
@@ -83,23 +80,6 @@ def quick(tiny):
     return tiny
 
 
-@pytest.fixture
-def server(tmp_path):
-    """Serves `server.folder` at `server.url`."""
-    folder = tmp_path / "served"
-    folder.mkdir()
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as served:
-        served.folder, served.url = folder, f"http://127.0.0.1:{served.server_port}"
-        threading.Thread(target=served.serve_forever, args=(0.05,), daemon=True).start()
-        yield served
-        served.shutdown()
-
-
-def folder_of(result):
-    return Path(result.stdout.splitlines()[1])
-
-
 def output_of(*words):
     return subprocess.run(words, capture_output=True, text=True, check=True, timeout=60).stdout
 
@@ -107,17 +87,6 @@ def output_of(*words):
 def contents(folder):
     return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
             for path in [folder, *folder.rglob("*")]}
-
-
-def is_running(process_id):
-    try:
-        return Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except OSError:
-        return False
-
-
-def downloaded(name):
-    return next(SOURCES.rglob(name), None) or pytest.skip(f"deploy/quickstart test fetches {name}")
 
 
 def test_a_build_has_three_binaries_and_knows_where_its_edges_are(tiny):
@@ -189,6 +158,25 @@ def test_a_recipe_sees_a_fixed_environment_and_its_files(quick):
     assert "SECRET" not in (runtime / "env").read_text()
 
 
+@pytest.mark.parametrize("line, setting", [
+    ("runtime", ""), ("run''time", "runtime_from = stock")])
+def test_a_variant_that_leaves_files_for_all_is_part_of_the_build(tiny, line, setting):
+    tiny.start_recipe_with(f'[[ $VARIANT != stock ]] || cp -r parts "$OUT"/{line}')
+    if setting:
+        assert f"add '{setting}' to [build]" in tiny.error()
+        tiny.replace("target.ini", "[run]", f"[build]\n{setting}\n[run]")
+    build = tiny.build()
+    assert (build / "runtime" / "tiny.c").exists()
+    assert not (build / "variants" / "stock").exists()
+    assert output_of(build / "stock", "a") == "1 vowels\n"
+
+
+def test_a_damaged_variant_in_the_cache_is_made_again(tiny):
+    shutil.rmtree(tiny.build())
+    next(tiny.cache.glob("builds/tiny-stock-*/stock")).write_text("damaged")
+    assert output_of(tiny.build() / "stock", "a") == "1 vowels\n"
+
+
 def test_a_ready_binary_needs_no_recipe(quick):
     (quick.folder / "recipe.sh").unlink()
     quick.replace("target.ini", "[source]\npath = ../../source", "binary = shell")
@@ -236,6 +224,7 @@ def test_shipped_targets_are_found_through_a_link_to_the_binary(tmp_path):
     ("path = ../../source", "url = file:///nowhere", "needs a 'url' and its 'sha256'"),
     ("path = ../../source", "sha256 = abc", "target.ini:6: a sha256 is 64"),
     ("[run]", "[run]\noptional_argument = -x", "only a ready binary"),
+    ("[run]", "[build]\nruntime_from = stok\n[run]", "variant 'stok'; did you mean 'stock'"),
     ("TINY_HOME=", "TINY_HOME ", "NAME=VALUE"),
     ("  # ends the process", "", "target.ini:15: say why"),
     ("[run]", "[build]\npackages = bash no-such-one\n[run]", "apt-get install no-such-one\n"),
@@ -343,7 +332,8 @@ def test_builds_at_the_same_time_compile_once(quick, tmp_path):
 
 def test_only_entries_that_were_long_unused_are_pruned(quick):
     used = quick.build()
-    ages = {used.name: 100, "old": 100, "recent": 1, "old~log": 2, "new~log": 0}
+    ages = {used.name: 100, "old": 100, "recent": 1, "old~log": 2, "new~log": 0,
+            "old~copy1234": 2}
     for name, days in ages.items():
         (used.parent / name).mkdir(exist_ok=True)
         os.utime(used.parent / name, (time.time() - days * DAY,) * 2)
@@ -419,33 +409,10 @@ def test_a_bad_source_or_name_makes_no_target(quick, server):
     assert not quick.listed("new")
 
 
-def follow_how_to(specular, page_name, file_count):
-    """Writes each file that the page shows, and runs its commands."""
-    page = (ROOT / "docs" / page_name).read_text()
-    files = re.findall(r"`(mine/[^`]+)`[^`]*(?:`[^`]+`[^`]*)*?```\w+\n(.*?)```", page, re.DOTALL)
-    assert len(files) == file_count
-    for name, text in files:
-        (specular.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (specular.folder / name).write_text(text)
-    specular.environment["PATH"] = f"{BINARY.parent}:{os.environ['PATH']}"
-    result = subprocess.run(
-        ["bash", "-ec", re.search(r"```sh\n(.*?)```", page, re.DOTALL)[1]], cwd=specular.folder,
-        env=specular.environment, capture_output=True, text=True, timeout=BUILD_PATIENCE)
-    assert result.returncode == 0, result.stdout + result.stderr
-    specular.environment["SPECULAR_PATH"] = str(specular.folder / "mine")
-    return result
-
-
-def assert_fuzzes(specular, target):
-    specular("run", target, "--jobs", 1, "--time", 3, "--http", "127.0.0.1:0")
-    [campaign] = specular.json("status")["campaigns"]
-    assert campaign["corpus"] > 0 and campaign["edges"] > 0 and campaign["attributes"] > 0
-
-
 def test_the_how_to_for_a_new_target_works(specular, server):
     shutil.copytree(downloaded("lua5.4"), server.folder / "pool/main/l/lua5.4")
     specular.environment.update(SPECULAR_MIRROR=server.url, no_proxy="*")
-    result = follow_how_to(specular, "targets.md", 3)
+    result = follow_how_to(specular, (ROOT / "docs/targets.md").read_text(), 3)
     assert re.findall(r"^note +(.{10})", result.stdout, re.MULTILINE) == ["error line"]
     assert "src/lvm.c\t" in (folder_of(result) / "edges.tsv").read_text()
     assert_fuzzes(specular, "my-lua")
@@ -453,7 +420,7 @@ def test_the_how_to_for_a_new_target_works(specular, server):
 
 def test_the_how_to_for_a_new_language_works(specular):
     (specular.folder / "deploy").symlink_to(ROOT / "deploy")
-    verdicts = follow_how_to(specular, "languages.md", 2).stdout
+    verdicts = follow_how_to(specular, (ROOT / "docs/languages.md").read_text(), 2).stdout
     assert "mine/languages/my-language/language.ini" in verdicts
     assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
     assert_fuzzes(specular, "lua")
