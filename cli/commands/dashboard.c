@@ -48,7 +48,7 @@ static void print_own_link(const Http *http, const char *folder)
     free(link);
 }
 
-/* It does not claim the folder, so a campaign can be resumed meanwhile. */
+/* It does not lock the folder, so a campaign can be resumed meanwhile. */
 static bool serve_until_stopped(const Arguments *arguments, Error *error)
 {
     sigset_t stops;

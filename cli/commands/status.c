@@ -81,7 +81,7 @@ static ExitStatus show_status(const Arguments *arguments, Error *error)
 
 const Command STATUS_COMMAND = {
     .name = "status",
-    .summary = "Show the figures of running or stopped campaigns",
+    .summary = "Show the statistics of running or stopped campaigns",
     .details = "It shows only what the master has saved.\n",
     .example = "specular status --watch",
     .flags = FLAGS(&JSON_FLAG, &WATCH_FLAG, READER_FLAGS),

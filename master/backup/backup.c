@@ -16,8 +16,8 @@
 
 static const char FIRST_LINE[] = "Specular backup 1\n";
 
-#define DRAFT_SUFFIX ".draft-"
-#define STAGE "stores"
+#define STAGING_SUFFIX ".draft-"
+#define STORES_FOLDER "stores"
 
 typedef struct {
     FILE *file;
@@ -29,7 +29,7 @@ typedef struct {
     const char *folder;
     char **campaigns;
     BuildCheck *check_build;
-    char *stage; /* for the copies of the stores */
+    char *stores_folder; /* for the copies of the stores */
 } Backup;
 
 static void add_to_checksum(Archive *archive, const Buffer *packed)
@@ -97,11 +97,11 @@ static bool examine_copy(const char *path, BuildFacts *build, Error *error)
     return ok;
 }
 
-/* Copies the store to the stage, and adds the files of its build to the list. */
-static bool stage_campaign(const Backup *backup, const char *campaign, char ***paths, Error *error)
+/* Copies the store to the staging folder, and adds the files of its build to the list. */
+static bool copy_campaign(const Backup *backup, const char *campaign, char ***paths, Error *error)
 {
     char *from = workdir_store_path(backup->folder, campaign);
-    char *to = workdir_store_path(backup->stage, campaign);
+    char *to = workdir_store_path(backup->stores_folder, campaign);
     Store *original = store_open(from, STORE_COPY, error);
     bool ok = original && store_copy(original, to, error);
     store_close(original);
@@ -119,15 +119,15 @@ static bool write_contents(const Backup *backup, Archive *archive, Error *error)
     arrput(paths, string_copy(WORKDIR_BUILDS));
     bool ok = true;
     array_each (campaign, backup->campaigns)
-        ok = ok && stage_campaign(backup, *campaign, &paths, error);
+        ok = ok && copy_campaign(backup, *campaign, &paths, error);
     for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++) {
         char *path = string_format("%s/%s", backup->folder, *secret);
         if (file_exists(path))
             arrput(paths, string_copy(*secret));
         free(path);
     }
-    ok = ok && chunk_list(backup->stage, "", &stores, error) &&
-         write_files(archive, backup->stage, stores, error) &&
+    ok = ok && chunk_list(backup->stores_folder, "", &stores, error) &&
+         write_files(archive, backup->stores_folder, stores, error) &&
          write_files(archive, backup->folder, paths, error);
     strings_free(paths);
     strings_free(stores);
@@ -150,50 +150,50 @@ static bool write_archive(const Backup *backup, const char *path, Error *error)
 }
 
 /* By what it holds, since the folder is the user's and may have others with such a name. */
-static bool is_draft(const char *folder)
+static bool is_staging_folder(const char *folder)
 {
     char **entries = paths_like(folder, "/*");
     bool is_one = entries;
     array_each (entry, entries)
-        is_one &= fnmatch("@(" STAGE "|backup|backup.*|lock|lock-*)", basename(*entry),
+        is_one &= fnmatch("@(" STORES_FOLDER "|backup|backup.*|lock|lock-*)", basename(*entry),
                           FNM_EXTMATCH) == 0;
     strings_free(entries);
     return is_one;
 }
 
 /* Those of killed backups, whatever their files were to be called: a name often has the date. */
-static void clear_drafts_beside(const char *file)
+static void clear_leftovers_beside(const char *file)
 {
     char *folder = string_copy_part(file, (size_t)(basename(file) - file));
-    char **drafts = paths_like(folder, "*" DRAFT_SUFFIX "??????");
-    array_each (draft, drafts) {
-        Lease *lease = is_draft(*draft) ? lease_take_folder(*draft) : NULL;
+    char **leftovers = paths_like(folder, "*" STAGING_SUFFIX "??????");
+    array_each (staging, leftovers) {
+        Lease *lease = is_staging_folder(*staging) ? lease_take_folder(*staging) : NULL;
         if (lease)
-            lease_remove_folder(lease, *draft);
+            lease_remove_folder(lease, *staging);
     }
-    strings_free(drafts);
+    strings_free(leftovers);
     free(folder);
 }
 
 bool backup_write(const char *folder, char **campaigns, const char *file, BuildCheck *check_build,
                   Error *error)
 {
-    clear_drafts_beside(file);
-    char *prefix = string_format("%s" DRAFT_SUFFIX, file), *draft;
-    Lease *lease = lease_make_folder(prefix, &draft);
+    clear_leftovers_beside(file);
+    char *prefix = string_format("%s" STAGING_SUFFIX, file), *staging;
+    Lease *lease = lease_make_folder(prefix, &staging);
     free(prefix);
     if (!lease)
         return fail_errno(error, "cannot write %s", file);
-    Backup backup = {folder, campaigns, check_build, string_format("%s/" STAGE, draft)};
-    char *path = string_format("%s/backup", draft);
-    bool ok = folder_make(backup.stage, error) && write_archive(&backup, path, error) &&
-              (backup_dry_run(path, backup.stage, check_build, error) ||
+    Backup backup = {folder, campaigns, check_build, string_format("%s/" STORES_FOLDER, staging)};
+    char *path = string_format("%s/backup", staging);
+    bool ok = folder_make(backup.stores_folder, error) && write_archive(&backup, path, error) &&
+              (backup_dry_run(path, backup.stores_folder, check_build, error) ||
                fail_within(error, "the backup would not restore")) &&
               file_rename(path, file, error);
-    lease_remove_folder(lease, draft);
-    free(backup.stage);
+    lease_remove_folder(lease, staging);
+    free(backup.stores_folder);
     free(path);
-    free(draft);
+    free(staging);
     return ok;
 }
 

@@ -18,7 +18,7 @@ bool backup_is_one(const char *file);
 bool backup_unpack(const char *file, const char *folder, Error *error);
 
 /* restore.c: does all of a restore but its last step, in a folder that the caller removes. */
-bool backup_dry_run(const char *file, const char *stage, BuildCheck *check_build, Error *error);
+bool backup_dry_run(const char *file, const char *staging, BuildCheck *check_build, Error *error);
 /* Checks all that the file holds, and only then puts it into the folder, which no master may hold.
  * A campaign of the same name is kept as NAME.db.replaced, or NAME.db.replaced.2 and so on, and
  * secrets that the folder has stay. Fills in the campaigns' names, for strings_free(). */

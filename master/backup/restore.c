@@ -1,4 +1,5 @@
-/* A backup is unpacked and checked in a stage within the folder, and then moved up by renaming. */
+/* A backup is unpacked and checked in a staging folder within DIR, and then moved up by renaming.
+ */
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -14,7 +15,7 @@
 
 typedef struct {
     const char *folder;
-    const char *stage;
+    const char *staging;
     BuildCheck *check_build;
     char **hashes; /* of the campaigns' builds */
 } Restore;
@@ -33,7 +34,7 @@ static bool start_epoch(Store *store, BuildFacts *build, Error *error)
 
 static bool prepare_campaign(Restore *restore, const char *campaign, Error *error)
 {
-    char *path = workdir_store_path(restore->stage, campaign);
+    char *path = workdir_store_path(restore->staging, campaign);
     BuildFacts build = {0};
     Store *store = chmod(path, 0600) == 0 || fail_errno(error, "cannot write %s", path)
                        ? store_open(path, STORE_WRITE, error)
@@ -41,7 +42,7 @@ static bool prepare_campaign(Restore *restore, const char *campaign, Error *erro
     bool ok = store && store_verify(store, error) && start_epoch(store, &build, error);
     store_close(store);
     if (ok) {
-        char *files = workdir_build_path(restore->stage, build.hash);
+        char *files = workdir_build_path(restore->staging, build.hash);
         ok = restore->check_build(files, build.hash, error);
         arrput(restore->hashes, string_copy(build.hash));
         free(files);
@@ -51,13 +52,13 @@ static bool prepare_campaign(Restore *restore, const char *campaign, Error *erro
     return ok || fail_within(error, "campaign '%s'", campaign);
 }
 
-static bool flush_stage(const Restore *restore, Error *error)
+static bool flush_staging(const Restore *restore, Error *error)
 {
-    int stage = open(restore->stage, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok =
-        (stage >= 0 && syncfs(stage) == 0) || fail_errno(error, "cannot write %s", restore->stage);
-    if (stage >= 0)
-        close(stage);
+    int staging = open(restore->staging, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = (staging >= 0 && syncfs(staging) == 0) ||
+              fail_errno(error, "cannot write %s", restore->staging);
+    if (staging >= 0)
+        close(staging);
     return ok;
 }
 
@@ -80,7 +81,7 @@ static bool install_missing_variants(const char *from, const char *to, Error *er
 /* A sound copy that the folder has stays, since it may have variants that the backup lacks. */
 static bool install_build(const Restore *restore, const char *hash, Error *error)
 {
-    char *from = workdir_build_path(restore->stage, hash),
+    char *from = workdir_build_path(restore->staging, hash),
          *to = workdir_build_path(restore->folder, hash);
     Error unsound;
     bool ok =
@@ -94,7 +95,7 @@ static bool install_build(const Restore *restore, const char *hash, Error *error
 
 static bool install_secret(const Restore *restore, const char *name, Error *error)
 {
-    char *from = string_format("%s/%s", restore->stage, name);
+    char *from = string_format("%s/%s", restore->staging, name);
     char *to = string_format("%s/%s", restore->folder, name);
     bool ok = !file_exists(from) || file_exists(to) ||
               ((chmod(from, 0600) == 0 || fail_errno(error, "cannot write %s", to)) &&
@@ -153,7 +154,7 @@ static bool keep_replaced(const char *store, Error *error)
 /* One rename replaces the campaign, so a kill leaves either the old or the new. */
 static bool install_store(const Restore *restore, const char *campaign, Error *error)
 {
-    char *from = workdir_store_path(restore->stage, campaign);
+    char *from = workdir_store_path(restore->staging, campaign);
     char *to = workdir_store_path(restore->folder, campaign);
     bool ok = keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
     free(from);
@@ -163,20 +164,20 @@ static bool install_store(const Restore *restore, const char *campaign, Error *e
 
 static bool prepare(Restore *restore, const char *file, char ***campaigns, Error *error)
 {
-    bool ok =
-        folder_remove(restore->stage, error) &&
-        (mkdir(restore->stage, 0700) == 0 || fail_errno(error, "cannot make %s", restore->stage)) &&
-        backup_unpack(file, restore->stage, error) &&
-        workdir_campaigns(restore->stage, campaigns, error) &&
-        (*campaigns || fail(error, "%s holds no campaign", file));
+    bool ok = folder_remove(restore->staging, error) &&
+              (mkdir(restore->staging, 0700) == 0 ||
+               fail_errno(error, "cannot make %s", restore->staging)) &&
+              backup_unpack(file, restore->staging, error) &&
+              workdir_campaigns(restore->staging, campaigns, error) &&
+              (*campaigns || fail(error, "%s holds no campaign", file));
     array_each (campaign, *campaigns)
         ok = ok && prepare_campaign(restore, *campaign, error);
     return ok;
 }
 
-bool backup_dry_run(const char *file, const char *stage, BuildCheck *check_build, Error *error)
+bool backup_dry_run(const char *file, const char *staging, BuildCheck *check_build, Error *error)
 {
-    Restore restore = {.stage = stage, .check_build = check_build};
+    Restore restore = {.staging = staging, .check_build = check_build};
     char **campaigns = NULL;
     bool ok = prepare(&restore, file, &campaigns, error);
     strings_free(campaigns);
@@ -203,15 +204,15 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
     DirLock *dir_lock = workdir_lock(folder, error);
     if (!dir_lock)
         return false;
-    char *stage = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
-    Restore restore = {folder, stage, check_build};
-    bool ok = ((prepare(&restore, file, campaigns, error) && flush_stage(&restore, error)) ||
+    char *staging = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
+    Restore restore = {folder, staging, check_build};
+    bool ok = ((prepare(&restore, file, campaigns, error) && flush_staging(&restore, error)) ||
                fail_within(error, "nothing was restored")) &&
               install(&restore, *campaigns, error);
     Error ignored;
-    folder_remove(stage, &ignored);
+    folder_remove(staging, &ignored);
     dir_lock_release(dir_lock);
     strings_free(restore.hashes);
-    free(stage);
+    free(staging);
     return ok;
 }
