@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 
 #include "cli/output/console.h"
-#include "cli/output/format.h"
 #include "cli/output/status_line.h"
 #include "common/clock.h"
 #include "common/containers.h"
@@ -145,11 +144,7 @@ static void show_status(Supervisor *supervisor)
 {
     const Supervised *work = &supervisor->work;
     if (supervisor->winds_down) {
-        char *line = string_format(
-            "%s; %s", variant_builder_is_running(work->variant_builder) ? "compiling" : "verifying",
-            format_amount(count_pending_crashes(work), "crash waits", "crashes wait").text);
-        console_show(line);
-        free(line);
+        console_show(variant_builder_is_running(work->variant_builder) ? "compiling" : "verifying");
         return;
     }
     CampaignProgress *campaigns = read_progress(work);

@@ -69,7 +69,7 @@ static bool find_incomplete(VariantBuilder *builder, const Master *master, Error
         }
         arrput(builder->builds, ((IncompleteBuild){served->offer.name, build}));
         log_line(LOG_PROGRESS,
-                 "%s: fuzzing can start; crashes wait for the variants that verify them",
+                 "%s: the other variants are compiled meanwhile; crashes wait for them",
                  served->offer.name);
     }
     return true;

@@ -78,7 +78,8 @@ def original(tmp_path_factory):
         "static int luaB_type (lua_State *L) {",
         "static int luaB_type (lua_State *L) { if (lua_gettop(L) > 1) *(volatile int *)8 = 1;"))
     settings, recipe = gated.folder / "target.ini", gated.folder / "recipe.sh"
-    settings.write_text(re.sub(r"\[source\][^[]*", "[source]\npath = source\n", settings.read_text()))
+    settings.write_text(
+        re.sub(r"\[source\][^[]*", "[source]\npath = source\n", settings.read_text()))
     recipe.write_text(GATE.format(gates=gated.gates) + recipe.read_text())
     gated.allow()
     built = gated.specular("target", "build", "gated", timeout=BUILD_PATIENCE)
