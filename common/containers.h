@@ -16,5 +16,14 @@
     for (__auto_type item = (array); item && item < (array) + arrlen(array); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* For an array of numbers or pointers. */
+#define array_contains(array, value)                                                               \
+    ({                                                                                             \
+        size_t left_ = arrlenu(array);                                                             \
+        while (left_ > 0 && (array)[left_ - 1] != (value))                                         \
+            left_--;                                                                               \
+        left_ > 0;                                                                                 \
+    })
+
 /* Empties an array and keeps its memory. */
 #define array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)

@@ -40,6 +40,17 @@ static inline bool rng_chance(Rng *rng, double probability)
     return rng_fraction(rng) < probability;
 }
 
+/* An element of a growable array (common/containers.h) that is not empty. */
+#define rng_pick(rng, array) ((array)[rng_below(rng, arrlenu(array))])
+
+/* Weighted reservoir sampling. Call it for each candidate in turn, with a total that starts at 0,
+ * and keep the last candidate for which it returns true. */
+static inline bool rng_reservoir(Rng *rng, double *total, double weight)
+{
+    *total += weight;
+    return rng_fraction(rng) * *total < weight;
+}
+
 /* An index, in proportion to its weight. `totals` are the running sums of `count` > 0 weights. */
 size_t rng_weighted(Rng *rng, const double *totals, size_t count);
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/buffer.h"
+#include "common/memory.h"
 
 typedef struct {
     const char *bytes;
@@ -26,6 +27,26 @@ static inline Text text_of_buffer(const Buffer *buffer)
 static inline bool text_equals(Text left, Text right)
 {
     return left.size == right.size && memcmp(left.bytes, right.bytes, left.size) == 0;
+}
+
+static inline bool text_contains(Text text, Text part)
+{
+    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
+}
+
+/* The place of the text among `count` names, or `count` if it is none of them. */
+static inline size_t text_index(Text text, const char *const *names, size_t count)
+{
+    size_t index = 0;
+    while (index < count && !text_equals(text, text_of(names[index])))
+        index++;
+    return index;
+}
+
+/* As a string, for the caller to free. */
+static inline char *text_copy(Text text)
+{
+    return string_copy_part(text.bytes, text.size);
 }
 
 static inline Text text_after(Text text, size_t count)

@@ -134,8 +134,8 @@ CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 {
     if (!corpus->seeds)
         return NULL;
-    CorpusEntry *one = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
-    CorpusEntry *other = corpus->seeds[rng_below(rng, arrlenu(corpus->seeds))];
+    CorpusEntry *one = rng_pick(rng, corpus->seeds);
+    CorpusEntry *other = rng_pick(rng, corpus->seeds);
     return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
 }
 
@@ -144,9 +144,7 @@ const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type,
     const SplicePool *pool = &corpus->pools[type];
     if (pool->by_name.entry && rng_chance(rng, BY_NAME_RATE))
         return &pool->by_name;
-    return pool->splice_sources
-               ? &pool->splice_sources[rng_below(rng, arrlenu(pool->splice_sources))]
-               : NULL;
+    return pool->splice_sources ? &rng_pick(rng, pool->splice_sources) : NULL;
 }
 
 bool corpus_has_splice_source(const Corpus *corpus, TypeId type)
@@ -157,7 +155,7 @@ bool corpus_has_splice_source(const Corpus *corpus, TypeId type)
 TypeId corpus_pick_type(const Corpus *corpus, Rng *rng)
 {
     const TypeId *types = corpus->available_types;
-    return types ? types[rng_below(rng, arrlenu(types))] : UNKNOWN_TYPE;
+    return types ? rng_pick(rng, types) : UNKNOWN_TYPE;
 }
 
 uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
@@ -180,7 +178,7 @@ static bool is_named_by_its_type(const Corpus *corpus, TypeId type, SpliceSource
     Text text = program_text(&source.entry->program, source.variable);
     return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
             opcode == OP_PROPERTY) &&
-           strchr(name, '#') && memmem(name, strlen(name), text.bytes, text.size);
+           strchr(name, '#') && text_contains(text_of(name), text);
 }
 
 /* Past the bound, each that was ever offered is as likely to be there. */
@@ -282,7 +280,7 @@ static CorpusEntry *pick_evicted(Corpus *corpus)
 {
     CorpusEntry *worst = NULL;
     for (int i = 0; i < EVICTION_CANDIDATES && arrlen(corpus->parents) >= PARENTS_MAX; i++) {
-        CorpusEntry *entry = corpus->parents[rng_below(&corpus->rng, arrlenu(corpus->parents))];
+        CorpusEntry *entry = rng_pick(&corpus->rng, corpus->parents);
         if (entry->splice_source_count == 0 && !program_is_seeded(&entry->program) &&
             (!worst || weight_of(corpus, entry) < weight_of(corpus, worst)))
             worst = entry;

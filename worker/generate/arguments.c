@@ -40,7 +40,7 @@ static TypeId guess_type(Generator *generator, const Parameter *parameter)
 {
     Rng *rng = generator->rng;
     if (parameter->expected && rng_chance(rng, EXPECTED_RATE)) {
-        TypeId type = parameter->expected[rng_below(rng, arrlenu(parameter->expected))];
+        TypeId type = rng_pick(rng, parameter->expected);
         if (can_make(generator, type))
             return type;
     }
@@ -52,7 +52,7 @@ static Argument guess_argument(Generator *generator, const Attribute *attribute,
 {
     Rng *rng = generator->rng;
     if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
-        const Hook *hook = &attribute->hooks[rng_below(rng, arrlenu(attribute->hooks))];
+        const Hook *hook = &rng_pick(rng, attribute->hooks);
         if (hook->position == (int)position && hook->container == NO_CONTAINER)
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
@@ -91,7 +91,7 @@ static void guess_positional(Generator *generator, const Attribute *attribute,
 static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
-    const NearMiss *miss = &attribute->near_misses[rng_below(rng, arrlenu(attribute->near_misses))];
+    const NearMiss *miss = &rng_pick(rng, attribute->near_misses);
     guess->count = miss->signature.count;
     memcpy(guess->arguments, miss->signature.arguments, sizeof guess->arguments);
     size_t changed = rng_below(rng, guess->count + 1);

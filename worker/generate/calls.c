@@ -16,8 +16,7 @@ static const double SMALL_VALUES_RATE = 0.9;
 static TypeId pick_receiver_type(Generator *generator, const Attribute *attribute)
 {
     for (int i = 0; attribute->receivers && i < RECEIVER_ATTEMPTS; i++) {
-        TypeId type =
-            attribute->receivers[rng_below(generator->rng, arrlenu(attribute->receivers))];
+        TypeId type = rng_pick(generator->rng, attribute->receivers);
         if (can_make(generator, type))
             return type;
     }
@@ -219,7 +218,7 @@ Variable add_producer_of(Generator *generator, TypeId type)
     const Producer *producer = NULL;
     for (int i = 0; producers && i < PRODUCER_ATTEMPTS && !(producer && is_allocator(producer));
          i++) {
-        const Producer *candidate = &producers[rng_below(generator->rng, arrlenu(producers))];
+        const Producer *candidate = &rng_pick(generator->rng, producers);
         producer = is_reliable_producer(candidate) ? candidate : producer;
     }
     if (!producer)

@@ -13,7 +13,7 @@ typedef void StringWriter(Generator *generator, Buffer *text);
 static void add_one_of(const Text *texts, Buffer *text, Rng *rng)
 {
     if (texts)
-        buffer_add_text(text, texts[rng_below(rng, arrlenu(texts))]);
+        buffer_add_text(text, rng_pick(rng, texts));
 }
 
 static void add_plain(Generator *generator, Buffer *text)
@@ -102,8 +102,7 @@ static void add_attribute_name(Generator *generator, Buffer *text)
         attributes = own ? own : attributes;
     }
     if (attributes)
-        buffer_add_string(text,
-                          attributes[rng_below(generator->rng, arrlenu(attributes))]->key.name);
+        buffer_add_string(text, rng_pick(generator->rng, attributes)->key.name);
 }
 
 static Text pick_span(Text text, size_t longest, Rng *rng)
@@ -117,7 +116,7 @@ static void add_syntax(Generator *generator, Buffer *text)
 {
     const Form *forms = generator->known->language->forms;
     if (forms) {
-        Text form = forms[rng_below(generator->rng, arrlenu(forms))].text;
+        Text form = rng_pick(generator->rng, forms).text;
         buffer_add_text(text, pick_span(form, FRAGMENT_MAX, generator->rng));
     }
 }
@@ -132,7 +131,7 @@ static void add_piece(Generator *generator, const Parameter *parameter, Buffer *
     Rng *rng = generator->rng;
     if (parameter && parameter->strings && rng_chance(rng, 1 - REMEMBERED_RATE) &&
         rng_chance(rng, MUTATE_RATE)) {
-        Text other = parameter->strings[rng_below(rng, arrlenu(parameter->strings))];
+        Text other = rng_pick(rng, parameter->strings);
         buffer_add_text(text, rng_chance(rng, 0.5) ? other : pick_span(other, FRAGMENT_MAX, rng));
     } else {
         pieces[rng_below(rng, COUNT_OF(pieces))](generator, text);

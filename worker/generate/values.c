@@ -65,8 +65,7 @@ Variable pick_visible(Generator *generator, TypeId type)
 Variable pick_any_visible(Generator *generator)
 {
     const Variable *visible = generator->builder.visible;
-    return visible && arrlen(visible) > 0 ? visible[rng_below(generator->rng, arrlenu(visible))]
-                                          : NO_VARIABLE;
+    return visible && arrlen(visible) > 0 ? rng_pick(generator->rng, visible) : NO_VARIABLE;
 }
 
 bool can_make(const Generator *generator, TypeId type)

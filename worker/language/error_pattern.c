@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "common/memory.h"
 #include "common/suggest.h"
 #include "worker/program/template.h"
 
@@ -15,10 +14,7 @@ static const char *const field_names[FIELD_KINDS] = {
 
 static Field field_named(Text name)
 {
-    Field field = 0;
-    while (field < FIELD_KINDS && !text_equals(name, text_of(field_names[field])))
-        field++;
-    return field;
+    return (Field)text_index(name, field_names, FIELD_KINDS);
 }
 
 bool pattern_check(Text pattern, Error *error)
@@ -28,7 +24,7 @@ bool pattern_check(Text pattern, Error *error)
         fields += piece.kind != PIECE_SOURCE;
         if (piece.kind == PIECE_SOURCE || field_named(piece.source) < FIELD_KINDS)
             continue;
-        char *typed = string_copy_part(piece.source.bytes, piece.source.size);
+        char *typed = text_copy(piece.source);
         Suggestion suggestion = {.typed = typed};
         for (Field field = 0; field < FIELD_KINDS; field++)
             suggestion_offer(&suggestion, field_names[field]);
@@ -82,8 +78,7 @@ static bool match_here(Text pattern, Text message, Match *match)
 static bool has_all_words(Text pattern, Text message)
 {
     for (Piece piece; template_next(&pattern, &piece);)
-        if (piece.kind == PIECE_SOURCE &&
-            !memmem(message.bytes, message.size, piece.source.bytes, piece.source.size))
+        if (piece.kind == PIECE_SOURCE && !text_contains(message, piece.source))
             return false;
     return true;
 }

@@ -224,9 +224,8 @@ static bool read_operators(Language *language, const ConfigEntry *entry, Error *
 
 static bool read_error(Language *language, const ConfigEntry *entry, Error *error)
 {
-    ErrorPattern pattern = {.pattern = text_of(entry->value)};
-    while (strcmp(error_keys[pattern.kind], entry->key) != 0)
-        pattern.kind++;
+    ErrorPattern pattern = {(ErrorKind)text_index(text_of(entry->key), error_keys, ERROR_UNKNOWN),
+                            text_of(entry->value)};
     arrput(language->errors, pattern);
     return pattern_check(pattern.pattern, error);
 }
@@ -375,7 +374,7 @@ bool language_catches(const Language *language, Text form)
     const char *words = config_get(&language->config, "language", "catching");
     for (Text rest = text_of(words ? words : ""); rest.size > 0;) {
         Text word = text_split(&rest, ' ');
-        if (word.size > 0 && memmem(form.bytes, form.size, word.bytes, word.size))
+        if (word.size > 0 && text_contains(form, word))
             return true;
     }
     return false;

@@ -8,7 +8,6 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "common/memory.h"
 #include "common/process.h"
 
 static const char *const allowed_calls[] = {

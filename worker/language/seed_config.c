@@ -102,9 +102,7 @@ static void add_selectors(SeedConfig *seed_config, const char *list, NodeInfo ad
 static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error *error)
 {
     if (strcmp(entry->section, "nodes") == 0) {
-        size_t role = 0;
-        while (role < COUNT_OF(role_names) && strcmp(role_names[role], entry->key) != 0)
-            role++;
+        size_t role = text_index(text_of(entry->key), role_names, COUNT_OF(role_names));
         if (role == COUNT_OF(role_names))
             return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
         add_selectors(seed_config, entry->value, (NodeInfo){1U << role, OPCODE_COUNT});

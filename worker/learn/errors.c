@@ -32,11 +32,6 @@ static void publish_hint(const CallSite *site, HintKind kind, int position, Text
     state_publish_hint(site->state, site->attribute, (Hint){kind, position, value});
 }
 
-static bool contains(Text text, Text part)
-{
-    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
-}
-
 static TypeId type_named(const CallSite *site, Text word)
 {
     Knowledge *known = site->state->known;
@@ -158,7 +153,7 @@ static void read_quoted_words(const CallSite *site, Text message, Text script)
     for (text_split(&message, quote); message.size > 0; text_split(&message, quote)) {
         Text word = text_split(&message, quote);
         if (word.size > WORD_SIZE_MAX || !program_text_is_valid(OP_GLOBAL, word) ||
-            contains(script, word) || type_named(site, word) != UNKNOWN_TYPE)
+            text_contains(script, word) || type_named(site, word) != UNKNOWN_TYPE)
             continue;
         offer_word(site, word);
     }
@@ -219,8 +214,7 @@ static void note_miss(const CallSite *site, ErrorKind kind, const Match *match, 
 {
     Text check = kind == ERROR_TYPE ? match->fields[FIELD_EXPECTED]
                                     : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
-    NearMiss miss = {hash_bytes(check.bytes, check.size),
-                     kind == ERROR_TYPE ? type_named(site, check) : UNKNOWN_TYPE};
+    NearMiss miss = {hash_text(check), kind == ERROR_TYPE ? type_named(site, check) : UNKNOWN_TYPE};
     if (!site->attribute->signatures && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
         signature_read(&miss.signature, site->attribute, site->program, site->at))
         signatures_note_miss(site->attribute, &miss);
@@ -251,7 +245,7 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
         /* Among several operands, only a probe can tell which one it is asked of. A name that the
          * script itself came up with is nothing that the call asks for. */
         if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&site) == 1 &&
-            !contains(script, match.fields[FIELD_NAME]))
+            !text_contains(script, match.fields[FIELD_NAME]))
             publish_hint(&site, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
     case ERROR_UNKNOWN:
@@ -272,7 +266,7 @@ void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, cons
     Text message = text_of_buffer(&run->error);
     if (given.container == NO_CONTAINER &&
         language_classify(state->known->language, message, &match) == ERROR_HOOK &&
-        !contains(text_of_buffer(&run->request.script), match.fields[FIELD_NAME]))
+        !text_contains(text_of_buffer(&run->request.script), match.fields[FIELD_NAME]))
         state_publish_hint(state, attribute,
                            (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
 }
@@ -280,7 +274,7 @@ void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, cons
 static bool is_part_of(Text literal, Text compared)
 {
     if (compared.size >= INNER_MATCH_MIN)
-        return contains(literal, compared);
+        return text_contains(literal, compared);
     return text_equals(literal, compared);
 }
 

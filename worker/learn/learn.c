@@ -37,7 +37,7 @@ static uint64_t hash_without_addresses(Text state)
         while (state.size > 0 && isxdigit((unsigned char)state.bytes[0]))
             state = text_after(state, 1);
     }
-    return hash * 31 + hash_bytes(state.bytes, state.size);
+    return hash * 31 + hash_text(state);
 }
 
 /* Of a value once the statements before `end` have run; 0 if they do not. */
@@ -90,8 +90,7 @@ static Variable pick_subject(const Knowledge *known, const Program *program, con
             type_is_mutated_by(type, candidate) || is_passed_twice(program, call->at, i))
             continue;
         double weight = i == 0 ? 1 : type->mutating_calls ? MUTABLE_WEIGHT : IMMUTABLE_WEIGHT;
-        total += weight;
-        if (rng_fraction(rng) * total < weight) {
+        if (rng_reservoir(rng, &total, weight)) {
             picked = operand;
             *use = candidate;
         }

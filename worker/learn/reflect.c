@@ -9,11 +9,6 @@ static bool is_name(Text text)
     return program_text_is_valid(OP_GLOBAL, text);
 }
 
-static char *copy(Text text)
-{
-    return string_copy_part(text.bytes, text.size);
-}
-
 static int read_arity(Text field, int otherwise)
 {
     int arity = 0;
@@ -35,12 +30,12 @@ static bool read_line(Text line, AttributeRecord *attribute)
     if (opcode_named(kind) == OPCODE_COUNT || !is_name(owner) || !is_name(name) ||
         text_equals(owner, text_of(SYNTAX_SCOPE)))
         return false;
-    *attribute = (AttributeRecord){{copy(owner), copy(kind), copy(name)}};
+    *attribute = (AttributeRecord){{text_copy(owner), text_copy(kind), text_copy(name)}};
     attribute->min_arity = read_arity(text_split(&line, '\t'), 0);
     attribute->max_arity = read_arity(text_split(&line, '\t'), ARITY_UNBOUNDED);
     while (line.size > 0 && arrlen(attribute->parameters) < PARAMETERS_MAX) {
         Text parameter = text_split(&line, '\t');
-        arrput(attribute->parameters, copy(is_name(parameter) ? parameter : NO_TEXT));
+        arrput(attribute->parameters, text_copy(is_name(parameter) ? parameter : NO_TEXT));
     }
     return true;
 }

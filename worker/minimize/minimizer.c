@@ -4,7 +4,7 @@
 
 bool minimizer_try(Minimizer *minimizer, Candidate candidate)
 {
-    typeof(*minimizer->failed) hash = {hash_bytes(candidate.script.bytes, candidate.script.size)};
+    typeof(*minimizer->failed) hash = {hash_text(candidate.script)};
     if (minimizer->has_given_up || hmgeti(minimizer->failed, hash.key) >= 0)
         return false;
     TestResult result = minimizer->test(minimizer->context, candidate);

@@ -17,17 +17,9 @@ static const char *const kind_names[HINT_KIND_COUNT] = {
     "expects", "arity", "block", "keyword", "string", "changes", "hook", "element hook", "key hook",
 };
 
-static bool has_type(const TypeId *types, TypeId type)
-{
-    array_each (other, types)
-        if (*other == type)
-            return true;
-    return false;
-}
-
 static bool add_type(TypeId **types, TypeId type, size_t room)
 {
-    if (type == UNKNOWN_TYPE || arrlenu(*types) >= room || has_type(*types, type))
+    if (type == UNKNOWN_TYPE || arrlenu(*types) >= room || array_contains(*types, type))
         return false;
     arrput(*types, type);
     return true;
@@ -56,7 +48,7 @@ void parameter_refuse(Parameter *parameter, TypeId type)
 
 bool parameter_refuses(const Parameter *parameter, TypeId type)
 {
-    return has_type(parameter->refused, type);
+    return array_contains(parameter->refused, type);
 }
 
 void hints_allow_arity(Attribute *attribute, int arity)
@@ -81,7 +73,7 @@ static bool add_arity(Attribute *attribute, Text value)
     int max = attribute->max_arity;
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return false;
-    char *written = string_copy_part(value.bytes, value.size);
+    char *written = text_copy(value);
     char *rest;
     int new_min = (int)strtol(written, &rest, 10);
     hints_set_arity(attribute, new_min, (int)strtol(rest, NULL, 10));
@@ -97,7 +89,7 @@ static bool add_string(Knowledge *known, Parameter *parameter, Text string)
     if (arrlen(parameter->strings) < STRINGS_MAX)
         return add_text(known, &parameter->strings, string, STRINGS_MAX);
     if (!dictionary_is_full(&known->dictionary))
-        parameter->strings[hash_bytes(string.bytes, string.size) % STRINGS_MAX] =
+        parameter->strings[hash_text(string) % STRINGS_MAX] =
             dictionary_keep(&known->dictionary, string);
     return false;
 }

@@ -27,7 +27,7 @@ void dictionary_free(Dictionary *dictionary)
 /* The entry lasts until the next is made. */
 static KeptText *entry_of(Dictionary *dictionary, Text text)
 {
-    uint64_t key = hash_bytes(text.bytes, text.size);
+    uint64_t key = hash_text(text);
     KeptText *kept = hmgetp_null(dictionary->kept, key);
     if (kept)
         return kept;
@@ -58,7 +58,7 @@ void dictionary_learn(Dictionary *dictionary, Text text)
 
 Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng)
 {
-    const KeptText *kept = hmgetp_null(dictionary->kept, hash_bytes(text.bytes, text.size));
+    const KeptText *kept = hmgetp_null(dictionary->kept, hash_text(text));
     size_t count = arrlenu(dictionary->constants);
     if (!kept || kept->rank == 0 || count == 0)
         return NO_TEXT;

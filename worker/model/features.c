@@ -23,9 +23,7 @@ bool features_parse(Features *features, const char *list, Error *error)
     *features = 0;
     for (Text rest = text_of(list); rest.size > 0;) {
         Text name = text_split(&rest, ',');
-        size_t bit = 0;
-        while (bit < COUNT_OF(names) && !text_equals(name, text_of(names[bit])))
-            bit++;
+        size_t bit = text_index(name, names, COUNT_OF(names));
         if (bit == COUNT_OF(names))
             return refuse(name, error);
         *features |= 1U << bit;

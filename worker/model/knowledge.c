@@ -10,8 +10,8 @@
 static TypeId add_type(Knowledge *known, Text name)
 {
     Type *type = &known->types[known->type_count];
-    type->name = string_copy_part(name.bytes, name.size);
-    hmput(known->types_by_name, hash_bytes(name.bytes, name.size), type);
+    type->name = text_copy(name);
+    hmput(known->types_by_name, hash_text(name), type);
     return (TypeId)known->type_count++;
 }
 
@@ -86,7 +86,7 @@ void knowledge_free(Knowledge *known)
 
 TypeId knowledge_find_type(Knowledge *known, Text name)
 {
-    const Type *type = hmget(known->types_by_name, hash_bytes(name.bytes, name.size));
+    const Type *type = hmget(known->types_by_name, hash_text(name));
     return type ? (TypeId)(type - known->types) : UNKNOWN_TYPE;
 }
 
@@ -136,7 +136,7 @@ Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key)
 
 static uint64_t lookup_key(TypeId type, Opcode opcode, Text text)
 {
-    return hash_bytes(text.bytes, text.size) + (uint64_t)type * OPCODE_COUNT + opcode;
+    return hash_text(text) + (uint64_t)type * OPCODE_COUNT + opcode;
 }
 
 static Attribute *look_up(Knowledge *known, TypeId type, const Program *program, Variable at)
@@ -190,8 +190,7 @@ void knowledge_add_forms(Knowledge *known)
 {
     array_each (form, known->language->forms) {
         const char *kind = opcodes[form->opcode].name;
-        char *name = form->text.size > 0 ? string_copy_part(form->text.bytes, form->text.size)
-                                         : string_copy(kind);
+        char *name = form->text.size > 0 ? text_copy(form->text) : string_copy(kind);
         Attribute *attribute =
             knowledge_attribute(known, &(AttributeKey){SYNTAX_SCOPE, (char *)kind, name});
         free(name);

@@ -184,9 +184,7 @@ Signature *signatures_pick_taking(const Attribute *attribute, int position, Type
         if ((size_t)position >= (*other)->count || argument->type != type ||
             argument->passing != PASS_PLAIN)
             continue;
-        double weight = signature_success_rate(*other);
-        total += weight;
-        if (rng_fraction(rng) * total < weight)
+        if (rng_reservoir(rng, &total, signature_success_rate(*other)))
             picked = *other;
     }
     return picked;

@@ -16,9 +16,7 @@ Variable pick_rare_variable(const Builder *builder, const Knowledge *known, Rng 
     Variable picked = NO_VARIABLE;
     double total = 0;
     array_each (variable, builder->visible) {
-        double weight = variable_weight(builder, known, *variable);
-        total += weight;
-        if (rng_fraction(rng) * total < weight)
+        if (rng_reservoir(rng, &total, variable_weight(builder, known, *variable)))
             picked = *variable;
     }
     return picked;
@@ -65,8 +63,8 @@ const Use *pick_use(const Use *uses, Rng *rng)
 {
     if (!uses)
         return NULL;
-    const Use *first = &uses[rng_below(rng, arrlenu(uses))];
-    const Use *second = &uses[rng_below(rng, arrlenu(uses))];
+    const Use *first = &rng_pick(rng, uses);
+    const Use *second = &rng_pick(rng, uses);
     return attribute_weight(first->attribute) >= attribute_weight(second->attribute) ? first
                                                                                      : second;
 }

@@ -108,8 +108,7 @@ static Variable *pick_target(Generator *generator, PendingCall *call, const Vari
         double weight = generator->known->types[type].mutating_calls ? 1 : IMMUTABLE_WEIGHT;
         if (type == UNKNOWN_TYPE || operand == excluded)
             continue;
-        total += weight;
-        if (rng_fraction(generator->rng) * total < weight)
+        if (rng_reservoir(generator->rng, &total, weight))
             picked = operand;
     }
     return picked;
@@ -314,7 +313,7 @@ bool mutate_stored_hook(Generator *generator)
         return false;
     Variable closure =
         make_hook_closure(generator, collection, NO_VARIABLE, pick_any_type(generator, NULL));
-    Text name = names[rng_below(rng, arrlenu(names))];
+    Text name = rng_pick(rng, names);
     call.signature = NULL;
     do {
         *operand = add_hook(generator, name, closure);

@@ -61,7 +61,7 @@ bool mutate_add_never_succeeded(Generator *generator)
 {
     Attribute **attributes = generator->known->attributes;
     for (int i = 0; attributes && i < NEVER_SUCCEEDED_ATTEMPTS; i++) {
-        Attribute *attribute = attributes[rng_below(generator->rng, arrlenu(attributes))];
+        Attribute *attribute = rng_pick(generator->rng, attributes);
         if (attribute->is_usable && !attribute->signatures && attribute->max_arity != 0 &&
             !rng_chance(generator->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
             (attribute->opcode == OP_CONSTRUCTOR ||
@@ -98,8 +98,7 @@ static TypeId pick_subject_type(Generator *generator)
     const Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
     if (!attribute || !attribute->signatures)
         return UNKNOWN_TYPE;
-    const Signature *signature =
-        attribute->signatures[rng_below(generator->rng, arrlenu(attribute->signatures))];
+    const Signature *signature = rng_pick(generator->rng, attribute->signatures);
     return attribute->has_receiver ? signature->receiver : signature->arguments[0].type;
 }
 
@@ -148,8 +147,7 @@ bool mutate_add_source(Generator *generator)
     const Parameter *parameter = &attribute->parameters[0];
     buffer_clear(&generator->text);
     if (parameter->strings && rng_chance(generator->rng, REMEMBERED_SOURCE_RATE))
-        buffer_add_text(&generator->text,
-                        parameter->strings[rng_below(generator->rng, arrlenu(parameter->strings))]);
+        buffer_add_text(&generator->text, rng_pick(generator->rng, parameter->strings));
     else
         write_source(generator);
     generator->wants_small_values = true;

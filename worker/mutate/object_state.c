@@ -14,7 +14,7 @@ static Text pick_overridden(Generator *generator, TypeId instance)
 {
     Knowledge *known = generator->known;
     if (known->hook_names && !rng_chance(generator->rng, OVERRIDE_OWN_RATE))
-        return known->hook_names[rng_below(generator->rng, arrlenu(known->hook_names))];
+        return rng_pick(generator->rng, known->hook_names);
     const Attribute *own = pick_rare_attribute(&known->types[instance].choices, generator->rng);
     return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
 }

@@ -102,10 +102,7 @@ static bool is_replaceable(const Program *program, Variable at)
 
 static bool is_used(const Program *program, Variable at)
 {
-    array_each (operand, program->operands)
-        if (*operand == at)
-            return true;
-    return false;
+    return array_contains(program->operands, at);
 }
 
 bool mutate_seed_expression(Generator *generator)

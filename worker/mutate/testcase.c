@@ -57,10 +57,7 @@ void testcase_free(Testcase *testcase)
 
 bool testcase_knows_type(const Testcase *testcase, Variable variable)
 {
-    array_each (queried, testcase->queried)
-        if (*queried == variable)
-            return variable < testcase->stopped_at;
-    return false;
+    return variable < testcase->stopped_at && array_contains(testcase->queried, variable);
 }
 
 const Call *testcase_failed_call(const Testcase *testcase)

@@ -90,10 +90,7 @@ void builder_copy_range(Builder *builder, const Program *from, Variable first, V
 
 bool builder_sees(const Builder *builder, Variable variable)
 {
-    array_each (visible, builder->visible)
-        if (*visible == variable)
-            return true;
-    return false;
+    return array_contains(builder->visible, variable);
 }
 
 bool builder_may_rebind(const Builder *builder, Variable variable)

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 
-#include "common/memory.h"
 #include "common/suggest.h"
 
 enum { NUMBER_DIGITS_MAX = 3 };
@@ -108,7 +107,7 @@ bool template_check_spelling(Text template, Error *error)
     for (Piece piece; template_next(&template, &piece);) {
         if (piece.kind != PIECE_UNKNOWN)
             continue;
-        char *typed = string_copy_part(piece.source.bytes, piece.source.size);
+        char *typed = text_copy(piece.source);
         Suggestion suggestion = {.typed = typed};
         for (PieceKind kind = PIECE_TEXT; kind < PIECE_BRACE; kind++) /* the rest are for seeds */
             suggestion_offer(&suggestion, words[kind]);

@@ -10,7 +10,7 @@ void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests)
     Text name = word_next(&heading);
     while (heading.size > 0 && arrlen(info.bases) < RELATED_CLASSES_MAX) {
         Text word = word_next(&heading);
-        ptrdiff_t found = hmgeti(hierarchy->places, hash_bytes(word.bytes, word.size));
+        ptrdiff_t found = hmgeti(hierarchy->places, hash_text(word));
         if (found < 0)
             continue;
         ClassInfo *base = &hierarchy->classes[hierarchy->places[found].value];
@@ -19,7 +19,7 @@ void hierarchy_add(Hierarchy *hierarchy, Text heading, bool has_tests)
         base->first_subclass = base->first_subclass ? base->first_subclass : place;
     }
     if (name.size > 0)
-        hmput(hierarchy->places, hash_bytes(name.bytes, name.size), place);
+        hmput(hierarchy->places, hash_text(name), place);
     arrput(hierarchy->classes, info);
 }
 

@@ -212,7 +212,7 @@ static bool take_template(Matcher *matcher, Text template)
 /* The text may lie in the program. */
 static void rewrite(Program *program, Variable at, Opcode opcode, Text text)
 {
-    char *copy = string_copy_part(text.bytes, text.size);
+    char *copy = text_copy(text);
     Instruction *instruction = &program->instructions[at];
     instruction->opcode = (uint8_t)opcode;
     instruction->text_start = (uint32_t)program->text.size;

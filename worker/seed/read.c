@@ -8,7 +8,6 @@
 
 #include "common/encoding.h"
 #include "common/files.h"
-#include "common/memory.h"
 
 enum {
     SIZE_MAX_BYTES = SEED_MEBIBYTES_MAX * 1024 * 1024,

@@ -54,7 +54,7 @@ struct Split {
 
 static Name *find_name(Split *split, Text word)
 {
-    return hmgetp_null(split->names, hash_bytes(word.bytes, word.size));
+    return hmgetp_null(split->names, hash_text(word));
 }
 
 /* An item that only touches what the word names does not bind it. */
@@ -63,7 +63,7 @@ static void define(Split *split, Text word, const Item *item, bool binds)
     if (word.size == 0 || (item->kind == ITEM_LIBRARY && shims_shim(split->shims, word)))
         return;
     if (!find_name(split, word))
-        hmputs(split->names, (Name){hash_bytes(word.bytes, word.size)});
+        hmputs(split->names, (Name){hash_text(word)});
     Name *name = find_name(split, word);
     size_t index = (size_t)(item - split->items);
     if (!name->items || arrlast(name->items) != index)

@@ -77,7 +77,7 @@ void shims_free(TestShims *shims)
 
 const Tree *shims_shim(TestShims *shims, Text word)
 {
-    const ShimName *name = hmgetp_null(shims->names, hash_bytes(word.bytes, word.size));
+    const ShimName *name = hmgetp_null(shims->names, hash_text(word));
     return name ? &shims->shims[name->value] : NULL;
 }
 
@@ -129,7 +129,7 @@ static void add_includes(TestShims *shims, const char *path, Text script, Statem
 {
     const SeedConfig *seed_config = &shims->parser->seed_config;
     Text line = script_find_line(script, config_get(&seed_config->config, "harness", "includes"));
-    char *listed = string_copy_part(line.bytes, line.size);
+    char *listed = text_copy(line);
     char **names = NULL;
     strlist_split(&names, listed, BLANKS "[],/");
     array_each (name, names) {

@@ -12,24 +12,16 @@ static uint64_t *calls_of(const Program *program)
         Opcode opcode = program_opcode(program, at);
         Text text = program_text(program, at);
         if (!opcode_is(opcode, IS_LITERAL))
-            arrput(calls, hash_bytes(text.bytes, text.size) + opcode);
+            arrput(calls, hash_text(text) + opcode);
     }
     return calls;
-}
-
-static bool has_call(const uint64_t *calls, uint64_t wanted)
-{
-    array_each (call, calls)
-        if (*call == wanted)
-            return true;
-    return false;
 }
 
 /* Damage that took no call at all explains no program that has one. */
 static bool explains(const Damage *damage, const uint64_t *calls)
 {
     array_each (needed, damage->calls)
-        if (!has_call(calls, *needed))
+        if (!array_contains(calls, *needed))
             return false;
     return damage->calls || !calls;
 }
