@@ -21,7 +21,7 @@ static void read_seed_config(const uint8_t *bytes, size_t size)
     harness_write(OWN_FOLDER "/seeds.ini", bytes, size);
     if (seed_config_read(&seed_config, "own", &error))
         seed_config_free(&seed_config);
-    repairs_free(repairs_new(OWN_FOLDER, &error));
+    repairs_free(repairs_new(&(Language){OWN_FOLDER}, &error));
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)

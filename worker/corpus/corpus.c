@@ -3,9 +3,6 @@
 #include <math.h>
 
 #include "common/hash.h"
-#include "worker/model/constraints.h"
-#include "worker/model/signatures.h"
-#include "worker/model/weights.h"
 #include "worker/program/encoding.h"
 
 enum {
@@ -252,9 +249,9 @@ static void credit_calls(Knowledge *known, const Program *program, bool raises)
             continue;
         credit_strings(known, attribute, program, at);
         if (program_statement_end(program, at) + 1 == program_length(program))
-            attribute->kept_programs += knowledge_uses(known, FEATURE_COUNTS);
-        if (!raises && signature_read(&signature, attribute, program, at))
-            signatures_credit(attribute, &signature);
+            attribute->counts.kept_programs += knowledge_uses(known, FEATURE_COUNTS);
+        if (!raises && signature_read(&signature, attribute->has_receiver, program, at))
+            signatures_credit(&attribute->signatures, &signature);
     }
 }
 

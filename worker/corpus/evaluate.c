@@ -4,14 +4,15 @@
 #include "worker/minimize/minimizer.h"
 #include "worker/program/encoding.h"
 
-/* An edge that depends on a clock or on chance is given up after this many. */
+/* An edge that depends on a clock or on chance counts as seen once it has failed to show this
+ * often. */
 enum { FLAKY_RUNS_MAX = 3 };
 
-/* What a program is wanted for. */
+/* What is new about a program, and so has to survive its minimization. */
 typedef struct {
     Evaluator *evaluator;
     uint32_t *edges;
-    const Attribute *producer; /* of a new type, or of a rare one in a new way */
+    const Attribute *producer; /* it makes a new type, or a rare type in a new way */
     TypeId type;
     uint64_t novelty;
     bool raises;
@@ -41,7 +42,7 @@ static bool find_new_aspects(Aspects *aspects, const Program *program, const Run
         return false;
     aspects->raises = run->outcome == OUTCOME_RAISED;
     array_each (edge, run->feedback.edges)
-        if (!executor_has_seen(evaluator->runner->executor, *edge))
+        if (!executor_has_seen(evaluator->state->runner.executor, *edge))
             arrput(aspects->edges, *edge);
     if (!aspects->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
         find_new_value(aspects, program, new_results);
@@ -81,12 +82,12 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     Evaluator *evaluator = aspects->evaluator;
     if (aspects->producer && !makes_value(aspects, candidate))
         return false;
+    FuzzState *state = evaluator->state;
     program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
     const Run *run = aspects->producer
-                         ? runner_find_types(evaluator->runner, evaluator->state->known,
-                                             &evaluator->candidate, 0)
-                         : runner_try(evaluator->runner, candidate, 0);
+                         ? runner_find_types(&state->runner, state->known, &evaluator->candidate, 0)
+                         : runner_try(&state->runner, candidate, 0);
     if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
     array_each (edge, aspects->edges)
@@ -111,7 +112,7 @@ static uint32_t count_confirmed_edges(Evaluator *evaluator, const Aspects *aspec
         uint32_t misses = hmget(evaluator->flaky_edges, *edge) + 1;
         hmput(evaluator->flaky_edges, *edge, misses);
         if (misses >= FLAKY_RUNS_MAX)
-            executor_mark_seen(evaluator->runner->executor, *edge);
+            executor_mark_seen(evaluator->state->runner.executor, *edge);
     }
     return confirmed;
 }
@@ -135,7 +136,8 @@ void program_record_add_run(ProgramRecord *record, const Run *run)
         arrput(record->edges, *edge);
 }
 
-static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, const Run *first_run)
+static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, const Run *first_run,
+                                       ProgramRecord *record)
 {
     Evaluator *evaluator = aspects->evaluator;
     Program *program = &evaluator->program;
@@ -145,7 +147,8 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
     minimize_by_ir(&minimizer, program, &known->language->syntax, EFFORT_MODERATE);
     minimizer_free(&minimizer);
 
-    const Run *run = runner_find_types(evaluator->runner, known, program, RUN_FRESH | RUN_EDGES);
+    const Run *run =
+        runner_find_types(&evaluator->state->runner, known, program, RUN_FRESH | RUN_EDGES);
     Evaluation result = {.new_edges = count_confirmed_edges(evaluator, aspects, run)};
     bool has_value =
         aspects->producer && run->outcome == OUTCOME_RETURNED && makes_value(aspects, program);
@@ -153,23 +156,23 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
         (result.new_edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
     if (!result.is_kept)
         return result;
-    result.record = program_record(known, program);
-    program_record_add_run(&result.record, run);
+    *record = program_record(known, program);
+    program_record_add_run(record, run);
     /* A busy machine makes one run in many look slow. */
-    result.record.microseconds = MIN(run->microseconds, first_run->microseconds);
-    result.record.novelty = has_value ? aspects->novelty : 0;
+    record->microseconds = MIN(run->microseconds, first_run->microseconds);
+    record->novelty = has_value ? aspects->novelty : 0;
     return result;
 }
 
 Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
-                            const Variable *new_results)
+                            const Variable *new_results, ProgramRecord *record)
 {
     Aspects aspects = {evaluator};
     Evaluation result = {0};
     Error invalid;
     if (find_new_aspects(&aspects, program, run, new_results) &&
         program_validate(program, &invalid))
-        result = minimize_and_confirm(&aspects, program, run);
+        result = minimize_and_confirm(&aspects, program, run, record);
     arrfree(aspects.edges);
     return result;
 }

@@ -1,37 +1,34 @@
 /* Decides whether to keep a program (Reflecta 4.3). The corpus takes one that reaches a new edge,
- * or that ends cleanly with a value of a new type. It is minimized, and confirmed from a clean
- * state. */
+ * or that ends cleanly with a value of a new type. The program is minimized first, and what is new
+ * about it must show again in a fresh interpreter. */
 #pragma once
 
 #include "worker/corpus/state.h"
-#include "worker/exec/runner.h"
 
-typedef struct {
-    uint32_t key; /* an edge */
-    uint32_t value;
-} FlakyEdge;
-
-/* {0} but for the first two fields is an evaluator. */
+/* Fill in the state, and leave the rest zero. */
 typedef struct {
     FuzzState *state;
-    Runner *runner;
     Program candidate;
-    Program program;        /* the one that was last kept */
-    FlakyEdge *flaky_edges; /* a hash map: how often an edge did not come again */
+    Program program; /* the one that was last kept */
+    struct {
+        uint32_t key;
+        uint32_t value;
+    } * flaky_edges; /* how often each edge has failed to show again */
 } Evaluator;
 
 typedef struct {
     bool is_kept;
     uint32_t new_edges;
-    ProgramRecord record; /* of a kept program, for the caller to publish */
+    uint32_t new_types; /* left at 0 here: learn_from_testcase() counts them */
 } Evaluation;
 
-/* `typed` is a growable array of the new calls whose results' types the run has told. */
+/* `new_results` is a growable array of the added calls whose types the run has shown. If the
+ * program is kept, fills in a record for the caller to publish. */
 Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const Run *run,
-                            const Variable *new_results);
+                            const Variable *new_results, ProgramRecord *record);
 void evaluator_free(Evaluator *evaluator);
 
-/* Its id, its encoding and its types. */
+/* A record with the program's id, encoding and types. */
 ProgramRecord program_record(const Knowledge *known, const Program *program);
 /* Adds the source, the edges, the time and `raises`. */
 void program_record_add_run(ProgramRecord *record, const Run *run);

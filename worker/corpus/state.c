@@ -1,19 +1,33 @@
 #include "worker/corpus/state.h"
 
-#include "worker/model/signatures.h"
-
-static void add_program(FuzzState *state, const ProgramRecord *program)
+bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomic_bool *stop,
+                Error *error)
 {
-    array_each (edge, program->edges)
-        executor_mark_seen(state->executor, *edge);
-    corpus_add(state->corpus, program);
+    *state = (FuzzState){port, stop};
+    if (!language_read_from_build(&state->language, build, error))
+        return false;
+    runner_open(&state->runner, build, &state->language, VARIANT_FAST, stop);
+    state->known = knowledge_new(&state->language, build->deny);
+    state->corpus = corpus_new(state->known);
+    return true;
+}
+
+void state_close(FuzzState *state)
+{
+    known_crashes_free(&state->crashes);
+    corpus_free(state->corpus);
+    knowledge_free(state->known);
+    runner_close(&state->runner);
+    language_free(&state->language);
 }
 
 static void add(FuzzState *state, const Record *record)
 {
     switch (record->kind) {
     case RECORD_PROGRAM:
-        add_program(state, &record->program);
+        array_each (edge, record->program.edges)
+            executor_mark_seen(state->runner.executor, *edge);
+        corpus_add(state->corpus, &record->program);
         break;
     case RECORD_TYPE:
         knowledge_add_description(state->known, &record->type);
@@ -53,11 +67,4 @@ void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint)
 {
     if (hints_add(state->known, attribute, hint))
         state_publish(state, hint_record(attribute, hint));
-}
-
-void state_free(FuzzState *state)
-{
-    known_crashes_free(&state->crashes);
-    corpus_free(state->corpus);
-    knowledge_free(state->known);
 }

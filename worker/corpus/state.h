@@ -1,27 +1,33 @@
-/* What one fuzz thread knows. All that it learns goes out through its sync port and comes back in
- * from there, so its own finds and its peers' take one path into the knowledge and the corpus. */
+/* One fuzz thread's interpreter, model and corpus; an import and a retarget have one too. What the
+ * thread learns is published through the sync port and read back from it, so its own finds enter
+ * the model and the corpus in the same way as its peers'. */
 #pragma once
 
 #include "worker/corpus/corpus.h"
 #include "worker/corpus/known_crashes.h"
 #include "worker/corpus/sync_port.h"
-#include "worker/exec/executor.h"
-#include "worker/model/constraints.h"
+#include "worker/exec/runner.h"
 
 typedef struct {
     SyncPort port;
+    const atomic_bool *stop; /* optional: once it is set, a pull may leave records unread */
+    Language language;
+    Runner runner;                 /* on the fast variant; it knows the corpus's edges as seen */
+    uint32_t trivial_microseconds; /* what the shortest programs take there */
     Knowledge *known;
     Corpus *corpus;
-    Executor *executor; /* is told the corpus's edges */
     KnownCrashes crashes;
-    const atomic_bool *stop; /* optional: once set, catching up may leave records unread */
 } FuzzState;
+
+/* Runs nothing yet: see learn_interpreter(). An open state must not move, and the build must
+ * outlive it. Close it even after a failure. */
+bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomic_bool *stop,
+                Error *error);
+void state_close(FuzzState *state);
 
 /* Takes over what the record holds. */
 void state_publish(FuzzState *state, Record record);
-/* Publishes the hint if it is news. */
+/* Publishes the hint if it is new. */
 void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint);
 /* Takes in all that has been published since the last call. */
 void state_pull(FuzzState *state);
-/* Frees the knowledge, the corpus and the known crashes. */
-void state_free(FuzzState *state);

@@ -67,6 +67,14 @@ const Run *runner_try(Runner *runner, const Program *program, unsigned flags)
     return &runner->run;
 }
 
+const Run *runner_try_with_query(Runner *runner, const Program *program, Text query)
+{
+    runner_write(runner, &runner->run, program, RUN_FRESH);
+    buffer_add_text(&runner->run.request.query, query);
+    run_own(runner, program);
+    return &runner->run;
+}
+
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value)
 {
     runner_write(runner, &runner->run, program, 0);

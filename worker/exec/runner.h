@@ -41,6 +41,8 @@ void runner_run(Runner *runner, Run *runs, size_t count);
 
 /* These use the runner's own run, which the next of them overwrites. */
 const Run *runner_try(Runner *runner, const Program *program, unsigned flags);
+/* In a fresh interpreter, with a query that the caller has written. */
+const Run *runner_try_with_query(Runner *runner, const Program *program, Text query);
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value);
 /* If the program returns, every value at its top level gets its true type. */
 const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program, unsigned flags);

@@ -4,10 +4,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "worker/learn/calibrate.h"
 #include "worker/learn/learn.h"
-#include "worker/learn/reflect.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/repair.h"
 #include "worker/mutate/scheduler.h"
 #include "worker/oracle/oracle.h"
@@ -36,8 +33,6 @@ struct Fuzzer {
     const atomic_bool *stop;
     const atomic_bool *wind_down;
     Rng rng;
-    Language language;
-    Runner runner;
     FuzzState state;
     Generator generator;
     Evaluator evaluator;
@@ -53,45 +48,24 @@ struct Fuzzer {
     Run runs[BATCH_SIZE];
 };
 
-static bool read_build(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
-{
-    char *folder = string_format("%s/language", build->folder);
-    fuzzer->repairs = repairs_new(folder, error);
-    bool ok = fuzzer->repairs && language_read(&fuzzer->language, folder, error);
-    free(folder);
-    if (!ok)
-        return false;
-    fuzzer->state.known = knowledge_new(&fuzzer->language, build->deny);
-    fuzzer->state.known->without = without;
-    fuzzer->scheduler.without = without;
-    char *binary = string_format("%s/%s", build->folder, build->variants[VARIANT_FAST].file);
-    if (!(without & FEATURE_DICTIONARY))
-        dictionary_read_binary(&fuzzer->state.known->dictionary, binary);
-    free(binary);
-    return true;
-}
-
 static bool start(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
 {
     FuzzState *state = &fuzzer->state;
-    if (!read_build(fuzzer, build, without, error))
-        return false;
-    runner_open(&fuzzer->runner, build, &fuzzer->language, VARIANT_FAST, fuzzer->stop);
-    state->corpus = corpus_new(state->known);
-    state->executor = fuzzer->runner.executor;
+    state->known->without = fuzzer->scheduler.without = without;
+    if (!(without & FEATURE_DICTIONARY))
+        dictionary_read_binary(&state->known->dictionary, build);
+    fuzzer->repairs = repairs_new(&state->language, error);
     fuzzer->generator = (Generator){state->known, state->corpus, &fuzzer->rng, fuzzer->repairs};
+    fuzzer->evaluator = (Evaluator){state};
     fuzzer->dedup = dedup_new(build, state, fuzzer->stop);
-    fuzzer->evaluator = (Evaluator){state, &fuzzer->runner};
-    fuzzer->oracles = oracles_new(build, &fuzzer->language, fuzzer->dedup, fuzzer->stop);
+    fuzzer->oracles = oracles_new(build, &state->language, fuzzer->dedup, fuzzer->stop);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         fuzzer->testcases[i].run = &fuzzer->runs[i];
-    dedup_watch(fuzzer->dedup, &fuzzer->runner);
-    if (!dedup_check(fuzzer->dedup, error) ||
-        !language_calibrate(&fuzzer->language, &fuzzer->runner, state->known, NULL, error))
-        return false;
-    fuzzer->usual_microseconds = fuzzer->runner.run.microseconds;
-    state_pull(state);
-    return reflect_globals(state, &fuzzer->runner, error);
+    dedup_watch(fuzzer->dedup, &state->runner);
+    bool ok =
+        fuzzer->repairs && dedup_check(fuzzer->dedup, error) && learn_interpreter(state, error);
+    fuzzer->usual_microseconds = state->trivial_microseconds;
+    return ok;
 }
 
 Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const atomic_bool *stop,
@@ -101,9 +75,8 @@ Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const
     fuzzer->stop = stop;
     fuzzer->wind_down = options.wind_down;
     fuzzer->rng.state = options.seed;
-    fuzzer->state.port = port;
-    fuzzer->state.stop = stop;
-    if (start(fuzzer, build, options.without, error))
+    if (state_open(&fuzzer->state, build, port, stop, error) &&
+        start(fuzzer, build, options.without, error))
         return fuzzer;
     fuzzer_free(fuzzer);
     return NULL;
@@ -122,9 +95,7 @@ void fuzzer_free(Fuzzer *fuzzer)
     evaluator_free(&fuzzer->evaluator);
     repairs_free(fuzzer->repairs);
     generator_free(&fuzzer->generator);
-    state_free(&fuzzer->state);
-    runner_close(&fuzzer->runner);
-    language_free(&fuzzer->language);
+    state_close(&fuzzer->state);
     counters_free(&fuzzer->unsent);
     free(fuzzer);
 }
@@ -141,7 +112,7 @@ static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
     do
         testcase->mutator = scheduler_pick(&fuzzer->scheduler, &fuzzer->rng);
     while (!mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant));
-    testcase_prepare(testcase, &fuzzer->runner, &fuzzer->rng);
+    testcase_prepare(testcase, &fuzzer->state.runner, &fuzzer->rng);
     testcase->run->request.milliseconds = time_limit(fuzzer, testcase->mutant.parent);
 }
 
@@ -164,8 +135,8 @@ static void count_known_calls(const Testcase *testcase, MutatorCount *count)
 }
 
 /* `reruns` is what the testcase led to besides its own run, in runs of the usual program. */
-static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, bool is_new_crash,
-                           uint64_t reruns)
+static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation evaluation,
+                           bool is_new_crash, uint64_t reruns)
 {
     const Run *run = testcase->run;
     bool is_valid = run->outcome == OUTCOME_RETURNED && !testcase->mutant.may_catch;
@@ -173,7 +144,8 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, 
     fuzzer->unsent.programs++;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
-    MutatorCount count = {NULL, 1, is_valid, cost, gain.edges, gain.types, is_new_crash};
+    MutatorCount count = {
+        NULL, 1, is_valid, cost, evaluation.new_edges, evaluation.new_types, is_new_crash};
     count_known_calls(testcase, &count);
     scheduler_note(&fuzzer->scheduler, testcase->mutator, count);
     if (is_valid)
@@ -185,7 +157,7 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Gain gain, 
         parent->children++;
         parent->valid_children += is_valid;
         parent->costly_children += run->outcome > OUTCOME_RAISED;
-        parent->kept_children += gain.is_kept;
+        parent->kept_children += evaluation.is_kept;
     }
 }
 
@@ -195,9 +167,9 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
     Outcome outcome = testcase->run->outcome;
     if (outcome == OUTCOME_LOST)
         return;
-    uint64_t execs_before = fuzzer->runner.execs;
-    fuzzer->runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
-    Gain gain = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
+    uint64_t execs_before = fuzzer->state.runner.execs;
+    fuzzer->state.runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
+    Evaluation evaluation = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);
     /* A probe needs the prelude, so its program is of use to no other. */
     bool is_plain = !mutant->probe.attribute;
@@ -205,15 +177,15 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
         (is_plain || runner_may_have_crashed(testcase->run)) &&
         dedup_add_run(fuzzer->dedup, VARIANT_FAST, &mutant->program, testcase->run,
                       arrlen(mutant->calls) > 0 ? arrlast(mutant->calls).attribute : NULL);
-    uint64_t reruns = fuzzer->runner.execs - execs_before;
+    uint64_t reruns = fuzzer->state.runner.execs - execs_before;
     if (is_plain && outcome <= OUTCOME_RAISED) {
         const Mutator *mutator = testcase->mutator;
-        OracleInput input = {&mutant->program, testcase->run, gain.is_kept,
+        OracleInput input = {&mutant->program, testcase->run, evaluation.is_kept,
                              mutator->targets_memory_bugs,
                              &fuzzer->scheduler.stats[mutator - mutators].late_crashes};
         reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
     }
-    count_testcase(fuzzer, testcase, gain, is_new_crash, reruns);
+    count_testcase(fuzzer, testcase, evaluation, is_new_crash, reruns);
 }
 
 static void run_batch(Fuzzer *fuzzer)
@@ -223,7 +195,7 @@ static void run_batch(Fuzzer *fuzzer)
     uint64_t start_time = clock_microseconds();
     for (size_t i = 0; i < count; i++)
         write_testcase(fuzzer, &fuzzer->testcases[i]);
-    runner_run(&fuzzer->runner, fuzzer->runs, count);
+    runner_run(&fuzzer->state.runner, fuzzer->runs, count);
     oracles_credit(fuzzer->oracles, clock_microseconds() - start_time);
     for (size_t i = 0; i < count; i++)
         judge_testcase(fuzzer, &fuzzer->testcases[i]);
@@ -234,8 +206,8 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
 {
     const SyncPort *port = &fuzzer->state.port;
     Counters *unsent = &fuzzer->unsent;
-    unsent->execs = fuzzer->runner.execs + oracles_take_execs(fuzzer->oracles);
-    fuzzer->runner.execs = 0;
+    unsent->execs = fuzzer->state.runner.execs + oracles_take_execs(fuzzer->oracles);
+    fuzzer->state.runner.execs = 0;
     dedup_take_counts(fuzzer->dedup, unsent);
     scheduler_take_unsent(&fuzzer->scheduler, &unsent->mutators);
     if (++fuzzer->counts_sent % COUNTS_PER_ATTRIBUTE_COUNT == 0 || is_last)
@@ -252,7 +224,7 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
 
 static bool is_working(Fuzzer *fuzzer, Error *error)
 {
-    return runner_check(&fuzzer->runner, error) && oracles_check(fuzzer->oracles, error) &&
+    return runner_check(&fuzzer->state.runner, error) && oracles_check(fuzzer->oracles, error) &&
            dedup_check(fuzzer->dedup, error);
 }
 

@@ -1,7 +1,5 @@
 #include "worker/generate/generate.h"
 
-#include "worker/model/constraints.h"
-
 /* Room is left for a keyword and a block. */
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
 
@@ -51,12 +49,12 @@ static Argument guess_argument(Generator *generator, const Attribute *attribute,
                                const Signature *guess, size_t position)
 {
     Rng *rng = generator->rng;
-    if (attribute->hooks && rng_chance(rng, HOOK_RATE)) {
-        const Hook *hook = &rng_pick(rng, attribute->hooks);
+    if (attribute->constraints.hooks && rng_chance(rng, HOOK_RATE)) {
+        const Hook *hook = &rng_pick(rng, attribute->constraints.hooks);
         if (hook->position == (int)position && hook->container == NO_CONTAINER)
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
-    const Parameter *parameter = &attribute->parameters[position];
+    const Parameter *parameter = &attribute->constraints.parameters[position];
     TypeId alike = position > 0 ? guess->arguments[position - 1].type : guess->receiver;
     bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
                     !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
@@ -91,12 +89,13 @@ static void guess_positional(Generator *generator, const Attribute *attribute,
 static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
-    const NearMiss *miss = &rng_pick(rng, attribute->near_misses);
+    const NearMiss *miss = &rng_pick(rng, attribute->signatures.near_misses);
     guess->count = miss->signature.count;
     memcpy(guess->arguments, miss->signature.arguments, sizeof guess->arguments);
     size_t changed = rng_below(rng, guess->count + 1);
     for (size_t i = 0; i < guess->count; i++)
-        if (i == changed || parameter_refuses(&attribute->parameters[i], guess->arguments[i].type))
+        if (i == changed ||
+            parameter_refuses(&attribute->constraints.parameters[i], guess->arguments[i].type))
             guess->arguments[i] = guess_argument(generator, attribute, guess, i);
     if (changed < guess->count && can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE))
         guess->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
@@ -114,12 +113,12 @@ static void append_keyword(Generator *generator, const Attribute *attribute, Tex
 {
     size_t position = 0;
     while (position < SIGNATURE_ARGUMENTS_MAX &&
-           !text_equals(name, attribute->parameters[position].name))
+           !text_equals(name, attribute->constraints.parameters[position].name))
         position++;
     if (position < (size_t)signature_arity(guess))
         return;
     TypeId type = position < SIGNATURE_ARGUMENTS_MAX
-                      ? guess_type(generator, &attribute->parameters[position])
+                      ? guess_type(generator, &attribute->constraints.parameters[position])
                       : pick_any_type(generator, NULL);
     append(guess, (Argument){PASS_KEYWORD, type, name});
 }
@@ -127,12 +126,13 @@ static void append_keyword(Generator *generator, const Attribute *attribute, Tex
 static void guess_keyword(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
-    const Text *names =
-        attribute->keywords ? attribute->keywords : generator->known->dictionary.constants;
-    if (!names || !rng_chance(rng, attribute->keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
+    const Text *names = attribute->constraints.keywords ? attribute->constraints.keywords
+                                                        : generator->known->dictionary.constants;
+    if (!names ||
+        !rng_chance(rng, attribute->constraints.keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
         return;
     size_t first = rng_below(rng, arrlenu(names));
-    size_t count = attribute->keywords ? 1 + rng_below(rng, 2) : 1;
+    size_t count = attribute->constraints.keywords ? 1 + rng_below(rng, 2) : 1;
     for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
         if (language_allows_keyword(generator->known->language, names[i]))
             append_keyword(generator, attribute, names[i], guess);
@@ -148,18 +148,19 @@ void explore_arguments(Generator *generator, const Attribute *attribute, const S
                        Signature *guess)
 {
     Rng *rng = generator->rng;
-    if (attribute->near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
+    if (attribute->signatures.near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
         follow_near_miss(generator, attribute, guess);
         return;
     }
     guess_positional(generator, attribute, base, guess);
     if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
         return;
-    TypeId array = generator->known->literal_types[OP_ARRAY];
+    TypeId array = literal_type(generator, OP_ARRAY);
     if (guess->count > 0 && generator_has(generator, OP_SPLAT) && rng_chance(rng, SPLAT_RATE))
         guess->arguments[guess->count - 1] = (Argument){PASS_SPLAT, array, NO_TEXT};
     guess_keyword(generator, attribute, guess);
-    double block_rate = attribute->wants_block || has_block(base) ? WANTED_BLOCK_RATE : BLOCK_RATE;
+    double block_rate =
+        attribute->constraints.wants_block || has_block(base) ? WANTED_BLOCK_RATE : BLOCK_RATE;
     if (generator_has(generator, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
         append(guess, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
 }

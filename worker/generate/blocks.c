@@ -1,7 +1,6 @@
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/generate.h"
 
-#include "worker/model/weights.h"
 #include "worker/program/template.h"
 
 static const double USUAL_CLOSURE_RATE = 0.8;
@@ -36,20 +35,19 @@ void mutate_target(Generator *generator, Variable target)
             add_call_on(generator, target, true);
     } while (rng_chance(rng, AGAIN_RATE));
     if (rng_chance(rng, GC_RATE))
-        add_call(
-            generator,
-            (CallOptions){pick_rare_attribute(&generator->known->gc_statements, rng), NO_VARIABLE});
+        add_call(generator, (CallOptions){choose_attribute(&generator->known->gc_statements, rng),
+                                          NO_VARIABLE});
 }
 
 static void add_statement(Generator *generator)
 {
     Knowledge *known = generator->known;
-    Variable subject = pick_rare_variable(&generator->builder, known, generator->rng);
+    Variable subject = choose_receiver(generator);
     if (subject != NO_VARIABLE && !rng_chance(generator->rng, FORM_RATE)) {
         add_call_on(generator, subject, true);
         return;
     }
-    Attribute *form = pick_rare_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
+    Attribute *form = choose_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
     /* What parses only in a closure has no other chance of a signature. */
     bool must_succeed = form && (form->placements & PLACEMENT_TOP);
     add_call(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, must_succeed});
@@ -92,7 +90,7 @@ static Variable open_closure(Generator *generator, const Attribute *form)
         operands[i] = make_small_integer(generator, i);
     Variable opener = builder_add(&generator->builder, OP_CLOSURE, attribute_text(form), operands,
                                   (size_t)form->min_arity);
-    return builder_typed(&generator->builder, opener, generator->known->literal_types[OP_CLOSURE]);
+    return builder_typed(&generator->builder, opener, literal_type(generator, OP_CLOSURE));
 }
 
 Variable open_usual_closure(Generator *generator)
@@ -109,7 +107,7 @@ Variable make_closure(Generator *generator, Variable target)
         return make_small_integer(generator, 0);
     const Attribute *form = rng_chance(generator->rng, USUAL_CLOSURE_RATE)
                                 ? forms->attributes[0]
-                                : pick_rare_attribute(forms, generator->rng);
+                                : choose_attribute(forms, generator->rng);
     Variable opener =
         open_closure(generator, generator_may_place(generator, form) ? form : forms->attributes[0]);
     fill_body(generator, opener, target);
@@ -119,6 +117,6 @@ Variable make_closure(Generator *generator, Variable target)
 Variable add_hook(Generator *generator, Text name, Variable closure)
 {
     Variable hook = builder_add(&generator->builder, OP_HOOK, name, &closure, 1);
-    return builder_typed(&generator->builder, hook, generator->known->literal_types[OP_HOOK]);
+    return builder_typed(&generator->builder, hook, literal_type(generator, OP_HOOK));
 }
 /* NOLINTEND(misc-no-recursion) */

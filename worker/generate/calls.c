@@ -1,14 +1,11 @@
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/generate.h"
 
-#include "worker/model/weights.h"
-
 enum { CALL_ATTEMPTS = 6, RECEIVER_ATTEMPTS = 4, PRODUCER_ATTEMPTS = 3 };
 
 static const double EXPLORE_RATE = 0.2;
 static const double RELIABLE_SUCCESS_RATE = 0.7;
 static const double SHORTEST_RATE = 0.3;
-static const double CONSUME_RATE = 0.15;
 /* Above this share of costly calls, large numbers are mostly left out. */
 static const double SMALL_VALUES_COSTLY_RATE = 0.002;
 static const double SMALL_VALUES_RATE = 0.9;
@@ -38,7 +35,7 @@ static bool choose_types(Generator *generator, CallOptions options, PendingCall 
                   : attribute->has_receiver ? pick_receiver_type(generator, attribute)
                                             : UNKNOWN_TYPE;
     Signature *signature = signatures_pick_taking(
-        attribute, is_argument ? options.position : RECEIVER, type, generator->rng);
+        &attribute->signatures, is_argument ? options.position : RECEIVER, type, generator->rng);
     if (!signature && (is_argument || options.must_succeed))
         return false;
     call->explores = !signature || (!is_argument && !options.must_succeed &&
@@ -75,8 +72,7 @@ static Variable make_argument(Generator *generator, const PendingCall *call,
     case PASS_HOOK:
         return add_hook(generator, argument->name, make_closure(generator, first));
     default:
-        if (generator->is_reentrant &&
-            argument->type == generator->known->literal_types[OP_CLOSURE] &&
+        if (generator->is_reentrant && argument->type == literal_type(generator, OP_CLOSURE) &&
             argument->type != UNKNOWN_TYPE)
             return make_closure(generator, first);
         return make_value(generator, argument->type, parameter);
@@ -92,8 +88,9 @@ bool call_prepare(Generator *generator, CallOptions options, PendingCall *call)
         !choose_types(generator, options, call, &types))
         return false;
     bool wanted_small_values = generator->wants_small_values;
-    generator->wants_small_values |= attribute_costly_rate(attribute) > SMALL_VALUES_COSTLY_RATE &&
-                                     rng_chance(generator->rng, SMALL_VALUES_RATE);
+    generator->wants_small_values |=
+        counts_costly_rate(&attribute->counts) > SMALL_VALUES_COSTLY_RATE &&
+        rng_chance(generator->rng, SMALL_VALUES_RATE);
     for (int i = -attribute->has_receiver; i < (int)types.count; i++) {
         Variable operand;
         if (options.subject != NO_VARIABLE && options.position == i)
@@ -101,8 +98,8 @@ bool call_prepare(Generator *generator, CallOptions options, PendingCall *call)
         else if (i == RECEIVER)
             operand = make_value(generator, types.receiver, NULL);
         else
-            operand =
-                make_argument(generator, call, &types.arguments[i], &attribute->parameters[i]);
+            operand = make_argument(generator, call, &types.arguments[i],
+                                    &attribute->constraints.parameters[i]);
         call->operands[call->count++] = operand;
     }
     generator->wants_small_values = wanted_small_values;
@@ -115,7 +112,7 @@ static TypeId expected_result(const Generator *generator, const PendingCall *cal
     const Signature *signature = call->signature;
     Opcode opcode = call->attribute->opcode;
     if (opcode == OP_CLOSURE)
-        return generator->known->literal_types[OP_CLOSURE];
+        return literal_type(generator, OP_CLOSURE);
     if (!signature || signature->result_varies || !opcode_is(opcode, HAS_VALUE))
         return UNKNOWN_TYPE;
     bool has_other_receiver =
@@ -172,25 +169,16 @@ Variable *call_operand(const Generator *generator, PendingCall *call, int positi
 
 static bool is_reliable(const Attribute *attribute)
 {
-    const CallCounts *counts = &attribute->counts;
-    return attribute->signatures &&
+    const CallCounts *counts = &attribute->counts.calls;
+    return attribute->signatures.all &&
            (double)counts->succeeded >= RELIABLE_SUCCESS_RATE * (double)counts->chosen;
-}
-
-static Use pick_call_on(Generator *generator, Type *type)
-{
-    const Use *consumer = !type->choices.attributes || rng_chance(generator->rng, CONSUME_RATE)
-                              ? pick_use(type->consumers, generator->rng)
-                              : NULL;
-    return consumer ? *consumer
-                    : (Use){pick_rare_attribute(&type->choices, generator->rng), RECEIVER};
 }
 
 Variable add_call_on(Generator *generator, Variable subject, bool must_succeed)
 {
-    Type *type = &generator->known->types[generator_type_of(generator, subject)];
+    Type *type = generator_type(generator, subject);
     for (int i = 0; i < CALL_ATTEMPTS; i++) {
-        Use use = pick_call_on(generator, type);
+        Use use = choose_use_of(type, generator->rng);
         if (use.attribute && (!must_succeed || is_reliable(use.attribute)))
             return add_call(generator,
                             (CallOptions){use.attribute, subject, use.position, must_succeed});
@@ -224,8 +212,8 @@ Variable add_producer_of(Generator *generator, TypeId type)
     if (!producer)
         return NO_VARIABLE;
     /* The shortest signature alone would make only empty things. */
-    Signature *signature =
-        signatures_pick(producer->attribute, producer->signature->receiver, generator->rng);
+    Signature *signature = signatures_pick(&producer->attribute->signatures,
+                                           producer->signature->receiver, generator->rng);
     if (signature->result != type || rng_chance(generator->rng, SHORTEST_RATE))
         signature = producer->signature;
     generator->nesting++;
@@ -237,8 +225,8 @@ Variable add_producer_of(Generator *generator, TypeId type)
 
 Variable add_mutating_call(Generator *generator, Variable subject)
 {
-    const Type *type = &generator->known->types[generator_type_of(generator, subject)];
-    const Use *use = pick_use(type->mutating_calls, generator->rng);
+    const Type *type = generator_type(generator, subject);
+    const Use *use = choose_use(type->mutating_calls, generator->rng);
     return use ? add_call(generator, (CallOptions){use->attribute, subject, use->position, true})
                : NO_VARIABLE;
 }

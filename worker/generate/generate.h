@@ -3,7 +3,7 @@
  * generator_is_at_depth_limit() bounds. */
 #pragma once
 
-#include "worker/generate/generator.h"
+#include "worker/generate/choose_method.h"
 
 /* calls.c: writes a call of an attribute: with a known signature, or exploring (Reflecta 4.2). An
  * operator or a form is called like any other attribute. */

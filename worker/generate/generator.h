@@ -50,6 +50,16 @@ static inline TypeId generator_type_of(const Generator *generator, Variable vari
     return builder_type_of(&generator->builder, variable);
 }
 
+static inline Type *generator_type(const Generator *generator, Variable variable)
+{
+    return &generator->known->types[generator_type_of(generator, variable)];
+}
+
+static inline TypeId literal_type(const Generator *generator, Opcode opcode)
+{
+    return generator->known->literal_types[opcode];
+}
+
 static inline bool generator_has(const Generator *generator, Opcode opcode)
 {
     return syntax_has(&generator->known->language->syntax, opcode);

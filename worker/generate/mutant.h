@@ -3,7 +3,6 @@
 #pragma once
 
 #include "worker/corpus/corpus.h"
-#include "worker/model/signatures.h"
 
 /* A call that the mutant adds to its parent, or alters. */
 typedef struct {

@@ -97,8 +97,7 @@ static void add_attribute_name(Generator *generator, Buffer *text)
     Variable visible = pick_any_visible(generator);
     Attribute **attributes = generator->known->reflected.attributes;
     if (visible != NO_VARIABLE) {
-        Attribute **own =
-            generator->known->types[generator_type_of(generator, visible)].choices.attributes;
+        Attribute **own = generator_type(generator, visible)->choices.attributes;
         attributes = own ? own : attributes;
     }
     if (attributes)

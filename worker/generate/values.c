@@ -1,7 +1,6 @@
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/generate.h"
 
-#include "worker/model/constraints.h"
 #include "worker/program/slice.h"
 
 enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
@@ -42,7 +41,7 @@ static Opcode pick_literal_opcode(const Generator *generator, TypeId type)
     size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         Opcode opcode = literals[i].opcode;
-        if (generator->known->literal_types[opcode] == UNKNOWN_TYPE ||
+        if (literal_type(generator, opcode) == UNKNOWN_TYPE ||
             (type != UNKNOWN_TYPE && !writes_type(generator->known, opcode, type)))
             continue;
         candidates[count] = opcode;
@@ -78,7 +77,7 @@ static TypeId pick_literal_type(Generator *generator)
 {
     Opcode opcode = pick_literal_opcode(generator, UNKNOWN_TYPE);
     bool is_false = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5);
-    return is_false ? generator->known->false_type : generator->known->literal_types[opcode];
+    return is_false ? generator->known->false_type : literal_type(generator, opcode);
 }
 
 static TypeId pick_type_once(Generator *generator)
@@ -145,7 +144,7 @@ Variable make_small_integer(Generator *generator, int value)
 Variable add_collection(Generator *generator, Opcode opcode, const Variable *operands, size_t count)
 {
     Variable added = builder_add(&generator->builder, opcode, NO_TEXT, operands, count);
-    return builder_typed(&generator->builder, added, generator->known->literal_types[opcode]);
+    return builder_typed(&generator->builder, added, literal_type(generator, opcode));
 }
 
 static size_t pick_length(Generator *generator, size_t longest)
@@ -166,7 +165,7 @@ static TypeId pick_element_type(Generator *generator, bool is_key)
         return pick_any_type(generator, NULL);
     bool is_symbol = generator_has(generator, OP_SYMBOL) && rng_chance(generator->rng, 0.5);
     Opcode word = is_symbol ? OP_SYMBOL : OP_STRING;
-    return generator->known->literal_types[rng_chance(generator->rng, 0.5) ? word : OP_INTEGER];
+    return literal_type(generator, rng_chance(generator->rng, 0.5) ? word : OP_INTEGER);
 }
 
 /* The first few are of one type, mostly, and the rest repeat them or count upward. */
@@ -175,7 +174,7 @@ static void make_elements(Generator *generator, Variable *elements, size_t count
     Rng *rng = generator->rng;
     bool is_mixed = rng_chance(rng, MIXED_RATE);
     bool counts = count > FEW_ELEMENTS && (stride > 1 || rng_chance(rng, 0.5));
-    TypeId type = is_mixed || counts ? generator->known->literal_types[OP_INTEGER]
+    TypeId type = is_mixed || counts ? literal_type(generator, OP_INTEGER)
                                      : pick_element_type(generator, stride > 1);
     for (size_t i = 0; i < count; i++) {
         if (i < FEW_ELEMENTS)
@@ -210,7 +209,7 @@ static Variable make_map(Generator *generator)
 
 static Variable make_range(Generator *generator)
 {
-    TypeId type = generator->known->literal_types[OP_INTEGER];
+    TypeId type = literal_type(generator, OP_INTEGER);
     Variable ends[] = {make_value(generator, type, NULL), make_value(generator, type, NULL)};
     return add_collection(generator, OP_RANGE, ends, COUNT_OF(ends));
 }

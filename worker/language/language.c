@@ -286,7 +286,7 @@ static bool read_settings(Language *language, const char *folder, Error *error)
 bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
                                 Error *error)
 {
-    *language = (Language){.syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
+    *language = (Language){string_copy(folder), .syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
     char *path = string_format("%s/language.ini", folder);
     bool ok = read_file(language, &language->config, path, known_keys, error) &&
               read_settings(language, folder, error);
@@ -316,6 +316,7 @@ bool language_read_from_build(Language *language, const Build *build, Error *err
 
 void language_free(Language *language)
 {
+    free(language->folder);
     config_free(&language->config);
     config_free(&language->dialect);
     buffer_free(&language->prelude);

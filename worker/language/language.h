@@ -44,6 +44,7 @@ typedef struct {
 } Form;
 
 typedef struct {
+    char *folder;
     Config config;
     Config dialect; /* what the target adds; it may be empty */
     Buffer prelude;

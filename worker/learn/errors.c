@@ -1,30 +1,24 @@
-#include "worker/learn/errors.h"
+/* Learns from error messages which types, arities, keywords and strings a call wants. */
+#include "worker/learn/learn.h"
 
 #include <ctype.h>
 #include <stdio.h>
 
 #include "common/hash.h"
 
-/* The rest of a parameter's room for strings is for those that have reached new code. */
-enum { HINTED_STRINGS_MAX = 48, WORD_SIZE_MAX = 32, CHECK_SIZE = 22, INNER_MATCH_MIN = 3 };
+enum { CHECK_SIZE = 22 };
 
 typedef struct {
     FuzzState *state;
     const Program *program;
     Attribute *attribute;
     Variable at;
+    int argument_count;
 } CallSite;
-
-static int argument_count(const CallSite *site)
-{
-    size_t count = program_operand_count(site->program, site->at);
-    return MIN((int)count - site->attribute->has_receiver, SIGNATURE_ARGUMENTS_MAX);
-}
 
 static Variable argument(const CallSite *site, int position)
 {
-    return program_operand(site->program, site->at,
-                           (size_t)position + site->attribute->has_receiver);
+    return call_argument(site->attribute, site->program, site->at, position);
 }
 
 static void publish_hint(const CallSite *site, HintKind kind, int position, Text value)
@@ -34,8 +28,7 @@ static void publish_hint(const CallSite *site, HintKind kind, int position, Text
 
 static TypeId type_named(const CallSite *site, Text word)
 {
-    Knowledge *known = site->state->known;
-    return knowledge_find_type(known, language_type_named(known->language, word));
+    return knowledge_type_in_error(site->state->known, word);
 }
 
 /* The argument that has the refused type; failing that, the only one that can be meant, or -1. */
@@ -43,7 +36,7 @@ static int find_refused(const CallSite *site, TypeId given, TypeId expected)
 {
     int candidate = -1;
     int candidates = 0;
-    for (int i = 0; i < argument_count(site); i++) {
+    for (int i = 0; i < site->argument_count; i++) {
         Variable value = argument(site, i);
         TypeId type = program_type(site->program, value);
         if (given != UNKNOWN_TYPE && type == given)
@@ -82,12 +75,12 @@ static void read_type_error(const CallSite *site, const Match *match)
 {
     Text expected = match->fields[FIELD_EXPECTED];
     int position = match_number(match, FIELD_POSITION) - 1;
-    if (position < 0 || position >= argument_count(site))
+    if (position < 0 || position >= site->argument_count)
         position = find_refused(site, type_named(site, match->fields[FIELD_GIVEN]),
                                 type_named(site, expected));
     if (position < 0)
         return;
-    parameter_refuse(&site->attribute->parameters[position],
+    parameter_refuse(&site->attribute->constraints.parameters[position],
                      program_type(site->program, argument(site, position)));
     expect_types(site, position, expected);
 }
@@ -96,7 +89,7 @@ static void read_type_error(const CallSite *site, const Match *match)
 static int positional_count(const CallSite *site)
 {
     int count = 0;
-    for (int i = 0; i < argument_count(site); i++) {
+    for (int i = 0; i < site->argument_count; i++) {
         Opcode opcode = program_opcode(site->program, argument(site, i));
         if (opcode == OP_SPLAT)
             return -1;
@@ -130,19 +123,12 @@ static void read_arity_error(const CallSite *site, const Match *match)
     publish_hint(site, HINT_ARITY, RECEIVER, text_of(range));
 }
 
-static void offer_string(const CallSite *site, int position, Text string)
-{
-    dictionary_learn(&site->state->known->dictionary, string);
-    if (arrlen(site->attribute->parameters[position].strings) < HINTED_STRINGS_MAX)
-        publish_hint(site, HINT_STRING, position, string);
-}
-
 static void offer_word(const CallSite *site, Text word)
 {
-    for (int i = 0; i < argument_count(site); i++) {
+    for (int i = 0; i < site->argument_count; i++) {
         Opcode opcode = program_opcode(site->program, argument(site, i));
         if (opcode == OP_STRING || opcode == OP_SYMBOL)
-            offer_string(site, i, word);
+            learn_string(site->state, site->attribute, i, word);
     }
 }
 
@@ -201,7 +187,7 @@ static void read_listed_words(const CallSite *site, Text message)
 /* An error that is about no type, from code that nothing has reached before, is about a value. */
 static void trust_types(const CallSite *site)
 {
-    for (int i = 0; i < argument_count(site); i++) {
+    for (int i = 0; i < site->argument_count; i++) {
         Variable value = argument(site, i);
         const Type *type = &site->state->known->types[program_type(site->program, value)];
         if (opcode_is(program_opcode(site->program, value), IS_LITERAL))
@@ -215,18 +201,19 @@ static void note_miss(const CallSite *site, ErrorKind kind, const Match *match, 
     Text check = kind == ERROR_TYPE ? match->fields[FIELD_EXPECTED]
                                     : (Text){message.bytes, MIN(message.size, CHECK_SIZE)};
     NearMiss miss = {hash_text(check), kind == ERROR_TYPE ? type_named(site, check) : UNKNOWN_TYPE};
-    if (!site->attribute->signatures && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
-        signature_read(&miss.signature, site->attribute, site->program, site->at))
-        signatures_note_miss(site->attribute, &miss);
+    if (!site->attribute->signatures.all && (kind == ERROR_TYPE || kind == ERROR_UNKNOWN) &&
+        signature_read(&miss.signature, site->attribute->has_receiver, site->program, site->at))
+        signatures_note_miss(&site->attribute->signatures, &miss);
 }
 
 void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run)
 {
-    CallSite site = {state, program, call->attribute, call->at};
+    CallSite site = {state, program, call->attribute, call->at,
+                     call_argument_count(call->attribute, program, call->at)};
     Text script = text_of_buffer(&run->request.script);
     Text message = text_of_buffer(&run->error);
     Match match;
-    ErrorKind kind = language_classify(state->known->language, message, &match);
+    ErrorKind kind = language_classify(&state->language, message, &match);
     note_miss(&site, kind, &match, message);
     switch (kind) {
     case ERROR_TYPE:
@@ -244,7 +231,7 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
     case ERROR_HOOK:
         /* Among several operands, only a probe can tell which one it is asked of. A name that the
          * script itself came up with is nothing that the call asks for. */
-        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && argument_count(&site) == 1 &&
+        if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && site.argument_count == 1 &&
             !text_contains(script, match.fields[FIELD_NAME]))
             publish_hint(&site, HINT_HOOK, 0, match.fields[FIELD_NAME]);
         break;
@@ -257,47 +244,5 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
         break;
     case ERROR_SYNTAX:
         break;
-    }
-}
-
-void learn_missing_hook(FuzzState *state, Attribute *attribute, Hook given, const Run *run)
-{
-    Match match;
-    Text message = text_of_buffer(&run->error);
-    if (given.container == NO_CONTAINER &&
-        language_classify(state->known->language, message, &match) == ERROR_HOOK &&
-        !text_contains(text_of_buffer(&run->request.script), match.fields[FIELD_NAME]))
-        state_publish_hint(state, attribute,
-                           (Hint){HINT_HOOK, given.position, match.fields[FIELD_NAME]});
-}
-
-static bool is_part_of(Text literal, Text compared)
-{
-    if (compared.size >= INNER_MATCH_MIN)
-        return text_contains(literal, compared);
-    return text_equals(literal, compared);
-}
-
-static void match_comparisons(const CallSite *site, int position, Text comparisons)
-{
-    Text literal = program_text(site->program, argument(site, position));
-    while (comparisons.size > 0) {
-        Text constant = text_split(&comparisons, '\0');
-        Text compared = text_split(&comparisons, '\0');
-        if (compared.size > 0 && is_part_of(literal, compared) && constant.size <= WORD_SIZE_MAX)
-            offer_string(site, position, constant);
-    }
-}
-
-void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run)
-{
-    for (Variable at = 0; run->feedback.comparisons.size > 0 && at < program_length(program);
-         at++) {
-        CallSite site = {state, program, knowledge_attribute_at(state->known, program, at), at};
-        for (int i = 0; site.attribute && i < argument_count(&site); i++) {
-            Opcode opcode = program_opcode(program, argument(&site, i));
-            if (opcode == OP_STRING || opcode == OP_BYTES)
-                match_comparisons(&site, i, text_of_buffer(&run->feedback.comparisons));
-        }
     }
 }

@@ -1,21 +1,37 @@
-/* What one run teaches about the calls that its program added: signatures, counts, callbacks, and
- * which calls change their subject. */
+/* Learning: turns runs into records for the model and the corpus, and publishes them. Each kind of
+ * evidence has a file. Further experiments run on the state's runner. */
 #pragma once
 
 #include "worker/corpus/evaluate.h"
 #include "worker/mutate/testcase.h"
 
-/* What a testcase brought to the corpus. */
-typedef struct {
-    bool is_kept;
-    uint32_t edges;
-    uint32_t types;
-} Gain;
+/* learn.c */
 
-/* Learns from a testcase that has run, and publishes its program if the evaluator keeps it. The
- * evaluator's runner serves for further experiments. */
-Gain learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng);
+/* Comes first: calibrates the language, pulls what the campaign knows, and lists the globals. */
+bool learn_interpreter(FuzzState *state, Error *error);
+/* Learns all that a testcase's run shows, and publishes its program if the evaluator keeps it. */
+Evaluation learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng);
 
-/* Of a call that succeeded, and whose types are true. */
+/* signatures.c */
+
+/* The call must have succeeded, and the program must have the types that a run showed. */
 void learn_signature(FuzzState *state, Attribute *attribute, const Program *program, Variable at,
                      bool has_coverage);
+/* The same, if the testcase's run shows that much of the call. */
+void learn_signature_of_call(FuzzState *state, const Testcase *testcase, const Call *call);
+
+/* errors.c */
+void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run);
+
+/* cmplog.c */
+void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run);
+/* Remembers a word that the interpreter has shown it wants as this argument. */
+enum { WORD_SIZE_MAX = 32 };
+void learn_string(FuzzState *state, Attribute *attribute, int position, Text string);
+
+/* hooks.c: for a mutant that has a probe, and for one that passes hooks. */
+void learn_from_probe(FuzzState *state, const Testcase *testcase);
+void learn_from_hooks(FuzzState *state, const Testcase *testcase);
+
+/* side_effects.c: for a call that succeeded. */
+void learn_side_effect(FuzzState *state, const Program *program, const Call *call, Rng *rng);

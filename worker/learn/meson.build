@@ -1,6 +1,10 @@
 worker_sources += files(
   'calibrate.c',
+  'cmplog.c',
   'errors.c',
+  'hooks.c',
   'learn.c',
   'reflect.c',
+  'side_effects.c',
+  'signatures.c',
 )

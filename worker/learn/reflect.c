@@ -59,22 +59,23 @@ const Run *reflect_describe(Runner *runner, const Program *program, Variable val
     return run;
 }
 
-void reflect_type(FuzzState *state, Runner *runner, const Program *program, Variable value)
+void reflect_type(FuzzState *state, const Program *program, Variable value)
 {
     TypeId id = program_type(program, value);
     Type *type = &state->known->types[id];
     if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX ||
         !knowledge_uses(state->known, FEATURE_REFLECTION))
         return;
-    const Run *run = reflect_describe(runner, program, value);
+    const Run *run = reflect_describe(&state->runner, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         state_publish(state, description_record(type->name, text_of_buffer(&run->answer)));
     else
         type->failed_descriptions++;
 }
 
-bool reflect_globals(FuzzState *state, Runner *runner, Error *error)
+bool reflect_globals(FuzzState *state, Error *error)
 {
+    Runner *runner = &state->runner;
     const Type *globals = &state->known->types[GLOBAL_TYPE];
     if (globals->is_described || !knowledge_uses(state->known, FEATURE_REFLECTION))
         return true;
@@ -86,7 +87,6 @@ bool reflect_globals(FuzzState *state, Runner *runner, Error *error)
     }
     record_free(&record);
     return runner_check(runner, error) &&
-           fail(error, "%s: the question 'globals' names none: %.200s",
-                runner->language->config.path,
+           fail(error, "%s: the query 'globals' names none: %.200s", runner->language->config.path,
                 run->error.size > 0 ? buffer_string(&run->error) : "no attribute lines came back");
 }

@@ -3,12 +3,11 @@
 #pragma once
 
 #include "worker/corpus/state.h"
-#include "worker/exec/runner.h"
 
 /* Fails if the prelude names no global at all. */
-bool reflect_globals(FuzzState *state, Runner *runner, Error *error);
+bool reflect_globals(FuzzState *state, Error *error);
 /* Publishes the attributes of a value's type, if nobody has. */
-void reflect_type(FuzzState *state, Runner *runner, const Program *program, Variable value);
+void reflect_type(FuzzState *state, const Program *program, Variable value);
 
 /* Asks for a value's attributes, or for their outline if the interpreter does not survive that. */
 const Run *reflect_describe(Runner *runner, const Program *program, Variable value);

@@ -1,7 +1,5 @@
-#include "worker/model/constraints.h"
-
 #include "common/hash.h"
-#include "worker/model/signatures.h"
+#include "worker/model/knowledge.h"
 
 enum {
     ARITY_CHANGES_MAX = 6,
@@ -41,30 +39,20 @@ static bool add_text(Knowledge *known, Text **texts, Text text, size_t room)
     return true;
 }
 
+void constraints_free(Constraints *constraints)
+{
+    for (size_t i = 0; i < SIGNATURE_ARGUMENTS_MAX; i++) {
+        arrfree(constraints->parameters[i].expected);
+        arrfree(constraints->parameters[i].refused);
+        arrfree(constraints->parameters[i].strings);
+    }
+    arrfree(constraints->keywords);
+    arrfree(constraints->hooks);
+}
+
 void parameter_refuse(Parameter *parameter, TypeId type)
 {
     add_type(&parameter->refused, type, REFUSED_MAX);
-}
-
-bool parameter_refuses(const Parameter *parameter, TypeId type)
-{
-    return array_contains(parameter->refused, type);
-}
-
-void hints_allow_arity(Attribute *attribute, int arity)
-{
-    attribute->min_arity = MIN(attribute->min_arity, arity);
-    if (attribute->max_arity != ARITY_UNBOUNDED)
-        attribute->max_arity = MAX(attribute->max_arity, arity);
-}
-
-void hints_set_arity(Attribute *attribute, int min, int max)
-{
-    attribute->min_arity = MIN(MAX(min, 0), SIGNATURE_ARGUMENTS_MAX);
-    attribute->max_arity =
-        max < min || max < 0 ? ARITY_UNBOUNDED : MIN(max, SIGNATURE_ARGUMENTS_MAX);
-    array_each (signature, attribute->signatures)
-        hints_allow_arity(attribute, signature_arity(*signature));
 }
 
 static bool add_arity(Attribute *attribute, Text value)
@@ -76,14 +64,14 @@ static bool add_arity(Attribute *attribute, Text value)
     char *written = text_copy(value);
     char *rest;
     int new_min = (int)strtol(written, &rest, 10);
-    hints_set_arity(attribute, new_min, (int)strtol(rest, NULL, 10));
+    attribute_set_arity(attribute, new_min, (int)strtol(rest, NULL, 10));
     free(written);
-    /* A call that forwards its arguments reports ever other arities, which are no news. */
+    /* A method that forwards its arguments reports a new arity each time. */
     return (attribute->min_arity != min || attribute->max_arity != max) &&
-           attribute->arity_changes++ < ARITY_CHANGES_MAX;
+           attribute->constraints.arity_changes++ < ARITY_CHANGES_MAX;
 }
 
-/* A full list goes on taking new strings in place of old ones, without calling that news. */
+/* Once the list is full, a new string replaces an old one and does not count as new. */
 static bool add_string(Knowledge *known, Parameter *parameter, Text string)
 {
     if (arrlen(parameter->strings) < STRINGS_MAX)
@@ -91,14 +79,6 @@ static bool add_string(Knowledge *known, Parameter *parameter, Text string)
     if (!dictionary_is_full(&known->dictionary))
         parameter->strings[hash_text(string) % STRINGS_MAX] =
             dictionary_keep(&known->dictionary, string);
-    return false;
-}
-
-bool type_is_mutated_by(const Type *type, Use use)
-{
-    array_each (call, type->mutating_calls)
-        if (call->attribute == use.attribute && call->position == use.position)
-            return true;
     return false;
 }
 
@@ -113,17 +93,18 @@ static bool add_mutating_call_to(Knowledge *known, Use use, Text type_name)
 
 static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
 {
-    if (!knowledge_uses(known, FEATURE_HOOKS) || arrlen(attribute->hooks) == HOOKS_MAX ||
+    Hook **hooks = &attribute->constraints.hooks;
+    if (!knowledge_uses(known, FEATURE_HOOKS) || arrlen(*hooks) == HOOKS_MAX ||
         !language_allows_hook(known->language, hook.name))
         return false;
-    array_each (other, attribute->hooks)
+    array_each (other, *hooks)
         if (other->position == hook.position && other->container == hook.container &&
             text_equals(other->name, hook.name))
             return false;
-    if (!attribute->hooks)
+    if (!*hooks)
         arrput(known->hooked.attributes, attribute);
     hook.name = dictionary_keep(&known->dictionary, hook.name);
-    arrput(attribute->hooks, hook);
+    arrput(*hooks, hook);
     add_text(known, &known->hook_names, hook.name, HOOK_NAMES_MAX);
     return true;
 }
@@ -133,19 +114,20 @@ bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
     if (hint.position < RECEIVER || hint.position >= SIGNATURE_ARGUMENTS_MAX ||
         hint.value.size > HINT_SIZE_MAX)
         return false;
-    Parameter *parameter = &attribute->parameters[MAX(hint.position, 0)];
-    bool wanted_block = attribute->wants_block;
+    Constraints *constraints = &attribute->constraints;
+    Parameter *parameter = &constraints->parameters[MAX(hint.position, 0)];
+    bool wanted_block = constraints->wants_block;
     switch (hint.kind) {
     case HINT_EXPECTS:
         return add_type(&parameter->expected, knowledge_type(known, hint.value), EXPECTED_MAX);
     case HINT_ARITY:
         return add_arity(attribute, hint.value);
     case HINT_BLOCK:
-        attribute->wants_block = true;
+        constraints->wants_block = true;
         return !wanted_block;
     case HINT_KEYWORD:
         return language_allows_keyword(known->language, hint.value) &&
-               add_text(known, &attribute->keywords, hint.value, KEYWORDS_MAX);
+               add_text(known, &constraints->keywords, hint.value, KEYWORDS_MAX);
     case HINT_STRING:
         return knowledge_uses(known, FEATURE_DICTIONARY) &&
                add_string(known, parameter, hint.value);
@@ -173,7 +155,7 @@ void hints_add_record(Knowledge *known, const HintRecord *record)
                       (Hint){kind, record->position, text_of_buffer(&record->value)});
 }
 
-void hints_declare(Knowledge *known, Attribute *attribute, int position, Text declaration)
+void hints_add_declared(Knowledge *known, Attribute *attribute, int position, Text declaration)
 {
     const char *colon = memchr(declaration.bytes, ':', declaration.size);
     /* Two colons are part of a type's name. */
@@ -181,7 +163,7 @@ void hints_declare(Knowledge *known, Attribute *attribute, int position, Text de
         Hint keyword = {HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')};
         hints_add(known, attribute, keyword);
         if (position < MIN(attribute->max_arity, SIGNATURE_ARGUMENTS_MAX))
-            attribute->parameters[position].name =
+            attribute->constraints.parameters[position].name =
                 dictionary_keep(&known->dictionary, keyword.value);
     }
     while (declaration.size > 0) {

@@ -1,17 +1,55 @@
-/* What is known of an attribute besides its signatures: from its declaration, from its errors, and
- * from experiments on it. Every list here is bounded. */
+/* Constraints on an attribute's arguments, which guide the guesses at new signatures. They are
+ * built up from hints: single facts from a declaration, an error message, a string comparison or an
+ * experiment. Every list here is bounded. */
 #pragma once
 
-#include "worker/model/knowledge.h"
+#include "worker/model/signatures.h"
 
+/* Where an object must be for a call to invoke its hook: the operand itself, or inside it. */
+typedef enum { NO_CONTAINER, IN_ARRAY, IN_MAP } HookContainer;
+
+/* A method that native code calls back on one of its operands, such as a conversion. */
+typedef struct {
+    Text name;
+    int position;
+    HookContainer container;
+    TypeId result; /* what it returned when the call last succeeded */
+    bool suffices; /* the call has succeeded with an object that had no other hook */
+} Hook;
+
+typedef struct {
+    Text name;        /* if it can be passed by keyword too */
+    TypeId *expected; /* declared, or named by an error */
+    TypeId *refused;
+    Text *strings; /* that reached new code here, or that the interpreter looked for */
+} Parameter;
+
+/* The constraints of one attribute. {0} has none. */
+typedef struct {
+    Parameter parameters[SIGNATURE_ARGUMENTS_MAX];
+    Text *keywords;
+    Hook *hooks;
+    bool wants_block;
+    uint32_t arity_changes; /* how often hints have changed the attribute's arity */
+} Constraints;
+
+void constraints_free(Constraints *constraints);
+void parameter_refuse(Parameter *parameter, TypeId type);
+
+static inline bool parameter_refuses(const Parameter *parameter, TypeId type)
+{
+    return array_contains(parameter->refused, type);
+}
+
+/* The comments give the hint's value. */
 typedef enum {
     HINT_EXPECTS, /* the name of a type */
     HINT_ARITY,   /* "MIN MAX" */
     HINT_BLOCK,
     HINT_KEYWORD, /* its name */
     HINT_STRING,
-    HINT_CHANGES, /* the type of the value that the call changed */
-    HINT_HOOK,    /* its name; this and the next two are in the order of Holding */
+    HINT_CHANGES, /* the type of the operand that the call mutated */
+    HINT_HOOK,    /* its name; this and the next two are in the order of HookContainer */
     HINT_ELEMENT_HOOK,
     HINT_KEY_HOOK,
     HINT_KIND_COUNT,
@@ -25,15 +63,7 @@ typedef struct {
 
 /* Returns true if the hint was new and there was room for it. */
 bool hints_add(Knowledge *known, Attribute *attribute, Hint hint);
+/* Adds the hints in a parameter as reflection declares it, such as "key:String|Symbol". */
+void hints_add_declared(Knowledge *known, Attribute *attribute, int position, Text declaration);
 Record hint_record(const Attribute *attribute, Hint hint);
 void hints_add_record(Knowledge *known, const HintRecord *record);
-
-/* Takes in a parameter as reflection gives it. */
-void hints_declare(Knowledge *known, Attribute *attribute, int position, Text declaration);
-/* The range is widened to cover the signatures, since an error may come from deeper down. */
-void hints_set_arity(Attribute *attribute, int min, int max);
-void hints_allow_arity(Attribute *attribute, int arity);
-
-void parameter_refuse(Parameter *parameter, TypeId type);
-bool parameter_refuses(const Parameter *parameter, TypeId type);
-bool type_is_mutated_by(const Type *type, Use use);

@@ -106,9 +106,11 @@ static void read_sections(Dictionary *dictionary, Elf *elf)
     }
 }
 
-void dictionary_read_binary(Dictionary *dictionary, const char *path)
+void dictionary_read_binary(Dictionary *dictionary, const Build *build)
 {
+    char *path = string_format("%s/%s", build->folder, build->variants[VARIANT_FAST].file);
     int file = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
     if (file < 0)
         return;
     elf_version(EV_CURRENT);

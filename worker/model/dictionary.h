@@ -6,6 +6,7 @@
 
 #include "common/rng.h"
 #include "common/text.h"
+#include "worker/target/build.h"
 
 typedef struct {
     uint64_t key;
@@ -31,5 +32,5 @@ void dictionary_learn(Dictionary *dictionary, Text text);
  * Empty if the text is no constant. */
 Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng);
 
-/* Adds the short strings in an ELF file's constant data. Any other file adds nothing. */
-void dictionary_read_binary(Dictionary *dictionary, const char *path);
+/* Adds the short strings in the fast variant's constant data, if that is an ELF file. */
+void dictionary_read_binary(Dictionary *dictionary, const Build *build);

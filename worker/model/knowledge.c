@@ -3,8 +3,6 @@
 #include <fnmatch.h>
 
 #include "common/hash.h"
-#include "worker/model/constraints.h"
-#include "worker/model/signatures.h"
 #include "worker/program/template.h"
 
 static TypeId add_type(Knowledge *known, Text name)
@@ -37,17 +35,8 @@ static void free_attribute(Attribute *attribute)
 {
     attribute_key_free(&attribute->key);
     arrfree(attribute->receivers);
-    array_each (signature, attribute->signatures)
-        free(*signature);
-    arrfree(attribute->signatures);
-    arrfree(attribute->near_misses);
-    for (size_t i = 0; i < SIGNATURE_ARGUMENTS_MAX; i++) {
-        arrfree(attribute->parameters[i].expected);
-        arrfree(attribute->parameters[i].refused);
-        arrfree(attribute->parameters[i].strings);
-    }
-    arrfree(attribute->keywords);
-    arrfree(attribute->hooks);
+    signatures_free(&attribute->signatures);
+    constraints_free(&attribute->constraints);
     free(attribute);
 }
 
@@ -99,10 +88,39 @@ TypeId knowledge_type(Knowledge *known, Text name)
     return type;
 }
 
+TypeId knowledge_type_in_error(Knowledge *known, Text word)
+{
+    return knowledge_find_type(known, language_type_named(known->language, word));
+}
+
 TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text)
 {
     bool is_false = opcode == OP_BOOLEAN && text.bytes[0] == 'f';
     return is_false ? known->false_type : known->literal_types[opcode];
+}
+
+bool type_is_mutated_by(const Type *type, Use use)
+{
+    array_each (call, type->mutating_calls)
+        if (call->attribute == use.attribute && call->position == use.position)
+            return true;
+    return false;
+}
+
+void attribute_allow_arity(Attribute *attribute, int arity)
+{
+    attribute->min_arity = MIN(attribute->min_arity, arity);
+    if (attribute->max_arity != ARITY_UNBOUNDED)
+        attribute->max_arity = MAX(attribute->max_arity, arity);
+}
+
+void attribute_set_arity(Attribute *attribute, int min, int max)
+{
+    attribute->min_arity = MIN(MAX(min, 0), SIGNATURE_ARGUMENTS_MAX);
+    attribute->max_arity =
+        max < min || max < 0 ? ARITY_UNBOUNDED : MIN(max, SIGNATURE_ARGUMENTS_MAX);
+    array_each (signature, attribute->signatures.all)
+        attribute_allow_arity(attribute, signature_arity(*signature));
 }
 
 Text attribute_text(const Attribute *attribute)
@@ -248,10 +266,10 @@ static void describe_attribute(Knowledge *known, Attribute *attribute,
     if (attribute->is_usable || !can_write(known, attribute) || is_denied(known, attribute))
         return;
     attribute->is_usable = true;
-    hints_set_arity(attribute, record->min_arity, record->max_arity);
+    attribute_set_arity(attribute, record->min_arity, record->max_arity);
     fix_arity(attribute);
     for (int i = 0; i < arrlen(record->parameters); i++)
-        hints_declare(known, attribute, i, text_of(record->parameters[i]));
+        hints_add_declared(known, attribute, i, text_of(record->parameters[i]));
     arrput(known->reflected.attributes, attribute);
     if (attribute->opcode == OP_CONSTRUCTOR)
         arrput(known->constructors.attributes, attribute);

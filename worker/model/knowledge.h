@@ -1,86 +1,44 @@
-/* What one fuzz thread knows of its interpreter: the types, with the type count map, and their
- * attributes, with the attribute count map. The signatures and the hints of an attribute have
- * modules of their own.
- *
- * Not thread-safe. Every pointer into the knowledge lives as long as it does. */
+/* The model: what one fuzz thread knows of its interpreter's types and attributes. An attribute is
+ * anything that a program can use by name or by syntax: a method, a property, a global, an operator
+ * or a form. Not thread-safe. Every pointer into the model lives as long as the model. */
 #pragma once
 
-#include "common/rng.h"
-#include "proto/records.h"
 #include "worker/language/language.h"
+#include "worker/model/constraints.h"
+#include "worker/model/counts.h"
 #include "worker/model/dictionary.h"
 #include "worker/model/features.h"
-#include "worker/program/program.h"
+#include "worker/model/signatures.h"
 
-/* The owners of what needs no receiver. No value has these types. */
+/* These two own the attributes that need no receiver. No value has them as its type. */
 enum { GLOBAL_TYPE = UNKNOWN_TYPE + 1, SYNTAX_TYPE, FIRST_REAL_TYPE };
 
-/* A position in a call, besides those of the arguments, which count from 0. */
-enum { RECEIVER = -1 };
-
-typedef struct Signature Signature;
-typedef struct NearMiss NearMiss;
-
-typedef struct {
-    uint64_t chosen;
-    uint64_t succeeded;
-    uint64_t costly;
-} CallCounts;
-
-/* Where an object must be for a call to invoke its hook. */
-typedef enum { NO_CONTAINER, IN_ARRAY, IN_MAP } HookContainer;
-
-typedef struct {
-    Text name;
-    int position;
-    HookContainer container;
-    TypeId result; /* what it returned when the call last succeeded */
-    bool suffices; /* the call has succeeded with an object that had no other */
-} Hook;
-
-typedef struct {
-    Text name;        /* if it can be passed by keyword too */
-    TypeId *expected; /* declared, or named by an error */
-    TypeId *refused;
-    Text *strings; /* that reached new code, or that the interpreter looked for */
-} Parameter;
-
-typedef struct {
+struct Attribute {
+    /* How to write a use of it, from reflection or from the language's forms. */
     AttributeKey key;
     Opcode opcode;
     bool has_receiver;
-    bool is_usable; /* it is described, the language can write it, and it is not denied */
-    bool catches;   /* a form that handles exceptions */
+    bool
+        is_usable; /* it is described, the language can write it, and the target does not deny it */
+    bool catches;  /* it is a form that handles exceptions */
     unsigned placements;
-    TypeId *receivers;
+    TypeId *receivers;        /* the types that have it */
+    int min_arity, max_arity; /* the latter may be ARITY_UNBOUNDED */
 
-    CallCounts counts;
-    CallCounts unsent;
-    uint32_t kept_programs; /* programs of the corpus that end in it, and so were kept for it */
+    /* What fuzzing has learned. Each part has a module of its own. */
+    SignatureSet signatures;
+    Constraints constraints;
+    Counts counts;
+};
 
-    Signature **signatures; /* the fruitful ones first */
-    size_t with_coverage;
-    NearMiss *near_misses; /* until it has a signature */
-
-    int min_arity;
-    int max_arity; /* or ARITY_UNBOUNDED */
-    uint32_t arity_changes;
-    bool wants_block;
-    Parameter parameters[SIGNATURE_ARGUMENTS_MAX];
-    Text *keywords;
-    Hook *hooks;
-    uint32_t probes;      /* for its hooks */
-    uint32_t experiments; /* on whether it changes its subject */
-} Attribute;
-
-/* Attributes to choose among, with their weights as of the last refresh. */
+/* Attributes to choose among. generate/choose_method.c keeps the weights. */
 typedef struct {
     Attribute **attributes;
-    double *totals;
-    size_t picks_left;
+    double *totals;    /* running sums of their weights */
+    size_t picks_left; /* until those are computed again */
 } ChoiceTable;
 
-/* A place in a call that a value can take. */
+/* A position in a call that a value can take. */
 typedef struct {
     Attribute *attribute;
     int position;
@@ -93,21 +51,16 @@ typedef struct {
 
 typedef struct {
     char *name;
-    uint32_t programs; /* of the corpus that have a value of it */
-    bool is_described;
+    uint32_t programs; /* the type count map: how many in the corpus have a value of it */
+    bool is_described; /* reflection has listed its attributes */
     uint32_t failed_descriptions;
-    ChoiceTable choices;
+    ChoiceTable choices; /* its usable attributes, inherited ones too */
     Use *consumers;      /* arguments that accept it */
     Producer *producers; /* one for each attribute that returns it */
     Use *mutating_calls; /* calls that were seen to change it */
 } Type;
 
-typedef struct {
-    uint64_t key;
-    void *value;
-} IndexEntry;
-
-typedef struct {
+struct Knowledge {
     const Language *language;
     char **deny;
     Features without;
@@ -121,41 +74,62 @@ typedef struct {
     ChoiceTable reflected; /* the usable attributes of all types, and the global ones */
     ChoiceTable hooked;    /* those that are known to call a hook */
     ChoiceTable constructors;
-    ChoiceTable controls;
+    ChoiceTable controls;      /* conditions, loops and other forms with a body */
     ChoiceTable closures;      /* the usual one first */
-    ChoiceTable gc_statements; /* statements with no operands, such as a collection */
+    ChoiceTable gc_statements; /* forms with no operands, such as one that collects garbage */
     Text *hook_names;
     Dictionary dictionary;
 
-    IndexEntry *types_by_name;
-    IndexEntry *attributes_by_key;
-    IndexEntry *attributes_by_type;
-} Knowledge;
+    struct {
+        uint64_t key;
+        void *value;
+    } * types_by_name, *attributes_by_key, *attributes_by_type;
+};
 
-/* The language and the deny list must outlive the knowledge. */
+/* The language and the deny list must outlive the model. */
 Knowledge *knowledge_new(const Language *language, char **deny);
 void knowledge_free(Knowledge *known);
 /* Makes attributes of the language's operators and forms. */
 void knowledge_add_forms(Knowledge *known);
+/* Takes in what reflection has said of a type. */
 void knowledge_add_description(Knowledge *known, const TypeRecord *record);
-
-/* Adds the type if it is new. UNKNOWN_TYPE for a name that cannot be one, or if there is no room.
- */
-TypeId knowledge_type(Knowledge *known, Text name);
-TypeId knowledge_find_type(Knowledge *known, Text name);
-TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text);
-
-/* Adds the attribute if it is new, though it is usable only once it is described. NULL for an
- * unknown kind. */
-Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key);
-/* What an instruction calls, going by its receiver's type; or NULL. */
-Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at);
 
 static inline bool knowledge_uses(const Knowledge *known, Features features)
 {
     return !(known->without & features);
 }
 
-/* The text of the instruction that uses it. */
+/* Adds the type if it is new. Returns UNKNOWN_TYPE if the name is invalid or the model is full. */
+TypeId knowledge_type(Knowledge *known, Text name);
+TypeId knowledge_find_type(Knowledge *known, Text name);
+/* The type that an error message means by a word, or UNKNOWN_TYPE. */
+TypeId knowledge_type_in_error(Knowledge *known, Text word);
+TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text);
+bool type_is_mutated_by(const Type *type, Use use);
+
+/* Adds the attribute if it is new; it becomes usable once it is described. NULL if its kind is no
+ * opcode. */
+Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key);
+/* The attribute that an instruction uses, looked up by its receiver's type; or NULL. */
+Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at);
+
+/* The text of an instruction that uses the attribute. */
 Text attribute_text(const Attribute *attribute);
 AttributeKey attribute_key_copy(const Attribute *attribute);
+/* The range is widened to cover the signatures, since an error may come from an inner call. */
+void attribute_set_arity(Attribute *attribute, int min, int max);
+void attribute_allow_arity(Attribute *attribute, int arity);
+
+/* The arguments of an instruction that uses the attribute, as far as a signature can hold them. */
+static inline int call_argument_count(const Attribute *attribute, const Program *program,
+                                      Variable at)
+{
+    return MIN((int)program_operand_count(program, at) - attribute->has_receiver,
+               SIGNATURE_ARGUMENTS_MAX);
+}
+
+static inline Variable call_argument(const Attribute *attribute, const Program *program,
+                                     Variable at, int position)
+{
+    return program_operand(program, at, (size_t)position + attribute->has_receiver);
+}

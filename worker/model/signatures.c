@@ -1,16 +1,7 @@
 /* In a record an argument is "Type", "*Type", "name: Type", "&block" or "@hook_name". */
-#include "worker/model/signatures.h"
+#include "worker/model/knowledge.h"
 
-#include "worker/model/constraints.h"
-
-enum {
-    FIRST_SIGNATURES = 24,
-    SIGNATURES_MAX = 96,
-    FORM_SIGNATURES_MAX = 256,
-    COVERAGE_ROOM = 128,
-    NEAR_MISSES_MAX = 6,
-    PICK_ATTEMPTS = 6,
-};
+enum { NEAR_MISSES_MAX = 6, PICK_ATTEMPTS = 6 };
 
 static const double WITH_COVERAGE_RATE = 0.7;
 static const double OTHER_RECEIVER_WEIGHT = 0.3;
@@ -39,15 +30,14 @@ static bool is_complete(const Argument *argument)
     return argument->type != UNKNOWN_TYPE || argument->passing >= PASS_BLOCK;
 }
 
-bool signature_read(Signature *signature, const Attribute *attribute, const Program *program,
-                    Variable at)
+bool signature_read(Signature *signature, bool has_receiver, const Program *program, Variable at)
 {
-    size_t first = attribute->has_receiver;
     *signature = (Signature){
-        .receiver = first ? program_type(program, program_operand(program, at, 0)) : UNKNOWN_TYPE,
+        .receiver =
+            has_receiver ? program_type(program, program_operand(program, at, 0)) : UNKNOWN_TYPE,
         .result = program_type(program, at),
     };
-    for (size_t i = first; i < program_operand_count(program, at); i++) {
+    for (size_t i = has_receiver; i < program_operand_count(program, at); i++) {
         Argument argument = read_argument(program, program_operand(program, at, i));
         if (signature->count == SIGNATURE_ARGUMENTS_MAX || !is_complete(&argument))
             return false;
@@ -71,7 +61,7 @@ double signature_success_rate(const Signature *signature)
     return 1 - signature->failures / (signature->tries + 1.0);
 }
 
-static bool same_argument(const Argument *left, const Argument *right)
+bool argument_equals(const Argument *left, const Argument *right)
 {
     return left->type == right->type && left->passing == right->passing &&
            text_equals(left->name, right->name);
@@ -82,85 +72,60 @@ static bool same_call(const Signature *left, const Signature *right)
     if (left->receiver != right->receiver || left->count != right->count)
         return false;
     for (size_t i = 0; i < left->count; i++)
-        if (!same_argument(&left->arguments[i], &right->arguments[i]))
+        if (!argument_equals(&left->arguments[i], &right->arguments[i]))
             return false;
     return true;
 }
 
-static size_t index_of(const Attribute *attribute, const Signature *signature)
+static size_t index_of(const SignatureSet *set, const Signature *signature)
 {
     size_t index = 0;
-    while (index < arrlenu(attribute->signatures) &&
-           !same_call(attribute->signatures[index], signature))
+    while (index < arrlenu(set->all) && !same_call(set->all[index], signature))
         index++;
     return index;
 }
 
-Signature *signatures_find(const Attribute *attribute, const Signature *signature)
+Signature *signatures_find(const SignatureSet *set, const Signature *signature)
 {
-    size_t index = index_of(attribute, signature);
-    return index < arrlenu(attribute->signatures) ? attribute->signatures[index] : NULL;
+    size_t index = index_of(set, signature);
+    return index < arrlenu(set->all) ? set->all[index] : NULL;
 }
 
-static size_t room_of(const Attribute *attribute)
+void signatures_credit(SignatureSet *set, const Signature *signature)
 {
-    bool is_form = !attribute->has_receiver && attribute->opcode != OP_FUNCTION;
-    return is_form ? FORM_SIGNATURES_MAX : SIGNATURES_MAX;
-}
-
-bool signatures_want(const Attribute *attribute, const Signature *signature, bool has_coverage)
-{
-    size_t count = arrlenu(attribute->signatures);
-    if (has_coverage)
-        return count < room_of(attribute) + COVERAGE_ROOM;
-    if (count < FIRST_SIGNATURES || count >= room_of(attribute))
-        return count < FIRST_SIGNATURES;
-    enum { RESULT_BIT = SIGNATURE_ARGUMENTS_MAX };
-    unsigned unseen = ((1U << signature->count) - 1) | 1U << RESULT_BIT;
-    array_each (other, attribute->signatures) {
-        unseen &= ~((unsigned)((*other)->result == signature->result) << RESULT_BIT);
-        for (size_t i = 0; i < MIN(signature->count, (*other)->count); i++)
-            unseen &=
-                ~((unsigned)same_argument(&signature->arguments[i], &(*other)->arguments[i]) << i);
-    }
-    return unseen != 0;
-}
-
-void signatures_credit(Attribute *attribute, const Signature *signature)
-{
-    size_t index = index_of(attribute, signature);
-    if (index < attribute->with_coverage || index == arrlenu(attribute->signatures))
+    size_t index = index_of(set, signature);
+    if (index < set->with_coverage || index == arrlenu(set->all))
         return;
-    Signature *credited = attribute->signatures[index];
-    attribute->signatures[index] = attribute->signatures[attribute->with_coverage];
-    attribute->signatures[attribute->with_coverage++] = credited;
+    Signature *credited = set->all[index];
+    set->all[index] = set->all[set->with_coverage];
+    set->all[set->with_coverage++] = credited;
 }
 
-void signatures_note_miss(Attribute *attribute, const NearMiss *miss)
+void signatures_note_miss(SignatureSet *set, const NearMiss *miss)
 {
     for (size_t i = 0; i < miss->signature.count; i++)
         if (miss->signature.arguments[i].passing != PASS_PLAIN)
             return;
-    array_each (other, attribute->near_misses) {
+    array_each (other, set->near_misses) {
         if (other->check == miss->check) {
             *other = *miss;
             return;
         }
     }
-    if (arrlen(attribute->near_misses) < NEAR_MISSES_MAX)
-        arrput(attribute->near_misses, *miss);
-    else if (attribute->near_misses)
-        attribute->near_misses[miss->check % NEAR_MISSES_MAX] = *miss;
+    if (arrlen(set->near_misses) < NEAR_MISSES_MAX)
+        arrput(set->near_misses, *miss);
+    else if (set->near_misses)
+        set->near_misses[miss->check % NEAR_MISSES_MAX] = *miss;
 }
 
-Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng)
+Signature *signatures_pick(const SignatureSet *set, TypeId receiver, Rng *rng)
 {
     Signature *best = NULL;
     double best_weight = -1;
-    for (int i = 0; attribute->signatures && i < PICK_ATTEMPTS; i++) {
-        bool has_coverage = attribute->with_coverage > 0 && rng_chance(rng, WITH_COVERAGE_RATE);
-        size_t count = has_coverage ? attribute->with_coverage : arrlenu(attribute->signatures);
-        Signature *signature = attribute->signatures[rng_below(rng, count)];
+    for (int i = 0; set->all && i < PICK_ATTEMPTS; i++) {
+        bool has_coverage = set->with_coverage > 0 && rng_chance(rng, WITH_COVERAGE_RATE);
+        size_t count = has_coverage ? set->with_coverage : arrlenu(set->all);
+        Signature *signature = set->all[rng_below(rng, count)];
         double weight = signature_success_rate(signature);
         weight *= weight * (signature->receiver == receiver ? 1 : OTHER_RECEIVER_WEIGHT);
         if (rng_chance(rng, weight))
@@ -173,13 +138,13 @@ Signature *signatures_pick(const Attribute *attribute, TypeId receiver, Rng *rng
     return best;
 }
 
-Signature *signatures_pick_taking(const Attribute *attribute, int position, TypeId type, Rng *rng)
+Signature *signatures_pick_taking(const SignatureSet *set, int position, TypeId type, Rng *rng)
 {
     if (position == RECEIVER)
-        return signatures_pick(attribute, type, rng);
+        return signatures_pick(set, type, rng);
     Signature *picked = NULL;
     double total = 0;
-    array_each (other, attribute->signatures) {
+    array_each (other, set->all) {
         const Argument *argument = &(*other)->arguments[position];
         if ((size_t)position >= (*other)->count || argument->type != type ||
             argument->passing != PASS_PLAIN)
@@ -188,6 +153,14 @@ Signature *signatures_pick_taking(const Attribute *attribute, int position, Type
             picked = *other;
     }
     return picked;
+}
+
+void signatures_free(SignatureSet *set)
+{
+    array_each (signature, set->all)
+        free(*signature);
+    arrfree(set->all);
+    arrfree(set->near_misses);
 }
 
 static char *write_argument(const Knowledge *known, const Argument *argument)
@@ -265,9 +238,9 @@ static void add(Knowledge *known, Attribute *attribute, const Signature *signatu
 {
     Signature *added = allocate(sizeof *added);
     *added = *signature;
-    arrput(attribute->signatures, added);
-    arrfree(attribute->near_misses);
-    hints_allow_arity(attribute, signature_arity(signature));
+    arrput(attribute->signatures.all, added);
+    arrfree(attribute->signatures.near_misses);
+    attribute_allow_arity(attribute, signature_arity(signature));
     if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
         add_producer(&known->types[signature->result], (Producer){attribute, added});
     for (size_t i = 0; i < signature->count; i++)
@@ -288,6 +261,6 @@ void signatures_add_record(Knowledge *known, const SignatureRecord *record)
             return;
         signature.arguments[signature.count++] = argument;
     }
-    if (attribute && !signatures_find(attribute, &signature))
+    if (attribute && !signatures_find(&attribute->signatures, &signature))
         add(known, attribute, &signature);
 }

@@ -2,13 +2,11 @@
  * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
  * whose method of that name disturbs another operand, and returns something plausible. */
 #include "worker/generate/generate.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 
 enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8 };
 enum { BODY_CANDIDATES = 12, FEW_ELEMENTS = 3, MANY_ELEMENTS = 20 };
 
-static const double FORM_RATE = 0.15;
 static const double PROBE_INSIDE_RATE = 0.7;
 static const double IN_PARENT_RATE = 0.4;
 static const double RETURN_OPERAND_RATE = 0.6;
@@ -28,24 +26,15 @@ static bool can_hook(const Generator *generator)
     return generator_has(generator, OP_HOOK) && generator->known->closures.attributes;
 }
 
-/* A rare attribute of any type, or now and then a form. */
-static Attribute *pick_any_attribute(Generator *generator)
-{
-    Knowledge *known = generator->known;
-    bool is_form = rng_chance(generator->rng, FORM_RATE);
-    return pick_rare_attribute(is_form ? &known->types[SYNTAX_TYPE].choices : &known->reflected,
-                               generator->rng);
-}
-
 /* Where a hook would go to take this operand's place. */
 static HookContainer container_for(const Generator *generator, Variable operand)
 {
     TypeId type = generator_type_of(generator, operand);
     if (type == UNKNOWN_TYPE)
         return NO_CONTAINER;
-    if (type == generator->known->literal_types[OP_ARRAY])
+    if (type == literal_type(generator, OP_ARRAY))
         return IN_ARRAY;
-    return type == generator->known->literal_types[OP_MAP] ? IN_MAP : NO_CONTAINER;
+    return type == literal_type(generator, OP_MAP) ? IN_MAP : NO_CONTAINER;
 }
 
 /* Probing thins out once every attribute has had its first few. */
@@ -53,13 +42,13 @@ static Attribute *pick_least_probed(Generator *generator)
 {
     Attribute *least = NULL;
     for (int i = 0; i < PROBE_CANDIDATES; i++) {
-        Attribute *attribute = pick_any_attribute(generator);
-        if (attribute && (!least || attribute->probes < least->probes))
+        Attribute *attribute = choose_any_attribute(generator);
+        if (attribute && (!least || attribute->counts.probes < least->counts.probes))
             least = attribute;
     }
-    if (!least || rng_below(generator->rng, least->probes + 1) >= FIRST_PROBES)
+    if (!least || rng_below(generator->rng, least->counts.probes + 1) >= FIRST_PROBES)
         return NULL;
-    least->probes++;
+    least->counts.probes++;
     return least;
 }
 
@@ -160,7 +149,7 @@ static TypeId pick_result_type(Generator *generator, const Hook *hook)
 static Variable add_further_hooks(Generator *generator, Variable object)
 {
     HookUse *use = &generator->mutant->hook;
-    const Hook *hooks = use->attribute->hooks;
+    const Hook *hooks = use->attribute->constraints.hooks;
     const Hook *first = &hooks[use->indexes[0]];
     if (!generator_has(generator, OP_FURTHER_HOOK) ||
         !rng_chance(generator->rng, first->suffices ? UNNEEDED_HOOKS_RATE : FURTHER_HOOKS_RATE))
@@ -177,7 +166,7 @@ static Variable add_further_hooks(Generator *generator, Variable object)
         Variable operands[] = {make_hook_closure(generator, NO_VARIABLE, NO_VARIABLE, type),
                                object};
         object = builder_add(&generator->builder, OP_FURTHER_HOOK, hook->name, operands, 2);
-        builder_typed(&generator->builder, object, generator->known->literal_types[OP_HOOK]);
+        builder_typed(&generator->builder, object, literal_type(generator, OP_HOOK));
     }
     return object;
 }
@@ -185,8 +174,8 @@ static Variable add_further_hooks(Generator *generator, Variable object)
 static bool pass_hook(Generator *generator, PendingCall *call)
 {
     Rng *rng = generator->rng;
-    size_t index = rng_below(rng, arrlenu(call->attribute->hooks));
-    const Hook *hook = &call->attribute->hooks[index];
+    size_t index = rng_below(rng, arrlenu(call->attribute->constraints.hooks));
+    const Hook *hook = &call->attribute->constraints.hooks[index];
     Variable *operand = call_operand(generator, call, hook->position);
     bool is_direct = hook->container == NO_CONTAINER;
     if (!operand ||
@@ -204,8 +193,7 @@ static bool pass_hook(Generator *generator, PendingCall *call)
     if (!is_direct)
         *operand = make_container(generator, hook->container);
     Variable *target = pick_target(generator, call, is_direct ? operand : NULL);
-    if (!(target &&
-          generator->known->types[generator_type_of(generator, *target)].mutating_calls) &&
+    if (!(target && generator_type(generator, *target)->mutating_calls) &&
         !rng_chance(rng, NO_TARGET_RATE))
         return false;
     if (target && target != operand && rng_chance(rng, LONGER_RATE))
@@ -227,7 +215,7 @@ static bool hook_in_parent(Generator *generator)
     for (Variable at = parent ? program_length(parent) : 0; at-- > 0;) {
         const Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
         PendingCall call;
-        if (!attribute || !attribute->hooks)
+        if (!attribute || !attribute->constraints.hooks)
             continue;
         generator_copy_until(generator, at);
         if (!call_take_from_parent(generator, &call) || !pass_hook(generator, &call))
@@ -245,7 +233,7 @@ bool mutate_hook(Generator *generator)
     if (rng_chance(generator->rng, IN_PARENT_RATE))
         return hook_in_parent(generator);
     PendingCall call;
-    Attribute *attribute = pick_rare_attribute(&generator->known->hooked, generator->rng);
+    Attribute *attribute = choose_attribute(&generator->known->hooked, generator->rng);
     if (!call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}, &call) ||
         !pass_hook(generator, &call))
         return false;
@@ -257,14 +245,14 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
 {
     if (attribute->opcode == OP_CONTROL)
         return attribute->max_arity > 0;
-    for (size_t i = 0; i < attribute->with_coverage; i++) {
-        const Signature *signature = attribute->signatures[i];
+    for (size_t i = 0; i < attribute->signatures.with_coverage; i++) {
+        const Signature *signature = attribute->signatures.all[i];
         for (size_t j = 0; j < signature->count; j++)
             if (signature->arguments[j].passing == PASS_BLOCK ||
                 signature->arguments[j].type == known->literal_types[OP_CLOSURE])
                 return true;
     }
-    return attribute->wants_block;
+    return attribute->constraints.wants_block;
 }
 
 /* A form may only install its body, as a destructor, which a later change sets off. */
@@ -285,7 +273,7 @@ bool mutate_reentrant_body(Generator *generator)
 {
     generator->is_reentrant = true;
     for (int i = 0; i < BODY_CANDIDATES; i++) {
-        Attribute *attribute = pick_any_attribute(generator);
+        Attribute *attribute = choose_any_attribute(generator);
         if (attribute && runs_a_body(generator->known, attribute))
             return add_reentrant_call(generator, attribute);
     }
@@ -300,8 +288,7 @@ bool mutate_stored_hook(Generator *generator)
     Variable collection = can_hook(generator) && names ? make_subject(generator) : NO_VARIABLE;
     if (collection == NO_VARIABLE)
         return false;
-    const Use *use = pick_use(
-        generator->known->types[generator_type_of(generator, collection)].mutating_calls, rng);
+    const Use *use = choose_use(generator_type(generator, collection)->mutating_calls, rng);
     PendingCall call;
     if (!use ||
         !call_prepare(generator, (CallOptions){use->attribute, collection, use->position, true},

@@ -1,5 +1,4 @@
 #include "worker/generate/generate.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 
 enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS = 32 };
@@ -16,8 +15,8 @@ static const double MUTATED_SOURCE_RATE = 0.9;
 
 static Variable add_rare(Generator *generator, ChoiceTable *choices)
 {
-    return add_call(generator, (CallOptions){pick_rare_attribute(choices, generator->rng),
-                                             NO_VARIABLE, RECEIVER});
+    return add_call(
+        generator, (CallOptions){choose_attribute(choices, generator->rng), NO_VARIABLE, RECEIVER});
 }
 
 bool mutate_generate(Generator *generator)
@@ -33,7 +32,7 @@ bool mutate_add_call(Generator *generator)
 {
     if (!generator_enter_parent(generator))
         return false;
-    Variable receiver = pick_rare_variable(&generator->builder, generator->known, generator->rng);
+    Variable receiver = choose_receiver(generator);
     return receiver != NO_VARIABLE && add_call_on(generator, receiver, false) != NO_VARIABLE;
 }
 
@@ -62,8 +61,8 @@ bool mutate_add_never_succeeded(Generator *generator)
     Attribute **attributes = generator->known->attributes;
     for (int i = 0; attributes && i < NEVER_SUCCEEDED_ATTEMPTS; i++) {
         Attribute *attribute = rng_pick(generator->rng, attributes);
-        if (attribute->is_usable && !attribute->signatures && attribute->max_arity != 0 &&
-            !rng_chance(generator->rng, attribute_costly_rate(attribute) * COSTLY_PROGRAMS) &&
+        if (attribute->is_usable && !attribute->signatures.all && attribute->max_arity != 0 &&
+            !rng_chance(generator->rng, counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS) &&
             (attribute->opcode == OP_CONSTRUCTOR ||
              rng_chance(generator->rng, NON_CONSTRUCTOR_RATE)))
             return add_call(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}) !=
@@ -81,13 +80,12 @@ bool mutate_add_consumer(Generator *generator)
 {
     if (!generator_enter_parent(generator))
         return false;
-    Variable subject = pick_rare_variable(&generator->builder, generator->known, generator->rng);
+    Variable subject = choose_receiver(generator);
     if (subject == NO_VARIABLE || rng_chance(generator->rng, 0.5))
         subject = pick_any_visible(generator);
     if (subject == NO_VARIABLE)
         return false;
-    const Use *use = pick_use(
-        generator->known->types[generator_type_of(generator, subject)].consumers, generator->rng);
+    const Use *use = choose_use(generator_type(generator, subject)->consumers, generator->rng);
     return use && add_call(generator, (CallOptions){use->attribute, subject, use->position}) !=
                       NO_VARIABLE;
 }
@@ -95,17 +93,17 @@ bool mutate_add_consumer(Generator *generator)
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
 static TypeId pick_subject_type(Generator *generator)
 {
-    const Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
-    if (!attribute || !attribute->signatures)
+    const Attribute *attribute = choose_attribute(&generator->known->reflected, generator->rng);
+    if (!attribute || !attribute->signatures.all)
         return UNKNOWN_TYPE;
-    const Signature *signature = rng_pick(generator->rng, attribute->signatures);
+    const Signature *signature = rng_pick(generator->rng, attribute->signatures.all);
     return attribute->has_receiver ? signature->receiver : signature->arguments[0].type;
 }
 
 Variable make_subject(Generator *generator)
 {
     if (rng_chance(generator->rng, PARENT_RATE) && generator_enter_parent(generator))
-        return pick_rare_variable(&generator->builder, generator->known, generator->rng);
+        return choose_receiver(generator);
     /* What can change has more states to be in. */
     TypeId type = pick_subject_type(generator);
     if (!generator->known->types[type].mutating_calls)
@@ -128,8 +126,7 @@ bool mutate_add_chain(Generator *generator)
                               : NO_VARIABLE;
         if (result == NO_VARIABLE)
             result = add_call_on(generator, subject, true);
-        if (result != NO_VARIABLE &&
-            generator->known->types[generator_type_of(generator, result)].mutating_calls &&
+        if (result != NO_VARIABLE && generator_type(generator, result)->mutating_calls &&
             rng_chance(rng, CHAIN_RESULT_RATE))
             subject = result;
     }
@@ -144,7 +141,7 @@ bool mutate_add_source(Generator *generator)
         generator->known, &(AttributeKey){SYNTAX_SCOPE, (char *)eval, (char *)eval});
     if (!attribute->is_usable)
         return false;
-    const Parameter *parameter = &attribute->parameters[0];
+    const Parameter *parameter = &attribute->constraints.parameters[0];
     buffer_clear(&generator->text);
     if (parameter->strings && rng_chance(generator->rng, REMEMBERED_SOURCE_RATE))
         buffer_add_text(&generator->text, rng_pick(generator->rng, parameter->strings));

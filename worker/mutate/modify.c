@@ -1,5 +1,4 @@
 #include "worker/generate/generate.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 #include "worker/program/slice.h"
 
@@ -57,7 +56,7 @@ static const Parameter *parameter_of(Knowledge *known, const Program *program, V
                 continue;
             const Attribute *attribute = knowledge_attribute_at(known, program, at);
             return attribute && i >= attribute->has_receiver
-                       ? &attribute->parameters[i - attribute->has_receiver]
+                       ? &attribute->constraints.parameters[i - attribute->has_receiver]
                        : NULL;
         }
     }
@@ -199,7 +198,7 @@ bool mutate_wrap(Generator *generator)
     if (!parent)
         return false;
     generator_copy_until(generator, last_statement(parent));
-    Attribute *form = pick_rare_attribute(&generator->known->controls, generator->rng);
+    Attribute *form = choose_attribute(&generator->known->controls, generator->rng);
     PendingCall call;
     if (!call_prepare(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, true}, &call))
         return false;

@@ -1,7 +1,6 @@
 /* Allocating without initializing, freezing and collecting are a language's own forms. These are
  * the shapes that take several calls. */
 #include "worker/generate/generate.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 
 enum { VIEW_ATTEMPTS = 8 };
@@ -15,7 +14,7 @@ static Text pick_overridden(Generator *generator, TypeId instance)
     Knowledge *known = generator->known;
     if (known->hook_names && !rng_chance(generator->rng, OVERRIDE_OWN_RATE))
         return rng_pick(generator->rng, known->hook_names);
-    const Attribute *own = pick_rare_attribute(&known->types[instance].choices, generator->rng);
+    const Attribute *own = choose_attribute(&known->types[instance].choices, generator->rng);
     return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
 }
 
@@ -23,9 +22,10 @@ static Text pick_overridden(Generator *generator, TypeId instance)
 bool mutate_subclass(Generator *generator)
 {
     Knowledge *known = generator->known;
-    Attribute *constructor = pick_rare_attribute(&known->constructors, generator->rng);
+    Attribute *constructor = choose_attribute(&known->constructors, generator->rng);
     const Signature *signature =
-        constructor ? signatures_pick(constructor, UNKNOWN_TYPE, generator->rng) : NULL;
+        constructor ? signatures_pick(&constructor->signatures, UNKNOWN_TYPE, generator->rng)
+                    : NULL;
     if (!signature || !generator_has(generator, OP_SUBCLASS_HOOK) || !known->closures.attributes)
         return false;
     Text name = pick_overridden(generator, signature->result);
@@ -57,14 +57,14 @@ static Variable make_view(Generator *generator, Variable owner)
     TypeId type = generator_type_of(generator, owner);
     Type *described = &generator->known->types[type];
     for (int i = 0; i < VIEW_ATTEMPTS; i++) {
-        const Use *consumer = pick_use(described->consumers, generator->rng);
+        const Use *consumer = choose_use(described->consumers, generator->rng);
         Use use = consumer && i % 2
                       ? *consumer
-                      : (Use){pick_rare_attribute(&described->choices, generator->rng), RECEIVER};
+                      : (Use){choose_attribute(&described->choices, generator->rng), RECEIVER};
         const Signature *signature =
-            use.attribute
-                ? signatures_pick_taking(use.attribute, use.position, type, generator->rng)
-                : NULL;
+            use.attribute ? signatures_pick_taking(&use.attribute->signatures, use.position, type,
+                                                   generator->rng)
+                          : NULL;
         if (signature && may_be_view(generator->known, signature->result, type))
             return add_call(generator, (CallOptions){use.attribute, owner, use.position, true});
     }
@@ -87,7 +87,7 @@ bool mutate_stale_view(Generator *generator)
 /* A method applied to a receiver of another type. */
 bool mutate_borrow(Generator *generator)
 {
-    Attribute *attribute = pick_rare_attribute(&generator->known->reflected, generator->rng);
+    Attribute *attribute = choose_attribute(&generator->known->reflected, generator->rng);
     PendingCall call;
     if (!attribute || attribute->opcode != OP_METHOD ||
         !generator_has(generator, OP_BORROWED_METHOD) ||

@@ -98,7 +98,7 @@ static TypeId pick_common_type(Generator *generator)
     TypeId type =
         generator->known
             ->literal_types[COMMON_TYPES[rng_below(generator->rng, COUNT_OF(COMMON_TYPES))]];
-    return type == UNKNOWN_TYPE ? generator->known->literal_types[OP_STRING] : type;
+    return type == UNKNOWN_TYPE ? literal_type(generator, OP_STRING) : type;
 }
 
 static double blame_name(const Repair *repair, const OperandSlot *slot)
@@ -134,9 +134,7 @@ static bool declare_name(Repair *repair)
 
 static TypeId named_type(const Repair *repair, Field field)
 {
-    Knowledge *known = repair->generator->known;
-    return knowledge_find_type(known,
-                               language_type_named(known->language, repair->match.fields[field]));
+    return knowledge_type_in_error(repair->generator->known, repair->match.fields[field]);
 }
 
 static double blame_type(const Repair *repair, const OperandSlot *slot)
@@ -296,10 +294,10 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
                : fail(error, "'%s' is none of reference, type, range and text", entry->key);
 }
 
-Repairs *repairs_new(const char *language_folder, Error *error)
+Repairs *repairs_new(const Language *language, Error *error)
 {
     Repairs *repairs = allocate(sizeof *repairs);
-    char *path = string_format("%s/seeds.ini", language_folder);
+    char *path = string_format("%s/seeds.ini", language->folder);
     bool ok = !file_exists(path) || config_read(&repairs->config, path, NULL, error);
     free(path);
     if (!ok) {

@@ -8,7 +8,7 @@
 enum { REPAIR_ATTEMPTS_MAX = 4 };
 
 /* Reads the patterns in the [repair] section of the language's seeds.ini, if it has one. */
-Repairs *repairs_new(const char *language_folder, Error *error);
+Repairs *repairs_new(const Language *language, Error *error);
 void repairs_free(Repairs *repairs);
 
 /* Keeps a copy of the testcase's program if it raised, has attempts left, and there is room. */

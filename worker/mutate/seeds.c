@@ -1,6 +1,5 @@
 /* SoFi's five mutations (4.2). They work on seeds and on what was made from them, in any body. */
 #include "worker/generate/generate.h"
-#include "worker/model/weights.h"
 #include "worker/mutate/mutators.h"
 #include "worker/program/slice.h"
 
@@ -73,9 +72,9 @@ static Variable add_call_returning(Generator *generator, TypeId type)
             break;
         TypeId owner = generator_type_of(generator, subject);
         Attribute *attribute =
-            pick_rare_attribute(&generator->known->types[owner].choices, generator->rng);
+            choose_attribute(&generator->known->types[owner].choices, generator->rng);
         const Signature *signature =
-            attribute ? signatures_pick(attribute, owner, generator->rng) : NULL;
+            attribute ? signatures_pick(&attribute->signatures, owner, generator->rng) : NULL;
         if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))
             return add_call(generator, (CallOptions){attribute, subject, RECEIVER, true});
     }
@@ -142,7 +141,7 @@ bool mutate_seed_member(Generator *generator)
 {
     if (!enter_seed(generator))
         return false;
-    Variable subject = pick_rare_variable(&generator->builder, generator->known, generator->rng);
+    Variable subject = choose_receiver(generator);
     return subject != NO_VARIABLE &&
            add_call_on(generator, subject, rng_chance(generator->rng, MUST_SUCCEED_RATE)) !=
                NO_VARIABLE;

@@ -1,7 +1,7 @@
 #include "worker/retarget/rerun.h"
 
 #include "proto/record_schema.h"
-#include "worker/learn/calibrate.h"
+#include "worker/learn/learn.h"
 #include "worker/learn/reflect.h"
 #include "worker/oracle/oracle.h"
 #include "worker/program/verbatim.h"
@@ -10,8 +10,6 @@
 enum { PROGRAM_MILLISECONDS = 500 };
 
 struct Rerun {
-    Language language;
-    Runner runner;
     FuzzState state;
     Dedup *dedup;
     Oracles *oracles;
@@ -35,24 +33,19 @@ static const Record *next(void *context)
 static bool start(Rerun *rerun, const Build *build, Error *error)
 {
     FuzzState *state = &rerun->state;
-    runner_open(&rerun->runner, build, &rerun->language, VARIANT_FAST, NULL);
-    *state = (FuzzState){{rerun, publish, next},
-                         knowledge_new(&rerun->language, build->deny),
-                         .executor = rerun->runner.executor};
     rerun->dedup = dedup_new(build, state, NULL);
-    rerun->oracles = oracles_new(build, &rerun->language, rerun->dedup, NULL);
-    dedup_watch(rerun->dedup, &rerun->runner);
-    bool ok = dedup_check(rerun->dedup, error) &&
-              language_calibrate(&rerun->language, &rerun->runner, state->known, NULL, error) &&
-              reflect_globals(state, &rerun->runner, error);
-    rerun->runner.milliseconds = PROGRAM_MILLISECONDS;
+    rerun->oracles = oracles_new(build, &state->language, rerun->dedup, NULL);
+    dedup_watch(rerun->dedup, &state->runner);
+    bool ok = dedup_check(rerun->dedup, error) && learn_interpreter(state, error);
+    state->runner.milliseconds = PROGRAM_MILLISECONDS;
     return ok;
 }
 
 Rerun *rerun_new(const Build *build, Error *error)
 {
     Rerun *rerun = allocate(sizeof *rerun);
-    if (language_read_from_build(&rerun->language, build, error) && start(rerun, build, error))
+    if (state_open(&rerun->state, build, (SyncPort){rerun, publish, next}, NULL, error) &&
+        start(rerun, build, error))
         return rerun;
     rerun_free(rerun);
     return NULL;
@@ -64,9 +57,7 @@ void rerun_free(Rerun *rerun)
         return;
     oracles_free(rerun->oracles);
     dedup_free(rerun->dedup);
-    state_free(&rerun->state);
-    runner_close(&rerun->runner);
-    language_free(&rerun->language);
+    state_close(&rerun->state);
     program_free(&rerun->program);
     records_free(rerun->found);
     free(rerun);
@@ -74,7 +65,7 @@ void rerun_free(Rerun *rerun)
 
 static bool is_working(const Rerun *rerun, Error *error)
 {
-    return runner_check(&rerun->runner, error) && oracles_check(rerun->oracles, error) &&
+    return runner_check(&rerun->state.runner, error) && oracles_check(rerun->oracles, error) &&
            dedup_check(rerun->dedup, error);
 }
 
@@ -98,7 +89,7 @@ static void update(ProgramRecord *record, const Knowledge *known, const Program 
 static void read_program(Rerun *rerun, const ProgramRecord *record)
 {
     if (!corpus_decode(rerun->state.known, &rerun->program, record))
-        program_from_script(&rerun->program, &rerun->language.syntax,
+        program_from_script(&rerun->program, &rerun->state.language.syntax,
                             text_of_buffer(&record->source));
 }
 
@@ -107,7 +98,7 @@ bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
     Knowledge *known = rerun->state.known;
     Program *program = &rerun->program;
     read_program(rerun, record);
-    const Run *run = runner_find_types(&rerun->runner, known, program, RUN_FRESH | RUN_EDGES);
+    const Run *run = runner_find_types(&rerun->state.runner, known, program, RUN_FRESH | RUN_EDGES);
     update(record, known, program, run);
     if (run->outcome <= OUTCOME_RAISED)
         oracles_offer(rerun->oracles,
@@ -115,14 +106,14 @@ bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
     oracles_run_if_due(rerun->oracles);
     if (!record->raises)
         each_statement (at, program)
-            reflect_type(&rerun->state, &rerun->runner, program, at);
+            reflect_type(&rerun->state, program, at);
     return is_working(rerun, error);
 }
 
 bool rerun_crash(Rerun *rerun, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
                  Error *error)
 {
-    *now = retest_crash(dedup_triage(rerun->dedup), &rerun->runner, old, doubt);
+    *now = retest_crash(dedup_triage(rerun->dedup), &rerun->state.runner, old, doubt);
     if (is_working(rerun, error))
         return true;
     crash_record_free(now);

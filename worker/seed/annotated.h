@@ -4,7 +4,6 @@
 #pragma once
 
 #include "worker/corpus/state.h"
-#include "worker/exec/runner.h"
 #include "worker/seed/split.h"
 
 typedef enum {
@@ -38,7 +37,7 @@ typedef enum { DETAIL_FULL, DETAIL_CONSTANTS, DETAIL_NONE } Detail;
 /* Replaces the annotated's program. Fails if it is too large. */
 bool annotated_lower(Annotated *annotated, const Unit *unit, Detail detail);
 /* Runs it, to learn what is live and the types of its values; and has new types described. */
-void annotated_trace_types(Annotated *annotated, Runner *runner, FuzzState *state);
+void annotated_trace_types(Annotated *annotated, FuzzState *state);
 void annotated_match_ops(Annotated *annotated);
 void annotated_infer_types(Annotated *annotated);
 /* Leaves out the names that turned out not to be live. */

@@ -62,16 +62,6 @@ static void read_types(Annotated *annotated, const Run *run)
     }
 }
 
-static const Run *run_with_query(Runner *runner, const Program *traced, Text query)
-{
-    runner_write(runner, &runner->run, traced, RUN_FRESH);
-    buffer_add_text(&runner->run.request.query, query);
-    runner_run(runner, &runner->run, 1);
-    if (runner->watcher && runner_may_have_crashed(&runner->run))
-        runner->watcher(runner->watcher_context, traced, &runner->run);
-    return &runner->run;
-}
-
 /* Whether the script has put it into a base class, as a function of its own. */
 static bool is_added(const Annotated *annotated, const char *type, const AttributeKey *key)
 {
@@ -98,18 +88,17 @@ static Record read_description(const Annotated *annotated, const char *type, con
     return kept;
 }
 
-static void describe(Annotated *annotated, Runner *runner, FuzzState *state, const Program *traced,
-                     Variable at)
+static void describe(Annotated *annotated, FuzzState *state, const Program *traced, Variable at)
 {
     Buffer query = {0};
-    Text template = runner->language->queries[QUERY_DESCRIBE];
+    Text template = state->language.queries[QUERY_DESCRIBE];
     for (Piece piece; template_next(&template, &piece);) {
         if (piece.kind == PIECE_OPERAND)
             fill(&query, annotated, "sample", at, NO_TEXT);
         else
             buffer_add_text(&query, piece.source);
     }
-    const Run *run = run_with_query(runner, traced, text_of_buffer(&query));
+    const Run *run = runner_try_with_query(&state->runner, traced, text_of_buffer(&query));
     const char *name = annotated->known->types[program_type(&annotated->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         state_publish(state, read_description(annotated, name, run));
@@ -124,8 +113,7 @@ static void forget_type(Program *program, TypeId type)
 }
 
 /* A type that stayed undescribed would later be asked about by running a fragment out of place. */
-static void describe_new_types(Annotated *annotated, Runner *runner, FuzzState *state,
-                               const Program *traced)
+static void describe_new_types(Annotated *annotated, FuzzState *state, const Program *traced)
 {
     Program *program = &annotated->program;
     for (Variable at = 0; at < program_length(program); at++) {
@@ -133,23 +121,23 @@ static void describe_new_types(Annotated *annotated, Runner *runner, FuzzState *
         if (type == UNKNOWN_TYPE || annotated->known->types[type].is_described ||
             opcode_is(program_opcode(program, at), IS_LITERAL))
             continue;
-        describe(annotated, runner, state, traced, at);
+        describe(annotated, state, traced, at);
         if (!annotated->known->types[type].is_described)
             forget_type(program, type);
     }
 }
 
-void annotated_trace_types(Annotated *annotated, Runner *runner, FuzzState *state)
+void annotated_trace_types(Annotated *annotated, FuzzState *state)
 {
     Program traced = {0};
     /* Not every place takes a watched expression, as where a reference is wanted. */
     for (int watches_expressions = 1; watches_expressions >= 0; watches_expressions--) {
         instrument(annotated, watches_expressions, &traced);
-        const Run *run = run_with_query(
-            runner, &traced, seed_config_text(annotated->seed_config, "trace", "answer"));
+        const Run *run = runner_try_with_query(
+            &state->runner, &traced, seed_config_text(annotated->seed_config, "trace", "answer"));
         bool has_returned = run->outcome == OUTCOME_RETURNED;
         read_types(annotated, run);
-        describe_new_types(annotated, runner, state, &traced);
+        describe_new_types(annotated, state, &traced);
         if (has_returned)
             break;
     }

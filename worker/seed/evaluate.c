@@ -106,8 +106,8 @@ static bool uses_denied(SeedEvaluator *evaluator)
 
 static const Run *run_program(SeedEvaluator *evaluator, const Program *program)
 {
-    evaluator->runner->milliseconds = SEED_MILLISECONDS;
-    return runner_try(evaluator->runner, program, RUN_FRESH | RUN_EDGES);
+    evaluator->state->runner.milliseconds = SEED_MILLISECONDS;
+    return runner_try(&evaluator->state->runner, program, RUN_FRESH | RUN_EDGES);
 }
 
 /* Unlike a call that ends the interpreter. */
@@ -135,13 +135,13 @@ static SeedOutcome judge(SeedEvaluator *evaluator, const Program *program)
     Text error = run->outcome == OUTCOME_RAISED ? text_of_buffer(&run->error) : NO_TEXT;
     Match match;
     bool is_unparsable =
-        language_classify(evaluator->runner->language, error, &match) == ERROR_SYNTAX;
+        language_classify(&evaluator->state->language, error, &match) == ERROR_SYNTAX;
     error = text_split(&error, '\n');
     buffer_clear(&evaluator->error);
     buffer_add(&evaluator->error, error.bytes, MIN(error.size, ERROR_SIZE_MAX));
     array_clear(evaluator->new_edges);
     array_each (edge, run->feedback.edges)
-        if (!executor_has_seen(evaluator->runner->executor, *edge))
+        if (!executor_has_seen(evaluator->state->runner.executor, *edge))
             arrput(evaluator->new_edges, *edge);
     return is_unparsable ? SEED_UNPARSABLE : outcomes[run->outcome];
 }
@@ -193,8 +193,8 @@ static void learn_signatures(SeedEvaluator *evaluator)
 static void analyse(SeedEvaluator *evaluator)
 {
     Annotated *annotated = &evaluator->annotated;
-    evaluator->runner->milliseconds = TRACE_MILLISECONDS;
-    annotated_trace_types(annotated, evaluator->runner, evaluator->state);
+    evaluator->state->runner.milliseconds = TRACE_MILLISECONDS;
+    annotated_trace_types(annotated, evaluator->state);
     Program plain = {0};
     annotated_finish(annotated, &plain);
     annotated_match_ops(annotated);
@@ -226,8 +226,8 @@ static bool reaches_new_edge_again(const SeedEvaluator *evaluator, const Run *ru
  */
 static bool publish(SeedEvaluator *evaluator, Outcome expected)
 {
-    const Run *run = &evaluator->runner->run;
-    bool has_coverage = executor_edge_count(evaluator->runner->executor) > 0;
+    const Run *run = &evaluator->state->runner.run;
+    bool has_coverage = executor_edge_count(evaluator->state->runner.executor) > 0;
     Error ignored;
     if (run->outcome != expected || (has_coverage && !reaches_new_edge_again(evaluator, run)) ||
         run->request.script.size > PROGRAM_SIZE_MAX ||
@@ -293,7 +293,7 @@ void seed_evaluator_open(SeedEvaluator *evaluator)
         builder_start(&builder, &program);
         builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
         builder_typed(&builder, 0, evaluator->state->known->literal_types[samples[i].opcode]);
-        reflect_type(evaluator->state, evaluator->runner, &program, 0);
+        reflect_type(evaluator->state, &program, 0);
     }
     builder_free(&builder);
     program_free(&program);
@@ -306,8 +306,8 @@ SeedResult seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index)
     result.start = evaluator->unit.start;
     result.end = evaluator->unit.end;
     bool has_ended = result.outcome == SEED_NOTHING_NEW || result.outcome == SEED_RAISES;
-    bool is_promising =
-        arrlen(evaluator->new_edges) > 0 || executor_edge_count(evaluator->runner->executor) == 0;
+    bool is_promising = arrlen(evaluator->new_edges) > 0 ||
+                        executor_edge_count(evaluator->state->runner.executor) == 0;
     if (has_ended && crashes_when_sanitized(evaluator)) {
         result.outcome = SEED_CRASHED;
     } else if (result.outcome == SEED_RAISES && arrlen(evaluator->new_edges) > 0) {

@@ -29,10 +29,9 @@ typedef struct {
     size_t typed_statements; /* that have something typed to mutate */
 } SeedResult;
 
-/* Fill in the first five fields before opening it. */
+/* Fill in the first four fields before opening it. */
 typedef struct {
     FuzzState *state;
-    Runner *runner;
     Runner *sanitized; /* NULL if the build has no such binary of its own */
     Dedup *dedup;
     TestShims *shims;

@@ -5,8 +5,7 @@
 
 #include "common/clock.h"
 #include "common/log.h"
-#include "worker/learn/calibrate.h"
-#include "worker/learn/reflect.h"
+#include "worker/learn/learn.h"
 #include "worker/seed/evaluate.h"
 #include "worker/seed/find_files.h"
 #include "worker/seed/read.h"
@@ -31,11 +30,10 @@ typedef struct {
     Import *import;
     const Build *build;
     const atomic_bool *stop;
-    Language language;
     Parser parser;
     TestShims shims;
     FuzzState state;
-    Runner runner, sanitized;
+    Runner sanitized;
     SeedEvaluator evaluator;
     char *upstream; /* the folder of the upstream tests, or NULL */
     Script script;
@@ -98,8 +96,8 @@ static void report_progress(Importer *importer)
 {
     const SyncPort *port = &importer->state.port;
     const ImportCounts *counts = &importer->import->counts;
-    Counters added = {.execs = importer->runner.execs + importer->sanitized.execs};
-    importer->runner.execs = importer->sanitized.execs = 0;
+    Counters added = {.execs = importer->state.runner.execs + importer->sanitized.execs};
+    importer->state.runner.execs = importer->sanitized.execs = 0;
     dedup_take_counts(importer->evaluator.dedup, &added);
     port->count(port->context, &added);
     if (clock_seconds() < importer->next_progress)
@@ -111,7 +109,8 @@ static void report_progress(Importer *importer)
 
 static bool is_working(const Importer *importer, Error *error)
 {
-    return runner_check(&importer->runner, error) && runner_check(&importer->sanitized, error) &&
+    return runner_check(&importer->state.runner, error) &&
+           runner_check(&importer->sanitized, error) &&
            dedup_check(importer->evaluator.dedup, error);
 }
 
@@ -170,74 +169,44 @@ static bool import_paths(Importer *importer, char **paths, Error *error)
     return is_working(importer, error);
 }
 
-static bool open_runners(Importer *importer, Error *error)
+static bool open_evaluator(Importer *importer, Error *error)
 {
     const Build *build = importer->build;
     FuzzState *state = &importer->state;
-    state->known = knowledge_new(&importer->language, build->deny);
-    state->corpus = corpus_new(state->known);
-    runner_open(&importer->runner, build, &importer->language, VARIANT_FAST, importer->stop);
-    runner_open(&importer->sanitized, build, &importer->language, VARIANT_SANITIZED,
-                importer->stop);
+    runner_open(&importer->sanitized, build, &state->language, VARIANT_SANITIZED, importer->stop);
     importer->sanitized.milliseconds = SANITIZED_MILLISECONDS;
-    state->executor = importer->runner.executor;
-    importer->evaluator = (SeedEvaluator){
-        state, &importer->runner, build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
-        dedup_new(build, state, importer->stop), &importer->shims};
-    dedup_watch(importer->evaluator.dedup, &importer->runner);
-    if (!dedup_check(importer->evaluator.dedup, error) ||
-        !language_calibrate(&importer->language, &importer->runner, state->known, NULL, error))
-        return false;
-    state_pull(state);
-    if (!reflect_globals(state, &importer->runner, error))
+    importer->evaluator =
+        (SeedEvaluator){state, build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
+                        dedup_new(build, state, importer->stop), &importer->shims};
+    dedup_watch(importer->evaluator.dedup, &state->runner);
+    if (!shims_init(&importer->shims, &importer->parser, state->language.syntax.glue[GLUE_HEADER],
+                    error) ||
+        !dedup_check(importer->evaluator.dedup, error) || !learn_interpreter(state, error))
         return false;
     seed_evaluator_open(&importer->evaluator);
     return true;
-}
-
-static void close_runners(Importer *importer)
-{
-    dedup_free(importer->evaluator.dedup);
-    seed_evaluator_free(&importer->evaluator);
-    state_free(&importer->state);
-    runner_close(&importer->runner);
-    runner_close(&importer->sanitized);
-}
-
-static bool import_with_language(Importer *importer, Error *error)
-{
-    char **paths = importer->import->paths;
-    char **upstream = NULL;
-    if (!parser_open(&importer->parser, importer->build->language, error))
-        return false;
-    if (!paths)
-        importer->upstream =
-            upstream_find_tests(&importer->parser.seed_config, importer->build, &upstream, error);
-    if (!paths && !upstream)
-        return false;
-    bool ok = shims_init(&importer->shims, &importer->parser,
-                         importer->language.syntax.glue[GLUE_HEADER], error);
-    if (ok) {
-        ok = open_runners(importer, error) &&
-             import_paths(importer, paths ? paths : upstream, error);
-        close_runners(importer);
-    }
-    shims_free(&importer->shims);
-    strings_free(upstream);
-    return ok;
 }
 
 bool import_run(Import *import, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error)
 {
     Importer *importer = allocate(sizeof *importer);
-    *importer = (Importer){import, build, stop, .state.port = port};
-    bool ok = language_read_from_build(&importer->language, build, error);
-    if (ok) {
-        ok = import_with_language(importer, error);
-        parser_close(&importer->parser);
-        language_free(&importer->language);
-    }
+    *importer = (Importer){import, build, stop};
+    char **upstream = NULL;
+    bool ok = state_open(&importer->state, build, port, stop, error) &&
+              parser_open(&importer->parser, build->language, error);
+    if (ok && !import->paths)
+        importer->upstream =
+            upstream_find_tests(&importer->parser.seed_config, build, &upstream, error);
+    char **paths = import->paths ? import->paths : upstream;
+    ok = ok && paths && open_evaluator(importer, error) && import_paths(importer, paths, error);
+    dedup_free(importer->evaluator.dedup);
+    seed_evaluator_free(&importer->evaluator);
+    runner_close(&importer->sanitized);
+    shims_free(&importer->shims);
+    parser_close(&importer->parser);
+    state_close(&importer->state);
+    strings_free(upstream);
     buffer_free(&importer->script.text);
     free(importer->upstream);
     free(importer);

@@ -1,6 +1,5 @@
 /* The types of what did not run (SoFi 4.1.2): by the static rules of its Figure 7, whose numbers
  * the comments give, and by the history that the signature map holds. */
-#include "worker/model/signatures.h"
 #include "worker/program/builder.h"
 #include "worker/seed/annotated.h"
 
@@ -90,8 +89,8 @@ static void infer_call(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
     const Attribute *attribute = knowledge_attribute_at(inference->annotated->known, program, at);
-    for (size_t i = 0; attribute && i < arrlenu(attribute->signatures); i++) {
-        const Signature *signature = attribute->signatures[i];
+    for (size_t i = 0; attribute && i < arrlenu(attribute->signatures.all); i++) {
+        const Signature *signature = attribute->signatures.all[i];
         if (!fits(program, at, attribute, signature))
             continue;
         for (size_t j = 0; j < signature->count; j++)

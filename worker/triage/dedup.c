@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/hash.h"
+#include "proto/crash.h"
 #include "worker/corpus/evaluate.h"
 #include "worker/program/verbatim.h"
 #include "worker/triage/damage.h"
@@ -114,8 +115,8 @@ static bool publish(Dedup *dedup, CrashRecord *crash)
 {
     if (!crash->kind)
         return false;
-    bool is_new = crash->reproduced > 0 && !crash_class_is_hidden(crash->class) &&
-                  !known_crash(&dedup->state->crashes, crash->bucket)->replays;
+    bool is_new =
+        crash_is_listed(crash) && !known_crash(&dedup->state->crashes, crash->bucket)->replays;
     cut_long_script(crash);
     state_publish(dedup->state, (Record){RECORD_CRASH, .crash = *crash});
     return is_new;
@@ -194,7 +195,7 @@ bool dedup_triage_pending(Dedup *dedup, Rng *rng)
     Text script = text_of_buffer(&pending->seen.reproducer.script);
     Program program = {0};
     if (!corpus_decode(state->known, &program, &pending->program))
-        program_from_script(&program, &state->known->language->syntax, script);
+        program_from_script(&program, &state->language.syntax, script);
     RawCrash raw = {script,
                     .program = &program,
                     .seen = &pending->seen,

@@ -18,7 +18,8 @@ static TestResult crashes_alike(void *context, Candidate candidate)
     buffer_clear(&run->request.script);
     buffer_add_text(&run->request.script, candidate.script);
     if ((fast->deadline && clock_microseconds() >= fast->deadline) ||
-        !executor_run(fast->state->executor, run, 1, &ignored) || run->outcome == OUTCOME_LOST)
+        !executor_run(fast->state->runner.executor, run, 1, &ignored) ||
+        run->outcome == OUTCOME_LOST)
         return TEST_GIVES_UP;
     fast->execs++;
     if (test->outcome == OUTCOME_LOST)
@@ -35,7 +36,7 @@ bool fast_minimize(FastMinimizer *fast, const RawCrash *raw, Program *minimized)
     program_copy(minimized, raw->program);
     bool repeats = raw->fault_hash && minimizer_try(&minimizer, (Candidate){raw->script});
     if (repeats)
-        minimize_by_ir(&minimizer, minimized, &fast->state->known->language->syntax, fast->effort);
+        minimize_by_ir(&minimizer, minimized, &fast->state->language.syntax, fast->effort);
     minimizer_free(&minimizer);
     run_free(&test.run);
     return repeats;

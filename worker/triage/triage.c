@@ -56,7 +56,7 @@ Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop
     Triage *triage = allocate(sizeof *triage);
     *triage = (Triage){build, state, replayer_new(build, stop)};
     if (state)
-        triage->history_search = history_search_new(triage->replayer, state->known->language);
+        triage->history_search = history_search_new(triage->replayer, &state->language);
     return triage;
 }
 
@@ -84,7 +84,7 @@ uint64_t triage_take_execs(Triage *triage)
 
 static const Syntax *syntax_of(const Repro *repro)
 {
-    return &repro->triage->state->known->language->syntax;
+    return &repro->triage->state->language.syntax;
 }
 
 static Text script_of(const Repro *repro)
@@ -192,7 +192,7 @@ static bool try_joined(Repro *repro, ReproBudget budget)
 
 static void join_prelude(Repro *repro)
 {
-    const Language *language = repro->triage->state->known->language;
+    const Language *language = &repro->triage->state->language;
     program_from_run(&repro->joined, &language->syntax, text_of_buffer(&language->prelude),
                      repro->raw.script, repro->raw.query);
 }

@@ -2,7 +2,6 @@
 
 #include <criterion/criterion.h>
 
-#include "worker/learn/calibrate.h"
 #include "worker/mutate/scheduler.h"
 #include "worker/target/target.h"
 
@@ -15,21 +14,17 @@ void fixture_open(const char *target)
     Error error;
     fixture.build = target_build(target, &error);
     cr_assert(fixture.build, "%s", error.message);
-    cr_assert(language_read_from_build(&fixture.language, fixture.build, &error), "%s",
-              error.message);
-
-    fixture.rng.state = SEED;
-    fixture.known = knowledge_new(&fixture.language, fixture.build->deny);
-    runner_open(&fixture.runner, fixture.build, &fixture.language, VARIANT_FAST, NULL);
-    fixture.state = (FuzzState){fake_sync_port(&fixture.fake_sync), fixture.known,
-                                corpus_new(fixture.known), fixture.runner.executor};
-    fixture.generator = (Generator){fixture.known, fixture.state.corpus, &fixture.rng};
-    fixture.evaluator = (Evaluator){&fixture.state, &fixture.runner};
-    fixture.testcase.run = &fixture.run;
-    cr_assert(language_calibrate(&fixture.language, &fixture.runner, fixture.known, NULL, &error) &&
-                  reflect_globals(&fixture.state, &fixture.runner, &error),
+    FuzzState *state = &fixture.state;
+    cr_assert(state_open(state, fixture.build, fake_sync_port(&fixture.fake_sync), NULL, &error) &&
+                  learn_interpreter(state, &error),
               "%s", error.message);
-    fixture.runner.milliseconds = TESTCASE_MILLISECONDS;
+    fixture.rng.state = SEED;
+    fixture.runner = &state->runner;
+    fixture.known = state->known;
+    fixture.generator = (Generator){state->known, state->corpus, &fixture.rng};
+    fixture.evaluator = (Evaluator){state};
+    fixture.testcase.run = &fixture.run;
+    fixture.runner->milliseconds = TESTCASE_MILLISECONDS;
 }
 
 void fixture_close(void)
@@ -40,19 +35,17 @@ void fixture_close(void)
     testcase_free(&fixture.testcase);
     evaluator_free(&fixture.evaluator);
     generator_free(&fixture.generator);
-    state_free(&fixture.state);
-    runner_close(&fixture.runner);
+    state_close(&fixture.state);
     fake_sync_free(&fixture.fake_sync);
-    language_free(&fixture.language);
     build_close(fixture.build);
 }
 
-static Gain try_mutant(const Mutator *mutator)
+static Evaluation try_mutant(const Mutator *mutator)
 {
     fixture.testcase.mutator = mutator;
-    testcase_prepare(&fixture.testcase, &fixture.runner, &fixture.rng);
-    runner_run(&fixture.runner, &fixture.run, 1);
-    cr_assert_not(fixture.runner.has_failed, "%s", fixture.runner.error.message);
+    testcase_prepare(&fixture.testcase, fixture.runner, &fixture.rng);
+    runner_run(fixture.runner, &fixture.run, 1);
+    cr_assert_not(fixture.runner->has_failed, "%s", fixture.runner->error.message);
     return learn_from_testcase(&fixture.evaluator, &fixture.testcase, &fixture.rng);
 }
 
@@ -68,10 +61,11 @@ void fixture_fuzz(size_t programs)
         const Mutator *mutator = scheduler_pick(&scheduler, &fixture.rng);
         if (!mutator_write(mutator, &fixture.generator, &fixture.testcase.mutant))
             continue;
-        Gain gain = try_mutant(mutator);
+        Evaluation evaluation = try_mutant(mutator);
         bool is_valid = fixture.run.outcome == OUTCOME_RETURNED;
-        scheduler_note(&scheduler, mutator,
-                       (MutatorCount){NULL, 1, is_valid, 1, gain.edges, gain.types});
+        scheduler_note(
+            &scheduler, mutator,
+            (MutatorCount){NULL, 1, is_valid, 1, evaluation.new_edges, evaluation.new_types});
         programs--;
     }
 }

@@ -7,10 +7,9 @@
 
 typedef struct {
     Build *build;
-    Language language;
     FakeSync fake_sync;
-    Runner runner;
     FuzzState state;
+    Runner *runner; /* these two are the state's */
     Knowledge *known;
     Rng rng;
     Generator generator;

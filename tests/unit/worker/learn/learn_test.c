@@ -3,9 +3,7 @@
 
 #include "tests/unit/worker/fuzzer_fixture.h"
 #include "worker/generate/generate.h"
-#include "worker/learn/errors.h"
 #include "worker/learn/learn.h"
-#include "worker/model/constraints.h"
 #include "worker/mutate/repair.h"
 
 enum { DRAWS = 1000 };
@@ -34,7 +32,7 @@ static Variable start_with_string(void)
 {
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable string = literal(OP_STRING, "some text");
-    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, string);
+    reflect_type(&fixture.state, &fixture.testcase.mutant.program, string);
     return string;
 }
 
@@ -83,10 +81,11 @@ Test(learning, types_that_failed_only_on_their_values_are_tried_again)
     start_with_string();
     size_t before = count_guesses(string_method("*"), "Float");
     const Attribute *repeat = explore("*", OP_FLOAT, "-1.5");
-    cr_assert_eq(arrlen(repeat->near_misses), 1, "%s", buffer_string(&fixture.run.error));
+    cr_assert_eq(arrlen(repeat->signatures.near_misses), 1, "%s",
+                 buffer_string(&fixture.run.error));
     cr_assert_gt(count_guesses(repeat, "Float"), 5 * before);
     explore("*", OP_FLOAT, "1.5");
-    cr_assert_null(repeat->near_misses);
+    cr_assert_null(repeat->signatures.near_misses);
 }
 
 Test(learning, an_arity_error_sets_the_number_of_arguments)
@@ -99,8 +98,8 @@ Test(learning, an_arity_error_sets_the_number_of_arguments)
 Test(learning, a_call_that_succeeds_gives_a_signature_that_is_then_followed)
 {
     Attribute *index = explore("index", OP_STRING, "text");
-    cr_assert_eq(arrlen(index->signatures), 1);
-    const Signature *signature = index->signatures[0];
+    cr_assert_eq(arrlen(index->signatures.all), 1);
+    const Signature *signature = index->signatures.all[0];
     cr_assert(signature->count == 1 && signature->arguments[0].type == type_named("String"));
     cr_assert_eq(signature->result, type_named("Integer"));
 
@@ -130,7 +129,7 @@ Test(learning, a_new_type_is_kept_described_and_transplanted)
 
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable value = make_value(&fixture.generator, enumerator, NULL);
-    runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
     cr_assert_eq(program_type(&fixture.testcase.mutant.program, value), enumerator);
 }
 
@@ -150,7 +149,7 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
     }
     const Type *string = &fixture.known->types[type_named("String")];
     cr_assert(type_is_mutated_by(string, (Use){string_method("upcase!"), RECEIVER}));
-    cr_assert_gt(string_method("upcase")->experiments, 0);
+    cr_assert_gt(string_method("upcase")->counts.experiments, 0);
     cr_assert_not(type_is_mutated_by(string, (Use){string_method("upcase"), RECEIVER}));
 }
 
@@ -178,7 +177,7 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixtu
         Variable heapq =
             builder_add(&fixture.generator.builder, OP_MODULE, text_of("heapq"), NULL, 0);
         builder_typed(&fixture.generator.builder, heapq, type_named("Module#heapq"));
-        reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, heapq);
+        reflect_type(&fixture.state, &fixture.testcase.mutant.program, heapq);
         Variable list = add_collection(&fixture.generator, OP_ARRAY, NULL, 0);
         call_finish(&fixture.generator,
                     &(PendingCall){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
@@ -224,7 +223,7 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
         generator_start(&fixture.generator, &fixture.testcase.mutant);
         Variable at =
             builder_add(&fixture.generator.builder, OP_MODULE, attribute_text(module), NULL, 0);
-        const Run *run = reflect_describe(&fixture.runner, &fixture.testcase.mutant.program, at);
+        const Run *run = reflect_describe(fixture.runner, &fixture.testcase.mutant.program, at);
         cr_assert_gt(run->answer.size, 0, "%s", module->key.name);
         modules++;
     }
@@ -236,22 +235,20 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
 Test(learning, a_repaired_call_leaves_a_signature)
 {
     Error error;
-    char *folder = string_format("%s/language", fixture.build->folder);
-    fixture.generator.repairs = repairs_new(folder, &error);
-    free(folder);
+    fixture.generator.repairs = repairs_new(&fixture.state.language, &error);
     Attribute *repeat = string_method("*");
     /* So that nothing gets the program kept, which would leave one too. */
     fixture.known->without = FEATURE_TYPES;
     for (uint32_t edge = 0; edge < fixture.build->edge_count; edge++)
-        executor_mark_seen(fixture.runner.executor, edge);
+        executor_mark_seen(fixture.runner->executor, edge);
     for (int i = 0; i < 500; i++) {
         explore("*", OP_STRING, "three");
         repairs_offer(fixture.generator.repairs, &fixture.testcase);
         if (mutator_write(fixture_mutator("repair"), &fixture.generator, &fixture.testcase.mutant))
             fixture_try(fixture_mutator("repair"));
     }
-    cr_assert(repeat->signatures);
-    array_each (signature, repeat->signatures)
+    cr_assert(repeat->signatures.all);
+    array_each (signature, repeat->signatures.all)
         cr_assert_eq((*signature)->receiver, type_named("String"));
     repairs_free(fixture.generator.repairs);
 }
@@ -263,15 +260,15 @@ Test(learning, a_call_inside_a_seeds_statement_that_raises_is_not_taken_to_succe
     builder_add(&fixture.generator.builder, OP_SOURCE, text_of("p({0})"), &call, 1);
     fixture_try(fixture_mutator("call"));
     cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
-    cr_assert_eq(repeat.attribute->counts.succeeded, 0);
+    cr_assert_eq(repeat.attribute->counts.calls.succeeded, 0);
 }
 
 Test(learning, a_denied_method_is_never_offered)
 {
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable io = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
-    runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
-    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, io);
+    runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    reflect_type(&fixture.state, &fixture.testcase.mutant.program, io);
     cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "pipe"})
                   ->is_usable);
     cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "popen"})

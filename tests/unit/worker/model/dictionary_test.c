@@ -3,7 +3,6 @@
 
 #include "tests/unit/worker/fuzzer_fixture.h"
 #include "worker/generate/generate.h"
-#include "worker/learn/errors.h"
 
 static void open_lua(void)
 {
@@ -20,19 +19,11 @@ static bool has_word(const Text *words, const char *wanted)
     return false;
 }
 
-static void read_binary(void)
-{
-    char *path =
-        string_format("%s/%s", fixture.build->folder, fixture.build->variants[VARIANT_FAST].file);
-    dictionary_read_binary(&fixture.known->dictionary, path);
-    free(path);
-}
-
 Test(dictionary, a_constant_leads_to_the_others_of_its_table)
 {
     enum { DRAWS = 2000 };
     Dictionary *dictionary = &fixture.known->dictionary;
-    read_binary();
+    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
     size_t siblings = 0;
     for (int i = 0; i < DRAWS; i++) {
         Text word = dictionary_pick_neighbour(dictionary, text_of("generational"), &fixture.rng);
@@ -46,7 +37,7 @@ Test(dictionary, a_constant_leads_to_the_others_of_its_table)
 Test(dictionary, a_constant_that_proves_useful_is_learned_once)
 {
     Dictionary *dictionary = &fixture.known->dictionary;
-    read_binary();
+    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
     dictionary_learn(dictionary, text_of("generational"));
     dictionary_learn(dictionary, text_of("generational"));
     cr_assert_eq(arrlen(dictionary->learned), 1);
@@ -63,14 +54,14 @@ Test(dictionary, the_words_that_an_error_lists_are_remembered)
     buffer_add_string(&fixture.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
     learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
                      fixture.testcase.mutant.calls, &fixture.run);
-    const Text *strings = load->parameters[0].strings;
+    const Text *strings = load->constraints.parameters[0].strings;
     cr_assert(has_word(strings, "b") && has_word(strings, "u") && has_word(strings, "d"));
     cr_assert_not(has_word(strings, "sorry") || has_word(strings, "8") || has_word(strings, "at"));
 }
 
 Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)
 {
-    read_binary();
+    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
     cr_assert(has_word(fixture.known->dictionary.constants, "generational"));
     cr_assert_not(has_word(fixture.known->dictionary.constants, "not enough memory"));
 }
@@ -87,6 +78,6 @@ Test(dictionary, what_an_argument_is_compared_with_is_remembered_for_its_paramet
         call_finish(&fixture.generator, &(PendingCall){collect, .count = 1, .operands = {option}});
         fixture_try(fixture_mutator("call"));
     }
-    cr_assert(has_word(collect->parameters[0].strings, "generational"));
-    cr_assert_null(collect->parameters[1].strings);
+    cr_assert(has_word(collect->constraints.parameters[0].strings, "generational"));
+    cr_assert_null(collect->constraints.parameters[1].strings);
 }

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 #include <math.h>
 
-#include "worker/model/weights.h"
+#include "worker/generate/choose_method.h"
 #include "worker/mutate/scheduler.h"
 
 enum { DRAWS = 100000, CHOICES = 3 };
@@ -25,20 +25,21 @@ Test(selection, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
     static const char *const names[CHOICES] = {"Rare", "Usual", "Common"};
     Knowledge *known = knowledge_new(&(Language){0}, NULL);
     Program program = {0};
-    Builder builder = {0};
-    builder_start(&builder, &program);
+    Rng rng = {1};
+    Generator generator = {known, .rng = &rng};
+    builder_start(&generator.builder, &program);
     for (size_t i = 0; i < CHOICES; i++) {
         TypeId type = knowledge_type(known, text_of(names[i]));
         known->types[type].programs = counts[i];
         arrput(known->types[type].choices.attributes, NULL);
-        builder_typed(&builder, builder_add(&builder, OP_NIL, NO_TEXT, NULL, 0), type);
+        builder_typed(&generator.builder, builder_add(&generator.builder, OP_NIL, NO_TEXT, NULL, 0),
+                      type);
     }
-    Rng rng = {1};
     size_t picks[CHOICES] = {0};
     for (size_t i = 0; i < DRAWS; i++)
-        picks[pick_rare_variable(&builder, known, &rng)]++;
+        picks[choose_receiver(&generator)]++;
     assert_inverse_to_counts(picks, 0);
-    builder_free(&builder);
+    builder_free(&generator.builder);
     program_free(&program);
     knowledge_free(known);
 }
@@ -50,7 +51,7 @@ static void draw_attributes(Attribute *attributes, size_t *picks)
     for (size_t i = 0; i < CHOICES; i++)
         arrput(choices.attributes, &attributes[i]);
     for (size_t i = 0; i < DRAWS; i++)
-        picks[pick_rare_attribute(&choices, &rng) - attributes]++;
+        picks[choose_attribute(&choices, &rng) - attributes]++;
     arrfree(choices.attributes);
     arrfree(choices.totals);
 }
@@ -60,26 +61,27 @@ Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has
     Attribute attributes[CHOICES] = {0};
     size_t picks[CHOICES] = {0};
     for (size_t i = 0; i < CHOICES; i++)
-        attributes[i].counts = (CallCounts){counts[i], counts[i]};
+        attributes[i].counts.calls = (CallCounts){counts[i], counts[i]};
     draw_attributes(attributes, picks);
     assert_inverse_to_counts(picks, 1);
 }
 
 Test(selection, counts_in_proportion_to_the_finds_stay_so)
 {
-    Attribute attributes[CHOICES] = {{.counts = {1000, 1000}},
-                                     {.counts = {2000, 2000}, .kept_programs = 1},
-                                     {.counts = {7000, 7000}, .kept_programs = 6}};
+    Attribute attributes[CHOICES] = {{.counts.calls = {1000, 1000}},
+                                     {.counts.calls = {2000, 2000}, .counts.kept_programs = 1},
+                                     {.counts.calls = {7000, 7000}, .counts.kept_programs = 6}};
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     for (size_t i = 0; i < CHOICES; i++)
-        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].counts.chosen / 1e4, 0.01);
+        cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].counts.calls.chosen / 1e4, 0.01);
 }
 
 Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
 {
-    Attribute attributes[CHOICES] = {
-        {.counts = {1000, 1000}}, {.counts = {1000, 1000}}, {.counts = {1000, 900, 100}}};
+    Attribute attributes[CHOICES] = {{.counts.calls = {1000, 1000}},
+                                     {.counts.calls = {1000, 1000}},
+                                     {.counts.calls = {1000, 900, 100}}};
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);

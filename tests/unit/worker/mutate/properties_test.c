@@ -36,7 +36,7 @@ static void open_untimed(const char *target)
 {
     fixture_open(target);
     fixture.state.port.publish = publish_untimed;
-    fixture.runner.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    fixture.runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
 }
 
 static void close_all(void)
@@ -72,10 +72,10 @@ static void assert_parses(const Program *program)
     builder_start(&builder, &other);
     builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
     builder_copy_range(&builder, program, 0, program_length(program), renaming);
-    const Run *run = runner_try(&fixture.runner, &other, 0);
+    const Run *run = runner_try(fixture.runner, &other, 0);
     Match match;
     cr_assert_neq(run->outcome, OUTCOME_RETURNED);
-    cr_assert_neq(language_classify(&fixture.language, text_of_buffer(&run->error), &match),
+    cr_assert_neq(language_classify(&fixture.state.language, text_of_buffer(&run->error), &match),
                   ERROR_SYNTAX, "%s\n%s", buffer_string(&run->request.script),
                   buffer_string(&run->error));
 }
@@ -85,9 +85,9 @@ static void assert_is_sound(const Program *program, const char *origin, bool is_
     Error error;
     cr_assert(program_validate(program, &error), "%s: %s", origin, error.message);
     assert_round_trip(program);
-    fixture.runner.lifter.style = is_readable ? STYLE_READABLE : STYLE_PLAIN;
+    fixture.runner->lifter.style = is_readable ? STYLE_READABLE : STYLE_PLAIN;
     assert_parses(program);
-    fixture.runner.lifter.style = STYLE_PLAIN;
+    fixture.runner->lifter.style = STYLE_PLAIN;
 }
 
 /* Returns how many the mutator wrote. */
@@ -156,11 +156,11 @@ static Attribute *teach_hook(void)
 
     generator_start(&fixture.generator, &fixture.testcase.mutant);
     Variable probe = builder_add(&fixture.generator.builder, OP_EXPRESSION,
-                                 fixture.language.queries[QUERY_PROBE], NULL, 0);
+                                 fixture.state.language.queries[QUERY_PROBE], NULL, 0);
     call_finish(&fixture.generator, &(PendingCall){function, .count = 1, {probe}});
     fixture.testcase.mutant.probe = (Probe){function, 0, NO_CONTAINER};
     fixture_try(fixture_mutator("probe"));
-    cr_assert(function->hooks, "%s called nothing on a probe", function->key.name);
+    cr_assert(function->constraints.hooks, "%s called nothing on a probe", function->key.name);
     return function;
 }
 
@@ -172,7 +172,7 @@ static void teach_string_class(void)
     Variable class = builder_add(&generator->builder, OP_GLOBAL, text_of("String"), NULL, 0);
     builder_typed(&generator->builder, class,
                   knowledge_type(fixture.known, text_of("Class#String")));
-    reflect_type(&fixture.state, &fixture.runner, &fixture.testcase.mutant.program, class);
+    reflect_type(&fixture.state, &fixture.testcase.mutant.program, class);
     teach_call(
         (PendingCall){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
 
@@ -203,7 +203,7 @@ static bool hook_is_called(const Program *program)
     builder_copy_range(&builder, program, 0, end, renaming);
     builder_add(&builder, OP_FUNCTION, text_of(marker), NULL, 0);
     builder_copy_range(&builder, program, end, program_length(program), renaming);
-    return strstr(buffer_string(&runner_try(&fixture.runner, &other, 0)->error), marker) != NULL;
+    return strstr(buffer_string(&runner_try(fixture.runner, &other, 0)->error), marker) != NULL;
 }
 
 static bool has_opcode(const Program *program, Opcode opcode)
@@ -250,9 +250,9 @@ ParameterizedTest(Target *target, properties,
     open_untimed(target->name);
     /* So that there is a splice source, whatever fuzzing finds. */
     teach_hook();
-    fixture.runner.milliseconds = WARM_UP_MILLISECONDS;
+    fixture.runner->milliseconds = WARM_UP_MILLISECONDS;
     fixture_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
-    fixture.runner.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    fixture.runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
         assert_mutants_are_sound(&mutators[i]);
     assert_slices_are_sound();
@@ -289,7 +289,7 @@ static TypeId type_in_slice(const Program *program, Variable variable, bool has_
 {
     Variable renamed = slice(program, variable, has_history);
     const Run *run =
-        runner_find_types(&fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+        runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
     cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->request.script),
                  buffer_string(&run->error));
     return program_type(&fixture.testcase.mutant.program, renamed);

@@ -2,7 +2,6 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/seed/seed_fixture.h"
-#include "worker/model/signatures.h"
 
 TestSuite(analysis, .fini = seed_fixture_close);
 
@@ -88,9 +87,9 @@ Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_no
         "def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
     Attribute *split =
         knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", "split"});
-    cr_assert_eq(arrlen(split->signatures), 1);
-    cr_assert_str_eq(fixture.known->types[split->signatures[0]->result].name, "Array");
-    cr_assert(text_equals(split->parameters[0].strings[0], text_of("-")));
+    cr_assert_eq(arrlen(split->signatures.all), 1);
+    cr_assert_str_eq(fixture.known->types[split->signatures.all[0]->result].name, "Array");
+    cr_assert(text_equals(split->constraints.parameters[0].strings[0], text_of("-")));
     cr_assert(
         knowledge_attribute(fixture.known, &(AttributeKey){"Time", "method", "yday"})->is_usable);
     cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Object", "method", "helper"})
@@ -105,7 +104,7 @@ static void assert_still_runs(const char *target, const char *script)
     array_each (instruction, program->instructions)
         bodies += opcode_is(instruction->opcode, OPENS_BODY);
     cr_assert_gt(bodies, 0, "it fell back on plain text");
-    cr_assert_eq(runner_try(&fixture.runner, program, RUN_FRESH)->outcome, OUTCOME_RETURNED);
+    cr_assert_eq(runner_try(fixture.runner, program, RUN_FRESH)->outcome, OUTCOME_RETURNED);
 }
 
 Test(analysis, ruby_keeps_its_braces_heredocs_and_order_of_evaluation)

@@ -19,7 +19,7 @@ static bool writes(const char *mutator, const char *pattern)
     for (int i = 0; i < PATIENT_DRAWS; i++)
         if (mutator_write(fixture_mutator(mutator), &fixture.generator, &fixture.testcase.mutant) &&
             fnmatch(pattern, mutant_script(), FNM_EXTMATCH) == 0 &&
-            runner_try(&fixture.runner, &fixture.testcase.mutant.program, RUN_FRESH)->outcome ==
+            runner_try(fixture.runner, &fixture.testcase.mutant.program, RUN_FRESH)->outcome ==
                 OUTCOME_RETURNED)
             return true;
     return false;

@@ -32,9 +32,9 @@ static Variable literal(Opcode opcode, const char *text)
 
 static bool mutant_runs(void)
 {
-    testcase_prepare(&fixture.testcase, &fixture.runner, &fixture.rng);
+    testcase_prepare(&fixture.testcase, fixture.runner, &fixture.rng);
     fixture.run.request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
-    runner_run(&fixture.runner, &fixture.run, 1);
+    runner_run(fixture.runner, &fixture.run, 1);
     repairs_offer(fixture.generator.repairs, &fixture.testcase);
     return fixture.run.outcome == OUTCOME_RETURNED;
 }

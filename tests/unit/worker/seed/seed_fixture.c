@@ -15,14 +15,12 @@ void seed_fixture_open(const char *target)
     Error error;
     fixture_open(target);
     cr_assert(parser_open(&parser, fixture.build->language, &error), "%s", error.message);
-    cr_assert(shims_init(&shims, &parser, fixture.language.syntax.glue[GLUE_HEADER], &error));
-    evaluator = (SeedEvaluator){&fixture.state, &fixture.runner, NULL,
+    cr_assert(shims_init(&shims, &parser, fixture.state.language.syntax.glue[GLUE_HEADER], &error));
+    evaluator = (SeedEvaluator){&fixture.state, NULL,
                                 dedup_new(fixture.build, &fixture.state, NULL), &shims};
     seed_evaluator_open(&evaluator);
-    char *folder = string_format("%s/language", fixture.build->folder);
-    fixture.generator.repairs = repairs_new(folder, &error);
+    fixture.generator.repairs = repairs_new(&fixture.state.language, &error);
     cr_assert(fixture.generator.repairs, "%s", error.message);
-    free(folder);
 }
 
 void seed_fixture_close(void)
@@ -57,6 +55,6 @@ const char *mutant_script(void)
 {
     Error error;
     cr_assert(program_validate(&fixture.testcase.mutant.program, &error), "%s", error.message);
-    lift_program(&fixture.runner.lifter, &fixture.testcase.mutant.program, &written);
+    lift_program(&fixture.runner->lifter, &fixture.testcase.mutant.program, &written);
     return buffer_string(&written);
 }

@@ -19,8 +19,8 @@ static void set_up(void)
 {
     fixture_open("mruby");
     dedup = dedup_new(fixture.build, &fixture.state, &stop);
-    runner_open(&warm, fixture.build, &fixture.language, VARIANT_SANITIZED, NULL);
-    warm.milliseconds = fixture.runner.milliseconds = RUN_MILLISECONDS;
+    runner_open(&warm, fixture.build, &fixture.state.language, VARIANT_SANITIZED, NULL);
+    warm.milliseconds = fixture.runner->milliseconds = RUN_MILLISECONDS;
 }
 
 static void tear_down(void)
@@ -46,7 +46,7 @@ static void write_program(const char *source)
 static bool run_fast(const char *source)
 {
     write_program(source);
-    return dedup_add_run(dedup, VARIANT_FAST, &program, runner_try(&fixture.runner, &program, 0),
+    return dedup_add_run(dedup, VARIANT_FAST, &program, runner_try(fixture.runner, &program, 0),
                          NULL);
 }
 
@@ -95,7 +95,7 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     cr_assert(run_fast("Proc.allocate.call"));
     Counters first = take_counts();
     for (int i = 0; i < HITS; i++)
-        cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner.run, NULL));
+        cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner->run, NULL));
     Counters later = take_counts();
     cr_assert_eq(arrlen(later.crashes), 1);
     cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
@@ -122,7 +122,7 @@ static uint64_t execs_of_a_first_hit(const Run *run)
 Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
 {
     write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
-    Run run = *runner_try(&fixture.runner, &program, 0);
+    Run run = *runner_try(fixture.runner, &program, 0);
     cr_assert_neq(run.site, 0);
     uint64_t with_fast_runs = execs_of_a_first_hit(&run);
     run.site = 0;
@@ -187,7 +187,7 @@ Test(triage, programs_wait_for_an_oracle_whose_variant_is_missing)
     OracleInput input = {&program, &fast_run, true, .new_crashes = &crashes};
     unfinished = *fixture.build;
     unfinished.variants[VARIANT_SANITIZED].file = "missing";
-    Oracles *oracles = oracles_new(&unfinished, &fixture.language, dedup, &stop);
+    Oracles *oracles = oracles_new(&unfinished, &fixture.state.language, dedup, &stop);
     for (int i = 0; i <= HARMLESS; i++) {
         write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
         oracles_offer(oracles, &input, NULL);
@@ -268,7 +268,7 @@ static void expect_to_stand_alone(const char *call)
     cr_assert(crash);
     cr_expect(crash->reproduced == 3 && !crash->needs, "%s", crash->reproducer.script.data);
     cr_expect(strstr(crash->reproducer.script.data, call), "%s", crash->reproducer.script.data);
-    cr_expect_lt(crash->reproducer.script.size, fixture.language.prelude.size / 2, "%s",
+    cr_expect_lt(crash->reproducer.script.size, fixture.state.language.prelude.size / 2, "%s",
                  crash->reproducer.script.data);
 }
 
@@ -281,19 +281,19 @@ Test(triage, a_crash_while_a_type_is_described_is_reported_with_what_it_needs_of
                 NULL, 0);
     Variable value = builder_add(&builder, OP_EXPRESSION, text_of("[]"), NULL, 0);
     builder_free(&builder);
-    dedup_watch(dedup, &fixture.runner);
-    reflect_describe(&fixture.runner, &program, value);
+    dedup_watch(dedup, fixture.runner);
+    reflect_describe(fixture.runner, &program, value);
     expect_to_stand_alone("Specular.describe(");
 }
 
 Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 {
-    Text probe = fixture.language.queries[QUERY_PROBE];
+    Text probe = fixture.state.language.queries[QUERY_PROBE];
     char *source = string_format("Proc.allocate.call(%.*s)", (int)probe.size, probe.bytes);
     write_program(source);
-    runner_write(&fixture.runner, &fixture.run, &program, 0);
-    runner_add_query(&fixture.runner, &fixture.run, &program, QUERY_HOOKS, NULL, 0);
-    runner_run(&fixture.runner, &fixture.run, 1);
+    runner_write(fixture.runner, &fixture.run, &program, 0);
+    runner_add_query(fixture.runner, &fixture.run, &program, QUERY_HOOKS, NULL, 0);
+    runner_run(fixture.runner, &fixture.run, 1);
     cr_assert(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.run, NULL));
     expect_to_stand_alone(source);
     free(source);
@@ -305,7 +305,7 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
 {
     uint64_t crashes = 0;
-    Oracles *oracles = oracles_new(fixture.build, &fixture.language, dedup, &stop);
+    Oracles *oracles = oracles_new(fixture.build, &fixture.state.language, dedup, &stop);
     Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
     write_program("Addrinfo.allocate.unix_path");
     oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
@@ -326,15 +326,15 @@ static void damage_heap(const char *method, const char *symbol)
     builder_start(&builder, &program);
     builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
     Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
-    runner_find_types(&fixture.runner, fixture.known, &program, 0);
-    reflect_type(&fixture.state, &fixture.runner, &program, operands[0]);
+    runner_find_types(fixture.runner, fixture.known, &program, 0);
+    reflect_type(&fixture.state, &program, operands[0]);
     if (symbol)
         operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);
     builder_add(&builder, OP_METHOD, text_of(method), operands, symbol ? 2 : 1);
     builder_add(&builder, OP_METHOD, text_of("frozen?"), operands, 1);
     builder_free(&builder);
-    cr_assert_eq(runner_try(&fixture.runner, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
-    cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner.run, NULL));
+    cr_assert_eq(runner_try(fixture.runner, &program, 0)->outcome, OUTCOME_HEAP_DAMAGED);
+    cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner->run, NULL));
 }
 
 Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
@@ -386,9 +386,9 @@ static void repeat_until_sampled(const Run *run)
 
 Test(triage, a_hang_is_a_time_out)
 {
-    fixture.runner.milliseconds = HANG_MILLISECONDS;
+    fixture.runner->milliseconds = HANG_MILLISECONDS;
     cr_assert_not(run_fast("nil while true"));
-    repeat_until_sampled(&fixture.runner.run);
+    repeat_until_sampled(&fixture.runner->run);
     expect_crash(CRASH_TIMEOUT, "nil while true\n");
 }
 

@@ -1,0 +1,74 @@
+#include "worker/generate/choose_method.h"
+
+/* So that an attribute that always fails is still tried. */
+static const double SUCCESS_FLOOR = 0.02;
+static const double FORM_RATE = 0.15;
+static const double AS_ARGUMENT_RATE = 0.15;
+
+Variable choose_receiver(Generator *generator)
+{
+    Variable chosen = NO_VARIABLE;
+    double total = 0;
+    array_each (variable, generator->builder.visible) {
+        const Type *type = generator_type(generator, *variable);
+        uint32_t count = knowledge_uses(generator->known, FEATURE_COUNTS) ? type->programs : 1;
+        if (rng_reservoir(generator->rng, &total,
+                          type->choices.attributes ? 1.0 / MAX(count, 1) : 0))
+            chosen = *variable;
+    }
+    return chosen;
+}
+
+static double weight_of(const Counts *counts)
+{
+    double chosen = (double)counts->calls.chosen;
+    double success = ((double)counts->calls.succeeded + PRIOR_CALLS) / (chosen + PRIOR_CALLS);
+    double cost = 1 + COSTLY_PROGRAMS * counts_costly_rate(counts);
+    /* A weight of 1/chosen alone would only even the counts out, as a uniform choice does too. With
+     * this square they settle in proportion to the kept programs instead. */
+    double kept = counts->kept_programs + 1.0;
+    return kept * kept * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+}
+
+static void refresh_weights(ChoiceTable *table)
+{
+    double total = 0;
+    array_clear(table->totals);
+    array_each (attribute, table->attributes)
+        arrput(table->totals, total += weight_of(&(*attribute)->counts));
+    table->picks_left = arrlenu(table->attributes) / 4 + 1;
+}
+
+Attribute *choose_attribute(ChoiceTable *table, Rng *rng)
+{
+    if (!table->attributes)
+        return NULL;
+    if (table->picks_left == 0)
+        refresh_weights(table);
+    table->picks_left--;
+    return table->attributes[rng_weighted(rng, table->totals, arrlenu(table->totals))];
+}
+
+Attribute *choose_any_attribute(Generator *generator)
+{
+    Knowledge *known = generator->known;
+    bool is_form = rng_chance(generator->rng, FORM_RATE);
+    return choose_attribute(is_form ? &known->types[SYNTAX_TYPE].choices : &known->reflected,
+                            generator->rng);
+}
+
+const Use *choose_use(const Use *uses, Rng *rng)
+{
+    if (!uses)
+        return NULL;
+    const Use *one = &rng_pick(rng, uses);
+    const Use *other = &rng_pick(rng, uses);
+    return weight_of(&one->attribute->counts) >= weight_of(&other->attribute->counts) ? one : other;
+}
+
+Use choose_use_of(Type *type, Rng *rng)
+{
+    bool is_argument = !type->choices.attributes || rng_chance(rng, AS_ARGUMENT_RATE);
+    const Use *consumer = is_argument ? choose_use(type->consumers, rng) : NULL;
+    return consumer ? *consumer : (Use){choose_attribute(&type->choices, rng), RECEIVER};
+}

@@ -1,0 +1,42 @@
+#include "worker/model/knowledge.h"
+
+static void add(CallCounts *counts, bool succeeded, bool costly)
+{
+    counts->chosen++;
+    counts->succeeded += succeeded;
+    counts->costly += costly;
+}
+
+void counts_add_call(Counts *counts, bool succeeded, bool costly)
+{
+    add(&counts->calls, succeeded, costly);
+    add(&counts->unsent, succeeded, costly);
+}
+
+double counts_costly_rate(const Counts *counts)
+{
+    return (double)counts->calls.costly / ((double)counts->calls.chosen + PRIOR_CALLS);
+}
+
+void counts_take_unsent(Knowledge *known, AttributeCount **counts)
+{
+    array_each (attribute, known->attributes) {
+        CallCounts *unsent = &(*attribute)->counts.unsent;
+        if (unsent->chosen == 0)
+            continue;
+        AttributeCount count = {attribute_key_copy(*attribute), unsent->chosen, unsent->succeeded,
+                                unsent->costly};
+        arrput(*counts, count);
+        *unsent = (CallCounts){0};
+    }
+}
+
+void counts_pull(Knowledge *known, const AttributeCount *totals)
+{
+    array_each (total, totals) {
+        Attribute *attribute = knowledge_attribute(known, &total->attribute);
+        /* Otherwise this thread's own counts are ahead of the master's. */
+        if (attribute && total->chosen > attribute->counts.calls.chosen)
+            attribute->counts.calls = (CallCounts){total->chosen, total->succeeded, total->costly};
+    }
+}
