@@ -67,3 +67,10 @@ static inline void buffer_add_text(Buffer *buffer, Text text)
 {
     buffer_add(buffer, text.bytes, text.size);
 }
+
+/* The text must not lie in the buffer. */
+static inline void buffer_set_text(Buffer *buffer, Text text)
+{
+    buffer_clear(buffer);
+    buffer_add_text(buffer, text);
+}

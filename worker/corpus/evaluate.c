@@ -41,25 +41,10 @@ static bool find_new_aspects(Aspects *aspects, const Program *program, const Run
     if (run->outcome > OUTCOME_RAISED)
         return false;
     aspects->raises = run->outcome == OUTCOME_RAISED;
-    array_each (edge, run->feedback.edges)
-        if (!executor_has_seen(evaluator->state->runner.executor, *edge))
-            arrput(aspects->edges, *edge);
+    runner_new_edges(&evaluator->state->runner, run, &aspects->edges);
     if (!aspects->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
         find_new_value(aspects, program, new_results);
     return aspects->edges || aspects->producer;
-}
-
-static int compare_edges(const void *left, const void *right)
-{
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-    return (a > b) - (a < b);
-}
-
-static bool reaches(const Run *run, uint32_t edge)
-{
-    return run->feedback.edges && bsearch(&edge, run->feedback.edges, arrlenu(run->feedback.edges),
-                                          sizeof edge, compare_edges);
 }
 
 static bool ends_as_before(const Aspects *aspects, const Run *run)
@@ -91,7 +76,7 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
     array_each (edge, aspects->edges)
-        if (!reaches(run, *edge))
+        if (!run_reaches(run, *edge))
             return false;
     return ends_as_before(aspects, run);
 }
@@ -105,7 +90,7 @@ static uint32_t count_confirmed_edges(Evaluator *evaluator, const Aspects *aspec
 {
     uint32_t confirmed = 0;
     array_each (edge, aspects->edges) {
-        if (reaches(run, *edge) && ends_as_before(aspects, run)) {
+        if (run_reaches(run, *edge) && ends_as_before(aspects, run)) {
             confirmed++;
             continue;
         }

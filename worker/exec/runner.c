@@ -115,3 +115,24 @@ const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program,
         runner_read_types(&runner->run, known, program, values + first, count - first, NO_VARIABLE);
     return &runner->run;
 }
+
+static int compare_edges(const void *left, const void *right)
+{
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    return (a > b) - (a < b);
+}
+
+bool run_reaches(const Run *run, uint32_t edge)
+{
+    const uint32_t *edges = run->feedback.edges;
+    return edges && bsearch(&edge, edges, arrlenu(edges), sizeof edge, compare_edges);
+}
+
+void runner_new_edges(const Runner *runner, const Run *run, uint32_t **edges)
+{
+    array_clear(*edges);
+    array_each (edge, run->feedback.edges)
+        if (!executor_has_seen(runner->executor, *edge))
+            arrput(*edges, *edge);
+}

@@ -51,6 +51,10 @@ const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program,
 void runner_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
                        size_t count, Variable end);
 
+bool run_reaches(const Run *run, uint32_t edge);
+/* Replaces a growable array by the run's edges that the corpus lacks. */
+void runner_new_edges(const Runner *runner, const Run *run, uint32_t **edges);
+
 /* An exit is a crash only if it comes with a report. */
 static inline bool runner_may_have_crashed(const Run *run)
 {

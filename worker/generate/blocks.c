@@ -1,8 +1,6 @@
 /* NOLINTBEGIN(misc-no-recursion) */
 #include "worker/generate/generate.h"
 
-#include "worker/program/template.h"
-
 static const double USUAL_CLOSURE_RATE = 0.8;
 static const double STATEMENT_RATE = 0.3;
 static const double FORM_RATE = 0.3;
@@ -11,13 +9,6 @@ static const double NO_RESULT_RATE = 0.1;
 static const double MUTATING_CALL_RATE = 0.75;
 static const double GC_RATE = 0.2;
 static const double AGAIN_RATE = 0.3;
-
-void add_parameters(Generator *generator, Variable opener)
-{
-    size_t count = template_shape(program_text(generator->builder.program, opener)).parameters;
-    for (size_t i = 0; i < count; i++)
-        builder_add(&generator->builder, OP_PARAMETER, NO_TEXT, NULL, 0);
-}
 
 void close_body(Generator *generator, Variable result)
 {
@@ -32,11 +23,10 @@ void mutate_target(Generator *generator, Variable target)
     do {
         if (!rng_chance(rng, MUTATING_CALL_RATE) ||
             add_mutating_call(generator, target) == NO_VARIABLE)
-            add_call_on(generator, target, true);
+            add_call_on(generator, target, MUST_SUCCEED);
     } while (rng_chance(rng, AGAIN_RATE));
     if (rng_chance(rng, GC_RATE))
-        add_call(generator, (CallOptions){choose_attribute(&generator->known->gc_statements, rng),
-                                          NO_VARIABLE});
+        add_call(generator, choose_attribute(&generator->known->gc_statements, rng), MAY_EXPLORE);
 }
 
 static void add_statement(Generator *generator)
@@ -44,13 +34,13 @@ static void add_statement(Generator *generator)
     Knowledge *known = generator->known;
     Variable subject = choose_receiver(generator);
     if (subject != NO_VARIABLE && !rng_chance(generator->rng, FORM_RATE)) {
-        add_call_on(generator, subject, true);
+        add_call_on(generator, subject, MUST_SUCCEED);
         return;
     }
     Attribute *form = choose_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
     /* What parses only in a closure has no other chance of a signature. */
-    bool must_succeed = form && (form->placements & PLACEMENT_TOP);
-    add_call(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, must_succeed});
+    add_call(generator, form,
+             form && (form->placements & PLACEMENT_TOP) ? MUST_SUCCEED : MAY_EXPLORE);
 }
 
 static Variable make_result(Generator *generator, Variable opener)
@@ -68,7 +58,7 @@ static Variable make_result(Generator *generator, Variable opener)
 void fill_body(Generator *generator, Variable opener, Variable target)
 {
     bool is_closure = program_opcode(generator->builder.program, opener) == OP_CLOSURE;
-    add_parameters(generator, opener);
+    builder_add_parameters(&generator->builder, opener);
     if (generator_is_at_depth_limit(generator)) {
         close_body(generator, NO_VARIABLE);
         return;
@@ -96,7 +86,7 @@ static Variable open_closure(Generator *generator, const Attribute *form)
 Variable open_usual_closure(Generator *generator)
 {
     Variable opener = open_closure(generator, generator->known->closures.attributes[0]);
-    add_parameters(generator, opener);
+    builder_add_parameters(&generator->builder, opener);
     return opener;
 }
 

@@ -10,6 +10,14 @@ static const double SHORTEST_RATE = 0.3;
 static const double SMALL_VALUES_COSTLY_RATE = 0.002;
 static const double SMALL_VALUES_RATE = 0.9;
 
+typedef struct {
+    Attribute *attribute;
+    CallMode mode;
+    Variable subject;     /* a value that the call must use, or NO_VARIABLE */
+    int position;         /* of the subject */
+    Signature *signature; /* one that it must follow, or NULL */
+} CallOptions;
+
 static TypeId pick_receiver_type(Generator *generator, const Attribute *attribute)
 {
     for (int i = 0; attribute->receivers && i < RECEIVER_ATTEMPTS; i++) {
@@ -36,9 +44,9 @@ static bool choose_types(Generator *generator, CallOptions options, PendingCall 
                                             : UNKNOWN_TYPE;
     Signature *signature = signatures_pick_taking(
         &attribute->signatures, is_argument ? options.position : RECEIVER, type, generator->rng);
-    if (!signature && (is_argument || options.must_succeed))
+    if (!signature && (is_argument || options.mode == MUST_SUCCEED))
         return false;
-    call->explores = !signature || (!is_argument && !options.must_succeed &&
+    call->explores = !signature || (!is_argument && options.mode == MAY_EXPLORE &&
                                     rng_chance(generator->rng, EXPLORE_RATE));
     if (call->explores) {
         *types = (Signature){.receiver = type};
@@ -79,7 +87,7 @@ static Variable make_argument(Generator *generator, const PendingCall *call,
     }
 }
 
-bool call_prepare(Generator *generator, CallOptions options, PendingCall *call)
+static bool prepare(Generator *generator, CallOptions options, PendingCall *call)
 {
     Attribute *attribute = options.attribute;
     Signature types;
@@ -136,10 +144,27 @@ Variable call_finish(Generator *generator, const PendingCall *call)
     return at;
 }
 
-Variable add_call(Generator *generator, CallOptions options)
+bool call_prepare(Generator *generator, Attribute *attribute, CallMode mode, PendingCall *call)
+{
+    return prepare(generator, (CallOptions){attribute, mode, NO_VARIABLE}, call);
+}
+
+bool call_prepare_using(Generator *generator, Use use, Variable subject, CallMode mode,
+                        PendingCall *call)
+{
+    return prepare(generator, (CallOptions){use.attribute, mode, subject, use.position}, call);
+}
+
+Variable add_call_using(Generator *generator, Use use, Variable subject, CallMode mode)
 {
     PendingCall call;
-    return call_prepare(generator, options, &call) ? call_finish(generator, &call) : NO_VARIABLE;
+    return call_prepare_using(generator, use, subject, mode, &call) ? call_finish(generator, &call)
+                                                                    : NO_VARIABLE;
+}
+
+Variable add_call(Generator *generator, Attribute *attribute, CallMode mode)
+{
+    return add_call_using(generator, (Use){attribute}, NO_VARIABLE, mode);
 }
 
 bool call_take_from_parent(Generator *generator, PendingCall *call)
@@ -151,8 +176,7 @@ bool call_take_from_parent(Generator *generator, PendingCall *call)
     if (!call->attribute || call->count > COUNT_OF(call->operands) ||
         opcode_is(call->attribute->opcode, OPENS_BODY))
         return false;
-    for (size_t i = 0; i < call->count; i++)
-        call->operands[i] = generator->renaming[program_operand(parent, at, i)];
+    rename_operands(parent, at, generator->renaming, call->operands);
     generator->copied++;
     return true;
 }
@@ -174,14 +198,13 @@ static bool is_reliable(const Attribute *attribute)
            (double)counts->succeeded >= RELIABLE_SUCCESS_RATE * (double)counts->chosen;
 }
 
-Variable add_call_on(Generator *generator, Variable subject, bool must_succeed)
+Variable add_call_on(Generator *generator, Variable subject, CallMode mode)
 {
     Type *type = generator_type(generator, subject);
     for (int i = 0; i < CALL_ATTEMPTS; i++) {
         Use use = choose_use_of(type, generator->rng);
-        if (use.attribute && (!must_succeed || is_reliable(use.attribute)))
-            return add_call(generator,
-                            (CallOptions){use.attribute, subject, use.position, must_succeed});
+        if (use.attribute && (mode == MAY_EXPLORE || is_reliable(use.attribute)))
+            return add_call_using(generator, use, subject, mode);
     }
     return NO_VARIABLE;
 }
@@ -217,8 +240,10 @@ Variable add_producer_of(Generator *generator, TypeId type)
     if (signature->result != type || rng_chance(generator->rng, SHORTEST_RATE))
         signature = producer->signature;
     generator->nesting++;
-    Variable made = add_call(
-        generator, (CallOptions){producer->attribute, NO_VARIABLE, .signature = signature});
+    PendingCall call;
+    CallOptions options = {producer->attribute, MUST_SUCCEED, NO_VARIABLE, .signature = signature};
+    Variable made =
+        prepare(generator, options, &call) ? call_finish(generator, &call) : NO_VARIABLE;
     generator->nesting--;
     return made;
 }
@@ -227,7 +252,6 @@ Variable add_mutating_call(Generator *generator, Variable subject)
 {
     const Type *type = generator_type(generator, subject);
     const Use *use = choose_use(type->mutating_calls, generator->rng);
-    return use ? add_call(generator, (CallOptions){use->attribute, subject, use->position, true})
-               : NO_VARIABLE;
+    return use ? add_call_using(generator, *use, subject, MUST_SUCCEED) : NO_VARIABLE;
 }
 /* NOLINTEND(misc-no-recursion) */

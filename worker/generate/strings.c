@@ -74,7 +74,7 @@ static void add_word(Generator *generator, const Text *words, Buffer *text)
         add_plain(generator, text);
 }
 
-static void add_constant(Generator *generator, Buffer *text)
+static void add_binary_constant(Generator *generator, Buffer *text)
 {
     add_word(generator, generator->known->dictionary.constants, text);
 }
@@ -123,9 +123,9 @@ static void add_syntax(Generator *generator, Buffer *text)
 static void add_piece(Generator *generator, const Parameter *parameter, Buffer *text)
 {
     static StringWriter *const pieces[] = {
-        add_printable,   add_printable,     add_printable, add_printable, add_punctuation,
-        add_punctuation, add_directive,     add_directive, add_integer,   add_integer,
-        add_constant,    add_odd_character, add_learned,   add_syntax,    add_plain,
+        add_printable,       add_printable,     add_printable, add_printable, add_punctuation,
+        add_punctuation,     add_directive,     add_directive, add_integer,   add_integer,
+        add_binary_constant, add_odd_character, add_learned,   add_syntax,    add_plain,
     };
     Rng *rng = generator->rng;
     if (parameter && parameter->strings && rng_chance(rng, 1 - REMEMBERED_RATE) &&
@@ -170,8 +170,7 @@ static bool move_to_neighbour(Generator *generator)
                                                text_of_buffer(&generator->text), generator->rng);
     if (neighbour.size == 0)
         return false;
-    buffer_clear(&generator->text);
-    buffer_add_text(&generator->text, neighbour);
+    buffer_set_text(&generator->text, neighbour);
     return true;
 }
 
@@ -211,10 +210,25 @@ static bool write_remembered(Generator *generator, const Parameter *parameter)
 void write_string(Generator *generator, const Parameter *parameter)
 {
     static StringWriter *const kinds[] = {
-        add_plain,         add_plain,          add_plain,   add_plain,     add_plain,
-        add_long,          add_long,           add_integer, add_float,     add_constant,
-        add_constant,      add_learned,        add_learned, add_printable, add_directive,
-        add_odd_character, add_attribute_name, add_letter,  add_letter,
+        add_plain,
+        add_plain,
+        add_plain,
+        add_plain,
+        add_plain,
+        add_long,
+        add_long,
+        add_integer,
+        add_float,
+        add_binary_constant,
+        add_binary_constant,
+        add_learned,
+        add_learned,
+        add_printable,
+        add_directive,
+        add_odd_character,
+        add_attribute_name,
+        add_letter,
+        add_letter,
     };
     if (!write_remembered(generator, parameter))
         kinds[rng_below(generator->rng, COUNT_OF(kinds))](generator, &generator->text);

@@ -64,7 +64,7 @@ Variable pick_visible(Generator *generator, TypeId type)
 Variable pick_any_visible(Generator *generator)
 {
     const Variable *visible = generator->builder.visible;
-    return visible && arrlen(visible) > 0 ? rng_pick(generator->rng, visible) : NO_VARIABLE;
+    return arrlen(visible) > 0 ? rng_pick(generator->rng, visible) : NO_VARIABLE;
 }
 
 bool can_make(const Generator *generator, TypeId type)
@@ -132,6 +132,12 @@ Variable add_literal(Generator *generator, Opcode opcode)
     return builder_typed(&generator->builder,
                          builder_add(&generator->builder, opcode, text, NULL, 0),
                          knowledge_literal_type(generator->known, opcode, text));
+}
+
+Variable add_constant(Generator *generator, Opcode opcode, const char *text)
+{
+    buffer_set_text(&generator->text, text_of(text));
+    return add_literal(generator, opcode);
 }
 
 Variable make_small_integer(Generator *generator, int value)
@@ -239,8 +245,7 @@ Variable make_longer(Generator *generator, Variable value)
     Opcode opcode = program_opcode(program, value);
     size_t count = program_operand_count(program, value);
     if (opcode == OP_STRING || opcode == OP_BYTES) {
-        buffer_clear(&generator->text);
-        buffer_add_text(&generator->text, program_text(program, value));
+        buffer_set_text(&generator->text, program_text(program, value));
         for (size_t left = LONGER_SIZE + pick_size(generator->rng); left > 0; left--)
             buffer_add_byte(&generator->text, ' ');
         return add_literal(generator, opcode);
@@ -273,9 +278,7 @@ static Variable make_boolean(Generator *generator, TypeId type)
     const Knowledge *known = generator->known;
     bool is_either = known->false_type == known->literal_types[OP_BOOLEAN];
     bool is_false = is_either ? rng_chance(generator->rng, 0.5) : type == known->false_type;
-    buffer_clear(&generator->text);
-    buffer_add_string(&generator->text, is_false ? "false" : "true");
-    return add_literal(generator, OP_BOOLEAN);
+    return add_constant(generator, OP_BOOLEAN, is_false ? "false" : "true");
 }
 
 Variable make_value(Generator *generator, TypeId type, const Parameter *parameter)

@@ -62,52 +62,49 @@ static bool is_fixed_form(Opcode opcode)
            opcode == OP_RANGE;
 }
 
-static void allow(ConfigKey **keys, const char *section, const char *key, bool required,
-                  bool repeats)
+static const ConfigKey plain_keys[] = {
+    {"language", "extension", .required = true},
+    {"language", "prelude", .required = true},
+    {"language", "escaped", .required = true},
+    {"language", "reserved"},
+    {"language", "catching"},
+    {"language", "getter"},
+    {"language", "subjects"},
+    {"language", "endless"},
+    {"wrapper", "file"},
+    {"wrapper", "call"},
+    {"type names", NULL},
+};
+
+static void allow(ConfigKey **keys, ConfigKey key)
 {
-    arrput(*keys, ((ConfigKey){section, key, required, repeats}));
+    arrput(*keys, key);
 }
 
-static ConfigKey *known_keys(void)
+/* A dialect has only forms and errors. */
+static ConfigKey *list_keys(bool is_dialect)
 {
     ConfigKey *keys = NULL;
-    allow(&keys, "language", "extension", true, false);
-    allow(&keys, "language", "prelude", true, false);
-    allow(&keys, "language", "escaped", true, false);
-    allow(&keys, "language", "reserved", false, false);
-    allow(&keys, "language", "catching", false, false);
-    allow(&keys, "language", "getter", false, false);
-    allow(&keys, "language", "subjects", false, false);
-    allow(&keys, "language", "endless", false, false);
-    allow(&keys, "wrapper", "file", false, false);
-    allow(&keys, "wrapper", "call", false, false);
-    for (size_t i = 0; i < GLUE_COUNT; i++)
-        allow(&keys, "glue", glue_slots[i].key, glue_slots[i].required, false);
-    for (size_t i = 0; i < QUERY_COUNT; i++)
-        allow(&keys, "reflection", query_slots[i].key, query_slots[i].required, false);
+    for (size_t i = 0; !is_dialect && i < COUNT_OF(plain_keys); i++)
+        allow(&keys, plain_keys[i]);
+    for (size_t i = 0; !is_dialect && i < GLUE_COUNT; i++)
+        allow(&keys, (ConfigKey){"glue", glue_slots[i].key, glue_slots[i].required});
+    for (size_t i = 0; !is_dialect && i < QUERY_COUNT; i++)
+        allow(&keys, (ConfigKey){"reflection", query_slots[i].key, query_slots[i].required});
     for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++) {
-        bool is_needed = opcode == OP_INTEGER || opcode == OP_STRING || opcode == OP_NIL;
-        allow(&keys, opcode_is(opcode, IS_TEMPLATE) ? "forms" : "templates", opcodes[opcode].name,
-              is_needed, true);
-        if (is_operator(opcode))
-            allow(&keys, "operators", opcodes[opcode].name, false, true);
+        const char *name = opcodes[opcode].name;
+        bool is_required = opcode == OP_INTEGER || opcode == OP_STRING || opcode == OP_NIL;
+        if (opcode_is(opcode, IS_TEMPLATE))
+            allow(&keys, (ConfigKey){"forms", name, .repeats = true});
+        else if (!is_dialect)
+            allow(&keys, (ConfigKey){"templates", name, is_required, .repeats = true});
+        if (is_operator(opcode) && !is_dialect)
+            allow(&keys, (ConfigKey){"operators", name, .repeats = true});
     }
     for (size_t i = 0; i < ERROR_UNKNOWN; i++)
-        allow(&keys, "errors", error_keys[i], i == ERROR_SYNTAX, true);
-    allow(&keys, "type names", NULL, false, false);
-    allow(&keys, NULL, NULL, false, false);
-    return keys;
-}
-
-static ConfigKey *dialect_keys(void)
-{
-    ConfigKey *keys = NULL;
-    for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++)
-        if (opcode_is(opcode, IS_TEMPLATE))
-            allow(&keys, "forms", opcodes[opcode].name, false, true);
-    for (size_t i = 0; i < ERROR_UNKNOWN; i++)
-        allow(&keys, "errors", error_keys[i], false, true);
-    allow(&keys, NULL, NULL, false, false);
+        allow(&keys, (ConfigKey){"errors", error_keys[i], i == ERROR_SYNTAX && !is_dialect,
+                                 .repeats = true});
+    allow(&keys, (ConfigKey){0});
     return keys;
 }
 
@@ -258,10 +255,9 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     return true;
 }
 
-static bool read_file(Language *language, Config *config, const char *path,
-                      ConfigKey *list_keys(void), Error *error)
+static bool read_file(Language *language, Config *config, const char *path, Error *error)
 {
-    ConfigKey *keys = list_keys();
+    ConfigKey *keys = list_keys(config == &language->dialect);
     bool is_read = config_read(config, path, keys, error);
     arrfree(keys);
     array_each (entry, config->entries)
@@ -288,10 +284,10 @@ bool language_read_with_dialect(Language *language, const char *folder, const ch
 {
     *language = (Language){string_copy(folder), .syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
     char *path = string_format("%s/language.ini", folder);
-    bool ok = read_file(language, &language->config, path, known_keys, error) &&
+    bool ok = read_file(language, &language->config, path, error) &&
               read_settings(language, folder, error);
     if (ok && dialect && file_exists(dialect))
-        ok = read_file(language, &language->dialect, dialect, dialect_keys, error);
+        ok = read_file(language, &language->dialect, dialect, error);
     free(path);
     if (!ok)
         language_free(language);

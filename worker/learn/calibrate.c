@@ -29,12 +29,6 @@ static Text sample_text(const Language *language, Opcode opcode)
     return text_of(opcode == OP_CONSTANT ? "Name" : samples[opcodes[opcode].text]);
 }
 
-static void begin_body(Builder *builder, Text template)
-{
-    for (size_t i = template_shape(template).parameters; i > 0; i--)
-        builder_add(builder, OP_PARAMETER, NO_TEXT, NULL, 0);
-}
-
 static Variable open_sample(Builder *builder, Opcode opcode, Text text)
 {
     Variable operands[SAMPLE_OPERANDS_MAX];
@@ -46,7 +40,7 @@ static Variable open_sample(Builder *builder, Opcode opcode, Text text)
         operands[i] = builder_add(builder, OP_INTEGER, text_of("1"), NULL, 0);
     Variable sample = builder_add(builder, opcode, text, operands, count);
     if (opcode_is(opcode, OPENS_BODY))
-        begin_body(builder, text);
+        builder_add_parameters(builder, sample);
     return sample;
 }
 

@@ -38,7 +38,7 @@ static void drop_orphans(const Program *program, Selection selection)
     find_used(program, was_used);
     for (Variable at = program_length(program); at-- > 0;) {
         if (was_used[at] && !is_used[at] && is_inert(program_opcode(program, at)))
-            memset(selection + at, false, program_statement_end(program, at) + 1U - at);
+            select_statement(program, at, false, selection);
         for (size_t i = 0; selection[at] && i < program_operand_count(program, at); i++)
             is_used[program_operand(program, at, i)] = true;
     }

@@ -1,7 +1,6 @@
 /* Native code holds a pointer, calls back into the script, and the script changes the object under
  * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
  * whose method of that name disturbs another operand, and returns something plausible. */
-#include "worker/generate/generate.h"
 #include "worker/mutate/mutators.h"
 
 enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8 };
@@ -63,8 +62,7 @@ bool mutate_probe(Generator *generator)
     const Text *queries = generator->known->language->queries;
     PendingCall call;
     if (!can_hook(generator) || queries[QUERY_PROBE].size == 0 || queries[QUERY_HOOKS].size == 0 ||
-        !call_prepare(generator, (CallOptions){pick_least_probed(generator), NO_VARIABLE, RECEIVER},
-                      &call))
+        !call_prepare(generator, pick_least_probed(generator), MAY_EXPLORE, &call))
         return false;
     int position = (int)rng_below(generator->rng, call.count) - call.attribute->has_receiver;
     Variable *operand = call_operand(generator, &call, position);
@@ -234,8 +232,7 @@ bool mutate_hook(Generator *generator)
         return hook_in_parent(generator);
     PendingCall call;
     Attribute *attribute = choose_attribute(&generator->known->hooked, generator->rng);
-    if (!call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}, &call) ||
-        !pass_hook(generator, &call))
+    if (!call_prepare(generator, attribute, MAY_EXPLORE, &call) || !pass_hook(generator, &call))
         return false;
     call_finish(generator, &call);
     return true;
@@ -259,7 +256,7 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
 static bool add_reentrant_call(Generator *generator, Attribute *attribute)
 {
     PendingCall call;
-    if (!call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+    if (!call_prepare(generator, attribute, MUST_SUCCEED, &call))
         return false;
     call_finish(generator, &call);
     bool has_mutated = arrlen(generator->mutant->calls) > 1;
@@ -290,9 +287,7 @@ bool mutate_stored_hook(Generator *generator)
         return false;
     const Use *use = choose_use(generator_type(generator, collection)->mutating_calls, rng);
     PendingCall call;
-    if (!use ||
-        !call_prepare(generator, (CallOptions){use->attribute, collection, use->position, true},
-                      &call))
+    if (!use || !call_prepare_using(generator, *use, collection, MUST_SUCCEED, &call))
         return false;
     int position = (int)call.count - 1 - call.attribute->has_receiver;
     Variable *operand = call_operand(generator, &call, position);
@@ -306,5 +301,5 @@ bool mutate_stored_hook(Generator *generator)
         *operand = add_hook(generator, name, closure);
         call_finish(generator, &call);
     } while (rng_chance(rng, 0.5));
-    return add_call_on(generator, collection, true) != NO_VARIABLE;
+    return add_call_on(generator, collection, MUST_SUCCEED) != NO_VARIABLE;
 }

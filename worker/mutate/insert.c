@@ -1,4 +1,3 @@
-#include "worker/generate/generate.h"
 #include "worker/mutate/mutators.h"
 
 enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS = 32 };
@@ -15,8 +14,7 @@ static const double MUTATED_SOURCE_RATE = 0.9;
 
 static Variable add_rare(Generator *generator, ChoiceTable *choices)
 {
-    return add_call(
-        generator, (CallOptions){choose_attribute(choices, generator->rng), NO_VARIABLE, RECEIVER});
+    return add_call(generator, choose_attribute(choices, generator->rng), MAY_EXPLORE);
 }
 
 bool mutate_generate(Generator *generator)
@@ -33,7 +31,7 @@ bool mutate_add_call(Generator *generator)
     if (!generator_enter_parent(generator))
         return false;
     Variable receiver = choose_receiver(generator);
-    return receiver != NO_VARIABLE && add_call_on(generator, receiver, false) != NO_VARIABLE;
+    return receiver != NO_VARIABLE && add_call_on(generator, receiver, MAY_EXPLORE) != NO_VARIABLE;
 }
 
 /* Sometimes in a parent, and sometimes with a call on the result. */
@@ -46,7 +44,7 @@ static bool add_rare_anywhere(Generator *generator, ChoiceTable *choices)
         return false;
     bool is_closure = program_opcode(generator->builder.program, result) == OP_CLOSURE;
     if (is_closure || rng_chance(generator->rng, FOLLOW_RATE))
-        add_call_on(generator, result, true);
+        add_call_on(generator, result, MUST_SUCCEED);
     return true;
 }
 
@@ -65,8 +63,7 @@ bool mutate_add_never_succeeded(Generator *generator)
             !rng_chance(generator->rng, counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS) &&
             (attribute->opcode == OP_CONSTRUCTOR ||
              rng_chance(generator->rng, NON_CONSTRUCTOR_RATE)))
-            return add_call(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER}) !=
-                   NO_VARIABLE;
+            return add_call(generator, attribute, MAY_EXPLORE) != NO_VARIABLE;
     }
     return false;
 }
@@ -86,8 +83,7 @@ bool mutate_add_consumer(Generator *generator)
     if (subject == NO_VARIABLE)
         return false;
     const Use *use = choose_use(generator_type(generator, subject)->consumers, generator->rng);
-    return use && add_call(generator, (CallOptions){use->attribute, subject, use->position}) !=
-                      NO_VARIABLE;
+    return use && add_call_using(generator, *use, subject, MAY_EXPLORE) != NO_VARIABLE;
 }
 
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
@@ -125,7 +121,7 @@ bool mutate_add_chain(Generator *generator)
                               ? add_mutating_call(generator, subject)
                               : NO_VARIABLE;
         if (result == NO_VARIABLE)
-            result = add_call_on(generator, subject, true);
+            result = add_call_on(generator, subject, MUST_SUCCEED);
         if (result != NO_VARIABLE && generator_type(generator, result)->mutating_calls &&
             rng_chance(rng, CHAIN_RESULT_RATE))
             subject = result;

@@ -1,4 +1,3 @@
-#include "worker/generate/generate.h"
 #include "worker/mutate/mutators.h"
 #include "worker/program/slice.h"
 
@@ -11,26 +10,23 @@ static const double LAST_RATE = 0.5;
 static const double REBIND_RATE = 0.5;
 static const double SMALL_VALUES_RATE = 0.9;
 
-typedef bool InstructionFilter(const Program *program, Variable at);
-
-/* Often the last, since that is the statement which a minimized program was kept for. */
-static Variable pick_instruction(const Program *program, InstructionFilter *suits, double last_rate,
-                                 Rng *rng)
+Variable pick_instruction(const Program *program, InstructionFilter *suits, Rng *rng)
 {
     Variable picked = NO_VARIABLE;
-    bool wants_last = rng_chance(rng, last_rate);
     size_t count = 0;
     for (Variable at = 0; program && at < program_length(program); at++)
-        if (suits(program, at) && (wants_last || rng_below(rng, ++count) == 0))
+        if (suits(program, at) && (!rng || rng_below(rng, ++count) == 0))
             picked = at;
     return picked;
 }
 
-/* Copies a parent up to an instruction that suits, and returns that. */
+/* Picks a parent and an instruction of it, and copies what comes before. The last instruction is
+ * preferred, since it is what a minimized program was kept for. */
 static Variable enter_at(Generator *generator, InstructionFilter *suits, double last_rate)
 {
-    Variable at =
-        pick_instruction(generator_pick_parent(generator), suits, last_rate, generator->rng);
+    const Program *program = generator_pick_parent(generator);
+    Variable at = pick_instruction(program, suits,
+                                   rng_chance(generator->rng, last_rate) ? NULL : generator->rng);
     const CorpusEntry *parent = generator->mutant->parent;
     if (at == NO_VARIABLE)
         return at;
@@ -72,8 +68,7 @@ bool mutate_constant(Generator *generator)
     const Parameter *parameter = parameter_of(generator->known, parent, at);
     Opcode opcode = program_opcode(parent, at);
     Buffer *text = &generator->text;
-    buffer_clear(text);
-    buffer_add_text(text, program_text(parent, at));
+    buffer_set_text(text, program_text(parent, at));
 
     if (opcodes[opcode].text == TEXT_BYTES && rng_chance(generator->rng, EDIT_RATE)) {
         mutate_string(generator, parameter);
@@ -121,8 +116,7 @@ bool mutate_operand(Generator *generator)
                       rng_chance(generator->rng, attribute ? SAME_TYPE_RATE : 0.5);
     TypeId type = keeps_type ? program_type(parent, old) : pick_any_type(generator, parameter);
     Variable operands[OPERANDS_MAX];
-    for (size_t i = 0; i < count; i++)
-        operands[i] = generator->renaming[program_operand(parent, at, i)];
+    rename_operands(parent, at, generator->renaming, operands);
     operands[position] = make_value(generator, type, parameter);
 
     bool is_top_level = builder_depth(&generator->builder) == 0;
@@ -148,7 +142,8 @@ bool mutate_arguments(Generator *generator)
         old.attribute->max_arity == 0)
         return false;
     Variable receiver = old.attribute->has_receiver ? old.operands[0] : NO_VARIABLE;
-    generator->renaming[at] = add_call(generator, (CallOptions){old.attribute, receiver, RECEIVER});
+    generator->renaming[at] =
+        add_call_using(generator, (Use){old.attribute, RECEIVER}, receiver, MAY_EXPLORE);
     return generator->renaming[at] != NO_VARIABLE;
 }
 
@@ -200,11 +195,11 @@ bool mutate_wrap(Generator *generator)
     generator_copy_until(generator, last_statement(parent));
     Attribute *form = choose_attribute(&generator->known->controls, generator->rng);
     PendingCall call;
-    if (!call_prepare(generator, (CallOptions){form, NO_VARIABLE, RECEIVER, true}, &call))
+    if (!call_prepare(generator, form, MUST_SUCCEED, &call))
         return false;
     Variable opener = builder_add(&generator->builder, OP_CONTROL, attribute_text(form),
                                   call.operands, call.count);
-    add_parameters(generator, opener);
+    builder_add_parameters(&generator->builder, opener);
     generator_copy_until(generator, program_length(parent));
     close_body(generator, NO_VARIABLE);
     return true;

@@ -1,12 +1,14 @@
-/* The ways to write a mutant. Each is given a generator that has just been started, and returns
- * false if it found nothing to do. */
+/* The mutators, which mutators.c lists with their names and shares. */
 #pragma once
 
-#include "worker/generate/generator.h"
+#include "worker/generate/generate.h"
+
+/* Gets a generator that has just been started. Returns false if it finds nothing to do. */
+typedef bool Mutation(Generator *generator);
 
 typedef struct {
-    const char *name;
-    bool (*write)(Generator *generator);
+    const char *name; /* public: in the API and the exports */
+    Mutation *write;
     double share; /* of all programs, before the scheduler has measured anything */
     /* Its programs seldom reach new edges, and their bugs may show only under the sanitizer. */
     bool targets_memory_bugs;
@@ -20,44 +22,26 @@ extern const Mutator mutators[MUTATOR_COUNT];
 /* Returns false if the mutant is not to be run. */
 bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant);
 
-/* grow.c: new statements. */
-bool mutate_generate(Generator *generator);
-bool mutate_add_call(Generator *generator);
-bool mutate_add_rare_attribute(Generator *generator);
-bool mutate_add_never_succeeded(Generator *generator);
-bool mutate_add_form(Generator *generator);
-bool mutate_add_consumer(Generator *generator);
-bool mutate_add_chain(Generator *generator);
-bool mutate_add_source(Generator *generator);
-
-/* alter.c: other versions of the statements that a parent has. */
-bool mutate_constant(Generator *generator);
-bool mutate_operand(Generator *generator);
-bool mutate_arguments(Generator *generator);
-bool mutate_splice(Generator *generator);
-bool mutate_wrap(Generator *generator);
-
-/* probe.c and hooks.c: native code that calls back into the script. */
-bool mutate_probe(Generator *generator);
-bool mutate_hook(Generator *generator);
-bool mutate_reentrant_body(Generator *generator);
-bool mutate_stored_hook(Generator *generator);
-
-/* life_cycle.c: objects in states that their methods do not expect. */
-bool mutate_subclass(Generator *generator);
-bool mutate_stale_view(Generator *generator);
-bool mutate_borrow(Generator *generator);
-
+/* insert.c: new statements. */
+Mutation mutate_generate, mutate_add_call, mutate_add_rare_attribute, mutate_add_never_succeeded,
+    mutate_add_form, mutate_add_consumer, mutate_add_chain, mutate_add_source;
+/* modify.c: changes to the statements that a parent has. */
+Mutation mutate_constant, mutate_operand, mutate_arguments, mutate_splice, mutate_wrap;
+/* callbacks.c: native code that calls back into the script. */
+Mutation mutate_probe, mutate_hook, mutate_reentrant_body, mutate_stored_hook;
+/* object_state.c: objects in states that their methods do not expect. */
+Mutation mutate_subclass, mutate_stale_view, mutate_borrow;
 /* seeds.c: SoFi's mutations, which find nothing to do until seeds have been imported. */
-bool mutate_seed_constant(Generator *generator);
-bool mutate_seed_expression(Generator *generator);
-bool mutate_seed_member(Generator *generator);
-bool mutate_seed_statement(Generator *generator);
-bool mutate_seed_function(Generator *generator);
+Mutation mutate_seed_constant, mutate_seed_expression, mutate_seed_member, mutate_seed_statement,
+    mutate_seed_function;
+/* repair.c: another version of a program that raised. */
+Mutation mutate_repair;
 
-/* ../repair.c: another version of a program that raised. */
-bool mutate_repair(Generator *generator);
-
-/* A value to work on: a rare variable of a parent, or a new one of a type that has rare attributes.
- * NO_VARIABLE if there is none. */
+/* A value to work on: a rare variable of a parent, or a new value of a type that has rare
+ * attributes. NO_VARIABLE if there is none. */
 Variable make_subject(Generator *generator);
+
+typedef bool InstructionFilter(const Program *program, Variable at);
+/* A random instruction that suits, or the last one if `rng` is NULL. NO_VARIABLE if there is none,
+ * or no program. */
+Variable pick_instruction(const Program *program, InstructionFilter *suits, Rng *rng);

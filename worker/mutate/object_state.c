@@ -1,6 +1,5 @@
 /* Allocating without initializing, freezing and collecting are a language's own forms. These are
  * the shapes that take several calls. */
-#include "worker/generate/generate.h"
 #include "worker/mutate/mutators.h"
 
 enum { VIEW_ATTEMPTS = 8 };
@@ -36,9 +35,10 @@ bool mutate_subclass(Generator *generator)
     Variable subclass = builder_add(&generator->builder, OP_SUBCLASS_HOOK, name, operands, 2);
     builder_typed(&generator->builder, subclass, signature->receiver);
     if (rng_chance(generator->rng, STATIC_RATE))
-        return add_call_on(generator, subclass, true) != NO_VARIABLE;
-    Variable instance = add_call(generator, (CallOptions){constructor, subclass, RECEIVER, true});
-    return instance != NO_VARIABLE && add_call_on(generator, instance, true) != NO_VARIABLE;
+        return add_call_on(generator, subclass, MUST_SUCCEED) != NO_VARIABLE;
+    Variable instance =
+        add_call_using(generator, (Use){constructor, RECEIVER}, subclass, MUST_SUCCEED);
+    return instance != NO_VARIABLE && add_call_on(generator, instance, MUST_SUCCEED) != NO_VARIABLE;
 }
 
 /* Whether a value may still point into what it was made from. */
@@ -66,7 +66,7 @@ static Variable make_view(Generator *generator, Variable owner)
                                                    generator->rng)
                           : NULL;
         if (signature && may_be_view(generator->known, signature->result, type))
-            return add_call(generator, (CallOptions){use.attribute, owner, use.position, true});
+            return add_call_using(generator, use, owner, MUST_SUCCEED);
     }
     return NO_VARIABLE;
 }
@@ -79,9 +79,9 @@ bool mutate_stale_view(Generator *generator)
     if (view == NO_VARIABLE)
         return false;
     if (rng_chance(generator->rng, STARTED_RATE))
-        add_call_on(generator, view, true);
+        add_call_on(generator, view, MUST_SUCCEED);
     mutate_target(generator, owner);
-    return add_call_on(generator, view, true) != NO_VARIABLE;
+    return add_call_on(generator, view, MUST_SUCCEED) != NO_VARIABLE;
 }
 
 /* A method applied to a receiver of another type. */
@@ -92,7 +92,7 @@ bool mutate_borrow(Generator *generator)
     if (!attribute || attribute->opcode != OP_METHOD ||
         !generator_has(generator, OP_BORROWED_METHOD) ||
         !language_allows_hook(generator->known->language, attribute_text(attribute)) ||
-        !call_prepare(generator, (CallOptions){attribute, NO_VARIABLE, RECEIVER, true}, &call))
+        !call_prepare(generator, attribute, MUST_SUCCEED, &call))
         return false;
     Variable operands[1 + COUNT_OF(call.operands)] = {
         call.operands[0], make_value(generator, pick_any_type(generator, NULL), NULL)};

@@ -1,7 +1,6 @@
 #include "worker/mutate/repair.h"
 
 #include "common/files.h"
-#include "worker/generate/generate.h"
 #include "worker/program/slice.h"
 #include "worker/program/template.h"
 
@@ -93,12 +92,14 @@ static const OperandSlot *pick_slot(const Repair *repair, Blame *blame)
                : NULL;
 }
 
-static TypeId pick_common_type(Generator *generator)
+/* A value of the type if one can be made, or else of a common type. */
+static Variable make_replacement(Generator *generator, TypeId type)
 {
-    TypeId type =
-        generator->known
-            ->literal_types[COMMON_TYPES[rng_below(generator->rng, COUNT_OF(COMMON_TYPES))]];
-    return type == UNKNOWN_TYPE ? literal_type(generator, OP_STRING) : type;
+    if (!can_make(generator, type))
+        type = literal_type(generator,
+                            COMMON_TYPES[rng_below(generator->rng, COUNT_OF(COMMON_TYPES))]);
+    return make_value(generator, type == UNKNOWN_TYPE ? literal_type(generator, OP_STRING) : type,
+                      NULL);
 }
 
 static double blame_name(const Repair *repair, const OperandSlot *slot)
@@ -119,8 +120,7 @@ static bool declare_name(Repair *repair)
         return false;
     TypeId type = program_type(repair->program, slot->value);
     copy_until(repair, 0, slot->value);
-    Variable value =
-        make_value(generator, can_make(generator, type) ? type : pick_common_type(generator), NULL);
+    Variable value = make_replacement(generator, type);
     Text glue = generator->known->language->syntax.glue[GLUE_DEFINE];
     buffer_clear(&generator->text);
     for (Piece piece; template_next(&glue, &piece);)
@@ -160,9 +160,7 @@ static bool replace_operand(Repair *repair, const OperandSlot *slot, Variable va
 {
     Generator *generator = repair->generator;
     Variable operands[OPERANDS_MAX];
-    size_t count = program_operand_count(repair->program, slot->user);
-    for (size_t i = 0; i < count; i++)
-        operands[i] = generator->renaming[program_operand(repair->program, slot->user, i)];
+    size_t count = rename_operands(repair->program, slot->user, generator->renaming, operands);
     operands[slot->position] = value;
     bool is_top_level = builder_depth(&generator->builder) == 0;
     Variable added = builder_copy_with(&generator->builder, repair->program, slot->user,
@@ -188,10 +186,7 @@ static bool change_type(Repair *repair)
     TypeId type = named_type(repair, FIELD_EXPECTED);
     copy_until(repair, 0, slot->user);
     generator->wants_small_values = true;
-    return replace_operand(
-        repair, slot,
-        make_value(generator, can_make(generator, type) ? type : pick_common_type(generator),
-                   NULL));
+    return replace_operand(repair, slot, make_replacement(generator, type));
 }
 
 /* The longer a number, the likelier. */
@@ -238,10 +233,8 @@ static bool replace_text(Repair *repair)
     if (!slot)
         return false;
     copy_until(repair, 0, slot->user);
-    buffer_clear(&repair->generator->text);
-    buffer_add_string(&repair->generator->text, HARMLESS_TEXT);
-    return replace_operand(
-        repair, slot, add_literal(repair->generator, program_opcode(repair->program, slot->value)));
+    Opcode opcode = program_opcode(repair->program, slot->value);
+    return replace_operand(repair, slot, add_constant(repair->generator, opcode, HARMLESS_TEXT));
 }
 
 /* Only for the sake of what comes after it, since what came before has just run. */
@@ -261,7 +254,7 @@ static bool delete_statement(Repair *repair)
             users += *operand == value;
         if (users == 1 && !selection[repair->slots[i].user] &&
             program_opcode(program, value) != OP_PARAMETER)
-            memset(selection + value, false, program_statement_end(program, value) + 1U - value);
+            select_statement(program, value, false, selection);
     }
     slice_copy(&repair->generator->builder, program, selection, repair->generator->renaming);
     return true;
@@ -300,10 +293,6 @@ Repairs *repairs_new(const Language *language, Error *error)
     char *path = string_format("%s/seeds.ini", language->folder);
     bool ok = !file_exists(path) || config_read(&repairs->config, path, NULL, error);
     free(path);
-    if (!ok) {
-        free(repairs);
-        return NULL;
-    }
     array_each (entry, repairs->config.entries)
         ok = ok && (check_entry(entry, error) || config_blame(&repairs->config, entry, error));
     if (ok)

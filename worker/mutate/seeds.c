@@ -1,5 +1,4 @@
 /* SoFi's five mutations (4.2). They work on seeds and on what was made from them, in any body. */
-#include "worker/generate/generate.h"
 #include "worker/mutate/mutators.h"
 #include "worker/program/slice.h"
 
@@ -10,22 +9,10 @@ static const double VISIBLE_RATE = 0.4;
 static const double MUST_SUCCEED_RATE = 0.6;
 static const double LATER_RATE = 0.5;
 
-typedef bool InstructionFilter(const Program *program, Variable at);
-
 static const Program *pick_seed(Generator *generator)
 {
     generator->wants_seed = true;
     return generator_pick_parent(generator);
-}
-
-static Variable pick_at_random(const Program *program, InstructionFilter *suits, Rng *rng)
-{
-    Variable picked = NO_VARIABLE;
-    size_t count = 0;
-    for (Variable at = 0; program && at < program_length(program); at++)
-        if (suits(program, at) && rng_below(rng, ++count) == 0)
-            picked = at;
-    return picked;
 }
 
 /* Counts up to two. */
@@ -49,8 +36,7 @@ static Variable select_own(const Program *program, Variable root, Selection sele
             Variable operand = program_operand(program, at, i);
             if (users[operand] > 1 || program_opcode(program, operand) == OP_PARAMETER)
                 continue;
-            memset(selection + operand, true,
-                   program_statement_end(program, operand) + 1U - operand);
+            select_statement(program, operand, true, selection);
             first = MIN(first, operand);
         }
     }
@@ -76,7 +62,7 @@ static Variable add_call_returning(Generator *generator, TypeId type)
         const Signature *signature =
             attribute ? signatures_pick(&attribute->signatures, owner, generator->rng) : NULL;
         if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))
-            return add_call(generator, (CallOptions){attribute, subject, RECEIVER, true});
+            return add_call_using(generator, (Use){attribute, RECEIVER}, subject, MUST_SUCCEED);
     }
     return NO_VARIABLE;
 }
@@ -107,7 +93,7 @@ static bool is_used(const Program *program, Variable at)
 bool mutate_seed_expression(Generator *generator)
 {
     const Program *parent = pick_seed(generator);
-    Variable root = pick_at_random(parent, is_replaceable, generator->rng);
+    Variable root = pick_instruction(parent, is_replaceable, generator->rng);
     if (!parent || root == NO_VARIABLE || !is_used(parent, root))
         return false;
     Selection replaced;
@@ -130,7 +116,7 @@ static bool is_place(const Program *program, Variable at)
 static bool enter_seed(Generator *generator)
 {
     const Program *parent = pick_seed(generator);
-    Variable place = pick_at_random(parent, is_place, generator->rng);
+    Variable place = pick_instruction(parent, is_place, generator->rng);
     if (!parent || place == NO_VARIABLE)
         return false;
     generator_copy_until(generator, place + (program_opcode(parent, place) == OP_NAME));
@@ -142,9 +128,10 @@ bool mutate_seed_member(Generator *generator)
     if (!enter_seed(generator))
         return false;
     Variable subject = choose_receiver(generator);
-    return subject != NO_VARIABLE &&
-           add_call_on(generator, subject, rng_chance(generator->rng, MUST_SUCCEED_RATE)) !=
-               NO_VARIABLE;
+    if (subject == NO_VARIABLE)
+        return false;
+    CallMode mode = rng_chance(generator->rng, MUST_SUCCEED_RATE) ? MUST_SUCCEED : MAY_EXPLORE;
+    return add_call_on(generator, subject, mode) != NO_VARIABLE;
 }
 
 static bool is_statement(const Program *program, Variable at)
@@ -165,22 +152,25 @@ static bool is_local(const Program *source, Variable first, Variable name)
     return false;
 }
 
-static Variable bind_live(Generator *generator, TypeId type)
+static bool bind_live(Generator *generator, const Program *source, Variable at, Renaming renaming)
 {
-    Variable live = type == UNKNOWN_TYPE ? NO_VARIABLE : pick_visible(generator, type);
-    return live == NO_VARIABLE && can_make(generator, type) ? make_value(generator, type, NULL)
-                                                            : live;
+    TypeId type = program_type(source, at);
+    renaming[at] = type == UNKNOWN_TYPE ? NO_VARIABLE : pick_visible(generator, type);
+    if (renaming[at] == NO_VARIABLE && can_make(generator, type))
+        renaming[at] = make_value(generator, type, NULL);
+    return renaming[at] != NO_VARIABLE;
 }
 
+/* Copies an instruction of the other seed. Names and operands from outside the statement are bound
+ * to live values. */
 static bool copy_bound(Generator *generator, const Program *source, Variable first, Variable at,
                        const Selection selection, Renaming renaming)
 {
     if (program_opcode(source, at) == OP_NAME && !is_local(source, first, at))
-        return (renaming[at] = bind_live(generator, program_type(source, at))) != NO_VARIABLE;
+        return bind_live(generator, source, at, renaming);
     for (size_t i = 0; i < program_operand_count(source, at); i++) {
         Variable operand = program_operand(source, at, i);
-        if (!selection[operand] && (renaming[operand] = bind_live(
-                                        generator, program_type(source, operand))) == NO_VARIABLE)
+        if (!selection[operand] && !bind_live(generator, source, operand, renaming))
             return false;
     }
     builder_copy(&generator->builder, source, at, renaming);
@@ -191,7 +181,7 @@ bool mutate_seed_statement(Generator *generator)
 {
     const CorpusEntry *other = corpus_pick_seed(generator->corpus, generator->rng);
     const Program *source = other ? &other->program : NULL;
-    Variable root = pick_at_random(source, is_statement, generator->rng);
+    Variable root = pick_instruction(source, is_statement, generator->rng);
     if (!source || root == NO_VARIABLE || !enter_seed(generator) ||
         other == generator->mutant->parent)
         return false;
@@ -238,11 +228,11 @@ static size_t make_arguments(Generator *generator, const Program *program, Varia
 bool mutate_seed_function(Generator *generator)
 {
     const Program *parent = pick_seed(generator);
-    Variable note = pick_at_random(parent, is_uncalled, generator->rng);
+    Variable note = pick_instruction(parent, is_uncalled, generator->rng);
     /* Few seeds have one. */
     for (int i = 0; parent && note == NO_VARIABLE && i < SEED_ATTEMPTS; i++) {
         parent = pick_seed(generator);
-        note = pick_at_random(parent, is_uncalled, generator->rng);
+        note = pick_instruction(parent, is_uncalled, generator->rng);
     }
     if (!parent || note == NO_VARIABLE || !generator_has(generator, OP_FUNCTION))
         return false;

@@ -1,5 +1,7 @@
 #include "worker/program/builder.h"
 
+#include "worker/program/template.h"
+
 void builder_start(Builder *builder, Program *program)
 {
     program_clear(program);
@@ -64,6 +66,12 @@ Variable builder_add(Builder *builder, Opcode opcode, Text text, const Variable 
     return added;
 }
 
+void builder_add_parameters(Builder *builder, Variable opener)
+{
+    for (size_t i = template_shape(program_text(builder->program, opener)).parameters; i > 0; i--)
+        builder_add(builder, OP_PARAMETER, NO_TEXT, NULL, 0);
+}
+
 Variable builder_copy_with(Builder *builder, const Program *from, Variable at, Renaming renaming,
                            const Variable *operands, size_t operand_count)
 {
@@ -72,12 +80,19 @@ Variable builder_copy_with(Builder *builder, const Program *from, Variable at, R
     return builder_typed(builder, renaming[at], program_type(from, at));
 }
 
-Variable builder_copy(Builder *builder, const Program *from, Variable at, Renaming renaming)
+size_t rename_operands(const Program *from, Variable at, const Renaming renaming,
+                       Variable *operands)
 {
-    Variable operands[OPERANDS_MAX];
     size_t count = program_operand_count(from, at);
     for (size_t i = 0; i < count; i++)
         operands[i] = renaming[program_operand(from, at, i)];
+    return count;
+}
+
+Variable builder_copy(Builder *builder, const Program *from, Variable at, Renaming renaming)
+{
+    Variable operands[OPERANDS_MAX];
+    size_t count = rename_operands(from, at, renaming, operands);
     return builder_copy_with(builder, from, at, renaming, operands, count);
 }
 

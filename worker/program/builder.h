@@ -25,14 +25,22 @@ void builder_free(Builder *builder);
 Variable builder_add(Builder *builder, Opcode opcode, Text text, const Variable *operands,
                      size_t operand_count);
 
+/* Appends the parameters that the template of a body has, just after the body was opened. */
+void builder_add_parameters(Builder *builder, Variable opener);
+
 /* The variable that each instruction of another program has become. */
 typedef Variable Renaming[INSTRUCTIONS_MAX];
+
+/* Fills in the new names of an instruction's operands, and returns their number. */
+size_t rename_operands(const Program *from, Variable at, const Renaming renaming,
+                       Variable *operands);
 
 /* Appends an instruction of another program, with its type, and notes its new name. */
 Variable builder_copy(Builder *builder, const Program *from, Variable at, Renaming renaming);
 /* The same, with other operands; these are variables of the program that is being written. */
 Variable builder_copy_with(Builder *builder, const Program *from, Variable at, Renaming renaming,
                            const Variable *operands, size_t operand_count);
+
 /* Copies from `first` up to, but not including, `end`. */
 void builder_copy_range(Builder *builder, const Program *from, Variable first, Variable end,
                         Renaming renaming);

@@ -120,12 +120,9 @@ void layout_program(Layout *layout, const Syntax *syntax, const Program *program
 {
     Uses uses[INSTRUCTIONS_MAX];
     count_uses(uses, program);
-    bool is_seeded = false;
-    for (Variable at = 0; at < program_length(program); at++) {
+    for (Variable at = 0; at < program_length(program); at++)
         layout->places[at] = (uint8_t)plain_place(program_opcode(program, at), &uses[at]);
-        is_seeded |= opcode_is(program_opcode(program, at), IS_VERBATIM);
-    }
-    if (is_seeded)
+    if (program_is_seeded(program))
         keep_seed_in_place(layout, syntax, program, uses);
     if (style == STYLE_READABLE)
         make_readable(layout, syntax, program, uses);

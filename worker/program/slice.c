@@ -1,8 +1,8 @@
 #include "worker/program/slice.h"
 
-static void fill(Selection selection, Variable first, Variable last, bool value)
+void select_statement(const Program *program, Variable at, bool is_selected, Selection selection)
 {
-    memset(selection + first, value, (size_t)(last - first) + 1);
+    memset(selection + at, is_selected, program_statement_end(program, at) + 1U - at);
 }
 
 /* Selects what the selected statements use. Operands come earlier, so one pass back is enough. */
@@ -12,7 +12,7 @@ static void select_operands(const Program *program, Selection selection)
         for (size_t i = 0; selection[at] && i < program_operand_count(program, at); i++) {
             Variable operand = program_operand(program, at, i);
             if (!selection[operand])
-                fill(selection, operand, program_statement_end(program, operand), true);
+                select_statement(program, operand, true, selection);
         }
     }
 }
@@ -49,13 +49,13 @@ static void select_earlier_source(const Program *program, Selection selection)
 void slice_backward(const Program *program, Variable at, bool history, Selection selection)
 {
     memset(selection, false, program_length(program));
-    fill(selection, at, program_statement_end(program, at), true);
+    select_statement(program, at, true, selection);
     select_operands(program, selection);
     for (Variable first = 0, last; history && first < program_length(program); first = last + 1) {
         last = program_statement_end(program, first);
         if (program_opcode(program, first) != OP_CLOSURE &&
             acts_on_selected(program, first, last, selection))
-            fill(selection, first, last, true);
+            select_statement(program, first, true, selection);
     }
     if (history)
         select_operands(program, selection);
@@ -76,7 +76,7 @@ void slice_without(const Program *program, Variable at, Selection selection)
     for (Variable next = at; next < program_length(program); next++) {
         if (selection[next] && program_opcode(program, next) != OP_END &&
             (next == at || uses_dropped(program, next, selection)))
-            fill(selection, next, program_statement_end(program, next), false);
+            select_statement(program, next, false, selection);
     }
 }
 

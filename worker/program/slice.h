@@ -6,6 +6,9 @@
 /* Whether each instruction is kept. */
 typedef bool Selection[INSTRUCTIONS_MAX];
 
+/* Selects or deselects one instruction, with its body if it has one. */
+void select_statement(const Program *program, Variable at, bool is_selected, Selection selection);
+
 /* Selects a statement at the top level, and all that it needs. With `history`, that includes the
  * statements which act on those values, also after it: `a = big; a.shift` is not the `a` of
  * `a = big`. */

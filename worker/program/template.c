@@ -12,8 +12,7 @@ static const char *const words[PIECE_UNKNOWN] = {
     [PIECE_CAPTURES] = "{captures}", [PIECE_BRACE] = "{brace}",    [PIECE_NEWLINE] = "{newline}",
 };
 
-/* The size of the placeholder that `text` starts with, or 0. */
-static size_t placeholder_size(Text text)
+size_t template_placeholder_size(Text text)
 {
     if (text.bytes[0] != '{')
         return 0;
@@ -67,7 +66,7 @@ bool template_next(Text *rest, Piece *piece)
         *rest = text_after(*rest, piece->source.size);
         return true;
     }
-    *piece = (Piece){.source = {rest->bytes, placeholder_size(*rest)}};
+    *piece = (Piece){.source = {rest->bytes, template_placeholder_size(*rest)}};
     if (piece->source.size > 0) {
         piece->kind = classify_numbered(piece->source, &piece->number);
     } else {

@@ -30,6 +30,8 @@ typedef struct {
 /* Takes the next piece off the front of `rest`. Returns false at the end. */
 bool template_next(Text *rest, Piece *piece);
 
+/* The size of the placeholder that a text starts with, or 0. The text must not be empty. */
+size_t template_placeholder_size(Text text);
 /* Whether it has {variable}, and so is a whole statement. */
 bool template_defines_variable(Text template);
 

@@ -7,13 +7,6 @@
 
 enum { NAME_LENGTH_MAX = 255 };
 
-static Text skip_digits(Text text)
-{
-    while (text.size > 0 && isdigit((unsigned char)text.bytes[0]))
-        text = text_after(text, 1);
-    return text;
-}
-
 static bool take(Text *text, char wanted)
 {
     bool found = text->size > 0 && text->bytes[0] == wanted;
@@ -25,7 +18,8 @@ static bool take(Text *text, char wanted)
 static bool take_digits(Text *text)
 {
     size_t before = text->size;
-    *text = skip_digits(*text);
+    while (text->size > 0 && isdigit((unsigned char)text->bytes[0]))
+        *text = text_after(*text, 1);
     return text->size < before;
 }
 

@@ -35,9 +35,7 @@ static void instrument(const Annotated *annotated, bool watches_expressions, Pro
             continue;
         }
         Variable holes[OPERANDS_MAX];
-        size_t count = program_operand_count(program, at);
-        for (size_t i = 0; i < count; i++)
-            holes[i] = renaming[program_operand(program, at, i)];
+        size_t count = rename_operands(program, at, renaming, holes);
         buffer_clear(&text);
         fill(&text, annotated, is_mark ? "probe" : "note", at, program_text(program, at));
         renaming[at] = builder_add(&builder, is_mark ? OP_SOURCE : OP_FRAGMENT,

@@ -72,8 +72,7 @@ static bool spells_denied(SeedEvaluator *evaluator, Text code)
             continue;
         Text after = code;
         name.size += 1 + word_next(&after).size;
-        buffer_clear(&evaluator->error);
-        buffer_add_text(&evaluator->error, name);
+        buffer_set_text(&evaluator->error, name);
         array_each (pattern, evaluator->state->known->deny)
             if (fnmatch(*pattern, evaluator->error.data, 0) == 0)
                 return true;
@@ -139,10 +138,7 @@ static SeedOutcome judge(SeedEvaluator *evaluator, const Program *program)
     error = text_split(&error, '\n');
     buffer_clear(&evaluator->error);
     buffer_add(&evaluator->error, error.bytes, MIN(error.size, ERROR_SIZE_MAX));
-    array_clear(evaluator->new_edges);
-    array_each (edge, run->feedback.edges)
-        if (!executor_has_seen(evaluator->state->runner.executor, *edge))
-            arrput(evaluator->new_edges, *edge);
+    runner_new_edges(&evaluator->state->runner, run, &evaluator->new_edges);
     return is_unparsable ? SEED_UNPARSABLE : outcomes[run->outcome];
 }
 
@@ -212,13 +208,9 @@ static void analyse(SeedEvaluator *evaluator)
 
 static bool reaches_new_edge_again(const SeedEvaluator *evaluator, const Run *run)
 {
-    size_t next = 0;
-    array_each (edge, run->feedback.edges) {
-        while (next < arrlenu(evaluator->new_edges) && evaluator->new_edges[next] < *edge)
-            next++;
-        if (next < arrlenu(evaluator->new_edges) && evaluator->new_edges[next] == *edge)
+    array_each (edge, evaluator->new_edges)
+        if (run_reaches(run, *edge))
             return true;
-    }
     return false;
 }
 

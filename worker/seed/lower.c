@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "worker/program/builder.h"
+#include "worker/program/template.h"
 #include "worker/seed/annotated.h"
 
 enum {
@@ -49,24 +50,10 @@ typedef struct {
     unsigned owner; /* the roles of the innermost scope whose body has not been entered */
 } Position;
 
-static bool is_space(char byte)
-{
-    return byte == ' ' || byte == '\t';
-}
-
-static bool looks_like_placeholder(Text text)
-{
-    size_t end = 1;
-    while (end < text.size &&
-           (islower((unsigned char)text.bytes[end]) || isdigit((unsigned char)text.bytes[end])))
-        end++;
-    return text.bytes[0] == '{' && end > 1 && end < text.size && text.bytes[end] == '}';
-}
-
 static void copy_byte(TemplateWriter *writer)
 {
     Text rest = text_after(writer->source, writer->copied++);
-    if (looks_like_placeholder(rest))
+    if (template_placeholder_size(rest) > 0)
         buffer_add_string(&writer->template, "{brace}");
     else
         buffer_add_byte(&writer->template, rest.bytes[0]);
@@ -99,7 +86,7 @@ static void copy_source(TemplateWriter *writer, size_t end)
         leave_body(writer);
         copy_byte(writer);
         for (size_t i = 0; byte == '\n' && i < writer->indentation && writer->copied < end &&
-                           is_space(source[writer->copied]);
+                           isblank((unsigned char)source[writer->copied]);
              i++)
             writer->copied++;
     }
@@ -140,12 +127,6 @@ static void write_body_hole(TemplateWriter *writer, size_t start, size_t end, Va
     writer->follows_body = true;
 }
 
-static void free_template(TemplateWriter *writer)
-{
-    buffer_free(&writer->template);
-    arrfree(writer->holes);
-}
-
 static void lower_node(Lowering *lowering, const Node *node, Position position);
 static void lower_statement(Lowering *lowering, const Statement *statement, bool is_last,
                             bool is_method);
@@ -179,7 +160,8 @@ static Variable close_template(Lowering *lowering, TemplateWriter *writer, Opcod
 {
     Variable added =
         add(lowering, opcode, text_of_buffer(&writer->template), writer->holes, annotation);
-    free_template(writer);
+    buffer_free(&writer->template);
+    arrfree(writer->holes);
     return added;
 }
 

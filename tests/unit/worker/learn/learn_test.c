@@ -103,8 +103,8 @@ Test(learning, a_call_that_succeeds_gives_a_signature_that_is_then_followed)
     cr_assert(signature->count == 1 && signature->arguments[0].type == type_named("String"));
     cr_assert_eq(signature->result, type_named("Integer"));
 
-    Variable call =
-        add_call(&fixture.generator, (CallOptions){index, start_with_string(), RECEIVER, true});
+    Variable call = add_call_using(&fixture.generator, (Use){index, RECEIVER}, start_with_string(),
+                                   MUST_SUCCEED);
     const Program *program = &fixture.testcase.mutant.program;
     cr_assert_eq(program_type(program, program_operand(program, call, 1)), type_named("String"));
 }
