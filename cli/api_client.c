@@ -8,7 +8,7 @@
 #include "common/token.h"
 #include "master/api/http_client.h"
 #include "master/api/request.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 enum { STATUS_OK = 200, STATUS_UNAUTHORIZED = 401 };
 

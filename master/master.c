@@ -4,9 +4,9 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/token.h"
-#include "master/crash_status.h"
+#include "master/campaign/crash_status.h"
+#include "master/campaign/workdir.h"
 #include "master/webhook.h"
-#include "master/workdir.h"
 #include "proto/join.h"
 
 enum { TICK_MILLISECONDS = 2000 };

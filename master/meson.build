@@ -1,16 +1,12 @@
 master_sources = files(
-  'campaign.c',
-  'crash_status.c',
-  'exports.c',
   'master.c',
-  'retarget.c',
   'rpc.c',
   'webhook.c',
   'webhook_message.c',
-  'workdir.c',
 )
 subdir('api')
 subdir('backup')
+subdir('campaign')
 subdir('ingest')
 subdir('store')
 

@@ -1,8 +1,8 @@
 /* The master's side of the sync: it answers a group of calls with one commit a campaign. */
 #pragma once
 
-#include "master/campaign.h"
-#include "master/workdir.h"
+#include "master/campaign/campaign.h"
+#include "master/campaign/workdir.h"
 #include "proto/transport/transport.h"
 
 /* Called once the crash is durable. */

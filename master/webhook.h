@@ -2,7 +2,7 @@
  * sent waits in the store, so it outlasts the master. */
 #pragma once
 
-#include "master/campaign.h"
+#include "master/campaign/campaign.h"
 
 typedef struct WebhookSender WebhookSender;
 

@@ -7,7 +7,7 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "master/api/snapshot.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 #include "worker/target/build.h"
 
 static bool choose_campaigns(const Arguments *arguments, char ***names, Error *error)

@@ -6,7 +6,7 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "master/crash_status.h"
+#include "master/campaign/crash_status.h"
 
 static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden crashes"};
 

@@ -10,7 +10,7 @@
 #include "common/memory.h"
 #include "master/api/auth.h"
 #include "master/api/http.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 /* A pipe may end in a log, so a link that goes into one lasts only a short while. */
 enum { PIPED_LINK_SECONDS = 10 * 60 };

@@ -5,7 +5,7 @@
 #include "cli/output/format.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "master/exports.h"
+#include "master/api/exports.h"
 
 typedef struct {
     const Arguments *arguments;

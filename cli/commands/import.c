@@ -5,7 +5,7 @@
 #include "cli/output/format.h"
 #include "cli/supervisor.h"
 #include "common/containers.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 #include "worker/exec/sandbox/sandbox.h"
 
 enum { GRACE_SECONDS = 120 };

@@ -4,7 +4,7 @@
 #include "cli/supervisor.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 static void tell_how_to_join(const char *folder)
 {

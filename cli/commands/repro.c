@@ -6,7 +6,7 @@
 #include "common/encoding.h"
 #include "common/log.h"
 #include "master/api/serialize.h"
-#include "master/ingest/crashes.h"
+#include "proto/crash.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/target/paths.h"
 #include "worker/target/target.h"

@@ -1,4 +1,4 @@
-#include "master/retarget.h"
+#include "master/campaign/retarget.h"
 
 #include "cli/api_client.h"
 #include "cli/master_setup.h"
@@ -8,8 +8,8 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "master/api/serialize.h"
-#include "master/ingest/crashes.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
+#include "proto/crash.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/retarget/rerun.h"
 #include "worker/target/target.h"

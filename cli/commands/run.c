@@ -3,7 +3,7 @@
 #include "cli/supervisor.h"
 #include "cli/worker_setup.h"
 #include "common/memory.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 #include "worker/exec/sandbox/sandbox.h"
 
 static ExitStatus run(const Arguments *arguments, Error *error)

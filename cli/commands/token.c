@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "common/files.h"
 #include "common/memory.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 #include "proto/join.h"
 
 static const Flag HTTP_SWITCH = {"--http", FLAG_SWITCH, NULL, "replace DIR/http-token instead"};

@@ -14,7 +14,7 @@
 #include "common/rng.h"
 #include "common/token.h"
 #include "master/api/handlers.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 enum { CHALLENGE_SECONDS = 60, DIGEST_SIZE = 32, GRANTS_MAX = 1000 };
 

@@ -4,8 +4,8 @@
 #include "common/containers.h"
 #include "master/api/handlers.h"
 #include "master/api/serialize.h"
+#include "master/campaign/workdir.h"
 #include "master/store/crashes.h"
-#include "master/workdir.h"
 
 enum {
     POINTS = 500,

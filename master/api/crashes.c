@@ -7,7 +7,7 @@
 #include "master/api/http_client.h"
 #include "master/api/markdown.h"
 #include "master/api/serialize.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 static json_t *crash_document(const StoreSnapshot *snapshot, const Bucket *bucket)
 {

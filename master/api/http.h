@@ -3,7 +3,7 @@
 #pragma once
 
 #include "common/address.h"
-#include "master/crash_status.h"
+#include "master/campaign/crash_status.h"
 
 typedef struct Http Http;
 

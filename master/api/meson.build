@@ -3,6 +3,7 @@ master_sources += files(
   'campaigns.c',
   'coverage.c',
   'crashes.c',
+  'exports.c',
   'http.c',
   'http_client.c',
   'json.c',

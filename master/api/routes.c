@@ -5,9 +5,9 @@
 
 #include "common/containers.h"
 #include "master/api/assets.h"
+#include "master/api/exports.h"
 #include "master/api/handlers.h"
-#include "master/exports.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 Response response_error(unsigned status, const char *message)
 {

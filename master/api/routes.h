@@ -4,7 +4,7 @@
 #pragma once
 
 #include "master/api/json.h"
-#include "master/crash_status.h"
+#include "master/campaign/crash_status.h"
 
 #define API_PATH "/api/v1"
 #define CAMPAIGNS_PATH API_PATH "/campaigns"

@@ -1,7 +1,7 @@
 #include "master/api/snapshot.h"
 
 #include "common/memory.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 bool snapshot_open(StoreSnapshot *snapshot, const char *folder, const char *campaign, Error *error)
 {

@@ -4,8 +4,8 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/text.h"
+#include "master/campaign/workdir.h"
 #include "master/store/corpus.h"
-#include "master/workdir.h"
 
 enum { TABLE_SIZE_MAX = 1 << 30, LINE_NUMBER_MAX = 1 << 22 };
 

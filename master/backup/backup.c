@@ -10,9 +10,9 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/lease.h"
+#include "master/campaign/workdir.h"
 #include "master/store/garbled.h"
 #include "master/store/maintenance.h"
-#include "master/workdir.h"
 
 static const char FIRST_LINE[] = "Specular backup 1\n";
 

@@ -10,8 +10,8 @@
 #include "common/log.h"
 #include "common/rng.h"
 #include "master/backup/backup.h"
+#include "master/campaign/workdir.h"
 #include "master/store/maintenance.h"
-#include "master/workdir.h"
 
 typedef struct {
     const char *folder;

@@ -9,10 +9,10 @@
 
 #include "common/containers.h"
 #include "common/files.h"
+#include "master/campaign/workdir.h"
 #include "master/ingest/crashes.h"
 #include "master/store/corpus.h"
 #include "master/store/journal.h"
-#include "master/workdir.h"
 #include "tests/bench/synthetic_records.h"
 
 enum {

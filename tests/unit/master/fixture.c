@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/files.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 char folder[] = "/tmp/specular-master-XXXXXX";
 char *store_path;

@@ -1,7 +1,7 @@
 /* A campaign named "test" in a folder of its own, and ways to feed it. */
 #pragma once
 
-#include "master/campaign.h"
+#include "master/campaign/campaign.h"
 
 enum { TEST_EDGES = 5000, NO_EDGE = -1 };
 

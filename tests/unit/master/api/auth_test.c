@@ -3,7 +3,7 @@
 #include "common/memory.h"
 #include "common/token.h"
 #include "master/api/auth.h"
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 #include "tests/unit/master/fixture.h"
 
 TestSuite(auth, .init = fixture_open, .fini = fixture_close);

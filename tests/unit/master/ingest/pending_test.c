@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "common/containers.h"
-#include "master/retarget.h"
+#include "master/campaign/retarget.h"
 #include "master/store/crashes.h"
 #include "master/store/database.h"
 #include "tests/unit/master/fixture.h"

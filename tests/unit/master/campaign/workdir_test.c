@@ -1,4 +1,4 @@
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 #include <criterion/criterion.h>
 

@@ -1,4 +1,4 @@
-#include "master/campaign.h"
+#include "master/campaign/campaign.h"
 
 #include <inttypes.h>
 #include <pthread.h>

@@ -1,4 +1,4 @@
-#include "master/workdir.h"
+#include "master/campaign/workdir.h"
 
 #include <ctype.h>
 #include <dirent.h>

@@ -1,12 +1,12 @@
-#include "master/crash_status.h"
+#include "master/campaign/crash_status.h"
 
 #include <curl/curl.h>
 #include <pthread.h>
 
 #include "common/containers.h"
 #include "common/controls.h"
+#include "master/campaign/workdir.h"
 #include "master/store/crashes.h"
-#include "master/workdir.h"
 
 enum { LINK_SIZE_MAX = 2048 };
 

@@ -1,5 +1,5 @@
 /* What becomes of a crash, for each thing that its script may do on a new build. */
-#include "master/retarget.h"
+#include "master/campaign/retarget.h"
 
 #include <criterion/criterion.h>
 

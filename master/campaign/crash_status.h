@@ -2,7 +2,7 @@
  * holds the folder's lock owns the CrashStatus. Any thread may call crash_status_mark(). */
 #pragma once
 
-#include "master/campaign.h"
+#include "master/campaign/campaign.h"
 
 typedef struct CrashStatus CrashStatus;
 

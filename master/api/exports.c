@@ -1,4 +1,4 @@
-#include "master/exports.h"
+#include "master/api/exports.h"
 
 #include <inttypes.h>
 

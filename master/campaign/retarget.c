@@ -1,4 +1,4 @@
-#include "master/retarget.h"
+#include "master/campaign/retarget.h"
 
 #include "common/containers.h"
 #include "common/rng.h"

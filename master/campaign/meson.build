@@ -1,0 +1,6 @@
+master_sources += files(
+  'campaign.c',
+  'crash_status.c',
+  'retarget.c',
+  'workdir.c',
+)
