@@ -14,14 +14,14 @@ enum { UNSENT_BYTES_MAX = 64 * 1024 * 1024 };
 typedef struct {
     Call *call;
     Served *served; /* NULL if the answer needs no commit */
-    Delivery delivery;
+    RpcExchange exchange;
 } PendingCall;
 
-static void refuse(Delivery *delivery, const Error *reason, bool lasting)
+static void refuse(RpcExchange *exchange, const Error *reason, bool lasting)
 {
-    message_free(&delivery->answer);
-    array_clear(delivery->entered);
-    delivery->answer.error_reply = (ErrorReply){string_copy(reason->message), lasting};
+    message_free(&exchange->reply);
+    array_clear(exchange->new_crashes);
+    exchange->reply.error_reply = (ErrorReply){string_copy(reason->message), lasting};
 }
 
 static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *answer, Error *error)
@@ -76,14 +76,14 @@ static bool read_variant(const Served *served, const Fetch *fetch, Chunk *chunk,
 }
 
 /* Without room the chunk is empty, and the worker asks for the same again. */
-static bool send_chunk(const Rpc *rpc, Delivery *delivery, size_t *room, Error *error)
+static bool send_chunk(const Rpc *rpc, RpcExchange *exchange, size_t *room, Error *error)
 {
-    const Fetch *fetch = &delivery->request.fetch;
-    Chunk *chunk = &delivery->answer.chunk;
+    const Fetch *fetch = &exchange->request.fetch;
+    Chunk *chunk = &exchange->reply.chunk;
     array_each (served, rpc->served) {
         if (strcmp(served->offer.build, fetch->build) != 0)
             continue;
-        delivery->answer.kind = MESSAGE_CHUNK;
+        exchange->reply.kind = MESSAGE_CHUNK;
         *chunk = (Chunk){.next = fetch->place, .more = true};
         if (*room == 0)
             return true;
@@ -98,13 +98,13 @@ static bool send_chunk(const Rpc *rpc, Delivery *delivery, size_t *room, Error *
 
 static bool read_batch(const Rpc *rpc, PendingCall *pending, Error *error)
 {
-    Delivery *delivery = &pending->delivery;
-    const Batch *batch = &delivery->request.batch;
+    RpcExchange *exchange = &pending->exchange;
+    const Batch *batch = &exchange->request.batch;
     array_each (served, rpc->served) {
         if (strcmp(served->offer.name, batch->campaign) != 0)
             continue;
-        if (!records_unpack(&batch->records, &delivery->records, error) ||
-            !campaign_check(served->campaign, delivery, error))
+        if (!records_unpack(&batch->records, &exchange->records, error) ||
+            !campaign_check(served->campaign, exchange, error))
             return false;
         pending->served = served;
         return true;
@@ -114,23 +114,23 @@ static bool read_batch(const Rpc *rpc, PendingCall *pending, Error *error)
 
 static bool read_request(const Rpc *rpc, PendingCall *pending, size_t *room, Error *error)
 {
-    Message *request = &pending->delivery.request;
+    Message *request = &pending->exchange.request;
     if (!message_unpack(request, call_request(pending->call), rpc->token, error))
         return false;
     switch (request->kind) {
     case MESSAGE_HELLO:
-        return reply_to_hello(rpc, &request->hello, &pending->delivery.answer, error);
+        return reply_to_hello(rpc, &request->hello, &pending->exchange.reply, error);
     case MESSAGE_BATCH:
-        pending->delivery.room = room;
+        pending->exchange.room = room;
         return read_batch(rpc, pending, error);
     case MESSAGE_FETCH:
-        return send_chunk(rpc, &pending->delivery, room, error);
+        return send_chunk(rpc, &pending->exchange, room, error);
     default:
         return fail(error, "the message is not a request");
     }
 }
 
-static bool commit(const Rpc *rpc, Served *served, Delivery **group)
+static bool commit(const Rpc *rpc, Served *served, RpcExchange **group)
 {
     const char *name = served->offer.name;
     bool ok = campaign_commit(served->campaign, group, clock_microseconds(), &served->failure) ||
@@ -157,15 +157,15 @@ static void note_going_back(Served *served)
 
 static void commit_group(const Rpc *rpc, Served *served, PendingCall *pending_calls)
 {
-    Delivery **group = NULL;
+    RpcExchange **group = NULL;
     array_each (pending, pending_calls)
         if (pending->served == served)
-            arrput(group, &pending->delivery);
+            arrput(group, &pending->exchange);
     bool ok = !group || commit(rpc, served, group);
-    array_each (delivery, group) {
+    array_each (exchange, group) {
         if (!ok)
-            refuse(*delivery, &served->failure, false);
-        else if ((*delivery)->answer.ack.went_back)
+            refuse(*exchange, &served->failure, false);
+        else if ((*exchange)->reply.ack.went_back)
             note_going_back(served);
     }
     arrfree(group);
@@ -173,24 +173,24 @@ static void commit_group(const Rpc *rpc, Served *served, PendingCall *pending_ca
 
 static void finish(const Rpc *rpc, PendingCall *pending)
 {
-    Delivery *delivery = &pending->delivery;
+    RpcExchange *exchange = &pending->exchange;
     Buffer packed = {0};
     Error error;
-    array_each (crash, delivery->entered)
-        rpc->on_crash(delivery->request.batch.campaign, *crash);
-    if (!message_pack(&delivery->answer, "", &packed, &error)) {
-        refuse(delivery, &error, true);
-        message_pack(&delivery->answer, "", &packed, &error);
+    array_each (crash, exchange->new_crashes)
+        rpc->on_crash(exchange->request.batch.campaign, *crash);
+    if (!message_pack(&exchange->reply, "", &packed, &error)) {
+        refuse(exchange, &error, true);
+        message_pack(&exchange->reply, "", &packed, &error);
     }
-    if (delivery->answer.kind == MESSAGE_ERROR && delivery->answer.error_reply.lasting)
-        call_dismiss(pending->call, &packed, delivery->answer.error_reply.reason);
+    if (exchange->reply.kind == MESSAGE_ERROR && exchange->reply.error_reply.lasting)
+        call_dismiss(pending->call, &packed, exchange->reply.error_reply.reason);
     else
         call_answer(pending->call, &packed);
     buffer_free(&packed);
-    arrfree(delivery->entered);
-    records_free(delivery->records);
-    message_free(&delivery->request);
-    message_free(&delivery->answer);
+    arrfree(exchange->new_crashes);
+    records_free(exchange->records);
+    message_free(&exchange->request);
+    message_free(&exchange->reply);
 }
 
 void rpc_answer(Rpc *rpc, Listener *listener)
@@ -203,7 +203,7 @@ void rpc_answer(Rpc *rpc, Listener *listener)
         pending->call = *call;
         Error error;
         if (!read_request(rpc, pending, &room, &error))
-            refuse(&pending->delivery, &error, true);
+            refuse(&pending->exchange, &error, true);
     }
     array_each (served, rpc->served)
         commit_group(rpc, served, pending_calls);

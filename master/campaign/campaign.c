@@ -146,13 +146,13 @@ static uint32_t edge_limit(const Campaign *campaign)
     return campaign->build.edge_count > 0 ? campaign->build.edge_count : EDGES_MAX;
 }
 
-bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error)
+bool campaign_check(const Campaign *campaign, const RpcExchange *exchange, Error *error)
 {
-    const Batch *batch = &delivery->request.batch;
+    const Batch *batch = &exchange->request.batch;
     if (strcmp(batch->build, campaign->build.hash) != 0)
         return fail(error, "campaign '%s' now has the build %s, not %s; start the worker again",
                     batch->campaign, campaign->build.hash, batch->build);
-    array_each (record, delivery->records) {
+    array_each (record, exchange->records) {
         const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
         if (arrlen(edges) > 0 && arrlast(edges) >= edge_limit(campaign))
             return fail(error, "a program reaches edge %u, and the build has %u", arrlast(edges),
@@ -180,11 +180,11 @@ static void write_totals(Campaign *campaign, Ack *ack)
 
 /* A cursor moves only in the commit that first stores a batch. So a master that has a worker's last
  * batch has all that the worker has read. */
-static void write_ack(Campaign *campaign, Delivery *delivery)
+static void write_ack(Campaign *campaign, RpcExchange *exchange)
 {
-    const Batch *batch = &delivery->request.batch;
-    Ack *ack = &delivery->answer.ack;
-    delivery->answer.kind = MESSAGE_ACK;
+    const Batch *batch = &exchange->request.batch;
+    Ack *ack = &exchange->reply.ack;
+    exchange->reply.kind = MESSAGE_ACK;
     if (ack->went_back) {
         ack->progress = campaign->stats.progress;
         return;
@@ -194,16 +194,16 @@ static void write_ack(Campaign *campaign, Delivery *delivery)
     *ack = (Ack){
         .number = batch->number,
         .cursor = batch->cursor.epoch == epoch ? batch->cursor : (Cursor){epoch},
-        .more = delivery->is_repeat,
+        .more = exchange->is_repeat,
         .milliseconds = pause - (uint32_t)rng_below(&campaign->rng, pause / PAUSE_JITTER_PARTS),
         .progress = campaign->stats.progress,
     };
-    if (batch->leaving || delivery->is_repeat || (delivery->room && *delivery->room == 0))
+    if (batch->leaving || exchange->is_repeat || (exchange->room && *exchange->room == 0))
         return;
     ack->more = store_read_page(campaign->store, campaign->pages, batch->worker,
                                 &ack->cursor.records, &ack->records);
-    if (delivery->room)
-        *delivery->room -= MIN(*delivery->room, ack->records.size);
+    if (exchange->room)
+        *exchange->room -= MIN(*exchange->room, ack->records.size);
     if (batch->wants_totals)
         write_totals(campaign, ack);
 }
@@ -221,7 +221,7 @@ static void write_stats(Campaign *campaign, uint64_t now)
     store_write_stats(campaign->store, stats);
 }
 
-static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
+static void write_all(Campaign *campaign, RpcExchange **exchanges, uint64_t now)
 {
     /* The times at which workers were heard mean nothing after a restart. */
     if (!campaign->has_committed)
@@ -232,19 +232,19 @@ static void write_all(Campaign *campaign, Delivery **deliveries, uint64_t now)
         store_read_edges(campaign->store, campaign->edges, edge_limit(campaign));
     }
     Ingest ingest = {campaign->store, &campaign->stats, campaign->edges};
-    array_each (delivery, deliveries)
-        ingest_batch(ingest, &campaign->uptime, *delivery, now);
+    array_each (exchange, exchanges)
+        ingest_batch(ingest, &campaign->uptime, *exchange, now);
     write_stats(campaign, now);
-    array_each (delivery, deliveries)
-        write_ack(campaign, *delivery);
+    array_each (exchange, exchanges)
+        write_ack(campaign, *exchange);
 }
 
-bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error)
+bool campaign_commit(Campaign *campaign, RpcExchange **exchanges, uint64_t now, Error *error)
 {
     Stats stats = campaign->stats;
     Uptime uptime = campaign->uptime;
     store_begin(campaign_borrow_store(campaign));
-    write_all(campaign, deliveries, now);
+    write_all(campaign, exchanges, now);
     bool ok = store_commit(campaign->store, error);
     campaign_return_store(campaign);
     campaign->has_committed |= ok;

@@ -20,10 +20,10 @@ Store *campaign_borrow_store(Campaign *campaign);
 void campaign_return_store(Campaign *campaign);
 
 /* Fails if the batch is for another build, or names an edge that this one lacks. */
-bool campaign_check(const Campaign *campaign, const Delivery *delivery, Error *error);
+bool campaign_check(const Campaign *campaign, const RpcExchange *exchange, Error *error);
 /* Stores a growable array of checked batches in one commit, and fills in their acks, which must
  * not be sent if it fails. Even with no batch, it notices the workers that have fallen silent. */
-bool campaign_commit(Campaign *campaign, Delivery **deliveries, uint64_t now, Error *error);
+bool campaign_commit(Campaign *campaign, RpcExchange **exchanges, uint64_t now, Error *error);
 /* Trims the log. Now and then it thins out the timeline, forgets workers that left long ago, and
  * sets aside garbled records. */
 void campaign_maintain(Campaign *campaign, uint64_t now);

@@ -38,28 +38,28 @@ static void add_counters(const Ingest *ingest, const Counters *added)
 /* The master cannot tell whether it has counted the batch that a worker it has forgotten comes back
  * with, so that one's counts are left out. Records do no harm twice, and a number that comes again
  * may bring new ones: another node may have sent the spool of a worker that was only suspended. */
-void ingest_batch(Ingest ingest, Uptime *uptime, Delivery *delivery, uint64_t now)
+void ingest_batch(Ingest ingest, Uptime *uptime, RpcExchange *exchange, uint64_t now)
 {
-    Batch *batch = &delivery->request.batch;
+    Batch *batch = &exchange->request.batch;
     uint64_t high_water = store_high_water(ingest.store, batch->worker);
     bool is_forgotten = high_water == 0 && batch->number > 1 &&
                         store_forgot_workers_since(ingest.store, batch->joined_at);
     if (batch->acknowledged > high_water && !is_forgotten) {
-        delivery->answer.ack = (Ack){high_water, .went_back = true};
+        exchange->reply.ack = (Ack){high_water, .went_back = true};
         return;
     }
-    delivery->is_repeat = batch->number <= high_water;
-    if (is_forgotten || delivery->is_repeat)
+    exchange->is_repeat = batch->number <= high_water;
+    if (is_forgotten || exchange->is_repeat)
         counters_free(&batch->added);
 
     Progress *progress = &ingest.stats->progress;
     progress->execs += batch->added.execs;
-    uptime_advance(uptime, progress, delivery->is_repeat ? 0 : batch->microseconds, now);
+    uptime_advance(uptime, progress, exchange->is_repeat ? 0 : batch->microseconds, now);
     ingest.finder = batch->worker;
     ingest.second = progress->microseconds / SECOND;
-    array_each (record, delivery->records)
+    array_each (record, exchange->records)
         if (ingest_record(&ingest, record))
-            arrput(delivery->entered, &record->crash);
+            arrput(exchange->new_crashes, &record->crash);
     add_counters(&ingest, &batch->added);
     store_note_batch(ingest.store, batch, now);
 }

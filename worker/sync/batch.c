@@ -154,7 +154,7 @@ static SyncOutcome go_back(CampaignSync *sync, uint64_t last, bool leaving, Erro
     batch->cursor = sync->cursor = (Cursor){sync->cursor.epoch};
     sync->left_more = true;
     sync->due_at = clock_microseconds();
-    if (replay_log_hand_back(sync->replay_log, last, sync->outbox) || leaving)
+    if (replay_log_requeue(sync->replay_log, last, sync->outbox) || leaving)
         return SYNC_MORE;
     /* What the fuzz threads know and the master lacks would otherwise never be found again. */
     fail(error, "campaign '%s' went further back than this worker remembers", sync->campaign);

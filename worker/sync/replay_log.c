@@ -97,7 +97,7 @@ void replay_log_add_hits(ReplayLog *log, uint64_t batch, const CrashCount *hits)
         add(log, QUEUE_HITS, batch, hits, arrlenu(hits) * sizeof *hits);
 }
 
-static void hand_back(const Entry *entry, QueueKind kind, Outbox *outbox)
+static void requeue(const Entry *entry, QueueKind kind, Outbox *outbox)
 {
     if (kind != QUEUE_HITS) {
         outbox_add_packed(outbox, kind == QUEUE_CRASHES, entry->bytes, entry->size);
@@ -108,7 +108,7 @@ static void hand_back(const Entry *entry, QueueKind kind, Outbox *outbox)
     outbox_count(outbox, &counts);
 }
 
-bool replay_log_hand_back(ReplayLog *log, uint64_t batch, Outbox *outbox)
+bool replay_log_requeue(ReplayLog *log, uint64_t batch, Outbox *outbox)
 {
     for (QueueKind kind = 0; kind < QUEUE_COUNT; kind++) {
         Queue *queue = &log->queues[kind], kept = {0};
@@ -117,7 +117,7 @@ bool replay_log_hand_back(ReplayLog *log, uint64_t batch, Outbox *outbox)
             if (entry->batch <= batch) {
                 push(&kept, entry);
             } else {
-                hand_back(entry, kind, outbox);
+                requeue(entry, kind, outbox);
                 free(entry);
             }
         }

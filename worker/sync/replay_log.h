@@ -17,4 +17,4 @@ void replay_log_add_hits(ReplayLog *log, uint64_t batch, const CrashCount *hits)
 
 /* Moves what came after that batch to the outbox. Returns false if some of it was no longer kept.
  */
-bool replay_log_hand_back(ReplayLog *log, uint64_t batch, Outbox *outbox);
+bool replay_log_requeue(ReplayLog *log, uint64_t batch, Outbox *outbox);

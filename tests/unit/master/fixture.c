@@ -66,14 +66,14 @@ Record crash(uint64_t bucket, CrashClass class, const char *script, uint32_t rep
 Message deliver(Batch batch, Record *records)
 {
     batch.worker_name = "node";
-    Delivery delivery = {{MESSAGE_BATCH, .batch = batch}, records}, **group = NULL;
+    RpcExchange exchange = {{MESSAGE_BATCH, .batch = batch}, records}, **group = NULL;
     Error error;
-    arrput(group, &delivery);
+    arrput(group, &exchange);
     cr_assert(campaign_commit(campaign, group, clock_microseconds(), &error), "%s", error.message);
     arrfree(group);
-    arrfree(delivery.entered);
+    arrfree(exchange.new_crashes);
     records_free(records);
-    return delivery.answer;
+    return exchange.reply;
 }
 
 void deliver_all(Record *records)

@@ -190,22 +190,23 @@ Test(campaign, forgets_workers_that_leave_or_fall_silent)
 Test(campaign, refuses_another_build_and_an_edge_that_this_one_lacks)
 {
     Error error;
-    Delivery delivery = {{MESSAGE_BATCH, .batch = {"test", "other"}}};
-    cr_assert_not(campaign_check(campaign, &delivery, &error));
-    delivery.request.batch.build = campaign_build(campaign)->hash;
-    arrput(delivery.records, program(1, TEST_EDGES - 1, NULL));
-    cr_assert(campaign_check(campaign, &delivery, &error));
-    arrput(delivery.records, program(2, TEST_EDGES, NULL));
-    cr_assert_not(campaign_check(campaign, &delivery, &error));
-    records_free(delivery.records);
+    RpcExchange exchange = {{MESSAGE_BATCH, .batch = {"test", "other"}}};
+    cr_assert_not(campaign_check(campaign, &exchange, &error));
+    exchange.request.batch.build = campaign_build(campaign)->hash;
+    arrput(exchange.records, program(1, TEST_EDGES - 1, NULL));
+    cr_assert(campaign_check(campaign, &exchange, &error));
+    arrput(exchange.records, program(2, TEST_EDGES, NULL));
+    cr_assert_not(campaign_check(campaign, &exchange, &error));
+    records_free(exchange.records);
 }
 
 Test(campaign, takes_a_batch_again_that_it_could_not_write)
 {
-    Delivery delivery = {{MESSAGE_BATCH, .batch = {.worker_name = "", .number = 1, .added = {5}}}};
-    Delivery **group = NULL;
-    arrput(group, &delivery);
-    arrput(delivery.records, program(1, 1, NULL));
+    RpcExchange exchange = {
+        {MESSAGE_BATCH, .batch = {.worker_name = "", .number = 1, .added = {5}}}};
+    RpcExchange **group = NULL;
+    arrput(group, &exchange);
+    arrput(exchange.records, program(1, 1, NULL));
     struct rlimit usual;
     Error error;
     signal(SIGXFSZ, SIG_IGN);
@@ -215,10 +216,10 @@ Test(campaign, takes_a_batch_again_that_it_could_not_write)
     setrlimit(RLIMIT_FSIZE, &usual);
     cr_assert_not(saved);
     cr_assert(progress()->execs == 0 && progress()->corpus == 0);
-    message_free(&delivery.answer);
+    message_free(&exchange.reply);
     arrfree(group);
 
-    Message answer = deliver(delivery.request.batch, delivery.records);
+    Message answer = deliver(exchange.request.batch, exchange.records);
     message_free(&answer);
     reopen_campaign();
     cr_assert(progress()->execs == 5 && progress()->corpus == 1 && progress()->edges == 1);
