@@ -26,7 +26,7 @@ cli_sources = files(
   'output/format.c',
   'output/status_line.c',
   'output/status_table.c',
-  'output/summary.c',
+  'summary.c',
   'output/table.c',
   'supervisor.c',
   'variant_builder.c',

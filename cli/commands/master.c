@@ -1,6 +1,6 @@
 #include "cli/master_setup.h"
 #include "cli/output/format.h"
-#include "cli/output/summary.h"
+#include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "common/log.h"
 #include "common/memory.h"

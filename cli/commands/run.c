@@ -1,5 +1,5 @@
 #include "cli/master_setup.h"
-#include "cli/output/summary.h"
+#include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "cli/worker_setup.h"
 #include "common/memory.h"

@@ -1,7 +1,7 @@
 #include "cli/output/status_table.h"
 
-#include "cli/api_client.h"
 #include "cli/output/format.h"
+#include "master/api/json.h"
 
 static Phrase amount(const json_t *campaign, const char *key, const char *one, const char *many)
 {

@@ -1,4 +1,4 @@
-#include "cli/output/summary.h"
+#include "cli/summary.h"
 
 #include "cli/api_client.h"
 #include "cli/output/status_table.h"
