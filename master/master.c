@@ -7,7 +7,7 @@
 #include "master/campaign/crash_status.h"
 #include "master/campaign/workdir.h"
 #include "master/webhook.h"
-#include "proto/join.h"
+#include "proto/transport/join.h"
 
 enum { TICK_MILLISECONDS = 2000 };
 

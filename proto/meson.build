@@ -6,7 +6,7 @@ proto = declare_dependency(
       'crash.c',
       'edges.c',
       'file_transfer.c',
-      'join.c',
+      'transport/join.c',
       'messages.c',
       'msgpack_reader.c',
       'record_schema.c',

@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
-#include "proto/join.h"
+#include "proto/transport/join.h"
 #include "worker/sync/session.h"
 #include "worker/threads.h"
 

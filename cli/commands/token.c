@@ -4,7 +4,7 @@
 #include "common/files.h"
 #include "common/memory.h"
 #include "master/campaign/workdir.h"
-#include "proto/join.h"
+#include "proto/transport/join.h"
 
 static const Flag HTTP_SWITCH = {"--http", FLAG_SWITCH, NULL, "replace DIR/http-token instead"};
 

@@ -1,37 +1,32 @@
-"""Imports run one way, and each heavy library stays behind one module."""
+"""Includes run one way, folder by folder, and each heavy library stays behind one module."""
 
 import re
 from fnmatch import fnmatch
+from posixpath import dirname
 
 import pytest
 
 from conftest import ROOT
 
-# What each folder may include beside itself. A file belongs to the longest folder that holds it.
-MAY_INCLUDE = {
-    "common": [],
-    "proto": ["common"],
-    "master": ["proto", "common"],
-    "worker/driver": [],
-    "worker/program": ["proto", "common"],
-    "worker/target": ["proto", "common"],
-    "worker/exec": ["worker/target", "worker/driver", "proto", "common"],
-    "worker/fuzz": ["worker/program", "worker/exec", "worker/target", "proto", "common"],
-    "worker/seed": ["worker/fuzz", "worker/program", "worker/exec", "worker/target", "proto",
-                    "common"],
-    "worker": ["worker/seed", "worker/fuzz", "worker/program", "worker/exec", "worker/target",
-               "proto", "common"],
-    "deploy/targets": ["worker/driver"],
-    "cli": ["master", "worker", "worker/fuzz", "worker/program", "worker/exec", "worker/target",
-            "worker/seed", "proto", "common"],
-}
+
+def within(parent, names):
+    return [f"{parent}/{name}".rstrip("/.") for name in names.split()]
+
+
+SHARED = ["common", *within("proto", ". transport")]
+MASTER = within("master", "store ingest campaign backup api .")
+DRIVER = within("worker/driver", ". preload")
+WORKER = within("worker", """target program language model
+    exec/sandbox/init exec/sandbox exec/coverage exec/protocol exec report
+    minimize corpus generate mutate learn triage oracle fuzz retarget check seed sync .""")
+CLI = within("cli", "output . commands")
+# A folder may include those that come before it in one of these lists.
+ORDERS = [SHARED + MASTER + CLI, SHARED + WORKER + CLI, DRIVER,
+          ["worker/driver", "worker/exec/coverage"], ["worker/driver", "worker/exec/protocol"]]
+TOPS = ["cli", "common", "master", "proto", "worker"]
 OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*",
           "tree_sitter/*": "worker/language/parser.c"}
 INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
-
-
-def layer_of(path):
-    return max((name for name in MAY_INCLUDE if path.startswith(name + "/")), key=len, default=None)
 
 
 def is_allowed(file, header):
@@ -40,20 +35,35 @@ def is_allowed(file, header):
             return fnmatch(file, owner)
     if ".." in header.split("/") or header.startswith("tests/"):
         return False
-    return layer_of(header) in (None, layer_of(file), *MAY_INCLUDE[layer_of(file)])
+    folder, included = dirname(file), dirname(header)
+    if file.startswith("deploy/targets/"):
+        return not (ROOT / header).exists() or header == "worker/driver/driver.h"
+    if not header.startswith(tuple(f"{top}/" for top in TOPS)) or folder == included:
+        return True
+    return any(folder in order and included in order[:order.index(folder)] for order in ORDERS)
 
 
 def test_every_include_points_down():
-    files = {path for layer in MAY_INCLUDE for path in (ROOT / layer).rglob("*.[ch]")}
+    files = {path for top in [*TOPS, "deploy/targets"] for path in (ROOT / top).rglob("*.[ch]")}
     includes = [(str(path.relative_to(ROOT)), header)
                 for path in sorted(files) for header in INCLUDE.findall(path.read_text())]
     assert ("cli/main.c", "cli/command.h") in includes
     assert [include for include in includes if not is_allowed(*include)] == []
 
 
+def test_unit_tests_lie_in_folders_that_the_source_has():
+    tests = ROOT / "tests/unit"
+    folders = {path.parent.relative_to(tests) for path in tests.rglob("*_test.c")}
+    assert folders and [folder for folder in folders if not (ROOT / folder).is_dir()] == []
+
+
 @pytest.mark.parametrize("file, header", [
     ("master/a.c", "worker/target/build.h"),
-    ("worker/a.c", "master/store.h"),
+    ("worker/a.c", "master/store/store.h"),
+    ("master/store/a.c", "master/ingest/batch.h"),
+    ("worker/corpus/a.c", "worker/learn/learn.h"),
+    ("worker/exec/sandbox/a.c", "worker/exec/executor.h"),
+    ("worker/unlisted/a.c", "common/buffer.h"),
     ("common/a.c", "proto/records.h"),
     ("worker/program/a.c", "worker/fuzz/fuzzer.h"),
     ("worker/driver/a.c", "common/buffer.h"),

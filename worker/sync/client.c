@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "proto/join.h"
+#include "proto/transport/join.h"
 #include "proto/transport/transport.h"
 
 enum { SILENCE_MICROSECONDS = 2 * 1000 * 1000 };

@@ -7,7 +7,7 @@
 
 #include "common/containers.h"
 #include "common/files.h"
-#include "proto/join.h"
+#include "proto/transport/join.h"
 #include "proto/transport/transport.h"
 #include "worker/sync/batch.h"
 

@@ -1,4 +1,4 @@
-#include "proto/join.h"
+#include "proto/transport/join.h"
 
 #include "common/config.h"
 #include "common/containers.h"
