@@ -73,10 +73,14 @@ void child_fault(int signal, uint64_t site)
     end_with(REPLY_SIGNALLED);
 }
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): ASan's, if it is there. */
+__attribute__((weak, visibility("default"))) int __asan_report_present(void);
+
 void child_tick(int signal)
 {
     (void)signal;
-    if (child->ticks_left == 0)
+    /* The time limit must not cut a report short. */
+    if (child->ticks_left == 0 || (__asan_report_present && __asan_report_present()))
         return;
     if (!DRIVER_FAST && resident_kib() > child->resident_kib_max)
         end_with(REPLY_OUT_OF_MEMORY);
@@ -84,14 +88,6 @@ void child_tick(int signal)
         return;
     if (--child->ticks_left == 0)
         child_time_out();
-}
-
-/* ASan calls this before its report, which must not be cut short by the time limit. */
-void __asan_on_error(void); /* NOLINT(bugprone-reserved-identifier) */
-void __asan_on_error(void)  /* NOLINT(bugprone-reserved-identifier) */
-{
-    if (child)
-        child->ticks_left = 0;
 }
 
 static void set_ticking(bool on)

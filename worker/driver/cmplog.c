@@ -1,5 +1,5 @@
 /* Lists the constant strings that the interpreter compares others with: names of modes, encodings
- * and options. The executable's calls of these four functions come here on their way to libc. */
+ * and options. Its calls of these four functions come here on their way to libc. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
@@ -8,9 +8,6 @@
 #include <strings.h>
 
 enum { STRING_SIZE_MAX = 32, LIST_SIZE = 16 * 1024 };
-
-/* The linker puts code and constants from the first of these up to the second. */
-extern const char __executable_start[], __data_start[]; /* NOLINT(bugprone-reserved-identifier) */
 
 static bool is_logging;
 static char list[LIST_SIZE];
@@ -31,7 +28,7 @@ void cmplog_report(Reply *reply)
 
 static bool is_constant(const char *string)
 {
-    return string >= __executable_start && string < __data_start;
+    return modules_hold((uintptr_t)string);
 }
 
 static void append(const char *string, size_t size)
@@ -57,30 +54,28 @@ static void note(const char *left, const char *right, size_t size)
 }
 
 #define FORWARD(name, size, ...)                                                                   \
-    static typeof(name) *real;                                                                     \
-    if (!real)                                                                                     \
-        real = dlsym(RTLD_NEXT, #name);                                                            \
+    FIND_REAL(name);                                                                               \
     if (is_logging)                                                                                \
         note(left, right, size);                                                                   \
     return real(__VA_ARGS__)
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-int strcmp(const char *left, const char *right)
+INTERPOSED int strcmp(const char *left, const char *right)
 {
     FORWARD(strcmp, SIZE_MAX, left, right);
 }
 
-int strcasecmp(const char *left, const char *right)
+INTERPOSED int strcasecmp(const char *left, const char *right)
 {
     FORWARD(strcasecmp, SIZE_MAX, left, right);
 }
 
-int strncmp(const char *left, const char *right, size_t size)
+INTERPOSED int strncmp(const char *left, const char *right, size_t size)
 {
     FORWARD(strncmp, size, left, right, size);
 }
 
-int memcmp(const void *left, const void *right, size_t size)
+INTERPOSED int memcmp(const void *left, const void *right, size_t size)
 {
     FORWARD(memcmp, size, left, right, size);
 }

@@ -2,6 +2,7 @@
  * forks a child, and when that ends, finishes its reply and forks the next, which goes on with the
  * same batch. */
 #include <errno.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +31,21 @@ void *driver_map(size_t size)
     if (memory == MAP_FAILED)
         driver_die("map memory");
     return memory;
+}
+
+char *driver_stack_top;
+
+void driver_find_stack_top(void)
+{
+    pthread_attr_t attributes;
+    void *bottom;
+    size_t size;
+    driver_stack_top = __builtin_frame_address(0);
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
+        return;
+    if (pthread_attr_getstack(&attributes, &bottom, &size) == 0)
+        driver_stack_top = (char *)bottom + size;
+    pthread_attr_destroy(&attributes);
 }
 
 static void load_prelude(const Interpreter *interpreter)
@@ -108,14 +124,18 @@ static int run_one_child(const Interpreter *interpreter, Range *output)
 
 void driver_serve(const Interpreter *interpreter)
 {
-    replies_open();
+    if (!driver_shared) {
+        replies_open();
+        driver_find_stack_top();
+    }
     load_prelude(interpreter);
+    modules_find();
     fflush(NULL);
     Replies *replies = &driver_shared->replies;
     replies->edge_count = coverage_edge_count();
     cleanup_open();
     if (DRIVER_FAST)
-        free_sites_open(__builtin_frame_address(0));
+        free_sites_open();
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the children */
 
     Range output = {0};

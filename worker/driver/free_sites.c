@@ -13,7 +13,6 @@ typedef struct {
 } FreeSite;
 
 typedef struct {
-    uintptr_t stack_top;
     uint8_t script; /* a number that wraps */
     uint8_t fewest_scripts;
     bool is_counting;
@@ -22,10 +21,9 @@ typedef struct {
 
 static Table *table;
 
-void free_sites_open(const void *stack_top)
+void free_sites_open(void)
 {
     table = driver_map(sizeof *table);
-    table->stack_top = (uintptr_t)stack_top;
 }
 
 void free_sites_begin(void)
@@ -46,12 +44,13 @@ static uint64_t hash_stack(void)
 {
     uint64_t hash = 0;
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (table->stack_top - frame > STACK_SIZE_MAX)
+    if ((uintptr_t)driver_stack_top - frame > STACK_SIZE_MAX)
         return hash;
     for (int depth = 0; depth < FRAMES_MAX; depth++) {
         const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
         hash = (hash + saved[1]) * 0x9e3779b97f4a7c15;
-        if (saved[0] <= frame || saved[0] >= table->stack_top || saved[0] % sizeof frame != 0)
+        if (saved[0] <= frame || saved[0] > (uintptr_t)driver_stack_top - 2 * sizeof frame ||
+            saved[0] % sizeof frame != 0)
             break;
         frame = saved[0];
     }

@@ -326,26 +326,26 @@ uint64_t heap_damage(void)
 }
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
-void *malloc(size_t size)
+INTERPOSED void *malloc(size_t size)
 {
     return allocate(size, GRAIN);
 }
 
-void free(void *memory)
+INTERPOSED void free(void *memory)
 {
     Chunk *chunk = memory ? live_chunk(memory, __builtin_return_address(0)) : NULL;
     if (chunk)
         release(chunk);
 }
 
-void *calloc(size_t count, size_t size)
+INTERPOSED void *calloc(size_t count, size_t size)
 {
     size_t total;
     void *memory = allocate(__builtin_mul_overflow(count, size, &total) ? SIZE_MAX : total, GRAIN);
     return memory ? memset(memory, 0, total) : NULL;
 }
 
-void *realloc(void *memory, size_t size)
+INTERPOSED void *realloc(void *memory, size_t size)
 {
     Chunk *chunk = memory ? live_chunk(memory, __builtin_return_address(0)) : NULL;
     if (chunk && size == 0) {
@@ -371,23 +371,23 @@ void *realloc(void *memory, size_t size)
     return moved;
 }
 
-void *memalign(size_t alignment, size_t size)
+INTERPOSED void *memalign(size_t alignment, size_t size)
 {
     return allocate(size, alignment < GRAIN ? GRAIN : alignment);
 }
 
-void *aligned_alloc(size_t alignment, size_t size)
+INTERPOSED void *aligned_alloc(size_t alignment, size_t size)
 {
     return memalign(alignment, size);
 }
 
-int posix_memalign(void **memory, size_t alignment, size_t size)
+INTERPOSED int posix_memalign(void **memory, size_t alignment, size_t size)
 {
     *memory = memalign(alignment, size);
     return *memory ? 0 : ENOMEM;
 }
 
-size_t malloc_usable_size(void *memory)
+INTERPOSED size_t malloc_usable_size(void *memory)
 {
     return memory ? ((Chunk *)memory - 1)->size : 0;
 }

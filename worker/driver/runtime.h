@@ -5,6 +5,7 @@
  *     reply.c       writes results into the shared memory
  *     cleanup.c     undoes what a script did to files and descriptors
  *     coverage.c    finds new edges
+ *     modules.c     knows which code is the interpreter's
  *
  * and in the fast binary only:
  *
@@ -37,6 +38,13 @@
 
 #define TICK_SIGNAL (SIGRTMAX - 1)
 
+/* Marks a function that takes the place of one of libc's. */
+#define INTERPOSED __attribute__((visibility("default")))
+/* Declares `real` as that one. */
+#define FIND_REAL(name)                                                                            \
+    static typeof(name) *real;                                                                     \
+    real = real ? real : (typeof(real))dlsym(RTLD_NEXT, #name)
+
 typedef struct {
     char *start;
     char *end;
@@ -48,6 +56,14 @@ _Noreturn void driver_die(const char *doing);
 void *driver_map(size_t size);
 
 extern SharedMemory *driver_shared;
+
+/* Of the stack on which scripts run, once that has been found from its own thread. */
+extern char *driver_stack_top;
+void driver_find_stack_top(void);
+
+void modules_find(void);
+/* Whether it is the address of the interpreter's own code, or of one of its constants. */
+bool modules_hold(uintptr_t address);
 
 void replies_open(void);
 /* The reply that is being made. */
@@ -102,13 +118,13 @@ bool heap_has_room(void);
 uint64_t heap_damage(void);
 
 /* Before the first fork, so that the counts outlast a child. */
-void free_sites_open(const void *stack_top);
+void free_sites_open(void);
 void free_sites_begin(void);
 void free_sites_note_free(void);
 /* Returns the reply's `free_site_rarity`. */
 uint32_t free_sites_end(void);
 
-/* Covers all private, writable memory but the stack, `holes` and what driver_map() gave. */
+/* Covers all private, writable memory but the stacks, `holes` and what driver_map() gave. */
 bool snapshot_take(const Range *holes, size_t hole_count);
 /* The state to restore is that at this call. */
 void snapshot_arm(void);

@@ -116,7 +116,8 @@ static bool find_regions(const Range *holes, size_t hole_count)
         Range region = {.start = (char *)strtoul(line, &line, 16)};
         region.end = (char *)strtoul(line + 1, &line, 16);
         /* NOLINTEND(performance-no-int-to-ptr) */
-        bool is_stack = region.start <= maps && maps < region.end;
+        bool is_stack = (region.start <= maps && maps < region.end) ||
+                        (region.start < driver_stack_top && driver_stack_top <= region.end);
         if (strncmp(line, " rw-p", 5) == 0 && !is_stack)
             add_region(region, holes, hole_count);
         line = strchrnul(line, '\n');

@@ -31,7 +31,6 @@ __asm__(".text\n"
         "    ud2\n"
         "bypass_end:\n");
 extern const char bypass_start[], bypass_end[], bypass_sigreturn[];
-extern const char __executable_start[], etext[]; /* NOLINT(bugprone-reserved-identifier) */
 
 enum {
     HAS_RESTORER = 0x04000000,
@@ -46,7 +45,6 @@ enum {
 typedef struct {
     volatile char selector;
     volatile KernelState kernel;
-    const char *stack_top;
     uint64_t blocked_before_fault;
     char signal_stack[SIGNAL_STACK_SIZE];
 } Dispatch;
@@ -177,9 +175,10 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
     uintptr_t code = (uintptr_t)registers[REG_RIP];
     uintptr_t frame = (uintptr_t)registers[REG_RBP];
     for (int depth = 0; depth < SITE_FRAMES; depth++) {
-        if (code >= (uintptr_t)__executable_start && code < (uintptr_t)etext)
+        if (modules_hold(code))
             site = site * 0x100000001b3 ^ code;
-        if (frame < stack || frame >= (uintptr_t)dispatch->stack_top || frame % sizeof frame != 0)
+        if (frame < stack || frame + 2 * sizeof frame > (uintptr_t)driver_stack_top ||
+            frame % sizeof frame != 0)
             break;
         const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
         frame = saved[0];
@@ -228,7 +227,6 @@ static void set_handlers(void)
 bool syscalls_intercept(Range unused_heap)
 {
     dispatch = driver_map(sizeof *dispatch);
-    dispatch->stack_top = __builtin_frame_address(0);
     if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, bypass_start,
               bypass_end - bypass_start, &dispatch->selector) != 0)
         return false;

@@ -24,7 +24,7 @@ static Engine *choose_protocol(const ExecutorOptions *options, SharedMemory **ru
 {
     if (options->binary == VARIANT_STOCK)
         return engine_for_command();
-    if (options->build->protocol == PROTOCOL_DRIVER)
+    if (protocol_has_runtime(options->build->protocol))
         return engine_for_driver(runtime);
     return options->build->protocol == PROTOCOL_REPRL ? engine_for_reprl() : engine_for_lines();
 }
@@ -86,7 +86,8 @@ static bool start_interpreter(Executor *executor, Error *error)
         .shared_memory = coverage->shared_memory,
         .memory_limit = SANDBOX_MEMORY_MAX,
         .keeps_errors = true,
-        .traces = build->protocol != PROTOCOL_DRIVER,
+        .traces = build->protocol != PROTOCOL_DRIVER &&
+                  (build->protocol != PROTOCOL_LOOP || engine->options.binary == VARIANT_STOCK),
     };
     ok = ok && engine->protocol->start(engine, error);
     coverage_started(coverage, ok);

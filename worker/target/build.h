@@ -6,6 +6,7 @@
  *     sanitized      the driver with ASan and assertions
  *     stock          the interpreter's own command, with ASan and nothing of ours
  *     variants/NAME/ a deferred variant: its binary NAME, and that binary's own `hash`
+ *     preload/       for the protocol `loop`, the runtime as a library: VARIANT.so
  *     runtime/       files that the interpreter needs, if any
  *     language/      language.ini and the prelude; the target's dialect.ini, if it has one
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
@@ -27,7 +28,13 @@
 #define SOLE_BINARY "interpreter"
 
 /* How the fast and the sanitized binary take programs. */
-typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL, PROTOCOL_LINES } Protocol;
+typedef enum { PROTOCOL_DRIVER, PROTOCOL_REPRL, PROTOCOL_LINES, PROTOCOL_LOOP } Protocol;
+
+/* Whether our runtime is in the interpreter, linked or preloaded. */
+static inline bool protocol_has_runtime(Protocol protocol)
+{
+    return protocol == PROTOCOL_DRIVER || protocol == PROTOCOL_LOOP;
+}
 
 /* One way to start the interpreter. In the arguments and the environment, "{build}" stands for the
  * build's folder as the sandbox shows it. All arrays are growable ones, without a closing NULL. */

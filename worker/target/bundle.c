@@ -15,6 +15,7 @@
 #include "worker/target/paths.h"
 #include "worker/target/pc_table.h"
 #include "worker/target/prebuilt.h"
+#include "worker/target/preload.h"
 
 /* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
 enum { BUNDLE_VERSION = 1 };
@@ -148,6 +149,8 @@ static bool write_manifest(Bundle *bundle, Error *error)
 static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
 {
     const TargetConfig *target = bundle->target;
+    if (target->protocol == PROTOCOL_LOOP)
+        *hash = preload_hash(*hash);
     if (target->prebuilt_binary)
         return prebuilt_check(target, error) &&
                tree_hash(target->prebuilt_binary, NULL, hash, error);
@@ -262,6 +265,7 @@ static bool gather(const Staging *staging, const void *context, Error *error)
     const Bundle *bundle = context;
     log_line(LOG_PROGRESS, "building %s %s", bundle->target->name, bundle->target->version);
     return add_binaries(bundle, staging, error) &&
+           (bundle->target->protocol != PROTOCOL_LOOP || preload_write(staging, error)) &&
            staging_copy(staging, "language", bundle->language, error) &&
            add_optional(staging, "language/" DIALECT_FILE, bundle->dialect, error) &&
            add_optional(staging, "runtime", bundle->runtime, error) &&

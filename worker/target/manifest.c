@@ -11,8 +11,10 @@
 /* Format 1 has no deferred variants. */
 enum { OLDEST_FORMAT = 1, FORMAT = 2 };
 
-static const char *const PROTOCOLS[] = {
-    [PROTOCOL_DRIVER] = "driver", [PROTOCOL_REPRL] = "reprl", [PROTOCOL_LINES] = "lines"};
+static const char *const PROTOCOLS[] = {[PROTOCOL_DRIVER] = "driver",
+                                        [PROTOCOL_REPRL] = "reprl",
+                                        [PROTOCOL_LINES] = "lines",
+                                        [PROTOCOL_LOOP] = "loop"};
 
 static const ConfigKey KEYS[] = {
     {"build", "format", .required = true},
@@ -40,7 +42,7 @@ bool protocol_parse(const char *name, Protocol *protocol, Error *error)
             return true;
         }
     }
-    return fail(error, "unknown protocol '%s'; use 'driver', 'reprl' or 'lines'", name);
+    return fail(error, "unknown protocol '%s'; use 'loop', 'driver', 'reprl' or 'lines'", name);
 }
 
 const char *manifest_reason(const char *line)
@@ -107,6 +109,12 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
         strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");
     }
+    if (build->protocol != PROTOCOL_LOOP || !variant_has_driver(variant))
+        return;
+    strlist_add(&binary->arguments, "{build}/language/loop.%s", build->extension);
+    strlist_add(&binary->environment, "LD_PRELOAD={build}/preload/%s.so", variant_name(variant));
+    /* Restoring the snapshot would undo lazy binding after every script. */
+    strlist_add(&binary->environment, "LD_BIND_NOW=1");
 }
 
 static void read_deny_list(Build *build, const Config *config)

@@ -12,6 +12,7 @@ worker_sources += files(
   'paths.c',
   'pc_table.c',
   'prebuilt.c',
+  'preload.c',
   'source.c',
   'target.c',
   'toolchain.c',

@@ -1,0 +1,36 @@
+# A driver is linked with these when its target is built. For the loop they are compiled here, and
+# embedded, so that a ready binary needs no compiler.
+preload_sources = files(
+  'child.c',
+  'cleanup.c',
+  'cmplog.c',
+  'coverage.c',
+  'forkserver.c',
+  'free_sites.c',
+  'malloc.c',
+  'modules.c',
+  'preload/loop.c',
+  'preload/streams.c',
+  'reply.c',
+  'snapshot.c',
+  'syscalls.c',
+)
+
+foreach variant, flags : {'fast': ['-DDRIVER_FAST=1'], 'sanitized': []}
+  preload = shared_module(
+    'specular-' + variant,
+    preload_sources,
+    include_directories: root,
+    c_args: flags + ['-fno-sanitize=all', '-fno-omit-frame-pointer', '-fno-builtin'],
+    # Restoring the snapshot would undo lazy binding after every script.
+    link_args: ['-fno-sanitize=all', '-Wl,-z,now,--strip-debug'],
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
+  )
+  worker_sources += custom_target(
+    input: preload,
+    output: variant + '_image.inc',
+    command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"', '@INPUT@'],
+    capture: true,
+  )
+endforeach
