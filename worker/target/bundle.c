@@ -11,9 +11,9 @@
 #include "common/suggest.h"
 #include "common/tree.h"
 #include "worker/target/binary.h"
+#include "worker/target/edge_table.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
-#include "worker/target/pc_table.h"
 #include "worker/target/prebuilt.h"
 #include "worker/target/preload.h"
 
@@ -227,36 +227,16 @@ static bool add_binaries(const Bundle *bundle, const Staging *staging, Error *er
     return true;
 }
 
-/* An engine with coverage may have some of it in a library of its own. */
-static uint32_t count_guards(const Staging *staging)
-{
-    char **files = NULL;
-    char *runtime = string_format("%s/runtime", staging->folder);
-    strlist_add(&files, "%s/" SOLE_BINARY, staging->folder);
-    strlist_from_folder(&files, runtime, "*.so*");
-    uint32_t count = 0;
-    array_each (file, files)
-        count += pc_table_count_guards(*file);
-    free(runtime);
-    strings_free(files);
-    return count;
-}
-
 static bool add_tables(const Bundle *bundle, const Staging *staging, Error *error)
 {
-    char *fast = string_format("%s/fast", staging->folder);
-    Buffer edges = {0};
-    uint32_t count = bundle->target->protocol == PROTOCOL_REPRL ? count_guards(staging) : 0;
-    bool ok = bundle->target->protocol != PROTOCOL_DRIVER ||
-              pc_table_describe(fast, &edges, &count, error);
+    uint32_t count = 0;
+    if (!edge_table_write(staging->folder, bundle->target->protocol, &count, error))
+        return false;
     Buffer manifest = {0};
     buffer_add_string(&manifest, buffer_string(&bundle->manifest));
     manifest_finish(&manifest, bundle->inputs, count);
-    ok = ok && add_text(staging, "edges.tsv", &edges, error) &&
-         add_text(staging, "build.ini", &manifest, error);
+    bool ok = add_text(staging, "build.ini", &manifest, error);
     buffer_free(&manifest);
-    buffer_free(&edges);
-    free(fast);
     return ok;
 }
 

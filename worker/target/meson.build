@@ -7,6 +7,7 @@ worker_sources += files(
   'config.c',
   'custom.c',
   'download.c',
+  'edge_table.c',
   'link.c',
   'manifest.c',
   'paths.c',
