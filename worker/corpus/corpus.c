@@ -10,7 +10,7 @@ enum {
     RARE_EDGES_MAX = 16,
     FEW_SPLICE_SOURCES = 16,
     SPLICE_SOURCES_MAX = 256,
-    /* Beyond this many, a newcomer takes the place of the least promising of a few. */
+    /* Beyond this many, a new program replaces the lightest of a few random ones. */
     PARENTS_MAX = 32 * 1024,
     EVICTION_CANDIDATES = 8,
     SPLICE_SOURCE_LENGTH_MAX = 96,
@@ -23,12 +23,12 @@ enum {
 
 /* What a program with no rare edge or type is still worth. */
 static const double BASE_WEIGHT = 0.2;
-/* The other values of a class's type are subclasses and copies, on which much fails. */
+/* A class is mostly spliced by its name, since many calls fail on its subclasses and copies. */
 static const double BY_NAME_RATE = 0.8;
 
 typedef struct {
     SpliceSource *splice_sources;
-    SpliceSource by_name; /* if the type is that of one class or module: the thing itself */
+    SpliceSource by_name; /* for a type such as Class#File: the global `File` */
     size_t offered;
     const CorpusEntry *last_counted;
 } SplicePool;
@@ -37,7 +37,7 @@ struct Corpus {
     Knowledge *known;
     Rng rng;
     CorpusEntry **parents;
-    CorpusEntry **seeds; /* those of them that have a seed's text */
+    CorpusEntry **seeds; /* the parents that are seeds or their descendants */
     double *totals;
     size_t picks_left;
     uint32_t *edge_programs;
@@ -159,7 +159,7 @@ uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
 {
     if (type == UNKNOWN_TYPE || arrlen(corpus->pools[type].splice_sources) >= FEW_SPLICE_SOURCES)
         return 0;
-    /* What can be named needs no other way to be made. */
+    /* A type that a literal or a global gives needs no other way to be made. */
     const SpliceSource *first = corpus->pools[type].splice_sources;
     if (first && program_operand_count(&first->entry->program, first->variable) == 0 &&
         !opcode_is(program_opcode(&first->entry->program, first->variable), HAS_ARGUMENTS))
@@ -178,7 +178,7 @@ static bool is_named_by_its_type(const Corpus *corpus, TypeId type, SpliceSource
            strchr(name, '#') && text_contains(text_of(name), text);
 }
 
-/* Past the bound, each that was ever offered is as likely to be there. */
+/* Reservoir sampling: once the pool is full, every source ever offered is as likely to be in it. */
 static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource source)
 {
     SplicePool *pool = &corpus->pools[type];
@@ -203,7 +203,7 @@ static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource source
 static void add_values(Corpus *corpus, CorpusEntry *entry)
 {
     const Program *program = &entry->program;
-    /* A seed's value comes with all the text before it. */
+    /* Splicing a seed's value would copy all the text before it. */
     bool is_easy_to_splice =
         program_length(program) <= SPLICE_SOURCE_LENGTH_MAX && !program_is_seeded(program);
     each_statement (at, program) {
@@ -285,7 +285,8 @@ static CorpusEntry *pick_evicted(Corpus *corpus)
     return worst;
 }
 
-/* Returns where it lives from now on. Mutants may still point to the entry that makes way. */
+/* Returns the entry's final address. An evicted entry is overwritten and not freed, since mutants
+ * may still point to it. */
 static CorpusEntry *store_entry(Corpus *corpus, CorpusEntry *entry)
 {
     CorpusEntry *slot = pick_evicted(corpus);

@@ -1,6 +1,6 @@
 /* One fuzz thread's index of the corpus: which program to mutate next, and where to find a value of
- * a type. Not thread-safe. An entry lives as long as the corpus, but once that is full, adding a
- * program may put it in the place of one that is no splice source. */
+ * a type to splice. evaluate.h decides what gets in. Not thread-safe. An entry's address stays
+ * valid, but a full corpus may reuse it for a new program, unless it is a splice source. */
 #pragma once
 
 #include "worker/model/knowledge.h"
@@ -8,17 +8,17 @@
 typedef struct {
     Program program;
     uint32_t microseconds;
-    uint32_t *rare_edges;         /* that few others reached when it came */
-    uint32_t splice_source_count; /* how many splice sources are its */
+    uint32_t *rare_edges;         /* that few other programs reached when it was added */
+    uint32_t splice_source_count; /* how many splice sources point into it */
 
-    /* Of the programs that were made from it. */
+    /* Counts of its mutants. A costly one timed out or crashed. */
     uint32_t children;
     uint32_t valid_children;
     uint32_t costly_children;
     uint32_t kept_children;
 } CorpusEntry;
 
-/* A variable at the top level of a program. */
+/* A top-level variable, which can be copied into a mutant with the statements that it needs. */
 typedef struct {
     CorpusEntry *entry;
     Variable variable;
@@ -26,18 +26,19 @@ typedef struct {
 
 typedef struct Corpus Corpus;
 
-/* The knowledge must outlive the corpus, which keeps its type count map. */
+/* The model must outlive the corpus, which updates the model's counts as programs are added. */
 Corpus *corpus_new(Knowledge *known);
 void corpus_free(Corpus *corpus);
 
-/* Also credits the signatures and the strings that the program uses. A program that is known
- * already, or that does not decode, is passed over. */
+/* Also credits the signatures and the strings that the program uses. A program that is already
+ * there, or that does not decode, is ignored. One that raises is credited but never mutated. */
 void corpus_add(Corpus *corpus, const ProgramRecord *record);
-/* Fills in the record's program, with its types. */
+/* Decodes the record's program, and gives it the record's types. */
 bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);
 
-/* By rare edges, rare types, cost, and how its children have fared. NULL if there is none. */
+/* Favors small, fast programs with rare edges or types whose mutants do well. NULL if it is empty.
+ */
 CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 /* The same, among seeds and what was made from them. */
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng);
@@ -47,6 +48,6 @@ bool corpus_has_splice_source(const Corpus *corpus, TypeId type);
 /* One of the types that have a splice source, or UNKNOWN_TYPE. */
 TypeId corpus_pick_type(const Corpus *corpus, Rng *rng);
 
-/* While a type has few splice sources, each new way to make one is worth keeping. Returns the
- * program record's `novelty` for it, or 0. */
+/* While a type has few splice sources, each new way to make a value of it is worth keeping. Returns
+ * the program record's `novelty` for this way, or 0 if it is not new or not needed. */
 uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer);

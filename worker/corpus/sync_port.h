@@ -1,6 +1,6 @@
-/* How a fuzz thread shares what it learns. The worker's record log is on the other side: a journal
- * of records, to which this node's threads and the master's replies add, and which every thread
- * reads at its own pace. None of these calls waits for the network. */
+/* How a fuzz thread shares what it learns. Behind the port is the worker's record log: this node's
+ * threads and the master's replies append to it, and each thread reads it at its own pace. None of
+ * these calls waits for the network. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,8 +9,8 @@
 
 typedef struct {
     void *context;
-    /* Takes over what the record holds and adds it to the journal, so `next` will give it to every
-     * thread, this one too. It is bound for the master as well. */
+    /* Takes over what the record holds and appends it to the log, so `next` will give it to every
+     * thread, this one too. It also goes to the master. */
     void (*publish)(void *context, Record *record);
     /* The next record that this thread has not read, or NULL. It lives until the next call. Records
      * may repeat, and may come before the types that they name. A program may lack its source and

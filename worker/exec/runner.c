@@ -1,6 +1,6 @@
 #include "worker/exec/runner.h"
 
-/* Some languages take no more arguments than about twice this. */
+/* Each value is an argument of the query, and some languages allow only about 250 of those. */
 enum { QUERIED_MAX = 120 };
 
 void runner_open(Runner *runner, const Build *build, const Language *language, VariantId binary,

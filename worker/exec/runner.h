@@ -1,6 +1,6 @@
-/* Runs programs in one interpreter, and asks the prelude about their values. If the interpreter
- * cannot be started, runs end as OUTCOME_LOST and the runner keeps the error, so that only whoever
- * owns it has to check. */
+/* Lifts programs, runs them in one interpreter, and queries the prelude about their values. If the
+ * interpreter cannot be started, runs end as OUTCOME_LOST and the runner keeps the error, so only
+ * its owner has to check. */
 #pragma once
 
 #include "worker/exec/executor.h"
@@ -21,7 +21,7 @@ typedef struct {
     uint64_t execs;
     bool has_failed;
     Error error;
-    CrashWatcher *watcher; /* optional: is shown each crash of the runner's own run */
+    CrashWatcher *watcher; /* optional: is called when `run` may have crashed */
     void *watcher_context;
 } Runner;
 
@@ -32,7 +32,7 @@ void runner_close(Runner *runner);
 /* Returns false, with the runner's error, if it has failed. */
 bool runner_check(const Runner *runner, Error *error);
 
-/* Makes a run of the program, with no query. */
+/* Fills in a run's request with the program's script, and no query. */
 void runner_write(Runner *runner, Run *run, const Program *program, unsigned flags);
 /* Adds a query about values of the program that was last written. */
 void runner_add_query(Runner *runner, Run *run, const Program *program, Query query,
@@ -44,10 +44,10 @@ const Run *runner_try(Runner *runner, const Program *program, unsigned flags);
 /* In a fresh interpreter, with a query that the caller has written. */
 const Run *runner_try_with_query(Runner *runner, const Program *program, Text query);
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value);
-/* If the program returns, every value at its top level gets its true type. */
+/* If the program returns, each top-level value gets the type that it had in this run. */
 const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program, unsigned flags);
 
-/* Gives the values before `end` the types that a run answered for them. */
+/* Gives the values before `end` the types that the run's query returned. */
 void runner_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
                        size_t count, Variable end);
 

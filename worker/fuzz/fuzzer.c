@@ -19,7 +19,7 @@ enum {
     PARENT_TIMES = 3,
     MILLISECONDS_MIN = 2,
     RERUN_TIMES = 3,
-    /* What a program costs besides its own run, and what a crash does. */
+    /* What the fuzzer spends on a program besides its run, and what a crash costs. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
     WIND_DOWN_NAP_MICROSECONDS = 10 * 1000,
@@ -134,7 +134,7 @@ static void count_known_calls(const Testcase *testcase, MutatorCount *count)
     }
 }
 
-/* `reruns` is what the testcase led to besides its own run, in runs of the usual program. */
+/* `reruns` is the further work that the testcase caused, counted in runs of an average program. */
 static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation evaluation,
                            bool is_new_crash, uint64_t reruns)
 {
@@ -171,7 +171,7 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
     fuzzer->state.runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
     Evaluation evaluation = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);
-    /* A probe needs the prelude, so its program is of use to no other. */
+    /* A program with a probe runs only beside the prelude, so it matters only if it crashed. */
     bool is_plain = !mutant->probe.attribute;
     bool is_new_crash =
         (is_plain || runner_may_have_crashed(testcase->run)) &&

@@ -1,6 +1,6 @@
 /* One fuzz thread's work: Reflecta's loop, with its own interpreters and its own index of the
- * corpus and the knowledge. A fuzzer is made, used and freed by one thread, which its sandboxes do
- * not outlive. */
+ * corpus and the model. A fuzzer is made, used and freed by one thread, which its sandboxes do not
+ * outlive. */
 #pragma once
 
 #include <stdatomic.h>

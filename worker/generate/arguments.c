@@ -11,7 +11,7 @@ static const double ANOTHER_ARGUMENT_RATE = 0.5;
 static const double WRONG_ARITY_RATE = 0.03;
 static const double EXPECTED_RATE = 0.8;
 static const double PROVEN_RATE = 0.4;
-/* Of an argument having the type of the operand before it. */
+/* The chance that an argument gets the type of the operand before it. */
 static const double ALIKE_RATE = 0.25;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
@@ -66,7 +66,7 @@ static bool is_positional(const Signature *signature, size_t position)
     return signature && position < (size_t)signature_arity(signature);
 }
 
-/* Straying keeps all of a known signature but one argument, or extends it. */
+/* Mostly varies the base signature, by changing one argument or by adding some. */
 static void guess_positional(Generator *generator, const Attribute *attribute,
                              const Signature *base, Signature *guess)
 {
@@ -84,8 +84,8 @@ static void guess_positional(Generator *generator, const Attribute *attribute,
     }
 }
 
-/* With many arguments, guessing all anew would seldom pass every check at once. Types that got far
- * are tried again with other values, or with one of them changed. */
+/* With many arguments, a new guess seldom passes every check at once. So types that passed some
+ * checks are tried again with other values, or with one type changed. */
 static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
@@ -107,7 +107,7 @@ static void append(Signature *guess, Argument argument)
         guess->arguments[guess->count++] = argument;
 }
 
-/* A parameter that has its argument by position cannot have another by name. */
+/* Does nothing if the parameter already has an argument by position. */
 static void append_keyword(Generator *generator, const Attribute *attribute, Text name,
                            Signature *guess)
 {

@@ -38,7 +38,8 @@ static void add_statement(Generator *generator)
         return;
     }
     Attribute *form = choose_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
-    /* What parses only in a closure has no other chance of a signature. */
+    /* A form that parses only in a closure may explore, since it can get a signature nowhere else.
+     */
     add_call(generator, form,
              form && (form->placements & PLACEMENT_TOP) ? MUST_SUCCEED : MAY_EXPLORE);
 }

@@ -28,7 +28,7 @@ static TypeId pick_receiver_type(Generator *generator, const Attribute *attribut
     return UNKNOWN_TYPE;
 }
 
-/* Decides the types of the receiver and the arguments. */
+/* Takes the types of the receiver and the arguments from a known signature, or guesses them. */
 static bool choose_types(Generator *generator, CallOptions options, PendingCall *call,
                          Signature *types)
 {
@@ -215,7 +215,7 @@ static bool is_reliable_producer(const Producer *producer)
            signature_success_rate(producer->signature) >= RELIABLE_SUCCESS_RATE;
 }
 
-/* What makes a value out of no other of its type, as an allocation does, makes the oddest ones. */
+/* A call such as `Foo.allocate`. It is preferred, since it may leave the value uninitialized. */
 static bool is_allocator(const Producer *producer)
 {
     return producer->signature->count == 0 &&
@@ -234,7 +234,7 @@ Variable add_producer_of(Generator *generator, TypeId type)
     }
     if (!producer)
         return NO_VARIABLE;
-    /* The shortest signature alone would make only empty things. */
+    /* The producer's own signature is the shortest, which would make only empty collections. */
     Signature *signature = signatures_pick(&producer->attribute->signatures,
                                            producer->signature->receiver, generator->rng);
     if (signature->result != type || rng_chance(generator->rng, SHORTEST_RATE))

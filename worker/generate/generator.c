@@ -61,8 +61,8 @@ bool generator_is_at_depth_limit(const Generator *generator)
            program_length(generator->builder.program) >= LENGTH_LIMIT;
 }
 
-/* The body of a condition or a loop is neither the top level nor a closure, so it takes only what
- * parses in both. */
+/* The body of a condition or a loop is neither the top level nor a closure, so it takes only forms
+ * that parse in both. */
 static unsigned placement_needed(size_t depth, size_t closures)
 {
     return depth == 0 ? PLACEMENT_TOP : closures > 0 ? PLACEMENT_CLOSURE : PLACEMENT_ANY;
@@ -77,8 +77,8 @@ bool generator_may_place(const Generator *generator, const Attribute *attribute)
     return (attribute->placements & needed) == needed;
 }
 
-/* Parts of other programs have been copied in, to other depths than they were written at. Returns
- * false if a form is now where it would not parse. */
+/* Copying may have moved a form to another depth. Returns false if one would not parse where it is
+ * now. Also notes whether the mutant may catch exceptions. */
 static bool check_forms(Knowledge *known, Mutant *mutant)
 {
     const Program *program = &mutant->program;

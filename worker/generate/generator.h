@@ -1,5 +1,5 @@
-/* Writes mutants. A generator copies a parent up to some point, writes there, and copies the rest.
- */
+/* The context of one mutation. A generator copies a parent up to some point, lets a mutator write
+ * there, and copies the rest. */
 #pragma once
 
 #include "worker/generate/mutant.h"
@@ -16,13 +16,13 @@ typedef struct {
 
     Mutant *mutant;
     Builder builder;
-    Renaming renaming; /* of the parent */
-    Variable copied;   /* how much of it */
+    Renaming renaming; /* from the parent's instructions to the mutant's */
+    Variable copied;   /* how many of the parent's instructions have been dealt with */
 
     int nesting;             /* of values and bodies that are being written inside each other */
-    bool wants_seed;         /* as its parent */
+    bool wants_seed;         /* the parent must be a seed */
     bool wants_small_values; /* the call at hand is slow on large numbers */
-    bool is_reentrant;       /* a body should disturb what its call is working on */
+    bool is_reentrant;       /* a body should mutate what its call is working on */
 
     Lifter lifter; /* for strings of source code */
     Buffer text;   /* of the literal being made */

@@ -9,7 +9,7 @@ typedef struct {
     Variable at;
     Attribute *attribute;
     Signature *signature; /* that it follows, or NULL */
-    bool explores;        /* its arguments may be a new signature, or a mistake to learn from */
+    bool explores;        /* its argument types are a guess, so there is something to learn */
     bool is_top_level;    /* so it ran, if the program got that far */
 } Call;
 
@@ -22,7 +22,7 @@ typedef struct {
 
 enum { HOOKS_OF_AN_OBJECT_MAX = 4 };
 
-/* The known hooks that one operand was given, of which the first is the hostile one. */
+/* The hooks that one operand was given. The first is the one that mutates another operand. */
 typedef struct {
     Attribute *attribute; /* NULL if there are none */
     size_t count;

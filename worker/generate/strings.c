@@ -5,7 +5,7 @@ enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
 static const double REMEMBERED_RATE = 0.55;
 static const double MUTATE_RATE = 0.45;
 static const double AGAIN_RATE = 0.4;
-static const double NEIGHBOUR_RATE = 0.5; /* of a constant of the binary */
+static const double NEIGHBOUR_RATE = 0.5; /* of swapping a constant for one near it in the binary */
 static const double KNOWN_NAME_RATE = 0.5;
 
 typedef void StringWriter(Generator *generator, Buffer *text);
@@ -91,7 +91,7 @@ static void add_long(Generator *generator, Buffer *text)
         buffer_add_byte(text, (char)('a' + i % letters));
 }
 
-/* Of a variable in scope if it can, since many calls take the name of a member. */
+/* Prefers an attribute of a variable in scope, since many calls take the name of a member. */
 static void add_attribute_name(Generator *generator, Buffer *text)
 {
     Variable visible = pick_any_visible(generator);

@@ -32,7 +32,7 @@ static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
            (opcode == OP_BOOLEAN && known->false_type == type);
 }
 
-/* Of the type, or of any if that is unknown. OPCODE_COUNT if there is none. */
+/* A literal of the type, or any literal for UNKNOWN_TYPE. OPCODE_COUNT if there is none. */
 static Opcode pick_literal_opcode(const Generator *generator, TypeId type)
 {
     Opcode candidates[COUNT_OF(literals)];
@@ -174,7 +174,7 @@ static TypeId pick_element_type(Generator *generator, bool is_key)
     return literal_type(generator, rng_chance(generator->rng, 0.5) ? word : OP_INTEGER);
 }
 
-/* The first few are of one type, mostly, and the rest repeat them or count upward. */
+/* The first few elements mostly share a type. The rest repeat them, or count upward. */
 static void make_elements(Generator *generator, Variable *elements, size_t count, size_t stride)
 {
     Rng *rng = generator->rng;

@@ -1,6 +1,6 @@
-/* Patterns for an interpreter's error messages: plain text, with fields in braces that each stand
- * for as little as will do. A pattern may begin anywhere in the first line of a message, unless it
- * starts with a field; a field at its end takes the rest of that line. */
+/* Patterns for error messages, such as "expected {expected}, got {given}". A field in braces
+ * matches as little as it can, or at the end of a pattern the rest of the line. A pattern may begin
+ * anywhere in the message's first line, unless it starts with a field. */
 #pragma once
 
 #include "common/error.h"

@@ -1,4 +1,4 @@
-/* A tree-sitter grammar: downloaded as its seed config pins it, verified, compiled into the cache,
+/* A tree-sitter grammar: downloaded as seeds.ini pins it, verified, compiled into the cache,
  * and loaded for as long as the process lives. */
 #pragma once
 

@@ -16,7 +16,7 @@ enum { PRELUDE_SIZE_MAX = 1024 * 1024 };
 typedef struct {
     const char *key;
     bool required;
-    PieceKind wraps; /* the placeholder that it must have, besides which it may have no other */
+    PieceKind wraps; /* the one kind of placeholder that it must and may have */
 } Slot;
 
 static const Slot glue_slots[GLUE_COUNT] = {

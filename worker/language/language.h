@@ -1,5 +1,6 @@
-/* A language as its folder describes it: how to write the IR, how to ask by reflection, and how to
- * read its errors. docs/languages.md has the format. Every Text points into the language. */
+/* A language as its language.ini describes it: how to write the IR, how to query the prelude, and
+ * how to read error messages. docs/languages.md has the format. The language owns every Text here.
+ */
 #pragma once
 
 #include "common/config.h"
@@ -11,9 +12,9 @@ typedef enum {
     QUERY_GLOBALS,
     QUERY_TYPES,
     QUERY_DESCRIBE,
-    QUERY_OUTLINE, /* a description that asks less of the interpreter */
+    QUERY_OUTLINE, /* a shallower description, for when the full one crashes */
     QUERY_STATE,   /* text that differs once a value has been changed */
-    QUERY_PROBE,   /* no query, but an object that records what is called on it */
+    QUERY_PROBE,   /* an expression for an object that records what is called on it */
     QUERY_HOOKS,   /* what the probes have recorded */
     QUERY_COUNT,
 } Query;
@@ -33,10 +34,10 @@ typedef struct {
     Text pattern;
 } ErrorPattern;
 
-/* Where a form parses. */
+/* Where a form parses: at the top level, inside a closure, or in both. */
 enum { PLACEMENT_TOP = 1, PLACEMENT_CLOSURE = 2, PLACEMENT_ANY = 3 };
 
-/* An operation that needs no reflection to be known: an operator, or a template with holes. */
+/* An operation that the language file lists: an operator, or a syntax template from [forms]. */
 typedef struct {
     Opcode opcode;
     Text text;
@@ -58,7 +59,8 @@ typedef struct {
     Form *fallbacks;
 } Language;
 
-/* Reads a language folder, and the dialect if it holds one. A failure leaves the language empty. */
+/* Reads a language folder, with the dialect.ini in it if there is one. A failure leaves the
+ * language empty. */
 bool language_read(Language *language, const char *folder, Error *error);
 bool language_read_from_build(Language *language, const Build *build, Error *error);
 /* The same, with the dialect in a file elsewhere. That need not exist, and may be NULL. */
@@ -67,7 +69,7 @@ bool language_read_with_dialect(Language *language, const char *folder, const ch
 void language_free(Language *language);
 
 ErrorKind language_classify(const Language *language, Text error, Match *match);
-/* The type that errors mean by a word such as "integer"; or else the word itself. */
+/* Looks up a word such as "integer" in [type names]. Returns the word itself if it is not there. */
 Text language_type_named(const Language *language, Text word);
 bool language_allows_keyword(const Language *language, Text name);
 /* Whether a form has one of the words with which the language handles exceptions. */

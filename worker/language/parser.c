@@ -6,7 +6,7 @@
 #include "common/containers.h"
 #include "worker/language/grammar.h"
 
-/* Several nodes may begin at one byte, though no script has many for each. */
+/* Enough for a few nodes for each byte of the largest seed. */
 enum { REPLY_SIZE_MAX = 256 * 1024 * 1024 };
 
 /* The parser process's reply is one of these in a byte, and then the nodes. */

@@ -1,5 +1,6 @@
-/* From a script to its syntax tree, in terms of a seed config's roles. Only this sees tree-sitter,
- * which runs in a parser process, since some valid scripts make a grammar's scanner crash. */
+/* Parses a script into a syntax tree whose nodes have the roles that seeds.ini gives them. Only
+ * this module uses tree-sitter, and runs it in a child process, since some valid scripts crash a
+ * grammar. */
 #pragma once
 
 #include "worker/language/parser_process.h"
@@ -58,7 +59,7 @@ const Node *node_find(const Node *node, unsigned roles);
 typedef struct {
     const Tree *tree;
     const Node *node;
-    uint32_t end; /* with its trailers */
+    uint32_t end; /* after its trailers, such as a here document */
 } Statement;
 
 /* Appends to a growable array. */
@@ -73,5 +74,5 @@ static inline Text statement_text(const Statement *statement)
 /* Takes the next run of letters, digits and the like off the front. It is empty at the end. */
 Text word_next(Text *rest);
 bool is_word_byte(char byte);
-/* Of the line that holds an offset. */
+/* The indentation of the line that holds an offset. */
 size_t source_indentation(Text source, size_t offset);

@@ -1,5 +1,5 @@
-/* A child process that answers requests, and can do nothing else but compute. It is for code that
- * is not ours and reads untrusted input, whose crash or hang must cost only the one request. */
+/* A child process that serves requests under seccomp, so it can only compute. It runs third-party
+ * code on untrusted input, where a crash or a hang must cost only that one request. */
 #pragma once
 
 #include <sys/types.h>

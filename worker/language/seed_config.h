@@ -1,6 +1,5 @@
-/* A language's seed config to real scripts, from its seeds.ini: what the nodes of its grammar mean
- * to the IR, how its tests are laid out, and how to watch a run. docs/seeds.md has the format.
- * Every string that it hands out lives as long as it does. */
+/* A language's seeds.ini: what the nodes of its grammar mean to the IR, how its tests are laid out,
+ * and how to trace a run. docs/seeds.md has the format. It owns every string that it returns. */
 #pragma once
 
 #include <stdint.h>
@@ -9,7 +8,7 @@
 #include "common/text.h"
 #include "worker/program/opcode.h"
 
-/* What a node of the syntax tree is. It may be several. */
+/* A node of the syntax tree may have several roles. A hole is an operand of a template. */
 typedef enum {
     ROLE_EXPRESSION = 1 << 0, /* becomes a hole */
     ROLE_NAME = 1 << 1,       /* the same, and reads a variable */

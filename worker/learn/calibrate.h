@@ -3,8 +3,8 @@
 
 #include "worker/exec/runner.h"
 
-/* Drops from the language what does not parse, and tells the knowledge its forms and the types of
- * its literals. The runner and the knowledge must be this language's. If `dropped` is not NULL, it
- * gets a growable array of what was dropped. Fails if too little is left to fuzz with. */
+/* Drops from the language what does not parse, and gives the model its forms and the types of its
+ * literals. The runner and the model must be this language's. If `dropped` is not NULL, it gets a
+ * growable array of what was dropped. Fails if too little is left to fuzz with. */
 bool language_calibrate(Language *language, Runner *runner, Knowledge *known, char ***dropped,
                         Error *error);

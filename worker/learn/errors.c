@@ -31,7 +31,7 @@ static TypeId type_named(const CallSite *site, Text word)
     return knowledge_type_in_error(site->state->known, word);
 }
 
-/* The argument that has the refused type; failing that, the only one that can be meant, or -1. */
+/* The argument of the refused type; or else the only one that lacks the expected type; or -1. */
 static int find_refused(const CallSite *site, TypeId given, TypeId expected)
 {
     int candidate = -1;
@@ -132,7 +132,8 @@ static void offer_word(const CallSite *site, Text word)
     }
 }
 
-/* A message such as "mode must be 'r' or 'w'" quotes what the script did not say. */
+/* A message such as "mode must be 'r' or 'w'" quotes valid values. Words from the script are not.
+ */
 static void read_quoted_words(const CallSite *site, Text message, Text script)
 {
     char quote = memchr(message.bytes, '\'', message.size) ? '\'' : '"';
@@ -157,7 +158,7 @@ static Text leading_word(Text text)
     return (Text){text.bytes, size};
 }
 
-/* And one such as "must be r, w, x or a" lists it. One comma would be mere punctuation. */
+/* A message such as "must be r, w, x or a" lists them. It takes two commas to count as a list. */
 static void read_listed_words(const CallSite *site, Text message)
 {
     enum { COMMAS_MIN = 2, WORDS_MAX = 32, TAIL_WORDS = 3 /* "x or a" */ };
@@ -184,7 +185,8 @@ static void read_listed_words(const CallSite *site, Text message)
             offer_word(site, words[i]);
 }
 
-/* An error that is about no type, from code that nothing has reached before, is about a value. */
+/* An error that matches no pattern and comes with a new edge is probably about a value, so the
+ * types of the arguments were right. */
 static void trust_types(const CallSite *site)
 {
     for (int i = 0; i < site->argument_count; i++) {
@@ -229,8 +231,8 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
         publish_hint(&site, HINT_KEYWORD, RECEIVER, match.fields[FIELD_NAME]);
         break;
     case ERROR_HOOK:
-        /* Among several operands, only a probe can tell which one it is asked of. A name that the
-         * script itself came up with is nothing that the call asks for. */
+        /* With several arguments, only a probe can tell which one lacks the method. A name that
+         * appears in the script is not one that the call wants. */
         if (opcode_is(call->attribute->opcode, HAS_ARGUMENTS) && site.argument_count == 1 &&
             !text_contains(script, match.fields[FIELD_NAME]))
             publish_hint(&site, HINT_HOOK, 0, match.fields[FIELD_NAME]);

@@ -1,7 +1,7 @@
 #include "worker/learn/reflect.h"
 
 enum { ARITY_MAX = 255, PARAMETERS_MAX = 2 * SIGNATURE_ARGUMENTS_MAX };
-/* One value may be half made, and break what describes it; a type may too. */
+/* An uninitialized value may break its description, so a type is tried with this many values. */
 enum { DESCRIPTIONS_MAX = 6 };
 
 static bool is_name(Text text)

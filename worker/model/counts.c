@@ -35,7 +35,7 @@ void counts_pull(Knowledge *known, const AttributeCount *totals)
 {
     array_each (total, totals) {
         Attribute *attribute = knowledge_attribute(known, &total->attribute);
-        /* Otherwise this thread's own counts are ahead of the master's. */
+        /* This thread's own counts may be ahead of the master's. */
         if (attribute && total->chosen > attribute->counts.calls.chosen)
             attribute->counts.calls = (CallCounts){total->chosen, total->succeeded, total->costly};
     }

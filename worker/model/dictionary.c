@@ -67,7 +67,7 @@ Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng)
     return dictionary->constants[(kept->rank - 1 + step) % count];
 }
 
-/* Messages are the bulk of a binary's strings, and no input looks like one. */
+/* Leaves out error messages, which are most of a binary's strings and useless as arguments. */
 static bool is_word(Text text)
 {
     size_t spaces = 0;

@@ -1,5 +1,6 @@
-/* Strings that may mean something to the interpreter, none of them written down by us. The
- * dictionary owns their bytes, and those of every other Text in the knowledge. {0} is empty. */
+/* The dictionary, as in AFL: strings that may mean something to the interpreter. All come from its
+ * binary or from its runs. It also owns the bytes of every other Text in the model. {0} is empty.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -11,7 +12,7 @@
 typedef struct {
     uint64_t key;
     Text value;
-    uint32_t rank; /* among the constants, from 1; or 0 */
+    uint32_t rank; /* its place among the constants, from 1; or 0 */
     bool is_learned;
 } KeptText;
 
@@ -25,7 +26,7 @@ void dictionary_free(Dictionary *dictionary);
 
 /* A copy that lives as long as the dictionary. */
 Text dictionary_keep(Dictionary *dictionary, Text text);
-/* Once it is, callers keep only what has a bound of its own. */
+/* dictionary_keep() still works when it is full, so callers that add without bound must ask. */
 bool dictionary_is_full(const Dictionary *dictionary);
 void dictionary_learn(Dictionary *dictionary, Text text);
 /* A constant that lies near this one, and so may be from the same table: another encoding, say.

@@ -1,10 +1,10 @@
-/* The features that a fuzzer can be told to do without, to measure what each is worth. */
+/* The switches of --without, for ablation studies. Each comment says what happens without it. */
 #pragma once
 
 #include "common/error.h"
 
 typedef enum {
-    FEATURE_REFLECTION = 1 << 0, /* without it, only the language's own syntax is written */
+    FEATURE_REFLECTION = 1 << 0, /* only the language's own syntax is written */
     FEATURE_COUNTS = 1 << 1,     /* every variable and attribute is as likely as the next */
     FEATURE_SIGNATURES = 1 << 2, /* every call explores */
     FEATURE_TYPES = 1 << 3,      /* only a new edge gets a program kept */

@@ -193,7 +193,7 @@ static void offer(Knowledge *known, TypeId type, Attribute *attribute)
         arrput(attribute->receivers, type);
 }
 
-/* Only a call takes as many operands as it is given. */
+/* Anything but a call has a fixed number of operands. */
 static void fix_arity(Attribute *attribute)
 {
     if (opcode_is(attribute->opcode, HAS_ARGUMENTS))
@@ -226,7 +226,7 @@ void knowledge_add_forms(Knowledge *known)
     }
 }
 
-/* A pattern may name `Class#File` as `File`. */
+/* A pattern may say `File.open` for `Class#File.open`. */
 static bool is_denied(const Knowledge *known, const Attribute *attribute)
 {
     const AttributeKey *key = &attribute->key;

@@ -221,7 +221,7 @@ static void add_consumer(Type *type, Use use)
     arrput(type->consumers, use);
 }
 
-/* The signature with the fewest arguments stands for its attribute. */
+/* For each attribute, only the signature with the fewest arguments is listed. */
 static void add_producer(Type *type, Producer producer)
 {
     array_each (other, type->producers) {

@@ -1,6 +1,7 @@
-/* Native code holds a pointer, calls back into the script, and the script changes the object under
- * it. A probe finds out which methods a call invokes on its operands; later calls pass an object
- * whose method of that name disturbs another operand, and returns something plausible. */
+/* Re-entrant callbacks: native code holds a pointer, calls back into the script, and the script
+ * changes the object under it. A probe finds out which methods, or hooks, a call invokes on its
+ * operands. Later calls pass an object whose hook mutates another operand, the target, and returns
+ * something plausible. */
 #include "worker/mutate/mutators.h"
 
 enum { PROBE_CANDIDATES = 6, FIRST_PROBES = 8 };
@@ -14,7 +15,7 @@ static const double FURTHER_HOOKS_RATE = 0.7;
 static const double UNNEEDED_HOOKS_RATE = 0.08;
 static const double EACH_HOOK_RATE = 0.8;
 static const double MANY_ELEMENTS_RATE = 0.3;
-/* Of going on where no operand is known to be changeable. */
+/* The chance of passing a hook although no call is known to mutate any operand. */
 static const double NO_TARGET_RATE = 0.25;
 static const double TRIGGER_RATE = 0.7;
 static const double LONGER_RATE = 0.5;
@@ -85,7 +86,7 @@ bool mutate_probe(Generator *generator)
     return true;
 }
 
-/* An operand that is known to be changeable, if there is one; NULL if there is no other operand. */
+/* Prefers an operand that some call is known to mutate. NULL if there is no other operand. */
 static Variable *pick_target(Generator *generator, PendingCall *call, const Variable *excluded)
 {
     Variable *picked = NULL;
@@ -101,7 +102,7 @@ static Variable *pick_target(Generator *generator, PendingCall *call, const Vari
     return picked;
 }
 
-/* The result is a variable from outside, or else a new value of the type. */
+/* The closure mutates the target, and returns `result` or else a new value of the type. */
 static Variable make_hook_closure(Generator *generator, Variable target, Variable result,
                                   TypeId type)
 {
@@ -114,7 +115,7 @@ static Variable make_hook_closure(Generator *generator, Variable target, Variabl
     return closure;
 }
 
-/* The hooks must be able to name what holds them, so they go in afterwards. */
+/* It is filled with integers. The hooks go in afterwards, so that they can refer to it. */
 static Variable make_container(Generator *generator, HookContainer container)
 {
     Variable filler[2 * MANY_ELEMENTS];
@@ -143,7 +144,7 @@ static TypeId pick_result_type(Generator *generator, const Hook *hook)
     return is_proven ? hook->result : pick_any_type(generator, NULL);
 }
 
-/* A stream or a sequence takes several methods. Those besides the hostile one only answer. */
+/* A stream or a sequence needs several methods. The further ones only return a value. */
 static Variable add_further_hooks(Generator *generator, Variable object)
 {
     HookUse *use = &generator->mutant->hook;
@@ -180,7 +181,7 @@ static bool pass_hook(Generator *generator, PendingCall *call)
         (is_direct ? hook->position == RECEIVER : !generator_has(generator, OP_SET_INDEX)) ||
         (hook->position == RECEIVER && container_for(generator, *operand) != hook->container))
         return false;
-    /* A conversion should give what the call would have been given. */
+    /* A conversion mostly returns the operand that it replaces. */
     Variable result = is_direct && rng_chance(rng, RETURN_OPERAND_RATE) ? *operand : NO_VARIABLE;
     TypeId type = pick_result_type(generator, hook);
     generator->mutant->hook =
@@ -206,7 +207,7 @@ static bool pass_hook(Generator *generator, PendingCall *call)
     return true;
 }
 
-/* A call in the corpus has operands that are known to reach far. */
+/* A call from the corpus has operands that are known to pass its checks. */
 static bool hook_in_parent(Generator *generator)
 {
     const Program *parent = generator_pick_parent(generator);
@@ -252,7 +253,8 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
     return attribute->constraints.wants_block;
 }
 
-/* A form may only install its body, as a destructor, which a later change sets off. */
+/* A form may only register its body, as a destructor for instance, so a later mutation triggers it.
+ */
 static bool add_reentrant_call(Generator *generator, Attribute *attribute)
 {
     PendingCall call;
@@ -277,7 +279,8 @@ bool mutate_reentrant_body(Generator *generator)
     return false;
 }
 
-/* Puts a hook into any object that can be changed, aimed at that object, and then uses it. */
+/* Stores an object with a hook in any mutable collection, and then uses the collection. The hook
+ * mutates that same collection. */
 bool mutate_stored_hook(Generator *generator)
 {
     Rng *rng = generator->rng;

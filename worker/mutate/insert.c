@@ -4,7 +4,7 @@ enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS
 
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
-static const double NON_CONSTRUCTOR_RATE = 0.2; /* beside a constructor */
+static const double NON_CONSTRUCTOR_RATE = 0.2; /* a constructor is always tried */
 static const double LONGER_RATE = 0.3;
 static const double FOLLOW_RATE = 0.2;
 static const double CHAIN_MUTATING_CALL_RATE = 0.6;
@@ -53,7 +53,7 @@ bool mutate_add_rare_attribute(Generator *generator)
     return add_rare_anywhere(generator, &generator->known->reflected);
 }
 
-/* A call that has never succeeded may be the only door to a whole type. */
+/* A call that has never succeeded may be the only way to make some type. */
 bool mutate_add_never_succeeded(Generator *generator)
 {
     Attribute **attributes = generator->known->attributes;
@@ -100,7 +100,7 @@ Variable make_subject(Generator *generator)
 {
     if (rng_chance(generator->rng, PARENT_RATE) && generator_enter_parent(generator))
         return choose_receiver(generator);
-    /* What can change has more states to be in. */
+    /* A mutable type has more states to explore, so an immutable one is drawn again once. */
     TypeId type = pick_subject_type(generator);
     if (!generator->known->types[type].mutating_calls)
         type = pick_subject_type(generator);
@@ -129,7 +129,7 @@ bool mutate_add_chain(Generator *generator)
     return arrlen(generator->mutant->calls) >= CHAIN_MIN;
 }
 
-/* The interpreter's parser is native code too, and programs that always parse reach half of it. */
+/* Evaluates damaged source code. Programs that always parse would miss half of the parser. */
 bool mutate_add_source(Generator *generator)
 {
     const char *eval = opcodes[OP_EVAL].name;

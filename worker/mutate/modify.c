@@ -155,7 +155,8 @@ static Variable last_statement(const Program *program)
     return last;
 }
 
-/* Appends another program's last statement and what it needs, some of it bound to this one's. */
+/* Appends another program's last statement and what it needs, with the parent's variables in the
+ * place of some of those values. */
 bool mutate_splice(Generator *generator)
 {
     const Program *parent = generator_pick_parent(generator);

@@ -9,7 +9,7 @@ typedef bool Mutation(Generator *generator);
 typedef struct {
     const char *name; /* public: in the API and the exports */
     Mutation *write;
-    double share; /* of all programs, before the scheduler has measured anything */
+    double share; /* its weight before the scheduler has measured anything */
     /* Its programs seldom reach new edges, and their bugs may show only under the sanitizer. */
     bool targets_memory_bugs;
     Features needs;

@@ -1,5 +1,5 @@
-/* Allocating without initializing, freezing and collecting are a language's own forms. These are
- * the shapes that take several calls. */
+/* Object states that take several calls to reach. Simpler ones, such as an object that is allocated
+ * and never initialized, are among the language's forms. */
 #include "worker/mutate/mutators.h"
 
 enum { VIEW_ATTEMPTS = 8 };
@@ -17,7 +17,7 @@ static Text pick_overridden(Generator *generator, TypeId instance)
     return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
 }
 
-/* Native methods call their siblings, and trust what comes back. */
+/* Overrides a method, since native methods call others of their class and trust the result. */
 bool mutate_subclass(Generator *generator)
 {
     Knowledge *known = generator->known;

@@ -5,7 +5,7 @@
 #include "worker/program/template.h"
 
 enum {
-    /* Half of it is kept for further attempts. */
+    /* Half of the queue is reserved for second and later attempts. */
     WAITING_MAX = 16,
     ERROR_SIZE_MAX = 256,
     SLOTS_MAX = 64,
@@ -78,7 +78,7 @@ static void find_slots(Repair *repair)
     }
 }
 
-/* Higher is likelier, and 0 is not at all. */
+/* How likely the operand is to have caused the error; 0 rules it out. */
 typedef double Blame(const Repair *repair, const OperandSlot *slot);
 
 static const OperandSlot *pick_slot(const Repair *repair, Blame *blame)
@@ -165,7 +165,7 @@ static bool replace_operand(Repair *repair, const OperandSlot *slot, Variable va
     bool is_top_level = builder_depth(&generator->builder) == 0;
     Variable added = builder_copy_with(&generator->builder, repair->program, slot->user,
                                        generator->renaming, operands, count);
-    /* So that a success leaves a signature, and another error a clue. */
+    /* As an exploring call, it teaches a signature if it succeeds and a hint if not. */
     Attribute *attribute =
         knowledge_attribute_at(generator->known, &generator->mutant->program, added);
     if (attribute)
@@ -189,7 +189,7 @@ static bool change_type(Repair *repair)
     return replace_operand(repair, slot, make_replacement(generator, type));
 }
 
-/* The longer a number, the likelier. */
+/* The more digits a number has, the likelier it is out of range. */
 static double blame_number(const Repair *repair, const OperandSlot *slot)
 {
     TextKind kind = opcodes[program_opcode(repair->program, slot->value)].text;
@@ -199,7 +199,8 @@ static double blame_number(const Repair *repair, const OperandSlot *slot)
     return is_number ? (double)(text.size * text.size * text.size) : 0;
 }
 
-/* Drops the sign and half the digits, or halves a single digit. The rules' last try is 0. */
+/* Drops the sign and half the digits, or halves a single digit. The last attempt before deleting
+ * the statement uses 0. */
 static bool shrink_number(Repair *repair)
 {
     enum { DIGITS_MAX = 2 };
@@ -237,7 +238,7 @@ static bool replace_text(Repair *repair)
     return replace_operand(repair, slot, add_constant(repair->generator, opcode, HARMLESS_TEXT));
 }
 
-/* Only for the sake of what comes after it, since what came before has just run. */
+/* Only if some statement is left after it, since those before it have already run. */
 static bool delete_statement(Repair *repair)
 {
     const Program *program = repair->program;
@@ -246,7 +247,7 @@ static bool delete_statement(Repair *repair)
     slice_without(program, statement, selection);
     if (!memchr(selection + statement, true, program_length(program) - statement))
         return false;
-    /* A seed's expressions are statements of their own once nothing holds them. */
+    /* A seed's inner expressions go too, or they would become statements of their own. */
     for (size_t i = 0; program_is_seeded(program) && i < repair->slot_count; i++) {
         Variable value = repair->slots[i].value;
         size_t users = 0;
@@ -313,7 +314,8 @@ void repairs_free(Repairs *repairs)
     free(repairs);
 }
 
-/* The innermost that begins at the line or before it; without a line, the last. */
+/* The statement that raised: the innermost that begins at or before the error's line. If the error
+ * has no line, the last statement. */
 static Variable find_statement(const Testcase *testcase)
 {
     uint32_t line = testcase->run->line > 0 ? (uint32_t)testcase->run->line : UINT32_MAX;
@@ -366,7 +368,7 @@ bool mutate_repair(Generator *generator)
     const FailedProgram *failed = &repairs->waiting[--repairs->count];
     Repair repair = {generator, failed, &failed->program};
     find_slots(&repair);
-    /* The parent sets the time limit, and none of it is left to copy. */
+    /* The parent is kept for its time limit, and marked as copied. */
     generator->mutant->parent = failed->parent;
     generator->copied = failed->parent ? program_length(&failed->parent->program) : 0;
     generator->mutant->repairs = failed->attempts + 1;

@@ -8,19 +8,19 @@ enum {
     /* With thousands of global functions, that would take minutes. */
     GENERATED_PROGRAMS_MAX = 4000,
     REFRESH_PROGRAMS = 2048,
-    /* Accounts fade to hold this much in all, so their memory grows as finds thin out. */
+    /* The stats decay to this total yield, so they reach further back as finds become rare. */
     REMEMBERED_YIELD = 400,
     TYPE_YIELD = 2,
     CRASH_YIELD = 20,
 };
 
-/* An account starts as if it had earned this much at the average rate. */
+/* A mutator starts as if it had yielded this much at the average rate. */
 static const double PRIOR_YIELD = 4;
 static const double BOOST_MIN = 0.35;
 static const double MEMORY_BUG_BOOST_MIN = 0.9;
 static const double BOOST_MAX = 3;
-/* Programs that raise teach something too, but only about calls. While fewer than this share are
- * valid, the mutators that write them are held back ever more. */
+/* While fewer than this share of programs are valid, the mutators that write invalid ones lose more
+ * and more weight. */
 static const double VALIDITY_GOAL = 0.74;
 static const double PRESSURE_GAIN = 1;
 static const double PRESSURE_MAX = 3;

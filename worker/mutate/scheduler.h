@@ -1,13 +1,13 @@
-/* Shares the time among the mutators by what each has lately yielded for its cost, within bounds
+/* Picks the next mutator, by the coverage that each has lately yielded for its cost, within bounds
  * that starve none. {0} is a scheduler. */
 #pragma once
 
 #include "worker/mutate/mutators.h"
 
 typedef struct {
-    double programs, valid, cost, yield; /* recent: they fade */
+    double programs, valid, cost, yield; /* they decay, so recent programs count most */
     MutatorCount unsent;                 /* without its name */
-    uint64_t late_crashes; /* that the sanitizer found after their programs were noted */
+    uint64_t late_crashes;               /* that an oracle found after their programs were noted */
 } MutatorStats;
 
 typedef struct {
@@ -16,8 +16,8 @@ typedef struct {
     double totals[MUTATOR_COUNT];
     uint64_t programs;
     size_t recent_valid;
-    double validity_pressure;      /* how much a mutator's validity counts */
-    size_t programs_without_yield; /* in a row, while all are still generated */
+    double validity_pressure;      /* the exponent of a mutator's validity in its weight */
+    size_t programs_without_yield; /* in a row, before mutation begins */
 } Scheduler;
 
 const Mutator *scheduler_pick(Scheduler *scheduler, Rng *rng);

@@ -15,7 +15,7 @@ static const Program *pick_seed(Generator *generator)
     return generator_pick_parent(generator);
 }
 
-/* Counts up to two. */
+/* Counts the users of each instruction, up to two. */
 static void count_users(const Program *program, uint8_t *users)
 {
     memset(users, 0, program_length(program));
@@ -142,7 +142,7 @@ static bool is_statement(const Program *program, Variable at)
                                     !opcode_is(opcode, OPENS_BODY) && !is_used(program, at)));
 }
 
-/* A name inside one of the statement's own bodies, which that body has said to be live. */
+/* Whether the name is bound in one of the statement's own bodies, and so is copied with it. */
 static bool is_local(const Program *source, Variable first, Variable name)
 {
     for (Variable at = first; at <= name; at++)
@@ -224,7 +224,7 @@ static size_t make_arguments(Generator *generator, const Program *program, Varia
     return count;
 }
 
-/* The call takes the place of the note that the function is uncalled. */
+/* Calls a function that a seed declares and never calls, in the place of its OP_UNCALLED. */
 bool mutate_seed_function(Generator *generator)
 {
     const Program *parent = pick_seed(generator);

@@ -1,6 +1,6 @@
 #include "worker/mutate/testcase.h"
 
-/* A call with a known signature is asked now and then too, as its result may depend on values. */
+/* A call with a known signature is queried now and then too, as its result may depend on values. */
 static const double RECHECK_RATE = 0.08;
 static const double COMPARISONS_RATE = 0.06;
 

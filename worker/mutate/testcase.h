@@ -1,4 +1,4 @@
-/* A mutant's one run, and what is needed to make sense of the result. {0} is a testcase, and it may
+/* A mutant, its run, and what is needed to interpret the result. {0} is a testcase, and it may
  * be used many times. */
 #pragma once
 
@@ -10,14 +10,14 @@ typedef struct {
     const Mutator *mutator;
     Run *run;          /* the owner's, since a batch of them must be an array */
     uint32_t *lines;   /* of the mutant's statements */
-    Variable *queried; /* the results whose types the run asks for */
+    Variable *queried; /* the results whose types the run queries */
     /* The statement that raised. Past the end if none did, and 0 if there is no telling which. */
     Variable stopped_at;
 } Testcase;
 
 /* Makes the run of a mutant that has been written. */
 void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng);
-/* After the run: finds where it stopped, and gives the mutant the types that were answered. */
+/* After the run: finds where it stopped, and gives the mutant the types that the query returned. */
 void testcase_conclude(Testcase *testcase, Knowledge *known);
 void testcase_free(Testcase *testcase);
 

@@ -31,7 +31,7 @@ typedef struct {
     Runner runner;
     bool has_variant;
     double credit;    /* microseconds */
-    bool is_polluted; /* some script has spoilt the interpreter for those after it */
+    bool is_polluted; /* some script has polluted the interpreter for those after it */
     Queued *queue;    /* growable; those past `count` only keep their memory */
     size_t count;
     Run runs[BATCH_MAX];

@@ -14,7 +14,7 @@ typedef struct {
     Program *program;
     Variable *visible; /* the values in scope, oldest first */
     Scope *scopes;     /* the open bodies, outermost first */
-    Variable *hidden;  /* what was in scope around the closed ones */
+    Variable *hidden;  /* the values that an open OP_CLOSED_BODY has put out of reach */
 } Builder;
 
 /* Empties the program, and writes to it from now on. */
@@ -28,7 +28,7 @@ Variable builder_add(Builder *builder, Opcode opcode, Text text, const Variable 
 /* Appends the parameters that the template of a body has, just after the body was opened. */
 void builder_add_parameters(Builder *builder, Variable opener);
 
-/* The variable that each instruction of another program has become. */
+/* Maps each instruction of another program to its copy in this one. */
 typedef Variable Renaming[INSTRUCTIONS_MAX];
 
 /* Fills in the new names of an instruction's operands, and returns their number. */
@@ -62,5 +62,6 @@ static inline Variable builder_typed(Builder *builder, Variable variable, TypeId
 }
 
 bool builder_sees(const Builder *builder, Variable variable);
-/* Some languages would make a new local of an outer variable that a closure assigns to. */
+/* False for a variable outside the current closure: in some languages, assigning to it would only
+ * declare a new local. */
 bool builder_may_rebind(const Builder *builder, Variable variable);

@@ -33,7 +33,8 @@ static bool read_value(Reader *reader, msgpack_object_type type, msgpack_object 
 {
     if (reader->offset == reader->bytes.size)
         return false;
-    /* msgpack-c reserves what a container's header asks for before it looks any further. */
+    /* Arrays and maps are refused here, since msgpack-c allocates whatever size their header
+     * claims. */
     uint8_t tag = (uint8_t)reader->bytes.bytes[reader->offset];
     if ((tag >= 0x80 && tag <= 0x9f) || (tag >= 0xdc && tag <= 0xdf))
         return false;

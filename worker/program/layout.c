@@ -6,8 +6,8 @@ typedef struct {
     uint16_t count;
     Variable last_user;
     bool needs_name;
-    bool is_subject; /* of an operator or a call, where a bare literal may not parse */
-    bool is_key;     /* of a map, where a compiler may refuse a collection that it can fold */
+    bool is_subject; /* a receiver or left operand, where a bare literal may not parse */
+    bool is_key;     /* a map's key, where a compiler may refuse a constant collection */
 } Uses;
 
 Text layout_template(const Syntax *syntax, const Program *program, Variable at)
@@ -75,7 +75,7 @@ static bool needs_name(const Syntax *syntax, const Program *program, Variable at
 {
     Opcode opcode = program_opcode(program, at);
     bool is_literal = opcode_is(opcode, IS_LITERAL) || opcode == OP_ARRAY || opcode == OP_MAP;
-    /* `new f(x)(y)` constructs an f. */
+    /* A constructor that comes from a call is named, since `new f(x)(y)` would construct an f. */
     bool is_constructed = opcode_is(opcode, HAS_ARGUMENTS) &&
                           program_opcode(program, use->last_user) == OP_CONSTRUCTOR &&
                           program_operand(program, use->last_user, 0) == at;

@@ -6,10 +6,11 @@
 #include "worker/program/syntax.h"
 
 typedef enum {
-    /* Every result has a variable, to ask its type by. Literal arguments are written in place. */
+    /* Every result gets a variable, so that its type can be queried. Literal arguments are inlined.
+     */
     STYLE_PLAIN,
-    /* For a person: what is used once is written in place, and what is never used has no name. That
-     * can change when an object is collected, so check that the script still does the same. */
+    /* For reports: a value used once is inlined, and an unused one gets no variable. That can
+       change when an object is collected, so check that the script still behaves the same. */
     STYLE_READABLE,
 } Style;
 

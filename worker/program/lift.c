@@ -7,7 +7,7 @@
 
 #include "worker/program/template.h"
 
-/* Templates that each repeat a hole would otherwise double a script again and again. */
+/* Nested templates that each use a hole twice would make a script grow exponentially. */
 enum { SCRIPT_SIZE_MAX = 1024 * 1024 };
 enum { INDENT_MAX = 256, TYPE_LETTERS_MAX = 24 };
 
@@ -72,7 +72,7 @@ static void end_line(Writer *writer)
     writer->line++;
 }
 
-/* A piece is a few bytes as a rule, for which a call of memchr() or memcpy() costs more. */
+/* Most pieces are a few bytes, for which a loop is faster than memchr() and memcpy(). */
 static void write_source(Writer *writer, Text source)
 {
     for (size_t i = 0; i < source.size; i++) {
@@ -132,7 +132,7 @@ static void write_text(Writer *writer, const Holes *holes)
         buffer_add_text(writer->out, holes->text);
 }
 
-/* The last word of the type's name in lower case, and the variable's rank among those named. */
+/* Names a variable as in `array2`: the last word of its type, and its rank among the variables. */
 static size_t name_by_type(const Writer *writer, Variable variable, char *name, unsigned *number)
 {
     const Lifter *lifter = writer->lifter;
@@ -184,7 +184,7 @@ static void write_argument(Writer *writer, Variable value)
         write_expression(writer, value);
 }
 
-/* A seed's text has the parentheses that its operators need. */
+/* A seed's text already has the parentheses that its operators need. */
 static bool has_own_grouping(const Writer *writer, const Holes *holes, Opcode operand)
 {
     return holes->at != NO_VARIABLE && opcode_is(opcode_at(writer, holes->at), IS_VERBATIM) &&

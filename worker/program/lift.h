@@ -1,4 +1,4 @@
-/* From a program to a script in some language. */
+/* Lifting, as in Fuzzilli: writes a program as a script, with the templates of some language. */
 #pragma once
 
 #include "worker/program/layout.h"
@@ -10,7 +10,7 @@ typedef struct {
     const char *(*type_name)(const void *context, TypeId type);
     const void *context;
 
-    /* Of the last program lifted. */
+    /* These describe the program that was lifted last. */
     Layout layout;
     uint32_t lines[INSTRUCTIONS_MAX]; /* where each statement begins; 0 for what is inline */
 } Lifter;
@@ -18,7 +18,7 @@ typedef struct {
 /* Replaces the script. */
 void lift_program(Lifter *lifter, const Program *program, Buffer *script);
 
-/* Appends a template whose operands and {args} are values of the program that was last lifted. */
+/* Appends a query: a template whose operands and {args} are values of the program lifted last. */
 void lift_about(Lifter *lifter, const Program *program, Text template, const Variable *values,
                 size_t count, Buffer *source);
 

@@ -67,16 +67,16 @@ typedef enum {
 typedef enum {
     HAS_VALUE = 1 << 0,
     IS_LITERAL = 1 << 1,     /* its text alone gives its value and its type */
-    IS_IMMUTABLE = 1 << 2,   /* writing it twice is the same as naming it twice */
+    IS_IMMUTABLE = 1 << 2,   /* it may be inlined at each of its uses */
     HAS_RECEIVER = 1 << 3,   /* operand 0 is what reflection found the attribute on */
-    HAS_ARGUMENTS = 1 << 4,  /* it takes as many as it is given, and IS_PASSING ones too */
+    HAS_ARGUMENTS = 1 << 4,  /* it takes any number of them, IS_PASSING ones too */
     IS_PASSING = 1 << 5,     /* a way to pass an argument, and not a value */
     OPENS_BODY = 1 << 6,     /* OP_PARAMETERs follow, then a body, then OP_END */
     ASSIGNS = 1 << 7,        /* operand 0 must be written as a variable */
     IS_TEMPLATE = 1 << 8,    /* its text is its template */
     NEEDS_GROUPING = 1 << 9, /* within an expression it goes in parentheses */
     REBINDS = 1 << 10,       /* operand 0 names another value afterwards */
-    IS_VERBATIM = 1 << 11,   /* part of a seed: what only it uses is written in its holes */
+    IS_VERBATIM = 1 << 11,   /* part of a seed: operands with no other user are inlined */
     MAKES_HOOK = 1 << 12,    /* operand 0 is a closure, which a new method calls by name */
 } OpcodeTrait;
 
@@ -85,7 +85,7 @@ typedef enum { TEXT_NONE, TEXT_INTEGER, TEXT_FLOAT, TEXT_BOOLEAN, TEXT_NAME, TEX
 enum { OPERANDS_MAX = 255 };
 
 typedef struct {
-    const char *name; /* in language files, in reflection's answers and in records */
+    const char *name; /* as language files, reflection and records spell it */
     TextKind text;
     uint8_t min_operands;
     uint8_t max_operands;

@@ -12,7 +12,7 @@
 #include "worker/program/opcode.h"
 
 typedef uint16_t Variable;
-/* What the numbers stand for is the fuzzer's business, and no part of the encoding. */
+/* An index into the model's types. It differs between threads, so it is not encoded. */
 typedef uint16_t TypeId;
 
 enum {

@@ -1,4 +1,4 @@
-/* Parts of a program that are programs themselves. */
+/* Slicing: selects a part of a program that is a valid program itself. */
 #pragma once
 
 #include "worker/program/builder.h"
@@ -9,9 +9,8 @@ typedef bool Selection[INSTRUCTIONS_MAX];
 /* Selects or deselects one instruction, with its body if it has one. */
 void select_statement(const Program *program, Variable at, bool is_selected, Selection selection);
 
-/* Selects a statement at the top level, and all that it needs. With `history`, that includes the
- * statements which act on those values, also after it: `a = big; a.shift` is not the `a` of
- * `a = big`. */
+/* Selects a top-level statement and all that it depends on. With `history`, it also selects every
+ * statement that may change those values, such as `a.shift` for the array `a`. */
 void slice_backward(const Program *program, Variable at, bool history, Selection selection);
 
 /* Selects all but a statement and whatever depends on it. */

@@ -1,4 +1,5 @@
-/* How one language writes the IR. The templates belong to whoever filled in the struct. */
+/* How one language writes the IR: a template for each opcode, and the glue, which is the [glue]
+ * section of language.ini: the syntax between operations. The Language owns the texts. */
 #pragma once
 
 #include "common/text.h"
@@ -26,7 +27,7 @@ typedef struct {
     Text templates[OPCODE_COUNT]; /* empty where the language lacks the operation */
     Text glue[GLUE_COUNT];
     Text escaped;        /* the printable characters that cannot stand for themselves in a string */
-    bool names_subjects; /* a literal is named before it is called on, a collection as a key */
+    bool names_subjects; /* a literal receiver, or a collection as a key, needs a variable */
 } Syntax;
 
 static inline bool syntax_has(const Syntax *syntax, Opcode opcode)

@@ -44,7 +44,7 @@ static PieceKind classify_numbered(Text placeholder, size_t *number)
     return PIECE_UNKNOWN;
 }
 
-/* Most of lifting is here. Unrolled, each comparison is one of integers. */
+/* Lifting spends most of its time here. Unrolled, each memcmp() becomes an integer comparison. */
 static bool read_word(Text text, Piece *piece)
 {
 #pragma GCC unroll 16

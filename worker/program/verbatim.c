@@ -3,7 +3,7 @@
 #include "worker/program/builder.h"
 #include "worker/program/template.h"
 
-/* Lifting writes the header and the last newline again. */
+/* Leaves out the header and the last newline, which lifting adds. */
 static void add_quoted(Buffer *template, const Syntax *syntax, Text source)
 {
     Text rest = source;

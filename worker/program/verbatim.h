@@ -1,11 +1,11 @@
-/* Makes a program of source text, so that a script can go wherever a program does. It is lifted as
- * it was given. */
+/* Wraps source text in a program that lifts to the same text, so that a script can go wherever a
+ * program does. */
 #pragma once
 
 #include "worker/program/program.h"
 #include "worker/program/syntax.h"
 
 void program_from_script(Program *program, const Syntax *syntax, Text script);
-/* One that stands alone, and does all that an interpreter with the prelude did for a run. */
+/* Joins the prelude, a script and its query, so that a plain interpreter repeats the whole run. */
 void program_from_run(Program *program, const Syntax *syntax, Text prelude, Text script,
                       Text query);

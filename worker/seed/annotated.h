@@ -1,6 +1,5 @@
-/* A unit on its way to the corpus: its program, and what the syntax tree said of each instruction.
- * map.c makes it, trace.c gives it the types that a run shows, recognize.c finds the operations
- * that the IR models, and infer.c adds the types of what did not run. */
+/* A seed's unit on its way to the corpus: its program, with what the syntax tree said of each
+ * instruction. The functions below are its steps, in order. */
 #pragma once
 
 #include "worker/corpus/state.h"
@@ -8,10 +7,10 @@
 
 typedef enum {
     MARK_NONE,
-    MARK_HARNESS,   /* a statement of the harness */
-    MARK_PARAMETER, /* this and the next two are names that only say that they are live */
+    MARK_HARNESS,   /* a statement of the test harness, which is not mutated */
+    MARK_PARAMETER, /* this and the next two are OP_NAMEs that only mark a variable as live */
     MARK_BOUND,
-    MARK_MAYBE_BOUND, /* inside the statement before, so only if that path was taken */
+    MARK_MAYBE_BOUND, /* bound in a branch of the statement before, which may not have run */
     MARK_DROPPED,
 } Mark;
 
@@ -34,16 +33,18 @@ typedef struct {
 /* How much of the text becomes holes. */
 typedef enum { DETAIL_FULL, DETAIL_CONSTANTS, DETAIL_NONE } Detail;
 
-/* Replaces the annotated's program. Fails if it is too large. */
+/* lower.c: replaces the program by the unit's. Fails if it is too large. */
 bool annotated_lower(Annotated *annotated, const Unit *unit, Detail detail);
-/* Runs it, to learn what is live and the types of its values; and has new types described. */
+/* dynamic_types.c: runs it to learn the live variables and the types, and describes new types. */
 void annotated_trace_types(Annotated *annotated, FuzzState *state);
+/* match_ops.c: turns the fragments that spell one of the IR's operations into that operation. */
 void annotated_match_ops(Annotated *annotated);
+/* static_types.c: infers the types of what did not run. */
 void annotated_infer_types(Annotated *annotated);
-/* Leaves out the names that turned out not to be live. */
+/* Copies the program, without the names that turned out not to be live. */
 void annotated_finish(const Annotated *annotated, Program *program);
 
 /* The constant that a source text spells, or OPCODE_COUNT. Replaces `value` with its text. */
 Opcode constant_read(const Annotated *annotated, Text source, Buffer *value);
-/* With an empty name, the first of its kind. NULL if the type has none. */
+/* An empty name matches any attribute with the opcode. NULL if the type has none. */
 const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name);

@@ -1,6 +1,6 @@
-/* Which of a file's suites derive from which, by the names in their headings. A test may use what
- * its class inherits; and a class of tests may be abstract, and leave settings to those that derive
- * from it. Statements go by their place at the top level of the file. */
+/* Inheritance among a file's test classes, read from the names in their headings. A test may use
+ * what its class inherits, and an abstract class of tests may leave settings to a subclass. A class
+ * is identified by its place among the file's top-level statements. */
 #pragma once
 
 #include "worker/language/parser.h"
@@ -9,8 +9,8 @@ enum { RELATED_CLASSES_MAX = 32 };
 
 typedef struct {
     size_t *bases;         /* they all come earlier */
-    size_t first_subclass; /* the first that derives from it, or 0 */
-    bool is_suite;         /* it has tests, or inherits them, or one of those derives from it */
+    size_t first_subclass; /* or 0 */
+    bool is_suite;         /* it has or inherits tests, or is a base of a class that does */
 } ClassInfo;
 
 typedef struct {

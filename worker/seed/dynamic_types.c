@@ -60,7 +60,8 @@ static void read_types(Annotated *annotated, const Run *run)
     }
 }
 
-/* Whether the script has put it into a base class, as a function of its own. */
+/* Whether the seed itself added the attribute to a base class, as a top-level `def` does in Ruby.
+ */
 static bool is_added(const Annotated *annotated, const char *type, const AttributeKey *key)
 {
     array_each (name, annotated->declared) {
@@ -110,7 +111,8 @@ static void forget_type(Program *program, TypeId type)
             instruction->type = UNKNOWN_TYPE;
 }
 
-/* A type that stayed undescribed would later be asked about by running a fragment out of place. */
+/* A type that cannot be described now is forgotten. A later attempt would run one of the seed's
+ * fragments out of its context. */
 static void describe_new_types(Annotated *annotated, FuzzState *state, const Program *traced)
 {
     Program *program = &annotated->program;
@@ -128,7 +130,8 @@ static void describe_new_types(Annotated *annotated, FuzzState *state, const Pro
 void annotated_trace_types(Annotated *annotated, FuzzState *state)
 {
     Program traced = {0};
-    /* Not every place takes a watched expression, as where a reference is wanted. */
+    /* A traced expression breaks some code, such as a pass by reference. Then only names are
+     * traced. */
     for (int watches_expressions = 1; watches_expressions >= 0; watches_expressions--) {
         instrument(annotated, watches_expressions, &traced);
         const Run *run = runner_try_with_query(

@@ -27,7 +27,7 @@ static size_t place_for_shim(const SeedEvaluator *evaluator, const Tree *shim)
     return place;
 }
 
-/* Of the shims that the annotated mentions and the unit lacks. Returns false if there are none. */
+/* Adds the shims that the program mentions and the unit lacks. Returns false if there are none. */
 static bool add_shims(SeedEvaluator *evaluator, Split *split)
 {
     Unit *unit = &evaluator->unit;
@@ -63,7 +63,7 @@ static bool lower_unit(SeedEvaluator *evaluator, Split *split, size_t index, Con
     return ok && program_length(&evaluator->annotated.program) > 0;
 }
 
-/* Leaves the name as the gate's error. */
+/* If the code has a denied name such as `IO.popen`, that becomes the evaluator's error. */
 static bool spells_denied(SeedEvaluator *evaluator, Text code)
 {
     while (code.size > 0) {
@@ -81,7 +81,8 @@ static bool spells_denied(SeedEvaluator *evaluator, Text code)
     return false;
 }
 
-/* By the dotted names outside its comments, which is as much as can be told before it runs. */
+/* Looks at the dotted names outside comments, which is all that can be told before the unit runs.
+ */
 static bool uses_denied(SeedEvaluator *evaluator)
 {
     array_each (part, evaluator->unit.parts) {
@@ -109,7 +110,7 @@ static const Run *run_program(SeedEvaluator *evaluator, const Program *program)
     return runner_try(&evaluator->state->runner, program, RUN_FRESH | RUN_EDGES);
 }
 
-/* Unlike a call that ends the interpreter. */
+/* An exit without a sanitizer's report is no crash. */
 static bool is_crash(SeedEvaluator *evaluator, const Run *run)
 {
     CrashRecord crash = {0};
@@ -158,8 +159,8 @@ static SeedOutcome try_unit(SeedEvaluator *evaluator, Split *split, size_t index
     return uses_denied(evaluator) ? SEED_DENIED : judge(evaluator, &evaluator->annotated.program);
 }
 
-/* Leaves in the annotated the most detailed program, with the least context, that runs cleanly; or
- * else the plain text. */
+/* Finds the most detailed program, with the least context, that runs cleanly; or else takes the
+ * plain text. It is left in `annotated`. */
 static SeedOutcome find_program(SeedEvaluator *evaluator, Split *split, size_t index)
 {
     for (Context context = 0; context < CONTEXT_COUNT; context++) {
@@ -175,7 +176,7 @@ static SeedOutcome find_program(SeedEvaluator *evaluator, Split *split, size_t i
     return try_unit(evaluator, split, index, CONTEXT_NEEDED, DETAIL_NONE);
 }
 
-/* Only of calls whose result the trace saw, and before any type is guessed. */
+/* This comes before type inference, so it learns only from calls whose result the trace saw. */
 static void learn_signatures(SeedEvaluator *evaluator)
 {
     const Program *program = &evaluator->annotated.program;
@@ -214,8 +215,8 @@ static bool reaches_new_edge_again(const SeedEvaluator *evaluator, const Run *ru
     return false;
 }
 
-/* Of the gate's program, which the runner has just run. Without coverage, any other text is news.
- */
+/* Publishes the evaluator's program, which the runner has just run. Returns whether it is new. On a
+ * target without coverage, any program that the corpus lacks is new. */
 static bool publish(SeedEvaluator *evaluator, Outcome expected)
 {
     const Run *run = &evaluator->state->runner.run;
@@ -233,7 +234,7 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
     return is_new;
 }
 
-/* A value that nothing uses is a statement too: what a check was given. */
+/* An unused value counts as a statement: it is what remains of an assertion. */
 static void count_statements(const Annotated *annotated, SeedResult *result)
 {
     const Program *program = &annotated->program;

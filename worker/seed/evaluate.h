@@ -1,4 +1,4 @@
-/* Takes one unit of a seed to the corpus: maps it, checks that it still runs, analyses it once, and
+/* Imports one unit of a seed: lowers it to the IR, checks that it still runs, analyses it once, and
  * publishes it if it reaches anything new. */
 #pragma once
 
@@ -43,7 +43,7 @@ typedef struct {
     Buffer error;
 } SeedEvaluator;
 
-/* Has the literals' types described, before a seed can add methods to them. */
+/* Describes the literals' types, before a seed can add methods to them. */
 void seed_evaluator_open(SeedEvaluator *evaluator);
 SeedResult seed_evaluate(SeedEvaluator *evaluator, Split *split, size_t index);
 void seed_evaluator_free(SeedEvaluator *evaluator);

@@ -85,7 +85,7 @@ void found_files_free(FoundFile *files)
     arrfree(files);
 }
 
-/* A language may have one suite for all its interpreters. */
+/* For a language that has one test suite for all its interpreters, such as test262. */
 static char *obtain_suite(const Config *config, const char *sha256, Error *error)
 {
     Source source = {.sha256 = string_copy(sha256), .part = config_get(config, "upstream", "part")};

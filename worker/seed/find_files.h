@@ -1,5 +1,5 @@
-/* Finds the files under the paths that a user names, in the order of their names. Links are
- * followed, and a folder is entered only once. */
+/* Finds the files to import: under the paths that a user names, or among an interpreter's own
+ * tests. */
 #pragma once
 
 #include "worker/language/seed_config.h"
@@ -10,11 +10,12 @@ typedef struct {
     const char *problem; /* why it cannot be a seed, or NULL */
 } FoundFile;
 
-/* Returns a growable array. */
+/* Returns a growable array, in the order of the names. Links are followed, and a folder is entered
+ * only once. */
 FoundFile *walk_paths(char **paths);
 void found_files_free(FoundFile *files);
 
-/* Adds their paths to a growable array of strings. Returns the folder that holds them all, for the
- * caller to free. */
+/* Unpacks the target's tests into the cache, and adds their paths to a growable array. Returns the
+ * folder that holds them all, for the caller to free. */
 char *upstream_find_tests(const SeedConfig *seed_config, const Build *build, char ***paths,
                           Error *error);

@@ -1,4 +1,4 @@
-/* An import: real scripts on their way into a campaign, through the exchange that fuzzing uses. */
+/* Imports real scripts into a campaign as seeds, through the same sync port as fuzzing. */
 #pragma once
 
 #include <stdatomic.h>

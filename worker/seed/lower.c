@@ -1,4 +1,4 @@
-/* From syntax trees to the IR: each statement and expression becomes its own text, with holes for
+/* Lowers syntax trees to the IR: each statement and expression becomes its own text, with holes for
  * the constants, names, expressions and bodies in it. The functions recurse as deep as the tree. */
 /* NOLINTBEGIN(misc-no-recursion) */
 #include <ctype.h>
@@ -8,7 +8,7 @@
 #include "worker/seed/annotated.h"
 
 enum {
-    /* Past these, text stays text, which leaves room for what is open and for mutations. */
+    /* Past these limits no more holes are made, which leaves room for mutations. */
     HOLES_MAX = 200,
     LENGTH_LIMIT = 640,
     BODY_DEPTH_MAX = 10,
@@ -19,7 +19,7 @@ enum {
 
 static const char BODY_TEMPLATE[] = "\n    {body}";
 
-/* Turns a stretch of a script into a template, piece by piece from its start. Its lines become
+/* Turns a part of a script into a template, piece by piece from its start. Its lines become
  * relative to its statement's indentation, so that it can be written at any depth. */
 typedef struct {
     Text source;
@@ -43,7 +43,7 @@ typedef struct {
     Buffer text;
 } Lowering;
 
-/* Where in a statement the mapper is. */
+/* Where in a statement the lowering is. */
 typedef struct {
     TemplateWriter *writer;
     Detail detail;
@@ -320,7 +320,7 @@ static const Node *find_checked(const Lowering *lowering, const Statement *state
                : NULL;
 }
 
-/* What a check was given is computed all the same, and becomes a variable like any other. */
+/* The check is dropped, but its arguments are still computed, and become ordinary variables. */
 static void lower_checked(Lowering *lowering, const Node *arguments, Position position)
 {
     each_child (argument, arguments) {
@@ -361,7 +361,7 @@ static void mark_bound(Lowering *lowering, Variable source, size_t first_bound, 
     mark_live(lowering, lowering->nested, first_nested, marked(MARK_MAYBE_BOUND));
 }
 
-/* A language may let a statement go without it only where it stood. */
+/* Adds a missing terminator, such as a semicolon, which may be optional only where it stood. */
 static void terminate(const Lowering *lowering, const Statement *statement, TemplateWriter *writer)
 {
     Text text = statement_text(statement);

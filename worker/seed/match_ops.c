@@ -1,5 +1,6 @@
-/* Finds the fragments that spell one of the IR's own operations, by matching them against the
- * language's templates. Those then have attributes and signatures, like what the fuzzer writes. */
+/* Finds the constants and the fragments that spell one of the IR's own operations, by matching them
+ * against the language's templates. Those then have attributes and signatures, like generated code.
+ */
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -35,7 +36,8 @@ static bool unwrap(Text template, Text source, Text *inside, Text *closing)
            memcmp(inside->bytes + inside->size, closing->bytes, closing->size) == 0;
 }
 
-/* Of the escapes that all languages agree on. Returns its size after the backslash, or 0. */
+/* Reads one of the escapes that all languages agree on. Returns its size after the backslash, or 0.
+ */
 static size_t read_escape(Text rest, Opcode opcode, Buffer *value)
 {
     static const char letters[] = "ntr\\\"";
@@ -242,7 +244,8 @@ const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name)
     return NULL;
 }
 
-/* Only a method is worth having where reflection does not know it: its name hints at a type. */
+/* With `may_guess`, a method that reflection does not know is taken too: its name may tell a type.
+ */
 static bool try_shape(Annotated *annotated, Variable at, Opcode opcode, Text shape, bool may_guess)
 {
     Program *program = &annotated->program;
@@ -273,7 +276,8 @@ static bool try_opcode(Annotated *annotated, Variable at, Opcode opcode, bool ma
     return false;
 }
 
-/* Where functions are values, one that is called has been made a hole. */
+/* Where functions are values, the `f` of `f(x)` has become a hole. This turns it back into a name.
+ */
 static bool try_named_function(Annotated *annotated, Variable at)
 {
     Program *program = &annotated->program;

@@ -1,5 +1,5 @@
-/* Reads a seed's file as people save it, and gives the text of its clean twin: decoded, with
- * plain line ends, and without a byte order mark, a shebang or a test's container. */
+/* Reads a seed's file and normalizes it: decoded, with LF line ends, and without a byte order mark,
+ * a shebang or a container such as a .phpt file's other sections. */
 #pragma once
 
 #include "worker/language/seed_config.h"
@@ -8,8 +8,8 @@ enum { SEED_MEBIBYTES_MAX = 4 };
 
 typedef struct {
     Buffer text;
-    size_t offset; /* in the text, */
-    long line;     /* and the line of the file there */
+    size_t offset; /* the last that script_line_at() was given */
+    long line;     /* the file's line at that offset */
 } Script;
 
 /* Whether the name has one of the extensions that a key of [files] lists, in any letter case. */

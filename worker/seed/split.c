@@ -21,7 +21,7 @@ typedef struct {
     Statement statement;
     ItemKind kind;
     size_t suite;    /* by its place in the hierarchy, or NO_SUITE */
-    size_t taken_by; /* the last gathering that took it */
+    size_t taken_by; /* the last pass of gather() that took it */
 } Item;
 
 /* The items that a unit is made for. */
@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     uint64_t key;        /* the hash of a word */
     size_t *items;       /* that define it, or then touch it */
-    size_t looked_up_by; /* the last gathering that looked it up */
+    size_t looked_up_by; /* the last pass of gather() that did */
     bool is_own;         /* defined in the file */
 } Name;
 
@@ -57,7 +57,7 @@ static Name *find_name(Split *split, Text word)
     return hmgetp_null(split->names, hash_text(word));
 }
 
-/* An item that only touches what the word names does not bind it. */
+/* `binds` is false for an item that only changes the value, as `a.push(1)` does. */
 static void define(Split *split, Text word, const Item *item, bool binds)
 {
     if (word.size == 0 || (item->kind == ITEM_LIBRARY && shims_shim(split->shims, word)))
@@ -96,7 +96,8 @@ static void add_item(Split *split, Statement statement, ItemKind kind, size_t su
     arrput(split->items, ((Item){statement, kind, suite}));
     const Item *item = &arrlast(split->items);
     define_within(split, item, statement.node, false);
-    /* What begins with a variable most likely changes it. */
+    /* A statement such as `a.b` or `a[0] = 1` most likely changes the variable that it begins with.
+     */
     Text text = statement_text(&statement);
     Text subject = word_next(&text);
     if (kind != ITEM_TESTED && text.size > 0 && strchr(".[-:", text.bytes[0]) &&
@@ -163,7 +164,7 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
     arrfree(statements);
 }
 
-/* As a loop does that makes a test for each of some values. */
+/* Whether the statement holds tests without being a suite, as a loop around a test does. */
 static bool runs_tests(const Split *split, const Statement *statement)
 {
     const Node *name = node_find(statement->node, ROLE_DECLARES | ROLE_DEFINES);
@@ -241,7 +242,7 @@ static void add_top_level(Split *split, const Statement *statements)
     }
 }
 
-/* Takes the statements that load them out of the file's own. */
+/* Adds the libraries' statements, and removes those that load them from the file's own. */
 static void add_libraries(Split *split, const char *path, const Tree *tree, Statement **own)
 {
     Statement *borrowed = NULL;
@@ -256,7 +257,7 @@ static void add_libraries(Split *split, const char *path, const Tree *tree, Stat
     arrfree(borrowed);
 }
 
-/* In a file of tests, the rest is only there for them. */
+/* In a file that has tests, the other statements are only context for those. */
 static void add_plain_units(Split *split)
 {
     size_t size = PLAIN_UNIT_SIZE;
@@ -279,7 +280,8 @@ Split *split_new(TestShims *shims, const char *path, const Tree *tree)
     const char *sign = config_get(&split->seed_config->config, "harness", "sign");
     split->may_have_tests = !sign || script_find_line(text_of_buffer(&tree->source), sign).size > 0;
     Statement *statements = NULL;
-    /* The grammar made nothing of it, and the interpreter is to judge. */
+    /* If the grammar cannot parse the file at all, it is one statement, for the interpreter to
+     * judge. */
     if (node_is(tree->nodes, ROLE_STRING))
         arrput(statements, ((Statement){tree, tree->nodes, tree->nodes->end}));
     else
@@ -288,7 +290,7 @@ Split *split_new(TestShims *shims, const char *path, const Tree *tree)
     add_top_level(split, statements);
     arrfree(statements);
     add_plain_units(split);
-    /* Where the grammar lost its way, it may have cut a statement in two. */
+    /* After a parse error a statement may have been cut in two, so the file stays one unit. */
     if (tree->has_errors && !split->has_tests && split->ranges) {
         split->ranges[0].end = arrlast(split->ranges).end;
         arrsetlen(split->ranges, 1);
@@ -327,7 +329,7 @@ static bool has_room(const Split *split)
     return split->taken_size <= UNIT_SIZE_MAX;
 }
 
-/* Returns false if the item is another family's. */
+/* Returns false if the item belongs to an unrelated class. */
 static bool take(Split *split, size_t index)
 {
     Item *item = &split->items[index];
@@ -373,7 +375,7 @@ static void take_word(Split *split, Text word, ItemRange own, Context context)
     }
 }
 
-/* A string may be code, but is more often a message. */
+/* Words in strings count only with the full context: a string may be code, but mostly is not. */
 static void take_mentioned(Split *split, const Statement *statement, ItemRange own, Context context)
 {
     each_within (node, statement->node) {

@@ -1,12 +1,12 @@
-/* Cuts a file into units that run alone: each of its tests, and each stretch of its other
- * statements, with the definitions that they mention. */
+/* Cuts a file into units that run alone. A unit is one test, or a run of other statements, with the
+ * definitions that it mentions. */
 #pragma once
 
 #include "worker/seed/test_shims.h"
 
 typedef struct {
     Statement statement;
-    bool is_harness; /* from the harness, so it is not to be mutated */
+    bool is_harness; /* so it is not to be mutated */
 } Part;
 
 typedef struct {

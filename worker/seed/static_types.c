@@ -84,7 +84,7 @@ static bool fits(const Program *program, Variable at, const Attribute *attribute
            signature->receiver == program_type(program, program_operand(program, at, 0));
 }
 
-/* History, and T9 with it. */
+/* From the first known signature that fits. This covers T9 too. */
 static void infer_call(Inference *inference, Variable at)
 {
     const Program *program = inference->program;

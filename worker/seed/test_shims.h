@@ -1,6 +1,5 @@
-/* What a test needs from outside its own file: the seed config's shims, which stand in for
- * assertions without judging anything, and the library files that lie beside it or that it names.
- */
+/* What a test needs from outside its own file: the shims of seeds.ini, which stand in for
+ * assertions and never fail, and the library files that lie beside the test or that it names. */
 #pragma once
 
 #include "worker/language/parser.h"
@@ -34,5 +33,5 @@ void shims_libraries(TestShims *shims, const char *path, Text script, Statement 
 /* If a statement of that script loads a file that can be found, adds the file's statements too. */
 bool shims_load(TestShims *shims, const char *path, const Statement *loading,
                 Statement **statements);
-/* Puts what the flags in its front matter call for before the script. */
+/* Prepends the code that a flag in the script's front matter calls for, such as "use strict". */
 void shims_obey_flags(const TestShims *shims, Script *script);

@@ -1,4 +1,4 @@
-/* An exchange with nobody on the other side, for fuzzing without a campaign. {0} is an empty
+/* A sync port with nobody on the other side, for fuzzing without a campaign. {0} is an empty
  * fake sync. It serves one reader. */
 #pragma once
 
