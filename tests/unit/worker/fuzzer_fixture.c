@@ -40,18 +40,13 @@ void fixture_close(void)
     build_close(fixture.build);
 }
 
-static Evaluation try_mutant(const Mutator *mutator)
+Evaluation fixture_try(const Mutator *mutator)
 {
     fixture.testcase.mutator = mutator;
     testcase_prepare(&fixture.testcase, fixture.runner, &fixture.rng);
     runner_run(fixture.runner, &fixture.run, 1);
     cr_assert_not(fixture.runner->has_failed, "%s", fixture.runner->error.message);
     return learn_from_testcase(&fixture.evaluator, &fixture.testcase, &fixture.rng);
-}
-
-void fixture_try(const Mutator *mutator)
-{
-    try_mutant(mutator);
 }
 
 void fixture_fuzz(size_t programs)
@@ -61,7 +56,7 @@ void fixture_fuzz(size_t programs)
         const Mutator *mutator = scheduler_pick(&scheduler, &fixture.rng);
         if (!mutator_write(mutator, &fixture.generator, &fixture.testcase.mutant))
             continue;
-        Evaluation evaluation = try_mutant(mutator);
+        Evaluation evaluation = fixture_try(mutator);
         bool is_valid = fixture.run.outcome == OUTCOME_RETURNED;
         scheduler_note(
             &scheduler, mutator,
@@ -86,4 +81,53 @@ bool fixture_wants(const char *target)
         if (strcmp(quick[i], target) == 0)
             return true;
     return getenv("SPECULAR_TEST_ALL") != NULL;
+}
+
+TypeId type_named(const char *name)
+{
+    return knowledge_type(fixture.known, text_of(name));
+}
+
+Attribute *attribute_named(const char *owner, const char *kind, const char *name)
+{
+    return knowledge_attribute(fixture.known,
+                               &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
+}
+
+void start_mutant(void)
+{
+    generator_start(&fixture.generator, &fixture.testcase.mutant);
+}
+
+Variable literal(Opcode opcode, const char *text)
+{
+    return add_constant(&fixture.generator, opcode, text);
+}
+
+void open_mruby(void)
+{
+    fixture_open("mruby");
+}
+
+Variable start_with_string(void)
+{
+    start_mutant();
+    Variable string = literal(OP_STRING, "some text");
+    reflect_type(&fixture.state, &fixture.testcase.mutant.program, string);
+    return string;
+}
+
+Attribute *string_method(const char *name)
+{
+    return attribute_named("String", "method", name);
+}
+
+Attribute *explore(const char *name, Opcode opcode, const char *text)
+{
+    PendingCall call = {string_method(name), .explores = true, .count = 1, {start_with_string()}};
+    if (text)
+        call.operands[call.count++] = literal(opcode, text);
+    call_finish(&fixture.generator, &call);
+    fixture_try(fixture_mutator("call"));
+    return call.attribute;
 }

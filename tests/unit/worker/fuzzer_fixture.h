@@ -25,10 +25,25 @@ void fixture_open(const char *target);
 void fixture_close(void);
 
 /* Runs the mutant that the generator has finished, learns from it, and keeps it if it is new. */
-void fixture_try(const Mutator *mutator);
+Evaluation fixture_try(const Mutator *mutator);
 /* Writes and tries this many programs, with each mutator in its usual share. */
 void fixture_fuzz(size_t programs);
 const Mutator *fixture_mutator(const char *name);
 
 /* Whether a test of this target is wanted: the slow ones only with SPECULAR_TEST_ALL. */
 bool fixture_wants(const char *target);
+
+TypeId type_named(const char *name);
+Attribute *attribute_named(const char *owner, const char *kind, const char *name);
+/* These two write the fixture's mutant. */
+void start_mutant(void);
+Variable literal(Opcode opcode, const char *text);
+
+/* The rest is for mruby. */
+void open_mruby(void);
+/* Starts a mutant with a string, whose methods are then known. */
+Variable start_with_string(void);
+Attribute *string_method(const char *name);
+/* Calls a method of a string with one argument, or with none if `text` is NULL, and learns from it.
+ */
+Attribute *explore(const char *name, Opcode opcode, const char *text);

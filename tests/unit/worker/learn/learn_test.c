@@ -2,60 +2,17 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/generate/generate.h"
 #include "worker/learn/learn.h"
 #include "worker/mutate/repair.h"
 
 enum { DRAWS = 1000 };
 
-static void open_mruby(void)
-{
-    fixture_open("mruby");
-}
-
 TestSuite(learning, .init = open_mruby, .fini = fixture_close);
-
-static TypeId type_named(const char *name)
-{
-    return knowledge_type(fixture.known, text_of(name));
-}
-
-static Variable literal(Opcode opcode, const char *text)
-{
-    buffer_clear(&fixture.generator.text);
-    buffer_add_string(&fixture.generator.text, text);
-    return add_literal(&fixture.generator, opcode);
-}
-
-/* Starts a mutant with a string, whose methods are then known. */
-static Variable start_with_string(void)
-{
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
-    Variable string = literal(OP_STRING, "some text");
-    reflect_type(&fixture.state, &fixture.testcase.mutant.program, string);
-    return string;
-}
-
-static Attribute *string_method(const char *name)
-{
-    return knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", (char *)name});
-}
-
-/* Calls a method of a string with one argument, or with none if `text` is NULL. */
-static Attribute *explore(const char *name, Opcode opcode, const char *text)
-{
-    PendingCall call = {string_method(name), .explores = true, .count = 1, {start_with_string()}};
-    if (text)
-        call.operands[call.count++] = literal(opcode, text);
-    call_finish(&fixture.generator, &call);
-    fixture_try(fixture_mutator("call"));
-    return call.attribute;
-}
 
 static size_t count_guesses(const Attribute *attribute, const char *type)
 {
     size_t count = 0;
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
     for (size_t i = 0; i < DRAWS; i++) {
         Signature shape = {.receiver = type_named("String")};
         explore_arguments(&fixture.generator, attribute, NULL, &shape);
@@ -119,28 +76,6 @@ Test(learning, an_inherited_method_is_counted_under_the_type_that_defines_it)
     cr_assert_str_eq(found->key.owner, "Kernel");
 }
 
-Test(learning, a_new_type_is_kept_described_and_transplanted)
-{
-    TypeId enumerator = type_named("Enumerator");
-    cr_assert_not(can_make(&fixture.generator, enumerator));
-    explore("each_line", OP_NIL, NULL);
-    cr_assert(fixture.known->types[enumerator].is_described);
-    cr_assert_eq(fixture.known->types[enumerator].programs, 1);
-
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
-    Variable value = make_value(&fixture.generator, enumerator, NULL);
-    runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
-    cr_assert_eq(program_type(&fixture.testcase.mutant.program, value), enumerator);
-}
-
-Test(learning, a_program_that_raises_is_kept_for_its_edges_but_is_no_parent)
-{
-    explore("*", OP_INTEGER, "-1");
-    const Record *last = arrlast(fixture.fake_sync.records);
-    cr_assert(last->kind == RECORD_PROGRAM && last->program.raises);
-    cr_assert_null(corpus_pick_parent(fixture.state.corpus, &fixture.rng));
-}
-
 Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
 {
     for (size_t i = 0; i < 100; i++) {
@@ -170,10 +105,9 @@ Test(learning, a_value_passed_to_its_own_method_is_not_taken_to_change_as_the_ar
 Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixture_close)
 {
     fixture_open("micropython");
-    Attribute *push = knowledge_attribute(
-        fixture.known, &(AttributeKey){"Module#heapq", "static_method", "heappush"});
+    Attribute *push = attribute_named("Module#heapq", "static_method", "heappush");
     for (size_t i = 0; i < 100; i++) {
-        generator_start(&fixture.generator, &fixture.testcase.mutant);
+        start_mutant();
         Variable heapq =
             builder_add(&fixture.generator.builder, OP_MODULE, text_of("heapq"), NULL, 0);
         builder_typed(&fixture.generator.builder, heapq, type_named("Module#heapq"));
@@ -191,10 +125,9 @@ Test(learning_python, a_wanted_type_is_tried_in_each_place, .fini = fixture_clos
 {
     fixture_open("micropython");
     TypeId wanted = type_named("bytes");
-    Attribute *attribute = knowledge_attribute(
-        fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "no_such_function"});
+    Attribute *attribute = attribute_named(GLOBAL_SCOPE, "function", "no_such_function");
     PendingCall call = {attribute, .count = 3};
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
     for (size_t i = 0; i < call.count; i++)
         call.operands[i] = literal(OP_INTEGER, "1");
     call_finish(&fixture.generator, &call);
@@ -220,7 +153,7 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
         const Attribute *module = fixture.known->types[GLOBAL_TYPE].choices.attributes[i];
         if (module->opcode != OP_MODULE || module->key.name[0] != '_')
             continue;
-        generator_start(&fixture.generator, &fixture.testcase.mutant);
+        start_mutant();
         Variable at =
             builder_add(&fixture.generator.builder, OP_MODULE, attribute_text(module), NULL, 0);
         const Run *run = reflect_describe(fixture.runner, &fixture.testcase.mutant.program, at);
@@ -228,8 +161,7 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
         modules++;
     }
     cr_assert_gt(modules, 0);
-    cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){GLOBAL_SCOPE, "function", "len"})
-                  ->is_usable);
+    cr_assert(attribute_named(GLOBAL_SCOPE, "function", "len")->is_usable);
 }
 
 Test(learning, a_repaired_call_leaves_a_signature)
@@ -265,14 +197,12 @@ Test(learning, a_call_inside_a_seeds_statement_that_raises_is_not_taken_to_succe
 
 Test(learning, a_denied_method_is_never_offered)
 {
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
     Variable io = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
     runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
     reflect_type(&fixture.state, &fixture.testcase.mutant.program, io);
-    cr_assert(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "pipe"})
-                  ->is_usable);
-    cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Class#IO", "method", "popen"})
-                      ->is_usable);
+    cr_assert(attribute_named("Class#IO", "method", "pipe")->is_usable);
+    cr_assert_not(attribute_named("Class#IO", "method", "popen")->is_usable);
 }
 
 Test(learning, a_literal_that_the_interpreter_lacks_is_not_used)
@@ -280,4 +210,43 @@ Test(learning, a_literal_that_the_interpreter_lacks_is_not_used)
     /* mruby 3.1 has no integers past 64 bits. */
     cr_assert_eq(fixture.known->literal_types[OP_BIG_INTEGER], UNKNOWN_TYPE);
     cr_assert_eq(fixture.known->literal_types[OP_RANGE], type_named("Range"));
+}
+
+static bool has_word(const Text *words, const char *wanted)
+{
+    array_each (word, words)
+        if (text_equals(*word, text_of(wanted)))
+            return true;
+    return false;
+}
+
+Test(learning_lua, the_words_that_an_error_lists_are_remembered, .fini = fixture_close)
+{
+    fixture_open("lua");
+    Attribute *load = attribute_named(GLOBAL_SCOPE, "function", "load");
+    start_mutant();
+    write_literal(&fixture.generator, OP_STRING, NULL);
+    Variable mode = add_literal(&fixture.generator, OP_STRING);
+    call_finish(&fixture.generator, &(PendingCall){load, .count = 1, .operands = {mode}});
+    buffer_add_string(&fixture.run.error, "sorry, [7, 8, 9] is none of b, B, u or d) at all");
+    learn_from_error(&fixture.state, &fixture.testcase.mutant.program,
+                     fixture.testcase.mutant.calls, &fixture.run);
+    const Text *strings = load->constraints.parameters[0].strings;
+    cr_assert(has_word(strings, "b") && has_word(strings, "u") && has_word(strings, "d"));
+    cr_assert_not(has_word(strings, "sorry") || has_word(strings, "8") || has_word(strings, "at"));
+}
+
+Test(learning_lua, what_an_argument_is_compared_with_is_remembered_for_its_parameter,
+     .fini = fixture_close)
+{
+    fixture_open("lua");
+    Attribute *collect = attribute_named(GLOBAL_SCOPE, "function", "collectgarbage");
+    for (int i = 0; i < 200; i++) {
+        start_mutant();
+        Variable option = literal(OP_STRING, "no option");
+        call_finish(&fixture.generator, &(PendingCall){collect, .count = 1, .operands = {option}});
+        fixture_try(fixture_mutator("call"));
+    }
+    cr_assert(has_word(collect->constraints.parameters[0].strings, "generational"));
+    cr_assert_null(collect->constraints.parameters[1].strings);
 }

@@ -2,7 +2,6 @@ unit_tests += {
   'model': [
     files(
       'dictionary_test.c',
-      'weights_test.c',
     ),
     [fuzzer_fixture],
   ],

@@ -2,6 +2,9 @@ unit_tests += {
   'mutate': [
     files(
       'properties_test.c',
+      'repair_test.c',
+      'scheduler_test.c',
+      'seeds_test.c',
     ),
     [fuzzer_fixture],
   ],

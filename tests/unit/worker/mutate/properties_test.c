@@ -7,7 +7,6 @@
 #include <criterion/parameterized.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/generate/generate.h"
 #include "worker/learn/learn.h"
 #include "worker/program/encoding.h"
 #include "worker/program/slice.h"
@@ -106,7 +105,7 @@ static Variable slice(const Program *program, Variable variable, bool has_histor
     Selection selection;
     Renaming renaming;
     slice_backward(program, variable, has_history, selection);
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
     slice_copy(&fixture.generator.builder, program, selection, renaming);
     return renaming[variable];
 }
@@ -120,19 +119,6 @@ static void assert_slices_are_sound(void)
         slice(&source->entry->program, source->variable, true);
         assert_is_sound(&fixture.testcase.mutant.program, "a slice", i % 2);
     }
-}
-
-static Variable add_string(const char *text)
-{
-    buffer_clear(&fixture.generator.text);
-    buffer_add_string(&fixture.generator.text, text);
-    return add_literal(&fixture.generator, OP_STRING);
-}
-
-static Attribute *attribute_named(const char *owner, const char *kind, const char *name)
-{
-    return knowledge_attribute(fixture.known,
-                               &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
 }
 
 static void teach_call(PendingCall call)
@@ -151,10 +137,10 @@ static Attribute *teach_hook(void)
     Attribute *function = generator_has(&fixture.generator, OP_PRINT)
                               ? attribute_named(SYNTAX_SCOPE, "print", "print")
                               : attribute_named(GLOBAL_SCOPE, "function", "parseInt");
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
-    teach_call((PendingCall){function, .count = 1, {add_string("1")}});
+    start_mutant();
+    teach_call((PendingCall){function, .count = 1, {literal(OP_STRING, "1")}});
 
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
     Variable probe = builder_add(&fixture.generator.builder, OP_EXPRESSION,
                                  fixture.state.language.queries[QUERY_PROBE], NULL, 0);
     call_finish(&fixture.generator, &(PendingCall){function, .count = 1, {probe}});
@@ -168,25 +154,25 @@ static Attribute *teach_hook(void)
 static void teach_string_class(void)
 {
     Generator *generator = &fixture.generator;
-    generator_start(generator, &fixture.testcase.mutant);
+    start_mutant();
     Variable class = builder_add(&generator->builder, OP_GLOBAL, text_of("String"), NULL, 0);
-    builder_typed(&generator->builder, class,
-                  knowledge_type(fixture.known, text_of("Class#String")));
+    builder_typed(&generator->builder, class, type_named("Class#String"));
     reflect_type(&fixture.state, &fixture.testcase.mutant.program, class);
     teach_call(
         (PendingCall){attribute_named("Class#String", "constructor", "new"), .count = 1, {class}});
 
     Attribute *concat = attribute_named("String", "method", "concat");
-    generator_start(generator, &fixture.testcase.mutant);
-    teach_call((PendingCall){concat, .count = 2, {add_string("a"), add_string("b")}});
+    start_mutant();
+    teach_call(
+        (PendingCall){concat, .count = 2, {literal(OP_STRING, "a"), literal(OP_STRING, "b")}});
     state_publish_hint(&fixture.state, concat, (Hint){HINT_CHANGES, RECEIVER, text_of("String")});
 }
 
 static void teach_condition(void)
 {
     Attribute *condition = fixture.known->controls.attributes[0];
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
-    teach_call((PendingCall){condition, .count = 1, {add_string("a")}});
+    start_mutant();
+    teach_call((PendingCall){condition, .count = 1, {literal(OP_STRING, "a")}});
 }
 
 /* Turns the closure of the mutant's hook into one that raises, so that its being called shows.

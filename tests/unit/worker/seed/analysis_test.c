@@ -1,7 +1,7 @@
 /* What is known of a seed once it is imported. */
 #include <criterion/criterion.h>
 
-#include "tests/unit/worker/seed/seed_fixture.h"
+#include "tests/unit/worker/seed_fixture.h"
 
 TestSuite(analysis, .fini = seed_fixture_close);
 
@@ -85,15 +85,12 @@ Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_no
     seed_fixture_open("mruby");
     import_seed(
         "def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
-    Attribute *split =
-        knowledge_attribute(fixture.known, &(AttributeKey){"String", "method", "split"});
+    Attribute *split = attribute_named("String", "method", "split");
     cr_assert_eq(arrlen(split->signatures.all), 1);
     cr_assert_str_eq(fixture.known->types[split->signatures.all[0]->result].name, "Array");
     cr_assert(text_equals(split->constraints.parameters[0].strings[0], text_of("-")));
-    cr_assert(
-        knowledge_attribute(fixture.known, &(AttributeKey){"Time", "method", "yday"})->is_usable);
-    cr_assert_not(knowledge_attribute(fixture.known, &(AttributeKey){"Object", "method", "helper"})
-                      ->is_usable);
+    cr_assert(attribute_named("Time", "method", "yday")->is_usable);
+    cr_assert_not(attribute_named("Object", "method", "helper")->is_usable);
 }
 
 static void assert_still_runs(const char *target, const char *script)

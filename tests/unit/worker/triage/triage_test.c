@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
-#include "worker/oracle/oracle.h"
 
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
 
@@ -179,31 +178,6 @@ Test(triage, a_waiting_crash_that_never_replays_is_kept_by_whoever_takes_it)
     cr_expect_eq(fixture.state.crashes.pending[0].value, last_crash()->bucket);
 }
 
-Test(triage, programs_wait_for_an_oracle_whose_variant_is_missing)
-{
-    enum { HARMLESS = 3 * BATCH_MAX };
-    uint64_t crashes = 0;
-    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
-    OracleInput input = {&program, &fast_run, true, .new_crashes = &crashes};
-    unfinished = *fixture.build;
-    unfinished.variants[VARIANT_SANITIZED].file = "missing";
-    Oracles *oracles = oracles_new(&unfinished, &fixture.state.language, dedup, &stop);
-    for (int i = 0; i <= HARMLESS; i++) {
-        write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
-        oracles_offer(oracles, &input, NULL);
-        oracles_run_if_due(oracles);
-    }
-    cr_expect(oracles_flush(oracles));
-    cr_expect_eq(oracles_take_execs(oracles), 0);
-
-    unfinished = *fixture.build;
-    while (oracles_flush(oracles))
-        continue;
-    cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
-    cr_expect_eq(crashes, 1);
-    oracles_free(oracles);
-}
-
 Test(triage, a_crash_that_needs_an_earlier_program_becomes_one_script)
 {
     enum { BYSTANDERS = 70 };
@@ -225,7 +199,7 @@ Test(triage, what_never_replays_is_kept_as_flaky)
     cr_expect_eq(last_crash()->attempts, 4, "three on the sanitized build, one on the stock");
     cr_expect(strstr(last_crash()->reproducer.script.data, "Proc.allocate"));
 
-    cr_assert(run_warm("Proc.allocate.call"), "it is news once it does replay");
+    cr_assert(run_warm("Proc.allocate.call"), "it is new once it does replay");
     expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
 }
 
@@ -300,22 +274,6 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
 
     cr_assert_not(run_fast("Proc.allocate.call(1)"));
     expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call(1)\n");
-}
-
-Test(triage, what_waits_for_the_sanitizer_at_a_stop_is_run)
-{
-    uint64_t crashes = 0;
-    Oracles *oracles = oracles_new(fixture.build, &fixture.state.language, dedup, &stop);
-    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
-    write_program("Addrinfo.allocate.unix_path");
-    oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
-                  NULL);
-    stop = true;
-    oracles_run_if_due(oracles);
-    cr_expect_not(oracles_flush(oracles));
-    cr_expect_eq(crashes, 1);
-    expect_crash(CRASH_NULL_DEREFERENCE, "Addrinfo.allocate.unix_path\n");
-    oracles_free(oracles);
 }
 
 /* A public bug of mruby's, which this program runs into only beside the prelude. */

@@ -1,14 +1,13 @@
 /* Each rule of repair, on real interpreters. */
 #include <criterion/criterion.h>
 
-#include "tests/unit/worker/seed/seed_fixture.h"
-#include "worker/generate/generate.h"
+#include "tests/unit/worker/seed_fixture.h"
 #include "worker/mutate/repair.h"
 
 static void open_target(const char *target)
 {
     seed_fixture_open(target);
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
 }
 
 static void open_quickjs(void)
@@ -21,13 +20,6 @@ TestSuite(repair, .init = open_quickjs, .fini = seed_fixture_close);
 static Variable add(Opcode opcode, const char *text, const Variable *operands, size_t count)
 {
     return builder_add(&fixture.generator.builder, opcode, text_of(text), operands, count);
-}
-
-static Variable literal(Opcode opcode, const char *text)
-{
-    buffer_clear(&fixture.generator.text);
-    buffer_add_string(&fixture.generator.text, text);
-    return add_literal(&fixture.generator, opcode);
 }
 
 static bool mutant_runs(void)
@@ -114,7 +106,7 @@ static void assert_mended(const char *statement, Variable hole, const char *erro
 {
     add(OP_SOURCE, statement, &hole, 1);
     assert_holds(repair_mutant(error), part);
-    generator_start(&fixture.generator, &fixture.testcase.mutant);
+    start_mutant();
 }
 
 static Variable missing(void)

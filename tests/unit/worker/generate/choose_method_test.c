@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "worker/generate/choose_method.h"
-#include "worker/mutate/scheduler.h"
 
 enum { DRAWS = 100000, CHOICES = 3 };
 
@@ -20,7 +19,7 @@ static void assert_inverse_to_counts(const size_t *picks, double offset)
     }
 }
 
-Test(selection, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
+Test(choose_method, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
 {
     static const char *const names[CHOICES] = {"Rare", "Usual", "Common"};
     Knowledge *known = knowledge_new(&(Language){0}, NULL);
@@ -56,7 +55,7 @@ static void draw_attributes(Attribute *attributes, size_t *picks)
     arrfree(choices.totals);
 }
 
-Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has_been)
+Test(choose_method, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has_been)
 {
     Attribute attributes[CHOICES] = {0};
     size_t picks[CHOICES] = {0};
@@ -66,7 +65,7 @@ Test(selection, an_attribute_is_chosen_in_inverse_proportion_to_how_often_it_has
     assert_inverse_to_counts(picks, 1);
 }
 
-Test(selection, counts_in_proportion_to_the_finds_stay_so)
+Test(choose_method, counts_in_proportion_to_the_kept_programs_stay_so)
 {
     Attribute attributes[CHOICES] = {{.counts.calls = {1000, 1000}},
                                      {.counts.calls = {2000, 2000}, .counts.kept_programs = 1},
@@ -77,7 +76,7 @@ Test(selection, counts_in_proportion_to_the_finds_stay_so)
         cr_assert_float_eq((double)picks[i] / DRAWS, attributes[i].counts.calls.chosen / 1e4, 0.01);
 }
 
-Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
+Test(choose_method, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
 {
     Attribute attributes[CHOICES] = {{.counts.calls = {1000, 1000}},
                                      {.counts.calls = {1000, 1000}},
@@ -85,38 +84,4 @@ Test(selection, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
     size_t picks[CHOICES] = {0};
     draw_attributes(attributes, picks);
     cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);
-}
-
-Test(scheduler, a_hunter_keeps_a_share_however_invalid_and_barren_its_programs_are)
-{
-    Scheduler scheduler = {0};
-    Rng rng = {1};
-    size_t picks = 0;
-    for (size_t i = 0; i < DRAWS; i++) {
-        const Mutator *mutator = scheduler_pick(&scheduler, &rng);
-        bool is_valid = !mutator->targets_memory_bugs && rng_chance(&rng, 0.7);
-        picks += mutator->targets_memory_bugs;
-        scheduler_note(&scheduler, mutator, (MutatorCount){NULL, 1, is_valid, 50});
-    }
-    cr_assert_gt(picks, DRAWS / 10);
-}
-
-Test(scheduler, effort_moves_to_the_mutator_that_pays_and_none_starves)
-{
-    enum { PAYING = 1, PAYS_EVERY = 20 };
-    Scheduler scheduler = {0};
-    Rng rng = {1};
-    size_t picks[MUTATOR_COUNT] = {0};
-    double shares = 0;
-    for (size_t i = 0; i < DRAWS; i++) {
-        const Mutator *mutator = scheduler_pick(&scheduler, &rng);
-        bool pays = ++picks[mutator - mutators] % PAYS_EVERY == 0 && mutator == &mutators[PAYING];
-        scheduler_note(&scheduler, mutator, (MutatorCount){NULL, 1, 1, 50, pays});
-    }
-    for (size_t i = 0; i < MUTATOR_COUNT; i++)
-        shares += mutators[i].share;
-    cr_assert_gt((double)picks[PAYING], 2 * DRAWS * mutators[PAYING].share / shares);
-    for (size_t i = 0; i < MUTATOR_COUNT; i++)
-        cr_assert_gt((double)picks[i], DRAWS * mutators[i].share / shares / 5, "%s",
-                     mutators[i].name);
 }

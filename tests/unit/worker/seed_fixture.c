@@ -1,4 +1,4 @@
-#include "tests/unit/worker/seed/seed_fixture.h"
+#include "tests/unit/worker/seed_fixture.h"
 
 #include <criterion/criterion.h>
 

@@ -2,16 +2,16 @@
 #include <criterion/criterion.h>
 #include <fnmatch.h>
 
-#include "tests/unit/worker/seed/seed_fixture.h"
+#include "tests/unit/worker/seed_fixture.h"
 
 enum { DRAWS = 3000, PATIENT_DRAWS = 300 * 1000 };
 
-static void open_mruby(void)
+static void open_with_seeds(void)
 {
     seed_fixture_open("mruby");
 }
 
-TestSuite(mutation, .init = open_mruby, .fini = seed_fixture_close);
+TestSuite(seed_mutators, .init = open_with_seeds, .fini = seed_fixture_close);
 
 /* Whether the mutator writes a script that matches a pattern and runs to its end. */
 static bool writes(const char *mutator, const char *pattern)
@@ -25,25 +25,25 @@ static bool writes(const char *mutator, const char *pattern)
     return false;
 }
 
-Test(mutation, a_constant_changes_inside_a_block)
+Test(seed_mutators, a_constant_changes_inside_a_block)
 {
     import_seed("[nil].each { |x| x.to_a.first(77) }\n");
     cr_assert(writes("seed constant", "*each*x.to_a*first(255)*"));
 }
 
-Test(mutation, an_expression_gives_way_to_a_live_variable_of_its_type)
+Test(seed_mutators, an_expression_gives_way_to_a_live_variable_of_its_type)
 {
     import_seed("def shout(word)\n  puts_it = 12.to_s\n  nil\nend\nshout('a')\n");
     cr_assert(writes("seed expression", "*puts_it = word\n*"));
 }
 
-Test(mutation, a_member_that_the_seed_never_uses_is_called_inside_a_method)
+Test(seed_mutators, a_member_that_the_seed_never_uses_is_called_inside_a_method)
 {
     import_seed("def look(moment)\n  nil\nend\nlook(Time.at(0))\n");
     cr_assert(writes("seed member", "def look(moment)\n*= moment.yday()\n*end\n*"));
 }
 
-Test(mutation, a_method_never_gets_a_variable_from_outside_it)
+Test(seed_mutators, a_method_never_gets_a_variable_from_outside_it)
 {
     import_seed("outer = 'a'\ndef look(inner)\n  inner.size\nend\nlook([])\n");
     for (int i = 0; i < DRAWS; i++) {
@@ -58,20 +58,20 @@ Test(mutation, a_method_never_gets_a_variable_from_outside_it)
     }
 }
 
-Test(mutation, a_statement_of_another_seed_is_bound_to_live_variables)
+Test(seed_mutators, a_statement_of_another_seed_is_bound_to_live_variables)
 {
     import_seed("theirs = [3, 1]\ntheirs.rotate!(1)\n");
     import_seed("[[5, 6]].each { |ours| ours.size }\n");
     cr_assert(writes("seed statement", "*|ours|*ours.rotate!(1)*"));
 }
 
-Test(mutation, an_uncalled_function_is_called_with_the_types_that_it_needs)
+Test(seed_mutators, an_uncalled_function_is_called_with_the_types_that_it_needs)
 {
     import_seed("def idle(text, count)\n  text.upcase\n  count / 2\nend\n");
     cr_assert(writes("seed function", "*= idle(\"*\", +([0-9]))\n"));
 }
 
-Test(mutation, every_mutator_keeps_a_seed_valid)
+Test(seed_mutators, every_mutator_keeps_a_seed_valid)
 {
     import_seed(
         "class Box\n  def initialize(items) @items = items end\n"

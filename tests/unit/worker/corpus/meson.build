@@ -1,0 +1,8 @@
+unit_tests += {
+  'corpus': [
+    files(
+      'evaluate_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

@@ -1,0 +1,8 @@
+unit_tests += {
+  'oracle': [
+    files(
+      'oracle_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

@@ -1,0 +1,77 @@
+/* The ASan oracle, on the real mruby. */
+#include "worker/oracle/oracle.h"
+
+#include <criterion/criterion.h>
+
+#include "tests/unit/worker/fuzzer_fixture.h"
+#include "worker/program/verbatim.h"
+
+enum { RUN_MILLISECONDS = 5000 };
+
+static Dedup *dedup;
+static atomic_bool stop;
+static Program program;
+
+static void set_up(void)
+{
+    open_mruby();
+    dedup = dedup_new(fixture.build, &fixture.state, &stop);
+}
+
+static void tear_down(void)
+{
+    program_free(&program);
+    dedup_free(dedup);
+    fixture_close();
+}
+
+TestSuite(oracle, .init = set_up, .fini = tear_down);
+
+static void write_program(const char *source)
+{
+    program_from_script(&program, &fixture.state.language.syntax, text_of(source));
+}
+
+Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
+{
+    enum { HARMLESS = 3 * BATCH_MAX };
+    uint64_t crashes = 0;
+    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
+    OracleInput input = {&program, &fast_run, true, .new_crashes = &crashes};
+    Build unfinished = *fixture.build;
+    unfinished.variants[VARIANT_SANITIZED].file = "missing";
+    Oracles *oracles = oracles_new(&unfinished, &fixture.state.language, dedup, &stop);
+    for (int i = 0; i <= HARMLESS; i++) {
+        write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
+        oracles_offer(oracles, &input, NULL);
+        oracles_run_if_due(oracles);
+    }
+    cr_expect(oracles_flush(oracles));
+    cr_expect_eq(oracles_take_execs(oracles), 0);
+
+    unfinished = *fixture.build;
+    while (oracles_flush(oracles))
+        continue;
+    cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
+    cr_expect_eq(crashes, 1);
+    oracles_free(oracles);
+}
+
+Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
+{
+    uint64_t crashes = 0;
+    Oracles *oracles = oracles_new(fixture.build, &fixture.state.language, dedup, &stop);
+    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
+    write_program("Addrinfo.allocate.unix_path");
+    oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
+                  NULL);
+    stop = true;
+    oracles_run_if_due(oracles);
+    cr_expect_not(oracles_flush(oracles));
+    cr_expect_eq(crashes, 1);
+    const Record *last = arrlast(fixture.fake_sync.records);
+    cr_assert(last->kind == RECORD_CRASH && last->crash.class == CRASH_NULL_DEREFERENCE);
+    cr_expect_str_eq(last->crash.reproducer.script.data, "Addrinfo.allocate.unix_path\n");
+    cr_expect(last->crash.reproduced > 0 && last->crash.reproduced == last->crash.attempts);
+    oracles_free(oracles);
+}
