@@ -63,6 +63,15 @@ static inline Text text_split(Text *rest, char separator)
     return part;
 }
 
+/* Whether a word is among those of a list that has spaces between them. */
+static inline bool text_lists(Text list, Text word)
+{
+    while (list.size > 0 && word.size > 0)
+        if (text_equals(text_split(&list, ' '), word))
+            return true;
+    return false;
+}
+
 static inline void buffer_add_text(Buffer *buffer, Text text)
 {
     buffer_add(buffer, text.bytes, text.size);

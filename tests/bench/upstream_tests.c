@@ -8,16 +8,16 @@
 
 static bool print_tests(const Build *build, Error *error)
 {
-    SeedConfig seed_config;
-    if (!seed_config_read(&seed_config, build->language, error))
+    SeedConfig seeds;
+    if (!seed_config_read(&seeds, build->language, error))
         return false;
     char **paths = NULL;
-    free(upstream_find_tests(&seed_config, build, &paths, error));
+    free(upstream_find_tests(&seeds, build, &paths, error));
     array_each (path, paths)
         puts(*path);
     bool ok = paths;
     strings_free(paths);
-    seed_config_free(&seed_config);
+    seed_config_free(&seeds);
     return ok;
 }
 

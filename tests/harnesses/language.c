@@ -10,7 +10,7 @@
 
 static void read_seed_config(const uint8_t *bytes, size_t size)
 {
-    SeedConfig seed_config;
+    SeedConfig seeds;
     Error error;
     /* A seed config is found by its language's name. */
     if (!file_exists(OWN_FOLDER)) {
@@ -19,8 +19,8 @@ static void read_seed_config(const uint8_t *bytes, size_t size)
     }
     setenv("SPECULAR_PATH", ".", true);
     harness_write(OWN_FOLDER "/seeds.ini", bytes, size);
-    if (seed_config_read(&seed_config, "own", &error))
-        seed_config_free(&seed_config);
+    if (seed_config_read(&seeds, "own", &error))
+        seed_config_free(&seeds);
     repairs_free(repairs_new(&(Language){OWN_FOLDER}, &error));
 }
 

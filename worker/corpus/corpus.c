@@ -162,7 +162,7 @@ uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
     /* A type that a literal or a global gives needs no other way to be made. */
     const SpliceSource *first = corpus->pools[type].splice_sources;
     if (first && program_operand_count(&first->entry->program, first->variable) == 0 &&
-        !opcode_is(program_opcode(&first->entry->program, first->variable), HAS_ARGUMENTS))
+        !instruction_is(&first->entry->program, first->variable, HAS_ARGUMENTS))
         return 0;
     uint64_t key = hash_string(attribute_key_hash(&producer->key), corpus->known->types[type].name);
     return hmgeti(corpus->seen, key) < 0 ? key : 0;
@@ -262,7 +262,7 @@ bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *reco
         return false;
     for (Variable at = 0; at < program_length(program) && at < arrlen(record->types); at++) {
         TypeId type = knowledge_type(known, text_of(record->types[at]));
-        bool has_value = opcode_is(program_opcode(program, at), HAS_VALUE);
+        bool has_value = instruction_is(program, at, HAS_VALUE);
         program->instructions[at].type = has_value && type >= FIRST_REAL_TYPE ? type : UNKNOWN_TYPE;
     }
     return true;

@@ -37,7 +37,7 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record);
 bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);
 
-/* Favors small, fast programs with rare edges or types whose mutants do well. NULL if it is empty.
+/* Favors small, fast programs with rare edges or types whose mutants do well. NULL if empty.
  */
 CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 /* The same, among seeds and what was made from them. */

@@ -24,7 +24,7 @@ Variable add_producer_of(Generator *generator, TypeId type);
 /* A call that is known to mutate the subject. */
 Variable add_mutating_call(Generator *generator, Variable subject);
 
-/* A call whose operands have been written. A mutator may replace one before it finishes the call.
+/* A call whose operands are written. A mutator may replace one before it finishes the call.
  */
 typedef struct {
     Attribute *attribute;

@@ -12,9 +12,9 @@
 
 #define LIBRARY "grammar.so"
 
-static const char *pinned(const SeedConfig *seed_config, const char *key)
+static const char *pinned(const SeedConfig *seeds, const char *key)
 {
-    return config_get(&seed_config->config, "grammar", key);
+    return config_get(&seeds->config, "grammar", key);
 }
 
 /* For the caller to free, or NULL. */
@@ -39,19 +39,19 @@ static char *find_registry(void)
     return registry;
 }
 
-static bool locate(const SeedConfig *seed_config, Source *source, Error *error)
+static bool locate(const SeedConfig *seeds, Source *source, Error *error)
 {
-    source->sha256 = string_copy(pinned(seed_config, "sha256"));
+    source->sha256 = string_copy(pinned(seeds, "sha256"));
     if (cache_holds(SECTION_DOWNLOADS, source->sha256))
         return true;
     char *registry = find_registry();
     bool ok = registry && strstr(registry, "://");
     if (ok) {
-        const char *package = pinned(seed_config, "package");
+        const char *package = pinned(seeds, "package");
         const char *slash = strchr(package, '/');
         strlist_add(&source->locations, "%s%s%s/-/%s-%s.tgz", registry,
                     registry[strlen(registry) - 1] == '/' ? "" : "/", package,
-                    slash ? slash + 1 : package, pinned(seed_config, "version"));
+                    slash ? slash + 1 : package, pinned(seeds, "version"));
     }
     free(registry);
     return ok || fail(error, "it comes from the npm registry: install npm, or set "
@@ -60,15 +60,14 @@ static bool locate(const SeedConfig *seed_config, Source *source, Error *error)
 
 static bool compile(const Staging *staging, const void *context, Error *error)
 {
-    const SeedConfig *seed_config = context;
+    const SeedConfig *seeds = context;
     Source source = {0};
-    char *root =
-        locate(seed_config, &source, error) ? source_unpack(&source, staging, error) : NULL;
+    char *root = locate(seeds, &source, error) ? source_unpack(&source, staging, error) : NULL;
     source_free(&source);
     if (!root)
         return false;
-    log_line(LOG_PROGRESS, "compiling the grammar %s", pinned(seed_config, "package"));
-    char *folder = string_format("%s/%s", root, pinned(seed_config, "folder"));
+    log_line(LOG_PROGRESS, "compiling the grammar %s", pinned(seeds, "package"));
+    char *folder = string_format("%s/%s", root, pinned(seeds, "folder"));
     Subprocess compiler = {.folder = folder, .activity = "compiling the grammar"};
     /* Nearly all of it is tables, and optimizing the rest takes minutes. */
     strlist_split(&compiler.arguments, COMPILER " -O0 -w -shared -fPIC -I. parser.c", BLANKS);
@@ -93,27 +92,26 @@ static const struct TSLanguage *load(const char *folder, const char *symbol, Err
     return NULL;
 }
 
-static bool check_pin(const SeedConfig *seed_config, Error *error)
+static bool check_pin(const SeedConfig *seeds, Error *error)
 {
     enum { DIGITS = 64 };
-    const ConfigEntry *pin = config_find(&seed_config->config, "grammar", "sha256");
+    const ConfigEntry *pin = config_find(&seeds->config, "grammar", "sha256");
     if (strlen(pin->value) == DIGITS && strspn(pin->value, "0123456789abcdefABCDEF") == DIGITS)
         return true;
     fail(error, "write 'sha256' as %d hexadecimal digits, and nothing else", DIGITS);
-    return config_blame(&seed_config->config, pin, error);
+    return config_blame(&seeds->config, pin, error);
 }
 
-const struct TSLanguage *grammar_load(const SeedConfig *seed_config, Error *error)
+const struct TSLanguage *grammar_load(const SeedConfig *seeds, Error *error)
 {
-    if (!check_pin(seed_config, error))
+    if (!check_pin(seeds, error))
         return NULL;
-    char *name =
-        string_format("%s-%.16s", pinned(seed_config, "symbol"), pinned(seed_config, "sha256"));
-    char *folder = cache_obtain(SECTION_COMPILED, name, compile, seed_config, error);
+    char *name = string_format("%s-%.16s", pinned(seeds, "symbol"), pinned(seeds, "sha256"));
+    char *folder = cache_obtain(SECTION_COMPILED, name, compile, seeds, error);
     const struct TSLanguage *language =
-        folder ? load(folder, pinned(seed_config, "symbol"), error) : NULL;
+        folder ? load(folder, pinned(seeds, "symbol"), error) : NULL;
     if (!language)
-        fail_within(error, "cannot get the grammar %s", pinned(seed_config, "package"));
+        fail_within(error, "cannot get the grammar %s", pinned(seeds, "package"));
     free(folder);
     free(name);
     return language;

@@ -6,4 +6,4 @@
 
 struct TSLanguage;
 
-const struct TSLanguage *grammar_load(const SeedConfig *seed_config, Error *error);
+const struct TSLanguage *grammar_load(const SeedConfig *seeds, Error *error);

@@ -345,10 +345,8 @@ bool language_allows_keyword(const Language *language, Text name)
         if (!(isalpha((unsigned char)name.bytes[i]) || name.bytes[i] == '_' ||
               (i > 0 && isdigit((unsigned char)name.bytes[i]))))
             return false;
-    for (Text rest = language->reserved; rest.size > 0;)
-        if (text_equals(text_split(&rest, ' '), name))
-            return false;
-    return syntax_has(&language->syntax, OP_KEYWORD) && program_text_is_valid(OP_KEYWORD, name);
+    return !text_lists(language->reserved, name) && syntax_has(&language->syntax, OP_KEYWORD) &&
+           program_text_is_valid(OP_KEYWORD, name);
 }
 
 /* A template may put the name between quotes. */

@@ -13,7 +13,7 @@ enum { REPLY_SIZE_MAX = 256 * 1024 * 1024 };
 typedef enum { PARSED_CLEANLY, PARSED_WITH_ERRORS, PARSED_TOO_DEEP } Parsed;
 
 typedef struct {
-    SeedConfig *seed_config;
+    SeedConfig *seeds;
     TSTreeCursor cursor;
     Node *nodes;
 } Copier;
@@ -27,7 +27,7 @@ static bool copy_node(Copier *copier, const char *parent, size_t depth)
         return true;
     const char *kind = ts_node_type(node);
     Node copy = {ts_node_start_byte(node), ts_node_end_byte(node),
-                 .info = seed_config_node_info(copier->seed_config, parent,
+                 .info = seed_config_node_info(copier->seeds, parent,
                                                ts_tree_cursor_current_field_name(cursor), kind)};
     /* The interpreter may know syntax that the grammar does not. */
     if (strcmp(kind, "ERROR") == 0)
@@ -51,7 +51,7 @@ static void parse_in_parser_process(void *context, Text source, Buffer *reply)
     TSTree *tree =
         ts_parser_parse_string(parser->engine, NULL, source.bytes, (uint32_t)source.size);
     TSNode root = ts_tree_root_node(tree);
-    Copier copier = {&parser->seed_config, ts_tree_cursor_new(root)};
+    Copier copier = {&parser->seeds, ts_tree_cursor_new(root)};
     Parsed parsed = !copy_node(&copier, "", 0) ? PARSED_TOO_DEEP
                     : ts_node_has_error(root)  ? PARSED_WITH_ERRORS
                                                : PARSED_CLEANLY;
@@ -68,15 +68,15 @@ bool parser_open(Parser *parser, const char *language, Error *error)
 {
     *parser =
         (Parser){.process = {parse_in_parser_process, parser, PARSE_SECONDS_MAX, REPLY_SIZE_MAX}};
-    if (!seed_config_read(&parser->seed_config, language, error))
+    if (!seed_config_read(&parser->seeds, language, error))
         return false;
-    const TSLanguage *grammar = grammar_load(&parser->seed_config, error);
+    const TSLanguage *grammar = grammar_load(&parser->seeds, error);
     if (!grammar)
         return false;
     parser->engine = ts_parser_new();
     return ts_parser_set_language(parser->engine, grammar) ||
            fail(error, "%s: the grammar has ABI %u, and tree-sitter takes %d to %d",
-                parser->seed_config.config.path, ts_language_version(grammar),
+                parser->seeds.config.path, ts_language_version(grammar),
                 TREE_SITTER_MIN_COMPATIBLE_LANGUAGE_VERSION, TREE_SITTER_LANGUAGE_VERSION);
 }
 
@@ -85,7 +85,7 @@ void parser_close(Parser *parser)
     parser_process_close(&parser->process);
     if (parser->engine)
         ts_parser_delete(parser->engine);
-    seed_config_free(&parser->seed_config);
+    seed_config_free(&parser->seeds);
 }
 
 /* Whether the node lies within the bounds, and its children in order within itself. */

@@ -22,7 +22,7 @@ typedef struct {
 } Tree;
 
 typedef struct {
-    SeedConfig seed_config;
+    SeedConfig seeds;
     struct TSParser *engine;
     ParserProcess process;
 } Parser;

@@ -86,26 +86,26 @@ static void merge_info(NodeInfo *info, NodeInfo more)
     info->type = MIN(info->type, more.type);
 }
 
-static void add_selectors(SeedConfig *seed_config, const char *list, NodeInfo added)
+static void add_selectors(SeedConfig *seeds, const char *list, NodeInfo added)
 {
     char **selectors = NULL;
     strlist_split(&selectors, list, BLANKS);
     array_each (selector, selectors) {
         uint64_t key = read_selector(*selector);
-        NodeInfo info = hmget(seed_config->node_infos, key);
+        NodeInfo info = hmget(seeds->node_infos, key);
         merge_info(&info, added);
-        hmput(seed_config->node_infos, key, info);
+        hmput(seeds->node_infos, key, info);
     }
     strings_free(selectors);
 }
 
-static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error *error)
+static bool read_entry(SeedConfig *seeds, const ConfigEntry *entry, Error *error)
 {
     if (strcmp(entry->section, "nodes") == 0) {
         size_t role = text_index(text_of(entry->key), role_names, COUNT_OF(role_names));
         if (role == COUNT_OF(role_names))
             return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
-        add_selectors(seed_config, entry->value, (NodeInfo){1U << role, OPCODE_COUNT});
+        add_selectors(seeds, entry->value, (NodeInfo){1U << role, OPCODE_COUNT});
     }
     bool is_type = strcmp(entry->section, "types") == 0;
     if (!is_type && strcmp(entry->section, "shapes") != 0)
@@ -114,7 +114,7 @@ static bool read_entry(SeedConfig *seed_config, const ConfigEntry *entry, Error 
     if (opcode == OPCODE_COUNT)
         return fail(error, "'%s' is no operation; docs/languages.md lists them", entry->key);
     if (is_type)
-        add_selectors(seed_config, entry->value, (NodeInfo){0, opcode});
+        add_selectors(seeds, entry->value, (NodeInfo){0, opcode});
     return true;
 }
 
@@ -126,72 +126,66 @@ static void expand_newlines(char *value)
     }
 }
 
-bool seed_config_read(SeedConfig *seed_config, const char *language, Error *error)
+bool seed_config_read(SeedConfig *seeds, const char *language, Error *error)
 {
-    *seed_config = (SeedConfig){0};
+    *seeds = (SeedConfig){0};
     char *folder = paths_find(PLACE_LANGUAGES, language);
     char *path = string_format("%s/seeds.ini", folder ? folder : language);
     bool ok = folder && file_exists(path)
-                  ? config_read(&seed_config->config, path, known_keys, error)
+                  ? config_read(&seeds->config, path, known_keys, error)
                   : fail(error, "the language '%s' has no seeds.ini; see docs/seeds.md", language);
     free(path);
     free(folder);
     if (!ok)
         return false;
-    hmdefault(seed_config->node_infos, ((NodeInfo){0, OPCODE_COUNT}));
-    array_each (entry, seed_config->config.entries) {
+    hmdefault(seeds->node_infos, ((NodeInfo){0, OPCODE_COUNT}));
+    array_each (entry, seeds->config.entries) {
         expand_newlines(entry->value);
-        ok = ok && (read_entry(seed_config, entry, error) ||
-                    config_blame(&seed_config->config, entry, error));
+        ok = ok && (read_entry(seeds, entry, error) || config_blame(&seeds->config, entry, error));
     }
     if (!ok)
-        seed_config_free(seed_config);
+        seed_config_free(seeds);
     return ok;
 }
 
-void seed_config_free(SeedConfig *seed_config)
+void seed_config_free(SeedConfig *seeds)
 {
-    config_free(&seed_config->config);
-    hmfree(seed_config->node_infos);
-    *seed_config = (SeedConfig){0};
+    config_free(&seeds->config);
+    hmfree(seeds->node_infos);
+    *seeds = (SeedConfig){0};
 }
 
-NodeInfo seed_config_node_info(SeedConfig *seed_config, const char *parent, const char *field,
+NodeInfo seed_config_node_info(SeedConfig *seeds, const char *parent, const char *field,
                                const char *kind)
 {
-    NodeInfo info = hmget(seed_config->node_infos, key_of("", "", kind));
-    merge_info(&info, hmget(seed_config->node_infos, key_of(parent, "", kind)));
+    NodeInfo info = hmget(seeds->node_infos, key_of("", "", kind));
+    merge_info(&info, hmget(seeds->node_infos, key_of(parent, "", kind)));
     if (field) {
-        merge_info(&info, hmget(seed_config->node_infos, key_of(parent, field, "")));
-        merge_info(&info, hmget(seed_config->node_infos, key_of(parent, field, kind)));
+        merge_info(&info, hmget(seeds->node_infos, key_of(parent, field, "")));
+        merge_info(&info, hmget(seeds->node_infos, key_of(parent, field, kind)));
     }
     return info;
 }
 
-Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key)
+Text seed_config_text(const SeedConfig *seeds, const char *section, const char *key)
 {
-    const char *value = config_get(&seed_config->config, section, key);
+    const char *value = config_get(&seeds->config, section, key);
     return value ? text_of(value) : NO_TEXT;
 }
 
-bool seed_config_lists(const SeedConfig *seed_config, const char *section, const char *key,
-                       Text word)
+bool seed_config_lists(const SeedConfig *seeds, const char *section, const char *key, Text word)
 {
-    array_each (entry, seed_config->config.entries) {
-        Text list = config_entry_is(entry, section, key) ? text_of(entry->value) : NO_TEXT;
-        while (list.size > 0 && word.size > 0)
-            if (text_equals(text_split(&list, ' '), word))
-                return true;
-    }
+    array_each (entry, seeds->config.entries)
+        if (config_entry_is(entry, section, key) && text_lists(text_of(entry->value), word))
+            return true;
     return false;
 }
 
-bool seed_config_matches(const SeedConfig *seed_config, const char *section, const char *key,
-                         Text text)
+bool seed_config_matches(const SeedConfig *seeds, const char *section, const char *key, Text text)
 {
     char start[MATCHED_SIZE_MAX + 1] = "";
     memcpy(start, text.bytes, MIN(text.size, MATCHED_SIZE_MAX));
-    array_each (entry, seed_config->config.entries)
+    array_each (entry, seeds->config.entries)
         if (config_entry_is(entry, section, key) && fnmatch(entry->value, start, FNM_NOESCAPE) == 0)
             return true;
     return false;

@@ -44,18 +44,16 @@ typedef struct {
 } SeedConfig;
 
 /* On failure there is nothing to free. */
-bool seed_config_read(SeedConfig *seed_config, const char *language, Error *error);
-void seed_config_free(SeedConfig *seed_config);
+bool seed_config_read(SeedConfig *seeds, const char *language, Error *error);
+void seed_config_free(SeedConfig *seeds);
 
 /* `field` may be NULL. */
-NodeInfo seed_config_node_info(SeedConfig *seed_config, const char *parent, const char *field,
+NodeInfo seed_config_node_info(SeedConfig *seeds, const char *parent, const char *field,
                                const char *kind);
 
 /* The first value of a key, or empty. */
-Text seed_config_text(const SeedConfig *seed_config, const char *section, const char *key);
+Text seed_config_text(const SeedConfig *seeds, const char *section, const char *key);
 /* Whether the key's values, between spaces, include the word. */
-bool seed_config_lists(const SeedConfig *seed_config, const char *section, const char *key,
-                       Text word);
+bool seed_config_lists(const SeedConfig *seeds, const char *section, const char *key, Text word);
 /* Whether one of the key's values, as a shell pattern, matches the start of the text. */
-bool seed_config_matches(const SeedConfig *seed_config, const char *section, const char *key,
-                         Text text);
+bool seed_config_matches(const SeedConfig *seeds, const char *section, const char *key, Text text);

@@ -41,7 +41,7 @@ static int find_refused(const CallSite *site, TypeId given, TypeId expected)
         TypeId type = program_type(site->program, value);
         if (given != UNKNOWN_TYPE && type == given)
             return i;
-        if (type != expected && !opcode_is(program_opcode(site->program, value), IS_PASSING)) {
+        if (type != expected && !instruction_is(site->program, value, IS_PASSING)) {
             candidate = i;
             candidates++;
         }
@@ -132,7 +132,7 @@ static void offer_word(const CallSite *site, Text word)
     }
 }
 
-/* A message such as "mode must be 'r' or 'w'" quotes valid values. Words from the script are not.
+/* A message such as "mode must be 'r' or 'w'" quotes valid values, unless the script has them.
  */
 static void read_quoted_words(const CallSite *site, Text message, Text script)
 {
@@ -192,7 +192,7 @@ static void trust_types(const CallSite *site)
     for (int i = 0; i < site->argument_count; i++) {
         Variable value = argument(site, i);
         const Type *type = &site->state->known->types[program_type(site->program, value)];
-        if (opcode_is(program_opcode(site->program, value), IS_LITERAL))
+        if (instruction_is(site->program, value, IS_LITERAL))
             publish_hint(site, HINT_EXPECTS, i, text_of(type->name));
     }
 }

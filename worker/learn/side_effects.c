@@ -7,7 +7,7 @@
 
 /* The chance of an attribute's first experiment. Each one makes the next rarer. */
 static const double EXPERIMENT_RATE = 0.15;
-/* The first operand has a weight of 1. A later one has these, by whether any call mutates its type.
+/* The first operand weighs 1. A later one weighs this, by whether any call mutates its type.
  */
 static const double MUTABLE_WEIGHT = 0.5;
 static const double IMMUTABLE_WEIGHT = 0.05;

@@ -1,5 +1,5 @@
 /* The dictionary, as in AFL: strings that may mean something to the interpreter. All come from its
- * binary or from its runs. It also owns the bytes of every other Text in the model. {0} is empty.
+ * binary or from its runs. It also owns the model's other texts. {0} is empty.
  */
 #pragma once
 

@@ -179,7 +179,7 @@ Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Vari
         opcode_is(opcode, HAS_RECEIVER) ? NULL : look_up(known, SYNTAX_TYPE, program, at);
     if (form || program_operand_count(program, at) == 0)
         return form;
-    return look_up(known, program_type(program, program_operand(program, at, 0)), program, at);
+    return look_up(known, operand_type(program, at, 0), program, at);
 }
 
 static void offer(Knowledge *known, TypeId type, Attribute *attribute)

@@ -11,11 +11,9 @@ static Argument read_argument(const Program *program, Variable operand)
     Text name = program_text(program, operand);
     switch (program_opcode(program, operand)) {
     case OP_SPLAT:
-        return (Argument){PASS_SPLAT, program_type(program, program_operand(program, operand, 0)),
-                          NO_TEXT};
+        return (Argument){PASS_SPLAT, operand_type(program, operand, 0), NO_TEXT};
     case OP_KEYWORD:
-        return (Argument){PASS_KEYWORD, program_type(program, program_operand(program, operand, 0)),
-                          name};
+        return (Argument){PASS_KEYWORD, operand_type(program, operand, 0), name};
     case OP_BLOCK_ARGUMENT:
         return (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT};
     case OP_HOOK:
@@ -33,8 +31,7 @@ static bool is_complete(const Argument *argument)
 bool signature_read(Signature *signature, bool has_receiver, const Program *program, Variable at)
 {
     *signature = (Signature){
-        .receiver =
-            has_receiver ? program_type(program, program_operand(program, at, 0)) : UNKNOWN_TYPE,
+        .receiver = has_receiver ? operand_type(program, at, 0) : UNKNOWN_TYPE,
         .result = program_type(program, at),
     };
     for (size_t i = has_receiver; i < program_operand_count(program, at); i++) {

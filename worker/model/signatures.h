@@ -59,7 +59,7 @@ void signatures_credit(SignatureSet *set, const Signature *signature);
 void signatures_note_miss(SignatureSet *set, const NearMiss *miss);
 void signatures_free(SignatureSet *set);
 
-/* Prefers a signature that has this receiver, has coverage and seldom fails. NULL if there is none.
+/* Prefers one that has this receiver, has coverage and seldom fails. NULL if there is none.
  */
 Signature *signatures_pick(const SignatureSet *set, TypeId receiver, Rng *rng);
 /* A signature that takes this type at this position, or NULL. */

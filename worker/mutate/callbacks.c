@@ -184,11 +184,8 @@ static bool pass_hook(Generator *generator, PendingCall *call)
     /* A conversion mostly returns the operand that it replaces. */
     Variable result = is_direct && rng_chance(rng, RETURN_OPERAND_RATE) ? *operand : NO_VARIABLE;
     TypeId type = pick_result_type(generator, hook);
-    generator->mutant->hook =
-        (HookUse){call->attribute,
-                  1,
-                  {index},
-                  {result == NO_VARIABLE ? type : generator_type_of(generator, result)}};
+    TypeId returned = result == NO_VARIABLE ? type : generator_type_of(generator, result);
+    generator->mutant->hook = (HookUse){call->attribute, 1, {index}, {returned}};
     if (!is_direct)
         *operand = make_container(generator, hook->container);
     Variable *target = pick_target(generator, call, is_direct ? operand : NULL);
@@ -253,8 +250,7 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
     return attribute->constraints.wants_block;
 }
 
-/* A form may only register its body, as a destructor for instance, so a later mutation triggers it.
- */
+/* A form may only register its body, as a destructor, which a later mutation then triggers. */
 static bool add_reentrant_call(Generator *generator, Attribute *attribute)
 {
     PendingCall call;

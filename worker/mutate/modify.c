@@ -38,8 +38,7 @@ static Variable enter_at(Generator *generator, InstructionFilter *suits, double 
 
 static bool is_variable_literal(const Program *program, Variable at)
 {
-    return opcode_is(program_opcode(program, at), IS_LITERAL) &&
-           program_opcode(program, at) != OP_NIL;
+    return instruction_is(program, at, IS_LITERAL) && program_opcode(program, at) != OP_NIL;
 }
 
 /* The parameter that a value is first passed as, or NULL. */
@@ -105,8 +104,7 @@ bool mutate_operand(Generator *generator)
     size_t count = program_operand_count(parent, at);
     size_t position = rng_below(generator->rng, count);
     Variable old = program_operand(parent, at, position);
-    if (opcode_is(program_opcode(parent, old), IS_PASSING) ||
-        (position == 0 && opcode_is(opcode, REBINDS)))
+    if (instruction_is(parent, old, IS_PASSING) || (position == 0 && opcode_is(opcode, REBINDS)))
         return false;
 
     Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
@@ -130,7 +128,7 @@ bool mutate_operand(Generator *generator)
 
 static bool takes_arguments(const Program *program, Variable at)
 {
-    return opcode_is(program_opcode(program, at), HAS_ARGUMENTS);
+    return instruction_is(program, at, HAS_ARGUMENTS);
 }
 
 /* The same call on the same receiver, with other arguments. */

@@ -67,8 +67,7 @@ static void find_slots(Repair *repair)
     bool is_seeded = program_is_seeded(program);
     Variable user = repair->failed->statement;
     for (size_t next = 0;; user = repair->slots[next++].value) {
-        bool is_part =
-            next == 0 || is_seeded || opcode_is(program_opcode(program, user), IS_PASSING);
+        bool is_part = next == 0 || is_seeded || instruction_is(program, user, IS_PASSING);
         for (size_t i = 0; is_part && i < program_operand_count(program, user); i++)
             if (repair->slot_count < SLOTS_MAX)
                 repair->slots[repair->slot_count++] =
@@ -123,11 +122,9 @@ static bool declare_name(Repair *repair)
     Variable value = make_replacement(generator, type);
     Text glue = generator->known->language->syntax.glue[GLUE_DEFINE];
     buffer_clear(&generator->text);
-    for (Piece piece; template_next(&glue, &piece);)
-        buffer_add_text(&generator->text, piece.kind == PIECE_VALUE ? text_of("{0}")
-                                          : piece.kind == PIECE_VARIABLE
-                                              ? program_text(repair->program, slot->value)
-                                              : piece.source);
+    Text name = program_text(repair->program, slot->value);
+    template_fill(&generator->text, glue,
+                  (Filling){[PIECE_VARIABLE] = name, [PIECE_VALUE] = text_of("{0}")});
     builder_add(&generator->builder, OP_SOURCE, text_of_buffer(&generator->text), &value, 1);
     return copy_from(repair, slot->value);
 }
@@ -144,7 +141,7 @@ static double blame_type(const Repair *repair, const OperandSlot *slot)
     Opcode user = program_opcode(program, slot->user);
     TypeId type = program_type(program, slot->value);
     bool is_receiver = slot->position == 0 && opcode_is(user, HAS_RECEIVER);
-    if (!opcode_is(program_opcode(program, slot->value), HAS_VALUE) || user == OP_BLOCK_ARGUMENT ||
+    if (!instruction_is(program, slot->value, HAS_VALUE) || user == OP_BLOCK_ARGUMENT ||
         (slot->position == 0 && opcode_is(user, REBINDS)) ||
         (type != UNKNOWN_TYPE && type == named_type(repair, FIELD_EXPECTED)))
         return 0;

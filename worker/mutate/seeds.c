@@ -209,8 +209,7 @@ static size_t make_arguments(Generator *generator, const Program *program, Varia
     size_t holes = program_operand_count(program, declaration);
     Variable body = NO_VARIABLE;
     for (size_t i = holes; i-- > 0;)
-        if (opcode_is(program_opcode(program, program_operand(program, declaration, i)),
-                      OPENS_BODY))
+        if (instruction_is(program, program_operand(program, declaration, i), OPENS_BODY))
             body = program_operand(program, declaration, i);
     size_t count = 0;
     while (body != NO_VARIABLE && count < SIGNATURE_ARGUMENTS_MAX) {

@@ -42,7 +42,7 @@ static void update_scope(Builder *builder, Variable added)
         move_tail(&builder->hidden, scope.hidden_before, &builder->visible);
         added = scope.opener; /* a closure is in scope only after its body */
     }
-    if (opcode_is(program_opcode(builder->program, added), HAS_VALUE))
+    if (instruction_is(builder->program, added, HAS_VALUE))
         arrput(builder->visible, added);
 }
 
@@ -51,17 +51,9 @@ Variable builder_add(Builder *builder, Opcode opcode, Text text, const Variable 
 {
     Program *program = builder->program;
     Variable added = program_length(program);
-    Instruction instruction = {
-        .opcode = (uint8_t)opcode,
-        .operand_count = (uint8_t)operand_count,
-        .first_operand = (uint32_t)arrlen(program->operands),
-        .text_start = (uint32_t)program->text.size,
-        .text_size = (uint32_t)text.size,
-    };
-    arrput(program->instructions, instruction);
+    program_append(program, opcode, text, operand_count);
     for (size_t i = 0; i < operand_count; i++)
         arrput(program->operands, operands[i]);
-    buffer_add_text(&program->text, text);
     update_scope(builder, added);
     return added;
 }

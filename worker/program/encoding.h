@@ -1,6 +1,5 @@
 /* A program as bytes: a stream of msgpack values. First the version; then for each instruction its
- * opcode, its text, the number of its operands, and the operands. No value is a container, so no
- * length in it can make the reader allocate. */
+ * opcode, its text, the number of its operands, and the operands. */
 #pragma once
 
 #include "worker/program/program.h"

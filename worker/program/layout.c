@@ -91,8 +91,8 @@ static void make_readable(Layout *layout, const Syntax *syntax, const Program *p
         const Uses *use = &uses[at];
         if (layout->places[at] != PLACE_VARIABLE || !is_expression(syntax, program, at))
             continue;
-        bool can_move = opcode_is(program_opcode(program, at), IS_LITERAL) ||
-                        is_next_to_user(layout, at, use->last_user);
+        bool can_move =
+            instruction_is(program, at, IS_LITERAL) || is_next_to_user(layout, at, use->last_user);
         if (use->count == 0)
             layout->places[at] = PLACE_DISCARDED;
         else if (use->count == 1 && can_move && !needs_name(syntax, program, at, use))

@@ -68,6 +68,35 @@ static inline Text program_text(const Program *program, Variable at)
     return (Text){buffer_string(&program->text) + instruction->text_start, instruction->text_size};
 }
 
+static inline bool instruction_is(const Program *program, Variable at, unsigned traits)
+{
+    return opcode_is(program_opcode(program, at), traits);
+}
+
+static inline Opcode operand_opcode(const Program *program, Variable at, size_t position)
+{
+    return program_opcode(program, program_operand(program, at, position));
+}
+
+static inline TypeId operand_type(const Program *program, Variable at, size_t position)
+{
+    return program_type(program, program_operand(program, at, position));
+}
+
+/* For the builder and the decoder, which then append the operands. */
+static inline void program_append(Program *program, Opcode opcode, Text text, size_t operand_count)
+{
+    Instruction instruction = {
+        .opcode = (uint8_t)opcode,
+        .operand_count = (uint8_t)operand_count,
+        .first_operand = (uint32_t)arrlen(program->operands),
+        .text_start = (uint32_t)program->text.size,
+        .text_size = (uint32_t)text.size,
+    };
+    arrput(program->instructions, instruction);
+    buffer_add_text(&program->text, text);
+}
+
 /* The last instruction of the statement at `at`: its OP_END if it has a body, or else itself. */
 Variable program_statement_end(const Program *program, Variable at);
 

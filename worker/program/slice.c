@@ -26,8 +26,8 @@ static bool acts_on_selected(const Program *program, Variable first, Variable la
             program_operand_count(program, at) == 0)
             continue;
         Variable subject = program_operand(program, at, 0);
-        if (selection[subject] && (opcode_is(opcode, ASSIGNS) ||
-                                   !opcode_is(program_opcode(program, subject), IS_IMMUTABLE)))
+        if (selection[subject] &&
+            (opcode_is(opcode, ASSIGNS) || !instruction_is(program, subject, IS_IMMUTABLE)))
             return true;
     }
     return false;
@@ -37,8 +37,7 @@ static bool acts_on_selected(const Program *program, Variable first, Variable la
 static void select_earlier_source(const Program *program, Selection selection)
 {
     Variable end = program_length(program);
-    while (end > 0 &&
-           !(selection[end - 1] && opcode_is(program_opcode(program, end - 1), IS_VERBATIM)))
+    while (end > 0 && !(selection[end - 1] && instruction_is(program, end - 1, IS_VERBATIM)))
         end--;
     for (Variable at = 0; at < end; at = program_statement_end(program, at) + 1)
         selection[at] |= program_opcode(program, at) == OP_SOURCE;

@@ -101,6 +101,12 @@ TemplateShape template_shape(Text template)
     return shape;
 }
 
+void template_fill(Buffer *out, Text template, const Filling filling)
+{
+    for (Piece piece; template_next(&template, &piece);)
+        buffer_add_text(out, filling[piece.kind].bytes ? filling[piece.kind] : piece.source);
+}
+
 bool template_check_spelling(Text template, Error *error)
 {
     for (Piece piece; template_next(&template, &piece);) {

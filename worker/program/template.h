@@ -49,5 +49,9 @@ static inline bool template_has(TemplateShape shape, PieceKind kind)
     return (shape.kinds & 1U << kind) != 0;
 }
 
+/* The text for each kind of placeholder. Those that are left out stay as they are. */
+typedef Text Filling[PIECE_UNKNOWN + 1];
+void template_fill(Buffer *out, Text template, const Filling filling);
+
 /* Fails on a placeholder that does not exist, and suggests the nearest. */
 bool template_check_spelling(Text template, Error *error);

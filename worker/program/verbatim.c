@@ -22,14 +22,11 @@ static void add_quoted(Buffer *template, const Syntax *syntax, Text source)
 static void add_source(Builder *builder, const Syntax *syntax, Opcode opcode, Text frame,
                        Text source)
 {
-    Buffer template = {0};
-    for (Piece piece; template_next(&frame, &piece);) {
-        if (piece.kind == PIECE_TEXT)
-            add_quoted(&template, syntax, source);
-        else
-            buffer_add_text(&template, piece.source);
-    }
+    Buffer quoted = {0}, template = {0};
+    add_quoted(&quoted, syntax, source);
+    template_fill(&template, frame, (Filling){[PIECE_TEXT] = text_of_buffer(&quoted)});
     builder_add(builder, opcode, text_of_buffer(&template), NULL, 0);
+    buffer_free(&quoted);
     buffer_free(&template);
 }
 

@@ -22,8 +22,9 @@ typedef struct {
 } Annotation;
 
 typedef struct {
-    const SeedConfig *seed_config;
+    const SeedConfig *seeds;
     Knowledge *known;
+    const Syntax *syntax;
     Program program;
     Annotation *annotations;
     Variable opening; /* the first instruction after the leading statements */

@@ -1,5 +1,7 @@
 /* Dynamic analysis (SoFi 4.1.1 to 4.1.3): runs a copy of the program that keeps the value of each
  * expression, and of each name that may be live after a statement. */
+#include <stdio.h>
+
 #include "worker/learn/reflect.h"
 #include "worker/program/builder.h"
 #include "worker/program/template.h"
@@ -8,13 +10,10 @@
 /* Appends one of [trace]'s templates: {0} is the instruction's number, and {value} its text. */
 static void fill(Buffer *out, const Annotated *annotated, const char *key, Variable at, Text value)
 {
-    Text template = seed_config_text(annotated->seed_config, "trace", key);
-    for (Piece piece; template_next(&template, &piece);) {
-        if (piece.kind == PIECE_OPERAND)
-            buffer_printf(out, "%u", at);
-        else
-            buffer_add_text(out, piece.kind == PIECE_VALUE ? value : piece.source);
-    }
+    char number[sizeof "65535"];
+    snprintf(number, sizeof number, "%u", at);
+    template_fill(out, seed_config_text(annotated->seeds, "trace", key),
+                  (Filling){[PIECE_OPERAND] = text_of(number), [PIECE_VALUE] = value});
 }
 
 static void instrument(const Annotated *annotated, bool watches_expressions, Program *traced)
@@ -26,8 +25,8 @@ static void instrument(const Annotated *annotated, bool watches_expressions, Pro
     builder_start(&builder, traced);
     for (Variable at = 0; at < program_length(program); at++) {
         if (at == annotated->opening)
-            builder_add(&builder, OP_SOURCE,
-                        seed_config_text(annotated->seed_config, "trace", "setup"), NULL, 0);
+            builder_add(&builder, OP_SOURCE, seed_config_text(annotated->seeds, "trace", "setup"),
+                        NULL, 0);
         Opcode opcode = program_opcode(program, at);
         bool is_mark = annotated->annotations[at].kind >= MARK_PARAMETER;
         if (!is_mark && !(watches_expressions && (opcode == OP_NAME || opcode == OP_FRAGMENT))) {
@@ -60,7 +59,7 @@ static void read_types(Annotated *annotated, const Run *run)
     }
 }
 
-/* Whether the seed itself added the attribute to a base class, as a top-level `def` does in Ruby.
+/* Whether the seed added the attribute to a base class, as a top-level `def` does in Ruby.
  */
 static bool is_added(const Annotated *annotated, const char *type, const AttributeKey *key)
 {
@@ -89,18 +88,15 @@ static Record read_description(const Annotated *annotated, const char *type, con
 
 static void describe(Annotated *annotated, FuzzState *state, const Program *traced, Variable at)
 {
-    Buffer query = {0};
-    Text template = state->language.queries[QUERY_DESCRIBE];
-    for (Piece piece; template_next(&template, &piece);) {
-        if (piece.kind == PIECE_OPERAND)
-            fill(&query, annotated, "sample", at, NO_TEXT);
-        else
-            buffer_add_text(&query, piece.source);
-    }
+    Buffer sample = {0}, query = {0};
+    fill(&sample, annotated, "sample", at, NO_TEXT);
+    template_fill(&query, state->language.queries[QUERY_DESCRIBE],
+                  (Filling){[PIECE_OPERAND] = text_of_buffer(&sample)});
     const Run *run = runner_try_with_query(&state->runner, traced, text_of_buffer(&query));
     const char *name = annotated->known->types[program_type(&annotated->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         state_publish(state, read_description(annotated, name, run));
+    buffer_free(&sample);
     buffer_free(&query);
 }
 
@@ -119,7 +115,7 @@ static void describe_new_types(Annotated *annotated, FuzzState *state, const Pro
     for (Variable at = 0; at < program_length(program); at++) {
         TypeId type = program_type(program, at);
         if (type == UNKNOWN_TYPE || annotated->known->types[type].is_described ||
-            opcode_is(program_opcode(program, at), IS_LITERAL))
+            instruction_is(program, at, IS_LITERAL))
             continue;
         describe(annotated, state, traced, at);
         if (!annotated->known->types[type].is_described)
@@ -135,7 +131,7 @@ void annotated_trace_types(Annotated *annotated, FuzzState *state)
     for (int watches_expressions = 1; watches_expressions >= 0; watches_expressions--) {
         instrument(annotated, watches_expressions, &traced);
         const Run *run = runner_try_with_query(
-            &state->runner, &traced, seed_config_text(annotated->seed_config, "trace", "answer"));
+            &state->runner, &traced, seed_config_text(annotated->seeds, "trace", "answer"));
         bool has_returned = run->outcome == OUTCOME_RETURNED;
         read_types(annotated, run);
         describe_new_types(annotated, state, &traced);

@@ -35,8 +35,7 @@ static bool add_shims(SeedEvaluator *evaluator, Split *split)
     Statement *statements = NULL;
     size_t before = arrlenu(unit->parts);
     for (Variable at = 0; at < program_length(program); at++) {
-        Text rest = opcode_is(program_opcode(program, at), IS_VERBATIM) ? program_text(program, at)
-                                                                        : NO_TEXT;
+        Text rest = instruction_is(program, at, IS_VERBATIM) ? program_text(program, at) : NO_TEXT;
         while (rest.size > 0) {
             Text word = word_next(&rest);
             const Tree *shim = shims_shim(evaluator->shims, word);
@@ -81,7 +80,7 @@ static bool spells_denied(SeedEvaluator *evaluator, Text code)
     return false;
 }
 
-/* Looks at the dotted names outside comments, which is all that can be told before the unit runs.
+/* Looks at the dotted names outside comments, which is all that shows before the unit runs.
  */
 static bool uses_denied(SeedEvaluator *evaluator)
 {
@@ -278,15 +277,16 @@ void seed_evaluator_open(SeedEvaluator *evaluator)
         const char *text;
     } samples[] = {{OP_INTEGER, "1"}, {OP_FLOAT, "0.5"}, {OP_STRING, "a"}, {OP_SYMBOL, "a"},
                    {OP_BYTES, "a"},   {OP_ARRAY, ""},    {OP_MAP, ""}};
-    evaluator->annotated.seed_config = &evaluator->shims->parser->seed_config;
-    evaluator->annotated.known = evaluator->state->known;
+    FuzzState *state = evaluator->state;
+    evaluator->annotated =
+        (Annotated){&evaluator->shims->parser->seeds, state->known, &state->language.syntax};
     Program program = {0};
     Builder builder = {0};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         builder_start(&builder, &program);
         builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
-        builder_typed(&builder, 0, evaluator->state->known->literal_types[samples[i].opcode]);
-        reflect_type(evaluator->state, &program, 0);
+        builder_typed(&builder, 0, state->known->literal_types[samples[i].opcode]);
+        reflect_type(state, &program, 0);
     }
     builder_free(&builder);
     program_free(&program);

@@ -116,30 +116,29 @@ static void add_matches(const char *folder, const char *pattern, char ***paths)
 }
 
 /* Data files and harnesses lie among the tests. */
-static void add_tests(const SeedConfig *seed_config, char **matches, char ***paths)
+static void add_tests(const SeedConfig *seeds, char **matches, char ***paths)
 {
     FoundFile *files = walk_paths(matches);
     array_each (file, files)
-        if (script_has_extension(seed_config, file->path) &&
-            !seed_config_matches(seed_config, "upstream", "except", text_of(basename(file->path))))
+        if (script_has_extension(seeds, file->path) &&
+            !seed_config_matches(seeds, "upstream", "except", text_of(basename(file->path))))
             strlist_add(paths, "%s", file->path);
     found_files_free(files);
 }
 
-char *upstream_find_tests(const SeedConfig *seed_config, const Build *build, char ***paths,
-                          Error *error)
+char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error)
 {
-    const char *sha256 = config_get(&seed_config->config, "upstream", "sha256");
-    char *folder = sha256 ? obtain_suite(&seed_config->config, sha256, error)
+    const char *sha256 = config_get(&seeds->config, "upstream", "sha256");
+    char *folder = sha256 ? obtain_suite(&seeds->config, sha256, error)
                           : target_source(build->target, build->version, error);
     if (!folder)
         return NULL;
     char **patterns = NULL;
     char **matches = NULL;
-    strlist_from_config(&patterns, &seed_config->config, "upstream", "files", BLANKS);
+    strlist_from_config(&patterns, &seeds->config, "upstream", "files", BLANKS);
     array_each (pattern, patterns)
         add_matches(folder, *pattern, &matches);
-    add_tests(seed_config, matches, paths);
+    add_tests(seeds, matches, paths);
     strings_free(matches);
     strings_free(patterns);
     if (*paths)

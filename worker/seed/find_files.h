@@ -17,5 +17,4 @@ void found_files_free(FoundFile *files);
 
 /* Unpacks the target's tests into the cache, and adds their paths to a growable array. Returns the
  * folder that holds them all, for the caller to free. */
-char *upstream_find_tests(const SeedConfig *seed_config, const Build *build, char ***paths,
-                          Error *error);
+char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error);

@@ -135,14 +135,14 @@ static bool import_tree(Importer *importer, const char *path, const Tree *tree, 
 
 static bool import_file(Importer *importer, const FoundFile *file, Error *reason)
 {
-    const SeedConfig *seed_config = &importer->parser.seed_config;
+    const SeedConfig *seeds = &importer->parser.seeds;
     if (file->problem)
         return fail(reason, "%s", file->problem);
     /* A command's file has no extension, and the interpreter will tell whether it is its own. */
-    if (strchr(basename(file->path), '.') && !script_has_extension(seed_config, file->path))
+    if (strchr(basename(file->path), '.') && !script_has_extension(seeds, file->path))
         return fail(reason, "is not named like a %s script (.%s)", importer->build->language,
                     importer->build->extension);
-    if (!script_read(seed_config, file->path, &importer->script, reason))
+    if (!script_read(seeds, file->path, &importer->script, reason))
         return false;
     shims_obey_flags(&importer->shims, &importer->script);
     Tree tree;
@@ -196,8 +196,7 @@ bool import_run(Import *import, const Build *build, SyncPort port, const atomic_
     bool ok = state_open(&importer->state, build, port, stop, error) &&
               parser_open(&importer->parser, build->language, error);
     if (ok && !import->paths)
-        importer->upstream =
-            upstream_find_tests(&importer->parser.seed_config, build, &upstream, error);
+        importer->upstream = upstream_find_tests(&importer->parser.seeds, build, &upstream, error);
     char **paths = import->paths ? import->paths : upstream;
     ok = ok && paths && open_evaluator(importer, error) && import_paths(importer, paths, error);
     dedup_free(importer->evaluator.dedup);

@@ -315,9 +315,8 @@ static const Node *find_checked(const Lowering *lowering, const Statement *state
         if (!node_is(argument, ROLE_DROPPED | ROLE_SPELLED | ROLE_EXPRESSION | ROLE_NAME) ||
             node_is(argument, ROLE_OPAQUE))
             return NULL;
-    return seed_config_lists(lowering->annotated->seed_config, "harness", "checks", callee)
-               ? arguments
-               : NULL;
+    return seed_config_lists(lowering->annotated->seeds, "harness", "checks", callee) ? arguments
+                                                                                      : NULL;
 }
 
 /* The check is dropped, but its arguments are still computed, and become ordinary variables. */
@@ -367,7 +366,7 @@ static void terminate(const Lowering *lowering, const Statement *statement, Temp
     Text text = statement_text(statement);
     if (text.size > 0 && !strchr(";:}", text.bytes[text.size - 1]))
         buffer_add_text(&writer->template,
-                        seed_config_text(lowering->annotated->seed_config, "files", "terminator"));
+                        seed_config_text(lowering->annotated->seeds, "files", "terminator"));
 }
 
 /* Nothing is marked after a body's last statement, which may be its result. */

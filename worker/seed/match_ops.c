@@ -1,5 +1,5 @@
 /* Finds the constants and the fragments that spell one of the IR's own operations, by matching them
- * against the language's templates. Those then have attributes and signatures, like generated code.
+ * against the language's templates. Those then have attributes and signatures.
  */
 #include <ctype.h>
 #include <inttypes.h>
@@ -36,7 +36,7 @@ static bool unwrap(Text template, Text source, Text *inside, Text *closing)
            memcmp(inside->bytes + inside->size, closing->bytes, closing->size) == 0;
 }
 
-/* Reads one of the escapes that all languages agree on. Returns its size after the backslash, or 0.
+/* Reads an escape that all languages agree on. Returns its size after the backslash, or 0.
  */
 static size_t read_escape(Text rest, Opcode opcode, Buffer *value)
 {
@@ -55,10 +55,10 @@ static size_t read_escape(Text rest, Opcode opcode, Buffer *value)
     return byte < ASCII_END || opcode == OP_BYTES ? 3 : 0;
 }
 
-static bool read_quoted(const SeedConfig *seed_config, Opcode opcode, Text inside, Text closing,
+static bool read_quoted(const SeedConfig *seeds, Opcode opcode, Text inside, Text closing,
                         Buffer *value)
 {
-    bool has_escapes = seed_config_lists(seed_config, "strings", "escaping", closing);
+    bool has_escapes = seed_config_lists(seeds, "strings", "escaping", closing);
     for (size_t i = 0; i < inside.size; i++) {
         char byte = inside.bytes[i];
         if (closing.size > 0 ? byte == closing.bytes[0] : !is_word_byte(byte))
@@ -90,7 +90,7 @@ static bool read_hexadecimal(Text number, Buffer *value)
 static bool read_as(const Annotated *annotated, Opcode opcode, Text template, Text source,
                     Buffer *value)
 {
-    const Syntax *syntax = &annotated->known->language->syntax;
+    const Syntax *syntax = annotated->syntax;
     Text inside, closing;
     buffer_clear(value);
     if (!opcode_is(opcode, IS_LITERAL) || !syntax_has(syntax, opcode))
@@ -105,7 +105,7 @@ static bool read_as(const Annotated *annotated, Opcode opcode, Text template, Te
     if (!unwrap(template, source, &inside, &closing))
         return false;
     if (opcodes[opcode].text == TEXT_BYTES)
-        return read_quoted(annotated->seed_config, opcode, inside, closing, value);
+        return read_quoted(annotated->seeds, opcode, inside, closing, value);
     if (!program_text_is_valid(opcode, inside))
         return opcode == OP_INTEGER && read_hexadecimal(inside, value);
     buffer_add_text(value, inside);
@@ -115,10 +115,9 @@ static bool read_as(const Annotated *annotated, Opcode opcode, Text template, Te
 Opcode constant_read(const Annotated *annotated, Text source, Buffer *value)
 {
     for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
-        if (read_as(annotated, opcode, annotated->known->language->syntax.templates[opcode], source,
-                    value))
+        if (read_as(annotated, opcode, annotated->syntax->templates[opcode], source, value))
             return opcode;
-    array_each (entry, annotated->seed_config->config.entries) {
+    array_each (entry, annotated->seeds->config.entries) {
         if (strcmp(entry->section, "shapes") != 0)
             continue;
         Opcode opcode = opcode_named(text_of(entry->key));
@@ -228,10 +227,9 @@ static const Attribute *find_attribute(const Annotated *annotated, Variable at, 
                                        Text name)
 {
     const Program *program = &annotated->program;
-    TypeId owner = is_operator(opcode) ? SYNTAX_TYPE
-                   : !opcode_is(opcode, HAS_RECEIVER)
-                       ? GLOBAL_TYPE
-                       : program_type(program, program_operand(program, at, 0));
+    TypeId owner = is_operator(opcode)                ? SYNTAX_TYPE
+                   : !opcode_is(opcode, HAS_RECEIVER) ? GLOBAL_TYPE
+                                                      : operand_type(program, at, 0);
     return type_find_attribute(&annotated->known->types[owner], opcode, name);
 }
 
@@ -244,16 +242,16 @@ const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name)
     return NULL;
 }
 
-/* With `may_guess`, a method that reflection does not know is taken too: its name may tell a type.
+/* With `may_guess`, an unknown method is taken too, since its name may tell its receiver's type.
  */
 static bool try_shape(Annotated *annotated, Variable at, Opcode opcode, Text shape, bool may_guess)
 {
     Program *program = &annotated->program;
-    const Syntax *syntax = &annotated->known->language->syntax;
+    const Syntax *syntax = annotated->syntax;
     Matcher matcher = {opcode, syntax->glue[GLUE_PAIR], program_text(program, at), NO_TEXT};
     if (!syntax_has(syntax, opcode) || !take_template(&matcher, shape) || matcher.rest.size > 0 ||
         program_operand_count(program, at) < opcodes[opcode].min_operands ||
-        seed_config_lists(annotated->seed_config, "operators", "lazy", matcher.name))
+        seed_config_lists(annotated->seeds, "operators", "lazy", matcher.name))
         return false;
     bool is_named = opcodes[opcode].text != TEXT_NONE;
     const Attribute *attribute =
@@ -266,17 +264,16 @@ static bool try_shape(Annotated *annotated, Variable at, Opcode opcode, Text sha
 
 static bool try_opcode(Annotated *annotated, Variable at, Opcode opcode, bool may_guess)
 {
-    if (try_shape(annotated, at, opcode, annotated->known->language->syntax.templates[opcode],
-                  may_guess))
+    if (try_shape(annotated, at, opcode, annotated->syntax->templates[opcode], may_guess))
         return true;
-    array_each (entry, annotated->seed_config->config.entries)
+    array_each (entry, annotated->seeds->config.entries)
         if (config_entry_is(entry, "shapes", opcodes[opcode].name) &&
             try_shape(annotated, at, opcode, text_of(entry->value), may_guess))
             return true;
     return false;
 }
 
-/* Where functions are values, the `f` of `f(x)` has become a hole. This turns it back into a name.
+/* Where functions are values, the `f` of `f(x)` has become a hole. This undoes that.
  */
 static bool try_named_function(Annotated *annotated, Variable at)
 {
@@ -286,8 +283,7 @@ static bool try_named_function(Annotated *annotated, Variable at)
     Variable callee = program_operand(program, at, 0);
     Matcher matcher = {OP_CALL, NO_TEXT, program_text(program, at)};
     if (program_opcode(program, callee) != OP_NAME ||
-        !take_template(&matcher, annotated->known->language->syntax.templates[OP_CALL]) ||
-        matcher.rest.size > 0 ||
+        !take_template(&matcher, annotated->syntax->templates[OP_CALL]) || matcher.rest.size > 0 ||
         !find_attribute(annotated, at, OP_FUNCTION, program_text(program, callee)))
         return false;
     rewrite(program, at, OP_FUNCTION, program_text(program, callee));
@@ -301,7 +297,7 @@ static void match_fragment(Annotated *annotated, Variable at)
 {
     const Program *program = &annotated->program;
     for (size_t i = 0; i < program_operand_count(program, at); i++)
-        if (opcode_is(program_opcode(program, program_operand(program, at, i)), OPENS_BODY))
+        if (instruction_is(program, program_operand(program, at, i), OPENS_BODY))
             return;
     if (try_named_function(annotated, at))
         return;

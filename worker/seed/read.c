@@ -15,19 +15,18 @@ enum {
     LINE_SIZE_MAX = 255,
 };
 
-bool script_is_named(const SeedConfig *seed_config, const char *key, const char *path)
+bool script_is_named(const SeedConfig *seeds, const char *key, const char *path)
 {
     const char *dot = strrchr(path, '.');
     char lower[EXTENSION_SIZE_MAX] = "";
     for (size_t i = 0; dot && dot[i + 1] && i + 1 < sizeof lower; i++)
         lower[i] = (char)tolower((unsigned char)dot[i + 1]);
-    return seed_config_lists(seed_config, "files", key, text_of(lower));
+    return seed_config_lists(seeds, "files", key, text_of(lower));
 }
 
-bool script_has_extension(const SeedConfig *seed_config, const char *path)
+bool script_has_extension(const SeedConfig *seeds, const char *path)
 {
-    return script_is_named(seed_config, "extensions", path) ||
-           script_is_named(seed_config, "container", path);
+    return script_is_named(seeds, "extensions", path) || script_is_named(seeds, "container", path);
 }
 
 static void add_plain_lines(Buffer *script, Text text)
@@ -68,14 +67,14 @@ static void keep_only(Script *script, Text part)
     buffer_truncate(&script->text, part.size);
 }
 
-static bool unpack(const SeedConfig *seed_config, Script *script, Error *error)
+static bool unpack(const SeedConfig *seeds, Script *script, Error *error)
 {
     Text whole = text_of_buffer(&script->text);
-    Text opening = script_find_line(whole, config_get(&seed_config->config, "files", "opening"));
+    Text opening = script_find_line(whole, config_get(&seeds->config, "files", "opening"));
     if (opening.size == 0)
         return fail(error, "has no section with a script");
     Text rest = text_after(whole, (size_t)(opening.bytes - whole.bytes) + opening.size + 1);
-    Text closing = script_find_line(rest, config_get(&seed_config->config, "files", "closing"));
+    Text closing = script_find_line(rest, config_get(&seeds->config, "files", "closing"));
     keep_only(script,
               closing.size > 0 ? (Text){rest.bytes, (size_t)(closing.bytes - rest.bytes)} : rest);
     return true;
@@ -94,7 +93,7 @@ static bool read_bytes(const char *path, Buffer *bytes, Error *error)
     return file_read(path, SIZE_MAX_BYTES, bytes, error);
 }
 
-bool script_read(const SeedConfig *seed_config, const char *path, Script *script, Error *error)
+bool script_read(const SeedConfig *seeds, const char *path, Script *script, Error *error)
 {
     Buffer bytes = {0};
     Buffer decoded = {0};
@@ -108,8 +107,8 @@ bool script_read(const SeedConfig *seed_config, const char *path, Script *script
     buffer_free(&decoded);
     if (ok && script->text.size == 0)
         return fail(error, "is empty");
-    if (ok && script_is_named(seed_config, "container", path))
-        ok = unpack(seed_config, script, error);
+    if (ok && script_is_named(seeds, "container", path))
+        ok = unpack(seeds, script, error);
     Text rest = text_of_buffer(&script->text);
     if (ok && strncmp(rest.bytes, "#!", 2) == 0) {
         text_split(&rest, '\n');

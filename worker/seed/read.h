@@ -13,11 +13,11 @@ typedef struct {
 } Script;
 
 /* Whether the name has one of the extensions that a key of [files] lists, in any letter case. */
-bool script_is_named(const SeedConfig *seed_config, const char *key, const char *path);
+bool script_is_named(const SeedConfig *seeds, const char *key, const char *path);
 /* The same, for those of a script or of its container. */
-bool script_has_extension(const SeedConfig *seed_config, const char *path);
+bool script_has_extension(const SeedConfig *seeds, const char *path);
 /* Replaces the script. An error is the reason to skip the file, without its name. */
-bool script_read(const SeedConfig *seed_config, const char *path, Script *script, Error *error);
+bool script_read(const SeedConfig *seeds, const char *path, Script *script, Error *error);
 /* The file's line that holds an offset in the text. Offsets must come in rising order. */
 long script_line_at(Script *script, size_t offset);
 /* The first line that a shell pattern matches, without its end; or empty. */

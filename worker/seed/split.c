@@ -38,7 +38,7 @@ typedef struct {
 
 struct Split {
     TestShims *shims;
-    const SeedConfig *seed_config;
+    const SeedConfig *seeds;
     Item *items;
     ItemRange *ranges;
     Name *names;
@@ -122,7 +122,7 @@ static bool is_headed(const Split *split, const Statement *statement, const char
     const Node *body = body_of(statement);
     Text text = statement_text(statement);
     return body && split->may_have_tests &&
-           seed_config_matches(split->seed_config, "harness", key,
+           seed_config_matches(split->seeds, "harness", key,
                                (Text){text.bytes, body->start - statement->node->start});
 }
 
@@ -131,6 +131,11 @@ static Statement *inner_statements(const Statement *statement)
     Statement *inner = NULL;
     body_statements(statement->tree, body_of(statement), &inner);
     return inner;
+}
+
+static bool matches(const Split *split, const char *key, const Statement *statement)
+{
+    return seed_config_matches(split->seeds, "harness", key, statement_text(statement));
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): to SUITE_DEPTH_MAX. */
@@ -157,7 +162,7 @@ static void add_body(Split *split, const Statement *statement, ItemKind kind, si
     Statement *statements = inner_statements(statement);
     size_t first = arrlenu(split->items);
     array_each (inner, statements)
-        if (!seed_config_matches(split->seed_config, "harness", "ignored", statement_text(inner)))
+        if (!matches(split, "ignored", inner))
             add_item(split, *inner, kind, suite);
     if (arrlenu(split->items) > first && kind == ITEM_TESTED)
         add_test(split, (ItemRange){first, arrlenu(split->items)});
@@ -201,20 +206,17 @@ static void add_members(Split *split, const Statement *statement, size_t suite, 
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void add_statement(Split *split, const Statement *statement, size_t suite, size_t depth)
 {
-    Text text = statement_text(statement);
     if (is_suite(split, statement, depth))
         add_members(split, statement, suite, depth);
     else if (is_headed(split, statement, "test"))
         add_body(split, statement, ITEM_TESTED, suite);
     else if (suite != NO_SUITE && is_headed(split, statement, "fixture"))
         add_body(split, statement, ITEM_FIXTURE, suite);
-    else if (suite != NO_SUITE &&
-             seed_config_matches(split->seed_config, "harness", "fixture", text) &&
-             !body_of(statement))
+    else if (suite != NO_SUITE && matches(split, "fixture", statement) && !body_of(statement))
         add_item(split, *statement, ITEM_FIXTURE, suite);
-    else if (seed_config_matches(split->seed_config, "harness", "leading", text))
+    else if (matches(split, "leading", statement))
         add_item(split, *statement, ITEM_LEADING, suite);
-    else if (!seed_config_matches(split->seed_config, "harness", "ignored", text))
+    else if (!matches(split, "ignored", statement))
         add_plain(split, statement, suite);
 }
 
@@ -276,8 +278,8 @@ static void add_plain_units(Split *split)
 Split *split_new(TestShims *shims, const char *path, const Tree *tree)
 {
     Split *split = allocate(sizeof *split);
-    *split = (Split){shims, &shims->parser->seed_config};
-    const char *sign = config_get(&split->seed_config->config, "harness", "sign");
+    *split = (Split){shims, &shims->parser->seeds};
+    const char *sign = config_get(&split->seeds->config, "harness", "sign");
     split->may_have_tests = !sign || script_find_line(text_of_buffer(&tree->source), sign).size > 0;
     Statement *statements = NULL;
     /* If the grammar cannot parse the file at all, it is one statement, for the interpreter to
@@ -320,8 +322,7 @@ bool split_defines(Split *split, Text word)
 {
     const Name *name = find_name(split, word);
     return (name && name->is_own) ||
-           (!split->has_tests &&
-            seed_config_lists(split->seed_config, "harness", "only_in_tests", word));
+           (!split->has_tests && seed_config_lists(split->seeds, "harness", "only_in_tests", word));
 }
 
 static bool has_room(const Split *split)

@@ -34,19 +34,18 @@ static void assign_operation_type(Inference *inference, Variable at, TypeId type
 static void infer_operator(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const SeedConfig *seed_config = inference->annotated->seed_config;
+    const SeedConfig *seeds = inference->annotated->seeds;
     Text operator= program_text(program, at);
     if (program_opcode(program, at) == OP_COMPARE)
         assign_type(inference, at, inference->literals[OP_BOOLEAN]);
-    bool is_arithmetic = seed_config_lists(seed_config, "operators", "arithmetic", operator);
+    bool is_arithmetic = seed_config_lists(seeds, "operators", "arithmetic", operator);
     if (is_arithmetic)
         assign_operation_type(inference, at, inference->literals[OP_INTEGER]);
-    if (!seed_config_lists(seed_config, "operators", "alike", operator))
+    if (!seed_config_lists(seeds, "operators", "alike", operator))
         return;
     assign_operation_type(inference, at, program_type(program, at));
     for (size_t i = 0; i < program_operand_count(program, at); i++)
-        assign_operation_type(inference, at,
-                              program_type(program, program_operand(program, at, i)));
+        assign_operation_type(inference, at, operand_type(program, at, i));
 }
 
 /* T12 and T13: a method that only one of the literals has. */
@@ -74,14 +73,12 @@ static bool fits(const Program *program, Variable at, const Attribute *attribute
     if (signature->count + attribute->has_receiver != program_operand_count(program, at))
         return false;
     for (size_t i = 0; i < signature->count; i++) {
-        TypeId type =
-            program_type(program, program_operand(program, at, i + attribute->has_receiver));
+        TypeId type = operand_type(program, at, i + attribute->has_receiver);
         if (signature->arguments[i].passing != PASS_PLAIN ||
             (type != UNKNOWN_TYPE && type != signature->arguments[i].type))
             return false;
     }
-    return !attribute->has_receiver ||
-           signature->receiver == program_type(program, program_operand(program, at, 0));
+    return !attribute->has_receiver || signature->receiver == operand_type(program, at, 0);
 }
 
 /* From the first known signature that fits. This covers T9 too. */

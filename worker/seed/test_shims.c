@@ -39,7 +39,7 @@ bool shims_init(TestShims *shims, Parser *parser, Text header, Error *error)
     bool ok = true;
     *shims = (TestShims){parser};
     sh_new_strdup(shims->files);
-    array_each (entry, parser->seed_config.config.entries) {
+    array_each (entry, parser->seeds.config.entries) {
         Text code = NO_TEXT;
         char *names =
             config_entry_is(entry, "harness", "shim") ? split_rule(entry->value, &code) : NULL;
@@ -86,7 +86,7 @@ static Tree *read_library(Parser *parser, const char *path)
     Script script = {0};
     Tree *tree = allocate(sizeof *tree);
     Error ignored;
-    bool ok = script_read(&parser->seed_config, path, &script, &ignored) &&
+    bool ok = script_read(&parser->seeds, path, &script, &ignored) &&
               parser_parse(parser, text_of_buffer(&script.text), tree, &ignored);
     buffer_free(&script.text);
     if (ok)
@@ -127,16 +127,16 @@ static void add_from_above(TestShims *shims, const char *script, const char *nam
 
 static void add_includes(TestShims *shims, const char *path, Text script, Statement **statements)
 {
-    const SeedConfig *seed_config = &shims->parser->seed_config;
-    Text line = script_find_line(script, config_get(&seed_config->config, "harness", "includes"));
+    const SeedConfig *seeds = &shims->parser->seeds;
+    Text line = script_find_line(script, config_get(&seeds->config, "harness", "includes"));
     char *listed = text_copy(line);
     char **names = NULL;
     strlist_split(&names, listed, BLANKS "[],/");
     array_each (name, names) {
-        if (!script_has_extension(seed_config, *name))
+        if (!script_has_extension(seeds, *name))
             continue;
         char *inner = string_format(
-            "%s/%s", seed_config_text(seed_config, "harness", "include_folder").bytes, *name);
+            "%s/%s", seed_config_text(seeds, "harness", "include_folder").bytes, *name);
         add_from_above(shims, path, inner, statements);
         free(inner);
     }
@@ -154,7 +154,7 @@ void shims_libraries(TestShims *shims, const char *path, Text script, Statement 
     if (!absolute)
         return;
     char **names = NULL;
-    strlist_from_config(&names, &shims->parser->seed_config.config, "harness", "beside", BLANKS);
+    strlist_from_config(&names, &shims->parser->seeds.config, "harness", "beside", BLANKS);
     array_each (name, names)
         add_from_above(shims, absolute, *name, statements);
     add_includes(shims, absolute, script, statements);
@@ -174,15 +174,14 @@ static char *loaded_name(const Statement *loading)
 bool shims_load(TestShims *shims, const char *path, const Statement *loading,
                 Statement **statements)
 {
-    const SeedConfig *seed_config = &shims->parser->seed_config;
-    if (!seed_config_matches(seed_config, "harness", "loads", statement_text(loading)))
+    const SeedConfig *seeds = &shims->parser->seeds;
+    if (!seed_config_matches(seeds, "harness", "loads", statement_text(loading)))
         return false;
     char *name = loaded_name(loading);
     Buffer whole = {0};
     buffer_printf(&whole, "%.*s./%s", (int)(basename(path) - path), path, name);
-    if (!script_is_named(seed_config, "extensions", name) &&
-        !script_is_named(seed_config, "libraries", name)) {
-        Text extensions = seed_config_text(seed_config, "files", "extensions");
+    if (!script_is_named(seeds, "extensions", name) && !script_is_named(seeds, "libraries", name)) {
+        Text extensions = seed_config_text(seeds, "files", "extensions");
         buffer_add_byte(&whole, '.');
         buffer_add_text(&whole, text_split(&extensions, ' '));
     }
@@ -195,7 +194,7 @@ bool shims_load(TestShims *shims, const char *path, const Statement *loading,
 
 void shims_obey_flags(const TestShims *shims, Script *script)
 {
-    array_each (entry, shims->parser->seed_config.config.entries) {
+    array_each (entry, shims->parser->seeds.config.entries) {
         Text code = NO_TEXT;
         char *pattern =
             config_entry_is(entry, "harness", "flag") ? split_rule(entry->value, &code) : NULL;

@@ -44,6 +44,6 @@ void open_mruby(void);
 /* Starts a mutant with a string, whose methods are then known. */
 Variable start_with_string(void);
 Attribute *string_method(const char *name);
-/* Calls a method of a string with one argument, or with none if `text` is NULL, and learns from it.
+/* Calls a string's method with one argument, or none if `text` is NULL, and learns from it.
  */
 Attribute *explore(const char *name, Opcode opcode, const char *text);

@@ -63,7 +63,7 @@ Test(learning, a_call_that_succeeds_gives_a_signature_that_is_then_followed)
     Variable call = add_call_using(&fixture.generator, (Use){index, RECEIVER}, start_with_string(),
                                    MUST_SUCCEED);
     const Program *program = &fixture.testcase.mutant.program;
-    cr_assert_eq(program_type(program, program_operand(program, call, 1)), type_named("String"));
+    cr_assert_eq(operand_type(program, call, 1), type_named("String"));
 }
 
 Test(learning, an_inherited_method_is_counted_under_the_type_that_defines_it)
