@@ -18,7 +18,7 @@ static bool run_all(const Build *build, const char *expression, Error *error)
     while (ok && read_listed_script(SCRIPT_SIZE_MAX, &run.request.script, &ok, error)) {
         ok = executor_run(executor, &run, 1, error);
         bool is_clean = ok && run.outcome == OUTCOME_RETURNED;
-        const char *detail = buffer_string(is_clean ? &run.answer : &run.error);
+        const char *detail = buffer_string(is_clean ? &run.query_result : &run.error);
         printf("%s %.*s\n", is_clean ? "clean" : "failed", (int)strcspn(detail, "\r\n"), detail);
     }
     run_free(&run);

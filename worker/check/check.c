@@ -71,7 +71,7 @@ static Verdict check_language(Check *check)
     free(dialect);
     if (!is_read)
         return check_say(check, VERDICT_FAILED, "%s", error.message);
-    check->known = knowledge_new(language, check->build->deny);
+    check->model = model_new(language, check->build->deny);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
         runner_open(&check->runners[variant], check->build, language, variant, NULL);
     check_say(check, VERDICT_OK, "read %s", language->config.path);
@@ -82,10 +82,10 @@ static Verdict check_language(Check *check)
 
 static void check_free(Check *check)
 {
-    if (check->known) {
+    if (check->model) {
         for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
             runner_close(&check->runners[variant]);
-        knowledge_free(check->known);
+        model_free(check->model);
         language_free(&check->language);
     }
     arrfree(check->literals);

@@ -16,7 +16,7 @@ typedef struct {
     const Build *build;
     const char *language_folder;
     Language language;
-    Knowledge *known;
+    Model *model;
     Runner runners[VARIANT_COUNT];
     Literal *literals;     /* one of each type that has been described */
     size_t failed_queries; /* queries about globals and types */

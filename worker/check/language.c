@@ -17,10 +17,10 @@ Verdict check_prelude(Check *check)
 {
     Runner *runner = &check->runners[VARIANT_FAST];
     check_start_program(check);
-    const Run *run = runner_find_types(runner, check->known, &check->program, 0);
+    const Run *run = runner_find_types(runner, check->model, &check->program, 0);
     TypeId type = program_type(&check->program, 0);
     if (type != UNKNOWN_TYPE)
-        return check_say(check, VERDICT_OK, "the type of 1 is %s", check->known->types[type].name);
+        return check_say(check, VERDICT_OK, "the type of 1 is %s", check->model->types[type].name);
     check_say(check, VERDICT_FAILED, "the question 'types' gives no name for an integer");
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return VERDICT_FAILED;
@@ -64,7 +64,7 @@ Verdict check_syntax(Check *check)
 {
     Runner *runner = &check->runners[VARIANT_FAST];
     Match match;
-    check_run_source(runner, text_of(BROKEN_SOURCE), 0, RUNNER_PATIENT_MILLISECONDS);
+    check_run_source(runner, text_of(BROKEN_SOURCE), 0, RUNNER_LONG_MILLISECONDS);
     if (last_mistake(check, &match) != ERROR_SYNTAX) {
         check_say(check, VERDICT_FAILED,
                   "no 'syntax' pattern of [errors] fits the script '%s': ", BROKEN_SOURCE);
@@ -72,7 +72,7 @@ Verdict check_syntax(Check *check)
     }
     Error error;
     char **dropped = NULL;
-    Verdict verdict = language_calibrate(&check->language, runner, check->known, &dropped, &error)
+    Verdict verdict = language_calibrate(&check->language, runner, check->model, &dropped, &error)
                           ? say_what_parses(check, dropped)
                           : check_say(check, VERDICT_FAILED, "%s", error.message);
     strings_free(dropped);
@@ -83,12 +83,12 @@ Verdict check_syntax(Check *check)
 static bool learn(Check *check, TypeId type)
 {
     Runner *runner = &check->runners[VARIANT_FAST];
-    const char *name = check->known->types[type].name;
+    const char *name = check->model->types[type].name;
     const Run *run = type == GLOBAL_TYPE
                          ? runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE)
                          : reflect_describe(runner, &check->program, 0);
-    Record record = description_record(name, text_of_buffer(&run->answer));
-    knowledge_add_description(check->known, &record.type);
+    Record record = description_record(name, text_of_buffer(&run->query_result));
+    model_add_description(check->model, &record.type);
     record_free(&record);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return true;
@@ -108,9 +108,9 @@ static void examine(Check *check, Opcode opcode, Text text)
         return;
     builder_start(&check->builder, &check->program);
     builder_add(&check->builder, opcode, text, NULL, 0);
-    runner_find_types(&check->runners[VARIANT_FAST], check->known, &check->program, 0);
+    runner_find_types(&check->runners[VARIANT_FAST], check->model, &check->program, 0);
     TypeId type = program_type(&check->program, 0);
-    if (type != UNKNOWN_TYPE && !check->known->types[type].is_described && learn(check, type))
+    if (type != UNKNOWN_TYPE && !check->model->types[type].is_described && learn(check, type))
         arrput(check->literals, ((Literal){type, opcode, text}));
 }
 
@@ -123,19 +123,19 @@ static void examine_all(Check *check)
     examine(check, OP_MAP, NO_TEXT);
     examine(check, OP_INTEGER, text_of("1"));
     examine(check, OP_FLOAT, text_of("1.5"));
-    for (size_t i = 0; i < arrlenu(check->known->attributes); i++) {
-        const Attribute *attribute = check->known->attributes[i];
+    for (size_t i = 0; i < arrlenu(check->model->attributes); i++) {
+        const Attribute *attribute = check->model->attributes[i];
         if (attribute->is_usable &&
             (attribute->opcode == OP_GLOBAL || attribute->opcode == OP_MODULE))
             examine(check, attribute->opcode, attribute_text(attribute));
     }
-    runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    runner->milliseconds = RUNNER_LONG_MILLISECONDS;
 }
 
 static size_t count_usable(const Check *check, bool has_receiver)
 {
     size_t count = 0;
-    array_each (attribute, check->known->attributes)
+    array_each (attribute, check->model->attributes)
         count += (*attribute)->is_usable && (*attribute)->has_receiver == has_receiver &&
                  strcmp((*attribute)->key.owner, SYNTAX_SCOPE) != 0;
     return count;
@@ -203,14 +203,14 @@ static Variable provoke(Check *check, bool (*is_wanted)(Check *check))
     Variable found = NO_VARIABLE;
     runner->milliseconds = CALL_MILLISECONDS;
     for (size_t i = 0, calls = 0;
-         found == NO_VARIABLE && calls < CALLS_MAX && i < arrlenu(check->known->attributes); i++) {
-        Variable call = write_wrong_call(check, check->known->attributes[i]);
+         found == NO_VARIABLE && calls < CALLS_MAX && i < arrlenu(check->model->attributes); i++) {
+        Variable call = write_wrong_call(check, check->model->attributes[i]);
         calls += call != NO_VARIABLE;
         if (call != NO_VARIABLE &&
             runner_try(runner, &check->program, 0)->outcome == OUTCOME_RAISED && is_wanted(check))
             found = call;
     }
-    runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    runner->milliseconds = RUNNER_LONG_MILLISECONDS;
     return found;
 }
 
@@ -251,8 +251,8 @@ static const char *expected_type(Check *check)
     if (last_mistake(check, &match) != ERROR_TYPE)
         return NULL;
     Text name = language_type_named(&check->language, match.fields[FIELD_EXPECTED]);
-    TypeId type = knowledge_find_type(check->known, name);
-    return type >= FIRST_REAL_TYPE ? check->known->types[type].name : NULL;
+    TypeId type = model_find_type(check->model, name);
+    return type >= FIRST_REAL_TYPE ? check->model->types[type].name : NULL;
 }
 
 static bool names_a_type(Check *check)

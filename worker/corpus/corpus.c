@@ -34,7 +34,7 @@ typedef struct {
 } SplicePool;
 
 struct Corpus {
-    Knowledge *known;
+    Model *model;
     Rng rng;
     CorpusEntry **parents;
     CorpusEntry **seeds; /* the parents that are seeds or their descendants */
@@ -48,10 +48,10 @@ struct Corpus {
     } * seen; /* ids and novelties */
 };
 
-Corpus *corpus_new(Knowledge *known)
+Corpus *corpus_new(Model *model)
 {
     Corpus *corpus = allocate(sizeof *corpus);
-    corpus->known = known;
+    corpus->model = model;
     corpus->edge_programs = allocate(EDGES_MAX * sizeof *corpus->edge_programs);
     corpus->pools = allocate(TYPES_MAX * sizeof *corpus->pools);
     return corpus;
@@ -89,7 +89,7 @@ static double rarity(const Corpus *corpus, const CorpusEntry *entry)
         edges += 1.0 / corpus->edge_programs[*edge];
     uint32_t rarest_type_count = UINT32_MAX;
     array_each (instruction, entry->program.instructions) {
-        uint32_t programs = corpus->known->types[instruction->type].programs;
+        uint32_t programs = corpus->model->types[instruction->type].programs;
         rarest_type_count = programs > 0 ? MIN(rarest_type_count, programs) : rarest_type_count;
     }
     return BASE_WEIGHT + sqrt(edges) + 1.0 / rarest_type_count;
@@ -164,13 +164,13 @@ uint64_t corpus_novelty(Corpus *corpus, TypeId type, const Attribute *producer)
     if (first && program_operand_count(&first->entry->program, first->variable) == 0 &&
         !instruction_is(&first->entry->program, first->variable, HAS_ARGUMENTS))
         return 0;
-    uint64_t key = hash_string(attribute_key_hash(&producer->key), corpus->known->types[type].name);
+    uint64_t key = hash_string(attribute_key_hash(&producer->key), corpus->model->types[type].name);
     return hmgeti(corpus->seen, key) < 0 ? key : 0;
 }
 
 static bool is_named_by_its_type(const Corpus *corpus, TypeId type, SpliceSource source)
 {
-    const char *name = corpus->known->types[type].name;
+    const char *name = corpus->model->types[type].name;
     Opcode opcode = program_opcode(&source.entry->program, source.variable);
     Text text = program_text(&source.entry->program, source.variable);
     return (opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_CONSTANT ||
@@ -211,7 +211,7 @@ static void add_values(Corpus *corpus, CorpusEntry *entry)
         SplicePool *pool = &corpus->pools[type];
         if (type == UNKNOWN_TYPE)
             continue;
-        corpus->known->types[type].programs += pool->last_counted != entry;
+        corpus->model->types[type].programs += pool->last_counted != entry;
         pool->last_counted = entry;
         if (!pool->splice_sources || is_easy_to_splice)
             offer_splice_source(corpus, type, (SpliceSource){entry, at});
@@ -226,8 +226,7 @@ static void count_edges(Corpus *corpus, CorpusEntry *entry, const ProgramRecord 
             arrput(entry->rare_edges, *edge);
 }
 
-static void credit_strings(Knowledge *known, Attribute *attribute, const Program *program,
-                           Variable at)
+static void credit_strings(Model *model, Attribute *attribute, const Program *program, Variable at)
 {
     for (size_t i = attribute->has_receiver; i < program_operand_count(program, at); i++) {
         Variable operand = program_operand(program, at, i);
@@ -235,33 +234,33 @@ static void credit_strings(Knowledge *known, Attribute *attribute, const Program
         Text text = program_text(program, operand);
         if (!opcode_is(opcode, IS_LITERAL) || opcodes[opcode].text != TEXT_BYTES)
             continue;
-        dictionary_learn(&known->dictionary, text);
-        hints_add(known, attribute, (Hint){HINT_STRING, (int)i - attribute->has_receiver, text});
+        dictionary_learn(&model->dictionary, text);
+        hints_add(model, attribute, (Hint){HINT_STRING, (int)i - attribute->has_receiver, text});
     }
 }
 
-static void credit_calls(Knowledge *known, const Program *program, bool raises)
+static void credit_calls(Model *model, const Program *program, bool raises)
 {
     for (Variable at = 0; at < program_length(program); at++) {
-        Attribute *attribute = knowledge_attribute_at(known, program, at);
+        Attribute *attribute = model_attribute_at(model, program, at);
         Signature signature;
         if (!attribute)
             continue;
-        credit_strings(known, attribute, program, at);
+        credit_strings(model, attribute, program, at);
         if (program_statement_end(program, at) + 1 == program_length(program))
-            attribute->counts.kept_programs += knowledge_uses(known, FEATURE_COUNTS);
+            attribute->counts.kept_programs += model_uses(model, FEATURE_COUNTS);
         if (!raises && signature_read(&signature, attribute->has_receiver, program, at))
             signatures_credit(&attribute->signatures, &signature);
     }
 }
 
-bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record)
+bool corpus_decode(Model *model, Program *program, const ProgramRecord *record)
 {
     Error ignored;
     if (!program_decode(program, text_of_buffer(&record->encoding), &ignored))
         return false;
     for (Variable at = 0; at < program_length(program) && at < arrlen(record->types); at++) {
-        TypeId type = knowledge_type(known, text_of(record->types[at]));
+        TypeId type = model_type(model, text_of(record->types[at]));
         bool has_value = instruction_is(program, at, HAS_VALUE);
         program->instructions[at].type = has_value && type >= FIRST_REAL_TYPE ? type : UNKNOWN_TYPE;
     }
@@ -309,9 +308,9 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
     CorpusEntry *entry = allocate(sizeof *entry);
     entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
-    bool is_decoded = corpus_decode(corpus->known, &entry->program, record);
+    bool is_decoded = corpus_decode(corpus->model, &entry->program, record);
     if (is_decoded)
-        credit_calls(corpus->known, &entry->program, record->raises);
+        credit_calls(corpus->model, &entry->program, record->raises);
     if (!is_decoded || record->raises) {
         free_entry(entry);
         return;

@@ -3,7 +3,7 @@
  * valid, but a full corpus may reuse it for a new program, unless it is a splice source. */
 #pragma once
 
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 
 typedef struct {
     Program program;
@@ -27,14 +27,14 @@ typedef struct {
 typedef struct Corpus Corpus;
 
 /* The model must outlive the corpus, which updates the model's counts as programs are added. */
-Corpus *corpus_new(Knowledge *known);
+Corpus *corpus_new(Model *model);
 void corpus_free(Corpus *corpus);
 
 /* Also credits the signatures and the strings that the program uses. A program that is already
  * there, or that does not decode, is ignored. One that raises is credited but never mutated. */
 void corpus_add(Corpus *corpus, const ProgramRecord *record);
 /* Decodes the record's program, and gives it the record's types. */
-bool corpus_decode(Knowledge *known, Program *program, const ProgramRecord *record);
+bool corpus_decode(Model *model, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);
 
 /* Favors small, fast programs with rare edges or types whose mutants do well. NULL if empty.

@@ -23,11 +23,11 @@ static void find_new_value(Aspects *aspects, const Program *program, const Varia
     const FuzzState *state = aspects->evaluator->state;
     array_each (at, new_results) {
         TypeId type = program_type(program, *at);
-        const Attribute *producer = knowledge_attribute_at(state->known, program, *at);
+        const Attribute *producer = model_attribute_at(state->model, program, *at);
         if (aspects->producer || type == UNKNOWN_TYPE || !producer)
             continue;
         aspects->novelty = corpus_novelty(state->corpus, type, producer);
-        if (aspects->novelty || state->known->types[type].programs == 0) {
+        if (aspects->novelty || state->model->types[type].programs == 0) {
             aspects->producer = producer;
             aspects->type = type;
         }
@@ -42,7 +42,7 @@ static bool find_new_aspects(Aspects *aspects, const Program *program, const Run
         return false;
     aspects->raises = run->outcome == OUTCOME_RAISED;
     runner_new_edges(&evaluator->state->runner, run, &aspects->edges);
-    if (!aspects->raises && knowledge_uses(evaluator->state->known, FEATURE_TYPES))
+    if (!aspects->raises && model_uses(evaluator->state->model, FEATURE_TYPES))
         find_new_value(aspects, program, new_results);
     return aspects->edges || aspects->producer;
 }
@@ -54,10 +54,10 @@ static bool ends_as_before(const Aspects *aspects, const Run *run)
 
 static bool makes_value(const Aspects *aspects, const Program *program)
 {
-    Knowledge *known = aspects->evaluator->state->known;
+    Model *model = aspects->evaluator->state->model;
     each_statement (at, program)
         if (program_type(program, at) == aspects->type &&
-            knowledge_attribute_at(known, program, at) == aspects->producer)
+            model_attribute_at(model, program, at) == aspects->producer)
             return true;
     return false;
 }
@@ -71,7 +71,7 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
     const Run *run = aspects->producer
-                         ? runner_find_types(&state->runner, state->known, &evaluator->candidate, 0)
+                         ? runner_find_types(&state->runner, state->model, &evaluator->candidate, 0)
                          : runner_try(&state->runner, candidate, 0);
     if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
@@ -102,13 +102,13 @@ static uint32_t count_confirmed_edges(Evaluator *evaluator, const Aspects *aspec
     return confirmed;
 }
 
-ProgramRecord program_record(const Knowledge *known, const Program *program)
+ProgramRecord program_record(const Model *model, const Program *program)
 {
     ProgramRecord record = {0};
     program_encode(program, &record.encoding);
     record.id = hash_bytes(record.encoding.data, record.encoding.size);
     array_each (instruction, program->instructions)
-        arrput(record.types, string_copy(known->types[instruction->type].name));
+        arrput(record.types, string_copy(model->types[instruction->type].name));
     return record;
 }
 
@@ -126,14 +126,14 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
 {
     Evaluator *evaluator = aspects->evaluator;
     Program *program = &evaluator->program;
-    Knowledge *known = evaluator->state->known;
+    Model *model = evaluator->state->model;
     Minimizer minimizer = {test_candidate, aspects};
     program_copy(program, found);
-    minimize_by_ir(&minimizer, program, &known->language->syntax, EFFORT_MODERATE);
+    minimize_by_ir(&minimizer, program, &model->language->syntax, EFFORT_MODERATE);
     minimizer_free(&minimizer);
 
     const Run *run =
-        runner_find_types(&evaluator->state->runner, known, program, RUN_FRESH | RUN_EDGES);
+        runner_find_types(&evaluator->state->runner, model, program, RUN_FRESH | RUN_EDGES);
     Evaluation result = {.new_edges = count_confirmed_edges(evaluator, aspects, run)};
     bool has_value =
         aspects->producer && run->outcome == OUTCOME_RETURNED && makes_value(aspects, program);
@@ -141,7 +141,7 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
         (result.new_edges > 0 || has_value) && run->request.script.size <= PROGRAM_SIZE_MAX;
     if (!result.is_kept)
         return result;
-    *record = program_record(known, program);
+    *record = program_record(model, program);
     program_record_add_run(record, run);
     /* A busy machine makes one run in many look slow. */
     record->microseconds = MIN(run->microseconds, first_run->microseconds);

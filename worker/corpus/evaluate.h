@@ -29,6 +29,6 @@ Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const 
 void evaluator_free(Evaluator *evaluator);
 
 /* A record with the program's id, encoding and types. */
-ProgramRecord program_record(const Knowledge *known, const Program *program);
+ProgramRecord program_record(const Model *model, const Program *program);
 /* Adds the source, the edges, the time and `raises`. */
 void program_record_add_run(ProgramRecord *record, const Run *run);

@@ -7,8 +7,8 @@ bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomi
     if (!language_read_from_build(&state->language, build, error))
         return false;
     runner_open(&state->runner, build, &state->language, VARIANT_FAST, stop);
-    state->known = knowledge_new(&state->language, build->deny);
-    state->corpus = corpus_new(state->known);
+    state->model = model_new(&state->language, build->deny);
+    state->corpus = corpus_new(state->model);
     return true;
 }
 
@@ -16,7 +16,7 @@ void state_close(FuzzState *state)
 {
     known_crashes_free(&state->crashes);
     corpus_free(state->corpus);
-    knowledge_free(state->known);
+    model_free(state->model);
     runner_close(&state->runner);
     language_free(&state->language);
 }
@@ -30,13 +30,13 @@ static void add(FuzzState *state, const Record *record)
         corpus_add(state->corpus, &record->program);
         break;
     case RECORD_TYPE:
-        knowledge_add_description(state->known, &record->type);
+        model_add_description(state->model, &record->type);
         break;
     case RECORD_SIGNATURE:
-        signatures_add_record(state->known, &record->signature);
+        signatures_add_record(state->model, &record->signature);
         break;
     case RECORD_HINT:
-        hints_add_record(state->known, &record->hint);
+        hints_add_record(state->model, &record->hint);
         break;
     case RECORD_CRASH:
     case RECORD_PENDING_CRASH:
@@ -65,6 +65,6 @@ void state_publish(FuzzState *state, Record record)
 
 void state_publish_hint(FuzzState *state, Attribute *attribute, Hint hint)
 {
-    if (hints_add(state->known, attribute, hint))
+    if (hints_add(state->model, attribute, hint))
         state_publish(state, hint_record(attribute, hint));
 }

@@ -14,7 +14,7 @@ typedef struct {
     Language language;
     Runner runner;                 /* on the fast variant; it knows the corpus's edges as seen */
     uint32_t trivial_microseconds; /* what the shortest programs take there */
-    Knowledge *known;
+    Model *model;
     Corpus *corpus;
     KnownCrashes crashes;
 } FuzzState;

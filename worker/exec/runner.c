@@ -11,7 +11,7 @@ void runner_open(Runner *runner, const Build *build, const Language *language, V
         .language = language,
         .executor = executor_new(&options),
         .lifter.syntax = &language->syntax,
-        .milliseconds = RUNNER_PATIENT_MILLISECONDS,
+        .milliseconds = RUNNER_LONG_MILLISECONDS,
     };
 }
 
@@ -80,23 +80,23 @@ const Run *runner_query(Runner *runner, const Program *program, Query query, Var
     runner_write(runner, &runner->run, program, 0);
     runner_add_query(runner, &runner->run, program, query, &value, value != NO_VARIABLE);
     if (query != QUERY_STATE)
-        runner->run.request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+        runner->run.request.milliseconds = RUNNER_LONG_MILLISECONDS;
     run_own(runner, program);
     return &runner->run;
 }
 
-void runner_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
+void runner_read_types(const Run *run, Model *model, Program *program, const Variable *values,
                        size_t count, Variable end)
 {
-    Text answer = text_of_buffer(&run->answer);
+    Text answer = text_of_buffer(&run->query_result);
     for (size_t i = 0; i < count; i++) {
         Text name = text_split(&answer, '\n');
-        TypeId type = values[i] < end ? knowledge_type(known, name) : UNKNOWN_TYPE;
+        TypeId type = values[i] < end ? model_type(model, name) : UNKNOWN_TYPE;
         program->instructions[values[i]].type = type >= FIRST_REAL_TYPE ? type : UNKNOWN_TYPE;
     }
 }
 
-const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program, unsigned flags)
+const Run *runner_find_types(Runner *runner, Model *model, Program *program, unsigned flags)
 {
     Variable values[INSTRUCTIONS_MAX];
     size_t count = 0;
@@ -112,7 +112,7 @@ const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program,
         runner_add_query(runner, &runner->run, program, QUERY_TYPES, values + first, count - first);
     run_own(runner, program);
     if (runner->run.outcome == OUTCOME_RETURNED)
-        runner_read_types(&runner->run, known, program, values + first, count - first, NO_VARIABLE);
+        runner_read_types(&runner->run, model, program, values + first, count - first, NO_VARIABLE);
     return &runner->run;
 }
 

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "worker/exec/executor.h"
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 #include "worker/program/lift.h"
 
 /* For what happens once: starting up, and describing a type. */
-enum { RUNNER_PATIENT_MILLISECONDS = 10 * 1000 };
+enum { RUNNER_LONG_MILLISECONDS = 10 * 1000 };
 
 typedef void CrashWatcher(void *context, const Program *program, const Run *run);
 
@@ -45,10 +45,10 @@ const Run *runner_try(Runner *runner, const Program *program, unsigned flags);
 const Run *runner_try_with_query(Runner *runner, const Program *program, Text query);
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value);
 /* If the program returns, each top-level value gets the type that it had in this run. */
-const Run *runner_find_types(Runner *runner, Knowledge *known, Program *program, unsigned flags);
+const Run *runner_find_types(Runner *runner, Model *model, Program *program, unsigned flags);
 
 /* Gives the values before `end` the types that the run's query returned. */
-void runner_read_types(const Run *run, Knowledge *known, Program *program, const Variable *values,
+void runner_read_types(const Run *run, Model *model, Program *program, const Variable *values,
                        size_t count, Variable end);
 
 bool run_reaches(const Run *run, uint32_t edge);

@@ -51,11 +51,11 @@ struct Fuzzer {
 static bool start(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
 {
     FuzzState *state = &fuzzer->state;
-    state->known->without = fuzzer->scheduler.without = without;
+    state->model->without = fuzzer->scheduler.without = without;
     if (!(without & FEATURE_DICTIONARY))
-        dictionary_read_binary(&state->known->dictionary, build);
+        dictionary_read_binary(&state->model->dictionary, build);
     fuzzer->repairs = repairs_new(&state->language, error);
-    fuzzer->generator = (Generator){state->known, state->corpus, &fuzzer->rng, fuzzer->repairs};
+    fuzzer->generator = (Generator){state->model, state->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->evaluator = (Evaluator){state};
     fuzzer->dedup = dedup_new(build, state, fuzzer->stop);
     fuzzer->oracles = oracles_new(build, &state->language, fuzzer->dedup, fuzzer->stop);
@@ -211,13 +211,13 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
     dedup_take_counts(fuzzer->dedup, unsent);
     scheduler_take_unsent(&fuzzer->scheduler, &unsent->mutators);
     if (++fuzzer->counts_sent % COUNTS_PER_ATTRIBUTE_COUNT == 0 || is_last)
-        counts_take_unsent(fuzzer->state.known, &unsent->attributes);
+        counts_take_unsent(fuzzer->state.model, &unsent->attributes);
     port->count(port->context, unsent);
     *unsent = (Counters){0};
 
     Counters totals;
     if (port->totals(port->context, &totals)) {
-        counts_pull(fuzzer->state.known, totals.attributes);
+        counts_pull(fuzzer->state.model, totals.attributes);
         counters_free(&totals);
     }
 }

@@ -127,14 +127,14 @@ static void guess_keyword(Generator *generator, const Attribute *attribute, Sign
 {
     Rng *rng = generator->rng;
     const Text *names = attribute->constraints.keywords ? attribute->constraints.keywords
-                                                        : generator->known->dictionary.constants;
+                                                        : generator->model->dictionary.constants;
     if (!names ||
         !rng_chance(rng, attribute->constraints.keywords ? KEYWORD_RATE : GUESSED_KEYWORD_RATE))
         return;
     size_t first = rng_below(rng, arrlenu(names));
     size_t count = attribute->constraints.keywords ? 1 + rng_below(rng, 2) : 1;
     for (size_t i = first; i < MIN(first + count, arrlenu(names)); i++)
-        if (language_allows_keyword(generator->known->language, names[i]))
+        if (language_allows_keyword(generator->model->language, names[i]))
             append_keyword(generator, attribute, names[i], guess);
 }
 

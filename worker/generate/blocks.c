@@ -13,7 +13,7 @@ static const double AGAIN_RATE = 0.3;
 void close_body(Generator *generator, Variable result)
 {
     bool returns =
-        result != NO_VARIABLE && generator->known->language->syntax.glue[GLUE_RETURN].size;
+        result != NO_VARIABLE && generator->model->language->syntax.glue[GLUE_RETURN].size;
     builder_add(&generator->builder, OP_END, NO_TEXT, &result, returns);
 }
 
@@ -26,18 +26,18 @@ void mutate_target(Generator *generator, Variable target)
             add_call_on(generator, target, MUST_SUCCEED);
     } while (rng_chance(rng, AGAIN_RATE));
     if (rng_chance(rng, GC_RATE))
-        add_call(generator, choose_attribute(&generator->known->gc_statements, rng), MAY_EXPLORE);
+        add_call(generator, choose_attribute(&generator->model->gc_statements, rng), MAY_EXPLORE);
 }
 
 static void add_statement(Generator *generator)
 {
-    Knowledge *known = generator->known;
+    Model *model = generator->model;
     Variable subject = choose_receiver(generator);
     if (subject != NO_VARIABLE && !rng_chance(generator->rng, FORM_RATE)) {
         add_call_on(generator, subject, MUST_SUCCEED);
         return;
     }
-    Attribute *form = choose_attribute(&known->types[SYNTAX_TYPE].choices, generator->rng);
+    Attribute *form = choose_attribute(&model->types[SYNTAX_TYPE].choices, generator->rng);
     /* A form that parses only in a closure may explore, since it can get a signature nowhere else.
      */
     add_call(generator, form,
@@ -86,14 +86,14 @@ static Variable open_closure(Generator *generator, const Attribute *form)
 
 Variable open_usual_closure(Generator *generator)
 {
-    Variable opener = open_closure(generator, generator->known->closures.attributes[0]);
+    Variable opener = open_closure(generator, generator->model->closures.attributes[0]);
     builder_add_parameters(&generator->builder, opener);
     return opener;
 }
 
 Variable make_closure(Generator *generator, Variable target)
 {
-    ChoiceTable *forms = &generator->known->closures;
+    ChoiceTable *forms = &generator->model->closures;
     if (!forms->attributes)
         return make_small_integer(generator, 0);
     const Attribute *form = rng_chance(generator->rng, USUAL_CLOSURE_RATE)

@@ -171,7 +171,7 @@ bool call_take_from_parent(Generator *generator, PendingCall *call)
 {
     const Program *parent = &generator->mutant->parent->program;
     Variable at = generator->copied;
-    *call = (PendingCall){knowledge_attribute_at(generator->known, parent, at),
+    *call = (PendingCall){model_attribute_at(generator->model, parent, at),
                           .count = program_operand_count(parent, at)};
     if (!call->attribute || call->count > COUNT_OF(call->operands) ||
         opcode_is(call->attribute->opcode, OPENS_BODY))
@@ -225,7 +225,7 @@ static bool is_allocator(const Producer *producer)
 
 Variable add_producer_of(Generator *generator, TypeId type)
 {
-    const Producer *producers = generator->known->types[type].producers;
+    const Producer *producers = generator->model->types[type].producers;
     const Producer *producer = NULL;
     for (int i = 0; producers && i < PRODUCER_ATTEMPTS && !(producer && is_allocator(producer));
          i++) {

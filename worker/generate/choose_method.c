@@ -11,7 +11,7 @@ Variable choose_receiver(Generator *generator)
     double total = 0;
     array_each (variable, generator->builder.visible) {
         const Type *type = generator_type(generator, *variable);
-        uint32_t count = knowledge_uses(generator->known, FEATURE_COUNTS) ? type->programs : 1;
+        uint32_t count = model_uses(generator->model, FEATURE_COUNTS) ? type->programs : 1;
         if (rng_reservoir(generator->rng, &total,
                           type->choices.attributes ? 1.0 / MAX(count, 1) : 0))
             chosen = *variable;
@@ -51,9 +51,9 @@ Attribute *choose_attribute(ChoiceTable *table, Rng *rng)
 
 Attribute *choose_any_attribute(Generator *generator)
 {
-    Knowledge *known = generator->known;
+    Model *model = generator->model;
     bool is_form = rng_chance(generator->rng, FORM_RATE);
-    return choose_attribute(is_form ? &known->types[SYNTAX_TYPE].choices : &known->reflected,
+    return choose_attribute(is_form ? &model->types[SYNTAX_TYPE].choices : &model->reflected,
                             generator->rng);
 }
 

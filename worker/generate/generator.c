@@ -10,7 +10,7 @@ void generator_start(Generator *generator, Mutant *mutant)
     generator->copied = 0;
     generator->nesting = 0;
     generator->wants_small_values = generator->is_reentrant = generator->wants_seed = false;
-    generator->lifter.syntax = &generator->known->language->syntax;
+    generator->lifter.syntax = &generator->model->language->syntax;
     mutant->parent = NULL;
     mutant->repairs = 0;
     mutant->may_catch = false;
@@ -79,7 +79,7 @@ bool generator_may_place(const Generator *generator, const Attribute *attribute)
 
 /* Copying may have moved a form to another depth. Returns false if one would not parse where it is
  * now. Also notes whether the mutant may catch exceptions. */
-static bool check_forms(Knowledge *known, Mutant *mutant)
+static bool check_forms(Model *model, Mutant *mutant)
 {
     const Program *program = &mutant->program;
     size_t closures[NESTING_MAX + 1] = {0};
@@ -87,7 +87,7 @@ static bool check_forms(Knowledge *known, Mutant *mutant)
     for (Variable at = 0; at < program_length(program); at++) {
         Opcode opcode = program_opcode(program, at);
         const Attribute *form =
-            opcode_is(opcode, IS_TEMPLATE) ? knowledge_attribute_at(known, program, at) : NULL;
+            opcode_is(opcode, IS_TEMPLATE) ? model_attribute_at(model, program, at) : NULL;
         unsigned needed = placement_needed(depth, closures[depth]);
         if (form && depth > 0 && (form->placements & needed) != needed)
             return false;
@@ -110,5 +110,5 @@ bool generator_finish(Generator *generator)
     return program_length(&mutant->program) > 0 &&
            program_length(&mutant->program) <= INSTRUCTIONS_MAX &&
            mutant->program.text.size <= PROGRAM_SIZE_MAX / 8 &&
-           check_forms(generator->known, mutant);
+           check_forms(generator->model, mutant);
 }

@@ -9,7 +9,7 @@
 typedef struct Repairs Repairs;
 
 typedef struct {
-    Knowledge *known;
+    Model *model;
     Corpus *corpus;
     Rng *rng;
     Repairs *repairs; /* or NULL */
@@ -52,15 +52,15 @@ static inline TypeId generator_type_of(const Generator *generator, Variable vari
 
 static inline Type *generator_type(const Generator *generator, Variable variable)
 {
-    return &generator->known->types[generator_type_of(generator, variable)];
+    return &generator->model->types[generator_type_of(generator, variable)];
 }
 
 static inline TypeId literal_type(const Generator *generator, Opcode opcode)
 {
-    return generator->known->literal_types[opcode];
+    return generator->model->literal_types[opcode];
 }
 
 static inline bool generator_has(const Generator *generator, Opcode opcode)
 {
-    return syntax_has(&generator->known->language->syntax, opcode);
+    return syntax_has(&generator->model->language->syntax, opcode);
 }

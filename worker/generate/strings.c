@@ -68,7 +68,7 @@ static void add_float(Generator *generator, Buffer *text)
 
 static void add_word(Generator *generator, const Text *words, Buffer *text)
 {
-    if (words && knowledge_uses(generator->known, FEATURE_DICTIONARY))
+    if (words && model_uses(generator->model, FEATURE_DICTIONARY))
         add_one_of(words, text, generator->rng);
     else
         add_plain(generator, text);
@@ -76,12 +76,12 @@ static void add_word(Generator *generator, const Text *words, Buffer *text)
 
 static void add_binary_constant(Generator *generator, Buffer *text)
 {
-    add_word(generator, generator->known->dictionary.constants, text);
+    add_word(generator, generator->model->dictionary.constants, text);
 }
 
 static void add_learned(Generator *generator, Buffer *text)
 {
-    add_word(generator, generator->known->dictionary.learned, text);
+    add_word(generator, generator->model->dictionary.learned, text);
 }
 
 static void add_long(Generator *generator, Buffer *text)
@@ -95,7 +95,7 @@ static void add_long(Generator *generator, Buffer *text)
 static void add_attribute_name(Generator *generator, Buffer *text)
 {
     Variable visible = pick_any_visible(generator);
-    Attribute **attributes = generator->known->reflected.attributes;
+    Attribute **attributes = generator->model->reflected.attributes;
     if (visible != NO_VARIABLE) {
         Attribute **own = generator_type(generator, visible)->choices.attributes;
         attributes = own ? own : attributes;
@@ -113,7 +113,7 @@ static Text pick_span(Text text, size_t longest, Rng *rng)
 
 static void add_syntax(Generator *generator, Buffer *text)
 {
-    const Form *forms = generator->known->language->forms;
+    const Form *forms = generator->model->language->forms;
     if (forms) {
         Text form = rng_pick(generator->rng, forms).text;
         buffer_add_text(text, pick_span(form, FRAGMENT_MAX, generator->rng));
@@ -166,7 +166,7 @@ static void edit_string(Generator *generator, const Parameter *parameter)
 
 static bool move_to_neighbour(Generator *generator)
 {
-    Text neighbour = dictionary_pick_neighbour(&generator->known->dictionary,
+    Text neighbour = dictionary_pick_neighbour(&generator->model->dictionary,
                                                text_of_buffer(&generator->text), generator->rng);
     if (neighbour.size == 0)
         return false;

@@ -26,10 +26,10 @@ static const struct {
     {OP_ARRAY, 12},   {OP_MAP, 5},         {OP_RANGE, 4},   {OP_CLOSURE, 3},
 };
 
-static bool writes_type(const Knowledge *known, Opcode opcode, TypeId type)
+static bool writes_type(const Model *model, Opcode opcode, TypeId type)
 {
-    return known->literal_types[opcode] == type ||
-           (opcode == OP_BOOLEAN && known->false_type == type);
+    return model->literal_types[opcode] == type ||
+           (opcode == OP_BOOLEAN && model->false_type == type);
 }
 
 /* A literal of the type, or any literal for UNKNOWN_TYPE. OPCODE_COUNT if there is none. */
@@ -42,7 +42,7 @@ static Opcode pick_literal_opcode(const Generator *generator, TypeId type)
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         Opcode opcode = literals[i].opcode;
         if (literal_type(generator, opcode) == UNKNOWN_TYPE ||
-            (type != UNKNOWN_TYPE && !writes_type(generator->known, opcode, type)))
+            (type != UNKNOWN_TYPE && !writes_type(generator->model, opcode, type)))
             continue;
         candidates[count] = opcode;
         totals[count++] = total += literals[i].weight;
@@ -77,7 +77,7 @@ static TypeId pick_literal_type(Generator *generator)
 {
     Opcode opcode = pick_literal_opcode(generator, UNKNOWN_TYPE);
     bool is_false = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5);
-    return is_false ? generator->known->false_type : literal_type(generator, opcode);
+    return is_false ? generator->model->false_type : literal_type(generator, opcode);
 }
 
 static TypeId pick_type_once(Generator *generator)
@@ -131,7 +131,7 @@ Variable add_literal(Generator *generator, Opcode opcode)
     Text text = text_of_buffer(&generator->text);
     return builder_typed(&generator->builder,
                          builder_add(&generator->builder, opcode, text, NULL, 0),
-                         knowledge_literal_type(generator->known, opcode, text));
+                         model_literal_type(generator->model, opcode, text));
 }
 
 Variable add_constant(Generator *generator, Opcode opcode, const char *text)
@@ -275,9 +275,9 @@ static Variable splice(Generator *generator, const SpliceSource *source)
 
 static Variable make_boolean(Generator *generator, TypeId type)
 {
-    const Knowledge *known = generator->known;
-    bool is_either = known->false_type == known->literal_types[OP_BOOLEAN];
-    bool is_false = is_either ? rng_chance(generator->rng, 0.5) : type == known->false_type;
+    const Model *model = generator->model;
+    bool is_either = model->false_type == model->literal_types[OP_BOOLEAN];
+    bool is_false = is_either ? rng_chance(generator->rng, 0.5) : type == model->false_type;
     return add_constant(generator, OP_BOOLEAN, is_false ? "false" : "true");
 }
 

@@ -143,42 +143,42 @@ static void drop_forms(Language *language)
     arrsetlen(language->forms, kept);
 }
 
-static TypeId type_of_last(Calibration *calibration, Knowledge *known, Variable sample)
+static TypeId type_of_last(Calibration *calibration, Model *model, Variable sample)
 {
-    runner_find_types(calibration->runner, known, &calibration->program, 0);
+    runner_find_types(calibration->runner, model, &calibration->program, 0);
     return program_type(&calibration->program, sample);
 }
 
-static TypeId type_of_sample(Calibration *calibration, Knowledge *known, Opcode opcode, Text text)
+static TypeId type_of_sample(Calibration *calibration, Model *model, Opcode opcode, Text text)
 {
     builder_start(&calibration->builder, &calibration->program);
-    return type_of_last(calibration, known, add_sample(&calibration->builder, opcode, text));
+    return type_of_last(calibration, model, add_sample(&calibration->builder, opcode, text));
 }
 
-static void find_literal_types(Calibration *calibration, Knowledge *known)
+static void find_literal_types(Calibration *calibration, Model *model)
 {
     const Language *language = calibration->language;
     for (Opcode opcode = 0; opcode <= OP_RANGE; opcode++)
         if (opcode != OP_GLOBAL && opcode != OP_MODULE && syntax_has(&language->syntax, opcode))
-            known->literal_types[opcode] =
-                type_of_sample(calibration, known, opcode, sample_text(language, opcode));
-    if (known->literal_types[OP_BOOLEAN] != UNKNOWN_TYPE)
-        known->false_type = type_of_sample(calibration, known, OP_BOOLEAN, text_of("false"));
+            model->literal_types[opcode] =
+                type_of_sample(calibration, model, opcode, sample_text(language, opcode));
+    if (model->literal_types[OP_BOOLEAN] != UNKNOWN_TYPE)
+        model->false_type = type_of_sample(calibration, model, OP_BOOLEAN, text_of("false"));
     if (!calibration->usual_closure)
         return;
-    known->literal_types[OP_CLOSURE] =
-        type_of_sample(calibration, known, OP_CLOSURE, sample_text(language, OP_CLOSURE));
+    model->literal_types[OP_CLOSURE] =
+        type_of_sample(calibration, model, OP_CLOSURE, sample_text(language, OP_CLOSURE));
     Variable closure = arrlast(calibration->builder.visible);
     if (syntax_has(&language->syntax, OP_HOOK))
-        known->literal_types[OP_HOOK] =
-            type_of_last(calibration, known,
+        model->literal_types[OP_HOOK] =
+            type_of_last(calibration, model,
                          builder_add(&calibration->builder, OP_HOOK, text_of("name"), &closure, 1));
 }
 
-static bool check_basics(Calibration *calibration, Knowledge *known, Error *error)
+static bool check_basics(Calibration *calibration, Model *model, Error *error)
 {
     const Run *run = &calibration->runner->run;
-    if (type_of_sample(calibration, known, OP_INTEGER, text_of("1")) != UNKNOWN_TYPE)
+    if (type_of_sample(calibration, model, OP_INTEGER, text_of("1")) != UNKNOWN_TYPE)
         return true;
     if (!runner_check(calibration->runner, error))
         return false;
@@ -188,26 +188,26 @@ static bool check_basics(Calibration *calibration, Knowledge *known, Error *erro
                 calibration->language->config.path, (int)said.size, said.bytes);
 }
 
-bool language_calibrate(Language *language, Runner *runner, Knowledge *known, char ***dropped,
+bool language_calibrate(Language *language, Runner *runner, Model *model, char ***dropped,
                         Error *error)
 {
     Calibration calibration = {language, runner, .dropped = dropped};
     uint32_t milliseconds = runner->milliseconds;
-    bool ok = check_basics(&calibration, known, error);
+    bool ok = check_basics(&calibration, model, error);
     if (ok) {
         runner->milliseconds = SAMPLE_MILLISECONDS;
         for (Opcode opcode = 0; opcode < OPCODE_COUNT; opcode++)
             calibrate_template(&calibration, opcode);
         calibrate_forms(&calibration);
-        if (!knowledge_uses(known, FEATURE_FORMS))
+        if (!model_uses(model, FEATURE_FORMS))
             drop_forms(language);
         runner->milliseconds = milliseconds;
-        find_literal_types(&calibration, known);
-        knowledge_add_forms(known);
+        find_literal_types(&calibration, model);
+        model_add_forms(model);
     }
     builder_free(&calibration.builder);
     program_free(&calibration.program);
     return ok && runner_check(runner, error) &&
-           (known->literal_types[OP_STRING] != UNKNOWN_TYPE ||
+           (model->literal_types[OP_STRING] != UNKNOWN_TYPE ||
             fail(error, "%s: the template 'string' does not run", language->config.path));
 }

@@ -6,5 +6,5 @@
 /* Drops from the language what does not parse, and gives the model its forms and the types of its
  * literals. The runner and the model must be this language's. If `dropped` is not NULL, it gets a
  * growable array of what was dropped. Fails if too little is left to fuzz with. */
-bool language_calibrate(Language *language, Runner *runner, Knowledge *known, char ***dropped,
+bool language_calibrate(Language *language, Runner *runner, Model *model, char ***dropped,
                         Error *error);

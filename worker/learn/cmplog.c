@@ -9,7 +9,7 @@ enum { SUBSTRING_SIZE_MIN = 3 };
 
 void learn_string(FuzzState *state, Attribute *attribute, int position, Text string)
 {
-    dictionary_learn(&state->known->dictionary, string);
+    dictionary_learn(&state->model->dictionary, string);
     if (arrlen(attribute->constraints.parameters[position].strings) < HINTED_STRINGS_MAX)
         state_publish_hint(state, attribute, (Hint){HINT_STRING, position, string});
 }
@@ -30,7 +30,7 @@ void learn_from_comparisons(FuzzState *state, const Program *program, const Run 
 {
     Text comparisons = text_of_buffer(&run->feedback.comparisons);
     for (Variable at = 0; comparisons.size > 0 && at < program_length(program); at++) {
-        Attribute *attribute = knowledge_attribute_at(state->known, program, at);
+        Attribute *attribute = model_attribute_at(state->model, program, at);
         for (int i = 0; attribute && i < call_argument_count(attribute, program, at); i++) {
             Variable argument = call_argument(attribute, program, at, i);
             Opcode opcode = program_opcode(program, argument);

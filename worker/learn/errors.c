@@ -28,7 +28,7 @@ static void publish_hint(const CallSite *site, HintKind kind, int position, Text
 
 static TypeId type_named(const CallSite *site, Text word)
 {
-    return knowledge_type_in_error(site->state->known, word);
+    return model_type_in_error(site->state->model, word);
 }
 
 /* The argument of the refused type; or else the only one that lacks the expected type; or -1. */
@@ -53,7 +53,7 @@ static void expect_type(const CallSite *site, int position, Text word)
 {
     TypeId type = type_named(site, word);
     if (type != UNKNOWN_TYPE)
-        publish_hint(site, HINT_EXPECTS, position, text_of(site->state->known->types[type].name));
+        publish_hint(site, HINT_EXPECTS, position, text_of(site->state->model->types[type].name));
 }
 
 /* The phrase may be one name, or list several: "array|string", "str, bytes or int". */
@@ -191,7 +191,7 @@ static void trust_types(const CallSite *site)
 {
     for (int i = 0; i < site->argument_count; i++) {
         Variable value = argument(site, i);
-        const Type *type = &site->state->known->types[program_type(site->program, value)];
+        const Type *type = &site->state->model->types[program_type(site->program, value)];
         if (instruction_is(site->program, value, IS_LITERAL))
             publish_hint(site, HINT_EXPECTS, i, text_of(type->name));
     }

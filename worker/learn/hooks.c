@@ -4,7 +4,7 @@
 void learn_from_probe(FuzzState *state, const Testcase *testcase)
 {
     const Probe *probe = &testcase->mutant.probe;
-    for (Text names = text_of_buffer(&testcase->run->answer); names.size > 0;) {
+    for (Text names = text_of_buffer(&testcase->run->query_result); names.size > 0;) {
         Hint hint = {HINT_HOOK + probe->container, probe->position, text_split(&names, '\n')};
         state_publish_hint(state, probe->attribute, hint);
     }

@@ -5,19 +5,19 @@
 
 bool learn_interpreter(FuzzState *state, Error *error)
 {
-    if (!language_calibrate(&state->language, &state->runner, state->known, NULL, error))
+    if (!language_calibrate(&state->language, &state->runner, state->model, NULL, error))
         return false;
     state->trivial_microseconds = state->runner.run.microseconds;
     state_pull(state);
     return reflect_globals(state, error);
 }
 
-static void count_call(const Knowledge *known, const Testcase *testcase, const Call *call)
+static void count_call(const Model *model, const Testcase *testcase, const Call *call)
 {
     CallResult result = testcase_call_result(testcase, call);
     if (result == CALL_UNREACHED)
         return;
-    if (knowledge_uses(known, FEATURE_COUNTS))
+    if (model_uses(model, FEATURE_COUNTS))
         counts_add_call(&call->attribute->counts, result == CALL_SUCCEEDED,
                         result == CALL_WAS_COSTLY);
     if (call->signature) {
@@ -31,7 +31,7 @@ static void learn_from_calls(FuzzState *state, const Testcase *testcase, Rng *rn
     const Mutant *mutant = &testcase->mutant;
     bool may_experiment = !mutant->hook.attribute && !testcase->mutator->targets_memory_bugs;
     array_each (call, mutant->calls) {
-        count_call(state->known, testcase, call);
+        count_call(state->model, testcase, call);
         learn_signature_of_call(state, testcase, call);
         if (may_experiment && call->is_top_level && call->at < testcase->stopped_at)
             learn_side_effect(state, &mutant->program, call, rng);
@@ -49,16 +49,16 @@ static void learn_from_calls(FuzzState *state, const Testcase *testcase, Rng *rn
  * through its receiver's type. */
 static uint32_t learn_from_kept(FuzzState *state, const Program *program)
 {
-    Knowledge *known = state->known;
+    Model *model = state->model;
     uint32_t new_types = 0;
     each_statement (at, program) {
         TypeId type = program_type(program, at);
-        new_types += type != UNKNOWN_TYPE && !known->types[type].is_described &&
-                     known->types[type].programs == 0;
+        new_types += type != UNKNOWN_TYPE && !model->types[type].is_described &&
+                     model->types[type].programs == 0;
         reflect_type(state, program, at);
     }
     each_statement (at, program) {
-        Attribute *attribute = knowledge_attribute_at(known, program, at);
+        Attribute *attribute = model_attribute_at(model, program, at);
         if (attribute)
             learn_signature(state, attribute, program, at, true);
     }
@@ -68,7 +68,7 @@ static uint32_t learn_from_kept(FuzzState *state, const Program *program)
 Evaluation learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rng)
 {
     FuzzState *state = evaluator->state;
-    testcase_conclude(testcase, state->known);
+    testcase_conclude(testcase, state->model);
     if (testcase->mutant.probe.attribute) {
         learn_from_probe(state, testcase);
         return (Evaluation){0};

@@ -62,13 +62,13 @@ const Run *reflect_describe(Runner *runner, const Program *program, Variable val
 void reflect_type(FuzzState *state, const Program *program, Variable value)
 {
     TypeId id = program_type(program, value);
-    Type *type = &state->known->types[id];
+    Type *type = &state->model->types[id];
     if (id == UNKNOWN_TYPE || type->is_described || type->failed_descriptions == DESCRIPTIONS_MAX ||
-        !knowledge_uses(state->known, FEATURE_REFLECTION))
+        !model_uses(state->model, FEATURE_REFLECTION))
         return;
     const Run *run = reflect_describe(&state->runner, program, value);
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
-        state_publish(state, description_record(type->name, text_of_buffer(&run->answer)));
+        state_publish(state, description_record(type->name, text_of_buffer(&run->query_result)));
     else
         type->failed_descriptions++;
 }
@@ -76,11 +76,11 @@ void reflect_type(FuzzState *state, const Program *program, Variable value)
 bool reflect_globals(FuzzState *state, Error *error)
 {
     Runner *runner = &state->runner;
-    const Type *globals = &state->known->types[GLOBAL_TYPE];
-    if (globals->is_described || !knowledge_uses(state->known, FEATURE_REFLECTION))
+    const Type *globals = &state->model->types[GLOBAL_TYPE];
+    if (globals->is_described || !model_uses(state->model, FEATURE_REFLECTION))
         return true;
     const Run *run = runner_query(runner, &(Program){0}, QUERY_GLOBALS, NO_VARIABLE);
-    Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->answer));
+    Record record = description_record(GLOBAL_SCOPE, text_of_buffer(&run->query_result));
     if (record.type.attributes) {
         state_publish(state, record);
         return true;

@@ -36,8 +36,9 @@ static uint64_t state_before(Runner *runner, const Program *program, Variable va
     const Run *run = runner_query(runner, &prefix, QUERY_STATE, value);
     builder_free(&builder);
     program_free(&prefix);
-    return run->outcome == OUTCOME_RETURNED ? hash_without_addresses(text_of_buffer(&run->answer))
-                                            : 0;
+    return run->outcome == OUTCOME_RETURNED
+               ? hash_without_addresses(text_of_buffer(&run->query_result))
+               : 0;
 }
 
 static bool mutates_operand(Runner *runner, const Program *program, Variable at, Variable operand)
@@ -59,8 +60,8 @@ static bool is_passed_twice(const Program *program, Variable at, size_t position
 }
 
 /* An operand that the call may mutate, and is not yet known to; or NO_VARIABLE. */
-static Variable pick_operand(const Knowledge *known, const Program *program, const Call *call,
-                             Use *use, Rng *rng)
+static Variable pick_operand(const Model *model, const Program *program, const Call *call, Use *use,
+                             Rng *rng)
 {
     Variable picked = NO_VARIABLE;
     double total = 0;
@@ -68,7 +69,7 @@ static Variable pick_operand(const Knowledge *known, const Program *program, con
          i++) {
         Variable operand = program_operand(program, call->at, i);
         Opcode opcode = program_opcode(program, operand);
-        const Type *type = &known->types[program_type(program, operand)];
+        const Type *type = &model->types[program_type(program, operand)];
         Use candidate = {call->attribute, (int)i - call->attribute->has_receiver};
         if (opcode_is(opcode, IS_IMMUTABLE | IS_PASSING) || opcode == OP_MODULE || !*type->name ||
             type_is_mutated_by(type, candidate) || is_passed_twice(program, call->at, i))
@@ -91,11 +92,11 @@ void learn_side_effect(FuzzState *state, const Program *program, const Call *cal
         state->language.queries[QUERY_STATE].size == 0)
         return;
     Use use;
-    Variable operand = pick_operand(state->known, program, call, &use, rng);
+    Variable operand = pick_operand(state->model, program, call, &use, rng);
     if (operand == NO_VARIABLE)
         return;
     attribute->counts.experiments++;
-    const char *type = state->known->types[program_type(program, operand)].name;
+    const char *type = state->model->types[program_type(program, operand)].name;
     if (mutates_operand(&state->runner, program, call->at, operand))
         state_publish_hint(state, attribute, (Hint){HINT_CHANGES, use.position, text_of(type)});
 }

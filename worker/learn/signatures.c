@@ -37,14 +37,14 @@ void learn_signature(FuzzState *state, Attribute *attribute, const Program *prog
                      bool has_coverage)
 {
     Signature signature;
-    if (!knowledge_uses(state->known, FEATURE_SIGNATURES) ||
+    if (!model_uses(state->model, FEATURE_SIGNATURES) ||
         !signature_read(&signature, attribute->has_receiver, program, at))
         return;
     Signature *same = signatures_find(&attribute->signatures, &signature);
     if (same)
         same->result_varies |= same->result != signature.result;
     else if (is_worth_keeping(attribute, &signature, has_coverage))
-        state_publish(state, signature_record(state->known, attribute, &signature));
+        state_publish(state, signature_record(state->model, attribute, &signature));
 }
 
 /* Whether the call succeeded, and the program has the real type of its result, if it has one. */

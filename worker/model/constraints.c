@@ -1,5 +1,5 @@
 #include "common/hash.h"
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 
 enum {
     ARITY_CHANGES_MAX = 6,
@@ -31,11 +31,11 @@ static bool has_text(const Text *texts, Text text)
     return false;
 }
 
-static bool add_text(Knowledge *known, Text **texts, Text text, size_t room)
+static bool add_text(Model *model, Text **texts, Text text, size_t room)
 {
     if (arrlenu(*texts) >= room || has_text(*texts, text))
         return false;
-    arrput(*texts, dictionary_keep(&known->dictionary, text));
+    arrput(*texts, dictionary_keep(&model->dictionary, text));
     return true;
 }
 
@@ -72,44 +72,44 @@ static bool add_arity(Attribute *attribute, Text value)
 }
 
 /* Once the list is full, a new string replaces an old one and does not count as new. */
-static bool add_string(Knowledge *known, Parameter *parameter, Text string)
+static bool add_string(Model *model, Parameter *parameter, Text string)
 {
     if (arrlen(parameter->strings) < STRINGS_MAX)
-        return add_text(known, &parameter->strings, string, STRINGS_MAX);
-    if (!dictionary_is_full(&known->dictionary))
+        return add_text(model, &parameter->strings, string, STRINGS_MAX);
+    if (!dictionary_is_full(&model->dictionary))
         parameter->strings[hash_text(string) % STRINGS_MAX] =
-            dictionary_keep(&known->dictionary, string);
+            dictionary_keep(&model->dictionary, string);
     return false;
 }
 
-static bool add_mutating_call_to(Knowledge *known, Use use, Text type_name)
+static bool add_mutating_call_to(Model *model, Use use, Text type_name)
 {
-    Type *type = &known->types[knowledge_type(known, type_name)];
-    if (type == known->types || type_is_mutated_by(type, use))
+    Type *type = &model->types[model_type(model, type_name)];
+    if (type == model->types || type_is_mutated_by(type, use))
         return false;
     arrput(type->mutating_calls, use);
     return true;
 }
 
-static bool add_hook(Knowledge *known, Attribute *attribute, Hook hook)
+static bool add_hook(Model *model, Attribute *attribute, Hook hook)
 {
     Hook **hooks = &attribute->constraints.hooks;
-    if (!knowledge_uses(known, FEATURE_HOOKS) || arrlen(*hooks) == HOOKS_MAX ||
-        !language_allows_hook(known->language, hook.name))
+    if (!model_uses(model, FEATURE_HOOKS) || arrlen(*hooks) == HOOKS_MAX ||
+        !language_allows_hook(model->language, hook.name))
         return false;
     array_each (other, *hooks)
         if (other->position == hook.position && other->container == hook.container &&
             text_equals(other->name, hook.name))
             return false;
     if (!*hooks)
-        arrput(known->hooked.attributes, attribute);
-    hook.name = dictionary_keep(&known->dictionary, hook.name);
+        arrput(model->hooked.attributes, attribute);
+    hook.name = dictionary_keep(&model->dictionary, hook.name);
     arrput(*hooks, hook);
-    add_text(known, &known->hook_names, hook.name, HOOK_NAMES_MAX);
+    add_text(model, &model->hook_names, hook.name, HOOK_NAMES_MAX);
     return true;
 }
 
-bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
+bool hints_add(Model *model, Attribute *attribute, Hint hint)
 {
     if (hint.position < RECEIVER || hint.position >= SIGNATURE_ARGUMENTS_MAX ||
         hint.value.size > HINT_SIZE_MAX)
@@ -119,22 +119,21 @@ bool hints_add(Knowledge *known, Attribute *attribute, Hint hint)
     bool wanted_block = constraints->wants_block;
     switch (hint.kind) {
     case HINT_EXPECTS:
-        return add_type(&parameter->expected, knowledge_type(known, hint.value), EXPECTED_MAX);
+        return add_type(&parameter->expected, model_type(model, hint.value), EXPECTED_MAX);
     case HINT_ARITY:
         return add_arity(attribute, hint.value);
     case HINT_BLOCK:
         constraints->wants_block = true;
         return !wanted_block;
     case HINT_KEYWORD:
-        return language_allows_keyword(known->language, hint.value) &&
-               add_text(known, &constraints->keywords, hint.value, KEYWORDS_MAX);
+        return language_allows_keyword(model->language, hint.value) &&
+               add_text(model, &constraints->keywords, hint.value, KEYWORDS_MAX);
     case HINT_STRING:
-        return knowledge_uses(known, FEATURE_DICTIONARY) &&
-               add_string(known, parameter, hint.value);
+        return model_uses(model, FEATURE_DICTIONARY) && add_string(model, parameter, hint.value);
     case HINT_CHANGES:
-        return add_mutating_call_to(known, (Use){attribute, hint.position}, hint.value);
+        return add_mutating_call_to(model, (Use){attribute, hint.position}, hint.value);
     default:
-        return add_hook(known, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
+        return add_hook(model, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
     }
 }
 
@@ -146,28 +145,28 @@ Record hint_record(const Attribute *attribute, Hint hint)
     return (Record){RECORD_HINT, .hint = record};
 }
 
-void hints_add_record(Knowledge *known, const HintRecord *record)
+void hints_add_record(Model *model, const HintRecord *record)
 {
-    Attribute *attribute = knowledge_attribute(known, &record->attribute);
+    Attribute *attribute = model_attribute(model, &record->attribute);
     for (HintKind kind = 0; attribute && kind < HINT_KIND_COUNT; kind++)
         if (strcmp(record->kind, kind_names[kind]) == 0)
-            hints_add(known, attribute,
+            hints_add(model, attribute,
                       (Hint){kind, record->position, text_of_buffer(&record->value)});
 }
 
-void hints_add_declared(Knowledge *known, Attribute *attribute, int position, Text declaration)
+void hints_add_declared(Model *model, Attribute *attribute, int position, Text declaration)
 {
     const char *colon = memchr(declaration.bytes, ':', declaration.size);
     /* Two colons are part of a type's name. */
     if (colon && (colon + 1 == declaration.bytes + declaration.size || colon[1] != ':')) {
         Hint keyword = {HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')};
-        hints_add(known, attribute, keyword);
+        hints_add(model, attribute, keyword);
         if (position < MIN(attribute->max_arity, SIGNATURE_ARGUMENTS_MAX))
             attribute->constraints.parameters[position].name =
-                dictionary_keep(&known->dictionary, keyword.value);
+                dictionary_keep(&model->dictionary, keyword.value);
     }
     while (declaration.size > 0) {
-        Text type = language_type_named(known->language, text_split(&declaration, '|'));
-        hints_add(known, attribute, (Hint){HINT_EXPECTS, position, type});
+        Text type = language_type_named(model->language, text_split(&declaration, '|'));
+        hints_add(model, attribute, (Hint){HINT_EXPECTS, position, type});
     }
 }

@@ -62,8 +62,8 @@ typedef struct {
 } Hint;
 
 /* Returns true if the hint was new and there was room for it. */
-bool hints_add(Knowledge *known, Attribute *attribute, Hint hint);
+bool hints_add(Model *model, Attribute *attribute, Hint hint);
 /* Adds the hints in a parameter as reflection declares it, such as "key:String|Symbol". */
-void hints_add_declared(Knowledge *known, Attribute *attribute, int position, Text declaration);
+void hints_add_declared(Model *model, Attribute *attribute, int position, Text declaration);
 Record hint_record(const Attribute *attribute, Hint hint);
-void hints_add_record(Knowledge *known, const HintRecord *record);
+void hints_add_record(Model *model, const HintRecord *record);

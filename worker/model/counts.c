@@ -1,4 +1,4 @@
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 
 static void add(CallCounts *counts, bool succeeded, bool costly)
 {
@@ -18,9 +18,9 @@ double counts_costly_rate(const Counts *counts)
     return (double)counts->calls.costly / ((double)counts->calls.chosen + PRIOR_CALLS);
 }
 
-void counts_take_unsent(Knowledge *known, AttributeCount **counts)
+void counts_take_unsent(Model *model, AttributeCount **counts)
 {
-    array_each (attribute, known->attributes) {
+    array_each (attribute, model->attributes) {
         CallCounts *unsent = &(*attribute)->counts.unsent;
         if (unsent->chosen == 0)
             continue;
@@ -31,10 +31,10 @@ void counts_take_unsent(Knowledge *known, AttributeCount **counts)
     }
 }
 
-void counts_pull(Knowledge *known, const AttributeCount *totals)
+void counts_pull(Model *model, const AttributeCount *totals)
 {
     array_each (total, totals) {
-        Attribute *attribute = knowledge_attribute(known, &total->attribute);
+        Attribute *attribute = model_attribute(model, &total->attribute);
         /* This thread's own counts may be ahead of the master's. */
         if (attribute && total->chosen > attribute->counts.calls.chosen)
             attribute->counts.calls = (CallCounts){total->chosen, total->succeeded, total->costly};

@@ -4,7 +4,7 @@
 
 #include "proto/records.h"
 
-typedef struct Knowledge Knowledge;
+typedef struct Model Model;
 
 /* A costly call, which is one that timed out or crashed, takes as long as this many programs. */
 enum { COSTLY_PROGRAMS = 100 };
@@ -28,6 +28,6 @@ void counts_add_call(Counts *counts, bool succeeded, bool costly);
 double counts_costly_rate(const Counts *counts);
 
 /* Appends the calls of every attribute that were counted since the last time. */
-void counts_take_unsent(Knowledge *known, AttributeCount **counts);
+void counts_take_unsent(Model *model, AttributeCount **counts);
 /* Takes in the master's totals. */
-void counts_pull(Knowledge *known, const AttributeCount *totals);
+void counts_pull(Model *model, const AttributeCount *totals);

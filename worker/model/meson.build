@@ -3,6 +3,6 @@ worker_sources += files(
   'counts.c',
   'dictionary.c',
   'features.c',
-  'knowledge.c',
+  'model.c',
   'signatures.c',
 )

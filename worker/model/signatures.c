@@ -1,5 +1,5 @@
 /* In a record an argument is "Type", "*Type", "name: Type", "&block" or "@hook_name". */
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 
 enum { NEAR_MISSES_MAX = 6, PICK_ATTEMPTS = 6 };
 
@@ -160,9 +160,9 @@ void signatures_free(SignatureSet *set)
     arrfree(set->near_misses);
 }
 
-static char *write_argument(const Knowledge *known, const Argument *argument)
+static char *write_argument(const Model *model, const Argument *argument)
 {
-    const char *type = known->types[argument->type].name;
+    const char *type = model->types[argument->type].name;
     int size = (int)argument->name.size;
     switch (argument->passing) {
     case PASS_SPLAT:
@@ -178,36 +178,35 @@ static char *write_argument(const Knowledge *known, const Argument *argument)
     }
 }
 
-Record signature_record(const Knowledge *known, const Attribute *attribute,
-                        const Signature *signature)
+Record signature_record(const Model *model, const Attribute *attribute, const Signature *signature)
 {
     SignatureRecord record = {
         .attribute = attribute_key_copy(attribute),
-        .receiver = string_copy(known->types[signature->receiver].name),
-        .result = string_copy(known->types[signature->result].name),
+        .receiver = string_copy(model->types[signature->receiver].name),
+        .result = string_copy(model->types[signature->result].name),
     };
     for (size_t i = 0; i < signature->count; i++) {
-        char *argument = write_argument(known, &signature->arguments[i]);
+        char *argument = write_argument(model, &signature->arguments[i]);
         argument[strnlen(argument, NAME_SIZE_MAX)] = '\0';
         arrput(record.arguments, argument);
     }
     return (Record){RECORD_SIGNATURE, .signature = record};
 }
 
-static Argument parse_argument(Knowledge *known, const char *written)
+static Argument parse_argument(Model *model, const char *written)
 {
     const char *colon = strstr(written, ": ");
     Text rest = text_of(written + (*written != '\0'));
     if (*written == '&')
         return (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT};
     if (*written == '@')
-        return (Argument){PASS_HOOK, UNKNOWN_TYPE, dictionary_keep(&known->dictionary, rest)};
+        return (Argument){PASS_HOOK, UNKNOWN_TYPE, dictionary_keep(&model->dictionary, rest)};
     if (*written == '*')
-        return (Argument){PASS_SPLAT, knowledge_type(known, rest), NO_TEXT};
+        return (Argument){PASS_SPLAT, model_type(model, rest), NO_TEXT};
     if (!colon)
-        return (Argument){PASS_PLAIN, knowledge_type(known, text_of(written)), NO_TEXT};
-    Text name = dictionary_keep(&known->dictionary, (Text){written, (size_t)(colon - written)});
-    return (Argument){PASS_KEYWORD, knowledge_type(known, text_of(colon + 2)), name};
+        return (Argument){PASS_PLAIN, model_type(model, text_of(written)), NO_TEXT};
+    Text name = dictionary_keep(&model->dictionary, (Text){written, (size_t)(colon - written)});
+    return (Argument){PASS_KEYWORD, model_type(model, text_of(colon + 2)), name};
 }
 
 static void add_consumer(Type *type, Use use)
@@ -231,7 +230,7 @@ static void add_producer(Type *type, Producer producer)
     arrput(type->producers, producer);
 }
 
-static void add(Knowledge *known, Attribute *attribute, const Signature *signature)
+static void add(Model *model, Attribute *attribute, const Signature *signature)
 {
     Signature *added = allocate(sizeof *added);
     *added = *signature;
@@ -239,25 +238,25 @@ static void add(Knowledge *known, Attribute *attribute, const Signature *signatu
     arrfree(attribute->signatures.near_misses);
     attribute_allow_arity(attribute, signature_arity(signature));
     if (signature->result != UNKNOWN_TYPE && opcode_is(attribute->opcode, HAS_VALUE))
-        add_producer(&known->types[signature->result], (Producer){attribute, added});
+        add_producer(&model->types[signature->result], (Producer){attribute, added});
     for (size_t i = 0; i < signature->count; i++)
         if (signature->arguments[i].passing == PASS_PLAIN)
-            add_consumer(&known->types[signature->arguments[i].type], (Use){attribute, (int)i});
+            add_consumer(&model->types[signature->arguments[i].type], (Use){attribute, (int)i});
 }
 
-void signatures_add_record(Knowledge *known, const SignatureRecord *record)
+void signatures_add_record(Model *model, const SignatureRecord *record)
 {
-    Attribute *attribute = knowledge_attribute(known, &record->attribute);
+    Attribute *attribute = model_attribute(model, &record->attribute);
     Signature signature = {
-        .receiver = knowledge_type(known, text_of(record->receiver)),
-        .result = knowledge_type(known, text_of(record->result)),
+        .receiver = model_type(model, text_of(record->receiver)),
+        .result = model_type(model, text_of(record->result)),
     };
     array_each (written, record->arguments) {
-        Argument argument = parse_argument(known, *written);
+        Argument argument = parse_argument(model, *written);
         if (signature.count == SIGNATURE_ARGUMENTS_MAX || !is_complete(&argument))
             return;
         signature.arguments[signature.count++] = argument;
     }
     if (attribute && !signatures_find(&attribute->signatures, &signature))
-        add(known, attribute, &signature);
+        add(model, attribute, &signature);
 }

@@ -7,7 +7,7 @@
 #include "worker/program/program.h"
 
 typedef struct Attribute Attribute;
-typedef struct Knowledge Knowledge;
+typedef struct Model Model;
 
 /* A position in a call. Those of the arguments count from 0. */
 enum { RECEIVER = -1 };
@@ -66,6 +66,5 @@ Signature *signatures_pick(const SignatureSet *set, TypeId receiver, Rng *rng);
 Signature *signatures_pick_taking(const SignatureSet *set, int position, TypeId type, Rng *rng);
 
 /* A signature enters the map only as a record, whichever thread has learned it. */
-Record signature_record(const Knowledge *known, const Attribute *attribute,
-                        const Signature *signature);
-void signatures_add_record(Knowledge *known, const SignatureRecord *record);
+Record signature_record(const Model *model, const Attribute *attribute, const Signature *signature);
+void signatures_add_record(Model *model, const SignatureRecord *record);

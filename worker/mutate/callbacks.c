@@ -23,7 +23,7 @@ static const double IMMUTABLE_WEIGHT = 0.1;
 
 static bool can_hook(const Generator *generator)
 {
-    return generator_has(generator, OP_HOOK) && generator->known->closures.attributes;
+    return generator_has(generator, OP_HOOK) && generator->model->closures.attributes;
 }
 
 /* Where a hook would go to take this operand's place. */
@@ -54,13 +54,13 @@ static Attribute *pick_least_probed(Generator *generator)
 
 static Variable add_probe(Generator *generator)
 {
-    Text expression = generator->known->language->queries[QUERY_PROBE];
+    Text expression = generator->model->language->queries[QUERY_PROBE];
     return builder_add(&generator->builder, OP_EXPRESSION, expression, NULL, 0);
 }
 
 bool mutate_probe(Generator *generator)
 {
-    const Text *queries = generator->known->language->queries;
+    const Text *queries = generator->model->language->queries;
     PendingCall call;
     if (!can_hook(generator) || queries[QUERY_PROBE].size == 0 || queries[QUERY_HOOKS].size == 0 ||
         !call_prepare(generator, pick_least_probed(generator), MAY_EXPLORE, &call))
@@ -93,7 +93,7 @@ static Variable *pick_target(Generator *generator, PendingCall *call, const Vari
     double total = 0;
     for (Variable *operand = call->operands; operand < call->operands + call->count; operand++) {
         TypeId type = generator_type_of(generator, *operand);
-        double weight = generator->known->types[type].mutating_calls ? 1 : IMMUTABLE_WEIGHT;
+        double weight = generator->model->types[type].mutating_calls ? 1 : IMMUTABLE_WEIGHT;
         if (type == UNKNOWN_TYPE || operand == excluded)
             continue;
         if (rng_reservoir(generator->rng, &total, weight))
@@ -209,7 +209,7 @@ static bool hook_in_parent(Generator *generator)
 {
     const Program *parent = generator_pick_parent(generator);
     for (Variable at = parent ? program_length(parent) : 0; at-- > 0;) {
-        const Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
+        const Attribute *attribute = model_attribute_at(generator->model, parent, at);
         PendingCall call;
         if (!attribute || !attribute->constraints.hooks)
             continue;
@@ -229,14 +229,14 @@ bool mutate_hook(Generator *generator)
     if (rng_chance(generator->rng, IN_PARENT_RATE))
         return hook_in_parent(generator);
     PendingCall call;
-    Attribute *attribute = choose_attribute(&generator->known->hooked, generator->rng);
+    Attribute *attribute = choose_attribute(&generator->model->hooked, generator->rng);
     if (!call_prepare(generator, attribute, MAY_EXPLORE, &call) || !pass_hook(generator, &call))
         return false;
     call_finish(generator, &call);
     return true;
 }
 
-static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
+static bool runs_a_body(const Model *model, const Attribute *attribute)
 {
     if (attribute->opcode == OP_CONTROL)
         return attribute->max_arity > 0;
@@ -244,7 +244,7 @@ static bool runs_a_body(const Knowledge *known, const Attribute *attribute)
         const Signature *signature = attribute->signatures.all[i];
         for (size_t j = 0; j < signature->count; j++)
             if (signature->arguments[j].passing == PASS_BLOCK ||
-                signature->arguments[j].type == known->literal_types[OP_CLOSURE])
+                signature->arguments[j].type == model->literal_types[OP_CLOSURE])
                 return true;
     }
     return attribute->constraints.wants_block;
@@ -269,7 +269,7 @@ bool mutate_reentrant_body(Generator *generator)
     generator->is_reentrant = true;
     for (int i = 0; i < BODY_CANDIDATES; i++) {
         Attribute *attribute = choose_any_attribute(generator);
-        if (attribute && runs_a_body(generator->known, attribute))
+        if (attribute && runs_a_body(generator->model, attribute))
             return add_reentrant_call(generator, attribute);
     }
     return false;
@@ -280,7 +280,7 @@ bool mutate_reentrant_body(Generator *generator)
 bool mutate_stored_hook(Generator *generator)
 {
     Rng *rng = generator->rng;
-    const Text *names = generator->known->hook_names;
+    const Text *names = generator->model->hook_names;
     Variable collection = can_hook(generator) && names ? make_subject(generator) : NO_VARIABLE;
     if (collection == NO_VARIABLE)
         return false;

@@ -22,7 +22,7 @@ bool mutate_generate(Generator *generator)
     for (size_t count = rng_below(generator->rng, GENERATED_MAX + 1); count > 0; count--)
         make_any_literal(generator);
     TypeId scope = rng_chance(generator->rng, GLOBAL_RATE) ? GLOBAL_TYPE : SYNTAX_TYPE;
-    add_rare(generator, &generator->known->types[scope].choices);
+    add_rare(generator, &generator->model->types[scope].choices);
     return true;
 }
 
@@ -50,13 +50,13 @@ static bool add_rare_anywhere(Generator *generator, ChoiceTable *choices)
 
 bool mutate_add_rare_attribute(Generator *generator)
 {
-    return add_rare_anywhere(generator, &generator->known->reflected);
+    return add_rare_anywhere(generator, &generator->model->reflected);
 }
 
 /* A call that has never succeeded may be the only way to make some type. */
 bool mutate_add_never_succeeded(Generator *generator)
 {
-    Attribute **attributes = generator->known->attributes;
+    Attribute **attributes = generator->model->attributes;
     for (int i = 0; attributes && i < NEVER_SUCCEEDED_ATTEMPTS; i++) {
         Attribute *attribute = rng_pick(generator->rng, attributes);
         if (attribute->is_usable && !attribute->signatures.all && attribute->max_arity != 0 &&
@@ -70,7 +70,7 @@ bool mutate_add_never_succeeded(Generator *generator)
 
 bool mutate_add_form(Generator *generator)
 {
-    return add_rare_anywhere(generator, &generator->known->types[SYNTAX_TYPE].choices);
+    return add_rare_anywhere(generator, &generator->model->types[SYNTAX_TYPE].choices);
 }
 
 bool mutate_add_consumer(Generator *generator)
@@ -89,7 +89,7 @@ bool mutate_add_consumer(Generator *generator)
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
 static TypeId pick_subject_type(Generator *generator)
 {
-    const Attribute *attribute = choose_attribute(&generator->known->reflected, generator->rng);
+    const Attribute *attribute = choose_attribute(&generator->model->reflected, generator->rng);
     if (!attribute || !attribute->signatures.all)
         return UNKNOWN_TYPE;
     const Signature *signature = rng_pick(generator->rng, attribute->signatures.all);
@@ -102,7 +102,7 @@ Variable make_subject(Generator *generator)
         return choose_receiver(generator);
     /* A mutable type has more states to explore, so an immutable one is drawn again once. */
     TypeId type = pick_subject_type(generator);
-    if (!generator->known->types[type].mutating_calls)
+    if (!generator->model->types[type].mutating_calls)
         type = pick_subject_type(generator);
     if (!can_make(generator, type))
         return NO_VARIABLE;
@@ -133,8 +133,8 @@ bool mutate_add_chain(Generator *generator)
 bool mutate_add_source(Generator *generator)
 {
     const char *eval = opcodes[OP_EVAL].name;
-    Attribute *attribute = knowledge_attribute(
-        generator->known, &(AttributeKey){SYNTAX_SCOPE, (char *)eval, (char *)eval});
+    Attribute *attribute = model_attribute(
+        generator->model, &(AttributeKey){SYNTAX_SCOPE, (char *)eval, (char *)eval});
     if (!attribute->is_usable)
         return false;
     const Parameter *parameter = &attribute->constraints.parameters[0];

@@ -42,14 +42,14 @@ static bool is_variable_literal(const Program *program, Variable at)
 }
 
 /* The parameter that a value is first passed as, or NULL. */
-static const Parameter *parameter_of(Knowledge *known, const Program *program, Variable value)
+static const Parameter *parameter_of(Model *model, const Program *program, Variable value)
 {
     for (Variable at = value + 1; at < program_length(program); at++) {
         for (size_t i = 0; i < MIN(program_operand_count(program, at), SIGNATURE_ARGUMENTS_MAX);
              i++) {
             if (program_operand(program, at, i) != value)
                 continue;
-            const Attribute *attribute = knowledge_attribute_at(known, program, at);
+            const Attribute *attribute = model_attribute_at(model, program, at);
             return attribute && i >= attribute->has_receiver
                        ? &attribute->constraints.parameters[i - attribute->has_receiver]
                        : NULL;
@@ -64,7 +64,7 @@ bool mutate_constant(Generator *generator)
     if (at == NO_VARIABLE)
         return false;
     const Program *parent = &generator->mutant->parent->program;
-    const Parameter *parameter = parameter_of(generator->known, parent, at);
+    const Parameter *parameter = parameter_of(generator->model, parent, at);
     Opcode opcode = program_opcode(parent, at);
     Buffer *text = &generator->text;
     buffer_set_text(text, program_text(parent, at));
@@ -107,8 +107,8 @@ bool mutate_operand(Generator *generator)
     if (instruction_is(parent, old, IS_PASSING) || (position == 0 && opcode_is(opcode, REBINDS)))
         return false;
 
-    Attribute *attribute = knowledge_attribute_at(generator->known, parent, at);
-    const Parameter *parameter = parameter_of(generator->known, parent, old);
+    Attribute *attribute = model_attribute_at(generator->model, parent, at);
+    const Parameter *parameter = parameter_of(generator->model, parent, old);
     bool keeps_type = must_keep_type(opcode, position) ||
                       (attribute && position < attribute->has_receiver) ||
                       rng_chance(generator->rng, attribute ? SAME_TYPE_RATE : 0.5);
@@ -192,7 +192,7 @@ bool mutate_wrap(Generator *generator)
     if (!parent)
         return false;
     generator_copy_until(generator, last_statement(parent));
-    Attribute *form = choose_attribute(&generator->known->controls, generator->rng);
+    Attribute *form = choose_attribute(&generator->model->controls, generator->rng);
     PendingCall call;
     if (!call_prepare(generator, form, MUST_SUCCEED, &call))
         return false;

@@ -32,6 +32,6 @@ const Mutator mutators[MUTATOR_COUNT] = {
 bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 {
     generator_start(generator, mutant);
-    return knowledge_uses(generator->known, mutator->needs) && mutator->write(generator) &&
+    return model_uses(generator->model, mutator->needs) && mutator->write(generator) &&
            generator_finish(generator);
 }

@@ -10,25 +10,25 @@ static const double STARTED_RATE = 0.5;
 
 static Text pick_overridden(Generator *generator, TypeId instance)
 {
-    Knowledge *known = generator->known;
-    if (known->hook_names && !rng_chance(generator->rng, OVERRIDE_OWN_RATE))
-        return rng_pick(generator->rng, known->hook_names);
-    const Attribute *own = choose_attribute(&known->types[instance].choices, generator->rng);
+    Model *model = generator->model;
+    if (model->hook_names && !rng_chance(generator->rng, OVERRIDE_OWN_RATE))
+        return rng_pick(generator->rng, model->hook_names);
+    const Attribute *own = choose_attribute(&model->types[instance].choices, generator->rng);
     return own && own->opcode == OP_METHOD ? attribute_text(own) : NO_TEXT;
 }
 
 /* Overrides a method, since native methods call others of their class and trust the result. */
 bool mutate_subclass(Generator *generator)
 {
-    Knowledge *known = generator->known;
-    Attribute *constructor = choose_attribute(&known->constructors, generator->rng);
+    Model *model = generator->model;
+    Attribute *constructor = choose_attribute(&model->constructors, generator->rng);
     const Signature *signature =
         constructor ? signatures_pick(&constructor->signatures, UNKNOWN_TYPE, generator->rng)
                     : NULL;
-    if (!signature || !generator_has(generator, OP_SUBCLASS_HOOK) || !known->closures.attributes)
+    if (!signature || !generator_has(generator, OP_SUBCLASS_HOOK) || !model->closures.attributes)
         return false;
     Text name = pick_overridden(generator, signature->result);
-    if (!language_allows_hook(known->language, name))
+    if (!language_allows_hook(model->language, name))
         return false;
     Variable parent = make_value(generator, signature->receiver, NULL);
     Variable operands[] = {make_closure(generator, NO_VARIABLE), parent};
@@ -42,20 +42,20 @@ bool mutate_subclass(Generator *generator)
 }
 
 /* Whether a value may still point into what it was made from. */
-static bool may_be_view(const Knowledge *known, TypeId type, TypeId owner)
+static bool may_be_view(const Model *model, TypeId type, TypeId owner)
 {
     if (type == owner)
         return true; /* a slice may share its storage */
     for (Opcode opcode = 0; opcode < OP_GLOBAL; opcode++)
-        if (known->literal_types[opcode] == type)
+        if (model->literal_types[opcode] == type)
             return false;
-    return type != known->false_type && known->types[type].choices.attributes;
+    return type != model->false_type && model->types[type].choices.attributes;
 }
 
 static Variable make_view(Generator *generator, Variable owner)
 {
     TypeId type = generator_type_of(generator, owner);
-    Type *described = &generator->known->types[type];
+    Type *described = &generator->model->types[type];
     for (int i = 0; i < VIEW_ATTEMPTS; i++) {
         const Use *consumer = choose_use(described->consumers, generator->rng);
         Use use = consumer && i % 2
@@ -65,7 +65,7 @@ static Variable make_view(Generator *generator, Variable owner)
             use.attribute ? signatures_pick_taking(&use.attribute->signatures, use.position, type,
                                                    generator->rng)
                           : NULL;
-        if (signature && may_be_view(generator->known, signature->result, type))
+        if (signature && may_be_view(generator->model, signature->result, type))
             return add_call_using(generator, use, owner, MUST_SUCCEED);
     }
     return NO_VARIABLE;
@@ -87,11 +87,11 @@ bool mutate_stale_view(Generator *generator)
 /* A method applied to a receiver of another type. */
 bool mutate_borrow(Generator *generator)
 {
-    Attribute *attribute = choose_attribute(&generator->known->reflected, generator->rng);
+    Attribute *attribute = choose_attribute(&generator->model->reflected, generator->rng);
     PendingCall call;
     if (!attribute || attribute->opcode != OP_METHOD ||
         !generator_has(generator, OP_BORROWED_METHOD) ||
-        !language_allows_hook(generator->known->language, attribute_text(attribute)) ||
+        !language_allows_hook(generator->model->language, attribute_text(attribute)) ||
         !call_prepare(generator, attribute, MUST_SUCCEED, &call))
         return false;
     Variable operands[1 + COUNT_OF(call.operands)] = {

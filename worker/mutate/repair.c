@@ -120,7 +120,7 @@ static bool declare_name(Repair *repair)
     TypeId type = program_type(repair->program, slot->value);
     copy_until(repair, 0, slot->value);
     Variable value = make_replacement(generator, type);
-    Text glue = generator->known->language->syntax.glue[GLUE_DEFINE];
+    Text glue = generator->model->language->syntax.glue[GLUE_DEFINE];
     buffer_clear(&generator->text);
     Text name = program_text(repair->program, slot->value);
     template_fill(&generator->text, glue,
@@ -131,7 +131,7 @@ static bool declare_name(Repair *repair)
 
 static TypeId named_type(const Repair *repair, Field field)
 {
-    return knowledge_type_in_error(repair->generator->known, repair->match.fields[field]);
+    return model_type_in_error(repair->generator->model, repair->match.fields[field]);
 }
 
 static double blame_type(const Repair *repair, const OperandSlot *slot)
@@ -163,8 +163,7 @@ static bool replace_operand(Repair *repair, const OperandSlot *slot, Variable va
     Variable added = builder_copy_with(&generator->builder, repair->program, slot->user,
                                        generator->renaming, operands, count);
     /* As an exploring call, it teaches a signature if it succeeds and a hint if not. */
-    Attribute *attribute =
-        knowledge_attribute_at(generator->known, &generator->mutant->program, added);
+    Attribute *attribute = model_attribute_at(generator->model, &generator->mutant->program, added);
     if (attribute)
         arrput(generator->mutant->calls, ((Call){added, attribute, NULL, true, is_top_level}));
     return copy_from(repair, slot->user + 1);
@@ -173,7 +172,7 @@ static bool replace_operand(Repair *repair, const OperandSlot *slot, Variable va
 static bool change_type(Repair *repair)
 {
     Generator *generator = repair->generator;
-    if (language_classify(generator->known->language, text_of_buffer(&repair->failed->error),
+    if (language_classify(generator->model->language, text_of_buffer(&repair->failed->error),
                           &repair->match) != ERROR_TYPE)
         for (Field field = 0; field < FIELD_KINDS; field++)
             repair->match.fields[field] = NO_TEXT;

@@ -58,7 +58,7 @@ static Variable add_call_returning(Generator *generator, TypeId type)
             break;
         TypeId owner = generator_type_of(generator, subject);
         Attribute *attribute =
-            choose_attribute(&generator->known->types[owner].choices, generator->rng);
+            choose_attribute(&generator->model->types[owner].choices, generator->rng);
         const Signature *signature =
             attribute ? signatures_pick(&attribute->signatures, owner, generator->rng) : NULL;
         if (signature && signature->result == type && opcode_is(attribute->opcode, HAS_VALUE))

@@ -34,7 +34,7 @@ void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng)
                          arrlenu(testcase->queried));
 }
 
-void testcase_conclude(Testcase *testcase, Knowledge *known)
+void testcase_conclude(Testcase *testcase, Model *model)
 {
     Program *program = &testcase->mutant.program;
     const Run *run = testcase->run;
@@ -42,9 +42,9 @@ void testcase_conclude(Testcase *testcase, Knowledge *known)
     testcase->stopped_at = run->outcome == OUTCOME_RETURNED                           ? NO_VARIABLE
                            : run->outcome == OUTCOME_RAISED && raising != NO_VARIABLE ? raising
                                                                                       : 0;
-    if (run->answer.size == 0)
+    if (run->query_result.size == 0)
         array_clear(testcase->queried);
-    runner_read_types(run, known, program, testcase->queried, arrlenu(testcase->queried),
+    runner_read_types(run, model, program, testcase->queried, arrlenu(testcase->queried),
                       testcase->stopped_at);
 }
 

@@ -18,7 +18,7 @@ typedef struct {
 /* Makes the run of a mutant that has been written. */
 void testcase_prepare(Testcase *testcase, Runner *runner, Rng *rng);
 /* After the run: finds where it stopped, and gives the mutant the types that the query returned. */
-void testcase_conclude(Testcase *testcase, Knowledge *known);
+void testcase_conclude(Testcase *testcase, Model *model);
 void testcase_free(Testcase *testcase);
 
 bool testcase_knows_type(const Testcase *testcase, Variable variable);

@@ -69,7 +69,7 @@ static bool is_working(const Rerun *rerun, Error *error)
            dedup_check(rerun->dedup, error);
 }
 
-static void update(ProgramRecord *record, const Knowledge *known, const Program *program,
+static void update(ProgramRecord *record, const Model *model, const Program *program,
                    const Run *run)
 {
     record->raises = run->outcome != OUTCOME_RETURNED;
@@ -81,25 +81,25 @@ static void update(ProgramRecord *record, const Knowledge *known, const Program 
     }
     for (Variable at = 0; at < MIN(program_length(program), arrlen(record->types)); at++) {
         free(record->types[at]);
-        record->types[at] = string_copy(known->types[program_type(program, at)].name);
+        record->types[at] = string_copy(model->types[program_type(program, at)].name);
     }
 }
 
 /* Only values at the top level can be asked for their types, so the others keep theirs. */
 static void read_program(Rerun *rerun, const ProgramRecord *record)
 {
-    if (!corpus_decode(rerun->state.known, &rerun->program, record))
+    if (!corpus_decode(rerun->state.model, &rerun->program, record))
         program_from_script(&rerun->program, &rerun->state.language.syntax,
                             text_of_buffer(&record->source));
 }
 
 bool rerun_program(Rerun *rerun, ProgramRecord *record, Error *error)
 {
-    Knowledge *known = rerun->state.known;
+    Model *model = rerun->state.model;
     Program *program = &rerun->program;
     read_program(rerun, record);
-    const Run *run = runner_find_types(&rerun->state.runner, known, program, RUN_FRESH | RUN_EDGES);
-    update(record, known, program, run);
+    const Run *run = runner_find_types(&rerun->state.runner, model, program, RUN_FRESH | RUN_EDGES);
+    update(record, model, program, run);
     if (run->outcome <= OUTCOME_RAISED)
         oracles_offer(rerun->oracles,
                       &(OracleInput){program, run, true, .new_crashes = &rerun->crashes}, NULL);

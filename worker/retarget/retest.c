@@ -15,7 +15,7 @@ static const Run *run_source(Runner *runner, Text source)
     buffer_clear(&run->request.script);
     buffer_add_text(&run->request.script, source);
     run->request.flags = RUN_FRESH | RUN_EDGES;
-    run->request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    run->request.milliseconds = RUNNER_LONG_MILLISECONDS;
     buffer_clear(&run->request.query);
     runner_run(runner, run, 1);
     return run;

@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct {
     const SeedConfig *seeds;
-    Knowledge *known;
+    Model *model;
     const Syntax *syntax;
     Program program;
     Annotation *annotations;

@@ -47,13 +47,13 @@ static void instrument(const Annotated *annotated, bool watches_expressions, Pro
 /* The answer has a line for each value: its number, a space and its type. */
 static void read_types(Annotated *annotated, const Run *run)
 {
-    for (Text answer = text_of_buffer(&run->answer); answer.size > 0;) {
+    for (Text answer = text_of_buffer(&run->query_result); answer.size > 0;) {
         Text line = text_split(&answer, '\n');
         unsigned long at = strtoul(text_split(&line, ' ').bytes, NULL, 10);
         if (at >= program_length(&annotated->program) || line.size == 0)
             continue;
         Opcode opcode = program_opcode(&annotated->program, (Variable)at);
-        TypeId type = knowledge_type(annotated->known, line);
+        TypeId type = model_type(annotated->model, line);
         if (type >= FIRST_REAL_TYPE && (opcode == OP_NAME || opcode == OP_FRAGMENT))
             annotated->program.instructions[at].type = type;
     }
@@ -66,7 +66,7 @@ static bool is_added(const Annotated *annotated, const char *type, const Attribu
     array_each (name, annotated->declared) {
         if (!text_equals(*name, text_of(key->name)) || strcmp(key->owner, type) == 0)
             continue;
-        const Attribute *attribute = knowledge_attribute(annotated->known, key);
+        const Attribute *attribute = model_attribute(annotated->model, key);
         return attribute && !attribute->is_usable;
     }
     return false;
@@ -74,7 +74,7 @@ static bool is_added(const Annotated *annotated, const char *type, const Attribu
 
 static Record read_description(const Annotated *annotated, const char *type, const Run *run)
 {
-    Record whole = description_record(type, text_of_buffer(&run->answer));
+    Record whole = description_record(type, text_of_buffer(&run->query_result));
     Record kept = description_record(type, NO_TEXT);
     array_each (attribute, whole.type.attributes) {
         if (is_added(annotated, type, &attribute->key))
@@ -93,7 +93,7 @@ static void describe(Annotated *annotated, FuzzState *state, const Program *trac
     template_fill(&query, state->language.queries[QUERY_DESCRIBE],
                   (Filling){[PIECE_OPERAND] = text_of_buffer(&sample)});
     const Run *run = runner_try_with_query(&state->runner, traced, text_of_buffer(&query));
-    const char *name = annotated->known->types[program_type(&annotated->program, at)].name;
+    const char *name = annotated->model->types[program_type(&annotated->program, at)].name;
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         state_publish(state, read_description(annotated, name, run));
     buffer_free(&sample);
@@ -114,11 +114,11 @@ static void describe_new_types(Annotated *annotated, FuzzState *state, const Pro
     Program *program = &annotated->program;
     for (Variable at = 0; at < program_length(program); at++) {
         TypeId type = program_type(program, at);
-        if (type == UNKNOWN_TYPE || annotated->known->types[type].is_described ||
+        if (type == UNKNOWN_TYPE || annotated->model->types[type].is_described ||
             instruction_is(program, at, IS_LITERAL))
             continue;
         describe(annotated, state, traced, at);
-        if (!annotated->known->types[type].is_described)
+        if (!annotated->model->types[type].is_described)
             forget_type(program, type);
     }
 }

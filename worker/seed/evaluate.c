@@ -72,7 +72,7 @@ static bool spells_denied(SeedEvaluator *evaluator, Text code)
         Text after = code;
         name.size += 1 + word_next(&after).size;
         buffer_set_text(&evaluator->error, name);
-        array_each (pattern, evaluator->state->known->deny)
+        array_each (pattern, evaluator->state->model->deny)
             if (fnmatch(*pattern, evaluator->error.data, 0) == 0)
                 return true;
     }
@@ -180,7 +180,7 @@ static void learn_signatures(SeedEvaluator *evaluator)
 {
     const Program *program = &evaluator->annotated.program;
     for (Variable at = 0; at < program_length(program); at++) {
-        Attribute *attribute = knowledge_attribute_at(evaluator->state->known, program, at);
+        Attribute *attribute = model_attribute_at(evaluator->state->model, program, at);
         if (attribute && program_type(program, at) != UNKNOWN_TYPE)
             learn_signature(evaluator->state, attribute, program, at, true);
     }
@@ -225,7 +225,7 @@ static bool publish(SeedEvaluator *evaluator, Outcome expected)
         run->request.script.size > PROGRAM_SIZE_MAX ||
         !program_validate(&evaluator->program, &ignored))
         return false;
-    ProgramRecord record = program_record(evaluator->state->known, &evaluator->program);
+    ProgramRecord record = program_record(evaluator->state->model, &evaluator->program);
     program_record_add_run(&record, run);
     record.novelty = has_coverage ? 0 : ~record.id;
     bool is_new = !corpus_has_program(evaluator->state->corpus, record.id);
@@ -279,13 +279,13 @@ void seed_evaluator_open(SeedEvaluator *evaluator)
                    {OP_BYTES, "a"},   {OP_ARRAY, ""},    {OP_MAP, ""}};
     FuzzState *state = evaluator->state;
     evaluator->annotated =
-        (Annotated){&evaluator->shims->parser->seeds, state->known, &state->language.syntax};
+        (Annotated){&evaluator->shims->parser->seeds, state->model, &state->language.syntax};
     Program program = {0};
     Builder builder = {0};
     for (size_t i = 0; i < COUNT_OF(samples); i++) {
         builder_start(&builder, &program);
         builder_add(&builder, samples[i].opcode, text_of(samples[i].text), NULL, 0);
-        builder_typed(&builder, 0, state->known->literal_types[samples[i].opcode]);
+        builder_typed(&builder, 0, state->model->literal_types[samples[i].opcode]);
         reflect_type(state, &program, 0);
     }
     builder_free(&builder);

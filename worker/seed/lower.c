@@ -232,7 +232,7 @@ static Variable lower_value(Lowering *lowering, const Node *node, Position posit
     if (constant != OPCODE_COUNT) {
         Text text = text_of_buffer(&lowering->text);
         return builder_typed(&lowering->builder, add(lowering, constant, text, NULL, annotation),
-                             knowledge_literal_type(lowering->annotated->known, constant, text));
+                             model_literal_type(lowering->annotated->model, constant, text));
     }
     if (position.detail != DETAIL_FULL)
         return NO_VARIABLE;

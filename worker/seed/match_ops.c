@@ -230,7 +230,7 @@ static const Attribute *find_attribute(const Annotated *annotated, Variable at, 
     TypeId owner = is_operator(opcode)                ? SYNTAX_TYPE
                    : !opcode_is(opcode, HAS_RECEIVER) ? GLOBAL_TYPE
                                                       : operand_type(program, at, 0);
-    return type_find_attribute(&annotated->known->types[owner], opcode, name);
+    return type_find_attribute(&annotated->model->types[owner], opcode, name);
 }
 
 const Attribute *type_find_attribute(const Type *type, Opcode opcode, Text name)

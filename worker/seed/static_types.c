@@ -57,7 +57,7 @@ static void infer_receiver(Inference *inference, Variable at)
     for (size_t i = 0; i < COUNT_OF(literals); i++) {
         TypeId type = inference->literals[literals[i]];
         if (program_type(inference->program, receiver) != UNKNOWN_TYPE ||
-            !type_find_attribute(&inference->annotated->known->types[type], OP_METHOD,
+            !type_find_attribute(&inference->annotated->model->types[type], OP_METHOD,
                                  program_text(inference->program, at)))
             continue;
         if (found != UNKNOWN_TYPE)
@@ -85,7 +85,7 @@ static bool fits(const Program *program, Variable at, const Attribute *attribute
 static void infer_call(Inference *inference, Variable at)
 {
     const Program *program = inference->program;
-    const Attribute *attribute = knowledge_attribute_at(inference->annotated->known, program, at);
+    const Attribute *attribute = model_attribute_at(inference->annotated->model, program, at);
     for (size_t i = 0; attribute && i < arrlenu(attribute->signatures.all); i++) {
         const Signature *signature = attribute->signatures.all[i];
         if (!fits(program, at, attribute, signature))
@@ -140,7 +140,7 @@ static void infer(Inference *inference, Variable at)
 
 void annotated_infer_types(Annotated *annotated)
 {
-    Inference inference = {annotated, &annotated->program, annotated->known->literal_types, true};
+    Inference inference = {annotated, &annotated->program, annotated->model->literal_types, true};
     for (int round = 0; round < ROUNDS_MAX && inference.has_learned; round++) {
         inference.has_learned = false;
         for (Variable at = 0; at < program_length(&annotated->program); at++)

@@ -26,30 +26,30 @@ static bool explains(const Damage *damage, const uint64_t *calls)
     return damage->calls || !calls;
 }
 
-uint64_t damage_find(const Damage *known, const Program *program, uint64_t fault_hash)
+uint64_t damage_find(const Damage *damages, const Program *program, uint64_t fault_hash)
 {
     uint64_t key = 0, *calls = calls_of(program);
-    array_each (damage, known)
+    array_each (damage, damages)
         if (!key && damage->fault_hash == fault_hash && explains(damage, calls))
             key = damage->key;
     arrfree(calls);
     return key;
 }
 
-uint64_t damage_add(Damage **known, const Program *minimized, uint64_t fault_hash)
+uint64_t damage_add(Damage **damages, const Program *minimized, uint64_t fault_hash)
 {
     Damage damage = {fault_hash, calls_of(minimized)};
     damage.key =
         fault_hash + hash_bytes(damage.calls, arrlenu(damage.calls) * sizeof *damage.calls);
-    if (arrlen(*known) >= DAMAGES_MAX)
-        damages_free(known);
-    arrput(*known, damage);
+    if (arrlen(*damages) >= DAMAGES_MAX)
+        damages_free(damages);
+    arrput(*damages, damage);
     return damage.key;
 }
 
-void damages_free(Damage **known)
+void damages_free(Damage **damages)
 {
-    array_each (damage, *known)
+    array_each (damage, *damages)
         arrfree(damage->calls);
-    arrfree(*known);
+    arrfree(*damages);
 }

@@ -10,9 +10,9 @@ typedef struct {
     uint64_t key;        /* of both */
 } Damage;
 
-/* The key of a known damage of this kind whose calls the program all has, or 0. `known` is a
+/* The key of a known damage of this kind whose calls the program all has, or 0. `damages` is a
  * growable array. */
-uint64_t damage_find(const Damage *known, const Program *program, uint64_t fault_hash);
+uint64_t damage_find(const Damage *damages, const Program *program, uint64_t fault_hash);
 /* Returns its key. */
-uint64_t damage_add(Damage **known, const Program *minimized, uint64_t fault_hash);
-void damages_free(Damage **known);
+uint64_t damage_add(Damage **damages, const Program *minimized, uint64_t fault_hash);
+void damages_free(Damage **damages);

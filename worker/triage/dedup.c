@@ -178,7 +178,7 @@ static void postpone(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
     buffer_add_text(&pending.seen.reproducer.script, raw->script);
     cut_long_script(&pending.seen);
     buffer_add_text(&pending.query, raw->query);
-    pending.program = program_record(dedup->state->known, raw->program);
+    pending.program = program_record(dedup->state->model, raw->program);
     if (pending.program.encoding.size > PROGRAM_SIZE_MAX)
         buffer_free(&pending.program.encoding);
     state_publish(dedup->state, (Record){RECORD_PENDING_CRASH, .pending = pending});
@@ -194,7 +194,7 @@ bool dedup_triage_pending(Dedup *dedup, Rng *rng)
     PendingCrash *pending = &record.pending;
     Text script = text_of_buffer(&pending->seen.reproducer.script);
     Program program = {0};
-    if (!corpus_decode(state->known, &program, &pending->program))
+    if (!corpus_decode(state->model, &program, &pending->program))
         program_from_script(&program, &state->language.syntax, script);
     RawCrash raw = {script,
                     .program = &program,
@@ -231,14 +231,14 @@ static uint64_t key_of_damage(Dedup *dedup, const RawCrash *raw)
 static uint64_t key_of(Dedup *dedup, const RawCrash *raw, const Run *run,
                        const Attribute *last_call)
 {
-    if (run->outcome == OUTCOME_SIGNALLED && run->site != 0)
-        return run->site;
+    if (run->outcome == OUTCOME_SIGNALLED && run->fault_hash != 0)
+        return run->fault_hash;
     if (raw->seen->frames)
         return raw->seen->bucket;
     uint64_t key = run->outcome == OUTCOME_HEAP_DAMAGED ? key_of_damage(dedup, raw) : 0;
     if (key)
         return key;
-    return run->site + run->outcome + (last_call ? attribute_key_hash(&last_call->key) : 0);
+    return run->fault_hash + run->outcome + (last_call ? attribute_key_hash(&last_call->key) : 0);
 }
 
 static bool add_crash(Dedup *dedup, const RawCrash *raw, const Run *run, const Attribute *last_call)
@@ -291,16 +291,17 @@ bool dedup_add_run(Dedup *dedup, VariantId variant, const Program *program, cons
                    const Attribute *last_call)
 {
     History *history = &dedup->histories[variant];
-    bool is_new = run->outcome > OUTCOME_RAISED &&
-                  add_bad_run(dedup,
-                              (RawCrash){.script = text_of_buffer(&run->request.script),
-                                         .program = program,
-                                         .query = text_of_buffer(&run->request.query),
-                                         .fault_hash = variant == VARIANT_FAST ? run->site : 0,
-                                         .milliseconds = run->request.milliseconds,
-                                         .history = history,
-                                         .age = run->age},
-                              run, last_call);
+    bool is_new =
+        run->outcome > OUTCOME_RAISED &&
+        add_bad_run(dedup,
+                    (RawCrash){.script = text_of_buffer(&run->request.script),
+                               .program = program,
+                               .query = text_of_buffer(&run->request.query),
+                               .fault_hash = variant == VARIANT_FAST ? run->fault_hash : 0,
+                               .milliseconds = run->request.milliseconds,
+                               .history = history,
+                               .age = run->age},
+                    run, last_call);
     history_add(history, program, run);
     return is_new;
 }

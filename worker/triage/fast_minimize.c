@@ -24,8 +24,8 @@ static TestResult crashes_alike(void *context, Candidate candidate)
     fast->execs++;
     if (test->outcome == OUTCOME_LOST)
         test->outcome = run->outcome;
-    return run->outcome == test->outcome && run->site == test->fault_hash ? TEST_PASSES
-                                                                          : TEST_FAILS;
+    return run->outcome == test->outcome && run->fault_hash == test->fault_hash ? TEST_PASSES
+                                                                                : TEST_FAILS;
 }
 
 bool fast_minimize(FastMinimizer *fast, const RawCrash *raw, Program *minimized)

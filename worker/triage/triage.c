@@ -262,9 +262,9 @@ static void minimize_text(Repro *repro, Parser *parser)
     minimizer_free(&minimizer);
 }
 
-static const char *type_name(const void *known, TypeId type)
+static const char *type_name(const void *model, TypeId type)
 {
-    return ((const Knowledge *)known)->types[type].name;
+    return ((const Model *)model)->types[type].name;
 }
 
 /* Inlining changes when values die, on which a crash may depend; names change nothing. */
@@ -273,7 +273,7 @@ static void make_readable(Repro *repro, const Program *program)
     static const Style styles[] = {STYLE_READABLE, STYLE_PLAIN};
     Buffer script = {0};
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
-        Lifter lifter = {syntax_of(repro), styles[i], type_name, repro->triage->state->known};
+        Lifter lifter = {syntax_of(repro), styles[i], type_name, repro->triage->state->model};
         lift_program(&lifter, program, &script);
         if (adopt_if_same(repro, text_of_buffer(&script), usual_options(repro, repro->variant)))
             break;
@@ -425,10 +425,10 @@ static TriageResult report(Repro *repro)
 }
 
 /* A crash without a stack goes by the last call that it takes, if there is one. */
-static void blame_last_call(Knowledge *known, const Program *minimized, CrashRecord *crash)
+static void blame_last_call(Model *model, const Program *minimized, CrashRecord *crash)
 {
     for (Variable at = program_length(minimized); at-- > 0 && !crash->frames;) {
-        const Attribute *call = knowledge_attribute_at(known, minimized, at);
+        const Attribute *call = model_attribute_at(model, minimized, at);
         if (!call)
             continue;
         const AttributeKey *key = &call->key;
@@ -445,7 +445,7 @@ static TriageResult report_as_flaky(Repro *repro)
     FuzzState *state = repro->triage->state;
     CrashRecord *seen = repro->raw.seen;
     if (minimize_on_fast(repro, &repro->joined))
-        blame_last_call(state->known, &repro->joined, seen);
+        blame_last_call(state->model, &repro->joined, seen);
     else if (repro->raw.query.size > 0)
         join_prelude(repro);
     TriageResult result = {seen->bucket, .is_flaky = true};
@@ -464,16 +464,16 @@ static bool is_worth_reporting(const Repro *repro, ReportPolicy policy)
 {
     if (policy == REPORT_ALWAYS)
         return true;
-    KnownCrash *known = known_crash(&repro->triage->state->crashes, repro->bucket);
+    KnownCrash *best = known_crash(&repro->triage->state->crashes, repro->bucket);
     uint32_t most = 0;
-    if (!known->replays || (policy == REPORT_IF_PLAINER && !repro->took_prelude))
+    if (!best->replays || (policy == REPORT_IF_PLAINER && !repro->took_prelude))
         most = UNCONFIRMED_MINIMIZATIONS_MAX;
     else if (policy == REPORT_IF_IMPROVABLE && !repro->took_prelude &&
              !crash_class_is_hidden(repro->crash.class))
-        most = known->replays_on_stock ? MINIMIZATIONS_MAX : UNCONFIRMED_MINIMIZATIONS_MAX;
-    if (known->minimizations >= most)
+        most = best->replays_on_stock ? MINIMIZATIONS_MAX : UNCONFIRMED_MINIMIZATIONS_MAX;
+    if (best->minimizations >= most)
         return false;
-    known->minimizations++;
+    best->minimizations++;
     return true;
 }
 

@@ -20,8 +20,8 @@ void fixture_open(const char *target)
               "%s", error.message);
     fixture.rng.state = SEED;
     fixture.runner = &state->runner;
-    fixture.known = state->known;
-    fixture.generator = (Generator){state->known, state->corpus, &fixture.rng};
+    fixture.model = state->model;
+    fixture.generator = (Generator){state->model, state->corpus, &fixture.rng};
     fixture.evaluator = (Evaluator){state};
     fixture.testcase.run = &fixture.run;
     fixture.runner->milliseconds = TESTCASE_MILLISECONDS;
@@ -85,13 +85,13 @@ bool fixture_wants(const char *target)
 
 TypeId type_named(const char *name)
 {
-    return knowledge_type(fixture.known, text_of(name));
+    return model_type(fixture.model, text_of(name));
 }
 
 Attribute *attribute_named(const char *owner, const char *kind, const char *name)
 {
-    return knowledge_attribute(fixture.known,
-                               &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
+    return model_attribute(fixture.model,
+                           &(AttributeKey){(char *)owner, (char *)kind, (char *)name});
 }
 
 void start_mutant(void)

@@ -10,7 +10,7 @@ typedef struct {
     FakeSync fake_sync;
     FuzzState state;
     Runner *runner; /* these two are the state's */
-    Knowledge *known;
+    Model *model;
     Rng rng;
     Generator generator;
     Evaluator evaluator;

@@ -138,12 +138,12 @@ static void read_reply(const Replies *replies, size_t index, Run *run)
     run->line = reply.line;
     run->microseconds = reply.microseconds;
     run->age = reply.age;
-    run->site = reply.site;
+    run->fault_hash = reply.site;
     run->feedback.free_site_rarity = MIN(reply.free_site_rarity, FREE_RARITY_MAX);
     read_text(replies, reply.error, &run->error);
     if (run->outcome > OUTCOME_RAISED)
         return;
-    read_text(replies, reply.answer, &run->answer);
+    read_text(replies, reply.answer, &run->query_result);
     read_text(replies, reply.comparisons, &run->feedback.comparisons);
 }
 

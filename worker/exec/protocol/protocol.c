@@ -9,11 +9,11 @@ void run_reset(Run *run)
     run->outcome = OUTCOME_LOST;
     run->code = run->line = 0;
     run->microseconds = run->age = run->feedback.free_site_rarity = 0;
-    run->site = 0;
+    run->fault_hash = 0;
     run->feedback.has_new_edge = false;
     array_clear(run->feedback.edges);
     buffer_clear(&run->error);
-    buffer_clear(&run->answer);
+    buffer_clear(&run->query_result);
     buffer_clear(&run->feedback.comparisons);
 }
 
@@ -23,7 +23,7 @@ void run_free(Run *run)
     buffer_free(&run->request.query);
     arrfree(run->feedback.edges);
     buffer_free(&run->error);
-    buffer_free(&run->answer);
+    buffer_free(&run->query_result);
     buffer_free(&run->feedback.comparisons);
 }
 

@@ -58,10 +58,10 @@ typedef struct {
     int code;
     int line; /* of the statement that raised, or 0 */
     uint32_t microseconds;
-    uint32_t age;  /* how many scripts before this one have left traces in the interpreter */
-    uint64_t site; /* the same for most runs that crash in the same way, or 0 */
-    Buffer error;  /* the exception, or the last output of an interpreter that ended */
-    Buffer answer;
+    uint32_t age;        /* how many scripts before this one have left traces in the interpreter */
+    uint64_t fault_hash; /* the same for most runs that crash in the same way, or 0 */
+    Buffer error;        /* the exception, or the last output of an interpreter that ended */
+    Buffer query_result;
     Feedback feedback;
 } Run;
 

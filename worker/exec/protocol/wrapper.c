@@ -122,5 +122,5 @@ void wrapper_read_reply(const Wrapper *wrapper, Text printed, Run *run)
     for (size_t i = 0; i < MIN(line.size, LINE_DIGITS_MAX) && isdigit((uint8_t)line.bytes[i]); i++)
         run->line = run->line * 10 + (line.bytes[i] - '0');
     buffer_add_text(&run->error, text_split(&reply, '\n'));
-    buffer_add_text(&run->answer, reply);
+    buffer_add_text(&run->query_result, reply);
 }

@@ -10,12 +10,12 @@ Test(evaluate, a_new_type_is_kept_described_and_spliced)
     TypeId enumerator = type_named("Enumerator");
     cr_assert_not(can_make(&fixture.generator, enumerator));
     explore("each_line", OP_NIL, NULL);
-    cr_assert(fixture.known->types[enumerator].is_described);
-    cr_assert_eq(fixture.known->types[enumerator].programs, 1);
+    cr_assert(fixture.model->types[enumerator].is_described);
+    cr_assert_eq(fixture.model->types[enumerator].programs, 1);
 
     start_mutant();
     Variable value = make_value(&fixture.generator, enumerator, NULL);
-    runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    runner_find_types(fixture.runner, fixture.model, &fixture.testcase.mutant.program, 0);
     cr_assert_eq(program_type(&fixture.testcase.mutant.program, value), enumerator);
 }
 

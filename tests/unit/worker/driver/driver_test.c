@@ -68,7 +68,7 @@ Test(fast, a_query_sees_the_prelude_and_the_variables_of_a_script_that_raised)
     cr_assert_eq(runs[0].outcome, OUTCOME_RAISED);
     cr_assert_str_eq(buffer_string(&runs[0].error), "ArgumentError: no");
     cr_assert_eq(runs[0].line, 3);
-    cr_assert_str_eq(buffer_string(&runs[0].answer), "xx");
+    cr_assert_str_eq(buffer_string(&runs[0].query_result), "xx");
 }
 
 Test(fast, a_script_leaves_nothing_for_the_next)
@@ -89,8 +89,9 @@ Test(fast, a_umask_and_a_descriptors_flags_are_put_back_in_the_same_process)
     }
     run_batch(RUNS);
     cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[0].error));
-    cr_assert(strstr(buffer_string(&runs[0].answer), "flags:"));
-    cr_assert_str_eq(buffer_string(&runs[RUNS - 1].answer), buffer_string(&runs[0].answer));
+    cr_assert(strstr(buffer_string(&runs[0].query_result), "flags:"));
+    cr_assert_str_eq(buffer_string(&runs[RUNS - 1].query_result),
+                     buffer_string(&runs[0].query_result));
 }
 
 Test(fast, an_edge_is_new_until_it_is_marked_and_a_query_adds_none)
@@ -115,7 +116,7 @@ Test(fast, the_rest_of_a_batch_runs_after_a_hang_and_after_a_crash)
     run_batch(3);
     cr_assert_eq(runs[0].outcome, OUTCOME_TIMED_OUT);
     cr_assert_eq(runs[1].outcome, OUTCOME_SIGNALLED);
-    cr_assert_neq(runs[1].site, 0);
+    cr_assert_neq(runs[1].fault_hash, 0);
     cr_assert_eq(runs[2].outcome, OUTCOME_RETURNED);
 }
 
@@ -128,7 +129,7 @@ Test(fast, a_script_that_crashes_leaves_nothing_behind_and_the_next_crash_is_see
     run_batch(4);
     cr_assert_eq(runs[0].outcome, OUTCOME_SIGNALLED);
     cr_assert_eq(runs[1].outcome, OUTCOME_SIGNALLED);
-    cr_assert_eq(runs[1].site, runs[0].site);
+    cr_assert_eq(runs[1].fault_hash, runs[0].fault_hash);
     cr_assert_eq(runs[2].outcome, OUTCOME_TIMED_OUT);
     cr_assert_eq(runs[3].code, runs[0].code);
     cr_assert(strstr(buffer_string(&runs[3].error), "last words"));
@@ -246,9 +247,10 @@ static bool is_undone_in_same_process(const char *script)
     run_batch(3);
     for (size_t i = 0; i < 3; i++)
         cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED, "%s: outcome %d", script, runs[i].outcome);
-    cr_assert_str_neq(buffer_string(&runs[1].answer), buffer_string(&runs[0].answer));
-    cr_assert_str_eq(strchr(runs[2].answer.data, ' '), strchr(runs[0].answer.data, ' '));
-    return strcmp(runs[2].answer.data, runs[0].answer.data) == 0;
+    cr_assert_str_neq(buffer_string(&runs[1].query_result), buffer_string(&runs[0].query_result));
+    cr_assert_str_eq(strchr(runs[2].query_result.data, ' '),
+                     strchr(runs[0].query_result.data, ' '));
+    return strcmp(runs[2].query_result.data, runs[0].query_result.data) == 0;
 }
 
 Test(shared_restore, mappings_are_undone_and_only_too_many_cost_a_new_process)
@@ -278,8 +280,9 @@ Test(cpython, what_a_script_maps_is_unmapped_in_the_same_process, .fini = close_
     run_batch(RUNS);
     for (size_t i = 0; i < RUNS; i++) {
         cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED, "%s", buffer_string(&runs[i].error));
-        cr_assert(strstr(buffer_string(&runs[i].answer), "90000"));
-        cr_assert_str_eq(buffer_string(&runs[i].answer), buffer_string(&runs[0].answer));
+        cr_assert(strstr(buffer_string(&runs[i].query_result), "90000"));
+        cr_assert_str_eq(buffer_string(&runs[i].query_result),
+                         buffer_string(&runs[0].query_result));
     }
 }
 

@@ -82,7 +82,7 @@ static const char *ask(const char *script, const char *query, unsigned flags)
 {
     cr_assert_eq(execute(script, query, flags, LONG_MILLISECONDS), OUTCOME_RETURNED, "%s",
                  buffer_string(&run.error));
-    return buffer_string(&run.answer);
+    return buffer_string(&run.query_result);
 }
 
 static const char *error_of(const char *script, Outcome outcome)
@@ -137,7 +137,7 @@ TEST_ON_ALL(an_exception_has_its_text_and_line_and_the_query_is_still_answered)
         OUTCOME_RAISED);
     cr_assert_eq(strncmp(run.error.data, "TypeError: ", strlen("TypeError: ")), 0);
     cr_assert_eq(run.line, 3);
-    cr_assert_str_eq(run.answer.data, "integer\nundefined\n");
+    cr_assert_str_eq(run.query_result.data, "integer\nundefined\n");
 
     cr_assert(strstr(error_of("var );", OUTCOME_RAISED), "cannot parse: SyntaxError"));
     cr_assert_not(strstr(error_of("JSON.parse('{');", OUTCOME_RAISED), "cannot parse"));

@@ -22,15 +22,15 @@ static void assert_inverse_to_counts(const size_t *picks, double offset)
 Test(choose_method, a_variable_is_chosen_in_inverse_proportion_to_its_types_count)
 {
     static const char *const names[CHOICES] = {"Rare", "Usual", "Common"};
-    Knowledge *known = knowledge_new(&(Language){0}, NULL);
+    Model *model = model_new(&(Language){0}, NULL);
     Program program = {0};
     Rng rng = {1};
-    Generator generator = {known, .rng = &rng};
+    Generator generator = {model, .rng = &rng};
     builder_start(&generator.builder, &program);
     for (size_t i = 0; i < CHOICES; i++) {
-        TypeId type = knowledge_type(known, text_of(names[i]));
-        known->types[type].programs = counts[i];
-        arrput(known->types[type].choices.attributes, NULL);
+        TypeId type = model_type(model, text_of(names[i]));
+        model->types[type].programs = counts[i];
+        arrput(model->types[type].choices.attributes, NULL);
         builder_typed(&generator.builder, builder_add(&generator.builder, OP_NIL, NO_TEXT, NULL, 0),
                       type);
     }
@@ -40,7 +40,7 @@ Test(choose_method, a_variable_is_chosen_in_inverse_proportion_to_its_types_coun
     assert_inverse_to_counts(picks, 0);
     builder_free(&generator.builder);
     program_free(&program);
-    knowledge_free(known);
+    model_free(model);
 }
 
 static void draw_attributes(Attribute *attributes, size_t *picks)

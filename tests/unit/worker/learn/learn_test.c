@@ -72,7 +72,7 @@ Test(learning, an_inherited_method_is_counted_under_the_type_that_defines_it)
     Variable call =
         builder_add(&fixture.generator.builder, OP_METHOD, text_of("frozen?"), &string, 1);
     const Attribute *found =
-        knowledge_attribute_at(fixture.known, &fixture.testcase.mutant.program, call);
+        model_attribute_at(fixture.model, &fixture.testcase.mutant.program, call);
     cr_assert_str_eq(found->key.owner, "Kernel");
 }
 
@@ -82,7 +82,7 @@ Test(learning, a_call_that_changes_its_receiver_is_told_from_one_that_does_not)
         explore("upcase", OP_NIL, NULL);
         explore("upcase!", OP_NIL, NULL);
     }
-    const Type *string = &fixture.known->types[type_named("String")];
+    const Type *string = &fixture.model->types[type_named("String")];
     cr_assert(type_is_mutated_by(string, (Use){string_method("upcase!"), RECEIVER}));
     cr_assert_gt(string_method("upcase")->counts.experiments, 0);
     cr_assert_not(type_is_mutated_by(string, (Use){string_method("upcase"), RECEIVER}));
@@ -97,7 +97,7 @@ Test(learning, a_value_passed_to_its_own_method_is_not_taken_to_change_as_the_ar
         fixture_try(fixture_mutator("call"));
         explore("concat", OP_STRING, "more");
     }
-    const Type *string = &fixture.known->types[type_named("String")];
+    const Type *string = &fixture.model->types[type_named("String")];
     cr_assert(type_is_mutated_by(string, (Use){string_method("concat"), RECEIVER}));
     cr_assert_not(type_is_mutated_by(string, (Use){string_method("concat"), 0}));
 }
@@ -117,7 +117,7 @@ Test(learning_python, a_call_that_changes_an_argument_is_known_to, .fini = fixtu
                     &(PendingCall){push, .count = 3, {heapq, list, literal(OP_INTEGER, "1")}});
         fixture_try(fixture_mutator("call"));
     }
-    cr_assert(type_is_mutated_by(&fixture.known->types[type_named("list")], (Use){push, 0}));
+    cr_assert(type_is_mutated_by(&fixture.model->types[type_named("list")], (Use){push, 0}));
 }
 
 /* The error names the type that it wants, but not the argument. */
@@ -149,15 +149,15 @@ Test(learning_python, every_native_module_has_attributes, .fini = fixture_close)
 {
     fixture_open(fixture_wants("cpython") ? "cpython" : "micropython");
     size_t modules = 0;
-    for (ptrdiff_t i = 0; i < arrlen(fixture.known->types[GLOBAL_TYPE].choices.attributes); i++) {
-        const Attribute *module = fixture.known->types[GLOBAL_TYPE].choices.attributes[i];
+    for (ptrdiff_t i = 0; i < arrlen(fixture.model->types[GLOBAL_TYPE].choices.attributes); i++) {
+        const Attribute *module = fixture.model->types[GLOBAL_TYPE].choices.attributes[i];
         if (module->opcode != OP_MODULE || module->key.name[0] != '_')
             continue;
         start_mutant();
         Variable at =
             builder_add(&fixture.generator.builder, OP_MODULE, attribute_text(module), NULL, 0);
         const Run *run = reflect_describe(fixture.runner, &fixture.testcase.mutant.program, at);
-        cr_assert_gt(run->answer.size, 0, "%s", module->key.name);
+        cr_assert_gt(run->query_result.size, 0, "%s", module->key.name);
         modules++;
     }
     cr_assert_gt(modules, 0);
@@ -170,7 +170,7 @@ Test(learning, a_repaired_call_leaves_a_signature)
     fixture.generator.repairs = repairs_new(&fixture.state.language, &error);
     Attribute *repeat = string_method("*");
     /* So that nothing gets the program kept, which would leave one too. */
-    fixture.known->without = FEATURE_TYPES;
+    fixture.model->without = FEATURE_TYPES;
     for (uint32_t edge = 0; edge < fixture.build->edge_count; edge++)
         executor_mark_seen(fixture.runner->executor, edge);
     for (int i = 0; i < 500; i++) {
@@ -199,7 +199,7 @@ Test(learning, a_denied_method_is_never_offered)
 {
     start_mutant();
     Variable io = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("IO"), NULL, 0);
-    runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+    runner_find_types(fixture.runner, fixture.model, &fixture.testcase.mutant.program, 0);
     reflect_type(&fixture.state, &fixture.testcase.mutant.program, io);
     cr_assert(attribute_named("Class#IO", "method", "pipe")->is_usable);
     cr_assert_not(attribute_named("Class#IO", "method", "popen")->is_usable);
@@ -208,8 +208,8 @@ Test(learning, a_denied_method_is_never_offered)
 Test(learning, a_literal_that_the_interpreter_lacks_is_not_used)
 {
     /* mruby 3.1 has no integers past 64 bits. */
-    cr_assert_eq(fixture.known->literal_types[OP_BIG_INTEGER], UNKNOWN_TYPE);
-    cr_assert_eq(fixture.known->literal_types[OP_RANGE], type_named("Range"));
+    cr_assert_eq(fixture.model->literal_types[OP_BIG_INTEGER], UNKNOWN_TYPE);
+    cr_assert_eq(fixture.model->literal_types[OP_RANGE], type_named("Range"));
 }
 
 static bool has_word(const Text *words, const char *wanted)

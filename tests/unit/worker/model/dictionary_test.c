@@ -21,8 +21,8 @@ static bool has_word(const Text *words, const char *wanted)
 Test(dictionary, a_constant_leads_to_the_others_of_its_table)
 {
     enum { DRAWS = 2000 };
-    Dictionary *dictionary = &fixture.known->dictionary;
-    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
+    Dictionary *dictionary = &fixture.model->dictionary;
+    dictionary_read_binary(&fixture.model->dictionary, fixture.build);
     size_t siblings = 0;
     for (int i = 0; i < DRAWS; i++) {
         Text word = dictionary_pick_neighbour(dictionary, text_of("generational"), &fixture.rng);
@@ -35,8 +35,8 @@ Test(dictionary, a_constant_leads_to_the_others_of_its_table)
 
 Test(dictionary, a_constant_that_proves_useful_is_learned_once)
 {
-    Dictionary *dictionary = &fixture.known->dictionary;
-    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
+    Dictionary *dictionary = &fixture.model->dictionary;
+    dictionary_read_binary(&fixture.model->dictionary, fixture.build);
     dictionary_learn(dictionary, text_of("generational"));
     dictionary_learn(dictionary, text_of("generational"));
     cr_assert_eq(arrlen(dictionary->learned), 1);
@@ -44,7 +44,7 @@ Test(dictionary, a_constant_that_proves_useful_is_learned_once)
 
 Test(dictionary, the_binarys_short_constants_are_words_and_its_messages_are_not)
 {
-    dictionary_read_binary(&fixture.known->dictionary, fixture.build);
-    cr_assert(has_word(fixture.known->dictionary.constants, "generational"));
-    cr_assert_not(has_word(fixture.known->dictionary.constants, "not enough memory"));
+    dictionary_read_binary(&fixture.model->dictionary, fixture.build);
+    cr_assert(has_word(fixture.model->dictionary.constants, "generational"));
+    cr_assert_not(has_word(fixture.model->dictionary.constants, "not enough memory"));
 }

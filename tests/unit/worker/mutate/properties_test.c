@@ -35,7 +35,7 @@ static void open_untimed(const char *target)
 {
     fixture_open(target);
     fixture.state.port.publish = publish_untimed;
-    fixture.runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    fixture.runner->milliseconds = RUNNER_LONG_MILLISECONDS;
 }
 
 static void close_all(void)
@@ -170,7 +170,7 @@ static void teach_string_class(void)
 
 static void teach_condition(void)
 {
-    Attribute *condition = fixture.known->controls.attributes[0];
+    Attribute *condition = fixture.model->controls.attributes[0];
     start_mutant();
     teach_call((PendingCall){condition, .count = 1, {literal(OP_STRING, "a")}});
 }
@@ -238,7 +238,7 @@ ParameterizedTest(Target *target, properties,
     teach_hook();
     fixture.runner->milliseconds = WARM_UP_MILLISECONDS;
     fixture_fuzz(target->is_slow ? SLOW_WARM_UP_PROGRAMS : WARM_UP_PROGRAMS);
-    fixture.runner->milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    fixture.runner->milliseconds = RUNNER_LONG_MILLISECONDS;
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
         assert_mutants_are_sound(&mutators[i]);
     assert_slices_are_sound();
@@ -267,7 +267,7 @@ ParameterizedTest(Target *target, properties, a_hook_that_a_probe_found_is_calle
     assert_learned_hook_is_called(OP_HOOK);
     if (!generator_has(&fixture.generator, OP_FURTHER_HOOK))
         return;
-    hints_add(fixture.known, converter, (Hint){HINT_HOOK, 0, text_of("other")});
+    hints_add(fixture.model, converter, (Hint){HINT_HOOK, 0, text_of("other")});
     assert_learned_hook_is_called(OP_FURTHER_HOOK);
 }
 
@@ -275,7 +275,7 @@ static TypeId type_in_slice(const Program *program, Variable variable, bool has_
 {
     Variable renamed = slice(program, variable, has_history);
     const Run *run =
-        runner_find_types(fixture.runner, fixture.known, &fixture.testcase.mutant.program, 0);
+        runner_find_types(fixture.runner, fixture.model, &fixture.testcase.mutant.program, 0);
     cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s\n%s", buffer_string(&run->request.script),
                  buffer_string(&run->error));
     return program_type(&fixture.testcase.mutant.program, renamed);
@@ -297,6 +297,6 @@ ParameterizedTest(Target *target, properties,
     builder_add(&builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
     builder_add(&builder, OP_SET_INDEX, NO_TEXT, (Variable[]){array, zero, string}, 3);
     Variable element = builder_add(&builder, OP_INDEX, NO_TEXT, (Variable[]){array, zero}, 2);
-    cr_assert_eq(type_in_slice(&other, element, true), fixture.known->literal_types[OP_STRING]);
-    cr_assert_neq(type_in_slice(&other, element, false), fixture.known->literal_types[OP_STRING]);
+    cr_assert_eq(type_in_slice(&other, element, true), fixture.model->literal_types[OP_STRING]);
+    cr_assert_neq(type_in_slice(&other, element, false), fixture.model->literal_types[OP_STRING]);
 }

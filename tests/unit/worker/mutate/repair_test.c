@@ -25,7 +25,7 @@ static Variable add(Opcode opcode, const char *text, const Variable *operands, s
 static bool mutant_runs(void)
 {
     testcase_prepare(&fixture.testcase, fixture.runner, &fixture.rng);
-    fixture.run.request.milliseconds = RUNNER_PATIENT_MILLISECONDS;
+    fixture.run.request.milliseconds = RUNNER_LONG_MILLISECONDS;
     runner_run(fixture.runner, &fixture.run, 1);
     repairs_offer(fixture.generator.repairs, &fixture.testcase);
     return fixture.run.outcome == OUTCOME_RETURNED;

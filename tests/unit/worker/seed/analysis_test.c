@@ -12,7 +12,7 @@ static const char *type_of_name(const Program *program, const char *name, bool i
          at = (is_top_level ? program_statement_end(program, at) : at) + 1)
         if (program_opcode(program, at) == OP_NAME &&
             text_equals(program_text(program, at), text_of(name)))
-            return fixture.known->types[program_type(program, at)].name;
+            return fixture.model->types[program_type(program, at)].name;
     return NULL;
 }
 
@@ -87,7 +87,7 @@ Test(analysis, a_seed_teaches_signatures_strings_and_the_members_that_it_does_no
         "def helper; end\nhelper\nTime.at(0).year\n[7].pack('N2'.chop)\n'a-b'.split('-')\n");
     Attribute *split = attribute_named("String", "method", "split");
     cr_assert_eq(arrlen(split->signatures.all), 1);
-    cr_assert_str_eq(fixture.known->types[split->signatures.all[0]->result].name, "Array");
+    cr_assert_str_eq(fixture.model->types[split->signatures.all[0]->result].name, "Array");
     cr_assert(text_equals(split->constraints.parameters[0].strings[0], text_of("-")));
     cr_assert(attribute_named("Time", "method", "yday")->is_usable);
     cr_assert_not(attribute_named("Object", "method", "helper")->is_usable);

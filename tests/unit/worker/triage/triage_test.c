@@ -122,9 +122,9 @@ Test(triage, the_runs_that_reduce_a_crash_on_the_fast_binary_are_counted)
 {
     write_program("1\n2\n3\n4\na = Proc.allocate\n5\n6\n7\n8\na.call");
     Run run = *runner_try(fixture.runner, &program, 0);
-    cr_assert_neq(run.site, 0);
+    cr_assert_neq(run.fault_hash, 0);
     uint64_t with_fast_runs = execs_of_a_first_hit(&run);
-    run.site = 0;
+    run.fault_hash = 0;
     cr_expect_gt(with_fast_runs, execs_of_a_first_hit(&run));
 }
 
@@ -284,7 +284,7 @@ static void damage_heap(const char *method, const char *symbol)
     builder_start(&builder, &program);
     builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
     Variable operands[2] = {builder_add(&builder, OP_EXPRESSION, text_of("a"), NULL, 0)};
-    runner_find_types(fixture.runner, fixture.known, &program, 0);
+    runner_find_types(fixture.runner, fixture.model, &program, 0);
     reflect_type(&fixture.state, &program, operands[0]);
     if (symbol)
         operands[1] = builder_add(&builder, OP_SYMBOL, text_of(symbol), NULL, 0);

@@ -1,28 +1,28 @@
-#include "worker/model/knowledge.h"
+#include "worker/model/model.h"
 
 #include <fnmatch.h>
 
 #include "common/hash.h"
 #include "worker/program/template.h"
 
-static TypeId add_type(Knowledge *known, Text name)
+static TypeId add_type(Model *model, Text name)
 {
-    Type *type = &known->types[known->type_count];
+    Type *type = &model->types[model->type_count];
     type->name = text_copy(name);
-    hmput(known->types_by_name, hash_text(name), type);
-    return (TypeId)known->type_count++;
+    hmput(model->types_by_name, hash_text(name), type);
+    return (TypeId)model->type_count++;
 }
 
-Knowledge *knowledge_new(const Language *language, char **deny)
+Model *model_new(const Language *language, char **deny)
 {
-    Knowledge *known = allocate(sizeof *known);
-    known->language = language;
-    known->deny = deny;
-    known->types = allocate(TYPES_MAX * sizeof *known->types);
-    add_type(known, NO_TEXT);
-    add_type(known, text_of(GLOBAL_SCOPE));
-    add_type(known, text_of(SYNTAX_SCOPE));
-    return known;
+    Model *model = allocate(sizeof *model);
+    model->language = language;
+    model->deny = deny;
+    model->types = allocate(TYPES_MAX * sizeof *model->types);
+    add_type(model, NO_TEXT);
+    add_type(model, text_of(GLOBAL_SCOPE));
+    add_type(model, text_of(SYNTAX_SCOPE));
+    return model;
 }
 
 static void free_choices(ChoiceTable *choices)
@@ -49,54 +49,54 @@ static void free_type(Type *type)
     arrfree(type->mutating_calls);
 }
 
-void knowledge_free(Knowledge *known)
+void model_free(Model *model)
 {
-    if (!known)
+    if (!model)
         return;
-    for (size_t i = 0; i < known->type_count; i++)
-        free_type(&known->types[i]);
-    free(known->types);
-    array_each (attribute, known->attributes)
+    for (size_t i = 0; i < model->type_count; i++)
+        free_type(&model->types[i]);
+    free(model->types);
+    array_each (attribute, model->attributes)
         free_attribute(*attribute);
-    arrfree(known->attributes);
-    free_choices(&known->reflected);
-    free_choices(&known->hooked);
-    free_choices(&known->constructors);
-    free_choices(&known->controls);
-    free_choices(&known->closures);
-    free_choices(&known->gc_statements);
-    arrfree(known->hook_names);
-    dictionary_free(&known->dictionary);
-    hmfree(known->types_by_name);
-    hmfree(known->attributes_by_key);
-    hmfree(known->attributes_by_type);
-    free(known);
+    arrfree(model->attributes);
+    free_choices(&model->reflected);
+    free_choices(&model->hooked);
+    free_choices(&model->constructors);
+    free_choices(&model->controls);
+    free_choices(&model->closures);
+    free_choices(&model->gc_statements);
+    arrfree(model->hook_names);
+    dictionary_free(&model->dictionary);
+    hmfree(model->types_by_name);
+    hmfree(model->attributes_by_key);
+    hmfree(model->attributes_by_type);
+    free(model);
 }
 
-TypeId knowledge_find_type(Knowledge *known, Text name)
+TypeId model_find_type(Model *model, Text name)
 {
-    const Type *type = hmget(known->types_by_name, hash_text(name));
-    return type ? (TypeId)(type - known->types) : UNKNOWN_TYPE;
+    const Type *type = hmget(model->types_by_name, hash_text(name));
+    return type ? (TypeId)(type - model->types) : UNKNOWN_TYPE;
 }
 
-TypeId knowledge_type(Knowledge *known, Text name)
+TypeId model_type(Model *model, Text name)
 {
-    TypeId type = knowledge_find_type(known, name);
-    if (type == UNKNOWN_TYPE && known->type_count < TYPES_MAX &&
+    TypeId type = model_find_type(model, name);
+    if (type == UNKNOWN_TYPE && model->type_count < TYPES_MAX &&
         program_text_is_valid(OP_GLOBAL, name))
-        return add_type(known, name);
+        return add_type(model, name);
     return type;
 }
 
-TypeId knowledge_type_in_error(Knowledge *known, Text word)
+TypeId model_type_in_error(Model *model, Text word)
 {
-    return knowledge_find_type(known, language_type_named(known->language, word));
+    return model_find_type(model, language_type_named(model->language, word));
 }
 
-TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text)
+TypeId model_literal_type(const Model *model, Opcode opcode, Text text)
 {
     bool is_false = opcode == OP_BOOLEAN && text.bytes[0] == 'f';
-    return is_false ? known->false_type : known->literal_types[opcode];
+    return is_false ? model->false_type : model->literal_types[opcode];
 }
 
 bool type_is_mutated_by(const Type *type, Use use)
@@ -133,10 +133,10 @@ AttributeKey attribute_key_copy(const Attribute *attribute)
     return attribute_key_make(attribute->key.owner, attribute->key.kind, attribute->key.name);
 }
 
-Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key)
+Attribute *model_attribute(Model *model, const AttributeKey *key)
 {
     uint64_t hash = attribute_key_hash(key);
-    Attribute *attribute = hmget(known->attributes_by_key, hash);
+    Attribute *attribute = hmget(model->attributes_by_key, hash);
     Opcode opcode = attribute ? attribute->opcode : opcode_named(text_of(key->kind));
     if (attribute || opcode == OPCODE_COUNT)
         return attribute;
@@ -147,8 +147,8 @@ Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key)
         strcmp(key->owner, GLOBAL_SCOPE) != 0 && strcmp(key->owner, SYNTAX_SCOPE) != 0;
     attribute->placements = PLACEMENT_ANY;
     attribute->max_arity = ARITY_UNBOUNDED;
-    arrput(known->attributes, attribute);
-    hmput(known->attributes_by_key, hash, attribute);
+    arrput(model->attributes, attribute);
+    hmput(model->attributes_by_key, hash, attribute);
     return attribute;
 }
 
@@ -157,9 +157,9 @@ static uint64_t lookup_key(TypeId type, Opcode opcode, Text text)
     return hash_text(text) + (uint64_t)type * OPCODE_COUNT + opcode;
 }
 
-static Attribute *look_up(Knowledge *known, TypeId type, const Program *program, Variable at)
+static Attribute *look_up(Model *model, TypeId type, const Program *program, Variable at)
 {
-    return hmget(known->attributes_by_type,
+    return hmget(model->attributes_by_type,
                  lookup_key(type, program_opcode(program, at), program_text(program, at)));
 }
 
@@ -168,27 +168,27 @@ static bool is_global(Opcode opcode)
     return opcode == OP_GLOBAL || opcode == OP_MODULE || opcode == OP_FUNCTION;
 }
 
-Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at)
+Attribute *model_attribute_at(Model *model, const Program *program, Variable at)
 {
     Opcode opcode = program_opcode(program, at);
     if (opcode_is(opcode, IS_LITERAL | IS_PASSING))
         return NULL;
     if (is_global(opcode))
-        return look_up(known, GLOBAL_TYPE, program, at);
+        return look_up(model, GLOBAL_TYPE, program, at);
     Attribute *form =
-        opcode_is(opcode, HAS_RECEIVER) ? NULL : look_up(known, SYNTAX_TYPE, program, at);
+        opcode_is(opcode, HAS_RECEIVER) ? NULL : look_up(model, SYNTAX_TYPE, program, at);
     if (form || program_operand_count(program, at) == 0)
         return form;
-    return look_up(known, operand_type(program, at, 0), program, at);
+    return look_up(model, operand_type(program, at, 0), program, at);
 }
 
-static void offer(Knowledge *known, TypeId type, Attribute *attribute)
+static void offer(Model *model, TypeId type, Attribute *attribute)
 {
     uint64_t key = lookup_key(type, attribute->opcode, attribute_text(attribute));
-    if (hmget(known->attributes_by_type, key))
+    if (hmget(model->attributes_by_type, key))
         return;
-    hmput(known->attributes_by_type, key, attribute);
-    arrput(known->types[type].choices.attributes, attribute);
+    hmput(model->attributes_by_type, key, attribute);
+    arrput(model->types[type].choices.attributes, attribute);
     if (attribute->has_receiver)
         arrput(attribute->receivers, type);
 }
@@ -204,30 +204,30 @@ static void fix_arity(Attribute *attribute)
     attribute->min_arity = attribute->max_arity = (int)operands - attribute->has_receiver;
 }
 
-void knowledge_add_forms(Knowledge *known)
+void model_add_forms(Model *model)
 {
-    array_each (form, known->language->forms) {
+    array_each (form, model->language->forms) {
         const char *kind = opcodes[form->opcode].name;
         char *name = form->text.size > 0 ? text_copy(form->text) : string_copy(kind);
         Attribute *attribute =
-            knowledge_attribute(known, &(AttributeKey){SYNTAX_SCOPE, (char *)kind, name});
+            model_attribute(model, &(AttributeKey){SYNTAX_SCOPE, (char *)kind, name});
         free(name);
         attribute->is_usable = true;
         attribute->placements = form->placements;
-        attribute->catches = language_catches(known->language, form->text);
+        attribute->catches = language_catches(model->language, form->text);
         fix_arity(attribute);
-        offer(known, SYNTAX_TYPE, attribute);
+        offer(model, SYNTAX_TYPE, attribute);
         if (form->opcode == OP_STATEMENT && attribute->max_arity == 0)
-            arrput(known->gc_statements.attributes, attribute);
+            arrput(model->gc_statements.attributes, attribute);
         if (form->opcode == OP_CONTROL)
-            arrput(known->controls.attributes, attribute);
+            arrput(model->controls.attributes, attribute);
         if (form->opcode == OP_CLOSURE)
-            arrput(known->closures.attributes, attribute);
+            arrput(model->closures.attributes, attribute);
     }
 }
 
 /* A pattern may say `File.open` for `Class#File.open`. */
-static bool is_denied(const Knowledge *known, const Attribute *attribute)
+static bool is_denied(const Model *model, const Attribute *attribute)
 {
     const AttributeKey *key = &attribute->key;
     char *full = attribute->has_receiver ? string_format("%s.%s", key->owner, key->name)
@@ -235,7 +235,7 @@ static bool is_denied(const Knowledge *known, const Attribute *attribute)
     const char *mark = attribute->has_receiver ? strchr(key->owner, '#') : NULL;
     const char *plain = mark ? full + (mark + 1 - key->owner) : full;
     bool denied = false;
-    array_each (pattern, known->deny)
+    array_each (pattern, model->deny)
         denied |= fnmatch(*pattern, full, 0) == 0 || fnmatch(*pattern, plain, 0) == 0;
     free(full);
     return denied;
@@ -250,43 +250,42 @@ static bool is_owned_template(const Attribute *attribute)
            shape.operands <= SIGNATURE_ARGUMENTS_MAX;
 }
 
-static bool can_write(const Knowledge *known, const Attribute *attribute)
+static bool can_write(const Model *model, const Attribute *attribute)
 {
     Opcode opcode = attribute->opcode;
     if (opcode_is(opcode, IS_TEMPLATE))
         return is_owned_template(attribute);
     return (attribute->has_receiver ? opcode_is(opcode, HAS_RECEIVER) : is_global(opcode)) &&
-           syntax_has(&known->language->syntax, opcode) &&
+           syntax_has(&model->language->syntax, opcode) &&
            program_text_is_valid(opcode, attribute_text(attribute));
 }
 
-static void describe_attribute(Knowledge *known, Attribute *attribute,
-                               const AttributeRecord *record)
+static void describe_attribute(Model *model, Attribute *attribute, const AttributeRecord *record)
 {
-    if (attribute->is_usable || !can_write(known, attribute) || is_denied(known, attribute))
+    if (attribute->is_usable || !can_write(model, attribute) || is_denied(model, attribute))
         return;
     attribute->is_usable = true;
     attribute_set_arity(attribute, record->min_arity, record->max_arity);
     fix_arity(attribute);
     for (int i = 0; i < arrlen(record->parameters); i++)
-        hints_add_declared(known, attribute, i, text_of(record->parameters[i]));
-    arrput(known->reflected.attributes, attribute);
+        hints_add_declared(model, attribute, i, text_of(record->parameters[i]));
+    arrput(model->reflected.attributes, attribute);
     if (attribute->opcode == OP_CONSTRUCTOR)
-        arrput(known->constructors.attributes, attribute);
+        arrput(model->constructors.attributes, attribute);
 }
 
-void knowledge_add_description(Knowledge *known, const TypeRecord *record)
+void model_add_description(Model *model, const TypeRecord *record)
 {
-    TypeId type = knowledge_type(known, text_of(record->name));
+    TypeId type = model_type(model, text_of(record->name));
     if (type == UNKNOWN_TYPE || type == SYNTAX_TYPE)
         return;
-    known->types[type].is_described = true;
+    model->types[type].is_described = true;
     array_each (described, record->attributes) {
-        Attribute *attribute = knowledge_attribute(known, &described->key);
+        Attribute *attribute = model_attribute(model, &described->key);
         if (!attribute || (attribute->has_receiver && type == GLOBAL_TYPE))
             continue;
-        describe_attribute(known, attribute, described);
+        describe_attribute(model, attribute, described);
         if (attribute->is_usable)
-            offer(known, attribute->has_receiver ? type : GLOBAL_TYPE, attribute);
+            offer(model, attribute->has_receiver ? type : GLOBAL_TYPE, attribute);
     }
 }

@@ -60,7 +60,7 @@ typedef struct {
     Use *mutating_calls; /* calls that were seen to change it */
 } Type;
 
-struct Knowledge {
+struct Model {
     const Language *language;
     char **deny;
     Features without;
@@ -87,31 +87,31 @@ struct Knowledge {
 };
 
 /* The language and the deny list must outlive the model. */
-Knowledge *knowledge_new(const Language *language, char **deny);
-void knowledge_free(Knowledge *known);
+Model *model_new(const Language *language, char **deny);
+void model_free(Model *model);
 /* Makes attributes of the language's operators and forms. */
-void knowledge_add_forms(Knowledge *known);
+void model_add_forms(Model *model);
 /* Takes in what reflection has said of a type. */
-void knowledge_add_description(Knowledge *known, const TypeRecord *record);
+void model_add_description(Model *model, const TypeRecord *record);
 
-static inline bool knowledge_uses(const Knowledge *known, Features features)
+static inline bool model_uses(const Model *model, Features features)
 {
-    return !(known->without & features);
+    return !(model->without & features);
 }
 
 /* Adds the type if it is new. Returns UNKNOWN_TYPE if the name is invalid or the model is full. */
-TypeId knowledge_type(Knowledge *known, Text name);
-TypeId knowledge_find_type(Knowledge *known, Text name);
+TypeId model_type(Model *model, Text name);
+TypeId model_find_type(Model *model, Text name);
 /* The type that an error message means by a word, or UNKNOWN_TYPE. */
-TypeId knowledge_type_in_error(Knowledge *known, Text word);
-TypeId knowledge_literal_type(const Knowledge *known, Opcode opcode, Text text);
+TypeId model_type_in_error(Model *model, Text word);
+TypeId model_literal_type(const Model *model, Opcode opcode, Text text);
 bool type_is_mutated_by(const Type *type, Use use);
 
 /* Adds the attribute if it is new; it becomes usable once it is described. NULL if its kind is no
  * opcode. */
-Attribute *knowledge_attribute(Knowledge *known, const AttributeKey *key);
+Attribute *model_attribute(Model *model, const AttributeKey *key);
 /* The attribute that an instruction uses, looked up by its receiver's type; or NULL. */
-Attribute *knowledge_attribute_at(Knowledge *known, const Program *program, Variable at);
+Attribute *model_attribute_at(Model *model, const Program *program, Variable at);
 
 /* The text of an instruction that uses the attribute. */
 Text attribute_text(const Attribute *attribute);
