@@ -16,7 +16,7 @@ struct Master {
     DirLock *dir_lock;
     Join join;
     Rpc rpc;
-    Listener *listener;
+    Server *server;
     CrashStatus *crash_status;
     const char *webhook;
     WebhookSender **webhook_senders;
@@ -34,7 +34,7 @@ static void wake(void *master)
 static void answer_calls(uv_async_t *handle)
 {
     Master *master = handle->data;
-    rpc_answer(&master->rpc, master->listener);
+    rpc_answer(&master->rpc, master->server);
 }
 
 /* The token is the one in join.conf, so it outlasts the master and can be replaced under it. */
@@ -67,9 +67,9 @@ static bool listen_locally(Master *master, Error *error)
     char *path = workdir_socket_path(master->folder);
     master->join.address = string_format("ipc://%s", path);
     master->join.certificate = string_copy("");
-    master->listener = listener_open(master->join.address, NULL, wake, master, error);
+    master->server = server_open(master->join.address, NULL, wake, master, error);
     free(path);
-    return master->listener;
+    return master->server;
 }
 
 static bool listen_on_tcp(Master *master, const MasterOptions *options, Error *error)
@@ -78,18 +78,18 @@ static bool listen_on_tcp(Master *master, const MasterOptions *options, Error *e
     char *address = string_format("tls+tcp://%s:%u", options->listen->host, options->listen->port);
     Certificate certificate;
     if (certificate_obtain(&certificate, path, error))
-        master->listener = listener_open(address, &certificate, wake, master, error);
-    if (master->listener) {
+        master->server = server_open(address, &certificate, wake, master, error);
+    if (master->server) {
         Address dialled =
             options->advertised ? *options->advertised : address_for_others(options->listen);
-        dialled.port = dialled.port ? dialled.port : listener_port(master->listener);
+        dialled.port = dialled.port ? dialled.port : server_port(master->server);
         master->join.address = string_format("tls+tcp://%s:%u", dialled.host, dialled.port);
         master->join.certificate = string_copy(certificate.certificate);
     }
     certificate_free(&certificate);
     free(address);
     free(path);
-    return master->listener;
+    return master->server;
 }
 
 static bool start(Master *master, const MasterOptions *options, Error *error)
@@ -180,7 +180,7 @@ void master_close(Master *master)
 {
     if (!master)
         return;
-    listener_close(master->listener);
+    server_close(master->server);
     http_stop(master->http);
     crash_status_free(master->crash_status);
     array_each (sender, master->webhook_senders)

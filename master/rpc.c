@@ -193,10 +193,10 @@ static void finish(const Rpc *rpc, PendingCall *pending)
     message_free(&exchange->reply);
 }
 
-void rpc_answer(Rpc *rpc, Listener *listener)
+void rpc_answer(Rpc *rpc, Server *server)
 {
-    Call **calls = listener_take(listener);
-    size_t room = UNSENT_BYTES_MAX - MIN(listener_unsent(listener), UNSENT_BYTES_MAX);
+    Call **calls = server_take(server);
+    size_t room = UNSENT_BYTES_MAX - MIN(server_unsent(server), UNSENT_BYTES_MAX);
     PendingCall *pending_calls = NULL;
     array_each (call, calls) {
         PendingCall *pending = memset(arraddnptr(pending_calls, 1), 0, sizeof *pending);

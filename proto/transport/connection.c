@@ -131,7 +131,7 @@ static void find_origin(Connection *connection)
         inet_ntop(AF_INET6, address.s_in6.sa_addr, connection->origin, sizeof connection->origin);
 }
 
-Connection *connection_new(Listener *server, MemoryUse *memory, nng_stream *stream)
+Connection *connection_new(Server *server, MemoryUse *memory, nng_stream *stream)
 {
     Connection *connection = allocate(sizeof *connection);
     *connection =

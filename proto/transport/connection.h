@@ -24,7 +24,7 @@ typedef enum {
 typedef struct Call Connection;
 
 struct Call {
-    Listener *server;
+    Server *server;
     MemoryUse *memory;
     nng_stream *stream;
     nng_aio *operation;
@@ -47,13 +47,13 @@ struct Call {
     unsigned small_requests; /* within the window */
 };
 
-Connection *connection_new(Listener *server, MemoryUse *memory, nng_stream *stream);
+Connection *connection_new(Server *server, MemoryUse *memory, nng_stream *stream);
 void connection_start(Connection *connection);
 /* Not from one of nng's threads. */
 void connection_free(Connection *connection);
 
 /* In server.c. Takes over a connection whose request is whole, or that has `ended`. */
-void server_hand_over(Listener *server, Connection *connection);
+void server_hand_over(Server *server, Connection *connection);
 /* Logs at most a few warnings a minute. */
-void server_warn(Listener *server, const char *verb, const Connection *connection,
+void server_warn(Server *server, const char *verb, const Connection *connection,
                  const char *reason);

@@ -23,13 +23,13 @@ enum {
 
 /* A socket that listens. A host name gets one for each of its addresses. */
 typedef struct {
-    Listener *server;
+    Server *server;
     nng_stream_listener *socket;
     nng_aio *accepting;
     bool pausing;
 } Acceptor;
 
-struct Listener {
+struct Server {
     Endpoint endpoint;
     Acceptor **acceptors;
     nng_aio *pacing, *sweeping;
@@ -48,8 +48,7 @@ struct Listener {
     uint64_t warnings_end;
 };
 
-void server_warn(Listener *server, const char *verb, const Connection *connection,
-                 const char *reason)
+void server_warn(Server *server, const char *verb, const Connection *connection, const char *reason)
 {
     pthread_mutex_lock(&server->lock);
     if (clock_microseconds() >= server->warnings_end) {
@@ -62,7 +61,7 @@ void server_warn(Listener *server, const char *verb, const Connection *connectio
     pthread_mutex_unlock(&server->lock);
 }
 
-void server_hand_over(Listener *server, Connection *connection)
+void server_hand_over(Server *server, Connection *connection)
 {
     pthread_mutex_lock(&server->lock);
     arrput(server->waiting, connection);
@@ -88,7 +87,7 @@ static void evict(Connection *connection, const char *reason)
 
 static void sweep(void *argument)
 {
-    Listener *server = argument;
+    Server *server = argument;
     uint64_t now = clock_microseconds();
     pthread_mutex_lock(&server->lock);
     if (!server->closing) {
@@ -105,7 +104,7 @@ static void sweep(void *argument)
 }
 
 /* Evicts the oldest unauthenticated connection, so that idle ones keep no worker out. */
-static void make_room(Listener *server)
+static void make_room(Server *server)
 {
     Connection *oldest = NULL;
     size_t unauthenticated = 0, staying = 0;
@@ -120,7 +119,7 @@ static void make_room(Listener *server)
 }
 
 /* Addresses take turns, so that many connections from one keep no other waiting. */
-static void start_next_handshake(Listener *server)
+static void start_next_handshake(Server *server)
 {
     Connection *next = NULL;
     array_each (connection, server->connections)
@@ -136,13 +135,13 @@ static void start_next_handshake(Listener *server)
 
 static void pace(void *argument)
 {
-    Listener *server = argument;
+    Server *server = argument;
     pthread_mutex_lock(&server->lock);
     start_next_handshake(server);
     pthread_mutex_unlock(&server->lock);
 }
 
-static void enqueue(Listener *server, Connection *connection)
+static void enqueue(Server *server, Connection *connection)
 {
     connection->round = server->round + 1;
     array_each (other, server->connections)
@@ -154,7 +153,7 @@ static void enqueue(Listener *server, Connection *connection)
         start_next_handshake(server);
 }
 
-static void admit(Listener *server, nng_stream *stream)
+static void admit(Server *server, nng_stream *stream)
 {
     Connection *connection = connection_new(server, &server->memory, stream);
     pthread_mutex_lock(&server->lock);
@@ -170,7 +169,7 @@ static void admit(Listener *server, nng_stream *stream)
 static void accepted(void *argument)
 {
     Acceptor *acceptor = argument;
-    Listener *server = acceptor->server;
+    Server *server = acceptor->server;
     bool failed = nng_aio_result(acceptor->accepting) != 0;
     if (!failed && !acceptor->pausing)
         admit(server, nng_aio_get_output(acceptor->accepting, 0));
@@ -191,7 +190,7 @@ static void acceptor_free(Acceptor *acceptor)
     free(acceptor);
 }
 
-static int listen_at(Listener *server, const char *url, nng_tls_config *tls)
+static int listen_at(Server *server, const char *url, nng_tls_config *tls)
 {
     int port = 0;
     Acceptor *acceptor = allocate(sizeof *acceptor);
@@ -217,14 +216,14 @@ static int listen_at(Listener *server, const char *url, nng_tls_config *tls)
     return 0;
 }
 
-static bool listen_locally(Listener *server, Error *error)
+static bool listen_locally(Server *server, Error *error)
 {
     int result = listen_at(server, server->endpoint.local_url, NULL);
     return result == 0 || fail(error, "%s", nng_strerror(result));
 }
 
 /* On one port, at all of the addresses that this machine has. */
-static bool listen_at_all(Listener *server, const Address *addresses, nng_tls_config *tls,
+static bool listen_at_all(Server *server, const Address *addresses, nng_tls_config *tls,
                           Error *error)
 {
     array_each (address, addresses) {
@@ -242,7 +241,7 @@ static bool listen_at_all(Listener *server, const Address *addresses, nng_tls_co
            fail(error, "this machine has no such address; name another with --listen");
 }
 
-static bool listen_on_tcp(Listener *server, const Certificate *certificate, Error *error)
+static bool listen_on_tcp(Server *server, const Certificate *certificate, Error *error)
 {
     nng_tls_config *tls = tls_config_new(certificate->certificate, certificate->key, error);
     if (!tls)
@@ -254,7 +253,7 @@ static bool listen_on_tcp(Listener *server, const Certificate *certificate, Erro
     return ok;
 }
 
-static bool start(Listener *server, const Certificate *certificate, Error *error)
+static bool start(Server *server, const Certificate *certificate, Error *error)
 {
     if (nng_aio_alloc(&server->sweeping, sweep, server) != 0 ||
         nng_aio_alloc(&server->pacing, pace, server) != 0)
@@ -275,30 +274,30 @@ static size_t connection_limit(void)
     return MIN(limit.rlim_cur - MIN(limit.rlim_cur / 2, SPARE_DESCRIPTORS), CONNECTIONS_MAX);
 }
 
-Listener *listener_open(const char *address, const Certificate *certificate, void (*wake)(void *),
-                        void *context, Error *error)
+Server *server_open(const char *address, const Certificate *certificate, void (*wake)(void *),
+                    void *context, Error *error)
 {
-    Listener *server = allocate(sizeof *server);
-    *server = (Listener){.connections_max = connection_limit(), .wake = wake, .context = context};
+    Server *server = allocate(sizeof *server);
+    *server = (Server){.connections_max = connection_limit(), .wake = wake, .context = context};
     pthread_mutex_init(&server->lock, NULL);
     if (endpoint_open(&server->endpoint, address, error) && start(server, certificate, error))
         return server;
     fail_within(error, "cannot listen on %s", address);
-    listener_close(server);
+    server_close(server);
     return NULL;
 }
 
-uint16_t listener_port(const Listener *server)
+uint16_t server_port(const Server *server)
 {
     return server->port;
 }
 
-size_t listener_unsent(const Listener *server)
+size_t server_unsent(const Server *server)
 {
     return server->memory.replies;
 }
 
-static void forget(Listener *server, const Connection *connection)
+static void forget(Server *server, const Connection *connection)
 {
     size_t place = 0;
     while (server->connections[place] != connection)
@@ -306,7 +305,7 @@ static void forget(Listener *server, const Connection *connection)
     arrdel(server->connections, place);
 }
 
-Connection **listener_take(Listener *server)
+Connection **server_take(Server *server)
 {
     Connection **requests = NULL, **ended = NULL;
     pthread_mutex_lock(&server->lock);
@@ -331,7 +330,7 @@ Connection **listener_take(Listener *server)
     return requests;
 }
 
-void listener_close(Listener *server)
+void server_close(Server *server)
 {
     if (!server)
         return;

@@ -13,20 +13,20 @@
 /* The server, which is the master's end. It holds many requests at once, so that one commit can
  * serve them all. Until it has had a reply, a connection is unauthenticated and may send only a
  * hello. A Call is a connection whose request waits. */
-typedef struct Listener Listener;
+typedef struct Server Server;
 typedef struct Call Call;
 
-/* `wake` is called from another thread whenever listener_take() has work. Only TCP needs the
+/* `wake` is called from another thread whenever server_take() has work. Only TCP needs the
  * certificate. */
-Listener *listener_open(const char *address, const Certificate *certificate, void (*wake)(void *),
-                        void *context, Error *error);
+Server *server_open(const char *address, const Certificate *certificate, void (*wake)(void *),
+                    void *context, Error *error);
 /* The TCP port, which the system chose if the address had 0. */
-uint16_t listener_port(const Listener *server);
+uint16_t server_port(const Server *server);
 /* Calls that wait, as a growable array for the caller to free. Each must get a reply. */
-Call **listener_take(Listener *server);
+Call **server_take(Server *server);
 /* The bytes of the replies that are still on their way. */
-size_t listener_unsent(const Listener *server);
-void listener_close(Listener *server);
+size_t server_unsent(const Server *server);
+void server_close(Server *server);
 
 /* It lives until the call has its reply. */
 MsgpackReader call_request(const Call *connection);

@@ -13,7 +13,7 @@
 
 enum { TLS_RECORD_SIZE = 16 * 1024, LARGE_SIZE = 64 * TLS_RECORD_SIZE, DESCRIPTORS_MAX = 256 };
 
-static Listener *server;
+static Server *server;
 static Link *client;
 static uint16_t port;
 static sem_t has_work;
@@ -49,7 +49,7 @@ static void set_size(Buffer *message, size_t size)
 static Call *take_request(void)
 {
     sem_wait(&has_work);
-    Call **calls = listener_take(server);
+    Call **calls = server_take(server);
     Call *call = calls ? calls[0] : NULL;
     arrfree(calls);
     return call;
@@ -86,9 +86,9 @@ static void connect_both(void)
     cr_assert(certificate_obtain(&certificate, path, &error) && folder_remove(folder, &error));
     log_set_sink(count_warning, NULL);
     sem_init(&has_work, 0, 0);
-    server = listener_open("tls+tcp://127.0.0.1:0", &certificate, wake, &has_work, &error);
+    server = server_open("tls+tcp://127.0.0.1:0", &certificate, wake, &has_work, &error);
     cr_assert(server, "%s", error.message);
-    port = listener_port(server);
+    port = server_port(server);
     char *address = string_format("tls+tcp://127.0.0.1:%u", port);
     client = link_new(address, certificate.certificate, always_waits, NULL, &error);
     free(address);
@@ -100,7 +100,7 @@ static void connect_both(void)
 static void close_both(void)
 {
     link_free(client);
-    listener_close(server);
+    server_close(server);
     buffer_free(&request);
     buffer_free(&reply);
 }
@@ -157,7 +157,7 @@ static void reply_after_loss(size_t size)
     set_size(&reply, size);
     call_answer(call, &reply);
     cr_assert_null(take_request());
-    cr_assert_eq(listener_unsent(server), 0);
+    cr_assert_eq(server_unsent(server), 0);
     cr_assert_eq(warnings, 0);
 }
 

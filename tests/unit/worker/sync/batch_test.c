@@ -15,7 +15,7 @@ static const CampaignOffer OFFER = {"test", "build", "", 42};
 static const _Atomic uint64_t NEVER = UINT64_MAX;
 
 static char folder[] = "/tmp/specular-sync-XXXXXX", *join_file;
-static Listener *listener;
+static Server *server;
 static sem_t called;
 static pthread_t master;
 static atomic_bool is_full, is_over;
@@ -65,7 +65,7 @@ static void answer_call(Call *call)
 static void *play_master(void *argument)
 {
     while (sem_wait(&called) == 0 && !is_over) {
-        Call **calls = listener_take(listener);
+        Call **calls = server_take(server);
         array_each (call, calls)
             answer_call(*call);
         arrfree(calls);
@@ -79,8 +79,8 @@ static void open_stage(void)
     Join join = {string_format("ipc://%s/socket", folder), "token", ""};
     join_file = string_format("%s/join.conf", folder);
     sem_init(&called, 0, 0);
-    listener = listener_open(join.address, NULL, wake, NULL, &error);
-    cr_assert(listener && join_write(&join, join_file, &error), "%s", error.message);
+    server = server_open(join.address, NULL, wake, NULL, &error);
+    cr_assert(server && join_write(&join, join_file, &error), "%s", error.message);
     free(join.address);
     pthread_create(&master, NULL, play_master, NULL);
     client = client_new(&(ClientOptions){join_file, 1, &NEVER}, &error);
@@ -94,7 +94,7 @@ static void close_stage(void)
     is_over = true;
     wake(NULL);
     pthread_join(master, NULL);
-    listener_close(listener);
+    server_close(server);
     array_each (batch, batches)
         message_free(batch);
     arrfree(batches);
