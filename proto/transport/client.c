@@ -24,10 +24,10 @@ typedef struct {
     sem_t ended;
 } Operation;
 
-struct Link {
+struct TransportClient {
     char *address;
     nng_tls_config *tls; /* NULL for a local socket */
-    LinkPatience *keeps_waiting;
+    KeepsWaiting *keeps_waiting;
     void *context;
     Endpoint endpoint;
     nng_stream_dialer *dialer;
@@ -50,7 +50,7 @@ static bool operation_init(Operation *operation)
     return nng_aio_alloc(&operation->aio, operation_ended, operation) == 0;
 }
 
-static bool prepare(Link *client, const char *certificate, Error *error)
+static bool prepare(TransportClient *client, const char *certificate, Error *error)
 {
     if (!endpoint_check(client->address, error))
         return false;
@@ -62,35 +62,35 @@ static bool prepare(Link *client, const char *certificate, Error *error)
     return client->tls;
 }
 
-Link *link_new(const char *address, const char *certificate, LinkPatience *keeps_waiting,
-               void *context, Error *error)
+TransportClient *transport_client_new(const char *address, const char *certificate,
+                                      KeepsWaiting *keeps_waiting, void *context, Error *error)
 {
-    Link *client = allocate(sizeof *client);
-    *client = (Link){string_copy(address), NULL, keeps_waiting, context, {.folder = -1}};
+    TransportClient *client = allocate(sizeof *client);
+    *client = (TransportClient){string_copy(address), NULL, keeps_waiting, context, {.folder = -1}};
     if (prepare(client, certificate, error))
         return client;
-    link_free(client);
+    transport_client_free(client);
     return NULL;
 }
 
-static bool is_lost(const Link *client)
+static bool is_lost(const TransportClient *client)
 {
     return client->stream && stream_is_lost(client->stream);
 }
 
-bool link_is_open(Link *client)
+bool transport_client_is_open(TransportClient *client)
 {
     /* A master says nothing unasked, so if the read has ended, the connection has. */
     if (client->awaits_head && sem_trywait(&client->reading.ended) == 0) {
         client->awaits_head = false;
-        link_hang_up(client);
+        transport_client_hang_up(client);
     }
     if (is_lost(client))
-        link_hang_up(client);
+        transport_client_hang_up(client);
     return client->stream;
 }
 
-static void drop_connection(Link *client)
+static void drop_connection(TransportClient *client)
 {
     if (client->stream) {
         nng_stream_close(client->stream);
@@ -106,7 +106,7 @@ static void drop_connection(Link *client)
     client->awaits_head = false;
 }
 
-void link_hang_up(Link *client)
+void transport_client_hang_up(TransportClient *client)
 {
     drop_connection(client);
     endpoint_close(&client->endpoint);
@@ -122,13 +122,13 @@ static bool poll_end(sem_t *ended)
     return sem_clockwait(ended, CLOCK_MONOTONIC, &until) == 0;
 }
 
-static bool may_wait(const Link *client)
+static bool may_wait(const TransportClient *client)
 {
     return client->keeps_waiting(client->context, clock_microseconds() - client->called_at);
 }
 
 /* Returns 0, or why the client gave up. */
-static int await_end(const Link *client, sem_t *ended)
+static int await_end(const TransportClient *client, sem_t *ended)
 {
     uint64_t silence_ends = clock_microseconds() + SILENCE_MICROSECONDS;
     while (!poll_end(ended)) {
@@ -140,7 +140,7 @@ static int await_end(const Link *client, sem_t *ended)
     return 0;
 }
 
-static int await_operation(Link *client, Operation *operation)
+static int await_operation(TransportClient *client, Operation *operation)
 {
     int failure = await_end(client, &operation->ended);
     if (failure) {
@@ -156,7 +156,7 @@ static int await_operation(Link *client, Operation *operation)
     return failure == NNG_ETIMEDOUT && result != 0 ? failure : result;
 }
 
-static void begin(Link *client, Operation *operation, void *bytes, size_t size)
+static void begin(TransportClient *client, Operation *operation, void *bytes, size_t size)
 {
     nng_aio_set_iov(operation->aio, 1, &(nng_iov){bytes, size});
     nng_aio_set_timeout(operation->aio, NNG_DURATION_INFINITE);
@@ -165,7 +165,7 @@ static void begin(Link *client, Operation *operation, void *bytes, size_t size)
 }
 
 /* Waits until all the bytes of what begin() began are through. */
-static int complete(Link *client, Operation *operation, void *bytes, size_t size)
+static int complete(TransportClient *client, Operation *operation, void *bytes, size_t size)
 {
     for (size_t done = 0;; begin(client, operation, (char *)bytes + done, size - done)) {
         int result = await_operation(client, operation);
@@ -177,13 +177,13 @@ static int complete(Link *client, Operation *operation, void *bytes, size_t size
     }
 }
 
-static void expect_reply(Link *client)
+static void expect_reply(TransportClient *client)
 {
     begin(client, &client->reading, client->head, sizeof client->head);
     client->awaits_head = true;
 }
 
-static int dial(Link *client, const char *url)
+static int dial(TransportClient *client, const char *url)
 {
     int result = nng_stream_dialer_alloc(&client->dialer, url);
     if (result == 0 && client->tls)
@@ -200,7 +200,7 @@ static int dial(Link *client, const char *url)
     return result;
 }
 
-static int receive(Link *client, Buffer *reply)
+static int receive(TransportClient *client, Buffer *reply)
 {
     int result = complete(client, &client->reading, client->head, sizeof client->head);
     size_t size = frame_read_head(client->head);
@@ -218,7 +218,7 @@ static int receive(Link *client, Buffer *reply)
     return result;
 }
 
-static int exchange(Link *client, const Buffer *request, Buffer *reply)
+static int exchange(TransportClient *client, const Buffer *request, Buffer *reply)
 {
     uint8_t head[FRAME_HEAD_SIZE];
     frame_write_head(head, request->size);
@@ -256,15 +256,15 @@ static const char *explain(int result)
     }
 }
 
-static LinkOutcome outcome_of(int result, Error *error)
+static TransportOutcome outcome_of(int result, Error *error)
 {
     if (result == 0)
-        return LINK_ANSWERED;
+        return TRANSPORT_ANSWERED;
     fail(error, "%s", explain(result));
-    return result == NNG_EPEERAUTH ? LINK_IMPOSTOR : LINK_BROKEN;
+    return result == NNG_EPEERAUTH ? TRANSPORT_IMPOSTOR : TRANSPORT_BROKEN;
 }
 
-static int say_hello(Link *client, const char *url, const Buffer *hello, Buffer *reply)
+static int say_hello(TransportClient *client, const char *url, const Buffer *hello, Buffer *reply)
 {
     int result = dial(client, url);
     result = result ? result : exchange(client, hello, reply);
@@ -280,7 +280,7 @@ static int failure_rank(int failure)
     return failure == NNG_EPEERAUTH ? 2 : failure != NNG_EUNREACHABLE;
 }
 
-static int say_hello_to_any(Link *client, const Address *addresses, const Buffer *hello,
+static int say_hello_to_any(TransportClient *client, const Address *addresses, const Buffer *hello,
                             Buffer *reply)
 {
     int failure = NNG_EUNREACHABLE;
@@ -323,7 +323,7 @@ static void *resolve(void *argument)
     return NULL;
 }
 
-static Address *look_up(Link *client, Error *error)
+static Address *look_up(TransportClient *client, Error *error)
 {
     pthread_t thread;
     Lookup *lookup = allocate(sizeof *lookup);
@@ -349,38 +349,40 @@ static Address *look_up(Link *client, Error *error)
     return addresses;
 }
 
-static LinkOutcome open_with(Link *client, const Buffer *hello, Buffer *reply, Error *error)
+static TransportOutcome open_with(TransportClient *client, const Buffer *hello, Buffer *reply,
+                                  Error *error)
 {
     if (!endpoint_open(&client->endpoint, client->address, error))
-        return LINK_BROKEN;
+        return TRANSPORT_BROKEN;
     if (client->endpoint.local_url)
         return outcome_of(say_hello(client, client->endpoint.local_url, hello, reply), error);
     Address *addresses = look_up(client, error);
     if (!addresses)
-        return LINK_BROKEN;
+        return TRANSPORT_BROKEN;
     int result = say_hello_to_any(client, addresses, hello, reply);
     arrfree(addresses);
     return outcome_of(result, error);
 }
 
-LinkOutcome link_call(Link *client, const Buffer *request, Buffer *reply, Error *error)
+TransportOutcome transport_client_call(TransportClient *client, const Buffer *request,
+                                       Buffer *reply, Error *error)
 {
     client->called_at = clock_microseconds();
-    LinkOutcome outcome = client->stream ? outcome_of(exchange(client, request, reply), error)
-                                         : open_with(client, request, reply, error);
-    if (outcome == LINK_ANSWERED)
+    TransportOutcome outcome = client->stream ? outcome_of(exchange(client, request, reply), error)
+                                              : open_with(client, request, reply, error);
+    if (outcome == TRANSPORT_ANSWERED)
         return outcome;
-    link_hang_up(client);
-    fail_within(error, "cannot %s the master at %s", outcome == LINK_IMPOSTOR ? "trust" : "reach",
-                client->address);
+    transport_client_hang_up(client);
+    fail_within(error, "cannot %s the master at %s",
+                outcome == TRANSPORT_IMPOSTOR ? "trust" : "reach", client->address);
     return outcome;
 }
 
-void link_free(Link *client)
+void transport_client_free(TransportClient *client)
 {
     if (!client)
         return;
-    link_hang_up(client);
+    transport_client_hang_up(client);
     nng_aio_free(client->writing.aio);
     nng_aio_free(client->reading.aio);
     if (client->tls)

@@ -36,20 +36,21 @@ void call_dismiss(Call *connection, const Buffer *reply, const char *reason);
 
 /* The client, which is the worker's end, for one thread. It dials when it has to, each of the
  * host's addresses in turn, and sends nothing twice but a hello. */
-typedef struct Link Link;
+typedef struct TransportClient TransportClient;
 
-typedef enum { LINK_ANSWERED, LINK_BROKEN, LINK_IMPOSTOR } LinkOutcome;
+typedef enum { TRANSPORT_ANSWERED, TRANSPORT_BROKEN, TRANSPORT_IMPOSTOR } TransportOutcome;
 
 /* Asked many times a second while a call is under way. */
-typedef bool LinkPatience(void *context, uint64_t waited_microseconds);
+typedef bool KeepsWaiting(void *context, uint64_t waited_microseconds);
 
 /* Over TCP it talks only to the holder of the certificate. Fails only if one of the two is
  * malformed. */
-Link *link_new(const char *address, const char *certificate, LinkPatience *keeps_waiting,
-               void *context, Error *error);
+TransportClient *transport_client_new(const char *address, const char *certificate,
+                                      KeepsWaiting *keeps_waiting, void *context, Error *error);
 /* If not, the next request must be a hello. */
-bool link_is_open(Link *client);
+bool transport_client_is_open(TransportClient *client);
 /* It breaks if the master is not there, goes away or stays silent, or `keeps_waiting` says no. */
-LinkOutcome link_call(Link *client, const Buffer *request, Buffer *reply, Error *error);
-void link_hang_up(Link *client);
-void link_free(Link *client);
+TransportOutcome transport_client_call(TransportClient *client, const Buffer *request,
+                                       Buffer *reply, Error *error);
+void transport_client_hang_up(TransportClient *client);
+void transport_client_free(TransportClient *client);

@@ -12,7 +12,7 @@ enum { SILENCE_MICROSECONDS = 2 * 1000 * 1000 };
 struct Client {
     ClientOptions options;
     Join join;
-    Link *link;
+    TransportClient *transport;
     struct utsname node;
     Message hello_reply;
 };
@@ -31,17 +31,18 @@ static bool follow_join_file(Client *client, Error *error)
     Join join;
     if (!join_read(&join, client->options.join_file, error))
         return false;
-    bool is_news = !client->link || !join_equals(&join, &client->join);
-    Link *link =
-        is_news ? link_new(join.address, join.certificate, keeps_waiting, &client->options, error)
-                : NULL;
-    if (!link) {
+    bool is_news = !client->transport || !join_equals(&join, &client->join);
+    TransportClient *transport = is_news
+                                     ? transport_client_new(join.address, join.certificate,
+                                                            keeps_waiting, &client->options, error)
+                                     : NULL;
+    if (!transport) {
         join_free(&join);
         return is_news && fail_within(error, "%s", client->options.join_file);
     }
-    link_free(client->link);
+    transport_client_free(client->transport);
     join_free(&client->join);
-    client->link = link;
+    client->transport = transport;
     client->join = join;
     return true;
 }
@@ -61,7 +62,7 @@ void client_free(Client *client)
 {
     if (!client)
         return;
-    link_free(client->link);
+    transport_client_free(client->transport);
     join_free(&client->join);
     message_free(&client->hello_reply);
     free(client);
@@ -74,7 +75,7 @@ bool client_is_local(const Client *client)
 
 bool client_is_connected(Client *client)
 {
-    return link_is_open(client->link);
+    return transport_client_is_open(client->transport);
 }
 
 Batch client_batch(const Client *client)
@@ -109,17 +110,17 @@ SyncOutcome client_call(Client *client, const Message *request, MessageKind expe
     Buffer sent = {0}, received = {0};
     SyncOutcome outcome = SYNC_REFUSED;
     if (message_pack(request, client->join.token, &sent, error)) {
-        LinkOutcome result = link_call(client->link, &sent, &received, error);
+        TransportOutcome result = transport_client_call(client->transport, &sent, &received, error);
         /* Once the master has been met, a stranger at its address may well go away again. */
-        if (result == LINK_ANSWERED)
+        if (result == TRANSPORT_ANSWERED)
             outcome = read_reply(&received, expected, reply, error);
-        else if (result == LINK_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
+        else if (result == TRANSPORT_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
             outcome = SYNC_RETRY;
     }
     buffer_free(&sent);
     buffer_free(&received);
     if (outcome == SYNC_REFUSED)
-        link_hang_up(client->link);
+        transport_client_hang_up(client->transport);
     Error ignored;
     return outcome != SYNC_DONE && follow_join_file(client, &ignored) ? SYNC_RETRY : outcome;
 }
@@ -135,7 +136,7 @@ SyncOutcome client_connect(Client *client, Error *error)
         message_free(&client->hello_reply);
         client->hello_reply = hello_reply;
     } else {
-        link_hang_up(client->link);
+        transport_client_hang_up(client->transport);
     }
     return outcome;
 }

@@ -14,7 +14,7 @@
 enum { TLS_RECORD_SIZE = 16 * 1024, LARGE_SIZE = 64 * TLS_RECORD_SIZE, DESCRIPTORS_MAX = 256 };
 
 static Server *server;
-static Link *client;
+static TransportClient *client;
 static uint16_t port;
 static sem_t has_work;
 static atomic_int warnings;
@@ -57,14 +57,14 @@ static Call *take_request(void)
 
 static void *call_server(void *outcome)
 {
-    *(LinkOutcome *)outcome = link_call(client, &request, &reply, &error);
+    *(TransportOutcome *)outcome = transport_client_call(client, &request, &reply, &error);
     return NULL;
 }
 
 static void echo(size_t size)
 {
     pthread_t thread;
-    LinkOutcome outcome;
+    TransportOutcome outcome;
     set_size(&request, size);
     pthread_create(&thread, NULL, call_server, &outcome);
     Call *call = take_request();
@@ -73,7 +73,7 @@ static void echo(size_t size)
     cr_assert(received.left == size && memcmp(received.next, request.data, size) == 0);
     call_answer(call, &request);
     pthread_join(thread, NULL);
-    cr_assert_eq(outcome, LINK_ANSWERED, "%s", error.message);
+    cr_assert_eq(outcome, TRANSPORT_ANSWERED, "%s", error.message);
     cr_assert(reply.size == size && memcmp(reply.data, request.data, size) == 0);
 }
 
@@ -90,7 +90,7 @@ static void connect_both(void)
     cr_assert(server, "%s", error.message);
     port = server_port(server);
     char *address = string_format("tls+tcp://127.0.0.1:%u", port);
-    client = link_new(address, certificate.certificate, always_waits, NULL, &error);
+    client = transport_client_new(address, certificate.certificate, always_waits, NULL, &error);
     free(address);
     free(path);
     certificate_free(&certificate);
@@ -99,7 +99,7 @@ static void connect_both(void)
 
 static void close_both(void)
 {
-    link_free(client);
+    transport_client_free(client);
     server_close(server);
     buffer_free(&request);
     buffer_free(&reply);
@@ -139,7 +139,7 @@ Test(transport, a_request_that_begins_after_the_connection_is_lost_does_not_wait
 {
     kill_end(false);
     set_size(&request, LARGE_SIZE);
-    cr_assert_eq(link_call(client, &request, &reply, &error), LINK_BROKEN);
+    cr_assert_eq(transport_client_call(client, &request, &reply, &error), TRANSPORT_BROKEN);
     cr_assert(strstr(error.message, "the connection was closed"), "%s", error.message);
 }
 
@@ -147,12 +147,12 @@ Test(transport, a_request_that_begins_after_the_connection_is_lost_does_not_wait
 static void reply_after_loss(size_t size)
 {
     pthread_t thread;
-    LinkOutcome outcome;
+    TransportOutcome outcome;
     pthread_create(&thread, NULL, call_server, &outcome);
     Call *call = take_request();
     kill_end(true);
     pthread_join(thread, NULL);
-    cr_assert_eq(outcome, LINK_BROKEN);
+    cr_assert_eq(outcome, TRANSPORT_BROKEN);
 
     set_size(&reply, size);
     call_answer(call, &reply);
