@@ -21,17 +21,17 @@ struct Master {
     const char *webhook;
     WebhookSender **webhook_senders;
     Http *http;
-    uv_async_t calls_arrived;
+    uv_async_t requests_arrived;
     uv_timer_t tick;
 };
 
 static void wake(void *master)
 {
-    uv_async_send(&((Master *)master)->calls_arrived);
+    uv_async_send(&((Master *)master)->requests_arrived);
 }
 
-/* Calls that come during one commit share the next. */
-static void answer_calls(uv_async_t *handle)
+/* Requests that come during one commit share the next. */
+static void serve_requests(uv_async_t *handle)
 {
     Master *master = handle->data;
     rpc_answer(&master->rpc, master->server);
@@ -116,9 +116,9 @@ static bool start(Master *master, const MasterOptions *options, Error *error)
 Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 {
     Master *master = allocate(sizeof *master);
-    uv_async_init(loop, &master->calls_arrived, answer_calls);
+    uv_async_init(loop, &master->requests_arrived, serve_requests);
     uv_timer_init(loop, &master->tick);
-    master->calls_arrived.data = master->tick.data = master;
+    master->requests_arrived.data = master->tick.data = master;
     uv_timer_start(&master->tick, tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
     if (start(master, options, error))
         return master;
@@ -191,7 +191,7 @@ void master_close(Master *master)
     join_free(&master->join);
     free(master->folder);
     uv_timer_stop(&master->tick);
-    uv_close((uv_handle_t *)&master->calls_arrived, close_tick);
+    uv_close((uv_handle_t *)&master->requests_arrived, close_tick);
 }
 
 const Served *master_served(const Master *master)

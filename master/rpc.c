@@ -12,10 +12,10 @@
 enum { UNSENT_BYTES_MAX = 64 * 1024 * 1024 };
 
 typedef struct {
-    Call *call;
+    Connection *connection;
     Served *served; /* NULL if the answer needs no commit */
     RpcExchange exchange;
-} PendingCall;
+} PendingRequest;
 
 static void refuse(RpcExchange *exchange, const Error *reason, bool lasting)
 {
@@ -96,7 +96,7 @@ static bool send_chunk(const Rpc *rpc, RpcExchange *exchange, size_t *room, Erro
     return fail(error, "this master has no build %s", fetch->build);
 }
 
-static bool read_batch(const Rpc *rpc, PendingCall *pending, Error *error)
+static bool read_batch(const Rpc *rpc, PendingRequest *pending, Error *error)
 {
     RpcExchange *exchange = &pending->exchange;
     const Batch *batch = &exchange->request.batch;
@@ -112,10 +112,10 @@ static bool read_batch(const Rpc *rpc, PendingCall *pending, Error *error)
     return fail(error, "this master does not serve the campaign '%s'", batch->campaign);
 }
 
-static bool read_request(const Rpc *rpc, PendingCall *pending, size_t *room, Error *error)
+static bool read_request(const Rpc *rpc, PendingRequest *pending, size_t *room, Error *error)
 {
     Message *request = &pending->exchange.request;
-    if (!message_unpack(request, call_request(pending->call), rpc->token, error))
+    if (!message_unpack(request, connection_request(pending->connection), rpc->token, error))
         return false;
     switch (request->kind) {
     case MESSAGE_HELLO:
@@ -155,10 +155,10 @@ static void note_going_back(Served *served)
     served->went_back = true;
 }
 
-static void commit_group(const Rpc *rpc, Served *served, PendingCall *pending_calls)
+static void commit_group(const Rpc *rpc, Served *served, PendingRequest *requests)
 {
     RpcExchange **group = NULL;
-    array_each (pending, pending_calls)
+    array_each (pending, requests)
         if (pending->served == served)
             arrput(group, &pending->exchange);
     bool ok = !group || commit(rpc, served, group);
@@ -171,7 +171,7 @@ static void commit_group(const Rpc *rpc, Served *served, PendingCall *pending_ca
     arrfree(group);
 }
 
-static void finish(const Rpc *rpc, PendingCall *pending)
+static void finish(const Rpc *rpc, PendingRequest *pending)
 {
     RpcExchange *exchange = &pending->exchange;
     Buffer packed = {0};
@@ -183,9 +183,9 @@ static void finish(const Rpc *rpc, PendingCall *pending)
         message_pack(&exchange->reply, "", &packed, &error);
     }
     if (exchange->reply.kind == MESSAGE_ERROR && exchange->reply.error_reply.lasting)
-        call_dismiss(pending->call, &packed, exchange->reply.error_reply.reason);
+        connection_refuse(pending->connection, &packed, exchange->reply.error_reply.reason);
     else
-        call_answer(pending->call, &packed);
+        connection_reply(pending->connection, &packed);
     buffer_free(&packed);
     arrfree(exchange->new_crashes);
     records_free(exchange->records);
@@ -195,22 +195,22 @@ static void finish(const Rpc *rpc, PendingCall *pending)
 
 void rpc_answer(Rpc *rpc, Server *server)
 {
-    Call **calls = server_take(server);
+    Connection **connections = server_take(server);
     size_t room = UNSENT_BYTES_MAX - MIN(server_unsent(server), UNSENT_BYTES_MAX);
-    PendingCall *pending_calls = NULL;
-    array_each (call, calls) {
-        PendingCall *pending = memset(arraddnptr(pending_calls, 1), 0, sizeof *pending);
-        pending->call = *call;
+    PendingRequest *requests = NULL;
+    array_each (connection, connections) {
+        PendingRequest *pending = memset(arraddnptr(requests, 1), 0, sizeof *pending);
+        pending->connection = *connection;
         Error error;
         if (!read_request(rpc, pending, &room, &error))
             refuse(&pending->exchange, &error, true);
     }
     array_each (served, rpc->served)
-        commit_group(rpc, served, pending_calls);
-    array_each (pending, pending_calls)
+        commit_group(rpc, served, requests);
+    array_each (pending, requests)
         finish(rpc, pending);
-    arrfree(pending_calls);
-    arrfree(calls);
+    arrfree(requests);
+    arrfree(connections);
 }
 
 void rpc_tick(Rpc *rpc)

@@ -1,4 +1,4 @@
-/* The master's side of the sync: it answers a group of calls with one commit a campaign. */
+/* The master's side of the sync: it answers a group of requests with one commit a campaign. */
 #pragma once
 
 #include "master/campaign/campaign.h"
@@ -24,7 +24,7 @@ typedef struct {
     DirLock *dir_lock;
 } Rpc;
 
-/* Answers the calls that wait. */
+/* Answers the requests that wait. */
 void rpc_answer(Rpc *rpc, Server *server);
 /* Notices the workers that have fallen silent, and keeps the stores small. */
 void rpc_tick(Rpc *rpc);

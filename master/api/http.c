@@ -37,7 +37,7 @@ static const char *const PROXY_HEADERS[] = {
 typedef struct {
     int socket;
     bool has_token; /* its last request had */
-} Connection;
+} HttpConnection;
 
 struct Http {
     struct MHD_Daemon *daemon;
@@ -46,7 +46,7 @@ struct Http {
     Address address;
     Auth *auth;
     CrashStatus *crash_status;
-    Connection *connections; /* a growable array, by the time of their last request */
+    HttpConnection *connections; /* a growable array, by the time of their last request */
 };
 
 static void forget_connection(Http *http, int socket)
@@ -75,7 +75,7 @@ static void add_connection(Http *http, int socket)
         shutdown(dropped, SHUT_RDWR);
         forget_connection(http, dropped);
     }
-    arrput(http->connections, (Connection){socket});
+    arrput(http->connections, (HttpConnection){socket});
 }
 
 static const char *header(struct MHD_Connection *connection, const char *name)
@@ -167,7 +167,7 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     request.bearer = bearer_of(connection);
     request.has_token = auth_admits(http->auth, &request);
     forget_connection(http, socket_of(connection));
-    arrput(http->connections, ((Connection){socket_of(connection), request.has_token}));
+    arrput(http->connections, ((HttpConnection){socket_of(connection), request.has_token}));
     Response response = routes_answer(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
         char *challenge = auth_challenge(http->auth);

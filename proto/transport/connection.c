@@ -158,7 +158,7 @@ void connection_free(Connection *connection)
     free(connection);
 }
 
-MsgpackReader call_request(const Connection *connection)
+MsgpackReader connection_request(const Connection *connection)
 {
     return (MsgpackReader){connection->bytes, connection->size};
 }
@@ -185,7 +185,7 @@ static void send_reply(Connection *connection, const Buffer *reply)
     begin(connection, STAGE_REPLY, size, MESSAGE_SECONDS);
 }
 
-void call_answer(Connection *connection, const Buffer *reply)
+void connection_reply(Connection *connection, const Buffer *reply)
 {
     connection->is_authenticated = true;
     if (floods(connection, reply->size))
@@ -194,7 +194,7 @@ void call_answer(Connection *connection, const Buffer *reply)
         send_reply(connection, reply);
 }
 
-void call_dismiss(Connection *connection, const Buffer *reply, const char *reason)
+void connection_refuse(Connection *connection, const Buffer *reply, const char *reason)
 {
     server_warn(connection->server, "refused", connection, reason);
     connection->is_refused = true;

@@ -21,9 +21,7 @@ typedef enum {
     STAGE_LINGER, /* after a refusal, until the client has read it */
 } ConnectionStage;
 
-typedef struct Call Connection;
-
-struct Call {
+struct Connection {
     Server *server;
     MemoryUse *memory;
     nng_stream *stream;

@@ -12,9 +12,9 @@
 
 /* The server, which is the master's end. It holds many requests at once, so that one commit can
  * serve them all. Until it has had a reply, a connection is unauthenticated and may send only a
- * hello. A Call is a connection whose request waits. */
+ * hello. */
 typedef struct Server Server;
-typedef struct Call Call;
+typedef struct Connection Connection;
 
 /* `wake` is called from another thread whenever server_take() has work. Only TCP needs the
  * certificate. */
@@ -22,17 +22,18 @@ Server *server_open(const char *address, const Certificate *certificate, void (*
                     void *context, Error *error);
 /* The TCP port, which the system chose if the address had 0. */
 uint16_t server_port(const Server *server);
-/* Calls that wait, as a growable array for the caller to free. Each must get a reply. */
-Call **server_take(Server *server);
+/* Connections whose requests wait, as a growable array for the caller to free. Each must get a
+ * reply. */
+Connection **server_take(Server *server);
 /* The bytes of the replies that are still on their way. */
 size_t server_unsent(const Server *server);
 void server_close(Server *server);
 
-/* It lives until the call has its reply. */
-MsgpackReader call_request(const Call *connection);
-void call_answer(Call *connection, const Buffer *reply);
+/* It lives until the request has its reply. */
+MsgpackReader connection_request(const Connection *connection);
+void connection_reply(Connection *connection, const Buffer *reply);
 /* Replies, logs the reason, and hangs up. */
-void call_dismiss(Call *connection, const Buffer *reply, const char *reason);
+void connection_refuse(Connection *connection, const Buffer *reply, const char *reason);
 
 /* The client, which is the worker's end, for one thread. It dials when it has to, each of the
  * host's addresses in turn, and sends nothing twice but a hello. */

@@ -46,12 +46,12 @@ static void set_size(Buffer *message, size_t size)
 }
 
 /* NULL if the server was woken only to free a connection. */
-static Call *take_request(void)
+static Connection *take_request(void)
 {
     sem_wait(&has_work);
-    Call **calls = server_take(server);
-    Call *call = calls ? calls[0] : NULL;
-    arrfree(calls);
+    Connection **connections = server_take(server);
+    Connection *connection = connections ? connections[0] : NULL;
+    arrfree(connections);
     return call;
 }
 
@@ -67,11 +67,11 @@ static void echo(size_t size)
     TransportOutcome outcome;
     set_size(&request, size);
     pthread_create(&thread, NULL, call_server, &outcome);
-    Call *call = take_request();
-    cr_assert(call);
-    MsgpackReader received = call_request(call);
+    Connection *connection = take_request();
+    cr_assert(connection);
+    MsgpackReader received = connection_request(connection);
     cr_assert(received.left == size && memcmp(received.next, request.data, size) == 0);
-    call_answer(call, &request);
+    connection_reply(connection, &request);
     pthread_join(thread, NULL);
     cr_assert_eq(outcome, TRANSPORT_ANSWERED, "%s", error.message);
     cr_assert(reply.size == size && memcmp(reply.data, request.data, size) == 0);
@@ -149,13 +149,13 @@ static void reply_after_loss(size_t size)
     pthread_t thread;
     TransportOutcome outcome;
     pthread_create(&thread, NULL, call_server, &outcome);
-    Call *call = take_request();
+    Connection *connection = take_request();
     kill_end(true);
     pthread_join(thread, NULL);
     cr_assert_eq(outcome, TRANSPORT_BROKEN);
 
     set_size(&reply, size);
-    call_answer(call, &reply);
+    connection_reply(connection, &reply);
     cr_assert_null(take_request());
     cr_assert_eq(server_unsent(server), 0);
     cr_assert_eq(warnings, 0);
