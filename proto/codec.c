@@ -127,34 +127,35 @@ static bool unpack_leaf(const Schema *schema, void *value, MsgpackReader *reader
     MsgpackReader contents;
     switch (schema->kind) {
     case SCHEMA_BOOL:
-        return scan_bool(reader, value);
+        return msgpack_read_bool(reader, value);
     case SCHEMA_INT32:
-        return scan_int32(reader, value);
+        return msgpack_read_int32(reader, value);
     case SCHEMA_UINT32:
-        if (!scan_unsigned(reader, &number) || number > schema->limit)
+        if (!msgpack_read_unsigned(reader, &number) || number > schema->limit)
             return false;
         *(uint32_t *)value = (uint32_t)number;
         return true;
     case SCHEMA_COUNT:
-        return scan_unsigned(reader, value) && *(uint64_t *)value <= COUNT_MAX;
+        return msgpack_read_unsigned(reader, value) && *(uint64_t *)value <= COUNT_MAX;
     case SCHEMA_UINT64:
-        return scan_unsigned(reader, value);
+        return msgpack_read_unsigned(reader, value);
     case SCHEMA_STRING:
-        if (!scan_string(reader, &contents) || contents.left > schema->limit ||
+        if (!msgpack_read_string(reader, &contents) || contents.left > schema->limit ||
             memchr(contents.next, '\0', contents.left))
             return false;
         *(char **)value = string_copy_part((const char *)contents.next, contents.left);
         return true;
     case SCHEMA_BYTES:
-        if (!scan_binary(reader, &contents) || contents.left > schema->limit)
+        if (!msgpack_read_binary(reader, &contents) || contents.left > schema->limit)
             return false;
         if (contents.left > 0)
             buffer_add(value, contents.next, contents.left);
         return true;
     case SCHEMA_EDGES:
-        return scan_binary(reader, &contents) && edges_decode(contents, schema->limit, value);
+        return msgpack_read_binary(reader, &contents) &&
+               edges_decode(contents, schema->limit, value);
     case SCHEMA_UNUSED:
-        return scan_skip(reader, 1);
+        return msgpack_skip(reader, 1);
     default:
         return false;
     }
@@ -163,7 +164,7 @@ static bool unpack_leaf(const Schema *schema, void *value, MsgpackReader *reader
 static bool unpack_struct(const Schema *schema, char *value, MsgpackReader *reader, Error *error)
 {
     uint64_t left;
-    if (!scan_array(reader, &left))
+    if (!msgpack_read_array(reader, &left))
         return fail_malformed(schema, error);
     for (const Schema *field = schema->parts; field->kind != SCHEMA_END; field++, left--) {
         if (left == 0)
@@ -171,13 +172,13 @@ static bool unpack_struct(const Schema *schema, char *value, MsgpackReader *read
         if (!schema_unpack(field, value + field->offset, reader, error))
             return false;
     }
-    return scan_skip(reader, left) || fail_malformed(schema, error);
+    return msgpack_skip(reader, left) || fail_malformed(schema, error);
 }
 
 static bool unpack_list(const Schema *schema, char **items, MsgpackReader *reader, Error *error)
 {
     uint64_t count;
-    if (!scan_array(reader, &count) || count > schema->limit)
+    if (!msgpack_read_array(reader, &count) || count > schema->limit)
         return fail_malformed(schema, error);
     /* The array grows as items prove to be there, not by what the header claims. */
     for (size_t i = 0; i < count; i++) {

@@ -121,7 +121,7 @@ static bool check_sender(MsgpackReader *bytes, const char *token, Error *error)
 {
     uint64_t version;
     MsgpackReader given;
-    if (!scan_unsigned(bytes, &version) || !scan_string(bytes, &given))
+    if (!msgpack_read_unsigned(bytes, &version) || !msgpack_read_string(bytes, &given))
         return fail(error, "the message is not one of Specular's");
     if (version != PROTOCOL_VERSION)
         return fail(error,

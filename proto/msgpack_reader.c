@@ -13,7 +13,7 @@ static const Family ARRAY = {0x90, 16, 0xdc, 2, 2};
 static const Family STRING = {0xa0, 32, 0xd9, 3, 1};
 static const Family BINARY = {0, 0, 0xc4, 3, 1};
 
-static bool scan_big_endian(MsgpackReader *reader, size_t width, uint64_t *value)
+static bool read_big_endian(MsgpackReader *reader, size_t width, uint64_t *value)
 {
     if (reader->left < width)
         return false;
@@ -23,33 +23,33 @@ static bool scan_big_endian(MsgpackReader *reader, size_t width, uint64_t *value
     return true;
 }
 
-static bool scan_family(MsgpackReader *reader, const Family *family, uint64_t *value)
+static bool read_family(MsgpackReader *reader, const Family *family, uint64_t *value)
 {
     uint64_t tag;
-    if (!scan_big_endian(reader, 1, &tag))
+    if (!read_big_endian(reader, 1, &tag))
         return false;
     *value = tag - family->first_short_tag;
     if (*value < family->short_tags)
         return true;
     uint64_t doublings = tag - family->first_long_tag;
     return doublings < family->long_tags &&
-           scan_big_endian(reader, (size_t)family->first_width << doublings, value);
+           read_big_endian(reader, (size_t)family->first_width << doublings, value);
 }
 
-bool scan_bool(MsgpackReader *reader, bool *value)
+bool msgpack_read_bool(MsgpackReader *reader, bool *value)
 {
     uint64_t tag = 0;
-    bool ok = scan_big_endian(reader, 1, &tag) && (tag == TAG_FALSE || tag == TAG_TRUE);
+    bool ok = read_big_endian(reader, 1, &tag) && (tag == TAG_FALSE || tag == TAG_TRUE);
     *value = tag == TAG_TRUE;
     return ok;
 }
 
-bool scan_unsigned(MsgpackReader *reader, uint64_t *value)
+bool msgpack_read_unsigned(MsgpackReader *reader, uint64_t *value)
 {
-    return scan_family(reader, &UNSIGNED, value);
+    return read_family(reader, &UNSIGNED, value);
 }
 
-bool scan_int32(MsgpackReader *reader, int32_t *value)
+bool msgpack_read_int32(MsgpackReader *reader, int32_t *value)
 {
     uint8_t tag = reader->left > 0 ? *reader->next : 0;
     uint64_t bits;
@@ -59,27 +59,27 @@ bool scan_int32(MsgpackReader *reader, int32_t *value)
         reader->next++;
         reader->left--;
     } else if (tag < TAG_NEGATIVE) {
-        if (!scan_unsigned(reader, &bits) || bits > INT32_MAX)
+        if (!msgpack_read_unsigned(reader, &bits) || bits > INT32_MAX)
             return false;
         *value = (int32_t)bits;
         return true;
     }
-    if (!scan_big_endian(reader, width, &bits))
+    if (!read_big_endian(reader, width, &bits))
         return false;
     uint64_t sign = (UINT64_C(1) << 8 * width) / 2;
     *value = (int32_t)((int64_t)(bits ^ sign) - (int64_t)sign);
     return true;
 }
 
-bool scan_array(MsgpackReader *reader, uint64_t *count)
+bool msgpack_read_array(MsgpackReader *reader, uint64_t *count)
 {
-    return scan_family(reader, &ARRAY, count) && *count <= reader->left;
+    return read_family(reader, &ARRAY, count) && *count <= reader->left;
 }
 
-static bool scan_contents(MsgpackReader *reader, const Family *family, MsgpackReader *contents)
+static bool read_contents(MsgpackReader *reader, const Family *family, MsgpackReader *contents)
 {
     uint64_t size;
-    if (!scan_family(reader, family, &size) || size > reader->left)
+    if (!read_family(reader, family, &size) || size > reader->left)
         return false;
     *contents = (MsgpackReader){reader->next, size};
     reader->next += size;
@@ -87,20 +87,20 @@ static bool scan_contents(MsgpackReader *reader, const Family *family, MsgpackRe
     return true;
 }
 
-bool scan_string(MsgpackReader *reader, MsgpackReader *contents)
+bool msgpack_read_string(MsgpackReader *reader, MsgpackReader *contents)
 {
-    return scan_contents(reader, &STRING, contents);
+    return read_contents(reader, &STRING, contents);
 }
 
-bool scan_binary(MsgpackReader *reader, MsgpackReader *contents)
+bool msgpack_read_binary(MsgpackReader *reader, MsgpackReader *contents)
 {
-    return scan_contents(reader, &BINARY, contents);
+    return read_contents(reader, &BINARY, contents);
 }
 
 static bool comes_next(MsgpackReader reader, const Family *family)
 {
     uint64_t number;
-    return scan_family(&reader, family, &number);
+    return read_family(&reader, family, &number);
 }
 
 /* Of an array it skips only the head, and sets `items`. */
@@ -109,19 +109,19 @@ static bool skip_head(MsgpackReader *reader, uint64_t *items)
     uint64_t number;
     MsgpackReader contents;
     if (comes_next(*reader, &ARRAY))
-        return scan_array(reader, items);
+        return msgpack_read_array(reader, items);
     if (comes_next(*reader, &STRING))
-        return scan_string(reader, &contents);
+        return msgpack_read_string(reader, &contents);
     if (comes_next(*reader, &BINARY))
-        return scan_binary(reader, &contents);
+        return msgpack_read_binary(reader, &contents);
     if (comes_next(*reader, &UNSIGNED))
-        return scan_unsigned(reader, &number);
+        return msgpack_read_unsigned(reader, &number);
     if (reader->left > 0 && (*reader->next == TAG_FALSE || *reader->next == TAG_TRUE))
-        return scan_bool(reader, &(bool){false});
-    return scan_int32(reader, &(int32_t){0});
+        return msgpack_read_bool(reader, &(bool){false});
+    return msgpack_read_int32(reader, &(int32_t){0});
 }
 
-bool scan_skip(MsgpackReader *reader, uint64_t count)
+bool msgpack_skip(MsgpackReader *reader, uint64_t count)
 {
     for (; count > 0; count--) {
         uint64_t items = 0;

@@ -12,13 +12,13 @@ typedef struct {
     size_t left;
 } MsgpackReader;
 
-bool scan_bool(MsgpackReader *reader, bool *value);
-bool scan_unsigned(MsgpackReader *reader, uint64_t *value);
-bool scan_int32(MsgpackReader *reader, int32_t *value);
+bool msgpack_read_bool(MsgpackReader *reader, bool *value);
+bool msgpack_read_unsigned(MsgpackReader *reader, uint64_t *value);
+bool msgpack_read_int32(MsgpackReader *reader, int32_t *value);
 /* Fails too if fewer bytes are left than the array claims items. */
-bool scan_array(MsgpackReader *reader, uint64_t *count);
-/* `contents` points into the scanned bytes. */
-bool scan_string(MsgpackReader *reader, MsgpackReader *contents);
-bool scan_binary(MsgpackReader *reader, MsgpackReader *contents);
+bool msgpack_read_array(MsgpackReader *reader, uint64_t *count);
+/* `contents` points into the reader's bytes. */
+bool msgpack_read_string(MsgpackReader *reader, MsgpackReader *contents);
+bool msgpack_read_binary(MsgpackReader *reader, MsgpackReader *contents);
 /* Passes over so many values of any of those types, however deep their arrays are. */
-bool scan_skip(MsgpackReader *reader, uint64_t count);
+bool msgpack_skip(MsgpackReader *reader, uint64_t count);

@@ -209,7 +209,8 @@ bool records_go_on(MsgpackReader *reader)
 {
     uint64_t kind;
     MsgpackReader ahead = *reader;
-    while (scan_unsigned(&ahead, &kind) && kind >= RECORD_KIND_COUNT && scan_skip(&ahead, 1))
+    while (msgpack_read_unsigned(&ahead, &kind) && kind >= RECORD_KIND_COUNT &&
+           msgpack_skip(&ahead, 1))
         *reader = ahead;
     return reader->left > 0;
 }

@@ -29,12 +29,13 @@ static bool read_instruction(MsgpackReader *reader, Program *program)
 {
     uint64_t opcode, count, operand;
     MsgpackReader text;
-    if (!scan_unsigned(reader, &opcode) || opcode >= OPCODE_COUNT || !scan_binary(reader, &text) ||
-        !scan_unsigned(reader, &count) || count > OPERANDS_MAX)
+    if (!msgpack_read_unsigned(reader, &opcode) || opcode >= OPCODE_COUNT ||
+        !msgpack_read_binary(reader, &text) || !msgpack_read_unsigned(reader, &count) ||
+        count > OPERANDS_MAX)
         return false;
     program_append(program, (Opcode)opcode, (Text){(const char *)text.next, text.left}, count);
     for (; count > 0; count--) {
-        if (!scan_unsigned(reader, &operand) || operand > INSTRUCTIONS_MAX)
+        if (!msgpack_read_unsigned(reader, &operand) || operand > INSTRUCTIONS_MAX)
             return false;
         arrput(program->operands, (Variable)operand);
     }
@@ -46,7 +47,7 @@ bool program_decode(Program *program, Text bytes, Error *error)
     MsgpackReader reader = {(const uint8_t *)bytes.bytes, bytes.size};
     uint64_t version;
     program_clear(program);
-    if (!scan_unsigned(&reader, &version) || version != ENCODING_VERSION)
+    if (!msgpack_read_unsigned(&reader, &version) || version != ENCODING_VERSION)
         return fail(error, "the program is not in version %d of the encoding", ENCODING_VERSION);
     bool ok = true;
     while (ok && reader.left > 0 && program_length(program) <= INSTRUCTIONS_MAX)
