@@ -16,7 +16,7 @@ from pathlib import Path
 
 from campaigns import assert_nothing_lost, await_output, await_progress, files_in, status, stop
 from conftest import BINARY, PATIENCE, Specular, wait_until
-from nodes import HINT, PROGRAM, RECEIPT, SIGNATURE, Node, Peer, join_file, program
+from nodes import ACK, HINT, PROGRAM, SIGNATURE, Node, Peer, join_file, program
 
 INSIDE = "SPECULAR_STORM_INSIDE"
 BUCKET = 7
@@ -76,7 +76,7 @@ class Ledger(threading.Thread):
                 if not answer:
                     self.peer.connect(self.join_file)
                     self.peer.greet()
-            settled = bool(answer) and answer[0] == RECEIPT
+            settled = bool(answer) and answer[0] == ACK
             if settled:
                 self.replica.update(by_identity(self.peer.news_in(answer)))
             else:

@@ -12,7 +12,7 @@ import msgpack
 from campaigns import start_master
 from conftest import PATIENCE, Specular
 
-REFUSAL, HELLO, WELCOME, BATCH, RECEIPT = range(5)
+ERROR, HELLO, HELLO_REPLY, BATCH, ACK = range(5)
 PROGRAM, TYPE, SIGNATURE, HINT, CRASH, PENDING_CRASH = range(6)
 MASTER_NAME = "specular-master"
 
@@ -114,31 +114,31 @@ class Peer:
 
     def greet(self):
         answer = self.ask(HELLO, ["peer", os.uname().machine])
-        if not answer or answer[0] != WELCOME:
+        if not answer or answer[0] != HELLO_REPLY:
             raise ConnectionError(answer)
         self.campaign, self.build = answer[1][0][0][:2]
         return self
 
     def batch(self, records=b"", execs=0, crashes=()):
-        """Sends the next batch, or again one that had no receipt. Returns the answer."""
+        """Sends the next batch, or again one that had no ack. Returns the answer."""
         answer = self.ask(BATCH, [
             self.campaign, self.build, self.worker, "peer", 1, self.number + 1, 0, False, False,
             self.cursor, records, [execs, 0, 0, 0, [], [], list(crashes)]])
-        if answer and answer[0] == RECEIPT:
+        if answer and answer[0] == ACK:
             self.number, self.cursor = answer[1][:2]
         return answer
 
     @staticmethod
-    def news_in(receipt):
+    def news_in(ack):
         """The kind and the fields of each record."""
-        values = unpack_all(receipt[1][4])
+        values = unpack_all(ack[1][4])
         return list(zip(values[::2], values[1::2]))
 
     def read_news(self):
-        """All that others have added since the last receipt."""
+        """All that others have added since the last ack."""
         records, more = [], True
         while more:
-            receipt = self.batch()
-            records += self.news_in(receipt)
-            more = receipt[1][2]
+            ack = self.batch()
+            records += self.news_in(ack)
+            more = ack[1][2]
         return records

@@ -12,8 +12,7 @@ import pytest
 from campaigns import (assert_nothing_lost, await_output, await_progress, files_in, start_master,
                        status, stop)
 from conftest import BINARY, PATIENCE, ROOT
-from nodes import (RECEIPT, SIGNATURE, Node, Peer, join_file, packed, port_of, program,
-                   start_tls_master)
+from nodes import ACK, SIGNATURE, Node, Peer, join_file, packed, port_of, program, start_tls_master
 from stores import crash, damage, home, made_up_crashes, sql
 
 FIRST_VERSION = ROOT / "tests" / "fixtures" / "store" / "version-1.sql"
@@ -26,7 +25,7 @@ def tables_of(path):
 
 def send(specular, campaign, records):
     master = start_tls_master(specular, campaign)
-    assert Peer(join_file(specular)).greet().batch(records)[0] == RECEIPT
+    assert Peer(join_file(specular)).greet().batch(records)[0] == ACK
     stop(master)
 
 

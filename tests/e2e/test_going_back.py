@@ -8,7 +8,7 @@ import pytest
 
 from campaigns import await_output, await_progress, status, stop
 from conftest import wait_until
-from nodes import RECEIPT, Node, Peer, join_file, port_of, program, start_tls_master
+from nodes import ACK, Node, Peer, join_file, port_of, program, start_tls_master
 from stores import crash, home, made_up_crashes, sql
 
 LOST, OVERTAKING = 1 << 40, 1 << 41
@@ -28,13 +28,13 @@ class Cluster:
         return dict(sql(self.store, "SELECT id, batch FROM workers WHERE name != 'peer'"))
 
     def await_syncs(self):
-        """Until every worker has had a receipt that was written after now."""
+        """Until every worker has had an ack that was written after now."""
         before = self.batches()
         wait_until(lambda: all(self.batches()[each] > before[each] + 1 for each in before),
                    "the workers to sync")
 
     def send(self, records):
-        assert Peer(join_file(self.specular)).greet().batch(records)[0] == RECEIPT
+        assert Peer(join_file(self.specular)).greet().batch(records)[0] == ACK
 
     def start_master(self):
         self.master = start_tls_master(self.specular, self.name, port=port_of(self.specular))

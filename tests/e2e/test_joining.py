@@ -10,8 +10,8 @@ import subprocess
 
 from campaigns import await_output, await_progress, status, stop
 from conftest import BINARY, PATIENCE, ROOT, wait_until
-from nodes import (HELLO, PROGRAM, RECEIPT, REFUSAL, SIGNATURE, Node, Peer, join_file, port_of,
-                   setting, start_tls_master)
+from nodes import (ACK, ERROR, HELLO, PROGRAM, SIGNATURE, Node, Peer, join_file, port_of, setting,
+                   start_tls_master)
 
 
 def test_a_node_needs_only_the_binary_and_the_join_file(specular, mruby):
@@ -69,7 +69,7 @@ def test_both_sides_say_why_a_worker_is_refused(specular, mruby):
     for version, processor, reason in [(99, os.uname().machine, "protocol version 99 is not"),
                                        (1, "abacus", "has the processor abacus")]:
         kind, (text, lasting) = Peer(join_file(specular)).ask(HELLO, ["far", processor], version)
-        assert kind == REFUSAL and lasting and reason in text
+        assert kind == ERROR and lasting and reason in text
         await_output(master, reason)
 
 
@@ -122,14 +122,14 @@ def test_bad_peers_are_dropped_and_the_others_are_served(specular, mruby):
         oversized.socket.sendall(struct.pack(">I", 1 << 30))
         assert oversized.stream.read(1) == b""
         malformed = Peer(join).greet()
-        assert malformed.batch(records=b"\xdd\xff\xff\xff\xff")[0] == REFUSAL
+        assert malformed.batch(records=b"\xdd\xff\xff\xff\xff")[0] == ERROR
         assert malformed.batch() is None
 
-        assert good.batch(execs=3)[0] == RECEIPT
+        assert good.batch(execs=3)[0] == ACK
         silent.settimeout(PATIENCE)
         assert silent.recv(1) == b""
         await_output(master, "it fell silent")
-    assert good.batch(execs=4)[0] == RECEIPT
+    assert good.batch(execs=4)[0] == ACK
     assert status(specular)["execs"] == 7
     stop(master)
 
@@ -141,7 +141,7 @@ def test_a_crowd_from_one_address_keeps_no_other_waiting_for_its_handshake(specu
         *_, last = (stack.enter_context(socket.create_connection(port, PATIENCE, ("127.0.0.2", 0)))
                     for _ in range(900))
         last.sendall(b"GET / HTTP/1.0\r\n\r\n")
-        assert Peer(join_file(specular)).greet().batch()[0] == RECEIPT
+        assert Peer(join_file(specular)).greet().batch()[0] == ACK
         assert "127.0.0.2" not in master.output()
         stop(master)
 
@@ -152,7 +152,7 @@ def test_a_peer_that_floods_is_dropped(specular, mruby):
     with contextlib.suppress(OSError):
         peer.socket.sendall(peer.frame(HELLO, ["peer", os.uname().machine]) * 20000)
     await_output(master, "it floods the master")
-    assert Peer(join_file(specular)).greet().batch()[0] == RECEIPT
+    assert Peer(join_file(specular)).greet().batch()[0] == ACK
 
 
 def test_the_next_worker_sends_the_spool_of_one_that_ended_without_its_master(specular, mruby):

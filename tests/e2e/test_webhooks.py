@@ -6,7 +6,7 @@ import re
 from campaigns import await_output, start_master, stop
 from conftest import wait_until
 from isolation import isolated
-from nodes import CRASH, RECEIPT, Peer, join_file, packed
+from nodes import ACK, CRASH, Peer, join_file, packed
 from webhooks import mock
 
 MARKUP = "<!channel> @everyone <@1> *a* _b_ `c` [d](http://e.invalid) &f; g::h::i \\ é"
@@ -22,7 +22,7 @@ def start_notifying(specular, target, server, host="127.0.0.1", path="/secret"):
 
 def report_crash(specular, bucket, function, kind="SEGV"):
     record = packed(CRASH, [bucket, kind, 0, [function], [function], [], b"", b"1\n", b"", 1, 1])
-    assert Peer(join_file(specular)).greet().batch(record)[0] == RECEIPT
+    assert Peer(join_file(specular)).greet().batch(record)[0] == ACK
 
 
 def own_notice(bucket, function):
