@@ -20,7 +20,7 @@ const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
 static bool names_own_master(const Arguments *arguments, const char *url)
 {
     char *own = workdir_master_url(flag_text(arguments, &DIR_FLAG));
-    bool same = own && remote_is_same(url, own);
+    bool same = own && urls_name_one_server(url, own);
     free(own);
     return same;
 }
@@ -57,32 +57,33 @@ static bool check_response(Response *response, Error *error)
     return false;
 }
 
-static bool ask_master(const Arguments *arguments, const char *url, const Request *request,
-                       Response *response, Error *error)
+static bool send_to_master(const Arguments *arguments, const char *url, const Request *request,
+                           Response *response, Error *error)
 {
     char *token;
     bool ok = read_token(arguments, url, &token, error) &&
-              remote_ask(url, token, request, response, error) && check_response(response, error);
+              http_send(url, token, request, response, error) && check_response(response, error);
     free(token);
     return ok ||
            fail_within(error, "cannot %s the master at %s", request->body ? "tell" : "read", url);
 }
 
-static bool ask(const Arguments *arguments, Request request, Response *response, Error *error)
+static bool send_request(const Arguments *arguments, Request request, Response *response,
+                         Error *error)
 {
     const char *given = flag_text(arguments, &URL_FLAG);
     if (given)
-        return ask_master(arguments, given, &request, response, error);
+        return send_to_master(arguments, given, &request, response, error);
     request.folder = flag_text(arguments, &DIR_FLAG);
     request.has_token = true;
-    *response = routes_answer(&request);
+    *response = routes_dispatch(&request);
     return check_response(response, error);
 }
 
-static json_t *ask_json(const Arguments *arguments, Request request, Error *error)
+static json_t *request_json(const Arguments *arguments, Request request, Error *error)
 {
     Response response = {0};
-    if (!ask(arguments, request, &response, error))
+    if (!send_request(arguments, request, &response, error))
         return NULL;
     if (!response.body)
         fail(error, "what answers is not a master: it sent no JSON");
@@ -133,7 +134,7 @@ static bool pass_unreadable(const Arguments *arguments, json_t *document, Error 
 
 json_t *read_campaigns(const Arguments *arguments, Error *error)
 {
-    json_t *document = ask_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
+    json_t *document = request_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
     if (!document)
         return NULL;
     json_t *chosen = pass_unreadable(arguments, document, error)
@@ -201,7 +202,7 @@ static bool read_other_pages(const Arguments *arguments, Request request, json_t
             break;
         offset = next;
         json_object_set_new(query, "offset", json_sprintf("%" PRIu64, offset));
-        page = ask_json(arguments, request, error);
+        page = request_json(arguments, request, error);
     }
     json_object_set_new(first, name, rows);
     json_object_set_new(first, "next_offset", json_null());
@@ -215,7 +216,7 @@ json_t *read_part(const Arguments *arguments, const json_t *campaign, const char
 {
     char *path = part_path(member_text(campaign, "name"), part);
     Request request = {NULL, "GET", path, query};
-    json_t *document = ask_json(arguments, request, error);
+    json_t *document = request_json(arguments, request, error);
     if (member_count(document, "next_offset") > 0 &&
         !read_other_pages(arguments, request, document, error)) {
         json_decref(document);
@@ -231,7 +232,7 @@ bool read_text_part(const Arguments *arguments, const json_t *campaign, const ch
 {
     char *path = part_path(member_text(campaign, "name"), part);
     Response response = {0};
-    bool ok = ask(arguments, (Request){NULL, "GET", path}, &response, error);
+    bool ok = send_request(arguments, (Request){NULL, "GET", path}, &response, error);
     *text = response.bytes;
     json_decref(response.body);
     free(path);
@@ -242,7 +243,7 @@ json_t *post_part(const Arguments *arguments, const char *campaign, const char *
                   const json_t *body, Error *error)
 {
     char *path = part_path(campaign, part);
-    json_t *document = ask_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
+    json_t *document = request_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
     free(path);
     return document;
 }
@@ -252,7 +253,7 @@ char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds
     json_t *body = json_pack("{si}", "seconds", seconds);
     Request request = {NULL, "POST", API_PATH "/codes", .body = body};
     Response response = {0};
-    bool ok = ask_master(arguments, url, &request, &response, error);
+    bool ok = send_to_master(arguments, url, &request, &response, error);
     char *code = ok ? string_copy(member_text(response.body, "code")) : NULL;
     response_free(&response);
     json_decref(body);

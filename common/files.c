@@ -88,20 +88,20 @@ bool file_rename(const char *from, const char *to, Error *error)
 static bool replace(const char *path, const void *bytes, size_t size, mode_t mode, bool durably,
                     Error *error)
 {
-    char *draft = string_format("%s.XXXXXX", path);
-    int descriptor = mkostemp(draft, O_CLOEXEC);
+    char *temporary = string_format("%s.XXXXXX", path);
+    int descriptor = mkostemp(temporary, O_CLOEXEC);
     bool ok = descriptor >= 0 && fchmod(descriptor, mode) == 0 &&
               descriptor_write(descriptor, bytes, size) &&
-              (durably ? fsync(descriptor) == 0 && file_rename(draft, path, error)
-                       : rename(draft, path) == 0);
+              (durably ? fsync(descriptor) == 0 && file_rename(temporary, path, error)
+                       : rename(temporary, path) == 0);
     if (!ok)
         fail_errno(error, "cannot write %s", path);
     if (descriptor >= 0) {
         close(descriptor);
         if (!ok)
-            unlink(draft);
+            unlink(temporary);
     }
-    free(draft);
+    free(temporary);
     return ok;
 }
 

@@ -34,7 +34,7 @@ static void wake(void *master)
 static void serve_requests(uv_async_t *handle)
 {
     Master *master = handle->data;
-    rpc_answer(&master->rpc, master->server);
+    rpc_serve(&master->rpc, master->server);
 }
 
 /* The token is the one in join.conf, so it outlasts the master and can be replaced under it. */

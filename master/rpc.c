@@ -13,7 +13,7 @@ enum { UNSENT_BYTES_MAX = 64 * 1024 * 1024 };
 
 typedef struct {
     Connection *connection;
-    Served *served; /* NULL if the answer needs no commit */
+    Served *served; /* NULL if the reply needs no commit */
     RpcExchange exchange;
 } PendingRequest;
 
@@ -24,19 +24,19 @@ static void refuse(RpcExchange *exchange, const Error *reason, bool lasting)
     exchange->reply.error_reply = (ErrorReply){string_copy(reason->message), lasting};
 }
 
-static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *answer, Error *error)
+static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *reply, Error *error)
 {
     struct utsname own;
     uname(&own);
     if (strcmp(hello->processor, own.machine) != 0)
         return fail(error, "the node %s has the processor %s, and the builds are for %s",
                     hello->worker_name, hello->processor, own.machine);
-    answer->kind = MESSAGE_HELLO_REPLY;
+    reply->kind = MESSAGE_HELLO_REPLY;
     array_each (served, rpc->served) {
         const CampaignOffer *offer = &served->offer;
         CampaignOffer copy = {string_copy(offer->name), string_copy(offer->build),
                               string_copy(offer->folder), offer->identity};
-        arrput(answer->hello_reply.campaigns, copy);
+        arrput(reply->hello_reply.campaigns, copy);
     }
     return true;
 }
@@ -193,7 +193,7 @@ static void finish(const Rpc *rpc, PendingRequest *pending)
     message_free(&exchange->reply);
 }
 
-void rpc_answer(Rpc *rpc, Server *server)
+void rpc_serve(Rpc *rpc, Server *server)
 {
     Connection **connections = server_take(server);
     size_t room = UNSENT_BYTES_MAX - MIN(server_unsent(server), UNSENT_BYTES_MAX);

@@ -25,7 +25,7 @@ typedef struct {
 } Rpc;
 
 /* Answers the requests that wait. */
-void rpc_answer(Rpc *rpc, Server *server);
+void rpc_serve(Rpc *rpc, Server *server);
 /* Notices the workers that have fallen silent, and keeps the stores small. */
 void rpc_tick(Rpc *rpc);
 /* Closes the campaigns. */

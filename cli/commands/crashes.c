@@ -144,10 +144,10 @@ static bool mark(const Arguments *arguments, const json_t *crash, const json_t *
                  Error *error)
 {
     char *part = string_format("crashes/%s/state", member_text(crash, "id"));
-    json_t *answer = post_part(arguments, member_text(crash, "campaign"), part, request, error);
-    json_decref(answer);
+    json_t *reply = post_part(arguments, member_text(crash, "campaign"), part, request, error);
+    json_decref(reply);
     free(part);
-    return answer != NULL;
+    return reply != NULL;
 }
 
 static ExitStatus mark_crash(const Arguments *arguments, Error *error)

@@ -89,7 +89,7 @@ static Response pass_to_master(const Request *request)
     Error error;
     Response response = {0};
     char *path = workdir_http_token_path(request->folder), *token = token_read(path, &error);
-    if (!token || !remote_ask(url, token, request, &response, &error)) {
+    if (!token || !http_send(url, token, request, &response, &error)) {
         fail_within(&error, "cannot tell the master at %s", url);
         response = response_error(MHD_HTTP_BAD_GATEWAY, error.message);
     }

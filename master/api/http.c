@@ -168,7 +168,7 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     request.has_token = auth_admits(http->auth, &request);
     forget_connection(http, socket_of(connection));
     arrput(http->connections, ((HttpConnection){socket_of(connection), request.has_token}));
-    Response response = routes_answer(&request);
+    Response response = routes_dispatch(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
         char *challenge = auth_challenge(http->auth);
         json_object_set_new(response.body, "challenge", json_string(challenge));
@@ -182,9 +182,9 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
 /* Called for the head, for each piece of the body, and once more. No response can be queued in the
  * middle, so a body of unannounced length that grows too long ends the connection. */
 /* NOLINTNEXTLINE(readability-function-size): libmicrohttpd sets the parameters. */
-static enum MHD_Result answer(void *http, struct MHD_Connection *connection, const char *path,
-                              const char *method, const char *version, const char *piece,
-                              size_t *piece_size, void **state)
+static enum MHD_Result handle_request(void *http, struct MHD_Connection *connection,
+                                      const char *path, const char *method, const char *version,
+                                      const char *piece, size_t *piece_size, void **state)
 {
     Buffer *upload = *state;
     if (!upload) {
@@ -298,7 +298,7 @@ static bool start_daemon(Http *http, const Address *named, Error *error)
     http->url = string_format("http://%s:%u", host, http->address.port);
     /* clang-format off */
     http->daemon = MHD_start_daemon(
-        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, answer, http,
+        MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle_request, http,
         MHD_OPTION_LISTEN_SOCKET, listener,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)SOCKETS_MAX,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,

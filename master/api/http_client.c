@@ -47,7 +47,7 @@ static bool is_loopback(const char *url)
     return read_address(url, &address) && address_is_loopback(&address);
 }
 
-bool remote_is_same(const char *url, const char *other_url)
+bool urls_name_one_server(const char *url, const char *other_url)
 {
     Address one, other;
     return read_address(url, &one) && read_address(other_url, &other) && one.port == other.port &&
@@ -149,8 +149,8 @@ static bool send_request(const char *url, const char *signature, const Request *
     return ok;
 }
 
-bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
-                Error *error)
+bool http_send(const char *url, const char *token, const Request *request, Response *response,
+               Error *error)
 {
     if (!send_request(url, NULL, request, response, error))
         return false;

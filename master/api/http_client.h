@@ -5,9 +5,9 @@
 #include "master/api/routes.h"
 
 /* Whether two URLs, which may lack their "http://", name the same host and port. */
-bool remote_is_same(const char *url, const char *other_url);
+bool urls_name_one_server(const char *url, const char *other_url);
 /* Sends the request's method, path, query and body. Fails unless the master answers, whatever its
  * status, with JSON or plain text. `token` may be NULL. It is never sent: if the master asks for
  * it, it signs the request. */
-bool remote_ask(const char *url, const char *token, const Request *request, Response *response,
-                Error *error);
+bool http_send(const char *url, const char *token, const Request *request, Response *response,
+               Error *error);

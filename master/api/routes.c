@@ -160,7 +160,7 @@ static Response send_asset(const Asset *asset)
     return response;
 }
 
-Response routes_answer(const Request *request)
+Response routes_dispatch(const Request *request)
 {
     const char *method = strcmp(request->method, "HEAD") == 0 ? "GET" : request->method;
     const Asset *asset = find_asset(request->path);

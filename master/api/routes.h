@@ -32,7 +32,7 @@ typedef struct {
     Buffer bytes;
 } Response;
 
-Response routes_answer(const Request *request);
+Response routes_dispatch(const Request *request);
 
 Response response_error(unsigned status, const char *message);
 void response_free(Response *response);

@@ -21,7 +21,7 @@ static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
     Stats stats = {.progress.edges_total = build->edge_count};
     random_bytes(&stats.identity, sizeof stats.identity);
     random_bytes(&stats.epoch, sizeof stats.epoch);
-    /* A draft that is cut short is thrown away, so it needs no journal. */
+    /* A new file that is cut short is thrown away, so it needs no journal. */
     database_script(store, "PRAGMA journal_mode = MEMORY");
     if (!store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error))
         return false;
@@ -50,17 +50,17 @@ bool store_create(const char *path, const BuildFacts *build, Error *error)
     if (file_exists(path))
         return fail(error, "%s exists already", path);
     remove_log(path);
-    char *draft = string_format("%s.draft", path);
+    char *staged = string_format("%s.draft", path);
     /* Crash scripts are undisclosed bugs, so the file is its owner's alone. */
-    Store *store = file_write(draft, "", 0, 0600, error)
-                       ? database_open(draft, SQLITE_OPEN_READWRITE, error)
+    Store *store = file_write(staged, "", 0, 0600, error)
+                       ? database_open(staged, SQLITE_OPEN_READWRITE, error)
                        : NULL;
     bool ok = store && fill_new_store(store, build, error);
     store_close(store);
-    ok = ok && file_rename(draft, path, error);
+    ok = ok && file_rename(staged, path, error);
     if (!ok)
-        unlink(draft);
-    free(draft);
+        unlink(staged);
+    free(staged);
     return ok;
 }
 

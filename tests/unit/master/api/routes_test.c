@@ -11,7 +11,7 @@ TestSuite(routes, .init = fixture_open, .fini = fixture_close);
 /* It takes over the query. */
 static json_t *get(const char *path, json_t *query)
 {
-    Response response = routes_answer(&(Request){folder, "GET", path, query, true});
+    Response response = routes_dispatch(&(Request){folder, "GET", path, query, true});
     json_decref(query);
     cr_assert_eq(response.status, 200);
     return response.body;
@@ -114,7 +114,7 @@ Test(routes, tell_apart_types_whose_names_are_shown_alike)
     deliver_one(program(1, 1, "T\xfe"));
     deliver_one(program(2, 2, "T\xff"));
     deliver_one(program(3, 3, "T\xff"));
-    Response response = routes_answer(
+    Response response = routes_dispatch(
         &(Request){folder, "GET", TEST_PATH "/types/T" REPLACEMENT_CHARACTER, NULL, true});
     cr_assert_eq(response.status, 400);
     cr_assert_not_null(strstr(member_text(response.body, "error"), "T%FE, T%FF"));
@@ -163,7 +163,7 @@ Test(routes, answer_each_mistake_with_its_status)
         {{folder, "DELETE", CAMPAIGNS_PATH, NULL, true}, 405},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        Response response = routes_answer(&cases[i].request);
+        Response response = routes_dispatch(&cases[i].request);
         cr_assert_eq(response.status, cases[i].status, "case %zu", i);
         cr_assert(json_is_string(json_object_get(response.body, "error")));
         json_decref(response.body);
