@@ -1,7 +1,10 @@
--- Reflection for Lua 5.3 and later. A script may replace any global, so all are kept in locals.
+-- Reflection for Lua 5.1 and later. A script may replace any global, so all are kept in locals.
 local _G, next, rawget, select, setmetatable, type = _G, next, rawget, select, setmetatable, type
 local concat, sort, status, tostring = table.concat, table.sort, coroutine.status, tostring
-local number_type, metatable_of = math.type, debug.getmetatable
+local metatable_of = debug.getmetatable
+local number_type = math.type or function(number)
+  return number % 1 == 0 and "integer" or "float"
+end
 
 local function sorted_names(holder)
   local names = {}
@@ -81,8 +84,8 @@ end
 
 -- Metamethods are looked up raw, so a probe has to have each one that it wants to hear of.
 local called, recorder = {}, {}
-for event in ("index newindex call len eq lt le concat unm add sub mul div mod pow idiv band bor \z
-               bxor shl shr bnot close pairs tostring"):gmatch("%a+") do
+for event in ([[index newindex call len eq lt le concat unm add sub mul div mod pow idiv band bor
+                bxor shl shr bnot close pairs tostring]]):gmatch("%a+") do
   local name = "__" .. event
   recorder[name] = function()
     called[name] = true

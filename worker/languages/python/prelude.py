@@ -1,7 +1,7 @@
 """Reflection for Python, in the part of the language that CPython and MicroPython share.
 
-MicroPython cannot list its modules or say what a function takes, so its driver defines the three
-native_ functions here.
+MicroPython cannot list its modules or say what a function takes. A driver may define the three
+native_ functions here; without them, modules are found by trying, and errors tell the arities.
 """
 import builtins
 import sys
@@ -74,9 +74,42 @@ def has_static_flag(cls: type) -> bool:
     return not cls.__flags__ & HEAP_TYPE_FLAG
 
 
+def refuses_attributes(cls: type) -> bool:
+    try:
+        setattr(cls, "specular", None)
+    except (AttributeError, TypeError):
+        return True
+    delattr(cls, "specular")
+    return False
+
+
+def importable_names() -> "list[str]":
+    """MicroPython's dir() offers an object every name that the interpreter knows."""
+    class Everything:
+        def __getattr__(self, name: str) -> None:
+            return None
+
+    found = []
+    path = sys.path[:]
+    sys.path[:] = [entry for entry in path if entry == ".frozen"]
+    for name in sorted({word.split("/")[0].split(".")[0] for word in dir(Everything())}):
+        try:
+            if name and __import__(name).__name__ == name:
+                found.append(name)
+        except Exception:
+            pass
+    sys.path[:] = path
+    return found
+
+
+def module_names() -> "list[str]":
+    return list(getattr(sys, "builtin_module_names", None) or importable_names())
+
+
 signature_of: "Callable[[Any, str], Any]" = globals().get("native_signature", declared_signature)
-is_static: "Callable[[type], bool]" = globals().get("native_is_static", has_static_flag)
-native_names = globals().get("native_modules", lambda: sys.builtin_module_names)()
+is_static: "Callable[[type], bool]" = globals().get(
+    "native_is_static", has_static_flag if hasattr(type, "__flags__") else refuses_attributes)
+native_names = globals().get("native_modules", module_names)()
 
 
 def import_modules() -> None:

@@ -31,7 +31,7 @@ module Specular
 
   class << self
     def globals
-      constants = Object.constants - [:Specular]
+      constants = Object.constants - %i[Specular SpecularLoop]
       variables = global_variables.select { |name| LETTERS.include?(name.to_s[1]) } - [:$libraries]
       functions = Kernel.singleton_methods.select { |name| LETTERS.include?(name.to_s[0]) }
       lines = (constants + variables).map { |name| "global\t\t#{global_name(name)}" }
