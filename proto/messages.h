@@ -7,7 +7,7 @@
 #include "proto/record_schema.h"
 
 enum {
-    PROTOCOL_VERSION = 1, /* docs/sync.md says which changes need a new one */
+    PROTOCOL_VERSION = 1, /* docs/internals/sync.md says which changes need a new one */
     MESSAGE_SIZE_MAX = 16 * 1024 * 1024,
     CAMPAIGNS_MAX = 256,
     WORKER_JOBS_MAX = 4096,

@@ -14,7 +14,7 @@ foreach folder : ['deploy/slurm', 'deploy/targets', 'worker/driver', 'worker/lan
 endforeach
 meson.add_install_script('remove-stale', checkout)
 
-install_data(checkout / 'README.md', install_dir: manual)
+install_data(checkout / 'README.md', checkout / 'CHANGELOG.md', install_dir: manual)
 install_subdir(checkout / 'docs', install_dir: manual)
 
 places = {'version': meson.project_version(), 'bindir': bindir, 'data': data, 'manual': manual}

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Runs campaigns on one core from an empty corpus, and reports what they found and how fast.
 
-docs/benchmarks.md has the method. Example: tests/bench/campaigns.py mruby lua --time 60 --runs 3
+docs/reference/benchmarks.md has the method.
+Example: tests/bench/campaigns.py mruby lua --time 60 --runs 3
 """
 
 import argparse

@@ -1,5 +1,7 @@
 #!/usr/bin/python3
-"""Measures a master and its workers, on mruby and over loopback. docs/cluster.md has the figures.
+"""Measures a master and its workers, on mruby and over loopback.
+
+docs/reference/benchmarks.md has the figures.
 
 swarm    simulated workers, with a restart of the master half-way
 store    the start, `status` and a new worker on a synthetic 90-day store

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Of a target's upstream tests that pass with their own harness, how many does `import` take?
 
-docs/seeds.md has the method. Example: tests/bench/seed_rates.py quickjs --sample 2000
+docs/reference/benchmarks.md has the method.
+Example: tests/bench/seed_rates.py quickjs --sample 2000
 """
 
 import argparse

@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Imports a target's upstream tests, fuzzes from them on one core, and reports what each step gave.
 
-docs/seeds.md has the method. Example: tests/bench/seeded_campaigns.py mruby --time 60 --out out
+docs/reference/benchmarks.md has the method.
+Example: tests/bench/seeded_campaigns.py mruby --time 60 --out out
 """
 
 import argparse

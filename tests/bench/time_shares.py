@@ -1,7 +1,8 @@
 #!/usr/bin/python3
 """Says where the processor time of a campaign goes, by sampling all of its processes with perf.
 
-docs/benchmarks.md has the method. Example: tests/bench/time_shares.py mruby --time 60
+docs/reference/benchmarks.md has the method.
+Example: tests/bench/time_shares.py mruby --time 60
 """
 
 import argparse

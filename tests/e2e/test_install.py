@@ -155,6 +155,7 @@ def test_all_that_a_build_lacks_is_named_at_once(specular, tmp_path, programs, p
 @pytest.mark.parametrize("folder, installed", [
     ("deploy/slurm", "specular"), ("deploy/targets", "specular"), ("worker/driver", "specular"),
     ("worker/languages", "specular"), ("docs", "doc/specular"), ("README.md", "doc/specular"),
+    ("CHANGELOG.md", "doc/specular"),
 ])
 def test_data_and_docs_are_installed_whole(prefix, folder, installed):
     run("diff", "--recursive", ROOT / folder, prefix / "share" / installed / folder)

@@ -412,7 +412,7 @@ def test_a_bad_source_or_name_makes_no_target(quick, server):
 def test_the_how_to_for_a_new_target_works(specular, server):
     shutil.copytree(downloaded("lua5.4"), server.folder / "pool/main/l/lua5.4")
     specular.environment.update(SPECULAR_MIRROR=server.url, no_proxy="*")
-    result = follow_how_to(specular, (ROOT / "docs/targets.md").read_text(), 3)
+    result = follow_how_to(specular, (ROOT / "docs/howto/add-target.md").read_text(), 3)
     assert re.findall(r"^note +(.{10})", result.stdout, re.MULTILINE) == ["error line"]
     assert "src/lvm.c\t" in (folder_of(result) / "edges.tsv").read_text()
     assert_fuzzes(specular, "my-lua")
@@ -420,7 +420,7 @@ def test_the_how_to_for_a_new_target_works(specular, server):
 
 def test_the_how_to_for_a_new_language_works(specular):
     (specular.folder / "deploy").symlink_to(ROOT / "deploy")
-    verdicts = follow_how_to(specular, (ROOT / "docs/languages.md").read_text(), 2).stdout
+    verdicts = follow_how_to(specular, (ROOT / "docs/howto/add-language.md").read_text(), 2).stdout
     assert "mine/languages/my-language/language.ini" in verdicts
     assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
     assert_fuzzes(specular, "lua")

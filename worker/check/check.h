@@ -1,5 +1,5 @@
 /* Tries each part of a build and its language in the sandbox, to tell whoever wrote them which one
- * is wrong. docs/targets.md lists the parts. */
+ * is wrong. docs/reference/targets.md lists the parts. */
 #pragma once
 
 #include "common/error.h"

@@ -1,5 +1,5 @@
 /* A language as its language.ini describes it: how to write the IR, how to query the prelude, and
- * how to read error messages. docs/languages.md has the format. It owns all its texts.
+ * how to read error messages. docs/reference/languages.md has the format. It owns all its texts.
  */
 #pragma once
 

@@ -104,7 +104,8 @@ static bool read_entry(SeedConfig *seeds, const ConfigEntry *entry, Error *error
     if (strcmp(entry->section, "nodes") == 0) {
         size_t role = text_index(text_of(entry->key), role_names, COUNT_OF(role_names));
         if (role == COUNT_OF(role_names))
-            return fail(error, "'%s' is no role of a node; docs/seeds.md lists them", entry->key);
+            return fail(error, "'%s' is no role of a node; docs/reference/seeds-ini.md lists them",
+                        entry->key);
         add_selectors(seeds, entry->value, (NodeInfo){1U << role, OPCODE_COUNT});
     }
     bool is_type = strcmp(entry->section, "types") == 0;
@@ -112,7 +113,8 @@ static bool read_entry(SeedConfig *seeds, const ConfigEntry *entry, Error *error
         return true;
     Opcode opcode = opcode_named(text_of(entry->key));
     if (opcode == OPCODE_COUNT)
-        return fail(error, "'%s' is no operation; docs/languages.md lists them", entry->key);
+        return fail(error, "'%s' is no operation; docs/reference/languages.md lists them",
+                    entry->key);
     if (is_type)
         add_selectors(seeds, entry->value, (NodeInfo){0, opcode});
     return true;
@@ -131,9 +133,11 @@ bool seed_config_read(SeedConfig *seeds, const char *language, Error *error)
     *seeds = (SeedConfig){0};
     char *folder = paths_find(PLACE_LANGUAGES, language);
     char *path = string_format("%s/seeds.ini", folder ? folder : language);
-    bool ok = folder && file_exists(path)
-                  ? config_read(&seeds->config, path, known_keys, error)
-                  : fail(error, "the language '%s' has no seeds.ini; see docs/seeds.md", language);
+    bool ok =
+        folder && file_exists(path)
+            ? config_read(&seeds->config, path, known_keys, error)
+            : fail(error, "the language '%s' has no seeds.ini; see docs/reference/seeds-ini.md",
+                   language);
     free(path);
     free(folder);
     if (!ok)

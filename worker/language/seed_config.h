@@ -1,5 +1,6 @@
 /* A language's seeds.ini: what the nodes of its grammar mean to the IR, how its tests are laid out,
- * and how to trace a run. docs/seeds.md has the format. It owns every string that it returns. */
+ * and how to trace a run. docs/reference/seeds-ini.md has the format. It owns every string that it
+ * returns. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,5 @@
 /* Reflection: queries the prelude for the globals and for the attributes of a type, and parses its
- * replies. docs/languages.md has their format. */
+ * replies. docs/reference/languages.md has their format. */
 #pragma once
 
 #include "worker/corpus/state.h"

@@ -1,4 +1,4 @@
-/* A target as its folder defines it. docs/targets.md describes the files. */
+/* A target as its folder defines it. docs/reference/targets.md describes the files. */
 #pragma once
 
 #include "common/config.h"

@@ -1,6 +1,5 @@
 /* The runtime as a library that is preloaded into an interpreter's own, unmodified command. That
- * command runs the language's loop (docs/internals/loop.md), which reads requests from standard
- * input and prints replies.
+ * command runs the language's loop, which reads requests from standard input and prints replies.
  *
  *     streams.c   takes the place of standard input and output, so that neither costs a system call
  *     loop.c      drives the loop, and offers it to the rest of the runtime as an Interpreter

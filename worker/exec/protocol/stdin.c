@@ -1,5 +1,6 @@
 /* The protocol `lines`, for a prebuilt binary: a short script of the target's reads requests from
- * standard input, a line each, and prints a closing line after each. docs/reprl.md has the format.
+ * standard input, a line each, and prints a closing line after each. docs/reference/protocols.md
+ * has the format.
  */
 #include <unistd.h>
 

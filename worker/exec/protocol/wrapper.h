@@ -1,5 +1,5 @@
 /* A language's [wrapper]: source that runs a script inside an interpreter which has no driver, and
- * prints what a driver would report. docs/reprl.md has the format. */
+ * prints what a driver would report. docs/reference/protocols.md has the format. */
 #pragma once
 
 #include "worker/exec/protocol/run.h"

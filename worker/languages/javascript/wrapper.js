@@ -1,5 +1,5 @@
 /* For an engine without a driver: runs a script, asks the question, and prints the reply that
- * docs/reprl.md describes. It is ES5, and works without the prelude. */
+ * docs/reference/protocols.md describes. It is ES5, and works without the prelude. */
 (function (/** @type {any} */ global) {
     'use strict';
 
