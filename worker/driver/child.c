@@ -15,11 +15,14 @@
 
 #include "worker/driver/runtime.h"
 
-enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000 };
+enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000, TRIAL_TICKS = 2000 };
+/* Less may be allocated only while fuzzing, when nobody reads the stacks of a report. */
+enum { FUZZING_ALLOCATION_MAX = 64 * 1024 * 1024 };
 
 typedef struct {
     const Interpreter *interpreter;
     bool has_snapshot;
+    bool had_threads; /* before any script */
     uint32_t restores;
     uint32_t age;
     timer_t timer;
@@ -80,11 +83,13 @@ void child_tick(int signal)
 {
     (void)signal;
     /* The time limit must not cut a report short. */
-    if (child->ticks_left == 0 || (__asan_report_present && __asan_report_present()))
+    if (child->ticks_left == 0 || (__asan_report_present && __asan_report_present()) ||
+        (DRIVER_PRELOADED && faults_is_reporting()))
         return;
     if (!DRIVER_FAST && resident_kib() > child->resident_kib_max)
         end_with(REPLY_OUT_OF_MEMORY);
-    if (DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_was_saving())
+    bool was_busy = DRIVER_BREAKPOINTS && breakpoints_were_busy();
+    if ((DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_was_saving()) || was_busy)
         return;
     if (--child->ticks_left == 0)
         child_time_out();
@@ -106,7 +111,7 @@ static void forbid_new_processes(void)
         driver_die("forbid new processes");
 }
 
-static void start(const Interpreter *interpreter)
+static void start(const Interpreter *interpreter, bool takes_snapshot)
 {
     const Requests *requests = &driver_shared->requests;
     forbid_new_processes();
@@ -114,6 +119,7 @@ static void start(const Interpreter *interpreter)
         interpreter->forked();
     child = driver_map(sizeof *child);
     child->interpreter = interpreter;
+    child->had_threads = DRIVER_PRELOADED && !__libc_single_threaded;
     child->resident_kib_max = resident_kib() + requests->memory_max / 1024;
 
     /* A tick that found the stack full would become a fault that ASan takes for a wild access. */
@@ -127,8 +133,12 @@ static void start(const Interpreter *interpreter)
     if (DRIVER_FAST) {
         Range unused_heap = heap_watch(requests->allocation_max, requests->memory_max);
         heap_renew_poison(0);
-        child->has_snapshot = DRIVER_SNAPSHOTS && syscalls_intercept(unused_heap);
+        child->has_snapshot = DRIVER_SNAPSHOTS && takes_snapshot && syscalls_intercept(unused_heap);
     }
+    if (DRIVER_GUARD_PAGES)
+        guard_watch(requests->allocation_max, requests->allocation_max > FUZZING_ALLOCATION_MAX);
+    if (DRIVER_PRELOADED && takes_snapshot && !child->has_snapshot)
+        driver_shared->replies.reset = RESET_FORK;
 }
 
 /* If the next script shares this one's restore, the caller checks the heap instead. */
@@ -138,7 +148,7 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
     const char *text = driver_shared->requests.text;
     bool lists_comparisons = DRIVER_FAST && (request->flags & REQUEST_COMPARISONS);
 
-    coverage_clear();
+    coverage_clear(request->flags & REQUEST_EDGES);
     replies_direct(&reply->error);
     if (lists_comparisons)
         cmplog_begin();
@@ -156,6 +166,8 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
 
     if (DRIVER_FAST && checks_heap && (reply->site = heap_damage()) != 0)
         return REPLY_HEAP_DAMAGED;
+    if (DRIVER_GUARD_PAGES)
+        guard_check();
     coverage_report(reply, request->flags & REQUEST_EDGES);
     if (request->query.size > 0) {
         child->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
@@ -173,8 +185,9 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
 static bool next_may_share(const Request *request)
 {
     const Requests *requests = &driver_shared->requests;
-    return child->age < child->interpreter->scripts_per_rewind &&
-           request + 1 < requests->requests + requests->count &&
+    unsigned most =
+        DRIVER_PRELOADED ? reset_scripts_per_restore() : child->interpreter->scripts_per_rewind;
+    return child->age < most && request + 1 < requests->requests + requests->count &&
            !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE));
 }
 
@@ -183,7 +196,10 @@ static ReplyKind run_script_and_forget(const Request *request, Reply *reply)
 {
     ReplyKind kind = run_script(request, reply, false);
     heap_check_frees();
+    uint64_t start_time = DRIVER_PRELOADED ? now_microseconds() : 0;
     child->interpreter->forget();
+    if (DRIVER_PRELOADED)
+        reset_note_forget(now_microseconds() - start_time);
     reply->site = heap_damage();
     heap_watch_next();
     return reply->site ? REPLY_HEAP_DAMAGED : kind;
@@ -210,11 +226,16 @@ static bool serve_and_restore(const Request *request, Reply *reply)
     child->ticks_left = 0;
 
     KernelState kernel = syscalls_leave_script();
+    if (DRIVER_PRELOADED)
+        reset_note_script(kernel == KERNEL_CHANGED);
     if (kernel == KERNEL_CHANGED || (kernel == KERNEL_DIRTY && !cleanup_run()))
         return false;
     if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
+    uint64_t start_time = DRIVER_PRELOADED ? now_microseconds() : 0;
     snapshot_restore();
+    if (DRIVER_PRELOADED)
+        reset_note_restore(now_microseconds() - start_time);
     heap_renew_poison(++child->restores);
     child->age = 0;
     return true;
@@ -236,7 +257,7 @@ static bool serve_persistently(const Request *request, Reply *reply)
     child->ticks_left = 0;
     reply->kind = kind;
     return !is_alone && kind != REPLY_HEAP_DAMAGED && child->age < WARM_SCRIPTS_MAX &&
-           __libc_single_threaded && cleanup_run();
+           (__libc_single_threaded || child->had_threads) && cleanup_run();
 }
 
 static void serve_batch(void)
@@ -256,9 +277,22 @@ static void serve_batch(void)
     }
 }
 
+/* A loop collects its garbage after a load, for which an engine is likeliest to need its threads.
+ */
+void child_try(const Interpreter *interpreter)
+{
+    start(interpreter, false);
+    replies_direct(&replies_current()->error);
+    child->ticks_left = TRIAL_TICKS;
+    set_ticking(true);
+    bool works = interpreter->load("", 0) && interpreter->run("", 0);
+    interpreter->forget();
+    end_with(works ? REPLY_RETURNED : REPLY_RAISED);
+}
+
 void child_serve(const Interpreter *interpreter)
 {
-    start(interpreter);
+    start(interpreter, !DRIVER_PRELOADED || driver_shared->replies.reset == RESET_SNAPSHOT);
     for (;;) {
         replies_await_turn();
         set_ticking(true);

@@ -1,6 +1,6 @@
 /* The process that holds the started interpreter. It runs no script itself, so it stays clean: it
  * forks a child, and when that ends, finishes its reply and forks the next, which goes on with the
- * same batch. */
+ * same batch. For RESET_RESTART, the server runs before the interpreter's main(). */
 #include <errno.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -16,6 +16,9 @@
 enum { IDLE_ENDINGS_MAX = 16, READ_SIZE = 64 * 1024 };
 
 static const char separator[] = "\0end of a script's output";
+
+static const char *prelude;
+static bool is_child;
 
 void driver_die(const char *doing)
 {
@@ -48,16 +51,28 @@ void driver_find_stack_top(void)
     pthread_attr_destroy(&attributes);
 }
 
-static void load_prelude(const Interpreter *interpreter)
+/* Batches overwrite it, and a child that starts the interpreter by itself still needs it. */
+static void keep_prelude(void)
 {
     const Requests *requests = &driver_shared->requests;
+    if (!prelude)
+        prelude = memcpy(driver_map(requests->prelude.size + 1),
+                         requests->text + requests->prelude.start, requests->prelude.size);
+}
+
+static void load_prelude(const Interpreter *interpreter)
+{
     Replies *replies = &driver_shared->replies;
-    replies_direct(&replies_current()->error);
-    if (requests->prelude.size == 0 ||
-        interpreter->load(requests->text + requests->prelude.start, requests->prelude.size))
+    size_t size = driver_shared->requests.prelude.size;
+    keep_prelude();
+    /* Such a child may start when the replies are all taken. */
+    static Span unread;
+    Span *error = replies->done < SHM_BATCH_MAX ? &replies_current()->error : &unread;
+    replies_direct(error);
+    if (size == 0 || interpreter->load(prelude, size))
         return;
     dprintf(STDERR_FILENO, "the prelude failed at line %d: %.*s\n", replies_current()->line,
-            (int)replies->text_size, replies->text);
+            (int)error->size, replies->text + error->start);
     _exit(EXIT_FAILURE);
 }
 
@@ -95,24 +110,18 @@ static void finish_reply(int status, Range output)
     replies_end();
 }
 
-static _Noreturn void become_child(const Interpreter *interpreter, const int errors[2])
+static void become_child(const int errors[2])
 {
     /* Without namespaces, nothing else would end it if the init were killed. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(errors[1], STDERR_FILENO);
     close(errors[0]);
     close(errors[1]);
-    child_serve(interpreter);
+    is_child = true;
 }
 
-static int run_one_child(const Interpreter *interpreter, Range *output)
+static int await_child(pid_t child, const int errors[2], Range *output)
 {
-    int errors[2];
-    pid_t child = pipe(errors) == 0 ? fork() : -1;
-    if (child < 0)
-        driver_die("fork");
-    if (child == 0)
-        become_child(interpreter, errors);
     close(errors[1]);
     *output = follow_output(errors[0]);
     close(errors[0]);
@@ -122,25 +131,25 @@ static int run_one_child(const Interpreter *interpreter, Range *output)
     return status;
 }
 
-void driver_serve(const Interpreter *interpreter)
+void forkserver_run(void)
 {
-    if (!driver_shared) {
-        replies_open();
-        driver_find_stack_top();
-    }
-    load_prelude(interpreter);
-    modules_find();
-    fflush(NULL);
     Replies *replies = &driver_shared->replies;
-    replies->edge_count = coverage_edge_count();
-    cleanup_open();
     if (DRIVER_FAST)
         free_sites_open();
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the children */
+    keep_prelude();
 
     Range output = {0};
     for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {
-        int status = run_one_child(interpreter, &output);
+        int errors[2];
+        pid_t child = pipe(errors) == 0 ? fork() : -1;
+        if (child < 0)
+            driver_die("fork");
+        if (child == 0) {
+            become_child(errors);
+            return;
+        }
+        int status = await_child(child, errors, &output);
         idle_endings = replies->is_running || status == 0 ? 0 : idle_endings + 1;
         if (replies->is_running)
             finish_reply(status, output);
@@ -149,4 +158,24 @@ void driver_serve(const Interpreter *interpreter)
     }
     dprintf(STDERR_FILENO, "%.*s", (int)(output.end - output.start), output.start);
     _exit(EXIT_FAILURE);
+}
+
+void driver_serve(const Interpreter *interpreter)
+{
+    if (!driver_shared) {
+        replies_open();
+        driver_find_stack_top();
+    }
+    load_prelude(interpreter);
+    if (DRIVER_PRELOADED)
+        faults_catch();
+    driver_shared->replies.edge_count = coverage_open();
+    modules_find();
+    fflush(NULL);
+    cleanup_open();
+    if (DRIVER_PRELOADED)
+        reset_choose(interpreter);
+    if (!is_child)
+        forkserver_run();
+    child_serve(interpreter);
 }

@@ -10,6 +10,7 @@
 #if DRIVER_FAST
 #include <errno.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -70,13 +71,6 @@ static struct {
     bool is_changing; /* a chunk is half made, and a time-out may leave it so */
 } heap = {.poison = FIRST_POISON};
 
-static void set_changing(bool is_changing)
-{
-    atomic_signal_fence(memory_order_seq_cst);
-    heap.is_changing = is_changing;
-    atomic_signal_fence(memory_order_seq_cst);
-}
-
 static void lock(void)
 {
     while (!__libc_single_threaded && atomic_flag_test_and_set(&heap.lock))
@@ -86,6 +80,24 @@ static void lock(void)
 static void unlock(void)
 {
     atomic_flag_clear_explicit(&heap.lock, memory_order_release);
+}
+
+/* It holds the lock meanwhile, so that heap_damage() sees no other thread's work half done. */
+static void set_changing(bool is_changing)
+{
+    if (is_changing)
+        lock();
+    atomic_signal_fence(memory_order_seq_cst);
+    heap.is_changing = is_changing;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!is_changing)
+        unlock();
+}
+
+/* Or a child could inherit the lock from a thread that it does not have. */
+__attribute__((constructor)) static void prepare_for_forks(void)
+{
+    pthread_atfork(lock, unlock, unlock);
 }
 
 static void note_damage(Damage damage, uint64_t detail)
@@ -171,22 +183,19 @@ static Chunk *find_chunk(size_t size, size_t alignment)
 
 static void *allocate(size_t size, size_t alignment)
 {
-    lock();
     set_changing(true);
     if (!heap.arena)
         open_arena();
     Chunk *chunk = size <= heap.allocation_max ? find_chunk(size, alignment) : NULL;
-    unlock();
-    if (!chunk) {
-        set_changing(false);
+    if (chunk) {
+        chunk->state = CHUNK_LIVE;
+        memset(chunk->bytes, UNINITIALIZED_BYTE, initialized_size(size));
+        set_size(chunk, size);
+    } else {
         errno = ENOMEM;
-        return NULL;
     }
-    chunk->state = CHUNK_LIVE;
-    memset(chunk->bytes, UNINITIALIZED_BYTE, initialized_size(size));
-    set_size(chunk, size);
     set_changing(false);
-    return chunk->bytes;
+    return chunk ? chunk->bytes : NULL;
 }
 
 static void check_guard(const Chunk *chunk)
@@ -252,13 +261,11 @@ static void release(Chunk *chunk)
     uint64_t *words = (uint64_t *)chunk->bytes;
     for (size_t i = 0, count = poisoned_size(chunk) / sizeof *words; i < count; i++)
         words[i] = poison_at(i);
-    set_changing(false);
     size_t capacity = chunk->capacity;
-    lock();
     uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity) % CLASS_COUNT];
     chunk->next_free = *free_chunks;
     *free_chunks = (uint32_t)((char *)chunk - heap.arena);
-    unlock();
+    set_changing(false);
 }
 
 void heap_check_frees(void)
@@ -309,6 +316,9 @@ bool heap_has_room(void)
 
 uint64_t heap_damage(void)
 {
+    /* After a time-out, this very thread may hold the lock. */
+    if (atomic_flag_test_and_set(&heap.lock))
+        return heap.damage;
     for (char *at = heap.watched; at < heap.top && !heap.damage && !heap.is_changing;) {
         const Chunk *chunk = (const Chunk *)at;
         bool fits = chunk->capacity <= heap.top - chunk->bytes && chunk->size <= chunk->capacity;
@@ -322,6 +332,7 @@ uint64_t heap_damage(void)
         }
         at += sizeof *chunk + chunk->capacity;
     }
+    unlock();
     return heap.damage;
 }
 

@@ -29,6 +29,13 @@
 #define DRIVER_FAST 0
 #endif
 
+/* Whether this is the library in preload/, and not linked with a driver. */
+#ifndef DRIVER_PRELOADED
+#define DRIVER_PRELOADED 0
+#endif
+#define DRIVER_BREAKPOINTS (DRIVER_PRELOADED && DRIVER_FAST)
+#define DRIVER_GUARD_PAGES (DRIVER_PRELOADED && !DRIVER_FAST)
+
 /* Snapshots rest on the kernel's syscall user dispatch, which only x86 has had for long. */
 #if DRIVER_FAST && defined(__x86_64__)
 #define DRIVER_SNAPSHOTS 1
@@ -75,7 +82,12 @@ void replies_end(void);
 void replies_hand_over(void);
 void replies_await_turn(void);
 
+/* Forks a child, and another whenever that ends. Returns only in each child. */
+void forkserver_run(void);
+
 _Noreturn void child_serve(const Interpreter *interpreter);
+/* Runs empty scripts, and exits. If all goes well, the current reply says that they returned. */
+_Noreturn void child_try(const Interpreter *interpreter);
 /* These end the script under way. */
 void child_tick(int signal);
 _Noreturn void child_time_out(void);
@@ -92,10 +104,17 @@ bool cleanup_is_lasting_descriptor(long descriptor);
 bool cleanup_run(void);
 bool cleanup_folder(void);
 
-uint32_t coverage_edge_count(void);
-Range coverage_counters(void);
-void coverage_clear(void);
-void coverage_report(Reply *reply, bool always_list);
+enum { COUNTER_RANGES_MAX = 1024 };
+
+/* Once the prelude is loaded. Returns how many edges there are. */
+uint32_t coverage_open(void);
+/* In the order of their edges. */
+void coverage_add_counters(uint8_t *start, uint32_t first_edge, uint32_t count);
+/* Fills in at most COUNTER_RANGES_MAX, and returns how many. */
+size_t coverage_counters(Range *ranges);
+/* Before and after a script. With `wants_all`, its edges are listed even if none is new. */
+void coverage_clear(bool wants_all);
+void coverage_report(Reply *reply, bool wants_all);
 
 void cmplog_begin(void);
 void cmplog_report(Reply *reply);
@@ -154,3 +173,34 @@ KernelState syscalls_kernel_state(void);
 void syscalls_end_fault(void);
 /* A system call that is never intercepted, and that returns -errno. */
 long syscalls_bypass(long number, long a, long b, long c, long d, long e, long f);
+
+/* The rest is in preload/, and exists only if DRIVER_PRELOADED. */
+
+/* Returns how many edges the build has. */
+uint32_t edges_find(void);
+
+void breakpoints_begin(bool wants_all);
+/* Returns whether the script reached a block that the worker has not seen. */
+bool breakpoints_end(void);
+/* Writes the edges that were hit in rising order, and returns how many. */
+size_t breakpoints_list(uint32_t *edges);
+/* Returns true if a SIGTRAP was one of ours, and the thread may go on. */
+bool breakpoints_note_trap(void *context);
+/* Whether the time since the last call went, in part, into breakpoints. */
+bool breakpoints_were_busy(void);
+
+/* It does nothing in a binary with ASan. */
+void faults_catch(void);
+bool faults_is_reporting(void);
+
+/* From now on all chunks are guarded. */
+void guard_watch(size_t allocation_max, bool records_stacks);
+/* Reports a write just outside a chunk that was made since the last call, and then exits. */
+void guard_check(void);
+
+/* Before the first fork. Exits if the interpreter must be started anew, for RESET_RESTART. */
+void reset_choose(const Interpreter *interpreter);
+void reset_note_script(bool has_spoilt_snapshot);
+void reset_note_restore(uint64_t microseconds);
+void reset_note_forget(uint64_t microseconds);
+unsigned reset_scripts_per_restore(void);

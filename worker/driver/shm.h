@@ -82,6 +82,13 @@ typedef struct {
     _Alignas(64) uint8_t unseen[SHM_EDGES_MAX]; /* 0xff for each edge that would be new */
 } Requests;
 
+/* How an interpreter is made fresh again, from the best way to the last. */
+typedef enum {
+    RESET_SNAPSHOT,
+    RESET_FORK,    /* a new child of the started interpreter; between two it stays warm */
+    RESET_RESTART, /* the same, but each child starts the interpreter by itself */
+} Reset;
+
 typedef struct {
     _Atomic uint32_t turn; /* a futex; the driver has the first, to start up */
     uint32_t edge_count;
@@ -92,6 +99,7 @@ typedef struct {
     Reply replies[SHM_BATCH_MAX];
     char text[SHM_TEXT_SIZE];
     uint32_t edges[SHM_EDGES_MAX];
+    uint32_t reset; /* a Reset, which only the preloaded runtime sets; it outlasts a server */
 } Replies;
 
 typedef struct {

@@ -20,8 +20,8 @@
 
 enum {
     PAGE_SIZE = 4096,
-    REGIONS_MAX = 512,
-    MAPS_SIZE_MAX = 128 * 1024,
+    REGIONS_MAX = 4096,
+    MAPS_SIZE_MAX = 512 * 1024,
     DIRTY_PAGES_MAX = 32 * 1024,
     MAPPINGS_MAX = 64,
     CHECK_PERIOD = 16, /* restores between checks of whether each dirty page is still written */
@@ -48,7 +48,12 @@ typedef struct {
 } Mapping;
 
 typedef struct {
-    Range regions[REGIONS_MAX];
+    char *start, *end;
+    int access; /* besides writing */
+} Region;
+
+typedef struct {
+    Region regions[REGIONS_MAX];
     size_t region_count;
     uint32_t restores;
     volatile bool was_saving;
@@ -74,7 +79,7 @@ static bool protect(const char *start, size_t size, int access)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): once for each hole. */
-static void add_region(Range region, const Range *holes, size_t hole_count)
+static void add_region(Region region, const Range *holes, size_t hole_count)
 {
     if (region.start >= region.end)
         return;
@@ -89,8 +94,8 @@ static void add_region(Range region, const Range *holes, size_t hole_count)
         add_region(region, holes + 1, hole_count - 1);
         return;
     }
-    add_region((Range){region.start, hole.start}, holes + 1, hole_count - 1);
-    add_region((Range){hole.end, region.end}, holes + 1, hole_count - 1);
+    add_region((Region){region.start, hole.start, region.access}, holes + 1, hole_count - 1);
+    add_region((Region){hole.end, region.end, region.access}, holes + 1, hole_count - 1);
 }
 
 static bool read_maps(char *maps)
@@ -113,24 +118,26 @@ static bool find_regions(const Range *holes, size_t hole_count)
         return false;
     for (char *line = maps; *line; line += *line == '\n') {
         /* NOLINTBEGIN(performance-no-int-to-ptr) */
-        Range region = {.start = (char *)strtoul(line, &line, 16)};
+        Region region = {.start = (char *)strtoul(line, &line, 16)};
         region.end = (char *)strtoul(line + 1, &line, 16);
         /* NOLINTEND(performance-no-int-to-ptr) */
         bool is_stack = (region.start <= maps && maps < region.end) ||
                         (region.start < driver_stack_top && driver_stack_top <= region.end);
-        if (strncmp(line, " rw-p", 5) == 0 && !is_stack)
+        region.access = PROT_READ | (line[3] == 'x' ? PROT_EXEC : 0);
+        if (strncmp(line, " rw", 3) == 0 && line[4] == 'p' && !is_stack)
             add_region(region, holes, hole_count);
         line = strchrnul(line, '\n');
     }
     return true;
 }
 
-static bool covers(const char *page)
+/* How the page may be used besides writing, or 0 if the snapshot does not cover it. */
+static int access_of(const char *page)
 {
     for (size_t i = 0; i < snapshot->region_count; i++)
         if (snapshot->regions[i].start <= page && page < snapshot->regions[i].end)
-            return true;
-    return false;
+            return snapshot->regions[i].access;
+    return 0;
 }
 
 static void save(char *page)
@@ -155,14 +162,14 @@ bool snapshot_take(const Range *holes, size_t hole_count)
     if (!find_regions(all_holes, hole_count + 1))
         return false;
     Range pinned = {thread, thread + PAGE_SIZE};
-    if (covers(pinned.end))
+    if (access_of(pinned.end))
         pinned.end += PAGE_SIZE;
     for (char *page = pinned.start; page < pinned.end; page += PAGE_SIZE)
         save(page);
     snapshot->pinned_count = snapshot->dirty_count;
 
     size_t found = snapshot->region_count;
-    Range regions[found];
+    Region regions[found];
     memcpy(regions, snapshot->regions, sizeof regions);
     snapshot->region_count = 0;
     for (size_t i = 0; i < found; i++)
@@ -173,8 +180,8 @@ bool snapshot_take(const Range *holes, size_t hole_count)
 static void protect_regions(int access)
 {
     for (size_t i = 0; i < snapshot->region_count; i++) {
-        Range region = snapshot->regions[i];
-        protect(region.start, (size_t)(region.end - region.start), access);
+        Region region = snapshot->regions[i];
+        protect(region.start, (size_t)(region.end - region.start), region.access | access);
     }
 }
 
@@ -196,7 +203,8 @@ static PageStats *stats_of(const char *page)
 bool snapshot_note_write(const void *address)
 {
     char *page = page_of(address);
-    if (!covers(page) || snapshot->dirty_count == DIRTY_PAGES_MAX)
+    int access = access_of(page);
+    if (!access || snapshot->dirty_count == DIRTY_PAGES_MAX)
         return false;
     PageStats *stats = stats_of(page);
     bool was_protected_in_vain =
@@ -206,7 +214,7 @@ bool snapshot_note_write(const void *address)
                                      : MAX(stats->clean_checks_needed / 2, CLEAN_CHECKS_MIN);
     save(page);
     snapshot->was_saving = true;
-    return protect(page, PAGE_SIZE, PROT_READ | PROT_WRITE);
+    return protect(page, PAGE_SIZE, access | PROT_WRITE);
 }
 
 bool snapshot_was_saving(void)
@@ -243,7 +251,7 @@ static void protect_clean_pages(void)
         dirty->clean_checks = is_clean ? dirty->clean_checks + 1 : 0;
         PageStats *stats = stats_of(dirty->page);
         if (dirty->clean_checks < stats->clean_checks_needed ||
-            !protect(dirty->page, PAGE_SIZE, PROT_READ))
+            !protect(dirty->page, PAGE_SIZE, access_of(dirty->page)))
             continue;
         stats->protected_at = snapshot->restores;
         size_t last = --snapshot->dirty_count;

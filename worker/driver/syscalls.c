@@ -39,6 +39,8 @@ enum {
     SIGNAL_STACK_SIZE = 64 * 1024,
     SITE_FRAMES = 3,
     STACK_OVERFLOW_REACH = 64 * 1024,
+    STACK_WORDS_MAX = 1024 * 1024,
+    SCANNED_WORDS_MAX = 256,
     STACK_OVERFLOW_SITE = 1,
 };
 
@@ -165,6 +167,16 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     registers[REG_RAX] = result;
 }
 
+static uintptr_t nearest_caller(uintptr_t stack)
+{
+    const uintptr_t *words = (const uintptr_t *)stack; /* NOLINT(performance-no-int-to-ptr) */
+    size_t count = ((uintptr_t)driver_stack_top - stack) / sizeof *words;
+    for (size_t i = 0; count < STACK_WORDS_MAX && i < count && i < SCANNED_WORDS_MAX; i++)
+        if (modules_hold(words[i]))
+            return words[i];
+    return 0;
+}
+
 /* A hash of where the fault was, and of its nearest callers. */
 static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
 {
@@ -174,6 +186,9 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
     uint64_t site = (uint64_t)info->si_signo;
     uintptr_t code = (uintptr_t)registers[REG_RIP];
     uintptr_t frame = (uintptr_t)registers[REG_RBP];
+    /* A packaged binary has no frame pointers to lead out of libc. */
+    if (DRIVER_PRELOADED && !modules_hold(code))
+        code = nearest_caller(stack);
     for (int depth = 0; depth < SITE_FRAMES; depth++) {
         if (modules_hold(code))
             site = site * 0x100000001b3 ^ code;
@@ -190,6 +205,8 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
+    if (DRIVER_BREAKPOINTS && signal == SIGTRAP && breakpoints_note_trap(context))
+        return;
     bool is_write = signal == SIGSEGV && info->si_code == SEGV_ACCERR && (registers[REG_ERR] & 2);
     if (is_write && dispatch->kernel != KERNEL_CHANGED && snapshot_note_write(info->si_addr))
         return;
@@ -230,8 +247,8 @@ bool syscalls_intercept(Range unused_heap)
     if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, bypass_start,
               bypass_end - bypass_start, &dispatch->selector) != 0)
         return false;
-    const Range holes[] = {unused_heap, coverage_counters()};
-    if (!snapshot_take(holes, sizeof holes / sizeof *holes))
+    Range holes[COUNTER_RANGES_MAX + 1] = {unused_heap};
+    if (!snapshot_take(holes, 1 + coverage_counters(holes + 1)))
         return false;
     set_handlers();
     snapshot_arm();

@@ -5,45 +5,30 @@
 
 #include "common/containers.h"
 #include "worker/report/machine_code.h"
+#include "worker/target/elf_module.h"
 
 /* Bytecode loops are tens of kilobytes long, and the helpers that call them a few. */
 enum { HUGE_FUNCTION_SIZE = 12 * 1024, INSTRUCTION_END_MAX = 4 };
 
 struct DebugInfo {
-    Dwfl *session;
-    Dwfl_Module *module;
+    ElfModule file;
     Dwarf *dwarf; /* NULL if there are only symbols */
 };
 
-/* The standard search would ask debuginfod servers, and make nodes disagree. */
-/* NOLINTNEXTLINE(readability-function-size): the parameters are libdw's. */
-static int find_no_other_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                              const char *file, const char *link, GElf_Word checksum, char **found)
+DebugInfo *debug_info_open(const char *path, bool seeks_debug_file)
 {
-    (void)module, (void)data, (void)name, (void)base;
-    (void)file, (void)link, (void)checksum, (void)found;
-    return -1;
-}
-
-DebugInfo *debug_info_open(const char *path)
-{
-    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_no_other_file};
-    Dwfl *session = dwfl_begin(&callbacks);
-    Dwfl_Module *module = session ? dwfl_report_elf(session, "", path, -1, 0, true) : NULL;
-    if (!module || dwfl_report_end(session, NULL, NULL) != 0) {
-        dwfl_end(session);
+    ElfModule file;
+    if (!elf_module_open(&file, path, seeks_debug_file))
         return NULL;
-    }
-    Dwarf_Addr bias;
     DebugInfo *info = allocate(sizeof *info);
-    *info = (DebugInfo){session, module, dwfl_module_getdwarf(module, &bias)};
+    *info = (DebugInfo){file, dwfl_module_getdwarf(file.module, &(Dwarf_Addr){0})};
     return info;
 }
 
 void debug_info_close(DebugInfo *info)
 {
     if (info)
-        dwfl_end(info->session);
+        elf_module_close(&info->file);
     free(info);
 }
 
@@ -128,7 +113,7 @@ static bool is_dead_end(DebugInfo *info, Dwarf_Die *inlined, uint64_t address)
 {
     Extent code;
     return dwarf_lowpc(inlined, &code.start) == 0 && dwarf_highpc(inlined, &code.end) == 0 &&
-           code.end - address <= INSTRUCTION_END_MAX && code_never_returns(info->module, code);
+           code.end - address <= INSTRUCTION_END_MAX && code_never_returns(info->file.module, code);
 }
 
 /* NULL if no function there has an entry. `place` may then still have the address's line. */
@@ -177,10 +162,10 @@ Frame *debug_info_frames(DebugInfo *info, uint64_t address, const char *module)
     GElf_Sym symbol;
     GElf_Off offset;
     const char *name =
-        dwfl_module_addrinfo(info->module, address, &offset, &symbol, NULL, NULL, NULL);
+        dwfl_module_addrinfo(info->file.module, address, &offset, &symbol, NULL, NULL, NULL);
     name = name && offset < symbol.st_size ? name : NULL;
     Extent code = name ? (Extent){address - offset, address - offset + symbol.st_size}
-                       : code_find_function(info->module, address);
+                       : code_find_function(info->file.module, address);
 
     Place place = {0};
     Frame *frames = source_frames(info, address, module, &place);
@@ -193,9 +178,12 @@ Frame *debug_info_frames(DebugInfo *info, uint64_t address, const char *module)
         arrlast(frames).foreign |= by_symbol.foreign;
     }
     bool is_huge = code.end - code.start >= HUGE_FUNCTION_SIZE;
+    /* A function without a name is still one function, wherever in it the address is. */
+    if (!name && !frames->has_source && !is_huge && code.start > 0)
+        memcpy(frames->key, symbol_frame(NULL, code.start, module, place).key, sizeof frames->key);
     array_each (frame, frames)
         frame->huge = is_huge;
     arrlast(frames).never_returns =
-        !is_huge && !is_fragment(name) && code_never_returns(info->module, code);
+        !is_huge && !is_fragment(name) && code_never_returns(info->file.module, code);
     return frames;
 }

@@ -12,8 +12,18 @@ enum {
     SECTION_FRAMES_MAX = 1024,
 };
 
-/* How the sandbox starts the stack of an interpreter that it traces. The kind of crash follows. */
+/* How the sandbox's tracer or the preloaded runtime starts a stack. The kind of crash follows. */
 #define TRACED_HEADER "ERROR: fatal signal: "
+
+/* The same for the preloaded runtime's malloc. */
+#define HEAP_HEADER "ERROR: heap check: "
+
+static const char *after_own_header(const char *line)
+{
+    if (text_starts(line, TRACED_HEADER))
+        return line + strlen(TRACED_HEADER);
+    return text_starts(line, HEAP_HEADER) ? line + strlen(HEAP_HEADER) : NULL;
+}
 
 static bool is_header(const char *line)
 {
@@ -46,7 +56,7 @@ static ptrdiff_t find_traced_stack(char *const *lines)
     for (ptrdiff_t i = 0; i < arrlen(lines); i++) {
         if (is_error(lines[i]))
             return -1;
-        if (text_starts(lines[i], TRACED_HEADER))
+        if (after_own_header(lines[i]))
             found = i;
     }
     return found;
@@ -133,7 +143,7 @@ static void find_error_and_stacks(ParsedReport *report)
         const char *error = text_following(first->lines[0], "Sanitizer");
         report->error = error ? error + strspn(error, ": ") : NULL;
     } else if (first->lines) {
-        report->error = text_following(first->lines[0], TRACED_HEADER);
+        report->error = after_own_header(first->lines[0]);
         report->may_go_on = strstr(first->lines[0], ": runtime error: ") != NULL;
     }
     if (!section_contains(first, " by thread ") && !section_contains(first, " is located "))

@@ -68,9 +68,31 @@ static bool is_system_library(const char *module)
     return text_starts(module, "/lib") || text_starts(module, "/usr/lib");
 }
 
+/* A loop's own files are under root/, and its executable is a link to one that has the name by
+ * which its users know it. */
+static char *path_in_loop_build(const Build *build, const char *module)
+{
+    const char *inside = text_starts(module, build->folder) ? module + strlen(build->folder)
+                         : text_starts(module, "/build/")   ? strchr(module + 1, '/')
+                                                            : NULL;
+    if (!inside || text_starts(inside, "/preload/") || strstr(inside, "/system/"))
+        return NULL;
+    char *path = string_format("%s%s", build->folder, inside);
+    char *real = realpath(path, NULL), *folder = realpath(build->folder, NULL);
+    if (real && !(folder && text_starts(real, folder))) {
+        free(real);
+        real = NULL;
+    }
+    free(folder);
+    free(path);
+    return real;
+}
+
 /* Where the build keeps what the sandbox showed as `module`, or NULL if it is not the build's. */
 static char *path_in_build(const Build *build, const char *module)
 {
+    if (build->protocol == PROTOCOL_LOOP)
+        return path_in_loop_build(build, module);
     for (int kind = 0; kind < VARIANT_COUNT; kind++) {
         const char *file = build->variants[kind].file;
         if (file && strcmp(basename(file), basename(module)) == 0)
@@ -81,7 +103,7 @@ static char *path_in_build(const Build *build, const char *module)
     return runtime ? string_format("%s%s", build->folder, runtime) : NULL;
 }
 
-static Module *find_module(Symbolizer *symbolizer, const char *path)
+static Module *find_module(Symbolizer *symbolizer, const char *path, bool is_foreign)
 {
     array_each (module, symbolizer->modules)
         if (strcmp(module->path, path) == 0)
@@ -91,7 +113,7 @@ static Module *find_module(Symbolizer *symbolizer, const char *path)
         return NULL;
     if (arrlen(symbolizer->modules) == MODULES_MAX)
         forget_modules(symbolizer);
-    arrput(symbolizer->modules, ((Module){string_copy(path), debug_info_open(path)}));
+    arrput(symbolizer->modules, ((Module){string_copy(path), debug_info_open(path, !is_foreign)}));
     return &arrlast(symbolizer->modules);
 }
 
@@ -114,7 +136,9 @@ static CallGraph *callgraph_of(Symbolizer *symbolizer)
 {
     if (!symbolizer->graph) {
         const char *file = symbolizer->build->variants[VARIANT_SANITIZED].file;
-        char *path = file ? path_in_build(symbolizer->build, file) : NULL;
+        char *shown = string_format("%s/%s", symbolizer->build->folder, file ? file : "");
+        char *path = file ? path_in_build(symbolizer->build, file[0] == '/' ? file : shown) : NULL;
+        free(shown);
         symbolizer->graph = callgraph_read(path ? path : "");
         free(path);
     }
@@ -144,8 +168,8 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
 {
     char *own = path_in_build(symbolizer->build, module);
     const char *path = own ? own : is_system_library(module) ? module : NULL;
-    const Frame *frames = path ? look_up(find_module(symbolizer, path), address) : NULL;
     bool is_foreign = !own && !may_be_engine(symbolizer->build, module);
+    const Frame *frames = path ? look_up(find_module(symbolizer, path, is_foreign), address) : NULL;
     array_each (frame, frames) {
         arrput(*stack, *frame);
         arrlast(*stack).foreign |= is_foreign;

@@ -1,5 +1,6 @@
 worker_sources += files(
   'binary.c',
+  'blocks.c',
   'build.c',
   'bundle.c',
   'cache.c',
@@ -8,6 +9,7 @@ worker_sources += files(
   'custom.c',
   'download.c',
   'edge_table.c',
+  'elf_module.c',
   'link.c',
   'manifest.c',
   'paths.c',

@@ -3,53 +3,61 @@
 #include "worker/target/pc_table.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <fcntl.h>
-#include <gelf.h>
-#include <unistd.h>
+#include <inttypes.h>
+#include <libiberty/demangle.h>
 
 #include "common/containers.h"
 #include "common/strlist.h"
-#include "proto/records.h"
 
 typedef struct {
     uint64_t address;
     uint32_t index;
     int line;
-    const char *folder; /* these three belong to libdw */
+    const char *folder; /* these three are borrowed */
     const char *file;
     const char *function;
 } Edge;
 
-/* What -fsanitize-coverage=pc-table makes: final as it is in the file, since nothing is PIE. */
+/* What -fsanitize-coverage=pc-table makes. */
 typedef struct {
     uint64_t address;
     uint64_t flags;
 } TableRow;
 
-static Elf_Scn *find_section(Elf *elf, const char *wanted, GElf_Shdr *header)
+/* In a library or a PIE, the loader fills in the table. An exported function goes by its symbol. */
+static void relocate(Elf *elf, const GElf_Shdr *table, uint64_t *addresses)
 {
-    size_t names = 0;
-    elf_getshdrstrndx(elf, &names);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name =
-            gelf_getshdr(section, header) ? elf_strptr(elf, names, header->sh_name) : NULL;
-        if (name && strcmp(name, wanted) == 0)
-            return section;
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+            !(header.sh_flags & SHF_ALLOC))
+            continue;
+        Elf_Data *rows = elf_getdata(section, NULL);
+        Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        GElf_Rela row;
+        for (int i = 0; gelf_getrela(rows, i, &row); i++) {
+            GElf_Sym symbol = {0};
+            gelf_getsym(symbols, (int)GELF_R_SYM(row.r_info), &symbol);
+            uint64_t index = (row.r_offset - table->sh_addr) / sizeof(TableRow);
+            if (index < arrlenu(addresses))
+                addresses[index] = symbol.st_value + (uint64_t)row.r_addend;
+        }
     }
-    return NULL;
 }
 
-static Edge *read_table(Elf *elf)
+uint64_t *pc_table_read(const ElfModule *file)
 {
-    Edge *edges = NULL;
-    const Elf_Data *data = elf_getdata(find_section(elf, "__sancov_pcs", &(GElf_Shdr){0}), NULL);
+    uint64_t *addresses = NULL;
+    GElf_Shdr header;
+    const Elf_Data *data = elf_getdata(elf_module_section(file, "__sancov_pcs", &header), NULL);
     for (size_t i = 0; data && data->d_buf && i < data->d_size / sizeof(TableRow); i++) {
         TableRow row;
         memcpy(&row, (const char *)data->d_buf + i * sizeof row, sizeof row);
-        arrput(edges, ((Edge){.address = row.address, .index = (uint32_t)i}));
+        arrput(addresses, row.address);
     }
-    return edges;
+    if (addresses)
+        relocate(file->elf, &header, addresses);
+    return addresses;
 }
 
 static int by_address(const void *left, const void *right)
@@ -148,16 +156,40 @@ static void mark_functions(Edge *edges, Dwarf_Die *parent)
     }
 }
 
-static void locate(Edge *edges, Dwarf *dwarf)
+static void mark_source(Edge *edges, Dwarf *dwarf)
 {
-    qsort(edges, arrlenu(edges), sizeof *edges, by_address);
     Dwarf_Die root;
     for (Dwarf_CU *unit = NULL;
-         dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;) {
+         dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &root, NULL) == 0;) {
         mark_lines(edges, &root);
         mark_functions(edges, &root);
     }
-    qsort(edges, arrlenu(edges), sizeof *edges, by_index);
+}
+
+/* Takes over the name, and keeps it in `names`. */
+static void mark_range(Edge *edges, Function range, char *name, char ***names)
+{
+    arrput(*names, name);
+    for (size_t i = first_from(edges, range.start);
+         i < arrlenu(edges) && edges[i].address < range.end; i++)
+        edges[i].function = name;
+}
+
+static void mark_symbols(Edge *edges, Dwfl_Module *module, char ***names)
+{
+    for (int i = 0, count = dwfl_module_getsymtab(module); i < count; i++) {
+        GElf_Sym symbol;
+        GElf_Addr start;
+        const char *name = dwfl_module_getsym_info(module, i, &symbol, &start, NULL, NULL, NULL);
+        if (!name || GELF_ST_TYPE(symbol.st_info) != STT_FUNC)
+            continue;
+        /* Template arguments would make the table many times as long. */
+        char *plain = cplus_demangle(name, DMGL_NO_OPTS);
+        name = plain ? plain : name;
+        mark_range(edges, (Function){start, start + symbol.st_size},
+                   string_copy_part(name, strcspn(name, ".@<\t\n")), names);
+        free(plain);
+    }
 }
 
 /* The source's root is "." in the debug information. A name that starts with neither that nor a
@@ -183,47 +215,29 @@ static void add_path(Buffer *table, const char *folder, const char *file)
     strings_free(parts);
 }
 
-static void print_edges(const Edge *edges, Buffer *table)
+void pc_table_describe(const ElfModule *file, const char *module, const Function *functions,
+                       const uint64_t *addresses, Buffer *table)
 {
+    Edge *edges = NULL;
+    array_each (address, addresses)
+        arrput(edges, ((Edge){*address, (uint32_t)(address - addresses)}));
+    if (!edges)
+        return;
+    char **names = NULL;
+    qsort(edges, arrlenu(edges), sizeof *edges, by_address);
+    array_each (function, functions)
+        mark_range(edges, *function, string_format("%s+0x%" PRIx64, module, function->start),
+                   &names);
+    if (functions)
+        mark_symbols(edges, file->module, &names);
+    mark_source(edges, dwfl_module_getdwarf(file->module, &(Dwarf_Addr){0}));
+    qsort(edges, arrlenu(edges), sizeof *edges, by_index);
     array_each (edge, edges) {
-        add_path(table, edge->folder, edge->file ? edge->file : "?");
-        buffer_printf(table, "\t%d\t%s\n", edge->line, edge->function ? edge->function : "?");
+        if (edge->file)
+            add_path(table, edge->folder, edge->file);
+        buffer_printf(table, "%s\t%d\t%s\n", edge->file ? "" : module, edge->line,
+                      edge->function ? edge->function : "?");
     }
-}
-
-bool pc_table_describe(const char *binary, Buffer *table, uint32_t *count, Error *error)
-{
-    int descriptor = open(binary, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return fail_errno(error, "cannot read %s", binary);
-    Dwarf *dwarf = dwarf_begin(descriptor, DWARF_C_READ);
-    Edge *edges = dwarf ? read_table(dwarf_getelf(dwarf)) : NULL;
-    *count = (uint32_t)arrlenu(edges);
-    if (!dwarf) {
-        fail(error, "cannot read the debug information of %s: %s", binary, dwarf_errmsg(-1));
-    } else if (!edges) {
-        fail(error,
-             "the fast binary has no coverage; its recipe must compile with $CC and $CFLAGS");
-    } else {
-        locate(edges, dwarf);
-        print_edges(edges, table);
-    }
+    strings_free(names);
     arrfree(edges);
-    dwarf_end(dwarf);
-    close(descriptor);
-    return *count > 0;
-}
-
-uint32_t pc_table_count_guards(const char *binary)
-{
-    int descriptor = open(binary, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return 0;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
-    GElf_Shdr header;
-    uint64_t size = find_section(elf, "__sancov_guards", &header) ? header.sh_size : 0;
-    elf_end(elf);
-    close(descriptor);
-    return (uint32_t)MIN(size / sizeof(uint32_t), EDGES_MAX);
 }

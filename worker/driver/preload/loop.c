@@ -3,6 +3,7 @@
  * operations resumes the interpreter until the loop has printed its reply. */
 #undef _FORTIFY_SOURCE /* which refuses a jump to another stack */
 #include <dlfcn.h>
+#include <errno.h>
 #include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,10 +41,13 @@ typedef enum {
     LOOP_ENDED,  /* the interpreter has called exit() */
 } LoopState;
 
+/* By the first letter of the loop's greeting. */
+typedef enum { FRAMING_SIZED = 's', FRAMING_LINES = 'l', FRAMING_CLOCK = 'c' } LoopFraming;
+
 /* Restoring the snapshot puts all this back, and so the place where the interpreter waits. */
 static struct {
     LoopState state;
-    bool wants_lines;
+    LoopFraming framing;
     jmp_buf interpreter, runtime;
     /* ASan's own would take the runtime's stack for an error. */
     typeof(_longjmp) *jump;
@@ -91,6 +95,12 @@ size_t loop_read(char *bytes, size_t size)
         memcpy(bytes, loop.input.start, size);
     loop.input.start += size;
     return size;
+}
+
+bool loop_reads_clock(void)
+{
+    return loop.framing == FRAMING_CLOCK &&
+           (loop.state == LOOP_IDLE || loop.input.start < loop.input.end);
 }
 
 static bool output_ends_with(const char *text)
@@ -170,10 +180,11 @@ static bool request(LoopRequest kind, const char *source, size_t size)
     }
     loop.request[0] = (char)kind;
     loop.input =
-        (Range){loop.request,
-                (loop.wants_lines ? write_encoded : write_sized)(loop.request + 1, source, size)};
+        (Range){loop.request, (loop.framing == FRAMING_SIZED ? write_sized : write_encoded)(
+                                  loop.request + 1, source, size)};
     loop.output_size = 0;
     loop.state = LOOP_BUSY;
+    streams_clear_end();
     resume_interpreter();
     int line;
     Range text = read_reply(&line);
@@ -234,10 +245,22 @@ static void serve(void)
     static const Interpreter interpreter = {load, run, ask, forget, forked, finish};
     int line;
     Range greeting = read_reply(&line);
-    loop.wants_lines = greeting.start < greeting.end && *greeting.start == 'l';
+    loop.framing = greeting.start < greeting.end ? (LoopFraming)*greeting.start : 0;
+    errno = EPROTO;
+    if (loop.framing != FRAMING_SIZED && loop.framing != FRAMING_LINES &&
+        loop.framing != FRAMING_CLOCK)
+        driver_die("serve a loop that greets with none of 'sized', 'lines' and 'clock'");
     if (!await_read())
         driver_die("go on with a loop that has ended");
     driver_serve(&interpreter);
+}
+
+/* With RTLD_DEEPBIND, a module would pass our chunks to libc's free(). The loader goes by the
+ * caller's address, so this must stay a tail call. */
+INTERPOSED void *dlopen(const char *file, int mode)
+{
+    FIND_REAL(dlopen);
+    return real(file, mode & ~RTLD_DEEPBIND);
 }
 
 /* The guards also keep the kernel from joining this stack to a mapping that the snapshot covers. */
@@ -261,6 +284,8 @@ void loop_open(void)
 {
     /* Before the interpreter can close or reuse the descriptor. */
     replies_open();
+    if (driver_shared->replies.reset == RESET_RESTART)
+        forkserver_run();
     loop.request = driver_map(3 * (size_t)SHM_TEXT_SIZE + SIZE_DIGITS + 2);
     loop.output = driver_map(OUTPUT_SIZE);
     atexit(on_interpreter_exit);

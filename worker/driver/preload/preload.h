@@ -1,11 +1,19 @@
 /* The runtime as a library that is preloaded into an interpreter's own, unmodified command. That
  * command runs the language's loop, which reads requests from standard input and prints replies.
  *
- *     streams.c   takes the place of standard input and output, so that neither costs a system call
- *     loop.c      drives the loop, and offers it to the rest of the runtime as an Interpreter
- */
+ *     streams.c       takes the place of standard input and output, so neither costs a system call
+ *     loop.c          drives the loop, and offers it to the rest of the runtime as an Interpreter
+ *     reset.c         chooses how the interpreter is reset between scripts
+ *     faults.c        keeps the fault signals from the interpreter, and reports a crash
+ *     stack.c         unwinds and prints stacks
+ *     edges.c         fast only: finds the modules that have edges
+ *     breakpoints.c   fast only: coverage of code without counters
+ *     guard_malloc.c  sanitized only: finds heap errors in a binary without ASan
+ *
+ * What the rest of the runtime calls is declared in runtime.h. */
 #pragma once
 
+#include "worker/driver/preload/module_table.h"
 #include "worker/driver/runtime.h"
 
 /* Called before the interpreter's main(). */
@@ -13,3 +21,27 @@ void loop_open(void);
 /* Either may hand control to the runtime, and return much later or in another process. */
 size_t loop_read(char *bytes, size_t size);
 void loop_write(const char *bytes, size_t size);
+/* Whether the loop, which has no other way to read, is now asking the clock for its request. */
+bool loop_reads_clock(void);
+/* Before each request: a script may have read standard input to its end. */
+void streams_clear_end(void);
+
+void breakpoints_open(const ModuleTable *table);
+/* `code` is where the segment was loaded. */
+void breakpoints_plant(const Segment *segment, uint8_t *code);
+
+/* A report has the form of a sanitizer's, and ends the process as that does. */
+void report_begin(void);
+__attribute__((format(printf, 1, 2))) void report_print(const char *format, ...);
+_Noreturn void report_end(void);
+
+/* Fills in the callers outside the runtime, and a 0 after them if there is room. */
+void stack_record(uintptr_t *frames, size_t count);
+void stack_print(const uintptr_t *frames, size_t count);
+/* In a signal's handler, it prints the stack that the signal interrupted. */
+void stack_print_current(bool is_in_handler);
+/* Whether the address is in any file that is loaded. Generated code is not. */
+bool stack_is_in_module(uintptr_t address);
+
+/* If a fault was in a guard page or a freed chunk, it reports that and does not return. */
+void guard_explain_fault(const char *address, bool is_write);

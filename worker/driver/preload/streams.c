@@ -2,10 +2,14 @@
  * latter does not call read() and write() by name, so it gets streams of our own. */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
 #include "worker/driver/preload/preload.h"
+
+enum { CLOCK_BYTES = 6 };
 
 static FILE *input, *output;
 
@@ -16,6 +20,16 @@ INTERPOSED ssize_t read(int descriptor, void *bytes, size_t size)
     return descriptor == STDIN_FILENO ? (ssize_t)loop_read(bytes, size)
                                       : real(descriptor, bytes, size);
 }
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): what _FORTIFY_SOURCE makes of read(). */
+ssize_t __read_chk(int descriptor, void *bytes, size_t size, size_t room);
+INTERPOSED ssize_t __read_chk(int descriptor, void *bytes, size_t size, size_t room)
+{
+    if (size > room)
+        abort();
+    return read(descriptor, bytes, size);
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 INTERPOSED ssize_t write(int descriptor, const void *bytes, size_t size)
 {
@@ -37,6 +51,18 @@ INTERPOSED ssize_t writev(int descriptor, const struct iovec *parts, int count)
     return size;
 }
 
+/* A shell that cannot read gets a few bytes from each look at the clock, as milliseconds. */
+INTERPOSED int gettimeofday(struct timeval *now, void *zone)
+{
+    FIND_REAL(gettimeofday);
+    if (!loop_reads_clock())
+        return real(now, zone);
+    uint64_t bytes = 0;
+    loop_read((char *)&bytes, CLOCK_BYTES);
+    *now = (struct timeval){(time_t)(bytes / 1000), (suseconds_t)(bytes % 1000 * 1000)};
+    return 0;
+}
+
 /* libc's own standard streams are never freed, so an interpreter may go on using a closed one. */
 INTERPOSED int fclose(FILE *stream)
 {
@@ -44,6 +70,11 @@ INTERPOSED int fclose(FILE *stream)
     return stream == input || stream == output ? fflush(stream) : real(stream);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+void streams_clear_end(void)
+{
+    clearerr_unlocked(input);
+}
 
 static ssize_t read_stream(void *cookie, char *bytes, size_t size)
 {
@@ -65,5 +96,7 @@ __attribute__((constructor)) static void open_streams(void)
     input->_fileno = STDIN_FILENO;
     output->_fileno = STDOUT_FILENO;
     setvbuf(output, NULL, _IOLBF, 0);
+    /* Looks it up before the snapshot, which would forget it after every script. */
+    gettimeofday(&(struct timeval){0}, NULL);
     loop_open();
 }

@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "common/containers.h"
+#include "common/hash.h"
+#include "common/log.h"
 #include "worker/exec/protocol/protocol.h"
 
 enum {
@@ -27,6 +29,7 @@ typedef struct {
     int file;
     SharedMemory *shared;
     uint32_t text_size;
+    Reset reset;
 } Driver;
 
 static bool put_text(Driver *driver, Text text, Span *span)
@@ -98,6 +101,27 @@ static bool write_settings(Driver *driver, Error *error)
     return true;
 }
 
+/* Returns whether the runtime has fallen back on another way. That is said once for all threads. */
+static bool note_reset(Driver *driver)
+{
+    static const char *const reasons[] = {
+        [RESET_FORK] = "cannot run from a snapshot, so it stays warm and is reset by a fork",
+        [RESET_RESTART] = "needs its threads, so it stays warm and is reset by a restart",
+    };
+    static _Atomic uint64_t last_said;
+    const ExecutorOptions *options = &driver->engine.options;
+    uint32_t reset = driver->shared->replies.reset;
+    if (options->build->protocol != PROTOCOL_LOOP || reset <= driver->reset ||
+        reset > RESET_RESTART)
+        return false;
+    driver->reset = reset;
+    uint64_t news = hash_string(reset, options->build->hash);
+    if (options->binary == VARIANT_FAST && atomic_exchange(&last_said, news) != news)
+        log_line(LOG_PROGRESS, "%s %s", options->build->target, reasons[reset]);
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): once for each Reset at most. */
 static bool start(Engine *engine, Error *error)
 {
     Driver *driver = (Driver *)engine;
@@ -110,8 +134,16 @@ static bool start(Engine *engine, Error *error)
     options.descriptors = &(Descriptor){SHM_DESCRIPTOR, driver->file};
     options.descriptor_count = 1;
     options.serves_forks = true;
+    driver->shared->replies.reset = driver->reset;
     engine->sandbox = sandbox_start(&options, error);
-    return engine->sandbox && (await_turn(driver, START_SECONDS_MAX) || engine_fail(engine, error));
+    if (!engine->sandbox)
+        return false;
+    bool is_running = await_turn(driver, START_SECONDS_MAX);
+    if (!note_reset(driver) || is_running)
+        return is_running || engine_fail(engine, error);
+    /* It has found that its children must be made before the interpreter starts. */
+    engine_stop(engine);
+    return start(engine, error);
 }
 
 static void read_text(const Replies *replies, Span span, Buffer *text)
@@ -175,6 +207,7 @@ static size_t run_batch(Engine *engine, Run *runs, size_t count, Error *error)
     give_turn(driver, (uint32_t)count);
 
     bool is_whole = await_turn(driver, 2 * seconds + STUCK_GRACE_SECONDS);
+    note_reset(driver);
     size_t done = is_whole ? count : MIN(replies->done, count - 1);
     for (size_t i = 0; i < done; i++)
         read_reply(replies, i, &runs[i]);
