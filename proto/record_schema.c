@@ -31,6 +31,7 @@ static const Schema PROGRAM_FIELDS[] = {
     FIELD(ProgramRecord, raises, SCHEMA_BOOL),
     FIELD(ProgramRecord, novelty, SCHEMA_UINT64),
     FIELD(ProgramRecord, edge_count, SCHEMA_UINT32, EDGES_MAX, .optional = true),
+    FIELD(ProgramRecord, is_unjudged, SCHEMA_BOOL, .optional = true),
     {0},
 };
 

@@ -40,6 +40,9 @@ typedef struct {
      * The master keeps the first program for each such key; 0 is none. */
     uint64_t novelty;
     uint32_t edge_count; /* of all that it reaches, where `edges` names only some; or 0 */
+    /* It was found while an oracle's variant was still missing, so whoever reads it shows it to the
+     * oracles. */
+    bool is_unjudged;
 } ProgramRecord;
 
 typedef struct {

@@ -38,7 +38,8 @@ def is_allowed(file, header):
     folder, included = dirname(file), dirname(header)
     if file.startswith("deploy/targets/"):
         return not (ROOT / header).exists() or header == "worker/driver/driver.h"
-    if not header.startswith(tuple(f"{top}/" for top in TOPS)) or folder == included:
+    is_ours = header.startswith(tuple(f"{top}/" for top in TOPS)) and header.endswith(".h")
+    if not is_ours or folder == included:
         return True
     return any(folder in order and included in order[:order.index(folder)] for order in ORDERS)
 

@@ -3,7 +3,7 @@
 bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error)
 {
-    *state = (FuzzState){port, stop};
+    *state = (FuzzState){port, stop, build};
     if (!language_read_from_build(&state->language, build, error))
         return false;
     runner_open(&state->runner, build, &state->language, VARIANT_FAST, stop);
@@ -14,6 +14,9 @@ bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomi
 
 void state_close(FuzzState *state)
 {
+    array_each (program, state->unjudged)
+        program_free(program);
+    arrfree(state->unjudged);
     known_crashes_free(&state->crashes);
     corpus_free(state->corpus);
     model_free(state->model);
@@ -21,13 +24,24 @@ void state_close(FuzzState *state)
     language_free(&state->language);
 }
 
+static void add_program(FuzzState *state, const ProgramRecord *record)
+{
+    Program program = {0};
+    if (record->is_unjudged && !corpus_has_program(state->corpus, record->id) &&
+        corpus_decode(state->model, &program, record))
+        arrput(state->unjudged, program);
+    else
+        program_free(&program);
+    array_each (edge, record->edges)
+        executor_mark_seen(state->runner.executor, *edge);
+    corpus_add(state->corpus, record);
+}
+
 static void add(FuzzState *state, const Record *record)
 {
     switch (record->kind) {
     case RECORD_PROGRAM:
-        array_each (edge, record->program.edges)
-            executor_mark_seen(state->runner.executor, *edge);
-        corpus_add(state->corpus, &record->program);
+        add_program(state, &record->program);
         break;
     case RECORD_TYPE:
         model_add_description(state->model, &record->type);
@@ -59,6 +73,8 @@ void state_pull(FuzzState *state)
 
 void state_publish(FuzzState *state, Record record)
 {
+    if (record.kind == RECORD_PROGRAM)
+        record.program.is_unjudged = !build_is_complete(state->build);
     state->port.publish(state->port.context, &record);
     state_pull(state);
 }

@@ -11,12 +11,14 @@
 typedef struct {
     SyncPort port;
     const atomic_bool *stop; /* optional: once it is set, a pull may leave records unread */
+    const Build *build;
     Language language;
     Runner runner;                 /* on the fast variant; it knows the corpus's edges as seen */
     uint32_t trivial_microseconds; /* what the shortest programs take there */
     Model *model;
     Corpus *corpus;
     KnownCrashes crashes;
+    Program *unjudged; /* growable: the programs that say so, for the owner to take */
 } FuzzState;
 
 /* Runs nothing yet: see learn_interpreter(). An open state must not move, and the build must

@@ -19,6 +19,7 @@ enum {
     PARENT_TIMES = 3,
     MILLISECONDS_MIN = 2,
     RERUN_TIMES = 3,
+    UNJUDGED_MILLISECONDS = 20,
     /* What the fuzzer spends on a program besides its run, and what a crash costs. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
@@ -42,6 +43,7 @@ struct Fuzzer {
     Oracles *oracles;
 
     double usual_microseconds;
+    uint64_t unjudged_crashes; /* which no mutator is credited with */
     Counters unsent;
     size_t counts_sent;
     Testcase testcases[BATCH_SIZE];
@@ -228,6 +230,19 @@ static bool is_working(Fuzzer *fuzzer, Error *error)
            dedup_check(fuzzer->dedup, error);
 }
 
+static void pull(Fuzzer *fuzzer)
+{
+    FuzzState *state = &fuzzer->state;
+    Run run = {.request.milliseconds = UNJUDGED_MILLISECONDS, .outcome = OUTCOME_RAISED};
+    state_pull(state);
+    array_each (program, state->unjudged) {
+        OracleInput input = {program, &run, true, .new_crashes = &fuzzer->unjudged_crashes};
+        oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
+        program_free(program);
+    }
+    array_clear(state->unjudged);
+}
+
 /* Returns whether anything is left. */
 static bool work_off_backlog(Fuzzer *fuzzer)
 {
@@ -244,7 +259,7 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
             sync_counts(fuzzer, false);
             next_count = clock_microseconds() + COUNT_MICROSECONDS;
         }
-        state_pull(&fuzzer->state);
+        pull(fuzzer);
         if (!fuzzer->wind_down || !*fuzzer->wind_down) {
             run_batch(fuzzer);
             dedup_triage_pending(fuzzer->dedup, &fuzzer->rng);

@@ -1,7 +1,7 @@
 runtime_sources = []
 foreach name : [
-  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'reply',
-  'snapshot', 'syscalls',
+  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'modules',
+  'reply', 'snapshot', 'syscalls',
 ]
   runtime_sources += meson.project_source_root() / 'worker/driver' / name + '.c'
 endforeach

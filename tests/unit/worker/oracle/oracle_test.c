@@ -4,6 +4,8 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/fuzzer_fixture.h"
+#include "worker/corpus/evaluate.h"
+#include "worker/fuzz/fuzzer.h"
 #include "worker/program/verbatim.h"
 
 enum { RUN_MILLISECONDS = 5000 };
@@ -55,6 +57,27 @@ Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
     cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
     cr_expect_eq(crashes, 1);
     oracles_free(oracles);
+}
+
+Test(oracle, a_program_kept_before_its_variant_existed_is_judged_by_a_later_fuzzer)
+{
+    static const atomic_bool wind_down = true;
+    Build unfinished = *fixture.build;
+    unfinished.variants[VARIANT_SANITIZED] = (Variant){"missing", .inputs = "0"};
+    fixture.state.build = &unfinished;
+    write_program("Addrinfo.allocate.unix_path");
+    state_publish(&fixture.state, (Record){RECORD_PROGRAM, .program = program_record(
+                                                               fixture.state.model, &program)});
+
+    Error error;
+    fixture.fake_sync.read = 0;
+    Fuzzer *fuzzer = fuzzer_new(fixture.build, fixture.state.port,
+                                (FuzzOptions){.wind_down = &wind_down}, &stop, &error);
+    cr_assert(fuzzer && fuzzer_run(fuzzer, &error), "%s", error.message);
+    const Record *last = arrlast(fixture.fake_sync.records);
+    cr_assert_eq(last->kind, RECORD_CRASH);
+    cr_expect_str_eq(last->crash.reproducer.script.data, "Addrinfo.allocate.unix_path\n");
+    fuzzer_free(fuzzer);
 }
 
 Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
