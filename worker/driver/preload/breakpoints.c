@@ -17,7 +17,10 @@
 enum {
     INT3 = 0xcc,
     /* Queries, the loop and scripts that crash reach blocks that the worker never gets to see. */
-    UNREPORTED_HITS_MAX = 255,
+    UNREPORTED_HITS_MAX = 128,
+    /* A script's whole list of edges costs a trap for each. A block that has been in this many such
+     * lists is not rare, which is all that they are read for, and is left out from then on. */
+    LISTINGS_MAX = 8,
 };
 
 typedef struct {
@@ -30,6 +33,7 @@ typedef struct {
     uint16_t code; /* its index */
     uint8_t first_byte;
     uint8_t unreported_hits;
+    uint8_t listings;
     bool is_retired;
 } Block;
 
@@ -137,6 +141,15 @@ static void set_retired_planted(bool are_planted)
     all.progress->has_planted_retired = are_planted;
 }
 
+static void forget_common_blocks(void)
+{
+    for (uint32_t i = all.progress->retired_count; i-- > 0;) {
+        uint32_t edge = all.retired[i];
+        if (all.blocks[edge].listings == LISTINGS_MAX && !driver_shared->requests.unseen[edge])
+            all.retired[i] = all.retired[--all.progress->retired_count];
+    }
+}
+
 void breakpoints_begin(bool wants_all)
 {
     Progress *progress = all.progress;
@@ -154,15 +167,19 @@ void breakpoints_begin(bool wants_all)
         else
             set_planted(edge, true);
     }
+    if (wants_all)
+        forget_common_blocks();
     set_retired_planted(wants_all);
 }
 
 bool breakpoints_end(void)
 {
+    bool lists_all = all.progress->has_planted_retired, has_new = false;
     set_retired_planted(false);
-    bool has_new = false;
     for (uint32_t i = 0; i < all.progress->hit_count; i++) {
-        all.blocks[all.hits[i]].unreported_hits = 0;
+        Block *block = &all.blocks[all.hits[i]];
+        block->unreported_hits = 0;
+        block->listings += lists_all && block->listings < LISTINGS_MAX;
         has_new |= driver_shared->requests.unseen[all.hits[i]];
     }
     return has_new;

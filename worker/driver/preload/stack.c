@@ -58,7 +58,8 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *context)
     if (address == 0)
         return _URC_END_OF_STACK;
     walk->is_in_handler &= !was_interrupted;
-    if (walk->is_in_handler || ((uintptr_t)__ehdr_start <= address && address < (uintptr_t)etext))
+    bool is_own = (uintptr_t)__ehdr_start <= address && address < (uintptr_t)etext;
+    if (walk->is_in_handler || (is_own && !was_interrupted))
         return _URC_NO_REASON;
     address -= !was_interrupted; /* A return address is just past its call. */
     if (walk->frames)
