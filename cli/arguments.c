@@ -121,6 +121,7 @@ bool arguments_parse(Arguments *arguments, char *const *words, const Flag *const
     *arguments = (Arguments){0};
     bool flags_ended = false;
     for (; *words; words++) {
+        arguments->trailing += flags_ended;
         if (flags_ended || (*words)[0] != '-' || !(*words)[1])
             arrput(arguments->operands, *words);
         else if (strcmp(*words, "--") == 0)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "common/error.h"
@@ -27,6 +28,7 @@ typedef struct {
 typedef struct {
     const char **operands; /* growable arrays, both */
     GivenFlag *flags;
+    size_t trailing; /* how many of the operands came after "--" */
 } Arguments;
 
 /* Both `words` and `known` end with NULL. Free the arguments even after a failure. */

@@ -4,6 +4,7 @@
 
 #include "cli/output/format.h"
 #include "common/containers.h"
+#include "worker/add/add.h"
 
 enum { FLAG_COLUMN = 22 };
 
@@ -90,6 +91,26 @@ static bool check_operands(const Command *command, const char **operands, Error 
     return true;
 }
 
+/* A TARGET with a slash is an interpreter's binary. The command gets the name of its target. */
+static bool name_binaries(const Command *command, const char **operands, char ***names,
+                          Error *error)
+{
+    const char *usage = command->operands ? command->operands : "";
+    size_t count = strcmp(usage, "TARGET...") == 0
+                       ? arrlenu(operands)
+                       : strncmp(usage, "TARGET", strlen("TARGET")) == 0;
+    for (size_t i = 0; i < MIN(count, arrlenu(operands)); i++) {
+        if (!strchr(operands[i], '/'))
+            continue;
+        char *name = add_target_for_path(operands[i], error);
+        if (!name)
+            return false;
+        arrput(*names, name);
+        operands[i] = name;
+    }
+    return true;
+}
+
 ExitStatus command_run(const Command *command, char *const *words, Error *error)
 {
     if (asks_for_help(words)) {
@@ -97,10 +118,14 @@ ExitStatus command_run(const Command *command, char *const *words, Error *error)
         return EXIT_DONE;
     }
     Arguments arguments;
+    char **names = NULL;
     ExitStatus status = EXIT_USAGE;
     if (arguments_parse(&arguments, words, command->flags, error) &&
         check_operands(command, arguments.operands, error))
-        status = command->run(&arguments, error);
+        status = name_binaries(command, arguments.operands, &names, error)
+                     ? command->run(&arguments, error)
+                     : EXIT_USAGE;
+    strings_free(names);
     arguments_free(&arguments);
     return status;
 }

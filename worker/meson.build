@@ -20,6 +20,7 @@ subdir('triage')
 subdir('fuzz')
 subdir('retarget')
 subdir('check')
+subdir('add')
 subdir('seed')
 subdir('sync')
 

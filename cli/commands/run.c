@@ -30,7 +30,8 @@ const Command RUN_COMMAND = {
     .least_operands = 1,
     .most_operands = CAMPAIGNS_MAX,
     .summary = "Fuzz interpreters on this machine",
-    .details = "Each target is built if need be, and gets a campaign in DIR; several share the\n"
+    .details = "A TARGET is a name, or, with a slash in it, the path of an interpreter's binary.\n"
+               "Each target is built if need be, and gets a campaign in DIR; several share the\n"
                "jobs equally. Ctrl-C saves everything, and running again resumes.\n"
                "Fuzzing starts once the fast variant is compiled. Crashes wait for the others,\n"
                "so a first run goes on past --time until they are verified.\n",

@@ -6,12 +6,20 @@
 #include "cli/command.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "common/strlist.h"
 #include "common/text.h"
+#include "worker/add/add.h"
 #include "worker/check/check.h"
 #include "worker/target/paths.h"
 
 static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR|TARBALL|URL",
-                                 "build this source instead of the pinned one"};
+                                 "compile a copy of this source, which may be a git repository"};
+static const Flag BUILD_FLAG = {"--build", FLAG_TEXT, "COMMAND",
+                                "the shell command that builds a clean copy of the source"};
+static const Flag BINARY_FLAG = {"--binary", FLAG_TEXT, "PATH",
+                                 "the interpreter; with --source, a path within that"};
+static const Flag LANGUAGE_FLAG = {"--language", FLAG_TEXT, "LANGUAGE",
+                                   "its language, if the probes cannot tell"};
 static const Flag AS_FLAG = {"--as", FLAG_TEXT, "NAME",
                              "the new target's name; with --source, NAME-custom by default"};
 
@@ -79,6 +87,41 @@ static ExitStatus build_target(const Arguments *arguments, Error *error)
     return status;
 }
 
+static Build *build_added(const char *name, Error *error)
+{
+    Build *build = target_begin_build(name, error);
+    char *language = build ? paths_find(PLACE_LANGUAGES, build->language) : NULL;
+    if (language && !check_fast_variant(build, language, error)) {
+        fail_within(error, "%s was added, but does not work; edit its settings", name);
+        build_close(build);
+        build = NULL;
+    }
+    free(language);
+    return build;
+}
+
+static ExitStatus add(const Arguments *arguments, Error *error)
+{
+    AddOptions options = {arguments->operands[0], flag_text(arguments, &BINARY_FLAG),
+                          flag_text(arguments, &SOURCE_FLAG), flag_text(arguments, &BUILD_FLAG),
+                          flag_text(arguments, &LANGUAGE_FLAG)};
+    for (size_t i = 1; i < arrlenu(arguments->operands); i++)
+        strlist_add(&options.arguments, "%s", arguments->operands[i]);
+    ExitStatus status = EXIT_USAGE;
+    if (arrlenu(options.arguments) > arguments->trailing)
+        fail(error,
+             "unexpected argument '%s'; quote a --build command, and put the interpreter's "
+             "own arguments after --",
+             options.arguments[0]);
+    else if (!options.binary)
+        fail(error, "'target add' needs --binary PATH");
+    else if (add_options_check(&options, error))
+        status = add_target(&options, error) ? print_build(build_added(options.name, error))
+                                             : EXIT_FAILED;
+    strings_free(options.arguments);
+    return status;
+}
+
 static void print_verdict(const char *part, Verdict verdict, const char *text)
 {
     static const char *const WORDS[] = {
@@ -128,6 +171,21 @@ const Command TARGET_LIST_COMMAND = {
     .run = list_targets,
 };
 
+const Command TARGET_ADD_COMMAND = {
+    .name = "target add",
+    .operands = "NAME [-- ARG...]",
+    .least_operands = 1,
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Make a target of an interpreter's binary, or of its source",
+    .details =
+        "Probes in the sandbox find its language and version. ARGs come before each script.\n"
+        "With --source, COMMAND runs on a copy, where wrappers stand in for the compilers;\n"
+        "it finds the number of cores in $JOBS. Add it again to take a newer copy.\n",
+    .example = "specular target add mine --source ~/src/engine --build make --binary engine",
+    .flags = FLAGS(&BINARY_FLAG, &SOURCE_FLAG, &BUILD_FLAG, &LANGUAGE_FLAG),
+    .run = add,
+};
+
 const Command TARGET_BUILD_COMMAND = {
     .name = "target build",
     .operands = "NAME",
@@ -144,7 +202,7 @@ const Command TARGET_BUILD_COMMAND = {
 
 const Command TARGET_CHECK_COMMAND = {
     .name = "target check",
-    .operands = "NAME",
+    .operands = "TARGET",
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Try each part of a target and its language, and say which is wrong",

@@ -9,7 +9,13 @@ bindir = prefix / get_option('bindir')
 assert(bindir.startswith(prefix), 'bindir must lie in the prefix, or specular cannot find its data')
 
 # Each keeps the path that it has in a checkout.
-foreach folder : ['deploy/slurm', 'deploy/targets', 'worker/driver', 'worker/languages']
+foreach folder : [
+  'deploy/slurm',
+  'deploy/targets',
+  'deploy/wrappers',
+  'worker/driver',
+  'worker/languages',
+]
   install_subdir(checkout / folder, install_dir: data / folder, strip_directory: true)
 endforeach
 meson.add_install_script('remove-stale', checkout)

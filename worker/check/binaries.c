@@ -23,11 +23,18 @@ static bool runs_a_statement(Check *check, VariantId variant)
     return run->outcome == OUTCOME_RETURNED;
 }
 
+Verdict check_variant_starts(Check *check, VariantId variant)
+{
+    return runs_a_statement(check, variant)
+               ? VERDICT_OK
+               : blame(check, variant, "run a script that defines an integer");
+}
+
 Verdict check_start(Check *check)
 {
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
-        if (!runs_a_statement(check, variant))
-            return blame(check, variant, "run a script that defines an integer");
+        if (check_variant_starts(check, variant) == VERDICT_FAILED)
+            return VERDICT_FAILED;
     return check_say(check, VERDICT_OK, "each variant runs a script in the sandbox");
 }
 
@@ -96,7 +103,7 @@ static bool crashes_on_request(Check *check, VariantId variant, ReportReader *re
 
 static bool can_be_made_to_crash(const Check *check, VariantId variant)
 {
-    return variant_has_driver(variant) ? check->build->protocol == PROTOCOL_DRIVER
+    return variant_has_driver(variant) ? protocol_has_runtime(check->build->protocol)
                                        : check->language.endless.size > 0;
 }
 

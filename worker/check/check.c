@@ -143,3 +143,15 @@ bool check_build(const Build *build, const char *language_folder, VerdictSink *s
     check_free(check);
     return ok;
 }
+
+bool check_fast_variant(const Build *build, const char *language_folder, Error *error)
+{
+    Check *check = allocate(sizeof *check);
+    check->build = build;
+    check->language_folder = language_folder;
+    bool ok = (check_language(check) != VERDICT_FAILED &&
+               check_variant_starts(check, VARIANT_FAST) != VERDICT_FAILED) ||
+              fail(error, "%s", buffer_string(&check->said));
+    check_free(check);
+    return ok;
+}

@@ -38,5 +38,7 @@ void check_start_program(Check *check);
 /* Runs a statement of source text, after the language's header. */
 const Run *check_run_source(Runner *runner, Text source, unsigned flags, uint32_t milliseconds);
 
+Verdict check_variant_starts(Check *check, VariantId variant);
+
 Part check_start, check_coverage, check_hang, check_crash;
 Part check_prelude, check_syntax, check_reflection, check_error_line, check_type_error;

@@ -1,13 +1,24 @@
 #include "worker/target/binary.h"
 
+#include "common/containers.h"
 #include "common/files.h"
+#include "common/hash.h"
 #include "common/memory.h"
 #include "common/tree.h"
+#include "worker/target/installation.h"
 #include "worker/target/link.h"
 
 static bool hash_inputs(const Compilation *compilation, uint64_t *hash, Error *error)
 {
+    const TargetConfig *target = compilation->target;
     *hash = compilation->hash;
+    if (target->build_command) {
+        *hash = hash_string(*hash, target->built_binary);
+        array_each (entry, target->config.entries)
+            if (config_entry_is(entry, "build", "leave_out"))
+                *hash = hash_string(*hash, entry->value);
+        return true;
+    }
     return !compilation->variant->driver_flags || link_hash(compilation, hash, error);
 }
 
@@ -29,8 +40,43 @@ static bool link_driver(const Binary *binary, const char *compiled, const Stagin
             fail(error, "its driver has changed since the build was begun"));
 }
 
+/* Unless the command turns assertions off, or the target has flags for either variant, the stock
+ * binary would be the sanitized one over again. */
+static char *run_build_command(const Compilation *compilation, Error *error)
+{
+    const Config *config = &compilation->target->config;
+    if (compilation->variant == &VARIANTS[VARIANT_STOCK] &&
+        !config_find(config, variant_name(VARIANT_STOCK), "flags") &&
+        !config_find(config, variant_name(VARIANT_SANITIZED), "flags")) {
+        Compilation sanitized;
+        char *compiled =
+            compilation_init(&sanitized, compilation->target, &VARIANTS[VARIANT_SANITIZED],
+                             compilation->compiler, error)
+                ? compilation_run(&sanitized, error)
+                : NULL;
+        if (!compiled || !path_exists("%s/defines-ndebug", compiled))
+            return compiled;
+        free(compiled);
+    }
+    return compilation_run(compilation, error);
+}
+
+static bool install_built(const Compilation *compilation, const Staging *staging, Error *error)
+{
+    char *compiled = run_build_command(compilation, error);
+    char *tree = compiled ? string_format("%s/root", compiled) : NULL;
+    bool ok = tree && installation_copy_built(compilation->target, tree,
+                                              (VariantId)(compilation->variant - VARIANTS),
+                                              staging->folder, error);
+    free(tree);
+    free(compiled);
+    return ok;
+}
+
 bool binary_make(const Binary *binary, const Staging *staging, Error *error)
 {
+    if (binary->compilation.target->build_command)
+        return install_built(&binary->compilation, staging, error);
     const VariantSpec *variant = binary->compilation.variant;
     char *compiled = compilation_run(&binary->compilation, error);
     if (!compiled)

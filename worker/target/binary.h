@@ -1,5 +1,5 @@
 /* One variant's binary, from source: the recipe compiles the interpreter, and a driver is linked in
- * if the variant has one. */
+ * if the variant has one; or the target's build command makes an installation of it. */
 #pragma once
 
 #include "worker/target/cache.h"

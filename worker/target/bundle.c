@@ -8,10 +8,10 @@
 #include "common/log.h"
 #include "common/strlist.h"
 #include "common/subprocess.h"
-#include "common/suggest.h"
 #include "common/tree.h"
 #include "worker/target/binary.h"
 #include "worker/target/edge_table.h"
+#include "worker/target/installation.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
 #include "worker/target/prebuilt.h"
@@ -38,16 +38,8 @@ static bool find_language(Bundle *bundle, Error *error)
 {
     const TargetConfig *target = bundle->target;
     bundle->language = paths_find(PLACE_LANGUAGES, target->language);
-    if (bundle->language)
+    if (paths_check_language(target->language, error))
         return true;
-    char **names = NULL;
-    paths_list(PLACE_LANGUAGES, &names);
-    Suggestion suggestion = {.typed = target->language};
-    array_each (name, names)
-        suggestion_offer(&suggestion, *name);
-    fail(error, "unknown language '%s'; the nearest is '%s', and your own go on $SPECULAR_PATH",
-         target->language, suggestion.nearest ? suggestion.nearest : "");
-    strings_free(names);
     return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
 }
 
@@ -63,6 +55,8 @@ static bool find_compiler(Bundle *bundle, Error *error)
  * be deferred. Unless the target names them, any may be one if the recipe has that word at all. */
 static bool may_leave_runtime(const TargetConfig *target, VariantId variant)
 {
+    if (target->build_command)
+        return false;
     char **names = NULL;
     strlist_from_config(&names, &target->config, "build", "runtime_from", "");
     char *found = names ? NULL
@@ -79,7 +73,7 @@ static bool choose_binaries(Bundle *bundle, Error *error)
     const TargetConfig *target = bundle->target;
     if (target->prebuilt_binary)
         return true;
-    if (target->protocol != PROTOCOL_DRIVER)
+    if (target->protocol != PROTOCOL_DRIVER && !target->build_command)
         return binary_init(arraddnptr(bundle->first, 1), target, &REPRL_VARIANT, bundle->compiler,
                            error);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
@@ -99,7 +93,14 @@ static bool choose_binaries(Bundle *bundle, Error *error)
 static char *describe_recipe(const Bundle *bundle)
 {
     Buffer line = {0};
-    if (bundle->compiler) {
+    if (bundle->target->build_command) {
+        const VariantSpec *stock = &VARIANTS[VARIANT_STOCK];
+        buffer_printf(&line, "%s, %s %s", bundle->compiler, stock->wrapper_flags,
+                      stock->instrumentation);
+        array_each (entry, bundle->target->config.entries)
+            if (config_entry_is(entry, "build", "command"))
+                buffer_printf(&line, ", `%s`", entry->value);
+    } else if (bundle->compiler) {
         const VariantSpec *stock =
             bundle->target->protocol == PROTOCOL_DRIVER ? &VARIANTS[VARIANT_STOCK] : &REPRL_VARIANT;
         buffer_printf(&line, "%s, %s %s", bundle->compiler, stock->flags, stock->instrumentation);
@@ -153,7 +154,9 @@ static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
         *hash = preload_hash(*hash);
     if (target->prebuilt_binary)
         return prebuilt_check(target, error) &&
-               tree_hash(target->prebuilt_binary, NULL, hash, error);
+               (target->protocol == PROTOCOL_LOOP
+                    ? installation_hash_prebuilt(target, hash, error)
+                    : tree_hash(target->prebuilt_binary, NULL, hash, error));
     array_each (binary, bundle->first)
         *hash = hash_bytes((uint64_t[]){*hash, binary->inputs}, 2 * sizeof *hash);
     return true;
@@ -219,6 +222,8 @@ static bool add_text(const Staging *staging, const char *name, const Buffer *tex
 static bool add_binaries(const Bundle *bundle, const Staging *staging, Error *error)
 {
     const TargetConfig *target = bundle->target;
+    if (target->prebuilt_binary && target->protocol == PROTOCOL_LOOP)
+        return installation_copy_prebuilt(target, staging->folder, error);
     if (target->prebuilt_binary)
         return staging_copy(staging, SOLE_BINARY, target->prebuilt_binary, error);
     array_each (binary, bundle->first)

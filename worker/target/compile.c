@@ -10,21 +10,61 @@
 #include "common/strlist.h"
 #include "common/subprocess.h"
 #include "common/tree.h"
+#include "worker/target/paths.h"
 #include "worker/target/source.h"
 
 enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 
-static bool read_recipe(const TargetConfig *target, Buffer *recipe, Error *error)
+/* The folder that the recipe finds in $FILES. */
+static char *files_of(const TargetConfig *target, Error *error)
 {
-    char *path = string_format("%s/recipe.sh", target->folder);
+    return target->build_command ? paths_shipped("deploy/wrappers", error)
+                                 : string_format("%s/files", target->folder);
+}
+
+static bool read_recipe(const TargetConfig *target, const char *files, Buffer *recipe, Error *error)
+{
+    char *path = target->build_command ? string_format("%s/build", files)
+                                       : string_format("%s/recipe.sh", target->folder);
     bool ok = file_read_source(path, RECIPE_SIZE_MAX, recipe, error);
     free(path);
     return ok;
 }
 
-static void add_flags(char ***environment, const VariantSpec *variant, const char *root)
+static char *join_values(const Config *config, const char *section, const char *key,
+                         const char *separator)
 {
+    char **values = NULL;
+    strlist_from_config(&values, config, section, key, "");
+    char *joined = strlist_join(values, separator);
+    strings_free(values);
+    return joined;
+}
+
+static void add_wrapper_settings(char ***environment, const Compilation *compilation,
+                                 const char *root)
+{
+    const VariantSpec *variant = compilation->variant;
+    const Config *config = &compilation->target->config;
+    char *own_flags = join_values(config, variant->name, "flags", " ");
+    char *ignored = join_values(config, "build", "sanitizer_ignore", "\n");
+    strlist_add(environment, "BUILD_COMMAND=%s", compilation->target->build_command);
+    strlist_add(environment, "VARIANT_FLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=. %s",
+                variant->wrapper_flags, variant->instrumentation, root, own_flags);
+    strlist_add(environment, "SANITIZER_IGNORE=%s",
+                variant == &VARIANTS[VARIANT_FAST] ? "" : ignored);
+    free(ignored);
+    free(own_flags);
+}
+
+static void add_flags(char ***environment, const Compilation *compilation, const char *root)
+{
+    const VariantSpec *variant = compilation->variant;
     strlist_add(environment, "VARIANT=%s", variant->name);
+    if (compilation->target->build_command) {
+        add_wrapper_settings(environment, compilation, root);
+        return;
+    }
     strlist_add(environment, "CC=" COMPILER);
     strlist_add(environment, "CXX=" COMPILER "++");
     strlist_add(environment, "CFLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.", variant->flags,
@@ -38,13 +78,14 @@ bool compilation_init(Compilation *compilation, const TargetConfig *target,
     *compilation = (Compilation){target, variant, compiler};
     uint64_t *hash = &compilation->hash;
     Buffer recipe = {0};
-    char *files = string_format("%s/files", target->folder);
-    bool ok = read_recipe(target, &recipe, error) && source_hash(&target->source, hash, error) &&
+    char *files = files_of(target, error);
+    bool ok = files && read_recipe(target, files, &recipe, error) &&
+              source_hash(&target->source, hash, error) &&
               (!file_exists(files) || tree_hash(files, NULL, hash, error));
     char **inputs = NULL;
     strlist_add(&inputs, "%s", compiler);
     strlist_add(&inputs, "%s", buffer_string(&recipe));
-    add_flags(&inputs, variant, "");
+    add_flags(&inputs, compilation, "");
     strlist_extend(&inputs, target->environment);
     array_each (input, inputs)
         *hash = hash_string(*hash, *input);
@@ -59,9 +100,9 @@ static bool lay_out_recipe(const TargetConfig *target, const Staging *staging, E
 {
     Buffer recipe = {0};
     char *script = string_format("%s/recipe.sh", staging->scratch);
-    char *files = string_format("%s/files", target->folder);
+    char *files = files_of(target, error);
     char *copy = string_format("%s/files", staging->scratch);
-    bool ok = read_recipe(target, &recipe, error) &&
+    bool ok = files && read_recipe(target, files, &recipe, error) &&
               file_write(script, recipe.data, recipe.size, 0644, error) &&
               (!file_exists(files) || tree_copy(files, copy, error));
     free(copy);
@@ -78,7 +119,7 @@ static bool run_recipe(const Compilation *compilation, const char *root, const S
     char *activity = string_format("compiling %s, %s", target->name, compilation->variant->name);
     Subprocess bash = {.folder = root, .activity = activity};
     strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
-    add_flags(&bash.environment, compilation->variant, root);
+    add_flags(&bash.environment, compilation, root);
     strlist_add(&bash.environment, "JOBS=%u", cores_available());
     strlist_add(&bash.environment, "OUT=%s", staging->folder);
     strlist_add(&bash.environment, "FILES=%s/files", staging->scratch);
@@ -117,6 +158,8 @@ static bool compile(const Staging *staging, const void *context, Error *error)
     bool ok =
         root && is_unchanged(compilation, error) && run_recipe(compilation, root, staging, error);
     free(root);
+    if (target->build_command)
+        return ok;
     const char *product = variant->driver_flags ? "lib" : "interpreter";
     return ok && (path_exists("%s/%s", staging->folder, product) ||
                   fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s", target->folder,

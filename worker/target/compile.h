@@ -1,4 +1,5 @@
-/* The slow stage of a build: a target's recipe, run on its source for one variant. Nothing of the
+/* The slow stage of a build: a target's recipe, run on its source for one variant. For a target
+ * with a build command, the recipe is deploy/wrappers/build. Nothing of the
  * driver, the runtime or the language goes into it, so they can change without a new compilation.
  */
 #pragma once

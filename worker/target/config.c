@@ -21,6 +21,9 @@ static const ConfigKey KEYS[] = {
     {"source", "url", .repeats = true},
     {"source", "sha256"},
     {"source", "path"},
+    {"build", "command", .repeats = true},
+    {"build", "leave_out", .repeats = true},
+    {"build", "sanitizer_ignore", .repeats = true},
     {"build", "packages", .repeats = true},
     {"build", "programs", .repeats = true},
     {"build", "environment", .repeats = true},
@@ -33,11 +36,18 @@ static const ConfigKey KEYS[] = {
     {"crashes", "abort_frames", .repeats = true},
     {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
+    {"recognize", "script"},
+    {"recognize", "argument", .repeats = true},
+    {"recognize", "environment", .repeats = true},
+    {"recognize", "names", .repeats = true},
+    {"recognize", "sanitized_flags", .repeats = true},
+    {"recognize", "sanitizer_ignore", .repeats = true},
     {0},
 };
 static const ConfigKey VARIANT_KEYS[] = {
     {"", "argument", .repeats = true},
     {"", "environment", .repeats = true},
+    {"", "flags", .repeats = true},
     {0},
 };
 
@@ -102,8 +112,10 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
 
 static void drop_comment(ConfigEntry *entry)
 {
-    static const char *const VERBATIM[] = {"argument", "optional_argument", "environment",
-                                           "fatal_messages", "names"};
+    static const char *const VERBATIM[] = {
+        "argument", "optional_argument", "environment", "fatal_messages", "names", "script"};
+    if (config_entry_is(entry, "build", "command"))
+        return;
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
         if (strcmp(entry->key, VERBATIM[i]) == 0)
             return;
@@ -168,20 +180,56 @@ static bool read_source(TargetConfig *target, Error *error)
     return true;
 }
 
+static bool read_build_command(TargetConfig *target, Error *error)
+{
+    const Config *config = &target->config;
+    const char *binary = config_get(config, "target", "binary");
+    if (!binary || binary[0] == '/')
+        fail(error, "a build command needs 'binary = PATH' in [target], a path within the source");
+    else if (config_find(config, "target", "protocol") && target->protocol != PROTOCOL_LOOP)
+        fail(error, "a build command goes with 'protocol = loop'; any other needs a recipe.sh");
+    else if (!target->source.path && !target->source.sha256)
+        fail(error, "a build command needs a [source]");
+    else {
+        char **lines = NULL;
+        strlist_from_config(&lines, config, "build", "command", "");
+        target->build_command = strlist_join(lines, "\n");
+        target->built_binary = string_copy(binary);
+        target->protocol = PROTOCOL_LOOP;
+        strings_free(lines);
+        return true;
+    }
+    return config_blame(config, config_find(config, "build", "command"), error);
+}
+
+static bool check_variant_flags(const TargetConfig *target, Error *error)
+{
+    array_each (entry, target->config.entries) {
+        if (!target->build_command && strcmp(entry->key, "flags") == 0) {
+            fail(error, "only a target with a 'command' in [build] takes compiler flags");
+            return config_blame(&target->config, entry, error);
+        }
+    }
+    return true;
+}
+
 static bool read_interpreter(TargetConfig *target, Error *error)
 {
     const Config *config = &target->config;
     const char *protocol = config_get(config, "target", "protocol");
     if (protocol && !protocol_parse(protocol, &target->protocol, error))
         return false;
-    target->prebuilt_binary = read_path(target, "target", "binary");
+    if (!config_find(config, "build", "command"))
+        target->prebuilt_binary = read_path(target, "target", "binary");
+    else if (!read_build_command(target, error))
+        return false;
     const ConfigEntry *option = config_find(config, "run", "optional_argument");
     if (option && !target->prebuilt_binary) {
         fail(error, "only a ready binary may lack an argument; write 'argument'");
         return config_blame(config, option, error);
     }
     if (target->prebuilt_binary && target->protocol == PROTOCOL_DRIVER)
-        fail(error, "a ready binary has no driver; add 'protocol = reprl' or 'protocol = lines'");
+        fail(error, "a ready binary has no driver; add 'protocol = reprl', 'lines' or 'loop'");
     else if (target->prebuilt_binary && (target->source.path || target->source.sha256))
         fail(error, "a target has a ready binary or a [source], not both");
     else
@@ -196,7 +244,7 @@ bool target_config_read(TargetConfig *target, const char *name, const char *fold
     ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
     bool ok = config_read(&target->config, path, keys, error) &&
               check_entries(&target->config, error) && read_source(target, error) &&
-              read_interpreter(target, error);
+              read_interpreter(target, error) && check_variant_flags(target, error);
     arrfree(keys);
     free(path);
     if (!ok) {
@@ -226,6 +274,8 @@ void target_config_free(TargetConfig *target)
     config_free(&target->config);
     source_free(&target->source);
     free(target->prebuilt_binary);
+    free(target->build_command);
+    free(target->built_binary);
     strings_free(target->environment);
     *target = (TargetConfig){0};
 }

@@ -21,6 +21,8 @@ typedef struct {
     Protocol protocol;
     Source source;
     char *prebuilt_binary; /* absolute; NULL if a recipe makes the interpreter */
+    char *build_command;   /* if set, it takes the place of a recipe and a driver, */
+    char *built_binary;    /* and makes this path in the source */
     char **environment;    /* words, for the recipe and the compiler */
 } TargetConfig;
 

@@ -1,5 +1,6 @@
 #include "worker/target/custom.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdio.h>
@@ -33,12 +34,19 @@ static const char PACK_FOLDER[] =
     "--exclude-standard --directory || :; } | tr '\\0' '\\n' | sed 's|^|./|; s|/$||' | "
     "tar --create --force-local --file \"$1\" --sort=name --owner=0 --group=0 --exclude=.git "
     "--transform='flags=rh;s|^[.]|source|' --anchored --no-wildcards --exclude-from=- .";
+/* All files get one time, so that the same commit gives the same tarball. */
+static const char CLONE[] =
+    "GIT_TERMINAL_PROMPT=0 git clone --quiet --depth 1 --recurse-submodules -- \"$1\" . && "
+    "find . -exec touch -h -d \"@$SOURCE_DATE_EPOCH\" {} +";
+/* Also HOST/OWNER/NAME, unless that has a dot as a tarball would. */
+static const char REPOSITORY_URL[] =
+    "@(*.git?(/)|@(git|ssh)://*|+([!/:])@*:*|https://+([!/])/+([!/])/+([!/.])?(/))";
 static const char ASK_GIT[] = "cd \"$1\" && [ -e .git ] && "
                               "git -c safe.directory=\"$PWD\" describe --tags --always";
 
 static char *custom_path(const char *name, const char *file, Error *error)
 {
-    char *inside = string_format("custom/%s/%s", name, file);
+    char *inside = string_format(CUSTOM_FOLDER "/%s/%s", name, file);
     char *path = paths_cache(inside, error);
     free(inside);
     return path;
@@ -56,7 +64,7 @@ bool custom_exists(const char *name)
 void custom_list(char ***names)
 {
     Error ignored;
-    char *folder = paths_cache("custom", &ignored);
+    char *folder = paths_cache(CUSTOM_FOLDER, &ignored);
     if (folder)
         paths_list_in(folder, RECORD, names);
     free(folder);
@@ -82,21 +90,57 @@ bool custom_read(Custom *custom, const char *name, Error *error)
     return ok;
 }
 
+static bool run_script(const Staging *staging, const char *script, const char *folder,
+                       const char *argument, Error *error)
+{
+    Subprocess bash = {.folder = folder, .activity = "copying the source"};
+    strlist_split(&bash.arguments, "bash -c", BLANKS);
+    strlist_add(&bash.arguments, "%s", script);
+    strlist_add(&bash.arguments, "bash");
+    strlist_add(&bash.arguments, "%s", argument);
+    /* What git needs to reach a server as the user. */
+    static const char *const VARIABLES[] = {"HOME", "SSH_AUTH_SOCK", "http_proxy", "https_proxy",
+                                            "no_proxy"};
+    for (size_t i = 0; script == CLONE && i < COUNT_OF(VARIABLES); i++)
+        if (getenv(VARIABLES[i]))
+            strlist_add(&bash.environment, "%s=%s", VARIABLES[i], getenv(VARIABLES[i]));
+    return staging_run(staging, &bash, error);
+}
+
+static bool is_remote(const char *source)
+{
+    return strstr(source, "://") || (fnmatch("*@*:*", source, 0) == 0 && !file_exists(source));
+}
+
+/* A checkout is not one, since it is taken with the changes that are not committed. */
+static bool is_repository(const char *origin)
+{
+    if (!is_remote(origin))
+        return path_exists("%s/HEAD", origin) && path_exists("%s/objects", origin);
+    return fnmatch(REPOSITORY_URL, origin, FNM_EXTMATCH) == 0;
+}
+
+typedef struct {
+    const char *origin;
+    char **version; /* gets what git calls it, if git knows */
+} SourceCopy;
+
 static bool take_copy(const Staging *staging, const void *context, Error *error)
 {
-    const char *origin = context;
+    const SourceCopy *copy = context;
+    const char *origin = copy->origin;
     char *tarball = string_format("%s/tarball", staging->folder);
-    bool ok;
-    if (origin[0] != '/') {
+    bool ok = true;
+    if (is_repository(origin)) {
+        ok = run_script(staging, CLONE, staging->scratch, origin, error);
+        origin = staging->scratch;
+    }
+    if (is_remote(origin)) {
         ok = download(origin, tarball, staging->cancelled, error) ||
              fail_within(error, "cannot download %s", origin);
     } else if (path_is_folder(origin)) {
-        Subprocess tar = {.folder = origin, .activity = "copying the source"};
-        strlist_split(&tar.arguments, "bash -c", BLANKS);
-        strlist_add(&tar.arguments, "%s", PACK_FOLDER);
-        strlist_add(&tar.arguments, "bash");
-        strlist_add(&tar.arguments, "%s", tarball);
-        ok = staging_run(staging, &tar, error);
+        ok = ok && run_script(staging, PACK_FOLDER, origin, tarball, error);
+        *copy->version = shell_output(ASK_GIT, origin, NULL);
     } else {
         ok = tree_copy(origin, tarball, error);
     }
@@ -104,23 +148,22 @@ static bool take_copy(const Staging *staging, const void *context, Error *error)
     return ok;
 }
 
-static char *guess_version(const char *origin)
+char *version_in(const char *text)
 {
-    char *version = path_is_folder(origin) ? shell_output(ASK_GIT, origin, NULL) : NULL;
     regex_t number;
-    if (version || regcomp(&number, "[0-9]+([.][0-9]+)+", REG_EXTENDED) != 0)
-        return version;
-    const char *name = basename(origin);
+    if (regcomp(&number, "[0-9]+([.][0-9]+)+", REG_EXTENDED) != 0)
+        return NULL;
     regmatch_t match;
-    if (regexec(&number, name, 1, &match, 0) == 0)
-        version = string_copy_part(name + match.rm_so, (size_t)(match.rm_eo - match.rm_so));
+    char *version = regexec(&number, text, 1, &match, 0) == 0
+                        ? string_copy_part(text + match.rm_so, (size_t)(match.rm_eo - match.rm_so))
+                        : NULL;
     regfree(&number);
     return version;
 }
 
 bool custom_take_source(Custom *custom, const char *source, Error *error)
 {
-    char *origin = strstr(source, "://") ? string_copy(source) : realpath(source, NULL);
+    char *origin = is_remote(source) ? string_copy(source) : realpath(source, NULL);
     if (!origin)
         return fail_errno(error, "cannot read the source %s", source);
     free(custom->origin);
@@ -131,21 +174,24 @@ bool custom_take_source(Custom *custom, const char *source, Error *error)
     uint64_t unique;
     random_bytes(&unique, sizeof unique);
     char *name = string_format("%016" PRIx64, unique);
-    char *entry = cache_obtain(SECTION_COPIES, name, take_copy, origin, error);
+    free(custom->version);
+    custom->version = NULL;
+    SourceCopy copy = {origin, &custom->version};
+    char *entry = cache_obtain(SECTION_COPIES, name, take_copy, &copy, error);
     free(name);
     if (!entry)
         return false;
     free(custom->tarball);
     custom->tarball = string_format("%s/tarball", entry);
     free(entry);
-    free(custom->version);
-    custom->version = guess_version(origin);
     if (!custom->version)
-        custom->version = string_copy("custom");
+        custom->version = version_in(basename(origin));
+    if (!custom->version)
+        custom->version = string_copy(UNKNOWN_VERSION);
     return true;
 }
 
-static void remove_other_tarballs(const char *folder, const char *kept)
+void custom_remove_other_tarballs(const char *folder, const char *kept)
 {
     char **paths = NULL;
     strlist_from_folder(&paths, folder, "source-*");
@@ -156,7 +202,7 @@ static void remove_other_tarballs(const char *folder, const char *kept)
 }
 
 /* Each source has a file of its own, so that writing the record switches both in one step. */
-static char *keep_tarball(const char *tarball, const char *folder, Error *error)
+char *custom_keep_tarball(const char *tarball, const char *folder, Error *error)
 {
     char *sha256 = file_sha256(tarball, error);
     char *kept = sha256 ? string_format("%s/source-%s", folder, sha256) : NULL;
@@ -186,10 +232,10 @@ bool custom_save(const Custom *custom, const char *name, Error *error)
 {
     char *folder = custom_path(name, ".", error);
     bool ok = folder && folder_make(folder, error);
-    char *kept = ok && custom->tarball ? keep_tarball(custom->tarball, folder, error) : NULL;
+    char *kept = ok && custom->tarball ? custom_keep_tarball(custom->tarball, folder, error) : NULL;
     ok = ok && (kept || !custom->tarball) && write_record(custom, folder, kept, error);
     if (ok)
-        remove_other_tarballs(folder, kept);
+        custom_remove_other_tarballs(folder, kept);
     free(kept);
     free(folder);
     return ok;

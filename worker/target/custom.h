@@ -4,6 +4,9 @@
 
 #include "worker/target/config.h"
 
+/* The version of a source that tells none. */
+#define UNKNOWN_VERSION "custom"
+
 typedef struct {
     char *base;    /* the name of the target whose files it uses */
     char *origin;  /* where the source came from; NULL, like the next two, if it is the base's */
@@ -16,9 +19,17 @@ void custom_list(char ***names);
 
 /* Free the Custom even after a failure. */
 bool custom_read(Custom *custom, const char *name, Error *error);
-/* Takes a copy of a folder, a tarball or a URL for the source, which it leaves as it is. */
+/* Takes a copy of a folder, a tarball or a git repository, here or at a URL, and leaves that as
+ * it is. */
 bool custom_take_source(Custom *custom, const char *source, Error *error);
 bool custom_save(const Custom *custom, const char *name, Error *error);
 /* Turns the definition of the base into that of the custom target. */
 bool custom_apply(const Custom *custom, TargetConfig *target, Error *error);
 void custom_free(Custom *custom);
+
+/* Gives a target's folder a tarball under a name of its own, and returns that path or NULL. */
+char *custom_keep_tarball(const char *tarball, const char *folder, Error *error);
+/* `kept` may be NULL. */
+void custom_remove_other_tarballs(const char *folder, const char *kept);
+/* The first number with a dot in it, for the caller to free; or NULL. */
+char *version_in(const char *text);

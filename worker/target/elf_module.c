@@ -39,8 +39,10 @@ static int find_installed_file(Dwfl_Module *module, void **data, const char *nam
 
 bool elf_module_open(ElfModule *file, const char *path, bool seeks_debug_file)
 {
-    static const Dwfl_Callbacks alone = {.find_debuginfo = find_no_file};
-    static const Dwfl_Callbacks with_debug_file = {.find_debuginfo = find_installed_file};
+    static const Dwfl_Callbacks alone = {.find_debuginfo = find_no_file,
+                                         .section_address = dwfl_offline_section_address};
+    static const Dwfl_Callbacks with_debug_file = {.find_debuginfo = find_installed_file,
+                                                   .section_address = dwfl_offline_section_address};
     *file = (ElfModule){dwfl_begin(seeks_debug_file ? &with_debug_file : &alone)};
     file->module = file->session ? dwfl_report_elf(file->session, "", path, -1, 0, true) : NULL;
     if (file->module && dwfl_report_end(file->session, NULL, NULL) == 0)

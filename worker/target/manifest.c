@@ -6,6 +6,8 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "proto/messages.h"
+#include "worker/target/installation.h"
 #include "worker/target/paths.h"
 
 /* Format 1 has no deferred variants. */
@@ -99,9 +101,11 @@ void manifest_finish(Buffer *text, const char *inputs, uint32_t edge_count)
 static void read_variant(Build *build, VariantId variant, const Config *config)
 {
     Variant *binary = &build->variants[variant];
-    binary->file =
-        string_copy(build->protocol == PROTOCOL_DRIVER ? variant_name(variant) : SOLE_BINARY);
-    binary->is_packaged = build->protocol != PROTOCOL_DRIVER;
+    /* A loop that has a binary for each variant always defers this one. */
+    bool has_own = build->protocol == PROTOCOL_DRIVER ||
+                   config_get(config, variant_name(VARIANT_STOCK), "inputs");
+    binary->file = string_copy(has_own ? variant_name(variant) : SOLE_BINARY);
+    binary->is_packaged = !has_own;
     const char *inputs = config_get(config, variant_name(variant), "inputs");
     binary->inputs = inputs && name_is_valid(inputs) ? string_copy(inputs) : NULL;
     const char *sections[] = {"run", variant_name(variant)};
@@ -109,7 +113,13 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
         strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");
     }
-    if (build->protocol != PROTOCOL_LOOP || !variant_has_driver(variant))
+    if (build->protocol != PROTOCOL_LOOP)
+        return;
+    char *folder = inputs ? string_format("{build}/" VARIANTS_FOLDER "/%s", variant_name(variant))
+                          : string_copy("{build}");
+    installation_locate(binary, folder);
+    free(folder);
+    if (!variant_has_driver(variant))
         return;
     strlist_add(&binary->arguments, "{build}/language/loop.%s", build->extension);
     strlist_add(&binary->environment, "LD_PRELOAD={build}/preload/%s.so", variant_name(variant));

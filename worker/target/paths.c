@@ -8,6 +8,7 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "common/suggest.h"
 #include "common/tree.h"
 
 enum { NAME_SIZE_MAX = 64 };
@@ -80,6 +81,9 @@ static char **parent_folders(PlaceKind kind)
     char *shipped = paths_shipped(SEARCH_PATHS[kind].shipped, &ignored);
     if (shipped)
         arrput(parents, shipped);
+    char *added = kind == PLACE_TARGETS ? paths_cache(CUSTOM_FOLDER, &ignored) : NULL;
+    if (added)
+        arrput(parents, added);
     return parents;
 }
 
@@ -116,4 +120,19 @@ void paths_list(PlaceKind kind, char ***names)
     array_each (parent, parents)
         paths_list_in(*parent, SEARCH_PATHS[kind].file, names);
     strings_free(parents);
+}
+
+bool paths_check_language(const char *name, Error *error)
+{
+    char **names = NULL;
+    paths_list(PLACE_LANGUAGES, &names);
+    Suggestion suggestion = {.typed = name};
+    array_each (known, names)
+        suggestion_offer(&suggestion, *known);
+    bool ok =
+        strlist_contain(names, name) ||
+        fail(error, "unknown language '%s'; the nearest is '%s', and your own go on $SPECULAR_PATH",
+             name, suggestion.nearest ? suggestion.nearest : "");
+    strings_free(names);
+    return ok;
 }

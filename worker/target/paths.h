@@ -7,6 +7,9 @@
     "cannot find Specular's targets and languages; keep the executable in its checkout or its "    \
     "prefix, and link to it from elsewhere"
 
+/* The folder of the cache that holds the targets which commands have made. */
+#define CUSTOM_FOLDER "custom"
+
 typedef enum { PLACE_TARGETS, PLACE_LANGUAGES } PlaceKind;
 
 /* A folder of the data that comes with Specular, by its path in a checkout: "worker/driver". */
@@ -14,12 +17,16 @@ char *paths_shipped(const char *path, Error *error);
 /* A folder of the cache, which need not exist yet. */
 char *paths_cache(const char *name, Error *error);
 
-/* The folder of a target or a language, from $SPECULAR_PATH or else the shipped ones; or NULL. */
+/* The folder of a target or a language, from $SPECULAR_PATH, the shipped ones or those that
+ * `target add` made, in that order; or NULL. */
 char *paths_find(PlaceKind kind, const char *name);
 /* Adds to a growable array the name of each that paths_find() would find. */
 void paths_list(PlaceKind kind, char ***names);
 /* Adds the names, unless they are there already, of the folders in `parent` that hold `file`. */
 void paths_list_in(const char *parent, const char *file, char ***names);
+
+/* If there is no such language, the error suggests the nearest. */
+bool paths_check_language(const char *name, Error *error);
 
 /* Whether a target or a language may be called so. */
 bool name_is_valid(const char *name);

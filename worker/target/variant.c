@@ -10,10 +10,10 @@
 const VariantSpec VARIANTS[VARIANT_COUNT] = {
     [VARIANT_FAST] = {"fast", "-O2 -DNDEBUG", "-fsanitize-coverage=inline-8bit-counters,pc-table",
                       .driver_flags = "-DNDEBUG", .runtime_flags = "-DDRIVER_FAST=1",
-                      .link_flags = ""},
+                      .link_flags = "", .wrapper_flags = "-O2"},
     [VARIANT_SANITIZED] = {"sanitized", "-O1", ASAN, .driver_flags = ASAN, .runtime_flags = "",
-                           .link_flags = ASAN},
-    [VARIANT_STOCK] = {"stock", "-O1 -DNDEBUG", ASAN},
+                           .link_flags = ASAN, .wrapper_flags = "-O1 -UNDEBUG"},
+    [VARIANT_STOCK] = {"stock", "-O1 -DNDEBUG", ASAN, .wrapper_flags = "-O1"},
 };
 
 const VariantSpec REPRL_VARIANT = {"reprl", "-O1", ASAN " -fsanitize-coverage=trace-pc-guard"};

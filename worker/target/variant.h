@@ -17,6 +17,7 @@ typedef struct {
     const char *driver_flags;  /* for compiling driver.c */
     const char *runtime_flags; /* for compiling that and the runtime */
     const char *link_flags;
+    const char *wrapper_flags; /* in the place of `flags`, for a target's own build command */
 } VariantSpec;
 
 extern const VariantSpec VARIANTS[VARIANT_COUNT];

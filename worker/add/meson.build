@@ -1,0 +1,4 @@
+worker_sources += files(
+  'add.c',
+  'detect.c',
+)

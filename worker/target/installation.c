@@ -1,0 +1,363 @@
+#include "worker/target/installation.h"
+
+#include <fnmatch.h>
+#include <fts.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/hash.h"
+#include "common/strlist.h"
+#include "common/tree.h"
+#include "worker/target/elf_file.h"
+#include "worker/target/libraries.h"
+
+typedef struct {
+    const TargetConfig *target;
+    const char *folder;
+    char executable[PATH_MAX];
+    char **modules;     /* every shared library among the copied files, where it came from */
+    char **executables; /* those that were passed over */
+    Library *libraries;
+} Installation;
+
+static void expand_root(char **words, const char *folder)
+{
+    static const char ROOT[] = "{root}";
+    array_each (word, words) {
+        for (char *at; (at = strstr(*word, ROOT));) {
+            char *expanded =
+                string_format("%.*s%s/root%s", (int)(at - *word), *word, folder, at + strlen(ROOT));
+            free(*word);
+            *word = expanded;
+        }
+    }
+}
+
+void installation_locate(Variant *command, const char *folder)
+{
+    expand_root(command->arguments, folder);
+    expand_root(command->environment, folder);
+    strlist_add(&command->environment, "LD_LIBRARY_PATH=%s/root/lib:%s/system", folder, folder);
+}
+
+static void installation_free(Installation *installation)
+{
+    strings_free(installation->modules);
+    strings_free(installation->executables);
+    libraries_free(installation->libraries);
+}
+
+static char *folder_of(const char *path)
+{
+    return string_copy_part(path, (size_t)(strrchr(path, '/') - path));
+}
+
+static bool copy_file(const char *from, const char *to, Error *error)
+{
+    char *folder = folder_of(to);
+    unlink(to); /* or a link there would be followed */
+    bool ok = folder_make(folder, error) && tree_copy(from, to, error);
+    free(folder);
+    return ok;
+}
+
+static bool copy_entry(Installation *installation, const FTSENT *entry, const char *to,
+                       Error *error)
+{
+    const char *from = entry->fts_path;
+    if (entry->fts_info == FTS_D)
+        return folder_make(to, error);
+    if (entry->fts_info == FTS_SL) {
+        char destination[PATH_MAX] = "";
+        return (readlink(from, destination, PATH_MAX - 1) > 0 && symlink(destination, to) == 0) ||
+               fail_errno(error, "cannot copy %s", from);
+    }
+    if (entry->fts_info != FTS_F)
+        return true;
+    ElfFileKind kind = elf_file_kind(from);
+    if (kind == ELF_FILE_LIBRARY) {
+        strlist_add(&installation->modules, "%s", from);
+    } else if (kind != ELF_FILE_NONE) {
+        strlist_add(&installation->executables, "%s", from);
+        return true;
+    }
+    return tree_copy(from, to, error);
+}
+
+/* Copies `path`, which lies in `root`, to the same place below root/. Nothing may start a process
+ * in the sandbox, so executables stay behind. */
+static bool copy_files(Installation *installation, const char *root, const char *path, Error *error)
+{
+    char **patterns = NULL;
+    strlist_from_config(&patterns, &installation->target->config, "build", "leave_out", BLANKS);
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    bool ok = walk || fail_errno(error, "cannot read %s", path);
+    for (FTSENT *entry; ok && (entry = fts_read(walk));) {
+        bool is_left_out = false;
+        array_each (pattern, patterns)
+            is_left_out |= fnmatch(*pattern, entry->fts_name, 0) == 0;
+        char *to = string_format("%s/root%s", installation->folder, entry->fts_path + strlen(root));
+        if (is_left_out)
+            fts_set(walk, entry, FTS_SKIP);
+        else
+            ok = copy_entry(installation, entry, to, error);
+        free(to);
+    }
+    if (walk)
+        fts_close(walk);
+    strings_free(patterns);
+    return ok;
+}
+
+static bool check_executable(const char *path, const char *shown, Error *error)
+{
+    switch (elf_file_kind(path)) {
+    case ELF_FILE_DYNAMIC:
+        return true;
+    case ELF_FILE_STATIC:
+        return fail(error,
+                    "%s is linked statically, so nothing can be loaded into it; use a dynamically "
+                    "linked one, or have 'specular target add' compile its --source",
+                    shown);
+    case ELF_FILE_LIBRARY:
+        return fail(error, "%s is a library; give the executable that runs scripts", shown);
+    case ELF_FILE_NONE:
+        break;
+    }
+    return fail(error,
+                "%s is not an ELF executable. If it is a wrapper script, as version managers "
+                "install, give the binary that it starts in the end",
+                shown);
+}
+
+static bool find_libraries(Installation *installation, char **environment, Error *error)
+{
+    char **files = NULL;
+    strlist_add(&files, "%s", installation->executable);
+    libraries_add(&installation->libraries, files, environment);
+    strings_free(files);
+    array_each (library, installation->libraries)
+        if (!library->path)
+            return fail(error,
+                        "%s needs %s, which the loader does not find; install it, or set "
+                        "LD_LIBRARY_PATH when you add the target",
+                        basename(installation->executable), library->name);
+    return true;
+}
+
+static bool is_copied(const Library *library)
+{
+    return library->path && (library->is_own || !path_is_system_library(library->path));
+}
+
+static bool copy_libraries(const Installation *installation, Error *error)
+{
+    bool ok = true;
+    array_each (library, installation->libraries) {
+        char *to = string_format("%s/%s/%s", installation->folder,
+                                 library->is_own ? "root/lib" : "system", library->name);
+        ok = ok && (!is_copied(library) || copy_file(library->path, to, error));
+        free(to);
+    }
+    return ok;
+}
+
+/* `place` is the executable's below root/. */
+static bool copy_executable(const Installation *installation, const char *place, const char *name,
+                            Error *error)
+{
+    char *inside = string_format("root/%s", place);
+    char *to = string_format("%s/%s", installation->folder, inside);
+    char *link = string_format("%s/%s", installation->folder, name);
+    bool ok = copy_file(installation->executable, to, error) &&
+              (symlink(inside, link) == 0 || fail_errno(error, "cannot write %s", link));
+    free(link);
+    free(to);
+    free(inside);
+    return ok;
+}
+
+static bool find_prebuilt(Installation *installation, Error *error)
+{
+    const TargetConfig *target = installation->target;
+    if (!realpath(target->prebuilt_binary, installation->executable))
+        return fail_errno(error, "cannot read %s", target->prebuilt_binary);
+    if (!check_executable(installation->executable, target->prebuilt_binary, error) ||
+        !find_libraries(installation, target->environment, error))
+        return false;
+    libraries_mark_own(installation->libraries, installation->executable);
+    return true;
+}
+
+bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Error *error)
+{
+    Installation installation = {target};
+    bool ok = find_prebuilt(&installation, error) &&
+              tree_hash(installation.executable, NULL, hash, error);
+    array_each (library, installation.libraries)
+        ok = ok && (!is_copied(library) || tree_hash(library->path, NULL, hash, error));
+    array_each (entry, target->config.entries)
+        if (config_entry_is(entry, "build", "leave_out"))
+            *hash = hash_string(*hash, entry->value);
+    installation_free(&installation);
+    return ok;
+}
+
+/* PREFIX/bin/NAME keeps it in folders that are named like itself. The sandbox shows /usr's. */
+static bool copy_standard_library(Installation *installation, Error *error)
+{
+    char *bin = folder_of(installation->executable);
+    char *prefix = strcmp(basename(bin), "bin") == 0 ? folder_of(bin) : NULL;
+    char **paths = NULL;
+    if (prefix && *prefix && strcmp(prefix, "/usr") != 0)
+        paths = paths_like(prefix, "/[ls][ih][ba]*/*"); /* lib, lib64 and share */
+    bool ok = true;
+    array_each (path, paths)
+        if (ok && path_is_folder(*path) &&
+            names_are_related(basename(*path), basename(installation->executable))) {
+            char *parent = folder_of(*path);
+            char *to = string_format("%s/root/%s", installation->folder, basename(parent));
+            ok = folder_make(to, error) && copy_files(installation, prefix, *path, error);
+            free(to);
+            free(parent);
+        }
+    strings_free(paths);
+    free(prefix);
+    free(bin);
+    return ok;
+}
+
+bool installation_copy_prebuilt(const TargetConfig *target, const char *folder, Error *error)
+{
+    Installation installation = {target, folder};
+    bool ok = find_prebuilt(&installation, error) && copy_standard_library(&installation, error);
+    libraries_add(&installation.libraries, installation.modules, target->environment);
+    char *place = string_format("bin/%s", basename(installation.executable));
+    ok = ok && copy_libraries(&installation, error) &&
+         copy_executable(&installation, place, SOLE_BINARY, error);
+    free(place);
+    installation_free(&installation);
+    return ok;
+}
+
+static bool is_within(const char *path, const char *folder)
+{
+    return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
+}
+
+static bool fail_unbuilt(const Installation *installation, const char *tree, Error *error)
+{
+    char **names = NULL;
+    array_each (path, installation->executables)
+        strlist_add(&names, "%s", *path + strlen(tree) + 1);
+    strlist_sort(names);
+    char *list = strlist_join(names, ", ");
+    fail(error, "the build command made no %s; %s%s", installation->target->built_binary,
+         names ? "the binary must be one of: " : "it made no executable in the source's folder",
+         list);
+    free(list);
+    strings_free(names);
+    return false;
+}
+
+/* Where a program has libraries of its own, libtool leaves a script in its place. */
+static bool find_built(Installation *installation, const char *tree, Error *error)
+{
+    const char *binary = installation->target->built_binary;
+    const char *name = basename(binary);
+    char *path = string_format("%s/%.*s.libs/%s", tree, (int)(name - binary), binary, name);
+    if (!file_exists(path)) {
+        free(path);
+        path = string_format("%s/%s", tree, binary);
+    }
+    bool is_built = realpath(path, installation->executable) &&
+                    is_within(installation->executable, tree) && !path_is_folder(path);
+    free(path);
+    return is_built ? check_executable(installation->executable, binary, error)
+                    : fail_unbuilt(installation, tree, error);
+}
+
+/* The tree has moved since it was linked, so the loader is told of each folder with a library. */
+static char **search_environment(const Installation *installation)
+{
+    char **folders = NULL;
+    array_each (module, installation->modules) {
+        char *folder = folder_of(*module);
+        if (!strlist_contain(folders, folder))
+            strlist_add(&folders, "%s", folder);
+        free(folder);
+    }
+    strlist_sort(folders);
+    static const char SETTING[] = "LD_LIBRARY_PATH=";
+    array_each (setting, installation->target->environment)
+        if (strncmp(*setting, SETTING, strlen(SETTING)) == 0)
+            strlist_add(&folders, "%s", *setting + strlen(SETTING));
+    char *path = strlist_join(folders, ":");
+    char **environment = NULL;
+    strlist_add(&environment, "%s%s", SETTING, path);
+    free(path);
+    strings_free(folders);
+    return environment;
+}
+
+/* A library of the tree moves to root/lib/. Two copies would each get their own edges. */
+static void claim_libraries(const Installation *installation, const char *tree)
+{
+    array_each (library, installation->libraries) {
+        char real[PATH_MAX];
+        library->is_own = library->path && realpath(library->path, real) && is_within(real, tree);
+        if (!library->is_own)
+            continue;
+        char *copy = string_format("%s/root%s", installation->folder, real + strlen(tree));
+        unlink(copy);
+        free(copy);
+    }
+}
+
+static bool has_section(const Installation *installation, const char *name)
+{
+    bool has = elf_file_section_size(installation->executable, name) > 0;
+    array_each (module, installation->modules)
+        has = has || elf_file_section_size(*module, name) > 0;
+    return has;
+}
+
+static bool check_instrumented(const Installation *installation, VariantId variant, Error *error)
+{
+    const char *binary = installation->target->built_binary;
+    if (variant == VARIANT_FAST && !has_section(installation, "__sancov_cntrs"))
+        return fail(error,
+                    "%s has no coverage, so it was not compiled with $CC, cc, gcc or clang from "
+                    "PATH; override its compiler in the build command, as in: make CC=cc CXX=c++",
+                    binary);
+    return has_section(installation, ".debug_line") ||
+           fail(error,
+                "%s has lost its debug information; leave out the step of the build that strips it",
+                binary);
+}
+
+bool installation_copy_built(const TargetConfig *target, const char *tree, VariantId variant,
+                             const char *folder, Error *error)
+{
+    Installation installation = {target, folder};
+    char root[PATH_MAX];
+    if (!realpath(tree, root))
+        return fail_errno(error, "cannot read %s", tree);
+    bool ok = copy_files(&installation, root, root, error) &&
+              find_built(&installation, root, error) &&
+              check_instrumented(&installation, variant, error);
+    char **environment = search_environment(&installation);
+    ok = ok && find_libraries(&installation, environment, error);
+    libraries_add(&installation.libraries, installation.modules, environment);
+    claim_libraries(&installation, root);
+    ok = ok && copy_libraries(&installation, error) &&
+         copy_executable(&installation, installation.executable + strlen(root) + 1,
+                         variant_name(variant), error);
+    strings_free(environment);
+    installation_free(&installation);
+    return ok;
+}
