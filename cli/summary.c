@@ -4,6 +4,7 @@
 #include "cli/output/status_table.h"
 #include "cli/output/table.h"
 #include "common/containers.h"
+#include "common/strlist.h"
 
 static void suggest(Table *table, const Arguments *arguments, const char *words,
                     const char *campaign, const char *purpose)
@@ -40,14 +41,6 @@ static void print_next_steps(const Arguments *arguments, const char *command, co
     table_print(&table);
 }
 
-static bool is_operand(const Arguments *arguments, const char *word)
-{
-    array_each (operand, arguments->operands)
-        if (strcmp(*operand, word) == 0)
-            return true;
-    return false;
-}
-
 bool print_closing_summary(const Arguments *arguments, const char *command, Error *error)
 {
     json_t *campaigns = read_campaigns(arguments, error);
@@ -56,7 +49,7 @@ bool print_closing_summary(const Arguments *arguments, const char *command, Erro
     const json_t *best = NULL;
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
         const json_t *campaign = json_array_get(campaigns, i);
-        if (!is_operand(arguments, member_text(campaign, "name")))
+        if (!strlist_contain((char **)arguments->operands, member_text(campaign, "name")))
             continue;
         putchar('\n');
         print_status_table(campaign);

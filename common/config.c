@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/containers.h"
-#include "common/encoding.h"
+#include "common/files.h"
 #include "common/suggest.h"
 
 enum { FILE_SIZE_MAX = 1024 * 1024, LINE_SIZE_MAX = 8192 };
@@ -81,8 +81,6 @@ static int add_entry(void *context, const char *section, const char *key, const 
 static bool parse(Config *config, const Buffer *text, Error *error)
 {
     Reader reader = {.config = config, .rest = buffer_string(text)};
-    if (strlen(reader.rest) != text->size)
-        return fail(error, "%s is not plain text; save it as UTF-8", config->path);
     int bad_line = ini_parse_stream(next_line, &reader, add_entry, &reader);
     if (bad_line != 0)
         return fail(error, "%s:%d: expected '[section]' or 'key = value'", config->path, bad_line);
@@ -142,8 +140,8 @@ bool config_read(Config *config, const char *path, const ConfigKey *known, Error
 {
     *config = (Config){.path = string_copy(path)};
     Buffer text = {0};
-    bool ok = encoding_read_file(path, FILE_SIZE_MAX, &text, error) &&
-              parse(config, &text, error) && (!known || check_keys(config, known, error));
+    bool ok = file_read_source(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
+              (!known || check_keys(config, known, error));
     buffer_free(&text);
     if (!ok)
         config_free(config);

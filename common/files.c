@@ -1,5 +1,6 @@
 #include "common/files.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -11,6 +12,7 @@
 
 #include "common/containers.h"
 #include "common/encoding.h"
+#include "common/strlist.h"
 
 enum { READ_STEP = 16 * 1024, OPEN_FOLDERS_MAX = 16 };
 
@@ -132,6 +134,19 @@ char **paths_like(const char *start, const char *pattern)
     globfree(&found);
     buffer_free(&whole);
     return paths;
+}
+
+bool folder_list(const char *path, char ***names)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            arrput(*names, string_copy(entry->d_name));
+    closedir(folder);
+    strlist_sort(*names);
+    return true;
 }
 
 static bool make_one_folder(const char *path)

@@ -24,6 +24,9 @@ bool descriptor_write(int descriptor, const void *bytes, size_t size);
 /* The paths that start with `start`, as it stands, and go on as the glob() pattern says. They are
  * in order, in a growable array for strings_free(). */
 char **paths_like(const char *start, const char *pattern);
+/* Fills an empty string list with the names in a folder, in the order of their bytes. Sets errno on
+ * failure. */
+bool folder_list(const char *path, char ***names);
 /* Makes the folder and its parents, unless they exist. */
 bool folder_make(const char *path, Error *error);
 /* Removes a folder with all that it holds, following no link. A missing one is no error. */

@@ -8,13 +8,11 @@ enum { LINE_SIZE = 2048 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static LogSink *current_sink;
-static void *current_context;
 
-void log_set_sink(LogSink *sink, void *context)
+void log_set_sink(LogSink *sink)
 {
     pthread_mutex_lock(&lock);
     current_sink = sink;
-    current_context = context;
     pthread_mutex_unlock(&lock);
 }
 
@@ -28,6 +26,6 @@ void log_line(LogLevel level, const char *format, ...)
 
     pthread_mutex_lock(&lock);
     if (current_sink)
-        current_sink(level, line, current_context);
+        current_sink(level, line);
     pthread_mutex_unlock(&lock);
 }

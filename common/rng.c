@@ -1,6 +1,5 @@
 #include "common/rng.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -21,11 +20,6 @@ size_t rng_weighted(Rng *rng, const double *totals, size_t count)
 
 void random_bytes(void *bytes, size_t size)
 {
-    for (size_t filled = 0; filled < size;) {
-        ssize_t got = getrandom((char *)bytes + filled, size - filled, 0);
-        if (got < 0 && errno != EINTR)
-            abort();
-        if (got > 0)
-            filled += (size_t)got;
-    }
+    if (getentropy(bytes, size) != 0)
+        abort();
 }

@@ -54,5 +54,5 @@ static inline bool rng_reservoir(Rng *rng, double *total, double weight)
 /* An index, in proportion to its weight. `totals` are the running sums of `count` > 0 weights. */
 size_t rng_weighted(Rng *rng, const double *totals, size_t count);
 
-/* Unpredictable bytes from the kernel, for ids, tokens and seeds. */
+/* Up to 256 unpredictable bytes from the kernel, for ids, tokens and seeds. */
 void random_bytes(void *bytes, size_t size);

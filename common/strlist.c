@@ -1,12 +1,11 @@
 #include "common/strlist.h"
 
-#include <dirent.h>
-#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "common/buffer.h"
 #include "common/containers.h"
+#include "common/files.h"
 
 void strlist_add(char ***words, const char *format, ...)
 {
@@ -44,17 +43,11 @@ void strlist_from_config(char ***words, const Config *config, const char *sectio
 
 void strlist_from_folder(char ***words, const char *folder, const char *pattern)
 {
-    DIR *listing = opendir(folder);
-    if (!listing)
-        return;
-    char **found = NULL;
-    for (const struct dirent *entry; (entry = readdir(listing));)
-        if (fnmatch(pattern, entry->d_name, FNM_PERIOD) == 0)
-            strlist_add(&found, "%s/%s", folder, entry->d_name);
-    closedir(listing);
-    strlist_sort(found);
+    char *start = string_format("%s/", folder);
+    char **found = paths_like(start, pattern);
     strlist_extend(words, found);
     strings_free(found);
+    free(start);
 }
 
 bool strlist_contain(char **words, const char *word)
@@ -79,7 +72,6 @@ void strlist_sort(char **words)
 char *strlist_join(char **words, const char *separator)
 {
     Buffer text = {0};
-    buffer_add_string(&text, "");
     array_each (word, words)
         buffer_printf(&text, "%s%s", word == words ? "" : separator, *word);
     return buffer_take(&text);

@@ -4,10 +4,9 @@
 #include "common/encoding.h"
 #include "common/memory.h"
 #include "common/rng.h"
+#include "common/strlist.h"
 
 enum { TOKEN_BYTES = 24, TOKEN_FILE_SIZE_MAX = 1024 };
-
-static const char BLANKS[] = " \t\r\n";
 
 char *token_new(void)
 {

@@ -1,6 +1,5 @@
 #include "common/tree.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -15,7 +14,6 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "common/strlist.h"
 
 enum { HASH_STEP = 64 * 1024, COPY_STEP = 64 * 1024 * 1024 };
 
@@ -39,19 +37,6 @@ bool path_is_folder(const char *path)
 typedef bool Visitor(const char *path, const char *name, const struct stat *status, void *context,
                      Error *error);
 
-static bool list_folder(const char *path, char ***names, Error *error)
-{
-    DIR *folder = opendir(path);
-    if (!folder)
-        return fail_errno(error, "cannot read %s", path);
-    for (const struct dirent *entry; (entry = readdir(folder));)
-        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-            arrput(*names, string_copy(entry->d_name));
-    closedir(folder);
-    strlist_sort(*names);
-    return true;
-}
-
 /* Unlike nftw(), this goes in the same order on every file system. */
 static bool walk(const char *path, size_t root_size, Visitor *visit, void *context, Error *error)
 {
@@ -60,7 +45,8 @@ static bool walk(const char *path, size_t root_size, Visitor *visit, void *conte
         return fail_errno(error, "cannot read %s", path);
     char **names = NULL;
     bool ok = visit(path, path + root_size, &status, context, error) &&
-              (!S_ISDIR(status.st_mode) || list_folder(path, &names, error));
+              (!S_ISDIR(status.st_mode) || folder_list(path, &names) ||
+               fail_errno(error, "cannot read %s", path));
     for (size_t i = 0; ok && i < arrlenu(names); i++) {
         char *child = string_format("%s/%s", path, names[i]);
         ok = walk(child, root_size, visit, context, error);

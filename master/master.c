@@ -144,7 +144,7 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
     dir_lock_serve(master->dir_lock, name);
     if (!master->webhook)
         return true;
-    WebhookSender *sender = webhook_start(master->webhook, name, campaign, error);
+    WebhookSender *sender = webhook_start(master->webhook, offer.name, campaign, error);
     if (sender)
         arrput(master->webhook_senders, sender);
     return sender;

@@ -31,8 +31,7 @@ typedef struct {
 typedef enum { POSTED, TRY_AGAIN, BAD_MESSAGE, BAD_URL } PostResult;
 
 struct WebhookSender {
-    char *url;
-    char *name;
+    const char *url, *name;
     Campaign *campaign;
     Failures *failures; /* a hash map */
     pthread_t thread;
@@ -206,14 +205,6 @@ static void *run_thread(void *argument)
     }
 }
 
-static void webhook_free(WebhookSender *sender)
-{
-    hmfree(sender->failures);
-    free(sender->url);
-    free(sender->name);
-    free(sender);
-}
-
 WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error)
 {
     Store *store = campaign_borrow_store(campaign);
@@ -224,12 +215,12 @@ WebhookSender *webhook_start(const char *url, const char *name, Campaign *campai
     if (!ok)
         return NULL;
     WebhookSender *sender = allocate(sizeof *sender);
-    *sender = (WebhookSender){string_copy(url), string_copy(name), campaign};
+    *sender = (WebhookSender){url, name, campaign};
     int result = pthread_create(&sender->thread, NULL, run_thread, sender);
     if (result == 0)
         return sender;
     fail(error, "cannot start a thread: %s", strerror(result));
-    webhook_free(sender);
+    free(sender);
     return NULL;
 }
 
@@ -237,5 +228,6 @@ void webhook_stop(WebhookSender *sender)
 {
     sender->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
     pthread_join(sender->thread, NULL);
-    webhook_free(sender);
+    hmfree(sender->failures);
+    free(sender);
 }

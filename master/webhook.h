@@ -9,7 +9,7 @@ typedef struct WebhookSender WebhookSender;
 /* Errors and warnings never repeat a webhook's URL, which is often its secret. */
 bool webhook_check_url(const char *url, Error *error);
 
-/* The campaign must outlive the sender. */
+/* The strings and the campaign must outlive the sender. */
 WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error);
 /* Gives what is waiting a last brief try. */
 void webhook_stop(WebhookSender *sender);

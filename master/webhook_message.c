@@ -12,11 +12,6 @@
  * clipped, so even when escaped it stays under Discord's 2,000 characters and Slack's 3,000. */
 typedef json_t *Format(json_t *notification);
 
-static json_t *as_it_is(json_t *notification)
-{
-    return json_incref(notification);
-}
-
 /* The block is shown in the channel, and the outer text in notifications. */
 static json_t *for_slack(json_t *notification)
 {
@@ -92,9 +87,9 @@ static char *host_and_path(const char *url)
 
 static Format *format_for(const char *url)
 {
-    Format *format = as_it_is;
+    Format *format = json_incref;
     char *place = host_and_path(url);
-    for (size_t i = 0; i < sizeof SERVICES / sizeof *SERVICES; i++) {
+    for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         regex_t pattern;
         regcomp(&pattern, SERVICES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
         if (regexec(&pattern, place, 0, NULL, 0) == 0)

@@ -4,7 +4,6 @@
 #include <msgpack.h>
 
 #include "common/containers.h"
-#include "proto/edges.h"
 
 static const uint64_t COUNT_MAX = INT64_MAX / 2;
 
@@ -54,6 +53,45 @@ static bool pack_bytes(const Schema *schema, const Buffer *bytes, msgpack_packer
 {
     size_t size = bytes->size;
     return fit(schema, &size, error) && msgpack_pack_bin_with_body(packer, bytes->data, size) == 0;
+}
+
+/* A rising list of edges is the gaps between them, seven bits to a byte: about a byte an edge. */
+enum { DIGIT_BITS = 7, CONTINUES = 1 << DIGIT_BITS, GAP_BITS_MAX = 32 };
+
+static bool edges_encode(const uint32_t *edges, uint32_t limit, Buffer *encoded)
+{
+    uint32_t least = 0;
+    array_each (edge, edges) {
+        if (*edge < least || *edge >= limit)
+            return false;
+        uint32_t gap = *edge - least;
+        for (; gap >= CONTINUES; gap >>= DIGIT_BITS)
+            buffer_add_byte(encoded, (char)(gap | CONTINUES));
+        buffer_add_byte(encoded, (char)gap);
+        least = *edge + 1;
+    }
+    return true;
+}
+
+static bool edges_decode(MsgpackReader encoded, uint32_t limit, uint32_t **edges)
+{
+    if (encoded.left > limit)
+        return false;
+    if (encoded.left > 0)
+        arrsetcap(*edges, encoded.left);
+    uint64_t edge = 0;
+    unsigned shift = 0;
+    for (size_t i = 0; i < encoded.left; i++) {
+        edge += (uint64_t)(encoded.next[i] & ~CONTINUES) << shift;
+        shift = encoded.next[i] & CONTINUES ? shift + DIGIT_BITS : 0;
+        if (edge >= limit || shift >= GAP_BITS_MAX)
+            return false;
+        if (shift == 0) {
+            arrput(*edges, (uint32_t)edge);
+            edge++;
+        }
+    }
+    return shift == 0;
 }
 
 static bool pack_edges(const Schema *schema, const uint32_t *edges, msgpack_packer *packer,

@@ -1,6 +1,5 @@
 #include "proto/file_transfer.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -50,42 +49,22 @@ void chunk_free(Chunk *chunk)
     schema_free(&CHUNK, chunk);
 }
 
-static bool is_dots(const char *name)
-{
-    return strcmp(name, ".") == 0 || strcmp(name, "..") == 0;
-}
-
-static int by_bytes(const struct dirent **one, const struct dirent **other)
-{
-    return strcmp((*one)->d_name, (*other)->d_name);
-}
-
-static bool list_children(const char *root, const char *path, const char *whole, char ***paths,
-                          Error *error)
-{
-    struct dirent **entries;
-    int count = scandir(whole, &entries, NULL, by_bytes);
-    if (count < 0)
-        return fail_errno(error, "cannot read %s", whole);
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        char *child = string_format("%s%s%s", path, *path ? "/" : "", entries[i]->d_name);
-        ok = ok && (is_dots(entries[i]->d_name) || chunk_list(root, child, paths, error));
-        free(child);
-        free(entries[i]);
-    }
-    free(entries);
-    return ok;
-}
-
 bool chunk_list(const char *root, const char *path, char ***paths, Error *error)
 {
     char *whole = string_format("%s/%s", root, path);
+    char **names = NULL;
     struct stat status;
-    bool ok = lstat(whole, &status) == 0 || fail_errno(error, "cannot read %s", whole);
+    bool ok =
+        (lstat(whole, &status) == 0 && (!S_ISDIR(status.st_mode) || folder_list(whole, &names))) ||
+        fail_errno(error, "cannot read %s", whole);
     if (ok && *path)
         arrput(*paths, string_copy(path));
-    ok = ok && (!S_ISDIR(status.st_mode) || list_children(root, path, whole, paths, error));
+    array_each (name, names) {
+        char *child = string_format("%s%s%s", path, *path ? "/" : "", *name);
+        ok = ok && chunk_list(root, child, paths, error);
+        free(child);
+    }
+    strings_free(names);
     free(whole);
     return ok;
 }
@@ -148,7 +127,7 @@ static int open_parent(const char *root, char **path)
     int folder = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
     while (folder >= 0) {
         char *name = strsep(path, "/");
-        bool is_plain = *name && !is_dots(name);
+        bool is_plain = *name && strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
         if (is_plain && !*path) {
             *path = name;
             break;

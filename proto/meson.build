@@ -4,9 +4,7 @@ proto = declare_dependency(
     files(
       'codec.c',
       'crash.c',
-      'edges.c',
       'file_transfer.c',
-      'transport/join.c',
       'messages.c',
       'msgpack_reader.c',
       'record_schema.c',
@@ -15,6 +13,7 @@ proto = declare_dependency(
       'transport/client.c',
       'transport/connection.c',
       'transport/framing.c',
+      'transport/join.c',
       'transport/server.c',
     ),
     dependencies: [

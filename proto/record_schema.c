@@ -206,7 +206,8 @@ void counters_free(Counters *counters)
     *counters = (Counters){0};
 }
 
-bool records_go_on(MsgpackReader *reader)
+/* Passes over records of the kinds of later releases. Returns whether anything follows. */
+static bool records_go_on(MsgpackReader *reader)
 {
     uint64_t kind;
     MsgpackReader ahead = *reader;

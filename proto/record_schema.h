@@ -23,9 +23,6 @@ bool record_pack(const Record *record, Buffer *packed, Error *error);
 /* Reads the next record. On failure there is nothing to free. */
 bool record_unpack(MsgpackReader *reader, Record *record, Error *error);
 
-/* Passes over records of the kinds of later releases. Returns whether anything follows. */
-bool records_go_on(MsgpackReader *reader);
-
 /* Reads a whole page into a new growable array, or nothing. */
 bool records_unpack(const Buffer *page, Record **records, Error *error);
 void records_free(Record *records);

@@ -33,9 +33,8 @@ static void draw_live_line(void)
     fflush(errors.target);
 }
 
-static void print_log_line(LogLevel level, const char *line, void *context)
+static void print_log_line(LogLevel level, const char *line)
 {
-    (void)context;
     pthread_mutex_lock(&lock);
     if (*live_line)
         fputs(ERASE_LINE, errors.target);
@@ -58,7 +57,7 @@ void console_open(void)
     setvbuf(stdout, NULL, isatty(STDOUT_FILENO) ? _IOLBF : _IOFBF, 0);
     setvbuf(stderr, NULL, _IOLBF, 0);
     setvbuf(errors.target, NULL, _IOFBF, 0);
-    log_set_sink(print_log_line, NULL);
+    log_set_sink(print_log_line);
 }
 
 bool console_is_live(void)

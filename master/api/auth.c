@@ -69,11 +69,6 @@ static void lock_auth(Auth *auth)
     free(token);
 }
 
-static void unlock_auth(Auth *auth)
-{
-    pthread_mutex_unlock(&auth->lock);
-}
-
 static char *obtain_token(const char *path, Error *error)
 {
     char *token = file_exists(path) ? token_read(path, error) : string_copy("");
@@ -164,7 +159,7 @@ bool auth_admits(Auth *auth, const Request *request)
     bool admits = token_matches(auth->token, request->bearer, strlen(request->bearer)) ||
                   grants_find(auth->sessions, request->bearer) >= 0 ||
                   is_signed(auth, request, 0) || is_signed(auth, request, 1);
-    unlock_auth(auth);
+    pthread_mutex_unlock(&auth->lock);
     return admits;
 }
 
@@ -175,7 +170,7 @@ static char *issue(Auth *auth, Grant **grants, double expiry)
     if (arrlen(*grants) == GRANTS_MAX)
         grants_remove(*grants, 0);
     arrput(*grants, ((Grant){string_copy(secret), expiry}));
-    unlock_auth(auth);
+    pthread_mutex_unlock(&auth->lock);
     return secret;
 }
 
@@ -185,7 +180,7 @@ static bool revoke_grant(Auth *auth, Grant **grants, const char *secret)
     ptrdiff_t index = *grants ? grants_find(*grants, secret) : -1;
     if (index >= 0)
         grants_remove(*grants, index);
-    unlock_auth(auth);
+    pthread_mutex_unlock(&auth->lock);
     return index >= 0;
 }
 
@@ -197,16 +192,6 @@ char *auth_new_code(Auth *auth, uint64_t seconds)
 bool auth_redeem(Auth *auth, const char *code)
 {
     return revoke_grant(auth, &auth->codes, code);
-}
-
-char *auth_new_session(Auth *auth)
-{
-    return issue(auth, &auth->sessions, INFINITY);
-}
-
-void auth_end_session(Auth *auth, const char *session)
-{
-    revoke_grant(auth, &auth->sessions, session);
 }
 
 static bool is_numeric(const char *host)
@@ -292,11 +277,12 @@ Response post_session(ApiCall *call)
         return response_error(MHD_HTTP_UNAUTHORIZED,
                               "the link has expired, was used already or is another server's; "
                               "'specular dashboard' prints a new one");
-    return respond_with_secret("token", auth_new_session(request->auth));
+    return respond_with_secret("token", issue(request->auth, &request->auth->sessions, INFINITY));
 }
 
 Response delete_session(ApiCall *call)
 {
-    auth_end_session(call->request->auth, call->request->bearer);
+    Auth *auth = call->request->auth;
+    revoke_grant(auth, &auth->sessions, call->request->bearer);
     return success(json_object());
 }

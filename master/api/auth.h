@@ -32,8 +32,6 @@ char *request_signature(const Request *request, const char *token, const char *c
 char *auth_new_code(Auth *auth, uint64_t seconds);
 /* True the first time that it is shown a good code. */
 bool auth_redeem(Auth *auth, const char *code);
-char *auth_new_session(Auth *auth);
-void auth_end_session(Auth *auth, const char *session);
 
 /* Whether a Host header names the server at this address. A page whose own name has been pointed
  * at the server sends that name. The port is free, as a tunnel changes it. */

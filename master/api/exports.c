@@ -17,10 +17,10 @@ static void add_file(json_t *files, const char *name, const void *bytes, size_t 
 }
 
 static void add_script(json_t *files, const StoreSnapshot *snapshot, uint64_t second,
-                       const char *id, MsgpackReader script)
+                       const char *id, Text script)
 {
     char *name = string_format("%" PRIu64 "-%s.%s", second, id, snapshot->build.extension);
-    add_file(files, name, script.next, script.left);
+    add_file(files, name, script.bytes, script.size);
     free(name);
 }
 
@@ -59,7 +59,7 @@ static json_t *export_crashes(const StoreSnapshot *snapshot, uint64_t after)
     array_each (bucket, buckets) {
         const Buffer *script = &bucket->best.reproducer.script;
         add_script(files, snapshot, bucket->second, crash_id(bucket->best.bucket).text,
-                   (MsgpackReader){(const uint8_t *)script->data, script->size});
+                   text_of_buffer(script));
     }
     buckets_free(buckets);
     return page_of(files, 0);

@@ -2,11 +2,9 @@
 #pragma once
 
 #include "master/api/request.h"
-#include "master/store/paging.h"
 
 /* lists.c */
-Handler get_workers, get_corpus, get_program, get_types, get_type, get_attributes, get_signatures,
-    get_hints, get_mutators;
+Handler get_list, get_workers, get_corpus, get_program, get_type;
 /* crashes.c */
 Handler get_crashes, get_crash, post_crash_state;
 /* campaigns.c */

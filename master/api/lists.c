@@ -139,9 +139,9 @@ static json_t *read_cells(const StoreSnapshot *snapshot, const ListQuery *list_q
     return row;
 }
 
-static Response get_list(ApiCall *call, const ListQuery *list_query)
+Response get_list(ApiCall *call)
 {
-    Selection selection = read_selection(call, list_query);
+    Selection selection = read_selection(call, call->list_query);
     return success(read_page(call->snapshot, &selection, read_cells));
 }
 
@@ -156,9 +156,9 @@ static json_t *read_departed_worker(const StoreSnapshot *snapshot, const ListQue
 Response get_workers(ApiCall *call)
 {
     if (call->snapshot->served)
-        return get_list(call, &WORKER_LIST);
+        return get_list(call);
     /* A master that was killed left its workers marked as present. */
-    Selection selection = read_selection(call, &WORKER_LIST);
+    Selection selection = read_selection(call, call->list_query);
     FilterValue *present = selection_value(&selection, "present");
     if (present->given && present->number)
         return success(page_document("workers", json_array(), (Paging){0, selection.limit}, 0));
@@ -222,11 +222,6 @@ Response get_program(ApiCall *call)
     return success(program);
 }
 
-Response get_types(ApiCall *call)
-{
-    return get_list(call, &TYPE_LIST);
-}
-
 Response get_type(ApiCall *call)
 {
     Store *store = call->snapshot->store;
@@ -234,24 +229,4 @@ Response get_type(ApiCall *call)
     TypeRow row = store_find_type(store, name);
     return row.known ? success(type_document(store, name, row.programs))
                      : response_error(MHD_HTTP_NOT_FOUND, "there is no such type");
-}
-
-Response get_attributes(ApiCall *call)
-{
-    return get_list(call, &ATTRIBUTE_LIST);
-}
-
-Response get_signatures(ApiCall *call)
-{
-    return get_list(call, &SIGNATURE_LIST);
-}
-
-Response get_hints(ApiCall *call)
-{
-    return get_list(call, &HINT_LIST);
-}
-
-Response get_mutators(ApiCall *call)
-{
-    return get_list(call, &MUTATOR_LIST);
 }

@@ -4,11 +4,13 @@
 
 #include "master/api/routes.h"
 #include "master/api/snapshot.h"
+#include "master/store/paging.h"
 
 enum { PAGE_ROWS = 100, PAGE_ROWS_MAX = 500 };
 
 typedef struct {
     const Request *request;
+    const ListQuery *list_query;   /* the route's, or NULL */
     const char *campaign;          /* if the path names one */
     const StoreSnapshot *snapshot; /* of that campaign, for a route that reads */
     const char *subject; /* what the path names within the campaign, such as a crash's id */

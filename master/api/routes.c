@@ -47,6 +47,7 @@ typedef struct {
     const char *pattern; /* "*" is one segment; a last "**" is all the rest */
     Audience audience;
     Handler *handler;
+    const ListQuery *list_query; /* for a handler that serves any list */
 } Route;
 
 #define CAMPAIGN CAMPAIGNS_PATH "/*"
@@ -61,16 +62,16 @@ static const Route ROUTES[] = {
     {"GET", CAMPAIGNS_PATH, FOR_THIS_MACHINE, get_campaigns},
     {"GET", CAMPAIGN, FOR_THIS_MACHINE, get_campaign},
     {"GET", CAMPAIGN "/timeline", FOR_THIS_MACHINE, get_timeline},
-    {"GET", CAMPAIGN "/workers", FOR_THIS_MACHINE, get_workers},
-    {"GET", CAMPAIGN "/mutators", FOR_THIS_MACHINE, get_mutators},
+    {"GET", CAMPAIGN "/workers", FOR_THIS_MACHINE, get_workers, &WORKER_LIST},
+    {"GET", CAMPAIGN "/mutators", FOR_THIS_MACHINE, get_list, &MUTATOR_LIST},
     {"GET", CAMPAIGN "/coverage", FOR_THIS_MACHINE, get_covered_files},
     {"GET", CAMPAIGN "/coverage/functions", FOR_THIS_MACHINE, get_covered_functions},
     {"GET", CAMPAIGN "/coverage/lcov", FOR_THIS_MACHINE, get_lcov},
-    {"GET", CAMPAIGN "/types", FOR_THIS_MACHINE, get_types},
+    {"GET", CAMPAIGN "/types", FOR_THIS_MACHINE, get_list, &TYPE_LIST},
     {"GET", CAMPAIGN "/types/**", FOR_THIS_MACHINE, get_type},
-    {"GET", CAMPAIGN "/attributes", FOR_THE_TOKEN, get_attributes},
-    {"GET", CAMPAIGN "/signatures", FOR_THE_TOKEN, get_signatures},
-    {"GET", CAMPAIGN "/hints", FOR_THE_TOKEN, get_hints},
+    {"GET", CAMPAIGN "/attributes", FOR_THE_TOKEN, get_list, &ATTRIBUTE_LIST},
+    {"GET", CAMPAIGN "/signatures", FOR_THE_TOKEN, get_list, &SIGNATURE_LIST},
+    {"GET", CAMPAIGN "/hints", FOR_THE_TOKEN, get_list, &HINT_LIST},
     {"GET", CAMPAIGN "/corpus", FOR_THE_TOKEN, get_corpus},
     {"GET", CAMPAIGN "/corpus/*", FOR_THE_TOKEN, get_program},
     {"GET", CAMPAIGN "/crashes", FOR_THE_TOKEN, get_crashes},
@@ -118,7 +119,7 @@ static Response follow(const Route *route, const Request *request)
         route->audience >= (request->is_exposed ? FOR_THIS_MACHINE : FOR_THE_TOKEN))
         return response_error(MHD_HTTP_UNAUTHORIZED,
                               "send the campaign folder's http-token as a bearer token");
-    ApiCall call = {request};
+    ApiCall call = {request, route->list_query};
     Response response = strncmp(request->path, prefix, strlen(prefix)) == 0
                             ? handle_for_campaign(route, &call, request->path + strlen(prefix))
                             : route->handler(&call);

@@ -10,6 +10,8 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/lease.h"
+#include "common/strlist.h"
+#include "common/tree.h"
 #include "master/campaign/workdir.h"
 #include "master/store/garbled.h"
 #include "master/store/maintenance.h"
@@ -70,11 +72,8 @@ static bool list_build(const Backup *backup, const char *hash, char ***paths, Er
 {
     char *path = workdir_build_path(backup->folder, hash);
     const char *within = path + strlen(backup->folder) + 1;
-    bool is_listed = false;
-    array_each (listed, *paths)
-        is_listed |= strcmp(*listed, within) == 0;
-    bool ok = is_listed || (backup->check_build(path, hash, error) &&
-                            chunk_list(backup->folder, within, paths, error));
+    bool ok = strlist_contain(*paths, within) || (backup->check_build(path, hash, error) &&
+                                                  chunk_list(backup->folder, within, paths, error));
     free(path);
     return ok;
 }
@@ -120,12 +119,9 @@ static bool write_contents(const Backup *backup, Archive *archive, Error *error)
     bool ok = true;
     array_each (campaign, backup->campaigns)
         ok = ok && copy_campaign(backup, *campaign, &paths, error);
-    for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++) {
-        char *path = string_format("%s/%s", backup->folder, *secret);
-        if (file_exists(path))
+    for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++)
+        if (path_exists("%s/%s", backup->folder, *secret))
             arrput(paths, string_copy(*secret));
-        free(path);
-    }
     ok = ok && chunk_list(backup->stores_folder, "", &stores, error) &&
          write_files(archive, backup->stores_folder, stores, error) &&
          write_files(archive, backup->folder, paths, error);

@@ -1,6 +1,5 @@
 /* A backup is unpacked and checked in a staging folder within DIR, and then moved up by renaming.
  */
-#include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/rng.h"
+#include "common/tree.h"
 #include "master/backup/backup.h"
 #include "master/campaign/workdir.h"
 #include "master/store/maintenance.h"
@@ -50,16 +50,6 @@ static bool prepare_campaign(Restore *restore, const char *campaign, Error *erro
     build_facts_free(&build);
     free(path);
     return ok || fail_within(error, "campaign '%s'", campaign);
-}
-
-static bool flush_staging(const Restore *restore, Error *error)
-{
-    int staging = open(restore->staging, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (staging >= 0 && syncfs(staging) == 0) ||
-              fail_errno(error, "cannot write %s", restore->staging);
-    if (staging >= 0)
-        close(staging);
-    return ok;
 }
 
 static bool install_missing_variants(const char *from, const char *to, Error *error)
@@ -126,10 +116,7 @@ static char *name_for_replaced(const char *store)
     for (int number = 1;; number++) {
         char *name = number == 1 ? string_format("%s.replaced", store)
                                  : string_format("%s.replaced.%d", store, number);
-        char *log = string_format("%s-wal", name);
-        bool is_taken = file_exists(name) || file_exists(log);
-        free(log);
-        if (!is_taken)
+        if (!file_exists(name) && !path_exists("%s-wal", name))
             return name;
         free(name);
     }
@@ -206,7 +193,7 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
         return false;
     char *staging = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
     Restore restore = {folder, staging, check_build};
-    bool ok = ((prepare(&restore, file, campaigns, error) && flush_staging(&restore, error)) ||
+    bool ok = ((prepare(&restore, file, campaigns, error) && tree_flush(staging, error)) ||
                fail_within(error, "nothing was restored")) &&
               install(&restore, *campaigns, error);
     Error ignored;

@@ -1,7 +1,6 @@
 #include "master/campaign/workdir.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -12,6 +11,7 @@
 #include "common/files.h"
 #include "common/hash.h"
 #include "common/mounts.h"
+#include "common/tree.h"
 
 enum { CAMPAIGN_NAME_SIZE_MAX = 64, HOLDER_SIZE = 32, LOCKED_BYTES = 1 << 30 };
 
@@ -73,38 +73,20 @@ char *workdir_http_token_path(const char *folder)
     return path_in(folder, HTTP_TOKEN);
 }
 
-static bool exists_and_free(char *path)
-{
-    bool exists = file_exists(path);
-    free(path);
-    return exists;
-}
-
 bool workdir_has_campaign(const char *folder, const char *campaign)
 {
-    return exists_and_free(workdir_store_path(folder, campaign));
+    return path_exists("%s/%s%s", folder, campaign, STORE_SUFFIX);
 }
 
 static bool list_entries(const char *folder, char ***names, Error *error)
 {
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, alphasort);
-    *names = NULL;
-    if (count < 0)
-        return errno == ENOENT || fail_errno(error, "cannot read the folder %s", folder);
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0 && strcmp(name, "lost+found") != 0)
-            arrput(*names, string_copy(name));
-        free(entries[i]);
-    }
-    free(entries);
-    return true;
+    return folder_list(folder, names) || errno == ENOENT ||
+           fail_errno(error, "cannot read the folder %s", folder);
 }
 
 bool workdir_campaigns(const char *folder, char ***names, Error *error)
 {
-    char **entries;
+    char **entries = NULL;
     *names = NULL;
     if (!list_entries(folder, &entries, error))
         return false;
@@ -193,14 +175,16 @@ char *workdir_master_url(const char *folder)
 
 static bool check_contents(const char *folder, Error *error)
 {
-    char **entries;
-    if (!list_entries(folder, &entries, error))
-        return false;
-    bool ok =
-        !entries || exists_and_free(path_in(folder, LOCK)) ||
-        (exists_and_free(path_in(folder, BUILDS)) && has_campaigns(folder)) ||
-        fail(error, "%s holds something else, such as '%s'; name a new or empty folder with --dir",
-             folder, entries[0]);
+    char **entries = NULL;
+    bool ok = list_entries(folder, &entries, error);
+    bool is_ours = path_exists("%s/%s", folder, LOCK) ||
+                   (path_exists("%s/%s", folder, BUILDS) && has_campaigns(folder));
+    array_each (entry, entries)
+        ok = ok &&
+             (is_ours || strcmp(*entry, "lost+found") == 0 ||
+              fail(error,
+                   "%s holds something else, such as '%s'; name a new or empty folder with --dir",
+                   folder, *entry));
     strings_free(entries);
     return ok;
 }

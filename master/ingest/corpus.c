@@ -127,7 +127,7 @@ void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, 
 
 void ingest_program(const Ingest *ingest, const ProgramRecord *program)
 {
-    if (store_has_program(ingest->store, program->id))
+    if (store_program_number(ingest->store, program->id) != 0)
         return;
     if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&
         (!program->novelty || store_has_novelty(ingest->store, program->novelty)))

@@ -3,11 +3,6 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
-bool store_has_program(Store *store, uint64_t id)
-{
-    return query_number(store, "SELECT 1 FROM programs WHERE id = ?", VALUES(NUMBER(id)));
-}
-
 bool store_has_novelty(Store *store, uint64_t novelty)
 {
     return query_number(store, "SELECT 1 FROM programs WHERE novelty = ? AND novelty != 0",
@@ -109,8 +104,7 @@ bool store_next_program(Store *store, uint64_t *number, Record *record)
         return false;
     if (!row_number(&rows, 4) || !row_record(&rows, 0, RECORD_PROGRAM, record))
         *record = (Record){RECORD_PROGRAM, .program = {row_number(&rows, 3)}};
-    MsgpackReader source = row_bytes(&rows, 1);
-    buffer_add(&record->program.source, source.next, source.left);
+    buffer_add_text(&record->program.source, row_bytes(&rows, 1));
     *number = row_number(&rows, 2);
     rows_end(&rows);
     return true;

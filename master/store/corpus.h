@@ -9,7 +9,6 @@ typedef struct {
     uint32_t programs; /* that were shared with it; 0 if it is not reached */
 } EdgeState;
 
-bool store_has_program(Store *store, uint64_t id);
 bool store_has_novelty(Store *store, uint64_t novelty);
 /* Returns its number. */
 uint64_t store_add_program(Store *store, const ProgramRecord *program, uint64_t second);
@@ -29,7 +28,7 @@ typedef struct {
     uint64_t number; /* rises from 1, in the order in which programs were kept */
     uint64_t id;
     uint64_t second;
-    MsgpackReader source; /* lives only for the visit */
+    Text source; /* lives only for the visit */
 } StoredSource;
 
 typedef void SourceVisitor(const StoredSource *program, void *context);

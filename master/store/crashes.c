@@ -219,11 +219,7 @@ bool store_has_pending_alike(Store *store, uint64_t dedup_key)
 
 uint64_t *store_read_pending(Store *store)
 {
-    uint64_t *keys = NULL;
-    Rows rows = query(store, "SELECT key FROM pending_crashes", NULL);
-    while (rows_next(&rows))
-        arrput(keys, row_number(&rows, 0));
-    return keys;
+    return query_numbers(store, "SELECT key FROM pending_crashes");
 }
 
 void store_forget_triaged(Store *store, uint64_t kept)
@@ -256,12 +252,8 @@ void store_start_webhook_queue(Store *store)
 
 uint64_t *store_read_webhook_queue(Store *store)
 {
-    uint64_t *buckets = NULL;
-    Rows rows = query(
-        store, "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second", NULL);
-    while (rows_next(&rows))
-        arrput(buckets, row_number(&rows, 0));
-    return buckets;
+    return query_numbers(store,
+                         "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second");
 }
 
 void store_dequeue_webhook(Store *store, uint64_t bucket)

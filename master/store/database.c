@@ -154,6 +154,14 @@ uint64_t query_number(Store *store, const char *sql, const Value *values)
     return number;
 }
 
+uint64_t *query_numbers(Store *store, const char *sql)
+{
+    uint64_t *numbers = NULL;
+    for (Rows rows = query(store, sql, NULL); rows_next(&rows);)
+        arrput(numbers, row_number(&rows, 0));
+    return numbers;
+}
+
 uint64_t row_number(const Rows *rows, int column)
 {
     return (uint64_t)sqlite3_column_int64(rows->statement, column);
@@ -165,16 +173,17 @@ const char *row_text(const Rows *rows, int column)
     return text ? text : "";
 }
 
-MsgpackReader row_bytes(const Rows *rows, int column)
+Text row_bytes(const Rows *rows, int column)
 {
-    const uint8_t *bytes = sqlite3_column_blob(rows->statement, column);
-    return (MsgpackReader){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
+    const char *bytes = sqlite3_column_blob(rows->statement, column);
+    return (Text){bytes, (size_t)sqlite3_column_bytes(rows->statement, column)};
 }
 
 bool row_record(Rows *rows, int column, RecordKind kind, Record *record)
 {
     Error error;
-    MsgpackReader bytes = row_bytes(rows, column);
+    Text packed = row_bytes(rows, column);
+    MsgpackReader bytes = {(const uint8_t *)packed.bytes, packed.size};
     if (record_unpack(&bytes, record, &error) && record->kind == kind && bytes.left == 0)
         return true;
     record_free(record);

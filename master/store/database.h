@@ -64,13 +64,15 @@ Rows query(Store *store, const char *sql, const Value *values);
 int execute(Store *store, const char *sql, const Value *values);
 /* The first column of the first row, or 0. */
 uint64_t query_number(Store *store, const char *sql, const Value *values);
+/* The first column of every row, as a growable array. */
+uint64_t *query_numbers(Store *store, const char *sql);
 
 bool rows_next(Rows *rows);
 void rows_end(Rows *rows);
 /* Text and bytes live until the next row. */
 uint64_t row_number(const Rows *rows, int column);
 const char *row_text(const Rows *rows, int column);
-MsgpackReader row_bytes(const Rows *rows, int column);
+Text row_bytes(const Rows *rows, int column);
 /* From this column on, the row has those of the table `build`. For the caller to free. */
 BuildFacts row_build(const Rows *rows, int column);
 /* For the caller to free. If the record is garbled it returns false, and the row is to be passed

@@ -64,8 +64,7 @@ static void complete_program(Store *store, ProgramRecord *program)
     Rows rows = query(store, "SELECT source, edges FROM programs WHERE id = ?",
                       VALUES(NUMBER(program->id)));
     while (rows_next(&rows)) {
-        MsgpackReader source = row_bytes(&rows, 0);
-        buffer_add(&program->source, source.next, source.left);
+        buffer_add_text(&program->source, row_bytes(&rows, 0));
         program->edge_count = (uint32_t)row_number(&rows, 1);
     }
 }

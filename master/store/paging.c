@@ -99,9 +99,8 @@ static Cell read_cell(const Rows *rows, int column)
         cell.kind = CELL_NUMBER;
         cell.number = row_number(rows, column);
     } else if (type != SQLITE_NULL) {
-        MsgpackReader bytes = row_bytes(rows, column);
         cell.kind = CELL_TEXT;
-        cell.text = (Text){(const char *)bytes.next, bytes.left};
+        cell.text = row_bytes(rows, column);
     }
     return cell;
 }

@@ -2,7 +2,6 @@
  * and its names are those of the HTTP API. */
 #pragma once
 
-#include "common/text.h"
 #include "master/store/store.h"
 
 enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 6 };

@@ -164,10 +164,7 @@ uint64_t store_expire_workers(Store *store, uint64_t since)
 TimelinePoint *store_read_timeline(Store *store)
 {
     TimelinePoint *points = NULL;
-    Rows rows = query(store,
-                      "SELECT second, workers, execs, programs, valid, timeouts, edges, corpus,"
-                      " types, signatures, crashes FROM timeline ORDER BY second",
-                      NULL);
+    Rows rows = query(store, "SELECT * FROM timeline ORDER BY second", NULL);
     while (rows_next(&rows)) {
         TimelinePoint point = {row_number(&rows, 0), row_number(&rows, 1), row_number(&rows, 2),
                                row_number(&rows, 3), row_number(&rows, 4), row_number(&rows, 5),

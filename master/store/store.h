@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/error.h"
+#include "common/text.h"
 #include "proto/messages.h"
 
 typedef struct Store Store;

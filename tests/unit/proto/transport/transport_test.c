@@ -32,9 +32,9 @@ static bool always_waits(void *context, uint64_t waited)
     return true;
 }
 
-static void count_warning(LogLevel level, const char *line, void *context)
+static void count_warning(LogLevel level, const char *line)
 {
-    (void)line, (void)context;
+    (void)line;
     warnings += level == LOG_WARNING;
 }
 
@@ -84,7 +84,7 @@ static void connect_both(void)
     Certificate certificate;
     char *path = string_format("%s/certificate", folder);
     cr_assert(certificate_obtain(&certificate, path, &error) && folder_remove(folder, &error));
-    log_set_sink(count_warning, NULL);
+    log_set_sink(count_warning);
     sem_init(&has_work, 0, 0);
     server = server_open("tls+tcp://127.0.0.1:0", &certificate, wake, &has_work, &error);
     cr_assert(server, "%s", error.message);

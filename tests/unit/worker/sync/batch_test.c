@@ -41,7 +41,7 @@ static Message answer_batch(const Batch *batch)
     return (Message){MESSAGE_ACK, .ack = {batch->number}};
 }
 
-static void answer_call(Connection *connection)
+static void reply_to(Connection *connection)
 {
     Message request, answer = {MESSAGE_HELLO_REPLY, .hello_reply = {0}};
     CampaignOffer *offers = NULL;
@@ -67,7 +67,7 @@ static void *play_master(void *argument)
     while (sem_wait(&called) == 0 && !is_over) {
         Connection **connections = server_take(server);
         array_each (connection, connections)
-            answer_call(*connection);
+            reply_to(*connection);
         arrfree(connections);
     }
     return argument;
@@ -130,7 +130,7 @@ static void expect_one_record(size_t call, RecordKind kind)
 {
     Record *records;
     cr_assert(records_unpack(&batches[call].batch.records, &records, &error));
-    cr_expect(arrlen(records) == 1 && records[0].kind == kind, "connection %zu", connection);
+    cr_expect(arrlen(records) == 1 && records[0].kind == kind, "call %zu", call);
     records_free(records);
 }
 
@@ -190,14 +190,14 @@ typedef struct {
 static Brought brought_since(size_t call)
 {
     Brought brought = {0};
-    for (; connection < arrlenu(batches); connection++) {
+    for (; call < arrlenu(batches); call++) {
         Record *records;
         cr_assert(records_unpack(&batches[call].batch.records, &records, &error));
         array_each (record, records)
             brought.records |=
                 record->kind == RECORD_CRASH ? record->crash.bucket : record->program.id;
         records_free(records);
-        array_each (count, batches[connection].batch.added.crashes)
+        array_each (count, batches[call].batch.added.crashes)
             brought.hits += count->hits;
     }
     return brought;
@@ -227,10 +227,10 @@ Test(sync, hands_in_again_just_what_a_master_lacks_each_time_that_it_goes_back)
     find_crash(2, 20);
     find_crash(4, 3);
     for (int times = 0; times < 2; times++) {
-        size_t connection = arrlenu(batches);
+        size_t call = arrlenu(batches);
         high_water = copy;
         cr_assert_eq(sync_all(), SYNC_DONE);
-        Brought brought = brought_since(connection);
+        Brought brought = brought_since(call);
         cr_assert(brought.records == (2 | 4) && brought.hits == 23);
     }
 }
@@ -245,12 +245,12 @@ Test(sync, keeps_crashes_longest_and_joins_anew_if_it_cannot_hand_in_everything)
         outbox_add(campaign_sync.outbox, &program);
     record_free(&program);
     cr_assert_eq(sync_all(), SYNC_DONE);
-    size_t connection = arrlenu(batches);
+    size_t call = arrlenu(batches);
     high_water = 0;
     cr_assert_eq(sync_all(), SYNC_CHANGED);
     while (sync_batch(client, &campaign_sync, true, &error) == SYNC_MORE)
         continue;
-    cr_assert_eq(brought_since(connection).records, 1 | 2);
+    cr_assert_eq(brought_since(call).records, 1 | 2);
 }
 
 /* Returns its folder. */
