@@ -19,10 +19,8 @@ const Flag TOKEN_FILE_FLAG = {"--token-file", FLAG_TEXT, "FILE",
 /* Any other port, even of this machine, may be another user's. */
 static bool names_own_master(const Arguments *arguments, const char *url)
 {
-    char *own = workdir_master_url(flag_text(arguments, &DIR_FLAG));
-    bool same = own && urls_name_one_server(url, own);
-    free(own);
-    return same;
+    AUTO_FREE char *own = workdir_master_url(flag_text(arguments, &DIR_FLAG));
+    return own && urls_name_one_server(url, own);
 }
 
 /* Leaves the token NULL if none is at hand: DIR's own serves unasked only for DIR's master. */
@@ -33,10 +31,9 @@ static bool read_token(const Arguments *arguments, const char *url, char **token
     if (given)
         return *token && (**token || fail(error, "%s has no token", given));
     if (names_own_master(arguments, url)) {
-        char *path = workdir_http_token_path(flag_text(arguments, &DIR_FLAG));
+        AUTO_FREE char *path = workdir_http_token_path(flag_text(arguments, &DIR_FLAG));
         Error missing;
         *token = token_read(path, &missing);
-        free(path);
     }
     return true;
 }
@@ -60,11 +57,9 @@ static bool check_response(Response *response, Error *error)
 static bool send_to_master(const Arguments *arguments, const char *url, const Request *request,
                            Response *response, Error *error)
 {
-    char *token;
-    bool ok = read_token(arguments, url, &token, error) &&
-              http_send(url, token, request, response, error) && check_response(response, error);
-    free(token);
-    return ok ||
+    AUTO_FREE char *token = NULL;
+    return (read_token(arguments, url, &token, error) &&
+            http_send(url, token, request, response, error) && check_response(response, error)) ||
            fail_within(error, "cannot %s the master at %s", request->body ? "tell" : "read", url);
 }
 
@@ -134,38 +129,32 @@ static bool pass_unreadable(const Arguments *arguments, json_t *document, Error 
 
 json_t *read_campaigns(const Arguments *arguments, Error *error)
 {
-    json_t *document = request_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
-    if (!document)
+    json_auto_t *document = request_json(arguments, (Request){NULL, "GET", CAMPAIGNS_PATH}, error);
+    if (!document || !pass_unreadable(arguments, document, error))
         return NULL;
-    json_t *chosen = pass_unreadable(arguments, document, error)
-                         ? choose(arguments, json_object_get(document, "campaigns"), error)
-                         : NULL;
-    json_decref(document);
-    return chosen;
+    return choose(arguments, json_object_get(document, "campaigns"), error);
 }
 
 static ExitStatus ask_which_campaign(const json_t *campaigns, Error *error)
 {
-    Buffer names = {0};
+    AUTO_BUFFER Buffer names = {0};
     for (size_t i = 0; i < json_array_size(campaigns); i++)
         buffer_printf(&names, "%s%s", i > 0 ? ", " : "",
                       member_text(json_array_get(campaigns, i), "name"));
     fail(error, "there are several campaigns (%s); choose one with --campaign", names.data);
-    buffer_free(&names);
     return EXIT_USAGE;
 }
 
 ExitStatus read_one_campaign(const Arguments *arguments, json_t **campaign, Error *error)
 {
     *campaign = NULL;
-    json_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *campaigns = read_campaigns(arguments, error);
     if (!campaigns)
         return EXIT_FAILED;
-    ExitStatus status =
-        json_array_size(campaigns) > 1 ? ask_which_campaign(campaigns, error) : EXIT_DONE;
-    *campaign = status == EXIT_DONE ? json_incref(json_array_get(campaigns, 0)) : NULL;
-    json_decref(campaigns);
-    return status;
+    if (json_array_size(campaigns) > 1)
+        return ask_which_campaign(campaigns, error);
+    *campaign = json_incref(json_array_get(campaigns, 0));
+    return EXIT_DONE;
 }
 
 static char *part_path(const char *campaign, const char *part)
@@ -190,10 +179,11 @@ static bool read_other_pages(const Arguments *arguments, Request request, json_t
                              Error *error)
 {
     const char *name = json_object_iter_key(json_object_iter(first));
-    json_t *query = json_pack("{so}", "limit", json_sprintf("%d", PAGE_ROWS_MAX));
+    json_auto_t *query = json_pack("{so}", "limit", json_sprintf("%d", PAGE_ROWS_MAX));
     json_object_update_missing(query, (json_t *)request.query);
     request.query = query;
-    json_t *rows = json_array(), *seen = json_object(), *page = json_incref(first);
+    json_auto_t *seen = json_object();
+    json_t *rows = json_array(), *page = json_incref(first);
     for (uint64_t offset = 0; page;) {
         add_new_rows(rows, json_object_get(page, name), seen);
         uint64_t next = member_count(page, "next_offset");
@@ -206,15 +196,13 @@ static bool read_other_pages(const Arguments *arguments, Request request, json_t
     }
     json_object_set_new(first, name, rows);
     json_object_set_new(first, "next_offset", json_null());
-    json_decref(seen);
-    json_decref(query);
     return page != NULL;
 }
 
 json_t *read_part(const Arguments *arguments, const json_t *campaign, const char *part,
                   json_t *query, Error *error)
 {
-    char *path = part_path(member_text(campaign, "name"), part);
+    AUTO_FREE char *path = part_path(member_text(campaign, "name"), part);
     Request request = {NULL, "GET", path, query};
     json_t *document = request_json(arguments, request, error);
     if (member_count(document, "next_offset") > 0 &&
@@ -223,49 +211,42 @@ json_t *read_part(const Arguments *arguments, const json_t *campaign, const char
         document = NULL;
     }
     json_decref(query);
-    free(path);
     return document;
 }
 
 bool read_text_part(const Arguments *arguments, const json_t *campaign, const char *part,
                     Buffer *text, Error *error)
 {
-    char *path = part_path(member_text(campaign, "name"), part);
+    AUTO_FREE char *path = part_path(member_text(campaign, "name"), part);
     Response response = {0};
     bool ok = send_request(arguments, (Request){NULL, "GET", path}, &response, error);
     *text = response.bytes;
     json_decref(response.body);
-    free(path);
     return ok;
 }
 
 json_t *post_part(const Arguments *arguments, const char *campaign, const char *part,
                   const json_t *body, Error *error)
 {
-    char *path = part_path(campaign, part);
-    json_t *document = request_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
-    free(path);
-    return document;
+    AUTO_FREE char *path = part_path(campaign, part);
+    return request_json(arguments, (Request){NULL, "POST", path, .body = body}, error);
 }
 
 char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds, Error *error)
 {
-    json_t *body = json_pack("{si}", "seconds", seconds);
+    json_auto_t *body = json_pack("{si}", "seconds", seconds);
     Request request = {NULL, "POST", API_PATH "/codes", .body = body};
     Response response = {0};
     bool ok = send_to_master(arguments, url, &request, &response, error);
     char *code = ok ? string_copy(member_text(response.body, "code")) : NULL;
     response_free(&response);
-    json_decref(body);
     return code;
 }
 
-void print_json_list(const char *key, json_t *list)
+void print_json_list(const char *key, json_t *list, bool on_one_line)
 {
-    json_t *document = json_pack("{sO}", key, list);
-    Buffer text = {0};
-    json_print(document, &text);
+    json_auto_t *document = json_pack("{sO}", key, list);
+    AUTO_BUFFER Buffer text = {0};
+    (on_one_line ? json_print_line : json_print)(document, &text);
     fputs(text.data, stdout);
-    buffer_free(&text);
-    json_decref(document);
 }

@@ -29,4 +29,4 @@ json_t *post_part(const Arguments *arguments, const char *campaign, const char *
 char *read_sign_in_code(const Arguments *arguments, const char *url, int seconds, Error *error);
 
 /* Prints {"KEY": list} to standard output. */
-void print_json_list(const char *key, json_t *list);
+void print_json_list(const char *key, json_t *list, bool on_one_line);

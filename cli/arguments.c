@@ -93,9 +93,8 @@ static bool take_flag(Arguments *arguments, char *const **word, const Flag *cons
                       Error *error)
 {
     const char *equals = strchrnul(**word, '=');
-    char *name = string_copy_part(**word, (size_t)(equals - **word));
+    AUTO_FREE char *name = string_copy_part(**word, (size_t)(equals - **word));
     const Flag *flag = find_flag(name, known, error);
-    free(name);
     if (!flag)
         return false;
 

@@ -19,12 +19,11 @@ static const struct {
 /* Not target_list(), which takes too long finding out what is built. */
 static void print_targets(void)
 {
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     paths_list(PLACE_TARGETS, &names);
     custom_list(&names);
     array_each (name, names)
         puts(*name);
-    strings_free(names);
 }
 
 /* The first word of each row of the table in a command's details. */
@@ -40,7 +39,7 @@ static void print_rows(const char *details)
 /* `usage` is one word of the help, such as "[PATH...]" or "corpus|crashes". */
 static void print_values(const Command *command, const char *usage, bool name_is_target)
 {
-    char **choices = NULL;
+    AUTO_STRINGS char **choices = NULL;
     strlist_split(&choices, usage, "[|.]");
     array_each (choice, choices) {
         if (islower((unsigned char)**choice))
@@ -53,18 +52,16 @@ static void print_values(const Command *command, const char *usage, bool name_is
             if (strcmp(*choice, PATHS[i].placeholder) == 0)
                 puts(PATHS[i].line);
     }
-    strings_free(choices);
 }
 
 static void print_operand(const Command *command, size_t position)
 {
-    char **usages = NULL;
+    AUTO_STRINGS char **usages = NULL;
     strlist_split(&usages, command->operands, BLANKS);
     if (position < arrlenu(usages))
         print_values(command, usages[position], true);
     else if (usages && strstr(arrlast(usages), "..."))
         print_values(command, arrlast(usages), true);
-    strings_free(usages);
 }
 
 static const Flag *flag_with_value(const Command *command, const char *word)

@@ -15,21 +15,18 @@ char *link_for_stream(const Http *http, int descriptor)
 {
     if (!isatty(descriptor))
         return string_format("%s/", http_url(http));
-    char *code = http_new_code(http), *link = sign_in_link(http_url(http), code);
-    free(code);
-    return link;
+    AUTO_FREE char *code = http_new_code(http);
+    return sign_in_link(http_url(http), code);
 }
 
 void announce_server(const Http *http, const Arguments *arguments)
 {
-    char *link = link_for_stream(http, STDERR_FILENO);
-    Buffer command = {0};
+    AUTO_FREE char *link = link_for_stream(http, STDERR_FILENO);
+    AUTO_BUFFER Buffer command = {0};
     buffer_add_string(&command, "specular dashboard");
     add_dir_flag(&command, arguments);
     if (isatty(STDERR_FILENO))
         log_line(LOG_PROGRESS, "dashboard: %s", link);
     else
         log_line(LOG_PROGRESS, "dashboard: %s (to sign in, run: %s)", link, command.data);
-    buffer_free(&command);
-    free(link);
 }

@@ -5,7 +5,7 @@
 #include "cli/completion.h"
 #include "cli/manual.h"
 #include "cli/output/console.h"
-#include "common/memory.h"
+#include "common/containers.h"
 #include "common/suggest.h"
 
 enum { NEAR_EDITS = 3 };
@@ -68,12 +68,13 @@ static void print_commands(const char *group, FILE *stream)
 static void explain_unknown(char *const *words, Error *error)
 {
     bool two_words = is_group(words[0]);
-    char *typed = two_words ? string_format("%s %s", words[0], words[1]) : string_copy(words[0]);
+    AUTO_FREE char *typed =
+        two_words ? string_format("%s %s", words[0], words[1]) : string_copy(words[0]);
     Suggestion suggestion = {.typed = typed};
-    char *names[COUNT_OF(COMMANDS)] = {0};
+    AUTO_STRINGS char **names = NULL;
     for (size_t i = 0; COMMANDS[i]; i++) {
         const char *name = COMMANDS[i]->name;
-        names[i] = string_copy_part(name, strcspn(name, two_words ? "" : " "));
+        arrput(names, string_copy_part(name, strcspn(name, two_words ? "" : " ")));
         suggestion_offer(&suggestion, names[i]);
     }
     if (typed[0] == '-')
@@ -82,9 +83,6 @@ static void explain_unknown(char *const *words, Error *error)
         fail(error, "unknown command '%s'; did you mean '%s'?", typed, suggestion.nearest);
     else
         fail(error, "unknown command '%s'", typed);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        free(names[i]);
-    free(typed);
 }
 
 static bool is_help(const char *word)

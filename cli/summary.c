@@ -9,14 +9,13 @@
 static void suggest(Table *table, const Arguments *arguments, const char *words,
                     const char *campaign, const char *purpose)
 {
-    Buffer line = {0};
+    AUTO_BUFFER Buffer line = {0};
     buffer_printf(&line, "  specular %s", words);
     if (campaign)
         buffer_printf(&line, " --campaign %s", campaign);
     add_dir_flag(&line, arguments);
     table_add(table, line.data);
     table_add(table, purpose);
-    buffer_free(&line);
 }
 
 static void print_next_steps(const Arguments *arguments, const char *command, const json_t *best,
@@ -31,19 +30,18 @@ static void print_next_steps(const Arguments *arguments, const char *command, co
         suggest(&table, arguments, "export corpus corpus", campaign, "# write the programs");
     }
     suggest(&table, arguments, "dashboard", NULL, "# see it all in a browser");
-    Buffer again = {0};
+    AUTO_BUFFER Buffer again = {0};
     buffer_add_string(&again, command);
     array_each (name, arguments->operands)
         buffer_printf(&again, " %s", *name);
     suggest(&table, arguments, again.data, NULL, "# carry on from here");
-    buffer_free(&again);
     puts("\nNext:");
     table_print(&table);
 }
 
 bool print_closing_summary(const Arguments *arguments, const char *command, Error *error)
 {
-    json_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *campaigns = read_campaigns(arguments, error);
     if (!campaigns)
         return false;
     const json_t *best = NULL;
@@ -57,6 +55,5 @@ bool print_closing_summary(const Arguments *arguments, const char *command, Erro
             best = campaign;
     }
     print_next_steps(arguments, command, best, json_array_size(campaigns) > 1);
-    json_decref(campaigns);
     return true;
 }

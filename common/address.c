@@ -68,11 +68,10 @@ static void add_once(Address **addresses, const Address *address)
 Address *address_resolve(const Address *address, Error *error)
 {
     const char *start = address->host + (address->host[0] == '[');
-    char *host = string_copy_part(start, strcspn(start, "]"));
+    AUTO_FREE char *host = string_copy_part(start, strcspn(start, "]"));
     struct addrinfo *found;
     struct addrinfo wanted = {.ai_flags = AI_ADDRCONFIG, .ai_socktype = SOCK_STREAM};
     int result = getaddrinfo(host, NULL, &wanted, &found);
-    free(host);
     if (result != 0) {
         fail(error, "this machine does not know that host (%s)", gai_strerror(result));
         return NULL;

@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/memory.h"
-
 enum { SMALLEST_CAPACITY = 32 };
 
 void buffer_reserve(Buffer *buffer, size_t extra)

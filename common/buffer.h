@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#include "common/memory.h"
+
 typedef struct {
     char *data; /* NULL until something is added: use buffer_string() for text */
     size_t size;
@@ -18,6 +20,7 @@ void buffer_truncate(Buffer *buffer, size_t size);
 /* Hands the bytes over as a string, for the caller to free, and leaves the buffer empty. */
 char *buffer_take(Buffer *buffer);
 void buffer_free(Buffer *buffer);
+#define AUTO_BUFFER __attribute__((cleanup(buffer_free)))
 
 static inline void buffer_add(Buffer *buffer, const void *bytes, size_t size)
 {

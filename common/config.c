@@ -139,10 +139,9 @@ static bool check_keys(const Config *config, const ConfigKey *known, Error *erro
 bool config_read(Config *config, const char *path, const ConfigKey *known, Error *error)
 {
     *config = (Config){.path = string_copy(path)};
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     bool ok = file_read_source(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
               (!known || check_keys(config, known, error));
-    buffer_free(&text);
     if (!ok)
         config_free(config);
     return ok;

@@ -59,13 +59,11 @@ bool encoding_decode(Text bytes, Buffer *text, Error *error)
 
 bool encoding_read_file(const char *path, size_t limit, Buffer *text, Error *error)
 {
-    Buffer bytes = {0};
+    AUTO_BUFFER Buffer bytes = {0};
     Error reason;
-    bool ok = file_read(path, limit, &bytes, error) &&
-              (encoding_decode(text_of_buffer(&bytes), text, &reason) ||
-               fail(error, "%s %s", path, reason.message));
-    buffer_free(&bytes);
-    return ok;
+    return file_read(path, limit, &bytes, error) &&
+           (encoding_decode(text_of_buffer(&bytes), text, &reason) ||
+            fail(error, "%s %s", path, reason.message));
 }
 
 bool encoding_check_text(Text text, Error *error)

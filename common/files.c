@@ -39,27 +39,23 @@ static bool read_to_end(int descriptor, size_t limit, Buffer *contents)
 
 bool file_read(const char *path, size_t limit, Buffer *contents, Error *error)
 {
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = descriptor >= 0 && read_to_end(descriptor, limit, contents);
-    if (!ok && errno == EFBIG)
-        fail(error, "cannot read %s: it is longer than %zu bytes", path, limit);
-    else if (!ok)
-        fail_errno(error, "cannot read %s", path);
-    if (descriptor >= 0)
-        close(descriptor);
-    return ok;
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor >= 0 && read_to_end(descriptor, limit, contents))
+        return true;
+    if (errno == EFBIG)
+        return fail(error, "cannot read %s: it is longer than %zu bytes", path, limit);
+    return fail_errno(error, "cannot read %s", path);
 }
 
 bool file_read_source(const char *path, size_t limit, Buffer *contents, Error *error)
 {
-    Buffer saved = {0};
+    AUTO_BUFFER Buffer saved = {0};
     bool ok = encoding_read_file(path, limit, &saved, error) &&
               (strlen(buffer_string(&saved)) == saved.size ||
                fail(error, "%s is not plain text; save it as UTF-8", path));
     for (const char *text = buffer_string(&saved); *text; text++)
         if (text[0] != '\r' || text[1] != '\n')
             buffer_add_byte(contents, *text);
-    buffer_free(&saved);
     return ok;
 }
 
@@ -75,35 +71,33 @@ bool descriptor_write(int descriptor, const void *bytes, size_t size)
     return true;
 }
 
+void auto_close(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
 bool file_rename(const char *from, const char *to, Error *error)
 {
-    char *copy = string_copy(to);
-    int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    bool ok = (folder >= 0 && rename(from, to) == 0 && (fsync(folder) == 0 || errno == EINVAL)) ||
-              fail_errno(error, "cannot write %s", to);
-    if (folder >= 0)
-        close(folder);
-    free(copy);
-    return ok;
+    AUTO_FREE char *copy = string_copy(to);
+    AUTO_CLOSE int folder = open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return (folder >= 0 && rename(from, to) == 0 && (fsync(folder) == 0 || errno == EINVAL)) ||
+           fail_errno(error, "cannot write %s", to);
 }
 
 static bool replace(const char *path, const void *bytes, size_t size, mode_t mode, bool durably,
                     Error *error)
 {
-    char *temporary = string_format("%s.XXXXXX", path);
-    int descriptor = mkostemp(temporary, O_CLOEXEC);
+    AUTO_FREE char *temporary = string_format("%s.XXXXXX", path);
+    AUTO_CLOSE int descriptor = mkostemp(temporary, O_CLOEXEC);
     bool ok = descriptor >= 0 && fchmod(descriptor, mode) == 0 &&
               descriptor_write(descriptor, bytes, size) &&
               (durably ? fsync(descriptor) == 0 && file_rename(temporary, path, error)
                        : rename(temporary, path) == 0);
     if (!ok)
         fail_errno(error, "cannot write %s", path);
-    if (descriptor >= 0) {
-        close(descriptor);
-        if (!ok)
-            unlink(temporary);
-    }
-    free(temporary);
+    if (!ok && descriptor >= 0)
+        unlink(temporary);
     return ok;
 }
 
@@ -119,7 +113,7 @@ bool file_save(const char *path, const void *bytes, size_t size, mode_t mode, Er
 
 char **paths_like(const char *start, const char *pattern)
 {
-    Buffer whole = {0};
+    AUTO_BUFFER Buffer whole = {0};
     for (; *start; start++) {
         if (strchr("*?[\\", *start))
             buffer_add_byte(&whole, '\\');
@@ -132,7 +126,6 @@ char **paths_like(const char *start, const char *pattern)
     for (size_t i = 0; i < found.gl_pathc; i++)
         arrput(paths, string_copy(found.gl_pathv[i]));
     globfree(&found);
-    buffer_free(&whole);
     return paths;
 }
 
@@ -160,14 +153,13 @@ static bool make_one_folder(const char *path)
 
 bool folder_make(const char *path, Error *error)
 {
-    char *part = string_format("%s/", path);
+    AUTO_FREE char *part = string_format("%s/", path);
     bool ok = true;
     for (char *slash = strchr(part + 1, '/'); ok && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         ok = make_one_folder(part) || fail_errno(error, "cannot make the folder %s", part);
         *slash = '/';
     }
-    free(part);
     return ok;
 }
 

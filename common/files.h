@@ -20,6 +20,9 @@ bool file_save(const char *path, const void *bytes, size_t size, mode_t mode, Er
 bool file_rename(const char *from, const char *to, Error *error);
 /* Sets errno on failure. */
 bool descriptor_write(int descriptor, const void *bytes, size_t size);
+/* A negative descriptor is left alone. */
+#define AUTO_CLOSE __attribute__((cleanup(auto_close)))
+void auto_close(const int *descriptor);
 
 /* The paths that start with `start`, as it stands, and go on as the glob() pattern says. They are
  * in order, in a growable array for strings_free(). */

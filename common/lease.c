@@ -31,13 +31,11 @@ struct Lease {
 /* A node is one running kernel. Host names are neither unique nor the same in its containers. */
 static char *mark_path(const char *path)
 {
-    Buffer boot = {0};
+    AUTO_BUFFER Buffer boot = {0};
     Error error;
-    char *mark = file_read("/proc/sys/kernel/random/boot_id", BOOT_ID_SIZE_MAX, &boot, &error)
-                     ? string_format("%s-%016" PRIx64, path, hash_bytes(boot.data, boot.size))
-                     : NULL;
-    buffer_free(&boot);
-    return mark;
+    return file_read("/proc/sys/kernel/random/boot_id", BOOT_ID_SIZE_MAX, &boot, &error)
+               ? string_format("%s-%016" PRIx64, path, hash_bytes(boot.data, boot.size))
+               : NULL;
 }
 
 /* The time is the file system's, since the nodes' clocks may differ. */
@@ -57,7 +55,7 @@ static bool set_mark(const Lease *lease, time_t *now)
 static bool is_marked_elsewhere(const Lease *lease, time_t now)
 {
     bool is_marked = false;
-    char **marks = paths_like(lease->path, "-*");
+    AUTO_STRINGS char **marks = paths_like(lease->path, "-*");
     array_each (mark, marks) {
         struct stat status;
         if (strcmp(*mark, lease->mark) == 0 || stat(*mark, &status) != 0)
@@ -67,7 +65,6 @@ static bool is_marked_elsewhere(const Lease *lease, time_t now)
         else
             unlink(*mark);
     }
-    strings_free(marks);
     return is_marked;
 }
 
@@ -159,10 +156,8 @@ void lease_release(Lease *lease)
 
 Lease *lease_take_folder(const char *folder)
 {
-    char *path = string_format("%s/lock", folder);
-    Lease *lease = lease_take(path);
-    free(path);
-    return lease;
+    AUTO_FREE char *path = string_format("%s/lock", folder);
+    return lease_take(path);
 }
 
 /* Until it is leased, another process may take a new folder for one that was left behind. */

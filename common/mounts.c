@@ -47,12 +47,9 @@ const char *mount_network_kind_in(const char *table, dev_t device)
 const char *mount_network_kind(const char *path)
 {
     struct stat status;
-    Buffer table = {0};
+    AUTO_BUFFER Buffer table = {0};
     Error ignored;
     file_read("/proc/self/mountinfo", TABLE_SIZE_MAX, &table, &ignored);
-    const char *kind = stat(path, &status) == 0
-                           ? mount_network_kind_in(buffer_string(&table), status.st_dev)
-                           : NULL;
-    buffer_free(&table);
-    return kind;
+    return stat(path, &status) == 0 ? mount_network_kind_in(buffer_string(&table), status.st_dev)
+                                    : NULL;
 }

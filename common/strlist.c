@@ -43,11 +43,9 @@ void strlist_from_config(char ***words, const Config *config, const char *sectio
 
 void strlist_from_folder(char ***words, const char *folder, const char *pattern)
 {
-    char *start = string_format("%s/", folder);
-    char **found = paths_like(start, pattern);
+    AUTO_FREE char *start = string_format("%s/", folder);
+    AUTO_STRINGS char **found = paths_like(start, pattern);
     strlist_extend(words, found);
-    strings_free(found);
-    free(start);
 }
 
 bool strlist_contain(char **words, const char *word)

@@ -79,11 +79,10 @@ static pid_t spawn(const Subprocess *subprocess, const int given[FIRST_UNUSED])
     posix_spawnattr_t attributes;
     detach(&attributes);
 
-    char **arguments = guarded_arguments(subprocess);
+    AUTO_STRINGS char **arguments = guarded_arguments(subprocess);
     char *no_environment[] = {NULL};
     pid_t child = -1;
     int failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, no_environment);
-    strings_free(arguments);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     for (int i = 0; i < FIRST_UNUSED; i++)
@@ -141,14 +140,12 @@ static bool fail_with_log(const Subprocess *subprocess, const char *path, int lo
 
 bool subprocess_run(Subprocess *subprocess, const char *log_path, int lock, Error *error)
 {
-    int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    AUTO_CLOSE int log = open(log_path, O_RDWR | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
     int status = run(subprocess, log, log, lock);
     if (status < 0)
         fail_errno(error, "cannot start %s", subprocess->activity);
     else if (status != 0)
         fail_with_log(subprocess, log_path, log, error);
-    if (log >= 0)
-        close(log);
     strings_free(subprocess->arguments);
     strings_free(subprocess->environment);
     return status == 0;
@@ -161,7 +158,7 @@ char *shell_output(const char *script, const char *argument, char **environment)
     strlist_add(&subprocess.arguments, "%s", script);
     strlist_add(&subprocess.arguments, "sh");
     strlist_add(&subprocess.arguments, "%s", argument ? argument : "");
-    int output = memfd_create("output", MFD_CLOEXEC);
+    AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
     char *text = NULL;
     if (run(&subprocess, output, -1, -1) == 0) {
         size_t capacity = (size_t)MIN(lseek(output, 0, SEEK_END), OUTPUT_SIZE_MAX);
@@ -170,8 +167,6 @@ char *shell_output(const char *script, const char *argument, char **environment)
         if (size > 0 && text[size - 1] == '\n')
             text[size - 1] = '\0';
     }
-    if (output >= 0)
-        close(output);
     strings_free(subprocess.arguments);
     return text;
 }

@@ -20,15 +20,11 @@ char *token_new(void)
 
 char *token_read(const char *path, Error *error)
 {
-    Buffer text = {0};
-    if (!encoding_read_file(path, TOKEN_FILE_SIZE_MAX, &text, error)) {
-        buffer_free(&text);
+    AUTO_BUFFER Buffer text = {0};
+    if (!encoding_read_file(path, TOKEN_FILE_SIZE_MAX, &text, error))
         return NULL;
-    }
     const char *start = buffer_string(&text) + strspn(buffer_string(&text), BLANKS);
-    char *token = string_copy_part(start, strcspn(start, BLANKS));
-    buffer_free(&text);
-    return token;
+    return string_copy_part(start, strcspn(start, BLANKS));
 }
 
 bool token_matches(const char *token, const void *given, size_t size)

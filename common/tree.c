@@ -43,16 +43,14 @@ static bool walk(const char *path, size_t root_size, Visitor *visit, void *conte
     struct stat status;
     if ((path[root_size] ? lstat(path, &status) : stat(path, &status)) != 0)
         return fail_errno(error, "cannot read %s", path);
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     bool ok = visit(path, path + root_size, &status, context, error) &&
               (!S_ISDIR(status.st_mode) || folder_list(path, &names) ||
                fail_errno(error, "cannot read %s", path));
     for (size_t i = 0; ok && i < arrlenu(names); i++) {
-        char *child = string_format("%s/%s", path, names[i]);
+        AUTO_FREE char *child = string_format("%s/%s", path, names[i]);
         ok = walk(child, root_size, visit, context, error);
-        free(child);
     }
-    strings_free(names);
     return ok;
 }
 
@@ -120,18 +118,14 @@ static bool send_all(int from, int to)
 
 static bool copy_file(const char *from, const char *to, const struct stat *status, Error *error)
 {
-    int input = open(from, O_RDONLY | O_CLOEXEC);
+    AUTO_CLOSE int input = open(from, O_RDONLY | O_CLOEXEC);
     if (input < 0)
         return fail_errno(error, "cannot read %s", from);
     mode_t mode = status->st_mode & S_IXUSR ? 0777 : 0666;
-    int output = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
+    AUTO_CLOSE int output = open(to, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, mode);
     struct timespec times[] = {status->st_atim, status->st_mtim};
-    bool ok = (output >= 0 && send_all(input, output) && futimens(output, times) == 0) ||
-              fail_errno(error, "cannot write %s", to);
-    if (output >= 0)
-        close(output);
-    close(input);
-    return ok;
+    return (output >= 0 && send_all(input, output) && futimens(output, times) == 0) ||
+           fail_errno(error, "cannot write %s", to);
 }
 
 static bool copy_link(const char *from, const char *to, Error *error)
@@ -144,16 +138,12 @@ static bool copy_link(const char *from, const char *to, Error *error)
 static bool copy_entry(const char *path, const char *name, const struct stat *status, void *root,
                        Error *error)
 {
-    char *to = string_format("%s%s", (const char *)root, name);
-    bool ok = true;
+    AUTO_FREE char *to = string_format("%s%s", (const char *)root, name);
     if (S_ISDIR(status->st_mode))
-        ok = folder_make(to, error);
-    else if (S_ISLNK(status->st_mode))
-        ok = copy_link(path, to, error);
-    else if (S_ISREG(status->st_mode))
-        ok = copy_file(path, to, status, error);
-    free(to);
-    return ok;
+        return folder_make(to, error);
+    if (S_ISLNK(status->st_mode))
+        return copy_link(path, to, error);
+    return !S_ISREG(status->st_mode) || copy_file(path, to, status, error);
 }
 
 bool tree_copy(const char *from, const char *to, Error *error)
@@ -167,12 +157,9 @@ static bool flush_entry(const char *path, const char *name, const struct stat *s
     (void)name, (void)context;
     if (!S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode))
         return true;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = (descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL)) ||
-              fail_errno(error, "cannot write %s", path);
-    if (descriptor >= 0)
-        close(descriptor);
-    return ok;
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return (descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL)) ||
+           fail_errno(error, "cannot write %s", path);
 }
 
 bool tree_flush(const char *path, Error *error)

@@ -40,7 +40,7 @@ static void serve_requests(uv_async_t *handle)
 /* The token is the one in join.conf, so it outlasts the master and can be replaced under it. */
 static bool follow_token(Master *master)
 {
-    char *path = workdir_join_path(master->folder);
+    AUTO_FREE char *path = workdir_join_path(master->folder);
     Join written;
     Error missing;
     bool is_new = join_read(&written, path, &missing) && *written.token &&
@@ -50,7 +50,6 @@ static bool follow_token(Master *master)
         master->rpc.token = master->join.token = string_copy(written.token);
     }
     join_free(&written);
-    free(path);
     return is_new;
 }
 
@@ -64,18 +63,18 @@ static void tick(uv_timer_t *handle)
 
 static bool listen_locally(Master *master, Error *error)
 {
-    char *path = workdir_socket_path(master->folder);
+    AUTO_FREE char *path = workdir_socket_path(master->folder);
     master->join.address = string_format("ipc://%s", path);
     master->join.certificate = string_copy("");
     master->server = server_open(master->join.address, NULL, wake, master, error);
-    free(path);
     return master->server;
 }
 
 static bool listen_on_tcp(Master *master, const MasterOptions *options, Error *error)
 {
-    char *path = workdir_certificate_path(master->folder);
-    char *address = string_format("tls+tcp://%s:%u", options->listen->host, options->listen->port);
+    AUTO_FREE char *path = workdir_certificate_path(master->folder);
+    AUTO_FREE char *address =
+        string_format("tls+tcp://%s:%u", options->listen->host, options->listen->port);
     Certificate certificate;
     if (certificate_obtain(&certificate, path, error))
         master->server = server_open(address, &certificate, wake, master, error);
@@ -87,8 +86,6 @@ static bool listen_on_tcp(Master *master, const MasterOptions *options, Error *e
         master->join.certificate = string_copy(certificate.certificate);
     }
     certificate_free(&certificate);
-    free(address);
-    free(path);
     return master->server;
 }
 
@@ -128,11 +125,10 @@ Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 
 bool master_serve(Master *master, const char *name, const BuildFacts *new_build, Error *error)
 {
-    char *path = workdir_store_path(master->folder, name);
+    AUTO_FREE char *path = workdir_store_path(master->folder, name);
     Campaign *campaign = NULL;
     if (!new_build || store_create(path, new_build, error))
         campaign = campaign_open(path, clock_microseconds(), error);
-    free(path);
     if (!campaign)
         return fail_within(error, "cannot open campaign '%s'", name);
     const char *hash = campaign_build(campaign)->hash;
@@ -152,10 +148,8 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
 
 bool master_write_join_file(Master *master, Error *error)
 {
-    char *path = workdir_join_path(master->folder);
-    bool ok = join_write(&master->join, path, error);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = workdir_join_path(master->folder);
+    return join_write(&master->join, path, error);
 }
 
 bool master_is_saving(const Master *master, Error *error)

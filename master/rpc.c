@@ -47,12 +47,11 @@ static bool list_build(Served *served, Error *error)
 {
     if (served->files)
         return true;
-    char **paths = NULL;
+    AUTO_STRINGS char **paths = NULL;
     bool ok = chunk_list(served->offer.folder, "", &paths, error);
     array_each (path, paths)
         if (ok && fnmatch(VARIANTS_FOLDER, *path, FNM_LEADING_DIR) != 0)
             arrput(served->files, string_copy(*path));
-    strings_free(paths);
     return ok;
 }
 
@@ -66,13 +65,11 @@ static bool read_variant(const Served *served, const Fetch *fetch, Chunk *chunk,
 {
     if (strpbrk(fetch->variant, "./"))
         return fail(error, "'%s' is not the name of a variant", fetch->variant);
-    char *folder = string_format("%s/" VARIANTS_FOLDER "/%s", served->offer.folder, fetch->variant);
-    char **paths = NULL;
-    bool ok = (!file_exists(folder) || chunk_list(folder, "", &paths, error)) &&
-              chunk_read(chunk, folder, paths, fetch->place, error);
-    strings_free(paths);
-    free(folder);
-    return ok;
+    AUTO_FREE char *folder =
+        string_format("%s/" VARIANTS_FOLDER "/%s", served->offer.folder, fetch->variant);
+    AUTO_STRINGS char **paths = NULL;
+    return (!file_exists(folder) || chunk_list(folder, "", &paths, error)) &&
+           chunk_read(chunk, folder, paths, fetch->place, error);
 }
 
 /* Without room the chunk is empty, and the worker asks for the same again. */
@@ -174,7 +171,7 @@ static void commit_group(const Rpc *rpc, Served *served, PendingRequest *request
 static void finish(const Rpc *rpc, PendingRequest *pending)
 {
     RpcExchange *exchange = &pending->exchange;
-    Buffer packed = {0};
+    AUTO_BUFFER Buffer packed = {0};
     Error error;
     array_each (crash, exchange->new_crashes)
         rpc->on_crash(exchange->request.batch.campaign, *crash);
@@ -186,7 +183,6 @@ static void finish(const Rpc *rpc, PendingRequest *pending)
         connection_refuse(pending->connection, &packed, exchange->reply.error_reply.reason);
     else
         connection_reply(pending->connection, &packed);
-    buffer_free(&packed);
     arrfree(exchange->new_crashes);
     records_free(exchange->records);
     message_free(&exchange->request);

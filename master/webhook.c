@@ -170,13 +170,12 @@ static bool send_all(WebhookSender *sender, bool *has_sent, Error *error)
 {
     while (!has_given_up(sender)) {
         uint64_t bucket;
-        Buffer body = {0};
+        AUTO_BUFFER Buffer body = {0};
         bool ok = read_next(sender, &bucket, &body, error);
         if (ok && body.size > 0)
             ok = deliver(sender, bucket, &body, error);
         else if (ok && bucket)
             hmput(sender->failures, bucket, SET_ASIDE);
-        buffer_free(&body);
         if (!ok || !bucket)
             return ok;
         *has_sent = true;

@@ -17,28 +17,24 @@ static json_t *for_slack(json_t *notification)
 {
     static const char *const entities[UINT8_MAX + 1] = {
         ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;"};
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     for (const char *next = member_text(notification, "text"); *next; next++) {
         const char *entity = entities[(uint8_t)*next];
         buffer_add(&text, entity ? entity : next, entity ? strlen(entity) : 1);
     }
     json_t *block = json_pack("{ss s{ss ss sb}}", "type", "section", "text", "type", "plain_text",
                               "text", text.data, "emoji", false);
-    json_t *message = json_pack("{ss sb sb sb s[o]}", "text", text.data, "mrkdwn", false,
-                                "unfurl_links", false, "unfurl_media", false, "blocks", block);
-    buffer_free(&text);
-    return message;
+    return json_pack("{ss sb sb sb s[o]}", "text", text.data, "mrkdwn", false, "unfurl_links",
+                     false, "unfurl_media", false, "blocks", block);
 }
 
 /* Discord has no plain text, but shows any punctuation as it is after a backslash. */
 static json_t *for_discord(json_t *notification)
 {
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     for (const char *next = member_text(notification, "text"); *next; next++)
         buffer_printf(&text, "%s%c", ispunct((uint8_t)*next) ? "\\" : "", *next);
-    json_t *message = json_pack("{ss s{s[]}}", "content", text.data, "allowed_mentions", "parse");
-    buffer_free(&text);
-    return message;
+    return json_pack("{ss s{s[]}}", "content", text.data, "allowed_mentions", "parse");
 }
 
 /* An Adaptive Card. A TextRun is not read as Markdown, though a TextBlock would be. */
@@ -88,7 +84,7 @@ static char *host_and_path(const char *url)
 static Format *format_for(const char *url)
 {
     Format *format = json_incref;
-    char *place = host_and_path(url);
+    AUTO_FREE char *place = host_and_path(url);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         regex_t pattern;
         regcomp(&pattern, SERVICES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
@@ -96,16 +92,15 @@ static Format *format_for(const char *url)
             format = SERVICES[i].format;
         regfree(&pattern);
     }
-    free(place);
     return format;
 }
 
 static json_t *describe(const char *campaign, const CrashRecord *crash)
 {
     CrashId id = crash_id(crash->bucket);
-    char *title = crash_title(crash);
-    char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
-    json_t *notification = json_members((const JsonMember[]){
+    AUTO_FREE char *title = crash_title(crash);
+    AUTO_FREE char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
+    return json_members((const JsonMember[]){
         {"campaign", json_text(campaign)},
         {"id", json_text(id.text)},
         {"title", json_text(title)},
@@ -113,17 +108,12 @@ static json_t *describe(const char *campaign, const CrashRecord *crash)
         {"text", json_text(text)},
         {0},
     });
-    free(text);
-    free(title);
-    return notification;
 }
 
 void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
                         Buffer *body)
 {
-    json_t *notification = describe(campaign, crash);
-    json_t *message = format_for(url)(notification);
+    json_auto_t *notification = describe(campaign, crash);
+    json_auto_t *message = format_for(url)(notification);
     json_print(message, body);
-    json_decref(message);
-    json_decref(notification);
 }

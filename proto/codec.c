@@ -97,10 +97,9 @@ static bool edges_decode(MsgpackReader encoded, uint32_t limit, uint32_t **edges
 static bool pack_edges(const Schema *schema, const uint32_t *edges, msgpack_packer *packer,
                        Error *error)
 {
-    Buffer encoded = {0};
+    AUTO_BUFFER Buffer encoded = {0};
     bool ok = edges_encode(edges, schema->limit, &encoded) || fail_bound(schema, error);
     msgpack_pack_bin_with_body(packer, encoded.data, encoded.size);
-    buffer_free(&encoded);
     return ok;
 }
 

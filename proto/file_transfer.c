@@ -51,8 +51,8 @@ void chunk_free(Chunk *chunk)
 
 bool chunk_list(const char *root, const char *path, char ***paths, Error *error)
 {
-    char *whole = string_format("%s/%s", root, path);
-    char **names = NULL;
+    AUTO_FREE char *whole = string_format("%s/%s", root, path);
+    AUTO_STRINGS char **names = NULL;
     struct stat status;
     bool ok =
         (lstat(whole, &status) == 0 && (!S_ISDIR(status.st_mode) || folder_list(whole, &names))) ||
@@ -60,23 +60,16 @@ bool chunk_list(const char *root, const char *path, char ***paths, Error *error)
     if (ok && *path)
         arrput(*paths, string_copy(path));
     array_each (name, names) {
-        char *child = string_format("%s%s%s", path, *path ? "/" : "", *name);
+        AUTO_FREE char *child = string_format("%s%s%s", path, *path ? "/" : "", *name);
         ok = ok && chunk_list(root, child, paths, error);
-        free(child);
     }
-    strings_free(names);
-    free(whole);
     return ok;
 }
 
 static ssize_t read_part(const char *path, char *bytes, size_t size, uint64_t offset)
 {
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (file < 0)
-        return -1;
-    ssize_t got = TEMP_FAILURE_RETRY(pread(file, bytes, size, (off_t)offset));
-    close(file);
-    return got;
+    AUTO_CLOSE int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return file < 0 ? -1 : TEMP_FAILURE_RETRY(pread(file, bytes, size, (off_t)offset));
 }
 
 /* Sets errno on failure. */
@@ -107,11 +100,10 @@ bool chunk_read(Chunk *chunk, const char *root, char **paths, ChunkPlace place, 
     for (size_t size = 0; ok && place.entry < arrlenu(paths) && size < CHUNK_SIZE_FULL &&
                           arrlen(chunk->pieces) < CHUNK_PIECES_MAX;) {
         Piece piece = {string_copy(paths[place.entry]), PIECE_FOLDER, place.offset};
-        char *path = string_format("%s/%s", root, piece.path);
+        AUTO_FREE char *path = string_format("%s/%s", root, piece.path);
         bool ends = true;
         ok = read_piece(&piece, path, CHUNK_SIZE_FULL - size, &ends) ||
              fail_errno(error, "cannot read %s", path);
-        free(path);
         arrput(chunk->pieces, piece);
         size += piece.bytes.size;
         place = (ChunkPlace){place.entry + ends, ends ? 0 : place.offset + piece.bytes.size};
@@ -166,15 +158,11 @@ static bool write_piece(const Piece *piece, int folder, const char *name)
 bool chunk_write(const Chunk *chunk, const char *root, Error *error)
 {
     array_each (piece, chunk->pieces) {
-        char *path = string_copy(piece->path), *name = path;
-        int folder = open_parent(root, &name);
-        bool ok = (folder >= 0 && write_piece(piece, folder, name)) ||
-                  fail_errno(error, "cannot write %s/%s", root, piece->path);
-        if (folder >= 0)
-            close(folder);
-        free(path);
-        if (!ok)
-            return false;
+        AUTO_FREE char *path = string_copy(piece->path);
+        char *name = path;
+        AUTO_CLOSE int folder = open_parent(root, &name);
+        if (folder < 0 || !write_piece(piece, folder, name))
+            return fail_errno(error, "cannot write %s/%s", root, piece->path);
     }
     return true;
 }

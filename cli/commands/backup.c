@@ -46,12 +46,11 @@ static bool lacks_variants(const char *folder, const char *campaign)
     StoreSnapshot snapshot;
     if (!snapshot_open(&snapshot, folder, campaign, &ignored))
         return false;
-    char *path = workdir_build_path(folder, snapshot.build.hash);
+    AUTO_FREE char *path = workdir_build_path(folder, snapshot.build.hash);
     snapshot_close(&snapshot, &ignored);
     Build *build = build_open(path, &ignored);
     bool lacks = build && !build_is_complete(build);
     build_close(build);
-    free(path);
     return lacks;
 }
 
@@ -69,33 +68,30 @@ static bool write_backup(const char *folder, char **names, const char *file, Err
 static ExitStatus back_up(const Arguments *arguments, Error *error)
 {
     const char *file = arguments->operands[0];
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     bool ok = choose_campaigns(arguments, &names, error) && check_destination(file, error) &&
               write_backup(flag_text(arguments, &DIR_FLAG), names, file, error);
     if (ok) {
         print_names("Backed up", names);
         printf(" to %s. It holds the crashes and the master's secrets: keep it private.\n", file);
     }
-    strings_free(names);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
 static ExitStatus restore(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
-    char **names;
+    AUTO_STRINGS char **names = NULL;
     bool ok = backup_restore(arguments->operands[0], folder, build_is_sound, &names, error);
     if (ok) {
-        Buffer word = {0};
+        AUTO_BUFFER Buffer word = {0};
         add_shell_word(&word, folder);
         print_names("Restored", names);
         fputs(". Carry on with:\n  specular master", stdout);
         array_each (name, names)
             printf(" %s", *name);
         printf(" --dir %s\n", word.data);
-        buffer_free(&word);
     }
-    strings_free(names);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 

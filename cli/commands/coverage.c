@@ -13,20 +13,19 @@ static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR",
 
 static void add_number(Table *table, uint64_t number, int width)
 {
-    char *cell = string_format("%*s", width, format_count(number).text);
+    AUTO_FREE char *cell = string_format("%*s", width, format_count(number).text);
     table_add(table, cell);
-    free(cell);
 }
 
 static void add_row(Table *table, const json_t *part, const char *name)
 {
     uint64_t edges = member_count(part, "edges"), total = member_count(part, "edges_total");
-    char *share = string_format("%5.1f%%", total > 0 ? 100.0 * (double)edges / (double)total : 0);
+    AUTO_FREE char *share =
+        string_format("%5.1f%%", total > 0 ? 100.0 * (double)edges / (double)total : 0);
     add_number(table, total - MIN(edges, total), (int)strlen("UNREACHED"));
     add_number(table, edges, (int)strlen("REACHED"));
     table_add(table, share);
     table_add(table, name);
-    free(share);
 }
 
 static void print_table(const json_t *coverage)
@@ -56,14 +55,13 @@ static void sort_files(json_t *coverage)
 {
     json_t *files = json_object_get(coverage, "files"), *sorted = json_array();
     size_t count = json_array_size(files);
-    json_t **order = allocate((count + 1) * sizeof *order);
+    AUTO_FREE json_t **order = allocate((count + 1) * sizeof *order);
     for (size_t i = 0; i < count; i++)
         order[i] = json_array_get(files, i);
     qsort(order, count, sizeof *order, by_unreached);
     for (size_t i = 0; i < count; i++)
         json_array_append(sorted, order[i]);
     json_object_set_new(coverage, "files", sorted);
-    free(order);
 }
 
 static json_t *read_files(const Arguments *arguments, const json_t *campaign, Error *error)
@@ -84,7 +82,7 @@ static void print_files(const Arguments *arguments, json_t *coverage)
 {
     sort_files(coverage);
     if (flag_given(arguments, &JSON_FLAG))
-        print_json_list("files", json_object_get(coverage, "files"));
+        print_json_list("files", json_object_get(coverage, "files"), false);
     else
         print_table(coverage);
 }
@@ -118,12 +116,11 @@ static Placed place_files(Text trace, const char *source)
         Text line = text_split(&trace, '\n');
         if (line.size > strlen(start) && memcmp(line.bytes, start, strlen(start)) == 0) {
             Text name = text_after(line, strlen(start));
-            char *path = string_format("%s/%.*s", source, (int)name.size, name.bytes);
+            AUTO_FREE char *path = string_format("%s/%.*s", source, (int)name.size, name.bytes);
             keeps = file_exists(path);
             ++*(keeps ? &placed.kept : &placed.missing);
             if (keeps)
                 buffer_printf(&placed.trace, "%s%s\n", start, path);
-            free(path);
         } else if (keeps) {
             buffer_printf(&placed.trace, "%.*s\n", (int)line.size, line.bytes);
         }
@@ -141,26 +138,23 @@ static bool write_trace(const char *path, const Placed *placed, const char *sour
     if (placed->missing > 0)
         log_line(LOG_PROGRESS, "left out %s that the source lacks: generated, or the system's",
                  format_amount(placed->missing, "file", "files").text);
-    Buffer word = {0};
+    AUTO_BUFFER Buffer word = {0};
     add_shell_word(&word, path);
     printf("Wrote the coverage of %s. To see it: genhtml %s -o coverage\n",
            format_amount(placed->kept, "file", "files").text, word.data);
-    buffer_free(&word);
     return true;
 }
 
 static bool write_lcov(const Arguments *arguments, const json_t *campaign, Error *error)
 {
-    Buffer trace = {0};
-    char *source = find_source(arguments, campaign, error);
+    AUTO_BUFFER Buffer trace = {0};
+    AUTO_FREE char *source = find_source(arguments, campaign, error);
     bool ok = source && read_text_part(arguments, campaign, "coverage/lcov", &trace, error);
     if (ok) {
         Placed placed = place_files(text_of_buffer(&trace), source);
         ok = write_trace(flag_text(arguments, &LCOV_FLAG), &placed, source, error);
         buffer_free(&placed.trace);
     }
-    buffer_free(&trace);
-    free(source);
     return ok;
 }
 
@@ -171,16 +165,14 @@ static ExitStatus show_coverage(const Arguments *arguments, Error *error)
         fail(error, "%s", wants_trace ? "choose either --lcov or --json" : "--source needs --lcov");
         return EXIT_USAGE;
     }
-    json_t *campaign;
+    json_auto_t *campaign = NULL;
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
     if (status != EXIT_DONE)
         return status;
-    json_t *coverage = read_files(arguments, campaign, error);
+    json_auto_t *coverage = read_files(arguments, campaign, error);
     bool ok = coverage && (!wants_trace || write_lcov(arguments, campaign, error));
     if (ok && !wants_trace)
         print_files(arguments, coverage);
-    json_decref(coverage);
-    json_decref(campaign);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 

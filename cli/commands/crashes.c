@@ -12,7 +12,7 @@ static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden cr
 
 static void add_row(Table *table, const json_t *crash)
 {
-    Buffer place = {0};
+    AUTO_BUFFER Buffer place = {0};
     const json_t *frames = json_object_get(crash, "frames");
     for (size_t i = 0; i < json_array_size(frames); i++) {
         const char *frame = json_string_value(json_array_get(frames, i));
@@ -31,7 +31,6 @@ static void add_row(Table *table, const json_t *crash)
     table_add(table, format_count(member_count(crash, "hits")).text);
     table_add(table, format_duration(member_number(crash, "first_seen_seconds")).text);
     table_add(table, buffer_string(&place));
-    buffer_free(&place);
 }
 
 static void print_table(const json_t *crashes, bool names_campaigns)
@@ -85,28 +84,25 @@ static bool gather(const Arguments *arguments, const json_t *campaigns, bool all
                    Error *error)
 {
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
-        json_t *document = read_part(arguments, json_array_get(campaigns, i), "crashes",
-                                     json_pack("{ss}", "all", all ? "true" : "false"), error);
+        json_auto_t *document = read_part(arguments, json_array_get(campaigns, i), "crashes",
+                                          json_pack("{ss}", "all", all ? "true" : "false"), error);
         if (!document)
             return false;
         json_array_extend(crashes, json_object_get(document, "crashes"));
-        json_decref(document);
     }
     return true;
 }
 
 static ExitStatus list_crashes(const Arguments *arguments, Error *error)
 {
-    json_t *campaigns = read_campaigns(arguments, error);
-    json_t *crashes = json_array();
+    json_auto_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *crashes = json_array();
     bool ok =
         campaigns && gather(arguments, campaigns, flag_given(arguments, &ALL_FLAG), crashes, error);
     if (ok && flag_given(arguments, &JSON_FLAG))
-        print_json_list("crashes", crashes);
+        print_json_list("crashes", crashes, false);
     else if (ok)
         print_list(campaigns, crashes, flag_given(arguments, &ALL_FLAG));
-    json_decref(crashes);
-    json_decref(campaigns);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
@@ -114,8 +110,8 @@ static ExitStatus list_crashes(const Arguments *arguments, Error *error)
 static json_t *find_crash(const Arguments *arguments, Error *error)
 {
     const char *id = arguments->operands[0];
-    json_t *campaigns = read_campaigns(arguments, error);
-    json_t *crashes = json_array();
+    json_auto_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *crashes = json_array();
     bool ok = campaigns && gather(arguments, campaigns, true, crashes, error);
     for (size_t i = json_array_size(crashes); i-- > 0;)
         if (strcasecmp(member_text(json_array_get(crashes, i), "id"), id) != 0)
@@ -124,30 +120,16 @@ static json_t *find_crash(const Arguments *arguments, Error *error)
         ok = fail(error, "there is no crash '%s'; 'specular crashes --all' lists the ids", id);
     else if (ok && json_array_size(crashes) > 1)
         ok = fail(error, "several campaigns have the crash %s; choose one with --campaign", id);
-    json_t *crash = ok ? json_incref(json_array_get(crashes, 0)) : NULL;
-    json_decref(crashes);
-    json_decref(campaigns);
-    return crash;
+    return ok ? json_incref(json_array_get(crashes, 0)) : NULL;
 }
 
 static ExitStatus show_crash(const Arguments *arguments, Error *error)
 {
-    json_t *crash = find_crash(arguments, error);
+    json_auto_t *crash = find_crash(arguments, error);
     if (!crash)
         return EXIT_FAILED;
     print_crash_report(crash);
-    json_decref(crash);
     return EXIT_DONE;
-}
-
-static bool mark(const Arguments *arguments, const json_t *crash, const json_t *request,
-                 Error *error)
-{
-    char *part = string_format("crashes/%s/state", member_text(crash, "id"));
-    json_t *reply = post_part(arguments, member_text(crash, "campaign"), part, request, error);
-    json_decref(reply);
-    free(part);
-    return reply != NULL;
 }
 
 static ExitStatus mark_crash(const Arguments *arguments, Error *error)
@@ -158,20 +140,20 @@ static ExitStatus mark_crash(const Arguments *arguments, Error *error)
     CrashMark wanted = {operands[1], is_duplicate ? NULL : detail, is_duplicate ? detail : ""};
     if (!crash_mark_check(&wanted, error))
         return EXIT_USAGE;
-    json_t *request = json_pack("{so}", "state", json_text(wanted.state));
+    json_auto_t *request = json_pack("{so}", "state", json_text(wanted.state));
     if (detail)
         json_object_set_new(request, is_duplicate ? "duplicate_of" : "link", json_text(detail));
-    ExitStatus status = EXIT_FAILED;
-    json_t *crash = find_crash(arguments, error);
-    if (crash && mark(arguments, crash, request, error)) {
-        printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);
-        status = EXIT_DONE;
-    } else if (crash) {
+    json_auto_t *crash = find_crash(arguments, error);
+    if (!crash)
+        return EXIT_FAILED;
+    AUTO_FREE char *part = string_format("crashes/%s/state", member_text(crash, "id"));
+    json_auto_t *reply = post_part(arguments, member_text(crash, "campaign"), part, request, error);
+    if (!reply) {
         fail_within(error, "cannot mark crash %s", operands[0]);
+        return EXIT_FAILED;
     }
-    json_decref(crash);
-    json_decref(request);
-    return status;
+    printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);
+    return EXIT_DONE;
 }
 
 const Command CRASHES_COMMAND = {

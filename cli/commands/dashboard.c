@@ -22,30 +22,26 @@ static bool link_to_master(const Arguments *arguments, const char *url, Error *e
     if (!is_piped && !isatty(STDOUT_FILENO))
         return fail(error,
                     "a sign-in link is a secret, and is written only to a terminal or a pipe");
-    char *code =
+    AUTO_FREE char *code =
         read_sign_in_code(arguments, url, is_piped ? PIPED_LINK_SECONDS : CODE_SECONDS_MAX, error);
     if (!code)
         return false;
-    char *link = sign_in_link(url, code);
+    AUTO_FREE char *link = sign_in_link(url, code);
     puts(link);
-    free(link);
-    free(code);
     return true;
 }
 
 static void print_own_link(const Http *http, const char *folder)
 {
-    char *link = link_for_stream(http, STDOUT_FILENO), *path = workdir_http_token_path(folder);
+    AUTO_FREE char *link = link_for_stream(http, STDOUT_FILENO),
+                   *path = workdir_http_token_path(folder);
     puts(link);
     fflush(stdout);
-    Buffer word = {0};
+    AUTO_BUFFER Buffer word = {0};
     add_shell_word(&word, path);
     if (!isatty(STDOUT_FILENO))
         log_line(LOG_PROGRESS, "to sign in, run: specular dashboard --url %s --token-file %s",
                  http_url(http), word.data);
-    buffer_free(&word);
-    free(path);
-    free(link);
 }
 
 /* It does not lock the folder, so a campaign can be resumed meanwhile. */
@@ -79,15 +75,13 @@ static ExitStatus open_dashboard(const Arguments *arguments, Error *error)
         fail(error, "--url links to a running master, and --http serves DIR; choose one");
         return EXIT_USAGE;
     }
-    json_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *campaigns = read_campaigns(arguments, error);
     if (!campaigns)
         return EXIT_FAILED;
-    json_decref(campaigns);
-    char *url = is_remote ? string_copy(flag_text(arguments, &URL_FLAG))
-                          : workdir_master_url(flag_text(arguments, &DIR_FLAG));
+    AUTO_FREE char *url = is_remote ? string_copy(flag_text(arguments, &URL_FLAG))
+                                    : workdir_master_url(flag_text(arguments, &DIR_FLAG));
     bool ok = url && !wants_own ? link_to_master(arguments, url, error)
                                 : serve_until_stopped(arguments, error);
-    free(url);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 

@@ -28,8 +28,8 @@ static bool write_file(Export *export, const json_t *file, Error *error)
     if (!*name || *name == '.' || strchr(name, '/'))
         return fail(error, "the master sent a file named '%s'", name);
     size_t size = strlen(encoded);
-    unsigned char *bytes = allocate(size + 1);
-    char *path = string_format("%s/%s", export->folder, name);
+    AUTO_FREE unsigned char *bytes = allocate(size + 1);
+    AUTO_FREE char *path = string_format("%s/%s", export->folder, name);
     bool decoded =
         mbedtls_base64_decode(bytes, size, &size, (const unsigned char *)encoded, size) == 0;
     bool continues = json_is_true(json_object_get(file, "continues"));
@@ -37,25 +37,21 @@ static bool write_file(Export *export, const json_t *file, Error *error)
         (decoded || fail(error, "the master sent '%s' garbled", name)) &&
         (continues ? append(path, bytes, size, error) : file_write(path, bytes, size, 0644, error));
     export->written += ok && !continues;
-    free(path);
-    free(bytes);
     return ok;
 }
 
 /* Moves `*after` on to the next page, or to 0 if there is none. */
 static bool write_page(Export *export, uint64_t *after, Error *error)
 {
-    char *part = string_format("export/%s", export->what);
+    AUTO_FREE char *part = string_format("export/%s", export->what);
     json_t *query = json_pack("{so}", "after", json_sprintf("%" PRIu64, *after));
-    json_t *page = read_part(export->arguments, export->campaign, part, query, error);
+    json_auto_t *page = read_part(export->arguments, export->campaign, part, query, error);
     const json_t *files = json_object_get(page, "files");
     bool ok = page && folder_make(export->folder, error);
     for (size_t i = 0; ok && i < json_array_size(files); i++)
         ok = write_file(export, json_array_get(files, i), error);
     uint64_t next = member_count(page, "next");
     *after = next != *after ? next : 0;
-    json_decref(page);
-    free(part);
     return ok;
 }
 
@@ -82,13 +78,10 @@ static ExitStatus export_files(const Arguments *arguments, Error *error)
         fail(error, "the folder's name is empty");
         return EXIT_USAGE;
     }
-    json_t *campaign;
+    json_auto_t *campaign = NULL;
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
     export.campaign = campaign;
-    if (status == EXIT_DONE)
-        status = write_pages(&export, error);
-    json_decref(campaign);
-    return status;
+    return status == EXIT_DONE ? write_pages(&export, error) : status;
 }
 
 const Command EXPORT_COMMAND = {

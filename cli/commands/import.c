@@ -50,10 +50,9 @@ static void print_counts(const ImportCounts *counts)
 
 static void tell_of_crashes(const Arguments *arguments)
 {
-    Buffer dir = {0};
+    AUTO_BUFFER Buffer dir = {0};
     add_dir_flag(&dir, arguments);
     printf("'specular crashes%s' lists the crashes.\n", buffer_string(&dir));
-    buffer_free(&dir);
 }
 
 static bool read_paths(const Arguments *arguments, Import *import, Error *error)
@@ -76,7 +75,7 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     uv_loop_t *loop = uv_default_loop();
     MasterSetup own = {0};
     bool ok = workdir_is_served(folder, name) || master_setup_open(&own, loop, campaign, error);
-    char *join_file = workdir_join_path(folder);
+    AUTO_FREE char *join_file = workdir_join_path(folder);
     WorkerOptions options = {.join_file = join_file,
                              .campaign = name,
                              .jobs = 1,
@@ -89,7 +88,6 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
         supervise(&(Supervised){loop, own.master, own.variant_builder, worker, .is_quiet = true});
     ok = master_setup_close(&own, campaign, worker && worker_finish(worker, error), error);
     loop_close(loop);
-    free(join_file);
     return ok;
 }
 

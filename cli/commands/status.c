@@ -11,16 +11,6 @@ enum { WATCH_SECONDS = 2 };
 static const Flag WATCH_FLAG = {"--watch", FLAG_SWITCH, NULL,
                                 "repeat until Ctrl-C; with --json, one document a line"};
 
-static void print_json_line(json_t *campaigns)
-{
-    json_t *document = json_pack("{sO}", "campaigns", campaigns);
-    Buffer text = {0};
-    json_print_line(document, &text);
-    fputs(text.data, stdout);
-    buffer_free(&text);
-    json_decref(document);
-}
-
 static void print_overviews(const json_t *campaigns, bool watching)
 {
     if (watching)
@@ -34,17 +24,14 @@ static void print_overviews(const json_t *campaigns, bool watching)
 
 static bool print_status(const Arguments *arguments, Error *error)
 {
-    json_t *campaigns = read_campaigns(arguments, error);
+    json_auto_t *campaigns = read_campaigns(arguments, error);
     if (!campaigns)
         return false;
     bool watching = flag_given(arguments, &WATCH_FLAG);
-    if (!flag_given(arguments, &JSON_FLAG))
-        print_overviews(campaigns, watching);
-    else if (watching)
-        print_json_line(campaigns);
+    if (flag_given(arguments, &JSON_FLAG))
+        print_json_list("campaigns", campaigns, watching);
     else
-        print_json_list("campaigns", campaigns);
-    json_decref(campaigns);
+        print_overviews(campaigns, watching);
     return true;
 }
 

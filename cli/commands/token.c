@@ -21,8 +21,8 @@ static ExitStatus replace(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     bool is_http = flag_given(arguments, &HTTP_SWITCH);
-    char *path = is_http ? workdir_http_token_path(folder) : workdir_join_path(folder);
-    char *token = token_new();
+    AUTO_FREE char *path = is_http ? workdir_http_token_path(folder) : workdir_join_path(folder);
+    AUTO_FREE char *token = token_new();
     bool ok =
         file_exists(path) || fail(error, "there is no %s; name a master's folder with --dir", path);
     ok = ok && (is_http ? file_save(path, token, strlen(token), 0600, error)
@@ -31,8 +31,6 @@ static ExitStatus replace(const Arguments *arguments, Error *error)
         printf("%s has a new token. %s\n", path,
                is_http ? "The old one is refused from now on, and browsers are signed out."
                        : "Copy it to every node that is to stay.");
-    free(token);
-    free(path);
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 

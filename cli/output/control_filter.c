@@ -5,7 +5,7 @@
 static ssize_t write_filtered(void *cookie, const char *bytes, size_t size)
 {
     ControlFilter *filter = cookie;
-    Buffer given = filter->held, shown = {0};
+    AUTO_BUFFER Buffer given = filter->held, shown = {0};
     buffer_add(&given, bytes, size);
     Text rest = text_of_buffer(&given);
     while (rest.size > 0 && !first_character(rest).is_cut)
@@ -13,8 +13,6 @@ static ssize_t write_filtered(void *cookie, const char *bytes, size_t size)
     filter->held = (Buffer){0};
     buffer_add_text(&filter->held, rest);
     bool ok = fputs(buffer_string(&shown), filter->target) != EOF && fflush(filter->target) == 0;
-    buffer_free(&shown);
-    buffer_free(&given);
     return ok ? (ssize_t)size : 0;
 }
 

@@ -7,17 +7,15 @@
 
 Phrase crash_state_phrase(const json_t *crash)
 {
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     add_crash_state(&text, crash);
     Phrase phrase;
     snprintf(phrase.text, sizeof phrase.text, "%s", buffer_string(&text));
-    buffer_free(&text);
     return phrase;
 }
 
 void print_crash_report(const json_t *crash)
 {
-    char *page = crash_markdown(crash);
+    AUTO_FREE char *page = crash_markdown(crash);
     fputs(page, stdout);
-    free(page);
 }

@@ -38,25 +38,22 @@ static char *describe(const CampaignProgress *campaign, bool named, const char *
 
 static void show(const CampaignProgress *campaign, bool named)
 {
-    char *line = describe(campaign, named, "  ");
-    if (campaign->progress.workers == 0 || campaign->progress.execs == 0) {
-        free(line);
-        line = string_format("%s: %s", campaign->name,
-                             campaign->progress.workers ? "starting" : "waiting for a worker");
-    } else if (strlen(line) >= (size_t)console_columns()) {
-        free(line);
-        line = describe(campaign, named, " ");
-    }
-    console_show(line);
-    free(line);
+    const Progress *progress = &campaign->progress;
+    AUTO_FREE char *idle = string_format("%s: %s", campaign->name,
+                                         progress->workers ? "starting" : "waiting for a worker");
+    AUTO_FREE char *wide = describe(campaign, named, "  "),
+                   *narrow = describe(campaign, named, " ");
+    if (progress->workers == 0 || progress->execs == 0)
+        console_show(idle);
+    else
+        console_show(strlen(wide) < (size_t)console_columns() ? wide : narrow);
 }
 
 static void log_all(const CampaignProgress *campaigns)
 {
     array_each (campaign, campaigns) {
-        char *line = describe(campaign, true, "  ");
+        AUTO_FREE char *line = describe(campaign, true, "  ");
         log_line(LOG_PROGRESS, "%s", line);
-        free(line);
     }
 }
 

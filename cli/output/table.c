@@ -25,7 +25,7 @@ static size_t width_of(const char *cell)
 
 void table_print(Table *table)
 {
-    size_t *widths = allocate(table->columns * sizeof *widths);
+    AUTO_FREE size_t *widths = allocate(table->columns * sizeof *widths);
     for (size_t i = 0; i < arrlenu(table->cells); i++)
         widths[i % table->columns] = MAX(widths[i % table->columns], width_of(table->cells[i]));
     for (size_t i = 0; i < arrlenu(table->cells); i++) {
@@ -36,7 +36,6 @@ void table_print(Table *table)
         else
             printf("%*s", (int)(widths[column] - width_of(table->cells[i]) + GAP), "");
     }
-    free(widths);
     strings_free(table->cells);
     table->cells = NULL;
 }

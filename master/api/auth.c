@@ -59,14 +59,13 @@ static void lock_auth(Auth *auth)
 {
     pthread_mutex_lock(&auth->lock);
     Error unreadable;
-    char *token = token_read(auth->token_path, &unreadable);
+    AUTO_FREE char *token = token_read(auth->token_path, &unreadable);
     if (token && *token && strcmp(token, auth->token) != 0) {
         free(auth->token);
         auth->token = string_copy(token);
         grants_free(&auth->codes);
         grants_free(&auth->sessions);
     }
-    free(token);
 }
 
 static char *obtain_token(const char *path, Error *error)
@@ -75,11 +74,8 @@ static char *obtain_token(const char *path, Error *error)
     if (!token || *token)
         return token;
     free(token);
-    token = token_new();
-    if (file_write(path, token, strlen(token), 0600, error))
-        return token;
-    free(token);
-    return NULL;
+    AUTO_FREE char *made = token_new();
+    return file_write(path, made, strlen(made), 0600, error) ? string_copy(made) : NULL;
 }
 
 Auth *auth_open(const char *folder, Error *error)
@@ -131,24 +127,18 @@ char *auth_challenge(const Auth *auth)
 
 char *request_signature(const Request *request, const char *token, const char *challenge)
 {
-    json_t *parts = json_pack("[oooO?]", json_text(challenge), json_text(request->method),
-                              json_text(request->path), request->body);
-    Buffer text = {0};
+    json_auto_t *parts = json_pack("[oooO?]", json_text(challenge), json_text(request->method),
+                                   json_text(request->path), request->body);
+    AUTO_BUFFER Buffer text = {0};
     json_print_line(parts, &text);
-    char *signature = hmac(token, text.data, text.size);
-    buffer_free(&text);
-    json_decref(parts);
-    return signature;
+    return hmac(token, text.data, text.size);
 }
 
 static bool is_signed(const Auth *auth, const Request *request, uint64_t periods_ago)
 {
-    char *challenge = earlier_challenge(auth, periods_ago);
-    char *expected = request_signature(request, auth->token, challenge);
-    bool matches = token_matches(expected, request->bearer, strlen(request->bearer));
-    free(expected);
-    free(challenge);
-    return matches;
+    AUTO_FREE char *challenge = earlier_challenge(auth, periods_ago);
+    AUTO_FREE char *expected = request_signature(request, auth->token, challenge);
+    return token_matches(expected, request->bearer, strlen(request->bearer));
 }
 
 bool auth_admits(Auth *auth, const Request *request)
@@ -224,11 +214,10 @@ static bool names_this_machine(const char *host)
 bool host_is_ours(const char *header, const Address *served)
 {
     const char *colon = strrchr(header, ':');
-    char *place = string_format("%s%s", header, colon && !strchr(colon, ']') ? "" : ":0");
+    AUTO_FREE char *place = string_format("%s%s", header, colon && !strchr(colon, ']') ? "" : ":0");
     Address named;
     Error malformed;
     bool parsed = address_parse(&named, place, &malformed);
-    free(place);
     if (!parsed || address_is_loopback(&named))
         return parsed;
     return !address_is_loopback(served) &&

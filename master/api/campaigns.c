@@ -54,28 +54,26 @@ static bool add_campaign(json_t *list, const char *folder, const char *name,
     StoreSnapshot snapshot;
     if (!snapshot_open(&snapshot, folder, name, error))
         return false;
-    json_t *document = serialize(&snapshot);
+    json_auto_t *document = serialize(&snapshot);
     bool ok = snapshot_close(&snapshot, error);
     if (ok)
         json_array_append(list, document);
-    json_decref(document);
     return ok;
 }
 
 json_t *serialize_campaigns(const char *folder, CampaignSerializer *serialize, Error *error)
 {
-    char **names;
+    AUTO_STRINGS char **names = NULL;
     if (!workdir_campaigns(folder, &names, error))
         return NULL;
-    json_t *list = json_array(), *unreadable = json_object();
+    json_t *list = json_array();
+    json_auto_t *unreadable = json_object();
     array_each (name, names)
         if (!add_campaign(list, folder, *name, serialize, error))
             json_object_set_new(unreadable, *name, json_text(error->message));
-    strings_free(names);
     json_t *document = json_pack("{so}", "campaigns", list);
     if (json_object_size(unreadable) > 0)
         json_object_set(document, "unreadable", unreadable);
-    json_decref(unreadable);
     return document;
 }
 
@@ -152,9 +150,8 @@ json_t *campaign_summary(const StoreSnapshot *snapshot)
 Response get_campaign(ApiCall *call)
 {
     json_t *summary = campaign_summary(call->snapshot);
-    char *folder = realpath(call->request->folder, NULL);
+    AUTO_FREE char *folder = realpath(call->request->folder, NULL);
     json_object_set_new(summary, "folder", json_text(folder ? folder : call->request->folder));
-    free(folder);
     return success(summary);
 }
 

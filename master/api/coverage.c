@@ -82,7 +82,8 @@ static void add_function(Part *whole, const SourceFile *file, const SourceFuncti
 
 static Part *choose_functions(const SourceMap *map, const Wanted *wanted)
 {
-    Part *parts = NULL, *by_id = allocate((map->functions + 1) * sizeof *by_id);
+    Part *parts = NULL;
+    AUTO_FREE Part *by_id = allocate((map->functions + 1) * sizeof *by_id);
     array_each (file, map->files)
         array_each (function, file->functions)
             if (lies_in(file->name, wanted->path) && is_wanted(wanted, function->name))
@@ -90,7 +91,6 @@ static Part *choose_functions(const SourceMap *map, const Wanted *wanted)
     for (uint32_t id = 0; id < map->functions; id++)
         if (by_id[id].function)
             arrput(parts, by_id[id]);
-    free(by_id);
     return parts;
 }
 

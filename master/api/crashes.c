@@ -46,9 +46,8 @@ Response get_crash(ApiCall *call)
         return response_error(MHD_HTTP_NOT_FOUND,
                               "there is no such crash; 'specular crashes --all' lists the ids");
     json_t *crash = crash_document(snapshot, bucket);
-    char *markdown = crash_markdown(crash);
+    AUTO_FREE char *markdown = crash_markdown(crash);
     json_object_set_new(crash, "markdown", json_text(markdown));
-    free(markdown);
     buckets_free(bucket);
     return success(crash);
 }
@@ -82,20 +81,18 @@ static Response save_mark(ApiCall *call, CrashStatus *crash_status, const CrashM
 /* While a master runs, it alone writes to the folder. */
 static Response pass_to_master(const Request *request)
 {
-    char *url = workdir_master_url(request->folder);
+    AUTO_FREE char *url = workdir_master_url(request->folder);
     if (!url)
         return response_error(MHD_HTTP_CONFLICT, "another command is writing to the campaign's "
                                                  "folder; try again when it has finished");
     Error error;
     Response response = {0};
-    char *path = workdir_http_token_path(request->folder), *token = token_read(path, &error);
+    AUTO_FREE char *path = workdir_http_token_path(request->folder),
+                   *token = token_read(path, &error);
     if (!token || !http_send(url, token, request, &response, &error)) {
         fail_within(&error, "cannot tell the master at %s", url);
         response = response_error(MHD_HTTP_BAD_GATEWAY, error.message);
     }
-    free(token);
-    free(path);
-    free(url);
     return response;
 }
 

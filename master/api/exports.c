@@ -19,9 +19,9 @@ static void add_file(json_t *files, const char *name, const void *bytes, size_t 
 static void add_script(json_t *files, const StoreSnapshot *snapshot, uint64_t second,
                        const char *id, Text script)
 {
-    char *name = string_format("%" PRIu64 "-%s.%s", second, id, snapshot->build.extension);
+    AUTO_FREE char *name =
+        string_format("%" PRIu64 "-%s.%s", second, id, snapshot->build.extension);
     add_file(files, name, script.bytes, script.size);
-    free(name);
 }
 
 static json_t *page_of(json_t *files, uint64_t next)
@@ -38,10 +38,9 @@ typedef struct {
 static void add_program(const StoredSource *program, void *context)
 {
     CorpusPage *page = context;
-    char *id = string_format("%016" PRIx64, program->id);
+    AUTO_FREE char *id = string_format("%016" PRIx64, program->id);
     add_script(page->files, page->snapshot, program->second, id, program->source);
     page->last = program->number;
-    free(id);
 }
 
 static json_t *export_corpus(const StoreSnapshot *snapshot, uint64_t after)
@@ -91,15 +90,12 @@ static json_t *export_knowledge(const StoreSnapshot *snapshot, uint64_t after)
     if (!part->name)
         return page_of(files, 0);
     bool is_first = cursor == 0;
-    json_t *rows = part->read(snapshot->store, &cursor);
-    char *name = string_format("%s.json", part->name);
-    Buffer text = {0};
+    json_auto_t *rows = part->read(snapshot->store, &cursor);
+    AUTO_FREE char *name = string_format("%s.json", part->name);
+    AUTO_BUFFER Buffer text = {0};
     add_rows(&text, rows, is_first, cursor == 0);
     add_file(files, name, text.data, text.size);
     json_object_set_new(json_array_get(files, 0), "continues", json_boolean(!is_first));
-    buffer_free(&text);
-    json_decref(rows);
-    free(name);
     number += cursor == 0;
     return page_of(files, KNOWLEDGE_PARTS[number].name ? number * KNOWLEDGE_CURSORS + cursor : 0);
 }

@@ -156,8 +156,8 @@ static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const
 static Response respond(Http *http, struct MHD_Connection *connection, Request request,
                         const Buffer *upload)
 {
-    json_t *query = json_object();
-    json_t *body = json_loadb(buffer_string(upload), upload->size, 0, NULL);
+    json_auto_t *query = json_object();
+    json_auto_t *body = json_loadb(buffer_string(upload), upload->size, 0, NULL);
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, query);
     request.folder = http->folder;
     request.query = query;
@@ -170,12 +170,9 @@ static Response respond(Http *http, struct MHD_Connection *connection, Request r
     arrput(http->connections, ((HttpConnection){socket_of(connection), request.has_token}));
     Response response = routes_dispatch(&request);
     if (response.status == MHD_HTTP_UNAUTHORIZED) {
-        char *challenge = auth_challenge(http->auth);
+        AUTO_FREE char *challenge = auth_challenge(http->auth);
         json_object_set_new(response.body, "challenge", json_string(challenge));
-        free(challenge);
     }
-    json_decref(body);
-    json_decref(query);
     return response;
 }
 
@@ -254,10 +251,9 @@ static int open_socket(const struct addrinfo *found, uint16_t *port)
 static int listen_on(Address *address, Error *error)
 {
     const char *start = address->host + (address->host[0] == '[');
-    char *host = string_copy_part(start, strcspn(start, "]"));
+    AUTO_FREE char *host = string_copy_part(start, strcspn(start, "]"));
     struct addrinfo *found;
     int result = getaddrinfo(host, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found);
-    free(host);
     if (result != 0) {
         fail(error, "%s", gai_strerror(result));
         return -1;

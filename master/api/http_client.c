@@ -31,10 +31,9 @@ static bool read_address(const char *url, Address *address)
     char *host = NULL, *port = NULL;
     curl_url_get(parts, CURLUPART_HOST, &host, 0);
     curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
-    char *place = host && port ? string_format("%s:%s", host, port) : NULL;
+    AUTO_FREE char *place = host && port ? string_format("%s:%s", host, port) : NULL;
     Error malformed;
     bool ok = place && address_parse(address, place, &malformed);
-    free(place);
     curl_free(port);
     curl_free(host);
     curl_url_cleanup(parts);
@@ -62,9 +61,8 @@ static void add_path(CURLU *parts, const char *path)
     size_t length = prefix ? strlen(prefix) : 0;
     while (length > 0 && prefix[length - 1] == '/')
         length--;
-    char *whole = string_format("%.*s%s", (int)length, prefix ? prefix : "", path);
+    AUTO_FREE char *whole = string_format("%.*s%s", (int)length, prefix ? prefix : "", path);
     curl_url_set(parts, CURLUPART_PATH, whole, 0);
-    free(whole);
     curl_free(prefix);
 }
 
@@ -74,9 +72,8 @@ static void add_query(CURLU *parts, json_t *query)
     json_t *value;
     json_object_foreach(query, name, value)
     {
-        char *pair = string_format("%s=%s", name, json_string_value(value));
+        AUTO_FREE char *pair = string_format("%s=%s", name, json_string_value(value));
         curl_url_set(parts, CURLUPART_QUERY, pair, CURLU_APPENDQUERY | CURLU_URLENCODE);
-        free(pair);
     }
 }
 
@@ -89,7 +86,7 @@ static size_t collect(const char *bytes, size_t size, size_t count, void *contex
 
 static bool transfer(CURL *curl, Response *response, Error *error)
 {
-    Buffer body = {0};
+    AUTO_BUFFER Buffer body = {0};
     long status = 0;
     const char *type = NULL;
     curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
@@ -107,14 +104,13 @@ static bool transfer(CURL *curl, Response *response, Error *error)
     if (code == CURLE_OK && status == STATUS_OK && type &&
         strncmp(type, PLAIN, strlen(PLAIN)) == 0) {
         *response = (Response){STATUS_OK, .type = PLAIN, .bytes = body};
+        body = (Buffer){0};
         return true;
     }
-    if (code == CURLE_OK)
-        response->body = json_loadb(buffer_string(&body), body.size, JSON_ALLOW_NUL, NULL);
-    buffer_free(&body);
     if (code != CURLE_OK)
         return fail(error, "%s; check the address that the master printed",
                     curl_easy_strerror(code));
+    response->body = json_loadb(buffer_string(&body), body.size, JSON_ALLOW_NUL, NULL);
     return response->body ||
            fail(error, "what answers there is not a master (HTTP status %ld, no JSON)", status);
 }
@@ -135,7 +131,7 @@ static bool send_request(const char *url, const char *signature, const Request *
         curl_easy_setopt(curl, CURLOPT_HTTPAUTH, CURLAUTH_BEARER);
         curl_easy_setopt(curl, CURLOPT_XOAUTH2_BEARER, signature);
     }
-    char *body = request->body ? json_dumps(request->body, 0) : NULL;
+    AUTO_FREE char *body = request->body ? json_dumps(request->body, 0) : NULL;
     struct curl_slist *headers = curl_slist_append(NULL, "Content-Type: application/json");
     if (body) {
         curl_easy_setopt(curl, CURLOPT_POSTFIELDS, body);
@@ -143,7 +139,6 @@ static bool send_request(const char *url, const char *signature, const Request *
     }
     bool ok = transfer(curl, response, error);
     curl_slist_free_all(headers);
-    free(body);
     curl_easy_cleanup(curl);
     curl_url_cleanup(parts);
     return ok;
@@ -156,10 +151,9 @@ bool http_send(const char *url, const char *token, const Request *request, Respo
         return false;
     if (response->status != STATUS_UNAUTHORIZED || !token)
         return true;
-    char *signature = request_signature(request, token, member_text(response->body, "challenge"));
+    AUTO_FREE char *signature =
+        request_signature(request, token, member_text(response->body, "challenge"));
     response_free(response);
-    bool ok = send_request(url, signature, request, response, error);
-    free(signature);
-    return ok ||
+    return send_request(url, signature, request, response, error) ||
            (request->body && fail(error, "%s; the change may not have been saved", error->message));
 }

@@ -28,7 +28,7 @@ json_t *json_bytes(const char *bytes, size_t size)
     json_t *string = json_stringn(size > 0 ? bytes : "", size);
     if (string)
         return string;
-    Buffer mended = {0};
+    AUTO_BUFFER Buffer mended = {0};
     for (size_t i = 0; i < size;) {
         size_t length = character_size(bytes + i, size - i);
         if (length > 0)
@@ -37,9 +37,7 @@ json_t *json_bytes(const char *bytes, size_t size)
             buffer_add_string(&mended, REPLACEMENT_CHARACTER);
         i += MAX(length, 1);
     }
-    string = json_stringn(mended.data, mended.size);
-    buffer_free(&mended);
-    return string;
+    return json_stringn(mended.data, mended.size);
 }
 
 json_t *json_text(const char *string)
@@ -59,11 +57,9 @@ json_t *json_base64(const void *bytes, size_t size)
 {
     size_t room;
     mbedtls_base64_encode(NULL, 0, &room, bytes, size);
-    unsigned char *encoded = allocate(room + 1);
+    AUTO_FREE unsigned char *encoded = allocate(room + 1);
     mbedtls_base64_encode(encoded, room, &room, bytes, size);
-    json_t *string = json_string((const char *)encoded);
-    free(encoded);
-    return string;
+    return json_string((const char *)encoded);
 }
 
 json_t *json_count(uint64_t count)

@@ -14,7 +14,7 @@ enum { SEARCHED_PROGRAMS = 20 * 1000, PROGRAM_ID_DIGITS = 16 };
 
 static void fail_ambiguous(ApiCall *call, char **names)
 {
-    Buffer list = {0};
+    AUTO_BUFFER Buffer list = {0};
     array_each (name, names) {
         buffer_add_string(&list, name > names ? ", " : "");
         for (const unsigned char *byte = (const unsigned char *)*name; *byte; byte++)
@@ -22,7 +22,6 @@ static void fail_ambiguous(ApiCall *call, char **names)
     }
     call->failed = true;
     fail(&call->error, "several names are shown so; ask for one by its bytes: %s", list.data);
-    buffer_free(&list);
 }
 
 /* A client may know a name only as JSON shows it, without its bytes that are not UTF-8. */
@@ -30,20 +29,19 @@ static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
 {
     if (!strstr(shown, REPLACEMENT_CHARACTER))
         return shown;
-    char **names = store_read_unusual_names(call->snapshot->store, of_type), **alike = NULL;
+    AUTO_STRINGS char **names = store_read_unusual_names(call->snapshot->store, of_type);
+    char **alike = NULL;
     bool is_exact = false;
     array_each (name, names) {
-        json_t *mended = json_text(*name);
+        json_auto_t *mended = json_text(*name);
         if (strcmp(json_string_value(mended), shown) == 0)
             arrput(alike, *name);
         is_exact |= strcmp(*name, shown) == 0;
-        json_decref(mended);
     }
     if (!is_exact && arrlen(alike) > 1)
         fail_ambiguous(call, alike);
     arrput(call->strings, string_copy(alike && !is_exact ? alike[0] : shown));
     arrfree(alike);
-    strings_free(names);
     return arrlast(call->strings);
 }
 
@@ -98,11 +96,10 @@ FilterValue *selection_value(Selection *selection, const char *filter)
 json_t *read_page(const StoreSnapshot *snapshot, const Selection *selection, RowReader *read_row)
 {
     uint64_t total;
-    char **keys = store_select(snapshot->store, selection, &total);
+    AUTO_STRINGS char **keys = store_select(snapshot->store, selection, &total);
     json_t *rows = json_array();
     array_each (key, keys)
         json_array_append_new(rows, read_row(snapshot, selection->list_query, *key));
-    strings_free(keys);
     return page_document(selection->list_query->name, rows,
                          (Paging){selection->offset, selection->limit}, total);
 }
@@ -214,11 +211,10 @@ Response get_program(ApiCall *call)
     uint64_t number = find_program(store, call->subject);
     if (number == 0)
         return response_error(MHD_HTTP_NOT_FOUND, "there is no such program in the corpus");
-    char *key = string_format("%" PRIu64, number);
+    AUTO_FREE char *key = string_format("%" PRIu64, number);
     json_t *program = read_cells(call->snapshot, &CORPUS_LIST, key);
     uint64_t id = strtoull(call->subject, NULL, 16);
     json_object_set_new(program, "first_edges", json_count(store_count_first_edges(store, id)));
-    free(key);
     return success(program);
 }
 

@@ -42,10 +42,8 @@ static void add_fence(Buffer *page, Text text)
 
 static bool is_shown_exactly(Text text)
 {
-    json_t *utf8 = json_stringn(text.size > 0 ? text.bytes : "", text.size);
-    bool is_valid = utf8 != NULL;
-    json_decref(utf8);
-    return is_valid && !has_controls(text);
+    json_auto_t *utf8 = json_stringn(text.size > 0 ? text.bytes : "", text.size);
+    return utf8 && !has_controls(text);
 }
 
 json_t *exact_script_copy(Text script)
@@ -104,7 +102,7 @@ void add_crash_state(Buffer *text, const json_t *crash)
 static void add_facts(Buffer *page, const json_t *crash)
 {
     const json_t *needs = json_object_get(crash, "needs");
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     buffer_printf(&text, "%s %s", member_text(crash, "target"), member_text(crash, "version"));
     add_fact(page, "Version", text.data);
     add_fact(page, "Build", member_text(crash, "recipe"));
@@ -125,18 +123,16 @@ static void add_facts(Buffer *page, const json_t *crash)
     add_fact(page, "State", buffer_string(&text));
     add_fact(page, "Retest", member_text(crash, "retest"));
     add_link(page, member_text(crash, "link"));
-    buffer_free(&text);
 }
 
 static void add_exact_copy(Buffer *page, Text base64)
 {
-    Buffer lines = {0};
+    AUTO_BUFFER Buffer lines = {0};
     for (size_t i = 0; i < base64.size; i += BASE64_COLUMNS)
         buffer_printf(&lines, "%.*s\n", BASE64_COLUMNS, base64.bytes + i);
     buffer_add_string(page, "\nThe text above is not exact, since some of the script's bytes "
                             "cannot be shown. `base64 -d` makes the script from this:\n");
     add_block(page, "text", text_of_buffer(&lines));
-    buffer_free(&lines);
 }
 
 static void add_script(Buffer *page, const json_t *crash, const char *extension)
@@ -164,7 +160,7 @@ static void add_other_scripts(Buffer *page, const json_t *crash, const char *ext
 char *crash_markdown(const json_t *crash)
 {
     const char *extension = member_text(crash, "extension");
-    char *command =
+    AUTO_FREE char *command =
         string_format("%s %s crash.%s", OPTIONS, member_text(crash, "command"), extension);
     Buffer page = {0};
     buffer_add_string(&page, "# ");
@@ -183,6 +179,5 @@ char *crash_markdown(const json_t *crash)
     buffer_add_string(&page, "\nCrash ");
     add_inline(&page, member_text(crash, "id"));
     buffer_add_string(&page, ", written up by Specular.\n");
-    free(command);
     return buffer_take(&page);
 }

@@ -114,7 +114,8 @@ static json_t *summary_with_mutators(const StoreSnapshot *snapshot)
 Response get_metrics(ApiCall *call)
 {
     Error error;
-    json_t *document = serialize_campaigns(call->request->folder, summary_with_mutators, &error);
+    json_auto_t *document =
+        serialize_campaigns(call->request->folder, summary_with_mutators, &error);
     if (!document)
         return response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     Response response = {MHD_HTTP_OK, .type = "text/plain; version=0.0.4; charset=utf-8"};
@@ -123,6 +124,5 @@ Response get_metrics(ApiCall *call)
                 &(Metric){"unreadable_campaigns", NULL, "Campaigns that have no metrics here."});
     buffer_printf(&response.bytes, "specular_unreadable_campaigns %zu\n",
                   json_object_size(json_object_get(document, "unreadable")));
-    json_decref(document);
     return response;
 }

@@ -43,11 +43,10 @@ size_t parameter_choice(ApiCall *call, const char *name, const char *const *choi
     for (; choices[count]; count++)
         if (!text || strcmp(text, choices[count]) == 0)
             return count;
-    Buffer list = {0};
+    AUTO_BUFFER Buffer list = {0};
     add_list(&list, choices, count, " or ");
     call->failed = true;
     fail(&call->error, "'%s' is %s", name, buffer_string(&list));
-    buffer_free(&list);
     return 0;
 }
 
@@ -65,11 +64,10 @@ bool parameters_check(const ApiCall *call, Error *error)
     for (void *pair = json_object_iter(query); pair; pair = json_object_iter_next(query, pair)) {
         if (strlist_contain((char **)call->read, json_object_iter_key(pair)))
             continue;
-        Buffer list = {0};
+        AUTO_BUFFER Buffer list = {0};
         add_list(&list, call->read, arrlenu(call->read), " and ");
         fail(error, "unknown parameter '%.40s'; this path takes %s", json_object_iter_key(pair),
              list.size > 0 ? list.data : "none");
-        buffer_free(&list);
         return false;
     }
     return true;

@@ -95,21 +95,17 @@ static const char *after_segment(const char *path)
 static Response handle_for_campaign(const Route *route, ApiCall *call, const char *rest)
 {
     const char *start = after_segment(after_segment(rest));
-    char *name = string_copy_part(rest, strcspn(rest, "/"));
-    char *subject = string_copy_part(start, strcspn(start, takes_the_rest(route) ? "" : "/"));
+    AUTO_FREE char *name = string_copy_part(rest, strcspn(rest, "/"));
+    AUTO_FREE char *subject =
+        string_copy_part(start, strcspn(start, takes_the_rest(route) ? "" : "/"));
     call->campaign = name;
     call->subject = subject;
     Error error;
-    Response response;
     if (!campaign_name_check(name, &error) || !workdir_has_campaign(call->request->folder, name))
-        response = response_error(MHD_HTTP_NOT_FOUND, "there is no such campaign");
-    else if (strcmp(route->method, "GET") == 0)
-        response = handle_with_snapshot(call, route->handler);
-    else
-        response = route->handler(call);
-    free(subject);
-    free(name);
-    return response;
+        return response_error(MHD_HTTP_NOT_FOUND, "there is no such campaign");
+    if (strcmp(route->method, "GET") == 0)
+        return handle_with_snapshot(call, route->handler);
+    return route->handler(call);
 }
 
 static Response follow(const Route *route, const Request *request)

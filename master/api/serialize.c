@@ -44,7 +44,7 @@ static json_t *reproducers_document(const Bucket *bucket)
 json_t *bucket_document(const Bucket *bucket)
 {
     const CrashRecord *best = &bucket->best;
-    char *title = crash_title(best);
+    AUTO_FREE char *title = crash_title(best);
     const JsonMember members[] = {
         {"id", json_text(crash_id(best->bucket).text)},
         {"title", json_text(title)},
@@ -74,7 +74,6 @@ json_t *bucket_document(const Bucket *bucket)
         {"extension", json_text(bucket->build.extension)},
         {0},
     };
-    free(title);
     return json_members(members);
 }
 

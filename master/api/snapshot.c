@@ -5,9 +5,8 @@
 
 bool snapshot_open(StoreSnapshot *snapshot, const char *folder, const char *campaign, Error *error)
 {
-    char *path = workdir_store_path(folder, campaign);
+    AUTO_FREE char *path = workdir_store_path(folder, campaign);
     *snapshot = (StoreSnapshot){.store = store_open(path, STORE_READ, error)};
-    free(path);
     if (!snapshot->store)
         return fail_within(error, "cannot open campaign '%s'", campaign);
     snapshot->name = string_copy(campaign);

@@ -127,9 +127,9 @@ bool source_map_read(SourceMap *map, const char *folder, const StoreSnapshot *sn
     uint32_t edges = snapshot->build.edge_count;
     if (edges == 0)
         return true;
-    char *build = workdir_build_path(folder, snapshot->build.hash);
-    char *path = string_format("%s/edges.tsv", build);
-    bool *reached = allocate(edges);
+    AUTO_FREE char *build = workdir_build_path(folder, snapshot->build.hash);
+    AUTO_FREE char *path = string_format("%s/edges.tsv", build);
+    AUTO_FREE bool *reached = allocate(edges);
     store_read_reached(snapshot->store, reached, edges);
     /* A build without a driver has edges, and an empty table. */
     bool ok = file_read(path, TABLE_SIZE_MAX, &map->table, error) &&
@@ -137,9 +137,6 @@ bool source_map_read(SourceMap *map, const char *folder, const StoreSnapshot *sn
                fail(error, "%s is cut short", path));
     if (map->files)
         qsort(map->files, arrlenu(map->files), sizeof *map->files, by_name);
-    free(reached);
-    free(path);
-    free(build);
     return ok || fail_within(error, "cannot read the build of campaign '%s'", snapshot->name);
 }
 

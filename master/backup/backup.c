@@ -49,7 +49,7 @@ static bool write_number(Archive *archive, uint64_t number)
 
 static bool write_files(Archive *archive, const char *root, char **paths, Error *error)
 {
-    Buffer packed = {0};
+    AUTO_BUFFER Buffer packed = {0};
     Chunk last = {.more = true};
     bool ok = true;
     while (ok && last.more) {
@@ -63,19 +63,16 @@ static bool write_files(Archive *archive, const char *root, char **paths, Error 
         last = (Chunk){.next = chunk.next, .more = chunk.more};
         chunk_free(&chunk);
     }
-    buffer_free(&packed);
     return ok;
 }
 
 /* Adds its files to the list, unless that has been done. */
 static bool list_build(const Backup *backup, const char *hash, char ***paths, Error *error)
 {
-    char *path = workdir_build_path(backup->folder, hash);
+    AUTO_FREE char *path = workdir_build_path(backup->folder, hash);
     const char *within = path + strlen(backup->folder) + 1;
-    bool ok = strlist_contain(*paths, within) || (backup->check_build(path, hash, error) &&
-                                                  chunk_list(backup->folder, within, paths, error));
-    free(path);
-    return ok;
+    return strlist_contain(*paths, within) || (backup->check_build(path, hash, error) &&
+                                               chunk_list(backup->folder, within, paths, error));
 }
 
 /* The last backup may have whole what is garbled now, so it must not be replaced in silence. */
@@ -99,22 +96,20 @@ static bool examine_copy(const char *path, BuildFacts *build, Error *error)
 /* Copies the store to the staging folder, and adds the files of its build to the list. */
 static bool copy_campaign(const Backup *backup, const char *campaign, char ***paths, Error *error)
 {
-    char *from = workdir_store_path(backup->folder, campaign);
-    char *to = workdir_store_path(backup->stores_folder, campaign);
+    AUTO_FREE char *from = workdir_store_path(backup->folder, campaign);
+    AUTO_FREE char *to = workdir_store_path(backup->stores_folder, campaign);
     Store *original = store_open(from, STORE_COPY, error);
     bool ok = original && store_copy(original, to, error);
     store_close(original);
     BuildFacts build = {0};
     ok = ok && examine_copy(to, &build, error) && list_build(backup, build.hash, paths, error);
     build_facts_free(&build);
-    free(from);
-    free(to);
     return ok || fail_within(error, "cannot back up campaign '%s'", campaign);
 }
 
 static bool write_contents(const Backup *backup, Archive *archive, Error *error)
 {
-    char **paths = NULL, **stores = NULL;
+    AUTO_STRINGS char **paths = NULL, **stores = NULL;
     arrput(paths, string_copy(WORKDIR_BUILDS));
     bool ok = true;
     array_each (campaign, backup->campaigns)
@@ -122,12 +117,9 @@ static bool write_contents(const Backup *backup, Archive *archive, Error *error)
     for (const char *const *secret = WORKDIR_SECRETS; *secret; secret++)
         if (path_exists("%s/%s", backup->folder, *secret))
             arrput(paths, string_copy(*secret));
-    ok = ok && chunk_list(backup->stores_folder, "", &stores, error) &&
-         write_files(archive, backup->stores_folder, stores, error) &&
-         write_files(archive, backup->folder, paths, error);
-    strings_free(paths);
-    strings_free(stores);
-    return ok;
+    return ok && chunk_list(backup->stores_folder, "", &stores, error) &&
+           write_files(archive, backup->stores_folder, stores, error) &&
+           write_files(archive, backup->folder, paths, error);
 }
 
 static bool write_archive(const Backup *backup, const char *path, Error *error)
@@ -148,48 +140,42 @@ static bool write_archive(const Backup *backup, const char *path, Error *error)
 /* By what it holds, since the folder is the user's and may have others with such a name. */
 static bool is_staging_folder(const char *folder)
 {
-    char **entries = paths_like(folder, "/*");
+    AUTO_STRINGS char **entries = paths_like(folder, "/*");
     bool is_one = entries;
     array_each (entry, entries)
         is_one &= fnmatch("@(" STORES_FOLDER "|backup|backup.*|lock|lock-*)", basename(*entry),
                           FNM_EXTMATCH) == 0;
-    strings_free(entries);
     return is_one;
 }
 
 /* Those of killed backups, whatever their files were to be called: a name often has the date. */
 static void clear_leftovers_beside(const char *file)
 {
-    char *folder = string_copy_part(file, (size_t)(basename(file) - file));
-    char **leftovers = paths_like(folder, "*" STAGING_SUFFIX "??????");
+    AUTO_FREE char *folder = string_copy_part(file, (size_t)(basename(file) - file));
+    AUTO_STRINGS char **leftovers = paths_like(folder, "*" STAGING_SUFFIX "??????");
     array_each (staging, leftovers) {
         Lease *lease = is_staging_folder(*staging) ? lease_take_folder(*staging) : NULL;
         if (lease)
             lease_remove_folder(lease, *staging);
     }
-    strings_free(leftovers);
-    free(folder);
 }
 
 bool backup_write(const char *folder, char **campaigns, const char *file, BuildCheck *check_build,
                   Error *error)
 {
     clear_leftovers_beside(file);
-    char *prefix = string_format("%s" STAGING_SUFFIX, file), *staging;
+    AUTO_FREE char *prefix = string_format("%s" STAGING_SUFFIX, file), *staging = NULL;
     Lease *lease = lease_make_folder(prefix, &staging);
-    free(prefix);
     if (!lease)
         return fail_errno(error, "cannot write %s", file);
     Backup backup = {folder, campaigns, check_build, string_format("%s/" STORES_FOLDER, staging)};
-    char *path = string_format("%s/backup", staging);
+    AUTO_FREE char *path = string_format("%s/backup", staging);
     bool ok = folder_make(backup.stores_folder, error) && write_archive(&backup, path, error) &&
               (backup_dry_run(path, backup.stores_folder, check_build, error) ||
                fail_within(error, "the backup would not restore")) &&
               file_rename(path, file, error);
     lease_remove_folder(lease, staging);
     free(backup.stores_folder);
-    free(path);
-    free(staging);
     return ok;
 }
 
@@ -205,14 +191,12 @@ static bool read_chunk(Archive *archive, uint64_t size, Chunk *chunk)
 {
     if (size > MESSAGE_SIZE_MAX)
         return false;
-    Buffer packed = {0};
+    AUTO_BUFFER Buffer packed = {0};
     Error garbled;
     buffer_reserve(&packed, size);
     packed.size = fread(packed.data, 1, size, archive->file);
     add_to_checksum(archive, &packed);
-    bool ok = packed.size == size && chunk_unpack(chunk, &packed, &garbled);
-    buffer_free(&packed);
-    return ok;
+    return packed.size == size && chunk_unpack(chunk, &packed, &garbled);
 }
 
 static bool read_first_line(FILE *file)

@@ -34,7 +34,7 @@ static bool start_epoch(Store *store, BuildFacts *build, Error *error)
 
 static bool prepare_campaign(Restore *restore, const char *campaign, Error *error)
 {
-    char *path = workdir_store_path(restore->staging, campaign);
+    AUTO_FREE char *path = workdir_store_path(restore->staging, campaign);
     BuildFacts build = {0};
     Store *store = chmod(path, 0600) == 0 || fail_errno(error, "cannot write %s", path)
                        ? store_open(path, STORE_WRITE, error)
@@ -42,57 +42,45 @@ static bool prepare_campaign(Restore *restore, const char *campaign, Error *erro
     bool ok = store && store_verify(store, error) && start_epoch(store, &build, error);
     store_close(store);
     if (ok) {
-        char *files = workdir_build_path(restore->staging, build.hash);
+        AUTO_FREE char *files = workdir_build_path(restore->staging, build.hash);
         ok = restore->check_build(files, build.hash, error);
         arrput(restore->hashes, string_copy(build.hash));
-        free(files);
     }
     build_facts_free(&build);
-    free(path);
     return ok || fail_within(error, "campaign '%s'", campaign);
 }
 
 static bool install_missing_variants(const char *from, const char *to, Error *error)
 {
-    char **variants = paths_like(from, "/" VARIANTS_FOLDER "/*");
-    char *folder = string_format("%s/" VARIANTS_FOLDER, to);
+    AUTO_STRINGS char **variants = paths_like(from, "/" VARIANTS_FOLDER "/*");
+    AUTO_FREE char *folder = string_format("%s/" VARIANTS_FOLDER, to);
     bool ok = true;
     array_each (variant, variants) {
-        char *place = string_format("%s/%s", folder, basename(*variant));
+        AUTO_FREE char *place = string_format("%s/%s", folder, basename(*variant));
         ok = ok && (file_exists(place) ||
                     (folder_make(folder, error) && file_rename(*variant, place, error)));
-        free(place);
     }
-    free(folder);
-    strings_free(variants);
     return ok;
 }
 
 /* A sound copy that the folder has stays, since it may have variants that the backup lacks. */
 static bool install_build(const Restore *restore, const char *hash, Error *error)
 {
-    char *from = workdir_build_path(restore->staging, hash),
-         *to = workdir_build_path(restore->folder, hash);
+    AUTO_FREE char *from = workdir_build_path(restore->staging, hash),
+                   *to = workdir_build_path(restore->folder, hash);
     Error unsound;
-    bool ok =
-        restore->check_build(to, hash, &unsound)
-            ? install_missing_variants(from, to, error)
-            : folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error);
-    free(from);
-    free(to);
-    return ok;
+    return restore->check_build(to, hash, &unsound)
+               ? install_missing_variants(from, to, error)
+               : folder_make(to, error) && folder_remove(to, error) && file_rename(from, to, error);
 }
 
 static bool install_secret(const Restore *restore, const char *name, Error *error)
 {
-    char *from = string_format("%s/%s", restore->staging, name);
-    char *to = string_format("%s/%s", restore->folder, name);
-    bool ok = !file_exists(from) || file_exists(to) ||
-              ((chmod(from, 0600) == 0 || fail_errno(error, "cannot write %s", to)) &&
-               file_rename(from, to, error));
-    free(from);
-    free(to);
-    return ok;
+    AUTO_FREE char *from = string_format("%s/%s", restore->staging, name);
+    AUTO_FREE char *to = string_format("%s/%s", restore->folder, name);
+    return !file_exists(from) || file_exists(to) ||
+           ((chmod(from, 0600) == 0 || fail_errno(error, "cannot write %s", to)) &&
+            file_rename(from, to, error));
 }
 
 /* A store's log goes where it goes. */
@@ -101,11 +89,9 @@ static bool move_log(const char *from, const char *to, Error *error)
     static const char *const suffixes[] = {"-shm", "-wal"};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
-        char *source = string_format("%s%s", from, suffixes[i]);
-        char *place = string_format("%s%s", to, suffixes[i]);
+        AUTO_FREE char *source = string_format("%s%s", from, suffixes[i]);
+        AUTO_FREE char *place = string_format("%s%s", to, suffixes[i]);
         ok = !file_exists(source) || file_rename(source, place, error);
-        free(source);
-        free(place);
     }
     return ok;
 }
@@ -126,7 +112,7 @@ static char *name_for_replaced(const char *store)
  * log without a store goes too, or SQLite would play it into the new one. */
 static bool keep_replaced(const char *store, Error *error)
 {
-    char *kept = name_for_replaced(store);
+    AUTO_FREE char *kept = name_for_replaced(store);
     bool exists = file_exists(store);
     bool ok =
         (!exists || (store_fold_log(store, error) &&
@@ -134,19 +120,15 @@ static bool keep_replaced(const char *store, Error *error)
         move_log(store, kept, error);
     if (ok && exists)
         log_line(LOG_PROGRESS, "%s is kept as %s", store, kept);
-    free(kept);
     return ok;
 }
 
 /* One rename replaces the campaign, so a kill leaves either the old or the new. */
 static bool install_store(const Restore *restore, const char *campaign, Error *error)
 {
-    char *from = workdir_store_path(restore->staging, campaign);
-    char *to = workdir_store_path(restore->folder, campaign);
-    bool ok = keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
-    free(from);
-    free(to);
-    return ok;
+    AUTO_FREE char *from = workdir_store_path(restore->staging, campaign);
+    AUTO_FREE char *to = workdir_store_path(restore->folder, campaign);
+    return keep_replaced(to, error) && file_rename(from, to, error) && move_log(from, to, error);
 }
 
 static bool prepare(Restore *restore, const char *file, char ***campaigns, Error *error)
@@ -165,9 +147,8 @@ static bool prepare(Restore *restore, const char *file, char ***campaigns, Error
 bool backup_dry_run(const char *file, const char *staging, BuildCheck *check_build, Error *error)
 {
     Restore restore = {.staging = staging, .check_build = check_build};
-    char **campaigns = NULL;
+    AUTO_STRINGS char **campaigns = NULL;
     bool ok = prepare(&restore, file, &campaigns, error);
-    strings_free(campaigns);
     strings_free(restore.hashes);
     return ok;
 }
@@ -191,7 +172,7 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
     DirLock *dir_lock = workdir_lock(folder, error);
     if (!dir_lock)
         return false;
-    char *staging = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
+    AUTO_FREE char *staging = string_format("%s/" WORKDIR_RESTORE_STAGING, folder);
     Restore restore = {folder, staging, check_build};
     bool ok = ((prepare(&restore, file, campaigns, error) && tree_flush(staging, error)) ||
                fail_within(error, "nothing was restored")) &&
@@ -200,6 +181,5 @@ bool backup_restore(const char *file, const char *folder, BuildCheck *check_buil
     folder_remove(staging, &ignored);
     dir_lock_release(dir_lock);
     strings_free(restore.hashes);
-    free(staging);
     return ok;
 }

@@ -119,10 +119,9 @@ static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, cons
                                const CrashMark *mark, Error *error)
 {
     Campaign *campaign = shget(crash_status->served, name);
-    char *path = workdir_store_path(crash_status->folder, name);
+    AUTO_FREE char *path = workdir_store_path(crash_status->folder, name);
     Store *store =
         campaign ? campaign_borrow_store(campaign) : store_open(path, STORE_WRITE, error);
-    free(path);
     MarkOutcome outcome = store ? commit_mark(store, id, mark, error) : MARK_FAILED;
     if (campaign)
         campaign_return_store(campaign);

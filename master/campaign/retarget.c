@@ -101,12 +101,11 @@ static bool run_reproducer(const Retarget *retarget, const CrashRecord *old, Cra
 static bool run_others(const Retarget *retarget, const Bucket *bucket, CrashRecord *now,
                        Error *error)
 {
-    Buffer doubt = {0};
+    AUTO_BUFFER Buffer doubt = {0};
     bool ok = true;
     array_each (other, bucket->others)
         if (ok && crash_is_listed(other) && !is_same_bug(retarget, &bucket->best, now))
             ok = run_reproducer(retarget, other, now, &doubt, error);
-    buffer_free(&doubt);
     return ok;
 }
 
@@ -126,14 +125,12 @@ static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const C
                          Buffer *doubt)
 {
     Store *store = retarget->ingest.store;
-    char *title = now->kind ? crash_title(now) : NULL;
+    AUTO_FREE char *title = now->kind ? crash_title(now) : NULL;
     if (title)
         buffer_printf(doubt, "ends otherwise, perhaps before the faulty call: %s", title);
-    char *sentence = string_format("On %s %s the script %s", retarget->build->target,
-                                   retarget->build->version, buffer_string(doubt));
+    AUTO_FREE char *sentence = string_format("On %s %s the script %s", retarget->build->target,
+                                             retarget->build->version, buffer_string(doubt));
     store_set_retest(store, bucket->best.bucket, doubt->size > 0 ? sentence : "");
-    free(sentence);
-    free(title);
     if (doubt->size > 0 || bucket->best.reproduced == 0)
         return FATE_UNKNOWN;
     if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
@@ -146,7 +143,7 @@ static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
 {
     const CrashRecord *old = &bucket->best;
     CrashRecord now = {0}, by_other = {0};
-    Buffer doubt = {0};
+    AUTO_BUFFER Buffer doubt = {0};
     bool ok = run_reproducer(retarget, old, &now, &doubt, error);
     bool happens = is_same_bug(retarget, old, &now);
     ok = ok && (happens || run_others(retarget, bucket, &by_other, error));
@@ -165,7 +162,6 @@ static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
     } else {
         crash_record_free(&now);
     }
-    buffer_free(&doubt);
     return ok;
 }
 

@@ -86,7 +86,7 @@ static bool list_entries(const char *folder, char ***names, Error *error)
 
 bool workdir_campaigns(const char *folder, char ***names, Error *error)
 {
-    char **entries = NULL;
+    AUTO_STRINGS char **entries = NULL;
     *names = NULL;
     if (!list_entries(folder, &entries, error))
         return false;
@@ -99,17 +99,14 @@ bool workdir_campaigns(const char *folder, char ***names, Error *error)
         if (campaign_name_check(*entry, &not_a_name))
             arrput(*names, string_copy(*entry));
     }
-    strings_free(entries);
     return true;
 }
 
 static bool has_campaigns(const char *folder)
 {
-    char **names;
+    AUTO_STRINGS char **names = NULL;
     Error error;
-    bool has = !workdir_campaigns(folder, &names, &error) || names;
-    strings_free(names);
-    return has;
+    return !workdir_campaigns(folder, &names, &error) || names;
 }
 
 /* Byte 0 of the lock stands for the folder, and another for each campaign that is served. Locks
@@ -129,14 +126,9 @@ static struct flock failure_lock_of(const char *campaign)
 
 static bool is_locked(const char *folder, struct flock lock)
 {
-    char *path = path_in(folder, LOCK);
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    free(path);
-    if (descriptor < 0)
-        return false;
-    bool held = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    close(descriptor);
-    return held;
+    AUTO_FREE char *path = path_in(folder, LOCK);
+    AUTO_CLOSE int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    return descriptor >= 0 && fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 bool workdir_is_served(const char *folder, const char *campaign)
@@ -162,20 +154,17 @@ static bool check_file_system(const char *folder, Error *error)
 char *workdir_master_url(const char *folder)
 {
     enum { LOCK_SIZE_MAX = 1024 };
-    char *path = path_in(folder, LOCK);
-    Buffer text = {0};
+    AUTO_FREE char *path = path_in(folder, LOCK);
+    AUTO_BUFFER Buffer text = {0};
     Error missing;
     bool runs = workdir_is_served(folder, NULL) && file_read(path, LOCK_SIZE_MAX, &text, &missing);
     const char *start = runs ? strstr(buffer_string(&text), "http://") : NULL;
-    char *url = start ? string_copy_part(start, strcspn(start, "\n")) : NULL;
-    buffer_free(&text);
-    free(path);
-    return url;
+    return start ? string_copy_part(start, strcspn(start, "\n")) : NULL;
 }
 
 static bool check_contents(const char *folder, Error *error)
 {
-    char **entries = NULL;
+    AUTO_STRINGS char **entries = NULL;
     bool ok = list_entries(folder, &entries, error);
     bool is_ours = path_exists("%s/%s", folder, LOCK) ||
                    (path_exists("%s/%s", folder, BUILDS) && has_campaigns(folder));
@@ -185,7 +174,6 @@ static bool check_contents(const char *folder, Error *error)
               fail(error,
                    "%s holds something else, such as '%s'; name a new or empty folder with --dir",
                    folder, *entry));
-    strings_free(entries);
     return ok;
 }
 
@@ -210,9 +198,8 @@ static bool take_lock(DirLock *dir_lock, Error *error)
 {
     if (access(dir_lock->folder, W_OK) != 0)
         return fail_unwritable(dir_lock->folder, error);
-    char *path = path_in(dir_lock->folder, LOCK);
+    AUTO_FREE char *path = path_in(dir_lock->folder, LOCK);
     dir_lock->lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0644);
-    free(path);
     if (dir_lock->lock < 0)
         return fail_unwritable(dir_lock->folder, error);
     struct flock lock = lock_of(NULL);
@@ -239,11 +226,10 @@ static void clear_leftovers(const char *folder)
     static const char *const patterns[] = {"/" WORKDIR_RESTORE_STAGING, "/" WORKDIR_BUILDS "/*~*",
                                            "/*.db.draft"};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
-        char **leftovers = paths_like(folder, patterns[i]);
+        AUTO_STRINGS char **leftovers = paths_like(folder, patterns[i]);
         Error ignored;
         array_each (leftover, leftovers)
             folder_remove(*leftover, &ignored);
-        strings_free(leftovers);
     }
 }
 
@@ -292,11 +278,9 @@ static void remove_traces(const DirLock *dir_lock)
 {
     static const char *const traces[] = {BUILDS, SOCKET, CERTIFICATE, JOIN, HTTP_TOKEN, LOCK};
     for (size_t i = 0; i < COUNT_OF(traces); i++) {
-        char *path = path_in(dir_lock->folder, traces[i]);
-        bool stays = remove(path) != 0 && errno != ENOENT;
-        free(path);
+        AUTO_FREE char *path = path_in(dir_lock->folder, traces[i]);
         /* Whatever stays keeps the lock's file too, which marks it as ours. */
-        if (stays)
+        if (remove(path) != 0 && errno != ENOENT)
             return;
     }
     if (dir_lock->made_folder)

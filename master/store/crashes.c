@@ -48,25 +48,23 @@ static bool row_reproducer(Rows *rows, CrashRecord *crash)
 
 void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best)
 {
-    Buffer packed = pack_reproducer(store, bucket, best);
+    AUTO_BUFFER Buffer packed = pack_reproducer(store, bucket, best);
     execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
     execute(store,
             "UPDATE crashes SET class = ?, listed = ?, retest = '', build = " HASH_OF_BUILD
             " WHERE bucket = ?",
             VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)),
                    TEXT(best->build ? best->build : ""), NUMBER(bucket)));
-    buffer_free(&packed);
 }
 
 void store_put_others(Store *store, uint64_t bucket, const CrashRecord *const *others)
 {
     execute(store, "DELETE FROM reproducers WHERE bucket = ?", VALUES(NUMBER(bucket)));
     array_each (other, others) {
-        Buffer packed = pack_reproducer(store, bucket, *other);
+        AUTO_BUFFER Buffer packed = pack_reproducer(store, bucket, *other);
         execute(
             store, "INSERT INTO reproducers VALUES (NULL, ?, " HASH_OF_BUILD ", ?)",
             VALUES(NUMBER(bucket), TEXT((*other)->build ? (*other)->build : ""), BLOB(&packed)));
-        buffer_free(&packed);
     }
 }
 

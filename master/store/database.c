@@ -11,9 +11,9 @@ void database_fail(Store *store, const char *cause)
 
 static void fail_damaged(Store *store, const char *cause)
 {
-    char *advice = string_format("it is damaged (%.200s); 'specular restore' a backup", cause);
+    AUTO_FREE char *advice =
+        string_format("it is damaged (%.200s); 'specular restore' a backup", cause);
     database_fail(store, advice);
-    free(advice);
     store->damaged = true;
     database_fold_log_on_close(store, false);
 }

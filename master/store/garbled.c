@@ -23,9 +23,8 @@ static bool mend_best(Store *store, uint64_t bucket)
     if (!found)
         return false;
     record.crash.bucket = bucket;
-    Buffer packed = database_pack(store, &record);
+    AUTO_BUFFER Buffer packed = database_pack(store, &record);
     execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
-    buffer_free(&packed);
     record_free(&record);
     return true;
 }
@@ -49,7 +48,7 @@ static void drop_reproducer(Store *store, uint64_t position, Stats *stats)
 
 static void forget_description(Store *store, uint64_t key)
 {
-    char *name = NULL;
+    AUTO_FREE char *name = NULL;
     Rows rows = query(store, "SELECT name FROM types", NULL);
     while (!name && rows_next(&rows))
         if (hash_string(0, row_text(&rows, 0)) == key)
@@ -57,7 +56,6 @@ static void forget_description(Store *store, uint64_t key)
     rows_end(&rows);
     if (name)
         execute(store, "UPDATE types SET attributes = NULL WHERE name = ?", VALUES(TEXT(name)));
-    free(name);
 }
 
 /* A program is culled, so its source is still exported. What was learned can be learned anew. */

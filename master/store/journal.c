@@ -30,13 +30,12 @@ static uint64_t attribute_of(const Record *record)
 
 void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t finder)
 {
-    Buffer packed = database_pack(store, record);
+    AUTO_BUFFER Buffer packed = database_pack(store, record);
     execute(store,
             "REPLACE INTO journal (kind, key, worker, attribute, hint, record)"
             " VALUES (?, ?, ?, nullif(?, 0), ?, ?)",
             VALUES(NUMBER(record->kind), NUMBER(key), NUMBER(finder), NUMBER(attribute_of(record)),
                    TEXT(record->kind == RECORD_HINT ? record->hint.kind : ""), BLOB(&packed)));
-    buffer_free(&packed);
 }
 
 void store_drop_record(Store *store, RecordKind kind, uint64_t key)

@@ -41,12 +41,9 @@ static bool any_contains(char *const *texts, const char *part)
 
 static bool facts_contain(const CrashRecord *crash, const char *part)
 {
-    char *title = crash_title(crash), *frames = strlist_join(crash->frames, " < ");
-    bool found = strcasestr(title, part) || strcasestr(frames, part) ||
-                 strcasestr(crash->kind, part) || strcasestr(crash_class_name(crash->class), part);
-    free(frames);
-    free(title);
-    return found;
+    AUTO_FREE char *title = crash_title(crash), *frames = strlist_join(crash->frames, " < ");
+    return strcasestr(title, part) || strcasestr(frames, part) || strcasestr(crash->kind, part) ||
+           strcasestr(crash_class_name(crash->class), part);
 }
 
 static bool shows(const CrashRecord *crash, const char *part)
@@ -89,7 +86,7 @@ static void attributes_like(sqlite3_context *call, int count, sqlite3_value **va
     (void)count;
     Store *store = sqlite3_user_data(call);
     const char *wanted = text_argument(values[0]);
-    Buffer keys = {0};
+    AUTO_BUFFER Buffer keys = {0};
     Rows types =
         query(store, "SELECT name FROM types WHERE instr(lower(?), lower(name) || '.') = 1",
               VALUES(TEXT(wanted)));
@@ -98,7 +95,6 @@ static void attributes_like(sqlite3_context *call, int count, sqlite3_value **va
         add_keys(&keys, store, type, wanted + strlen(type) + strlen("."));
     }
     sqlite3_result_text(call, string_format("[%s]", buffer_string(&keys)), -1, free);
-    buffer_free(&keys);
 }
 
 void define_search_functions(Store *store)

@@ -55,7 +55,7 @@ bool store_forgot_workers_since(Store *store, uint64_t microseconds)
 
 void store_trim_log(Store *store, bool may_wait)
 {
-    char *log = string_format("%s-wal", store->path);
+    AUTO_FREE char *log = string_format("%s-wal", store->path);
     struct stat status;
     if (!store->damaged && stat(log, &status) == 0 && status.st_size > LOG_SIZE_MAX) {
         bool waits = may_wait && status.st_size > LOG_SIZE_URGENT;
@@ -63,7 +63,6 @@ void store_trim_log(Store *store, bool may_wait)
         sqlite3_wal_checkpoint_v2(store->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
         sqlite3_busy_timeout(store->connection, BUSY_MILLISECONDS);
     }
-    free(log);
 }
 
 bool store_verify(Store *store, Error *error)

@@ -25,12 +25,11 @@ static bool fill_new_store(Store *store, const BuildFacts *build, Error *error)
     database_script(store, "PRAGMA journal_mode = MEMORY");
     if (!store_migrate(store, MIGRATIONS, SCHEMA_VERSION, error))
         return false;
-    char *mark = string_format("PRAGMA application_id = %d", APPLICATION_ID);
+    AUTO_FREE char *mark = string_format("PRAGMA application_id = %d", APPLICATION_ID);
     store_begin(store);
     database_script(store, mark);
     store_write_build(store, build);
     store_write_stats(store, &stats);
-    free(mark);
     return store_commit(store, error);
 }
 
@@ -39,9 +38,8 @@ static void remove_log(const char *path)
 {
     static const char *const suffixes[] = {"-wal", "-shm"};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        char *log = string_format("%s%s", path, suffixes[i]);
+        AUTO_FREE char *log = string_format("%s%s", path, suffixes[i]);
         unlink(log);
-        free(log);
     }
 }
 
@@ -50,7 +48,7 @@ bool store_create(const char *path, const BuildFacts *build, Error *error)
     if (file_exists(path))
         return fail(error, "%s exists already", path);
     remove_log(path);
-    char *staged = string_format("%s.draft", path);
+    AUTO_FREE char *staged = string_format("%s.draft", path);
     /* Crash scripts are undisclosed bugs, so the file is its owner's alone. */
     Store *store = file_write(staged, "", 0, 0600, error)
                        ? database_open(staged, SQLITE_OPEN_READWRITE, error)
@@ -60,7 +58,6 @@ bool store_create(const char *path, const BuildFacts *build, Error *error)
     ok = ok && file_rename(staged, path, error);
     if (!ok)
         unlink(staged);
-    free(staged);
     return ok;
 }
 
@@ -110,13 +107,12 @@ static char *stamp_of(const char *path)
     static const char *const suffixes[] = {"", "-wal"};
     Buffer stamp = {0};
     for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        char *file = string_format("%s%s", path, suffixes[i]);
+        AUTO_FREE char *file = string_format("%s%s", path, suffixes[i]);
         struct stat status = {0};
         stat(file, &status);
         buffer_printf(&stamp, "%ju %jd %jd.%ld ", (uintmax_t)status.st_ino,
                       (intmax_t)status.st_size, (intmax_t)status.st_mtim.tv_sec,
                       status.st_mtim.tv_nsec);
-        free(file);
     }
     return buffer_take(&stamp);
 }
@@ -165,18 +161,14 @@ static Store *make_copy(Store *original, Error *error)
 
 static Store *open_upgraded_copy(Store *original, Error *error)
 {
-    char *stamp = stamp_of(original->path);
+    AUTO_FREE char *stamp = stamp_of(original->path);
     Store *copy = exchange_idle(original->path, NULL);
-    if (copy && strcmp(copy->original_stamp, stamp) == 0) {
-        free(stamp);
+    if (copy && strcmp(copy->original_stamp, stamp) == 0)
         return copy;
-    }
     database_close(copy);
     copy = make_copy(original, error);
     if (copy)
-        copy->original_stamp = stamp;
-    else
-        free(stamp);
+        copy->original_stamp = string_copy(stamp);
     return copy;
 }
 

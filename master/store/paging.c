@@ -47,17 +47,14 @@ static char **query_once(Store *store, const Buffer *sql, const Value *values, u
 
 static uint64_t count_all(Store *store, const ListQuery *list_query, const Conditions *conditions)
 {
-    Buffer sql = {0};
+    AUTO_BUFFER Buffer sql = {0};
     if (list_query->count)
         buffer_add_string(&sql, list_query->count);
     else
         buffer_printf(&sql, "SELECT count(*) FROM %s", list_query->from);
     buffer_add_string(&sql, buffer_string(&conditions->sql));
-    char **column = query_once(store, &sql, conditions->values, 0, 1);
-    uint64_t total = column ? strtoull(column[0], NULL, 10) : 0;
-    strings_free(column);
-    buffer_free(&sql);
-    return total;
+    AUTO_STRINGS char **column = query_once(store, &sql, conditions->values, 0, 1);
+    return column ? strtoull(column[0], NULL, 10) : 0;
 }
 
 char **store_select(Store *store, const Selection *selection, uint64_t *total)
@@ -66,7 +63,7 @@ char **store_select(Store *store, const Selection *selection, uint64_t *total)
     define_search_functions(store);
     Conditions conditions = {0};
     write_conditions(selection, &conditions);
-    Buffer sql = {0};
+    AUTO_BUFFER Buffer sql = {0};
     buffer_printf(&sql, "SELECT %s FROM %s%s ORDER BY", list_query->key, list_query->from,
                   buffer_string(&conditions.sql));
     for (size_t i = 0; i < SORT_TERMS_MAX && selection->sort->terms[i]; i++)
@@ -82,7 +79,6 @@ char **store_select(Store *store, const Selection *selection, uint64_t *total)
     bool is_last = arrlenu(keys) < selection->limit && (keys || selection->offset == 0);
     *total =
         is_last ? selection->offset + arrlenu(keys) : count_all(store, list_query, &conditions);
-    buffer_free(&sql);
     buffer_free(&conditions.sql);
     return keys;
 }

@@ -51,15 +51,13 @@ static bool make(const char *path, Error *error)
     mbedtls_pk_free(&key);
     if (!ok)
         return fail(error, "mbedTLS cannot make a certificate");
-    char *text = string_format("%s%s", pem, secret);
-    ok = file_save(path, text, strlen(text), 0600, error);
-    free(text);
-    return ok;
+    AUTO_FREE char *text = string_format("%s%s", pem, secret);
+    return file_save(path, text, strlen(text), 0600, error);
 }
 
 bool certificate_obtain(Certificate *certificate, const char *path, Error *error)
 {
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     *certificate = (Certificate){0};
     if ((file_exists(path) || make(path, error)) && file_read(path, PEM_SIZE_MAX, &text, error)) {
         const char *start = buffer_string(&text), *end = strstr(start, CERTIFICATE_END "\n");
@@ -70,7 +68,6 @@ bool certificate_obtain(Certificate *certificate, const char *path, Error *error
         else
             fail(error, "%s is damaged; remove it, and give every node the new join.conf", path);
     }
-    buffer_free(&text);
     return certificate->key;
 }
 

@@ -286,9 +286,8 @@ static int say_hello_to_any(TransportClient *client, const Address *addresses, c
     int failure = NNG_EUNREACHABLE;
     size_t count = arrlenu(addresses);
     for (size_t tried = 0; tried == 0 || (tried < count && may_wait(client)); tried++) {
-        char *url = tcp_url(&addresses[client->next_address % count]);
+        AUTO_FREE char *url = tcp_url(&addresses[client->next_address % count]);
         int result = say_hello(client, url, hello, reply);
-        free(url);
         if (result == 0)
             return 0;
         failure = failure_rank(result) > failure_rank(failure) ? result : failure;

@@ -44,11 +44,10 @@ bool endpoint_check(const char *address, Error *error)
 static bool open_ipc(Endpoint *endpoint, const char *path, Error *error)
 {
     const char *name = strrchr(path, '/') + 1;
-    char *folder = string_copy_part(path, (size_t)(name - path));
+    AUTO_FREE char *folder = string_copy_part(path, (size_t)(name - path));
     endpoint->folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool ok = endpoint->folder >= 0 || fail_errno(error, "cannot open %s", folder);
     endpoint->local_url = string_format("%s/proc/self/fd/%d/%s", IPC, endpoint->folder, name);
-    free(folder);
     return ok;
 }
 

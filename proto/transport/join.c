@@ -16,15 +16,12 @@ static const ConfigKey KEYS[] = {
 
 static char *read_certificate(const Config *config)
 {
-    Buffer lines = {0};
+    AUTO_BUFFER Buffer lines = {0};
     array_each (entry, config->entries)
         if (config_entry_is(entry, "master", "certificate"))
             buffer_printf(&lines, "%s\n", entry->value);
-    char *pem = lines.size > 0
-                    ? string_format(CERTIFICATE_BEGIN "\n%s" CERTIFICATE_END "\n", lines.data)
-                    : string_copy("");
-    buffer_free(&lines);
-    return pem;
+    return lines.size > 0 ? string_format(CERTIFICATE_BEGIN "\n%s" CERTIFICATE_END "\n", lines.data)
+                          : string_copy("");
 }
 
 bool join_read(Join *join, const char *path, Error *error)
@@ -51,7 +48,7 @@ static bool is_written(const Join *join, const char *path)
 
 bool join_write(const Join *join, const char *path, Error *error)
 {
-    Buffer text = {0};
+    AUTO_BUFFER Buffer text = {0};
     buffer_printf(&text,
                   "# For 'specular worker --join FILE'. The token is a secret.\n"
                   "[master]\naddress = %s\ntoken = %s\n",
@@ -61,9 +58,7 @@ bool join_write(const Join *join, const char *path, Error *error)
         if (line.size > 0 && line.bytes[0] != '-')
             buffer_printf(&text, "certificate = %.*s\n", (int)line.size, line.bytes);
     }
-    bool ok = is_written(join, path) || file_save(path, text.data, text.size, 0600, error);
-    buffer_free(&text);
-    return ok;
+    return is_written(join, path) || file_save(path, text.data, text.size, 0600, error);
 }
 
 bool join_equals(const Join *one, const Join *other)

@@ -229,9 +229,8 @@ static bool listen_at_all(Server *server, const Address *addresses, nng_tls_conf
     array_each (address, addresses) {
         Address place = *address;
         place.port = server->acceptors ? server->port : place.port;
-        char *url = tcp_url(&place);
+        AUTO_FREE char *url = tcp_url(&place);
         int result = listen_at(server, url, tls);
-        free(url);
         if (result == NNG_EADDRINUSE)
             return fail(error, "the port is in use; name another with --listen");
         if (result != 0 && result != NNG_EADDRINVAL && result != NNG_ENOTSUP)

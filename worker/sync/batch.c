@@ -210,12 +210,11 @@ SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *
 
 static bool spool_records(CampaignSync *sync, SpoolPart part, Error *error)
 {
-    Buffer fresh = {0};
+    AUTO_BUFFER Buffer fresh = {0};
     outbox_copy_fresh(sync->outbox, part == SPOOL_CRASHES, &fresh);
     bool ok = fresh.size == 0 || spool_append(sync->spool, part, &fresh, error);
     if (ok)
         outbox_mark_copied(sync->outbox, part == SPOOL_CRASHES, fresh.size);
-    buffer_free(&fresh);
     return ok;
 }
 

@@ -107,7 +107,7 @@ SyncOutcome client_call(Client *client, const Message *request, MessageKind expe
         fail(error, "the connection to the master was closed");
         return SYNC_RETRY;
     }
-    Buffer sent = {0}, received = {0};
+    AUTO_BUFFER Buffer sent = {0}, received = {0};
     SyncOutcome outcome = SYNC_REFUSED;
     if (message_pack(request, client->join.token, &sent, error)) {
         TransportOutcome result = transport_client_call(client->transport, &sent, &received, error);
@@ -117,8 +117,6 @@ SyncOutcome client_call(Client *client, const Message *request, MessageKind expe
         else if (result == TRANSPORT_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
             outcome = SYNC_RETRY;
     }
-    buffer_free(&sent);
-    buffer_free(&received);
     if (outcome == SYNC_REFUSED)
         transport_client_hang_up(client->transport);
     Error ignored;

@@ -58,7 +58,7 @@ static Build *open_cached(const Download *wanted, Error *error)
     const char *hash = wanted->fetch.build;
     Build *build = NULL;
     for (int attempt = 0; !build && attempt < 2; attempt++) {
-        char *folder = cache_obtain(SECTION_FETCHED, hash, download_build, wanted, error);
+        AUTO_FREE char *folder = cache_obtain(SECTION_FETCHED, hash, download_build, wanted, error);
         if (!folder)
             return NULL;
         build = build_open_verified(folder, hash, error);
@@ -66,7 +66,6 @@ static Build *open_cached(const Download *wanted, Error *error)
             log_line(LOG_WARNING, "%s", error->message);
             cache_discard(folder);
         }
-        free(folder);
     }
     return build;
 }

@@ -67,13 +67,12 @@ void outbox_add_packed(Outbox *outbox, bool is_crash, const char *record, size_t
 
 void outbox_add(Outbox *outbox, const Record *record)
 {
-    Buffer packed = {0};
+    AUTO_BUFFER Buffer packed = {0};
     Error error;
     if (record_pack(record, &packed, &error))
         outbox_add_packed(outbox, record_is_finding(record), packed.data, packed.size);
     else if (!atomic_exchange(&outbox->warned_of_bounds, true))
         log_line(LOG_WARNING, "not every find will reach the master: %s", error.message);
-    buffer_free(&packed);
 }
 
 bool outbox_is_full(Outbox *outbox)

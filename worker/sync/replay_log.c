@@ -83,12 +83,11 @@ static void add(ReplayLog *log, QueueKind kind, uint64_t batch, const void *byte
 void replay_log_add_record(ReplayLog *log, uint64_t batch, const Record *record, Origin origin)
 {
     QueueKind finds = origin == FOUND_HERE ? QUEUE_OWN_FINDS : QUEUE_OTHER_FINDS;
-    Buffer packed = {0};
+    AUTO_BUFFER Buffer packed = {0};
     Error error;
     if (record_pack(record, &packed, &error))
         add(log, record_is_finding(record) ? QUEUE_CRASHES : finds, batch, packed.data,
             packed.size);
-    buffer_free(&packed);
 }
 
 void replay_log_add_hits(ReplayLog *log, uint64_t batch, const CrashCount *hits)

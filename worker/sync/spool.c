@@ -26,48 +26,40 @@ struct Spool {
 
 static char *campaign_folder(uint64_t campaign, Error *error)
 {
-    char *name = string_format("spool/%016" PRIx64, campaign);
-    char *folder = paths_cache(name, error);
-    free(name);
-    return folder;
+    AUTO_FREE char *name = string_format("spool/%016" PRIx64, campaign);
+    return paths_cache(name, error);
 }
 
-static Spool *spool_new(char *folder, Lease *lease)
+static Spool *spool_new(const char *folder, Lease *lease)
 {
     Spool *spool = allocate(sizeof *spool);
-    *spool = (Spool){folder, lease};
+    *spool = (Spool){string_copy(folder), lease};
     return spool;
 }
 
 Spool *spool_create(uint64_t campaign, const char *build, Error *error)
 {
-    char *parent = campaign_folder(campaign, error), *folder;
-    Lease *lease = NULL;
-    if (parent && folder_make(parent, error)) {
-        char *prefix = string_format("%s/%s-", parent, build);
-        lease = lease_make_folder(prefix, &folder);
-        if (!lease)
-            fail_errno(error, "cannot make a spool in %s", parent);
-        free(prefix);
-    }
-    free(parent);
+    AUTO_FREE char *parent = campaign_folder(campaign, error);
+    if (!parent || !folder_make(parent, error))
+        return NULL;
+    AUTO_FREE char *prefix = string_format("%s/%s-", parent, build), *folder = NULL;
+    Lease *lease = lease_make_folder(prefix, &folder);
+    if (!lease)
+        fail_errno(error, "cannot make a spool in %s", parent);
     return lease ? spool_new(folder, lease) : NULL;
 }
 
 Spool *spool_adopt(uint64_t campaign)
 {
     Error ignored;
-    char *parent = campaign_folder(campaign, &ignored);
-    char **folders = parent ? paths_like(parent, "/*") : NULL;
-    Spool *spool = NULL;
-    for (size_t i = 0; !spool && i < arrlenu(folders); i++) {
-        Lease *lease = lease_take_folder(folders[i]);
+    AUTO_FREE char *parent = campaign_folder(campaign, &ignored);
+    AUTO_STRINGS char **folders = parent ? paths_like(parent, "/*") : NULL;
+    array_each (folder, folders) {
+        Lease *lease = lease_take_folder(*folder);
         if (lease)
-            spool = spool_new(string_copy(folders[i]), lease);
+            return spool_new(*folder, lease);
     }
-    strings_free(folders);
-    free(parent);
-    return spool;
+    return NULL;
 }
 
 void spool_close(Spool *spool)
@@ -88,10 +80,9 @@ void spool_remove(Spool *spool)
 
 bool spool_set_aside(Spool *spool, Error *error)
 {
-    char *section = paths_cache("damaged-spools", error);
+    AUTO_FREE char *section = paths_cache("damaged-spools", error);
     char *kept = section ? string_format("%s/%s", section, basename(spool->folder)) : NULL;
     bool ok = kept && folder_make(section, error) && file_rename(spool->folder, kept, error);
-    free(section);
     free(ok ? spool->folder : kept);
     if (ok)
         spool->folder = kept;
@@ -136,38 +127,27 @@ static bool append_whole(int file, const Buffer *records)
 
 bool spool_append(Spool *spool, SpoolPart part, const Buffer *records, Error *error)
 {
-    char *path = path_of(spool, part);
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    bool ok =
-        (file >= 0 && append_whole(file, records)) || fail_errno(error, "cannot write %s", path);
-    if (file >= 0)
-        close(file);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = path_of(spool, part);
+    AUTO_CLOSE int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    return (file >= 0 && append_whole(file, records)) || fail_errno(error, "cannot write %s", path);
 }
 
 bool spool_put(Spool *spool, SpoolPart part, const Message *batch, Error *error)
 {
-    char *path = path_of(spool, part);
-    Buffer packed = {0};
-    bool ok = message_pack(batch, "", &packed, error) &&
-              file_save(path, packed.data, packed.size, 0600, error);
-    buffer_free(&packed);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = path_of(spool, part);
+    AUTO_BUFFER Buffer packed = {0};
+    return message_pack(batch, "", &packed, error) &&
+           file_save(path, packed.data, packed.size, 0600, error);
 }
 
 void spool_drop(Spool *spool, SpoolPart part)
 {
-    char *path = path_of(spool, part);
+    AUTO_FREE char *path = path_of(spool, part);
     unlink(path);
-    free(path);
 }
 
 bool spool_read(const Spool *spool, SpoolPart part, Buffer *bytes, Error *error)
 {
-    char *path = path_of(spool, part);
-    bool ok = !file_exists(path) || file_read(path, PART_SIZE_MAX, bytes, error);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = path_of(spool, part);
+    return !file_exists(path) || file_read(path, PART_SIZE_MAX, bytes, error);
 }

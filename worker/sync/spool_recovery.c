@@ -116,14 +116,13 @@ static SyncOutcome send_parts(Recovery *recovery, Error *error)
     };
     SyncOutcome outcome = SYNC_DONE;
     for (size_t i = 0; outcome == SYNC_DONE && i < COUNT_OF(steps); i++) {
-        Buffer bytes = {0};
+        AUTO_BUFFER Buffer bytes = {0};
         Error unreadable;
         if (!spool_read(recovery->spool, steps[i].part, &bytes, &unreadable)) {
             log_line(LOG_WARNING, "%s", unreadable.message);
             recovery->is_damaged = true;
         }
         outcome = steps[i].send(recovery, &bytes, error);
-        buffer_free(&bytes);
     }
     return outcome;
 }
@@ -131,7 +130,7 @@ static SyncOutcome send_parts(Recovery *recovery, Error *error)
 static SyncOutcome send_spool(Client *client, const CampaignSync *sync, const Spool *spool,
                               bool *is_damaged, Error *error)
 {
-    char *build = spool_build(spool);
+    AUTO_FREE char *build = spool_build(spool);
     Recovery recovery = {client, sync, spool, strcmp(build, sync->build) != 0 ? build : NULL,
                          client_batch(client)};
     Batch *batch = &recovery.page;
@@ -139,7 +138,6 @@ static SyncOutcome send_spool(Client *client, const CampaignSync *sync, const Sp
     SyncOutcome outcome = send_parts(&recovery, error);
     *is_damaged = recovery.is_damaged;
     buffer_free(&batch->records);
-    free(build);
     return outcome;
 }
 
