@@ -10,7 +10,6 @@
 #include "common/log.h"
 
 enum {
-    SECOND = 1000 * 1000,
     TICK_MILLISECONDS = 50,
     TICKS_A_REDRAW = 5,
     /* Workers that got the same signal as their master need it for their last batch. */
@@ -71,7 +70,8 @@ static CampaignProgress *read_progress(const Supervised *work)
 static bool time_is_up(const Supervised *work)
 {
     uint64_t start = work->worker ? worker_first_execution(work->worker) : 0;
-    return work->seconds > 0 && start > 0 && clock_microseconds() >= start + work->seconds * SECOND;
+    return work->seconds > 0 && start > 0 &&
+           clock_microseconds() >= start + work->seconds * ONE_SECOND;
 }
 
 /* A master without a worker of its own stays, so that its API can tell of the damage. */

@@ -55,12 +55,6 @@ static bool list_build(Served *served, Error *error)
     return ok;
 }
 
-static bool read_build(Served *served, const Fetch *fetch, Chunk *chunk, Error *error)
-{
-    return list_build(served, error) &&
-           chunk_read(chunk, served->offer.folder, served->files, fetch->place, error);
-}
-
 static bool read_variant(const Served *served, const Fetch *fetch, Chunk *chunk, Error *error)
 {
     if (strpbrk(fetch->variant, "./"))
@@ -84,8 +78,10 @@ static bool send_chunk(const Rpc *rpc, RpcExchange *exchange, size_t *room, Erro
         *chunk = (Chunk){.next = fetch->place, .more = true};
         if (*room == 0)
             return true;
-        bool ok = fetch->variant && *fetch->variant ? read_variant(served, fetch, chunk, error)
-                                                    : read_build(served, fetch, chunk, error);
+        bool ok = fetch->variant && *fetch->variant
+                      ? read_variant(served, fetch, chunk, error)
+                      : list_build(served, error) && chunk_read(chunk, served->offer.folder,
+                                                                served->files, fetch->place, error);
         if (chunk->pieces)
             *room -= MIN(*room, CHUNK_SIZE_FULL);
         return ok;

@@ -8,12 +8,12 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "master/api/http_client.h"
 #include "master/store/crashes.h"
 #include "master/webhook_message.h"
 #include "proto/crash.h"
 
 enum {
-    SECOND = 1000 * 1000,
     POLL_MICROSECONDS = 50 * 1000,
     POST_SECONDS = 30,
     RETRY_SECONDS_MAX = 300,
@@ -40,14 +40,9 @@ struct WebhookSender {
 
 bool webhook_check_url(const char *url, Error *error)
 {
-    CURLU *parts = curl_url();
-    char *scheme = NULL;
-    bool ok = curl_url_set(parts, CURLUPART_URL, url, 0) == CURLUE_OK &&
-              curl_url_get(parts, CURLUPART_SCHEME, &scheme, 0) == CURLUE_OK &&
-              (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0);
-    curl_free(scheme);
-    curl_url_cleanup(parts);
-    return ok || fail(error, "--notify takes a webhook's URL, starting with http:// or https://");
+    AUTO_FREE char *scheme = url_part(url, CURLUPART_SCHEME, 0);
+    return (scheme && (strcmp(scheme, "http") == 0 || strcmp(scheme, "https") == 0)) ||
+           fail(error, "--notify takes a webhook's URL, starting with http:// or https://");
 }
 
 /* The oldest of those that have failed least, so that one which always fails blocks no other. */
@@ -198,7 +193,7 @@ static void *run_thread(void *argument)
             return NULL;
         was_failing = !ok;
         pause = ok || has_sent ? 1 : MIN(2 * pause, RETRY_SECONDS_MAX);
-        uint64_t due = clock_microseconds() + pause * SECOND;
+        uint64_t due = clock_microseconds() + pause * ONE_SECOND;
         while (sender->give_up_at == 0 && clock_microseconds() < due)
             usleep(POLL_MICROSECONDS);
     }
@@ -225,7 +220,7 @@ WebhookSender *webhook_start(const char *url, const char *name, Campaign *campai
 
 void webhook_stop(WebhookSender *sender)
 {
-    sender->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * SECOND;
+    sender->give_up_at = clock_microseconds() + (uint64_t)LAST_TRY_SECONDS * ONE_SECOND;
     pthread_join(sender->thread, NULL);
     hmfree(sender->failures);
     free(sender);

@@ -1,10 +1,10 @@
 #include "master/webhook_message.h"
 
 #include <ctype.h>
-#include <curl/curl.h>
 #include <regex.h>
 
 #include "common/memory.h"
+#include "master/api/http_client.h"
 #include "master/api/json.h"
 #include "proto/crash.h"
 
@@ -67,24 +67,12 @@ static const struct {
     {"^[^/]+\\.(logic\\.azure|api\\.powerplatform)\\.(com|us)/", for_microsoft_flow},
 };
 
-static char *host_and_path(const char *url)
-{
-    CURLU *parts = curl_url();
-    char *host = NULL, *path = NULL;
-    curl_url_set(parts, CURLUPART_URL, url, 0);
-    curl_url_get(parts, CURLUPART_HOST, &host, 0);
-    curl_url_get(parts, CURLUPART_PATH, &path, 0);
-    char *place = string_format("%s%s", host, path);
-    curl_free(host);
-    curl_free(path);
-    curl_url_cleanup(parts);
-    return place;
-}
-
 static Format *format_for(const char *url)
 {
     Format *format = json_incref;
-    AUTO_FREE char *place = host_and_path(url);
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, 0),
+                   *path = url_part(url, CURLUPART_PATH, 0);
+    AUTO_FREE char *place = string_format("%s%s", host, path);
     for (size_t i = 0; i < COUNT_OF(SERVICES); i++) {
         regex_t pattern;
         regcomp(&pattern, SERVICES[i].pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);

@@ -40,8 +40,7 @@ bool chunk_pack(const Chunk *chunk, Buffer *packed, Error *error)
 
 bool chunk_unpack(Chunk *chunk, const Buffer *packed, Error *error)
 {
-    return schema_unpack(&CHUNK, chunk,
-                         &(MsgpackReader){(const uint8_t *)packed->data, packed->size}, error);
+    return schema_unpack(&CHUNK, chunk, &READER_OF(packed), error);
 }
 
 void chunk_free(Chunk *chunk)

@@ -4,13 +4,16 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+
+#include "common/buffer.h"
 
 typedef struct {
     const uint8_t *next;
     size_t left;
 } MsgpackReader;
+
+#define READER_OF(buffer) ((MsgpackReader){(const uint8_t *)(buffer)->data, (buffer)->size})
 
 bool msgpack_read_bool(MsgpackReader *reader, bool *value);
 bool msgpack_read_unsigned(MsgpackReader *reader, uint64_t *value);

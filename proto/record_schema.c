@@ -220,8 +220,7 @@ static bool records_go_on(MsgpackReader *reader)
 bool records_unpack(const Buffer *page, Record **records, Error *error)
 {
     *records = NULL;
-    for (MsgpackReader reader = {(const uint8_t *)page->data, page->size};
-         records_go_on(&reader);) {
+    for (MsgpackReader reader = READER_OF(page); records_go_on(&reader);) {
         Record record;
         if (!record_unpack(&reader, &record, error)) {
             records_free(*records);

@@ -11,19 +11,15 @@ static const Flag LCOV_FLAG = {"--lcov", FLAG_TEXT, "FILE", "write a trace for g
 static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR",
                                  "the source for --lcov (default: the target's, unpacked)"};
 
-static void add_number(Table *table, uint64_t number, int width)
-{
-    AUTO_FREE char *cell = string_format("%*s", width, format_count(number).text);
-    table_add(table, cell);
-}
-
 static void add_row(Table *table, const json_t *part, const char *name)
 {
     uint64_t edges = member_count(part, "edges"), total = member_count(part, "edges_total");
     AUTO_FREE char *share =
         string_format("%5.1f%%", total > 0 ? 100.0 * (double)edges / (double)total : 0);
-    add_number(table, total - MIN(edges, total), (int)strlen("UNREACHED"));
-    add_number(table, edges, (int)strlen("REACHED"));
+    AUTO_FREE char *unreached = string_format("%9s", format_count(total - MIN(edges, total)).text);
+    AUTO_FREE char *reached = string_format("%7s", format_count(edges).text);
+    table_add(table, unreached);
+    table_add(table, reached);
     table_add(table, share);
     table_add(table, name);
 }
@@ -76,15 +72,6 @@ static json_t *read_files(const Arguments *arguments, const json_t *campaign, Er
          "source lines",
          member_text(campaign, "name"));
     return NULL;
-}
-
-static void print_files(const Arguments *arguments, json_t *coverage)
-{
-    sort_files(coverage);
-    if (flag_given(arguments, &JSON_FLAG))
-        print_json_list("files", json_object_get(coverage, "files"), false);
-    else
-        print_table(coverage);
 }
 
 static char *find_source(const Arguments *arguments, const json_t *campaign, Error *error)
@@ -170,10 +157,16 @@ static ExitStatus show_coverage(const Arguments *arguments, Error *error)
     if (status != EXIT_DONE)
         return status;
     json_auto_t *coverage = read_files(arguments, campaign, error);
-    bool ok = coverage && (!wants_trace || write_lcov(arguments, campaign, error));
-    if (ok && !wants_trace)
-        print_files(arguments, coverage);
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    if (!coverage)
+        return EXIT_FAILED;
+    if (wants_trace)
+        return write_lcov(arguments, campaign, error) ? EXIT_DONE : EXIT_FAILED;
+    sort_files(coverage);
+    if (flag_given(arguments, &JSON_FLAG))
+        print_json_list("files", json_object_get(coverage, "files"), false);
+    else
+        print_table(coverage);
+    return EXIT_DONE;
 }
 
 const Command COVERAGE_COMMAND = {

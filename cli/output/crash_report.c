@@ -1,7 +1,6 @@
 #include "cli/output/crash_report.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "master/api/markdown.h"
 

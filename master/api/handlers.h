@@ -30,3 +30,5 @@ FilterValue *selection_value(Selection *selection, const char *filter);
 typedef json_t *RowReader(const StoreSnapshot *snapshot, const ListQuery *list_query,
                           const char *key);
 json_t *read_page(const StoreSnapshot *snapshot, const Selection *selection, RowReader *read_row);
+/* An array of all rows of that list, by name. */
+json_t *mutators_document(const StoreSnapshot *snapshot);

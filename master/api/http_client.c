@@ -1,7 +1,5 @@
 #include "master/api/http_client.h"
 
-#include <curl/curl.h>
-
 #include "common/address.h"
 #include "common/memory.h"
 #include "master/api/auth.h"
@@ -16,28 +14,25 @@ enum {
 
 static const char PLAIN[] = "text/plain";
 
-static CURLU *parse(const char *url)
+char *url_part(const char *url, CURLUPart part, unsigned flags)
 {
     CURLU *parts = curl_url();
-    if (curl_url_set(parts, CURLUPART_URL, url, CURLU_GUESS_SCHEME) == CURLUE_OK)
-        return parts;
+    char *text = NULL;
+    if (curl_url_set(parts, CURLUPART_URL, url, flags) == CURLUE_OK)
+        curl_url_get(parts, part, &text, flags);
     curl_url_cleanup(parts);
-    return NULL;
+    char *copy = text ? string_copy(text) : NULL;
+    curl_free(text);
+    return copy;
 }
 
 static bool read_address(const char *url, Address *address)
 {
-    CURLU *parts = parse(url);
-    char *host = NULL, *port = NULL;
-    curl_url_get(parts, CURLUPART_HOST, &host, 0);
-    curl_url_get(parts, CURLUPART_PORT, &port, CURLU_DEFAULT_PORT);
+    AUTO_FREE char *host = url_part(url, CURLUPART_HOST, CURLU_GUESS_SCHEME);
+    AUTO_FREE char *port = url_part(url, CURLUPART_PORT, CURLU_GUESS_SCHEME | CURLU_DEFAULT_PORT);
     AUTO_FREE char *place = host && port ? string_format("%s:%s", host, port) : NULL;
     Error malformed;
-    bool ok = place && address_parse(address, place, &malformed);
-    curl_free(port);
-    curl_free(host);
-    curl_url_cleanup(parts);
-    return ok;
+    return place && address_parse(address, place, &malformed);
 }
 
 static bool is_loopback(const char *url)
@@ -118,9 +113,11 @@ static bool transfer(CURL *curl, Response *response, Error *error)
 static bool send_request(const char *url, const char *signature, const Request *request,
                          Response *response, Error *error)
 {
-    CURLU *parts = parse(url);
-    if (!parts)
+    CURLU *parts = curl_url();
+    if (curl_url_set(parts, CURLUPART_URL, url, CURLU_GUESS_SCHEME) != CURLUE_OK) {
+        curl_url_cleanup(parts);
         return fail(error, "it is not a URL such as http://127.0.0.1:7732");
+    }
     add_path(parts, request->path);
     add_query(parts, (json_t *)request->query);
     CURL *curl = curl_easy_init();

@@ -122,10 +122,8 @@ static void add_cell(const Cell *cell, void *row)
 {
     if (cell->kind != CELL_RECORD)
         json_object_setn_new(row, cell->name.bytes, cell->name.size, cell_value(cell));
-    else if (cell->record->kind == RECORD_HINT)
-        json_object_update_new(row, hint_document(&cell->record->hint));
     else
-        json_object_update_new(row, signature_document(&cell->record->signature));
+        json_object_update_new(row, record_document(cell->record));
 }
 
 static json_t *read_cells(const StoreSnapshot *snapshot, const ListQuery *list_query,
@@ -140,6 +138,14 @@ Response get_list(ApiCall *call)
 {
     Selection selection = read_selection(call, call->list_query);
     return success(read_page(call->snapshot, &selection, read_cells));
+}
+
+json_t *mutators_document(const StoreSnapshot *snapshot)
+{
+    Selection all = {&MUTATOR_LIST, .sort = &(Sort){.terms = {"name"}},
+                     .limit = MUTATOR_COUNTS_MAX};
+    json_auto_t *page = read_page(snapshot, &all, read_cells);
+    return json_incref(json_object_get(page, MUTATOR_LIST.name));
 }
 
 static json_t *read_departed_worker(const StoreSnapshot *snapshot, const ListQuery *list_query,

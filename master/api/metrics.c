@@ -2,9 +2,7 @@
  * the two agree, and every label is UTF-8 already. */
 #include <microhttpd.h>
 
-#include "common/containers.h"
 #include "master/api/handlers.h"
-#include "master/api/serialize.h"
 
 /* A name that ends in "_total" is a counter. */
 typedef struct {
@@ -107,7 +105,7 @@ static void add_metrics(Buffer *text, const json_t *campaigns)
 static json_t *summary_with_mutators(const StoreSnapshot *snapshot)
 {
     json_t *summary = campaign_summary(snapshot);
-    json_object_set_new(summary, "mutators", mutators_document(snapshot->store));
+    json_object_set_new(summary, "mutators", mutators_document(snapshot));
     return summary;
 }
 

@@ -4,7 +4,6 @@
 #include "common/hash.h"
 #include "master/api/markdown.h"
 #include "master/store/journal.h"
-#include "master/store/model.h"
 #include "proto/crash.h"
 
 static json_t *text_or_null(const char *text)
@@ -77,8 +76,6 @@ json_t *bucket_document(const Bucket *bucket)
     return json_members(members);
 }
 
-enum { PAGE_WEIGHT = 1500 };
-
 /* An object of the attribute's key and then the members. */
 static json_t *with_key(const AttributeKey *key, const JsonMember *members)
 {
@@ -103,34 +100,6 @@ static json_t *description_document(const TypeRecord *type)
     return attributes;
 }
 
-/* A page of what is read in order of name. Its cursor is a hash of the row before it, which stays
- * right when rows are added in between. */
-typedef struct {
-    Store *store;
-    json_t *rows;
-    uint64_t awaited, last;
-    size_t weight;
-} NamedPage;
-
-static bool page_takes(NamedPage *page, uint64_t hash)
-{
-    uint64_t mark = hash % (KNOWLEDGE_CURSORS - 1) + 1;
-    if (page->awaited == 0 && page->weight < PAGE_WEIGHT) {
-        page->last = mark;
-        page->weight++;
-        return true;
-    }
-    if (page->awaited == mark)
-        page->awaited = 0;
-    return false;
-}
-
-static json_t *page_end(const NamedPage *page, uint64_t *cursor)
-{
-    *cursor = page->weight >= PAGE_WEIGHT ? page->last : 0;
-    return page->rows;
-}
-
 json_t *type_document(Store *store, const char *name, uint64_t programs)
 {
     Record record;
@@ -142,45 +111,30 @@ json_t *type_document(Store *store, const char *name, uint64_t programs)
                      "attributes", attributes);
 }
 
-static void add_type(const char *name, uint64_t programs, void *context)
+json_t *attribute_count_document(const AttributeCount *count)
 {
-    NamedPage *page = context;
-    if (!page_takes(page, hash_string(0, name)))
-        return;
-    json_t *type = type_document(page->store, name, programs);
-    page->weight += json_array_size(json_object_get(type, "attributes"));
-    json_array_append_new(page->rows, type);
+    const JsonMember members[] = {
+        {"chosen", json_count(count->chosen)},
+        {"succeeded", json_count(count->succeeded)},
+        {"costly", json_count(count->costly)},
+        {0},
+    };
+    return with_key(&count->attribute, members);
 }
 
-static json_t *read_types(Store *store, uint64_t *cursor)
+json_t *record_document(const Record *record)
 {
-    NamedPage page = {store, json_array(), *cursor};
-    store_each_type(store, add_type, &page);
-    return page_end(&page, cursor);
-}
-
-static json_t *read_attributes(Store *store, uint64_t *cursor)
-{
-    NamedPage page = {store, json_array(), *cursor};
-    Counters totals = {0};
-    store_read_all_counts(store, &totals.attributes);
-    array_each (count, totals.attributes) {
-        if (!page_takes(&page, attribute_key_hash(&count->attribute)))
-            continue;
+    if (record->kind == RECORD_HINT) {
+        const HintRecord *hint = &record->hint;
         const JsonMember members[] = {
-            {"chosen", json_count(count->chosen)},
-            {"succeeded", json_count(count->succeeded)},
-            {"costly", json_count(count->costly)},
+            {"hint", json_text(hint->kind)},
+            {"position", json_integer(hint->position)},
+            {"value", json_bytes(hint->value.data, hint->value.size)},
             {0},
         };
-        json_array_append_new(page.rows, with_key(&count->attribute, members));
+        return with_key(&hint->attribute, members);
     }
-    counters_free(&totals);
-    return page_end(&page, cursor);
-}
-
-json_t *signature_document(const SignatureRecord *signature)
-{
+    const SignatureRecord *signature = &record->signature;
     const JsonMember members[] = {
         {"receiver", json_text(signature->receiver)},
         {"arguments", json_texts(signature->arguments)},
@@ -189,73 +143,3 @@ json_t *signature_document(const SignatureRecord *signature)
     };
     return with_key(&signature->attribute, members);
 }
-
-static void add_signature(const Record *record, void *list)
-{
-    json_array_append_new(list, signature_document(&record->signature));
-}
-
-static json_t *read_signatures(Store *store, uint64_t *cursor)
-{
-    json_t *list = json_array();
-    *cursor = store_each_record(store, RECORD_SIGNATURE, *cursor, PAGE_WEIGHT, add_signature, list);
-    return list;
-}
-
-json_t *hint_document(const HintRecord *hint)
-{
-    const JsonMember members[] = {
-        {"hint", json_text(hint->kind)},
-        {"position", json_integer(hint->position)},
-        {"value", json_bytes(hint->value.data, hint->value.size)},
-        {0},
-    };
-    return with_key(&hint->attribute, members);
-}
-
-static void add_hint(const Record *record, void *list)
-{
-    json_array_append_new(list, hint_document(&record->hint));
-}
-
-static json_t *read_hints(Store *store, uint64_t *cursor)
-{
-    json_t *list = json_array();
-    *cursor = store_each_record(store, RECORD_HINT, *cursor, PAGE_WEIGHT, add_hint, list);
-    return list;
-}
-
-json_t *mutators_document(Store *store)
-{
-    json_t *list = json_array();
-    Counters totals = {0};
-    store_read_mutators(store, &totals.mutators);
-    array_each (count, totals.mutators) {
-        const JsonMember members[] = {
-            {"name", json_text(count->name)},
-            {"programs", json_count(count->programs)},
-            {"valid", json_count(count->valid)},
-            {"microseconds", json_count(count->microseconds)},
-            {"edges", json_count(count->edges)},
-            {"types", json_count(count->types)},
-            {"crashes", json_count(count->crashes)},
-            {"known_calls", json_count(count->known_calls)},
-            {"known_successes", json_count(count->known_successes)},
-            {0},
-        };
-        json_array_append_new(list, json_members(members));
-    }
-    counters_free(&totals);
-    return list;
-}
-
-static json_t *read_mutators(Store *store, uint64_t *cursor)
-{
-    *cursor = 0;
-    return mutators_document(store);
-}
-
-const KnowledgePart KNOWLEDGE_PARTS[] = {
-    {"types", read_types}, {"attributes", read_attributes}, {"signatures", read_signatures},
-    {"hints", read_hints}, {"mutators", read_mutators},     {0},
-};

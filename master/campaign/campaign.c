@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/rng.h"
@@ -14,14 +15,13 @@
 #include "master/store/model.h"
 
 enum {
-    SECOND = 1000 * 1000,
     PAUSE_MILLISECONDS = 1000,
     PAUSE_MILLISECONDS_A_WORKER = 2,
     PAUSE_MILLISECONDS_MAX = 60 * 1000,
     PAUSE_JITTER_PARTS = 10,
     SILENT_PAUSES_MAX = 10,
     POINT_SECONDS = 5,
-    MAINTENANCE_MICROSECONDS = 60 * SECOND,
+    MAINTENANCE_MICROSECONDS = 60 * ONE_SECOND,
     SCAN_SECONDS = 60 * 60,
     DEPARTED_WORKERS_KEPT = 10 * 1000,
     TRIAGED_CRASHES_KEPT = 16 * 1000,
@@ -60,7 +60,7 @@ static void scan_records(Campaign *campaign, uint64_t now)
     campaign->stats = stats;
     campaign->scanned = place;
     bool is_over = place.table == 0 && place.row == 0;
-    campaign->scan_due_at = is_over ? now + (uint64_t)SCAN_SECONDS * SECOND : 0;
+    campaign->scan_due_at = is_over ? now + (uint64_t)SCAN_SECONDS * ONE_SECOND : 0;
     if (count > 0)
         log_line(LOG_WARNING,
                  "%s: set aside %" PRIu64 " garbled %s, in its table 'garbled'; check the disk",
@@ -213,7 +213,7 @@ static void write_stats(Campaign *campaign, uint64_t now)
     Stats *stats = &campaign->stats;
     uint64_t silence = (uint64_t)pause_milliseconds(campaign) * 1000 * SILENT_PAUSES_MAX;
     stats->progress.workers = store_expire_workers(campaign->store, now - MIN(silence, now));
-    uint64_t second = stats->progress.microseconds / SECOND;
+    uint64_t second = stats->progress.microseconds / ONE_SECOND;
     if (second >= stats->next_point && stats->progress.execs > 0) {
         store_add_timeline_point(campaign->store, second, stats);
         stats->next_point = second + POINT_SECONDS;
@@ -272,7 +272,7 @@ void campaign_maintain(Campaign *campaign, uint64_t now)
     bool is_due = now >= campaign->maintenance_due_at;
     if (is_due) {
         campaign->maintenance_due_at = now + MAINTENANCE_MICROSECONDS;
-        prune(store, campaign->stats.progress.microseconds / SECOND);
+        prune(store, campaign->stats.progress.microseconds / ONE_SECOND);
     }
     scan_records(campaign, now);
     store_trim_log(store, is_due);

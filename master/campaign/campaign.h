@@ -1,7 +1,7 @@
 /* One campaign as its master holds it. Not thread-safe. Times are clock_microseconds(). */
 #pragma once
 
-#include "master/ingest/batch.h"
+#include "master/ingest/ingest.h"
 
 typedef struct Campaign Campaign;
 

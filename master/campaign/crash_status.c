@@ -115,11 +115,12 @@ static MarkOutcome commit_mark(Store *store, const char *id, const CrashMark *ma
     return store_commit(store, error) ? outcome : MARK_FAILED;
 }
 
-static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, const char *id,
-                               const CrashMark *mark, Error *error)
+MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *name, const char *id,
+                              const CrashMark *mark, Error *error)
 {
-    Campaign *campaign = shget(crash_status->served, name);
     AUTO_FREE char *path = workdir_store_path(crash_status->folder, name);
+    pthread_mutex_lock(&crash_status->lock);
+    Campaign *campaign = shget(crash_status->served, name);
     Store *store =
         campaign ? campaign_borrow_store(campaign) : store_open(path, STORE_WRITE, error);
     MarkOutcome outcome = store ? commit_mark(store, id, mark, error) : MARK_FAILED;
@@ -127,14 +128,6 @@ static MarkOutcome mark_locked(CrashStatus *crash_status, const char *name, cons
         campaign_return_store(campaign);
     else
         store_close(store);
-    return outcome;
-}
-
-MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *campaign, const char *id,
-                              const CrashMark *mark, Error *error)
-{
-    pthread_mutex_lock(&crash_status->lock);
-    MarkOutcome outcome = mark_locked(crash_status, campaign, id, mark, error);
     pthread_mutex_unlock(&crash_status->lock);
     return outcome;
 }

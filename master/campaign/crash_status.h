@@ -32,5 +32,5 @@ typedef struct {
 bool crash_mark_check(const CrashMark *mark, Error *error);
 /* The mark must be well-formed, and the campaign one that the folder has. With MARK_DONE the state
  * is durable. */
-MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *campaign, const char *id,
+MarkOutcome crash_status_mark(CrashStatus *crash_status, const char *name, const char *id,
                               const CrashMark *mark, Error *error);

@@ -1,14 +1,15 @@
 #include "master/campaign/retarget.h"
 
+#include "common/clock.h"
 #include "common/containers.h"
 #include "common/rng.h"
-#include "master/ingest/batch.h"
-#include "master/ingest/crashes.h"
+#include "master/ingest/ingest.h"
 #include "master/store/crashes.h"
 #include "master/store/journal.h"
 #include "master/store/model.h"
+#include "proto/crash.h"
 
-enum { UNRELIABLE_RETESTS = 10, SECOND = 1000 * 1000 };
+enum { UNRELIABLE_RETESTS = 10 };
 
 typedef struct {
     Ingest ingest;
@@ -226,7 +227,7 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
     begin_retarget(store, build, stats);
     store_start_webhook_queue(store);
     Retarget retarget = {{store, stats, allocate(EDGES_MAX * sizeof(EdgeState)),
-                          .second = stats->progress.microseconds / SECOND},
+                          .second = stats->progress.microseconds / ONE_SECOND},
                          build,
                          retester};
     bool ok = rerun_corpus(&retarget, error) && retest_crashes(&retarget, error);

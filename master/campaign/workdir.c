@@ -215,12 +215,6 @@ static bool take_lock(DirLock *dir_lock, Error *error)
     return true;
 }
 
-static bool make_folder(const char *folder, Error *error)
-{
-    return folder_make(folder, error) ||
-           fail(error, "%s; name another folder with --dir", error->message);
-}
-
 static void clear_leftovers(const char *folder)
 {
     static const char *const patterns[] = {"/" WORKDIR_RESTORE_STAGING, "/" WORKDIR_BUILDS "/*~*",
@@ -245,8 +239,10 @@ DirLock *workdir_lock(const char *folder, Error *error)
 {
     DirLock *dir_lock = allocate(sizeof *dir_lock);
     *dir_lock = (DirLock){string_copy(folder), !file_exists(folder), -1};
-    if (make_folder(folder, error) && check_file_system(folder, error) &&
-        check_contents(folder, error) && take_lock(dir_lock, error)) {
+    if ((folder_make(folder, error) ||
+         fail(error, "%s; name another folder with --dir", error->message)) &&
+        check_file_system(folder, error) && check_contents(folder, error) &&
+        take_lock(dir_lock, error)) {
         clear_leftovers(folder);
         return dir_lock;
     }

@@ -1,10 +1,8 @@
-#include "master/ingest/batch.h"
-
+/* Storing a worker's batch, so that its counts are added once however often it is sent. */
+#include "common/clock.h"
 #include "common/containers.h"
-#include "master/ingest/crashes.h"
+#include "master/ingest/ingest.h"
 #include "master/store/maintenance.h"
-
-enum { SECOND = 1000 * 1000 };
 
 bool ingest_record(const Ingest *ingest, const Record *record)
 {
@@ -56,7 +54,7 @@ void ingest_batch(Ingest ingest, Uptime *uptime, RpcExchange *exchange, uint64_t
     progress->execs += batch->added.execs;
     uptime_advance(uptime, progress, exchange->is_repeat ? 0 : batch->microseconds, now);
     ingest.finder = batch->worker;
-    ingest.second = progress->microseconds / SECOND;
+    ingest.second = progress->microseconds / ONE_SECOND;
     array_each (record, exchange->records)
         if (ingest_record(&ingest, record))
             arrput(exchange->new_crashes, &record->crash);

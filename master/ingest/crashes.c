@@ -1,7 +1,9 @@
-#include "master/ingest/crashes.h"
-
+/* Which crashes the master keeps: buckets with their reproducers and hits, and the crashes that
+ * wait for triage. */
 #include "common/containers.h"
+#include "master/ingest/ingest.h"
 #include "master/store/journal.h"
+#include "proto/crash.h"
 
 /* Buckets that are not listed may fill only the first half, so noise cannot crowd out a bug. */
 enum { BUCKETS_MAX = 128 * 1024, UNLISTED_BUCKETS_MAX = BUCKETS_MAX / 2 };

@@ -1,12 +1,12 @@
 #include "master/ingest/uptime.h"
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 enum {
-    SECOND = 1000 * 1000,
     /* Batches take varying times to arrive. A gap this small is that, and not a pause. */
-    DELIVERY_SLACK = SECOND / 4,
-    SPEED_WINDOW = 3 * SECOND,
+    DELIVERY_SLACK = ONE_SECOND / 4,
+    SPEED_WINDOW = 3 * ONE_SECOND,
 };
 
 void uptime_reset(Uptime *uptime, const Progress *progress, uint64_t now)
@@ -24,7 +24,7 @@ static void update_speed(Uptime *uptime, Progress *progress)
     uint64_t window = progress->microseconds - uptime->older.microseconds;
     unsigned __int128 execs = progress->execs - uptime->older.execs;
     if (window > 0)
-        progress->recent_speed = (uint64_t)(execs * SECOND / window);
+        progress->recent_speed = (uint64_t)(execs * ONE_SECOND / window);
 }
 
 void uptime_advance(Uptime *uptime, Progress *progress, uint64_t fuzzed, uint64_t now)

@@ -1,6 +1,6 @@
 #include "master/store/journal.h"
 
-#include "common/memory.h"
+#include "common/containers.h"
 #include "master/store/database.h"
 
 enum { CACHED_RECORDS = 4096, CACHED_SIZE_MAX = 2048 };
@@ -117,23 +117,20 @@ bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *reco
     return found;
 }
 
-uint64_t store_each_record(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
-                           RecordVisitor *visit, void *context)
+Record *store_read_records(Store *store, RecordKind kind, uint64_t *position, uint32_t limit)
 {
-    Record record;
-    uint32_t visited = 0;
+    Record *records = NULL, record;
+    uint32_t count = 0;
     Rows rows = query(store,
                       "SELECT position, record FROM journal WHERE position IN (SELECT position"
                       " FROM journal WHERE kind = ? AND +position > ? ORDER BY +position LIMIT ?)"
                       " ORDER BY position",
-                      VALUES(NUMBER(kind), NUMBER(position), NUMBER(limit)));
-    for (; rows_next(&rows); visited++) {
-        position = row_number(&rows, 0);
-        if (!row_record(&rows, 1, kind, &record))
-            continue;
-        visit(&record, context);
-        record_free(&record);
+                      VALUES(NUMBER(kind), NUMBER(*position), NUMBER(limit)));
+    for (*position = 0; rows_next(&rows);) {
+        if (++count == limit)
+            *position = row_number(&rows, 0);
+        if (row_record(&rows, 1, kind, &record))
+            arrput(records, record);
     }
-    rows_end(&rows);
-    return visited == limit ? position : 0;
+    return records;
 }

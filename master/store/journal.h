@@ -23,9 +23,6 @@ void page_cache_free(PageCache *cache);
 bool store_read_page(Store *store, PageCache *cache, uint64_t reader, uint64_t *position,
                      Buffer *page);
 
-/* The record lives only for the call. */
-typedef void RecordVisitor(const Record *record, void *context);
-/* Visits up to `limit` records beyond a position of the journal. Returns the position from which to
- * go on, or 0 if it came to the end. */
-uint64_t store_each_record(Store *store, RecordKind kind, uint64_t position, uint32_t limit,
-                           RecordVisitor *visit, void *context);
+/* Up to `limit` records beyond a position of the journal, for records_free(). It moves the position
+ * on, or to 0 if it came to the end. */
+Record *store_read_records(Store *store, RecordKind kind, uint64_t *position, uint32_t limit);

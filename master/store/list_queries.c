@@ -114,11 +114,6 @@ void define_search_functions(Store *store)
                                 NULL, NULL);
 }
 
-#define NAME_SEARCH                                                                                \
-    {                                                                                              \
-        "q", FILTER_TEXT, "contains(name, :q)"                                                     \
-    }
-
 const ListQuery WORKER_LIST = {
     .name = "workers",
     .key = "id",
@@ -178,7 +173,7 @@ const ListQuery TYPE_LIST = {
     .key = "name",
     .from = "(SELECT * FROM types WHERE name != '" GLOBAL_SCOPE "')",
     .row = "SELECT name, programs, attributes FROM types WHERE name = ?",
-    .filters = {NAME_SEARCH},
+    .filters = {{"q", FILTER_TEXT, "contains(name, :q)"}},
     .sorts = {{"name", false, {"name"}},
               {"programs", true, {"programs", "name"}},
               {"attributes", true, {"attributes", "name"}}},
@@ -250,7 +245,7 @@ const ListQuery MUTATOR_LIST = {
     .from = "mutators",
     .row = "SELECT name, programs, valid, microseconds, edges, types, crashes, known_calls,"
            " known_successes FROM mutators WHERE name = ?",
-    .filters = {NAME_SEARCH},
+    .filters = {{"q", FILTER_TEXT, "contains(name, :q)"}},
     .sorts = {{"edges", true, {"edges", "name"}},
               {"name", false, {"name"}},
               {"programs", true, {"programs", "name"}},

@@ -3,39 +3,34 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
-#define STAT(name, member)                                                                         \
-    {                                                                                              \
-        name, offsetof(Stats, member)                                                              \
-    }
-
 static const struct {
     const char *name;
     size_t offset;
 } STATS[] = {
-    STAT("microseconds", progress.microseconds),
-    STAT("workers", progress.workers),
-    STAT("execs", progress.execs),
-    STAT("recent_speed", progress.recent_speed),
-    STAT("programs", progress.programs),
-    STAT("valid", progress.valid),
-    STAT("edges", progress.edges),
-    STAT("edges_total", progress.edges_total),
-    STAT("corpus", progress.corpus),
-    STAT("types", progress.types),
-    STAT("crashes", progress.crashes),
-    STAT("identity", identity),
-    STAT("epoch", epoch),
-    STAT("retired", culled),
-    STAT("timeouts", timeouts),
-    STAT("attributes", attributes),
-    STAT("signatures", signatures),
-    STAT("hints", hints),
-    STAT("mutators", mutators),
-    STAT("buckets", buckets),
-    STAT("hidden_crashes", hidden_crashes),
-    STAT("pending_crashes", pending_crashes),
-    STAT("revision", revision),
-    STAT("next_point", next_point),
+    {"microseconds", offsetof(Stats, progress.microseconds)},
+    {"workers", offsetof(Stats, progress.workers)},
+    {"execs", offsetof(Stats, progress.execs)},
+    {"recent_speed", offsetof(Stats, progress.recent_speed)},
+    {"programs", offsetof(Stats, progress.programs)},
+    {"valid", offsetof(Stats, progress.valid)},
+    {"edges", offsetof(Stats, progress.edges)},
+    {"edges_total", offsetof(Stats, progress.edges_total)},
+    {"corpus", offsetof(Stats, progress.corpus)},
+    {"types", offsetof(Stats, progress.types)},
+    {"crashes", offsetof(Stats, progress.crashes)},
+    {"identity", offsetof(Stats, identity)},
+    {"epoch", offsetof(Stats, epoch)},
+    {"retired", offsetof(Stats, culled)},
+    {"timeouts", offsetof(Stats, timeouts)},
+    {"attributes", offsetof(Stats, attributes)},
+    {"signatures", offsetof(Stats, signatures)},
+    {"hints", offsetof(Stats, hints)},
+    {"mutators", offsetof(Stats, mutators)},
+    {"buckets", offsetof(Stats, buckets)},
+    {"hidden_crashes", offsetof(Stats, hidden_crashes)},
+    {"pending_crashes", offsetof(Stats, pending_crashes)},
+    {"revision", offsetof(Stats, revision)},
+    {"next_point", offsetof(Stats, next_point)},
 };
 
 void store_begin(Store *store)

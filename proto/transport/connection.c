@@ -7,7 +7,6 @@
 #include "proto/messages.h"
 
 enum {
-    SECOND = 1000 * 1000,
     HELLO_SIZE_MAX = 4096,
     HELLO_SECONDS = 20,
     IDLE_SECONDS = 180,
@@ -57,7 +56,7 @@ static void begin(Connection *connection, ConnectionStage stage, size_t size, ui
     connection->stage = stage;
     connection->size = size;
     connection->done = 0;
-    connection->deadline = clock_microseconds() + seconds * SECOND;
+    connection->deadline = clock_microseconds() + seconds * ONE_SECOND;
     proceed(connection);
 }
 
@@ -167,7 +166,7 @@ static bool floods(Connection *connection, size_t reply_size)
 {
     uint64_t now = clock_microseconds();
     if (now >= connection->window_ends) {
-        connection->window_ends = now + (uint64_t)FLOOD_SECONDS * SECOND;
+        connection->window_ends = now + (uint64_t)FLOOD_SECONDS * ONE_SECOND;
         connection->small_requests = 0;
     }
     connection->small_requests += connection->size + reply_size < SMALL_SIZE;

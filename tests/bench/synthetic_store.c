@@ -10,7 +10,7 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "master/campaign/workdir.h"
-#include "master/ingest/crashes.h"
+#include "master/ingest/ingest.h"
 #include "master/store/corpus.h"
 #include "master/store/journal.h"
 #include "tests/bench/synthetic_records.h"
@@ -156,24 +156,12 @@ static void add_point(Generator *generator)
     store_add_timeline_point(generator->ingest.store, generator->ingest.second, &generator->stats);
 }
 
-static void copy_original(const Record *record, void *context)
-{
-    Generator *generator = context;
-    Buffer packed = {0};
-    Record copy;
-    Error error;
-    if (record_pack(record, &packed, &error) &&
-        record_unpack(&(MsgpackReader){(const uint8_t *)packed.data, packed.size}, &copy, &error))
-        arrput(generator->originals, copy);
-    buffer_free(&packed);
-}
-
 static bool fill(Generator *generator, Store *store, Error *error)
 {
     store_begin(store);
     store_read_build(store, &generator->build);
     store_read_stats(store, &generator->stats);
-    store_each_record(store, RECORD_PROGRAM, 0, UINT32_MAX, copy_original, generator);
+    generator->originals = store_read_records(store, RECORD_PROGRAM, &(uint64_t){0}, UINT32_MAX);
     generator->ingest =
         (Ingest){store, &generator->stats, allocate(EDGES_MAX * sizeof(EdgeState)), .finder = 1};
     generator->ingest.second = generator->stats.next_point;

@@ -61,7 +61,7 @@ def test_unit_tests_lie_in_folders_that_the_source_has():
 @pytest.mark.parametrize("file, header", [
     ("master/a.c", "worker/target/build.h"),
     ("worker/a.c", "master/store/store.h"),
-    ("master/store/a.c", "master/ingest/batch.h"),
+    ("master/store/a.c", "master/ingest/ingest.h"),
     ("worker/corpus/a.c", "worker/learn/learn.h"),
     ("worker/exec/sandbox/a.c", "worker/exec/executor.h"),
     ("worker/unlisted/a.c", "common/buffer.h"),

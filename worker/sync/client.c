@@ -86,8 +86,7 @@ Batch client_batch(const Client *client)
 static SyncOutcome read_reply(const Buffer *bytes, MessageKind expected, Message *reply,
                               Error *error)
 {
-    if (!message_unpack(reply, (MsgpackReader){(const uint8_t *)bytes->data, bytes->size}, "",
-                        error)) {
+    if (!message_unpack(reply, READER_OF(bytes), "", error)) {
         fail_within(error, "cannot read the master's reply");
         return SYNC_REFUSED;
     }

@@ -1,7 +1,5 @@
 #include "worker/sync/fetch_build.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/log.h"
@@ -134,9 +132,4 @@ SyncOutcome fetch_variants(Client *client, const char *campaign, const Build *bu
         }
     }
     return SYNC_DONE;
-}
-
-void fetch_keep_fresh(const Build *build)
-{
-    utimensat(AT_FDCWD, build->folder, NULL, 0);
 }

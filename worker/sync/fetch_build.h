@@ -9,5 +9,3 @@
 SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **build, Error *error);
 /* Adds to such a build the variants that it awaits, as far as the master has them by now. */
 SyncOutcome fetch_variants(Client *client, const char *campaign, const Build *build, Error *error);
-/* Keeps a build that is in use from being taken for an unused one, and pruned. */
-void fetch_keep_fresh(const Build *build);

@@ -1,5 +1,7 @@
 #include "worker/sync/session.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -11,16 +13,15 @@
 #include "worker/target/cache.h"
 
 enum {
-    SECOND = 1000 * 1000,
-    POLL_INTERVAL = SECOND / 20,
-    FIRST_BACK_OFF = SECOND / 4,
-    LONGEST_BACK_OFF = 4 * SECOND,
+    POLL_INTERVAL = ONE_SECOND / 20,
+    FIRST_BACK_OFF = ONE_SECOND / 4,
+    LONGEST_BACK_OFF = 4 * ONE_SECOND,
     /* A handshake costs the master some milliseconds, so a large cluster comes back more slowly. */
-    BACK_OFF_A_WORKER = SECOND / 30,
+    BACK_OFF_A_WORKER = ONE_SECOND / 30,
     /* A corpus that takes longer than this to fetch goes on arriving while the threads fuzz. */
-    PULL_TIME_MAX = 3 * SECOND,
-    SPOOL_INTERVAL = SECOND,
-    HOUSEKEEPING_INTERVAL = 30 * SECOND,
+    PULL_TIME_MAX = 3 * ONE_SECOND,
+    SPOOL_INTERVAL = ONE_SECOND,
+    HOUSEKEEPING_INTERVAL = 30 * ONE_SECOND,
 };
 
 struct Session {
@@ -165,7 +166,8 @@ static void do_housekeeping(Session *session)
         Error error;
         if (sync_recover_spools(session->client, &campaign->sync, &error) == SYNC_REFUSED)
             log_line(LOG_WARNING, "%s", error.message);
-        fetch_keep_fresh(campaign->build);
+        /* The cache prunes the builds whose folders have not been touched for long. */
+        utimensat(AT_FDCWD, campaign->build->folder, NULL, 0);
     }
     session->housekeeping_due_at = clock_microseconds() + HOUSEKEEPING_INTERVAL;
 }

@@ -1,5 +1,4 @@
 /* Sending what a worker that has ended left in its spool. */
-#include "common/containers.h"
 #include "common/log.h"
 #include "common/rng.h"
 #include "worker/sync/batch.h"
@@ -74,7 +73,7 @@ static void add_to_page(Recovery *recovery, Record record)
 
 static SyncOutcome send_records(Recovery *recovery, const Buffer *packed, Error *error)
 {
-    MsgpackReader rest = {(const uint8_t *)packed->data, packed->size};
+    MsgpackReader rest = READER_OF(packed);
     SyncOutcome outcome = SYNC_DONE;
     for (Record record; outcome == SYNC_DONE && read_next(recovery, &rest, &record);) {
         add_to_page(recovery, record);
@@ -90,8 +89,8 @@ static SyncOutcome send_batch(Recovery *recovery, const Buffer *packed, Error *e
 {
     Message message;
     Error damage;
-    MsgpackReader bytes = {(const uint8_t *)packed->data, packed->size};
-    if (!message_unpack(&message, bytes, "", &damage) || message.kind != MESSAGE_BATCH) {
+    if (!message_unpack(&message, READER_OF(packed), "", &damage) ||
+        message.kind != MESSAGE_BATCH) {
         message_free(&message);
         return send_records(recovery, packed, error);
     }
@@ -127,20 +126,6 @@ static SyncOutcome send_parts(Recovery *recovery, Error *error)
     return outcome;
 }
 
-static SyncOutcome send_spool(Client *client, const CampaignSync *sync, const Spool *spool,
-                              bool *is_damaged, Error *error)
-{
-    AUTO_FREE char *build = spool_build(spool);
-    Recovery recovery = {client, sync, spool, strcmp(build, sync->build) != 0 ? build : NULL,
-                         client_batch(client)};
-    Batch *batch = &recovery.page;
-    random_bytes(&batch->worker, sizeof batch->worker);
-    SyncOutcome outcome = send_parts(&recovery, error);
-    *is_damaged = recovery.is_damaged;
-    buffer_free(&batch->records);
-    return outcome;
-}
-
 static SyncOutcome keep_damaged(const CampaignSync *sync, Spool *spool, Error *error)
 {
     if (!spool_set_aside(spool, error))
@@ -155,9 +140,13 @@ static SyncOutcome keep_damaged(const CampaignSync *sync, Spool *spool, Error *e
 /* It frees the spool. */
 static SyncOutcome recover(Client *client, const CampaignSync *sync, Spool *spool, Error *error)
 {
-    bool is_damaged;
-    SyncOutcome outcome = send_spool(client, sync, spool, &is_damaged, error);
-    if (outcome == SYNC_DONE && !is_damaged) {
+    AUTO_FREE char *build = spool_build(spool);
+    Recovery recovery = {client, sync, spool, strcmp(build, sync->build) != 0 ? build : NULL,
+                         client_batch(client)};
+    random_bytes(&recovery.page.worker, sizeof recovery.page.worker);
+    SyncOutcome outcome = send_parts(&recovery, error);
+    buffer_free(&recovery.page.records);
+    if (outcome == SYNC_DONE && !recovery.is_damaged) {
         spool_remove(spool);
         log_line(LOG_PROGRESS, "%s: sent what an earlier worker had spooled", sync->campaign);
         return SYNC_DONE;

@@ -305,7 +305,7 @@ Test(records, of_a_later_release_are_read_as_far_as_they_are_known)
     cr_assert_not(records_unpack(&(Buffer){(char *)later, sizeof later - 2}, &records, &error));
 }
 
-Test(shapes, do_without_a_field_only_if_it_is_optional)
+Test(schemas, do_without_a_field_only_if_it_is_optional)
 {
     static const Schema fields[] = {
         FIELD(Cursor, epoch, SCHEMA_UINT64),
