@@ -204,14 +204,11 @@ json_t *read_part(const Arguments *arguments, const json_t *campaign, const char
 {
     AUTO_FREE char *path = part_path(member_text(campaign, "name"), part);
     Request request = {NULL, "GET", path, query};
-    json_t *document = request_json(arguments, request, error);
-    if (member_count(document, "next_offset") > 0 &&
-        !read_other_pages(arguments, request, document, error)) {
-        json_decref(document);
-        document = NULL;
-    }
+    json_auto_t *document = request_json(arguments, request, error);
+    bool is_whole = member_count(document, "next_offset") == 0 ||
+                    read_other_pages(arguments, request, document, error);
     json_decref(query);
-    return document;
+    return is_whole ? json_incref(document) : NULL;
 }
 
 bool read_text_part(const Arguments *arguments, const json_t *campaign, const char *part,

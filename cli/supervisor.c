@@ -147,9 +147,8 @@ static void show_status(Supervisor *supervisor)
         console_show(variant_builder_is_running(work->variant_builder) ? "compiling" : "verifying");
         return;
     }
-    CampaignProgress *campaigns = read_progress(work);
+    AUTO_ARRAY CampaignProgress *campaigns = read_progress(work);
     status_line_update(&supervisor->status_line, campaigns);
-    arrfree(campaigns);
 }
 
 static void tick(uv_timer_t *timer)
@@ -178,9 +177,9 @@ void supervise(const Supervised *work)
     timer.data = &supervisor;
     uv_timer_start(&timer, tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
     uv_run(work->loop, UV_RUN_DEFAULT);
-    CampaignProgress *campaigns = work->master || work->is_quiet ? NULL : read_progress(work);
+    AUTO_ARRAY CampaignProgress *campaigns =
+        work->master || work->is_quiet ? NULL : read_progress(work);
     status_line_conclude(campaigns);
-    arrfree(campaigns);
 }
 
 void loop_close(uv_loop_t *loop)

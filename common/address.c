@@ -91,10 +91,9 @@ static bool take_host_name(Address *address)
     Error unknown;
     bool leads_out = false;
     gethostname(address->host, sizeof address->host - 1);
-    Address *resolved = address_resolve(address, &unknown);
+    AUTO_ARRAY Address *resolved = address_resolve(address, &unknown);
     array_each (one, resolved)
         leads_out |= one->host[0] != '[' && !address_is_loopback(one);
-    arrfree(resolved);
     return leads_out;
 }
 

@@ -10,6 +10,10 @@
 #define STBDS_FREE(context, memory) free(memory)
 #include <stb/stb_ds.h>
 
+/* Frees the array, but not what its elements point to. */
+#define AUTO_ARRAY __attribute__((cleanup(auto_array_free)))
+void auto_array_free(void *variable);
+
 /* Points `item` at each element in turn. The array must not grow meanwhile. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name being declared. */
 #define array_each(item, array)                                                                    \

@@ -25,7 +25,7 @@ void strings_free(char **strings);
  *
  *     AUTO_FREE char *path = string_format("%s/lock", folder);
  *
- * buffer.h has AUTO_BUFFER, and files.h has AUTO_CLOSE. */
+ * buffer.h has AUTO_BUFFER, containers.h has AUTO_ARRAY, and files.h has AUTO_CLOSE. */
 #define AUTO_FREE __attribute__((cleanup(auto_free)))
 #define AUTO_STRINGS __attribute__((cleanup(auto_strings_free)))
 

@@ -150,7 +150,7 @@ static void note_going_back(Served *served)
 
 static void commit_group(const Rpc *rpc, Served *served, PendingRequest *requests)
 {
-    RpcExchange **group = NULL;
+    AUTO_ARRAY RpcExchange **group = NULL;
     array_each (pending, requests)
         if (pending->served == served)
             arrput(group, &pending->exchange);
@@ -161,7 +161,6 @@ static void commit_group(const Rpc *rpc, Served *served, PendingRequest *request
         else if ((*exchange)->reply.ack.went_back)
             note_going_back(served);
     }
-    arrfree(group);
 }
 
 static void finish(const Rpc *rpc, PendingRequest *pending)
@@ -187,9 +186,9 @@ static void finish(const Rpc *rpc, PendingRequest *pending)
 
 void rpc_serve(Rpc *rpc, Server *server)
 {
-    Connection **connections = server_take(server);
+    AUTO_ARRAY Connection **connections = server_take(server);
     size_t room = UNSENT_BYTES_MAX - MIN(server_unsent(server), UNSENT_BYTES_MAX);
-    PendingRequest *requests = NULL;
+    AUTO_ARRAY PendingRequest *requests = NULL;
     array_each (connection, connections) {
         PendingRequest *pending = memset(arraddnptr(requests, 1), 0, sizeof *pending);
         pending->connection = *connection;
@@ -201,8 +200,6 @@ void rpc_serve(Rpc *rpc, Server *server)
         commit_group(rpc, served, requests);
     array_each (pending, requests)
         finish(rpc, pending);
-    arrfree(requests);
-    arrfree(connections);
 }
 
 void rpc_tick(Rpc *rpc)

@@ -48,7 +48,8 @@ bool webhook_check_url(const char *url, Error *error)
 /* The oldest of those that have failed least, so that one which always fails blocks no other. */
 static uint64_t choose_next(WebhookSender *sender, Store *store)
 {
-    uint64_t *buckets = store_read_webhook_queue(store), chosen = 0, fewest = SET_ASIDE;
+    AUTO_ARRAY uint64_t *buckets = store_read_webhook_queue(store);
+    uint64_t chosen = 0, fewest = SET_ASIDE;
     array_each (bucket, buckets) {
         uint64_t failures = hmget(sender->failures, *bucket);
         if (failures < fewest) {
@@ -56,7 +57,6 @@ static uint64_t choose_next(WebhookSender *sender, Store *store)
             fewest = failures;
         }
     }
-    arrfree(buckets);
     return chosen;
 }
 

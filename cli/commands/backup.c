@@ -6,6 +6,7 @@
 #include "cli/output/format.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "common/strlist.h"
 #include "master/api/snapshot.h"
 #include "master/campaign/workdir.h"
 #include "worker/target/build.h"
@@ -33,13 +34,6 @@ static bool check_destination(const char *file, Error *error)
            fail(error, "%s exists and is not a backup; name another file", file);
 }
 
-static void print_names(const char *verb, char **names)
-{
-    fputs(verb, stdout);
-    array_each (name, names)
-        printf("%s %s", name == names ? "" : ",", *name);
-}
-
 static bool lacks_variants(const char *folder, const char *campaign)
 {
     Error ignored;
@@ -54,45 +48,38 @@ static bool lacks_variants(const char *folder, const char *campaign)
     return lacks;
 }
 
-static bool write_backup(const char *folder, char **names, const char *file, Error *error)
+static ExitStatus back_up(const Arguments *arguments, Error *error)
 {
+    const char *folder = flag_text(arguments, &DIR_FLAG), *file = arguments->operands[0];
+    AUTO_STRINGS char **names = NULL;
+    if (!choose_campaigns(arguments, &names, error) || !check_destination(file, error))
+        return EXIT_FAILED;
     array_each (name, names)
         if (lacks_variants(folder, *name))
             log_line(LOG_WARNING,
                      "%s: not all variants are compiled yet; after a restore, its master needs the "
                      "same target to compile the rest",
                      *name);
-    return backup_write(folder, names, file, build_is_sound, error);
-}
-
-static ExitStatus back_up(const Arguments *arguments, Error *error)
-{
-    const char *file = arguments->operands[0];
-    AUTO_STRINGS char **names = NULL;
-    bool ok = choose_campaigns(arguments, &names, error) && check_destination(file, error) &&
-              write_backup(flag_text(arguments, &DIR_FLAG), names, file, error);
-    if (ok) {
-        print_names("Backed up", names);
-        printf(" to %s. It holds the crashes and the master's secrets: keep it private.\n", file);
-    }
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    if (!backup_write(folder, names, file, build_is_sound, error))
+        return EXIT_FAILED;
+    AUTO_FREE char *list = strlist_join(names, ", ");
+    printf("Backed up %s to %s. It holds the crashes and the master's secrets: keep it private.\n",
+           list, file);
+    return EXIT_DONE;
 }
 
 static ExitStatus restore(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     AUTO_STRINGS char **names = NULL;
-    bool ok = backup_restore(arguments->operands[0], folder, build_is_sound, &names, error);
-    if (ok) {
-        AUTO_BUFFER Buffer word = {0};
-        add_shell_word(&word, folder);
-        print_names("Restored", names);
-        fputs(". Carry on with:\n  specular master", stdout);
-        array_each (name, names)
-            printf(" %s", *name);
-        printf(" --dir %s\n", word.data);
-    }
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    if (!backup_restore(arguments->operands[0], folder, build_is_sound, &names, error))
+        return EXIT_FAILED;
+    AUTO_FREE char *list = strlist_join(names, ", "), *operands = strlist_join(names, " ");
+    AUTO_BUFFER Buffer word = {0};
+    add_shell_word(&word, folder);
+    printf("Restored %s. Carry on with:\n  specular master %s --dir %s\n", list, operands,
+           word.data);
+    return EXIT_DONE;
 }
 
 const Command BACKUP_COMMAND = {

@@ -62,11 +62,10 @@ static void sort_files(json_t *coverage)
 
 static json_t *read_files(const Arguments *arguments, const json_t *campaign, Error *error)
 {
-    json_t *coverage =
+    json_auto_t *coverage =
         read_part(arguments, campaign, "coverage", json_pack("{ss}", "sort", "name"), error);
     if (!coverage || json_array_size(json_object_get(coverage, "files")) > 0)
-        return coverage;
-    json_decref(coverage);
+        return json_incref(coverage);
     fail(error,
          "'%s' has no coverage by file: only a target with a driver has a table from edges to "
          "source lines",

@@ -55,18 +55,6 @@ static bool write_page(Export *export, uint64_t *after, Error *error)
     return ok;
 }
 
-static ExitStatus write_pages(Export *export, Error *error)
-{
-    uint64_t after = 0;
-    do {
-        if (!write_page(export, &after, error))
-            return EXIT_FAILED;
-    } while (after > 0);
-    printf("Wrote %s to %s.\n", format_amount(export->written, "file", "files").text,
-           export->folder);
-    return EXIT_DONE;
-}
-
 static ExitStatus export_files(const Arguments *arguments, Error *error)
 {
     Export export = {arguments, .what = arguments->operands[0], .folder = arguments->operands[1]};
@@ -80,8 +68,16 @@ static ExitStatus export_files(const Arguments *arguments, Error *error)
     }
     json_auto_t *campaign = NULL;
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
+    if (status != EXIT_DONE)
+        return status;
     export.campaign = campaign;
-    return status == EXIT_DONE ? write_pages(&export, error) : status;
+    uint64_t after = 0;
+    do {
+        if (!write_page(&export, &after, error))
+            return EXIT_FAILED;
+    } while (after > 0);
+    printf("Wrote %s to %s.\n", format_amount(export.written, "file", "files").text, export.folder);
+    return EXIT_DONE;
 }
 
 const Command EXPORT_COMMAND = {

@@ -91,32 +91,26 @@ static bool import_into(const Arguments *campaign, Import *import, Error *error)
     return ok;
 }
 
-static ExitStatus import_seeds(const Arguments *arguments, const Arguments *campaign, Error *error)
+static ExitStatus import_seeds(const Arguments *arguments, Error *error)
 {
     if (flag_given(arguments, &UPSTREAM_FLAG) == (arrlen(arguments->operands) > 1)) {
         fail(error, "'import' needs either PATHs or --upstream-tests");
         return EXIT_USAGE;
     }
-    if (!master_setup_check(campaign, error))
+    AUTO_ARRAY const char **target = NULL;
+    arrput(target, arguments->operands[0]);
+    Arguments campaign = {target, arguments->flags};
+    if (!master_setup_check(&campaign, error))
         return EXIT_USAGE;
     Import import = {.lists_all = flag_given(arguments, &VERBOSE_FLAG)};
     bool ok = read_paths(arguments, &import, error) && sandbox_check(error) &&
-              import_into(campaign, &import, error);
+              import_into(&campaign, &import, error);
     if (ok)
         print_counts(&import.counts);
     if (ok && import.counts.crashed > 0)
         tell_of_crashes(arguments);
     import_free(&import);
     return ok ? EXIT_DONE : EXIT_FAILED;
-}
-
-static ExitStatus run(const Arguments *arguments, Error *error)
-{
-    Arguments campaign = {.flags = arguments->flags};
-    arrput(campaign.operands, arguments->operands[0]);
-    ExitStatus status = import_seeds(arguments, &campaign, error);
-    arrfree(campaign.operands);
-    return status;
 }
 
 const Command IMPORT_COMMAND = {
@@ -130,5 +124,5 @@ const Command IMPORT_COMMAND = {
                "reach new code join the corpus, and those that crash join the crash list.\n",
     .example = "specular import mruby --upstream-tests",
     .flags = FLAGS(&UPSTREAM_FLAG, &VERBOSE_FLAG, &DIR_FLAG),
-    .run = run,
+    .run = import_seeds,
 };

@@ -118,15 +118,13 @@ static TimelinePoint *read_points(const StoreSnapshot *snapshot)
 
 static uint64_t last_growth(const StoreSnapshot *snapshot)
 {
-    TimelinePoint *points = read_points(snapshot);
+    AUTO_ARRAY TimelinePoint *points = read_points(snapshot);
     bool by_edges = progress_has_coverage(&snapshot->stats.progress);
     ptrdiff_t i = arrlen(points) - 1;
     while (i > 0 && (by_edges ? points[i].edges <= points[i - 1].edges
                               : points[i].signatures <= points[i - 1].signatures))
         i--;
-    uint64_t second = points ? points[i].second : 0;
-    arrfree(points);
-    return second;
+    return points ? points[i].second : 0;
 }
 
 json_t *campaign_summary(const StoreSnapshot *snapshot)
@@ -207,7 +205,7 @@ Response get_timeline(ApiCall *call)
     uint64_t until = parameter_number(call, "until", INT64_MAX, 0, INT64_MAX);
     uint64_t most = parameter_number(call, "points", POINTS, 2, POINTS_MAX);
     bool nearest = parameter_switch(call, "nearest", false);
-    TimelinePoint *points = read_points(call->snapshot);
+    AUTO_ARRAY TimelinePoint *points = read_points(call->snapshot);
     size_t start = 0, end = arrlenu(points);
     while (start < end && points[start].second < since)
         start++;
@@ -218,7 +216,5 @@ Response get_timeline(ApiCall *call)
         start -= start > 0;
         end += end < arrlenu(points);
     }
-    json_t *list = thin_out(points, start, end, most);
-    arrfree(points);
-    return success(json_pack("{so}", "timeline", list));
+    return success(json_pack("{so}", "timeline", thin_out(points, start, end, most)));
 }

@@ -121,7 +121,7 @@ static json_t *page_of_parts(ApiCall *call, const SourceMap *map, bool of_functi
     Wanted wanted = {.path = parameter_text(call, "path")};
     wanted.search = parameter_text(call, "q");
     wanted.name = parameter_text(call, "name");
-    Part *parts = (of_functions ? choose_functions : choose_files)(map, &wanted);
+    AUTO_ARRAY Part *parts = (of_functions ? choose_functions : choose_files)(map, &wanted);
     size_t total = arrlenu(parts);
     Share sum = {0};
     array_each (part, parts) {
@@ -133,7 +133,6 @@ static json_t *page_of_parts(ApiCall *call, const SourceMap *map, bool of_functi
     json_t *rows = json_array();
     for (size_t i = paging.offset; i < MIN(paging.offset + paging.limit, total); i++)
         json_array_append_new(rows, part_document(&parts[descending ? total - 1 - i : i]));
-    arrfree(parts);
     json_t *page = page_document(of_functions ? "functions" : "files", rows, paging, total);
     add_share(page, "edges", "edges_total", sum);
     return page;

@@ -14,11 +14,9 @@ static size_t character_size(const char *bytes, size_t size)
     if ((unsigned char)*bytes < 0x80)
         return 1;
     for (size_t length = 2; length <= MIN(size, CHARACTER_SIZE_MAX); length++) {
-        json_t *character = json_stringn(bytes, length);
-        if (character) {
-            json_decref(character);
+        json_auto_t *character = json_stringn(bytes, length);
+        if (character)
             return length;
-        }
     }
     return 0;
 }

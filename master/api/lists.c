@@ -30,7 +30,7 @@ static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
     if (!strstr(shown, REPLACEMENT_CHARACTER))
         return shown;
     AUTO_STRINGS char **names = store_read_unusual_names(call->snapshot->store, of_type);
-    char **alike = NULL;
+    AUTO_ARRAY char **alike = NULL;
     bool is_exact = false;
     array_each (name, names) {
         json_auto_t *mended = json_text(*name);
@@ -41,7 +41,6 @@ static const char *stored_name(ApiCall *call, const char *shown, bool of_type)
     if (!is_exact && arrlen(alike) > 1)
         fail_ambiguous(call, alike);
     arrput(call->strings, string_copy(alike && !is_exact ? alike[0] : shown));
-    arrfree(alike);
     return arrlast(call->strings);
 }
 

@@ -189,7 +189,7 @@ static void add_new_crashes(const Retarget *retarget)
 /* A pending crash that does not replay on the new build is reported as it was seen on the old. */
 static void name_build_of_pending(Store *store, const char *hash)
 {
-    uint64_t *keys = store_read_pending(store);
+    AUTO_ARRAY uint64_t *keys = store_read_pending(store);
     Record record;
     array_each (key, keys) {
         if (!store_find_record(store, RECORD_PENDING_CRASH, *key, &record))
@@ -202,7 +202,6 @@ static void name_build_of_pending(Store *store, const char *hash)
         }
         record_free(&record);
     }
-    arrfree(keys);
 }
 
 static void begin_retarget(Store *store, const BuildFacts *build, Stats *stats)

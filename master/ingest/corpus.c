@@ -45,14 +45,13 @@ static bool has_room(const Ingest *ingest, const TypeRow *type)
 
 static bool has_new_type(const Ingest *ingest, const ProgramRecord *program)
 {
-    char **types = distinct_types(program);
-    bool has_new = false;
+    AUTO_ARRAY char **types = distinct_types(program);
     array_each (name, types) {
         TypeRow type = store_find_type(ingest->store, *name);
-        has_new |= type.programs == 0 && has_room(ingest, &type);
+        if (type.programs == 0 && has_room(ingest, &type))
+            return true;
     }
-    arrfree(types);
-    return has_new;
+    return false;
 }
 
 /* Returns whether any of them is rare. */
@@ -113,9 +112,8 @@ static uint32_t favor_for_edges(const Ingest *ingest, const ProgramRecord *progr
 
 void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, uint64_t number)
 {
-    char **types = distinct_types(program);
+    AUTO_ARRAY char **types = distinct_types(program);
     bool has_rare_value = count_types(ingest, types) || program->novelty;
-    arrfree(types);
     Record shared = {RECORD_PROGRAM, .program = *program};
     shared.program.source = (Buffer){0};
     shared.program.edges = NULL;

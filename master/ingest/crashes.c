@@ -91,7 +91,7 @@ static void keep_distinct(const CrashRecord ***kept, const CrashRecord **ranked,
 static void choose_others(const Ingest *ingest, const Bucket *bucket, const CrashRecord *best,
                           const CrashRecord *added)
 {
-    const CrashRecord **ranked = NULL, **kept = NULL;
+    AUTO_ARRAY const CrashRecord **ranked = NULL, **kept = NULL;
     array_each (other, bucket->others)
         insert_by_rank(&ranked, other);
     if (added)
@@ -101,8 +101,6 @@ static void choose_others(const Ingest *ingest, const Bucket *bucket, const Cras
     keep_distinct(&kept, ranked, false);
     arrdel(kept, 0);
     store_put_others(ingest->store, bucket->best.bucket, kept);
-    arrfree(kept);
-    arrfree(ranked);
 }
 
 /* Workers get the best alone. They know a crash by the key that their build gives it, and users by

@@ -140,13 +140,12 @@ uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Stats *stats)
     uint64_t budget = ROWS_A_STEP, count = 0;
     do {
         const RecordTable *table = &TABLES[place->table];
-        uint64_t *garbled = find_garbled(store, place, &budget);
+        AUTO_ARRAY uint64_t *garbled = find_garbled(store, place, &budget);
         array_each (row, garbled) {
             execute(store, table->set_aside, VALUES(NUMBER(*row)));
             table->drop(store, *row, stats);
         }
         count += arrlenu(garbled);
-        arrfree(garbled);
     } while (budget > 0 && place->table > 0);
     if (store->met_garbled)
         recount_crashes(store, stats);
@@ -159,9 +158,8 @@ uint64_t store_count_garbled(Store *store)
     uint64_t budget = UINT64_MAX, count = 0;
     ScanPlace place = {0};
     do {
-        uint64_t *garbled = find_garbled(store, &place, &budget);
+        AUTO_ARRAY uint64_t *garbled = find_garbled(store, &place, &budget);
         count += arrlenu(garbled);
-        arrfree(garbled);
     } while (place.table > 0);
     store->met_garbled = false;
     return count;

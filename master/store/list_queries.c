@@ -39,18 +39,13 @@ static bool any_contains(char *const *texts, const char *part)
     return false;
 }
 
-static bool facts_contain(const CrashRecord *crash, const char *part)
-{
-    AUTO_FREE char *title = crash_title(crash), *frames = strlist_join(crash->frames, " < ");
-    return strcasestr(title, part) || strcasestr(frames, part) || strcasestr(crash->kind, part) ||
-           strcasestr(crash_class_name(crash->class), part);
-}
-
 static bool shows(const CrashRecord *crash, const char *part)
 {
+    AUTO_FREE char *title = crash_title(crash), *frames = strlist_join(crash->frames, " < ");
     return bytes_contain(&crash->reproducer.script, part) || bytes_contain(&crash->report, part) ||
            any_contains(crash->stack, part) || any_contains(crash->needs, part) ||
-           facts_contain(crash, part);
+           strcasestr(title, part) || strcasestr(frames, part) || strcasestr(crash->kind, part) ||
+           strcasestr(crash_class_name(crash->class), part);
 }
 
 /* crash_contains(RECORD, PART): in anything that is shown of the crash. */

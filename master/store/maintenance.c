@@ -17,7 +17,8 @@ enum {
 
 void store_thin_timeline(Store *store, uint64_t second)
 {
-    uint64_t *dropped = NULL, last_kept = 0;
+    AUTO_ARRAY uint64_t *dropped = NULL;
+    uint64_t last_kept = 0;
     Rows rows = query(store, "SELECT second FROM timeline WHERE second < ? ORDER BY second",
                       VALUES(NUMBER(second)));
     while (rows_next(&rows)) {
@@ -29,7 +30,6 @@ void store_thin_timeline(Store *store, uint64_t second)
     }
     array_each (point, dropped)
         execute(store, "DELETE FROM timeline WHERE second = ?", VALUES(NUMBER(*point)));
-    arrfree(dropped);
 }
 
 void store_forget_workers(Store *store, uint64_t kept)

@@ -355,12 +355,10 @@ static TransportOutcome open_with(TransportClient *client, const Buffer *hello, 
         return TRANSPORT_BROKEN;
     if (client->endpoint.local_url)
         return outcome_of(say_hello(client, client->endpoint.local_url, hello, reply), error);
-    Address *addresses = look_up(client, error);
+    AUTO_ARRAY Address *addresses = look_up(client, error);
     if (!addresses)
         return TRANSPORT_BROKEN;
-    int result = say_hello_to_any(client, addresses, hello, reply);
-    arrfree(addresses);
-    return outcome_of(result, error);
+    return outcome_of(say_hello_to_any(client, addresses, hello, reply), error);
 }
 
 TransportOutcome transport_client_call(TransportClient *client, const Buffer *request,

@@ -216,12 +216,6 @@ static int listen_at(Server *server, const char *url, nng_tls_config *tls)
     return 0;
 }
 
-static bool listen_locally(Server *server, Error *error)
-{
-    int result = listen_at(server, server->endpoint.local_url, NULL);
-    return result == 0 || fail(error, "%s", nng_strerror(result));
-}
-
 /* On one port, at all of the addresses that this machine has. */
 static bool listen_at_all(Server *server, const Address *addresses, nng_tls_config *tls,
                           Error *error)
@@ -245,9 +239,8 @@ static bool listen_on_tcp(Server *server, const Certificate *certificate, Error 
     nng_tls_config *tls = tls_config_new(certificate->certificate, certificate->key, error);
     if (!tls)
         return false;
-    Address *addresses = address_resolve(&server->endpoint.tcp, error);
+    AUTO_ARRAY Address *addresses = address_resolve(&server->endpoint.tcp, error);
     bool ok = addresses && listen_at_all(server, addresses, tls, error);
-    arrfree(addresses);
     nng_tls_config_free(tls);
     return ok;
 }
@@ -257,8 +250,11 @@ static bool start(Server *server, const Certificate *certificate, Error *error)
     if (nng_aio_alloc(&server->sweeping, sweep, server) != 0 ||
         nng_aio_alloc(&server->pacing, pace, server) != 0)
         return fail(error, "cannot start nng");
-    if (!(server->endpoint.local_url ? listen_locally(server, error)
-                                     : listen_on_tcp(server, certificate, error)))
+    const char *local_url = server->endpoint.local_url;
+    int result = local_url ? listen_at(server, local_url, NULL) : 0;
+    if (result != 0)
+        return fail(error, "%s", nng_strerror(result));
+    if (!local_url && !listen_on_tcp(server, certificate, error))
         return false;
     array_each (acceptor, server->acceptors)
         nng_stream_listener_accept((*acceptor)->socket, (*acceptor)->accepting);

@@ -90,7 +90,7 @@ static void remember_in_flight(CampaignSync *sync)
 
 static bool take_ack(CampaignSync *sync, Ack *ack, Error *error)
 {
-    Record *records;
+    AUTO_ARRAY Record *records = NULL;
     if (ack->number != sync->number)
         return fail(error, "the master acknowledges a batch that was not sent");
     if (!records_unpack(&ack->records, &records, error))
@@ -99,7 +99,6 @@ static bool take_ack(CampaignSync *sync, Ack *ack, Error *error)
     remember(sync, records, FOUND_ELSEWHERE);
     array_each (record, records)
         record_log_add(sync->record_log, record);
-    arrfree(records);
     if (sync->wants_totals)
         record_log_set_totals(sync->record_log, &ack->totals);
     message_free(&sync->in_flight);

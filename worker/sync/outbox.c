@@ -109,11 +109,10 @@ void outbox_clock(Outbox *outbox, int change)
 void outbox_release_attributes(Outbox *outbox)
 {
     pthread_mutex_lock(&outbox->lock);
-    AttributeCount *counts = sums_take_attributes(&outbox->sums);
+    AUTO_ARRAY AttributeCount *counts = sums_take_attributes(&outbox->sums);
     array_each (count, counts)
         arrput(outbox->released, *count);
     pthread_mutex_unlock(&outbox->lock);
-    arrfree(counts);
 }
 
 bool outbox_fill(Outbox *outbox, Batch *batch)
