@@ -52,7 +52,7 @@ static Connection *take_request(void)
     Connection **connections = server_take(server);
     Connection *connection = connections ? connections[0] : NULL;
     arrfree(connections);
-    return call;
+    return connection;
 }
 
 static void *call_server(void *outcome)
