@@ -105,6 +105,12 @@ def test_a_report_is_read_after_any_amount_of_output(specular, mruby):
     assert (crash["reproduced"], crash["needs"]) == (3, [])
 
 
+def test_a_report_is_read_though_the_script_closed_its_standard_error(specular, mruby):
+    script = "IO.for_fd(2, 'w').close; $stderr.close; Proc.allocate.call"
+    crash = only(repro(specular, mruby, write(specular, "closed.rb", script)))
+    assert (crash["class"], crash["reproduced"], crash["needs"]) == ("null-dereference", 3, [])
+
+
 def test_a_script_crashes_however_it_was_saved(specular, mruby):
     script = "Proc.allocate.call if 'é'.bytes == [0xc3, 0xa9]\r\n"
     encodings = ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]

@@ -21,7 +21,7 @@ static const char allowed_calls[] =
     "brk mmap munmap mremap mprotect madvise mincore msync membarrier pkey_alloc "
     "pkey_free pkey_mprotect get_mempolicy "
     /* Descriptors. */
-    "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek close "
+    "read readv pread64 preadv preadv2 write writev pwrite64 pwritev pwritev2 lseek "
     "close_range dup dup2 dup3 pipe pipe2 sendfile copy_file_range ftruncate fsync fdatasync "
     "fadvise64 eventfd eventfd2 poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl "
     "epoll_wait epoll_pwait epoll_pwait2 sendto sendmsg recvfrom recvmsg shutdown getsockname "
@@ -124,6 +124,11 @@ static bool add_interpreter_rules(scmp_filter_ctx filter)
     bool ok = seccomp_attr_set(filter, SCMP_FLTATR_CTL_OPTIMIZE, BINARY_TREE) == 0 &&
               add_calls(filter, SCMP_ACT_ALLOW, allowed_calls) &&
               add_calls(filter, SCMP_ACT_ERRNO(ENOSYS), absent_calls);
+    /* Standard error only seems to close, or a sanitizer's report would go nowhere. */
+    ok = ok &&
+         seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(close), 1,
+                          SCMP_A0_32(SCMP_CMP_NE, STDERR_FILENO)) == 0 &&
+         add_condition(filter, SCMP_ACT_ERRNO(0), &(Condition){"close", 0, EQUALS(STDERR_FILENO)});
     for (size_t i = 0; i < COUNT_OF(allowed_if); i++)
         ok = ok && add_condition(filter, SCMP_ACT_ALLOW, &allowed_if[i]);
     return ok;
