@@ -3,7 +3,7 @@
 
 docs/reference/benchmarks.md has the figures.
 
-swarm    simulated workers, with a restart of the master half-way
+load     simulated workers, with a restart of the master half-way
 store    the start, `status` and a new worker on a synthetic 90-day store
 spread   how soon a find of one node's is in use on another, among so many simulated workers
 threads  two threads of one worker against two campaigns
@@ -30,7 +30,7 @@ from nodes import Node, Peer, join_file, port_of, setting, start_tls_master  # n
 
 TOOLS = ROOT / "build" / "tests" / "bench"
 RELAY = ROOT / "tests" / "bench" / "tls_relay.py"
-SWARM_WORKERS = 1000
+LOAD_WORKERS = 1000
 
 
 def megabytes(process, field="VmRSS"):
@@ -54,7 +54,7 @@ def percentiles(seconds):
             f"99% {ordered[len(ordered) * 99 // 100]:.3f} s, worst {ordered[-1]:.3f} s")
 
 
-def start_swarm(specular, workers, seconds):
+def start_loadgen(specular, workers, seconds):
     socket, join = specular.folder / "relay", specular.folder / "relay.conf"
     specular.started.append(subprocess.Popen([RELAY, join_file(specular), socket]))
     wait_until(socket.exists, "the relay")
@@ -76,16 +76,16 @@ def confined_to(cores):
     os.sched_setaffinity(0, before)
 
 
-def swarm(specular, options):
+def load(specular, options):
     """The master has one core, and the workers share the others."""
     *others, own = sorted(os.sched_getaffinity(0))
-    count, half, starts = options.workers or SWARM_WORKERS, options.time / 2, {}
+    count, half, starts = options.workers or LOAD_WORKERS, options.time / 2, {}
     for phase in ("joining", "reconnecting"):
         with confined_to([own]):
             master = start_tls_master(specular, "mruby", port=port_of(specular) if starts else 0)
         if not starts:
             with confined_to(others or [own]):
-                workers = start_swarm(specular, count, options.time + 5)
+                workers = start_loadgen(specular, count, options.time + 5)
         starts[phase] = time.monotonic()
         time.sleep(half / 2)
         rush = cpu_seconds(master)
@@ -145,8 +145,8 @@ def first_times(log, event):
 def spread(specular, options):
     start_tls_master(specular, "mruby")
     if options.workers:
-        start_swarm(specular, options.workers, options.time * 2 + 60)
-        wait_until(lambda: status(specular)["workers"] == options.workers, "the swarm")
+        start_loadgen(specular, options.workers, options.time * 2 + 60)
+        wait_until(lambda: status(specular)["workers"] == options.workers, "the simulated workers")
     nodes, workers = [Node(specular, name) for name in ("left", "right")], []
     for node in nodes:
         with (node.folder / "trace").open("w") as stream:
@@ -198,7 +198,7 @@ def soak(specular, options):
 
 
 def main():
-    measures = {measure.__name__: measure for measure in (swarm, store, spread, threads, soak)}
+    measures = {measure.__name__: measure for measure in (load, store, spread, threads, soak)}
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)

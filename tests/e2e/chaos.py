@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 """A master and two workers, as three hosts, through kills, a partition, packet loss and a full
-disk: storm.py EMPTY_FOLDER KILLS [SEED]
+disk: chaos.py EMPTY_FOLDER KILLS [SEED]
 
 It moves into namespaces of its own first. They have no way out, and all in them ends with it."""
 
@@ -18,7 +18,7 @@ from campaigns import assert_nothing_lost, await_output, await_progress, files_i
 from conftest import BINARY, PATIENCE, Specular, wait_until
 from nodes import ACK, HINT, PROGRAM, SIGNATURE, Node, Peer, join_file, program
 
-INSIDE = "SPECULAR_STORM_INSIDE"
+INSIDE = "SPECULAR_CHAOS_INSIDE"
 BUCKET = 7
 
 
@@ -88,7 +88,7 @@ def by_identity(records):
             for kind, fields in records}
 
 
-class Storm:
+class Cluster:
     def __init__(self, folder):
         self.specular = Specular(folder)
         self.disk = folder / "specular-out"
@@ -195,16 +195,16 @@ def main():
     assert os.getpid() == 1, "it must run in namespaces of its own"
     seed = sys.argv[3] if len(sys.argv) > 3 else os.urandom(4).hex()
     print("seed", seed, flush=True)
-    storm, chance = Storm(Path(sys.argv[1]).resolve()), random.Random(seed)
-    storm.partition()
-    storm.lose_packets(chance)
-    storm.recover()
-    storm.fill_disk()
+    cluster, chance = Cluster(Path(sys.argv[1]).resolve()), random.Random(seed)
+    cluster.partition()
+    cluster.lose_packets(chance)
+    cluster.recover()
+    cluster.fill_disk()
     for _ in range(int(sys.argv[2])):
-        storm.kill(chance)
-    storm.recover()
-    storm.settle()
-    storm.audit()
+        cluster.kill(chance)
+    cluster.recover()
+    cluster.settle()
+    cluster.audit()
 
 
 if __name__ == "__main__":
