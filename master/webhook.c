@@ -28,7 +28,7 @@ typedef struct {
     uint64_t value;
 } Failures;
 
-typedef enum { POSTED, TRY_AGAIN, BAD_MESSAGE, BAD_URL } PostResult;
+typedef enum { POSTED, TRY_AGAIN, REFUSED } PostResult;
 
 struct WebhookSender {
     const char *url, *name;
@@ -68,7 +68,7 @@ static bool read_next(WebhookSender *sender, uint64_t *bucket, Buffer *body, Err
     *bucket = choose_next(sender, store);
     Bucket *found = *bucket ? store_read_bucket(store, *bucket) : NULL;
     if (found)
-        webhook_write_body(sender->url, sender->name, &found->best, body);
+        webhook_write_body(sender->url, sender->name, found, body);
     buckets_free(found);
     bool ok = store_commit(store, error);
     campaign_return_store(sender->campaign);
@@ -107,14 +107,12 @@ static size_t discard(const char *bytes, size_t size, size_t count, void *contex
 static PostResult result_of(long status)
 {
     enum { STATUS_GROUP = 100, SUCCESS_GROUP = 2, SERVER_ERROR_GROUP = 5 };
-    enum { BAD_REQUEST = 400, TIMEOUT = 408, TOO_LARGE = 413, UNPROCESSABLE = 422, TOO_MANY = 429 };
+    enum { TIMEOUT = 408, TOO_MANY = 429 };
     if (status / STATUS_GROUP == SUCCESS_GROUP)
         return POSTED;
     if (status / STATUS_GROUP == SERVER_ERROR_GROUP || status == TIMEOUT || status == TOO_MANY)
         return TRY_AGAIN;
-    if (status == BAD_REQUEST || status == TOO_LARGE || status == UNPROCESSABLE)
-        return BAD_MESSAGE;
-    return BAD_URL;
+    return REFUSED;
 }
 
 /* Unless the notification is posted, the error says why. */
@@ -149,14 +147,14 @@ static PostResult post(WebhookSender *sender, const Buffer *body, Error *error)
 static bool deliver(WebhookSender *sender, uint64_t bucket, const Buffer *body, Error *error)
 {
     PostResult result = post(sender, body, error);
-    if (result == BAD_MESSAGE || result == BAD_URL)
-        log_line(LOG_WARNING, "%s: the webhook refused crash %s (%s); %s", sender->name,
-                 crash_id(bucket).text, error->message,
-                 result == BAD_URL ? "check its URL, and start again to send the notice"
-                                   : "the notice is not sent again");
-    if (result == POSTED || result == BAD_MESSAGE)
+    if (result == POSTED)
         return dequeue(sender, bucket, error);
-    uint64_t failures = result == BAD_URL ? SET_ASIDE : hmget(sender->failures, bucket) + 1;
+    if (result == REFUSED)
+        log_line(LOG_WARNING,
+                 "%s: the webhook refused crash %s (%s); check its URL, and start again to send "
+                 "the notice",
+                 sender->name, crash_id(bucket).text, error->message);
+    uint64_t failures = result == REFUSED ? SET_ASIDE : hmget(sender->failures, bucket) + 1;
     hmput(sender->failures, bucket, failures);
     return result != TRY_AGAIN;
 }

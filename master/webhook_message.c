@@ -83,11 +83,14 @@ static Format *format_for(const char *url)
     return format;
 }
 
-static json_t *describe(const char *campaign, const CrashRecord *crash)
+static json_t *describe(const char *campaign, const Bucket *bucket)
 {
+    const CrashRecord *crash = &bucket->best;
     CrashId id = crash_id(crash->bucket);
     AUTO_FREE char *title = crash_title(crash);
-    AUTO_FREE char *text = string_format("%s: new crash %s: %s", campaign, id.text, title);
+    AUTO_FREE char *text =
+        bucket->came_back ? string_format("%s: crash %s came back: %s", campaign, id.text, title)
+                          : string_format("%s: new crash %s: %s", campaign, id.text, title);
     return json_members((const JsonMember[]){
         {"campaign", json_text(campaign)},
         {"id", json_text(id.text)},
@@ -98,10 +101,9 @@ static json_t *describe(const char *campaign, const CrashRecord *crash)
     });
 }
 
-void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
-                        Buffer *body)
+void webhook_write_body(const char *url, const char *campaign, const Bucket *bucket, Buffer *body)
 {
-    json_auto_t *notification = describe(campaign, crash);
+    json_auto_t *notification = describe(campaign, bucket);
     json_auto_t *message = format_for(url)(notification);
     json_print(message, body);
 }

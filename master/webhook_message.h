@@ -3,7 +3,6 @@
  * service may take them for markup or a mention. */
 #pragma once
 
-#include "proto/records.h"
+#include "master/store/crashes.h"
 
-void webhook_write_body(const char *url, const char *campaign, const CrashRecord *crash,
-                        Buffer *body);
+void webhook_write_body(const char *url, const char *campaign, const Bucket *bucket, Buffer *body);

@@ -103,16 +103,16 @@ def test_a_refused_notice_is_reported_and_blocks_no_other(specular, mruby):
         wait_until(lambda: posted(server).count(500) > 1, "a second try")
         stop(master)
         assert [status for status in posted(server) if status != 500] == [400, 404, 200]
-    await_output(master, rf"refused crash {400:010x} \(HTTP status 400\); the notice is not sent")
-    await_output(master, rf"refused crash {404:010x} \(HTTP status 404\); check its URL")
+    for status in (400, 404):
+        await_output(master, rf"refused crash {status:010x} \(HTTP status {status}\); check its")
     await_output(master, "HTTP status 500; the notices are kept")
     assert "secret" not in master.output()
 
     with mock() as server:
         master = start_notifying(specular, mruby, server)
-        wait_until(lambda: len(server.posts) >= 2, "the notices that were kept")
+        wait_until(lambda: len(server.posts) >= 3, "the notices that were kept")
         stop(master)
-        assert sorted(posted(server)) == [404, 500]
+        assert sorted(posted(server)) == [400, 404, 500]
 
 
 def test_a_notice_over_the_rate_limit_is_sent_again(specular, mruby):
