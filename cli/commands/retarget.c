@@ -102,6 +102,9 @@ static void print_summary(RetargetJob *job, const RetargetResult *result)
            format_count(job->fates[FATE_CAME_BACK]).text,
            format_count(job->fates[FATE_UNKNOWN]).text, format_count(job->fates[FATE_NEW]).text,
            format_count(job->hidden).text);
+    if (stats->pending_crashes > 0)
+        printf("  waiting    %s, which the next run verifies on this build\n",
+               format_amount(stats->pending_crashes, "crash", "crashes").text);
     fflush(stdout);
 }
 

@@ -3,10 +3,9 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/rng.h"
-#include "master/ingest/ingest.h"
+#include "master/campaign/redescribe.h"
 #include "master/store/crashes.h"
 #include "master/store/journal.h"
-#include "master/store/model.h"
 #include "proto/crash.h"
 
 enum { UNRELIABLE_RETESTS = 10 };
@@ -18,6 +17,12 @@ typedef struct {
     Record *found;     /* on the new build: descriptions, and crashes that may be new */
     Counters counters; /* the hits of those */
 } Retarget;
+
+/* What a bucket's reproducers do on the new build. */
+typedef struct {
+    CrashRecord recurrence; /* the first that shows the same bug; or empty */
+    Buffer doubt;           /* the first reason why one that does not is no proof of a fix */
+} Retest;
 
 static bool rerun_corpus(Retarget *retarget, Error *error)
 {
@@ -33,44 +38,6 @@ static bool rerun_corpus(Retarget *retarget, Error *error)
         record_free(&record);
     }
     return ok && retester->collect(retester->context, &retarget->found, &retarget->counters, error);
-}
-
-static void drop_attribute(const Ingest *ingest, const AttributeKey *key)
-{
-    AttributeRow row = store_find_attribute(ingest->store, key);
-    ingest->stats->attributes--;
-    ingest->stats->signatures -= row.signatures;
-    ingest->stats->hints -= row.hints;
-    store_drop_attribute(ingest->store, key);
-}
-
-/* Returns how many attributes the new build no longer has. No description lists the syntax. */
-static uint64_t replace_descriptions(const Ingest *ingest, const Record *found)
-{
-    struct {
-        uint64_t key;
-    } *described = NULL;
-    AttributeCount *counts = NULL;
-    uint64_t gone = 0;
-    array_each (record, found) {
-        if (record->kind != RECORD_TYPE)
-            continue;
-        ingest_type(ingest, &record->type);
-        array_each (attribute, record->type.attributes)
-            hmputs(described, (typeof(*described)){attribute_key_hash(&attribute->key)});
-    }
-    store_read_all_counts(ingest->store, &counts);
-    array_each (count, counts) {
-        const AttributeKey *key = &count->attribute;
-        if (strcmp(key->owner, SYNTAX_SCOPE) != 0 &&
-            hmgeti(described, attribute_key_hash(key)) < 0) {
-            drop_attribute(ingest, key);
-            gone++;
-        }
-    }
-    counters_free(&(Counters){.attributes = counts});
-    hmfree(described);
-    return gone;
 }
 
 static bool is_same_bug(const Retarget *retarget, const CrashRecord *old, const CrashRecord *now)
@@ -98,66 +65,22 @@ static bool run_reproducer(const Retarget *retarget, const CrashRecord *old, Cra
     return true;
 }
 
-/* A listed crash is not fixed while any of its reproducers still shows it. */
-static bool run_others(const Retarget *retarget, const Bucket *bucket, CrashRecord *now,
-                       Error *error)
+/* Whatever else ends the script may come before its own bug, and is a crash to list by itself. */
+static bool retest_reproducer(Retarget *retarget, const CrashRecord *old, Retest *retest,
+                              Error *error)
 {
-    AUTO_BUFFER Buffer doubt = {0};
-    bool ok = true;
-    array_each (other, bucket->others)
-        if (ok && crash_is_listed(other) && !is_same_bug(retarget, &bucket->best, now))
-            ok = run_reproducer(retarget, other, now, &doubt, error);
-    return ok;
-}
-
-static Fate note_recurrence(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now)
-{
-    if (now->reproduced > 0)
-        ingest_retest(ingest, bucket, now);
-    store_count_hits(ingest->store, &(CrashCount){bucket->best.bucket, 1});
-    Bucket *updated = store_read_bucket(ingest->store, bucket->best.bucket);
-    Fate fate = updated && updated->came_back ? FATE_CAME_BACK : FATE_REMAINS;
-    buckets_free(updated);
-    return fate;
-}
-
-/* Whatever else ended the script may have come before its own bug. */
-static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const CrashRecord *now,
-                         Buffer *doubt)
-{
-    Store *store = retarget->ingest.store;
-    AUTO_FREE char *title = now->kind ? crash_title(now) : NULL;
-    if (title)
-        buffer_printf(doubt, "ends otherwise, perhaps before the faulty call: %s", title);
-    AUTO_FREE char *sentence = string_format("On %s %s the script %s", retarget->build->target,
-                                             retarget->build->version, buffer_string(doubt));
-    store_set_retest(store, bucket->best.bucket, doubt->size > 0 ? sentence : "");
-    if (doubt->size > 0 || bucket->best.reproduced == 0)
-        return FATE_UNKNOWN;
-    if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
-        return FATE_GONE;
-    store_set_fixed(store, bucket->best.bucket);
-    return FATE_FIXED;
-}
-
-static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
-{
-    const CrashRecord *old = &bucket->best;
-    CrashRecord now = {0}, by_other = {0};
+    CrashRecord now = {0};
     AUTO_BUFFER Buffer doubt = {0};
     bool ok = run_reproducer(retarget, old, &now, &doubt, error);
-    bool happens = is_same_bug(retarget, old, &now);
-    ok = ok && (happens || run_others(retarget, bucket, &by_other, error));
-    const Retester *retester = retarget->retester;
-    if (ok && (happens || is_same_bug(retarget, old, &by_other))) {
-        Fate fate = note_recurrence(&retarget->ingest, bucket, happens ? &now : &by_other);
-        retester->note(retester->context, old, fate, "");
-    } else if (ok) {
-        Fate fate = note_absence(retarget, bucket, &now, &doubt);
-        retester->note(retester->context, old, fate, buffer_string(&doubt));
-    }
-    crash_record_free(&by_other);
-    if (!happens && crash_is_listed(&now)) {
+    bool recurs = is_same_bug(retarget, old, &now);
+    AUTO_FREE char *title = now.kind && !recurs ? crash_title(&now) : NULL;
+    if (title)
+        buffer_printf(&doubt, "ends otherwise, perhaps before the faulty call: %s", title);
+    if (retest->doubt.size == 0)
+        buffer_add_text(&retest->doubt, text_of_buffer(&doubt));
+    if (recurs && !retest->recurrence.kind) {
+        retest->recurrence = now;
+    } else if (!recurs && crash_is_listed(&now)) {
         arrput(retarget->found, ((Record){RECORD_CRASH, .crash = now}));
         arrput(retarget->counters.crashes, ((CrashCount){now.bucket, 1}));
     } else {
@@ -166,12 +89,80 @@ static bool retest(Retarget *retarget, const Bucket *bucket, Error *error)
     return ok;
 }
 
+/* A bucket may hold several bugs, so all its reproducers run, unless it is only noise. */
+static bool retest_bucket(Retarget *retarget, const Bucket *bucket, Retest *retest, Error *error)
+{
+    bool ok = retest_reproducer(retarget, &bucket->best, retest, error);
+    array_each (other, bucket->others)
+        if (ok && !crash_class_is_hidden(other->class))
+            ok = retest_reproducer(retarget, other, retest, error);
+    return ok;
+}
+
+/* By a program of the corpus, or by another bucket's script. */
+static const CrashRecord *find_other_hit(const Retarget *retarget, uint64_t bucket)
+{
+    array_each (record, retarget->found)
+        if (record->kind == RECORD_CRASH &&
+            store_resolve_alias(retarget->ingest.store, record->crash.bucket) == bucket)
+            return &record->crash;
+    return NULL;
+}
+
+static Fate note_recurrence(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now,
+                            uint64_t hits)
+{
+    if (now->reproduced > 0)
+        ingest_retest(ingest, bucket, now);
+    store_count_hits(ingest->store, &(CrashCount){bucket->best.bucket, hits});
+    Bucket *updated = store_read_bucket(ingest->store, bucket->best.bucket);
+    Fate fate = updated && updated->came_back ? FATE_CAME_BACK : FATE_REMAINS;
+    buckets_free(updated);
+    return fate;
+}
+
+static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const char *doubt)
+{
+    Store *store = retarget->ingest.store;
+    AUTO_FREE char *sentence = string_format("On %s %s the script %s", retarget->build->target,
+                                             retarget->build->version, doubt);
+    store_set_retest(store, bucket->best.bucket, *doubt ? sentence : "");
+    if (*doubt || bucket->best.reproduced == 0)
+        return FATE_UNKNOWN;
+    if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
+        return FATE_GONE;
+    store_set_fixed(store, bucket->best.bucket);
+    return FATE_FIXED;
+}
+
+static void note_fate(const Retarget *retarget, const Bucket *bucket, const Retest *retest)
+{
+    bool recurs = retest->recurrence.kind;
+    const CrashRecord *now =
+        recurs ? &retest->recurrence : find_other_hit(retarget, bucket->best.bucket);
+    const char *doubt = now ? "" : buffer_string(&retest->doubt);
+    /* Another's hit is counted with the new crashes. */
+    Fate fate = now ? note_recurrence(&retarget->ingest, bucket, now, recurs)
+                    : note_absence(retarget, bucket, doubt);
+    retarget->retester->note(retarget->retester->context, &bucket->best, fate, doubt);
+}
+
+/* All run before any is judged, since one bucket's script may now hit another. */
 static bool retest_crashes(Retarget *retarget, Error *error)
 {
     bool ok = true;
     Bucket *buckets = store_read_buckets(retarget->ingest.store, true);
-    array_each (bucket, buckets)
-        ok = ok && retest(retarget, bucket, error);
+    AUTO_ARRAY Retest *retests = NULL;
+    array_each (bucket, buckets) {
+        arrput(retests, (Retest){0});
+        ok = ok && retest_bucket(retarget, bucket, &arrlast(retests), error);
+    }
+    array_each (retest, retests) {
+        if (ok)
+            note_fate(retarget, &buckets[retest - retests], retest);
+        crash_record_free(&retest->recurrence);
+        buffer_free(&retest->doubt);
+    }
     buckets_free(buckets);
     return ok;
 }
@@ -232,7 +223,7 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
     bool ok = rerun_corpus(&retarget, error) && retest_crashes(&retarget, error);
     if (ok) {
         uint64_t before = stats->attributes;
-        result->gone_attributes = replace_descriptions(&retarget.ingest, retarget.found);
+        result->gone_attributes = redescribe(&retarget.ingest, retarget.found);
         result->new_attributes = stats->attributes + result->gone_attributes - before;
         add_new_crashes(&retarget);
         store_write_stats(store, stats);
@@ -254,7 +245,7 @@ bool campaign_replace_build(Store *store, const BuildFacts *build, Error *error)
 {
     Stats stats;
     begin_retarget(store, build, &stats);
-    replace_descriptions(&(Ingest){store, &stats}, NULL);
+    forget_attributes(&(Ingest){store, &stats});
     store_write_stats(store, &stats);
     return store_commit(store, error);
 }

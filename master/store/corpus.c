@@ -96,7 +96,7 @@ uint64_t store_count_first_edges(Store *store, uint64_t id)
 bool store_next_program(Store *store, uint64_t *number, Record *record)
 {
     Rows rows = query(store,
-                      "SELECT record, source, number, id, record NOT NULL FROM programs"
+                      "SELECT record, source, number, id, record NOT NULL, raises FROM programs"
                       " LEFT JOIN journal ON kind = ? AND key = id"
                       " WHERE number > ? ORDER BY number LIMIT 1",
                       VALUES(NUMBER(RECORD_PROGRAM), NUMBER(*number)));
@@ -105,6 +105,7 @@ bool store_next_program(Store *store, uint64_t *number, Record *record)
     if (!row_number(&rows, 4) || !row_record(&rows, 0, RECORD_PROGRAM, record))
         *record = (Record){RECORD_PROGRAM, .program = {row_number(&rows, 3)}};
     buffer_add_text(&record->program.source, row_bytes(&rows, 1));
+    record->program.raises = row_number(&rows, 5);
     *number = row_number(&rows, 2);
     rows_end(&rows);
     return true;

@@ -10,6 +10,7 @@ import pytest
 
 from campaigns import await_output, fuzz_until, listed, start_master, status, stop
 from conftest import BUILD_PATIENCE, ROOT, Specular, wait_until
+from stores import home, sql
 from webhooks import mock
 
 INTERRUPTIONS = 10
@@ -41,8 +42,8 @@ def by_function(specular):
     return {crash["frames"][0]: crash for crash in listed(specular).values()}
 
 
-def attributes(specular):
-    specular("export", "knowledge", "knowledge")
+def attributes(specular, *words):
+    specular("export", "knowledge", "knowledge", *words)
     rows = json.loads((specular.folder / "knowledge" / "attributes.json").read_text())
     return {(row["owner"], row["kind"], row["name"]): row for row in rows}
 
@@ -89,7 +90,7 @@ def on_planted(tmp_path_factory, on_lua):
 def test_the_new_build_is_reflected_anew(specular, on_lua):
     resume(specular, on_lua)
     before, figures = attributes(specular), status(specular)
-    specular("retarget", "planted")
+    output = specular("retarget", "planted").stdout
     after, now = attributes(specular), status(specular)
     assert {name for _, _, name in after.keys() - before.keys()} == {"novel"}
     assert {(owner, name) for owner, _, name in before.keys() - after.keys()} == {
@@ -100,6 +101,13 @@ def test_the_new_build_is_reflected_anew(specular, on_lua):
     assert [now[name] for name in ("name", "corpus", "execs")] == [
         figures[name] for name in ("name", "corpus", "execs")]
     assert [path.name for path in specular.folder.glob("*/builds/*")] == [now["build"]]
+    assert "of which 1 are new; 1 gone" in output
+
+
+def test_a_program_that_always_raised_is_not_said_to_have_stopped_running(specular, on_lua):
+    resume(specular, on_lua)
+    sql(home(specular) / "lua.db", "UPDATE programs SET raises = 1")
+    assert "of which 0 no longer run to their end" in specular("retarget", "planted").stdout
 
 
 def test_a_new_function_is_fuzzed_and_one_that_is_gone_is_not(on_planted):
@@ -150,8 +158,11 @@ def test_a_crash_comes_back_only_on_another_build(specular, on_planted):
     assert "came back" not in specular("retarget", "planted").stdout.split("Campaign")[0]
     assert not listed(specular)[novel["id"]]["came_back"]
 
-    specular("target", "build", "planted", "--as", "planted-again")
-    specular("retarget", "planted-again")
+    path = shutil.copytree(specular.environment["SPECULAR_PATH"], specular.folder / "path")
+    edit(path / "targets" / "planted" / "target.ini",
+         lambda text: text + "[deny]\nnames = print  # noisy\n")
+    specular.environment["SPECULAR_PATH"] = str(path)
+    specular("retarget", "planted")
     assert listed(specular)[novel["id"]]["came_back"]
 
 
@@ -216,3 +227,10 @@ def test_a_newer_mruby_has_more_to_fuzz_and_fixes_the_papers_crashes(specular, m
     specular("retarget", "mruby-next", timeout=BUILD_PATIENCE)
     assert {by_function(specular)[function]["state"] for function in papers} == {"fixed"}
     assert {"Set", "Dir", "Data"} <= {name for _, _, name in attributes(specular)}
+
+    known = []
+    for folder, target in (("specular-out", mruby), ("fresh", "mruby-next")):
+        specular("run", target, "--jobs", 1, "--time", 30, "--http", "127.0.0.1:0", "--dir", folder)
+        known.append(attributes(specular, "--dir", folder).keys())
+    moved, fresh = known
+    assert len(moved & fresh) >= 0.98 * len(fresh)

@@ -6,6 +6,7 @@
 #include "common/containers.h"
 #include "common/memory.h"
 #include "master/store/crashes.h"
+#include "master/store/model.h"
 #include "tests/unit/master/fixture.h"
 
 enum { OLD = 1, OTHER = 2, RUNS = 3 };
@@ -14,7 +15,9 @@ static struct {
     int quiet_retests; /* before it crashes */
     CrashClass class;
     bool shares_frames;
-    const char *doubt; /* of a quiet one */
+    const char *doubt;   /* of a quiet one */
+    const char *sure_of; /* a script for which there is no such doubt */
+    Record *found;       /* by the corpus */
 } new_build;
 static Store *store;
 static RetargetResult result;
@@ -29,7 +32,11 @@ TestSuite(retarget, .init = fixture_open, .fini = tear_down);
 
 static bool collect(void *context, Record **found, Counters *counters, Error *error)
 {
-    (void)context, (void)found, (void)counters, (void)error;
+    (void)context, (void)error;
+    *found = new_build.found;
+    array_each (record, *found)
+        if (record->kind == RECORD_CRASH)
+            arrput(counters->crashes, ((CrashCount){record->crash.bucket, 1}));
     return true;
 }
 
@@ -39,7 +46,8 @@ static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buff
     (void)context, (void)error;
     if (new_build.quiet_retests-- <= 0)
         *now = crash(OTHER, new_build.class, old->reproducer.script.data, RUNS).crash;
-    else if (new_build.doubt)
+    else if (new_build.doubt && !text_equals(text_of_buffer(&old->reproducer.script),
+                                             text_of(new_build.sure_of ? new_build.sure_of : "")))
         buffer_add_string(doubt, new_build.doubt);
     return true;
 }
@@ -186,4 +194,74 @@ Test(retarget, a_crash_is_not_fixed_while_another_of_its_reproducers_shows_it)
     cr_assert_eq(arrlen(bucket->others), 1);
     cr_expect_str_eq(bucket->others[0].build, "0123456789abcdef");
     buckets_free(bucket);
+}
+
+Test(retarget, a_doubt_about_any_of_its_reproducers_keeps_a_crash_open)
+{
+    deliver_one(crash(OLD, CRASH_MEMORY_READ, "a longer script", RUNS));
+    new_build.quiet_retests = 2;
+    new_build.doubt = "exits";
+    new_build.sure_of = "script";
+    cr_expect_eq(move("new", RUNS), FATE_UNKNOWN);
+    expect_retest("On test 2.0 the script exits");
+}
+
+Test(retarget, another_bug_that_any_of_its_reproducers_hits_is_listed)
+{
+    deliver_one(crash(OLD, CRASH_MEMORY_READ, "a longer script", RUNS));
+    new_build.quiet_retests = 1;
+    cr_expect_eq(move("new", RUNS), FATE_UNKNOWN);
+    expect_state(OTHER, "new");
+}
+
+Test(retarget, every_script_of_a_flaky_crash_is_tried)
+{
+    deliver_one(crash(OLD, CRASH_MEMORY_READ, "a longer script", 0));
+    new_build.quiet_retests = 1;
+    new_build.shares_frames = true;
+    cr_expect_eq(move("new", 0), FATE_REMAINS);
+}
+
+Test(retarget, a_crash_that_the_corpus_hits_is_not_fixed)
+{
+    new_build.quiet_retests = 1;
+    arrput(new_build.found, crash(OLD, CRASH_MEMORY_READ, "a program of the corpus", RUNS));
+    cr_expect_eq(move("new", RUNS), FATE_REMAINS);
+    Bucket *bucket = store_read_bucket(store, OLD);
+    cr_expect_str_eq(bucket->best.reproducer.script.data, "a program of the corpus");
+    cr_expect(strcmp(bucket->state, "new") == 0 && bucket->hits == 1);
+    buckets_free(bucket);
+}
+
+Test(retarget, a_crash_that_comes_back_waits_for_the_webhook)
+{
+    new_build.shares_frames = true;
+    cr_expect_eq(move("fixed", RUNS), FATE_CAME_BACK);
+    AUTO_ARRAY uint64_t *queue = store_read_webhook_queue(store);
+    cr_expect(arrlen(queue) == 1 && queue[0] == OLD);
+}
+
+/* Of two attributes, or of one if the other is NULL. */
+static Record description(const char *type, const char *first, const char *second)
+{
+    Record record = {RECORD_TYPE, .type = {string_copy(type)}};
+    arrput(record.type.attributes, (AttributeRecord){attribute_key_make(type, "method", first)});
+    if (second)
+        arrput(record.type.attributes,
+               (AttributeRecord){attribute_key_make(type, "method", second)});
+    return record;
+}
+
+Test(retarget, an_attribute_is_gone_only_if_reflection_shows_it)
+{
+    deliver_one(description(GLOBAL_SCOPE, "Kept", "Removed"));
+    deliver_one(description("Kept", "old", "lasting"));
+    deliver_one(description("Removed", "size", NULL));
+    deliver_one(description("Class#Removed", "new", NULL));
+    deliver_one(description("MadeBySeed", "size", NULL));
+    arrput(new_build.found, description(GLOBAL_SCOPE, "Kept", NULL));
+    arrput(new_build.found, description("Kept", "lasting", "novel"));
+    move("new", RUNS);
+    cr_expect(result.gone_attributes == 4 && result.new_attributes == 1);
+    cr_expect(store_find_attribute(store, &(AttributeKey){"MadeBySeed", "method", "size"}).known);
 }
