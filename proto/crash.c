@@ -66,3 +66,15 @@ bool reproducer_equals(const Reproducer *one, const Reproducer *other)
     return text_equals(text_of_buffer(&one->script), text_of_buffer(&other->script)) &&
            strcmp(reproducer_variant(one), reproducer_variant(other)) == 0;
 }
+
+void crash_cut_long_script(CrashRecord *crash)
+{
+    Buffer *script = &crash->reproducer.script;
+    if (script->size <= CRASH_SCRIPT_SIZE_MAX)
+        return;
+    buffer_truncate(&crash->report, MIN(crash->report.size, REPORT_SIZE_MAX / 2));
+    buffer_printf(&crash->report, "\nThe script had %zu bytes, and only its start is kept.\n",
+                  script->size);
+    buffer_truncate(script, CRASH_SCRIPT_SIZE_MAX);
+    crash->reproduced = 0;
+}

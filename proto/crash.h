@@ -25,3 +25,5 @@ bool crash_is_listed(const CrashRecord *crash);
 /* The variant of the build that shows the crash; never "". */
 const char *reproducer_variant(const Reproducer *reproducer);
 bool reproducer_equals(const Reproducer *one, const Reproducer *other);
+/* Makes it fit a record. What is left of such a script was never seen to crash, so it is flaky. */
+void crash_cut_long_script(CrashRecord *crash);

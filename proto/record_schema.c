@@ -34,6 +34,7 @@ static const Schema PROGRAM_FIELDS[] = {
     FIELD(ProgramRecord, is_unjudged, SCHEMA_BOOL, .optional = true),
     {0},
 };
+static const Schema PROGRAM = STRUCT_OF("program", PROGRAM_FIELDS);
 
 static const Schema ATTRIBUTE_FIELDS[] = {
     KEY(AttributeRecord, key),
@@ -101,6 +102,8 @@ static const Schema PENDING_CRASH_FIELDS[] = {
     FIELD(PendingCrash, query, SCHEMA_BYTES, PROGRAM_SIZE_MAX, .clipped = true),
     FIELD(PendingCrash, fault_hash, SCHEMA_UINT64),
     FIELD(PendingCrash, milliseconds, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(PendingCrash, history, SCHEMA_LIST, PENDING_HISTORY_MAX, &PROGRAM, sizeof(ProgramRecord)),
+    FIELD(PendingCrash, is_stale, SCHEMA_BOOL),
     {0},
 };
 

@@ -18,6 +18,7 @@ enum {
     TYPE_ATTRIBUTES_MAX = 16 * 1024,
     SIGNATURE_ARGUMENTS_MAX = 8,
     HINT_SIZE_MAX = 255,
+    PENDING_HISTORY_MAX = 256,
     STACK_FRAMES_MAX = 256, /* as many as ASan prints */
     REPORT_SIZE_MAX = 16 * 1024,
     CRASH_SCRIPT_SIZE_MAX = 1024 * 1024,
@@ -41,7 +42,7 @@ typedef struct {
     uint64_t novelty;
     uint32_t edge_count; /* of all that it reaches, where `edges` names only some; or 0 */
     /* It was found while an oracle's variant was still missing, so whoever reads it shows it to the
-     * oracles. */
+     * oracles. Who has done that tells the master by a record with only the id. */
     bool is_unjudged;
 } ProgramRecord;
 
@@ -136,6 +137,8 @@ typedef struct {
     Buffer query;          /* that the prelude was asked after the script */
     uint64_t fault_hash;
     uint32_t milliseconds;
+    ProgramRecord *history; /* the programs that the same interpreter ran before it, oldest first */
+    bool is_stale; /* with the bucket: it was seen on an earlier build, and not on this one */
 } PendingCrash;
 
 typedef enum {

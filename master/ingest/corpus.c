@@ -123,10 +123,25 @@ void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, 
     arrfree(shared.program.edges);
 }
 
+static void note_judged(const Ingest *ingest, uint64_t id)
+{
+    Record record;
+    if (!store_find_record(ingest->store, RECORD_PROGRAM, id, &record))
+        return;
+    if (record.program.is_unjudged) {
+        record.program.is_unjudged = false;
+        store_put_record(ingest->store, &record, id, ingest->finder);
+    }
+    record_free(&record);
+}
+
 void ingest_program(const Ingest *ingest, const ProgramRecord *program)
 {
-    if (store_program_number(ingest->store, program->id) != 0)
+    if (store_program_number(ingest->store, program->id) != 0) {
+        if (!program->is_unjudged)
+            note_judged(ingest, program->id);
         return;
+    }
     if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&
         (!program->novelty || store_has_novelty(ingest->store, program->novelty)))
         return;

@@ -158,18 +158,23 @@ static void add_pending(const Ingest *ingest, const PendingCrash *pending)
         ingest->stats->pending_crashes >= (is_alike ? PENDING_ALIKE_MAX : PENDING_MAX))
         return;
     ingest->stats->pending_crashes++;
-    store_add_pending(ingest->store, pending);
+    store_add_pending(ingest->store, pending, ingest->second);
     store_put_record(ingest->store, &(Record){RECORD_PENDING_CRASH, .pending = *pending},
                      pending->key, ingest->finder);
 }
 
-/* It is recorded even for an unknown key, whose waiting copy may still come from a spool. */
+/* Two threads may triage one crash, so its hit is counted here. It is recorded even for an unknown
+ * key, whose waiting copy may still come from a spool. */
 static void close_pending(const Ingest *ingest, const PendingCrash *pending)
 {
+    store_backdate_bucket(ingest->store, store_resolve_alias(ingest->store, pending->bucket),
+                          pending->key);
     if (store_remove_pending(ingest->store, pending->key))
         ingest->stats->pending_crashes--;
     else if (store_has_record(ingest->store, RECORD_PENDING_CRASH, pending->key))
         return;
+    if (!pending->is_stale)
+        ingest_hits(ingest, &(CrashCount){pending->bucket, 1});
     Record triaged = {RECORD_PENDING_CRASH,
                       .pending = {pending->key, pending->bucket, pending->dedup_key}};
     store_put_record(ingest->store, &triaged, pending->key, ingest->finder);

@@ -198,10 +198,18 @@ void buckets_free(Bucket *buckets)
     arrfree(buckets);
 }
 
-void store_add_pending(Store *store, const PendingCrash *pending)
+void store_add_pending(Store *store, const PendingCrash *pending, uint64_t second)
 {
-    execute(store, "INSERT INTO pending_crashes VALUES (?, ?)",
-            VALUES(NUMBER(pending->key), NUMBER(pending->dedup_key)));
+    execute(store, "INSERT INTO pending_crashes VALUES (?, ?, ?)",
+            VALUES(NUMBER(pending->key), NUMBER(pending->dedup_key), NUMBER(second)));
+}
+
+void store_backdate_bucket(Store *store, uint64_t bucket, uint64_t pending_key)
+{
+    execute(store,
+            "UPDATE crashes SET second = pending.second FROM pending_crashes AS pending"
+            " WHERE bucket = ? AND key = ? AND pending.second < crashes.second",
+            VALUES(NUMBER(bucket), NUMBER(pending_key)));
 }
 
 bool store_remove_pending(Store *store, uint64_t key)
@@ -243,9 +251,11 @@ CrashTotals store_count_crashes(Store *store)
 
 void store_start_webhook_queue(Store *store)
 {
-    database_script(store, "CREATE TEMP TRIGGER IF NOT EXISTS notice AFTER UPDATE OF listed"
-                           " ON crashes WHEN new.listed AND old.listed IS NOT 1"
-                           " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
+    database_script(store,
+                    "CREATE TEMP TRIGGER IF NOT EXISTS notice AFTER UPDATE OF listed, came_back"
+                    " ON crashes"
+                    " WHEN new.listed AND (old.listed IS NOT 1 OR new.came_back > old.came_back)"
+                    " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
 }
 
 uint64_t *store_read_webhook_queue(Store *store)

@@ -50,7 +50,9 @@ Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);
 
 /* The crashes that wait for triage, by key. Their records are in the journal. */
-void store_add_pending(Store *store, const PendingCrash *pending);
+void store_add_pending(Store *store, const PendingCrash *pending, uint64_t second);
+/* Has the bucket first seen no later than the pending crash was. */
+void store_backdate_bucket(Store *store, uint64_t bucket, uint64_t pending_key);
 /* Returns whether it was waiting. */
 bool store_remove_pending(Store *store, uint64_t key);
 bool store_has_pending_alike(Store *store, uint64_t dedup_key);

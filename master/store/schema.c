@@ -56,7 +56,7 @@ static const char VERSION_2[] =
     "  record BLOB);"
     "CREATE INDEX reproducers_by_bucket ON reproducers (bucket);"
     /* The crashes that wait for triage. Their records are in the journal. */
-    "CREATE TABLE pending_crashes (key INTEGER PRIMARY KEY, dedup_key INTEGER);"
+    "CREATE TABLE pending_crashes (key INTEGER PRIMARY KEY, dedup_key INTEGER, second INTEGER);"
     "CREATE INDEX pending_alike ON pending_crashes (dedup_key);"
     /* Records that could not be read, and the table that each came from. */
     "CREATE TABLE garbled (origin TEXT, key INTEGER, record BLOB);"

@@ -40,7 +40,7 @@ def pending_crash(key, bucket=0):
     """It waits, unless it has a bucket."""
     seen = [0, "SEGV", 2, [], [], [], b"", b"made_up\n", b"", 0, 0]
     return packed(PENDING_CRASH, [key, bucket, key, seen, [0, b"", b"", [], b"", 0, False, 0],
-                                  b"", 0, 0])
+                                  b"", 0, 0, [], False])
 
 
 def made_up_crashes(specular):

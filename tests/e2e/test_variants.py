@@ -127,6 +127,16 @@ def test_a_run_whose_time_is_up_waits_for_the_variants_without_counting_that(spe
     assert before < after["elapsed_seconds"] < waiting["elapsed_seconds"] + 1
 
 
+def test_a_run_without_a_crash_also_ends_with_all_its_variants(specular, gated):
+    with (gated.folder / "target.ini").open("a") as settings:
+        settings.write("\n[deny]\nnames = type  # has the planted bug\n")
+    gated.allow("sanitized")
+    process = specular.start(*RUN, "--time", 1)
+    await_output(process, "time is up")
+    gated.allow("stock")
+    assert process.wait(PATIENCE) == 0 and gated.variants() == DEFERRED
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_compiler_and_the_next_compiles_the_rest(specular, gated, how):
     gated.allow("sanitized")

@@ -14,8 +14,8 @@ bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomi
 
 void state_close(FuzzState *state)
 {
-    array_each (program, state->unjudged)
-        program_free(program);
+    array_each (unjudged, state->unjudged)
+        program_free(&unjudged->program);
     arrfree(state->unjudged);
     known_crashes_free(&state->crashes);
     corpus_free(state->corpus);
@@ -29,7 +29,7 @@ static void add_program(FuzzState *state, const ProgramRecord *record)
     Program program = {0};
     if (record->is_unjudged && !corpus_has_program(state->corpus, record->id) &&
         corpus_decode(state->model, &program, record))
-        arrput(state->unjudged, program);
+        arrput(state->unjudged, ((UnjudgedProgram){record->id, program}));
     else
         program_free(&program);
     array_each (edge, record->edges)

@@ -9,6 +9,11 @@
 #include "worker/exec/runner.h"
 
 typedef struct {
+    uint64_t id;
+    Program program;
+} UnjudgedProgram;
+
+typedef struct {
     SyncPort port;
     const atomic_bool *stop; /* optional: once it is set, a pull may leave records unread */
     const Build *build;
@@ -18,7 +23,7 @@ typedef struct {
     Model *model;
     Corpus *corpus;
     KnownCrashes crashes;
-    Program *unjudged; /* growable: the programs that say so, for the owner to take */
+    UnjudgedProgram *unjudged; /* growable, for the owner to take */
 } FuzzState;
 
 /* Runs nothing yet: see learn_interpreter(). An open state must not move, and the build must

@@ -43,6 +43,7 @@ struct Fuzzer {
     Oracles *oracles;
 
     double usual_microseconds;
+    uint64_t *judging;         /* the ids of the unjudged programs that the oracles have queued */
     uint64_t unjudged_crashes; /* which no mutator is credited with */
     Counters unsent;
     size_t counts_sent;
@@ -99,6 +100,7 @@ void fuzzer_free(Fuzzer *fuzzer)
     generator_free(&fuzzer->generator);
     state_close(&fuzzer->state);
     counters_free(&fuzzer->unsent);
+    arrfree(fuzzer->judging);
     free(fuzzer);
 }
 
@@ -235,21 +237,35 @@ static void pull(Fuzzer *fuzzer)
     FuzzState *state = &fuzzer->state;
     Run run = {.request.milliseconds = UNJUDGED_MILLISECONDS, .outcome = OUTCOME_RAISED};
     state_pull(state);
-    array_each (program, state->unjudged) {
-        OracleInput input = {program, &run, true, .new_crashes = &fuzzer->unjudged_crashes};
-        oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
-        program_free(program);
+    array_each (unjudged, state->unjudged) {
+        OracleInput input = {&unjudged->program, &run, true,
+                             .new_crashes = &fuzzer->unjudged_crashes};
+        if (oracles_offer(fuzzer->oracles, &input, &fuzzer->rng) > 0)
+            arrput(fuzzer->judging, unjudged->id);
+        program_free(&unjudged->program);
     }
     array_clear(state->unjudged);
 }
 
-/* Returns whether anything is left. */
+/* So that no later worker judges them again. */
+static void report_judged(Fuzzer *fuzzer)
+{
+    if (oracles_have_backlog(fuzzer->oracles))
+        return;
+    array_each (id, fuzzer->judging)
+        state_publish(&fuzzer->state, (Record){RECORD_PROGRAM, .program = {*id}});
+    array_clear(fuzzer->judging);
+}
+
+/* Returns whether anything is left. The variants are awaited even with no crash to verify, since
+ * the next run or `repro` would have to compile them anew. */
 static bool work_off_backlog(Fuzzer *fuzzer)
 {
-    bool has_programs = oracles_flush(fuzzer->oracles);
+    oracles_drain(fuzzer->oracles);
     bool has_crashes = dedup_triage_pending(fuzzer->dedup, &fuzzer->rng);
     usleep(WIND_DOWN_NAP_MICROSECONDS);
-    return has_programs || has_crashes;
+    return has_crashes || oracles_have_backlog(fuzzer->oracles) ||
+           !build_is_complete(fuzzer->state.build);
 }
 
 bool fuzzer_run(Fuzzer *fuzzer, Error *error)
@@ -259,6 +275,7 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
             sync_counts(fuzzer, false);
             next_count = clock_microseconds() + COUNT_MICROSECONDS;
         }
+        report_judged(fuzzer);
         pull(fuzzer);
         if (!fuzzer->wind_down || !*fuzzer->wind_down) {
             run_batch(fuzzer);
@@ -267,7 +284,8 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
             break;
         }
     }
-    oracles_flush(fuzzer->oracles);
+    oracles_drain(fuzzer->oracles);
+    report_judged(fuzzer);
     sync_counts(fuzzer, true);
     return is_working(fuzzer, error);
 }

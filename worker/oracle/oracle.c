@@ -17,6 +17,7 @@ enum {
     /* After a stop, what slow programs get in all; and what each gets once that is spent. */
     FLUSH_MILLISECONDS = 2000,
     HURRIED_MILLISECONDS = 30,
+    DRAIN_MICROSECONDS = 10 * 1000 * 1000,
 };
 
 typedef struct {
@@ -29,7 +30,7 @@ typedef struct {
 typedef struct {
     const Oracle *oracle;
     Runner runner;
-    bool has_variant;
+    bool is_ready;    /* its variant is there, and those that triage needs */
     double credit;    /* microseconds */
     bool is_polluted; /* some script has polluted the interpreter for those after it */
     Queued *queue;    /* growable; those past `count` only keep their memory */
@@ -44,6 +45,14 @@ struct Oracles {
     ActiveOracle *active; /* growable */
 };
 
+static bool check_readiness(const Oracles *oracles, ActiveOracle *active)
+{
+    active->is_ready =
+        active->is_ready || (build_has_variant(oracles->build, active->oracle->variant) &&
+                             dedup_can_triage(oracles->dedup));
+    return active->is_ready;
+}
+
 Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
                      const atomic_bool *stop)
 {
@@ -52,8 +61,8 @@ Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
     /* Without a driver, one binary serves as every variant, and has seen all that it can. */
     for (size_t i = 0; build->protocol == PROTOCOL_DRIVER && i < COUNT_OF(ORACLES); i++) {
         VariantId variant = ORACLES[i]->variant;
-        arrput(oracles->active,
-               ((ActiveOracle){ORACLES[i], .has_variant = build_has_variant(build, variant)}));
+        arrput(oracles->active, (ActiveOracle){ORACLES[i]});
+        check_readiness(oracles, &arrlast(oracles->active));
         runner_open(&arrlast(oracles->active).runner, build, language, variant, stop);
     }
     return oracles;
@@ -94,7 +103,7 @@ static bool wants(const ActiveOracle *active, const OracleInput *input, Rng *rng
     if (input->is_kept)
         return active->count < BACKLOG_MAX;
     double urgency = active->oracle->urgency(input, rng);
-    if (!active->has_variant)
+    if (!active->is_ready)
         return urgency > 0 && active->count < URGENT_BACKLOG_MAX;
     return urgency >= 0 && active->credit > -urgency * DEBT_MICROSECONDS_MAX;
 }
@@ -143,9 +152,7 @@ static void run_after_stop(const Oracles *oracles, ActiveOracle *active, size_t 
 /* The newest programs go first, so that none has to move. */
 static void run_batch(const Oracles *oracles, ActiveOracle *active)
 {
-    active->has_variant =
-        active->has_variant || build_has_variant(oracles->build, active->oracle->variant);
-    if (!active->has_variant)
+    if (!check_readiness(oracles, active))
         return;
     size_t count = MIN(active->count, BATCH_MAX), diverged = 0;
     const Queued *batch = active->queue + active->count - count;
@@ -175,15 +182,21 @@ void oracles_run_if_due(Oracles *oracles)
             run_batch(oracles, active);
 }
 
-bool oracles_flush(Oracles *oracles)
+bool oracles_have_backlog(const Oracles *oracles)
 {
-    bool has_more = false;
-    array_each (active, oracles->active) {
+    array_each (active, oracles->active)
         if (active->count > 0)
+            return true;
+    return false;
+}
+
+void oracles_drain(Oracles *oracles)
+{
+    uint64_t deadline = clock_microseconds() + DRAIN_MICROSECONDS;
+    array_each (active, oracles->active)
+        while (active->count > 0 && check_readiness(oracles, active) &&
+               clock_microseconds() < deadline)
             run_batch(oracles, active);
-        has_more |= active->count > 0;
-    }
-    return has_more;
 }
 
 uint64_t oracles_take_execs(Oracles *oracles)

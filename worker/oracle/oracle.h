@@ -43,7 +43,8 @@ void oracles_credit(Oracles *oracles, uint64_t microseconds);
 uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng);
 /* Each runs one batch, if its queue is long enough. */
 void oracles_run_if_due(Oracles *oracles);
-/* Each runs one batch, however short, even after a stop. Returns whether programs are left. */
-bool oracles_flush(Oracles *oracles);
+/* Those that are ready run all that is queued, for up to ten seconds, even after a stop. */
+void oracles_drain(Oracles *oracles);
+bool oracles_have_backlog(const Oracles *oracles);
 /* The executions since the last call. */
 uint64_t oracles_take_execs(Oracles *oracles);

@@ -73,6 +73,7 @@ static void update(ProgramRecord *record, const Model *model, const Program *pro
                    const Run *run)
 {
     record->raises = run->outcome != OUTCOME_RETURNED;
+    record->is_unjudged = false;
     array_clear(record->edges);
     if (run->outcome <= OUTCOME_RAISED) {
         record->microseconds = run->microseconds;
@@ -122,7 +123,8 @@ bool rerun_crash(Rerun *rerun, const CrashRecord *old, CrashRecord *now, Buffer 
 
 bool rerun_finish(Rerun *rerun, Record **found, Counters *counters, Error *error)
 {
-    oracles_flush(rerun->oracles);
+    while (oracles_have_backlog(rerun->oracles) && is_working(rerun, error))
+        oracles_drain(rerun->oracles);
     dedup_take_counts(rerun->dedup, counters);
     *found = rerun->found;
     rerun->found = NULL;

@@ -3,10 +3,9 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "proto/crash.h"
-#include "worker/corpus/evaluate.h"
-#include "worker/program/verbatim.h"
 #include "worker/triage/damage.h"
-#include "worker/triage/fast_minimize.h"
+#include "worker/triage/minimize.h"
+#include "worker/triage/pending.h"
 
 enum {
     ENTRIES_MAX = 100 * 1000,
@@ -88,6 +87,11 @@ bool dedup_check(Dedup *dedup, Error *error)
     return replayer_check(dedup->replayer, error);
 }
 
+bool dedup_can_triage(Dedup *dedup)
+{
+    return replayer_is_ready(dedup->replayer);
+}
+
 static bool has_spare_time(const Dedup *dedup)
 {
     return clock_microseconds() >= dedup->next_spare && !replayer_is_hurried(dedup->replayer);
@@ -99,30 +103,24 @@ static void add_hits(Hits **hits, uint64_t key, uint64_t added)
     hmput(*hits, key, sum);
 }
 
-static void cut_long_script(CrashRecord *crash)
-{
-    Buffer *script = &crash->reproducer.script;
-    if (script->size <= CRASH_SCRIPT_SIZE_MAX)
-        return;
-    buffer_truncate(&crash->report, MIN(crash->report.size, REPORT_SIZE_MAX / 2));
-    buffer_printf(&crash->report, "\nThe script had %zu bytes, and only its start is kept.\n",
-                  script->size);
-    buffer_truncate(script, CRASH_SCRIPT_SIZE_MAX);
-}
-
 /* Takes over the record, which may be empty. Returns whether it is a new crash for the list. */
 static bool publish(Dedup *dedup, CrashRecord *crash)
 {
     if (!crash->kind)
         return false;
+    crash_cut_long_script(crash);
     bool is_new =
         crash_is_listed(crash) && !known_crash(&dedup->state->crashes, crash->bucket)->replays;
-    cut_long_script(crash);
     state_publish(dedup->state, (Record){RECORD_CRASH, .crash = *crash});
     return is_new;
 }
 
-static bool triage_entry(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
+typedef struct {
+    bool replays;
+    bool is_new;
+} Triaged;
+
+static Triaged triage_entry(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
 {
     bool has_time = has_spare_time(dedup);
     TriageOptions options = {USUAL_BUDGET, MINIMIZE_SECONDS};
@@ -142,7 +140,7 @@ static bool triage_entry(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
     bool is_new = publish(dedup, &result.crash);
     if (!is_new)
         dedup->next_spare += (clock_microseconds() - start) * 100 / SHARE_PERCENT;
-    return is_new;
+    return (Triaged){result.bucket && !result.is_flaky, is_new};
 }
 
 static DedupEntry *find_entry(Dedup *dedup, uint64_t key)
@@ -162,25 +160,20 @@ static uint64_t pending_key(const Dedup *dedup, const DedupEntry *entry, uint64_
     return hash_string(hash_bytes(parts, sizeof parts), dedup->build->hash);
 }
 
-/* Has the hits wait that triage would have looked at. Whoever triages one counts it. */
-static void postpone(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
+/* Of an entry's hits, those wait that triage would have looked at. The master counts them, and the
+ * others are counted here once the first has a bucket. */
+static void add_pending(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
 {
-    PendingCrash pending = {pending_key(dedup, entry, entry->hits), .dedup_key = entry->key,
-                            .fault_hash = raw->fault_hash, .milliseconds = raw->milliseconds};
+    uint64_t key = pending_key(dedup, entry, entry->hits);
     bool is_due = entry->hits >= entry->due_at;
     entry->due_at = is_due ? 2 * entry->hits : entry->due_at;
-    if (!is_due || hmgeti(dedup->state->crashes.pending, pending.key) >= 0) {
+    if (!is_due || hmgeti(dedup->state->crashes.pending, key) >= 0) {
         add_hits(&dedup->pending_hits, pending_key(dedup, entry, 1), 1);
         return;
     }
-    pending.seen = *raw->seen;
-    *raw->seen = (CrashRecord){0};
-    buffer_add_text(&pending.seen.reproducer.script, raw->script);
-    cut_long_script(&pending.seen);
-    buffer_add_text(&pending.query, raw->query);
-    pending.program = program_record(dedup->state->model, raw->program);
-    if (pending.program.encoding.size > PROGRAM_SIZE_MAX)
-        buffer_free(&pending.program.encoding);
+    PendingCrash pending = pending_from_raw(dedup->state->model, raw);
+    pending.key = key;
+    pending.dedup_key = entry->key;
     state_publish(dedup->state, (Record){RECORD_PENDING_CRASH, .pending = pending});
 }
 
@@ -192,25 +185,17 @@ bool dedup_triage_pending(Dedup *dedup, Rng *rng)
         !known_crashes_take_waiting(&state->crashes, rng, &record))
         return hmlen(state->crashes.waiting) > 0;
     PendingCrash *pending = &record.pending;
-    Text script = text_of_buffer(&pending->seen.reproducer.script);
-    Program program = {0};
-    if (!corpus_decode(state->model, &program, &pending->program))
-        program_from_script(&program, &state->language.syntax, script);
-    RawCrash raw = {script,
-                    .program = &program,
-                    .seen = &pending->seen,
-                    .query = text_of_buffer(&pending->query),
-                    .fault_hash = pending->fault_hash,
-                    .milliseconds = pending->milliseconds};
+    bool is_from_earlier_build = pending->seen.build && *pending->seen.build;
+    DecodedPending *decoded = pending_decode(state, pending);
     DedupEntry *entry = find_entry(dedup, pending->dedup_key);
-    triage_entry(dedup, entry, &raw);
+    bool replays = triage_entry(dedup, entry, &decoded->raw).replays;
     /* A stop may have cut the triage short, so the crash goes on waiting. */
     if (!replayer_is_hurried(dedup->replayer)) {
-        add_hits(&dedup->unsent_hits, entry->bucket, 1);
-        PendingCrash done = {pending->key, entry->bucket, pending->dedup_key};
+        PendingCrash done = {pending->key, entry->bucket, pending->dedup_key,
+                             .is_stale = is_from_earlier_build && !replays};
         state_publish(state, (Record){RECORD_PENDING_CRASH, .pending = done});
     }
-    program_free(&program);
+    decoded_pending_free(decoded);
     record_free(&record);
     return hmlen(state->crashes.waiting) > 0;
 }
@@ -246,13 +231,13 @@ static bool add_crash(Dedup *dedup, const RawCrash *raw, const Run *run, const A
     DedupEntry *entry = find_entry(dedup, key_of(dedup, raw, run, last_call));
     entry->hits++;
     if (!replayer_is_ready(dedup->replayer)) {
-        postpone(dedup, entry, raw);
+        add_pending(dedup, entry, raw);
         return false;
     }
     bool is_urgent = entry->took_prelude || (entry->is_flaky && raw->seen->frames);
     bool is_new = false;
     if (!entry->bucket || (entry->hits >= entry->due_at && (is_urgent || has_spare_time(dedup)))) {
-        is_new = triage_entry(dedup, entry, raw);
+        is_new = triage_entry(dedup, entry, raw).is_new;
         entry->due_at = 2 * entry->hits;
     }
     add_hits(&dedup->unsent_hits, entry->bucket, 1);

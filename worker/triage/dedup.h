@@ -13,6 +13,8 @@ void dedup_free(Dedup *dedup);
 Triage *dedup_triage(const Dedup *dedup);
 /* Returns false, with the reason, once a variant is there that cannot run scripts. */
 bool dedup_check(Dedup *dedup, Error *error);
+/* False while crashes have to wait. */
+bool dedup_can_triage(Dedup *dedup);
 
 /* Is shown every program that a variant ran, in order, since a crash may need earlier ones.
  * `last_call` is the attribute that the program added last, or NULL. Returns true if the run is a

@@ -27,6 +27,16 @@ void history_add(History *history, const Program *program, const Run *run)
         program_copy(&history->programs[history->added++ % HISTORY_SIZE], program);
 }
 
+size_t history_length(const RawCrash *raw)
+{
+    return raw->age > 0 ? MIN(MIN(raw->age, HISTORY_SIZE), raw->history->added) : 0;
+}
+
+const Program *history_program(const History *history, size_t back)
+{
+    return &history->programs[(history->added - back) % HISTORY_SIZE];
+}
+
 void history_free(History *history)
 {
     for (size_t i = 0; i < HISTORY_SIZE; i++)
@@ -130,12 +140,11 @@ static bool join(HistorySearch *search, const size_t *kept, Program *joined)
 
 bool history_search_join(HistorySearch *search, const RawCrash *raw, Program *joined)
 {
-    const History *history = raw->history;
     if (raw->age == 0)
         return false;
     array_clear(search->steps);
-    for (size_t back = MIN(MIN(raw->age, HISTORY_SIZE), history->added); back > 0; back--)
-        arrput(search->steps, (Step){&history->programs[(history->added - back) % HISTORY_SIZE]});
+    for (size_t back = history_length(raw); back > 0; back--)
+        arrput(search->steps, (Step){history_program(raw->history, back)});
     arrput(search->steps, (Step){raw->program});
     search->replays = 0;
     size_t *kept = ddmin_indexes(arrlenu(search->steps));

@@ -17,6 +17,9 @@ struct History {
 };
 
 void history_add(History *history, const Program *program, const Run *run);
+/* How many of the programs before the crash's may have left traces; and one of them, from 1. */
+size_t history_length(const RawCrash *raw);
+const Program *history_program(const History *history, size_t back);
 void history_free(History *history);
 
 typedef struct HistorySearch HistorySearch;

@@ -2,8 +2,10 @@ worker_sources += files(
   'compare.c',
   'damage.c',
   'dedup.c',
-  'fast_minimize.c',
   'history.c',
+  'minimize.c',
+  'pending.c',
   'replay.c',
+  'repro.c',
   'triage.c',
 )

@@ -1,55 +1,20 @@
 /* The four steps come in turn, and triage_crash() at the end puts them together. */
 #include "worker/triage/triage.h"
 
-#include "common/clock.h"
 #include "common/hash.h"
 #include "worker/program/verbatim.h"
 #include "worker/triage/compare.h"
-#include "worker/triage/fast_minimize.h"
+#include "worker/triage/minimize.h"
+#include "worker/triage/repro.h"
 
 enum {
     CONFIRMING_RUNS = 3,
-    /* The stock variant has to start up within its time, on a machine that may be busy. */
-    STOCK_MILLISECONDS_MIN = 10 * 1000,
-    /* A candidate that takes much longer than the script it came from has turned into a hang. */
-    CANDIDATE_SLOWDOWN_MAX = 3,
-    CANDIDATE_MILLISECONDS_MIN = 100,
     /* Of one bucket in one thread; and of one that does not yet replay on the stock variant. */
     MINIMIZATIONS_MAX = 2,
     UNCONFIRMED_MINIMIZATIONS_MAX = 6,
 };
 
 static const ReproBudget SLOW_BUDGET = {.tries = 1, .milliseconds = 5000};
-
-struct Triage {
-    const Build *build;
-    FuzzState *state;
-    Replayer *replayer;
-    HistorySearch *history_search; /* NULL outside a campaign */
-    uint64_t fast_execs;
-};
-
-/* One crash on its way through. */
-typedef struct {
-    Triage *triage;
-    RawCrash raw;   /* or, if that did not crash alone, what was made of it */
-    Program joined; /* the program of such a one, and its script */
-    Buffer joined_script;
-    ReproBudget budget;
-    uint32_t runs;      /* that it took to reproduce, or to fail to */
-    bool was_cut_short; /* the last try met a limit before the crash could show */
-    bool took_prelude;
-
-    CrashRecord crash; /* of the smallest script so far, as `variant` shows it */
-    VariantId variant;
-    uint64_t bucket; /* that the report will have, as far as is known yet */
-    bool has_tried_stock;
-    bool crashes_stock;
-
-    ReplayOptions candidate_options;
-    bool candidates_need_stock;
-    uint64_t deadline;
-} Repro;
 
 Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop)
 {
@@ -82,57 +47,6 @@ uint64_t triage_take_execs(Triage *triage)
     return execs;
 }
 
-static const Syntax *syntax_of(const Repro *repro)
-{
-    return &repro->triage->state->language.syntax;
-}
-
-static Text script_of(const Repro *repro)
-{
-    return text_of_buffer(&repro->crash.reproducer.script);
-}
-
-static ReplayOptions usual_options(const Repro *repro, VariantId variant)
-{
-    uint32_t milliseconds = repro->budget.milliseconds;
-    if (variant == VARIANT_STOCK && repro->crash.class != CRASH_TIMEOUT)
-        milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
-    return (ReplayOptions){variant, milliseconds};
-}
-
-static bool run(Repro *repro, VariantId variant, Text script, CrashRecord *crash)
-{
-    return replayer_run(repro->triage->replayer, script, usual_options(repro, variant), crash);
-}
-
-/* Takes over the crash. The script may not be the repro's own. */
-static void adopt(Repro *repro, CrashRecord *crash, Text script)
-{
-    crash_record_free(&repro->crash);
-    repro->crash = *crash;
-    buffer_add_text(&repro->crash.reproducer.script, script);
-}
-
-/* Returns whether the stock variant crashes as well, and gives the bucket that both make. */
-static bool crashes_stock(Repro *repro, Text script, const CrashRecord *crash, uint64_t *bucket)
-{
-    const Build *build = repro->triage->build;
-    CrashRecord stock;
-    bool crashes =
-        run(repro, VARIANT_STOCK, script, &stock) && crash_is_confirmed_by(build, crash, &stock);
-    *bucket = crashes && crash_goes_by_stock(build, crash, &stock) ? stock.bucket : crash->bucket;
-    crash_record_free(&stock);
-    return crashes;
-}
-
-static void try_stock_once(Repro *repro)
-{
-    if (!repro->has_tried_stock && repro->variant != VARIANT_STOCK)
-        repro->crashes_stock =
-            crashes_stock(repro, script_of(repro), &repro->crash, &repro->bucket);
-    repro->has_tried_stock = true;
-}
-
 /* 1. Reproduce: find a script that crashes a fresh interpreter. */
 
 /* Keeps the first crash, unless it is of a hidden class and this one is not. */
@@ -140,7 +54,7 @@ static void try_variant(Repro *repro, VariantId variant)
 {
     Replayer *replayer = repro->triage->replayer;
     CrashRecord crash;
-    bool crashes = run(repro, variant, repro->raw.script, &crash);
+    bool crashes = repro_run(repro, variant, repro->raw.script, &crash);
     Run last = *replayer_last_run(replayer, variant);
     repro->runs += last.outcome != OUTCOME_LOST;
     if (last.outcome == OUTCOME_TIMED_OUT && repro->budget.has_filled_memory) {
@@ -152,7 +66,7 @@ static void try_variant(Repro *repro, VariantId variant)
         crash_record_free(&crash);
         return;
     }
-    adopt(repro, &crash, repro->raw.script);
+    repro_adopt(repro, &crash, repro->raw.script);
     repro->bucket = repro->crash.bucket;
     repro->variant = variant;
 }
@@ -174,14 +88,14 @@ static bool try_script(Repro *repro, ReproBudget budget)
     if (repro->was_cut_short)
         crash_record_free(crash);
     if (crash->kind && crash->class == CRASH_ASSERTION)
-        try_stock_once(repro);
+        repro_try_stock_once(repro);
     return crash->kind != NULL;
 }
 
 static bool try_joined(Repro *repro, ReproBudget budget)
 {
     RawCrash alone = repro->raw;
-    lift_program(&(Lifter){syntax_of(repro)}, &repro->joined, &repro->joined_script);
+    lift_program(&(Lifter){repro_syntax(repro)}, &repro->joined, &repro->joined_script);
     repro->raw = (RawCrash){text_of_buffer(&repro->joined_script), .program = &repro->joined,
                             .seen = alone.seen};
     if (try_script(repro, budget))
@@ -221,148 +135,7 @@ static bool reproduce(Repro *repro, const TriageOptions *options)
     return try_script(repro, budget);
 }
 
-/* 2. Minimize: make the script short and readable, and keep its bucket. */
-
-static bool keeps_bucket_on_stock(Repro *repro, Text script, const CrashRecord *crash)
-{
-    uint64_t bucket;
-    return crashes_stock(repro, script, crash, &bucket) && bucket == repro->bucket;
-}
-
-static bool adopt_if_same(Repro *repro, Text script, ReplayOptions options)
-{
-    CrashRecord crash;
-    bool is_same = replayer_run(repro->triage->replayer, script, options, &crash) &&
-                   crash.bucket == repro->crash.bucket &&
-                   (!repro->candidates_need_stock || keeps_bucket_on_stock(repro, script, &crash));
-    if (is_same)
-        adopt(repro, &crash, script);
-    else
-        crash_record_free(&crash);
-    return is_same;
-}
-
-static TestResult keeps_bucket(void *context, Candidate candidate)
-{
-    Repro *repro = context;
-    if (clock_microseconds() >= repro->deadline || replayer_is_hurried(repro->triage->replayer))
-        return TEST_GIVES_UP;
-    return adopt_if_same(repro, candidate.script, repro->candidate_options) ? TEST_PASSES
-                                                                            : TEST_FAILS;
-}
-
-static void minimize_text(Repro *repro, Parser *parser)
-{
-    Minimizer minimizer = {keeps_bucket, repro};
-    buffer_add_text(&minimizer.script, script_of(repro));
-    if (parser)
-        minimize_by_ast(&minimizer, parser);
-    else
-        minimize_by_lines(&minimizer);
-    minimizer_free(&minimizer);
-}
-
-static const char *type_name(const void *model, TypeId type)
-{
-    return ((const Model *)model)->types[type].name;
-}
-
-/* Inlining changes when values die, on which a crash may depend; names change nothing. */
-static void make_readable(Repro *repro, const Program *program)
-{
-    static const Style styles[] = {STYLE_READABLE, STYLE_PLAIN};
-    Buffer script = {0};
-    for (size_t i = 0; i < COUNT_OF(styles); i++) {
-        Lifter lifter = {syntax_of(repro), styles[i], type_name, repro->triage->state->model};
-        lift_program(&lifter, program, &script);
-        if (adopt_if_same(repro, text_of_buffer(&script), usual_options(repro, repro->variant)))
-            break;
-    }
-    buffer_free(&script);
-}
-
-/* A template is one instruction, however many lines it has. */
-static bool has_templates(const Program *program)
-{
-    array_each (instruction, program->instructions)
-        if (opcode_is(instruction->opcode, IS_TEMPLATE))
-            return true;
-    return false;
-}
-
-static bool minimize_on_fast(Repro *repro, Program *program)
-{
-    FastMinimizer fast = {repro->triage->state, EFFORT_THOROUGH, repro->deadline};
-    bool repeats = fast_minimize(&fast, &repro->raw, program);
-    repro->triage->fast_execs += fast.execs;
-    return repeats;
-}
-
-static void minimize_program(Repro *repro)
-{
-    bool is_hidden = crash_class_is_hidden(repro->crash.class);
-    Minimizer minimizer = {keeps_bucket, repro};
-    Program program = {0};
-    Buffer script = {0};
-    bool has_head_start = !is_hidden && minimize_on_fast(repro, &program);
-    if (has_head_start)
-        lift_program(&(Lifter){syntax_of(repro)}, &program, &script);
-    if (!has_head_start || !minimizer_try(&minimizer, (Candidate){text_of_buffer(&script)}))
-        program_copy(&program, repro->raw.program);
-    minimize_by_ir(&minimizer, &program, syntax_of(repro),
-                   is_hidden ? EFFORT_QUICK : EFFORT_THOROUGH);
-    make_readable(repro, &program);
-    if (!is_hidden && has_templates(&program))
-        minimize_text(repro, NULL);
-    buffer_free(&script);
-    program_free(&program);
-    minimizer_free(&minimizer);
-}
-
-static void minimize_once(Repro *repro, const TriageOptions *options)
-{
-    repro->deadline = clock_microseconds() + options->minimize_seconds * UINT64_C(1000000);
-    if (repro->raw.program)
-        minimize_program(repro);
-    else
-        minimize_text(repro, options->parser);
-}
-
-/* Finds the cheapest way to run the script that still shows its crash. */
-static void choose_candidate_options(Repro *repro)
-{
-    ReplayOptions *options = &repro->candidate_options;
-    *options = usual_options(repro, repro->variant);
-    if (repro->variant == VARIANT_STOCK)
-        return;
-    uint64_t start = clock_microseconds();
-    options->skips_shutdown = true;
-    options->skips_shutdown = adopt_if_same(repro, repro->raw.script, *options);
-    uint64_t limit = CANDIDATE_SLOWDOWN_MAX * (clock_microseconds() - start) / 1000;
-    options->milliseconds =
-        (uint32_t)MIN(MAX(limit, CANDIDATE_MILLISECONDS_MIN), options->milliseconds);
-}
-
-/* What crashed the stock variant before must do so afterwards. A run there is slow, and most
- * results hold on both, so candidates are run there only if the first result does not. */
-static void minimize(Repro *repro, const TriageOptions *options)
-{
-    Text original = repro->raw.script;
-    if (options->minimize_seconds == 0 || crash_is_limit(&repro->crash))
-        return;
-    try_stock_once(repro);
-    choose_candidate_options(repro);
-    minimize_once(repro, options);
-    if (!repro->crashes_stock || text_equals(original, script_of(repro)) ||
-        keeps_bucket_on_stock(repro, script_of(repro), &repro->crash))
-        return;
-    if (!adopt_if_same(repro, original, usual_options(repro, repro->variant))) {
-        buffer_clear(&repro->crash.reproducer.script);
-        buffer_add_text(&repro->crash.reproducer.script, original);
-    }
-    repro->candidates_need_stock = true;
-    minimize_once(repro, options);
-}
+/* 2. Minimize: minimize_crash(), in minimize.c, makes the script short and keeps its bucket. */
 
 /* 3. Confirm: count how often the script crashes the stock variant, or else the sanitized one. */
 
@@ -375,7 +148,7 @@ static void count_replays(Repro *repro, VariantId variant, CrashRecord *first)
     crash->reproduced = crash->attempts = 0;
     while (crash->attempts < wanted) {
         CrashRecord again;
-        bool crashes = run(repro, variant, script_of(repro), &again);
+        bool crashes = repro_run(repro, variant, repro_script(repro), &again);
         if (replayer_last_run(replayer, variant)->outcome == OUTCOME_LOST)
             return;
         bool confirms = crashes && crash_is_confirmed_by(repro->triage->build, crash, &again);
@@ -424,11 +197,11 @@ static TriageResult report(Repro *repro)
     return result;
 }
 
-/* A crash without a stack goes by the last call that it takes, if there is one. */
-static void blame_last_call(Model *model, const Program *minimized, CrashRecord *crash)
+/* A crash without a stack goes by the last call of its program, if there is one. */
+static void blame_last_call(Model *model, const Program *program, CrashRecord *crash)
 {
-    for (Variable at = program_length(minimized); at-- > 0 && !crash->frames;) {
-        const Attribute *call = model_attribute_at(model, minimized, at);
+    for (Variable at = program_length(program); at-- > 0 && !crash->frames;) {
+        const Attribute *call = model_attribute_at(model, program, at);
         if (!call)
             continue;
         const AttributeKey *key = &call->key;
@@ -444,9 +217,9 @@ static TriageResult report_as_flaky(Repro *repro)
 {
     FuzzState *state = repro->triage->state;
     CrashRecord *seen = repro->raw.seen;
-    if (minimize_on_fast(repro, &repro->joined))
-        blame_last_call(state->model, &repro->joined, seen);
-    else if (repro->raw.query.size > 0)
+    bool repeats = minimize_crash_on_fast(repro, &repro->joined);
+    blame_last_call(state->model, &repro->joined, seen);
+    if (!repeats && repro->raw.query.size > 0)
         join_prelude(repro);
     TriageResult result = {seen->bucket, .is_flaky = true};
     if (known_crash(&state->crashes, seen->bucket)->replays)
@@ -455,7 +228,7 @@ static TriageResult report_as_flaky(Repro *repro)
     *seen = (CrashRecord){0};
     result.crash.attempts = repro->runs;
     /* `raw.script` may point into the record, so it is not read from here on. */
-    lift_program(&(Lifter){syntax_of(repro)}, &repro->joined, &result.crash.reproducer.script);
+    lift_program(&(Lifter){repro_syntax(repro)}, &repro->joined, &result.crash.reproducer.script);
     return result;
 }
 
@@ -487,7 +260,7 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
     } else if (!is_worth_reporting(&repro, options->policy)) {
         result.bucket = repro.bucket;
     } else {
-        minimize(&repro, options);
+        minimize_crash(&repro, options);
         confirm(&repro);
         result = report(&repro);
     }

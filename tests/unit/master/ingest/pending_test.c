@@ -55,6 +55,29 @@ Test(pending, a_triaged_one_is_not_revived_by_a_late_copy)
     records_free(records);
 }
 
+static uint64_t number(const char *sql)
+{
+    uint64_t result = query_number(campaign_borrow_store(campaign), sql, NULL);
+    campaign_return_store(campaign);
+    return result;
+}
+
+Test(pending, its_hit_counts_once_and_from_when_it_was_seen)
+{
+    Record stale = triaged(2);
+    stale.pending.is_stale = true;
+    deliver_one(pending(1, 10, "script"));
+    deliver_one(pending(2, 20, "of an earlier build"));
+    deliver_one(crash(BUCKET, CRASH_MEMORY_READ, "script", 3));
+    number("UPDATE pending_crashes SET second = 5 * key");
+    number("UPDATE crashes SET second = 90");
+    deliver_one(triaged(1));
+    deliver_one(triaged(1));
+    deliver_one(stale);
+    cr_expect_eq(number("SELECT hits FROM crashes"), 1);
+    cr_expect_eq(number("SELECT second FROM crashes"), 5);
+}
+
 Test(pending, many_alike_leave_room_for_a_crash_that_looks_new)
 {
     Record *alike = NULL, *different = NULL;
@@ -104,4 +127,18 @@ Test(pending, a_garbled_one_is_set_aside_and_may_come_again)
     cr_assert_eq(waiting(), 0);
     deliver_one(pending(1, 10, "script"));
     cr_assert_eq(waiting(), 1);
+}
+
+Test(pending, a_program_is_unjudged_until_a_worker_has_shown_it_to_the_oracles)
+{
+    Record kept = program(1, 5, "Array");
+    kept.program.is_unjudged = true;
+    deliver_one(kept);
+    for (int is_judged = 0; is_judged <= 1; is_judged++) {
+        Record *records = records_for_a_newcomer();
+        cr_assert(arrlen(records) == 1 && arrlen(records[0].program.edges) == 1);
+        cr_expect_eq(records[0].program.is_unjudged, !is_judged);
+        records_free(records);
+        deliver_one((Record){RECORD_PROGRAM, .program = {1}});
+    }
 }

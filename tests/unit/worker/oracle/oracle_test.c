@@ -48,12 +48,13 @@ Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
         oracles_offer(oracles, &input, NULL);
         oracles_run_if_due(oracles);
     }
-    cr_expect(oracles_flush(oracles));
+    oracles_drain(oracles);
+    cr_expect(oracles_have_backlog(oracles));
     cr_expect_eq(oracles_take_execs(oracles), 0);
 
     unfinished = *fixture.build;
-    while (oracles_flush(oracles))
-        continue;
+    while (oracles_have_backlog(oracles))
+        oracles_drain(oracles);
     cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
     cr_expect_eq(crashes, 1);
     oracles_free(oracles);
@@ -66,17 +67,19 @@ Test(oracle, a_program_kept_before_its_variant_existed_is_judged_by_a_later_fuzz
     unfinished.variants[VARIANT_SANITIZED] = (Variant){"missing", .inputs = "0"};
     fixture.state.build = &unfinished;
     write_program("Addrinfo.allocate.unix_path");
-    state_publish(&fixture.state, (Record){RECORD_PROGRAM, .program = program_record(
-                                                               fixture.state.model, &program)});
+    ProgramRecord kept = program_record(fixture.state.model, &program);
+    state_publish(&fixture.state, (Record){RECORD_PROGRAM, .program = kept});
 
     Error error;
     fixture.fake_sync.read = 0;
     Fuzzer *fuzzer = fuzzer_new(fixture.build, fixture.state.port,
                                 (FuzzOptions){.wind_down = &wind_down}, &stop, &error);
     cr_assert(fuzzer && fuzzer_run(fuzzer, &error), "%s", error.message);
-    const Record *last = arrlast(fixture.fake_sync.records);
-    cr_assert_eq(last->kind, RECORD_CRASH);
-    cr_expect_str_eq(last->crash.reproducer.script.data, "Addrinfo.allocate.unix_path\n");
+    const Record *judged = arrlast(fixture.fake_sync.records);
+    const Record *crash = fixture.fake_sync.records[arrlen(fixture.fake_sync.records) - 2];
+    cr_assert(crash->kind == RECORD_CRASH && judged->kind == RECORD_PROGRAM);
+    cr_expect_str_eq(crash->crash.reproducer.script.data, "Addrinfo.allocate.unix_path\n");
+    cr_expect(judged->program.id == kept.id && !judged->program.is_unjudged);
     fuzzer_free(fuzzer);
 }
 
@@ -85,12 +88,14 @@ Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
     uint64_t crashes = 0;
     Oracles *oracles = oracles_new(fixture.build, &fixture.state.language, dedup, &stop);
     Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
-    write_program("Addrinfo.allocate.unix_path");
-    oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
-                  NULL);
+    for (int i = 0; i <= BATCH_MAX; i++) {
+        write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
+        oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = &crashes},
+                      NULL);
+    }
     stop = true;
-    oracles_run_if_due(oracles);
-    cr_expect_not(oracles_flush(oracles));
+    oracles_drain(oracles);
+    cr_expect_not(oracles_have_backlog(oracles));
     cr_expect_eq(crashes, 1);
     const Record *last = arrlast(fixture.fake_sync.records);
     cr_assert(last->kind == RECORD_CRASH && last->crash.class == CRASH_NULL_DEREFERENCE);

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "proto/crash.h"
 #include "tests/unit/worker/fuzzer_fixture.h"
 
 enum { RUN_MILLISECONDS = 5000, HANG_MILLISECONDS = 20, NAP_MICROSECONDS = 500 * 1000 };
@@ -161,8 +162,40 @@ Test(triage, crashes_wait_for_their_variants_and_every_hit_counts)
     Counters counters = take_counts();
     cr_assert_eq(arrlen(counters.crashes), 1);
     cr_expect_eq(counters.crashes[0].bucket, last_crash()->bucket);
-    cr_expect_eq(counters.crashes[0].hits, HITS);
+    cr_expect_eq(counters.crashes[0].hits, HITS - 5, "the master counts those that waited");
     counters_free(&counters);
+}
+
+static const PendingCrash *last_pending(void)
+{
+    const Record *last = arrlast(fixture.fake_sync.records);
+    cr_assert_eq(last->kind, RECORD_PENDING_CRASH);
+    return &last->pending;
+}
+
+Test(triage, a_waiting_crash_keeps_the_earlier_programs_that_it_needs)
+{
+    restart_with_stock("missing");
+    cr_assert_not(run_warm("$a = Addrinfo.allocate"));
+    cr_assert_not(run_warm("[1, 2].first"));
+    cr_assert_not(run_warm("$a.unix_path"));
+    restart_with_stock(fixture.build->variants[VARIANT_STOCK].file);
+    triage_all_pending();
+    expect_crash(CRASH_NULL_DEREFERENCE, "$a = Addrinfo.allocate\n$a.unix_path\n");
+    cr_expect_not(last_pending()->is_stale);
+}
+
+Test(triage, a_waiting_crash_of_an_earlier_build_is_stale_unless_it_replays)
+{
+    static const char *const scripts[] = {"Proc.allocate.call", "1 + 1"};
+    for (size_t i = 0; i < COUNT_OF(scripts); i++) {
+        PendingCrash pending = {i + 1, .dedup_key = i + 1, .milliseconds = RUN_MILLISECONDS,
+                                .seen = {1, string_copy("SEGV"), .build = string_copy("earlier")}};
+        buffer_add_string(&pending.seen.reproducer.script, scripts[i]);
+        state_publish(&fixture.state, (Record){RECORD_PENDING_CRASH, .pending = pending});
+        triage_all_pending();
+        cr_expect_eq(last_pending()->is_stale, i == 1);
+    }
 }
 
 Test(triage, a_waiting_crash_that_never_replays_is_kept_by_whoever_takes_it)
@@ -306,6 +339,37 @@ Test(triage, heap_damage_that_does_not_replay_goes_by_the_calls_that_it_takes)
     damage_heap("__send__", "rotate!");
     cr_expect_neq(last_crash()->bucket, first);
     cr_expect_str_eq(last_crash()->frames[0], "BasicObject.__send__");
+}
+
+Test(triage, heap_damage_that_never_comes_again_goes_by_its_last_call)
+{
+    static const char *const methods[] = {"first", "last"};
+    uint64_t buckets[COUNT_OF(methods)];
+    for (size_t i = 0; i < COUNT_OF(methods); i++) {
+        Builder builder = {0};
+        builder_start(&builder, &program);
+        Variable array = builder_add(&builder, OP_EXPRESSION, text_of("[1]"), NULL, 0);
+        runner_find_types(fixture.runner, fixture.model, &program, 0);
+        reflect_type(&fixture.state, &program, array);
+        builder_add(&builder, OP_METHOD, text_of(methods[i]), &array, 1);
+        builder_free(&builder);
+        Run run = *runner_try(fixture.runner, &program, 0);
+        run.outcome = OUTCOME_HEAP_DAMAGED;
+        dedup_add_run(dedup, VARIANT_FAST, &program, &run,
+                      model_attribute_at(fixture.model, &program, array + 1));
+        cr_expect(strstr(last_crash()->frames[0], methods[i]));
+        buckets[i] = last_crash()->bucket;
+    }
+    cr_expect_neq(buckets[0], buckets[1]);
+}
+
+Test(triage, a_script_that_had_to_be_cut_is_not_said_to_replay)
+{
+    CrashRecord crash = {.reproduced = 3, .attempts = 3};
+    buffer_printf(&crash.reproducer.script, "%*s", CRASH_SCRIPT_SIZE_MAX + 1, "");
+    crash_cut_long_script(&crash);
+    cr_expect(crash.reproduced == 0 && crash.reproducer.script.size == CRASH_SCRIPT_SIZE_MAX);
+    crash_record_free(&crash);
 }
 
 Test(triage, a_crash_found_as_the_stop_comes_is_not_lost)

@@ -1,0 +1,55 @@
+#include "worker/triage/repro.h"
+
+#include "worker/triage/compare.h"
+
+/* The stock variant has to start up within its time, on a machine that may be busy. */
+enum { STOCK_MILLISECONDS_MIN = 10 * 1000 };
+
+const Syntax *repro_syntax(const Repro *repro)
+{
+    return &repro->triage->state->language.syntax;
+}
+
+Text repro_script(const Repro *repro)
+{
+    return text_of_buffer(&repro->crash.reproducer.script);
+}
+
+ReplayOptions repro_options(const Repro *repro, VariantId variant)
+{
+    uint32_t milliseconds = repro->budget.milliseconds;
+    if (variant == VARIANT_STOCK && repro->crash.class != CRASH_TIMEOUT)
+        milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
+    return (ReplayOptions){variant, milliseconds};
+}
+
+bool repro_run(Repro *repro, VariantId variant, Text script, CrashRecord *crash)
+{
+    return replayer_run(repro->triage->replayer, script, repro_options(repro, variant), crash);
+}
+
+void repro_adopt(Repro *repro, CrashRecord *crash, Text script)
+{
+    crash_record_free(&repro->crash);
+    repro->crash = *crash;
+    buffer_add_text(&repro->crash.reproducer.script, script);
+}
+
+bool repro_run_on_stock(Repro *repro, Text script, const CrashRecord *crash, uint64_t *bucket)
+{
+    const Build *build = repro->triage->build;
+    CrashRecord stock;
+    bool crashes = repro_run(repro, VARIANT_STOCK, script, &stock) &&
+                   crash_is_confirmed_by(build, crash, &stock);
+    *bucket = crashes && crash_goes_by_stock(build, crash, &stock) ? stock.bucket : crash->bucket;
+    crash_record_free(&stock);
+    return crashes;
+}
+
+void repro_try_stock_once(Repro *repro)
+{
+    if (!repro->has_tried_stock && repro->variant != VARIANT_STOCK)
+        repro->crashes_stock =
+            repro_run_on_stock(repro, repro_script(repro), &repro->crash, &repro->bucket);
+    repro->has_tried_stock = true;
+}
