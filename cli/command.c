@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/output/format.h"
 #include "common/containers.h"
+#include "common/shell_word.h"
 #include "worker/add/add.h"
 
 enum { FLAG_COLUMN = 22 };

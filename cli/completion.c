@@ -13,7 +13,7 @@ static const struct {
     const char *line;
 } PATHS[] = {
     {"DIR", "<folder>"}, {"FOLDER", "<folder>"}, {"FILE", "<file>"},
-    {"PATH", "<file>"},  {"TARBALL", "<file>"},
+    {"PATH", "<file>"},  {"TARBALL", "<file>"},  {"TARGET", "<binary>"},
 };
 
 /* Not target_list(), which takes too long finding out what is built. */

@@ -31,6 +31,7 @@ common = declare_dependency(
       'mounts.c',
       'process.c',
       'rng.c',
+      'shell_word.c',
       'strlist.c',
       'subprocess.c',
       'suggest.c',

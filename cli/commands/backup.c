@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "cli/command.h"
-#include "cli/output/format.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "common/shell_word.h"
 #include "common/strlist.h"
 #include "master/api/snapshot.h"
 #include "master/campaign/workdir.h"

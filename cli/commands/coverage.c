@@ -4,6 +4,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/shell_word.h"
 #include "common/text.h"
 #include "worker/target/target.h"
 

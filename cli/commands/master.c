@@ -1,9 +1,9 @@
 #include "cli/master_setup.h"
-#include "cli/output/format.h"
 #include "cli/summary.h"
 #include "cli/supervisor.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/shell_word.h"
 #include "master/campaign/workdir.h"
 
 static void tell_how_to_join(const char *folder)

@@ -18,6 +18,3 @@ Phrase format_count(uint64_t count);
 Phrase format_amount(uint64_t count, const char *one, const char *many);
 /* The two largest units: "45s", "1m05s", "2h00m", "90d03h". */
 Phrase format_duration(double seconds);
-
-/* Appends the word so that a shell reads it back. */
-void add_shell_word(Buffer *line, const char *word);

@@ -12,6 +12,7 @@ _specular() {
         case $candidate in
         '<file>') _filedir ;;
         '<folder>') _filedir -d ;;
+        '<binary>') [[ $cur != */* ]] || _filedir ;;
         -*) [[ $cur != -* || $candidate != "$cur"* ]] || COMPREPLY+=("$candidate") ;;
         "$cur"*) COMPREPLY+=("$candidate") ;;
         esac

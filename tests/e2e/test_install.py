@@ -130,6 +130,13 @@ def test_an_ordinary_user_fuzzes_the_same_build_without_the_checkout(prefix, use
     assert campaign["build"] == (lua_build / "hash").read_text()
 
 
+def test_an_ordinary_user_adds_a_target_without_the_checkout(prefix, user):
+    shutil.copytree(ROOT / "tests/fixtures/engine", user.home / "engine")
+    result = user(prefix / "bin" / "specular", "target", "add", "mine", "--source", "engine",
+                  "--build", "make -f plain.mk", "--binary", "engine")
+    assert re.match(r"mine 7\.1: build \w+, \d+ edges", result.stdout)
+
+
 def test_a_missing_package_is_named(prefix, user):
     user.assert_is_told_what_is_missing(prefix / "bin" / "specular", prefix / "share" / "specular")
 
@@ -155,7 +162,7 @@ def test_all_that_a_build_lacks_is_named_at_once(specular, tmp_path, programs, p
 @pytest.mark.parametrize("folder, installed", [
     ("deploy/slurm", "specular"), ("deploy/targets", "specular"), ("worker/driver", "specular"),
     ("worker/languages", "specular"), ("docs", "doc/specular"), ("README.md", "doc/specular"),
-    ("CHANGELOG.md", "doc/specular"),
+    ("CHANGELOG.md", "doc/specular"), ("deploy/wrappers", "specular"),
 ])
 def test_data_and_docs_are_installed_whole(prefix, folder, installed):
     run("diff", "--recursive", ROOT / folder, prefix / "share" / installed / folder)
@@ -204,10 +211,12 @@ def test_every_command_and_flag_is_offered_for_completion(specular, helps):
     ("re", "repro restore retarget"),
     ("--v", "--version"),
     ("help tar", "target"),
-    ("target ", "build check flags list"),
+    ("target ", "add build check flags list"),
     ("crashes ", "mark show"),
     ("crashes mark 7273ae65d5 ", "duplicate fixed ignored new reported"),
     ("run lua --http 127.0.0.1:0 mr", "mruby"),
+    ("run ./fi", "./file"),
+    ("target add mine --binary fi", "file"),
     ("run lua --j", "--jobs"),
     ("run lua --jobs ", ""),
     ("run lua --dir ", "folder"),

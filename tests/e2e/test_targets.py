@@ -409,10 +409,19 @@ def test_a_bad_source_or_name_makes_no_target(quick, server):
     assert not quick.listed("new")
 
 
-def test_the_how_to_for_a_new_target_works(specular, server):
+@pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="compiles another Lua")
+def test_the_how_to_for_a_new_interpreter_works(specular):
+    specular.environment["XDG_CACHE_HOME"] = str(specular.folder / "cache")
+    shutil.copy(downloaded("lua5.4_*"), specular.folder / "lua-5.4.4.tar.gz")
+    result = follow_how_to(specular, (ROOT / "docs/howto/add-target.md").read_text(), 0)
+    assert "my-lua: language lua, version 5.4.4, recognized as lua;" in result.stderr
+    assert_fuzzes(specular, "my-lua")
+
+
+def test_the_how_to_for_a_driver_works(specular, server):
     shutil.copytree(downloaded("lua5.4"), server.folder / "pool/main/l/lua5.4")
     specular.environment.update(SPECULAR_MIRROR=server.url, no_proxy="*")
-    result = follow_how_to(specular, (ROOT / "docs/howto/add-target.md").read_text(), 3)
+    result = follow_how_to(specular, (ROOT / "docs/howto/driver.md").read_text(), 3)
     assert re.findall(r"^note +(.{10})", result.stdout, re.MULTILINE) == ["error line"]
     assert "src/lvm.c\t" in (folder_of(result) / "edges.tsv").read_text()
     assert_fuzzes(specular, "my-lua")

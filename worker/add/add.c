@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,57 +10,62 @@
 #include "common/log.h"
 #include "common/strlist.h"
 #include "common/tree.h"
-#include "worker/add/detect.h"
+#include "worker/add/definition.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/target/binary.h"
-#include "worker/target/custom.h"
 #include "worker/target/installation.h"
+#include "worker/target/manifest.h"
 #include "worker/target/paths.h"
 #include "worker/target/target.h"
+
+/* In the target's folder: the options that its target.ini was written for. */
+#define OPTIONS_FILE "added-with"
 
 enum { FILE_SIZE_MAX = 1024 * 1024, NAME_STEM_MAX = 40 };
 
 /* A target on its way from the options to its folder. */
 typedef struct {
-    const AddOptions *options;
-    char *folder;
-    char *binary;  /* as target.ini has it */
-    Custom source; /* its tarball is NULL for a prebuilt binary */
-    Detection detection;
-    bool is_update; /* only the version is to be written, and the user's edits stay */
+    Definition definition;
+    const char *folder;
+    Buffer old;     /* the target.ini that is there already, if any */
+    bool is_update; /* that file stays, with the user's edits, and gets a new version and source */
 } Addition;
 
 static char *added_folder(const char *name, Error *error)
 {
-    char *inside = string_format(CUSTOM_FOLDER "/%s", name);
-    char *folder = paths_cache(inside, error);
-    free(inside);
-    return folder;
+    AUTO_FREE char *inside = string_format(CUSTOM_FOLDER "/%s", name);
+    return paths_cache(inside, error);
 }
 
-/* Its folder is resolved and its name is not, since a link such as /usr/bin/ruby outlasts upgrades.
- */
+/* Only its folder is resolved, since a link such as /usr/bin/ruby outlasts upgrades. */
 static char *absolute_path(const char *path)
 {
     const char *name = basename(path);
-    char *folder = string_format("%.*s.", (int)(name - path), path);
+    AUTO_FREE char *folder = string_format("%.*s.", (int)(name - path), path);
     char real[PATH_MAX] = "";
-    char *whole = realpath(folder, real) ? string_format("%s/%s", real[1] ? real : "", name)
-                                         : string_copy(path);
-    free(folder);
-    return whole;
+    return realpath(folder, real) ? string_format("%s/%s", real[1] ? real : "", name)
+                                  : string_copy(path);
+}
+
+static char *binary_of(const AddOptions *options)
+{
+    return options->source ? string_copy(options->binary) : absolute_path(options->binary);
+}
+
+/* Whether the name means a target that was added, and nothing on $SPECULAR_PATH hides that. */
+static bool is_added(const char *name)
+{
+    Error ignored;
+    AUTO_FREE char *added = added_folder(name, &ignored);
+    AUTO_FREE char *found = paths_find(PLACE_TARGETS, name);
+    return added && found && strcmp(found, added) == 0;
 }
 
 static bool check_name(const char *name, Error *error)
 {
-    char *added = added_folder(name, error);
-    char *found = paths_find(PLACE_TARGETS, name);
-    bool ok = added && ((found && strcmp(found, added) == 0) || target_name_is_free(name, error)) &&
-              (!custom_exists(name) ||
-               fail(error, "'target build --as' has taken the name '%s'; choose another", name));
-    free(found);
-    free(added);
-    return ok;
+    return (is_added(name) || target_name_is_free(name, error)) &&
+           (!custom_exists(name) ||
+            fail(error, "'target build --as' has taken the name '%s'; choose another", name));
 }
 
 static bool check_binary(const char *path, Error *error)
@@ -74,290 +78,234 @@ static bool check_binary(const char *path, Error *error)
     return access(path, X_OK) == 0 || fail_errno(error, "cannot run %s", path);
 }
 
+static bool continues_path(char letter)
+{
+    return isalnum((unsigned char)letter) || (letter && strchr("._-", letter));
+}
+
+/* "make -C /src" names /src, and "make -C ./src" does not. */
+static bool names_path(const char *command, const char *path)
+{
+    for (const char *at = command; (at = strstr(at, path)); at++)
+        if ((at == command || strchr(BLANKS "=:'\"", at[-1])) && !continues_path(at[strlen(path)]))
+            return true;
+    return false;
+}
+
 static bool check_source(const AddOptions *options, Error *error)
 {
     if (options->binary[0] == '/' || strstr(options->binary, "../"))
         return fail(error, "with --source, --binary is a path within the source, such as build/%s",
                     basename(options->binary));
+    if (!options->command[strspn(options->command, BLANKS)])
+        return fail(error, "--build needs the command that builds the source, such as 'make'");
     char origin[PATH_MAX];
-    return !realpath(options->source, origin) || !strstr(options->command, origin) ||
+    return !realpath(options->source, origin) || !names_path(options->command, origin) ||
            fail(error,
                 "the command runs in a copy of the source, so it must not name %s; use "
                 "relative paths",
                 origin);
 }
 
+/* Whether it comes back from target.ini as it went in. */
+static bool fits_on_a_line(const char *value)
+{
+    return *value && !strpbrk(value, "\r\n") && !isblank((unsigned char)*value) &&
+           !isblank((unsigned char)value[strlen(value) - 1]);
+}
+
 bool add_options_check(const AddOptions *options, Error *error)
 {
     if (!options->source != !options->command)
         return fail(error, "--source and --build go together");
-    bool has_break = strpbrk(options->binary, "\r\n");
+    AUTO_FREE char *binary = binary_of(options);
+    if (!*options->binary || !fits_on_a_line(binary) || manifest_reason(binary))
+        return fail(error, "the binary's path must be one line, with no ' #' in it and no space at "
+                           "its end; give a link to the binary instead");
     array_each (argument, options->arguments)
-        has_break |= !**argument || strpbrk(*argument, "\r\n");
-    if (has_break)
-        return fail(error, "the binary's path and its arguments must each be one line, not empty");
+        if (!fits_on_a_line(*argument))
+            return fail(error,
+                        "an argument must be one line, not empty, with no space at its ends");
     return check_name(options->name, error) &&
            (!options->language || paths_check_language(options->language, error)) &&
            (options->source ? check_source(options, error) : check_binary(options->binary, error));
 }
 
-static void add_lines(Buffer *text, const char *key, char **values)
+/* Not the source, which may be another tarball each time. */
+static void describe_options(Buffer *text, const Definition *definition)
 {
-    array_each (value, values)
-        buffer_printf(text, "%s = %s\n", key, *value);
+    const AddOptions *options = definition->options;
+    const char *flags[][2] = {{"--build", options->command},
+                              {"--binary", definition->binary},
+                              {"--language", options->language}};
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (flags[i][1])
+            buffer_printf(text, "%s %s\n", flags[i][0], flags[i][1]);
+    array_each (argument, options->arguments)
+        buffer_printf(text, "-- %s\n", *argument);
 }
 
-/* Copies the values of a key of the known target, but for those that name its own files. */
-static void inherit(Buffer *text, const Addition *addition, const char *section, const char *key,
-                    const char *new_key)
+static bool read_optional(const char *folder, const char *name, Buffer *text, Error *error)
 {
-    array_each (entry, addition->detection.known.config.entries)
-        if (config_entry_is(entry, section, key) && !strstr(entry->value, "{build}"))
-            buffer_printf(text, "%s = %s\n", new_key ? new_key : entry->key, entry->value);
+    AUTO_FREE char *path = string_format("%s/%s", folder, name);
+    return !file_exists(path) || file_read(path, FILE_SIZE_MAX, text, error);
 }
 
-/* The line with which a bug report runs its script. */
-static void write_command(Buffer *text, const Addition *addition)
+static bool write_in(const char *folder, const char *name, const Buffer *text, Error *error)
 {
-    char **words = NULL;
-    const Config *known = &addition->detection.known.config;
-    array_each (entry, known->entries)
-        if (config_entry_is(entry, "run", "environment") && !strchr(entry->value, '{'))
-            strlist_add(&words, "%s", entry->value);
-    strlist_add(&words, "%s", basename(addition->binary));
-    strlist_extend(&words, addition->detection.arguments);
-    strlist_extend(&words, addition->options->arguments);
-    char *line = strlist_join(words, " ");
-    buffer_printf(text, "command = %s\n", line);
-    free(line);
-    strings_free(words);
+    AUTO_FREE char *path = string_format("%s/%s", folder, name);
+    return folder_make(folder, error) && file_write(path, text->data, text->size, 0644, error);
 }
 
-static void write_build(Buffer *text, const Addition *addition)
+static bool read_earlier(Addition *addition, Error *error)
 {
-    const AddOptions *options = addition->options;
-    char **words = NULL;
-    buffer_add_string(text, "\n[build]\n");
-    if (options->source) {
-        strlist_split(&words, options->command, "\r\n");
-        add_lines(text, "command", words);
-        inherit(text, addition, "recognize", "sanitizer_ignore", NULL);
-    } else {
-        detect_leave_out(&words, addition->detection.language);
-        add_lines(text, "leave_out", words);
-    }
-    strings_free(words);
-    /* A build sees nothing else of the user's environment. */
-    static const char *const VARIABLES[] = {"LD_LIBRARY_PATH", "PATH", "PKG_CONFIG_PATH"};
-    for (size_t i = 0; i < (options->source ? COUNT_OF(VARIABLES) : 1); i++) {
-        const char *value = getenv(VARIABLES[i]);
-        if (value && *value)
-            buffer_printf(text, "environment = %s=%s\n", VARIABLES[i], value);
-    }
+    AUTO_BUFFER Buffer earlier = {0}, now = {0};
+    describe_options(&now, &addition->definition);
+    bool ok = read_optional(addition->folder, "target.ini", &addition->old, error) &&
+              read_optional(addition->folder, OPTIONS_FILE, &earlier, error);
+    addition->is_update |=
+        addition->old.size > 0 && text_equals(text_of_buffer(&earlier), text_of_buffer(&now));
+    if (!ok || !addition->is_update)
+        return ok;
+    /* So that a mistake is blamed on the user's file, and not on the draft. */
+    TargetConfig edited;
+    if (!target_config_read(&edited, addition->definition.options->name, addition->folder, error))
+        return false;
+    addition->definition.detection.language = string_copy(edited.language);
+    target_config_free(&edited);
+    return true;
 }
 
-static void write_run(Buffer *text, const Addition *addition)
+static bool write_config(const Addition *addition, const char *folder, const char *tarball,
+                         Error *error)
 {
-    buffer_add_string(text, "\n# In an argument or a variable, {root} is the interpreter's prefix "
-                            "or its built tree.\n[run]\n");
-    add_lines(text, "argument", addition->detection.arguments);
-    add_lines(text, "argument", addition->options->arguments);
-    inherit(text, addition, "run", "environment", NULL);
-    inherit(text, addition, "recognize", "environment", NULL);
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
-        Buffer lines = {0};
-        if (addition->detection.known.protocol == PROTOCOL_LOOP)
-            inherit(&lines, addition, variant_name(variant), NULL, NULL);
-        else
-            inherit(&lines, addition, variant_name(variant), "environment", NULL);
-        if (variant == VARIANT_SANITIZED && addition->options->source)
-            inherit(&lines, addition, "recognize", "sanitized_flags", "flags");
-        if (lines.size > 0)
-            buffer_printf(text, "\n[%s]\n%s", variant_name(variant), lines.data);
-        buffer_free(&lines);
-    }
+    AUTO_BUFFER Buffer text = {0};
+    if (addition->is_update)
+        definition_update(&text, &addition->old, &addition->definition, tarball);
+    else
+        definition_write(&text, &addition->definition, tarball);
+    return write_in(folder, "target.ini", &text, error);
 }
 
-static void write_crash_rules(Buffer *text, const Addition *addition)
+static bool compile_fast(const TargetConfig *target, const Staging *staging, Error *error)
 {
-    static const char *const RULES[] = {"ignored_frames", "abort_frames", "fatal_messages"};
-    buffer_add_string(text, "\n# names = PATTERN...  # why they must not be called\n[deny]\n");
-    inherit(text, addition, "deny", "names", NULL);
-    inherit(text, addition, "recognize", "names", NULL);
-    buffer_add_string(text, "\n[crashes]\n");
-    for (size_t i = 0; i < COUNT_OF(RULES); i++)
-        inherit(text, addition, "crashes", RULES[i], NULL);
-    if (addition->options->source) {
-        buffer_add_string(text, "needs = assertions (no -DNDEBUG)\n");
-        inherit(text, addition, "recognize", "sanitized_flags", "needs");
-    }
-}
-
-static const char *version_of(const Addition *addition)
-{
-    const char *of_source = addition->source.version;
-    if (of_source && strcmp(of_source, UNKNOWN_VERSION) != 0)
-        return of_source;
-    return addition->detection.version ? addition->detection.version : "unknown";
-}
-
-/* Before the probes have run, this gives a draft that is enough to compile or copy the binary. */
-static void write_config(Buffer *text, const Addition *addition, const char *tarball)
-{
-    const Detection *detection = &addition->detection;
-    buffer_add_string(text, "# Written by `specular target add`, and yours to edit.\n");
-    if (detection->known.name)
-        buffer_printf(text, "# It was recognized as %s, and has that target's settings.\n",
-                      detection->known.name);
-    buffer_printf(text, "[target]\nversion = %s\nlanguage = %s\nprotocol = loop\nbinary = %s\n",
-                  version_of(addition), detection->language ? detection->language : "unknown",
-                  addition->binary);
-    write_command(text, addition);
-    if (tarball)
-        buffer_printf(text, "\n# A copy of %s\n[source]\npath = %s\n", addition->source.origin,
-                      tarball);
-    write_build(text, addition);
-    write_run(text, addition);
-    write_crash_rules(text, addition);
+    Binary fast;
+    AUTO_FREE char *compiler = toolchain_version(target, error);
+    return compiler && binary_init(&fast, target, &VARIANTS[VARIANT_FAST], compiler, error) &&
+           binary_make(&fast, staging, error);
 }
 
 /* Leaves an installation in the staging folder. */
 static bool install_draft(const Addition *addition, const Staging *staging, Error *error)
 {
-    const char *name = addition->options->name;
-    char *folder = string_format("%s/%s", staging->scratch, name);
-    char *path = string_format("%s/target.ini", folder);
-    Buffer text = {0};
-    write_config(&text, addition, addition->source.tarball);
+    const char *name = addition->definition.options->name;
+    AUTO_FREE char *folder = string_format("%s/%s", staging->scratch, name);
     TargetConfig draft = {0};
-    bool ok = folder_make(folder, error) && file_write(path, text.data, text.size, 0644, error) &&
-              target_config_read(&draft, name, folder, error);
-    if (ok && draft.prebuilt_binary) {
-        ok = installation_copy_prebuilt(&draft, staging->folder, error);
-    } else if (ok) {
-        Binary fast;
-        char *compiler = toolchain_version(&draft, error);
-        ok = compiler && binary_init(&fast, &draft, &VARIANTS[VARIANT_FAST], compiler, error) &&
-             binary_make(&fast, staging, error);
-        free(compiler);
-    }
+    bool ok = write_config(addition, folder, addition->definition.source.tarball, error) &&
+              target_config_read(&draft, name, folder, error) &&
+              (draft.prebuilt_binary ? installation_copy_prebuilt(&draft, staging->folder, error)
+                                     : compile_fast(&draft, staging, error));
     target_config_free(&draft);
-    buffer_free(&text);
-    free(path);
-    free(folder);
     return ok;
 }
 
-static bool detect(Addition *addition, const char *folder, Error *error)
+static bool detect(Definition *definition, const char *folder, Error *error)
 {
-    const AddOptions *options = addition->options;
-    Variant command = {string_copy(options->source ? variant_name(VARIANT_FAST) : SOLE_BINARY),
+    const AddOptions *options = definition->options;
+    Variant command = {options->source ? (char *)variant_name(VARIANT_FAST) : SOLE_BINARY,
                        .is_packaged = !options->source};
     strlist_extend(&command.arguments, options->arguments);
     installation_locate(&command, "{build}");
-    bool ok =
-        detect_interpreter(&addition->detection, folder, &command, options->language, error) ||
-        fail_within(error, "cannot tell what %s is", options->binary);
-    free(command.file);
+    if (options->language && !definition->detection.language)
+        definition->detection.language = string_copy(options->language);
+    bool ok = detect_interpreter(&definition->detection, folder, &command, error) ||
+              fail_within(error, "cannot tell what %s is", options->binary);
     strings_free(command.arguments);
     strings_free(command.environment);
     return ok;
 }
 
-static void replace_version(Buffer *text, const Buffer *old, const char *version)
+/* It may have the user's edits, so no backup takes the place of another. */
+static bool back_up_config(const Addition *addition, Error *error)
 {
-    for (Text rest = text_of_buffer(old); rest.size > 0;) {
-        Text line = text_split(&rest, '\n');
-        if (strncmp(line.bytes, "version =", strlen("version =")) == 0)
-            buffer_printf(text, "version = %s\n", version);
-        else
-            buffer_printf(text, "%.*s\n", (int)line.size, line.bytes);
-    }
-}
-
-static bool save_config(const Addition *addition, const char *tarball, Error *error)
-{
-    char *path = string_format("%s/target.ini", addition->folder);
-    char *backup = string_format("%s.old", path);
-    Buffer old = {0}, text = {0};
-    bool ok = !file_exists(path) || file_read(path, FILE_SIZE_MAX, &old, error);
-    if (addition->is_update) {
-        replace_version(&text, &old, version_of(addition));
-    } else {
-        write_config(&text, addition, tarball ? basename(tarball) : NULL);
-        if (ok && old.size > 0 && strcmp(old.data, text.data) != 0) {
-            ok = file_write(backup, old.data, old.size, 0644, error);
-            log_line(LOG_PROGRESS, "the target's earlier settings are in %s", backup);
-        }
-    }
-    ok = ok && file_write(path, text.data, text.size, 0644, error);
-    buffer_free(&text);
-    buffer_free(&old);
-    free(backup);
-    free(path);
-    return ok;
+    if (addition->is_update || addition->old.size == 0)
+        return true;
+    unsigned number = 1;
+    while (path_exists("%s/target.ini.%u", addition->folder, number))
+        number++;
+    AUTO_FREE char *name = string_format("target.ini.%u", number);
+    log_line(LOG_PROGRESS, "the target's earlier settings go to %s/%s", addition->folder, name);
+    return write_in(addition->folder, name, &addition->old, error);
 }
 
 static bool save_dialect(const Addition *addition, Error *error)
 {
-    const char *known = addition->detection.known.folder;
-    char *from = string_format("%s/" DIALECT_FILE, known ? known : "");
-    char *to = string_format("%s/" DIALECT_FILE, addition->folder);
-    bool ok = !known || !file_exists(from) || file_exists(to) || tree_copy(from, to, error);
-    free(to);
-    free(from);
-    return ok;
+    const char *known = addition->definition.detection.known.folder;
+    if (!known)
+        return true;
+    AUTO_FREE char *from = string_format("%s/" DIALECT_FILE, known);
+    AUTO_FREE char *to = string_format("%s/" DIALECT_FILE, addition->folder);
+    return !file_exists(from) || file_exists(to) || tree_copy(from, to, error);
+}
+
+static bool save_options(const Addition *addition, Error *error)
+{
+    AUTO_BUFFER Buffer text = {0};
+    describe_options(&text, &addition->definition);
+    return write_in(addition->folder, OPTIONS_FILE, &text, error);
 }
 
 static bool save(const Addition *addition, Error *error)
 {
-    const char *tarball = addition->source.tarball;
-    bool ok = folder_make(addition->folder, error);
-    char *kept = ok && tarball ? custom_keep_tarball(tarball, addition->folder, error) : NULL;
-    ok = ok && (kept || !tarball) && save_dialect(addition, error) &&
-         save_config(addition, kept, error);
+    const char *folder = addition->folder;
+    const char *tarball = addition->definition.source.tarball;
+    if (!folder_make(folder, error))
+        return false;
+    AUTO_FREE char *kept = tarball ? custom_keep_tarball(tarball, folder, error) : NULL;
+    bool ok =
+        (kept || !tarball) && back_up_config(addition, error) &&
+        write_config(addition, folder, kept ? basename(kept) : NULL, error) &&
+        (addition->is_update || (save_dialect(addition, error) && save_options(addition, error)));
     if (ok)
-        custom_remove_other_tarballs(addition->folder, kept);
-    free(kept);
+        custom_remove_other_tarballs(folder, kept);
     return ok;
 }
 
 static void announce(const Addition *addition)
 {
-    const Detection *detection = &addition->detection;
-    const char *known = detection->known.name;
-    log_line(LOG_PROGRESS, "%s: the language is %s, the version %s%s%s; settings: %s/target.ini",
-             addition->options->name, detection->language, version_of(addition),
-             known ? ", the implementation " : "", known ? known : "", addition->folder);
+    const Definition *definition = &addition->definition;
+    const char *known = definition->detection.known.name;
+    log_line(LOG_PROGRESS, "%s: language %s, version %s%s%s; its settings are in %s/target.ini",
+             definition->options->name, definition->detection.language,
+             definition_version(definition), known ? ", recognized as " : "", known ? known : "",
+             addition->folder);
 }
 
 static bool add_staged(const Staging *staging, const void *context, Error *error)
 {
     Addition addition = *(const Addition *)context;
-    const AddOptions *options = addition.options;
-    bool ok = (!options->source || custom_take_source(&addition.source, options->source, error)) &&
+    Definition *definition = &addition.definition;
+    const char *source = definition->options->source;
+    bool ok = read_earlier(&addition, error) &&
+              (!source || custom_take_source(&definition->source, source, error)) &&
               install_draft(&addition, staging, error) &&
-              detect(&addition, staging->folder, error) && save(&addition, error);
+              detect(definition, staging->folder, error) && save(&addition, error);
     if (ok)
         announce(&addition);
-    detection_free(&addition.detection);
-    custom_free(&addition.source);
+    detection_free(&definition->detection);
+    custom_free(&definition->source);
+    buffer_free(&addition.old);
     return ok;
 }
 
 static bool add(const AddOptions *options, bool is_update, Error *error)
 {
-    Addition addition = {options, added_folder(options->name, error),
-                         options->source ? string_copy(options->binary)
-                                         : absolute_path(options->binary),
-                         .is_update = is_update};
-    char *parent = paths_cache(CUSTOM_FOLDER, error);
-    bool ok = parent && sandbox_check(error) && folder_make(parent, error) &&
-              cache_update(addition.folder, add_staged, &addition, error);
-    free(parent);
-    free(addition.binary);
-    free(addition.folder);
-    return ok;
+    AUTO_FREE char *parent = paths_cache(CUSTOM_FOLDER, error);
+    AUTO_FREE char *folder = added_folder(options->name, error);
+    AUTO_FREE char *binary = binary_of(options);
+    Addition addition = {{options, binary}, folder, .is_update = is_update};
+    return parent && sandbox_check(error) && folder_make(parent, error) &&
+           cache_update(folder, add_staged, &addition, error);
 }
 
 bool add_target(const AddOptions *options, Error *error)
@@ -371,15 +319,13 @@ static char *candidate_name(const char *binary, unsigned number)
     const char *file = basename(binary);
     while (*file && !isalnum((unsigned char)*file))
         file++;
-    char *stem = string_format("%.*s", NAME_STEM_MAX, *file ? file : SOLE_BINARY);
+    AUTO_FREE char *stem = string_format("%.*s", NAME_STEM_MAX, *file ? file : SOLE_BINARY);
     for (char *letter = stem; *letter; letter++)
         if (!isalnum((unsigned char)*letter) && !strchr("._+-", *letter))
             *letter = '-';
-    if (number == 0)
-        return stem;
-    char *name = string_format("%s-bin%.0u", stem, number == 1 ? 0 : number);
-    free(stem);
-    return name;
+    if (number < 2)
+        return string_format("%s%s", stem, number == 0 ? "" : "-bin");
+    return string_format("%s-bin%u", stem, number);
 }
 
 static bool has_changed_since(const char *binary, const char *config)
@@ -395,38 +341,30 @@ static bool has_changed_since(const char *binary, const char *config)
  * asked for its version again. */
 static bool reuse_target(const char *name, const char *binary, bool *is_its, Error *error)
 {
-    char *folder = paths_find(PLACE_TARGETS, name);
-    char *added = added_folder(name, error);
+    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
     TargetConfig target = {0};
-    bool ok = added && (!folder || strcmp(folder, added) != 0 ||
-                        target_config_read(&target, name, folder, error));
+    bool ok = !is_added(name) || target_config_read(&target, name, folder, error);
     *is_its = target.prebuilt_binary && strcmp(target.prebuilt_binary, binary) == 0;
     if (*is_its && has_changed_since(binary, target.config.path))
-        ok = add(&(AddOptions){name, binary, .language = target.language}, true, error);
+        ok = add(&(AddOptions){name, binary}, true, error);
     target_config_free(&target);
-    free(added);
-    free(folder);
     return ok;
 }
 
 char *add_target_for_path(const char *path, Error *error)
 {
-    char *binary = absolute_path(path);
-    char *name = NULL;
-    bool ok = check_binary(path, error), is_found = false;
-    for (unsigned number = 0; ok && !is_found; number++) {
-        free(name);
-        name = candidate_name(binary, number);
-        Error unknown;
+    AUTO_FREE char *binary = absolute_path(path);
+    bool ok = check_binary(path, error);
+    for (unsigned number = 0; ok; number++) {
+        AUTO_FREE char *name = candidate_name(binary, number);
         AddOptions options = {name, binary};
-        if (target_exists(name, &unknown))
-            ok = reuse_target(name, binary, &is_found, error);
-        else
-            ok = is_found = add_options_check(&options, error) && add(&options, false, error);
+        Error unknown;
+        bool is_its = true;
+        ok = target_exists(name, &unknown)
+                 ? reuse_target(name, binary, &is_its, error)
+                 : add_options_check(&options, error) && add(&options, false, error);
+        if (ok && is_its)
+            return string_copy(name);
     }
-    free(binary);
-    if (ok)
-        return name;
-    free(name);
     return NULL;
 }

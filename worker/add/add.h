@@ -16,7 +16,8 @@ typedef struct {
 /* Finds the mistakes that take no work to find. */
 bool add_options_check(const AddOptions *options, Error *error);
 /* Compiles the fast variant if there is a source, probes the interpreter, and writes the target's
- * folder. It replaces a target that was added under the same name. */
+ * folder. A target that was added under this name is replaced, or with the same options only gets
+ * the new version and source. */
 bool add_target(const AddOptions *options, Error *error);
 
 /* The name of the target of this binary, for the caller to free. The first call adds it. */

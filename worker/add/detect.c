@@ -14,7 +14,7 @@
 /* A probe computes this, so an interpreter that only echoes its script does not print it. */
 #define MARK "specular42"
 
-enum { PROBE_MILLISECONDS = 20 * 1000, OUTPUT_SIZE_MAX = 4096, QUOTED_MAX = 100, VERSION_MAX = 40 };
+enum { PROBE_MILLISECONDS = 10 * 1000, OUTPUT_SIZE_MAX = 4096, QUOTED_MAX = 100, VERSION_MAX = 40 };
 
 static const ConfigKey KEYS[] = {
     {"detect", "script", .required = true},
@@ -29,15 +29,22 @@ typedef struct {
     char output[OUTPUT_SIZE_MAX]; /* these three are of the last run */
     Buffer errors;
     SandboxStatus status;
+    bool has_run;
     bool has_failed; /* no sandbox could be started, and the error says why */
     Error *error;
 } Prober;
 
+/* What waits, as a server or a prompt does, would wait as long on every other probe. */
+static bool is_stuck(const Prober *prober)
+{
+    return prober->has_run && prober->status.state == SANDBOX_RUNNING;
+}
+
 /* Without a script, the interpreter gets its arguments alone. */
 static void run(Prober *prober, const char *script)
 {
-    int output = memfd_create("output", MFD_CLOEXEC);
-    Buffer text = {0};
+    AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
+    AUTO_BUFFER Buffer text = {0};
     buffer_printf(&text, "%s\n", script ? script : "");
     SandboxOptions options = {
         .folder = prober->folder,
@@ -54,14 +61,13 @@ static void run(Prober *prober, const char *script)
     prober->has_failed = !sandbox;
     buffer_clear(&prober->errors);
     if (sandbox) {
+        prober->has_run = true;
         prober->status = sandbox_wait(sandbox, PROBE_MILLISECONDS);
         sandbox_read_errors(sandbox, &prober->errors);
         sandbox_stop(sandbox);
     }
     ssize_t size = pread(output, prober->output, OUTPUT_SIZE_MAX - 1, 0);
     prober->output[MAX(size, 0)] = '\0';
-    close(output);
-    buffer_free(&text);
 }
 
 /* What the script prints after the mark, or NULL if it prints none. */
@@ -78,7 +84,7 @@ static void describe_last_run(const Prober *prober, Buffer *text)
         buffer_printf(text, "%s %d", prober->status.state == SANDBOX_EXITED ? "status" : "signal",
                       prober->status.code);
     else
-        buffer_add_string(text, "ran out of time or memory");
+        buffer_add_string(text, is_stuck(prober) ? "it did not end" : "it ran out of memory");
     const char *said = prober->errors.size > 0 ? prober->errors.data : prober->output;
     said += strspn(said, BLANKS);
     size_t size = 0;
@@ -92,12 +98,9 @@ static bool read_file(Config *config, const char *language, const char *file, co
                       Error *error)
 {
     *config = (Config){0};
-    char *folder = paths_find(PLACE_LANGUAGES, language);
-    char *path = string_format("%s/%s", folder ? folder : "", file);
-    bool ok = !folder || !file_exists(path) || config_read(config, path, keys, error);
-    free(path);
-    free(folder);
-    return ok;
+    AUTO_FREE char *folder = paths_find(PLACE_LANGUAGES, language);
+    AUTO_FREE char *path = string_format("%s/%s", folder ? folder : "", file);
+    return !folder || !file_exists(path) || config_read(config, path, keys, error);
 }
 
 static void name_script(Prober *prober, const char *language)
@@ -114,12 +117,12 @@ static void name_script(Prober *prober, const char *language)
 
 static bool detect_language(Detection *detection, Prober *prober, Error *error)
 {
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     paths_list(PLACE_LANGUAGES, &names);
     strlist_sort(names);
-    Buffer tried = {0};
+    AUTO_BUFFER Buffer tried = {0};
     bool ok = true;
-    for (size_t i = 0; ok && !detection->language && i < arrlenu(names); i++) {
+    for (size_t i = 0; ok && !detection->language && !is_stuck(prober) && i < arrlenu(names); i++) {
         Config config;
         ok = read_file(&config, names[i], "detect.ini", KEYS, error);
         const char *script = config_get(&config, "detect", "script");
@@ -135,13 +138,10 @@ static bool detect_language(Detection *detection, Prober *prober, Error *error)
     }
     if (ok && !detection->language)
         ok = fail(error,
-                  "it ran none of these one-line scripts in the sandbox:%s\nWith 'specular target "
-                  "add', name its --language, or put after -- the arguments that it needs before "
-                  "a script. If it misses its own files, add it with --language and edit its "
-                  "target.ini",
+                  "it ran no probe in the sandbox. Give 'specular target add' its --language, or "
+                  "after -- the arguments that it needs before a script. Each probe was a script "
+                  "of one line:%s",
                   buffer_string(&tried));
-    buffer_free(&tried);
-    strings_free(names);
     return ok;
 }
 
@@ -170,9 +170,8 @@ static bool recognize_as(Detection *detection, Prober *prober, const char *name)
 {
     TargetConfig *known = &detection->known;
     Error shown_by_target_list;
-    char *folder = paths_find(PLACE_TARGETS, name);
+    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
     bool is_read = folder && target_config_read(known, name, folder, &shown_by_target_list);
-    free(folder);
     const char *script = is_read && strcmp(known->language, detection->language) == 0
                              ? config_get(&known->config, "recognize", "script")
                              : NULL;
@@ -191,19 +190,18 @@ static bool recognize_as(Detection *detection, Prober *prober, const char *name)
 
 static void recognize(Detection *detection, Prober *prober)
 {
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     paths_list(PLACE_TARGETS, &names);
     strlist_sort(names);
     array_each (name, names)
-        if (recognize_as(detection, prober, *name))
+        if (is_stuck(prober) || recognize_as(detection, prober, *name))
             break;
-    strings_free(names);
 }
 
 static void ask_version(Detection *detection, Prober *prober)
 {
     static const char *const OPTIONS[] = {"--version", "-v", "-h"};
-    for (size_t i = 0; !detection->version && i < COUNT_OF(OPTIONS); i++) {
+    for (size_t i = 0; !detection->version && !is_stuck(prober) && i < COUNT_OF(OPTIONS); i++) {
         strings_free(prober->command.arguments);
         prober->command.arguments = NULL;
         strlist_add(&prober->command.arguments, "%s", OPTIONS[i]);
@@ -218,13 +216,12 @@ static void ask_version(Detection *detection, Prober *prober)
 }
 
 bool detect_interpreter(Detection *detection, const char *folder, const Variant *command,
-                        const char *language, Error *error)
+                        Error *error)
 {
-    *detection = (Detection){language ? string_copy(language) : NULL};
     Prober prober = {folder, *command, .error = error};
     prober.command.arguments = NULL;
     strlist_extend(&prober.command.arguments, command->arguments);
-    bool ok = language || detect_language(detection, &prober, error);
+    bool ok = detection->language || detect_language(detection, &prober, error);
     if (ok) {
         name_script(&prober, detection->language);
         recognize(detection, &prober);
@@ -246,7 +243,7 @@ void detection_free(Detection *detection)
 
 void detect_leave_out(char ***patterns, const char *language)
 {
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     paths_list(PLACE_LANGUAGES, &names);
     array_each (name, names) {
         Config config = {0};
@@ -256,5 +253,4 @@ void detect_leave_out(char ***patterns, const char *language)
         strlist_from_config(patterns, &config, "detect", "leave_out", BLANKS);
         config_free(&config);
     }
-    strings_free(names);
 }

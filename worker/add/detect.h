@@ -11,10 +11,10 @@ typedef struct {
     char *version;      /* NULL if the interpreter does not tell */
 } Detection;
 
-/* `folder` holds an installation (target/installation.h), which `command` starts. `language` is
- * NULL unless the user gave it. Free the detection even after a failure. */
+/* `folder` holds an installation (target/installation.h), which `command` starts. The detection
+ * is empty but for its language, if that is known. Free the detection even after a failure. */
 bool detect_interpreter(Detection *detection, const char *folder, const Variant *command,
-                        const char *language, Error *error);
+                        Error *error);
 void detection_free(Detection *detection);
 
 /* Adds the patterns of what a language, or with NULL any, needs no copy of in a prefix. */

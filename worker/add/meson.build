@@ -1,4 +1,5 @@
 worker_sources += files(
   'add.c',
+  'definition.c',
   'detect.c',
 )

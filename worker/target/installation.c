@@ -13,6 +13,7 @@
 #include "common/strlist.h"
 #include "common/tree.h"
 #include "worker/target/elf_file.h"
+#include "worker/target/elf_module.h"
 #include "worker/target/libraries.h"
 
 typedef struct {
@@ -58,11 +59,9 @@ static char *folder_of(const char *path)
 
 static bool copy_file(const char *from, const char *to, Error *error)
 {
-    char *folder = folder_of(to);
+    AUTO_FREE char *folder = folder_of(to);
     unlink(to); /* or a link there would be followed */
-    bool ok = folder_make(folder, error) && tree_copy(from, to, error);
-    free(folder);
-    return ok;
+    return folder_make(folder, error) && tree_copy(from, to, error);
 }
 
 static bool copy_entry(Installation *installation, const FTSENT *entry, const char *to,
@@ -92,32 +91,46 @@ static bool copy_entry(Installation *installation, const FTSENT *entry, const ch
  * in the sandbox, so executables stay behind. */
 static bool copy_files(Installation *installation, const char *root, const char *path, Error *error)
 {
-    char **patterns = NULL;
+    AUTO_STRINGS char **patterns = NULL;
     strlist_from_config(&patterns, &installation->target->config, "build", "leave_out", BLANKS);
+    if (!patterns && installation->target->build_command)
+        strlist_split(&patterns, NOT_NEEDED_TO_RUN, BLANKS);
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     bool ok = walk || fail_errno(error, "cannot read %s", path);
     for (FTSENT *entry; ok && (entry = fts_read(walk));) {
         bool is_left_out = false;
         array_each (pattern, patterns)
-            is_left_out |= fnmatch(*pattern, entry->fts_name, 0) == 0;
-        char *to = string_format("%s/root%s", installation->folder, entry->fts_path + strlen(root));
+            is_left_out |= entry->fts_level > 0 && fnmatch(*pattern, entry->fts_name, 0) == 0;
+        AUTO_FREE char *to =
+            string_format("%s/root%s", installation->folder, entry->fts_path + strlen(root));
         if (is_left_out)
             fts_set(walk, entry, FTS_SKIP);
         else
             ok = copy_entry(installation, entry, to, error);
-        free(to);
     }
     if (walk)
         fts_close(walk);
-    strings_free(patterns);
     return ok;
+}
+
+static int machine_of(const char *path)
+{
+    ElfModule file;
+    GElf_Ehdr header;
+    bool is_elf = elf_module_open(&file, path, false) && gelf_getehdr(file.elf, &header);
+    elf_module_close(&file);
+    return is_elf ? header.e_machine : EM_NONE;
 }
 
 static bool check_executable(const char *path, const char *shown, Error *error)
 {
     switch (elf_file_kind(path)) {
     case ELF_FILE_DYNAMIC:
-        return true;
+        return machine_of(path) == machine_of("/proc/self/exe") ||
+               fail(error,
+                    "%s is for another processor, or has 32 bits; use one that is built for this "
+                    "machine, without -m32",
+                    shown);
     case ELF_FILE_STATIC:
         return fail(error,
                     "%s is linked statically, so nothing can be loaded into it; use a dynamically "
@@ -136,10 +149,9 @@ static bool check_executable(const char *path, const char *shown, Error *error)
 
 static bool find_libraries(Installation *installation, char **environment, Error *error)
 {
-    char **files = NULL;
+    AUTO_STRINGS char **files = NULL;
     strlist_add(&files, "%s", installation->executable);
     libraries_add(&installation->libraries, files, environment);
-    strings_free(files);
     array_each (library, installation->libraries)
         if (!library->path)
             return fail(error,
@@ -158,10 +170,9 @@ static bool copy_libraries(const Installation *installation, Error *error)
 {
     bool ok = true;
     array_each (library, installation->libraries) {
-        char *to = string_format("%s/%s/%s", installation->folder,
-                                 library->is_own ? "root/lib" : "system", library->name);
+        AUTO_FREE char *to = string_format("%s/%s/%s", installation->folder,
+                                           library->is_own ? "root/lib" : "system", library->name);
         ok = ok && (!is_copied(library) || copy_file(library->path, to, error));
-        free(to);
     }
     return ok;
 }
@@ -170,15 +181,11 @@ static bool copy_libraries(const Installation *installation, Error *error)
 static bool copy_executable(const Installation *installation, const char *place, const char *name,
                             Error *error)
 {
-    char *inside = string_format("root/%s", place);
-    char *to = string_format("%s/%s", installation->folder, inside);
-    char *link = string_format("%s/%s", installation->folder, name);
-    bool ok = copy_file(installation->executable, to, error) &&
-              (symlink(inside, link) == 0 || fail_errno(error, "cannot write %s", link));
-    free(link);
-    free(to);
-    free(inside);
-    return ok;
+    AUTO_FREE char *inside = string_format("root/%s", place);
+    AUTO_FREE char *to = string_format("%s/%s", installation->folder, inside);
+    AUTO_FREE char *link = string_format("%s/%s", installation->folder, name);
+    return copy_file(installation->executable, to, error) &&
+           (symlink(inside, link) == 0 || fail_errno(error, "cannot write %s", link));
 }
 
 static bool find_prebuilt(Installation *installation, Error *error)
@@ -210,24 +217,20 @@ bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Erro
 /* PREFIX/bin/NAME keeps it in folders that are named like itself. The sandbox shows /usr's. */
 static bool copy_standard_library(Installation *installation, Error *error)
 {
-    char *bin = folder_of(installation->executable);
-    char *prefix = strcmp(basename(bin), "bin") == 0 ? folder_of(bin) : NULL;
-    char **paths = NULL;
+    AUTO_FREE char *bin = folder_of(installation->executable);
+    AUTO_FREE char *prefix = strcmp(basename(bin), "bin") == 0 ? folder_of(bin) : NULL;
+    AUTO_STRINGS char **paths = NULL;
     if (prefix && *prefix && strcmp(prefix, "/usr") != 0)
         paths = paths_like(prefix, "/[ls][ih][ba]*/*"); /* lib, lib64 and share */
     bool ok = true;
     array_each (path, paths)
         if (ok && path_is_folder(*path) &&
             names_are_related(basename(*path), basename(installation->executable))) {
-            char *parent = folder_of(*path);
-            char *to = string_format("%s/root/%s", installation->folder, basename(parent));
+            AUTO_FREE char *parent = folder_of(*path);
+            AUTO_FREE char *to =
+                string_format("%s/root/%s", installation->folder, basename(parent));
             ok = folder_make(to, error) && copy_files(installation, prefix, *path, error);
-            free(to);
-            free(parent);
         }
-    strings_free(paths);
-    free(prefix);
-    free(bin);
     return ok;
 }
 
@@ -236,10 +239,9 @@ bool installation_copy_prebuilt(const TargetConfig *target, const char *folder, 
     Installation installation = {target, folder};
     bool ok = find_prebuilt(&installation, error) && copy_standard_library(&installation, error);
     libraries_add(&installation.libraries, installation.modules, target->environment);
-    char *place = string_format("bin/%s", basename(installation.executable));
+    AUTO_FREE char *place = string_format("bin/%s", basename(installation.executable));
     ok = ok && copy_libraries(&installation, error) &&
          copy_executable(&installation, place, SOLE_BINARY, error);
-    free(place);
     installation_free(&installation);
     return ok;
 }
@@ -251,17 +253,15 @@ static bool is_within(const char *path, const char *folder)
 
 static bool fail_unbuilt(const Installation *installation, const char *tree, Error *error)
 {
-    char **names = NULL;
+    AUTO_STRINGS char **names = NULL;
     array_each (path, installation->executables)
         strlist_add(&names, "%s", *path + strlen(tree) + 1);
     strlist_sort(names);
-    char *list = strlist_join(names, ", ");
-    fail(error, "the build command made no %s; %s%s", installation->target->built_binary,
-         names ? "the binary must be one of: " : "it made no executable in the source's folder",
-         list);
-    free(list);
-    strings_free(names);
-    return false;
+    AUTO_FREE char *list = strlist_join(names, ", ");
+    return fail(error, "the build command made no %s; %s%s", installation->target->built_binary,
+                names ? "repeat this with one of these as --binary, and nothing is compiled again: "
+                      : "it made no executable in the source's folder",
+                list);
 }
 
 /* Where a program has libraries of its own, libtool leaves a script in its place. */
@@ -284,24 +284,27 @@ static bool find_built(Installation *installation, const char *tree, Error *erro
 /* The tree has moved since it was linked, so the loader is told of each folder with a library. */
 static char **search_environment(const Installation *installation)
 {
-    char **folders = NULL;
+    AUTO_STRINGS char **folders = NULL;
     array_each (module, installation->modules) {
-        char *folder = folder_of(*module);
+        AUTO_FREE char *folder = folder_of(*module);
         if (!strlist_contain(folders, folder))
             strlist_add(&folders, "%s", folder);
-        free(folder);
     }
     strlist_sort(folders);
     static const char SETTING[] = "LD_LIBRARY_PATH=";
     array_each (setting, installation->target->environment)
         if (strncmp(*setting, SETTING, strlen(SETTING)) == 0)
             strlist_add(&folders, "%s", *setting + strlen(SETTING));
-    char *path = strlist_join(folders, ":");
+    AUTO_FREE char *path = strlist_join(folders, ":");
     char **environment = NULL;
     strlist_add(&environment, "%s%s", SETTING, path);
-    free(path);
-    strings_free(folders);
     return environment;
+}
+
+static void remove_copy(const Installation *installation, const char *tree, const char *path)
+{
+    AUTO_FREE char *copy = string_format("%s/root%s", installation->folder, path + strlen(tree));
+    unlink(copy);
 }
 
 /* A library of the tree moves to root/lib/. Two copies would each get their own edges. */
@@ -310,12 +313,46 @@ static void claim_libraries(const Installation *installation, const char *tree)
     array_each (library, installation->libraries) {
         char real[PATH_MAX];
         library->is_own = library->path && realpath(library->path, real) && is_within(real, tree);
-        if (!library->is_own)
-            continue;
-        char *copy = string_format("%s/root%s", installation->folder, real + strlen(tree));
-        unlink(copy);
-        free(copy);
+        if (library->is_own)
+            remove_copy(installation, tree, real);
     }
+}
+
+static char **functions_in(const char *path)
+{
+    ElfModule file;
+    char **names = NULL;
+    int count = elf_module_open(&file, path, false) ? dwfl_module_getsymtab(file.module) : 0;
+    for (int i = 0; i < count; i++) {
+        GElf_Sym symbol;
+        const char *name = dwfl_module_getsym(file.module, i, &symbol, NULL);
+        if (name && symbol.st_size > 0 && GELF_ST_TYPE(symbol.st_info) == STT_FUNC)
+            strlist_add(&names, "%s", name);
+    }
+    elf_module_close(&file);
+    return names;
+}
+
+/* Many builds also make the interpreter as a library, which its command does not use. That would
+ * be loaded like a module, and double the edges. It is known by having mostly the same functions.
+ */
+static void drop_second_interpreters(const Installation *installation, const char *tree)
+{
+    AUTO_STRINGS char **own = functions_in(installation->executable);
+    struct {
+        char *key;
+    } *known = NULL;
+    array_each (name, own)
+        shputs(known, (typeof(*known)){*name});
+    array_each (module, installation->modules) {
+        AUTO_STRINGS char **names = functions_in(*module);
+        size_t shared = 0;
+        array_each (name, names)
+            shared += shgeti(known, *name) >= 0;
+        if (2 * shared > MAX(arrlenu(names), arrlenu(own)))
+            remove_copy(installation, tree, *module);
+    }
+    shfree(known);
 }
 
 static bool has_section(const Installation *installation, const char *name)
@@ -350,14 +387,14 @@ bool installation_copy_built(const TargetConfig *target, const char *tree, Varia
     bool ok = copy_files(&installation, root, root, error) &&
               find_built(&installation, root, error) &&
               check_instrumented(&installation, variant, error);
-    char **environment = search_environment(&installation);
+    AUTO_STRINGS char **environment = search_environment(&installation);
     ok = ok && find_libraries(&installation, environment, error);
     libraries_add(&installation.libraries, installation.modules, environment);
     claim_libraries(&installation, root);
+    drop_second_interpreters(&installation, root);
     ok = ok && copy_libraries(&installation, error) &&
          copy_executable(&installation, installation.executable + strlen(root) + 1,
                          variant_name(variant), error);
-    strings_free(environment);
     installation_free(&installation);
     return ok;
 }

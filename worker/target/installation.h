@@ -8,6 +8,11 @@
 
 #include "worker/target/config.h"
 
+/* What stays behind of a built tree, unless the target has its own `leave_out`. */
+#define NOT_NEEDED_TO_RUN                                                                          \
+    "*.[chd] *.cc *.[ch]pp *.cxx *.l[oa] *.md *.png *.jpg *.pdf doc docs documentation examples "  \
+    "test tests test262 *[-_]tests"
+
 /* Extends the hash by a prebuilt binary and the libraries that would be copied with it. */
 bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Error *error);
 bool installation_copy_prebuilt(const TargetConfig *target, const char *folder, Error *error);

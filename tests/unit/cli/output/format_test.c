@@ -2,6 +2,7 @@
 
 #include "cli/output/format.h"
 #include "common/memory.h"
+#include "common/shell_word.h"
 
 Test(wording, groups_digits_and_shows_the_two_largest_units)
 {

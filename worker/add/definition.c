@@ -1,0 +1,162 @@
+#include "worker/add/definition.h"
+
+#include <fnmatch.h>
+
+#include "common/containers.h"
+#include "common/shell_word.h"
+#include "common/strlist.h"
+#include "common/text.h"
+#include "worker/target/installation.h"
+
+#define ORIGIN_COMMENT "# A copy of "
+
+const char *definition_version(const Definition *definition)
+{
+    const char *of_source = definition->source.version;
+    if (of_source && strcmp(of_source, UNKNOWN_VERSION) != 0)
+        return of_source;
+    return definition->detection.version ? definition->detection.version : "unknown";
+}
+
+static void add_lines(Buffer *text, const char *key, char **values)
+{
+    array_each (value, values)
+        buffer_printf(text, "%s = %s\n", key, *value);
+}
+
+/* Copies the values of a key of the known target, but for those that name its own files. */
+static void inherit(Buffer *text, const Definition *definition, const char *section,
+                    const char *key, const char *new_key)
+{
+    array_each (entry, definition->detection.known.config.entries)
+        if (config_entry_is(entry, section, key) && !strstr(entry->value, "{build}"))
+            buffer_printf(text, "%s = %s\n", new_key ? new_key : entry->key, entry->value);
+}
+
+/* The line with which a bug report runs its script. */
+static void write_command(Buffer *text, const Definition *definition)
+{
+    buffer_add_string(text, "command = ");
+    array_each (entry, definition->detection.known.config.entries)
+        if (config_entry_is(entry, "run", "environment") && !strchr(entry->value, '{'))
+            buffer_printf(text, "%s ", entry->value);
+    add_shell_word(text, basename(definition->binary));
+    AUTO_STRINGS char **arguments = NULL;
+    strlist_extend(&arguments, definition->detection.arguments);
+    strlist_extend(&arguments, definition->options->arguments);
+    array_each (argument, arguments) {
+        buffer_add_byte(text, ' ');
+        add_shell_word(text, *argument);
+    }
+    buffer_add_byte(text, '\n');
+}
+
+/* A build sees nothing else of the user's environment. */
+static void keep_variable(Buffer *text, const char *name)
+{
+    const char *value = getenv(name);
+    if (value && *value && !strpbrk(value, "\r\n"))
+        buffer_printf(text, "environment = %s=%s\n", name, value);
+}
+
+static void write_build(Buffer *text, const Definition *definition)
+{
+    AUTO_STRINGS char **lines = NULL;
+    buffer_add_string(text, "\n[build]\n");
+    if (definition->options->source) {
+        strlist_split(&lines, definition->options->command, "\r\n");
+        array_each (line, lines)
+            if ((*line)[strspn(*line, BLANKS)])
+                buffer_printf(text, "command = %s\n", *line);
+        buffer_add_string(text, "leave_out = " NOT_NEEDED_TO_RUN "\n");
+        inherit(text, definition, "recognize", "sanitizer_ignore", NULL);
+        keep_variable(text, "PATH");
+        keep_variable(text, "PKG_CONFIG_PATH");
+    } else {
+        detect_leave_out(&lines, definition->detection.language);
+        add_lines(text, "leave_out", lines);
+    }
+    keep_variable(text, "LD_LIBRARY_PATH");
+}
+
+static void write_variant(Buffer *text, const Definition *definition, VariantId variant)
+{
+    AUTO_BUFFER Buffer lines = {0};
+    const char *name = variant_name(variant);
+    /* Under any other protocol, a variant's arguments are for the driver or the harness. */
+    if (definition->detection.known.protocol == PROTOCOL_LOOP)
+        inherit(&lines, definition, name, "argument", NULL);
+    inherit(&lines, definition, name, "environment", NULL);
+    if (definition->options->source && variant == VARIANT_SANITIZED)
+        inherit(&lines, definition, "recognize", "sanitized_flags", "flags");
+    if (lines.size > 0)
+        buffer_printf(text, "\n[%s]\n%s", name, lines.data);
+}
+
+static void write_run(Buffer *text, const Definition *definition)
+{
+    buffer_add_string(text, "\n# In an argument or a variable, {root} is the interpreter's prefix "
+                            "or its built tree.\n[run]\n");
+    add_lines(text, "argument", definition->detection.arguments);
+    add_lines(text, "argument", definition->options->arguments);
+    inherit(text, definition, "run", "environment", NULL);
+    inherit(text, definition, "recognize", "environment", NULL);
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        write_variant(text, definition, variant);
+}
+
+static void write_crash_rules(Buffer *text, const Definition *definition)
+{
+    static const char *const RULES[] = {"ignored_frames", "abort_frames", "fatal_messages"};
+    buffer_add_string(text, "\n# names = PATTERN...  # why they must not be called\n[deny]\n");
+    inherit(text, definition, "deny", "names", NULL);
+    inherit(text, definition, "recognize", "names", NULL);
+    buffer_add_string(text, "\n[crashes]\n");
+    for (size_t i = 0; i < COUNT_OF(RULES); i++)
+        inherit(text, definition, "crashes", RULES[i], NULL);
+    if (definition->options->source) {
+        buffer_add_string(text, "needs = assertions (no -DNDEBUG)\n");
+        inherit(text, definition, "recognize", "sanitized_flags", "needs");
+    }
+}
+
+void definition_write(Buffer *text, const Definition *definition, const char *tarball)
+{
+    const Detection *detection = &definition->detection;
+    buffer_add_string(text, "# Written by `specular target add`, and yours to edit.\n");
+    if (detection->known.name)
+        buffer_printf(text, "# It was recognized as %s, and has that target's settings.\n",
+                      detection->known.name);
+    buffer_printf(text, "[target]\nversion = %s\nlanguage = %s\nprotocol = loop\nbinary = %s\n",
+                  definition_version(definition),
+                  detection->language ? detection->language : "unknown", definition->binary);
+    write_command(text, definition);
+    if (tarball)
+        buffer_printf(text, "\n" ORIGIN_COMMENT "%s\n[source]\npath = %s\n",
+                      definition->source.origin, tarball);
+    write_build(text, definition);
+    write_run(text, definition);
+    write_crash_rules(text, definition);
+}
+
+static bool sets(const char *line, const char *key)
+{
+    AUTO_FREE char *pattern = string_format("*([[:blank:]])%s*([[:blank:]])[=:]*", key);
+    return fnmatch(pattern, line, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+}
+
+void definition_update(Buffer *text, const Buffer *old, const Definition *definition,
+                       const char *tarball)
+{
+    for (Text rest = text_of_buffer(old); rest.size > 0;) {
+        AUTO_FREE char *line = text_copy(text_split(&rest, '\n'));
+        if (sets(line, "version"))
+            buffer_printf(text, "version = %s\n", definition_version(definition));
+        else if (tarball && sets(line, "path"))
+            buffer_printf(text, "path = %s\n", tarball);
+        else if (tarball && fnmatch(ORIGIN_COMMENT "*", line, 0) == 0)
+            buffer_printf(text, ORIGIN_COMMENT "%s\n", definition->source.origin);
+        else
+            buffer_printf(text, "%s\n", line);
+    }
+}
