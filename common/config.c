@@ -110,12 +110,18 @@ static bool fail_unknown(const ConfigEntry *entry, const ConfigKey *known, Error
     return fail(error, "unknown section [%s]; did you mean [%s]?", entry->section, section.nearest);
 }
 
+/* The list's closing {0} if the entry has none of its keys. */
+static const ConfigKey *find_key(const ConfigKey *keys, const ConfigEntry *entry)
+{
+    while (keys->section && !config_entry_is(entry, keys->section, keys->key))
+        keys++;
+    return keys;
+}
+
 static bool check_entry(const Config *config, const ConfigEntry *entry, const ConfigKey *known,
                         Error *error)
 {
-    const ConfigKey *match = known;
-    while (match->section && !config_entry_is(entry, match->section, match->key))
-        match++;
+    const ConfigKey *match = find_key(known, entry);
     if (!match->section)
         return fail_unknown(entry, known, error);
     const ConfigEntry *first = config_find(config, entry->section, entry->key);
@@ -124,7 +130,7 @@ static bool check_entry(const Config *config, const ConfigEntry *entry, const Co
     return true;
 }
 
-static bool check_keys(const Config *config, const ConfigKey *known, Error *error)
+bool config_check(const Config *config, const ConfigKey *known, Error *error)
 {
     array_each (entry, config->entries)
         if (!check_entry(config, entry, known, error))
@@ -141,19 +147,52 @@ bool config_read(Config *config, const char *path, const ConfigKey *known, Error
     *config = (Config){.path = string_copy(path)};
     AUTO_BUFFER Buffer text = {0};
     bool ok = file_read_source(path, FILE_SIZE_MAX, &text, error) && parse(config, &text, error) &&
-              (!known || check_keys(config, known, error));
+              (!known || config_check(config, known, error));
     if (!ok)
         config_free(config);
     return ok;
 }
 
+static void free_entry(ConfigEntry *entry)
+{
+    free(entry->section);
+    free(entry->key);
+    free(entry->value);
+    free(entry->path);
+}
+
+void config_remove_at(Config *config, size_t index)
+{
+    free_entry(&config->entries[index]);
+    arrdel(config->entries, index);
+}
+
+void config_remove(Config *config, const char *section, const char *key)
+{
+    for (size_t i = arrlenu(config->entries); i-- > 0;)
+        if (config_entry_is(&config->entries[i], section, key))
+            config_remove_at(config, i);
+}
+
+void config_merge(Config *config, Config *layer, const ConfigKey *keys)
+{
+    array_each (entry, layer->entries)
+        if (!find_key(keys, entry)->repeats || !*entry->value)
+            config_remove(config, entry->section, entry->key);
+    array_each (entry, layer->entries) {
+        entry->path = string_copy(layer->path);
+        if (!find_key(keys, entry)->repeats || *entry->value)
+            arrput(config->entries, *entry);
+        else
+            free_entry(entry);
+    }
+    arrfree(layer->entries);
+}
+
 void config_free(Config *config)
 {
-    array_each (entry, config->entries) {
-        free(entry->section);
-        free(entry->key);
-        free(entry->value);
-    }
+    array_each (entry, config->entries)
+        free_entry(entry);
     arrfree(config->entries);
     free(config->path);
     *config = (Config){0};
@@ -180,5 +219,5 @@ const char *config_get(const Config *config, const char *section, const char *ke
 
 bool config_blame(const Config *config, const ConfigEntry *entry, Error *error)
 {
-    return fail_within(error, "%s:%d", config->path, entry->line);
+    return fail_within(error, "%s:%d", entry->path ? entry->path : config->path, entry->line);
 }

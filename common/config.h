@@ -4,6 +4,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 #include "common/error.h"
 
@@ -12,6 +13,7 @@ typedef struct {
     char *key;     /* lower case */
     char *value;
     int line;
+    char *path; /* of its file, once it has been merged into another config; else NULL */
 } ConfigEntry;
 
 typedef struct {
@@ -32,6 +34,15 @@ typedef struct {
  */
 bool config_read(Config *config, const char *path, const ConfigKey *known, Error *error);
 void config_free(Config *config);
+/* The check of config_read(), for a config that was read without it. */
+bool config_check(const Config *config, const ConfigKey *known, Error *error);
+
+/* Moves the entries of `layer` to the end of `config`. They replace those of the same key, unless
+ * that repeats among `keys`. There, an entry without a value only removes the earlier ones. */
+void config_merge(Config *config, Config *layer, const ConfigKey *keys);
+/* If `key` is NULL, it removes the whole section. */
+void config_remove(Config *config, const char *section, const char *key);
+void config_remove_at(Config *config, size_t index);
 
 /* The first entry or value of a key, or NULL. It lives as long as the config. */
 const ConfigEntry *config_find(const Config *config, const char *section, const char *key);

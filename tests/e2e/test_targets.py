@@ -459,6 +459,15 @@ def test_a_dialect_travels_in_the_build(specular, dialect):
     assert [each["succeeded"] > 0 for each in attributes if each["name"] == form] == [True]
 
 
+def test_a_dialect_replaces_a_part_of_the_prelude(specular, dialect):
+    dialect.write_text("[prelude]\nreplace = types.lua\n")
+    dialect.with_name("types.lua").write_text("local function types(...)\n  return 'own'\nend\n")
+    result = specular("target", "check", "lua", status=None, timeout=BUILD_PATIENCE)
+    assert "the type of 1 is own" in result.stdout
+    prelude = folder_of(specular("target", "build", "lua")) / "language/prelude.lua"
+    assert "return 'own'" in prelude.read_text()
+
+
 def test_a_dialect_can_word_an_error(specular, dialect):
     language = specular.folder / "mine/languages/lua"
     shutil.copytree(ROOT / "worker/languages/lua", language)
@@ -472,7 +481,7 @@ def test_a_dialect_can_word_an_error(specular, dialect):
 @pytest.mark.parametrize("text, message", [
     ("[forms]\ncontrol = do end", "a control needs one {body}"),
     ("[forms]\nstatment = ;", "unknown key 'statment' in [forms]; did you mean 'statement'?"),
-    ("[glue]\ntrue = yes", "unknown section [glue]"),
+    ("[glu]\ntrue = yes", "unknown section [glu]"),
 ])
 def test_a_mistake_in_a_dialect_is_named(specular, dialect, text, message):
     dialect.write_text(text)

@@ -240,12 +240,13 @@ static bool back_up_config(const Addition *addition, Error *error)
 
 static bool save_dialect(const Addition *addition, Error *error)
 {
-    const char *known = addition->definition.detection.known.folder;
-    if (!known)
+    const TargetConfig *known = &addition->definition.detection.known;
+    if (!known->name || !path_exists("%s/" DIALECT_FILE, known->folder) ||
+        path_exists("%s/" DIALECT_FILE, addition->folder))
         return true;
-    AUTO_FREE char *from = string_format("%s/" DIALECT_FILE, known);
-    AUTO_FREE char *to = string_format("%s/" DIALECT_FILE, addition->folder);
-    return !file_exists(from) || file_exists(to) || tree_copy(from, to, error);
+    AUTO_BUFFER Buffer text = {0};
+    buffer_printf(&text, "[language]\ninherits = %s\n", known->name);
+    return write_in(addition->folder, DIALECT_FILE, &text, error);
 }
 
 static bool save_options(const Addition *addition, Error *error)

@@ -9,6 +9,7 @@
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/exec/sanitizer_options.h"
 #include "worker/target/custom.h"
+#include "worker/target/layers.h"
 #include "worker/target/paths.h"
 
 /* A probe computes this, so an interpreter that only echoes its script does not print it. */
@@ -93,39 +94,47 @@ static void describe_last_run(const Prober *prober, Buffer *text)
     buffer_printf(text, "%s%.*s", size > 0 ? ", " : "", (int)size, said);
 }
 
-/* A language without the file gives an empty config. */
-static bool read_file(Config *config, const char *language, const char *file, const ConfigKey *keys,
-                      Error *error)
+/* A language without a detect.ini gives an empty config. */
+static bool read_file(Config *config, const char *language, Error *error)
 {
-    *config = (Config){0};
-    AUTO_FREE char *folder = paths_find(PLACE_LANGUAGES, language);
-    AUTO_FREE char *path = string_format("%s/%s", folder ? folder : "", file);
-    return !folder || !file_exists(path) || config_read(config, path, keys, error);
+    Layers layers;
+    Error reported_by_the_build;
+    layers_read_named(&layers, language, &reported_by_the_build);
+    bool ok = layers_read_file(&layers, "detect.ini", KEYS, config, error) &&
+              (!config->path || config_check(config, KEYS, error));
+    layers_free(&layers);
+    return ok;
+}
+
+/* An inherited probe detects the parent, unless that has the same name. */
+static const char *own_script(const Config *config, const char *language)
+{
+    const ConfigEntry *script = config_find(config, "detect", "script");
+    AUTO_FREE char *folder = string_format("/%s/detect.ini", language);
+    return script && strstr(script->path, folder) ? script->value : NULL;
 }
 
 static void name_script(Prober *prober, const char *language)
 {
-    Config config;
+    Layers layers;
     Error reported_by_the_build;
-    read_file(&config, language, "language.ini", NULL, &reported_by_the_build);
-    const char *extension = config_get(&config, "language", "extension");
+    layers_read_named(&layers, language, &reported_by_the_build);
+    const char *extension = config_get(&layers.config, "language", "extension");
     free(prober->script_name);
     prober->script_name =
         string_format("probe.%s", extension && name_is_valid(extension) ? extension : language);
-    config_free(&config);
+    layers_free(&layers);
 }
 
 static bool detect_language(Detection *detection, Prober *prober, Error *error)
 {
-    AUTO_STRINGS char **names = NULL;
-    paths_list(PLACE_LANGUAGES, &names);
-    strlist_sort(names);
+    AUTO_STRINGS char **names = layers_list_languages();
     AUTO_BUFFER Buffer tried = {0};
     bool ok = true;
     for (size_t i = 0; ok && !detection->language && !is_stuck(prober) && i < arrlenu(names); i++) {
         Config config;
-        ok = read_file(&config, names[i], "detect.ini", KEYS, error);
-        const char *script = config_get(&config, "detect", "script");
+        ok = read_file(&config, names[i], error);
+        const char *script = ok ? own_script(&config, names[i]) : NULL;
         name_script(prober, names[i]);
         if (script && probe(prober, script)) {
             detection->language = string_copy(names[i]);
@@ -249,7 +258,7 @@ void detect_leave_out(char ***patterns, const char *language)
         Config config = {0};
         Error reported_by_detection;
         if (!language || strcmp(*name, language) == 0)
-            read_file(&config, *name, "detect.ini", KEYS, &reported_by_detection);
+            read_file(&config, *name, &reported_by_detection);
         strlist_from_config(patterns, &config, "detect", "leave_out", BLANKS);
         config_free(&config);
     }

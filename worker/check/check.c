@@ -74,9 +74,8 @@ static Verdict check_language(Check *check)
     check->model = model_new(language, check->build->deny);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
         runner_open(&check->runners[variant], check->build, language, variant, NULL);
-    check_say(check, VERDICT_OK, "read %s", language->config.path);
-    if (language->dialect.path)
-        check_say(check, VERDICT_OK, "\nand %s", language->dialect.path);
+    array_each (path, language->paths)
+        check_say(check, VERDICT_OK, path == language->paths ? "read %s" : "\nand %s", *path);
     return VERDICT_OK;
 }
 

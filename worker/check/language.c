@@ -11,7 +11,8 @@ enum {
     COMPLAINTS_MAX = 5,
 };
 
-static const char BROKEN_SOURCE[] = ") ]";
+/* Where commands are words, only an open brace is an error. */
+static const char BROKEN_SOURCE[] = ") ] {";
 
 Verdict check_prelude(Check *check)
 {

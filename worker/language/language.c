@@ -4,12 +4,10 @@
 #include <strings.h>
 
 #include "common/containers.h"
-#include "common/files.h"
 #include "proto/records.h"
 #include "worker/program/program.h"
 #include "worker/program/template.h"
-
-enum { PRELUDE_SIZE_MAX = 1024 * 1024 };
+#include "worker/target/layers.h"
 
 #define PIECES(...) piece_set((PieceKind[]){__VA_ARGS__, PIECE_SOURCE})
 
@@ -22,6 +20,8 @@ typedef struct {
 static const Slot glue_slots[GLUE_COUNT] = {
     [GLUE_HEADER] = {"header"},
     [GLUE_VARIABLE] = {"variable", true, PIECE_TEXT},
+    [GLUE_READ] = {"read", false, PIECE_VALUE},
+    [GLUE_COMMA] = {"comma"},
     [GLUE_DEFINE] = {"define", true, PIECE_VALUE},
     [GLUE_DISCARD] = {"discard", true, PIECE_VALUE},
     [GLUE_GROUP] = {"group", true, PIECE_VALUE},
@@ -74,6 +74,10 @@ static const ConfigKey plain_keys[] = {
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
+    /* worker/target/layers.c reads these. */
+    {"language", "inherits"},
+    {"without", "form"},
+    {"prelude", .repeats = true},
 };
 
 static void allow(ConfigKey **keys, ConfigKey key)
@@ -81,29 +85,27 @@ static void allow(ConfigKey **keys, ConfigKey key)
     arrput(*keys, key);
 }
 
-/* A dialect has only forms and errors. */
-static ConfigKey *list_keys(bool is_dialect)
+static ConfigKey *list_keys(void)
 {
     ConfigKey *keys = NULL;
-    for (size_t i = 0; !is_dialect && i < COUNT_OF(plain_keys); i++)
+    for (size_t i = 0; i < COUNT_OF(plain_keys); i++)
         allow(&keys, plain_keys[i]);
-    for (size_t i = 0; !is_dialect && i < GLUE_COUNT; i++)
+    for (size_t i = 0; i < GLUE_COUNT; i++)
         allow(&keys, (ConfigKey){"glue", glue_slots[i].key, glue_slots[i].required});
-    for (size_t i = 0; !is_dialect && i < QUERY_COUNT; i++)
+    for (size_t i = 0; i < QUERY_COUNT; i++)
         allow(&keys, (ConfigKey){"reflection", query_slots[i].key, query_slots[i].required});
     for (Opcode opcode = 0; opcode < OP_PARAMETER; opcode++) {
         const char *name = opcodes[opcode].name;
         bool is_required = opcode == OP_INTEGER || opcode == OP_STRING || opcode == OP_NIL;
         if (opcode_is(opcode, IS_TEMPLATE))
             allow(&keys, (ConfigKey){"forms", name, .repeats = true});
-        else if (!is_dialect)
+        else
             allow(&keys, (ConfigKey){"templates", name, is_required, .repeats = true});
-        if (is_operator(opcode) && !is_dialect)
+        if (is_operator(opcode))
             allow(&keys, (ConfigKey){"operators", name, .repeats = true});
     }
     for (size_t i = 0; i < ERROR_UNKNOWN; i++)
-        allow(&keys, (ConfigKey){"errors", error_keys[i], i == ERROR_SYNTAX && !is_dialect,
-                                 .repeats = true});
+        allow(&keys, (ConfigKey){"errors", error_keys[i], i == ERROR_SYNTAX, .repeats = true});
     allow(&keys, (ConfigKey){0});
     return keys;
 }
@@ -153,6 +155,8 @@ static bool read_slot(const Slot *slots, Text *into, ConfigEntry *entry, Error *
         index++;
     const Slot *slot = &slots[index];
     Text template = into[index] = unescape(entry->value);
+    if (template.size == 0 && !slot->required && slot != &glue_slots[GLUE_PRELUDE])
+        return true;
     PieceKind also = slot == &glue_slots[GLUE_DEFINE] ? PIECE_VARIABLE : PIECE_SOURCE;
     if (!check_pieces(template, PIECES(slot->wraps, also), error))
         return false;
@@ -169,6 +173,8 @@ static bool read_template(Language *language, ConfigEntry *entry, Error *error)
 {
     Opcode opcode = opcode_named(text_of(entry->key));
     Text template = unescape(entry->value);
+    if (template.size == 0)
+        return true;
     if (template_shape(template).operands > opcodes[opcode].min_operands)
         return fail(error, "'%s' has only %d numbered operands", entry->key,
                     opcodes[opcode].min_operands);
@@ -255,40 +261,32 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     return true;
 }
 
-static bool read_file(Language *language, Config *config, const char *path, Error *error)
+static bool read_config(Language *language, Error *error)
 {
-    ConfigKey *keys = list_keys(config == &language->dialect);
-    bool is_read = config_read(config, path, keys, error);
-    arrfree(keys);
+    Config *config = &language->config;
+    AUTO_ARRAY ConfigKey *keys = list_keys();
+    if (!config_check(config, keys, error))
+        return false;
     array_each (entry, config->entries)
         if (!read_entry(language, entry, error))
             return config_blame(config, entry, error);
-    return is_read;
-}
-
-static bool read_settings(Language *language, const char *folder, Error *error)
-{
-    const Config *config = &language->config;
     const char *reserved = config_get(config, "language", "reserved");
     language->reserved = text_of(reserved ? reserved : "");
     language->syntax.escaped = text_of(config_get(config, "language", "escaped"));
-
-    char *path = string_format("%s/%s", folder, config_get(config, "language", "prelude"));
-    bool ok = file_read_source(path, PRELUDE_SIZE_MAX, &language->prelude, error);
-    free(path);
-    return ok;
+    return true;
 }
 
 bool language_read_with_dialect(Language *language, const char *folder, const char *dialect,
                                 Error *error)
 {
-    *language = (Language){string_copy(folder), .syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
-    char *path = string_format("%s/language.ini", folder);
-    bool ok = read_file(language, &language->config, path, error) &&
-              read_settings(language, folder, error);
-    if (ok && dialect && file_exists(dialect))
-        ok = read_file(language, &language->dialect, dialect, error);
-    free(path);
+    *language = (Language){string_copy(folder), .syntax.glue[GLUE_COMMA] = text_of(","),
+                           .syntax.glue[GLUE_PRELUDE] = text_of("{text}")};
+    Layers layers;
+    bool ok = layers_read(&layers, folder, dialect, error) &&
+              layers_read_prelude(&layers, &language->prelude, error);
+    language->paths = layers.paths;
+    language->config = layers.config;
+    ok = ok && read_config(language, error);
     if (!ok)
         language_free(language);
     return ok;
@@ -314,7 +312,7 @@ void language_free(Language *language)
 {
     free(language->folder);
     config_free(&language->config);
-    config_free(&language->dialect);
+    strings_free(language->paths);
     buffer_free(&language->prelude);
     arrfree(language->forms);
     arrfree(language->errors);

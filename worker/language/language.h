@@ -46,8 +46,8 @@ typedef struct {
 
 typedef struct {
     char *folder;
+    char **paths; /* of the files that it was merged from, as in worker/target/layers.h */
     Config config;
-    Config dialect; /* what the target adds; it may be empty */
     Buffer prelude;
     Syntax syntax;
     Text queries[QUERY_COUNT]; /* those after QUERY_DESCRIBE may be empty */

@@ -3,10 +3,9 @@
 #include <fnmatch.h>
 
 #include "common/containers.h"
-#include "common/files.h"
 #include "common/hash.h"
 #include "common/strlist.h"
-#include "worker/target/paths.h"
+#include "worker/target/layers.h"
 
 enum { MATCHED_SIZE_MAX = 400 };
 
@@ -128,20 +127,22 @@ static void expand_newlines(char *value)
     }
 }
 
+static bool read_layers(Config *config, const char *language, Error *error)
+{
+    Layers layers;
+    bool ok = layers_read_named(&layers, language, error) &&
+              layers_read_file(&layers, "seeds.ini", known_keys, config, error);
+    layers_free(&layers);
+    if (ok && !config->path)
+        return fail(error, "the language '%s' has no seeds.ini; see docs/reference/seeds-ini.md",
+                    language);
+    return ok && config_check(config, known_keys, error);
+}
+
 bool seed_config_read(SeedConfig *seeds, const char *language, Error *error)
 {
     *seeds = (SeedConfig){0};
-    char *folder = paths_find(PLACE_LANGUAGES, language);
-    char *path = string_format("%s/seeds.ini", folder ? folder : language);
-    bool ok =
-        folder && file_exists(path)
-            ? config_read(&seeds->config, path, known_keys, error)
-            : fail(error, "the language '%s' has no seeds.ini; see docs/reference/seeds-ini.md",
-                   language);
-    free(path);
-    free(folder);
-    if (!ok)
-        return false;
+    bool ok = read_layers(&seeds->config, language, error);
     hmdefault(seeds->node_infos, ((NodeInfo){0, OPCODE_COUNT}));
     array_each (entry, seeds->config.entries) {
         expand_newlines(entry->value);

@@ -174,9 +174,16 @@ static void write_expression(Writer *writer, Variable at)
     expand(writer, layout_template(writer->lifter->syntax, writer->program, at), &holes);
 }
 
+static bool has_variable(const Writer *writer, Variable value)
+{
+    return writer->lifter->layout.places[value] != PLACE_INLINE;
+}
+
 static void write_argument(Writer *writer, Variable value)
 {
-    if (writer->lifter->layout.places[value] != PLACE_INLINE)
+    if (has_variable(writer, value) && glue(writer, GLUE_READ).size > 0)
+        wrap(writer, GLUE_READ, value, write_variable);
+    else if (has_variable(writer, value))
         write_variable(writer, value);
     else if (opcode_at(writer, value) == OP_EXPRESSION)
         wrap(writer, GLUE_GROUP, value, write_expression);
@@ -191,8 +198,9 @@ static bool has_own_grouping(const Writer *writer, const Holes *holes, Opcode op
            !opcode_is(operand, IS_LITERAL);
 }
 
-static void write_operand(Writer *writer, const Holes *holes, size_t position)
+static void write_operand(Writer *writer, const Holes *holes, const Piece *piece)
 {
+    size_t position = piece->number;
     if (position >= holes->operand_count)
         return;
     Variable value = holes->operands[position];
@@ -200,11 +208,19 @@ static void write_operand(Writer *writer, const Holes *holes, size_t position)
     bool is_receiver = position == 0 && holes->first_argument > 0;
     bool is_plain_number = opcode_is(opcode, IS_LITERAL) && !is_receiver &&
                            program_text(writer->program, value).bytes[0] != '-';
-    if (writer->lifter->layout.places[value] == PLACE_INLINE && opcode_is(opcode, NEEDS_GROUPING) &&
-        !is_plain_number && !has_own_grouping(writer, holes, opcode))
+    if (has_variable(writer, value) && piece_names_operand(piece))
+        write_variable(writer, value);
+    else if (!has_variable(writer, value) && opcode_is(opcode, NEEDS_GROUPING) &&
+             !is_plain_number && !has_own_grouping(writer, holes, opcode))
         wrap(writer, GLUE_GROUP, value, write_expression);
     else
         write_argument(writer, value);
+}
+
+static void write_comma(Writer *writer)
+{
+    write_source(writer, glue(writer, GLUE_COMMA));
+    buffer_add_byte(writer->out, ' ');
 }
 
 static void write_arguments(Writer *writer, const Holes *holes, bool comma_first)
@@ -212,7 +228,7 @@ static void write_arguments(Writer *writer, const Holes *holes, bool comma_first
     bool are_pairs = holes->at != NO_VARIABLE && opcode_at(writer, holes->at) == OP_MAP;
     for (size_t i = holes->first_argument; i < holes->operand_count; i += 1 + are_pairs) {
         if (comma_first || i > holes->first_argument)
-            buffer_add_string(writer->out, ", ");
+            write_comma(writer);
         if (are_pairs)
             expand(writer, glue(writer, GLUE_PAIR), &(Holes){NO_VARIABLE, holes->operands + i, 2});
         else
@@ -243,7 +259,7 @@ static void write_captures(Writer *writer, Variable opener)
         expand(writer, glue(writer, GLUE_CAPTURE), &(Holes){NO_VARIABLE, &used, 1});
         used = next_capture(writer, opener, used + 1);
         if (used != NO_VARIABLE)
-            buffer_add_string(writer->out, ", ");
+            write_comma(writer);
     }
 }
 
@@ -289,7 +305,7 @@ static void write_piece(Writer *writer, const Piece *piece, const Holes *holes)
         write_source(writer, piece->source);
         break;
     case PIECE_OPERAND:
-        write_operand(writer, holes, piece->number);
+        write_operand(writer, holes, piece);
         break;
     case PIECE_PARAMETER:
         write_variable(writer, (Variable)(holes->at + 1 + piece->number));

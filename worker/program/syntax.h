@@ -8,6 +8,8 @@
 typedef enum {
     GLUE_HEADER,   /* the first line of a script, if it needs one */
     GLUE_VARIABLE, /* {text}: its name */
+    GLUE_READ,     /* the value of the variable {value}, where its name alone is not that */
+    GLUE_COMMA,    /* before the space between two arguments */
     GLUE_DEFINE,   /* {variable} gets {value} */
     GLUE_DISCARD,  /* {value} as a statement */
     GLUE_GROUP,    /* {value} in parentheses */

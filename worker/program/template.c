@@ -37,7 +37,7 @@ static bool read_number(Text digits, size_t *number)
 static PieceKind classify_numbered(Text placeholder, size_t *number)
 {
     Text word = {placeholder.bytes + 1, placeholder.size - 2};
-    if (read_number(word, number))
+    if (read_number(text_after(word, word.bytes[0] == 'n'), number))
         return PIECE_OPERAND;
     if (word.bytes[0] == 'p' && read_number(text_after(word, 1), number))
         return PIECE_PARAMETER;

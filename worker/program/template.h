@@ -7,7 +7,7 @@
 
 typedef enum {
     PIECE_SOURCE,
-    PIECE_OPERAND,   /* {0}, {1}... */
+    PIECE_OPERAND,   /* {0}, {1}...; or {n0}, {n1}... for the name of its variable */
     PIECE_PARAMETER, /* {p0}, {p1}...: a variable that the statement binds for its body */
     PIECE_TEXT,      /* {text}: the instruction's name, operator or literal */
     PIECE_ARGUMENTS, /* {args}: the operands after the receiver, between commas */
@@ -29,6 +29,11 @@ typedef struct {
 
 /* Takes the next piece off the front of `rest`. Returns false at the end. */
 bool template_next(Text *rest, Piece *piece);
+
+static inline bool piece_names_operand(const Piece *piece)
+{
+    return piece->kind == PIECE_OPERAND && piece->source.bytes[1] == 'n';
+}
 
 /* The size of the placeholder that a text starts with, or 0. The text must not be empty. */
 size_t template_placeholder_size(Text text);

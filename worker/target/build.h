@@ -8,7 +8,7 @@
  *     variants/NAME/ a deferred variant: its binary NAME, and that binary's own `hash`
  *     preload/       for the protocol `loop`, the runtime as a library: VARIANT.so
  *     runtime/       files that the interpreter needs, if any
- *     language/      language.ini and the prelude; the target's dialect.ini, if it has one
+ *     language/      the language's files, merged with those it inherits and the dialect
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *
  * Fuzzing needs only `fast`, so the other variants are usually deferred: build.ini records what

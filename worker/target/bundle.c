@@ -12,6 +12,7 @@
 #include "worker/target/binary.h"
 #include "worker/target/edge_table.h"
 #include "worker/target/installation.h"
+#include "worker/target/layers.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
 #include "worker/target/prebuilt.h"
@@ -26,9 +27,8 @@ typedef struct {
     char *compiler;   /* NULL for a prebuilt binary */
     Binary *first;    /* a growable array of those without which there is no build */
     Binary *deferred; /* and one of the rest */
-    char *language;   /* its folder */
-    char *runtime;    /* the folder in the target's, which need not exist */
-    char *dialect;    /* the file there, which need not either */
+    Layers language;
+    char *runtime; /* the folder in the target's, which need not exist */
     Buffer manifest;
     char *inputs; /* the hash of all the above */
     char *entry;  /* its name in the cache */
@@ -37,9 +37,10 @@ typedef struct {
 static bool find_language(Bundle *bundle, Error *error)
 {
     const TargetConfig *target = bundle->target;
-    bundle->language = paths_find(PLACE_LANGUAGES, target->language);
+    AUTO_FREE char *folder = paths_find(PLACE_LANGUAGES, target->language);
+    AUTO_FREE char *dialect = string_format("%s/" DIALECT_FILE, target->folder);
     if (paths_check_language(target->language, error))
-        return true;
+        return layers_read(&bundle->language, folder, dialect, error);
     return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
 }
 
@@ -131,10 +132,7 @@ static const char *read_extension(const Config *language, Error *error)
 
 static bool write_manifest(Bundle *bundle, Error *error)
 {
-    char *path = string_format("%s/language.ini", bundle->language);
-    Config language;
-    bool ok = config_read(&language, path, NULL, error);
-    const char *extension = ok ? read_extension(&language, error) : NULL;
+    const char *extension = read_extension(&bundle->language.config, error);
     if (extension) {
         char *recipe = describe_recipe(bundle);
         char **options = prebuilt_options(bundle->target);
@@ -142,8 +140,6 @@ static bool write_manifest(Bundle *bundle, Error *error)
         strings_free(options);
         free(recipe);
     }
-    config_free(&language);
-    free(path);
     return extension != NULL;
 }
 
@@ -170,9 +166,7 @@ static bool hash_optional(const char *path, uint64_t *hash, Error *error)
 static bool name_entry(Bundle *bundle, Error *error)
 {
     uint64_t hash = hash_string(BUNDLE_VERSION, buffer_string(&bundle->manifest));
-    if (!hash_interpreter(bundle, &hash, error) ||
-        !tree_hash(bundle->language, NULL, &hash, error) ||
-        !hash_optional(bundle->dialect, &hash, error) ||
+    if (!hash_interpreter(bundle, &hash, error) || !layers_hash(&bundle->language, &hash, error) ||
         !hash_optional(bundle->runtime, &hash, error))
         return false;
     bundle->inputs = string_format("%016" PRIx64, hash);
@@ -186,7 +180,6 @@ static bool bundle_init(Bundle *bundle, const TargetConfig *target, Error *error
     *bundle = (Bundle){
         .target = target,
         .runtime = string_format("%s/runtime", target->folder),
-        .dialect = string_format("%s/" DIALECT_FILE, target->folder),
     };
     return find_language(bundle, error) && find_compiler(bundle, error) &&
            write_manifest(bundle, error) && choose_binaries(bundle, error) &&
@@ -198,9 +191,8 @@ static void bundle_free(Bundle *bundle)
     arrfree(bundle->first);
     arrfree(bundle->deferred);
     free(bundle->compiler);
-    free(bundle->language);
+    layers_free(&bundle->language);
     free(bundle->runtime);
-    free(bundle->dialect);
     buffer_free(&bundle->manifest);
     free(bundle->inputs);
     free(bundle->entry);
@@ -248,11 +240,11 @@ static bool add_tables(const Bundle *bundle, const Staging *staging, Error *erro
 static bool gather(const Staging *staging, const void *context, Error *error)
 {
     const Bundle *bundle = context;
+    AUTO_FREE char *language = string_format("%s/language", staging->folder);
     log_line(LOG_PROGRESS, "building %s %s", bundle->target->name, bundle->target->version);
     return add_binaries(bundle, staging, error) &&
            (bundle->target->protocol != PROTOCOL_LOOP || preload_write(staging, error)) &&
-           staging_copy(staging, "language", bundle->language, error) &&
-           add_optional(staging, "language/" DIALECT_FILE, bundle->dialect, error) &&
+           layers_write(&bundle->language, language, error) &&
            add_optional(staging, "runtime", bundle->runtime, error) &&
            add_tables(bundle, staging, error) && build_seal(staging->folder, error);
 }

@@ -1,6 +1,7 @@
 unit_tests += {
   'language': [
     files(
+      'layers_test.c',
       'parser_process_test.c',
     ),
     [worker],

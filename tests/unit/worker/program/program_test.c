@@ -38,6 +38,7 @@ static const char *lifted(const Program *subject, Style style)
 {
     Syntax syntax = {.escaped = text_of("\"\\"), .names_subjects = names_subjects};
     syntax.templates[OP_MAP] = text_of("{{args}}");
+    syntax.glue[GLUE_COMMA] = text_of(",");
     syntax.glue[GLUE_PAIR] = text_of("{0}: {1}");
     syntax.templates[OP_INTEGER] = text_of("{text}");
     syntax.templates[OP_STRING] = text_of("\"{text}\"");
@@ -82,6 +83,20 @@ Test(program, a_collection_that_is_a_key_is_named_where_subjects_are)
     Variable pair[] = {add(OP_ARRAY, ""), add(OP_INTEGER, "1")};
     builder_add(&builder, OP_MAP, NO_TEXT, pair, 2);
     cr_assert_str_eq(lifted(&program, STYLE_READABLE), "v0 = []\n{v0: 1}\n");
+}
+
+Test(program, a_language_of_words_reads_its_variables_and_has_no_commas)
+{
+    Syntax syntax = {.escaped = NO_TEXT};
+    syntax.templates[OP_ARRAY] = text_of("[list {args}]");
+    syntax.glue[GLUE_VARIABLE] = text_of("{text}");
+    syntax.glue[GLUE_READ] = text_of("${value}");
+    syntax.glue[GLUE_DEFINE] = text_of("set {variable} {value}");
+    Variable empty = add(OP_ARRAY, "");
+    Variable pair = builder_add(&builder, OP_ARRAY, NO_TEXT, (Variable[]){empty, empty}, 2);
+    add_on(OP_STATEMENT, "lappend {n0} {0}", pair);
+    lift_program(&(Lifter){&syntax}, &program, &script);
+    cr_assert_str_eq(script.data, "set v0 [list ]\nset v1 [list $v0 $v0]\nlappend v1 $v1\n");
 }
 
 Test(program, a_body_is_indented_as_its_template_says)
