@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
+#include "common/text.h"
 
 const char *crash_class_name(CrashClass class)
 {
@@ -27,6 +28,12 @@ bool crash_class_is_hidden(CrashClass class)
 bool record_is_finding(const Record *record)
 {
     return record->kind == RECORD_CRASH || record->kind == RECORD_PENDING_CRASH;
+}
+
+bool hint_is_denial(const HintRecord *hint)
+{
+    return text_lists(text_of(HINT_KIND_EXITS " " HINT_KIND_ABORTS " " HINT_KIND_BLOCKS),
+                      text_of(hint->kind));
 }
 
 AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name)

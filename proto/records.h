@@ -75,8 +75,14 @@ typedef struct {
     char *result;
 } SignatureRecord;
 
+/* The kinds of hint that put a call on the learned deny list. A signature overrules the first two,
+ * since it shows that the call can return. */
+#define HINT_KIND_EXITS "exits"
+#define HINT_KIND_ABORTS "aborts"
+#define HINT_KIND_BLOCKS "blocks"
+
 /* Anything else that is known of an attribute: a hook that it calls, a keyword, a string that
- * worked. Only the fuzzer reads `kind` and `value`. */
+ * worked. But for those above, only the fuzzer reads `kind` and `value`. */
 typedef struct {
     AttributeKey attribute;
     char *kind;
@@ -124,6 +130,7 @@ typedef struct {
     /* Of the memory that was misused, where the report tells: */
     char **free_stack;
     char **allocation_stack;
+    uint64_t abort_site; /* as in worker/report/bucket.h; it is not sent */
 } CrashRecord;
 
 /* A crash that was seen before the variants that triage needs were compiled. The master keeps it
@@ -204,6 +211,7 @@ const char *crash_class_name(CrashClass class);
 bool crash_class_is_hidden(CrashClass class);
 /* Findings go to the master first, are dropped last, and outlive the build they were made on. */
 bool record_is_finding(const Record *record);
+bool hint_is_denial(const HintRecord *hint);
 
 AttributeKey attribute_key_make(const char *owner, const char *kind, const char *name);
 uint64_t attribute_key_hash(const AttributeKey *key);

@@ -36,7 +36,8 @@ const typeColumns = place => [
 
 /** @type {(place: Place) => Column<Attribute>[]} */
 const attributeColumns = place => [
-    keyColumn(place),
+    {...keyColumn(place),
+        cell: row => [keyColumn(place).cell(row), row.denied && muted(` denied: ${row.denied}`)]},
     {title: 'Kind', style: 'optional', cell: row => muted(row.kind)},
     {title: 'Tried', sort: 'chosen', style: 'number', cell: row => count(row.chosen)},
     {title: 'Succeeded', style: 'number',
@@ -79,6 +80,9 @@ function lists(place, campaign) {
             columns: attributes.columns.filter(({title}) => !/^(Succeeded|Signatures)/.test(title)),
             filters: {succeeded: 'false'},
             nothing: campaign.attributes > 0 ? empty('Every known method has succeeded') : nothing},
+        denied: {label: 'Denied', ...attributes, sort: 'name', filters: {denied: 'true'},
+            nothing: empty('No call is denied',
+                'A call that exits, blocks or aborts on purpose is listed here, and seldom made.')},
         signatures: {label: 'Signatures', part: 'signatures', sort: 'name', nothing,
             columns: [keyColumn(place), ...SIGNATURE_COLUMNS]},
         hooks: {label: 'Hooks', ...hints, filters: {hint: 'hook'}, nothing},
@@ -160,6 +164,7 @@ export async function attributePage(place) {
             ['Tried', count(attribute.chosen)],
             ['Succeeded', count(attribute.succeeded)],
             ['Hung or crashed', count(attribute.costly)],
+            ['Denied', attribute.denied ? `It ${attribute.denied}, so it is seldom called` : 'No'],
             ['See also', h('a', {href: link(place, 'corpus', '', {q: attribute.name})},
                 'Programs that name it')],
         ])),

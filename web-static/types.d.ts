@@ -41,6 +41,7 @@ interface KnownType { name: string; programs: number; attributes: number | null 
 interface AttributeKey { owner: string; kind: string; name: string }
 interface Attribute extends AttributeKey {
     chosen: number; succeeded: number; costly: number; signatures: number; hints: number;
+    denied: 'aborts' | 'blocks' | 'exits' | null;
 }
 interface Signature extends AttributeKey { receiver: string; arguments: string[]; result: string }
 interface Hint extends AttributeKey { hint: string; position: number; value: string }

@@ -1,5 +1,7 @@
 #include "cli/output/status_table.h"
 
+#include <string.h>
+
 #include "cli/output/format.h"
 #include "master/api/json.h"
 
@@ -61,6 +63,35 @@ static void print_crashes(const json_t *campaign)
         printf("              %s\n", pending_crashes_phrase(campaign).text);
 }
 
+/* As a target's [deny] section would name it. */
+static void print_call(const json_t *call)
+{
+    const char *owner = member_text(call, "owner"), *mark = strchr(owner, '#');
+    if (strcmp(owner, GLOBAL_SCOPE) != 0)
+        printf("%s.", mark ? mark + 1 : owner);
+    fputs(member_text(call, "name"), stdout);
+}
+
+/* A line for each reason, by which the list is sorted. */
+static void print_deny_list(const json_t *calls)
+{
+    enum { NAMED_MAX = 6 };
+    for (size_t first = 0, end = 0; first < json_array_size(calls); first = end) {
+        const char *reason = member_text(json_array_get(calls, first), "reason");
+        printf("  %-10s  %s:", first == 0 ? "denied" : "", reason);
+        do {
+            if (end - first < NAMED_MAX) {
+                fputs(end > first ? ", " : " ", stdout);
+                print_call(json_array_get(calls, end));
+            }
+        } while (++end < json_array_size(calls) &&
+                 strcmp(member_text(json_array_get(calls, end), "reason"), reason) == 0);
+        if (end - first > NAMED_MAX)
+            printf(", and %zu more", end - first - NAMED_MAX);
+        putchar('\n');
+    }
+}
+
 void print_status_table(const json_t *campaign)
 {
     print_heading(campaign);
@@ -76,5 +107,6 @@ void print_status_table(const json_t *campaign)
     printf("  knowledge   %s, %s, %s\n", amount(campaign, "types", "type", "types").text,
            amount(campaign, "attributes", "attribute", "attributes").text,
            amount(campaign, "signatures", "signature", "signatures").text);
+    print_deny_list(json_object_get(campaign, "denied"));
     print_crashes(campaign);
 }

@@ -40,6 +40,7 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
         {"types", json_count(progress->types)},
         {"attributes", json_count(stats->attributes)},
         {"signatures", json_count(stats->signatures)},
+        {"denied", deny_list_document(snapshot->store)},
         {"crashes", json_count(progress->crashes)},
         {"hidden_crashes", json_count(stats->hidden_crashes)},
         {"pending_crashes", json_count(stats->pending_crashes)},

@@ -4,6 +4,7 @@
 #include "common/hash.h"
 #include "master/api/markdown.h"
 #include "master/store/journal.h"
+#include "master/store/model.h"
 #include "proto/crash.h"
 
 static json_t *text_or_null(const char *text)
@@ -120,6 +121,19 @@ json_t *attribute_count_document(const AttributeCount *count)
         {0},
     };
     return with_key(&count->attribute, members);
+}
+
+static void add_denial(const AttributeKey *key, const char *reason, void *list)
+{
+    json_array_append_new(list, with_key(key, (JsonMember[]){{"reason", json_text(reason)}, {0}}));
+}
+
+json_t *deny_list_document(Store *store)
+{
+    enum { DENIALS_SHOWN_MAX = 200 };
+    json_t *list = json_array();
+    store_each_denial(store, DENIALS_SHOWN_MAX, add_denial, list);
+    return list;
 }
 
 json_t *record_document(const Record *record)

@@ -14,5 +14,6 @@ json_t *bucket_document(const Bucket *bucket);
 /* Of a signature or a hint. */
 json_t *record_document(const Record *record);
 json_t *attribute_count_document(const AttributeCount *count);
+json_t *deny_list_document(Store *store);
 /* With all its attributes. */
 json_t *type_document(Store *store, const char *name, uint64_t programs);

@@ -77,10 +77,13 @@ static uint64_t hint_key(const HintRecord *hint)
 void ingest_hint(const Ingest *ingest, const HintRecord *hint)
 {
     uint64_t key = hint_key(hint);
-    if (ingest->stats->hints >= HINTS_MAX || store_has_record(ingest->store, RECORD_HINT, key))
+    /* Strings must not crowd out a denial. An attribute has at most one of each kind. */
+    bool has_room = hint_is_denial(hint) && hint->position == -1 && hint->value.size == 0;
+    if ((!has_room && ingest->stats->hints >= HINTS_MAX) ||
+        store_has_record(ingest->store, RECORD_HINT, key))
         return;
     AttributeRow attribute = find_or_add_attribute(ingest, &hint->attribute);
-    if (!attribute.known || attribute.hints >= ATTRIBUTE_HINTS_MAX)
+    if (!attribute.known || (!has_room && attribute.hints >= ATTRIBUTE_HINTS_MAX))
         return;
     attribute.hints++;
     ingest->stats->hints++;

@@ -7,6 +7,7 @@
 #include "common/strlist.h"
 #include "master/store/database.h"
 #include "master/store/journal.h"
+#include "master/store/model.h"
 #include "master/store/paging.h"
 #include "proto/crash.h"
 
@@ -190,10 +191,12 @@ const ListQuery ATTRIBUTE_LIST = {
     .name = "attributes",
     .key = "key",
     .from = "attributes",
-    .row = "SELECT owner, kind, name, chosen, succeeded, costly, signatures, hints FROM attributes"
-           " WHERE key = ?",
+    .row = "SELECT owner, kind, name, chosen, succeeded, costly, signatures, hints,"
+           " (SELECT reason FROM " DENY_LIST " WHERE key = ?1) AS denied"
+           " FROM attributes WHERE key = ?1",
     .filters = {ATTRIBUTE_FILTERS,
-                {"succeeded", FILTER_SWITCH, "(succeeded > 0 OR signatures > 0) = :succeeded"}},
+                {"succeeded", FILTER_SWITCH, "(succeeded > 0 OR signatures > 0) = :succeeded"},
+                {"denied", FILTER_SWITCH, "(key IN (SELECT key FROM " DENY_LIST ")) = :denied"}},
     .sorts = {{"name", false, {"owner", "name", "kind"}},
               {"chosen", true, {"chosen", "key"}},
               {"succeeded", true, {"succeeded", "key"}},

@@ -95,6 +95,20 @@ void store_read_all_counts(Store *store, AttributeCount **counts)
         arrput(*counts, row_count(&rows));
 }
 
+void store_each_denial(Store *store, uint64_t limit, DenialVisitor *visit, void *context)
+{
+    Rows rows = query(store,
+                      "SELECT owner, kind, name, reason FROM " DENY_LIST
+                      " CROSS JOIN attributes USING (key) ORDER BY reason, owner, name LIMIT ?",
+                      VALUES(NUMBER(limit)));
+    while (rows_next(&rows)) {
+        AttributeKey key =
+            attribute_key_make(row_text(&rows, 0), row_text(&rows, 1), row_text(&rows, 2));
+        visit(&key, row_text(&rows, 3), context);
+        attribute_key_free(&key);
+    }
+}
+
 bool store_has_mutator(Store *store, const char *name)
 {
     return query_number(store, "SELECT 1 FROM mutators WHERE name = ?", VALUES(TEXT(name)));

@@ -32,6 +32,18 @@ bool store_count_attribute(Store *store, const AttributeCount *added, uint64_t r
 void store_read_changed_counts(Store *store, uint64_t *revision, AttributeCount **counts);
 void store_read_all_counts(Store *store, AttributeCount **counts);
 
+/* The learned deny list, as a table with an attribute's `key` and the `reason`. Its condition is
+ * that of the index `denials`. */
+#define DENY_LIST                                                                                  \
+    "(SELECT attributes.key, max(hint) AS reason FROM journal"                                     \
+    " CROSS JOIN attributes ON attribute = attributes.key"                                         \
+    " WHERE hint IN ('exits', 'aborts', 'blocks') AND (hint = 'blocks' OR signatures = 0)"         \
+    " GROUP BY attribute)"
+
+/* Visits the first `limit` calls of that list, by reason and name. They live only for the call. */
+typedef void DenialVisitor(const AttributeKey *key, const char *reason, void *context);
+void store_each_denial(Store *store, uint64_t limit, DenialVisitor *visit, void *context);
+
 bool store_has_mutator(Store *store, const char *name);
 void store_count_mutator(Store *store, const MutatorCount *added);
 void store_read_mutators(Store *store, MutatorCount **counts);

@@ -58,6 +58,8 @@ static const char VERSION_2[] =
     /* The crashes that wait for triage. Their records are in the journal. */
     "CREATE TABLE pending_crashes (key INTEGER PRIMARY KEY, dedup_key INTEGER, second INTEGER);"
     "CREATE INDEX pending_alike ON pending_crashes (dedup_key);"
+    "CREATE INDEX denials ON journal (attribute, hint)"
+    "  WHERE hint IN ('exits', 'aborts', 'blocks');"
     /* Records that could not be read, and the table that each came from. */
     "CREATE TABLE garbled (origin TEXT, key INTEGER, record BLOB);"
     /* Nothing can have come back in a campaign that has had one build. And what a retest calls

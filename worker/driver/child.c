@@ -28,6 +28,7 @@ typedef struct {
     timer_t timer;
     long resident_kib_max;
     volatile sig_atomic_t ticks_left; /* 0 while no script runs */
+    long waits;                       /* at the last tick but one */
     jmp_buf stopped;
 } Child;
 
@@ -54,9 +55,19 @@ static _Noreturn void end_with(ReplyKind kind)
     _exit(EXIT_SUCCESS);
 }
 
-void child_time_out(void)
+/* How often this thread has waited. While system calls are trapped, syscalls.c sees that. */
+static long count_waits(void)
+{
+    struct rusage usage;
+    if (DRIVER_SNAPSHOTS && child->has_snapshot && syscalls_kernel_state() != KERNEL_CHANGED)
+        return 0;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : 0;
+}
+
+void child_time_out(bool was_blocked)
 {
     child->ticks_left = 0;
+    replies_current()->code = was_blocked;
     if (DRIVER_SNAPSHOTS && child->has_snapshot && syscalls_kernel_state() != KERNEL_CHANGED)
         _longjmp(child->stopped, REPLY_TIMED_OUT);
     end_with(REPLY_TIMED_OUT);
@@ -91,8 +102,10 @@ void child_tick(int signal)
     bool was_busy = DRIVER_BREAKPOINTS && breakpoints_were_busy();
     if ((DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_was_saving()) || was_busy)
         return;
-    if (--child->ticks_left == 0)
-        child_time_out();
+    if (--child->ticks_left == 1)
+        child->waits = count_waits();
+    else if (child->ticks_left == 0)
+        child_time_out(count_waits() > child->waits);
 }
 
 static void set_ticking(bool on)

@@ -90,7 +90,7 @@ _Noreturn void child_serve(const Interpreter *interpreter);
 _Noreturn void child_try(const Interpreter *interpreter);
 /* These end the script under way. */
 void child_tick(int signal);
-_Noreturn void child_time_out(void);
+_Noreturn void child_time_out(bool was_blocked);
 _Noreturn void child_fault(int signal, uint64_t site);
 
 /* In the child: what it has written to standard error so far is no part of a later crash. */

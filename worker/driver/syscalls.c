@@ -163,7 +163,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
         dispatch->kernel = kernel;
     /* A tick interrupts a call that waits, and nothing in the sandbox would end the wait. */
     if (result == -EINTR)
-        child_time_out();
+        child_time_out(true);
     registers[REG_RAX] = result;
 }
 

@@ -93,6 +93,7 @@ static bool prepare(Generator *generator, CallOptions options, PendingCall *call
     Signature types;
     *call = (PendingCall){attribute};
     if (!attribute || !attribute->is_usable || !generator_may_place(generator, attribute) ||
+        (attribute_is_denied(attribute) && !rng_chance(generator->rng, DENIED_RATE)) ||
         !choose_types(generator, options, call, &types))
         return false;
     bool wanted_small_values = generator->wants_small_values;
@@ -165,6 +166,13 @@ Variable add_call_using(Generator *generator, Use use, Variable subject, CallMod
 Variable add_call(Generator *generator, Attribute *attribute, CallMode mode)
 {
     return add_call_using(generator, (Use){attribute}, NO_VARIABLE, mode);
+}
+
+Variable add_call_like(Generator *generator, Attribute *attribute, Signature *signature)
+{
+    PendingCall call;
+    CallOptions options = {attribute, MUST_SUCCEED, NO_VARIABLE, .signature = signature};
+    return prepare(generator, options, &call) ? call_finish(generator, &call) : NO_VARIABLE;
 }
 
 bool call_take_from_parent(Generator *generator, PendingCall *call)
@@ -240,10 +248,7 @@ Variable add_producer_of(Generator *generator, TypeId type)
     if (signature->result != type || rng_chance(generator->rng, SHORTEST_RATE))
         signature = producer->signature;
     generator->nesting++;
-    PendingCall call;
-    CallOptions options = {producer->attribute, MUST_SUCCEED, NO_VARIABLE, .signature = signature};
-    Variable made =
-        prepare(generator, options, &call) ? call_finish(generator, &call) : NO_VARIABLE;
+    Variable made = add_call_like(generator, producer->attribute, signature);
     generator->nesting--;
     return made;
 }

@@ -19,15 +19,17 @@ Variable choose_receiver(Generator *generator)
     return chosen;
 }
 
-static double weight_of(const Counts *counts)
+static double weight_of(const Attribute *attribute)
 {
+    const Counts *counts = &attribute->counts;
     double chosen = (double)counts->calls.chosen;
     double success = ((double)counts->calls.succeeded + PRIOR_CALLS) / (chosen + PRIOR_CALLS);
     double cost = 1 + COSTLY_PROGRAMS * counts_costly_rate(counts);
     /* A weight of 1/chosen alone would only even the counts out, as a uniform choice does too. With
      * this square they settle in proportion to the kept programs instead. */
     double kept = counts->kept_programs + 1.0;
-    return kept * kept * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+    double weight = kept * kept * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+    return attribute_is_denied(attribute) ? DENIED_RATE * weight : weight;
 }
 
 static void refresh_weights(ChoiceTable *table)
@@ -35,7 +37,7 @@ static void refresh_weights(ChoiceTable *table)
     double total = 0;
     array_clear(table->totals);
     array_each (attribute, table->attributes)
-        arrput(table->totals, total += weight_of(&(*attribute)->counts));
+        arrput(table->totals, total += weight_of(*attribute));
     table->picks_left = arrlenu(table->attributes) / 4 + 1;
 }
 
@@ -63,7 +65,7 @@ const Use *choose_use(const Use *uses, Rng *rng)
         return NULL;
     const Use *one = &rng_pick(rng, uses);
     const Use *other = &rng_pick(rng, uses);
-    return weight_of(&one->attribute->counts) >= weight_of(&other->attribute->counts) ? one : other;
+    return weight_of(one->attribute) >= weight_of(other->attribute) ? one : other;
 }
 
 Use choose_use_of(Type *type, Rng *rng)

@@ -4,6 +4,10 @@
 
 #include "worker/generate/generator.h"
 
+/* A call on the learned deny list keeps this much of its weight, and of its chances to be written.
+ * Some of its arguments may still show a bug. */
+static const double DENIED_RATE = 0.01;
+
 /* A variable in scope that has attributes, or NO_VARIABLE. Its weight is the inverse of the number
  * of programs in the corpus that have its type. */
 Variable choose_receiver(Generator *generator);

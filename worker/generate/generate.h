@@ -17,6 +17,8 @@ typedef enum {
 Variable add_call(Generator *generator, Attribute *attribute, CallMode mode);
 /* The same, with a given value, the subject, as the receiver or as one argument. */
 Variable add_call_using(Generator *generator, Use use, Variable subject, CallMode mode);
+/* A call with new values of the signature's types. */
+Variable add_call_like(Generator *generator, Attribute *attribute, Signature *signature);
 /* Calls a rare attribute of the subject, or passes the subject to a call that accepts it. */
 Variable add_call_on(Generator *generator, Variable subject, CallMode mode);
 /* A call that is known to return this type. */

@@ -43,6 +43,7 @@ static void learn_from_calls(FuzzState *state, const Testcase *testcase, Rng *rn
     if (failed && failed->explores)
         learn_from_error(state, &mutant->program, failed, testcase->run);
     learn_from_comparisons(state, &mutant->program, testcase->run);
+    learn_denials(state, testcase, rng);
 }
 
 /* Returns the number of new types. Types come before signatures, since a call's attribute is found

@@ -20,6 +20,9 @@ void learn_signature(FuzzState *state, Attribute *attribute, const Program *prog
 /* The same, if the testcase's run shows that much of the call. */
 void learn_signature_of_call(FuzzState *state, const Testcase *testcase, const Call *call);
 
+/* deny.c: for a run that exited or blocked. */
+void learn_denials(FuzzState *state, const Testcase *testcase, Rng *rng);
+
 /* errors.c */
 void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run);
 

@@ -1,6 +1,7 @@
 worker_sources += files(
   'calibrate.c',
   'cmplog.c',
+  'deny.c',
   'errors.c',
   'hooks.c',
   'learn.c',

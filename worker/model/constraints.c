@@ -12,7 +12,8 @@ enum {
 };
 
 static const char *const kind_names[HINT_KIND_COUNT] = {
-    "expects", "arity", "block", "keyword", "string", "changes", "hook", "element hook", "key hook",
+    "expects",       "arity",          "block",          "keyword", "string",       "changes",
+    HINT_KIND_EXITS, HINT_KIND_ABORTS, HINT_KIND_BLOCKS, "hook",    "element hook", "key hook",
 };
 
 static bool add_type(TypeId **types, TypeId type, size_t room)
@@ -109,6 +110,14 @@ static bool add_hook(Model *model, Attribute *attribute, Hook hook)
     return true;
 }
 
+/* Of two reasons the later one holds, since no signature overrules DENIAL_BLOCKS. */
+static bool add_denial(Attribute *attribute, Denial denial)
+{
+    bool is_new = denial > attribute->denial;
+    attribute->denial = MAX(attribute->denial, denial);
+    return is_new;
+}
+
 bool hints_add(Model *model, Attribute *attribute, Hint hint)
 {
     if (hint.position < RECEIVER || hint.position >= SIGNATURE_ARGUMENTS_MAX ||
@@ -132,6 +141,10 @@ bool hints_add(Model *model, Attribute *attribute, Hint hint)
         return model_uses(model, FEATURE_DICTIONARY) && add_string(model, parameter, hint.value);
     case HINT_CHANGES:
         return add_mutating_call_to(model, (Use){attribute, hint.position}, hint.value);
+    case HINT_EXITS:
+    case HINT_ABORTS:
+    case HINT_BLOCKS:
+        return add_denial(attribute, DENIAL_EXITS + (hint.kind - HINT_EXITS));
     default:
         return add_hook(model, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
     }

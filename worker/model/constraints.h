@@ -41,6 +41,9 @@ static inline bool parameter_refuses(const Parameter *parameter, TypeId type)
     return array_contains(parameter->refused, type);
 }
 
+/* Why a call is on the learned deny list. */
+typedef enum { DENIAL_NONE, DENIAL_EXITS, DENIAL_ABORTS, DENIAL_BLOCKS } Denial;
+
 /* The comments give the hint's value. */
 typedef enum {
     HINT_EXPECTS, /* the name of a type */
@@ -49,7 +52,10 @@ typedef enum {
     HINT_KEYWORD, /* its name */
     HINT_STRING,
     HINT_CHANGES, /* the type of the operand that the call mutated */
-    HINT_HOOK,    /* its name; this and the next two are in the order of HookContainer */
+    HINT_EXITS,   /* this and the next two are in the order of Denial */
+    HINT_ABORTS,
+    HINT_BLOCKS,
+    HINT_HOOK, /* its name; this and the next two are in the order of HookContainer */
     HINT_ELEMENT_HOOK,
     HINT_KEY_HOOK,
     HINT_KIND_COUNT,
@@ -60,6 +66,11 @@ typedef struct {
     int position;
     Text value;
 } Hint;
+
+static inline Hint hint_of_denial(Denial denial)
+{
+    return (Hint){HINT_EXITS + (denial - DENIAL_EXITS), RECEIVER, NO_TEXT};
+}
 
 /* Returns true if the hint was new and there was room for it. */
 bool hints_add(Model *model, Attribute *attribute, Hint hint);

@@ -22,6 +22,7 @@ typedef struct {
     uint32_t kept_programs; /* programs of the corpus that end in it, and so were kept for it */
     uint32_t probes;        /* runs that looked for the hooks that it calls */
     uint32_t experiments;   /* tests of whether it mutates an operand */
+    uint32_t trials;        /* tests of whether it exits or blocks */
 } Counts;
 
 void counts_add_call(Counts *counts, bool succeeded, bool costly);

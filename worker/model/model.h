@@ -29,7 +29,15 @@ struct Attribute {
     SignatureSet signatures;
     Constraints constraints;
     Counts counts;
+    Denial denial;
 };
+
+/* Whether it is on the learned deny list. A call that has returned does not always exit or abort.
+ */
+static inline bool attribute_is_denied(const Attribute *attribute)
+{
+    return attribute->denial == DENIAL_BLOCKS || (attribute->denial && !attribute->signatures.all);
+}
 
 /* Attributes to choose among. generate/choose_method.c keeps the weights. */
 typedef struct {

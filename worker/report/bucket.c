@@ -234,6 +234,22 @@ uint64_t bucket_of(const Classification *classification, const ParsedReport *rep
     return hash;
 }
 
+uint64_t bucket_abort_site(const Classification *classification, const ParsedReport *report,
+                           const Build *build)
+{
+    const Frame *stack = report->crash_stack, *site = NULL;
+    if (classification->class != CRASH_ASSERTION || classification->message)
+        return 0;
+    for (ptrdiff_t i = 0; i < arrlen(stack); i++) {
+        if (stack[i].foreign || stack[i].inlined)
+            continue;
+        if (!stack[i].never_returns || is_ignored(&stack[i], build) || is_main(&stack[i]))
+            break;
+        site = &stack[i];
+    }
+    return site && !site->popular ? hash_string(0, site->key) : 0;
+}
+
 static char **first_names(const Frame *stack, ptrdiff_t first, char *const *left_out)
 {
     char **names = NULL;

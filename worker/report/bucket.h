@@ -9,6 +9,11 @@ enum { FRAMES_SHOWN = 3 };
 uint64_t bucket_of(const Classification *classification, const ParsedReport *report,
                    const Build *build);
 
+/* For an abort without a fatal message, a hash of the outermost function that could do nothing but
+ * abort. It is 0 if there is none, or if many call it: their checks have then decided. */
+uint64_t bucket_abort_site(const Classification *classification, const ParsedReport *report,
+                           const Build *build);
+
 /* The frames to show with a crash, for strings_free(): the innermost in the interpreter's source
  * that are no wrappers around abort, and then the function at fault if they are all helpers; or for
  * endless recursion, the first of its cycle by name. */

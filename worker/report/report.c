@@ -142,6 +142,7 @@ bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
             .stack = function_names(report.crash_stack),
             .free_stack = function_names(report.free_stack),
             .allocation_stack = function_names(report.allocation_stack),
+            .abort_site = bucket_abort_site(&classification, &report, reader->build),
         };
         write_report(&crash->report, &classification, &report, ending);
     }

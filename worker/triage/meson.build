@@ -2,6 +2,7 @@ worker_sources += files(
   'compare.c',
   'damage.c',
   'dedup.c',
+  'deliberate.c',
   'history.c',
   'minimize.c',
   'pending.c',

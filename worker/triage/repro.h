@@ -1,6 +1,7 @@
 /* One crash on its way through triage, and how its steps run a script. Only for this folder. */
 #pragma once
 
+#include "worker/triage/deliberate.h"
 #include "worker/triage/triage.h"
 
 struct Triage {
@@ -8,6 +9,7 @@ struct Triage {
     FuzzState *state;
     Replayer *replayer;
     HistorySearch *history_search; /* NULL outside a campaign */
+    AbortJudge abort_judge;
     uint64_t fast_execs;
 };
 

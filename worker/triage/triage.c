@@ -20,6 +20,7 @@ Triage *triage_new(const Build *build, FuzzState *state, const atomic_bool *stop
 {
     Triage *triage = allocate(sizeof *triage);
     *triage = (Triage){build, state, replayer_new(build, stop)};
+    triage->abort_judge = (AbortJudge){state, triage->replayer};
     if (state)
         triage->history_search = history_search_new(triage->replayer, &state->language);
     return triage;
@@ -30,6 +31,7 @@ void triage_free(Triage *triage)
     if (!triage)
         return;
     history_search_free(triage->history_search);
+    abort_judge_free(&triage->abort_judge);
     replayer_free(triage->replayer);
     free(triage);
 }
@@ -257,6 +259,8 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
     if (!reproduce(&repro, options)) {
         if (options->search != SEARCH_NONE)
             result = report_as_flaky(&repro);
+    } else if (abort_judge_excuses(&triage->abort_judge, &repro.crash)) {
+        result = report(&repro);
     } else if (!is_worth_reporting(&repro, options->policy)) {
         result.bucket = repro.bucket;
     } else {

@@ -189,6 +189,8 @@ static size_t run_script(Engine *engine, Run *run, size_t count, Error *error)
     }
     if (!is_alive)
         record_ending(engine, run);
+    if (run->outcome == OUTCOME_TIMED_OUT)
+        run->code = external->busy_microseconds / 1000 < limit;
     run->age = external->age;
     if (!(request->flags & RUN_BACKGROUND)) {
         external->age += external->keeps_globals;

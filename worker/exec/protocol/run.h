@@ -25,7 +25,7 @@ typedef enum {
 typedef enum {
     OUTCOME_RETURNED,
     OUTCOME_RAISED,
-    OUTCOME_TIMED_OUT,
+    OUTCOME_TIMED_OUT, /* `code` is 1 if the script was blocked, and 0 if it was computing */
     OUTCOME_OUT_OF_MEMORY,
     OUTCOME_HEAP_DAMAGED, /* the fast binary saw a bad write, which only ASan can explain */
     OUTCOME_EXITED,       /* `code` is the status; a sanitizer's report ends in an exit too */

@@ -85,3 +85,18 @@ Test(choose_method, an_attribute_that_often_crashes_is_avoided_but_not_given_up)
     draw_attributes(attributes, picks);
     cr_assert(picks[2] > 0 && picks[2] * 50 < picks[0], "%zu against %zu", picks[2], picks[0]);
 }
+
+Test(choose_method, a_denied_call_is_seldom_chosen_until_it_is_seen_to_return)
+{
+    Attribute attributes[CHOICES] = {{.denial = DENIAL_EXITS}, {.denial = DENIAL_BLOCKS}};
+    size_t picks[CHOICES] = {0}, later[CHOICES] = {0};
+    draw_attributes(attributes, picks);
+    cr_expect(picks[0] > 0 && picks[0] * 50 < picks[2] && picks[1] * 50 < picks[2]);
+
+    arrput(attributes[0].signatures.all, NULL);
+    arrput(attributes[1].signatures.all, NULL);
+    draw_attributes(attributes, later);
+    cr_expect(later[0] * 2 > later[2] && later[1] * 50 < later[2]);
+    arrfree(attributes[0].signatures.all);
+    arrfree(attributes[1].signatures.all);
+}
