@@ -73,7 +73,8 @@ def fuzz_until(specular, condition, target, *words):
     specular("target", "build", target, timeout=BUILD_PATIENCE)
     process = specular.start("run", target, "--jobs", 1, "--http", "127.0.0.1:0", *words)
     await_progress(specular)
-    wait_until(condition, "what fuzzing should find", FINDING_SECONDS)
+    wait_until(lambda: process.poll() is not None or condition(), "what fuzzing should find",
+               FINDING_SECONDS)
     stop(process)
     return process
 

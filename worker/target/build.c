@@ -15,24 +15,36 @@
 #include "worker/target/manifest.h"
 
 #define HASH_FILE "hash"
-#define UNHASHED "@(" HASH_FILE "|" VARIANTS_FOLDER "|" VARIANTS_FOLDER "/*)"
 
 enum { HASH_DIGITS = 16 };
 
-/* `inputs` is a variant's, or NULL for a build's folder. */
-static char *hash_folder(const char *folder, const char *inputs, Error *error)
+/* A deferred variant has a hash of its own. Its link is no part of the build's either, since a copy
+ * by `scp -r` makes a file of it. */
+static char *hash_build(const Build *build, const char *folder, Error *error)
 {
-    uint64_t hash = inputs ? hash_string(0, inputs) : 0;
-    return tree_hash(folder, UNHASHED, &hash, error) ? string_format("%016" PRIx64, hash) : NULL;
+    AUTO_BUFFER Buffer skipped = {0};
+    uint64_t hash = 0;
+    buffer_add_string(&skipped, "@(" HASH_FILE "|" VARIANTS_FOLDER "|" VARIANTS_FOLDER "/*");
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        if (build->variants[variant].inputs)
+            buffer_printf(&skipped, "|%s", variant_name(variant));
+    buffer_add_byte(&skipped, ')');
+    return tree_hash(folder, skipped.data, &hash, error) ? string_format("%016" PRIx64, hash)
+                                                         : NULL;
 }
 
-static bool write_hash(const char *folder, const char *inputs, Error *error)
+static char *hash_variant(const Build *build, VariantId variant, const char *folder, Error *error)
 {
-    char *path = string_format("%s/" HASH_FILE, folder);
-    char *hash = hash_folder(folder, inputs, error);
+    uint64_t hash = hash_string(0, build->variants[variant].inputs);
+    return tree_hash(folder, HASH_FILE, &hash, error) ? string_format("%016" PRIx64, hash) : NULL;
+}
+
+/* Takes over the hash, which is NULL after a failure. So does verify_hash(). */
+static bool write_hash(const char *folder, char *hash, Error *error)
+{
+    AUTO_FREE char *path = string_format("%s/" HASH_FILE, folder);
     bool ok = hash && file_write(path, hash, HASH_DIGITS, 0644, error);
     free(hash);
-    free(path);
     return ok;
 }
 
@@ -49,15 +61,14 @@ static char *read_hash(const char *folder, Error *error)
     return text.data;
 }
 
-static bool verify_hash(const char *folder, const char *inputs, Error *error)
+static bool verify_hash(const char *what, const char *folder, char *hash, Error *error)
 {
-    char *expected = read_hash(folder, error);
-    char *hash = expected ? hash_folder(folder, inputs, error) : NULL;
-    bool ok = hash && (strcmp(hash, expected) == 0 ||
-                       fail(error, "the %s in %s was changed or damaged: its hash is %s, not %s",
-                            inputs ? "variant" : "build", folder, hash, expected));
+    AUTO_FREE char *expected = hash ? read_hash(folder, error) : NULL;
+    bool ok =
+        expected && (strcmp(hash, expected) == 0 ||
+                     fail(error, "the %s in %s was changed or damaged: its hash is %s, not %s",
+                          what, folder, hash, expected));
     free(hash);
-    free(expected);
     return ok;
 }
 
@@ -139,12 +150,22 @@ static char *variant_folder(const Build *build, VariantId variant)
     return string_format("%s/" VARIANTS_FOLDER "/%s", build->folder, variant_name(variant));
 }
 
+static bool verify_link(const Build *build, const char *name, const char *folder, Error *error)
+{
+    AUTO_FREE char *link = string_format("%s/%s", build->folder, name),
+                   *binary = string_format("%s/%s", folder, name);
+    uint64_t linked = 0, own = 0;
+    return tree_hash(link, NULL, &linked, error) && tree_hash(binary, NULL, &own, error) &&
+           (linked == own || fail(error, "%s was changed or damaged", link));
+}
+
 static bool verify_build(const Build *build, Error *error)
 {
-    bool ok = verify_hash(build->folder, NULL, error);
+    bool ok = verify_hash("build", build->folder, hash_build(build, build->folder, error), error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
         char *folder = variant_folder(build, variant);
-        ok = !file_exists(folder) || build_verify_variant(build, variant, folder, error);
+        ok = !file_exists(folder) || (build_verify_variant(build, variant, folder, error) &&
+                                      verify_link(build, variant_name(variant), folder, error));
         free(folder);
     }
     return ok;
@@ -184,8 +205,9 @@ bool build_seal(const char *folder, Error *error)
     bool ok = read_manifest(build, folder, error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++)
         ok = !build->variants[variant].inputs || link_variant(folder, variant_name(variant), error);
+    ok = ok && write_hash(folder, hash_build(build, folder, error), error);
     build_close(build);
-    return ok && write_hash(folder, NULL, error);
+    return ok;
 }
 
 /* Copies a folder by way of one beside `build_folder`, so that nobody who reads the build finds
@@ -227,12 +249,12 @@ bool build_copy(const Build *build, const char *folder, Error *error)
 
 bool build_seal_variant(const Build *build, VariantId variant, const char *folder, Error *error)
 {
-    return write_hash(folder, build->variants[variant].inputs, error);
+    return write_hash(folder, hash_variant(build, variant, folder, error), error);
 }
 
 bool build_verify_variant(const Build *build, VariantId variant, const char *folder, Error *error)
 {
-    return verify_hash(folder, build->variants[variant].inputs, error);
+    return verify_hash("variant", folder, hash_variant(build, variant, folder, error), error);
 }
 
 bool build_add_variant(const Build *build, VariantId variant, const char *folder, Error *error)

@@ -19,7 +19,7 @@
 #include "worker/target/preload.h"
 
 /* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
-enum { BUNDLE_VERSION = 1 };
+enum { BUNDLE_VERSION = 2 };
 
 /* All that is known of a build before it is made. */
 typedef struct {
