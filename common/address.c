@@ -70,8 +70,8 @@ Address *address_resolve(const Address *address, Error *error)
     const char *start = address->host + (address->host[0] == '[');
     AUTO_FREE char *host = string_copy_part(start, strcspn(start, "]"));
     struct addrinfo *found;
-    /* Not AI_ADDRCONFIG, which refuses even ::1 where no other interface has IPv6. */
-    struct addrinfo wanted = {.ai_socktype = SOCK_STREAM};
+    /* nng looks even a number up with this flag, and fails on what it filters out. */
+    struct addrinfo wanted = {.ai_flags = AI_ADDRCONFIG, .ai_socktype = SOCK_STREAM};
     int result = getaddrinfo(host, NULL, &wanted, &found);
     if (result != 0) {
         fail(error, "this machine does not know that host (%s)", gai_strerror(result));

@@ -78,13 +78,6 @@ def test_a_name_with_an_ipv6_address_works_on_a_machine_without_ipv6(specular, m
 
 
 @isolated(HOSTS)
-def test_ipv6_loopback_works_where_every_other_address_is_ipv4(specular, mruby):
-    add_ipv4()
-    start_master(specular, mruby, "--listen", "[::1]:0")
-    assert_a_worker_joins(specular, Node(specular, "node"))
-
-
-@isolated(HOSTS)
 def test_http_is_served_though_the_first_address_is_another_machines(specular, mruby):
     prefer_the_foreign_address()
     master = specular.start("master", mruby, "--http", "partly:0")

@@ -101,7 +101,8 @@ def test_the_new_build_is_reflected_anew(specular, on_lua):
     assert [now[name] for name in ("name", "corpus", "execs")] == [
         figures[name] for name in ("name", "corpus", "execs")]
     assert [path.name for path in specular.folder.glob("*/builds/*")] == [now["build"]]
-    assert "of which 1 are new; 1 gone" in output
+    new, gone = len(after.keys() - before.keys()), len(before.keys() - after.keys())
+    assert f"of which {new} are new; {gone} gone" in output
 
 
 def test_a_program_that_always_raised_is_not_said_to_have_stopped_running(specular, on_lua):
