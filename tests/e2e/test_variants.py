@@ -62,7 +62,7 @@ class Gated:
 
     def verified(self):
         return [crash for crash in listed(self.specular).values()
-                if crash["frames"][0] == "luaB_type" and "type(" in crash["script"]]
+                if crash["frames"][0] == "luaB_type" and "type" in crash["script"]]
 
 
 @pytest.fixture(scope="module")
