@@ -26,6 +26,7 @@ subdir('sync')
 
 worker_needs = [
   proto,
+  cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('mbedcrypto'),
   cc.find_library('tree-sitter'),

@@ -4,7 +4,7 @@
  * a block. */
 #include "worker/target/blocks.h"
 
-#include <capstone/capstone.h>
+#include <Zydis/Zydis.h>
 #include <dwarf.h>
 #include <string.h>
 
@@ -23,8 +23,7 @@ typedef struct {
 
 typedef struct {
     const ElfModule *file;
-    csh disassembler;
-    cs_insn *decoded;
+    ZydisDecoder decoder;
     Function function;
     MachineInstruction *code; /* the function's */
     uint64_t *pending;        /* blocks of the function that are yet to be followed */
@@ -101,28 +100,31 @@ Function *blocks_find_functions(const ElfModule *file)
     return functions;
 }
 
-static MachineInstruction classify(csh disassembler, const cs_insn *decoded)
+static MachineInstruction classify(const ZydisDecodedInstruction *decoded, uint64_t address)
 {
-    const cs_x86 *x86 = &decoded->detail->x86;
-    MachineInstruction instruction = {decoded->address};
-    bool jumps = cs_insn_group(disassembler, decoded, CS_GRP_JUMP);
-    if (jumps && x86->operands[0].type == X86_OP_IMM) {
-        instruction.flow = decoded->id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH;
-        instruction.target = (uint64_t)x86->operands[0].imm;
-    } else if (jumps) {
-        const cs_x86_op *operand = &x86->operands[0];
-        bool is_tail_call = operand->type == X86_OP_MEM && operand->mem.base == X86_REG_RIP;
-        instruction.flow = is_tail_call ? FLOW_END : FLOW_INDIRECT;
-        instruction.target = operand->type == X86_OP_MEM ? (uint64_t)operand->mem.disp : 0;
-    } else if (decoded->id == X86_INS_LEA && x86->operands[1].mem.base == X86_REG_RIP) {
-        instruction.target = decoded->address + decoded->size + (uint64_t)x86->operands[1].mem.disp;
-    } else if (decoded->id == X86_INS_NOP) {
-        instruction.flow = FLOW_PADDING;
-    } else if (decoded->id == X86_INS_RET || decoded->id == X86_INS_UD2 ||
-               decoded->id == X86_INS_HLT || decoded->id == X86_INS_INT3) {
-        instruction.flow = FLOW_END;
+    enum { RIP_RELATIVE = 5 }; /* in ModRM.rm */
+    uint64_t next = address + decoded->length, displacement = (uint64_t)decoded->raw.disp.value;
+    bool reads_by_rip = decoded->raw.modrm.mod == 0 && decoded->raw.modrm.rm == RIP_RELATIVE;
+    if (decoded->raw.imm[0].is_relative && decoded->mnemonic != ZYDIS_MNEMONIC_CALL)
+        return (MachineInstruction){address, next + decoded->raw.imm[0].value.u,
+                                    decoded->mnemonic == ZYDIS_MNEMONIC_JMP ? FLOW_JUMP
+                                                                            : FLOW_BRANCH};
+    switch (decoded->mnemonic) {
+    case ZYDIS_MNEMONIC_JMP: /* By way of one fixed pointer, it is a tail call. */
+        return reads_by_rip ? (MachineInstruction){address, .flow = FLOW_END}
+                            : (MachineInstruction){address, displacement, FLOW_INDIRECT};
+    case ZYDIS_MNEMONIC_LEA:
+        return (MachineInstruction){address, reads_by_rip ? next + displacement : 0};
+    case ZYDIS_MNEMONIC_NOP:
+        return (MachineInstruction){address, .flow = FLOW_PADDING};
+    case ZYDIS_MNEMONIC_RET:
+    case ZYDIS_MNEMONIC_UD2:
+    case ZYDIS_MNEMONIC_HLT:
+    case ZYDIS_MNEMONIC_INT3:
+        return (MachineInstruction){address, .flow = FLOW_END};
+    default:
+        return (MachineInstruction){address};
     }
-    return instruction;
 }
 
 static MachineInstruction *instruction_at(const BlockSearch *search, uint64_t address)
@@ -139,13 +141,17 @@ static bool decode(BlockSearch *search)
 {
     Function function = search->function;
     size_t size = function.end - function.start;
-    uint64_t address = function.start;
-    const uint8_t *bytes = elf_module_bytes(search->file, address, size);
-    array_clear(search->code);
-    while (bytes && cs_disasm_iter(search->disassembler, &bytes, &size, &address, search->decoded))
-        arrput(search->code, classify(search->disassembler, search->decoded));
-    if (size > 0 || arrlen(search->code) == 0)
+    const uint8_t *bytes = elf_module_bytes(search->file, function.start, size);
+    if (!bytes || size == 0)
         return false;
+    array_clear(search->code);
+    ZydisDecodedInstruction decoded;
+    for (size_t at = 0; at < size; at += decoded.length) {
+        if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&search->decoder, NULL, bytes + at, size - at,
+                                                      &decoded)))
+            return false;
+        arrput(search->code, classify(&decoded, function.start + at));
+    }
     array_each (instruction, search->code)
         if (is_direct(instruction) && instruction->target >= function.start &&
             instruction->target < function.end && !instruction_at(search, instruction->target))
@@ -229,20 +235,20 @@ uint64_t *blocks_find(const ElfModule *file, const Function *functions)
 {
     BlockSearch search = {file};
     GElf_Ehdr header;
-    if (!functions || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64 ||
-        cs_open(CS_ARCH_X86, CS_MODE_64, &search.disassembler) != CS_ERR_OK)
+    if (!functions || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
         return NULL;
-    cs_option(search.disassembler, CS_OPT_DETAIL, CS_OPT_ON);
-    search.decoded = cs_malloc(search.disassembler);
+    ZydisDecoderInit(&search.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&search.decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
     array_each (function, functions) {
         search.function = *function;
-        arrput(*(decode(&search) ? &search.pending : &search.blocks), function->start);
+        if (decode(&search))
+            arrput(search.pending, function->start);
+        else
+            arrput(search.blocks, function->start);
         follow_blocks(&search);
     }
     tidy_blocks(&search, functions);
     arrfree(search.code);
     arrfree(search.pending);
-    cs_free(search.decoded, 1);
-    cs_close(&search.disassembler);
     return search.blocks;
 }
