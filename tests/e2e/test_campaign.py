@@ -15,7 +15,7 @@ import pytest
 
 from campaigns import (FIGURES, assert_nothing_lost, await_output, await_progress, files_in, get,
                        start_master, start_worker, status, stop)
-from conftest import BUILD_PATIENCE, Specular, wait_until
+from conftest import BUILD_PATIENCE, ROOT, Specular, wait_until
 
 CRASH_PATIENCE = 900
 STATUS_LINE = r"\d+s +\d+/s +valid \d+% +edges \d+ +corpus \d+ +types \d+ +crashes \d+"
@@ -157,7 +157,8 @@ def test_one_master_serves_two_campaigns_that_share_one_job(specular, mruby):
 
 
 def test_status_says_that_a_target_has_no_coverage(specular):
-    stop(start_master(specular, "v8"))
+    specular.environment["SPECULAR_PATH"] = str(ROOT / "tests" / "fixtures" / "lines")
+    stop(start_master(specular, "jsc-lines"))
     assert status(specular)["edges_total"] == 0
     assert re.search("edges +no coverage", specular("status").stdout)
 

@@ -14,9 +14,8 @@ from conftest import BUILD_PATIENCE, ROOT, wait_until
 
 EVERYTHING = os.environ.get("SPECULAR_TEST_ALL")
 SLOW = pytest.mark.skipif(not EVERYTHING, reason="takes long to build")
-WITHOUT_COVERAGE = ("v8", "jsc")
-WITHOUT_DRIVER = (*WITHOUT_COVERAGE, "mujs-reprl", "spidermonkey")
-TARGETS = ["mujs", "quickjs", "mujs-reprl", *WITHOUT_COVERAGE,
+WITHOUT_LINES = ("mujs-reprl", "spidermonkey")
+TARGETS = ["mujs", "quickjs", "mujs-reprl", "v8", "jsc",
            pytest.param("duktape", marks=SLOW), pytest.param("spidermonkey", marks=SLOW)]
 
 
@@ -34,10 +33,9 @@ def test_a_campaign_learns_the_built_ins(specular, target):
 
     figures = status(specular)
     assert figures["valid_rate"] > 0.6
-    assert figures["has_coverage"] == (target not in WITHOUT_COVERAGE)
-    assert (figures["edges"] > 0) == figures["has_coverage"]
-    assert (figures["edges_total"] > figures["edges"]) == figures["has_coverage"]
-    if target in WITHOUT_DRIVER:
+    assert figures["has_coverage"] and 0 < figures["edges"] < figures["edges_total"]
+    assert "by REPRL" not in process.output()
+    if target in WITHOUT_LINES:
         assert "no coverage by file" in specular("coverage", status=1).stderr
     specular("export", "knowledge", "knowledge")
     attributes = json.loads((specular.folder / "knowledge" / "attributes.json").read_text())

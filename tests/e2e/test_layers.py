@@ -22,7 +22,8 @@ WORKER = within("worker", """target program language model
 CLI = within("cli", "output . commands")
 # A folder may include those that come before it in one of these lists.
 ORDERS = [SHARED + MASTER + CLI, SHARED + WORKER + CLI, DRIVER,
-          ["worker/driver", "worker/exec/coverage"], ["worker/driver", "worker/exec/protocol"]]
+          ["worker/driver", "worker/exec/coverage"], ["worker/driver", "worker/exec/protocol"],
+          ["worker/driver/preload", "worker/target"]]
 TOPS = ["cli", "common", "master", "proto", "worker"]
 OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*",
           "tree_sitter/*": "worker/language/parser.c"}

@@ -7,6 +7,7 @@
 #include <linux/seccomp.h>
 #include <setjmp.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
@@ -16,6 +17,8 @@
 #include "worker/driver/runtime.h"
 
 enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000, TRIAL_TICKS = 2000 };
+/* A JIT may compile at any time, which is no fault of the script's. */
+enum { JIT_TICKS_MIN = 10 };
 /* Less may be allocated only while fuzzing, when nobody reads the stacks of a report. */
 enum { FUZZING_ALLOCATION_MAX = 64 * 1024 * 1024 };
 
@@ -34,11 +37,30 @@ typedef struct {
 
 static Child *child;
 
-static uint64_t now_microseconds(void)
+uint64_t driver_nanoseconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_nsec / 1000;
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+static uint64_t now_microseconds(void)
+{
+    return driver_nanoseconds() / 1000;
+}
+
+/* Without the traps, or a program would seem the slower the more it had found. */
+static uint32_t script_microseconds(uint64_t start_time)
+{
+    uint64_t time = now_microseconds() - start_time;
+    uint64_t trapped = DRIVER_BREAKPOINTS ? breakpoints_nanoseconds() / 1000 : 0;
+    return (uint32_t)(time - MIN(time, trapped));
+}
+
+/* ASan's malloc prevails over ours. */
+static bool has_own_heap(void)
+{
+    return DRIVER_FAST && !driver_has_asan();
 }
 
 static long resident_kib(void)
@@ -87,17 +109,14 @@ void child_fault(int signal, uint64_t site)
     end_with(REPLY_SIGNALLED);
 }
 
-/* NOLINTNEXTLINE(bugprone-reserved-identifier): ASan's, if it is there. */
-__attribute__((weak, visibility("default"))) int __asan_report_present(void);
-
 void child_tick(int signal)
 {
     (void)signal;
     /* The time limit must not cut a report short. */
-    if (child->ticks_left == 0 || (__asan_report_present && __asan_report_present()) ||
+    if (child->ticks_left == 0 || (driver_has_asan() && __asan_report_present()) ||
         (DRIVER_PRELOADED && faults_is_reporting()))
         return;
-    if (!DRIVER_FAST && resident_kib() > child->resident_kib_max)
+    if (!has_own_heap() && resident_kib() > child->resident_kib_max)
         end_with(REPLY_OUT_OF_MEMORY);
     bool was_busy = DRIVER_BREAKPOINTS && breakpoints_were_busy();
     if ((DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_was_saving()) || was_busy)
@@ -106,6 +125,12 @@ void child_tick(int signal)
         child->waits = count_waits();
     else if (child->ticks_left == 0)
         child_time_out(count_waits() > child->waits);
+}
+
+static void set_time_limit(const Request *request)
+{
+    bool has_jit = DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_has_generated_code();
+    child->ticks_left = (sig_atomic_t)MAX(request->ticks, has_jit ? JIT_TICKS_MIN : 0);
 }
 
 static void set_ticking(bool on)
@@ -137,7 +162,7 @@ static void start(const Interpreter *interpreter, bool takes_snapshot)
 
     /* A tick that found the stack full would become a fault that ASan takes for a wild access. */
     struct sigaction action = {.sa_handler = child_tick,
-                               .sa_flags = SA_RESTART | (DRIVER_FAST ? 0 : SA_ONSTACK)};
+                               .sa_flags = SA_RESTART | (has_own_heap() ? 0 : SA_ONSTACK)};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
     if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
         timer_create(CLOCK_MONOTONIC, &event, &child->timer) != 0)
@@ -161,7 +186,7 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
     const char *text = driver_shared->requests.text;
     bool lists_comparisons = DRIVER_FAST && (request->flags & REQUEST_COMPARISONS);
 
-    coverage_clear(request->flags & REQUEST_EDGES);
+    coverage_clear(request->flags);
     replies_direct(&reply->error);
     if (lists_comparisons)
         cmplog_begin();
@@ -169,7 +194,7 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
         free_sites_begin();
     uint64_t start_time = now_microseconds();
     bool returned = interpreter->run(text + request->script.start, request->script.size);
-    reply->microseconds = (uint32_t)(now_microseconds() - start_time);
+    reply->microseconds = script_microseconds(start_time);
     if (DRIVER_FAST)
         reply->free_site_rarity = free_sites_end();
     if (lists_comparisons)
@@ -181,9 +206,9 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
         return REPLY_HEAP_DAMAGED;
     if (DRIVER_GUARD_PAGES)
         guard_check();
-    coverage_report(reply, request->flags & REQUEST_EDGES);
+    coverage_report(reply, request->flags);
     if (request->query.size > 0) {
-        child->ticks_left = (sig_atomic_t)request->ticks; /* it is no part of the script's time */
+        set_time_limit(request); /* it is no part of the script's time */
         replies_direct(&reply->answer);
         if (!interpreter->ask(text + request->query.start, request->query.size)) {
             if (returned)
@@ -224,7 +249,7 @@ static bool serve_and_restore(const Request *request, Reply *reply)
     reply->age = child->age++;
     bool shares = next_may_share(request);
     syscalls_enter_script();
-    child->ticks_left = (sig_atomic_t)request->ticks;
+    set_time_limit(request);
     switch (_setjmp(child->stopped)) {
     case REPLY_NONE:
         reply->kind =
@@ -259,7 +284,7 @@ static bool serve_persistently(const Request *request, Reply *reply)
     const Interpreter *interpreter = child->interpreter;
     bool is_alone = request->flags & REQUEST_ALONE;
     reply->age = child->age++;
-    child->ticks_left = (sig_atomic_t)request->ticks;
+    set_time_limit(request);
     ReplyKind kind = run_script(request, reply, true);
     if (kind != REPLY_HEAP_DAMAGED) {
         interpreter->forget();
@@ -290,8 +315,7 @@ static void serve_batch(void)
     }
 }
 
-/* A loop collects its garbage after a load, for which an engine is likeliest to need its threads.
- */
+/* A loop collects garbage after a load, for which an engine is likeliest to need its threads. */
 void child_try(const Interpreter *interpreter)
 {
     start(interpreter, false);

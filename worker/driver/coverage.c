@@ -10,11 +10,6 @@ static uint32_t first_edges[COUNTER_RANGES_MAX];
 static size_t range_count;
 static uint32_t edge_count;
 
-static size_t size_of(Range range)
-{
-    return (size_t)(range.end - range.start);
-}
-
 void coverage_add_counters(uint8_t *start, uint32_t first_edge, uint32_t count)
 {
     counters[range_count] = (Range){(char *)start, (char *)start + count};
@@ -54,36 +49,41 @@ size_t coverage_counters(Range *ranges)
     return range_count;
 }
 
-void coverage_clear(bool wants_all)
+void coverage_clear(uint32_t flags)
 {
     for (size_t i = 0; i < range_count; i++)
-        memset(counters[i].start, 0, size_of(counters[i]));
-    if (DRIVER_BREAKPOINTS)
-        breakpoints_begin(wants_all);
+        memset(counters[i].start, 0, range_size(counters[i]));
+    if (DRIVER_BREAKPOINTS) {
+        breakpoints_begin(flags);
+        edge_guards_renew();
+    }
 }
 
 static size_t list_edges(uint32_t *edges)
 {
     size_t found = 0;
     for (size_t i = 0; i < range_count; i++) {
-        size_t more = scan_edges((uint8_t *)counters[i].start, size_of(counters[i]), edges + found);
+        size_t more =
+            scan_edges((uint8_t *)counters[i].start, range_size(counters[i]), edges + found);
         for (; more > 0; more--)
             edges[found++] += first_edges[i];
     }
     return found + (DRIVER_BREAKPOINTS ? breakpoints_list(edges + found) : 0);
 }
 
-void coverage_report(Reply *reply, bool wants_all)
+void coverage_report(Reply *reply, uint32_t flags)
 {
     Replies *replies = &driver_shared->replies;
+    if (flags & REQUEST_NO_EDGES)
+        return;
     bool has_new = DRIVER_BREAKPOINTS && breakpoints_end();
     for (size_t i = 0; i < range_count && !has_new; i++)
         has_new =
             scan_for_new((uint8_t *)counters[i].start,
-                         driver_shared->requests.unseen + first_edges[i], size_of(counters[i]));
+                         driver_shared->requests.unseen + first_edges[i], range_size(counters[i]));
     reply->has_new_edge = has_new;
     uint32_t used = replies->edges_size;
-    if (!(has_new || wants_all) || used > SHM_EDGES_MAX - edge_count)
+    if (!(has_new || (flags & REQUEST_EDGES)) || used > SHM_EDGES_MAX - edge_count)
         return;
     uint32_t found = (uint32_t)list_edges(replies->edges + used);
     reply->edges = (Span){used, found};

@@ -100,6 +100,21 @@ __attribute__((constructor)) static void prepare_for_forks(void)
     pthread_atfork(lock, unlock, unlock);
 }
 
+/* Or a caller would spill poison to its stack, and later copy it along with a struct's padding. */
+static inline __attribute__((always_inline)) void wipe_registers(void)
+{
+#ifdef __x86_64__
+    __asm__ volatile(".irp r, eax, ecx, edx, esi, edi, r8d, r9d, r10d, r11d\n"
+                     "    xor %%\\r, %%\\r\n"
+                     ".endr\n"
+                     ".irp n, 0, 1, 2, 3, 4, 5, 6, 7\n"
+                     "    pxor %%xmm\\n, %%xmm\\n\n"
+                     ".endr" ::
+                         : "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "xmm0",
+                           "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "cc", "memory");
+#endif
+}
+
 static void note_damage(Damage damage, uint64_t detail)
 {
     if (!heap.damage)
@@ -195,6 +210,7 @@ static void *allocate(size_t size, size_t alignment)
         errno = ENOMEM;
     }
     set_changing(false);
+    wipe_registers();
     return chunk ? chunk->bytes : NULL;
 }
 
@@ -266,6 +282,7 @@ static void release(Chunk *chunk)
     chunk->next_free = *free_chunks;
     *free_chunks = (uint32_t)((char *)chunk - heap.arena);
     set_changing(false);
+    wipe_registers();
 }
 
 void heap_check_frees(void)

@@ -10,6 +10,7 @@
  * and in the fast binary only:
  *
  *     snapshot.c    takes the snapshot, and restores it after each script
+ *     mappings.c    undoes what a script did to the address space
  *     syscalls.c    intercepts a script's system calls and faults
  *     malloc.c      malloc, with cheap checks
  *     free_sites.c  sees frees from new call stacks
@@ -39,6 +40,7 @@
 /* Snapshots rest on the kernel's syscall user dispatch, which only x86 has had for long. */
 #if DRIVER_FAST && defined(__x86_64__)
 #define DRIVER_SNAPSHOTS 1
+enum { PAGE_SIZE = 4096 };
 #else
 #define DRIVER_SNAPSHOTS 0
 #endif
@@ -52,15 +54,34 @@
     static typeof(name) *real;                                                                     \
     real = real ? real : (typeof(real))dlsym(RTLD_NEXT, #name)
 
+/* NOLINTNEXTLINE(bugprone-reserved-identifier): ASan's, and NULL in a binary without that. */
+__attribute__((weak, visibility("default"))) int __asan_report_present(void);
+
+static inline bool driver_has_asan(void)
+{
+    return __asan_report_present != NULL;
+}
+
 typedef struct {
     char *start;
     char *end;
 } Range;
 
+static inline size_t range_size(Range range)
+{
+    return (size_t)(range.end - range.start);
+}
+
+static inline bool range_holds(Range range, const void *address)
+{
+    return range.start <= (const char *)address && (const char *)address < range.end;
+}
+
 /* Says on standard error what could not be done, and exits. */
 _Noreturn void driver_die(const char *doing);
 /* Zeroed memory that no snapshot covers. */
 void *driver_map(size_t size);
+uint64_t driver_nanoseconds(void);
 
 extern SharedMemory *driver_shared;
 
@@ -112,9 +133,9 @@ uint32_t coverage_open(void);
 void coverage_add_counters(uint8_t *start, uint32_t first_edge, uint32_t count);
 /* Fills in at most COUNTER_RANGES_MAX, and returns how many. */
 size_t coverage_counters(Range *ranges);
-/* Before and after a script. With `wants_all`, its edges are listed even if none is new. */
-void coverage_clear(bool wants_all);
-void coverage_report(Reply *reply, bool wants_all);
+/* Before and after a script, with the flags of its request. */
+void coverage_clear(uint32_t flags);
+void coverage_report(Reply *reply, uint32_t flags);
 
 void cmplog_begin(void);
 void cmplog_report(Reply *reply);
@@ -150,13 +171,26 @@ void snapshot_arm(void);
 void snapshot_restore(void);
 /* Makes all memory writable again. It cannot be restored after that. */
 void snapshot_abandon(void);
-/* Returns true if the fault was only the first write to a page, which may now be tried again. */
+/* How the memory may be used besides writing, or 0 if the snapshot does not cover it. */
+int snapshot_access(const void *address);
+/* At the first write to a page that it covers, which may then be tried again. Returns false if it
+ * can save no more pages. */
 bool snapshot_note_write(const void *address);
+/* Whether a JIT had been at work by the time that it was taken. */
+bool snapshot_has_generated_code(void);
 /* Whether the time since the last call went, in part, into saving pages. */
 bool snapshot_was_saving(void);
-/* Has the next restore unmap it. Returns false if there are too many. */
-bool snapshot_note_mapping(uintptr_t start, size_t size);
-bool snapshot_will_unmap(uintptr_t start, size_t size);
+
+void mappings_open(void);
+/* Private memory without a file, as it is at the snapshot. */
+void mappings_add_unwritable(Range range, int access);
+/* After a call that maps new pages, and before one that changes how pages are mapped. They return
+ * false if mappings_undo() will not undo it. */
+bool mappings_note_new(uintptr_t start, size_t size);
+bool mappings_note_change(uintptr_t start, size_t size);
+/* Where the noted range ends that holds the address, or NULL if none does. */
+char *mappings_changed_end(const void *address);
+void mappings_undo(void);
 
 typedef enum {
     KERNEL_UNTOUCHED,
@@ -178,8 +212,11 @@ long syscalls_bypass(long number, long a, long b, long c, long d, long e, long f
 
 /* Returns how many edges the build has. */
 uint32_t edges_find(void);
+void edge_guards_renew(void);
 
-void breakpoints_begin(bool wants_all);
+void breakpoints_begin(uint32_t flags);
+/* Roughly what their traps have taken since then. */
+uint64_t breakpoints_nanoseconds(void);
 /* Returns whether the script reached a block that the worker has not seen. */
 bool breakpoints_end(void);
 /* Writes the edges that were hit in rising order, and returns how many. */
@@ -189,7 +226,7 @@ bool breakpoints_note_trap(void *context);
 /* Whether the time since the last call went, in part, into breakpoints. */
 bool breakpoints_were_busy(void);
 
-/* It does nothing in a binary with ASan. */
+/* In a binary with ASan, it catches only breakpoints. */
 void faults_catch(void);
 bool faults_is_reporting(void);
 

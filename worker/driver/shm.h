@@ -34,6 +34,7 @@ typedef enum {
     REQUEST_ALONE = 1 << 2,       /* the same, and the interpreter shuts down after it */
     REQUEST_COMPARISONS = 1 << 3, /* list the constants that strings were compared with */
     REQUEST_FAULT = 1 << 4,       /* crash after the script, to show that a crash is seen */
+    REQUEST_NO_EDGES = 1 << 5,    /* nobody will read its edges */
 } RequestFlag;
 
 typedef struct {

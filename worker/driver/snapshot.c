@@ -3,9 +3,9 @@
  * syscalls.c tells it whether that will do.
  *
  * All memory starts write-protected. The first write to a page faults; the page is saved and made
- * writable, and is dirty from then on. Restoring copies back the dirty pages, and unmaps what the
- * script has mapped. A dirty page that scripts no longer change is protected again. If it then soon
- * faults, it stays dirty for longer the next time. */
+ * writable, and is dirty from then on. Restoring copies back the dirty pages. A dirty page that
+ * scripts no longer change is protected again. If it then soon faults, it stays dirty for longer
+ * the next time. mappings.c undoes what is done to the address space. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_SNAPSHOTS
@@ -18,12 +18,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* How a line of /proc/self/maps ends for private memory without a file or a name. */
+#define ANONYMOUS "p 00000000 00:00 0 \n"
+
 enum {
-    PAGE_SIZE = 4096,
     REGIONS_MAX = 4096,
     MAPS_SIZE_MAX = 512 * 1024,
-    DIRTY_PAGES_MAX = 32 * 1024,
-    MAPPINGS_MAX = 64,
+    DIRTY_PAGES_MAX = 8 * 1024, /* with more, a new child is cheaper than restoring */
     CHECK_PERIOD = 16, /* restores between checks of whether each dirty page is still written */
     /* A fault, with protecting the page and unprotecting it, costs as much as this many copies. */
     FAULT_COPIES = 128,
@@ -43,11 +44,6 @@ typedef struct {
 } PageStats;
 
 typedef struct {
-    uintptr_t start;
-    size_t size;
-} Mapping;
-
-typedef struct {
     char *start, *end;
     int access; /* besides writing */
 } Region;
@@ -55,11 +51,10 @@ typedef struct {
 typedef struct {
     Region regions[REGIONS_MAX];
     size_t region_count;
+    bool has_generated_code;
     uint32_t restores;
     volatile bool was_saving;
-    size_t mapping_count;
-    Mapping mappings[MAPPINGS_MAX]; /* that the script has made */
-    size_t pinned_count;            /* the first dirty pages, which are never protected */
+    size_t pinned_count; /* the first dirty pages, which are never protected */
     size_t dirty_count;
     DirtyPage dirty[DIRTY_PAGES_MAX];
     PageStats stats[PAGE_STATS_COUNT]; /* pages may share one */
@@ -124,18 +119,22 @@ static bool find_regions(const Range *holes, size_t hole_count)
         bool is_stack = (region.start <= maps && maps < region.end) ||
                         (region.start < driver_stack_top && driver_stack_top <= region.end);
         region.access = PROT_READ | (line[3] == 'x' ? PROT_EXEC : 0);
+        bool is_anonymous = strncmp(line + 4, ANONYMOUS, strlen(ANONYMOUS)) == 0;
+        snapshot->has_generated_code |= is_anonymous && line[3] == 'x';
         if (strncmp(line, " rw", 3) == 0 && line[4] == 'p' && !is_stack)
             add_region(region, holes, hole_count);
+        else if (line[2] == '-' && is_anonymous)
+            mappings_add_unwritable((Range){region.start, region.end},
+                                    line[1] == 'r' ? region.access : PROT_NONE);
         line = strchrnul(line, '\n');
     }
     return true;
 }
 
-/* How the page may be used besides writing, or 0 if the snapshot does not cover it. */
-static int access_of(const char *page)
+int snapshot_access(const void *address)
 {
     for (size_t i = 0; i < snapshot->region_count; i++)
-        if (snapshot->regions[i].start <= page && page < snapshot->regions[i].end)
+        if (range_holds((Range){snapshot->regions[i].start, snapshot->regions[i].end}, address))
             return snapshot->regions[i].access;
     return 0;
 }
@@ -158,11 +157,12 @@ bool snapshot_take(const Range *holes, size_t hole_count)
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (snapshot == MAP_FAILED)
         return false;
+    mappings_open();
     all_holes[hole_count] = (Range){(char *)snapshot, (char *)(snapshot + 1)};
     if (!find_regions(all_holes, hole_count + 1))
         return false;
     Range pinned = {thread, thread + PAGE_SIZE};
-    if (access_of(pinned.end))
+    if (snapshot_access(pinned.end))
         pinned.end += PAGE_SIZE;
     for (char *page = pinned.start; page < pinned.end; page += PAGE_SIZE)
         save(page);
@@ -203,8 +203,7 @@ static PageStats *stats_of(const char *page)
 bool snapshot_note_write(const void *address)
 {
     char *page = page_of(address);
-    int access = access_of(page);
-    if (!access || snapshot->dirty_count == DIRTY_PAGES_MAX)
+    if (snapshot->dirty_count == DIRTY_PAGES_MAX)
         return false;
     PageStats *stats = stats_of(page);
     bool was_protected_in_vain =
@@ -214,7 +213,12 @@ bool snapshot_note_write(const void *address)
                                      : MAX(stats->clean_checks_needed / 2, CLEAN_CHECKS_MIN);
     save(page);
     snapshot->was_saving = true;
-    return protect(page, PAGE_SIZE, access | PROT_WRITE);
+    return protect(page, PAGE_SIZE, snapshot_access(page) | PROT_WRITE);
+}
+
+bool snapshot_has_generated_code(void)
+{
+    return snapshot->has_generated_code;
 }
 
 bool snapshot_was_saving(void)
@@ -222,25 +226,6 @@ bool snapshot_was_saving(void)
     bool was_saving = snapshot->was_saving;
     snapshot->was_saving = false;
     return was_saving;
-}
-
-bool snapshot_note_mapping(uintptr_t start, size_t size)
-{
-    if (snapshot->mapping_count == MAPPINGS_MAX)
-        return false;
-    snapshot->mappings[snapshot->mapping_count++] = (Mapping){start, size + -size % PAGE_SIZE};
-    return true;
-}
-
-/* What the script has unmapped again still counts, since nothing else maps memory meanwhile. */
-bool snapshot_will_unmap(uintptr_t start, size_t size)
-{
-    for (size_t i = 0; i < snapshot->mapping_count; i++) {
-        Mapping own = snapshot->mappings[i];
-        if (size <= own.size && start - own.start <= own.size - size)
-            return true;
-    }
-    return false;
 }
 
 static void protect_clean_pages(void)
@@ -251,7 +236,7 @@ static void protect_clean_pages(void)
         dirty->clean_checks = is_clean ? dirty->clean_checks + 1 : 0;
         PageStats *stats = stats_of(dirty->page);
         if (dirty->clean_checks < stats->clean_checks_needed ||
-            !protect(dirty->page, PAGE_SIZE, access_of(dirty->page)))
+            !protect(dirty->page, PAGE_SIZE, snapshot_access(dirty->page)))
             continue;
         stats->protected_at = snapshot->restores;
         size_t last = --snapshot->dirty_count;
@@ -262,10 +247,7 @@ static void protect_clean_pages(void)
 
 void snapshot_restore(void)
 {
-    while (snapshot->mapping_count > 0) {
-        Mapping last = snapshot->mappings[--snapshot->mapping_count];
-        syscalls_bypass(SYS_munmap, (long)last.start, (long)last.size, 0, 0, 0, 0);
-    }
+    mappings_undo();
     if (++snapshot->restores % CHECK_PERIOD == 0)
         protect_clean_pages();
     for (size_t i = 0; i < snapshot->dirty_count; i++)

@@ -53,12 +53,15 @@ typedef struct {
 
 static Dispatch *dispatch;
 
-/* Whatever a script does to memory that it has mapped itself, such as a file or a coroutine's
- * stack, is undone by unmapping that. */
 static KernelState effect_on_memory(const long *arguments)
 {
-    bool is_own = snapshot_will_unmap((uintptr_t)arguments[0], (size_t)arguments[1]);
-    return is_own ? KERNEL_DIRTY : KERNEL_CHANGED;
+    bool can_undo = mappings_note_change((uintptr_t)arguments[0], (size_t)arguments[1]);
+    return can_undo ? KERNEL_DIRTY : KERNEL_CHANGED;
+}
+
+static bool discards_contents(long advice)
+{
+    return advice == MADV_DONTNEED || advice == MADV_FREE || advice == MADV_REMOVE;
 }
 
 /* For a call that makes a mapping, it sets `mapped` to the size of that. */
@@ -68,14 +71,11 @@ static KernelState effect_of(long number, const long *arguments, size_t *mapped)
     case SYS_write:
     case SYS_writev:
         return arguments[0] == 1 ? KERNEL_UNTOUCHED : KERNEL_DIRTY;
-    case SYS_read:
-    case SYS_lseek:
-    case SYS_newfstatat:
-    case SYS_ioctl:
-    case SYS_getpid:
-    case SYS_getrandom:
-    case SYS_getcwd:
-    case SYS_clock_gettime:
+        /* clang-format off */
+    case SYS_read: case SYS_pread64: case SYS_lseek: case SYS_stat: case SYS_fstat: case SYS_newfstatat: case SYS_ioctl:
+    case SYS_getpid: case SYS_gettid: case SYS_getrandom: case SYS_getcwd: case SYS_clock_gettime:
+    case SYS_getrusage: case SYS_futex:
+        /* clang-format on */
         return KERNEL_UNTOUCHED;
     case SYS_close:
         return cleanup_is_lasting_descriptor(arguments[0]) ? KERNEL_CHANGED : KERNEL_DIRTY;
@@ -95,14 +95,18 @@ static KernelState effect_of(long number, const long *arguments, size_t *mapped)
     case SYS_prlimit64:
         return arguments[2] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
     case SYS_mmap:
+        if (arguments[3] & MAP_FIXED)
+            return effect_on_memory(arguments);
         *mapped = (size_t)arguments[1];
-        return arguments[3] & MAP_FIXED ? effect_on_memory(arguments) : KERNEL_DIRTY;
+        return KERNEL_DIRTY;
     case SYS_mremap:
         *mapped = (size_t)arguments[2];
         return arguments[3] & MREMAP_FIXED ? KERNEL_CHANGED : effect_on_memory(arguments);
+    case SYS_madvise:
+        return discards_contents(arguments[2]) ? effect_on_memory(arguments) : KERNEL_UNTOUCHED;
     case SYS_munmap:
     case SYS_mprotect:
-    case SYS_madvise:
+    case SYS_pkey_mprotect:
         return effect_on_memory(arguments);
         /* clang-format off */
     case SYS_brk: case SYS_shmat: case SYS_mlockall: case SYS_clone: case SYS_clone3: case SYS_vfork:
@@ -157,7 +161,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
         repeat_without_dispatch(info, registers);
         return;
     }
-    if (mapped > 0 && result >= 0 && !snapshot_note_mapping((uintptr_t)result, mapped))
+    if (mapped > 0 && result >= 0 && !mappings_note_new((uintptr_t)result, mapped))
         give_up_snapshot();
     else
         dispatch->kernel = kernel;
@@ -208,8 +212,12 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     if (DRIVER_BREAKPOINTS && signal == SIGTRAP && breakpoints_note_trap(context))
         return;
     bool is_write = signal == SIGSEGV && info->si_code == SEGV_ACCERR && (registers[REG_ERR] & 2);
-    if (is_write && dispatch->kernel != KERNEL_CHANGED && snapshot_note_write(info->si_addr))
+    if (is_write && dispatch->kernel != KERNEL_CHANGED && snapshot_access(info->si_addr) &&
+        !mappings_changed_end(info->si_addr)) {
+        if (!snapshot_note_write(info->si_addr))
+            give_up_snapshot();
         return;
+    }
     /* Memory is put back after a script's fault as after any script. But one that has written to
      * standard error must end the process for that output to be read, and so must our own. */
     if (dispatch->selector != SYSCALL_DISPATCH_FILTER_BLOCK || dispatch->kernel != KERNEL_UNTOUCHED)

@@ -2,9 +2,13 @@
 #include "worker/exec/executor.h"
 
 #include "common/containers.h"
+#include "common/hash.h"
+#include "common/log.h"
+#include "common/strlist.h"
 #include "worker/exec/coverage/coverage.h"
 #include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
+#include "worker/target/preload.h"
 
 enum {
     /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
@@ -18,14 +22,42 @@ struct Executor {
     char *asan_variable;
     const char *environment[4]; /* two for the sanitizers, the coverage's, and NULL */
     bool knows_background;
+    Variant loop; /* while a REPRL engine is run through the loop; else it has no file */
+    bool has_started;
 };
 
-static Engine *choose_protocol(const ExecutorOptions *options, SharedMemory **runtime)
+/* REPRL gives each script a new global scope, which may cost a hundred times as much as the script.
+ * So for fuzzing, the engine first gets to try the loop, with the command that runs a file. */
+static Variant loop_in_place_of_reprl(const ExecutorOptions *options)
+{
+    const Build *build = options->build;
+    if (build->protocol != PROTOCOL_REPRL || options->binary != VARIANT_FAST ||
+        !preload_is_in(build))
+        return (Variant){0};
+    const Variant *fast = &build->variants[VARIANT_FAST];
+    Variant loop = {fast->file, .is_packaged = fast->is_packaged};
+    strlist_extend(&loop.arguments, build->variants[VARIANT_STOCK].arguments);
+    strlist_extend(&loop.environment, fast->environment);
+    preload_add_loop(&loop, VARIANT_FAST, build->extension);
+    return loop;
+}
+
+static void drop_loop(Executor *executor)
+{
+    strings_free(executor->loop.arguments);
+    strings_free(executor->loop.environment);
+    executor->loop = (Variant){0};
+}
+
+static Engine *choose_protocol(const Executor *executor, const ExecutorOptions *options,
+                               SharedMemory **runtime)
 {
     if (options->binary == VARIANT_STOCK)
         return engine_for_command();
     if (protocol_has_runtime(options->build->protocol))
         return engine_for_driver(runtime);
+    if (executor->loop.file)
+        return engine_for_driver(&(SharedMemory *){NULL});
     return options->build->protocol == PROTOCOL_REPRL ? engine_for_reprl() : engine_for_lines();
 }
 
@@ -54,7 +86,8 @@ Executor *executor_new(const ExecutorOptions *options)
 {
     SharedMemory *runtime = NULL;
     Executor *executor = allocate(sizeof *executor);
-    executor->engine = choose_protocol(options, &runtime);
+    executor->loop = loop_in_place_of_reprl(options);
+    executor->engine = choose_protocol(executor, options, &runtime);
     executor->coverage = choose_coverage(options, runtime);
     executor->environment[0] = executor->asan_variable = asan_variable(options);
     executor->environment[1] = UBSAN_VARIABLE;
@@ -68,6 +101,7 @@ void executor_free(Executor *executor)
         return;
     coverage_free(executor->coverage);
     engine_free(executor->engine);
+    drop_loop(executor);
     free(executor->asan_variable);
     free(executor);
 }
@@ -81,12 +115,12 @@ static bool start_interpreter(Executor *executor, Error *error)
     executor->environment[2] = coverage->variable;
     engine->sandbox_options = (SandboxOptions){
         .folder = build->folder,
-        .binary = &build->variants[engine->options.binary],
+        .binary = executor->loop.file ? &executor->loop : &build->variants[engine->options.binary],
         .environment = executor->environment,
         .shared_memory = coverage->shared_memory,
         .memory_limit = SANDBOX_MEMORY_MAX,
         .keeps_errors = true,
-        .traces = build->protocol != PROTOCOL_DRIVER &&
+        .traces = build->protocol != PROTOCOL_DRIVER && !executor->loop.file &&
                   (build->protocol != PROTOCOL_LOOP || engine->options.binary == VARIANT_STOCK),
     };
     ok = ok && engine->protocol->start(engine, error);
@@ -119,19 +153,42 @@ static bool find_background(Executor *executor, Error *error)
     return ok;
 }
 
-/* Makes an interpreter ready for a script with these flags: the one that runs, or else a new one.
- */
+static bool restart(Executor *executor, Error *error)
+{
+    engine_stop(executor->engine);
+    if (start_interpreter(executor, error) && find_background(executor, error))
+        return executor->has_started = true;
+    engine_stop(executor->engine);
+    return false;
+}
+
+/* That is said once for all threads. */
+static void fall_back_on_reprl(Executor *executor, const Error *cause)
+{
+    static _Atomic uint64_t last_said;
+    ExecutorOptions options = executor->engine->options;
+    uint64_t news = hash_string(0, options.build->hash);
+    if (atomic_exchange(&last_said, news) != news)
+        log_line(LOG_PROGRESS, "%s cannot run the loop, so it goes by REPRL, which is slower (%s)",
+                 options.build->target, cause->message);
+    engine_free(executor->engine);
+    drop_loop(executor);
+    executor->engine = engine_for_reprl();
+    executor->engine->options = options;
+}
+
+/* Makes an interpreter ready for a script with these flags: the one that runs, or a new one. */
 static bool prepare(Executor *executor, unsigned flags, Error *error)
 {
     Engine *engine = executor->engine;
-    if (engine->sandbox && !sandbox_is_lost(engine->sandbox) &&
-        (!engine->protocol->reuse || engine->protocol->reuse(engine, flags)))
+    if ((engine->sandbox && !sandbox_is_lost(engine->sandbox) &&
+         (!engine->protocol->reuse || engine->protocol->reuse(engine, flags))) ||
+        restart(executor, error))
         return true;
-    engine_stop(engine);
-    if (start_interpreter(executor, error) && find_background(executor, error))
-        return true;
-    engine_stop(engine);
-    return false;
+    if (!executor->loop.file || executor->has_started || engine_is_cancelled(engine))
+        return false;
+    fall_back_on_reprl(executor, error);
+    return restart(executor, error);
 }
 
 /* Returns how many of the scripts ran, or 0 on failure. */
@@ -151,7 +208,8 @@ static bool collect_edges(Executor *executor, size_t index, Run *run)
     Feedback *feedback = &run->feedback;
     bool is_per_process = coverage->source->is_per_process;
     bool wants_all = run->request.flags & RUN_EDGES;
-    if (coverage->edge_count == 0 || run->outcome > OUTCOME_RAISED)
+    if (coverage->edge_count == 0 || run->outcome > OUTCOME_RAISED ||
+        (run->request.flags & RUN_NO_EDGES))
         return true;
     if (!coverage_read(coverage, index, &feedback->edges)) {
         run_reset(run);

@@ -77,7 +77,7 @@ const Run *runner_try_with_query(Runner *runner, const Program *program, Text qu
 
 const Run *runner_query(Runner *runner, const Program *program, Query query, Variable value)
 {
-    runner_write(runner, &runner->run, program, 0);
+    runner_write(runner, &runner->run, program, RUN_NO_EDGES);
     runner_add_query(runner, &runner->run, program, query, &value, value != NO_VARIABLE);
     if (query != QUERY_STATE)
         runner->run.request.milliseconds = RUNNER_LONG_MILLISECONDS;

@@ -64,7 +64,7 @@ static bool parses(Calibration *calibration, Opcode opcode, Text text, const For
     add_sample(&calibration->builder, opcode, text);
     if (closure)
         builder_add(&calibration->builder, OP_END, NO_TEXT, NULL, 0);
-    const Run *run = runner_try(calibration->runner, &calibration->program, 0);
+    const Run *run = runner_try(calibration->runner, &calibration->program, RUN_NO_EDGES);
     Match match;
     return run->outcome != OUTCOME_RAISED ||
            language_classify(calibration->language, text_of_buffer(&run->error), &match) !=
@@ -145,7 +145,7 @@ static void drop_forms(Language *language)
 
 static TypeId type_of_last(Calibration *calibration, Model *model, Variable sample)
 {
-    runner_find_types(calibration->runner, model, &calibration->program, 0);
+    runner_find_types(calibration->runner, model, &calibration->program, RUN_NO_EDGES);
     return program_type(&calibration->program, sample);
 }
 

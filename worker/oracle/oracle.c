@@ -58,8 +58,8 @@ Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
 {
     Oracles *oracles = allocate(sizeof *oracles);
     *oracles = (Oracles){build, dedup, stop};
-    /* Without a driver, one binary serves as every variant, and has seen all that it can. */
-    for (size_t i = 0; build->protocol == PROTOCOL_DRIVER && i < COUNT_OF(ORACLES); i++) {
+    /* Without the runtime, one binary serves as every variant, and has seen all that it can. */
+    for (size_t i = 0; protocol_has_runtime(build->protocol) && i < COUNT_OF(ORACLES); i++) {
         VariantId variant = ORACLES[i]->variant;
         arrput(oracles->active, (ActiveOracle){ORACLES[i]});
         check_readiness(oracles, &arrlast(oracles->active));

@@ -176,7 +176,7 @@ static bool open_evaluator(Importer *importer, Error *error)
     runner_open(&importer->sanitized, build, &state->language, VARIANT_SANITIZED, importer->stop);
     importer->sanitized.milliseconds = SANITIZED_MILLISECONDS;
     importer->evaluator =
-        (SeedEvaluator){state, build->protocol == PROTOCOL_DRIVER ? &importer->sanitized : NULL,
+        (SeedEvaluator){state, protocol_has_runtime(build->protocol) ? &importer->sanitized : NULL,
                         dedup_new(build, state, importer->stop), &importer->shims};
     dedup_watch(importer->evaluator.dedup, &state->runner);
     if (!shims_init(&importer->shims, &importer->parser, state->language.syntax.glue[GLUE_HEADER],

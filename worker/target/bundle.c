@@ -146,7 +146,7 @@ static bool write_manifest(Bundle *bundle, Error *error)
 static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
 {
     const TargetConfig *target = bundle->target;
-    if (target->protocol == PROTOCOL_LOOP)
+    if (preload_is_used(target->protocol))
         *hash = preload_hash(*hash);
     if (target->prebuilt_binary)
         return prebuilt_check(target, error) &&
@@ -243,7 +243,7 @@ static bool gather(const Staging *staging, const void *context, Error *error)
     AUTO_FREE char *language = string_format("%s/language", staging->folder);
     log_line(LOG_PROGRESS, "building %s %s", bundle->target->name, bundle->target->version);
     return add_binaries(bundle, staging, error) &&
-           (bundle->target->protocol != PROTOCOL_LOOP || preload_write(staging, error)) &&
+           (!preload_is_used(bundle->target->protocol) || preload_write(staging, error)) &&
            layers_write(&bundle->language, language, error) &&
            add_optional(staging, "runtime", bundle->runtime, error) &&
            add_tables(bundle, staging, error) && build_seal(staging->folder, error);

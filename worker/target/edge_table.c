@@ -8,9 +8,11 @@
 #include "common/strlist.h"
 #include "proto/records.h"
 #include "worker/driver/preload/module_table.h"
+#include "worker/target/elf_file.h"
 #include "worker/target/pc_table.h"
 
 #define COUNTERS "__sancov_cntrs"
+#define GUARDS "__sancov_guards"
 
 typedef struct {
     const char *folder;
@@ -19,25 +21,6 @@ typedef struct {
     Segment *segments; /* growable */
     uint32_t *offsets; /* the same */
 } EdgeTable;
-
-/* An engine with coverage may have some of it in a library of its own. */
-static void count_guards(EdgeTable *table)
-{
-    char **paths = NULL;
-    char *runtime = string_format("%s/runtime", table->folder);
-    strlist_add(&paths, "%s/" SOLE_BINARY, table->folder);
-    strlist_from_folder(&paths, runtime, "*.so*");
-    array_each (path, paths) {
-        ElfModule file;
-        GElf_Shdr guards;
-        if (elf_module_open(&file, *path, false) &&
-            elf_module_section(&file, "__sancov_guards", &guards))
-            table->count += (uint32_t)MIN(guards.sh_size / sizeof(uint32_t), EDGES_MAX);
-        elf_module_close(&file);
-    }
-    free(runtime);
-    strings_free(paths);
-}
 
 static bool open_in_build(const EdgeTable *table, const char *name, ElfModule *file)
 {
@@ -154,6 +137,7 @@ static void add_counters(EdgeTable *table, const ElfModule *file, Segment *segme
         while (arrlenu(addresses) < counters.sh_size)
             arrput(addresses, 0);
     }
+    segment->kind = SEGMENT_COUNTERS;
     segment->address = counters.sh_addr;
     add_segment(table, segment, segment->size = counters.sh_size);
     pc_table_describe(file, basename(segment->path), NULL, addresses, &table->lines);
@@ -175,6 +159,7 @@ static void add_blocks(EdgeTable *table, const ElfModule *file, Segment *segment
                 arrput(table->offsets, (uint32_t)(*block - code.p_vaddr));
             }
         }
+        segment->kind = SEGMENT_CODE;
         segment->address = code.p_vaddr;
         segment->size = code.p_filesz;
         add_segment(table, segment, arrlenu(in_code) - before);
@@ -251,12 +236,40 @@ static bool describe_modules(EdgeTable *table, Error *error)
     return write_module_table(table, first_block, error);
 }
 
+/* An engine with coverage may have some of it in a library of its own. The runtime gets a table
+ * without edges, and none if it cannot be loaded. */
+static bool describe_guards(EdgeTable *table, Error *error)
+{
+    char **paths = NULL;
+    AUTO_FREE char *runtime = string_format("%s/runtime", table->folder);
+    strlist_add(&paths, "%s/" SOLE_BINARY, table->folder);
+    strlist_from_folder(&paths, runtime, "*.so*");
+    uint32_t count = 0;
+    array_each (path, paths) {
+        ElfModule file;
+        GElf_Shdr guards;
+        if (elf_module_open(&file, *path, false) && elf_module_section(&file, GUARDS, &guards)) {
+            Segment segment = segment_of(&file, *path + strlen(table->folder) + 1);
+            segment.kind = SEGMENT_GUARDS;
+            segment.address = guards.sh_addr;
+            segment.size = guards.sh_size;
+            memcpy(arraddnptr(table->segments, 1), &segment, sizeof segment);
+            count += (uint32_t)MIN(guards.sh_size / sizeof(uint32_t), EDGES_MAX);
+        }
+        elf_module_close(&file);
+    }
+    bool ok = count == 0 || elf_file_kind(paths[0]) != ELF_FILE_DYNAMIC ||
+              write_module_table(table, 0, error);
+    table->count = count;
+    strings_free(paths);
+    return ok;
+}
+
 bool edge_table_write(const char *folder, Protocol protocol, uint32_t *count, Error *error)
 {
     EdgeTable table = {folder};
-    if (protocol == PROTOCOL_REPRL)
-        count_guards(&table);
-    bool ok = (protocol != PROTOCOL_DRIVER || describe_driver(&table, error)) &&
+    bool ok = (protocol != PROTOCOL_REPRL || describe_guards(&table, error)) &&
+              (protocol != PROTOCOL_DRIVER || describe_driver(&table, error)) &&
               (protocol != PROTOCOL_LOOP || describe_modules(&table, error)) &&
               write_in_build(&table, "edges.tsv", &table.lines, error);
     *count = table.count;

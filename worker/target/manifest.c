@@ -9,6 +9,7 @@
 #include "proto/messages.h"
 #include "worker/target/installation.h"
 #include "worker/target/paths.h"
+#include "worker/target/preload.h"
 
 /* Format 1 has no deferred variants. */
 enum { OLDEST_FORMAT = 1, FORMAT = 2 };
@@ -119,12 +120,8 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
                           : string_copy("{build}");
     installation_locate(binary, folder);
     free(folder);
-    if (!variant_has_driver(variant))
-        return;
-    strlist_add(&binary->arguments, "{build}/language/loop.%s", build->extension);
-    strlist_add(&binary->environment, "LD_PRELOAD={build}/preload/%s.so", variant_name(variant));
-    /* Restoring the snapshot would undo lazy binding after every script. */
-    strlist_add(&binary->environment, "LD_BIND_NOW=1");
+    if (variant_has_driver(variant))
+        preload_add_loop(binary, variant, build->extension);
 }
 
 static void read_deny_list(Build *build, const Config *config)

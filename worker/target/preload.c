@@ -3,7 +3,9 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
-#include "worker/target/variant.h"
+#include "common/strlist.h"
+#include "common/tree.h"
+#include "worker/driver/preload/module_table.h"
 
 static const uint8_t FAST[] = {
 #include "worker/driver/fast_image.inc"
@@ -21,16 +23,28 @@ uint64_t preload_hash(uint64_t hash)
 
 bool preload_write(const Staging *staging, Error *error)
 {
-    char *folder = string_format("%s/preload", staging->folder);
+    AUTO_FREE char *folder = string_format("%s/preload", staging->folder);
     bool ok = folder_make(folder, error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
-        char *path = string_format("%s/%s.so", folder, variant_name(variant));
+        AUTO_FREE char *path = string_format("%s/%s.so", folder, variant_name(variant));
         if (variant == VARIANT_FAST)
             ok = file_write(path, FAST, sizeof FAST, 0644, error);
         else if (variant_has_driver(variant))
             ok = file_write(path, SANITIZED, sizeof SANITIZED, 0644, error);
-        free(path);
     }
-    free(folder);
     return ok;
+}
+
+bool preload_is_in(const Build *build)
+{
+    return path_exists("%s/" MODULE_TABLE_FILE, build->folder) &&
+           path_exists("%s/language/loop.%s", build->folder, build->extension);
+}
+
+void preload_add_loop(Variant *command, VariantId variant, const char *extension)
+{
+    strlist_add(&command->arguments, "{build}/language/loop.%s", extension);
+    strlist_add(&command->environment, "LD_PRELOAD={build}/preload/%s.so", variant_name(variant));
+    /* Restoring the snapshot would undo lazy binding after every script. */
+    strlist_add(&command->environment, "LD_BIND_NOW=1");
 }

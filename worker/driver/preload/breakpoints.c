@@ -8,19 +8,24 @@
 #include "worker/driver/preload/preload.h"
 
 #if DRIVER_FAST
+#include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "worker/driver/scan.h"
-
 enum {
     INT3 = 0xcc,
-    /* Queries, the loop and scripts that crash reach blocks that the worker never gets to see. */
-    UNREPORTED_HITS_MAX = 128,
+    WORD_BITS = 64,
+    /* Queries, the loop and scripts that crash reach blocks that the worker never gets to see. Such
+     * a block is retired after this many hits in a row, and gets another chance ever more seldom.
+     */
+    UNREPORTED_HITS_MAX = 4,
+    FIRST_CHANCE_SCRIPTS = 1024,
+    CHANCE_SCRIPTS_MAX = 32 * 1024,
     /* A script's whole list of edges costs a trap for each. A block that has been in this many such
      * lists is not rare, which is all that they are read for, and is left out from then on. */
-    LISTINGS_MAX = 8,
+    LISTINGS_MAX = 4,
 };
 
 typedef struct {
@@ -40,8 +45,10 @@ typedef struct {
 typedef struct {
     _Atomic uint32_t hit_count;
     uint32_t retired_count;
+    uint64_t scripts, next_chance;
     bool has_planted_retired;
     volatile bool was_busy;
+    uint64_t last_trap, shortest_trap, trapped; /* nanoseconds; the last is of this script */
 } Progress;
 
 /* The arrays are indexed by edge, or list edges. */
@@ -51,7 +58,7 @@ static struct {
     uint32_t first_edge, edge_count;
     const uint32_t *offsets; /* from `first_edge` on */
     Block *blocks;
-    uint8_t *is_hit;
+    _Atomic uint64_t *hit_bits;
     uint32_t *hits;
     uint32_t *retired; /* whose breakpoints stay lifted */
     Progress *progress;
@@ -64,10 +71,11 @@ void breakpoints_open(const ModuleTable *table)
     all.edge_count = table->edge_count;
     all.offsets = (const uint32_t *)(table->segments + table->segment_count);
     all.blocks = driver_map(count * sizeof *all.blocks);
-    all.is_hit = driver_map(count);
+    all.hit_bits = driver_map((count / WORD_BITS + 1) * sizeof *all.hit_bits);
     all.hits = driver_map(count * sizeof *all.hits);
     all.retired = driver_map(count * sizeof *all.retired);
     all.progress = driver_map(sizeof *all.progress);
+    all.progress->shortest_trap = UINT32_MAX;
 }
 
 static uint8_t *first_byte_of(uint32_t edge)
@@ -81,7 +89,7 @@ static void set_planted(uint32_t edge, bool is_planted)
     *first_byte_of(edge) = is_planted ? INT3 : all.blocks[edge].first_byte;
 }
 
-void breakpoints_plant(const Segment *segment, uint8_t *code)
+void breakpoints_add_code(const Segment *segment, uint8_t *code)
 {
     size_t lead = (uintptr_t)code % (size_t)getpagesize(), size = lead + segment->size;
     uint8_t *alias = memcpy(driver_map(size), code - lead, size);
@@ -89,14 +97,13 @@ void breakpoints_plant(const Segment *segment, uint8_t *code)
     for (uint32_t i = 0, edge = segment->first_edge; i < segment->edge_count; i++, edge++) {
         all.blocks[edge].code = all.code_count;
         all.blocks[edge].first_byte = *first_byte_of(edge);
-        set_planted(edge, true);
     }
     all.code_count++;
     /* Another thread may be running the code, so it is replaced in one step. */
     void *copy = mremap(alias, 0, size, MREMAP_MAYMOVE);
     if (copy == MAP_FAILED || mprotect(copy, size, PROT_READ | PROT_EXEC) != 0 ||
         mremap(copy, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, code - lead) == MAP_FAILED)
-        driver_die("plant breakpoints");
+        driver_die("make its code writable");
 }
 
 static bool find_block(uintptr_t address, uint32_t *edge)
@@ -115,6 +122,16 @@ static bool find_block(uintptr_t address, uint32_t *edge)
     return false;
 }
 
+/* A handler cannot time the way into it and out. But traps mostly follow one another closely, so
+ * the shortest time between two is what one costs at best. */
+static void time_trap(Progress *progress)
+{
+    uint64_t now = driver_nanoseconds(), since_last = now - progress->last_trap;
+    progress->last_trap = now;
+    progress->shortest_trap = MIN(progress->shortest_trap, since_last);
+    progress->trapped += MIN(since_last, 2 * progress->shortest_trap);
+}
+
 bool breakpoints_note_trap(void *context)
 {
 #ifdef __x86_64__
@@ -123,7 +140,9 @@ bool breakpoints_note_trap(void *context)
     if (!find_block((uintptr_t)*next - 1, &edge))
         return false;
     set_planted(edge, false);
-    if (!__atomic_exchange_n(&all.is_hit[edge], 1, __ATOMIC_RELAXED))
+    time_trap(all.progress);
+    uint64_t bit = UINT64_C(1) << edge % WORD_BITS;
+    if (!(atomic_fetch_or(&all.hit_bits[edge / WORD_BITS], bit) & bit))
         all.hits[all.progress->hit_count++ % all.edge_count] = edge;
     --*next;
     return true;
@@ -141,35 +160,82 @@ static void set_retired_planted(bool are_planted)
     all.progress->has_planted_retired = are_planted;
 }
 
-static void forget_common_blocks(void)
+static bool is_unseen(uint32_t edge)
 {
-    for (uint32_t i = all.progress->retired_count; i-- > 0;) {
-        uint32_t edge = all.retired[i];
-        if (all.blocks[edge].listings == LISTINGS_MAX && !driver_shared->requests.unseen[edge])
-            all.retired[i] = all.retired[--all.progress->retired_count];
-    }
+    return driver_shared->requests.unseen[edge];
 }
 
-void breakpoints_begin(bool wants_all)
+/* Not before the first script, since the worker has to know the edges to say which it has seen. */
+static void plant_unseen(void)
 {
-    Progress *progress = all.progress;
-    set_retired_planted(false);
+    for (const Code *code = all.codes; code < all.codes + all.code_count; code++)
+        for (uint32_t i = 0; i < code->segment->edge_count; i++)
+            if (is_unseen(code->segment->first_edge + i))
+                set_planted(code->segment->first_edge + i, true);
+}
+
+static void replant_hits(Progress *progress)
+{
     while (progress->hit_count > 0) {
         uint32_t edge = all.hits[--progress->hit_count % all.edge_count];
         Block *block = &all.blocks[edge];
-        all.is_hit[edge] = 0;
+        all.hit_bits[edge / WORD_BITS] = 0;
         if (block->is_retired)
             continue;
-        block->is_retired = !driver_shared->requests.unseen[edge] ||
-                            ++block->unreported_hits == UNREPORTED_HITS_MAX;
+        block->is_retired = !is_unseen(edge) || ++block->unreported_hits > UNREPORTED_HITS_MAX;
         if (block->is_retired)
             all.retired[progress->retired_count++] = edge;
         else
             set_planted(edge, true);
     }
-    if (wants_all)
-        forget_common_blocks();
-    set_retired_planted(wants_all);
+}
+
+static void replant_unseen_retired(Progress *progress)
+{
+    for (uint32_t i = progress->retired_count; i-- > 0;) {
+        uint32_t edge = all.retired[i];
+        if (!is_unseen(edge))
+            continue;
+        all.retired[i] = all.retired[--progress->retired_count];
+        all.blocks[edge].is_retired = false;
+        all.blocks[edge].unreported_hits = 0;
+        set_planted(edge, true);
+    }
+}
+
+static void forget_common_blocks(Progress *progress)
+{
+    for (uint32_t i = progress->retired_count; i-- > 0;) {
+        uint32_t edge = all.retired[i];
+        if (all.blocks[edge].listings == LISTINGS_MAX && !is_unseen(edge))
+            all.retired[i] = all.retired[--progress->retired_count];
+    }
+}
+
+void breakpoints_begin(uint32_t flags)
+{
+    Progress *progress = all.progress;
+    set_retired_planted(false);
+    progress->trapped = 0;
+    if (flags & REQUEST_NO_EDGES)
+        return;
+    replant_hits(progress);
+    if (progress->scripts == 0)
+        plant_unseen();
+    if (progress->scripts++ == progress->next_chance) {
+        replant_unseen_retired(progress);
+        progress->next_chance +=
+            MIN(MAX(progress->scripts, FIRST_CHANCE_SCRIPTS), CHANCE_SCRIPTS_MAX);
+    }
+    if (flags & REQUEST_EDGES) {
+        forget_common_blocks(progress);
+        set_retired_planted(true);
+    }
+}
+
+uint64_t breakpoints_nanoseconds(void)
+{
+    return all.progress->trapped;
 }
 
 bool breakpoints_end(void)
@@ -180,14 +246,18 @@ bool breakpoints_end(void)
         Block *block = &all.blocks[all.hits[i]];
         block->unreported_hits = 0;
         block->listings += lists_all && block->listings < LISTINGS_MAX;
-        has_new |= driver_shared->requests.unseen[all.hits[i]];
+        has_new |= is_unseen(all.hits[i]);
     }
     return has_new;
 }
 
 size_t breakpoints_list(uint32_t *edges)
 {
-    return all.progress->hit_count > 0 ? scan_edges(all.is_hit, all.edge_count, edges) : 0;
+    size_t count = 0;
+    for (uint32_t word = 0; word <= all.edge_count / WORD_BITS; word++)
+        for (uint64_t bits = all.hit_bits[word]; bits; bits &= bits - 1)
+            edges[count++] = word * WORD_BITS + (uint32_t)__builtin_ctzll(bits);
+    return count;
 }
 
 bool breakpoints_were_busy(void)

@@ -1,6 +1,6 @@
-/* Finds the modules of the build's table in memory, and hands their counters to coverage.c and
- * their code to breakpoints.c. A module that only a script would load is loaded here, so that it is
- * part of the snapshot and has its edges from the start. */
+/* Finds the modules of the build's table in memory, and hands their counters to coverage.c, their
+ * code to breakpoints.c and their guards to edge_guards.c. A module that only a script would load
+ * is loaded here, so that it is part of the snapshot and has its edges from the start. */
 #include "worker/driver/preload/preload.h"
 
 #if DRIVER_FAST
@@ -95,10 +95,12 @@ uint32_t edges_find(void)
     for (const Segment *segment = table->segments; segment < table->segments + table->segment_count;
          segment++) {
         uint8_t *memory = find_segment(segment);
-        if (memory && segment->first_edge < table->first_block)
+        if (memory && segment->kind == SEGMENT_COUNTERS)
             coverage_add_counters(memory, segment->first_edge, segment->edge_count);
+        else if (memory && segment->kind == SEGMENT_CODE)
+            breakpoints_add_code(segment, memory);
         else if (memory)
-            breakpoints_plant(segment, memory);
+            edge_guards_add((uint32_t *)memory, segment->size / sizeof(uint32_t));
     }
     return table->edge_count;
 }

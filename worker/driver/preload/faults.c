@@ -43,12 +43,14 @@ void report_begin(void)
     is_reporting = true;
 }
 
+/* An interpreter may export a vsnprintf() of its own, which knows fewer formats. */
 void report_print(const char *format, ...)
 {
+    FIND_REAL(vsnprintf);
     char line[LINE_SIZE];
     va_list arguments;
     va_start(arguments, format);
-    int size = vsnprintf(line, sizeof line, format, arguments);
+    int size = real(line, sizeof line, format, arguments);
     va_end(arguments);
     syscall(SYS_write, STDERR_FILENO, line, MIN((size_t)size, sizeof line - 1));
 }
@@ -129,9 +131,16 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     report_end();
 }
 
+/* Not by its name, which may be ASan's, and that keeps the fault signals to itself. */
+static int libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    FIND_REAL(sigaction);
+    return real(signal, action, old);
+}
+
 void faults_catch(void)
 {
-    if (dlsym(RTLD_DEFAULT, "__asan_init"))
+    if (driver_has_asan() && !DRIVER_BREAKPOINTS)
         return;
     /* Private, since the server and its child may both be on it. */
     stack_t stack = {
@@ -142,7 +151,8 @@ void faults_catch(void)
     struct sigaction action = {.sa_sigaction = on_fault,
                                .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
     for (size_t i = 0; i < sizeof FAULTS / sizeof *FAULTS; i++)
-        is_caught[FAULTS[i]] = sigaction(FAULTS[i], &action, &wanted[FAULTS[i]]) == 0;
+        if (FAULTS[i] == SIGTRAP || !driver_has_asan())
+            is_caught[FAULTS[i]] = libc_sigaction(FAULTS[i], &action, &wanted[FAULTS[i]]) == 0;
     /* Looks these up before the snapshot, which would forget them after every script. */
     sigprocmask(SIG_BLOCK, NULL, NULL);
     pthread_sigmask(SIG_BLOCK, NULL, NULL);
@@ -161,11 +171,10 @@ static const sigset_t *without_ours(const sigset_t *blocked, sigset_t *copy)
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
 INTERPOSED int sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
-    FIND_REAL(sigaction);
     struct sigaction copy = action ? *action : (struct sigaction){0};
     without_ours(&copy.sa_mask, &copy.sa_mask);
     if (signal <= 0 || signal >= NSIG || !is_caught[signal])
-        return real(signal, action ? &copy : NULL, old);
+        return libc_sigaction(signal, action ? &copy : NULL, old);
     if (old)
         *old = wanted[signal];
     if (action)

@@ -48,6 +48,7 @@ typedef enum { FRAMING_SIZED = 's', FRAMING_LINES = 'l', FRAMING_CLOCK = 'c' } L
 static struct {
     LoopState state;
     LoopFraming framing;
+    bool has_read;
     jmp_buf interpreter, runtime;
     /* ASan's own would take the runtime's stack for an error. */
     typeof(_longjmp) *jump;
@@ -88,6 +89,7 @@ static void resume_interpreter(void)
 
 size_t loop_read(char *bytes, size_t size)
 {
+    loop.has_read = true;
     if (loop.state == LOOP_IDLE)
         yield_to_runtime();
     size = MIN(size, (size_t)(loop.input.end - loop.input.start));
@@ -103,14 +105,21 @@ bool loop_reads_clock(void)
            (loop.state == LOOP_IDLE || loop.input.start < loop.input.end);
 }
 
+/* Not by memcmp(), whose constants would go into the dictionary. */
 static bool output_ends_with(const char *text)
 {
     size_t size = strlen(text);
-    return loop.output_size >= size && bcmp(loop.output + loop.output_size - size, text, size) == 0;
+    return loop.output_size >= size &&
+           memmem(loop.output + loop.output_size - size, size, text, size);
 }
 
 void loop_write(const char *bytes, size_t size)
 {
+    if (loop.state == LOOP_IDLE && !loop.has_read &&
+        memmem(bytes, size, REPLY_END, strlen(REPLY_END))) {
+        errno = EPROTO;
+        driver_die("hand requests to a loop that reads in none of the ways that it knows");
+    }
     if (loop.state != LOOP_STARTING && loop.state != LOOP_BUSY)
         return;
     size_t skipped = size - MIN(size, SHM_REPLY_MAX);
@@ -229,12 +238,14 @@ static void forget(void)
 static void forked(void)
 {
     size_t size = (size_t)(driver_stack_top - loop.stack_bottom);
-    loop.saved_stack = DRIVER_SNAPSHOTS ? memcpy(driver_map(size), loop.stack_bottom, size) : NULL;
+    if (DRIVER_SNAPSHOTS && driver_shared->replies.reset == RESET_SNAPSHOT)
+        loop.saved_stack = memcpy(driver_map(size), loop.stack_bottom, size);
 }
 
+/* A shutdown would wait for the threads that a fork has left behind. */
 static void finish(void)
 {
-    if (loop.state == LOOP_ENDED)
+    if (loop.state == LOOP_ENDED || reset_loses_threads())
         return;
     loop.state = LOOP_ENDING;
     resume_interpreter();
@@ -253,14 +264,6 @@ static void serve(void)
     if (!await_read())
         driver_die("go on with a loop that has ended");
     driver_serve(&interpreter);
-}
-
-/* With RTLD_DEEPBIND, a module would pass our chunks to libc's free(). The loader goes by the
- * caller's address, so this must stay a tail call. */
-INTERPOSED void *dlopen(const char *file, int mode)
-{
-    FIND_REAL(dlopen);
-    return real(file, mode & ~RTLD_DEEPBIND);
 }
 
 /* The guards also keep the kernel from joining this stack to a mapping that the snapshot covers. */

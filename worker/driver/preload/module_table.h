@@ -9,11 +9,15 @@
 
 enum { MODULE_PATH_SIZE = 256, BUILD_ID_SIZE = 20, SEGMENTS_MAX = 1024 };
 
-/* A module's counters, or else a piece of its code. */
+typedef enum { SEGMENT_COUNTERS, SEGMENT_CODE, SEGMENT_GUARDS } SegmentKind;
+
+/* A piece of a module. Guards are those of Fuzzilli's bitmap, whose edges the runtime never reads.
+ */
 typedef struct {
     char path[MODULE_PATH_SIZE];     /* of the module, in the build's folder */
     uint8_t build_id[BUILD_ID_SIZE]; /* cut off or filled with zeros */
-    uint64_t address;                /* as the file has it */
+    uint32_t kind;
+    uint64_t address; /* as the file has it */
     uint64_t size;
     uint32_t first_edge;
     uint32_t edge_count;

@@ -5,9 +5,11 @@
  *     loop.c          drives the loop, and offers it to the rest of the runtime as an Interpreter
  *     reset.c         chooses how the interpreter is reset between scripts
  *     faults.c        keeps the fault signals from the interpreter, and reports a crash
+ *     flags.c         drops the flags of libc's calls that would defeat the runtime
  *     stack.c         unwinds and prints stacks
  *     edges.c         fast only: finds the modules that have edges
  *     breakpoints.c   fast only: coverage of code without counters
+ *     edge_guards.c   fast only: keeps Fuzzilli's coverage going without REPRL
  *     guard_malloc.c  sanitized only: finds heap errors in a binary without ASan
  *
  * What the rest of the runtime calls is declared in runtime.h. */
@@ -26,9 +28,13 @@ bool loop_reads_clock(void);
 /* Before each request: a script may have read standard input to its end. */
 void streams_clear_end(void);
 
+/* Whether children are forked from an interpreter that has other threads. */
+bool reset_loses_threads(void);
+
 void breakpoints_open(const ModuleTable *table);
 /* `code` is where the segment was loaded. */
-void breakpoints_plant(const Segment *segment, uint8_t *code);
+void breakpoints_add_code(const Segment *segment, uint8_t *code);
+void edge_guards_add(uint32_t *guards, size_t count);
 
 /* A report has the form of a sanitizer's, and ends the process as that does. */
 void report_begin(void);

@@ -27,6 +27,7 @@ typedef struct {
 } ResetStats;
 
 static ResetStats *stats;
+static bool loses_threads;
 
 static bool survives_fork(const Interpreter *interpreter)
 {
@@ -41,10 +42,19 @@ void reset_choose(const Interpreter *interpreter)
 {
     Replies *replies = &driver_shared->replies;
     stats = driver_map(sizeof *stats);
-    if (replies->reset == RESET_RESTART || __libc_single_threaded || survives_fork(interpreter))
+    /* ASan would take the copying of whole pages for errors. */
+    if (driver_has_asan() && replies->reset == RESET_SNAPSHOT)
+        replies->reset = RESET_FORK;
+    loses_threads = replies->reset != RESET_RESTART && !__libc_single_threaded;
+    if (!loses_threads || survives_fork(interpreter))
         return;
     replies->reset = RESET_RESTART;
     _exit(EXIT_SUCCESS); /* The worker starts another. */
+}
+
+bool reset_loses_threads(void)
+{
+    return loses_threads;
 }
 
 void reset_note_script(bool has_spoilt_snapshot)

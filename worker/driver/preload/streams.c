@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "worker/driver/preload/preload.h"
@@ -52,14 +53,29 @@ INTERPOSED ssize_t writev(int descriptor, const struct iovec *parts, int count)
 }
 
 /* A shell that cannot read gets a few bytes from each look at the clock, as milliseconds. */
+static struct timespec read_as_time(void)
+{
+    uint64_t bytes = 0;
+    loop_read((char *)&bytes, CLOCK_BYTES);
+    return (struct timespec){(time_t)(bytes / 1000), (long)(bytes % 1000 * 1000000)};
+}
+
+INTERPOSED int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    FIND_REAL(clock_gettime);
+    if (clock != CLOCK_REALTIME || !loop_reads_clock())
+        return real(clock, now);
+    *now = read_as_time();
+    return 0;
+}
+
 INTERPOSED int gettimeofday(struct timeval *now, void *zone)
 {
     FIND_REAL(gettimeofday);
     if (!loop_reads_clock())
         return real(now, zone);
-    uint64_t bytes = 0;
-    loop_read((char *)&bytes, CLOCK_BYTES);
-    *now = (struct timeval){(time_t)(bytes / 1000), (suseconds_t)(bytes % 1000 * 1000)};
+    struct timespec time = read_as_time();
+    TIMESPEC_TO_TIMEVAL(now, &time);
     return 0;
 }
 
@@ -96,7 +112,8 @@ __attribute__((constructor)) static void open_streams(void)
     input->_fileno = STDIN_FILENO;
     output->_fileno = STDOUT_FILENO;
     setvbuf(output, NULL, _IOLBF, 0);
-    /* Looks it up before the snapshot, which would forget it after every script. */
+    /* Looks them up before the snapshot, which would forget them after every script. */
+    clock_gettime(CLOCK_REALTIME, &(struct timespec){0});
     gettimeofday(&(struct timeval){0}, NULL);
     loop_open();
 }

@@ -19,7 +19,8 @@ typedef enum {
     /* Crash on purpose: a driver faults after the script, and the stock binary is aborted if its
      * time runs out. */
     RUN_FAULT = 1 << 4,
-    RUN_BACKGROUND = 1 << 5, /* the executor's own empty script, which does not count in `age` */
+    RUN_NO_EDGES = 1 << 5,   /* nobody will read its edges, which spares it their breakpoints */
+    RUN_BACKGROUND = 1 << 6, /* the executor's own empty script, which does not count in `age` */
 } RunFlag;
 
 typedef enum {

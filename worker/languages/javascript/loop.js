@@ -26,6 +26,8 @@
     var PART_SIZE = 499;
     /* Where only the shell runs jobs, the loop waits for this many rounds after a script. */
     var JOB_ROUNDS = 8;
+    /* Enough for a JIT to be done with the loop. The shells that have one can also run jobs. */
+    var WARMING_ROUNDS = 300;
 
     /** Scripts run in a context that has only the engine's own globals.
      * @returns {Shell} */
@@ -124,6 +126,18 @@
         }
     }
 
+    /** What an engine compiles only at its first use, it would compile again after each restore.
+     * @param {Shell} shell */
+    function warmUp(shell) {
+        /* From a snapshot that was close to a collection, every script would begin with one. */
+        shell.evaluate('if (typeof gc === "function") gc()');
+        for (var round = 0; round < (shell.runJobs ? WARMING_ROUNDS : 1); round++) {
+            handle(shell, 'rnull.a%0A' + round);
+            handle(shell, 'qthis.Specular && Specular.types(' + round + ', [], {}, "")');
+            handle(shell, 'f');
+        }
+    }
+
     /** Returns the reply to a request, without its marks.
      * @param {Shell} shell @param {string} line */
     function handle(shell, line) {
@@ -134,8 +148,7 @@
             source = kind === 'f' ? 'if (this.Specular) Specular.forget()' : decode(slice(line, 1));
             if (kind === 'q') return '>' + evaluate(source);
             evaluate(source + NAMING);
-            /* From a snapshot that was close to a collection, every script would begin with one. */
-            if (kind === 'l') evaluate('if (typeof gc === "function") gc()');
+            if (kind === 'l') warmUp(shell);
             return '>';
         } catch (error) {
             return failure(error, source);

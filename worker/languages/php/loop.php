@@ -5,6 +5,8 @@
  * level, where their variables are globals, so this file has no variable there that lasts.
  */
 
+// phpcs:disable PSR1.Files.SideEffects -- a loop is one file.
+
 declare(strict_types=1);
 
 namespace Specular;

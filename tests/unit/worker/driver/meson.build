@@ -1,7 +1,7 @@
 runtime_sources = []
 foreach name : [
-  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'modules',
-  'reply', 'snapshot', 'syscalls',
+  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'mappings',
+  'modules', 'reply', 'snapshot', 'syscalls',
 ]
   runtime_sources += meson.project_source_root() / 'worker/driver' / name + '.c'
 endforeach
@@ -12,17 +12,26 @@ fake_interpreter = executable(
   link_args: ['-Wl,-z,now'],
   override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=2'],
 )
+lua_module = shared_module(
+  'native', meson.project_source_root() / 'tests/fixtures/loop/native.c',
+  name_prefix: '',
+  dependencies: dependency('lua5.4').partial_dependency(compile_args: true, includes: true),
+  override_options: ['b_sanitize=none', 'b_coverage=false', 'optimization=1'],
+)
 driver_testing = declare_dependency(
   compile_args: ['-DFAKE_FOLDER="@0@"'.format(meson.current_build_dir())],
-  # Makes the tests wait for it.
+  # Makes the tests wait for them.
   sources: custom_target(
-    input: fake_interpreter, output: 'fake_interpreter.h', command: ['touch', '@OUTPUT@'],
+    input: [fake_interpreter, lua_module],
+    output: 'fake_interpreter.h',
+    command: ['touch', '@OUTPUT@'],
   ),
 )
 unit_tests += {
   'driver': [
     files(
       'driver_test.c',
+      'loop_test.c',
       'scan_test.c',
     ),
     [worker, driver_testing],

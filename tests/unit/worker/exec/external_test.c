@@ -1,6 +1,6 @@
-/* The protocols without a driver, against real engines: MuJS behind REPRL, with a new global scope
- * for each script and without; the same binary, with the same coverage, behind `lines`; and the
- * prebuilt binaries. */
+/* The ways to run a JavaScript engine without a driver: MuJS behind REPRL, with a new global scope
+ * for each script and without; the same binary, with the same coverage, behind `lines` and behind
+ * the loop; and the prebuilt binaries. */
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <signal.h>
@@ -17,8 +17,9 @@ typedef enum {
     REPRL_RESETTING,
     REPRL_KEEPING,
     LINES_MUJS,
-    LINES_V8,
-    LINES_JSC,
+    LOOP_MUJS,
+    LOOP_V8,
+    LOOP_JSC,
     ENGINE_COUNT
 } EngineKind;
 
@@ -29,11 +30,14 @@ static Run run;
 
 static void open_build(EngineKind kind)
 {
-    static const char *const targets[] = {"mujs-reprl", "mujs-reprl", "mujs-reprl", "v8", "jsc"};
+    static const char *const targets[] = {[LOOP_V8] = "v8", [LOOP_JSC] = "jsc"};
     Error error;
     setenv("SPECULAR_PATH", "tests/fixtures/reprl", true);
-    build = target_build(targets[kind], &error);
+    build = target_build(targets[kind] ? targets[kind] : "mujs-reprl", &error);
     cr_assert(build, "%s", error.message);
+    /* With an argument too many, the shell runs no file, and so no loop. */
+    if (kind < LINES_MUJS)
+        arrput(build->variants[VARIANT_STOCK].arguments, string_copy("--no-such-option"));
     if (kind == REPRL_KEEPING)
         arrput(build->variants[VARIANT_FAST].arguments, string_copy("--keep-globals"));
     if (kind == LINES_MUJS) {
@@ -106,7 +110,8 @@ static void mark_all_seen(void)
         executor_mark_seen(executor, *edge);
 }
 
-static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_MUJS, LINES_V8, LINES_JSC};
+static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_MUJS,
+                             LOOP_MUJS,       LOOP_V8,       LOOP_JSC};
 
 #define TEST_ON(count, name)                                                                       \
     ParameterizedTestParameters(external, name)                                                    \
@@ -115,7 +120,8 @@ static EngineKind kinds[] = {REPRL_RESETTING, REPRL_KEEPING, LINES_MUJS, LINES_V
     }                                                                                              \
     ParameterizedTest(const EngineKind *kind, external, name)
 #define TEST_ON_ALL(name) TEST_ON(ENGINE_COUNT, name)
-#define TEST_ON_MUJS(name) TEST_ON(LINES_V8, name)
+#define TEST_ON_MUJS(name) TEST_ON(LOOP_V8, name)
+#define TEST_ON_WRAPPER(name) TEST_ON(LOOP_MUJS, name)
 
 TestSuite(external, .fini = close_engine);
 
@@ -125,7 +131,7 @@ TEST_ON_ALL(a_query_sees_the_prelude_and_only_the_last_scripts_variables)
     cr_assert_str_eq(ask("var a = [], b = Date;", "Specular.types(a, b)", 0),
                      "Array\nClass#Date\n");
     cr_assert_str_eq(ask("var b;", "typeof a + typeof b", 0), "undefinedundefined");
-    cr_assert_str_eq(ask("var a = '%41\\\\\"\xc3\xa9';\nprint('noise');", "a", 0),
+    cr_assert_str_eq(ask("var a = '%41\\\\\"\xc3\xa9';\nif (this.print) print('noise');", "a", 0),
                      "%41\\\"\xc3\xa9");
 }
 
@@ -158,7 +164,7 @@ TEST_ON_ALL(a_fresh_run_sees_no_trace_of_the_last)
     for (unsigned flag = RUN_FRESH; flag <= RUN_ALONE; flag <<= 1) {
         ask("Math.trace = 1;", "", 0);
         ask("", "", 0);
-        cr_assert_eq(run.age > 0, *kind != REPRL_RESETTING);
+        cr_assert_eq(run.age > 0, *kind > REPRL_RESETTING && *kind < LOOP_V8);
         cr_assert_str_eq(ask("", "typeof Math.trace", flag), "undefined");
         cr_assert_eq(run.age, 0);
     }
@@ -168,17 +174,17 @@ TEST_ON_ALL(a_hang_times_out_and_the_next_script_runs)
 {
     open_engine(*kind);
     cr_assert_eq(execute("for (;;);", "", 0, 1), OUTCOME_TIMED_OUT);
-    cr_assert_eq(execute("for (;;) print('');", "", 0, 1), OUTCOME_TIMED_OUT);
+    cr_assert_eq(execute("for (;;) if (this.print) print('');", "", 0, 1), OUTCOME_TIMED_OUT);
     cr_assert_str_eq(ask("var a = 'next';", "a", 0), "next");
 }
 
-TEST_ON_ALL(a_fault_on_request_ends_the_engine)
+TEST_ON_WRAPPER(a_fault_on_request_ends_the_engine)
 {
     open_engine(*kind);
     Outcome outcome = execute("", "", RUN_FAULT, LONG_MILLISECONDS);
     cr_assert(outcome == OUTCOME_SIGNALLED ? run.code == SIGABRT
                                            : strstr(buffer_string(&run.error), "ABRT") != NULL);
-    cr_assert_eq(executor_edge_count(executor) > 0, *kind < LINES_V8);
+    cr_assert_gt(executor_edge_count(executor), 0);
 }
 
 TEST_ON_MUJS(an_ending_comes_with_what_the_engine_said)
@@ -228,7 +234,7 @@ TEST_ON_MUJS(edges_are_new_once_and_leave_out_the_queries)
     cr_assert(run.feedback.has_new_edge);
 }
 
-TEST_ON_MUJS(an_engine_that_a_script_has_polluted_is_replaced)
+TEST_ON_WRAPPER(an_engine_that_a_script_has_polluted_is_replaced)
 {
     open_engine(*kind);
     ask("spoil();", "", 0);
@@ -236,6 +242,13 @@ TEST_ON_MUJS(an_engine_that_a_script_has_polluted_is_replaced)
     for (int i = 0; i < 20; i++)
         execute("1;", "", 0, LONG_MILLISECONDS);
     cr_assert_eq(run.outcome, OUTCOME_RETURNED);
+}
+
+Test(external, a_reprl_engine_that_can_run_the_loop_keeps_its_scope_from_script_to_script)
+{
+    open_engine(LOOP_MUJS);
+    ask("Math.trace = 1;", "", 0);
+    cr_assert_str_eq(ask("", "typeof Math.trace", 0), "number");
 }
 
 Test(external, a_binary_that_does_not_speak_reprl_is_told_apart)
