@@ -178,3 +178,18 @@ Test(layers, a_mistake_is_named_in_the_file_that_has_it)
     expect_mistake(HEIR "[prelude]\nreplace = twice\n", ":4: the file must begin with a line");
     expect_mistake(HEIR "[prelude]\nreplace = open\n", "does not end with '}'");
 }
+
+Test(layers, jsi_has_the_syntax_of_javascript_and_its_own_errors)
+{
+    read_own("[language]\ninherits = jsi\n");
+    cr_expect(syntax_has(&language.syntax, OP_METHOD) && !syntax_has(&language.syntax, OP_HOOK));
+    Match match;
+    Text message = text_of("type mismatch for argument arg 2 'end': expected \"number\" but got "
+                           "\"string\", in call to 'slice'");
+    cr_expect_eq(language_classify(&language, message, &match), ERROR_TYPE);
+    cr_expect_eq(match_number(&match, FIELD_POSITION), 2);
+    cr_expect(text_equals(match.fields[FIELD_EXPECTED], text_of("number")));
+    message = text_of("got 3 args, expected 1-2, calling function slice(start:number)");
+    cr_expect_eq(language_classify(&language, message, &match), ERROR_ARITY);
+    cr_expect(match_number(&match, FIELD_MIN) == 1 && match_number(&match, FIELD_MAX) == 2);
+}
