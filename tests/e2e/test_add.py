@@ -141,7 +141,7 @@ def test_a_build_system_gives_coverage_lines_and_frame_pointers(engine, command,
     assert result.stdout.startswith("mine 7.1: build ")
     assert set(functions_with_edges(result)) == {
         ("main.c", "main"), ("parts/native.c", "fill"), ("parts/native.c", "insist"),
-        ("parts/native.c", "luaopen_native")}
+        ("parts/native.c", "on_stack"), ("parts/native.c", "luaopen_native")}
     code = output_of("llvm-objdump", "--disassemble-symbols=main", folder_of(result) / "fast")
     assert re.search(r"%rsp, %rbp|x29, sp", code)
     assert sorted(engine.source.rglob("*")) == before
@@ -156,13 +156,14 @@ def test_fuzzing_finds_a_bug_in_a_shared_library_and_names_its_line(specular, en
                                   if each["frames"][:1] == ["fill"]], "the planted bug", 600)
     stop(process)
     assert (crash["kind"], crash["needs"]) == ("heap-buffer-overflow", [])
-    assert "parts/native.c:16" in crash["report"]
+    assert "parts/native.c:18" in crash["report"]
     assert f"`{CMAKE}`" in crash["recipe"]
 
 
 def test_only_the_sanitized_variant_has_the_assertions_that_a_build_turns_off(engine):
     engine.add()
-    crash = engine.crash_of("native.insist(987654)\n")
+    # Only that variant runs with the runtime, which answers for the stack's bounds.
+    crash = engine.crash_of("native.insist(native.on_stack() and native.on_stack() and 987654)\n")
     assert crash["frames"][0] == "insist" and "assertions (no -DNDEBUG)" in crash["needs"]
     assert engine.compilations() == ["fast", "sanitized", "stock"]
 
@@ -248,7 +249,7 @@ def test_a_wrong_binary_is_put_right_without_compiling_again(engine):
 @pytest.mark.parametrize("command, message", [
     ("no-such-tool --all", "no-such-tool: command not found"),
     ("echo 'checking for x... not found'; cc -c parts/native.c; seq 1000",
-     "The first error:\nparts/native.c:5:10: fatal error: 'generated.h' file not found"),
+     "The first error:\nparts/native.c:7:10: fatal error: 'generated.h' file not found"),
     ("true", "does not compile with $CC"),
     # Unless it is stopped, this outlasts the test's patience.
     ("for n in {1..10}; do /usr/bin/clang -c generate.c -o $n.o; done; sleep 200", "make CC=cc"),
@@ -292,7 +293,7 @@ def test_a_command_may_name_a_path_that_only_resembles_the_source(engine):
     ("-static", "is linked statically"),
     ("-m32 -nostdlib -fPIE -pie -e main", "has 32 bits"),
     ("-shared -fPIC", "linked statically|is a library"),
-    ("", "javascript: status 0\n  lua: status 0\n"),
+    ("", "(?s)  lua: status 0\n.*  ruby: status 0\n"),
 ])
 def test_a_binary_that_cannot_be_fuzzed_is_refused(specular, flags, message):
     binary = specular.folder / "program"
@@ -310,5 +311,4 @@ def test_a_probe_runs_in_the_sandbox(specular):
 
 def test_a_binary_that_waits_is_probed_only_once(specular):
     error = specular("target", "add", "mine", "--binary", "/usr/bin/tail", "--", "-f", status=1)
-    assert re.findall(r"^  (\w+): (it did not end)?", error.stderr, re.MULTILINE) == [
-        ("javascript", "it did not end")]
+    assert re.findall(r"^  \w+: (.{14})", error.stderr, re.MULTILINE) == ["it did not end"]

@@ -23,7 +23,7 @@ def tclsh(specular):
     """The name of a target that was made of the binary's path."""
     specular.environment["XDG_CACHE_HOME"] = str(specular.folder / "cache")
     said = specular("target", "add", "mine", "--binary", TCLSH, timeout=BUILD_PATIENCE).stderr
-    assert "the language is tcl" in said
+    assert "language tcl," in said
     return "mine"
 
 

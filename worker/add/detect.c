@@ -15,7 +15,7 @@
 /* A probe computes this, so an interpreter that only echoes its script does not print it. */
 #define MARK "specular42"
 
-enum { PROBE_MILLISECONDS = 10 * 1000, OUTPUT_SIZE_MAX = 4096, QUOTED_MAX = 100, VERSION_MAX = 40 };
+enum { PROBE_MILLISECONDS = 10 * 1000, OUTPUT_SIZE_MAX = 4096, QUOTED_MAX = 80, VERSION_MAX = 40 };
 
 static const ConfigKey KEYS[] = {
     {"detect", "script", .required = true},

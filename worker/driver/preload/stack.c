@@ -1,7 +1,10 @@
-/* Stacks by .eh_frame, since a packaged binary has no frame pointers. Nothing here allocates. */
+/* Stacks by .eh_frame, since a packaged binary has no frame pointers. No unwinding allocates. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <link.h>
+#include <pthread.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include "worker/driver/preload/preload.h"
@@ -86,4 +89,25 @@ void stack_print(const uintptr_t *frames, size_t count)
 void stack_print_current(bool is_in_handler)
 {
     _Unwind_Backtrace(visit, &(Walk){.count_max = PRINTED_FRAMES_MAX, is_in_handler});
+}
+
+/* For the main thread, libc reads /proc/self/maps, and some parsers ask once for each script. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+INTERPOSED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    FIND_REAL(pthread_getattr_np);
+    static pthread_t main_thread;
+    static void *bottom;
+    static size_t size;
+    if (size > 0 && pthread_equal(thread, main_thread)) {
+        pthread_attr_init(attributes);
+        pthread_attr_setguardsize(attributes, 0);
+        return pthread_attr_setstack(attributes, bottom, size);
+    }
+    int failure = real(thread, attributes);
+    if (!failure && size == 0 && pthread_equal(thread, pthread_self()) && gettid() == getpid()) {
+        main_thread = thread;
+        pthread_attr_getstack(attributes, &bottom, &size);
+    }
+    return failure;
 }

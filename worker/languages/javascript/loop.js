@@ -182,9 +182,11 @@
         ].join('\n'))(quickShell(std), handle, START, END, JOB_ROUNDS);
     }
 
+    /* The second is QuickJS-ng's name for it. */
+    var IMPORT_STD = 'return import("std").catch(() => import("qjs:std"))';
     var isQuickJs = global.scriptArgs && !global.readline;
     if (!global.print && requireModule) serve(nodeShell());
-    else if (isQuickJs) Parser('return import("std")')().then(serveInJobs);
+    else if (isQuickJs) Parser(IMPORT_STD)().then(serveInJobs);
     else serve(plainShell());
     // @ts-ignore: only node and MuJS have it.
 })(this, typeof require === 'function' && require);
