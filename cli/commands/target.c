@@ -194,8 +194,9 @@ const Command TARGET_BUILD_COMMAND = {
     .summary = "Download and compile an interpreter, or your own source of it",
     .details = "Builds are cached under $XDG_CACHE_HOME/specular, and other commands build what\n"
                "they need. With --source, a copy of your source is built with NAME's recipe and\n"
-               "becomes a target of its own; run the command again to take a newer copy.\n",
-    .example = "specular target build mruby --source ~/src/mruby --as mruby-main",
+               "becomes a target of its own; run the command again to take a newer copy.\n"
+               "For a version that the recipe or the driver does not fit, use `target add`.\n",
+    .example = "specular target build mruby --source ~/src/mruby --as mruby-patched",
     .flags = FLAGS(&SOURCE_FLAG, &AS_FLAG),
     .run = build_target,
 };

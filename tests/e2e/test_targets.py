@@ -400,6 +400,13 @@ def test_a_tarball_or_a_url_is_a_source(quick, server):
     assert len(quick.entries("compiled")) == 1
 
 
+def test_source_that_a_driver_does_not_fit_is_sent_to_target_add(tiny):
+    (tiny.source / "parts" / "tiny.c").write_text("this does not compile")
+    lines = tiny.error("--source", tiny.source, "--as", "new").splitlines()
+    advice = "written for 1.0; any version works with: specular target add new --source"
+    assert advice in lines[0] and advice in lines[-1]
+
+
 def test_a_bad_source_or_name_makes_no_target(quick, server):
     assert "nowhere: No such file" in quick.error("--source", "nowhere", "--as", "new")
     assert "404" in quick.error("--source", f"{server.url}/gone", "--as", "new")

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "common/containers.h"
+#include "common/log.h"
 #include "common/strlist.h"
 #include "common/suggest.h"
 #include "worker/target/bundle.h"
@@ -137,12 +138,35 @@ bool target_name_is_free(const char *name, Error *error)
            fail(error, "there is a target '%s' already; choose another name", name);
 }
 
+/* A driver and its recipe may rest on one release's private API. NULL if the base has none. */
+static char *advice_on_other_source(const Custom *custom, const char *name)
+{
+    TargetConfig base = {0};
+    Error reported_by_the_build;
+    char *advice = NULL;
+    if (read_target(&base, custom->base, &reported_by_the_build) && base.version &&
+        base.protocol == PROTOCOL_DRIVER && strcmp(base.version, custom->version) != 0)
+        advice = string_format("the recipe and the driver of %s are written for %s; any version "
+                               "works with: specular target add %s --source SRC --build 'COMMAND' "
+                               "--binary PATH",
+                               base.name, base.version, name);
+    target_config_free(&base);
+    return advice;
+}
+
 Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error)
 {
     Custom custom;
     bool ready = resolve(&custom, name, error) && target_name_is_free(new_name, error) &&
                  (!source || custom_take_source(&custom, source, error));
+    AUTO_FREE char *advice = ready && source ? advice_on_other_source(&custom, new_name) : NULL;
+    if (advice)
+        log_line(LOG_PROGRESS, "%s", advice);
     Build *build = ready ? build_custom(new_name, &custom, true, error) : NULL;
+    if (advice && !build) {
+        Error cause = *error;
+        fail(error, "%s\nNote that %s", cause.message, advice);
+    }
     if (build && !custom_save(&custom, new_name, error)) {
         build_close(build);
         build = NULL;
