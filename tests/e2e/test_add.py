@@ -90,6 +90,20 @@ def test_a_binary_is_fuzzed_from_its_path_alone_with_its_shipped_rules(specular)
     assert len(rules) > 5 and set(rules) <= set(settings.splitlines())
 
 
+@pytest.mark.parametrize("binary, target, line", [
+    ("ruby", "cruby", "argument = --disable-gems"),
+    ("python3", "cpython", "environment = PYTHONMALLOC=malloc"),
+    pytest.param("php", "php", "environment = USE_ZEND_ALLOC=0", marks=slow),
+    pytest.param("node", "v8", "argument = --single-threaded", marks=slow),
+    pytest.param("jsc", "jsc", "argument = --useConcurrentJIT=false", marks=slow),
+])
+def test_a_known_implementation_gets_the_settings_of_its_target(specular, binary, target, line):
+    said = specular("target", "add", "mine", "--binary", f"/usr/bin/{binary}").stderr
+    settings = Path(re.search(rf"recognized as {target}; its settings are in (.*)", said)[1])
+    assert line in settings.read_text().splitlines()
+    assert "{build}" not in settings.read_text()
+
+
 def test_a_worker_gets_a_binary_that_only_the_master_had(specular):
     binary = copy_of_lua(specular.folder / "it's $HOME; \"a b\"" / "my lua")
     master = start_tls_master(specular, binary)
