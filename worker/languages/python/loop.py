@@ -80,8 +80,19 @@ def evaluate(source: bytes, scope: "dict[str, Any]", is_query: bool) -> bytes:
     return RETURNED
 
 
+def native_modules() -> "list[str]":
+    """CPython keeps most of its own in files, which the prelude could not name by itself."""
+    os = __import__("os")
+    folders = [path for path in sys.path if os.path.isdir(path) and not path.endswith("-packages")]
+    files = [name for path in folders for name in os.listdir(path) if name.endswith(".so")]
+    return list(sys.builtin_module_names) + sorted(name.split(".")[0] for name in files)
+
+
 def load(source: bytes) -> bytes:
-    reply = evaluate(source, {"__name__": "specular"}, False)
+    scope: "dict[str, Any]" = {"__name__": "specular"}
+    if not heap:
+        scope["native_modules"] = native_modules
+    reply = evaluate(source, scope, False)
     gc.collect()
     # A frozen object is left out of collections, which would write to every page of the heap.
     if not heap:
