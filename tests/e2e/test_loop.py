@@ -1,5 +1,6 @@
 """Binaries that Specular did not build, fuzzed from their paths."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -59,13 +60,17 @@ def fuzz(specular, target, programs):
     return process
 
 
-@pytest.mark.parametrize("path", ["/usr/bin/ruby", "/usr/bin/python3", "/usr/bin/php"])
-def test_a_packaged_interpreter_is_fuzzed_from_a_snapshot_with_coverage(specular, path):
+# Python has _json in a file of its own.
+@pytest.mark.parametrize("path, name", [("/usr/bin/ruby", "Comparable"), ("/usr/bin/php", "strlen"),
+                                        ("/usr/bin/python3", "_json")])
+def test_a_packaged_interpreter_is_fuzzed_from_a_snapshot_with_coverage(specular, path, name):
     process = fuzz(specular, path, 50)
     figures = status(specular)
     assert 1000 < figures["edges"] < figures["edges_total"]
-    assert figures["attributes"] > 100 and figures["valid_rate"] > 0.5
-    assert "reset by" not in process.output()
+    assert figures["valid_rate"] > 0.5 and "reset by" not in process.output()
+    specular("export", "knowledge", "knowledge")
+    attributes = json.loads((specular.folder / "knowledge" / "attributes.json").read_text())
+    assert name in {attribute["name"] for attribute in attributes}
 
 
 def test_a_kept_program_is_minimized_against_its_own_new_blocks(specular):
@@ -89,7 +94,9 @@ def test_heap_errors_in_a_module_get_their_lines_without_asan(specular):
         assert crash["frames"][0] == name and crash["reproduced"] == 3
         assert re.search(rf"#0 {name} \S*native\.c:\d+", crash["report"])
         assert "lua_pcallk" in crash["stack"]
-    assert crashes["read_null"]["needs"] == [] and crashes["read_freed"]["needs"] != []
+    assert crashes["read_null"]["needs"] == []
+    assert crashes["read_freed"]["needs"] == ["a checking malloc, as of ASan or valgrind"]
+    assert "The binary alone goes on" in crashes["free_twice"]["report"]
 
 
 def test_a_stripped_module_gets_offsets_and_a_bucket_for_each_function(specular):

@@ -92,6 +92,12 @@ static void add_excerpt(Buffer *report, const char *heading, const Buffer *other
     buffer_free(&excerpt);
 }
 
+/* A ready binary has no ASan; its sanitized variant has the runtime's guard pages. */
+static bool has_guard_pages(const Build *build)
+{
+    return build->protocol == PROTOCOL_LOOP && build->variants[VARIANT_SANITIZED].is_packaged;
+}
+
 void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stock)
 {
     bool is_same = crash->bucket == stock->bucket;
@@ -99,7 +105,9 @@ void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stoc
         return;
     if (!is_same && !crash_goes_by_stock(build, crash, stock)) {
         add_excerpt(&crash->report,
-                    "A build with ASan alone goes on, and ends like this:", &stock->report);
+                    has_guard_pages(build) ? "The binary alone goes on, and ends like this:"
+                                           : "A build with ASan alone goes on, and ends like this:",
+                    &stock->report);
         return;
     }
     CrashRecord sanitized = *crash;
@@ -125,5 +133,7 @@ void crash_name_needs(const Build *build, CrashRecord *crash)
             is_about_assertions(*need) == (crash->class == CRASH_ASSERTION))
             arrput(crash->needs, string_copy(*need));
     if (!crash->needs)
-        arrput(crash->needs, string_copy("the sanitized build, with Specular's driver"));
+        arrput(crash->needs,
+               string_copy(has_guard_pages(build) ? "a checking malloc, as of ASan or valgrind"
+                                                  : "the sanitized build, with Specular's driver"));
 }
