@@ -57,16 +57,23 @@
         };
     }
 
-    /** A shell that cannot read still tells the time, and gets six bytes with each answer. */
+    /** A shell that cannot read still tells the time, and gets six bytes with each answer. Only the
+     * last six do not end in a printable one. The line grows in parts, as a step copies it. */
     function readClock() {
-        for (var line = '', bytes = now(); bytes > 0; bytes = now()) {
-            for (; bytes > 0; bytes = (bytes - code) / 256) {
-                var code = bytes % 256;
-                if (code === 10) return line;
-                line += character(code);
-            }
+        var HALF = 0x1000000;
+        var line = '';
+        var part = '';
+        for (var bytes = now(); bytes >= 0x200000 * HALF; bytes = now()) {
+            var low = bytes % HALF;
+            var high = (bytes - low) / HALF;
+            part += character(
+                low & 255, (low >> 8) & 255, low >> 16, high & 255, (high >> 8) & 255, high >> 16);
+            if (part.length < PART_SIZE) continue;
+            line += part;
+            part = '';
         }
-        return '';
+        for (; bytes > 10; bytes = (bytes - bytes % 256) / 256) part += character(bytes % 256);
+        return line + part;
     }
 
     /** @returns {Shell} */
