@@ -54,7 +54,7 @@ def corpus_text(specular):
 
 
 def resume(specular, fixture):
-    """Gives a test its own copy of a fixture's stopped campaign. Like `scp -r`, it follows links."""
+    """Copies a fixture's stopped campaign for a test. Like `scp -r`, it follows links."""
     specular.environment.update(fixture.environment)
     shutil.copytree(fixture.folder / "specular-out", specular.folder / "specular-out")
 
