@@ -20,6 +20,8 @@ static const Flag BINARY_FLAG = {"--binary", FLAG_TEXT, "PATH",
                                  "the interpreter; with --source, a path within that"};
 static const Flag LANGUAGE_FLAG = {"--language", FLAG_TEXT, "LANGUAGE",
                                    "its language, if the probes cannot tell"};
+static const Flag EXTENSION_FLAG = {"--extension", FLAG_TEXT, "PATH",
+                                    "fuzz this module's .so; with --source, a path within that"};
 static const Flag AS_FLAG = {"--as", FLAG_TEXT, "NAME",
                              "the new target's name; with --source, NAME-custom by default"};
 
@@ -102,9 +104,12 @@ static Build *build_added(const char *name, Error *error)
 
 static ExitStatus add(const Arguments *arguments, Error *error)
 {
-    AddOptions options = {arguments->operands[0], flag_text(arguments, &BINARY_FLAG),
-                          flag_text(arguments, &SOURCE_FLAG), flag_text(arguments, &BUILD_FLAG),
-                          flag_text(arguments, &LANGUAGE_FLAG)};
+    AddOptions options = {arguments->operands[0],
+                          flag_text(arguments, &BINARY_FLAG),
+                          flag_text(arguments, &SOURCE_FLAG),
+                          flag_text(arguments, &BUILD_FLAG),
+                          flag_text(arguments, &LANGUAGE_FLAG),
+                          flag_text(arguments, &EXTENSION_FLAG)};
     for (size_t i = 1; i < arrlenu(arguments->operands); i++)
         strlist_add(&options.arguments, "%s", arguments->operands[i]);
     ExitStatus status = EXIT_USAGE;
@@ -182,7 +187,7 @@ const Command TARGET_ADD_COMMAND = {
         "With --source, COMMAND runs on a copy, where wrappers stand in for the compilers;\n"
         "it finds the number of cores in $JOBS. Add it again to take a newer copy.\n",
     .example = "specular target add mine --source ~/src/engine --build make --binary engine",
-    .flags = FLAGS(&BINARY_FLAG, &SOURCE_FLAG, &BUILD_FLAG, &LANGUAGE_FLAG),
+    .flags = FLAGS(&BINARY_FLAG, &SOURCE_FLAG, &BUILD_FLAG, &LANGUAGE_FLAG, &EXTENSION_FLAG),
     .run = add,
 };
 

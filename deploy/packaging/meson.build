@@ -12,6 +12,7 @@ assert(bindir.startswith(prefix), 'bindir must lie in the prefix, or specular ca
 foreach folder : [
   'deploy/slurm',
   'deploy/targets',
+  'deploy/extension',
   'deploy/wrappers',
   'worker/driver',
   'worker/languages',

@@ -163,6 +163,7 @@ def test_all_that_a_build_lacks_is_named_at_once(specular, tmp_path, programs, p
     ("deploy/slurm", "specular"), ("deploy/targets", "specular"), ("worker/driver", "specular"),
     ("worker/languages", "specular"), ("docs", "doc/specular"), ("README.md", "doc/specular"),
     ("CHANGELOG.md", "doc/specular"), ("deploy/wrappers", "specular"),
+    ("deploy/extension", "specular"),
 ])
 def test_data_and_docs_are_installed_whole(prefix, folder, installed):
     run("diff", "--recursive", ROOT / folder, prefix / "share" / installed / folder)

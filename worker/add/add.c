@@ -13,6 +13,7 @@
 #include "worker/add/definition.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/target/binary.h"
+#include "worker/target/extension.h"
 #include "worker/target/installation.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
@@ -50,6 +51,13 @@ static char *absolute_path(const char *path)
 static char *binary_of(const AddOptions *options)
 {
     return options->source ? string_copy(options->binary) : absolute_path(options->binary);
+}
+
+static char *extension_of(const AddOptions *options)
+{
+    if (!options->extension)
+        return NULL;
+    return options->source ? string_copy(options->extension) : absolute_path(options->extension);
 }
 
 /* Whether the name means a target that was added, and nothing on $SPECULAR_PATH hides that. */
@@ -94,7 +102,14 @@ static bool names_path(const char *command, const char *path)
 
 static bool check_source(const AddOptions *options, Error *error)
 {
-    if (options->binary[0] == '/' || strstr(options->binary, "../"))
+    const char *module = options->extension;
+    if (module && (module[0] == '/' || strstr(module, "../")))
+        return fail(error, "with --source, --extension is a path within the source, such as %s",
+                    basename(module));
+    if (builds_only_extension(options) && !check_binary(options->binary, error))
+        return false;
+    if (!builds_only_extension(options) &&
+        (options->binary[0] == '/' || strstr(options->binary, "../")))
         return fail(error, "with --source, --binary is a path within the source, such as build/%s",
                     basename(options->binary));
     if (!options->command[strspn(options->command, BLANKS)])
@@ -122,6 +137,10 @@ bool add_options_check(const AddOptions *options, Error *error)
     if (!*options->binary || !fits_on_a_line(binary) || manifest_reason(binary))
         return fail(error, "the binary's path must be one line, with no ' #' in it and no space at "
                            "its end; give a link to the binary instead");
+    AUTO_FREE char *module = extension_of(options);
+    if (module && (!*options->extension || !fits_on_a_line(module) || manifest_reason(module)))
+        return fail(error, "the extension's path must be one line, with no ' #' in it and no space "
+                           "at its end");
     array_each (argument, options->arguments)
         if (!fits_on_a_line(*argument))
             return fail(error,
@@ -137,7 +156,8 @@ static void describe_options(Buffer *text, const Definition *definition)
     const AddOptions *options = definition->options;
     const char *flags[][2] = {{"--build", options->command},
                               {"--binary", definition->binary},
-                              {"--language", options->language}};
+                              {"--language", options->language},
+                              {"--extension", definition->extension}};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1])
             buffer_printf(text, "%s %s\n", flags[i][0], flags[i][1]);
@@ -203,7 +223,8 @@ static bool install_draft(const Addition *addition, const Staging *staging, Erro
     TargetConfig draft = {0};
     bool ok = write_config(addition, folder, addition->definition.source.tarball, error) &&
               target_config_read(&draft, name, folder, error) &&
-              (draft.prebuilt_binary ? installation_copy_prebuilt(&draft, staging->folder, error)
+              (draft.prebuilt_binary ? installation_copy_prebuilt(&draft, staging->folder, error) &&
+                                           extension_install(&draft, NULL, staging->folder, error)
                                      : compile_fast(&draft, staging, error));
     target_config_free(&draft);
     return ok;
@@ -290,10 +311,14 @@ static bool add_staged(const Staging *staging, const void *context, Error *error
     bool ok = read_earlier(&addition, error) &&
               (!source || custom_take_source(&definition->source, source, error)) &&
               install_draft(&addition, staging, error) &&
-              detect(definition, staging->folder, error) && save(&addition, error);
+              detect(definition, staging->folder, error) &&
+              extension_loader_read(&definition->loader, definition->detection.language,
+                                    staging->folder, error) &&
+              save(&addition, error);
     if (ok)
         announce(&addition);
     detection_free(&definition->detection);
+    extension_loader_free(&definition->loader);
     custom_free(&definition->source);
     buffer_free(&addition.old);
     return ok;
@@ -304,7 +329,8 @@ static bool add(const AddOptions *options, bool is_update, Error *error)
     AUTO_FREE char *parent = paths_cache(CUSTOM_FOLDER, error);
     AUTO_FREE char *folder = added_folder(options->name, error);
     AUTO_FREE char *binary = binary_of(options);
-    Addition addition = {{options, binary}, folder, .is_update = is_update};
+    AUTO_FREE char *extension = extension_of(options);
+    Addition addition = {{options, binary, extension}, folder, .is_update = is_update};
     return parent && sandbox_check(error) && folder_make(parent, error) &&
            cache_update(folder, add_staged, &addition, error);
 }
@@ -345,7 +371,8 @@ static bool reuse_target(const char *name, const char *binary, bool *is_its, Err
     AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
     TargetConfig target = {0};
     bool ok = !is_added(name) || target_config_read(&target, name, folder, error);
-    *is_its = target.prebuilt_binary && strcmp(target.prebuilt_binary, binary) == 0;
+    *is_its = target.prebuilt_binary && !target.extension_module &&
+              strcmp(target.prebuilt_binary, binary) == 0;
     if (*is_its && has_changed_since(binary, target.config.path))
         ok = add(&(AddOptions){name, binary}, true, error);
     target_config_free(&target);

@@ -6,11 +6,12 @@
 
 typedef struct {
     const char *name;
-    const char *binary;   /* a path on this machine; with a source, a path in that */
-    const char *source;   /* a folder, a tarball or a git repository; or NULL */
-    const char *command;  /* builds the source */
-    const char *language; /* NULL to detect it */
-    char **arguments;     /* a string list of what comes before a script */
+    const char *binary;    /* a path on this machine; with a source, a path in that */
+    const char *source;    /* a folder, a tarball or a git repository; or NULL */
+    const char *command;   /* builds the source */
+    const char *language;  /* NULL to detect it */
+    const char *extension; /* a module to test: a path like the binary's; or NULL */
+    char **arguments;      /* a string list of what comes before a script */
 } AddOptions;
 
 /* Finds the mistakes that take no work to find. */

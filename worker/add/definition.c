@@ -6,6 +6,7 @@
 #include "common/shell_word.h"
 #include "common/strlist.h"
 #include "common/text.h"
+#include "worker/target/extension.h"
 #include "worker/target/installation.h"
 
 #define ORIGIN_COMMENT "# A copy of "
@@ -40,10 +41,20 @@ static void write_command(Buffer *text, const Definition *definition)
     array_each (entry, definition->detection.known.config.entries)
         if (config_entry_is(entry, "run", "environment") && !strchr(entry->value, '{'))
             buffer_printf(text, "%s ", entry->value);
+    const ExtensionLoader *loader = &definition->loader;
+    AUTO_STRINGS char **settings = extension_loader_fill(loader, loader->environment, ".");
+    AUTO_STRINGS char **loading = extension_loader_fill(loader, loader->arguments, ".");
+    array_each (setting, settings) {
+        Text value = text_of(*setting), name = text_split(&value, '=');
+        buffer_printf(text, "%.*s=", (int)name.size, name.bytes);
+        add_shell_word(text, value.bytes);
+        buffer_add_byte(text, ' ');
+    }
     add_shell_word(text, basename(definition->binary));
     AUTO_STRINGS char **arguments = NULL;
     strlist_extend(&arguments, definition->detection.arguments);
     strlist_extend(&arguments, definition->options->arguments);
+    strlist_extend(&arguments, loading);
     array_each (argument, arguments) {
         buffer_add_byte(text, ' ');
         add_shell_word(text, *argument);
@@ -68,14 +79,16 @@ static void write_build(Buffer *text, const Definition *definition)
         array_each (line, lines)
             if ((*line)[strspn(*line, BLANKS)])
                 buffer_printf(text, "command = %s\n", *line);
-        buffer_add_string(text, "leave_out = " NOT_NEEDED_TO_RUN "\n");
         inherit(text, definition, "recognize", "sanitizer_ignore", NULL);
         keep_variable(text, "PATH");
         keep_variable(text, "PKG_CONFIG_PATH");
-    } else {
-        detect_leave_out(&lines, definition->detection.language);
-        add_lines(text, "leave_out", lines);
     }
+    AUTO_STRINGS char **patterns = NULL;
+    if (definition->options->source && !builds_only_extension(definition->options))
+        strlist_add(&patterns, NOT_NEEDED_TO_RUN);
+    else
+        detect_leave_out(&patterns, definition->detection.language);
+    add_lines(text, "leave_out", patterns);
     keep_variable(text, "LD_LIBRARY_PATH");
 }
 
@@ -87,10 +100,21 @@ static void write_variant(Buffer *text, const Definition *definition, VariantId 
     if (definition->detection.known.protocol == PROTOCOL_LOOP)
         inherit(&lines, definition, name, "argument", NULL);
     inherit(&lines, definition, name, "environment", NULL);
-    if (definition->options->source && variant == VARIANT_SANITIZED)
+    if (builds_only_extension(definition->options) && variant != VARIANT_FAST)
+        buffer_add_string(&lines, "environment = LD_PRELOAD=" EXTENSION_ASAN_PRELOAD "\n");
+    else if (definition->options->source && variant == VARIANT_SANITIZED)
         inherit(&lines, definition, "recognize", "sanitized_flags", "flags");
     if (lines.size > 0)
         buffer_printf(text, "\n[%s]\n%s", name, lines.data);
+}
+
+static void write_loader(Buffer *text, const ExtensionLoader *loader)
+{
+    static const char FOLDER[] = "{root}/" EXTENSION_FOLDER_NAME;
+    AUTO_STRINGS char **arguments = extension_loader_fill(loader, loader->arguments, FOLDER);
+    AUTO_STRINGS char **settings = extension_loader_fill(loader, loader->environment, FOLDER);
+    add_lines(text, "argument", arguments);
+    add_lines(text, "environment", settings);
 }
 
 static void write_run(Buffer *text, const Definition *definition)
@@ -101,6 +125,7 @@ static void write_run(Buffer *text, const Definition *definition)
     add_lines(text, "argument", definition->options->arguments);
     inherit(text, definition, "run", "environment", NULL);
     inherit(text, definition, "recognize", "environment", NULL);
+    write_loader(text, &definition->loader);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
         write_variant(text, definition, variant);
 }
@@ -116,7 +141,8 @@ static void write_crash_rules(Buffer *text, const Definition *definition)
         inherit(text, definition, "crashes", RULES[i], NULL);
     if (definition->options->source) {
         buffer_add_string(text, "needs = assertions (no -DNDEBUG)\n");
-        inherit(text, definition, "recognize", "sanitized_flags", "needs");
+        if (!builds_only_extension(definition->options))
+            inherit(text, definition, "recognize", "sanitized_flags", "needs");
     }
 }
 
@@ -130,6 +156,8 @@ void definition_write(Buffer *text, const Definition *definition, const char *ta
     buffer_printf(text, "[target]\nversion = %s\nlanguage = %s\nprotocol = loop\nbinary = %s\n",
                   definition_version(definition),
                   detection->language ? detection->language : "unknown", definition->binary);
+    if (definition->extension)
+        buffer_printf(text, "extension = %s\n", definition->extension);
     write_command(text, definition);
     if (tarball)
         buffer_printf(text, "\n" ORIGIN_COMMENT "%s\n[source]\npath = %s\n",

@@ -4,16 +4,25 @@
 #include "common/buffer.h"
 #include "worker/add/add.h"
 #include "worker/add/detect.h"
+#include "worker/add/extension_loader.h"
 #include "worker/target/custom.h"
 
 /* All that is known of a new target. Before the probes have run, it is enough for a draft that
  * compiles or copies the binary. */
 typedef struct {
     const AddOptions *options;
-    const char *binary; /* as target.ini has it */
-    Custom source;      /* its tarball is NULL for a prebuilt binary */
+    const char *binary;    /* as target.ini has it */
+    const char *extension; /* the same, or NULL */
+    Custom source;         /* its tarball is NULL for a prebuilt binary */
     Detection detection;
+    ExtensionLoader loader;
 } Definition;
+
+/* Whether the source is that of an extension, for an interpreter that is installed. */
+static inline bool builds_only_extension(const AddOptions *options)
+{
+    return options->source && options->extension && options->binary[0] == '/';
+}
 
 const char *definition_version(const Definition *definition);
 

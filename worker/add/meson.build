@@ -2,4 +2,5 @@ worker_sources += files(
   'add.c',
   'definition.c',
   'detect.c',
+  'extension_loader.c',
 )

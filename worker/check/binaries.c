@@ -3,6 +3,7 @@
 
 #include "worker/check/internal.h"
 #include "worker/report/report.h"
+#include "worker/target/extension.h"
 
 enum { HANG_MILLISECONDS = 200, ABORT_AFTER_MILLISECONDS = 1000 };
 
@@ -44,6 +45,10 @@ Verdict check_coverage(Check *check)
     uint32_t total = executor_edge_count(runner->executor);
     if (total == 0)
         return check_say(check, VERDICT_NOTE, "none: types and signatures alone guide the fuzzer");
+    AUTO_FREE char *extension = extension_find(check->build->folder);
+    if (extension)
+        return check_say(check, VERDICT_OK, "%" PRIu32 " edges, all in %s", total,
+                         basename(extension));
     check_start_program(check);
     const Run *run = runner_try(runner, &check->program, RUN_EDGES);
     size_t first = arrlenu(run->feedback.edges);

@@ -37,7 +37,8 @@ struct Corpus {
     Model *model;
     Rng rng;
     CorpusEntry **parents;
-    CorpusEntry **seeds; /* the parents that are seeds or their descendants */
+    CorpusEntry **seeds;           /* the parents that are seeds or their descendants */
+    CorpusEntry **extension_users; /* those that reach the extension under test */
     double *totals;
     size_t picks_left;
     uint32_t *edge_programs;
@@ -74,6 +75,7 @@ void corpus_free(Corpus *corpus)
         arrfree(corpus->pools[*type].splice_sources);
     arrfree(corpus->parents);
     arrfree(corpus->seeds);
+    arrfree(corpus->extension_users);
     arrfree(corpus->totals);
     arrfree(corpus->available_types);
     hmfree(corpus->seen);
@@ -113,8 +115,17 @@ static void weigh_next(Corpus *corpus)
     arrput(corpus->totals, before + weight_of(corpus, corpus->parents[index]));
 }
 
+static CorpusEntry *pick_heavier_of_two(const Corpus *corpus, CorpusEntry **entries, Rng *rng)
+{
+    CorpusEntry *one = rng_pick(rng, entries);
+    CorpusEntry *other = rng_pick(rng, entries);
+    return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
+}
+
 CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng)
 {
+    if (corpus->extension_users && rng_chance(rng, EXTENSION_RATE))
+        return pick_heavier_of_two(corpus, corpus->extension_users, rng);
     size_t count = arrlenu(corpus->parents);
     if (count == 0)
         return NULL;
@@ -129,11 +140,7 @@ CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng)
 
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 {
-    if (!corpus->seeds)
-        return NULL;
-    CorpusEntry *one = rng_pick(rng, corpus->seeds);
-    CorpusEntry *other = rng_pick(rng, corpus->seeds);
-    return weight_of(corpus, one) >= weight_of(corpus, other) ? one : other;
+    return corpus->seeds ? pick_heavier_of_two(corpus, corpus->seeds, rng) : NULL;
 }
 
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng)
@@ -320,4 +327,6 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
     add_values(corpus, entry);
     if (program_is_seeded(&entry->program))
         arrput(corpus->seeds, entry);
+    if (corpus->model->has_extension && record->edges)
+        arrput(corpus->extension_users, entry);
 }

@@ -1,5 +1,7 @@
 #include "worker/corpus/state.h"
 
+#include "worker/target/extension.h"
+
 bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error)
 {
@@ -8,6 +10,7 @@ bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomi
         return false;
     runner_open(&state->runner, build, &state->language, VARIANT_FAST, stop);
     state->model = model_new(&state->language, build->deny);
+    state->model->has_extension = extension_read_strings(build, &state->model->extension_strings);
     state->corpus = corpus_new(state->model);
     return true;
 }

@@ -199,11 +199,13 @@ Variable *call_operand(const Generator *generator, PendingCall *call, int positi
     return opcode_is(opcode, IS_PASSING) ? NULL : &call->operands[index];
 }
 
+/* The calls under test belong in sequences even if they often fail. */
 static bool is_reliable(const Attribute *attribute)
 {
     const CallCounts *counts = &attribute->counts.calls;
     return attribute->signatures.all &&
-           (double)counts->succeeded >= RELIABLE_SUCCESS_RATE * (double)counts->chosen;
+           (attribute->is_extension ||
+            (double)counts->succeeded >= RELIABLE_SUCCESS_RATE * (double)counts->chosen);
 }
 
 Variable add_call_on(Generator *generator, Variable subject, CallMode mode)

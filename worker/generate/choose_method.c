@@ -2,6 +2,9 @@
 
 /* So that an attribute that always fails is still tried. */
 static const double SUCCESS_FLOOR = 0.02;
+/* So that the names of the extension under test are found early, and stand out from the methods
+ * that its objects inherit. */
+static const double EXTENSION_WEIGHT = 100;
 static const double FORM_RATE = 0.15;
 static const double AS_ARGUMENT_RATE = 0.15;
 
@@ -29,6 +32,8 @@ static double weight_of(const Attribute *attribute)
      * this square they settle in proportion to the kept programs instead. */
     double kept = counts->kept_programs + 1.0;
     double weight = kept * kept * MAX(success, SUCCESS_FLOOR) / (cost * cost) / (chosen + 1);
+    if (attribute->is_extension || attribute->is_named_in_extension)
+        weight *= EXTENSION_WEIGHT;
     return attribute_is_denied(attribute) ? DENIED_RATE * weight : weight;
 }
 
@@ -51,11 +56,18 @@ Attribute *choose_attribute(ChoiceTable *table, Rng *rng)
     return table->attributes[rng_weighted(rng, table->totals, arrlenu(table->totals))];
 }
 
+ChoiceTable *choose_table(Generator *generator)
+{
+    Model *model = generator->model;
+    bool is_extension = model->extension.attributes && rng_chance(generator->rng, EXTENSION_RATE);
+    return is_extension ? &model->extension : &model->reflected;
+}
+
 Attribute *choose_any_attribute(Generator *generator)
 {
     Model *model = generator->model;
     bool is_form = rng_chance(generator->rng, FORM_RATE);
-    return choose_attribute(is_form ? &model->types[SYNTAX_TYPE].choices : &model->reflected,
+    return choose_attribute(is_form ? &model->types[SYNTAX_TYPE].choices : choose_table(generator),
                             generator->rng);
 }
 

@@ -15,6 +15,8 @@ Variable choose_receiver(Generator *generator);
 /* NULL if the table is empty. An attribute's weight falls as it is chosen, fails, hangs or crashes,
  * and grows with the programs that were kept for it. */
 Attribute *choose_attribute(ChoiceTable *table, Rng *rng);
+/* The attributes of all types and the global ones, or mostly those of the extension under test. */
+ChoiceTable *choose_table(Generator *generator);
 /* An attribute of any type, or now and then a form. */
 Attribute *choose_any_attribute(Generator *generator);
 

@@ -74,6 +74,9 @@ static const ConfigKey plain_keys[] = {
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
+    {"extension", "entry"},
+    {"extension", "argument", .repeats = true},
+    {"extension", "environment", .repeats = true},
     /* worker/target/layers.c reads these. */
     {"language", "inherits"},
     {"without", "form"},

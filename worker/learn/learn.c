@@ -82,6 +82,8 @@ Evaluation learn_from_testcase(Evaluator *evaluator, Testcase *testcase, Rng *rn
         return result;
     if (!record.raises)
         result.new_types = learn_from_kept(state, &evaluator->program);
+    if (state->model->has_extension && record.edges)
+        learn_extension_names(state, &evaluator->program);
     state_publish(state, (Record){RECORD_PROGRAM, .program = record});
     return result;
 }

@@ -26,6 +26,9 @@ void learn_denials(FuzzState *state, const Testcase *testcase, Rng *rng);
 /* errors.c */
 void learn_from_error(FuzzState *state, const Program *program, const Call *call, const Run *run);
 
+/* extension.c: for a program that was kept, and reaches an edge of the extension module. */
+void learn_extension_names(FuzzState *state, const Program *program);
+
 /* cmplog.c */
 void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run);
 /* Remembers a word that the interpreter has shown it wants as this argument. */

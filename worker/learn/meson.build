@@ -3,6 +3,7 @@ worker_sources += files(
   'cmplog.c',
   'deny.c',
   'errors.c',
+  'extension.c',
   'hooks.c',
   'learn.c',
   'reflect.c',

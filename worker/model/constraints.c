@@ -12,8 +12,9 @@ enum {
 };
 
 static const char *const kind_names[HINT_KIND_COUNT] = {
-    "expects",       "arity",          "block",          "keyword", "string",       "changes",
-    HINT_KIND_EXITS, HINT_KIND_ABORTS, HINT_KIND_BLOCKS, "hook",    "element hook", "key hook",
+    "expects", "arity",         "block",          "keyword",        "string",
+    "changes", HINT_KIND_EXITS, HINT_KIND_ABORTS, HINT_KIND_BLOCKS, "extension",
+    "hook",    "element hook",  "key hook",
 };
 
 static bool add_type(TypeId **types, TypeId type, size_t room)
@@ -118,6 +119,15 @@ static bool add_denial(Attribute *attribute, Denial denial)
     return is_new;
 }
 
+/* The hint may be left from a build that had an extension. */
+static bool add_to_extension(Model *model, Attribute *attribute)
+{
+    if (attribute->is_extension || !model->has_extension)
+        return false;
+    arrput(model->extension.attributes, attribute);
+    return attribute->is_extension = true;
+}
+
 bool hints_add(Model *model, Attribute *attribute, Hint hint)
 {
     if (hint.position < RECEIVER || hint.position >= SIGNATURE_ARGUMENTS_MAX ||
@@ -145,6 +155,8 @@ bool hints_add(Model *model, Attribute *attribute, Hint hint)
     case HINT_ABORTS:
     case HINT_BLOCKS:
         return add_denial(attribute, DENIAL_EXITS + (hint.kind - HINT_EXITS));
+    case HINT_EXTENSION:
+        return add_to_extension(model, attribute);
     default:
         return add_hook(model, attribute, (Hook){hint.value, hint.position, hint.kind - HINT_HOOK});
     }

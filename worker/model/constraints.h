@@ -55,6 +55,7 @@ typedef enum {
     HINT_EXITS,   /* this and the next two are in the order of Denial */
     HINT_ABORTS,
     HINT_BLOCKS,
+    HINT_EXTENSION,
     HINT_HOOK, /* its name; this and the next two are in the order of HookContainer */
     HINT_ELEMENT_HOOK,
     HINT_KEY_HOOK,

@@ -6,6 +6,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
+#include "worker/target/extension.h"
 
 enum {
     KEPT_MAX = 200 * 1000,
@@ -108,7 +109,9 @@ static void read_sections(Dictionary *dictionary, Elf *elf)
 
 void dictionary_read_binary(Dictionary *dictionary, const Build *build)
 {
-    char *path = string_format("%s/%s", build->folder, build->variants[VARIANT_FAST].file);
+    char *path = extension_find(build->folder);
+    if (!path)
+        path = string_format("%s/%s", build->folder, build->variants[VARIANT_FAST].file);
     int file = open(path, O_RDONLY | O_CLOEXEC);
     free(path);
     if (file < 0)

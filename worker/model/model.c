@@ -65,6 +65,8 @@ void model_free(Model *model)
     free_choices(&model->controls);
     free_choices(&model->closures);
     free_choices(&model->gc_statements);
+    free_choices(&model->extension);
+    buffer_free(&model->extension_strings);
     arrfree(model->hook_names);
     dictionary_free(&model->dictionary);
     hmfree(model->types_by_name);
@@ -260,11 +262,31 @@ static bool can_write(const Model *model, const Attribute *attribute)
            program_text_is_valid(opcode, attribute_text(attribute));
 }
 
+/* The last word of a name such as "Class#Mine::Buffer", "Mine\Buffer::class" or "empty?". */
+static Text last_word(const char *name)
+{
+    const char *end = strstr(name, "::class");
+    const char *start = end = end ? end : name + strlen(name);
+    while (start > name && !strchr("#.:\\ ", start[-1]))
+        start--;
+    return (Text){start, (size_t)(end - start)};
+}
+
+/* The linker lets a string be the tail of a longer one. */
+bool model_extension_names(const Model *model, const char *name)
+{
+    Text word = last_word(name);
+    AUTO_FREE char *string = text_copy(word);
+    return model->has_extension && word.size > 0 &&
+           text_contains(text_of_buffer(&model->extension_strings), (Text){string, word.size + 1});
+}
+
 static void describe_attribute(Model *model, Attribute *attribute, const AttributeRecord *record)
 {
     if (attribute->is_usable || !can_write(model, attribute) || is_denied(model, attribute))
         return;
     attribute->is_usable = true;
+    attribute->is_named_in_extension = model_extension_names(model, attribute->key.name);
     attribute_set_arity(attribute, record->min_arity, record->max_arity);
     fix_arity(attribute);
     for (int i = 0; i < arrlen(record->parameters); i++)

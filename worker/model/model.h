@@ -30,6 +30,8 @@ struct Attribute {
     Constraints constraints;
     Counts counts;
     Denial denial;
+    bool is_extension;          /* it belongs to the extension module under test */
+    bool is_named_in_extension; /* so it may */
 };
 
 /* Whether it is on the learned deny list. A call that has returned does not always exit or abort.
@@ -85,6 +87,9 @@ struct Model {
     ChoiceTable controls;      /* conditions, loops and other forms with a body */
     ChoiceTable closures;      /* the usual one first */
     ChoiceTable gc_statements; /* forms with no operands, such as one that collects garbage */
+    ChoiceTable extension;     /* those of the extension module under test */
+    bool has_extension;
+    Buffer extension_strings;
     Text *hook_names;
     Dictionary dictionary;
 
@@ -102,10 +107,17 @@ void model_add_forms(Model *model);
 /* Takes in what reflection has said of a type. */
 void model_add_description(Model *model, const TypeRecord *record);
 
+/* The share of choices that go to the extension module under test, if there is one. The rest find
+ * its other names, and ways to make its arguments. */
+static const double EXTENSION_RATE = 0.9;
+
 static inline bool model_uses(const Model *model, Features features)
 {
     return !(model->without & features);
 }
+
+/* Whether the extension under test has the last word of a type's or an attribute's name. */
+bool model_extension_names(const Model *model, const char *name);
 
 /* Adds the type if it is new. Returns UNKNOWN_TYPE if the name is invalid or the model is full. */
 TypeId model_type(Model *model, Text name);

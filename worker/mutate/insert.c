@@ -50,7 +50,7 @@ static bool add_rare_anywhere(Generator *generator, ChoiceTable *choices)
 
 bool mutate_add_rare_attribute(Generator *generator)
 {
-    return add_rare_anywhere(generator, &generator->model->reflected);
+    return add_rare_anywhere(generator, choose_table(generator));
 }
 
 /* A call that has never succeeded may be the only way to make some type. */
@@ -89,7 +89,7 @@ bool mutate_add_consumer(Generator *generator)
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
 static TypeId pick_subject_type(Generator *generator)
 {
-    const Attribute *attribute = choose_attribute(&generator->model->reflected, generator->rng);
+    const Attribute *attribute = choose_attribute(choose_table(generator), generator->rng);
     if (!attribute || !attribute->signatures.all)
         return UNKNOWN_TYPE;
     const Signature *signature = rng_pick(generator->rng, attribute->signatures.all);

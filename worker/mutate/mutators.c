@@ -29,9 +29,23 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"repair", mutate_repair, 2, .needs = FEATURE_REPAIR},
 };
 
+/* Most mutants that do not use the extension under test are not worth their run. */
+static bool is_worth_running(Generator *generator)
+{
+    const Program *program = &generator->mutant->program;
+    if (!generator->model->extension.attributes || !rng_chance(generator->rng, EXTENSION_RATE))
+        return true;
+    for (Variable at = 0; at < program_length(program); at++) {
+        const Attribute *attribute = model_attribute_at(generator->model, program, at);
+        if (attribute && attribute->is_extension)
+            return true;
+    }
+    return false;
+}
+
 bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 {
     generator_start(generator, mutant);
     return model_uses(generator->model, mutator->needs) && mutator->write(generator) &&
-           generator_finish(generator);
+           generator_finish(generator) && is_worth_running(generator);
 }

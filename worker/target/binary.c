@@ -5,6 +5,7 @@
 #include "common/hash.h"
 #include "common/memory.h"
 #include "common/tree.h"
+#include "worker/target/extension.h"
 #include "worker/target/installation.h"
 #include "worker/target/link.h"
 
@@ -17,7 +18,7 @@ static bool hash_inputs(const Compilation *compilation, uint64_t *hash, Error *e
         array_each (entry, target->config.entries)
             if (config_entry_is(entry, "build", "leave_out"))
                 *hash = hash_string(*hash, entry->value);
-        return true;
+        return extension_hash(target, hash, error);
     }
     return !compilation->variant->driver_flags || link_hash(compilation, hash, error);
 }
@@ -65,9 +66,13 @@ static bool install_built(const Compilation *compilation, const Staging *staging
 {
     char *compiled = run_build_command(compilation, error);
     char *tree = compiled ? string_format("%s/root", compiled) : NULL;
-    bool ok = tree && installation_copy_built(compilation->target, tree,
-                                              (VariantId)(compilation->variant - VARIANTS),
-                                              staging->folder, error);
+    const TargetConfig *target = compilation->target;
+    VariantId variant = (VariantId)(compilation->variant - VARIANTS);
+    bool ok = tree &&
+              (extension_is_built_alone(target)
+                   ? extension_install_interpreter(target, variant, staging->folder, error)
+                   : installation_copy_built(target, tree, variant, staging->folder, error)) &&
+              extension_install(target, tree, staging->folder, error);
     free(tree);
     free(compiled);
     return ok;

@@ -11,6 +11,7 @@
 #include "common/tree.h"
 #include "worker/target/binary.h"
 #include "worker/target/edge_table.h"
+#include "worker/target/extension.h"
 #include "worker/target/installation.h"
 #include "worker/target/layers.h"
 #include "worker/target/manifest.h"
@@ -149,7 +150,7 @@ static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
     if (preload_is_used(target->protocol))
         *hash = preload_hash(*hash);
     if (target->prebuilt_binary)
-        return prebuilt_check(target, error) &&
+        return prebuilt_check(target, error) && extension_hash(target, hash, error) &&
                (target->protocol == PROTOCOL_LOOP
                     ? installation_hash_prebuilt(target, hash, error)
                     : tree_hash(target->prebuilt_binary, NULL, hash, error));
@@ -215,7 +216,8 @@ static bool add_binaries(const Bundle *bundle, const Staging *staging, Error *er
 {
     const TargetConfig *target = bundle->target;
     if (target->prebuilt_binary && target->protocol == PROTOCOL_LOOP)
-        return installation_copy_prebuilt(target, staging->folder, error);
+        return installation_copy_prebuilt(target, staging->folder, error) &&
+               extension_install(target, NULL, staging->folder, error);
     if (target->prebuilt_binary)
         return staging_copy(staging, SOLE_BINARY, target->prebuilt_binary, error);
     array_each (binary, bundle->first)

@@ -17,6 +17,7 @@ static const ConfigKey KEYS[] = {
     {"target", "command"},
     {"target", "configuration"},
     {"target", "binary"},
+    {"target", "extension"},
     {"source", "debian", .repeats = true},
     {"source", "url", .repeats = true},
     {"source", "sha256"},
@@ -184,7 +185,8 @@ static bool read_build_command(TargetConfig *target, Error *error)
 {
     const Config *config = &target->config;
     const char *binary = config_get(config, "target", "binary");
-    if (!binary || binary[0] == '/')
+    const char *module = config_get(config, "target", "extension");
+    if (!binary || (binary[0] == '/' && (!module || module[0] == '/')))
         fail(error, "a build command needs 'binary = PATH' in [target], a path within the source");
     else if (config_find(config, "target", "protocol") && target->protocol != PROTOCOL_LOOP)
         fail(error, "a build command goes with 'protocol = loop'; any other needs a recipe.sh");
@@ -211,6 +213,19 @@ static bool check_variant_flags(const TargetConfig *target, Error *error)
         }
     }
     return true;
+}
+
+static bool read_extension(TargetConfig *target, Error *error)
+{
+    const ConfigEntry *entry = config_find(&target->config, "target", "extension");
+    if (!entry)
+        return true;
+    target->extension_module = target->build_command ? string_copy(entry->value)
+                                                     : read_path(target, "target", "extension");
+    if (target->protocol == PROTOCOL_LOOP)
+        return true;
+    fail(error, "an extension goes with 'protocol = loop'");
+    return config_blame(&target->config, entry, error);
 }
 
 static bool read_interpreter(TargetConfig *target, Error *error)
@@ -244,7 +259,8 @@ bool target_config_read(TargetConfig *target, const char *name, const char *fold
     ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
     bool ok = config_read(&target->config, path, keys, error) &&
               check_entries(&target->config, error) && read_source(target, error) &&
-              read_interpreter(target, error) && check_variant_flags(target, error);
+              read_interpreter(target, error) && read_extension(target, error) &&
+              check_variant_flags(target, error);
     arrfree(keys);
     free(path);
     if (!ok) {
@@ -276,6 +292,7 @@ void target_config_free(TargetConfig *target)
     free(target->prebuilt_binary);
     free(target->build_command);
     free(target->built_binary);
+    free(target->extension_module);
     strings_free(target->environment);
     *target = (TargetConfig){0};
 }

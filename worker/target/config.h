@@ -20,10 +20,11 @@ typedef struct {
     Config config; /* target.ini */
     Protocol protocol;
     Source source;
-    char *prebuilt_binary; /* absolute; NULL if a recipe makes the interpreter */
-    char *build_command;   /* if set, it takes the place of a recipe and a driver, */
-    char *built_binary;    /* and makes this path in the source */
-    char **environment;    /* words, for the recipe and the compiler */
+    char *prebuilt_binary;  /* absolute; NULL if a recipe makes the interpreter */
+    char *build_command;    /* if set, it takes the place of a recipe and a driver, */
+    char *built_binary;     /* and makes this path in the source */
+    char *extension_module; /* the one under test: absolute, or a path in the source; or NULL */
+    char **environment;     /* words, for the recipe and the compiler */
 } TargetConfig;
 
 /* On failure there is nothing to free. */

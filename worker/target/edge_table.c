@@ -9,6 +9,7 @@
 #include "proto/records.h"
 #include "worker/driver/preload/module_table.h"
 #include "worker/target/elf_file.h"
+#include "worker/target/extension.h"
 #include "worker/target/pc_table.h"
 
 #define COUNTERS "__sancov_cntrs"
@@ -78,10 +79,10 @@ static bool is_library(const EdgeTable *table, const char *name)
 }
 
 /* Their paths in the folder, in order. */
-static char **find_libraries(const EdgeTable *table)
+static char **find_libraries(const EdgeTable *table, const char *within)
 {
     char **names = NULL;
-    char *root = string_format("%s/root", table->folder);
+    char *root = string_format("%s/%s", table->folder, within);
     FTS *walk = fts_open((char *[]){root, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
     for (FTSENT *entry; walk && (entry = fts_read(walk));) {
         const char *name = entry->fts_path + strlen(table->folder) + 1;
@@ -227,8 +228,11 @@ static bool describe_modules(EdgeTable *table, Error *error)
                     "its binary is linked statically, so Specular's runtime cannot be loaded "
                     "into it; use one that is linked without -static");
 
-    char **names = find_libraries(table);
-    arrins(names, 0, string_copy(executable));
+    char **names = find_libraries(table, EXTENSION_FOLDER);
+    if (!names) {
+        names = find_libraries(table, "root");
+        arrins(names, 0, string_copy(executable));
+    }
     add_modules(table, names, true);
     uint32_t first_block = table->count;
     add_modules(table, names, false);

@@ -7,6 +7,7 @@
 #include "common/containers.h"
 #include "common/strlist.h"
 #include "proto/messages.h"
+#include "worker/target/extension.h"
 #include "worker/target/installation.h"
 #include "worker/target/paths.h"
 #include "worker/target/preload.h"
@@ -29,6 +30,7 @@ static const ConfigKey KEYS[] = {
     {"build", "command", .required = true},
     {"build", "protocol", .required = true},
     {"build", "inputs"},
+    {"build", "packaged"},
     {"edges", "count", .required = true},
     {"run", .repeats = true},
     {"deny", .repeats = true},
@@ -75,6 +77,8 @@ void manifest_write(Buffer *text, const TargetConfig *target, const char *extens
     buffer_printf(text, "language = %s\n", target->language);
     buffer_printf(text, "extension = %s\n", extension);
     buffer_printf(text, "recipe = %s\n", recipe);
+    if (extension_is_built_alone(target))
+        buffer_add_string(text, "packaged = yes\n");
     buffer_printf(text, "command = %s", command ? command : basename(target->folder));
     array_each (option, options)
         buffer_printf(text, " %s", *option);
@@ -106,7 +110,7 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
     bool has_own = build->protocol == PROTOCOL_DRIVER ||
                    config_get(config, variant_name(VARIANT_STOCK), "inputs");
     binary->file = string_copy(has_own ? variant_name(variant) : SOLE_BINARY);
-    binary->is_packaged = !has_own;
+    binary->is_packaged = !has_own || config_find(config, "build", "packaged");
     const char *inputs = config_get(config, variant_name(variant), "inputs");
     binary->inputs = inputs && name_is_valid(inputs) ? string_copy(inputs) : NULL;
     const char *sections[] = {"run", variant_name(variant)};

@@ -11,6 +11,7 @@ worker_sources += files(
   'edge_table.c',
   'elf_file.c',
   'elf_module.c',
+  'extension.c',
   'installation.c',
   'layers.c',
   'libraries.c',

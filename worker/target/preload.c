@@ -1,5 +1,7 @@
 #include "worker/target/preload.h"
 
+#include <string.h>
+
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/hash.h"
@@ -41,10 +43,25 @@ bool preload_is_in(const Build *build)
            path_exists("%s/language/loop.%s", build->folder, build->extension);
 }
 
+/* It comes after what the target preloads. */
+static void add_runtime(Variant *command, VariantId variant)
+{
+    static const char PRELOAD[] = "LD_PRELOAD=";
+    AUTO_FREE char *runtime = string_format("{build}/preload/%s.so", variant_name(variant));
+    array_each (setting, command->environment) {
+        if (strncmp(*setting, PRELOAD, strlen(PRELOAD)) == 0) {
+            AUTO_FREE char *own = *setting;
+            *setting = string_format("%s:%s", own, runtime);
+            return;
+        }
+    }
+    strlist_add(&command->environment, "%s%s", PRELOAD, runtime);
+}
+
 void preload_add_loop(Variant *command, VariantId variant, const char *extension)
 {
     strlist_add(&command->arguments, "{build}/language/loop.%s", extension);
-    strlist_add(&command->environment, "LD_PRELOAD={build}/preload/%s.so", variant_name(variant));
+    add_runtime(command, variant);
     /* Restoring the snapshot would undo lazy binding after every script. */
     strlist_add(&command->environment, "LD_BIND_NOW=1");
 }

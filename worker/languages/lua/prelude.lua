@@ -22,6 +22,16 @@ local module_types = {}
 for name, module in next, package.loaded do
   if type(module) == "table" and module ~= _G then module_types[module] = "Module#" .. name end
 end
+-- So is a table of functions in a library, which is how a module offers a class.
+for _, name in next, sorted_names(package.loaded) do
+  local module = package.loaded[name]
+  for _, key in next, module_types[module] and module ~= package and sorted_names(module) or {} do
+    local field = rawget(module, key)
+    if type(field) == "table" and field ~= _G and not module_types[field] then
+      module_types[field] = "Module#" .. name .. "." .. key
+    end
+  end
+end
 
 local function type_of(value)
   local kind = type(value)

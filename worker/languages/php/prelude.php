@@ -75,8 +75,25 @@ function hooks(): string
     return implode("\n", $called);
 }
 
+/**
+ * At its start PHP only warns if the extension under test does not load. Loading it again tells why.
+ *
+ * @SuppressWarnings(PHPMD.ErrorControlOperator)
+ */
+function checkExtension(): void
+{
+    $folder = (string) ini_get('extension_dir');
+    foreach (str_ends_with($folder, 'specular-extension') ? glob("$folder/*.so") : [] as $path) {
+        $message = @dl(basename($path)) ? '' : error_get_last()['message'] ?? '';
+        if ($message !== '' && !str_contains($message, 'already loaded')) {
+            throw new \Error($message);
+        }
+    }
+}
+
 function globals(): string
 {
+    checkExtension();
     $lines = [];
     foreach (builtInClasses() as $class) {
         $lines[] = "global\t\t$class->name::class";

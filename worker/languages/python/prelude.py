@@ -118,7 +118,9 @@ def import_modules() -> None:
         if name not in ("builtins", "__main__"):
             try:
                 module = sys.modules[name] = __import__(name)
-            except ImportError:
+            except ImportError as error:
+                if "specular-extension" in str(getattr(error, "path", "")):
+                    raise  # It is the module under test.
                 continue
             dir(module)  # On MicroPython this loads what a package imports lazily.
             if not all(member.startswith("__") for member in module.__dict__):
