@@ -182,6 +182,12 @@ def test_only_the_sanitized_variant_has_the_assertions_that_a_build_turns_off(en
     assert engine.compilations() == ["fast", "sanitized", "stock"]
 
 
+def test_files_keep_their_names_in_a_cache_behind_a_link(specular, engine):
+    (specular.folder / "scratch").mkdir()
+    (specular.folder / "cache").symlink_to("scratch")
+    assert ("parts/native.c", "fill") in functions_with_edges(engine.add())
+
+
 def test_a_module_has_edges_but_a_second_copy_of_the_interpreter_has_none(engine):
     alone = functions_with_edges(engine.add())
     assert functions_with_edges(engine.add(f"{MAKE} engine libengine.so")) == alone

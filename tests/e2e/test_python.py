@@ -3,12 +3,14 @@
 import itertools
 import json
 import os
+import subprocess
 import warnings
 
 import pytest
 
 from campaigns import status, stop
 from conftest import BUILD_PATIENCE, ROOT, wait_until
+from targets import folder_of
 
 SLOW = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="takes long to build")
 TARGETS = ["micropython", pytest.param("cpython", marks=SLOW)]
@@ -69,3 +71,14 @@ def test_only_micropython_gets_its_decorators(specular):
     verdicts = specular("target", "check", "micropython", timeout=BUILD_PATIENCE).stdout
     assert "deploy/targets/micropython/dialect.ini" in verdicts
     assert "@micropython" not in verdicts and "const(" not in verdicts, "a form was dropped"
+
+
+def test_a_named_tuple_is_no_new_type_in_a_micropython_without_a_driver(specular):
+    build = folder_of(specular("target", "build", "micropython", timeout=BUILD_PATIENCE))
+    script = specular.folder / "script.py"
+    script.write_text((ROOT / "worker/languages/python/prelude.py").read_text() + """
+from collections import namedtuple
+assert type_of(namedtuple("Mine", "a")(1)) == "tuple" and type_of(iter([])) == "iterator"
+""")
+    subprocess.run([build / "stock", script], env={"ASAN_OPTIONS": "detect_leaks=0"}, check=True,
+                   cwd=specular.folder, timeout=120)

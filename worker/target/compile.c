@@ -115,11 +115,15 @@ static bool lay_out_recipe(const TargetConfig *target, const Staging *staging, E
 static bool run_recipe(const Compilation *compilation, const char *root, const Staging *staging,
                        Error *error)
 {
+    /* The compiler sees its folder with every link resolved. */
+    AUTO_FREE char *real_root = realpath(root, NULL);
+    if (!real_root)
+        return fail_errno(error, "cannot read %s", root);
     const TargetConfig *target = compilation->target;
     char *activity = string_format("compiling %s, %s", target->name, compilation->variant->name);
     Subprocess bash = {.folder = root, .activity = activity};
     strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
-    add_flags(&bash.environment, compilation, root);
+    add_flags(&bash.environment, compilation, real_root);
     strlist_add(&bash.environment, "JOBS=%u", cores_available());
     strlist_add(&bash.environment, "OUT=%s", staging->folder);
     strlist_add(&bash.environment, "FILES=%s/files", staging->scratch);

@@ -78,7 +78,7 @@ def refuses_attributes(cls: type) -> bool:
     try:
         setattr(cls, "specular", None)
     except (AttributeError, TypeError):
-        return True
+        return cls.__bases__ != (tuple,)  # A script's named tuple refuses them too.
     delattr(cls, "specular")
     return False
 

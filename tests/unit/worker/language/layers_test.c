@@ -98,7 +98,10 @@ Test(layers, a_dialect_lies_over_the_one_it_inherits_and_over_every_language)
     cr_expect_str_eq(language.syntax.glue[GLUE_FALSE].bytes, "base");
     cr_expect_str_eq(language.syntax.glue[GLUE_EMPTY].bytes, "top");
     AUTO_STRINGS char **names = layers_list_languages();
-    cr_expect(strcmp(names[0], "own") == 0 && strcmp(names[1], "middle") == 0);
+    const char *const *list = (const char *const *)names;
+    cr_expect_str_eq(names[0], "own");
+    cr_expect_lt(text_index(text_of("middle"), list, arrlenu(names)),
+                 text_index(text_of("lua"), list, arrlenu(names)));
 }
 
 Test(layers, a_language_may_inherit_from_the_shipped_one_that_it_hides)
