@@ -2,8 +2,8 @@
 """tls_relay.py JOIN_FILE SOCKET: gives each caller of a Unix socket a TLS connection to the master.
 
 A worker's side of a handshake costs more than the master's, so a load generator on one core
-could never
-press the master as a thousand nodes can. With OpenSSL that side is by far the cheaper one."""
+could never press the master as a thousand nodes can. With OpenSSL that side is by far the cheaper
+one."""
 
 import asyncio
 import contextlib
