@@ -20,6 +20,7 @@ preload_sources = files(
   'preload/reset.c',
   'preload/stack.c',
   'preload/streams.c',
+  'preload/threads.c',
   'reply.c',
   'snapshot.c',
   'syscalls.c',

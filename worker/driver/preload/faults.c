@@ -131,8 +131,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     report_end();
 }
 
-/* Not by its name, which may be ASan's, and that keeps the fault signals to itself. */
-static int libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+int libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
 {
     FIND_REAL(sigaction);
     return real(signal, action, old);

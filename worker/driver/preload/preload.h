@@ -4,6 +4,7 @@
  *     streams.c       takes the place of standard input and output, so neither costs a system call
  *     loop.c          drives the loop, and offers it to the rest of the runtime as an Interpreter
  *     reset.c         chooses how the interpreter is reset between scripts
+ *     threads.c       stops the interpreter's other threads, so that it is safe to fork
  *     faults.c        keeps the fault signals from the interpreter, and reports a crash
  *     flags.c         drops the flags of libc's calls that would defeat the runtime
  *     stack.c         unwinds and prints stacks
@@ -30,6 +31,10 @@ void streams_clear_end(void);
 
 /* Whether children are forked from an interpreter that has other threads. */
 bool reset_loses_threads(void);
+void threads_stop_others(void);
+
+/* sigaction() by name is ours or ASan's, and both keep the fault signals to themselves. */
+int libc_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 
 void breakpoints_open(const ModuleTable *table);
 /* `code` is where the segment was loaded. */

@@ -46,7 +46,10 @@ void reset_choose(const Interpreter *interpreter)
     if (driver_has_asan() && replies->reset == RESET_SNAPSHOT)
         replies->reset = RESET_FORK;
     loses_threads = replies->reset != RESET_RESTART && !__libc_single_threaded;
-    if (!loses_threads || survives_fork(interpreter))
+    if (!loses_threads)
+        return;
+    threads_stop_others();
+    if (survives_fork(interpreter))
         return;
     replies->reset = RESET_RESTART;
     _exit(EXIT_SUCCESS); /* The worker starts another. */

@@ -151,6 +151,13 @@ Test(loop, an_interpreter_that_can_do_without_its_thread_keeps_the_snapshot)
     cr_assert_eq(evaluate("native.count()", 0), 1);
 }
 
+Test(loop, no_child_is_forked_while_another_thread_works_under_a_lock)
+{
+    start(VARIANT_FAST, REQUIRE "native.start_busy_thread()");
+    for (int i = 0; i < MANY_SCRIPTS; i++)
+        cr_assert_eq(evaluate("native.is_locked() + native.cancel_alarm()", RUN_FRESH), 0);
+}
+
 Test(loop, an_interpreter_whose_collector_needs_its_thread_is_restarted)
 {
     start(VARIANT_FAST,
