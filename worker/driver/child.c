@@ -19,6 +19,8 @@
 enum { WARM_SCRIPTS_MAX = 256, FINISH_TICKS = 2000, TRIAL_TICKS = 2000 };
 /* A JIT may compile at any time, which is no fault of the script's. */
 enum { JIT_TICKS_MIN = 10 };
+/* Fuzzing's time limits allow for ASan, and guard pages are this much slower again. */
+enum { GUARD_PAGES_SLOWDOWN = 4 };
 /* Less may be allocated only while fuzzing, when nobody reads the stacks of a report. */
 enum { FUZZING_ALLOCATION_MAX = 64 * 1024 * 1024 };
 
@@ -127,10 +129,17 @@ void child_tick(int signal)
         child_time_out(count_waits() > child->waits);
 }
 
+static bool is_fuzzing(void)
+{
+    return driver_shared->requests.allocation_max <= FUZZING_ALLOCATION_MAX;
+}
+
 static void set_time_limit(const Request *request)
 {
     bool has_jit = DRIVER_SNAPSHOTS && child->has_snapshot && snapshot_has_generated_code();
-    child->ticks_left = (sig_atomic_t)MAX(request->ticks, has_jit ? JIT_TICKS_MIN : 0);
+    bool is_guarded = DRIVER_GUARD_PAGES && !driver_has_asan() && is_fuzzing();
+    uint32_t ticks = request->ticks * (is_guarded ? GUARD_PAGES_SLOWDOWN : 1);
+    child->ticks_left = (sig_atomic_t)MAX(ticks, has_jit ? JIT_TICKS_MIN : 0);
 }
 
 static void set_ticking(bool on)
@@ -174,7 +183,7 @@ static void start(const Interpreter *interpreter, bool takes_snapshot)
         child->has_snapshot = DRIVER_SNAPSHOTS && takes_snapshot && syscalls_intercept(unused_heap);
     }
     if (DRIVER_GUARD_PAGES)
-        guard_watch(requests->allocation_max, requests->allocation_max > FUZZING_ALLOCATION_MAX);
+        guard_watch(requests->allocation_max, !is_fuzzing());
     if (DRIVER_PRELOADED && takes_snapshot && !child->has_snapshot)
         driver_shared->replies.reset = RESET_FORK;
 }
