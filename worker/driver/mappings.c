@@ -100,7 +100,7 @@ static char *note_unwritable(Range range)
 }
 
 /* A write to each page has the snapshot save it. */
-static char *note_writable(Range range, int access)
+static char *note_writable(Range range, int access, bool keeps_access)
 {
     if (range_size(range) > SAVED_SIZE_MAX)
         return NULL;
@@ -108,7 +108,8 @@ static char *note_writable(Range range, int access)
     for (; end < range.end && snapshot_access(end) == access && !mappings_changed_end(end);
          end += PAGE_SIZE)
         *(volatile char *)end = *end;
-    return add_change((Change){{range.start, end}, access | PROT_WRITE}) ? end : NULL;
+    return keeps_access || add_change((Change){{range.start, end}, access | PROT_WRITE}) ? end
+                                                                                         : NULL;
 }
 
 /* What the script has unmapped again still counts, since nothing else maps memory meanwhile. */
@@ -120,13 +121,15 @@ char *mappings_changed_end(const void *address)
     return NULL;
 }
 
-bool mappings_note_change(uintptr_t start, size_t size)
+bool mappings_note_change(uintptr_t start, size_t size, bool keeps_access)
 {
     Range left = pages_of(start, size);
     while (left.start && left.start < left.end) {
         char *noted = mappings_changed_end(left.start);
         int access = snapshot_access(left.start);
-        left.start = noted ? noted : access ? note_writable(left, access) : note_unwritable(left);
+        left.start = noted    ? noted
+                     : access ? note_writable(left, access, keeps_access)
+                              : note_unwritable(left);
     }
     return left.start;
 }

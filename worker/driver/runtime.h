@@ -184,10 +184,10 @@ bool snapshot_was_saving(void);
 void mappings_open(void);
 /* Private memory without a file, as it is at the snapshot. */
 void mappings_add_unwritable(Range range, int access);
-/* After a call that maps new pages, and before one that changes how pages are mapped. They return
- * false if mappings_undo() will not undo it. */
+/* After a call that maps new pages, and before one that changes how pages are mapped or only
+ * discards their contents. They return false if mappings_undo() will not undo it. */
 bool mappings_note_new(uintptr_t start, size_t size);
-bool mappings_note_change(uintptr_t start, size_t size);
+bool mappings_note_change(uintptr_t start, size_t size, bool keeps_access);
 /* Where the noted range ends that holds the address, or NULL if none does. */
 char *mappings_changed_end(const void *address);
 void mappings_undo(void);

@@ -53,9 +53,10 @@ typedef struct {
 
 static Dispatch *dispatch;
 
-static KernelState effect_on_memory(const long *arguments)
+static KernelState effect_on_memory(long number, const long *arguments)
 {
-    bool can_undo = mappings_note_change((uintptr_t)arguments[0], (size_t)arguments[1]);
+    bool can_undo =
+        mappings_note_change((uintptr_t)arguments[0], (size_t)arguments[1], number == SYS_madvise);
     return can_undo ? KERNEL_DIRTY : KERNEL_CHANGED;
 }
 
@@ -96,18 +97,19 @@ static KernelState effect_of(long number, const long *arguments, size_t *mapped)
         return arguments[2] ? KERNEL_CHANGED : KERNEL_UNTOUCHED;
     case SYS_mmap:
         if (arguments[3] & MAP_FIXED)
-            return effect_on_memory(arguments);
+            return effect_on_memory(number, arguments);
         *mapped = (size_t)arguments[1];
         return KERNEL_DIRTY;
     case SYS_mremap:
         *mapped = (size_t)arguments[2];
-        return arguments[3] & MREMAP_FIXED ? KERNEL_CHANGED : effect_on_memory(arguments);
+        return arguments[3] & MREMAP_FIXED ? KERNEL_CHANGED : effect_on_memory(number, arguments);
     case SYS_madvise:
-        return discards_contents(arguments[2]) ? effect_on_memory(arguments) : KERNEL_UNTOUCHED;
+        return discards_contents(arguments[2]) ? effect_on_memory(number, arguments)
+                                               : KERNEL_UNTOUCHED;
     case SYS_munmap:
     case SYS_mprotect:
     case SYS_pkey_mprotect:
-        return effect_on_memory(arguments);
+        return effect_on_memory(number, arguments);
         /* clang-format off */
     case SYS_brk: case SYS_shmat: case SYS_mlockall: case SYS_clone: case SYS_clone3: case SYS_vfork:
     case SYS_exit: case SYS_exit_group: case SYS_rt_sigreturn: case SYS_sigaltstack:

@@ -120,6 +120,7 @@ Test(loop, what_a_heap_or_a_jit_does_to_its_mappings_is_undone_in_one_process)
         cr_assert_eq(evaluate("native.commit_reserved() + native.commit_reserved()", 0), 1);
         cr_assert_eq(evaluate("native.patch_code()", 0), 'c');
         cr_assert_eq(evaluate("native.unmap_data()", 0), 'd');
+        cr_assert_eq(evaluate("native.discard_pages()", 0), 'd');
     }
     cr_assert_eq(evaluate("native.process()", 0), process);
 }
