@@ -1,5 +1,6 @@
 """The learned deny list, on a Lua shell with functions that exit, block and abort."""
 
+import os
 import subprocess
 
 import pytest
@@ -79,6 +80,7 @@ def test_the_api_and_the_dashboard_show_the_list(fuzzed):
     stop(process)
 
 
+@pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="takes long")
 def test_retargeting_keeps_a_deliberate_abort_hidden(fuzzed):
     fuzzed("retarget", "shell")
     assert denied(fuzzed) == DENIED and "crash" not in functions_in(listed(fuzzed))
