@@ -330,7 +330,21 @@ static char **functions_in(const char *path)
             strlist_add(&names, "%s", name);
     }
     elf_module_close(&file);
+    strlist_sort(names);
     return names;
+}
+
+/* Both lists are sorted. */
+static size_t count_common(char **left, char **right)
+{
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < arrlenu(left) && j < arrlenu(right);) {
+        int order = strcmp(left[i], right[j]);
+        count += order == 0;
+        i += order <= 0;
+        j += order >= 0;
+    }
+    return count;
 }
 
 /* Many builds also make the interpreter as a library, which its command does not use. That would
@@ -339,20 +353,11 @@ static char **functions_in(const char *path)
 static void drop_second_interpreters(const Installation *installation, const char *tree)
 {
     AUTO_STRINGS char **own = functions_in(installation->executable);
-    struct {
-        char *key;
-    } *known = NULL;
-    array_each (name, own)
-        shputs(known, (typeof(*known)){*name});
     array_each (module, installation->modules) {
         AUTO_STRINGS char **names = functions_in(*module);
-        size_t shared = 0;
-        array_each (name, names)
-            shared += shgeti(known, *name) >= 0;
-        if (2 * shared > MAX(arrlenu(names), arrlenu(own)))
+        if (2 * count_common(own, names) > MAX(arrlenu(names), arrlenu(own)))
             remove_copy(installation, tree, *module);
     }
-    shfree(known);
 }
 
 static bool has_section(const Installation *installation, const char *name)
