@@ -25,11 +25,18 @@ static void drop_attribute(const Ingest *ingest, const AttributeKey *key)
     store_drop_attribute(ingest->store, key);
 }
 
+/* shputs() may garble a key that is there already. */
+static void add_name(NameSet **set, const char *name)
+{
+    if (shgeti(*set, name) < 0)
+        shputs(*set, (NameSet){name});
+}
+
 static void add_description(Described *described, const TypeRecord *type)
 {
-    shputs(described->owners, (NameSet){type->name});
+    add_name(&described->owners, type->name);
     array_each (attribute, type->attributes) {
-        shputs(described->owners, (NameSet){attribute->key.owner});
+        add_name(&described->owners, attribute->key.owner);
         hmputs(described->attributes,
                (typeof(*described->attributes)){attribute_key_hash(&attribute->key)});
     }
@@ -59,7 +66,7 @@ uint64_t redescribe(const Ingest *ingest, const Record *found)
     array_each (count, counts)
         if (strcmp(count->attribute.owner, GLOBAL_SCOPE) == 0 &&
             is_gone(&described, &count->attribute))
-            shputs(described.gone_globals, (NameSet){count->attribute.name});
+            add_name(&described.gone_globals, count->attribute.name);
     array_each (count, counts)
         if (is_gone(&described, &count->attribute)) {
             drop_attribute(ingest, &count->attribute);
