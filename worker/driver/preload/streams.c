@@ -1,6 +1,8 @@
 /* Standard input and output lead to loop.c, whether the interpreter uses descriptors or stdio. The
  * latter does not call read() and write() by name, so it gets streams of our own. */
+#undef _FILE_OFFSET_BITS /* which would make one name of freopen() and freopen64() */
 #include <dlfcn.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/time.h>
@@ -84,6 +86,21 @@ INTERPOSED int fclose(FILE *stream)
 {
     FIND_REAL(fclose);
     return stream == input || stream == output ? fflush(stream) : real(stream);
+}
+
+/* libc would take a stream of our own for one of a file, and crash. */
+INTERPOSED FILE *freopen(const char *path, const char *mode, FILE *stream)
+{
+    FIND_REAL(freopen);
+    if (stream != input && stream != output)
+        return real(path, mode, stream);
+    errno = EPERM;
+    return NULL;
+}
+
+INTERPOSED FILE *freopen64(const char *path, const char *mode, FILE *stream)
+{
+    return freopen(path, mode, stream);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
