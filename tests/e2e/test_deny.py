@@ -11,7 +11,7 @@ from conftest import PATIENCE, ROOT, Specular
 
 TOKEN = "specular-out/http-token"
 DENIED = {"crash": "aborts", "nap": "blocks", "quit": "exits"}
-BUGS = {"aborts_without_password", "asserts", "dies_on_table", "faults"}
+BUGS = {"aborts_without_password", "asserts", "dies_on_nil", "dies_on_table", "faults"}
 
 
 def denied(specular):

@@ -114,7 +114,8 @@ static SampleResult run_sample(const AbortJudge *judge, const Buffer *script, Ab
 }
 
 /* A call that refuses some arguments may work with others that were not tried. It passes only if
- * those are optional, as a message is: it aborts both without and with them. */
+ * those are optional, as a message is: it aborts both without and with them. A nil may stand for
+ * none. */
 static AbortVerdict try_attribute(const AbortJudge *judge, Attribute *attribute)
 {
     AbortVerdict verdict = {attribute};
@@ -122,16 +123,21 @@ static AbortVerdict try_attribute(const AbortJudge *judge, Attribute *attribute)
     size_t results[SAMPLE_OTHER + 1] = {0}, least = (size_t)attribute->min_arity;
     size_t most = attribute->max_arity == ARITY_UNBOUNDED ? MAX(least, SAMPLE_ARGUMENTS_MAX)
                                                           : (size_t)attribute->max_arity;
-    bool aborts_bare = false;
+    bool aborts_bare = false, aborts_with_value = false;
     for (size_t arguments = least; arguments <= most; arguments++) {
-        for (size_t i = 0; i < (arguments > 0 ? COUNT_OF(LITERALS) : 1); i++)
-            if (results[SAMPLE_OTHER] == 0 &&
-                write_sample(judge->state->model, attribute, arguments, i, &script))
-                results[run_sample(judge, &script, &verdict)]++;
-        aborts_bare |= arguments == 0 && results[SAMPLE_ABORTED] > 0;
+        for (size_t i = 0; i < (arguments > 0 ? COUNT_OF(LITERALS) : 1); i++) {
+            if (results[SAMPLE_OTHER] > 0 ||
+                !write_sample(judge->state->model, attribute, arguments, i, &script))
+                continue;
+            SampleResult result = run_sample(judge, &script, &verdict);
+            bool aborts = result == SAMPLE_ABORTED;
+            results[result]++;
+            aborts_bare |= aborts && arguments == 0;
+            aborts_with_value |= aborts && arguments > 0 && LITERALS[i].opcode != OP_NIL;
+        }
     }
     if (results[SAMPLE_OTHER] > 0 ||
-        (results[SAMPLE_REFUSED] > 0 && !(aborts_bare && results[SAMPLE_ABORTED] > 1)))
+        (results[SAMPLE_REFUSED] > 0 && !(aborts_bare && aborts_with_value)))
         verdict.site = 0;
     return verdict;
 }
