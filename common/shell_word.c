@@ -1,5 +1,7 @@
 #include "common/shell_word.h"
 
+#include <ctype.h>
+
 void add_shell_word(Buffer *line, const char *word)
 {
     static const char plain[] =
@@ -12,6 +14,9 @@ void add_shell_word(Buffer *line, const char *word)
     for (; *word; word++) {
         if (*word == '\'')
             buffer_add_string(line, "'\\'");
+        /* After a blank, it would start a comment in a file of settings. */
+        if (*word == '#' && isblank((unsigned char)line->data[line->size - 1]))
+            buffer_add_string(line, "''");
         buffer_add_byte(line, *word);
     }
     buffer_add_byte(line, '\'');

@@ -74,3 +74,16 @@ char *strlist_join(char **words, const char *separator)
         buffer_printf(&text, "%s%s", word == words ? "" : separator, *word);
     return buffer_take(&text);
 }
+
+void strlist_replace(char **list, const char *from, const char *to)
+{
+    array_each (word, list) {
+        Buffer replaced = {0};
+        const char *rest = *word;
+        for (const char *at; (at = strstr(rest, from)); rest = at + strlen(from))
+            buffer_printf(&replaced, "%.*s%s", (int)(at - rest), rest, to);
+        buffer_printf(&replaced, "%s", rest);
+        free(*word);
+        *word = buffer_take(&replaced);
+    }
+}

@@ -21,3 +21,5 @@ void strlist_from_folder(char ***words, const char *folder, const char *pattern)
 bool strlist_contain(char **words, const char *word);
 void strlist_sort(char **words);
 char *strlist_join(char **words, const char *separator);
+/* Replaces each `from` in every string. */
+void strlist_replace(char **list, const char *from, const char *to);

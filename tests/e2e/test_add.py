@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tarfile
@@ -211,7 +212,31 @@ def test_odd_paths_commands_and_arguments_arrive_as_they_were_typed(specular, en
         f"if options[1] == [[{arguments[0]}]] and options[2] == [[{arguments[1]}]] and\n"
         "  io.open(options[3]) then native.fill('') end\n")
     assert crash["frames"][0] == "fill"
-    assert crash["command"].startswith(r"'it'\''s' '--say=a b' ")
+    assert shlex.split(crash["command"])[:4] == ["it's", *arguments[:2], "./parts"]
+
+
+def test_a_command_keeps_its_indentation_and_an_old_archive_is_made_anew(engine):
+    output_of("sh", "-ec", "clang -c -x c /dev/null -o native.o; ar r parts.a native.o",
+              cwd=engine.source)
+    command = ("cat >other.mk <<'END'\nengine: main.o parts.a\n\t$(CC) -o $@ $^ -llua5.4\n\n"
+               "parts.a:\n\tmake -f plain.mk parts/native.o && ar r $@ parts/native.o\nEND\n"
+               "make -f plain.mk main.o && make -f other.mk")
+    assert ("parts/native.c", "fill") in functions_with_edges(engine.add(command))
+
+
+def test_adding_again_takes_the_new_search_path(specular, engine):
+    engine.add()
+    specular.environment["LD_LIBRARY_PATH"] = "/nowhere"
+    engine.add()
+    assert "environment = LD_LIBRARY_PATH=/nowhere" in engine.settings.read_text()
+
+
+def test_the_password_in_a_sources_url_is_not_saved(specular, engine, server):
+    with tarfile.open(server.folder / "engine.tar.gz", "w:gz") as tarball:
+        tarball.add(engine.source, "engine")
+    engine.source = f"{server.url.replace('//', '//me:secret@')}/engine.tar.gz"
+    engine.add()
+    assert f"# A copy of {server.url}/engine.tar.gz\n" in engine.settings.read_text()
 
 
 @pytest.mark.parametrize("kind", ["tarball", "repository"])

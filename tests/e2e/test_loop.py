@@ -73,6 +73,21 @@ def test_a_packaged_interpreter_is_fuzzed_from_a_snapshot_with_coverage(specular
     assert name in {attribute["name"] for attribute in attributes}
 
 
+def test_reopening_a_standard_stream_is_no_crash(specular):
+    scripts = {"in.rb": "STDIN.reopen('/dev/null')", "out.rb": "STDOUT.reopen('a', 'w')"}
+    for name, script in scripts.items():
+        (specular.folder / name).write_text(script)
+    assert specular.json("repro", "/usr/bin/ruby", *scripts)["no_crash"] == list(scripts)
+
+
+def test_a_changed_module_of_the_prefix_gives_a_new_build(specular):
+    module = install(specular)
+    before = specular("target", "build", "engine").stdout
+    assert specular("target", "build", "engine").stdout == before
+    subprocess.run(["strip", module], check=True)
+    assert specular("target", "build", "engine").stdout != before
+
+
 def test_a_kept_program_is_minimized_against_its_own_new_blocks(specular):
     fuzz(specular, "/usr/bin/lua5.4", 500)
     specular("export", "corpus", "corpus")

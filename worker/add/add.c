@@ -154,10 +154,14 @@ bool add_options_check(const AddOptions *options, Error *error)
 static void describe_options(Buffer *text, const Definition *definition)
 {
     const AddOptions *options = definition->options;
-    const char *flags[][2] = {{"--build", options->command},
-                              {"--binary", definition->binary},
-                              {"--language", options->language},
-                              {"--extension", definition->extension}};
+    const char *flags[][2] = {
+        {"--build", options->command},
+        {"--binary", definition->binary},
+        {"--language", options->language},
+        {"--extension", definition->extension},
+        {"PATH", options->source ? getenv("PATH") : NULL},
+        {"PKG_CONFIG_PATH", options->source ? getenv("PKG_CONFIG_PATH") : NULL},
+        {"LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH")}};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1])
             buffer_printf(text, "%s %s\n", flags[i][0], flags[i][1]);

@@ -55,6 +55,9 @@ static void write_command(Buffer *text, const Definition *definition)
     strlist_extend(&arguments, definition->detection.arguments);
     strlist_extend(&arguments, definition->options->arguments);
     strlist_extend(&arguments, loading);
+    const char *binary = definition->binary;
+    AUTO_FREE char *prefix = string_format("%.*s..", (int)(basename(binary) - binary), binary);
+    strlist_replace(arguments, "{root}", definition->options->source ? "." : prefix);
     array_each (argument, arguments) {
         buffer_add_byte(text, ' ');
         add_shell_word(text, *argument);
@@ -70,15 +73,28 @@ static void keep_variable(Buffer *text, const char *name)
         buffer_printf(text, "environment = %s=%s\n", name, value);
 }
 
-static void write_build(Buffer *text, const Definition *definition)
+/* A file of settings keeps neither indentation nor empty lines, which a here-document needs. */
+static void write_build_command(Buffer *text, const char *command)
 {
     AUTO_STRINGS char **lines = NULL;
+    if (fnmatch("*\n[[:space:]]*", command, 0) != 0) {
+        strlist_split(&lines, command, "\r\n");
+        add_lines(text, "command", lines);
+        return;
+    }
+    strlist_add(&lines, "%s", command);
+    strlist_replace(lines, "\\", "\\\\");
+    strlist_replace(lines, "'", "\\'");
+    strlist_replace(lines, "\r", "");
+    strlist_replace(lines, "\n", "\\n");
+    buffer_printf(text, "command = eval $'%s'\n", lines[0]);
+}
+
+static void write_build(Buffer *text, const Definition *definition)
+{
     buffer_add_string(text, "\n[build]\n");
     if (definition->options->source) {
-        strlist_split(&lines, definition->options->command, "\r\n");
-        array_each (line, lines)
-            if ((*line)[strspn(*line, BLANKS)])
-                buffer_printf(text, "command = %s\n", *line);
+        write_build_command(text, definition->options->command);
         inherit(text, definition, "recognize", "sanitizer_ignore", NULL);
         keep_variable(text, "PATH");
         keep_variable(text, "PKG_CONFIG_PATH");
@@ -146,6 +162,15 @@ static void write_crash_rules(Buffer *text, const Definition *definition)
     }
 }
 
+/* Without a URL's user and password. */
+static void write_origin(Buffer *text, const char *origin)
+{
+    const char *host = strstr(origin, "://");
+    const char *mark = host ? memrchr(host, '@', 3 + strcspn(host + 3, "/")) : NULL;
+    buffer_printf(text, ORIGIN_COMMENT "%.*s%s\n", mark ? (int)(host + 3 - origin) : 0, origin,
+                  mark ? mark + 1 : origin);
+}
+
 void definition_write(Buffer *text, const Definition *definition, const char *tarball)
 {
     const Detection *detection = &definition->detection;
@@ -159,9 +184,11 @@ void definition_write(Buffer *text, const Definition *definition, const char *ta
     if (definition->extension)
         buffer_printf(text, "extension = %s\n", definition->extension);
     write_command(text, definition);
-    if (tarball)
-        buffer_printf(text, "\n" ORIGIN_COMMENT "%s\n[source]\npath = %s\n",
-                      definition->source.origin, tarball);
+    if (tarball) {
+        buffer_add_byte(text, '\n');
+        write_origin(text, definition->source.origin);
+        buffer_printf(text, "[source]\npath = %s\n", tarball);
+    }
     write_build(text, definition);
     write_run(text, definition);
     write_crash_rules(text, definition);
@@ -183,7 +210,7 @@ void definition_update(Buffer *text, const Buffer *old, const Definition *defini
         else if (tarball && sets(line, "path"))
             buffer_printf(text, "path = %s\n", tarball);
         else if (tarball && fnmatch(ORIGIN_COMMENT "*", line, 0) == 0)
-            buffer_printf(text, ORIGIN_COMMENT "%s\n", definition->source.origin);
+            write_origin(text, definition->source.origin);
         else
             buffer_printf(text, "%s\n", line);
     }

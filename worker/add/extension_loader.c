@@ -8,19 +8,6 @@
 #include "worker/target/extension.h"
 #include "worker/target/layers.h"
 
-static void fill(char **words, const char *placeholder, const char *value)
-{
-    array_each (word, words) {
-        char *at = strstr(*word, placeholder);
-        if (!at)
-            continue;
-        char *filled =
-            string_format("%.*s%s%s", (int)(at - *word), *word, value, at + strlen(placeholder));
-        free(*word);
-        *word = filled;
-    }
-}
-
 /* What follows `entry` in a function that the module exports, or NULL. Its file's name is
  * preferred, since one file may hold several modules. */
 static char *find_name(const char *path, const char *entry)
@@ -58,8 +45,8 @@ static bool read_section(ExtensionLoader *loader, const Config *config, const ch
                     loader->file, language, entry);
     strlist_from_config(&loader->environment, config, "extension", "environment", "");
     strlist_from_config(&loader->arguments, config, "extension", "argument", "");
-    fill(loader->environment, "{name}", name);
-    fill(loader->arguments, "{name}", name);
+    strlist_replace(loader->environment, "{name}", name);
+    strlist_replace(loader->arguments, "{name}", name);
     return true;
 }
 
@@ -89,7 +76,7 @@ char **extension_loader_fill(const ExtensionLoader *loader, char **templates, co
         return NULL;
     AUTO_FREE char *path = string_format("%s/%s", folder, loader->file);
     strlist_extend(&words, templates);
-    fill(words, "{folder}", folder);
-    fill(words, "{file}", path);
+    strlist_replace(words, "{folder}", folder);
+    strlist_replace(words, "{file}", path);
     return words;
 }

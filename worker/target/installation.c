@@ -25,23 +25,11 @@ typedef struct {
     Library *libraries;
 } Installation;
 
-static void expand_root(char **words, const char *folder)
-{
-    static const char ROOT[] = "{root}";
-    array_each (word, words) {
-        for (char *at; (at = strstr(*word, ROOT));) {
-            char *expanded =
-                string_format("%.*s%s/root%s", (int)(at - *word), *word, folder, at + strlen(ROOT));
-            free(*word);
-            *word = expanded;
-        }
-    }
-}
-
 void installation_locate(Variant *command, const char *folder)
 {
-    expand_root(command->arguments, folder);
-    expand_root(command->environment, folder);
+    AUTO_FREE char *root = string_format("%s/root", folder);
+    strlist_replace(command->arguments, "{root}", root);
+    strlist_replace(command->environment, "{root}", root);
     strlist_add(&command->environment, "LD_LIBRARY_PATH=%s/root/lib:%s/system", folder, folder);
 }
 
@@ -200,37 +188,57 @@ static bool find_prebuilt(Installation *installation, Error *error)
     return true;
 }
 
-bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Error *error)
-{
-    Installation installation = {target};
-    bool ok = find_prebuilt(&installation, error) &&
-              tree_hash(installation.executable, NULL, hash, error);
-    array_each (library, installation.libraries)
-        ok = ok && (!is_copied(library) || tree_hash(library->path, NULL, hash, error));
-    array_each (entry, target->config.entries)
-        if (config_entry_is(entry, "build", "leave_out"))
-            *hash = hash_string(*hash, entry->value);
-    installation_free(&installation);
-    return ok;
-}
-
 /* PREFIX/bin/NAME keeps it in folders that are named like itself. The sandbox shows /usr's. */
-static bool copy_standard_library(Installation *installation, Error *error)
+static char **find_standard_library(const Installation *installation)
 {
     AUTO_FREE char *bin = folder_of(installation->executable);
     AUTO_FREE char *prefix = strcmp(basename(bin), "bin") == 0 ? folder_of(bin) : NULL;
     AUTO_STRINGS char **paths = NULL;
+    char **folders = NULL;
     if (prefix && *prefix && strcmp(prefix, "/usr") != 0)
         paths = paths_like(prefix, "/[ls][ih][ba]*/*"); /* lib, lib64 and share */
-    bool ok = true;
     array_each (path, paths)
-        if (ok && path_is_folder(*path) &&
-            names_are_related(basename(*path), basename(installation->executable))) {
-            AUTO_FREE char *parent = folder_of(*path);
-            AUTO_FREE char *to =
-                string_format("%s/root/%s", installation->folder, basename(parent));
-            ok = folder_make(to, error) && copy_files(installation, prefix, *path, error);
-        }
+        if (path_is_folder(*path) &&
+            names_are_related(basename(*path), basename(installation->executable)))
+            strlist_add(&folders, "%s", *path);
+    return folders;
+}
+
+static bool hash_standard_library(const Installation *installation, uint64_t *hash, Error *error)
+{
+    AUTO_STRINGS char **folders = find_standard_library(installation), **patterns = NULL;
+    strlist_from_config(&patterns, &installation->target->config, "build", "leave_out", BLANKS);
+    AUTO_FREE char *left_out = strlist_join(patterns, "|");
+    /* Caches come and go as the interpreter is used. */
+    AUTO_FREE char *skipped = string_format("?(*/)@(%s|__*cache__)?(/*)", left_out);
+    bool ok = true;
+    *hash = hash_string(*hash, skipped);
+    array_each (folder, folders)
+        ok = ok && tree_hash(*folder, skipped, hash, error);
+    return ok;
+}
+
+bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Error *error)
+{
+    Installation installation = {target};
+    bool ok = find_prebuilt(&installation, error) &&
+              tree_hash(installation.executable, NULL, hash, error) &&
+              hash_standard_library(&installation, hash, error);
+    array_each (library, installation.libraries)
+        ok = ok && (!is_copied(library) || tree_hash(library->path, NULL, hash, error));
+    installation_free(&installation);
+    return ok;
+}
+
+static bool copy_standard_library(Installation *installation, Error *error)
+{
+    AUTO_STRINGS char **folders = find_standard_library(installation);
+    bool ok = true;
+    array_each (folder, folders) {
+        AUTO_FREE char *parent = folder_of(*folder), *prefix = folder_of(parent);
+        AUTO_FREE char *to = string_format("%s/root/%s", installation->folder, basename(parent));
+        ok = ok && folder_make(to, error) && copy_files(installation, prefix, *folder, error);
+    }
     return ok;
 }
 
