@@ -51,7 +51,7 @@ end
 
 local function reset_collector()
   collect("restart")
-  if has_modes then collect(collector_mode) end
+  if has_modes then collect(collector_mode --[[@as "incremental"|"generational"]]) end
   collect()
 end
 
