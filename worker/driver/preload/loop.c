@@ -237,9 +237,10 @@ static void forget(void)
 /* The snapshot, which is taken next, covers no stack. */
 static void forked(void)
 {
+    if (!DRIVER_SNAPSHOTS || driver_shared->replies.reset != RESET_SNAPSHOT)
+        return;
     size_t size = (size_t)(driver_stack_top - loop.stack_bottom);
-    if (DRIVER_SNAPSHOTS && driver_shared->replies.reset == RESET_SNAPSHOT)
-        loop.saved_stack = memcpy(driver_map(size), loop.stack_bottom, size);
+    loop.saved_stack = memcpy(driver_map(size), loop.stack_bottom, size);
 }
 
 /* A shutdown would wait for the threads that a fork has left behind. */
