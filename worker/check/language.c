@@ -22,7 +22,7 @@ Verdict check_prelude(Check *check)
     TypeId type = program_type(&check->program, 0);
     if (type != UNKNOWN_TYPE)
         return check_say(check, VERDICT_OK, "the type of 1 is %s", check->model->types[type].name);
-    check_say(check, VERDICT_FAILED, "the question 'types' gives no name for an integer");
+    check_say(check, VERDICT_FAILED, "the query 'types' gives no name for an integer");
     if (run->outcome == OUTCOME_RETURNED && run->error.size == 0)
         return VERDICT_FAILED;
     check_say(check, VERDICT_FAILED, "; ");
@@ -156,7 +156,7 @@ Verdict check_reflection(Check *check)
     Verdict verdict = *complaints ? VERDICT_NOTE : VERDICT_OK;
     if (globals == 0 || attributes == 0)
         verdict = check_say(check, VERDICT_FAILED,
-                            "\nthe question '%s' gives no attribute line whose kind has a template",
+                            "\nthe query '%s' gives no attribute line whose kind has a template",
                             globals == 0 ? "globals" : "describe");
     buffer_add_string(&check->said, complaints);
     free(complaints);

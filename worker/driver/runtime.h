@@ -237,7 +237,7 @@ void guard_check(void);
 
 /* Before the first fork. Exits if the interpreter must be started anew, for RESET_RESTART. */
 void reset_choose(const Interpreter *interpreter);
-void reset_note_script(bool has_spoilt_snapshot);
+void reset_note_script(bool has_polluted);
 void reset_note_restore(uint64_t microseconds);
 void reset_note_forget(uint64_t microseconds);
 unsigned reset_scripts_per_restore(void);

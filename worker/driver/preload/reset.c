@@ -1,5 +1,5 @@
 /* Chooses how the interpreter is reset, by trying. It starts with the snapshot, and gives that up
- * for forks if scripts keep spoiling it, as under a JIT that changes its mappings. It gives up
+ * for forks if scripts keep polluting it, as under a JIT that changes its mappings. It gives up
  * forks if the interpreter cannot do without its threads. The choice is kept in the shared memory,
  * where the worker reads it and the next server finds it. */
 #include <errno.h>
@@ -12,9 +12,9 @@
 #include "worker/driver/preload/preload.h"
 
 enum {
-    /* The snapshot goes once more scripts have spoilt it than this many, and this part of all. */
-    SPOILT_SPARE = 48,
-    SPOILT_DIVISOR = 4,
+    /* The snapshot goes once more scripts have polluted it than this many, and this part of all. */
+    POLLUTED_SPARE = 48,
+    POLLUTED_DIVISOR = 4,
     /* Scripts share a restore until each one's part of it is no more than this. */
     RESTORE_SHARE_MICROSECONDS = 16,
     SHARING_MAX = 32,
@@ -22,7 +22,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t scripts, spoilt;
+    uint64_t scripts, polluted;
     double restore_microseconds, forget_microseconds;
 } ResetStats;
 
@@ -60,11 +60,11 @@ bool reset_loses_threads(void)
     return loses_threads;
 }
 
-void reset_note_script(bool has_spoilt_snapshot)
+void reset_note_script(bool has_polluted)
 {
     stats->scripts++;
-    stats->spoilt += has_spoilt_snapshot;
-    if (stats->spoilt > SPOILT_SPARE + stats->scripts / SPOILT_DIVISOR)
+    stats->polluted += has_polluted;
+    if (stats->polluted > POLLUTED_SPARE + stats->scripts / POLLUTED_DIVISOR)
         driver_shared->replies.reset = RESET_FORK;
 }
 

@@ -19,7 +19,7 @@ static CrashRecord crash_in(uint64_t bucket, const char *stack)
     return crash;
 }
 
-Test(verdict, only_a_shared_real_frame_confirms_another_bucket)
+Test(compare, only_a_shared_real_frame_confirms_another_bucket)
 {
     static const struct {
         const char *first, *second;
