@@ -237,6 +237,7 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
                                                         : begin(master, folder, *name, error));
     if (!ok || !master_write_join_file(master, error))
         return false;
+    catch_stop_signals();
     announce_server(master_http(master), arguments);
     return variant_builder_start(&setup->variant_builder, master, error);
 }

@@ -28,7 +28,6 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
     MasterSetup own;
     bool ok = master_setup_open(&own, loop, arguments, error);
     if (ok) {
-        catch_stop_signals();
         if (flag_given(arguments, &LISTEN_FLAG))
             log_line(LOG_PROGRESS, "workers call %s", master_address(own.master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
