@@ -74,7 +74,8 @@ Verdict check_hang(Check *check)
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
         if (!variant_has_driver(variant))
             continue;
-        const Run *run = check_run_source(&check->runners[variant], endless, 0, HANG_MILLISECONDS);
+        const Run *run =
+            check_run_source(&check->runners[variant], endless, RUN_FRESH, HANG_MILLISECONDS);
         if (run->outcome != OUTCOME_TIMED_OUT)
             return blame(check, variant, "run out of time on the 'endless' statement");
         if (!runs_a_statement(check, variant))

@@ -208,7 +208,8 @@ static Variable provoke(Check *check, bool (*is_wanted)(Check *check))
         Variable call = write_wrong_call(check, check->model->attributes[i]);
         calls += call != NO_VARIABLE;
         if (call != NO_VARIABLE &&
-            runner_try(runner, &check->program, 0)->outcome == OUTCOME_RAISED && is_wanted(check))
+            runner_try(runner, &check->program, RUN_FRESH)->outcome == OUTCOME_RAISED &&
+            is_wanted(check))
             found = call;
     }
     runner->milliseconds = RUNNER_LONG_MILLISECONDS;
