@@ -32,7 +32,7 @@ def test_every_command_has_help_with_an_example(specular):
 
 @pytest.mark.parametrize("line, exit_status, message", [
     ("run mrubi", 2, "unknown target 'mrubi'; did you mean 'mruby'?"),
-    ("master mruby ../x", 2, "unknown target '../x'"),
+    ("master mruby ../x", 2, "cannot run ../x: No such file"),
     ("run mruby mruby", 2, "named twice"),
     ("run", 2, "needs TARGET"),
     ("rum mruby", 2, "did you mean 'run'?"),

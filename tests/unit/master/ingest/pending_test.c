@@ -131,14 +131,15 @@ Test(pending, a_garbled_one_is_set_aside_and_may_come_again)
 
 Test(pending, a_program_is_unjudged_until_a_worker_has_shown_it_to_the_oracles)
 {
-    Record kept = program(1, 5, "Array");
-    kept.program.is_unjudged = true;
-    deliver_one(kept);
-    for (int is_judged = 0; is_judged <= 1; is_judged++) {
-        Record *records = records_for_a_newcomer();
-        cr_assert(arrlen(records) == 1 && arrlen(records[0].program.edges) == 1);
-        cr_expect_eq(records[0].program.is_unjudged, !is_judged);
-        records_free(records);
-        deliver_one((Record){RECORD_PROGRAM, .program = {1}});
+    for (uint64_t id = 1; id <= 2; id++) {
+        Record kept = program(id, (int)id, NULL);
+        kept.program.is_unjudged = true;
+        deliver_one(kept);
     }
+    deliver_one((Record){RECORD_PROGRAM, .program = {2}});
+    Record *records = records_for_a_newcomer();
+    cr_assert_eq(arrlen(records), 2);
+    cr_expect(records[0].program.is_unjudged && !records[1].program.is_unjudged);
+    cr_expect(records[1].program.id == 2 && arrlen(records[1].program.edges) == 1);
+    records_free(records);
 }
