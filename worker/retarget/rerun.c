@@ -80,7 +80,7 @@ static void update(ProgramRecord *record, const Model *model, const Program *pro
         array_each (edge, run->feedback.edges)
             arrput(record->edges, *edge);
     }
-    for (Variable at = 0; at < MIN(program_length(program), arrlen(record->types)); at++) {
+    for (Variable at = 0; at < program_length(program) && at < arrlen(record->types); at++) {
         free(record->types[at]);
         record->types[at] = string_copy(model->types[program_type(program, at)].name);
     }
