@@ -7,6 +7,7 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "common/strlist.h"
 #include "master/api/serialize.h"
 #include "master/campaign/retarget.h"
 #include "master/campaign/workdir.h"
@@ -31,13 +32,18 @@ bool master_setup_check(const Arguments *arguments, Error *error)
     const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
     if (webhook && !webhook_check_url(webhook, error))
         return false;
-    array_each (name, arguments->operands) {
-        bool resumes = campaign_name_check(*name, error) && workdir_has_campaign(folder, *name);
-        if (!resumes && (!target_exists(*name, error) || !campaign_name_check(*name, error)))
+    AUTO_STRINGS char **names = NULL;
+    array_each (target, arguments->operands) {
+        AUTO_FREE char *name = name_without_version(*target);
+        bool resumes = campaign_name_check(name, error) && workdir_has_campaign(folder, name);
+        if (!resumes && (!target_exists(*target, error) || !campaign_name_check(name, error)))
             return false;
-        for (const char **earlier = arguments->operands; earlier < name; earlier++)
-            if (strcmp(*earlier, *name) == 0)
-                return fail(error, "'%s' is named twice; --jobs says how many cores to use", *name);
+        if (strlist_contain(names, name))
+            return fail(error,
+                        "'%s' is named twice; --jobs says how many cores to use, and another "
+                        "version needs another --dir",
+                        name);
+        strlist_add(&names, "%s", name);
     }
     return true;
 }
@@ -100,11 +106,12 @@ static bool has_readable_language(const Build *build, Error *error)
     return ok;
 }
 
-static bool begin(Master *master, const char *folder, const char *name, Error *error)
+static bool begin(Master *master, const char *folder, const char *target, Error *error)
 {
-    Build *build = target_begin_build(name, error);
+    Build *build = target_begin_build(target, error);
     if (!build)
         return false;
+    const char *name = build->target;
     BuildFacts facts = facts_of_build(build);
     bool ok = has_readable_language(build, error) && keep_build(build, folder, error) &&
               master_serve(master, name, &facts, error);
@@ -118,7 +125,9 @@ static bool begin(Master *master, const char *folder, const char *name, Error *e
 static bool replace_lost_build(const Served *served, const char *folder, Error *error)
 {
     const CampaignOffer *offer = &served->offer;
-    Build *build = target_begin_build(campaign_build(served->campaign)->target, error);
+    const BuildFacts *lost = campaign_build(served->campaign);
+    AUTO_FREE char *target = target_pin(lost->target, lost->version);
+    Build *build = target_begin_build(target, error);
     bool ok = build &&
               (strcmp(build->hash, offer->build) == 0 ||
                fail(error, "the target now builds differently; start anew with another --dir")) &&
@@ -149,7 +158,8 @@ static bool has_changed(const char *folder, const char *hash)
 
 static bool replace_build(const char *folder, const char *name, const BuildFacts *old, Error *error)
 {
-    Build *build = target_begin_build(old->target, error);
+    AUTO_FREE char *target = target_pin(old->target, old->version);
+    Build *build = target_begin_build(target, error);
     BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
     char *path = workdir_store_path(folder, name);
     bool is_kept = build && has_readable_language(build, error) && keep_build(build, folder, error);
@@ -177,8 +187,18 @@ static void tell_of_newer_build(const Arguments *arguments, const char *name, co
     buffer_free(&dir);
 }
 
+static bool check_version(const char *name, const char *wanted, const BuildFacts *old, Error *error)
+{
+    return !wanted || strcmp(wanted, old->version) == 0 ||
+           fail(error,
+                "campaign '%s' is on version %s, not %s; give another --dir, or move it with: "
+                "specular retarget %s@%s --campaign %s",
+                name, old->version, wanted, name, wanted, name);
+}
+
 /* Whoever opens the campaign next says why it cannot be read. */
-static bool follow_target(const Arguments *arguments, const char *name, Error *error)
+static bool follow_target(const Arguments *arguments, const char *name, const char *version,
+                          Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     StoreSnapshot snapshot;
@@ -189,9 +209,11 @@ static bool follow_target(const Arguments *arguments, const char *name, Error *e
     bool is_unused = campaign_is_unused(&snapshot.stats);
     snapshot.build = (BuildFacts){0};
     bool changed = snapshot_close(&snapshot, &reported_later) && has_changed(folder, old.hash);
-    if (changed && !is_unused)
-        tell_of_newer_build(arguments, name, old.target);
-    bool ok = !changed || !is_unused || replace_build(folder, name, &old, error);
+    AUTO_FREE char *target = target_pin(old.target, old.version);
+    bool ok = check_version(name, version, &old, error);
+    if (ok && changed && !is_unused)
+        tell_of_newer_build(arguments, name, target);
+    ok = ok && (!changed || !is_unused || replace_build(folder, name, &old, error));
     build_facts_free(&old);
     return ok;
 }
@@ -209,6 +231,16 @@ static bool resume(Master *master, const char *folder, const char *name, Error *
              format_amount(progress->corpus, "program", "programs").text,
              format_amount(progress->crashes, "crash", "crashes").text);
     return true;
+}
+
+static bool serve(Master *master, const Arguments *arguments, const char *target, Error *error)
+{
+    const char *folder = flag_text(arguments, &DIR_FLAG);
+    AUTO_FREE char *name = name_without_version(target);
+    if (!workdir_has_campaign(folder, name))
+        return begin(master, folder, target, error);
+    return follow_target(arguments, name, name_version(target), error) &&
+           resume(master, folder, name, error);
 }
 
 static const Address *address_of(const Arguments *arguments, const Flag *flag, Address *address)
@@ -231,10 +263,8 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
     Master *master = master_open(loop, &options, error);
     *setup = (MasterSetup){master};
     bool ok = master;
-    array_each (name, arguments->operands)
-        ok = ok && (workdir_has_campaign(folder, *name) ? follow_target(arguments, *name, error) &&
-                                                              resume(master, folder, *name, error)
-                                                        : begin(master, folder, *name, error));
+    array_each (target, arguments->operands)
+        ok = ok && serve(master, arguments, *target, error);
     if (!ok || !master_write_join_file(master, error))
         return false;
     catch_stop_signals();

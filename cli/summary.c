@@ -5,6 +5,7 @@
 #include "cli/output/table.h"
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "worker/target/paths.h"
 
 static void suggest(Table *table, const Arguments *arguments, const char *words,
                     const char *campaign, const char *purpose)
@@ -44,10 +45,13 @@ bool print_closing_summary(const Arguments *arguments, const char *command, Erro
     json_auto_t *campaigns = read_campaigns(arguments, error);
     if (!campaigns)
         return false;
+    AUTO_STRINGS char **names = NULL;
+    array_each (target, arguments->operands)
+        arrput(names, name_without_version(*target));
     const json_t *best = NULL;
     for (size_t i = 0; i < json_array_size(campaigns); i++) {
         const json_t *campaign = json_array_get(campaigns, i);
-        if (!strlist_contain((char **)arguments->operands, member_text(campaign, "name")))
+        if (!strlist_contain(names, member_text(campaign, "name")))
             continue;
         putchar('\n');
         print_status_table(campaign);

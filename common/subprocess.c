@@ -22,7 +22,7 @@ enum {
     WAIT_STEP_MILLISECONDS = 5,
     REPORT_SECONDS = 30,
     TAIL_SIZE = 560, /* what an Error has room for, beside its context */
-    OUTPUT_SIZE_MAX = 1024 * 1024,
+    OUTPUT_SIZE_MAX = 64 * 1024 * 1024,
 };
 
 /* The subprocess runs in a session of its own, beside a guard that waits on a pipe from us. The
@@ -150,22 +150,53 @@ bool subprocess_run(Subprocess *subprocess, const char *log_path, int lock, Erro
     return status == 0;
 }
 
+static void add_file(Buffer *text, int file, size_t limit)
+{
+    off_t end = lseek(file, 0, SEEK_END);
+    size_t capacity = MIN((size_t)MAX(end, 0), limit);
+    AUTO_FREE char *bytes = allocate(capacity + 1);
+    ssize_t size = pread(file, bytes, capacity, 0);
+    buffer_add(text, bytes, (size_t)MAX(size, 0));
+}
+
+static char *take_lines(Buffer *text)
+{
+    char *lines = buffer_take(text);
+    size_t size = strlen(lines);
+    if (size > 0 && lines[size - 1] == '\n')
+        lines[size - 1] = '\0';
+    return lines;
+}
+
+bool subprocess_output(Subprocess *subprocess, Buffer *output, Error *error)
+{
+    AUTO_CLOSE int printed = memfd_create("output", MFD_CLOEXEC);
+    AUTO_CLOSE int errors = memfd_create("errors", MFD_CLOEXEC);
+    int status = run(subprocess, printed, errors, -1);
+    if (status < 0) {
+        fail_errno(error, "cannot start %s", subprocess->arguments[0]);
+    } else if (status != 0) {
+        Buffer said = {0};
+        add_file(&said, errors, TAIL_SIZE);
+        AUTO_FREE char *lines = take_lines(&said);
+        fail(error, "%s", *lines ? lines : "it failed, and printed nothing");
+    } else {
+        add_file(output, printed, OUTPUT_SIZE_MAX);
+    }
+    strings_free(subprocess->arguments);
+    strings_free(subprocess->environment);
+    return status == 0;
+}
+
 char *shell_output(const char *script, const char *argument, char **environment)
 {
-    Subprocess subprocess = {.environment = environment, .folder = "/"};
-    strlist_split(&subprocess.arguments, "sh -c", BLANKS);
-    strlist_add(&subprocess.arguments, "%s", script);
-    strlist_add(&subprocess.arguments, "sh");
-    strlist_add(&subprocess.arguments, "%s", argument ? argument : "");
-    AUTO_CLOSE int output = memfd_create("output", MFD_CLOEXEC);
-    char *text = NULL;
-    if (run(&subprocess, output, -1, -1) == 0) {
-        size_t capacity = (size_t)MIN(lseek(output, 0, SEEK_END), OUTPUT_SIZE_MAX);
-        text = allocate(capacity + 1);
-        ssize_t size = pread(output, text, capacity, 0);
-        if (size > 0 && text[size - 1] == '\n')
-            text[size - 1] = '\0';
-    }
-    strings_free(subprocess.arguments);
-    return text;
+    Subprocess shell = {.folder = "/"};
+    strlist_extend(&shell.environment, environment);
+    strlist_split(&shell.arguments, "sh -c", BLANKS);
+    strlist_add(&shell.arguments, "%s", script);
+    strlist_add(&shell.arguments, "sh");
+    strlist_add(&shell.arguments, "%s", argument ? argument : "");
+    Buffer output = {0};
+    Error ignored;
+    return subprocess_output(&shell, &output, &ignored) ? take_lines(&output) : NULL;
 }

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
 /* Output goes to the file `log_path`, and an error quotes its end. The descriptor `lock` stays open
  * until all that the subprocess started has ended. Frees the two lists. */
 bool subprocess_run(Subprocess *subprocess, const char *log_path, int lock, Error *error);
+
+/* Adds what it prints to `output`. An error quotes its standard error. Frees the two lists. */
+bool subprocess_output(Subprocess *subprocess, Buffer *output, Error *error);
 
 /* What a line of shell prints, less the last newline, or NULL if it fails. It finds `argument`,
  * which may be NULL, in $1. `environment` is as above. */

@@ -79,7 +79,7 @@ static char *find_source(const Arguments *arguments, const json_t *campaign, Err
     const char *given = flag_text(arguments, &SOURCE_FLAG);
     char *folder = given ? realpath(given, NULL)
                          : target_source(member_text(campaign, "target"),
-                                         member_text(campaign, "version"), error);
+                                         member_text(campaign, "version"), NULL, error);
     if (!folder && given)
         fail_errno(error, "cannot open %s", given);
     else if (!folder)

@@ -7,6 +7,7 @@
 #include "common/containers.h"
 #include "master/campaign/workdir.h"
 #include "worker/exec/sandbox/sandbox.h"
+#include "worker/target/paths.h"
 
 enum { GRACE_SECONDS = 120 };
 
@@ -71,7 +72,7 @@ static bool read_paths(const Arguments *arguments, Import *import, Error *error)
 static bool import_into(const Arguments *campaign, Import *import, Error *error)
 {
     const char *folder = flag_text(campaign, &DIR_FLAG);
-    const char *name = campaign->operands[0];
+    AUTO_FREE char *name = name_without_version(campaign->operands[0]);
     uv_loop_t *loop = uv_default_loop();
     MasterSetup own = {0};
     bool ok = workdir_is_served(folder, name) || master_setup_open(&own, loop, campaign, error);

@@ -14,6 +14,8 @@
 
 static const Flag SOURCE_FLAG = {"--source", FLAG_TEXT, "DIR|TARBALL|URL",
                                  "compile a copy of this source, which may be a git repository"};
+static const Flag REF_FLAG = {"--ref", FLAG_TEXT, "REF",
+                              "the branch, tag or commit to take from a git repository"};
 static const Flag BUILD_FLAG = {"--build", FLAG_TEXT, "COMMAND",
                                 "the shell command that builds a clean copy of the source"};
 static const Flag BINARY_FLAG = {"--binary", FLAG_TEXT, "PATH",
@@ -22,8 +24,9 @@ static const Flag LANGUAGE_FLAG = {"--language", FLAG_TEXT, "LANGUAGE",
                                    "its language, if the probes cannot tell"};
 static const Flag EXTENSION_FLAG = {"--extension", FLAG_TEXT, "PATH",
                                     "fuzz this module's .so; with --source, a path within that"};
-static const Flag AS_FLAG = {"--as", FLAG_TEXT, "NAME",
-                             "the new target's name; with --source, NAME-custom by default"};
+static const Flag AS_FLAG = {
+    "--as", FLAG_TEXT, "NAME",
+    "the new target's name; with --source or --ref, NAME-custom by default"};
 
 static void print_targets(const TargetSummary *summaries)
 {
@@ -66,7 +69,8 @@ static ExitStatus print_build(Build *build)
         printf(", %" PRIu32 " edges", build->edge_count);
     printf("\n%s\n", build->folder);
     fflush(stdout);
-    log_line(LOG_PROGRESS, "fuzz it with: specular run %s", build->target);
+    AUTO_FREE char *name = target_pin(build->target, build->version);
+    log_line(LOG_PROGRESS, "fuzz it with: specular run %s", name);
     build_close(build);
     return EXIT_DONE;
 }
@@ -75,18 +79,19 @@ static ExitStatus build_target(const Arguments *arguments, Error *error)
 {
     const char *name = arguments->operands[0];
     const char *source = flag_text(arguments, &SOURCE_FLAG);
+    const char *ref = flag_text(arguments, &REF_FLAG);
     const char *given_name = flag_text(arguments, &AS_FLAG);
     if (!target_exists(name, error))
         return EXIT_USAGE;
-    if (!source && !given_name)
+    if (!source && !ref && !given_name)
         return print_build(target_build(name, error));
 
-    char *new_name = given_name ? string_copy(given_name) : string_format("%s-custom", name);
-    ExitStatus status = target_name_is_free(new_name, error)
-                            ? print_build(target_build_as(name, source, new_name, error))
-                            : EXIT_USAGE;
-    free(new_name);
-    return status;
+    AUTO_FREE char *plain = name_without_version(name);
+    AUTO_FREE char *new_name =
+        given_name ? string_copy(given_name) : string_format("%s-custom", plain);
+    return target_name_is_free(new_name, error)
+               ? print_build(target_build_as(name, source, ref, new_name, error))
+               : EXIT_USAGE;
 }
 
 static Build *build_added(const char *name, Error *error)
@@ -109,7 +114,8 @@ static ExitStatus add(const Arguments *arguments, Error *error)
                           flag_text(arguments, &SOURCE_FLAG),
                           flag_text(arguments, &BUILD_FLAG),
                           flag_text(arguments, &LANGUAGE_FLAG),
-                          flag_text(arguments, &EXTENSION_FLAG)};
+                          flag_text(arguments, &EXTENSION_FLAG),
+                          flag_text(arguments, &REF_FLAG)};
     for (size_t i = 1; i < arrlenu(arguments->operands); i++)
         strlist_add(&options.arguments, "%s", arguments->operands[i]);
     ExitStatus status = EXIT_USAGE;
@@ -187,7 +193,8 @@ const Command TARGET_ADD_COMMAND = {
         "With --source, COMMAND runs on a copy, where wrappers stand in for the compilers;\n"
         "it finds the number of cores in $JOBS. Add it again to take a newer copy.\n",
     .example = "specular target add mine --source ~/src/engine --build make --binary engine",
-    .flags = FLAGS(&BINARY_FLAG, &SOURCE_FLAG, &BUILD_FLAG, &LANGUAGE_FLAG, &EXTENSION_FLAG),
+    .flags =
+        FLAGS(&BINARY_FLAG, &SOURCE_FLAG, &REF_FLAG, &BUILD_FLAG, &LANGUAGE_FLAG, &EXTENSION_FLAG),
     .run = add,
 };
 
@@ -202,7 +209,7 @@ const Command TARGET_BUILD_COMMAND = {
                "becomes a target of its own; run the command again to take a newer copy.\n"
                "For a version that the recipe or the driver does not fit, use `target add`.\n",
     .example = "specular target build mruby --source ~/src/mruby --as mruby-patched",
-    .flags = FLAGS(&SOURCE_FLAG, &AS_FLAG),
+    .flags = FLAGS(&SOURCE_FLAG, &REF_FLAG, &AS_FLAG),
     .run = build_target,
 };
 

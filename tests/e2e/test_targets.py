@@ -1,13 +1,10 @@
 """`target list` and `target build`, mostly on a tiny interpreter and with a cache of their own."""
 
-import hashlib
 import json
 import os
 import re
 import shutil
 import signal
-import subprocess
-import tarfile
 import time
 from pathlib import Path
 
@@ -16,57 +13,9 @@ import pytest
 from campaigns import start_master, start_worker, status, stop
 from conftest import BINARY, BUILD_PATIENCE, ROOT, wait_until
 from targets import assert_fuzzes, downloaded, folder_of, follow_how_to, is_running
+from tiny import Tiny, contents, output_of
 
 DAY = 24 * 60 * 60
-
-
-class Tiny:
-    """A copy of the tiny target on $SPECULAR_PATH, for a test to change."""
-
-    def __init__(self, specular):
-        self.specular = specular
-        self.root = specular.folder / "path"
-        self.folder = self.root / "targets" / "tiny"
-        self.source = self.root / "source"
-        self.cache = specular.folder / "cache" / "specular"
-        shutil.copytree(ROOT / "tests" / "fixtures" / "tiny", self.root)
-        specular.environment.update(
-            SPECULAR_PATH=str(self.root), XDG_CACHE_HOME=str(self.cache.parent), no_proxy="*")
-
-    def replace(self, name, old, new):
-        text = (self.folder / name).read_text()
-        assert old in text
-        (self.folder / name).write_text(text.replace(old, new, 1))
-
-    def start_recipe_with(self, line):
-        self.replace("recipe.sh", "read -ra", line + "\nread -ra")
-
-    def drop_driver(self):
-        """Makes it quick to build: one variant, and nothing to link."""
-        self.replace("target.ini", "[target]", "[target]\nprotocol = reprl")
-
-    def pack(self, path):
-        """Returns the tarball's sha256."""
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tarfile.open(path, "w:gz") as tarball:
-            tarball.add(self.source, "tiny-2.5")
-        return hashlib.sha256(path.read_bytes()).hexdigest()
-
-    def pin(self, *lines):
-        self.replace("target.ini", "path = ../../source", "\n".join(lines))
-
-    def build(self, *words):
-        return folder_of(self.specular("target", "build", *(words or ["tiny"])))
-
-    def error(self, *words, status=1):
-        return self.specular("target", "build", "tiny", *words, status=status).stderr
-
-    def entries(self, section):
-        return sorted(path.name for path in self.cache.glob(f"{section}/*") if "~" not in path.name)
-
-    def listed(self, name):
-        lines = self.specular("target", "list").stdout.splitlines()
-        return next((line.split() for line in lines if line.split()[0] == name), None)
 
 
 @pytest.fixture
@@ -78,15 +27,6 @@ def tiny(specular):
 def quick(tiny):
     tiny.drop_driver()
     return tiny
-
-
-def output_of(*words):
-    return subprocess.run(words, capture_output=True, text=True, check=True, timeout=60).stdout
-
-
-def contents(folder):
-    return {path: (path.stat().st_mtime_ns, path.is_file() and path.read_bytes())
-            for path in [folder, *folder.rglob("*")]}
 
 
 def test_a_build_has_three_binaries_and_knows_where_its_edges_are(tiny):

@@ -133,6 +133,8 @@ bool add_options_check(const AddOptions *options, Error *error)
 {
     if (!options->source != !options->command)
         return fail(error, "--source and --build go together");
+    if (options->ref && !options->source)
+        return fail(error, "--ref goes with --source");
     AUTO_FREE char *binary = binary_of(options);
     if (!*options->binary || !fits_on_a_line(binary) || manifest_reason(binary))
         return fail(error, "the binary's path must be one line, with no ' #' in it and no space at "
@@ -154,17 +156,16 @@ bool add_options_check(const AddOptions *options, Error *error)
 static void describe_options(Buffer *text, const Definition *definition)
 {
     const AddOptions *options = definition->options;
-    const char *flags[][2] = {
-        {"--build", options->command},
-        {"--binary", definition->binary},
-        {"--language", options->language},
-        {"--extension", definition->extension},
-        {"PATH", options->source ? getenv("PATH") : NULL},
-        {"PKG_CONFIG_PATH", options->source ? getenv("PKG_CONFIG_PATH") : NULL},
-        {"LD_LIBRARY_PATH", getenv("LD_LIBRARY_PATH")}};
+    const char *flags[][2] = {{"--build", options->command},
+                              {"--binary", definition->binary},
+                              {"--language", options->language},
+                              {"--extension", definition->extension}};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (flags[i][1])
             buffer_printf(text, "%s %s\n", flags[i][0], flags[i][1]);
+    AUTO_STRINGS char **settings = definition_environment(options);
+    array_each (setting, settings)
+        buffer_printf(text, "%s\n", *setting);
     array_each (argument, options->arguments)
         buffer_printf(text, "-- %s\n", *argument);
 }
@@ -266,7 +267,7 @@ static bool back_up_config(const Addition *addition, Error *error)
 static bool save_dialect(const Addition *addition, Error *error)
 {
     const TargetConfig *known = &addition->definition.detection.known;
-    if (!known->name || !path_exists("%s/" DIALECT_FILE, known->folder) ||
+    if (!known->name || !path_exists("%s/" DIALECT_FILE, target_folder_with(known, DIALECT_FILE)) ||
         path_exists("%s/" DIALECT_FILE, addition->folder))
         return true;
     AUTO_BUFFER Buffer text = {0};
@@ -313,7 +314,8 @@ static bool add_staged(const Staging *staging, const void *context, Error *error
     Definition *definition = &addition.definition;
     const char *source = definition->options->source;
     bool ok = read_earlier(&addition, error) &&
-              (!source || custom_take_source(&definition->source, source, error)) &&
+              (!source ||
+               custom_take_source(&definition->source, source, definition->options->ref, error)) &&
               install_draft(&addition, staging, error) &&
               detect(definition, staging->folder, error) &&
               extension_loader_read(&definition->loader, definition->detection.language,

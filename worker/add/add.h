@@ -11,6 +11,7 @@ typedef struct {
     const char *command;   /* builds the source */
     const char *language;  /* NULL to detect it */
     const char *extension; /* a module to test: a path like the binary's; or NULL */
+    const char *ref;       /* in a git repository; or NULL */
     char **arguments;      /* a string list of what comes before a script */
 } AddOptions;
 

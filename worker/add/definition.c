@@ -65,12 +65,16 @@ static void write_command(Buffer *text, const Definition *definition)
     buffer_add_byte(text, '\n');
 }
 
-/* A build sees nothing else of the user's environment. */
-static void keep_variable(Buffer *text, const char *name)
+char **definition_environment(const AddOptions *options)
 {
-    const char *value = getenv(name);
-    if (value && *value && !strpbrk(value, "\r\n"))
-        buffer_printf(text, "environment = %s=%s\n", name, value);
+    const char *names[] = {"LD_LIBRARY_PATH", "PATH", "PKG_CONFIG_PATH"};
+    char **settings = NULL;
+    for (size_t i = 0; i < (options->source ? COUNT_OF(names) : 1); i++) {
+        const char *value = getenv(names[i]);
+        if (value && *value && !strpbrk(value, "\r\n"))
+            strlist_add(&settings, "%s=%s", names[i], value);
+    }
+    return settings;
 }
 
 /* A file of settings keeps neither indentation nor empty lines, which a here-document needs. */
@@ -96,8 +100,6 @@ static void write_build(Buffer *text, const Definition *definition)
     if (definition->options->source) {
         write_build_command(text, definition->options->command);
         inherit(text, definition, "recognize", "sanitizer_ignore", NULL);
-        keep_variable(text, "PATH");
-        keep_variable(text, "PKG_CONFIG_PATH");
     }
     AUTO_STRINGS char **patterns = NULL;
     if (definition->options->source && !builds_only_extension(definition->options))
@@ -105,7 +107,8 @@ static void write_build(Buffer *text, const Definition *definition)
     else
         detect_leave_out(&patterns, definition->detection.language);
     add_lines(text, "leave_out", patterns);
-    keep_variable(text, "LD_LIBRARY_PATH");
+    AUTO_STRINGS char **settings = definition_environment(definition->options);
+    add_lines(text, "environment", settings);
 }
 
 static void write_variant(Buffer *text, const Definition *definition, VariantId variant)
@@ -162,13 +165,15 @@ static void write_crash_rules(Buffer *text, const Definition *definition)
     }
 }
 
-/* Without a URL's user and password. */
-static void write_origin(Buffer *text, const char *origin)
+static void write_source(Buffer *text, const Custom *source, const char *tarball)
 {
-    const char *host = strstr(origin, "://");
-    const char *mark = host ? memrchr(host, '@', 3 + strcspn(host + 3, "/")) : NULL;
-    buffer_printf(text, ORIGIN_COMMENT "%.*s%s\n", mark ? (int)(host + 3 - origin) : 0, origin,
-                  mark ? mark + 1 : origin);
+    buffer_printf(text, "path = %s\n", tarball);
+    const char *of_git[][2] = {{"git", source->is_git ? source->origin : NULL},
+                               {"ref", source->ref},
+                               {"commit", source->commit}};
+    for (size_t i = 0; i < COUNT_OF(of_git); i++)
+        if (of_git[i][1])
+            buffer_printf(text, "%s = %s\n", of_git[i][0], of_git[i][1]);
 }
 
 void definition_write(Buffer *text, const Definition *definition, const char *tarball)
@@ -185,9 +190,8 @@ void definition_write(Buffer *text, const Definition *definition, const char *ta
         buffer_printf(text, "extension = %s\n", definition->extension);
     write_command(text, definition);
     if (tarball) {
-        buffer_add_byte(text, '\n');
-        write_origin(text, definition->source.origin);
-        buffer_printf(text, "[source]\npath = %s\n", tarball);
+        buffer_printf(text, "\n" ORIGIN_COMMENT "%s\n[source]\n", definition->source.origin);
+        write_source(text, &definition->source, tarball);
     }
     write_build(text, definition);
     write_run(text, definition);
@@ -208,10 +212,10 @@ void definition_update(Buffer *text, const Buffer *old, const Definition *defini
         if (sets(line, "version"))
             buffer_printf(text, "version = %s\n", definition_version(definition));
         else if (tarball && sets(line, "path"))
-            buffer_printf(text, "path = %s\n", tarball);
+            write_source(text, &definition->source, tarball);
         else if (tarball && fnmatch(ORIGIN_COMMENT "*", line, 0) == 0)
-            write_origin(text, definition->source.origin);
-        else
+            buffer_printf(text, ORIGIN_COMMENT "%s\n", definition->source.origin);
+        else if (!tarball || !sets(line, "@(git|ref|commit)"))
             buffer_printf(text, "%s\n", line);
     }
 }

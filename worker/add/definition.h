@@ -25,6 +25,9 @@ static inline bool builds_only_extension(const AddOptions *options)
 }
 
 const char *definition_version(const Definition *definition);
+/* The user's search paths that the target keeps, as NAME=VALUE, for strings_free(). A build sees
+ * nothing else of the user's environment. */
+char **definition_environment(const AddOptions *options);
 
 /* `tarball` is the path that [source] gets, or NULL for a prebuilt binary. */
 void definition_write(Buffer *text, const Definition *definition, const char *tarball);

@@ -203,7 +203,7 @@ static void recognize(Detection *detection, Prober *prober)
     paths_list(PLACE_TARGETS, &names);
     strlist_sort(names);
     array_each (name, names)
-        if (is_stuck(prober) || recognize_as(detection, prober, *name))
+        if (is_stuck(prober) || (!name_version(*name) && recognize_as(detection, prober, *name)))
             break;
 }
 

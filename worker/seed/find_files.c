@@ -130,7 +130,7 @@ char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***p
 {
     const char *sha256 = config_get(&seeds->config, "upstream", "sha256");
     char *folder = sha256 ? obtain_suite(&seeds->config, sha256, error)
-                          : target_source(build->target, build->version, error);
+                          : target_source(build->target, build->version, build->commit, error);
     if (!folder)
         return NULL;
     char **patterns = NULL;

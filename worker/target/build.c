@@ -108,9 +108,9 @@ void build_close(Build *build)
 {
     if (!build)
         return;
-    char *strings[] = {build->folder,    build->hash,    build->inputs,
-                       build->target,    build->version, build->language,
-                       build->extension, build->recipe,  build->command};
+    char *strings[] = {build->folder,  build->hash,     build->inputs,    build->target,
+                       build->version, build->language, build->extension, build->recipe,
+                       build->command, build->commit};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         free(strings[i]);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {

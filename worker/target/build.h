@@ -60,6 +60,7 @@ typedef struct {
     char *inputs;  /* the hash of all that it was made from, or NULL if it does not say */
     char *target;  /* "mruby" */
     char *version; /* "3.1.0" */
+    char *commit;  /* of its source in git, in full; or NULL */
     char *language;
     char *extension; /* of scripts: "rb" */
     char *recipe;    /* how the stock binary was built, in a line for a bug report */

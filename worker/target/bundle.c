@@ -39,7 +39,7 @@ static bool find_language(Bundle *bundle, Error *error)
 {
     const TargetConfig *target = bundle->target;
     AUTO_FREE char *folder = paths_find(PLACE_LANGUAGES, target->language);
-    AUTO_FREE char *dialect = string_format("%s/" DIALECT_FILE, target->folder);
+    AUTO_FREE char *dialect = target_file(target, DIALECT_FILE);
     if (paths_check_language(target->language, error))
         return layers_read(&bundle->language, folder, dialect, error);
     return config_blame(&target->config, config_find(&target->config, "target", "language"), error);
@@ -53,6 +53,13 @@ static bool find_compiler(Bundle *bundle, Error *error)
     return bundle->compiler != NULL;
 }
 
+static bool mentions_runtime(const TargetConfig *target, const char *file)
+{
+    AUTO_FREE char *path = target_file(target, file);
+    AUTO_FREE char *found = shell_output("grep -rqs runtime \"$1\"", path, NULL);
+    return found != NULL;
+}
+
 /* The fast binary may need the runtime/ that any variant's recipe leaves, so such a variant cannot
  * be deferred. Unless the target names them, any may be one if the recipe has that word at all. */
 static bool may_leave_runtime(const TargetConfig *target, VariantId variant)
@@ -61,11 +68,8 @@ static bool may_leave_runtime(const TargetConfig *target, VariantId variant)
         return false;
     char **names = NULL;
     strlist_from_config(&names, &target->config, "build", "runtime_from", "");
-    char *found = names ? NULL
-                        : shell_output("grep -rqs runtime \"$1/recipe.sh\" \"$1/files\"",
-                                       target->folder, NULL);
-    bool may = found || strlist_contain(names, variant_name(variant));
-    free(found);
+    bool may = names ? strlist_contain(names, variant_name(variant))
+                     : mentions_runtime(target, "recipe.sh") || mentions_runtime(target, "files");
     strings_free(names);
     return may;
 }
@@ -180,7 +184,7 @@ static bool bundle_init(Bundle *bundle, const TargetConfig *target, Error *error
 {
     *bundle = (Bundle){
         .target = target,
-        .runtime = string_format("%s/runtime", target->folder),
+        .runtime = target_file(target, "runtime"),
     };
     return find_language(bundle, error) && find_compiler(bundle, error) &&
            write_manifest(bundle, error) && choose_binaries(bundle, error) &&
@@ -285,7 +289,7 @@ static bool make_variant(const Staging *staging, const void *context, Error *err
 bool bundle_add_variant(const TargetConfig *target, const Build *build, VariantId variant,
                         Error *error)
 {
-    char *name = string_format("%s-%s-%s", basename(target->folder), variant_name(variant),
+    char *name = string_format("%s-%s-%s", target_family(target), variant_name(variant),
                                build->variants[variant].inputs);
     DeferredVariant deferred = {target, build, variant};
     char *folder = cache_obtain(SECTION_BUILDS, name, make_variant, &deferred, error);

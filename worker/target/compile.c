@@ -19,13 +19,13 @@ enum { RECIPE_SIZE_MAX = 1024 * 1024 };
 static char *files_of(const TargetConfig *target, Error *error)
 {
     return target->build_command ? paths_shipped("deploy/wrappers", error)
-                                 : string_format("%s/files", target->folder);
+                                 : target_file(target, "files");
 }
 
 static bool read_recipe(const TargetConfig *target, const char *files, Buffer *recipe, Error *error)
 {
-    char *path = target->build_command ? string_format("%s/build", files)
-                                       : string_format("%s/recipe.sh", target->folder);
+    char *path =
+        target->build_command ? string_format("%s/build", files) : target_file(target, "recipe.sh");
     bool ok = file_read_source(path, RECIPE_SIZE_MAX, recipe, error);
     free(path);
     return ok;
@@ -166,13 +166,13 @@ static bool compile(const Staging *staging, const void *context, Error *error)
         return ok;
     const char *product = variant->driver_flags ? "lib" : "interpreter";
     return ok && (path_exists("%s/%s", staging->folder, product) ||
-                  fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s", target->folder,
-                       product, variant->name));
+                  fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s",
+                       target_folder_with(target, "recipe.sh"), product, variant->name));
 }
 
 static char *entry_name(const Compilation *compilation)
 {
-    return string_format("%s-%s-%016" PRIx64, basename(compilation->target->folder),
+    return string_format("%s-%s-%016" PRIx64, target_family(compilation->target),
                          compilation->variant->name, compilation->hash);
 }
 

@@ -5,14 +5,17 @@
 
 #include "common/containers.h"
 #include "common/strlist.h"
+#include "common/tree.h"
 #include "worker/target/manifest.h"
 #include "worker/target/paths.h"
+#include "worker/target/repository.h"
 
-enum { SHA256_DIGITS = 64 };
+enum { SHA256_DIGITS = 64, INHERITANCE_DEPTH_MAX = 8 };
 
 static const ConfigKey KEYS[] = {
-    {"target", "version", .required = true},
-    {"target", "language", .required = true},
+    {"target", "inherits"},
+    {"target", "version"},
+    {"target", "language"},
     {"target", "protocol"},
     {"target", "command"},
     {"target", "configuration"},
@@ -22,6 +25,9 @@ static const ConfigKey KEYS[] = {
     {"source", "url", .repeats = true},
     {"source", "sha256"},
     {"source", "path"},
+    {"source", "git"},
+    {"source", "ref"},
+    {"source", "commit"},
     {"build", "command", .repeats = true},
     {"build", "leave_out", .repeats = true},
     {"build", "sanitizer_ignore", .repeats = true},
@@ -45,6 +51,8 @@ static const ConfigKey KEYS[] = {
     {"recognize", "sanitizer_ignore", .repeats = true},
     {0},
 };
+/* Any of them may be inherited. */
+static const char *const REQUIRED[] = {"version", "language"};
 static const ConfigKey VARIANT_KEYS[] = {
     {"", "argument", .repeats = true},
     {"", "environment", .repeats = true},
@@ -114,7 +122,7 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
 static void drop_comment(ConfigEntry *entry)
 {
     static const char *const VERBATIM[] = {
-        "argument", "optional_argument", "environment", "fatal_messages", "names", "script"};
+        "argument", "optional_argument", "environment", "fatal_messages", "names", "script", "git"};
     if (config_entry_is(entry, "build", "command"))
         return;
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
@@ -144,22 +152,96 @@ static char *read_language(const Config *config)
     return name;
 }
 
-static bool check_entries(Config *config, Error *error)
+static bool check_entries(const Config *config, Error *error)
 {
-    array_each (entry, config->entries) {
-        drop_comment(entry);
+    array_each (entry, config->entries)
         if (!check_entry(entry, error))
             return config_blame(config, entry, error);
-    }
+    for (size_t i = 0; i < COUNT_OF(REQUIRED); i++)
+        if (!config_find(config, "target", REQUIRED[i]))
+            return fail(error, "%s: [target] needs the key '%s'", config->path, REQUIRED[i]);
     return true;
 }
 
+static char *find_base(const TargetConfig *target, const Config *config, Error *error)
+{
+    const ConfigEntry *entry = config_find(config, "target", "inherits");
+    char *folder = paths_find_base(arrlast(target->folders), entry->value);
+    if (!folder)
+        fail(error, "there is no other target '%s' to inherit from", entry->value);
+    else if (strlist_contain(target->folders, folder))
+        fail(error, "'%s' inherits from this target in turn", entry->value);
+    else if (arrlen(target->folders) == INHERITANCE_DEPTH_MAX)
+        fail(error, "more than %d targets inherit from each other", INHERITANCE_DEPTH_MAX);
+    else
+        return folder;
+    free(folder);
+    config_blame(config, entry, error);
+    return NULL;
+}
+
+/* Lays the folder's target.ini over those that it inherits from. */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool read_layers(TargetConfig *target, const char *folder, const ConfigKey *keys,
+                        Error *error)
+{
+    Config own;
+    AUTO_FREE char *path = string_format("%s/target.ini", folder);
+    strlist_add(&target->folders, "%s", folder);
+    if (!config_read(&own, path, keys, error))
+        return false;
+    array_each (entry, own.entries)
+        drop_comment(entry);
+    if (!config_find(&own, "target", "inherits")) {
+        array_each (entry, own.entries)
+            entry->path = string_copy(path);
+        target->config = own;
+        return true;
+    }
+    AUTO_FREE char *base = find_base(target, &own, error);
+    bool ok = base && read_layers(target, base, keys, error);
+    if (ok && config_find(&own, "source", NULL))
+        config_remove(&target->config, "source", NULL);
+    if (ok)
+        config_merge(&target->config, &own, keys);
+    free(target->config.path);
+    target->config.path = string_copy(path);
+    config_free(&own);
+    return ok;
+}
+
+/* A relative one starts from the folder of the file that gives it. */
 static char *read_path(const TargetConfig *target, const char *section, const char *key)
 {
-    const char *path = config_get(&target->config, section, key);
-    if (!path)
+    const ConfigEntry *entry = config_find(&target->config, section, key);
+    if (!entry)
         return NULL;
-    return path[0] == '/' ? string_copy(path) : string_format("%s/%s", target->folder, path);
+    int folder = entry->value[0] == '/' ? 0 : (int)(basename(entry->path) - entry->path);
+    return string_format("%.*s%s", folder, entry->path, entry->value);
+}
+
+static char *read_optional(const Config *config, const char *section, const char *key)
+{
+    const char *value = config_get(config, section, key);
+    return value ? string_copy(value) : NULL;
+}
+
+static bool read_repository(TargetConfig *target, Error *error)
+{
+    const Config *config = &target->config;
+    Source *source = &target->source;
+    const char *origin = config_get(config, "source", "git");
+    source->repository = origin && origin_is_remote(origin) ? string_copy(origin)
+                                                            : read_path(target, "source", "git");
+    source->ref = read_optional(config, "source", "ref");
+    source->commit = read_optional(config, "source", "commit");
+    if (!origin && (source->ref || source->commit))
+        return fail(error, "%s: 'ref' and 'commit' in [source] go with 'git'", config->path);
+    return !origin || source->path || source->sha256 ||
+           fail(error,
+                "%s: 'git' in [source] only says where a 'path' or a download came from; to take "
+                "a copy of it, use: specular target build %s --source URL",
+                config->path, target->name);
 }
 
 static bool read_source(TargetConfig *target, Error *error)
@@ -176,9 +258,9 @@ static bool read_source(TargetConfig *target, Error *error)
     if (!sha256 != !source->locations)
         return fail(error, "%s: a download in [source] needs a 'url' and its 'sha256'",
                     config->path);
-    source->sha256 = sha256 ? string_copy(sha256) : NULL;
+    source->sha256 = read_optional(config, "source", "sha256");
     lower_case(source->sha256);
-    return true;
+    return read_repository(target, error);
 }
 
 static bool read_build_command(TargetConfig *target, Error *error)
@@ -254,15 +336,12 @@ static bool read_interpreter(TargetConfig *target, Error *error)
 
 bool target_config_read(TargetConfig *target, const char *name, const char *folder, Error *error)
 {
-    *target = (TargetConfig){.name = string_copy(name), .folder = string_copy(folder)};
-    char *path = string_format("%s/target.ini", folder);
+    *target = (TargetConfig){.name = name_without_version(name)};
     ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
-    bool ok = config_read(&target->config, path, keys, error) &&
-              check_entries(&target->config, error) && read_source(target, error) &&
-              read_interpreter(target, error) && read_extension(target, error) &&
-              check_variant_flags(target, error);
+    bool ok = read_layers(target, folder, keys, error) && check_entries(&target->config, error) &&
+              read_source(target, error) && read_interpreter(target, error) &&
+              read_extension(target, error) && check_variant_flags(target, error);
     arrfree(keys);
-    free(path);
     if (!ok) {
         target_config_free(target);
         return false;
@@ -273,8 +352,29 @@ bool target_config_read(TargetConfig *target, const char *name, const char *fold
     return true;
 }
 
+const char *target_folder_with(const TargetConfig *target, const char *file)
+{
+    array_each (folder, target->folders)
+        if (path_exists("%s/%s", *folder, file))
+            return *folder;
+    return target->folders[0];
+}
+
+char *target_file(const TargetConfig *target, const char *file)
+{
+    return string_format("%s/%s", target_folder_with(target, file), file);
+}
+
+const char *target_family(const TargetConfig *target)
+{
+    return basename(arrlast(target->folders));
+}
+
 void source_free(Source *source)
 {
+    free(source->repository);
+    free(source->ref);
+    free(source->commit);
     free(source->path);
     free(source->sha256);
     strings_free(source->locations);
@@ -284,7 +384,7 @@ void source_free(Source *source)
 void target_config_free(TargetConfig *target)
 {
     free(target->name);
-    free(target->folder);
+    strings_free(target->folders);
     free(target->version);
     free(target->language);
     config_free(&target->config);

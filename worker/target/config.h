@@ -10,11 +10,14 @@ typedef struct {
     char *sha256;
     char **locations; /* words, in the order to try them: URLs, and paths in Debian's archive */
     const char *part; /* a pattern of what to unpack, not owned; NULL for all */
+    char *repository; /* the git repository that it came from: a URL or a path; or NULL */
+    char *ref;        /* what to follow there; NULL for its HEAD */
+    char *commit;     /* NULL unless it is exactly a commit */
 } Source;
 
 typedef struct {
-    char *name;
-    char *folder; /* absolute */
+    char *name;     /* without @VERSION */
+    char **folders; /* absolute: its own, then those of the targets that it inherits from */
     char *version;
     char *language;
     Config config; /* target.ini */
@@ -30,4 +33,10 @@ typedef struct {
 /* On failure there is nothing to free. */
 bool target_config_read(TargetConfig *target, const char *name, const char *folder, Error *error);
 void target_config_free(TargetConfig *target);
+/* The first of its folders that has this file, or else its own. */
+const char *target_folder_with(const TargetConfig *target, const char *file);
+/* The path of the file in that folder, for the caller to free. */
+char *target_file(const TargetConfig *target, const char *file);
+/* The name of the last folder, which all targets that inherit from it share. */
+const char *target_family(const TargetConfig *target);
 void source_free(Source *source);

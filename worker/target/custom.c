@@ -1,6 +1,5 @@
 #include "worker/target/custom.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <regex.h>
 #include <stdio.h>
@@ -15,6 +14,7 @@
 #include "worker/target/cache.h"
 #include "worker/target/download.h"
 #include "worker/target/paths.h"
+#include "worker/target/repository.h"
 
 #define RECORD "custom.ini"
 
@@ -23,6 +23,9 @@ static const ConfigKey KEYS[] = {
     {"custom", "origin"},
     {"custom", "version"},
     {"custom", "tarball"},
+    {"custom", "git"},
+    {"custom", "ref"},
+    {"custom", "commit"},
     {0},
 };
 
@@ -34,15 +37,14 @@ static const char PACK_FOLDER[] =
     "--exclude-standard --directory || :; } | tr '\\0' '\\n' | sed 's|^|./|; s|/$||' | "
     "tar --create --force-local --file \"$1\" --sort=name --owner=0 --group=0 --exclude=.git "
     "--transform='flags=rh;s|^[.]|source|' --anchored --no-wildcards --exclude-from=- .";
-/* All files get one time, so that the same commit gives the same tarball. */
-static const char CLONE[] =
-    "GIT_TERMINAL_PROMPT=0 git clone --quiet --depth 1 --recurse-submodules -- \"$1\" . && "
-    "find . -exec touch -h -d \"@$SOURCE_DATE_EPOCH\" {} +";
-/* Also HOST/OWNER/NAME, unless that has a dot as a tarball would. */
-static const char REPOSITORY_URL[] =
-    "@(*.git?(/)|@(git|ssh)://*|+([!/:])@*:*|https://+([!/])/+([!/])/+([!/.])?(/))";
-static const char ASK_GIT[] = "cd \"$1\" && [ -e .git ] && "
-                              "git -c safe.directory=\"$PWD\" describe --tags --always";
+#define IN_CHECKOUT                                                                                \
+    "cd \"$1\" && [ -e .git ] && g() { git --no-optional-locks -c safe.directory='*' \"$@\"; } "   \
+    "&& "
+#define IS_CLEAN "[ -z \"$(g status --porcelain)\" ]"
+static const char ASK_VERSION[] =
+    IN_CHECKOUT "name=$(g describe --tags --always) && if " IS_CLEAN "; then echo \"$name\"; "
+                "else echo \"$name-dirty\"; fi";
+static const char ASK_COMMIT[] = IN_CHECKOUT IS_CLEAN " && g rev-parse --verify HEAD";
 
 static char *custom_path(const char *name, const char *file, Error *error)
 {
@@ -82,70 +84,33 @@ bool custom_read(Custom *custom, const char *name, Error *error)
     char *path = custom_path(name, RECORD, error);
     bool ok = path && config_read(&config, path, KEYS, error);
     const char *tarball = config_get(&config, "custom", "tarball");
-    *custom = (Custom){copy_value(&config, "base"), copy_value(&config, "origin"),
+    *custom = (Custom){copy_value(&config, "base"),
+                       copy_value(&config, "origin"),
                        copy_value(&config, "version"),
-                       ok && tarball ? custom_path(name, tarball, error) : NULL};
+                       ok && tarball ? custom_path(name, tarball, error) : NULL,
+                       config_find(&config, "custom", "git"),
+                       copy_value(&config, "ref"),
+                       copy_value(&config, "commit")};
     config_free(&config);
     free(path);
     return ok;
 }
 
-static bool run_script(const Staging *staging, const char *script, const char *folder,
-                       const char *argument, Error *error)
-{
-    Subprocess bash = {.folder = folder, .activity = "copying the source"};
-    strlist_split(&bash.arguments, "bash -c", BLANKS);
-    strlist_add(&bash.arguments, "%s", script);
-    strlist_add(&bash.arguments, "bash");
-    strlist_add(&bash.arguments, "%s", argument);
-    /* What git needs to reach a server as the user. */
-    static const char *const VARIABLES[] = {"HOME", "SSH_AUTH_SOCK", "http_proxy", "https_proxy",
-                                            "no_proxy"};
-    for (size_t i = 0; script == CLONE && i < COUNT_OF(VARIABLES); i++)
-        if (getenv(VARIABLES[i]))
-            strlist_add(&bash.environment, "%s=%s", VARIABLES[i], getenv(VARIABLES[i]));
-    return staging_run(staging, &bash, error);
-}
-
-static bool is_remote(const char *source)
-{
-    return strstr(source, "://") || (fnmatch("*@*:*", source, 0) == 0 && !file_exists(source));
-}
-
-/* A checkout is not one, since it is taken with the changes that are not committed. */
-static bool is_repository(const char *origin)
-{
-    if (!is_remote(origin))
-        return path_exists("%s/HEAD", origin) && path_exists("%s/objects", origin);
-    return fnmatch(REPOSITORY_URL, origin, FNM_EXTMATCH) == 0;
-}
-
-typedef struct {
-    const char *origin;
-    char **version; /* gets what git calls it, if git knows */
-} SourceCopy;
-
 static bool take_copy(const Staging *staging, const void *context, Error *error)
 {
-    const SourceCopy *copy = context;
-    const char *origin = copy->origin;
-    char *tarball = string_format("%s/tarball", staging->folder);
-    bool ok = true;
-    if (is_repository(origin)) {
-        ok = run_script(staging, CLONE, staging->scratch, origin, error);
-        origin = staging->scratch;
-    }
-    if (is_remote(origin)) {
-        ok = download(origin, tarball, staging->cancelled, error) ||
-             fail_within(error, "cannot download %s", origin);
-    } else if (path_is_folder(origin)) {
-        ok = ok && run_script(staging, PACK_FOLDER, origin, tarball, error);
-        *copy->version = shell_output(ASK_GIT, origin, NULL);
-    } else {
-        ok = tree_copy(origin, tarball, error);
-    }
-    free(tarball);
-    return ok;
+    const char *origin = context;
+    AUTO_FREE char *tarball = string_format("%s/tarball", staging->folder);
+    AUTO_FREE char *shown = origin_without_secrets(origin);
+    if (origin_is_remote(origin))
+        return download(origin, tarball, staging->cancelled, error) ||
+               fail_within(error, "cannot download %s", shown);
+    if (!path_is_folder(origin))
+        return tree_copy(origin, tarball, error);
+    Subprocess bash = {.folder = origin, .activity = "copying the source"};
+    const char *words[] = {"bash", "-c", PACK_FOLDER, "bash", tarball};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        strlist_add(&bash.arguments, "%s", words[i]);
+    return staging_run(staging, &bash, error);
 }
 
 char *version_in(const char *text)
@@ -161,34 +126,71 @@ char *version_in(const char *text)
     return version;
 }
 
-bool custom_take_source(Custom *custom, const char *source, Error *error)
+/* Leaves only the base. */
+static void start_source(Custom *custom, const char *origin)
 {
-    char *origin = is_remote(source) ? string_copy(source) : realpath(source, NULL);
-    if (!origin)
-        return fail_errno(error, "cannot read the source %s", source);
-    free(custom->origin);
-    custom->origin = origin;
-    if (strpbrk(origin, "\r\n"))
-        return fail(error, "the name of the source has a line break in it");
+    Custom fresh = {custom->base, origin_without_secrets(origin)};
+    custom->base = NULL;
+    custom_free(custom);
+    *custom = fresh;
+}
+
+bool custom_take_commit(Custom *custom, const char *repository, const char *commit, Error *error)
+{
+    start_source(custom, repository);
+    custom->is_git = true;
+    custom->commit = string_copy(commit);
+    custom->tarball = repository_export(repository, commit, error);
+    if (custom->tarball)
+        custom->version =
+            repository_ask(repository, GIT_WORDS("describe", "--tags", "--always", commit), error);
+    return custom->version != NULL;
+}
+
+static bool take_ref(Custom *custom, const char *repository, const char *ref, Error *error)
+{
+    AUTO_FREE char *commit = repository_fetch(repository, ref, error);
+    if (!commit || !custom_take_commit(custom, repository, commit, error))
+        return false;
+    custom->ref = ref ? string_copy(ref) : NULL;
+    return true;
+}
+
+static bool take_files(Custom *custom, const char *origin, Error *error)
+{
+    start_source(custom, origin);
     /* A folder or a URL may hold something else each time, so no earlier copy will do. */
     uint64_t unique;
     random_bytes(&unique, sizeof unique);
-    char *name = string_format("%016" PRIx64, unique);
-    free(custom->version);
-    custom->version = NULL;
-    SourceCopy copy = {origin, &custom->version};
-    char *entry = cache_obtain(SECTION_COPIES, name, take_copy, &copy, error);
-    free(name);
+    AUTO_FREE char *name = string_format("%016" PRIx64, unique);
+    AUTO_FREE char *entry = cache_obtain(SECTION_COPIES, name, take_copy, origin, error);
     if (!entry)
         return false;
-    free(custom->tarball);
     custom->tarball = string_format("%s/tarball", entry);
-    free(entry);
+    custom->version = shell_output(ASK_VERSION, custom->origin, NULL);
+    custom->is_git = custom->version != NULL;
+    custom->commit = custom->is_git ? shell_output(ASK_COMMIT, origin, NULL) : NULL;
     if (!custom->version)
-        custom->version = version_in(basename(origin));
+        custom->version = version_in(basename(custom->origin));
     if (!custom->version)
         custom->version = string_copy(UNKNOWN_VERSION);
     return true;
+}
+
+bool custom_take_source(Custom *custom, const char *source, const char *ref, Error *error)
+{
+    bool is_remote = origin_is_remote(source);
+    AUTO_FREE char *origin = is_remote ? string_copy(source) : realpath(source, NULL);
+    if (!origin)
+        return fail_errno(error, "cannot read the source %s", source);
+    if (strpbrk(origin, "\r\n") || (ref && strpbrk(ref, "\r\n")))
+        return fail(error, "the name of the source has a line break in it");
+    if (ref && !is_remote && !origin_is_repository(origin))
+        return fail(error, "--ref needs a git repository, and %s is not the top of one", source);
+    bool is_checkout = !is_remote && path_exists("%s/.git", origin);
+    return ref || (origin_is_repository(origin) && !is_checkout)
+               ? take_ref(custom, origin, ref, error)
+               : take_files(custom, origin, error);
 }
 
 void custom_remove_other_tarballs(const char *folder, const char *kept)
@@ -221,6 +223,11 @@ static bool write_record(const Custom *custom, const char *folder, const char *k
     if (kept)
         buffer_printf(&text, "origin = %s\nversion = %s\ntarball = %s\n", custom->origin,
                       custom->version, basename(kept));
+    const char *of_git[][2] = {
+        {"git", custom->is_git ? "yes" : NULL}, {"ref", custom->ref}, {"commit", custom->commit}};
+    for (size_t i = 0; i < COUNT_OF(of_git); i++)
+        if (of_git[i][1])
+            buffer_printf(&text, "%s = %s\n", of_git[i][0], of_git[i][1]);
     char *path = string_format("%s/" RECORD, folder);
     bool ok = file_write(path, text.data, text.size, 0644, error);
     free(path);
@@ -247,9 +254,12 @@ bool custom_apply(const Custom *custom, TargetConfig *target, Error *error)
         return true;
     if (target->prebuilt_binary)
         return fail(error, "'%s' is a ready binary, and has no recipe for other source",
-                    custom->base);
+                    custom->base ? custom->base : target->name);
     source_free(&target->source);
-    target->source.path = string_copy(custom->tarball);
+    target->source = (Source){.path = string_copy(custom->tarball),
+                              .repository = custom->is_git ? string_copy(custom->origin) : NULL,
+                              .ref = custom->ref ? string_copy(custom->ref) : NULL,
+                              .commit = custom->commit ? string_copy(custom->commit) : NULL};
     if (custom->version) {
         free(target->version);
         target->version = string_copy(custom->version);
@@ -263,5 +273,7 @@ void custom_free(Custom *custom)
     free(custom->origin);
     free(custom->version);
     free(custom->tarball);
+    free(custom->ref);
+    free(custom->commit);
     *custom = (Custom){0};
 }

@@ -41,8 +41,7 @@ static char *find_parent(const char *child, const char *name, Error *error)
     AUTO_FREE char *path = first ? string_format("%s/%s", first, basename(child)) : NULL;
     if (path && strcmp(path, child) != 0 && file_exists(path))
         return string_copy(path);
-    if (path && shipped && strcmp(path, child) == 0 &&
-        path_exists("%s/%s/%s", shipped, name, basename(child)))
+    if (path && shipped && path_exists("%s/%s/%s", shipped, name, basename(child)))
         return string_format("%s/%s/%s", shipped, name, basename(child));
     if (is_target)
         fail(error,

@@ -53,14 +53,14 @@ bool link_hash(const Compilation *compilation, uint64_t *hash, Error *error)
 {
     const TargetConfig *target = compilation->target;
     const VariantSpec *variant = compilation->variant;
-    if (!path_exists("%s/driver.c", target->folder))
-        return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'",
-                    target->folder);
+    const char *folder = target_folder_with(target, "driver.c");
+    if (!path_exists("%s/driver.c", folder))
+        return fail(error, "%s has no driver.c; write one, or set 'protocol = reprl'", folder);
     const char *flags[] = {LINK, variant->driver_flags, variant->runtime_flags,
                            variant->link_flags};
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         *hash = hash_string(*hash, flags[i]);
-    return hash_runtime(hash, error) && hash_sources(target->folder, hash, error);
+    return hash_runtime(hash, error) && hash_sources(folder, hash, error);
 }
 
 static bool read_flags(const char *compiled, const char *name, char ***flags, Error *error)
@@ -146,7 +146,8 @@ static char *obtain_runtime(const Linking *linking, const char *compiler, Error 
 
 static bool compile_driver(const Linking *linking, const char *object, Error *error)
 {
-    Subprocess clang = {.folder = linking->target->folder, .activity = "compiling driver.c"};
+    Subprocess clang = {.folder = target_folder_with(linking->target, "driver.c"),
+                        .activity = "compiling driver.c"};
     strlist_split(&clang.arguments, COMPILE, BLANKS);
     strlist_split(&clang.arguments, "-Werror=implicit-function-declaration driver.c", BLANKS);
     strlist_split(&clang.arguments, linking->variant->driver_flags, BLANKS);

@@ -29,6 +29,7 @@ static const ConfigKey KEYS[] = {
     {"build", "recipe", .required = true},
     {"build", "command", .required = true},
     {"build", "protocol", .required = true},
+    {"build", "commit"},
     {"build", "inputs"},
     {"build", "packaged"},
     {"edges", "count", .required = true},
@@ -74,12 +75,14 @@ void manifest_write(Buffer *text, const TargetConfig *target, const char *extens
     buffer_printf(text, "[build]\nformat = %d\n", FORMAT);
     buffer_printf(text, "target = %s\n", target->name);
     buffer_printf(text, "version = %s\n", target->version);
+    if (target->source.commit)
+        buffer_printf(text, "commit = %s\n", target->source.commit);
     buffer_printf(text, "language = %s\n", target->language);
     buffer_printf(text, "extension = %s\n", extension);
     buffer_printf(text, "recipe = %s\n", recipe);
     if (extension_is_built_alone(target))
         buffer_add_string(text, "packaged = yes\n");
-    buffer_printf(text, "command = %s", command ? command : basename(target->folder));
+    buffer_printf(text, "command = %s", command ? command : target_family(target));
     array_each (option, options)
         buffer_printf(text, " %s", *option);
     buffer_printf(text, "\nprotocol = %s\n", PROTOCOLS[target->protocol]);
@@ -149,6 +152,8 @@ static bool read_config(Build *build, const Config *config, Error *error)
         return false;
     const char *inputs = config_get(config, "build", "inputs");
     build->inputs = inputs ? string_copy(inputs) : NULL;
+    const char *commit = config_get(config, "build", "commit");
+    build->commit = commit ? string_copy(commit) : NULL;
     build->target = string_copy(config_get(config, "build", "target"));
     build->version = string_copy(config_get(config, "build", "version"));
     build->language = string_copy(config_get(config, "build", "language"));

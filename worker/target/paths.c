@@ -30,6 +30,23 @@ bool name_is_valid(const char *name)
     return isalnum((unsigned char)name[0]) && strlen(name) <= NAME_SIZE_MAX;
 }
 
+char *name_without_version(const char *name)
+{
+    return string_copy_part(name, strcspn(name, "@"));
+}
+
+const char *name_version(const char *name)
+{
+    const char *mark = strchr(name, '@');
+    return mark ? mark + 1 : NULL;
+}
+
+static bool is_folder_name(const char *name)
+{
+    AUTO_FREE char *plain = name_without_version(name);
+    return name_is_valid(plain) && (!name_version(name) || name_is_valid(name_version(name)));
+}
+
 /* The data lies in a folder above the executable: a checkout, or a prefix. */
 char *paths_shipped(const char *path, Error *error)
 {
@@ -87,17 +104,33 @@ static char **parent_folders(PlaceKind kind)
     return parents;
 }
 
+static char *find_other(PlaceKind kind, const char *name, const char *other_than)
+{
+    if (!is_folder_name(name))
+        return NULL;
+    AUTO_STRINGS char **parents = parent_folders(kind);
+    array_each (parent, parents) {
+        char *folder = string_format("%s/%s", *parent, name);
+        if (strcmp(folder, other_than) != 0 &&
+            path_exists("%s/%s", folder, SEARCH_PATHS[kind].file))
+            return folder;
+        free(folder);
+    }
+    return NULL;
+}
+
 char *paths_find(PlaceKind kind, const char *name)
 {
-    if (!name_is_valid(name))
-        return NULL;
-    char **parents = parent_folders(kind);
-    char *found = NULL;
-    array_each (parent, parents)
-        if (!found && path_exists("%s/%s/%s", *parent, name, SEARCH_PATHS[kind].file))
-            found = string_format("%s/%s", *parent, name);
-    strings_free(parents);
-    return found;
+    return find_other(kind, name, "");
+}
+
+char *paths_find_base(const char *heir, const char *name)
+{
+    char *beside = string_format("%.*s%s", (int)(basename(heir) - heir), heir, name);
+    if (is_folder_name(name) && strcmp(beside, heir) != 0 && path_exists("%s/target.ini", beside))
+        return beside;
+    free(beside);
+    return find_other(PLACE_TARGETS, name, heir);
 }
 
 void paths_list_in(const char *parent, const char *file, char ***names)
@@ -107,7 +140,7 @@ void paths_list_in(const char *parent, const char *file, char ***names)
         return;
     for (const struct dirent *entry; (entry = readdir(folder));) {
         const char *name = entry->d_name;
-        if (name_is_valid(name) && !strlist_contain(*names, name) &&
+        if (is_folder_name(name) && !strlist_contain(*names, name) &&
             path_exists("%s/%s/%s", parent, name, file))
             arrput(*names, string_copy(name));
     }

@@ -45,34 +45,74 @@ static bool has_folder(const char *name)
     return found;
 }
 
-bool target_exists(const char *name, Error *error)
-{
-    return has_folder(name) || custom_exists(name) || fail_unknown(name, error);
-}
-
-/* Any target is a Custom: one with a folder is its own base. Free it even after a failure. */
-static bool resolve(Custom *custom, const char *name, Error *error)
-{
-    *custom = (Custom){0};
-    if (!has_folder(name))
-        return target_exists(name, error) && custom_read(custom, name, error);
-    custom->base = string_copy(name);
-    return true;
-}
-
 /* Free the config even after a failure. */
 static bool read_config(TargetConfig *target, const char *name, const Custom *custom, Error *error)
 {
-    char *folder = paths_find(PLACE_TARGETS, custom->base);
+    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, custom->base);
     if (!folder)
         return fail(error,
                     "'%s' was made from the target '%s', which is no longer on "
                     "$SPECULAR_PATH",
                     name, custom->base);
+    return target_config_read(target, name, folder, error) && custom_apply(custom, target, error);
+}
+
+/* Any target is a Custom: one with a folder is its own base. Free it even after a failure. */
+static bool resolve_exactly(Custom *custom, const char *name, Error *error)
+{
+    *custom = (Custom){0};
+    if (!has_folder(name))
+        return custom_exists(name) ? custom_read(custom, name, error) : fail_unknown(name, error);
+    custom->base = string_copy(name);
+    return true;
+}
+
+static bool fail_unknown_version(const TargetConfig *target, const char *version, Error *error)
+{
+    AUTO_STRINGS char **names = all_names();
+    AUTO_BUFFER Buffer others = {0};
+    array_each (name, names) {
+        AUTO_FREE char *plain = name_without_version(*name);
+        if (name_version(*name) && strcmp(plain, target->name) == 0)
+            buffer_printf(&others, ", %s", *name);
+    }
+    return fail(error, "%s has no pinned version '%s'; there %s %s@%s%s", target->name, version,
+                others.size > 0 ? "are" : "is", target->name, target->version,
+                buffer_string(&others));
+}
+
+static bool resolve(Custom *custom, const char *name, Error *error)
+{
+    const char *version = name_version(name);
+    if (!version || has_folder(name))
+        return resolve_exactly(custom, name, error);
+    AUTO_FREE char *plain = name_without_version(name);
+    TargetConfig target = {0};
     bool ok =
-        target_config_read(target, name, folder, error) && custom_apply(custom, target, error);
-    free(folder);
+        resolve_exactly(custom, plain, error) && read_config(&target, name, custom, error) &&
+        (strcmp(target.version, version) == 0 || fail_unknown_version(&target, version, error));
+    target_config_free(&target);
     return ok;
+}
+
+bool target_exists(const char *name, Error *error)
+{
+    Custom custom = {0};
+    bool exists = custom_exists(name) || resolve(&custom, name, error);
+    custom_free(&custom);
+    return exists;
+}
+
+char *target_pin(const char *name, const char *version)
+{
+    AUTO_FREE char *pin = string_format("%s@%s", name, version);
+    TargetConfig plain = {0};
+    Error ignored;
+    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
+    bool is_plain = folder && target_config_read(&plain, name, folder, &ignored) &&
+                    strcmp(plain.version, version) == 0;
+    target_config_free(&plain);
+    return string_copy(!is_plain && has_folder(pin) ? pin : name);
 }
 
 /* Free the config even after a failure. */
@@ -84,48 +124,106 @@ static bool read_target(TargetConfig *target, const char *name, Error *error)
     return ok;
 }
 
-static Build *build_custom(const char *name, const Custom *custom, bool with_all_variants,
-                           Error *error)
+static bool has_repository(const TargetConfig *target, Error *error)
 {
-    TargetConfig target = {0};
-    Build *build = read_config(&target, name, custom, error) ? bundle_obtain(&target, error) : NULL;
+    if (target->source.repository)
+        return true;
+    if (target->prebuilt_binary)
+        return fail(error,
+                    "'%s' is a ready binary, and has no git repository; add its source with: "
+                    "specular target add NAME --source REPOSITORY --build 'COMMAND' --binary PATH",
+                    target->name);
+    return fail(error,
+                "'%s' was not made from a git repository; make a target that is with: specular "
+                "target build %s --source REPOSITORY --as NAME",
+                target->name, target->name);
+}
+
+/* With a NULL commit, the target as it is. Free the config even after a failure. */
+static bool read_target_at(TargetConfig *target, const char *name, const char *commit, Error *error)
+{
+    if (!read_target(target, name, error))
+        return false;
+    const Source *source = &target->source;
+    if (!commit || (source->commit && strcmp(source->commit, commit) == 0))
+        return true;
+    Custom other = {0};
+    bool ok = has_repository(target, error) &&
+              custom_take_commit(&other, source->repository, commit, error) &&
+              custom_apply(&other, target, error);
+    custom_free(&other);
+    return ok;
+}
+
+static bool read_target_of(TargetConfig *target, const Build *build, Error *error)
+{
+    AUTO_FREE char *name = target_pin(build->target, build->version);
+    return read_target_at(target, name, build->commit, error);
+}
+
+static Build *build_config(const TargetConfig *target, bool with_all_variants, Error *error)
+{
+    Build *build = bundle_obtain(target, error);
     bool ok = build;
     for (VariantId variant = 0; ok && with_all_variants && variant < VARIANT_COUNT; variant++)
         ok = !build_awaits_variant(build, variant) ||
-             bundle_add_variant(&target, build, variant, error);
-    target_config_free(&target);
+             bundle_add_variant(target, build, variant, error);
     if (ok)
         return build;
     build_close(build);
-    fail_within(error, "cannot build %s", name);
     return NULL;
 }
 
-static Build *build_named(const char *name, bool with_all_variants, Error *error)
+static Build *build_named(const char *name, const char *commit, bool with_all_variants,
+                          Error *error)
 {
-    Custom custom;
-    Build *build = resolve(&custom, name, error)
-                       ? build_custom(name, &custom, with_all_variants, error)
+    if (!target_exists(name, error))
+        return NULL;
+    TargetConfig target = {0};
+    Build *build = read_target_at(&target, name, commit, error)
+                       ? build_config(&target, with_all_variants, error)
                        : NULL;
-    custom_free(&custom);
+    target_config_free(&target);
+    if (!build)
+        fail_within(error, "cannot build %s", name);
     return build;
 }
 
 Build *target_build(const char *name, Error *error)
 {
-    return build_named(name, true, error);
+    return build_named(name, NULL, true, error);
 }
 
 Build *target_begin_build(const char *name, Error *error)
 {
-    return build_named(name, false, error);
+    return build_named(name, NULL, false, error);
+}
+
+Build *target_build_at(const char *name, const char *commit, Error *error)
+{
+    return build_named(name, commit, true, error);
+}
+
+Build *target_begin_build_at(const char *name, const char *commit, Error *error)
+{
+    return build_named(name, commit, false, error);
 }
 
 bool target_add_variant(const Build *build, VariantId variant, Error *error)
 {
     TargetConfig target = {0};
-    bool ok = read_target(&target, build->target, error) &&
-              bundle_add_variant(&target, build, variant, error);
+    bool ok =
+        read_target_of(&target, build, error) && bundle_add_variant(&target, build, variant, error);
+    target_config_free(&target);
+    return ok;
+}
+
+bool target_repository(const char *name, char **repository, char **ref, Error *error)
+{
+    TargetConfig target = {0};
+    bool ok = read_target(&target, name, error) && has_repository(&target, error);
+    *repository = ok ? string_copy(target.source.repository) : NULL;
+    *ref = ok && target.source.ref ? string_copy(target.source.ref) : NULL;
     target_config_free(&target);
     return ok;
 }
@@ -154,15 +252,37 @@ static char *advice_on_other_source(const Custom *custom, const char *name)
     return advice;
 }
 
-Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error)
+static bool take_source(Custom *custom, const char *name, const char *source, const char *ref,
+                        Error *error)
+{
+    if (source || !ref)
+        return !source || custom_take_source(custom, source, ref, error);
+    AUTO_FREE char *repository = NULL, *old_ref = NULL;
+    return target_repository(name, &repository, &old_ref, error) &&
+           custom_take_source(custom, repository, ref, error);
+}
+
+static Build *build_custom(const char *name, const Custom *custom, Error *error)
+{
+    TargetConfig target = {0};
+    Build *build =
+        read_config(&target, name, custom, error) ? build_config(&target, true, error) : NULL;
+    target_config_free(&target);
+    if (!build)
+        fail_within(error, "cannot build %s", name);
+    return build;
+}
+
+Build *target_build_as(const char *name, const char *source, const char *ref, const char *new_name,
+                       Error *error)
 {
     Custom custom;
     bool ready = resolve(&custom, name, error) && target_name_is_free(new_name, error) &&
-                 (!source || custom_take_source(&custom, source, error));
+                 take_source(&custom, name, source, ref, error);
     AUTO_FREE char *advice = ready && source ? advice_on_other_source(&custom, new_name) : NULL;
     if (advice)
         log_line(LOG_PROGRESS, "%s", advice);
-    Build *build = ready ? build_custom(new_name, &custom, true, error) : NULL;
+    Build *build = ready ? build_custom(new_name, &custom, error) : NULL;
     if (advice && !build) {
         Error cause = *error;
         fail(error, "%s\nNote that %s", cause.message, advice);
@@ -179,29 +299,28 @@ bool target_has_changed(const Build *build)
 {
     TargetConfig target = {0};
     Error ignored;
-    bool has_changed =
-        read_target(&target, build->target, &ignored) && bundle_differs(&target, build);
+    AUTO_FREE char *name = target_pin(build->target, build->version);
+    bool has_changed = read_target(&target, name, &ignored) && bundle_differs(&target, build);
     target_config_free(&target);
     return has_changed;
 }
 
 char *target_dialect(const char *name)
 {
-    Custom custom;
+    TargetConfig target = {0};
     Error ignored;
-    char *folder = resolve(&custom, name, &ignored) ? paths_find(PLACE_TARGETS, custom.base) : NULL;
-    char *path = folder ? string_format("%s/" DIALECT_FILE, folder) : NULL;
-    free(folder);
-    custom_free(&custom);
+    char *path = read_target(&target, name, &ignored) ? target_file(&target, DIALECT_FILE) : NULL;
+    target_config_free(&target);
     return path;
 }
 
-char *target_source(const char *name, const char *version, Error *error)
+char *target_source(const char *name, const char *version, const char *commit, Error *error)
 {
     TargetConfig target = {0};
     uint64_t hash = 0;
-    bool ok = read_target(&target, name, error) && target.version &&
-              (strcmp(target.version, version) == 0 ||
+    AUTO_FREE char *pin = target_pin(name, version);
+    bool ok = read_target_at(&target, pin, commit, error) && target.version &&
+              (commit || strcmp(target.version, version) == 0 ||
                fail(error, "'%s' is now version %s, not %s", name, target.version, version)) &&
               source_hash(&target.source, &hash, error);
     char *entry = string_format("%s-source-%016" PRIx64, name, hash);
@@ -220,7 +339,7 @@ static TargetSummary summarize(const char *name)
     if (resolve(&custom, name, &error) && read_config(&target, name, &custom, &error)) {
         summary.version = string_copy(target.version);
         summary.language = string_copy(target.language);
-        summary.origin = string_copy(custom.origin ? custom.origin : target.folder);
+        summary.origin = string_copy(custom.origin ? custom.origin : target.folders[0]);
         summary.built = bundle_is_cached(&target);
     } else {
         summary.problem = string_copy(error.message);

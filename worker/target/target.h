@@ -1,4 +1,5 @@
-/* Targets by name: those on $SPECULAR_PATH first, then the shipped ones. */
+/* Targets by name: those on $SPECULAR_PATH first, then the shipped ones. NAME@VERSION is the folder
+ * of that name, or else NAME if that has the version. A build knows only the NAME. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,6 +9,9 @@
 
 /* If there is no such target, the error suggests the nearest name. */
 bool target_exists(const char *name, Error *error);
+/* The name under which a build of this target and version is found again: NAME@VERSION if that
+ * is a folder, or else NAME. The caller frees it. */
+char *target_pin(const char *name, const char *version);
 /* Whether target_build_as() may give this name. */
 bool target_name_is_free(const char *name, Error *error);
 
@@ -19,9 +23,20 @@ Build *target_begin_build(const char *name, Error *error);
 /* Compiles a variant that a build awaits, and adds it. Fails if the build's target has changed in
  * anything that goes into the variant. */
 bool target_add_variant(const Build *build, VariantId variant, Error *error);
-/* Builds the target from other source, a folder, a tarball or a URL, of which it keeps a copy. From
- * then on `new_name` is a target too. If `source` is NULL, only the name is new. */
-Build *target_build_as(const char *name, const char *source, const char *new_name, Error *error);
+/* Builds the target from other source, as custom_take_source() takes it, of which it keeps a copy.
+ * From then on `new_name` is a target too. Without a `source`, the `ref` is one of the target's own
+ * repository; without either, only the name is new. */
+Build *target_build_as(const char *name, const char *source, const char *ref, const char *new_name,
+                       Error *error);
+
+/* Where the target's source came from. The caller frees `repository` and `ref`, which is NULL for
+ * the HEAD. If it has no repository, the error says how to give it one. */
+bool target_repository(const char *name, char **repository, char **ref, Error *error);
+/* target_begin_build() for a commit that has been fetched from the target's repository. The target
+ * itself stays as it is, and target_add_variant() completes the build. */
+Build *target_begin_build_at(const char *name, const char *commit, Error *error);
+/* The same with all variants. */
+Build *target_build_at(const char *name, const char *commit, Error *error);
 
 /* Whether the build's target would now build differently. It compiles nothing. False if the target
  * is gone or cannot be read. */
@@ -30,9 +45,9 @@ bool target_has_changed(const Build *build);
  * the path. */
 char *target_dialect(const char *name);
 
-/* A copy in the cache of the target's source, which must be of this version. The caller frees the
- * folder's path. */
-char *target_source(const char *name, const char *version, Error *error);
+/* A copy in the cache of the source of the target at this version, and at this commit unless that
+ * is NULL. The caller frees the folder's path. */
+char *target_source(const char *name, const char *version, const char *commit, Error *error);
 
 typedef struct {
     char *name;

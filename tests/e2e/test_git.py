@@ -1,0 +1,125 @@
+"""Targets whose source is a git repository."""
+
+import shutil
+
+import pytest
+
+from repositories import Repository
+from tiny import Tiny, contents, output_of
+
+
+@pytest.fixture
+def tiny(specular):
+    tiny = Tiny(specular)
+    tiny.drop_driver()
+    return tiny
+
+
+@pytest.fixture
+def repository(tiny, tmp_path):
+    repository = Repository(shutil.copytree(tiny.source, tmp_path / "my checkout"))
+    repository.first = repository.commit("First")
+    repository.git("tag", "v1")
+    repository.second = say(repository, "second")
+    return repository
+
+
+def say(repository, word):
+    """Commits a program that prints the word."""
+    main = f'#include <stdio.h>\nint main(void) {{ puts("{word}"); }}\n'
+    return repository.commit(f"Say {word}", {"main.c": main})
+
+
+def build_at(tiny, source, ref):
+    return tiny.build("tiny", "--source", source, "--ref", ref, "--as", "mine")
+
+
+def said_by(build):
+    return output_of(build / "interpreter", "a").strip()
+
+
+def commit_of(build):
+    lines = (build / "build.ini").read_text().splitlines()
+    return next((line.split()[-1] for line in lines if line.startswith("commit = ")), None)
+
+
+def publish(repository, server):
+    """Returns the URL of a copy, which git reads as plain files."""
+    bare = server.folder / f"{repository.folder.name.replace(' ', '-')}.git"
+    shutil.rmtree(bare, ignore_errors=True)
+    repository.git("clone", "--quiet", "--mirror", ".", bare)
+    repository.git("-C", bare, "update-server-info")
+    return f"{server.url}/{bare.name}"
+
+
+@pytest.mark.parametrize("where", ["path", "url"])
+def test_a_ref_is_a_branch_a_tag_a_hash_or_an_expression(tiny, repository, server, where):
+    repository.git("update-ref", "refs/pull/1/head", say(repository, "pulled"))
+    repository.git("reset", "--quiet", "--hard", repository.second)
+    source = repository.folder if where == "path" else publish(repository, server)
+    before = contents(repository.folder)
+    for ref in ("v1", "main~1", "HEAD^", repository.first, repository.first[:8]):
+        assert commit_of(build_at(tiny, source, ref)) == repository.first
+    assert tiny.listed("mine")[1] == "v1"
+    assert said_by(build_at(tiny, source, "refs/pull/1/head")) == "pulled"
+    assert said_by(build_at(tiny, source, "main")) == "second"
+    assert tiny.listed("mine")[1] == f"v1-1-g{repository.second[:7]}"
+    for ref in ("nothing", "--help=me"):
+        assert f"no branch, tag or commit '{ref}'" in tiny.error("--source", source, f"--ref={ref}")
+    assert contents(repository.folder) == before
+
+
+def test_a_checkout_is_a_commit_only_while_nothing_in_it_has_changed(tiny, repository):
+    words = ("tiny", "--source", repository.folder, "--as", "mine")
+    assert commit_of(tiny.build(*words)) == repository.second
+    main = repository.folder / "main.c"
+    main.write_text(main.read_text().replace("second", "changed"))
+    build = tiny.build(*words)
+    assert (said_by(build), commit_of(build)) == ("changed", None)
+    assert tiny.listed("mine")[1].endswith("-dirty")
+    assert said_by(tiny.build("mine", "--ref", "main")) == "second"
+
+
+def test_a_ref_needs_a_repository(tiny):
+    assert "--ref needs a git repository" in tiny.error("--source", tiny.source, "--ref", "main")
+    assert "was not made from a git repository" in tiny.error("--ref", "main")
+
+
+@pytest.mark.parametrize("where", ["path", "url"])
+def test_each_commit_gets_the_submodules_that_it_names(tiny, repository, server, tmp_path, where):
+    words = Repository(tmp_path / "words")
+    words.commit("Old", {"word.h": '#define WORD "old"\n'})
+    repository.git("submodule", "--quiet", "add", words.folder, "lib/my words")
+    repository.git("config", "--file", ".gitmodules", "submodule.lib/my words.url", "../words.git")
+    repository.commit("Use words", {"main.c": '#include <stdio.h>\n#include "lib/my words/word.h"\n'
+                                              "int main(void) { puts(WORD); }\n"})
+    words.commit("New", {"word.h": '#define WORD "new"\n'})
+    repository.git("-C", "lib/my words", "pull", "--quiet", "origin", "main")
+    repository.commit("Use new words")
+    publish(words, server)
+    source = repository.folder if where == "path" else publish(repository, server)
+    assert [said_by(build_at(tiny, source, ref)) for ref in ("main~1", "main~2", "main")] == [
+        "old", "second", "new"]
+
+
+def test_a_commit_outlasts_a_rewritten_history(tiny, repository, server):
+    build_at(tiny, publish(repository, server), "main")
+    repository.git("reset", "--quiet", "--hard", "v1")
+    say(repository, "rewritten")
+    repository.git("reflog", "expire", "--expire=now", "--all")
+    repository.git("gc", "--quiet", "--prune=now")
+    url = publish(repository, server)
+    assert said_by(build_at(tiny, url, "main")) == "rewritten"
+    shutil.rmtree(tiny.cache / "copies")
+    assert said_by(build_at(tiny, url, repository.second)) == "second"
+
+
+def test_only_the_private_clone_keeps_a_password(tiny, repository, server):
+    url = publish(repository, server).replace("//", "//me:secret@")
+    result = tiny.specular("target", "build", "tiny", "--source", url, "--as", "mine")
+    failure = tiny.error("--source", url.replace("my-", "no-"))
+    assert "secret" not in result.stderr + failure + tiny.specular("target", "list").stdout
+    holders = [path for path in tiny.cache.rglob("*")
+               if path.is_file() and b"secret" in path.read_bytes()]
+    assert {(path.name, path.parents[1].stat().st_mode & 0o777) for path in holders} == {
+        ("config", 0o700)}
