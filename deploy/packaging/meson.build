@@ -10,6 +10,7 @@ assert(bindir.startswith(prefix), 'bindir must lie in the prefix, or specular ca
 
 # Each keeps the path that it has in a checkout.
 foreach folder : [
+  'deploy/ccache',
   'deploy/git',
   'deploy/slurm',
   'deploy/targets',

@@ -123,3 +123,21 @@ def test_only_the_private_clone_keeps_a_password(tiny, repository, server):
                if path.is_file() and b"secret" in path.read_bytes()]
     assert {(path.name, path.parents[1].stat().st_mode & 0o777) for path in holders} == {
         ("config", 0o700)}
+
+
+def test_a_rebuild_compiles_only_what_has_changed(tiny, repository):
+    def build():
+        tiny.build("tiny", "--source", repository.folder, "--as", "mine")
+        [objects] = tiny.cache.glob("objects/*")
+        lines = output_of("ccache", "--dir", objects, "--print-stats").splitlines()
+        return int(dict(line.split() for line in lines)["cache_miss"])
+
+    (tiny.folder / "recipe.sh").write_text(
+        "$CC -E -P main.c -o scanned.c\n$CC $CFLAGS -c scanned.c\n$CC $CFLAGS -c parts/tiny.c\n"
+        '$CC $LDFLAGS scanned.o tiny.o -o "$OUT/interpreter"\n')
+    assert build() == 3
+    repository.commit("Add notes", {"NOTES": "none"})
+    assert build() == 3
+    say(repository, "third")
+    assert build() == 5
+    assert said_by(tiny.build("mine")) == "third"

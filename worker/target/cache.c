@@ -27,6 +27,7 @@ static const struct {
     [SECTION_DOWNLOADS] = {"downloads", 90}, [SECTION_COPIES] = {"copies", 2},
     [SECTION_COMPILED] = {"compiled", 30},   [SECTION_BUILDS] = {"builds", 3},
     [SECTION_FETCHED] = {"fetched", 30},     [SECTION_REPOSITORIES] = {"repositories", 90},
+    [SECTION_OBJECTS] = {"objects", 30},
 };
 
 static const atomic_bool NEVER;

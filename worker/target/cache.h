@@ -1,6 +1,6 @@
 /* The cache: sections of folders that are named by all that went into them. An entry appears whole
- * or not at all and never changes, except that a build gains its variants and a clone its commits.
- * Any number of processes and nodes may use the cache at once. */
+ * or not at all and never changes, except that a build gains its variants, a clone its commits and
+ * a ccache its objects. Any number of processes and nodes may use the cache at once. */
 #pragma once
 
 #include "common/error.h"
@@ -16,7 +16,8 @@ typedef enum {
     SECTION_COMPILED,
     SECTION_BUILDS,
     SECTION_FETCHED,
-    SECTION_REPOSITORIES
+    SECTION_REPOSITORIES,
+    SECTION_OBJECTS
 } Section;
 
 /* An entry in the making. */

@@ -112,9 +112,20 @@ static bool lay_out_recipe(const TargetConfig *target, const Staging *staging, E
     return ok;
 }
 
-static bool run_recipe(const Compilation *compilation, const char *root, const Staging *staging,
-                       Error *error)
+/* A compilation under way. */
+typedef struct {
+    const Compilation *compilation;
+    Staging staging;
+    const char *objects; /* the folder of its ccache, or NULL */
+} CompileJob;
+
+static bool run_recipe(const CompileJob *job, const char *root, Error *error)
 {
+    const Compilation *compilation = job->compilation;
+    const Staging *staging = &job->staging;
+    AUTO_FREE char *with_ccache = paths_shipped("deploy/ccache/with-ccache", error);
+    if (!with_ccache)
+        return false;
     /* The compiler sees its folder with every link resolved. */
     AUTO_FREE char *real_root = realpath(root, NULL);
     if (!real_root)
@@ -122,6 +133,9 @@ static bool run_recipe(const Compilation *compilation, const char *root, const S
     const TargetConfig *target = compilation->target;
     char *activity = string_format("compiling %s, %s", target->name, compilation->variant->name);
     Subprocess bash = {.folder = root, .activity = activity};
+    const char *prefix[] = {"bash", with_ccache, job->objects};
+    for (size_t i = 0; job->objects && i < COUNT_OF(prefix); i++)
+        strlist_add(&bash.arguments, "%s", prefix[i]);
     strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
     add_flags(&bash.environment, compilation, real_root);
     strlist_add(&bash.environment, "JOBS=%u", cores_available());
@@ -148,6 +162,40 @@ static bool is_unchanged(const Compilation *compilation, Error *error)
             fail(error, "its source or its recipe has changed since the build was begun"));
 }
 
+static bool run_job(const CompileJob *job, Error *error)
+{
+    const TargetConfig *target = job->compilation->target;
+    AUTO_FREE char *root = lay_out_recipe(target, &job->staging, error)
+                               ? source_unpack(&target->source, &job->staging, error)
+                               : NULL;
+    return root && is_unchanged(job->compilation, error) && run_recipe(job, root, error);
+}
+
+static bool leave_empty(const Staging *staging, const void *context, Error *error)
+{
+    (void)staging, (void)context, (void)error;
+    return true;
+}
+
+static bool run_in_workspace(const Staging *workspace, const void *context, Error *error)
+{
+    CompileJob job = *(const CompileJob *)context;
+    job.staging.scratch = workspace->scratch;
+    job.staging.lock = workspace->lock;
+    return run_job(&job, error);
+}
+
+/* The user's own source is compiled again and again. Each time it lies at the same path, beside its
+ * ccache, so that a cached object is just what the compiler would make. */
+static bool run_with_ccache(CompileJob *job, Error *error)
+{
+    AUTO_FREE char *name = string_format("%s-%s", target_family(job->compilation->target),
+                                         job->compilation->variant->name);
+    AUTO_FREE char *objects = cache_obtain(SECTION_OBJECTS, name, leave_empty, NULL, error);
+    job->objects = objects;
+    return objects && cache_update(objects, run_in_workspace, job, error);
+}
+
 static bool compile(const Staging *staging, const void *context, Error *error)
 {
     const Compilation *compilation = context;
@@ -156,12 +204,9 @@ static bool compile(const Staging *staging, const void *context, Error *error)
     if (strpbrk(staging->folder, BLANKS))
         return fail(error, "interpreters do not compile in a path with a space; set XDG_CACHE_HOME "
                            "to one without");
-    if (!toolchain_check(target, error) || !lay_out_recipe(target, staging, error))
-        return false;
-    char *root = source_unpack(&target->source, staging, error);
-    bool ok =
-        root && is_unchanged(compilation, error) && run_recipe(compilation, root, staging, error);
-    free(root);
+    CompileJob job = {compilation, *staging};
+    bool ok = toolchain_check(target, error) &&
+              (target->source.path ? run_with_ccache(&job, error) : run_job(&job, error));
     if (target->build_command)
         return ok;
     const char *product = variant->driver_flags ? "lib" : "interpreter";
