@@ -116,7 +116,7 @@ def replay(target: str, corpus: Path, result: Result) -> None:
     times = run_on_scripts("bare_loop", [target], list(scripts))
     result.floor = 1e6 / statistics.mean(microseconds for microseconds, in times)
     # Only a target with a driver has a recipe for its stock command.
-    if (HERE.parents[1] / "deploy/targets" / target / "driver.c").exists():
+    if (HERE.parents[1] / "deploy/targets" / target.partition("@")[0] / "driver.c").exists():
         counts = run_on_scripts("stock_edges", [target, compile_edge_marks()], list(scripts))
         result.curve = list({second: edges for second, (edges, _) in zip(seconds, counts)}.items())
         result.stock_edge_count = counts[-1][1]

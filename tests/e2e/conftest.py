@@ -15,6 +15,10 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = Path(os.environ.get("SPECULAR_BINARY", ROOT / "build" / "specular"))
 PATIENCE = 120
 BUILD_PATIENCE = 3600
+# Here `mruby`, `micropython` and `lua` mean their old releases. A test of the newest ones deletes
+# the variable, and one that sets it still has this folder last.
+RELEASES = ROOT / "tests" / "fixtures" / "releases"
+os.environ["SPECULAR_PATH"] = str(RELEASES)
 
 
 def wait_until(condition, what, seconds=PATIENCE):
@@ -38,10 +42,14 @@ class Specular:
         self.environment = dict(os.environ)
         self.started = []
 
+    def variables(self):
+        path = self.environment.get("SPECULAR_PATH")
+        return self.environment | ({"SPECULAR_PATH": f"{path}:{RELEASES}"} if path else {})
+
     def __call__(self, *words, status=0, timeout=PATIENCE, **options):
         """Runs to the end, and checks the exit status unless `status` is None."""
         result = subprocess.run(
-            [BINARY, *map(str, words)], cwd=self.folder, env=self.environment, timeout=timeout,
+            [BINARY, *map(str, words)], cwd=self.folder, env=self.variables(), timeout=timeout,
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", **options)
         assert status is None or result.returncode == status, result.stdout + result.stderr
         return result
@@ -55,7 +63,7 @@ class Specular:
         with log.open("wb") as stream:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
             process = subprocess.Popen([BINARY, *map(str, words)], cwd=self.folder,
-                                       env=self.environment, **{**streams, **options})
+                                       env=self.variables(), **{**streams, **options})
         process.output = lambda: log.read_text(errors="replace")
         self.started.append(process)
         return process

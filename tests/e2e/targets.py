@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from conftest import BINARY, BUILD_PATIENCE, ROOT
+from conftest import BINARY, BUILD_PATIENCE, RELEASES, ROOT
 
 SOURCES = ROOT / "build" / "test-sources"
 
@@ -25,6 +26,18 @@ def is_running(process_id):
 
 def downloaded(name):
     return next(SOURCES.rglob(name), None) or pytest.skip(f"deploy/quickstart test fetches {name}")
+
+
+def copy_shipped(name, folder):
+    """Copies a shipped target's files, for the release that the tests use."""
+    shipped = ROOT / "deploy" / "targets"
+    settings = shutil.copytree(shipped / name, folder) / "target.ini"
+    pin = re.search(r"inherits = (.+)", (RELEASES / name / "target.ini").read_text())[1]
+    old, text = (shipped / pin / "target.ini").read_text(), settings.read_text()
+    for part in (r"version = .+", r"\[source\]\n(?:.+\n)+"):
+        text = text.replace(re.search(part, text)[0], re.search(part, old)[0])
+    settings.write_text(text)
+    return folder
 
 
 def follow_how_to(specular, page, file_count):

@@ -7,11 +7,13 @@ import shutil
 import pytest
 
 from conftest import BUILD_PATIENCE, ROOT
+from targets import copy_shipped
 
 PARTS = ["language", "start", "prelude", "syntax", "coverage", "reflection", "error line",
          "type error", "hang", "crash"]
 ALL_TARGETS = sorted(path.name for path in (ROOT / "deploy" / "targets").iterdir())
-QUICK_TARGETS = ["jsc", "lua", "micropython", "mruby", "mujs", "quickjs", "v8"]
+QUICK_TARGETS = ["jsc", "lua", "lua@5.4.4", "micropython@1.25.0", "mruby@3.1.0", "mujs", "quickjs",
+                 "v8"]
 TARGETS = ALL_TARGETS if os.environ.get("SPECULAR_TEST_ALL") else QUICK_TARGETS
 LANGUAGE = "languages/lua/language.ini"
 PRELUDE = "languages/lua/prelude.lua"
@@ -29,7 +31,7 @@ def check(specular, target="lua", status=0):
 def mine(specular):
     """A folder on $SPECULAR_PATH with Lua's files. The interpreter is not compiled again."""
     folder = specular.folder / "mine"
-    shutil.copytree(ROOT / "deploy/targets/lua", folder / "targets/lua")
+    copy_shipped("lua", folder / "targets/lua")
     shutil.copytree(ROOT / "worker/languages/lua", folder / "languages/lua")
     specular.environment["SPECULAR_PATH"] = str(folder)
     return folder
@@ -42,6 +44,7 @@ def replace(path, old, new):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_shipped_target_passes(specular, target):
+    del specular.environment["SPECULAR_PATH"]
     assert list(check(specular, target)) == PARTS
 
 

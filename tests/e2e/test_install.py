@@ -14,7 +14,7 @@ import pytest
 from conftest import BINARY, BUILD_PATIENCE, ROOT, Specular
 
 NOBODY = 65534
-LUA = "pool/main/l/lua5.4"
+LUA = "pool/main/l/lua5.5"
 slow = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="compiles Specular again")
 
 
@@ -75,6 +75,7 @@ def user(public):
 @pytest.fixture
 def lua_build(specular, user):
     """The checkout's build. To save time the user gets its interpreters, but not its drivers."""
+    del specular.environment["SPECULAR_PATH"]
     result = specular("target", "build", "lua", timeout=BUILD_PATIENCE)
     folder = Path(result.stdout.splitlines()[1])
     for compiled in folder.parents[1].glob("compiled/lua-*"):

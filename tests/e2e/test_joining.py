@@ -9,9 +9,10 @@ import struct
 import subprocess
 
 from campaigns import await_output, await_progress, status, stop
-from conftest import BINARY, PATIENCE, ROOT, wait_until
+from conftest import BINARY, PATIENCE, wait_until
 from nodes import (ACK, ERROR, HELLO, PROGRAM, SIGNATURE, Node, Peer, join_file, port_of, setting,
                    start_tls_master)
+from targets import copy_shipped
 
 
 def test_a_node_needs_only_the_binary_and_the_join_file(specular, mruby):
@@ -92,7 +93,7 @@ def test_a_running_worker_follows_its_campaign_to_a_new_build(specular, mruby):
     worker, port = Node(specular, "node").work(), port_of(specular)
     before = await_progress(specular)
     stop(master)
-    target = shutil.copytree(ROOT / "deploy" / "targets" / mruby, specular.folder / "own" / mruby)
+    target = copy_shipped(mruby, specular.folder / "own" / mruby)
     with (target / "target.ini").open("a") as settings:
         settings.write("\n[crashes]\nignored_frames = no_such_function\n")
     specular.environment["SPECULAR_PATH"] = str(target.parent)

@@ -1,9 +1,9 @@
 """Lua's data, in a short campaign."""
 
-import shutil
 import subprocess
 
-from conftest import BUILD_PATIENCE, ROOT, wait_until
+from conftest import BUILD_PATIENCE, wait_until
+from targets import copy_shipped
 
 PROGRAMS = 50_000
 PARSE_ONLY = "for name in io.lines() do assert(loadfile(name)) end"
@@ -11,7 +11,7 @@ PARSE_ONLY = "for name in io.lines() do assert(loadfile(name)) end"
 
 def test_every_program_parses_and_most_are_valid(specular):
     # This copy of the driver makes a crash of a syntax error.
-    folder = shutil.copytree(ROOT / "deploy/targets/lua", specular.folder / "mine/lua")
+    folder = copy_shipped("lua", specular.folder / "mine/lua")
     driver = (folder / "driver.c").read_text()
     assert "    reply_with_top();\n    driver_blame" in driver
     (folder / "driver.c").write_text(driver.replace(

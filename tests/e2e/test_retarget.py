@@ -9,8 +9,9 @@ import signal
 import pytest
 
 from campaigns import await_output, fuzz_until, listed, start_master, status, stop
-from conftest import BUILD_PATIENCE, ROOT, Specular, wait_until
+from conftest import BUILD_PATIENCE, Specular, wait_until
 from stores import home, sql
+from targets import copy_shipped
 from webhooks import mock
 
 INTERRUPTIONS = 10
@@ -29,9 +30,7 @@ sed -i 's/^static int math_ult.*/& volatile char *volatile p = malloc(1); free((
 
 
 def copy_target(folder, base, name):
-    target = folder / "targets" / name
-    shutil.copytree(ROOT / "deploy" / "targets" / base, target)
-    return target
+    return copy_shipped(base, folder / "targets" / name)
 
 
 def edit(path, change):
@@ -216,22 +215,19 @@ def test_a_broken_target_is_named_and_its_mended_build_is_taken(specular):
 
 
 @pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="compiles a second mruby")
-def test_a_newer_mruby_has_more_to_fuzz_and_fixes_the_papers_crashes(specular, mruby):
-    pin = re.search(r"\S+/mruby_3.3.0\S+ (\w+)", (ROOT / "tests" / "sources.txt").read_text())[1]
-    edit(copy_target(specular.folder / "path", "mruby", "mruby-next") / "target.ini",
-         lambda text: re.sub(r"url = .*\nsha256 = .*", f"sha256 = {pin}",
-                             text.replace("3.1.0", "3.3.0")))
-    specular.environment["SPECULAR_PATH"] = str(specular.folder / "path")
+def test_a_newer_mruby_has_more_to_fuzz_and_fixes_the_papers_crashes(specular):
+    del specular.environment["SPECULAR_PATH"]
     papers = {"mrb_addrinfo_unix_path", "mrb_ary_rotate_bang"}
-    fuzz_until(specular, lambda: papers <= set(by_function(specular)), mruby)
+    fuzz_until(specular, lambda: papers <= set(by_function(specular)), "mruby@3.1.0")
 
-    specular("retarget", "mruby-next", timeout=BUILD_PATIENCE)
+    specular("retarget", "mruby", timeout=BUILD_PATIENCE)
     assert {by_function(specular)[function]["state"] for function in papers} == {"fixed"}
     assert {"Set", "Dir", "Data"} <= {name for _, _, name in attributes(specular)}
 
     known = []
-    for folder, target in (("specular-out", mruby), ("fresh", "mruby-next")):
-        specular("run", target, "--jobs", 1, "--time", 30, "--http", "127.0.0.1:0", "--dir", folder)
+    for folder in ("specular-out", "fresh"):
+        specular("run", "mruby", "--jobs", 1, "--time", 30, "--http", "127.0.0.1:0",
+                 "--dir", folder)
         known.append(attributes(specular, "--dir", folder).keys())
     moved, fresh = known
     assert len(moved & fresh) >= 0.98 * len(fresh)

@@ -12,7 +12,7 @@ import pytest
 
 from campaigns import start_master, start_worker, status, stop
 from conftest import BINARY, BUILD_PATIENCE, ROOT, wait_until
-from targets import assert_fuzzes, downloaded, folder_of, follow_how_to, is_running
+from targets import assert_fuzzes, copy_shipped, downloaded, folder_of, follow_how_to, is_running
 from tiny import Tiny, contents, output_of
 
 DAY = 24 * 60 * 60
@@ -149,7 +149,7 @@ def test_a_users_target_comes_before_the_shipped_one(tiny):
 def test_shipped_targets_are_found_through_a_link_to_the_binary(tmp_path):
     (tmp_path / "specular").symlink_to(BINARY)
     listing = output_of(tmp_path / "specular", "target", "list")
-    assert re.search(r"^mruby +3\.1\.0 +ruby", listing, re.MULTILINE)
+    assert re.search(r"^mruby@3\.1\.0 +3\.1\.0 +ruby", listing, re.MULTILINE)
 
 
 @pytest.mark.parametrize("old, new, message", [
@@ -385,7 +385,7 @@ def test_the_how_to_for_a_new_language_works(specular):
 @pytest.fixture
 def dialect(specular):
     """The path of a dialect for a copy of Lua's target. The interpreter is not compiled again."""
-    folder = shutil.copytree(ROOT / "deploy/targets/lua", specular.folder / "mine/lua")
+    folder = copy_shipped("lua", specular.folder / "mine/lua")
     specular.environment["SPECULAR_PATH"] = str(folder.parent)
     return folder / "dialect.ini"
 

@@ -10,10 +10,10 @@ import tarfile
 import pytest
 
 from campaigns import await_output, await_progress, listed, start_master, status, stop
-from conftest import BUILD_PATIENCE, PATIENCE, ROOT, Specular, wait_until
+from conftest import BUILD_PATIENCE, PATIENCE, Specular, wait_until
 from nodes import Node, start_tls_master
 from stores import home
-from targets import downloaded, folder_of, is_running
+from targets import copy_shipped, downloaded, folder_of, is_running
 
 DEFERRED = ("sanitized", "stock")
 RUN = ("run", "gated", "--jobs", 1, "--http", "127.0.0.1:0")
@@ -69,7 +69,7 @@ class Gated:
 def original(tmp_path_factory):
     """The target, with the fast variant in its cache."""
     gated = Gated(Specular(tmp_path_factory.mktemp("original")), tmp_path_factory.mktemp("gates"))
-    shutil.copytree(ROOT / "deploy" / "targets" / "lua", gated.folder)
+    copy_shipped("lua", gated.folder)
     with tarfile.open(downloaded("lua5.4_*.orig.tar.gz")) as tarball:
         tarball.extractall(gated.folder)
     source = next(gated.folder.glob("lua-*")).rename(gated.folder / "source")

@@ -16,6 +16,7 @@ foreach name, parts : unit_tests
     env: {
       'ASAN_OPTIONS': 'abort_on_error=1',
       'UBSAN_OPTIONS': 'halt_on_error=1:abort_on_error=1:print_stacktrace=1',
+      'SPECULAR_PATH': meson.project_source_root() / 'tests/fixtures/releases',
     },
     workdir: meson.project_source_root(),
     timeout: 1200,

@@ -7,6 +7,12 @@
 
 #include "worker/driver/driver.h"
 
+/* Lua 5.1 and LuaJIT. */
+#if LUA_VERSION_NUM < 502
+#define lua_rawlen lua_objlen
+#define lua_pushglobaltable(state) lua_pushvalue(state, LUA_GLOBALSINDEX)
+#endif
+
 /* What stays at the bottom of the stack. */
 enum { HANDLER = 1, GLOBALS, LASTING_GLOBALS };
 
@@ -76,9 +82,11 @@ static void copy_fields(int from, int to)
 /* The mode in which the `lua` command runs its collector. */
 static void reset_collector(void)
 {
-    lua_gc(lua, LUA_GCRESTART);
+    lua_gc(lua, LUA_GCRESTART, 0);
+#if LUA_VERSION_NUM >= 504
     lua_gc(lua, LUA_GCGEN, 0, 0);
-    lua_gc(lua, LUA_GCCOLLECT);
+#endif
+    lua_gc(lua, LUA_GCCOLLECT, 0);
 }
 
 static void forget(void)
