@@ -7,7 +7,8 @@
 #include "cli/arguments.h"
 #include "common/buffer.h"
 
-typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE } ExitStatus;
+/* EXIT_FOUND: the command worked, and found the crash that it was asked to look for. */
+typedef enum { EXIT_DONE, EXIT_FAILED, EXIT_USAGE, EXIT_FOUND } ExitStatus;
 
 enum { OPERANDS_UNBOUNDED = -1 };
 
@@ -19,7 +20,7 @@ typedef struct {
     const char *details; /* more for --help, in whole lines; or NULL */
     const char *example;
     const Flag *const *flags; /* FLAGS(&A, &B), or NULL */
-    /* With any status but EXIT_DONE it fills in the error, which main() prints. */
+    /* With EXIT_FAILED or EXIT_USAGE it fills in the error, which main() prints. */
     ExitStatus (*run)(const Arguments *arguments, Error *error);
 } Command;
 

@@ -58,6 +58,10 @@ static void print_operand(const Command *command, size_t position)
 {
     AUTO_STRINGS char **usages = NULL;
     strlist_split(&usages, command->operands, BLANKS);
+    /* Any word may be the one that ends a list. */
+    for (size_t i = 0; i + 1 < arrlenu(usages); i++)
+        if (strstr(usages[i], "..."))
+            position = MIN(position, i + 1);
     if (position < arrlenu(usages))
         print_values(command, usages[position], true);
     else if (usages && strstr(arrlast(usages), "..."))

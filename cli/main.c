@@ -93,11 +93,12 @@ static bool is_help(const char *word)
 static ExitStatus finish(ExitStatus status, const Command *command, Error *error)
 {
     console_show("");
-    if (status == EXIT_DONE && (fflush(stdout) != 0 || ferror(stdout))) {
+    bool has_worked = status == EXIT_DONE || status == EXIT_FOUND;
+    if (has_worked && (fflush(stdout) != 0 || ferror(stdout))) {
         fail_errno(error, "cannot write to standard output");
         status = EXIT_FAILED;
     }
-    if (status == EXIT_DONE)
+    if (status != EXIT_FAILED && status != EXIT_USAGE)
         return status;
     fprintf(stderr, "specular: %s\n", error->message);
     if (status == EXIT_USAGE)

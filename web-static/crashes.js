@@ -22,6 +22,9 @@ const STATE_TONES = {new: 'info', reported: 'violet', fixed: 'good', ignored: ''
 /** @param {Record<string, string>} tones */
 const choicesOf = tones => Object.keys(tones).map(name => [name]);
 
+/** @type {(place: Place, crash: Crash) => string} */
+const addressOf = (place, crash) => link(place, 'crashes', crash.id);
+
 /** @param {Crash} crash */
 const classBadge = crash => badge(crash.class, CLASS_TONES[crash.class]);
 
@@ -38,7 +41,7 @@ const stateBadges = crash => [
  */
 export const crashColumns = place => [
     {title: 'Crash', style: 'wide', cell: crash => [
-        h('a', {href: link(place, 'crashes', crash.id)}, crash.title),
+        h('a', {href: addressOf(place, crash)}, crash.title),
         h('code', {class: 'muted line'}, `${crash.id}  ${crash.frames.join(' < ')}`)]},
     {title: 'Class', sort: 'severity', rises: true, style: 'optional', cell: classBadge},
     {title: 'State', sort: 'state', rises: true, cell: stateBadges},
@@ -53,12 +56,102 @@ export const pendingNotice = campaign => campaign.pending_crashes > 0 && notice(
     campaign.workers > 0 ? 'Workers do that as soon as the sanitized builds are compiled.' :
         campaign.running ? 'Start a worker.' : 'Resume the campaign.');
 
+/** The addresses of the crashes that are ticked in the list. */
+const ticked = new Set();
+
+/** @type {(marked: number, failure: unknown) => string} */
+function explainFailure(marked, failure) {
+    const reason = failure instanceof ApiError && failure.status === UNREACHABLE ?
+        'The master did not answer. It may not have been saved.' :
+        `Not marked: ${/** @type {Error} */ (failure).message}.`;
+    return marked > 0 ? `Marked ${count(marked)}, and stopped at the next. ${reason}` : reason;
+}
+
+/**
+ * @param {Place} place
+ * @param {Crash[]} chosen
+ * @param {HTMLFormElement} form
+ */
+async function mark(place, chosen, form) {
+    const {state, link: linkField, duplicate_of: original} = /** @type {any} */ (form.elements);
+    const typed = linkField.value, marked = state.value;
+    // A link that was not touched here may have been changed elsewhere since it was read.
+    const details = marked === 'duplicate' ? {duplicate_of: original.value.trim()} :
+        marked !== 'new' && isEdited(linkField) ? {link: typed.trim()} : {};
+    let done = 0;
+    try {
+        for (const crash of chosen) {
+            const path = [place.campaign, 'crashes', crash.id].map(encodeURIComponent).join('/');
+            await ask(`campaigns/${path}/state`, {state: marked, ...details});
+            ticked.delete(addressOf(place, crash));
+            done++;
+        }
+        // In the list, the next crashes to be marked must not get this link.
+        if (place.subject) acceptEdit(linkField, typed);
+        else linkField.value = '';
+        toast(`Marked ${done > 1 ? `${count(done)} crashes ` : ''}as ${marked}.`);
+    } catch (failure) {
+        toast(explainFailure(done, failure));
+    }
+    refresh();
+}
+
+/**
+ * The style sheet shows the field that the chosen state takes.
+ * @param {Place} place
+ * @param {Crash[]} chosen
+ * @param {{state: string, link?: string | null, duplicate_of?: string | null}} shown at first
+ * @param {Child} lead
+ */
+function stateForm(place, chosen, shown, lead = null) {
+    /** @param {Event & {target: HTMLFormElement}} event */
+    const onsubmit = event => {
+        event.preventDefault();
+        mark(place, chosen, event.target);
+    };
+    return h('form', {class: 'toolbar marking', onsubmit}, lead,
+        h('select', {'name': 'state', 'aria-label': 'State'},
+            options(choicesOf(STATE_TONES), shown.state)),
+        h('input', {'name': 'link', 'value': shown.link || '', 'aria-label': 'Link',
+            'placeholder': 'Link to the report (optional)'}),
+        h('input', {'name': 'duplicate_of', 'value': shown.duplicate_of || '',
+            'aria-label': 'Duplicate of', 'placeholder': 'Id of the crash that it repeats'}),
+        h('button', {disabled: chosen.length === 0}, 'Set state'));
+}
+
+/** @type {(place: Place, rows: Crash[], label: string) => Node} */
+function tickBox(place, rows, label) {
+    const addresses = rows.map(crash => addressOf(place, crash));
+    /** @param {{target: HTMLInputElement}} event */
+    const onchange = ({target}) => {
+        addresses.forEach(address => ticked[target.checked ? 'add' : 'delete'](address));
+        refresh();
+    };
+    return h('input', {'type': 'checkbox', 'aria-label': label, onchange,
+        'checked': addresses.every(address => ticked.has(address))});
+}
+
+/**
+ * It marks only crashes that are on the page.
+ * @param {Place} place
+ * @param {Crash[]} rows
+ */
+function listForm(place, rows) {
+    const chosen = rows.filter(crash => ticked.has(addressOf(place, crash)));
+    return stateForm(place, chosen, {state: 'reported'}, h('label', {},
+        tickBox(place, rows, 'Choose all on this page'), `${count(chosen.length)} chosen`));
+}
+
 /** @type {View} */
 async function crashList(place, campaign) {
     const {state, all} = place.query;
     const isFiltered = state || place.query.class;
+    /** @type {Column<Crash>} */
+    const ticks = {title: '', style: 'tick',
+        cell: crash => tickBox(place, [crash], `Choose ${crash.id}`)};
     const rows = await pagedTable(place, {
-        part: 'crashes', sort: 'severity', columns: crashColumns(place),
+        part: 'crashes', sort: 'severity', columns: [ticks, ...crashColumns(place)],
+        header: shown => listForm(place, shown),
         filters: {all, class: place.query.class, ...state === 'open' ? {open: 'true'} : {state}},
         nothing: isFiltered ? empty('No crash is of this kind', 'Try other filters.') :
             empty('No crashes so far', 'Each one appears here once it has been replayed.'),
@@ -73,50 +166,6 @@ async function crashList(place, campaign) {
             chooser(place, 'all', [['', 'Without hidden'], ['true', 'With hidden']])),
         card(null, rows),
     ];
-}
-
-/**
- * @param {Place} place
- * @param {HTMLFormElement} form
- */
-async function mark(place, form) {
-    const {state, link: linkField, duplicate_of: original} = /** @type {any} */ (form.elements);
-    const typed = linkField.value, marked = state.value;
-    // A link that was not touched here may have been changed elsewhere since it was read.
-    const details = marked === 'duplicate' ? {duplicate_of: original.value.trim()} :
-        marked !== 'new' && isEdited(linkField) ? {link: typed.trim()} : {};
-    const path = [place.campaign, 'crashes', place.subject].map(encodeURIComponent).join('/');
-    try {
-        await ask(`campaigns/${path}/state`, {state: marked, ...details});
-        acceptEdit(linkField, typed);
-        toast(`Marked as ${marked}.`);
-    } catch (failure) {
-        toast(failure instanceof ApiError && failure.status === UNREACHABLE ?
-            'The master did not answer. It may not have been saved.' :
-            `Not marked: ${/** @type {Error} */ (failure).message}.`);
-    }
-    refresh();
-}
-
-/**
- * The style sheet shows the field that the chosen state takes.
- * @param {Place} place
- * @param {Crash} crash
- */
-function stateForm(place, crash) {
-    /** @param {Event & {target: HTMLFormElement}} event */
-    const onsubmit = event => {
-        event.preventDefault();
-        mark(place, event.target);
-    };
-    return h('form', {class: 'toolbar marking', onsubmit},
-        h('select', {'name': 'state', 'aria-label': 'State'},
-            options(choicesOf(STATE_TONES), crash.state)),
-        h('input', {'name': 'link', 'value': crash.link || '', 'aria-label': 'Link',
-            'placeholder': 'Link to the report (optional)'}),
-        h('input', {'name': 'duplicate_of', 'value': crash.duplicate_of || '',
-            'aria-label': 'Duplicate of', 'placeholder': 'Id of the crash that it repeats'}),
-        h('button', {}, 'Set state'));
 }
 
 /** @type {View} */
@@ -137,7 +186,7 @@ async function crashPage(place) {
             ['Retest', crash.retest],
             ['Repeats', original && h('a', {href: link(place, 'crashes', original)}, original)],
             ['Link', crash.link && h('a', {href: crash.link, rel: 'noreferrer'}, crash.link)],
-        ]), stateForm(place, crash)),
+        ]), stateForm(place, [crash], crash)),
         h('div', {class: 'pair'},
             card(['Script', copyButton('script', crash.script)], listing(crash.script)),
             card('Stack', h('ol', {class: 'stack', start: '0', tabindex: '0'},

@@ -74,6 +74,7 @@ function pager(place, shown, total) {
  * @property {Column<Row>[]} columns
  * @property {Child} nothing what stands for an empty list
  * @property {string} [unmatched] what is said if the search finds no row
+ * @property {(rows: Row[]) => Child} [header] above the rows, if there are any
  * @property {(page: any) => Child} [footer]
  */
 
@@ -91,7 +92,8 @@ export async function pagedTable(place, list) {
     const rows = page[list.name || list.part];
     const footer = list.footer && list.footer(page);
     if (rows.length > 0) {
-        return [table(list.columns, rows, column => sortingHead(place, column, sort)),
+        return [list.header && list.header(rows),
+            table(list.columns, rows, column => sortingHead(place, column, sort)),
             pager(place, rows.length, page.total), footer];
     }
     const back = h('a', {href: amended(place, {q: '', before: ''})}, 'Show the whole list');

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "master/campaign/crash_status.h"
+#include "proto/crash.h"
 
 static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden crashes"};
 
@@ -106,54 +107,103 @@ static ExitStatus list_crashes(const Arguments *arguments, Error *error)
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
-/* The entry whose id is the first operand. */
-static json_t *find_crash(const Arguments *arguments, Error *error)
+/* Hidden ones too. */
+static json_t *read_all_crashes(const Arguments *arguments, Error *error)
 {
-    const char *id = arguments->operands[0];
     json_auto_t *campaigns = read_campaigns(arguments, error);
     json_auto_t *crashes = json_array();
-    bool ok = campaigns && gather(arguments, campaigns, true, crashes, error);
-    for (size_t i = json_array_size(crashes); i-- > 0;)
-        if (strcasecmp(member_text(json_array_get(crashes, i), "id"), id) != 0)
-            json_array_remove(crashes, i);
-    if (ok && json_array_size(crashes) == 0)
-        ok = fail(error, "there is no crash '%s'; 'specular crashes --all' lists the ids", id);
-    else if (ok && json_array_size(crashes) > 1)
-        ok = fail(error, "several campaigns have the crash %s; choose one with --campaign", id);
-    return ok ? json_incref(json_array_get(crashes, 0)) : NULL;
+    return campaigns && gather(arguments, campaigns, true, crashes, error) ? json_incref(crashes)
+                                                                           : NULL;
+}
+
+static const json_t *find_crash(const json_t *crashes, const char *id, Error *error)
+{
+    const json_t *found = NULL;
+    for (size_t i = 0; i < json_array_size(crashes); i++) {
+        const json_t *crash = json_array_get(crashes, i);
+        if (strcasecmp(member_text(crash, "id"), id) != 0)
+            continue;
+        if (found) {
+            fail(error, "several campaigns have the crash %s; choose one with --campaign", id);
+            return NULL;
+        }
+        found = crash;
+    }
+    if (!found)
+        fail(error, "there is no crash '%s'; 'specular crashes --all' lists the ids", id);
+    return found;
 }
 
 static ExitStatus show_crash(const Arguments *arguments, Error *error)
 {
-    json_auto_t *crash = find_crash(arguments, error);
+    json_auto_t *crashes = read_all_crashes(arguments, error);
+    const json_t *crash = crashes ? find_crash(crashes, arguments->operands[0], error) : NULL;
     if (!crash)
         return EXIT_FAILED;
     print_crash_report(crash);
     return EXIT_DONE;
 }
 
-static ExitStatus mark_crash(const Arguments *arguments, Error *error)
+/* The ids end at the state. If no operand is one, the first that is no id was meant to be. */
+static size_t count_ids(const char **operands)
+{
+    size_t count = arrlenu(operands), ids = 1;
+    for (size_t i = 1; i < count; i++)
+        for (const char *const *state = CRASH_STATES; *state; state++)
+            if (strcmp(operands[i], *state) == 0)
+                return i;
+    while (ids + 1 < count && crash_id_parse(operands[ids], &(uint64_t){0}))
+        ids++;
+    return ids;
+}
+
+/* `words` are the state and what follows it. NULL if they are malformed. */
+static json_t *read_mark(const char **words, size_t count, Error *error)
+{
+    const char *detail = count > 1 ? words[1] : NULL;
+    bool is_duplicate = detail && strcmp(words[0], "duplicate") == 0;
+    CrashMark wanted = {words[0], is_duplicate ? NULL : detail, is_duplicate ? detail : ""};
+    if (!crash_mark_check(&wanted, error))
+        return NULL;
+    if (count > 2) {
+        fail(error, "unexpected argument '%s'; the ids come before the state", words[2]);
+        return NULL;
+    }
+    json_t *mark = json_pack("{so}", "state", json_text(wanted.state));
+    if (detail)
+        json_object_set_new(mark, is_duplicate ? "duplicate_of" : "link", json_text(detail));
+    return mark;
+}
+
+static bool post_mark(const Arguments *arguments, const json_t *crash, const json_t *mark,
+                      Error *error)
+{
+    const char *id = member_text(crash, "id");
+    AUTO_FREE char *part = string_format("crashes/%s/state", id);
+    json_auto_t *reply = post_part(arguments, member_text(crash, "campaign"), part, mark, error);
+    if (reply)
+        printf("Crash %s is now %s.\n", id, crash_state_phrase(mark).text);
+    return reply || fail_within(error, "cannot mark crash %s", id);
+}
+
+static ExitStatus mark_crashes(const Arguments *arguments, Error *error)
 {
     const char **operands = arguments->operands;
-    const char *detail = arrlen(operands) > 2 ? operands[2] : NULL;
-    bool is_duplicate = detail && strcmp(operands[1], "duplicate") == 0;
-    CrashMark wanted = {operands[1], is_duplicate ? NULL : detail, is_duplicate ? detail : ""};
-    if (!crash_mark_check(&wanted, error))
+    size_t count = count_ids(operands);
+    json_auto_t *mark = read_mark(operands + count, arrlenu(operands) - count, error);
+    if (!mark)
         return EXIT_USAGE;
-    json_auto_t *request = json_pack("{so}", "state", json_text(wanted.state));
-    if (detail)
-        json_object_set_new(request, is_duplicate ? "duplicate_of" : "link", json_text(detail));
-    json_auto_t *crash = find_crash(arguments, error);
-    if (!crash)
-        return EXIT_FAILED;
-    AUTO_FREE char *part = string_format("crashes/%s/state", member_text(crash, "id"));
-    json_auto_t *reply = post_part(arguments, member_text(crash, "campaign"), part, request, error);
-    if (!reply) {
-        fail_within(error, "cannot mark crash %s", operands[0]);
-        return EXIT_FAILED;
-    }
-    printf("Crash %s is now %s.\n", operands[0], crash_state_phrase(request).text);
-    return EXIT_DONE;
+    const char *original = member_text(mark, "duplicate_of");
+    json_auto_t *crashes = read_all_crashes(arguments, error);
+    bool ok = crashes;
+    /* So that a mistake in one id changes no crash. */
+    for (size_t i = 0; ok && i < count; i++)
+        ok = find_crash(crashes, operands[i], error) &&
+             (strcasecmp(operands[i], original) != 0 ||
+              fail(error, "that would make %s a duplicate of itself", original));
+    for (size_t i = 0; ok && i < count; i++)
+        ok = post_mark(arguments, find_crash(crashes, operands[i], error), mark, error);
+    return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
 const Command CRASHES_COMMAND = {
@@ -182,10 +232,10 @@ const Command CRASHES_SHOW_COMMAND = {
 
 const Command CRASHES_MARK_COMMAND = {
     .name = "crashes mark",
-    .operands = "ID STATE [LINK|ID]",
+    .operands = "ID... STATE [LINK|ID]",
     .least_operands = 2,
-    .most_operands = 3,
-    .summary = "Set a crash's state, on a running or a stopped campaign",
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Set the state of crashes, on a running or a stopped campaign",
     .details = "The states:\n"
                "  new\n"
                "  reported [LINK]\n"
@@ -195,5 +245,5 @@ const Command CRASHES_MARK_COMMAND = {
                "A link outlasts later states; an empty one ('') removes it.\n",
     .example = "specular crashes mark 7273ae65d5 reported https://example.org/issues/1",
     .flags = FLAGS(READER_FLAGS),
-    .run = mark_crash,
+    .run = mark_crashes,
 };

@@ -17,6 +17,7 @@ enum { TRIES = 3, MINIMIZE_SECONDS = 600 };
 
 static const Flag MINIMIZE_FLAG = {"--minimize", FLAG_SWITCH, NULL,
                                    "reduce each script to what its crash needs"};
+static const Flag CHECK_FLAG = {"--check", FLAG_SWITCH, NULL, "exit with 3 if any script crashes"};
 static const Flag TIMEOUT_FLAG = {"--timeout", FLAG_DURATION, "DURATION",
                                   "after which a script counts as a hang (default: 10s)"};
 
@@ -224,7 +225,19 @@ static bool run_scripts(ReproJob *repro, Error *error)
         ok = ok && triage_script(repro, script, error);
     if (ok && repro->rejected < arrlenu(repro->scripts))
         print_crashes(repro);
-    return ok && (repro->rejected == 0 || fail(error, "%s", repro->rejection.message));
+    return ok;
+}
+
+/* A crash is the answer to --check, even if another script was rejected. */
+static ExitStatus conclude(const ReproJob *repro, Error *error)
+{
+    bool has_found = repro->found_crashes && flag_given(repro->arguments, &CHECK_FLAG);
+    if (repro->rejected == 0)
+        return has_found ? EXIT_FOUND : EXIT_DONE;
+    *error = repro->rejection;
+    if (has_found)
+        log_line(LOG_WARNING, "%s", error->message);
+    return has_found ? EXIT_FOUND : EXIT_FAILED;
 }
 
 static ExitStatus reproduce(const Arguments *arguments, Error *error)
@@ -236,7 +249,7 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
         return EXIT_USAGE;
     }
     ReproJob repro = {arguments, .harmless = json_array()};
-    bool ok = run_scripts(&repro, error);
+    ExitStatus status = run_scripts(&repro, error) ? conclude(&repro, error) : EXIT_FAILED;
     array_each (entry, repro.found_crashes) {
         crash_record_free(&entry->best);
         json_decref(entry->files);
@@ -250,7 +263,7 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
     triage_free(repro.triage);
     language_free(&repro.language);
     build_close(repro.build);
-    return ok ? EXIT_DONE : EXIT_FAILED;
+    return status;
 }
 
 const Command REPRO_COMMAND = {
@@ -260,8 +273,8 @@ const Command REPRO_COMMAND = {
     .most_operands = OPERANDS_UNBOUNDED,
     .summary = "Run scripts in the sandbox, and write a report for each crash",
     .details = "It needs no campaign and changes no file. Scripts that crash in the same way get\n"
-               "one report. The exit status is 0 whether they crash or not.\n",
+               "one report. Without --check, the exit status is 0 whether they crash or not.\n",
     .example = "specular repro mruby from-the-tracker.rb --minimize",
-    .flags = FLAGS(&MINIMIZE_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
+    .flags = FLAGS(&CHECK_FLAG, &MINIMIZE_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
     .run = reproduce,
 };

@@ -70,11 +70,22 @@ def test_states_are_kept(specular, ids, where):
     assert f"duplicate of {ids[0]}" in specular("crashes").stdout
 
 
+def test_many_crashes_are_marked_at_once(specular, ids):
+    assert specular("crashes", "mark", *ids, "reported", LINK).stdout.count("is now") == len(ids)
+    specular("crashes", "mark", *ids, "fixed")
+    assert {(crash["state"], crash["link"]) for crash in listed(specular).values()} == {
+        ("fixed", LINK)}
+
+
 def test_mistakes_change_nothing(specular, ids):
     for words, code, complaint in [
         (["show", "0123456789"], 1, "there is no crash '0123456789'"),
         (["mark", "nonsense", "fixed"], 1, "there is no crash 'nonsense'"),
         (["mark", ids[0], "solved"], 2, "unknown state 'solved'; the states are new, reported"),
+        (["mark", *ids, "solved"], 2, "unknown state 'solved'"),
+        (["mark", *ids, "0123456789", "fixed"], 1, "there is no crash '0123456789'"),
+        (["mark", *ids, "duplicate", ids[1]], 1, "a duplicate of itself"),
+        (["mark", ids[0], "fixed", LINK, ids[1]], 2, "the ids come before the state"),
         (["mark", ids[0], "duplicate"], 2, "needs the id of the crash"),
         (["mark", ids[0], "duplicate", "0123456789"], 1, "there is no crash '0123456789'"),
         (["mark", ids[0], "reported", "javascript:1"], 2, "an http:// or https:// URL"),

@@ -260,6 +260,24 @@ def test_a_retest_that_could_not_tell_is_shown(page, stopped, crash):
     set_retest("")
 
 
+def test_the_crashes_that_are_ticked_are_marked_together(page, stopped):
+    before = [row["id"] for row in stopped.read("crashes?state=ignored")["crashes"]]
+    ids = [row["id"] for row in stopped.read("crashes?state=new")["crashes"][1:3]]
+    page.go("#/mruby/crashes?state=new")
+    for number, id in enumerate(ids, 1):
+        page.click(f'[aria-label="Choose {id}"]')
+        page.await_text("form label", f"{number} chosen")
+    set_state(page, "ignored")
+    page.await_text("#toast", "Marked 2 crashes as ignored")
+    after = [row["id"] for row in stopped.read("crashes?state=ignored")["crashes"]]
+    assert sorted(after) == sorted(before + ids)
+    page.await_text("form label", "0 chosen")
+    page.click("form label input")
+    wait_until(lambda: len(page.texts("td :checked")) == len(page.texts("tbody tr")), "the ticks")
+    page.click("form label input")
+    stopped("crashes", "mark", *ids, "new")
+
+
 def test_a_link_that_was_changed_elsewhere_stays(page, stopped, crash):
     page.go(f"#/mruby/crashes/{crash}")
     Select(page.find("form select")).select_by_value("reported")

@@ -46,6 +46,15 @@ def test_each_known_crash_gets_its_frames_and_a_bucket_of_its_own(specular, targ
             assert set(frames) & set(crash["stack"]), earlier
 
 
+def test_check_exits_with_3_for_a_crash(specular, mruby):
+    crashes = KNOWN / "mruby" / "ary_rotate_bang.rb"
+    raises, broken = write(specular, "raises.rb", "raise"), write(specular, "broken.rb", "def (")
+    specular("repro", mruby, raises, "--check")
+    specular("repro", mruby, broken, "--check", status=1)
+    found = specular("repro", mruby, broken, crashes, "--check", status=3)
+    assert "rotate!" in found.stdout and "broken.rb is not in the language" in found.stderr
+
+
 @pytest.mark.parametrize("variants", [
     ["Addrinfo.allocate.unix_path", "def f(a) = [a].each { |b| b.inspect }\nf(Addrinfo.allocate)",
      "x = 'padding' * 9\nAddrinfo.allocate.send(:unix_path)"],
