@@ -13,6 +13,7 @@ foreach folder : [
   'deploy/ccache',
   'deploy/git',
   'deploy/slurm',
+  'deploy/sources',
   'deploy/targets',
   'deploy/extension',
   'deploy/wrappers',

@@ -39,7 +39,7 @@ class Specular:
 
     def __init__(self, folder):
         self.folder = folder
-        self.environment = dict(os.environ)
+        self.environment = {**os.environ, "SPECULAR_ARCHIVES": ""}
         self.started = []
 
     def variables(self):

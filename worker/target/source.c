@@ -9,10 +9,10 @@
 #include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/download.h"
+#include "worker/target/paths.h"
 
-static const char ASK_APT[] =
-    "apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | grep -E '^(https?|ftp|file):' "
-    "| awk '!seen[$0]++'";
+/* What an Error has room for, beside its context and the advice. */
+enum { FAILURES_SIZE_MAX = 760 };
 
 bool source_hash(const Source *source, uint64_t *hash, Error *error)
 {
@@ -22,32 +22,31 @@ bool source_hash(const Source *source, uint64_t *hash, Error *error)
     return true;
 }
 
-static char **debian_mirrors(void)
+static void pass_on(char ***environment, const char *name, const char *value)
 {
-    char **mirrors = NULL;
-    strlist_split(&mirrors, getenv("SPECULAR_MIRROR"), BLANKS);
-    if (!mirrors) {
-        char *output = shell_output(ASK_APT, NULL, NULL);
-        strlist_split(&mirrors, output, BLANKS);
-        free(output);
-    }
-    return mirrors;
+    if (value)
+        strlist_add(environment, "%s=%s", name, value);
 }
 
-static void add_urls(char ***urls, const char *location, Buffer *failures)
+/* A script knows the mirrors and archives, since deploy/quickstart needs them before we exist. */
+static bool list_urls(const Source *source, char ***urls, Error *error)
 {
-    if (strstr(location, "://")) {
-        strlist_add(urls, "%s", location);
-        return;
-    }
-    char **mirrors = debian_mirrors();
-    if (!mirrors)
-        buffer_printf(failures, "\n  %s: apt knows no Debian mirror; run apt-get update", location);
-    array_each (mirror, mirrors) {
-        bool has_slash = (*mirror)[strlen(*mirror) - 1] == '/';
-        strlist_add(urls, "%s%s%s", *mirror, has_slash ? "" : "/", location);
-    }
-    strings_free(mirrors);
+    AUTO_FREE char *script = paths_shipped("deploy/sources/urls", error);
+    if (!script)
+        return false;
+    Subprocess bash = {.folder = "/"};
+    strlist_add(&bash.arguments, "bash");
+    strlist_add(&bash.arguments, "%s", script);
+    strlist_add(&bash.arguments, "%s", source->sha256);
+    strlist_extend(&bash.arguments, source->locations);
+    pass_on(&bash.environment, "SPECULAR_MIRROR", getenv("SPECULAR_MIRROR"));
+    pass_on(&bash.environment, "SPECULAR_ARCHIVES", getenv("SPECULAR_ARCHIVES"));
+    pass_on(&bash.environment, "APT_CONFIG", getenv("APT_CONFIG"));
+    AUTO_BUFFER Buffer lines = {0};
+    if (!subprocess_output(&bash, &lines, error))
+        return fail_within(error, "%s failed", script);
+    strlist_split(urls, buffer_string(&lines), "\n");
+    return true;
 }
 
 static bool download_checked(const char *url, const char *path, const char *expected,
@@ -63,26 +62,20 @@ static bool download_checked(const char *url, const char *path, const char *expe
 static bool fetch(const Staging *staging, const void *context, Error *error)
 {
     const Source *source = context;
-    Buffer failures = {0};
-    char **urls = NULL;
-    array_each (location, source->locations)
-        add_urls(&urls, *location, &failures);
-    char *path = string_format("%s/tarball", staging->folder);
-    bool ok = false;
-    for (size_t i = 0; !ok && i < arrlenu(urls); i++) {
-        ok = download_checked(urls[i], path, source->sha256, staging, error);
-        if (!ok)
-            buffer_printf(&failures, "\n  %s: %s", urls[i], error->message);
+    AUTO_STRINGS char **urls = NULL;
+    if (!list_urls(source, &urls, error))
+        return false;
+    AUTO_FREE char *path = string_format("%s/tarball", staging->folder);
+    AUTO_BUFFER Buffer failures = {0};
+    array_each (url, urls) {
+        if (download_checked(*url, path, source->sha256, staging, error))
+            return true;
+        buffer_printf(&failures, "\n  %s: %s", *url, error->message);
     }
-    if (!ok)
-        fail(error,
-             "cannot download the source:%s\nCheck the network and the target's [source], set "
-             "SPECULAR_MIRROR to a Debian mirror, or give `target build` a --source",
-             buffer_string(&failures));
-    free(path);
-    strings_free(urls);
-    buffer_free(&failures);
-    return ok;
+    return fail(error,
+                "cannot download the source:%.*s\nCheck the network and the target's [source], set "
+                "SPECULAR_MIRROR to a Debian mirror, or give `target build` a --source",
+                FAILURES_SIZE_MAX, urls ? buffer_string(&failures) : " apt knows no Debian mirror");
 }
 
 static bool extract(const char *tarball, const char *part, const char *folder,
