@@ -15,6 +15,10 @@ add_project_arguments(
 if cc.get_id() != 'clang'
   add_project_arguments('-Wno-error', language: 'c')
 endif
+tools = get_option('tools')
+if tools != ''
+  add_project_arguments('-DTOOLS_PREFIX="@0@"'.format(tools), language: 'c')
+endif
 root = include_directories('.')
 
 subdir('common')

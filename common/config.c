@@ -17,6 +17,9 @@ typedef struct {
     bool line_too_long;
 } Reader;
 
+#ifdef INI_DIALECT_IS_FIXED
+_Static_assert(INI_MAX_LINE == LINE_SIZE_MAX, "deploy/setup/conda-library must agree");
+#else
 /* Debian's inih takes its options in globals. */
 __attribute__((constructor)) static void set_dialect(void)
 {
@@ -25,6 +28,7 @@ __attribute__((constructor)) static void set_dialect(void)
     ini_use_stack = false;
     ini_initial_alloc = ini_max_line = LINE_SIZE_MAX;
 }
+#endif
 
 /* What is pasted from a web page has no-break spaces. After a quote, one may be meant. */
 static void copy_with_plain_spaces(char *to, const char *from, size_t length)

@@ -14,6 +14,7 @@
 #include "common/files.h"
 #include "common/log.h"
 #include "common/strlist.h"
+#include "common/tools.h"
 
 enum {
     LIFELINE = 3,
@@ -30,8 +31,19 @@ enum {
 static const char GUARD[] = "{ read -r _ <&3; kill -s KILL 0; } & exec \"$@\" 3<&- 4<&-";
 
 static const char FIXED_ENVIRONMENT[] =
-    "PATH=/usr/bin:/bin:/usr/local/bin LC_ALL=C.UTF-8 TZ=UTC SOURCE_DATE_EPOCH=1700000000 "
+    "PATH=" TOOLS_ON_PATH
+    "/usr/bin:/bin:/usr/local/bin LC_ALL=C.UTF-8 TZ=UTC SOURCE_DATE_EPOCH=1700000000 "
     "ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:detect_stack_use_after_return=0";
+
+/* Our own PATH finds bubblewrap and npm, and `target add` keeps it for the build command. */
+__attribute__((constructor)) static void put_tools_on_path(void)
+{
+    const char *path = getenv("PATH");
+    if (!*TOOLS_PREFIX || (path && strncmp(path, TOOLS_ON_PATH, strlen(TOOLS_ON_PATH)) == 0))
+        return;
+    AUTO_FREE char *longer = string_format(TOOLS_ON_PATH "%s", path ? path : "/usr/bin:/bin");
+    setenv("PATH", longer, true);
+}
 
 /* `env` lets later settings replace earlier ones, and looks for the subprocess on the new PATH. */
 static char **guarded_arguments(const Subprocess *subprocess)

@@ -32,10 +32,10 @@ def count_end_to_end_tests(report: Path) -> Counter[str]:
     return counts
 
 
-def main(unit_log: str, junit_report: str) -> int:
+def main(*reports: str) -> int:
     counts: Counter[str] = Counter()
-    for path, count in ((Path(unit_log), count_unit_tests),
-                        (Path(junit_report), count_end_to_end_tests)):
+    for path in map(Path, reports):
+        count = count_end_to_end_tests if path.suffix == ".xml" else count_unit_tests
         if path.exists():
             counts += count(path)
         else:

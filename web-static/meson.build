@@ -1,7 +1,8 @@
 # Debian's packages pin the two libraries: libjs-dygraphs and node-d3-hierarchy.
+share = (tools != '' ? tools : '/usr') / 'share'
 web_libraries = files(
-  '/usr/share/javascript/dygraphs/dygraph.min.js',
-  '/usr/share/nodejs/d3-hierarchy/dist/d3-hierarchy.min.js',
+  share / 'javascript/dygraphs/dygraph.min.js',
+  share / 'nodejs/d3-hierarchy/dist/d3-hierarchy.min.js',
 )
 
 web_files = files(

@@ -3,12 +3,16 @@
 #include "common/containers.h"
 #include "common/strlist.h"
 #include "common/subprocess.h"
+#include "common/tools.h"
 
 /* Each prints those of the words in $1 that are missing. Without dpkg, the recipe must tell. */
 static const char MISSING_PACKAGES[] =
     "command -v dpkg-query >/dev/null || exit 0; for name in $1; do "
     "dpkg-query -W -f '${db:Status-Status}\\n' \"$name\" | grep -qx installed || echo \"$name\"; "
     "done";
+static const char MISSING_FROM_CONDA[] =
+    "for name in $1; do cut -d ' ' -f 1 '" TOOLS_PREFIX "/provided' | grep -qxF -- \"$name\" || "
+    "echo \"$name\"; done";
 static const char MISSING_PROGRAMS[] =
     "for name in $1; do command -v \"$name\" >/dev/null || echo \"$name\"; done";
 /* Prints the packages that no target lists, since every compilation needs them; $1 has the names of
@@ -57,7 +61,8 @@ static char *missing_packages(const TargetConfig *target)
     char **missing = NULL;
     if (!target->prebuilt_binary)
         add_output(&missing, target, MISSING_TOOLS, target->source.locations);
-    add_missing(&missing, target, "packages", MISSING_PACKAGES);
+    add_missing(&missing, target, "packages",
+                *TOOLS_PREFIX ? MISSING_FROM_CONDA : MISSING_PACKAGES);
     char *line = strlist_join(missing, " ");
     strings_free(missing);
     return line;
@@ -78,8 +83,8 @@ bool toolchain_check(const TargetConfig *target, Error *error)
     char *programs = missing_programs(target);
     char **problems = NULL;
     if (*packages)
-        strlist_add(&problems, "it needs packages that are not installed; run: apt-get install %s",
-                    packages);
+        strlist_add(&problems, "it needs packages that are not installed; run: %s install %s",
+                    *TOOLS_PREFIX ? "deploy/quickstart" : "apt-get", packages);
     if (*programs)
         strlist_add(
             &problems,
