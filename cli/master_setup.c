@@ -60,8 +60,8 @@ static void announce_crash(const char *campaign, const CrashRecord *crash)
 
 BuildFacts facts_of_build(const Build *build)
 {
-    return (BuildFacts){build->target,     build->version, build->hash,  build->extension,
-                        build->edge_count, build->command, build->recipe};
+    return (BuildFacts){build->target,     build->version, build->hash,   build->extension,
+                        build->edge_count, build->command, build->recipe, build->commit};
 }
 
 bool keep_build(const Build *build, const char *folder, Error *error)

@@ -45,42 +45,44 @@ bool webhook_check_url(const char *url, Error *error)
            fail(error, "--notify takes a webhook's URL, starting with http:// or https://");
 }
 
-/* The oldest of those that have failed least, so that one which always fails blocks no other. */
-static uint64_t choose_next(WebhookSender *sender, Store *store)
+/* The oldest of those whose crash has failed least, so that one which always fails blocks no other
+ * crash's, and a crash's own notices stay in order. */
+static Notice choose_next(WebhookSender *sender, Store *store)
 {
-    AUTO_ARRAY uint64_t *buckets = store_read_webhook_queue(store);
-    uint64_t chosen = 0, fewest = SET_ASIDE;
-    array_each (bucket, buckets) {
-        uint64_t failures = hmget(sender->failures, *bucket);
+    AUTO_ARRAY Notice *notices = store_read_webhook_queue(store);
+    Notice chosen = {0};
+    uint64_t fewest = SET_ASIDE;
+    array_each (notice, notices) {
+        uint64_t failures = hmget(sender->failures, notice->bucket);
         if (failures < fewest) {
-            chosen = *bucket;
+            chosen = *notice;
             fewest = failures;
         }
     }
     return chosen;
 }
 
-/* The bucket is 0 if nothing is waiting, and the body stays empty if its crash cannot be read. */
-static bool read_next(WebhookSender *sender, uint64_t *bucket, Buffer *body, Error *error)
+/* The id is 0 if nothing is waiting, and the body stays empty if the crash cannot be read. */
+static bool read_next(WebhookSender *sender, Notice *notice, Buffer *body, Error *error)
 {
     Store *store = campaign_borrow_store(sender->campaign);
     store_begin(store);
-    *bucket = choose_next(sender, store);
-    Bucket *found = *bucket ? store_read_bucket(store, *bucket) : NULL;
+    *notice = choose_next(sender, store);
+    Bucket *found = notice->id ? store_read_bucket(store, notice->bucket) : NULL;
     if (found)
-        webhook_write_body(sender->url, sender->name, found, body);
+        webhook_write_body(sender->url, sender->name, notice, &found->best, body);
     buckets_free(found);
     bool ok = store_commit(store, error);
     campaign_return_store(sender->campaign);
     return ok;
 }
 
-static bool dequeue(WebhookSender *sender, uint64_t bucket, Error *error)
+static bool dequeue(WebhookSender *sender, const Notice *notice, Error *error)
 {
-    (void)hmdel(sender->failures, bucket);
+    (void)hmdel(sender->failures, notice->bucket);
     Store *store = campaign_borrow_store(sender->campaign);
     store_begin(store);
-    store_dequeue_webhook(store, bucket);
+    store_dequeue_webhook(store, notice->id);
     bool ok = store_commit(store, error);
     campaign_return_store(sender->campaign);
     return ok;
@@ -144,11 +146,12 @@ static PostResult post(WebhookSender *sender, const Buffer *body, Error *error)
 }
 
 /* Fails if it is time for a pause. */
-static bool deliver(WebhookSender *sender, uint64_t bucket, const Buffer *body, Error *error)
+static bool deliver(WebhookSender *sender, const Notice *notice, const Buffer *body, Error *error)
 {
+    uint64_t bucket = notice->bucket;
     PostResult result = post(sender, body, error);
     if (result == POSTED)
-        return dequeue(sender, bucket, error);
+        return dequeue(sender, notice, error);
     if (result == REFUSED)
         log_line(LOG_WARNING,
                  "%s: the webhook refused crash %s (%s); check its URL, and start again to send "
@@ -162,14 +165,14 @@ static bool deliver(WebhookSender *sender, uint64_t bucket, const Buffer *body, 
 static bool send_all(WebhookSender *sender, bool *has_sent, Error *error)
 {
     while (!has_given_up(sender)) {
-        uint64_t bucket;
+        Notice notice;
         AUTO_BUFFER Buffer body = {0};
-        bool ok = read_next(sender, &bucket, &body, error);
+        bool ok = read_next(sender, &notice, &body, error);
         if (ok && body.size > 0)
-            ok = deliver(sender, bucket, &body, error);
-        else if (ok && bucket)
-            hmput(sender->failures, bucket, SET_ASIDE);
-        if (!ok || !bucket)
+            ok = deliver(sender, &notice, &body, error);
+        else if (ok && notice.id)
+            hmput(sender->failures, notice.bucket, SET_ASIDE);
+        if (!ok || !notice.id)
             return ok;
         *has_sent = true;
     }

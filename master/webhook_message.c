@@ -83,15 +83,21 @@ static Format *format_for(const char *url)
     return format;
 }
 
-static json_t *describe(const char *campaign, const Bucket *bucket)
+static json_t *describe(const char *campaign, const Notice *notice, const CrashRecord *crash)
 {
-    const CrashRecord *crash = &bucket->best;
+    static const struct {
+        const char *name, *before_id, *after_id;
+    } events[] = {
+        [EVENT_NEW] = {"new", "new ", ""},
+        [EVENT_CAME_BACK] = {"came_back", "", " came back"},
+        [EVENT_FIXED] = {"fixed", "", " is fixed"},
+    };
     CrashId id = crash_id(crash->bucket);
     AUTO_FREE char *title = crash_title(crash);
     AUTO_FREE char *text =
-        bucket->came_back ? string_format("%s: crash %s came back: %s", campaign, id.text, title)
-                          : string_format("%s: new crash %s: %s", campaign, id.text, title);
-    return json_members((const JsonMember[]){
+        string_format("%s: %scrash %s%s: %s", campaign, events[notice->event].before_id, id.text,
+                      events[notice->event].after_id, title);
+    json_t *notification = json_members((const JsonMember[]){
         {"campaign", json_text(campaign)},
         {"id", json_text(id.text)},
         {"title", json_text(title)},
@@ -99,11 +105,17 @@ static json_t *describe(const char *campaign, const Bucket *bucket)
         {"text", json_text(text)},
         {0},
     });
+    if (*notice->commit) {
+        json_object_set_new(notification, "event", json_text(events[notice->event].name));
+        json_object_set_new(notification, "commit", json_text(notice->commit));
+    }
+    return notification;
 }
 
-void webhook_write_body(const char *url, const char *campaign, const Bucket *bucket, Buffer *body)
+void webhook_write_body(const char *url, const char *campaign, const Notice *notice,
+                        const CrashRecord *crash, Buffer *body)
 {
-    json_auto_t *notification = describe(campaign, bucket);
+    json_auto_t *notification = describe(campaign, notice, crash);
     json_auto_t *message = format_for(url)(notification);
     json_print(message, body);
 }

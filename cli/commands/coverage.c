@@ -77,9 +77,10 @@ static json_t *read_files(const Arguments *arguments, const json_t *campaign, Er
 static char *find_source(const Arguments *arguments, const json_t *campaign, Error *error)
 {
     const char *given = flag_text(arguments, &SOURCE_FLAG);
+    const char *commit = json_string_value(json_object_get(campaign, "commit"));
     char *folder = given ? realpath(given, NULL)
                          : target_source(member_text(campaign, "target"),
-                                         member_text(campaign, "version"), NULL, error);
+                                         member_text(campaign, "version"), commit, error);
     if (!folder && given)
         fail_errno(error, "cannot open %s", given);
     else if (!folder)

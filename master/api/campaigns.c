@@ -6,6 +6,7 @@
 #include "master/api/serialize.h"
 #include "master/campaign/workdir.h"
 #include "master/store/crashes.h"
+#include "master/store/following.h"
 
 enum {
     POINTS = 500,
@@ -14,6 +15,35 @@ enum {
     STALL_AGE_PARTS = 4,
     STALL_SECONDS = 10 * 60,
 };
+
+static json_t *skipped_document(const SkippedCommit *commits)
+{
+    json_t *list = json_array();
+    array_each (skipped, commits)
+        json_array_append_new(list, json_pack("{sososo}", "commit", json_text(skipped->commit),
+                                              "subject", json_text(skipped->subject), "reason",
+                                              json_text(skipped->reason)));
+    return list;
+}
+
+static json_t *following_document(const StoreSnapshot *snapshot)
+{
+    Following following;
+    if (!store_read_following(snapshot->store, &following))
+        return json_null();
+    const JsonMember members[] = {
+        {"active", json_boolean(following.is_active && snapshot->served)},
+        {"repository", json_text(following.repository)},
+        {"ref", json_text(following.ref)},
+        {"fetched_at", following.checked_at ? json_count(following.checked_at) : json_null()},
+        {"problem", *following.problem ? json_text(following.problem) : json_null()},
+        {"skipped", skipped_document(following.skipped)},
+        {"bisections", json_count(store_count_bisections(snapshot->store))},
+        {0},
+    };
+    following_free(&following);
+    return json_members(members);
+}
 
 static json_t *campaign_document(const StoreSnapshot *snapshot)
 {
@@ -24,6 +54,8 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
         {"target", json_text(snapshot->build.target)},
         {"version", json_text(snapshot->build.version)},
         {"build", json_text(snapshot->build.hash)},
+        {"commit", *snapshot->build.commit ? json_text(snapshot->build.commit) : json_null()},
+        {"follow", following_document(snapshot)},
         {"running", json_boolean(snapshot->served)},
         {"cannot_save", json_boolean(snapshot->failing)},
         {"elapsed_seconds", json_rounded((double)progress->microseconds / 1e6, 3)},

@@ -99,12 +99,24 @@ void add_crash_state(Buffer *text, const json_t *crash)
                   json_is_true(json_object_get(crash, "came_back")) ? ", but came back" : "");
 }
 
+static void add_bisected(Buffer *page, const json_t *crash, const char *label, const char *words,
+                         const char *key)
+{
+    AUTO_FREE char *note_key = string_format("%s_note", key);
+    const char *commit = member_text(crash, key), *note = member_text(crash, note_key);
+    AUTO_FREE char *named = string_format("%s %s (%s)", words, commit, note);
+    add_fact(page, label, *commit ? named : note);
+}
+
 static void add_facts(Buffer *page, const json_t *crash)
 {
     const json_t *needs = json_object_get(crash, "needs");
     AUTO_BUFFER Buffer text = {0};
     buffer_printf(&text, "%s %s", member_text(crash, "target"), member_text(crash, "version"));
     add_fact(page, "Version", text.data);
+    add_fact(page, "Commit", member_text(crash, "commit"));
+    add_bisected(page, crash, "Introduced", "since commit", "introduced");
+    add_bisected(page, crash, "Fixed", "by commit", "fixed_by");
     add_fact(page, "Build", member_text(crash, "recipe"));
     for (size_t i = 0; i < json_array_size(needs); i++) {
         const char *need = json_string_value(json_array_get(needs, i));

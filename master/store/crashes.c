@@ -1,5 +1,7 @@
 #include "master/store/crashes.h"
 
+#include <stdio.h>
+
 #include "common/containers.h"
 #include "master/store/database.h"
 #include "proto/crash.h"
@@ -18,9 +20,12 @@ void store_add_bucket(Store *store, uint64_t bucket, uint64_t second)
 void store_count_hits(Store *store, const CrashCount *added)
 {
     execute(store,
-            "UPDATE crashes SET hits = hits + ?, retest = '', came_back = came_back OR"
-            " (state = 'fixed' AND marked_on IS NOT (SELECT hash FROM build)) WHERE bucket = ?",
+            "UPDATE crashes SET hits = hits + ?, retest = '',"
+            " came_back = came_back OR (state = 'fixed' AND marked_on IS NOT hash),"
+            " first_commit = coalesce(first_commit, git_commit),"
+            " last_commit = coalesce(git_commit, last_commit) FROM build WHERE bucket = ?",
             VALUES(NUMBER(added->hits), NUMBER(added->bucket)));
+    store_restart_bisections(store, added->bucket);
 }
 
 /* SQL for the hash of the build that a reproducer ran on, from its `build`; and the reverse. */
@@ -55,6 +60,12 @@ void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best)
             " WHERE bucket = ?",
             VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)),
                    TEXT(best->build ? best->build : ""), NUMBER(bucket)));
+    execute(store,
+            "UPDATE crashes SET first_commit = coalesce(first_commit, git_commit),"
+            " last_commit = coalesce(last_commit, git_commit)"
+            " FROM builds WHERE bucket = ? AND hash = crashes.build",
+            VALUES(NUMBER(bucket)));
+    store_start_cause_bisection(store, bucket);
 }
 
 void store_put_others(Store *store, uint64_t bucket, const CrashRecord *const *others)
@@ -114,8 +125,10 @@ void store_set_fixed(Store *store, uint64_t bucket)
 
 void store_set_retest(Store *store, uint64_t bucket, const char *retest)
 {
-    execute(store, "UPDATE crashes SET retest = ? WHERE bucket = ?",
-            VALUES(TEXT(retest), NUMBER(bucket)));
+    execute(
+        store,
+        "UPDATE crashes SET retest = ?, retested_on = (SELECT hash FROM build) WHERE bucket = ?",
+        VALUES(TEXT(retest), NUMBER(bucket)));
 }
 
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
@@ -143,7 +156,8 @@ static CrashRecord *read_others(Store *store, uint64_t bucket)
 #define SELECT_BUCKETS                                                                             \
     "SELECT record, " EARLIER_BUILD                                                                \
     ", state, link, duplicate_of, came_back, max(hits, 1), second,"                                \
-    " retest, builds.* FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
+    " retest, first_commit, last_commit, builds.*"                                                 \
+    " FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
 
 static Bucket *read_buckets(Rows rows)
 {
@@ -161,7 +175,11 @@ static Bucket *read_buckets(Rows rows)
             .hits = row_number(&rows, 6),
             .second = row_number(&rows, 7),
             .retest = string_copy(row_text(&rows, 8)),
-            .build = row_build(&rows, 9),
+            .first_commit = string_copy(row_text(&rows, 9)),
+            .last_commit = string_copy(row_text(&rows, 10)),
+            .build = row_build(&rows, 11),
+            .introduced = store_read_bisected(rows.store, best.bucket, false),
+            .fixed_by = store_read_bisected(rows.store, best.bucket, true),
             .others = read_others(rows.store, best.bucket),
         };
         arrput(buckets, bucket);
@@ -178,6 +196,14 @@ Bucket *store_read_buckets(Store *store, bool all)
                               VALUES(NUMBER(all))));
 }
 
+Bucket *store_read_late_buckets(Store *store)
+{
+    return read_buckets(query(store,
+                              SELECT_BUCKETS " WHERE listed AND " EARLIER_BUILD " NOT NULL"
+                                             " AND retested_on IS NOT (SELECT hash FROM build)",
+                              NULL));
+}
+
 Bucket *store_read_bucket(Store *store, uint64_t bucket)
 {
     return read_buckets(query(store, SELECT_BUCKETS " WHERE bucket = ?", VALUES(NUMBER(bucket))));
@@ -191,6 +217,10 @@ void buckets_free(Bucket *buckets)
         free(bucket->link);
         build_facts_free(&bucket->build);
         free(bucket->retest);
+        free(bucket->first_commit);
+        free(bucket->last_commit);
+        bisected_free(&bucket->introduced);
+        bisected_free(&bucket->fixed_by);
         array_each (other, bucket->others)
             crash_record_free(other);
         arrfree(bucket->others);
@@ -249,22 +279,38 @@ CrashTotals store_count_crashes(Store *store)
     return totals;
 }
 
+#define NOTICE_TRIGGER(event, column, condition)                                                   \
+    "CREATE TEMP TRIGGER IF NOT EXISTS notice_" #event " AFTER UPDATE OF " column " ON crashes"    \
+    " WHEN new.listed AND " condition " BEGIN REPLACE INTO webhook_queue"                          \
+    " SELECT NULL, new.bucket, " #event ", git_commit FROM build; END"
+
+_Static_assert(EVENT_CAME_BACK == 1 && EVENT_FIXED == 2, "the SQL below names these by number");
+
 void store_start_webhook_queue(Store *store)
 {
-    database_script(store,
-                    "CREATE TEMP TRIGGER IF NOT EXISTS notice AFTER UPDATE OF listed, came_back"
-                    " ON crashes"
-                    " WHEN new.listed AND (old.listed IS NOT 1 OR new.came_back > old.came_back)"
-                    " BEGIN REPLACE INTO notices VALUES (new.bucket); END");
+    database_script(store, NOTICE_TRIGGER(0, "listed", "old.listed IS NOT 1"));
+    database_script(store, NOTICE_TRIGGER(1, "came_back", "new.came_back > old.came_back"));
+    /* What a user marks is no news. */
+    database_script(store, NOTICE_TRIGGER(2, "state",
+                                          "new.state = 'fixed' AND new.marked_on IS NULL"
+                                          " AND (old.state != 'fixed' OR old.came_back)"
+                                          " AND (SELECT git_commit FROM build) NOT NULL"));
 }
 
-uint64_t *store_read_webhook_queue(Store *store)
+Notice *store_read_webhook_queue(Store *store)
 {
-    return query_numbers(store,
-                         "SELECT bucket FROM notices JOIN crashes USING (bucket) ORDER BY second");
+    Notice *notices = NULL;
+    for (Rows rows = query(store, "SELECT * FROM webhook_queue ORDER BY id", NULL);
+         rows_next(&rows);) {
+        Notice notice = {row_number(&rows, 0), row_number(&rows, 1),
+                         (CrashEvent)MIN(row_number(&rows, 2), EVENT_FIXED)};
+        snprintf(notice.commit, sizeof notice.commit, "%s", row_text(&rows, 3));
+        arrput(notices, notice);
+    }
+    return notices;
 }
 
-void store_dequeue_webhook(Store *store, uint64_t bucket)
+void store_dequeue_webhook(Store *store, uint64_t id)
 {
-    execute(store, "DELETE FROM notices WHERE bucket = ?", VALUES(NUMBER(bucket)));
+    execute(store, "DELETE FROM webhook_queue WHERE id = ?", VALUES(NUMBER(id)));
 }

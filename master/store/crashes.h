@@ -2,7 +2,7 @@
  * Hits may be counted before a bucket has its first reproducer. */
 #pragma once
 
-#include "master/store/store.h"
+#include "master/store/bisections.h"
 
 /* A reproducer's `build` is "" unless it was run on an earlier build of the campaign. */
 typedef struct {
@@ -16,6 +16,8 @@ typedef struct {
     BuildFacts build;    /* on which the best was run */
     char *retest;        /* why the last retarget could not tell whether it is fixed, or "" */
     CrashRecord *others; /* its other reproducers, which may be other bugs; growable */
+    char *first_commit, *last_commit; /* on which it was seen, or "" */
+    Bisected introduced, fixed_by;
 } Bucket;
 
 bool store_has_bucket(Store *store, uint64_t bucket);
@@ -38,6 +40,7 @@ void store_set_state(Store *store, uint64_t bucket, const char *state, const cha
                      uint64_t original);
 /* What a retest found. Unlike a user's mark, this `fixed` is refuted by a hit on any build. */
 void store_set_fixed(Store *store, uint64_t bucket);
+/* For a crash that a retest on the present build did not show. */
 void store_set_retest(Store *store, uint64_t bucket, const char *retest);
 /* Whether the bucket is `original`, or a duplicate of it by way of any others. */
 bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
@@ -45,6 +48,9 @@ bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 /* A growable array of the listed buckets, or of all that have a reproducer: those that are still
  * open first, and then the worst class first. */
 Bucket *store_read_buckets(Store *store, bool all);
+/* The same kind of array, of the listed ones that have neither a script from the present build nor
+ * a retest on it: those that arrived after the campaign had moved. */
+Bucket *store_read_late_buckets(Store *store);
 /* The same kind of array, of this bucket alone; NULL if it has no reproducer. */
 Bucket *store_read_bucket(Store *store, uint64_t bucket);
 void buckets_free(Bucket *buckets);
@@ -68,9 +74,21 @@ typedef struct {
 
 CrashTotals store_count_crashes(Store *store);
 
-/* The webhook's queue. For as long as this store stays open, a bucket that enters the default list
- * joins it in the same transaction. */
+/* The store has these by number. */
+typedef enum { EVENT_NEW, EVENT_CAME_BACK, EVENT_FIXED } CrashEvent;
+
+enum { COMMIT_DIGITS_MAX = 64 };
+
+typedef struct {
+    uint64_t id;
+    uint64_t bucket;
+    CrashEvent event;
+    char commit[COMMIT_DIGITS_MAX + 1]; /* that the campaign was on, or "" */
+} Notice;
+
+/* The webhook's queue. For as long as this store stays open, a notice joins it in the transaction
+ * in which a crash enters the default list, comes back, or is found to be fixed on a commit. */
 void store_start_webhook_queue(Store *store);
-/* The buckets that wait, the oldest first, as a growable array for the caller to free. */
-uint64_t *store_read_webhook_queue(Store *store);
-void store_dequeue_webhook(Store *store, uint64_t bucket);
+/* The oldest first, as a growable array for the caller to free. */
+Notice *store_read_webhook_queue(Store *store);
+void store_dequeue_webhook(Store *store, uint64_t id);

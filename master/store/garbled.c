@@ -36,7 +36,7 @@ static void drop_best(Store *store, uint64_t bucket, Stats *stats)
     if (mend_best(store, bucket))
         return;
     execute(store, "DELETE FROM samples WHERE bucket = ?", VALUES(NUMBER(bucket)));
-    execute(store, "DELETE FROM notices WHERE bucket = ?", VALUES(NUMBER(bucket)));
+    execute(store, "DELETE FROM webhook_queue WHERE bucket = ?", VALUES(NUMBER(bucket)));
     execute(store, "UPDATE crashes SET listed = NULL WHERE bucket = ?", VALUES(NUMBER(bucket)));
 }
 

@@ -1,7 +1,9 @@
 master_sources += files(
+  'bisections.c',
   'corpus.c',
   'crashes.c',
   'database.c',
+  'following.c',
   'garbled.c',
   'journal.c',
   'list_queries.c',

@@ -68,7 +68,30 @@ static const char VERSION_2[] =
     "UPDATE crashes SET marked_on = build"
     "  WHERE state = 'fixed' AND NOT came_back AND build = (SELECT hash FROM build);";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2};
+static const char VERSION_3[] =
+    "ALTER TABLE build ADD COLUMN git_commit TEXT;"
+    "ALTER TABLE builds ADD COLUMN git_commit TEXT;"
+    "ALTER TABLE crashes ADD COLUMN first_commit TEXT;"
+    "ALTER TABLE crashes ADD COLUMN last_commit TEXT;"
+    /* The build on which its scripts were last run again. */
+    "ALTER TABLE crashes ADD COLUMN retested_on TEXT;"
+    /* master/store/bisections.h explains these two, and following.h the next two. */
+    "CREATE TABLE bisections (id INTEGER PRIMARY KEY AUTOINCREMENT, bucket INTEGER,"
+    "  is_fix INTEGER, record BLOB, crashing TEXT, clean TEXT, runs INTEGER DEFAULT 0,"
+    "  is_done INTEGER DEFAULT 0, found TEXT, note TEXT, UNIQUE (bucket, is_fix));"
+    "CREATE TABLE verdicts (bisection INTEGER, git_commit TEXT, verdict INTEGER,"
+    "  PRIMARY KEY (bisection, git_commit)) WITHOUT ROWID;"
+    "CREATE TABLE following (repository TEXT, ref TEXT, is_active INTEGER, checked_at INTEGER,"
+    "  problem TEXT);"
+    "CREATE TABLE skipped_commits (git_commit TEXT UNIQUE, subject TEXT, reason TEXT);"
+    /* A crash may have several notices waiting. */
+    "CREATE TABLE webhook_queue (id INTEGER PRIMARY KEY AUTOINCREMENT, bucket INTEGER,"
+    "  event INTEGER, git_commit TEXT, UNIQUE (bucket, event));"
+    "INSERT INTO webhook_queue (bucket, event)"
+    "  SELECT bucket, came_back FROM notices JOIN crashes USING (bucket) ORDER BY second;"
+    "DROP TABLE notices;";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3};
 
 bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
 {

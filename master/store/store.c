@@ -57,10 +57,10 @@ void store_roll_back(Store *store)
 void store_write_build(Store *store, const BuildFacts *build)
 {
     execute(store, "DELETE FROM build", NULL);
-    execute(store, "INSERT INTO build VALUES (?, ?, ?, ?, ?, ?, ?)",
+    execute(store, "INSERT INTO build VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''))",
             VALUES(TEXT(build->target), TEXT(build->version), TEXT(build->hash),
                    TEXT(build->extension), NUMBER(build->edge_count), TEXT(build->command),
-                   TEXT(build->recipe)));
+                   TEXT(build->recipe), TEXT(build->commit)));
     execute(store, "REPLACE INTO builds SELECT * FROM build", NULL);
 }
 
@@ -78,7 +78,7 @@ BuildFacts row_build(const Rows *rows, int column)
         string_copy(row_text(rows, column)),     string_copy(row_text(rows, column + 1)),
         string_copy(row_text(rows, column + 2)), string_copy(row_text(rows, column + 3)),
         (uint32_t)row_number(rows, column + 4),  string_copy(row_text(rows, column + 5)),
-        string_copy(row_text(rows, column + 6)),
+        string_copy(row_text(rows, column + 6)), string_copy(row_text(rows, column + 7)),
     };
 }
 
@@ -101,6 +101,7 @@ void build_facts_free(BuildFacts *build)
     free(build->extension);
     free(build->command);
     free(build->recipe);
+    free(build->commit);
     *build = (BuildFacts){0};
 }
 

@@ -21,6 +21,7 @@ typedef struct {
     uint32_t edge_count;
     char *command; /* these two are for bug reports */
     char *recipe;
+    char *commit; /* of its source in git; "" or NULL if it has none */
 } BuildFacts;
 
 typedef struct {

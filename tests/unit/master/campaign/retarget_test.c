@@ -237,8 +237,8 @@ Test(retarget, a_crash_that_comes_back_waits_for_the_webhook)
 {
     new_build.shares_frames = true;
     cr_expect_eq(move("fixed", RUNS), FATE_CAME_BACK);
-    AUTO_ARRAY uint64_t *queue = store_read_webhook_queue(store);
-    cr_expect(arrlen(queue) == 1 && queue[0] == OLD);
+    AUTO_ARRAY Notice *queue = store_read_webhook_queue(store);
+    cr_expect(arrlen(queue) == 1 && queue[0].bucket == OLD && queue[0].event == EVENT_CAME_BACK);
 }
 
 /* Of two attributes, or of one if the other is NULL. */
