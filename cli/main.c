@@ -7,6 +7,8 @@
 #include "cli/output/console.h"
 #include "common/containers.h"
 #include "common/suggest.h"
+#include "master/api/releases.h"
+#include "worker/target/target.h"
 
 enum { NEAR_EDITS = 3 };
 
@@ -140,5 +142,6 @@ static ExitStatus dispatch(char *const *words)
 int main(int count, char **words)
 {
     console_open();
+    releases_use(target_newer_release);
     return (int)dispatch(words + (count > 0));
 }

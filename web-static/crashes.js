@@ -175,6 +175,9 @@ async function crashPage(place) {
     const original = crash.duplicate_of;
     return [
         heading(crash.title, copyButton('report', crash.markdown, 'primary')),
+        h('div', {class: 'notices'}, crash.newer_version && notice('warn',
+            `${crash.target} ${crash.version} is not the newest release.`,
+            `This may be fixed already. Try ${crash.newer_version} or later.`)),
         card(null, facts([
             ['Id', code(crash.id)],
             ['Class', classBadge(crash)],

@@ -21,6 +21,7 @@ interface Crash {
     link: string | null; duplicate_of: string | null; came_back: boolean;
     hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
     script: string; report: string; markdown: string;
+    target: string; version: string; newer_version: string | null;
     retest: string | null; reproducers: {script: string}[];
 }
 

@@ -10,6 +10,7 @@ master_sources += files(
   'lists.c',
   'markdown.c',
   'metrics.c',
+  'releases.c',
   'request.c',
   'routes.c',
   'serialize.c',

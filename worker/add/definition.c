@@ -186,6 +186,8 @@ void definition_write(Buffer *text, const Definition *definition, const char *ta
     buffer_printf(text, "[target]\nversion = %s\nlanguage = %s\nprotocol = loop\nbinary = %s\n",
                   definition_version(definition),
                   detection->language ? detection->language : "unknown", definition->binary);
+    if (detection->known.name)
+        buffer_printf(text, "release_of = %s\n", detection->known.name);
     if (definition->extension)
         buffer_printf(text, "extension = %s\n", definition->extension);
     write_command(text, definition);

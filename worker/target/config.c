@@ -15,6 +15,7 @@ enum { SHA256_DIGITS = 64, INHERITANCE_DEPTH_MAX = 8 };
 static const ConfigKey KEYS[] = {
     {"target", "inherits"},
     {"target", "version"},
+    {"target", "release_of"},
     {"target", "language"},
     {"target", "protocol"},
     {"target", "command"},

@@ -22,6 +22,7 @@ worker_sources += files(
   'prebuilt.c',
   'preload.c',
   'prelude_edit.c',
+  'release.c',
   'repository.c',
   'source.c',
   'target.c',

@@ -11,6 +11,7 @@
 #include "worker/target/custom.h"
 #include "worker/target/link.h"
 #include "worker/target/paths.h"
+#include "worker/target/release.h"
 #include "worker/target/source.h"
 
 static char **all_names(void)
@@ -122,6 +123,16 @@ static bool read_target(TargetConfig *target, const char *name, Error *error)
     bool ok = resolve(&custom, name, error) && read_config(target, name, &custom, error);
     custom_free(&custom);
     return ok;
+}
+
+char *target_newer_release(const char *name, const char *version)
+{
+    TargetConfig target = {0};
+    Error ignored;
+    char *newer =
+        read_target(&target, name, &ignored) ? release_newer_than(&target, version) : NULL;
+    target_config_free(&target);
+    return newer;
 }
 
 static bool has_repository(const TargetConfig *target, Error *error)

@@ -12,6 +12,9 @@ bool target_exists(const char *name, Error *error);
 /* The name under which a build of this target and version is found again: NAME@VERSION if that
  * is a folder, or else NAME. The caller frees it. */
 char *target_pin(const char *name, const char *version);
+/* The version of a newer release of the target's interpreter, for the caller to free. NULL if none
+ * is pinned, or if the target is gone. */
+char *target_newer_release(const char *name, const char *version);
 /* Whether target_build_as() may give this name. */
 bool target_name_is_free(const char *name, Error *error);
 
