@@ -233,14 +233,26 @@ static bool resume(Master *master, const char *folder, const char *name, Error *
     return true;
 }
 
+static void tell_of_newer_release(const Served *served, const char *name)
+{
+    const BuildFacts *build = campaign_build(served->campaign);
+    AUTO_FREE char *newer = target_newer_release(build->target, build->version);
+    if (newer)
+        log_line(LOG_PROGRESS, "%s: %s is not the newest release, so its bugs may be fixed in %s",
+                 name, build->version, newer);
+}
+
 static bool serve(Master *master, const Arguments *arguments, const char *target, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     AUTO_FREE char *name = name_without_version(target);
-    if (!workdir_has_campaign(folder, name))
-        return begin(master, folder, target, error);
-    return follow_target(arguments, name, name_version(target), error) &&
-           resume(master, folder, name, error);
+    bool ok = workdir_has_campaign(folder, name)
+                  ? follow_target(arguments, name, name_version(target), error) &&
+                        resume(master, folder, name, error)
+                  : begin(master, folder, target, error);
+    if (ok)
+        tell_of_newer_release(&arrlast(master_served(master)), name);
+    return ok;
 }
 
 static const Address *address_of(const Arguments *arguments, const Flag *flag, Address *address)

@@ -108,6 +108,19 @@ static void add_bisected(Buffer *page, const json_t *crash, const char *label, c
     add_fact(page, label, *commit ? named : note);
 }
 
+static void add_release_note(Buffer *page, const json_t *crash)
+{
+    const char *newer = member_text(crash, "newer_version");
+    if (!*newer)
+        return;
+    AUTO_FREE char *note = string_format(
+        "%s %s is not the newest release, so this may be fixed already. Try %s or later.",
+        member_text(crash, "target"), member_text(crash, "version"), newer);
+    buffer_add_string(page, "> ");
+    add_inline(page, note);
+    buffer_add_string(page, "\n\n");
+}
+
 static void add_facts(Buffer *page, const json_t *crash)
 {
     const json_t *needs = json_object_get(crash, "needs");
@@ -178,6 +191,7 @@ char *crash_markdown(const json_t *crash)
     buffer_add_string(&page, "# ");
     add_inline(&page, member_text(crash, "title"));
     buffer_add_string(&page, "\n\n");
+    add_release_note(&page, crash);
     add_facts(&page, crash);
     buffer_add_string(&page, "\n## Script\n");
     add_script(&page, crash, extension);

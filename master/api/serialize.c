@@ -3,6 +3,7 @@
 #include "common/containers.h"
 #include "common/hash.h"
 #include "master/api/markdown.h"
+#include "master/api/releases.h"
 #include "master/store/journal.h"
 #include "master/store/model.h"
 #include "proto/crash.h"
@@ -76,6 +77,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"introduced_note", text_or_null(bucket->introduced.note)},
         {"fixed_by", text_or_null(bucket->fixed_by.commit)},
         {"fixed_by_note", text_or_null(bucket->fixed_by.note)},
+        {"newer_version", newer_version_of(&bucket->build)},
         {"recipe", json_text(bucket->build.recipe)},
         {"command", json_text(bucket->build.command)},
         {"extension", json_text(bucket->build.extension)},

@@ -226,6 +226,7 @@ def test_a_crash_is_shown_copied_and_marked(page, stopped):
     page.go("#/mruby/crashes?q=alert")
     page.click("td a", "onerror")
     page.await_text("pre", "</pre><script>alert(1)</script>")
+    page.await_text(".notice", "mruby 3.1.0 is not the newest release")
     assert page.texts(".stack li")[0] == AWKWARD and page.texts("main img, main script") == []
     crash = page.driver.current_url.split("/")[-1]
 

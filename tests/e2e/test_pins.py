@@ -4,8 +4,12 @@ import shutil
 
 import pytest
 
-from targets import folder_of
+from campaigns import start_master, status, stop
+from conftest import BUILD_PATIENCE, ROOT
+from targets import copy_shipped, folder_of
 from tiny import Tiny, output_of
+
+CRASH = ROOT / "tests/fixtures/known-crashes/mruby/6051_addrinfo_unix_path.rb"
 
 
 @pytest.fixture
@@ -52,3 +56,43 @@ def test_a_wrong_base_is_blamed_on_its_line(tiny, base, message):
     add_heir(tiny, "one", f"[target]\ninherits = {base}\n")
     add_heir(tiny, "two", "[target]\ninherits = one\n")
     assert message in tiny.specular("target", "build", "one", status=1).stderr
+
+
+@pytest.mark.parametrize("settings, newer", [
+    ("inherits = mruby@3.1.0", "3.3.0"),
+    ("inherits = mruby@3.1.0\nversion = 3.1.0-12-gabc1234", None),
+    ("inherits = mruby@3.1.0\nversion = 3.0.0", None),  # nothing says that this is an mruby
+    ("inherits = mruby@3.1.0\nversion = v3.2.10\nrelease_of = mruby", "3.3.0"),
+    ("inherits = mruby@3.1.0\nversion = 3.10.0\nrelease_of = mruby", None),
+    ("inherits = mruby@3.1.0\nversion = 0.9.0\nrelease_of = quickjs", None),
+])
+def test_only_an_earlier_release_of_the_same_interpreter_is_old(specular, mruby, settings, newer):
+    (specular.folder / "mine").mkdir()
+    (specular.folder / "mine" / "target.ini").write_text(f"[target]\n{settings}\n")
+    specular.environment["SPECULAR_PATH"] = str(specular.folder)
+    [crash] = specular.json("repro", "mine", CRASH)["crashes"]
+    assert crash["newer_version"] == newer
+
+
+def test_a_report_on_an_old_release_says_so_under_its_title(specular, mruby):
+    title, note, *_ = specular("repro", "mruby@3.1.0", CRASH).stdout.split("\n\n")
+    assert title.startswith("# ")
+    assert note.startswith("> mruby 3.1.0 is not the newest release") and "3.3.0" in note
+
+
+def test_a_campaign_stays_on_its_release_when_the_name_moves_on(specular):
+    copy_shipped("lua", specular.folder / "lua")
+    specular.environment["SPECULAR_PATH"] = str(specular.folder)
+    specular("run", "lua", "--jobs", 1, "--time", 1, timeout=BUILD_PATIENCE)
+    before = status(specular)
+    del specular.environment["SPECULAR_PATH"]
+    master = start_master(specular, "lua")
+    stop(master)
+    assert "5.4.4 is not the newest release, so its bugs may be fixed in 5.5.1" in master.output()
+    assert "changed" not in master.output() and status(specular)["build"] == before["build"]
+
+    specular("target", "build", "lua", timeout=BUILD_PATIENCE)
+    specular("retarget", "lua")
+    master = start_master(specular, "lua")
+    stop(master)
+    assert status(specular)["version"] == "5.5.1" and "newest" not in master.output()
