@@ -12,8 +12,7 @@ from targets import copy_shipped
 PARTS = ["language", "start", "prelude", "syntax", "coverage", "reflection", "error line",
          "type error", "hang", "crash"]
 ALL_TARGETS = sorted(path.name for path in (ROOT / "deploy" / "targets").iterdir())
-QUICK_TARGETS = ["jsc", "lua", "lua@5.4.4", "micropython@1.25.0", "mruby@3.1.0", "mujs", "quickjs",
-                 "v8"]
+QUICK_TARGETS = ["jsc", "lua@5.4.4", "micropython@1.25.0", "mruby@3.1.0", "mujs", "quickjs", "v8"]
 TARGETS = ALL_TARGETS if os.environ.get("SPECULAR_TEST_ALL") else QUICK_TARGETS
 LANGUAGE = "languages/lua/language.ini"
 PRELUDE = "languages/lua/prelude.lua"

@@ -14,7 +14,7 @@ import pytest
 from conftest import BINARY, BUILD_PATIENCE, ROOT, Specular
 
 NOBODY = 65534
-LUA = "pool/main/l/lua5.5"
+LUA = "pool/main/l/lua5.4"
 slow = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="compiles Specular again")
 
 
@@ -43,7 +43,7 @@ class User:
         return run(*hide, *words, cwd=self.home, env=self.environment, **options)
 
     def assert_fuzzes(self, program):
-        self(program, "run", "lua", "--jobs", 1, "--time", 2, "--http", "127.0.0.1:0")
+        self(program, "run", "lua@5.4.4", "--jobs", 1, "--time", 2, "--http", "127.0.0.1:0")
         [campaign] = json.loads(self(program, "status", "--json").stdout)["campaigns"]
         assert campaign["corpus"] > 0 and campaign["edges"] > 0 and campaign["signatures"] > 0
         assert (self.home / "specular-out" / "lua.db").stat().st_uid != 0
@@ -75,7 +75,6 @@ def user(public):
 @pytest.fixture
 def lua_build(specular, user):
     """The checkout's build. To save time the user gets its interpreters, but not its drivers."""
-    del specular.environment["SPECULAR_PATH"]
     result = specular("target", "build", "lua", timeout=BUILD_PATIENCE)
     folder = Path(result.stdout.splitlines()[1])
     for compiled in folder.parents[1].glob("compiled/lua-*"):

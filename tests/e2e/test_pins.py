@@ -91,8 +91,9 @@ def test_a_campaign_stays_on_its_release_when_the_name_moves_on(specular):
     assert "5.4.4 is not the newest release, so its bugs may be fixed in 5.5.1" in master.output()
     assert "changed" not in master.output() and status(specular)["build"] == before["build"]
 
-    specular("target", "build", "lua", timeout=BUILD_PATIENCE)
-    specular("retarget", "lua")
-    master = start_master(specular, "lua")
+
+def test_a_campaign_on_the_newest_release_is_told_nothing(specular):
+    specular("target", "build", "mujs", timeout=BUILD_PATIENCE)
+    master = start_master(specular, "mujs")
     stop(master)
-    assert status(specular)["version"] == "5.5.1" and "newest" not in master.output()
+    assert "new campaign" in master.output() and "newest" not in master.output()

@@ -375,7 +375,7 @@ def test_the_how_to_for_a_driver_works(specular, server):
 
 
 def test_the_how_to_for_a_new_language_works(specular):
-    (specular.folder / "deploy").symlink_to(ROOT / "deploy")
+    copy_shipped("lua", specular.folder / "deploy/targets/lua")
     verdicts = follow_how_to(specular, (ROOT / "docs/howto/add-language.md").read_text(), 2).stdout
     assert "mine/languages/my-language/language.ini" in verdicts
     assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
