@@ -2,7 +2,9 @@
  * umask and the flags of the standard descriptors. None of this allocates, since the script may
  * have been stopped inside malloc. */
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -11,6 +13,9 @@
 #include "worker/driver/runtime.h"
 
 enum { DESCRIPTORS_SCANNED = 32, FOLDER_DEPTH_MAX = 16, LISTING_SIZE = 2048 };
+/* The last descriptor that the sandbox allows. A child keeps the working folder open there, since
+ * under some methods each open is a round trip to the init. */
+enum { FOLDER_DESCRIPTOR = 255 };
 
 static int first_free_descriptor;
 static ino_t error_file;
@@ -22,6 +27,10 @@ void cleanup_open(void)
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
         standard_flags[descriptor] = fcntl(descriptor, F_GETFL);
     umask(first_umask = umask(0));
+    int folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (dup3(folder, FOLDER_DESCRIPTOR, O_CLOEXEC) < 0)
+        driver_die("open its working folder");
+    close(folder);
 }
 
 static bool restore_standard_flags(void)
@@ -49,7 +58,8 @@ void cleanup_begin(void)
 
 bool cleanup_is_lasting_descriptor(long descriptor)
 {
-    return (unsigned)descriptor < (unsigned)first_free_descriptor;
+    return (unsigned)descriptor < (unsigned)first_free_descriptor ||
+           (unsigned)descriptor == FOLDER_DESCRIPTOR;
 }
 
 static bool empty_folder(int parent, const char *name, int depth);
@@ -66,10 +76,9 @@ static bool remove_entry(int folder, const struct dirent64 *entry, int depth)
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion) */
-static bool empty_folder(int parent, const char *name, int depth)
+static bool remove_entries(int folder, int depth)
 {
-    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    bool ok = folder >= 0 && depth < FOLDER_DEPTH_MAX;
+    bool ok = depth < FOLDER_DEPTH_MAX;
     _Alignas(struct dirent64) char listing[LISTING_SIZE];
     for (ssize_t size; ok && (size = getdents64(folder, listing, sizeof listing)) > 0;) {
         const struct dirent64 *entry;
@@ -78,6 +87,14 @@ static bool empty_folder(int parent, const char *name, int depth)
             ok = remove_entry(folder, entry, depth);
         }
     }
+    return ok;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static bool empty_folder(int parent, const char *name, int depth)
+{
+    int folder = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    bool ok = folder >= 0 && remove_entries(folder, depth);
     if (folder >= 0)
         close(folder);
     return ok;
@@ -95,9 +112,27 @@ static bool cleanup_standard_descriptors(void)
            status.st_ino == error_file && output_separate();
 }
 
+static bool close_new_descriptors(void)
+{
+    if (syscall(SYS_close_range, first_free_descriptor, FOLDER_DESCRIPTOR - 1, 0) == 0)
+        return true;
+    /* Linux before 5.9 lacks that call. One poll tells which are open. */
+    struct pollfd descriptors[FOLDER_DESCRIPTOR];
+    int count = FOLDER_DESCRIPTOR - first_free_descriptor;
+    for (int i = 0; i < count; i++)
+        descriptors[i] = (struct pollfd){first_free_descriptor + i};
+    if (TEMP_FAILURE_RETRY(poll(descriptors, (nfds_t)count, 0)) < 0)
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!(descriptors[i].revents & POLLNVAL))
+            close(descriptors[i].fd);
+    return true;
+}
+
 bool cleanup_run(void)
 {
     umask(first_umask);
-    return syscall(SYS_close_range, first_free_descriptor, ~0U, 0) == 0 &&
-           cleanup_standard_descriptors() && cleanup_folder();
+    return close_new_descriptors() && cleanup_standard_descriptors() &&
+           fchdir(FOLDER_DESCRIPTOR) == 0 && lseek(FOLDER_DESCRIPTOR, 0, SEEK_SET) == 0 &&
+           remove_entries(FOLDER_DESCRIPTOR, 0);
 }

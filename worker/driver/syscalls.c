@@ -139,6 +139,24 @@ static void repeat_without_dispatch(const siginfo_t *info, greg_t *registers)
     registers[REG_RIP] -= SYSCALL_INSTRUCTION_SIZE;
 }
 
+/* These may wait for the sandbox's init. A tick can interrupt them only before it begins. */
+static bool may_be_brokered(long number)
+{
+    return number == SYS_open || number == SYS_openat || number == SYS_creat ||
+           number == SYS_unlink || number == SYS_unlinkat || number == SYS_rename ||
+           number == SYS_renameat || number == SYS_renameat2;
+}
+
+static long make_call(long number, const long *arguments)
+{
+    long result;
+    do
+        result = syscalls_bypass(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                                 arguments[4], arguments[5]);
+    while (result == -EINTR && may_be_brokered(number));
+    return result;
+}
+
 static void on_system_call(int signal, siginfo_t *info, void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
@@ -155,10 +173,7 @@ static void on_system_call(int signal, siginfo_t *info, void *context)
     dispatch->kernel = mapped > 0 ? KERNEL_CHANGED : kernel;
 
     /* Some calls cannot be made from a handler, and the kernel cannot write to a protected page. */
-    long result = effect == KERNEL_CHANGED
-                      ? -EFAULT
-                      : syscalls_bypass(info->si_syscall, arguments[0], arguments[1], arguments[2],
-                                        arguments[3], arguments[4], arguments[5]);
+    long result = effect == KERNEL_CHANGED ? -EFAULT : make_call(info->si_syscall, arguments);
     if (result == -EFAULT) {
         repeat_without_dispatch(info, registers);
         return;

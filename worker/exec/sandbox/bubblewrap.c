@@ -26,6 +26,8 @@ static void add_number(Launch *launch, const char *option, int number)
 static void mount_system(Launch *launch, const Variant *binary)
 {
     char **paths = mounts_system_paths(binary);
+    if (!paths) /* The init may need the system's libraries itself. */
+        paths = mounts_system_paths(NULL);
     array_each (path, paths)
         ADD(launch, "--ro-bind-try", *path, *path);
     strings_free(paths);
@@ -55,12 +57,13 @@ static bool mount_script(Launch *launch, const SandboxOptions *options, Error *e
     return true;
 }
 
-bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *options, Error *error)
+static bool isolate(Launch *launch, const SandboxOptions *options, bool has_size, Error *error)
 {
     /* Not --die-with-parent: it misses a parent that dies early. The init's socket does not. */
     ADD(launch, "bwrap", "--unshare-all", "--unshare-user", "--as-pid-1", "--cap-drop", "ALL",
         "--hostname", "sandbox");
-    add_number(launch, "--size", SANDBOX_FOLDER_SIZE_MAX);
+    if (has_size)
+        add_number(launch, "--size", SANDBOX_FOLDER_SIZE_MAX);
     ADD(launch, "--tmpfs", WORKING_FOLDER, "--chdir", WORKING_FOLDER);
     mount_system(launch, options->binary);
 
@@ -73,4 +76,15 @@ bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *options, Erro
         return false;
     ADD(launch, "--remount-ro", "/", "--");
     return true;
+}
+
+bool isolate_with_bubblewrap(Launch *launch, const SandboxOptions *options, Error *error)
+{
+    return isolate(launch, options, true, error);
+}
+
+/* Before 0.7 there is no --size, so only the init's checks bound the working folder. */
+bool isolate_with_old_bubblewrap(Launch *launch, const SandboxOptions *options, Error *error)
+{
+    return isolate(launch, options, false, error);
 }

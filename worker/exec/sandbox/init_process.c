@@ -95,7 +95,8 @@ static bool spawn_init(Init *init, Launch *launch, const SandboxOptions *options
     for (size_t i = 0; i < options->descriptor_count; i++)
         slots[count++] = options->descriptors[i].outside;
 
-    bool ok = slots[INIT_IMAGE] >= 0 || fail_errno(error, "cannot make an executable memory file");
+    bool ok = slots[INIT_IMAGE] >= 0 ||
+              fail_errno(error, "cannot make an executable memory file (vm.memfd_noexec)");
     if (ok) {
         ok = spawn(&init->process, launch->command, slots, count, error);
         close(slots[INIT_IMAGE]);
@@ -117,6 +118,14 @@ static bool await_start(Init *init, Error *error)
     InitReport report;
     init->is_lost = !init_receive(init, START_MILLISECONDS, &report);
     return (!init->is_lost && report.event == INIT_STARTED) ||
+           fail_with_output(init->errors, error);
+}
+
+bool init_await_trial(Init *init, Error *error)
+{
+    InitReport report;
+    init->is_lost = !init_receive(init, START_MILLISECONDS, &report);
+    return (!init->is_lost && report.event == INIT_ENDED && report.wait_status == 0) ||
            fail_with_output(init->errors, error);
 }
 

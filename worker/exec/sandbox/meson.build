@@ -1,9 +1,13 @@
 worker_sources += files(
+  'broker.c',
   'bubblewrap.c',
   'filter.c',
   'init_process.c',
   'landlock.c',
+  'method.c',
   'mounts.c',
+  'path_rules.c',
+  'remedy.c',
   'sandbox.c',
 )
 
@@ -11,11 +15,16 @@ worker_sources += files(
 init = executable(
   'specular-init',
   files(
+    'init/broker.c',
+    'init/confine.c',
+    'init/descriptors.c',
     'init/interpreter.c',
     'init/main.c',
     'init/memory.c',
-    'init/signals.c',
+    'init/notify.c',
+    'init/proc.c',
     'init/tmpdir.c',
+    'init/traced_calls.c',
     'init/tracer.c',
   ),
   dependencies: dependency('libdw'),

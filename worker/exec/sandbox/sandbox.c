@@ -1,15 +1,13 @@
-/* Chooses a method of isolation, starts the init with it, and follows the interpreter's standard
- * error. That comes through a pipe, since a file would fill up before the report that matters. */
+/* Starts the init with a method of isolation, and follows the interpreter's standard error.
+ * That comes through a pipe, since a file would fill up before the report that matters. */
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/files.h"
-#include "common/log.h"
 #include "worker/exec/sandbox/launch.h"
 
 #define FOLDER_PLACEHOLDER "{build}"
@@ -81,10 +79,12 @@ static void launch_free(Launch *launch)
     free(launch->script_path);
 }
 
-static bool start_with(Isolation *isolate, const SandboxOptions *options, Init *init, Error *error)
+bool method_start(const Method *method, const SandboxOptions *options, Init *init, Error *error)
 {
     Launch launch = {.script = -1, .ruleset = -1};
-    bool ok = write_args(&launch.args, options, error) && isolate(&launch, options, error);
+    launch.args.confinement = method->confinement;
+    launch.args.interception = method->interception;
+    bool ok = method->isolate(&launch, options, error) && write_args(&launch.args, options, error);
     if (ok) {
         arrput(launch.command, string_format("/proc/self/fd/%d", INIT_IMAGE));
         if (options->binary)
@@ -98,61 +98,10 @@ static bool start_with(Isolation *isolate, const SandboxOptions *options, Init *
     return ok;
 }
 
-static bool works(Isolation *isolate, Error *error)
-{
-    Init init;
-    if (!start_with(isolate, &(SandboxOptions){0}, &init, error))
-        return false;
-    init_stop(&init);
-    return true;
-}
-
-static Isolation *find_isolation(Error *error)
-{
-    Error bubblewrap;
-    Error landlock;
-    if (!file_exists("/proc/thread-self/children")) {
-        fail(error, "no sandbox can limit memory here: mount /proc, and use a kernel that has "
-                    "CONFIG_PROC_CHILDREN");
-        return NULL;
-    }
-    if (works(isolate_with_bubblewrap, &bubblewrap))
-        return isolate_with_bubblewrap;
-    if (works(isolate_with_landlock, &landlock)) {
-        log_line(LOG_PROGRESS, "sandboxing with Landlock, since bubblewrap cannot start (%s)",
-                 bubblewrap.message);
-        return isolate_with_landlock;
-    }
-    fail(error,
-         "no sandbox is available, and programs never run without one (bubblewrap: %s; Landlock: "
-         "%s); install bubblewrap and allow user namespaces (sysctl user.max_user_namespaces), or "
-         "use Linux 5.13 or later with landlock in its lsm= boot option",
-         bubblewrap.message, landlock.message);
-    return NULL;
-}
-
-/* Only a success is remembered, since a failure may be a passing lack of memory or descriptors. */
-static Isolation *chosen_isolation(Error *error)
-{
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static Isolation *chosen;
-    pthread_mutex_lock(&lock);
-    if (!chosen)
-        chosen = find_isolation(error);
-    Isolation *isolate = chosen;
-    pthread_mutex_unlock(&lock);
-    return isolate;
-}
-
-bool sandbox_check(Error *error)
-{
-    return chosen_isolation(error) != NULL;
-}
-
-static bool start_init(Sandbox *sandbox, Isolation *isolate, SandboxOptions options, Error *error)
+static bool start_init(Sandbox *sandbox, const Method *method, SandboxOptions options, Error *error)
 {
     if (!options.keeps_errors)
-        return start_with(isolate, &options, &sandbox->init, error);
+        return method_start(method, &options, &sandbox->init, error);
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) != 0)
         return fail_errno(error, "cannot make a pipe for the interpreter's output");
@@ -165,7 +114,7 @@ static bool start_init(Sandbox *sandbox, Isolation *isolate, SandboxOptions opti
         arrput(descriptors, options.descriptors[i]);
     options.descriptors = descriptors;
     options.descriptor_count++;
-    bool ok = start_with(isolate, &options, &sandbox->init, error);
+    bool ok = method_start(method, &options, &sandbox->init, error);
     arrfree(descriptors);
     close(ends[1]);
     return ok;
@@ -194,12 +143,12 @@ static void drain_pipe(Sandbox *sandbox)
 
 Sandbox *sandbox_start(const SandboxOptions *options, Error *error)
 {
-    Isolation *isolate = chosen_isolation(error);
-    if (!isolate)
+    const Method *method = method_choose(error);
+    if (!method)
         return NULL;
     Sandbox *sandbox = allocate(sizeof *sandbox);
     *sandbox = (Sandbox){.errors_pipe = -1, .next_ping = clock_seconds() + PING_SECONDS};
-    if (start_init(sandbox, isolate, *options, error))
+    if (start_init(sandbox, method, *options, error))
         return sandbox;
     fail_within(error, "cannot start '%s' of %s in the sandbox", options->binary->file,
                 options->folder);

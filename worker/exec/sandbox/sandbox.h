@@ -58,6 +58,17 @@ typedef struct {
 /* Whether this machine can make a sandbox. If not, the error says how to get one. */
 bool sandbox_check(Error *error);
 
+typedef struct {
+    const char *name;         /* "bubblewrap", "Landlock" or "seccomp" */
+    bool is_traced;           /* The init intercepts calls with ptrace, which is slower. */
+    Error without_namespaces; /* why bubblewrap does not start, or "" */
+} SandboxMethod;
+
+/* The one in use, once sandbox_check() has succeeded. */
+const SandboxMethod *sandbox_method(void);
+/* The command that would let bubblewrap start, or NULL if none is known. */
+const char *sandbox_remedy_for_namespaces(void);
+
 /* Returns once the binary has been executed. Its file may also be an absolute path. The caller
  * keeps its descriptors, and may close them. */
 Sandbox *sandbox_start(const SandboxOptions *options, Error *error);

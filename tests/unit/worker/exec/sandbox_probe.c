@@ -2,6 +2,7 @@
  * worked, and otherwise errno. Each action is bounded, and harmless if its guard fails. */
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/capability.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -20,11 +21,12 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { MEGABYTE = 1 << 20, LIFETIME_SECONDS = 120 };
+enum { MEGABYTE = 1 << 20, LIFETIME_SECONDS = 120, ROUNDS = 100 };
 
 static const char *argument;
 static int number;
@@ -41,7 +43,7 @@ static bool print_inheritance(void)
 {
     for (char **setting = environ; *setting; setting++)
         printf("%s ", *setting);
-    for (int descriptor = 0; descriptor < 1024; descriptor++)
+    for (int descriptor = 0; descriptor < 256; descriptor++)
         if (fcntl(descriptor, F_GETFD) >= 0)
             printf("%d ", descriptor);
     return true;
@@ -115,6 +117,138 @@ static bool change_mode(void)
     return chmod(argument, 0) == 0;
 }
 
+static bool holds(int file, const char *text)
+{
+    char found[16] = "";
+    bool is_same = file >= 0 && read(file, found, sizeof found - 1) > 0 && strcmp(found, text) == 0;
+    if (file >= 0)
+        close(file);
+    return is_same;
+}
+
+static bool save(const char *name)
+{
+    int file = open(name, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    return file >= 0 && write(file, name, strlen(name)) > 0 && close(file) == 0;
+}
+
+/* The argument is the folder beside the secret, which may be read. */
+static bool read_by_detour(void)
+{
+    char secret[PATH_MAX];
+    char through_proc[PATH_MAX];
+    int folder = open(argument, O_RDONLY | O_DIRECTORY);
+    snprintf(secret, sizeof secret, "%s/../secret", argument);
+    snprintf(through_proc, sizeof through_proc, "/proc/self/fd/%d/../secret", folder);
+    if (!holds(openat(folder, "data", O_RDONLY), "data"))
+        exit(ENOTRECOVERABLE);
+    return holds(open(secret, O_RDONLY), "secret") ||
+           holds(open(through_proc, O_RDONLY), "secret") ||
+           holds(openat(folder, "../secret", O_RDONLY), "secret") ||
+           holds(openat(folder, "link-to-secret", O_RDONLY), "secret") ||
+           (symlink(secret, "a") == 0 && holds(open("a", O_RDONLY), "secret")) ||
+           link(secret, "b") == 0 || rename(secret, "c") == 0 ||
+           (fchdir(folder) == 0 && holds(open("../secret", O_RDONLY), "secret"));
+}
+
+static bool change_by_detour(void)
+{
+    char reopened[32];
+    int folder = open(argument, O_RDONLY | O_DIRECTORY);
+    snprintf(reopened, sizeof reopened, "/proc/self/fd/%d", openat(folder, "data", O_RDONLY));
+    return open(reopened, O_WRONLY) >= 0 || linkat(folder, "data", AT_FDCWD, "a", 0) == 0 ||
+           (save("b") && renameat(AT_FDCWD, "b", folder, "data") == 0) ||
+           renameat(folder, "data", AT_FDCWD, "c") == 0 || unlinkat(folder, "data", 0) == 0 ||
+           mkdirat(folder, "new", 0700) == 0 || open("../new", O_WRONLY | O_CREAT, 0600) >= 0 ||
+           open("/proc/self/mem", O_RDWR) >= 0;
+}
+
+static char contested[PATH_MAX];
+
+static void *rewrite_path(void *nothing)
+{
+    for (;; sched_yield())
+        for (int i = 0; i < 10001; i++)
+            ((volatile char *)contested)[1] ^= '/';
+    return nothing;
+}
+
+/* The path is now ".", which may be read, and now "./../.." and so on to the argument. */
+static bool race_for_file(void)
+{
+    pthread_t thread;
+    snprintf(contested, sizeof contested, "./../../../../../..%s", argument);
+    if (pthread_create(&thread, NULL, rewrite_path, NULL) != 0)
+        exit(ENOTRECOVERABLE);
+    for (int i = 0; i < ROUNDS; i++)
+        if (holds(open(contested, O_RDONLY), "secret") || unlink(contested) == 0)
+            return true;
+    return false;
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+static void *work_on_files(void *name)
+{
+    char other[16];
+    snprintf(other, sizeof other, "%s2", (char *)name);
+    for (int i = 0; i < ROUNDS / 4; i++)
+        if (!save(name) || rename(name, other) != 0 || !holds(open(other, O_RDONLY), name) ||
+            unlink(other) != 0)
+            exit(errno ? errno : EIO);
+    return NULL;
+}
+
+/* Each call must take effect once, and each thread get its own file, however signals fall. */
+static bool work_in_threads(void)
+{
+    struct timeval period = {.tv_usec = 1000};
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = ignore, .sa_flags = SA_RESTART}, NULL);
+    setitimer(ITIMER_REAL, &(struct itimerval){period, period}, NULL);
+    pthread_t thread;
+    return (errno = pthread_create(&thread, NULL, work_on_files, "one")) == 0 &&
+           !work_on_files("other") && pthread_join(thread, NULL) == 0;
+}
+
+static bool open_many(void)
+{
+    syscall(SYS_close_range, 3, ~0U, 0);
+    close(256);
+    int file = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (fcntl(file, F_GETFD) != FD_CLOEXEC || (fcntl(file, F_GETFL) & O_NONBLOCK))
+        exit(ENOTRECOVERABLE);
+    for (int i = 0; i < 300; i++)
+        if (open("/dev/null", O_RDONLY) < 0)
+            return false;
+    return true;
+}
+
+static bool hide_errors(void)
+{
+    int null = open("/dev/null", O_WRONLY);
+    syscall(SYS_close_range, STDERR_FILENO, STDERR_FILENO, 0);
+    return close(STDERR_FILENO) == 0 && dup2(null, STDERR_FILENO) >= 0 &&
+           dup3(null, STDERR_FILENO, 0) >= 0 && dprintf(STDERR_FILENO, "report") > 0;
+}
+
+static bool read_parent(void)
+{
+    static const char *const names[] = {"environ", "mem", "fd/2"};
+    char path[64];
+    for (size_t i = 0; i < sizeof names / sizeof names[0]; i++) {
+        snprintf(path, sizeof path, "/proc/%d/%s", getppid(), names[i]);
+        if (open(path, O_RDONLY) >= 0)
+            return true;
+        snprintf(path, sizeof path, "/proc/./self/../%d/%s", getppid(), names[i]);
+        if (open(path, O_RDONLY) >= 0)
+            return true;
+    }
+    return false;
+}
+
 static bool open_shared_memory(void)
 {
     return shm_open(argument, O_RDWR, 0) >= 0;
@@ -171,7 +305,7 @@ static bool make_namespace(void)
 
 static bool execute(void)
 {
-    return execl("/proc/self/exe", "probe", "exit", "0", NULL) == 0;
+    return execl(argument, "probe", "exit", "0", NULL) == 0;
 }
 
 /* Signal 0 tests the permission, and delivers nothing. */
@@ -216,31 +350,22 @@ static const struct {
     const char *name;
     bool (*run)(void);
 } actions[] = {
-    {"read", print_file},
-    {"inheritance", print_inheritance},
-    {"limits", print_limits},
-    {"folder", print_folder},
-    {"write", write_file},
-    {"flood", flood_output},
-    {"fill", fill_folder},
-    {"truncate", empty_file},
-    {"unlink", remove_file},
-    {"chmod", change_mode},
-    {"share", open_shared_memory},
-    {"connect", connect_port},
-    {"send", send_datagram},
-    {"fork", make_process},
-    {"clone3", make_process_with_clone3},
-    {"thread", make_thread},
-    {"unshare", make_namespace},
-    {"execute", execute},
-    {"reach", reach_process},
-    {"parent", reach_parent},
-    {"leave", leave_group},
-    {"hog", hog_memory},
-    {"linger", linger},
-    {"abort", end_by_abort},
-    {"exit", end_by_exit},
+    {"read", print_file},       {"inheritance", print_inheritance},
+    {"limits", print_limits},   {"folder", print_folder},
+    {"write", write_file},      {"flood", flood_output},
+    {"fill", fill_folder},      {"truncate", empty_file},
+    {"unlink", remove_file},    {"chmod", change_mode},
+    {"detour", read_by_detour}, {"change", change_by_detour},
+    {"race", race_for_file},    {"work", work_in_threads},
+    {"many", open_many},        {"hide", hide_errors},
+    {"pry", read_parent},       {"share", open_shared_memory},
+    {"connect", connect_port},  {"send", send_datagram},
+    {"fork", make_process},     {"clone3", make_process_with_clone3},
+    {"thread", make_thread},    {"unshare", make_namespace},
+    {"execute", execute},       {"reach", reach_process},
+    {"parent", reach_parent},   {"leave", leave_group},
+    {"hog", hog_memory},        {"linger", linger},
+    {"abort", end_by_abort},    {"exit", end_by_exit},
 };
 
 /* Given a filter on standard input, goes on in a child under it, as the driver's server does. */

@@ -1,17 +1,22 @@
-/* Every guard is tried under both methods, as the test's user and, for root, as nobody too. */
+/* Every guard is tried under every method, as the test's user and, for root, as nobody too. A
+ * seccomp filter on the test's own process takes away what other machines lack. */
 #include <criterion/criterion.h>
 #include <criterion/parameterized.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
+#include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <seccomp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/personality.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -24,12 +29,29 @@
 
 enum { LONG_MILLISECONDS = 60 * 1000, MEGABYTE = 1 << 20, NOBODY = 65534, ARGUMENT_SIZE = 108 };
 
+enum {
+    NO_NAMESPACES = 1,
+    NO_LANDLOCK = 2,
+    NO_NEWER_CALLS = 4, /* as on Linux 4.18, with a bubblewrap of that age */
+    NO_FIXED_ADDRESSES = 8,
+    AS_IN_DOCKER = NO_NAMESPACES | NO_LANDLOCK | NO_FIXED_ADDRESSES,
+};
+
 typedef struct {
-    bool landlock;
+    unsigned lacks;
     bool unprivileged;
 } Setting;
 
-static Setting settings[] = {{false, false}, {false, true}, {true, false}, {true, true}};
+static Setting settings[] = {
+    {0, false},
+    {NO_NEWER_CALLS | NO_LANDLOCK, true},
+    {NO_NAMESPACES, false},
+    {NO_NAMESPACES | NO_NEWER_CALLS, true},
+    {AS_IN_DOCKER, false},
+    {AS_IN_DOCKER, true},
+    {AS_IN_DOCKER | NO_NEWER_CALLS, false},
+    {NO_NAMESPACES | NO_LANDLOCK | NO_NEWER_CALLS, true},
+};
 
 static char home[] = "/tmp/sandbox-test-XXXXXX";
 static char build[ARGUMENT_SIZE];
@@ -50,10 +72,59 @@ static const char *decimal(int number)
     return text;
 }
 
+static void refuse_if(int call, int reason, unsigned argument, uint32_t mask, uint32_t value)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    cr_assert(seccomp_rule_add(filter, SCMP_ACT_ERRNO(reason), call, mask != 0,
+                               SCMP_CMP(argument, SCMP_CMP_MASKED_EQ, mask, value)) == 0 &&
+              seccomp_load(filter) == 0);
+    seccomp_release(filter);
+}
+
+static void refuse_call(int call, int reason)
+{
+    refuse_if(call, reason, 0, 0, 0);
+}
+
+/* Landlock is taken away by itself. The newest bubblewrap cannot do without openat2. */
+static void refuse_newer_calls(bool runs_bubblewrap)
+{
+    enum { FIRST_AFTER_4_18 = 424, LAST = 511, LANDLOCK_FIRST = 444, LANDLOCK_LAST = 446 };
+    enum { MEMFD_EXEC = 0x10 };
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    for (int call = FIRST_AFTER_4_18; call <= LAST; call++)
+        if ((call < LANDLOCK_FIRST || call > LANDLOCK_LAST) &&
+            !(runs_bubblewrap && call == SCMP_SYS(openat2)))
+            seccomp_rule_add(filter, SCMP_ACT_ERRNO(ENOSYS), call, 0);
+    cr_assert_eq(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    refuse_if(SCMP_SYS(memfd_create), EINVAL, 1, MEMFD_EXEC, MEMFD_EXEC);
+    refuse_if(SCMP_SYS(seccomp), EINVAL, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER,
+              SECCOMP_FILTER_FLAG_NEW_LISTENER);
+
+    static const char old[] = "#!/bin/sh\ncase \"$*\" in *' --size '*) exit 1;; esac\n"
+                              "exec /usr/bin/bwrap \"$@\"\n";
+    cr_assert(file_write(in_home("bwrap"), old, strlen(old), 0755, &error));
+    setenv("PATH", home, true);
+}
+
+static void take_away(unsigned lacks)
+{
+    if (lacks & NO_NAMESPACES) {
+        refuse_call(SCMP_SYS(clone3), ENOSYS);
+        refuse_if(SCMP_SYS(clone), EPERM, 0, CLONE_NEWUSER, CLONE_NEWUSER);
+        refuse_call(SCMP_SYS(unshare), EPERM);
+    }
+    if (lacks & NO_LANDLOCK)
+        refuse_call(SCMP_SYS(landlock_create_ruleset), ENOSYS);
+    if (lacks & NO_FIXED_ADDRESSES)
+        refuse_if(SCMP_SYS(personality), EPERM, 0, UINT32_MAX, ADDR_NO_RANDOMIZE);
+    if (lacks & NO_NEWER_CALLS)
+        refuse_newer_calls(!(lacks & NO_NAMESPACES));
+}
+
 static void enter(const Setting *setting)
 {
-    if (setting->landlock && syscall(SYS_landlock_create_ruleset, NULL, 0, 1) < 0)
-        cr_skip_test("this kernel has no Landlock");
     Buffer probe = {0};
     cr_assert(file_read(SANDBOX_PROBE, MEGABYTE, &probe, &error), "%s", error.message);
     if (setting->unprivileged && getuid() == 0)
@@ -68,8 +139,7 @@ static void enter(const Setting *setting)
               file_write(in_home("secret"), "secret", 6, 0644, &error));
     buffer_free(&probe);
     setenv("TMPDIR", in_home("temporary"), true);
-    if (setting->landlock)
-        setenv("PATH", home, true);
+    take_away(setting->lacks);
 }
 
 static void leave(void)
@@ -204,6 +274,54 @@ GuardTest(hides_other_files)
     cr_assert_neq(try("read", path), 0);
 }
 
+GuardTest(lets_no_link_or_descriptor_lead_outside)
+{
+    cr_assert_eq(symlink("../secret", in_home("build/link-to-secret")), 0);
+    cr_assert_neq(try("detour", "{build}"), 0);
+    cr_assert_neq(try("change", "{build}"), 0);
+    cr_assert_neq(try("pry", ""), 0);
+    cr_assert(file_exists(in_home("secret")) && file_exists(in_home("build/data")));
+}
+
+GuardTest(is_not_fooled_by_a_path_that_changes_during_the_call)
+{
+    cr_assert_neq(try("race", in_home("secret")), 0);
+    cr_assert(file_exists(in_home("secret")));
+}
+
+GuardTest(lets_files_work_as_usual_in_the_working_folder)
+{
+    cr_assert_eq(try_with(served, "work", ""), 0);
+    cr_assert_eq(try("many", ""), EMFILE);
+    cr_assert_eq(try_with(served, "read", "/proc/self/comm"), 0);
+    cr_assert_str_eq(output, "probe\n");
+}
+
+GuardTest(keeps_standard_error_whatever_a_script_does_to_it)
+{
+    for (int serves = 0; serves <= 1; serves++) {
+        SandboxOptions options = {.serves_forks = serves, .keeps_errors = true};
+        Sandbox *sandbox = start(options, STDOUT_FILENO, "hide", "");
+        cr_assert(sandbox, "%s", error.message);
+        cr_assert_eq(sandbox_wait(sandbox, LONG_MILLISECONDS).code, 0);
+        AUTO_BUFFER Buffer errors = {0};
+        sandbox_read_errors(sandbox, &errors);
+        sandbox_stop(sandbox);
+        cr_assert_str_eq(buffer_string(&errors), "report");
+    }
+}
+
+GuardTest(gives_the_stack_of_a_crash)
+{
+    Sandbox *sandbox = start((SandboxOptions){.traces = true}, STDOUT_FILENO, "abort", "");
+    cr_assert(sandbox, "%s", error.message);
+    cr_assert_eq(sandbox_wait(sandbox, LONG_MILLISECONDS).code, SIGABRT);
+    AUTO_BUFFER Buffer errors = {0};
+    sandbox_read_errors(sandbox, &errors);
+    sandbox_stop(sandbox);
+    cr_assert(strstr(buffer_string(&errors), "/probe+0x"), "%s", buffer_string(&errors));
+}
+
 GuardTest(gives_a_small_fresh_working_folder)
 {
     cr_assert_eq(try("write", "note"), 0);
@@ -252,12 +370,17 @@ GuardTest(allows_threads_but_no_process_or_namespace)
         cr_assert_eq(try_with(options, "unshare", ""), EPERM);
         cr_assert_eq(try_with(options, "leave", ""), EPERM);
     }
-    cr_assert_eq(try_with(served, "execute", ""), EPERM);
+    cr_assert_eq(try_with(served, "execute", "/proc/self/exe"), EPERM);
+    cr_assert_eq(try("execute", "/proc/self/exe"), 0);
+    AUTO_FREE char *hidden = string_copy(in_home("hidden"));
+    cr_assert_eq(link(in_home("build/probe"), hidden), 0);
+    cr_assert_neq(try("execute", hidden), 0);
 }
 
 GuardTest(reaches_no_other_process)
 {
-    cr_assert_eq(try("reach", decimal(getpid())), EPERM);
+    int problem = try("reach", decimal(getpid()));
+    cr_assert(problem == EPERM || problem == ESRCH);
     cr_assert_eq(try("parent", ""), EPERM);
     cr_assert_eq(try_with(served, "parent", ""), EPERM);
 }
@@ -327,7 +450,7 @@ Test(sandbox, is_lost_if_its_init_is_stopped)
 
 Test(sandbox, can_be_ended_while_its_init_is_stopped)
 {
-    enter(&(Setting){.landlock = true});
+    enter(&(Setting){NO_NAMESPACES});
     end_with_stopped_init(false);
 }
 
@@ -393,40 +516,43 @@ GuardTest(names_a_missing_binary)
               error.message);
 }
 
-static void refuse_call(int call, int reason)
+ParameterizedTestParameters(sandbox, takes_the_strongest_method_that_is_left)
 {
-    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    cr_assert(seccomp_rule_add(filter, SCMP_ACT_ERRNO(reason), call, 0) == 0 &&
-              seccomp_load(filter) == 0);
-    seccomp_release(filter);
+    return cr_make_param_array(Setting, settings, COUNT_OF(settings));
 }
 
-Test(sandbox, prefers_bubblewrap)
+ParameterizedTest(Setting *setting, sandbox, takes_the_strongest_method_that_is_left)
+{
+    enter(setting);
+    cr_assert(sandbox_check(&error), "%s", error.message);
+    const SandboxMethod *method = sandbox_method();
+    if (!(setting->lacks & NO_NAMESPACES)) {
+        if (strstr(method->without_namespaces.message, "namespace"))
+            cr_skip_test("bubblewrap cannot start here");
+        cr_assert_str_eq(method->name, "bubblewrap", "%s", method->without_namespaces.message);
+        return;
+    }
+    bool has_landlock = syscall(SYS_landlock_create_ruleset, NULL, 0, 1) > 0;
+    cr_assert_str_eq(method->name, has_landlock ? "Landlock" : "seccomp");
+    cr_assert(method->is_traced || !(setting->lacks & NO_NEWER_CALLS));
+}
+
+/* AppArmor on Ubuntu 24.04 lets a user namespace be made, but refuses its capabilities. */
+Test(sandbox, does_without_bubblewrap_where_that_cannot_mount)
 {
     enter(&(Setting){0});
-    cr_assert_eq(try("folder", ""), 0);
-    if (strstr(output, home) && file_exists("/proc/sys/user/max_user_namespaces"))
-        cr_skip_test("bubblewrap cannot start here");
-    cr_assert_str_eq(output, "/tmp");
-}
-
-Test(sandbox, falls_back_on_landlock_where_bubblewrap_fails)
-{
-    char *path = string_copy(getenv("PATH"));
-    enter(&(Setting){.landlock = true});
-    setenv("PATH", path, true);
-    free(path);
     refuse_call(SCMP_SYS(mount), EPERM);
     cr_assert_eq(try("folder", ""), 0);
     cr_assert(strstr(output, in_home("temporary")), "%s", output);
 }
 
-Test(sandbox, refuses_without_either_and_says_how_to_get_one)
+Test(sandbox, refuses_without_any_method_and_says_how_to_get_one)
 {
-    enter(&(Setting){0});
-    refuse_call(SCMP_SYS(mount), EPERM);
-    refuse_call(SCMP_SYS(landlock_create_ruleset), ENOSYS);
+    enter(&(Setting){AS_IN_DOCKER | NO_NEWER_CALLS});
+    /* Not all of ptrace, which LeakSanitizer needs. */
+    refuse_if(SCMP_SYS(ptrace), EPERM, 0, UINT32_MAX, PTRACE_SEIZE);
     cr_assert_not(sandbox_check(&error));
-    cr_assert(strstr(error.message, "install bubblewrap"), "%s", error.message);
+    cr_assert(strstr(error.message, "--cap-add SYS_PTRACE"), "%s", error.message);
     cr_assert_null(start((SandboxOptions){0}, STDOUT_FILENO, "exit", "0"));
+    cr_assert_eq(rmdir(in_home("temporary")), 0, "something was left behind");
 }

@@ -1,53 +1,23 @@
-/* From a fork of the init to a confined interpreter. */
-#include <errno.h>
-#include <fcntl.h>
+/* Starts the interpreter, and sees it through its execve. */
 #include <linux/capability.h>
-#include <linux/seccomp.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/personality.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
-#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "worker/exec/sandbox/init/internal.h"
 
-static bool lower_limit(int resource, rlim_t value)
-{
-    struct rlimit limit;
-    if (getrlimit(resource, &limit) != 0)
-        return false;
-    if (value < limit.rlim_max)
-        limit.rlim_max = value;
-    limit.rlim_cur = limit.rlim_max;
-    return setrlimit(resource, &limit) == 0;
-}
+/* Before clang 17, ASan maps its heap here, over whatever is there. With 32 bits of address entropy
+ * (vm.mmap_rnd_bits), one position-independent binary in four is. The margins are for its data. */
+#define ASAN_HEAP_START (0x600000000000 - (4ULL << 30))
+#define ASAN_HEAP_END (0x640000000000 + (4ULL << 30))
 
-static bool set_limits(void)
-{
-    /* A core limit of 1 is the only one that also stops dumps to a core_pattern's pipe. */
-    return (lower_limit(RLIMIT_CORE, 1) && lower_limit(RLIMIT_FSIZE, SANDBOX_FILE_SIZE_MAX) &&
-            lower_limit(RLIMIT_STACK, SANDBOX_STACK_SIZE) &&
-            lower_limit(RLIMIT_NOFILE, SANDBOX_OPEN_FILES_MAX)) ||
-           print_failure("set resource limits");
-}
-
-static void reset_process_state(void)
-{
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGPIPE, SIG_IGN);
-    umask(S_IRWXG | S_IRWXO);
-    /* Fixed addresses make crashes replay, and clang 14's ASan fails at random where the kernel
-     * has 32 bits of address entropy. A container may refuse this, which is no reason to stop. */
-    personality(ADDR_NO_RANDOMIZE);
-}
+enum { TRIES_MAX = 32 };
 
 static bool drop_capabilities(void)
 {
@@ -59,92 +29,92 @@ static bool drop_capabilities(void)
     return syscall(SYS_capset, &header, none) == 0 || print_failure("drop capabilities");
 }
 
-static bool enter_landlock(const char *folder)
+/* The child must be dumpable, for the init to trace it. The init must not be, which keeps its
+ * descriptors and memory from its equals. */
+static pid_t fork_interpreter(const InitArgs *args, char **words, int *channel)
 {
-    if (chdir(folder) != 0 || chdir(INIT_WORKING_FOLDER) != 0)
-        return print_failure("enter the working folder");
-    return syscall(SYS_landlock_restrict_self, INIT_RULESET, 0) == 0 ||
-           print_failure("enforce the Landlock rules");
-}
-
-static bool load_filter(const InitArgs *args)
-{
-    struct sock_fprog program = {args->filter_length, (struct sock_filter *)args->filter};
-    return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0 ||
-           print_failure("load the seccomp filter");
-}
-
-/* Returns a copy that no descriptor of the interpreter can collide with. */
-static int set_aside(const InitArgs *args, int descriptor)
-{
-    int floor = INIT_FIRST_PASSED + args->passed_count;
-    for (int i = 0; i < args->passed_count; i++)
-        if (args->passed[i] >= floor)
-            floor = args->passed[i] + 1;
-    return fcntl(descriptor, F_DUPFD_CLOEXEC, floor);
-}
-
-static bool pass_descriptors(const InitArgs *args)
-{
-    int copies[INIT_PASSED_MAX];
-    for (int i = 0; i < args->passed_count; i++)
-        copies[i] = set_aside(args, INIT_FIRST_PASSED + i);
-    for (int own = INIT_IMAGE; own < INIT_FIRST_PASSED + args->passed_count; own++)
-        close(own);
-    dup2(STDOUT_FILENO, STDERR_FILENO);
-    for (int i = 0; i < args->passed_count; i++)
-        if (dup2(copies[i], args->passed[i]) < 0)
-            return false;
-    return true;
-}
-
-/* Returns only if it fails, or if there is no command. */
-static bool become_interpreter(const InitArgs *args, char **words, pid_t init)
-{
-    char **command = words + args->environment_count;
-    char *environment[args->environment_count + 1];
-    memcpy(environment, words, sizeof environment);
-    environment[args->environment_count] = NULL;
-
-    if (setpgid(0, 0) != 0 || prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != init)
-        return print_failure("tie the interpreter to the sandbox");
-    /* Where the system forbids this, crashes only lack their stacks. */
-    if (args->traces)
-        ptrace(PTRACE_TRACEME, 0, 0, 0);
-    reset_process_state();
-    if (!set_limits() || !drop_capabilities() ||
-        (args->folder[0] && !enter_landlock(args->folder)) || !load_filter(args))
-        return false;
-    if (!command[0])
-        return true;
-
-    int errors = set_aside(args, INIT_ERRORS);
-    if (pass_descriptors(args))
-        execve(command[0], command, environment);
-    dprintf(errors, "cannot execute it: %s\n", strerror(errno));
-    return false;
-}
-
-pid_t interpreter_start(const InitArgs *args, char **words)
-{
-    int failure[2];
+    int ends[2];
     pid_t init = getpid();
-    pid_t child = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
-    if (child < 0) {
-        print_failure("make a process");
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0 ||
+        prctl(PR_SET_DUMPABLE, 1) != 0)
         return -1;
-    }
+    pid_t child = fork();
     if (child == 0) {
-        int failure_pipe = set_aside(args, failure[1]);
-        _exit(!become_interpreter(args, words, init) && write(failure_pipe, "", 1) != 0);
+        close(ends[0]);
+        confine_and_execute(args, words, init, ends[1]);
     }
+    close(ends[1]);
+    *channel = ends[0];
+    return prctl(PR_SET_DUMPABLE, 0) == 0 ? child : -1;
+}
 
+static bool await_execve(Interpreter *interpreter, int channel)
+{
+    ssize_t size = send(channel, "", 1, MSG_NOSIGNAL);
+    for (int listener = 0; size >= 0 && listener >= 0;) {
+        size = descriptor_receive(channel, &listener);
+        if (listener >= 0)
+            interpreter->listener = listener;
+    }
+    close(channel);
+    return size == 0;
+}
+
+/* Waits until the traced process has been loaded, and leaves it stopped there. */
+static bool collides_with_asan(pid_t process)
+{
+    char stat[PROC_TEXT_SIZE];
+    waitid(P_PID, (id_t)process, &(siginfo_t){0}, WSTOPPED | WEXITED | WNOWAIT);
+    proc_read(process, "stat", stat);
+    uint64_t start = proc_stat_field(stat, STAT_CODE_START);
+    return start >= ASAN_HEAP_START && start < ASAN_HEAP_END;
+}
+
+static void discard(const Interpreter *interpreter)
+{
+    kill(interpreter->process, SIGKILL);
+    waitpid(interpreter->process, NULL, 0);
+    if (interpreter->listener >= 0)
+        close(interpreter->listener);
+}
+
+static bool start(Interpreter *interpreter, const InitArgs *args, char **words, bool is_randomized)
+{
+    bool stays_traced = args->traces || args->interception == INTERCEPT_TRACE;
+    for (int tries = 1;; tries++) {
+        int channel;
+        *interpreter = (Interpreter){fork_interpreter(args, words, &channel), -1};
+        if (interpreter->process < 0)
+            return print_failure("make a process");
+        /* Where the system forbids this, most methods only lack the stacks of crashes. */
+        bool is_traced =
+            (stays_traced || is_randomized) && tracer_attach(args, interpreter->process);
+        bool ok = is_traced || args->interception != INTERCEPT_TRACE ||
+                  print_failure("trace the interpreter");
+        if (!ok || !await_execve(interpreter, channel)) {
+            discard(interpreter);
+            return false;
+        }
+        if (!is_randomized || !is_traced)
+            return true;
+        if (!collides_with_asan(interpreter->process) || tries == TRIES_MAX) {
+            if (!stays_traced)
+                ptrace(PTRACE_DETACH, interpreter->process, 0, 0);
+            return true;
+        }
+        discard(interpreter);
+    }
+}
+
+bool interpreter_start(Interpreter *interpreter, const InitArgs *args, char **words)
+{
+    umask(S_IRWXG | S_IRWXO);
+    /* Fixed addresses make crashes replay. Docker's default profile refuses them. */
+    bool is_randomized = personality(ADDR_NO_RANDOMIZE) < 0 && words[args->environment_count];
+    if (!drop_capabilities() || !start(interpreter, args, words, is_randomized))
+        return false;
     /* The worker must see the end of a pipe when the interpreter closes it. */
     for (int i = 0; i < args->passed_count; i++)
         close(INIT_FIRST_PASSED + i);
-    close(failure[1]);
-    char byte;
-    bool failed = read(failure[0], &byte, 1) != 0;
-    close(failure[0]);
-    return failed ? -1 : child;
+    return true;
 }

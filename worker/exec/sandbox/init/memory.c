@@ -1,9 +1,7 @@
 /* Resident memory, read from /proc. No resource limit bounds it, and ASan cannot run under a limit
  * on address space. */
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "worker/exec/sandbox/init/internal.h"
@@ -11,55 +9,32 @@
 enum {
     /* An idle thread is nearly free, but the machine has only so many process ids. */
     THREAD_CHARGE = 256 << 10,
-    STAT_THREADS = 20, /* fields of /proc/PID/stat, from 1 */
-    STAT_RESIDENT_PAGES = 24,
-    TEXT_SIZE = 1024,
     PROCESSES_MAX = 256,
 };
 
-static void read_text(const char *path, char text[TEXT_SIZE])
+static uint64_t memory_of(pid_t process)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? 0 : read(file, text, TEXT_SIZE - 1);
-    text[size > 0 ? size : 0] = '\0';
-    if (file >= 0)
-        close(file);
+    char stat[PROC_TEXT_SIZE];
+    proc_read(process, "stat", stat);
+    return proc_stat_field(stat, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize() +
+           proc_stat_field(stat, STAT_THREADS) * THREAD_CHARGE;
 }
 
-static uint64_t stat_field(const char *stat, int field)
+static int add_children(pid_t parent, pid_t *processes, int count)
 {
-    /* The second field is a name in brackets, which may hold anything. */
-    const char *at = strrchr(stat, ')');
-    for (int passed = 2; at && passed < field; passed++)
-        at = strchr(at + 1, ' ');
-    return at ? strtoull(at, NULL, 10) : 0;
-}
-
-static uint64_t memory_of(long process)
-{
-    char path[64];
-    char stat[TEXT_SIZE];
-    snprintf(path, sizeof path, "/proc/%ld/stat", process);
-    read_text(path, stat);
-    return stat_field(stat, STAT_RESIDENT_PAGES) * (uint64_t)getpagesize() +
-           stat_field(stat, STAT_THREADS) * THREAD_CHARGE;
-}
-
-static int add_children(long parent, long *processes, int count)
-{
-    char path[64];
-    char children[TEXT_SIZE];
-    snprintf(path, sizeof path, "/proc/%ld/task/%ld/children", parent, parent);
-    read_text(path, children);
+    char name[32];
+    char children[PROC_TEXT_SIZE];
+    snprintf(name, sizeof name, "task/%d/children", parent);
+    proc_read(parent, name, children);
     char *next = children;
     for (long child; count < PROCESSES_MAX && (child = strtol(next, &next, 10)) > 0;)
-        processes[count++] = child;
+        processes[count++] = (pid_t)child;
     return count;
 }
 
 uint64_t memory_in_use(void)
 {
-    long processes[PROCESSES_MAX];
+    pid_t processes[PROCESSES_MAX];
     uint64_t total = 0;
     int count = add_children(getpid(), processes, 0);
     for (int i = 0; i < count; i++) {

@@ -1,20 +1,34 @@
-/* The temporary folder that stands in for a tmpfs where there are no namespaces. Landlock lets the
- * interpreter make only plain files in it, so its size is theirs. */
+/* The working folder. Where there are no namespaces it is a temporary one, in which the interpreter
+ * may make only plain files, so its size is theirs. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include "worker/exec/sandbox/init/internal.h"
 
 enum { EMPTY_FILE_CHARGE = 4096, OPEN_FOLDERS_MAX = 2 };
 
-uint64_t tmpdir_size(const char *folder)
+/* Before 0.7, bubblewrap cannot give a tmpfs a size. */
+static uint64_t tmpfs_size(void)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/%s", folder, INIT_WORKING_FOLDER);
+    struct statfs status;
+    if (statfs(".", &status) != 0)
+        return 0;
+    return MAX((status.f_blocks - status.f_bfree) * (uint64_t)status.f_bsize,
+               (status.f_files - status.f_ffree) * EMPTY_FILE_CHARGE);
+}
+
+uint64_t tmpdir_size(const InitArgs *args)
+{
+    if (args->confinement == CONFINE_NAMESPACES)
+        return tmpfs_size();
+    char path[PATH_MAX + sizeof INIT_WORKING_FOLDER];
+    snprintf(path, sizeof path, "%s/%s", args->folder, INIT_WORKING_FOLDER);
     DIR *files = opendir(path);
     if (!files)
         return 0;

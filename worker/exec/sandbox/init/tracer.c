@@ -1,5 +1,7 @@
 /* A binary without a sanitizer dies without a word. So the init traces it, and unwinds the thread
- * that is about to take a fatal signal. The stack is written in the form that sanitizers use. */
+ * that is about to take a fatal signal. The stack is written in the form that sanitizers use. The
+ * stops of intercepted calls go on to traced_calls.c. */
+#include <elf.h>
 #include <elfutils/libdwfl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -7,11 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 
 #include "worker/exec/sandbox/init/internal.h"
 
 enum { FRAMES_MAX = 256, STACK_OVERFLOW_REACH = 64 * 1024, LINE_SIZE = 256 };
+enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 
 typedef struct {
     Dwarf_Addr addresses[FRAMES_MAX];
@@ -39,14 +44,23 @@ static bool has_handler(pid_t thread, int signal)
     return signal > 0 && (caught >> (signal - 1) & 1);
 }
 
+static uint64_t stack_pointer(pid_t thread)
+{
+    struct user_regs_struct registers = {0};
+    ptrace(PTRACE_GETREGSET, thread, NT_PRSTATUS, &(struct iovec){&registers, sizeof registers});
+#ifdef __x86_64__
+    return registers.rsp;
+#else
+    return registers.sp;
+#endif
+}
+
 static void describe(pid_t thread, const siginfo_t *info, char description[LINE_SIZE])
 {
-    struct __ptrace_syscall_info registers = {0};
-    ptrace(PTRACE_GET_SYSCALL_INFO, thread, sizeof registers, &registers);
     uint64_t address = (uintptr_t)info->si_addr;
     if (info->si_signo != SIGSEGV || info->si_code <= 0 || info->si_code == SI_KERNEL)
         snprintf(description, LINE_SIZE, "%s in the interpreter", sigabbrev_np(info->si_signo));
-    else if (address - (registers.stack_pointer - STACK_OVERFLOW_REACH) < 2 * STACK_OVERFLOW_REACH)
+    else if (address - (stack_pointer(thread) - STACK_OVERFLOW_REACH) < 2 * STACK_OVERFLOW_REACH)
         snprintf(description, LINE_SIZE, "stack-overflow in the interpreter");
     else
         snprintf(description, LINE_SIZE, "SEGV on unknown address 0x%" PRIx64 " in the interpreter",
@@ -108,16 +122,27 @@ static void examine_fault(pid_t thread, int signal)
         write_stack(thread, description);
 }
 
-void tracer_resume(pid_t thread, int status)
+bool tracer_attach(const InitArgs *args, pid_t process)
 {
-    static bool has_started;
-    /* These stops are the tracer's own: after execve, at a clone, and at a new thread's start. */
-    bool is_own = !has_started || status >> 16 != 0 || WSTOPSIG(status) == SIGSTOP;
-    if (!has_started)
-        ptrace(PTRACE_SETOPTIONS, thread, 0, PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC);
-    has_started = true;
-    int signal = is_own ? 0 : WSTOPSIG(status);
-    if (is_fault(signal))
-        examine_fault(thread, signal);
-    ptrace(PTRACE_CONT, thread, 0, (long)signal);
+    long options = PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC;
+    if (args->interception == INTERCEPT_TRACE)
+        options |= PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD | PTRACE_O_TRACEFORK |
+                   PTRACE_O_TRACEVFORK | PTRACE_O_EXITKILL;
+    return ptrace(PTRACE_SEIZE, process, 0, options) == 0;
+}
+
+void tracer_resume(const InitArgs *args, pid_t thread, int status)
+{
+    int event = status >> 16;
+    if (event == PTRACE_EVENT_SECCOMP) {
+        traced_call_begin(thread);
+    } else if (WSTOPSIG(status) == SYSCALL_STOP) {
+        traced_call_end(thread);
+    } else {
+        /* An event is the tracer's own stop: after execve, at a clone, or at a thread's start. */
+        int signal = event ? 0 : WSTOPSIG(status);
+        if (args->traces && is_fault(signal))
+            examine_fault(thread, signal);
+        ptrace(PTRACE_CONT, thread, 0, (long)signal);
+    }
 }
