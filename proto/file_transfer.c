@@ -20,6 +20,7 @@ static const Schema PIECE_FIELDS[] = {
     FIELD(Piece, kind, SCHEMA_UINT32, PIECE_KIND_COUNT - 1),
     FIELD(Piece, offset, SCHEMA_COUNT),
     FIELD(Piece, bytes, SCHEMA_BYTES, CHUNK_SIZE_FULL),
+    FIELD(Piece, modified, SCHEMA_COUNT, .optional = true),
     {0},
 };
 static const Schema PIECE = STRUCT_OF("piece", PIECE_FIELDS);
@@ -89,6 +90,7 @@ static bool read_piece(Piece *piece, const char *path, size_t room, bool *ends)
     piece->bytes.size = (size_t)got;
     piece->bytes.data[got] = '\0';
     piece->kind = is_link ? PIECE_LINK : (status.st_mode & S_IXUSR ? PIECE_PROGRAM : PIECE_FILE);
+    piece->modified = (uint64_t)MAX(status.st_mtime, 0);
     *ends = is_link || got == 0 || piece->offset + (size_t)got >= (size_t)status.st_size;
     return true;
 }
@@ -142,6 +144,8 @@ static bool write_part(const Piece *piece, int folder, const char *name)
     errno = EINVAL;
     bool ok = (uint64_t)lseek(file, 0, SEEK_END) == piece->offset &&
               descriptor_write(file, piece->bytes.data, piece->bytes.size);
+    if (piece->modified)
+        futimens(file, (struct timespec[]){{.tv_nsec = UTIME_OMIT}, {(time_t)piece->modified}});
     return close(file) == 0 && ok;
 }
 

@@ -11,7 +11,8 @@ typedef struct {
     char *path; /* within the folder */
     PieceKind kind;
     uint64_t offset;
-    Buffer bytes; /* a part of the file, or where the link points */
+    Buffer bytes;      /* a part of the file, or where the link points */
+    uint64_t modified; /* a file's time in seconds, by which caches of bytecode go; or 0 */
 } Piece;
 
 /* {0} is the start. */

@@ -9,6 +9,7 @@
 #include "worker/exec/protocol/protocol.h"
 #include "worker/exec/sanitizer_options.h"
 #include "worker/target/preload.h"
+#include "worker/target/system.h"
 
 enum {
     /* ASan's default quarantine of 256 MB would have every script fault in fresh pages. */
@@ -22,7 +23,8 @@ struct Executor {
     char *asan_variable;
     const char *environment[4]; /* two for the sanitizers, the coverage's, and NULL */
     bool knows_background;
-    Variant loop; /* while a REPRL engine is run through the loop; else it has no file */
+    Variant loop;    /* while a REPRL engine is run through the loop; else it has no file */
+    Variant command; /* with which the interpreter was last started */
     bool has_started;
 };
 
@@ -102,6 +104,7 @@ void executor_free(Executor *executor)
     coverage_free(executor->coverage);
     engine_free(executor->engine);
     drop_loop(executor);
+    system_command_free(&executor->command);
     free(executor->asan_variable);
     free(executor);
 }
@@ -113,9 +116,13 @@ static bool start_interpreter(Executor *executor, Error *error)
     const Build *build = engine->options.build;
     bool ok = coverage_attach(coverage, error);
     executor->environment[2] = coverage->variable;
+    system_command_free(&executor->command);
+    executor->command = system_command(
+        build->folder,
+        executor->loop.file ? &executor->loop : &build->variants[engine->options.binary]);
     engine->sandbox_options = (SandboxOptions){
         .folder = build->folder,
-        .binary = executor->loop.file ? &executor->loop : &build->variants[engine->options.binary],
+        .binary = &executor->command,
         .environment = executor->environment,
         .shared_memory = coverage->shared_memory,
         .memory_limit = SANDBOX_MEMORY_MAX,

@@ -15,10 +15,10 @@ struct DebugInfo {
     Dwarf *dwarf; /* NULL if there are only symbols */
 };
 
-DebugInfo *debug_info_open(const char *path, bool seeks_debug_file)
+DebugInfo *debug_info_open(const char *path, const char *debug_folder)
 {
     ElfModule file;
-    if (!elf_module_open(&file, path, seeks_debug_file))
+    if (!elf_module_open_with(&file, path, debug_folder))
         return NULL;
     DebugInfo *info = allocate(sizeof *info);
     *info = (DebugInfo){file, dwfl_module_getdwarf(file.module, &(Dwarf_Addr){0})};

@@ -7,8 +7,8 @@
 
 typedef struct DebugInfo DebugInfo;
 
-/* NULL if the file is missing or is no ELF file. */
-DebugInfo *debug_info_open(const char *path, bool seeks_debug_file);
+/* NULL if the file is missing or is no ELF file. The folder is as for elf_module_open_with(). */
+DebugInfo *debug_info_open(const char *path, const char *debug_folder);
 void debug_info_close(DebugInfo *info);
 
 /* The frames at an address of the file, inlined ones first, for arrfree(). */

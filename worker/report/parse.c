@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "worker/report/text.h"
+#include "worker/target/system.h"
 
 enum {
     OUTPUT_SIZE_MAX = 256 * 1024,
@@ -110,6 +111,14 @@ static void add_line(ParsedReport *report, Symbolizer *symbolizer, const char *l
         arrput(section->lines, text_without_paths(without_process_id(line)));
 }
 
+/* A sanitizer calls the executable as /proc/self/exe does, which is the loader that started it. */
+static void name_executable(char *line)
+{
+    char *suffix = strstr(line, LOADER_SUFFIX "+0x");
+    if (suffix)
+        memmove(suffix, suffix + strlen(LOADER_SUFFIX), strlen(suffix) - strlen(LOADER_SUFFIX) + 1);
+}
+
 static void read_report(ParsedReport *report, Symbolizer *symbolizer, char *const *lines,
                         ptrdiff_t start)
 {
@@ -121,6 +130,8 @@ static void read_report(ParsedReport *report, Symbolizer *symbolizer, char *cons
         }
         if (text_starts(lines[i], "Shadow bytes"))
             return;
+        if (!after_own_header(lines[start]))
+            name_executable(lines[i]);
         if (!is_filler(lines[i]) && arrlen(report->sections) <= SECTIONS_MAX)
             add_line(report, symbolizer, lines[i]);
     }

@@ -1,5 +1,6 @@
 #include "worker/report/symbolize.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -8,6 +9,9 @@
 #include "worker/report/callgraph.h"
 #include "worker/report/dwarf.h"
 #include "worker/report/text.h"
+#include "worker/target/elf_module.h"
+#include "worker/target/libraries.h"
+#include "worker/target/system.h"
 
 /* Reports are untrusted, and could otherwise fill memory over months. */
 enum { MODULES_MAX = 64, CACHED_ADDRESSES_MAX = 8192 };
@@ -21,7 +25,8 @@ typedef struct {
 
 typedef struct {
     char *path;
-    DebugInfo *info; /* NULL if it cannot be read */
+    char *debug_folder; /* the build's, or NULL */
+    DebugInfo *info;    /* NULL if it cannot be read */
     CachedAddress *cache;
 } Module;
 
@@ -52,6 +57,7 @@ static void forget_modules(Symbolizer *symbolizer)
         forget_addresses(module);
         debug_info_close(module->info);
         free(module->path);
+        free(module->debug_folder);
     }
     arrfree(symbolizer->modules);
 }
@@ -68,14 +74,32 @@ static bool is_system_library(const char *module)
     return text_starts(module, "/lib") || text_starts(module, "/usr/lib");
 }
 
+/* What follows the build's folder, under either name that a sandbox gives it; or NULL. */
+static const char *part_in_build(const Build *build, const char *module)
+{
+    if (text_starts(module, build->folder))
+        return module + strlen(build->folder);
+    return text_starts(module, "/build/") ? strchr(module + 1, '/') : NULL;
+}
+
+/* Where a library is that is the system's, be that the node's or the build's; or NULL. */
+static char *path_in_system(const Build *build, const char *module)
+{
+    const char *inside = part_in_build(build, module);
+    if (!inside)
+        return is_system_library(module) ? string_copy(module) : NULL;
+    AUTO_FREE char *path = string_format("%s%s", build->folder, inside);
+    AUTO_FREE char *carried = system_debug_folder(build->folder, path);
+    return carried && fnmatch("*/system/*", inside, 0) == 0 ? string_copy(path) : NULL;
+}
+
 /* A loop's own files are under root/, and its executable is a link to one that has the name by
  * which its users know it. */
 static char *path_in_loop_build(const Build *build, const char *module)
 {
-    const char *inside = text_starts(module, build->folder) ? module + strlen(build->folder)
-                         : text_starts(module, "/build/")   ? strchr(module + 1, '/')
-                                                            : NULL;
-    if (!inside || text_starts(inside, "/preload/") || strstr(inside, "/system/"))
+    const char *inside = part_in_build(build, module);
+    if (!inside || text_starts(inside, "/preload/") || strstr(inside, "/system/") ||
+        fnmatch("*" LOADER_SUFFIX, inside, 0) == 0)
         return NULL;
     char *path = string_format("%s%s", build->folder, inside);
     char *real = realpath(path, NULL), *folder = realpath(build->folder, NULL);
@@ -113,7 +137,12 @@ static Module *find_module(Symbolizer *symbolizer, const char *path, bool is_for
         return NULL;
     if (arrlen(symbolizer->modules) == MODULES_MAX)
         forget_modules(symbolizer);
-    arrput(symbolizer->modules, ((Module){string_copy(path), debug_info_open(path, !is_foreign)}));
+    /* The node's own debug files would give one bug another bucket on each node. */
+    AUTO_FREE char *real = realpath(path, NULL);
+    Module module = {string_copy(path), system_debug_folder(symbolizer->build->folder, real)};
+    const char *debug_folder = module.debug_folder ? module.debug_folder : INSTALLED_DEBUG_FOLDER;
+    module.info = debug_info_open(path, is_foreign ? NULL : debug_folder);
+    arrput(symbolizer->modules, module);
     return &arrlast(symbolizer->modules);
 }
 
@@ -155,20 +184,15 @@ static void add_call_counts(Frame *frame, CallGraph *graph)
 /* A packaged interpreter, such as node, may be a stub in front of a library. */
 static bool may_be_engine(const Build *build, const char *module)
 {
-    static const char *const runtimes[] = {"ld-",       "libc.",      "libm.",       "libpthread.",
-                                           "libgcc_s.", "libstdc++.", "libc++",      "libunwind.",
-                                           "libasan.",  "libubsan.",  "libclang_rt."};
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (text_starts(basename(module), runtimes[i]))
-            return false;
-    return build->variants[VARIANT_SANITIZED].is_packaged && is_system_library(module);
+    return build->variants[VARIANT_SANITIZED].is_packaged && !library_is_runtime(basename(module));
 }
 
 static void add_address(Symbolizer *symbolizer, const char *module, uint64_t address, Frame **stack)
 {
-    char *own = path_in_build(symbolizer->build, module);
-    const char *path = own ? own : is_system_library(module) ? module : NULL;
-    bool is_foreign = !own && !may_be_engine(symbolizer->build, module);
+    AUTO_FREE char *own = path_in_build(symbolizer->build, module);
+    AUTO_FREE char *system = own ? NULL : path_in_system(symbolizer->build, module);
+    const char *path = own ? own : system;
+    bool is_foreign = !own && !(system && may_be_engine(symbolizer->build, module));
     const Frame *frames = path ? look_up(find_module(symbolizer, path, is_foreign), address) : NULL;
     array_each (frame, frames) {
         arrput(*stack, *frame);
@@ -183,7 +207,6 @@ static void add_address(Symbolizer *symbolizer, const char *module, uint64_t add
         arrput(*stack, frame);
         free(name);
     }
-    free(own);
 }
 
 /* "(MODULE+0xOFFSET)" */

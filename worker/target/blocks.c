@@ -4,7 +4,7 @@
  * a block. */
 #include "worker/target/blocks.h"
 
-#include <Zydis/Zydis.h>
+#include <capstone/capstone.h>
 #include <dwarf.h>
 #include <string.h>
 
@@ -23,7 +23,8 @@ typedef struct {
 
 typedef struct {
     const ElfModule *file;
-    ZydisDecoder decoder;
+    csh decoder;
+    cs_insn *decoded;
     Function function;
     MachineInstruction *code; /* the function's */
     uint64_t *pending;        /* blocks of the function that are yet to be followed */
@@ -100,27 +101,35 @@ Function *blocks_find_functions(const ElfModule *file)
     return functions;
 }
 
-static MachineInstruction classify(const ZydisDecodedInstruction *decoded, uint64_t address)
+/* The address in a memory operand, less any register but the instruction pointer. */
+static uint64_t address_in(const cs_insn *decoded, const cs_x86_op *operand)
 {
-    enum { RIP_RELATIVE = 5 }; /* in ModRM.rm */
-    uint64_t next = address + decoded->length, displacement = (uint64_t)decoded->raw.disp.value;
-    bool reads_by_rip = decoded->raw.modrm.mod == 0 && decoded->raw.modrm.rm == RIP_RELATIVE;
-    if (decoded->raw.imm[0].is_relative && decoded->mnemonic != ZYDIS_MNEMONIC_CALL)
-        return (MachineInstruction){address, next + decoded->raw.imm[0].value.u,
-                                    decoded->mnemonic == ZYDIS_MNEMONIC_JMP ? FLOW_JUMP
-                                                                            : FLOW_BRANCH};
-    switch (decoded->mnemonic) {
-    case ZYDIS_MNEMONIC_JMP: /* By way of one fixed pointer, it is a tail call. */
-        return reads_by_rip ? (MachineInstruction){address, .flow = FLOW_END}
-                            : (MachineInstruction){address, displacement, FLOW_INDIRECT};
-    case ZYDIS_MNEMONIC_LEA:
-        return (MachineInstruction){address, reads_by_rip ? next + displacement : 0};
-    case ZYDIS_MNEMONIC_NOP:
+    uint64_t base = operand->mem.base == X86_REG_RIP ? decoded->address + decoded->size : 0;
+    return operand->type == X86_OP_MEM ? base + (uint64_t)operand->mem.disp : 0;
+}
+
+static MachineInstruction classify(csh decoder, const cs_insn *decoded)
+{
+    uint64_t address = decoded->address;
+    const cs_x86 *x86 = &decoded->detail->x86;
+    const cs_x86_op *last = &x86->operands[MAX(x86->op_count, 1) - 1];
+    bool reads_by_rip = last->type == X86_OP_MEM && last->mem.base == X86_REG_RIP;
+    if (decoded->id != X86_INS_CALL && cs_insn_group(decoder, decoded, CS_GRP_BRANCH_RELATIVE))
+        return (MachineInstruction){address, (uint64_t)last->imm,
+                                    decoded->id == X86_INS_JMP ? FLOW_JUMP : FLOW_BRANCH};
+    switch (decoded->id) {
+    case X86_INS_JMP: /* By way of one fixed pointer, it is a tail call. */
+        return reads_by_rip
+                   ? (MachineInstruction){address, .flow = FLOW_END}
+                   : (MachineInstruction){address, address_in(decoded, last), FLOW_INDIRECT};
+    case X86_INS_LEA:
+        return (MachineInstruction){address, reads_by_rip ? address_in(decoded, last) : 0};
+    case X86_INS_NOP:
         return (MachineInstruction){address, .flow = FLOW_PADDING};
-    case ZYDIS_MNEMONIC_RET:
-    case ZYDIS_MNEMONIC_UD2:
-    case ZYDIS_MNEMONIC_HLT:
-    case ZYDIS_MNEMONIC_INT3:
+    case X86_INS_RET:
+    case X86_INS_UD2:
+    case X86_INS_HLT:
+    case X86_INS_INT3:
         return (MachineInstruction){address, .flow = FLOW_END};
     default:
         return (MachineInstruction){address};
@@ -145,12 +154,10 @@ static bool decode(BlockSearch *search)
     if (!bytes || size == 0)
         return false;
     array_clear(search->code);
-    ZydisDecodedInstruction decoded;
-    for (size_t at = 0; at < size; at += decoded.length) {
-        if (ZYAN_FAILED(ZydisDecoderDecodeInstruction(&search->decoder, NULL, bytes + at, size - at,
-                                                      &decoded)))
+    for (uint64_t at = function.start; size > 0;) {
+        if (!cs_disasm_iter(search->decoder, &bytes, &size, &at, search->decoded))
             return false;
-        arrput(search->code, classify(&decoded, function.start + at));
+        arrput(search->code, classify(search->decoder, search->decoded));
     }
     array_each (instruction, search->code)
         if (is_direct(instruction) && instruction->target >= function.start &&
@@ -235,10 +242,11 @@ uint64_t *blocks_find(const ElfModule *file, const Function *functions)
 {
     BlockSearch search = {file};
     GElf_Ehdr header;
-    if (!functions || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
+    if (!functions || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64 ||
+        cs_open(CS_ARCH_X86, CS_MODE_64, &search.decoder) != CS_ERR_OK)
         return NULL;
-    ZydisDecoderInit(&search.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    ZydisDecoderEnableMode(&search.decoder, ZYDIS_DECODER_MODE_MINIMAL, true);
+    cs_option(search.decoder, CS_OPT_DETAIL, CS_OPT_ON);
+    search.decoded = cs_malloc(search.decoder);
     array_each (function, functions) {
         search.function = *function;
         if (decode(&search))
@@ -248,6 +256,8 @@ uint64_t *blocks_find(const ElfModule *file, const Function *functions)
         follow_blocks(&search);
     }
     tidy_blocks(&search, functions);
+    cs_free(search.decoded, 1);
+    cs_close(&search.decoder);
     arrfree(search.code);
     arrfree(search.pending);
     return search.blocks;

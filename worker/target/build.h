@@ -8,6 +8,7 @@
  *     variants/NAME/ a deferred variant: its binary NAME, and that binary's own `hash`
  *     preload/       for the protocol `loop`, the runtime as a library: VARIANT.so
  *     runtime/       files that the interpreter needs, if any
+ *     system/        the loader and the libraries that the binaries run on (system.h)
  *     language/      the language's files, merged with those it inherits and the dialect
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *
@@ -39,11 +40,12 @@ static inline bool protocol_has_runtime(Protocol protocol)
 /* One way to start the interpreter. In the arguments and the environment, "{build}" stands for the
  * build's folder as the sandbox shows it. All arrays are growable ones, without a closing NULL. */
 typedef struct {
-    char *file;         /* in the build's folder */
-    char **arguments;   /* for the stock binary, those that come before the script */
-    char **environment; /* NAME=VALUE */
-    bool is_packaged;   /* it may be a copy of a system's binary, which needs its package's data */
-    char *inputs;       /* if it is deferred, the hash of all that it is made from; else NULL */
+    char *file;          /* in the build's folder */
+    char **arguments;    /* for the stock binary, those that come before the script */
+    char **environment;  /* NAME=VALUE */
+    bool is_packaged;    /* it may be a copy of a system's binary, which needs its package's data */
+    char *inputs;        /* if it is deferred, the hash of all that it is made from; else NULL */
+    bool has_own_system; /* it is from system_command(), and needs none of the node's libraries */
 } Variant;
 
 /* What a target's [crashes] section says. All are growable arrays. */

@@ -18,9 +18,10 @@
 #include "worker/target/paths.h"
 #include "worker/target/prebuilt.h"
 #include "worker/target/preload.h"
+#include "worker/target/system.h"
 
 /* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
-enum { BUNDLE_VERSION = 2 };
+enum { BUNDLE_VERSION = 3 };
 
 /* All that is known of a build before it is made. */
 typedef struct {
@@ -155,9 +156,9 @@ static bool hash_interpreter(const Bundle *bundle, uint64_t *hash, Error *error)
         *hash = preload_hash(*hash);
     if (target->prebuilt_binary)
         return prebuilt_check(target, error) && extension_hash(target, hash, error) &&
-               (target->protocol == PROTOCOL_LOOP
-                    ? installation_hash_prebuilt(target, hash, error)
-                    : tree_hash(target->prebuilt_binary, NULL, hash, error));
+               (target->protocol != PROTOCOL_LOOP ||
+                installation_hash_prebuilt(target, hash, error)) &&
+               system_hash(target->prebuilt_binary, target->environment, hash, error);
     array_each (binary, bundle->first)
         *hash = hash_bytes((uint64_t[]){*hash, binary->inputs}, 2 * sizeof *hash);
     return true;
@@ -252,7 +253,9 @@ static bool gather(const Staging *staging, const void *context, Error *error)
            (!preload_is_used(bundle->target->protocol) || preload_write(staging, error)) &&
            layers_write(&bundle->language, language, error) &&
            add_optional(staging, "runtime", bundle->runtime, error) &&
-           add_tables(bundle, staging, error) && build_seal(staging->folder, error);
+           add_tables(bundle, staging, error) &&
+           system_gather(staging->folder, bundle->target->environment, error) &&
+           build_seal(staging->folder, error);
 }
 
 typedef struct {
@@ -283,14 +286,15 @@ static bool make_variant(const Staging *staging, const void *context, Error *err
                     "its recipe left $OUT/runtime when VARIANT was %s; add 'runtime_from = %s' "
                     "to [build] in %s",
                     variant->name, variant->name, deferred->target->config.path);
-    return ok && build_seal_variant(deferred->build, deferred->variant, staging->folder, error);
+    return ok && system_gather(staging->folder, deferred->target->environment, error) &&
+           build_seal_variant(deferred->build, deferred->variant, staging->folder, error);
 }
 
 bool bundle_add_variant(const TargetConfig *target, const Build *build, VariantId variant,
                         Error *error)
 {
-    char *name = string_format("%s-%s-%s", target_family(target), variant_name(variant),
-                               build->variants[variant].inputs);
+    char *name = string_format("%s-%s-%016" PRIx64, target_family(target), variant_name(variant),
+                               hash_string(BUNDLE_VERSION, build->variants[variant].inputs));
     DeferredVariant deferred = {target, build, variant};
     char *folder = cache_obtain(SECTION_BUILDS, name, make_variant, &deferred, error);
     if (folder && !build_verify_variant(build, variant, folder, error)) {

@@ -2,49 +2,58 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/buffer.h"
+#include "common/memory.h"
 
-/* NOLINTBEGIN(readability-function-size): the parameters are libdw's. */
-static int find_no_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                        const char *file, const char *link, GElf_Word checksum, char **found)
+char *elf_module_debug_path(Dwfl_Module *module, const char *debug_folder)
 {
-    (void)module, (void)data, (void)name, (void)base;
-    (void)file, (void)link, (void)checksum, (void)found;
-    return -1;
-}
-
-/* The standard search would ask debuginfod servers too. */
-static int find_installed_file(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-                               const char *file, const char *link, GElf_Word checksum, char **found)
-{
-    (void)data, (void)name, (void)base, (void)file;
     const unsigned char *id;
     int size = dwfl_module_build_id(module, &id, &(GElf_Addr){0});
-    /* This asks for the file that several debug files share, which libdw then finds by itself. */
-    if (size <= 0 || (link && checksum == 0))
-        return -1;
+    if (size <= 0)
+        return NULL;
     Buffer path = {0};
-    buffer_add_string(&path, "/usr/lib/debug/.build-id/");
+    buffer_printf(&path, "%s/", debug_folder);
     for (int i = 0; i < size; i++)
         buffer_printf(&path, "%02x%s", id[i], i == 0 ? "/" : "");
     buffer_add_string(&path, ".debug");
-    int descriptor = open(path.data, O_RDONLY | O_CLOEXEC);
+    return buffer_take(&path);
+}
+
+/* The standard search would ask debuginfod servers too. A link without a checksum asks for the file
+ * that several debug files share; libdw finds an installed one by itself. */
+/* NOLINTNEXTLINE(readability-function-size): the parameters are libdw's. */
+static int find_debug_file(Dwfl_Module *module, void **folder, const char *name, Dwarf_Addr base,
+                           const char *file, const char *link, GElf_Word checksum, char **found)
+{
+    (void)name, (void)base, (void)file;
+    if (!*folder)
+        return -1;
+    char *path = link && checksum == 0 ? string_format("%s/%s", (char *)*folder, basename(link))
+                                       : elf_module_debug_path(module, *folder);
+    int descriptor = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
     if (descriptor >= 0)
-        *found = buffer_take(&path);
-    buffer_free(&path);
+        *found = path;
+    else
+        free(path);
     return descriptor;
 }
-/* NOLINTEND(readability-function-size) */
 
 bool elf_module_open(ElfModule *file, const char *path, bool seeks_debug_file)
 {
-    static const Dwfl_Callbacks alone = {.find_debuginfo = find_no_file,
-                                         .section_address = dwfl_offline_section_address};
-    static const Dwfl_Callbacks with_debug_file = {.find_debuginfo = find_installed_file,
-                                                   .section_address = dwfl_offline_section_address};
-    *file = (ElfModule){dwfl_begin(seeks_debug_file ? &with_debug_file : &alone)};
+    return elf_module_open_with(file, path, seeks_debug_file ? INSTALLED_DEBUG_FOLDER : NULL);
+}
+
+bool elf_module_open_with(ElfModule *file, const char *path, const char *debug_folder)
+{
+    static const Dwfl_Callbacks callbacks = {.find_debuginfo = find_debug_file,
+                                             .section_address = dwfl_offline_section_address};
+    *file = (ElfModule){dwfl_begin(&callbacks)};
     file->module = file->session ? dwfl_report_elf(file->session, "", path, -1, 0, true) : NULL;
+    void **data;
+    if (dwfl_module_info(file->module, &data, NULL, NULL, NULL, NULL, NULL, NULL))
+        *data = (void *)debug_folder;
     if (file->module && dwfl_report_end(file->session, NULL, NULL) == 0)
         file->elf = dwfl_module_getelf(file->module, &(GElf_Addr){0});
     if (!file->elf)

@@ -188,15 +188,15 @@ static bool find_prebuilt(Installation *installation, Error *error)
     return true;
 }
 
-/* PREFIX/bin/NAME keeps it in folders that are named like itself. The sandbox shows /usr's. */
-static char **find_standard_library(const Installation *installation)
+/* PREFIX/bin/NAME keeps it in folders that are named like itself. */
+static char **find_related_folders(const Installation *installation)
 {
     AUTO_FREE char *bin = folder_of(installation->executable);
     AUTO_FREE char *prefix = strcmp(basename(bin), "bin") == 0 ? folder_of(bin) : NULL;
     AUTO_STRINGS char **paths = NULL;
     char **folders = NULL;
-    if (prefix && *prefix && strcmp(prefix, "/usr") != 0)
-        paths = paths_like(prefix, "/[ls][ih][ba]*/*"); /* lib, lib64 and share */
+    if (prefix && *prefix) /* lib, lib64 and share; /usr/share is never sought by the prefix */
+        paths = paths_like(prefix, strcmp(prefix, "/usr") == 0 ? "/lib*/*" : "/[ls][ih][ba]*/*");
     array_each (path, paths)
         if (path_is_folder(*path) &&
             names_are_related(basename(*path), basename(installation->executable)))
@@ -204,9 +204,16 @@ static char **find_standard_library(const Installation *installation)
     return folders;
 }
 
+/* In /usr, all but the one with its very name hold what other packages add, which has no bound. */
+static bool is_standard_library(const Installation *installation, const char *folder)
+{
+    return fnmatch("/usr/lib*/*", folder, FNM_PATHNAME) != 0 ||
+           strcmp(basename(folder), basename(installation->executable)) == 0;
+}
+
 static bool hash_standard_library(const Installation *installation, uint64_t *hash, Error *error)
 {
-    AUTO_STRINGS char **folders = find_standard_library(installation), **patterns = NULL;
+    AUTO_STRINGS char **folders = find_related_folders(installation), **patterns = NULL;
     strlist_from_config(&patterns, &installation->target->config, "build", "leave_out", BLANKS);
     AUTO_FREE char *left_out = strlist_join(patterns, "|");
     /* Caches come and go as the interpreter is used. */
@@ -214,7 +221,8 @@ static bool hash_standard_library(const Installation *installation, uint64_t *ha
     bool ok = true;
     *hash = hash_string(*hash, skipped);
     array_each (folder, folders)
-        ok = ok && tree_hash(*folder, skipped, hash, error);
+        ok = ok && (!is_standard_library(installation, *folder) ||
+                    tree_hash(*folder, skipped, hash, error));
     return ok;
 }
 
@@ -230,14 +238,21 @@ bool installation_hash_prebuilt(const TargetConfig *target, uint64_t *hash, Erro
     return ok;
 }
 
+/* An interpreter that finds its standard library in the build looks for the rest beside it. */
 static bool copy_standard_library(Installation *installation, Error *error)
 {
-    AUTO_STRINGS char **folders = find_standard_library(installation);
-    bool ok = true;
-    array_each (folder, folders) {
+    AUTO_STRINGS char **folders = find_related_folders(installation);
+    bool ok = true, has_one = false;
+    array_each (folder, folders)
+        has_one |= is_standard_library(installation, *folder);
+    for (char **folder = folders; has_one && folder < folders + arrlen(folders); folder++) {
         AUTO_FREE char *parent = folder_of(*folder), *prefix = folder_of(parent);
         AUTO_FREE char *to = string_format("%s/root/%s", installation->folder, basename(parent));
-        ok = ok && folder_make(to, error) && copy_files(installation, prefix, *folder, error);
+        AUTO_FREE char *link = string_format("%s/%s", to, basename(*folder));
+        ok = ok && folder_make(to, error) &&
+             (is_standard_library(installation, *folder)
+                  ? copy_files(installation, prefix, *folder, error)
+                  : symlink(*folder, link) == 0 || fail_errno(error, "cannot write %s", link));
     }
     return ok;
 }

@@ -2,7 +2,7 @@
  *
  *     NAME       a link to the executable, which keeps its place so that relative paths hold
  *     root/      its prefix or its built tree; root/lib/ has the libraries that are its own
- *     system/    general libraries that the system lacks, and that get no coverage
+ *     system/    general libraries, which get no coverage; system.h adds the system's own
  */
 #pragma once
 

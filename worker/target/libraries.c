@@ -14,7 +14,7 @@
 enum { SHELL_RATIO = 8, RELATED_LETTERS_MIN = 3 };
 
 #define ARROW " => "
-#define C_RUNTIME "lib@(c|m|gcc_s|stdc++|c++|c++abi|?(a|ub|t)san).so*"
+#define C_RUNTIME "@(ld-*|lib@(c|m|pthread|gcc_s|stdc++|c++|c++abi|unwind|?(a|ub|t)san|clang_rt).*)"
 
 static const char LIST[] = "printf %s \"$1\" | xargs -r -d '\\n' ldd; :";
 
@@ -46,6 +46,11 @@ void libraries_add(Library **libraries, char **files, char **environment)
         add_line(libraries, strsep(&rest, "\n"));
     free(output);
     free(list);
+}
+
+bool library_is_runtime(const char *name)
+{
+    return fnmatch(C_RUNTIME, name, FNM_EXTMATCH) == 0;
 }
 
 bool path_is_system_library(const char *path)
@@ -92,7 +97,7 @@ void libraries_mark_own(Library *libraries, const char *executable)
     uint64_t most = SHELL_RATIO * elf_file_section_size(executable, ".text");
     bool has_own = false;
     array_each (library, libraries) {
-        if (!library->path || fnmatch(C_RUNTIME, library->name, FNM_EXTMATCH) == 0)
+        if (!library->path || library_is_runtime(library->name))
             continue;
         const char *stem = library->name + (strncmp(library->name, "lib", 3) == 0 ? 3 : 0);
         library->is_own = names_are_related(stem, basename(executable)) || !is_general(library);

@@ -15,7 +15,9 @@ void libraries_add(Library **libraries, char **files, char **environment);
 void libraries_mark_own(Library *libraries, const char *executable);
 void libraries_free(Library *libraries);
 
-/* Whether every sandbox shows this path. */
+/* Whether it is the loader, or a library of C, C++ or a sanitizer. */
+bool library_is_runtime(const char *name);
+/* Whether it is where a system keeps its libraries. */
 bool path_is_system_library(const char *path);
 /* Whether one name starts with the other, versions aside: "tclsh8.6" and "tcl8". */
 bool names_are_related(const char *one, const char *other);

@@ -25,6 +25,7 @@ worker_sources += files(
   'release.c',
   'repository.c',
   'source.c',
+  'system.c',
   'target.c',
   'toolchain.c',
   'variant.c',

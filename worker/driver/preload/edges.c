@@ -5,6 +5,7 @@
 
 #if DRIVER_FAST
 #include <dlfcn.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -70,7 +71,7 @@ static int match_module(struct dl_phdr_info *module, size_t size, void *context)
     search->bias = module->dlpi_addr;
     search->is_found =
         has_build_id(module, search->segment->build_id) ||
-        (stat(*module->dlpi_name ? module->dlpi_name : "/proc/self/exe", &file) == 0 &&
+        (stat(*module->dlpi_name ? module->dlpi_name : program_invocation_name, &file) == 0 &&
          file.st_dev == search->file.st_dev && file.st_ino == search->file.st_ino);
     return search->is_found;
 }

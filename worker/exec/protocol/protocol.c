@@ -77,5 +77,5 @@ bool engine_fail(const Engine *engine, Error *error)
              status.code);
     buffer_free(&output);
     return fail_within(error, "cannot start %s (%s)", engine->options.build->target,
-                       engine->sandbox_options.binary->file);
+                       engine->options.build->variants[engine->options.binary].file);
 }
