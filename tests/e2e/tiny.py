@@ -51,7 +51,9 @@ class Tiny:
         return self.specular("target", "build", "tiny", *words, status=status).stderr
 
     def entries(self, section):
-        return sorted(path.name for path in self.cache.glob(f"{section}/*") if "~" not in path.name)
+        """Of all sections, the ccache's is left out: it outlasts a failed build."""
+        return sorted(path.name for path in self.cache.glob(f"{section}/*")
+                      if "~" not in path.name and path.parent.name != "objects")
 
     def listed(self, name):
         lines = self.specular("target", "list").stdout.splitlines()

@@ -8,6 +8,9 @@
  * often. */
 enum { FLAKY_RUNS_MAX = 3 };
 
+enum { RATION_MAX = 1000 };
+static const double RATION_PER_PROGRAM = 0.25;
+
 /* What is new about a program, and so has to survive its minimization. */
 typedef struct {
     Evaluator *evaluator;
@@ -73,6 +76,7 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     const Run *run = aspects->producer
                          ? runner_find_types(&state->runner, state->model, &evaluator->candidate, 0)
                          : runner_try(&state->runner, candidate, 0);
+    evaluator->ration -= evaluator->is_rationed && run->age == 0;
     if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
     array_each (edge, aspects->edges)
@@ -129,7 +133,8 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
     Model *model = evaluator->state->model;
     Minimizer minimizer = {test_candidate, aspects};
     program_copy(program, found);
-    minimize_by_ir(&minimizer, program, &model->language->syntax, EFFORT_MODERATE);
+    if (evaluator->ration >= 0)
+        minimize_by_ir(&minimizer, program, &model->language->syntax, EFFORT_MODERATE);
     minimizer_free(&minimizer);
 
     const Run *run =
@@ -155,6 +160,8 @@ Evaluation evaluate_program(Evaluator *evaluator, const Program *program, const 
     Aspects aspects = {evaluator};
     Evaluation result = {0};
     Error invalid;
+    evaluator->is_rationed |= run->age > 0;
+    evaluator->ration = MIN(evaluator->ration + RATION_PER_PROGRAM, RATION_MAX);
     if (find_new_aspects(&aspects, program, run, new_results) &&
         program_validate(program, &invalid))
         result = minimize_and_confirm(&aspects, program, run, record);

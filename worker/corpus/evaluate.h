@@ -1,6 +1,10 @@
 /* Decides whether to keep a program (Reflecta 4.3). The corpus takes one that reaches a new edge,
  * or that ends cleanly with a value of a new type. The program is minimized first, and what is new
- * about it must show again in a fresh interpreter. */
+ * about it must show again in a fresh interpreter.
+ *
+ * Where scripts share a restore, a candidate's run costs many times what a fuzzed program's does,
+ * since it has a restore to itself. Minimizing is then rationed, and while finds come faster than
+ * that allows, they are kept as they are. */
 #pragma once
 
 #include "worker/corpus/state.h"
@@ -14,6 +18,8 @@ typedef struct {
         uint32_t key;
         uint32_t value;
     } * flaky_edges; /* how often each edge has failed to show again */
+    bool is_rationed;
+    double ration; /* how many more candidates may have a restore of their own */
 } Evaluator;
 
 typedef struct {

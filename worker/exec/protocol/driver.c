@@ -15,6 +15,8 @@ enum {
     CAPPED_MEMORY_MIB = 128,
     UNCAPPED_MEMORY_MIB = 1500,
     STUCK_GRACE_SECONDS = 5,
+    /* A script may kill the server, but not every time. */
+    DEATHS_IN_A_ROW_MAX = 64,
     MIB = 1024 * 1024,
 };
 
@@ -30,6 +32,7 @@ typedef struct {
     SharedMemory *shared;
     uint32_t text_size;
     Reset reset;
+    unsigned deaths; /* of servers, since one last ran a script to its end */
 } Driver;
 
 static bool put_text(Driver *driver, Text text, Span *span)
@@ -211,6 +214,7 @@ static size_t run_batch(Engine *engine, Run *runs, size_t count, Error *error)
     size_t done = is_whole ? count : MIN(replies->done, count - 1);
     for (size_t i = 0; i < done; i++)
         read_reply(replies, i, &runs[i]);
+    driver->deaths = done > 0 ? 0 : driver->deaths;
     if (is_whole)
         return count;
     /* The script under way made the driver hang or grow. If the server died, nothing is known. */
@@ -218,8 +222,14 @@ static size_t run_batch(Engine *engine, Run *runs, size_t count, Error *error)
     if (!engine_is_cancelled(engine) &&
         (state == SANDBOX_RUNNING || state == SANDBOX_OUT_OF_MEMORY))
         engine_set_outcome(engine, &runs[done]);
+    driver->deaths += state == SANDBOX_EXITED || state == SANDBOX_SIGNALLED;
+    bool gives_up = driver->deaths >= DEATHS_IN_A_ROW_MAX;
+    if (gives_up) {
+        engine_fail(engine, error);
+        fail_within(error, "it has ended at each of %d scripts", DEATHS_IN_A_ROW_MAX);
+    }
     engine_stop(engine);
-    return done + 1;
+    return gives_up ? 0 : done + 1;
 }
 
 static void close_driver(Engine *engine)

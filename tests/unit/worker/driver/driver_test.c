@@ -219,6 +219,19 @@ static void open_fake(void)
 
 TestSuite(shared_restore, .init = open_fake, .fini = close_interpreter);
 
+Test(broken_server, one_that_ends_at_every_script_is_an_error, .fini = close_interpreter)
+{
+    enum { SCRIPTS_MAX = 100 };
+    static Build fake = {
+        .folder = FAKE_FOLDER, .target = "fake", .variants[VARIANT_FAST].file = "fake_interpreter"};
+    arrput(fake.variants[VARIANT_FAST].environment, "BREAKS_SERVER=1");
+    executor = executor_new(&(ExecutorOptions){&fake, VARIANT_FAST, NO_TEXT, true});
+    Error error = {""};
+    for (int i = 0; i < SCRIPTS_MAX && executor_run(executor, prepare(0, "exit"), 1, &error); i++)
+        cr_assert_eq(runs[0].outcome, OUTCOME_LOST);
+    cr_assert(strstr(error.message, "it has ended at each of 64 scripts"), "%s", error.message);
+}
+
 static void expect_damage_in_second(const char *script)
 {
     for (size_t i = 0; i < RUNS; i++)

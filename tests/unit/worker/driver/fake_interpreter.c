@@ -1,6 +1,8 @@
 /* An interpreter with a few fixed scripts, which share a restore. Any query yields its process and
  * how many pages it has mapped. */
 #include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,6 +42,8 @@ static bool run(const char *script, size_t size)
     variable = calloc(1, SIZE);
     if (strcmp(script, "copy freed memory") == 0)
         memcpy(variable, freed_memory(), SIZE);
+    if (strcmp(script, "exit") == 0)
+        _exit(EXIT_FAILURE);
     if (strcmp(script, "keep a stale pointer") == 0)
         stale = freed_memory();
     if (strcmp(script, "map and grow") == 0)
@@ -62,7 +66,21 @@ static bool ask(const char *query, size_t size)
     return ok;
 }
 
+/* Stands for a fork server that cannot do its work: it ends once a script has ended its child. */
+static void end_server(int signal)
+{
+    (void)signal;
+    _exit(EXIT_FAILURE);
+}
+
+static void break_server(void)
+{
+    if (getenv("BREAKS_SERVER"))
+        signal(SIGCHLD, end_server);
+}
+
 int main(void)
 {
+    pthread_atfork(NULL, break_server, NULL);
     driver_serve(&(Interpreter){run, run, ask, forget, .scripts_per_rewind = SCRIPTS_A_RESTORE});
 }
