@@ -11,6 +11,7 @@
 #include "master/api/serialize.h"
 #include "master/campaign/retarget.h"
 #include "master/campaign/workdir.h"
+#include "master/store/following.h"
 #include "master/webhook.h"
 #include "proto/crash.h"
 #include "worker/language/language.h"
@@ -26,17 +27,36 @@ const Flag ADVERTISE_FLAG = {"--advertise", FLAG_ADDRESS, "HOST:PORT",
 const Flag NOTIFY_FLAG = {"--notify", FLAG_TEXT, "URL",
                           "post each new crash's title to this webhook"};
 
+/* A campaign may have been moved to another target than the one that it is named after. */
+static bool can_follow(const char *folder, const char *name, const char *target, Error *error)
+{
+    StoreSnapshot snapshot;
+    Error none;
+    AUTO_FREE char *own = NULL, *repository = NULL, *ref = NULL;
+    if (snapshot_open(&snapshot, folder, name, &none)) {
+        own = target_pin(snapshot.build.target, snapshot.build.version);
+        snapshot_close(&snapshot, &none);
+    }
+    return target_repository(own ? own : target, &repository, &ref, error) ||
+           fail_within(error, "%s", FOLLOW_FLAG.name);
+}
+
 bool master_setup_check(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
     if (webhook && !webhook_check_url(webhook, error))
         return false;
+    bool follows = flag_given(arguments, &FOLLOW_FLAG);
+    if (flag_given(arguments, &EVERY_FLAG) && !follows)
+        return fail(error, "--every needs --follow");
     AUTO_STRINGS char **names = NULL;
     array_each (target, arguments->operands) {
         AUTO_FREE char *name = name_without_version(*target);
         bool resumes = campaign_name_check(name, error) && workdir_has_campaign(folder, name);
         if (!resumes && (!target_exists(*target, error) || !campaign_name_check(name, error)))
+            return false;
+        if (follows && !can_follow(folder, name, *target, error))
             return false;
         if (strlist_contain(names, name))
             return fail(error,
@@ -127,7 +147,7 @@ static bool replace_lost_build(const Served *served, const char *folder, Error *
     const CampaignOffer *offer = &served->offer;
     const BuildFacts *lost = campaign_build(served->campaign);
     AUTO_FREE char *target = target_pin(lost->target, lost->version);
-    Build *build = target_begin_build(target, error);
+    Build *build = target_begin_build_at(target, *lost->commit ? lost->commit : NULL, error);
     bool ok = build &&
               (strcmp(build->hash, offer->build) == 0 ||
                fail(error, "the target now builds differently; start anew with another --dir")) &&
@@ -145,12 +165,13 @@ static bool check_kept_build(const Served *served, const char *folder, Error *er
            fail(error, "%s; remove that folder to have it copied again", error->message);
 }
 
-static bool has_changed(const char *folder, const char *hash)
+static bool has_changed(const char *folder, const char *hash, bool has_followed)
 {
     Error reported_later;
     char *path = workdir_build_path(folder, hash);
     Build *kept = build_open(path, &reported_later);
-    bool changed = kept && target_has_changed(kept);
+    bool changed =
+        kept && (has_followed ? target_has_changed_but_for_commit : target_has_changed)(kept);
     build_close(kept);
     free(path);
     return changed;
@@ -197,8 +218,8 @@ static bool check_version(const char *name, const char *wanted, const BuildFacts
 }
 
 /* Whoever opens the campaign next says why it cannot be read. */
-static bool follow_target(const Arguments *arguments, const char *name, const char *version,
-                          Error *error)
+static bool take_up_target(const Arguments *arguments, const char *name, const char *version,
+                           Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     StoreSnapshot snapshot;
@@ -208,12 +229,24 @@ static bool follow_target(const Arguments *arguments, const char *name, const ch
     BuildFacts old = snapshot.build;
     bool is_unused = campaign_is_unused(&snapshot.stats);
     snapshot.build = (BuildFacts){0};
-    bool changed = snapshot_close(&snapshot, &reported_later) && has_changed(folder, old.hash);
+    Following following;
+    bool has_followed = store_read_following(snapshot.store, &following);
+    following_free(&following);
+    /* With --follow, the first move takes up any change. */
+    bool changed = snapshot_close(&snapshot, &reported_later) &&
+                   !(flag_given(arguments, &FOLLOW_FLAG) && (has_followed || !is_unused)) &&
+                   has_changed(folder, old.hash, has_followed);
     AUTO_FREE char *target = target_pin(old.target, old.version);
-    bool ok = check_version(name, version, &old, error);
-    if (ok && changed && !is_unused)
+    bool ok = has_followed || check_version(name, version, &old, error);
+    if (changed && has_followed)
+        log_line(LOG_WARNING,
+                 "%s: the target has changed, and the campaign stays on its old build; --follow "
+                 "moves it to a new one",
+                 name);
+    else if (ok && changed && !is_unused)
         tell_of_newer_build(arguments, name, target);
-    ok = ok && (!changed || !is_unused || replace_build(folder, name, &old, error));
+    else if (ok && changed)
+        ok = replace_build(folder, name, &old, error);
     build_facts_free(&old);
     return ok;
 }
@@ -247,7 +280,7 @@ static bool serve(Master *master, const Arguments *arguments, const char *target
     const char *folder = flag_text(arguments, &DIR_FLAG);
     AUTO_FREE char *name = name_without_version(target);
     bool ok = workdir_has_campaign(folder, name)
-                  ? follow_target(arguments, name, name_version(target), error) &&
+                  ? take_up_target(arguments, name, name_version(target), error) &&
                         resume(master, folder, name, error)
                   : begin(master, folder, target, error);
     if (ok)
@@ -281,12 +314,14 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
         return false;
     catch_stop_signals();
     announce_server(master_http(master), arguments);
-    return variant_builder_start(&setup->variant_builder, master, error);
+    return variant_builder_start(&setup->variant_builder, master, error) &&
+           follower_start(&setup->follower, master, setup->variant_builder, arguments, error);
 }
 
 bool master_setup_close(MasterSetup *setup, const Arguments *arguments, bool ok, Error *error)
 {
     ok = ok && (!setup->master || master_is_saving(setup->master, error));
+    follower_finish(setup->follower);
     Error second;
     if (!variant_builder_finish(setup->variant_builder, arguments, ok ? error : &second)) {
         if (!ok)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "cli/variant_builder.h"
+#include "cli/follower.h"
 #include "master/master.h"
 #include "worker/target/build.h"
 
@@ -11,6 +11,7 @@ extern const Flag HTTP_FLAG, LISTEN_FLAG, ADVERTISE_FLAG, NOTIFY_FLAG;
 typedef struct {
     Master *master;
     VariantBuilder *variant_builder; /* NULL if no variant was missing */
+    Follower *follower;              /* NULL without --follow */
 } MasterSetup;
 
 /* They point into the build. */

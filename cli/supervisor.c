@@ -53,11 +53,12 @@ void catch_stop_signals(void)
 /* A growable array. */
 static CampaignProgress *read_progress(const Supervised *work)
 {
-    CampaignProgress *campaigns = NULL, campaign;
+    CampaignProgress *campaigns = NULL, campaign = {0};
     if (work->master) {
         array_each (served, master_served(work->master)) {
-            campaign =
-                (CampaignProgress){served->offer.name, campaign_stats(served->campaign)->progress};
+            campaign = (CampaignProgress){
+                served->offer.name, campaign_stats(served->campaign)->progress,
+                work->follower ? campaign_build(served->campaign)->commit : NULL};
             arrput(campaigns, campaign);
         }
         return campaigns;
@@ -117,6 +118,7 @@ static void stop(Supervisor *supervisor)
     supervisor->stopped_at = clock_microseconds();
     console_show("stopping");
     variant_builder_cancel(supervisor->work.variant_builder);
+    follower_cancel(supervisor->work.follower);
     if (supervisor->work.worker)
         worker_stop(supervisor->work.worker);
 }
@@ -132,6 +134,7 @@ static void end_fuzzing(Supervisor *supervisor)
         return;
     }
     supervisor->winds_down = true;
+    follower_cancel(work->follower);
     worker_wind_down(work->worker);
     bool is_compiling = variant_builder_is_running(work->variant_builder);
     if (is_compiling || crashes_wait)
@@ -155,6 +158,7 @@ static void tick(uv_timer_t *timer)
 {
     Supervisor *supervisor = timer->data;
     const Supervised *work = &supervisor->work;
+    follower_watch(work->follower);
     if (!supervisor->stopped_at) {
         if (signalled || all_stores_are_damaged(work) ||
             variant_builder_has_failed(work->variant_builder))

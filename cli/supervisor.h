@@ -2,7 +2,7 @@
  * signal, the time limit or a failure ends the work and all that was found is saved. */
 #pragma once
 
-#include "cli/variant_builder.h"
+#include "cli/follower.h"
 #include "master/master.h"
 #include "worker/worker.h"
 
@@ -13,6 +13,7 @@ typedef struct {
     Worker *worker;                  /* or NULL; it has ended on return */
     uint64_t seconds;                /* from the worker's first execution; 0 is no limit */
     bool is_quiet;                   /* the worker reports its own progress */
+    Follower *follower;              /* the master's, or NULL */
 } Supervised;
 
 /* The usual soft limit is too low for a large node's interpreters, or a master's workers. */

@@ -56,6 +56,7 @@ bool fuzz_until_stopped(uv_loop_t *loop, MasterSetup own, const char *join_file,
              format_amount(options.jobs, "job", "jobs").text, options.seed,
              seconds ? "for " : "until Ctrl-C",
              seconds ? format_duration((double)seconds).text : "");
-    supervise(&(Supervised){loop, own.master, own.variant_builder, worker, seconds});
+    supervise(&(Supervised){loop, own.master, own.variant_builder, worker, seconds,
+                            .follower = own.follower});
     return worker_finish(worker, error);
 }

@@ -129,6 +129,23 @@ char **paths_like(const char *start, const char *pattern)
     return paths;
 }
 
+static int by_age(const void *left, const void *right)
+{
+    struct stat one = {0}, other = {0};
+    lstat(*(char *const *)left, &one);
+    lstat(*(char *const *)right, &other);
+    int64_t later = other.st_mtim.tv_sec != one.st_mtim.tv_sec
+                        ? other.st_mtim.tv_sec - one.st_mtim.tv_sec
+                        : other.st_mtim.tv_nsec - one.st_mtim.tv_nsec;
+    return (later > 0) - (later < 0);
+}
+
+void paths_sort_newest_first(char **paths)
+{
+    if (paths)
+        qsort(paths, arrlenu(paths), sizeof *paths, by_age);
+}
+
 bool folder_list(const char *path, char ***names)
 {
     DIR *folder = opendir(path);

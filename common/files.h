@@ -27,6 +27,8 @@ void auto_close(const int *descriptor);
 /* The paths that start with `start`, as it stands, and go on as the glob() pattern says. They are
  * in order, in a growable array for strings_free(). */
 char **paths_like(const char *start, const char *pattern);
+/* By the time of their last change. */
+void paths_sort_newest_first(char **paths);
 /* Fills an empty string list with the names in a folder, in the order of their bytes. Sets errno on
  * failure. */
 bool folder_list(const char *path, char ***names);

@@ -99,7 +99,8 @@ static bool start(Master *master, const MasterOptions *options, Error *error)
         return fail_errno(error, "cannot open %s", options->folder);
     master->crash_status = crash_status_new(master->folder);
     master->join.token = token_new();
-    master->rpc = (Rpc){master->join.token, NULL, options->on_crash, master->dir_lock};
+    master->rpc =
+        (Rpc){master->join.token, NULL, options->on_crash, master->dir_lock, master->folder};
     follow_token(master);
     if (!(options->listen ? listen_on_tcp(master, options, error) : listen_locally(master, error)))
         return false;
@@ -150,6 +151,11 @@ bool master_write_join_file(Master *master, Error *error)
 {
     AUTO_FREE char *path = workdir_join_path(master->folder);
     return join_write(&master->join, path, error);
+}
+
+void master_wake(Master *master)
+{
+    wake(master);
 }
 
 bool master_is_saving(const Master *master, Error *error)

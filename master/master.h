@@ -26,6 +26,8 @@ Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
 /* Writes join.conf. Workers are answered once the loop runs. */
 bool master_write_join_file(Master *master, Error *error);
+/* Has it answer the batches that waited for a campaign that was held. Any thread may call this. */
+void master_wake(Master *master);
 /* Fails, with the cause, if the last batch of any campaign could not be saved. */
 bool master_is_saving(const Master *master, Error *error);
 /* The loop must run once more to free what is left. */

@@ -15,6 +15,7 @@ typedef struct {
     Connection *connection;
     Served *served; /* NULL if the reply needs no commit */
     RpcExchange exchange;
+    bool is_deferred;
 } PendingRequest;
 
 static void refuse(RpcExchange *exchange, const Error *reason, bool lasting)
@@ -22,6 +23,14 @@ static void refuse(RpcExchange *exchange, const Error *reason, bool lasting)
     message_free(&exchange->reply);
     array_clear(exchange->new_crashes);
     exchange->reply.error_reply = (ErrorReply){string_copy(reason->message), lasting};
+}
+
+/* Not a failure: the worker greets the master anew, and is offered the present build. */
+static bool reply_moved(RpcExchange *exchange, char *reason)
+{
+    exchange->reply.kind = MESSAGE_ERROR;
+    exchange->reply.error_reply = (ErrorReply){reason, .has_moved = true};
+    return true;
 }
 
 static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *reply, Error *error)
@@ -86,7 +95,7 @@ static bool send_chunk(const Rpc *rpc, RpcExchange *exchange, size_t *room, Erro
             *room -= MIN(*room, CHUNK_SIZE_FULL);
         return ok;
     }
-    return fail(error, "this master has no build %s", fetch->build);
+    return reply_moved(exchange, string_format("this master has no build %s", fetch->build));
 }
 
 static bool read_batch(const Rpc *rpc, PendingRequest *pending, Error *error)
@@ -96,6 +105,12 @@ static bool read_batch(const Rpc *rpc, PendingRequest *pending, Error *error)
     array_each (served, rpc->served) {
         if (strcmp(served->offer.name, batch->campaign) != 0)
             continue;
+        pending->is_deferred = served->is_held;
+        if (pending->is_deferred)
+            return true;
+        if (strcmp(batch->build, served->offer.build) != 0)
+            return reply_moved(exchange,
+                               string_format("campaign '%s' has a new build", batch->campaign));
         if (!records_unpack(&batch->records, &exchange->records, error) ||
             !campaign_check(served->campaign, exchange, error))
             return false;
@@ -163,7 +178,7 @@ static void commit_group(const Rpc *rpc, Served *served, PendingRequest *request
     }
 }
 
-static void finish(const Rpc *rpc, PendingRequest *pending)
+static void send_reply(const Rpc *rpc, PendingRequest *pending)
 {
     RpcExchange *exchange = &pending->exchange;
     AUTO_BUFFER Buffer packed = {0};
@@ -174,19 +189,65 @@ static void finish(const Rpc *rpc, PendingRequest *pending)
         refuse(exchange, &error, true);
         message_pack(&exchange->reply, "", &packed, &error);
     }
-    if (exchange->reply.kind == MESSAGE_ERROR && exchange->reply.error_reply.lasting)
-        connection_refuse(pending->connection, &packed, exchange->reply.error_reply.reason);
+    const ErrorReply *refusal =
+        exchange->reply.kind == MESSAGE_ERROR ? &exchange->reply.error_reply : NULL;
+    if (refusal && (refusal->lasting || refusal->has_moved))
+        connection_refuse(pending->connection, &packed, refusal->lasting ? refusal->reason : NULL);
     else
         connection_reply(pending->connection, &packed);
+}
+
+static void finish(Rpc *rpc, PendingRequest *pending)
+{
+    RpcExchange *exchange = &pending->exchange;
+    if (pending->is_deferred)
+        arrput(rpc->deferred, pending->connection);
+    else
+        send_reply(rpc, pending);
     arrfree(exchange->new_crashes);
     records_free(exchange->records);
     message_free(&exchange->request);
     message_free(&exchange->reply);
 }
 
+static void offer_present_build(const Rpc *rpc, Served *served)
+{
+    const char *hash = campaign_build(served->campaign)->hash;
+    if (strcmp(hash, served->offer.build) == 0)
+        return;
+    free(served->offer.build);
+    free(served->offer.folder);
+    strings_free(served->files);
+    served->offer.build = string_copy(hash);
+    served->offer.folder = workdir_build_path(rpc->folder, hash);
+    served->files = NULL;
+}
+
+/* Returns whether none is held. */
+static bool enter_campaigns(const Rpc *rpc)
+{
+    bool has_all = true;
+    array_each (served, rpc->served) {
+        served->is_held = !campaign_enter(served->campaign);
+        has_all &= !served->is_held;
+        offer_present_build(rpc, served);
+    }
+    return has_all;
+}
+
+static void leave_campaigns(const Rpc *rpc)
+{
+    array_each (served, rpc->served)
+        if (!served->is_held)
+            campaign_leave(served->campaign);
+}
+
 void rpc_serve(Rpc *rpc, Server *server)
 {
     AUTO_ARRAY Connection **connections = server_take(server);
+    if (enter_campaigns(rpc))
+        while (arrlen(rpc->deferred) > 0)
+            arrput(connections, arrpop(rpc->deferred));
     size_t room = UNSENT_BYTES_MAX - MIN(server_unsent(server), UNSENT_BYTES_MAX);
     AUTO_ARRAY PendingRequest *requests = NULL;
     array_each (connection, connections) {
@@ -198,6 +259,7 @@ void rpc_serve(Rpc *rpc, Server *server)
     }
     array_each (served, rpc->served)
         commit_group(rpc, served, requests);
+    leave_campaigns(rpc);
     array_each (pending, requests)
         finish(rpc, pending);
 }
@@ -206,13 +268,17 @@ void rpc_tick(Rpc *rpc)
 {
     /* A failure that may pass is reported when it keeps a batch from being stored. */
     Error error;
+    enter_campaigns(rpc);
     array_each (served, rpc->served) {
+        if (served->is_held)
+            continue;
         if (campaign_stats(served->campaign)->progress.workers > 0)
             campaign_commit(served->campaign, NULL, clock_microseconds(), &error);
         campaign_maintain(served->campaign, clock_microseconds());
         if (!served->failing && campaign_is_damaged(served->campaign))
             commit(rpc, served, NULL);
     }
+    leave_campaigns(rpc);
 }
 
 void rpc_free(Rpc *rpc)
@@ -225,4 +291,5 @@ void rpc_free(Rpc *rpc)
         strings_free(served->files);
     }
     arrfree(rpc->served);
+    arrfree(rpc->deferred);
 }

@@ -14,6 +14,7 @@ typedef struct {
     bool failing; /* its last commit did */
     Error failure;
     bool went_back; /* as a worker has shown */
+    bool is_held;   /* by another thread, for as long as one call of this module lasts */
     char **files;   /* of its build, once a worker has asked for them */
 } Served;
 
@@ -22,6 +23,8 @@ typedef struct {
     Served *served; /* a growable array */
     CrashListener *on_crash;
     DirLock *dir_lock;
+    const char *folder;
+    Connection **deferred; /* whose batches wait for a campaign that is held; growable */
 } Rpc;
 
 /* Answers the requests that wait. */

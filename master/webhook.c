@@ -65,27 +65,20 @@ static Notice choose_next(WebhookSender *sender, Store *store)
 /* The id is 0 if nothing is waiting, and the body stays empty if the crash cannot be read. */
 static bool read_next(WebhookSender *sender, Notice *notice, Buffer *body, Error *error)
 {
-    Store *store = campaign_borrow_store(sender->campaign);
-    store_begin(store);
+    Store *store = campaign_begin(sender->campaign);
     *notice = choose_next(sender, store);
     Bucket *found = notice->id ? store_read_bucket(store, notice->bucket) : NULL;
     if (found)
         webhook_write_body(sender->url, sender->name, notice, &found->best, body);
     buckets_free(found);
-    bool ok = store_commit(store, error);
-    campaign_return_store(sender->campaign);
-    return ok;
+    return campaign_end(sender->campaign, error);
 }
 
 static bool dequeue(WebhookSender *sender, const Notice *notice, Error *error)
 {
     (void)hmdel(sender->failures, notice->bucket);
-    Store *store = campaign_borrow_store(sender->campaign);
-    store_begin(store);
-    store_dequeue_webhook(store, notice->id);
-    bool ok = store_commit(store, error);
-    campaign_return_store(sender->campaign);
-    return ok;
+    store_dequeue_webhook(campaign_begin(sender->campaign), notice->id);
+    return campaign_end(sender->campaign, error);
 }
 
 static bool has_given_up(const WebhookSender *sender)
@@ -202,12 +195,8 @@ static void *run_thread(void *argument)
 
 WebhookSender *webhook_start(const char *url, const char *name, Campaign *campaign, Error *error)
 {
-    Store *store = campaign_borrow_store(campaign);
-    store_begin(store);
-    store_start_webhook_queue(store);
-    bool ok = store_commit(store, error);
-    campaign_return_store(campaign);
-    if (!ok)
+    store_start_webhook_queue(campaign_begin(campaign));
+    if (!campaign_end(campaign, error))
         return NULL;
     WebhookSender *sender = allocate(sizeof *sender);
     *sender = (WebhookSender){url, name, campaign};

@@ -10,6 +10,7 @@ enum { PAGE_SIZE_MAX = PAGE_SIZE_FULL + RECORD_SIZE_MAX, PAUSE_MAX = 10 * 60 * 1
 static const Schema ERROR_REPLY_FIELDS[] = {
     FIELD(ErrorReply, reason, SCHEMA_STRING, ERROR_MESSAGE_SIZE, .clipped = true),
     FIELD(ErrorReply, lasting, SCHEMA_BOOL),
+    FIELD(ErrorReply, has_moved, SCHEMA_BOOL, .optional = true),
     {0},
 };
 

@@ -93,7 +93,8 @@ typedef struct {
 
 typedef struct {
     char *reason;
-    bool lasting; /* asking again will not help */
+    bool lasting;   /* asking again will not help */
+    bool has_moved; /* the request is for a build that the master has left: greet it anew */
 } ErrorReply;
 
 typedef enum {

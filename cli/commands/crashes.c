@@ -1,4 +1,4 @@
-#include "cli/api_client.h"
+#include "cli/crash_list.h"
 #include "cli/output/crash_report.h"
 #include "cli/output/format.h"
 #include "cli/output/status_table.h"
@@ -23,7 +23,7 @@ static void add_row(Table *table, const json_t *crash)
         buffer_add_string(&place, " (flaky)");
     else if (json_array_size(json_object_get(crash, "needs")) > 0)
         buffer_add_string(&place, " (has needs)");
-    if (*member_text(crash, "retest"))
+    if (*member_text(crash, "retest") && strcmp(member_text(crash, "state"), "fixed") != 0)
         buffer_add_string(&place, " (unknown on this build)");
     table_add(table, member_text(crash, "id"));
     table_add(table, member_text(crash, "class"));
@@ -81,57 +81,17 @@ static void print_list(const json_t *campaigns, const json_t *crashes, bool all)
     }
 }
 
-static bool gather(const Arguments *arguments, const json_t *campaigns, bool all, json_t *crashes,
-                   Error *error)
-{
-    for (size_t i = 0; i < json_array_size(campaigns); i++) {
-        json_auto_t *document = read_part(arguments, json_array_get(campaigns, i), "crashes",
-                                          json_pack("{ss}", "all", all ? "true" : "false"), error);
-        if (!document)
-            return false;
-        json_array_extend(crashes, json_object_get(document, "crashes"));
-    }
-    return true;
-}
-
 static ExitStatus list_crashes(const Arguments *arguments, Error *error)
 {
     json_auto_t *campaigns = read_campaigns(arguments, error);
     json_auto_t *crashes = json_array();
-    bool ok =
-        campaigns && gather(arguments, campaigns, flag_given(arguments, &ALL_FLAG), crashes, error);
+    bool ok = campaigns && gather_crashes(arguments, campaigns, flag_given(arguments, &ALL_FLAG),
+                                          crashes, error);
     if (ok && flag_given(arguments, &JSON_FLAG))
         print_json_list("crashes", crashes, false);
     else if (ok)
         print_list(campaigns, crashes, flag_given(arguments, &ALL_FLAG));
     return ok ? EXIT_DONE : EXIT_FAILED;
-}
-
-/* Hidden ones too. */
-static json_t *read_all_crashes(const Arguments *arguments, Error *error)
-{
-    json_auto_t *campaigns = read_campaigns(arguments, error);
-    json_auto_t *crashes = json_array();
-    return campaigns && gather(arguments, campaigns, true, crashes, error) ? json_incref(crashes)
-                                                                           : NULL;
-}
-
-static const json_t *find_crash(const json_t *crashes, const char *id, Error *error)
-{
-    const json_t *found = NULL;
-    for (size_t i = 0; i < json_array_size(crashes); i++) {
-        const json_t *crash = json_array_get(crashes, i);
-        if (strcasecmp(member_text(crash, "id"), id) != 0)
-            continue;
-        if (found) {
-            fail(error, "several campaigns have the crash %s; choose one with --campaign", id);
-            return NULL;
-        }
-        found = crash;
-    }
-    if (!found)
-        fail(error, "there is no crash '%s'; 'specular crashes --all' lists the ids", id);
-    return found;
 }
 
 static ExitStatus show_crash(const Arguments *arguments, Error *error)

@@ -31,7 +31,7 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
         if (flag_given(arguments, &LISTEN_FLAG))
             log_line(LOG_PROGRESS, "workers call %s", master_address(own.master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
-        supervise(&(Supervised){loop, own.master, own.variant_builder});
+        supervise(&(Supervised){loop, own.master, own.variant_builder, .follower = own.follower});
     }
     ok = master_setup_close(&own, arguments, ok, error);
     loop_close(loop);
@@ -47,6 +47,7 @@ const Command MASTER_COMMAND = {
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
                "it is away, and send their finds when it is back.\n",
     .example = "specular master mruby --listen 0.0.0.0:7700",
-    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG),
+    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG, &FOLLOW_FLAG,
+                   &EVERY_FLAG),
     .run = serve,
 };

@@ -43,7 +43,7 @@ static bool rerun(void *context, ProgramRecord *program, Error *error)
 
 static bool collect(void *context, Record **found, Counters *counters, Error *error)
 {
-    return rerun_finish(((RetargetJob *)context)->rerun, found, counters, error);
+    return rerun_collect(((RetargetJob *)context)->rerun, found, counters, error);
 }
 
 static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
@@ -129,7 +129,7 @@ static bool retarget_store(RetargetJob *job, Store *store, Error *error)
         return false;
     log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", job->name,
              facts.target, facts.version);
-    job->rerun = rerun_new(job->build, error);
+    job->rerun = rerun_new(job->build, NULL, error);
     Retester retester = {job, rerun, collect, retest, is_same_bug, note};
     bool ok = job->rerun && campaign_retarget(store, &facts, &retester, &result, error);
     rerun_free(job->rerun);

@@ -37,6 +37,6 @@ const Command RUN_COMMAND = {
                "so a first run goes on past --time until they are verified.\n",
     .example = "specular run mruby --time 10m",
     .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &DIR_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
-                   &WITHOUT_FLAG),
+                   &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_FLAG),
     .run = run,
 };

@@ -33,6 +33,8 @@ static char *describe(const CampaignProgress *campaign, bool named, const char *
         buffer_add_string(&line, "no coverage");
     buffer_printf(&line, "%scorpus %" PRIu64 "%stypes %" PRIu64 "%scrashes %" PRIu64, gap,
                   progress->corpus, gap, progress->types, gap, progress->crashes);
+    if (campaign->commit && *campaign->commit)
+        buffer_printf(&line, "%son %.7s", gap, campaign->commit);
     return buffer_take(&line);
 }
 

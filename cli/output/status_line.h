@@ -6,6 +6,7 @@
 typedef struct {
     const char *name;
     Progress progress;
+    const char *commit; /* if it follows a branch; else NULL */
 } CampaignProgress;
 
 /* {0} is ready for use. */

@@ -1,6 +1,7 @@
 #include "cli/output/status_table.h"
 
 #include <string.h>
+#include <time.h>
 
 #include "cli/output/format.h"
 #include "master/api/json.h"
@@ -92,9 +93,51 @@ static void print_deny_list(const json_t *calls)
     }
 }
 
+/* A reason may end with a compiler's output, of which the first error says the most. */
+static void print_reason(const char *reason)
+{
+    const char *line = strchr(reason, '\n'), *error = line ? strstr(line, "error:") : NULL;
+    printf("%.*s\n", (int)strcspn(reason, line ? ";\n" : ""), reason);
+    line = error ? memrchr(reason, '\n', (size_t)(error - reason)) : line;
+    if (line)
+        printf("                %.*s\n", (int)strcspn(line + 1, "\n"), line + 1);
+}
+
+static void print_following(const json_t *follow)
+{
+    enum { SKIPPED_SHOWN = 5 };
+    uint64_t fetched = member_count(follow, "fetched_at");
+    bool is_active = json_is_true(json_object_get(follow, "active"));
+    printf("  %-10s  %s of %s", is_active ? "following" : "followed", member_text(follow, "ref"),
+           member_text(follow, "repository"));
+    if (fetched > 0)
+        printf(", fetched %s ago", format_duration((double)time(NULL) - (double)fetched).text);
+    putchar('\n');
+    if (*member_text(follow, "problem")) {
+        printf("              cannot fetch: ");
+        print_reason(member_text(follow, "problem"));
+    }
+    if (member_count(follow, "bisections") > 0)
+        printf("              %s\n",
+               amount(follow, "bisections", "bisection to do", "bisections to do").text);
+    const json_t *list = json_object_get(follow, "skipped");
+    for (size_t i = 0; i < MIN(json_array_size(list), SKIPPED_SHOWN); i++) {
+        const json_t *skipped = json_array_get(list, i);
+        printf("  %-10s  %.12s (%s): ", i == 0 ? "skipped" : "", member_text(skipped, "commit"),
+               member_text(skipped, "subject"));
+        print_reason(member_text(skipped, "reason"));
+    }
+    if (json_array_size(list) > SKIPPED_SHOWN)
+        printf("              and more, which --json lists\n");
+}
+
 void print_status_table(const json_t *campaign)
 {
     print_heading(campaign);
+    if (*member_text(campaign, "commit"))
+        printf("  commit      %s\n", member_text(campaign, "commit"));
+    if (json_is_object(json_object_get(campaign, "follow")))
+        print_following(json_object_get(campaign, "follow"));
     printf("  time        %s\n", format_duration(member_number(campaign, "elapsed_seconds")).text);
     printf("  executions  %s (%s a second), %s\n",
            format_count(member_count(campaign, "execs")).text,

@@ -1,4 +1,4 @@
-/* The crash list, one crash, and setting its state. */
+/* The crash list, one crash, and setting its state or its commits. */
 #include <microhttpd.h>
 
 #include "common/memory.h"
@@ -96,23 +96,51 @@ static Response pass_to_master(const Request *request)
     return response;
 }
 
-Response post_crash_state(ApiCall *call)
+static Response post_mark(ApiCall *call, const CrashMark *mark)
 {
     const Request *request = call->request;
     Error error;
-    CrashMark mark;
-    if (!parameters_check(call, &error) || !read_mark(request->body, &mark, &error))
-        return response_error(MHD_HTTP_BAD_REQUEST, error.message);
     if (request->crash_status)
-        return save_mark(call, request->crash_status, &mark);
+        return save_mark(call, request->crash_status, mark);
     DirLock *dir_lock = workdir_lock(request->folder, &error);
     if (!dir_lock)
         return workdir_is_served(request->folder, NULL)
                    ? pass_to_master(request)
                    : response_error(MHD_HTTP_INTERNAL_SERVER_ERROR, error.message);
     CrashStatus *crash_status = crash_status_new(request->folder);
-    Response response = save_mark(call, crash_status, &mark);
+    Response response = save_mark(call, crash_status, mark);
     crash_status_free(crash_status);
     dir_lock_release(dir_lock);
     return response;
+}
+
+Response post_crash_state(ApiCall *call)
+{
+    Error error;
+    CrashMark mark;
+    return parameters_check(call, &error) && read_mark(call->request->body, &mark, &error)
+               ? post_mark(call, &mark)
+               : response_error(MHD_HTTP_BAD_REQUEST, error.message);
+}
+
+static bool check_bisection(const char *direction, const char *commit, Error *error)
+{
+    enum { SHA1_DIGITS = 40 };
+    size_t digits = strspn(commit, "0123456789abcdef");
+    if (strcmp(direction, "introduced") != 0 && strcmp(direction, "fixed") != 0)
+        return fail(error, "'direction' must be \"introduced\" or \"fixed\"");
+    return (!commit[digits] && (digits == SHA1_DIGITS || digits == COMMIT_DIGITS_MAX)) ||
+           fail(error, "'commit' must be a commit's whole hash");
+}
+
+Response post_crash_bisection(ApiCall *call)
+{
+    const json_t *body = call->request->body;
+    const char *direction = member_text(body, "direction");
+    Bisected bisected = {(char *)member_text(body, "commit"), (char *)member_text(body, "subject")};
+    CrashMark mark = {.duplicate_of = "", &bisected, strcmp(direction, "fixed") == 0};
+    Error error;
+    return parameters_check(call, &error) && check_bisection(direction, bisected.commit, &error)
+               ? post_mark(call, &mark)
+               : response_error(MHD_HTTP_BAD_REQUEST, error.message);
 }

@@ -40,6 +40,9 @@ struct Campaign {
     uint64_t maintenance_due_at, scan_due_at;
     ScanPlace scanned;
     Rng rng;
+    pthread_mutex_t hold_lock; /* of the next two as well */
+    BuildFacts next_build;     /* {0} unless a holder has left it */
+    Stats next_stats;
 };
 
 /* One short step of a pass over all records, which is made at the start, every hour, and whenever a
@@ -75,6 +78,7 @@ Campaign *campaign_open(const char *path, uint64_t now, Error *error)
     Campaign *campaign = allocate(sizeof *campaign);
     campaign->store = store;
     pthread_mutex_init(&campaign->store_lock, NULL);
+    pthread_mutex_init(&campaign->hold_lock, NULL);
     store_begin(store);
     store_read_build(store, &campaign->build);
     store_read_stats(store, &campaign->stats);
@@ -107,7 +111,9 @@ void campaign_close(Campaign *campaign)
 {
     store_close(campaign->store);
     pthread_mutex_destroy(&campaign->store_lock);
+    pthread_mutex_destroy(&campaign->hold_lock);
     build_facts_free(&campaign->build);
+    build_facts_free(&campaign->next_build);
     drop_caches(campaign);
     free(campaign);
 }
@@ -140,6 +146,55 @@ void campaign_return_store(Campaign *campaign)
     pthread_mutex_unlock(&campaign->store_lock);
 }
 
+Store *campaign_begin(Campaign *campaign)
+{
+    store_begin(campaign_borrow_store(campaign));
+    return campaign->store;
+}
+
+bool campaign_end(Campaign *campaign, Error *error)
+{
+    bool ok = store_commit(campaign->store, error);
+    campaign_return_store(campaign);
+    return ok;
+}
+
+Store *campaign_hold(Campaign *campaign)
+{
+    pthread_mutex_lock(&campaign->hold_lock);
+    return campaign_borrow_store(campaign);
+}
+
+void campaign_let_go(Campaign *campaign, const BuildFacts *build, const Stats *stats)
+{
+    if (build) {
+        build_facts_free(&campaign->next_build);
+        campaign->next_build = *build;
+        campaign->next_stats = *stats;
+    }
+    campaign_return_store(campaign);
+    pthread_mutex_unlock(&campaign->hold_lock);
+}
+
+bool campaign_enter(Campaign *campaign)
+{
+    if (pthread_mutex_trylock(&campaign->hold_lock) != 0)
+        return false;
+    if (campaign->next_build.hash) {
+        build_facts_free(&campaign->build);
+        campaign->build = campaign->next_build;
+        campaign->next_build = (BuildFacts){0};
+        campaign->stats = campaign->next_stats;
+        drop_caches(campaign);
+    }
+    return true;
+}
+
+void campaign_leave(Campaign *campaign)
+{
+    pthread_mutex_unlock(&campaign->hold_lock);
+}
+
 /* A build that lists no edges may still have an interpreter that counts its own. */
 static uint32_t edge_limit(const Campaign *campaign)
 {
@@ -148,10 +203,6 @@ static uint32_t edge_limit(const Campaign *campaign)
 
 bool campaign_check(const Campaign *campaign, const RpcExchange *exchange, Error *error)
 {
-    const Batch *batch = &exchange->request.batch;
-    if (strcmp(batch->build, campaign->build.hash) != 0)
-        return fail(error, "campaign '%s' now has the build %s, not %s; start the worker again",
-                    batch->campaign, campaign->build.hash, batch->build);
     array_each (record, exchange->records) {
         const uint32_t *edges = record->kind == RECORD_PROGRAM ? record->program.edges : NULL;
         if (arrlen(edges) > 0 && arrlast(edges) >= edge_limit(campaign))
@@ -243,10 +294,9 @@ bool campaign_commit(Campaign *campaign, RpcExchange **exchanges, uint64_t now, 
 {
     Stats stats = campaign->stats;
     Uptime uptime = campaign->uptime;
-    store_begin(campaign_borrow_store(campaign));
+    campaign_begin(campaign);
     write_all(campaign, exchanges, now);
-    bool ok = store_commit(campaign->store, error);
-    campaign_return_store(campaign);
+    bool ok = campaign_end(campaign, error);
     campaign->has_committed |= ok;
     if (!ok) {
         drop_caches(campaign);

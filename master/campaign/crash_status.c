@@ -104,7 +104,10 @@ static MarkOutcome write_mark(Store *store, const char *id, const CrashMark *mar
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
-    store_set_state(store, bucket, mark->state, mark->link, original);
+    if (mark->bisected)
+        store_set_bisected(store, bucket, mark->is_fix, mark->bisected);
+    else
+        store_set_state(store, bucket, mark->state, mark->link, original);
     return MARK_DONE;
 }
 

@@ -26,6 +26,8 @@ typedef struct {
     const char *state;
     const char *link;         /* NULL: the crash keeps its own. "" removes that. */
     const char *duplicate_of; /* an id, or "" */
+    const Bisected *bisected; /* if set, the mark is this, and leaves the state alone */
+    bool is_fix;
 } CrashMark;
 
 /* Whether the mark is well-formed, whatever crash it is for. */

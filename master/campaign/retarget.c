@@ -4,7 +4,7 @@
 #include "common/containers.h"
 #include "common/rng.h"
 #include "master/campaign/redescribe.h"
-#include "master/store/crashes.h"
+#include "master/store/following.h"
 #include "master/store/journal.h"
 #include "proto/crash.h"
 
@@ -22,6 +22,7 @@ typedef struct {
 typedef struct {
     CrashRecord recurrence; /* the first that shows the same bug; or empty */
     Buffer doubt;           /* the first reason why one that does not is no proof of a fix */
+    bool ends_otherwise;    /* one has another crash, or meets a limit */
 } Retest;
 
 static bool rerun_corpus(Retarget *retarget, Error *error)
@@ -31,6 +32,7 @@ static bool rerun_corpus(Retarget *retarget, Error *error)
     Record record;
     bool ok = true;
     for (uint64_t number = 0; ok && store_next_program(ingest->store, &number, &record);) {
+        record.program.edge_count = 0;
         ok = retester->rerun(retester->context, &record.program, error);
         if (record.program.encoding.size > 0)
             ingest_publish_program(ingest, &record.program, number);
@@ -50,11 +52,15 @@ static bool is_same_bug(const Retarget *retarget, const CrashRecord *old, const 
            retarget->retester->is_same_bug(retarget->retester->context, old, now);
 }
 
+int retest_tries(const CrashRecord *crash)
+{
+    return crash->reproduced > 0 && crash->reproduced < crash->attempts ? UNRELIABLE_RETESTS : 1;
+}
+
 static bool run_reproducer(const Retarget *retarget, const CrashRecord *old, CrashRecord *now,
                            Buffer *doubt, Error *error)
 {
-    bool is_unreliable = old->reproduced > 0 && old->reproduced < old->attempts;
-    for (int left = is_unreliable ? UNRELIABLE_RETESTS : 1; left > 0; left--) {
+    for (int left = retest_tries(old); left > 0; left--) {
         crash_record_free(now);
         buffer_clear(doubt);
         if (!retarget->retester->retest(retarget->retester->context, old, now, doubt, error))
@@ -76,6 +82,7 @@ static bool retest_reproducer(Retarget *retarget, const CrashRecord *old, Retest
     AUTO_FREE char *title = now.kind && !recurs ? crash_title(&now) : NULL;
     if (title)
         buffer_printf(&doubt, "ends otherwise, perhaps before the faulty call: %s", title);
+    retest->ends_otherwise |= title != NULL;
     if (retest->doubt.size == 0)
         buffer_add_text(&retest->doubt, text_of_buffer(&doubt));
     if (recurs && !retest->recurrence.kind) {
@@ -112,6 +119,7 @@ static const CrashRecord *find_other_hit(const Retarget *retarget, uint64_t buck
 static Fate note_recurrence(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now,
                             uint64_t hits)
 {
+    store_set_retest(ingest->store, bucket->best.bucket, "");
     if (now->reproduced > 0)
         ingest_retest(ingest, bucket, now);
     store_count_hits(ingest->store, &(CrashCount){bucket->best.bucket, hits});
@@ -121,18 +129,27 @@ static Fate note_recurrence(const Ingest *ingest, const Bucket *bucket, const Cr
     return fate;
 }
 
-static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const char *doubt)
+static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const Retest *retest)
 {
+    const char *doubt = buffer_string(&retest->doubt);
     Store *store = retarget->ingest.store;
     AUTO_FREE char *sentence = string_format("On %s %s the script %s", retarget->build->target,
                                              retarget->build->version, doubt);
     store_set_retest(store, bucket->best.bucket, *doubt ? sentence : "");
-    if (*doubt || bucket->best.reproduced == 0)
+    if ((retarget->retester->follows ? retest->ends_otherwise : *doubt) ||
+        bucket->best.reproduced == 0)
         return FATE_UNKNOWN;
+    store_start_fix_bisection(store, bucket->best.bucket);
     if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
         return FATE_GONE;
     store_set_fixed(store, bucket->best.bucket);
     return FATE_FIXED;
+}
+
+static bool is_change(const Bucket *before, Fate fate)
+{
+    bool was_fixed = strcmp(before->state, "fixed") == 0 && !before->came_back;
+    return (fate == FATE_FIXED && !was_fixed) || (fate == FATE_CAME_BACK && was_fixed);
 }
 
 static void note_fate(const Retarget *retarget, const Bucket *bucket, const Retest *retest)
@@ -143,15 +160,31 @@ static void note_fate(const Retarget *retarget, const Bucket *bucket, const Rete
     const char *doubt = now ? "" : buffer_string(&retest->doubt);
     /* Another's hit is counted with the new crashes. */
     Fate fate = now ? note_recurrence(&retarget->ingest, bucket, now, recurs)
-                    : note_absence(retarget, bucket, doubt);
-    retarget->retester->note(retarget->retester->context, &bucket->best, fate, doubt);
+                    : note_absence(retarget, bucket, retest);
+    if (!retarget->retester->follows || is_change(bucket, fate))
+        retarget->retester->note(retarget->retester->context, &bucket->best, fate, doubt);
+}
+
+Bucket *read_retested_buckets(Store *store, const Retester *retester, bool only_late)
+{
+    Bucket *all = only_late ? store_read_late_buckets(store) : store_read_buckets(store, true);
+    Bucket *chosen = NULL, *others = NULL;
+    array_each (bucket, all) {
+        if (retester->follows && crash_class_is_hidden(bucket->best.class))
+            arrput(others, *bucket);
+        else
+            arrput(chosen, *bucket);
+    }
+    buckets_free(others);
+    arrfree(all);
+    return chosen;
 }
 
 /* All run before any is judged, since one bucket's script may now hit another. */
-static bool retest_crashes(Retarget *retarget, Error *error)
+static bool retest_crashes(Retarget *retarget, bool only_late, Error *error)
 {
     bool ok = true;
-    Bucket *buckets = store_read_buckets(retarget->ingest.store, true);
+    Bucket *buckets = read_retested_buckets(retarget->ingest.store, retarget->retester, only_late);
     AUTO_ARRAY Retest *retests = NULL;
     array_each (bucket, buckets) {
         arrput(retests, (Retest){0});
@@ -195,10 +228,8 @@ static void name_build_of_pending(Store *store, const char *hash)
     }
 }
 
-static void begin_retarget(Store *store, const BuildFacts *build, Stats *stats)
+static void change_build(Store *store, const BuildFacts *build, Stats *stats)
 {
-    store_begin(store);
-    store_read_stats(store, stats);
     BuildFacts old;
     store_read_build(store, &old);
     if (old.hash && strcmp(old.hash, build->hash) != 0)
@@ -210,21 +241,38 @@ static void begin_retarget(Store *store, const BuildFacts *build, Stats *stats)
     stats->progress.edges_total = build->edge_count;
 }
 
+static bool run_on_new_build(Retarget *retarget, RetargetResult *result, Error *error)
+{
+    const Stats *stats = &result->stats;
+    if (!rerun_corpus(retarget, error) || !retest_crashes(retarget, false, error))
+        return false;
+    uint64_t before = stats->attributes;
+    result->gone_attributes = redescribe(&retarget->ingest, retarget->found);
+    result->new_attributes = stats->attributes + result->gone_attributes - before;
+    return true;
+}
+
 bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *retester,
                        RetargetResult *result, Error *error)
 {
     Stats *stats = &result->stats;
-    begin_retarget(store, build, stats);
-    store_start_webhook_queue(store);
+    store_begin(store);
+    store_read_stats(store, stats);
+    if (build)
+        change_build(store, build, stats);
+    store_read_build(store, &result->build);
+    /* A running master has a queue already, or else no webhook. */
+    if (!retester->follows) {
+        store_start_webhook_queue(store);
+        store_forget_following(store);
+    }
     Retarget retarget = {{store, stats, allocate(EDGES_MAX * sizeof(EdgeState)),
                           .second = stats->progress.microseconds / ONE_SECOND},
-                         build,
+                         &result->build,
                          retester};
-    bool ok = rerun_corpus(&retarget, error) && retest_crashes(&retarget, error);
+    bool ok =
+        build ? run_on_new_build(&retarget, result, error) : retest_crashes(&retarget, true, error);
     if (ok) {
-        uint64_t before = stats->attributes;
-        result->gone_attributes = redescribe(&retarget.ingest, retarget.found);
-        result->new_attributes = stats->attributes + result->gone_attributes - before;
         add_new_crashes(&retarget);
         store_write_stats(store, stats);
     } else {
@@ -233,7 +281,10 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
     free(retarget.ingest.edges);
     records_free(retarget.found);
     counters_free(&retarget.counters);
-    return ok && store_commit(store, error);
+    ok = ok && store_commit(store, error);
+    if (!ok || !retester->follows)
+        build_facts_free(&result->build);
+    return ok;
 }
 
 bool campaign_is_unused(const Stats *stats)
@@ -244,7 +295,9 @@ bool campaign_is_unused(const Stats *stats)
 bool campaign_replace_build(Store *store, const BuildFacts *build, Error *error)
 {
     Stats stats;
-    begin_retarget(store, build, &stats);
+    store_begin(store);
+    store_read_stats(store, &stats);
+    change_build(store, build, &stats);
     forget_attributes(&(Ingest){store, &stats});
     store_write_stats(store, &stats);
     return store_commit(store, error);

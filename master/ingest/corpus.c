@@ -86,6 +86,27 @@ static void unfavor(const Ingest *ingest, uint64_t favored)
     }
 }
 
+static bool is_cheapest(const EdgeState *state, uint32_t cost)
+{
+    return state->programs == 0 || cost < state->cost;
+}
+
+void ingest_thin_edges(EdgeState *edges, ProgramRecord *program)
+{
+    uint32_t cost = cost_of(program), *kept = NULL;
+    array_each (edge, program->edges) {
+        EdgeState *state = &edges[*edge];
+        if (is_cheapest(state, cost))
+            state->cost = cost;
+        else if (state->programs >= RARE_EDGE_PROGRAMS)
+            continue;
+        state->programs++;
+        arrput(kept, *edge);
+    }
+    arrfree(program->edges);
+    program->edges = kept;
+}
+
 /* Returns how many edges now favor it. Its record names only those and the rare ones. Every edge is
  * in its favored program's record, so a new worker still learns them all. */
 static uint32_t favor_for_edges(const Ingest *ingest, const ProgramRecord *program, uint64_t number,
@@ -94,7 +115,7 @@ static uint32_t favor_for_edges(const Ingest *ingest, const ProgramRecord *progr
     uint32_t cost = cost_of(program), favored = 0;
     array_each (edge, program->edges) {
         EdgeState *state = &ingest->edges[*edge];
-        bool is_new = state->programs == 0, takes_over = is_new || cost < state->cost;
+        bool is_new = state->programs == 0, takes_over = is_cheapest(state, cost);
         if (!takes_over && state->programs >= RARE_EDGE_PROGRAMS)
             continue;
         if (takes_over && !is_new)

@@ -36,6 +36,9 @@ void ingest_program(const Ingest *ingest, const ProgramRecord *program);
 /* Counts a stored program's types, makes it the favored program of the edges that it is the first
  * or the cheapest to reach, and passes it on to the workers. */
 void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, uint64_t number);
+/* Drops the edges that would not be published, if programs were published in the order of these
+ * calls. `edges` starts zeroed. */
+void ingest_thin_edges(EdgeState *edges, ProgramRecord *program);
 
 /* model.c: what is known already, or over a bound, is dropped. */
 void ingest_type(const Ingest *ingest, const TypeRecord *type);

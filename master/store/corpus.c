@@ -115,5 +115,5 @@ void store_update_program(Store *store, const ProgramRecord *program)
 {
     execute(store, "UPDATE programs SET raises = ?, microseconds = ?, edges = ? WHERE id = ?",
             VALUES(NUMBER(program->raises), NUMBER(program->microseconds),
-                   NUMBER(arrlen(program->edges)), NUMBER(program->id)));
+                   NUMBER(MAX(arrlenu(program->edges), program->edge_count)), NUMBER(program->id)));
 }

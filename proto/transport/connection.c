@@ -195,7 +195,8 @@ void connection_reply(Connection *connection, const Buffer *reply)
 
 void connection_refuse(Connection *connection, const Buffer *reply, const char *reason)
 {
-    server_warn(connection->server, "refused", connection, reason);
+    if (reason)
+        server_warn(connection->server, "refused", connection, reason);
     connection->is_refused = true;
     send_reply(connection, reply);
 }

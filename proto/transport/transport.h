@@ -32,7 +32,7 @@ void server_close(Server *server);
 /* It lives until the request has its reply. */
 MsgpackReader connection_request(const Connection *connection);
 void connection_reply(Connection *connection, const Buffer *reply);
-/* Replies, logs the reason, and hangs up. */
+/* Replies, logs the reason unless that is NULL, and hangs up. */
 void connection_refuse(Connection *connection, const Buffer *reply, const char *reason);
 
 /* The client, which is the worker's end, for one thread. It dials when it has to, each of the

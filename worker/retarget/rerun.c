@@ -33,18 +33,18 @@ static const Record *next(void *context)
 static bool start(Rerun *rerun, const Build *build, Error *error)
 {
     FuzzState *state = &rerun->state;
-    rerun->dedup = dedup_new(build, state, NULL);
-    rerun->oracles = oracles_new(build, &state->language, rerun->dedup, NULL);
+    rerun->dedup = dedup_new(build, state, state->stop);
+    rerun->oracles = oracles_new(build, &state->language, rerun->dedup, state->stop);
     dedup_watch(rerun->dedup, &state->runner);
     bool ok = dedup_check(rerun->dedup, error) && learn_interpreter(state, error);
     state->runner.milliseconds = PROGRAM_MILLISECONDS;
     return ok;
 }
 
-Rerun *rerun_new(const Build *build, Error *error)
+Rerun *rerun_new(const Build *build, const atomic_bool *stop, Error *error)
 {
     Rerun *rerun = allocate(sizeof *rerun);
-    if (state_open(&rerun->state, build, (SyncPort){rerun, publish, next}, NULL, error) &&
+    if (state_open(&rerun->state, build, (SyncPort){rerun, publish, next}, stop, error) &&
         start(rerun, build, error))
         return rerun;
     rerun_free(rerun);
@@ -65,6 +65,8 @@ void rerun_free(Rerun *rerun)
 
 static bool is_working(const Rerun *rerun, Error *error)
 {
+    if (rerun->state.stop && *rerun->state.stop)
+        return fail(error, "it was stopped");
     return runner_check(&rerun->state.runner, error) && oracles_check(rerun->oracles, error) &&
            dedup_check(rerun->dedup, error);
 }
@@ -121,12 +123,13 @@ bool rerun_crash(Rerun *rerun, const CrashRecord *old, CrashRecord *now, Buffer 
     return false;
 }
 
-bool rerun_finish(Rerun *rerun, Record **found, Counters *counters, Error *error)
+bool rerun_collect(Rerun *rerun, Record **found, Counters *counters, Error *error)
 {
     while (oracles_have_backlog(rerun->oracles) && is_working(rerun, error))
         oracles_drain(rerun->oracles);
     dedup_take_counts(rerun->dedup, counters);
     *found = rerun->found;
     rerun->found = NULL;
+    rerun->read = 0;
     return is_working(rerun, error);
 }

@@ -180,12 +180,14 @@ static SyncOutcome conclude(CampaignSync *sync, Ack *ack, bool leaving, Error *e
     return more ? SYNC_MORE : SYNC_DONE;
 }
 
-static bool is_offered(const CampaignSync *sync, const HelloReply *hello_reply, Error *error)
+static bool is_offered(CampaignSync *sync, const HelloReply *hello_reply, Error *error)
 {
-    array_each (offer, hello_reply->campaigns)
-        if (offer->identity == sync->identity && strcmp(offer->name, sync->campaign) == 0)
-            return strcmp(offer->build, sync->build) == 0 ||
-                   fail(error, "campaign '%s' has a new build", sync->campaign);
+    array_each (offer, hello_reply->campaigns) {
+        if (offer->identity != sync->identity || strcmp(offer->name, sync->campaign) != 0)
+            continue;
+        sync->has_moved = strcmp(offer->build, sync->build) != 0;
+        return !sync->has_moved || fail(error, "campaign '%s' has a new build", sync->campaign);
+    }
     return fail(error, "the master no longer serves this campaign '%s'", sync->campaign);
 }
 

@@ -25,6 +25,7 @@ typedef struct {
     uint64_t acknowledged, joined_at; /* as a Batch has them */
     ReplayLog *replay_log;
     bool wants_totals, left_more;
+    bool has_moved; /* the master has offered another build */
     uint64_t totals_due_at;
     Spool *spool;            /* NULL unless the master has been away */
     uint64_t spooled_number; /* of the batch that it holds */

@@ -93,6 +93,11 @@ static SyncOutcome read_reply(const Buffer *bytes, MessageKind expected, Message
     if (reply->kind == expected)
         return SYNC_DONE;
     bool is_error = reply->kind == MESSAGE_ERROR;
+    if (is_error && reply->error_reply.has_moved) {
+        fail(error, "%s", reply->error_reply.reason);
+        message_free(reply);
+        return SYNC_CHANGED;
+    }
     SyncOutcome outcome = is_error && !reply->error_reply.lasting ? SYNC_RETRY : SYNC_REFUSED;
     fail(error, "the master refuses: %s", is_error ? reply->error_reply.reason : "no reason given");
     message_free(reply);
@@ -116,7 +121,7 @@ SyncOutcome client_call(Client *client, const Message *request, MessageKind expe
         else if (result == TRANSPORT_BROKEN || client->hello_reply.kind == MESSAGE_HELLO_REPLY)
             outcome = SYNC_RETRY;
     }
-    if (outcome == SYNC_REFUSED)
+    if (outcome >= SYNC_CHANGED)
         transport_client_hang_up(client->transport);
     Error ignored;
     return outcome != SYNC_DONE && follow_join_file(client, &ignored) ? SYNC_RETRY : outcome;

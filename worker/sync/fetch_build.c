@@ -1,14 +1,18 @@
 #include "worker/sync/fetch_build.h"
 
+#include <inttypes.h>
 #include <unistd.h>
 
+#include "common/containers.h"
+#include "common/files.h"
 #include "common/log.h"
-#include "common/memory.h"
 #include "worker/target/cache.h"
 #include "worker/target/paths.h"
 
 /* The pause after an empty chunk, which a master sends while it is busy with other nodes. */
 enum { BUSY_MICROSECONDS = 200 * 1000 };
+/* Of one campaign. Other workers with this cache may not have left the last but one yet. */
+enum { BUILDS_KEPT = 3 };
 
 typedef struct {
     Client *client;
@@ -68,6 +72,34 @@ static Build *open_cached(const Download *wanted, Error *error)
     return build;
 }
 
+static void remove_if_unused(const char *uses, const char *fetched, const char *hash)
+{
+    AUTO_FREE char *pattern = string_format("/*/%s", hash);
+    AUTO_STRINGS char **users = paths_like(uses, pattern);
+    AUTO_FREE char *entry = string_format("%s/%s", fetched, hash);
+    if (!users)
+        cache_discard(entry);
+}
+
+/* A campaign that follows a branch would fill the cache with builds. So uses/CAMPAIGN/ has an empty
+ * file for each of its latest, and a build goes when the last such file does. */
+static void note_use(const CampaignOffer *offer, const Build *build)
+{
+    Error ignored;
+    AUTO_FREE char *uses = paths_cache("uses", &ignored);
+    AUTO_FREE char *own = uses ? string_format("%s/%016" PRIx64, uses, offer->identity) : NULL;
+    AUTO_FREE char *mark = own ? string_format("%s/%s", own, offer->build) : NULL;
+    if (!mark || !folder_make(own, &ignored) || !file_write(mark, "", 0, 0644, &ignored))
+        return;
+    AUTO_FREE char *fetched = string_copy(build->folder);
+    *strrchr(fetched, '/') = '\0';
+    AUTO_STRINGS char **marks = paths_like(own, "/????????????????");
+    paths_sort_newest_first(marks);
+    for (size_t i = BUILDS_KEPT; i < arrlenu(marks); i++)
+        if (strcmp(marks[i], mark) != 0 && unlink(marks[i]) == 0)
+            remove_if_unused(uses, fetched, basename(marks[i]));
+}
+
 SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **build, Error *error)
 {
     SyncOutcome failure = SYNC_REFUSED;
@@ -78,6 +110,8 @@ SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **buil
         *build = build_open_verified(offer->folder, offer->build, error);
     else
         *build = open_cached(&(Download){client, offer->name, {offer->build}, &failure}, error);
+    if (*build && !client_is_local(client))
+        note_use(offer, *build);
     if (*build)
         return SYNC_DONE;
     fail_within(error, "cannot get the build of campaign '%s'", offer->name);

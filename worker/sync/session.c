@@ -135,6 +135,8 @@ static bool connect_and_fetch(Session *session, Error *error)
         if (outcome == SYNC_DONE)
             return true;
         drop_campaigns(session);
+        if (outcome == SYNC_CHANGED)
+            continue;
         if (outcome != SYNC_RETRY)
             return is_stopped(session);
         waiting_since = waiting_since ? waiting_since : clock_microseconds();
@@ -214,13 +216,13 @@ SyncOutcome session_sync(Session *session, Error *error)
         if (clock_microseconds() >= session->housekeeping_due_at)
             do_housekeeping(session);
         /* A download that `stop` cuts short is no failure. */
-        if (fetch_variants(session->client, first->sync.campaign, first->build, error) ==
-            SYNC_REFUSED)
-            return is_stopped(session) ? SYNC_DONE : SYNC_REFUSED;
+        outcome = fetch_variants(session->client, first->sync.campaign, first->build, error);
+        if (outcome >= SYNC_CHANGED)
+            return is_stopped(session) ? SYNC_DONE : outcome;
     }
 }
 
-static bool flush_campaign(Session *session, CampaignSync *sync, Error *error)
+static bool flush_campaign(Session *session, CampaignSync *sync, bool goes_on, Error *error)
 {
     SyncOutcome outcome = session->is_refused ? SYNC_REFUSED : SYNC_MORE;
     while (outcome == SYNC_MORE)
@@ -229,6 +231,8 @@ static bool flush_campaign(Session *session, CampaignSync *sync, Error *error)
         return true;
     if (!sync_spool(session->client, sync, error))
         return fail_within(error, "what was found since the last sync is lost");
+    if (sync->has_moved && goes_on)
+        return true;
     log_line(LOG_WARNING,
              "%s: what the master has not acknowledged is kept in %s; the next worker with this "
              "cache sends it",
@@ -240,7 +244,11 @@ SyncOutcome session_flush(Session *session, SyncOutcome so_far, Error *error)
 {
     array_each (campaign, session->campaigns) {
         Error loss;
-        if (flush_campaign(session, &campaign->sync, &loss))
+        bool is_kept = flush_campaign(session, &campaign->sync, so_far != SYNC_DONE, &loss);
+        /* A build that the campaign has left may have been removed under the threads. */
+        if (campaign->sync.has_moved && so_far == SYNC_REFUSED)
+            so_far = SYNC_CHANGED;
+        if (is_kept)
             continue;
         if (so_far == SYNC_DONE) {
             *error = loss;

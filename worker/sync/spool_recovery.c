@@ -57,15 +57,29 @@ static bool read_next(Recovery *recovery, MsgpackReader *rest, Record *record)
     return false;
 }
 
-/* Of an earlier build only crashes mean anything. */
+/* Of an earlier build's records, crashes and programs are worth having. A program's edges mean
+ * nothing now, so it goes as one that is kept without any. Returns false for the rest. */
+static bool carry_over(Record *record, char *build)
+{
+    if (record->kind == RECORD_PROGRAM) {
+        record->program.edges = NULL;
+        record->program.novelty = record->program.id;
+        return record->program.encoding.size > 0;
+    }
+    if (!record_is_finding(record))
+        return false;
+    CrashRecord *crash = record->kind == RECORD_CRASH ? &record->crash : &record->pending.seen;
+    if (!(crash->build && *crash->build))
+        crash->build = build;
+    return true;
+}
+
+/* It changes only its own copy of the record. */
 static void add_to_page(Recovery *recovery, Record record)
 {
     Error damage;
-    if (recovery->earlier_build && !record_is_finding(&record))
+    if (recovery->earlier_build && !carry_over(&record, recovery->earlier_build))
         return;
-    CrashRecord *crash = record.kind == RECORD_CRASH ? &record.crash : &record.pending.seen;
-    if (recovery->earlier_build && !(crash->build && *crash->build))
-        crash->build = recovery->earlier_build;
     if (!campaign_sync_may_send(recovery->sync, &record) ||
         !record_pack(&record, &recovery->page.records, &damage))
         recovery->is_damaged = true;
@@ -96,8 +110,14 @@ static SyncOutcome send_batch(Recovery *recovery, const Buffer *packed, Error *e
     }
     SyncOutcome outcome = send_records(recovery, &message.batch.records, error);
     buffer_clear(&message.batch.records);
-    if (outcome == SYNC_DONE && !recovery->earlier_build)
-        outcome = deliver(recovery, message.batch, error);
+    Batch batch = message.batch;
+    /* A hit on an earlier build would bring a fixed crash back, and an attribute may be gone. */
+    if (recovery->earlier_build) {
+        batch.added.crashes = NULL;
+        batch.added.attributes = NULL;
+    }
+    if (outcome == SYNC_DONE)
+        outcome = deliver(recovery, batch, error);
     message_free(&message);
     return outcome;
 }

@@ -86,7 +86,7 @@ static bool read_folder(Build *build, Error *error)
         return false;
     build->hash = read_hash(build->folder, error);
     return build->hash &&
-           (build_has_variant(build, VARIANT_FAST) ||
+           (build_has_variant(build, VARIANT_FAST) || build->variants[VARIANT_FAST].inputs ||
             fail(error, "its binary '%s' is missing", build->variants[VARIANT_FAST].file));
 }
 

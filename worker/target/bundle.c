@@ -32,8 +32,9 @@ typedef struct {
     Layers language;
     char *runtime; /* the folder in the target's, which need not exist */
     Buffer manifest;
-    char *inputs; /* the hash of all the above */
-    char *entry;  /* its name in the cache */
+    char *inputs;     /* the hash of all the above */
+    char *entry;      /* its name in the cache */
+    bool defers_fast; /* as far as it can; it then has no edges, and cannot be fuzzed */
 } Bundle;
 
 static bool find_language(Bundle *bundle, Error *error)
@@ -78,16 +79,20 @@ static bool may_leave_runtime(const TargetConfig *target, VariantId variant)
 static bool choose_binaries(Bundle *bundle, Error *error)
 {
     const TargetConfig *target = bundle->target;
+    bool has_variants =
+        !target->prebuilt_binary && (target->protocol == PROTOCOL_DRIVER || target->build_command);
+    bundle->defers_fast &= has_variants;
     if (target->prebuilt_binary)
         return true;
-    if (target->protocol != PROTOCOL_DRIVER && !target->build_command)
+    if (!has_variants)
         return binary_init(arraddnptr(bundle->first, 1), target, &REPRL_VARIANT, bundle->compiler,
                            error);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
         Binary binary;
         if (!binary_init(&binary, target, &VARIANTS[variant], bundle->compiler, error))
             return false;
-        if (variant == VARIANT_FAST || may_leave_runtime(target, variant)) {
+        if ((variant == VARIANT_FAST && !bundle->defers_fast) ||
+            may_leave_runtime(target, variant)) {
             arrput(bundle->first, binary);
         } else {
             arrput(bundle->deferred, binary);
@@ -172,6 +177,8 @@ static bool hash_optional(const char *path, uint64_t *hash, Error *error)
 static bool name_entry(Bundle *bundle, Error *error)
 {
     uint64_t hash = hash_string(BUNDLE_VERSION, buffer_string(&bundle->manifest));
+    if (bundle->defers_fast)
+        hash = hash_string(hash, "no edges");
     if (!hash_interpreter(bundle, &hash, error) || !layers_hash(&bundle->language, &hash, error) ||
         !hash_optional(bundle->runtime, &hash, error))
         return false;
@@ -181,10 +188,11 @@ static bool name_entry(Bundle *bundle, Error *error)
 }
 
 /* Free the bundle even after a failure. */
-static bool bundle_init(Bundle *bundle, const TargetConfig *target, Error *error)
+static bool bundle_init(Bundle *bundle, const TargetConfig *target, bool defers_fast, Error *error)
 {
     *bundle = (Bundle){
         .target = target,
+        .defers_fast = defers_fast,
         .runtime = target_file(target, "runtime"),
     };
     return find_language(bundle, error) && find_compiler(bundle, error) &&
@@ -234,7 +242,8 @@ static bool add_binaries(const Bundle *bundle, const Staging *staging, Error *er
 static bool add_tables(const Bundle *bundle, const Staging *staging, Error *error)
 {
     uint32_t count = 0;
-    if (!edge_table_write(staging->folder, bundle->target->protocol, &count, error))
+    if (!bundle->defers_fast &&
+        !edge_table_write(staging->folder, bundle->target->protocol, &count, error))
         return false;
     Buffer manifest = {0};
     buffer_add_string(&manifest, buffer_string(&bundle->manifest));
@@ -323,7 +332,8 @@ static Build *open_bundle(const Bundle *bundle, const char *folder, Error *error
     }
     array_each (binary, bundle->deferred) {
         VariantId variant = variant_of(binary);
-        if (build_awaits_variant(build, variant) && compilation_is_cached(&binary->compilation) &&
+        if (!bundle->defers_fast && build_awaits_variant(build, variant) &&
+            compilation_is_cached(&binary->compilation) &&
             !bundle_add_variant(bundle->target, build, variant, error)) {
             build_close(build);
             return NULL;
@@ -332,10 +342,10 @@ static Build *open_bundle(const Bundle *bundle, const char *folder, Error *error
     return build;
 }
 
-Build *bundle_obtain(const TargetConfig *target, Error *error)
+static Build *obtain(const TargetConfig *target, bool defers_fast, Error *error)
 {
     Bundle bundle;
-    char *folder = bundle_init(&bundle, target, error)
+    char *folder = bundle_init(&bundle, target, defers_fast, error)
                        ? cache_obtain(SECTION_BUILDS, bundle.entry, gather, &bundle, error)
                        : NULL;
     Build *build = folder ? open_bundle(&bundle, folder, error) : NULL;
@@ -344,12 +354,28 @@ Build *bundle_obtain(const TargetConfig *target, Error *error)
     return build;
 }
 
+Build *bundle_obtain(const TargetConfig *target, Error *error)
+{
+    return obtain(target, false, error);
+}
+
+Build *bundle_obtain_variant(const TargetConfig *target, VariantId variant, Error *error)
+{
+    Build *build = obtain(target, true, error);
+    if (build && build_awaits_variant(build, variant) &&
+        !bundle_add_variant(target, build, variant, error)) {
+        build_close(build);
+        return NULL;
+    }
+    return build;
+}
+
 bool bundle_is_cached(const TargetConfig *target)
 {
     Bundle bundle;
     Error ignored;
     bool is_cached =
-        bundle_init(&bundle, target, &ignored) && cache_holds(SECTION_BUILDS, bundle.entry);
+        bundle_init(&bundle, target, false, &ignored) && cache_holds(SECTION_BUILDS, bundle.entry);
     array_each (binary, bundle.deferred) {
         char *file = string_format("%s/%s", bundle.entry, binary->compilation.variant->name);
         is_cached = is_cached && (cache_holds(SECTION_BUILDS, file) ||
@@ -364,7 +390,7 @@ bool bundle_differs(const TargetConfig *target, const Build *build)
 {
     Bundle bundle;
     Error ignored;
-    bool differs = bundle_init(&bundle, target, &ignored) &&
+    bool differs = bundle_init(&bundle, target, false, &ignored) &&
                    (!build->inputs || strcmp(bundle.inputs, build->inputs) != 0);
     bundle_free(&bundle);
     return differs;

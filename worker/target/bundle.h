@@ -7,6 +7,8 @@
 /* The build from the cache, made first if need be. It has a deferred variant only if that took no
  * compiling of the interpreter. */
 Build *bundle_obtain(const TargetConfig *target, Error *error);
+/* A build that has this variant, with as little else compiled as may be. It cannot be fuzzed. */
+Build *bundle_obtain_variant(const TargetConfig *target, VariantId variant, Error *error);
 /* Gives any copy of one of the target's builds a variant that it awaits, by way of the cache. Fails
  * if the target would now make that variant from anything else than the build recorded. */
 bool bundle_add_variant(const TargetConfig *target, const Build *build, VariantId variant,

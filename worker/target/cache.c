@@ -19,6 +19,7 @@
 #include "worker/target/paths.h"
 
 enum { DAY = 24 * 60 * 60, LEFTOVER_DAYS = 1, RETRY_MICROSECONDS_MAX = 500 * 1000 };
+enum { TRANSIENT_KEPT = 6 };
 
 static const struct {
     const char *name;
@@ -32,10 +33,16 @@ static const struct {
 
 static const atomic_bool NEVER;
 static _Thread_local const atomic_bool *cancelled = &NEVER;
+static _Thread_local bool makes_transient;
 
 void cache_cancel_when(const atomic_bool *flag)
 {
     cancelled = flag;
+}
+
+void cache_make_transient(void)
+{
+    makes_transient = true;
 }
 
 bool staging_run(const Staging *staging, Subprocess *subprocess, Error *error)
@@ -131,6 +138,44 @@ static void prune(const char *section, time_t entry_days)
     strings_free(paths);
 }
 
+/* A transient entry has the sticky bit. */
+static bool is_transient(const char *entry)
+{
+    struct stat status;
+    return stat(entry, &status) == 0 && status.st_mode & S_ISVTX;
+}
+
+static void set_transient(const char *folder, bool is)
+{
+    struct stat status;
+    if (stat(folder, &status) == 0)
+        chmod(folder, (status.st_mode & ALLPERMS & ~S_ISVTX) | (is ? S_ISVTX : 0));
+}
+
+/* Entries whose names differ only in the hash after the last hyphen are of one kind. */
+static bool may_be_transient(Section section, const char *name)
+{
+    return strchr(name, '-') &&
+           (section == SECTION_COPIES || section == SECTION_COMPILED || section == SECTION_BUILDS);
+}
+
+static void prune_transient(const char *newest)
+{
+    AUTO_FREE char *kind = string_copy_part(newest, (size_t)(strrchr(newest, '-') + 1 - newest));
+    AUTO_STRINGS char **entries = paths_like(kind, "*");
+    paths_sort_newest_first(entries);
+    size_t count = 0;
+    array_each (entry, entries) {
+        if (strpbrk(*entry + strlen(kind), "-~") || !is_transient(*entry) ||
+            ++count <= TRANSIENT_KEPT)
+            continue;
+        Lease *lease = try_lease(*entry);
+        if (lease)
+            remove_whole(*entry, *entry);
+        lease_release(lease);
+    }
+}
+
 /* Of processes that were killed, on every section. */
 static void clear_leftovers(const char *section)
 {
@@ -207,6 +252,12 @@ char *cache_obtain(Section section, const char *name, EntryBuilder *make, const 
     if (held ||
         (make_section(folder, error) && run_under_lease(entry, make, context, true, error))) {
         utimensat(AT_FDCWD, entry, NULL, 0);
+        if (!held && makes_transient && may_be_transient(section, name)) {
+            set_transient(entry, true);
+            prune_transient(entry);
+        } else if (!makes_transient && is_transient(entry)) {
+            set_transient(entry, false);
+        }
         if (!held)
             prune(folder, SECTIONS[section].days);
     } else {

@@ -47,6 +47,9 @@ bool cache_update(const char *entry, EntryBuilder *update, const void *context, 
 /* From now on, cache_obtain() and cache_update() in this thread fail soon after another thread sets
  * the flag. */
 void cache_cancel_when(const atomic_bool *flag);
+/* For a thread that builds commit after commit. Of the sources, compilations and builds that it
+ * makes from now on, only the few of each kind that were used last are kept. */
+void cache_make_transient(void);
 bool cache_holds(Section section, const char *name);
 /* Removes an entry that has proved to be damaged. */
 void cache_discard(const char *entry);

@@ -52,9 +52,10 @@ char *origin_without_secrets(const char *origin)
 typedef struct {
     const char *origin;
     const char *clone;
-    const char *revision; /* a ref to fetch, or a commit to export */
+    const char *revision; /* a ref to fetch, a commit to export, or those of a bisection */
     const char *result;   /* the tarball to write */
-    Buffer *commit;       /* gets the one that was fetched */
+    const char *action;   /* of the script, if it answers with a commit; */
+    Buffer *commit;       /* which goes here */
 } GitJob;
 
 static bool run_script(const Staging *staging, const GitJob *job, const char *action,
@@ -89,22 +90,42 @@ static char *obtain_clone(const char *origin, Error *error)
     return cache_obtain(SECTION_REPOSITORIES, name, create, origin, error);
 }
 
-static bool fetch(const Staging *staging, const void *context, Error *error)
+static bool run_for_commit(const Staging *staging, const void *context, Error *error)
 {
     const GitJob *job = context;
     AUTO_FREE char *result = string_format("%s/commit", staging->scratch);
-    return run_script(staging, job, "fetch", result, error) &&
+    return run_script(staging, job, job->action, result, error) &&
            file_read(result, COMMIT_SIZE_MAX, job->commit, error);
+}
+
+static char *get_commit(const char *origin, const char *action, const char *revision, Error *error)
+{
+    AUTO_BUFFER Buffer commit = {0};
+    AUTO_FREE char *clone = obtain_clone(origin, error);
+    GitJob job = {origin, clone, revision, .action = action, .commit = &commit};
+    if (!clone || !cache_update(clone, run_for_commit, &job, error))
+        return NULL;
+    return string_copy_part(buffer_string(&commit), strcspn(buffer_string(&commit), "\n"));
 }
 
 char *repository_fetch(const char *origin, const char *ref, Error *error)
 {
-    AUTO_BUFFER Buffer commit = {0};
-    AUTO_FREE char *clone = obtain_clone(origin, error);
-    GitJob job = {origin, clone, ref ? ref : "HEAD", .commit = &commit};
-    if (!clone || !cache_update(clone, fetch, &job, error))
-        return NULL;
-    return string_copy_part(buffer_string(&commit), strcspn(buffer_string(&commit), "\n"));
+    return get_commit(origin, "fetch", ref ? ref : "HEAD", error);
+}
+
+char *repository_bisect(const char *origin, const char *old, const char *new, char **skipped,
+                        Error *error)
+{
+    AUTO_FREE char *list = strlist_join(skipped, " ");
+    AUTO_FREE char *commits = string_format("%s %s %s", new, old, list);
+    return get_commit(origin, "bisect", commits, error);
+}
+
+char *repository_subject(const char *origin, const char *commit)
+{
+    Error ignored;
+    char *subject = repository_ask(origin, GIT_WORDS("log", "-1", "--format=%s", commit), &ignored);
+    return subject ? subject : string_copy("");
 }
 
 static bool pack(const Staging *staging, const void *context, Error *error)

@@ -20,6 +20,12 @@ char *repository_fetch(const char *origin, const char *ref, Error *error);
 /* The path of a tarball of a commit that has been fetched, with its submodules. The same commit
  * gives the same bytes. */
 char *repository_export(const char *origin, const char *commit, Error *error);
+/* The commit that `git bisect --first-parent` would try next between two, of which `old` is an
+ * ancestor of `new`. At least one between them must not be in the string list `skipped`. */
+char *repository_bisect(const char *origin, const char *old, const char *new, char **skipped,
+                        Error *error);
+/* "" if it cannot be read. */
+char *repository_subject(const char *origin, const char *commit);
 /* What git prints in the clone, less the last newline. The command must change nothing. */
 char *repository_ask(const char *origin, const char *const *words, Error *error);
 #define GIT_WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})

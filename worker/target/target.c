@@ -220,6 +220,17 @@ Build *target_begin_build_at(const char *name, const char *commit, Error *error)
     return build_named(name, commit, false, error);
 }
 
+Build *target_build_variant_at(const char *name, const char *commit, VariantId variant,
+                               Error *error)
+{
+    TargetConfig target = {0};
+    Build *build = read_target_at(&target, name, commit, error)
+                       ? bundle_obtain_variant(&target, variant, error)
+                       : NULL;
+    target_config_free(&target);
+    return build;
+}
+
 bool target_add_variant(const Build *build, VariantId variant, Error *error)
 {
     TargetConfig target = {0};
@@ -314,6 +325,26 @@ bool target_has_changed(const Build *build)
     bool has_changed = read_target(&target, name, &ignored) && bundle_differs(&target, build);
     target_config_free(&target);
     return has_changed;
+}
+
+bool target_has_changed_but_for_commit(const Build *build)
+{
+    TargetConfig target = {0};
+    Error ignored;
+    bool has_changed = read_target_of(&target, build, &ignored) && bundle_differs(&target, build);
+    target_config_free(&target);
+    return has_changed;
+}
+
+char *target_commit(const char *name)
+{
+    TargetConfig target = {0};
+    Error ignored;
+    char *commit = read_target(&target, name, &ignored) && target.source.commit
+                       ? string_copy(target.source.commit)
+                       : NULL;
+    target_config_free(&target);
+    return commit;
 }
 
 char *target_dialect(const char *name)

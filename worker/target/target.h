@@ -40,10 +40,18 @@ bool target_repository(const char *name, char **repository, char **ref, Error *e
 Build *target_begin_build_at(const char *name, const char *commit, Error *error);
 /* The same with all variants. */
 Build *target_build_at(const char *name, const char *commit, Error *error);
+/* The same with one variant, which may be the only one. It serves for running scripts, and not for
+ * fuzzing. */
+Build *target_build_variant_at(const char *name, const char *commit, VariantId variant,
+                               Error *error);
+/* The commit that the target itself is on, for the caller to free; or NULL. */
+char *target_commit(const char *name);
 
 /* Whether the build's target would now build differently. It compiles nothing. False if the target
  * is gone or cannot be read. */
 bool target_has_changed(const Build *build);
+/* The same, if the target were on the build's commit. */
+bool target_has_changed_but_for_commit(const Build *build);
 /* Where the target's folder would have its dialect, or NULL if the target is gone. The caller frees
  * the path. */
 char *target_dialect(const char *name);

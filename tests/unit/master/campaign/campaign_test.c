@@ -187,12 +187,10 @@ Test(campaign, forgets_workers_that_leave_or_fall_silent)
     cr_assert_eq(progress()->execs, 2);
 }
 
-Test(campaign, refuses_another_build_and_an_edge_that_this_one_lacks)
+Test(campaign, refuses_an_edge_that_its_build_lacks)
 {
     Error error;
-    RpcExchange exchange = {{MESSAGE_BATCH, .batch = {"test", "other"}}};
-    cr_assert_not(campaign_check(campaign, &exchange, &error));
-    exchange.request.batch.build = campaign_build(campaign)->hash;
+    RpcExchange exchange = {{MESSAGE_BATCH}};
     arrput(exchange.records, program(1, TEST_EDGES - 1, NULL));
     cr_assert(campaign_check(campaign, &exchange, &error));
     arrput(exchange.records, program(2, TEST_EDGES, NULL));

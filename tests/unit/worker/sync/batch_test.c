@@ -167,17 +167,32 @@ Test(sync, sends_the_spool_of_a_worker_that_has_ended_under_its_numbers)
     cr_assert_null(spool_adopt(OFFER.identity));
 }
 
-Test(sync, sends_only_the_crashes_of_a_spool_of_an_earlier_build)
+Test(sync, sends_an_earlier_builds_crashes_and_programs_but_no_edges_or_hits)
 {
+    uint64_t ended = campaign_sync.worker;
     work_through_an_outage();
+    Record found = {RECORD_PROGRAM, .program = {9}};
+    Counters hits = {0};
+    buffer_add_string(&found.program.encoding, "?");
+    arrput(found.program.edges, 3);
+    arrput(hits.crashes, ((CrashCount){2, 1}));
+    outbox_add(campaign_sync.outbox, &found);
+    outbox_count(campaign_sync.outbox, &hits);
+    record_free(&found);
+    cr_assert(sync_spool(client, &campaign_sync, &error), "%s", error.message);
     campaign_sync_free(&campaign_sync);
     campaign_sync_init(&campaign_sync, &(CampaignOffer){"test", "newer", "", OFFER.identity});
     cr_assert_eq(sync_recover_spools(client, &campaign_sync, &error), SYNC_DONE);
-    cr_assert_eq(arrlen(batches), 2);
+    cr_assert_eq(arrlen(batches), 5);
     expect_one_record(1, RECORD_CRASH);
     Record *records;
     cr_assert(records_unpack(&batches[1].batch.records, &records, &error));
     cr_assert_str_eq(records->crash.build, OFFER.build);
+    records_free(records);
+    expect_counts(3, ended, 2, 7);
+    cr_assert_eq(arrlen(batches[3].batch.added.crashes), 0);
+    cr_assert(records_unpack(&batches[4].batch.records, &records, &error));
+    cr_assert(records->program.novelty == 9 && arrlen(records->program.edges) == 0);
     records_free(records);
     cr_assert_eq(sync_batch(client, &campaign_sync, false, &error), SYNC_CHANGED);
 }

@@ -1,0 +1,4 @@
+worker_sources += files(
+  'bisect.c',
+  'judge.c',
+)
