@@ -1,6 +1,7 @@
 #include "cli/summary.h"
 
 #include "cli/api_client.h"
+#include "cli/follower.h"
 #include "cli/output/status_table.h"
 #include "cli/output/table.h"
 #include "common/containers.h"
@@ -35,6 +36,10 @@ static void print_next_steps(const Arguments *arguments, const char *command, co
     buffer_add_string(&again, command);
     array_each (name, arguments->operands)
         buffer_printf(&again, " %s", *name);
+    if (flag_given(arguments, &FOLLOW_FLAG))
+        buffer_printf(&again, " %s", FOLLOW_FLAG.name);
+    if (flag_given(arguments, &EVERY_FLAG))
+        buffer_printf(&again, " %s %s", EVERY_FLAG.name, flag_text(arguments, &EVERY_FLAG));
     suggest(&table, arguments, again.data, NULL, "# carry on from here");
     puts("\nNext:");
     table_print(&table);

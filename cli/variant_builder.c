@@ -11,6 +11,7 @@
 typedef struct {
     const char *campaign;
     Build *build;
+    bool is_done; /* the build itself cannot tell once its campaign has left it */
 } IncompleteBuild;
 
 struct VariantBuilder {
@@ -44,6 +45,7 @@ static void *run_thread(void *argument)
             builder->failed = builder->cancelled ? NULL : incomplete;
             break;
         }
+        incomplete->is_done = true;
     }
     builder->has_ended = true;
     return NULL;
@@ -130,7 +132,7 @@ bool variant_builder_finish(VariantBuilder *builder, const Arguments *arguments,
     if (builder->failed)
         tell_how_to_go_on(builder->failed, arguments);
     array_each (incomplete, builder->builds)
-        if (ok && !build_is_complete(incomplete->build))
+        if (ok && !incomplete->is_done && !build_is_complete(incomplete->build))
             log_line(LOG_PROGRESS, "%s: the next run compiles the variants that are still missing",
                      incomplete->campaign);
     variant_builder_free(builder);

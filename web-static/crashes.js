@@ -3,7 +3,7 @@
 import {link, refresh} from './address.js';
 import {ApiError, ask, read, UNREACHABLE} from './api.js';
 import {acceptEdit, h, isEdited} from './dom.js';
-import {amount, count, duration} from './format.js';
+import {amount, count, duration, shortCommit} from './format.js';
 import {pagedTable} from './table.js';
 import {
     badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, notice,
@@ -32,7 +32,7 @@ const classBadge = crash => badge(crash.class, CLASS_TONES[crash.class]);
 const stateBadges = crash => [
     crash.came_back ? badge('came back', 'bad') : badge(crash.state, STATE_TONES[crash.state]),
     crash.reproduced === 0 && badge('flaky'),
-    crash.retest && badge('unknown on this build', 'warn'),
+    crash.retest && crash.state !== 'fixed' && badge('unknown on this build', 'warn'),
 ];
 
 /**
@@ -168,6 +168,9 @@ async function crashList(place, campaign) {
     ];
 }
 
+/** @type {(commit: string | null, note: string | null) => Child} */
+const bisected = (commit, note) => commit ? [code(shortCommit(commit)), ' ', note] : note;
+
 /** @type {View} */
 async function crashPage(place) {
     /** @type {Crash} */
@@ -186,6 +189,8 @@ async function crashPage(place) {
             ['Found at', duration(crash.first_seen_seconds)],
             ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
             ['Needs', crash.needs.join(', ')],
+            ['Introduced', bisected(crash.introduced, crash.introduced_note)],
+            ['Fixed by', bisected(crash.fixed_by, crash.fixed_by_note)],
             ['Retest', crash.retest],
             ['Repeats', original && h('a', {href: link(place, 'crashes', original)}, original)],
             ['Link', crash.link && h('a', {href: crash.link, rel: 'noreferrer'}, crash.link)],

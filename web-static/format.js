@@ -42,3 +42,6 @@ export function duration(seconds) {
 /** @param {string} word as a shell reads it back */
 export const shellWord = word =>
     /^[\w+./:@,-]+$/.test(word) ? word : `'${word.replace(/'/g, "'\\''")}'`;
+
+/** @param {string} hash */
+export const shortCommit = hash => hash.slice(0, 12);

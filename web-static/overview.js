@@ -5,9 +5,11 @@ import {isSignedIn, read} from './api.js';
 import {chart} from './chart.js';
 import {crashColumns, pendingNotice} from './crashes.js';
 import {h} from './dom.js';
-import {amount, count, duration, percent, shareOf, shellWord, short} from './format.js';
+import {
+    amount, count, duration, percent, shareOf, shellWord, short, shortCommit,
+} from './format.js';
 import {table} from './table.js';
-import {card, code, empty, heading, muted, notice} from './widgets.js';
+import {card, code, empty, facts, heading, listing, muted, notice} from './widgets.js';
 import {joinAdvice} from './work.js';
 
 const RECENT_SECONDS = 3600;
@@ -105,6 +107,23 @@ async function worstCrashes(place) {
     return total > 0 && card(['The worst open crashes', all], table(crashColumns(place), crashes));
 }
 
+/** @param {Campaign} campaign */
+function branch({follow, commit}) {
+    if (!follow) return null;
+    const age = follow.fetched_at && Math.max(Date.now() / 1000 - follow.fetched_at, 0);
+    return card(follow.active ? 'Following' : 'Followed until its last stop',
+        facts([
+            ['Branch', `${follow.ref} of ${follow.repository}`],
+            ['On commit', commit && code(shortCommit(commit))],
+            ['Fetched', age === null ? null : `${duration(age)} ago`],
+            ['Bisections to do', count(follow.bisections)],
+        ]),
+        follow.skipped.map(skipped => h('details', {},
+            h('summary', {}, 'Skipped ', code(shortCommit(skipped.commit)), ' ',
+                skipped.subject),
+            listing(skipped.reason))));
+}
+
 /** @type {View} */
 export async function overview(place, campaign) {
     const {since, until} = place.query;
@@ -118,9 +137,12 @@ export async function overview(place, campaign) {
             zoomed && h('a', {class: 'button', href: link(place, 'overview')}, 'Show all time')),
         h('div', {class: 'notices'}, workersNotice(campaign, whole.timeline),
             pendingNotice(campaign), stallNotice(campaign), campaign.cannot_save && notice('bad',
-                'The master cannot save.', 'Its disk may be full; its log has the cause.')),
+                'The master cannot save.', 'Its disk may be full; its log has the cause.'),
+            campaign.follow?.problem && notice('warn', 'New commits cannot be fetched.',
+                campaign.follow.problem)),
         tiles(place, campaign),
         charts(place, campaign, (part || whole).timeline),
         crashes,
+        branch(campaign),
     ];
 }

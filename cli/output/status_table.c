@@ -96,7 +96,7 @@ static void print_deny_list(const json_t *calls)
 /* A reason may end with a compiler's output, of which the first error says the most. */
 static void print_reason(const char *reason)
 {
-    const char *line = strchr(reason, '\n'), *error = line ? strstr(line, "error:") : NULL;
+    const char *line = strchr(reason, '\n'), *error = line ? strcasestr(line, "error:") : NULL;
     printf("%.*s\n", (int)strcspn(reason, line ? ";\n" : ""), reason);
     line = error ? memrchr(reason, '\n', (size_t)(error - reason)) : line;
     if (line)

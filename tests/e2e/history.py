@@ -12,7 +12,7 @@ FAULTS = {
     "charlie": "volatile char *volatile p = malloc(8); free((void *)p); *p;",
     "delta": "lua_pushinteger(lua, *(volatile int *)16);",
     "echo": "volatile char *volatile p = malloc(24); p[-1] = 1; free((void *)p);",
-    "flaky": "unsigned char dice; getentropy(&dice, 1); if (dice % 4 == 0) *(volatile int *)8 = 1;",
+    "flaky": "unsigned char dice; getentropy(&dice, 1); if (dice < 64) *(volatile int *)8 = 1;",
 }
 INCLUDES = "#include <lua5.4/lauxlib.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
 BUILD = "cc -o engine main.c native.c -llua5.4"
@@ -30,9 +30,9 @@ class History(Repository):
 
     def source(self, trouble):
         names = [name for name in FAULTS if name not in self.removed]
-        functions = "".join(
-            f"static int {name}(lua_State *lua) {{ {FAULTS[name] * (name in self.bugs)} return 0; }}\n"
-            for name in names)
+        functions = "".join(f"static int {name}(lua_State *lua)\n"
+                            f"{{ {FAULTS[name] * (name in self.bugs)} return 0; }}\n"
+                            for name in names)
         table = "".join(f'{{"{name}", {name}}}, ' for name in names)
         return (f"{INCLUDES}{functions}int luaopen_native(lua_State *lua) {{\n{trouble}\n"
                 f"static const luaL_Reg all[] = {{{table}{{0}}}};\n"

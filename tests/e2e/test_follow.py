@@ -113,7 +113,8 @@ def test_each_bug_of_thirty_commits_gets_its_cause_and_its_fix(specular):
         await_commit(specular, head)
         await_bisections(specular)
         found = bugs(specular)
-        assert {name: crash["introduced"] for name, crash in found.items()} == {**came, "echo": None}
+        assert {name: crash["introduced"] for name, crash in found.items()} == {
+            **came, "echo": None}
         assert {name: crash["fixed_by"] for name, crash in found.items()} == {
             **went, "alpha": None, "charlie": None}
         assert "the oldest commit in the history" in found["echo"]["introduced_note"]
@@ -131,7 +132,7 @@ def test_each_bug_of_thirty_commits_gets_its_cause_and_its_fix(specular):
     assert after["corpus"] >= before["corpus"] and after["workers"] == 1
     stop(worker)
     stop(master)
-    assert "warning" not in worker.output()
+    assert "warning" not in worker.output() and "still missing" not in master.output()
     assert count_in(home(specular), "builds/*") == 2 and count_in(node.cache, "fetched/*") <= 3
     assert count_in(history.cache, "compiled/mine-sanitized-*") <= 8
     assert count_in(history.cache, "copies/commit-*") <= 8
