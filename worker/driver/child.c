@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/single_threaded.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,7 +31,8 @@ typedef struct {
     bool had_threads; /* before any script */
     uint32_t restores;
     uint32_t age;
-    timer_t timer;
+    int timer; /* the kernel's id */
+    volatile bool is_ticking;
     long resident_kib_max;
     volatile sig_atomic_t ticks_left; /* 0 while no script runs */
     long waits;                       /* at the last tick but one */
@@ -111,9 +113,24 @@ void child_fault(int signal, uint64_t site)
     end_with(REPLY_SIGNALLED);
 }
 
+/* A tracer holds the process up at each tick, maybe until the next is due. So a traced one sets its
+ * timer for one tick at a time, once it runs again. */
+static void set_ticking(bool on)
+{
+    struct timespec period = {.tv_nsec = on ? TICK_MICROSECONDS * 1000L : 0};
+    struct itimerspec times = {driver_is_traced ? (struct timespec){0} : period, period};
+    child->is_ticking = on;
+    if (DRIVER_SNAPSHOTS)
+        syscalls_bypass(SYS_timer_settime, child->timer, 0, (long)&times, 0, 0, 0);
+    else
+        syscall(SYS_timer_settime, child->timer, 0, &times, NULL);
+}
+
 void child_tick(int signal)
 {
     (void)signal;
+    if (driver_is_traced && child->is_ticking)
+        set_ticking(true);
     /* The time limit must not cut a report short. */
     if (child->ticks_left == 0 || (driver_has_asan() && __asan_report_present()) ||
         (DRIVER_PRELOADED && faults_is_reporting()))
@@ -126,7 +143,7 @@ void child_tick(int signal)
     if (--child->ticks_left == 1)
         child->waits = count_waits();
     else if (child->ticks_left == 0)
-        child_time_out(count_waits() > child->waits);
+        child_time_out(count_waits() > child->waits + driver_is_traced); /* its stop is a wait */
 }
 
 static bool is_fuzzing(void)
@@ -140,12 +157,6 @@ static void set_time_limit(const Request *request)
     bool is_guarded = DRIVER_GUARD_PAGES && !driver_has_asan() && is_fuzzing();
     uint32_t ticks = request->ticks * (is_guarded ? GUARD_PAGES_SLOWDOWN : 1);
     child->ticks_left = (sig_atomic_t)MAX(ticks, has_jit ? JIT_TICKS_MIN : 0);
-}
-
-static void set_ticking(bool on)
-{
-    struct timespec period = {.tv_nsec = on ? TICK_MICROSECONDS * 1000L : 0};
-    timer_settime(child->timer, 0, &(struct itimerspec){period, period}, NULL);
 }
 
 static void forbid_new_processes(void)
@@ -174,7 +185,7 @@ static void start(const Interpreter *interpreter, bool takes_snapshot)
                                .sa_flags = SA_RESTART | (has_own_heap() ? 0 : SA_ONSTACK)};
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = TICK_SIGNAL};
     if (sigaction(TICK_SIGNAL, &action, NULL) != 0 ||
-        timer_create(CLOCK_MONOTONIC, &event, &child->timer) != 0)
+        syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &child->timer) != 0)
         driver_die("make a timer");
     cleanup_begin();
     if (DRIVER_FAST) {

@@ -2,6 +2,7 @@
  * forks a child, and when that ends, finishes its reply and forks the next, which goes on with the
  * same batch. For RESET_RESTART, the server runs before the interpreter's main(). */
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@
 
 #include "worker/driver/runtime.h"
 
-enum { IDLE_ENDINGS_MAX = 16, READ_SIZE = 64 * 1024 };
+enum { IDLE_ENDINGS_MAX = 16, READ_SIZE = 64 * 1024, STATUS_SIZE = 512 };
 
 static const char separator[] = "\0end of a script's output";
 
@@ -49,6 +50,19 @@ void driver_find_stack_top(void)
     if (pthread_attr_getstack(&attributes, &bottom, &size) == 0)
         driver_stack_top = (char *)bottom + size;
     pthread_attr_destroy(&attributes);
+}
+
+bool driver_is_traced;
+
+static void find_tracer(void)
+{
+    char status[STATUS_SIZE] = "";
+    int file = open("/proc/self/status", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    driver_is_traced =
+        read(file, status, sizeof status - 1) > 0 && !strstr(status, "TracerPid:\t0");
+    close(file);
 }
 
 /* Batches overwrite it, and a child that starts the interpreter by itself still needs it. */
@@ -138,6 +152,7 @@ void forkserver_run(void)
         free_sites_open();
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the children */
     keep_prelude();
+    find_tracer();
 
     Range output = {0};
     for (int idle_endings = 0; idle_endings < IDLE_ENDINGS_MAX;) {

@@ -84,6 +84,8 @@ void *driver_map(size_t size);
 uint64_t driver_nanoseconds(void);
 
 extern SharedMemory *driver_shared;
+/* Whether the sandbox's init intercepts calls with ptrace, so that every signal stops a child. */
+extern bool driver_is_traced;
 
 /* Of the stack on which scripts run, once that has been found from its own thread. */
 extern char *driver_stack_top;

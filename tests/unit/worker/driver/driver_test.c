@@ -1,5 +1,9 @@
 /* The driver's runtime, in real interpreters and through the executor. */
 #include <criterion/criterion.h>
+#include <errno.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <sys/prctl.h>
 
 #include "common/containers.h"
 #include "worker/exec/executor.h"
@@ -335,4 +339,45 @@ Test(sanitized, the_interpreter_stays_warm_unless_a_run_asks_for_a_fresh_one)
         cr_assert_eq(runs[i].outcome, OUTCOME_RETURNED);
     cr_assert_eq(runs[1].age, 1);
     cr_assert_eq(runs[2].age, 0);
+}
+
+/* As on Linux 4.18 without bubblewrap, where the init traces the interpreter. */
+static void open_on_old_kernel(void)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    uint32_t refuse = SCMP_ACT_ERRNO(ENOSYS);
+    seccomp_rule_add(filter, refuse, SCMP_SYS(mount), 0);
+    seccomp_rule_add(filter, refuse, SCMP_SYS(landlock_create_ruleset), 0);
+    seccomp_rule_add(filter, refuse, SCMP_SYS(prctl), 1,
+                     SCMP_A0(SCMP_CMP_EQ, PR_SET_SYSCALL_USER_DISPATCH));
+    seccomp_rule_add(filter, refuse, SCMP_SYS(seccomp), 1,
+                     SCMP_A1(SCMP_CMP_GE, SECCOMP_FILTER_FLAG_NEW_LISTENER));
+    cr_assert_eq(seccomp_load(filter), 0);
+    seccomp_release(filter);
+    open_fast();
+}
+
+TestSuite(old_kernel, .init = open_on_old_kernel, .fini = close_interpreter);
+
+Test(old_kernel, a_scripts_files_are_closed_and_removed_in_the_same_process)
+{
+    for (size_t i = 0; i < RUNS; i++)
+        buffer_add_string(
+            &prepare(i, "raise if File.exist?('f'); a = IO.sysopen('f', 'w')")->request.query,
+            "a.to_s");
+    run_batch(RUNS);
+    cr_assert_eq(runs[RUNS - 1].outcome, OUTCOME_RETURNED, "%s",
+                 buffer_string(&runs[RUNS - 1].error));
+    cr_assert_eq(runs[RUNS - 1].age, RUNS - 1);
+    cr_assert_str_eq(buffer_string(&runs[RUNS - 1].query_result),
+                     buffer_string(&runs[0].query_result));
+}
+
+Test(old_kernel, a_script_that_spins_is_not_taken_for_one_that_blocks)
+{
+    prepare(0, "nil while true")->request.milliseconds = 20;
+    prepare(1, "a = IO.pipe; a[0].sysread(1)")->request.milliseconds = 200;
+    run_batch(2);
+    cr_assert(runs[0].outcome == OUTCOME_TIMED_OUT && !runs[0].code);
+    cr_assert_eq(runs[1].outcome, OUTCOME_TIMED_OUT, "%s", buffer_string(&runs[1].error));
 }
