@@ -7,6 +7,7 @@
 #include "common/cores.h"
 #include "common/log.h"
 #include "common/rng.h"
+#include "worker/exec/sandbox/sandbox.h"
 
 /* A master in this process is only ever slow; another may be gone for good. */
 enum { OWN_MASTER_GRACE_SECONDS = 30, GRACE_SECONDS = 5, WAIT_SECONDS = 20 };
@@ -52,6 +53,10 @@ bool fuzz_until_stopped(uv_loop_t *loop, MasterSetup own, const char *join_file,
     Worker *worker = worker_start(&options, error);
     if (!worker)
         return false;
+    log_line(LOG_PROGRESS, "sandboxing with %s%s", sandbox_method()->name,
+             sandbox_method()->is_traced
+                 ? " and ptrace, which is slower ('specular doctor' says why)"
+                 : "");
     log_line(LOG_PROGRESS, "fuzzing with %s and seed %" PRIu64 " %s%s",
              format_amount(options.jobs, "job", "jobs").text, options.seed,
              seconds ? "for " : "until Ctrl-C",

@@ -48,11 +48,6 @@ def refuse(lacks):
     assert seccomp.seccomp_load(rules) == 0
 
 
-def lacking(lacks):
-    """What goes before the command."""
-    return [sys.executable, __file__, lacks]
-
-
 if __name__ == "__main__":
     refuse(filter(None, sys.argv[1].split(",")))
     os.execvp(sys.argv[2], sys.argv[2:])

@@ -41,9 +41,6 @@ const Method *method_choose(Error *error);
 /* Without a binary, the init only tries the method. */
 bool method_start(const Method *method, const SandboxOptions *options, Init *init, Error *error);
 
-/* The command or the flag that would let the init trace its interpreter, or NULL. */
-const char *remedy_for_tracing(void);
-
 typedef struct {
     char *path;
     PathAccess access;

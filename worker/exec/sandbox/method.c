@@ -1,4 +1,5 @@
 /* Finds the strongest method of isolation that works here, by trying each. */
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -29,28 +30,34 @@ static bool works(const Method *method, Error *error)
 
 static bool check_machine(Error *error)
 {
-    if (!file_exists("/proc/self/exe"))
-        return fail(error, "no sandbox works without /proc; run: mount -t proc proc /proc");
-    if (!file_exists("/dev/null"))
-        return fail(error, "no sandbox works without /dev/null; run: mount -t devtmpfs dev /dev");
-    return file_exists("/proc/thread-self/children") ||
-           fail(error, "no sandbox can limit memory here; use a kernel with CONFIG_PROC_CHILDREN");
+    static const struct {
+        const char *path, *remedy;
+    } needs[] = {
+        {"/proc/self/exe", "mount -t proc proc /proc"},
+        {"/dev/null", "mount -t devtmpfs dev /dev"},
+        {"/proc/thread-self/children", "use a kernel that has CONFIG_PROC_CHILDREN"},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++)
+        if (!file_exists(needs[i].path))
+            return fail(error, "no sandbox works without %s" SANDBOX_REMEDY_PREFIX "%s",
+                        needs[i].path, needs[i].remedy);
+    return true;
 }
 
 static void refuse(const Error reasons[CONFINE_COUNT], Error *error)
 {
-    const char *tracing = remedy_for_tracing();
-    const char *namespaces = sandbox_remedy_for_namespaces();
+    const char *last = reasons[CONFINE_BROKER].message;
+    bool is_forbidden = strstr(last, strerror(EPERM)) || strstr(last, strerror(EACCES));
+    const char *remedy = strstr(last, "TMPDIR") ? "set TMPDIR to a folder that you may write"
+                         : is_forbidden         ? sandbox_remedy_for_tracing()
+                                                : NULL;
+    remedy = remedy ? remedy : sandbox_remedy_for_namespaces();
     fail(error,
          "no sandbox works here, and programs never run without one\n"
-         "  bubblewrap: %.200s\n  Landlock: %.200s\n  seccomp: %.200s\n"
-         "To get one: %s%s%s",
-         reasons[CONFINE_NAMESPACES].message, reasons[CONFINE_LANDLOCK].message,
-         reasons[CONFINE_BROKER].message, tracing ? tracing : "",
-         tracing && namespaces ? "\nor: " : "",
-         namespaces ? namespaces
-         : tracing  ? ""
-                    : "mend any of these three, or use Linux 5.19 or later");
+         "  bubblewrap: %.240s\n  Landlock: %.240s\n  seccomp: %.240s" SANDBOX_REMEDY_PREFIX "%s",
+         reasons[CONFINE_NAMESPACES].message, reasons[CONFINE_LANDLOCK].message, last,
+         remedy ? remedy
+                : "allow user namespaces and install bubblewrap, or use Linux 5.19 or later");
 }
 
 static const Method *find_method(Error *error)

@@ -7,6 +7,7 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/strlist.h"
+#include "common/tools.h"
 #include "worker/exec/sandbox/launch.h"
 
 enum { SETTING_SIZE_MAX = 64 };
@@ -73,12 +74,14 @@ const char *sandbox_remedy_for_namespaces(void)
         return NULL;
     if (has_bubblewrap())
         return first_remedy(to_namespaces);
+    if (*TOOLS_PREFIX)
+        return "deploy/quickstart install bubblewrap";
     return file_exists("/usr/bin/apt-get") ? "sudo apt-get install bubblewrap"
            : file_exists("/usr/bin/dnf")   ? "sudo dnf install bubblewrap"
                                            : "install bubblewrap";
 }
 
-const char *remedy_for_tracing(void)
+const char *sandbox_remedy_for_tracing(void)
 {
     const char *remedy = first_remedy(to_tracing);
     if (remedy || !is_filtered())

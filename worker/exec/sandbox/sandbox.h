@@ -55,7 +55,10 @@ typedef struct {
     int code;
 } SandboxStatus;
 
-/* Whether this machine can make a sandbox. If not, the error says how to get one. */
+#define SANDBOX_REMEDY_PREFIX "\nTo get one: "
+
+/* Whether this machine can make a sandbox. If not, the error says why, and after that prefix how to
+ * get one. */
 bool sandbox_check(Error *error);
 
 typedef struct {
@@ -66,8 +69,9 @@ typedef struct {
 
 /* The one in use, once sandbox_check() has succeeded. */
 const SandboxMethod *sandbox_method(void);
-/* The command that would let bubblewrap start, or NULL if none is known. */
+/* What would let bubblewrap start, and the init trace its interpreter; NULL if nothing is known. */
 const char *sandbox_remedy_for_namespaces(void);
+const char *sandbox_remedy_for_tracing(void);
 
 /* Returns once the binary has been executed. Its file may also be an absolute path. The caller
  * keeps its descriptors, and may close them. */
