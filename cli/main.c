@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/completion.h"
 #include "cli/manual.h"
+#include "cli/node/node.h"
 #include "cli/output/console.h"
 #include "common/containers.h"
 #include "common/suggest.h"
@@ -12,9 +13,16 @@
 
 enum { NEAR_EDITS = 3 };
 
+#ifndef SPECULAR_NODE
+#define SPECULAR_NODE 0
+#endif
+
 /* In the order of the help. */
 /* clang-format off */
 static const Command *const COMMANDS[] = {
+#if SPECULAR_NODE
+    &WORKER_COMMAND,
+#else
     &RUN_COMMAND,
     &IMPORT_COMMAND,
     &MASTER_COMMAND,
@@ -37,6 +45,7 @@ static const Command *const COMMANDS[] = {
     &TARGET_BUILD_COMMAND,
     &TARGET_CHECK_COMMAND,
     &TARGET_FLAGS_COMMAND,
+#endif
     NULL,
 };
 /* clang-format on */
@@ -85,7 +94,8 @@ static void explain_unknown(char *const *words, Error *error)
     else if (suggestion.nearest && suggestion.distance <= NEAR_EDITS)
         fail(error, "unknown command '%s'; did you mean '%s'?", typed, suggestion.nearest);
     else
-        fail(error, "unknown command '%s'", typed);
+        fail(error, "unknown command '%s'%s", typed,
+             SPECULAR_NODE ? "; this binary has only the commands of a node" : "");
 }
 
 static bool is_help(const char *word)
@@ -121,6 +131,10 @@ static ExitStatus dispatch(char *const *words)
         command_print_help(command, stdout);
     } else if (command) {
         char *const *rest = words + command_word_count(command);
+#if SPECULAR_NODE
+        if (!rest[0] || !is_help(rest[0]))
+            node_choose_folders();
+#endif
         return finish(command_run(command, rest, &error), command, &error);
     } else if (!words[0] || (is_group(words[0]) && (!words[1] || is_help(words[1])))) {
         wants_help = wants_help || (words[0] && words[1]);
@@ -143,6 +157,7 @@ static ExitStatus dispatch(char *const *words)
 int main(int count, char **words)
 {
     console_open();
-    releases_use(target_newer_release);
+    if (!SPECULAR_NODE)
+        releases_use(target_newer_release);
     return (int)dispatch(words + (count > 0));
 }

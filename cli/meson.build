@@ -38,7 +38,16 @@ cli_sources = files(
   'worker_setup.c',
 )
 
+cli_library = static_library(
+  'cli', cli_sources,
+  dependencies: [master, worker],
+  c_args: separate_sections,
+)
 cli = declare_dependency(
-  link_with: static_library('cli', cli_sources, dependencies: [master, worker]),
+  link_with: cli_library,
   dependencies: [master, worker],
 )
+
+if can_link_statically and get_option('b_sanitize') == 'none' and not get_option('b_coverage')
+  subdir('node')
+endif

@@ -19,7 +19,12 @@ master_needs = [
   dependency('libuv'),
   dependency('sqlite3'),
 ]
+master_library = static_library(
+  'master', master_sources, web_assets,
+  dependencies: master_needs,
+  c_args: separate_sections,
+)
 master = declare_dependency(
-  link_with: static_library('master', master_sources, web_assets, dependencies: master_needs),
+  link_with: master_library,
   dependencies: master_needs,
 )

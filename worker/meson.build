@@ -27,7 +27,6 @@ subdir('sync')
 
 worker_needs = [
   proto,
-  cc.find_library('Zydis'),
   cc.find_library('iberty'),
   cc.find_library('mbedcrypto'),
   cc.find_library('tree-sitter'),
@@ -39,7 +38,8 @@ worker_needs = [
   dependency('libseccomp'),
   dependency('msgpack-c', 'msgpack'),
 ]
+worker_library = static_library('worker', worker_sources, dependencies: worker_needs)
 worker = declare_dependency(
-  link_with: static_library('worker', worker_sources, dependencies: worker_needs),
+  link_with: worker_library,
   dependencies: worker_needs,
 )

@@ -4,6 +4,7 @@
 #     sbatch --array=1-100 --cpus-per-task=32 worker.sbatch JOIN_FILE [WORKER_FLAGS...]
 #
 # Every node must be able to read JOIN_FILE, and find `specular` on PATH or in $SPECULAR.
+# The node's binary needs nothing installed, so a copy in a shared home will do.
 #
 #SBATCH --job-name=specular
 #SBATCH --array=1-4

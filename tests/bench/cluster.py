@@ -8,10 +8,12 @@ store    the start, `status` and a new worker on a synthetic 90-day store
 spread   how soon a find of one node's is in use on another, among so many simulated workers
 threads  two threads of one worker against two campaigns
 soak     memory and descriptors over time
+bare     the node's binary in an empty root against a usual worker, on any --target
 """
 
 import argparse
 import contextlib
+import json
 import math
 import os
 import re
@@ -20,13 +22,15 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "e2e"))
 
 from campaigns import await_progress, status, stop  # noqa: E402
 from conftest import ROOT, Specular, wait_until  # noqa: E402
-from nodes import Node, Peer, join_file, port_of, setting, start_tls_master  # noqa: E402
+from nodes import Node, Peer, join_file, port_of, setting  # noqa: E402
+from nodes import start_bare_worker, start_tls_master  # noqa: E402
 
 TOOLS = ROOT / "build" / "tests" / "bench"
 RELAY = ROOT / "tests" / "bench" / "tls_relay.py"
@@ -197,13 +201,50 @@ def soak(specular, options):
     stop(worker)
 
 
+def tree_seconds(pid):
+    """The processor time of a process and of all that it has started."""
+    try:
+        fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+        children = [child for path in Path(f"/proc/{pid}/task").glob("*/children")
+                    for child in path.read_text().split()]
+    except OSError:
+        return 0
+    own = sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
+    return own + sum(map(tree_seconds, children))
+
+
+def bare(specular, options):
+    """Both join one campaign, and are measured once both have fuzzed for a third of the time."""
+    master = start_tls_master(specular, options.target)
+    workers = {"bare": start_bare_worker(specular), "usual": Node(specular, "node").work()}
+    url = f"{master.url}/api/v1/campaigns/{status(specular)['name']}/workers"
+
+    def sample():
+        with urllib.request.urlopen(url) as answer:
+            rows = json.load(answer)["workers"]
+        execs = {"bare" if "bare" in row["name"] else "usual": row["execs"] for row in rows}
+        return {name: (execs.get(name, 0), tree_seconds(worker.pid))
+                for name, worker in workers.items()}
+    wait_until(lambda: all(execs for execs, _ in sample().values()), "both workers", 600)
+    time.sleep(options.time / 3)
+    before = sample()
+    time.sleep(options.time)
+    speeds = {}
+    for name, (execs, seconds) in sample().items():
+        execs, seconds = execs - before[name][0], seconds - before[name][1]
+        speeds[name] = execs / seconds
+        print(f"{name}: {execs} executions in {seconds:.1f} processor seconds")
+    print(f"bare against usual: {speeds['bare'] / speeds['usual']:.2f}")
+
+
 def main():
-    measures = {measure.__name__: measure for measure in (load, store, spread, threads, soak)}
+    measures = {measure.__name__: measure for measure in (load, store, spread, threads, soak, bare)}
     parser = argparse.ArgumentParser(description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--time", type=int, default=60, help="seconds")
     parser.add_argument("--workers", type=int, help="simulated ones")
+    parser.add_argument("--target", default="mruby", help="for bare")
     parser.add_argument("--share", type=float, default=1, help="of the 90-day store")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

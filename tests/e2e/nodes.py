@@ -6,15 +6,17 @@ import shutil
 import socket
 import ssl
 import struct
+import subprocess
 
 import msgpack
 
-from campaigns import start_master
-from conftest import PATIENCE, Specular
+from campaigns import await_output, start_master
+from conftest import BINARY, PATIENCE, Specular
 
 ERROR, HELLO, HELLO_REPLY, BATCH, ACK = range(5)
 PROGRAM, TYPE, SIGNATURE, HINT, CRASH, PENDING_CRASH = range(6)
 MASTER_NAME = "specular-master"
+NODE = BINARY.parent / "cli" / "node" / "specular"
 
 
 def start_tls_master(specular, *words, port=0):
@@ -62,6 +64,32 @@ class Node(Specular):
 
     def spools(self):
         return list(self.cache.glob("spool/*/[!.]*"))
+
+
+def start_logged(specular, name, *words):
+    """As `specular.start`, for any program."""
+    log = specular.folder / f"{name}.log"
+    with log.open("wb") as stream:
+        process = subprocess.Popen(words, cwd=specular.folder, env=specular.environment,
+                                   stdin=subprocess.DEVNULL, stdout=stream, stderr=stream)
+    process.output = lambda: log.read_text(errors="replace")
+    specular.started.append(process)
+    return process
+
+
+def start_bare_worker(specular):
+    """Its host is `bare`, and its root has only the node's binary, join.conf, /proc and /dev."""
+    root = specular.folder / "root"
+    root.mkdir()
+    shutil.copy(NODE, root)
+    shutil.copy(join_file(specular), root)
+    worker = start_logged(
+        specular, "worker", "bwrap", "--unshare-user", "--unshare-pid", "--unshare-uts",
+        "--hostname", "bare", "--clearenv", "--die-with-parent", "--bind", root, "/",
+        "--proc", "/proc", "--dev", "/dev", "--chdir", "/",
+        "/specular", "worker", "--join", "join.conf", "--jobs", "1", "--seed", "1")
+    await_output(worker, "fetching the build")
+    return worker
 
 
 def packed(*values):

@@ -1,7 +1,6 @@
 #include "worker/target/download.h"
 
 #include <curl/curl.h>
-#include <mbedtls/md.h>
 #include <stdio.h>
 
 #include "common/buffer.h"
@@ -13,8 +12,6 @@ enum {
     STALL_SECONDS = 60,
     REDIRECTS_MAX = 10,
     REPORT_SECONDS = 3,
-    SHA256_SIZE = 32,
-    READ_STEP = 64 * 1024,
 };
 static const double MEGABYTE = 1e6;
 static const curl_off_t DOWNLOAD_SIZE_MAX = (curl_off_t)8 << 30;
@@ -77,33 +74,4 @@ bool download(const char *url, const char *path, const atomic_bool *cancelled, E
     if (fclose(file) != 0 && ok)
         return fail_errno(error, "cannot write %s", path);
     return ok;
-}
-
-static bool digest_file(FILE *file, unsigned char digest[SHA256_SIZE])
-{
-    mbedtls_md_context_t context;
-    mbedtls_md_init(&context);
-    mbedtls_md_setup(&context, mbedtls_md_info_from_type(MBEDTLS_MD_SHA256), false);
-    mbedtls_md_starts(&context);
-    unsigned char bytes[READ_STEP];
-    for (size_t size; (size = fread(bytes, 1, sizeof bytes, file)) > 0;)
-        mbedtls_md_update(&context, bytes, size);
-    mbedtls_md_finish(&context, digest);
-    mbedtls_md_free(&context);
-    return !ferror(file);
-}
-
-char *file_sha256(const char *path, Error *error)
-{
-    unsigned char digest[SHA256_SIZE];
-    Buffer text = {0};
-    FILE *file = fopen(path, "rbe");
-    if (file && digest_file(file, digest))
-        for (size_t i = 0; i < sizeof digest; i++)
-            buffer_printf(&text, "%02x", digest[i]);
-    else
-        fail_errno(error, "cannot read %s", path);
-    if (file)
-        fclose(file);
-    return text.data;
 }

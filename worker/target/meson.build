@@ -4,6 +4,7 @@ worker_sources += files(
   'build.c',
   'bundle.c',
   'cache.c',
+  'checksum.c',
   'compile.c',
   'config.c',
   'custom.c',

@@ -27,15 +27,18 @@ init = executable(
     'init/traced_calls.c',
     'init/tracer.c',
   ),
-  dependencies: dependency('libdw'),
+  dependencies: can_link_statically ? static_libraries : dependency('libdw'),
   include_directories: root,
   c_args: ['-fno-sanitize=all'],
   link_args: ['-fno-sanitize=all', '-s'],
   override_options: ['b_sanitize=none', 'b_coverage=false'],
 )
+# One string compiles many times as fast as a million numbers. Meson would alter a backslash.
+as_string = 'BEGIN { OFS = sprintf("%c", 92) } { $1 = OFS $1; printf "%c%s%c", 34, $0, 34 }'
 worker_sources += custom_target(
   input: init,
   output: 'init_image.inc',
-  command: ['sh', '-c', 'od -An -v -tu1 "$0" | sed -E "s/[0-9]+/&,/g"', '@INPUT@'],
+  command: ['sh', '-c', 'od -An -v -to1 -w4096 "$0" | awk "$1"', '@INPUT@', as_string],
   capture: true,
 )
+configure_file(output: 'init_linking.h', configuration: {'INIT_IS_STATIC': can_link_statically.to_int()})

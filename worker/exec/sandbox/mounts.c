@@ -2,6 +2,7 @@
 #include <libgen.h>
 
 #include "common/containers.h"
+#include "worker/exec/sandbox/init_linking.h"
 #include "worker/exec/sandbox/launch.h"
 
 const char *const mounts_devices[] = {"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom",
@@ -30,6 +31,9 @@ static char *private_libraries(const char *binary)
 
 char **mounts_system_paths(const Variant *binary)
 {
+    /* What a node has or lacks must not change how a build behaves. */
+    if (binary ? binary->has_own_system && !binary->is_packaged : INIT_IS_STATIC)
+        return NULL;
     char **paths = NULL;
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
         arrput(paths, string_copy(libraries[i]));
