@@ -146,6 +146,25 @@ def test_crashes_that_wait_are_noticed(page, stopped, view):
         sql(home(stopped) / "mruby.db", count, 0)
 
 
+def test_a_followed_branch_and_a_crashs_commits_are_shown(page, stopped):
+    store, commit = home(stopped) / "mruby.db", "c0ffee" * 6 + "c0de"
+    id = stopped.read("crashes?limit=1")["crashes"][0]["id"]
+    sql(store, "INSERT INTO following VALUES ('/src/mruby', 'main', 1, 1, ?)", AWKWARD)
+    sql(store, "INSERT INTO skipped_commits VALUES (?, ?, 'It does not build')", commit, AWKWARD)
+    sql(store, "INSERT INTO bisections (bucket, is_fix, is_done, found, note) SELECT bucket, 0, 1,"
+        " ?, ? FROM crashes WHERE bucket & 0xffffffffff = ?", commit, AWKWARD, int(id, 16))
+    try:
+        page.go("#/mruby/overview")
+        page.await_text(".notice", f"New commits cannot be fetched. {AWKWARD}")
+        page.await_text(".facts", "main of /src/mruby")
+        page.await_text("details", f"Skipped {commit[:12]} {AWKWARD}It does not build")
+        page.go(f"#/mruby/crashes/{id}")
+        page.await_text(".facts", f"Introduced{commit[:12]} {AWKWARD}")
+    finally:
+        for table in ("following", "skipped_commits", "bisections"):
+            sql(store, f"DELETE FROM {table}")
+
+
 def test_a_full_disk_is_noticed(visitor, stopped):
     disk = stopped.folder / "disk"
     disk.mkdir()

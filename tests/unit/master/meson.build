@@ -4,6 +4,7 @@ unit_tests += {
       'api/auth_test.c',
       'api/routes_test.c',
       'campaign/campaign_test.c',
+      'campaign/live_retarget_test.c',
       'campaign/retarget_test.c',
       'campaign/workdir_test.c',
       'fixture.c',
