@@ -232,7 +232,7 @@ Test(broken_server, one_that_ends_at_every_script_is_an_error, .fini = close_int
     executor = executor_new(&(ExecutorOptions){&fake, VARIANT_FAST, NO_TEXT, true});
     Error error = {""};
     for (int i = 0; i < SCRIPTS_MAX && executor_run(executor, prepare(0, "exit"), 1, &error); i++)
-        cr_assert_eq(runs[0].outcome, OUTCOME_LOST);
+        cr_assert_eq(runs[0].outcome, OUTCOME_LOST, "%d: %d", i, runs[0].outcome);
     cr_assert(strstr(error.message, "it has ended at each of 64 scripts"), "%s", error.message);
 }
 

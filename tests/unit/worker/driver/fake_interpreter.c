@@ -81,6 +81,6 @@ static void break_server(void)
 
 int main(void)
 {
-    pthread_atfork(NULL, break_server, NULL);
+    pthread_atfork(break_server, NULL, NULL);
     driver_serve(&(Interpreter){run, run, ask, forget, .scripts_per_rewind = SCRIPTS_A_RESTORE});
 }
