@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
+#include "common/strlist.h"
 #include "common/token.h"
 #include "master/campaign/crash_status.h"
 #include "master/campaign/workdir.h"
@@ -105,6 +106,8 @@ static bool start(Master *master, const MasterOptions *options, Error *error)
     if (!(options->listen ? listen_on_tcp(master, options, error) : listen_locally(master, error)))
         return false;
     master->webhook = options->webhook;
+    if (options->has_no_http)
+        return true;
     master->http = http_start(master->folder, options->http, master->crash_status, error);
     if (master->http)
         dir_lock_advertise(master->dir_lock, http_url(master->http));
@@ -145,6 +148,14 @@ bool master_serve(Master *master, const char *name, const BuildFacts *new_build,
     if (sender)
         arrput(master->webhook_senders, sender);
     return sender;
+}
+
+bool master_set_focus(Master *master, char **patterns, Error *error)
+{
+    strlist_extend(&master->rpc.focus, patterns);
+    AUTO_BUFFER Buffer packed = {0};
+    Message reply = {MESSAGE_HELLO_REPLY, .hello_reply.focus = master->rpc.focus};
+    return message_pack(&reply, "", &packed, error) || fail_within(error, "cannot use the focus");
 }
 
 bool master_write_join_file(Master *master, Error *error)

@@ -17,6 +17,7 @@ typedef struct {
     CrashListener *on_crash;
     const char *webhook;       /* to post new crashes to, or NULL; it must outlive the master */
     const Address *advertised; /* what workers dial; NULL: worked out from `listen` */
+    bool has_no_http;
 } MasterOptions;
 
 /* Locks the folder and binds the ports. */
@@ -24,6 +25,8 @@ Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 /* Opens a campaign of the folder; or first makes it, if a build is given. That build's files must
  * be at workdir_build_path() already. */
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
+/* Has workers aim at a growable array of patterns, which it copies. */
+bool master_set_focus(Master *master, char **patterns, Error *error);
 /* Writes join.conf. Workers are answered once the loop runs. */
 bool master_write_join_file(Master *master, Error *error);
 /* Has it answer the batches that waited for a campaign that was held. Any thread may call this. */

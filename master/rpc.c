@@ -7,6 +7,7 @@
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
+#include "common/strlist.h"
 
 /* While this much is on its way to workers, those that are behind get no more. */
 enum { UNSENT_BYTES_MAX = 64 * 1024 * 1024 };
@@ -41,6 +42,7 @@ static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *reply, E
         return fail(error, "the node %s has the processor %s, and the builds are for %s",
                     hello->worker_name, hello->processor, own.machine);
     reply->kind = MESSAGE_HELLO_REPLY;
+    strlist_extend(&reply->hello_reply.focus, rpc->focus);
     array_each (served, rpc->served) {
         const CampaignOffer *offer = &served->offer;
         CampaignOffer copy = {string_copy(offer->name), string_copy(offer->build),
@@ -291,5 +293,6 @@ void rpc_free(Rpc *rpc)
         strings_free(served->files);
     }
     arrfree(rpc->served);
+    strings_free(rpc->focus);
     arrfree(rpc->deferred);
 }

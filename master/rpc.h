@@ -25,6 +25,7 @@ typedef struct {
     DirLock *dir_lock;
     const char *folder;
     Connection **deferred; /* whose batches wait for a campaign that is held; growable */
+    char **focus;          /* growable */
 } Rpc;
 
 /* Answers the requests that wait. */

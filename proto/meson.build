@@ -1,7 +1,8 @@
 proto_library = static_library(
   'proto',
   files(
-    'codec.c',
+    'changed_lines.c',
+  'codec.c',
     'crash.c',
     'file_transfer.c',
     'messages.c',

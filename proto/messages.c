@@ -29,8 +29,12 @@ static const Schema OFFER_FIELDS[] = {
 };
 static const Schema OFFER = STRUCT_OF("campaign", OFFER_FIELDS);
 
+static const Schema PATTERN = {SCHEMA_STRING, "pattern", .limit = PATH_MAX};
+
 static const Schema HELLO_REPLY_FIELDS[] = {
     FIELD(HelloReply, campaigns, SCHEMA_LIST, CAMPAIGNS_MAX, &OFFER, sizeof(CampaignOffer)),
+    FIELD(HelloReply, focus, SCHEMA_LIST, FOCUS_PATTERNS_MAX, &PATTERN, sizeof(char *),
+          .optional = true),
     {0},
 };
 

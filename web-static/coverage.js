@@ -150,7 +150,8 @@ export async function coverage(place, campaign) {
     const root = regionOf(path, '', files, parts);
     return [
         heading('Coverage', muted(`${count(root.edges)} of ${count(root.edges_total)} edges ` +
-            `reached, ${percent(shareOf(root.edges, root.edges_total))}`)),
+            `reached, ${percent(shareOf(root.edges, root.edges_total))}`),
+        h('a', {href: link(place, 'changes')}, 'Changed lines')),
         mapCard(place, root),
         toolbar(searchBox(place, `Search ${ofFunctions ? 'functions' : 'files'}`),
             !isFile && segments([['Files', pathLink(place, path), !ofFunctions],

@@ -3,6 +3,7 @@
 
 import {currentPlace, link, queryText} from './address.js';
 import {ApiError, ask, isSignedIn, signIn, UNAUTHORIZED, UNREACHABLE} from './api.js';
+import {changes} from './changes.js';
 import {corpus} from './corpus.js';
 import {coverage} from './coverage.js';
 import {crashes} from './crashes.js';
@@ -21,6 +22,7 @@ const VIEWS = new Map(Object.entries({
     overview: {show: overview},
     crashes: {show: crashes, needsToken: true},
     coverage: {show: coverage},
+    changes: {show: changes, needsToken: true, tab: 'coverage'},
     knowledge: {show: knowledge, needsToken: true},
     type: {show: typePage, needsToken: true, tab: 'knowledge'},
     attribute: {show: attributePage, needsToken: true, tab: 'knowledge'},

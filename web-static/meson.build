@@ -7,9 +7,10 @@ web_libraries = files(
 
 web_files = files(
   '../master/api/openapi.json',
-  'address.js', 'api.js', 'chart.js', 'corpus.js', 'coverage.js', 'crashes.js', 'dom.js',
-  'format.js', 'frame.js', 'icon.svg', 'index.html', 'knowledge.js', 'main.js', 'overview.js',
-  'parts.css', 'scrolling.js', 'table.js', 'theme.css', 'treemap.js', 'widgets.js', 'work.js',
+  'address.js', 'api.js', 'changes.js', 'chart.js', 'corpus.js', 'coverage.js', 'crashes.js',
+  'dom.js', 'format.js', 'frame.js', 'icon.svg', 'index.html', 'knowledge.js', 'main.js',
+  'overview.js', 'parts.css', 'scrolling.js', 'table.js', 'theme.css', 'treemap.js', 'widgets.js',
+  'work.js',
 )
 
 web_assets = custom_target(

@@ -50,6 +50,11 @@ interface Hint extends AttributeKey { hint: string; position: number; value: str
 interface Edges { edges: number; edges_total: number }
 interface CoveredFile extends Edges { file: string; functions: number; functions_total: number }
 interface CoveredFunction extends Edges { file: string; function: string; line: number }
+interface ChangedLine extends Edges { line: number; text: string }
+interface Change extends Edges {
+    file: string; kind: string; days: number; lines: ChangedLine[];
+    function: string | null; function_reached: boolean;
+}
 /** A folder, a file or a function in the treemap. */
 interface Region extends Edges { name: string; href: string; children: Region[] }
 

@@ -131,7 +131,8 @@ static bool fuzz(FuzzThread *thread)
     SyncPort port = {thread, publish, next, count, totals};
     if (pool->options.import)
         return import_seeds(&pool->options, thread->campaign, port, &thread->error);
-    FuzzOptions options = {thread->seed, pool->options.without, &pool->wind_down};
+    FuzzOptions options = {thread->seed, pool->options.without, &pool->wind_down,
+                           thread->campaign->sync.focus};
     Fuzzer *fuzzer =
         fuzzer_new(thread->campaign->build, port, options, pool->options.stop, &thread->error);
     /* A start that `stop` cut short is no failure. */

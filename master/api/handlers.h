@@ -11,6 +11,8 @@ Handler get_crashes, get_crash, post_crash_state, post_crash_bisection;
 Handler get_campaigns, get_campaign, get_timeline;
 /* coverage.c */
 Handler get_covered_files, get_covered_functions, get_lcov;
+/* changes.c */
+Handler get_changes;
 /* auth.c */
 Handler post_code, post_session, delete_session;
 /* metrics.c */

@@ -1,6 +1,7 @@
 master_sources += files(
   'auth.c',
   'campaigns.c',
+  'changes.c',
   'coverage.c',
   'crashes.c',
   'exports.c',

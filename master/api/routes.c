@@ -66,6 +66,7 @@ static const Route ROUTES[] = {
     {"GET", CAMPAIGN "/mutators", FOR_THIS_MACHINE, get_list, &MUTATOR_LIST},
     {"GET", CAMPAIGN "/coverage", FOR_THIS_MACHINE, get_covered_files},
     {"GET", CAMPAIGN "/coverage/functions", FOR_THIS_MACHINE, get_covered_functions},
+    {"GET", CAMPAIGN "/coverage/changes", FOR_THE_TOKEN, get_changes},
     {"GET", CAMPAIGN "/coverage/lcov", FOR_THIS_MACHINE, get_lcov},
     {"GET", CAMPAIGN "/types", FOR_THIS_MACHINE, get_list, &TYPE_LIST},
     {"GET", CAMPAIGN "/types/**", FOR_THIS_MACHINE, get_type},

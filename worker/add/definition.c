@@ -198,6 +198,9 @@ void definition_write(Buffer *text, const Definition *definition, const char *ta
     write_build(text, definition);
     write_run(text, definition);
     write_crash_rules(text, definition);
+    if (config_find(&detection->known.config, "test", NULL))
+        buffer_add_string(text, "\n[test]\n");
+    inherit(text, definition, "test", NULL, NULL);
 }
 
 static bool sets(const char *line, const char *key)

@@ -307,20 +307,31 @@ static CorpusEntry *store_entry(Corpus *corpus, CorpusEntry *entry)
     return slot;
 }
 
-void corpus_add(Corpus *corpus, const ProgramRecord *record)
+static Attribute *last_call_of(Model *model, const Program *program)
+{
+    Attribute *last = NULL;
+    each_statement (at, program) {
+        Attribute *attribute = model_attribute_at(model, program, at);
+        last = attribute ? attribute : last;
+    }
+    return last;
+}
+
+CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record)
 {
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->novelty});
     if (hmgeti(corpus->seen, record->id) >= 0)
-        return;
+        return (CorpusAddition){0};
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
     CorpusEntry *entry = allocate(sizeof *entry);
     entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
     bool is_decoded = corpus_decode(corpus->model, &entry->program, record);
     if (is_decoded)
         credit_calls(corpus->model, &entry->program, record->raises);
+    Attribute *last_call = is_decoded ? last_call_of(corpus->model, &entry->program) : NULL;
     if (!is_decoded || record->raises) {
         free_entry(entry);
-        return;
+        return (CorpusAddition){NULL, last_call};
     }
     count_edges(corpus, entry, record);
     entry = store_entry(corpus, entry);
@@ -329,4 +340,5 @@ void corpus_add(Corpus *corpus, const ProgramRecord *record)
         arrput(corpus->seeds, entry);
     if (corpus->model->has_extension && record->edges)
         arrput(corpus->extension_users, entry);
+    return (CorpusAddition){entry, last_call};
 }

@@ -30,9 +30,14 @@ typedef struct Corpus Corpus;
 Corpus *corpus_new(Model *model);
 void corpus_free(Corpus *corpus);
 
+typedef struct {
+    CorpusEntry *entry;   /* NULL if it is no parent */
+    Attribute *last_call; /* which a minimized program was kept for; or NULL */
+} CorpusAddition;
+
 /* Also credits the signatures and the strings that the program uses. A program that is already
  * there, or that does not decode, is ignored. One that raises is credited but never mutated. */
-void corpus_add(Corpus *corpus, const ProgramRecord *record);
+CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record);
 /* Decodes the record's program, and gives it the record's types. */
 bool corpus_decode(Model *model, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);

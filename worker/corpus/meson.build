@@ -1,6 +1,8 @@
 worker_sources += files(
   'corpus.c',
   'evaluate.c',
+  'focus.c',
+  'focus_pattern.c',
   'known_crashes.c',
   'state.c',
 )

@@ -21,6 +21,7 @@ void state_close(FuzzState *state)
         program_free(&unjudged->program);
     arrfree(state->unjudged);
     known_crashes_free(&state->crashes);
+    focus_free(state->focus);
     corpus_free(state->corpus);
     model_free(state->model);
     runner_close(&state->runner);
@@ -37,7 +38,7 @@ static void add_program(FuzzState *state, const ProgramRecord *record)
         program_free(&program);
     array_each (edge, record->edges)
         executor_mark_seen(state->runner.executor, *edge);
-    corpus_add(state->corpus, record);
+    focus_add_program(state->focus, corpus_add(state->corpus, record), record->edges);
 }
 
 static void add(FuzzState *state, const Record *record)
@@ -48,6 +49,7 @@ static void add(FuzzState *state, const Record *record)
         break;
     case RECORD_TYPE:
         model_add_description(state->model, &record->type);
+        focus_add_type(state->focus, model_find_type(state->model, text_of(record->type.name)));
         break;
     case RECORD_SIGNATURE:
         signatures_add_record(state->model, &record->signature);

@@ -3,7 +3,7 @@
  * the model and the corpus in the same way as its peers'. */
 #pragma once
 
-#include "worker/corpus/corpus.h"
+#include "worker/corpus/focus.h"
 #include "worker/corpus/known_crashes.h"
 #include "worker/corpus/sync_port.h"
 #include "worker/exec/runner.h"
@@ -22,6 +22,7 @@ typedef struct {
     uint32_t trivial_microseconds; /* what the shortest programs take there */
     Model *model;
     Corpus *corpus;
+    Focus *focus; /* optional: the owner sets it before the first pull, and the state frees it */
     KnownCrashes crashes;
     UnjudgedProgram *unjudged; /* growable, for the owner to take */
 } FuzzState;

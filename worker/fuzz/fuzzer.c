@@ -23,6 +23,7 @@ enum {
     /* What the fuzzer spends on a program besides its run, and what a crash costs. */
     OVERHEAD_MICROSECONDS = 15,
     RESTART_MICROSECONDS = 2000,
+    AIMED_ATTEMPTS = 16, /* to write a mutant that follows its lead */
     WIND_DOWN_NAP_MICROSECONDS = 10 * 1000,
 };
 
@@ -51,11 +52,12 @@ struct Fuzzer {
     Run runs[BATCH_SIZE];
 };
 
-static bool start(Fuzzer *fuzzer, const Build *build, Features without, Error *error)
+static bool start(Fuzzer *fuzzer, const Build *build, FuzzOptions options, Error *error)
 {
     FuzzState *state = &fuzzer->state;
-    state->model->without = fuzzer->scheduler.without = without;
-    if (!(without & FEATURE_DICTIONARY))
+    state->model->without = fuzzer->scheduler.without = options.without;
+    state->focus = focus_new(build, state->model, options.focus);
+    if (!(options.without & FEATURE_DICTIONARY))
         dictionary_read_binary(&state->model->dictionary, build);
     fuzzer->repairs = repairs_new(&state->language, error);
     fuzzer->generator = (Generator){state->model, state->corpus, &fuzzer->rng, fuzzer->repairs};
@@ -79,7 +81,7 @@ Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const
     fuzzer->wind_down = options.wind_down;
     fuzzer->rng.state = options.seed;
     if (state_open(&fuzzer->state, build, port, stop, error) &&
-        start(fuzzer, build, options.without, error))
+        start(fuzzer, build, options, error))
         return fuzzer;
     fuzzer_free(fuzzer);
     return NULL;
@@ -104,6 +106,11 @@ void fuzzer_free(Fuzzer *fuzzer)
     free(fuzzer);
 }
 
+const Model *fuzzer_model(const Fuzzer *fuzzer)
+{
+    return fuzzer->state.model;
+}
+
 static uint32_t time_limit(const Fuzzer *fuzzer, const CorpusEntry *parent)
 {
     double microseconds = MAX(USUAL_TIMES * fuzzer->usual_microseconds,
@@ -113,9 +120,17 @@ static uint32_t time_limit(const Fuzzer *fuzzer, const CorpusEntry *parent)
 
 static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
 {
-    do
+    Lead *lead = &testcase->mutant.lead;
+    *lead = focus_pick(fuzzer->state.focus, &fuzzer->rng);
+    for (int attempts = 1;; attempts++) {
         testcase->mutator = scheduler_pick(&fuzzer->scheduler, &fuzzer->rng);
-    while (!mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant));
+        if (mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant))
+            break;
+        if (attempts == AIMED_ATTEMPTS) {
+            focus_charge(*lead, 1);
+            *lead = (Lead){0};
+        }
+    }
     testcase_prepare(testcase, &fuzzer->state.runner, &fuzzer->rng);
     testcase->run->request.milliseconds = time_limit(fuzzer, testcase->mutant.parent);
 }
@@ -152,6 +167,9 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation 
         NULL, 1, is_valid, cost, evaluation.new_edges, evaluation.new_types, is_new_crash};
     count_known_calls(testcase, &count);
     scheduler_note(&fuzzer->scheduler, testcase->mutator, count);
+    /* Reducing a find is no reason to turn away from what led to it. */
+    focus_charge(testcase->mutant.lead,
+                 (double)cost_of(run) / (OVERHEAD_MICROSECONDS + fuzzer->usual_microseconds));
     if (is_valid)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +

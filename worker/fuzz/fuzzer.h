@@ -8,7 +8,7 @@
 
 #include "common/error.h"
 #include "worker/corpus/sync_port.h"
-#include "worker/model/features.h"
+#include "worker/model/model.h"
 #include "worker/target/build.h"
 
 typedef struct Fuzzer Fuzzer;
@@ -19,6 +19,7 @@ typedef struct {
     /* Optional. Once it is set, no more programs are written, and fuzzer_run() returns when nothing
      * waits for a variant any more. */
     const atomic_bool *wind_down;
+    char **focus; /* the patterns of --focus, as a growable array; or NULL */
 } FuzzOptions;
 
 /* Starts the interpreters. The build, the port's context and `stop` must outlive the fuzzer.
@@ -29,3 +30,5 @@ Fuzzer *fuzzer_new(const Build *build, SyncPort port, FuzzOptions options, const
 /* Fuzzes until `stop` is set, and sends its last counts. Fails only if it cannot go on. */
 bool fuzzer_run(Fuzzer *fuzzer, Error *error);
 void fuzzer_free(Fuzzer *fuzzer);
+/* What it has learned so far. */
+const Model *fuzzer_model(const Fuzzer *fuzzer);

@@ -1,3 +1,4 @@
 worker_sources += files(
+  'focus_check.c',
   'fuzzer.c',
 )

@@ -210,6 +210,9 @@ static bool is_reliable(const Attribute *attribute)
 
 Variable add_call_on(Generator *generator, Variable subject, CallMode mode)
 {
+    Use aimed = choose_aimed_use(generator, generator_type_of(generator, subject));
+    if (aimed.attribute)
+        return add_call_using(generator, aimed, subject, mode);
     Type *type = generator_type(generator, subject);
     for (int i = 0; i < CALL_ATTEMPTS; i++) {
         Use use = choose_use_of(type, generator->rng);

@@ -7,6 +7,9 @@ static const double SUCCESS_FLOOR = 0.02;
 static const double EXTENSION_WEIGHT = 100;
 static const double FORM_RATE = 0.15;
 static const double AS_ARGUMENT_RATE = 0.15;
+static const double AIMED_RATE = 0.9;
+/* Less, so that a sequence has other calls too. */
+static const double AIMED_USE_RATE = 0.5;
 
 Variable choose_receiver(Generator *generator)
 {
@@ -56,6 +59,14 @@ Attribute *choose_attribute(ChoiceTable *table, Rng *rng)
     return table->attributes[rng_weighted(rng, table->totals, arrlenu(table->totals))];
 }
 
+Attribute *choose_aimed(Generator *generator, ChoiceTable *table)
+{
+    Attribute *lead = generator->mutant->lead.attribute;
+    if (lead && rng_chance(generator->rng, AIMED_RATE) && array_contains(table->attributes, lead))
+        return lead;
+    return choose_attribute(table, generator->rng);
+}
+
 ChoiceTable *choose_table(Generator *generator)
 {
     Model *model = generator->model;
@@ -66,9 +77,11 @@ ChoiceTable *choose_table(Generator *generator)
 Attribute *choose_any_attribute(Generator *generator)
 {
     Model *model = generator->model;
-    bool is_form = rng_chance(generator->rng, FORM_RATE);
-    return choose_attribute(is_form ? &model->types[SYNTAX_TYPE].choices : choose_table(generator),
-                            generator->rng);
+    const Attribute *lead = generator->mutant->lead.attribute;
+    bool is_form =
+        lead ? strcmp(lead->key.owner, SYNTAX_SCOPE) == 0 : rng_chance(generator->rng, FORM_RATE);
+    return choose_aimed(generator,
+                        is_form ? &model->types[SYNTAX_TYPE].choices : choose_table(generator));
 }
 
 const Use *choose_use(const Use *uses, Rng *rng)
@@ -85,4 +98,17 @@ Use choose_use_of(Type *type, Rng *rng)
     bool is_argument = !type->choices.attributes || rng_chance(rng, AS_ARGUMENT_RATE);
     const Use *consumer = is_argument ? choose_use(type->consumers, rng) : NULL;
     return consumer ? *consumer : (Use){choose_attribute(&type->choices, rng), RECEIVER};
+}
+
+Use choose_aimed_use(Generator *generator, TypeId type)
+{
+    Attribute *lead = generator->mutant->lead.attribute;
+    if (!lead || !rng_chance(generator->rng, AIMED_USE_RATE))
+        return (Use){0};
+    Use chosen = {array_contains(lead->receivers, type) ? lead : NULL, RECEIVER};
+    double total = chosen.attribute ? 1 : 0;
+    array_each (use, generator->model->types[type].consumers)
+        if (use->attribute == lead && rng_reservoir(generator->rng, &total, AS_ARGUMENT_RATE))
+            chosen = *use;
+    return chosen;
 }

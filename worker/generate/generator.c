@@ -27,9 +27,11 @@ void generator_free(Generator *generator)
 
 const Program *generator_pick_parent(Generator *generator)
 {
-    CorpusEntry *parent = generator->mutant->parent =
-        (generator->wants_seed ? corpus_pick_seed : corpus_pick_parent)(generator->corpus,
-                                                                        generator->rng);
+    CorpusEntry *parent = generator->mutant->lead.parent;
+    if (!parent || (generator->wants_seed && !program_is_seeded(&parent->program)))
+        parent = (generator->wants_seed ? corpus_pick_seed : corpus_pick_parent)(generator->corpus,
+                                                                                 generator->rng);
+    generator->mutant->parent = parent;
     return parent ? &parent->program : NULL;
 }
 

@@ -2,7 +2,7 @@
  * and it may be written many times. */
 #pragma once
 
-#include "worker/corpus/corpus.h"
+#include "worker/corpus/focus.h"
 
 /* A call that the mutant adds to its parent, or alters. */
 typedef struct {
@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     Program program;
     CorpusEntry *parent;
+    Lead lead; /* which its owner sets before it is written */
     Call *calls;
     Probe probe;
     HookUse hook;

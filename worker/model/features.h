@@ -13,6 +13,7 @@ typedef enum {
     FEATURE_REPAIR = 1 << 6,
     FEATURE_FORMS = 1 << 7,    /* of [forms], only the usual closure is left */
     FEATURE_STEERING = 1 << 8, /* no mutator is held back for writing invalid programs */
+    FEATURE_RECENT = 1 << 9,   /* code that has changed lately gets no more time than the rest */
 } Feature;
 
 /* A set of them. */

@@ -262,8 +262,7 @@ static bool can_write(const Model *model, const Attribute *attribute)
            program_text_is_valid(opcode, attribute_text(attribute));
 }
 
-/* The last word of a name such as "Class#Mine::Buffer", "Mine\Buffer::class" or "empty?". */
-static Text last_word(const char *name)
+Text name_last_word(const char *name)
 {
     const char *end = strstr(name, "::class");
     const char *start = end = end ? end : name + strlen(name);
@@ -275,7 +274,7 @@ static Text last_word(const char *name)
 /* The linker lets a string be the tail of a longer one. */
 bool model_extension_names(const Model *model, const char *name)
 {
-    Text word = last_word(name);
+    Text word = name_last_word(name);
     AUTO_FREE char *string = text_copy(word);
     return model->has_extension && word.size > 0 &&
            text_contains(text_of_buffer(&model->extension_strings), (Text){string, word.size + 1});

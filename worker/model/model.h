@@ -116,6 +116,8 @@ static inline bool model_uses(const Model *model, Features features)
     return !(model->without & features);
 }
 
+/* The last word of a name such as "Class#Mine::Buffer", "Mine\Buffer::class" or "empty?". */
+Text name_last_word(const char *name);
 /* Whether the extension under test has the last word of a type's or an attribute's name. */
 bool model_extension_names(const Model *model, const char *name);
 

@@ -229,7 +229,7 @@ bool mutate_hook(Generator *generator)
     if (rng_chance(generator->rng, IN_PARENT_RATE))
         return hook_in_parent(generator);
     PendingCall call;
-    Attribute *attribute = choose_attribute(&generator->model->hooked, generator->rng);
+    Attribute *attribute = choose_aimed(generator, &generator->model->hooked);
     if (!call_prepare(generator, attribute, MAY_EXPLORE, &call) || !pass_hook(generator, &call))
         return false;
     call_finish(generator, &call);

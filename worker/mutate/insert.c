@@ -14,7 +14,7 @@ static const double MUTATED_SOURCE_RATE = 0.9;
 
 static Variable add_rare(Generator *generator, ChoiceTable *choices)
 {
-    return add_call(generator, choose_attribute(choices, generator->rng), MAY_EXPLORE);
+    return add_call(generator, choose_aimed(generator, choices), MAY_EXPLORE);
 }
 
 bool mutate_generate(Generator *generator)
@@ -89,7 +89,7 @@ bool mutate_add_consumer(Generator *generator)
 /* The type that a rare attribute works on: its receiver, or else its first argument. */
 static TypeId pick_subject_type(Generator *generator)
 {
-    const Attribute *attribute = choose_attribute(choose_table(generator), generator->rng);
+    const Attribute *attribute = choose_aimed(generator, choose_table(generator));
     if (!attribute || !attribute->signatures.all)
         return UNKNOWN_TYPE;
     const Signature *signature = rng_pick(generator->rng, attribute->signatures.all);

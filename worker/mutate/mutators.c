@@ -1,5 +1,8 @@
 #include "worker/mutate/mutators.h"
 
+/* Another call in a lead's parent seldom changes what its own call does. */
+static const double OTHER_CALL_RATE = 0.2;
+
 const Mutator mutators[MUTATOR_COUNT] = {
     [MUTATOR_GENERATE] = {"generate", mutate_generate, 1},
     {"call", mutate_add_call, 14},
@@ -43,9 +46,26 @@ static bool is_worth_running(Generator *generator)
     return false;
 }
 
+static bool follows_lead(Generator *generator)
+{
+    const Mutant *mutant = generator->mutant;
+    Lead lead = mutant->lead;
+    /* A repair has been taken off its queue. */
+    if (!lead.aim || mutant->repairs > 0)
+        return true;
+    array_each (call, mutant->calls)
+        if (call->attribute == lead.attribute)
+            return true;
+    Variable last = program_length(&mutant->program) - 1;
+    if (lead.attribute && program_opcode(&mutant->program, last) == OP_BORROWED_METHOD)
+        return text_equals(program_text(&mutant->program, last), attribute_text(lead.attribute));
+    return lead.parent && mutant->parent == lead.parent &&
+           (arrlen(mutant->calls) == 0 || rng_chance(generator->rng, OTHER_CALL_RATE));
+}
+
 bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 {
     generator_start(generator, mutant);
     return model_uses(generator->model, mutator->needs) && mutator->write(generator) &&
-           generator_finish(generator) && is_worth_running(generator);
+           generator_finish(generator) && follows_lead(generator) && is_worth_running(generator);
 }

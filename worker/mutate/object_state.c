@@ -87,7 +87,7 @@ bool mutate_stale_view(Generator *generator)
 /* A method applied to a receiver of another type. */
 bool mutate_borrow(Generator *generator)
 {
-    Attribute *attribute = choose_attribute(choose_table(generator), generator->rng);
+    Attribute *attribute = choose_aimed(generator, choose_table(generator));
     PendingCall call;
     if (!attribute || attribute->opcode != OP_METHOD ||
         !generator_has(generator, OP_BORROWED_METHOD) ||

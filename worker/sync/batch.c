@@ -25,6 +25,7 @@ void campaign_sync_free(CampaignSync *sync)
 {
     free(sync->campaign);
     free(sync->build);
+    strings_free(sync->focus);
     record_log_free(sync->record_log);
     outbox_free(sync->outbox);
     replay_log_free(sync->replay_log);
@@ -191,6 +192,14 @@ static bool is_offered(CampaignSync *sync, const HelloReply *hello_reply, Error 
     return fail(error, "the master no longer serves this campaign '%s'", sync->campaign);
 }
 
+static bool has_same_focus(const CampaignSync *sync, const HelloReply *hello_reply, Error *error)
+{
+    bool is_same = arrlen(sync->focus) == arrlen(hello_reply->focus);
+    for (size_t i = 0; is_same && i < arrlenu(sync->focus); i++)
+        is_same = strcmp(sync->focus[i], hello_reply->focus[i]) == 0;
+    return is_same || fail(error, "campaign '%s' has another focus", sync->campaign);
+}
+
 SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *error)
 {
     if (sync->in_flight.kind != MESSAGE_BATCH)
@@ -198,7 +207,9 @@ SyncOutcome sync_batch(Client *client, CampaignSync *sync, bool leaving, Error *
     SyncOutcome outcome = client_connect(client, error);
     if (outcome != SYNC_DONE)
         return outcome;
-    if (!is_offered(sync, client_hello_reply(client), error))
+    const HelloReply *hello_reply = client_hello_reply(client);
+    if (!is_offered(sync, hello_reply, error) ||
+        (!leaving && !has_same_focus(sync, hello_reply, error)))
         return SYNC_CHANGED;
     Message reply;
     outcome = client_call(client, &sync->in_flight, MESSAGE_ACK, &reply, error);

@@ -6,12 +6,13 @@
 #include "worker/sync/replay_log.h"
 #include "worker/sync/spool.h"
 
-/* One campaign's traffic. Other threads may use the record log and the outbox, and nothing else. */
+/* One campaign's traffic. Other threads may use the focus, the record log and the outbox. */
 typedef struct {
     char *campaign;
     char *build;
     uint64_t identity;   /* the campaign's */
     uint32_t edge_count; /* the build's, or 0 if that is not known */
+    char **focus;        /* as the master gave it; growable */
     uint64_t worker;     /* the id under which it sends */
     RecordLog *record_log;
     Outbox *outbox;

@@ -8,6 +8,7 @@
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/rng.h"
+#include "common/strlist.h"
 #include "common/suggest.h"
 #include "worker/sync/fetch_build.h"
 #include "worker/target/cache.h"
@@ -107,6 +108,7 @@ static SyncOutcome join_campaigns(Session *session, Error *error)
             return outcome;
         campaign_sync_init(&campaign.sync, offer);
         campaign.sync.edge_count = campaign.build->edge_count;
+        strlist_extend(&campaign.sync.focus, client_hello_reply(session->client)->focus);
         campaign.sync.reads_ahead = session->options.needs_whole_corpus;
         arrput(session->campaigns, campaign);
         outcome = fetch_variants(session->client, offer->name, campaign.build, error);

@@ -10,6 +10,7 @@
 #include "common/subprocess.h"
 #include "common/tree.h"
 #include "worker/target/binary.h"
+#include "worker/target/changes.h"
 #include "worker/target/edge_table.h"
 #include "worker/target/extension.h"
 #include "worker/target/installation.h"
@@ -263,6 +264,7 @@ static bool gather(const Staging *staging, const void *context, Error *error)
            layers_write(&bundle->language, language, error) &&
            add_optional(staging, "runtime", bundle->runtime, error) &&
            add_tables(bundle, staging, error) &&
+           changes_write_recent(bundle->target, staging, error) &&
            system_gather(staging->folder, bundle->target->environment, error) &&
            build_seal(staging->folder, error);
 }

@@ -44,6 +44,9 @@ static const ConfigKey KEYS[] = {
     {"crashes", "abort_frames", .repeats = true},
     {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
+    {"test", "form", .repeats = true},
+    {"test", "escape", .repeats = true},
+    {"test", "place"},
     {"recognize", "script"},
     {"recognize", "argument", .repeats = true},
     {"recognize", "environment", .repeats = true},
@@ -124,7 +127,7 @@ static void drop_comment(ConfigEntry *entry)
 {
     static const char *const VERBATIM[] = {
         "argument", "optional_argument", "environment", "fatal_messages", "names", "script", "git"};
-    if (config_entry_is(entry, "build", "command"))
+    if (config_entry_is(entry, "build", "command") || config_entry_is(entry, "test", NULL))
         return;
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
         if (strcmp(entry->key, VERBATIM[i]) == 0)

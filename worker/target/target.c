@@ -116,8 +116,7 @@ char *target_pin(const char *name, const char *version)
     return string_copy(!is_plain && has_folder(pin) ? pin : name);
 }
 
-/* Free the config even after a failure. */
-static bool read_target(TargetConfig *target, const char *name, Error *error)
+bool target_read(TargetConfig *target, const char *name, Error *error)
 {
     Custom custom;
     bool ok = resolve(&custom, name, error) && read_config(target, name, &custom, error);
@@ -130,7 +129,7 @@ char *target_newer_release(const char *name, const char *version)
     TargetConfig target = {0};
     Error ignored;
     char *newer =
-        read_target(&target, name, &ignored) ? release_newer_than(&target, version) : NULL;
+        target_read(&target, name, &ignored) ? release_newer_than(&target, version) : NULL;
     target_config_free(&target);
     return newer;
 }
@@ -153,7 +152,7 @@ static bool has_repository(const TargetConfig *target, Error *error)
 /* With a NULL commit, the target as it is. Free the config even after a failure. */
 static bool read_target_at(TargetConfig *target, const char *name, const char *commit, Error *error)
 {
-    if (!read_target(target, name, error))
+    if (!target_read(target, name, error))
         return false;
     const Source *source = &target->source;
     if (!commit || (source->commit && strcmp(source->commit, commit) == 0))
@@ -231,6 +230,19 @@ Build *target_build_variant_at(const char *name, const char *commit, VariantId v
     return build;
 }
 
+Build *target_build_from(const char *name, const Custom *source, bool with_all_variants,
+                         Error *error)
+{
+    TargetConfig target = {0};
+    Build *build = target_read(&target, name, error) && custom_apply(source, &target, error)
+                       ? build_config(&target, with_all_variants, error)
+                       : NULL;
+    target_config_free(&target);
+    if (!build)
+        fail_within(error, "cannot build %s", name);
+    return build;
+}
+
 bool target_add_variant(const Build *build, VariantId variant, Error *error)
 {
     TargetConfig target = {0};
@@ -243,7 +255,7 @@ bool target_add_variant(const Build *build, VariantId variant, Error *error)
 bool target_repository(const char *name, char **repository, char **ref, Error *error)
 {
     TargetConfig target = {0};
-    bool ok = read_target(&target, name, error) && has_repository(&target, error);
+    bool ok = target_read(&target, name, error) && has_repository(&target, error);
     *repository = ok ? string_copy(target.source.repository) : NULL;
     *ref = ok && target.source.ref ? string_copy(target.source.ref) : NULL;
     target_config_free(&target);
@@ -264,7 +276,7 @@ static char *advice_on_other_source(const Custom *custom, const char *name)
     TargetConfig base = {0};
     Error reported_by_the_build;
     char *advice = NULL;
-    if (read_target(&base, custom->base, &reported_by_the_build) && base.version &&
+    if (target_read(&base, custom->base, &reported_by_the_build) && base.version &&
         base.protocol == PROTOCOL_DRIVER && strcmp(base.version, custom->version) != 0)
         advice = string_format("the recipe and the driver of %s are written for %s; any version "
                                "works with: specular target add %s --source SRC --build 'COMMAND' "
@@ -322,7 +334,7 @@ bool target_has_changed(const Build *build)
     TargetConfig target = {0};
     Error ignored;
     AUTO_FREE char *name = target_pin(build->target, build->version);
-    bool has_changed = read_target(&target, name, &ignored) && bundle_differs(&target, build);
+    bool has_changed = target_read(&target, name, &ignored) && bundle_differs(&target, build);
     target_config_free(&target);
     return has_changed;
 }
@@ -340,7 +352,7 @@ char *target_commit(const char *name)
 {
     TargetConfig target = {0};
     Error ignored;
-    char *commit = read_target(&target, name, &ignored) && target.source.commit
+    char *commit = target_read(&target, name, &ignored) && target.source.commit
                        ? string_copy(target.source.commit)
                        : NULL;
     target_config_free(&target);
@@ -351,7 +363,7 @@ char *target_dialect(const char *name)
 {
     TargetConfig target = {0};
     Error ignored;
-    char *path = read_target(&target, name, &ignored) ? target_file(&target, DIALECT_FILE) : NULL;
+    char *path = target_read(&target, name, &ignored) ? target_file(&target, DIALECT_FILE) : NULL;
     target_config_free(&target);
     return path;
 }
@@ -430,7 +442,7 @@ static bool add_driver_flags(const TargetConfig *target, char ***flags, Error *e
 bool target_driver_flags(const char *name, char ***flags, Error *error)
 {
     TargetConfig target = {0};
-    bool ok = read_target(&target, name, error) && add_driver_flags(&target, flags, error);
+    bool ok = target_read(&target, name, error) && add_driver_flags(&target, flags, error);
     target_config_free(&target);
     return ok;
 }

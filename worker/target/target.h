@@ -5,7 +5,7 @@
 #include <stdbool.h>
 
 #include "common/error.h"
-#include "worker/target/build.h"
+#include "worker/target/custom.h"
 
 /* If there is no such target, the error suggests the nearest name. */
 bool target_exists(const char *name, Error *error);
@@ -15,6 +15,8 @@ char *target_pin(const char *name, const char *version);
 /* The version of a newer release of the target's interpreter, for the caller to free. NULL if none
  * is pinned, or if the target is gone. */
 char *target_newer_release(const char *name, const char *version);
+/* Its definition. Free that even after a failure. */
+bool target_read(TargetConfig *target, const char *name, Error *error);
 /* Whether target_build_as() may give this name. */
 bool target_name_is_free(const char *name, Error *error);
 
@@ -31,6 +33,10 @@ bool target_add_variant(const Build *build, VariantId variant, Error *error);
  * repository; without either, only the name is new. */
 Build *target_build_as(const char *name, const char *source, const char *ref, const char *new_name,
                        Error *error);
+
+/* The same for a source that has been taken, of which it keeps nothing. */
+Build *target_build_from(const char *name, const Custom *source, bool with_all_variants,
+                         Error *error);
 
 /* Where the target's source came from. The caller frees `repository` and `ref`, which is NULL for
  * the HEAD. If it has no repository, the error says how to give it one. */
