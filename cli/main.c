@@ -34,6 +34,7 @@ static const Command *const COMMANDS[] = {
     &REPRO_COMMAND,
     &BISECT_COMMAND,
     &RETARGET_COMMAND,
+    &CI_COMMAND,
     &COVERAGE_COMMAND,
     &DASHBOARD_COMMAND,
     &EXPORT_COMMAND,

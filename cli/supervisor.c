@@ -50,6 +50,11 @@ void catch_stop_signals(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
+bool has_caught_stop_signal(void)
+{
+    return signalled;
+}
+
 /* A growable array. */
 static CampaignProgress *read_progress(const Supervised *work)
 {

@@ -20,6 +20,7 @@ typedef struct {
 void allow_many_descriptors(void);
 /* From now on Ctrl-C, SIGTERM and a hang-up are left for supervise() to act on. */
 void catch_stop_signals(void);
+bool has_caught_stop_signal(void);
 void supervise(const Supervised *work);
 /* Lets handles that are closing finish, and closes the loop. */
 void loop_close(uv_loop_t *loop);

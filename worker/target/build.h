@@ -11,6 +11,7 @@
  *     system/        the loader and the libraries that the binaries run on (system.h)
  *     language/      the language's files, merged with those it inherits and the dialect
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
+ *     changes.tsv    if it is from git, the lines that changed lately (proto/changed_lines.h)
  *
  * Fuzzing needs only `fast`, so the other variants are usually deferred: build.ini records what
  * each must be compiled from, and its file is a link into variants/, where its folder appears

@@ -1,0 +1,191 @@
+#include "cli/ci/campaign.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/output/format.h"
+#include "cli/supervisor.h"
+#include "common/containers.h"
+#include "common/files.h"
+#include "common/log.h"
+#include "master/api/snapshot.h"
+#include "master/campaign/retarget.h"
+#include "master/campaign/workdir.h"
+#include "master/store/corpus.h"
+#include "master/store/maintenance.h"
+#include "worker/retarget/rerun.h"
+#include "worker/triage/compare.h"
+
+typedef struct {
+    bool exists; /* and can be read, and is in the build's language */
+    uint64_t microseconds, programs;
+    char *build;
+} Kept;
+
+static Kept find_kept(const CiCampaign *campaign, const char *name)
+{
+    StoreSnapshot snapshot;
+    Error error;
+    if (!workdir_has_campaign(campaign->folder, name))
+        return (Kept){0};
+    if (!snapshot_open(&snapshot, campaign->folder, name, &error)) {
+        log_line(LOG_WARNING, "doing without a kept corpus: %s", error.message);
+        return (Kept){0};
+    }
+    const Progress *progress = &snapshot.stats.progress;
+    Kept kept = {strcmp(snapshot.build.extension, campaign->build->extension) == 0,
+                 progress->microseconds, progress->corpus, string_copy(snapshot.build.hash)};
+    snapshot_close(&snapshot, &error);
+    return kept;
+}
+
+static void remove_store(const CiCampaign *campaign)
+{
+    static const char *const SUFFIXES[] = {"-wal", "-shm", ""};
+    AUTO_FREE char *store = workdir_store_path(campaign->folder, campaign->name);
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        AUTO_FREE char *path = string_format("%s%s", store, SUFFIXES[i]);
+        unlink(path);
+    }
+}
+
+void ci_campaign_remove(const CiCampaign *campaign)
+{
+    remove_store(campaign);
+    remove_build_if_unused(campaign->folder, campaign->build->hash);
+}
+
+static bool copy_store(const CiCampaign *campaign, const char *parent, Error *error)
+{
+    AUTO_FREE char *from = workdir_store_path(campaign->folder, parent);
+    AUTO_FREE char *to = workdir_store_path(campaign->folder, campaign->name);
+    AUTO_FREE char *draft = string_format("%s.draft", to);
+    Store *store = store_open(from, STORE_COPY, error);
+    bool ok = store && store_copy(store, draft, error);
+    store_close(store);
+    if (ok)
+        remove_store(campaign);
+    return ok && file_rename(draft, to, error);
+}
+
+typedef struct {
+    const Build *build;
+    Rerun *rerun;
+} Move;
+
+static bool rerun(void *move, ProgramRecord *program, Error *error)
+{
+    return rerun_program(((Move *)move)->rerun, program, error);
+}
+
+static bool collect(void *move, Record **found, Counters *counters, Error *error)
+{
+    return rerun_collect(((Move *)move)->rerun, found, counters, error);
+}
+
+static bool retest(void *move, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
+                   Error *error)
+{
+    return rerun_crash(((Move *)move)->rerun, old, now, doubt, error);
+}
+
+static bool is_same_bug(void *move, const CrashRecord *old, const CrashRecord *now)
+{
+    return crashes_are_one_bug(((Move *)move)->build, old, now);
+}
+
+static void say_nothing(void *move, const CrashRecord *old, Fate fate, const char *doubt)
+{
+    (void)move, (void)old, (void)fate, (void)doubt;
+}
+
+static bool move_store(const CiCampaign *campaign, Error *error)
+{
+    AUTO_FREE char *path = workdir_store_path(campaign->folder, campaign->name);
+    Store *store = store_open(path, STORE_WRITE, error);
+    Move move = {campaign->build, store ? rerun_new(campaign->build, NULL, error) : NULL};
+    Retester retester = {&move, rerun, collect, retest, is_same_bug, say_nothing};
+    BuildFacts facts = facts_of_build(campaign->build);
+    bool ok =
+        move.rerun && campaign_retarget(store, &facts, &retester, &(RetargetResult){0}, error);
+    rerun_free(move.rerun);
+    store_close(store);
+    return ok;
+}
+
+static bool start_anew(const CiCampaign *campaign, Error *error)
+{
+    AUTO_FREE char *path = workdir_store_path(campaign->folder, campaign->name);
+    BuildFacts facts = facts_of_build(campaign->build);
+    remove_store(campaign);
+    return store_create(path, &facts, error);
+}
+
+static bool prepare(const CiCampaign *campaign, const char *parent, Error *error)
+{
+    Kept own = find_kept(campaign, campaign->name), other = find_kept(campaign, parent);
+    bool takes_other = other.exists && (!own.exists || other.microseconds > own.microseconds);
+    const Kept *kept = takes_other ? &other : &own;
+    if (kept->exists)
+        log_line(LOG_PROGRESS, "starting from the %s of campaign '%s'",
+                 format_amount(kept->programs, "program", "programs").text,
+                 takes_other ? parent : campaign->name);
+    bool is_moved =
+        kept->exists && (!takes_other || copy_store(campaign, parent, error)) &&
+        (strcmp(kept->build, campaign->build->hash) == 0 || move_store(campaign, error));
+    /* A corpus only saves time, so one that is damaged must not fail the change. */
+    if (kept->exists && !is_moved)
+        log_line(LOG_WARNING, "doing without that corpus: %s", error->message);
+    bool ok = is_moved || start_anew(campaign, error);
+    if (own.build)
+        remove_build_if_unused(campaign->folder, own.build);
+    free(own.build);
+    free(other.build);
+    return ok;
+}
+
+bool ci_campaign_prepare(const CiCampaign *campaign, const char *parent, Error *error)
+{
+    DirLock *dir_lock = workdir_lock(campaign->folder, error);
+    bool ok = dir_lock && keep_build(campaign->build, campaign->folder, error) &&
+              prepare(campaign, parent, error);
+    dir_lock_release(dir_lock);
+    return ok;
+}
+
+static void keep_secret(const char *campaign, const CrashRecord *crash)
+{
+    (void)campaign, (void)crash;
+}
+
+bool ci_campaign_fuzz(const CiCampaign *campaign, char **focus, const WorkerSetup *setup,
+                      Error *error)
+{
+    uv_loop_t loop;
+    uv_loop_init(&loop);
+    AUTO_FREE char *join_file = workdir_join_path(campaign->folder);
+    MasterOptions options = {campaign->folder, .on_crash = keep_secret, .has_no_http = true};
+    Master *master = master_open(&loop, &options, error);
+    bool ok = master && master_serve(master, campaign->name, NULL, error) &&
+              master_set_focus(master, focus, error) && master_write_join_file(master, error) &&
+              fuzz_until_stopped(&loop, (MasterSetup){master}, join_file, setup, error) &&
+              master_is_saving(master, error);
+    master_close(master);
+    loop_close(&loop);
+    /* Nothing looks for them while a side is built or a crash replayed. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    return ok && (!has_caught_stop_signal() || fail(error, "interrupted before a verdict"));
+}
+
+bool ci_campaign_read(const CiCampaign *campaign, Bucket **buckets, bool *reached, Error *error)
+{
+    StoreSnapshot snapshot;
+    *buckets = NULL;
+    if (!snapshot_open(&snapshot, campaign->folder, campaign->name, error))
+        return false;
+    *buckets = store_read_buckets(snapshot.store, true);
+    if (reached)
+        store_read_reached(snapshot.store, reached, campaign->build->edge_count);
+    return snapshot_close(&snapshot, error);
+}

@@ -1,0 +1,152 @@
+#include "cli/ci/verdict.h"
+
+#include "common/containers.h"
+#include "common/log.h"
+#include "worker/triage/compare.h"
+
+enum {
+    MILLISECONDS = 10 * 1000,
+    HEAD_TRIES = 5,
+    /* For a script that crashed the change in every run, and for one that did not. */
+    BASE_TRIES = 20,
+    FLAKY_BASE_TRIES = 200,
+};
+
+/* Time and memory depend on the runner, and an abort on purpose is no bug. */
+static bool can_fail_a_change(const CrashRecord *crash)
+{
+    return !crash_class_is_hidden(crash->class) || crash->class == CRASH_STACK_EXHAUSTION;
+}
+
+/* The record is empty if the script does not crash. */
+static CrashRecord replay(Triage *triage, const Reproducer *reproducer, uint32_t tries)
+{
+    RawCrash raw = {text_of_buffer(&reproducer->script), reproducer->options};
+    return triage_crash(triage, &raw, &(TriageOptions){{tries, MILLISECONDS}}).crash;
+}
+
+/* A base that cannot run scripts would seem to survive them all. */
+static bool has_working_base(Verdict *verdict)
+{
+    const Build *base = verdict->base ? NULL : change_base(verdict->change);
+    if (base)
+        verdict->base = triage_new(base, NULL, NULL);
+    Error error;
+    bool works = verdict->base && replayer_check(triage_replayer(verdict->base), &error);
+    if (base && !works)
+        log_line(LOG_WARNING, "the base does not run: %s", error.message);
+    return works;
+}
+
+typedef enum {
+    SCRIPT_HARMLESS,
+    SCRIPT_NEW,
+    SCRIPT_UNJUDGED,
+    SCRIPT_OTHER_OLD_BUG, /* the base has another, so the script must not be shown */
+    SCRIPT_OLD,
+} Judgement;
+
+/* Fills in what the script does on the change, for the caller to free. */
+static Judgement judge_script(Verdict *verdict, const Reproducer *reproducer, CrashRecord *now)
+{
+    *now = replay(verdict->head, reproducer, HEAD_TRIES);
+    if (!now->kind || !can_fail_a_change(now) || now->reproduced == 0)
+        return SCRIPT_HARMLESS;
+    if (!has_working_base(verdict))
+        return SCRIPT_UNJUDGED;
+    CrashRecord before = replay(verdict->base, &now->reproducer,
+                                now->reproduced == now->attempts ? BASE_TRIES : FLAKY_BASE_TRIES);
+    Judgement judgement = has_working_base(verdict) ? SCRIPT_NEW : SCRIPT_UNJUDGED;
+    if (before.kind)
+        judgement = crashes_are_one_bug(verdict->change->head, now, &before) ? SCRIPT_OLD
+                                                                             : SCRIPT_OTHER_OLD_BUG;
+    crash_record_free(&before);
+    return judgement;
+}
+
+static const CrashRecord *reproducer_at(const Bucket *bucket, size_t index)
+{
+    return index == 0 ? &bucket->best : &bucket->others[index - 1];
+}
+
+static void suspect_free(Bucket *suspect)
+{
+    crash_record_free(&suspect->best);
+    array_each (other, suspect->others)
+        crash_record_free(other);
+    arrfree(suspect->others);
+}
+
+static void judge_bucket(Verdict *verdict, const Bucket *bucket)
+{
+    Bucket suspect = {.state = "new", .link = "", .hits = bucket->hits, .second = bucket->second};
+    Judgement worst = SCRIPT_HARMLESS;
+    for (size_t i = 0; i <= arrlenu(bucket->others) && worst != SCRIPT_OLD; i++) {
+        CrashRecord now;
+        Judgement judgement = judge_script(verdict, &reproducer_at(bucket, i)->reproducer, &now);
+        worst = MAX(worst, judgement);
+        now.bucket = bucket->best.bucket;
+        if (judgement != SCRIPT_NEW)
+            crash_record_free(&now);
+        else if (suspect.best.kind)
+            arrput(suspect.others, now);
+        else
+            suspect.best = now;
+    }
+    if (suspect.best.kind && worst != SCRIPT_OLD) {
+        arrput(verdict->suspects, suspect);
+        return;
+    }
+    suspect_free(&suspect);
+    verdict->unjudged += worst == SCRIPT_UNJUDGED;
+    if (worst > SCRIPT_UNJUDGED)
+        arrput(verdict->old, bucket->best.bucket);
+}
+
+bool verdict_judge(Verdict *verdict, const Bucket *buckets, Error *error)
+{
+    if (!verdict->head)
+        verdict->head = triage_new(verdict->change->head, NULL, NULL);
+    verdict->unjudged = 0;
+    array_each (bucket, buckets)
+        if (can_fail_a_change(&bucket->best) && !array_contains(verdict->old, bucket->best.bucket))
+            judge_bucket(verdict, bucket);
+    return replayer_check(triage_replayer(verdict->head), error);
+}
+
+static bool crashes_base(Verdict *verdict, const Bucket *bucket)
+{
+    bool crashes = false;
+    for (size_t i = 0; i <= arrlenu(bucket->others) && !crashes; i++) {
+        CrashRecord crash =
+            replay(verdict->base, &reproducer_at(bucket, i)->reproducer, HEAD_TRIES);
+        crashes = crash.kind && crash.bucket == bucket->best.bucket;
+        crash_record_free(&crash);
+    }
+    return crashes;
+}
+
+bool verdict_acquit(Verdict *verdict, const Bucket *buckets, Error *error)
+{
+    array_each (bucket, buckets) {
+        for (size_t i = arrlenu(verdict->suspects); i-- > 0;) {
+            if (verdict->suspects[i].best.bucket != bucket->best.bucket ||
+                !crashes_base(verdict, bucket))
+                continue;
+            arrput(verdict->old, bucket->best.bucket);
+            suspect_free(&verdict->suspects[i]);
+            arrdel(verdict->suspects, i);
+        }
+    }
+    return replayer_check(triage_replayer(verdict->base), error);
+}
+
+void verdict_free(Verdict *verdict)
+{
+    triage_free(verdict->head);
+    triage_free(verdict->base);
+    array_each (suspect, verdict->suspects)
+        suspect_free(suspect);
+    arrfree(verdict->suspects);
+    arrfree(verdict->old);
+}
