@@ -93,6 +93,14 @@ static void forget(void)
     PyErr_Clear();
 }
 
+/* The second call releases locks that the first takes. The parent has no other thread, so it is
+ * soon enough to take them here. */
+static void forked(void)
+{
+    PyOS_BeforeFork();
+    PyOS_AfterFork_Child();
+}
+
 static void finish(void)
 {
     Py_CLEAR(variables);
@@ -125,6 +133,5 @@ int main(void)
     PyConfig_Clear(&config);
     variables = Py_NewRef(PyModule_GetDict(PyImport_AddModule("__main__")));
     first_variables = PyDict_Copy(variables);
-    driver_serve(
-        &(Interpreter){load, run, ask, forget, PyOS_AfterFork_Child, finish, SCRIPTS_PER_REWIND});
+    driver_serve(&(Interpreter){load, run, ask, forget, forked, finish, SCRIPTS_PER_REWIND});
 }

@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
 set -euo pipefail
 
-options=(--without-pymalloc --disable-test-modules --without-ensurepip)
+options=(
+    --without-pymalloc --without-mimalloc --without-system-libmpdec
+    --disable-test-modules --without-ensurepip
+)
 if [[ $VARIANT != stock ]]; then
     # An object on a free list is still allocated, as far as malloc can tell.
     options+=(--without-freelists)
 fi
-# These need a display, a sound card, a server or file locks, or exist only for tests.
-for module in _tkinter ossaudiodev nis _gdbm _xxsubinterpreters; do
+# These need a display, a terminal, a sound card, a server or file locks, take raw addresses, or
+# start other interpreters.
+for module in _tkinter _curses _curses_panel readline ossaudiodev nis _dbm _gdbm _ctypes \
+    _xxsubinterpreters _interpreters _interpchannels _interpqueues; do
     options+=("py_cv_module_$module=n/a")
 done
 CFLAGS='' LDFLAGS='' MODULE_BUILDTYPE=static ./configure "${options[@]}" ac_cv_buggy_getaddrinfo=no

@@ -1,5 +1,6 @@
 /* Each script is evaluated in its own copy of the top-level binding. */
 #include <locale.h>
+#include <pthread.h>
 
 #include <ruby.h>
 
@@ -15,6 +16,7 @@ enum { SCRIPTS_PER_REWIND = 8 };
 #pragma clang attribute push(__attribute__((no_sanitize("address"))), apply_to = function)
 
 static VALUE top_level, scope, script_name;
+static bool is_starting = true;
 
 static void reply_with_string(VALUE string)
 {
@@ -89,15 +91,17 @@ static bool ask(const char *source, size_t size)
     return true;
 }
 
-/* Ruby calls these before and after its own fork. They are in no public header, and despite their
- * names there is no thread: only the descriptors and the timer that wake a waiting script. */
+/* Ruby calls these before and after its own fork. They are in no public header. Up to 3.2 there is
+ * no such thread, only the descriptors and the timer that wake a waiting script. */
 void rb_thread_stop_timer_thread(void);
 void rb_thread_start_timer_thread(void);
 
 static void forked(void)
 {
+    is_starting = true;
     rb_thread_start_timer_thread();
     rb_thread_atfork();
+    is_starting = false;
 }
 
 static void finish(void)
@@ -113,6 +117,20 @@ void __wrap_rb_vm_bugreport(const void *context)
 {
     (void)context;
 }
+
+/* The timer thread of later releases would write to memory behind the snapshot's back, so it never
+ * starts. A script's threads then take turns only when they wait. */
+int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*function)(void *), void *argument);
+__typeof__(__real_pthread_create) __wrap_pthread_create;
+int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                          void *(*function)(void *), void *argument)
+{
+    if (!is_starting)
+        return __real_pthread_create(thread, attributes, function, argument);
+    *thread = pthread_self(); /* joining which fails at once */
+    return 0;
+}
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static void keep(VALUE *variable, VALUE value)
@@ -127,6 +145,7 @@ int main(int count, char **arguments)
     ruby_sysinit(&count, &arguments);
     RUBY_INIT_STACK;
     ruby_init();
+    is_starting = false;
     int status;
     if (!ruby_executable_node(ruby_options(count, arguments), &status))
         return ruby_cleanup(status);

@@ -4,7 +4,8 @@ set -euo pipefail
 # Fiddle takes raw addresses; the others need a terminal, a daemon or Windows.
 options=(
     --with-static-linked-ext '--with-out-ext=-test-*,fiddle,pty,readline,syslog,win32*'
-    --disable-install-doc --disable-jit-support --disable-rubygems --disable-fortify-source
+    --disable-jit-support --disable-yjit --disable-rjit
+    --disable-install-doc --disable-rubygems --disable-fortify-source
     --without-gmp --without-valgrind --without-git --with-compress-debug-sections=no
 )
 # Object pages and the contents of young arrays come from malloc, not from mmap or a pool.
@@ -16,6 +17,8 @@ fast) extra=-O1 defines=$plain_malloc ;;
 sanitized) extra="-O1 $plain_stack" defines="$plain_malloc -DRUBY_DEBUG=1" ;;
 stock) extra="-O0 $plain_stack" defines= ;;
 esac
+# So do threads that share one of the system's. Later releases turn them off under ASan themselves.
+defines+=' -DUSE_MN_THREADS=0'
 [[ $VARIANT == stock ]] || options+=(ac_cv_func_mmap=no)
 
 [[ -x configure ]] || ./autogen.sh
@@ -44,12 +47,15 @@ if [[ $VARIANT == fast ]]; then
         enc/encinit.c >"$OUT/runtime/encodings"
 fi
 mkdir "$OUT/lib"
-linked EXTOBJS | xargs cp -t "$OUT/lib" libruby-static.a enc/{encinit.o,libenc.a,libtrans.a}
+# Two extensions may have one name.
+for part in $(linked EXTOBJS) libruby-static.a enc/{encinit.o,libenc.a,libtrans.a}; do
+    cp "$part" "$OUT/lib/${part//\//-}"
+done
 cp -r include "$OUT"
 cp -r .ext/include/*/ruby "$OUT/include"
 echo "$defines" >"$OUT/cflags"
 {
     linked EXTLIBS
     sed -n 's/^MAINLIBS = //p' Makefile
-    echo -Wl,--wrap=rb_vm_bugreport
+    echo -Wl,--wrap=rb_vm_bugreport,--wrap=pthread_create
 } >"$OUT/ldflags"
