@@ -38,7 +38,7 @@ local function type_of(value)
   if kind == "number" then return number_type(value) end
   if kind == "table" then return module_types[value] or kind end
   local metatable = kind == "userdata" and metatable_of(value)
-  local name = metatable and rawget(metatable, "__name")
+  local name = metatable and (rawget(metatable, "__name") or rawget(metatable, "__metatable"))
   return type(name) == "string" and name or kind
 end
 
