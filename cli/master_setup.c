@@ -2,6 +2,7 @@
 
 #include "cli/api_client.h"
 #include "cli/dashboard_link.h"
+#include "cli/focus_setup.h"
 #include "cli/output/format.h"
 #include "cli/supervisor.h"
 #include "common/containers.h"
@@ -310,7 +311,7 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
     bool ok = master;
     array_each (target, arguments->operands)
         ok = ok && serve(master, arguments, *target, error);
-    if (!ok || !master_write_join_file(master, error))
+    if (!ok || !focus_setup(master, arguments, error) || !master_write_join_file(master, error))
         return false;
     catch_stop_signals();
     announce_server(master_http(master), arguments);

@@ -1,5 +1,6 @@
 #include "cli/crash_list.h"
 #include "cli/output/crash_report.h"
+#include "cli/output/crash_test.h"
 #include "cli/output/format.h"
 #include "cli/output/status_table.h"
 #include "cli/output/table.h"
@@ -10,6 +11,9 @@
 #include "proto/crash.h"
 
 static const Flag ALL_FLAG = {"--all", FLAG_SWITCH, NULL, "include the hidden crashes"};
+static const Flag AS_TEST_FLAG = {
+    "--as-test", FLAG_SWITCH, NULL,
+    "print only the script, as a test for the interpreter's own suite"};
 
 static void add_row(Table *table, const json_t *crash)
 {
@@ -100,6 +104,8 @@ static ExitStatus show_crash(const Arguments *arguments, Error *error)
     const json_t *crash = crashes ? find_crash(crashes, arguments->operands[0], error) : NULL;
     if (!crash)
         return EXIT_FAILED;
+    if (flag_given(arguments, &AS_TEST_FLAG))
+        return print_crash_test(crash, error) ? EXIT_DONE : EXIT_FAILED;
     print_crash_report(crash);
     return EXIT_DONE;
 }
@@ -186,7 +192,7 @@ const Command CRASHES_SHOW_COMMAND = {
     .details = "Specular files it nowhere. A memory error may be a vulnerability: see how the\n"
                "project wants to hear of those.\n",
     .example = "specular crashes show 7273ae65d5 >report.md",
-    .flags = FLAGS(READER_FLAGS),
+    .flags = FLAGS(&AS_TEST_FLAG, READER_FLAGS),
     .run = show_crash,
 };
 

@@ -1,3 +1,4 @@
+#include "cli/focus_setup.h"
 #include "cli/master_setup.h"
 #include "cli/summary.h"
 #include "cli/supervisor.h"
@@ -47,7 +48,7 @@ const Command MASTER_COMMAND = {
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
                "it is away, and send their finds when it is back.\n",
     .example = "specular master mruby --listen 0.0.0.0:7700",
-    .flags = FLAGS(&DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG, &FOLLOW_FLAG,
-                   &EVERY_FLAG),
+    .flags = FLAGS(&FOCUS_FLAG, &DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
+                   &FOLLOW_FLAG, &EVERY_FLAG),
     .run = serve,
 };

@@ -50,6 +50,16 @@ def test_show_writes_a_report(specular, ids):
     assert crash["script"] in page and crash["report"] in page and "mruby crash.rb" in page
 
 
+def test_a_script_as_a_test_crashes_in_the_same_way(specular, ids):
+    crash = next(crash for crash in listed(specular).values() if crash["reproduced"] == 3)
+    shown = specular("crashes", "show", crash["id"], "--as-test")
+    assert shown.stdout.startswith(f"assert('{crash['kind']}") and "test/t/" in shown.stderr
+    suite = "def assert(title) = yield\ndef pass = true\n"
+    (specular.folder / "test.rb").write_text(suite + shown.stdout)
+    [again] = specular.json("repro", "mruby", "test.rb")["crashes"]
+    assert again["id"] == crash["id"]
+
+
 @pytest.mark.parametrize("where", ["stopped", "running", "url"])
 def test_states_are_kept(specular, ids, where):
     master = None if where == "stopped" else start_master(specular, "mruby")
