@@ -20,7 +20,7 @@ download() { # FILE SHA256 LOCATION...
     mkdir -p "${1%/*}"
     while read -r url; do
         rm -f "$1~"
-        if [[ -x /usr/lib/apt/apt-helper && $url == http:* ]]; then
+        if [[ -x /usr/lib/apt/apt-helper ]]; then
             # A bare Debian has no curl, and apt may know a proxy.
             quietly /usr/lib/apt/apt-helper download-file "$url" "$1~" || continue
         else
