@@ -18,5 +18,5 @@ WORKDIR /data
 RUN for target in ${TARGETS}; do specular target build "$target" || exit; done
 
 VOLUME /data
-ENTRYPOINT ["tini", "--", "specular"]
+ENTRYPOINT ["tini", "-s", "--", "specular"]
 CMD ["--help"]
