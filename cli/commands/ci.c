@@ -1,5 +1,6 @@
 /* Guards a pull request. Whatever this prints or writes outside DIR may be public, so it holds
  * nothing of a bug that the base has too. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/ci/campaign.h"
@@ -69,6 +70,9 @@ static bool clear_results(const Arguments *arguments, Error *error)
     AUTO_STRINGS char **paths = paths_like(folder, "/crash-??????????.*");
     array_each (path, paths)
         unlink(*path);
+    struct stat status;
+    if (sarif && lstat(sarif, &status) == 0 && !S_ISREG(status.st_mode))
+        return fail(error, "--sarif replaces a plain file, and %s is none", sarif);
     /* Better now than after the fuzzing. */
     return !sarif || (file_write(sarif, "", 0, 0644, error) && unlink(sarif) == 0);
 }
@@ -260,7 +264,8 @@ static bool guard_change(CiJob *job, Error *error)
 {
     const Arguments *arguments = job->arguments;
     const char *folder = flag_text(arguments, &DIR_FLAG);
-    if (workdir_has_campaign(folder, job->name))
+    AUTO_STRINGS char **campaigns = NULL;
+    if (workdir_campaigns(folder, &campaigns, error) && campaigns)
         hide_from_git(folder);
     if (!clear_results(arguments, error) ||
         !change_read(&job->change, arguments->operands[0], flag_text(arguments, &SOURCE_FLAG),

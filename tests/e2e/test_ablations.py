@@ -52,7 +52,7 @@ def fuzz(specular, folder, execs, *words):
 
 def test_each_switch_is_tried_here(specular):
     refusal = specular("run", "lua", "--without", "all", status=2).stderr
-    assert f"'all' is none of {', '.join(TRACES)}, steering\n" in refusal
+    assert f"'all' is none of {', '.join(TRACES)}, steering, recent\n" in refusal
 
 
 @pytest.mark.parametrize("technique", TRACES)

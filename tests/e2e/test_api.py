@@ -21,7 +21,9 @@ from proxies import serving, successor
 
 OPENAPI = json.loads((ROOT / "master" / "api" / "openapi.json").read_text())
 READS = [path for path, methods in OPENAPI["paths"].items() if "get" in methods]
-LISTS = [path for path in READS if "limit" in json.dumps(OPENAPI["paths"][path])]
+# The changed lines have one order, and only a git source has any.
+LISTS = [path for path in READS
+         if "limit" in json.dumps(OPENAPI["paths"][path]) and not path.endswith("/changes")]
 MRUBY = "/api/v1/campaigns/mruby/"
 CONNECTIONS_MAX = 128
 

@@ -136,12 +136,13 @@ def test_an_added_target_has_the_test_form_of_its_interpreter(home):
     assert id in home("repro", "mine", "test.lua", "--check", status=3).stderr
 
 
-def test_a_missing_history_is_explained(specular, project):
+def test_mistakes_are_explained(specular, project):
     project.change(NEW_BUG)
     project.git("clone", "--quiet", "--depth", 1, "--no-single-branch", f"file://{project.folder}",
                 specular.folder / "shallow")
     for more, complaint in [(["--source", "shallow"], "shallow clone"),
                             (["--base", "mian"], "no branch, tag or commit 'mian'"),
+                            (["--sarif", "shallow"], "replaces a plain file"),
                             (["--source", "."], "not the top of a git checkout")]:
         assert complaint in specular(*words(project, *more), status=1).stderr
     assert "needs --base" in specular("ci", "mine", status=2).stderr

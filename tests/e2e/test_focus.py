@@ -150,6 +150,7 @@ def test_recent_changes_lead_to_their_code_and_get_more_calls(changed):
             for row in changes if row["function"] not in (None, "luaopen_native")] == [
         (1, "use", "spare", True), (1, "edit", "hidden", False), (30, "deletion", "first", True),
         (90, "use", "clamp", True)]
+    assert get(f"{url}?offset=1&limit=2", token)[1]["changes"] == changes[1:3]
     assert {row["file"] for row in changes} == {"parts/native.c", "sizes.h"}
     assert share_of(chosen(changed), "spare", "first", "clamp") > 0.05
 
