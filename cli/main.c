@@ -22,11 +22,13 @@ enum { NEAR_EDITS = 3 };
 static const Command *const COMMANDS[] = {
 #if SPECULAR_NODE
     &WORKER_COMMAND,
+    &DOCTOR_COMMAND,
 #else
     &RUN_COMMAND,
     &IMPORT_COMMAND,
     &MASTER_COMMAND,
     &WORKER_COMMAND,
+    &DOCTOR_COMMAND,
     &STATUS_COMMAND,
     &CRASHES_COMMAND,
     &CRASHES_SHOW_COMMAND,
@@ -118,6 +120,9 @@ static ExitStatus finish(ExitStatus status, const Command *command, Error *error
     if (status == EXIT_USAGE)
         fprintf(stderr, "See 'specular %s%s--help'.\n", command ? command->name : "",
                 command ? " " : "");
+    else if (command && (strcmp(command->name, "run") == 0 || command == &WORKER_COMMAND))
+        fprintf(stderr, "If this machine may be the cause, 'specular doctor%s' checks it.\n",
+                command == &WORKER_COMMAND ? " --join FILE" : "");
     return status;
 }
 

@@ -224,7 +224,7 @@ def test_a_run_on_a_large_damaged_store_stops_and_fails(specular, mruby, store):
     sql(store, "CREATE TABLE ballast AS SELECT zeroblob(270000000)")
     (page,), = sql(store, "SELECT rootpage FROM sqlite_schema WHERE name = 'attributes_by_name'")
     damage(store, (page - 1) * 4096)
-    failure = specular("run", mruby, "--jobs", 1, status=1).stderr.splitlines()[-1]
+    failure = specular("run", mruby, "--jobs", 1, status=1).stderr.splitlines()[-2]
     assert "cannot save campaign 'mruby'" in failure and "it is damaged" in failure
     store.unlink()
 

@@ -75,7 +75,7 @@ static int copy_path(pid_t thread, uint64_t address, char path[PATH_MAX])
 {
     int memory = proc_open_memory(thread);
     if (memory < 0)
-        return errno;
+        return EACCES;
     ssize_t size = pread(memory, path, PATH_MAX, (off_t)address);
     close(memory);
     if (size <= 0 || !memchr(path, '\0', (size_t)size))

@@ -82,7 +82,7 @@ static bool start(Interpreter *interpreter, const InitArgs *args, char **words, 
 {
     bool stays_traced = args->traces || args->interception == INTERCEPT_TRACE;
     for (int tries = 1;; tries++) {
-        int channel;
+        int channel = -1;
         *interpreter = (Interpreter){fork_interpreter(args, words, &channel), -1};
         if (interpreter->process < 0)
             return print_failure("make a process");
