@@ -8,6 +8,13 @@ interface Campaign {
     edges: number; edges_total: number; corpus: number;
     types: number; attributes: number; signatures: number;
     crashes: number; open_crashes: number; hidden_crashes: number; pending_crashes: number;
+    commit: string | null; follow: Following | null;
+}
+
+interface Following {
+    active: boolean; repository: string; ref: string; fetched_at: number | null;
+    problem: string | null; bisections: number;
+    skipped: {commit: string; subject: string; reason: string}[];
 }
 
 interface Point {
@@ -20,6 +27,8 @@ interface Crash {
     frames: string[]; stack: string[]; needs: string[];
     link: string | null; duplicate_of: string | null; came_back: boolean;
     hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
+    introduced: string | null; introduced_note: string | null;
+    fixed_by: string | null; fixed_by_note: string | null;
     script: string; report: string; markdown: string;
     target: string; version: string; newer_version: string | null;
     retest: string | null; reproducers: {script: string}[];
