@@ -36,6 +36,7 @@ def copy_shipped(name, folder):
     old, text = (shipped / pin / "target.ini").read_text(), settings.read_text()
     for part in (r"version = .+", r"\[source\]\n(?:.+\n)+"):
         text = text.replace(re.search(part, text)[0], re.search(part, old)[0])
+    shutil.copytree(shipped / pin, folder, dirs_exist_ok=True)
     settings.write_text(text)
     return folder
 
