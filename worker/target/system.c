@@ -166,9 +166,10 @@ static bool add_libraries(const char *folder, char **files, char **environment, 
 bool system_gather(const char *folder, char **environment, Error *error)
 {
     AUTO_FREE char *real = realpath(folder, NULL);
+    if (!real)
+        return fail_errno(error, "cannot read %s", folder);
     AUTO_STRINGS char **files = NULL;
-    bool ok = (real || fail_errno(error, "cannot read %s", folder)) &&
-              add_loader(real, SOLE_BINARY, &files, error);
+    bool ok = add_loader(real, SOLE_BINARY, &files, error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++)
         ok = add_loader(real, variant_name(variant), &files, error);
     if (!ok || !files)
