@@ -1,4 +1,4 @@
-"""deploy/quickstart on other systems, which stand-ins play. tests/bare_debian has the real thing."""
+"""deploy/quickstart on other systems, which stand-ins play. tests/bare_debian has real ones."""
 
 import hashlib
 import io

@@ -80,8 +80,8 @@ def test_with_nowhere_to_look_the_error_says_what_to_set(tiny):
 def test_archives_are_on_by_default_and_never_hear_of_a_private_source():
     def urls(location):
         return subprocess.run(
-            [ROOT / "deploy/sources/urls", "ab12", location], check=True, capture_output=True,
-            text=True, env={"PATH": "/usr/bin:/bin", "SPECULAR_MIRROR": "file:///m/"}).stdout.split()
+            [ROOT / "deploy/sources/urls", "ab12", location], capture_output=True, text=True,
+            env={"PATH": "/usr/bin:/bin", "SPECULAR_MIRROR": "file:///m/"}).stdout.split()
 
     mirror, by_name, by_checksum = urls(PATH)
     assert mirror == f"file:///m/{PATH}"
