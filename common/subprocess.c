@@ -38,10 +38,10 @@ static const char FIXED_ENVIRONMENT[] =
 /* Our own PATH finds bubblewrap and npm, and `target add` keeps it for the build command. */
 __attribute__((constructor)) static void put_tools_on_path(void)
 {
-    const char *path = getenv("PATH");
-    if (!*TOOLS_PREFIX || (path && strncmp(path, TOOLS_ON_PATH, strlen(TOOLS_ON_PATH)) == 0))
+    if (!*TOOLS_PREFIX)
         return;
-    AUTO_FREE char *longer = string_format(TOOLS_ON_PATH "%s", path ? path : "/usr/bin:/bin");
+    const char *path = getenv("PATH");
+    AUTO_FREE char *longer = string_format("%s%s", TOOLS_ON_PATH, path ? path : "/usr/bin:/bin");
     setenv("PATH", longer, true);
 }
 
