@@ -56,7 +56,8 @@ def test_the_master_is_greeted_with_the_join_file(specular, mruby):
     assert "firewall" in checks(specular, "--join", join, status=1)["master"]["remedy"]
 
 
-@pytest.mark.parametrize("lacks, method", [(DOCKER, "seccomp"), (OLD_CLUSTER, "seccomp and ptrace")])
+@pytest.mark.parametrize("lacks, method",
+                         [(DOCKER, "seccomp"), (OLD_CLUSTER, "seccomp and ptrace")])
 def test_run_fuzzes_and_says_in_which_sandbox(specular, mruby, lacks, method):
     said = specular("run", mruby, "--jobs", 1, "--time", 1, "--seed", 1, **without(lacks)).stderr
     assert f"sandboxing with {method}" in said

@@ -86,7 +86,7 @@ static int copy_path(pid_t thread, uint64_t address, char path[PATH_MAX])
 /* Any other way to /proc/self leads to the init's, which no rule allows. */
 static int make_absolute(pid_t thread, Operand operand, char absolute[PREFIX_SIZE + PATH_MAX])
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     int problem = copy_path(thread, operand.address, path);
     if (problem)
         return problem;
@@ -134,7 +134,7 @@ static Verdict result(int problem)
 
 static Verdict open_file(pid_t thread, Operand operand, int flags, mode_t mode)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     if ((flags & O_TMPFILE) == O_TMPFILE)
         return result(EOPNOTSUPP);
     int problem = resolve(thread, operand, !(flags & O_NOFOLLOW), path);
@@ -162,15 +162,15 @@ static int resolve_working_file(pid_t thread, Operand operand, char path[PATH_MA
 
 static Verdict remove_file(pid_t thread, Operand operand, int flags)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     int problem = flags ? EACCES : resolve_working_file(thread, operand, path);
     return result(problem || unlink(path) == 0 ? problem : errno);
 }
 
 static Verdict rename_file(pid_t thread, Operand from, Operand to, int flags)
 {
-    char old[PATH_MAX];
-    char new[PATH_MAX];
+    char old[PATH_MAX] = "";
+    char new[PATH_MAX] = "";
     int problem = flags ? EINVAL : resolve_working_file(thread, from, old);
     problem = problem ? problem : resolve_working_file(thread, to, new);
     return result(problem || rename(old, new) == 0 ? problem : errno);
@@ -179,7 +179,7 @@ static Verdict rename_file(pid_t thread, Operand from, Operand to, int flags)
 /* Only the caller can make this call, so it must have no other thread to rewrite the path. */
 static Verdict execute_file(pid_t thread, Operand operand)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX] = "";
     char stat[PROC_TEXT_SIZE];
     proc_read(thread, "stat", stat);
     if (proc_stat_field(stat, STAT_THREADS) != 1)
