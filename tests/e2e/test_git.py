@@ -115,12 +115,12 @@ def test_a_commit_outlasts_a_rewritten_history(tiny, repository, server):
 
 
 def test_only_the_private_clone_keeps_a_password(tiny, repository, server):
-    url = publish(repository, server).replace("//", "//me:secret@")
+    url = publish(repository, server).replace("//", "//me:hush-42@")
     result = tiny.specular("target", "build", "tiny", "--source", url, "--as", "mine")
     failure = tiny.error("--source", url.replace("my-", "no-"))
-    assert "secret" not in result.stderr + failure + tiny.specular("target", "list").stdout
+    assert "hush-42" not in result.stderr + failure + tiny.specular("target", "list").stdout
     holders = [path for path in tiny.cache.rglob("*")
-               if path.is_file() and b"secret" in path.read_bytes()]
+               if path.is_file() and b"hush-42" in path.read_bytes()]
     assert {(path.name, path.parents[1].stat().st_mode & 0o777) for path in holders} == {
         ("config", 0o700)}
 
