@@ -44,7 +44,7 @@ struct Follower {
     const char *folder;
     double every_seconds;
     double bisect_at; /* by clock_seconds() */
-    size_t turn;      /* of the campaign to bisect next */
+    size_t turn;      /* of the campaign that was bisected last */
     Watchdog watchdog;
     pthread_t thread;
 };
@@ -186,7 +186,8 @@ static void put_off_upkeep(Followed *followed, const char *work, const Error *er
  */
 static bool bisect_if_due(Follower *follower)
 {
-    Followed *followed = &follower->campaigns[follower->turn++ % arrlenu(follower->campaigns)];
+    follower->turn = follower->turn + 1 < arrlenu(follower->campaigns) ? follower->turn + 1 : 0;
+    Followed *followed = &follower->campaigns[follower->turn];
     double start = clock_seconds();
     if (start < follower->bisect_at || start < followed->upkeep_at || followed->is_unreachable)
         return false;
@@ -218,7 +219,7 @@ static void *run_thread(void *argument)
                 !followed_retest_late(followed, &error))
                 put_off_upkeep(followed, "retest crashes", &error);
         }
-        bool has_worked = !*stop && bisect_if_due(follower);
+        bool has_worked = !*stop && follower->campaigns && bisect_if_due(follower);
         for (int nap = 0; !has_worked && !*stop && nap < NAPS_WHEN_IDLE; nap++)
             usleep(NAP_MICROSECONDS);
     }

@@ -322,7 +322,7 @@ const Command BISECT_COMMAND = {
         "crashes on the latest commit, it looks for the cause, and otherwise for the fix.\n"
         "--bad alone always asks for the cause. Commits that do not build are skipped,\n"
         "and it fails rather than name a commit that it is not sure of.\n",
-    .example = "specular bisect mruby-main crash.rb --good 3.2.0",
+    .example = "specular bisect mine crash.rb --good v2.1",
     .flags = FLAGS(&GOOD_FLAG, &BAD_FLAG, &TIMEOUT_FLAG, &JSON_FLAG, READER_FLAGS),
     .run = bisect,
 };

@@ -1,6 +1,9 @@
 """A made-up history of the engine in tests/fixtures, in which bugs come and go."""
 
+import os
 import shutil
+
+import pytest
 
 from conftest import ROOT
 from repositories import Repository
@@ -16,6 +19,7 @@ FAULTS = {
 }
 INCLUDES = "#include <lua5.4/lauxlib.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
 BUILD = "cc -o engine main.c native.c -llua5.4"
+slow = pytest.mark.skipif(not os.environ.get("SPECULAR_TEST_ALL"), reason="builds many commits")
 
 
 class History(Repository):

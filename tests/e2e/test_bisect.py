@@ -3,7 +3,7 @@
 import pytest
 
 from campaigns import fuzz_until, listed
-from history import History
+from history import History, slow
 from tiny import contents
 
 BROKEN = "#error not today"
@@ -47,6 +47,7 @@ def test_it_finds_the_direction_and_the_range_by_itself(specular, history):
     assert len(list(history.cache.glob("compiled/mine-fast-" + "?" * 16))) == 1
 
 
+@slow
 def test_it_names_no_commit_that_it_is_not_sure_of(specular):
     history = History(specular, bugs=["alpha"])
     hidden = history.change("Oops", add=["bravo"], trouble="abort();")
@@ -69,6 +70,7 @@ def test_it_names_no_commit_that_it_is_not_sure_of(specular):
         assert complaint in specular("bisect", *words, status=status).stderr
 
 
+@slow
 def test_a_flaky_script_is_repeated(history):
     history.pass_time(3)
     cause = history.change("Add a race", add=["flaky"])
@@ -77,6 +79,7 @@ def test_a_flaky_script_is_repeated(history):
     assert answer(bisect(history, "flaky", "--good", history.first)) == ("introduced", cause)
 
 
+@slow
 def test_a_merged_branch_is_searched_only_if_the_change_is_in_it(history):
     history.git("branch", "older")
     bad = history.change("Speed up alpha", add=["alpha"])
@@ -93,6 +96,7 @@ def test_a_merged_branch_is_searched_only_if_the_change_is_in_it(history):
     assert answer(bisect(history, "alpha", "--bad", bad, "--good", "main")) == ("fixed", fix)
 
 
+@slow
 def test_a_campaigns_crash_is_bisected_and_its_report_says_so(specular, history):
     cause = history.change("Speed up *alpha*", add=["alpha"])
     found_on = history.change("Tidy up")

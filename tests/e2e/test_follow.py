@@ -7,7 +7,7 @@ import pytest
 
 from campaigns import assert_nothing_lost, await_output, await_progress, listed, status, stop
 from conftest import ROOT, wait_until
-from history import FAULTS, History
+from history import FAULTS, History, slow
 from nodes import ACK, CRASH, ERROR, Node, Peer, join_file, packed, start_tls_master
 from stores import home, sql
 from webhooks import mock
@@ -138,6 +138,7 @@ def test_each_bug_of_thirty_commits_gets_its_cause_and_its_fix(specular):
     assert count_in(history.cache, "copies/commit-*") <= 8
 
 
+@slow
 def test_a_kill_a_lost_origin_and_a_rewritten_history_lose_nothing(specular):
     history = History(specular, bugs=["alpha"])
     history.add_target()

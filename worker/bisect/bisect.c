@@ -148,17 +148,17 @@ typedef struct {
 
 static LookBack look_back_from(Bisect *bisect, const char *commit, Verdict wanted)
 {
-    LookBack look = {bisect, wanted,
-                     ask(bisect, GIT_WORDS("rev-list", "--first-parent", "--reverse", commit)),
-                     .found = -1};
-    array_each (each, look.chain)
-        arrput(look.verdicts, each == &arrlast(look.chain) ? opposite(wanted) : VERDICT_UNKNOWN);
-    return look;
+    char **chain = ask(bisect, GIT_WORDS("rev-list", "--first-parent", "--reverse", commit));
+    size_t count = arrlenu(chain);
+    Verdict *verdicts = allocate((count + 1) * sizeof *verdicts);
+    for (size_t i = 0; i < count; i++)
+        verdicts[i] = i + 1 == count ? opposite(wanted) : VERDICT_UNKNOWN;
+    return (LookBack){bisect, wanted, chain, verdicts, -1};
 }
 
 static bool is_looking(const LookBack *look)
 {
-    return look->found < 0 && look->bisect->state == BISECT_OPEN;
+    return look->chain && look->found < 0 && look->bisect->state == BISECT_OPEN;
 }
 
 static Verdict probe(LookBack *look, ptrdiff_t place)
@@ -225,7 +225,7 @@ static void narrow_what_was_found(LookBack *look)
 static void look_back_free(LookBack *look)
 {
     strings_free(look->chain);
-    arrfree(look->verdicts);
+    free(look->verdicts);
 }
 
 static void look_back_for_cause(Bisect *bisect, const char *crashing)
