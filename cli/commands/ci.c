@@ -221,7 +221,8 @@ static void print_verdict(const CiJob *job, const json_t *crashes)
         return;
     }
     printf("Fuzzed for %s", format_duration((double)job->fuzzed_seconds).text);
-    if (job->edges_total > 0)
+    /* A program that crashes reports no edges. */
+    if (job->edges_total > 0 && json_array_size(crashes) == 0)
         printf(", and reached %s of the %s at the changed lines", format_count(job->edges).text,
                format_amount(job->edges_total, "edge", "edges").text);
     puts(".");
