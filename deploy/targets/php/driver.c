@@ -2,6 +2,9 @@
  * memory is not put back, the prelude is compiled again for those requests that name it. */
 #include <sapi/embed/php_embed.h>
 
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
 #include <Zend/zend_exceptions.h>
 
 #include "worker/driver/driver.h"
@@ -12,6 +15,8 @@
 static zend_string *prelude;
 static bool in_request, has_prelude;
 static bool is_compiling, is_evaluating;
+static bool has_opcache, is_starting;
+static char **settings;
 static int blamed_line;
 static __typeof__(zend_error_cb) usual_error_callback;
 
@@ -70,11 +75,35 @@ static bool take_exception(void)
     return is_exit;
 }
 
-static bool compile_and_execute(zend_string *source, zval *result)
+static zend_op_array *compile_text(zend_string *source)
+{
+    return zend_compile_string(source, SCRIPT_NAME, ZEND_COMPILE_POSITION_AT_SHEBANG);
+}
+
+/* Opcache takes only files, and knows them by name. */
+static zend_op_array *compile_as_file(zend_string *source)
+{
+    static unsigned count;
+    static zend_file_handle file; /* PHP still refers to it after a fatal error */
+    file = (zend_file_handle){
+        .type = ZEND_HANDLE_STREAM,
+        .filename = zend_strpprintf(0, "/" SCRIPT_NAME "%u", count++),
+        .buf = ecalloc(1, ZSTR_LEN(source) + ZEND_MMAP_AHEAD),
+        .len = ZSTR_LEN(source),
+    };
+    file.opened_path = zend_string_copy(file.filename);
+    memcpy(file.buf, ZSTR_VAL(source), file.len);
+    zend_op_array *code = zend_compile_file(&file, ZEND_REQUIRE);
+    zend_destroy_file_handle(&file);
+    return code;
+}
+
+typedef zend_op_array *Compiler(zend_string *source);
+
+static bool compile_and_execute(Compiler *compile, zend_string *source, zval *result)
 {
     is_compiling = true;
-    zend_op_array *code =
-        zend_compile_string(source, SCRIPT_NAME, ZEND_COMPILE_POSITION_AT_SHEBANG);
+    zend_op_array *code = compile(source);
     if (code) {
         is_compiling = false;
         zend_execute(code, result);
@@ -86,14 +115,14 @@ static bool compile_and_execute(zend_string *source, zval *result)
     return take_exception();
 }
 
-static bool evaluate(zend_string *source, zval *result)
+static bool evaluate(Compiler *compile, zend_string *source, zval *result)
 {
     volatile bool ok = false;
     blamed_line = 0;
     is_evaluating = true;
     /* clang-format off */
     zend_try {
-        ok = compile_and_execute(source, result);
+        ok = compile_and_execute(compile, source, result);
     } zend_catch {
         EG(exception) = NULL;
     } zend_end_try();
@@ -136,7 +165,8 @@ static void forget(void)
 static bool need_prelude(void)
 {
     if (prelude && !has_prelude)
-        has_prelude = evaluate(zend_string_init(ZSTR_VAL(prelude), ZSTR_LEN(prelude), false), NULL);
+        has_prelude = evaluate(compile_text,
+                               zend_string_init(ZSTR_VAL(prelude), ZSTR_LEN(prelude), false), NULL);
     return has_prelude || !prelude;
 }
 
@@ -151,7 +181,8 @@ static bool run(const char *source, size_t size)
     begin_request();
     if (strstr(source, PRELUDE_NAMESPACE) && !need_prelude())
         return false;
-    return evaluate(zend_string_init(source, size, false), NULL);
+    return evaluate(has_opcache ? compile_as_file : compile_text,
+                    zend_string_init(source, size, false), NULL);
 }
 
 static bool ask(const char *source, size_t size)
@@ -163,7 +194,8 @@ static bool ask(const char *source, size_t size)
     EG(error_reporting) = EG(user_error_handler_error_reporting) = 0;
     zval answer;
     ZVAL_UNDEF(&answer);
-    bool ok = need_prelude() && evaluate(zend_strpprintf(0, "<?php return %s;", source), &answer);
+    bool ok = need_prelude() &&
+              evaluate(compile_text, zend_strpprintf(0, "<?php return %s;", source), &answer);
     if (ok && Z_TYPE(answer) == IS_STRING) {
         driver_reply(Z_STRVAL(answer), Z_STRLEN(answer));
         zval_ptr_dtor_str(&answer);
@@ -203,13 +235,48 @@ static void discard_log(const char *message, int level)
     (void)message, (void)level;
 }
 
+/* Opcache's memory is meant for all of a server's processes. Shared, it would be out of reach of
+ * the snapshot, and each script would leave its code there for the next. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+__attribute__((no_sanitize("address"))) void *mmap(void *address, size_t size, int access,
+                                                   int flags, int descriptor, off_t offset)
+{
+    if (is_starting && (flags & MAP_SHARED) && (flags & MAP_ANONYMOUS))
+        flags = (flags & ~(MAP_SHARED | MAP_HUGETLB)) | MAP_PRIVATE;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (void *)syscall(SYS_mmap, address, size, access, flags, descriptor, offset);
+}
+
+/* Takes each argument -dNAME=VALUE, as the php command does. */
+static void apply_settings(HashTable *configuration)
+{
+    for (char **word = settings; *word; word++) {
+        const char *name = *word + 2;
+        const char *sign = strncmp(*word, "-d", 2) == 0 ? strchr(name, '=') : NULL;
+        if (!sign)
+            continue;
+        zval value;
+        ZVAL_PSTRING(&value, sign + 1);
+        zend_hash_str_update(configuration, name, (size_t)(sign - name), &value);
+    }
+    has_opcache = zend_hash_str_exists(configuration, ZEND_STRL("opcache.enable_cli"));
+    /* Opcache starts only under the SAPIs that it knows. */
+    if (has_opcache)
+        sapi_module.name = "fuzzer";
+}
+
 int main(int count, char **arguments)
 {
+    (void)count;
+    settings = arguments + 1;
+    php_embed_module.ini_defaults = apply_settings;
     php_embed_module.ub_write = discard_output;
     php_embed_module.log_message = discard_log;
     php_embed_module.php_ini_ignore = true;
-    if (php_embed_init(count, arguments) != SUCCESS)
+    is_starting = true;
+    if (php_embed_init(1, arguments) != SUCCESS)
         return EXIT_FAILURE;
+    is_starting = false;
 #if DRIVER_FAST
     zend_mm_set_custom_handlers(zend_mm_get_heap(), allocate, free, reallocate);
 #endif

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 set -euo pipefail
 
-# Left out: clients of a server, what the sandbox forbids (processes, sockets, System V IPC), FFI,
-# which takes raw addresses, and opcache, which can only be a shared library.
+# Left out: clients of a server, what the sandbox forbids (processes, sockets, System V IPC), and
+# FFI, which takes raw addresses. Opcache is linked in, and starts only if it is enabled.
 options=(
-    --disable-cgi --disable-phpdbg --disable-opcache
+    --disable-cgi --disable-phpdbg --disable-huge-code-pages
     --without-pear --without-pcre-jit --without-valgrind
     --enable-bcmath --enable-calendar --enable-dba --enable-exif --enable-gd --enable-intl
     --enable-mbstring --enable-soap --with-bz2 --with-gettext --with-gmp --with-openssl
@@ -12,7 +12,8 @@ options=(
 )
 embedded=(--enable-embed=static --disable-cli --disable-zend-signals)
 
-# Optimizing the virtual machine and the date parser under ASan takes minutes, and scripts are short.
+# Under ASan it takes minutes to optimize the virtual machine, the JIT and the date parser, and
+# scripts are short.
 export GENERATED_CODE_LEVEL=-O0
 case $VARIANT in
 fast)
