@@ -96,7 +96,6 @@ def test_a_merged_branch_is_searched_only_if_the_change_is_in_it(history):
     assert answer(bisect(history, "alpha", "--bad", bad, "--good", "main")) == ("fixed", fix)
 
 
-@slow
 def test_a_campaigns_crash_is_bisected_and_its_report_says_so(specular, history):
     cause = history.change("Speed up *alpha*", add=["alpha"])
     found_on = history.change("Tidy up")

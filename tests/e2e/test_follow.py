@@ -51,6 +51,7 @@ def unpublished(history):
     history.git("checkout", "--quiet", "-B", "main")
 
 
+@slow
 def test_each_bug_of_thirty_commits_gets_its_cause_and_its_fix(specular):
     history = History(specular, bugs=["echo"])
     history.pass_time(2)
@@ -138,7 +139,6 @@ def test_each_bug_of_thirty_commits_gets_its_cause_and_its_fix(specular):
     assert count_in(history.cache, "copies/commit-*") <= 8
 
 
-@slow
 def test_a_kill_a_lost_origin_and_a_rewritten_history_lose_nothing(specular):
     history = History(specular, bugs=["alpha"])
     history.add_target()
