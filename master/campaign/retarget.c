@@ -136,6 +136,8 @@ static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const R
     AUTO_FREE char *sentence = string_format("On %s %s the script %s", retarget->build->target,
                                              retarget->build->version, doubt);
     store_set_retest(store, bucket->best.bucket, *doubt ? sentence : "");
+    /* Workers mostly just count a crash that they know, and one that returns needs a new script. */
+    store_drop_crash_records(store, bucket->best.bucket);
     if ((retarget->retester->follows ? retest->ends_otherwise : *doubt) ||
         bucket->best.reproduced == 0)
         return FATE_UNKNOWN;

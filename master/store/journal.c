@@ -44,6 +44,14 @@ void store_drop_record(Store *store, RecordKind kind, uint64_t key)
             VALUES(NUMBER(kind), NUMBER(key)));
 }
 
+void store_drop_crash_records(Store *store, uint64_t bucket)
+{
+    execute(store,
+            "DELETE FROM journal WHERE kind = ?1 AND key IN"
+            " (SELECT ?2 UNION SELECT alias FROM aliases WHERE bucket = ?2)",
+            VALUES(NUMBER(RECORD_CRASH), NUMBER(bucket)));
+}
+
 PageCache *page_cache_new(void)
 {
     return allocate(sizeof(PageCache));

@@ -10,6 +10,8 @@ void store_put_record(Store *store, const Record *record, uint64_t key, uint64_t
 /* If it returns true, the caller frees the record. */
 bool store_find_record(Store *store, RecordKind kind, uint64_t key, Record *record);
 void store_drop_record(Store *store, RecordKind kind, uint64_t key);
+/* Under each of the bucket's keys. The bucket itself stays, with its reproducers. */
+void store_drop_crash_records(Store *store, uint64_t bucket);
 
 /* The records that were last put in pages, since every worker asks for the latest. It must be
  * replaced after a commit that failed, whose positions are given out again. */

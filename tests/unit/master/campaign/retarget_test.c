@@ -6,6 +6,7 @@
 #include "common/containers.h"
 #include "common/memory.h"
 #include "master/store/crashes.h"
+#include "master/store/journal.h"
 #include "master/store/model.h"
 #include "tests/unit/master/fixture.h"
 
@@ -130,6 +131,14 @@ Test(retarget, a_hit_refutes_what_a_retest_called_fixed)
     buckets_free(bucket);
 }
 
+Test(retarget, workers_are_not_told_of_a_crash_that_has_no_script_on_the_new_build)
+{
+    new_build.quiet_retests = 1;
+    cr_expect_eq(move("new", RUNS), FATE_FIXED);
+    cr_expect_not(store_has_record(store, RECORD_CRASH, OLD));
+    expect_state(OLD, "fixed");
+}
+
 Test(retarget, a_limit_proves_nothing)
 {
     new_build.class = CRASH_TIMEOUT;
@@ -143,6 +152,7 @@ Test(retarget, an_unreliable_crash_gets_more_tries_and_keeps_its_id)
     new_build.shares_frames = true;
     cr_expect_eq(move("new", 1), FATE_REMAINS);
     cr_expect_eq(store_resolve_alias(store, OTHER), OLD);
+    cr_expect(store_has_record(store, RECORD_CRASH, OTHER));
 }
 
 Test(retarget, an_ignored_crash_stays_ignored)
