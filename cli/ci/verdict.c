@@ -114,26 +114,47 @@ bool verdict_judge(Verdict *verdict, const Bucket *buckets, Error *error)
     return replayer_check(triage_replayer(verdict->head), error);
 }
 
-static bool crashes_base(Verdict *verdict, const Bucket *bucket)
+static uint64_t bucket_on_head(Verdict *verdict, const Reproducer *reproducer)
 {
-    bool crashes = false;
-    for (size_t i = 0; i <= arrlenu(bucket->others) && !crashes; i++) {
-        CrashRecord crash =
-            replay(verdict->base, &reproducer_at(bucket, i)->reproducer, HEAD_TRIES);
-        crashes = crash.kind && crash.bucket == bucket->best.bucket;
+    CrashRecord crash = replay(verdict->head, reproducer, HEAD_TRIES);
+    uint64_t bucket = crash.kind ? crash.bucket : 0;
+    crash_record_free(&crash);
+    return bucket;
+}
+
+static bool look_alike(const CrashRecord *crash, const CrashRecord *other)
+{
+    return crash->bucket == other->bucket ||
+           (crash->frames && other->frames && strcmp(crash->kind, other->kind) == 0 &&
+            strcmp(crash->frames[0], other->frames[0]) == 0);
+}
+
+/* A bucket may go by a line or a message that the change has altered. The base's script then tells
+ * what the bucket is called on the change. */
+static bool base_has(Verdict *verdict, const CrashRecord *suspect, const Bucket *bucket)
+{
+    if (!look_alike(suspect, &bucket->best))
+        return false;
+    uint64_t own = bucket_on_head(verdict, &suspect->reproducer);
+    bool has = false;
+    for (size_t i = 0; i <= arrlenu(bucket->others) && !has; i++) {
+        const Reproducer *reproducer = &reproducer_at(bucket, i)->reproducer;
+        CrashRecord crash = replay(verdict->base, reproducer, HEAD_TRIES);
+        has = crash.kind && (crash.bucket == suspect->bucket || crash.bucket == own ||
+                             (own != 0 && look_alike(suspect, &crash) &&
+                              bucket_on_head(verdict, reproducer) == own));
         crash_record_free(&crash);
     }
-    return crashes;
+    return has;
 }
 
 bool verdict_acquit(Verdict *verdict, const Bucket *buckets, Error *error)
 {
     array_each (bucket, buckets) {
         for (size_t i = arrlenu(verdict->suspects); i-- > 0;) {
-            if (verdict->suspects[i].best.bucket != bucket->best.bucket ||
-                !crashes_base(verdict, bucket))
+            if (!base_has(verdict, &verdict->suspects[i].best, bucket))
                 continue;
-            arrput(verdict->old, bucket->best.bucket);
+            arrput(verdict->old, verdict->suspects[i].best.bucket);
             suspect_free(&verdict->suspects[i]);
             arrdel(verdict->suspects, i);
         }

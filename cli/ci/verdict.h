@@ -1,5 +1,5 @@
 /* Which crashes a change has brought. Scripts decide, not buckets, since a change moves stacks and
- * lines: a bug is new if a script crashes the change, and the base however often it is run. */
+ * lines: a bug is new if a script crashes the change, and never the base. */
 #pragma once
 
 #include "cli/ci/change.h"
