@@ -1,41 +1,18 @@
 /* Building a followed campaign's next commit, and moving it there. */
 #include "cli/followed.h"
 #include "cli/master_setup.h"
+#include "cli/rerunner.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/strlist.h"
 #include "master/campaign/live_retarget.h"
 #include "proto/crash.h"
-#include "worker/retarget/rerun.h"
 #include "worker/target/target.h"
-#include "worker/triage/compare.h"
 
 typedef struct {
-    const Build *build;
-    Rerun *rerun;
+    Rerunner on_new_build;
     char **news; /* lines for the log, once they are true */
 } Move;
-
-static bool rerun(void *move, ProgramRecord *program, Error *error)
-{
-    return rerun_program(((Move *)move)->rerun, program, error);
-}
-
-static bool collect(void *move, Record **found, Counters *counters, Error *error)
-{
-    return rerun_collect(((Move *)move)->rerun, found, counters, error);
-}
-
-static bool retest(void *move, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
-                   Error *error)
-{
-    return rerun_crash(((Move *)move)->rerun, old, now, doubt, error);
-}
-
-static bool is_same_bug(void *move, const CrashRecord *old, const CrashRecord *now)
-{
-    return crashes_are_one_bug(((Move *)move)->build, old, now);
-}
 
 static void note(void *move, const CrashRecord *crash, Fate fate, const char *doubt)
 {
@@ -52,17 +29,20 @@ static bool retarget(const Followed *followed, const char *hash, bool moves, Err
 {
     AUTO_FREE char *path = workdir_build_path(followed->folder, hash);
     Build *build = build_open(path, error);
-    Move move = {build, build ? rerun_new(build, &followed->watchdog->stop, error) : NULL};
+    Rerun *rerun = build ? rerun_new(build, &followed->watchdog->stop, error) : NULL;
+    Move move = {{build, rerun}};
     BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};
-    Retester retester = {&move, rerun, collect, retest, is_same_bug, note, .follows = true};
-    bool ok = move.rerun &&
+    Retester retester = rerunner_retester(&move.on_new_build);
+    retester.note = note;
+    retester.follows = true;
+    bool ok = rerun &&
               campaign_retarget_live(followed->campaign, moves ? &facts : NULL, &retester, error);
     master_wake(followed->master);
     array_each (line, move.news)
         if (ok)
             log_line(LOG_PROGRESS, "%s: %s", followed->name, *line);
     strings_free(move.news);
-    rerun_free(move.rerun);
+    rerun_free(rerun);
     build_close(build);
     return ok;
 }

@@ -44,6 +44,7 @@ cli_sources = files(
   'output/format.c',
   'output/status_line.c',
   'output/status_table.c',
+  'rerunner.c',
   'summary.c',
   'output/table.c',
   'supervisor.c',

@@ -4,17 +4,15 @@
 #include <unistd.h>
 
 #include "cli/output/format.h"
+#include "cli/rerunner.h"
 #include "cli/supervisor.h"
 #include "common/containers.h"
 #include "common/files.h"
 #include "common/log.h"
 #include "master/api/snapshot.h"
-#include "master/campaign/retarget.h"
 #include "master/campaign/workdir.h"
 #include "master/store/corpus.h"
 #include "master/store/maintenance.h"
-#include "worker/retarget/rerun.h"
-#include "worker/triage/compare.h"
 
 typedef struct {
     bool exists; /* and can be read, and is in the build's language */
@@ -68,43 +66,12 @@ static bool copy_store(const CiCampaign *campaign, const char *parent, Error *er
     return ok && file_rename(draft, to, error);
 }
 
-typedef struct {
-    const Build *build;
-    Rerun *rerun;
-} Move;
-
-static bool rerun(void *move, ProgramRecord *program, Error *error)
-{
-    return rerun_program(((Move *)move)->rerun, program, error);
-}
-
-static bool collect(void *move, Record **found, Counters *counters, Error *error)
-{
-    return rerun_collect(((Move *)move)->rerun, found, counters, error);
-}
-
-static bool retest(void *move, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
-                   Error *error)
-{
-    return rerun_crash(((Move *)move)->rerun, old, now, doubt, error);
-}
-
-static bool is_same_bug(void *move, const CrashRecord *old, const CrashRecord *now)
-{
-    return crashes_are_one_bug(((Move *)move)->build, old, now);
-}
-
-static void say_nothing(void *move, const CrashRecord *old, Fate fate, const char *doubt)
-{
-    (void)move, (void)old, (void)fate, (void)doubt;
-}
-
 static bool move_store(const CiCampaign *campaign, Error *error)
 {
     AUTO_FREE char *path = workdir_store_path(campaign->folder, campaign->name);
     Store *store = store_open(path, STORE_WRITE, error);
-    Move move = {campaign->build, store ? rerun_new(campaign->build, NULL, error) : NULL};
-    Retester retester = {&move, rerun, collect, retest, is_same_bug, say_nothing};
+    Rerunner move = {campaign->build, store ? rerun_new(campaign->build, NULL, error) : NULL};
+    Retester retester = rerunner_retester(&move);
     BuildFacts facts = facts_of_build(campaign->build);
     bool ok =
         move.rerun && campaign_retarget(store, &facts, &retester, &(RetargetResult){0}, error);

@@ -5,24 +5,23 @@
 #include "cli/output/console.h"
 #include "cli/output/format.h"
 #include "cli/output/table.h"
+#include "cli/rerunner.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "master/api/serialize.h"
 #include "master/campaign/workdir.h"
 #include "proto/crash.h"
 #include "worker/exec/sandbox/sandbox.h"
-#include "worker/retarget/rerun.h"
 #include "worker/target/target.h"
-#include "worker/triage/compare.h"
 
 enum { SHOWN_EVERY = 100 };
 
 typedef struct {
+    Rerunner on_new_build;
     const char *folder;
     const char *name;
     const json_t *campaign; /* as it was */
     Build *build;
-    Rerun *rerun;
     uint64_t programs, now_raising; /* run so far; and of those, no longer valid */
     uint64_t fates[FATE_COUNT];
     uint64_t hidden;
@@ -36,14 +35,9 @@ static bool rerun(void *context, ProgramRecord *program, Error *error)
     bool raised = program->raises;
     if (job->programs++ % SHOWN_EVERY == 0)
         console_show(format_amount(job->programs, "program", "programs").text);
-    bool ok = rerun_program(job->rerun, program, error);
+    bool ok = rerun_program(job->on_new_build.rerun, program, error);
     job->now_raising += program->raises && !raised;
     return ok;
-}
-
-static bool collect(void *context, Record **found, Counters *counters, Error *error)
-{
-    return rerun_collect(((RetargetJob *)context)->rerun, found, counters, error);
 }
 
 static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buffer *doubt,
@@ -51,12 +45,7 @@ static bool retest(void *context, const CrashRecord *old, CrashRecord *now, Buff
 {
     RetargetJob *job = context;
     console_show(crash_id(old->bucket).text);
-    return rerun_crash(job->rerun, old, now, doubt, error);
-}
-
-static bool is_same_bug(void *context, const CrashRecord *old, const CrashRecord *now)
-{
-    return crashes_are_one_bug(((RetargetJob *)context)->build, old, now);
+    return rerun_crash(job->on_new_build.rerun, old, now, doubt, error);
 }
 
 static void note(void *context, const CrashRecord *old, Fate fate, const char *doubt)
@@ -129,10 +118,14 @@ static bool retarget_store(RetargetJob *job, Store *store, Error *error)
         return false;
     log_line(LOG_PROGRESS, "%s: running the corpus and the crashes on %s %s", job->name,
              facts.target, facts.version);
-    job->rerun = rerun_new(job->build, NULL, error);
-    Retester retester = {job, rerun, collect, retest, is_same_bug, note};
-    bool ok = job->rerun && campaign_retarget(store, &facts, &retester, &result, error);
-    rerun_free(job->rerun);
+    job->on_new_build = (Rerunner){job->build, rerun_new(job->build, NULL, error)};
+    Retester retester = rerunner_retester(&job->on_new_build);
+    retester.rerun = rerun;
+    retester.retest = retest;
+    retester.note = note;
+    bool ok =
+        job->on_new_build.rerun && campaign_retarget(store, &facts, &retester, &result, error);
+    rerun_free(job->on_new_build.rerun);
     remove_build_if_unused(job->folder, ok ? member_text(job->campaign, "build") : facts.hash);
     if (ok)
         print_summary(job, &result);
@@ -174,7 +167,9 @@ static ExitStatus retarget(const Arguments *arguments, Error *error)
     ExitStatus status = read_one_campaign(arguments, &campaign, error);
     if (status != EXIT_DONE)
         return status;
-    RetargetJob job = {flag_text(arguments, &DIR_FLAG), member_text(campaign, "name"), campaign,
+    RetargetJob job = {.folder = flag_text(arguments, &DIR_FLAG),
+                       member_text(campaign, "name"),
+                       campaign,
                        .table.columns = 3};
     bool ok = retarget_campaign(&job, target, error) ||
               fail_within(error, "cannot retarget campaign '%s'", job.name);
