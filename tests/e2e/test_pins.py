@@ -40,6 +40,15 @@ def test_an_old_release_has_its_own_source_and_the_rest_of_the_newest(tiny):
     assert "no pinned version '2'; there are tiny@1.0, tiny@0.9" in message
 
 
+def test_a_second_name_keeps_its_release_when_the_first_moves_on(tiny):
+    before = tiny.build("tiny", "--as", "second")
+    add_heir(tiny, "tiny@1.0", "[target]\ninherits = tiny\nversion = 1.0\n")
+    tiny.replace("target.ini", "version = 1.0", "version = 2.0")
+    assert tiny.listed("second")[1] == "2.0"
+    result = tiny.specular("target", "build", "second@1.0")
+    assert folder_of(result) == before and "specular run second@1.0" in result.stderr
+
+
 def test_an_heir_that_changes_only_how_it_runs_compiles_nothing(tiny):
     add_heir(tiny, "loud", "[target]\ninherits = tiny\n[run]\nargument = --loud\n")
     tiny.build()

@@ -82,15 +82,43 @@ static bool fail_unknown_version(const TargetConfig *target, const char *version
                 buffer_string(&others));
 }
 
+/* Whether that version of the target has a folder of its own. */
+static bool has_other_pin(const char *name, const char *version)
+{
+    AUTO_FREE char *pin = string_format("%s@%s", name, version);
+    TargetConfig plain = {0};
+    Error ignored;
+    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
+    bool is_plain = folder && target_config_read(&plain, name, folder, &ignored) &&
+                    strcmp(plain.version, version) == 0;
+    target_config_free(&plain);
+    return !is_plain && has_folder(pin);
+}
+
+/* A name that --as gave without a source has all the pins of its base. Returns whether it took
+ * another than the plain one. */
+static bool take_pin(Custom *custom, const char *version)
+{
+    if (custom->tarball || !has_other_pin(custom->base, version))
+        return false;
+    AUTO_FREE char *plain = custom->base;
+    custom->base = string_format("%s@%s", plain, version);
+    return true;
+}
+
 static bool resolve(Custom *custom, const char *name, Error *error)
 {
     const char *version = name_version(name);
     if (!version || has_folder(name))
         return resolve_exactly(custom, name, error);
     AUTO_FREE char *plain = name_without_version(name);
+    if (!resolve_exactly(custom, plain, error))
+        return false;
+    if (take_pin(custom, version))
+        return true;
     TargetConfig target = {0};
     bool ok =
-        resolve_exactly(custom, plain, error) && read_config(&target, name, custom, error) &&
+        read_config(&target, name, custom, error) &&
         (strcmp(target.version, version) == 0 || fail_unknown_version(&target, version, error));
     target_config_free(&target);
     return ok;
@@ -106,14 +134,13 @@ bool target_exists(const char *name, Error *error)
 
 char *target_pin(const char *name, const char *version)
 {
-    AUTO_FREE char *pin = string_format("%s@%s", name, version);
-    TargetConfig plain = {0};
+    Custom custom = {0};
     Error ignored;
-    AUTO_FREE char *folder = paths_find(PLACE_TARGETS, name);
-    bool is_plain = folder && target_config_read(&plain, name, folder, &ignored) &&
-                    strcmp(plain.version, version) == 0;
-    target_config_free(&plain);
-    return string_copy(!is_plain && has_folder(pin) ? pin : name);
+    bool is_other = !has_folder(name) && custom_exists(name)
+                        ? custom_read(&custom, name, &ignored) && take_pin(&custom, version)
+                        : has_other_pin(name, version);
+    custom_free(&custom);
+    return is_other ? string_format("%s@%s", name, version) : string_copy(name);
 }
 
 bool target_read(TargetConfig *target, const char *name, Error *error)
