@@ -16,7 +16,9 @@ inputs:
     default: .
   base:
     description: The branch or commit to compare with
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || 'HEAD~1' }}
+    # A pull request is checked out merged into its base's tip. Its base.sha may be older, and the
+    # change would then be blamed for all that has landed since.
+    default: ${{ github.base_ref || github.event.merge_group.base_sha || 'HEAD~1' }}
   time:
     description: How long to fuzz at most
     default: 10m

@@ -29,6 +29,8 @@ jobs:
       - id: fuzz
         uses: ./specular/deploy/ci
         with:
+          # A shipped recipe fits source near its pinned release. For any other, give a name of your
+          # own, with `build` and `binary`.
           target: mruby
           source: source
       - if: ${{ !cancelled() && steps.fuzz.outputs.sarif }}
