@@ -42,7 +42,8 @@ void command_print_help(const Command *command, FILE *stream);
 ExitStatus command_run(const Command *command, char *const *words, Error *error);
 
 extern const Command CI_COMMAND, IMPORT_COMMAND, BISECT_COMMAND;
-extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND, DOCTOR_COMMAND;
+extern const Command RUN_COMMAND, MASTER_COMMAND, WORKER_COMMAND;
+extern const Command DOCTOR_COMMAND, NODE_DOCTOR_COMMAND;
 extern const Command COVERAGE_COMMAND, DASHBOARD_COMMAND;
 extern const Command BACKUP_COMMAND, RESTORE_COMMAND, TOKEN_REPLACE_COMMAND;
 extern const Command STATUS_COMMAND, CRASHES_COMMAND, EXPORT_COMMAND;

@@ -22,7 +22,7 @@ enum { NEAR_EDITS = 3 };
 static const Command *const COMMANDS[] = {
 #if SPECULAR_NODE
     &WORKER_COMMAND,
-    &DOCTOR_COMMAND,
+    &NODE_DOCTOR_COMMAND,
 #else
     &RUN_COMMAND,
     &IMPORT_COMMAND,

@@ -57,10 +57,9 @@ static void print_json(Diagnosis *all)
     print_json_list("checks", checks, false);
 }
 
-static ExitStatus doctor(const Arguments *arguments, Error *error)
+static ExitStatus examine(const Arguments *arguments, bool has_campaigns, Error *error)
 {
     const char *join_file = flag_text(arguments, &JOIN_FLAG);
-    bool has_campaigns = !join_file || flag_given(arguments, &DIR_FLAG);
     Diagnosis *all = NULL;
     doctor_check_sandbox(&all);
     doctor_check_kernel(&all);
@@ -81,13 +80,37 @@ static ExitStatus doctor(const Arguments *arguments, Error *error)
     return EXIT_FAILED;
 }
 
+static ExitStatus doctor(const Arguments *arguments, Error *error)
+{
+    return examine(arguments,
+                   !flag_given(arguments, &JOIN_FLAG) || flag_given(arguments, &DIR_FLAG), error);
+}
+
+static ExitStatus doctor_on_node(const Arguments *arguments, Error *error)
+{
+    return examine(arguments, false, error);
+}
+
+static const char DETAILS[] =
+    "It tries the sandbox, the kernel's features, the compiler, ASan and each folder\n"
+    "that Specular writes. Where one falls short, it says what that costs and how to\n"
+    "mend it. The exit status is 1 if a check has failed; a warning does not count.\n";
+
 const Command DOCTOR_COMMAND = {
     .name = "doctor",
     .summary = "Check that this machine can fuzz",
-    .details = "It tries the sandbox, the kernel's features, the compiler, ASan and each folder\n"
-               "that Specular writes. Where one falls short, it says what that costs and how to\n"
-               "mend it. The exit status is 1 if a check has failed; a warning does not count.\n",
+    .details = DETAILS,
     .example = "specular doctor --join join.conf",
     .flags = FLAGS(&JOIN_FLAG, &DIR_FLAG, &JSON_FLAG),
     .run = doctor,
+};
+
+/* The node's binary compiles nothing and holds no campaign. */
+const Command NODE_DOCTOR_COMMAND = {
+    .name = "doctor",
+    .summary = "Check that this machine can be a node",
+    .details = DETAILS,
+    .example = "specular doctor --join join.conf",
+    .flags = FLAGS(&JOIN_FLAG, &JSON_FLAG),
+    .run = doctor_on_node,
 };

@@ -14,6 +14,9 @@
 
 /* Where address entropy is the trouble, one start in four fails. */
 enum { STARTS = 16, START_MILLISECONDS = 20 * 1000 };
+enum { SETTING_SIZE_MAX = 64 };
+
+static const char ASAN_COST[] = "crashes cannot be verified or told apart reliably";
 
 static const char PROGRAM[] = "#include <stdlib.h>\n"
                               "int main(void) { return ((volatile char *)malloc(1))[1]; }\n";
@@ -52,18 +55,25 @@ static bool reports_its_bug(const char *folder, Error *error)
                 (int)strcspn(text, "\n"), text);
 }
 
-static const char *remedy_for(const Error *error)
+/* ASan reserves 20 TB. Schedulers often limit that, and a node has no compiler to try it with. */
+static bool check_address_space(Diagnosis **all)
 {
     struct rlimit addresses;
+    AUTO_BUFFER Buffer overcommit = {0};
+    file_read("/proc/sys/vm/overcommit_memory", SETTING_SIZE_MAX, &overcommit, &(Error){0});
     if (getrlimit(RLIMIT_AS, &addresses) == 0 && addresses.rlim_cur != RLIM_INFINITY)
-        return "ulimit -v unlimited";
-    return strstr(error->message, "failed to allocate") ? "sudo sysctl vm.overcommit_memory=0"
-                                                        : "sudo sysctl vm.mmap_rnd_bits=28";
+        diagnosis_advise(diagnose(all, "asan", HEALTH_FAILED, "the address space is limited"),
+                         ASAN_COST, "ulimit -v unlimited");
+    else if (buffer_string(&overcommit)[0] == '2')
+        diagnosis_advise(diagnose(all, "asan", HEALTH_FAILED, "memory is never overcommitted"),
+                         ASAN_COST, "sudo sysctl vm.overcommit_memory=0");
+    else
+        return true;
+    return false;
 }
 
 static void check_asan_in(Diagnosis **all, const char *folder)
 {
-    static const char cost[] = "crashes cannot be verified or told apart reliably";
     Error error;
     if (!compile(folder, &error)) {
         diagnosis_advise(diagnose(all, "asan", HEALTH_WARNING, "%s", error.message),
@@ -72,8 +82,8 @@ static void check_asan_in(Diagnosis **all, const char *folder)
     }
     for (int i = 0; i < STARTS; i++) {
         if (!reports_its_bug(folder, &error)) {
-            diagnosis_advise(diagnose(all, "asan", HEALTH_FAILED, "%s", error.message), cost,
-                             remedy_for(&error));
+            diagnosis_advise(diagnose(all, "asan", HEALTH_FAILED, "%s", error.message), ASAN_COST,
+                             "sudo sysctl vm.mmap_rnd_bits=28");
             return;
         }
     }
@@ -94,7 +104,7 @@ static void check_asan(Diagnosis **all)
     folder_remove(folder, &error);
 }
 
-void doctor_check_compiler(Diagnosis **all, bool is_needed)
+static bool check_compiler(Diagnosis **all, bool is_needed)
 {
     static const char before_command[] = "run: ";
     Error error;
@@ -102,8 +112,7 @@ void doctor_check_compiler(Diagnosis **all, bool is_needed)
     AUTO_FREE char *version = toolchain_version(&no_target, &error);
     if (version && toolchain_check(&no_target, &error)) {
         diagnose(all, "compiler", HEALTH_OK, "%s", version);
-        check_asan(all);
-        return;
+        return true;
     }
     const char *found = version ? "clang, but not all that goes with it" : "no clang with lld";
     const char *command = strstr(error.message, before_command);
@@ -113,5 +122,17 @@ void doctor_check_compiler(Diagnosis **all, bool is_needed)
                          command ? command + strlen(before_command) : "deploy/quickstart");
     else
         diagnose(all, "compiler", HEALTH_SKIPPED, "%s; a node needs none", found);
-    diagnose(all, "asan", HEALTH_SKIPPED, "not tried without a compiler");
+    return false;
+}
+
+void doctor_check_compiler(Diagnosis **all, bool is_needed)
+{
+    bool has_compiler = check_compiler(all, is_needed);
+    if (!check_address_space(all))
+        return;
+    if (has_compiler)
+        check_asan(all);
+    else
+        diagnose(all, "asan", HEALTH_SKIPPED,
+                 "not tried without a compiler, but it has the address space that it needs");
 }

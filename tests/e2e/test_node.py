@@ -2,6 +2,7 @@
 
 import json
 import re
+import resource
 import subprocess
 from pathlib import Path
 
@@ -78,3 +79,15 @@ def test_a_bare_node_names_a_crash_by_the_debug_file_that_only_the_master_has(sp
 def test_the_nodes_binary_says_where_the_other_commands_are():
     result = subprocess.run([NODE, "run", "mruby"], capture_output=True, text=True)
     assert result.returncode == 2 and "only the commands of a node" in result.stderr
+
+
+def test_the_nodes_doctor_asks_for_no_compiler_but_for_asans_address_space(specular):
+    without_clang = ["unshare", "--map-root-user", "--mount", "sh", "-c",
+                     'mount --bind /dev/null /usr/bin/clang && exec "$@"', "sh"]
+    result = subprocess.run(
+        [*without_clang, NODE, "doctor", "--json"], cwd=specular.folder, env=specular.environment,
+        capture_output=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, [8 << 30] * 2))
+    found = {each["check"]: each for each in json.loads(result.stdout)["checks"]}
+    assert found["compiler"]["status"] == "skipped" and "dir" not in found
+    assert result.returncode == 1 and found["asan"]["remedy"] == "ulimit -v unlimited"
