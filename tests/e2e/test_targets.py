@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import signal
 import time
 from pathlib import Path
@@ -185,6 +186,13 @@ def test_a_broken_target_does_not_hide_the_others(tiny):
     tiny.replace("target.ini", "version", "verison")
     assert tiny.listed("tiny")[1] == "broken:"
     assert tiny.listed("mruby")
+
+
+def test_a_recipe_runs_at_fixed_addresses_where_the_system_allows(quick):
+    if subprocess.run(["setarch", "-R", "true"]).returncode != 0:
+        pytest.skip("this container refuses fixed addresses")
+    quick.start_recipe_with("cat /proc/self/personality; false")
+    assert quick.error().endswith("00040000\n")
 
 
 def test_a_failed_recipe_shows_the_end_of_its_log(quick):

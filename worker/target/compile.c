@@ -1,6 +1,7 @@
 #include "worker/target/compile.h"
 
 #include <inttypes.h>
+#include <sys/personality.h>
 
 #include "common/containers.h"
 #include "common/cores.h"
@@ -147,7 +148,12 @@ static bool run_recipe(const CompileJob *job, const char *root, Error *error)
     strlist_add(&bash.environment, "GIT_CEILING_DIRECTORIES=%s", staging->scratch);
     strlist_extend(&bash.environment, target->environment);
     log_line(LOG_PROGRESS, "%s (only once; the log is %s)", activity, staging->log);
+    /* A build runs programs that it has compiled with ASan, and before clang 17 those die at random
+     * under vm.mmap_rnd_bits=32. Only this thread changes, and a container may refuse even that. */
+    int before = personality(ADDR_NO_RANDOMIZE);
     bool ok = staging_run(staging, &bash, error);
+    if (before >= 0)
+        personality((unsigned long)before);
     free(activity);
     return ok;
 }
