@@ -7,6 +7,8 @@
 
 bool path_exists(const char *format, ...) PRINTF_LIKE(1);
 bool path_is_folder(const char *path);
+/* What follows the folder and a slash in the path, or NULL. It compares text, and takes NULL. */
+const char *path_below(const char *path, const char *folder);
 
 /* Extends `hash` by the names, contents and execute bits, but for the paths within the root that
  * fit `skipped`: an extended fnmatch pattern, or NULL. The root's own name does not count. */

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "common/containers.h"
+#include "common/tree.h"
 #include "worker/report/callgraph.h"
 #include "worker/report/dwarf.h"
 #include "worker/report/text.h"
@@ -69,17 +70,20 @@ void symbolizer_free(Symbolizer *symbolizer)
     free(symbolizer);
 }
 
-static bool is_system_library(const char *module)
-{
-    return text_starts(module, "/lib") || text_starts(module, "/usr/lib");
-}
-
 /* What follows the build's folder, under either name that a sandbox gives it; or NULL. */
 static const char *part_in_build(const Build *build, const char *module)
 {
-    if (text_starts(module, build->folder))
+    if (path_below(module, build->folder))
         return module + strlen(build->folder);
     return text_starts(module, "/build/") ? strchr(module + 1, '/') : NULL;
+}
+
+/* NULL if it is missing or leads outside, as a link to a package's folder in /usr does. */
+static char *resolve_in_build(const Build *build, const char *part)
+{
+    AUTO_FREE char *path = string_format("%s%s", build->folder, part);
+    AUTO_FREE char *real = realpath(path, NULL), *folder = realpath(build->folder, NULL);
+    return folder && path_below(real, folder) ? string_copy(real) : NULL;
 }
 
 /* Where a library is that is the system's, be that the node's or the build's; or NULL. */
@@ -87,10 +91,14 @@ static char *path_in_system(const Build *build, const char *module)
 {
     const char *inside = part_in_build(build, module);
     if (!inside)
-        return is_system_library(module) ? string_copy(module) : NULL;
-    AUTO_FREE char *path = string_format("%s%s", build->folder, inside);
-    AUTO_FREE char *carried = system_debug_folder(build->folder, path);
-    return carried && fnmatch("*/system/*", inside, 0) == 0 ? string_copy(path) : NULL;
+        return path_is_system_library(module) ? string_copy(module) : NULL;
+    AUTO_FREE char *real = strstr(inside, "/system/") ? resolve_in_build(build, inside) : NULL;
+    AUTO_FREE char *carried = real ? system_debug_folder(build->folder, real) : NULL;
+    if (!carried)
+        return NULL;
+    /* The loader keeps its link's name. A deferred variant finds the build's libraries by "..". */
+    return strstr(inside, "/../") ? string_copy(real)
+                                  : string_format("%s%s", build->folder, inside);
 }
 
 /* A loop's own files are under root/, and its executable is a link to one that has the name by
@@ -101,15 +109,7 @@ static char *path_in_loop_build(const Build *build, const char *module)
     if (!inside || text_starts(inside, "/preload/") || strstr(inside, "/system/") ||
         fnmatch("*" LOADER_SUFFIX, inside, 0) == 0)
         return NULL;
-    char *path = string_format("%s%s", build->folder, inside);
-    char *real = realpath(path, NULL), *folder = realpath(build->folder, NULL);
-    if (real && !(folder && text_starts(real, folder))) {
-        free(real);
-        real = NULL;
-    }
-    free(folder);
-    free(path);
-    return real;
+    return resolve_in_build(build, inside);
 }
 
 /* Where the build keeps what the sandbox showed as `module`, or NULL if it is not the build's. */

@@ -269,11 +269,6 @@ bool installation_copy_prebuilt(const TargetConfig *target, const char *folder, 
     return ok;
 }
 
-static bool is_within(const char *path, const char *folder)
-{
-    return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
-}
-
 static bool fail_unbuilt(const Installation *installation, const char *tree, Error *error)
 {
     AUTO_STRINGS char **names = NULL;
@@ -298,7 +293,7 @@ static bool find_built(Installation *installation, const char *tree, Error *erro
         path = string_format("%s/%s", tree, binary);
     }
     bool is_built = realpath(path, installation->executable) &&
-                    is_within(installation->executable, tree) && !path_is_folder(path);
+                    path_below(installation->executable, tree) && !path_is_folder(path);
     free(path);
     return is_built ? check_executable(installation->executable, binary, error)
                     : fail_unbuilt(installation, tree, error);
@@ -335,7 +330,7 @@ static void claim_libraries(const Installation *installation, const char *tree)
 {
     array_each (library, installation->libraries) {
         char real[PATH_MAX];
-        library->is_own = library->path && realpath(library->path, real) && is_within(real, tree);
+        library->is_own = library->path && realpath(library->path, real) && path_below(real, tree);
         if (library->is_own)
             remove_copy(installation, tree, real);
     }

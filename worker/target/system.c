@@ -42,13 +42,6 @@ static const char *library_path_in(char **environment)
     return last;
 }
 
-/* What follows the folder and a slash in the path, or NULL. */
-static const char *path_below(const char *path, const char *folder)
-{
-    size_t size = strlen(folder);
-    return path && strncmp(path, folder, size) == 0 && path[size] == '/' ? path + size + 1 : NULL;
-}
-
 static bool copy_to(const char *from, const char *folder, const char *name, Error *error)
 {
     AUTO_FREE char *to = string_format("%s/%s", folder, name);
@@ -147,20 +140,23 @@ static bool add_libraries(const char *folder, char **files, char **environment, 
 {
     AUTO_FREE char *system = string_format("%s/system", folder);
     Library *libraries = find_libraries(folder, files, environment);
-    bool ok = true, has_libc = false;
+    const char *libc = NULL;
+    bool ok = true;
     array_each (library, libraries) {
         /* One that is missing here too is a module's, which then cannot be loaded anywhere. */
         if (!library->path)
             continue;
-        bool is_libc = fnmatch("libc.so*", library->name, 0) == 0;
-        has_libc |= is_libc;
-        ok = ok && (!is_libc || add_libc_files(system, library->path, files, error)) &&
-             (path_below(library->path, folder) ||
-              (copy_to(library->path, system, library->name, error) &&
-               add_debug_file(folder, library->path, error)));
+        if (fnmatch("libc.so*", library->name, 0) == 0)
+            libc = library->path;
+        ok = ok && (path_below(library->path, folder) ||
+                    (copy_to(library->path, system, library->name, error) &&
+                     add_debug_file(folder, library->path, error)));
     }
+    /* Last, since a libgcc_s that the files link with may be newer than the one beside libc. */
+    ok = ok && (libc ? add_libc_files(system, libc, files, error)
+                     : fail(error, "ldd cannot tell which libraries %s needs", files[0]));
     libraries_free(libraries);
-    return ok && (has_libc || fail(error, "ldd cannot tell which libraries %s needs", files[0]));
+    return ok;
 }
 
 bool system_gather(const char *folder, char **environment, Error *error)
