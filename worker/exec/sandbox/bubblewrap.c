@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "common/containers.h"
+#include "common/tools.h"
 #include "worker/exec/sandbox/launch.h"
 
 #define BUILD_FOLDER "/build"
@@ -31,6 +32,8 @@ static void mount_system(Launch *launch, const Variant *binary)
     array_each (path, paths)
         ADD(launch, "--ro-bind-try", *path, *path);
     strings_free(paths);
+    if (*TOOLS_PREFIX) /* There the init has its libdw. */
+        ADD(launch, "--ro-bind-try", TOOLS_PREFIX "/lib", TOOLS_PREFIX "/lib");
 
     for (const char *const *device = mounts_devices; *device; device++)
         ADD(launch, "--dev-bind", *device, *device);
