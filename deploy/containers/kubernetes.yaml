@@ -98,7 +98,7 @@ spec:
           image: specular:0.1.0
           args: [worker, --join, /etc/specular/join.conf, --jobs, $(JOBS), --wait, 1d]
           env:
-            # A worker counts the node's cores, and knows nothing of its quota.
+            # A request is no quota, so the worker would take all of the node's cores.
             - name: JOBS
               valueFrom:
                 resourceFieldRef: {resource: requests.cpu}
