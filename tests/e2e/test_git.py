@@ -64,6 +64,9 @@ def test_a_ref_is_a_branch_a_tag_a_hash_or_an_expression(tiny, repository, serve
     assert said_by(build_at(tiny, source, "refs/pull/1/head")) == "pulled"
     assert said_by(build_at(tiny, source, "main")) == "second"
     assert tiny.listed("mine")[1] == f"v1-1-g{repository.second[:7]}"
+    if where == "url":
+        for ref in ("origin/HEAD", "@"):
+            assert commit_of(build_at(tiny, source, ref)) == repository.second
     for ref in ("nothing", "--help=me"):
         assert f"no branch, tag or commit '{ref}'" in tiny.error("--source", source, f"--ref={ref}")
     assert contents(repository.folder) == before
@@ -114,10 +117,42 @@ def test_a_commit_outlasts_a_rewritten_history(tiny, repository, server):
     assert said_by(build_at(tiny, url, repository.second)) == "second"
 
 
+def test_a_submodule_that_the_checkout_gains_is_taken_up(tiny, repository, tmp_path):
+    words = Repository(tmp_path / "words")
+    words.commit("Begin", {"word.h": '#define WORD "found"\n'})
+    for path in ("one", "two"):
+        repository.git("submodule", "--quiet", "add", words.folder, path)
+    repository.commit("Use words", {"main.c": '#include <stdio.h>\n#include "two/word.h"\n'
+                                              "int main(void) { puts(WORD); }\n"})
+    repository.git("submodule", "--quiet", "deinit", "two")
+    assert "two/word.h" in tiny.error("--source", repository.folder, "--ref", "main")
+    repository.git("submodule", "--quiet", "update", "--init")
+    assert said_by(build_at(tiny, repository.folder, "main")) == "found"
+
+
+def test_a_deleted_branch_does_not_block_one_below_its_name(tiny, repository):
+    repository.git("branch", "topic")
+    build_at(tiny, repository.folder, "main")
+    repository.git("branch", "--move", "topic", "topic/one")
+    assert commit_of(build_at(tiny, repository.folder, "topic/one")) == repository.second
+
+
+def test_a_targets_commit_is_a_whole_hash(tiny, repository):
+    tiny.pin("path = ../../source", f"git = {repository.folder}", "commit = main")
+    assert "'commit' in [source] must be a whole hash" in tiny.error()
+
+
 def test_only_the_private_clone_keeps_a_password(tiny, repository, server):
     url = publish(repository, server).replace("//", "//me:hush-42@")
     result = tiny.specular("target", "build", "tiny", "--source", url, "--as", "mine")
     failure = tiny.error("--source", url.replace("my-", "no-"))
+    repository.git("update-index", "--add", "--cacheinfo", f"160000,{repository.first},gone")
+    (repository.folder / "gone").mkdir()
+    repository.commit("Add a submodule", {
+        ".gitmodules": '[submodule "gone"]\npath = gone\nurl = ../gone.git\n'})
+    publish(repository, server)
+    failure += tiny.error("--source", url)
+    assert "cannot get the submodule gone" in failure
     assert "hush-42" not in result.stderr + failure + tiny.specular("target", "list").stdout
     holders = [path for path in tiny.cache.rglob("*")
                if path.is_file() and b"hush-42" in path.read_bytes()]
@@ -141,3 +176,25 @@ def test_a_rebuild_compiles_only_what_has_changed(tiny, repository):
     say(repository, "third")
     assert build() == 5
     assert said_by(tiny.build("mine")) == "third"
+
+
+def test_a_rebuild_takes_no_stale_object(tiny, repository):
+    def build(**files):
+        repository.commit("Change", {name.replace("_", "/") + ".h": text
+                                     for name, text in files.items()})
+        return said_by(build_at(tiny, repository.folder, "main")).split()
+
+    (tiny.folder / "recipe.sh").write_text(
+        "$CC -E -dM macros.c -o macros.h\n$CC -Inear -Ifar -c main.c\n"
+        "$CC -S -fsanitize=address -fsanitize-ignorelist=list.h load.c -o load.s\n"
+        'echo "const int checked = $(grep -c __asan_report load.s);" >checked.c\n'
+        '$CC main.o checked.c -o "$OUT/interpreter"\n')
+    repository.commit("Begin again", {
+        "macros.c": '#include "macro.h"\n', "load.c": "int load(int *p) { return *p; }\n",
+        "main.c": '#include "macros.h"\n#include "word.h"\nint printf(const char *, ...);\n'
+                  'extern const int checked;\n'
+                  'int main(void) { printf("%s %s %d\\n", WORD, MACRO, checked > 0); }\n'})
+    assert build(far_word='#define WORD "far"', macro='#define MACRO "old"', list="") == [
+        "far", "old", "1"]
+    assert build(macro='#define MACRO "new"', list="fun:load\n") == ["far", "new", "0"]
+    assert build(near_word='#define WORD "near"') == ["near", "new", "0"]

@@ -241,6 +241,9 @@ static bool read_repository(TargetConfig *target, Error *error)
     source->commit = read_optional(config, "source", "commit");
     if (!origin && (source->ref || source->commit))
         return fail(error, "%s: 'ref' and 'commit' in [source] go with 'git'", config->path);
+    if (source->commit && !commit_is_hash(source->commit))
+        return fail(error, "%s: 'commit' in [source] must be a whole hash, not '%s'", config->path,
+                    source->commit);
     return !origin || source->path || source->sha256 ||
            fail(error,
                 "%s: 'git' in [source] only says where a 'path' or a download came from; to take "

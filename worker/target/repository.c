@@ -11,7 +11,7 @@
 #include "worker/target/cache.h"
 #include "worker/target/paths.h"
 
-enum { COMMIT_SIZE_MAX = 128 };
+enum { COMMIT_SIZE_MAX = 128, SHA1_DIGITS = 40, SHA256_DIGITS = 64 };
 
 /* Also HOST/OWNER/NAME, unless that has a dot as a tarball would. */
 static const char REPOSITORY_URL[] =
@@ -20,6 +20,20 @@ static const char REPOSITORY_URL[] =
 static const char *const USER_VARIABLES[] = {
     "HOME",       "XDG_CONFIG_HOME", "SSH_AUTH_SOCK", "GIT_SSH_COMMAND", "GIT_SSL_CAINFO",
     "http_proxy", "https_proxy",     "no_proxy",      "HTTPS_PROXY",     "NO_PROXY"};
+static const char ASK_ABSENT_SUBMODULES[] =
+    "cd \"$1\" && git --no-optional-locks -c safe.directory='*' submodule status --recursive | "
+    "sed -n 's/^-[0-9a-f]* //p'";
+
+bool commit_is_hash(const char *commit)
+{
+    size_t digits = strspn(commit, "0123456789abcdef");
+    return !commit[digits] && (digits == SHA1_DIGITS || digits == SHA256_DIGITS);
+}
+
+static const char *without_file_scheme(const char *origin)
+{
+    return strncmp(origin, "file://", strlen("file://")) == 0 ? origin + strlen("file://") : origin;
+}
 
 bool origin_is_remote(const char *origin)
 {
@@ -29,8 +43,7 @@ bool origin_is_remote(const char *origin)
 
 bool origin_is_repository(const char *origin)
 {
-    const char *path =
-        strncmp(origin, "file://", strlen("file://")) == 0 ? origin + strlen("file://") : origin;
+    const char *path = without_file_scheme(origin);
     if (origin_is_remote(path))
         return fnmatch(REPOSITORY_URL, path, FNM_EXTMATCH) == 0;
     return path_exists("%s/.git", path) ||
@@ -124,7 +137,8 @@ char *repository_bisect(const char *origin, const char *old, const char *new, ch
 char *repository_subject(const char *origin, const char *commit)
 {
     Error ignored;
-    char *subject = repository_ask(origin, GIT_WORDS("log", "-1", "--format=%s", commit), &ignored);
+    char *subject = repository_ask(
+        origin, GIT_WORDS("log", "-1", "--format=%s", "--end-of-options", commit, "--"), &ignored);
     return subject ? subject : string_copy("");
 }
 
@@ -144,13 +158,25 @@ static bool make_export(const Staging *staging, const void *context, Error *erro
     return clone && cache_update(clone, pack, &job, error);
 }
 
+/* A checkout that has only some of its submodules gives a tarball without the others. */
+static char *export_name(const char *origin, const char *commit)
+{
+    const char *path = without_file_scheme(origin);
+    AUTO_FREE char *absent = path_exists("%s/.git/modules", path)
+                                 ? shell_output(ASK_ABSENT_SUBMODULES, path, NULL)
+                                 : NULL;
+    return absent && *absent
+               ? string_format("commit-%s_%016" PRIx64, commit, hash_string(0, absent))
+               : string_format("commit-%s", commit);
+}
+
 char *repository_export(const char *origin, const char *commit, Error *error)
 {
-    if (!*commit || commit[strspn(commit, "0123456789abcdef")]) {
+    if (!commit_is_hash(commit)) {
         fail(error, "'%s' is no commit's hash", commit);
         return NULL;
     }
-    AUTO_FREE char *name = string_format("commit-%s", commit);
+    AUTO_FREE char *name = export_name(origin, commit);
     GitJob job = {origin, .revision = commit};
     AUTO_FREE char *entry = cache_obtain(SECTION_COPIES, name, make_export, &job, error);
     return entry ? string_format("%s/tarball", entry) : NULL;

@@ -8,6 +8,7 @@
 
 #include "common/error.h"
 
+bool commit_is_hash(const char *commit);
 bool origin_is_remote(const char *origin);
 /* Whether it is a repository's URL, a bare repository or the top of a checkout. */
 bool origin_is_repository(const char *origin);
@@ -18,7 +19,7 @@ char *origin_without_secrets(const char *origin);
  * or an expression such as "main~3". NULL stands for its HEAD. */
 char *repository_fetch(const char *origin, const char *ref, Error *error);
 /* The path of a tarball of a commit that has been fetched, with its submodules. The same commit
- * gives the same bytes. */
+ * gives the same bytes, unless the origin is a checkout that leaves out other submodules. */
 char *repository_export(const char *origin, const char *commit, Error *error);
 /* The commit that `git bisect --first-parent` would try next between two, of which `old` is an
  * ancestor of `new`. At least one between them must not be in the string list `skipped`. */
