@@ -138,6 +138,15 @@ static bool conclude(const Followed *followed, const Bisection *bisection, Bisec
     return true;
 }
 
+/* The disk may be full, or the cache cleared. So only a second failure, after a fetch, is final. */
+static bool try_again_later(Followed *followed, const Bisection *bisection, const Bisect *bisect,
+                            Error *error)
+{
+    followed->failed_bisection = bisection->id;
+    followed->poll_at = 0;
+    return fail(error, "%s", bisect->reason.message);
+}
+
 bool followed_bisect(Followed *followed, bool *has_worked, Error *error)
 {
     Bisection *bisections =
@@ -150,6 +159,9 @@ bool followed_bisect(Followed *followed, bool *has_worked, Error *error)
         replay_bisection(&bisect, bisections);
     if (bisect.state == BISECT_BROKEN_OFF)
         ok = judge_all(followed, bisections, replay.wanted, error);
+    else if (*has_worked && bisect.state == BISECT_FAILED &&
+             followed->failed_bisection != bisections->id)
+        ok = try_again_later(followed, bisections, &bisect, error);
     else if (*has_worked && !followed->watchdog->stop)
         ok = conclude(followed, bisections, &bisect, error);
     bisect_free(&bisect);

@@ -29,10 +29,11 @@ typedef struct {
 
     /* Times are clock_seconds(). */
     double poll_at;
-    bool is_unreachable;
+    bool has_fetched, is_unreachable;
     char *skipped_head; /* the last head that it could not move to, or NULL */
     double retry_at, retry_seconds;
-    double upkeep_at; /* until when failures put off retests and bisections */
+    double upkeep_at;          /* until when failures put off retests and bisections */
+    uint64_t failed_bisection; /* the last one in which git failed, or 0 */
 } Followed;
 
 /* follow_move.c: builds the commit and moves the campaign there. */

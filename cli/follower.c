@@ -23,6 +23,7 @@ enum {
     /* After a failure that may pass. For a commit that is skipped, it doubles each time. */
     RETRY_SECONDS = 10 * 60,
     BUILD_HOURS_MAX = 6,
+    HASH_DIGITS_MIN = 4, /* that git accepts */
     /* Bisection gets one part in this many of the time, and may save up this much. */
     BISECTION_PARTS = 10,
     BISECTION_SAVED_SECONDS = 5 * 60,
@@ -66,7 +67,7 @@ bool watchdog_end(Watchdog *watchdog, bool ok, Error *error)
     return ok;
 }
 
-/* Also those that a killed master left. */
+/* Also those that a killed master left, whole or half copied. */
 static void remove_old_builds(const Follower *follower)
 {
     AUTO_FREE char *builds = workdir_build_path(follower->folder, "");
@@ -77,7 +78,11 @@ static void remove_old_builds(const Follower *follower)
         array_each (followed, follower->campaigns)
             is_kept |= strcmp(*hash, followed->build) == 0 ||
                        (followed->former_build && strcmp(*hash, followed->former_build) == 0);
-        if (!is_kept)
+        AUTO_FREE char *path = workdir_build_path(follower->folder, *hash);
+        Error ignored;
+        if (strstr(*hash, COPY_SUFFIX))
+            folder_remove(path, &ignored);
+        else if (!is_kept)
             remove_build_if_unused(follower->folder, *hash);
     }
 }
@@ -164,12 +169,33 @@ static void move_to_head(const Follower *follower, Followed *followed, const cha
     followed->retry_at = clock_seconds() + followed->retry_seconds;
 }
 
+/* A tag may move, as "nightly" does, so this is no error. */
+static void warn_if_no_branch(const Followed *followed, const char *head)
+{
+    if (!followed->ref)
+        return;
+    Error none;
+    AUTO_FREE char *name = string_format("refs/tags/%s", followed->ref);
+    AUTO_FREE char *tag =
+        repository_ask(followed->origin, GIT_WORDS("show-ref", "--verify", name), &none);
+    bool is_hash = strlen(followed->ref) >= HASH_DIGITS_MIN &&
+                   strncmp(head, followed->ref, strlen(followed->ref)) == 0;
+    if (tag || is_hash)
+        log_line(LOG_WARNING,
+                 "%s: %s is a %s, so expect no new commits; to follow a branch, make the target "
+                 "with that as its --ref",
+                 followed->name, followed->ref, tag ? "tag" : "commit");
+}
+
 static void poll_if_due(const Follower *follower, Followed *followed)
 {
     double start = clock_seconds(), pause = follower->every_seconds;
     if (start < followed->poll_at)
         return;
     AUTO_FREE char *head = fetch_head(followed);
+    if (head && !followed->has_fetched)
+        warn_if_no_branch(followed, head);
+    followed->has_fetched |= head != NULL;
     followed->poll_at = start + (head ? pause : MIN(pause, RETRY_SECONDS));
     if (head && (followed->is_outdated || strcmp(head, followed->commit) != 0))
         move_to_head(follower, followed, head);

@@ -13,9 +13,15 @@
 #define COMMIT_BEFORE                                                                              \
     "(SELECT git_commit FROM builds WHERE rowid < own.rowid ORDER BY rowid DESC LIMIT 1)"
 
+/* One that ended because its script never crashed gets another try with the better script. */
+#define BEGIN_AGAIN_IF_IN_VAIN                                                                     \
+    " ON CONFLICT DO UPDATE SET record = excluded.record, crashing = excluded.crashing,"           \
+    " clean = excluded.clean, is_done = 0, found = NULL, note = NULL"                              \
+    " WHERE is_done AND runs = 0 AND coalesce(found, '') = ''"
+
 void store_start_cause_bisection(Store *store, uint64_t bucket)
 {
-    execute(store, START_BISECTION("0", COMMIT_BEFORE) " ON CONFLICT DO NOTHING",
+    execute(store, START_BISECTION("0", COMMIT_BEFORE) BEGIN_AGAIN_IF_IN_VAIN,
             VALUES(NUMBER(bucket)));
 }
 

@@ -1,6 +1,7 @@
 """`--follow`, on made-up histories."""
 
 import contextlib
+import shutil
 import sqlite3
 
 import pytest
@@ -196,6 +197,31 @@ def test_a_crash_that_arrives_after_its_fix_is_retested(specular):
     assert Peer(join_file(specular)).greet().batch(late)[0] == ACK
     wait_until(lambda: bugs(specular)["alpha"]["fixed_by"] == fix, "the retest")
     assert bugs(specular)["alpha"]["state"] == "fixed"
+
+
+@slow
+def test_a_bisection_outlasts_a_poor_script_and_a_cleared_cache(specular):
+    def send(script):
+        crash = packed(CRASH, [7, "SEGV", 2, ["alpha"], ["alpha"], [], b"", script, b"", 3, 3, ""])
+        assert Peer(join_file(specular)).greet().batch(crash)[0] == ACK
+
+    history = History(specular)
+    cause = history.change("Speed up alpha", add=["alpha"])
+    history.git("tag", "v1")
+    history.add_target("--ref", "v1")
+    master = start_tls_master(specular, "mine", "--follow")
+    await_output(master, "v1 is a tag, so expect no new commits")
+    send(b"native.bravo() -- does not crash\n")
+    await_output(master, "did not crash again")
+    shutil.rmtree(history.cache / "repositories")
+    send(b"native.alpha()\n")
+    await_output(master, "cannot bisect for now")
+    stop(master)
+    half_copied = home(specular) / "builds" / "0123456789abcdef~copy01234567"
+    half_copied.mkdir()
+    start_tls_master(specular, "mine", "--follow")
+    await_bisections(specular)
+    assert bugs(specular)["alpha"]["introduced"] == cause and not half_copied.exists()
 
 
 @pytest.mark.parametrize("words, complaint", [
