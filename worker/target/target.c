@@ -50,12 +50,12 @@ static bool has_folder(const char *name)
 static bool read_config(TargetConfig *target, const char *name, const Custom *custom, Error *error)
 {
     AUTO_FREE char *folder = paths_find(PLACE_TARGETS, custom->base);
-    if (!folder)
-        return fail(error,
-                    "'%s' was made from the target '%s', which is no longer on "
-                    "$SPECULAR_PATH",
-                    name, custom->base);
-    return target_config_read(target, name, folder, error) && custom_apply(custom, target, error);
+    if (folder)
+        return target_config_read(target, name, folder, error) &&
+               custom_apply(custom, target, error);
+    fail(error, "'%s' was made from the target '%s', which is no longer on $SPECULAR_PATH", name,
+         custom->base);
+    return false;
 }
 
 /* Any target is a Custom: one with a folder is its own base. Free it even after a failure. */
