@@ -198,3 +198,24 @@ def test_a_rebuild_takes_no_stale_object(tiny, repository):
         "far", "old", "1"]
     assert build(macro='#define MACRO "new"', list="fun:load\n") == ["far", "new", "0"]
     assert build(near_word='#define WORD "near"') == ["near", "new", "0"]
+
+
+def test_autoconfs_answers_last_until_its_script_changes(tiny, repository):
+    def probes():
+        return output_of(tiny.build("tiny", "--source", repository.folder) / "interpreter")
+
+    def configure_with(name):
+        (repository.folder / "configure.ac").write_text(
+            f"AC_INIT([{name}], [1])\nAC_CHECK_FUNC([puts])\nAC_OUTPUT\n")
+        output_of("env", "-C", repository.folder, "autoconf")
+
+    tiny.replace("target.ini", "[target]", "[build]\nkeep_probes = yes\n[target]")
+    (tiny.folder / "recipe.sh").write_text(
+        "echo -e \"#!/bin/sh\\necho '$(./configure | grep puts)'\" >\"$OUT/interpreter\"\n"
+        'chmod +x "$OUT/interpreter"\n')
+    configure_with("first")
+    assert probes() == "checking for puts... yes\n"
+    say(repository, "third")
+    assert probes() == "checking for puts... (cached) yes\n"
+    configure_with("second")
+    assert probes() == "checking for puts... yes\n"

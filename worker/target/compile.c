@@ -138,6 +138,8 @@ static bool run_recipe(const CompileJob *job, const char *root, Error *error)
     for (size_t i = 0; job->objects && i < COUNT_OF(prefix); i++)
         strlist_add(&bash.arguments, "%s", prefix[i]);
     strlist_split(&bash.arguments, "bash -e ../recipe.sh", BLANKS);
+    if (config_find(&target->config, "build", "keep_probes"))
+        strlist_add(&bash.environment, "KEEPS_PROBES=yes");
     add_flags(&bash.environment, compilation, real_root);
     strlist_add(&bash.environment, "JOBS=%u", cores_available());
     strlist_add(&bash.environment, "OUT=%s", staging->folder);

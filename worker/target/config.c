@@ -36,6 +36,7 @@ static const ConfigKey KEYS[] = {
     {"build", "programs", .repeats = true},
     {"build", "environment", .repeats = true},
     {"build", "runtime_from", .repeats = true},
+    {"build", "keep_probes"},
     {"run", "argument", .repeats = true},
     {"run", "optional_argument", .repeats = true},
     {"run", "environment", .repeats = true},
@@ -102,6 +103,11 @@ static bool check_variant(const char *value, Error *error)
     return variant_parse(value, &variant, error);
 }
 
+static bool check_yes(const char *value, Error *error)
+{
+    return strcasecmp(value, "yes") == 0 || fail(error, "write 'yes', or leave the line out");
+}
+
 static bool check_entry(const ConfigEntry *entry, Error *error)
 {
     static const struct {
@@ -114,6 +120,7 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
         {"names", check_denial},
         {"protocol", check_protocol},
         {"runtime_from", check_variant},
+        {"keep_probes", check_yes},
     };
     if (!*entry->value)
         return fail(error, "'%s' has no value", entry->key);
