@@ -105,6 +105,12 @@ def test_a_known_implementation_gets_the_settings_of_its_target(specular, binary
     assert "{build}" not in settings.read_text()
 
 
+def test_a_binarys_campaign_resumes_from_a_copy_that_followed_its_links(specular):
+    specular("run", LUA, "--jobs", 1, "--time", 1)
+    shutil.copytree(specular.folder / "specular-out", specular.folder / "copy")
+    assert "resuming" in specular("run", LUA, "--jobs", 1, "--time", 1, "--dir", "copy").stderr
+
+
 def test_a_worker_gets_a_binary_that_only_the_master_had(specular):
     binary = copy_of_lua(specular.folder / "it's $HOME; \"a b\"" / "my lua")
     master = start_tls_master(specular, binary)

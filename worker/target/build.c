@@ -12,6 +12,7 @@
 #include "common/tree.h"
 #include "proto/messages.h"
 #include "worker/target/cache.h"
+#include "worker/target/links.h"
 #include "worker/target/manifest.h"
 
 #define HASH_FILE "hash"
@@ -161,6 +162,7 @@ static bool verify_link(const Build *build, const char *name, const char *folder
 
 static bool verify_build(const Build *build, Error *error)
 {
+    links_restore(build->folder);
     bool ok = verify_hash("build", build->folder, hash_build(build, build->folder, error), error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
         char *folder = variant_folder(build, variant);
@@ -202,7 +204,7 @@ static bool link_variant(const char *folder, const char *name, Error *error)
 bool build_seal(const char *folder, Error *error)
 {
     Build *build = allocate(sizeof *build);
-    bool ok = read_manifest(build, folder, error);
+    bool ok = read_manifest(build, folder, error) && links_record(folder, error);
     for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++)
         ok = !build->variants[variant].inputs || link_variant(folder, variant_name(variant), error);
     ok = ok && write_hash(folder, hash_build(build, folder, error), error);
@@ -249,11 +251,13 @@ bool build_copy(const Build *build, const char *folder, Error *error)
 
 bool build_seal_variant(const Build *build, VariantId variant, const char *folder, Error *error)
 {
-    return write_hash(folder, hash_variant(build, variant, folder, error), error);
+    return links_record(folder, error) &&
+           write_hash(folder, hash_variant(build, variant, folder, error), error);
 }
 
 bool build_verify_variant(const Build *build, VariantId variant, const char *folder, Error *error)
 {
+    links_restore(folder);
     return verify_hash("variant", folder, hash_variant(build, variant, folder, error), error);
 }
 

@@ -10,6 +10,7 @@
  *     runtime/       files that the interpreter needs, if any
  *     system/        the loader and the libraries that the binaries run on (system.h)
  *     language/      the language's files, merged with those it inherits and the dialect
+ *     links          a list of its symbolic links (links.h)
  *     edges.tsv      a line for each edge in turn: file, line, function; "?" if unknown
  *     changes.tsv    if it is from git, the lines that changed lately (proto/changed_lines.h)
  *

@@ -22,7 +22,7 @@
 #include "worker/target/system.h"
 
 /* Raise it when the same inputs come to give another build, so that the cache makes that anew. */
-enum { BUNDLE_VERSION = 3 };
+enum { BUNDLE_VERSION = 4 };
 
 /* All that is known of a build before it is made. */
 typedef struct {

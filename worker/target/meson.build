@@ -20,6 +20,7 @@ worker_sources += files(
   'layers.c',
   'libraries.c',
   'link.c',
+  'links.c',
   'manifest.c',
   'paths.c',
   'pc_table.c',
