@@ -17,13 +17,14 @@ static const struct {
 };
 
 /* Not target_list(), which takes too long finding out what is built. */
-static void print_targets(void)
+static void print_targets(bool with_pins)
 {
     AUTO_STRINGS char **names = NULL;
     paths_list(PLACE_TARGETS, &names);
     custom_list(&names);
     array_each (name, names)
-        puts(*name);
+        if (with_pins || !name_version(*name))
+            puts(*name);
 }
 
 /* The first word of each row of the table in a command's details. */
@@ -45,7 +46,7 @@ static void print_values(const Command *command, const char *usage, bool name_is
         if (islower((unsigned char)**choice))
             puts(*choice);
         else if (strcmp(*choice, "TARGET") == 0 || (name_is_target && strcmp(*choice, "NAME") == 0))
-            print_targets();
+            print_targets(true);
         else if (strcmp(*choice, "STATE") == 0)
             print_rows(command->details);
         for (size_t i = 0; i < COUNT_OF(PATHS); i++)
@@ -82,8 +83,11 @@ static void print_arguments(const Command *command, char *const *words)
     for (; *words; words++) {
         const Flag *flag = flag_with_value(command, *words);
         if (flag && !*++words) {
-            /* A campaign is named after its target. */
-            print_values(command, flag->value, flag == &CAMPAIGN_FLAG);
+            /* A campaign is named after its target, without the version. */
+            if (flag == &CAMPAIGN_FLAG)
+                print_targets(false);
+            else
+                print_values(command, flag->value, false);
             return;
         }
         operands += !flag && **words != '-';

@@ -129,10 +129,11 @@ char *version_in(const char *text)
 /* Leaves only the base. */
 static void start_source(Custom *custom, const char *origin)
 {
-    Custom fresh = {custom->base, origin_without_secrets(origin)};
+    char *base = custom->base, *shown = origin_without_secrets(origin);
     custom->base = NULL;
     custom_free(custom);
-    *custom = fresh;
+    custom->base = base;
+    custom->origin = shown;
 }
 
 bool custom_take_commit(Custom *custom, const char *repository, const char *commit, Error *error)
