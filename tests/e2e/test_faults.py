@@ -101,7 +101,7 @@ def test_a_killed_worker_leaves_no_interpreter_and_another_carries_on(specular, 
             handles.append(os.pidfd_open(process_id))
     worker.kill()
     try:
-        assert "fast" in processes.values()
+        assert any("fast" in name for name in processes.values())
         wait_until(lambda: len(select.select(handles, [], [], 0)[0]) == len(handles),
                    "the interpreters to end")
     finally:

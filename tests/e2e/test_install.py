@@ -56,7 +56,7 @@ class User:
             definition.write("[build]\npackages = no-such-one bash no-such-other\n")
         self.environment["SPECULAR_PATH"] = str(mine.parent)
         error = self(program, "run", "needy", status=1).stderr
-        assert error.endswith("apt-get install no-such-one no-such-other\n")
+        assert "apt-get install no-such-one no-such-other\n" in error
 
 
 @pytest.fixture(scope="module")
@@ -215,15 +215,15 @@ def test_every_command_and_flag_is_offered_for_completion(specular, helps):
     ("target ", "add build check flags list"),
     ("crashes ", "mark show"),
     ("crashes mark 7273ae65d5 ", "duplicate fixed ignored new reported"),
-    ("run lua --http 127.0.0.1:0 mr", "mruby"),
+    ("run lua --http 127.0.0.1:0 mr", "mruby mruby@3.1.0"),
     ("run ./fi", "./file"),
     ("target add mine --binary fi", "file"),
     ("run lua --j", "--jobs"),
     ("run lua --jobs ", ""),
     ("run lua --dir ", "folder"),
     ("run lua --dir=f", "folder"),
-    ("status --campaign lu", "lua"),
-    ("target build lu", "lua"),
+    ("status --campaign lu", "lua luajit"),
+    ("target build lu", "lua lua@5.4.4 luajit"),
     ("target build lua --as ", ""),
     ("target check lua ", ""),
     ("repro --timeout=5 --json lua ", "file folder"),

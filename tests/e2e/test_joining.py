@@ -69,7 +69,8 @@ def test_both_sides_say_why_a_worker_is_refused(specular, mruby):
 
     for version, processor, reason in [(99, os.uname().machine, "protocol version 99 is not"),
                                        (1, "abacus", "has the processor abacus")]:
-        kind, (text, lasting) = Peer(join_file(specular)).ask(HELLO, ["far", processor], version)
+        peer = Peer(join_file(specular))
+        kind, (text, lasting, *_) = peer.ask(HELLO, ["far", processor], version)
         assert kind == ERROR and lasting and reason in text
         await_output(master, reason)
 

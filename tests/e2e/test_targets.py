@@ -386,7 +386,7 @@ def test_the_how_to_for_a_new_language_works(specular):
     copy_shipped("lua", specular.folder / "deploy/targets/lua")
     verdicts = follow_how_to(specular, (ROOT / "docs/howto/add-language.md").read_text(), 2).stdout
     assert "mine/languages/my-language/language.ini" in verdicts
-    assert {line.split()[0] for line in verdicts.splitlines()} == {"ok"}
+    assert set(re.findall(r"^\S+", verdicts, re.MULTILINE)) == {"ok"}
     assert_fuzzes(specular, "lua")
 
 
