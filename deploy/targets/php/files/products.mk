@@ -3,7 +3,7 @@ include Makefile
 # A source in which opcache is no longer a shared library needs neither.
 OPCACHE_OBJS = $(if $(shared_objects_opcache),opcache.lo $(shared_objects_opcache))
 WRAPS = -Wl,--wrap=zend_startup_extensions,--wrap=fcntl
-OPCACHE_FLAGS = $(if $(shared_objects_opcache),$(WRAPS))
+OPCACHE_FLAGS = $(if $(shared_objects_opcache),$(WRAPS) $(filter -l% -L%,$(OPCACHE_SHARED_LIBADD)))
 
 opcache.lo: $(FILES)/opcache.c
 	$(CC) $(COMMON_FLAGS) $(EXTRA_CFLAGS) -c -o $@ $<
