@@ -6,6 +6,7 @@
 #include "common/log.h"
 #include "proto/crash.h"
 #include "worker/bisect/bisect.h"
+#include "worker/oracle/replay.h"
 #include "worker/target/repository.h"
 #include "worker/target/target.h"
 
@@ -60,11 +61,7 @@ static void replay_bisection(Bisect *bisect, const Bisection *bisection)
 
 static VariantId variant_of(const Bisection *bisection)
 {
-    VariantId variant;
-    Error unknown;
-    return variant_parse(reproducer_variant(&bisection->crash.reproducer), &variant, &unknown)
-               ? variant
-               : VARIANT_SANITIZED;
+    return replay_options(&bisection->crash.reproducer.options, 0).variant;
 }
 
 /* The build is NULL if the commit has none. */
@@ -76,7 +73,8 @@ static bool judge_one(const Followed *followed, const Bisection *bisection, cons
                    TRIAL_MILLISECONDS,
                    bisection->runs,
                    bisection->crash.class,
-                   true};
+                   true,
+                   bisection->crash.reproducer.options};
     Error seen;
     Verdict verdict =
         build ? judge_build(build, &trial, &followed->watchdog->stop, &seen) : VERDICT_SKIPPED;

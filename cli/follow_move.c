@@ -51,7 +51,7 @@ static bool retarget(const Followed *followed, const char *hash, bool moves, Err
 static Build *build_commit(const Followed *followed, const char *commit, Error *error)
 {
     watchdog_begin(followed->watchdog);
-    Build *build = target_build_at(followed->target, commit, error);
+    Build *build = target_build_at(followed->target, commit, WITH_OPTIONAL_VARIANTS, error);
     watchdog_end(followed->watchdog, build, error);
     return build;
 }

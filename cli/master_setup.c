@@ -148,7 +148,8 @@ static bool replace_lost_build(const Served *served, const char *folder, Error *
     const CampaignOffer *offer = &served->offer;
     const BuildFacts *lost = campaign_build(served->campaign);
     AUTO_FREE char *target = target_pin(lost->target, lost->version);
-    Build *build = target_begin_build_at(target, *lost->commit ? lost->commit : NULL, error);
+    Build *build =
+        target_build_at(target, *lost->commit ? lost->commit : NULL, WITH_FAST_VARIANT, error);
     bool ok = build &&
               (strcmp(build->hash, offer->build) == 0 ||
                fail(error, "the target now builds differently; start anew with another --dir")) &&

@@ -134,7 +134,7 @@ static void end_fuzzing(Supervisor *supervisor)
 {
     const Supervised *work = &supervisor->work;
     bool crashes_wait = count_pending_crashes(work) > 0;
-    if (!work->variant_builder && !crashes_wait) {
+    if (!variant_builder_was_needed(work->variant_builder) && !crashes_wait) {
         stop(supervisor);
         return;
     }
@@ -142,6 +142,8 @@ static void end_fuzzing(Supervisor *supervisor)
     follower_cancel(work->follower);
     worker_wind_down(work->worker);
     bool is_compiling = variant_builder_is_running(work->variant_builder);
+    if (!is_compiling)
+        variant_builder_cancel(work->variant_builder);
     if (is_compiling || crashes_wait)
         log_line(LOG_PROGRESS, "time is up; %s (Ctrl-C leaves the crashes for the next run)",
                  is_compiling ? "waiting for the variants that verify crashes"

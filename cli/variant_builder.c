@@ -1,12 +1,16 @@
 #include "cli/variant_builder.h"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "worker/target/cache.h"
 #include "worker/target/target.h"
+
+/* A short run would only lose a core to compilers that it then cancels. */
+enum { OPTIONAL_DELAY_NAPS = 400, NAP_MICROSECONDS = 50 * 1000 };
 
 typedef struct {
     const char *campaign;
@@ -17,23 +21,43 @@ typedef struct {
 struct VariantBuilder {
     IncompleteBuild *builds;
     pthread_t thread;
-    atomic_bool cancelled, has_ended;
+    atomic_bool cancelled;
+    atomic_bool has_ended; /* its work on the required variants */
+    bool had_required_work;
     const IncompleteBuild *failed; /* these two may be read once it has ended */
     Error error;
 };
 
+static bool add_variant(const IncompleteBuild *incomplete, VariantId variant, Error *error)
+{
+    if (!build_awaits_variant(incomplete->build, variant))
+        return true;
+    if (!target_add_variant(incomplete->build, variant, error))
+        return false;
+    log_line(LOG_PROGRESS, "%s: the %s variant is ready", incomplete->campaign,
+             variant_name(variant));
+    return true;
+}
+
 static bool complete(const IncompleteBuild *incomplete, Error *error)
 {
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
-        if (!build_awaits_variant(incomplete->build, variant))
-            continue;
-        if (!target_add_variant(incomplete->build, variant, error))
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
+        if (!add_variant(incomplete, variant, error))
             return fail_within(error, "cannot build the %s variant of campaign '%s'",
                                variant_name(variant), incomplete->campaign);
-        log_line(LOG_PROGRESS, "%s: the %s variant is ready", incomplete->campaign,
-                 variant_name(variant));
-    }
     return true;
+}
+
+static void add_optional_variants(VariantBuilder *builder)
+{
+    for (int naps = 0; naps < OPTIONAL_DELAY_NAPS && !builder->cancelled; naps++)
+        usleep(NAP_MICROSECONDS);
+    Error error;
+    for (VariantId variant = REQUIRED_VARIANT_COUNT; variant < VARIANT_COUNT; variant++)
+        array_each (incomplete, builder->builds)
+            if (!builder->cancelled && !add_variant(incomplete, variant, &error) &&
+                !builder->cancelled)
+                target_note_missing_variant(incomplete->build, variant, &error);
 }
 
 static void *run_thread(void *argument)
@@ -48,6 +72,8 @@ static void *run_thread(void *argument)
         incomplete->is_done = true;
     }
     builder->has_ended = true;
+    if (!builder->failed)
+        add_optional_variants(builder);
     return NULL;
 }
 
@@ -59,17 +85,28 @@ static void variant_builder_free(VariantBuilder *builder)
     free(builder);
 }
 
+static bool awaits_any_variant(const Build *build)
+{
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        if (build_awaits_variant(build, variant))
+            return true;
+    return false;
+}
+
 static bool find_incomplete(VariantBuilder *builder, const Master *master, Error *error)
 {
     array_each (served, master_served(master)) {
         Build *build = build_open(served->offer.folder, error);
         if (!build)
             return false;
-        if (build_is_complete(build)) {
+        if (!awaits_any_variant(build)) {
             build_close(build);
             continue;
         }
         arrput(builder->builds, ((IncompleteBuild){served->offer.name, build}));
+        if (build_is_complete(build))
+            continue;
+        builder->had_required_work = true;
         log_line(LOG_PROGRESS,
                  "%s: the other variants are compiled meanwhile; crashes wait for them",
                  served->offer.name);
@@ -95,9 +132,14 @@ bool variant_builder_start(VariantBuilder **builder, const Master *master, Error
     return ok;
 }
 
+bool variant_builder_was_needed(const VariantBuilder *builder)
+{
+    return builder && builder->had_required_work;
+}
+
 bool variant_builder_is_running(const VariantBuilder *builder)
 {
-    return builder && !builder->has_ended;
+    return variant_builder_was_needed(builder) && !builder->has_ended;
 }
 
 bool variant_builder_has_failed(const VariantBuilder *builder)

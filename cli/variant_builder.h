@@ -9,7 +9,8 @@ typedef struct VariantBuilder VariantBuilder;
 
 /* Sets `*builder` to NULL if no variant is missing. The master must outlive it. */
 bool variant_builder_start(VariantBuilder **builder, const Master *master, Error *error);
-/* These take NULL too. */
+/* These take NULL too. The first three tell only of the required variants, which come first. */
+bool variant_builder_was_needed(const VariantBuilder *builder);
 bool variant_builder_is_running(const VariantBuilder *builder);
 bool variant_builder_has_failed(const VariantBuilder *builder);
 /* Ends the compilers. What they had not finished is left for the next run. */

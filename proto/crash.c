@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/containers.h"
+#include "common/hash.h"
 #include "common/text.h"
 
 CrashId crash_id(uint64_t bucket)
@@ -26,12 +27,14 @@ bool crash_is_listed(const CrashRecord *crash)
 
 char *crash_title(const CrashRecord *crash)
 {
-    /* For these, the kind is only the name of a signal. */
+    /* For these, the kind is only the name of a signal, or a tool's word. */
     static const char *const names[CRASH_CLASS_COUNT] = {
         [CRASH_NULL_DEREFERENCE] = "null dereference",
         [CRASH_ASSERTION] = "failed assertion",
         [CRASH_OUT_OF_MEMORY] = "out of memory",
         [CRASH_DELIBERATE_ABORT] = "deliberate abort",
+        [CRASH_UNINITIALIZED_READ] = "uninitialized read",
+        [CRASH_LEAK] = "leak",
     };
     const char *name = names[crash->class] ? names[crash->class] : crash->kind;
     /* One more than the innermost three is the caller of those helpers, which is at fault. */
@@ -61,10 +64,40 @@ const char *reproducer_variant(const Reproducer *reproducer)
     return variant && *variant ? variant : "sanitized";
 }
 
+const char *run_options_oracle(const RunOptions *options)
+{
+    return options->oracle && *options->oracle ? options->oracle : CRASH_ORACLE_NAME;
+}
+
+const char *run_options_site(const RunOptions *options)
+{
+    return options->site ? options->site : "";
+}
+
+RunOptions run_options_make(const char *variant, const char *oracle, const char *site)
+{
+    return (RunOptions){string_copy(variant), string_copy(oracle), string_copy(site)};
+}
+
+void run_options_free(RunOptions *options)
+{
+    free(options->variant);
+    free(options->oracle);
+    free(options->site);
+    *options = (RunOptions){0};
+}
+
+uint64_t reproducer_hash(const Reproducer *reproducer)
+{
+    uint64_t hash = hash_text(text_of_buffer(&reproducer->script));
+    hash = hash_string(hash, reproducer_variant(reproducer));
+    hash = hash_string(hash, run_options_oracle(&reproducer->options));
+    return hash_string(hash, run_options_site(&reproducer->options));
+}
+
 bool reproducer_equals(const Reproducer *one, const Reproducer *other)
 {
-    return text_equals(text_of_buffer(&one->script), text_of_buffer(&other->script)) &&
-           strcmp(reproducer_variant(one), reproducer_variant(other)) == 0;
+    return reproducer_hash(one) == reproducer_hash(other);
 }
 
 void crash_cut_long_script(CrashRecord *crash)

@@ -24,6 +24,13 @@ bool crash_is_listed(const CrashRecord *crash);
 
 /* The variant of the build that shows the crash; never "". */
 const char *reproducer_variant(const Reproducer *reproducer);
+#define CRASH_ORACLE_NAME "crash"
+/* Never "". */
+const char *run_options_oracle(const RunOptions *options);
+const char *run_options_site(const RunOptions *options);
+RunOptions run_options_make(const char *variant, const char *oracle, const char *site);
+void run_options_free(RunOptions *options);
+uint64_t reproducer_hash(const Reproducer *reproducer);
 bool reproducer_equals(const Reproducer *one, const Reproducer *other);
 /* Makes it fit a record. What is left of such a script was never seen to crash, so it is flaky. */
 void crash_cut_long_script(CrashRecord *crash);

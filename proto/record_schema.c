@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 
-enum { PARAMETERS_MAX = 64 };
+enum { PARAMETERS_MAX = 64, SENTENCES_SIZE_MAX = 2048 };
 
 #define NAME(type, member) FIELD(type, member, SCHEMA_STRING, NAME_SIZE_MAX)
 #define NAMES(type, member, most) FIELD(type, member, SCHEMA_LIST, most, &ANY_NAME, sizeof(char *))
@@ -70,6 +70,16 @@ static const Schema HINT_FIELDS[] = {
 
 static const Schema RUN_OPTIONS_FIELDS[] = {
     NAME(RunOptions, variant),
+    FIELD(RunOptions, oracle, SCHEMA_STRING, NAME_SIZE_MAX, .optional = true),
+    FIELD(RunOptions, site, SCHEMA_STRING, SENTENCES_SIZE_MAX, .optional = true, .clipped = true),
+    {0},
+};
+
+static const Schema STEPS_FIELDS[] = {
+    FIELD(ReproSteps, note, SCHEMA_STRING, SENTENCES_SIZE_MAX, .clipped = true),
+    NAME(ReproSteps, file_name),
+    FIELD(ReproSteps, file, SCHEMA_BYTES, REPORT_SIZE_MAX, .clipped = true),
+    FIELD(ReproSteps, command, SCHEMA_STRING, SENTENCES_SIZE_MAX, .clipped = true),
     {0},
 };
 
@@ -90,6 +100,7 @@ static const Schema CRASH_FIELDS[] = {
           .optional = true),
     CLIPPED_NAMES(CrashRecord, free_stack, STACK_FRAMES_MAX, .optional = true),
     CLIPPED_NAMES(CrashRecord, allocation_stack, STACK_FRAMES_MAX, .optional = true),
+    FIELD(CrashRecord, steps, SCHEMA_STRUCT, .parts = STEPS_FIELDS, .optional = true),
     {0},
 };
 
@@ -147,6 +158,15 @@ static const Schema CRASH_COUNT_FIELDS[] = {
 };
 static const Schema CRASH_COUNT = STRUCT_OF("crash count", CRASH_COUNT_FIELDS);
 
+static const Schema ORACLE_COUNT_FIELDS[] = {
+    NAME(OracleCount, name),
+    FIELD(OracleCount, programs, SCHEMA_COUNT),
+    FIELD(OracleCount, microseconds, SCHEMA_COUNT),
+    FIELD(OracleCount, bugs, SCHEMA_COUNT),
+    {0},
+};
+static const Schema ORACLE_COUNT = STRUCT_OF("oracle count", ORACLE_COUNT_FIELDS);
+
 const Schema COUNTERS_FIELDS[] = {
     FIELD(Counters, execs, SCHEMA_COUNT),
     FIELD(Counters, programs, SCHEMA_COUNT),
@@ -157,6 +177,8 @@ const Schema COUNTERS_FIELDS[] = {
     FIELD(Counters, mutators, SCHEMA_LIST, MUTATOR_COUNTS_MAX, &MUTATOR_COUNT,
           sizeof(MutatorCount)),
     FIELD(Counters, crashes, SCHEMA_LIST, CRASH_COUNTS_MAX, &CRASH_COUNT, sizeof(CrashCount)),
+    FIELD(Counters, oracles, SCHEMA_LIST, ORACLE_COUNTS_MAX, &ORACLE_COUNT, sizeof(OracleCount),
+          .optional = true),
     {0},
 };
 

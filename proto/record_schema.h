@@ -12,6 +12,7 @@ enum {
     /* In one message: */
     ATTRIBUTE_COUNTS_MAX = 8192,
     MUTATOR_COUNTS_MAX = 256,
+    ORACLE_COUNTS_MAX = 32,
     CRASH_COUNTS_MAX = 8192,
 };
 

@@ -16,13 +16,25 @@ const char *crash_class_name(CrashClass class)
         [CRASH_OUT_OF_MEMORY] = "out-of-memory",
         [CRASH_TIMEOUT] = "timeout",
         [CRASH_DELIBERATE_ABORT] = "deliberate-abort",
+        [CRASH_UNINITIALIZED_READ] = "uninitialized-read",
+        [CRASH_LEAK] = "leak",
+        [CRASH_WRONG_RESULT] = "wrong-result",
     };
     return names[class];
 }
 
 bool crash_class_is_hidden(CrashClass class)
 {
-    return class >= CRASH_STACK_EXHAUSTION;
+    return class >= CRASH_STACK_EXHAUSTION && class <= CRASH_DELIBERATE_ABORT;
+}
+
+CrashClass crash_class_at(size_t place)
+{
+    for (int is_hidden = 0; is_hidden <= 1; is_hidden++)
+        for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++)
+            if (crash_class_is_hidden(class) == is_hidden && place-- == 0)
+                return class;
+    return CRASH_CLASS_COUNT;
 }
 
 bool record_is_finding(const Record *record)
@@ -74,6 +86,13 @@ void mutator_count_add(MutatorCount *sum, const MutatorCount *added)
     sum->known_successes += added->known_successes;
 }
 
+void oracle_count_add(OracleCount *sum, const OracleCount *added)
+{
+    sum->programs += added->programs;
+    sum->microseconds += added->microseconds;
+    sum->bugs += added->bugs;
+}
+
 Counters counters_copy_but_attributes(const Counters *counters)
 {
     Counters copy = {counters->execs, counters->programs, counters->valid, counters->timeouts};
@@ -82,6 +101,10 @@ Counters counters_copy_but_attributes(const Counters *counters)
     array_each (count, counters->mutators) {
         arrput(copy.mutators, *count);
         arrlast(copy.mutators).name = string_copy(count->name);
+    }
+    array_each (count, counters->oracles) {
+        arrput(copy.oracles, *count);
+        arrlast(copy.oracles).name = string_copy(count->name);
     }
     return copy;
 }

@@ -41,8 +41,8 @@ typedef struct {
      * The master keeps the first program for each such key; 0 is none. */
     uint64_t novelty;
     uint32_t edge_count; /* of all that it reaches, where `edges` names only some; or 0 */
-    /* It was found while an oracle's variant was still missing, so whoever reads it shows it to the
-     * oracles. Who has done that tells the master by a record with only the id. */
+    /* Some oracle has not run it, so whoever reads it shows it to them. A record with only the id
+     * tells the master that this has changed. */
     bool is_unjudged;
 } ProgramRecord;
 
@@ -90,7 +90,8 @@ typedef struct {
     Buffer value;
 } HintRecord;
 
-/* The worst come first. From CRASH_STACK_EXHAUSTION on, they are hidden unless asked for. */
+/* Stores hold these by number. Those from CRASH_STACK_EXHAUSTION to CRASH_DELIBERATE_ABORT are
+ * hidden unless asked for. Among the others, the worst come first. */
 typedef enum {
     CRASH_MEMORY_WRITE,
     CRASH_MEMORY_READ,
@@ -101,13 +102,26 @@ typedef enum {
     CRASH_OUT_OF_MEMORY,
     CRASH_TIMEOUT,
     CRASH_DELIBERATE_ABORT,
+    CRASH_UNINITIALIZED_READ,
+    CRASH_LEAK,
+    CRASH_WRONG_RESULT,
     CRASH_CLASS_COUNT,
 } CrashClass;
 
-/* How a script must be run to show its bug. */
+/* How a script must be run to show its bug. Each may be "" or NULL. */
 typedef struct {
-    char *variant; /* of the build; "" or NULL for "sanitized" */
+    char *variant; /* of the build; by default "sanitized" */
+    char *oracle;  /* that sees the bug (worker/oracle/oracle.h); by default "crash" */
+    char *site;    /* the oracle's name for a place in the interpreter: the allocation to fail */
 } RunOptions;
+
+/* What a maintainer does to see a bug that a plain run with ASan does not show. Or all empty. */
+typedef struct {
+    char *note;      /* a sentence or two */
+    char *file_name; /* of a file that the note tells of, or "" */
+    Buffer file;
+    char *command; /* for a shell, with the script in crash.EXTENSION */
+} ReproSteps;
 
 typedef struct {
     Buffer script;
@@ -131,6 +145,7 @@ typedef struct {
     char **free_stack;
     char **allocation_stack;
     uint64_t abort_site; /* as in worker/report/bucket.h; it is not sent */
+    ReproSteps steps;
 } CrashRecord;
 
 /* A crash that was seen before the variants that triage needs were compiled. The master keeps it
@@ -191,6 +206,13 @@ typedef struct {
 } MutatorCount;
 
 typedef struct {
+    char *name;
+    uint64_t programs;
+    uint64_t microseconds;
+    uint64_t bugs; /* that were new to their finder */
+} OracleCount;
+
+typedef struct {
     uint64_t bucket;
     uint64_t hits;
 } CrashCount;
@@ -204,11 +226,14 @@ typedef struct {
     AttributeCount *attributes;
     MutatorCount *mutators;
     CrashCount *crashes;
+    OracleCount *oracles;
 } Counters;
 
 /* "memory-write", "null-dereference"...: the words of the JSON. */
 const char *crash_class_name(CrashClass class);
 bool crash_class_is_hidden(CrashClass class);
+/* The class that takes this place in a list, for each place below CRASH_CLASS_COUNT. */
+CrashClass crash_class_at(size_t place);
 /* Findings go to the master first, are dropped last, and outlive the build they were made on. */
 bool record_is_finding(const Record *record);
 bool hint_is_denial(const HintRecord *hint);
@@ -219,6 +244,7 @@ void attribute_key_free(AttributeKey *key);
 
 AttributeCount attribute_count_copy(const AttributeCount *count);
 void mutator_count_add(MutatorCount *sum, const MutatorCount *added);
+void oracle_count_add(OracleCount *sum, const OracleCount *added);
 Counters counters_copy_but_attributes(const Counters *counters);
 
 /* These free what the struct's schema lists (record_schema.c), and leave it empty. */

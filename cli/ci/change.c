@@ -19,7 +19,7 @@ static const char PROSE[] = "@(*.@(md|rst|adoc|html|png|jpg|svg|pdf)|.github/*|.
                             "?(*/)@(README|LICENSE|COPYING|AUTHORS|NEWS|CHANGES)?(.txt))";
 /* What differs between two builds of the same code. */
 #define IDENTITY "build.ini|hash|variants/*/hash|changes.tsv"
-#define LATER_VARIANTS "sanitized|stock|variants|variants/*"
+#define LATER_VARIANTS "sanitized|stock|ubsan|msan|stress|variants|variants/*"
 
 /* The first line that git prints, or NULL if it fails. */
 static char *ask(const char *checkout, const char *const *words)
@@ -107,15 +107,15 @@ void change_free(Change *change)
     build_close(change->base);
 }
 
-static bool build_base(Change *change, bool with_all_variants)
+static bool build_base(Change *change, Variants variants)
 {
     Error error;
-    if (change->has_tried_base && (!change->base || build_is_complete(change->base)))
+    if (change->has_tried_base && (!change->base || change->base_variants >= variants))
         return change->base;
     change->has_tried_base = true;
+    change->base_variants = variants;
     build_close(change->base);
-    change->base =
-        target_build_from(change->target, &change->base_source, with_all_variants, &error);
+    change->base = target_build_from(change->target, &change->base_source, variants, &error);
     if (!change->base)
         log_line(LOG_WARNING, "the base does not build: %s", error.message);
     return change->base;
@@ -123,15 +123,14 @@ static bool build_base(Change *change, bool with_all_variants)
 
 const Build *change_base(Change *change)
 {
-    build_base(change, true);
+    build_base(change, WITH_OPTIONAL_VARIANTS);
     return change->base;
 }
 
-static bool build_head(Change *change, bool with_all_variants, Error *error)
+static bool build_head(Change *change, Variants variants, Error *error)
 {
     build_close(change->head);
-    change->head =
-        target_build_from(change->target, &change->head_source, with_all_variants, error);
+    change->head = target_build_from(change->target, &change->head_source, variants, error);
     return change->head;
 }
 
@@ -183,17 +182,18 @@ bool change_build(Change *change, bool *matters, Error *error)
     *matters = false;
     if (weightiest_file(change) == FILE_PROSE)
         return true;
-    if (!build_head(change, false, error))
+    if (!build_head(change, WITH_FAST_VARIANT, error))
         return false;
     FileKind kind = weightiest_file(change);
-    bool is_alike = kind != FILE_COMPILED && build_base(change, false) &&
+    bool is_alike = kind != FILE_COMPILED && build_base(change, WITH_FAST_VARIANT) &&
                     builds_are_alike(change, IDENTITY "|" LATER_VARIANTS);
     /* The fast variant has no assertions, so a source file may still change the others. */
     if (is_alike && kind != FILE_SOURCE)
         return true;
-    if (!build_head(change, true, error))
+    if (!build_head(change, WITH_OPTIONAL_VARIANTS, error))
         return false;
-    *matters = !(is_alike && build_base(change, true) && builds_are_alike(change, IDENTITY));
+    *matters = !(is_alike && build_base(change, WITH_OPTIONAL_VARIANTS) &&
+                 builds_are_alike(change, IDENTITY));
     change->lines =
         changes_locate(text_of_buffer(&change->diff), change->tree, change->head->folder);
     return true;

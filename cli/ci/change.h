@@ -5,7 +5,7 @@
 #include "common/buffer.h"
 #include "proto/changed_lines.h"
 #include "worker/target/build.h"
-#include "worker/target/custom.h"
+#include "worker/target/target.h"
 
 typedef struct {
     const char *target;
@@ -18,6 +18,7 @@ typedef struct {
     Build *head;
     ChangedLine *lines; /* of the head's source */
     Build *base;
+    Variants base_variants;
     bool has_tried_base;
 } Change;
 

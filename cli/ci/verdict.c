@@ -52,7 +52,9 @@ static Judgement judge_script(Verdict *verdict, const Reproducer *reproducer, Cr
     *now = replay(verdict->head, reproducer, HEAD_TRIES);
     if (!now->kind || !can_fail_a_change(now) || now->reproduced == 0)
         return SCRIPT_HARMLESS;
-    if (!has_working_base(verdict))
+    if (!has_working_base(verdict) ||
+        !replayer_can_run(triage_replayer(verdict->base),
+                          replay_options(&now->reproducer.options, 0)))
         return SCRIPT_UNJUDGED;
     CrashRecord before = replay(verdict->base, &now->reproducer,
                                 now->reproduced == now->attempts ? BASE_TRIES : FLAKY_BASE_TRIES);

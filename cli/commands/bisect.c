@@ -8,6 +8,7 @@
 #include "common/log.h"
 #include "proto/crash.h"
 #include "worker/exec/sandbox/sandbox.h"
+#include "worker/oracle/oracle.h"
 #include "worker/target/cache.h"
 #include "worker/target/repository.h"
 #include "worker/target/target.h"
@@ -68,7 +69,8 @@ static const char *find_crashing(BisectJob *job, const char *first, const char *
 {
     VariantId usual = job->trial.variant, variants[] = {usual, VARIANT_STOCK};
     bool builds = false;
-    for (size_t i = 0; i < COUNT_OF(variants); i++) {
+    bool is_plain = oracle_of(&job->trial.run) == &CRASH_ORACLE;
+    for (size_t i = 0; i < (is_plain ? COUNT_OF(variants) : 1); i++) {
         job->trial.variant = variants[i];
         if (is_judged(job, first, VERDICT_CRASHES))
             return first;
@@ -77,7 +79,7 @@ static const char *find_crashing(BisectJob *job, const char *first, const char *
         builds |= i == 0 &&
                   (is_judged(job, first, VERDICT_CLEAN) || is_judged(job, second, VERDICT_CLEAN));
     }
-    job->trial.variant = builds ? usual : VARIANT_STOCK;
+    job->trial.variant = builds || !is_plain ? usual : VARIANT_STOCK;
     return NULL;
 }
 
@@ -246,14 +248,15 @@ static void take_crash(BisectJob *job, const json_t *crash)
 {
     const json_t *best = json_array_get(json_object_get(crash, "reproducers"), 0);
     const char *commit = member_text(crash, "commit");
-    VariantId variant;
-    Error unknown;
+    const json_t *options = json_object_get(best, "options");
     job->crash = crash;
     job->target = target_pin(member_text(crash, "target"), member_text(crash, "version"));
     job->own = *commit ? string_copy(commit) : NULL;
     take_script(&job->script, crash);
-    if (variant_parse(member_text(json_object_get(best, "options"), "variant"), &variant, &unknown))
-        job->trial.variant = variant;
+    job->trial.run =
+        (RunOptions){(char *)member_text(options, "variant"),
+                     (char *)member_text(options, "oracle"), (char *)member_text(options, "site")};
+    job->trial.variant = replay_options(&job->trial.run, 0).variant;
     for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++) {
         if (strcmp(crash_class_name(class), member_text(crash, "class")) == 0) {
             job->trial.class = class;

@@ -34,6 +34,7 @@ typedef struct {
 typedef struct {
     const Arguments *arguments;
     Build *build;
+    bool has_optional_variants; /* as far as they build */
     Language language;
     Triage *triage;
     TriageOptions options;
@@ -109,19 +110,21 @@ static void add_crash(ReproJob *repro, const char *path, CrashRecord *crash)
     json_array_append_new(found->files, json_text(path));
 }
 
+static bool is_syntax_error(const ReproJob *repro, const char *exception)
+{
+    Match match;
+    return language_classify(&repro->language, text_of(exception), &match) == ERROR_SYNTAX;
+}
+
 /* An interpreter may take a NUL for the end of its script, and so run nothing of UTF-16. */
-static void note_no_crash(ReproJob *repro, const Script *script)
+static void note_no_crash(ReproJob *repro, const Script *script, const char *exception)
 {
     const char *path = script->path;
-    const Run *run = replayer_last_run(triage_replayer(repro->triage), VARIANT_SANITIZED);
-    const char *exception = run->outcome == OUTCOME_RAISED ? buffer_string(&run->error) : "";
     int length = (int)strcspn(exception, "\n");
     const Build *build = repro->build;
     Error reason;
-    Match match;
     bool is_text = encoding_check_text(text_of_buffer(&script->text), &reason);
-    if (is_text &&
-        language_classify(&repro->language, text_of(exception), &match) != ERROR_SYNTAX) {
+    if (is_text && !is_syntax_error(repro, exception)) {
         json_array_append_new(repro->harmless, json_text(path));
         log_line(LOG_PROGRESS, "%s: no crash%s%.*s", path, length > 0 ? "; it raised " : "", length,
                  exception);
@@ -136,22 +139,63 @@ static void note_no_crash(ReproJob *repro, const Script *script)
              build->target, build->version, build->language, length, exception);
 }
 
+/* Each is compiled for the first script that a plain run finds nothing in. */
+static void add_optional_variants(ReproJob *repro)
+{
+    Error error;
+    for (VariantId variant = 0; variant < VARIANT_COUNT && !repro->has_optional_variants; variant++)
+        if (build_awaits_variant(repro->build, variant) &&
+            !target_add_variant(repro->build, variant, &error))
+            target_note_missing_variant(repro->build, variant, &error);
+    repro->has_optional_variants = true;
+}
+
+static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw)
+{
+    TriageResult *all = NULL;
+    TriageOptions options = repro->options;
+    options.budget.tries = 1;
+    add_optional_variants(repro);
+    for (const Oracle *const *oracle = ORACLES; *oracle; oracle++) {
+        if (*oracle == &CRASH_ORACLE || !oracle_is_ready(*oracle, repro->build))
+            continue;
+        AUTO_ARRAY TriageResult *results = triage_suspect(repro->triage, *oracle, raw, &options);
+        array_each (result, results) {
+            bool is_known = false;
+            array_each (earlier, all)
+                is_known |= earlier->bucket == result->bucket;
+            if (is_known || result->crash.reproduced == 0)
+                crash_record_free(&result->crash);
+            else
+                arrput(all, *result);
+        }
+    }
+    return all;
+}
+
 static bool triage_script(ReproJob *repro, const Script *script, Error *error)
 {
+    Replayer *replayer = triage_replayer(repro->triage);
     RawCrash raw = {text_of_buffer(&script->text)};
-    CrashRecord crash = triage_crash(repro->triage, &raw, &repro->options).crash;
-    if (!replayer_check(triage_replayer(repro->triage), error)) {
-        crash_record_free(&crash);
+    TriageResult plain = triage_crash(repro->triage, &raw, &repro->options);
+    const Run *run = replayer_last_run(replayer, VARIANT_SANITIZED);
+    AUTO_FREE char *exception =
+        string_copy(run->outcome == OUTCOME_RAISED ? buffer_string(&run->error) : "");
+    AUTO_ARRAY TriageResult *results = NULL;
+    if (plain.crash.kind)
+        arrput(results, plain);
+    else if (!is_syntax_error(repro, exception))
+        results = ask_other_oracles(repro, &raw);
+    array_each (result, results) {
+        AUTO_FREE char *title = crash_title(&result->crash);
+        log_line(LOG_PROGRESS, "%s: crash %s: %s", script->path,
+                 crash_id(result->crash.bucket).text, title);
+        add_crash(repro, script->path, &result->crash);
+    }
+    if (!replayer_check(replayer, error))
         return fail_within(error, "cannot run %s", script->path);
-    }
-    if (!crash.kind) {
-        note_no_crash(repro, script);
-        return true;
-    }
-    char *title = crash_title(&crash);
-    log_line(LOG_PROGRESS, "%s: crash %s: %s", script->path, crash_id(crash.bucket).text, title);
-    free(title);
-    add_crash(repro, script->path, &crash);
+    if (!results)
+        note_no_crash(repro, script, exception);
     return true;
 }
 
@@ -159,9 +203,9 @@ static json_t *crashes_document(const ReproJob *repro)
 {
     const Build *build = repro->build;
     json_t *crashes = json_array();
-    for (CrashClass class = 0; class < CRASH_CLASS_COUNT; class ++) {
+    for (size_t place = 0; place < CRASH_CLASS_COUNT; place++) {
         array_each (entry, repro->found_crashes) {
-            if (entry->best.class != class)
+            if (entry->best.class != crash_class_at(place))
                 continue;
             json_t *crash = bucket_document(&(Bucket){entry->best, "new", "",
                                                       .hits = json_array_size(entry->files),
@@ -272,8 +316,10 @@ const Command REPRO_COMMAND = {
     .least_operands = 2,
     .most_operands = OPERANDS_UNBOUNDED,
     .summary = "Run scripts in the sandbox, and write a report for each crash",
-    .details = "It needs no campaign and changes no file. Scripts that crash in the same way get\n"
-               "one report. Without --check, the exit status is 0 whether they crash or not.\n",
+    .details =
+        "It needs no campaign and changes no file. A script that does not crash is shown to\n"
+        "the oracles for leaks, undefined behaviour and the like. Scripts with one bug get\n"
+        "one report. Without --check, the exit status is 0 whether they crash or not.\n",
     .example = "specular repro mruby from-the-tracker.rb --minimize",
     .flags = FLAGS(&CHECK_FLAG, &MINIMIZE_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
     .run = reproduce,

@@ -138,7 +138,9 @@ static bool retarget_campaign(RetargetJob *job, const char *target, Error *error
         return fail(error, "it is running; stop its master first");
     DirLock *dir_lock = workdir_lock(job->folder, error);
     char *path = workdir_store_path(job->folder, job->name);
-    job->build = dir_lock && sandbox_check(error) ? target_build(target, error) : NULL;
+    job->build = dir_lock && sandbox_check(error)
+                     ? target_build_at(target, NULL, WITH_OPTIONAL_VARIANTS, error)
+                     : NULL;
     Store *store = job->build ? store_open(path, STORE_WRITE, error) : NULL;
     bool ok = store && retarget_store(job, store, error);
     store_close(store);

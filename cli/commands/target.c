@@ -84,7 +84,7 @@ static ExitStatus build_target(const Arguments *arguments, Error *error)
     if (!target_exists(name, error))
         return EXIT_USAGE;
     if (!source && !ref && !given_name)
-        return print_build(target_build(name, error));
+        return print_build(target_build_at(name, NULL, WITH_OPTIONAL_VARIANTS, error));
 
     AUTO_FREE char *plain = name_without_version(name);
     AUTO_FREE char *new_name =

@@ -93,6 +93,17 @@ static void print_deny_list(const json_t *calls)
     }
 }
 
+static void print_oracles(const json_t *oracles)
+{
+    for (size_t i = 0; i < json_array_size(oracles); i++) {
+        const json_t *oracle = json_array_get(oracles, i);
+        printf("  %-10s  %-10s %5.1f%% of the time, %s, %s\n", i == 0 ? "oracles" : "",
+               member_text(oracle, "name"), 100 * member_number(oracle, "share"),
+               amount(oracle, "programs", "program", "programs").text,
+               amount(oracle, "bugs", "find", "finds").text);
+    }
+}
+
 /* A reason may end with a compiler's output, of which the first error says the most. */
 static void print_reason(const char *reason)
 {
@@ -151,5 +162,6 @@ void print_status_table(const json_t *campaign)
            amount(campaign, "attributes", "attribute", "attributes").text,
            amount(campaign, "signatures", "signature", "signatures").text);
     print_deny_list(json_object_get(campaign, "denied"));
+    print_oracles(json_object_get(campaign, "oracles"));
     print_crashes(campaign);
 }

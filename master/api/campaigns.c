@@ -7,6 +7,7 @@
 #include "master/campaign/workdir.h"
 #include "master/store/crashes.h"
 #include "master/store/following.h"
+#include "master/store/model.h"
 
 enum {
     POINTS = 500,
@@ -45,6 +46,29 @@ static json_t *following_document(const StoreSnapshot *snapshot)
     return json_members(members);
 }
 
+static json_t *oracles_document(Store *store)
+{
+    Counters counters = {0};
+    uint64_t microseconds = 0;
+    json_t *list = json_array();
+    store_read_oracles(store, &counters.oracles);
+    array_each (count, counters.oracles)
+        microseconds += count->microseconds;
+    array_each (count, counters.oracles) {
+        const JsonMember members[] = {
+            {"name", json_text(count->name)},
+            {"programs", json_count(count->programs)},
+            {"seconds", json_rounded((double)count->microseconds / 1e6, 1)},
+            {"share", json_rounded((double)count->microseconds / (double)MAX(microseconds, 1), 4)},
+            {"bugs", json_count(count->bugs)},
+            {0},
+        };
+        json_array_append_new(list, json_members(members));
+    }
+    counters_free(&counters);
+    return list;
+}
+
 static json_t *campaign_document(const StoreSnapshot *snapshot)
 {
     const Stats *stats = &snapshot->stats;
@@ -73,6 +97,7 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
         {"attributes", json_count(stats->attributes)},
         {"signatures", json_count(stats->signatures)},
         {"denied", deny_list_document(snapshot->store)},
+        {"oracles", oracles_document(snapshot->store)},
         {"crashes", json_count(progress->crashes)},
         {"hidden_crashes", json_count(stats->hidden_crashes)},
         {"pending_crashes", json_count(stats->pending_crashes)},

@@ -182,6 +182,18 @@ static void add_other_scripts(Buffer *page, const json_t *crash, const char *ext
         add_script(page, json_array_get(reproducers, i), extension);
 }
 
+/* For a bug that takes more than a plain run to show. */
+static void add_steps(Buffer *page, const json_t *steps)
+{
+    const char *dot = strrchr(member_text(steps, "file_name"), '.');
+    buffer_add_string(page, ". ");
+    add_inline(page, member_text(steps, "note"));
+    buffer_add_byte(page, '\n');
+    if (dot)
+        add_block(page, dot + 1, member_bytes(steps, "file"));
+    add_block(page, "sh", member_bytes(steps, "command"));
+}
+
 char *crash_markdown(const json_t *crash)
 {
     const char *extension = member_text(crash, "extension");
@@ -197,8 +209,12 @@ char *crash_markdown(const json_t *crash)
     add_script(&page, crash, extension);
     buffer_add_string(&page, "\n## To reproduce\n\nSave the script as crash.");
     add_inline(&page, extension);
-    buffer_add_string(&page, ", and run:\n");
-    add_block(&page, "sh", text_of(command));
+    if (json_is_object(json_object_get(crash, "steps"))) {
+        add_steps(&page, json_object_get(crash, "steps"));
+    } else {
+        buffer_add_string(&page, ", and run:\n");
+        add_block(&page, "sh", text_of(command));
+    }
     buffer_add_string(&page, "\n## Report\n");
     add_block(&page, "text", member_bytes(crash, "report"));
     add_other_scripts(&page, crash, extension);

@@ -19,7 +19,9 @@ static json_t *reproducer_document(const CrashRecord *crash)
     const JsonMember members[] = {
         {"script", json_bytes(reproducer->script.data, reproducer->script.size)},
         {"script_base64", exact_script_copy(text_of_buffer(&reproducer->script))},
-        {"options", json_pack("{so}", "variant", json_text(reproducer_variant(reproducer)))},
+        {"options", json_pack("{sososo}", "variant", json_text(reproducer_variant(reproducer)),
+                              "oracle", json_text(run_options_oracle(&reproducer->options)), "site",
+                              text_or_null(reproducer->options.site))},
         {"kind", json_text(crash->kind)},
         {"class", json_text(crash_class_name(crash->class))},
         {"stack", json_texts(crash->stack)},
@@ -42,6 +44,20 @@ static json_t *reproducers_document(const Bucket *bucket)
     return list;
 }
 
+static json_t *steps_document(const ReproSteps *steps)
+{
+    if (!steps->command || !*steps->command)
+        return json_null();
+    const JsonMember members[] = {
+        {"note", json_text(steps->note ? steps->note : "")},
+        {"file_name", text_or_null(steps->file_name)},
+        {"file", text_or_null(buffer_string(&steps->file))},
+        {"command", json_text(steps->command)},
+        {0},
+    };
+    return json_members(members);
+}
+
 json_t *bucket_document(const Bucket *bucket)
 {
     const CrashRecord *best = &bucket->best;
@@ -53,6 +69,8 @@ json_t *bucket_document(const Bucket *bucket)
         {"frames", json_texts(best->frames)},
         {"stack", json_texts(best->stack)},
         {"class", json_text(crash_class_name(best->class))},
+        {"oracle", json_text(run_options_oracle(&best->reproducer.options))},
+        {"steps", steps_document(&best->steps)},
         {"state", json_text(bucket->state)},
         {"link", text_or_null(bucket->link)},
         {"duplicate_of",

@@ -226,6 +226,7 @@ static void write_totals(Campaign *campaign, Ack *ack)
                          stats->timeouts};
     store_read_changed_counts(campaign->store, &ack->cursor.totals, &totals->attributes);
     store_read_mutators(campaign->store, &totals->mutators);
+    store_read_oracles(campaign->store, &totals->oracles);
     ack->more |= arrlen(totals->attributes) == ATTRIBUTE_COUNTS_MAX;
 }
 

@@ -95,8 +95,7 @@ static bool collect(void *context, Record **found, Counters *counters, Error *er
 static const Result *run_script(Results *results, const CrashRecord *crash, Error *error)
 {
     const Reproducer *reproducer = &crash->reproducer;
-    uint64_t key = hash_string(crash->bucket ^ hash_text(text_of_buffer(&reproducer->script)),
-                               reproducer_variant(reproducer));
+    uint64_t key = crash->bucket ^ reproducer_hash(reproducer);
     if (hmgeti(results->scripts, key) >= 0)
         return hmgetp(results->scripts, key);
     Result result = {key};

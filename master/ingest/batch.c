@@ -3,6 +3,7 @@
 #include "common/containers.h"
 #include "master/ingest/ingest.h"
 #include "master/store/maintenance.h"
+#include "master/store/model.h"
 
 bool ingest_record(const Ingest *ingest, const Record *record)
 {
@@ -29,6 +30,8 @@ static void add_counters(const Ingest *ingest, const Counters *added)
         ingest_attribute_count(ingest, count);
     array_each (count, added->mutators)
         ingest_mutator_count(ingest, count);
+    array_each (count, added->oracles)
+        store_count_oracle(ingest->store, count);
     array_each (count, added->crashes)
         ingest_hits(ingest, count);
 }

@@ -144,13 +144,13 @@ void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, 
     arrfree(shared.program.edges);
 }
 
-static void note_judged(const Ingest *ingest, uint64_t id)
+static void note_judged(const Ingest *ingest, uint64_t id, bool is_unjudged)
 {
     Record record;
     if (!store_find_record(ingest->store, RECORD_PROGRAM, id, &record))
         return;
-    if (record.program.is_unjudged) {
-        record.program.is_unjudged = false;
+    if (record.program.is_unjudged != is_unjudged) {
+        record.program.is_unjudged = is_unjudged;
         store_put_record(ingest->store, &record, id, ingest->finder);
     }
     record_free(&record);
@@ -159,8 +159,8 @@ static void note_judged(const Ingest *ingest, uint64_t id)
 void ingest_program(const Ingest *ingest, const ProgramRecord *program)
 {
     if (store_program_number(ingest->store, program->id) != 0) {
-        if (!program->is_unjudged)
-            note_judged(ingest, program->id);
+        if (!program->is_unjudged || program->encoding.size == 0)
+            note_judged(ingest, program->id, program->is_unjudged);
         return;
     }
     if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&

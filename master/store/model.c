@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "master/store/database.h"
+#include "proto/record_schema.h"
 
 TypeRow store_find_type(Store *store, const char *name)
 {
@@ -143,6 +144,26 @@ void store_read_mutators(Store *store, MutatorCount **counts)
             .known_calls = row_number(&rows, 7),
             .known_successes = row_number(&rows, 8),
         };
+        arrput(*counts, count);
+    }
+}
+
+void store_count_oracle(Store *store, const OracleCount *added)
+{
+    execute(store,
+            "INSERT INTO oracles SELECT ?1, ?2, ?3, ?4"
+            " WHERE (SELECT count(*) FROM oracles WHERE name != ?1) < ?5 ON CONFLICT DO UPDATE SET"
+            " programs = programs + ?2, microseconds = microseconds + ?3, bugs = bugs + ?4",
+            VALUES(TEXT(added->name), NUMBER(added->programs), NUMBER(added->microseconds),
+                   NUMBER(added->bugs), NUMBER(ORACLE_COUNTS_MAX)));
+}
+
+void store_read_oracles(Store *store, OracleCount **counts)
+{
+    Rows rows = query(store, "SELECT * FROM oracles ORDER BY microseconds DESC, name", NULL);
+    while (rows_next(&rows)) {
+        OracleCount count = {string_copy(row_text(&rows, 0)), row_number(&rows, 1),
+                             row_number(&rows, 2), row_number(&rows, 3)};
         arrput(*counts, count);
     }
 }

@@ -1,4 +1,4 @@
-/* The type count map, the attribute count map and the mutators' yields. */
+/* The type count map, the attribute count map and the yields of mutators and oracles. */
 #pragma once
 
 #include "master/store/store.h"
@@ -47,6 +47,10 @@ void store_each_denial(Store *store, uint64_t limit, DenialVisitor *visit, void 
 bool store_has_mutator(Store *store, const char *name);
 void store_count_mutator(Store *store, const MutatorCount *added);
 void store_read_mutators(Store *store, MutatorCount **counts);
+/* A new name is dropped once there are ORACLE_COUNTS_MAX. */
+void store_count_oracle(Store *store, const OracleCount *added);
+/* Those that have taken the most time come first. */
+void store_read_oracles(Store *store, OracleCount **counts);
 
 /* The names of types, or else of attributes, that are not printable ASCII, for strings_free(). */
 char **store_read_unusual_names(Store *store, bool of_types);

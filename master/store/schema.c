@@ -91,7 +91,11 @@ static const char VERSION_3[] =
     "  SELECT bucket, came_back FROM notices JOIN crashes USING (bucket) ORDER BY second;"
     "DROP TABLE notices;";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3};
+static const char VERSION_4[] =
+    "CREATE TABLE oracles (name TEXT PRIMARY KEY, programs INTEGER, microseconds INTEGER,"
+    "  bugs INTEGER) WITHOUT ROWID;";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4};
 
 bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
 {

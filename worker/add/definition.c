@@ -145,7 +145,7 @@ static void write_run(Buffer *text, const Definition *definition)
     inherit(text, definition, "run", "environment", NULL);
     inherit(text, definition, "recognize", "environment", NULL);
     write_loader(text, &definition->loader);
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
         write_variant(text, definition, variant);
 }
 

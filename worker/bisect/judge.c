@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "proto/crash.h"
-#include "worker/triage/replay.h"
+#include "worker/oracle/replay.h"
 
 enum {
     /* The rate is measured until one of these three is reached. */
@@ -38,6 +38,8 @@ static uint32_t runs_needed(Tally tally)
 static bool starts(Replayer *replayer, VariantId variant, Error *seen)
 {
     CrashRecord crash;
+    if (!replayer_can_run(replayer, (ReplayOptions){variant}))
+        return fail(seen, "it has no %s variant", variant_name(variant));
     replayer_run(replayer, NO_TEXT, (ReplayOptions){variant, START_MILLISECONDS}, &crash);
     crash_record_free(&crash);
     const Run *run = replayer_last_run(replayer, variant);
@@ -57,8 +59,9 @@ static bool counts(const Trial *trial, const CrashRecord *crash)
 static bool run_once(Replayer *replayer, Trial *trial, Tally *tally, Error *seen)
 {
     CrashRecord crash;
-    bool crashes = replayer_run(replayer, trial->script,
-                                (ReplayOptions){trial->variant, trial->milliseconds}, &crash);
+    bool crashes = replayer_run(
+        replayer, trial->script,
+        (ReplayOptions){trial->variant, trial->milliseconds, .run = trial->run}, &crash);
     if (crashes && counts(trial, &crash)) {
         AUTO_FREE char *title = crash_title(&crash);
         fail(seen, "%s", title);

@@ -21,6 +21,7 @@ typedef struct {
     /* A hidden class counts only if it is this one, so a fix may turn a crash into an error. */
     CrashClass class;
     bool has_class; /* known beforehand */
+    RunOptions run; /* borrowed, for its oracle and its site */
 } Trial;
 
 enum { TRIAL_MILLISECONDS = 10 * 1000 };

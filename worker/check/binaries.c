@@ -33,7 +33,7 @@ Verdict check_variant_starts(Check *check, VariantId variant)
 
 Verdict check_start(Check *check)
 {
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
         if (check_variant_starts(check, variant) == VERDICT_FAILED)
             return VERDICT_FAILED;
     return check_say(check, VERDICT_OK, "each variant runs a script in the sandbox");
@@ -71,7 +71,7 @@ Verdict check_hang(Check *check)
     Text endless = check->language.endless;
     if (endless.size == 0)
         return check_say(check, VERDICT_NOTE, "not tried: [language] has no 'endless'");
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++) {
         if (!variant_has_driver(variant))
             continue;
         const Run *run =
@@ -117,11 +117,11 @@ Verdict check_crash(Check *check)
 {
     ReportReader *reader = report_reader_new(check->build);
     VariantId variant = 0;
-    while (variant < VARIANT_COUNT &&
+    while (variant < REQUIRED_VARIANT_COUNT &&
            (!can_be_made_to_crash(check, variant) || crashes_on_request(check, variant, reader)))
         variant++;
     report_reader_free(reader);
-    if (variant < VARIANT_COUNT)
+    if (variant < REQUIRED_VARIANT_COUNT)
         return blame(check, variant,
                      variant == VARIANT_SANITIZED ? "crash with ASan's report" : "crash");
     if (check->said.size == 0)

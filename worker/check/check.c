@@ -72,7 +72,7 @@ static Verdict check_language(Check *check)
     if (!is_read)
         return check_say(check, VERDICT_FAILED, "%s", error.message);
     check->model = model_new(language, check->build->deny);
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
         runner_open(&check->runners[variant], check->build, language, variant, NULL);
     array_each (path, language->paths)
         check_say(check, VERDICT_OK, path == language->paths ? "read %s" : "\nand %s", *path);
@@ -82,7 +82,7 @@ static Verdict check_language(Check *check)
 static void check_free(Check *check)
 {
     if (check->model) {
-        for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+        for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
             runner_close(&check->runners[variant]);
         model_free(check->model);
         language_free(&check->language);

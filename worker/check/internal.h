@@ -17,7 +17,7 @@ typedef struct {
     const char *language_folder;
     Language language;
     Model *model;
-    Runner runners[VARIANT_COUNT];
+    Runner runners[REQUIRED_VARIANT_COUNT];
     Literal *literals;     /* one of each type that has been described */
     size_t failed_queries; /* queries about globals and types */
     Program program;

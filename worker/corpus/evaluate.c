@@ -147,6 +147,7 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
     if (!result.is_kept)
         return result;
     *record = program_record(model, program);
+    result.kept_id = record->id;
     program_record_add_run(record, run);
     /* A busy machine makes one run in many look slow. */
     record->microseconds = MIN(run->microseconds, first_run->microseconds);

@@ -26,6 +26,7 @@ typedef struct {
     bool is_kept;
     uint32_t new_edges;
     uint32_t new_types; /* left at 0 here: learn_from_testcase() counts them */
+    uint64_t kept_id;
 } Evaluation;
 
 /* `new_results` is a growable array of the added calls whose types the run has shown. If the

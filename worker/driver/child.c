@@ -188,6 +188,7 @@ static void start(const Interpreter *interpreter, bool takes_snapshot)
         syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &child->timer) != 0)
         driver_die("make a timer");
     cleanup_begin();
+    experiment_start();
     if (DRIVER_FAST) {
         Range unused_heap = heap_watch(requests->allocation_max, requests->memory_max);
         heap_renew_poison(0);
@@ -213,7 +214,7 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
     if (DRIVER_FAST)
         free_sites_begin();
     uint64_t start_time = now_microseconds();
-    bool returned = interpreter->run(text + request->script.start, request->script.size);
+    bool returned = experiment_run(interpreter, text + request->script.start, request->script.size);
     reply->microseconds = script_microseconds(start_time);
     if (DRIVER_FAST)
         reply->free_site_rarity = free_sites_end();
@@ -291,6 +292,7 @@ static bool serve_and_restore(const Request *request, Reply *reply)
     if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
         return true;
     uint64_t start_time = DRIVER_PRELOADED ? now_microseconds() : 0;
+    isolation_lift();
     snapshot_restore();
     if (DRIVER_PRELOADED)
         reset_note_restore(now_microseconds() - start_time);
@@ -313,6 +315,8 @@ static bool serve_persistently(const Request *request, Reply *reply)
             interpreter->finish();
     }
     child->ticks_left = 0;
+    if (is_alone)
+        experiment_conclude();
     reply->kind = kind;
     return !is_alone && kind != REPLY_HEAP_DAMAGED && child->age < WARM_SCRIPTS_MAX &&
            (__libc_single_threaded || child->had_threads) && cleanup_run();

@@ -13,7 +13,8 @@
 /* Source text is followed by a NUL. An operation that fails passes the error to driver_reply(), as
  * "Class: message", and if it can, the line of the script's outermost frame to driver_blame(). */
 typedef struct {
-    /* Runs the language's prelude, whose definitions must last. */
+    /* Runs the language's prelude, whose definitions must last. It should then collect all garbage:
+     * to look for leaks, it is called between scripts with an empty source. */
     bool (*load)(const char *source, size_t size);
     /* Runs a script as the interpreter's own command would. */
     bool (*run)(const char *source, size_t size);

@@ -150,6 +150,7 @@ void forkserver_run(void)
     Replies *replies = &driver_shared->replies;
     if (DRIVER_FAST)
         free_sites_open();
+    experiment_open();
     signal(SIGCHLD, SIG_DFL); /* an interpreter's handler would reap the children */
     keep_prelude();
     find_tracer();

@@ -1,11 +1,17 @@
 /* Counts the call stacks in which memory is freed. A stale read leaves no trace in the fast binary,
  * and reaches no new edge, but the free before it often comes from a stack that is new: a method
- * that had never made its receiver move, or a callback that had never freed anything. So the worker
- * gives such scripts to the sanitizer first. */
+ * that had never made its receiver move, or a callback that had never freed anything. So such a
+ * chunk is protected (isolation.c). If it cannot be, the worker gives the script to ASan first. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
-enum { SITE_BITS = 22, FRAMES_MAX = 20, STACK_SIZE_MAX = 64 * 1024 * 1024 };
+enum {
+    SITE_BITS = 22,
+    FRAMES_MAX = 20,
+    /* A stack's frees are protected in its first so many scripts, and later in one of so many. */
+    RARE_SCRIPTS = 64,
+    COMMON_PERIOD = 4096,
+};
 
 typedef struct {
     uint8_t scripts;
@@ -14,6 +20,7 @@ typedef struct {
 
 typedef struct {
     uint8_t script; /* a number that wraps */
+    uint32_t scripts;
     uint8_t fewest_scripts;
     bool is_counting;
     FreeSite sites[1 << SITE_BITS];
@@ -29,6 +36,7 @@ void free_sites_open(void)
 void free_sites_begin(void)
 {
     table->script = table->script % UINT8_MAX + 1;
+    table->scripts++;
     table->fewest_scripts = UINT8_MAX;
     table->is_counting = true;
 }
@@ -39,33 +47,19 @@ uint32_t free_sites_end(void)
     return UINT8_MAX - table->fewest_scripts;
 }
 
-/* A library without frame pointers ends the chain early, and another stack has none to follow. */
-static uint64_t hash_stack(void)
-{
-    uint64_t hash = 0;
-    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if ((uintptr_t)driver_stack_top - frame > STACK_SIZE_MAX)
-        return hash;
-    for (int depth = 0; depth < FRAMES_MAX; depth++) {
-        const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
-        hash = (hash + saved[1]) * 0x9e3779b97f4a7c15;
-        if (saved[0] <= frame || saved[0] > (uintptr_t)driver_stack_top - 2 * sizeof frame ||
-            saved[0] % sizeof frame != 0)
-            break;
-        frame = saved[0];
-    }
-    return hash;
-}
-
-void free_sites_note_free(void)
+bool free_sites_note_free(bool can_protect)
 {
     if (!table || !table->is_counting)
-        return;
-    FreeSite *site = &table->sites[hash_stack() >> (64 - SITE_BITS)];
-    if (site->scripts == UINT8_MAX || site->last_script == table->script)
-        return;
-    if (site->scripts < table->fewest_scripts)
-        table->fewest_scripts = site->scripts;
-    *site = (FreeSite){site->scripts + 1, table->script};
+        return false;
+    uintptr_t frames[FRAMES_MAX];
+    size_t index = stack_hash(frames, stack_walk(frames, FRAMES_MAX)) >> (64 - SITE_BITS);
+    FreeSite *site = &table->sites[index];
+    if (site->scripts < UINT8_MAX && site->last_script != table->script) {
+        if (!can_protect && site->scripts < table->fewest_scripts)
+            table->fewest_scripts = site->scripts;
+        *site = (FreeSite){site->scripts + 1, table->script};
+    }
+    return can_protect &&
+           (site->scripts <= RARE_SCRIPTS || (index + table->scripts) % COMMON_PERIOD == 0);
 }
 #endif

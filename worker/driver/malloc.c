@@ -4,7 +4,7 @@
  * It also notices some of what ASan would, in every script and at almost no cost. The start of a
  * freed chunk is poisoned and not soon used again, so a stale pointer read from it faults; each
  * chunk ends in a guard; and after the script both are checked for writes, and live chunks for
- * copies of either. */
+ * copies of either. isolation.c makes some reads after a free fault. */
 #include "worker/driver/runtime.h"
 
 #if DRIVER_FAST
@@ -59,9 +59,11 @@ typedef enum {
 
 static struct {
     char *arena, *top, *end;
-    char *watched; /* where the script's chunks begin, or NULL during start-up */
-    char *crowded; /* from here on */
-    char *renewed; /* from here on, guards are of `poison` and not of the first */
+    char *watched;         /* where the script's chunks begin, or NULL during start-up */
+    size_t first_isolated; /* of the script's chunks */
+    char *scripts;         /* where the chunks of all scripts begin */
+    char *crowded;         /* from here on */
+    char *renewed;         /* from here on, guards are of `poison` and not of the first */
     uint64_t poison;
     size_t allocation_max;
     uint64_t damage;
@@ -189,6 +191,11 @@ static Chunk *find_chunk(size_t size, size_t alignment)
 {
     size_t capacity = size + GUARD_SIZE;
     uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity)];
+    Chunk *isolated = alignment == GRAIN ? isolation_take(sizeof(Chunk) + capacity) : NULL;
+    if (isolated) {
+        isolated->capacity = (uint32_t)capacity;
+        return isolated;
+    }
     if (!*free_chunks || alignment > GRAIN || !reuses_memory())
         return carve(capacity, alignment);
     Chunk *chunk = (Chunk *)(heap.arena + *free_chunks);
@@ -198,10 +205,11 @@ static Chunk *find_chunk(size_t size, size_t alignment)
 
 static void *allocate(size_t size, size_t alignment)
 {
+    bool is_refused = experiment_is_on && experiment_refuses(size);
     set_changing(true);
     if (!heap.arena)
         open_arena();
-    Chunk *chunk = size <= heap.allocation_max ? find_chunk(size, alignment) : NULL;
+    Chunk *chunk = size <= heap.allocation_max && !is_refused ? find_chunk(size, alignment) : NULL;
     if (chunk) {
         chunk->state = CHUNK_LIVE;
         memset(chunk->bytes, UNINITIALIZED_BYTE, initialized_size(size));
@@ -210,6 +218,8 @@ static void *allocate(size_t size, size_t alignment)
         errno = ENOMEM;
     }
     set_changing(false);
+    if (chunk && experiment_is_on)
+        experiment_note_allocation(chunk->bytes, size);
     wipe_registers();
     return chunk ? chunk->bytes : NULL;
 }
@@ -268,8 +278,12 @@ static Chunk *live_chunk(void *memory, const void *caller)
 
 static void release(Chunk *chunk)
 {
-    free_sites_note_free();
-    if (heap.checks_frees && (char *)chunk >= heap.watched)
+    bool is_isolated = isolation_holds(chunk);
+    bool is_protected = free_sites_note_free(is_isolated);
+    const char *watched = is_isolated ? isolation_at(heap.first_isolated) : heap.watched;
+    if (experiment_is_on)
+        experiment_note_free(chunk->bytes);
+    if (heap.checks_frees && (char *)chunk >= watched)
         check_copies(chunk);
     set_changing(true);
     remove_guard(chunk);
@@ -279,8 +293,12 @@ static void release(Chunk *chunk)
         words[i] = poison_at(i);
     size_t capacity = chunk->capacity;
     uint32_t *free_chunks = &heap.free_chunks[class_of(&capacity) % CLASS_COUNT];
-    chunk->next_free = *free_chunks;
-    *free_chunks = (uint32_t)((char *)chunk - heap.arena);
+    if (!is_isolated) {
+        chunk->next_free = *free_chunks;
+        *free_chunks = (uint32_t)((char *)chunk - heap.arena);
+    } else if (is_protected && !experiment_is_on) {
+        isolation_protect(chunk);
+    }
     set_changing(false);
     wipe_registers();
 }
@@ -294,6 +312,7 @@ void heap_watch_next(void)
 {
     heap.checks_frees = false;
     heap.watched = heap.top;
+    heap.first_isolated = isolation_count();
     memset(heap.free_chunks, 0, sizeof heap.free_chunks);
 }
 
@@ -302,12 +321,12 @@ void heap_renew_poison(uint32_t restores)
     uint32_t number = restores % POISON_COUNT;
     /* No poison of the last round may be left when it is used again. */
     if (number == 0)
-        madvise(heap.top, (size_t)(heap.end - heap.top), MADV_DONTNEED);
+        madvise(heap.scripts, (size_t)(heap.end - heap.scripts), MADV_DONTNEED);
     /* The outer bytes of each half stay. The inner ones are never those of text, nor both those of
      * the first poison, which start-up has left about. */
     uint32_t half = 0xd88080d8 | (number & 0x7f) << 8 | (number >> 7) << 16;
     heap.poison = (uint64_t)half << 32 | half;
-    heap.renewed = heap.top;
+    heap.renewed = heap.scripts;
 }
 
 Range heap_watch(size_t allocation_max, size_t memory_max)
@@ -317,13 +336,14 @@ Range heap_watch(size_t allocation_max, size_t memory_max)
         open_arena();
     /* Scripts get pages of their own, which need no restoring. */
     heap.top += -(uintptr_t)heap.top & (page_size - 1);
+    heap.scripts = isolation_open(&heap.top).start;
     heap_watch_next();
     if (memory_max < (size_t)(heap.end - heap.top))
         heap.end = heap.top + memory_max;
     heap.crowded = heap.top + (heap.end - heap.top) / CROWDED_DIVISOR;
     heap.allocation_max = allocation_max;
     heap.damage = 0;
-    return (Range){heap.top, heap.arena + ARENA_SIZE};
+    return (Range){heap.scripts, heap.arena + ARENA_SIZE};
 }
 
 bool heap_has_room(void)
@@ -331,23 +351,31 @@ bool heap_has_room(void)
     return heap.top < heap.crowded;
 }
 
+static void check_chunk(const Chunk *chunk, const char *end)
+{
+    bool fits = chunk->capacity <= end - chunk->bytes && chunk->size <= chunk->capacity;
+    if (fits && chunk->state == CHUNK_LIVE) {
+        check_guard(chunk);
+        check_copies(chunk);
+    } else if (fits && chunk->state == CHUNK_FREE) {
+        check_poison(chunk);
+    } else if (!fits || chunk->state != CHUNK_GAP) {
+        note_damage(DAMAGE_HEADER, 0);
+    }
+}
+
 uint64_t heap_damage(void)
 {
+    isolation_lift();
     /* After a time-out, this very thread may hold the lock. */
     if (atomic_flag_test_and_set(&heap.lock))
         return heap.damage;
+    for (size_t i = heap.first_isolated; i < isolation_count() && !heap.damage && !heap.is_changing;
+         i++)
+        check_chunk(isolation_at(i), isolation_at(i + 1));
     for (char *at = heap.watched; at < heap.top && !heap.damage && !heap.is_changing;) {
-        const Chunk *chunk = (const Chunk *)at;
-        bool fits = chunk->capacity <= heap.top - chunk->bytes && chunk->size <= chunk->capacity;
-        if (fits && chunk->state == CHUNK_LIVE) {
-            check_guard(chunk);
-            check_copies(chunk);
-        } else if (fits && chunk->state == CHUNK_FREE) {
-            check_poison(chunk);
-        } else if (!fits || chunk->state != CHUNK_GAP) {
-            note_damage(DAMAGE_HEADER, 0);
-        }
-        at += sizeof *chunk + chunk->capacity;
+        check_chunk((const Chunk *)at, heap.top);
+        at += sizeof(Chunk) + ((const Chunk *)at)->capacity;
     }
     unlock();
     return heap.damage;

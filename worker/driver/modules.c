@@ -1,9 +1,12 @@
-/* Where the interpreter's code and constants are: in its executable, and in any library but the
- * system's own and ours. */
+/* What is mapped, and where the interpreter's code and constants are: in its executable, and in any
+ * library but the system's own and ours. */
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "worker/driver/runtime.h"
 
@@ -15,6 +18,28 @@ static const char *const SYSTEM_LIBRARIES[] = {
 
 static Range segments[SEGMENTS_MAX];
 static size_t segment_count;
+
+bool maps_read(char *text, size_t size)
+{
+    int descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    size_t used = 0;
+    for (ssize_t got; (got = read(descriptor, text + used, size - 1 - used)) > 0;)
+        used += (size_t)got;
+    close(descriptor);
+    text[used] = '\0';
+    return used > 0 && used < size - 1;
+}
+
+Range maps_take_range(char **line)
+{
+    /* NOLINTBEGIN(performance-no-int-to-ptr) */
+    Range range = {(char *)strtoul(*line, line, 16)};
+    range.end = (char *)strtoul(*line + 1, line, 16);
+    /* NOLINTEND(performance-no-int-to-ptr) */
+    return range;
+}
 
 static bool is_foreign(const struct dl_phdr_info *module, Range segment)
 {

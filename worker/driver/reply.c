@@ -47,6 +47,7 @@ void replies_direct(Span *span)
 void driver_reply(const char *bytes, size_t size)
 {
     Replies *replies = &driver_shared->replies;
+    experiment_spare();
     size_t used = replies->text_size;
     if (used >= SHM_TEXT_SIZE || open_span->size >= SHM_REPLY_MAX)
         return;

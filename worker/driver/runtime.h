@@ -6,6 +6,10 @@
  *     cleanup.c     undoes what a script did to files and descriptors
  *     coverage.c    finds new edges
  *     modules.c     knows which code is the interpreter's
+ *     stack.c       unwinds and prints stacks
+ *     experiment.c  does to a script what an oracle asks, by way of these two:
+ *     sites.c       lists allocations, fills them and refuses them
+ *     leaks.c       finds those that a script leaves behind
  *
  * and in the fast binary only:
  *
@@ -14,6 +18,7 @@
  *     syscalls.c    intercepts a script's system calls and faults
  *     malloc.c      malloc, with cheap checks
  *     free_sites.c  sees frees from new call stacks
+ *     isolation.c   gives chunks pages of their own, to protect once they are freed
  *     cmplog.c      notes what strings are compared with
  */
 #pragma once
@@ -33,6 +38,10 @@
 /* Whether this is the library in preload/, and not linked with a driver. */
 #ifndef DRIVER_PRELOADED
 #define DRIVER_PRELOADED 0
+#endif
+/* Whether the linker sends the interpreter's calls of malloc here first. */
+#ifndef DRIVER_WRAPS_MALLOC
+#define DRIVER_WRAPS_MALLOC 0
 #endif
 #define DRIVER_BREAKPOINTS (DRIVER_PRELOADED && DRIVER_FAST)
 #define DRIVER_GUARD_PAGES (DRIVER_PRELOADED && !DRIVER_FAST)
@@ -91,9 +100,66 @@ extern bool driver_is_traced;
 extern char *driver_stack_top;
 void driver_find_stack_top(void);
 
+/* Reads /proc/self/maps as a string. Returns false if that does not fit. */
+bool maps_read(char *text, size_t size);
+/* Takes the addresses off the front of one of its lines, which leaves " rw-p ...". */
+Range maps_take_range(char **line);
+
 void modules_find(void);
 /* Whether it is the address of the interpreter's own code, or of one of its constants. */
 bool modules_hold(uintptr_t address);
+
+typedef __attribute__((format(printf, 1, 2))) void Printer(const char *format, ...);
+
+/* These fill in the callers, innermost first, and a 0 after them if there is room. The first is
+ * quick, and stops early in code without frame pointers. */
+size_t stack_walk(uintptr_t *frames, size_t count);
+void stack_record(uintptr_t *frames, size_t count);
+/* The quicker of the two that suits the binary. */
+void stack_of_allocation(uintptr_t *frames, size_t count);
+uint64_t stack_hash(const uintptr_t *frames, size_t count);
+void stack_print(Printer *print, const uintptr_t *frames, size_t count);
+/* In a signal's handler, it prints the stack that the signal interrupted. */
+void stack_print_current(Printer *print, bool is_in_handler);
+/* Whether the address is in any file that is loaded. Generated code is not. */
+bool stack_is_in_module(uintptr_t address);
+
+/* While this is false, a malloc need call none of the three below. */
+extern bool experiment_is_on;
+bool experiment_refuses(size_t size);
+void experiment_note_allocation(void *memory, size_t size);
+void experiment_note_free(const void *memory);
+/* Before the first fork, and in each child. */
+void experiment_open(void);
+void experiment_start(void);
+/* Runs the current request's script. */
+bool experiment_run(const Interpreter *interpreter, const char *source, size_t size);
+/* After an interpreter has shut down. */
+void experiment_conclude(void);
+/* The script has ended, so what is allocated now is for telling how. */
+void experiment_spare(void);
+/* These two are of the current request. Of several reports of a leak, the last counts. */
+Observation *experiment_observation(void);
+Printer experiment_print;
+
+void sites_open(void);
+void sites_begin(const Experiment *experiment);
+void sites_next_round(void);
+/* Before an allocation, and after it. */
+bool sites_refuse(size_t size);
+void sites_fill(void *memory, size_t size);
+
+/* The first round fills caches, and the last lets go of what is kept until the next. */
+enum { LEAK_ROUNDS = 4 };
+
+void leaks_start(void);
+void leaks_begin(void);
+void leaks_note_allocation(const void *memory, size_t size);
+void leaks_note_free(const void *memory);
+/* After a collection. Returns false if a round so far has left nothing behind. */
+bool leaks_end_round(void);
+void leaks_report(void);
+void leaks_report_unreachable(void);
 
 void replies_open(void);
 /* The reply that is being made. */
@@ -159,10 +225,23 @@ bool heap_has_room(void);
 /* 0, or a rough identity of the first sign of a bad write or a bad free. */
 uint64_t heap_damage(void);
 
+/* Takes its pages from the heap's top, which it moves on. */
+Range isolation_open(char **top);
+/* Room for a chunk of this size, header and all, on a page of its own. Or NULL. */
+void *isolation_take(size_t size);
+/* What was taken, in turn. */
+void *isolation_at(size_t index);
+size_t isolation_count(void);
+bool isolation_holds(const void *address);
+/* Any use of the chunk's page then faults, until isolation_lift(). */
+void isolation_protect(const void *address);
+void isolation_lift(void);
+
 /* Before the first fork, so that the counts outlast a child. */
 void free_sites_open(void);
 void free_sites_begin(void);
-void free_sites_note_free(void);
+/* Returns whether the chunk's pages are worth protecting. `can_protect` is whether they can be. */
+bool free_sites_note_free(bool can_protect);
 /* Returns the reply's `free_site_rarity`. */
 uint32_t free_sites_end(void);
 
@@ -236,6 +315,8 @@ bool faults_is_reporting(void);
 void guard_watch(size_t allocation_max, bool records_stacks);
 /* Reports a write just outside a chunk that was made since the last call, and then exits. */
 void guard_check(void);
+/* Where it keeps the address of every chunk. */
+Range guard_table(void);
 
 /* Before the first fork. Exits if the interpreter must be started anew, for RESET_RESTART. */
 void reset_choose(const Interpreter *interpreter);

@@ -6,7 +6,10 @@
 #include <linux/filter.h>
 #include <linux/futex.h>
 #include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#include "worker/driver/experiment.h"
 
 enum {
     SHM_VERSION = 1,
@@ -81,6 +84,7 @@ typedef struct {
     Request requests[SHM_BATCH_MAX];
     char text[SHM_TEXT_SIZE];
     _Alignas(64) uint8_t unseen[SHM_EDGES_MAX]; /* 0xff for each edge that would be new */
+    Experiment experiments[SHM_BATCH_MAX];
 } Requests;
 
 /* How an interpreter is made fresh again, from the best way to the last. */
@@ -101,6 +105,10 @@ typedef struct {
     char text[SHM_TEXT_SIZE];
     uint32_t edges[SHM_EDGES_MAX];
     uint32_t reset; /* a Reset, which only the preloaded runtime sets; it outlasts a server */
+    Observation observations[SHM_BATCH_MAX];
+    Span reports[SHM_BATCH_MAX]; /* in `report_text`; they outlast a crash */
+    uint32_t report_text_size;
+    char report_text[SHM_TEXT_SIZE];
 } Replies;
 
 typedef struct {
@@ -108,3 +116,6 @@ typedef struct {
     char to_next_page[SHM_ALIGNMENT - sizeof(Requests) % SHM_ALIGNMENT];
     Replies replies;
 } SharedMemory;
+
+_Static_assert(offsetof(SharedMemory, replies) == SHM_TEXT_SIZE + SHM_EDGES_MAX + SHM_ALIGNMENT,
+               "a stored build has its runtime in it, so both halves may grow only at their ends");

@@ -9,7 +9,6 @@
 #include "worker/driver/runtime.h"
 
 #if DRIVER_SNAPSHOTS
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -93,29 +92,14 @@ static void add_region(Region region, const Range *holes, size_t hole_count)
     add_region((Region){hole.end, region.end, region.access}, holes + 1, hole_count - 1);
 }
 
-static bool read_maps(char *maps)
-{
-    int descriptor = open("/proc/self/maps", O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
-    size_t size = 0;
-    for (ssize_t got; (got = read(descriptor, maps + size, MAPS_SIZE_MAX - 1 - size)) > 0;)
-        size += (size_t)got;
-    close(descriptor);
-    maps[size] = '\0';
-    return size > 0 && size < MAPS_SIZE_MAX - 1;
-}
-
 static bool find_regions(const Range *holes, size_t hole_count)
 {
     char maps[MAPS_SIZE_MAX];
-    if (!read_maps(maps))
+    if (!maps_read(maps, sizeof maps))
         return false;
     for (char *line = maps; *line; line += *line == '\n') {
-        /* NOLINTBEGIN(performance-no-int-to-ptr) */
-        Region region = {.start = (char *)strtoul(line, &line, 16)};
-        region.end = (char *)strtoul(line + 1, &line, 16);
-        /* NOLINTEND(performance-no-int-to-ptr) */
+        Range range = maps_take_range(&line);
+        Region region = {range.start, range.end};
         bool is_stack = (region.start <= maps && maps < region.end) ||
                         (region.start < driver_stack_top && driver_stack_top <= region.end);
         region.access = PROT_READ | (line[3] == 'x' ? PROT_EXEC : 0);

@@ -78,6 +78,9 @@ static Coverage *choose_coverage(const ExecutorOptions *options, SharedMemory *r
 
 static char *asan_variable(const ExecutorOptions *options)
 {
+    if (options->binary == VARIANT_MSAN)
+        return string_format("%s:max_allocation_size_mb=%d", MSAN_VARIABLE,
+                             options->caps_allocations ? CAPPED_ALLOCATION_MIB : 0);
     if (!options->caps_allocations || options->binary == VARIANT_STOCK)
         return string_copy(ASAN_VARIABLE);
     return string_format("%s:max_allocation_size_mb=%d:quarantine_size_mb=%d:malloc_context_size=0",

@@ -33,6 +33,7 @@ void runner_write(Runner *runner, Run *run, const Program *program, unsigned fla
     lift_program(&runner->lifter, program, &run->request.script);
     buffer_clear(&run->request.query);
     run->request.flags = flags;
+    run->request.experiment = (Experiment){0};
     run->request.milliseconds = runner->milliseconds;
 }
 

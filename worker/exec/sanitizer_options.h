@@ -11,3 +11,4 @@
     "ASAN_OPTIONS=" SANITIZER_OPTIONS ":detect_leaks=0:allocator_may_return_null=1"                \
     ":detect_stack_use_after_return=0:print_legend=0"
 #define UBSAN_VARIABLE "UBSAN_OPTIONS=" SANITIZER_OPTIONS ":print_stacktrace=1:report_error_type=1"
+#define MSAN_VARIABLE "MSAN_OPTIONS=" SANITIZER_OPTIONS ":allocator_may_return_null=1"

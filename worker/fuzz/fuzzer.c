@@ -7,7 +7,7 @@
 #include "worker/learn/learn.h"
 #include "worker/mutate/repair.h"
 #include "worker/mutate/scheduler.h"
-#include "worker/oracle/oracle.h"
+#include "worker/triage/screening.h"
 
 enum {
     BATCH_SIZE = 64,
@@ -47,6 +47,8 @@ struct Fuzzer {
     uint64_t *judging;         /* the ids of the unjudged programs that the oracles have queued */
     uint64_t unjudged_crashes; /* which no mutator is credited with */
     Counters unsent;
+    uint64_t unsent_bugs; /* that the fast variant has shown */
+    uint64_t counted_at;  /* by clock_microseconds() */
     size_t counts_sent;
     Testcase testcases[BATCH_SIZE];
     Run runs[BATCH_SIZE];
@@ -63,7 +65,7 @@ static bool start(Fuzzer *fuzzer, const Build *build, FuzzOptions options, Error
     fuzzer->generator = (Generator){state->model, state->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->evaluator = (Evaluator){state};
     fuzzer->dedup = dedup_new(build, state, fuzzer->stop);
-    fuzzer->oracles = oracles_new(build, &state->language, fuzzer->dedup, fuzzer->stop);
+    fuzzer->oracles = oracles_new(build, state, fuzzer->dedup, options.without & FEATURE_ORACLES);
     for (size_t i = 0; i < BATCH_SIZE; i++)
         fuzzer->testcases[i].run = &fuzzer->runs[i];
     dedup_watch(fuzzer->dedup, &state->runner);
@@ -161,6 +163,7 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation 
     bool is_valid = run->outcome == OUTCOME_RETURNED && !testcase->mutant.may_catch;
     uint64_t cost = cost_of(run) + (uint64_t)((double)reruns * fuzzer->usual_microseconds);
     fuzzer->unsent.programs++;
+    fuzzer->unsent_bugs += is_new_crash;
     fuzzer->unsent.valid += is_valid;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
     MutatorCount count = {
@@ -202,9 +205,12 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
     uint64_t reruns = fuzzer->state.runner.execs - execs_before;
     if (is_plain && outcome <= OUTCOME_RAISED) {
         const Mutator *mutator = testcase->mutator;
-        OracleInput input = {&mutant->program, testcase->run, evaluation.is_kept,
+        OracleInput input = {&mutant->program,
+                             testcase->run,
+                             evaluation.is_kept,
                              mutator->targets_memory_bugs,
-                             &fuzzer->scheduler.stats[mutator - mutators].late_crashes};
+                             &fuzzer->scheduler.stats[mutator - mutators].late_crashes,
+                             evaluation.kept_id};
         reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
     }
     count_testcase(fuzzer, testcase, evaluation, is_new_crash, reruns);
@@ -224,11 +230,24 @@ static void run_batch(Fuzzer *fuzzer)
     oracles_run_if_due(fuzzer->oracles);
 }
 
+/* All that the oracles leave of the time goes to the fast variant, and is shown beside theirs. */
+static void count_time(Fuzzer *fuzzer)
+{
+    uint64_t now = clock_microseconds(), time = now - fuzzer->counted_at;
+    uint64_t screening = oracles_take_counts(fuzzer->oracles, &fuzzer->unsent);
+    OracleCount fast = {string_copy(variant_name(VARIANT_FAST)), fuzzer->unsent.programs,
+                        time - MIN(time, screening), fuzzer->unsent_bugs};
+    arrput(fuzzer->unsent.oracles, fast);
+    fuzzer->counted_at = now;
+    fuzzer->unsent_bugs = 0;
+}
+
 static void sync_counts(Fuzzer *fuzzer, bool is_last)
 {
     const SyncPort *port = &fuzzer->state.port;
     Counters *unsent = &fuzzer->unsent;
-    unsent->execs = fuzzer->state.runner.execs + oracles_take_execs(fuzzer->oracles);
+    unsent->execs = fuzzer->state.runner.execs;
+    count_time(fuzzer);
     fuzzer->state.runner.execs = 0;
     dedup_take_counts(fuzzer->dedup, unsent);
     scheduler_take_unsent(&fuzzer->scheduler, &unsent->mutators);
@@ -240,6 +259,7 @@ static void sync_counts(Fuzzer *fuzzer, bool is_last)
     Counters totals;
     if (port->totals(port->context, &totals)) {
         counts_pull(fuzzer->state.model, totals.attributes);
+        oracles_weigh(fuzzer->oracles, totals.oracles);
         counters_free(&totals);
     }
 }
@@ -257,7 +277,7 @@ static void pull(Fuzzer *fuzzer)
     state_pull(state);
     array_each (unjudged, state->unjudged) {
         OracleInput input = {&unjudged->program, &run, true,
-                             .new_crashes = &fuzzer->unjudged_crashes};
+                             .new_crashes = &fuzzer->unjudged_crashes, unjudged->id};
         if (oracles_offer(fuzzer->oracles, &input, &fuzzer->rng) > 0)
             arrput(fuzzer->judging, unjudged->id);
         program_free(&unjudged->program);
@@ -275,6 +295,16 @@ static void report_judged(Fuzzer *fuzzer)
     array_clear(fuzzer->judging);
 }
 
+/* So that the next worker shows them to the oracles that have not got round to them. */
+static void report_unjudged(Fuzzer *fuzzer)
+{
+    const SyncPort *port = &fuzzer->state.port;
+    AUTO_ARRAY uint64_t *ids = oracles_unjudged(fuzzer->oracles);
+    array_each (id, ids)
+        port->publish(port->context,
+                      &(Record){RECORD_PROGRAM, .program = {*id, .is_unjudged = true}});
+}
+
 /* Returns whether anything is left. The variants are awaited even with no crash to verify, since
  * the next run or `repro` would have to compile them anew. */
 static bool work_off_backlog(Fuzzer *fuzzer)
@@ -288,6 +318,7 @@ static bool work_off_backlog(Fuzzer *fuzzer)
 
 bool fuzzer_run(Fuzzer *fuzzer, Error *error)
 {
+    fuzzer->counted_at = clock_microseconds();
     for (uint64_t next_count = 0; is_working(fuzzer, error) && !*fuzzer->stop;) {
         if (clock_microseconds() >= next_count) {
             sync_counts(fuzzer, false);
@@ -304,6 +335,7 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
     }
     oracles_drain(fuzzer->oracles);
     report_judged(fuzzer);
+    report_unjudged(fuzzer);
     sync_counts(fuzzer, true);
     return is_working(fuzzer, error);
 }

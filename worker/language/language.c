@@ -71,6 +71,7 @@ static const ConfigKey plain_keys[] = {
     {"language", "getter"},
     {"language", "subjects"},
     {"language", "endless"},
+    {"language", "scope"},
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
@@ -249,6 +250,8 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
         return read_subjects(language, entry->value, error);
     if (config_entry_is(entry, "language", "endless"))
         language->endless = unescape(entry->value);
+    if (config_entry_is(entry, "language", "scope"))
+        language->scope = unescape(entry->value);
     if (config_entry_is(entry, "glue", NULL))
         return read_slot(glue_slots, language->syntax.glue, entry, error);
     if (config_entry_is(entry, "reflection", NULL))

@@ -55,6 +55,7 @@ typedef struct {
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
     Text endless;  /* a statement that never ends, or empty */
+    Text scope;    /* around {script}, so that it can run twice in one interpreter; or empty */
     /* Other ways to write an operation, to try in order where a dialect lacks the first. */
     Form *fallbacks;
 } Language;

@@ -14,6 +14,7 @@ typedef enum {
     FEATURE_FORMS = 1 << 7,    /* of [forms], only the usual closure is left */
     FEATURE_STEERING = 1 << 8, /* no mutator is held back for writing invalid programs */
     FEATURE_RECENT = 1 << 9,   /* code that has changed lately gets no more time than the rest */
+    FEATURE_ORACLES = 1 << 10, /* only crashes and ASan's reports are looked for */
 } Feature;
 
 /* A set of them. */

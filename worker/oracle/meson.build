@@ -1,4 +1,13 @@
 worker_sources += files(
-  'asan.c',
+  'allocation.c',
+  'crash.c',
+  'fill.c',
+  'leak.c',
+  'msan.c',
   'oracle.c',
+  'replay.c',
+  'sites.c',
+  'steps.c',
+  'stress.c',
+  'ubsan.c',
 )

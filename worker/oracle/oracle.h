@@ -1,9 +1,16 @@
-/* An oracle sees bugs that the fast variant does not. It is a variant, a share of the time, and a
- * judgement: some of the fuzzer's programs run again on that variant, in a warm interpreter. To add
- * one, write a file like asan.c and list it in the table of oracle.c. */
+/* An oracle sees bugs that the fast variant alone does not. It is a variant, a share of the time
+ * and a judgement, and works in two steps:
+ *
+ *   - It screens some of the fuzzer's programs in a warm interpreter, and names suspects.
+ *   - It replays a script from a clean state, and makes a report. Triage, `repro`, `bisect` and
+ *     `retarget` all go through that, by way of a reproducer's RunOptions.
+ *
+ * To add one, write a file like leak.c and list it in oracle.c. worker/triage/screening.c gives
+ * each its time. */
 #pragma once
 
-#include "worker/triage/dedup.h"
+#include "worker/corpus/state.h"
+#include "worker/oracle/replay.h"
 
 /* A program that ran to its end, or raised, on the fast variant. */
 typedef struct {
@@ -12,39 +19,62 @@ typedef struct {
     bool is_kept; /* for the corpus; every oracle then runs it */
     bool targets_memory_bugs;
     uint64_t *new_crashes; /* is raised later, if the program turns out to be one */
+    uint64_t id;           /* of a kept program, or 0 */
 } OracleInput;
 
 typedef struct {
-    VariantId variant;
-    double share;      /* of the time that fuzzing takes */
-    uint32_t slowdown; /* of its variant, against the fast one */
-    /* Below 0 if it has no use for the program. Up to 1, the more the oracle may overdraw its share
-     * to run it. */
+    uint64_t key; /* shared by the runs that look alike */
+    char *site;   /* owned */
+} Suspect;
+
+/* What one fuzz thread's oracle screens with. */
+typedef struct {
+    FuzzState *state;
+    Runner *runner; /* on its variant, for further runs */
+    Replayer *replayer;
+    Suspect *suspects;     /* growable: of the program that is being judged */
+    uint64_t trials, hits; /* for it to count whatever tells if it suits the interpreter */
+    const char *objection; /* once it is set, to why it does not, the oracle gets no more time */
+} Screen;
+
+typedef struct {
+    const char *name;
+    VariantId screening_variant, replaying_variant;
+    /* Optional: false while it has nothing to add to the others. */
+    bool (*is_needed)(const Build *build);
+
+    double share;      /* of the time that fuzzing takes, until its yield is known */
+    uint32_t slowdown; /* of a screening run, against a fast one */
+    unsigned run_flags;
+    Experiment experiment;
+    /* Optional: below 0 if it has no use for a program that is not kept. Up to 1, the more it may
+     * overdraw its share to run it. */
     double (*urgency)(const OracleInput *input, Rng *rng);
-    /* Is given each run on its variant, in order. Returns whether it is a new bug. */
-    bool (*judge)(Dedup *dedup, const Program *program, const Run *run);
+    /* Is given each screening run, and adds suspects. Returns true to run the program again. */
+    bool (*judge)(Screen *screen, const Program *program, const Run *run);
+
+    /* Optional: the sites at which the script is worth replaying, for strings_free(). If the
+     * options name one, no other is returned. */
+    char **(*find_sites)(Replayer *replayer, Text script, ReplayOptions options);
+    /* Returns whether it sees a bug, and then fills in the crash as report_read() does, and its
+     * `needs` and `steps`. The crash is freed for it otherwise. */
+    bool (*replay)(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
 } Oracle;
 
-extern const Oracle ASAN_ORACLE;
+extern const Oracle CRASH_ORACLE, UBSAN_ORACLE, MSAN_ORACLE, FILL_ORACLE, LEAK_ORACLE,
+    STRESS_ORACLE, COLLECTION_ORACLE, ALLOCATION_ORACLE;
 
-/* One fuzz thread's oracles, each with its interpreter and its queue. A queue grows for as long as
- * its variant is being compiled. */
-typedef struct Oracles Oracles;
+/* Up to a NULL. Of two that see one bug, the earlier has the plainer report. */
+extern const Oracle *const ORACLES[];
 
-/* All that it is given must outlive it. `stop` may be NULL. */
-Oracles *oracles_new(const Build *build, const Language *language, Dedup *dedup,
-                     const atomic_bool *stop);
-void oracles_free(Oracles *oracles);
-bool oracles_check(const Oracles *oracles, Error *error);
+/* NULL if the name is of a later release. */
+const Oracle *oracle_of(const RunOptions *options);
+/* Whether the build has what it takes by now. */
+bool oracle_is_ready(const Oracle *oracle, const Build *build);
+/* The oracle's find_sites(), or else just the options' own site. */
+char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
+                         ReplayOptions options);
 
-/* Earns each its share of this much fuzzing. */
-void oracles_credit(Oracles *oracles, uint64_t microseconds);
-/* Queues the program for those that want it. Returns what that costs, in fast runs. */
-uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng);
-/* Each runs one batch, if its queue is long enough. */
-void oracles_run_if_due(Oracles *oracles);
-/* Those that are ready run all that is queued, for up to ten seconds, even after a stop. */
-void oracles_drain(Oracles *oracles);
-bool oracles_have_backlog(const Oracles *oracles);
-/* The executions since the last call. */
-uint64_t oracles_take_execs(Oracles *oracles);
+void screen_suspect(Screen *screen, uint64_t key, const char *site);
+/* A judge for an oracle whose variant ends the process at a bug. */
+bool screen_for_crash(Screen *screen, const Program *program, const Run *run);

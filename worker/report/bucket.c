@@ -224,6 +224,9 @@ uint64_t bucket_of(const Classification *classification, const ParsedReport *rep
     const Frame *stack = report->crash_stack;
     ptrdiff_t blamed = blamed_frame(classification, stack, build);
     hash = hash_frame(hash, stack, blamed, build);
+    /* UBSan names the very operation that is wrong. */
+    if (report->may_go_on && blamed >= 0)
+        hash = hash_number(hash, stack[blamed].line_in_function);
     /* What looks like a wrapper may be one of several methods that do nothing but abort. */
     ptrdiff_t wrapper = count_wrappers(classification, stack, build) - 1;
     if (wrapper >= 0 && wrapper != blamed && !is_helper(stack, wrapper, build))

@@ -8,7 +8,6 @@
 #include "worker/report/text.h"
 
 enum {
-    SANITIZER_EXIT_STATUS = 99, /* as in ASAN_VARIABLE */
     SANITIZER_DEFAULT_EXIT_STATUS = 1,
     NULL_REGION_SIZE = 64 * 1024,
     /* A generic word far above an abort is more likely a script's than the interpreter's. */
@@ -48,6 +47,8 @@ static const struct {
     {"double-free", CRASH_MEMORY_WRITE},
     {"bad-*", CRASH_MEMORY_WRITE},
     {"*-mismatch", CRASH_MEMORY_WRITE},
+    {"*uninitialized*", CRASH_UNINITIALIZED_READ},
+    {"memory-leak", CRASH_LEAK},
     {"null-pointer-use", CRASH_NULL_DEREFERENCE, FAULT},
     {"*", CRASH_UNDEFINED_BEHAVIOUR},
 };
@@ -86,8 +87,8 @@ static const char *const fatal_words[] = {
 };
 
 static const char *const memory_words[] = {
-    "out of memory",      "failed to allocate", "cannot allocate",
-    "could not allocate", "allocation failed",  "bad_alloc",
+    "out of memory",     "failed to allocate", "cannot allocate",   "could not allocate",
+    "allocation failed", "bad_alloc",          "not enough memory", "MemoryError",
 };
 
 static bool has_any(const char *line, const char *const *words, size_t count)

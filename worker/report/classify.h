@@ -4,7 +4,7 @@
 #include "worker/report/parse.h"
 #include "worker/report/report.h"
 
-enum { KIND_SIZE_MAX = 63 };
+enum { KIND_SIZE_MAX = 63, SANITIZER_EXIT_STATUS = 99 /* as in ASAN_VARIABLE */ };
 
 typedef struct {
     char kind[KIND_SIZE_MAX + 1];

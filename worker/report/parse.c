@@ -29,7 +29,7 @@ static const char *after_own_header(const char *line)
 static bool is_header(const char *line)
 {
     const char *tool = text_following(line, "ERROR: ");
-    return tool && strstr(tool, "Sanitizer");
+    return (tool && strstr(tool, "Sanitizer")) || strstr(line, "WARNING: MemorySanitizer: ");
 }
 
 static bool is_error(const char *line)
@@ -163,7 +163,9 @@ static void find_error_and_stacks(ParsedReport *report)
         frames_mark_interceptors(section->stack);
         if (!report->free_stack && section_contains(section, "freed by thread"))
             report->free_stack = section->stack;
-        if (!report->allocation_stack && section_contains(section, "allocated by thread"))
+        if (!report->allocation_stack &&
+            (section_contains(section, "allocated by thread") ||
+             section_contains(section, "created by a heap allocation")))
             report->allocation_stack = section->stack;
     }
 }

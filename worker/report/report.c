@@ -2,6 +2,7 @@
 #include "worker/report/report.h"
 
 #include "common/containers.h"
+#include "common/strlist.h"
 #include "worker/report/bucket.h"
 #include "worker/report/text.h"
 
@@ -49,9 +50,12 @@ static ptrdiff_t shown_length(const Frame *stack)
 
 static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
 {
-    ptrdiff_t length = shown_length(stack);
-    for (ptrdiff_t i = 0; i < MIN(length, shown); i++) {
-        buffer_printf(text, "    #%td %s", i, stack[i].function);
+    ptrdiff_t length = shown_length(stack), first = 0;
+    while (first + 1 < length && strstr(stack[first].file, "worker/driver/"))
+        first++;
+    shown += first;
+    for (ptrdiff_t i = first; i < MIN(length, shown); i++) {
+        buffer_printf(text, "    #%td %s", i - first, stack[i].function);
         /* A module without a dot is the binary, whose name is only ours. */
         if (stack[i].line > 0 || strchr(stack[i].file, '.'))
             buffer_printf(text, " %s", stack[i].file);
@@ -115,6 +119,28 @@ static void write_report(Buffer *text, const Classification *classification,
     }
 }
 
+Frame *report_read_stack(ReportReader *reader, Text text)
+{
+    Frame *stack = NULL;
+    AUTO_STRINGS char **lines = text_lines(text.bytes, text.size);
+    array_each (line, lines)
+        if (symbolizer_accepts(*line) && arrlen(stack) < STACK_FRAMES_MAX)
+            symbolizer_add_frames(reader->symbolizer, *line, &stack);
+    return stack;
+}
+
+void report_add_stack(Buffer *report, const char *heading, const Frame *stack)
+{
+    ptrdiff_t first = 0;
+    while (first < arrlen(stack) && stack[first].foreign)
+        first++;
+    AUTO_ARRAY Frame *own = NULL;
+    for (ptrdiff_t i = first; i < arrlen(stack); i++)
+        arrput(own, stack[i]);
+    buffer_printf(report, "%s%s\n", report->size > 0 ? "\n" : "", heading);
+    write_stack(report, own, OTHER_FRAMES_SHOWN);
+}
+
 static char **function_names(const Frame *stack)
 {
     char **names = NULL;
@@ -144,8 +170,17 @@ bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
             .allocation_stack = function_names(report.allocation_stack),
             .abort_site = bucket_abort_site(&classification, &report, reader->build),
         };
+        if (crash->class == CRASH_LEAK)
+            crash->allocation_stack = function_names(report.crash_stack);
         write_report(&crash->report, &classification, &report, ending);
     }
     parsed_report_free(&report);
     return crashed;
+}
+
+bool report_read_text(ReportReader *reader, Text report, CrashRecord *crash)
+{
+    *crash = (CrashRecord){0};
+    return report_read(
+        reader, &(Ending){ENDING_EXIT, SANITIZER_EXIT_STATUS, report.bytes, report.size}, crash);
 }

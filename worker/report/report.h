@@ -6,6 +6,7 @@
 #include "common/error.h"
 #include "proto/records.h"
 #include "worker/exec/executor.h"
+#include "worker/report/frame.h"
 
 typedef enum {
     ENDING_EXIT,   /* `code` is the exit status */
@@ -36,3 +37,10 @@ void report_reader_free(ReportReader *reader);
  * Otherwise fills in the crash's bucket, kind, class, frames, stacks and report, and leaves the
  * rest of it empty. */
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash);
+/* The same for a report that the process went on from. */
+bool report_read_text(ReportReader *reader, Text report, CrashRecord *crash);
+
+/* The frames that the text has, as a growable array. */
+Frame *report_read_stack(ReportReader *reader, Text text);
+/* Adds a section to a report, less the stack's innermost frames that are not the interpreter's. */
+void report_add_stack(Buffer *report, const char *heading, const Frame *stack);

@@ -3,9 +3,9 @@
 #include "proto/record_schema.h"
 #include "worker/learn/learn.h"
 #include "worker/learn/reflect.h"
-#include "worker/oracle/oracle.h"
 #include "worker/program/verbatim.h"
 #include "worker/retarget/retest.h"
+#include "worker/triage/screening.h"
 
 enum { PROGRAM_MILLISECONDS = 500 };
 
@@ -34,7 +34,7 @@ static bool start(Rerun *rerun, const Build *build, Error *error)
 {
     FuzzState *state = &rerun->state;
     rerun->dedup = dedup_new(build, state, state->stop);
-    rerun->oracles = oracles_new(build, &state->language, rerun->dedup, state->stop);
+    rerun->oracles = oracles_new(build, state, rerun->dedup, true);
     dedup_watch(rerun->dedup, &state->runner);
     bool ok = dedup_check(rerun->dedup, error) && learn_interpreter(state, error);
     state->runner.milliseconds = PROGRAM_MILLISECONDS;

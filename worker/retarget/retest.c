@@ -76,9 +76,21 @@ CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old,
 {
     RawCrash raw = {text_of_buffer(&old->reproducer.script), old->reproducer.options};
     CrashRecord now = triage_crash(triage, &raw, &RETEST).crash;
-    const Replayer *replayer = triage_replayer(triage);
-    const Run *run = replayer_last_run(replayer, VARIANT_SANITIZED);
-    if (now.kind || run->outcome == OUTCOME_RETURNED)
+    Replayer *replayer = triage_replayer(triage);
+    ReplayOptions options = replay_options(&raw.options, RETEST.budget.milliseconds);
+    if (now.kind)
+        return now;
+    if (!replayer_can_run(replayer, options)) {
+        buffer_printf(doubt, "was not run, since this build has no %s variant",
+                      variant_name(options.variant));
+        return now;
+    }
+    /* An oracle's last run may have raised because it was made to. */
+    options.variant = VARIANT_SANITIZED;
+    const Run *run = oracle_of(&raw.options) == &CRASH_ORACLE
+                         ? replayer_last_run(replayer, VARIANT_SANITIZED)
+                         : replayer_execute(replayer, raw.script, options, (Experiment){0});
+    if (run->outcome == OUTCOME_RETURNED)
         return now;
     Text exception = text_of_buffer(&run->error);
     exception = text_split(&exception, '\n');

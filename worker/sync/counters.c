@@ -53,6 +53,20 @@ static void add_mutator(CounterSums *sums, MutatorCount *added)
     }
 }
 
+static void add_oracle(CounterSums *sums, OracleCount *added)
+{
+    array_each (sum, sums->sums.oracles) {
+        if (strcmp(sum->name, added->name) == 0) {
+            oracle_count_add(sum, added);
+            return;
+        }
+    }
+    if (arrlen(sums->sums.oracles) < ORACLE_COUNTS_MAX) {
+        arrput(sums->sums.oracles, *added);
+        added->name = NULL;
+    }
+}
+
 static void add_hits(CounterSums *sums, const CrashCount *added)
 {
     ptrdiff_t place =
@@ -73,6 +87,8 @@ void sums_add(CounterSums *sums, Counters *added)
         add_attribute(sums, count);
     array_each (count, added->mutators)
         add_mutator(sums, count);
+    array_each (count, added->oracles)
+        add_oracle(sums, count);
     array_each (count, added->crashes)
         add_hits(sums, count);
     counters_free(added);

@@ -157,9 +157,9 @@ SyncOutcome fetch_variants(Client *client, const char *campaign, const Build *bu
         if (!build_awaits_variant(build, variant))
             continue;
         SyncOutcome outcome = fetch_variant(client, campaign, build, variant, error);
-        if (outcome == SYNC_MORE)
+        if (outcome == SYNC_MORE && !VARIANTS[variant].base)
             break;
-        if (outcome != SYNC_DONE) {
+        if (outcome != SYNC_DONE && outcome != SYNC_MORE) {
             fail_within(error, "cannot get the %s variant of campaign '%s'", variant_name(variant),
                         campaign);
             return outcome;

@@ -91,7 +91,8 @@ bool binary_make(const Binary *binary, const Staging *staging, Error *error)
     const char *file = variant == &REPRL_VARIANT ? SOLE_BINARY : variant->name;
     bool ok = (variant->driver_flags ? link_driver(binary, compiled, staging, error)
                                      : staging_copy(staging, file, interpreter, error)) &&
-              (!file_exists(runtime) || staging_copy(staging, "runtime", runtime, error));
+              (variant->base || !file_exists(runtime) ||
+               staging_copy(staging, "runtime", runtime, error));
     free(runtime);
     free(interpreter);
     free(compiled);

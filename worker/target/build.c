@@ -119,7 +119,10 @@ void build_close(Build *build)
         strings_free(build->variants[variant].arguments);
         strings_free(build->variants[variant].environment);
         free(build->variants[variant].inputs);
+        strings_free(build->variants[variant].own_flags);
+        free(build->variants[variant].note);
     }
+    strings_free(build->allocation_hook);
     strings_free(build->deny);
     strings_free(build->crash_rules.ignored_frames);
     strings_free(build->crash_rules.abort_frames);
@@ -140,7 +143,7 @@ bool build_awaits_variant(const Build *build, VariantId variant)
 
 bool build_is_complete(const Build *build)
 {
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+    for (VariantId variant = 0; variant < REQUIRED_VARIANT_COUNT; variant++)
         if (build_awaits_variant(build, variant))
             return false;
     return true;

@@ -5,6 +5,7 @@
  *     fast           the driver with coverage, which alone defines edges
  *     sanitized      the driver with ASan and assertions
  *     stock          the interpreter's own command, with ASan and nothing of ours
+ *     ubsan...       the optional variants, which are always deferred
  *     variants/NAME/ a deferred variant: its binary NAME, and that binary's own `hash`
  *     preload/       for the protocol `loop`, the runtime as a library: VARIANT.so
  *     runtime/       files that the interpreter needs, if any
@@ -48,6 +49,8 @@ typedef struct {
     bool is_packaged;    /* it may be a copy of a system's binary, which needs its package's data */
     char *inputs;        /* if it is deferred, the hash of all that it is made from; else NULL */
     bool has_own_system; /* it is from system_command(), and needs none of the node's libraries */
+    char **own_flags;    /* with which its target has it compiled */
+    char *note;          /* from its target, on how a maintainer gets the same; or NULL */
 } Variant;
 
 /* What a target's [crashes] section says. All are growable arrays. */
@@ -74,6 +77,7 @@ typedef struct {
     Variant variants[VARIANT_COUNT];
     char **deny; /* fnmatch patterns of "Owner.name", or a global's "name" */
     CrashRules crash_rules;
+    char **allocation_hook; /* the lines of [allocation] */
 } Build;
 
 /* Opens the build in a folder of the cache or of a campaign. */
@@ -84,7 +88,7 @@ void build_close(Build *build);
 bool build_has_variant(const Build *build, VariantId variant);
 /* Whether the variant is deferred, and has not arrived yet. */
 bool build_awaits_variant(const Build *build, VariantId variant);
-/* Whether it awaits none. */
+/* Whether it awaits none but optional ones. */
 bool build_is_complete(const Build *build);
 
 /* Copies a build to a folder, which appears whole or not at all. If the folder holds that build

@@ -90,10 +90,15 @@ static bool choose_binaries(Bundle *bundle, Error *error)
                            error);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
         Binary binary;
+        bool is_optional = VARIANTS[variant].base;
+        /* A ready interpreter can load no sanitizer but ASan for its extension. */
+        if (!variant_is_enabled(variant, &target->config) ||
+            (is_optional && extension_is_built_alone(target)))
+            continue;
         if (!binary_init(&binary, target, &VARIANTS[variant], bundle->compiler, error))
             return false;
         if ((variant == VARIANT_FAST && !bundle->defers_fast) ||
-            may_leave_runtime(target, variant)) {
+            (!is_optional && may_leave_runtime(target, variant))) {
             arrput(bundle->first, binary);
         } else {
             arrput(bundle->deferred, binary);
@@ -334,9 +339,10 @@ static Build *open_bundle(const Bundle *bundle, const char *folder, Error *error
     }
     array_each (binary, bundle->deferred) {
         VariantId variant = variant_of(binary);
+        /* Whoever needs an optional one tries again, and tells of a failure. */
         if (!bundle->defers_fast && build_awaits_variant(build, variant) &&
             compilation_is_cached(&binary->compilation) &&
-            !bundle_add_variant(bundle->target, build, variant, error)) {
+            !bundle_add_variant(bundle->target, build, variant, error) && !VARIANTS[variant].base) {
             build_close(build);
             return NULL;
         }
@@ -380,8 +386,9 @@ bool bundle_is_cached(const TargetConfig *target)
         bundle_init(&bundle, target, false, &ignored) && cache_holds(SECTION_BUILDS, bundle.entry);
     array_each (binary, bundle.deferred) {
         char *file = string_format("%s/%s", bundle.entry, binary->compilation.variant->name);
-        is_cached = is_cached && (cache_holds(SECTION_BUILDS, file) ||
-                                  compilation_is_cached(&binary->compilation));
+        is_cached =
+            is_cached && (binary->compilation.variant->base || cache_holds(SECTION_BUILDS, file) ||
+                          compilation_is_cached(&binary->compilation));
         free(file);
     }
     bundle_free(&bundle);

@@ -42,15 +42,33 @@ static char *join_values(const Config *config, const char *section, const char *
     return joined;
 }
 
+static const char *name_for_recipe(const VariantSpec *variant)
+{
+    return variant->base ? variant->base : variant->name;
+}
+
+/* Each has a space in front. */
+static char *own_flags_of(const Compilation *compilation)
+{
+    const VariantSpec *variant = compilation->variant;
+    Buffer flags = {0};
+    buffer_add_string(&flags, "");
+    array_each (entry, compilation->target->config.entries)
+        if (config_entry_is(entry, variant->name, "flags") ||
+            config_entry_is(entry, name_for_recipe(variant), "flags"))
+            buffer_printf(&flags, " %s", entry->value);
+    return buffer_take(&flags);
+}
+
 static void add_wrapper_settings(char ***environment, const Compilation *compilation,
                                  const char *root)
 {
     const VariantSpec *variant = compilation->variant;
     const Config *config = &compilation->target->config;
-    char *own_flags = join_values(config, variant->name, "flags", " ");
+    char *own_flags = own_flags_of(compilation);
     char *ignored = join_values(config, "build", "sanitizer_ignore", "\n");
     strlist_add(environment, "BUILD_COMMAND=%s", compilation->target->build_command);
-    strlist_add(environment, "VARIANT_FLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=. %s",
+    strlist_add(environment, "VARIANT_FLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.%s",
                 variant->wrapper_flags, variant->instrumentation, root, own_flags);
     strlist_add(environment, "SANITIZER_IGNORE=%s",
                 variant == &VARIANTS[VARIANT_FAST] ? "" : ignored);
@@ -61,15 +79,16 @@ static void add_wrapper_settings(char ***environment, const Compilation *compila
 static void add_flags(char ***environment, const Compilation *compilation, const char *root)
 {
     const VariantSpec *variant = compilation->variant;
-    strlist_add(environment, "VARIANT=%s", variant->name);
+    strlist_add(environment, "VARIANT=%s", name_for_recipe(variant));
     if (compilation->target->build_command) {
         add_wrapper_settings(environment, compilation, root);
         return;
     }
+    AUTO_FREE char *own_flags = own_flags_of(compilation);
     strlist_add(environment, "CC=" COMPILER);
     strlist_add(environment, "CXX=" COMPILER "++");
-    strlist_add(environment, "CFLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.", variant->flags,
-                variant->instrumentation, root);
+    strlist_add(environment, "CFLAGS=%s %s " DEBUG_FLAGS " -ffile-prefix-map=%s=.%s",
+                variant->flags, variant->instrumentation, root, own_flags);
     strlist_add(environment, "LDFLAGS=%s -no-pie", variant->instrumentation);
 }
 
@@ -220,13 +239,14 @@ static bool compile(const Staging *staging, const void *context, Error *error)
     const char *product = variant->driver_flags ? "lib" : "interpreter";
     return ok && (path_exists("%s/%s", staging->folder, product) ||
                   fail(error, "%s/recipe.sh left no $OUT/%s when VARIANT was %s",
-                       target_folder_with(target, "recipe.sh"), product, variant->name));
+                       target_folder_with(target, "recipe.sh"), product, name_for_recipe(variant)));
 }
 
+/* A variant that differs from its base only as it runs is not compiled again. */
 static char *entry_name(const Compilation *compilation)
 {
     return string_format("%s-%s-%016" PRIx64, target_family(compilation->target),
-                         compilation->variant->name, compilation->hash);
+                         name_for_recipe(compilation->variant), compilation->hash);
 }
 
 bool compilation_is_cached(const Compilation *compilation)

@@ -45,6 +45,7 @@ static const ConfigKey KEYS[] = {
     {"crashes", "abort_frames", .repeats = true},
     {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
+    {"allocation", "hook", .repeats = true},
     {"test", "form", .repeats = true},
     {"test", "escape", .repeats = true},
     {"test", "place"},
@@ -62,6 +63,8 @@ static const ConfigKey VARIANT_KEYS[] = {
     {"", "argument", .repeats = true},
     {"", "environment", .repeats = true},
     {"", "flags", .repeats = true},
+    {"", "enabled"},
+    {"", "note"},
     {0},
 };
 
@@ -108,6 +111,12 @@ static bool check_yes(const char *value, Error *error)
     return strcasecmp(value, "yes") == 0 || fail(error, "write 'yes', or leave the line out");
 }
 
+static bool check_yes_or_no(const char *value, Error *error)
+{
+    return strcasecmp(value, "yes") == 0 || strcasecmp(value, "no") == 0 ||
+           fail(error, "write 'yes' or 'no'");
+}
+
 static bool check_entry(const ConfigEntry *entry, Error *error)
 {
     static const struct {
@@ -121,6 +130,7 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
         {"protocol", check_protocol},
         {"runtime_from", check_variant},
         {"keep_probes", check_yes},
+        {"enabled", check_yes_or_no},
     };
     if (!*entry->value)
         return fail(error, "'%s' has no value", entry->key);
@@ -134,7 +144,8 @@ static void drop_comment(ConfigEntry *entry)
 {
     static const char *const VERBATIM[] = {
         "argument", "optional_argument", "environment", "fatal_messages", "names", "script", "git"};
-    if (config_entry_is(entry, "build", "command") || config_entry_is(entry, "test", NULL))
+    if (config_entry_is(entry, "build", "command") || config_entry_is(entry, "test", NULL) ||
+        config_entry_is(entry, "allocation", NULL))
         return;
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
         if (strcmp(entry->key, VERBATIM[i]) == 0)
@@ -300,13 +311,24 @@ static bool read_build_command(TargetConfig *target, Error *error)
     return config_blame(config, config_find(config, "build", "command"), error);
 }
 
-static bool check_variant_flags(const TargetConfig *target, Error *error)
+static bool check_variant_settings(const TargetConfig *target, Error *error)
 {
-    array_each (entry, target->config.entries) {
-        if (!target->build_command && strcmp(entry->key, "flags") == 0) {
+    const Config *config = &target->config;
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        const char *name = variant_name(variant);
+        const ConfigEntry *entry = config_find(config, name, "enabled");
+        bool is_optional = VARIANTS[variant].base;
+        if (entry && !is_optional)
+            fail(error, "every target has the %s variant", name);
+        else if (variant == VARIANT_MSAN && target->protocol != PROTOCOL_DRIVER &&
+                 variant_is_enabled(variant, config))
+            fail(error, "only a target with a driver can have the %s variant", name);
+        else if (!is_optional && !target->build_command &&
+                 (entry = config_find(config, name, "flags")))
             fail(error, "only a target with a 'command' in [build] takes compiler flags");
-            return config_blame(&target->config, entry, error);
-        }
+        else
+            continue;
+        return config_blame(config, entry, error);
     }
     return true;
 }
@@ -354,7 +376,7 @@ bool target_config_read(TargetConfig *target, const char *name, const char *fold
     ConfigKey *keys = keys_with_variants(KEYS, VARIANT_KEYS);
     bool ok = read_layers(target, folder, keys, error) && check_entries(&target->config, error) &&
               read_source(target, error) && read_interpreter(target, error) &&
-              read_extension(target, error) && check_variant_flags(target, error);
+              read_extension(target, error) && check_variant_settings(target, error);
     arrfree(keys);
     if (!ok) {
         target_config_free(target);

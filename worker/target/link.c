@@ -133,7 +133,7 @@ static bool compile_runtime(const Staging *staging, const void *context, Error *
 /* The folder of the runtime's objects, which all targets share, or NULL. */
 static char *obtain_runtime(const Linking *linking, const char *compiler, Error *error)
 {
-    uint64_t hash = hash_string(0, compiler);
+    uint64_t hash = hash_string(hash_string(0, compiler), linking->variant->runtime_flags);
     array_each (setting, linking->target->environment)
         hash = hash_string(hash, *setting);
     if (!hash_runtime(&hash, error))

@@ -36,6 +36,7 @@ static const ConfigKey KEYS[] = {
     {"run", .repeats = true},
     {"deny", .repeats = true},
     {"crashes", .repeats = true},
+    {"allocation", .repeats = true},
     {0},
 };
 static const ConfigKey VARIANT_KEYS[] = {{"", .repeats = true}, {0}};
@@ -112,15 +113,19 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
     /* A loop that has a binary for each variant always defers this one. */
     bool has_own = build->protocol == PROTOCOL_DRIVER ||
                    config_get(config, variant_name(VARIANT_STOCK), "inputs");
-    binary->file = string_copy(has_own ? variant_name(variant) : SOLE_BINARY);
+    const char *base = VARIANTS[variant].base;
+    binary->file = string_copy(has_own || base ? variant_name(variant) : SOLE_BINARY);
     binary->is_packaged = !has_own || config_find(config, "build", "packaged");
     const char *inputs = config_get(config, variant_name(variant), "inputs");
     binary->inputs = inputs && name_is_valid(inputs) ? string_copy(inputs) : NULL;
-    const char *sections[] = {"run", variant_name(variant)};
+    const char *sections[] = {"run", base ? base : "", variant_name(variant)};
     for (size_t i = 0; i < COUNT_OF(sections); i++) {
         strlist_from_config(&binary->arguments, config, sections[i], "argument", "");
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");
     }
+    strlist_from_config(&binary->own_flags, config, variant_name(variant), "flags", "");
+    const char *note = config_get(config, variant_name(variant), "note");
+    binary->note = note ? string_copy(note) : NULL;
     if (build->protocol != PROTOCOL_LOOP)
         return;
     char *folder = inputs ? string_format("{build}/" VARIANTS_FOLDER "/%s", variant_name(variant))
@@ -171,6 +176,7 @@ static bool read_config(Build *build, const Config *config, Error *error)
     strlist_from_config(&build->crash_rules.fatal_messages, config, "crashes", "fatal_messages",
                         "");
     strlist_from_config(&build->crash_rules.needs, config, "crashes", "needs", "");
+    strlist_from_config(&build->allocation_hook, config, "allocation", "hook", "");
     return true;
 }
 

@@ -26,15 +26,10 @@ uint64_t preload_hash(uint64_t hash)
 bool preload_write(const Staging *staging, Error *error)
 {
     AUTO_FREE char *folder = string_format("%s/preload", staging->folder);
-    bool ok = folder_make(folder, error);
-    for (VariantId variant = 0; ok && variant < VARIANT_COUNT; variant++) {
-        AUTO_FREE char *path = string_format("%s/%s.so", folder, variant_name(variant));
-        if (variant == VARIANT_FAST)
-            ok = file_write(path, FAST, sizeof FAST, 0644, error);
-        else if (variant_has_driver(variant))
-            ok = file_write(path, SANITIZED, sizeof SANITIZED, 0644, error);
-    }
-    return ok;
+    AUTO_FREE char *fast = string_format("%s/fast.so", folder),
+                   *sanitized = string_format("%s/sanitized.so", folder);
+    return folder_make(folder, error) && file_write(fast, FAST, sizeof FAST, 0644, error) &&
+           file_write(sanitized, SANITIZED, sizeof SANITIZED, 0644, error);
 }
 
 bool preload_is_in(const Build *build)
@@ -47,7 +42,8 @@ bool preload_is_in(const Build *build)
 static void add_runtime(Variant *command, VariantId variant)
 {
     static const char PRELOAD[] = "LD_PRELOAD=";
-    AUTO_FREE char *runtime = string_format("{build}/preload/%s.so", variant_name(variant));
+    AUTO_FREE char *runtime =
+        string_format("{build}/preload/%s.so", variant == VARIANT_FAST ? "fast" : "sanitized");
     array_each (setting, command->environment) {
         if (strncmp(*setting, PRELOAD, strlen(PRELOAD)) == 0) {
             AUTO_FREE char *own = *setting;

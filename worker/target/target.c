@@ -198,52 +198,54 @@ static bool read_target_of(TargetConfig *target, const Build *build, Error *erro
     return read_target_at(target, name, build->commit, error);
 }
 
-static Build *build_config(const TargetConfig *target, bool with_all_variants, Error *error)
+static bool add_variants(const TargetConfig *target, const Build *build, Variants variants,
+                         Error *error)
 {
-    Build *build = bundle_obtain(target, error);
-    bool ok = build;
-    for (VariantId variant = 0; ok && with_all_variants && variant < VARIANT_COUNT; variant++)
-        ok = !build_awaits_variant(build, variant) ||
-             bundle_add_variant(target, build, variant, error);
+    VariantId end = variants == WITH_OPTIONAL_VARIANTS   ? VARIANT_COUNT
+                    : variants == WITH_REQUIRED_VARIANTS ? REQUIRED_VARIANT_COUNT
+                                                         : 0;
+    for (VariantId variant = 0; variant < end; variant++) {
+        if (!build_awaits_variant(build, variant) ||
+            bundle_add_variant(target, build, variant, error))
+            continue;
+        if (!VARIANTS[variant].base)
+            return false;
+        target_note_missing_variant(build, variant, error);
+    }
+    return true;
+}
+
+/* Frees the config, which is whole only if `is_read`. */
+static Build *build_config(const char *name, TargetConfig *target, bool is_read, Variants variants,
+                           Error *error)
+{
+    Build *build = is_read ? bundle_obtain(target, error) : NULL;
+    bool ok = build && add_variants(target, build, variants, error);
+    target_config_free(target);
     if (ok)
         return build;
     build_close(build);
+    fail_within(error, "cannot build %s", name);
     return NULL;
 }
 
-static Build *build_named(const char *name, const char *commit, bool with_all_variants,
-                          Error *error)
+Build *target_build_at(const char *name, const char *commit, Variants variants, Error *error)
 {
-    if (!target_exists(name, error))
-        return NULL;
     TargetConfig target = {0};
-    Build *build = read_target_at(&target, name, commit, error)
-                       ? build_config(&target, with_all_variants, error)
-                       : NULL;
-    target_config_free(&target);
-    if (!build)
-        fail_within(error, "cannot build %s", name);
-    return build;
+    return target_exists(name, error)
+               ? build_config(name, &target, read_target_at(&target, name, commit, error), variants,
+                              error)
+               : NULL;
 }
 
 Build *target_build(const char *name, Error *error)
 {
-    return build_named(name, NULL, true, error);
+    return target_build_at(name, NULL, WITH_REQUIRED_VARIANTS, error);
 }
 
 Build *target_begin_build(const char *name, Error *error)
 {
-    return build_named(name, NULL, false, error);
-}
-
-Build *target_build_at(const char *name, const char *commit, Error *error)
-{
-    return build_named(name, commit, true, error);
-}
-
-Build *target_begin_build_at(const char *name, const char *commit, Error *error)
-{
-    return build_named(name, commit, false, error);
+    return target_build_at(name, NULL, WITH_FAST_VARIANT, error);
 }
 
 Build *target_build_variant_at(const char *name, const char *commit, VariantId variant,
@@ -257,17 +259,18 @@ Build *target_build_variant_at(const char *name, const char *commit, VariantId v
     return build;
 }
 
-Build *target_build_from(const char *name, const Custom *source, bool with_all_variants,
-                         Error *error)
+Build *target_build_from(const char *name, const Custom *source, Variants variants, Error *error)
 {
     TargetConfig target = {0};
-    Build *build = target_read(&target, name, error) && custom_apply(source, &target, error)
-                       ? build_config(&target, with_all_variants, error)
-                       : NULL;
-    target_config_free(&target);
-    if (!build)
-        fail_within(error, "cannot build %s", name);
-    return build;
+    bool is_read = target_read(&target, name, error) && custom_apply(source, &target, error);
+    return build_config(name, &target, is_read, variants, error);
+}
+
+void target_note_missing_variant(const Build *build, VariantId variant, const Error *cause)
+{
+    log_line(LOG_PROGRESS,
+             "%s does without the %s variant; 'enabled = no' in [%s] spares the attempt: %s",
+             build->target, variant_name(variant), variant_name(variant), cause->message);
 }
 
 bool target_add_variant(const Build *build, VariantId variant, Error *error)
@@ -326,12 +329,8 @@ static bool take_source(Custom *custom, const char *name, const char *source, co
 static Build *build_custom(const char *name, const Custom *custom, Error *error)
 {
     TargetConfig target = {0};
-    Build *build =
-        read_config(&target, name, custom, error) ? build_config(&target, true, error) : NULL;
-    target_config_free(&target);
-    if (!build)
-        fail_within(error, "cannot build %s", name);
-    return build;
+    return build_config(name, &target, read_config(&target, name, custom, error),
+                        WITH_REQUIRED_VARIANTS, error);
 }
 
 Build *target_build_as(const char *name, const char *source, const char *ref, const char *new_name,

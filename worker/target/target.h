@@ -20,14 +20,18 @@ bool target_read(TargetConfig *target, const char *name, Error *error);
 /* Whether target_build_as() may give this name. */
 bool target_name_is_free(const char *name, Error *error);
 
-/* The target's build from the cache with all its variants, made first if need be. Progress goes to
- * the log. */
+/* How far a build is taken. An optional variant that will not build is only noted in the log. */
+typedef enum { WITH_FAST_VARIANT, WITH_REQUIRED_VARIANTS, WITH_OPTIONAL_VARIANTS } Variants;
+
+/* The target's build from the cache with the required variants, made first if need be. Progress
+ * goes to the log. */
 Build *target_build(const char *name, Error *error);
 /* The same as soon as it can be fuzzed. It may still await variants. */
 Build *target_begin_build(const char *name, Error *error);
 /* Compiles a variant that a build awaits, and adds it. Fails if the build's target has changed in
  * anything that goes into the variant. */
 bool target_add_variant(const Build *build, VariantId variant, Error *error);
+void target_note_missing_variant(const Build *build, VariantId variant, const Error *cause);
 /* Builds the target from other source, as custom_take_source() takes it, of which it keeps a copy.
  * From then on `new_name` is a target too. Without a `source`, the `ref` is one of the target's own
  * repository; without either, only the name is new. */
@@ -35,17 +39,14 @@ Build *target_build_as(const char *name, const char *source, const char *ref, co
                        Error *error);
 
 /* The same for a source that has been taken, of which it keeps nothing. */
-Build *target_build_from(const char *name, const Custom *source, bool with_all_variants,
-                         Error *error);
+Build *target_build_from(const char *name, const Custom *source, Variants variants, Error *error);
 
 /* Where the target's source came from. The caller frees `repository` and `ref`, which is NULL for
  * the HEAD. If it has no repository, the error says how to give it one. */
 bool target_repository(const char *name, char **repository, char **ref, Error *error);
-/* target_begin_build() for a commit that has been fetched from the target's repository. The target
- * itself stays as it is, and target_add_variant() completes the build. */
-Build *target_begin_build_at(const char *name, const char *commit, Error *error);
-/* The same with all variants. */
-Build *target_build_at(const char *name, const char *commit, Error *error);
+/* The build of a commit that has been fetched from the target's repository, or with NULL of the
+ * target as it is. The target itself does not change. */
+Build *target_build_at(const char *name, const char *commit, Variants variants, Error *error);
 /* The same with one variant, which may be the only one. It serves for running scripts, and not for
  * fuzzing. */
 Build *target_build_variant_at(const char *name, const char *commit, VariantId variant,

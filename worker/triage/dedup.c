@@ -10,6 +10,9 @@
 enum {
     ENTRIES_MAX = 100 * 1000,
     MINIMIZE_SECONDS = 20,
+    /* A suspect is tried again when its hits have grown so many times. */
+    SUSPECT_RETRY_FACTOR = 4,
+    SUSPECT_MINIMIZE_SECONDS = 5,
     /* Of the time, for what is not a new crash; and of that, for runs that met a limit. */
     SHARE_PERCENT = 3,
     LIMIT_SHARE_PERCENT = 1,
@@ -289,6 +292,26 @@ bool dedup_add_run(Dedup *dedup, VariantId variant, const Program *program, cons
                     run, last_call);
     history_add(history, program, run);
     return is_new;
+}
+
+uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *program,
+                           const Run *run, const Suspect *suspect)
+{
+    DedupEntry *entry = find_entry(dedup, hash_string(suspect->key, oracle->name));
+    uint32_t new_bugs = 0;
+    if (++entry->hits >= entry->due_at) {
+        RawCrash raw = {text_of_buffer(&run->request.script), {.site = suspect->site}, program};
+        TriageOptions options = {USUAL_BUDGET, SUSPECT_MINIMIZE_SECONDS, .policy = REPORT_IF_NEW};
+        AUTO_ARRAY TriageResult *results = triage_suspect(dedup->triage, oracle, &raw, &options);
+        array_each (result, results) {
+            entry->bucket = result->bucket;
+            new_bugs += publish(dedup, &result->crash);
+        }
+        entry->due_at = SUSPECT_RETRY_FACTOR * entry->hits;
+    }
+    if (entry->bucket)
+        add_hits(&dedup->unsent_hits, entry->bucket, 1);
+    return new_bugs;
 }
 
 static void add_watched_run(void *dedup, const Program *program, const Run *run)

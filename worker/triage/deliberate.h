@@ -9,7 +9,7 @@
 #pragma once
 
 #include "worker/corpus/state.h"
-#include "worker/triage/replay.h"
+#include "worker/oracle/replay.h"
 
 /* Fill in the first two fields, and leave the rest zero. */
 typedef struct {

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "worker/exec/runner.h"
+#include "worker/oracle/replay.h"
 #include "worker/triage/raw_crash.h"
-#include "worker/triage/replay.h"
 
 /* As many as an interpreter runs before it is replaced. */
 enum { HISTORY_SIZE = 256 };

@@ -6,7 +6,7 @@ worker_sources += files(
   'history.c',
   'minimize.c',
   'pending.c',
-  'replay.c',
   'repro.c',
+  'screening.c',
   'triage.c',
 )

@@ -128,7 +128,8 @@ static void minimize_program(Repro *repro)
     Minimizer minimizer = {keeps_bucket, repro};
     Program program = {0};
     Buffer script = {0};
-    bool has_head_start = !is_hidden && minimize_crash_on_fast(repro, &program);
+    bool has_head_start =
+        !is_hidden && repro_is_plain(repro) && minimize_crash_on_fast(repro, &program);
     if (has_head_start)
         lift_program(&(Lifter){repro_syntax(repro)}, &program, &script);
     if (!has_head_start || !minimizer_try(&minimizer, (Candidate){text_of_buffer(&script)}))

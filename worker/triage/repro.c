@@ -20,7 +20,12 @@ ReplayOptions repro_options(const Repro *repro, VariantId variant)
     uint32_t milliseconds = repro->budget.milliseconds;
     if (variant == VARIANT_STOCK && repro->crash.class != CRASH_TIMEOUT)
         milliseconds = MAX(milliseconds, STOCK_MILLISECONDS_MIN);
-    return (ReplayOptions){variant, milliseconds};
+    return (ReplayOptions){variant, milliseconds, .run = repro->raw.options};
+}
+
+bool repro_is_plain(const Repro *repro)
+{
+    return oracle_of(&repro->raw.options) == &CRASH_ORACLE;
 }
 
 bool repro_run(Repro *repro, VariantId variant, Text script, CrashRecord *crash)
@@ -48,7 +53,7 @@ bool repro_run_on_stock(Repro *repro, Text script, const CrashRecord *crash, uin
 
 void repro_try_stock_once(Repro *repro)
 {
-    if (!repro->has_tried_stock && repro->variant != VARIANT_STOCK)
+    if (!repro->has_tried_stock && repro->variant != VARIANT_STOCK && repro_is_plain(repro))
         repro->crashes_stock =
             repro_run_on_stock(repro, repro_script(repro), &repro->crash, &repro->bucket);
     repro->has_tried_stock = true;

@@ -38,6 +38,8 @@ const Syntax *repro_syntax(const Repro *repro);
 /* The smallest so far. */
 Text repro_script(const Repro *repro);
 ReplayOptions repro_options(const Repro *repro, VariantId variant);
+/* Whether it takes no oracle but a plain run, and so may show on the stock variant too. */
+bool repro_is_plain(const Repro *repro);
 bool repro_run(Repro *repro, VariantId variant, Text script, CrashRecord *crash);
 /* Takes over the crash. The script may not be the repro's own. */
 void repro_adopt(Repro *repro, CrashRecord *crash, Text script);

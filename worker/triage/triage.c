@@ -2,6 +2,8 @@
 #include "worker/triage/triage.h"
 
 #include "common/hash.h"
+#include "common/strlist.h"
+#include "proto/crash.h"
 #include "worker/program/verbatim.h"
 #include "worker/triage/compare.h"
 #include "worker/triage/minimize.h"
@@ -77,12 +79,12 @@ static bool try_script(Repro *repro, ReproBudget budget)
 {
     CrashRecord *crash = &repro->crash;
     const CrashRecord *seen = repro->raw.seen;
-    const char *named = repro->raw.options.variant;
-    bool stock_first = named && strcmp(named, variant_name(VARIANT_STOCK)) == 0;
+    VariantId first = replay_options(&repro->raw.options, 0).variant;
+    bool stock_first = first == VARIANT_STOCK;
     repro->budget = budget;
     for (uint32_t i = 0; i < budget.tries && !crash->kind; i++)
-        try_variant(repro, stock_first ? VARIANT_STOCK : VARIANT_SANITIZED);
-    if (budget.tries > 1 &&
+        try_variant(repro, first);
+    if (budget.tries > 1 && repro_is_plain(repro) &&
         (!crash->kind || (crash_class_is_hidden(crash->class) && !crash_is_limit(crash))))
         try_variant(repro, stock_first ? VARIANT_SANITIZED : VARIANT_STOCK);
     /* Being stopped at a limit does not explain a crash of another sort. */
@@ -113,12 +115,49 @@ static void join_prelude(Repro *repro)
                      repro->raw.script, repro->raw.query);
 }
 
+/* Keeps the crash and its options unless the oracle sees one of the class. */
+static void prefer_oracle(Repro *repro, const Oracle *oracle, CrashClass class)
+{
+    RunOptions options = {.oracle = (char *)oracle->name};
+    CrashRecord crash = {0};
+    if (oracle_is_ready(oracle, repro->triage->build) &&
+        replayer_run(repro->triage->replayer, repro->raw.script,
+                     replay_options(&options, repro->budget.milliseconds), &crash) &&
+        crash.class == class) {
+        repro_adopt(repro, &crash, repro->raw.script);
+        repro->raw.options = options;
+        repro->raw.fault_hash = 0;
+        repro->bucket = repro->crash.bucket;
+        repro->variant = VARIANT_SANITIZED;
+        repro->crashes_stock = false;
+    } else {
+        crash_record_free(&crash);
+    }
+}
+
+/* An assertion at shutdown is the same for every leak, and tells nothing of where it is. */
+static bool may_be_leak(Repro *repro)
+{
+    if (repro->crash.class == CRASH_LEAK)
+        return oracle_of(&repro->raw.options) != &LEAK_ORACLE;
+    ReplayOptions options = repro_options(repro, VARIANT_SANITIZED);
+    options.skips_shutdown = true;
+    return repro->crash.class == CRASH_ASSERTION && repro->variant == VARIANT_SANITIZED &&
+           replayer_execute(repro->triage->replayer, repro->raw.script, options, (Experiment){0})
+                   ->outcome <= OUTCOME_RAISED;
+}
+
 static bool reproduce(Repro *repro, const TriageOptions *options)
 {
     const RawCrash *raw = &repro->raw;
     ReproBudget budget = options->budget;
-    if (try_script(repro, budget))
+    if (try_script(repro, budget)) {
+        if (may_be_leak(repro))
+            prefer_oracle(repro, &LEAK_ORACLE, CRASH_LEAK);
+        if (!repro_is_plain(repro) && repro->crash.class != CRASH_LEAK)
+            prefer_oracle(repro, &CRASH_ORACLE, repro->crash.class);
         return true;
+    }
     if (options->search == SEARCH_NONE)
         return false;
     if (repro->was_cut_short && try_script(repro, SLOW_BUDGET))
@@ -170,9 +209,11 @@ static void confirm(Repro *repro)
     const Build *build = repro->triage->build;
     CrashRecord *crash = &repro->crash;
     CrashRecord confirming = {0};
-    count_replays(repro, VARIANT_STOCK, &confirming);
+    count_replays(repro, repro_is_plain(repro) ? VARIANT_STOCK : repro->variant, &confirming);
     bool stock_is_known = crash->attempts > 0;
-    if (confirming.kind) {
+    if (!repro_is_plain(repro)) {
+        /* Its oracle has said what it needs. */
+    } else if (confirming.kind) {
         crash_merge_stock(build, crash, &confirming);
         if (strcmp(crash->kind, "fatal-error") == 0)
             arrput(crash->needs, string_copy("a look at its output: it exits with no signal"));
@@ -194,7 +235,9 @@ static void confirm(Repro *repro)
 static TriageResult report(Repro *repro)
 {
     TriageResult result = {repro->crash.bucket, repro->crash};
-    result.crash.reproducer.options.variant = string_copy(variant_name(repro->variant));
+    const RunOptions *options = &repro->raw.options;
+    result.crash.reproducer.options = run_options_make(
+        variant_name(repro->variant), run_options_oracle(options), run_options_site(options));
     repro->crash = (CrashRecord){0};
     return result;
 }
@@ -259,7 +302,7 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
     if (!reproduce(&repro, options)) {
         if (options->search != SEARCH_NONE)
             result = report_as_flaky(&repro);
-    } else if (abort_judge_excuses(&triage->abort_judge, &repro.crash)) {
+    } else if (repro_is_plain(&repro) && abort_judge_excuses(&triage->abort_judge, &repro.crash)) {
         result = report(&repro);
     } else if (!is_worth_reporting(&repro, options->policy)) {
         result.bucket = repro.bucket;
@@ -273,4 +316,23 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
     program_free(&repro.joined);
     buffer_free(&repro.joined_script);
     return result;
+}
+
+TriageResult *triage_suspect(Triage *triage, const Oracle *oracle, const RawCrash *raw,
+                             const TriageOptions *options)
+{
+    TriageResult *results = NULL;
+    RawCrash sited = *raw;
+    sited.options.variant = (char *)variant_name(oracle->replaying_variant);
+    sited.options.oracle = (char *)oracle->name;
+    AUTO_STRINGS char **sites =
+        oracle_find_sites(oracle, triage->replayer, raw->script,
+                          replay_options(&sited.options, options->budget.milliseconds));
+    array_each (site, sites) {
+        sited.options.site = *site;
+        TriageResult result = triage_crash(triage, &sited, options);
+        if (result.bucket)
+            arrput(results, result);
+    }
+    return results;
 }

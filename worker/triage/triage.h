@@ -4,6 +4,7 @@
 
 #include "worker/corpus/state.h"
 #include "worker/language/parser.h"
+#include "worker/oracle/oracle.h"
 #include "worker/triage/history.h"
 #include "worker/triage/raw_crash.h"
 
@@ -55,3 +56,8 @@ typedef struct {
 
 /* A flaky crash's report is moved out of `raw->seen`. */
 TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptions *options);
+/* Shows the script to one oracle, and triages all that it sees, or only at the options' site if
+ * they have one. Returns a growable array. A bug that a plainer oracle sees as well goes by that
+ * one. */
+TriageResult *triage_suspect(Triage *triage, const Oracle *oracle, const RawCrash *raw,
+                             const TriageOptions *options);

@@ -50,10 +50,14 @@ static bool evaluate(const char *source, size_t size, mp_parse_input_kind_t kind
         report_exception(handler.ret_val, has_compiled);
         return false;
     }
+    MP_STATE_MEM(gc_alloc_threshold) = SIZE_MAX;
     qstr name = qstr_from_str(SCRIPT_NAME);
     mp_parse_tree_t tree = mp_parse(mp_lexer_new_from_str_len(name, source, size, 0), kind);
     mp_obj_t code = mp_compile(&tree, name, false);
     has_compiled = true;
+    /* As after gc.threshold(0), each allocation begins with a collection. */
+    if (heap.is_stock)
+        MP_STATE_MEM(gc_alloc_threshold) = 0;
     mp_obj_t result = mp_call_function_0(code);
     mp_handle_pending(true);
     if (kind == MP_PARSE_EVAL_INPUT) {

@@ -4,7 +4,7 @@
  * an object that shrinks does not move.
  *
  * The linker sends the interpreter's calls here (--wrap). The stock collector keeps its lock and
- * its settings, and reports on an empty heap. */
+ * its settings, and reports on an empty heap. In the stress variant the calls go on to it. */
 #pragma once
 
 #include <sanitizer/asan_interface.h>
@@ -21,6 +21,8 @@
 
 enum {
     HEAP_SIZE = 2 * 1024 * 1024,
+    STRESSED_HEAP_SIZE = 512 * 1024, /* each collection sweeps it */
+    UNUSED_HEAP_SIZE = 8 * 1024,
     CODE_SIZE = 1024 * 1024,
     CODE_ALIGNMENT = 16,
     GIVEN_UP_BYTE = 0xd0, /* not the runtime's poison, which in a live block counts as damage */
@@ -43,12 +45,25 @@ static struct {
     Block **sorted; /* all blocks by address, during a collection */
     char *code;
     size_t code_used;
+    bool is_stock;
 } heap;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+typeof(gc_alloc) __real_gc_alloc;
+typeof(gc_realloc) __real_gc_realloc;
+typeof(gc_free) __real_gc_free;
+typeof(gc_nbytes) __real_gc_nbytes;
+typeof(gc_collect_start) __real_gc_collect_start;
+typeof(gc_collect_root) __real_gc_collect_root;
+typeof(gc_collect_end) __real_gc_collect_end;
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void heap_open(void)
 {
-    static void *stock_heap[1024];
-    gc_init(stock_heap, stock_heap + MP_ARRAY_SIZE(stock_heap));
+    heap.is_stock = getenv("STOCK_COLLECTOR");
+    size_t size = heap.is_stock ? STRESSED_HEAP_SIZE : UNUSED_HEAP_SIZE;
+    char *stock_heap = calloc(1, size);
+    gc_init(stock_heap, stock_heap + size);
     heap.limit = HEAP_SIZE;
     heap.code = mmap(NULL, CODE_SIZE, PROT_READ | PROT_WRITE | PROT_EXEC,
                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -105,9 +120,15 @@ UNCHECKED static void release(Block *block)
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
 UNCHECKED void *__wrap_gc_alloc(size_t size, unsigned flags)
 {
+    if (heap.is_stock)
+        return __real_gc_alloc(size, flags);
     if (size == 0 || gc_is_locked() || !make_room(size))
         return NULL;
     Block *block = calloc(1, sizeof *block + size);
+    if (!block && MP_STATE_MEM(gc_auto_collect_enabled)) {
+        gc_collect();
+        block = calloc(1, sizeof *block + size);
+    }
     if (!block)
         return NULL;
     block->size = (uint32_t)size;
@@ -124,7 +145,9 @@ UNCHECKED void *__wrap_gc_alloc(size_t size, unsigned flags)
 
 void __wrap_gc_free(void *memory)
 {
-    if (!memory || gc_is_locked())
+    if (heap.is_stock)
+        __real_gc_free(memory);
+    if (heap.is_stock || !memory || gc_is_locked())
         return;
     heap_lock();
     release(block_of(memory));
@@ -133,6 +156,8 @@ void __wrap_gc_free(void *memory)
 
 UNCHECKED size_t __wrap_gc_nbytes(const void *memory)
 {
+    if (heap.is_stock)
+        return __real_gc_nbytes(memory);
     return memory ? block_of(memory)->size : 0;
 }
 
@@ -147,6 +172,8 @@ UNCHECKED static void shrink(Block *block, size_t size)
 
 UNCHECKED void *__wrap_gc_realloc(void *memory, size_t size, bool may_move)
 {
+    if (heap.is_stock)
+        return __real_gc_realloc(memory, size, may_move);
     if (!memory)
         return __wrap_gc_alloc(size, 0);
     if (size == 0)
@@ -190,6 +217,10 @@ UNCHECKED static void mark(void *const *words, size_t count, Block **to_scan)
 
 UNCHECKED void __wrap_gc_collect_root(void **words, size_t count)
 {
+    if (heap.is_stock) {
+        __real_gc_collect_root(words, count);
+        return;
+    }
     Block *to_scan = NULL;
     mark(words, count, &to_scan);
     while (to_scan) {
@@ -201,6 +232,10 @@ UNCHECKED void __wrap_gc_collect_root(void **words, size_t count)
 
 UNCHECKED void __wrap_gc_collect_start(void)
 {
+    if (heap.is_stock) {
+        __real_gc_collect_start();
+        return;
+    }
     heap_lock();
     gc_lock();
     MP_STATE_MEM(gc_alloc_amount) = 0;
@@ -229,6 +264,10 @@ static void finalise(mp_obj_base_t *object)
 
 UNCHECKED void __wrap_gc_collect_end(void)
 {
+    if (heap.is_stock) {
+        __real_gc_collect_end();
+        return;
+    }
     size_t count = heap.count;
     for (size_t i = 0; i < count; i++)
         if (!heap.sorted[i]->is_marked && heap.sorted[i]->has_finaliser)

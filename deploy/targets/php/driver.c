@@ -172,6 +172,9 @@ static bool need_prelude(void)
 
 static bool load(const char *source, size_t size)
 {
+    /* The end of the last request has freed all that a collection could. */
+    if (size == 0)
+        return true;
     prelude = zend_string_init(source, size, true);
     return need_prelude();
 }

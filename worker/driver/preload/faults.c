@@ -127,7 +127,7 @@ static void on_fault(int signal, siginfo_t *info, void *context)
     report_print(" in the interpreter\n");
     if (has_address && !is_overflow && fault.is_write)
         report_print("The signal is caused by a WRITE memory access.\n");
-    stack_print_current(true);
+    stack_print_current(report_print, true);
     report_end();
 }
 

@@ -1,5 +1,7 @@
-/* Calls of the interpreter's that go on to libc, less a flag that would defeat the runtime. */
+/* Calls of the interpreter's that go on to libc, less a flag that would defeat the runtime, or only
+ * once. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -22,3 +24,24 @@ INTERPOSED int madvise(void *start, size_t size, int advice)
     return advice == MADV_DONTFORK ? 0 : (int)syscall(SYS_madvise, start, size, advice);
 }
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
+
+/* For the main thread, libc reads /proc/self/maps, and some parsers ask once for each script. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+INTERPOSED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    FIND_REAL(pthread_getattr_np);
+    static pthread_t main_thread;
+    static void *bottom;
+    static size_t size;
+    if (size > 0 && pthread_equal(thread, main_thread)) {
+        pthread_attr_init(attributes);
+        pthread_attr_setguardsize(attributes, 0);
+        return pthread_attr_setstack(attributes, bottom, size);
+    }
+    int failure = real(thread, attributes);
+    if (!failure && size == 0 && pthread_equal(thread, pthread_self()) && gettid() == getpid()) {
+        main_thread = thread;
+        pthread_attr_getstack(attributes, &bottom, &size);
+    }
+    return failure;
+}

@@ -120,11 +120,11 @@ static _Noreturn void report_chunk(const Chunk *chunk, const char *address)
                  address - chunk->bytes, chunk->size);
     if (chunk->is_free && stacks_of(chunk)->free[0]) {
         report_print("freed by thread T0 here:\n");
-        stack_print(stacks_of(chunk)->free, FRAMES_MAX);
+        stack_print(report_print, stacks_of(chunk)->free, FRAMES_MAX);
     }
     if (stacks_of(chunk)->allocation[0]) {
         report_print("allocated by thread T0 here:\n");
-        stack_print(stacks_of(chunk)->allocation, FRAMES_MAX);
+        stack_print(report_print, stacks_of(chunk)->allocation, FRAMES_MAX);
     }
     report_end();
 }
@@ -138,7 +138,7 @@ void guard_explain_fault(const char *address, bool is_write)
     report_print("\nERROR: heap check: %s on address %p\n",
                  is_stale ? "heap-use-after-free" : "heap-buffer-overflow", (void *)address);
     report_print("The signal is caused by a %s memory access.\n", is_write ? "WRITE" : "READ");
-    stack_print_current(true);
+    stack_print_current(report_print, true);
     report_chunk(chunk, address);
 }
 
@@ -151,7 +151,7 @@ static void check_pattern(const Chunk *chunk, const char *start, const char *end
         report_print("\nERROR: heap check: heap-buffer-overflow by a WRITE at offset %td of a "
                      "%zu-byte region\nIt was noticed later. The region was allocated here:\n",
                      at - chunk->bytes, chunk->size);
-        stack_print(stacks_of(chunk)->allocation, FRAMES_MAX);
+        stack_print(report_print, stacks_of(chunk)->allocation, FRAMES_MAX);
         report_end();
     }
 }
@@ -196,15 +196,18 @@ static char *allocate_guarded(size_t size, size_t alignment)
 
 static void *allocate(size_t size, size_t alignment, bool is_zeroed)
 {
-    if (size > heap.allocation_max) {
+    if (size > heap.allocation_max || (experiment_is_on && experiment_refuses(size))) {
         errno = ENOMEM;
         return NULL;
     }
     char *bytes = allocate_guarded(size, alignment);
-    if (is_zeroed)
-        return bytes ? bytes : __libc_calloc(1, size);
-    bytes = bytes ? bytes : __libc_memalign(alignment, size);
-    return bytes ? memset(bytes, UNINITIALIZED_BYTE, MIN(size, FILLED_MAX)) : NULL;
+    if (!bytes)
+        bytes = is_zeroed ? __libc_calloc(1, size) : __libc_memalign(alignment, size);
+    if (bytes && !is_zeroed)
+        memset(bytes, UNINITIALIZED_BYTE, MIN(size, FILLED_MAX));
+    if (bytes && experiment_is_on)
+        experiment_note_allocation(bytes, size);
+    return bytes;
 }
 
 /* NULL for one of libc's. */
@@ -216,7 +219,7 @@ static Chunk *live_chunk(void *memory)
     report_begin();
     report_print("\nERROR: heap check: %s on address %p\n",
                  chunk->bytes == memory ? "double-free" : "bad-free", memory);
-    stack_print_current(false);
+    stack_print_current(report_print, false);
     report_chunk(chunk, memory);
 }
 
@@ -231,6 +234,11 @@ void guard_watch(size_t allocation_max, bool records_stacks)
     heap.allocation_max = allocation_max;
     heap.records_stacks = records_stacks;
     heap.checked_count = heap.count;
+}
+
+Range guard_table(void)
+{
+    return (Range){(char *)heap.chunks, (char *)(heap.chunks + heap.count)};
 }
 
 void guard_check(void)
@@ -261,6 +269,8 @@ INTERPOSED void *calloc(size_t count, size_t size)
 
 INTERPOSED void free(void *memory)
 {
+    if (experiment_is_on)
+        experiment_note_free(memory);
     lock();
     Chunk *chunk = live_chunk(memory);
     if (chunk) {

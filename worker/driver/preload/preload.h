@@ -6,12 +6,10 @@
  *     reset.c         chooses how the interpreter is reset between scripts
  *     threads.c       stops the interpreter's other threads, so that it is safe to fork
  *     faults.c        keeps the fault signals from the interpreter, and reports a crash
- *     flags.c         drops the flags of libc's calls that would defeat the runtime
- *     stack.c         unwinds and prints stacks
- *     edges.c         fast only: finds the modules that have edges
- *     breakpoints.c   fast only: coverage of code without counters
- *     edge_guards.c   fast only: keeps Fuzzilli's coverage going without REPRL
- *     guard_malloc.c  sanitized only: finds heap errors in a binary without ASan
+ *     flags.c         drops the flags of libc's calls that would defeat the runtime, and spares a
+ * slow one edges.c         fast only: finds the modules that have edges breakpoints.c   fast only:
+ * coverage of code without counters edge_guards.c   fast only: keeps Fuzzilli's coverage going
+ * without REPRL guard_malloc.c  sanitized only: finds heap errors in a binary without ASan
  *
  * What the rest of the runtime calls is declared in runtime.h. */
 #pragma once
@@ -45,14 +43,6 @@ void edge_guards_add(uint32_t *guards, size_t count);
 void report_begin(void);
 __attribute__((format(printf, 1, 2))) void report_print(const char *format, ...);
 _Noreturn void report_end(void);
-
-/* Fills in the callers outside the runtime, and a 0 after them if there is room. */
-void stack_record(uintptr_t *frames, size_t count);
-void stack_print(const uintptr_t *frames, size_t count);
-/* In a signal's handler, it prints the stack that the signal interrupted. */
-void stack_print_current(bool is_in_handler);
-/* Whether the address is in any file that is loaded. Generated code is not. */
-bool stack_is_in_module(uintptr_t address);
 
 /* If a fault was in a guard page or a freed chunk, it reports that and does not return. */
 void guard_explain_fault(const char *address, bool is_write);

@@ -52,8 +52,12 @@ static void give_turn(Driver *driver, uint32_t count)
     Replies *replies = &driver->shared->replies;
     driver->shared->requests.count = count;
     replies->done = replies->is_running = replies->text_size = replies->edges_size = 0;
-    for (uint32_t i = 0; i < count; i++)
+    replies->report_text_size = 0;
+    for (uint32_t i = 0; i < count; i++) {
         replies->replies[i] = (Reply){REPLY_NONE};
+        replies->observations[i] = (Observation){0};
+        replies->reports[i] = (Span){0};
+    }
     atomic_store(&replies->turn, TURN_DRIVER);
     syscall(SYS_futex, &replies->turn, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
@@ -149,10 +153,10 @@ static bool start(Engine *engine, Error *error)
     return start(engine, error);
 }
 
-static void read_text(const Replies *replies, Span span, Buffer *text)
+static void read_text(const char all[SHM_TEXT_SIZE], Span span, Buffer *text)
 {
     if (span.size > 0 && span.start < SHM_TEXT_SIZE && span.size <= SHM_TEXT_SIZE - span.start)
-        buffer_add(text, replies->text + span.start, span.size);
+        buffer_add(text, all + span.start, span.size);
 }
 
 static void read_reply(const Replies *replies, size_t index, Run *run)
@@ -175,11 +179,13 @@ static void read_reply(const Replies *replies, size_t index, Run *run)
     run->age = reply.age;
     run->fault_hash = reply.site;
     run->feedback.free_site_rarity = MIN(reply.free_site_rarity, FREE_RARITY_MAX);
-    read_text(replies, reply.error, &run->error);
+    read_text(replies->text, reply.error, &run->error);
+    run->observation = replies->observations[index];
+    read_text(replies->report_text, replies->reports[index], &run->reports);
     if (run->outcome > OUTCOME_RAISED)
         return;
-    read_text(replies, reply.answer, &run->query_result);
-    read_text(replies, reply.comparisons, &run->feedback.comparisons);
+    read_text(replies->text, reply.answer, &run->query_result);
+    read_text(replies->text, reply.comparisons, &run->feedback.comparisons);
 }
 
 /* Returns how many of the runs fit, and the longest that one of them may take. */
@@ -192,6 +198,7 @@ static size_t write_requests(Driver *driver, const Run *runs, size_t count, doub
             !put_text(driver, text_of_buffer(&runs[i].request.query), &request->query))
             return i;
         request->flags = runs[i].request.flags;
+        driver->shared->requests.experiments[i] = runs[i].request.experiment;
         /* The first tick may come at once. */
         request->ticks = (uint32_t)(runs[i].request.milliseconds * 1000ULL / TICK_MICROSECONDS + 1);
         *seconds = MAX(*seconds, runs[i].request.milliseconds / 1000.0);

@@ -10,6 +10,8 @@ void run_reset(Run *run)
     run->code = run->line = 0;
     run->microseconds = run->age = run->feedback.free_site_rarity = 0;
     run->fault_hash = 0;
+    run->observation = (Observation){0};
+    buffer_clear(&run->reports);
     run->feedback.has_new_edge = false;
     array_clear(run->feedback.edges);
     buffer_clear(&run->error);
@@ -23,6 +25,7 @@ void run_free(Run *run)
     buffer_free(&run->request.query);
     arrfree(run->feedback.edges);
     buffer_free(&run->error);
+    buffer_free(&run->reports);
     buffer_free(&run->query_result);
     buffer_free(&run->feedback.comparisons);
 }

@@ -7,6 +7,7 @@
 #include "common/buffer.h"
 #include "common/error.h"
 #include "common/text.h"
+#include "worker/driver/experiment.h"
 #include "worker/target/build.h"
 
 enum { BATCH_MAX = 128, FREE_RARITY_MAX = 255 };
@@ -39,14 +40,15 @@ typedef struct {
     Buffer query; /* an expression for the prelude to answer after the script, or empty */
     unsigned flags;
     uint32_t milliseconds;
+    Experiment experiment; /* only the runtime heeds it */
 } RunRequest;
 
 /* What the instrumentation saw of a run. */
 typedef struct {
     bool has_new_edge;
     uint32_t *edges; /* in rising order, if one is new or RUN_EDGES was set */
-    /* FREE_RARITY_MAX if it freed memory from a call stack that no script had; one less for each
-     * script that had. */
+    /* FREE_RARITY_MAX if it freed memory from a call stack that no script had, and could not
+     * protect it; one less for each script that had. */
     uint32_t free_site_rarity;
     Buffer comparisons; /* a constant and what it was compared with, in turn; NUL after each */
 } Feedback;
@@ -64,6 +66,8 @@ typedef struct {
     Buffer error;        /* the exception, or the last output of an interpreter that ended */
     Buffer query_result;
     Feedback feedback;
+    Observation observation; /* } of its experiment, */
+    Buffer reports;          /* } however it ended */
 } Run;
 
 void run_free(Run *run);

@@ -1,7 +1,7 @@
 runtime_sources = []
 foreach name : [
-  'child', 'cleanup', 'cmplog', 'coverage', 'forkserver', 'free_sites', 'malloc', 'mappings',
-  'modules', 'reply', 'snapshot', 'syscalls',
+  'child', 'cleanup', 'cmplog', 'coverage', 'experiment', 'forkserver', 'free_sites', 'isolation',
+  'leaks', 'malloc', 'mappings', 'modules', 'reply', 'sites', 'snapshot', 'stack', 'syscalls',
 ]
   runtime_sources += meson.project_source_root() / 'worker/driver' / name + '.c'
 endforeach

@@ -1,5 +1,5 @@
 /* The ASan oracle, on the real mruby. */
-#include "worker/oracle/oracle.h"
+#include "worker/triage/screening.h"
 
 #include <criterion/criterion.h>
 
@@ -17,6 +17,7 @@ static Program program;
 static void set_up(void)
 {
     open_mruby();
+    fixture.state.stop = &stop;
     dedup = dedup_new(fixture.build, &fixture.state, &stop);
 }
 
@@ -34,6 +35,15 @@ static void write_program(const char *source)
     program_from_script(&program, &fixture.state.language.syntax, text_of(source));
 }
 
+static uint64_t take_execs(Oracles *oracles)
+{
+    Counters counters = {0};
+    oracles_take_counts(oracles, &counters);
+    uint64_t execs = counters.execs;
+    counters_free(&counters);
+    return execs;
+}
+
 Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
 {
     enum { HARMLESS = 3 * BATCH_MAX };
@@ -42,7 +52,7 @@ Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
     OracleInput input = {&program, &fast_run, true, .new_crashes = &crashes};
     Build unfinished = *fixture.build;
     unfinished.variants[VARIANT_SANITIZED].file = "missing";
-    Oracles *oracles = oracles_new(&unfinished, &fixture.state.language, dedup, &stop);
+    Oracles *oracles = oracles_new(&unfinished, &fixture.state, dedup, true);
     for (int i = 0; i <= HARMLESS; i++) {
         write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");
         oracles_offer(oracles, &input, NULL);
@@ -50,12 +60,12 @@ Test(oracle, programs_wait_for_an_oracle_whose_variant_is_missing)
     }
     oracles_drain(oracles);
     cr_expect(oracles_have_backlog(oracles));
-    cr_expect_eq(oracles_take_execs(oracles), 0);
+    cr_expect_eq(take_execs(oracles), 0);
 
     unfinished = *fixture.build;
     while (oracles_have_backlog(oracles))
         oracles_drain(oracles);
-    cr_expect_eq(oracles_take_execs(oracles), HARMLESS + 1);
+    cr_expect_eq(take_execs(oracles), HARMLESS + 1);
     cr_expect_eq(crashes, 1);
     oracles_free(oracles);
 }
@@ -73,7 +83,8 @@ Test(oracle, a_program_kept_before_its_variant_existed_is_judged_by_a_later_fuzz
     Error error;
     fixture.fake_sync.read = 0;
     Fuzzer *fuzzer = fuzzer_new(fixture.build, fixture.state.port,
-                                (FuzzOptions){.wind_down = &wind_down}, &stop, &error);
+                                (FuzzOptions){.without = FEATURE_ORACLES, .wind_down = &wind_down},
+                                &stop, &error);
     cr_assert(fuzzer && fuzzer_run(fuzzer, &error), "%s", error.message);
     const Record *judged = arrlast(fixture.fake_sync.records);
     const Record *crash = fixture.fake_sync.records[arrlen(fixture.fake_sync.records) - 2];
@@ -86,7 +97,7 @@ Test(oracle, a_program_kept_before_its_variant_existed_is_judged_by_a_later_fuzz
 Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
 {
     uint64_t crashes = 0;
-    Oracles *oracles = oracles_new(fixture.build, &fixture.state.language, dedup, &stop);
+    Oracles *oracles = oracles_new(fixture.build, &fixture.state, dedup, true);
     Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
     for (int i = 0; i <= BATCH_MAX; i++) {
         write_program(i == 0 ? "Addrinfo.allocate.unix_path" : "1 + 1");

@@ -2,6 +2,7 @@
  * for a moment after a stop, so that a crash found just before it is not lost. Not thread-safe. */
 #pragma once
 
+#include "worker/language/language.h"
 #include "worker/report/report.h"
 
 typedef struct Replayer Replayer;
@@ -27,12 +28,39 @@ bool replayer_is_out_of_time(Replayer *replayer);
 bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash);
 
 typedef struct {
-    VariantId variant; /* the sanitized or the stock one */
+    VariantId variant;
     uint32_t milliseconds;
     bool skips_shutdown; /* which in a large interpreter is most of a run */
+    RunOptions run;      /* borrowed, for its oracle and its site */
+    unsigned flags;      /* of the run, besides those that the above decide */
 } ReplayOptions;
 
-/* Runs the script once. A hang is a crash too. */
+/* For running a reproducer's script as it says. */
+ReplayOptions replay_options(const RunOptions *options, uint32_t milliseconds);
+/* False if the build lacks the variant or the oracle, so that no crash says nothing. */
+bool replayer_can_run(const Replayer *replayer, ReplayOptions options);
+/* Shows the script to the options' oracle. A hang is a crash too, though only in a plain run. */
 bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
 /* OUTCOME_LOST if there was no time left for it. */
 const Run *replayer_last_run(const Replayer *replayer, VariantId variant);
+
+/* The rest is for the oracles. */
+
+/* Runs the script once, whatever the options' oracle. */
+const Run *replayer_execute(Replayer *replayer, Text script, ReplayOptions options,
+                            Experiment experiment);
+/* The same with no experiment, and reads its report. */
+bool replayer_run_plainly(Replayer *replayer, Text script, ReplayOptions options,
+                          CrashRecord *crash);
+ReportReader *replayer_reader(const Replayer *replayer);
+/* Empty if the build's cannot be read. */
+const Language *replayer_language(Replayer *replayer);
+
+typedef struct {
+    uint64_t key;
+    char *value;
+} StackName;
+
+/* A hash map, in which sites.c keeps the names that it has looked up. */
+StackName **replayer_stack_names(Replayer *replayer);
+void stack_names_free(StackName **names);

@@ -1,5 +1,6 @@
 /* AddressSanitizer and assertions, which see bugs that neither crash the fast variant nor bring a
  * new edge. */
+#include "proto/crash.h"
 #include "worker/oracle/oracle.h"
 
 /* A free is urgent until this many programs have freed from the same call stack. */
@@ -16,9 +17,13 @@ static double urgency(const OracleInput *input, Rng *rng)
     return input->targets_memory_bugs || rng_chance(rng, SAMPLE_RATE) ? 0 : -1;
 }
 
-static bool judge(Dedup *dedup, const Program *program, const Run *run)
-{
-    return dedup_add_run(dedup, VARIANT_SANITIZED, program, run, NULL);
-}
-
-const Oracle ASAN_ORACLE = {VARIANT_SANITIZED, .share = 0.2, .slowdown = 6, urgency, judge};
+/* It has no judge, since a crash may need the programs before it: see dedup_add_run(). */
+const Oracle CRASH_ORACLE = {
+    .name = CRASH_ORACLE_NAME,
+    .screening_variant = VARIANT_SANITIZED,
+    .replaying_variant = VARIANT_SANITIZED,
+    .share = 0.16,
+    .slowdown = 6,
+    .urgency = urgency,
+    .replay = replayer_run_plainly,
+};

@@ -1,10 +1,13 @@
-#include "worker/triage/replay.h"
+#include "worker/oracle/replay.h"
 
 #include <ctype.h>
 
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/hash.h"
+#include "common/log.h"
+#include "proto/crash.h"
+#include "worker/oracle/oracle.h"
 
 /* The first two count from when the stop was noticed. */
 enum { HURRY_MILLISECONDS = 500, GRACE_MILLISECONDS = 15 * 1000, LAST_RUN_MILLISECONDS = 1500 };
@@ -14,10 +17,13 @@ struct Replayer {
     const Build *build;
     const atomic_bool *stop;
     uint64_t stopped_at;
-    Executor *sanitized;
-    Executor *stock;
-    Executor *last_stock; /* which a stop does not cut short */
+    Executor *executors[VARIANT_COUNT]; /* each is made when it is first needed */
+    bool is_broken[VARIANT_COUNT];      /* an optional variant that does not start */
+    Executor *last_stock;               /* which a stop does not cut short */
     ReportReader *reader;
+    Language language;
+    bool has_read_language;
+    StackName *stack_names;
     Run runs[VARIANT_COUNT];
     uint64_t execs;
     bool has_variants;
@@ -31,8 +37,6 @@ Replayer *replayer_new(const Build *build, const atomic_bool *stop)
     replayer->build = build;
     replayer->stop = stop;
     replayer->reader = report_reader_new(build);
-    replayer->sanitized = executor_new(&(ExecutorOptions){build, VARIANT_SANITIZED, NO_TEXT});
-    replayer->stock = executor_new(&(ExecutorOptions){build, VARIANT_STOCK, NO_TEXT, .stop = stop});
     replayer->last_stock = executor_new(&(ExecutorOptions){build, VARIANT_STOCK, NO_TEXT});
     return replayer;
 }
@@ -41,18 +45,46 @@ void replayer_free(Replayer *replayer)
 {
     if (!replayer)
         return;
-    executor_free(replayer->sanitized);
-    executor_free(replayer->stock);
+    stack_names_free(&replayer->stack_names);
+    language_free(&replayer->language);
     executor_free(replayer->last_stock);
     report_reader_free(replayer->reader);
-    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
+    for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
+        executor_free(replayer->executors[variant]);
         run_free(&replayer->runs[variant]);
+    }
     free(replayer);
 }
 
 const Build *replayer_build(const Replayer *replayer)
 {
     return replayer->build;
+}
+
+ReportReader *replayer_reader(const Replayer *replayer)
+{
+    return replayer->reader;
+}
+
+const Language *replayer_language(Replayer *replayer)
+{
+    Error told_by_the_fuzzer;
+    if (!replayer->has_read_language)
+        language_read_from_build(&replayer->language, replayer->build, &told_by_the_fuzzer);
+    replayer->has_read_language = true;
+    return &replayer->language;
+}
+
+StackName **replayer_stack_names(Replayer *replayer)
+{
+    return &replayer->stack_names;
+}
+
+void stack_names_free(StackName **names)
+{
+    for (ptrdiff_t i = 0; i < hmlen(*names); i++)
+        free((*names)[i].value);
+    hmfree(*names);
 }
 
 uint64_t replayer_take_execs(Replayer *replayer)
@@ -94,38 +126,82 @@ bool replayer_read(Replayer *replayer, const Run *run, CrashRecord *crash)
     return true;
 }
 
-static void execute(Replayer *replayer, Executor *executor, Run *run)
+static Executor *executor_of(Replayer *replayer, VariantId variant)
 {
-    run_reset(run);
-    if (replayer_is_out_of_time(replayer))
-        return;
-    replayer->has_failed = !executor_run(executor, run, 1, &replayer->error);
-    replayer->execs += run->outcome != OUTCOME_LOST;
+    if (!replayer->executors[variant])
+        replayer->executors[variant] = executor_new(
+            &(ExecutorOptions){replayer->build, variant, NO_TEXT,
+                               .stop = variant == VARIANT_STOCK ? replayer->stop : NULL});
+    return replayer->executors[variant];
 }
 
-static void execute_on_stock(Replayer *replayer, Run *run)
+static void execute(Replayer *replayer, VariantId variant, Executor *executor)
 {
-    execute(replayer, replayer->stock, run);
-    if (run->outcome != OUTCOME_LOST || !has_been_stopped_for(replayer, 0))
+    Run *run = &replayer->runs[variant];
+    run_reset(run);
+    if (replayer_is_out_of_time(replayer) || replayer->is_broken[variant])
         return;
+    bool ok = executor_run(executor, run, 1, &replayer->error);
+    replayer->execs += run->outcome != OUTCOME_LOST;
+    if (!VARIANTS[variant].base)
+        replayer->has_failed = !ok;
+    else if ((replayer->is_broken[variant] = !ok))
+        log_line(LOG_PROGRESS, "%s", replayer->error.message);
+}
+
+const Run *replayer_execute(Replayer *replayer, Text script, ReplayOptions options,
+                            Experiment experiment)
+{
+    Run *run = &replayer->runs[options.variant];
+    buffer_set_text(&run->request.script, script);
+    run->request.flags = options.flags | (options.skips_shutdown ? RUN_FRESH : RUN_ALONE);
+    run->request.milliseconds = options.milliseconds;
+    run->request.experiment = experiment;
+    execute(replayer, options.variant, executor_of(replayer, options.variant));
+    if (options.variant != VARIANT_STOCK || run->outcome != OUTCOME_LOST ||
+        !has_been_stopped_for(replayer, 0))
+        return run;
     run->request.milliseconds = LAST_RUN_MILLISECONDS;
-    execute(replayer, replayer->last_stock, run);
+    execute(replayer, VARIANT_STOCK, replayer->last_stock);
     if (run->outcome == OUTCOME_TIMED_OUT)
         run_reset(run);
+    return run;
+}
+
+bool replayer_run_plainly(Replayer *replayer, Text script, ReplayOptions options,
+                          CrashRecord *crash)
+{
+    return replayer_read(replayer, replayer_execute(replayer, script, options, (Experiment){0}),
+                         crash);
+}
+
+ReplayOptions replay_options(const RunOptions *options, uint32_t milliseconds)
+{
+    VariantId variant;
+    Error unknown;
+    if (!variant_parse(reproducer_variant(&(Reproducer){.options = *options}), &variant, &unknown))
+        variant = VARIANT_SANITIZED;
+    return (ReplayOptions){variant, milliseconds, .run = *options};
+}
+
+bool replayer_can_run(const Replayer *replayer, ReplayOptions options)
+{
+    return oracle_of(&options.run) && (!VARIANTS[options.variant].base ||
+                                       (build_has_variant(replayer->build, options.variant) &&
+                                        !replayer->is_broken[options.variant]));
 }
 
 bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
 {
-    Run *run = &replayer->runs[options.variant];
-    buffer_clear(&run->request.script);
-    buffer_add_text(&run->request.script, script);
-    run->request.flags = options.skips_shutdown ? RUN_FRESH : RUN_ALONE;
-    run->request.milliseconds = options.milliseconds;
-    if (options.variant == VARIANT_STOCK)
-        execute_on_stock(replayer, run);
-    else
-        execute(replayer, replayer->sanitized, run);
-    return replayer_read(replayer, run, crash);
+    const Oracle *oracle = oracle_of(&options.run);
+    *crash = (CrashRecord){0};
+    if (!replayer_can_run(replayer, options))
+        run_reset(&replayer->runs[options.variant]);
+    else if (oracle->replay(replayer, script, options, crash) &&
+             (oracle == &CRASH_ORACLE || !crash_class_is_hidden(crash->class)))
+        return true;
+    crash_record_free(crash);
+    return false;
 }
 
 const Run *replayer_last_run(const Replayer *replayer, VariantId variant)

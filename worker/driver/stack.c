@@ -1,15 +1,13 @@
-/* Stacks by .eh_frame, since a packaged binary has no frame pointers. No unwinding allocates. */
-#include <dlfcn.h>
+/* Stacks by frame pointers, and by .eh_frame for a packaged binary, which has none. No unwinding
+ * allocates. */
 #include <errno.h>
 #include <inttypes.h>
 #include <link.h>
-#include <pthread.h>
-#include <unistd.h>
 #include <unwind.h>
 
-#include "worker/driver/preload/preload.h"
+#include "worker/driver/runtime.h"
 
-enum { PRINTED_FRAMES_MAX = 256 };
+enum { PRINTED_FRAMES_MAX = 256, STACK_SIZE_MAX = 64 * 1024 * 1024 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's, for the bounds of this library. */
 extern const char __ehdr_start[] __attribute__((visibility("hidden")));
@@ -39,18 +37,19 @@ bool stack_is_in_module(uintptr_t address)
     return dl_iterate_phdr(find_module, &(Place){address});
 }
 
-static void print_frame(size_t number, uintptr_t address)
+static void print_frame(Printer *print, size_t number, uintptr_t address)
 {
     Place place = {address};
     if (dl_iterate_phdr(find_module, &place))
-        report_print("    #%zu 0x%" PRIxPTR " (%s+0x%" PRIxPTR ")\n", number, address, place.module,
-                     place.offset);
+        print("    #%zu 0x%" PRIxPTR " (%s+0x%" PRIxPTR ")\n", number, address, place.module,
+              place.offset);
 }
 
 typedef struct {
     uintptr_t *frames; /* NULL to print each at once, since the next may be past saving */
     size_t count, count_max;
     bool is_in_handler;
+    Printer *print;
 } Walk;
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *context)
@@ -61,14 +60,15 @@ static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *context)
     if (address == 0)
         return _URC_END_OF_STACK;
     walk->is_in_handler &= !was_interrupted;
-    bool is_own = (uintptr_t)__ehdr_start <= address && address < (uintptr_t)etext;
+    bool is_own =
+        DRIVER_PRELOADED && (uintptr_t)__ehdr_start <= address && address < (uintptr_t)etext;
     if (walk->is_in_handler || (is_own && !was_interrupted))
         return _URC_NO_REASON;
     address -= !was_interrupted; /* A return address is just past its call. */
     if (walk->frames)
         walk->frames[walk->count] = address;
     else
-        print_frame(walk->count, address);
+        print_frame(walk->print, walk->count, address);
     return ++walk->count < walk->count_max ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
@@ -80,34 +80,47 @@ void stack_record(uintptr_t *frames, size_t count)
         frames[walk.count] = 0;
 }
 
-void stack_print(const uintptr_t *frames, size_t count)
+/* Another stack than the scripts' has no end that is known, so it is not followed. */
+size_t stack_walk(uintptr_t *frames, size_t count)
+{
+    size_t depth = 0;
+    uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
+    for (bool goes_on = (uintptr_t)driver_stack_top - frame <= STACK_SIZE_MAX;
+         goes_on && depth < count;) {
+        const uintptr_t *saved = (const uintptr_t *)frame; /* NOLINT(performance-no-int-to-ptr) */
+        frames[depth++] = saved[1] - 1;
+        goes_on = saved[0] > frame && saved[0] <= (uintptr_t)driver_stack_top - 2 * sizeof frame &&
+                  saved[0] % sizeof frame == 0;
+        frame = saved[0];
+    }
+    if (depth < count)
+        frames[depth] = 0;
+    return depth;
+}
+
+void stack_of_allocation(uintptr_t *frames, size_t count)
+{
+    if (DRIVER_PRELOADED)
+        stack_record(frames, count);
+    else
+        stack_walk(frames, count);
+}
+
+uint64_t stack_hash(const uintptr_t *frames, size_t count)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count && frames[i]; i++)
+        hash = (hash + frames[i]) * 0x9e3779b97f4a7c15;
+    return hash;
+}
+
+void stack_print(Printer *print, const uintptr_t *frames, size_t count)
 {
     for (size_t i = 0; i < count && frames[i]; i++)
-        print_frame(i, frames[i]);
+        print_frame(print, i, frames[i]);
 }
 
-void stack_print_current(bool is_in_handler)
+void stack_print_current(Printer *print, bool is_in_handler)
 {
-    _Unwind_Backtrace(visit, &(Walk){.count_max = PRINTED_FRAMES_MAX, is_in_handler});
-}
-
-/* For the main thread, libc reads /proc/self/maps, and some parsers ask once for each script. */
-/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
-INTERPOSED int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
-{
-    FIND_REAL(pthread_getattr_np);
-    static pthread_t main_thread;
-    static void *bottom;
-    static size_t size;
-    if (size > 0 && pthread_equal(thread, main_thread)) {
-        pthread_attr_init(attributes);
-        pthread_attr_setguardsize(attributes, 0);
-        return pthread_attr_setstack(attributes, bottom, size);
-    }
-    int failure = real(thread, attributes);
-    if (!failure && size == 0 && pthread_equal(thread, pthread_self()) && gettid() == getpid()) {
-        main_thread = thread;
-        pthread_attr_getstack(attributes, &bottom, &size);
-    }
-    return failure;
+    _Unwind_Backtrace(visit, &(Walk){.count_max = PRINTED_FRAMES_MAX, is_in_handler, print});
 }

@@ -1,0 +1,185 @@
+/* Two oracles that refuse one allocation of a script. The runtime picks the first whose site it has
+ * seldom refused, so a program is run again until it has none left, and most have none at all.
+ *
+ *   allocation  refuses its retries too. A memory error or a deliberate abort is then right, and a
+ *               crash or a leak is a bug.
+ *   collection  refuses it once. Many interpreters then collect all garbage and ask again, which
+ *               forces a collection in the middle of a native call. */
+#include "common/hash.h"
+#include "common/strlist.h"
+#include "proto/crash.h"
+#include "worker/oracle/leak.h"
+#include "worker/oracle/oracle.h"
+#include "worker/oracle/sites.h"
+#include "worker/oracle/steps.h"
+
+enum {
+    TRIES_A_SITE = 2,
+    FAILING_REFUSALS = 3,
+    /* After this many refusals, it is known how the interpreter takes them. */
+    CALIBRATING_TRIALS = 200,
+    /* Of a script that comes without a site, from its end. */
+    EXPLORED_MAX = 48,
+};
+
+static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site)
+{
+    Allocation refused;
+    Text reports = text_of_buffer(&run->reports);
+    const char *site =
+        allocation_take(&reports, &refused) ? allocation_name(screen->replayer, &refused) : "";
+    if (*site)
+        screen_suspect(screen, goes_by_site ? hash_string(key, site) : key, site);
+}
+
+/* An interpreter that never looks at what malloc returns has one bug, and not one for each site. */
+static bool judge_allocation(Screen *screen, const Program *program, const Run *run)
+{
+    (void)program;
+    bool crashes = run->outcome == OUTCOME_SIGNALLED || run->outcome == OUTCOME_HEAP_DAMAGED;
+    if (run->observation.refusals == 0)
+        return false;
+    screen->hits += run->outcome > OUTCOME_RAISED;
+    if (++screen->trials == CALIBRATING_TRIALS && screen->hits > screen->trials / 2)
+        screen->objection =
+            "it ends at most failed allocations, so it does not try to survive them";
+    if (screen->trials <= CALIBRATING_TRIALS)
+        return true;
+    if (crashes)
+        suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED);
+    else if (run->observation.leak_hash)
+        suspect(screen, run, run->observation.leak_hash, false);
+    return true;
+}
+
+static bool judge_collection(Screen *screen, const Program *program, const Run *run)
+{
+    (void)program;
+    CrashRecord crash = {0};
+    if (run->observation.refusals == 0)
+        return false;
+    screen->hits += run->observation.retries > 0;
+    if (++screen->trials == CALIBRATING_TRIALS / 4 && screen->hits < screen->trials / 2)
+        screen->objection = "it does not collect garbage when an allocation fails";
+    if (screen->trials > CALIBRATING_TRIALS / 4 && runner_may_have_crashed(run) &&
+        replayer_read(screen->replayer, run, &crash))
+        suspect(screen, run, crash.bucket, false);
+    crash_record_free(&crash);
+    return true;
+}
+
+static bool forces_collection(ReplayOptions options)
+{
+    return oracle_of(&options.run) == &COLLECTION_ORACLE;
+}
+
+/* Giving up on purpose is an abort without a message, or with one about memory. */
+static bool is_bug(const CrashRecord *crash)
+{
+    return !crash_class_is_hidden(crash->class) && crash->frames &&
+           (crash->class != CRASH_ASSERTION ||
+            strncmp(buffer_string(&crash->report), "ERROR: ", strlen("ERROR: ")) != 0);
+}
+
+static bool try_refusal(Replayer *replayer, Text script, ReplayOptions options,
+                        const Allocation *allocation, CrashRecord *crash)
+{
+    bool collects = forces_collection(options);
+    Experiment experiment = {allocation->site, .refusals = collects ? 1 : FAILING_REFUSALS};
+    bool crashes =
+        collects ? replayer_read(replayer, replayer_execute(replayer, script, options, experiment),
+                                 crash)
+                 : leak_or_crash(replayer, script, options, experiment, crash);
+    if (crashes && is_bug(crash) &&
+        replayer_last_run(replayer, options.variant)->observation.refusals > 0)
+        return true;
+    crash_record_free(crash);
+    return false;
+}
+
+static void describe(Replayer *replayer, ReplayOptions options, const Allocation *allocation,
+                     CrashRecord *crash)
+{
+    const Build *build = replayer_build(replayer);
+    bool collects = forces_collection(options);
+    uint32_t times = replayer_last_run(replayer, options.variant)->observation.refusals;
+    AUTO_FREE char *heading =
+        string_format("It follows when this allocation of %zu bytes %s:", allocation->size,
+                      collects ? "starts a collection" : "fails");
+    allocation_add_to_report(replayer, allocation, heading, crash);
+    /* A function that follows a null pointer here may do so for other reasons too. */
+    if (crash->class == CRASH_NULL_DEREFERENCE || crash->class == CRASH_ASSERTION)
+        crash->bucket = hash_string(crash->bucket, "refused");
+    arrput(crash->needs,
+           string_copy(collects ? "a collection at one allocation" : "a failed allocation"));
+    if (collects)
+        strlist_extend(&crash->needs, build->crash_rules.needs);
+    const char *name = allocation_name(replayer, allocation), *outermost = strrchr(name, ' ');
+    steps_write_for_refusal(crash, build,
+                            collects
+                                ? "The interpreter collects garbage if an allocation fails once."
+                                : "One allocation must fail.",
+                            (Refusal){outermost ? outermost + 1 : name, allocation->size, times});
+}
+
+static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
+{
+    Survey survey = survey_take(replayer, script, options);
+    for (size_t i = arrlenu(survey.allocations); i-- > 0 && !crash->kind;)
+        if (try_refusal(replayer, script, options, &survey.allocations[i], crash))
+            describe(replayer, options, &survey.allocations[i], crash);
+    survey_free(&survey);
+    return crash->kind;
+}
+
+/* What the compiler does about a failure would be the same finding for every script. */
+static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
+{
+    Survey survey = survey_take_of_calls(replayer, script, options);
+    char **sites = NULL;
+    size_t count = MIN(arrlenu(survey.allocations), EXPLORED_MAX), crashing = 0, retried = 0;
+    for (size_t i = 1; i <= count; i++) {
+        const Allocation *allocation = &survey.allocations[arrlenu(survey.allocations) - i];
+        AUTO_FREE char *name = string_copy(allocation_name(replayer, allocation));
+        CrashRecord crash = {0};
+        bool shows = *name && try_refusal(replayer, script, options, allocation, &crash);
+        crashing += shows && crash.class == CRASH_NULL_DEREFERENCE;
+        retried += replayer_last_run(replayer, options.variant)->observation.retries;
+        if (shows && !strlist_contain(sites, name))
+            arrput(sites, string_copy(name));
+        crash_record_free(&crash);
+    }
+    survey_free(&survey);
+    /* As the judges do, it leaves alone an interpreter that it does not suit. */
+    if (*run_options_site(&options.run) ||
+        (forces_collection(options) ? retried > 0 : crashing <= count / 2))
+        return sites;
+    strings_free(sites);
+    return NULL;
+}
+
+const Oracle ALLOCATION_ORACLE = {
+    .name = "allocation",
+    .screening_variant = VARIANT_FAST,
+    .replaying_variant = VARIANT_SANITIZED,
+    .share = 0.08,
+    .slowdown = 12,
+    .run_flags = RUN_FRESH | RUN_NO_EDGES,
+    .experiment = {.flags = EXPERIMENT_LEAKS, .refusals = FAILING_REFUSALS, .tries = TRIES_A_SITE},
+    .judge = judge_allocation,
+    .find_sites = find_sites,
+    .replay = replay,
+};
+
+/* Only ASan sees what a collection has freed too soon. */
+const Oracle COLLECTION_ORACLE = {
+    .name = "collection",
+    .screening_variant = VARIANT_SANITIZED,
+    .replaying_variant = VARIANT_SANITIZED,
+    .share = 0.06,
+    .slowdown = 20,
+    .experiment = {.refusals = 1, .tries = TRIES_A_SITE},
+    .judge = judge_collection,
+    .find_sites = find_sites,
+    .replay = replay,
+};

@@ -1,0 +1,151 @@
+#include "worker/oracle/sites.h"
+
+#include "common/containers.h"
+#include "proto/crash.h"
+
+#define SEPARATOR " < "
+
+enum { NAMED_FRAMES = 4, NAMES_CACHED_MAX = 64 * 1024, MATCHES_MAX = 16 };
+/* The time that compiling a script gets, besides twice that of a whole run. */
+enum { COMPILE_MILLISECONDS = 3 };
+
+bool allocation_take(Text *reports, Allocation *allocation)
+{
+    while (reports->size > 0) {
+        AUTO_FREE char *line = text_copy(text_split(reports, '\n'));
+        if (strncmp(line, ALLOCATION_HEADER, strlen(ALLOCATION_HEADER)) != 0)
+            continue;
+        char *size;
+        allocation->site = strtoull(line + strlen(ALLOCATION_HEADER), &size, 16);
+        allocation->size = strtoull(size, NULL, 10);
+        allocation->stack = *reports;
+        while (reports->size > 0 && reports->bytes[0] == ' ')
+            text_split(reports, '\n');
+        allocation->stack.size -= reports->size;
+        return true;
+    }
+    return false;
+}
+
+static uint64_t stack_of(const Allocation *allocation)
+{
+    return allocation->site & ~(uint64_t)SITE_OCCURRENCE_MASK;
+}
+
+static char *name_stack(Replayer *replayer, Text text)
+{
+    char **ignored = replayer_build(replayer)->crash_rules.ignored_frames;
+    AUTO_ARRAY Frame *stack = report_read_stack(replayer_reader(replayer), text);
+    Buffer name = {0};
+    int count = 0;
+    buffer_add_string(&name, "");
+    array_each (frame, stack)
+        if (count < NAMED_FRAMES && !frame->foreign && !frame_matches(frame, ignored))
+            buffer_printf(&name, "%s%s", count++ > 0 ? SEPARATOR : "", frame->function);
+    return buffer_take(&name);
+}
+
+const char *allocation_name(Replayer *replayer, const Allocation *allocation)
+{
+    StackName **names = replayer_stack_names(replayer);
+    if (hmlen(*names) == NAMES_CACHED_MAX)
+        stack_names_free(names);
+    uint64_t key = stack_of(allocation);
+    if (hmgeti(*names, key) < 0)
+        hmput(*names, key, name_stack(replayer, allocation->stack));
+    return hmget(*names, key);
+}
+
+void allocation_add_to_report(Replayer *replayer, const Allocation *allocation, const char *heading,
+                              CrashRecord *crash)
+{
+    AUTO_ARRAY Frame *stack = report_read_stack(replayer_reader(replayer), allocation->stack);
+    report_add_stack(&crash->report, heading, stack);
+}
+
+/* In functions, from the innermost. Another binary may have made a tail call of one further out. */
+static int shared_length(const char *name, const char *other)
+{
+    for (int count = 0;; count++) {
+        size_t size = strcspn(name, " ");
+        if (size == 0 || size != strcspn(other, " ") || memcmp(name, other, size) != 0)
+            return count;
+        if (!name[size] || !other[size])
+            return count + 1;
+        name += size + strspn(name + size, SEPARATOR);
+        other += size + strspn(other + size, SEPARATOR);
+    }
+}
+
+static Survey list(Replayer *replayer, Text script, ReplayOptions options)
+{
+    Survey survey = {0};
+    options.skips_shutdown = true;
+    const Run *run =
+        replayer_execute(replayer, script, options, (Experiment){.flags = EXPERIMENT_LIST});
+    buffer_add_text(&survey.text, text_of_buffer(&run->reports));
+    Allocation allocation;
+    for (Text rest = text_of_buffer(&survey.text); allocation_take(&rest, &allocation);)
+        arrput(survey.allocations, allocation);
+    return survey;
+}
+
+Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
+{
+    const char *site = run_options_site(&options.run);
+    Survey survey = list(replayer, script, options);
+    if (!*site)
+        return survey;
+    Allocation *matches = NULL;
+    int longest = 1;
+    array_each (allocation, survey.allocations) {
+        int length = shared_length(allocation_name(replayer, allocation), site);
+        if (length > longest)
+            array_clear(matches);
+        longest = MAX(longest, length);
+        if (length == longest)
+            arrput(matches, *allocation);
+    }
+    if (arrlen(matches) > MATCHES_MAX)
+        arrdeln(matches, 0, arrlenu(matches) - MATCHES_MAX);
+    arrfree(survey.allocations);
+    survey.allocations = matches;
+    return survey;
+}
+
+/* With an endless loop in front, a script is compiled and no more. */
+static Survey list_compiling(Replayer *replayer, Text script, ReplayOptions options)
+{
+    const Language *language = replayer_language(replayer);
+    Text header = language->syntax.glue[GLUE_HEADER];
+    if (script.size < header.size || !text_equals((Text){script.bytes, header.size}, header))
+        header = NO_TEXT;
+    AUTO_BUFFER Buffer halted = {0};
+    buffer_printf(&halted, "%.*s\n%.*s\n", (int)header.size, script.bytes,
+                  (int)language->endless.size, language->endless.bytes);
+    buffer_add_text(&halted, text_after(script, header.size));
+    options.milliseconds = COMPILE_MILLISECONDS +
+                           2 * replayer_last_run(replayer, options.variant)->microseconds / 1000;
+    return list(replayer, language->endless.size > 0 ? text_of_buffer(&halted) : header, options);
+}
+
+Survey survey_take_of_calls(Replayer *replayer, Text script, ReplayOptions options)
+{
+    Survey survey = survey_take(replayer, script, options);
+    Survey compiling = survey.allocations ? list_compiling(replayer, script, options) : (Survey){0};
+    for (size_t i = arrlenu(survey.allocations); i-- > 0;) {
+        bool is_compiling = false;
+        array_each (allocation, compiling.allocations)
+            is_compiling |= stack_of(allocation) == stack_of(&survey.allocations[i]);
+        if (is_compiling)
+            arrdel(survey.allocations, i);
+    }
+    survey_free(&compiling);
+    return survey;
+}
+
+void survey_free(Survey *survey)
+{
+    buffer_free(&survey->text);
+    arrfree(survey->allocations);
+}

@@ -1,0 +1,125 @@
+/* Undefined behaviour. UBSan goes on after a report, so a run may have many, and a reproducer's
+ * site says which is meant: "mrb_str_len_to_integer src/string.c:2339:12". */
+#include "proto/crash.h"
+#include "worker/oracle/oracle.h"
+#include "worker/oracle/steps.h"
+
+#define MARK ": runtime error: "
+
+/* Every compiler does what is meant here, and the next C standard allows both. */
+static const char *const NOISE[] = {"nullptr-with-offset", "invalid-null-argument"};
+
+static const Experiment EXPERIMENT = {.flags = EXPERIMENT_SANITIZER};
+
+typedef struct {
+    CrashRecord crash;
+    char *site;
+} Finding;
+
+/* A report goes on until the next line with the mark. */
+static Text take_report(Text *rest)
+{
+    Text report = {rest->bytes, 0};
+    for (Text ahead = *rest; ahead.size > 0; *rest = ahead) {
+        if (text_contains(text_split(&ahead, '\n'), text_of(MARK)) && report.size > 0)
+            break;
+        report.size = (size_t)(ahead.bytes - report.bytes);
+    }
+    return report;
+}
+
+static Finding *read_findings(Replayer *replayer, const Run *run)
+{
+    Finding *findings = NULL;
+    for (Text rest = text_of_buffer(&run->reports); rest.size > 0;) {
+        Text report = take_report(&rest);
+        CrashRecord crash = {0};
+        if (text_contains(report, text_of(MARK)) &&
+            report_read_text(replayer_reader(replayer), report, &crash) && crash.frames &&
+            text_index(text_of(crash.kind), NOISE, COUNT_OF(NOISE)) == COUNT_OF(NOISE)) {
+            const char *place = buffer_string(&crash.report);
+            char *site =
+                string_format("%s %.*s", crash.frames[0], (int)strcspn(place, " ") - 1, place);
+            arrput(findings, ((Finding){crash, site}));
+        } else {
+            crash_record_free(&crash);
+        }
+    }
+    return findings;
+}
+
+static void findings_free(Finding *findings)
+{
+    array_each (finding, findings) {
+        crash_record_free(&finding->crash);
+        free(finding->site);
+    }
+    arrfree(findings);
+}
+
+static Finding *run_script(Replayer *replayer, Text script, ReplayOptions options)
+{
+    options.skips_shutdown = true;
+    return read_findings(replayer, replayer_execute(replayer, script, options, EXPERIMENT));
+}
+
+static bool judge(Screen *screen, const Program *program, const Run *run)
+{
+    (void)program;
+    Finding *findings = read_findings(screen->replayer, run);
+    array_each (finding, findings)
+        screen_suspect(screen, finding->crash.bucket, finding->site);
+    findings_free(findings);
+    return false;
+}
+
+/* UBSan reports a place once in a process, so what start-up trips is never seen here. What
+ * compiling any script trips is left out too. */
+static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
+{
+    const char *wanted = run_options_site(&options.run);
+    Finding *usual = run_script(replayer, NO_TEXT, options);
+    Finding *findings = run_script(replayer, script, options);
+    char **sites = NULL;
+    array_each (finding, findings) {
+        bool is_wanted = !*wanted || strcmp(finding->site, wanted) == 0;
+        array_each (other, usual)
+            is_wanted &= strcmp(finding->site, other->site) != 0;
+        if (is_wanted)
+            arrput(sites, string_copy(finding->site));
+    }
+    findings_free(findings);
+    findings_free(usual);
+    return sites;
+}
+
+/* In another build, the function's lines may have moved. */
+static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
+{
+    const char *site = run_options_site(&options.run);
+    Finding *findings = run_script(replayer, script, options), *chosen = NULL;
+    array_each (finding, findings)
+        if (strcmp(finding->site, site) == 0 ||
+            (!chosen && strncmp(finding->site, site, strcspn(site, " ") + 1) == 0))
+            chosen = finding;
+    if (chosen) {
+        *crash = chosen->crash;
+        chosen->crash = (CrashRecord){0};
+        steps_write_for_sanitizer(crash, replayer_build(replayer), "-fsanitize=undefined",
+                                  "UBSAN_OPTIONS=print_stacktrace=1");
+    }
+    findings_free(findings);
+    return crash->kind;
+}
+
+const Oracle UBSAN_ORACLE = {
+    .name = "ubsan",
+    .screening_variant = VARIANT_UBSAN,
+    .replaying_variant = VARIANT_UBSAN,
+    .share = 0.14,
+    .slowdown = 4,
+    .experiment.flags = EXPERIMENT_SANITIZER,
+    .judge = judge,
+    .find_sites = find_sites,
+    .replay = replay,
+};
