@@ -13,7 +13,8 @@ import {
 /** @type {Record<string, string>} */
 const CLASS_TONES = {
     'memory-write': 'bad', 'memory-read': 'bad', 'null-dereference': 'warn', 'assertion': 'warn',
-    'undefined-behaviour': 'warn', 'stack-exhaustion': '', 'out-of-memory': '', 'timeout': '',
+    'undefined-behaviour': 'warn', 'uninitialized-read': 'warn', 'leak': 'info',
+    'wrong-result': 'info', 'stack-exhaustion': '', 'out-of-memory': '', 'timeout': '',
     'deliberate-abort': '',
 };
 /** @type {Record<string, string>} */

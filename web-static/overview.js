@@ -9,7 +9,7 @@ import {
     amount, count, duration, percent, shareOf, shellWord, short, shortCommit,
 } from './format.js';
 import {table} from './table.js';
-import {card, code, empty, facts, heading, listing, muted, notice} from './widgets.js';
+import {card, code, empty, facts, heading, listing, meter, muted, notice} from './widgets.js';
 import {joinAdvice} from './work.js';
 
 const RECENT_SECONDS = 3600;
@@ -107,6 +107,16 @@ async function worstCrashes(place) {
     return total > 0 && card(['The worst open crashes', all], table(crashColumns(place), crashes));
 }
 
+/** @type {Column<OracleYield>[]} */
+const ORACLE_COLUMNS = [
+    {title: 'Oracle', style: 'wide', cell: row => row.name},
+    {title: 'Time', style: 'number', cell: row => meter(row.share)},
+    {title: 'Programs', style: 'number optional', cell: row => short(row.programs)},
+    {title: 'Finds', style: 'number', cell: row => count(row.bugs)},
+    {title: 'Finds a processor hour', style: 'number optional',
+        cell: row => short(shareOf(row.bugs, row.seconds / 3600))},
+];
+
 /** @param {Campaign} campaign */
 function branch({follow, commit}) {
     if (!follow) return null;
@@ -143,6 +153,8 @@ export async function overview(place, campaign) {
         tiles(place, campaign),
         charts(place, campaign, (part || whole).timeline),
         crashes,
+        campaign.oracles.length > 0 &&
+            card('Where the time goes', table(ORACLE_COLUMNS, campaign.oracles)),
         branch(campaign),
     ];
 }

@@ -6,8 +6,8 @@
 
 #define MARK ": runtime error: "
 
-/* Every compiler does what is meant here, and the next C standard allows both. */
-static const char *const NOISE[] = {"nullptr-with-offset", "invalid-null-argument"};
+/* To add 0 to a null pointer does what is meant, and no flag leaves out that check alone. */
+#define NOISE "nullptr-with-offset"
 
 static const Experiment EXPERIMENT = {.flags = EXPERIMENT_SANITIZER};
 
@@ -36,7 +36,7 @@ static Finding *read_findings(Replayer *replayer, const Run *run)
         CrashRecord crash = {0};
         if (text_contains(report, text_of(MARK)) &&
             report_read_text(replayer_reader(replayer), report, &crash) && crash.frames &&
-            text_index(text_of(crash.kind), NOISE, COUNT_OF(NOISE)) == COUNT_OF(NOISE)) {
+            strcmp(crash.kind, NOISE) != 0) {
             const char *place = buffer_string(&crash.report);
             char *site =
                 string_format("%s %.*s", crash.frames[0], (int)strcspn(place, " ") - 1, place);

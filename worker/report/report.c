@@ -48,10 +48,17 @@ static ptrdiff_t shown_length(const Frame *stack)
     return length > 0 ? length : arrlen(stack);
 }
 
+/* The runtime's frames, and those by which a sanitizer calls it. */
+static bool is_plumbing(const Frame *frame)
+{
+    return strstr(frame->file, "worker/driver/") || text_starts(frame->function, "__sanitizer::") ||
+           text_starts(frame->function, "__asan::");
+}
+
 static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
 {
     ptrdiff_t length = shown_length(stack), first = 0;
-    while (first + 1 < length && strstr(stack[first].file, "worker/driver/"))
+    while (first + 1 < length && is_plumbing(&stack[first]))
         first++;
     shown += first;
     for (ptrdiff_t i = first; i < MIN(length, shown); i++) {

@@ -200,10 +200,10 @@ Test(lua, nor_is_it_when_that_scripts_poison_comes_round_again, .fini = close_in
     copy_stale_bytes_after((1 << 14) - 1);
 }
 
-Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
+Test(fast, a_free_that_cannot_be_protected_is_rare_at_first_and_then_less_so)
 {
-    static const char shares[] = "a = (0..40).to_a; a.shift; a.size";
-    static const char unshares[] = "a = (0..40).to_a; a.shift; a.reverse!";
+    static const char shares[] = "a = (0..400).to_a; a.shift; a.size";
+    static const char unshares[] = "a = (0..400).to_a; a.shift; a.reverse!";
     prepare(0, shares);
     prepare(1, shares);
     prepare(2, unshares);
@@ -212,6 +212,18 @@ Test(fast, a_free_from_a_new_call_stack_is_rare_and_then_less_so)
     cr_assert_eq(runs[1].feedback.free_site_rarity, FREE_RARITY_MAX - 1);
     cr_assert_eq(runs[2].feedback.free_site_rarity, FREE_RARITY_MAX);
     cr_assert_eq(runs[3].feedback.free_site_rarity, FREE_RARITY_MAX - 1);
+}
+
+Test(fast, a_read_after_a_rare_free_faults_and_the_next_script_runs)
+{
+    prepare(0, "f = '%s' + ' padding' * 10\n"
+               "o = Object.new\n"
+               "o.define_singleton_method(:to_s) { f.replace('z' * 4000); 'x' }\n"
+               "sprintf(f, o)");
+    prepare(1, "['a' * 99] * 99");
+    run_batch(2);
+    cr_assert(runs[0].outcome == OUTCOME_SIGNALLED && runs[0].code == SIGSEGV);
+    cr_assert_eq(runs[1].outcome, OUTCOME_RETURNED);
 }
 
 static void open_fake(void)

@@ -12,13 +12,15 @@
 #include "worker/driver/driver.h"
 
 enum { SIZE = 64, MAPPING_SIZE = 5000, MANY_MAPPINGS = 100, SCRIPTS_A_RESTORE = 8 };
+/* Too large for a page of its own, so that a use after its free is left to the heap check. */
+enum { UNPROTECTED_SIZE = 3000 };
 
 static char *volatile variable, *volatile stale;
 
 /* NOLINTBEGIN(clang-analyzer-unix.Malloc): these are the bugs to be found. */
 static char *freed_memory(void)
 {
-    char *volatile memory = malloc(SIZE);
+    char *volatile memory = malloc(UNPROTECTED_SIZE);
     free(memory);
     return memory;
 }
