@@ -137,6 +137,7 @@ static void minimize_program(Repro *repro)
     minimize_by_ir(&minimizer, &program, repro_syntax(repro),
                    is_hidden ? EFFORT_QUICK : EFFORT_THOROUGH);
     make_readable(repro, &program);
+    program_copy(&repro->minimized, &program);
     if (!is_hidden && has_templates(&program))
         minimize_text(repro, NULL);
     buffer_free(&script);

@@ -314,6 +314,7 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
     result.took_prelude = repro.took_prelude;
     crash_record_free(&repro.crash);
     program_free(&repro.joined);
+    program_free(&repro.minimized);
     buffer_free(&repro.joined_script);
     return result;
 }
