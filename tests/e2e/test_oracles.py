@@ -144,7 +144,7 @@ def test_msan_sees_a_read_of_the_stack(specular):
 @pytest.mark.parametrize("target, file, kind, function", [
     ("mruby@3.1.0", "mruby/6948_integer_min_radix.rb", "undefined-behaviour",
      "mrb_str_len_to_integer"),
-    ("quickjs", "quickjs/441_typed_filter_leak.js", "leak", "js_typed_array_constructor"),
+    ("quickjs", "quickjs/441_typed_filter_leak.js", "leak", "js_typed_array_create"),
     ("quickjs", "quickjs/471_toreversed_gc_in_getter.js", "uninitialized-read",
      "js_allocate_fast_array"),
 ])

@@ -81,6 +81,16 @@ static bool is_bug(const CrashRecord *crash)
             strncmp(buffer_string(&crash->report), "ERROR: ", strlen("ERROR: ")) != 0);
 }
 
+/* Either the allocation was asked for again, or the crash is in the collection that it began. */
+static bool has_collected(Replayer *replayer, const Run *run, const Allocation *allocation,
+                          const CrashRecord *crash)
+{
+    const char *name = allocation_name(replayer, allocation);
+    AUTO_FREE char *innermost = string_copy_part(name, strcspn(name, " "));
+    return run->observation.retries > 0 || (strlist_contain(crash->stack, innermost) &&
+                                            !text_lists(text_of(name), text_of(crash->frames[0])));
+}
+
 static bool try_refusal(Replayer *replayer, Text script, ReplayOptions options,
                         const Allocation *allocation, CrashRecord *crash)
 {
@@ -90,8 +100,9 @@ static bool try_refusal(Replayer *replayer, Text script, ReplayOptions options,
         collects ? replayer_read(replayer, replayer_execute(replayer, script, options, experiment),
                                  crash)
                  : leak_or_crash(replayer, script, options, experiment, crash);
-    if (crashes && is_bug(crash) &&
-        replayer_last_run(replayer, options.variant)->observation.refusals > 0)
+    const Run *run = replayer_last_run(replayer, options.variant);
+    if (crashes && is_bug(crash) && run->observation.refusals > 0 &&
+        (!collects || has_collected(replayer, run, allocation, crash)))
         return true;
     crash_record_free(crash);
     return false;
@@ -114,12 +125,12 @@ static void describe(Replayer *replayer, ReplayOptions options, const Allocation
            string_copy(collects ? "a collection at one allocation" : "a failed allocation"));
     if (collects)
         strlist_extend(&crash->needs, build->crash_rules.needs);
-    const char *name = allocation_name(replayer, allocation), *outermost = strrchr(name, ' ');
+    const char *name = allocation_name(replayer, allocation);
     steps_write_for_refusal(crash, build,
                             collects
                                 ? "The interpreter collects garbage if an allocation fails once."
                                 : "One allocation must fail.",
-                            (Refusal){outermost ? outermost + 1 : name, allocation->size, times});
+                            (Refusal){name, allocation->size, times});
 }
 
 static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
@@ -144,7 +155,7 @@ static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
         CrashRecord crash = {0};
         bool shows = *name && try_refusal(replayer, script, options, allocation, &crash);
         crashing += shows && crash.class == CRASH_NULL_DEREFERENCE;
-        retried += replayer_last_run(replayer, options.variant)->observation.retries;
+        retried += replayer_last_run(replayer, options.variant)->observation.retries > 0;
         if (shows && !strlist_contain(sites, name))
             arrput(sites, string_copy(name));
         crash_record_free(&crash);
@@ -152,7 +163,7 @@ static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
     survey_free(&survey);
     /* As the judges do, it leaves alone an interpreter that it does not suit. */
     if (*run_options_site(&options.run) ||
-        (forces_collection(options) ? retried > 0 : crashing <= count / 2))
+        (forces_collection(options) ? retried > count / 2 : crashing <= count / 2))
         return sites;
     strings_free(sites);
     return NULL;

@@ -90,10 +90,8 @@ static Survey list(Replayer *replayer, Text script, ReplayOptions options)
     return survey;
 }
 
-Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
+static Survey keep_matches(Replayer *replayer, Survey survey, const char *site)
 {
-    const char *site = run_options_site(&options.run);
-    Survey survey = list(replayer, script, options);
     if (!*site)
         return survey;
     Allocation *matches = NULL;
@@ -113,6 +111,11 @@ Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
     return survey;
 }
 
+Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
+{
+    return keep_matches(replayer, list(replayer, script, options), run_options_site(&options.run));
+}
+
 /* With an endless loop in front, a script is compiled and no more. */
 static Survey list_compiling(Replayer *replayer, Text script, ReplayOptions options)
 {
@@ -129,18 +132,32 @@ static Survey list_compiling(Replayer *replayer, Text script, ReplayOptions opti
     return list(replayer, language->endless.size > 0 ? text_of_buffer(&halted) : header, options);
 }
 
+static bool has_stack(const Survey *survey, uint64_t stack)
+{
+    array_each (allocation, survey->allocations)
+        if (stack_of(allocation) == stack)
+            return true;
+    return false;
+}
+
+/* The loop makes the compiler's buffers grow at other places, so not every stack is in both. But
+ * all that comes before the last one that is, is compiling too. */
 Survey survey_take_of_calls(Replayer *replayer, Text script, ReplayOptions options)
 {
-    Survey survey = survey_take(replayer, script, options);
-    Survey compiling = survey.allocations ? list_compiling(replayer, script, options) : (Survey){0};
-    for (size_t i = arrlenu(survey.allocations); i-- > 0;) {
-        bool is_compiling = false;
-        array_each (allocation, compiling.allocations)
-            is_compiling |= stack_of(allocation) == stack_of(&survey.allocations[i]);
-        if (is_compiling)
-            arrdel(survey.allocations, i);
-    }
+    Survey survey = list(replayer, script, options);
+    Survey compiling = list_compiling(replayer, script, options);
+    size_t first = arrlenu(survey.allocations);
+    while (first > 0 && !has_stack(&compiling, stack_of(&survey.allocations[first - 1])))
+        first--;
+    if (first > 0)
+        arrdeln(survey.allocations, 0, first);
     survey_free(&compiling);
+    const char *site = run_options_site(&options.run);
+    survey = keep_matches(replayer, survey, site);
+    /* A likeness in one function may be all that is left of a site of the compiler's. */
+    if (arrlen(survey.allocations) > 0 && strchr(site, ' ') &&
+        shared_length(allocation_name(replayer, survey.allocations), site) < 2)
+        arrfree(survey.allocations);
     return survey;
 }
 

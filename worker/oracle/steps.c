@@ -6,25 +6,11 @@
 #define PLACE_OF_FAILS "{fails}"
 #define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_:"
 
-/* The interpreter may make the same allocation as it starts, so the command tries each in turn. */
-#define FAILS                                                                                      \
-    "#define _GNU_SOURCE\n"                                                                        \
-    "#include <execinfo.h>\n"                                                                      \
-    "#include <sanitizer/common_interface_defs.h>\n"                                               \
-    "#include <stdlib.h>\n"                                                                        \
-    "#include <string.h>\n\n"                                                                      \
-    "static int fails(size_t size) {\n"                                                            \
-    "    static int seen;\n"                                                                       \
-    "    void *stack[24];\n"                                                                       \
-    "    if (size != %zu || !getenv(\"FAIL_AT\")) return 0;\n"                                     \
-    "    for (int i = backtrace(stack, 24); i-- > 0;) {\n"                                         \
-    "        char names[4096] = \"\";\n"                                                           \
-    "        __sanitizer_symbolize_pc(stack[i], \"%%f\", names, sizeof names);\n"                  \
-    "        if (memmem(names, sizeof names, \"%.*s\", %d))\n"                                     \
-    "            return (unsigned)(++seen - atoi(getenv(\"FAIL_AT\"))) < %u;\n"                    \
-    "    }\n"                                                                                      \
-    "    return 0;\n"                                                                              \
-    "}\n"
+static const char HEADERS[] = "#define _GNU_SOURCE\n"
+                              "#include <execinfo.h>\n"
+                              "#include <sanitizer/common_interface_defs.h>\n"
+                              "#include <stdlib.h>\n"
+                              "#include <string.h>\n";
 
 static const char *const SHIM[] = {
     PLACE_OF_FAILS,
@@ -50,17 +36,37 @@ void steps_write_for_sanitizer(CrashRecord *crash, const Build *build, const cha
     steps_write(crash, build, note, words);
 }
 
+/* The interpreter may make the same allocation as it starts, so the command tries each in turn. */
+static void write_fails(Buffer *file, Refusal refusal)
+{
+    buffer_printf(file,
+                  "%s\nstatic int fails(size_t size) {\n"
+                  "    static int seen;\n"
+                  "    if (size != %zu || !getenv(\"FAIL_AT\")) return 0;\n"
+                  "    void *stack[24];\n"
+                  "    char names[24][256] = {\"\"};\n"
+                  "    for (int i = backtrace(stack, 24); i-- > 0;)\n"
+                  "        __sanitizer_symbolize_pc(stack[i], \"%%f\", names[i], 256);\n",
+                  HEADERS, refusal.size);
+    for (const char *at = refusal.site; *(at += strcspn(at, NAME_LETTERS));) {
+        int length = (int)strspn(at, NAME_LETTERS);
+        buffer_printf(file, "    if (!memmem(names, sizeof names, \"%.*s\", %d)) return 0;\n",
+                      length, at, length);
+        at += strcspn(at, " ");
+    }
+    buffer_printf(file, "    return (unsigned)(++seen - atoi(getenv(\"FAIL_AT\"))) < %u;\n}\n\n",
+                  refusal.times);
+}
+
 /* Returns whether the file is in C. */
 static bool write_file(Buffer *file, const char *const *lines, size_t count, Refusal refusal)
 {
     bool is_c = false;
-    int length = (int)strspn(refusal.function, NAME_LETTERS);
     for (size_t i = 0; i < count; i++) {
         const char *line = lines[i] + (lines[i][0] == '|');
         bool is_place = strcmp(line, PLACE_OF_FAILS) == 0;
         if (is_place)
-            buffer_printf(file, FAILS "\n", refusal.size, length, refusal.function, length,
-                          refusal.times);
+            write_fails(file, refusal);
         else
             buffer_printf(file, "%s\n", line);
         is_c |= is_place;
@@ -79,7 +85,7 @@ void steps_write_for_refusal(CrashRecord *crash, const Build *build, const char 
         string_format("ASAN_OPTIONS=handle_abort=1:detect_leaks=%d", crash->class == CRASH_LEAK);
     steps->file_name = string_format("fail.%s", is_c ? "c" : build->extension);
     steps->note = string_format("%s Save this as %s%s, and run:", note, steps->file_name,
-                                is_c ? ", link it into a build with ASan" : "");
+                                is_c ? ", link it into a build with ASan and llvm-symbolizer" : "");
     steps->command =
         is_c ? string_format("export %s\nfor n in $(seq 50); do FAIL_AT=$n %s crash.%s 2>&1 | "
                              "grep -B2 -A40 'ERROR: .*Sanitizer' && break; done",

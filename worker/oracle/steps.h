@@ -11,7 +11,7 @@ void steps_write_for_sanitizer(CrashRecord *crash, const Build *build, const cha
                                const char *words);
 
 typedef struct {
-    const char *function; /* under which the allocation is made */
+    const char *site; /* its name, as in sites.h */
     size_t size;
     uint32_t times; /* that it is refused in a row */
 } Refusal;

@@ -281,6 +281,10 @@ char **bucket_frames(const Classification *classification, const ParsedReport *r
     Frame *cycle = find_cycle(classification, stack);
     ptrdiff_t blamed = blamed_frame(classification, stack, build);
     ptrdiff_t first = MIN(count_wrappers(classification, stack, build), MAX(blamed, 0));
+    /* The stack is that of an allocation, which begins with allocators and constructors. */
+    if (classification->class == CRASH_LEAK ||
+        strcmp(classification->kind, "uninitialized-heap") == 0)
+        first = MAX(blamed, 0);
     char **names = first_names(cycle, 0, build->crash_rules.ignored_frames);
     if (!names)
         names = first_names(cycle ? cycle : stack, first, NULL);

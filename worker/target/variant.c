@@ -25,9 +25,11 @@ const VariantSpec VARIANTS[VARIANT_COUNT] = {
     [VARIANT_UBSAN] = {"ubsan", "-O1 -DNDEBUG", UBSAN, .driver_flags = "-DNDEBUG",
                        .runtime_flags = "", .link_flags = UBSAN, .wrapper_flags = "-O1",
                        .base = "sanitized", .is_default = true},
-    /* Code without MSan would leave wrong marks on what it writes, so the runtime has it too. */
-    [VARIANT_MSAN] = {"msan", "-O1", MSAN, .driver_flags = MSAN, .runtime_flags = MSAN,
-                      .link_flags = MSAN, .wrapper_flags = "-O1", .base = "sanitized"},
+    /* Code without MSan would leave wrong marks on what it writes, so the runtime has it too. It
+     * is not checked, since MSan does not know all of its system calls. */
+    [VARIANT_MSAN] = {"msan", "-O1", MSAN, .driver_flags = MSAN,
+                      .runtime_flags = MSAN " -mllvm -msan-disable-checks", .link_flags = MSAN,
+                      .wrapper_flags = "-O1", .base = "sanitized"},
     [VARIANT_STRESS] = {"stress", "-O1", ASAN, .driver_flags = ASAN, .runtime_flags = "",
                         .link_flags = ASAN, .wrapper_flags = "-O1 -UNDEBUG", .base = "sanitized"},
 };
