@@ -24,12 +24,23 @@ json_t *read_all_crashes(const Arguments *arguments, Error *error)
                : NULL;
 }
 
+static bool has_id(const json_t *crash, const char *id)
+{
+    const json_t *members = json_object_get(crash, "members");
+    for (size_t i = 0; i < json_array_size(members); i++) {
+        const char *member = json_string_value(json_array_get(members, i));
+        if (member && strcasecmp(member, id) == 0)
+            return true;
+    }
+    return strcasecmp(member_text(crash, "id"), id) == 0;
+}
+
 const json_t *find_crash(const json_t *crashes, const char *id, Error *error)
 {
     const json_t *found = NULL;
     for (size_t i = 0; i < json_array_size(crashes); i++) {
         const json_t *crash = json_array_get(crashes, i);
-        if (strcasecmp(member_text(crash, "id"), id) != 0)
+        if (!has_id(crash, id))
             continue;
         if (found) {
             fail(error, "several campaigns have the crash %s; choose one with --campaign", id);

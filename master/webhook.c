@@ -67,10 +67,10 @@ static bool read_next(WebhookSender *sender, Notice *notice, Buffer *body, Error
 {
     Store *store = campaign_begin(sender->campaign);
     *notice = choose_next(sender, store);
-    Bucket *found = notice->id ? store_read_bucket(store, notice->bucket) : NULL;
-    if (found)
-        webhook_write_body(sender->url, sender->name, notice, &found->best, body);
-    buckets_free(found);
+    Bug bug = notice->id ? store_read_bug(store, store_bug_of(store, notice->bucket)) : (Bug){0};
+    if (bug.members)
+        webhook_write_body(sender->url, sender->name, notice, &bug, body);
+    bug_free(&bug);
     return campaign_end(sender->campaign, error);
 }
 

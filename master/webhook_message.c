@@ -83,7 +83,7 @@ static Format *format_for(const char *url)
     return format;
 }
 
-static json_t *describe(const char *campaign, const Notice *notice, const CrashRecord *crash)
+static json_t *describe(const char *campaign, const Notice *notice, const Bug *bug)
 {
     static const struct {
         const char *name, *before_id, *after_id;
@@ -92,8 +92,8 @@ static json_t *describe(const char *campaign, const Notice *notice, const CrashR
         [EVENT_CAME_BACK] = {"came_back", "", " came back"},
         [EVENT_FIXED] = {"fixed", "", " is fixed"},
     };
-    CrashId id = crash_id(crash->bucket);
-    AUTO_FREE char *title = crash_title(crash);
+    CrashId id = crash_id(bug->id);
+    const char *title = bug->title;
     AUTO_FREE char *text =
         string_format("%s: %scrash %s%s: %s", campaign, events[notice->event].before_id, id.text,
                       events[notice->event].after_id, title);
@@ -101,7 +101,7 @@ static json_t *describe(const char *campaign, const Notice *notice, const CrashR
         {"campaign", json_text(campaign)},
         {"id", json_text(id.text)},
         {"title", json_text(title)},
-        {"class", json_text(crash_class_name(crash->class))},
+        {"class", json_text(crash_class_name(bug_worst_member(bug)->best.class))},
         {"text", json_text(text)},
         {0},
     });
@@ -112,10 +112,10 @@ static json_t *describe(const char *campaign, const Notice *notice, const CrashR
     return notification;
 }
 
-void webhook_write_body(const char *url, const char *campaign, const Notice *notice,
-                        const CrashRecord *crash, Buffer *body)
+void webhook_write_body(const char *url, const char *campaign, const Notice *notice, const Bug *bug,
+                        Buffer *body)
 {
-    json_auto_t *notification = describe(campaign, notice, crash);
+    json_auto_t *notification = describe(campaign, notice, bug);
     json_auto_t *message = format_for(url)(notification);
     json_print(message, body);
 }

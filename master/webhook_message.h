@@ -3,7 +3,7 @@
  * service may take them for markup or a mention. */
 #pragma once
 
-#include "master/store/crashes.h"
+#include "master/store/bugs.h"
 
-void webhook_write_body(const char *url, const char *campaign, const Notice *notice,
-                        const CrashRecord *crash, Buffer *body);
+void webhook_write_body(const char *url, const char *campaign, const Notice *notice, const Bug *bug,
+                        Buffer *body);

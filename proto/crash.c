@@ -25,6 +25,21 @@ bool crash_is_listed(const CrashRecord *crash)
     return crash->reproduced > 0 && !crash_class_is_hidden(crash->class);
 }
 
+const char *crash_place(const CrashRecord *crash)
+{
+    /* One more than the innermost three is the caller of those helpers, which is at fault. */
+    enum { INNERMOST = 3 };
+    return crash->frames ? crash->frames[arrlen(crash->frames) > INNERMOST ? INNERMOST : 0] : "";
+}
+
+static char *kind_in_words(const char *kind)
+{
+    char *words = string_copy(strcmp(kind, "heap-use-after-free") == 0 ? "use after free" : kind);
+    for (char *hyphen = words; (hyphen = strchr(hyphen, '-'));)
+        *hyphen = ' ';
+    return words;
+}
+
 char *crash_title(const CrashRecord *crash)
 {
     /* For these, the kind is only the name of a signal, or a tool's word. */
@@ -37,12 +52,41 @@ char *crash_title(const CrashRecord *crash)
         [CRASH_LEAK] = "leak",
     };
     const char *name = names[crash->class] ? names[crash->class] : crash->kind;
-    /* One more than the innermost three is the caller of those helpers, which is at fault. */
-    enum { INNERMOST = 3 };
+    const Cause *cause = &crash->cause;
+    const char *circumstance = cause->circumstance ? cause->circumstance : "";
+    if (cause->call && *cause->call) {
+        AUTO_FREE char *words = kind_in_words(name);
+        return string_format("%s in %s%s", words, cause->call, circumstance);
+    }
     if (!crash->frames)
         return string_copy(name);
-    return string_format("%s in %s", name,
-                         crash->frames[arrlen(crash->frames) > INNERMOST ? INNERMOST : 0]);
+    return string_format("%s in %s%s", name, crash_place(crash), circumstance);
+}
+
+void crash_set_cause(CrashRecord *crash, Cause cause)
+{
+    cause_free(&crash->cause);
+    crash->cause = cause;
+    if (cause.symptom)
+        crash->bucket = hash_string(cause.key, crash_id(cause.symptom).text);
+}
+
+static char *copy_or_null(const char *string)
+{
+    return string ? string_copy(string) : NULL;
+}
+
+void crash_copy_cause(CrashRecord *crash, const Cause *cause)
+{
+    Cause copy = {cause->is_examined,
+                  cause->key,
+                  cause->symptom ? crash->bucket : 0,
+                  copy_or_null(cause->call),
+                  copy_or_null(cause->circumstance),
+                  copy_or_null(cause->finding)};
+    array_each (part, cause->pattern)
+        arrput(copy.pattern, *part);
+    crash_set_cause(crash, copy);
 }
 
 bool crash_is_better(const CrashRecord *crash, const CrashRecord *best)

@@ -1,4 +1,4 @@
-/* What users call a crash is a bucket: its id, its title, and which reproducer stands for it. */
+/* A bucket of crashes: its id, its title, and which reproducer stands for it. */
 #pragma once
 
 #include "proto/records.h"
@@ -15,8 +15,15 @@ typedef struct {
 /* The same for a bucket in every campaign. */
 CrashId crash_id(uint64_t bucket);
 bool crash_id_parse(const char *id, uint64_t *digits);
-/* "heap-use-after-free in mrb_ary_rotate_bang", for the caller to free. */
+/* "use after free in Array#rotate! after shift", for the caller to free. Where the script's call is
+ * not known, it is "heap-use-after-free in mrb_ary_rotate_bang". */
 char *crash_title(const CrashRecord *crash);
+/* The function at fault, or "". */
+const char *crash_place(const CrashRecord *crash);
+/* Takes over the cause, and makes it part of the bucket if it has a symptom. */
+void crash_set_cause(CrashRecord *crash, Cause cause);
+/* For what an examined script does in another run, or on another build. */
+void crash_copy_cause(CrashRecord *crash, const Cause *cause);
 /* Which of two reproducers of a bucket to show. */
 bool crash_is_better(const CrashRecord *crash, const CrashRecord *best);
 /* Whether it is shown without being asked for. */

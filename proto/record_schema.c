@@ -80,6 +80,19 @@ static const Schema STEPS_FIELDS[] = {
     NAME(ReproSteps, file_name),
     FIELD(ReproSteps, file, SCHEMA_BYTES, REPORT_SIZE_MAX, .clipped = true),
     FIELD(ReproSteps, command, SCHEMA_STRING, SENTENCES_SIZE_MAX, .clipped = true),
+    FIELD(ReproSteps, test, SCHEMA_BYTES, REPORT_SIZE_MAX, .clipped = true, .optional = true),
+    {0},
+};
+
+static const Schema PATTERN_PART = {SCHEMA_UINT64, "part"};
+static const Schema CAUSE_FIELDS[] = {
+    FIELD(Cause, is_examined, SCHEMA_BOOL),
+    FIELD(Cause, key, SCHEMA_UINT64),
+    FIELD(Cause, symptom, SCHEMA_UINT64),
+    FIELD(Cause, call, SCHEMA_STRING, NAME_SIZE_MAX, .clipped = true),
+    FIELD(Cause, circumstance, SCHEMA_STRING, NAME_SIZE_MAX, .clipped = true),
+    FIELD(Cause, finding, SCHEMA_STRING, SENTENCES_SIZE_MAX, .clipped = true),
+    FIELD(Cause, pattern, SCHEMA_LIST, PATTERN_PARTS_MAX, &PATTERN_PART, sizeof(uint64_t)),
     {0},
 };
 
@@ -101,6 +114,7 @@ static const Schema CRASH_FIELDS[] = {
     CLIPPED_NAMES(CrashRecord, free_stack, STACK_FRAMES_MAX, .optional = true),
     CLIPPED_NAMES(CrashRecord, allocation_stack, STACK_FRAMES_MAX, .optional = true),
     FIELD(CrashRecord, steps, SCHEMA_STRUCT, .parts = STEPS_FIELDS, .optional = true),
+    FIELD(CrashRecord, cause, SCHEMA_STRUCT, .parts = CAUSE_FIELDS, .optional = true),
     {0},
 };
 
@@ -216,6 +230,12 @@ void crash_record_free(CrashRecord *crash)
 {
     schema_free(&RECORD_BODIES[RECORD_CRASH], crash);
     *crash = (CrashRecord){0};
+}
+
+void cause_free(Cause *cause)
+{
+    schema_free(&(Schema)STRUCT_OF("cause", CAUSE_FIELDS), cause);
+    *cause = (Cause){0};
 }
 
 void record_free(Record *record)

@@ -19,6 +19,7 @@ enum {
     SIGNATURE_ARGUMENTS_MAX = 8,
     HINT_SIZE_MAX = 255,
     PENDING_HISTORY_MAX = 256,
+    PATTERN_PARTS_MAX = 16,
     STACK_FRAMES_MAX = 256, /* as many as ASan prints */
     REPORT_SIZE_MAX = 16 * 1024,
     CRASH_SCRIPT_SIZE_MAX = 1024 * 1024,
@@ -121,12 +122,27 @@ typedef struct {
     char *file_name; /* of a file that the note tells of, or "" */
     Buffer file;
     char *command; /* for a shell, with the script in crash.EXTENSION */
+    Buffer test;
 } ReproSteps;
 
 typedef struct {
     Buffer script;
     RunOptions options;
 } Reproducer;
+
+/* What experiments on a reproducer have shown (worker/triage/cause/cause.h). Each string may be
+ * NULL. */
+typedef struct {
+    bool is_examined;
+    uint64_t key; /* shared by the buckets of one bug; 0 if nothing explains the crash */
+    /* A cause that can crash any function is part of the bucket, so that it hides no bug of that
+     * function. This is then the bucket that the stack alone gives, and otherwise 0. */
+    uint64_t symptom;
+    char *call;         /* in which the script crashes: "Array#rotate!" */
+    char *circumstance; /* " after shift" */
+    char *finding;      /* a sentence or two */
+    uint64_t *pattern;  /* by which workers know a program that has it (corpus/known_causes.h) */
+} Cause;
 
 /* One reproducer of a crash, with what it shows. The master keeps several for a bucket. */
 typedef struct {
@@ -146,6 +162,7 @@ typedef struct {
     char **allocation_stack;
     uint64_t abort_site; /* as in worker/report/bucket.h; it is not sent */
     ReproSteps steps;
+    Cause cause;
 } CrashRecord;
 
 /* A crash that was seen before the variants that triage needs were compiled. The master keeps it
@@ -249,5 +266,6 @@ Counters counters_copy_but_attributes(const Counters *counters);
 
 /* These free what the struct's schema lists (record_schema.c), and leave it empty. */
 void crash_record_free(CrashRecord *crash);
+void cause_free(Cause *cause);
 void record_free(Record *record);
 void counters_free(Counters *counters);

@@ -2,6 +2,7 @@
 
 #include "common/containers.h"
 #include "common/log.h"
+#include "proto/crash.h"
 #include "worker/triage/compare.h"
 
 enum {
@@ -79,14 +80,26 @@ static void suspect_free(Bucket *suspect)
     arrfree(suspect->others);
 }
 
+static void add_old(Verdict *verdict, const Bucket *bucket)
+{
+    arrput(verdict->old, bucket->best.bucket);
+    if (!array_contains(verdict->old_bugs, bucket->bug))
+        arrput(verdict->old_bugs, bucket->bug);
+}
+
 static void judge_bucket(Verdict *verdict, const Bucket *bucket)
 {
-    Bucket suspect = {.state = "new", .link = "", .hits = bucket->hits, .second = bucket->second};
+    Bucket suspect = {.bug = bucket->bug,
+                      .state = "new",
+                      .link = "",
+                      .hits = bucket->hits,
+                      .second = bucket->second};
     Judgement worst = SCRIPT_HARMLESS;
     for (size_t i = 0; i <= arrlenu(bucket->others) && worst != SCRIPT_OLD; i++) {
         CrashRecord now;
         Judgement judgement = judge_script(verdict, &reproducer_at(bucket, i)->reproducer, &now);
         worst = MAX(worst, judgement);
+        crash_copy_cause(&now, &reproducer_at(bucket, i)->cause);
         now.bucket = bucket->best.bucket;
         if (judgement != SCRIPT_NEW)
             crash_record_free(&now);
@@ -102,7 +115,7 @@ static void judge_bucket(Verdict *verdict, const Bucket *bucket)
     suspect_free(&suspect);
     verdict->unjudged += worst == SCRIPT_UNJUDGED;
     if (worst > SCRIPT_UNJUDGED)
-        arrput(verdict->old, bucket->best.bucket);
+        add_old(verdict, bucket);
 }
 
 bool verdict_judge(Verdict *verdict, const Bucket *buckets, Error *error)
@@ -156,7 +169,7 @@ bool verdict_acquit(Verdict *verdict, const Bucket *buckets, Error *error)
         for (size_t i = arrlenu(verdict->suspects); i-- > 0;) {
             if (!base_has(verdict, &verdict->suspects[i].best, bucket))
                 continue;
-            arrput(verdict->old, verdict->suspects[i].best.bucket);
+            add_old(verdict, &verdict->suspects[i]);
             suspect_free(&verdict->suspects[i]);
             arrdel(verdict->suspects, i);
         }
@@ -172,4 +185,5 @@ void verdict_free(Verdict *verdict)
         suspect_free(suspect);
     arrfree(verdict->suspects);
     arrfree(verdict->old);
+    arrfree(verdict->old_bugs);
 }

@@ -10,9 +10,10 @@
 typedef struct {
     Change *change;
     Triage *head, *base;
-    Bucket *suspects; /* growable: the bugs that seem new, each with only such scripts */
-    uint64_t *old;    /* growable: the buckets of those that are not */
-    size_t unjudged;  /* crashes of the change for which there is no working base */
+    Bucket *suspects;   /* growable: the buckets that seem new, each with only such scripts */
+    uint64_t *old;      /* growable: the buckets of those that are not */
+    uint64_t *old_bugs; /* growable: that those belong to */
+    size_t unjudged;    /* crashes of the change for which there is no working base */
 } Verdict;
 
 /* Judges the buckets of a campaign on the change, but for those that are known to be old. */

@@ -175,13 +175,13 @@ static bool fuzz_change(CiJob *job, Error *error)
     return ok;
 }
 
-static bool write_files(const CiJob *job, const Bucket *bug, json_t *crash, Error *error)
+static bool write_files(const CiJob *job, const Bug *bug, json_t *crash, Error *error)
 {
     const char *folder = flag_text(job->arguments, &OUT_FLAG);
-    AUTO_FREE char *stem = string_format("%s/crash-%s", folder, crash_id(bug->best.bucket).text);
+    AUTO_FREE char *stem = string_format("%s/crash-%s", folder, crash_id(bug->id).text);
     AUTO_FREE char *script = string_format("%s.%s", stem, job->change.head->extension);
     AUTO_FREE char *report = string_format("%s.md", stem), *page = crash_markdown(crash);
-    const Buffer *text = &bug->best.reproducer.script;
+    const Buffer *text = &bug->members->best.reproducer.script;
     json_object_set_new(crash, "files", json_pack("[o]", json_text(script)));
     bool is_new = !file_exists(folder), ok = folder_make(folder, error);
     if (ok && is_new)
@@ -195,7 +195,7 @@ static void print_json(const CiJob *job, json_t *crashes)
     const JsonMember members[] = {
         {"crashes", json_incref(crashes)},
         {"base", json_text(job->change.base_commit)},
-        {"old_crashes", json_count(arrlenu(job->verdict.old))},
+        {"old_crashes", json_count(arrlenu(job->verdict.old_bugs))},
         {"unjudged_crashes", json_count(job->verdict.unjudged)},
         {"fuzzed_seconds", json_count(job->fuzzed_seconds)},
         {"changed_edges", json_count(job->edges)},
@@ -228,7 +228,7 @@ static void print_verdict(const CiJob *job, const json_t *crashes)
     puts(".");
     if (verdict->old)
         printf("The base has %s too, which only campaign '%s' in %s shows.\n",
-               format_amount(arrlenu(verdict->old), "of the crashes", "of the crashes").text,
+               format_amount(arrlenu(verdict->old_bugs), "of the crashes", "of the crashes").text,
                job->own_name, flag_text(job->arguments, &DIR_FLAG));
     if (json_array_size(crashes) > 0)
         printf("The change brings %s; see %s.\n",
@@ -241,13 +241,18 @@ static void print_verdict(const CiJob *job, const json_t *crashes)
 static bool report(const CiJob *job, Error *error)
 {
     json_auto_t *crashes = json_array();
-    array_each (bug, job->verdict.suspects) {
-        bug->build = facts_of_build(job->change.head);
-        json_t *crash = bucket_document(bug);
+    array_each (suspect, job->verdict.suspects)
+        suspect->build = facts_of_build(job->change.head);
+    Bug *bugs = bugs_gather(job->verdict.suspects);
+    bool ok = true;
+    array_each (bug, bugs) {
+        json_t *crash = bug_document(bug);
         json_array_append_new(crashes, crash);
-        if (!write_files(job, bug, crash, error))
-            return false;
+        ok = ok && write_files(job, bug, crash, error);
     }
+    gathered_bugs_free(bugs);
+    if (!ok)
+        return false;
     if (job->verdict.unjudged > 0)
         log_line(LOG_WARNING,
                  "without a working base, %s may be old or new, and cannot fail the change; "

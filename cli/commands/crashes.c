@@ -18,11 +18,10 @@ static const Flag AS_TEST_FLAG = {
 static void add_row(Table *table, const json_t *crash)
 {
     AUTO_BUFFER Buffer place = {0};
-    const json_t *frames = json_object_get(crash, "frames");
-    for (size_t i = 0; i < json_array_size(frames); i++) {
-        const char *frame = json_string_value(json_array_get(frames, i));
-        buffer_printf(&place, "%s%s", i > 0 ? " < " : "", frame ? frame : "?");
-    }
+    size_t members = json_array_size(json_object_get(crash, "members"));
+    buffer_add_string(&place, member_text(crash, "title"));
+    if (members > 1)
+        buffer_printf(&place, " (shows in %zu ways)", members);
     if (member_count(crash, "reproduced") == 0)
         buffer_add_string(&place, " (flaky)");
     else if (json_array_size(json_object_get(crash, "needs")) > 0)
@@ -31,7 +30,6 @@ static void add_row(Table *table, const json_t *crash)
         buffer_add_string(&place, " (unknown on this build)");
     table_add(table, member_text(crash, "id"));
     table_add(table, member_text(crash, "class"));
-    table_add(table, member_text(crash, "kind"));
     table_add(table, crash_state_phrase(crash).text);
     table_add(table, format_count(member_count(crash, "hits")).text);
     table_add(table, format_duration(member_number(crash, "first_seen_seconds")).text);
@@ -40,8 +38,7 @@ static void add_row(Table *table, const json_t *crash)
 
 static void print_table(const json_t *crashes, bool names_campaigns)
 {
-    static const char *const headings[] = {"ID",   "CLASS", "KIND",  "STATE",
-                                           "HITS", "FOUND", "FRAMES"};
+    static const char *const headings[] = {"ID", "CLASS", "STATE", "HITS", "FOUND", "TITLE"};
     Table table = {COUNT_OF(headings) + names_campaigns};
     if (names_campaigns)
         table_add(&table, "CAMPAIGN");
@@ -172,12 +169,62 @@ static ExitStatus mark_crashes(const Arguments *arguments, Error *error)
     return ok ? EXIT_DONE : EXIT_FAILED;
 }
 
+/* The reply is the bug that `id` then belongs to. */
+static json_t *post_regrouping(const Arguments *arguments, const json_t *crashes, const char *id,
+                               const char *action, json_t *body, Error *error)
+{
+    json_auto_t *owned = body;
+    AUTO_FREE char *part = string_format("crashes/%s/%s", id, action);
+    return post_part(arguments, member_text(find_crash(crashes, id, error), "campaign"), part,
+                     owned, error);
+}
+
+/* So that a mistake in one id changes no crash. */
+static json_t *read_named_crashes(const Arguments *arguments, Error *error)
+{
+    json_auto_t *crashes = read_all_crashes(arguments, error);
+    array_each (id, arguments->operands)
+        if (!crashes || !find_crash(crashes, *id, error))
+            return NULL;
+    return json_incref(crashes);
+}
+
+static ExitStatus join_crashes(const Arguments *arguments, Error *error)
+{
+    const char **ids = arguments->operands;
+    json_auto_t *crashes = read_named_crashes(arguments, error);
+    for (size_t i = 1; crashes && i < arrlenu(ids); i++) {
+        json_auto_t *bug = post_regrouping(arguments, crashes, ids[0], "join",
+                                           json_pack("{ss}", "id", ids[i]), error);
+        if (!bug)
+            return EXIT_FAILED;
+        printf("Crash %s is now part of %s.\n", ids[i], member_text(bug, "id"));
+    }
+    return crashes ? EXIT_DONE : EXIT_FAILED;
+}
+
+static ExitStatus split_crashes(const Arguments *arguments, Error *error)
+{
+    json_auto_t *crashes = read_named_crashes(arguments, error);
+    if (!crashes)
+        return EXIT_FAILED;
+    array_each (id, arguments->operands) {
+        json_auto_t *bug = post_regrouping(arguments, crashes, *id, "split", json_object(), error);
+        if (!bug)
+            return EXIT_FAILED;
+        printf("Crash %s is now a bug of its own.\n", *id);
+    }
+    return EXIT_DONE;
+}
+
 const Command CRASHES_COMMAND = {
     .name = "crashes",
     .summary = "List the crashes that were found, the worst first",
-    .details = "Each is one bucket. Hidden are those that never happened again, stack exhaustion,\n"
-               "running out of memory, time-outs and deliberate aborts.\n"
-               "'crashes show ID' writes one up, and 'crashes mark ID STATE' notes its fate.\n",
+    .details = "Each entry is one bug, with all the crashes that were seen to have its cause.\n"
+               "Hidden are those that never happened again, stack exhaustion, running out of\n"
+               "memory, time-outs and deliberate aborts.\n"
+               "'crashes show ID' writes one up, and 'crashes mark ID STATE' notes its fate.\n"
+               "'crashes join' and 'crashes split' correct the grouping.\n",
     .example = "specular crashes --json",
     .flags = FLAGS(&JSON_FLAG, &ALL_FLAG, READER_FLAGS),
     .run = list_crashes,
@@ -212,4 +259,30 @@ const Command CRASHES_MARK_COMMAND = {
     .example = "specular crashes mark 7273ae65d5 reported https://example.org/issues/1",
     .flags = FLAGS(READER_FLAGS),
     .run = mark_crashes,
+};
+
+const Command CRASHES_JOIN_COMMAND = {
+    .name = "crashes join",
+    .operands = "ID ID...",
+    .least_operands = 2,
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Make several bugs one",
+    .details = "The bug keeps the first id, and the others go on working. If one of them is\n"
+               "marked, all get that mark. Two that are marked differently are not joined.\n",
+    .example = "specular crashes join 7273ae65d5 f96d23528b",
+    .flags = FLAGS(READER_FLAGS),
+    .run = join_crashes,
+};
+
+const Command CRASHES_SPLIT_COMMAND = {
+    .name = "crashes split",
+    .operands = "ID...",
+    .least_operands = 1,
+    .most_operands = OPERANDS_UNBOUNDED,
+    .summary = "Make a member of a bug a bug of its own",
+    .details = "'crashes show' lists a bug's members. Both parts keep the bug's mark, and only\n"
+               "'crashes join' brings them together again.\n",
+    .example = "specular crashes split f96d23528b",
+    .flags = FLAGS(READER_FLAGS),
+    .run = split_crashes,
 };

@@ -7,9 +7,11 @@
 #include "common/log.h"
 #include "master/api/serialize.h"
 #include "proto/crash.h"
+#include "worker/exec/runner.h"
 #include "worker/exec/sandbox/sandbox.h"
 #include "worker/target/paths.h"
 #include "worker/target/target.h"
+#include "worker/triage/cause/cause.h"
 #include "worker/triage/triage.h"
 
 enum { SCRIPT_SIZE_MAX = 1024 * 1024, USUAL_SECONDS = 10, SECONDS_MAX = 3600 };
@@ -37,6 +39,7 @@ typedef struct {
     bool has_optional_variants; /* as far as they build */
     Language language;
     Triage *triage;
+    Runner fast; /* for experiments */
     TriageOptions options;
     Parser parser;
     Script *scripts;
@@ -187,6 +190,7 @@ static bool triage_script(ReproJob *repro, const Script *script, Error *error)
     else if (!is_syntax_error(repro, exception))
         results = ask_other_oracles(repro, &raw);
     array_each (result, results) {
+        cause_find(replayer, repro->fast.executor, &result->crash);
         AUTO_FREE char *title = crash_title(&result->crash);
         log_line(LOG_PROGRESS, "%s: crash %s: %s", script->path,
                  crash_id(result->crash.bucket).text, title);
@@ -199,21 +203,51 @@ static bool triage_script(ReproJob *repro, const Script *script, Error *error)
     return true;
 }
 
+/* The first bucket that has the same cause. */
+static uint64_t bug_of(const ReproJob *repro, const CrashRecord *crash)
+{
+    array_each (entry, repro->found_crashes)
+        if (crash->cause.key && entry->best.cause.key == crash->cause.key)
+            return entry->best.bucket;
+    return crash->bucket;
+}
+
+static json_t *files_of(const ReproJob *repro, const Bug *bug)
+{
+    json_t *files = json_array();
+    array_each (entry, repro->found_crashes) {
+        for (size_t i = 0;
+             bug_of(repro, &entry->best) == bug->id && i < json_array_size(entry->files); i++) {
+            json_t *file = json_array_get(entry->files, i);
+            size_t at = 0;
+            while (at < json_array_size(files) && !json_equal(json_array_get(files, at), file))
+                at++;
+            if (at == json_array_size(files))
+                json_array_append(files, file);
+        }
+    }
+    return files;
+}
+
 static json_t *crashes_document(const ReproJob *repro)
 {
-    const Build *build = repro->build;
+    AUTO_ARRAY Bucket *buckets = NULL;
+    array_each (entry, repro->found_crashes)
+        arrput(buckets, ((Bucket){entry->best, bug_of(repro, &entry->best), "new", "",
+                                  .hits = json_array_size(entry->files),
+                                  .build = facts_of_build(repro->build)}));
+    Bug *bugs = bugs_gather(buckets);
     json_t *crashes = json_array();
     for (size_t place = 0; place < CRASH_CLASS_COUNT; place++) {
-        array_each (entry, repro->found_crashes) {
-            if (entry->best.class != crash_class_at(place))
+        array_each (bug, bugs) {
+            if (bug_worst_member(bug)->best.class != crash_class_at(place))
                 continue;
-            json_t *crash = bucket_document(&(Bucket){entry->best, "new", "",
-                                                      .hits = json_array_size(entry->files),
-                                                      .build = facts_of_build(build)});
-            json_object_set(crash, "files", entry->files);
+            json_t *crash = bug_document(bug);
+            json_object_set_new(crash, "files", files_of(repro, bug));
             json_array_append_new(crashes, crash);
         }
     }
+    gathered_bugs_free(bugs);
     return json_pack("{sosO}", "crashes", crashes, "no_crash", repro->harmless);
 }
 
@@ -245,6 +279,7 @@ static bool open_triage(ReproJob *repro, Error *error)
     if (!language_read_from_build(&repro->language, repro->build, error) ||
         !replayer_check(triage_replayer(repro->triage), error))
         return false;
+    runner_open(&repro->fast, repro->build, &repro->language, VARIANT_FAST, NULL);
     if (!flag_given(repro->arguments, &MINIMIZE_FLAG))
         return true;
     Error no_grammar;
@@ -304,6 +339,7 @@ static ExitStatus reproduce(const Arguments *arguments, Error *error)
     arrfree(repro.scripts);
     json_decref(repro.harmless);
     parser_close(&repro.parser);
+    runner_close(&repro.fast);
     triage_free(repro.triage);
     language_free(&repro.language);
     build_close(repro.build);

@@ -1,4 +1,4 @@
-/* The crash list, one crash, and setting its state or its commits. */
+/* The crash list, one bug, and what users decide about it. */
 #include <microhttpd.h>
 
 #include "common/memory.h"
@@ -9,10 +9,14 @@
 #include "master/api/serialize.h"
 #include "master/campaign/workdir.h"
 
-static json_t *crash_document(const StoreSnapshot *snapshot, const Bucket *bucket)
+/* NULL if it has no reproducer. */
+static json_t *crash_document(const StoreSnapshot *snapshot, uint64_t id)
 {
-    json_t *crash = bucket_document(bucket);
-    json_object_set_new(crash, "campaign", json_text(snapshot->name));
+    Bug bug = store_read_bug(snapshot->store, id);
+    json_t *crash = bug.members ? bug_document(&bug) : NULL;
+    if (crash)
+        json_object_set_new(crash, "campaign", json_text(snapshot->name));
+    bug_free(&bug);
     return crash;
 }
 
@@ -20,10 +24,7 @@ static json_t *read_crash(const StoreSnapshot *snapshot, const ListQuery *list_q
                           const char *key)
 {
     (void)list_query;
-    Bucket *bucket = store_read_bucket(snapshot->store, (uint64_t)strtoll(key, NULL, 10));
-    json_t *crash = bucket ? crash_document(snapshot, bucket) : NULL;
-    buckets_free(bucket);
-    return crash;
+    return crash_document(snapshot, (uint64_t)strtoll(key, NULL, 10));
 }
 
 Response get_crashes(ApiCall *call)
@@ -40,15 +41,12 @@ Response get_crashes(ApiCall *call)
 Response get_crash(ApiCall *call)
 {
     const StoreSnapshot *snapshot = call->snapshot;
-    uint64_t number = store_find_bucket(snapshot->store, call->subject);
-    Bucket *bucket = number ? store_read_bucket(snapshot->store, number) : NULL;
-    if (!bucket)
+    json_t *crash = crash_document(snapshot, store_find_bug(snapshot->store, call->subject));
+    if (!crash)
         return response_error(MHD_HTTP_NOT_FOUND,
                               "there is no such crash; 'specular crashes --all' lists the ids");
-    json_t *crash = crash_document(snapshot, bucket);
     AUTO_FREE char *markdown = crash_markdown(crash);
     json_object_set_new(crash, "markdown", json_text(markdown));
-    buckets_free(bucket);
     return success(crash);
 }
 
@@ -120,6 +118,25 @@ Response post_crash_state(ApiCall *call)
     CrashMark mark;
     return parameters_check(call, &error) && read_mark(call->request->body, &mark, &error)
                ? post_mark(call, &mark)
+               : response_error(MHD_HTTP_BAD_REQUEST, error.message);
+}
+
+Response post_crash_join(ApiCall *call)
+{
+    CrashMark mark = {.duplicate_of = "", .joined = member_text(call->request->body, "id")};
+    Error error;
+    return parameters_check(call, &error) &&
+                   (*mark.joined ||
+                    fail(&error, "send the other bug's id, as in {\"id\": \"7273ae65d5\"}"))
+               ? post_mark(call, &mark)
+               : response_error(MHD_HTTP_BAD_REQUEST, error.message);
+}
+
+Response post_crash_split(ApiCall *call)
+{
+    Error error;
+    return parameters_check(call, &error)
+               ? post_mark(call, &(CrashMark){.duplicate_of = "", .splits = true})
                : response_error(MHD_HTTP_BAD_REQUEST, error.message);
 }
 

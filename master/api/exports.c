@@ -58,13 +58,17 @@ static json_t *export_crashes(const StoreSnapshot *snapshot, uint64_t after)
 {
     (void)after;
     json_t *files = json_array();
-    Bucket *buckets = store_read_buckets(snapshot->store, false);
-    array_each (bucket, buckets) {
-        const Buffer *script = &bucket->best.reproducer.script;
-        add_script(files, snapshot, bucket->second, crash_id(bucket->best.bucket).text,
-                   text_of_buffer(script));
+    AUTO_ARRAY uint64_t *ids = store_read_listed_bugs(snapshot->store);
+    array_each (id, ids) {
+        Bug bug = store_read_bug(snapshot->store, *id);
+        uint64_t second = UINT64_MAX;
+        array_each (member, bug.members)
+            second = MIN(second, member->second);
+        if (bug.members)
+            add_script(files, snapshot, second, crash_id(bug.id).text,
+                       text_of_buffer(&bug.members->best.reproducer.script));
+        bug_free(&bug);
     }
-    buckets_free(buckets);
     return page_of(files, 0);
 }
 

@@ -6,7 +6,8 @@
 /* lists.c */
 Handler get_list, get_workers, get_corpus, get_program, get_type;
 /* crashes.c */
-Handler get_crashes, get_crash, post_crash_state, post_crash_bisection;
+Handler get_crashes, get_crash, post_crash_state, post_crash_join, post_crash_split,
+    post_crash_bisection;
 /* campaigns.c */
 Handler get_campaigns, get_campaign, get_timeline;
 /* coverage.c */

@@ -78,6 +78,8 @@ static const Route ROUTES[] = {
     {"GET", CAMPAIGN "/crashes", FOR_THE_TOKEN, get_crashes},
     {"GET", CAMPAIGN "/crashes/*", FOR_THE_TOKEN, get_crash},
     {"POST", CAMPAIGN "/crashes/*/state", FOR_THE_TOKEN, post_crash_state},
+    {"POST", CAMPAIGN "/crashes/*/join", FOR_THE_TOKEN, post_crash_join},
+    {"POST", CAMPAIGN "/crashes/*/split", FOR_THE_TOKEN, post_crash_split},
     {"POST", CAMPAIGN "/crashes/*/bisection", FOR_THE_TOKEN, post_crash_bisection},
     {"GET", CAMPAIGN "/export/*", FOR_THE_TOKEN, get_export},
 };

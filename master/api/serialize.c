@@ -58,17 +58,73 @@ static json_t *steps_document(const ReproSteps *steps)
     return json_members(members);
 }
 
-json_t *bucket_document(const Bucket *bucket)
+static json_t *symptom_document(const Bucket *member)
 {
-    const CrashRecord *best = &bucket->best;
+    const CrashRecord *best = &member->best;
+    const Buffer *script = &best->reproducer.script;
     AUTO_FREE char *title = crash_title(best);
     const JsonMember members[] = {
         {"id", json_text(crash_id(best->bucket).text)},
         {"title", json_text(title)},
         {"kind", json_text(best->kind)},
+        {"class", json_text(crash_class_name(best->class))},
+        {"frames", json_texts(best->frames)},
+        {"hits", json_count(member->hits)},
+        {"script", json_bytes(script->data, script->size)},
+        {"script_base64", exact_script_copy(text_of_buffer(script))},
+        {0},
+    };
+    return json_members(members);
+}
+
+static bool is_given(const char *text)
+{
+    return text && *text;
+}
+
+/* The best member, with what only the members together tell. It borrows from them. */
+static Bucket sum_of_members(const Bug *bug)
+{
+    Bucket sum = *bug->members;
+    sum.hits = 0;
+    array_each (member, bug->members) {
+        sum.hits += member->hits;
+        sum.came_back |= member->came_back;
+        if (member->second < sum.second) {
+            sum.second = member->second;
+            sum.first_commit = member->first_commit;
+        }
+        if (!is_given(sum.introduced.commit) && is_given(member->introduced.note))
+            sum.introduced = member->introduced;
+        if (!is_given(sum.fixed_by.commit) && is_given(member->fixed_by.note))
+            sum.fixed_by = member->fixed_by;
+        /* The one that gives the bug its id has what a user has bisected. */
+        if (member->best.bucket == bug->id && is_given(member->introduced.commit))
+            sum.introduced = member->introduced;
+        if (member->best.bucket == bug->id && is_given(member->fixed_by.commit))
+            sum.fixed_by = member->fixed_by;
+    }
+    return sum;
+}
+
+json_t *bug_document(const Bug *bug)
+{
+    const Bucket sum = sum_of_members(bug), *bucket = &sum;
+    const CrashRecord *best = &bucket->best;
+    json_t *ids = json_array(), *symptoms = json_array();
+    array_each (member, bug->members) {
+        json_array_append_new(ids, json_text(crash_id(member->best.bucket).text));
+        json_array_append_new(symptoms, symptom_document(member));
+    }
+    const JsonMember members[] = {
+        {"id", json_text(crash_id(bug->id).text)},
+        {"title", json_text(bug->title)},
+        {"members", ids},
+        {"cause", text_or_null(best->cause.finding)},
+        {"kind", json_text(best->kind)},
         {"frames", json_texts(best->frames)},
         {"stack", json_texts(best->stack)},
-        {"class", json_text(crash_class_name(best->class))},
+        {"class", json_text(crash_class_name(bug_worst_member(bug)->best.class))},
         {"oracle", json_text(run_options_oracle(&best->reproducer.options))},
         {"steps", steps_document(&best->steps)},
         {"state", json_text(bucket->state)},
@@ -85,6 +141,7 @@ json_t *bucket_document(const Bucket *bucket)
         {"script", json_bytes(best->reproducer.script.data, best->reproducer.script.size)},
         {"script_base64", exact_script_copy(text_of_buffer(&best->reproducer.script))},
         {"reproducers", reproducers_document(bucket)},
+        {"symptoms", symptoms},
         {"report", json_bytes(best->report.data, best->report.size)},
         {"target", json_text(bucket->build.target)},
         {"version", json_text(bucket->build.version)},

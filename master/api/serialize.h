@@ -3,13 +3,13 @@
 
 #include "master/api/json.h"
 #include "master/api/snapshot.h"
-#include "master/store/crashes.h"
+#include "master/store/bugs.h"
 
 /* campaigns.c: {"campaigns": [...]} of all that are in the folder; NULL on failure. */
 json_t *campaigns_document(const char *folder, Error *error);
 
 /* One entry of "crashes". */
-json_t *bucket_document(const Bucket *bucket);
+json_t *bug_document(const Bug *bug);
 
 /* Of a signature or a hint. */
 json_t *record_document(const Record *record);

@@ -286,6 +286,8 @@ static void write_all(Campaign *campaign, RpcExchange **exchanges, uint64_t now)
     Ingest ingest = {campaign->store, &campaign->stats, campaign->edges};
     array_each (exchange, exchanges)
         ingest_batch(ingest, &campaign->uptime, *exchange, now);
+    if (store_is_regrouped(campaign->store))
+        store_recount_bugs(campaign->store, &campaign->stats);
     write_stats(campaign, now);
     array_each (exchange, exchanges)
         write_ack(campaign, *exchange);

@@ -6,7 +6,7 @@
 #include "common/containers.h"
 #include "common/controls.h"
 #include "master/campaign/workdir.h"
-#include "master/store/crashes.h"
+#include "master/store/bugs.h"
 
 enum { LINK_SIZE_MAX = 2048 };
 
@@ -87,27 +87,44 @@ bool crash_mark_check(const CrashMark *mark, Error *error)
            fail(error, "only a duplicate names another crash");
 }
 
-static bool find(Store *store, const char *id, uint64_t *bucket, Error *error)
+static bool find(Store *store, const char *id, uint64_t *bug, Error *error)
 {
-    *bucket = store_find_bucket(store, id);
-    return *bucket ||
+    *bug = store_find_bug(store, id);
+    return *bug ||
            fail(error, "there is no crash '%.40s'; 'specular crashes --all' lists the ids", id);
+}
+
+static MarkOutcome regroup(Store *store, const char *id, uint64_t bug, const CrashMark *mark,
+                           Error *error)
+{
+    uint64_t other = 0;
+    if (mark->joined && !find(store, mark->joined, &other, error))
+        return MARK_NO_SUCH_CRASH;
+    if (mark->splits)
+        store_split_off(store, store_find_bucket(store, id));
+    bool ok = mark->splits || store_join_bugs(store, bug, other) ||
+              fail(error, "%s and %s have different states or links; mark one as new first", id,
+                   mark->joined);
+    store_write_bug_counts(store);
+    return ok ? MARK_DONE : MARK_CONFLICTS;
 }
 
 static MarkOutcome write_mark(Store *store, const char *id, const CrashMark *mark, Error *error)
 {
-    uint64_t bucket = 0, original = 0;
-    if (!find(store, id, &bucket, error) ||
+    uint64_t bug = 0, original = 0;
+    if (!find(store, id, &bug, error) ||
         (*mark->duplicate_of && !find(store, mark->duplicate_of, &original, error)))
         return MARK_NO_SUCH_CRASH;
-    if (original && store_leads_to(store, original, bucket)) {
+    if (mark->joined || mark->splits)
+        return regroup(store, id, bug, mark, error);
+    if (original && store_leads_to(store, original, bug)) {
         fail(error, "that would make %s a duplicate of itself", id);
         return MARK_MALFORMED;
     }
     if (mark->bisected)
-        store_set_bisected(store, bucket, mark->is_fix, mark->bisected);
+        store_set_bisected(store, bug, mark->is_fix, mark->bisected);
     else
-        store_set_state(store, bucket, mark->state, mark->link, original);
+        store_set_state(store, bug, mark->state, mark->link, original);
     return MARK_DONE;
 }
 

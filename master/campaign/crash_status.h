@@ -16,6 +16,7 @@ typedef enum {
     MARK_DONE = 200,
     MARK_MALFORMED = 400,
     MARK_NO_SUCH_CRASH = 404,
+    MARK_CONFLICTS = 409,
     MARK_FAILED = 500,
 } MarkOutcome;
 
@@ -28,6 +29,9 @@ typedef struct {
     const char *duplicate_of; /* an id, or "" */
     const Bisected *bisected; /* if set, the mark is this, and leaves the state alone */
     bool is_fix;
+    /* Either of these too is the whole mark: */
+    const char *joined; /* the id of a bug that becomes part of this one */
+    bool splits;        /* the bucket with this very id becomes a bug of its own */
 } CrashMark;
 
 /* Whether the mark is well-formed, whatever crash it is for. */

@@ -23,6 +23,7 @@ typedef struct {
     CrashRecord recurrence; /* the first that shows the same bug; or empty */
     Buffer doubt;           /* the first reason why one that does not is no proof of a fix */
     bool ends_otherwise;    /* one has another crash, or meets a limit */
+    Fate fate;
 } Retest;
 
 static bool rerun_corpus(Retarget *retarget, Error *error)
@@ -49,6 +50,7 @@ static bool is_same_bug(const Retarget *retarget, const CrashRecord *old, const 
     if (crash_class_is_hidden(now->class) || crash_class_is_hidden(old->class))
         return now->class == old->class;
     return store_resolve_alias(retarget->ingest.store, now->bucket) == old->bucket ||
+           now->bucket == old->cause.symptom ||
            retarget->retester->is_same_bug(retarget->retester->context, old, now);
 }
 
@@ -86,6 +88,7 @@ static bool retest_reproducer(Retarget *retarget, const CrashRecord *old, Retest
     if (retest->doubt.size == 0)
         buffer_add_text(&retest->doubt, text_of_buffer(&doubt));
     if (recurs && !retest->recurrence.kind) {
+        crash_copy_cause(&now, &old->cause);
         retest->recurrence = now;
     } else if (!recurs && crash_is_listed(&now)) {
         arrput(retarget->found, ((Record){RECORD_CRASH, .crash = now}));
@@ -141,7 +144,6 @@ static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const R
     if ((retarget->retester->follows ? retest->ends_otherwise : *doubt) ||
         bucket->best.reproduced == 0)
         return FATE_UNKNOWN;
-    store_start_fix_bisection(store, bucket->best.bucket);
     if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)
         return FATE_GONE;
     store_set_fixed(store, bucket->best.bucket);
@@ -154,17 +156,46 @@ static bool is_change(const Bucket *before, Fate fate)
     return (fate == FATE_FIXED && !was_fixed) || (fate == FATE_CAME_BACK && was_fixed);
 }
 
-static void note_fate(const Retarget *retarget, const Bucket *bucket, const Retest *retest)
+static void decide_fate(const Retarget *retarget, const Bucket *bucket, Retest *retest)
 {
     bool recurs = retest->recurrence.kind;
     const CrashRecord *now =
         recurs ? &retest->recurrence : find_other_hit(retarget, bucket->best.bucket);
-    const char *doubt = now ? "" : buffer_string(&retest->doubt);
+    if (now)
+        buffer_clear(&retest->doubt);
     /* Another's hit is counted with the new crashes. */
-    Fate fate = now ? note_recurrence(&retarget->ingest, bucket, now, recurs)
-                    : note_absence(retarget, bucket, retest);
-    if (!retarget->retester->follows || is_change(bucket, fate))
-        retarget->retester->note(retarget->retester->context, &bucket->best, fate, doubt);
+    retest->fate = now ? note_recurrence(&retarget->ingest, bucket, now, recurs)
+                       : note_absence(retarget, bucket, retest);
+}
+
+/* A bug has the fate of the member that leaves the most to do. */
+static void note_bugs(const Retarget *retarget, const Bucket *buckets, const Retest *retests)
+{
+    static const int WEIGHTS[FATE_COUNT] = {
+        [FATE_UNKNOWN] = 1, [FATE_REMAINS] = 2, [FATE_CAME_BACK] = 3};
+    Store *store = retarget->ingest.store;
+    struct {
+        uint64_t key;
+        size_t value;
+    } *deciding = NULL;
+    for (size_t i = 0; i < arrlenu(buckets); i++) {
+        uint64_t bug = store_bug_of(store, buckets[i].best.bucket);
+        if (hmgeti(deciding, bug) < 0 ||
+            WEIGHTS[retests[i].fate] > WEIGHTS[retests[hmget(deciding, bug)].fate])
+            hmput(deciding, bug, i);
+    }
+    for (ptrdiff_t i = 0; i < hmlen(deciding); i++) {
+        const Bucket *bucket = &buckets[deciding[i].value];
+        const Retest *retest = &retests[deciding[i].value];
+        CrashRecord shown = bucket->best;
+        shown.bucket = deciding[i].key;
+        if (retest->fate == FATE_FIXED || retest->fate == FATE_GONE)
+            store_start_fix_bisection(store, shown.bucket);
+        if (!retarget->retester->follows || is_change(bucket, retest->fate))
+            retarget->retester->note(retarget->retester->context, &shown, retest->fate,
+                                     buffer_string(&retest->doubt));
+    }
+    hmfree(deciding);
 }
 
 Bucket *read_retested_buckets(Store *store, const Retester *retester, bool only_late)
@@ -192,9 +223,13 @@ static bool retest_crashes(Retarget *retarget, bool only_late, Error *error)
         arrput(retests, (Retest){0});
         ok = ok && retest_bucket(retarget, bucket, &arrlast(retests), error);
     }
+    if (ok) {
+        array_each (retest, retests)
+            decide_fate(retarget, &buckets[retest - retests], retest);
+        store_split_fixed(retarget->ingest.store);
+        note_bugs(retarget, buckets, retests);
+    }
     array_each (retest, retests) {
-        if (ok)
-            note_fate(retarget, &buckets[retest - retests], retest);
         crash_record_free(&retest->recurrence);
         buffer_free(&retest->doubt);
     }
@@ -276,6 +311,7 @@ bool campaign_retarget(Store *store, const BuildFacts *build, const Retester *re
         build ? run_on_new_build(&retarget, result, error) : retest_crashes(&retarget, true, error);
     if (ok) {
         add_new_crashes(&retarget);
+        store_recount_bugs(store, stats);
         store_write_stats(store, stats);
     } else {
         store_roll_back(store);

@@ -23,10 +23,12 @@ static bool find_or_add_bucket(const Ingest *ingest, uint64_t bucket, bool liste
     return true;
 }
 
-static uint64_t *count_of(const Ingest *ingest, const CrashRecord *crash)
+/* Adds the bucket's bug to the counts, or takes it out while it changes. */
+static void count_bug(const Ingest *ingest, uint64_t bucket, int sign)
 {
-    Stats *stats = ingest->stats;
-    return crash_is_listed(crash) ? &stats->progress.crashes : &stats->hidden_crashes;
+    Listing listing = store_listing_of(ingest->store, bucket);
+    ingest->stats->progress.crashes += (uint64_t)(sign * (listing == LISTING_SHOWN));
+    ingest->stats->hidden_crashes += (uint64_t)(sign * (listing == LISTING_HIDDEN));
 }
 
 static bool is_from_earlier_build(const CrashRecord *crash)
@@ -104,33 +106,58 @@ static void choose_others(const Ingest *ingest, const Bucket *bucket, const Cras
 }
 
 /* Workers get the best alone. They know a crash by the key that their build gives it, and users by
- * its bucket. */
-static void put_best(const Ingest *ingest, uint64_t bucket, const CrashRecord *crash)
+ * its bucket. Returns true if that brings a bug into the default list. */
+static bool put_best(const Ingest *ingest, uint64_t bucket, const CrashRecord *crash)
 {
-    store_put_record(ingest->store, &(Record){RECORD_CRASH, .crash = *crash}, crash->bucket,
+    Store *store = ingest->store;
+    bool is_listed = crash_is_listed(crash);
+    bool was_listed = store_listing_of(store, bucket) == LISTING_SHOWN;
+    store_put_record(store, &(Record){RECORD_CRASH, .crash = *crash}, crash->bucket,
                      ingest->finder);
-    store_put_best(ingest->store, bucket, crash);
-    ++*count_of(ingest, crash);
+    count_bug(ingest, bucket, -1);
+    bool joins = is_listed && store_join_by_cause(store, bucket, crash->cause.key);
+    store_put_best(store, bucket, crash);
+    if (!joins)
+        count_bug(ingest, bucket, 1);
+    return is_listed && !was_listed && !joins;
+}
+
+/* A worker has found the cause of a script that was stored without. The bucket keeps its id, even
+ * if a new crash with that cause would get another. */
+static bool add_cause(const Ingest *ingest, const CrashRecord *crash)
+{
+    Store *store = ingest->store;
+    uint64_t known_as = crash->cause.symptom ? crash->cause.symptom : crash->bucket;
+    Bucket *bucket = store_read_bucket(store, store_resolve_alias(store, known_as));
+    bool adds = bucket && crash->cause.is_examined &&
+                (!bucket->best.cause.is_examined || bucket->best.cause.symptom == known_as) &&
+                reproducer_equals(&bucket->best.reproducer, &crash->reproducer);
+    if (adds) {
+        CrashRecord best = bucket->best;
+        best.cause = crash->cause;
+        best.bucket = crash->bucket;
+        if (!store_has_bucket(store, crash->bucket))
+            store_add_alias(store, crash->bucket, bucket->best.bucket);
+        store_drop_crash_records(store, bucket->best.bucket);
+        put_best(ingest, bucket->best.bucket, &best);
+    }
+    buckets_free(bucket);
+    return adds;
 }
 
 bool ingest_crash(const Ingest *ingest, const CrashRecord *crash)
 {
     uint64_t key = store_resolve_alias(ingest->store, crash->bucket);
-    if (!find_or_add_bucket(ingest, key, crash_is_listed(crash)))
+    if (add_cause(ingest, crash) || !find_or_add_bucket(ingest, key, crash_is_listed(crash)))
         return false;
     Bucket *bucket = store_read_bucket(ingest->store, key);
-    bool was_listed = bucket && crash_is_listed(&bucket->best);
-    if (!bucket) {
-        put_best(ingest, key, crash);
-    } else if (outranks(crash, &bucket->best)) {
-        --*count_of(ingest, &bucket->best);
-        put_best(ingest, key, crash);
-        choose_others(ingest, bucket, crash, &bucket->best);
-    } else {
-        choose_others(ingest, bucket, &bucket->best, crash);
-    }
+    bool is_best = !bucket || outranks(crash, &bucket->best);
+    bool is_new = is_best && put_best(ingest, key, crash);
+    if (bucket)
+        choose_others(ingest, bucket, is_best ? crash : &bucket->best,
+                      is_best ? &bucket->best : crash);
     buckets_free(bucket);
-    return crash_is_listed(crash) && !was_listed;
+    return is_new;
 }
 
 void ingest_retest(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now)
@@ -139,7 +166,6 @@ void ingest_retest(const Ingest *ingest, const Bucket *bucket, const CrashRecord
     best.build = NULL;
     if (!store_has_bucket(ingest->store, best.bucket))
         store_add_alias(ingest->store, best.bucket, bucket->best.bucket);
-    --*count_of(ingest, &bucket->best);
     put_best(ingest, bucket->best.bucket, &best);
     choose_others(ingest, bucket, &best, NULL);
 }

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "master/ingest/uptime.h"
+#include "master/store/bugs.h"
 #include "master/store/corpus.h"
-#include "master/store/crashes.h"
 
 typedef struct {
     Store *store;
@@ -28,7 +28,7 @@ typedef struct {
  * follows a batch that the store lacks, it stores nothing and sets the ack's `went_back`. It fills
  * in the finder and the second of `ingest`. */
 void ingest_batch(Ingest ingest, Uptime *uptime, RpcExchange *exchange, uint64_t now);
-/* Returns true if the record is a crash that brings its bucket into the default list. */
+/* Returns true if the record is a crash that brings a bug into the default list. */
 bool ingest_record(const Ingest *ingest, const Record *record);
 
 /* corpus.c: keeps it for a new edge, a new type or a new `novelty` key. */
@@ -47,7 +47,7 @@ void ingest_hint(const Ingest *ingest, const HintRecord *hint);
 void ingest_attribute_count(const Ingest *ingest, const AttributeCount *added);
 void ingest_mutator_count(const Ingest *ingest, const MutatorCount *added);
 
-/* crashes.c: returns true if the crash brings its bucket into the default list. */
+/* crashes.c: returns true if the crash brings a bug into the default list. */
 bool ingest_crash(const Ingest *ingest, const CrashRecord *crash);
 /* Replaces a bucket's best reproducer with what one of its scripts does on a new build. */
 void ingest_retest(const Ingest *ingest, const Bucket *bucket, const CrashRecord *now);

@@ -3,11 +3,12 @@
 #include "common/containers.h"
 #include "master/store/database.h"
 
+/* One bucket stands for its bug. */
 #define START_BISECTION(is_fix, clean)                                                             \
     "INSERT INTO bisections (bucket, is_fix, record, crashing, clean)"                             \
     " SELECT bucket, " is_fix ", record, own.git_commit, " clean                                   \
     " FROM crashes JOIN samples USING (bucket) JOIN builds AS own ON hash = crashes.build"         \
-    " WHERE bucket = ? AND listed AND own.git_commit NOT NULL"
+    " WHERE bucket = ? AND bug = bucket AND listed AND own.git_commit NOT NULL"
 
 /* A new crash has most likely come with the last move. */
 #define COMMIT_BEFORE                                                                              \

@@ -55,11 +55,12 @@ void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best)
 {
     AUTO_BUFFER Buffer packed = pack_reproducer(store, bucket, best);
     execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
+    AUTO_FREE char *title = crash_title(best);
     execute(store,
-            "UPDATE crashes SET class = ?, listed = ?, retest = '', build = " HASH_OF_BUILD
-            " WHERE bucket = ?",
-            VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)),
-                   TEXT(best->build ? best->build : ""), NUMBER(bucket)));
+            "UPDATE crashes SET class = ?, listed = ?, title = ?, place = ?, retest = '',"
+            " build = " HASH_OF_BUILD " WHERE bucket = ?",
+            VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)), TEXT(title),
+                   TEXT(crash_place(best)), TEXT(best->build ? best->build : ""), NUMBER(bucket)));
     execute(store,
             "UPDATE crashes SET first_commit = coalesce(first_commit, git_commit),"
             " last_commit = coalesce(last_commit, git_commit)"
@@ -102,20 +103,6 @@ uint64_t store_find_bucket(Store *store, const char *id)
                         VALUES(NUMBER(CRASH_ID_MASK), NUMBER(digits)));
 }
 
-/* To add a link to a fixed crash is not to call it fixed anew. */
-void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
-                     uint64_t original)
-{
-    execute(
-        store,
-        "UPDATE crashes SET state = ?2, link = iif(?5 OR ?2 = 'new', ?3, link),"
-        " duplicate_of = nullif(?4, 0), came_back = 0,"
-        " marked_on = iif(state = 'fixed' AND NOT came_back, marked_on, (SELECT hash FROM build))"
-        " WHERE bucket = ?1",
-        VALUES(NUMBER(bucket), TEXT(state), TEXT(link ? link : ""), NUMBER(original),
-               NUMBER(link != NULL)));
-}
-
 void store_set_fixed(Store *store, uint64_t bucket)
 {
     execute(store,
@@ -129,15 +116,6 @@ void store_set_retest(Store *store, uint64_t bucket, const char *retest)
         store,
         "UPDATE crashes SET retest = ?, retested_on = (SELECT hash FROM build) WHERE bucket = ?",
         VALUES(TEXT(retest), NUMBER(bucket)));
-}
-
-bool store_leads_to(Store *store, uint64_t bucket, uint64_t original)
-{
-    return query_number(store,
-                        "WITH RECURSIVE chain (bucket) AS (VALUES (?1)"
-                        " UNION SELECT duplicate_of FROM crashes JOIN chain USING (bucket))"
-                        " SELECT 1 FROM chain WHERE bucket = ?2",
-                        VALUES(NUMBER(bucket), NUMBER(original)));
 }
 
 static CrashRecord *read_others(Store *store, uint64_t bucket)
@@ -156,7 +134,7 @@ static CrashRecord *read_others(Store *store, uint64_t bucket)
 #define SELECT_BUCKETS                                                                             \
     "SELECT record, " EARLIER_BUILD                                                                \
     ", state, link, duplicate_of, came_back, max(hits, 1), second,"                                \
-    " retest, first_commit, last_commit, builds.*"                                                 \
+    " retest, first_commit, last_commit, bug, builds.*"                                            \
     " FROM crashes JOIN samples USING (bucket) LEFT JOIN builds ON hash = build"
 
 static Bucket *read_buckets(Rows rows)
@@ -177,7 +155,8 @@ static Bucket *read_buckets(Rows rows)
             .retest = string_copy(row_text(&rows, 8)),
             .first_commit = string_copy(row_text(&rows, 9)),
             .last_commit = string_copy(row_text(&rows, 10)),
-            .build = row_build(&rows, 11),
+            .bug = row_number(&rows, 11),
+            .build = row_build(&rows, 12),
             .introduced = store_read_bisected(rows.store, best.bucket, false),
             .fixed_by = store_read_bisected(rows.store, best.bucket, true),
             .others = read_others(rows.store, best.bucket),
@@ -207,6 +186,12 @@ Bucket *store_read_late_buckets(Store *store)
 Bucket *store_read_bucket(Store *store, uint64_t bucket)
 {
     return read_buckets(query(store, SELECT_BUCKETS " WHERE bucket = ?", VALUES(NUMBER(bucket))));
+}
+
+Bucket *store_read_members(Store *store, uint64_t bug)
+{
+    return read_buckets(
+        query(store, SELECT_BUCKETS " WHERE bug = ? ORDER BY second, bucket", VALUES(NUMBER(bug))));
 }
 
 void buckets_free(Bucket *buckets)
@@ -267,34 +252,30 @@ void store_forget_triaged(Store *store, uint64_t kept)
             VALUES(NUMBER(RECORD_PENDING_CRASH), NUMBER(kept)));
 }
 
-CrashTotals store_count_crashes(Store *store)
-{
-    CrashTotals totals = {0};
-    Rows rows = query(store,
-                      "SELECT sum(" CRASH_IS_OPEN "), max(second)"
-                      " FROM crashes WHERE listed",
-                      NULL);
-    while (rows_next(&rows))
-        totals = (CrashTotals){row_number(&rows, 0), row_number(&rows, 1)};
-    return totals;
-}
-
 #define NOTICE_TRIGGER(event, column, condition)                                                   \
     "CREATE TEMP TRIGGER IF NOT EXISTS notice_" #event " AFTER UPDATE OF " column " ON crashes"    \
     " WHEN new.listed AND " condition " BEGIN REPLACE INTO webhook_queue"                          \
     " SELECT NULL, new.bucket, " #event ", git_commit FROM build; END"
 
+#define NO_OTHER(condition)                                                                        \
+    " NOT EXISTS (SELECT 1 FROM crashes WHERE bug = new.bug AND bucket != new.bucket "             \
+    "AND " condition ")"
+
 _Static_assert(EVENT_CAME_BACK == 1 && EVENT_FIXED == 2, "the SQL below names these by number");
 
 void store_start_webhook_queue(Store *store)
 {
-    database_script(store, NOTICE_TRIGGER(0, "listed", "old.listed IS NOT 1"));
-    database_script(store, NOTICE_TRIGGER(1, "came_back", "new.came_back > old.came_back"));
+    database_script(store,
+                    NOTICE_TRIGGER(0, "listed", "old.listed IS NOT 1 AND" NO_OTHER("listed")));
+    database_script(
+        store,
+        NOTICE_TRIGGER(1, "came_back", "new.came_back > old.came_back AND" NO_OTHER("came_back")));
     /* What a user marks is no news. */
-    database_script(store, NOTICE_TRIGGER(2, "state",
-                                          "new.state = 'fixed' AND new.marked_on IS NULL"
-                                          " AND (old.state != 'fixed' OR old.came_back)"
-                                          " AND (SELECT git_commit FROM build) NOT NULL"));
+    database_script(
+        store, NOTICE_TRIGGER(2, "state",
+                              "new.state = 'fixed' AND new.marked_on IS NULL AND old.bug = new.bug"
+                              " AND (old.state != 'fixed' OR old.came_back)"
+                              " AND (SELECT git_commit FROM build) NOT NULL"));
 }
 
 Notice *store_read_webhook_queue(Store *store)

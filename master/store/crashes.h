@@ -7,6 +7,7 @@
 /* A reproducer's `build` is "" unless it was run on an earlier build of the campaign. */
 typedef struct {
     CrashRecord best; /* the reproducer that stands for it */
+    uint64_t bug;     /* that it is a member of (bugs.h) */
     char *state;
     char *link;            /* or "" */
     uint64_t duplicate_of; /* a bucket, or 0 */
@@ -35,15 +36,10 @@ uint64_t store_resolve_alias(Store *store, uint64_t key);
 
 /* The bucket with that id, or 0 if there is none or it has no reproducer. */
 uint64_t store_find_bucket(Store *store, const char *id);
-/* A NULL link leaves the old one, unless the crash becomes new. `original` is a bucket or 0. */
-void store_set_state(Store *store, uint64_t bucket, const char *state, const char *link,
-                     uint64_t original);
 /* What a retest found. Unlike a user's mark, this `fixed` is refuted by a hit on any build. */
 void store_set_fixed(Store *store, uint64_t bucket);
 /* For a crash that a retest on the present build did not show. */
 void store_set_retest(Store *store, uint64_t bucket, const char *retest);
-/* Whether the bucket is `original`, or a duplicate of it by way of any others. */
-bool store_leads_to(Store *store, uint64_t bucket, uint64_t original);
 
 /* A growable array of the listed buckets, or of all that have a reproducer: those that are still
  * open first, and then the worst class first. */
@@ -53,6 +49,8 @@ Bucket *store_read_buckets(Store *store, bool all);
 Bucket *store_read_late_buckets(Store *store);
 /* The same kind of array, of this bucket alone; NULL if it has no reproducer. */
 Bucket *store_read_bucket(Store *store, uint64_t bucket);
+/* The same kind of array, the oldest first. */
+Bucket *store_read_members(Store *store, uint64_t bug);
 void buckets_free(Bucket *buckets);
 
 /* The crashes that wait for triage, by key. Their records are in the journal. */
@@ -67,13 +65,6 @@ uint64_t *store_read_pending(Store *store);
 /* Drops from the journal all but the latest `kept` records that say a crash has been triaged. */
 void store_forget_triaged(Store *store, uint64_t kept);
 
-typedef struct {
-    uint64_t open;        /* listed, and new, reported or come back */
-    uint64_t last_second; /* at which a listed one was first hit */
-} CrashTotals;
-
-CrashTotals store_count_crashes(Store *store);
-
 /* The store has these by number. */
 typedef enum { EVENT_NEW, EVENT_CAME_BACK, EVENT_FIXED } CrashEvent;
 
@@ -81,13 +72,13 @@ enum { COMMIT_DIGITS_MAX = 64 };
 
 typedef struct {
     uint64_t id;
-    uint64_t bucket;
+    uint64_t bucket; /* any of the bug's */
     CrashEvent event;
     char commit[COMMIT_DIGITS_MAX + 1]; /* that the campaign was on, or "" */
 } Notice;
 
 /* The webhook's queue. For as long as this store stays open, a notice joins it in the transaction
- * in which a crash enters the default list, comes back, or is found to be fixed on a commit. */
+ * in which a bug enters the default list, comes back, or is found to be fixed on a commit. */
 void store_start_webhook_queue(Store *store);
 /* The oldest first, as a growable array for the caller to free. */
 Notice *store_read_webhook_queue(Store *store);

@@ -9,7 +9,7 @@
 
 enum { BUSY_MILLISECONDS = 5000 };
 
-/* SQL, of a row of the table `crashes`. */
+/* SQL, of a row of `crashes` or `bugs`. */
 #define CRASH_IS_OPEN "(state IN ('new', 'reported') OR came_back)"
 
 typedef struct {
@@ -24,6 +24,7 @@ struct Store {
     bool failed, damaged;
     Error failure;
     bool met_garbled;
+    bool is_regrouped;    /* since the bugs were last counted */
     char *original_stamp; /* of an upgraded copy: the state of the files that it was made from */
 };
 

@@ -2,7 +2,7 @@
 
 #include "common/containers.h"
 #include "common/hash.h"
-#include "master/store/crashes.h"
+#include "master/store/bugs.h"
 #include "master/store/database.h"
 
 enum { ROWS_A_STEP = 20 * 1000 };
@@ -127,14 +127,6 @@ bool store_met_garbled(const Store *store)
     return store->met_garbled;
 }
 
-/* A new reproducer that took a garbled one's place was counted as the bucket's first. */
-static void recount_crashes(Store *store, Stats *stats)
-{
-    const char *count = "SELECT count(*) FROM crashes WHERE listed = ?";
-    stats->progress.crashes = query_number(store, count, VALUES(NUMBER(true)));
-    stats->hidden_crashes = query_number(store, count, VALUES(NUMBER(false)));
-}
-
 uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Stats *stats)
 {
     uint64_t budget = ROWS_A_STEP, count = 0;
@@ -147,8 +139,9 @@ uint64_t store_set_aside_garbled(Store *store, ScanPlace *place, Stats *stats)
         }
         count += arrlenu(garbled);
     } while (budget > 0 && place->table > 0);
+    /* A new reproducer that took a garbled one's place was counted as the bucket's first. */
     if (store->met_garbled)
-        recount_crashes(store, stats);
+        store_recount_bugs(store, stats);
     store->met_garbled = false;
     return count;
 }

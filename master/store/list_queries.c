@@ -49,18 +49,44 @@ static bool shows(const CrashRecord *crash, const char *part)
            strcasestr(crash_class_name(crash->class), part);
 }
 
+/* Empty if the value is no crash. */
+static CrashRecord crash_argument(sqlite3_value *value)
+{
+    MsgpackReader bytes = {sqlite3_value_blob(value), (size_t)sqlite3_value_bytes(value)};
+    Record record;
+    Error damaged;
+    if (!record_unpack(&bytes, &record, &damaged))
+        return (CrashRecord){0};
+    if (record.kind == RECORD_CRASH)
+        return record.crash;
+    record_free(&record);
+    return (CrashRecord){0};
+}
+
 /* crash_contains(RECORD, PART): in anything that is shown of the crash. */
 static void crash_contains(sqlite3_context *call, int count, sqlite3_value **values)
 {
     (void)count;
-    MsgpackReader bytes = {sqlite3_value_blob(values[0]), (size_t)sqlite3_value_bytes(values[0])};
-    Record record;
-    Error damaged;
-    bool is_read = record_unpack(&bytes, &record, &damaged);
-    sqlite3_result_int(call, is_read && record.kind == RECORD_CRASH &&
-                                 shows(&record.crash, text_argument(values[1])));
-    if (is_read)
-        record_free(&record);
+    CrashRecord crash = crash_argument(values[0]);
+    sqlite3_result_int(call, crash.kind && shows(&crash, text_argument(values[1])));
+    crash_record_free(&crash);
+}
+
+static void title_of_record(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    (void)count;
+    CrashRecord crash = crash_argument(values[0]);
+    if (crash.kind)
+        sqlite3_result_text(call, crash_title(&crash), -1, free);
+    crash_record_free(&crash);
+}
+
+static void place_of_record(sqlite3_context *call, int count, sqlite3_value **values)
+{
+    (void)count;
+    CrashRecord crash = crash_argument(values[0]);
+    sqlite3_result_text(call, string_copy(crash_place(&crash)), -1, free);
+    crash_record_free(&crash);
 }
 
 static void add_keys(Buffer *keys, Store *store, const char *type, const char *start)
@@ -102,6 +128,8 @@ void define_search_functions(Store *store)
     } functions[] = {
         {"contains", 2, contains},
         {"crash_contains", 2, crash_contains},
+        {"crash_title", 1, title_of_record},
+        {"crash_place", 1, place_of_record},
         {"attributes_like", 1, attributes_like},
     };
     for (size_t i = 0; i < COUNT_OF(functions); i++)
@@ -127,26 +155,25 @@ const ListQuery WORKER_LIST = {
               {"batches", true, {"batch", "id"}}},
 };
 
-#define ID_MATCHES "instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1"
-#define BEST_MATCHES                                                                               \
-    "(SELECT crash_contains(record, :q) FROM samples WHERE samples.bucket = crashes.bucket)"
+#define MEMBER_MATCHES                                                                             \
+    "EXISTS (SELECT 1 FROM crashes JOIN samples USING (bucket) WHERE crashes.bug = bugs.bug AND"   \
+    " (instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1 OR crash_contains(record, :q)" \
+    " OR contains(title || ' (' || place || ')', :q)))"
 
-/* Its rows are read with store_read_bucket(). */
+/* Its rows are read with store_read_bug(). */
 const ListQuery CRASH_LIST = {
     .name = "crashes",
-    .key = "bucket",
-    .from = "crashes",
-    .filters = {{"all", FILTER_SWITCH, "listed OR :all AND listed NOT NULL"},
+    .key = "bug",
+    .from = "bugs",
+    .filters = {{"all", FILTER_SWITCH, "listed OR :all"},
                 {"class", FILTER_CRASH_CLASS, "class = :class"},
                 {"state", FILTER_CRASH_STATE, "state = :state"},
                 {"open", FILTER_SWITCH, CRASH_IS_OPEN " = :open"},
-                {"q", FILTER_TEXT, ID_MATCHES " OR " BEST_MATCHES}},
-    .sorts = {{"severity",
-               false,
-               {"NOT listed", ("NOT " CRASH_IS_OPEN), "class", "second", "bucket"}},
-              {"found", true, {"second", "bucket"}},
-              {"hits", true, {"hits", "bucket"}},
-              {"state", false, {"state", "class", "bucket"}}},
+                {"q", FILTER_TEXT, MEMBER_MATCHES}},
+    .sorts = {{"severity", false, {"NOT listed", ("NOT " CRASH_IS_OPEN), "class", "second", "bug"}},
+              {"found", true, {"second", "bug"}},
+              {"hits", true, {"hits", "bug"}},
+              {"state", false, {"state", "class", "bug"}}},
 };
 
 const ListQuery CORPUS_LIST = {

@@ -1,5 +1,6 @@
 master_sources += files(
   'bisections.c',
+  'bugs.c',
   'corpus.c',
   'crashes.c',
   'database.c',

@@ -1,6 +1,7 @@
 #include "master/store/schema.h"
 
 #include "common/memory.h"
+#include "master/store/paging.h"
 
 static const char VERSION_1[] =
     "CREATE TABLE build (target TEXT, version TEXT, hash TEXT, extension TEXT, edges INTEGER,"
@@ -95,10 +96,31 @@ static const char VERSION_4[] =
     "CREATE TABLE oracles (name TEXT PRIMARY KEY, programs INTEGER, microseconds INTEGER,"
     "  bugs INTEGER) WITHOUT ROWID;";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4};
+/* master/store/bugs.h explains these. */
+static const char VERSION_5[] =
+    "ALTER TABLE crashes ADD COLUMN joined INTEGER;"
+    "ALTER TABLE crashes ADD COLUMN bug INTEGER AS (coalesce(joined, bucket));"
+    "ALTER TABLE crashes ADD COLUMN cause INTEGER;"
+    /* A user has split it off, so its cause joins it to nothing. */
+    "ALTER TABLE crashes ADD COLUMN is_apart INTEGER DEFAULT 0;"
+    "ALTER TABLE crashes ADD COLUMN title TEXT;"
+    "ALTER TABLE crashes ADD COLUMN place TEXT;"
+    "UPDATE crashes SET title = crash_title(record), place = crash_place(record)"
+    "  FROM samples WHERE samples.bucket = crashes.bucket;"
+    "CREATE INDEX members ON crashes (bug);"
+    "CREATE INDEX causes ON crashes (cause) WHERE cause NOT NULL;"
+    "CREATE INDEX titles ON crashes (title) WHERE title NOT NULL;"
+    "CREATE VIEW bugs AS SELECT bug, max(listed) AS listed, max(state) AS state,"
+    "  max(came_back) AS came_back, sum(max(hits, 1)) AS hits, min(second) AS second,"
+    "  coalesce(min(iif(listed, class, NULL)), min(class)) AS class"
+    "  FROM crashes WHERE listed NOT NULL GROUP BY bug;";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4,
+                                                VERSION_5};
 
 bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
 {
+    define_search_functions(store);
     store_begin(store);
     for (size_t version = query_number(store, "PRAGMA user_version", NULL); version < count;) {
         database_script(store, steps[version]);

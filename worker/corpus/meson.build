@@ -3,6 +3,7 @@ worker_sources += files(
   'evaluate.c',
   'focus.c',
   'focus_pattern.c',
+  'known_causes.c',
   'known_crashes.c',
   'state.c',
 )

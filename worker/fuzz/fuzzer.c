@@ -126,7 +126,9 @@ static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
     *lead = focus_pick(fuzzer->state.focus, &fuzzer->rng);
     for (int attempts = 1;; attempts++) {
         testcase->mutator = scheduler_pick(&fuzzer->scheduler, &fuzzer->rng);
-        if (mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant))
+        if (mutator_write(testcase->mutator, &fuzzer->generator, &testcase->mutant) &&
+            !known_causes_skip(&fuzzer->state.crashes.causes, &testcase->mutant.program,
+                               &fuzzer->rng))
             break;
         if (attempts == AIMED_ATTEMPTS) {
             focus_charge(*lead, 1);
@@ -196,6 +198,8 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
     fuzzer->state.runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
     Evaluation evaluation = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);
+    known_causes_count(&fuzzer->state.crashes.causes, &mutant->program,
+                       runner_may_have_crashed(testcase->run));
     /* A program with a probe runs only beside the prelude, so it matters only if it crashed. */
     bool is_plain = !mutant->probe.attribute;
     bool is_new_crash =

@@ -3,6 +3,7 @@
 #include "common/clock.h"
 #include "common/hash.h"
 #include "proto/crash.h"
+#include "worker/triage/cause/cause.h"
 #include "worker/triage/damage.h"
 #include "worker/triage/minimize.h"
 #include "worker/triage/pending.h"
@@ -106,14 +107,31 @@ static void add_hits(Hits **hits, uint64_t key, uint64_t added)
     hmput(*hits, key, sum);
 }
 
-/* Takes over the record, which may be empty. Returns whether it is a new crash for the list. */
-static bool publish(Dedup *dedup, CrashRecord *crash)
+static void examine(Dedup *dedup, CrashRecord *crash)
 {
-    if (!crash->kind)
+    dedup->unsent_execs += cause_find(dedup->replayer, dedup->state->runner.executor, crash);
+}
+
+/* Takes over the result's crash, which may be empty, and corrects its bucket for the cause. Returns
+ * whether it is a new bug for the list. */
+static bool publish(Dedup *dedup, TriageResult *result)
+{
+    KnownCrashes *known = &dedup->state->crashes;
+    CrashRecord *crash = &result->crash;
+    if (!crash->kind) {
+        const KnownCrash *symptom = known_crash(known, result->bucket);
+        result->bucket = symptom->is_borrowed ? symptom->counted_as : result->bucket;
         return false;
+    }
     crash_cut_long_script(crash);
-    bool is_new =
-        crash_is_listed(crash) && !known_crash(&dedup->state->crashes, crash->bucket)->replays;
+    examine(dedup, crash);
+    result->bucket = crash->bucket;
+    if (crash_is_listed(crash))
+        crash->cause.pattern = pattern_of(&result->minimized, &crash->cause);
+    program_free(&result->minimized);
+    const KnownCrash *best = known_crash(known, crash->bucket);
+    bool is_new = crash_is_listed(crash) && (!best->replays || best->is_borrowed) &&
+                  hmgeti(known->cause_keys, crash->cause.key) < 0;
     state_publish(dedup->state, (Record){RECORD_CRASH, .crash = *crash});
     return is_new;
 }
@@ -126,21 +144,22 @@ typedef struct {
 static Triaged triage_entry(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
 {
     bool has_time = has_spare_time(dedup);
-    TriageOptions options = {USUAL_BUDGET, MINIMIZE_SECONDS};
+    TriageOptions options = {USUAL_BUDGET, MINIMIZE_SECONDS, .keeps_program = true};
     /* Only a stack shows that there is something to find, which is worth going over the share. */
     if (!entry->bucket || entry->is_flaky)
         options.search = raw->seen->frames || has_time ? SEARCH_FULL : SEARCH_CHEAP;
     options.policy = entry->took_prelude ? REPORT_IF_PLAINER
                      : has_time          ? REPORT_IF_IMPROVABLE
                                          : REPORT_IF_NEW;
+    options.may_have_own_cause = !entry->bucket;
     uint64_t start = clock_microseconds();
     TriageResult result = triage_crash(dedup->triage, raw, &options);
+    bool is_new = publish(dedup, &result);
     if (result.bucket) {
         entry->bucket = result.bucket;
         entry->is_flaky = result.is_flaky;
         entry->took_prelude = result.took_prelude;
     }
-    bool is_new = publish(dedup, &result.crash);
     if (!is_new)
         dedup->next_spare += (clock_microseconds() - start) * 100 / SHARE_PERCENT;
     return (Triaged){result.bucket && !result.is_flaky, is_new};
@@ -180,12 +199,27 @@ static void add_pending(Dedup *dedup, DedupEntry *entry, const RawCrash *raw)
     state_publish(dedup->state, (Record){RECORD_PENDING_CRASH, .pending = pending});
 }
 
+/* It was stored by an earlier release, or by a worker that was stopping. */
+static void examine_stored(Dedup *dedup, Rng *rng)
+{
+    Record record;
+    if (hmlen(dedup->state->crashes.unexamined) == 0 || !replayer_is_ready(dedup->replayer) ||
+        !known_crashes_take(&dedup->state->crashes.unexamined, rng, &record))
+        return;
+    examine(dedup, &record.crash);
+    if (record.crash.cause.is_examined)
+        state_publish(dedup->state, record);
+    else
+        record_free(&record);
+}
+
 bool dedup_triage_pending(Dedup *dedup, Rng *rng)
 {
     FuzzState *state = dedup->state;
     Record record;
+    examine_stored(dedup, rng);
     if (hmlen(state->crashes.waiting) == 0 || !replayer_is_ready(dedup->replayer) ||
-        !known_crashes_take_waiting(&state->crashes, rng, &record))
+        !known_crashes_take(&state->crashes.waiting, rng, &record))
         return hmlen(state->crashes.waiting) > 0;
     PendingCrash *pending = &record.pending;
     bool is_from_earlier_build = pending->seen.build && *pending->seen.build;
@@ -231,7 +265,11 @@ static uint64_t key_of(Dedup *dedup, const RawCrash *raw, const Run *run,
 
 static bool add_crash(Dedup *dedup, const RawCrash *raw, const Run *run, const Attribute *last_call)
 {
-    DedupEntry *entry = find_entry(dedup, key_of(dedup, raw, run, last_call));
+    /* A known cause counts as triaged, wherever it crashes. The same place without it is new. */
+    const Pattern *known = known_causes_explain(&dedup->state->crashes.causes, raw->program);
+    Pattern cause = known ? *known : (Pattern){0};
+    DedupEntry *entry = find_entry(dedup, key_of(dedup, raw, run, last_call) + cause.key);
+    entry->bucket = entry->bucket ? entry->bucket : cause.bucket;
     entry->hits++;
     if (!replayer_is_ready(dedup->replayer)) {
         add_pending(dedup, entry, raw);
@@ -258,9 +296,10 @@ static bool sample_limit(Dedup *dedup, const RawCrash *raw, const Run *run)
                              MINIMIZE_SECONDS, .policy = REPORT_IF_NEW};
     TriageResult result = triage_crash(dedup->triage, raw, &options);
     dedup->next_limit = start + (clock_microseconds() - start) * 100 / LIMIT_SHARE_PERCENT;
+    bool is_new = publish(dedup, &result);
     if (result.bucket)
         add_hits(&dedup->unsent_hits, result.bucket, 1);
-    return publish(dedup, &result.crash);
+    return is_new;
 }
 
 static bool add_bad_run(Dedup *dedup, RawCrash raw, const Run *run, const Attribute *last_call)
@@ -304,8 +343,8 @@ uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *pr
         TriageOptions options = {USUAL_BUDGET, SUSPECT_MINIMIZE_SECONDS, .policy = REPORT_IF_NEW};
         AUTO_ARRAY TriageResult *results = triage_suspect(dedup->triage, oracle, &raw, &options);
         array_each (result, results) {
+            new_bugs += publish(dedup, result);
             entry->bucket = result->bucket;
-            new_bugs += publish(dedup, &result->crash);
         }
         entry->due_at = SUSPECT_RETRY_FACTOR * entry->hits;
     }

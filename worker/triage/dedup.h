@@ -27,7 +27,8 @@ uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *pr
 /* From now on it is also shown the crashes of this fast runner's experiments and queries. */
 void dedup_watch(Dedup *dedup, Runner *runner);
 
-/* Triages one of the crashes that wait, if it can be done by now. Returns whether any are left. */
+/* Triages one of the crashes that wait, if it can be done by now, and examines one that was stored
+ * without its cause. Returns whether any are left to triage. */
 bool dedup_triage_pending(Dedup *dedup, Rng *rng);
 
 /* Adds the executions and the hits since the last call. */

@@ -10,3 +10,4 @@ worker_sources += files(
   'screening.c',
   'triage.c',
 )
+subdir('cause')

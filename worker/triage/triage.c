@@ -278,13 +278,15 @@ static TriageResult report_as_flaky(Repro *repro)
 }
 
 /* If it returns true, it counts one more minimization of the bucket. */
-static bool is_worth_reporting(const Repro *repro, ReportPolicy policy)
+static bool is_worth_reporting(const Repro *repro, const TriageOptions *options)
 {
+    ReportPolicy policy = options->policy;
     if (policy == REPORT_ALWAYS)
         return true;
     KnownCrash *best = known_crash(&repro->triage->state->crashes, repro->bucket);
     uint32_t most = 0;
-    if (!best->replays || (policy == REPORT_IF_PLAINER && !repro->took_prelude))
+    if (!best->replays || (best->is_borrowed && options->may_have_own_cause) ||
+        (policy == REPORT_IF_PLAINER && !repro->took_prelude))
         most = UNCONFIRMED_MINIMIZATIONS_MAX;
     else if (policy == REPORT_IF_IMPROVABLE && !repro->took_prelude &&
              !crash_class_is_hidden(repro->crash.class))
@@ -304,12 +306,14 @@ TriageResult triage_crash(Triage *triage, const RawCrash *raw, const TriageOptio
             result = report_as_flaky(&repro);
     } else if (repro_is_plain(&repro) && abort_judge_excuses(&triage->abort_judge, &repro.crash)) {
         result = report(&repro);
-    } else if (!is_worth_reporting(&repro, options->policy)) {
+    } else if (!is_worth_reporting(&repro, options)) {
         result.bucket = repro.bucket;
     } else {
         minimize_crash(&repro, options);
         confirm(&repro);
         result = report(&repro);
+        if (options->keeps_program)
+            program_swap(&result.minimized, &repro.minimized);
     }
     result.took_prelude = repro.took_prelude;
     crash_record_free(&repro.crash);

@@ -45,6 +45,8 @@ typedef struct {
     Parser *parser;            /* optional: for minimizing a script that has no program */
     Search search;
     ReportPolicy policy;
+    bool may_have_own_cause; /* so its bucket is new if only causes from elsewhere have hit that */
+    bool keeps_program;
 } TriageOptions;
 
 typedef struct {
@@ -52,6 +54,7 @@ typedef struct {
     CrashRecord crash; /* for the caller to free; empty if the policy wanted none */
     bool is_flaky;
     bool took_prelude;
+    Program minimized; /* of a crash, if the options keep it; for the caller to free */
 } TriageResult;
 
 /* A flaky crash's report is moved out of `raw->seen`. */

@@ -5,7 +5,7 @@
 
 #include "common/containers.h"
 #include "common/memory.h"
-#include "master/store/crashes.h"
+#include "master/store/bugs.h"
 #include "master/store/journal.h"
 #include "master/store/model.h"
 #include "tests/unit/master/fixture.h"
