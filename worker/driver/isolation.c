@@ -61,11 +61,15 @@ static void protect(const char *start, size_t size, int access)
         mprotect((void *)start, size, access);
 }
 
+bool isolation_can_protect(const void *address)
+{
+    return isolation_holds(address) && zone.protections < PROTECTIONS_MAX;
+}
+
 void isolation_protect(const void *address)
 {
-    if (zone.protections++ < PROTECTIONS_MAX)
-        protect((const char *)address - (uintptr_t)address % zone.page_size, zone.page_size,
-                PROT_NONE);
+    zone.protections++;
+    protect((const char *)address - (uintptr_t)address % zone.page_size, zone.page_size, PROT_NONE);
 }
 
 void isolation_lift(void)

@@ -279,7 +279,7 @@ static Chunk *live_chunk(void *memory, const void *caller)
 static void release(Chunk *chunk)
 {
     bool is_isolated = isolation_holds(chunk);
-    bool is_protected = free_sites_note_free(is_isolated);
+    bool is_protected = free_sites_note_free(isolation_can_protect(chunk));
     const char *watched = is_isolated ? isolation_at(heap.first_isolated) : heap.watched;
     if (experiment_is_on)
         experiment_note_free(chunk->bytes);

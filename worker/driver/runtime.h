@@ -233,6 +233,7 @@ void *isolation_take(size_t size);
 void *isolation_at(size_t index);
 size_t isolation_count(void);
 bool isolation_holds(const void *address);
+bool isolation_can_protect(const void *address);
 /* Any use of the chunk's page then faults, until isolation_lift(). */
 void isolation_protect(const void *address);
 void isolation_lift(void);
