@@ -17,12 +17,14 @@ typedef enum {
     EXPERIMENT_LIST = 1 << 1, /* report every site */
     EXPERIMENT_FILL = 1 << 2, /* fill new memory with `fill` if it is from `site`, else with 0 */
     EXPERIMENT_SANITIZER = 1 << 3, /* report what a sanitizer prints and then goes on from */
+    EXPERIMENT_DRY = 1 << 4,       /* only tell if a site has tries left */
 } ExperimentFlag;
 
 /* {0} is none. */
 typedef struct {
     uint64_t site; /* 0 fills all memory, and refuses at the first site that has `tries` left */
     uint32_t flags;
+    uint32_t spared;  /* so many allocations at the start are not refused, and lose their tries */
     uint8_t refusals; /* of the site's allocation and its retries, at most; the site is reported */
     uint8_t tries;    /* in how many scripts a site may be refused */
     uint8_t fill;
@@ -30,6 +32,7 @@ typedef struct {
 
 typedef struct {
     uint64_t leak_hash; /* of the stacks that leaked, or 0 */
-    uint32_t refusals;
-    uint32_t retries; /* of the refused allocation, whether refused again or not */
+    uint32_t allocations;
+    uint32_t refusals; /* in a dry run, 1 if there would be any */
+    uint32_t retries;  /* of the refused allocation, whether refused again or not */
 } Observation;

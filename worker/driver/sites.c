@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     Experiment experiment;
     uint32_t round;
-    bool has_refused; /* in this round */
+    uint32_t allocations; /* in this round */
+    bool has_refused;
     uint8_t next_fill;
     size_t refused_size;
     uint32_t refusals_left, distance_left;
@@ -47,6 +48,7 @@ void sites_begin(const Experiment *experiment)
 void sites_next_round(void)
 {
     sites->round++;
+    sites->allocations = 0;
     sites->has_refused = false;
 }
 
@@ -69,7 +71,11 @@ static bool is_chosen(uint64_t site)
 {
     Experiment *experiment = &sites->experiment;
     uint8_t *tried = &sites->tried[(site * 0x9e3779b97f4a7c15) >> (64 - TRIED_BITS)];
-    if (!experiment->site && *tried < experiment->tries) {
+    if (sites->allocations <= experiment->spared) {
+        *tried = UINT8_MAX;
+    } else if (experiment->flags & EXPERIMENT_DRY) {
+        experiment_observation()->refusals |= *tried < experiment->tries;
+    } else if (!experiment->site && *tried < experiment->tries) {
         ++*tried;
         experiment->site = site;
     }
@@ -98,6 +104,7 @@ bool sites_refuse(size_t size)
     const Experiment *experiment = &sites->experiment;
     if (sites->has_refused)
         return refuse_retry(size);
+    experiment_observation()->allocations = ++sites->allocations;
     sites->next_fill = experiment->fill;
     if (experiment->refusals == 0 && !experiment->site && !(experiment->flags & EXPERIMENT_LIST))
         return false;

@@ -1,5 +1,6 @@
 /* Two oracles that refuse one allocation of a script. The runtime picks the first whose site it has
- * seldom refused, so a program is run again until it has none left, and most have none at all.
+ * seldom refused, so a program is run again until it has none left. A dry run shows that most have
+ * none at all.
  *
  *   allocation  refuses its retries too. A memory error or a deliberate abort is then right, and a
  *               crash or a leak is a bug.
@@ -20,6 +21,7 @@ enum {
     CALIBRATING_TRIALS = 200,
     /* Of a script that comes without a site, from its end. */
     EXPLORED_MAX = 48,
+    REFUSED_MAX = 64, /* of one program */
 };
 
 static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site)
@@ -33,31 +35,24 @@ static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_s
 }
 
 /* An interpreter that never looks at what malloc returns has one bug, and not one for each site. */
-static bool judge_allocation(Screen *screen, const Program *program, const Run *run)
+static void judge_failure(Screen *screen, const Run *run)
 {
-    (void)program;
     bool crashes = run->outcome == OUTCOME_SIGNALLED || run->outcome == OUTCOME_HEAP_DAMAGED;
-    if (run->observation.refusals == 0)
-        return false;
     screen->hits += run->outcome > OUTCOME_RAISED;
     if (++screen->trials == CALIBRATING_TRIALS && screen->hits > screen->trials / 2)
         screen->objection =
             "it ends at most failed allocations, so it does not try to survive them";
     if (screen->trials <= CALIBRATING_TRIALS)
-        return true;
+        return;
     if (crashes)
         suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED);
     else if (run->observation.leak_hash)
         suspect(screen, run, run->observation.leak_hash, false);
-    return true;
 }
 
-static bool judge_collection(Screen *screen, const Program *program, const Run *run)
+static void judge_collection(Screen *screen, const Run *run)
 {
-    (void)program;
     CrashRecord crash = {0};
-    if (run->observation.refusals == 0)
-        return false;
     screen->hits += run->observation.retries > 0;
     if (++screen->trials == CALIBRATING_TRIALS / 4 && screen->hits < screen->trials / 2)
         screen->objection = "it does not collect garbage when an allocation fails";
@@ -65,7 +60,43 @@ static bool judge_collection(Screen *screen, const Program *program, const Run *
         replayer_read(screen->replayer, run, &crash))
         suspect(screen, run, crash.bucket, false);
     crash_record_free(&crash);
-    return true;
+}
+
+static void refuse_in_turn(Screen *screen, const Run *dry, Experiment experiment,
+                           void (*judge)(Screen *, const Run *))
+{
+    if (dry->observation.refusals == 0 || dry->outcome > OUTCOME_RAISED)
+        return;
+    Run *run = &screen->runner->run;
+    run->request.flags = dry->request.flags;
+    run->request.milliseconds = script_halt(&run->request.script, &screen->state->language, dry);
+    run->request.experiment = (Experiment){.spared = UINT32_MAX, .refusals = 1};
+    runner_run(screen->runner, run, 1);
+
+    buffer_set_text(&run->request.script, text_of_buffer(&dry->request.script));
+    run->request.milliseconds = dry->request.milliseconds;
+    run->request.experiment = experiment;
+    run->request.experiment.tries = TRIES_A_SITE;
+    run->request.experiment.spared = run->observation.allocations;
+    for (int i = 0; i < REFUSED_MAX && !screen->objection; i++) {
+        runner_run(screen->runner, run, 1);
+        if (run->observation.refusals == 0)
+            return;
+        judge(screen, run);
+    }
+}
+
+static void fail_in_turn(Screen *screen, const Program *program, const Run *dry)
+{
+    (void)program;
+    Experiment experiment = {.flags = EXPERIMENT_LEAKS, .refusals = FAILING_REFUSALS};
+    refuse_in_turn(screen, dry, experiment, judge_failure);
+}
+
+static void collect_in_turn(Screen *screen, const Program *program, const Run *dry)
+{
+    (void)program;
+    refuse_in_turn(screen, dry, (Experiment){.refusals = 1}, judge_collection);
 }
 
 static bool forces_collection(ReplayOptions options)
@@ -176,8 +207,8 @@ const Oracle ALLOCATION_ORACLE = {
     .share = 0.08,
     .slowdown = 12,
     .run_flags = RUN_FRESH | RUN_NO_EDGES,
-    .experiment = {.flags = EXPERIMENT_LEAKS, .refusals = FAILING_REFUSALS, .tries = TRIES_A_SITE},
-    .judge = judge_allocation,
+    .experiment = {.flags = EXPERIMENT_DRY, .refusals = 1, .tries = TRIES_A_SITE},
+    .judge = fail_in_turn,
     .find_sites = find_sites,
     .replay = replay,
 };
@@ -189,8 +220,8 @@ const Oracle COLLECTION_ORACLE = {
     .replaying_variant = VARIANT_SANITIZED,
     .share = 0.06,
     .slowdown = 20,
-    .experiment = {.refusals = 1, .tries = TRIES_A_SITE},
-    .judge = judge_collection,
+    .experiment = {.flags = EXPERIMENT_DRY, .refusals = 1, .tries = TRIES_A_SITE},
+    .judge = collect_in_turn,
     .find_sites = find_sites,
     .replay = replay,
 };

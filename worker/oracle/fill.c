@@ -65,7 +65,7 @@ static const Run *run_filled(Screen *screen, const Run *first, uint8_t fill)
     return run;
 }
 
-static bool judge(Screen *screen, const Program *program, const Run *run)
+static void judge(Screen *screen, const Program *program, const Run *run)
 {
     (void)program;
     Course zeros = course_of(run_filled(screen, run, 0));
@@ -73,7 +73,6 @@ static bool judge(Screen *screen, const Program *program, const Run *run)
     if (key && !difference(&zeros, run_filled(screen, run, 0)))
         screen_suspect(screen, key, "");
     arrfree(zeros.edges);
-    return false;
 }
 
 typedef struct {

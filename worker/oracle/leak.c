@@ -10,12 +10,11 @@
 /* A run has four rounds, each with a collection. */
 enum { SLOWDOWN = 12 };
 
-static bool judge(Screen *screen, const Program *program, const Run *run)
+static void judge(Screen *screen, const Program *program, const Run *run)
 {
     (void)program;
     if (run->outcome <= OUTCOME_RAISED && run->observation.leak_hash)
         screen_suspect(screen, run->observation.leak_hash, "");
-    return false;
 }
 
 static void add_in_scope(Buffer *scoped, Text scope, Text script)

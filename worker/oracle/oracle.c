@@ -39,7 +39,7 @@ void screen_suspect(Screen *screen, uint64_t key, const char *site)
     arrput(screen->suspects, ((Suspect){key, string_copy(site)}));
 }
 
-bool screen_for_crash(Screen *screen, const Program *program, const Run *run)
+void screen_for_crash(Screen *screen, const Program *program, const Run *run)
 {
     (void)program;
     CrashRecord crash = {0};
@@ -47,5 +47,4 @@ bool screen_for_crash(Screen *screen, const Program *program, const Run *run)
         !crash_class_is_hidden(crash.class))
         screen_suspect(screen, crash.bucket, "");
     crash_record_free(&crash);
-    return false;
 }

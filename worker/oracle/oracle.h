@@ -50,8 +50,8 @@ typedef struct {
     /* Optional: below 0 if it has no use for a program that is not kept. Up to 1, the more it may
      * overdraw its share to run it. */
     double (*urgency)(const OracleInput *input, Rng *rng);
-    /* Is given each screening run, and adds suspects. Returns true to run the program again. */
-    bool (*judge)(Screen *screen, const Program *program, const Run *run);
+    /* Is given each screening run, and adds suspects. */
+    void (*judge)(Screen *screen, const Program *program, const Run *run);
 
     /* Optional: the sites at which the script is worth replaying, for strings_free(). If the
      * options name one, no other is returned. */
@@ -77,4 +77,4 @@ char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
 
 void screen_suspect(Screen *screen, uint64_t key, const char *site);
 /* A judge for an oracle whose variant ends the process at a bug. */
-bool screen_for_crash(Screen *screen, const Program *program, const Run *run);
+void screen_for_crash(Screen *screen, const Program *program, const Run *run);

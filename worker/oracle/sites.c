@@ -7,7 +7,7 @@
 
 enum { NAMED_FRAMES = 4, NAMES_CACHED_MAX = 64 * 1024, MATCHES_MAX = 16 };
 /* The time that compiling a script gets, besides twice that of a whole run. */
-enum { COMPILE_MILLISECONDS = 3 };
+enum { COMPILE_MILLISECONDS = 1 };
 
 bool allocation_take(Text *reports, Allocation *allocation)
 {
@@ -116,20 +116,18 @@ Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
     return keep_matches(replayer, list(replayer, script, options), run_options_site(&options.run));
 }
 
-/* With an endless loop in front, a script is compiled and no more. */
-static Survey list_compiling(Replayer *replayer, Text script, ReplayOptions options)
+uint32_t script_halt(Buffer *halted, const Language *language, const Run *run)
 {
-    const Language *language = replayer_language(replayer);
-    Text header = language->syntax.glue[GLUE_HEADER];
+    Text script = text_of_buffer(&run->request.script), header = language->syntax.glue[GLUE_HEADER];
     if (script.size < header.size || !text_equals((Text){script.bytes, header.size}, header))
         header = NO_TEXT;
-    AUTO_BUFFER Buffer halted = {0};
-    buffer_printf(&halted, "%.*s\n%.*s\n", (int)header.size, script.bytes,
-                  (int)language->endless.size, language->endless.bytes);
-    buffer_add_text(&halted, text_after(script, header.size));
-    options.milliseconds = COMPILE_MILLISECONDS +
-                           2 * replayer_last_run(replayer, options.variant)->microseconds / 1000;
-    return list(replayer, language->endless.size > 0 ? text_of_buffer(&halted) : header, options);
+    buffer_clear(halted);
+    buffer_printf(halted, "%.*s\n", (int)header.size, script.bytes);
+    if (language->endless.size > 0) {
+        buffer_printf(halted, "%.*s\n", (int)language->endless.size, language->endless.bytes);
+        buffer_add_text(halted, text_after(script, header.size));
+    }
+    return COMPILE_MILLISECONDS + 2 * run->microseconds / 1000;
 }
 
 static bool has_stack(const Survey *survey, uint64_t stack)
@@ -145,7 +143,10 @@ static bool has_stack(const Survey *survey, uint64_t stack)
 Survey survey_take_of_calls(Replayer *replayer, Text script, ReplayOptions options)
 {
     Survey survey = list(replayer, script, options);
-    Survey compiling = list_compiling(replayer, script, options);
+    AUTO_BUFFER Buffer halted = {0};
+    options.milliseconds = script_halt(&halted, replayer_language(replayer),
+                                       replayer_last_run(replayer, options.variant));
+    Survey compiling = list(replayer, text_of_buffer(&halted), options);
     size_t first = arrlenu(survey.allocations);
     while (first > 0 && !has_stack(&compiling, stack_of(&survey.allocations[first - 1])))
         first--;

@@ -23,6 +23,10 @@ const char *allocation_name(Replayer *replayer, const Allocation *allocation);
 void allocation_add_to_report(Replayer *replayer, const Allocation *allocation, const char *heading,
                               CrashRecord *crash);
 
+/* Writes the run's script with an endless loop in front, so that it is compiled and no more.
+ * Returns the time to give it. */
+uint32_t script_halt(Buffer *halted, const Language *language, const Run *run);
+
 /* Runs the script, and keeps the last few allocations whose names are most like the options' site,
  * or all if there is no site. */
 Survey survey_take(Replayer *replayer, Text script, ReplayOptions options);

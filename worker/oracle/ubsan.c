@@ -6,8 +6,7 @@
 
 #define MARK ": runtime error: "
 
-/* To add 0 to a null pointer does what is meant, and no flag leaves out that check alone. */
-#define NOISE "nullptr-with-offset"
+enum { NEAR_BYTES = 1024 * 1024 };
 
 static const Experiment EXPERIMENT = {.flags = EXPERIMENT_SANITIZER};
 
@@ -28,6 +27,18 @@ static Text take_report(Text *rest)
     return report;
 }
 
+/* These do what is meant: adding 0 to a null pointer, and stepping back by an unsigned number. No
+ * flag leaves out either alone. */
+static bool is_noise(const CrashRecord *crash)
+{
+    const char *from = strstr(buffer_string(&crash->report), " 0x");
+    const char *to = from ? strstr(from, " overflowed to 0x") : NULL;
+    if (!to)
+        return strcmp(crash->kind, "nullptr-with-offset") == 0;
+    uint64_t step = strtoull(from, NULL, 16) - strtoull(strstr(to, "0x"), NULL, 16);
+    return MIN(step, -step) < NEAR_BYTES;
+}
+
 static Finding *read_findings(Replayer *replayer, const Run *run)
 {
     Finding *findings = NULL;
@@ -36,7 +47,7 @@ static Finding *read_findings(Replayer *replayer, const Run *run)
         CrashRecord crash = {0};
         if (text_contains(report, text_of(MARK)) &&
             report_read_text(replayer_reader(replayer), report, &crash) && crash.frames &&
-            strcmp(crash.kind, NOISE) != 0) {
+            !is_noise(&crash)) {
             const char *place = buffer_string(&crash.report);
             char *site =
                 string_format("%s %.*s", crash.frames[0], (int)strcspn(place, " ") - 1, place);
@@ -63,14 +74,13 @@ static Finding *run_script(Replayer *replayer, Text script, ReplayOptions option
     return read_findings(replayer, replayer_execute(replayer, script, options, EXPERIMENT));
 }
 
-static bool judge(Screen *screen, const Program *program, const Run *run)
+static void judge(Screen *screen, const Program *program, const Run *run)
 {
     (void)program;
     Finding *findings = read_findings(screen->replayer, run);
     array_each (finding, findings)
         screen_suspect(screen, finding->crash.bucket, finding->site);
     findings_free(findings);
-    return false;
 }
 
 /* UBSan reports a place once in a process, so what start-up trips is never seen here. What

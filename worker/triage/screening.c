@@ -12,7 +12,6 @@ enum {
     BACKLOG_MAX = 32 * 1024,
     DEBT_MICROSECONDS_MAX = 500 * 1000,
     CREDIT_MICROSECONDS_MAX = 1000 * 1000,
-    RERUNS_MAX = 256, /* of one program */
     /* A time limit allows for this much more than the usual slowdown. */
     SPARE_SLOWDOWN = 2,
     /* If more than one program in so many ends otherwise than it did, the state is polluted. */
@@ -32,7 +31,6 @@ typedef struct {
     Program program;
     uint64_t id; /* if it is kept */
     uint32_t milliseconds;
-    uint32_t reruns;
     bool returned;
     uint64_t *new_crashes;
 } Queued;
@@ -191,7 +189,6 @@ uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
         program_copy(&queued->program, input->program);
         queued->id = input->id;
         queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
-        queued->reruns = 0;
         queued->returned = input->run->outcome == OUTCOME_RETURNED;
         queued->new_crashes = input->new_crashes;
         cost += is_essential(active) ? slowdown : 0;
@@ -222,20 +219,16 @@ static void run_after_stop(Oracles *oracles, size_t count)
     runner_close(&runner);
 }
 
-/* Returns whether to run the program again. */
-static bool judge(Oracles *oracles, ActiveOracle *active, Queued *queued, const Run *run)
+static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, const Run *run)
 {
     const Oracle *oracle = active->oracle;
     Screen *screen = &active->screen;
     uint32_t new_bugs = 0;
-    bool runs_again = false;
     if (is_essential(active))
         new_bugs =
             dedup_add_run(oracles->dedup, oracle->screening_variant, &queued->program, run, NULL);
-    else if (run->outcome == OUTCOME_LOST)
-        runs_again = is_stopped(oracles);
-    else if (!screen->objection)
-        runs_again = oracle->judge(screen, &queued->program, run);
+    else if (run->outcome != OUTCOME_LOST && !screen->objection)
+        oracle->judge(screen, &queued->program, run);
     array_each (suspect, screen->suspects) {
         new_bugs += dedup_add_suspect(oracles->dedup, oracle, &queued->program, run, suspect);
         free(suspect->site);
@@ -243,7 +236,6 @@ static bool judge(Oracles *oracles, ActiveOracle *active, Queued *queued, const 
     array_clear(screen->suspects);
     *queued->new_crashes += new_bugs;
     active->unsent.bugs += new_bugs;
-    return runs_again && ++queued->reruns < RERUNS_MAX;
 }
 
 /* That is said once for all threads. */
@@ -272,41 +264,45 @@ static void screen_batch(Oracles *oracles, ActiveOracle *active, const Queued *b
         run->request.milliseconds = batch[i].milliseconds;
         run->request.experiment = oracle->experiment;
     }
-    uint64_t start = clock_microseconds();
     runner_run(runner, oracles->runs, count);
     if (is_stopped(oracles) && is_essential(active))
         run_after_stop(oracles, count);
     if (runner->has_failed && !is_essential(active))
         active->screen.objection = runner->error.message;
-    uint64_t fitting = count * BATCH_MICROSECONDS / (clock_microseconds() - start + 1);
-    active->batch_size = MAX(1, MIN(MIN(fitting, 2 * active->batch_size), BATCH_MAX / 2));
+}
+
+static bool has_time(const Oracles *oracles, const ActiveOracle *active, uint64_t start,
+                     size_t judged)
+{
+    double spent = (double)(clock_microseconds() - start);
+    return !is_stopped(oracles) && (judged == 0 || spent < active->credit + DEBT_MICROSECONDS_MAX);
 }
 
 /* The newest programs go first, so that none has to move. */
 static void run_batch(Oracles *oracles, ActiveOracle *active)
 {
     size_t count = MIN(active->count, is_essential(active) ? BATCH_MAX : active->batch_size);
-    size_t diverged = 0, staying = 0;
-    Queued *batch = active->queue + active->count - count;
+    size_t diverged = 0, judged = 0;
+    const Queued *batch = active->queue + active->count - count;
     uint64_t start = clock_microseconds();
     screen_batch(oracles, active, batch, count);
     uint64_t screened = clock_microseconds();
-    for (size_t i = 0; i < count; i++) {
-        const Run *run = &oracles->runs[i];
-        Queued queued = batch[i];
-        diverged += queued.returned && run->outcome != OUTCOME_RETURNED;
-        if (judge(oracles, active, &queued, run)) {
-            batch[i] = batch[staying];
-            batch[staying++] = queued;
-        }
+    /* The crash oracle's runs are a history, and the others may run out of time half-way. */
+    for (; judged < count && (is_essential(active) || has_time(oracles, active, start, judged));
+         judged++) {
+        size_t at = is_essential(active) ? judged : count - 1 - judged;
+        diverged += batch[at].returned && oracles->runs[at].outcome != OUTCOME_RETURNED;
+        judge(oracles, active, &batch[at], &oracles->runs[at]);
     }
+    uint64_t fitting = judged * BATCH_MICROSECONDS / (clock_microseconds() - start + 1);
+    active->batch_size = MAX(1, MIN(MIN(fitting, 2 * active->batch_size), BATCH_MAX / 2));
     /* Triage has a share of its own for crashes, and none for the others' suspects. */
     uint64_t time = (is_essential(active) ? screened : clock_microseconds()) - start;
     active->credit -= (double)time;
     active->unsent.microseconds += time;
-    active->unsent.programs += count - staying;
+    active->unsent.programs += judged;
     active->is_polluted = diverged > count / DIVERGED_PARTS;
-    active->count -= count - staying;
+    active->count -= judged;
     if (active->screen.objection)
         retire(oracles, active);
 }

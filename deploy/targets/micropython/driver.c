@@ -41,7 +41,7 @@ static void report_exception(mp_obj_t exception, bool has_compiled)
     nlr_pop();
 }
 
-static bool evaluate(const char *source, size_t size, mp_parse_input_kind_t kind)
+static bool evaluate(const char *source, size_t size, mp_parse_input_kind_t kind, bool is_script)
 {
     nlr_buf_t handler;
     volatile bool has_compiled = false;
@@ -56,7 +56,7 @@ static bool evaluate(const char *source, size_t size, mp_parse_input_kind_t kind
     mp_obj_t code = mp_compile(&tree, name, false);
     has_compiled = true;
     /* As after gc.threshold(0), each allocation begins with a collection. */
-    if (heap.is_stock)
+    if (heap.is_stock && is_script)
         MP_STATE_MEM(gc_alloc_threshold) = 0;
     mp_obj_t result = mp_call_function_0(code);
     mp_handle_pending(true);
@@ -88,14 +88,14 @@ static void forget(void)
 
 static bool run(const char *source, size_t size)
 {
-    return evaluate(source, size, MP_PARSE_FILE_INPUT);
+    return evaluate(source, size, MP_PARSE_FILE_INPUT, true);
 }
 
 static bool load(const char *source, size_t size)
 {
     enter(mp_obj_module_get_globals(mp_obj_new_module(qstr_from_str("specular"))));
     native_define();
-    bool ok = run(source, size);
+    bool ok = evaluate(source, size, MP_PARSE_FILE_INPUT, false);
     forget();
     heap_exempt_living();
     return ok;
@@ -103,7 +103,7 @@ static bool load(const char *source, size_t size)
 
 static bool ask(const char *source, size_t size)
 {
-    return evaluate(source, size, MP_PARSE_EVAL_INPUT);
+    return evaluate(source, size, MP_PARSE_EVAL_INPUT, false);
 }
 
 static void finish(void)
