@@ -75,6 +75,7 @@ static const ConfigKey plain_keys[] = {
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
+    {"rewrites", .repeats = true},
     {"extension", "entry"},
     {"extension", "argument", .repeats = true},
     {"extension", "environment", .repeats = true},
@@ -264,6 +265,8 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
         return read_operators(language, entry, error);
     if (config_entry_is(entry, "errors", NULL))
         return read_error(language, entry, error);
+    if (config_entry_is(entry, "rewrites", NULL))
+        return rewrites_read(&language->rewrites, entry, unescape(entry->value), error);
     return true;
 }
 
@@ -323,6 +326,7 @@ void language_free(Language *language)
     arrfree(language->forms);
     arrfree(language->errors);
     arrfree(language->fallbacks);
+    rewrites_free(language->rewrites);
     *language = (Language){0};
 }
 

@@ -5,6 +5,7 @@
 
 #include "common/config.h"
 #include "worker/language/error_pattern.h"
+#include "worker/language/rewrite.h"
 #include "worker/program/syntax.h"
 #include "worker/target/build.h"
 
@@ -58,6 +59,7 @@ typedef struct {
     Text scope;    /* around {script}, so that it can run twice in one interpreter; or empty */
     /* Other ways to write an operation, to try in order where a dialect lacks the first. */
     Form *fallbacks;
+    Rewrite *rewrites;
 } Language;
 
 /* Reads a language folder, with the dialect.ini in it if there is one. A failure leaves the

@@ -4,4 +4,6 @@ worker_sources += files(
   'ir.c',
   'lines.c',
   'minimizer.c',
+  'rewrites.c',
+  'tokens.c',
 )

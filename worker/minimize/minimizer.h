@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/language/parser.h"
+#include "worker/language/rewrite.h"
 #include "worker/program/program.h"
 #include "worker/program/syntax.h"
 
@@ -48,3 +49,14 @@ void minimize_by_ir(Minimizer *minimizer, Program *program, const Syntax *syntax
 void minimize_by_ast(Minimizer *minimizer, Parser *parser);
 /* lines.c: drops lines, blocks, and statements between semicolons, in any language. */
 void minimize_by_lines(Minimizer *minimizer);
+
+/* The rest make a script plainer, and not always shorter. Their time grows with the square of its
+ * size. */
+enum { PLAINER_SCRIPT_SIZE_MAX = 16 * 1024 };
+
+/* rewrites.c: tries a language's rewrites until none is left that passes. */
+void minimize_by_rewrites(Minimizer *minimizer, const Rewrite *rewrites);
+/* tokens.c: makes numbers small and round, and strings plain. */
+void minimize_literals(Minimizer *minimizer);
+/* tokens.c: numbers the variables of each type from 1, in a script lifted from the program. */
+void minimize_names(Minimizer *minimizer, const Program *program);

@@ -11,13 +11,19 @@
 
 #define LANGUAGE_FILE "language.ini"
 #define SEEDS_FILE "seeds.ini"
+#define REWRITES_FILE "rewrites.ini"
 
 enum { SOURCE_SIZE_MAX = 1024 * 1024 };
 
 /* These add to what is inherited. Any other key replaces it. */
 static const ConfigKey LISTS[] = {
-    {"forms", .repeats = true},   {"operators", .repeats = true}, {"errors", .repeats = true},
-    {"prelude", .repeats = true}, {"repair", .repeats = true},    {0},
+    {"forms", .repeats = true},
+    {"operators", .repeats = true},
+    {"errors", .repeats = true},
+    {"prelude", .repeats = true},
+    {"repair", .repeats = true},
+    {"rewrites", .repeats = true},
+    {0},
 };
 
 static bool is_dialect(const char *path)
@@ -65,8 +71,25 @@ static bool drop_forms(Config *merged, const ConfigEntry *without, Error *error)
            fail(error, "no inherited form has the text '%s'", without->value);
 }
 
+/* A rewrite is several lines, so no key can be emptied by itself. */
+static bool drop_rewrites(Config *merged, const Config *layer, Error *error)
+{
+    array_each (entry, layer->entries) {
+        if (*entry->value || !config_entry_is(entry, "rewrites", NULL))
+            continue;
+        if (strcmp(entry->key, "find") != 0) {
+            fail(error, "'%s' lacks its text; {nothing} stands for none", entry->key);
+            return config_blame(layer, entry, error);
+        }
+        config_remove(merged, entry->section, NULL);
+    }
+    return true;
+}
+
 static bool merge(Config *merged, Config *layer, Error *error)
 {
+    if (!drop_rewrites(merged, layer, error))
+        return false;
     array_each (entry, layer->entries)
         if (config_entry_is(entry, "without", NULL) && !drop_forms(merged, entry, error))
             return config_blame(layer, entry, error);
@@ -76,6 +99,18 @@ static bool merge(Config *merged, Config *layer, Error *error)
     config_remove(layer, "language", "inherits");
     config_merge(merged, layer, LISTS);
     return true;
+}
+
+static bool merge_rewrites(Config *merged, const char *language_file, Error *error)
+{
+    static const ConfigKey keys[] = {{"rewrites", .repeats = true}, {0}};
+    AUTO_FREE char *path = path_beside(language_file, REWRITES_FILE);
+    Config rewrites;
+    if (is_dialect(language_file) || !file_exists(path))
+        return true;
+    bool ok = config_read(&rewrites, path, keys, error) && merge(merged, &rewrites, error);
+    config_free(&rewrites);
+    return ok;
 }
 
 static bool add_layer(Layers *layers, const char *path, char ***heirs, Error *error);
@@ -106,7 +141,7 @@ static bool add_layer(Layers *layers, const char *path, char ***heirs, Error *er
 {
     Config layer;
     bool ok = config_read(&layer, path, NULL, error) && add_parent(layers, &layer, heirs, error) &&
-              merge(&layers->config, &layer, error);
+              merge(&layers->config, &layer, error) && merge_rewrites(&layers->config, path, error);
     strlist_add(&layers->paths, "%s", path);
     config_free(&layer);
     return ok;

@@ -1,6 +1,7 @@
 #include "worker/triage/minimize.h"
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "worker/triage/compare.h"
 #include "worker/triage/repro.h"
 
@@ -145,13 +146,29 @@ static void minimize_program(Repro *repro)
     minimizer_free(&minimizer);
 }
 
-static void minimize_once(Repro *repro, const TriageOptions *options)
+static void shorten(Repro *repro, const TriageOptions *options)
 {
-    repro->deadline = clock_microseconds() + options->minimize_seconds * UINT64_C(1000000);
     if (repro->raw.program)
         minimize_program(repro);
     else
         minimize_text(repro, options->parser);
+}
+
+/* A literal is made plain once rewrites have inlined it, and may then suit further rewrites. */
+static void make_plainer(Repro *repro, const TriageOptions *options)
+{
+    (void)options;
+    const Rewrite *rewrites = replayer_language(repro->triage->replayer)->rewrites;
+    Minimizer minimizer = {keeps_bucket, repro};
+    buffer_add_text(&minimizer.script, repro_script(repro));
+    minimize_by_rewrites(&minimizer, rewrites);
+    uint64_t before = hash_text(text_of_buffer(&minimizer.script));
+    minimize_literals(&minimizer);
+    if (hash_text(text_of_buffer(&minimizer.script)) != before)
+        minimize_by_rewrites(&minimizer, rewrites);
+    if (program_length(&repro->minimized) > 0)
+        minimize_names(&minimizer, &repro->minimized);
+    minimizer_free(&minimizer);
 }
 
 /* Finds the cheapest way to run the script that still shows its crash. */
@@ -169,23 +186,43 @@ static void choose_candidate_options(Repro *repro)
         (uint32_t)MIN(MAX(limit, CANDIDATE_MILLISECONDS_MIN), options->milliseconds);
 }
 
+typedef void Stage(Repro *repro, const TriageOptions *options);
+
+static void run_stage(Repro *repro, Stage *stage, const TriageOptions *options)
+{
+    repro->deadline = clock_microseconds() + options->minimize_seconds * UINT64_C(1000000);
+    stage(repro, options);
+}
+
 /* What crashed the stock variant before must do so afterwards. A run there is slow, and most
  * results hold on both, so candidates are run there only if the first result does not. */
+static void run_stage_keeping_stock(Repro *repro, Stage *stage, const TriageOptions *options)
+{
+    AUTO_BUFFER Buffer copy = {0};
+    buffer_add_text(&copy, repro_script(repro));
+    Text before = text_of_buffer(&copy);
+    run_stage(repro, stage, options);
+    if (text_equals(before, repro_script(repro)) || repro->candidates_need_stock ||
+        repro->variant == VARIANT_STOCK || !repro_is_plain(repro))
+        return;
+    bool crashes_stock = keeps_bucket_on_stock(repro, repro_script(repro), &repro->crash);
+    repro->crashes_stock |= crashes_stock;
+    if (crashes_stock || !repro->crashes_stock)
+        return;
+    if (!adopt_if_same(repro, before, repro_options(repro, repro->variant)))
+        buffer_set_text(&repro->crash.reproducer.script, before);
+    repro->candidates_need_stock = true;
+    run_stage(repro, stage, options);
+}
+
 void minimize_crash(Repro *repro, const TriageOptions *options)
 {
-    Text original = repro->raw.script;
     if (options->minimize_seconds == 0 || crash_is_limit(&repro->crash))
         return;
     repro_try_stock_once(repro);
     choose_candidate_options(repro);
-    minimize_once(repro, options);
-    if (!repro->crashes_stock || text_equals(original, repro_script(repro)) ||
-        keeps_bucket_on_stock(repro, repro_script(repro), &repro->crash))
-        return;
-    if (!adopt_if_same(repro, original, repro_options(repro, repro->variant))) {
-        buffer_clear(&repro->crash.reproducer.script);
-        buffer_add_text(&repro->crash.reproducer.script, original);
-    }
-    repro->candidates_need_stock = true;
-    minimize_once(repro, options);
+    run_stage_keeping_stock(repro, shorten, options);
+    if (!crash_class_is_hidden(repro->crash.class) &&
+        repro_script(repro).size <= PLAINER_SCRIPT_SIZE_MAX)
+        run_stage_keeping_stock(repro, make_plainer, options);
 }

@@ -3,6 +3,7 @@ unit_tests += {
     files(
       'layers_test.c',
       'parser_process_test.c',
+      'rewrite_test.c',
     ),
     [worker],
   ],

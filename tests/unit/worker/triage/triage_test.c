@@ -84,7 +84,7 @@ static Counters take_counts(void)
 Test(triage, a_crash_is_minimized_and_replays_on_the_stock_build)
 {
     cr_assert(run_fast("a = [1, 2]\nb = Proc.allocate\na.push(b)\nb.call\na.clear"));
-    expect_crash(CRASH_NULL_DEREFERENCE, "b = Proc.allocate\nb.call\n");
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
     cr_expect_null(last_crash()->needs);
     cr_expect_eq(last_crash()->attempts, 3);
 }
@@ -158,7 +158,7 @@ Test(triage, crashes_wait_for_their_variants_and_every_hit_counts)
 
     unfinished.variants[VARIANT_STOCK] = fixture.build->variants[VARIANT_STOCK];
     triage_all_pending();
-    expect_crash(CRASH_NULL_DEREFERENCE, "b = Proc.allocate\nb.call\n");
+    expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call\n");
     Counters counters = take_counts();
     cr_assert_eq(arrlen(counters.crashes), 1);
     cr_expect_eq(counters.crashes[0].bucket, last_crash()->bucket);
