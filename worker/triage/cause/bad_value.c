@@ -28,8 +28,8 @@ typedef struct {
 
 typedef struct {
     Trial *trial;
-    Buffer setup; /* which ends by putting the value in the trial's variable */
-    Buffer last;
+    Buffer setup;   /* which ends by putting the value in the trial's variable */
+    Buffer last;    /* which uses that variable; empty if the value is made in a function */
     size_t methods; /* that were tried */
     Failure *failures;
 } Suspicion;
@@ -167,12 +167,32 @@ static bool find_twin(Suspicion *suspicion, Buffer *change)
     return false;
 }
 
+static bool repeats_crash(Suspicion *suspicion)
+{
+    Trial *trial = suspicion->trial;
+    array_each (failure, suspicion->failures)
+        if (trial_bucket(trial, text_of_buffer(&suspicion->setup), text_of(failure->statement)) ==
+            trial->crash->bucket)
+            return true;
+    return false;
+}
+
+static bool is_broken(Suspicion *suspicion, Buffer *change)
+{
+    bool is_operand = suspicion->last.size > 0;
+    if (count_places(suspicion, NULL, true) < PLACES_MIN)
+        return false;
+    if (is_operand && find_twin(suspicion, change))
+        return true;
+    return count_places(suspicion, NULL, false) > PLACES_MIN &&
+           (is_operand || repeats_crash(suspicion));
+}
+
 /* The key is the first call that crashes the value, so that all its crashes get the same. */
 static uint64_t judge(Suspicion *suspicion, const char *type, Buffer *finding)
 {
     AUTO_BUFFER Buffer change = {0};
-    if (count_places(suspicion, NULL, true) < PLACES_MIN ||
-        (!find_twin(suspicion, &change) && count_places(suspicion, NULL, false) <= PLACES_MIN))
+    if (!is_broken(suspicion, &change))
         return 0;
     const Failure *first = suspicion->failures;
     buffer_printf(finding, "The script makes a broken %s, which also crashes in", type);
@@ -194,7 +214,8 @@ static uint64_t examine_operand(Trial *trial, Text operand, const char *type, ch
     buffer_add_text(&suspicion.setup, trial->setup);
     trial_define(trial, &suspicion.setup, operand);
     trial_fill(trial, &variable, text_of("{0}"), NO_TEXT, NO_TEXT);
-    source_replace(&suspicion.last, trial->last, operand, text_of_buffer(&variable));
+    if (operand.bytes >= trial->last.bytes)
+        source_replace(&suspicion.last, trial->last, operand, text_of_buffer(&variable));
     try_methods(&suspicion, operand, owners);
     uint64_t key = judge(&suspicion, type, finding);
     array_each (failure, suspicion.failures) {
@@ -209,14 +230,15 @@ static uint64_t examine_operand(Trial *trial, Text operand, const char *type, ch
 
 uint64_t find_bad_value(Trial *trial, Buffer *finding)
 {
-    AUTO_ARRAY Text *operands = source_expressions(trial->last);
-    AUTO_STRINGS char **owners = NULL;
     Text whole = statement_expression(trial->last);
+    AUTO_ARRAY Text *operands =
+        source_expressions(trial_calls_own_function(trial, whole) ? trial->script : trial->last);
+    AUTO_STRINGS char **owners = NULL;
     uint64_t key = 0;
     size_t tried = 0;
     /* The outermost first, since a broken value is made of healthy ones. */
     for (size_t i = arrlenu(operands); i-- > 0 && !key && tried < OPERANDS_TRIED_MAX;) {
-        if (operands[i].size == whole.size || expression_is_literal(operands[i]))
+        if (text_equals(operands[i], whole) || expression_is_literal(operands[i]))
             continue;
         AUTO_FREE char *type = trial_type(trial, trial->setup, operands[i]);
         if (!*type || type_is_namespace(type))

@@ -17,12 +17,6 @@ static char *qualified_name(Trial *trial, Call call)
                          (int)call.name.size, call.name.bytes);
 }
 
-/* A function that the script defines or a variable holds says nothing to the reader. */
-static bool is_defined_by(Text setup, Call call)
-{
-    return call.receiver.size == 0 && source_has_word(setup, call.name);
-}
-
 /* In `print(list.sort())`, the inner call may be the one that crashes. */
 static Text crashing_expression(Trial *trial)
 {
@@ -42,10 +36,13 @@ static Text crashing_expression(Trial *trial)
 
 char *call_name(Trial *trial)
 {
-    Call call = expression_call(crashing_expression(trial));
+    Text expression = crashing_expression(trial);
+    Call call = expression_call(expression);
     Text statement = source_trim(trial->last);
-    if (is_defined_by(trial->setup, call)) {
-        AUTO_FREE char *type = trial_type(trial, trial->setup, call.name);
+    /* Its name says nothing to the reader, unless it stands for a class. */
+    if (trial_calls_own_function(trial, expression)) {
+        AUTO_FREE char *type =
+            call.name.size > 0 ? trial_type(trial, trial->setup, call.name) : string_copy("");
         return text_copy(type_is_namespace(type) ? name_last_word(type) : NO_TEXT);
     }
     if (call.name.size > 0)
@@ -62,7 +59,7 @@ char *call_circumstance(const Culprit *culprit)
         return string_copy(" with a half-made object");
     if (culprit->kind == CULPRIT_CALLBACK && name.size == 0)
         return string_copy(" with a callback");
-    if (name.size == 0)
+    if (name.size == 0 || culprit->kind == CULPRIT_IN_BODY)
         return string_copy("");
     return string_format(culprit->kind == CULPRIT_CALLBACK ? " when a callback calls %.*s"
                                                            : " after %.*s",

@@ -20,9 +20,9 @@ static bool raises(Trial *trial, Text script, Text more)
     return run->outcome == OUTCOME_RAISED && !trial_has_syntax_error(trial, run);
 }
 
-/* Whether the expression begins by naming what holds the line, as `A()` and `new A` do for a line
- * of `class A`. A call that only has such an object among its arguments does not. */
-static bool instantiates(Text expression, const Text *lines, Text line)
+/* Whether the expression begins by naming the class that holds the line, as `A()` and `new A` do
+ * for a line of `class A`. A call that only has such an object among its arguments does not. */
+static bool instantiates(Trial *trial, Text expression, const Text *lines, Text line)
 {
     Text top = NO_TEXT;
     array_each (other, lines)
@@ -30,10 +30,11 @@ static bool instantiates(Text expression, const Text *lines, Text line)
             top = *other;
     AUTO_ARRAY Text *defined = source_words(top), *words = source_words(expression);
     const char *open = memchr(expression.bytes, '(', expression.size);
+    bool names_it = false;
     for (size_t i = 0; arrlen(defined) > 1 && i < MIN(arrlenu(words), 2); i++)
-        if (text_equals(words[i], defined[1]) && (!open || words[i].bytes < open))
-            return true;
-    return false;
+        names_it |= text_equals(words[i], defined[1]) && (!open || words[i].bytes < open);
+    AUTO_FREE char *type = names_it ? trial_type(trial, trial->setup, defined[1]) : NULL;
+    return type && type_is_namespace(type);
 }
 
 /* The variable that is being defined when the spoilt set-up raises. */
@@ -47,7 +48,7 @@ static Text product_in_setup(Trial *trial, const Text *lines, Text spoilt, Text 
                     NO_TEXT))
             continue;
         const char *equals = memchr(line->bytes, '=', line->size);
-        return equals && instantiates(text_between(equals, text_end(*line)), lines, culprit)
+        return equals && instantiates(trial, text_between(equals, text_end(*line)), lines, culprit)
                    ? line_last_word(text_between(line->bytes, equals))
                    : NO_TEXT;
     }
@@ -63,7 +64,7 @@ static Text product_in_last(Trial *trial, const Text *lines, Text spoilt, Text c
     array_each (operand, operands) {
         buffer_clear(&definition);
         trial_define(trial, &definition, *operand);
-        if (operand->size != whole.size && instantiates(*operand, lines, culprit) &&
+        if (operand->size != whole.size && instantiates(trial, *operand, lines, culprit) &&
             raises(trial, spoilt, text_of_buffer(&definition)) &&
             trial_outcome(trial, trial->setup, text_of_buffer(&definition)) == OUTCOME_RETURNED)
             return *operand;
@@ -107,7 +108,8 @@ Culprit culprit_find(Trial *trial)
     for (size_t i = arrlenu(lines); i-- > 0;) {
         Culprit culprit = {CULPRIT_STATEMENT, lines[i], header_of(lines, i), NO_TEXT};
         bool is_in_body = culprit.header.size > 0;
-        if (source_trim(lines[i]).size == 0 || (!is_in_body && lines[i].bytes >= trial->last.bytes))
+        if (source_trim(lines[i]).size == 0 ||
+            (!is_in_body && text_end(lines[i]) > trial->last.bytes))
             continue;
         source_without_line(trial, &shorter, trial->script, lines[i]);
         if (!is_in_body &&

@@ -106,6 +106,22 @@ Text *source_lines(Text source)
     return lines;
 }
 
+Text *source_tails(Text source)
+{
+    Text *tails = NULL;
+    AUTO_ARRAY Text *lines = source_lines(source);
+    array_each (line, lines) {
+        const char *at = line->bytes, *end = text_end(*line);
+        if (line->size == 0 || line_indentation(*line) > 0)
+            continue;
+        arrput(tails, text_between(at, text_end(source)));
+        for (; at < end; at = MAX(skip_primary(at, end), at + 1))
+            if (*at == ';' && source_trim(text_between(at, end)).size > 0)
+                arrput(tails, text_between(at + 1, text_end(source)));
+    }
+    return tails;
+}
+
 Text *source_words(Text source)
 {
     Text *words = NULL;

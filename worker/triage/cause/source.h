@@ -12,6 +12,9 @@ Text *source_lines(Text source);
 /* Every name, literal and bracket, alone and with each call, member or index that follows it:
  * `a.b(c)` gives `a`, `c` and `a.b(c)`. A part comes before what contains it. */
 Text *source_expressions(Text source);
+/* What follows each place where a statement may begin: a line that is not indented, or a semicolon
+ * on such a line. */
+Text *source_tails(Text source);
 /* Outside of strings. A number has its sign. */
 Text *source_words(Text source);
 

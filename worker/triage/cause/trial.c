@@ -95,18 +95,12 @@ static bool has_crashed_by(Trial *trial, Text prefix)
     return has;
 }
 
-static bool may_begin_statement(Text line)
-{
-    return line.size > 0 && line_indentation(line) == 0;
-}
-
 /* The set-up is the longest run of statements that ends well. */
-static bool find_last_statement(Trial *trial, const Text *lines)
+static bool find_last_statement(Trial *trial)
 {
-    for (size_t i = arrlenu(lines); i-- > 0 && !trial->is_cut_short;) {
-        Text prefix = text_between(trial->script.bytes, lines[i].bytes);
-        if (!may_begin_statement(lines[i]))
-            continue;
+    AUTO_ARRAY Text *tails = source_tails(trial->script);
+    for (size_t i = arrlenu(tails); i-- > 0 && !trial->is_cut_short;) {
+        Text prefix = text_between(trial->script.bytes, tails[i].bytes);
         Outcome outcome = i > 0 ? trial_run(trial, prefix, NO_TEXT)->outcome : OUTCOME_RETURNED;
         if (outcome == OUTCOME_RAISED)
             continue;
@@ -131,7 +125,7 @@ bool trial_start(Trial *trial)
         return false;
     Outcome outcome = trial_run(trial, trial->script, NO_TEXT)->outcome;
     trial->shows_on_fast = outcome == OUTCOME_SIGNALLED;
-    return find_last_statement(trial, lines);
+    return find_last_statement(trial);
 }
 
 void trial_end(Trial *trial)
@@ -190,6 +184,13 @@ char *trial_type(Trial *trial, Text setup, Text expression)
     trial_ask(trial, setup, expression, QUERY_TYPES, &answer);
     Text lines = text_of_buffer(&answer), type = text_split(&lines, '\n');
     return text_copy(program_text_is_valid(OP_GLOBAL, type) ? type : NO_TEXT);
+}
+
+bool trial_calls_own_function(const Trial *trial, Text expression)
+{
+    Call call = expression_call(expression);
+    return call.receiver.size == 0 &&
+           source_has_word(trial->setup, call.name.size > 0 ? call.name : expression);
 }
 
 bool type_is_namespace(const char *type)

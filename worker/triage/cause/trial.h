@@ -39,5 +39,7 @@ void trial_fill(const Trial *trial, Buffer *out, Text template, Text name, Text 
 bool trial_ask(Trial *trial, Text setup, Text expression, Query query, Buffer *answer);
 /* For the caller to free; "" if it has none. */
 char *trial_type(Trial *trial, Text setup, Text expression);
+/* Whether the expression calls a function of the script's own, or a value that it holds. */
+bool trial_calls_own_function(const Trial *trial, Text expression);
 /* Whether reflection names a class or a module so. */
 bool type_is_namespace(const char *type);
