@@ -1,10 +1,10 @@
-// The crash list, and one crash with its report and its state.
+// The crash list, and one bug with its report, its members and its state.
 
 import {link, refresh} from './address.js';
 import {ApiError, ask, read, UNREACHABLE} from './api.js';
 import {acceptEdit, h, isEdited} from './dom.js';
 import {amount, count, duration, shortCommit} from './format.js';
-import {pagedTable} from './table.js';
+import {pagedTable, table} from './table.js';
 import {
     badge, card, chooser, code, copyButton, empty, facts, heading, listing, muted, notice,
     options, searchBox, toast, toolbar,
@@ -26,7 +26,7 @@ const choicesOf = tones => Object.keys(tones).map(name => [name]);
 /** @type {(place: Place, crash: Crash) => string} */
 const addressOf = (place, crash) => link(place, 'crashes', crash.id);
 
-/** @param {Crash} crash */
+/** @param {Crash | Symptom} crash */
 const classBadge = crash => badge(crash.class, CLASS_TONES[crash.class]);
 
 /** @param {Crash} crash */
@@ -43,6 +43,7 @@ const stateBadges = crash => [
 export const crashColumns = place => [
     {title: 'Crash', style: 'wide', cell: crash => [
         h('a', {href: addressOf(place, crash)}, crash.title),
+        crash.members.length > 1 && [' ', badge(`shows in ${crash.members.length} ways`)],
         h('code', {class: 'muted line'}, `${crash.id}  ${crash.frames.join(' < ')}`)]},
     {title: 'Class', sort: 'severity', rises: true, style: 'optional', cell: classBadge},
     {title: 'State', sort: 'state', rises: true, cell: stateBadges},
@@ -169,6 +170,52 @@ async function crashList(place, campaign) {
     ];
 }
 
+/**
+ * @param {Place} place
+ * @param {string} id
+ * @param {'join' | 'split'} action
+ * @param {object} body
+ * @param {string} done what to say afterwards
+ */
+async function regroup(place, id, action, body, done) {
+    try {
+        const path = [place.campaign, 'crashes', id, action].map(encodeURIComponent).join('/');
+        await ask(`campaigns/${path}`, body);
+        toast(done);
+    } catch (failure) {
+        toast(`Not changed: ${/** @type {Error} */ (failure).message}.`);
+    }
+    refresh();
+}
+
+/** @type {(place: Place, crash: Crash) => Node} */
+function membersCard(place, crash) {
+    /** @param {Event & {target: any}} event */
+    const onsubmit = event => {
+        event.preventDefault();
+        const id = event.target.elements.other.value.trim();
+        regroup(place, crash.id, 'join', {id}, `Joined ${id} to this bug.`);
+    };
+    /** @param {Symptom} member */
+    const splitButton = ({id}) => h('button', {'aria-label': `Split off ${id}`,
+        'onclick': () => regroup(place, id, 'split', {}, `${id} is now a bug of its own.`)},
+    'Split off');
+    /** @type {Column<Symptom>[]} */
+    const columns = [
+        {title: 'Crash', style: 'wide', cell: member => [member.title,
+            h('code', {class: 'muted line'}, `${member.id}  ${member.frames.join(' < ')}`),
+            h('details', {}, h('summary', {}, 'Script'), listing(member.script))]},
+        {title: 'Class', style: 'optional', cell: classBadge},
+        {title: 'Hits', style: 'number optional', cell: member => count(member.hits)},
+        {title: '', cell: splitButton},
+    ];
+    return card('How it shows', crash.symptoms.length > 1 && table(columns, crash.symptoms),
+        h('form', {class: 'toolbar', onsubmit},
+            h('input', {'name': 'other', 'required': true, 'aria-label': 'Id to join',
+                'placeholder': 'Id of a crash with the same cause'}),
+            h('button', {}, 'Join')));
+}
+
 /** @type {(commit: string | null, note: string | null) => Child} */
 const bisected = (commit, note) => commit ? [code(shortCommit(commit)), ' ', note] : note;
 
@@ -189,6 +236,7 @@ async function crashPage(place) {
             ['Hits', count(crash.hits)],
             ['Found at', duration(crash.first_seen_seconds)],
             ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
+            ['Cause', crash.cause],
             ['Needs', crash.needs.join(', ')],
             ['Introduced', bisected(crash.introduced, crash.introduced_note)],
             ['Fixed by', bisected(crash.fixed_by, crash.fixed_by_note)],
@@ -202,6 +250,7 @@ async function crashPage(place) {
                 crash.stack.map(name =>
                     h('li', {class: !crash.frames.includes(name) && 'muted'}, name))))),
         card('Report', listing(crash.report)),
+        membersCard(place, crash),
         crash.reproducers.slice(1).map(({script}) => card(
             ['Another script, which may be another bug', copyButton('script', script)],
             listing(script))),

@@ -26,7 +26,11 @@ interface Point {
     execs_per_second: number | null; valid_rate: number | null;
 }
 
+interface Symptom {
+    id: string; title: string; class: string; frames: string[]; hits: number; script: string;
+}
 interface Crash {
+    members: string[]; cause: string | null; symptoms: Symptom[];
     id: string; title: string; kind: string; class: string; state: string;
     frames: string[]; stack: string[]; needs: string[];
     link: string | null; duplicate_of: string | null; came_back: boolean;

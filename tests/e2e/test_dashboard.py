@@ -265,6 +265,17 @@ def test_a_crash_is_shown_copied_and_marked(page, stopped):
     assert [(row["id"], row["state"]) for row in marked] == [(crash, "reported")]
 
 
+def test_bugs_are_joined_and_split(page, stopped):
+    first, second = [row["id"] for row in stopped.read("crashes?state=new")["crashes"][:2]]
+    page.go(f"#/mruby/crashes/{first}")
+    page.find("[name=other]").send_keys(second, Keys.ENTER)
+    page.await_text("td", second)
+    assert sorted(stopped.read(f"crashes/{second}")["members"]) == sorted([first, second])
+    page.click(f'[aria-label="Split off {second}"]')
+    page.await_text("#toast", "a bug of its own")
+    assert stopped.read(f"crashes/{second}")["members"] == [second]
+
+
 def test_a_retest_that_could_not_tell_is_shown(page, stopped, crash):
     def set_retest(text):
         with contextlib.closing(sqlite3.connect(stopped.folder / "specular-out/mruby.db")) as store:

@@ -9,6 +9,7 @@ unit_tests += {
       'campaign/workdir_test.c',
       'fixture.c',
       'growth_test.c',
+      'ingest/bugs_test.c',
       'ingest/pending_test.c',
       'ingest/reproducers_test.c',
       'ingest/uptime_test.c',

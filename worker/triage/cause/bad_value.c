@@ -262,9 +262,19 @@ static bool is_refused_by(Trial *trial, Text receiver, Text parent, const char *
            text_contains(error, name_last_word(type));
 }
 
+static bool is_overridden(const Trial *trial, Text method)
+{
+    AUTO_ARRAY Text *lines = source_lines(trial->setup);
+    array_each (line, lines)
+        if (line_indentation(*line) > 0 && source_has_word(*line, method))
+            return true;
+    return false;
+}
+
 uint64_t find_skipped_check(Trial *trial, Buffer *finding)
 {
-    Text receiver = expression_call(statement_expression(trial->last)).receiver;
+    Call call = expression_call(statement_expression(trial->last));
+    Text receiver = is_overridden(trial, call.name) ? NO_TEXT : call.receiver;
     AUTO_FREE char *type = receiver.size > 0 ? trial_type(trial, trial->setup, receiver) : NULL;
     AUTO_ARRAY Text *parents =
         type && type_is_namespace(type) ? source_expressions(trial->script) : NULL;
