@@ -71,12 +71,9 @@ bool master_setup_check(const Arguments *arguments, Error *error)
 
 static void announce_crash(const char *campaign, const CrashRecord *crash)
 {
-    Buffer place = {0};
-    array_each (frame, crash->frames)
-        buffer_printf(&place, "%s%s", place.size > 0 ? " < " : " in ", *frame);
-    log_line(LOG_PROGRESS, "%s: new crash %s: %s (%s)%s", campaign, crash_id(crash->bucket).text,
-             crash->kind, crash_class_name(crash->class), buffer_string(&place));
-    buffer_free(&place);
+    AUTO_FREE char *title = crash_title(crash);
+    log_line(LOG_PROGRESS, "%s: new crash %s: %s (%s)", campaign, crash_id(crash->bucket).text,
+             title, crash_class_name(crash->class));
 }
 
 BuildFacts facts_of_build(const Build *build)

@@ -59,7 +59,8 @@ function copyAttributes(old, fresh) {
     if (old instanceof HTMLInputElement && value !== old.getAttribute('value') &&
         !(old === document.activeElement && isEdited(old))) old.value = value || '';
     for (const name of old.getAttributeNames()) {
-        if (!fresh.hasAttribute(name) && name !== 'style') old.removeAttribute(name);
+        if (!fresh.hasAttribute(name) && name !== 'style' && name !== 'open')
+            old.removeAttribute(name);
     }
     for (const {name, value} of Array.from(fresh.attributes)) {
         if (old.getAttribute(name) === value) continue;

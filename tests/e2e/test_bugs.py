@@ -52,7 +52,7 @@ def test_scripts_with_one_cause_are_one_bug(specular):
         assert [symptom["id"] for symptom in bug["symptoms"]] == bug["members"]
         assert len(bug["members"]) == len(scripts)
     # That is the id of any other fault in array_extend.
-    assert "" not in bugs[frozenset(CAUSES["has lent to the script"])]["members"]
+    assert "0088a9cdfe" not in bugs[frozenset(CAUSES["has lent to the script"])]["members"]
 
 
 def test_the_report_tells_the_cause_and_the_other_ways(specular):

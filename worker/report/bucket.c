@@ -253,6 +253,20 @@ uint64_t bucket_abort_site(const Classification *classification, const ParsedRep
     return site && !site->popular ? hash_string(0, site->key) : 0;
 }
 
+static const char *specific_function(const Frame *stack, const Build *build)
+{
+    ptrdiff_t at = find_blamed_frame(stack, 0, false, build);
+    return at < 0 || is_ignored(&stack[at], build) || is_helper(stack, at, build) ? NULL
+                                                                                  : stack[at].key;
+}
+
+uint64_t bucket_memory_site(const ParsedReport *report, const Build *build)
+{
+    const char *allocating = specific_function(report->allocation_stack, build);
+    const char *freeing = specific_function(report->free_stack, build);
+    return allocating && freeing ? hash_string(hash_string(0, allocating), freeing) : 0;
+}
+
 static char **first_names(const Frame *stack, ptrdiff_t first, char *const *left_out)
 {
     char **names = NULL;

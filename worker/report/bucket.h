@@ -14,6 +14,10 @@ uint64_t bucket_of(const Classification *classification, const ParsedReport *rep
 uint64_t bucket_abort_site(const Classification *classification, const ParsedReport *report,
                            const Build *build);
 
+/* For a use after free, a hash of the two functions that allocate and free the memory. It is 0 if
+ * either is a helper, which does that for all sorts of objects. */
+uint64_t bucket_memory_site(const ParsedReport *report, const Build *build);
+
 /* The frames to show with a crash, for strings_free(): the innermost in the interpreter's source
  * that are no wrappers around abort, and then the function at fault if they are all helpers; or for
  * endless recursion, the first of its cycle by name. */

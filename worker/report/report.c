@@ -185,6 +185,15 @@ bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash)
     return crashed;
 }
 
+uint64_t report_read_memory_site(ReportReader *reader, Text text)
+{
+    ParsedReport report;
+    parsed_report_read(&report, reader->symbolizer, text.bytes, text.size, true);
+    uint64_t site = bucket_memory_site(&report, reader->build);
+    parsed_report_free(&report);
+    return site;
+}
+
 bool report_read_text(ReportReader *reader, Text report, CrashRecord *crash)
 {
     *crash = (CrashRecord){0};

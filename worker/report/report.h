@@ -39,6 +39,8 @@ void report_reader_free(ReportReader *reader);
 bool report_read(ReportReader *reader, const Ending *ending, CrashRecord *crash);
 /* The same for a report that the process went on from. */
 bool report_read_text(ReportReader *reader, Text report, CrashRecord *crash);
+/* As bucket_memory_site(). */
+uint64_t report_read_memory_site(ReportReader *reader, Text text);
 
 /* The frames that the text has, as a growable array. */
 Frame *report_read_stack(ReportReader *reader, Text text);

@@ -34,11 +34,24 @@ static Text crashing_expression(Trial *trial)
     return whole;
 }
 
+/* Some languages must assign a value that nothing uses. */
+static Text without_discard(const Trial *trial, Text statement)
+{
+    Text discard = trial->language->syntax.glue[GLUE_DISCARD], prefix = text_split(&discard, '{');
+    if (prefix.size == 0 || statement.size < prefix.size + strlen("[]") ||
+        memcmp(statement.bytes, prefix.bytes, prefix.size) != 0)
+        return statement;
+    Text value = text_after(statement, prefix.size);
+    return *value.bytes == '[' && text_end(value)[-1] == ']'
+               ? text_between(value.bytes + 1, text_end(value) - 1)
+               : value;
+}
+
 char *call_name(Trial *trial)
 {
     Text expression = crashing_expression(trial);
     Call call = expression_call(expression);
-    Text statement = source_trim(trial->last);
+    Text statement = without_discard(trial, source_trim(trial->last));
     /* Its name says nothing to the reader, unless it stands for a class. */
     if (trial_calls_own_function(trial, expression)) {
         AUTO_FREE char *type =

@@ -118,25 +118,38 @@ static uint64_t callback(Inquiry *inquiry)
     return hash_shape(hash_shape(key, text_of(inquiry->call)), culprit->header);
 }
 
-/* An earlier statement has freed memory that the receiver still points to. */
+/* No call that was running at the free has gone on to use the memory: another has, or else the
+ * function that frees it has come to it a second time. */
+static bool was_freed_earlier(const Build *build, const CrashRecord *crash)
+{
+    return *native_top(build, crash->free_stack) && strstr(crash->kind, "use-after-free") &&
+           (!strlist_contain(crash->free_stack, native_entry(build, crash->stack)) ||
+            strlist_contain(crash->frames, native_top(build, crash->free_stack)));
+}
+
+/* Where helpers allocate and free the memory, only their callers tell what it was. */
 static uint64_t dangling_pointer(Inquiry *inquiry)
 {
     Trial *trial = &inquiry->trial;
+    const Build *build = inquiry->build;
     const CrashRecord *crash = trial->crash;
-    const char *freer = native_entry(inquiry->build, crash->free_stack);
-    if (inquiry->culprit.kind != CULPRIT_STATEMENT || !*freer ||
-        !strstr(crash->kind, "use-after-free") ||
-        strlist_contain(crash->free_stack, native_entry(inquiry->build, crash->stack)))
+    CulpritKind kind = inquiry->culprit.kind;
+    if ((kind != CULPRIT_STATEMENT && kind != CULPRIT_IN_BODY) || !was_freed_earlier(build, crash))
         return 0;
     Text receiver = expression_call(statement_expression(trial->last)).receiver;
     Text name = expression_call(statement_expression(inquiry->culprit.line)).name;
     AUTO_FREE char *type =
         receiver.size > 0 ? trial_type(trial, trial->setup, receiver) : string_copy("");
     tell_of_culprit(inquiry);
-    buffer_printf(&inquiry->finding, " The memory is freed in %s, before the last call.", freer);
-    uint64_t key = hash_native_call(hash_string(0, type), inquiry->build, crash->free_stack);
-    key = hash_native_call(key, inquiry->build, crash->allocation_stack);
-    return hash_shape(key, name.size > 0 ? name : inquiry->culprit.line);
+    buffer_printf(&inquiry->finding, " An earlier call has freed the memory, in %s.",
+                  native_top(build, crash->free_stack));
+    uint64_t key = trial_memory_site(trial);
+    if (!key) {
+        key = hash_native_call(hash_native_call(0, build, crash->free_stack), build,
+                               crash->allocation_stack);
+        key = hash_shape(key, name.size > 0 ? name : inquiry->culprit.line);
+    }
+    return hash_string(key, type);
 }
 
 /* One argument of one call, which is too large or else negative. */

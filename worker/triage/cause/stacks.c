@@ -46,6 +46,12 @@ uint64_t hash_native_call(uint64_t hash, const Build *build, char **stack)
     return hash;
 }
 
+const char *native_top(const Build *build, char **stack)
+{
+    Span call = native_call(build, stack);
+    return call.end > call.first ? stack[call.first] : "";
+}
+
 const char *native_entry(const Build *build, char **stack)
 {
     Span call = native_call(build, stack);

@@ -7,7 +7,8 @@
 
 /* Extends a hash by the functions of the stack's native call. */
 uint64_t hash_native_call(uint64_t hash, const Build *build, char **stack);
-/* The outermost function of that call, or "". */
+/* The innermost and the outermost function of that call, or "". */
+const char *native_top(const Build *build, char **stack);
 const char *native_entry(const Build *build, char **stack);
 /* The function that called back the script which made the native call, or NULL. */
 const char *native_caller(const Build *build, char **stack);

@@ -73,6 +73,16 @@ uint64_t trial_bucket(Trial *trial, Text script, Text more)
     return bucket;
 }
 
+uint64_t trial_memory_site(Trial *trial)
+{
+    VariantId variant = replay_options(&trial->crash->reproducer.options, 0).variant;
+    if (!trial_bucket(trial, trial->script, NO_TEXT))
+        return 0;
+    return report_read_memory_site(
+        replayer_reader(trial->replayer),
+        text_of_buffer(&replayer_last_run(trial->replayer, variant)->error));
+}
+
 Outcome trial_outcome(Trial *trial, Text script, Text more)
 {
     const Run *run = trial_run(trial, script, more);

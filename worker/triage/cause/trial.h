@@ -30,6 +30,8 @@ bool trial_has_syntax_error(const Trial *trial, const Run *run);
 Outcome trial_outcome(Trial *trial, Text script, Text more);
 /* The bucket in which the script crashes the sanitized variant, or 0. */
 uint64_t trial_bucket(Trial *trial, Text script, Text more);
+/* Of the script's own use after free, as in worker/report/bucket.h. */
+uint64_t trial_memory_site(Trial *trial);
 
 /* Appends a statement that gives an expression's value to the trial's own variable. */
 void trial_define(const Trial *trial, Buffer *script, Text expression);

@@ -171,8 +171,9 @@ Test(bugs, a_build_that_fixes_some_members_splits_the_bug)
     BuildFacts build = {"test", "2.0", "fedcba9876543210", "rb", TEST_EDGES, .commit = "abc"};
     RetargetResult result;
     Error error;
-    cr_assert(campaign_retarget(store(), &build, &(Retester){&notes, NULL, collect, retest, NULL, note},
-                                &result, &error),
+    cr_assert(campaign_retarget(store(), &build,
+                                &(Retester){&notes, NULL, collect, retest, NULL, note}, &result,
+                                &error),
               "%s", error.message);
     reopen_campaign();
     cr_expect_str_eq(notes.data, "1 fixed;2 remains;");
