@@ -9,6 +9,7 @@ proto_library = static_library(
     'msgpack_reader.c',
     'record_schema.c',
     'records.c',
+    'sweep.c',
     'transport/certificate.c',
     'transport/client.c',
     'transport/connection.c',

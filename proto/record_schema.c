@@ -132,6 +132,18 @@ static const Schema PENDING_CRASH_FIELDS[] = {
     {0},
 };
 
+static const Schema ANY_HASH = {SCHEMA_UINT32, "hash", .limit = UINT32_MAX};
+static const Schema SWEEP_FIELDS[] = {
+    KEY(SweepRecord, attribute),
+    NAME(SweepRecord, site),
+    FIELD(SweepRecord, generation, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(SweepRecord, tried, SCHEMA_LIST, SWEEP_TRIED_MAX, &ANY_HASH, sizeof(uint32_t)),
+    FIELD(SweepRecord, left, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(SweepRecord, misses, SCHEMA_UINT32, UINT32_MAX),
+    FIELD(SweepRecord, functions, SCHEMA_LIST, SWEEP_FUNCTIONS_MAX, &ANY_HASH, sizeof(uint32_t)),
+    {0},
+};
+
 static const Schema RECORD_KIND = {SCHEMA_UINT32, "record", .limit = RECORD_KIND_COUNT - 1};
 static const Schema RECORD_BODIES[RECORD_KIND_COUNT] = {
     [RECORD_PROGRAM] = STRUCT_OF("program", PROGRAM_FIELDS),
@@ -140,6 +152,7 @@ static const Schema RECORD_BODIES[RECORD_KIND_COUNT] = {
     [RECORD_HINT] = STRUCT_OF("hint", HINT_FIELDS),
     [RECORD_CRASH] = STRUCT_OF("crash", CRASH_FIELDS),
     [RECORD_PENDING_CRASH] = STRUCT_OF("pending crash", PENDING_CRASH_FIELDS),
+    [RECORD_SWEEP] = STRUCT_OF("sweep", SWEEP_FIELDS),
 };
 
 static const Schema ATTRIBUTE_COUNT_FIELDS[] = {

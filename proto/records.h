@@ -18,6 +18,8 @@ enum {
     TYPE_ATTRIBUTES_MAX = 16 * 1024,
     SIGNATURE_ARGUMENTS_MAX = 8,
     HINT_SIZE_MAX = 255,
+    SWEEP_TRIED_MAX = 256,
+    SWEEP_FUNCTIONS_MAX = 16,
     PENDING_HISTORY_MAX = 256,
     PATTERN_PARTS_MAX = 16,
     STACK_FRAMES_MAX = 256, /* as many as ASan prints */
@@ -180,6 +182,17 @@ typedef struct {
     bool is_stale; /* with the bucket: it was seen on an earlier build, and not on this one */
 } PendingCrash;
 
+/* How far one site of the sweep has come (worker/stage/sweep.c). proto/sweep.h merges two. */
+typedef struct {
+    AttributeKey attribute;
+    char *site;
+    uint32_t generation; /* rises when a build changes the site's code, which starts it over */
+    uint32_t *tried;     /* the ids of disturbances */
+    uint32_t left;       /* how many more the sender knew */
+    uint32_t misses;     /* visits that found no way to the site */
+    uint32_t *functions; /* the fingerprints of its code */
+} SweepRecord;
+
 typedef enum {
     RECORD_PROGRAM,
     RECORD_TYPE,
@@ -187,6 +200,7 @@ typedef enum {
     RECORD_HINT,
     RECORD_CRASH,
     RECORD_PENDING_CRASH,
+    RECORD_SWEEP,
     RECORD_KIND_COUNT,
 } RecordKind;
 
@@ -199,6 +213,7 @@ typedef struct {
         HintRecord hint;
         CrashRecord crash;
         PendingCrash pending;
+        SweepRecord sweep;
     };
 } Record;
 

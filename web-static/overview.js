@@ -118,6 +118,18 @@ const ORACLE_COLUMNS = [
 ];
 
 /** @param {Campaign} campaign */
+function sweepProgress({sweep: {methods, probed, sites, unreached, tried, left}}) {
+    /** @type {(done: number, all: number) => Node} */
+    const progress = (done, all) =>
+        h('span', {}, meter(shareOf(done, all)), ' ', muted(`${count(done)} of ${count(all)}`));
+    return probed > 0 && card('The sweep of callbacks', facts([
+        ['Methods probed', progress(probed, methods)],
+        ['Sites', `${count(sites)}, and ${count(unreached)} that no program has reached`],
+        ['Disturbances tried', progress(tried, tried + left)],
+    ]));
+}
+
+/** @param {Campaign} campaign */
 function branch({follow, commit}) {
     if (!follow) return null;
     const age = follow.fetched_at && Math.max(Date.now() / 1000 - follow.fetched_at, 0);
@@ -155,6 +167,7 @@ export async function overview(place, campaign) {
         crashes,
         campaign.oracles.length > 0 &&
             card('Where the time goes', table(ORACLE_COLUMNS, campaign.oracles)),
+        sweepProgress(campaign),
         branch(campaign),
     ];
 }

@@ -17,6 +17,7 @@ subdir('learn')
 subdir('minimize')
 subdir('oracle')
 subdir('triage')
+subdir('stage')
 subdir('fuzz')
 subdir('retarget')
 subdir('bisect')
@@ -32,6 +33,7 @@ worker_needs = [
   cc.find_library('tree-sitter'),
   dependency('capstone'),
   dependency('dl'),
+  dependency('jansson'),
   dependency('libcurl'),
   dependency('libdw'),
   dependency('libelf'),

@@ -8,6 +8,7 @@
 #include "master/store/crashes.h"
 #include "master/store/following.h"
 #include "master/store/model.h"
+#include "master/store/sweep.h"
 
 enum {
     POINTS = 500,
@@ -69,6 +70,21 @@ static json_t *oracles_document(Store *store)
     return list;
 }
 
+static json_t *sweep_document(Store *store)
+{
+    SweepTotals totals = store_read_sweep(store);
+    const JsonMember members[] = {
+        {"methods", json_count(totals.methods)},
+        {"probed", json_count(totals.probed)},
+        {"sites", json_count(totals.sites)},
+        {"unreached", json_count(totals.unreached)},
+        {"tried", json_count(totals.tried)},
+        {"left", json_count(totals.left)},
+        {0},
+    };
+    return json_members(members);
+}
+
 static json_t *campaign_document(const StoreSnapshot *snapshot)
 {
     const Stats *stats = &snapshot->stats;
@@ -98,6 +114,7 @@ static json_t *campaign_document(const StoreSnapshot *snapshot)
         {"signatures", json_count(stats->signatures)},
         {"denied", deny_list_document(snapshot->store)},
         {"oracles", oracles_document(snapshot->store)},
+        {"sweep", sweep_document(snapshot->store)},
         {"crashes", json_count(progress->crashes)},
         {"hidden_crashes", json_count(stats->hidden_crashes)},
         {"pending_crashes", json_count(stats->pending_crashes)},

@@ -15,6 +15,8 @@ bool ingest_record(const Ingest *ingest, const Record *record)
         ingest_signature(ingest, &record->signature);
     else if (record->kind == RECORD_HINT)
         ingest_hint(ingest, &record->hint);
+    else if (record->kind == RECORD_SWEEP)
+        ingest_sweep(ingest, &record->sweep);
     else if (record->kind == RECORD_PENDING_CRASH)
         ingest_pending_crash(ingest, &record->pending);
     return record->kind == RECORD_CRASH && ingest_crash(ingest, &record->crash);

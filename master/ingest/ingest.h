@@ -47,6 +47,9 @@ void ingest_hint(const Ingest *ingest, const HintRecord *hint);
 void ingest_attribute_count(const Ingest *ingest, const AttributeCount *added);
 void ingest_mutator_count(const Ingest *ingest, const MutatorCount *added);
 
+/* sweep.c: merges it with what is known of its site. */
+void ingest_sweep(const Ingest *ingest, const SweepRecord *sweep);
+
 /* crashes.c: returns true if the crash brings a bug into the default list. */
 bool ingest_crash(const Ingest *ingest, const CrashRecord *crash);
 /* Replaces a bucket's best reproducer with what one of its scripts does on a new build. */

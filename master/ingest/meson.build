@@ -3,5 +3,6 @@ master_sources += files(
   'corpus.c',
   'crashes.c',
   'model.c',
+  'sweep.c',
   'uptime.c',
 )

@@ -25,6 +25,8 @@ static uint64_t attribute_of(const Record *record)
 {
     if (record->kind == RECORD_SIGNATURE)
         return attribute_key_hash(&record->signature.attribute);
+    if (record->kind == RECORD_SWEEP)
+        return attribute_key_hash(&record->sweep.attribute);
     return record->kind == RECORD_HINT ? attribute_key_hash(&record->hint.attribute) : 0;
 }
 

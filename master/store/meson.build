@@ -14,4 +14,5 @@ master_sources += files(
   'paging.c',
   'schema.c',
   'store.c',
+  'sweep.c',
 )

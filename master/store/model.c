@@ -54,6 +54,7 @@ void store_drop_attribute(Store *store, const AttributeKey *key)
 {
     const Value *hash = VALUES(NUMBER(attribute_key_hash(key)));
     execute(store, "DELETE FROM journal WHERE attribute = ?", hash);
+    execute(store, "DELETE FROM sweep WHERE attribute = ?", hash);
     execute(store, "DELETE FROM attributes WHERE key = ?", hash);
 }
 

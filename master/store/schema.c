@@ -115,8 +115,14 @@ static const char VERSION_5[] =
     "  coalesce(min(iif(listed, class, NULL)), min(class)) AS class"
     "  FROM crashes WHERE listed NOT NULL GROUP BY bug;";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4,
-                                                VERSION_5};
+static const char VERSION_6[] =
+    /* The figures of each site whose record is in the journal. */
+    "CREATE TABLE sweep (key INTEGER PRIMARY KEY, attribute INTEGER, is_survey INTEGER,"
+    "  is_unreached INTEGER, tried INTEGER, untried INTEGER);"
+    "CREATE INDEX sweep_by_attribute ON sweep (attribute);";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3,
+                                                VERSION_4, VERSION_5, VERSION_6};
 
 bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
 {

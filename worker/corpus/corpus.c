@@ -279,6 +279,11 @@ bool corpus_has_program(Corpus *corpus, uint64_t id)
     return hmgeti(corpus->seen, id) >= 0;
 }
 
+uint32_t corpus_programs_reaching(const Corpus *corpus, uint32_t edge)
+{
+    return edge < EDGES_MAX ? corpus->edge_programs[edge] : 0;
+}
+
 static CorpusEntry *pick_evicted(Corpus *corpus)
 {
     CorpusEntry *worst = NULL;

@@ -41,6 +41,7 @@ CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record);
 /* Decodes the record's program, and gives it the record's types. */
 bool corpus_decode(Model *model, Program *program, const ProgramRecord *record);
 bool corpus_has_program(Corpus *corpus, uint64_t id);
+uint32_t corpus_programs_reaching(const Corpus *corpus, uint32_t edge);
 
 /* Favors small, fast programs with rare edges or types whose mutants do well. NULL if empty.
  */

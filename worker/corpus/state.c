@@ -1,5 +1,6 @@
 #include "worker/corpus/state.h"
 
+#include "proto/sweep.h"
 #include "worker/target/extension.h"
 
 bool state_open(FuzzState *state, const Build *build, SyncPort port, const atomic_bool *stop,
@@ -20,6 +21,9 @@ void state_close(FuzzState *state)
     array_each (unjudged, state->unjudged)
         program_free(&unjudged->program);
     arrfree(state->unjudged);
+    for (ptrdiff_t i = 0; i < hmlen(state->swept); i++)
+        sweep_record_free(&state->swept[i].record);
+    hmfree(state->swept);
     known_crashes_free(&state->crashes);
     focus_free(state->focus);
     corpus_free(state->corpus);
@@ -41,6 +45,14 @@ static void add_program(FuzzState *state, const ProgramRecord *record)
     focus_add_program(state->focus, corpus_add(state->corpus, record), record->edges);
 }
 
+static void add_sweep(FuzzState *state, const SweepRecord *record)
+{
+    SweptSite site = {sweep_key(&record->attribute, record->site)};
+    if (hmgeti(state->swept, site.key) < 0)
+        hmputs(state->swept, site);
+    sweep_merge(&hmgetp(state->swept, site.key)->record, record);
+}
+
 static void add(FuzzState *state, const Record *record)
 {
     switch (record->kind) {
@@ -60,6 +72,9 @@ static void add(FuzzState *state, const Record *record)
     case RECORD_CRASH:
     case RECORD_PENDING_CRASH:
         known_crashes_add(&state->crashes, record);
+        break;
+    case RECORD_SWEEP:
+        add_sweep(state, &record->sweep);
         break;
     case RECORD_KIND_COUNT:
         break;

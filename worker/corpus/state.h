@@ -14,6 +14,11 @@ typedef struct {
 } UnjudgedProgram;
 
 typedef struct {
+    uint64_t key; /* sweep_key() */
+    SweepRecord record;
+} SweptSite;
+
+typedef struct {
     SyncPort port;
     const atomic_bool *stop; /* optional: once it is set, a pull may leave records unread */
     const Build *build;
@@ -24,6 +29,7 @@ typedef struct {
     Corpus *corpus;
     Focus *focus; /* optional: the owner sets it before the first pull, and the state frees it */
     KnownCrashes crashes;
+    SweptSite *swept;          /* a hash map */
     UnjudgedProgram *unjudged; /* growable, for the owner to take */
 } FuzzState;
 

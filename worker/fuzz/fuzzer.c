@@ -7,6 +7,7 @@
 #include "worker/learn/learn.h"
 #include "worker/mutate/repair.h"
 #include "worker/mutate/scheduler.h"
+#include "worker/stage/stages.h"
 #include "worker/triage/screening.h"
 
 enum {
@@ -19,6 +20,9 @@ enum {
     PARENT_TIMES = 3,
     MILLISECONDS_MIN = 2,
     RERUN_TIMES = 3,
+    STAGE_TIMES = 3, /* their programs have loops and large operands */
+    /* Stages build on signatures, and until then small programs find the same edges for less. */
+    PROGRAMS_BEFORE_STAGES = 20 * 1000,
     UNJUDGED_MILLISECONDS = 20,
     /* What the fuzzer spends on a program besides its run, and what a crash costs. */
     OVERHEAD_MICROSECONDS = 15,
@@ -42,6 +46,7 @@ struct Fuzzer {
     Repairs *repairs;
     Dedup *dedup;
     Oracles *oracles;
+    Stages *stages;
 
     double usual_microseconds;
     uint64_t *judging;         /* the ids of the unjudged programs that the oracles have queued */
@@ -64,6 +69,7 @@ static bool start(Fuzzer *fuzzer, const Build *build, FuzzOptions options, Error
     fuzzer->repairs = repairs_new(&state->language, error);
     fuzzer->generator = (Generator){state->model, state->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->evaluator = (Evaluator){state};
+    fuzzer->stages = stages_new(state, &fuzzer->rng);
     fuzzer->dedup = dedup_new(build, state, fuzzer->stop);
     fuzzer->oracles = oracles_new(build, state, fuzzer->dedup, options.without & FEATURE_ORACLES);
     for (size_t i = 0; i < BATCH_SIZE; i++)
@@ -97,6 +103,7 @@ void fuzzer_free(Fuzzer *fuzzer)
         testcase_free(&fuzzer->testcases[i]);
         run_free(&fuzzer->runs[i]);
     }
+    stages_free(fuzzer->stages);
     oracles_free(fuzzer->oracles);
     dedup_free(fuzzer->dedup);
     evaluator_free(&fuzzer->evaluator);
@@ -164,9 +171,11 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation 
     const Run *run = testcase->run;
     bool is_valid = run->outcome == OUTCOME_RETURNED && !testcase->mutant.may_catch;
     uint64_t cost = cost_of(run) + (uint64_t)((double)reruns * fuzzer->usual_microseconds);
-    fuzzer->unsent.programs++;
+    /* A stage's programs catch their exceptions, or are meant to raise. */
+    bool is_mutant = testcase->mutator->write;
+    fuzzer->unsent.programs += is_mutant;
     fuzzer->unsent_bugs += is_new_crash;
-    fuzzer->unsent.valid += is_valid;
+    fuzzer->unsent.valid += is_valid && is_mutant;
     fuzzer->unsent.timeouts += run->outcome == OUTCOME_TIMED_OUT;
     MutatorCount count = {
         NULL, 1, is_valid, cost, evaluation.new_edges, evaluation.new_types, is_new_crash};
@@ -175,7 +184,7 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation 
     /* Reducing a find is no reason to turn away from what led to it. */
     focus_charge(testcase->mutant.lead,
                  (double)cost_of(run) / (OVERHEAD_MICROSECONDS + fuzzer->usual_microseconds));
-    if (is_valid)
+    if (is_valid && is_mutant)
         fuzzer->usual_microseconds =
             USUAL_TIME_INERTIA * fuzzer->usual_microseconds +
             (1 - USUAL_TIME_INERTIA) * MIN(run->microseconds, 3 * fuzzer->usual_microseconds + 1);
@@ -188,12 +197,13 @@ static void count_testcase(Fuzzer *fuzzer, const Testcase *testcase, Evaluation 
     }
 }
 
-static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
+/* Returns whether its program is kept. */
+static bool judge_testcase(Fuzzer *fuzzer, Testcase *testcase, bool needs_sanitizer)
 {
     const Mutant *mutant = &testcase->mutant;
     Outcome outcome = testcase->run->outcome;
     if (outcome == OUTCOME_LOST)
-        return;
+        return false;
     uint64_t execs_before = fuzzer->state.runner.execs;
     fuzzer->state.runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
     Evaluation evaluation = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
@@ -214,10 +224,12 @@ static void judge_testcase(Fuzzer *fuzzer, Testcase *testcase)
                              evaluation.is_kept,
                              mutator->targets_memory_bugs,
                              &fuzzer->scheduler.stats[mutator - mutators].late_crashes,
-                             evaluation.kept_id};
+                             evaluation.kept_id,
+                             .needs_sanitizer = needs_sanitizer};
         reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
     }
     count_testcase(fuzzer, testcase, evaluation, is_new_crash, reruns);
+    return evaluation.is_kept;
 }
 
 static void run_batch(Fuzzer *fuzzer)
@@ -228,10 +240,59 @@ static void run_batch(Fuzzer *fuzzer)
     for (size_t i = 0; i < count; i++)
         write_testcase(fuzzer, &fuzzer->testcases[i]);
     runner_run(&fuzzer->state.runner, fuzzer->runs, count);
-    oracles_credit(fuzzer->oracles, clock_microseconds() - start_time);
+    uint64_t microseconds = clock_microseconds() - start_time;
+    oracles_credit(fuzzer->oracles, microseconds);
+    if (fuzzer->scheduler.programs >= PROGRAMS_BEFORE_STAGES)
+        stages_credit(fuzzer->stages, microseconds);
     for (size_t i = 0; i < count; i++)
-        judge_testcase(fuzzer, &fuzzer->testcases[i]);
+        judge_testcase(fuzzer, &fuzzer->testcases[i], false);
     oracles_run_if_due(fuzzer->oracles);
+}
+
+/* Returns the time of their runs, with an estimate of those under the sanitizer. */
+static uint64_t run_planned(Fuzzer *fuzzer, const Mutator *mutator, PlannedProgram *planned,
+                            size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        Testcase *testcase = &fuzzer->testcases[i];
+        generator_start(&fuzzer->generator, &testcase->mutant);
+        program_copy(&testcase->mutant.program, &planned[i].program);
+        testcase->mutant.lead = (Lead){0};
+        testcase->mutator = mutator;
+        testcase_prepare(testcase, &fuzzer->state.runner, &fuzzer->rng);
+        testcase->run->request.milliseconds = planned[i].milliseconds;
+    }
+    uint64_t start_time = clock_microseconds();
+    runner_run(&fuzzer->state.runner, fuzzer->runs, count);
+    uint64_t microseconds = clock_microseconds() - start_time;
+    for (size_t i = 0; i < count; i++) {
+        const Run *run = &fuzzer->runs[i];
+        Match match;
+        if (planned[i].needs_sanitizer && run->outcome <= OUTCOME_RAISED)
+            microseconds += CRASH_ORACLE.slowdown * cost_of(run);
+        planned[i].outcome = run->outcome;
+        planned[i].parses = language_classify(&fuzzer->state.language, text_of_buffer(&run->error),
+                                              &match) != ERROR_SYNTAX;
+        planned[i].is_kept =
+            judge_testcase(fuzzer, &fuzzer->testcases[i], planned[i].needs_sanitizer);
+    }
+    oracles_run_if_due(fuzzer->oracles);
+    return microseconds;
+}
+
+/* Returns false if none is due. */
+static bool run_stage(Fuzzer *fuzzer)
+{
+    Plan plan = stages_plan(fuzzer->stages, STAGE_TIMES * time_limit(fuzzer, NULL));
+    if (!plan.mutator)
+        return false;
+    size_t count = arrlenu(plan.programs);
+    uint64_t microseconds = 0;
+    for (size_t first = 0; first < count; first += BATCH_SIZE)
+        microseconds += run_planned(fuzzer, plan.mutator, plan.programs + first,
+                                    MIN(count - first, BATCH_SIZE));
+    stages_review(fuzzer->stages, microseconds);
+    return true;
 }
 
 /* All that the oracles leave of the time goes to the fast variant, and is shown beside theirs. */
@@ -331,7 +392,8 @@ bool fuzzer_run(Fuzzer *fuzzer, Error *error)
         report_judged(fuzzer);
         pull(fuzzer);
         if (!fuzzer->wind_down || !*fuzzer->wind_down) {
-            run_batch(fuzzer);
+            if (!run_stage(fuzzer))
+                run_batch(fuzzer);
             dedup_triage_pending(fuzzer->dedup, &fuzzer->rng);
         } else if (!work_off_backlog(fuzzer)) {
             break;

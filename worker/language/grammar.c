@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "common/containers.h"
+#include "common/files.h"
 #include "common/log.h"
 #include "common/strlist.h"
 #include "common/subprocess.h"
@@ -11,6 +12,9 @@
 #include "worker/target/toolchain.h"
 
 #define LIBRARY "grammar.so"
+#define RULES "grammar.json"
+
+enum { RULES_SIZE_MAX = 16 * 1024 * 1024 };
 
 static const char *pinned(const SeedConfig *seeds, const char *key)
 {
@@ -115,4 +119,53 @@ const struct TSLanguage *grammar_load(const SeedConfig *seeds, Error *error)
     free(folder);
     free(name);
     return language;
+}
+
+static bool read_pin(SeedConfig *seeds, const char *language_folder, Error *error)
+{
+    static const char *const keys[] = {"package", "version", "sha256", "folder", "symbol"};
+    AUTO_FREE char *path = string_format("%s/seeds.ini", language_folder);
+    *seeds = (SeedConfig){0};
+    if (!config_read(&seeds->config, path, NULL, error))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (!pinned(seeds, keys[i]))
+            return fail(error, "its seeds.ini has no '%s' in [grammar]", keys[i]);
+    return check_pin(seeds, error);
+}
+
+bool grammar_is_downloaded(const char *language_folder)
+{
+    SeedConfig seeds;
+    Error ignored;
+    bool is_there = read_pin(&seeds, language_folder, &ignored) &&
+                    cache_holds(SECTION_DOWNLOADS, pinned(&seeds, "sha256"));
+    seed_config_free(&seeds);
+    return is_there;
+}
+
+static bool extract_rules(const Staging *staging, const void *context, Error *error)
+{
+    const SeedConfig *seeds = context;
+    Source source = {0};
+    AUTO_FREE char *root =
+        locate(seeds, &source, error) ? source_unpack(&source, staging, error) : NULL;
+    source_free(&source);
+    AUTO_FREE char *path =
+        root ? string_format("%s/%s/" RULES, root, pinned(seeds, "folder")) : NULL;
+    return path && staging_copy(staging, RULES, path, error);
+}
+
+bool grammar_read_rules(const char *language_folder, Buffer *json, Error *error)
+{
+    SeedConfig seeds;
+    bool ok = read_pin(&seeds, language_folder, error);
+    AUTO_FREE char *name =
+        ok ? string_format("%s_rules-%.16s", pinned(&seeds, "symbol"), pinned(&seeds, "sha256"))
+           : NULL;
+    AUTO_FREE char *folder =
+        ok ? cache_obtain(SECTION_COMPILED, name, extract_rules, &seeds, error) : NULL;
+    AUTO_FREE char *path = folder ? string_format("%s/" RULES, folder) : NULL;
+    seed_config_free(&seeds);
+    return path && file_read(path, RULES_SIZE_MAX, json, error);
 }

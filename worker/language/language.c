@@ -75,6 +75,14 @@ static const ConfigKey plain_keys[] = {
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
+    {"idioms", NULL, .repeats = true},
+    /* rules.c reads these. */
+    {"grammar", "start"},
+    {"grammar", "also", .repeats = true},
+    {"grammar", "tight", .repeats = true},
+    {"grammar", "filled", .repeats = true},
+    {"grammar", "never", .repeats = true},
+    {"tokens", NULL, .repeats = true},
     {"rewrites", .repeats = true},
     {"extension", "entry"},
     {"extension", "argument", .repeats = true},
@@ -261,6 +269,9 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
         return read_template(language, entry, error);
     if (config_entry_is(entry, "forms", NULL))
         return read_form(language, entry, error);
+    if (config_entry_is(entry, "idioms", NULL))
+        return !*entry->value ||
+               idioms_add(&language->idioms, entry->key, unescape(entry->value), error);
     if (config_entry_is(entry, "operators", NULL))
         return read_operators(language, entry, error);
     if (config_entry_is(entry, "errors", NULL))
@@ -324,6 +335,7 @@ void language_free(Language *language)
     strings_free(language->paths);
     buffer_free(&language->prelude);
     arrfree(language->forms);
+    idioms_free(&language->idioms);
     arrfree(language->errors);
     arrfree(language->fallbacks);
     rewrites_free(language->rewrites);

@@ -5,6 +5,7 @@
 
 #include "common/config.h"
 #include "worker/language/error_pattern.h"
+#include "worker/language/idioms.h"
 #include "worker/language/rewrite.h"
 #include "worker/program/syntax.h"
 #include "worker/target/build.h"
@@ -53,6 +54,7 @@ typedef struct {
     Syntax syntax;
     Text queries[QUERY_COUNT]; /* those after QUERY_DESCRIBE may be empty */
     Form *forms;
+    Idioms idioms;
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
     Text endless;  /* a statement that never ends, or empty */

@@ -5,9 +5,9 @@
 #include "common/text.h"
 
 /* In the order of their bits. */
-static const char *const names[] = {"reflection", "counts",     "signatures", "types",
-                                    "hooks",      "dictionary", "repair",     "forms",
-                                    "steering",   "recent",     "oracles"};
+static const char *const names[] = {
+    "reflection", "counts", "signatures", "types", "hooks",     "dictionary", "repair",  "forms",
+    "steering",   "recent", "oracles",    "sweep", "protocols", "coroutines", "grammar", "fusion"};
 
 static bool refuse(Text name, Error *error)
 {

@@ -11,10 +11,15 @@ typedef enum {
     FEATURE_HOOKS = 1 << 4,
     FEATURE_DICTIONARY = 1 << 5,
     FEATURE_REPAIR = 1 << 6,
-    FEATURE_FORMS = 1 << 7,    /* of [forms], only the usual closure is left */
-    FEATURE_STEERING = 1 << 8, /* no mutator is held back for writing invalid programs */
-    FEATURE_RECENT = 1 << 9,   /* code that has changed lately gets no more time than the rest */
-    FEATURE_ORACLES = 1 << 10, /* only crashes and ASan's reports are looked for */
+    FEATURE_FORMS = 1 << 7,       /* of [forms], only the usual closure is left */
+    FEATURE_STEERING = 1 << 8,    /* no mutator is held back for writing invalid programs */
+    FEATURE_RECENT = 1 << 9,      /* code that has changed lately gets no more time than the rest */
+    FEATURE_ORACLES = 1 << 10,    /* only crashes and ASan's reports are looked for */
+    FEATURE_SWEEP = 1 << 11,      /* callbacks disturb their operands only by chance */
+    FEATURE_PROTOCOLS = 1 << 12,  /* no object plays a stream or the like */
+    FEATURE_COROUTINES = 1 << 13, /* only forms write them */
+    FEATURE_GRAMMAR = 1 << 14,    /* only forms and seeds bring syntax */
+    FEATURE_FUSION = 1 << 15,     /* no two seeds are joined */
 } Feature;
 
 /* A set of them. */

@@ -1,5 +1,6 @@
 worker_sources += files(
   'callbacks.c',
+  'fusion.c',
   'insert.c',
   'modify.c',
   'mutators.c',

@@ -30,6 +30,11 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"seed statement", mutate_seed_statement, 3},
     {"seed function", mutate_seed_function, 2},
     {"repair", mutate_repair, 2, .needs = FEATURE_REPAIR},
+    {"seed fusion", mutate_seed_fusion, 3, .needs = FEATURE_FUSION},
+    {"sweep", .targets_memory_bugs = true, FEATURE_SWEEP | FEATURE_HOOKS},
+    {"protocol", .targets_memory_bugs = true, FEATURE_PROTOCOLS | FEATURE_HOOKS},
+    {"coroutine", .targets_memory_bugs = true, FEATURE_COROUTINES},
+    {"grammar", .needs = FEATURE_GRAMMAR | FEATURE_FORMS},
 };
 
 /* Most mutants that do not use the extension under test are not worth their run. */
@@ -66,6 +71,7 @@ static bool follows_lead(Generator *generator)
 bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 {
     generator_start(generator, mutant);
-    return model_uses(generator->model, mutator->needs) && mutator->write(generator) &&
-           generator_finish(generator) && follows_lead(generator) && is_worth_running(generator);
+    return mutator->write && model_uses(generator->model, mutator->needs) &&
+           mutator->write(generator) && generator_finish(generator) && follows_lead(generator) &&
+           is_worth_running(generator);
 }

@@ -8,14 +8,14 @@ typedef bool Mutation(Generator *generator);
 
 typedef struct {
     const char *name; /* public: in the API and the exports */
-    Mutation *write;
-    double share; /* its weight before the scheduler has measured anything */
+    Mutation *write;  /* NULL for a stage (worker/stage/stage.h), which is only counted here */
+    double share;     /* its weight before the scheduler has measured anything */
     /* Its programs seldom reach new edges, and their bugs may show only under the sanitizer. */
     bool targets_memory_bugs;
     Features needs;
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 26 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 31 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -34,6 +34,8 @@ Mutation mutate_subclass, mutate_stale_view, mutate_borrow;
 /* seeds.c: SoFi's mutations, which find nothing to do until seeds have been imported. */
 Mutation mutate_seed_constant, mutate_seed_expression, mutate_seed_member, mutate_seed_statement,
     mutate_seed_function;
+/* fusion.c: one seed after another, with a value flowing between them. */
+Mutation mutate_seed_fusion;
 /* repair.c: another version of a program that raised. */
 Mutation mutate_repair;
 

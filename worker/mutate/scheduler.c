@@ -78,6 +78,9 @@ const Mutator *scheduler_pick(Scheduler *scheduler, Rng *rng)
 void scheduler_note(Scheduler *scheduler, const Mutator *mutator, MutatorCount count)
 {
     MutatorStats *stats = &scheduler->stats[mutator - mutators];
+    mutator_count_add(&stats->unsent, &count);
+    if (!mutator->write)
+        return;
     /* The square root, so that one way into a large function does not outweigh many small finds. */
     double yield = sqrt((double)count.edges) + (double)(count.types * TYPE_YIELD) +
                    (double)(count.crashes * CRASH_YIELD);
@@ -93,7 +96,6 @@ void scheduler_note(Scheduler *scheduler, const Mutator *mutator, MutatorCount c
         refresh(scheduler);
     if (++scheduler->programs % REFRESH_PROGRAMS == 0 && !(scheduler->without & FEATURE_STEERING))
         adjust_validity_pressure(scheduler);
-    mutator_count_add(&stats->unsent, &count);
 }
 
 void scheduler_take_unsent(Scheduler *scheduler, MutatorCount **counts)

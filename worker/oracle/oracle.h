@@ -20,6 +20,7 @@ typedef struct {
     bool targets_memory_bugs;
     uint64_t *new_crashes; /* is raised later, if the program turns out to be one */
     uint64_t id;           /* of a kept program, or 0 */
+    bool needs_sanitizer;  /* the crash oracle runs it, at the expense of whoever wrote it */
 } OracleInput;
 
 typedef struct {

@@ -32,6 +32,7 @@ typedef struct {
     uint64_t id; /* if it is kept */
     uint32_t milliseconds;
     bool returned;
+    bool is_paid_for;
     uint64_t *new_crashes;
 } Queued;
 
@@ -169,6 +170,8 @@ static bool wants(const Oracles *oracles, const ActiveOracle *active, const Orac
 {
     if (input->is_kept)
         return active->count < BACKLOG_MAX && !is_retired(oracles, active);
+    if (input->needs_sanitizer && is_essential(active) && active->is_ready)
+        return true;
     double urgency = active->oracle->urgency ? active->oracle->urgency(input, rng) : 0;
     if (!active->is_ready)
         return urgency > 0 && active->count < URGENT_BACKLOG_MAX;
@@ -188,6 +191,7 @@ uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
         uint32_t slowdown = active->oracle->slowdown;
         program_copy(&queued->program, input->program);
         queued->id = input->id;
+        queued->is_paid_for = input->needs_sanitizer && is_essential(active);
         queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
         queued->returned = input->run->outcome == OUTCOME_RETURNED;
         queued->new_crashes = input->new_crashes;
@@ -282,7 +286,7 @@ static bool has_time(const Oracles *oracles, const ActiveOracle *active, uint64_
 static void run_batch(Oracles *oracles, ActiveOracle *active)
 {
     size_t count = MIN(active->count, is_essential(active) ? BATCH_MAX : active->batch_size);
-    size_t diverged = 0, judged = 0;
+    size_t diverged = 0, judged = 0, paid = 0;
     const Queued *batch = active->queue + active->count - count;
     uint64_t start = clock_microseconds();
     screen_batch(oracles, active, batch, count);
@@ -292,13 +296,14 @@ static void run_batch(Oracles *oracles, ActiveOracle *active)
          judged++) {
         size_t at = is_essential(active) ? judged : count - 1 - judged;
         diverged += batch[at].returned && oracles->runs[at].outcome != OUTCOME_RETURNED;
+        paid += batch[at].is_paid_for;
         judge(oracles, active, &batch[at], &oracles->runs[at]);
     }
     uint64_t fitting = judged * BATCH_MICROSECONDS / (clock_microseconds() - start + 1);
     active->batch_size = MAX(1, MIN(MIN(fitting, 2 * active->batch_size), BATCH_MAX / 2));
     /* Triage has a share of its own for crashes, and none for the others' suspects. */
     uint64_t time = (is_essential(active) ? screened : clock_microseconds()) - start;
-    active->credit -= (double)time;
+    active->credit -= (double)time * (double)(count - paid) / (double)count;
     active->unsent.microseconds += time;
     active->unsent.programs += judged;
     active->is_polluted = diverged > count / DIVERGED_PARTS;

@@ -82,6 +82,9 @@ static Record any_record(Rng *rng)
             (SignatureRecord){any_key(rng), any_name(rng), any_names(rng), any_name(rng)};
     } else if (record.kind == RECORD_HINT) {
         record.hint = (HintRecord){any_key(rng), any_name(rng), small, any_bytes(rng)};
+    } else if (record.kind == RECORD_SWEEP) {
+        record.sweep = (SweepRecord){any_key(rng), any_name(rng), .left = (uint32_t)rng_next(rng)};
+        arrput(record.sweep.tried, (uint32_t)rng_next(rng));
     } else if (record.kind == RECORD_CRASH) {
         record.crash = any_crash(rng);
     } else {

@@ -24,6 +24,7 @@ SPECIAL_METHODS: "dict[str, Any]" = {
     "index": 0, "int": 0, "float": 0.0, "complex": 0j, "bool": True, "hash": 0, "len": 0,
     "length_hint": 0, "str": "", "repr": "", "format": "", "bytes": b"", "fspath": "",
     "contains": False, "eq": False, "ne": True, "lt": False, "le": False, "gt": False, "ge": False,
+    "del": None,
 }
 FAILING_METHODS = """iter next reversed getitem setitem delitem call enter exit await abs neg round
 trunc floor ceil add radd sub mul rmul divmod pow setattr reduce_ex instancecheck subclasscheck"""

@@ -1,0 +1,8 @@
+unit_tests += {
+  'stage': [
+    files(
+      'stage_test.c',
+    ),
+    [fuzzer_fixture],
+  ],
+}

@@ -1,0 +1,267 @@
+/* The stages, on real interpreters. Each test teaches the few calls that it needs. */
+#include <criterion/criterion.h>
+
+#include "proto/sweep.h"
+#include "tests/unit/worker/fuzzer_fixture.h"
+#include "worker/language/grammar.h"
+#include "worker/stage/derivation.h"
+#include "worker/stage/stage.h"
+#include "worker/stage/victims.h"
+
+enum { MILLISECONDS = 500, TURNS = 40, DERIVATIONS = 600 };
+
+static Planner planner;
+static const Stage *stage;
+static void *stage_state;
+
+static void end_stage(void)
+{
+    if (stage && stage->close)
+        stage->close(stage_state);
+    free(stage_state);
+    stage = stage_state = NULL;
+}
+
+static void start_stage(const Stage *wanted)
+{
+    end_stage();
+    stage = wanted;
+    stage_state = allocate(stage->state_size);
+}
+
+static void open_target(const char *target)
+{
+    fixture_open(target);
+    fixture.runner->milliseconds = RUNNER_LONG_MILLISECONDS;
+    planner = (Planner){&fixture.state,
+                        {fixture.model, fixture.state.corpus, &fixture.rng},
+                        .milliseconds = MILLISECONDS,
+                        .victims = victims_new()};
+}
+
+static void close_all(void)
+{
+    end_stage();
+    if (planner.victims)
+        victims_free(planner.victims);
+    planner_free(&planner);
+    fixture_close();
+}
+
+TestSuite(stages, .fini = close_all);
+
+static Variable start_with_list(void)
+{
+    start_mutant();
+    Variable elements[] = {literal(OP_INTEGER, "2"), literal(OP_INTEGER, "1")};
+    Variable list = add_collection(&fixture.generator, OP_ARRAY, elements, 2);
+    reflect_type(&fixture.state, &fixture.testcase.mutant.program, list);
+    return list;
+}
+
+static Attribute *teach(PendingCall call)
+{
+    call.explores = true;
+    call_finish(&fixture.generator, &call);
+    fixture_try(fixture_mutator("call"));
+    cr_assert(call.attribute->signatures.all, "%s", buffer_string(&fixture.run.error));
+    return call.attribute;
+}
+
+static Attribute *teach_list(const char *name, bool has_argument)
+{
+    Variable list = start_with_list();
+    return teach((PendingCall){attribute_named("list", "method", name),
+                               .count = 1 + has_argument,
+                               {list, literal(OP_INTEGER, "1")}});
+}
+
+static const char *script_of(const Program *program)
+{
+    runner_write(fixture.runner, &fixture.run, program, 0);
+    return buffer_string(&fixture.run.request.script);
+}
+
+Test(stages, a_victim_s_disturbances_are_the_calls_that_change_its_size_strongest_first)
+{
+    open_target("micropython");
+    teach_list("count", true);
+    teach_list("append", true);
+    teach_list("clear", false);
+    teach_list("copy", false);
+    const Victim *victim = victim_study(&planner, type_named("list"));
+    cr_assert_geq(arrlen(victim->disturbances), 2);
+    cr_assert(strstr(script_of(&victim->disturbances[0].program), ".clear()"));
+    cr_assert(strstr(script_of(&victim->disturbances[1].program), ".append("));
+    array_each (disturbance, victim->disturbances) {
+        const char *script = script_of(&disturbance->program);
+        cr_assert(!strstr(script, ".count(") && !strstr(script, ".copy("), "%s", script);
+    }
+    cr_assert(arrlen(victim->storers) == 1 &&
+              victim->storers[0].attribute == attribute_named("list", "method", "append"));
+}
+
+/* Sweeps for a few laps. Returns how many of the programs with this call crashed. */
+static size_t sweep(const char *call, size_t turns, size_t *programs)
+{
+    size_t crashes = 0;
+    *programs = 0;
+    start_stage(&SWEEP_STAGE);
+    for (size_t turn = 0; turn < turns; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            if (!planned->needs_sanitizer || !strstr(script_of(&planned->program), call))
+                continue;
+            ++*programs;
+            crashes += runner_may_have_crashed(runner_try(fixture.runner, &planned->program, 0));
+        }
+        stage->review(stage_state, &planner);
+        planner_clear(&planner);
+    }
+    return crashes;
+}
+
+static void teach_sorting(void)
+{
+    open_target("micropython");
+    teach_list("sort", false);
+    teach_list("clear", false);
+}
+
+/* micropython#17941 */
+Test(stages, the_sweep_finds_a_comparison_that_clears_the_list_being_sorted)
+{
+    size_t programs;
+    teach_sorting();
+    cr_assert_gt(sweep(".sort()", TURNS, &programs), 0, "in %zu programs", programs);
+}
+
+Test(stages, a_later_worker_sweeps_again_only_what_its_build_has_changed)
+{
+    size_t programs, first_programs, lap = 2;
+    teach_sorting();
+    sweep(".sort()", TURNS, &first_programs);
+    sweep(".sort()", lap, &programs);
+    cr_assert(first_programs > 0 && programs == 0, "%zu and %zu", first_programs, programs);
+
+    for (ptrdiff_t i = 0; i < hmlen(fixture.state.swept); i++) {
+        SweepRecord *record = &fixture.state.swept[i].record;
+        cr_assert_eq(record->left, 0, "%s", record->site);
+        if (strcmp(record->attribute.name, "sort") == 0)
+            record->functions[0] ^= 1;
+    }
+    sweep(".sort()", lap, &programs);
+    cr_assert_gt(programs, 0);
+    for (ptrdiff_t i = 0; i < hmlen(fixture.state.swept); i++) {
+        const SweepRecord *record = &fixture.state.swept[i].record;
+        cr_assert_eq(record->generation, strcmp(record->attribute.name, "sort") == 0);
+    }
+}
+
+Test(stages, a_mock_gains_the_method_that_an_error_asks_for)
+{
+    open_target("micropython");
+    Attribute *with = NULL;
+    array_each (form, fixture.model->controls.attributes)
+        with = strncmp((*form)->key.name, "with ", strlen("with ")) == 0 ? *form : with;
+    hints_add(fixture.model, with, (Hint){HINT_HOOK, 0, text_of("__enter__")});
+    start_stage(&PROTOCOL_STAGE);
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            const char *script = script_of(&planned->program);
+            if (planned->needs_sanitizer && strstr(script, "\"__enter__\"") &&
+                strstr(script, "\"__exit__\""))
+                return;
+        }
+        planner_clear(&planner);
+    }
+    cr_assert_fail("no mock has both methods");
+}
+
+static bool parses(const Program *program)
+{
+    Match match;
+    const Run *run = runner_try(fixture.runner, program, RUN_NO_EDGES);
+    return language_classify(&fixture.state.language, text_of_buffer(&run->error), &match) !=
+           ERROR_SYNTAX;
+}
+
+static void assert_coroutines_parse(const char *target)
+{
+    open_target(target);
+    start_stage(&COROUTINE_STAGE);
+    for (size_t turn = 0; turn < 4; turn++)
+        stage->plan(stage_state, &planner);
+    cr_assert_geq(arrlen(planner.planned), 80);
+    fixture.runner->milliseconds = MILLISECONDS / 10;
+    array_each (planned, planner.planned)
+        cr_assert(parses(&planned->program), "%s\n%s", script_of(&planned->program),
+                  buffer_string(&fixture.runner->run.error));
+}
+
+/* Derives, and learns from each. Then most must parse, and some mutant has a list of hundreds. */
+static void assert_grammar_is_learned(void)
+{
+    AUTO_BUFFER Buffer text = {0};
+    AUTO_ARRAY Derived *derivation = NULL;
+    AUTO_ARRAY Derived *mutant = NULL;
+    Deriver deriver = {0};
+    Error error;
+    const Language *language = &fixture.state.language;
+    cr_assert(grammar_read_rules(language->folder, &text, &error) &&
+                  rules_read(&deriver.rules, text_of_buffer(&text), language, &error),
+              "%s", error.message);
+    deriver_start(&deriver);
+    size_t parsed = 0, longest = 0;
+    for (size_t i = 0; i < DERIVATIONS; i++) {
+        derive(&deriver, &derivation, &fixture.rng);
+        buffer_clear(&text);
+        derivation_write(&deriver, derivation, &text);
+        /* Nothing after this call runs. */
+        start_mutant();
+        builder_add(&fixture.generator.builder, OP_FUNCTION, text_of("no_such_function"), NULL, 0);
+        builder_add(&fixture.generator.builder, OP_STATEMENT, text_of_buffer(&text), NULL, 0);
+        bool is_sound = parses(&fixture.testcase.mutant.program);
+        deriver_learn(&deriver, derivation, is_sound);
+        parsed += is_sound && i >= DERIVATIONS / 2;
+
+        derive_mutant(&deriver, &mutant, derivation, derivation, &fixture.rng);
+        size_t size = text.size;
+        derivation_write(&deriver, mutant, &text);
+        longest = MAX(longest, (text.size - size) / (size + 1));
+    }
+    deriver_free(&deriver);
+    cr_assert_gt(parsed, DERIVATIONS / 6, "%zu", parsed);
+    cr_assert_geq(longest, 50);
+}
+
+#define TEST_LANGUAGE(target)                                                                      \
+    Test(stages, coroutines_and_derivations_parse_in_##target)                                     \
+    {                                                                                              \
+        assert_coroutines_parse(#target);                                                          \
+        assert_grammar_is_learned();                                                               \
+    }
+
+TEST_LANGUAGE(mruby)
+TEST_LANGUAGE(micropython)
+TEST_LANGUAGE(lua)
+TEST_LANGUAGE(quickjs)
+
+Test(stages, a_wrong_idiom_is_refused_with_the_reason)
+{
+    static const char *const cases[][3] = {
+        {"gaurd", "try {body}", "did you mean 'guard'"},
+        {"guard", "try end", "needs one {body}"},
+        {"repeat", "loop {0}\n{body}", "needs a {p0}"},
+        {"counter", "[{0}]", "{0} means nothing here"},
+        {"resume", "{0}()", "must follow its 'coroutine'"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        Idioms idioms = {0};
+        Error error;
+        cr_assert_not(idioms_add(&idioms, cases[i][0], text_of(cases[i][1]), &error));
+        cr_assert(strstr(error.message, cases[i][2]), "%s", error.message);
+        idioms_free(&idioms);
+    }
+}

@@ -1,0 +1,47 @@
+/* A mock is an object written in the script that plays a stream, a file system, an iterator or the
+ * like for one call. It is described by seeds, so that a search can change one part of the program
+ * and have the rest written as before. */
+#pragma once
+
+#include "worker/stage/victims.h"
+
+enum { MOCK_METHODS_MAX = 8, MOCK_FOLLOW_UPS_MAX = 3 };
+
+typedef struct {
+    Text name;
+    uint64_t seed; /* of its answer */
+} MockMethod;
+
+typedef struct {
+    Attribute *attribute; /* that is given the mock */
+    int position;
+    Signature *signature; /* or NULL, to guess the other operands */
+    uint64_t seed;        /* of those */
+    Attribute *base;      /* the constructor of the class that it inherits from, or NULL */
+    size_t method_count;
+    MockMethod methods[MOCK_METHODS_MAX];
+    size_t follow_up_count;
+    uint64_t follow_ups[MOCK_FOLLOW_UPS_MAX]; /* seeds of later calls, which may use it again */
+} Mock;
+
+typedef enum {
+    FAULT_ANSWER, /* a value of any type, or a boundary number */
+    FAULT_RAISE,
+    FAULT_LENT,    /* changes the arguments that it was lent */
+    FAULT_KEEP,    /* keeps an argument, and uses it after the call */
+    FAULT_OPERAND, /* disturbs another operand of the call */
+    FAULT_REENTER, /* makes one of the calls that lead to the mock */
+    FAULT_KIND_COUNT,
+} FaultKind;
+
+/* One method misbehaves, once. */
+typedef struct {
+    FaultKind kind;
+    size_t method;
+    int call;         /* of that method, from 1 */
+    TypeId lent_type; /* what its arguments are treated as */
+} Fault;
+
+/* Writes the planner's program. Without a fault, it counts the calls of the mock's methods, in a
+ * counter that it returns. NO_VARIABLE if the call cannot be written. */
+Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);

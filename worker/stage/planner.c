@@ -1,0 +1,158 @@
+#include "worker/stage/planner.h"
+
+#include "worker/program/template.h"
+
+enum {
+    /* A flaky edge or a shallow crash would otherwise have every trial run twice. */
+    PLANNED_TRIALS_MAX = 12,
+    TEXT_SIZE_MAX = PROGRAM_SIZE_MAX / 2,
+    BYTES_A_MILLISECOND = 500,
+};
+
+void planner_free(Planner *planner)
+{
+    planner_clear(planner);
+    arrfree(planner->planned);
+    array_each (harness, planner->harnesses)
+        program_free(&harness->program);
+    arrfree(planner->harnesses);
+    generator_free(&planner->generator);
+    mutant_free(&planner->mutant);
+    run_free(&planner->run);
+}
+
+bool planner_has_basics(const Planner *planner)
+{
+    const Generator *generator = &planner->generator;
+    for (IdiomKind kind = IDIOM_COUNTER; kind <= IDIOM_GUARD; kind++)
+        if (!has_idiom(generator, kind))
+            return false;
+    return generator->model->closures.attributes && generator_has(generator, OP_SET_INDEX) &&
+           generator_has(generator, OP_INDEX) && generator_has(generator, OP_ARRAY) &&
+           planner->state->language.queries[QUERY_STATE].size > 0;
+}
+
+Generator *planner_start(Planner *planner)
+{
+    generator_start(&planner->generator, &planner->mutant);
+    return &planner->generator;
+}
+
+static bool fits(const Program *program)
+{
+    return arrlen(program->instructions) <= INSTRUCTIONS_MAX && program->text.size <= TEXT_SIZE_MAX;
+}
+
+static uint32_t time_limit(const Planner *planner)
+{
+    return planner->milliseconds +
+           (uint32_t)planner->mutant.program.text.size / BYTES_A_MILLISECOND;
+}
+
+const Run *planner_try(Planner *planner, Query query, Variable value, unsigned flags)
+{
+    Runner *runner = &planner->state->runner;
+    const Program *program = &planner->mutant.program;
+    Run *run = &planner->run;
+    if (!fits(program)) {
+        run_reset(run);
+        return run;
+    }
+    runner_write(runner, run, program, flags);
+    run->request.milliseconds = time_limit(planner);
+    runner_add_query(runner, run, program, query, &value, value != NO_VARIABLE);
+    runner_run(runner, run, 1);
+    /* A program with a probe runs only beside the prelude. */
+    bool is_new = run->feedback.has_new_edge && query != QUERY_HOOKS;
+    if ((is_new || runner_may_have_crashed(run)) && arrlen(planner->planned) < PLANNED_TRIALS_MAX)
+        planner_submit(planner, false);
+    return run;
+}
+
+bool planner_submit(Planner *planner, bool needs_sanitizer)
+{
+    Error invalid;
+    if (!fits(&planner->mutant.program) || !program_validate(&planner->mutant.program, &invalid))
+        return false;
+    PlannedProgram planned = {.milliseconds = time_limit(planner), needs_sanitizer, OUTCOME_LOST};
+    program_copy(&planned.program, &planner->mutant.program);
+    arrput(planner->planned, planned);
+    return true;
+}
+
+void planner_clear(Planner *planner)
+{
+    array_each (planned, planner->planned)
+        program_free(&planned->program);
+    array_clear(planner->planned);
+}
+
+bool has_idiom(const Generator *generator, IdiomKind kind)
+{
+    return generator->model->language->idioms.of[kind] != NULL;
+}
+
+Variable add_this_idiom(Generator *generator, const Idiom *idiom, const Variable *operands)
+{
+    Variable added = builder_add(&generator->builder, idiom->opcode, idiom->text, operands,
+                                 template_shape(idiom->text).operands);
+    if (opcode_is(idiom->opcode, OPENS_BODY))
+        builder_add_parameters(&generator->builder, added);
+    return added;
+}
+
+Variable add_idiom(Generator *generator, IdiomKind kind, const Variable *operands)
+{
+    const Idiom *idioms = generator->model->language->idioms.of[kind];
+    return idioms ? add_this_idiom(generator, &rng_pick(generator->rng, idioms), operands)
+                  : NO_VARIABLE;
+}
+
+Variable open_repeat(Generator *generator, int times)
+{
+    Variable count = make_small_integer(generator, times);
+    return builder_typed(&generator->builder, add_idiom(generator, IDIOM_REPEAT, &count) + 1,
+                         literal_type(generator, OP_INTEGER));
+}
+
+void set_counter(Generator *generator, Variable counter, Variable value)
+{
+    Variable operands[] = {counter, make_small_integer(generator, 0), value};
+    builder_add(&generator->builder, OP_SET_INDEX, NO_TEXT, operands, COUNT_OF(operands));
+}
+
+Variable read_counter(Generator *generator, Variable counter, TypeId type)
+{
+    Variable operands[] = {counter, make_small_integer(generator, 0)};
+    Variable value = builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
+    return builder_typed(&generator->builder, value, type);
+}
+
+void drop_variable(Generator *generator, Variable variable)
+{
+    if (!generator_has(generator, OP_REASSIGN) ||
+        !builder_may_rebind(&generator->builder, variable))
+        return;
+    Variable operands[] = {variable, add_constant(generator, OP_NIL, "")};
+    builder_add(&generator->builder, OP_REASSIGN, NO_TEXT, operands, COUNT_OF(operands));
+}
+
+void add_guarded_call_on(Generator *generator, Variable subject)
+{
+    add_idiom(generator, IDIOM_GUARD, NULL);
+    generator->nesting++;
+    add_call_on(generator, subject, MUST_SUCCEED);
+    generator->nesting--;
+    close_body(generator, NO_VARIABLE);
+}
+
+void harness_enter(Generator *generator, const Harness *harness, Renaming renaming)
+{
+    builder_copy_range(&generator->builder, &harness->program, 0, harness->hole, renaming);
+}
+
+void harness_leave(Generator *generator, const Harness *harness, Renaming renaming)
+{
+    builder_copy_range(&generator->builder, &harness->program, harness->hole,
+                       program_length(&harness->program), renaming);
+}
