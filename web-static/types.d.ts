@@ -8,7 +8,11 @@ interface Campaign {
     edges: number; edges_total: number; corpus: number;
     types: number; attributes: number; signatures: number;
     crashes: number; open_crashes: number; hidden_crashes: number; pending_crashes: number;
-    commit: string | null; follow: Following | null; oracles: OracleYield[];
+    commit: string | null; follow: Following | null; oracles: OracleYield[]; sweep: Sweep;
+}
+
+interface Sweep {
+    methods: number; probed: number; sites: number; unreached: number; tried: number; left: number;
 }
 
 interface OracleYield {

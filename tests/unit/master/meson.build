@@ -12,6 +12,7 @@ unit_tests += {
       'ingest/bugs_test.c',
       'ingest/pending_test.c',
       'ingest/reproducers_test.c',
+      'ingest/sweep_test.c',
       'ingest/uptime_test.c',
       'store/store_test.c',
     ),
