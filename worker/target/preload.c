@@ -58,6 +58,8 @@ void preload_add_loop(Variant *command, VariantId variant, const char *extension
 {
     strlist_add(&command->arguments, "{build}/language/loop.%s", extension);
     add_runtime(command, variant);
+    if (variant == VARIANT_UBSAN)
+        strlist_add(&command->environment, UNGUARDED_VARIABLE "=1");
     /* Restoring the snapshot would undo lazy binding after every script. */
     strlist_add(&command->environment, "LD_BIND_NOW=1");
 }

@@ -60,6 +60,7 @@ static struct {
     size_t count, live_count;
     size_t checked_count; /* those that earlier scripts made */
     size_t allocation_max;
+    bool is_off; /* beside UBSan, which looks for other bugs and would only be slowed */
     bool is_watching, records_stacks;
     pthread_mutex_t lock;
 } heap = {.allocation_max = SIZE_MAX / 2, .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
@@ -166,7 +167,8 @@ static bool is_worth_guarding(size_t size, size_t alignment)
 {
     if (!heap.is_watching && (size < START_SIZE_MIN || heap.live_count >= START_LIVE_MAX))
         return false;
-    return heap.live_count < LIVE_MAX && heap.count < CHUNKS_MAX && alignment <= heap.page_size &&
+    return !heap.is_off && heap.live_count < LIVE_MAX && heap.count < CHUNKS_MAX &&
+           alignment <= heap.page_size &&
            size + 3 * heap.page_size < (size_t)(heap.arena + ARENA_SIZE - heap.top);
 }
 
@@ -231,6 +233,7 @@ static void renew_lock(void)
 void guard_watch(size_t allocation_max, bool records_stacks)
 {
     heap.is_watching = true;
+    heap.is_off = getenv(UNGUARDED_VARIABLE);
     heap.allocation_max = allocation_max;
     heap.records_stacks = records_stacks;
     heap.checked_count = heap.count;

@@ -29,3 +29,6 @@ typedef struct {
     uint32_t segment_count;
     Segment segments[]; /* in the order of their edges */
 } ModuleTable;
+
+/* If it is set, the sanitized runtime gives scripts no guard pages. */
+#define UNGUARDED_VARIABLE "SPECULAR_UNGUARDED"
