@@ -91,9 +91,18 @@ Record synthetic_program(Rng *rng, size_t types, uint32_t edges)
 
 Record synthetic_crash(Rng *rng, size_t number)
 {
-    static const char *const kinds[CRASH_CLASS_COUNT] = {
-        "heap-buffer-overflow", "heap-use-after-free", "SEGV",    "assertion", "integer-overflow",
-        "stack-overflow",       "out-of-memory",       "timeout", "abort"};
+    static const char *const kinds[CRASH_CLASS_COUNT] = {"heap-buffer-overflow",
+                                                         "heap-use-after-free",
+                                                         "SEGV",
+                                                         "assertion",
+                                                         "integer-overflow",
+                                                         "stack-overflow",
+                                                         "out-of-memory",
+                                                         "timeout",
+                                                         "abort",
+                                                         "use-of-uninitialized-value",
+                                                         "leak",
+                                                         "wrong-value"};
     CrashClass class = number == 0 ? CRASH_MEMORY_WRITE : skewed(rng, CRASH_CLASS_COUNT);
     CrashRecord crash = {rng_next(rng), string_copy(kinds[class]), class, .reproduced = 3,
                          .attempts = 3};

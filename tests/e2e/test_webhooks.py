@@ -70,10 +70,10 @@ def test_the_url_chooses_the_format_and_a_title_stays_text(specular, mruby):
     with mock() as server:
         for bucket, (host, path, message_of) in enumerate(services, 1):
             master = start_notifying(specular, mruby, server, host, path)
-            report_crash(specular, bucket, MARKUP)
+            report_crash(specular, bucket, f"{MARKUP}{bucket}")
             wait_until(lambda: server.posts, "the notice")
             stop(master)
-            assert server.posts == [message_of(own_notice(bucket, MARKUP))]
+            assert server.posts == [message_of(own_notice(bucket, f"{MARKUP}{bucket}"))]
             server.posts.clear()
 
 
