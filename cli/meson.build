@@ -45,6 +45,7 @@ cli_sources = files(
   'output/status_line.c',
   'output/status_table.c',
   'rerunner.c',
+  'seeder.c',
   'summary.c',
   'output/table.c',
   'supervisor.c',

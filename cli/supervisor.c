@@ -5,6 +5,7 @@
 
 #include "cli/output/console.h"
 #include "cli/output/status_line.h"
+#include "cli/seeder.h"
 #include "common/clock.h"
 #include "common/containers.h"
 #include "common/log.h"
@@ -18,6 +19,7 @@ enum {
 
 typedef struct {
     Supervised work;
+    Seeder *seeder; /* or NULL */
     StatusLine status_line;
     uint64_t ticks;
     uint64_t stopped_at; /* by clock_microseconds(); 0 until then */
@@ -124,6 +126,7 @@ static void stop(Supervisor *supervisor)
     console_show("stopping");
     variant_builder_cancel(supervisor->work.variant_builder);
     follower_cancel(supervisor->work.follower);
+    seeder_cancel(supervisor->seeder);
     if (supervisor->work.worker)
         worker_stop(supervisor->work.worker);
 }
@@ -140,6 +143,7 @@ static void end_fuzzing(Supervisor *supervisor)
     }
     supervisor->winds_down = true;
     follower_cancel(work->follower);
+    seeder_cancel(supervisor->seeder);
     worker_wind_down(work->worker);
     bool is_compiling = variant_builder_is_running(work->variant_builder);
     if (!is_compiling)
@@ -166,6 +170,7 @@ static void tick(uv_timer_t *timer)
     Supervisor *supervisor = timer->data;
     const Supervised *work = &supervisor->work;
     follower_watch(work->follower);
+    seeder_watch(supervisor->seeder);
     if (!supervisor->stopped_at) {
         if (signalled || all_stores_are_damaged(work) ||
             variant_builder_has_failed(work->variant_builder))
@@ -173,7 +178,10 @@ static void tick(uv_timer_t *timer)
         else if (!supervisor->winds_down && time_is_up(work))
             end_fuzzing(supervisor);
     }
-    if (is_over(supervisor))
+    bool ends = is_over(supervisor);
+    if (ends)
+        seeder_cancel(supervisor->seeder);
+    if (ends && !seeder_is_importing(supervisor->seeder))
         uv_close((uv_handle_t *)timer, stop_loop);
     else if (!supervisor->stopped_at && !work->is_quiet &&
              supervisor->ticks++ % TICKS_A_REDRAW == 0)
@@ -183,11 +191,14 @@ static void tick(uv_timer_t *timer)
 void supervise(const Supervised *work)
 {
     Supervisor supervisor = {*work};
+    if (work->seeded_folder)
+        supervisor.seeder = seeder_new(work->master, work->seeded_folder);
     uv_timer_t timer;
     uv_timer_init(work->loop, &timer);
     timer.data = &supervisor;
     uv_timer_start(&timer, tick, TICK_MILLISECONDS, TICK_MILLISECONDS);
     uv_run(work->loop, UV_RUN_DEFAULT);
+    seeder_free(supervisor.seeder);
     AUTO_ARRAY CampaignProgress *campaigns =
         work->master || work->is_quiet ? NULL : read_progress(work);
     status_line_conclude(campaigns);

@@ -14,6 +14,7 @@ typedef struct {
     uint64_t seconds;                /* from the worker's first execution; 0 is no limit */
     bool is_quiet;                   /* the worker reports its own progress */
     Follower *follower;              /* the master's, or NULL */
+    const char *seeded_folder;       /* the master's, if its campaigns are to import their tests */
 } Supervised;
 
 /* The usual soft limit is too low for a large node's interpreters, or a master's workers. */

@@ -23,13 +23,14 @@ const Flag WAIT_FLAG = {"--wait", FLAG_DURATION, "DURATION",
                         "how long to wait for the master at the start (default: 20s)"};
 const Flag SEED_FLAG = {"--seed", FLAG_NUMBER, "N", "seed the random choices", .most = UINT64_MAX};
 const Flag WITHOUT_FLAG = {"--without", FLAG_TEXT, "LIST",
-                           "for benchmarks: leave out techniques, such as hooks,repair"};
+                           "for benchmarks: leave out techniques, such as hooks,seeds"};
 
 bool worker_setup_read(WorkerSetup *setup, const Arguments *arguments, Error *error)
 {
     uint32_t any_seed;
     random_bytes(&any_seed, sizeof any_seed);
     setup->seconds = flag_number(arguments, &TIME_FLAG, 0);
+    setup->folder = flag_text(arguments, &DIR_FLAG);
     setup->options = (WorkerOptions){
         .campaign = flag_text(arguments, &CAMPAIGN_FLAG),
         .jobs = (unsigned)flag_number(arguments, &JOBS_FLAG, cores_available()),
@@ -61,7 +62,8 @@ bool fuzz_until_stopped(uv_loop_t *loop, MasterSetup own, const char *join_file,
              format_amount(options.jobs, "job", "jobs").text, options.seed,
              seconds ? "for " : "until Ctrl-C",
              seconds ? format_duration((double)seconds).text : "");
+    bool imports = own.master && !(options.without & FEATURE_SEEDS);
     supervise(&(Supervised){loop, own.master, own.variant_builder, worker, seconds,
-                            .follower = own.follower});
+                            .follower = own.follower, imports ? setup->folder : NULL});
     return worker_finish(worker, error);
 }

@@ -10,6 +10,7 @@ extern const Flag JOBS_FLAG, TIME_FLAG, SEED_FLAG, WAIT_FLAG, WITHOUT_FLAG;
 typedef struct {
     WorkerOptions options; /* but for what depends on its master */
     uint64_t seconds;      /* 0 is no limit */
+    const char *folder;    /* of a master in this process */
 } WorkerSetup;
 
 /* Fails on wrong usage, which commands look for before they do anything. */

@@ -113,7 +113,7 @@ static bool totals(void *context, Counters *copy)
 static bool import_seeds(const PoolOptions *options, const JoinedCampaign *campaign, SyncPort port,
                          Error *error)
 {
-    if (!build_is_complete(campaign->build))
+    if (!build_is_complete(campaign->build) && !options->import->is_background)
         log_line(LOG_PROGRESS, "%s: the import starts once all variants are compiled",
                  campaign->sync.campaign);
     while (!build_is_complete(campaign->build)) {

@@ -7,6 +7,9 @@
 #include "common/shell_word.h"
 #include "master/campaign/workdir.h"
 
+static const Flag WITHOUT_SEEDS_FLAG = {"--without", FLAG_TEXT, "seeds",
+                                        "do not import the tests in the target's source"};
+
 static void tell_how_to_join(const char *folder)
 {
     char *path = workdir_join_path(folder);
@@ -25,6 +28,11 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
         fail(error, "--advertise needs --listen");
         return EXIT_USAGE;
     }
+    const char *without = flag_text(arguments, &WITHOUT_SEEDS_FLAG);
+    if (without && strcmp(without, "seeds") != 0) {
+        fail(error, "--without: a master can leave out only 'seeds'");
+        return EXIT_USAGE;
+    }
     uv_loop_t *loop = uv_default_loop();
     MasterSetup own;
     bool ok = master_setup_open(&own, loop, arguments, error);
@@ -32,7 +40,8 @@ static ExitStatus serve(const Arguments *arguments, Error *error)
         if (flag_given(arguments, &LISTEN_FLAG))
             log_line(LOG_PROGRESS, "workers call %s", master_address(own.master));
         tell_how_to_join(flag_text(arguments, &DIR_FLAG));
-        supervise(&(Supervised){loop, own.master, own.variant_builder, .follower = own.follower});
+        supervise(&(Supervised){loop, own.master, own.variant_builder, .follower = own.follower,
+                                without ? NULL : flag_text(arguments, &DIR_FLAG)});
     }
     ok = master_setup_close(&own, arguments, ok, error);
     loop_close(loop);
@@ -49,6 +58,6 @@ const Command MASTER_COMMAND = {
                "it is away, and send their finds when it is back.\n",
     .example = "specular master mruby --listen 0.0.0.0:7700",
     .flags = FLAGS(&FOCUS_FLAG, &DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
-                   &FOLLOW_FLAG, &EVERY_FLAG),
+                   &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_SEEDS_FLAG),
     .run = serve,
 };

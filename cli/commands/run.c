@@ -34,6 +34,7 @@ const Command RUN_COMMAND = {
     .details = "A TARGET is a name, or, with a slash in it, the path of an interpreter's binary.\n"
                "Each target is built if need be, and gets a campaign in DIR; several share the\n"
                "jobs equally. Ctrl-C saves everything, and running again resumes.\n"
+               "After a minute, a campaign imports the tests in the target's source.\n"
                "Fuzzing starts once the fast variant is compiled. Crashes wait for the others,\n"
                "so a first run goes on past --time until they are verified.\n",
     .example = "specular run mruby --time 10m",

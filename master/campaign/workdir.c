@@ -48,6 +48,11 @@ char *workdir_store_path(const char *folder, const char *campaign)
     return string_format("%s/%s%s", folder, campaign, STORE_SUFFIX);
 }
 
+char *workdir_seeds_path(const char *folder, const char *campaign)
+{
+    return string_format("%s/%s.seeds", folder, campaign);
+}
+
 char *workdir_build_path(const char *folder, const char *hash)
 {
     return string_format("%s/%s/%s", folder, BUILDS, hash);

@@ -1,6 +1,7 @@
 /* DIR, the folder in which campaigns live:
  *
  *     NAME.db        a campaign's store
+ *     NAME.seeds     how far it has imported the tests of its source
  *     builds/HASH/   the campaigns' own copies of their builds
  *     master.lock    locked by the running master; it also marks the folder as Specular's
  *     master.sock    where workers on this machine call
@@ -21,6 +22,7 @@ extern const char *const WORKDIR_SECRETS[];
 bool campaign_name_check(const char *name, Error *error);
 
 char *workdir_store_path(const char *folder, const char *campaign);
+char *workdir_seeds_path(const char *folder, const char *campaign);
 char *workdir_build_path(const char *folder, const char *hash);
 char *workdir_socket_path(const char *folder);
 char *workdir_certificate_path(const char *folder);

@@ -26,7 +26,8 @@ SPECULAR = BUILD / "specular"
 EVALS = 30000
 SAMPLE_SECONDS = 2
 TECHNIQUES = ["reflection", "counts", "signatures", "types", "hooks", "dictionary", "repair",
-              "forms", "steering"]
+              "forms", "steering", "siblings", "contents", "numbers", "comparisons", "strings",
+              "outputs"]
 
 
 @dataclass
@@ -141,7 +142,7 @@ def run_campaign(target: str, seed: int, words: list[str], cpu_limit: float,
 def run_campaigns(target: str, without: str | None, options: argparse.Namespace,
                   out: Path) -> list[Result]:
     words = [] if options.cpu_time else ["--time", options.time]
-    words += ["--without", without] if without else []
+    words += ["--without", f"seeds,{without}" if without else "seeds"]
     name = f"{target}-without-{without}" if without else target
     results = []
     for run in range(1, options.runs + 1):

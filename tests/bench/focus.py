@@ -14,7 +14,7 @@ from campaigns import SPECULAR, specular, supervise
 def edges_by_file(target: str, seconds: float, seed: int, *words: str) -> dict[str, dict]:
     with tempfile.TemporaryDirectory() as folder:
         supervise([SPECULAR, "run", target, "--jobs", "1", "--seed", str(seed), "--dir", folder,
-                   "--http", "127.0.0.1:0", *words], seconds)
+                   "--http", "127.0.0.1:0", "--without", "seeds", *words], seconds)
         return {file["file"]: file
                 for file in json.loads(specular("coverage", "--json", "--dir", folder))["files"]}
 

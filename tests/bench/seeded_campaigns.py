@@ -44,7 +44,7 @@ def report_mutators(knowledge: Path) -> None:
 
 def fuzz(seeds: Path, folder: Path, options: argparse.Namespace) -> None:
     campaign = shutil.copytree(seeds, folder / "campaign")
-    without = ["--without", options.without] if options.without else []
+    without = ["--without", f"seeds,{options.without}" if options.without else "seeds"]
     specular("run", options.target, "--jobs", 1, "--seed", options.seed, "--time", options.time,
              "--dir", campaign, *without)
     for part in ("corpus", "knowledge"):

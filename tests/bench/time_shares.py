@@ -88,7 +88,8 @@ def main() -> None:
         recording = Path(scratch, "perf.data")
         subprocess.run(["perf", "record", "--quiet", "--no-buildid", "-F", "499", "-g", "-o",
                         recording, SPECULAR, "run", options.target, "--jobs", "1", "--time",
-                        options.time, "--dir", options.dir or Path(scratch, "campaign")],
+                        options.time, "--without", "seeds",
+                        "--dir", options.dir or Path(scratch, "campaign")],
                        check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         runtime = runtime_parts()
         parts: dict[str, Counter] = {}

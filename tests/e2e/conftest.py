@@ -41,6 +41,17 @@ class Specular:
         self.folder = folder
         self.environment = {**os.environ, "SPECULAR_ARCHIVES": ""}
         self.started = []
+        # On a slow machine, any campaign might last until it imports its target's tests.
+        self.imports_seeds = False
+
+    def command(self, words):
+        words = [*map(str, words)]
+        if words[:1] in (["run"], ["master"]) and not self.imports_seeds:
+            if "--without" not in words[:-1]:
+                words[1:1] = ["--without", "seeds"]
+            elif words[0] == "run":
+                words[words.index("--without") + 1] += ",seeds"
+        return [BINARY, *words]
 
     def variables(self):
         path = self.environment.get("SPECULAR_PATH")
@@ -49,7 +60,7 @@ class Specular:
     def __call__(self, *words, status=0, timeout=PATIENCE, **options):
         """Runs to the end, and checks the exit status unless `status` is None."""
         result = subprocess.run(
-            [BINARY, *map(str, words)], cwd=self.folder, env=self.variables(), timeout=timeout,
+            self.command(words), cwd=self.folder, env=self.variables(), timeout=timeout,
             stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace", **options)
         assert status is None or result.returncode == status, result.stdout + result.stderr
         return result
@@ -62,7 +73,7 @@ class Specular:
         log = self.folder / f"process-{len(self.started)}.log"
         with log.open("wb") as stream:
             streams = {"stdin": subprocess.DEVNULL, "stdout": stream, "stderr": stream}
-            process = subprocess.Popen([BINARY, *map(str, words)], cwd=self.folder,
+            process = subprocess.Popen(self.command(words), cwd=self.folder,
                                        env=self.variables(), **{**streams, **options})
         process.output = lambda: log.read_text(errors="replace")
         self.started.append(process)

@@ -139,6 +139,19 @@ static bool read_layers(Config *config, const char *language, Error *error)
     return ok && config_check(config, known_keys, error);
 }
 
+bool seed_config_exists(const char *language)
+{
+    Layers layers;
+    Config config = {0};
+    Error reported_later;
+    bool exists = !layers_read_named(&layers, language, &reported_later) ||
+                  !layers_read_file(&layers, "seeds.ini", known_keys, &config, &reported_later) ||
+                  config.path;
+    layers_free(&layers);
+    config_free(&config);
+    return exists;
+}
+
 bool seed_config_read(SeedConfig *seeds, const char *language, Error *error)
 {
     *seeds = (SeedConfig){0};

@@ -44,6 +44,8 @@ typedef struct {
     } * node_infos;
 } SeedConfig;
 
+/* False only if the language surely has no seeds.ini. */
+bool seed_config_exists(const char *language);
 /* On failure there is nothing to free. */
 bool seed_config_read(SeedConfig *seeds, const char *language, Error *error);
 void seed_config_free(SeedConfig *seeds);

@@ -126,13 +126,8 @@ static void add_tests(const SeedConfig *seeds, char **matches, char ***paths)
     found_files_free(files);
 }
 
-char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error)
+static void list_tests(const SeedConfig *seeds, const char *folder, char ***paths)
 {
-    const char *sha256 = config_get(&seeds->config, "upstream", "sha256");
-    char *folder = sha256 ? obtain_suite(&seeds->config, sha256, error)
-                          : target_source(build->target, build->version, build->commit, error);
-    if (!folder)
-        return NULL;
     char **patterns = NULL;
     char **matches = NULL;
     strlist_from_config(&patterns, &seeds->config, "upstream", "files", BLANKS);
@@ -141,7 +136,24 @@ char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***p
     add_tests(seeds, matches, paths);
     strings_free(matches);
     strings_free(patterns);
-    if (*paths)
+}
+
+char *source_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error)
+{
+    char *folder = target_source(build->target, build->version, build->commit, error);
+    if (folder)
+        list_tests(seeds, folder, paths);
+    return folder;
+}
+
+char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error)
+{
+    const char *sha256 = config_get(&seeds->config, "upstream", "sha256");
+    char *folder = sha256 ? obtain_suite(&seeds->config, sha256, error)
+                          : source_find_tests(seeds, build, paths, error);
+    if (folder && sha256)
+        list_tests(seeds, folder, paths);
+    if (!folder || *paths)
         return folder;
     fail(error, "its source has no tests; name your own with 'specular import %s PATH...'",
          build->target);

@@ -18,3 +18,5 @@ void found_files_free(FoundFile *files);
 /* Unpacks the target's tests into the cache, and adds their paths to a growable array. Returns the
  * folder that holds them all, for the caller to free. */
 char *upstream_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error);
+/* The same, but it never takes a suite from elsewhere, and finding none is no failure. */
+char *source_find_tests(const SeedConfig *seeds, const Build *build, char ***paths, Error *error);

@@ -2,15 +2,19 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "common/clock.h"
+#include "common/hash.h"
 #include "common/log.h"
 #include "worker/learn/learn.h"
 #include "worker/seed/evaluate.h"
 #include "worker/seed/find_files.h"
 #include "worker/seed/read.h"
+#include "worker/target/cache.h"
 
 enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
+enum { NAP_MICROSECONDS = 50 * 1000 };
 
 static const char *const outcome_texts[SEED_OUTCOME_COUNT] = {
     [SEED_IMPORTED] = "imported",
@@ -38,6 +42,7 @@ typedef struct {
     char *upstream; /* the folder of the upstream tests, or NULL */
     Script script;
     double next_progress;
+    uint64_t rested_at; /* by clock_microseconds() */
 } Importer;
 
 /* Names and exceptions come from the seeds, and go to a terminal. */
@@ -100,7 +105,7 @@ static void report_progress(Importer *importer)
     importer->state.runner.execs = importer->sanitized.execs = 0;
     dedup_take_counts(importer->evaluator.dedup, &added);
     port->count(port->context, &added);
-    if (clock_seconds() < importer->next_progress)
+    if (importer->import->is_background || clock_seconds() < importer->next_progress)
         return;
     importer->next_progress = clock_seconds() + PROGRESS_SECONDS;
     log_line(LOG_PROGRESS, "%zu of %zu files: imported %zu of %zu programs", counts->files_read,
@@ -120,6 +125,17 @@ static bool should_go_on(const Importer *importer)
     return !*importer->stop && is_working(importer, &reported_later);
 }
 
+/* For as long as it has worked, so that a large suite leaves most of a core to fuzzing. */
+static void rest(Importer *importer)
+{
+    uint64_t worked = clock_microseconds() - importer->rested_at;
+    if (!importer->import->is_background || worked < NAP_MICROSECONDS)
+        return;
+    for (uint64_t naps = worked / NAP_MICROSECONDS; naps > 0 && !*importer->stop; naps--)
+        usleep(NAP_MICROSECONDS);
+    importer->rested_at = clock_microseconds() - worked % NAP_MICROSECONDS;
+}
+
 static bool import_tree(Importer *importer, const char *path, const Tree *tree, Error *reason)
 {
     Split *split = split_new(&importer->shims, path, tree);
@@ -128,6 +144,7 @@ static bool import_tree(Importer *importer, const char *path, const Tree *tree, 
         state_pull(&importer->state);
         count_result(importer, path, seed_evaluate(&importer->evaluator, split, i));
         report_progress(importer);
+        rest(importer);
     }
     split_free(split);
     return count > 0 || fail(reason, "has no statements");
@@ -153,13 +170,29 @@ static bool import_file(Importer *importer, const FoundFile *file, Error *reason
     return ok;
 }
 
+static int by_hash(const void *left, const void *right, void *importer)
+{
+    uint64_t salt = hash_string(0, ((Importer *)importer)->build->hash);
+    uint64_t one = hash_string(salt, shown_path(importer, ((const FoundFile *)left)->path));
+    uint64_t other = hash_string(salt, shown_path(importer, ((const FoundFile *)right)->path));
+    return (one > other) - (one < other);
+}
+
 static bool import_paths(Importer *importer, char **paths, Error *error)
 {
     Import *import = importer->import;
     FoundFile *files = walk_paths(paths);
     import->counts.files = arrlenu(files);
     importer->next_progress = clock_seconds() + PROGRESS_SECONDS;
-    for (size_t i = 0; i < arrlenu(files) && should_go_on(importer); i++) {
+    importer->rested_at = clock_microseconds();
+    size_t first = import->is_background ? import->counts.files_read : 0;
+    /* So that the part of a suite that a short campaign gets to is a fair sample. */
+    if (import->is_background && files) {
+        qsort_r(files, arrlenu(files), sizeof *files, by_hash, importer);
+        log_line(LOG_PROGRESS, "%s: importing the source's tests in the background",
+                 importer->build->target);
+    }
+    for (size_t i = first; i < arrlenu(files) && should_go_on(importer); i++) {
         Error reason;
         if (!import_file(importer, &files[i], &reason))
             skip(import, reason.message, true, string_copy(shown_path(importer, files[i].path)));
@@ -187,18 +220,38 @@ static bool open_evaluator(Importer *importer, Error *error)
     return true;
 }
 
+/* The seed config is read on its own, so that a source without tests needs no grammar. */
+static bool find_tests(Importer *importer, char ***paths, Error *error)
+{
+    const Build *build = importer->build;
+    SeedConfig seeds;
+    bool is_background = importer->import->is_background;
+    if (is_background &&
+        (importer->state.model->has_extension || !seed_config_exists(build->language)))
+        return true;
+    if (!seed_config_read(&seeds, build->language, error))
+        return false;
+    importer->upstream =
+        (is_background ? source_find_tests : upstream_find_tests)(&seeds, build, paths, error);
+    seed_config_free(&seeds);
+    return importer->upstream;
+}
+
 bool import_run(Import *import, const Build *build, SyncPort port, const atomic_bool *stop,
                 Error *error)
 {
     Importer *importer = allocate(sizeof *importer);
     *importer = (Importer){import, build, stop};
     char **upstream = NULL;
+    if (import->is_background)
+        cache_cancel_when(stop);
     bool ok = state_open(&importer->state, build, port, stop, error) &&
-              parser_open(&importer->parser, build->language, error);
-    if (ok && !import->paths)
-        importer->upstream = upstream_find_tests(&importer->parser.seeds, build, &upstream, error);
+              (import->paths || find_tests(importer, &upstream, error));
     char **paths = import->paths ? import->paths : upstream;
-    ok = ok && paths && open_evaluator(importer, error) && import_paths(importer, paths, error);
+    if (ok && paths)
+        ok = parser_open(&importer->parser, build->language, error) &&
+             open_evaluator(importer, error) && import_paths(importer, paths, error);
+    import->is_complete = ok && !*stop;
     dedup_free(importer->evaluator.dedup);
     seed_evaluator_free(&importer->evaluator);
     runner_close(&importer->sanitized);

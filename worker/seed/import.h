@@ -25,7 +25,11 @@ typedef struct {
 typedef struct {
     char **paths; /* a growable array, or NULL for the target's upstream tests */
     bool lists_all;
+    /* It takes only the tests in the target's source, if there are any. It is quiet, rests for half
+     * of the time, and passes over as many files as `counts` says were read. */
+    bool is_background;
     ImportCounts counts; /* the result, also of an import that was stopped or failed */
+    bool is_complete;
 } Import;
 
 /* A seed that cannot be used is counted, and is no failure. */
