@@ -207,12 +207,22 @@ static void offer_splice_source(Corpus *corpus, TypeId type, SpliceSource source
     source.entry->splice_source_count++;
 }
 
+static bool has_huge_value(const Corpus *corpus, const Program *program)
+{
+    Text repeat = corpus->model->language->syntax.glue[GLUE_REPEAT];
+    each_statement (at, program)
+        if (program_opcode(program, at) == OP_EXPRESSION &&
+            text_equals(program_text(program, at), repeat))
+            return true;
+    return false;
+}
+
 static void add_values(Corpus *corpus, CorpusEntry *entry)
 {
     const Program *program = &entry->program;
-    /* Splicing a seed's value would copy all the text before it. */
-    bool is_easy_to_splice =
-        program_length(program) <= SPLICE_SOURCE_LENGTH_MAX && !program_is_seeded(program);
+    /* Splicing a seed's value would copy all the text before it, and a huge one is slow. */
+    bool is_easy_to_splice = program_length(program) <= SPLICE_SOURCE_LENGTH_MAX &&
+                             !program_is_seeded(program) && !has_huge_value(corpus, program);
     each_statement (at, program) {
         TypeId type = program_type(program, at);
         SplicePool *pool = &corpus->pools[type];
@@ -233,16 +243,21 @@ static void count_edges(Corpus *corpus, CorpusEntry *entry, const ProgramRecord 
             arrput(entry->rare_edges, *edge);
 }
 
-static void credit_strings(Model *model, Attribute *attribute, const Program *program, Variable at)
+static void credit_literals(Model *model, Attribute *attribute, const Program *program, Variable at,
+                            bool raises)
 {
-    for (size_t i = attribute->has_receiver; i < program_operand_count(program, at); i++) {
-        Variable operand = program_operand(program, at, i);
+    for (int i = -attribute->has_receiver; i < call_argument_count(attribute, program, at); i++) {
+        Variable operand = call_argument(attribute, program, at, i);
         Opcode opcode = program_opcode(program, operand);
         Text text = program_text(program, operand);
+        if (opcode == OP_INTEGER && !raises)
+            parameter_add_number(constraints_parameter(&attribute->constraints, i),
+                                 program_integer(program, operand));
         if (!opcode_is(opcode, IS_LITERAL) || opcodes[opcode].text != TEXT_BYTES)
             continue;
-        dictionary_learn(&model->dictionary, text);
-        hints_add(model, attribute, (Hint){HINT_STRING, (int)i - attribute->has_receiver, text});
+        if (i != RECEIVER)
+            dictionary_learn(&model->dictionary, text);
+        hints_add(model, attribute, (Hint){HINT_STRING, i, text});
     }
 }
 
@@ -253,7 +268,7 @@ static void credit_calls(Model *model, const Program *program, bool raises)
         Signature signature;
         if (!attribute)
             continue;
-        credit_strings(model, attribute, program, at);
+        credit_literals(model, attribute, program, at, raises);
         if (program_statement_end(program, at) + 1 == program_length(program))
             attribute->counts.kept_programs += model_uses(model, FEATURE_COUNTS);
         if (!raises && signature_read(&signature, attribute->has_receiver, program, at))

@@ -40,9 +40,13 @@ static void add_program(FuzzState *state, const ProgramRecord *record)
         arrput(state->unjudged, ((UnjudgedProgram){record->id, program}));
     else
         program_free(&program);
-    array_each (edge, record->edges)
+    CorpusAddition added = corpus_add(state->corpus, record);
+    array_each (edge, record->edges) {
+        if (added.last_call && !executor_has_seen(state->runner.executor, *edge))
+            constraints_add_edge(&added.last_call->constraints, *edge);
         executor_mark_seen(state->runner.executor, *edge);
-    focus_add_program(state->focus, corpus_add(state->corpus, record), record->edges);
+    }
+    focus_add_program(state->focus, added, record->edges);
 }
 
 static void add_sweep(FuzzState *state, const SweepRecord *record)

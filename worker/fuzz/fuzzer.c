@@ -66,6 +66,8 @@ static bool start(Fuzzer *fuzzer, const Build *build, FuzzOptions options, Error
     state->focus = focus_new(build, state->model, options.focus);
     if (!(options.without & FEATURE_DICTIONARY))
         dictionary_read_binary(&state->model->dictionary, build);
+    if (!(options.without & FEATURE_COMPARISONS))
+        state->model->comparisons = comparisons_new(build);
     fuzzer->repairs = repairs_new(&state->language, error);
     fuzzer->generator = (Generator){state->model, state->corpus, &fuzzer->rng, fuzzer->repairs};
     fuzzer->evaluator = (Evaluator){state};
@@ -143,7 +145,8 @@ static void write_testcase(Fuzzer *fuzzer, Testcase *testcase)
         }
     }
     testcase_prepare(testcase, &fuzzer->state.runner, &fuzzer->rng);
-    testcase->run->request.milliseconds = time_limit(fuzzer, testcase->mutant.parent);
+    testcase->run->request.milliseconds =
+        time_limit(fuzzer, testcase->mutant.parent) + testcase->mutant.milliseconds;
 }
 
 static uint64_t cost_of(const Run *run)

@@ -4,7 +4,9 @@
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
 
 static const double NEAR_MISS_RATE = 0.6;
-static const double WANTED_RATE = 0.6;
+static const double WANTED_RATE = 0.8;
+static const double UNEXPECTED_WEIGHT = 0.15;
+static const double LACKING_WEIGHT = 4;
 static const double VARY_RATE = 0.65;
 static const double ANOTHER_ARGUMENT_RATE = 0.5;
 /* Reflection and errors can both be wrong about the arity. */
@@ -13,6 +15,9 @@ static const double EXPECTED_RATE = 0.8;
 static const double PROVEN_RATE = 0.4;
 /* The chance that an argument gets the type of the operand before it. */
 static const double ALIKE_RATE = 0.25;
+/* The same, and of following a sibling, while the call has never succeeded. */
+static const double FIRST_ALIKE_RATE = 0.35;
+static const double SIBLING_RATE = 0.35;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
 static const double WANTED_BLOCK_RATE = 0.9;
@@ -45,6 +50,11 @@ static TypeId guess_type(Generator *generator, const Parameter *parameter)
     return pick_any_type(generator, parameter);
 }
 
+static bool lacks_signature(const Generator *generator, const Attribute *attribute)
+{
+    return !attribute->signatures.all && model_uses(generator->model, FEATURE_SIBLINGS);
+}
+
 static Argument guess_argument(Generator *generator, const Attribute *attribute,
                                const Signature *guess, size_t position)
 {
@@ -56,8 +66,11 @@ static Argument guess_argument(Generator *generator, const Attribute *attribute,
     }
     const Parameter *parameter = &attribute->constraints.parameters[position];
     TypeId alike = position > 0 ? guess->arguments[position - 1].type : guess->receiver;
-    bool is_alike = alike != UNKNOWN_TYPE && !parameter->expected &&
-                    !parameter_refuses(parameter, alike) && rng_chance(rng, ALIKE_RATE);
+    double rate = position == 0 && lacks_signature(generator, attribute) ? FIRST_ALIKE_RATE
+                  : parameter->expected                                  ? 0
+                                                                         : ALIKE_RATE;
+    bool is_alike =
+        alike != UNKNOWN_TYPE && !parameter_refuses(parameter, alike) && rng_chance(rng, rate);
     return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(generator, parameter), NO_TEXT};
 }
 
@@ -84,21 +97,60 @@ static void guess_positional(Generator *generator, const Attribute *attribute,
     }
 }
 
+static bool expects_another(const Parameter *parameter, TypeId type)
+{
+    return parameter->expected && !array_contains(parameter->expected, type);
+}
+
+/* The argument that the error was most likely about, or the count of them if there is none. */
+static size_t pick_culprit(const Attribute *attribute, const NearMiss *miss, Rng *rng)
+{
+    size_t culprit = miss->signature.count;
+    double total = 0;
+    for (size_t i = 0; i < miss->signature.count; i++) {
+        bool is_unlikely = expects_another(&attribute->constraints.parameters[i], miss->wanted);
+        if (miss->signature.arguments[i].type != miss->wanted &&
+            rng_reservoir(rng, &total, is_unlikely ? UNEXPECTED_WEIGHT : 1))
+            culprit = i;
+    }
+    return culprit;
+}
+
+/* An error that asks for a type which no argument had is the easiest to answer. */
+static const NearMiss *pick_near_miss(const Attribute *attribute, Rng *rng)
+{
+    const NearMiss *picked = attribute->signatures.near_misses;
+    double total = 0;
+    array_each (miss, attribute->signatures.near_misses) {
+        bool is_lacking = miss->wanted != UNKNOWN_TYPE;
+        for (size_t i = 0; i < miss->signature.count; i++)
+            is_lacking &= miss->signature.arguments[i].type != miss->wanted;
+        if (rng_reservoir(rng, &total, is_lacking ? LACKING_WEIGHT : 1))
+            picked = miss;
+    }
+    return picked;
+}
+
 /* With many arguments, a new guess seldom passes every check at once. So types that passed some
  * checks are tried again with other values, or with one type changed. */
 static void follow_near_miss(Generator *generator, const Attribute *attribute, Signature *guess)
 {
     Rng *rng = generator->rng;
-    const NearMiss *miss = &rng_pick(rng, attribute->signatures.near_misses);
+    const NearMiss *miss = pick_near_miss(attribute, rng);
     guess->count = miss->signature.count;
     memcpy(guess->arguments, miss->signature.arguments, sizeof guess->arguments);
-    size_t changed = rng_below(rng, guess->count + 1);
-    for (size_t i = 0; i < guess->count; i++)
-        if (i == changed ||
-            parameter_refuses(&attribute->constraints.parameters[i], guess->arguments[i].type))
+    bool obeys = can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE);
+    size_t changed = obeys ? pick_culprit(attribute, miss, rng)
+                           : rng_below(rng, guess->count + 1 + guess->count / 2);
+    for (size_t i = 0; i < guess->count; i++) {
+        const Parameter *parameter = &attribute->constraints.parameters[i];
+        TypeId type = guess->arguments[i].type;
+        if (i == changed && obeys)
+            guess->arguments[i] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
+        else if (i == changed || parameter_refuses(parameter, type) ||
+                 (expects_another(parameter, type) && rng_chance(rng, 0.5)))
             guess->arguments[i] = guess_argument(generator, attribute, guess, i);
-    if (changed < guess->count && can_make(generator, miss->wanted) && rng_chance(rng, WANTED_RATE))
-        guess->arguments[changed] = (Argument){PASS_PLAIN, miss->wanted, NO_TEXT};
+    }
 }
 
 static void append(Signature *guess, Argument argument)
@@ -144,8 +196,8 @@ static bool has_block(const Signature *signature)
            signature->arguments[signature->count - 1].passing == PASS_BLOCK;
 }
 
-void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *base,
-                       Signature *guess)
+static void guess_arguments(Generator *generator, const Attribute *attribute, const Signature *base,
+                            Signature *guess)
 {
     Rng *rng = generator->rng;
     if (attribute->signatures.near_misses && rng_chance(rng, NEAR_MISS_RATE)) {
@@ -163,4 +215,16 @@ void explore_arguments(Generator *generator, const Attribute *attribute, const S
         attribute->constraints.wants_block || has_block(base) ? WANTED_BLOCK_RATE : BLOCK_RATE;
     if (generator_has(generator, OP_BLOCK_ARGUMENT) && rng_chance(rng, block_rate))
         append(guess, (Argument){PASS_BLOCK, UNKNOWN_TYPE, NO_TEXT});
+}
+
+const Attribute *explore_arguments(Generator *generator, const Attribute *attribute,
+                                   const Signature *base, Signature *guess)
+{
+    const Attribute *sibling =
+        lacks_signature(generator, attribute) && rng_chance(generator->rng, SIBLING_RATE)
+            ? follow_sibling(generator, attribute, guess)
+            : NULL;
+    if (!sibling)
+        guess_arguments(generator, attribute, base, guess);
+    return sibling ? sibling : attribute;
 }

@@ -9,6 +9,14 @@ static const double SHORTEST_RATE = 0.3;
 /* Above this share of costly calls, large numbers are mostly left out. */
 static const double SMALL_VALUES_COSTLY_RATE = 0.002;
 static const double SMALL_VALUES_RATE = 0.9;
+static const double FILL_RATE = 0.25;
+/* A call that succeeds less often than this mostly gets plain values. */
+static const double POOR_SUCCESS_RATE = 0.2;
+static const double PLAIN_RATE = 0.6;
+static const double CONSTRUCTOR_WEIGHT = 20;
+/* Of a first argument that gives a size, against one that gives contents, and any other. */
+static const double CONTENTS_WEIGHT = 0.4;
+static const double OTHER_WEIGHT = 0.05;
 
 typedef struct {
     Attribute *attribute;
@@ -16,6 +24,7 @@ typedef struct {
     Variable subject;     /* a value that the call must use, or NO_VARIABLE */
     int position;         /* of the subject */
     Signature *signature; /* one that it must follow, or NULL */
+    bool fills;           /* it makes a value with contents */
 } CallOptions;
 
 static TypeId pick_receiver_type(Generator *generator, const Attribute *attribute)
@@ -50,7 +59,7 @@ static bool choose_types(Generator *generator, CallOptions options, PendingCall 
                                     rng_chance(generator->rng, EXPLORE_RATE));
     if (call->explores) {
         *types = (Signature){.receiver = type};
-        explore_arguments(generator, attribute, signature, types);
+        call->guide = explore_arguments(generator, attribute, signature, types);
     } else {
         call->signature = signature;
         *types = *signature;
@@ -87,11 +96,40 @@ static Variable make_argument(Generator *generator, const PendingCall *call,
     }
 }
 
+static FillMode choose_filling(Generator *generator, CallOptions options)
+{
+    const CallCounts *counts = &options.attribute->counts.calls;
+    if (options.fills || !model_uses(generator->model, FEATURE_CONTENTS))
+        return options.fills ? FILLING_INSIDE : FILLING_NONE;
+    if ((double)counts->succeeded <= POOR_SUCCESS_RATE * (double)counts->chosen &&
+        rng_chance(generator->rng, PLAIN_RATE))
+        return FILLING_PLAIN;
+    return rng_chance(generator->rng, FILL_RATE) ? FILLING_OBJECTS : FILLING_NONE;
+}
+
+static void make_operands(Generator *generator, CallOptions options, const Signature *types,
+                          PendingCall *call)
+{
+    const Attribute *attribute = call->attribute;
+    for (int i = -attribute->has_receiver; i < (int)types->count; i++) {
+        Variable operand;
+        generator->first_operand = call->count > 0 ? call->operands[0] : NO_VARIABLE;
+        if (options.subject != NO_VARIABLE && options.position == i)
+            operand = options.subject;
+        else if (i == RECEIVER)
+            operand = make_value(generator, types->receiver, &attribute->constraints.receiver);
+        else
+            operand = make_argument(generator, call, &types->arguments[i],
+                                    &call->guide->constraints.parameters[i]);
+        call->operands[call->count++] = operand;
+    }
+}
+
 static bool prepare(Generator *generator, CallOptions options, PendingCall *call)
 {
     Attribute *attribute = options.attribute;
     Signature types;
-    *call = (PendingCall){attribute};
+    *call = (PendingCall){attribute, .guide = attribute};
     if (!attribute || !attribute->is_usable || !generator_may_place(generator, attribute) ||
         (attribute_is_denied(attribute) && !rng_chance(generator->rng, DENIED_RATE)) ||
         !choose_types(generator, options, call, &types))
@@ -100,17 +138,15 @@ static bool prepare(Generator *generator, CallOptions options, PendingCall *call
     generator->wants_small_values |=
         counts_costly_rate(&attribute->counts) > SMALL_VALUES_COSTLY_RATE &&
         rng_chance(generator->rng, SMALL_VALUES_RATE);
-    for (int i = -attribute->has_receiver; i < (int)types.count; i++) {
-        Variable operand;
-        if (options.subject != NO_VARIABLE && options.position == i)
-            operand = options.subject;
-        else if (i == RECEIVER)
-            operand = make_value(generator, types.receiver, NULL);
-        else
-            operand = make_argument(generator, call, &types.arguments[i],
-                                    &attribute->constraints.parameters[i]);
-        call->operands[call->count++] = operand;
-    }
+    const Attribute *outer_callee = generator->callee;
+    Variable outer_operand = generator->first_operand;
+    FillMode outer_filling = generator->filling;
+    generator->callee = call->guide;
+    generator->filling = choose_filling(generator, options);
+    make_operands(generator, options, &types, call);
+    generator->callee = outer_callee;
+    generator->first_operand = outer_operand;
+    generator->filling = outer_filling;
     generator->wants_small_values = wanted_small_values;
     return !opcode_is(attribute->opcode, REBINDS) ||
            builder_may_rebind(&generator->builder, call->operands[0]);
@@ -256,6 +292,51 @@ Variable add_producer_of(Generator *generator, TypeId type)
     Variable made = add_call_like(generator, producer->attribute, signature);
     generator->nesting--;
     return made;
+}
+
+static double filling_weight(const Generator *generator, const Signature *signature, TypeId type)
+{
+    const Argument *first = signature->arguments;
+    if (signature->count == 0 || signature->result != type || signature->result_varies ||
+        signature->receiver == type || first->passing != PASS_PLAIN)
+        return 0;
+    bool has_contents = first->type == literal_type(generator, OP_ARRAY) ||
+                        first->type == literal_type(generator, OP_BYTES) ||
+                        first->type == literal_type(generator, OP_STRING);
+    double rate = signature_success_rate(signature) / (double)signature->count;
+    return rate * rate *
+           (first->type == literal_type(generator, OP_INTEGER) ? 1
+            : has_contents                                     ? CONTENTS_WEIGHT
+                                                               : OTHER_WEIGHT);
+}
+
+Variable add_filled_value(Generator *generator, TypeId type)
+{
+    const Type *made = &generator->model->types[type];
+    CallOptions options = {NULL, MUST_SUCCEED, NO_VARIABLE, .fills = true};
+    double total = 0;
+    /* A class or a module has no contents. */
+    if (strchr(made->name, '#'))
+        return NO_VARIABLE;
+    array_each (producer, made->producers) {
+        Attribute *attribute = producer->attribute;
+        if (opcode_is(attribute->opcode, HAS_ARGUMENTS) && attribute->max_arity != 0 &&
+            producer->signature->receiver != type && !producer->signature->result_varies &&
+            rng_reservoir(generator->rng, &total,
+                          attribute->opcode == OP_CONSTRUCTOR ? CONSTRUCTOR_WEIGHT : 1))
+            options.attribute = attribute;
+    }
+    if (!options.attribute)
+        return NO_VARIABLE;
+    total = 0;
+    array_each (signature, options.attribute->signatures.all)
+        if (rng_reservoir(generator->rng, &total, filling_weight(generator, *signature, type)))
+            options.signature = *signature;
+    PendingCall call;
+    generator->nesting++;
+    bool is_prepared = options.signature && prepare(generator, options, &call);
+    generator->nesting--;
+    return is_prepared ? call_finish(generator, &call) : NO_VARIABLE;
 }
 
 Variable add_mutating_call(Generator *generator, Variable subject)

@@ -23,6 +23,8 @@ Variable add_call_like(Generator *generator, Attribute *attribute, Signature *si
 Variable add_call_on(Generator *generator, Variable subject, CallMode mode);
 /* A call that is known to return this type. */
 Variable add_producer_of(Generator *generator, TypeId type);
+/* The same, with arguments that give the value some contents. */
+Variable add_filled_value(Generator *generator, TypeId type);
 /* A call that is known to mutate the subject. */
 Variable add_mutating_call(Generator *generator, Variable subject);
 
@@ -34,6 +36,7 @@ typedef struct {
     bool explores;
     size_t count;
     Variable operands[1 + SIGNATURE_ARGUMENTS_MAX];
+    const Attribute *guide; /* whose parameters suggest the values */
 } PendingCall;
 
 bool call_prepare(Generator *generator, Attribute *attribute, CallMode mode, PendingCall *call);
@@ -46,9 +49,17 @@ Variable *call_operand(const Generator *generator, PendingCall *call, int positi
 Variable call_finish(Generator *generator, const PendingCall *call);
 
 /* arguments.c: guesses argument types within the attribute's constraints. The guess comes with its
- * receiver filled in. `base` is a known signature to vary, or NULL. */
-void explore_arguments(Generator *generator, const Attribute *attribute, const Signature *base,
-                       Signature *guess);
+ * receiver filled in. `base` is a known signature to vary, or NULL. Returns the attribute whose
+ * parameters know values for the guess: this one, or a sibling. */
+const Attribute *explore_arguments(Generator *generator, const Attribute *attribute,
+                                   const Signature *base, Signature *guess);
+
+/* siblings.c: attributes that stand side by side, or share a name, often take the same. */
+
+/* One of the same owner that reflection listed close to it, or NULL. */
+Attribute *pick_neighbour(Generator *generator, const Attribute *attribute);
+/* Gives the guess the arguments of a sibling, and returns that; or NULL. */
+const Attribute *follow_sibling(Generator *generator, const Attribute *attribute, Signature *guess);
 
 /* values.c: a value is a variable in scope, a new literal or call, or a splice from the corpus
  * (Reflecta 4.2). Making one never fails: if the type cannot be had, the value is of another type.
@@ -92,12 +103,47 @@ Variable add_hook(Generator *generator, Text name, Variable closure);
 
 /* strings.c: these write into the generator's text. */
 
+enum { STRING_SIZE_MAX = 600 };
+
 void write_string(Generator *generator, const Parameter *parameter);
 /* Often a name that the interpreter knows. */
 void write_name(Generator *generator, const Parameter *parameter);
 /* A program of the corpus, as source code. */
 void write_source(Generator *generator);
 void mutate_string(Generator *generator, const Parameter *parameter);
+
+/* structure.c */
+
+/* Changes a token, a count or the brackets in the generator's text. */
+void mutate_structure(Generator *generator);
+/* One that the callee's code compares with. Returns false if none is known. */
+bool add_compared_character(Generator *generator, Buffer *text);
+/* A number as text, which may be too long, too precise or malformed. */
+void add_numeral(Generator *generator, Buffer *text);
+char pick_opener(Rng *rng);
+/* NUL if the character opens no bracket. */
+char closer_of(char opener);
+
+/* boundaries.c: the functions that return bool return false if they know of no such number. */
+
+typedef __int128 Wide;
+
+/* A power of two at which a C type overflows. */
+Wide pick_limit(Rng *rng);
+/* An integer literal's value, or the probable size of any other. */
+bool find_size(Generator *generator, Variable value, int64_t *size);
+/* The same, of a value in scope: mostly the first operand of the call at hand. */
+bool pick_live_size(Generator *generator, int64_t *size);
+bool pick_near_live_size(Generator *generator, int64_t *number);
+/* A constant in the code that the call at hand has reached. */
+bool pick_compared(Generator *generator, ComparedKind kind, int64_t *constant);
+void write_wide(Buffer *text, Wide value);
+/* Appends to the generator's text. */
+void write_integer_for(Generator *generator, const Parameter *parameter);
+/* It wraps to 64 bits, unless the type is that of big integers. */
+Variable make_wide_integer(Generator *generator, TypeId type, Wide value);
+/* One that a conversion to an integer may get wrong, an infinity, or NaN. */
+Variable make_odd_float(Generator *generator);
 
 /* numbers.c: boundary values, appended to a buffer. Small values cannot make a loop slow. */
 

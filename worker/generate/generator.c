@@ -12,7 +12,10 @@ void generator_start(Generator *generator, Mutant *mutant)
     generator->wants_small_values = generator->is_reentrant = generator->wants_seed = false;
     generator->lifter.syntax = &generator->model->language->syntax;
     mutant->parent = NULL;
-    mutant->repairs = 0;
+    generator->filling = FILLING_NONE;
+    generator->callee = mutant->extreme_call = NULL;
+    generator->first_operand = NO_VARIABLE;
+    mutant->repairs = mutant->milliseconds = 0;
     mutant->may_catch = false;
     mutant->probe.attribute = mutant->hook.attribute = NULL;
     array_clear(mutant->calls);

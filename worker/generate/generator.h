@@ -8,6 +8,15 @@
 
 typedef struct Repairs Repairs;
 
+/* Minimizing leaves the corpus with empty collections, on which most calls fail or do nothing. So
+ * some calls get values that are made anew, with contents. */
+typedef enum {
+    FILLING_NONE,
+    FILLING_OBJECTS, /* the objects of the call at hand */
+    FILLING_PLAIN,   /* the same, and its numbers are harmless, since it seldom succeeds */
+    FILLING_INSIDE,  /* the call at hand makes such an object */
+} FillMode;
+
 typedef struct {
     Model *model;
     Corpus *corpus;
@@ -23,6 +32,9 @@ typedef struct {
     bool wants_seed;         /* the parent must be a seed */
     bool wants_small_values; /* the call at hand is slow on large numbers */
     bool is_reentrant;       /* a body should mutate what its call is working on */
+    FillMode filling;
+    const Attribute *callee; /* of the call at hand, or NULL */
+    Variable first_operand;  /* the same, or NO_VARIABLE */
 
     Lifter lifter; /* for strings of source code */
     Buffer text;   /* of the literal being made */

@@ -1,10 +1,13 @@
 worker_sources += files(
   'arguments.c',
   'blocks.c',
+  'boundaries.c',
   'calls.c',
   'choose_method.c',
   'generator.c',
   'numbers.c',
+  'siblings.c',
   'strings.c',
+  'structure.c',
   'values.c',
 )

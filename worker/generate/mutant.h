@@ -37,8 +37,10 @@ typedef struct {
     Call *calls;
     Probe probe;
     HookUse hook;
-    unsigned repairs; /* that it has been through */
-    bool may_catch;   /* it has a form that handles exceptions */
+    Attribute *extreme_call; /* that it gives extreme values, or NULL */
+    uint32_t milliseconds;   /* that it needs, if it is bound to be slow */
+    unsigned repairs;        /* that it has been through */
+    bool may_catch;          /* it has a form that handles exceptions */
 } Mutant;
 
 static inline void mutant_free(Mutant *mutant)

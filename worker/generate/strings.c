@@ -1,11 +1,12 @@
 #include "worker/generate/generate.h"
 
-enum { STRING_SIZE_MAX = 600, SPAN_MAX = 8, FRAGMENT_MAX = 24 };
+enum { SPAN_MAX = 8, FRAGMENT_MAX = 24 };
 
 static const double REMEMBERED_RATE = 0.55;
 static const double MUTATE_RATE = 0.45;
 static const double AGAIN_RATE = 0.4;
 static const double NEIGHBOUR_RATE = 0.5; /* of swapping a constant for one near it in the binary */
+static const double COMPARED_RATE = 0.5;
 static const double KNOWN_NAME_RATE = 0.5;
 
 typedef void StringWriter(Generator *generator, Buffer *text);
@@ -24,7 +25,8 @@ static void add_plain(Generator *generator, Buffer *text)
 
 static void add_printable(Generator *generator, Buffer *text)
 {
-    buffer_add_byte(text, (char)rng_between(generator->rng, ' ', '~'));
+    if (!rng_chance(generator->rng, COMPARED_RATE) || !add_compared_character(generator, text))
+        buffer_add_byte(text, (char)rng_between(generator->rng, ' ', '~'));
 }
 
 static void add_letter(Generator *generator, Buffer *text)
@@ -63,7 +65,10 @@ static void add_integer(Generator *generator, Buffer *text)
 
 static void add_float(Generator *generator, Buffer *text)
 {
-    write_float(text, generator->wants_small_values, generator->rng);
+    if (model_uses(generator->model, FEATURE_STRINGS) && rng_chance(generator->rng, 0.5))
+        add_numeral(generator, text);
+    else
+        write_float(text, generator->wants_small_values, generator->rng);
 }
 
 static void add_word(Generator *generator, const Text *words, Buffer *text)

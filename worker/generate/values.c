@@ -6,6 +6,7 @@
 enum { FEW_ELEMENTS = 4, LONGER_SIZE = 32, ELEMENTS_MAX = 66, TYPE_ATTEMPTS = 4 };
 
 static const double REUSE_RATE = 0.3;
+static const double FILLED_RATE = 0.85;
 static const double PRODUCER_RATE = 0.2;
 static const double LITERAL_TYPE_PRODUCER_RATE = 0.08;
 static const double LITERAL_RATE = 0.8;
@@ -111,7 +112,7 @@ void write_literal(Generator *generator, Opcode opcode, const Parameter *paramet
     Buffer *text = &generator->text;
     buffer_clear(text);
     if (opcode == OP_INTEGER)
-        write_integer(text, generator->wants_small_values, generator->rng);
+        write_integer_for(generator, parameter);
     else if (opcode == OP_BIG_INTEGER)
         write_big_integer(text, generator->rng);
     else if (opcode == OP_FLOAT)
@@ -291,6 +292,12 @@ Variable make_value(Generator *generator, TypeId type, const Parameter *paramete
     const SpliceSource *source = corpus_pick_splice_source(generator->corpus, type, rng);
     if (opcode == OP_BOOLEAN)
         return make_boolean(generator, type);
+    if (opcode == OPCODE_COUNT && generator->filling != FILLING_NONE &&
+        !generator_is_at_depth_limit(generator) && rng_chance(rng, FILLED_RATE)) {
+        Variable made = add_filled_value(generator, type);
+        if (made != NO_VARIABLE)
+            return made;
+    }
     if (opcode != OP_NIL && !generator_is_at_depth_limit(generator) &&
         rng_chance(rng, opcode == OPCODE_COUNT ? PRODUCER_RATE : LITERAL_TYPE_PRODUCER_RATE)) {
         Variable made = add_producer_of(generator, type);

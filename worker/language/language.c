@@ -34,6 +34,8 @@ static const Slot glue_slots[GLUE_COUNT] = {
     [GLUE_FALSE] = {"false", true},
     [GLUE_ESCAPE] = {"escape", true, PIECE_TEXT},
     [GLUE_PRELUDE] = {"prelude", false, PIECE_TEXT},
+    [GLUE_REPEAT] = {"repeat", false, PIECE_OPERAND},
+    [GLUE_CONCATENATE] = {"concatenate", false, PIECE_OPERAND},
 };
 
 static const Slot query_slots[QUERY_COUNT] = {
@@ -44,6 +46,8 @@ static const Slot query_slots[QUERY_COUNT] = {
     [QUERY_STATE] = {"state", false, PIECE_OPERAND},
     [QUERY_PROBE] = {"probe"},
     [QUERY_HOOKS] = {"hooks"},
+    [QUERY_STRING] = {"string", false, PIECE_OPERAND},
+    [QUERY_BYTES] = {"bytes", false, PIECE_OPERAND},
 };
 
 static const char *const error_keys[ERROR_UNKNOWN] = {"syntax", "type",    "arity",

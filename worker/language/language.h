@@ -18,6 +18,8 @@ typedef enum {
     QUERY_STATE,   /* text that differs once a value has been changed */
     QUERY_PROBE,   /* an expression for an object that records what is called on it */
     QUERY_HOOKS,   /* what the probes have recorded */
+    QUERY_STRING,  /* the bytes of a string */
+    QUERY_BYTES,   /* those of a value of the type `bytes`, in hexadecimal */
     QUERY_COUNT,
 } Query;
 

@@ -30,6 +30,13 @@ static void learn_from_calls(FuzzState *state, const Testcase *testcase, Rng *rn
 {
     const Mutant *mutant = &testcase->mutant;
     bool may_experiment = !mutant->hook.attribute && !testcase->mutator->targets_memory_bugs;
+    if (mutant->extreme_call) {
+        /* Its failure says nothing of the call with other values. */
+        mutant->extreme_call->counts.extremes.chosen++;
+        mutant->extreme_call->counts.extremes.costly += testcase->run->outcome > OUTCOME_RAISED;
+        learn_from_comparisons(state, &mutant->program, testcase->run);
+        return;
+    }
     array_each (call, mutant->calls) {
         count_call(state->model, testcase, call);
         learn_signature_of_call(state, testcase, call);
@@ -63,6 +70,7 @@ static uint32_t learn_from_kept(FuzzState *state, const Program *program)
         if (attribute)
             learn_signature(state, attribute, program, at, true);
     }
+    learn_output(state, program);
     return new_types;
 }
 

@@ -29,7 +29,7 @@ void learn_from_error(FuzzState *state, const Program *program, const Call *call
 /* extension.c: for a program that was kept, and reaches an edge of the extension module. */
 void learn_extension_names(FuzzState *state, const Program *program);
 
-/* cmplog.c */
+/* cmplog.c: the run must not be the runner's own. */
 void learn_from_comparisons(FuzzState *state, const Program *program, const Run *run);
 /* Remembers a word that the interpreter has shown it wants as this argument. */
 enum { WORD_SIZE_MAX = 32 };
@@ -38,6 +38,9 @@ void learn_string(FuzzState *state, Attribute *attribute, int position, Text str
 /* hooks.c: for a mutant that has a probe, and for one that passes hooks. */
 void learn_from_probe(FuzzState *state, const Testcase *testcase);
 void learn_from_hooks(FuzzState *state, const Testcase *testcase);
+
+/* outputs.c: for a program that was kept, and runs to its end. */
+void learn_output(FuzzState *state, const Program *program);
 
 /* side_effects.c: for a call that succeeded. */
 void learn_side_effect(FuzzState *state, const Program *program, const Call *call, Rng *rng);

@@ -6,6 +6,7 @@ worker_sources += files(
   'extension.c',
   'hooks.c',
   'learn.c',
+  'outputs.c',
   'reflect.c',
   'side_effects.c',
   'signatures.c',

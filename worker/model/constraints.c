@@ -6,6 +6,8 @@ enum {
     EXPECTED_MAX = 6,
     REFUSED_MAX = 16,
     STRINGS_MAX = 96,
+    NUMBERS_MAX = 24,
+    EDGE_SAMPLES_MAX = 128,
     KEYWORDS_MAX = 24,
     HOOKS_MAX = 24,
     HOOK_NAMES_MAX = 256,
@@ -14,7 +16,7 @@ enum {
 static const char *const kind_names[HINT_KIND_COUNT] = {
     "expects", "arity",         "block",          "keyword",        "string",
     "changes", HINT_KIND_EXITS, HINT_KIND_ABORTS, HINT_KIND_BLOCKS, "extension",
-    "hook",    "element hook",  "key hook",
+    "returns", "hook",          "element hook",   "key hook",
 };
 
 static bool add_type(TypeId **types, TypeId type, size_t room)
@@ -43,13 +45,31 @@ static bool add_text(Model *model, Text **texts, Text text, size_t room)
 
 void constraints_free(Constraints *constraints)
 {
-    for (size_t i = 0; i < SIGNATURE_ARGUMENTS_MAX; i++) {
-        arrfree(constraints->parameters[i].expected);
-        arrfree(constraints->parameters[i].refused);
-        arrfree(constraints->parameters[i].strings);
+    for (int position = RECEIVER; position < SIGNATURE_ARGUMENTS_MAX; position++) {
+        Parameter *parameter = constraints_parameter(constraints, position);
+        arrfree(parameter->expected);
+        arrfree(parameter->refused);
+        arrfree(parameter->strings);
+        arrfree(parameter->numbers);
     }
+    arrfree(constraints->outputs);
+    arrfree(constraints->edges);
     arrfree(constraints->keywords);
     arrfree(constraints->hooks);
+}
+
+void constraints_add_edge(Constraints *constraints, uint32_t edge)
+{
+    if (arrlen(constraints->edges) < EDGE_SAMPLES_MAX)
+        arrput(constraints->edges, edge);
+    else
+        constraints->edges[edge % EDGE_SAMPLES_MAX] = edge;
+}
+
+void parameter_add_number(Parameter *parameter, int64_t number)
+{
+    if (arrlen(parameter->numbers) < NUMBERS_MAX && !array_contains(parameter->numbers, number))
+        arrput(parameter->numbers, number);
 }
 
 void parameter_refuse(Parameter *parameter, TypeId type)
@@ -74,14 +94,27 @@ static bool add_arity(Attribute *attribute, Text value)
 }
 
 /* Once the list is full, a new string replaces an old one and does not count as new. */
-static bool add_string(Model *model, Parameter *parameter, Text string)
+static bool add_string(Model *model, Use use, Text string)
 {
-    if (arrlen(parameter->strings) < STRINGS_MAX)
-        return add_text(model, &parameter->strings, string, STRINGS_MAX);
+    Parameter *parameter = constraints_parameter(&use.attribute->constraints, use.position);
+    if (arrlen(parameter->strings) < STRINGS_MAX) {
+        bool is_new = add_text(model, &parameter->strings, string, STRINGS_MAX);
+        if (is_new)
+            arrput(model->string_uses, use);
+        return is_new;
+    }
     if (!dictionary_is_full(&model->dictionary))
         parameter->strings[hash_text(string) % STRINGS_MAX] =
             dictionary_keep(&model->dictionary, string);
     return false;
+}
+
+static bool add_output(Model *model, Attribute *attribute, Text output)
+{
+    bool is_new = add_text(model, &attribute->constraints.outputs, output, OUTPUTS_MAX);
+    if (is_new)
+        arrput(model->writers, attribute);
+    return is_new;
 }
 
 static bool add_mutating_call_to(Model *model, Use use, Text type_name)
@@ -148,7 +181,10 @@ bool hints_add(Model *model, Attribute *attribute, Hint hint)
         return language_allows_keyword(model->language, hint.value) &&
                add_text(model, &constraints->keywords, hint.value, KEYWORDS_MAX);
     case HINT_STRING:
-        return model_uses(model, FEATURE_DICTIONARY) && add_string(model, parameter, hint.value);
+        return model_uses(model, FEATURE_DICTIONARY) &&
+               add_string(model, (Use){attribute, hint.position}, hint.value);
+    case HINT_RETURNS:
+        return add_output(model, attribute, hint.value);
     case HINT_CHANGES:
         return add_mutating_call_to(model, (Use){attribute, hint.position}, hint.value);
     case HINT_EXITS:

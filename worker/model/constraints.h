@@ -21,20 +21,33 @@ typedef struct {
     Text name;        /* if it can be passed by keyword too */
     TypeId *expected; /* declared, or named by an error */
     TypeId *refused;
-    Text *strings; /* that reached new code here, or that the interpreter looked for */
+    Text *strings;    /* that reached new code here, or that the interpreter looked for */
+    int64_t *numbers; /* that reached new code here, in a call that succeeded */
 } Parameter;
+
+enum { OUTPUTS_MAX = 8 };
 
 /* The constraints of one attribute. {0} has none. */
 typedef struct {
     Parameter parameters[SIGNATURE_ARGUMENTS_MAX];
+    Parameter receiver; /* for its strings and numbers */
     Text *keywords;
+    Text *outputs;   /* strings that it has returned */
+    uint32_t *edges; /* some that it was the first to reach */
     Hook *hooks;
     bool wants_block;
     uint32_t arity_changes; /* how often hints have changed the attribute's arity */
 } Constraints;
 
 void constraints_free(Constraints *constraints);
+void constraints_add_edge(Constraints *constraints, uint32_t edge);
 void parameter_refuse(Parameter *parameter, TypeId type);
+void parameter_add_number(Parameter *parameter, int64_t number);
+
+static inline Parameter *constraints_parameter(Constraints *constraints, int position)
+{
+    return position == RECEIVER ? &constraints->receiver : &constraints->parameters[position];
+}
 
 static inline bool parameter_refuses(const Parameter *parameter, TypeId type)
 {
@@ -56,7 +69,8 @@ typedef enum {
     HINT_ABORTS,
     HINT_BLOCKS,
     HINT_EXTENSION,
-    HINT_HOOK, /* its name; this and the next two are in the order of HookContainer */
+    HINT_RETURNS, /* a string */
+    HINT_HOOK,    /* its name; this and the next two are in the order of HookContainer */
     HINT_ELEMENT_HOOK,
     HINT_KEY_HOOK,
     HINT_KIND_COUNT,

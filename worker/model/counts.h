@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     CallCounts calls; /* in the whole campaign, as far as this thread has heard */
     CallCounts unsent;
+    CallCounts extremes;    /* this thread's calls with extreme values, which `calls` leaves out */
     uint32_t kept_programs; /* programs of the corpus that end in it, and so were kept for it */
     uint32_t probes;        /* runs that looked for the hooks that it calls */
     uint32_t experiments;   /* tests of whether it mutates an operand */

@@ -57,6 +57,18 @@ void dictionary_learn(Dictionary *dictionary, Text text)
     kept->is_learned = true;
 }
 
+void dictionary_mark_incidental(Dictionary *dictionary, Text text)
+{
+    if (!dictionary_is_full(dictionary))
+        entry_of(dictionary, text)->is_incidental = true;
+}
+
+bool dictionary_is_incidental(Dictionary *dictionary, Text text)
+{
+    const KeptText *kept = hmgetp_null(dictionary->kept, hash_text(text));
+    return kept && kept->is_incidental;
+}
+
 Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng)
 {
     const KeptText *kept = hmgetp_null(dictionary->kept, hash_text(text));

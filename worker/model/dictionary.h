@@ -14,6 +14,7 @@ typedef struct {
     Text value;
     uint32_t rank; /* its place among the constants, from 1; or 0 */
     bool is_learned;
+    bool is_incidental; /* a mere literal gets compared with it, as when strings are interned */
 } KeptText;
 
 typedef struct {
@@ -29,6 +30,8 @@ Text dictionary_keep(Dictionary *dictionary, Text text);
 /* dictionary_keep() still works when it is full, so callers that add without bound must ask. */
 bool dictionary_is_full(const Dictionary *dictionary);
 void dictionary_learn(Dictionary *dictionary, Text text);
+void dictionary_mark_incidental(Dictionary *dictionary, Text text);
+bool dictionary_is_incidental(Dictionary *dictionary, Text text);
 /* A constant that lies near this one, and so may be from the same table: another encoding, say.
  * Empty if the text is no constant. */
 Text dictionary_pick_neighbour(Dictionary *dictionary, Text text, Rng *rng);

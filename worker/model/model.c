@@ -68,6 +68,10 @@ void model_free(Model *model)
     free_choices(&model->extension);
     buffer_free(&model->extension_strings);
     arrfree(model->hook_names);
+    arrfree(model->string_uses);
+    arrfree(model->writers);
+    comparisons_free(model->comparisons);
+    hmfree(model->attributes_by_name);
     dictionary_free(&model->dictionary);
     hmfree(model->types_by_name);
     hmfree(model->attributes_by_key);
@@ -280,6 +284,17 @@ bool model_extension_names(const Model *model, const char *name)
            text_contains(text_of_buffer(&model->extension_strings), (Text){string, word.size + 1});
 }
 
+static void join_namesakes(Model *model, Attribute *attribute)
+{
+    uint64_t key = hash_string(0, attribute->key.name);
+    Attribute *other = hmget(model->attributes_by_name, key);
+    attribute->namesake = other ? other->namesake : attribute;
+    if (other)
+        other->namesake = attribute;
+    else
+        hmput(model->attributes_by_name, key, attribute);
+}
+
 static void describe_attribute(Model *model, Attribute *attribute, const AttributeRecord *record)
 {
     if (attribute->is_usable || !can_write(model, attribute) || is_denied(model, attribute))
@@ -290,6 +305,8 @@ static void describe_attribute(Model *model, Attribute *attribute, const Attribu
     fix_arity(attribute);
     for (int i = 0; i < arrlen(record->parameters); i++)
         hints_add_declared(model, attribute, i, text_of(record->parameters[i]));
+    join_namesakes(model, attribute);
+    attribute->rank = arrlenu(model->reflected.attributes);
     arrput(model->reflected.attributes, attribute);
     if (attribute->opcode == OP_CONSTRUCTOR)
         arrput(model->constructors.attributes, attribute);

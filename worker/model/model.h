@@ -9,6 +9,7 @@
 #include "worker/model/dictionary.h"
 #include "worker/model/features.h"
 #include "worker/model/signatures.h"
+#include "worker/target/comparisons.h"
 
 /* These two own the attributes that need no receiver. No value has them as its type. */
 enum { GLOBAL_TYPE = UNKNOWN_TYPE + 1, SYNTAX_TYPE, FIRST_REAL_TYPE };
@@ -24,6 +25,10 @@ struct Attribute {
     unsigned placements;
     TypeId *receivers;        /* the types that have it */
     int min_arity, max_arity; /* the latter may be ARITY_UNBOUNDED */
+    /* If reflection has named it: its place in `reflected`, and the next in the ring of those that
+     * have its name. */
+    size_t rank;
+    Attribute *namesake;
 
     /* What fuzzing has learned. Each part has a module of its own. */
     SignatureSet signatures;
@@ -91,12 +96,15 @@ struct Model {
     bool has_extension;
     Buffer extension_strings;
     Text *hook_names;
+    Use *string_uses;    /* each as often as it has strings, so that parsers stand out */
+    Attribute **writers; /* each as often as it has outputs */
     Dictionary dictionary;
+    Comparisons *comparisons; /* optional; the model frees it */
 
     struct {
         uint64_t key;
         void *value;
-    } * types_by_name, *attributes_by_key, *attributes_by_type;
+    } * types_by_name, *attributes_by_key, *attributes_by_type, *attributes_by_name;
 };
 
 /* The language and the deny list must outlive the model. */
@@ -153,5 +161,5 @@ static inline int call_argument_count(const Attribute *attribute, const Program 
 static inline Variable call_argument(const Attribute *attribute, const Program *program,
                                      Variable at, int position)
 {
-    return program_operand(program, at, (size_t)position + attribute->has_receiver);
+    return program_operand(program, at, (size_t)(position + attribute->has_receiver));
 }

@@ -4,7 +4,9 @@ enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS
 
 static const double GLOBAL_RATE = 0.6;
 static const double PARENT_RATE = 0.3;
-static const double NON_CONSTRUCTOR_RATE = 0.2; /* a constructor is always tried */
+static const double CONSTRUCTOR_WEIGHT = 4;
+/* With less in a sample of the attributes, the mutator gives up some of its share. */
+static const double USUAL_PROMISE = 40;
 static const double LONGER_RATE = 0.3;
 static const double FOLLOW_RATE = 0.2;
 static const double CHAIN_MUTATING_CALL_RATE = 0.6;
@@ -53,19 +55,30 @@ bool mutate_add_rare_attribute(Generator *generator)
     return add_rare_anywhere(generator, choose_table(generator));
 }
 
-/* A call that has never succeeded may be the only way to make some type. */
+/* A call that has never succeeded may be the only way to make some type. One that has failed in
+ * several ways is getting somewhere, unlike one that refuses everything. */
+static double promise_of(const Attribute *attribute)
+{
+    if (!attribute->is_usable || attribute->signatures.all ||
+        (attribute->max_arity == 0 && !attribute->has_receiver))
+        return 0;
+    double ways = 1.0 + (double)arrlen(attribute->signatures.near_misses);
+    return ways * ways * (attribute->opcode == OP_CONSTRUCTOR ? CONSTRUCTOR_WEIGHT : 1) /
+           (1 + counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS * COSTLY_PROGRAMS);
+}
+
 bool mutate_add_never_succeeded(Generator *generator)
 {
-    Attribute **attributes = generator->model->attributes;
+    Attribute **attributes = generator->model->attributes, *chosen = NULL;
+    double total = 0;
     for (int i = 0; attributes && i < NEVER_SUCCEEDED_ATTEMPTS; i++) {
         Attribute *attribute = rng_pick(generator->rng, attributes);
-        if (attribute->is_usable && !attribute->signatures.all && attribute->max_arity != 0 &&
-            !rng_chance(generator->rng, counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS) &&
-            (attribute->opcode == OP_CONSTRUCTOR ||
-             rng_chance(generator->rng, NON_CONSTRUCTOR_RATE)))
-            return add_call(generator, attribute, MAY_EXPLORE) != NO_VARIABLE;
+        double promise = promise_of(attribute);
+        if (promise > 0 && rng_reservoir(generator->rng, &total, promise))
+            chosen = attribute;
     }
-    return false;
+    return rng_chance(generator->rng, total / USUAL_PROMISE) &&
+           add_call(generator, chosen, MAY_EXPLORE) != NO_VARIABLE;
 }
 
 bool mutate_add_form(Generator *generator)

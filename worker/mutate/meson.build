@@ -4,9 +4,12 @@ worker_sources += files(
   'insert.c',
   'modify.c',
   'mutators.c',
+  'numbers.c',
   'object_state.c',
   'repair.c',
+  'revision.c',
   'scheduler.c',
   'seeds.c',
+  'strings.c',
   'testcase.c',
 )

@@ -41,18 +41,19 @@ static bool is_variable_literal(const Program *program, Variable at)
     return instruction_is(program, at, IS_LITERAL) && program_opcode(program, at) != OP_NIL;
 }
 
-/* The parameter that a value is first passed as, or NULL. */
-static const Parameter *parameter_of(Model *model, const Program *program, Variable value)
+/* The parameter that a value is first passed as, or NULL. Its call becomes the one at hand. */
+static const Parameter *parameter_of(Generator *generator, const Program *program, Variable value)
 {
     for (Variable at = value + 1; at < program_length(program); at++) {
         for (size_t i = 0; i < MIN(program_operand_count(program, at), SIGNATURE_ARGUMENTS_MAX);
              i++) {
             if (program_operand(program, at, i) != value)
                 continue;
-            const Attribute *attribute = model_attribute_at(model, program, at);
-            return attribute && i >= attribute->has_receiver
-                       ? &attribute->constraints.parameters[i - attribute->has_receiver]
-                       : NULL;
+            Attribute *attribute = model_attribute_at(generator->model, program, at);
+            generator->callee = attribute;
+            return attribute ? constraints_parameter(&attribute->constraints,
+                                                     (int)i - attribute->has_receiver)
+                             : NULL;
         }
     }
     return NULL;
@@ -64,7 +65,7 @@ bool mutate_constant(Generator *generator)
     if (at == NO_VARIABLE)
         return false;
     const Program *parent = &generator->mutant->parent->program;
-    const Parameter *parameter = parameter_of(generator->model, parent, at);
+    const Parameter *parameter = parameter_of(generator, parent, at);
     Opcode opcode = program_opcode(parent, at);
     Buffer *text = &generator->text;
     buffer_set_text(text, program_text(parent, at));
@@ -108,7 +109,7 @@ bool mutate_operand(Generator *generator)
         return false;
 
     Attribute *attribute = model_attribute_at(generator->model, parent, at);
-    const Parameter *parameter = parameter_of(generator->model, parent, old);
+    const Parameter *parameter = parameter_of(generator, parent, old);
     bool keeps_type = must_keep_type(opcode, position) ||
                       (attribute && position < attribute->has_receiver) ||
                       rng_chance(generator->rng, attribute ? SAME_TYPE_RATE : 0.5);

@@ -15,7 +15,7 @@ typedef struct {
     Features needs;
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 31 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 35 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -27,6 +27,8 @@ Mutation mutate_generate, mutate_add_call, mutate_add_rare_attribute, mutate_add
     mutate_add_form, mutate_add_consumer, mutate_add_chain, mutate_add_source;
 /* modify.c: changes to the statements that a parent has. */
 Mutation mutate_constant, mutate_operand, mutate_arguments, mutate_splice, mutate_wrap;
+/* numbers.c and strings.c: extreme values in calls that work. */
+Mutation mutate_boundary, mutate_format, mutate_stretch, mutate_round_trip;
 /* callbacks.c: native code that calls back into the script. */
 Mutation mutate_probe, mutate_hook, mutate_reentrant_body, mutate_stored_hook;
 /* object_state.c: objects in states that their methods do not expect. */

@@ -10,6 +10,14 @@ Variable program_statement_end(const Program *program, Variable at)
     }
 }
 
+int64_t program_integer(const Program *program, Variable at)
+{
+    char digits[sizeof "-18446744073709551616"] = "";
+    Text text = program_text(program, at);
+    memcpy(digits, text.bytes, MIN(text.size, sizeof digits - 1));
+    return strtoll(digits, NULL, 10);
+}
+
 bool program_is_seeded(const Program *program)
 {
     array_each (instruction, program->instructions)

@@ -106,6 +106,9 @@ Variable program_statement_end(const Program *program, Variable at);
     for (Variable at = 0; at < program_length(program); at = program_statement_end(program, at) + 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* The value of an OP_INTEGER, or the nearest that fits. */
+int64_t program_integer(const Program *program, Variable at);
+
 /* Whether any of it comes from a seed. */
 bool program_is_seeded(const Program *program);
 

@@ -20,8 +20,10 @@ typedef enum {
     GLUE_CAPTURE,  /* {0}: one of them */
     GLUE_TRUE,
     GLUE_FALSE,
-    GLUE_ESCAPE,  /* {text}: a byte of a string, as two hexadecimal digits */
-    GLUE_PRELUDE, /* the prelude, less its header, as part of a script; never empty */
+    GLUE_ESCAPE,      /* {text}: a byte of a string, as two hexadecimal digits */
+    GLUE_PRELUDE,     /* the prelude, less its header, as part of a script; never empty */
+    GLUE_REPEAT,      /* the string {0}, {1} times over */
+    GLUE_CONCATENATE, /* the strings {0} and {1} */
     GLUE_COUNT,
 } Glue;
 

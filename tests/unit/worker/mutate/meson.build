@@ -5,6 +5,7 @@ unit_tests += {
       'repair_test.c',
       'scheduler_test.c',
       'seeds_test.c',
+      'values_test.c',
     ),
     [fuzzer_fixture],
   ],

@@ -1,0 +1,55 @@
+#include "worker/generate/generate.h"
+
+enum { NEIGHBOURS = 6, NAMESAKES_MAX = 8, SIBLING_ATTEMPTS = 4 };
+
+static const double NAMESAKE_RATE = 0.4;
+
+Attribute *pick_neighbour(Generator *generator, const Attribute *attribute)
+{
+    Attribute **all = generator->model->reflected.attributes;
+    size_t distance = 1 + rng_below(generator->rng, NEIGHBOURS);
+    size_t rank = attribute->rank + (rng_chance(generator->rng, 0.5) ? distance : -distance);
+    bool exists = attribute->namesake && rank < arrlenu(all);
+    return exists && strcmp(all[rank]->key.owner, attribute->key.owner) == 0 ? all[rank] : NULL;
+}
+
+static const Attribute *pick_namesake(Generator *generator, const Attribute *attribute)
+{
+    const Attribute *other = attribute->namesake;
+    for (size_t steps = rng_below(generator->rng, NAMESAKES_MAX); other && steps > 0; steps--)
+        other = other->namesake;
+    return other;
+}
+
+static bool may_take(const Attribute *attribute, const Signature *signature)
+{
+    int arity = signature_arity(signature);
+    if (!opcode_is(attribute->opcode, HAS_ARGUMENTS))
+        return arity == attribute->min_arity && signature->count == (size_t)arity;
+    return arity >= attribute->min_arity &&
+           (attribute->max_arity == ARITY_UNBOUNDED || arity <= attribute->max_arity);
+}
+
+const Attribute *follow_sibling(Generator *generator, const Attribute *attribute, Signature *guess)
+{
+    for (int i = 0; i < SIBLING_ATTEMPTS; i++) {
+        const Attribute *sibling = rng_chance(generator->rng, NAMESAKE_RATE)
+                                       ? pick_namesake(generator, attribute)
+                                       : pick_neighbour(generator, attribute);
+        const Signature *signature =
+            sibling ? signatures_pick(&sibling->signatures, guess->receiver, generator->rng) : NULL;
+        if (!signature || signature->count == 0 || !may_take(attribute, signature))
+            continue;
+        guess->count = signature->count;
+        for (size_t j = 0; j < guess->count; j++) {
+            Argument *argument = &guess->arguments[j];
+            *argument = signature->arguments[j];
+            /* Where a list takes a list, a set takes a set. */
+            if (attribute->has_receiver && argument->passing == PASS_PLAIN &&
+                argument->type == signature->receiver)
+                argument->type = guess->receiver;
+        }
+        return sibling;
+    }
+    return NULL;
+}
