@@ -13,7 +13,7 @@ class Text(str):
         return object.__new__(cls)
 text = Text()
 """
-SCREEN = "import framebuf\nscreen = framebuf.FrameBuffer(bytearray(64), 8, 8, framebuf.GS8)\n"
+SCREEN = "import framebuf\nscreen = framebuf.FrameBuffer1(bytearray(9), 7, 7)\n"
 SINK = """import io
 class Sink(io.IOBase):
     def write(self, chunk):
@@ -26,8 +26,8 @@ print("hello", file=Sink())
 CAUSES = {
     "a broken RingIO": [RING + "ring.write(b'1')", RING + "ring.read()", RING + "ring.any()"],
     "the str half made": [HALF_MADE + "binascii.crc32(text)", HALF_MADE + "json.loads(text)"],
-    "1 in the place of": [SCREEN + "screen.scroll(3_000_000_000, 0)",
-                          SCREEN + "screen.scroll(4294967294, 0)"],
+    "1 in the place of": [SCREEN + "screen.scroll(2305843009, 0)",
+                          SCREEN + "screen.scroll(4294967294, 2)"],
     "has lent to the script": [SINK % "extend(bytes(64))", SINK % "append(1)"],
     "`items.clear()`, which runs during the last call":
         [(KNOWN / "micropython" / "17941_lt_clears_list.py").read_text()],
