@@ -8,8 +8,9 @@
 
 enum { PROGRAMS = 24, HANDLES = 3, DEPTH_MAX = 4, STEPS_MAX = 3, CALL_ATTEMPTS = 12 };
 
-static const double SHARE = 0.04;
+static const double SHARE = 0.03;
 static const double GUARD_RATE = 0.6;
+static const double PROPERTY_RATE = 0.3;
 static const double SAME_KIND_RATE = 0.7;
 
 typedef struct {
@@ -131,7 +132,8 @@ static void add_own_call(Writer *writer, Variable subject)
         bool is_own = use.attribute &&
                       (use.position == RECEIVER ? strcmp(use.attribute->key.owner, type->name) == 0
                                                 : use.position == 0 && use.attribute->has_receiver);
-        if (!is_own)
+        if (!is_own ||
+            (use.attribute->opcode == OP_PROPERTY && !rng_chance(generator->rng, PROPERTY_RATE)))
             continue;
         /* A call that only works from inside a coroutine has no signature. */
         if (use.position == RECEIVER && use.attribute->min_arity == 0 &&

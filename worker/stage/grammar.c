@@ -22,7 +22,7 @@ enum {
     DOWNLOAD_DELAY_MICROSECONDS = 30 * 1000 * 1000,
 };
 
-static const double SHARE = 0.1;
+static const double SHARE = 0.08;
 static const double MUTANT_RATE = 0.7;
 static const double PARSED_POOL_RATE = 0.02;
 static const double FRAME_RATE = 0.55;

@@ -20,7 +20,7 @@ enum {
     BASE_TRIALS = 24,
 };
 
-static const double SHARE = 0.06;
+static const double SHARE = 0.05;
 static const double HEIR_RATE = 0.35;
 static const double KNOWN_BASE_RATE = 0.5;
 static const double OBJECT_RATE = 0.3;

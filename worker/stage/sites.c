@@ -8,6 +8,10 @@ enum {
     ATTEMPTS = 12,
     /* If none of these calls back, the rest are not made. */
     HOPEFUL_ATTEMPTS = 6,
+    /* The same where no probe has seen a callback: any Ruby method takes a block. */
+    UNPROVEN_ATTEMPTS = 3,
+    /* Later arguments that take anything are treated like these. */
+    VARIADIC_POSITIONS = 2,
     PROBE_ATTEMPTS = 2,
     PROBE_ATTEMPTS_WITH_STRINGS = 6,
     VIEW_USES = 5,
@@ -46,6 +50,8 @@ static TypeId *list_types(Planner *planner, const Attribute *attribute, int posi
 {
     TypeId *types = NULL;
     bool is_any = takes_anything(attribute, position);
+    if (is_any && position >= VARIADIC_POSITIONS)
+        return NULL;
     array_each (signature, attribute->signatures.all) {
         TypeId type = type_at(*signature, position);
         if (type != UNKNOWN_TYPE && !array_contains(types, type) &&
@@ -157,7 +163,9 @@ static void add_sites_of_victim(Planner *planner, Site **sites, Site site)
         site.kind = hook->container == NO_CONTAINER ? PLACE_HOOK : PLACE_ELEMENT;
         site.position = hook->position;
         site.hook = hook->name;
-        if (site.kind == PLACE_ELEMENT || site.position != RECEIVER)
+        bool is_alike =
+            site.position > VARIADIC_POSITIONS && takes_anything(site.attribute, site.position);
+        if (!is_alike && (site.kind == PLACE_ELEMENT || site.position != RECEIVER))
             add_site(planner, sites, site);
     }
     site.hook = NO_TEXT;
@@ -187,6 +195,24 @@ Site *sites_list(Planner *planner, Attribute *attribute)
                                     (Site){attribute, .victim = victim, .victim_type = *type});
     }
     return sites;
+}
+
+bool site_is_promising(const Planner *planner, const Site *site)
+{
+    const Model *model = planner->state->model;
+    const Victim *victim = victim_of(planner, site->victim_type);
+    const Attribute *attribute = site->attribute;
+    bool is_syntax = strcmp(attribute->key.owner, SYNTAX_SCOPE) == 0;
+    if (victim->disturbances->is_faint ||
+        (victim->is_copied && !is_syntax &&
+         !type_is_mutated_by(&model->types[site->victim_type],
+                             (Use){site->attribute, site->victim})))
+        return false;
+    /* A call seldom looks inside an argument that may be anything, unless it has to convert it. */
+    if (site->victim > 0 && takes_anything(attribute, site->victim) &&
+        site->victim != site->position)
+        return false;
+    return site->kind != PLACE_RESULT || !is_literal_type(model, site->victim_type);
 }
 
 char *site_name(const Model *model, const Site *site)
@@ -499,9 +525,9 @@ bool site_find_harness(Planner *planner, const Site *site, Harness *harness, uin
     Draft draft;
     Harness candidate = {0};
     bool is_found = false, returns = false;
-    for (int attempt = 0; !returns && attempt < (is_found ? ATTEMPTS : HOPEFUL_ATTEMPTS);
-         attempt++) {
-        /* Every other one of the first attempts is as cautious as the last. */
+    int hopeful = site->kind <= PLACE_ELEMENT ? HOPEFUL_ATTEMPTS : UNPROVEN_ATTEMPTS;
+    for (int attempt = 0; !returns && attempt < (is_found ? ATTEMPTS : hopeful); attempt++) {
+        /* Every third of the first attempts is as cautious as the last. */
         int style = !is_found && attempt % 3 == 2 ? ATTEMPTS - 1 - attempt / 3 : attempt;
         if (!write_draft(&draft, planner, site, style))
             continue;

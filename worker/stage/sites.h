@@ -26,7 +26,9 @@ typedef struct {
  * site whose hook is not known yet, and whose victim is the operand that the probe replaces. */
 Site *sites_list_probes(Planner *planner, Attribute *attribute);
 Site *sites_list(Planner *planner, Attribute *attribute);
-/* Such as "to_int of 1 changes String at -1", for the caller to free. */
+/* False for the many sites that seldom show a bug, which can wait for the others. */
+bool site_is_promising(const Planner *planner, const Site *site);
+/* Such as "hook 1 to_int, victim -1 String", for the caller to free. */
 char *site_name(const Model *model, const Site *site);
 
 /* Runs the call with a probe, and publishes the hooks that it invokes. */

@@ -12,7 +12,9 @@
 #include "worker/stage/stage.h"
 
 enum {
-    PROGRAMS_A_SITE = 3, /* in one visit */
+    /* In the first visit, and in each later one. */
+    FIRST_PROGRAMS = 3,
+    LATER_PROGRAMS = 6,
     FAINT_A_PROGRAM = 8,
     /* A view is stale after any disturbance, so it needs only the strongest. */
     VIEW_DISTURBANCES = 3,
@@ -30,11 +32,13 @@ typedef struct {
     Fingerprints fingerprints;
     Attribute **lap;   /* growable: what is left of it */
     size_t lap_length; /* at its start */
+    size_t laps;
     size_t busy_visits;
     bool is_idle;
     SweepRecord *unsent; /* growable: until the planned programs have run */
     Harness harness;
     uint32_t *edges;
+    Site *missed; /* growable: in this visit */
 } Sweep;
 
 /* The crash oracle cannot run a program before its variant is compiled. */
@@ -82,7 +86,7 @@ static void start_lap(Sweep *sweep, Planner *planner)
 {
     if (!sweep->fingerprints.all)
         fingerprints_read(&sweep->fingerprints, planner->state->build);
-    sweep->is_idle = sweep->busy_visits * IDLE_PARTS < sweep->lap_length;
+    sweep->is_idle = ++sweep->laps > 2 && sweep->busy_visits * IDLE_PARTS < sweep->lap_length;
     reopen_changed(sweep, planner->state);
     array_each (attribute, planner->state->model->attributes) {
         if (!(*attribute)->signatures.all)
@@ -198,6 +202,17 @@ static bool find_harness(Sweep *sweep, Planner *planner, const Site *site)
     return true;
 }
 
+/* Another victim will not make the call run a hook that it has just ignored. */
+static bool is_missed(const Sweep *sweep, const Site *site)
+{
+    array_each (other, sweep->missed)
+        if (other->kind == site->kind && other->position == site->position &&
+            site->kind < PLACE_BODY && other->victim != site->victim &&
+            text_equals(other->hook, site->hook))
+            return true;
+    return false;
+}
+
 static void sweep_site(Sweep *sweep, Planner *planner, const Site *site)
 {
     AUTO_FREE char *name = site_name(planner->state->model, site);
@@ -208,11 +223,14 @@ static void sweep_site(Sweep *sweep, Planner *planner, const Site *site)
         sweep_record_free(&record);
         return;
     }
-    if (count > 0 && find_harness(sweep, planner, site)) {
-        for (int left = PROGRAMS_A_SITE; left > 0 && taken < count; left--)
+    bool is_due = count > 0 && (sweep->laps > 1 || site_is_promising(planner, site));
+    if (is_due && !is_missed(sweep, site) && find_harness(sweep, planner, site)) {
+        for (int left = record.tried ? LATER_PROGRAMS : FIRST_PROGRAMS; left > 0 && taken < count;
+             left--)
             taken += plan_program(planner, site, &sweep->harness, due + taken, count - taken);
         note_code(sweep, planner, &record, sweep->edges);
-    } else if (count > 0) {
+    } else if (is_due) {
+        arrput(sweep->missed, *site);
         record.misses++;
         note_code(sweep, planner, &record, planner->run.feedback.edges);
     }
@@ -228,7 +246,7 @@ static void sweep_again(Sweep *sweep, Planner *planner, const Site *site)
     AUTO_ARRAY const Disturbance **all = list_due(planner, site, &(SweepRecord){0});
     if (!all || !find_harness(sweep, planner, site))
         return;
-    for (int left = PROGRAMS_A_SITE; left > 0; left--) {
+    for (int left = FIRST_PROGRAMS; left > 0; left--) {
         size_t first =
             rng_below(planner->generator.rng, 1 + rng_below(planner->generator.rng, arrlenu(all)));
         plan_program(planner, site, &sweep->harness, all + first, arrlenu(all) - first);
@@ -246,6 +264,7 @@ static void plan(void *context, Planner *planner)
     Attribute *attribute = is_aimed ? planner->aim : arrpop(sweep->lap);
     survey(sweep, planner, attribute);
     AUTO_ARRAY Site *sites = is_sweepable(attribute) ? sites_list(planner, attribute) : NULL;
+    array_clear(sweep->missed);
     array_each (site, sites)
         sweep_site(sweep, planner, site);
     sweep->busy_visits += arrlen(sweep->unsent) > 0;
@@ -275,6 +294,7 @@ static void close_sweep(void *context)
     arrfree(sweep->lap);
     arrfree(sweep->unsent);
     arrfree(sweep->edges);
+    arrfree(sweep->missed);
 }
 
 const Stage SWEEP_STAGE = {"sweep", sizeof(Sweep), share, plan, review, close_sweep};

@@ -377,13 +377,14 @@ static bool try_dose(Planner *planner, TypeId type, Storer call, Dose dose, Meas
     Disturbance disturbance =
         finish_disturbance(planner, attribute_key_hash(&call.attribute->key) + dose);
     Measure after = measure_after(planner, study, &disturbance);
+    bool has_ended = planner->run.outcome <= OUTCOME_RAISED;
     bool is_form = opcode_is(call.attribute->opcode, IS_TEMPLATE);
     bool changes = after.size > 0 && after.hash != before.hash &&
                    !(is_form && only_rebinds(planner, call.attribute, &disturbance));
     disturbance.effect = changes ? log((after.size + 0.5) / before.size) : 0;
     disturbance.is_faint = fabs(disturbance.effect) < CLEAR_EFFECT;
     /* A state need not show that the object has let go of its storage. */
-    bool may_be_hidden = dose == DOSE_SPAN && is_own_method(call.attribute) &&
+    bool may_be_hidden = has_ended && dose == DOSE_SPAN && is_own_method(call.attribute) &&
                          call.attribute->opcode != OP_PROPERTY &&
                          !is_literal_type(planner->state->model, type);
     bool is_kept = changes ? after.size != *last_size : may_be_hidden && *last_size == 0;
@@ -496,6 +497,15 @@ static void rank(Disturbance *disturbances)
         disturbances[i] = sorted[i % 2 ? strong - 1 - i / 2 : i / 2];
 }
 
+static bool is_copied(Planner *planner, const Study *study, Measure before)
+{
+    Generator *generator = planner_start(planner);
+    Variable value = copy_specimen(generator, study);
+    Variable alias = builder_add(&generator->builder, OP_EXPRESSION, text_of("{0}"), &value, 1);
+    add_disturbance(generator, study->victim.disturbances, alias);
+    return !study->victim.disturbances->is_faint && measure(planner, value).hash == before.hash;
+}
+
 /* NOLINTNEXTLINE(misc-no-recursion) */
 static void try_new_attributes(Planner *planner, TypeId type)
 {
@@ -511,8 +521,10 @@ static void try_new_attributes(Planner *planner, TypeId type)
         if (before.size > 0 && !changes_by_itself)
             try_attribute(planner, type, *attribute, before);
     }
-    if (study->victim.disturbances)
-        rank(study->victim.disturbances);
+    if (!study->victim.disturbances)
+        return;
+    rank(study->victim.disturbances);
+    study->victim.is_copied = is_copied(planner, study, before);
 }
 
 /* The program in the writing becomes the specimen, if its value is clearly larger. */

@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     Disturbance *disturbances; /* growable; the strongest first, shrinking and growing in turn */
     Storer *storers;           /* growable */
+    /* Whoever is given one gets a copy, as of a PHP array, unless it is passed by reference. */
+    bool is_copied;
 } Victim;
 
 Victims *victims_new(void);
