@@ -15,6 +15,9 @@ EXECS = 15_000  # each trace shows within a few thousand
 STEERED_EXECS = 50_000
 FORMS = {"expression", "statement", "control"}
 HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
+STAGES = {"sweep": "sweep", "protocols": "protocol", "coroutines": "coroutine",
+          "grammar": "grammar"}
+STAGED_EXECS = 50_000
 
 TRACES = {
     "reflection": lambda known: (each["owner"] != "<syntax>" for each in known["attributes"]),
@@ -52,7 +55,7 @@ def fuzz(specular, folder, execs, *words):
 
 def test_each_switch_is_tried_here(specular):
     refusal = specular("run", "lua", "--without", "all", status=2).stderr
-    assert f"'all' is none of {', '.join(TRACES)}, steering, recent\n" in refusal
+    assert f"'all' is none of {', '.join(TRACES)}, steering, recent, " in refusal
 
 
 @pytest.mark.parametrize("technique", TRACES)
@@ -83,3 +86,20 @@ def test_only_steering_holds_back_a_mutator_that_writes_invalid_programs(specula
     specular.environment["SPECULAR_PATH"] = str(language.parent)
     # It is three times as large.
     assert share_of_forms("unsteered", "--without", "steering") > 1.7 * share_of_forms("steered")
+
+
+def test_each_stage_runs_unless_it_is_left_out_and_the_master_keeps_the_sweep(specular):
+    def stages():
+        names = {each["name"] for each in knowledge(specular, "out")["mutators"]}
+        return {switch for switch, name in STAGES.items() if name in names}
+
+    def sweep():
+        return status(specular, "--dir", "out")["sweep"]
+
+    stop(fuzz(specular, "out", STAGED_EXECS, "--without", ",".join(STAGES)))
+    assert stages() == set() and sweep()["probed"] == 0
+
+    process = fuzz(specular, "out", STAGED_EXECS)
+    wait_until(lambda: stages() == set(STAGES) and sweep()["tried"] > 0, "all stages")
+    stop(process)
+    assert 0 < sweep()["probed"] <= sweep()["methods"] and sweep()["sites"] > 0

@@ -243,13 +243,12 @@ static void run_batch(Fuzzer *fuzzer)
     for (size_t i = 0; i < count; i++)
         write_testcase(fuzzer, &fuzzer->testcases[i]);
     runner_run(&fuzzer->state.runner, fuzzer->runs, count);
-    uint64_t microseconds = clock_microseconds() - start_time;
-    oracles_credit(fuzzer->oracles, microseconds);
-    if (fuzzer->scheduler.programs >= PROGRAMS_BEFORE_STAGES)
-        stages_credit(fuzzer->stages, microseconds);
+    oracles_credit(fuzzer->oracles, clock_microseconds() - start_time);
     for (size_t i = 0; i < count; i++)
         judge_testcase(fuzzer, &fuzzer->testcases[i], false);
     oracles_run_if_due(fuzzer->oracles);
+    if (fuzzer->scheduler.programs >= PROGRAMS_BEFORE_STAGES)
+        stages_credit(fuzzer->stages, clock_microseconds() - start_time);
 }
 
 /* Returns the time of their runs, with an estimate of those under the sanitizer. */

@@ -20,7 +20,6 @@ struct Stages {
     Planner planner;
     ActiveStage active[COUNT_OF(STAGES)];
     ActiveStage *current;
-    uint64_t credited_until; /* by clock_microseconds() */
 };
 
 Stages *stages_new(FuzzState *state, Rng *rng)
@@ -53,9 +52,6 @@ void stages_free(Stages *stages)
 
 void stages_credit(Stages *stages, uint64_t microseconds)
 {
-    uint64_t now = clock_microseconds();
-    microseconds = stages->credited_until ? now - stages->credited_until : 0;
-    stages->credited_until = now;
     for (ActiveStage *active = stages->active; active < stages->active + COUNT_OF(STAGES); active++)
         if (model_uses(stages->planner.state->model, active->mutator->needs))
             active->credit =
@@ -90,6 +86,5 @@ void stages_review(Stages *stages, uint64_t microseconds)
     if (active->stage->review)
         active->stage->review(active->state, &stages->planner);
     planner_clear(&stages->planner);
-    stages->credited_until = clock_microseconds();
     active->credit -= (double)microseconds;
 }

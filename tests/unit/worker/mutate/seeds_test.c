@@ -65,6 +65,13 @@ Test(seed_mutators, a_statement_of_another_seed_is_bound_to_live_variables)
     cr_assert(writes("seed statement", "*|ours|*ours.rotate!(1)*"));
 }
 
+Test(seed_mutators, a_value_of_one_seed_flows_into_another_that_has_the_same_name)
+{
+    import_seed("list = [5, 6]\nlist.push(7)\n");
+    import_seed("list = [3, 1]\nlist.rotate!(1)\n");
+    cr_assert(writes("seed fusion", "*push(7)\n*v+([0-9]) = list\n*3, 1]\n*v+([0-9]).rotate!(1)*"));
+}
+
 Test(seed_mutators, an_uncalled_function_is_called_with_the_types_that_it_needs)
 {
     import_seed("def idle(text, count)\n  text.upcase\n  count / 2\nend\n");
