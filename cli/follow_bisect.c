@@ -1,6 +1,7 @@
 /* A followed campaign's bisections. Each step begins the most urgent one again with the verdicts in
  * the store, up to the first commit that has none, and builds that. The others are judged on that
  * build too, since they will mostly ask for the same commits. */
+#include "cli/against.h"
 #include "cli/followed.h"
 #include "common/containers.h"
 #include "common/log.h"
@@ -66,8 +67,9 @@ static VariantId variant_of(const Bisection *bisection)
 
 /* The build is NULL if the commit has none. */
 static bool judge_one(const Followed *followed, const Bisection *bisection, const char *commit,
-                      const Build *build, Error *error)
+                      Build *build, Error *error)
 {
+    against_attach_kept(build, followed->folder, followed->name);
     Trial trial = {text_of_buffer(&bisection->crash.reproducer.script),
                    variant_of(bisection),
                    TRIAL_MILLISECONDS,

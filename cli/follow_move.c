@@ -1,4 +1,5 @@
 /* Building a followed campaign's next commit, and moving it there. */
+#include "cli/against.h"
 #include "cli/followed.h"
 #include "cli/master_setup.h"
 #include "cli/rerunner.h"
@@ -29,6 +30,7 @@ static bool retarget(const Followed *followed, const char *hash, bool moves, Err
 {
     AUTO_FREE char *path = workdir_build_path(followed->folder, hash);
     Build *build = build_open(path, error);
+    against_attach_kept(build, followed->folder, followed->name);
     Rerun *rerun = build ? rerun_new(build, &followed->watchdog->stop, error) : NULL;
     Move move = {{build, rerun}};
     BuildFacts facts = build ? facts_of_build(build) : (BuildFacts){0};

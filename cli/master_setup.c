@@ -1,5 +1,6 @@
 #include "cli/master_setup.h"
 
+#include "cli/against.h"
 #include "cli/api_client.h"
 #include "cli/dashboard_link.h"
 #include "cli/focus_setup.h"
@@ -46,7 +47,7 @@ bool master_setup_check(const Arguments *arguments, Error *error)
 {
     const char *folder = flag_text(arguments, &DIR_FLAG);
     const char *webhook = flag_text(arguments, &NOTIFY_FLAG);
-    if (webhook && !webhook_check_url(webhook, error))
+    if ((webhook && !webhook_check_url(webhook, error)) || !against_check(arguments, error))
         return false;
     bool follows = flag_given(arguments, &FOLLOW_FLAG);
     if (flag_given(arguments, &EVERY_FLAG) && !follows)
@@ -309,7 +310,8 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
     bool ok = master;
     array_each (target, arguments->operands)
         ok = ok && serve(master, arguments, *target, error);
-    if (!ok || !focus_setup(master, arguments, error) || !master_write_join_file(master, error))
+    if (!ok || !focus_setup(master, arguments, error) || !against_setup(master, arguments, error) ||
+        !master_write_join_file(master, error))
         return false;
     catch_stop_signals();
     announce_server(master_http(master), arguments);

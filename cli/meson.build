@@ -1,4 +1,5 @@
 cli_sources = files(
+  'against.c',
   'api_client.c',
   'arguments.c',
   'ci/campaign.c',

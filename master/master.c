@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/containers.h"
+#include "common/hash.h"
 #include "common/log.h"
 #include "common/strlist.h"
 #include "common/token.h"
@@ -156,6 +157,14 @@ bool master_set_focus(Master *master, char **patterns, Error *error)
     AUTO_BUFFER Buffer packed = {0};
     Message reply = {MESSAGE_HELLO_REPLY, .hello_reply.focus = master->rpc.focus};
     return message_pack(&reply, "", &packed, error) || fail_within(error, "cannot use the focus");
+}
+
+void master_add_reference(Master *master, const char *campaign, const char *hash,
+                          const char *folder)
+{
+    CampaignOffer offer = {string_copy(campaign), string_copy(hash), string_copy(folder),
+                           hash_string(0, hash)};
+    arrput(master->rpc.references, (Served){offer});
 }
 
 bool master_write_join_file(Master *master, Error *error)

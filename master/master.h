@@ -27,6 +27,9 @@ Master *master_open(uv_loop_t *loop, const MasterOptions *options, Error *error)
 bool master_serve(Master *master, const char *campaign, const BuildFacts *new_build, Error *error);
 /* Has workers aim at a growable array of patterns, which it copies. */
 bool master_set_focus(Master *master, char **patterns, Error *error);
+/* Has a campaign's workers compare their results with the build of that hash in a folder. */
+void master_add_reference(Master *master, const char *campaign, const char *hash,
+                          const char *folder);
 /* Writes join.conf. Workers are answered once the loop runs. */
 bool master_write_join_file(Master *master, Error *error);
 /* Has it answer the batches that waited for a campaign that was held. Any thread may call this. */

@@ -34,6 +34,17 @@ static bool reply_moved(RpcExchange *exchange, char *reason)
     return true;
 }
 
+static CampaignOffer *copy_offers(const Served *all)
+{
+    CampaignOffer *copies = NULL;
+    array_each (served, all) {
+        const CampaignOffer *offer = &served->offer;
+        arrput(copies, ((CampaignOffer){string_copy(offer->name), string_copy(offer->build),
+                                        string_copy(offer->folder), offer->identity}));
+    }
+    return copies;
+}
+
 static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *reply, Error *error)
 {
     struct utsname own;
@@ -43,12 +54,8 @@ static bool reply_to_hello(const Rpc *rpc, const Hello *hello, Message *reply, E
                     hello->worker_name, hello->processor, own.machine);
     reply->kind = MESSAGE_HELLO_REPLY;
     strlist_extend(&reply->hello_reply.focus, rpc->focus);
-    array_each (served, rpc->served) {
-        const CampaignOffer *offer = &served->offer;
-        CampaignOffer copy = {string_copy(offer->name), string_copy(offer->build),
-                              string_copy(offer->folder), offer->identity};
-        arrput(reply->hello_reply.campaigns, copy);
-    }
+    reply->hello_reply.campaigns = copy_offers(rpc->served);
+    reply->hello_reply.references = copy_offers(rpc->references);
     return true;
 }
 
@@ -77,27 +84,34 @@ static bool read_variant(const Served *served, const Fetch *fetch, Chunk *chunk,
            chunk_read(chunk, folder, paths, fetch->place, error);
 }
 
+static Served *find_build(Served *all, const char *hash)
+{
+    array_each (served, all)
+        if (strcmp(served->offer.build, hash) == 0)
+            return served;
+    return NULL;
+}
+
 /* Without room the chunk is empty, and the worker asks for the same again. */
 static bool send_chunk(const Rpc *rpc, RpcExchange *exchange, size_t *room, Error *error)
 {
     const Fetch *fetch = &exchange->request.fetch;
     Chunk *chunk = &exchange->reply.chunk;
-    array_each (served, rpc->served) {
-        if (strcmp(served->offer.build, fetch->build) != 0)
-            continue;
-        exchange->reply.kind = MESSAGE_CHUNK;
-        *chunk = (Chunk){.next = fetch->place, .more = true};
-        if (*room == 0)
-            return true;
-        bool ok = fetch->variant && *fetch->variant
-                      ? read_variant(served, fetch, chunk, error)
-                      : list_build(served, error) && chunk_read(chunk, served->offer.folder,
-                                                                served->files, fetch->place, error);
-        if (chunk->pieces)
-            *room -= MIN(*room, CHUNK_SIZE_FULL);
-        return ok;
-    }
-    return reply_moved(exchange, string_format("this master has no build %s", fetch->build));
+    Served *served = find_build(rpc->served, fetch->build);
+    served = served ? served : find_build(rpc->references, fetch->build);
+    if (!served)
+        return reply_moved(exchange, string_format("this master has no build %s", fetch->build));
+    exchange->reply.kind = MESSAGE_CHUNK;
+    *chunk = (Chunk){.next = fetch->place, .more = true};
+    if (*room == 0)
+        return true;
+    bool ok = fetch->variant && *fetch->variant
+                  ? read_variant(served, fetch, chunk, error)
+                  : list_build(served, error) &&
+                        chunk_read(chunk, served->offer.folder, served->files, fetch->place, error);
+    if (chunk->pieces)
+        *room -= MIN(*room, CHUNK_SIZE_FULL);
+    return ok;
 }
 
 static bool read_batch(const Rpc *rpc, PendingRequest *pending, Error *error)
@@ -283,16 +297,23 @@ void rpc_tick(Rpc *rpc)
     leave_campaigns(rpc);
 }
 
-void rpc_free(Rpc *rpc)
+static void free_offers(Served *all)
 {
-    array_each (served, rpc->served) {
-        campaign_close(served->campaign);
+    array_each (served, all) {
         free(served->offer.name);
         free(served->offer.build);
         free(served->offer.folder);
         strings_free(served->files);
     }
-    arrfree(rpc->served);
+    arrfree(all);
+}
+
+void rpc_free(Rpc *rpc)
+{
+    array_each (served, rpc->served)
+        campaign_close(served->campaign);
+    free_offers(rpc->served);
+    free_offers(rpc->references);
     strings_free(rpc->focus);
     arrfree(rpc->deferred);
 }

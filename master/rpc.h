@@ -26,6 +26,7 @@ typedef struct {
     const char *folder;
     Connection **deferred; /* whose batches wait for a campaign that is held; growable */
     char **focus;          /* growable */
+    Served *references;    /* growable: the builds of --against, with only `offer` and `files` */
 } Rpc;
 
 /* Answers the requests that wait. */

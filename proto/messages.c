@@ -35,6 +35,8 @@ static const Schema HELLO_REPLY_FIELDS[] = {
     FIELD(HelloReply, campaigns, SCHEMA_LIST, CAMPAIGNS_MAX, &OFFER, sizeof(CampaignOffer)),
     FIELD(HelloReply, focus, SCHEMA_LIST, FOCUS_PATTERNS_MAX, &PATTERN, sizeof(char *),
           .optional = true),
+    FIELD(HelloReply, references, SCHEMA_LIST, REFERENCE_OFFERS_MAX, &OFFER, sizeof(CampaignOffer),
+          .optional = true),
     {0},
 };
 

@@ -10,6 +10,7 @@ enum {
     PROTOCOL_VERSION = 1, /* docs/internals/sync.md says which changes need a new one */
     MESSAGE_SIZE_MAX = 16 * 1024 * 1024,
     CAMPAIGNS_MAX = 256,
+    REFERENCE_OFFERS_MAX = 8 * CAMPAIGNS_MAX,
     FOCUS_PATTERNS_MAX = 64 * 1024,
     WORKER_JOBS_MAX = 4096,
 };
@@ -30,6 +31,7 @@ typedef struct {
 typedef struct {
     CampaignOffer *campaigns;
     char **focus; /* the patterns of --focus, for every campaign and each of its builds */
+    CampaignOffer *references; /* the builds of --against, each under its campaign's name */
 } HelloReply;
 
 /* The folder of a build in which variants appear later, each in a folder of its name. */

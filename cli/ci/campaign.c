@@ -133,6 +133,9 @@ bool ci_campaign_fuzz(const CiCampaign *campaign, char **focus, const WorkerSetu
     AUTO_FREE char *join_file = workdir_join_path(campaign->folder);
     MasterOptions options = {campaign->folder, .on_crash = keep_secret, .has_no_http = true};
     Master *master = master_open(&loop, &options, error);
+    for (size_t i = 0; master && i < arrlenu(campaign->build->references); i++)
+        master_add_reference(master, campaign->name, campaign->build->references[i]->hash,
+                             campaign->build->references[i]->folder);
     bool ok = master && master_serve(master, campaign->name, NULL, error) &&
               master_set_focus(master, focus, error) && master_write_join_file(master, error) &&
               fuzz_until_stopped(&loop, (MasterSetup){master}, join_file, setup, error) &&

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 
+#include "cli/against.h"
 #include "common/containers.h"
 #include "common/log.h"
 #include "common/strlist.h"
@@ -102,6 +103,7 @@ void change_free(Change *change)
     free(change->tree);
     buffer_free(&change->diff);
     strings_free(change->files);
+    strings_free(change->references);
     build_close(change->head);
     changed_lines_free(change->lines);
     build_close(change->base);
@@ -116,6 +118,10 @@ static bool build_base(Change *change, Variants variants)
     change->base_variants = variants;
     build_close(change->base);
     change->base = target_build_from(change->target, &change->base_source, variants, &error);
+    if (change->base && !against_attach(change->base, change->references, &error)) {
+        build_close(change->base);
+        change->base = NULL;
+    }
     if (!change->base)
         log_line(LOG_WARNING, "the base does not build: %s", error.message);
     return change->base;
@@ -131,7 +137,7 @@ static bool build_head(Change *change, Variants variants, Error *error)
 {
     build_close(change->head);
     change->head = target_build_from(change->target, &change->head_source, variants, error);
-    return change->head;
+    return change->head && against_attach(change->head, change->references, error);
 }
 
 /* A built tree holds copies of makefiles and the like. Of its sources, an interpreter reads only

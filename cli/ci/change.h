@@ -15,6 +15,7 @@ typedef struct {
     Buffer diff;
     char **files; /* that differ; growable */
 
+    char **references; /* the folders of the builds of --against; the caller may set it */
     Build *head;
     ChangedLine *lines; /* of the head's source */
     Build *base;

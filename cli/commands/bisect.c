@@ -2,6 +2,7 @@
 
 #include <mbedtls/base64.h>
 
+#include "cli/against.h"
 #include "cli/crash_list.h"
 #include "common/containers.h"
 #include "common/encoding.h"
@@ -32,6 +33,7 @@ typedef struct {
     char *target, *origin, *ref;
     Buffer script;
     Trial trial;
+    char **references;             /* the folders of their builds */
     Judged *judged[VARIANT_COUNT]; /* hash maps */
     Bisect bisect;
     /* Each may be NULL. The first two are the flags'; `own` is the crash's, or the target's. */
@@ -50,7 +52,9 @@ static Verdict judge(void *context, const char *commit)
         return shget(*judged, commit);
     Error seen;
     Build *build = target_build_variant_at(job->target, commit, job->trial.variant, &seen);
-    Verdict verdict = build ? judge_build(build, &job->trial, NULL, &seen) : VERDICT_SKIPPED;
+    Verdict verdict = build && against_attach(build, job->references, &seen)
+                          ? judge_build(build, &job->trial, NULL, &seen)
+                          : VERDICT_SKIPPED;
     build_close(build);
     AUTO_FREE char *subject = repository_subject(job->origin, commit);
     log_line(LOG_PROGRESS, "%.12s (%s): %s: %s", commit, subject, words[verdict], seen.message);
@@ -280,11 +284,36 @@ static bool take_operands(BisectJob *job, json_t **crashes, Error *error)
     return crash;
 }
 
+/* A wrong result's site names the interpreters that it was found against. */
+static bool take_references(BisectJob *job, Error *error)
+{
+    RunOptions *options = &job->trial.run;
+    bool is_given = flag_given(job->arguments, &AGAINST_FLAG);
+    if (is_given && !job->crash) {
+        *options = (RunOptions){.oracle = (char *)AGAINST_ORACLE.name};
+        job->trial.variant = AGAINST_ORACLE.replaying_variant;
+    }
+    if (oracle_of(options) != &AGAINST_ORACLE)
+        return !is_given || fail(error, "this crash was not found with --against, and needs none");
+    if (is_given)
+        return against_build(job->arguments, &job->references, error);
+    for (Text rest = text_of(run_options_site(options)); rest.size > 0;) {
+        Text version = text_split(&rest, ',');
+        AUTO_FREE char *name = text_copy(text_split(&version, '@'));
+        AUTO_FREE char *wanted = text_copy(version), *pin = target_pin(name, wanted);
+        if (!against_build_named(pin, &job->references, error))
+            return fail(error, "%s; name another with --against", error->message);
+    }
+    return true;
+}
+
 static bool check_usage(const Arguments *arguments, Error *error)
 {
     const char *first = arguments->operands[0];
     if (flag_number(arguments, &TIMEOUT_FLAG, 0) > SECONDS_MAX)
         return fail(error, "--timeout can be an hour at most");
+    if (!against_check(arguments, error))
+        return false;
     if (arrlen(arguments->operands) > 1)
         return target_exists(first, error);
     return crash_id_parse(first, &(uint64_t){0}) ||
@@ -299,7 +328,8 @@ static ExitStatus bisect(const Arguments *arguments, Error *error)
     BisectJob job = {arguments, .trial = {.variant = VARIANT_SANITIZED, (uint32_t)seconds * 1000}};
     json_auto_t *crashes = NULL;
     bool ok = take_operands(&job, &crashes, error) &&
-              target_repository(job.target, &job.origin, &job.ref, error) && sandbox_check(error);
+              target_repository(job.target, &job.origin, &job.ref, error) && sandbox_check(error) &&
+              take_references(&job, error);
     job.trial.script = text_of_buffer(&job.script);
     job.bisect = (Bisect){job.origin, judge, &job};
     cache_make_transient();
@@ -309,6 +339,7 @@ static ExitStatus bisect(const Arguments *arguments, Error *error)
         free(strings[i]);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
         shfree(job.judged[variant]);
+    strings_free(job.references);
     bisect_free(&job.bisect);
     buffer_free(&job.script);
     return ok ? EXIT_DONE : EXIT_FAILED;
@@ -326,6 +357,6 @@ const Command BISECT_COMMAND = {
         "--bad alone always asks for the cause. Commits that do not build are skipped,\n"
         "and it fails rather than name a commit that it is not sure of.\n",
     .example = "specular bisect mine crash.rb --good v2.1",
-    .flags = FLAGS(&GOOD_FLAG, &BAD_FLAG, &TIMEOUT_FLAG, &JSON_FLAG, READER_FLAGS),
+    .flags = FLAGS(&GOOD_FLAG, &BAD_FLAG, &AGAINST_FLAG, &TIMEOUT_FLAG, &JSON_FLAG, READER_FLAGS),
     .run = bisect,
 };

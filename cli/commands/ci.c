@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/against.h"
 #include "cli/ci/campaign.h"
 #include "cli/ci/sarif.h"
 #include "cli/ci/verdict.h"
@@ -281,14 +282,15 @@ static bool guard_change(CiJob *job, Error *error)
              format_amount(arrlenu(job->change.files), "file has", "files have").text,
              job->change.base_commit);
     bool matters;
-    return change_build(&job->change, &matters, error) &&
+    return against_build(arguments, &job->change.references, error) &&
+           change_build(&job->change, &matters, error) &&
            (!matters || (sandbox_check(error) && fuzz_change(job, error))) && report(job, error);
 }
 
 static ExitStatus run_ci(const Arguments *arguments, Error *error)
 {
     CiJob job = {arguments, .seconds = flag_number(arguments, &CI_TIME_FLAG, USUAL_SECONDS)};
-    if (!target_exists(arguments->operands[0], error) ||
+    if (!target_exists(arguments->operands[0], error) || !against_check(arguments, error) ||
         !worker_setup_read(&job.setup, arguments, error))
         return EXIT_USAGE;
     if (!flag_given(arguments, &BASE_FLAG)) {
@@ -321,7 +323,7 @@ const Command CI_COMMAND = {
                "merge base. A crash that the base has too never fails the change, and stays out\n"
                "of the output. It starts from the corpus in DIR, and keeps its own there.\n",
     .example = "specular ci mruby --source . --base origin/master --sarif specular.sarif",
-    .flags = FLAGS(&SOURCE_FLAG, &BASE_FLAG, &CI_TIME_FLAG, &SARIF_FLAG, &OUT_FLAG, &JSON_FLAG,
-                   &DIR_FLAG, &JOBS_FLAG, &SEED_FLAG),
+    .flags = FLAGS(&SOURCE_FLAG, &BASE_FLAG, &CI_TIME_FLAG, &AGAINST_FLAG, &SARIF_FLAG, &OUT_FLAG,
+                   &JSON_FLAG, &DIR_FLAG, &JOBS_FLAG, &SEED_FLAG),
     .run = run_ci,
 };

@@ -1,3 +1,4 @@
+#include "cli/against.h"
 #include "cli/focus_setup.h"
 #include "cli/master_setup.h"
 #include "cli/summary.h"
@@ -57,7 +58,7 @@ const Command MASTER_COMMAND = {
     .details = "It writes DIR/join.conf, which is all that a worker needs. Workers fuzz on while\n"
                "it is away, and send their finds when it is back.\n",
     .example = "specular master mruby --listen 0.0.0.0:7700",
-    .flags = FLAGS(&FOCUS_FLAG, &DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG, &NOTIFY_FLAG,
-                   &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_SEEDS_FLAG),
+    .flags = FLAGS(&FOCUS_FLAG, &AGAINST_FLAG, &DIR_FLAG, &LISTEN_FLAG, &ADVERTISE_FLAG, &HTTP_FLAG,
+                   &NOTIFY_FLAG, &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_SEEDS_FLAG),
     .run = serve,
 };

@@ -1,3 +1,4 @@
+#include "cli/against.h"
 #include "cli/api_client.h"
 #include "cli/master_setup.h"
 #include "cli/output/crash_report.h"
@@ -153,14 +154,17 @@ static void add_optional_variants(ReproJob *repro)
     repro->has_optional_variants = true;
 }
 
-static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw)
+/* Of a script that does not compile, the only question is whose fault that is. */
+static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw, bool compiles)
 {
     TriageResult *all = NULL;
     TriageOptions options = repro->options;
     options.budget.tries = 1;
-    add_optional_variants(repro);
+    if (compiles)
+        add_optional_variants(repro);
     for (const Oracle *const *oracle = ORACLES; *oracle; oracle++) {
-        if (*oracle == &CRASH_ORACLE || !oracle_is_ready(*oracle, repro->build))
+        if (*oracle == &CRASH_ORACLE || !oracle_is_ready(*oracle, repro->build) ||
+            (!compiles && *oracle != &INTERNAL_ORACLE))
             continue;
         AUTO_ARRAY TriageResult *results = triage_suspect(repro->triage, *oracle, raw, &options);
         array_each (result, results) {
@@ -187,8 +191,8 @@ static bool triage_script(ReproJob *repro, const Script *script, Error *error)
     AUTO_ARRAY TriageResult *results = NULL;
     if (plain.crash.kind)
         arrput(results, plain);
-    else if (!is_syntax_error(repro, exception))
-        results = ask_other_oracles(repro, &raw);
+    else
+        results = ask_other_oracles(repro, &raw, !is_syntax_error(repro, exception));
     array_each (result, results) {
         cause_find(replayer, repro->fast.executor, &result->crash);
         AUTO_FREE char *title = crash_title(&result->crash);
@@ -299,7 +303,9 @@ static bool run_scripts(ReproJob *repro, Error *error)
     bool ok = repro->build;
     array_each (script, repro->scripts)
         ok = ok && check_extension(repro->build, script->path, error);
-    ok = ok && open_triage(repro, error);
+    AUTO_STRINGS char **references = NULL;
+    ok = ok && against_build(repro->arguments, &references, error) &&
+         against_attach(repro->build, references, error) && open_triage(repro, error);
     array_each (script, repro->scripts)
         ok = ok && triage_script(repro, script, error);
     if (ok && repro->rejected < arrlenu(repro->scripts))
@@ -321,7 +327,7 @@ static ExitStatus conclude(const ReproJob *repro, Error *error)
 
 static ExitStatus reproduce(const Arguments *arguments, Error *error)
 {
-    if (!target_exists(arguments->operands[0], error))
+    if (!target_exists(arguments->operands[0], error) || !against_check(arguments, error))
         return EXIT_USAGE;
     if (flag_number(arguments, &TIMEOUT_FLAG, USUAL_SECONDS) > SECONDS_MAX) {
         fail(error, "--timeout can be an hour at most");
@@ -354,9 +360,9 @@ const Command REPRO_COMMAND = {
     .summary = "Run scripts in the sandbox, and write a report for each crash",
     .details =
         "It needs no campaign and changes no file. A script that does not crash is shown to\n"
-        "the oracles for leaks, undefined behaviour and the like. Scripts with one bug get\n"
-        "one report. Without --check, the exit status is 0 whether they crash or not.\n",
+        "the oracles for leaks, undefined behaviour, wrong results and the like. Scripts with\n"
+        "one bug get one report. Without --check, the exit status is 0 in any case.\n",
     .example = "specular repro mruby from-the-tracker.rb --minimize",
-    .flags = FLAGS(&CHECK_FLAG, &MINIMIZE_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
+    .flags = FLAGS(&CHECK_FLAG, &MINIMIZE_FLAG, &AGAINST_FLAG, &JSON_FLAG, &TIMEOUT_FLAG),
     .run = reproduce,
 };

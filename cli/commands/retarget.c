@@ -1,5 +1,6 @@
 #include "master/campaign/retarget.h"
 
+#include "cli/against.h"
 #include "cli/api_client.h"
 #include "cli/master_setup.h"
 #include "cli/output/console.h"
@@ -141,6 +142,7 @@ static bool retarget_campaign(RetargetJob *job, const char *target, Error *error
     job->build = dir_lock && sandbox_check(error)
                      ? target_build_at(target, NULL, WITH_OPTIONAL_VARIANTS, error)
                      : NULL;
+    against_attach_kept(job->build, job->folder, job->name);
     Store *store = job->build ? store_open(path, STORE_WRITE, error) : NULL;
     bool ok = store && retarget_store(job, store, error);
     store_close(store);

@@ -1,3 +1,4 @@
+#include "cli/against.h"
 #include "cli/focus_setup.h"
 #include "cli/master_setup.h"
 #include "cli/summary.h"
@@ -38,7 +39,7 @@ const Command RUN_COMMAND = {
                "Fuzzing starts once the fast variant is compiled. Crashes wait for the others,\n"
                "so a first run goes on past --time until they are verified.\n",
     .example = "specular run mruby --time 10m",
-    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &FOCUS_FLAG, &DIR_FLAG, &HTTP_FLAG,
-                   &NOTIFY_FLAG, &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_FLAG),
+    .flags = FLAGS(&JOBS_FLAG, &TIME_FLAG, &SEED_FLAG, &FOCUS_FLAG, &AGAINST_FLAG, &DIR_FLAG,
+                   &HTTP_FLAG, &NOTIFY_FLAG, &FOLLOW_FLAG, &EVERY_FLAG, &WITHOUT_FLAG),
     .run = run,
 };

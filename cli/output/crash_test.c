@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "common/strlist.h"
 #include "common/text.h"
+#include "proto/records.h"
 #include "worker/target/target.h"
 
 #define SCRIPT "{script}"
@@ -55,9 +56,30 @@ static void print_line(const char *line, const char *script)
     }
 }
 
+static void tell_place(const Config *config, const json_t *crash)
+{
+    fflush(stdout);
+    AUTO_STRINGS char **place = read_lines(config, "place", crash);
+    if (place)
+        log_line(LOG_PROGRESS, "This test goes in %s.", place[0]);
+}
+
+/* A target's form swallows exceptions, which is how an assertion fails. */
+static bool print_assertion(const TargetConfig *target, const json_t *crash, Error *error)
+{
+    const char *test = member_text(json_object_get(crash, "steps"), "test");
+    if (!*test)
+        return fail(error, "no one assertion shows this wrong result; its report has the script");
+    fputs(test, stdout);
+    tell_place(&target->config, crash);
+    return true;
+}
+
 static bool print_in_form(const TargetConfig *target, const json_t *crash, Error *error)
 {
     const Config *config = &target->config;
+    if (strcmp(member_text(crash, "class"), crash_class_name(CRASH_WRONG_RESULT)) == 0)
+        return print_assertion(target, crash, error);
     AUTO_STRINGS char **lines = read_lines(config, "form", crash);
     AUTO_FREE char *form = strlist_join(lines, "\n");
     if (!strstr(form, SCRIPT))
@@ -68,10 +90,7 @@ static bool print_in_form(const TargetConfig *target, const json_t *crash, Error
     AUTO_STRINGS char **script = escaped_script(config, crash);
     array_each (line, lines)
         print_line(*line + (**line == '|'), script[0]);
-    fflush(stdout);
-    AUTO_STRINGS char **place = read_lines(config, "place", crash);
-    if (place)
-        log_line(LOG_PROGRESS, "This test goes in %s.", place[0]);
+    tell_place(config, crash);
     return true;
 }
 

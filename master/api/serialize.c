@@ -53,6 +53,7 @@ static json_t *steps_document(const ReproSteps *steps)
         {"file_name", text_or_null(steps->file_name)},
         {"file", text_or_null(buffer_string(&steps->file))},
         {"command", json_text(steps->command)},
+        {"test", text_or_null(buffer_string(&steps->test))},
         {0},
     };
     return json_members(members);

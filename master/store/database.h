@@ -11,6 +11,10 @@ enum { BUSY_MILLISECONDS = 5000 };
 
 /* SQL, of a row of `crashes` or `bugs`. */
 #define CRASH_IS_OPEN "(state IN ('new', 'reported') OR came_back)"
+/* SQL, of a row of `crashes`: two different values come before a value against an error. */
+#define WRONG_RESULT_RANK                                                                          \
+    "CASE WHEN title LIKE 'unexpected_error %' THEN 1 WHEN title LIKE 'missing_error %' THEN 2"    \
+    " WHEN title LIKE 'wrong_error %' THEN 3 ELSE 0 END"
 
 typedef struct {
     const char *key; /* the SQL, by its address */

@@ -91,6 +91,17 @@ static const ConfigKey plain_keys[] = {
     {"extension", "entry"},
     {"extension", "argument", .repeats = true},
     {"extension", "environment", .repeats = true},
+    /* worker/outcome/rules.c reads these. */
+    {"differences", "known", .repeats = true},
+    {"differences", "unspecified", .repeats = true},
+    {"differences", "verbatim", .repeats = true},
+    {"differences", "input", .repeats = true},
+    {"differences", "result", .repeats = true},
+    {"differences", "missing", .repeats = true},
+    {"differences", "limit", .repeats = true},
+    {"differences", "internal", .repeats = true},
+    {"unoptimized", "argument", .repeats = true},
+    {"unoptimized", "statement", .repeats = true},
     /* worker/target/layers.c reads these. */
     {"language", "inherits"},
     {"without", "form"},

@@ -10,4 +10,6 @@ worker_sources += files(
   'steps.c',
   'stress.c',
   'ubsan.c',
+  'wrong.c',
+  'wrong_report.c',
 )

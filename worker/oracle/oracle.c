@@ -3,8 +3,9 @@
 #include "proto/crash.h"
 
 const Oracle *const ORACLES[] = {
-    &CRASH_ORACLE,  &UBSAN_ORACLE,      &MSAN_ORACLE,       &FILL_ORACLE, &LEAK_ORACLE,
-    &STRESS_ORACLE, &COLLECTION_ORACLE, &ALLOCATION_ORACLE, NULL,
+    &CRASH_ORACLE,    &UBSAN_ORACLE,  &MSAN_ORACLE,       &FILL_ORACLE,
+    &LEAK_ORACLE,     &STRESS_ORACLE, &COLLECTION_ORACLE, &ALLOCATION_ORACLE,
+    &INTERNAL_ORACLE, &SELF_ORACLE,   &AGAINST_ORACLE,    NULL,
 };
 
 const Oracle *oracle_of(const RunOptions *options)

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     uint64_t key; /* shared by the runs that look alike */
     char *site;   /* owned */
+    char *script; /* owned: one of the oracle's own; NULL for the program's */
 } Suspect;
 
 /* What one fuzz thread's oracle screens with. */
@@ -44,26 +45,30 @@ typedef struct {
     /* Optional: false while it has nothing to add to the others. */
     bool (*is_needed)(const Build *build);
 
-    double share;      /* of the time that fuzzing takes, until its yield is known */
+    double share; /* of the time that fuzzing takes, until its yield is known */
+    bool has_fixed_share;
     uint32_t slowdown; /* of a screening run, against a fast one */
     unsigned run_flags;
     Experiment experiment;
     /* Optional: below 0 if it has no use for a program that is not kept. Up to 1, the more it may
      * overdraw its share to run it. */
     double (*urgency)(const OracleInput *input, Rng *rng);
+    /* Optional: it then takes no programs but those whose fast run already shows something. */
+    bool (*spots)(Screen *screen, const Run *run);
     /* Is given each screening run, and adds suspects. */
     void (*judge)(Screen *screen, const Program *program, const Run *run);
-
     /* Optional: the sites at which the script is worth replaying, for strings_free(). If the
      * options name one, no other is returned. */
     char **(*find_sites)(Replayer *replayer, Text script, ReplayOptions options);
     /* Returns whether it sees a bug, and then fills in the crash as report_read() does, and its
-     * `needs` and `steps`. The crash is freed for it otherwise. */
+     * `needs` and `steps`; it may give a plainer script too. The crash is freed for it otherwise.
+     */
     bool (*replay)(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
 } Oracle;
 
 extern const Oracle CRASH_ORACLE, UBSAN_ORACLE, MSAN_ORACLE, FILL_ORACLE, LEAK_ORACLE,
-    STRESS_ORACLE, COLLECTION_ORACLE, ALLOCATION_ORACLE;
+    STRESS_ORACLE, COLLECTION_ORACLE, ALLOCATION_ORACLE, INTERNAL_ORACLE, SELF_ORACLE,
+    AGAINST_ORACLE;
 
 /* Up to a NULL. Of two that see one bug, the earlier has the plainer report. */
 extern const Oracle *const ORACLES[];

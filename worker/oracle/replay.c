@@ -23,6 +23,7 @@ struct Replayer {
     ReportReader *reader;
     Language language;
     bool has_read_language;
+    Comparer *comparer;
     StackName *stack_names;
     Run runs[VARIANT_COUNT];
     uint64_t execs;
@@ -46,6 +47,7 @@ void replayer_free(Replayer *replayer)
     if (!replayer)
         return;
     stack_names_free(&replayer->stack_names);
+    comparer_free(replayer->comparer);
     language_free(&replayer->language);
     executor_free(replayer->last_stock);
     report_reader_free(replayer->reader);
@@ -75,6 +77,13 @@ const Language *replayer_language(Replayer *replayer)
     return &replayer->language;
 }
 
+Comparer *replayer_comparer(Replayer *replayer)
+{
+    if (!replayer->comparer)
+        replayer->comparer = comparer_new(replayer->build, replayer_language(replayer));
+    return replayer->comparer;
+}
+
 StackName **replayer_stack_names(Replayer *replayer)
 {
     return &replayer->stack_names;
@@ -89,7 +98,7 @@ void stack_names_free(StackName **names)
 
 uint64_t replayer_take_execs(Replayer *replayer)
 {
-    uint64_t execs = replayer->execs;
+    uint64_t execs = replayer->execs + comparer_take_execs(replayer->comparer);
     replayer->execs = 0;
     return execs;
 }
@@ -186,6 +195,8 @@ ReplayOptions replay_options(const RunOptions *options, uint32_t milliseconds)
 
 bool replayer_can_run(const Replayer *replayer, ReplayOptions options)
 {
+    if (oracle_of(&options.run) == &AGAINST_ORACLE && !replayer->build->references)
+        return false;
     return oracle_of(&options.run) && (!VARIANTS[options.variant].base ||
                                        (build_has_variant(replayer->build, options.variant) &&
                                         !replayer->is_broken[options.variant]));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/language/language.h"
+#include "worker/outcome/comparer.h"
 #include "worker/report/report.h"
 
 typedef struct Replayer Replayer;
@@ -37,7 +38,8 @@ typedef struct {
 
 /* For running a reproducer's script as it says. */
 ReplayOptions replay_options(const RunOptions *options, uint32_t milliseconds);
-/* False if the build lacks the variant or the oracle, so that no crash says nothing. */
+/* False if the build lacks the variant, the oracle or its references, so that no crash says
+ * nothing. */
 bool replayer_can_run(const Replayer *replayer, ReplayOptions options);
 /* Shows the script to the options' oracle. A hang is a crash too, though only in a plain run. */
 bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
@@ -55,6 +57,7 @@ bool replayer_run_plainly(Replayer *replayer, Text script, ReplayOptions options
 ReportReader *replayer_reader(const Replayer *replayer);
 /* Empty if the build's cannot be read. */
 const Language *replayer_language(Replayer *replayer);
+Comparer *replayer_comparer(Replayer *replayer);
 
 typedef struct {
     uint64_t key;

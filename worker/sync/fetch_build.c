@@ -118,6 +118,20 @@ SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **buil
     return failure;
 }
 
+SyncOutcome fetch_references(Client *client, const char *campaign, Build *build, Error *error)
+{
+    array_each (offer, client_hello_reply(client)->references) {
+        Build *reference;
+        if (strcmp(offer->name, campaign) != 0 || arrlen(build->references) == REFERENCES_MAX)
+            continue;
+        SyncOutcome outcome = fetch_build(client, offer, &reference, error);
+        if (outcome != SYNC_DONE)
+            return outcome;
+        arrput(build->references, reference);
+    }
+    return SYNC_DONE;
+}
+
 /* Another worker with this cache may have got it while this one waited. */
 static bool download_variant(const Staging *staging, const void *context, Error *error)
 {

@@ -9,3 +9,5 @@
 SyncOutcome fetch_build(Client *client, const CampaignOffer *offer, Build **build, Error *error);
 /* Adds to such a build the variants that it awaits, as far as the master has them by now. */
 SyncOutcome fetch_variants(Client *client, const char *campaign, const Build *build, Error *error);
+/* Gives such a build the references that the master offers for its campaign. */
+SyncOutcome fetch_references(Client *client, const char *campaign, Build *build, Error *error);

@@ -111,7 +111,9 @@ static SyncOutcome join_campaigns(Session *session, Error *error)
         strlist_extend(&campaign.sync.focus, client_hello_reply(session->client)->focus);
         campaign.sync.reads_ahead = session->options.needs_whole_corpus;
         arrput(session->campaigns, campaign);
-        outcome = fetch_variants(session->client, offer->name, campaign.build, error);
+        outcome = fetch_references(session->client, offer->name, campaign.build, error);
+        if (outcome == SYNC_DONE)
+            outcome = fetch_variants(session->client, offer->name, campaign.build, error);
         if (outcome != SYNC_DONE)
             return outcome;
     }

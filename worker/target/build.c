@@ -105,10 +105,27 @@ Build *build_open(const char *folder, Error *error)
     return NULL;
 }
 
+bool build_add_reference(Build *build, const char *folder, Error *error)
+{
+    Build *reference = build_open(folder, error);
+    if (!reference)
+        return false;
+    if (strcmp(reference->extension, build->extension) == 0 &&
+        arrlen(build->references) < REFERENCES_MAX)
+        arrput(build->references, reference);
+    else
+        build_close(reference);
+    return true;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): a reference has none of its own. */
 void build_close(Build *build)
 {
     if (!build)
         return;
+    array_each (reference, build->references)
+        build_close(*reference);
+    arrfree(build->references);
     char *strings[] = {build->folder,  build->hash,     build->inputs,    build->target,
                        build->version, build->language, build->extension, build->recipe,
                        build->command, build->commit};

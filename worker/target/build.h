@@ -61,7 +61,7 @@ typedef struct {
     char **needs;          /* how the sanitized binary sees more than the stock one */
 } CrashRules;
 
-typedef struct {
+typedef struct Build {
     char *folder;  /* absolute */
     char *hash;    /* hexadecimal */
     char *inputs;  /* the hash of all that it was made from, or NULL if it does not say */
@@ -78,11 +78,19 @@ typedef struct {
     char **deny; /* fnmatch patterns of "Owner.name", or a global's "name" */
     CrashRules crash_rules;
     char **allocation_hook; /* the lines of [allocation] */
+    /* Growable: the interpreters of --against, of which only the fast variant runs. They are no
+     * part of the folder. Whoever opens the build adds them before it is shared. */
+    struct Build **references;
 } Build;
+
+enum { REFERENCES_MAX = 8 };
 
 /* Opens the build in a folder of the cache or of a campaign. */
 Build *build_open(const char *folder, Error *error);
+/* Its references too. */
 void build_close(Build *build);
+/* Opens the build in a folder as one more reference, unless it is in another language. */
+bool build_add_reference(Build *build, const char *folder, Error *error);
 
 /* Whether the variant can be run now. Once true it stays so. Any thread may ask. */
 bool build_has_variant(const Build *build, VariantId variant);

@@ -17,13 +17,10 @@ enum { SOURCE_SIZE_MAX = 1024 * 1024 };
 
 /* These add to what is inherited. Any other key replaces it. */
 static const ConfigKey LISTS[] = {
-    {"forms", .repeats = true},
-    {"operators", .repeats = true},
-    {"errors", .repeats = true},
-    {"prelude", .repeats = true},
-    {"repair", .repeats = true},
-    {"rewrites", .repeats = true},
-    {0},
+    {"forms", .repeats = true},    {"operators", .repeats = true},
+    {"errors", .repeats = true},   {"prelude", .repeats = true},
+    {"repair", .repeats = true},   {"differences", .repeats = true},
+    {"rewrites", .repeats = true}, {0},
 };
 
 static bool is_dialect(const char *path)
@@ -273,6 +270,8 @@ static void write_config(const Config *config, const char *extension, Buffer *te
             buffer_printf(text, "[%s]\n", section = entry->section);
         if (config_entry_is(entry, "language", "prelude"))
             buffer_printf(text, "prelude = prelude.%s\n", extension);
+        else if (config_entry_is(entry, "outcome", "printer") && *entry->value)
+            buffer_printf(text, "printer = outcome.%s\n", extension);
         else if (config_entry_is(entry, "wrapper", "file"))
             buffer_printf(text, "file = wrapper.%s\n", extension);
         else
@@ -293,6 +292,21 @@ static bool merge_loop(const Layers *layers, const char *extension, MergedFile *
     return true;
 }
 
+static bool merge_outcome(const Layers *layers, const char *extension, MergedFile **files,
+                          Error *error)
+{
+    Config outcome;
+    if (!layers_read_file(layers, OUTCOME_FILE, LISTS, &outcome, error))
+        return false;
+    const ConfigEntry *printer = config_find(&outcome, "outcome", "printer");
+    if (outcome.path)
+        write_config(&outcome, extension, add_file(files, "outcome", "ini"));
+    bool ok = !printer || !*printer->value ||
+              read_named(layers, printer, add_file(files, "outcome", extension), error);
+    config_free(&outcome);
+    return ok;
+}
+
 static bool merge_files(const Layers *layers, MergedFile **files, Error *error)
 {
     const char *extension = config_get(&layers->config, "language", "extension");
@@ -306,6 +320,7 @@ static bool merge_files(const Layers *layers, MergedFile **files, Error *error)
     return layers_read_prelude(layers, add_file(files, "prelude", extension), error) &&
            (!wrapper ||
             read_named(layers, wrapper, add_file(files, "wrapper", extension), error)) &&
+           merge_outcome(layers, extension, files, error) &&
            merge_loop(layers, extension, files, error);
 }
 

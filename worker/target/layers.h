@@ -8,6 +8,9 @@
 #include "common/buffer.h"
 #include "common/config.h"
 
+/* How a language prints and compares values (worker/outcome/rules.h). */
+#define OUTCOME_FILE "outcome.ini"
+
 typedef struct {
     char **paths;  /* a string list of each layer's language.ini or dialect.ini, the lowest first */
     Config config; /* their entries, merged but not checked; its path is the language's own */

@@ -251,6 +251,9 @@ Build *target_begin_build(const char *name, Error *error)
 Build *target_build_variant_at(const char *name, const char *commit, VariantId variant,
                                Error *error)
 {
+    /* It brings files that a deferred variant does not. */
+    if (variant == VARIANT_FAST)
+        return target_build_at(name, commit, WITH_FAST_VARIANT, error);
     TargetConfig target = {0};
     Build *build = read_target_at(&target, name, commit, error)
                        ? bundle_obtain_variant(&target, variant, error)

@@ -37,7 +37,8 @@ void repro_adopt(Repro *repro, CrashRecord *crash, Text script)
 {
     crash_record_free(&repro->crash);
     repro->crash = *crash;
-    buffer_add_text(&repro->crash.reproducer.script, script);
+    if (repro->crash.reproducer.script.size == 0)
+        buffer_add_text(&repro->crash.reproducer.script, script);
 }
 
 bool repro_run_on_stock(Repro *repro, Text script, const CrashRecord *crash, uint64_t *bucket)

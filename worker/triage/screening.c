@@ -90,7 +90,7 @@ Oracles *oracles_new(const Build *build, FuzzState *state, Dedup *dedup, bool is
          each++) {
         const Oracle *oracle = *each;
         Runner *runner = &oracles->runners[oracle->screening_variant];
-        if ((is_plain && oracle != &CRASH_ORACLE) ||
+        if ((is_plain && oracle != &CRASH_ORACLE && oracle != &AGAINST_ORACLE) ||
             !may_get_variant(build, oracle->screening_variant))
             continue;
         if (!runner->executor)
@@ -139,16 +139,17 @@ void oracles_weigh(Oracles *oracles, const OracleCount *totals)
 {
     double shares = 0, weights = 0;
     array_each (active, oracles->active) {
-        if (!check_readiness(oracles, active))
+        if (!check_readiness(oracles, active) || active->oracle->has_fixed_share)
             continue;
         shares += active->oracle->share;
         weights += weight_by_yield(active, totals);
     }
     array_each (active, oracles->active)
-        active->share = !active->is_ready ? active->oracle->share
-                                          : FIXED_PART * active->oracle->share +
-                                                (1 - FIXED_PART) * shares *
-                                                    weight_by_yield(active, totals) / weights;
+        active->share =
+            !active->is_ready || active->oracle->has_fixed_share
+                ? active->oracle->share
+                : FIXED_PART * active->oracle->share +
+                      (1 - FIXED_PART) * shares * weight_by_yield(active, totals) / weights;
 }
 
 void oracles_credit(Oracles *oracles, uint64_t microseconds)
@@ -165,9 +166,10 @@ static bool is_retired(const Oracles *oracles, const ActiveOracle *active)
            (!active->is_ready && oracle->is_needed && !oracle->is_needed(oracles->build));
 }
 
-static bool wants(const Oracles *oracles, const ActiveOracle *active, const OracleInput *input,
-                  Rng *rng)
+static bool wants(const Oracles *oracles, ActiveOracle *active, const OracleInput *input, Rng *rng)
 {
+    if (active->oracle->spots)
+        return active->count < DUE_SIZE && active->oracle->spots(&active->screen, input->run);
     if (input->is_kept)
         return active->count < BACKLOG_MAX && !is_retired(oracles, active);
     if (input->needs_sanitizer && is_essential(active) && active->is_ready)
@@ -233,11 +235,21 @@ static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, 
             dedup_add_run(oracles->dedup, oracle->screening_variant, &queued->program, run, NULL);
     else if (run->outcome != OUTCOME_LOST && !screen->objection)
         oracle->judge(screen, &queued->program, run);
+    uint64_t start = clock_microseconds();
     array_each (suspect, screen->suspects) {
-        new_bugs += dedup_add_suspect(oracles->dedup, oracle, &queued->program, run, suspect);
+        Run own = {0};
+        buffer_add_string(&own.request.script, suspect->script ? suspect->script : "");
+        new_bugs +=
+            dedup_add_suspect(oracles->dedup, oracle, suspect->script ? NULL : &queued->program,
+                              suspect->script ? &own : run, suspect);
+        run_free(&own);
+        free(suspect->script);
         free(suspect->site);
     }
     array_clear(screen->suspects);
+    /* The user has asked for these, so a new one is triaged at once, as a crash is. */
+    if (oracle == &AGAINST_ORACLE && new_bugs > 0)
+        active->credit += (double)(clock_microseconds() - start);
     *queued->new_crashes += new_bugs;
     active->unsent.bugs += new_bugs;
 }
