@@ -5,6 +5,7 @@ enum {
     /* A position that takes more types than this takes anything. */
     CHOOSY_TYPES_MAX = 5,
     CHOOSY_RECEIVERS_MAX = 16,
+    CHOOSY_RESULTS_MAX = 3,
     ATTEMPTS = 12,
     /* If none of these calls back, the rest are not made. */
     HOPEFUL_ATTEMPTS = 6,
@@ -12,7 +13,7 @@ enum {
     UNPROVEN_ATTEMPTS = 3,
     /* Later arguments that take anything are treated like these. */
     VARIADIC_POSITIONS = 2,
-    PROBE_ATTEMPTS = 2,
+    PROBE_ATTEMPTS = 3,
     PROBE_ATTEMPTS_WITH_STRINGS = 6,
     VIEW_USES = 5,
     /* What a trial puts in the hole. Further callbacks count it down, and keep its first digits. */
@@ -23,7 +24,6 @@ enum {
 
 static const double FAR_INDEX_RATE = 0.7;
 static const double OPERAND_RESULT_RATE = 0.7;
-static const double NESTED_RATE = 0.3;
 static const double HOOKED_ARGUMENT_RATE = 0.3;
 static const double LATER_CALLBACK_RATE = 0.3;
 
@@ -67,6 +67,16 @@ static bool can_hold(const Planner *planner, TypeId type)
     return type != UNKNOWN_TYPE &&
            (type == literal_type(generator, OP_ARRAY) || type == literal_type(generator, OP_MAP) ||
             victim_of(planner, type)->storers);
+}
+
+/* Such as a call that takes an element out. */
+static bool returns_anything(const Attribute *attribute)
+{
+    AUTO_ARRAY TypeId *types = NULL;
+    array_each (signature, attribute->signatures.all)
+        if (!array_contains(types, (*signature)->result))
+            arrput(types, (*signature)->result);
+    return arrlen(types) > CHOOSY_RESULTS_MAX;
 }
 
 static bool may_be_view(const Model *model, const Signature *signature, TypeId owner)
@@ -123,8 +133,8 @@ static void add_site(Planner *planner, Site **sites, Site site)
                            (site.hook.size > 0 || site.kind != PLACE_HOOK);
     array_each (other, *sites)
         if (other->kind == site.kind && other->position == site.position &&
-            other->victim == site.victim && other->victim_type == site.victim_type &&
-            text_equals(other->hook, site.hook))
+            other->is_nested == site.is_nested && other->victim == site.victim &&
+            other->victim_type == site.victim_type && text_equals(other->hook, site.hook))
             return;
     if (!replaces_victim && arrlen(*sites) < SITES_MAX && pick_signature(planner, &site))
         arrput(*sites, site);
@@ -167,6 +177,10 @@ static void add_sites_of_victim(Planner *planner, Site **sites, Site site)
             site.position > VARIADIC_POSITIONS && takes_anything(site.attribute, site.position);
         if (!is_alike && (site.kind == PLACE_ELEMENT || site.position != RECEIVER))
             add_site(planner, sites, site);
+        Site nested = site;
+        nested.is_nested = true;
+        if (site.kind == PLACE_ELEMENT && site.position == site.victim)
+            add_site(planner, sites, nested);
     }
     site.hook = NO_TEXT;
     for (site.position = count_positions(site.attribute); site.position-- > 0;) {
@@ -212,7 +226,8 @@ bool site_is_promising(const Planner *planner, const Site *site)
     if (site->victim > 0 && takes_anything(attribute, site->victim) &&
         site->victim != site->position)
         return false;
-    return site->kind != PLACE_RESULT || !is_literal_type(model, site->victim_type);
+    return site->kind != PLACE_RESULT ||
+           !(is_literal_type(model, site->victim_type) || returns_anything(attribute));
 }
 
 char *site_name(const Model *model, const Site *site)
@@ -220,7 +235,8 @@ char *site_name(const Model *model, const Site *site)
     static const char *const places[] = {"hook",     "element", "closure",
                                          "sequence", "body",    "result"};
     enum { PART_MAX = NAME_SIZE_MAX / 3 };
-    return string_format("%s %d %.*s, victim %d %.*s", places[site->kind], site->position,
+    return string_format("%s %d %.*s, victim %d %.*s",
+                         site->is_nested ? "nested" : places[site->kind], site->position,
                          (int)MIN(site->hook.size, PART_MAX), site->hook.bytes, site->victim,
                          PART_MAX, model->types[site->victim_type].name);
 }
@@ -259,6 +275,15 @@ static Variable make_holder(Draft *draft, TypeId type)
     Generator *generator = draft->generator;
     bool is_array = type == literal_type(generator, OP_ARRAY);
     bool is_map = type == literal_type(generator, OP_MAP);
+    /* Other elements could end the call before it comes to the hooks. */
+    array_each (producer, generator->model->types[type].producers)
+        if (!is_array && !is_map && draft->attempt % 3 != 1 && producer->signature->count == 0 &&
+            producer->attribute->opcode == OP_CONSTRUCTOR &&
+            can_make(generator, producer->signature->receiver)) {
+            Variable empty = add_call_like(generator, producer->attribute, producer->signature);
+            if (empty != NO_VARIABLE)
+                return empty;
+        }
     if (!is_array && !is_map)
         return draft->attempt % 2 ? make_large(draft->planner, type, NULL)
                                   : make_value(generator, type, NULL);
@@ -366,7 +391,7 @@ static void fill_holder(Draft *draft)
     TypeId type = type_at(draft->signature, draft->site->position);
     Variable key = open_repeat(generator, LARGE_MAP);
     Variable object = make_hooked(draft), element = object;
-    if (rng_chance(generator->rng, NESTED_RATE))
+    if (is_probe(draft->site) ? draft->attempt == PROBE_ATTEMPTS - 1 : draft->site->is_nested)
         element = add_collection(generator, OP_ARRAY, (Variable[]){object, key, key}, 3);
     if (type != literal_type(generator, OP_ARRAY) && rng_chance(generator->rng, 0.4))
         key = object;
@@ -525,7 +550,8 @@ bool site_find_harness(Planner *planner, const Site *site, Harness *harness, uin
     Draft draft;
     Harness candidate = {0};
     bool is_found = false, returns = false;
-    int hopeful = site->kind <= PLACE_ELEMENT ? HOPEFUL_ATTEMPTS : UNPROVEN_ATTEMPTS;
+    int hopeful =
+        site->kind <= PLACE_ELEMENT && !site->is_nested ? HOPEFUL_ATTEMPTS : UNPROVEN_ATTEMPTS;
     for (int attempt = 0; !returns && attempt < (is_found ? ATTEMPTS : hopeful); attempt++) {
         /* Every third of the first attempts is as cautious as the last. */
         int style = !is_found && attempt % 3 == 2 ? ATTEMPTS - 1 - attempt / 3 : attempt;

@@ -20,6 +20,8 @@ typedef struct {
     Text hook;    /* its name; empty for a probe */
     int victim;   /* a position */
     TypeId victim_type;
+    /* Each hook lies in an array of its own, which the call is half through when it is freed. */
+    bool is_nested;
 } Site;
 
 /* These two study the types of the attribute's operands, and return growable arrays. A probe is a

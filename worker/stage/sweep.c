@@ -206,9 +206,9 @@ static bool find_harness(Sweep *sweep, Planner *planner, const Site *site)
 static bool is_missed(const Sweep *sweep, const Site *site)
 {
     array_each (other, sweep->missed)
-        if (other->kind == site->kind && other->position == site->position &&
-            site->kind < PLACE_BODY && other->victim != site->victim &&
-            text_equals(other->hook, site->hook))
+        if (other->kind == site->kind && other->is_nested == site->is_nested &&
+            other->position == site->position && site->kind < PLACE_BODY &&
+            other->victim != site->victim && text_equals(other->hook, site->hook))
             return true;
     return false;
 }

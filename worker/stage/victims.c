@@ -195,12 +195,14 @@ static Variable make_dosed(Planner *planner, const Argument *argument, Dose dose
 {
     Generator *generator = &planner->generator;
     TypeId type = argument->type;
-    if (argument->passing >= PASS_BLOCK) {
+    if (argument->passing == PASS_BLOCK) {
         Variable closure = open_usual_closure(generator);
         close_body(generator, add_constant(generator, OP_BOOLEAN, dose % 2 ? "false" : "true"));
-        return argument->passing == PASS_HOOK ? add_hook(generator, argument->name, closure)
-                                              : closure;
+        return closure;
     }
+    /* A specimen with hooks among its elements would fail in many calls. */
+    if (argument->passing == PASS_HOOK)
+        return turn != NO_VARIABLE ? turn : make_small_integer(generator, 1);
     if (dose == DOSE_COUNTING && argument->passing == PASS_PLAIN)
         return turn;
     if (dose == DOSE_FLOOD)
