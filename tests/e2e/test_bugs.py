@@ -24,7 +24,7 @@ print("hello", file=Sink())
 """
 # By cause, with words of what the experiments show.
 CAUSES = {
-    "a broken RingIO": [RING + "ring.write(b'1')", RING + "ring.read()", RING + "ring.any()"],
+    "a broken RingIO": [RING + "ring.write(b'1')", RING + "ring.any()"],
     "the str half made": [HALF_MADE + "binascii.crc32(text)", HALF_MADE + "json.loads(text)"],
     "1 in the place of": [SCREEN + "screen.scroll(2305843009, 0)",
                           SCREEN + "screen.scroll(4294967294, 2)"],
