@@ -76,6 +76,7 @@ static const ConfigKey plain_keys[] = {
     {"language", "subjects"},
     {"language", "endless"},
     {"language", "scope"},
+    {"language", "member"},
     {"wrapper", "file"},
     {"wrapper", "call"},
     {"type names", NULL},
