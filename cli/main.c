@@ -9,6 +9,7 @@
 #include "common/containers.h"
 #include "common/suggest.h"
 #include "master/api/releases.h"
+#include "worker/target/repository.h"
 #include "worker/target/target.h"
 
 enum { NEAR_EDITS = 3 };
@@ -162,8 +163,23 @@ static ExitStatus dispatch(char *const *words)
     return finish(EXIT_DONE, NULL, &error);
 }
 
+/* Any user can read a process's arguments, and a URL among them may have a password. */
+static void hide_passwords(char **words)
+{
+    for (; *words; words++) {
+        char *original = *words;
+        AUTO_FREE char *shown = origin_without_secrets(original);
+        size_t size = strlen(original);
+        if (strlen(shown) < size) {
+            *words = string_copy(original);
+            strncpy(original, shown, size);
+        }
+    }
+}
+
 int main(int count, char **words)
 {
+    hide_passwords(words);
     console_open();
     if (!SPECULAR_NODE)
         releases_use(target_newer_release);

@@ -1,5 +1,9 @@
 """Targets whose source is a git repository."""
 
+import base64
+import functools
+import http.server
+import secrets
 import shutil
 
 import pytest
@@ -157,7 +161,39 @@ def test_only_the_private_clone_keeps_a_password(tiny, repository, server):
     holders = [path for path in tiny.cache.rglob("*")
                if path.is_file() and b"hush-42" in path.read_bytes()]
     assert {(path.name, path.parents[1].stat().st_mode & 0o777) for path in holders} == {
-        ("config", 0o700)}
+        ("credentials", 0o700)}
+
+
+@pytest.mark.parametrize("form", ["me:{}", "{}"])
+def test_a_password_reaches_the_server_and_no_list_of_processes(tiny, repository, server, form):
+    secret, shown = secrets.token_hex(), []
+    wanted = "Basic " + base64.b64encode((form + ":" * (":" not in form)).format(secret).encode()
+                                         ).decode()
+
+    class Guarded(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            listing = output_of("ps", "-eww", "-o", "args")
+            shown.extend(line for line in listing.splitlines() if secret in line)
+            if self.headers["Authorization"] == wanted:
+                return super().do_GET()
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", "Basic")
+            self.end_headers()
+
+    server.RequestHandlerClass = functools.partial(Guarded, directory=server.folder)
+    url = publish(repository, server)
+    assert "Username" in tiny.error("--source", url)
+    signed_in = build_at(tiny, url.replace("//", f"//{form.format(secret)}@"), "v1")
+    assert commit_of(signed_in) == repository.first and shown == []
+    assert commit_of(build_at(tiny, url, "main")) == repository.second
+
+
+def test_a_fetch_that_hangs_is_ended(tiny, tmp_path):
+    (tmp_path / ".gitconfig").write_text("[specular]\npatience = 1\n")
+    tiny.specular.environment.update(HOME=str(tmp_path), GIT_SSH_COMMAND="sleep 60; :")
+    failure = tiny.specular("target", "build", "tiny", "--source", "ssh://127.0.0.1/a.git",
+                            status=1, timeout=50)
+    assert "the server has sent nothing for 1 seconds" in failure.stderr
 
 
 def test_a_rebuild_compiles_only_what_has_changed(tiny, repository):
