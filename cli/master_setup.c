@@ -125,7 +125,7 @@ static bool has_readable_language(const Build *build, Error *error)
     return ok;
 }
 
-static bool begin(Master *master, const char *folder, const char *target, Error *error)
+static bool begin(MasterSetup *setup, const char *folder, const char *target, Error *error)
 {
     Build *build = target_begin_build(target, error);
     if (!build)
@@ -133,9 +133,11 @@ static bool begin(Master *master, const char *folder, const char *target, Error 
     const char *name = build->target;
     BuildFacts facts = facts_of_build(build);
     bool ok = has_readable_language(build, error) && keep_build(build, folder, error) &&
-              master_serve(master, name, &facts, error);
-    if (ok)
+              master_serve(setup->master, name, &facts, error);
+    if (ok) {
         log_line(LOG_PROGRESS, "%s: new campaign in %s (version %s)", name, folder, build->version);
+        arrput(setup->unstarted, ((NewCampaign){string_copy(name), string_copy(build->hash)}));
+    }
     build_close(build);
     return ok;
 }
@@ -275,14 +277,15 @@ static void tell_of_newer_release(const Served *served, const char *name)
                  name, build->version, newer);
 }
 
-static bool serve(Master *master, const Arguments *arguments, const char *target, Error *error)
+static bool serve(MasterSetup *setup, const Arguments *arguments, const char *target, Error *error)
 {
+    Master *master = setup->master;
     const char *folder = flag_text(arguments, &DIR_FLAG);
     AUTO_FREE char *name = name_without_version(target);
     bool ok = workdir_has_campaign(folder, name)
                   ? take_up_target(arguments, name, name_version(target), error) &&
                         resume(master, folder, name, error)
-                  : begin(master, folder, target, error);
+                  : begin(setup, folder, target, error);
     if (ok)
         tell_of_newer_release(&arrlast(master_served(master)), name);
     return ok;
@@ -293,6 +296,27 @@ static const Address *address_of(const Arguments *arguments, const Flag *flag, A
     Error checked_already;
     const char *text = flag_text(arguments, flag);
     return text && address_parse(address, text, &checked_already) ? address : NULL;
+}
+
+static void forget_new_campaigns(MasterSetup *setup)
+{
+    array_each (campaign, setup->unstarted) {
+        free(campaign->name);
+        free(campaign->build);
+    }
+    arrfree(setup->unstarted);
+}
+
+/* The master must have closed them. */
+static void remove_new_campaigns(const MasterSetup *setup, const char *folder)
+{
+    Error has_new_holder;
+    DirLock *dir_lock = workdir_lock(folder, &has_new_holder);
+    array_each (campaign, dir_lock ? setup->unstarted : NULL) {
+        workdir_remove_campaign(folder, campaign->name);
+        remove_build_if_unused(folder, campaign->build);
+    }
+    dir_lock_release(dir_lock);
 }
 
 bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arguments,
@@ -309,10 +333,11 @@ bool master_setup_open(MasterSetup *setup, uv_loop_t *loop, const Arguments *arg
     *setup = (MasterSetup){master};
     bool ok = master;
     array_each (target, arguments->operands)
-        ok = ok && serve(master, arguments, *target, error);
+        ok = ok && serve(setup, arguments, *target, error);
     if (!ok || !focus_setup(master, arguments, error) || !against_setup(master, arguments, error) ||
         !master_write_join_file(master, error))
         return false;
+    forget_new_campaigns(setup);
     catch_stop_signals();
     announce_server(master_http(master), arguments);
     return variant_builder_start(&setup->variant_builder, master, error) &&
@@ -330,5 +355,8 @@ bool master_setup_close(MasterSetup *setup, const Arguments *arguments, bool ok,
         ok = false;
     }
     master_close(setup->master);
+    if (setup->unstarted)
+        remove_new_campaigns(setup, flag_text(arguments, &DIR_FLAG));
+    forget_new_campaigns(setup);
     return ok;
 }

@@ -9,9 +9,15 @@
 extern const Flag HTTP_FLAG, LISTEN_FLAG, ADVERTISE_FLAG, NOTIFY_FLAG;
 
 typedef struct {
+    char *name;
+    char *build; /* its hash */
+} NewCampaign;
+
+typedef struct {
     Master *master;
     VariantBuilder *variant_builder; /* NULL if no variant was missing */
     Follower *follower;              /* NULL without --follow */
+    NewCampaign *unstarted; /* made by a setup that then failed, so closing it removes them */
 } MasterSetup;
 
 /* They point into the build. */

@@ -78,6 +78,16 @@ char *workdir_http_token_path(const char *folder)
     return path_in(folder, HTTP_TOKEN);
 }
 
+void workdir_remove_campaign(const char *folder, const char *campaign)
+{
+    static const char *const SUFFIXES[] = {"-wal", "-shm", ""};
+    AUTO_FREE char *store = workdir_store_path(folder, campaign);
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        AUTO_FREE char *path = string_format("%s%s", store, SUFFIXES[i]);
+        unlink(path);
+    }
+}
+
 bool workdir_has_campaign(const char *folder, const char *campaign)
 {
     return path_exists("%s/%s%s", folder, campaign, STORE_SUFFIX);

@@ -30,6 +30,8 @@ char *workdir_join_path(const char *folder);
 char *workdir_http_token_path(const char *folder);
 
 bool workdir_has_campaign(const char *folder, const char *campaign);
+/* Removes its store, which nobody may have open for writing. */
+void workdir_remove_campaign(const char *folder, const char *campaign);
 /* Fills in the names in order, for strings_free(). A missing folder has none. */
 bool workdir_campaigns(const char *folder, char ***names, Error *error);
 bool workdir_is_served(const char *folder, const char *campaign);

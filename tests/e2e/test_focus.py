@@ -108,6 +108,7 @@ def test_a_pattern_that_names_nothing_is_refused(specular, target, pattern, comp
         specular.environment["XDG_CACHE_HOME"] = str(specular.folder / "cache")
     result = specular("run", target, "--focus", pattern, "--http", "127.0.0.1:0", status=1)
     assert f"--focus '{pattern}' matches nothing" in result.stderr and complaint in result.stderr
+    assert not list(specular.folder.glob("specular-out/*"))
 
 
 @pytest.fixture(scope="module")
