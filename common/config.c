@@ -221,6 +221,12 @@ const char *config_get(const Config *config, const char *section, const char *ke
     return entry ? entry->value : NULL;
 }
 
+char *config_copy(const Config *config, const char *section, const char *key)
+{
+    const char *value = config_get(config, section, key);
+    return value ? string_copy(value) : NULL;
+}
+
 bool config_blame(const Config *config, const ConfigEntry *entry, Error *error)
 {
     return fail_within(error, "%s:%d", entry->path ? entry->path : config->path, entry->line);

@@ -47,6 +47,8 @@ void config_remove_at(Config *config, size_t index);
 /* The first entry or value of a key, or NULL. It lives as long as the config. */
 const ConfigEntry *config_find(const Config *config, const char *section, const char *key);
 const char *config_get(const Config *config, const char *section, const char *key);
+/* The first value, for the caller to free; or NULL. */
+char *config_copy(const Config *config, const char *section, const char *key);
 bool config_entry_is(const ConfigEntry *entry, const char *section, const char *key);
 
 /* Puts "FILE:LINE" before the error's message, and returns false. */

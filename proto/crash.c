@@ -89,12 +89,40 @@ void crash_copy_cause(CrashRecord *crash, const Cause *cause)
     crash_set_cause(crash, copy);
 }
 
+bool crash_is_refused(const CrashRecord *crash)
+{
+    return crash->refusal && *crash->refusal;
+}
+
+const char *crash_expectation(const CrashRecord *crash)
+{
+    static const char *const by_class[CRASH_CLASS_COUNT] = {
+        [CRASH_LEAK] =
+            "What the script allocates is freed once nothing refers to it, so that running "
+            "it again and again takes no more memory.",
+        [CRASH_UNINITIALIZED_READ] =
+            "Nothing that the script does depends on memory that was never "
+            "written.",
+        [CRASH_UNDEFINED_BEHAVIOUR] = "The script ends or raises an exception, and no operation on "
+                                      "the way is undefined in C.",
+        [CRASH_WRONG_RESULT] = "The results that the report compares are the same.",
+        [CRASH_STACK_EXHAUSTION] = "The script raises an exception before the stack runs out.",
+        [CRASH_OUT_OF_MEMORY] = "The script ends, or raises an exception for lack of memory.",
+        [CRASH_TIMEOUT] = "The script ends.",
+    };
+    return by_class[crash->class] ? by_class[crash->class]
+                                  : "The script ends or raises an exception, and the interpreter "
+                                    "does not crash.";
+}
+
 bool crash_is_better(const CrashRecord *crash, const CrashRecord *best)
 {
     if (crash_is_listed(crash) != crash_is_listed(best))
         return crash_is_listed(crash);
     if ((crash->reproduced > 0) != (best->reproduced > 0))
         return crash->reproduced > 0;
+    if (crash_is_refused(crash) != crash_is_refused(best))
+        return !crash_is_refused(crash);
     if ((arrlen(crash->needs) == 0) != (arrlen(best->needs) == 0))
         return arrlen(crash->needs) == 0;
     if ((crash->reproduced == crash->attempts) != (best->reproduced == best->attempts))

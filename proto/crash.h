@@ -26,6 +26,10 @@ void crash_set_cause(CrashRecord *crash, Cause cause);
 void crash_copy_cause(CrashRecord *crash, const Cause *cause);
 /* Which of two reproducers of a bucket to show. */
 bool crash_is_better(const CrashRecord *crash, const CrashRecord *best);
+/* Whether it is of a kind that the interpreter's maintainers do not want. */
+bool crash_is_refused(const CrashRecord *crash);
+/* What a sound interpreter would do, in a sentence. */
+const char *crash_expectation(const CrashRecord *crash);
 /* Whether it is shown without being asked for. */
 bool crash_is_listed(const CrashRecord *crash);
 

@@ -115,6 +115,10 @@ static const Schema CRASH_FIELDS[] = {
     CLIPPED_NAMES(CrashRecord, allocation_stack, STACK_FRAMES_MAX, .optional = true),
     FIELD(CrashRecord, steps, SCHEMA_STRUCT, .parts = STEPS_FIELDS, .optional = true),
     FIELD(CrashRecord, cause, SCHEMA_STRUCT, .parts = CAUSE_FIELDS, .optional = true),
+    FIELD(CrashRecord, build_commands, SCHEMA_BYTES, PROGRAM_SIZE_MAX, .clipped = true,
+          .optional = true),
+    FIELD(CrashRecord, refusal, SCHEMA_STRING, SENTENCES_SIZE_MAX, .clipped = true,
+          .optional = true),
     {0},
 };
 

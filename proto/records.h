@@ -165,6 +165,8 @@ typedef struct {
     uint64_t abort_site; /* as in worker/report/bucket.h; it is not sent */
     ReproSteps steps;
     Cause cause;
+    Buffer build_commands; /* for a shell, to build an interpreter that shows it; may be empty */
+    char *refusal;         /* why its project refuses reports of its kind; else "" or NULL */
 } CrashRecord;
 
 /* A crash that was seen before the variants that triage needs were compiled. The master keeps it

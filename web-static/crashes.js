@@ -238,6 +238,7 @@ async function crashPage(place) {
             ['Reproduced', `in ${crash.reproduced} of ${amount(crash.attempts, 'run')}`],
             ['Cause', crash.cause],
             ['Needs', crash.needs.join(', ')],
+            ['Refused kind', crash.refused],
             ['Introduced', bisected(crash.introduced, crash.introduced_note)],
             ['Fixed by', bisected(crash.fixed_by, crash.fixed_by_note)],
             ['Retest', crash.retest],

@@ -36,7 +36,7 @@ interface Symptom {
 interface Crash {
     members: string[]; cause: string | null; symptoms: Symptom[];
     id: string; title: string; kind: string; class: string; state: string;
-    frames: string[]; stack: string[]; needs: string[];
+    frames: string[]; stack: string[]; needs: string[]; refused: string | null;
     link: string | null; duplicate_of: string | null; came_back: boolean;
     hits: number; first_seen_seconds: number; reproduced: number; attempts: number;
     introduced: string | null; introduced_note: string | null;

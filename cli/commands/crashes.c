@@ -26,6 +26,8 @@ static void add_row(Table *table, const json_t *crash)
         buffer_add_string(&place, " (flaky)");
     else if (json_array_size(json_object_get(crash, "needs")) > 0)
         buffer_add_string(&place, " (has needs)");
+    if (*member_text(crash, "refused"))
+        buffer_add_string(&place, " (of a refused kind)");
     if (*member_text(crash, "retest") && strcmp(member_text(crash, "state"), "fixed") != 0)
         buffer_add_string(&place, " (unknown on this build)");
     table_add(table, member_text(crash, "id"));

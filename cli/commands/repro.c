@@ -242,9 +242,11 @@ static json_t *crashes_document(const ReproJob *repro)
                                   .build = facts_of_build(repro->build)}));
     Bug *bugs = bugs_gather(buckets);
     json_t *crashes = json_array();
-    for (size_t place = 0; place < CRASH_CLASS_COUNT; place++) {
+    /* Twice through the classes, since what is refused comes last. */
+    for (size_t place = 0; place < 2 * (size_t)CRASH_CLASS_COUNT; place++) {
         array_each (bug, bugs) {
-            if (bug_worst_member(bug)->best.class != crash_class_at(place))
+            if (bug_worst_member(bug)->best.class != crash_class_at(place % CRASH_CLASS_COUNT) ||
+                crash_is_refused(&bug->members->best) != (place >= CRASH_CLASS_COUNT))
                 continue;
             json_t *crash = bug_document(bug);
             json_object_set_new(crash, "files", files_of(repro, bug));

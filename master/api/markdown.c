@@ -7,8 +7,10 @@
 
 enum { FENCE_MIN = 3, BASE64_COLUMNS = 76 };
 
-/* Without the first, a huge allocation is a report of its own; the second is only noise. */
-static const char OPTIONS[] = "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0";
+/* Without the first, a huge allocation is a report of its own, and without the second an assertion
+ * has no stack. Leaks are only noise. */
+static const char OPTIONS[] =
+    "ASAN_OPTIONS=allocator_may_return_null=1:handle_abort=1:detect_leaks=0";
 
 static void add_inline(Buffer *page, const char *text)
 {
@@ -121,6 +123,15 @@ static void add_release_note(Buffer *page, const json_t *crash)
     buffer_add_string(page, "\n\n");
 }
 
+static void add_refusal(Buffer *page, const json_t *crash)
+{
+    if (!*member_text(crash, "refused"))
+        return;
+    buffer_add_string(page, "> This is of a kind that the project refuses: ");
+    add_inline(page, member_text(crash, "refused"));
+    buffer_add_string(page, ".\n\n");
+}
+
 static void add_facts(Buffer *page, const json_t *crash)
 {
     const json_t *needs = json_object_get(crash, "needs");
@@ -182,14 +193,52 @@ static void add_other_scripts(Buffer *page, const json_t *crash, const char *ext
         add_script(page, json_array_get(reproducers, i), extension);
 }
 
-/* For a bug that takes more than a plain run to show. */
-static void add_steps(Buffer *page, const json_t *steps)
+static void add_cause(Buffer *page, const json_t *crash, const char *extension)
 {
+    enum { SCRIPTS_SHOWN_MAX = 3 };
+    const json_t *symptoms = json_object_get(crash, "symptoms");
+    if (*member_text(crash, "cause")) {
+        buffer_add_string(page, "\n## Cause\n\n");
+        add_inline(page, member_text(crash, "cause"));
+        buffer_add_byte(page, '\n');
+    }
+    if (json_array_size(symptoms) > 1)
+        buffer_add_string(page, "\n## Other ways in which it shows\n");
+    for (size_t i = 1; i < json_array_size(symptoms); i++) {
+        const json_t *symptom = json_array_get(symptoms, i);
+        AUTO_FREE char *line =
+            string_format("%s: %s", member_text(symptom, "id"), member_text(symptom, "title"));
+        buffer_add_string(page, i <= SCRIPTS_SHOWN_MAX + 1 ? "\n- " : "- ");
+        add_inline(page, line);
+        buffer_add_byte(page, '\n');
+        if (i <= SCRIPTS_SHOWN_MAX)
+            add_script(page, symptom, extension);
+    }
+}
+
+/* A bug that takes more than a plain run to show has steps. */
+static void add_how_to_run(Buffer *page, const json_t *crash, const char *extension)
+{
+    const json_t *steps = json_object_get(crash, "steps");
+    Text build = member_bytes(crash, "build_commands");
+    if (build.size > 0) {
+        buffer_add_string(page, "\nBuild the interpreter, in bash:\n");
+        add_block(page, "sh", build);
+    }
+    buffer_add_string(page, "\nSave the script as crash.");
+    add_inline(page, extension);
+    if (!json_is_object(steps)) {
+        AUTO_FREE char *command =
+            string_format("%s %s crash.%s", OPTIONS, member_text(crash, "command"), extension);
+        buffer_add_string(page, ", and run:\n");
+        add_block(page, "sh", text_of(command));
+        return;
+    }
     const char *dot = strrchr(member_text(steps, "file_name"), '.');
     buffer_add_string(page, ". ");
     add_inline(page, member_text(steps, "note"));
     buffer_add_byte(page, '\n');
-    if (dot)
+    if (dot && !text_contains(build, member_bytes(steps, "file")))
         add_block(page, dot + 1, member_bytes(steps, "file"));
     add_block(page, "sh", member_bytes(steps, "command"));
 }
@@ -197,26 +246,23 @@ static void add_steps(Buffer *page, const json_t *steps)
 char *crash_markdown(const json_t *crash)
 {
     const char *extension = member_text(crash, "extension");
-    AUTO_FREE char *command =
-        string_format("%s %s crash.%s", OPTIONS, member_text(crash, "command"), extension);
     Buffer page = {0};
     buffer_add_string(&page, "# ");
     add_inline(&page, member_text(crash, "title"));
     buffer_add_string(&page, "\n\n");
+    add_refusal(&page, crash);
     add_release_note(&page, crash);
     add_facts(&page, crash);
     buffer_add_string(&page, "\n## Script\n");
     add_script(&page, crash, extension);
-    buffer_add_string(&page, "\n## To reproduce\n\nSave the script as crash.");
-    add_inline(&page, extension);
-    if (json_is_object(json_object_get(crash, "steps"))) {
-        add_steps(&page, json_object_get(crash, "steps"));
-    } else {
-        buffer_add_string(&page, ", and run:\n");
-        add_block(&page, "sh", text_of(command));
-    }
+    buffer_add_string(&page, "\n## To reproduce\n");
+    add_how_to_run(&page, crash, extension);
+    buffer_add_string(&page, "\n**Expected:** ");
+    add_inline(&page, member_text(crash, "expected"));
+    buffer_add_byte(&page, '\n');
     buffer_add_string(&page, "\n## Report\n");
     add_block(&page, "text", member_bytes(crash, "report"));
+    add_cause(&page, crash, extension);
     add_other_scripts(&page, crash, extension);
     buffer_add_string(&page, "\nCrash ");
     add_inline(&page, member_text(crash, "id"));

@@ -57,10 +57,11 @@ void store_put_best(Store *store, uint64_t bucket, const CrashRecord *best)
     execute(store, "REPLACE INTO samples VALUES (?, ?)", VALUES(NUMBER(bucket), BLOB(&packed)));
     AUTO_FREE char *title = crash_title(best);
     execute(store,
-            "UPDATE crashes SET class = ?, listed = ?, title = ?, place = ?, retest = '',"
-            " build = " HASH_OF_BUILD " WHERE bucket = ?",
-            VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)), TEXT(title),
-                   TEXT(crash_place(best)), TEXT(best->build ? best->build : ""), NUMBER(bucket)));
+            "UPDATE crashes SET class = ?, listed = ?, refused = ?, title = ?, place = ?,"
+            " retest = '', build = " HASH_OF_BUILD " WHERE bucket = ?",
+            VALUES(NUMBER(best->class), NUMBER(crash_is_listed(best)),
+                   NUMBER(crash_is_refused(best)), TEXT(title), TEXT(crash_place(best)),
+                   TEXT(best->build ? best->build : ""), NUMBER(bucket)));
     execute(store,
             "UPDATE crashes SET first_commit = coalesce(first_commit, git_commit),"
             " last_commit = coalesce(last_commit, git_commit)"

@@ -121,8 +121,17 @@ static const char VERSION_6[] =
     "  is_unreached INTEGER, tried INTEGER, untried INTEGER);"
     "CREATE INDEX sweep_by_attribute ON sweep (attribute);";
 
-const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3,
-                                                VERSION_4, VERSION_5, VERSION_6};
+static const char VERSION_7[] =
+    "ALTER TABLE crashes ADD COLUMN refused INTEGER DEFAULT 0;"
+    "DROP VIEW bugs;"
+    "CREATE VIEW bugs AS SELECT bug, max(listed) AS listed, max(state) AS state,"
+    "  max(came_back) AS came_back, sum(max(hits, 1)) AS hits, min(second) AS second,"
+    "  coalesce(min(iif(listed, class, NULL)), min(class)) AS class,"
+    "  coalesce(min(iif(listed, refused, NULL)), min(refused)) AS refused"
+    "  FROM crashes WHERE listed NOT NULL GROUP BY bug;";
+
+const char *const MIGRATIONS[SCHEMA_VERSION] = {VERSION_1, VERSION_2, VERSION_3, VERSION_4,
+                                                VERSION_5, VERSION_6, VERSION_7};
 
 bool store_migrate(Store *store, const char *const *steps, size_t count, Error *error)
 {

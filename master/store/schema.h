@@ -3,7 +3,7 @@
 
 #include "master/store/database.h"
 
-enum { SCHEMA_VERSION = 6 };
+enum { SCHEMA_VERSION = 7 };
 
 /* For store_migrate(). Once released, a step never changes: the tables change by one more. */
 extern const char *const MIGRATIONS[SCHEMA_VERSION];

@@ -151,7 +151,8 @@ static void write_run(Buffer *text, const Definition *definition)
 
 static void write_crash_rules(Buffer *text, const Definition *definition)
 {
-    static const char *const RULES[] = {"ignored_frames", "abort_frames", "fatal_messages"};
+    static const char *const RULES[] = {"ignored_frames", "abort_frames", "fatal_messages",
+                                        "refused"};
     buffer_add_string(text, "\n# names = PATTERN...  # why they must not be called\n[deny]\n");
     inherit(text, definition, "deny", "names", NULL);
     inherit(text, definition, "recognize", "names", NULL);
@@ -160,8 +161,11 @@ static void write_crash_rules(Buffer *text, const Definition *definition)
         inherit(text, definition, "crashes", RULES[i], NULL);
     if (definition->options->source) {
         buffer_add_string(text, "needs = assertions (no -DNDEBUG)\n");
+        AUTO_STRINGS char **flags = NULL;
         if (!builds_only_extension(definition->options))
-            inherit(text, definition, "recognize", "sanitized_flags", "needs");
+            strlist_from_config(&flags, &definition->detection.known.config, "recognize",
+                                "sanitized_flags", BLANKS);
+        add_lines(text, "needs", flags);
     }
 }
 

@@ -154,8 +154,6 @@ static void describe(Replayer *replayer, ReplayOptions options, const Allocation
         crash->bucket = hash_string(crash->bucket, "refused");
     arrput(crash->needs,
            string_copy(collects ? "a collection at one allocation" : "a failed allocation"));
-    if (collects)
-        strlist_extend(&crash->needs, build->crash_rules.needs);
     const char *name = allocation_name(replayer, allocation);
     steps_write_for_refusal(crash, build,
                             collects

@@ -31,7 +31,7 @@ void steps_write_for_sanitizer(CrashRecord *crash, const Build *build, const cha
                                const char *words)
 {
     AUTO_FREE char *note =
-        string_format("Build the interpreter with %s in the place of ASan, and run:", flags);
+        string_format("It takes a build with %s in the place of ASan. Run:", flags);
     arrput(crash->needs, string_copy(flags));
     steps_write(crash, build, note, words);
 }
@@ -84,8 +84,12 @@ void steps_write_for_refusal(CrashRecord *crash, const Build *build, const char 
     AUTO_FREE char *options =
         string_format("ASAN_OPTIONS=handle_abort=1:detect_leaks=%d", crash->class == CRASH_LEAK);
     steps->file_name = string_format("fail.%s", is_c ? "c" : build->extension);
-    steps->note = string_format("%s Save this as %s%s, and run:", note, steps->file_name,
-                                is_c ? ", link it into a build with ASan and llvm-symbolizer" : "");
+    steps->note =
+        is_c && build->instructions.build
+            ? string_format("%s The build's %s sees to that, if llvm-symbolizer is installed. Run:",
+                            note, steps->file_name)
+            : string_format("%s Save this as %s%s, and run:", note, steps->file_name,
+                            is_c ? ", link it into a build with ASan and llvm-symbolizer" : "");
     steps->command =
         is_c ? string_format("export %s\nfor n in $(seq 50); do FAIL_AT=$n %s crash.%s 2>&1 | "
                              "grep -B2 -A40 'ERROR: .*Sanitizer' && break; done",

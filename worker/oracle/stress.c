@@ -11,13 +11,10 @@ static bool replay(Replayer *replayer, Text script, ReplayOptions options, Crash
     if (!replayer_run_plainly(replayer, script, options, crash))
         return false;
     strlist_extend(&crash->needs, variant->own_flags);
-    if (variant->own_flags)
-        strlist_extend(&crash->needs, build->crash_rules.needs);
-    else
+    if (!variant->own_flags)
         arrput(crash->needs, string_copy("a collection at every allocation"));
     steps_write(crash, build,
-                variant->note ? variant->note
-                              : "Build the interpreter with what it also needs, and run:",
+                variant->note ? variant->note : "This build collects garbage at every chance. Run:",
                 "ASAN_OPTIONS=allocator_may_return_null=1:detect_leaks=0");
     return true;
 }

@@ -141,10 +141,11 @@ void build_close(Build *build)
     }
     strings_free(build->allocation_hook);
     strings_free(build->deny);
-    strings_free(build->crash_rules.ignored_frames);
-    strings_free(build->crash_rules.abort_frames);
-    strings_free(build->crash_rules.fatal_messages);
-    strings_free(build->crash_rules.needs);
+    free(build->allocation_link);
+    crash_rules_free(&build->crash_rules);
+    strings_free(build->instructions.source);
+    strings_free(build->instructions.flags);
+    strings_free(build->instructions.build);
     free(build);
 }
 

@@ -24,6 +24,7 @@
 #include <stdint.h>
 
 #include "common/error.h"
+#include "worker/target/crash_rules.h"
 #include "worker/target/variant.h"
 
 /* What a target adds to its language. */
@@ -53,13 +54,12 @@ typedef struct {
     char *note;          /* from its target, on how a maintainer gets the same; or NULL */
 } Variant;
 
-/* What a target's [crashes] section says. All are growable arrays. */
+/* Lines as worker/target/instructions.h describes them. All are NULL for a ready binary. */
 typedef struct {
-    char **ignored_frames; /* fnmatch patterns of functions that never identify a crash */
-    char **abort_frames;   /* the same, of functions whose purpose is to abort */
-    char **fatal_messages; /* the same, of the whole line with which the interpreter gives up */
-    char **needs;          /* how the sanitized binary sees more than the stock one */
-} CrashRules;
+    char **source; /* these get the source, and go into its folder */
+    char **flags;  /* words, with which the stock variant is compiled besides ASan */
+    char **build;
+} Instructions;
 
 typedef struct Build {
     char *folder;  /* absolute */
@@ -78,6 +78,8 @@ typedef struct Build {
     char **deny; /* fnmatch patterns of "Owner.name", or a global's "name" */
     CrashRules crash_rules;
     char **allocation_hook; /* the lines of [allocation] */
+    char *allocation_link;  /* the flags that it is linked with, or NULL */
+    Instructions instructions;
     /* Growable: the interpreters of --against, of which only the fast variant runs. They are no
      * part of the folder. Whoever opens the build adds them before it is shared. */
     struct Build **references;
@@ -98,6 +100,12 @@ bool build_has_variant(const Build *build, VariantId variant);
 bool build_awaits_variant(const Build *build, VariantId variant);
 /* Whether it awaits none but optional ones. */
 bool build_is_complete(const Build *build);
+
+/* A ready binary has no ASan; its sanitized variant has the runtime's guard pages. */
+static inline bool build_has_guard_pages(const Build *build)
+{
+    return build->protocol == PROTOCOL_LOOP && build->variants[VARIANT_SANITIZED].is_packaged;
+}
 
 /* Copies a build to a folder, which appears whole or not at all. If the folder holds that build
  * already, it gets the variants that it lacks. */

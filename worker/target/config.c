@@ -45,7 +45,12 @@ static const ConfigKey KEYS[] = {
     {"crashes", "abort_frames", .repeats = true},
     {"crashes", "fatal_messages", .repeats = true},
     {"crashes", "needs", .repeats = true},
+    {"crashes", "needs_off", .repeats = true},
+    {"crashes", "needs_setup", .repeats = true},
+    {"crashes", "refused", .repeats = true},
+    {"report", "build", .repeats = true},
     {"allocation", "hook", .repeats = true},
+    {"allocation", "link"},
     {"test", "form", .repeats = true},
     {"test", "escape", .repeats = true},
     {"test", "place"},
@@ -123,13 +128,10 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
         const char *key;
         bool (*check)(const char *value, Error *error);
     } CHECKS[] = {
-        {"environment", check_setting},
-        {"sha256", check_sha256},
-        {"url", check_url},
-        {"names", check_denial},
-        {"protocol", check_protocol},
-        {"runtime_from", check_variant},
-        {"keep_probes", check_yes},
+        {"environment", check_setting},  {"needs_off", check_setting},
+        {"sha256", check_sha256},        {"url", check_url},
+        {"names", check_denial},         {"protocol", check_protocol},
+        {"runtime_from", check_variant}, {"keep_probes", check_yes},
         {"enabled", check_yes_or_no},
     };
     if (!*entry->value)
@@ -143,9 +145,10 @@ static bool check_entry(const ConfigEntry *entry, Error *error)
 static void drop_comment(ConfigEntry *entry)
 {
     static const char *const VERBATIM[] = {
-        "argument", "optional_argument", "environment", "fatal_messages", "names", "script", "git"};
+        "argument", "optional_argument", "environment", "fatal_messages", "names", "script",
+        "git",      "needs_setup",       "refused"};
     if (config_entry_is(entry, "build", "command") || config_entry_is(entry, "test", NULL) ||
-        config_entry_is(entry, "allocation", NULL))
+        config_entry_is(entry, "allocation", NULL) || config_entry_is(entry, "report", NULL))
         return;
     for (size_t i = 0; i < COUNT_OF(VERBATIM); i++)
         if (strcmp(entry->key, VERBATIM[i]) == 0)
@@ -182,7 +185,10 @@ static bool check_entries(const Config *config, Error *error)
     for (size_t i = 0; i < COUNT_OF(REQUIRED); i++)
         if (!config_find(config, "target", REQUIRED[i]))
             return fail(error, "%s: [target] needs the key '%s'", config->path, REQUIRED[i]);
-    return true;
+    CrashRules rules = {0};
+    bool ok = crash_rules_read(&rules, config, error);
+    crash_rules_free(&rules);
+    return ok;
 }
 
 static char *find_base(const TargetConfig *target, const Config *config, Error *error)
@@ -224,6 +230,8 @@ static bool read_layers(TargetConfig *target, const char *folder, const ConfigKe
     bool ok = base && read_layers(target, base, keys, error);
     if (ok && config_find(&own, "source", NULL))
         config_remove(&target->config, "source", NULL);
+    if (ok && config_find(&own, "report", NULL))
+        config_remove(&target->config, "report", NULL);
     if (ok)
         config_merge(&target->config, &own, keys);
     free(target->config.path);
@@ -242,12 +250,6 @@ static char *read_path(const TargetConfig *target, const char *section, const ch
     return string_format("%.*s%s", folder, entry->path, entry->value);
 }
 
-static char *read_optional(const Config *config, const char *section, const char *key)
-{
-    const char *value = config_get(config, section, key);
-    return value ? string_copy(value) : NULL;
-}
-
 static bool read_repository(TargetConfig *target, Error *error)
 {
     const Config *config = &target->config;
@@ -255,8 +257,8 @@ static bool read_repository(TargetConfig *target, Error *error)
     const char *origin = config_get(config, "source", "git");
     source->repository = origin && origin_is_remote(origin) ? string_copy(origin)
                                                             : read_path(target, "source", "git");
-    source->ref = read_optional(config, "source", "ref");
-    source->commit = read_optional(config, "source", "commit");
+    source->ref = config_copy(config, "source", "ref");
+    source->commit = config_copy(config, "source", "commit");
     if (!origin && (source->ref || source->commit))
         return fail(error, "%s: 'ref' and 'commit' in [source] go with 'git'", config->path);
     if (source->commit && !commit_is_hash(source->commit))
@@ -283,7 +285,7 @@ static bool read_source(TargetConfig *target, Error *error)
     if (!sha256 != !source->locations)
         return fail(error, "%s: a download in [source] needs a 'url' and its 'sha256'",
                     config->path);
-    source->sha256 = read_optional(config, "source", "sha256");
+    source->sha256 = config_copy(config, "source", "sha256");
     lower_case(source->sha256);
     return read_repository(target, error);
 }

@@ -72,25 +72,19 @@ void custom_list(char ***names)
     free(folder);
 }
 
-static char *copy_value(const Config *config, const char *key)
-{
-    const char *value = config_get(config, "custom", key);
-    return value ? string_copy(value) : NULL;
-}
-
 bool custom_read(Custom *custom, const char *name, Error *error)
 {
     Config config = {0};
     char *path = custom_path(name, RECORD, error);
     bool ok = path && config_read(&config, path, KEYS, error);
     const char *tarball = config_get(&config, "custom", "tarball");
-    *custom = (Custom){copy_value(&config, "base"),
-                       copy_value(&config, "origin"),
-                       copy_value(&config, "version"),
+    *custom = (Custom){config_copy(&config, "custom", "base"),
+                       config_copy(&config, "custom", "origin"),
+                       config_copy(&config, "custom", "version"),
                        ok && tarball ? custom_path(name, tarball, error) : NULL,
                        config_find(&config, "custom", "git"),
-                       copy_value(&config, "ref"),
-                       copy_value(&config, "commit")};
+                       config_copy(&config, "custom", "ref"),
+                       config_copy(&config, "custom", "commit")};
     config_free(&config);
     free(path);
     return ok;

@@ -9,6 +9,7 @@
 #include "proto/messages.h"
 #include "worker/target/extension.h"
 #include "worker/target/installation.h"
+#include "worker/target/instructions.h"
 #include "worker/target/paths.h"
 #include "worker/target/preload.h"
 
@@ -37,6 +38,7 @@ static const ConfigKey KEYS[] = {
     {"deny", .repeats = true},
     {"crashes", .repeats = true},
     {"allocation", .repeats = true},
+    {"instructions", .repeats = true},
     {0},
 };
 static const ConfigKey VARIANT_KEYS[] = {{"", .repeats = true}, {0}};
@@ -94,6 +96,7 @@ void manifest_write(Buffer *text, const TargetConfig *target, const char *extens
     arrfree(keys);
     array_each (option, options)
         buffer_printf(text, "\n[run]\nargument = %s\n", *option);
+    instructions_write(text, target);
 }
 
 void manifest_defer(Buffer *text, VariantId variant, uint64_t inputs)
@@ -124,8 +127,7 @@ static void read_variant(Build *build, VariantId variant, const Config *config)
         strlist_from_config(&binary->environment, config, sections[i], "environment", "");
     }
     strlist_from_config(&binary->own_flags, config, variant_name(variant), "flags", "");
-    const char *note = config_get(config, variant_name(variant), "note");
-    binary->note = note ? string_copy(note) : NULL;
+    binary->note = config_copy(config, variant_name(variant), "note");
     if (build->protocol != PROTOCOL_LOOP)
         return;
     char *folder = inputs ? string_format("{build}/" VARIANTS_FOLDER "/%s", variant_name(variant))
@@ -155,10 +157,8 @@ static bool read_config(Build *build, const Config *config, Error *error)
         return fail(error, "%s is from another version of Specular", config->path);
     if (!protocol_parse(config_get(config, "build", "protocol"), &build->protocol, error))
         return false;
-    const char *inputs = config_get(config, "build", "inputs");
-    build->inputs = inputs ? string_copy(inputs) : NULL;
-    const char *commit = config_get(config, "build", "commit");
-    build->commit = commit ? string_copy(commit) : NULL;
+    build->inputs = config_copy(config, "build", "inputs");
+    build->commit = config_copy(config, "build", "commit");
     build->target = string_copy(config_get(config, "build", "target"));
     build->version = string_copy(config_get(config, "build", "version"));
     build->language = string_copy(config_get(config, "build", "language"));
@@ -169,15 +169,12 @@ static bool read_config(Build *build, const Config *config, Error *error)
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++)
         read_variant(build, variant, config);
     read_deny_list(build, config);
-    strlist_from_config(&build->crash_rules.ignored_frames, config, "crashes", "ignored_frames",
-                        BLANKS);
-    strlist_from_config(&build->crash_rules.abort_frames, config, "crashes", "abort_frames",
-                        BLANKS);
-    strlist_from_config(&build->crash_rules.fatal_messages, config, "crashes", "fatal_messages",
-                        "");
-    strlist_from_config(&build->crash_rules.needs, config, "crashes", "needs", "");
     strlist_from_config(&build->allocation_hook, config, "allocation", "hook", "");
-    return true;
+    build->allocation_link = config_copy(config, "allocation", "link");
+    strlist_from_config(&build->instructions.source, config, "instructions", "source", "");
+    strlist_from_config(&build->instructions.flags, config, "instructions", "flags", BLANKS);
+    strlist_from_config(&build->instructions.build, config, "instructions", "build", "");
+    return crash_rules_read(&build->crash_rules, config, error);
 }
 
 bool manifest_read(Build *build, const char *path, Error *error)

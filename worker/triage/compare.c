@@ -58,12 +58,17 @@ bool crashes_are_one_bug(const Build *build, const CrashRecord *crash, const Cra
 
 bool crash_is_confirmed_by(const Build *build, const CrashRecord *crash, const CrashRecord *other)
 {
+    return crash_is_confirmed_on_stock(crash, other) &&
+           (crash_class_is_hidden(crash->class) || crashes_are_one_bug(build, crash, other));
+}
+
+bool crash_is_confirmed_on_stock(const CrashRecord *crash, const CrashRecord *stock)
+{
     /* Which limit comes first depends on how busy the machine is. */
     if (crash_is_limit(crash))
-        return crash_is_limit(other);
-    if (crash_class_is_hidden(crash->class))
-        return other->class == crash->class;
-    return !crash_class_is_hidden(other->class) && crashes_are_one_bug(build, crash, other);
+        return crash_is_limit(stock);
+    return crash_class_is_hidden(crash->class) ? stock->class == crash->class
+                                               : !crash_class_is_hidden(stock->class);
 }
 
 bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized, const CrashRecord *stock)
@@ -87,15 +92,10 @@ static void add_excerpt(Buffer *report, const char *heading, const Buffer *other
         buffer_add_text(&excerpt, text_split(&rest, '\n'));
         buffer_add_byte(&excerpt, '\n');
     }
-    if (report->size + excerpt.size <= REPORT_SIZE_MAX)
-        buffer_add_text(report, text_of_buffer(&excerpt));
+    if (report->size + excerpt.size > REPORT_SIZE_MAX)
+        buffer_truncate(report, REPORT_SIZE_MAX - MIN(excerpt.size, REPORT_SIZE_MAX / 2));
+    buffer_add_text(report, text_of_buffer(&excerpt));
     buffer_free(&excerpt);
-}
-
-/* A ready binary has no ASan; its sanitized variant has the runtime's guard pages. */
-static bool has_guard_pages(const Build *build)
-{
-    return build->protocol == PROTOCOL_LOOP && build->variants[VARIANT_SANITIZED].is_packaged;
 }
 
 void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stock)
@@ -105,8 +105,9 @@ void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stoc
         return;
     if (!is_same && !crash_goes_by_stock(build, crash, stock)) {
         add_excerpt(&crash->report,
-                    has_guard_pages(build) ? "The binary alone goes on, and ends like this:"
-                                           : "A build with ASan alone goes on, and ends like this:",
+                    build_has_guard_pages(build)
+                        ? "The binary alone goes on, and ends like this:"
+                        : "A build with ASan alone goes on, and ends like this:",
                     &stock->report);
         return;
     }
@@ -119,21 +120,4 @@ void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stoc
     *stock = sanitized;
     if (!is_same)
         add_excerpt(&crash->report, "A build with assertions stops earlier:", &sanitized.report);
-}
-
-static bool is_about_assertions(const char *need)
-{
-    return strcasestr(need, "assert") || strcasestr(need, "debug");
-}
-
-void crash_name_needs(const Build *build, CrashRecord *crash)
-{
-    array_each (need, build->crash_rules.needs)
-        if (!crash_class_is_hidden(crash->class) &&
-            is_about_assertions(*need) == (crash->class == CRASH_ASSERTION))
-            arrput(crash->needs, string_copy(*need));
-    if (!crash->needs)
-        arrput(crash->needs,
-               string_copy(has_guard_pages(build) ? "a checking malloc, as of ASan or valgrind"
-                                                  : "the sanitized build, with Specular's driver"));
 }

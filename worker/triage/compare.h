@@ -13,6 +13,8 @@ const char *crash_entry_function(const Build *build, const CrashRecord *crash);
 /* Another run may show the same bug later, and so in another bucket. A hang or the like, however,
  * confirms only its own kind. */
 bool crash_is_confirmed_by(const Build *build, const CrashRecord *crash, const CrashRecord *other);
+/* The stock variant sees less, so it may run on and crash in any other function. */
+bool crash_is_confirmed_on_stock(const CrashRecord *crash, const CrashRecord *stock);
 
 /* True if the sanitized variant asserts and the stock one has a memory error in the same native
  * call. The crash is then bucketed by the memory error, like the scripts that get past the
@@ -21,6 +23,3 @@ bool crash_goes_by_stock(const Build *build, const CrashRecord *sanitized,
                          const CrashRecord *stock);
 /* Makes the crash tell of both. It may swap parts with `stock`. */
 void crash_merge_stock(const Build *build, CrashRecord *crash, CrashRecord *stock);
-
-/* For a crash that the stock binary does not show. */
-void crash_name_needs(const Build *build, CrashRecord *crash);

@@ -5,9 +5,11 @@ worker_sources += files(
   'deliberate.c',
   'history.c',
   'minimize.c',
+  'needs.c',
   'pending.c',
   'repro.c',
   'screening.c',
   'triage.c',
+  'write_up.c',
 )
 subdir('cause')

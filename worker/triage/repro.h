@@ -2,6 +2,7 @@
 #pragma once
 
 #include "worker/triage/deliberate.h"
+#include "worker/triage/needs.h"
 #include "worker/triage/triage.h"
 
 struct Triage {
@@ -10,6 +11,7 @@ struct Triage {
     Replayer *replayer;
     HistorySearch *history_search; /* NULL outside a campaign */
     AbortJudge abort_judge;
+    NeedTrial **need_trials;
     uint64_t fast_execs;
 };
 

@@ -8,6 +8,7 @@
 #include "worker/triage/compare.h"
 #include "worker/triage/minimize.h"
 #include "worker/triage/repro.h"
+#include "worker/triage/write_up.h"
 
 enum {
     CONFIRMING_RUNS = 3,
@@ -34,6 +35,7 @@ void triage_free(Triage *triage)
         return;
     history_search_free(triage->history_search);
     abort_judge_free(&triage->abort_judge);
+    need_trials_free(triage->need_trials);
     replayer_free(triage->replayer);
     free(triage);
 }
@@ -192,7 +194,10 @@ static void count_replays(Repro *repro, VariantId variant, CrashRecord *first)
         bool crashes = repro_run(repro, variant, repro_script(repro), &again);
         if (replayer_last_run(replayer, variant)->outcome == OUTCOME_LOST)
             return;
-        bool confirms = crashes && crash_is_confirmed_by(repro->triage->build, crash, &again);
+        bool confirms =
+            crashes && (variant != repro->variant && variant == VARIANT_STOCK
+                            ? crash_is_confirmed_on_stock(crash, &again)
+                            : crash_is_confirmed_by(repro->triage->build, crash, &again));
         crash->attempts++;
         crash->reproduced += confirms;
         if ((crashes && crash_is_limit(&again)) || replayer_is_hurried(replayer))
@@ -212,7 +217,7 @@ static void confirm(Repro *repro)
     count_replays(repro, repro_is_plain(repro) ? VARIANT_STOCK : repro->variant, &confirming);
     bool stock_is_known = crash->attempts > 0;
     if (!repro_is_plain(repro)) {
-        /* Its oracle has said what it needs. */
+        find_needs(repro);
     } else if (confirming.kind) {
         crash_merge_stock(build, crash, &confirming);
         if (strcmp(crash->kind, "fatal-error") == 0)
@@ -220,7 +225,7 @@ static void confirm(Repro *repro)
     } else if (repro->variant != VARIANT_STOCK) {
         count_replays(repro, VARIANT_SANITIZED, &confirming);
         if (stock_is_known && (crash->reproduced > 0 || crash->attempts == 0))
-            crash_name_needs(build, crash);
+            find_needs(repro);
         else if (!stock_is_known && !repro->crashes_stock)
             arrput(crash->needs, string_copy("unknown: it was not tried on a stock build"));
     }
@@ -238,6 +243,7 @@ static TriageResult report(Repro *repro)
     const RunOptions *options = &repro->raw.options;
     result.crash.reproducer.options = run_options_make(
         variant_name(repro->variant), run_options_oracle(options), run_options_site(options));
+    crash_write_up(repro->triage->build, &result.crash);
     repro->crash = (CrashRecord){0};
     return result;
 }
@@ -274,6 +280,7 @@ static TriageResult report_as_flaky(Repro *repro)
     result.crash.attempts = repro->runs;
     /* `raw.script` may point into the record, so it is not read from here on. */
     lift_program(&(Lifter){repro_syntax(repro)}, &repro->joined, &result.crash.reproducer.script);
+    crash_write_up(repro->triage->build, &result.crash);
     return result;
 }
 
