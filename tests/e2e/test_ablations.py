@@ -18,6 +18,7 @@ HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
 STAGES = {"sweep": "sweep", "protocols": "protocol", "coroutines": "coroutine",
           "grammar": "grammar"}
 STAGED_EXECS = 50_000
+VALUE_MUTATORS = {"boundary", "format", "stretch", "round trip"}
 
 TRACES = {
     "reflection": lambda known: (each["owner"] != "<syntax>" for each in known["attributes"]),
@@ -103,3 +104,16 @@ def test_each_stage_runs_unless_it_is_left_out_and_the_master_keeps_the_sweep(sp
     wait_until(lambda: stages() == set(STAGES) and sweep()["tried"] > 0, "all stages")
     stop(process)
     assert 0 < sweep()["probed"] <= sweep()["methods"] and sweep()["sites"] > 0
+
+
+def test_values_that_are_left_out_leave_no_trace(specular):
+    def traces(folder):
+        known = knowledge(specular, folder)
+        names = {each["name"] for each in known["mutators"]} & VALUE_MUTATORS
+        return names | {each["hint"] for each in known["hints"]} & {"returns"}
+
+    process = fuzz(specular, "with", EXECS)
+    wait_until(lambda: traces("with") == VALUE_MUTATORS | {"returns"}, "each kind of value")
+    stop(process)
+    stop(fuzz(specular, "without", EXECS, "--without", "numbers,strings,outputs"))
+    assert traces("without") == set()
