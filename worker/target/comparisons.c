@@ -50,6 +50,7 @@ struct Comparisons {
 typedef struct {
     int64_t value;
     size_t age;
+    x86_reg holder;
 } Recent;
 
 typedef struct {
@@ -64,6 +65,28 @@ typedef struct {
     uint64_t tables[X86_REG_ENDING]; /* the address that each register was last given */
 } Scan;
 
+static x86_reg whole_register(x86_reg part)
+{
+    static const x86_reg named[][3] = {
+        {X86_REG_RAX, X86_REG_EAX, X86_REG_AL},  {X86_REG_RBX, X86_REG_EBX, X86_REG_BL},
+        {X86_REG_RCX, X86_REG_ECX, X86_REG_CL},  {X86_REG_RDX, X86_REG_EDX, X86_REG_DL},
+        {X86_REG_RSI, X86_REG_ESI, X86_REG_SIL}, {X86_REG_RDI, X86_REG_EDI, X86_REG_DIL},
+        {X86_REG_RBP, X86_REG_EBP, X86_REG_BPL},
+    };
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (part == named[i][1] || part == named[i][2])
+            return named[i][0];
+    if (part >= X86_REG_R8D && part <= X86_REG_R15D)
+        return X86_REG_R8 + (part - X86_REG_R8D);
+    return part >= X86_REG_R8B && part <= X86_REG_R15B ? X86_REG_R8 + (part - X86_REG_R8B) : part;
+}
+
+static bool is_held_by(const Recent *recent, const cs_x86_op *operand)
+{
+    return recent->age < REACH && operand->type == X86_OP_REG &&
+           whole_register(operand->reg) == whole_register(recent->holder);
+}
+
 static void add_constant(Scan *scan, uint64_t address, int64_t value)
 {
     if (value >= ' ' && value <= '~')
@@ -73,16 +96,17 @@ static void add_constant(Scan *scan, uint64_t address, int64_t value)
         arrput(scan->found.of_kind[COMPARED_NUMBER], ((Constant){address, value}));
 }
 
-static void read_comparison(Scan *scan, uint64_t address, const cs_x86_op *right)
+static void read_comparison(Scan *scan, uint64_t address, const cs_x86_op *left,
+                            const cs_x86_op *right)
 {
     if (right->type != X86_OP_IMM) {
-        if (scan->loaded.age < REACH)
+        if (is_held_by(&scan->loaded, left) || is_held_by(&scan->loaded, right))
             add_constant(scan, address, scan->loaded.value);
         return;
     }
     /* Capstone does not extend the sign of an immediate of 32 bits. */
     int64_t value = right->size == sizeof(int32_t) ? (int32_t)right->imm : right->imm;
-    scan->first_case = scan->added.age < REACH ? -scan->added.value : 0;
+    scan->first_case = is_held_by(&scan->added, left) ? -scan->added.value : 0;
     scan->bound = (Recent){value};
     add_constant(scan, address, (int64_t)((uint64_t)scan->first_case + (uint64_t)value));
     if (scan->first_case != 0)
@@ -114,17 +138,15 @@ static void read_instruction(Scan *scan, const cs_insn *decoded)
     int64_t immediate = last->size == 1 ? (int8_t)last->imm : (int32_t)last->imm;
     scan->added.age++, scan->loaded.age++, scan->bound.age++;
     if (decoded->id == X86_INS_CMP)
-        read_comparison(scan, decoded->address, last);
+        read_comparison(scan, decoded->address, first, last);
     else if (decoded->id == X86_INS_MOVABS && has_immediate)
-        scan->loaded = (Recent){last->imm};
-    /* Pointers have 64 bits, and their steps are no part of a comparison. */
-    else if ((decoded->id == X86_INS_ADD || decoded->id == X86_INS_SUB) && has_immediate &&
-             first->size < sizeof(uint64_t))
-        scan->added = (Recent){decoded->id == X86_INS_ADD ? immediate : -immediate};
+        scan->loaded = (Recent){last->imm, 0, first->reg};
+    else if ((decoded->id == X86_INS_ADD || decoded->id == X86_INS_SUB) && has_immediate)
+        scan->added = (Recent){decoded->id == X86_INS_ADD ? immediate : -immediate, 0, first->reg};
     else if (decoded->id == X86_INS_LEA && last->mem.base == X86_REG_RIP)
         scan->tables[first->reg] = decoded->address + decoded->size + (uint64_t)last->mem.disp;
-    else if (decoded->id == X86_INS_LEA && !is_indexed && first->size < sizeof(uint64_t))
-        scan->added = (Recent){last->mem.disp};
+    else if (decoded->id == X86_INS_LEA && !is_indexed)
+        scan->added = (Recent){last->mem.disp, 0, first->reg};
     else if (decoded->id == X86_INS_MOVSXD && is_indexed && last->mem.scale == sizeof(int32_t))
         read_jump_table(scan, decoded->address, scan->tables[last->mem.base], sizeof(int32_t));
     else if (decoded->id == X86_INS_JMP && is_indexed && last->mem.base == X86_REG_INVALID)
@@ -138,7 +160,7 @@ static Constants read_function(csh decoder, const ElfModule *file, Function func
     const uint8_t *bytes = elf_module_bytes(file, function.start, size);
     if (!bytes || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
         return (Constants){0};
-    Recent none = {.age = CASES_MAX};
+    const Recent none = {.age = CASES_MAX};
     Scan scan = {file, function, header.e_type == ET_EXEC, .added = none, none, none};
     cs_insn *decoded = cs_malloc(decoder);
     for (uint64_t at = function.start; cs_disasm_iter(decoder, &bytes, &size, &at, decoded);)
