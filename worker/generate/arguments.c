@@ -66,9 +66,9 @@ static Argument guess_argument(Generator *generator, const Attribute *attribute,
     }
     const Parameter *parameter = &attribute->constraints.parameters[position];
     TypeId alike = position > 0 ? guess->arguments[position - 1].type : guess->receiver;
-    double rate = position == 0 && lacks_signature(generator, attribute) ? FIRST_ALIKE_RATE
-                  : parameter->expected                                  ? 0
-                                                                         : ALIKE_RATE;
+    bool is_first = position == 0 && lacks_signature(generator, attribute) &&
+                    !type_is_namespace(&generator->model->types[alike]);
+    double rate = is_first ? FIRST_ALIKE_RATE : parameter->expected ? 0 : ALIKE_RATE;
     bool is_alike =
         alike != UNKNOWN_TYPE && !parameter_refuses(parameter, alike) && rng_chance(rng, rate);
     return (Argument){PASS_PLAIN, is_alike ? alike : guess_type(generator, parameter), NO_TEXT};

@@ -13,6 +13,8 @@ static const double FILL_RATE = 0.25;
 /* A call that succeeds less often than this mostly gets plain values. */
 static const double POOR_SUCCESS_RATE = 0.2;
 static const double PLAIN_RATE = 0.6;
+/* After this many calls of a constructor, the chance that a size is guessed has halved. */
+static const double SIZE_GUESSES = 50;
 static const double CONSTRUCTOR_WEIGHT = 20;
 /* Of a first argument that gives a size, against one that gives contents, and any other. */
 static const double CONTENTS_WEIGHT = 0.4;
@@ -25,6 +27,7 @@ typedef struct {
     int position;         /* of the subject */
     Signature *signature; /* one that it must follow, or NULL */
     bool fills;           /* it makes a value with contents */
+    bool is_guess;        /* the signature is not in the map */
 } CallOptions;
 
 static TypeId pick_receiver_type(Generator *generator, const Attribute *attribute)
@@ -43,7 +46,9 @@ static bool choose_types(Generator *generator, CallOptions options, PendingCall 
 {
     Attribute *attribute = options.attribute;
     if (options.signature) {
-        *types = *(call->signature = options.signature);
+        *types = *options.signature;
+        call->explores = options.is_guess;
+        call->signature = options.is_guess ? NULL : options.signature;
         return !attribute->has_receiver || can_make(generator, types->receiver);
     }
     bool has_subject = options.subject != NO_VARIABLE;
@@ -310,13 +315,23 @@ static double filling_weight(const Generator *generator, const Signature *signat
                                                                : OTHER_WEIGHT);
 }
 
+/* Most constructors of collections take a size, which exploring may be slow to find. */
+static bool may_take_size(Generator *generator, const Attribute *attribute, const Signature *sized)
+{
+    const Parameter *first = attribute->constraints.parameters;
+    return attribute->opcode == OP_CONSTRUCTOR && attribute->min_arity <= 1 &&
+           !signatures_find(&attribute->signatures, sized) &&
+           !parameter_refuses(first, sized->arguments[0].type) &&
+           rng_chance(generator->rng,
+                      SIZE_GUESSES / (SIZE_GUESSES + (double)attribute->counts.calls.chosen));
+}
+
 Variable add_filled_value(Generator *generator, TypeId type)
 {
     const Type *made = &generator->model->types[type];
     CallOptions options = {NULL, MUST_SUCCEED, NO_VARIABLE, .fills = true};
     double total = 0;
-    /* A class or a module has no contents. */
-    if (strchr(made->name, '#'))
+    if (type_is_namespace(made))
         return NO_VARIABLE;
     array_each (producer, made->producers) {
         Attribute *attribute = producer->attribute;
@@ -332,11 +347,17 @@ Variable add_filled_value(Generator *generator, TypeId type)
     array_each (signature, options.attribute->signatures.all)
         if (rng_reservoir(generator->rng, &total, filling_weight(generator, *signature, type)))
             options.signature = *signature;
+    Signature sized = {.receiver = options.attribute->signatures.all[0]->receiver,
+                       .count = 1,
+                       .arguments = {{PASS_PLAIN, literal_type(generator, OP_INTEGER), NO_TEXT}}};
+    options.is_guess = may_take_size(generator, options.attribute, &sized);
+    options.signature = options.is_guess ? &sized : options.signature;
     PendingCall call;
     generator->nesting++;
     bool is_prepared = options.signature && prepare(generator, options, &call);
     generator->nesting--;
-    return is_prepared ? call_finish(generator, &call) : NO_VARIABLE;
+    return is_prepared ? builder_typed(&generator->builder, call_finish(generator, &call), type)
+                       : NO_VARIABLE;
 }
 
 Variable add_mutating_call(Generator *generator, Variable subject)

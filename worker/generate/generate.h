@@ -5,6 +5,12 @@
 
 #include "worker/generate/choose_method.h"
 
+/* A class or a module, such as Class#File. It has no contents, and its methods seldom take it. */
+static inline bool type_is_namespace(const Type *type)
+{
+    return strchr(type->name, '#');
+}
+
 /* calls.c: a call follows a known signature or explores a new one (Reflecta 4.2). Operators and
  * forms are called like any other attribute. NO_VARIABLE or false means that the call cannot be
  * written. */
