@@ -27,7 +27,7 @@ CAUSES = {
     "a broken RingIO": [RING + "ring.write(b'1')", RING + "ring.any()"],
     "the str half made": [HALF_MADE + "binascii.crc32(text)", HALF_MADE + "json.loads(text)"],
     "1 in the place of": [SCREEN + "screen.scroll(2305843009, 0)",
-                          SCREEN + "screen.scroll(4294967294, 2)"],
+                          SCREEN + "screen.scroll(2**32 - 2, 2)"],
     "has lent to the script": [SINK % "extend(bytes(64))", SINK % "append(1)"],
     "`items.clear()`, which runs during the last call":
         [(KNOWN / "micropython" / "17941_lt_clears_list.py").read_text()],

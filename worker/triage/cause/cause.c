@@ -152,6 +152,16 @@ static uint64_t dangling_pointer(Inquiry *inquiry)
     return hash_string(key, type);
 }
 
+/* Such as -1, 4294967295 or 2**32 - 1. */
+static bool is_extreme(Text argument)
+{
+    AUTO_ARRAY Text *words = source_words(argument);
+    array_each (word, words)
+        if (!word_is_number(*word))
+            return false;
+    return words && (*argument.bytes == '-' || argument.size > USUAL_DIGITS_MAX);
+}
+
 /* One argument of one call, which is too large or else negative. */
 static uint64_t extreme_number(Inquiry *inquiry)
 {
@@ -160,21 +170,19 @@ static uint64_t extreme_number(Inquiry *inquiry)
     const char *entry = native_entry(inquiry->build, trial->crash->stack);
     if (call.name.size == 0 || !*entry || inquiry->culprit.kind)
         return 0;
-    Text arguments = text_between(text_end(call.name), text_end(trial->last));
-    AUTO_ARRAY Text *words = source_words(arguments);
+    AUTO_ARRAY Text *arguments =
+        source_arguments(text_between(text_end(call.name), text_end(trial->last)));
     AUTO_BUFFER Buffer last = {0};
-    array_each (word, words) {
-        bool is_negative = *word->bytes == '-';
-        source_replace(&last, trial->last, *word, text_of("1"));
-        if (!word_is_number(*word) || (!is_negative && word->size <= USUAL_DIGITS_MAX) ||
+    for (size_t position = 0; position < arrlenu(arguments); position++) {
+        Text argument = arguments[position];
+        source_replace(&last, trial->last, argument, text_of("1"));
+        if (!is_extreme(argument) ||
             trial_outcome(trial, trial->setup, text_of_buffer(&last)) != OUTCOME_RETURNED)
             continue;
-        uint64_t position = 0;
-        for (const char *at = arguments.bytes; at < word->bytes; at++)
-            position += *at == ',';
         buffer_printf(&inquiry->finding, "The crash goes away with 1 in the place of %.*s.",
-                      (int)MIN(word->size, LINE_SHOWN_MAX), word->bytes);
-        return hash_string(hash_string(2 * position + is_negative, entry), inquiry->call);
+                      (int)MIN(argument.size, LINE_SHOWN_MAX), argument.bytes);
+        uint64_t key = hash_string(2 * position + (*argument.bytes == '-'), entry);
+        return hash_string(key, inquiry->call);
     }
     return 0;
 }

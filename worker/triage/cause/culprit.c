@@ -64,7 +64,8 @@ static Text product_in_last(Trial *trial, const Text *lines, Text spoilt, Text c
     array_each (operand, operands) {
         buffer_clear(&definition);
         trial_define(trial, &definition, *operand);
-        if (operand->size != whole.size && instantiates(trial, *operand, lines, culprit) &&
+        if (operand->size != whole.size && expression_call(*operand).name.size > 0 &&
+            instantiates(trial, *operand, lines, culprit) &&
             raises(trial, spoilt, text_of_buffer(&definition)) &&
             trial_outcome(trial, trial->setup, text_of_buffer(&definition)) == OUTCOME_RETURNED)
             return *operand;

@@ -122,6 +122,23 @@ Text *source_tails(Text source)
     return tails;
 }
 
+Text *source_arguments(Text source)
+{
+    Text *arguments = NULL;
+    if (source.size == 0 || *source.bytes != '(')
+        return NULL;
+    const char *start = source.bytes + 1, *end = skip_brackets(source.bytes, text_end(source)) - 1;
+    for (const char *at = start; at <= end; at = MAX(skip_primary(at, end), at + 1)) {
+        if (at < end && *at != ',')
+            continue;
+        arrput(arguments, source_trim(text_between(start, at)));
+        start = at + 1;
+        if (at == end)
+            break;
+    }
+    return arguments;
+}
+
 Text *source_words(Text source)
 {
     Text *words = NULL;

@@ -15,6 +15,8 @@ Text *source_expressions(Text source);
 /* What follows each place where a statement may begin: a line that is not indented, or a semicolon
  * on such a line. */
 Text *source_tails(Text source);
+/* The arguments in the round brackets that the text begins with. */
+Text *source_arguments(Text source);
 /* Outside of strings. A number has its sign. */
 Text *source_words(Text source);
 
