@@ -211,6 +211,16 @@ Site *sites_list(Planner *planner, Attribute *attribute)
     return sites;
 }
 
+/* Minimizing takes a block that is ignored out of a kept program. */
+static bool is_known_to_run_closure(const Planner *planner, const Site *site)
+{
+    const SignatureSet *set = &site->attribute->signatures;
+    for (size_t i = 0; i < set->with_coverage; i++)
+        if (suits(planner, site, set->all[i]))
+            return true;
+    return site->attribute->constraints.wants_block;
+}
+
 bool site_is_promising(const Planner *planner, const Site *site)
 {
     const Model *model = planner->state->model;
@@ -221,6 +231,8 @@ bool site_is_promising(const Planner *planner, const Site *site)
         (victim->is_copied && !is_syntax &&
          !type_is_mutated_by(&model->types[site->victim_type],
                              (Use){site->attribute, site->victim})))
+        return false;
+    if (site->kind == PLACE_CLOSURE && !is_known_to_run_closure(planner, site))
         return false;
     /* A call seldom looks inside an argument that may be anything, unless it has to convert it. */
     if (site->victim > 0 && takes_anything(attribute, site->victim) &&
@@ -552,6 +564,10 @@ bool site_find_harness(Planner *planner, const Site *site, Harness *harness, uin
     bool is_found = false, returns = false;
     int hopeful =
         site->kind <= PLACE_ELEMENT && !site->is_nested ? HOPEFUL_ATTEMPTS : UNPROVEN_ATTEMPTS;
+    /* The victim may be a format, and few formats lead to the hook. */
+    if (site->kind == PLACE_HOOK && site->victim < site->position &&
+        site->victim_type == literal_type(&planner->generator, OP_STRING))
+        hopeful = ATTEMPTS;
     for (int attempt = 0; !returns && attempt < (is_found ? ATTEMPTS : hopeful); attempt++) {
         /* Every third of the first attempts is as cautious as the last. */
         int style = !is_found && attempt % 3 == 2 ? ATTEMPTS - 1 - attempt / 3 : attempt;

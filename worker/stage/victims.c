@@ -10,6 +10,7 @@ enum {
     SPECIMEN_ATTEMPTS = 12,
     SIGNATURE_CANDIDATES = 6,
     MEDIUM_STRING = 50,
+    FEW_TIMES = 3,
     STRONG_MAX = 32,
     FAINT_MAX = 32,
     STORERS_MAX = 4,
@@ -366,19 +367,28 @@ static bool is_own_method(const Attribute *attribute)
     return attribute->has_receiver && arrlen(attribute->receivers) <= OWN_RECEIVERS_MAX;
 }
 
+static Disturbance write_dose(Planner *planner, TypeId type, Storer call, Dose dose, int times)
+{
+    Variable victim = start_disturbance(planner, type);
+    Variable turn = times > 1 ? open_repeat(&planner->generator, times) : NO_VARIABLE;
+    add_dosed_call(planner, call.attribute, call.signature, victim, dose, turn);
+    return finish_disturbance(planner, attribute_key_hash(&call.attribute->key) + dose);
+}
+
 /* Returns whether it changes the specimen. */
 static bool try_dose(Planner *planner, TypeId type, Storer call, Dose dose, Measure before,
                      double *last_size)
 {
     Study *study = &planner->victims->studies[type];
-    Variable victim = start_disturbance(planner, type);
-    Variable turn = dose == DOSE_DRAIN || dose == DOSE_COUNTING
-                        ? open_repeat(&planner->generator, LARGE_ARRAY)
-                        : NO_VARIABLE;
-    add_dosed_call(planner, call.attribute, call.signature, victim, dose, turn);
-    Disturbance disturbance =
-        finish_disturbance(planner, attribute_key_hash(&call.attribute->key) + dose);
+    bool repeats = dose == DOSE_DRAIN || dose == DOSE_COUNTING;
+    Disturbance disturbance = write_dose(planner, type, call, dose, repeats ? FEW_TIMES : 1);
     Measure after = measure_after(planner, study, &disturbance);
+    /* Most calls change nothing, and would be slow to repeat on a large value. */
+    if (repeats && after.size > 0 && after.hash != before.hash) {
+        program_free(&disturbance.program);
+        disturbance = write_dose(planner, type, call, dose, LARGE_ARRAY);
+        after = measure_after(planner, study, &disturbance);
+    }
     bool has_ended = planner->run.outcome <= OUTCOME_RAISED;
     bool is_form = opcode_is(call.attribute->opcode, IS_TEMPLATE);
     bool changes = after.size > 0 && after.hash != before.hash &&
