@@ -1,7 +1,6 @@
 #include "cli/ci/campaign.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 #include "cli/output/format.h"
 #include "cli/rerunner.h"
@@ -37,19 +36,42 @@ static Kept find_kept(const CiCampaign *campaign, const char *name)
     return kept;
 }
 
-static void remove_store(const CiCampaign *campaign)
+/* One that cannot be read may be anybody's. */
+static bool is_taken(const char *folder, const char *name)
 {
-    static const char *const SUFFIXES[] = {"-wal", "-shm", ""};
-    AUTO_FREE char *store = workdir_store_path(campaign->folder, campaign->name);
-    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
-        AUTO_FREE char *path = string_format("%s%s", store, SUFFIXES[i]);
-        unlink(path);
+    StoreSnapshot snapshot;
+    Error unreadable;
+    if (!workdir_has_campaign(folder, name))
+        return false;
+    if (!snapshot_open(&snapshot, folder, name, &unreadable))
+        return true;
+    bool is_own = store_belongs_to_ci(snapshot.store);
+    return !snapshot_close(&snapshot, &unreadable) || !is_own;
+}
+
+char *ci_campaign_name(const char *folder, const char *target, const char *suffix)
+{
+    char *name = string_format("%s-%s", target, suffix);
+    for (unsigned number = 2; is_taken(folder, name); number++) {
+        free(name);
+        name = string_format("%s-%s-%u", target, suffix, number);
     }
+    return name;
+}
+
+static bool mark_as_own(const CiCampaign *campaign, Error *error)
+{
+    AUTO_FREE char *path = workdir_store_path(campaign->folder, campaign->name);
+    Store *store = store_open(path, STORE_WRITE, error);
+    bool ok = store && store_give_to_ci(store, error);
+    store_close(store);
+    return ok;
 }
 
 void ci_campaign_remove(const CiCampaign *campaign)
 {
-    remove_store(campaign);
+    if (!is_taken(campaign->folder, campaign->name))
+        workdir_remove_campaign(campaign->folder, campaign->name);
     remove_build_if_unused(campaign->folder, campaign->build->hash);
 }
 
@@ -62,7 +84,7 @@ static bool copy_store(const CiCampaign *campaign, const char *parent, Error *er
     bool ok = store && store_copy(store, draft, error);
     store_close(store);
     if (ok)
-        remove_store(campaign);
+        workdir_remove_campaign(campaign->folder, campaign->name);
     return ok && file_rename(draft, to, error);
 }
 
@@ -84,7 +106,7 @@ static bool start_anew(const CiCampaign *campaign, Error *error)
 {
     AUTO_FREE char *path = workdir_store_path(campaign->folder, campaign->name);
     BuildFacts facts = facts_of_build(campaign->build);
-    remove_store(campaign);
+    workdir_remove_campaign(campaign->folder, campaign->name);
     return store_create(path, &facts, error);
 }
 
@@ -103,7 +125,7 @@ static bool prepare(const CiCampaign *campaign, const char *parent, Error *error
     /* A corpus only saves time, so one that is damaged must not fail the change. */
     if (kept->exists && !is_moved)
         log_line(LOG_WARNING, "doing without that corpus: %s", error->message);
-    bool ok = is_moved || start_anew(campaign, error);
+    bool ok = (is_moved || start_anew(campaign, error)) && mark_as_own(campaign, error);
     if (own.build)
         remove_build_if_unused(campaign->folder, own.build);
     free(own.build);
@@ -114,7 +136,11 @@ static bool prepare(const CiCampaign *campaign, const char *parent, Error *error
 bool ci_campaign_prepare(const CiCampaign *campaign, const char *parent, Error *error)
 {
     DirLock *dir_lock = workdir_lock(campaign->folder, error);
-    bool ok = dir_lock && keep_build(campaign->build, campaign->folder, error) &&
+    bool ok = dir_lock &&
+              (!is_taken(campaign->folder, campaign->name) ||
+               fail(error, "another command has just made the campaign '%s'; try again",
+                    campaign->name)) &&
+              keep_build(campaign->build, campaign->folder, error) &&
               prepare(campaign, parent, error);
     dir_lock_release(dir_lock);
     return ok;

@@ -11,6 +11,8 @@ typedef struct {
     const Build *build;
 } CiCampaign;
 
+/* TARGET-SUFFIX, with a number after it if that is a campaign that `ci` did not make. */
+char *ci_campaign_name(const char *folder, const char *target, const char *suffix);
 /* Makes it or moves it to its build, which must have all variants. If the campaign `parent` has run
  * for longer, it starts again as a copy of that. */
 bool ci_campaign_prepare(const CiCampaign *campaign, const char *parent, Error *error);

@@ -298,8 +298,8 @@ static ExitStatus run_ci(const Arguments *arguments, Error *error)
         return EXIT_USAGE;
     }
     AUTO_FREE char *name = name_without_version(arguments->operands[0]);
-    AUTO_FREE char *own_name = string_format("%s-ci", name);
-    AUTO_FREE char *base_name = string_format("%s-ci-base", name);
+    AUTO_FREE char *own_name = ci_campaign_name(flag_text(arguments, &DIR_FLAG), name, "ci");
+    AUTO_FREE char *base_name = ci_campaign_name(flag_text(arguments, &DIR_FLAG), name, "ci-base");
     job.name = name;
     job.own_name = own_name;
     job.base_name = base_name;

@@ -77,3 +77,15 @@ bool store_copy(Store *store, const char *path, Error *error)
     execute(store, "VACUUM INTO ?", VALUES(TEXT(path)));
     return database_check(store, error);
 }
+
+bool store_belongs_to_ci(Store *store)
+{
+    return query_number(store, "SELECT value FROM figures WHERE name = 'belongs_to_ci'", NULL);
+}
+
+bool store_give_to_ci(Store *store, Error *error)
+{
+    store_begin(store);
+    execute(store, "REPLACE INTO figures VALUES ('belongs_to_ci', 1)", NULL);
+    return store_commit(store, error);
+}

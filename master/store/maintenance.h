@@ -10,6 +10,9 @@ void store_forget_workers(Store *store, uint64_t kept);
 /* Whether any of the others was seen at that campaign time, or later. */
 bool store_forgot_workers_since(Store *store, uint64_t microseconds);
 
+/* Whether `specular ci` made the campaign for itself, and so may replace it. */
+bool store_belongs_to_ci(Store *store);
+
 /* The rest are called outside a transaction. */
 
 /* Empties a log that readers have let grow, if none holds it now. Waiting for them holds up every
@@ -19,3 +22,4 @@ void store_trim_log(Store *store, bool may_wait);
 bool store_verify(Store *store, Error *error);
 /* Writes one consistent picture to a new file, while the master may go on writing. */
 bool store_copy(Store *store, const char *path, Error *error);
+bool store_give_to_ci(Store *store, Error *error);

@@ -93,6 +93,18 @@ def test_a_new_bug_fails_the_change_and_an_old_one_stays_secret(specular, projec
     assert sarif_results(specular) == [] == list(specular.folder.glob("specular-bugs/crash-*"))
 
 
+def test_a_users_campaign_with_the_name_of_its_own_is_left_alone(specular, project):
+    folder, names = specular.folder / "specular-out", ["mine-ci", "mine-ci-base"]
+    for name in names:
+        shutil.copy(folder / "mine.db", folder / f"{name}.db")
+    before = [(folder / f"{name}.db").read_bytes() for name in names]
+    project.change(NEW_BUG)
+    result = specular(*words(project, "--time", 2), status=3)
+    assert "looking for the same crash on the base" in result.stderr
+    assert [(folder / f"{name}.db").read_bytes() for name in names] == before
+    assert {path.stem for path in folder.glob("*.db")} == {"mine", "mine-ci-2", *names}
+
+
 def test_the_merge_base_counts_and_not_the_branch_as_it_is_now(specular, project):
     project.git("checkout", "--quiet", "main")
     project.change(("? GENERATED_SIZE : 0", "? 1 : 0"))
