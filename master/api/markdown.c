@@ -193,17 +193,33 @@ static void add_other_scripts(Buffer *page, const json_t *crash, const char *ext
         add_script(page, json_array_get(reproducers, i), extension);
 }
 
+/* What stands between backticks becomes code. No backtick is left inside, so none can end it. */
+static void add_quoting(Buffer *page, const char *text)
+{
+    bool is_code = false;
+    for (Text rest = text_of(text); rest.size > 0; is_code = !is_code) {
+        AUTO_FREE char *part = text_copy(text_split(&rest, '`'));
+        if (is_code && *part && !strchr(part, '\n') && !has_controls(text_of(part)))
+            buffer_printf(page, "`%s`", part);
+        else
+            add_inline(page, part);
+    }
+}
+
 static void add_cause(Buffer *page, const json_t *crash, const char *extension)
 {
     enum { SCRIPTS_SHOWN_MAX = 3 };
     const json_t *symptoms = json_object_get(crash, "symptoms");
     if (*member_text(crash, "cause")) {
         buffer_add_string(page, "\n## Cause\n\n");
-        add_inline(page, member_text(crash, "cause"));
+        add_quoting(page, member_text(crash, "cause"));
         buffer_add_byte(page, '\n');
     }
-    if (json_array_size(symptoms) > 1)
-        buffer_add_string(page, "\n## Other ways in which it shows\n");
+    if (json_array_size(symptoms) > 1) {
+        buffer_add_string(page, "\n## Other ways in which it shows\n\nThe script above is ");
+        add_inline(page, member_text(json_array_get(symptoms, 0), "id"));
+        buffer_add_string(page, ".\n");
+    }
     for (size_t i = 1; i < json_array_size(symptoms); i++) {
         const json_t *symptom = json_array_get(symptoms, i);
         AUTO_FREE char *line =
