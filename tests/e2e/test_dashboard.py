@@ -146,6 +146,18 @@ def test_crashes_that_wait_are_noticed(page, stopped, view):
         sql(home(stopped) / "mruby.db", count, 0)
 
 
+def test_the_overview_shows_how_far_the_sweep_has_come(page, stopped):
+    store = home(stopped) / "mruby.db"
+    sql(store, "INSERT INTO sweep VALUES (1, 0, 1, 0, 2, 0), (2, 0, 0, 0, 30, 10)")
+    try:
+        sweep = get(f"{stopped.url}api/v1/campaigns/mruby")[1]["sweep"]
+        assert sweep["tried"] >= 30 and sweep["left"] >= 10
+        page.go("#/mruby/overview")
+        page.await_text(".facts", f"{sweep['tried']:,} of {sweep['tried'] + sweep['left']:,}")
+    finally:
+        sql(store, "DELETE FROM sweep WHERE attribute = 0")
+
+
 def test_a_followed_branch_and_a_crashs_commits_are_shown(page, stopped):
     store, commit = home(stopped) / "mruby.db", "c0ffee" * 6 + "c0de"
     id = stopped.read("crashes?limit=1")["crashes"][0]["id"]
