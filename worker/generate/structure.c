@@ -15,7 +15,7 @@ static const char OPENERS[] = "([{<\"", CLOSERS[] = ")]}>\"";
 char closer_of(char opener)
 {
     const char *found = opener ? strchr(OPENERS, opener) : NULL;
-    return found ? CLOSERS[found - OPENERS] : '\0';
+    return (char)(found ? CLOSERS[found - OPENERS] : '\0');
 }
 
 char pick_opener(Rng *rng)

@@ -161,5 +161,6 @@ static inline int call_argument_count(const Attribute *attribute, const Program 
 static inline Variable call_argument(const Attribute *attribute, const Program *program,
                                      Variable at, int position)
 {
-    return program_operand(program, at, (size_t)(position + attribute->has_receiver));
+    int index = position + attribute->has_receiver;
+    return program_operand(program, at, (size_t)index);
 }
