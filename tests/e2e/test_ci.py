@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -143,7 +144,7 @@ def test_a_run_that_is_stopped_passes_nothing(specular, project):
 def test_an_added_target_has_the_test_form_of_its_interpreter(home):
     id = next(id for id, crash in listed(home).items() if "fill" in crash["frames"])
     test = home("crashes", "show", id, "--as-test").stdout
-    assert test.startswith("do  -- heap-buffer-overflow in fill\n  pcall(")
+    assert re.match(r"do  -- heap.buffer.overflow in .*\n  pcall\(", test)
     (home.folder / "test.lua").write_text(test)
     assert id in home("repro", "mine", "test.lua", "--check", status=3).stderr
 

@@ -31,7 +31,8 @@ def add(specular, module, *words, **options):
 
 
 def planted(specular):
-    return [crash for crash in listed(specular).values() if "ring_" in crash["title"]]
+    return [crash for crash in listed(specular).values()
+            if any("ring_" in frame for frame in crash["frames"])]
 
 
 def exported(specular, name):

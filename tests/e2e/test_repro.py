@@ -167,7 +167,7 @@ def test_the_report_keeps_backticks_and_escapes_as_text(specular, mruby):
     assert not re.search("[\x00-\x09\x0b-\x1f]", page)
     prose = re.sub(r"^(`{3,})\w*\n.*?^\1$", "", page, flags=re.M | re.S)
     assert re.findall("^#.*", prose, re.M) == [
-        "# null dereference in mrb_vm_ci_proc_set", "## Script", "## To reproduce", "## Report"]
+        "# null dereference in Proc\\#call", "## Script", "## To reproduce", "## Report"]
     assert "mruby 3.1.0" in prose and "-fsanitize=address" in prose
     assert " mruby crash.rb\n" in page and re.search(r"#0 \w+ include/mruby/proc.h:\d+", page)
 
