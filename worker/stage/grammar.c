@@ -128,8 +128,8 @@ static Variable open_frame(Generator *generator)
         (rng_chance(generator->rng, 0.6) ? &model->closures : &model->controls)->attributes;
     Attribute *form = forms ? rng_pick(generator->rng, forms) : NULL;
     PendingCall call;
-    if (!call_prepare(generator, form, form && form->signatures.all ? MUST_SUCCEED : MAY_EXPLORE,
-                      &call))
+    if (!form ||
+        !call_prepare(generator, form, form->signatures.all ? MUST_SUCCEED : MAY_EXPLORE, &call))
         return NO_VARIABLE;
     Variable opener = builder_add(&generator->builder, form->opcode, attribute_text(form),
                                   call.operands, call.count);
