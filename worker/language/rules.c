@@ -50,7 +50,7 @@ static uint32_t add_token(Reader *reader, Text word)
     for (size_t i = 0; i < word.size; i++) {
         const char *escape =
             word.bytes[i] == '\\' && i + 1 < word.size ? strchr(escapes, word.bytes[i + 1]) : NULL;
-        char byte = escape ? meanings[escape - escapes] : word.bytes[i];
+        char byte = *(escape ? &meanings[escape - escapes] : &word.bytes[i]);
         i += escape != NULL;
         if (byte)
             buffer_add_byte(&text, byte);

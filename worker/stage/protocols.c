@@ -201,7 +201,8 @@ static bool choose_hooked(Planner *planner, Mock *mock)
                 !attribute_is_denied(*attribute) && rng_reservoir(rng, &total, 1))
                 *mock = (Mock){*attribute, hook->position, .methods = {{hook->name}}};
         }
-    if (total == 0 || !mock->attribute->is_usable || !(mock->attribute->placements & PLACEMENT_TOP))
+    if (!mock->attribute || !mock->attribute->is_usable ||
+        !(mock->attribute->placements & PLACEMENT_TOP))
         return false;
     mock->signature = pick_signature(planner, mock->attribute, mock->position);
     return true;
@@ -327,8 +328,8 @@ static void plan_faults(Planner *planner, const Mock *mock, Headway progress)
 static void plan(void *context, Planner *planner)
 {
     Generator *generator = &planner->generator;
-    Mock mock;
-    Headway progress = {0};
+    Mock mock = {0};
+    Headway progress;
     bool is_object = has_idiom(generator, IDIOM_OBJECT) && rng_chance(generator->rng, OBJECT_RATE);
     if (generator_has(generator, OP_SUBCLASS_HOOK) && rng_chance(generator->rng, HEIR_RATE)) {
         progress = find_heir(context, planner, &mock);
