@@ -69,6 +69,20 @@ def test_a_title_names_the_call(specular, mruby):
         "use after free in Array#rotate! after shift", "null dereference in Proc#call"]
 
 
+def test_a_hook_of_a_new_object_is_no_constructor(specular, mruby):
+    script = """$root = Fiber.current
+class Noisy
+  def to_s
+    Fiber.new { $root.transfer }.resume
+    "noisy"
+  end
+end
+Fiber.new { [Noisy.new].join }.resume
+"""
+    (bug,) = repro(specular, mruby, [script]).values()
+    assert bug["title"].startswith("use after free") and "half" not in bug["title"]
+
+
 @pytest.mark.parametrize("where", ["stopped", "running"])
 def test_bugs_are_joined_and_split_by_hand(specular, mruby, where):
     stop(start_master(specular, mruby))

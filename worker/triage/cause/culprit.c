@@ -21,7 +21,7 @@ static bool raises(Trial *trial, Text script, Text more)
 }
 
 /* Whether the expression begins by naming the class that holds the line, as `A()` and `new A` do
- * for a line of `class A`. A call that only has such an object among its arguments does not. */
+ * for a line of `class A`. A call that only works on such an object does not. */
 static bool instantiates(Trial *trial, Text expression, const Text *lines, Text line)
 {
     Text top = NO_TEXT;
@@ -30,8 +30,12 @@ static bool instantiates(Trial *trial, Text expression, const Text *lines, Text 
             top = *other;
     AUTO_ARRAY Text *defined = source_words(top), *words = source_words(expression);
     const char *open = memchr(expression.bytes, '(', expression.size);
+    bool declares = arrlen(defined) > 1 && text_end(defined[0]) + 1 == defined[1].bytes &&
+                    *text_end(defined[0]) == ' ';
+    Text receiver = expression_call(statement_expression(expression)).receiver;
+    declares = declares && (receiver.size == 0 || text_equals(receiver, defined[1]));
     bool names_it = false;
-    for (size_t i = 0; arrlen(defined) > 1 && i < MIN(arrlenu(words), 2); i++)
+    for (size_t i = 0; declares && i < MIN(arrlenu(words), 2); i++)
         names_it |= text_equals(words[i], defined[1]) && (!open || words[i].bytes < open);
     AUTO_FREE char *type = names_it ? trial_type(trial, trial->setup, defined[1]) : NULL;
     return type && type_is_namespace(type);
@@ -48,7 +52,8 @@ static Text product_in_setup(Trial *trial, const Text *lines, Text spoilt, Text 
                     NO_TEXT))
             continue;
         const char *equals = memchr(line->bytes, '=', line->size);
-        return equals && instantiates(trial, text_between(equals, text_end(*line)), lines, culprit)
+        return equals && instantiates(trial, text_between(equals + 1, text_end(*line)), lines,
+                                      culprit)
                    ? line_last_word(text_between(line->bytes, equals))
                    : NO_TEXT;
     }
@@ -110,6 +115,7 @@ Culprit culprit_find(Trial *trial)
         Culprit culprit = {CULPRIT_STATEMENT, lines[i], header_of(lines, i), NO_TEXT};
         bool is_in_body = culprit.header.size > 0;
         if (source_trim(lines[i]).size == 0 ||
+            text_equals(lines[i], trial->language->syntax.glue[GLUE_HEADER]) ||
             (!is_in_body && text_end(lines[i]) > trial->last.bytes))
             continue;
         source_without_line(trial, &shorter, trial->script, lines[i]);
