@@ -4,6 +4,7 @@
 #include "common/log.h"
 #include "proto/crash.h"
 #include "worker/triage/compare.h"
+#include "worker/triage/renamed.h"
 
 enum {
     MILLISECONDS = 10 * 1000,
@@ -47,22 +48,52 @@ typedef enum {
     SCRIPT_OLD,
 } Judgement;
 
+/* After an oracle has not seen the bug on the base. It reports no other crash, and looks only at
+ * the function of the site, which the change may have renamed. */
+static bool is_hidden_on_base(Verdict *verdict, const CrashRecord *now)
+{
+    const Oracle *oracle = oracle_of(&now->reproducer.options);
+    ReplayOptions options = replay_options(&now->reproducer.options, MILLISECONDS);
+    if (oracle == &CRASH_ORACLE)
+        return false;
+    if (replayer_was_blinded(triage_replayer(verdict->base), options))
+        return true;
+    CrashRecord other = replay(verdict->base, &(Reproducer){now->reproducer.script}, 1);
+    if (!other.kind && now->class != CRASH_WRONG_RESULT) {
+        options.run.site = NULL;
+        AUTO_STRINGS char **sites =
+            oracle_find_sites(oracle, triage_replayer(verdict->head),
+                              text_of_buffer(&now->reproducer.script), options);
+        other = triage_renamed(verdict->base, now, sites, &(TriageOptions){{1, MILLISECONDS}});
+    }
+    bool is_hidden = other.kind;
+    crash_record_free(&other);
+    return is_hidden;
+}
+
+/* An optional variant shows only by running that it does not start. */
+static bool base_can_run(Verdict *verdict, const Reproducer *reproducer)
+{
+    return has_working_base(verdict) && replayer_can_run(triage_replayer(verdict->base),
+                                                         replay_options(&reproducer->options, 0));
+}
+
 /* Fills in what the script does on the change, for the caller to free. */
 static Judgement judge_script(Verdict *verdict, const Reproducer *reproducer, CrashRecord *now)
 {
     *now = replay(verdict->head, reproducer, HEAD_TRIES);
     if (!now->kind || !can_fail_a_change(now) || now->reproduced == 0)
         return SCRIPT_HARMLESS;
-    if (!has_working_base(verdict) ||
-        !replayer_can_run(triage_replayer(verdict->base),
-                          replay_options(&now->reproducer.options, 0)))
+    if (!base_can_run(verdict, &now->reproducer))
         return SCRIPT_UNJUDGED;
     CrashRecord before = replay(verdict->base, &now->reproducer,
                                 now->reproduced == now->attempts ? BASE_TRIES : FLAKY_BASE_TRIES);
-    Judgement judgement = has_working_base(verdict) ? SCRIPT_NEW : SCRIPT_UNJUDGED;
+    Judgement judgement = base_can_run(verdict, &now->reproducer) ? SCRIPT_NEW : SCRIPT_UNJUDGED;
     if (before.kind)
         judgement = crashes_are_one_bug(verdict->change->head, now, &before) ? SCRIPT_OLD
                                                                              : SCRIPT_OTHER_OLD_BUG;
+    else if (judgement == SCRIPT_NEW && is_hidden_on_base(verdict, now))
+        judgement = SCRIPT_OTHER_OLD_BUG;
     crash_record_free(&before);
     return judgement;
 }

@@ -7,6 +7,7 @@
 #include "master/store/following.h"
 #include "master/store/journal.h"
 #include "proto/crash.h"
+#include "proto/doubt.h"
 
 enum { UNRELIABLE_RETESTS = 10 };
 
@@ -22,7 +23,7 @@ typedef struct {
 typedef struct {
     CrashRecord recurrence; /* the first that shows the same bug; or empty */
     Buffer doubt;           /* the first reason why one that does not is no proof of a fix */
-    bool ends_otherwise;    /* one has another crash, or meets a limit */
+    bool shows_nothing;     /* one has another crash, meets a limit, or could not be judged */
     Fate fate;
 } Retest;
 
@@ -84,7 +85,8 @@ static bool retest_reproducer(Retarget *retarget, const CrashRecord *old, Retest
     AUTO_FREE char *title = now.kind && !recurs ? crash_title(&now) : NULL;
     if (title)
         buffer_printf(&doubt, "ends otherwise, perhaps before the faulty call: %s", title);
-    retest->ends_otherwise |= title != NULL;
+    retest->shows_nothing |=
+        title || strncmp(buffer_string(&doubt), DOUBT_NOT_JUDGED, strlen(DOUBT_NOT_JUDGED)) == 0;
     if (retest->doubt.size == 0)
         buffer_add_text(&retest->doubt, text_of_buffer(&doubt));
     if (recurs && !retest->recurrence.kind) {
@@ -141,7 +143,7 @@ static Fate note_absence(const Retarget *retarget, const Bucket *bucket, const R
     store_set_retest(store, bucket->best.bucket, *doubt ? sentence : "");
     /* Workers mostly just count a crash that they know, and one that returns needs a new script. */
     store_drop_crash_records(store, bucket->best.bucket);
-    if ((retarget->retester->follows ? retest->ends_otherwise : *doubt) ||
+    if ((retarget->retester->follows ? retest->shows_nothing : *doubt) ||
         bucket->best.reproduced == 0)
         return FATE_UNKNOWN;
     if (strcmp(bucket->state, "ignored") == 0 || strcmp(bucket->state, "duplicate") == 0)

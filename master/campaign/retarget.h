@@ -31,7 +31,7 @@ typedef struct {
     void (*note)(void *context, const CrashRecord *crash, Fate fate, const char *doubt);
     /* The build is the next commit of a branch, and fuzzing goes on. So the hidden classes are not
      * retested, only changes are noted, and a crash whose scripts no longer crash is fixed even if
-     * there is doubt: fuzzing brings it back if need be. */
+     * there is doubt, other than DOUBT_NOT_JUDGED: fuzzing brings it back if need be. */
     bool follows;
 } Retester;
 

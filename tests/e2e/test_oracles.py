@@ -80,7 +80,8 @@ def test_fuzzing_finds_each_planted_bug_and_a_retarget_sees_which_is_fixed(specu
 
     fixed = shutil.copytree(home.source, specular.folder / "fixed") / "native.c"
     fixed.write_text(fixed.read_text().replace("largest + 1", "largest")
-                     .replace("1U << width", "width").replace("last = malloc(SIZE)", "last = 0"))
+                     .replace("1U << width", "width").replace("last = malloc(SIZE)", "last = 0")
+                     .replace("int trusts(", "int relies(").replace(", trusts}", ", relies}"))
     add(specular, "mended", fixed.parent)
     specular("retarget", "mended", "--campaign", engine, timeout=BUILD_PATIENCE)
     after = listed(specular)

@@ -14,7 +14,7 @@ enum {
     RUNS_MIN = 5,
     RUNS_MAX = 500,
     /* One may be the machine's fault. */
-    HANGS_MAX = 2,
+    UNFINISHED_MAX = 2,
     START_MILLISECONDS = 60 * 1000,
 };
 
@@ -22,7 +22,8 @@ enum {
 static const double RISK = 0.001;
 
 typedef struct {
-    uint32_t runs, crashes, hangs;
+    uint32_t runs, crashes;
+    uint32_t unfinished; /* by a hang, or by a crash that is not its oracle's to see */
 } Tally;
 
 /* The rate may have been lucky, and may be lower on another commit, so half of it is assumed. */
@@ -59,9 +60,8 @@ static bool counts(const Trial *trial, const CrashRecord *crash)
 static bool run_once(Replayer *replayer, Trial *trial, Tally *tally, Error *seen)
 {
     CrashRecord crash;
-    bool crashes = replayer_run(
-        replayer, trial->script,
-        (ReplayOptions){trial->variant, trial->milliseconds, .run = trial->run}, &crash);
+    ReplayOptions options = {trial->variant, trial->milliseconds, .run = trial->run};
+    bool crashes = replayer_run(replayer, trial->script, options, &crash);
     if (crashes && counts(trial, &crash)) {
         AUTO_FREE char *title = crash_title(&crash);
         fail(seen, "%s", title);
@@ -69,7 +69,8 @@ static bool run_once(Replayer *replayer, Trial *trial, Tally *tally, Error *seen
         trial->has_class = true;
         tally->crashes++;
     } else {
-        tally->hangs += crashes && crash.class == CRASH_TIMEOUT;
+        tally->unfinished +=
+            crashes ? crash.class == CRASH_TIMEOUT : replayer_was_blinded(replayer, options);
     }
     tally->runs++;
     crash_record_free(&crash);
@@ -79,10 +80,10 @@ static bool run_once(Replayer *replayer, Trial *trial, Tally *tally, Error *seen
 
 static bool is_enough(const Trial *trial, Tally tally, uint64_t microseconds)
 {
-    if (tally.hangs >= HANGS_MAX && tally.crashes == 0)
+    if (tally.unfinished >= UNFINISHED_MAX && tally.crashes == 0)
         return true;
     if (trial->runs > 0)
-        return tally.crashes > 0 || tally.runs - tally.hangs >= trial->runs;
+        return tally.crashes > 0 || tally.runs - tally.unfinished >= trial->runs;
     return tally.crashes >= MEASURING_CRASHES || tally.runs >= MEASURING_RUNS ||
            (microseconds >= MEASURING_MICROSECONDS && tally.runs >= RUNS_MIN);
 }
@@ -100,8 +101,10 @@ static Verdict run_trial(Replayer *replayer, Trial *trial, const atomic_bool *st
         trial->runs = trial->runs > 0 ? trial->runs : runs_needed(tally);
         return VERDICT_CRASHES;
     }
-    if (tally.hangs >= HANGS_MAX) {
-        fail(seen, "the script hangs, perhaps before the faulty call");
+    if (tally.unfinished >= UNFINISHED_MAX) {
+        bool hangs = replayer_last_run(replayer, trial->variant)->outcome == OUTCOME_TIMED_OUT;
+        fail(seen, "the script %s, perhaps before the faulty call",
+             hangs ? "hangs" : "ends otherwise");
         return VERDICT_SKIPPED;
     }
     fail(seen, "no crash in %u runs", tally.runs);

@@ -76,13 +76,17 @@ static void refuse_in_turn(Screen *screen, const Run *dry, Experiment experiment
     buffer_set_text(&run->request.script, text_of_buffer(&dry->request.script));
     run->request.milliseconds = dry->request.milliseconds;
     run->request.experiment = experiment;
-    run->request.experiment.tries = TRIES_A_SITE;
     run->request.experiment.spared = run->observation.allocations;
-    for (int i = 0; i < REFUSED_MAX && !screen->objection; i++) {
-        runner_run(screen->runner, run, 1);
-        if (run->observation.refusals == 0)
-            return;
-        judge(screen, run);
+    /* A site's next try is for another program, since this one would only do the same again. */
+    int refused = 0;
+    for (uint8_t tries = 1; tries <= TRIES_A_SITE && refused == 0; tries++) {
+        run->request.experiment.tries = tries;
+        for (; refused < REFUSED_MAX && !screen->objection; refused++) {
+            runner_run(screen->runner, run, 1);
+            if (run->observation.refusals == 0)
+                break;
+            judge(screen, run);
+        }
     }
 }
 
@@ -202,6 +206,7 @@ const Oracle ALLOCATION_ORACLE = {
     .name = "allocation",
     .screening_variant = VARIANT_FAST,
     .replaying_variant = VARIANT_SANITIZED,
+    .is_needed = build_runs_experiments,
     .share = 0.08,
     .slowdown = 12,
     .run_flags = RUN_FRESH | RUN_NO_EDGES,
@@ -216,6 +221,7 @@ const Oracle COLLECTION_ORACLE = {
     .name = "collection",
     .screening_variant = VARIANT_SANITIZED,
     .replaying_variant = VARIANT_SANITIZED,
+    .is_needed = build_runs_experiments,
     .share = 0.06,
     .slowdown = 20,
     .experiment = {.flags = EXPERIMENT_DRY, .refusals = 1, .tries = TRIES_A_SITE},

@@ -19,7 +19,7 @@ typedef struct {
 
 static bool is_needed(const Build *build)
 {
-    return !build_has_variant(build, VARIANT_MSAN);
+    return build_runs_experiments(build) && !build_has_variant(build, VARIANT_MSAN);
 }
 
 static Course course_of(const Run *run)

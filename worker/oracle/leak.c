@@ -68,6 +68,7 @@ const Oracle LEAK_ORACLE = {
     .name = "leak",
     .screening_variant = VARIANT_FAST,
     .replaying_variant = VARIANT_SANITIZED,
+    .is_needed = build_runs_experiments,
     .share = 0.06,
     .slowdown = SLOWDOWN,
     .run_flags = RUN_FRESH | RUN_NO_EDGES,

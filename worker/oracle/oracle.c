@@ -25,6 +25,12 @@ bool oracle_is_ready(const Oracle *oracle, const Build *build)
            (!oracle->is_needed || oracle->is_needed(build));
 }
 
+/* That release did not record a build's inputs. */
+bool build_runs_experiments(const Build *build)
+{
+    return build->inputs;
+}
+
 char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
                          ReplayOptions options)
 {

@@ -77,6 +77,8 @@ extern const Oracle *const ORACLES[];
 const Oracle *oracle_of(const RunOptions *options);
 /* Whether the build has what it takes by now. */
 bool oracle_is_ready(const Oracle *oracle, const Build *build);
+/* For is_needed(). The runtime in a build of release 0.1.0 would ignore them. */
+bool build_runs_experiments(const Build *build);
 /* The oracle's find_sites(), or else just the options' own site. */
 char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
                          ReplayOptions options);

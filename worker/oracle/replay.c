@@ -220,6 +220,14 @@ const Run *replayer_last_run(const Replayer *replayer, VariantId variant)
     return &replayer->runs[variant];
 }
 
+/* An interpreter may give up on purpose when an allocation fails. */
+bool replayer_was_blinded(const Replayer *replayer, ReplayOptions options)
+{
+    const Run *run = &replayer->runs[options.variant];
+    return oracle_of(&options.run) != &CRASH_ORACLE && run->outcome > OUTCOME_RAISED &&
+           run->observation.refusals == 0;
+}
+
 static void blame_start(Replayer *replayer, VariantId variant)
 {
     const Run *run = &replayer->runs[variant];

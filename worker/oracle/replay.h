@@ -45,6 +45,10 @@ bool replayer_can_run(const Replayer *replayer, ReplayOptions options);
 bool replayer_run(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash);
 /* OUTCOME_LOST if there was no time left for it. */
 const Run *replayer_last_run(const Replayer *replayer, VariantId variant);
+/* After a replayer_run() that saw no bug: whether the script ended in some other way first, by a
+ * hang or a crash, so that the oracle could not see. Never so for a plain run, which reports that.
+ */
+bool replayer_was_blinded(const Replayer *replayer, ReplayOptions options);
 
 /* The rest is for the oracles. */
 

@@ -103,14 +103,22 @@ static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
     return sites;
 }
 
-/* In another build, the function's lines may have moved. */
+/* In another build, the function's lines may have moved. Their columns then tell them apart. */
+static int likeness(const char *site, const char *other)
+{
+    if (strncmp(site, other, strcspn(site, " ") + 1) != 0)
+        return 0;
+    const char *column = strrchr(site, ':'), *other_column = strrchr(other, ':');
+    return 1 + (column && other_column && strcmp(column, other_column) == 0) +
+           (strcmp(site, other) == 0);
+}
+
 static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
 {
     const char *site = run_options_site(&options.run);
     Finding *findings = run_script(replayer, script, options), *chosen = NULL;
     array_each (finding, findings)
-        if (strcmp(finding->site, site) == 0 ||
-            (!chosen && strncmp(finding->site, site, strcspn(site, " ") + 1) == 0))
+        if (likeness(site, finding->site) > (chosen ? likeness(site, chosen->site) : 0))
             chosen = finding;
     if (chosen) {
         *crash = chosen->crash;

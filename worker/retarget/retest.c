@@ -3,7 +3,10 @@
 #include <ctype.h>
 
 #include "common/files.h"
+#include "proto/crash.h"
+#include "proto/doubt.h"
 #include "worker/triage/compare.h"
+#include "worker/triage/renamed.h"
 
 enum { EXCEPTION_SHOWN_MAX = 200 };
 
@@ -81,10 +84,18 @@ CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old,
     if (now.kind)
         return now;
     if (!replayer_can_run(replayer, options)) {
-        buffer_printf(doubt, "was not run, since this build has no %s variant",
-                      variant_name(options.variant));
+        buffer_printf(doubt, DOUBT_NOT_JUDGED ", since this build lacks the %s oracle",
+                      run_options_oracle(&raw.options));
         return now;
     }
+    if (replayer_was_blinded(replayer, options)) {
+        buffer_printf(doubt, DOUBT_NOT_JUDGED ", since it hangs or dies under the %s oracle",
+                      run_options_oracle(&raw.options));
+        return now;
+    }
+    now = triage_renamed(triage, old, NULL, &RETEST);
+    if (now.kind)
+        return now;
     /* An oracle's last run may have raised because it was made to. */
     options.variant = VARIANT_SANITIZED;
     const Run *run = oracle_of(&raw.options) == &CRASH_ORACLE

@@ -7,6 +7,7 @@ worker_sources += files(
   'minimize.c',
   'needs.c',
   'pending.c',
+  'renamed.c',
   'repro.c',
   'screening.c',
   'triage.c',

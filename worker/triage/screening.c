@@ -318,7 +318,8 @@ static void run_batch(Oracles *oracles, ActiveOracle *active)
     active->credit -= (double)time * (double)(count - paid) / (double)count;
     active->unsent.microseconds += time;
     active->unsent.programs += judged;
-    active->is_polluted = diverged > count / DIVERGED_PARTS;
+    /* Those that are left run again, and UBSan reports a place only once in a process. */
+    active->is_polluted = diverged > count / DIVERGED_PARTS || judged < count;
     active->count -= judged;
     if (active->screen.objection)
         retire(oracles, active);

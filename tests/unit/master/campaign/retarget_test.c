@@ -8,6 +8,7 @@
 #include "master/store/bugs.h"
 #include "master/store/journal.h"
 #include "master/store/model.h"
+#include "proto/doubt.h"
 #include "tests/unit/master/fixture.h"
 
 enum { OLD = 1, OTHER = 2, RUNS = 3 };
@@ -18,7 +19,8 @@ static struct {
     bool shares_frames;
     const char *doubt;   /* of a quiet one */
     const char *sure_of; /* a script for which there is no such doubt */
-    Record *found;       /* by the corpus */
+    bool follows;
+    Record *found; /* by the corpus */
 } new_build;
 static Store *store;
 static RetargetResult result;
@@ -81,7 +83,7 @@ static Fate move(const char *state, uint32_t reproduced)
     store_set_state(store, OLD, state, NULL, 0);
     cr_assert(store_commit(store, &error));
     BuildFacts build = {"test", "2.0", "fedcba9876543210", "rb", TEST_EDGES};
-    Retester retester = {&fate, NULL, collect, retest, is_same_bug, note};
+    Retester retester = {&fate, NULL, collect, retest, is_same_bug, note, new_build.follows};
     cr_assert(campaign_retarget(store, &build, &retester, &result, &error), "%s", error.message);
     return fate;
 }
@@ -118,6 +120,16 @@ Test(retarget, a_script_that_stops_early_proves_nothing)
     cr_expect_eq(move("reported", RUNS), FATE_UNKNOWN);
     expect_state(OLD, "reported");
     expect_retest("On test 2.0 the script exits");
+}
+
+Test(retarget, following_fixes_nothing_that_the_build_cannot_judge)
+{
+    new_build.follows = true;
+    new_build.quiet_retests = 1;
+    new_build.doubt = DOUBT_NOT_JUDGED;
+    move("new", RUNS);
+    expect_state(OLD, "new");
+    build_facts_free(&result.build);
 }
 
 Test(retarget, a_hit_refutes_what_a_retest_called_fixed)
