@@ -158,7 +158,7 @@ static void describe(Replayer *replayer, ReplayOptions options, const Allocation
         crash->bucket = hash_string(crash->bucket, "refused");
     arrput(crash->needs,
            string_copy(collects ? "a collection at one allocation" : "a failed allocation"));
-    const char *name = allocation_name(replayer, allocation);
+    AUTO_FREE char *name = allocation_name_in_call(replayer, allocation);
     steps_write_for_refusal(crash, build,
                             collects
                                 ? "The interpreter collects garbage if an allocation fails once."

@@ -32,16 +32,20 @@ static uint64_t stack_of(const Allocation *allocation)
     return allocation->site & ~(uint64_t)SITE_OCCURRENCE_MASK;
 }
 
-static char *name_stack(Replayer *replayer, Text text)
+static char *name_stack(Replayer *replayer, Text text, bool ends_at_dispatch)
 {
     char **ignored = replayer_build(replayer)->crash_rules.ignored_frames;
     AUTO_ARRAY Frame *stack = report_read_stack(replayer_reader(replayer), text);
     Buffer name = {0};
     int count = 0;
     buffer_add_string(&name, "");
-    array_each (frame, stack)
-        if (count < NAMED_FRAMES && !frame->foreign && !frame_matches(frame, ignored))
+    array_each (frame, stack) {
+        bool is_ignored = frame_matches(frame, ignored);
+        if (count == NAMED_FRAMES || (ends_at_dispatch && count > 0 && is_ignored))
+            break;
+        if (!frame->foreign && !is_ignored)
             buffer_printf(&name, "%s%s", count++ > 0 ? SEPARATOR : "", frame->function);
+    }
     return buffer_take(&name);
 }
 
@@ -52,8 +56,13 @@ const char *allocation_name(Replayer *replayer, const Allocation *allocation)
         stack_names_free(names);
     uint64_t key = stack_of(allocation);
     if (hmgeti(*names, key) < 0)
-        hmput(*names, key, name_stack(replayer, allocation->stack));
+        hmput(*names, key, name_stack(replayer, allocation->stack, false));
     return hmget(*names, key);
+}
+
+char *allocation_name_in_call(Replayer *replayer, const Allocation *allocation)
+{
+    return name_stack(replayer, allocation->stack, true);
 }
 
 void allocation_add_to_report(Replayer *replayer, const Allocation *allocation, const char *heading,

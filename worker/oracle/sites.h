@@ -20,6 +20,9 @@ typedef struct {
 bool allocation_take(Text *reports, Allocation *allocation);
 /* "" if none of its functions is the interpreter's. It lives until the next call. */
 const char *allocation_name(Replayer *replayer, const Allocation *allocation);
+/* For the caller to free. It ends where the native call does, since a stock interpreter comes to
+ * that by other functions than the driver or the loop. */
+char *allocation_name_in_call(Replayer *replayer, const Allocation *allocation);
 void allocation_add_to_report(Replayer *replayer, const Allocation *allocation, const char *heading,
                               CrashRecord *crash);
 
