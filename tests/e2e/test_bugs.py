@@ -80,7 +80,7 @@ end
 Fiber.new { [Noisy.new].join }.resume
 """
     (bug,) = repro(specular, mruby, [script]).values()
-    assert bug["title"].startswith("use after free") and "half" not in bug["title"]
+    assert "which runs during the last call" in bug["cause"]
 
 
 @pytest.mark.parametrize("where", ["stopped", "running"])
