@@ -141,7 +141,8 @@ static void add_facts(Buffer *page, const json_t *crash)
     add_fact(page, "Commit", member_text(crash, "commit"));
     add_bisected(page, crash, "Introduced", "since commit", "introduced");
     add_bisected(page, crash, "Fixed", "by commit", "fixed_by");
-    add_fact(page, "Build", member_text(crash, "recipe"));
+    add_fact(page, json_array_size(needs) > 0 ? "Usual build" : "Build",
+             member_text(crash, "recipe"));
     for (size_t i = 0; i < json_array_size(needs); i++) {
         const char *need = json_string_value(json_array_get(needs, i));
         add_fact(page, "Also needs", need ? need : "");

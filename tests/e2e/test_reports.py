@@ -122,6 +122,11 @@ def test_the_report_of_an_added_target_can_be_followed(specular, home, engine, c
     assert call in crash["stack"] and crash["needs"] == []
 
 
+def test_the_build_for_a_failed_allocation_names_no_frame_of_the_loop(specular, engine):
+    [crash] = repro(specular, engine, *save(specular, "trusts"))
+    assert re.findall(r'memmem.*"(\w+)"', crash["build_commands"]) == ["trusts"]
+
+
 def test_a_refused_kind_says_so_and_comes_last(specular, engine):
     files = save(specular, "writes", "reads")
     crashes = repro(specular, engine, *files)

@@ -78,6 +78,9 @@ void steps_write_for_refusal(CrashRecord *crash, const Build *build, const char 
                              Refusal refusal)
 {
     ReproSteps *steps = &crash->steps;
+    /* Further out may be the frames of the loop, which a plain run does not have. */
+    AUTO_FREE char *innermost = string_copy_part(refusal.site, strcspn(refusal.site, " "));
+    refusal.site = build->protocol == PROTOCOL_LOOP ? innermost : refusal.site;
     const char *const *hook = (const char *const *)build->allocation_hook;
     bool is_c = write_file(&steps->file, hook ? hook : SHIM, hook ? arrlenu(hook) : COUNT_OF(SHIM),
                            refusal);
