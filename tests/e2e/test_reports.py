@@ -112,6 +112,8 @@ def test_a_stock_crash_in_another_call_gives_both_stacks(specular, engine):
     [crash] = repro(specular, engine, "a.lua")
     first, stock = crash["report"].split("A build with ASan alone")
     assert (crash["needs"], "insists" in first, " reads " in stock) == ([], True, True)
+    [crash] = repro(specular, engine, "a.lua", "--minimize")
+    assert crash["script"] == "native.insists()\n" and crash["needs"]
 
 
 @pytest.mark.parametrize("call", ["insists_strictly", "reads"])
@@ -138,7 +140,8 @@ def test_a_refused_kind_says_so_and_comes_last(specular, engine):
         return {"reads", "writes"} <= {crash["frames"][0] for crash in listed(specular).values()}
     fuzz_until(specular, has_both, engine, "--focus", "native.c", "--without", "oracles",
                "--seed", 1)
-    assert "writes" in specular.json("crashes")["crashes"][-1]["frames"]
+    refused = [bool(crash["refused"]) for crash in specular.json("crashes")["crashes"]]
+    assert refused == sorted(refused) and set(refused) == {False, True}
     assert specular("crashes").stdout.endswith("(of a refused kind)\n")
 
 

@@ -222,7 +222,11 @@ void minimize_crash(Repro *repro, const TriageOptions *options)
     repro_try_stock_once(repro);
     choose_candidate_options(repro);
     run_stage_keeping_stock(repro, shorten, options);
-    if (!crash_class_is_hidden(repro->crash.class) &&
-        repro_script(repro).size <= PLAINER_SCRIPT_SIZE_MAX)
-        run_stage_keeping_stock(repro, make_plainer, options);
+    if (crash_class_is_hidden(repro->crash.class) ||
+        repro_script(repro).size > PLAINER_SCRIPT_SIZE_MAX)
+        return;
+    repro->is_shortened = true;
+    if (!repro->crashes_stock && repro->variant != VARIANT_STOCK && repro_is_plain(repro))
+        repro->crashes_stock = keeps_bucket_on_stock(repro, repro_script(repro), &repro->crash);
+    run_stage_keeping_stock(repro, make_plainer, options);
 }

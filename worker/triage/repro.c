@@ -46,7 +46,8 @@ bool repro_run_on_stock(Repro *repro, Text script, const CrashRecord *crash, uin
     const Build *build = repro->triage->build;
     CrashRecord stock;
     bool crashes = repro_run(repro, VARIANT_STOCK, script, &stock) &&
-                   crash_is_confirmed_on_stock(crash, &stock);
+                   (repro->is_shortened ? crash_is_confirmed_on_stock(crash, &stock)
+                                        : crash_is_confirmed_by(build, crash, &stock));
     *bucket = crashes && crash_goes_by_stock(build, crash, &stock) ? stock.bucket : crash->bucket;
     crash_record_free(&stock);
     return crashes;

@@ -30,6 +30,7 @@ typedef struct Repro {
     uint64_t bucket; /* that the report will have, as far as is known yet */
     bool has_tried_stock;
     bool crashes_stock;
+    bool is_shortened; /* so that a stock crash elsewhere is no second bug of the script */
     Program minimized; /* what the script was lifted from, before any edit of its text; or empty */
 
     ReplayOptions candidate_options;
