@@ -8,6 +8,9 @@
 
 enum {
     FRAMES_MAX = 16,
+    /* Tries are counted by fewer, or a recursive parser would have no end of new sites. Three of
+     * them are the runtime's own. */
+    PLACE_FRAMES = DRIVER_PRELOADED ? 7 : 10,
     STACK_BITS = 14,
     TRIED_BITS = 22,
     /* An allocation of the refused size among so many that follow it is a retry. */
@@ -67,10 +70,11 @@ static void report(uint64_t site, size_t size, const uintptr_t *frames)
     stack_print(experiment_print, frames, FRAMES_MAX);
 }
 
-static bool is_chosen(uint64_t site)
+static bool is_chosen(uint64_t site, const uintptr_t *frames)
 {
     Experiment *experiment = &sites->experiment;
-    uint8_t *tried = &sites->tried[(site * 0x9e3779b97f4a7c15) >> (64 - TRIED_BITS)];
+    uint64_t place = stack_hash(frames, PLACE_FRAMES) + (site & SITE_OCCURRENCE_MASK);
+    uint8_t *tried = &sites->tried[(place * 0x9e3779b97f4a7c15) >> (64 - TRIED_BITS)];
     if (sites->allocations <= experiment->spared) {
         *tried = UINT8_MAX;
     } else if (experiment->flags & EXPERIMENT_DRY) {
@@ -116,7 +120,7 @@ bool sites_refuse(size_t size)
         sites->next_fill = 0;
     if (site && (experiment->flags & EXPERIMENT_LIST))
         report(site, size, frames);
-    if (!site || experiment->refusals == 0 || !is_chosen(site))
+    if (!site || experiment->refusals == 0 || !is_chosen(site, frames))
         return false;
     Observation *observation = experiment_observation();
     if (observation->refusals == 0)

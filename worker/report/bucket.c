@@ -217,6 +217,10 @@ uint64_t bucket_of(const Classification *classification, const ParsedReport *rep
         arrfree(cycle);
         return hash;
     }
+    /* Whatever reads the bytes next is chance, and the bug is where they were left unwritten. */
+    if (classification->class == CRASH_UNINITIALIZED_READ && report->allocation_stack)
+        return hash_frame(hash, report->allocation_stack,
+                          find_blamed_frame(report->allocation_stack, 0, true, build), build);
     /* An overflow may land in freed memory, but that is chance. */
     if (report->free_stack && !classification->family)
         return hash_use_after_free(hash, report->crash_stack, report->free_stack, build);
