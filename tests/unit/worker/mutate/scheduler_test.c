@@ -34,6 +34,7 @@ Test(scheduler, effort_moves_to_the_mutator_that_pays_and_none_starves)
         shares += mutators[i].share;
     cr_assert_gt((double)picks[PAYING], 2 * DRAWS * mutators[PAYING].share / shares);
     for (size_t i = 0; i < MUTATOR_COUNT; i++)
-        cr_assert_gt((double)picks[i], DRAWS * mutators[i].share / shares / 5, "%s",
-                     mutators[i].name);
+        cr_assert(mutators[i].write ? (double)picks[i] > DRAWS * mutators[i].share / shares / 5
+                                    : picks[i] == 0,
+                  "%s", mutators[i].name);
 }
