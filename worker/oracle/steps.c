@@ -40,7 +40,8 @@ void steps_write_for_sanitizer(CrashRecord *crash, const Build *build, const cha
 static void write_fails(Buffer *file, Refusal refusal)
 {
     buffer_printf(file,
-                  "%s\nstatic int fails(size_t size) {\n"
+                  "%s\n__attribute__((no_sanitize_address)) /* it runs before ASan has started */\n"
+                  "static int fails(size_t size) {\n"
                   "    static int seen;\n"
                   "    if (size != %zu || !getenv(\"FAIL_AT\")) return 0;\n"
                   "    void *stack[24];\n"
