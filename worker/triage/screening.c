@@ -27,8 +27,14 @@ enum {
 /* This part of each oracle's share is fixed, and the rest goes by yield. */
 static const double FIXED_PART = 0.5;
 
+/* Every oracle may have all of the corpus in its queue, so they share one copy. */
 typedef struct {
     Program program;
+    size_t users;
+} SharedProgram;
+
+typedef struct {
+    SharedProgram *shared;
     uint64_t id; /* if it is kept */
     uint32_t milliseconds;
     bool returned;
@@ -44,7 +50,7 @@ typedef struct {
     double credit; /* microseconds */
     size_t batch_size;
     bool is_polluted; /* some script has polluted the interpreter for those after it */
-    Queued *queue;    /* growable; those past `count` only keep their memory */
+    Queued *queue;    /* growable; those past `count` are unused */
     size_t count;
     OracleCount unsent;
 } ActiveOracle;
@@ -102,13 +108,23 @@ Oracles *oracles_new(const Build *build, FuzzState *state, Dedup *dedup, bool is
     return oracles;
 }
 
+static void drop_newest(ActiveOracle *active, size_t count)
+{
+    for (; count > 0; count--) {
+        SharedProgram *shared = active->queue[--active->count].shared;
+        if (--shared->users > 0)
+            continue;
+        program_free(&shared->program);
+        free(shared);
+    }
+}
+
 void oracles_free(Oracles *oracles)
 {
     if (!oracles)
         return;
     array_each (active, oracles->active) {
-        array_each (queued, active->queue)
-            program_free(&queued->program);
+        drop_newest(active, active->count);
         arrfree(active->queue);
         arrfree(active->screen.suspects);
     }
@@ -184,6 +200,7 @@ static bool wants(const Oracles *oracles, ActiveOracle *active, const OracleInpu
 uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
 {
     uint32_t cost = 0;
+    SharedProgram *shared = NULL;
     array_each (active, oracles->active) {
         if (!wants(oracles, active, input, rng))
             continue;
@@ -191,7 +208,12 @@ uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
             arrput(active->queue, (Queued){0});
         Queued *queued = &active->queue[active->count++];
         uint32_t slowdown = active->oracle->slowdown;
-        program_copy(&queued->program, input->program);
+        if (!shared) {
+            shared = allocate(sizeof *shared);
+            program_copy(&shared->program, input->program);
+        }
+        shared->users++;
+        queued->shared = shared;
         queued->id = input->id;
         queued->is_paid_for = input->needs_sanitizer && is_essential(active);
         queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
@@ -228,20 +250,19 @@ static void run_after_stop(Oracles *oracles, size_t count)
 static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, const Run *run)
 {
     const Oracle *oracle = active->oracle;
+    const Program *program = &queued->shared->program;
     Screen *screen = &active->screen;
     uint32_t new_bugs = 0;
     if (is_essential(active))
-        new_bugs =
-            dedup_add_run(oracles->dedup, oracle->screening_variant, &queued->program, run, NULL);
+        new_bugs = dedup_add_run(oracles->dedup, oracle->screening_variant, program, run, NULL);
     else if (run->outcome != OUTCOME_LOST && !screen->objection)
-        oracle->judge(screen, &queued->program, run);
+        oracle->judge(screen, program, run);
     uint64_t start = clock_microseconds();
     array_each (suspect, screen->suspects) {
         Run own = {0};
         buffer_add_string(&own.request.script, suspect->script ? suspect->script : "");
-        new_bugs +=
-            dedup_add_suspect(oracles->dedup, oracle, suspect->script ? NULL : &queued->program,
-                              suspect->script ? &own : run, suspect);
+        new_bugs += dedup_add_suspect(oracles->dedup, oracle, suspect->script ? NULL : program,
+                                      suspect->script ? &own : run, suspect);
         run_free(&own);
         free(suspect->script);
         free(suspect->site);
@@ -263,7 +284,7 @@ static void retire(const Oracles *oracles, ActiveOracle *active)
         log_line(LOG_PROGRESS, "%s does without the %s oracle: %s", oracles->build->target,
                  active->oracle->name, active->screen.objection);
     active->is_ready = false;
-    active->count = 0;
+    drop_newest(active, active->count);
 }
 
 static void screen_batch(Oracles *oracles, ActiveOracle *active, const Queued *batch, size_t count)
@@ -275,7 +296,7 @@ static void screen_batch(Oracles *oracles, ActiveOracle *active, const Queued *b
     *last_user = oracle;
     for (size_t i = 0; i < count; i++) {
         Run *run = &oracles->runs[i];
-        runner_write(runner, run, &batch[i].program,
+        runner_write(runner, run, &batch[i].shared->program,
                      oracle->run_flags | (i == 0 && starts_afresh ? RUN_FRESH : 0));
         run->request.milliseconds = batch[i].milliseconds;
         run->request.experiment = oracle->experiment;
@@ -320,7 +341,7 @@ static void run_batch(Oracles *oracles, ActiveOracle *active)
     active->unsent.programs += judged;
     /* Those that are left run again, and UBSan reports a place only once in a process. */
     active->is_polluted = diverged > count / DIVERGED_PARTS || judged < count;
-    active->count -= judged;
+    drop_newest(active, judged);
     if (active->screen.objection)
         retire(oracles, active);
 }
