@@ -13,7 +13,7 @@ except ImportError:
 
 class SpecularOutcome:
     ITEMS_MAX, DEPTH_MAX, LETTERS_MAX = 64, 3, 200
-    BRACKETS = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", dict: "{}"}
+    BRACKETS: "dict[Any, str]" = {list: "[]", tuple: "()", set: "{}", frozenset: "{}", dict: "{}"}
     lines: "list[str]" = []
     turns = 0
 

@@ -60,11 +60,13 @@ module SpecularOutcome
       when 'Float' then float(value)
       when 'String' then quote(value)
       when 'Symbol' then ":#{quote(value.to_s)}"
-      else depth < DEPTH_MAX ? compound(value, depth + 1) : '?'
+      else compound(value, depth + 1)
       end
     end
 
     def compound(value, depth)
+      return '?' if depth > DEPTH_MAX
+
       case value.class.to_s
       when 'Array' then "[#{list(value.first(ITEMS_MAX), value.size, depth)}]"
       when 'Hash' then "{#{list(value.to_a.first(ITEMS_MAX), value.size, depth - 1)}}"
