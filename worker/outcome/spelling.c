@@ -130,16 +130,15 @@ static void add_wrapped(const Wrapping *wrapping, Text literal)
 /* Only there can a call take a literal's place in every language. */
 static bool is_operand(Token before, Text literal, Text after)
 {
-    char last = before.text.size > 0 ? before.text.bytes[before.text.size - 1] : ';';
     bool is_spaced = before.text.size > 0 && literal.bytes[-1] == ' ';
-    char next = after.size > 0 ? after.bytes[0] : '\n';
+    int next = after.size > 0 ? (unsigned char)after.bytes[0] : '\n';
     if (!next || !strchr(" ,)];\r\n", next))
         return false;
     if (before.kind == TOKEN_WORD)
         return is_spaced && text_lists(text_of("and or not return"), before.text);
     /* A sign binds more loosely than a power. */
     if (literal.bytes[0] == '-')
-        return next != ' ' && (last == '(' || last == '[' || (is_spaced && strchr(",=", last)));
+        return next != ' ' && token_is_among(before, is_spaced ? "([,=" : "([");
     return token_is_among(before, is_spaced ? "([,=+-*/%&|^<>~" : "([,");
 }
 
