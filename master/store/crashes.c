@@ -172,7 +172,7 @@ Bucket *store_read_buckets(Store *store, bool all)
     return read_buckets(query(store,
                               SELECT_BUCKETS " WHERE listed OR ?"
                                              " ORDER BY listed DESC, " CRASH_IS_OPEN " DESC,"
-                                             " class, second, bucket",
+                                             " class, " WRONG_RESULT_RANK ", second, bucket",
                               VALUES(NUMBER(all))));
 }
 

@@ -155,6 +155,7 @@ const ListQuery WORKER_LIST = {
               {"batches", true, {"batch", "id"}}},
 };
 
+#define RANK_OF_BUG ("(SELECT " WRONG_RESULT_RANK " FROM crashes WHERE bucket = bugs.bug)")
 #define MEMBER_MATCHES                                                                             \
     "EXISTS (SELECT 1 FROM crashes JOIN samples USING (bucket) WHERE crashes.bug = bugs.bug AND"   \
     " (instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1 OR crash_contains(record, :q)" \
@@ -172,7 +173,8 @@ const ListQuery CRASH_LIST = {
                 {"q", FILTER_TEXT, MEMBER_MATCHES}},
     .sorts = {{"severity",
                false,
-               {"NOT listed", ("NOT " CRASH_IS_OPEN), "refused", "class", "second", "bug"}},
+               {"NOT listed", ("NOT " CRASH_IS_OPEN), "refused", "class", RANK_OF_BUG, "second",
+                "bug"}},
               {"found", true, {"second", "bug"}},
               {"hits", true, {"hits", "bug"}},
               {"state", false, {"state", "class", "bug"}}},

@@ -4,7 +4,7 @@
 
 #include "master/store/store.h"
 
-enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 6 };
+enum { FILTERS_MAX = 8, SORTS_MAX = 8, SORT_TERMS_MAX = 7 };
 
 typedef enum {
     FILTER_TEXT,

@@ -121,6 +121,8 @@ def test_a_remote_worker_fetches_the_reference(specular, history, engines):
     crash = wait_until(lambda: wrong_upper(specular), "the wrong result", 600)[0]
     stop(worker)
     stop(master)
+    kinds = [each["kind"] for each in listed(specular).values() if each["class"] == "wrong-result"]
+    assert kinds == sorted(kinds, key=lambda kind: kind != "wrong-value")
     assert "assert(" in specular("crashes", "show", crash["id"], "--as-test").stdout
     assert specular.json("bisect", crash["id"])["commit"] == history.cause
     specular("retarget", "mine")

@@ -127,7 +127,11 @@ Divergence traces_diverge(const Trace *expected, const Trace *actual, bool is_to
             note = note_number(left);
             place = -1;
         } else if (!are_alike(left, right, is_tolerant)) {
-            bool is_value = note > 0 && !is_opaque(left) && !is_opaque(right);
+            /* Another interpreter's objects may differ in any way, and so may what holds them. */
+            bool has_opaque =
+                memchr(left.bytes, '?', left.size) || memchr(right.bytes, '?', right.size);
+            bool is_value =
+                note > 0 && !is_opaque(left) && !is_opaque(right) && !(is_tolerant && has_opaque);
             return (Divergence){is_value ? DIFFERENCE_VALUE : DIFFERENCE_SHAPE,
                                 note > 0 ? (note - 1) / 2 : 0,
                                 note % 2 ? -1 : place,

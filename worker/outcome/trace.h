@@ -38,7 +38,7 @@ typedef struct {
 } Divergence;
 
 /* The first place at which two outcomes differ. With `is_tolerant`, floats may differ in their last
- * digits, as those of two mathematical libraries do. */
+ * digits, as those of two mathematical libraries do, and no value with a `?` in it is compared. */
 Divergence traces_diverge(const Trace *expected, const Trace *actual, bool is_tolerant);
 /* The line of a variable's value before a statement; empty if none was recorded. */
 Text trace_value_before(const Trace *trace, const TopStatement *statements, size_t statement,
