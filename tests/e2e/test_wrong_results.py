@@ -75,6 +75,10 @@ def test_an_internal_error_of_the_compiler_is_a_finding(specular):
     assert (crash["class"], crash["kind"]) == ("wrong-result", "internal-error")
 
 
+def test_an_array_prints_alike_however_it_is_held(specular):
+    assert repro(specular, "mujs", "var a = [0];\n", extension="js", against=["quickjs"]) == []
+
+
 @pytest.mark.parametrize("target", NOISE)
 def test_addresses_chance_and_time_are_no_results(specular, target):
     extension, *scripts = NOISE[target]

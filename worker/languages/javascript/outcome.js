@@ -36,7 +36,8 @@
     /** @param {any} holder @param {string|number} key @param {number} depth @returns {string} */
     function fieldText(holder, key, depth) {
         var property = propertyOf(holder, key);
-        if (!property) return '';
+        /* Not every engine describes the elements of a dense array. */
+        if (!property) return key in holder ? textOf(holder[key], depth + 1) : '';
         return property.get || property.set ? '?' : textOf(property.value, depth + 1);
     }
 
