@@ -148,7 +148,7 @@ static const Binding *find_binding(const Binding *bindings, Text label)
     return NULL;
 }
 
-static Buffer *bind(Binding **bindings, Text label)
+static Buffer *add_binding(Binding **bindings, Text label)
 {
     arrput(*bindings, (Binding){label});
     return &arrlast(*bindings).value;
@@ -289,7 +289,7 @@ static size_t exponent_of(Text text, unsigned added)
 static bool bind_hole(Matcher *matcher, const Hole *hole, size_t start, size_t end)
 {
     Text text = {matcher->script.bytes + start, end - start};
-    Buffer *value = bind(matcher->bindings, hole->label);
+    Buffer *value = add_binding(matcher->bindings, hole->label);
     matcher->steps += text.size;
     if (hole->kind >= HOLE_COUNT) {
         size_t number = hole->kind == HOLE_COUNT    ? count_items(text)
@@ -411,7 +411,7 @@ bool code_pattern_find(Text pattern, Text script, size_t from, SearchScope scope
 /* The label itself, or that with a later letter at its end: A, B, C. */
 static bool bind_new_name(Text label, Text script, Binding **bindings)
 {
-    Buffer *name = bind(bindings, label);
+    Buffer *name = add_binding(bindings, label);
     buffer_add_text(name, label);
     for (char *last = &name->data[name->size - 1]; isalpha((unsigned char)*last); ++*last)
         if (!code_has_word(script, text_of_buffer(name)))
@@ -467,7 +467,7 @@ static bool check_hole(const Hole *hole, bool is_filled, bool begins_line, Bindi
     if (hole->kind == HOLE_BODY && !begins_line)
         return fail(error, "{%s:body} must follow a \\n", label);
     if (!is_bound)
-        bind(bindings, hole->label);
+        add_binding(bindings, hole->label);
     return arrlen(*bindings) <= HOLES_MAX ||
            fail(error, "a rewrite has at most %d holes", HOLES_MAX);
 }
