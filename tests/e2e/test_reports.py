@@ -166,7 +166,7 @@ def test_the_report_of_a_shipped_target_can_be_followed(specular, target, script
     page = specular("repro", target, path, timeout=BUILD_PATIENCE).stdout
     settings = "".join(file.read_text() for file in
                        sorted((ROOT / "deploy" / "targets").glob(f"{target}*/target.ini")))
-    tarball = CACHE / "downloads" / re.findall(r"sha256 = (\w+)", settings)[0]
+    tarball = CACHE / "downloads" / re.findall(r"sha256 = (\w+)", settings)[-1]
     folder = specular.folder / "reader"
     folder.mkdir()
     if "curl" in page:
