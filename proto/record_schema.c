@@ -32,6 +32,7 @@ static const Schema PROGRAM_FIELDS[] = {
     FIELD(ProgramRecord, novelty, SCHEMA_UINT64),
     FIELD(ProgramRecord, edge_count, SCHEMA_UINT32, EDGES_MAX, .optional = true),
     FIELD(ProgramRecord, is_unjudged, SCHEMA_BOOL, .optional = true),
+    FIELD(ProgramRecord, judged_by, SCHEMA_UINT32, UINT32_MAX, .optional = true),
     {0},
 };
 static const Schema PROGRAM = STRUCT_OF("program", PROGRAM_FIELDS);

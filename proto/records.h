@@ -47,6 +47,7 @@ typedef struct {
     /* Some oracle has not run it, so whoever reads it shows it to them. A record with only the id
      * tells the master that this has changed. */
     bool is_unjudged;
+    uint32_t judged_by; /* with that: a bit for each oracle that has, by its place in their table */
 } ProgramRecord;
 
 typedef struct {

@@ -144,14 +144,15 @@ void ingest_publish_program(const Ingest *ingest, const ProgramRecord *program, 
     arrfree(shared.program.edges);
 }
 
-static void note_judged(const Ingest *ingest, uint64_t id, bool is_unjudged)
+static void note_judged(const Ingest *ingest, const ProgramRecord *news)
 {
     Record record;
-    if (!store_find_record(ingest->store, RECORD_PROGRAM, id, &record))
+    if (!store_find_record(ingest->store, RECORD_PROGRAM, news->id, &record))
         return;
-    if (record.program.is_unjudged != is_unjudged) {
-        record.program.is_unjudged = is_unjudged;
-        store_put_record(ingest->store, &record, id, ingest->finder);
+    if (record.program.is_unjudged || news->is_unjudged) {
+        record.program.is_unjudged = news->is_unjudged;
+        record.program.judged_by = news->judged_by;
+        store_put_record(ingest->store, &record, news->id, ingest->finder);
     }
     record_free(&record);
 }
@@ -160,7 +161,7 @@ void ingest_program(const Ingest *ingest, const ProgramRecord *program)
 {
     if (store_program_number(ingest->store, program->id) != 0) {
         if (!program->is_unjudged || program->encoding.size == 0)
-            note_judged(ingest, program->id, program->is_unjudged);
+            note_judged(ingest, program);
         return;
     }
     if (!has_new_edge(ingest, program) && !has_new_type(ingest, program) &&

@@ -37,7 +37,7 @@ static void add_program(FuzzState *state, const ProgramRecord *record)
     Program program = {0};
     if (record->is_unjudged && !corpus_has_program(state->corpus, record->id) &&
         corpus_decode(state->model, &program, record))
-        arrput(state->unjudged, ((UnjudgedProgram){record->id, program}));
+        arrput(state->unjudged, ((UnjudgedProgram){record->id, program, record->judged_by}));
     else
         program_free(&program);
     CorpusAddition added = corpus_add(state->corpus, record);

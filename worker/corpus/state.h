@@ -11,6 +11,7 @@
 typedef struct {
     uint64_t id;
     Program program;
+    uint32_t judged_by;
 } UnjudgedProgram;
 
 typedef struct {

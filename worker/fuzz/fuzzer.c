@@ -343,9 +343,13 @@ static void pull(Fuzzer *fuzzer)
     Run run = {.request.milliseconds = UNJUDGED_MILLISECONDS, .outcome = OUTCOME_RAISED};
     state_pull(state);
     array_each (unjudged, state->unjudged) {
-        OracleInput input = {&unjudged->program, &run, true,
-                             .new_crashes = &fuzzer->unjudged_crashes, unjudged->id};
-        if (oracles_offer(fuzzer->oracles, &input, &fuzzer->rng) > 0)
+        OracleInput input = {&unjudged->program,
+                             &run,
+                             true,
+                             .new_crashes = &fuzzer->unjudged_crashes,
+                             unjudged->id,
+                             .judged_by = unjudged->judged_by};
+        if (oracles_offer(fuzzer->oracles, &input, &fuzzer->rng) > 0 || unjudged->judged_by)
             arrput(fuzzer->judging, unjudged->id);
         program_free(&unjudged->program);
     }
@@ -366,10 +370,12 @@ static void report_judged(Fuzzer *fuzzer)
 static void report_unjudged(Fuzzer *fuzzer)
 {
     const SyncPort *port = &fuzzer->state.port;
-    AUTO_ARRAY uint64_t *ids = oracles_unjudged(fuzzer->oracles);
-    array_each (id, ids)
-        port->publish(port->context,
-                      &(Record){RECORD_PROGRAM, .program = {*id, .is_unjudged = true}});
+    Backlog *backlog = oracles_unjudged(fuzzer->oracles);
+    for (ptrdiff_t i = 0; i < hmlen(backlog); i++) {
+        ProgramRecord news = {backlog[i].key, .is_unjudged = true, .judged_by = ~backlog[i].value};
+        port->publish(port->context, &(Record){RECORD_PROGRAM, .program = news});
+    }
+    hmfree(backlog);
 }
 
 /* Returns whether anything is left. The variants are awaited even with no crash to verify, since

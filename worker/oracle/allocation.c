@@ -18,7 +18,8 @@ enum {
     TRIES_A_SITE = 2,
     FAILING_REFUSALS = 3,
     /* After this many refusals, it is known how the interpreter takes them. */
-    CALIBRATING_TRIALS = 200,
+    CALIBRATING_TRIALS = 100,
+    FIRST_TRIALS = 8, /* which say too little to go by */
     /* Of a script that comes without a site, from its end. */
     EXPLORED_MAX = 48,
     REFUSED_MAX = 64, /* of one program */
@@ -34,6 +35,11 @@ static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_s
         screen_suspect(screen, goes_by_site ? hash_string(key, site) : key, site);
 }
 
+static bool seems_to_suit(const Screen *screen, bool has_so_far)
+{
+    return screen->trials > CALIBRATING_TRIALS || (screen->trials > FIRST_TRIALS && has_so_far);
+}
+
 /* An interpreter that never looks at what malloc returns has one bug, and not one for each site. */
 static void judge_failure(Screen *screen, const Run *run)
 {
@@ -42,7 +48,7 @@ static void judge_failure(Screen *screen, const Run *run)
     if (++screen->trials == CALIBRATING_TRIALS && screen->hits > screen->trials / 2)
         screen->objection =
             "it ends at most failed allocations, so it does not try to survive them";
-    if (screen->trials <= CALIBRATING_TRIALS)
+    if (!seems_to_suit(screen, screen->hits <= screen->trials / 2))
         return;
     if (crashes)
         suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED);
@@ -54,9 +60,9 @@ static void judge_collection(Screen *screen, const Run *run)
 {
     CrashRecord crash = {0};
     screen->hits += run->observation.retries > 0;
-    if (++screen->trials == CALIBRATING_TRIALS / 4 && screen->hits < screen->trials / 2)
+    if (++screen->trials == CALIBRATING_TRIALS && screen->hits < screen->trials / 2)
         screen->objection = "it does not collect garbage when an allocation fails";
-    if (screen->trials > CALIBRATING_TRIALS / 4 && runner_may_have_crashed(run) &&
+    if (seems_to_suit(screen, screen->hits >= screen->trials / 2) && runner_may_have_crashed(run) &&
         replayer_read(screen->replayer, run, &crash))
         suspect(screen, run, crash.bucket, false);
     crash_record_free(&crash);

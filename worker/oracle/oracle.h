@@ -21,6 +21,7 @@ typedef struct {
     uint64_t *new_crashes; /* is raised later, if the program turns out to be one */
     uint64_t id;           /* of a kept program, or 0 */
     bool needs_sanitizer;  /* the crash oracle runs it, at the expense of whoever wrote it */
+    uint32_t judged_by;    /* as in its record */
 } OracleInput;
 
 typedef struct {

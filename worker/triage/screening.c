@@ -182,12 +182,21 @@ static bool is_retired(const Oracles *oracles, const ActiveOracle *active)
            (!active->is_ready && oracle->is_needed && !oracle->is_needed(oracles->build));
 }
 
+static uint32_t bit_of(const ActiveOracle *active)
+{
+    int place = 0;
+    while (ORACLES[place] != active->oracle)
+        place++;
+    return 1U << place;
+}
+
 static bool wants(const Oracles *oracles, ActiveOracle *active, const OracleInput *input, Rng *rng)
 {
     if (active->oracle->spots)
         return active->count < DUE_SIZE && active->oracle->spots(&active->screen, input->run);
     if (input->is_kept)
-        return active->count < BACKLOG_MAX && !is_retired(oracles, active);
+        return !(input->judged_by & bit_of(active)) && active->count < BACKLOG_MAX &&
+               !is_retired(oracles, active);
     if (input->needs_sanitizer && is_essential(active) && active->is_ready)
         return true;
     double urgency = active->oracle->urgency ? active->oracle->urgency(input, rng) : 0;
@@ -375,23 +384,18 @@ void oracles_drain(Oracles *oracles)
         run_batch(oracles, oracles->active);
 }
 
-uint64_t *oracles_unjudged(const Oracles *oracles)
+Backlog *oracles_unjudged(const Oracles *oracles)
 {
-    struct {
-        uint64_t key;
-    } *seen = NULL;
-    uint64_t *ids = NULL;
+    Backlog *backlog = NULL;
     array_each (active, oracles->active) {
         for (size_t i = 0; i < active->count && !is_retired(oracles, active); i++) {
-            typeof(*seen) entry = {active->queue[i].id};
-            if (entry.key == 0 || hmgeti(seen, entry.key) >= 0)
-                continue;
-            hmputs(seen, entry);
-            arrput(ids, entry.key);
+            uint64_t id = active->queue[i].id;
+            uint32_t waiting = hmget(backlog, id) | bit_of(active);
+            if (id != 0)
+                hmput(backlog, id, waiting);
         }
     }
-    hmfree(seen);
-    return ids;
+    return backlog;
 }
 
 uint64_t oracles_take_counts(Oracles *oracles, Counters *counters)

@@ -23,8 +23,14 @@ void oracles_run_if_due(Oracles *oracles);
 void oracles_drain(Oracles *oracles);
 /* Of the crash oracle. */
 bool oracles_have_backlog(const Oracles *oracles);
-/* The ids of the kept programs that some oracle has yet to run, as a growable array. */
-uint64_t *oracles_unjudged(const Oracles *oracles);
+
+typedef struct {
+    uint64_t key;   /* a kept program's id */
+    uint32_t value; /* the oracles that have yet to run it, as bits like those of `judged_by` */
+} Backlog;
+
+/* A hash map, for the caller to free. */
+Backlog *oracles_unjudged(const Oracles *oracles);
 
 /* Adds the executions and each oracle's yield since the last call. Returns their time. */
 uint64_t oracles_take_counts(Oracles *oracles, Counters *counters);

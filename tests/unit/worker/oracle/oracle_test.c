@@ -94,6 +94,24 @@ Test(oracle, a_program_kept_before_its_variant_existed_is_judged_by_a_later_fuzz
     fuzzer_free(fuzzer);
 }
 
+Test(oracle, a_program_waits_only_for_the_oracles_that_have_not_run_it)
+{
+    enum { ID = 7, CRASH_BIT = 1 };
+    uint64_t crashes = 0;
+    Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
+    OracleInput input = {
+        &program, &fast_run, true, .new_crashes = &crashes, ID, .judged_by = CRASH_BIT};
+    Oracles *oracles = oracles_new(fixture.build, &fixture.state, dedup, false);
+    write_program("1 + 1");
+    oracles_offer(oracles, &input, NULL);
+    cr_expect_not(oracles_have_backlog(oracles));
+    Backlog *backlog = oracles_unjudged(oracles);
+    cr_assert_eq(hmlen(backlog), 1);
+    cr_expect(backlog->key == ID && backlog->value > 0 && !(backlog->value & CRASH_BIT));
+    hmfree(backlog);
+    oracles_free(oracles);
+}
+
 Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
 {
     uint64_t crashes = 0;
