@@ -159,7 +159,8 @@ const ListQuery WORKER_LIST = {
 #define MEMBER_MATCHES                                                                             \
     "EXISTS (SELECT 1 FROM crashes JOIN samples USING (bucket) WHERE crashes.bug = bugs.bug AND"   \
     " (instr(printf('%010x', bucket & 0xffffffffff), lower(:q)) = 1 OR crash_contains(record, :q)" \
-    " OR contains(title || ' (' || place || ')', :q)))"
+    " OR contains(printf('%s (%s)', title, place), :q)"                                            \
+    " OR lower(:q) = lower(printf('%s (%010x)', title, bug & 0xffffffffff))))"
 
 /* Its rows are read with store_read_bug(). */
 const ListQuery CRASH_LIST = {
