@@ -155,6 +155,27 @@ static void add_optional_variants(ReproJob *repro)
 }
 
 /* Of a script that does not compile, the only question is whose fault that is. */
+/* An interpreter that cannot raise when memory is short would otherwise make a bug of every script
+ * that raises, and so of every fix. */
+static bool shows_in_any_script(ReproJob *repro, const CrashRecord *crash)
+{
+    ReplayOptions options =
+        replay_options(&crash->reproducer.options, repro->options.budget.milliseconds);
+    const Oracle *oracle = oracle_of(&options.run);
+    CrashRecord usual = {0};
+    bool shows =
+        (oracle == &ALLOCATION_ORACLE || oracle == &COLLECTION_ORACLE) &&
+        repro->language.ordinary.size > 0 &&
+        replayer_run(triage_replayer(repro->triage), repro->language.ordinary, options, &usual);
+    crash_record_free(&usual);
+    if (shows) {
+        AUTO_FREE char *title = crash_title(crash);
+        log_line(LOG_PROGRESS, "left out, since ordinary scripts show it too: %s, with %s", title,
+                 crash->needs[0]);
+    }
+    return shows;
+}
+
 static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw, bool compiles)
 {
     TriageResult *all = NULL;
@@ -171,7 +192,8 @@ static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw, boo
             bool is_known = false;
             array_each (earlier, all)
                 is_known |= earlier->bucket == result->bucket;
-            if (is_known || result->crash.reproduced == 0)
+            if (is_known || result->crash.reproduced == 0 ||
+                shows_in_any_script(repro, &result->crash))
                 crash_record_free(&result->crash);
             else
                 arrput(all, *result);

@@ -94,6 +94,11 @@ def test_memory_that_is_still_in_use_is_no_leak(specular, engine):
                  "string.kept = string.kept or {} table.insert(string.kept, {})") == []
 
 
+def test_repro_blames_no_script_for_what_any_script_trips(specular, mruby):
+    scripts = "begin; Integer('x'); rescue; end", "[1, 2].map { |x| x * 2 }"
+    assert repro(specular, mruby, *scripts, extension="rb") == []
+
+
 def test_one_undefined_operation_hides_no_other(specular, engine):
     crashes = repro(specular, engine, "native.overflows()")
     assert seen(crashes) == {bug for bug in PLANTED if bug[0] == "ubsan"}

@@ -76,6 +76,7 @@ static const ConfigKey plain_keys[] = {
     {"language", "subjects"},
     {"language", "endless"},
     {"language", "scope"},
+    {"language", "ordinary"},
     {"language", "member"},
     {"wrapper", "file"},
     {"wrapper", "call"},
@@ -277,6 +278,8 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
         language->endless = unescape(entry->value);
     if (config_entry_is(entry, "language", "scope"))
         language->scope = unescape(entry->value);
+    if (config_entry_is(entry, "language", "ordinary"))
+        language->ordinary = unescape(entry->value);
     if (config_entry_is(entry, "glue", NULL))
         return read_slot(glue_slots, language->syntax.glue, entry, error);
     if (config_entry_is(entry, "reflection", NULL))

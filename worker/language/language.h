@@ -60,6 +60,7 @@ typedef struct {
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
     Text endless;  /* a statement that never ends, or empty */
+    Text ordinary; /* a script that does only what most do: define, call and raise; or empty */
     Text scope;    /* around {script}, so that it can run twice in one interpreter; or empty */
     /* Other ways to write an operation, to try in order where a dialect lacks the first. */
     Form *fallbacks;
