@@ -135,16 +135,18 @@ def test_a_stress_build_is_fuzzed_and_one_that_fails_is_only_a_note(specular, ho
                "mine", "--focus", "forgets", "--seed", 1)
 
 
-def test_msan_sees_a_read_of_the_stack(specular):
+def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular):
     folder = inherit(specular, "lua", "[target]\ninherits = lua\n[msan]\nenabled = yes\n")
+    planted = ('#line 1 "planted.c"\nstatic int guesses(lua_State *state) {\n'
+               "char *text = malloc(8); lua_pushlstring(state, text, 8); free(text); return 1; }\n")
     driver = (ROOT / "deploy/targets/lua/driver.c").read_text()
+    opening = "luaL_openlibs(lua);"
     (folder / "driver.c").write_text(
         driver.replace("int main(", "static int guesses(lua_State *state);\nint main(")
-        .replace("luaL_openlibs(lua);", 'luaL_openlibs(lua); lua_register(lua, "guesses", guesses);')
-        + '#line 1 "planted.c"\nstatic int guesses(lua_State *state) {\n'
-        "volatile int flags[2]; if (flags[1]) lua_pushnil(state); return 0; }\n")
-    fuzz_until(specular, lambda: ("msan", "use-of-uninitialized-value", "guesses")
-               in seen(listed(specular).values()), "lua", "--seed", 1)
+        .replace(opening, opening + 'lua_register(lua, "guesses", guesses);') + planted)
+    [crash] = repro(specular, "lua", "guesses()", "io.tmpfile():read()")
+    assert crash["oracle"] == "msan" and "guesses planted.c" in crash["report"]
+    fuzz_until(specular, lambda: crash["id"] in listed(specular), "lua", "--seed", 1)
 
 
 @pytest.mark.parametrize("target, file, kind, function", [
