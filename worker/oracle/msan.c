@@ -4,19 +4,17 @@
 #include "worker/oracle/steps.h"
 
 /* MSan does not see libc write to memory that libc has allocated for itself, such as a FILE. */
-static bool is_libcs_own(Replayer *replayer, const Run *run)
+static bool is_libcs_own(const CrashRecord *crash)
 {
-    const char *origin = strstr(buffer_string(&run->error), "created by a heap allocation");
-    AUTO_ARRAY Frame *stack =
-        origin ? report_read_stack(replayer_reader(replayer), text_of(origin)) : NULL;
-    return arrlen(stack) > 1 && !stack[1].has_source;
+    const char *origin = strstr(buffer_string(&crash->report), "created by a heap allocation");
+    const char *caller = origin ? strstr(origin, "#1 ") : NULL;
+    return caller && text_contains((Text){caller, strcspn(caller, "\n")}, text_of(" libc.so"));
 }
 
 static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
 {
     if (!replayer_run_plainly(replayer, script, options, crash) ||
-        crash->class != CRASH_UNINITIALIZED_READ ||
-        is_libcs_own(replayer, replayer_last_run(replayer, options.variant)))
+        crash->class != CRASH_UNINITIALIZED_READ || is_libcs_own(crash))
         return false;
     steps_write_for_sanitizer(crash, replayer_build(replayer),
                               "-fsanitize=memory -fsanitize-memory-track-origins",
