@@ -277,8 +277,8 @@ static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, 
         free(suspect->site);
     }
     array_clear(screen->suspects);
-    /* The user has asked for these, so a new one is triaged at once, as a crash is. */
-    if (oracle == &AGAINST_ORACLE && new_bugs > 0)
+    /* As with a crash, no share pays for the triage of a bug that is new. */
+    if (new_bugs > 0)
         active->credit += (double)(clock_microseconds() - start);
     *queued->new_crashes += new_bugs;
     active->unsent.bugs += new_bugs;
