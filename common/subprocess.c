@@ -45,15 +45,31 @@ __attribute__((constructor)) static void put_tools_on_path(void)
     setenv("PATH", longer, true);
 }
 
-/* `env` lets later settings replace earlier ones, and looks for the subprocess on the new PATH. */
-static char **guarded_arguments(const Subprocess *subprocess)
+/* Any user can read a process's arguments, and a setting may hold a password. So each is the value
+ * of a numbered variable of the guard's, where it means nothing to the shell. */
+static char **wrapped_settings(const Subprocess *subprocess)
+{
+    AUTO_STRINGS char **settings = NULL;
+    char **wrapped = NULL;
+    strlist_split(&settings, FIXED_ENVIRONMENT, BLANKS);
+    strlist_extend(&settings, subprocess->environment);
+    for (size_t i = 0; i < arrlenu(settings); i++)
+        strlist_add(&wrapped, "SETTING_%zu=%s", i, settings[i]);
+    return wrapped;
+}
+
+/* `env` unwraps the settings, lets later ones replace earlier ones, and looks for the subprocess on
+ * the new PATH. */
+static char **guarded_arguments(const Subprocess *subprocess, size_t setting_count)
 {
     char **arguments = NULL;
+    AUTO_BUFFER Buffer references = {0};
+    for (size_t i = 0; i < setting_count; i++)
+        buffer_printf(&references, " ${SETTING_%zu}", i);
     strlist_split(&arguments, "/bin/sh -c", BLANKS);
     strlist_add(&arguments, "%s", GUARD);
-    strlist_split(&arguments, "guard /usr/bin/env -i", BLANKS);
-    strlist_split(&arguments, FIXED_ENVIRONMENT, BLANKS);
-    strlist_extend(&arguments, subprocess->environment);
+    strlist_split(&arguments, "guard /usr/bin/env -i -S", BLANKS);
+    strlist_add(&arguments, "%s", buffer_string(&references));
     strlist_extend(&arguments, subprocess->arguments);
     arrput(arguments, NULL);
     return arguments;
@@ -90,10 +106,11 @@ static pid_t spawn(const Subprocess *subprocess, const int given[FIRST_UNUSED])
     posix_spawnattr_t attributes;
     detach(&attributes);
 
-    AUTO_STRINGS char **arguments = guarded_arguments(subprocess);
-    char *no_environment[] = {NULL};
+    AUTO_STRINGS char **settings = wrapped_settings(subprocess);
+    AUTO_STRINGS char **arguments = guarded_arguments(subprocess, arrlenu(settings));
+    arrput(settings, NULL);
     pid_t child = -1;
-    int failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, no_environment);
+    int failure = posix_spawn(&child, "/bin/sh", &actions, &attributes, arguments, settings);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     for (int i = 0; i < FIRST_UNUSED; i++)

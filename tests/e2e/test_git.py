@@ -182,6 +182,8 @@ def test_a_password_reaches_the_server_and_no_list_of_processes(tiny, repository
 
     server.RequestHandlerClass = functools.partial(Guarded, directory=server.folder)
     url = publish(repository, server)
+    # Git is given this too, but has no use for it over plain HTTP.
+    tiny.specular.environment["HTTPS_PROXY"] = url.replace("//", f"//proxy:{secret}@")
     assert "Username" in tiny.error("--source", url)
     signed_in = build_at(tiny, url.replace("//", f"//{form.format(secret)}@"), "v1")
     assert commit_of(signed_in) == repository.first and shown == []

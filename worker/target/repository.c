@@ -77,18 +77,14 @@ static bool run_script(const Staging *staging, const GitJob *job, const char *ac
     AUTO_FREE char *script = paths_shipped("deploy/git/repository", error);
     AUTO_FREE char *shown = origin_without_secrets(job->origin);
     AUTO_FREE char *activity = string_format("reading %s with git", shown);
-    /* A subprocess's environment is among its guard's arguments, which any user can read. */
-    AUTO_FREE char *secret = string_format("%s/url", staging->scratch);
-    bool has_secret = strcmp(shown, job->origin) != 0;
-    if (!script ||
-        (has_secret && !file_write(secret, job->origin, strlen(job->origin), 0600, error)))
+    if (!script)
         return false;
     Subprocess bash = {.folder = job->clone, .activity = activity};
     const char *words[] = {"bash", script, action, shown, job->revision, result};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         strlist_add(&bash.arguments, "%s", words[i]);
-    if (has_secret)
-        strlist_add(&bash.environment, "SECRET_URL_FILE=%s", secret);
+    if (strcmp(shown, job->origin) != 0)
+        strlist_add(&bash.environment, "URL_WITH_SECRETS=%s", job->origin);
     for (size_t i = 0; i < COUNT_OF(USER_VARIABLES); i++)
         if (getenv(USER_VARIABLES[i]))
             strlist_add(&bash.environment, "%s=%s", USER_VARIABLES[i], getenv(USER_VARIABLES[i]));
