@@ -103,6 +103,7 @@ def test_one_undefined_operation_hides_no_other(specular, engine):
     crashes = repro(specular, engine, "native.overflows()")
     assert seen(crashes) == {bug for bug in PLANTED if bug[0] == "ubsan"}
     assert all(crash["needs"] == ["-fsanitize=undefined"] for crash in crashes)
+    assert not any(crash["cause"] for crash in crashes)
 
 
 def test_a_leak_has_the_stack_of_its_allocation(specular, engine):

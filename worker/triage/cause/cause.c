@@ -5,6 +5,7 @@
 #include "common/hash.h"
 #include "common/strlist.h"
 #include "proto/crash.h"
+#include "worker/oracle/oracle.h"
 #include "worker/triage/cause/bad_value.h"
 #include "worker/triage/cause/call_name.h"
 #include "worker/triage/cause/stacks.h"
@@ -228,6 +229,9 @@ static void experiment(Inquiry *inquiry, Cause *cause)
 static uint64_t failing_site(const Build *build, const CrashRecord *crash, Buffer *finding)
 {
     const RunOptions *options = &crash->reproducer.options;
+    const Oracle *oracle = oracle_of(options);
+    if (oracle != &ALLOCATION_ORACLE && oracle != &COLLECTION_ORACLE)
+        return 0;
     AUTO_STRINGS char **functions = NULL;
     strlist_split(&functions, options->site, " <");
     array_each (function, functions) {
