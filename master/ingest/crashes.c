@@ -1,6 +1,7 @@
 /* Which crashes the master keeps: buckets with their reproducers and hits, and the crashes that
  * wait for triage. */
 #include "common/containers.h"
+#include "common/hash.h"
 #include "master/ingest/ingest.h"
 #include "master/store/journal.h"
 #include "proto/crash.h"
@@ -119,6 +120,9 @@ static bool put_best(const Ingest *ingest, uint64_t bucket, const CrashRecord *c
     store_put_best(store, bucket, crash);
     if (!joins)
         count_bug(ingest, bucket, 1);
+    /* Its hits may have been counted already, and a bug that it has joined is not fixed. */
+    else if (!is_from_earlier_build(crash))
+        store_count_hits(store, &(CrashCount){bucket, 0});
     return is_listed && !was_listed && !joins;
 }
 
@@ -145,10 +149,29 @@ static bool add_cause(const Ingest *ingest, const CrashRecord *crash)
     return adds;
 }
 
+/* A bucket that add_cause() has left its id holds the key that a bug of the crashing function's own
+ * would have. Such a bug gets another, or it would pass for the known one. */
+static uint64_t choose_bucket(Store *store, const CrashRecord *crash)
+{
+    uint64_t key = store_resolve_alias(store, crash->bucket);
+    if (key != crash->bucket || !crash->cause.is_examined || !crash_is_listed(crash))
+        return key;
+    Bucket *holder = store_read_bucket(store, key);
+    if (holder && holder->best.cause.symptom == key &&
+        !reproducer_equals(&holder->best.reproducer, &crash->reproducer)) {
+        key = hash_string(key, "own cause");
+        store_add_alias(store, crash->bucket, key);
+    }
+    buckets_free(holder);
+    return key;
+}
+
 bool ingest_crash(const Ingest *ingest, const CrashRecord *crash)
 {
-    uint64_t key = store_resolve_alias(ingest->store, crash->bucket);
-    if (add_cause(ingest, crash) || !find_or_add_bucket(ingest, key, crash_is_listed(crash)))
+    if (add_cause(ingest, crash))
+        return false;
+    uint64_t key = choose_bucket(ingest->store, crash);
+    if (!find_or_add_bucket(ingest, key, crash_is_listed(crash)))
         return false;
     Bucket *bucket = store_read_bucket(ingest->store, key);
     bool is_best = !bucket || outranks(crash, &bucket->best);

@@ -200,6 +200,11 @@ static void merge(Store *store, uint64_t bug, uint64_t other, uint64_t marked)
             values);
     execute(store, "UPDATE crashes SET joined = nullif(?1, bucket) WHERE bug = ?2",
             VALUES(NUMBER(bug), NUMBER(marked)));
+    /* Any member may come to have the best script, and so to show the link. */
+    execute(store,
+            "UPDATE crashes SET link = (SELECT max(link) FROM crashes WHERE bug = ?1)"
+            " WHERE bug = ?1 AND link = ''",
+            VALUES(NUMBER(bug)));
     execute(store, "DELETE FROM bisections WHERE bucket = ? AND NOT is_done",
             VALUES(NUMBER(other)));
 }

@@ -284,13 +284,17 @@ static TriageResult report_as_flaky(Repro *repro)
     return result;
 }
 
-/* If it returns true, it counts one more minimization of the bucket. */
+/* It counts the minimizations that it allows against the bucket's limit. */
 static bool is_worth_reporting(const Repro *repro, const TriageOptions *options)
 {
     ReportPolicy policy = options->policy;
     if (policy == REPORT_ALWAYS)
         return true;
     KnownCrash *best = known_crash(&repro->triage->state->crashes, repro->bucket);
+    /* Crashes of a known cause could use up any number of tries, and then hide the function's own
+     * bug for good. The share of spare time is the limit for these. */
+    if (best->is_borrowed && policy == REPORT_IF_IMPROVABLE && !repro->took_prelude)
+        return true;
     uint32_t most = 0;
     if (!best->replays || (best->is_borrowed && options->may_have_own_cause) ||
         (policy == REPORT_IF_PLAINER && !repro->took_prelude))

@@ -124,6 +124,41 @@ Test(bugs, crashes_that_were_stored_without_a_cause_keep_their_ids_and_marks)
     cr_expect_eq(progress()->crashes, 2);
 }
 
+Test(bugs, a_link_outlasts_a_join_to_a_bug_that_has_none)
+{
+    deliver_one(examined(1, 0, "a"));
+    deliver_one(examined(2, 0, "longer"));
+    store_set_state(store(), 2, "duplicate", "https://example.org/2", 1);
+    cr_assert(store_join_bugs(store(), 1, 2));
+    expect_mark(1, "new", "https://example.org/2");
+}
+
+Test(bugs, a_function_s_own_bug_is_apart_from_a_stored_crash_that_only_shows_there)
+{
+    deliver_one(crash(1, CRASH_NULL_DEREFERENCE, "half made", RUNS));
+    store_set_state(store(), 1, "ignored", NULL, 0);
+    Record stored = crash(1, CRASH_NULL_DEREFERENCE, "half made", RUNS);
+    crash_set_cause(&stored.crash, (Cause){true, CAUSE, 1});
+    uint64_t as_new = stored.crash.bucket;
+    deliver_one(stored);
+    deliver_one(examined(1, 0, "own"));
+    deliver_one(examined(1, 0, "own again"));
+    cr_expect_eq(progress()->crashes, 2);
+    cr_expect_eq(store_resolve_alias(store(), as_new), 1);
+    expect_mark(1, "ignored", "");
+    expect_mark(store_resolve_alias(store(), 1), "new", "");
+}
+
+Test(bugs, a_fixed_bug_comes_back_with_a_crash_that_is_examined_late)
+{
+    deliver_one(examined(1, CAUSE, "a"));
+    store_set_fixed(store(), 1);
+    deliver_one(crash(2, CRASH_NULL_DEREFERENCE, "b", RUNS));
+    deliver_one(examined(2, CAUSE, "b"));
+    cr_expect_eq(progress()->crashes, 1);
+    cr_expect_eq(store_count_crashes(store()).open, 1);
+}
+
 Test(bugs, what_is_split_off_stays_apart_until_it_is_joined)
 {
     for (uint64_t bucket = 1; bucket <= 3; bucket++)

@@ -105,6 +105,19 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     counters_free(&later);
 }
 
+Test(triage, crashes_of_a_known_cause_never_use_up_the_tries_for_a_function_s_own_bug)
+{
+    cr_assert(run_fast("Proc.allocate.call"));
+    KnownCrash *known = known_crash(&fixture.state.crashes, last_crash()->bucket);
+    known->is_borrowed = true;
+    known->minimizations = 100;
+    TriageResult result =
+        triage_crash(dedup_triage(dedup), &(RawCrash){text_of("Proc.allocate.call\n")},
+                     &(TriageOptions){{1, RUN_MILLISECONDS}, .policy = REPORT_IF_IMPROVABLE});
+    cr_expect(result.crash.kind);
+    crash_record_free(&result.crash);
+}
+
 static uint64_t execs_of_a_first_hit(const Run *run)
 {
     known_crashes_free(&fixture.state.crashes);
