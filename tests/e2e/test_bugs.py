@@ -1,4 +1,6 @@
-"""Which crashes are one bug. Every crash here is in its project's tracker or history."""
+"""Which crashes are one bug. Every crash here is planted, or in its project's tracker or history."""
+
+import shutil
 
 import pytest
 
@@ -32,6 +34,21 @@ CAUSES = {
     "`items.clear()`, which runs during the last call":
         [(KNOWN / "micropython" / "17941_lt_clears_list.py").read_text()],
 }
+HOOK = "native.opens()\nlocal function hook()\n  native.%s()\nend\nnative.%s(hook)\n"
+# In tests/fixtures/causes. One of a single script is like the one before, but needs its own fix.
+PLANTED = [
+    ("A call through a subclass skips a check",
+     [f"local Child = native.derives(native.Box)\nChild.{use}(1)\n" for use in ("peeks", "pokes")]),
+    ("An earlier call has freed the memory, in closes",
+     [f"native.opens()\nnative.closes()\nnative.{use}()\n" for use in ("reads", "writes")]),
+    ("An earlier call has freed the memory, in shrinks",
+     ["native.opens()\nnative.shrinks()\nnative.reads()\n"]),
+    ("It enters traverse again", [HOOK % ("walks", "walks"), HOOK % ("walks", "visits")]),
+    ("which runs during the last call", [HOOK % ("closes", "sums"), HOOK % ("clears", "sums")]),
+    ("which runs during the last call", [HOOK % ("closes", "counts")]),
+    ("one allocation, in trusts", ["native.trusts(true)\n", "native.trusts(false)\n"]),
+    ("one allocation, in relies", ["native.relies()\n"]),
+]
 
 
 def repro(specular, target, scripts):
@@ -53,6 +70,19 @@ def test_scripts_with_one_cause_are_one_bug(specular):
         assert len(bug["members"]) == len(scripts)
     # That is the id of any other fault in array_extend.
     assert "0088a9cdfe" not in bugs[frozenset(CAUSES["has lent to the script"])]["members"]
+
+
+def test_planted_bugs_are_joined_by_their_causes_and_no_further(specular):
+    specular.environment["XDG_CACHE_HOME"] = str(specular.folder / "cache")
+    source = shutil.copytree(KNOWN.parent / "causes", specular.folder / "source")
+    shutil.copy(KNOWN.parent / "engine" / "main.c", source)
+    specular("target", "add", "mine", "--source", source, "--binary", "engine", "--language", "lua",
+             "--build", "cc -o engine main.c native.c -l:liblua5.4.a -lm")
+    bugs = repro(specular, "mine", [script for _, scripts in PLANTED for script in scripts])
+    assert set(bugs) == {frozenset(scripts) for _, scripts in PLANTED}
+    for finding, scripts in PLANTED:
+        bug = bugs[frozenset(scripts)]
+        assert finding in bug["cause"] and len(bug["members"]) == len(scripts)
 
 
 def test_the_report_tells_the_cause_and_the_other_ways(specular):

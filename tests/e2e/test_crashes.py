@@ -175,7 +175,8 @@ def test_crashes_that_wait_are_shown_and_outlast_a_restore(specular, mruby):
 
 
 @pytest.mark.parametrize("fixture, scripts, pending", [("version-1-marked", 1, 0),
-                                                       ("version-2", 2, 1)])
+                                                       ("version-2", 2, 1), ("version-3", 2, 1),
+                                                       ("version-7", 2, 1)])
 def test_a_stored_campaign_opens_with_its_ids_and_marks(specular, fixture, scripts, pending):
     (home(specular) / "builds").mkdir(parents=True)
     with contextlib.closing(sqlite3.connect(home(specular) / "old.db")) as store:
