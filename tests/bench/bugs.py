@@ -32,8 +32,10 @@ def read_bugs(target: str, folder: Path) -> dict[str, dict]:
 
 
 def is_same(bug: dict, crash: dict) -> bool:
-    return bug["id"] == crash["id"] or (
-        bool(bug["frames"]) and bug["frames"][:FRAMES] == crash["frames"][:FRAMES])
+    """An entry's own id and frames are those of only one of its members."""
+    return any(bug["id"] == symptom["id"] or
+               bool(bug["frames"]) and bug["frames"][:FRAMES] == symptom["frames"][:FRAMES]
+               for symptom in crash["symptoms"])
 
 
 def run_campaign(target: str, seed: int, without: list[str], options: argparse.Namespace,
