@@ -47,7 +47,7 @@ PLANTED = [
     ("which runs during the last call", [HOOK % ("closes", "sums"), HOOK % ("clears", "sums")]),
     ("which runs during the last call", [HOOK % ("closes", "counts")]),
     ("one allocation, in trusts", ["native.trusts(true)\n", "native.trusts(false)\n"]),
-    ("one allocation, in relies", ["native.relies()\n"]),
+    ("one allocation, in trusts", ["native.trusts()\n"]),
 ]
 
 

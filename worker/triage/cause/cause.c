@@ -224,8 +224,22 @@ static void experiment(Inquiry *inquiry, Cause *cause)
         circumstance ? string_copy(circumstance) : call_circumstance(&inquiry->culprit);
 }
 
+/* The function with its file and line, in the allocation's stack, which ends the report. */
+static Text allocating_frame(const CrashRecord *crash, const char *function)
+{
+    AUTO_FREE char *word = string_format(" %s ", function);
+    Text frame = NO_TEXT;
+    for (Text rest = text_of_buffer(&crash->report); rest.size > 0;) {
+        Text line = text_split(&rest, '\n');
+        const char *start = memmem(line.bytes, line.size, word, strlen(word));
+        frame = start ? text_between(start, text_end(line)) : frame;
+    }
+    return frame;
+}
+
 /* A site names only a few functions, which may all be helpers with many callers. If one of them is
- * on the crash's stack too, the site reaches as far out as the function that is at fault. */
+ * on the crash's stack too, the site reaches as far out as the function that is at fault. Each of
+ * that function's allocations needs a check of its own. */
 static uint64_t failing_site(const Build *build, const CrashRecord *crash, Buffer *finding)
 {
     const RunOptions *options = &crash->reproducer.options;
@@ -239,6 +253,7 @@ static uint64_t failing_site(const Build *build, const CrashRecord *crash, Buffe
             continue;
         buffer_printf(finding, "It follows from one allocation, in %s.", options->site);
         uint64_t key = hash_string(hash_string(0, run_options_oracle(options)), options->site);
+        key += hash_text(allocating_frame(crash, *function));
         return crash->free_stack ? hash_native_call(key, build, crash->allocation_stack) : key;
     }
     return 0;
