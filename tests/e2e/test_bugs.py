@@ -1,4 +1,4 @@
-"""Which crashes are one bug. Every crash here is planted, or in its project's tracker or history."""
+"""Which crashes are one bug. Each here is planted, or in its project's tracker or history."""
 
 import shutil
 
