@@ -31,7 +31,11 @@ class SpecularOutcome:
         if kind is float:
             return "nan" if value != value else "%.16e" % value
         if kind is complex:
-            return "complex(%s, %s)" % (cls.text(value.real, 0), cls.text(value.imag, 0))
+            # A part that is tiny beside the other is a rounding error of that one.
+            real, imag = value.real, value.imag
+            return "complex(%s, %s)" % (
+                cls.text(0.0 if abs(real) < abs(imag) * 1e-15 < 1e300 else real, 0),
+                cls.text(0.0 if abs(imag) < abs(real) * 1e-15 < 1e300 else imag, 0))
         if kind is str:
             return cls.quote([ord(letter) for letter in value[:cls.LETTERS_MAX]], len(value))
         if kind is bytes or kind is bytearray:
