@@ -224,7 +224,11 @@ const Run *replayer_last_run(const Replayer *replayer, VariantId variant)
 bool replayer_was_blinded(const Replayer *replayer, ReplayOptions options)
 {
     const Run *run = &replayer->runs[options.variant];
-    return oracle_of(&options.run) != &CRASH_ORACLE && run->outcome > OUTCOME_RAISED &&
+    const Oracle *oracle = oracle_of(&options.run);
+    if ((oracle == &SELF_ORACLE || oracle == &AGAINST_ORACLE) && replayer->comparer &&
+        comparer_last_match(replayer->comparer) == MATCH_BLIND)
+        return true;
+    return oracle != &CRASH_ORACLE && run->outcome > OUTCOME_RAISED &&
            run->observation.refusals == 0;
 }
 

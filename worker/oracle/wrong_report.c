@@ -26,8 +26,8 @@ static char *group_of(ComparisonId comparison, const Difference *difference)
 {
     bool is_padded = comparison == COMPARE_CONSTANTS || comparison == COMPARE_LOCALS;
     if (difference->kind == DIFFERENCE_ERROR_CLASS)
-        return string_format("a call that raises %s for %s", difference->seen[SIDE_ACTUAL],
-                             difference->seen[SIDE_EXPECTED]);
+        return string_format(ERROR_PAIR_FORMAT, VALUE_SHOWN_MAX, difference->seen[SIDE_ACTUAL],
+                             VALUE_SHOWN_MAX, difference->seen[SIDE_EXPECTED]);
     if (is_padded)
         return string_format("%s among many %s",
                              strstr(difference->operation, "()") ? "a call" : difference->operation,

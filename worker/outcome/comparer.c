@@ -32,6 +32,7 @@ struct Comparer {
     /* Of the last find. */
     Engine *engines[SIDE_COUNT];
     Trace traces[SIDE_COUNT];
+    OutcomeMatch match;
     Trace spare;
     struct {
         uint64_t key;
@@ -101,6 +102,11 @@ bool comparer_offers(const Comparer *comparer, ComparisonId comparison)
 {
     return !comparer->has_failed && comparison_is_spelled(&comparer->rules, comparison) &&
            (comparison != COMPARE_AGAINST || comparer->references);
+}
+
+OutcomeMatch comparer_last_match(const Comparer *comparer)
+{
+    return comparer->has_failed ? MATCH_BLIND : comparer->match;
 }
 
 uint64_t comparer_take_execs(Comparer *comparer)
@@ -248,6 +254,14 @@ static bool blame(Comparer *comparer, Question question, Divergence divergence,
         if (rules_match(rules->results, text_of(result)))
             return false;
     }
+    if (divergence.kind == DIFFERENCE_ERROR_CLASS) {
+        const Text *seen = divergence.seen;
+        AUTO_FREE char *pair =
+            string_format(ERROR_PAIR_FORMAT, (int)seen[SIDE_ACTUAL].size, seen[SIDE_ACTUAL].bytes,
+                          (int)seen[SIDE_EXPECTED].size, seen[SIDE_EXPECTED].bytes);
+        if (rules_match(rules->known, text_of(pair)))
+            return false;
+    }
     Side raiser = side_raises(divergence.kind, SIDE_ACTUAL) ? SIDE_ACTUAL : SIDE_EXPECTED;
     *difference = (Difference){
         divergence.kind,
@@ -266,9 +280,13 @@ static bool blame(Comparer *comparer, Question question, Divergence divergence,
 static bool run_whole(Comparer *comparer, Question question, Side side, Engine *engine)
 {
     comparer->engines[side] = engine;
-    return run_side(comparer, engine, question,
-                    (Spelling){.side = side, .count = arrlenu(question.statements)},
-                    &comparer->traces[side]);
+    uint64_t execs = comparer->execs;
+    bool has_outcome = run_side(comparer, engine, question,
+                                (Spelling){.side = side, .count = arrlenu(question.statements)},
+                                &comparer->traces[side]);
+    if (comparer->execs > execs && comparer->run.outcome > OUTCOME_RAISED)
+        comparer->match = MATCH_BLIND;
+    return has_outcome;
 }
 
 static Divergence diverge(const Comparer *comparer, Question question)
@@ -304,10 +322,12 @@ static bool find_against(Comparer *comparer, Question question, Difference *diff
 {
     if (!run_whole(comparer, question, SIDE_ACTUAL, &comparer->own))
         return false;
+    comparer->match = MATCH_BLIND;
     for (size_t i = 0; i < arrlenu(comparer->references); i++) {
         if (!run_whole(comparer, question, SIDE_EXPECTED, &comparer->references[i]))
             continue;
         Divergence divergence = diverge(comparer, question);
+        comparer->match = divergence.kind == DIFFERENCE_NONE ? MATCH_SAME : MATCH_UNSETTLED;
         if (divergence.kind == DIFFERENCE_NONE)
             return false;
         if (!blame(comparer, question, divergence, difference))
@@ -323,6 +343,7 @@ static bool find_against(Comparer *comparer, Question question, Difference *diff
 bool comparer_find(Comparer *comparer, Question question, Difference *difference)
 {
     *difference = (Difference){0};
+    comparer->match = MATCH_UNSETTLED;
     if (!question.statements || !comparer_offers(comparer, question.comparison))
         return false;
     if (question.comparison == COMPARE_AGAINST)
@@ -364,12 +385,15 @@ static bool keeps_outcome(Comparer *comparer, Question question, const Differenc
     return false;
 }
 
-/* Minimizing asks again and again, and another interpreter's runs are dear. */
+/* Minimizing asks again and again, and another interpreter's runs are dear. Other values may have
+ * come by chance, as when a generator loses its seed. */
 static uint64_t steady_key(Question question, const Difference *difference)
 {
     uint64_t parts[] = {difference->key, question.comparison, difference->kind};
     uint64_t key = hash_bytes(parts, sizeof parts);
-    for (Side side = 0; side < SIDE_COUNT && question.comparison != COMPARE_AGAINST; side++)
+    bool has_values =
+        question.comparison != COMPARE_AGAINST || difference->kind == DIFFERENCE_VALUE;
+    for (Side side = 0; side < SIDE_COUNT && has_values; side++)
         key = hash_string(key, difference->seen[side]);
     return key;
 }

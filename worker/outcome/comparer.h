@@ -38,12 +38,24 @@ typedef struct {
     unsigned witnesses;     /* a bit for each of the build's references that says the expected */
 } Difference;
 
+/* Stands for the operation where two classes of error differ: the actual, and the expected. */
+#define ERROR_PAIR_FORMAT "a call that raises %.*s for %.*s"
+
 void difference_free(Difference *difference);
 
 /* Runs each side once. Returns whether they differ at a statement that may be blamed for it: one
  * whose inputs are known and alike, and which is neither missing, nor unspecified, nor known to
  * vary. */
 bool comparer_find(Comparer *comparer, Question question, Difference *difference);
+
+typedef enum {
+    MATCH_UNSETTLED, /* there was nothing to compare, or the outcomes differ */
+    MATCH_SAME,
+    MATCH_BLIND, /* a side hung or died, or no reference had an outcome */
+} OutcomeMatch;
+
+/* Of the last find. That it found nothing does not yet say that a bug is gone. */
+OutcomeMatch comparer_last_match(const Comparer *comparer);
 /* After a find: whether each side keeps to its outcome when all that should not matter is changed.
  * An operation whose result varies is never blamed again. */
 bool comparer_confirm(Comparer *comparer, Question question, const Difference *difference);

@@ -2,9 +2,11 @@
 
 #include <ctype.h>
 
+#include "common/containers.h"
 #include "common/files.h"
 #include "proto/crash.h"
 #include "proto/doubt.h"
+#include "worker/oracle/oracle.h"
 #include "worker/triage/compare.h"
 #include "worker/triage/renamed.h"
 
@@ -75,6 +77,18 @@ static bool reaches_fault(Runner *runner, const Build *build, const CrashRecord 
            !skips_statements(runner, script, run->line);
 }
 
+/* The site lists NAME@VERSION. Another interpreter may well share the target's mistake. */
+static bool has_witness(const Build *build, const char *site)
+{
+    for (Text rest = text_of(site); rest.size > 0;) {
+        Text witness = text_split(&rest, ','), name = text_split(&witness, '@');
+        array_each (reference, build->references)
+            if (text_equals(name, text_of((*reference)->target)))
+                return true;
+    }
+    return false;
+}
+
 CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old, Buffer *doubt)
 {
     RawCrash raw = {text_of_buffer(&old->reproducer.script), old->reproducer.options};
@@ -92,6 +106,16 @@ CrashRecord retest_crash(Triage *triage, Runner *runner, const CrashRecord *old,
         buffer_printf(doubt, DOUBT_NOT_JUDGED ", since it hangs or dies under the %s oracle",
                       run_options_oracle(&raw.options));
         return now;
+    }
+    if (oracle_of(&raw.options) == &AGAINST_ORACLE) {
+        if (!has_witness(replayer_build(replayer), run_options_site(&raw.options))) {
+            buffer_printf(doubt, DOUBT_NOT_JUDGED ", since it was found against %s",
+                          run_options_site(&raw.options));
+            return now;
+        }
+        /* To raise is then the right result. */
+        if (comparer_last_match(replayer_comparer(replayer)) == MATCH_SAME)
+            return now;
     }
     now = triage_renamed(triage, old, NULL, &RETEST);
     if (now.kind)
