@@ -17,6 +17,8 @@ local got = load("local _ = {" .. table.concat(names, ",") .. "} return 8 | (4 o
 """
 # C for the engine of history.py, which runs it as it starts.
 WRONG_UPPER = 'luaL_dostring(lua, "string.upper = string.lower string.reverse = nil");'
+LAX_UPPER = ('luaL_dostring(lua, "local upper = string.upper function string.upper(word) "'
+             '"return select(2, pcall(upper, word)) end");')
 UPPER = 'local word = "Ab"\nlocal loud = word:upper()\nlocal size = #loud\n'
 NOISE = {
     "lua": ("lua", "t = {}\na = tostring(t)\n", "a = math.random(1000000)\n", "a = os.clock()\n"),
@@ -85,6 +87,18 @@ def test_addresses_chance_and_time_are_no_results(specular, target):
     assert repro(specular, target, *scripts, extension=extension, against=[target]) == []
 
 
+def test_a_script_may_use_any_name_and_redefine_any_method(specular):
+    assert repro(specular, "lua", "held = 3\nlocal a = 1 + 2\n", 'type = 0\nlocal a = "b"\n',
+                 "function same(a, b) return a == b end\nlocal a = 1 + 2\n") == []
+    assert repro(specular, "mruby", "class Array; def +(other) 1 end end\na = [1, 2]\n",
+                 extension="rb") == []
+
+
+def test_operators_that_are_miscompiled_alike_are_one_bug(specular):
+    [bug] = repro(specular, "lua", "a = 8 | (4 or 1)\n", "a = 8 ~ (4 or 1)\n")
+    assert bug["files"] == ["0.lua", "1.lua"]
+
+
 def test_another_interpreter_says_what_is_expected(specular, engines):
     lacking = 'local back = ("ab"):reverse()\n'
     [crash] = repro(specular, "mine", UPPER, lacking, against=["right", "also"])
@@ -133,6 +147,42 @@ def test_a_remote_worker_fetches_the_reference(specular, history, engines):
     assert listed(specular)[crash["id"]]["state"] == "new"
     specular("retarget", "right", "--campaign", "mine")
     assert listed(specular, "--all")[crash["id"]]["state"] == "fixed"
+
+
+@slow
+def test_a_followed_campaign_closes_only_what_a_witness_agrees_with(specular):
+    history = History(specular)
+    copy = shutil.copytree(history.folder, history.folder.with_name("right"),
+                           ignore=shutil.ignore_patterns(".git"))
+    specular("target", "add", "right", "--source", copy, "--build", BUILD, "--binary", "engine",
+             "--language", "lua")
+    came = history.change("Let upper take anything", trouble=LAX_UPPER)
+    history.add_target("--ref", "main")
+
+    def lax():
+        return [crash for crash in listed(specular).values() if crash["kind"] == "missing-error"]
+
+    def serve(reference, *words):
+        return start_tls_master(specular, "mine", "--against", reference, "--without", "seeds",
+                                *words)
+    master = serve("right", "--focus", "upper", "--follow", "--every", "1s")
+    worker = Node(specular, "node").work("--seed", 1)
+    bug = wait_until(lax, "the missing error", 600)[0]["id"]
+    stop(worker)
+    wait_until(lambda: listed(specular)[bug]["introduced"] == came, "the cause", 600)
+    stop(master)
+
+    # The mistake is no difference from an interpreter that shares it.
+    stop(serve("mine"))
+    specular("retarget", "mine")
+    assert listed(specular)[bug]["state"] == "new"
+    assert "found against right" in listed(specular)[bug]["retest"]
+
+    master = serve("right", "--follow", "--every", "1s")
+    went = history.change("Mend upper")
+    wait_until(lambda: listed(specular)[bug]["fixed_by"] == went, "the fix", 600)
+    stop(master)
+    assert (listed(specular)[bug]["state"], listed(specular)[bug]["retest"]) == ("fixed", None)
 
 
 @slow

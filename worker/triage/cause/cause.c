@@ -259,6 +259,27 @@ static uint64_t failing_site(const Build *build, const CrashRecord *crash, Buffe
     return 0;
 }
 
+/* A compiler treats its operators with the same code, so one fault in folding constants or in
+ * numbering them spoils many. */
+static uint64_t miscompiled_operator(const CrashRecord *crash, Buffer *finding)
+{
+    const char *site = run_options_site(&crash->reproducer.options);
+    const char *operation = crash->frames ? crash->frames[0] : "";
+    const char *rest = operation + strspn(operation, "_ +-*/%&|^~<>=!#.");
+    for (ComparisonId id = 0; id < COMPARISON_COUNT; id++) {
+        bool is_compiled =
+            id == COMPARE_VARIABLES || id == COMPARE_CONSTANTS || id == COMPARE_LOCALS;
+        if (!is_compiled || strcmp(site, COMPARISONS[id].name) != 0 ||
+            strspn(operation, "_ ") >= (size_t)(rest - operation) ||
+            (*rest && strncmp(rest, "among ", strlen("among ")) != 0))
+            continue;
+        buffer_printf(finding, "An operator goes wrong only %s.",
+                      COMPARISONS[id].manners[SIDE_ACTUAL]);
+        return hash_string(hash_string(0, "miscompiled operator"), site);
+    }
+    return 0;
+}
+
 uint64_t cause_find(Replayer *replayer, Executor *fast, CrashRecord *crash)
 {
     Inquiry inquiry = {{replayer, fast, replayer_language(replayer), crash},
@@ -276,7 +297,9 @@ uint64_t cause_find(Replayer *replayer, Executor *fast, CrashRecord *crash)
         buffer_clear(&inquiry.finding);
         cause = (Cause){.is_examined = !replayer_is_hurried(replayer)};
     }
-    if (crash_is_listed(crash) && !is_plain)
+    if (crash_is_listed(crash) && crash->class == CRASH_WRONG_RESULT)
+        cause.key = miscompiled_operator(crash, &inquiry.finding);
+    else if (crash_is_listed(crash) && !is_plain)
         cause.key = failing_site(inquiry.build, crash, &inquiry.finding);
     cause.call = inquiry.call;
     cause.finding = buffer_take(&inquiry.finding);
