@@ -132,14 +132,15 @@ def test_a_stress_build_is_fuzzed_and_one_that_fails_is_only_a_note(specular, ho
     assert "does without the ubsan variant" in specular("target", "build", "mine").stderr
     [crash] = repro(specular, "mine", "native.forgets()")
     assert (crash["oracle"], crash["needs"][0]) == ("stress", "-DSTRESS")
-    fuzz_until(specular, lambda: any(each["oracle"] == "stress" for each in listed(specular).values()),
+    fuzz_until(specular, lambda: "stress" in {each["oracle"] for each in listed(specular).values()},
                "mine", "--focus", "forgets", "--seed", 1)
 
 
 def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular):
     folder = inherit(specular, "lua", "[target]\ninherits = lua\n[msan]\nenabled = yes\n")
     planted = ('#line 1 "planted.c"\nstatic int guesses(lua_State *state) {\n'
-               "char *text = malloc(8); lua_pushlstring(state, text, 8); free(text); return 1; }\n")
+               "char *text = malloc(8); lua_pushlstring(state, text, 8);\n"
+               "free(text); return 1; }\n")
     driver = (ROOT / "deploy/targets/lua/driver.c").read_text()
     opening = "luaL_openlibs(lua);"
     (folder / "driver.c").write_text(

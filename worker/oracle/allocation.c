@@ -22,7 +22,8 @@ enum {
     FIRST_TRIALS = 8, /* which say too little to go by */
     /* Of a script that comes without a site, from its end. */
     EXPLORED_MAX = 48,
-    REFUSED_MAX = 64, /* of one program */
+    COLLECTOR_DEPTH_MIN = 4, /* frames of the allocator and the collector, below their caller */
+    REFUSED_MAX = 64,        /* of one program */
 };
 
 static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site)
@@ -128,8 +129,10 @@ static bool has_collected(Replayer *replayer, const Run *run, const Allocation *
 {
     const char *name = allocation_name(replayer, allocation);
     AUTO_FREE char *innermost = string_copy_part(name, strcspn(name, " "));
-    return run->observation.retries > 0 || (strlist_contain(crash->stack, innermost) &&
-                                            !text_lists(text_of(name), text_of(crash->frames[0])));
+    bool is_in_collector = false;
+    for (ptrdiff_t i = COLLECTOR_DEPTH_MIN; i < arrlen(crash->stack); i++)
+        is_in_collector |= strcmp(crash->stack[i], innermost) == 0;
+    return run->observation.retries > 0 || is_in_collector;
 }
 
 static bool try_refusal(Replayer *replayer, Text script, ReplayOptions options,

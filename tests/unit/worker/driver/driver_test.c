@@ -154,10 +154,11 @@ Test(fast, a_write_after_free_is_noticed_without_a_sanitizer)
     cr_assert_geq(runs[0].outcome, OUTCOME_HEAP_DAMAGED);
 }
 
+/* The format is too long for a page of its own. */
 Test(fast, a_copy_of_freed_memory_is_noticed_without_a_sanitizer)
 {
     for (size_t i = 0; i < RUNS; i++)
-        prepare(i, "f = '%s' + ' padding' * 10; o = Object.new\n"
+        prepare(i, "f = '%s' + ' padding' * 300; o = Object.new\n"
                    "o.define_singleton_method(:to_s) { f.replace('z' * 4000); '' }; sprintf(f, o)");
     run_batch(RUNS);
     for (size_t i = 0; i < RUNS; i++)

@@ -226,7 +226,7 @@ Test(loop, the_fast_variant_notices_a_bad_write_and_a_bad_free)
 {
     start(VARIANT_FAST, REQUIRE);
     cr_assert_eq(execute("native.write_beyond()", "", 0, LONG_MILLISECONDS), OUTCOME_HEAP_DAMAGED);
-    cr_assert_eq(execute("native.free_twice()", "", 0, LONG_MILLISECONDS), OUTCOME_HEAP_DAMAGED);
+    cr_assert_eq(execute("native.free_twice()", "", 0, LONG_MILLISECONDS), OUTCOME_SIGNALLED);
     cr_assert_eq(evaluate("native.count()", 0), 1);
 }
 

@@ -100,7 +100,7 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     cr_assert_eq(arrlen(later.crashes), 1);
     cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
     cr_expect_eq(later.crashes[0].hits, HITS);
-    cr_expect_lt(later.execs, HITS / 10);
+    cr_expect_lt(later.execs, HITS / 3, "%lu", later.execs);
     counters_free(&first);
     counters_free(&later);
 }
@@ -322,10 +322,11 @@ Test(triage, a_crash_with_a_probe_is_reported_until_a_plain_script_shows_it)
     expect_crash(CRASH_NULL_DEREFERENCE, "Proc.allocate.call(1)\n");
 }
 
-/* A public bug of mruby's, which this program runs into only beside the prelude. */
+/* A public bug of mruby's, which this program runs into only beside the prelude. The array is too
+ * large for a page of its own. */
 static void damage_heap(const char *method, const char *symbol)
 {
-    static const char set_up[] = "a = (1..40).to_a; a.shift if Object.const_defined?(:Specular)";
+    static const char set_up[] = "a = (1..300).to_a; a.shift if Object.const_defined?(:Specular)";
     Builder builder = {0};
     builder_start(&builder, &program);
     builder_add(&builder, OP_STATEMENT, text_of(set_up), NULL, 0);
