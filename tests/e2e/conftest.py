@@ -49,7 +49,7 @@ class Specular:
         if words[:1] in (["run"], ["master"]) and not self.imports_seeds:
             # In a cache of the test's own, the grammar would have to be downloaded.
             has_own_cache = self.environment.get("XDG_CACHE_HOME") != os.getenv("XDG_CACHE_HOME")
-            without = "seeds,grammar" if has_own_cache else "seeds"
+            without = "seeds,grammar" if has_own_cache and words[0] == "run" else "seeds"
             if "--without" not in words[:-1]:
                 words[1:1] = ["--without", without]
             elif words[0] == "run":
