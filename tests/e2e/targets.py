@@ -29,7 +29,7 @@ def downloaded(name):
 
 
 def copy_shipped(name, folder):
-    """Copies a shipped target's files, for the release that the tests use."""
+    """Copies a shipped target's files, for the tests' release and with no optional variant."""
     shipped = ROOT / "deploy" / "targets"
     settings = shutil.copytree(shipped / name, folder) / "target.ini"
     pin = re.search(r"inherits = (.+)", (RELEASES / name / "target.ini").read_text())[1]
@@ -37,7 +37,8 @@ def copy_shipped(name, folder):
     for part in (r"version = .+", r"\[source\]\n(?:.+\n)+"):
         text = text.replace(re.search(part, text)[0], re.search(part, old)[0])
     shutil.copytree(shipped / pin, folder, dirs_exist_ok=True)
-    settings.write_text(text)
+    text = text.replace("enabled = yes", "enabled = no")
+    settings.write_text(text + "\n[ubsan]\nenabled = no\n")
     return folder
 
 

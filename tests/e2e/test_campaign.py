@@ -58,7 +58,8 @@ def test_a_log_has_plain_lines_and_each_crash_once(finished):
     for crash in crashes:
         assert crash.keys() >= {"id", "kind", "frames", "stack", "class", "state", "hits", "needs",
                                 "first_seen_seconds", "reproduced", "attempts", "script"}
-        assert re.search(f"{crash['id']} +{crash['class']} +{crash['kind']}", listing)
+        assert re.search(f"{crash['id']} +{crash['class']} +new ", listing)
+        assert crash["title"] in listing
 
 
 def test_the_summary_suggests_commands_that_work(finished):

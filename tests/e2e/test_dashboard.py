@@ -543,7 +543,8 @@ def test_without_the_token_only_summaries_show(page, stopped):
     page.click("button", "Sign out")
     page.await_text("h1", "Sign in")
     page.go("#/mruby/overview")
-    assert stat(page, "Crashes") > 0 and page.texts("td") == []
+    assert stat(page, "Crashes") > 0 and page.texts("td a") == []
+    assert "fast" in page.texts("td")
     page.go("#/mruby/crashes")
     page.find("[name=token]").send_keys(stopped.token, Keys.ENTER)
     page.find("td a")

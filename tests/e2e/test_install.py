@@ -75,7 +75,7 @@ def user(public):
 @pytest.fixture
 def lua_build(specular, user):
     """The checkout's build. To save time the user gets its interpreters, but not its drivers."""
-    result = specular("target", "build", "lua", timeout=BUILD_PATIENCE)
+    result = specular("target", "build", "lua@5.4.4", timeout=BUILD_PATIENCE)
     folder = Path(result.stdout.splitlines()[1])
     for compiled in folder.parents[1].glob("compiled/lua-*"):
         if "~" not in compiled.name:
@@ -213,7 +213,7 @@ def test_every_command_and_flag_is_offered_for_completion(specular, helps):
     ("--v", "--version"),
     ("help tar", "target"),
     ("target ", "add build check flags list"),
-    ("crashes ", "mark show"),
+    ("crashes ", "join mark show split"),
     ("crashes mark 7273ae65d5 ", "duplicate fixed ignored new reported"),
     ("run lua --http 127.0.0.1:0 mr", "mruby mruby@3.1.0"),
     ("run ./fi", "./file"),

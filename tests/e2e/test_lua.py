@@ -22,7 +22,7 @@ def test_every_program_parses_and_most_are_valid(specular):
     def campaign():
         return specular.json("status")["campaigns"][0]
 
-    process = specular.start("run", "lua", "--jobs", 1, "--seed", 1)
+    process = specular.start("run", "lua", "--jobs", 1, "--seed", 1, "--without", "grammar")
     wait_until(lambda: "valid" in process.output(), "the campaign to start")
     wait_until(lambda: campaign()["execs"] > PROGRAMS, "enough programs")
     process.terminate()

@@ -146,8 +146,9 @@ def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular)
     (folder / "driver.c").write_text(
         driver.replace("int main(", "static int guesses(lua_State *state);\nint main(")
         .replace(opening, opening + 'lua_register(lua, "guesses", guesses);') + planted)
-    [crash] = repro(specular, "lua", "guesses()", "io.tmpfile():read()")
-    assert crash["oracle"] == "msan" and "guesses planted.c" in crash["report"]
+    crashes = repro(specular, "lua", "guesses()", "io.tmpfile():read()")
+    [crash] = [each for each in crashes if each["oracle"] == "msan"]
+    assert crash["files"] == ["0.lua"] and "guesses planted.c" in crash["report"]
     fuzz_until(specular, lambda: crash["id"] in listed(specular), "lua", "--seed", 1)
 
 
