@@ -180,7 +180,7 @@ static void note_bugs(const Retarget *retarget, const Bucket *buckets, const Ret
         uint64_t key;
         size_t value;
     } *deciding = NULL;
-    for (size_t i = 0; i < arrlenu(buckets); i++) {
+    for (size_t i = 0; i < arrlenu(retests); i++) {
         uint64_t bug = store_bug_of(store, buckets[i].best.bucket);
         if (hmgeti(deciding, bug) < 0 ||
             WEIGHTS[retests[i].fate] > WEIGHTS[retests[hmget(deciding, bug)].fate])

@@ -388,7 +388,7 @@ static bool may_begin(Text pattern, Text script, size_t at, SearchScope scope)
 }
 
 bool code_pattern_find(Text pattern, Text script, size_t from, SearchScope scope,
-                       Binding **bindings, Span *match)
+                       Binding **bindings, CodeSpan *match)
 {
     Matcher matcher = {script, bindings};
     bool begins_line = byte_at(pattern, 0) == '^';
@@ -401,7 +401,7 @@ bool code_pattern_find(Text pattern, Text script, size_t from, SearchScope scope
             first_in_line = blanks_end(script, at);
         if (at >= from && (!begins_line || at == first_in_line) &&
             may_begin(pattern, script, at, scope) && match_rest(&matcher, pattern, at)) {
-            *match = (Span){at, matcher.end};
+            *match = (CodeSpan){at, matcher.end};
             return true;
         }
     }

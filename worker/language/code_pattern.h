@@ -17,7 +17,7 @@ void bindings_truncate(Binding **bindings, size_t kept);
 
 typedef struct {
     size_t start, end;
-} Span;
+} CodeSpan;
 
 typedef enum {
     SEARCH_IN_CODE,  /* a match begins neither in a string nor in the middle of an expression */
@@ -27,7 +27,7 @@ typedef enum {
 /* Finds the first match that begins at `from` or later, and adds its holes to the bindings. A hole
  * that is bound already matches only the same text. A search that takes too long finds nothing. */
 bool code_pattern_find(Text pattern, Text script, size_t from, SearchScope scope,
-                       Binding **bindings, Span *match);
+                       Binding **bindings, CodeSpan *match);
 /* Appends the text with its holes filled, and its further lines indented by `indent`. A hole of the
  * kind `new` is bound to a name that `script` lacks. Returns false if there is none. */
 bool code_pattern_fill(Text text, Text script, size_t indent, Binding **bindings, Buffer *out);

@@ -74,7 +74,7 @@ void rewrites_free(Rewrite *rewrites)
     arrfree(rewrites);
 }
 
-bool rewrite_find(const Rewrite *rewrite, Text script, size_t from, Span *match)
+bool rewrite_find(const Rewrite *rewrite, Text script, size_t from, CodeSpan *match)
 {
     Binding *bindings = NULL;
     bool is_found = code_pattern_find(rewrite->steps[0].pattern, script, from, SEARCH_IN_CODE,
@@ -95,7 +95,7 @@ static void add_lines_but_blank_ones(Buffer *out, Text lines)
 
 /* Edits the script at a match, whose end it moves to the end of what it wrote. */
 static bool edit(const RewriteStep *step, size_t choice, Binding **bindings, Buffer *script,
-                 Span *match)
+                 CodeSpan *match)
 {
     Text old = text_of_buffer(script);
     size_t line = code_line_start(old, match->start);
@@ -131,7 +131,7 @@ static bool apply_step(const RewriteStep *step, size_t from, size_t choice, Bind
 {
     SearchScope scope = step->kind >= STEP_EVERY ? SEARCH_ANYWHERE : SEARCH_IN_CODE;
     size_t count = arrlenu(*bindings);
-    for (Span match;
+    for (CodeSpan match;
          code_pattern_find(step->pattern, text_of_buffer(script), from, scope, bindings, &match);) {
         bool is_empty = match.start == match.end;
         if (step->kind == STEP_UNLESS || !edit(step, choice, bindings, script, &match))
@@ -144,7 +144,7 @@ static bool apply_step(const RewriteStep *step, size_t from, size_t choice, Bind
     return step->kind >= STEP_EVERY;
 }
 
-bool rewrite_apply(const Rewrite *rewrite, Text script, Span match, size_t choice, Buffer *out)
+bool rewrite_apply(const Rewrite *rewrite, Text script, CodeSpan match, size_t choice, Buffer *out)
 {
     Binding *bindings = NULL;
     bool ok = true;

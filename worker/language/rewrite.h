@@ -32,7 +32,7 @@ bool rewrites_read(Rewrite **rewrites, const ConfigEntry *entry, Text value, Err
 void rewrites_free(Rewrite *rewrites);
 
 /* The first match of its first step that begins at `from` or later. */
-bool rewrite_find(const Rewrite *rewrite, Text script, size_t from, Span *match);
+bool rewrite_find(const Rewrite *rewrite, Text script, size_t from, CodeSpan *match);
 /* Replaces `out` by the script with the rewrite made at such a match. Returns false if a later step
  * forbids it. */
-bool rewrite_apply(const Rewrite *rewrite, Text script, Span match, size_t choice, Buffer *out);
+bool rewrite_apply(const Rewrite *rewrite, Text script, CodeSpan match, size_t choice, Buffer *out);

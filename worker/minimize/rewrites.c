@@ -26,7 +26,7 @@ static size_t longest_line(Text script)
     return longest;
 }
 
-static uint64_t hash_of_attempt(const Rewrite *rewrite, size_t choice, Text script, Span match)
+static uint64_t hash_of_attempt(const Rewrite *rewrite, size_t choice, Text script, CodeSpan match)
 {
     size_t start = code_line_start(script, match.start);
     Text after = text_after(script, match.end);
@@ -35,7 +35,7 @@ static uint64_t hash_of_attempt(const Rewrite *rewrite, size_t choice, Text scri
     return hash_bytes(parts, sizeof parts);
 }
 
-static bool try_at(RewriteSearch *search, const Rewrite *rewrite, Span match)
+static bool try_at(RewriteSearch *search, const Rewrite *rewrite, CodeSpan match)
 {
     Text script = text_of_buffer(&search->minimizer->script);
     for (size_t choice = 0; choice < rewrite->choice_count; choice++) {
@@ -62,7 +62,7 @@ static bool try_everywhere(RewriteSearch *search, const Rewrite *rewrite)
 {
     const Minimizer *minimizer = search->minimizer;
     bool has_rewritten = false;
-    Span match;
+    CodeSpan match;
     for (size_t from = 0;
          search->attempts < ATTEMPTS_MAX && !minimizer->has_given_up &&
          rewrite_find(rewrite, text_of_buffer(&minimizer->script), from, &match);) {

@@ -32,7 +32,7 @@ typedef struct {
     size_t attempts;
 } TokenSearch;
 
-static bool try_replacing(TokenSearch *search, Span token, Text replacement)
+static bool try_replacing(TokenSearch *search, CodeSpan token, Text replacement)
 {
     Text script = text_of_buffer(&search->minimizer->script);
     buffer_set_text(&search->candidate, (Text){script.bytes, token.start});
@@ -43,7 +43,7 @@ static bool try_replacing(TokenSearch *search, Span token, Text replacement)
 }
 
 /* The least round number that will do. It may grow, to one of the next two. */
-static void round_number(TokenSearch *search, Span token)
+static void round_number(TokenSearch *search, CodeSpan token)
 {
     const char *script = search->minimizer->script.data;
     Text digits = {script + token.start, token.end - token.start};
@@ -62,10 +62,10 @@ static void round_number(TokenSearch *search, Span token)
 }
 
 /* "a", or else the start of the alphabet in the same length. */
-static void simplify_string(TokenSearch *search, Span token)
+static void simplify_string(TokenSearch *search, CodeSpan token)
 {
     static const char alphabet[] = "abcdefghijklmnopqrstuvwxyz";
-    Span inside = {token.start + 1, token.end - 1};
+    CodeSpan inside = {token.start + 1, token.end - 1};
     Text text = {search->minimizer->script.data + inside.start, inside.end - inside.start};
     Text plain = {alphabet, MIN(text.size, strlen(alphabet))};
     if (!text_equals(text, plain) && !try_replacing(search, inside, text_of("a")) && text.size > 1)
@@ -77,7 +77,7 @@ void minimize_literals(Minimizer *minimizer)
     TokenSearch search = {minimizer};
     for (size_t at = 0; at < minimizer->script.size && !minimizer->has_given_up;
          at = code_token_end(text_of_buffer(&minimizer->script), at)) {
-        Span token = {at, code_token_end(text_of_buffer(&minimizer->script), at)};
+        CodeSpan token = {at, code_token_end(text_of_buffer(&minimizer->script), at)};
         char first = minimizer->script.data[at];
         if (isdigit((unsigned char)first))
             round_number(&search, token);
