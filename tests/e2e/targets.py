@@ -28,8 +28,8 @@ def downloaded(name):
     return next(SOURCES.rglob(name), None) or pytest.skip(f"deploy/quickstart test fetches {name}")
 
 
-def copy_shipped(name, folder):
-    """Copies a shipped target's files, for the tests' release and with no optional variant."""
+def copy_shipped(name, folder, has_optional_variants=False):
+    """Copies a shipped target's files, for the release that the tests use."""
     shipped = ROOT / "deploy" / "targets"
     settings = shutil.copytree(shipped / name, folder) / "target.ini"
     pin = re.search(r"inherits = (.+)", (RELEASES / name / "target.ini").read_text())[1]
@@ -37,8 +37,9 @@ def copy_shipped(name, folder):
     for part in (r"version = .+", r"\[source\]\n(?:.+\n)+"):
         text = text.replace(re.search(part, text)[0], re.search(part, old)[0])
     shutil.copytree(shipped / pin, folder, dirs_exist_ok=True)
-    text = text.replace("enabled = yes", "enabled = no")
-    settings.write_text(text + "\n[ubsan]\nenabled = no\n")
+    if not has_optional_variants:
+        text = text.replace("enabled = yes", "enabled = no") + "\n[ubsan]\nenabled = no\n"
+    settings.write_text(text)
     return folder
 
 

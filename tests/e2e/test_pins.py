@@ -90,7 +90,7 @@ def test_a_report_on_an_old_release_says_so_under_its_title(specular, mruby):
 
 
 def test_a_campaign_stays_on_its_release_when_the_name_moves_on(specular):
-    copy_shipped("lua", specular.folder / "lua")
+    copy_shipped("lua", specular.folder / "lua", has_optional_variants=True)
     specular.environment["SPECULAR_PATH"] = str(specular.folder)
     specular("run", "lua", "--jobs", 1, "--time", 1, timeout=BUILD_PATIENCE)
     before = status(specular)
