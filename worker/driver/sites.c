@@ -14,7 +14,7 @@ enum {
     STACK_BITS = 14,
     TRIED_BITS = 22,
     /* An allocation of the refused size among so many that follow it is a retry. */
-    RETRY_DISTANCE_MAX = 8,
+    RETRY_DISTANCE_MAX = 3,
     FILLED_MAX = 64 * 1024,
 };
 

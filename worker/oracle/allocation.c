@@ -57,14 +57,20 @@ static void judge_failure(Screen *screen, const Run *run)
         suspect(screen, run, run->observation.leak_hash, false);
 }
 
+/* One that does not collect often asks for the same size again too, to make its error. */
+static bool retries_mostly(uint64_t retried, uint64_t refused)
+{
+    return 3 * retried > 2 * refused;
+}
+
 static void judge_collection(Screen *screen, const Run *run)
 {
     CrashRecord crash = {0};
     screen->hits += run->observation.retries > 0;
-    if (++screen->trials == CALIBRATING_TRIALS && screen->hits < screen->trials / 2)
+    if (++screen->trials == CALIBRATING_TRIALS && !retries_mostly(screen->hits, screen->trials))
         screen->objection = "it does not collect garbage when an allocation fails";
-    if (seems_to_suit(screen, screen->hits >= screen->trials / 2) && runner_may_have_crashed(run) &&
-        replayer_read(screen->replayer, run, &crash))
+    if (seems_to_suit(screen, retries_mostly(screen->hits, screen->trials)) &&
+        runner_may_have_crashed(run) && replayer_read(screen->replayer, run, &crash))
         suspect(screen, run, crash.bucket, false);
     crash_record_free(&crash);
 }
@@ -205,7 +211,7 @@ static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
     survey_free(&survey);
     /* As the judges do, it leaves alone an interpreter that it does not suit. */
     if (*run_options_site(&options.run) ||
-        (forces_collection(options) ? retried > count / 2 : crashing <= count / 2))
+        (forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2))
         return sites;
     strings_free(sites);
     return NULL;
