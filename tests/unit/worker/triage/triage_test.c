@@ -100,9 +100,15 @@ Test(triage, a_known_crash_is_counted_and_seldom_run)
     cr_assert_eq(arrlen(later.crashes), 1);
     cr_expect_eq(later.crashes[0].bucket, last_crash()->bucket);
     cr_expect_eq(later.crashes[0].hits, HITS);
+    /* These include a second minimization, with its rewrites. */
     cr_expect_lt(later.execs, HITS / 3, "%lu", later.execs);
+    for (int i = 0; i < HITS; i++)
+        cr_assert_not(dedup_add_run(dedup, VARIANT_FAST, &program, &fixture.runner->run, NULL));
+    Counters last = take_counts();
+    cr_expect_lt(last.execs, HITS / 10, "%lu", last.execs);
     counters_free(&first);
     counters_free(&later);
+    counters_free(&last);
 }
 
 Test(triage, crashes_of_a_known_cause_never_use_up_the_tries_for_a_function_s_own_bug)
