@@ -15,8 +15,9 @@ from typing import Iterator, NamedTuple
 
 ROOT = Path(__file__).resolve().parents[2]
 SPECULAR = ROOT / "build/specular"
-BINARIES = {"fast": "the fast interpreter", "sanitized": "the sanitized interpreter",
-            "stock": "the stock interpreter"}
+VARIANTS = ["fast", "sanitized", "stock", "ubsan", "msan", "stress"]
+# A variant starts through a link to its loader, whose name the kernel cuts short.
+PROCESSES = {f"ld-linux-{variant}.so"[:15]: variant for variant in VARIANTS}
 SHOWN_FUNCTIONS = 8
 
 
@@ -51,17 +52,18 @@ def read_samples(recording: Path, build: Path) -> Iterator[tuple[str, list[Frame
 def classify(process: str, stack: list[Frame], runtime: dict[str, str]) -> tuple[str, str]:
     """A part and a function. All time in the kernel counts against Specular."""
     innermost = stack[0].function if stack else "?"
-    if process not in BINARIES:
+    variant = PROCESSES.get(process)
+    if not variant:
         return "Specular: worker, master and sandbox", innermost
     kernel = [frame.function for frame in stack if "kernel" in frame.file]
     if kernel:
         entry = next((name for name in kernel[::-1] if re.match(r"__x64_sys|exc_", name)), "other")
-        return f"Specular: the kernel, for {BINARIES[process]}", entry
-    own = next((frame.function for frame in stack if frame.file.endswith(process)), innermost)
+        return f"Specular: the kernel, for the {variant} interpreter", entry
+    own = next((frame.function for frame in stack if frame.file.endswith(variant)), innermost)
     # A leaf of libc hides its caller, so this may be the caller's caller.
-    if process != "stock" and own in runtime:
+    if variant != "stock" and own in runtime:
         return "Specular: the driver's runtime", f"{runtime[own]}: {own}"
-    return BINARIES[process], own
+    return f"the {variant} interpreter", own
 
 
 def report(parts: dict[str, Counter], shown: int) -> None:
