@@ -138,6 +138,11 @@ CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng)
     return corpus->parents[rng_weighted(rng, corpus->totals, count)];
 }
 
+const CorpusEntry *corpus_parent_at(const Corpus *corpus, uint64_t number)
+{
+    return corpus->parents ? corpus->parents[number % arrlenu(corpus->parents)] : NULL;
+}
+
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 {
     return corpus->seeds ? pick_heavier_of_two(corpus, corpus->seeds, rng) : NULL;
@@ -250,9 +255,10 @@ static void credit_literals(Model *model, Attribute *attribute, const Program *p
         Variable operand = call_argument(attribute, program, at, i);
         Opcode opcode = program_opcode(program, operand);
         Text text = program_text(program, operand);
-        if (opcode == OP_INTEGER && !raises)
+        if (opcode == OP_INTEGER && !raises &&
             parameter_add_number(constraints_parameter(&attribute->constraints, i),
-                                 program_integer(program, operand));
+                                 program_integer(program, operand)))
+            arrput(model->number_uses, ((Use){attribute, i}));
         if (!opcode_is(opcode, IS_LITERAL) || opcodes[opcode].text != TEXT_BYTES)
             continue;
         if (i != RECEIVER)

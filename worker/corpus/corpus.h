@@ -46,7 +46,9 @@ uint32_t corpus_programs_reaching(const Corpus *corpus, uint32_t edge);
 /* Favors small, fast programs with rare edges or types whose mutants do well. NULL if empty.
  */
 CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
-/* The same, among seeds and what was made from them. */
+/* For a walk through all of them. The number wraps around. NULL if the corpus is empty. */
+const CorpusEntry *corpus_parent_at(const Corpus *corpus, uint64_t number);
+/* As corpus_pick_parent(), among seeds and what was made from them. */
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng);

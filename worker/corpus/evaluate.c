@@ -9,7 +9,9 @@
 enum { FLAKY_RUNS_MAX = 3 };
 
 enum { RATION_MAX = 1000 };
-static const double RATION_PER_PROGRAM = 0.25;
+/* In runs that have a restore to themselves. */
+static const double RATION_PER_PROGRAM = 0.15;
+static const double SHARED_RUN_COST = 0.15;
 
 /* What is new about a program, and so has to survive its minimization. */
 typedef struct {
@@ -19,6 +21,7 @@ typedef struct {
     TypeId type;
     uint64_t novelty;
     bool raises;
+    unsigned run_flags; /* of the candidates */
 } Aspects;
 
 static void find_new_value(Aspects *aspects, const Program *program, const Variable *new_results)
@@ -73,16 +76,26 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     FuzzState *state = evaluator->state;
     program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
-    const Run *run = aspects->producer
-                         ? runner_find_types(&state->runner, state->model, &evaluator->candidate, 0)
-                         : runner_try(&state->runner, candidate, 0);
-    evaluator->ration -= evaluator->is_rationed && run->age == 0;
+    const Run *run = aspects->producer ? runner_find_types(&state->runner, state->model,
+                                                           &evaluator->candidate, aspects->run_flags)
+                                       : runner_try(&state->runner, candidate, aspects->run_flags);
+    if (evaluator->is_rationed)
+        evaluator->ration -= run->age == 0 ? 1 : SHARED_RUN_COST;
     if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
         return false;
     array_each (edge, aspects->edges)
         if (!run_reaches(run, *edge))
             return false;
     return ends_as_before(aspects, run);
+}
+
+/* Candidates share a restore, unless some edge is reached only the first time. */
+static void choose_run_flags(Aspects *aspects, const Program *program)
+{
+    aspects->run_flags = RUN_TOLERANT;
+    if (!aspects->evaluator->is_rationed || !keeps_aspects(aspects, program) ||
+        !keeps_aspects(aspects, program))
+        aspects->run_flags = 0;
 }
 
 static TestResult test_candidate(void *aspects, Candidate candidate)
@@ -133,8 +146,10 @@ static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, c
     Model *model = evaluator->state->model;
     Minimizer minimizer = {test_candidate, aspects};
     program_copy(program, found);
-    if (evaluator->ration >= 0)
+    if (evaluator->ration >= 0) {
+        choose_run_flags(aspects, program);
         minimize_by_ir(&minimizer, program, &model->language->syntax, EFFORT_MODERATE);
+    }
     minimizer_free(&minimizer);
 
     const Run *run =

@@ -2,9 +2,9 @@
  * or that ends cleanly with a value of a new type. The program is minimized first, and what is new
  * about it must show again in a fresh interpreter.
  *
- * Where scripts share a restore, a candidate's run costs many times what a fuzzed program's does,
- * since it has a restore to itself. Minimizing is then rationed, and while finds come faster than
- * that allows, they are kept as they are. */
+ * Where scripts share a restore, a candidate's run costs many times what a fuzzed program's does if
+ * it needs a restore to itself. Minimizing is then rationed, and while finds come faster than that
+ * allows, they are kept as they are. */
 #pragma once
 
 #include "worker/corpus/state.h"

@@ -240,14 +240,27 @@ static ReplyKind run_script(const Request *request, Reply *reply, bool checks_he
     return returned ? REPLY_RETURNED : REPLY_RAISED;
 }
 
-/* A batch always starts from the snapshot, so a run on its own sees no trace of another. */
+/* A batch starts from the snapshot unless it is tolerant, so a run on its own sees no trace of
+ * another. */
 static bool next_may_share(const Request *request)
 {
     const Requests *requests = &driver_shared->requests;
     unsigned most =
         DRIVER_PRELOADED ? reset_scripts_per_restore() : child->interpreter->scripts_per_rewind;
-    return child->age < most && request + 1 < requests->requests + requests->count &&
-           !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE));
+    bool is_last = request + 1 == requests->requests + requests->count;
+    return child->age < most && (is_last ? request->flags & REQUEST_TOLERANT
+                                         : !(request[1].flags & (REQUEST_FRESH | REQUEST_ALONE)));
+}
+
+static void restore(void)
+{
+    uint64_t start_time = DRIVER_PRELOADED ? now_microseconds() : 0;
+    isolation_lift();
+    snapshot_restore();
+    if (DRIVER_PRELOADED)
+        reset_note_restore(now_microseconds() - start_time);
+    heap_renew_poison(++child->restores);
+    child->age = 0;
 }
 
 /* Dropping the variables may write to freed memory too, so the heap is scanned after that. */
@@ -289,15 +302,8 @@ static bool serve_and_restore(const Request *request, Reply *reply)
         reset_note_script(kernel == KERNEL_CHANGED);
     if (kernel == KERNEL_CHANGED || (kernel == KERNEL_DIRTY && !cleanup_run()))
         return false;
-    if (shares && kernel == KERNEL_UNTOUCHED && reply->kind <= REPLY_RAISED && heap_has_room())
-        return true;
-    uint64_t start_time = DRIVER_PRELOADED ? now_microseconds() : 0;
-    isolation_lift();
-    snapshot_restore();
-    if (DRIVER_PRELOADED)
-        reset_note_restore(now_microseconds() - start_time);
-    heap_renew_poison(++child->restores);
-    child->age = 0;
+    if (!shares || kernel != KERNEL_UNTOUCHED || reply->kind > REPLY_RAISED || !heap_has_room())
+        restore();
     return true;
 }
 
@@ -325,6 +331,9 @@ static bool serve_persistently(const Request *request, Reply *reply)
 static void serve_batch(void)
 {
     const Requests *requests = &driver_shared->requests;
+    if (DRIVER_SNAPSHOTS && child->has_snapshot && child->age > 0 &&
+        !(requests->requests->flags & REQUEST_TOLERANT))
+        restore();
     for (uint32_t next; (next = driver_shared->replies.done) < requests->count;) {
         const Request *request = &requests->requests[next];
         if ((request->flags & (REQUEST_FRESH | REQUEST_ALONE)) && child->age > 0)

@@ -38,6 +38,7 @@ typedef enum {
     REQUEST_COMPARISONS = 1 << 3, /* list the constants that strings were compared with */
     REQUEST_FAULT = 1 << 4,       /* crash after the script, to show that a crash is seen */
     REQUEST_NO_EDGES = 1 << 5,    /* nobody will read its edges */
+    REQUEST_TOLERANT = 1 << 7,    /* it may share a restore with the batches before and after it */
 } RequestFlag;
 
 typedef struct {

@@ -211,6 +211,7 @@ static bool judge_testcase(Fuzzer *fuzzer, Testcase *testcase, bool needs_saniti
     fuzzer->state.runner.milliseconds = RERUN_TIMES * testcase->run->request.milliseconds;
     Evaluation evaluation = learn_from_testcase(&fuzzer->evaluator, testcase, &fuzzer->rng);
     repairs_offer(fuzzer->repairs, testcase);
+    stages_observe(fuzzer->stages, testcase);
     known_causes_count(&fuzzer->state.crashes.causes, &mutant->program,
                        runner_may_have_crashed(testcase->run));
     /* A program with a probe runs only beside the prelude, so it matters only if it crashed. */
@@ -228,7 +229,8 @@ static bool judge_testcase(Fuzzer *fuzzer, Testcase *testcase, bool needs_saniti
                              mutator->targets_memory_bugs,
                              &fuzzer->scheduler.stats[mutator - mutators].late_crashes,
                              evaluation.kept_id,
-                             .needs_sanitizer = needs_sanitizer};
+                             .needs_sanitizer = needs_sanitizer,
+                             .traits = mutant->traits};
         reruns += oracles_offer(fuzzer->oracles, &input, &fuzzer->rng);
     }
     count_testcase(fuzzer, testcase, evaluation, is_new_crash, reruns);
@@ -259,6 +261,7 @@ static uint64_t run_planned(Fuzzer *fuzzer, const Mutator *mutator, PlannedProgr
         Testcase *testcase = &fuzzer->testcases[i];
         generator_start(&fuzzer->generator, &testcase->mutant);
         program_copy(&testcase->mutant.program, &planned[i].program);
+        testcase->mutant.traits = planned[i].traits;
         testcase->mutant.lead = (Lead){0};
         testcase->mutator = mutator;
         testcase_prepare(testcase, &fuzzer->state.runner, &fuzzer->rng);
@@ -270,13 +273,13 @@ static uint64_t run_planned(Fuzzer *fuzzer, const Mutator *mutator, PlannedProgr
     for (size_t i = 0; i < count; i++) {
         const Run *run = &fuzzer->runs[i];
         Match match;
-        if (planned[i].needs_sanitizer && run->outcome <= OUTCOME_RAISED)
-            microseconds += CRASH_ORACLE.slowdown * cost_of(run);
         planned[i].outcome = run->outcome;
         planned[i].parses = language_classify(&fuzzer->state.language, text_of_buffer(&run->error),
                                               &match) != ERROR_SYNTAX;
-        planned[i].is_kept =
-            judge_testcase(fuzzer, &fuzzer->testcases[i], planned[i].needs_sanitizer);
+        bool needs_sanitizer = planned[i].needs_sanitizer && planned[i].parses;
+        planned[i].is_kept = judge_testcase(fuzzer, &fuzzer->testcases[i], needs_sanitizer);
+        if (needs_sanitizer && run->outcome <= OUTCOME_RAISED)
+            microseconds += CRASH_ORACLE.slowdown * cost_of(run);
     }
     oracles_run_if_due(fuzzer->oracles);
     return microseconds;

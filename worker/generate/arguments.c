@@ -18,6 +18,7 @@ static const double ALIKE_RATE = 0.25;
 /* The same, and of following a sibling, while the call has never succeeded. */
 static const double FIRST_ALIKE_RATE = 0.35;
 static const double SIBLING_RATE = 0.35;
+static const double OBJECT_RATE = 0.2;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
 static const double WANTED_BLOCK_RATE = 0.9;
@@ -65,6 +66,12 @@ static Argument guess_argument(Generator *generator, const Attribute *attribute,
             return (Argument){PASS_HOOK, UNKNOWN_TYPE, hook->name};
     }
     const Parameter *parameter = &attribute->constraints.parameters[position];
+    if (lacks_signature(generator, attribute) && !parameter->expected &&
+        rng_chance(rng, OBJECT_RATE)) {
+        TypeId object = pick_wanted_object(generator, attribute);
+        if (object != UNKNOWN_TYPE)
+            return (Argument){PASS_PLAIN, object, NO_TEXT};
+    }
     TypeId alike = position > 0 ? guess->arguments[position - 1].type : guess->receiver;
     bool is_first = position == 0 && lacks_signature(generator, attribute) &&
                     !type_is_namespace(&generator->model->types[alike]);

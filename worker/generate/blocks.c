@@ -110,4 +110,21 @@ Variable add_hook(Generator *generator, Text name, Variable closure)
     Variable hook = builder_add(&generator->builder, OP_HOOK, name, &closure, 1);
     return builder_typed(&generator->builder, hook, literal_type(generator, OP_HOOK));
 }
+
+Variable make_plausible(Generator *generator)
+{
+    static const Opcode usual[] = {OP_INTEGER, OP_BOOLEAN, OP_STRING, OP_ARRAY, OP_INTEGER, OP_NIL};
+    Opcode opcode = usual[rng_below(generator->rng, COUNT_OF(usual))];
+    if (opcode == OP_INTEGER)
+        return make_small_integer(generator, rng_between(generator->rng, -1, 1));
+    bool is_false = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5);
+    return make_value(generator,
+                      is_false ? generator->model->false_type : literal_type(generator, opcode), NULL);
+}
+
+Variable add_query(Generator *generator, Query query)
+{
+    return builder_add(&generator->builder, OP_EXPRESSION,
+                       generator->model->language->queries[query], NULL, 0);
+}
 /* NOLINTEND(misc-no-recursion) */

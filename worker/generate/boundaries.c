@@ -153,18 +153,17 @@ Variable make_wide_integer(Generator *generator, TypeId type, Wide value)
     return is_lowest ? add_operation(generator, "-", made, make_small_integer(generator, 1)) : made;
 }
 
-Variable make_odd_float(Generator *generator)
+Variable make_odd_float(Generator *generator, size_t which)
 {
-    static const char *const odd[] = {
-        "-1.0e-30", "-0.0",    "-0.5",         "5.0e-324",      "4294967295.5",
-        "-1.0e+19", "1.0e+19", "2147483648.0", "-2147483649.0", "9.223372036854775808e+18",
+    enum { NOT_A_NUMBER = 2 };
+    /* The infinities and NaN have no literal, and are computed from the first three. */
+    static const char *const odd[ODD_FLOATS] = {
+        "1.0e+308", "-1.0e+308", "1.0e+308",     "-1.0e-30",     "1.0e+19",
+        "-1.0e+19", "-0.0",      "-0.5",         "5.0e-324",     "4294967295.5",
+        "2147483648.0", "-2147483649.0", "9.223372036854775808e+18",
     };
-    if (rng_chance(generator->rng, 0.5))
-        return add_constant(generator, OP_FLOAT, odd[rng_below(generator->rng, COUNT_OF(odd))]);
-    Variable huge = add_constant(generator, OP_FLOAT,
-                                 rng_chance(generator->rng, 0.5) ? "1.0e+308" : "-1.0e+308");
-    Variable infinity =
-        add_operation(generator, "*", huge, add_constant(generator, OP_FLOAT, "2.0"));
-    return rng_chance(generator->rng, 0.5) ? infinity
-                                           : add_operation(generator, "-", infinity, infinity);
+    Variable made = add_constant(generator, OP_FLOAT, odd[which]);
+    if (which <= NOT_A_NUMBER)
+        made = add_operation(generator, "*", made, add_constant(generator, OP_FLOAT, "2.0"));
+    return which == NOT_A_NUMBER ? add_operation(generator, "-", made, made) : made;
 }

@@ -11,6 +11,15 @@ static inline bool type_is_namespace(const Type *type)
     return strchr(type->name, '#');
 }
 
+/* Whether a call may leave a value of the type changed. */
+static inline bool type_has_state(const Model *model, TypeId type)
+{
+    const Type *described = &model->types[type];
+    return type != UNKNOWN_TYPE && !type_is_namespace(described) &&
+           (described->is_mutable || !is_literal_type(model, type) ||
+            type == model->literal_types[OP_CLOSURE]);
+}
+
 /* calls.c: a call follows a known signature or explores a new one (Reflecta 4.2). Operators and
  * forms are called like any other attribute. NO_VARIABLE or false means that the call cannot be
  * written. */
@@ -64,6 +73,8 @@ const Attribute *explore_arguments(Generator *generator, const Attribute *attrib
 
 /* One of the same owner that reflection listed close to it, or NULL. */
 Attribute *pick_neighbour(Generator *generator, const Attribute *attribute);
+/* The type of an object that another call takes, mostly a neighbour; or UNKNOWN_TYPE. */
+TypeId pick_wanted_object(Generator *generator, const Attribute *attribute);
 /* Gives the guess the arguments of a sibling, and returns that; or NULL. */
 const Attribute *follow_sibling(Generator *generator, const Attribute *attribute, Signature *guess);
 
@@ -88,6 +99,8 @@ Variable add_literal(Generator *generator, Opcode opcode);
 /* Appends an array, a map or a range. */
 Variable add_collection(Generator *generator, Opcode opcode, const Variable *operands,
                         size_t count);
+/* Repeats or concatenates a string. */
+Variable add_glued(Generator *generator, Glue glue, Variable string, Variable other);
 /* Copies a string or an array literal at a length that forces it onto the heap. Any other value is
  * returned as it is. */
 Variable make_longer(Generator *generator, Variable value);
@@ -106,6 +119,27 @@ void close_body(Generator *generator, Variable result);
 void mutate_target(Generator *generator, Variable target);
 /* An object whose method of this name calls the closure. */
 Variable add_hook(Generator *generator, Text name, Variable closure);
+/* A result that many hooks may return. */
+Variable make_plausible(Generator *generator);
+/* A query without operands, such as the one that makes a probe. */
+Variable add_query(Generator *generator, Query query);
+
+/* idioms.c: the language's own ways to count, repeat and catch. */
+
+bool has_idiom(const Generator *generator, IdiomKind kind);
+/* Takes as many of the operands as its template has holes. If it has a body, that is left open. */
+Variable add_this_idiom(Generator *generator, const Idiom *idiom, const Variable *operands);
+/* One of the kind's alternatives. NO_VARIABLE if the language has none. */
+Variable add_idiom(Generator *generator, IdiomKind kind, const Variable *operands);
+/* Returns the variable that counts the turns. */
+Variable open_repeat(Generator *generator, int times);
+/* A counter is also a cell that closures share: it holds any one value. */
+void set_counter(Generator *generator, Variable counter, Variable value);
+Variable read_counter(Generator *generator, Variable counter, TypeId type);
+/* Lets go of a value, so that what it was stored in is its only owner. */
+void drop_variable(Generator *generator, Variable variable);
+/* A call on the subject whose failure does not end the program. */
+void add_guarded_call_on(Generator *generator, Variable subject);
 
 /* strings.c: these write into the generator's text. */
 
@@ -148,8 +182,9 @@ void write_wide(Buffer *text, Wide value);
 void write_integer_for(Generator *generator, const Parameter *parameter);
 /* It wraps to 64 bits, unless the type is that of big integers. */
 Variable make_wide_integer(Generator *generator, TypeId type, Wide value);
-/* One that a conversion to an integer may get wrong, an infinity, or NaN. */
-Variable make_odd_float(Generator *generator);
+/* One that a conversion to an integer may get wrong. The chief ones come first. */
+enum { CHIEF_ODD_FLOATS = 6, ODD_FLOATS = 13 };
+Variable make_odd_float(Generator *generator, size_t which);
 
 /* numbers.c: boundary values, appended to a buffer. Small values cannot make a loop slow. */
 

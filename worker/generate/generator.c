@@ -15,7 +15,7 @@ void generator_start(Generator *generator, Mutant *mutant)
     generator->filling = FILLING_NONE;
     generator->callee = mutant->extreme_call = NULL;
     generator->first_operand = NO_VARIABLE;
-    mutant->repairs = mutant->milliseconds = 0;
+    mutant->repairs = mutant->milliseconds = mutant->traits = 0;
     mutant->may_catch = false;
     mutant->probe.attribute = mutant->hook.attribute = NULL;
     array_clear(mutant->calls);

@@ -5,6 +5,7 @@ worker_sources += files(
   'calls.c',
   'choose_method.c',
   'generator.c',
+  'idioms.c',
   'numbers.c',
   'siblings.c',
   'strings.c',

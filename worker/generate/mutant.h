@@ -3,6 +3,7 @@
 #pragma once
 
 #include "worker/corpus/focus.h"
+#include "worker/generate/trait.h"
 
 /* A call that the mutant adds to its parent, or alters. */
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
     Attribute *extreme_call; /* that it gives extreme values, or NULL */
     uint32_t milliseconds;   /* that it needs, if it is bound to be slow */
     unsigned repairs;        /* that it has been through */
+    unsigned traits;
     bool may_catch;          /* it has a form that handles exceptions */
 } Mutant;
 

@@ -1,6 +1,6 @@
 #include "worker/generate/generate.h"
 
-enum { NEIGHBOURS = 6, NAMESAKES_MAX = 8, SIBLING_ATTEMPTS = 4 };
+enum { NEIGHBOURS = 6, NAMESAKES_MAX = 8, SIBLING_ATTEMPTS = 4, OBJECT_ATTEMPTS = 32 };
 
 static const double NAMESAKE_RATE = 0.4;
 
@@ -28,6 +28,25 @@ static bool may_take(const Attribute *attribute, const Signature *signature)
         return arity == attribute->min_arity && signature->count == (size_t)arity;
     return arity >= attribute->min_arity &&
            (attribute->max_arity == ARITY_UNBOUNDED || arity <= attribute->max_arity);
+}
+
+/* A call that refuses every literal wants an object of the sort that other calls take. */
+TypeId pick_wanted_object(Generator *generator, const Attribute *attribute)
+{
+    const Model *model = generator->model;
+    for (int i = 0; i < OBJECT_ATTEMPTS; i++) {
+        const Attribute *other = i < OBJECT_ATTEMPTS / 4
+                                     ? pick_neighbour(generator, attribute)
+                                     : rng_pick(generator->rng, model->attributes);
+        if (!other || other->signatures.with_coverage == 0)
+            continue;
+        const Signature *signature =
+            other->signatures.all[rng_below(generator->rng, other->signatures.with_coverage)];
+        TypeId type = signature->arguments[rng_below(generator->rng, signature->count)].type;
+        if (signature->count > 0 && can_make(generator, type) && !is_literal_type(model, type))
+            return type;
+    }
+    return UNKNOWN_TYPE;
 }
 
 const Attribute *follow_sibling(Generator *generator, const Attribute *attribute, Signature *guess)

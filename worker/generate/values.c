@@ -240,6 +240,14 @@ static Variable make_literal(Generator *generator, Opcode opcode, const Paramete
     return made;
 }
 
+Variable add_glued(Generator *generator, Glue glue, Variable string, Variable other)
+{
+    Variable made =
+        builder_add(&generator->builder, OP_EXPRESSION,
+                    generator->model->language->syntax.glue[glue], (Variable[]){string, other}, 2);
+    return builder_typed(&generator->builder, made, generator_type_of(generator, string));
+}
+
 Variable make_longer(Generator *generator, Variable value)
 {
     const Program *program = generator->builder.program;

@@ -66,10 +66,13 @@ void constraints_add_edge(Constraints *constraints, uint32_t edge)
         constraints->edges[edge % EDGE_SAMPLES_MAX] = edge;
 }
 
-void parameter_add_number(Parameter *parameter, int64_t number)
+bool parameter_add_number(Parameter *parameter, int64_t number)
 {
-    if (arrlen(parameter->numbers) < NUMBERS_MAX && !array_contains(parameter->numbers, number))
+    bool is_new =
+        arrlen(parameter->numbers) < NUMBERS_MAX && !array_contains(parameter->numbers, number);
+    if (is_new)
         arrput(parameter->numbers, number);
+    return is_new;
 }
 
 void parameter_refuse(Parameter *parameter, TypeId type)
@@ -123,6 +126,7 @@ static bool add_mutating_call_to(Model *model, Use use, Text type_name)
     if (type == model->types || type_is_mutated_by(type, use))
         return false;
     arrput(type->mutating_calls, use);
+    type->is_mutable |= !opcode_is(use.attribute->opcode, IS_TEMPLATE);
     return true;
 }
 

@@ -23,6 +23,7 @@ typedef struct {
     TypeId *refused;
     Text *strings;    /* that reached new code here, or that the interpreter looked for */
     int64_t *numbers; /* that reached new code here, in a call that succeeded */
+    uint16_t extremes; /* where this thread is in the list of extreme numbers */
 } Parameter;
 
 enum { OUTPUTS_MAX = 8 };
@@ -42,7 +43,8 @@ typedef struct {
 void constraints_free(Constraints *constraints);
 void constraints_add_edge(Constraints *constraints, uint32_t edge);
 void parameter_refuse(Parameter *parameter, TypeId type);
-void parameter_add_number(Parameter *parameter, int64_t number);
+/* Returns whether it was new and there was room for it. */
+bool parameter_add_number(Parameter *parameter, int64_t number);
 
 static inline Parameter *constraints_parameter(Constraints *constraints, int position)
 {

@@ -22,6 +22,7 @@ typedef struct {
     CallCounts extremes;    /* this thread's calls with extreme values, which `calls` leaves out */
     uint32_t kept_programs; /* programs of the corpus that end in it, and so were kept for it */
     uint32_t probes;        /* runs that looked for the hooks that it calls */
+    uint32_t blank_calls;   /* turns at being called on an uninitialized object */
     uint32_t experiments;   /* tests of whether it mutates an operand */
     uint32_t trials;        /* tests of whether it exits or blocks */
 } Counts;

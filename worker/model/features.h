@@ -27,6 +27,8 @@ typedef enum {
     FEATURE_STRINGS = 1 << 20,     /* strings are short, and only their bytes are edited */
     FEATURE_OUTPUTS = 1 << 21,     /* no string that a call returned is passed to another */
     FEATURE_SEEDS = 1 << 22,       /* the tests in the target's source are not imported */
+    FEATURE_RETRY = 1 << 23,       /* no object is used again after a call on it has raised */
+    FEATURE_REENTRY = 1 << 24,     /* only the sweep's own programs get its disturbances */
 } Feature;
 
 /* A set of them. */

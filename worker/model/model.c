@@ -69,6 +69,7 @@ void model_free(Model *model)
     buffer_free(&model->extension_strings);
     arrfree(model->hook_names);
     arrfree(model->string_uses);
+    arrfree(model->number_uses);
     arrfree(model->writers);
     comparisons_free(model->comparisons);
     hmfree(model->attributes_by_name);
@@ -103,6 +104,14 @@ TypeId model_literal_type(const Model *model, Opcode opcode, Text text)
 {
     bool is_false = opcode == OP_BOOLEAN && text.bytes[0] == 'f';
     return is_false ? model->false_type : model->literal_types[opcode];
+}
+
+bool is_literal_type(const Model *model, TypeId type)
+{
+    for (Opcode opcode = 0; opcode < OP_PROPERTY; opcode++)
+        if (model->literal_types[opcode] == type)
+            return true;
+    return type == model->false_type;
 }
 
 bool type_is_mutated_by(const Type *type, Use use)

@@ -73,6 +73,7 @@ typedef struct {
     Use *consumers;      /* arguments that accept it */
     Producer *producers; /* one for each attribute that returns it */
     Use *mutating_calls; /* calls that were seen to change it */
+    bool is_mutable;     /* one of those is no form, which may only have swapped two variables */
 } Type;
 
 struct Model {
@@ -97,6 +98,7 @@ struct Model {
     Buffer extension_strings;
     Text *hook_names;
     Use *string_uses;    /* each as often as it has strings, so that parsers stand out */
+    Use *number_uses;    /* the same for numbers */
     Attribute **writers; /* each as often as it has outputs */
     Dictionary dictionary;
     Comparisons *comparisons; /* optional; the model frees it */
@@ -135,6 +137,7 @@ TypeId model_find_type(Model *model, Text name);
 /* The type that an error message means by a word, or UNKNOWN_TYPE. */
 TypeId model_type_in_error(Model *model, Text word);
 TypeId model_literal_type(const Model *model, Opcode opcode, Text text);
+bool is_literal_type(const Model *model, TypeId type);
 bool type_is_mutated_by(const Type *type, Use use);
 
 /* Adds the attribute if it is new; it becomes usable once it is described. NULL if its kind is no

@@ -43,6 +43,13 @@ bool signature_read(Signature *signature, bool has_receiver, const Program *prog
     return true;
 }
 
+TypeId signature_type_at(const Signature *signature, int position)
+{
+    if (position == RECEIVER)
+        return signature->receiver;
+    return position < (int)signature->count ? signature->arguments[position].type : UNKNOWN_TYPE;
+}
+
 int signature_arity(const Signature *signature)
 {
     int arity = 0;

@@ -46,6 +46,8 @@ typedef struct {
 /* Reads the signature of a call; its names point into the program. Returns false if the call has
  * too many arguments, or one of unknown type. */
 bool signature_read(Signature *signature, bool has_receiver, const Program *program, Variable at);
+/* UNKNOWN_TYPE if it has no such position. */
+TypeId signature_type_at(const Signature *signature, int position);
 /* The number of positional arguments. */
 int signature_arity(const Signature *signature);
 double signature_success_rate(const Signature *signature);

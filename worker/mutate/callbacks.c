@@ -52,12 +52,6 @@ static Attribute *pick_least_probed(Generator *generator)
     return least;
 }
 
-static Variable add_probe(Generator *generator)
-{
-    Text expression = generator->model->language->queries[QUERY_PROBE];
-    return builder_add(&generator->builder, OP_EXPRESSION, expression, NULL, 0);
-}
-
 bool mutate_probe(Generator *generator)
 {
     const Text *queries = generator->model->language->queries;
@@ -75,7 +69,7 @@ bool mutate_probe(Generator *generator)
     if (position == RECEIVER && container == NO_CONTAINER)
         return false;
 
-    Variable probes[] = {add_probe(generator), add_probe(generator)};
+    Variable probes[] = {add_query(generator, QUERY_PROBE), add_query(generator, QUERY_PROBE)};
     *operand = container == NO_CONTAINER
                    ? probes[0]
                    : add_collection(generator, container == IN_MAP ? OP_MAP : OP_ARRAY, probes, 2);

@@ -15,7 +15,7 @@ typedef struct {
     Features needs;
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 35 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 38 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -32,7 +32,7 @@ Mutation mutate_boundary, mutate_format, mutate_stretch, mutate_round_trip;
 /* callbacks.c: native code that calls back into the script. */
 Mutation mutate_probe, mutate_hook, mutate_reentrant_body, mutate_stored_hook;
 /* object_state.c: objects in states that their methods do not expect. */
-Mutation mutate_subclass, mutate_stale_view, mutate_borrow;
+Mutation mutate_subclass, mutate_stale_view, mutate_borrow, mutate_uninitialized;
 /* seeds.c: SoFi's mutations, which find nothing to do until seeds have been imported. */
 Mutation mutate_seed_constant, mutate_seed_expression, mutate_seed_member, mutate_seed_statement,
     mutate_seed_function;

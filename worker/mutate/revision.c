@@ -1,8 +1,8 @@
 #include "worker/mutate/revision.h"
 
-enum { PARENT_ATTEMPTS = 4, LAST_CALL_WEIGHT = 4, CANDIDATES = 3, COSTLY_WEIGHT = 10 };
+enum { PARENT_ATTEMPTS = 4, LAST_CALL_WEIGHT = 4, COSTLY_WEIGHT = 10 };
 
-static const double PARENT_RATE = 0.5;
+static const double PARENT_RATE = 0.35;
 /* A size that has wrapped does its harm only when the value is used. */
 static const double FOLLOW_RATE = 0.6;
 static const double SKIP_RATE_MAX = 0.97;
@@ -62,15 +62,36 @@ bool revise_new_call(Generator *generator, Attribute *attribute, TypeFilter *wan
            list_positions(generator, wants, revision);
 }
 
-static Attribute *pick_least_tried(const Use *uses, Rng *rng)
+static Signature *pick_taking(Generator *generator, Use use, TypeFilter *wants)
 {
-    Attribute *least = NULL;
-    for (int i = 0; uses && i < CANDIDATES; i++) {
-        const Attribute *other = rng_pick(rng, uses).attribute;
-        if (!least || other->counts.extremes.chosen < least->counts.extremes.chosen)
-            least = (Attribute *)other;
+    Signature *picked = NULL;
+    double total = 0;
+    array_each (signature, use.attribute->signatures.all)
+        if (wants(generator, signature_type_at(*signature, use.position)) &&
+            rng_reservoir(generator->rng, &total, signature_success_rate(*signature)))
+            picked = *signature;
+    return picked;
+}
+
+/* A new call, whose operand at the use's position comes first among the wanted ones. */
+static bool revise_use(Generator *generator, Use use, TypeFilter *wants, Revision *revision)
+{
+    const Signature *signature = pick_taking(generator, use, wants);
+    if (!signature)
+        return revise_new_call(generator, use.attribute, wants, revision);
+    *revision = (Revision){.replaces = NO_VARIABLE};
+    Variable value = make_value(generator, signature_type_at(signature, use.position),
+                                constraints_parameter(&use.attribute->constraints, use.position));
+    if (!call_prepare_using(generator, use, value, MUST_SUCCEED, &revision->call) ||
+        !list_positions(generator, wants, revision))
+        return false;
+    for (size_t i = 1; i < revision->count; i++) {
+        if (revision->positions[i] != use.position)
+            continue;
+        revision->positions[i] = revision->positions[0];
+        revision->positions[0] = use.position;
     }
-    return least;
+    return true;
 }
 
 bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants,
@@ -78,12 +99,12 @@ bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants
 {
     Rng *rng = generator->rng;
     Attribute *lead = generator->mutant->lead.attribute;
-    if (rng_chance(rng, PARENT_RATE)
-            ? !revise_call_of_parent(generator, wants, revision)
-            : !revise_new_call(generator, lead ? lead : pick_least_tried(uses, rng), wants,
-                               revision))
+    if (rng_chance(rng, PARENT_RATE) ? !revise_call_of_parent(generator, wants, revision)
+        : lead                       ? !revise_new_call(generator, lead, wants, revision)
+                                     : !uses || !revise_use(generator, rng_pick(rng, uses), wants, revision))
         return false;
     Attribute *attribute = generator->mutant->extreme_call = revision->call.attribute;
+    generator->mutant->traits |= TRAIT_EXTREME_VALUES;
     const CallCounts *counts = &attribute->counts.extremes;
     double costly_rate = (double)counts->costly / ((double)counts->chosen + PRIOR_CALLS);
     return !attribute_is_denied(attribute) &&
@@ -93,15 +114,6 @@ bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants
 Variable *revision_operand(Generator *generator, Revision *revision, size_t index)
 {
     return call_operand(generator, &revision->call, revision->positions[index]);
-}
-
-static bool has_state(const Generator *generator, Variable value)
-{
-    TypeId type = generator_type_of(generator, value);
-    for (Opcode opcode = OP_INTEGER; opcode <= OP_NIL; opcode++)
-        if (opcode_is(opcode, IS_IMMUTABLE) && type == literal_type(generator, opcode))
-            return false;
-    return type != UNKNOWN_TYPE && type != generator->model->false_type;
 }
 
 void revision_finish(Generator *generator, Revision *revision)
@@ -114,8 +126,11 @@ void revision_finish(Generator *generator, Revision *revision)
         if (generator->copied < program_length(parent))
             return;
     }
-    Variable subject = has_state(generator, result) ? result : revision->call.operands[0];
-    if (generator_type(generator, subject)->mutating_calls &&
+    const Model *model = generator->model;
+    Variable subject = type_has_state(model, generator_type_of(generator, result))
+                           ? result
+                           : revision->call.operands[0];
+    if (type_has_state(model, generator_type_of(generator, subject)) &&
         rng_chance(generator->rng, FOLLOW_RATE))
         add_call_on(generator, subject, MUST_SUCCEED);
 }

@@ -17,8 +17,8 @@ typedef struct {
 bool revise_call_of_parent(Generator *generator, TypeFilter *wants, Revision *revision);
 bool revise_new_call(Generator *generator, Attribute *attribute, TypeFilter *wants,
                      Revision *revision);
-/* For extreme values. It takes a parent's call or one of the uses, mostly one that has had few such
- * values, and seldom one that they make hang or crash. */
+/* For extreme values. It takes a parent's call or one of the uses, and seldom one that they make
+ * hang or crash. */
 bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants,
                         Revision *revision);
 

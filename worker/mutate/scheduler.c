@@ -24,7 +24,7 @@ static const double BOOST_MAX = 3;
 static const double VALIDITY_GOAL = 0.74;
 static const double PRESSURE_GAIN = 1;
 static const double PRESSURE_MAX = 3;
-static const double PENALTY_FLOOR = 0.05;
+static const double PENALTY_FLOOR = 0.2;
 static const double MEMORY_BUG_PENALTY_FLOOR = 0.4;
 
 static double weight_of(const Mutator *mutator, const MutatorStats *stats, double average_rate,

@@ -5,8 +5,9 @@ enum { UNIT_SIZE_MAX = 4, LONG_COUNT_MAX = 5000, HUGE_MILLISECONDS = 20, READER_
 
 static const double AGAIN_RATE = 0.3;
 static const double REMEMBERED_RATE = 0.7;
-static const double HUGE_RATE = 0.25;
-static const double NEW_UNIT_RATE = 0.3;
+static const double HUGE_RATE = 0.4;
+static const double NEW_UNIT_RATE = 0.4;
+static const double OPENER_RATE = 0.7;
 static const double CLOSED_RATE = 0.7;
 static const double SECOND_STRING_RATE = 0.6;
 static const double NEIGHBOUR_RATE = 0.4;
@@ -64,15 +65,6 @@ typedef struct {
     Variable whole; /* so far, or NO_VARIABLE */
 } Assembly;
 
-static Variable add_glued(const Assembly *assembly, Glue glue, Variable left, Variable right)
-{
-    Generator *generator = assembly->generator;
-    Variable made =
-        builder_add(&generator->builder, OP_EXPRESSION,
-                    generator->model->language->syntax.glue[glue], (Variable[]){left, right}, 2);
-    return builder_typed(&generator->builder, made, literal_type(generator, assembly->opcode));
-}
-
 static void append(Assembly *assembly, Text text, bool is_repeated)
 {
     if (text.size == 0)
@@ -80,10 +72,10 @@ static void append(Assembly *assembly, Text text, bool is_repeated)
     buffer_set_text(&assembly->generator->text, text);
     Variable part = add_literal(assembly->generator, assembly->opcode);
     if (is_repeated)
-        part = add_glued(assembly, GLUE_REPEAT, part, assembly->count);
+        part = add_glued(assembly->generator, GLUE_REPEAT, part, assembly->count);
     assembly->whole = assembly->whole == NO_VARIABLE
                           ? part
-                          : add_glued(assembly, GLUE_CONCATENATE, assembly->whole, part);
+                          : add_glued(assembly->generator, GLUE_CONCATENATE, assembly->whole, part);
 }
 
 /* Just past what a counter of 8 or 16 bits holds, a usual limit on depth, or a stack. */
@@ -103,7 +95,7 @@ static Text choose_unit(Generator *generator, char *bytes, size_t *size)
     size_t start = rng_below(rng, *size), brackets = 0;
     if (*size == 0 || rng_chance(rng, NEW_UNIT_RATE)) {
         buffer_clear(&generator->text);
-        if (rng_chance(rng, 0.5) || !add_compared_character(generator, &generator->text))
+        if (rng_chance(rng, OPENER_RATE) || !add_compared_character(generator, &generator->text))
             buffer_add_byte(&generator->text, pick_opener(rng));
         memmove(bytes + start + 1, bytes + start, (*size)++ - start);
         bytes[start] = generator->text.data[0];

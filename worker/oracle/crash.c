@@ -22,8 +22,9 @@ const Oracle CRASH_ORACLE = {
     .name = CRASH_ORACLE_NAME,
     .screening_variant = VARIANT_SANITIZED,
     .replaying_variant = VARIANT_SANITIZED,
-    .share = 0.16,
+    .share = 0.3,
     .slowdown = 6,
+    .wanted_traits = TRAIT_EXTREME_VALUES,
     .urgency = urgency,
     .replay = replayer_run_plainly,
 };

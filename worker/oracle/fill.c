@@ -170,6 +170,7 @@ const Oracle FILL_ORACLE = {
     .share = 0.05,
     .slowdown = 2,
     .run_flags = RUN_FRESH | RUN_NO_EDGES,
+    .wanted_traits = TRAIT_COLLECTS,
     .judge = judge,
     .replay = replay,
 };

@@ -73,6 +73,7 @@ const Oracle LEAK_ORACLE = {
     .slowdown = SLOWDOWN,
     .run_flags = RUN_FRESH | RUN_NO_EDGES,
     .experiment.flags = EXPERIMENT_LEAKS,
+    .wanted_traits = TRAIT_RAISES,
     .judge = judge,
     .replay = replay,
 };

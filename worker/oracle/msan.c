@@ -28,6 +28,7 @@ const Oracle MSAN_ORACLE = {
     .replaying_variant = VARIANT_MSAN,
     .share = 0.05,
     .slowdown = 8,
+    .wanted_traits = TRAIT_COLLECTS,
     .judge = screen_for_crash,
     .replay = replay,
 };

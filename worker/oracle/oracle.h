@@ -10,6 +10,7 @@
 #pragma once
 
 #include "worker/corpus/state.h"
+#include "worker/generate/trait.h"
 #include "worker/oracle/replay.h"
 
 /* A program that ran to its end, or raised, on the fast variant. */
@@ -22,6 +23,7 @@ typedef struct {
     uint64_t id;           /* of a kept program, or 0 */
     bool needs_sanitizer;  /* the crash oracle runs it, at the expense of whoever wrote it */
     uint32_t judged_by;    /* as in its record */
+    unsigned traits;
 } OracleInput;
 
 typedef struct {
@@ -51,6 +53,7 @@ typedef struct {
     uint32_t slowdown; /* of a screening run, against a fast one */
     unsigned run_flags;
     Experiment experiment;
+    unsigned wanted_traits; /* programs with any of them are urgent */
     /* Optional: below 0 if it has no use for a program that is not kept. Up to 1, the more it may
      * overdraw its share to run it. */
     double (*urgency)(const OracleInput *input, Rng *rng);

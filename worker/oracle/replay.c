@@ -163,7 +163,9 @@ const Run *replayer_execute(Replayer *replayer, Text script, ReplayOptions optio
 {
     Run *run = &replayer->runs[options.variant];
     buffer_set_text(&run->request.script, script);
-    run->request.flags = options.flags | (options.skips_shutdown ? RUN_FRESH : RUN_ALONE);
+    run->request.flags = options.flags | (!options.skips_shutdown ? RUN_ALONE
+                                          : options.may_be_warm   ? 0
+                                                                  : RUN_FRESH);
     run->request.milliseconds = options.milliseconds;
     run->request.experiment = experiment;
     execute(replayer, options.variant, executor_of(replayer, options.variant));

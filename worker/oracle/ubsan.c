@@ -137,6 +137,7 @@ const Oracle UBSAN_ORACLE = {
     .share = 0.1,
     .slowdown = 4,
     .experiment.flags = EXPERIMENT_SANITIZER,
+    .wanted_traits = TRAIT_EXTREME_VALUES,
     .judge = judge,
     .find_sites = find_sites,
     .replay = replay,

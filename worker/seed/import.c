@@ -14,7 +14,7 @@
 #include "worker/target/cache.h"
 
 enum { EXAMPLES_MAX = 3, PROGRESS_SECONDS = 3, SANITIZED_MILLISECONDS = 3000 };
-enum { NAP_MICROSECONDS = 50 * 1000 };
+enum { NAP_MICROSECONDS = 50 * 1000, NAPS_A_STEP = 800, REST_FACTOR_MAX = 4 };
 
 static const char *const outcome_texts[SEED_OUTCOME_COUNT] = {
     [SEED_IMPORTED] = "imported",
@@ -43,6 +43,7 @@ typedef struct {
     Script script;
     double next_progress;
     uint64_t rested_at; /* by clock_microseconds() */
+    uint64_t naps_earned; /* its time at work so far */
 } Importer;
 
 /* Names and exceptions come from the seeds, and go to a terminal. */
@@ -125,13 +126,16 @@ static bool should_go_on(const Importer *importer)
     return !*importer->stop && is_working(importer, &reported_later);
 }
 
-/* For as long as it has worked, so that a large suite leaves most of a core to fuzzing. */
+/* At first for as long as it has worked, and then for longer, so that a large suite leaves most of a
+ * core to fuzzing. */
 static void rest(Importer *importer)
 {
     uint64_t worked = clock_microseconds() - importer->rested_at;
     if (!importer->import->is_background || worked < NAP_MICROSECONDS)
         return;
-    for (uint64_t naps = worked / NAP_MICROSECONDS; naps > 0 && !*importer->stop; naps--)
+    importer->naps_earned += worked / NAP_MICROSECONDS;
+    uint64_t factor = MIN(1 + importer->naps_earned / NAPS_A_STEP, REST_FACTOR_MAX);
+    for (uint64_t naps = factor * (worked / NAP_MICROSECONDS); naps > 0 && !*importer->stop; naps--)
         usleep(NAP_MICROSECONDS);
     importer->rested_at = clock_microseconds() - worked % NAP_MICROSECONDS;
 }

@@ -8,7 +8,7 @@
 
 enum { PROGRAMS = 24, HANDLES = 3, DEPTH_MAX = 4, STEPS_MAX = 3, CALL_ATTEMPTS = 12 };
 
-static const double SHARE = 0.03;
+static const double SHARE = 0.04;
 static const double GUARD_RATE = 0.6;
 static const double PROPERTY_RATE = 0.3;
 static const double SAME_KIND_RATE = 0.7;

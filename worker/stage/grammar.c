@@ -22,14 +22,14 @@ enum {
     DOWNLOAD_DELAY_MICROSECONDS = 30 * 1000 * 1000,
 };
 
-static const double SHARE = 0.08;
+static const double SHARE = 0.2;
 static const double MUTANT_RATE = 0.7;
 static const double PARSED_POOL_RATE = 0.02;
 static const double FRAME_RATE = 0.55;
 static const double BALLAST_RATE = 0.03;
 static const double COMPILE_RATE = 0.06;
 /* A compiler's bugs mostly show only as assertions. */
-static const double SANITIZED_RATE = 0.3;
+static const double SANITIZED_RATE = 0.6;
 
 typedef enum { LOAD_UNSTARTED, LOAD_RUNNING, LOAD_DONE, LOAD_FAILED } LoadState;
 

@@ -1,6 +1,6 @@
 #include "worker/stage/mock.h"
 
-enum { TABLE_LENGTH = 8, LENT_MAX = 2, FOLLOW_UP_ATTEMPTS = 24, ENDS_AT_MAX = 4 };
+enum { TABLE_LENGTH = 8, FOLLOW_UP_ATTEMPTS = 24, ENDS_AT_MAX = 4 };
 
 static const double PATH_RATE = 0.5;
 static const double ENDING_RATE = 0.4;
@@ -163,17 +163,17 @@ static void add_follow_up(Writer *writer)
 
 static void disturb(Writer *writer, Variable value, TypeId type)
 {
-    const Disturbance *known = victim_of(writer->planner, type)->disturbances;
-    Rng *rng = writer->generator->rng;
-    if (known)
-        add_disturbance(writer->generator,
-                        &known[rng_below(rng, 1 + rng_below(rng, arrlenu(known)))], value);
+    Generator *generator = writer->generator;
+    const Disturbance *disturbance =
+        pick_disturbance(victim_of(writer->planner, type), generator->rng);
+    if (disturbance)
+        add_disturbance(generator, disturbance, value);
 }
 
-static Variable read_lent(Writer *writer, Variable arguments, int index)
+static Variable read_lent(Writer *writer, Variable arguments)
 {
     Generator *generator = writer->generator;
-    Variable operands[] = {arguments, make_small_integer(generator, index)};
+    Variable operands[] = {arguments, make_small_integer(generator, writer->fault->lent)};
     Variable lent = builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
     return builder_typed(&generator->builder, lent, writer->fault->lent_type);
 }
@@ -198,13 +198,13 @@ static void add_fault(Writer *writer, Variable arguments, Variable answer)
              instruction_is(generator->builder.program, other, HAS_VALUE))
         disturb(writer, other, generator_type_of(generator, other));
     generator->wants_small_values = true;
-    if (fault->kind != FAULT_LENT && fault->kind != FAULT_KEEP && fault->kind != FAULT_REENTER)
+    if (fault->kind == FAULT_ANSWER || fault->kind == FAULT_RAISE || fault->kind == FAULT_OPERAND)
         return;
     add_idiom(generator, IDIOM_GUARD, NULL);
-    if (fault->kind == FAULT_KEEP)
-        set_counter(generator, writer->kept, read_lent(writer, arguments, is_number));
-    for (int i = 0; fault->kind == FAULT_LENT && i < LENT_MAX; i++)
-        disturb(writer, read_lent(writer, arguments, i), fault->lent_type);
+    if (fault->kind == FAULT_KEEP || fault->kind == FAULT_LOOK)
+        set_counter(generator, writer->kept, read_lent(writer, arguments));
+    if (fault->kind == FAULT_LENT)
+        disturb(writer, read_lent(writer, arguments), fault->lent_type);
     if (fault->kind == FAULT_REENTER) {
         /* The call's result is not there yet when the method is written. */
         TypeId type = writer->mock->signature ? writer->mock->signature->result : UNKNOWN_TYPE;
@@ -406,5 +406,5 @@ Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault)
     if (ok)
         write_follow_ups(&writer);
     generator->rng = writer.chance;
-    return ok ? writer.calls : NO_VARIABLE;
+    return !ok ? NO_VARIABLE : fault ? writer.kept : writer.calls;
 }

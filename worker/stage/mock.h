@@ -27,11 +27,11 @@ typedef struct {
 typedef enum {
     FAULT_ANSWER, /* a value of any type, or a boundary number */
     FAULT_RAISE,
-    FAULT_LENT,    /* changes the arguments that it was lent */
+    FAULT_LENT,    /* changes an argument that it was lent */
     FAULT_KEEP,    /* keeps an argument, and uses it after the call */
     FAULT_OPERAND, /* disturbs another operand of the call */
     FAULT_REENTER, /* makes one of the calls that lead to the mock */
-    FAULT_KIND_COUNT,
+    FAULT_LOOK,    /* only keeps an argument, for a query */
 } FaultKind;
 
 /* One method misbehaves, once. */
@@ -39,9 +39,10 @@ typedef struct {
     FaultKind kind;
     size_t method;
     int call;         /* of that method, from 1 */
-    TypeId lent_type; /* what its arguments are treated as */
+    int lent;         /* the index of an argument */
+    TypeId lent_type;
 } Fault;
 
 /* Writes the planner's program. Without a fault, it counts the calls of the mock's methods, in a
- * counter that it returns. NO_VARIABLE if the call cannot be written. */
+ * counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot be written. */
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);

@@ -8,6 +8,7 @@
 typedef struct {
     Program program;
     uint32_t milliseconds;
+    unsigned traits;
     bool needs_sanitizer; /* it runs under the crash oracle, whatever that has to spare */
     /* How it went, once the fuzzer has run it: */
     Outcome outcome;
@@ -48,23 +49,6 @@ const Run *planner_try(Planner *planner, Query query, Variable value, unsigned f
 /* Plans the program, unless it is too large. */
 bool planner_submit(Planner *planner, bool needs_sanitizer);
 void planner_clear(Planner *planner);
-
-/* Writing idioms. */
-
-bool has_idiom(const Generator *generator, IdiomKind kind);
-/* Takes as many of the operands as its template has holes. If it has a body, that is left open. */
-Variable add_this_idiom(Generator *generator, const Idiom *idiom, const Variable *operands);
-/* One of the kind's alternatives. NO_VARIABLE if the language has none. */
-Variable add_idiom(Generator *generator, IdiomKind kind, const Variable *operands);
-/* Returns the variable that counts the turns. */
-Variable open_repeat(Generator *generator, int times);
-/* A counter is also a cell that closures share: it holds any one value. */
-void set_counter(Generator *generator, Variable counter, Variable value);
-Variable read_counter(Generator *generator, Variable counter, TypeId type);
-/* Lets go of a value, so that what it was stored in is its only owner. */
-void drop_variable(Generator *generator, Variable variable);
-/* A call on the subject whose failure does not end the program. */
-void add_guarded_call_on(Generator *generator, Variable subject);
 
 /* Copies a harness up to its hole, and then the rest of it. */
 void harness_enter(Generator *generator, const Harness *harness, Renaming renaming);

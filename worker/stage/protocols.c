@@ -5,7 +5,7 @@
 #include "worker/stage/stage.h"
 
 enum {
-    CHOICE_ATTEMPTS = 32,
+    CHOICE_ATTEMPTS = 256,
     /* The climb ends after this many steps that bring nothing, and a few more for each method. */
     PATIENCE = 4,
     PATIENCE_A_METHOD = 8,
@@ -20,9 +20,11 @@ enum {
     BASE_TRIALS = 24,
 };
 
-static const double SHARE = 0.05;
+static const double SHARE = 0.08;
 static const double HEIR_RATE = 0.35;
 static const double KNOWN_BASE_RATE = 0.5;
+static const double LENIENT_RATE = 0.02;
+static const double SECOND_ARGUMENT_RATE = 0.3;
 static const double OBJECT_RATE = 0.3;
 static const double OPERANDS_RATE = 0.25;
 
@@ -208,7 +210,30 @@ static bool choose_hooked(Planner *planner, Mock *mock)
     return true;
 }
 
-/* A parameter that takes an object, or with `takes_arrays` an array. */
+static bool takes_literal(const Planner *planner, const Mock *mock)
+{
+    const Argument *own = &mock->signature->arguments[mock->position];
+    array_each (signature, mock->attribute->signatures.all)
+        for (size_t i = 0; i < (*signature)->count; i++) {
+            const Argument *other = &(*signature)->arguments[i];
+            bool is_same = own->passing == PASS_KEYWORD
+                               ? text_equals(own->name, other->name)
+                               : (int)i == mock->position && other->passing == own->passing;
+            if (is_same && other->type != literal_type(&planner->generator, OP_NIL) &&
+                is_literal_type(planner->state->model, other->type))
+                return true;
+        }
+    return false;
+}
+
+static bool is_object_type(const Model *model, TypeId type)
+{
+    return type != UNKNOWN_TYPE && !is_literal_type(model, type) &&
+           !type_is_namespace(&model->types[type]);
+}
+
+/* A parameter that takes an object, or with `takes_arrays` an array. One that takes a literal too
+ * seldom asks anything of an object. */
 static bool choose_parameter(Planner *planner, Mock *mock, bool takes_arrays)
 {
     Model *model = planner->state->model;
@@ -222,10 +247,11 @@ static bool choose_parameter(Planner *planner, Mock *mock, bool takes_arrays)
         TypeId type =
             signature && signature->count > 0 ? signature->arguments[position].type : UNKNOWN_TYPE;
         *mock = (Mock){attribute, position, signature, .methods = {{NO_TEXT}}};
-        if (type == UNKNOWN_TYPE || opcode_is(attribute->opcode, REBINDS))
+        if (opcode_is(attribute->opcode, REBINDS))
             continue;
-        if (is_literal_type(model, type) ? takes_arrays && type == model->literal_types[OP_ARRAY]
-                                         : !strchr(model->types[type].name, '#'))
+        if (is_object_type(model, type)
+                ? rng_chance(rng, LENIENT_RATE) || !takes_literal(planner, mock)
+                : takes_arrays && type && type == model->literal_types[OP_ARRAY])
             return true;
     }
     return false;
@@ -256,10 +282,15 @@ static bool choose_base(const Protocols *protocols, Planner *planner, Mock *mock
     Attribute **constructors = planner->state->model->constructors.attributes;
     if (protocols->bases && rng_chance(rng, KNOWN_BASE_RATE))
         mock->base = rng_pick(rng, protocols->bases);
-    for (int i = 0; constructors && !mock->base && i < CHOICE_ATTEMPTS; i++) {
-        Attribute *constructor = rng_pick(rng, constructors);
-        mock->base =
-            is_worth_trying(constructor) && constructor->min_arity == 0 ? constructor : NULL;
+    /* An abstract class has few methods, if any. */
+    double total = 0;
+    for (size_t i = 0, count = mock->base ? 0 : arrlenu(constructors); i < count; i++) {
+        if (!is_worth_trying(constructors[i]) || constructors[i]->min_arity > 0)
+            continue;
+        const Type *made = &planner->state->model->types[constructors[i]->signatures.all[0]->result];
+        double methods = 1 + (double)arrlen(made->choices.attributes);
+        if (rng_reservoir(rng, &total, 1 / (methods * methods)))
+            mock->base = constructors[i];
     }
     return mock->base && add_method(mock, text_of("a"), rng);
 }
@@ -293,33 +324,36 @@ static Headway find_heir(Protocols *protocols, Planner *planner, Mock *mock)
     return (Headway){0};
 }
 
-/* Buffers and arrays are what native code lends, so a type weighs by the calls that take it. */
-static TypeId pick_lent_type(Planner *planner)
+/* Of one of the first two arguments that the method gets. */
+static TypeId find_lent_type(Planner *planner, const Mock *mock, Fault fault)
 {
-    const Model *model = planner->state->model;
-    TypeId picked = UNKNOWN_TYPE;
-    double total = 0;
-    for (TypeId type = FIRST_REAL_TYPE; type < model->type_count; type++) {
-        double consumers = (double)arrlen(model->types[type].consumers);
-        if (model->types[type].mutating_calls &&
-            rng_reservoir(planner->generator.rng, &total, consumers * consumers))
-            picked = type;
-    }
-    victim_study(planner, picked);
-    return picked;
+    Generator *generator = &planner->generator;
+    fault.kind = FAULT_LOOK;
+    Variable kept = mock_write(planner, mock, &fault);
+    if (kept == NO_VARIABLE)
+        return UNKNOWN_TYPE;
+    const Run *run = planner_try(planner, QUERY_TYPES, read_counter(generator, kept, UNKNOWN_TYPE),
+                                 RUN_NO_EDGES);
+    Text answer = text_of_buffer(&run->query_result);
+    TypeId type = model_find_type(generator->model, text_split(&answer, '\n'));
+    victim_study(planner, type);
+    return type;
 }
 
 static void plan_faults(Planner *planner, const Mock *mock, Headway progress)
 {
-    static const double totals[FAULT_KIND_COUNT] = {8, 9, 13, 14, 15, 17};
+    static const double totals[] = {7, 8, 13, 15, 16, 18};
     Rng *rng = planner->generator.rng;
     for (size_t i = 0; i < FAULTS_A_METHOD * mock->method_count; i++) {
         int call =
             rng_chance(rng, 0.5) ? 1 : rng_between(rng, 1, MIN(progress.calls, FAULTY_CALL_MAX));
-        Fault fault = {(FaultKind)rng_weighted(rng, totals, FAULT_KIND_COUNT),
-                       i % mock->method_count, call};
-        if (fault.kind == FAULT_LENT || fault.kind == FAULT_KEEP)
-            fault.lent_type = pick_lent_type(planner);
+        Fault fault = {(FaultKind)rng_weighted(rng, totals, COUNT_OF(totals)),
+                       i % mock->method_count, call, rng_chance(rng, SECOND_ARGUMENT_RATE)};
+        if (fault.kind == FAULT_LENT || fault.kind == FAULT_KEEP) {
+            fault.lent_type = find_lent_type(planner, mock, fault);
+            if (!type_has_state(planner->state->model, fault.lent_type))
+                continue;
+        }
         if (mock_write(planner, mock, &fault) != NO_VARIABLE)
             planner_submit(planner, true);
     }

@@ -27,21 +27,14 @@ static const double OPERAND_RESULT_RATE = 0.7;
 static const double HOOKED_ARGUMENT_RATE = 0.3;
 static const double LATER_CALLBACK_RATE = 0.3;
 
-static TypeId type_at(const Signature *signature, int position)
-{
-    if (position == RECEIVER)
-        return signature->receiver;
-    return position < (int)signature->count ? signature->arguments[position].type : UNKNOWN_TYPE;
-}
-
 static bool takes_anything(const Attribute *attribute, int position)
 {
     if (position == RECEIVER)
         return arrlen(attribute->receivers) > CHOOSY_RECEIVERS_MAX;
     AUTO_ARRAY TypeId *types = NULL;
     array_each (signature, attribute->signatures.all)
-        if (!array_contains(types, type_at(*signature, position)))
-            arrput(types, type_at(*signature, position));
+        if (!array_contains(types, signature_type_at(*signature, position)))
+            arrput(types, signature_type_at(*signature, position));
     return arrlen(types) > CHOOSY_TYPES_MAX;
 }
 
@@ -53,7 +46,7 @@ static TypeId *list_types(Planner *planner, const Attribute *attribute, int posi
     if (is_any && position >= VARIADIC_POSITIONS)
         return NULL;
     array_each (signature, attribute->signatures.all) {
-        TypeId type = type_at(*signature, position);
+        TypeId type = signature_type_at(*signature, position);
         if (type != UNKNOWN_TYPE && !array_contains(types, type) &&
             (!is_any || is_literal_type(planner->state->model, type)))
             arrput(types, type);
@@ -93,8 +86,8 @@ static bool suits(const Planner *planner, const Site *site, const Signature *sig
     Passing passing = has_position && site->position != RECEIVER
                           ? signature->arguments[site->position].passing
                           : PASS_PLAIN;
-    TypeId type = type_at(signature, site->position);
-    if (type_at(signature, site->victim) != site->victim_type)
+    TypeId type = signature_type_at(signature, site->position);
+    if (signature_type_at(signature, site->victim) != site->victim_type)
         return false;
     switch (site->kind) {
     case PLACE_HOOK:
@@ -129,7 +122,7 @@ static Signature *pick_signature(Planner *planner, const Site *site)
 static void add_site(Planner *planner, Site **sites, Site site)
 {
     bool replaces_victim = site.position == site.victim && site.kind != PLACE_ELEMENT &&
-                           site.kind < PLACE_BODY &&
+                           site.kind < PLACE_SEQUENCE &&
                            (site.hook.size > 0 || site.kind != PLACE_HOOK);
     array_each (other, *sites)
         if (other->kind == site.kind && other->position == site.position &&
@@ -191,6 +184,10 @@ static void add_sites_of_victim(Planner *planner, Site **sites, Site site)
             add_site(planner, sites, site);
     }
     site.position = RECEIVER;
+    site.kind = PLACE_SEQUENCE;
+    if (has_idiom(generator, IDIOM_SEQUENCE) && site.victim == RECEIVER &&
+        !takes_anything(site.attribute, RECEIVER))
+        add_site(planner, sites, site);
     site.kind = site.attribute->opcode == OP_CONTROL ? PLACE_BODY : PLACE_RESULT;
     if (site.victim <= 0 &&
         (site.kind == PLACE_BODY || !takes_anything(site.attribute, site.victim)))
@@ -310,7 +307,7 @@ static Variable make_operand(Draft *draft, int position)
 {
     Generator *generator = draft->generator;
     const Site *site = draft->site;
-    TypeId type = type_at(draft->signature, position);
+    TypeId type = signature_type_at(draft->signature, position);
     const Argument *argument = position == RECEIVER ? NULL : &draft->signature->arguments[position];
     const Parameter *parameter =
         argument ? &site->attribute->constraints.parameters[position] : NULL;
@@ -335,20 +332,13 @@ static Variable make_operand(Draft *draft, int position)
     return make_value(generator, type, parameter);
 }
 
-static Variable make_plausible(Draft *draft)
+/* What the hook is known to return, on every other attempt. */
+static Variable make_result(Draft *draft)
 {
-    static const Opcode usual[] = {OP_INTEGER, OP_BOOLEAN, OP_STRING, OP_ARRAY, OP_INTEGER, OP_NIL};
-    Generator *generator = draft->generator;
-    Opcode opcode = usual[rng_below(generator->rng, COUNT_OF(usual))];
-    if (opcode == OP_INTEGER)
-        return make_small_integer(generator, rng_between(generator->rng, -1, 1));
-    TypeId type = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5)
-                      ? generator->model->false_type
-                      : literal_type(generator, opcode);
     array_each (hook, draft->site->attribute->constraints.hooks)
         if (hook->result && text_equals(hook->name, draft->site->hook) && draft->attempt % 2)
-            type = hook->result;
-    return make_value(generator, type, NULL);
+            return make_value(draft->generator, hook->result, NULL);
+    return make_plausible(draft->generator);
 }
 
 static void add_hole(Draft *draft)
@@ -365,7 +355,7 @@ static void add_callback(Draft *draft)
     const Site *site = draft->site;
     bool returns_operand = site->kind == PLACE_HOOK &&
                            (draft->attempt == 0 || rng_chance(generator->rng, OPERAND_RESULT_RATE));
-    Variable result = returns_operand ? draft->values[site->position + 1] : make_plausible(draft);
+    Variable result = returns_operand ? draft->values[site->position + 1] : make_result(draft);
     draft->callback = open_usual_closure(generator);
     add_hole(draft);
     close_body(generator, result);
@@ -377,8 +367,7 @@ static Variable make_hooked(Draft *draft)
     Generator *generator = draft->generator;
     const Site *site = draft->site;
     if (is_probe(site))
-        return builder_add(&generator->builder, OP_EXPRESSION,
-                           generator->model->language->queries[QUERY_PROBE], NULL, 0);
+        return add_query(generator, QUERY_PROBE);
     Variable object = add_hook(generator, site->hook, draft->callback);
     const Hook *hooks = site->attribute->constraints.hooks;
     for (int left = draft->attempt > 1 && generator_has(generator, OP_FURTHER_HOOK) ? 2 : 0;
@@ -388,7 +377,7 @@ static Variable make_hooked(Draft *draft)
             continue;
         Variable operands[] = {open_usual_closure(generator), object};
         close_body(generator, other->result ? make_value(generator, other->result, NULL)
-                                            : make_plausible(draft));
+                                            : make_plausible(generator));
         object = builder_add(&generator->builder, OP_FURTHER_HOOK, other->name, operands, 2);
         drop_variable(generator, operands[1]);
     }
@@ -400,7 +389,7 @@ static void fill_holder(Draft *draft)
 {
     Generator *generator = draft->generator;
     Variable holder = draft->values[draft->site->position + 1];
-    TypeId type = type_at(draft->signature, draft->site->position);
+    TypeId type = signature_type_at(draft->signature, draft->site->position);
     Variable key = open_repeat(generator, LARGE_MAP);
     Variable object = make_hooked(draft), element = object;
     if (is_probe(draft->site) ? draft->attempt == PROBE_ATTEMPTS - 1 : draft->site->is_nested)
@@ -448,8 +437,7 @@ static void arm(Draft *draft)
     Generator *generator = draft->generator;
     const Site *site = draft->site;
     if (is_probe(site)) {
-        builder_add(&generator->builder, OP_EXPRESSION,
-                    generator->model->language->queries[QUERY_HOOKS], NULL, 0);
+        add_query(generator, QUERY_HOOKS);
         return;
     }
     bool is_repeated = site->kind != PLACE_HOOK && site->kind != PLACE_RESULT;
@@ -519,7 +507,7 @@ static bool write_draft(Draft *draft, Planner *planner, const Site *site, int at
 static bool takes_strings(const Generator *generator, const Signature *signature)
 {
     for (int position = RECEIVER; position < (int)signature->count; position++)
-        if (type_at(signature, position) == literal_type(generator, OP_STRING))
+        if (signature_type_at(signature, position) == literal_type(generator, OP_STRING))
             return signature->count > 1;
     return false;
 }

@@ -8,7 +8,7 @@ typedef enum {
     PLACE_HOOK,     /* a method of an operand */
     PLACE_ELEMENT,  /* a method of what an operand holds */
     PLACE_CLOSURE,  /* a block or a function among the arguments */
-    PLACE_SEQUENCE, /* an argument that the call iterates over */
+    PLACE_SEQUENCE, /* an operand that the call iterates over */
     PLACE_BODY,     /* of a loop */
     PLACE_RESULT,   /* between the call and the use of its result, which may be a view */
 } PlaceKind;

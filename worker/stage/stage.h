@@ -3,6 +3,7 @@
  * entry in the table of mutators, under which it is counted. */
 #pragma once
 
+#include "worker/mutate/testcase.h"
 #include "worker/stage/planner.h"
 
 typedef struct {
@@ -15,6 +16,9 @@ typedef struct {
     /* Optional: once the fuzzer has run them all. */
     void (*review)(void *state, Planner *planner);
     void (*close)(void *state); /* optional */
+    /* Optional: is shown each mutant after its run. */
+    void (*observe)(void *state, const Planner *planner, const Testcase *testcase);
 } Stage;
 
-extern const Stage SWEEP_STAGE, PROTOCOL_STAGE, COROUTINE_STAGE, GRAMMAR_STAGE;
+extern const Stage SWEEP_STAGE, REENTRY_STAGE, RETRY_STAGE, PROTOCOL_STAGE, COROUTINE_STAGE,
+    GRAMMAR_STAGE;

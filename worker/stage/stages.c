@@ -6,8 +6,8 @@
 
 enum { CREDIT_MICROSECONDS_MAX = 200 * 1000 };
 
-static const Stage *const STAGES[] = {&SWEEP_STAGE, &PROTOCOL_STAGE, &COROUTINE_STAGE,
-                                      &GRAMMAR_STAGE};
+static const Stage *const STAGES[] = {&SWEEP_STAGE, &REENTRY_STAGE, &RETRY_STAGE, &PROTOCOL_STAGE,
+                                      &COROUTINE_STAGE, &GRAMMAR_STAGE};
 
 typedef struct {
     const Stage *stage;
@@ -58,6 +58,13 @@ void stages_credit(Stages *stages, uint64_t microseconds)
                 MIN(CREDIT_MICROSECONDS_MAX,
                     active->credit + active->stage->share(active->state, &stages->planner) *
                                          (double)microseconds);
+}
+
+void stages_observe(Stages *stages, const Testcase *testcase)
+{
+    for (ActiveStage *active = stages->active; active < stages->active + COUNT_OF(STAGES); active++)
+        if (active->stage->observe)
+            active->stage->observe(active->state, &stages->planner, testcase);
 }
 
 Plan stages_plan(Stages *stages, uint32_t milliseconds)

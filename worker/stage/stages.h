@@ -1,7 +1,7 @@
 /* Gives one fuzz thread's stages their turns. */
 #pragma once
 
-#include "worker/mutate/mutators.h"
+#include "worker/mutate/testcase.h"
 #include "worker/stage/planner.h"
 
 typedef struct Stages Stages;
@@ -12,6 +12,8 @@ void stages_free(Stages *stages);
 
 /* Earns each its share of this much mutation. */
 void stages_credit(Stages *stages, uint64_t microseconds);
+/* Shows them a mutant that has been run and concluded. */
+void stages_observe(Stages *stages, const Testcase *testcase);
 
 typedef struct {
     const Mutator *mutator;   /* that it is counted under; NULL if no stage is due */

@@ -2,9 +2,9 @@
  * program under the sanitizer. Chance seldom brings the right hook, victim and size together among
  * thousands of methods.
  *
- * A thread visits the attributes in an order of its own, lap after lap. A visit probes the call,
- * and tries a few disturbances at each site, so every site has the strongest before any has the
- * rest. Once a lap finds little to do, the sweep goes on more slowly, with new operands. */
+ * A visit probes the call, and tries a few disturbances at each site, so every site has the strongest
+ * before any has the rest. A thread takes the attributes that it has visited least, and first those
+ * whose operands are known to change. */
 #include "proto/sweep.h"
 #include "common/hash.h"
 #include "worker/stage/fingerprints.h"
@@ -13,32 +13,44 @@
 
 enum {
     /* In the first visit, and in each later one. */
-    FIRST_PROGRAMS = 3,
+    FIRST_PROGRAMS = 4,
     LATER_PROGRAMS = 6,
     FAINT_A_PROGRAM = 8,
+    /* A method of a dozen types, with several hooks that stand in for each other, has hundreds. */
+    SITES_A_VISIT = 12,
     /* A view is stale after any disturbance, so it needs only the strongest. */
     VIEW_DISTURBANCES = 3,
     HARNESSES_MAX = 256,
     HARNESS_LENGTH_MAX = INSTRUCTIONS_MAX / 8,
-    /* A lap is nearly idle if it has work for only one attribute in so many. */
+    ROUND_LENGTH = 256,
+    /* The sweep is nearly idle if a round has work for only one attribute in so many. */
     IDLE_PARTS = 50,
 };
 
-static const double BUSY_SHARE = 0.3;
-static const double IDLE_SHARE = 0.05;
-static const double COLLECT_RATE = 0.15;
+/* First visits find the most. */
+static const double FIRST_SHARE = 1;
+static const double BUSY_SHARE = 0.15;
+static const double IDLE_SHARE = 0.02;
+static const double COLLECT_RATE = 0.1;
+
+typedef struct {
+    Attribute *attribute;
+    double turn; /* the lower, the sooner */
+} Visit;
 
 typedef struct {
     Fingerprints fingerprints;
-    Attribute **lap;   /* growable: what is left of it */
-    size_t lap_length; /* at its start */
-    size_t laps;
-    size_t busy_visits;
-    bool is_idle;
+    Visit *round; /* growable: what is left of it, the next one last */
+    struct {
+        const Attribute *key;
+        uint32_t value;
+    } * visits;
+    size_t first_visits, busy_visits; /* in this round */
+    double share;
     SweepRecord *unsent; /* growable: until the planned programs have run */
     Harness harness;
     uint32_t *edges;
-    Site *missed; /* growable: in this visit */
+    Site *reached, *missed; /* growable: in this visit */
 } Sweep;
 
 /* The crash oracle cannot run a program before its variant is compiled. */
@@ -47,7 +59,7 @@ static double share(void *context, const Planner *planner)
     const Sweep *sweep = context;
     if (!planner_has_basics(planner) || !build_is_complete(planner->state->build))
         return 0;
-    return sweep->is_idle ? IDLE_SHARE : BUSY_SHARE;
+    return sweep->share > 0 ? sweep->share : FIRST_SHARE;
 }
 
 static SweepRecord copy_record(const SweepRecord *record)
@@ -78,26 +90,53 @@ static void reopen_changed(Sweep *sweep, FuzzState *state)
         arrfree(record.tried);
         arrfree(record.functions);
         state_publish(state, (Record){RECORD_SWEEP, .sweep = record});
-        sweep->is_idle = false;
     }
 }
 
-static void start_lap(Sweep *sweep, Planner *planner)
+/* How much oftener than others the attribute is visited. */
+static double promise_of(const Model *model, const Attribute *attribute)
 {
-    if (!sweep->fingerprints.all)
+    enum { ARGUMENT = 2, RECEIVER_TOO = 4 };
+    const Signature *usual = attribute->signatures.all[0];
+    double promise = 1;
+    for (size_t i = 0; i < usual->count; i++)
+        promise = model->types[usual->arguments[i].type].is_mutable ? ARGUMENT : promise;
+    bool is_own = attribute->has_receiver && attribute->opcode != OP_PROPERTY &&
+                  model->types[usual->receiver].is_mutable &&
+                  !type_is_namespace(&model->types[usual->receiver]);
+    return is_own ? RECEIVER_TOO : promise;
+}
+
+static int by_turn_backwards(const void *left, const void *right)
+{
+    double one = ((const Visit *)left)->turn, other = ((const Visit *)right)->turn;
+    return (one < other) - (one > other);
+}
+
+static void start_round(Sweep *sweep, Planner *planner)
+{
+    const Model *model = planner->state->model;
+    bool is_first = !sweep->fingerprints.all;
+    if (is_first)
         fingerprints_read(&sweep->fingerprints, planner->state->build);
-    sweep->is_idle = ++sweep->laps > 2 && sweep->busy_visits * IDLE_PARTS < sweep->lap_length;
     reopen_changed(sweep, planner->state);
-    array_each (attribute, planner->state->model->attributes) {
+    sweep->share = is_first || sweep->first_visits * 2 > sweep->busy_visits ? FIRST_SHARE
+                   : sweep->busy_visits * IDLE_PARTS > ROUND_LENGTH         ? BUSY_SHARE
+                                                                            : IDLE_SHARE;
+    sweep->first_visits = sweep->busy_visits = 0;
+    array_each (attribute, model->attributes) {
         if (!(*attribute)->signatures.all)
             continue;
-        arrput(sweep->lap, *attribute);
-        size_t place = rng_below(planner->generator.rng, arrlenu(sweep->lap));
-        arrlast(sweep->lap) = sweep->lap[place];
-        sweep->lap[place] = *attribute;
+        uint32_t visits = hmget(sweep->visits, *attribute);
+        double turn = (visits + rng_fraction(planner->generator.rng)) / promise_of(model, *attribute);
+        /* Every first visit comes before any second one. */
+        arrput(sweep->round, ((Visit){*attribute, turn + (visits > 0)}));
     }
-    sweep->lap_length = arrlenu(sweep->lap);
-    sweep->busy_visits = 0;
+    if (!sweep->round)
+        return;
+    qsort(sweep->round, arrlenu(sweep->round), sizeof *sweep->round, by_turn_backwards);
+    if (arrlen(sweep->round) > ROUND_LENGTH)
+        arrdeln(sweep->round, 0, arrlenu(sweep->round) - ROUND_LENGTH);
 }
 
 static bool is_tried(const SweepRecord *record, uint32_t id)
@@ -119,7 +158,8 @@ static bool is_sweepable(const Attribute *attribute)
            !opcode_is(attribute->opcode, REBINDS);
 }
 
-static void survey(Sweep *sweep, Planner *planner, Attribute *attribute)
+/* Returns whether nobody had surveyed it. */
+static bool survey(Sweep *sweep, Planner *planner, Attribute *attribute)
 {
     FuzzState *state = planner->state;
     AUTO_ARRAY Site *probes = is_sweepable(attribute) && state->language.queries[QUERY_PROBE].size
@@ -128,6 +168,7 @@ static void survey(Sweep *sweep, Planner *planner, Attribute *attribute)
     bool is_new = hmgeti(state->swept, sweep_key(&attribute->key, SURVEY_SITE)) < 0;
     SweepRecord record = read_record(state, attribute, SURVEY_SITE);
     is_new |= record.left > 0;
+    bool is_first = is_new;
     record.left = 0;
     array_each (probe, probes) {
         AUTO_FREE char *name = site_name(state->model, probe);
@@ -143,6 +184,7 @@ static void survey(Sweep *sweep, Planner *planner, Attribute *attribute)
         arrput(sweep->unsent, record);
     else
         sweep_record_free(&record);
+    return is_first;
 }
 
 static void remember_harness(Planner *planner, const Harness *harness)
@@ -202,10 +244,10 @@ static bool find_harness(Sweep *sweep, Planner *planner, const Site *site)
     return true;
 }
 
-/* Another victim will not make the call run a hook that it has just ignored. */
-static bool is_missed(const Sweep *sweep, const Site *site)
+/* Whether one of the sites has the same callback, and another victim. */
+static bool has_alike(const Site *sites, const Site *site)
 {
-    array_each (other, sweep->missed)
+    array_each (other, sites)
         if (other->kind == site->kind && other->is_nested == site->is_nested &&
             other->position == site->position && site->kind < PLACE_BODY &&
             other->victim != site->victim && text_equals(other->hook, site->hook))
@@ -213,7 +255,22 @@ static bool is_missed(const Sweep *sweep, const Site *site)
     return false;
 }
 
-static void sweep_site(Sweep *sweep, Planner *planner, const Site *site)
+/* These need no victim: a callback that raises, and one that collects garbage. */
+static void plan_interruptions(Planner *planner, const Harness *harness)
+{
+    static const IdiomKind kinds[] = {IDIOM_RAISE, IDIOM_COLLECT};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        Renaming renaming;
+        Generator *generator = planner_start(planner);
+        harness_enter(generator, harness, renaming);
+        if (add_idiom(generator, kinds[i], NULL) == NO_VARIABLE)
+            continue;
+        harness_leave(generator, harness, renaming);
+        planner_submit(planner, true);
+    }
+}
+
+static void sweep_site(Sweep *sweep, Planner *planner, const Site *site, bool is_first_visit)
 {
     AUTO_FREE char *name = site_name(planner->state->model, site);
     SweepRecord record = read_record(planner->state, site->attribute, name);
@@ -223,8 +280,13 @@ static void sweep_site(Sweep *sweep, Planner *planner, const Site *site)
         sweep_record_free(&record);
         return;
     }
-    bool is_due = count > 0 && (sweep->laps > 1 || site_is_promising(planner, site));
-    if (is_due && !is_missed(sweep, site) && find_harness(sweep, planner, site)) {
+    bool is_due = count > 0 && arrlen(sweep->reached) < SITES_A_VISIT &&
+                  (!is_first_visit || site_is_promising(planner, site));
+    /* Another victim will not make the call run a hook that it has just ignored. */
+    if (is_due && !has_alike(sweep->missed, site) && find_harness(sweep, planner, site)) {
+        if (!record.tried && site->kind < PLACE_BODY && !has_alike(sweep->reached, site))
+            plan_interruptions(planner, &sweep->harness);
+        arrput(sweep->reached, *site);
         for (int left = record.tried ? LATER_PROGRAMS : FIRST_PROGRAMS; left > 0 && taken < count;
              left--)
             taken += plan_program(planner, site, &sweep->harness, due + taken, count - taken);
@@ -240,36 +302,27 @@ static void sweep_site(Sweep *sweep, Planner *planner, const Site *site)
     arrput(sweep->unsent, record);
 }
 
-/* Other operands take other paths through the call, and may reach a site that was given up. */
-static void sweep_again(Sweep *sweep, Planner *planner, const Site *site)
-{
-    AUTO_ARRAY const Disturbance **all = list_due(planner, site, &(SweepRecord){0});
-    if (!all || !find_harness(sweep, planner, site))
-        return;
-    for (int left = FIRST_PROGRAMS; left > 0; left--) {
-        size_t first =
-            rng_below(planner->generator.rng, 1 + rng_below(planner->generator.rng, arrlenu(all)));
-        plan_program(planner, site, &sweep->harness, all + first, arrlenu(all) - first);
-    }
-}
-
 static void plan(void *context, Planner *planner)
 {
     Sweep *sweep = context;
-    if (arrlen(sweep->lap) == 0)
-        start_lap(sweep, planner);
+    if (arrlen(sweep->round) == 0)
+        start_round(sweep, planner);
     bool is_aimed = planner->aim && planner->aim->signatures.all;
-    if (!is_aimed && arrlen(sweep->lap) == 0)
+    if (!is_aimed && arrlen(sweep->round) == 0)
         return;
-    Attribute *attribute = is_aimed ? planner->aim : arrpop(sweep->lap);
-    survey(sweep, planner, attribute);
+    Attribute *attribute = is_aimed ? planner->aim : arrpop(sweep->round).attribute;
+    uint32_t visits = hmget(sweep->visits, attribute);
+    hmput(sweep->visits, attribute, visits + 1);
+    sweep->first_visits += survey(sweep, planner, attribute);
     AUTO_ARRAY Site *sites = is_sweepable(attribute) ? sites_list(planner, attribute) : NULL;
+    array_clear(sweep->reached);
     array_clear(sweep->missed);
-    array_each (site, sites)
-        sweep_site(sweep, planner, site);
+    for (size_t left = arrlenu(sites); left > 0; left--) {
+        Site *site = &sites[rng_below(planner->generator.rng, left)];
+        sweep_site(sweep, planner, site, visits == 0);
+        *site = sites[left - 1];
+    }
     sweep->busy_visits += arrlen(sweep->unsent) > 0;
-    if (sites && arrlen(sweep->unsent) == 0 && (sweep->is_idle || is_aimed))
-        sweep_again(sweep, planner, &rng_pick(planner->generator.rng, sites));
 }
 
 /* What a stop has cut short is left for the next worker. */
@@ -291,9 +344,11 @@ static void close_sweep(void *context)
     Sweep *sweep = context;
     fingerprints_free(&sweep->fingerprints);
     program_free(&sweep->harness.program);
-    arrfree(sweep->lap);
+    arrfree(sweep->round);
+    hmfree(sweep->visits);
     arrfree(sweep->unsent);
     arrfree(sweep->edges);
+    arrfree(sweep->reached);
     arrfree(sweep->missed);
 }
 

@@ -1,15 +1,10 @@
-#include "worker/stage/victims.h"
-
-#include <ctype.h>
 #include <math.h>
 
-#include "common/hash.h"
-#include "worker/program/slice.h"
+#include "worker/stage/study.h"
 
 enum {
-    SPECIMEN_ATTEMPTS = 12,
     SIGNATURE_CANDIDATES = 6,
-    MEDIUM_STRING = 50,
+    GROUP_SIZE = 8,
     FEW_TIMES = 3,
     STRONG_MAX = 32,
     FAINT_MAX = 32,
@@ -17,44 +12,10 @@ enum {
     GROWERS_TRIED = 4,
     /* A method that more types than this inherit is every object's. */
     OWN_RECEIVERS_MAX = 24,
-    /* A larger number in a state is an address or a time, and no length. */
-    LENGTH_MAX = 1 << 16,
 };
 
 static const double CLEAR_EFFECT = 0.04;
 static const double COSTLY_RATE_MAX = 0.05;
-
-/* How a disturbance is given its arguments. */
-typedef enum {
-    DOSE_DRAIN,    /* zeros and short strings, many times over */
-    DOSE_SPAN,     /* a zero and then large numbers, or a string that is shorter but not tiny */
-    DOSE_FLOOD,    /* large values */
-    DOSE_COUNTING, /* many times over, with the turn as each argument */
-    DOSE_COUNT,
-} Dose;
-
-typedef struct {
-    Victim victim;
-    Program specimen;
-    Variable value;
-    double size;
-    size_t producers; /* that were known when it was chosen */
-    Attribute **tried;
-    bool is_under_study;
-} Study;
-
-struct Victims {
-    Study *studies; /* by TypeId */
-    struct {
-        const Attribute *key;
-        bool value;
-    } * rebinding_forms;
-};
-
-typedef struct {
-    double size; /* 0 if the program did not return */
-    uint64_t hash;
-} Measure;
 
 Victims *victims_new(void)
 {
@@ -90,12 +51,19 @@ const Victim *victim_of(const Planner *planner, TypeId type)
     return &planner->victims->studies[type].victim;
 }
 
-bool is_literal_type(const Model *model, TypeId type)
+const Disturbance *victim_grower(const Victim *victim)
 {
-    for (Opcode opcode = 0; opcode < OP_PROPERTY; opcode++)
-        if (model->literal_types[opcode] == type)
-            return true;
-    return type == model->false_type;
+    const Disturbance *grower = NULL;
+    array_each (disturbance, victim->disturbances)
+        if (disturbance->effect > (grower ? grower->effect : 0))
+            grower = disturbance;
+    return grower;
+}
+
+const Disturbance *pick_disturbance(const Victim *victim, Rng *rng)
+{
+    const Disturbance *all = victim->disturbances;
+    return all ? &all[rng_below(rng, 1 + rng_below(rng, 1 + rng_below(rng, arrlenu(all))))] : NULL;
 }
 
 bool is_worth_trying(const Attribute *attribute)
@@ -103,141 +71,6 @@ bool is_worth_trying(const Attribute *attribute)
     return attribute->is_usable && attribute->signatures.all && !attribute_is_denied(attribute) &&
            (attribute->placements & PLACEMENT_TOP) &&
            counts_costly_rate(&attribute->counts) < COSTLY_RATE_MAX;
-}
-
-static bool is_text_type(const Generator *generator, TypeId type)
-{
-    return type == literal_type(generator, OP_STRING) || type == literal_type(generator, OP_BYTES);
-}
-
-/* The padding comes last, so that a format or a pattern keeps its meaning. */
-static Variable pad_text(Generator *generator, TypeId type, size_t size)
-{
-    char padding = rng_chance(generator->rng, 0.5) ? ' ' : 'a';
-    while (generator->text.size < size)
-        buffer_add_byte(&generator->text, padding);
-    return add_literal(generator,
-                       type == literal_type(generator, OP_STRING) ? OP_STRING : OP_BYTES);
-}
-
-static Variable make_filled(Generator *generator, Opcode opcode)
-{
-    Variable operands[MAX(LARGE_ARRAY, 2 * LARGE_MAP)], few[3];
-    bool has_strings = rng_chance(generator->rng, 0.3);
-    for (size_t i = 0; i < COUNT_OF(few); i++)
-        few[i] = has_strings ? add_constant(generator, OP_STRING, "abc")
-                             : make_small_integer(generator, (int)(COUNT_OF(few) - i));
-    size_t count = opcode == OP_MAP ? 2 * LARGE_MAP : LARGE_ARRAY;
-    for (size_t i = 0; i < count; i++)
-        operands[i] = opcode == OP_MAP && i % 2 == 0 ? make_small_integer(generator, (int)i / 2)
-                                                     : few[i % COUNT_OF(few)];
-    return add_collection(generator, opcode, operands, count);
-}
-
-static Variable copy_specimen(Generator *generator, const Study *study)
-{
-    Renaming renaming;
-    builder_copy_range(&generator->builder, &study->specimen, 0, program_length(&study->specimen),
-                       renaming);
-    return renaming[study->value];
-}
-
-Variable make_large(Planner *planner, TypeId type, const Parameter *parameter)
-{
-    Generator *generator = &planner->generator;
-    const Study *study = &planner->victims->studies[type];
-    if (type == literal_type(generator, OP_INTEGER))
-        return make_small_integer(generator, LARGE_STRING);
-    if (is_text_type(generator, type)) {
-        buffer_clear(&generator->text);
-        if (parameter && rng_chance(generator->rng, 0.8))
-            write_literal(generator, OP_STRING, parameter);
-        return pad_text(generator, type, LARGE_STRING);
-    }
-    if (type == literal_type(generator, OP_ARRAY))
-        return make_filled(generator, OP_ARRAY);
-    if (type == literal_type(generator, OP_MAP))
-        return make_filled(generator, OP_MAP);
-    return study->size > 0 ? copy_specimen(generator, study)
-                           : make_value(generator, type, parameter);
-}
-
-Variable pass_as(Generator *generator, const Argument *argument, Variable value)
-{
-    static const Opcode wrappers[] = {
-        [PASS_SPLAT] = OP_SPLAT, [PASS_KEYWORD] = OP_KEYWORD, [PASS_BLOCK] = OP_BLOCK_ARGUMENT};
-    if (argument->passing == PASS_PLAIN || argument->passing == PASS_HOOK)
-        return value;
-    return builder_add(&generator->builder, wrappers[argument->passing],
-                       argument->passing == PASS_KEYWORD ? argument->name : NO_TEXT, &value, 1);
-}
-
-/* A state shows a size by its length, or by a number in it. */
-static Measure measure(Planner *planner, Variable value)
-{
-    const Run *run = planner_try(planner, QUERY_STATE, value, 0);
-    if (run->outcome != OUTCOME_RETURNED || run->query_result.size == 0)
-        return (Measure){0};
-    Measure result = {0};
-    for (const char *next = buffer_string(&run->query_result); *next;) {
-        char *end = (char *)next + 1;
-        unsigned long long number = isdigit((unsigned char)*next) ? strtoull(next, &end, 0) : 0;
-        if (number < LENGTH_MAX) {
-            result.size += 1 + (double)number;
-            result.hash = result.hash * 31 + hash_bytes(next, (size_t)(end - next));
-        }
-        next = end;
-    }
-    return result;
-}
-
-static Variable make_dosed(Planner *planner, const Argument *argument, Dose dose, bool is_first,
-                           Variable turn)
-{
-    Generator *generator = &planner->generator;
-    TypeId type = argument->type;
-    if (argument->passing == PASS_BLOCK) {
-        Variable closure = open_usual_closure(generator);
-        close_body(generator, add_constant(generator, OP_BOOLEAN, dose % 2 ? "false" : "true"));
-        return closure;
-    }
-    /* A specimen with hooks among its elements would fail in many calls. */
-    if (argument->passing == PASS_HOOK)
-        return turn != NO_VARIABLE ? turn : make_small_integer(generator, 1);
-    if (dose == DOSE_COUNTING && argument->passing == PASS_PLAIN)
-        return turn;
-    if (dose == DOSE_FLOOD)
-        return make_large(planner, type, NULL);
-    if (type == literal_type(generator, OP_INTEGER))
-        return make_small_integer(generator, dose == DOSE_SPAN && !is_first ? LARGE_STRING : 0);
-    if (is_text_type(generator, type)) {
-        buffer_clear(&generator->text);
-        return pad_text(generator, type, dose == DOSE_SPAN ? MEDIUM_STRING : 1);
-    }
-    if (type == literal_type(generator, OP_ARRAY))
-        return add_collection(generator, OP_ARRAY, NULL, 0);
-    return make_value(generator, type, NULL);
-}
-
-/* The subject is the receiver, or else the first argument. It may be NO_VARIABLE. */
-static Variable add_dosed_call(Planner *planner, Attribute *attribute, const Signature *signature,
-                               Variable subject, Dose dose, Variable turn)
-{
-    Generator *generator = &planner->generator;
-    PendingCall call = {attribute};
-    size_t first = 0;
-    if (subject != NO_VARIABLE) {
-        call.operands[call.count++] = subject;
-        first = !attribute->has_receiver;
-    } else if (attribute->has_receiver) {
-        call.operands[call.count++] = make_large(planner, signature->receiver, NULL);
-    }
-    for (size_t i = first; i < signature->count; i++) {
-        const Argument *argument = &signature->arguments[i];
-        Variable value = make_dosed(planner, argument, dose, i == first, turn);
-        call.operands[call.count++] = pass_as(generator, argument, value);
-    }
-    return call_finish(generator, &call);
 }
 
 /* Of a few signatures, the one whose arguments a dose has the most say in. */
@@ -275,7 +108,7 @@ static Variable start_disturbance(Planner *planner, TypeId type)
 
 static Disturbance finish_disturbance(Planner *planner, uint64_t id)
 {
-    Disturbance disturbance = {(uint32_t)id};
+    Disturbance disturbance = {(uint32_t)id, .is_faint = true};
     while (builder_depth(&planner->generator.builder) > 0)
         close_body(&planner->generator, NO_VARIABLE);
     program_copy(&disturbance.program, &planner->mutant.program);
@@ -367,6 +200,18 @@ static bool is_own_method(const Attribute *attribute)
     return attribute->has_receiver && arrlen(attribute->receivers) <= OWN_RECEIVERS_MAX;
 }
 
+static bool has_arguments(const Attribute *attribute)
+{
+    return attribute->max_arity != !attribute->has_receiver;
+}
+
+/* A state need not show that the object has let go of its storage. */
+static bool may_act_unseen(const Model *model, TypeId type, const Attribute *attribute)
+{
+    return is_own_method(attribute) && attribute->opcode != OP_PROPERTY &&
+           !is_literal_type(model, type);
+}
+
 static Disturbance write_dose(Planner *planner, TypeId type, Storer call, Dose dose, int times)
 {
     Variable victim = start_disturbance(planner, type);
@@ -395,11 +240,9 @@ static bool try_dose(Planner *planner, TypeId type, Storer call, Dose dose, Meas
                    !(is_form && only_rebinds(planner, call.attribute, &disturbance));
     disturbance.effect = changes ? log((after.size + 0.5) / before.size) : 0;
     disturbance.is_faint = fabs(disturbance.effect) < CLEAR_EFFECT;
-    /* A state need not show that the object has let go of its storage. */
-    bool may_be_hidden = has_ended && dose == DOSE_SPAN && is_own_method(call.attribute) &&
-                         call.attribute->opcode != OP_PROPERTY &&
-                         !is_literal_type(planner->state->model, type);
-    bool is_kept = changes ? after.size != *last_size : may_be_hidden && *last_size == 0;
+    bool is_kept = changes ? after.size != *last_size
+                           : has_ended && dose == DOSE_SPAN && *last_size == 0 &&
+                                 may_act_unseen(planner->state->model, type, call.attribute);
     if (changes)
         *last_size = after.size;
     if (is_kept)
@@ -413,7 +256,11 @@ static bool try_dose(Planner *planner, TypeId type, Storer call, Dose dose, Meas
 /* NOLINTNEXTLINE(misc-no-recursion): no type is studied twice at once. */
 static void try_part(Planner *planner, TypeId type, Storer accessor, Measure before)
 {
+    const Model *model = planner->state->model;
     TypeId inner = accessor.signature->result;
+    if (!is_own_method(accessor.attribute) || accessor.signature->count > 0 || inner == type ||
+        is_literal_type(model, type) || !model->types[inner].is_mutable)
+        return;
     const Disturbance *known = victim_study(planner, inner)->disturbances;
     for (size_t i = 0; i < MIN(arrlenu(known), GROWERS_TRIED); i++) {
         Variable victim = start_disturbance(planner, type);
@@ -424,6 +271,7 @@ static void try_part(Planner *planner, TypeId type, Storer accessor, Measure bef
             finish_disturbance(planner, attribute_key_hash(&accessor.attribute->key) ^ known[i].id);
         Measure after = measure_after(planner, &planner->victims->studies[type], &disturbance);
         disturbance.effect = known[i].effect;
+        disturbance.is_faint = false;
         if (after.size > 0 && after.hash != before.hash)
             keep(&planner->victims->studies[type], disturbance);
         else
@@ -436,13 +284,13 @@ static void try_attribute(Planner *planner, TypeId type, Attribute *attribute, M
 {
     Model *model = planner->state->model;
     Storer call = {attribute};
-    bool changes = false, has_arguments = attribute->max_arity != !attribute->has_receiver;
+    bool changes = false;
     double last_size = 0;
     for (Dose dose = 0; dose < DOSE_COUNT; dose++) {
         call.signature = pick_signature(&planner->generator, attribute, type, dose);
         if (!call.signature)
             return;
-        if (dose > DOSE_SPAN && !has_arguments)
+        if (dose > DOSE_SPAN && !has_arguments(attribute))
             break;
         if (dose <= DOSE_SPAN || attribute->has_receiver || changes ||
             attribute->opcode != OP_FUNCTION)
@@ -453,9 +301,47 @@ static void try_attribute(Planner *planner, TypeId type, Attribute *attribute, M
                            (Hint){HINT_CHANGES, attribute->has_receiver ? RECEIVER : 0,
                                   text_of(model->types[type].name)});
         try_storer(planner, &planner->victims->studies[type], call);
-    } else if (is_own_method(attribute) && call.signature->count == 0 &&
-               !is_literal_type(model, type) && call.signature->result != type) {
+    } else {
         try_part(planner, type, call, before);
+    }
+}
+
+/* Most calls change nothing, which one run can tell of several. */
+static bool is_harmless(Planner *planner, TypeId type, Attribute **group, size_t count,
+                        Measure before)
+{
+    Generator *generator = planner_start(planner);
+    Variable victim = copy_specimen(generator, &planner->victims->studies[type]);
+    generator->nesting = 1;
+    for (size_t i = 0; i < count; i++) {
+        for (Dose dose = 0; dose <= (has_arguments(group[i]) ? DOSE_FLOOD : 0); dose++) {
+            const Signature *signature = pick_signature(generator, group[i], type, dose);
+            if (!signature)
+                break;
+            add_idiom(generator, IDIOM_GUARD, NULL);
+            add_dosed_call(planner, group[i], signature, victim, dose, NO_VARIABLE);
+            close_body(generator, NO_VARIABLE);
+        }
+    }
+    Measure after = measure(planner, victim);
+    return after.size > 0 && after.hash == before.hash;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static void try_group(Planner *planner, TypeId type, Attribute **group, size_t count,
+                      Measure before)
+{
+    bool has_effect = !is_harmless(planner, type, group, count, before);
+    for (size_t i = 0; i < count; i++) {
+        Storer call = {group[i], pick_signature(&planner->generator, group[i], type, DOSE_SPAN)};
+        if (has_effect) {
+            try_attribute(planner, type, group[i], before);
+        } else if (call.signature) {
+            if (may_act_unseen(planner->state->model, type, group[i]))
+                keep(&planner->victims->studies[type],
+                     write_dose(planner, type, call, DOSE_SPAN, 1));
+            try_part(planner, type, call, before);
+        }
     }
 }
 
@@ -489,24 +375,30 @@ static Attribute **list_candidates(const Model *model, const Study *study, TypeI
     return candidates;
 }
 
-static int compare_disturbances(const void *left, const void *right)
+/* How unlike the first few, and unlike no change at all, a disturbance is. */
+static double novelty(const Disturbance *disturbance, const Disturbance *first, size_t count)
 {
-    const Disturbance *one = left, *other = right;
-    if (one->is_faint != other->is_faint)
-        return one->is_faint - other->is_faint;
-    return (one->effect > other->effect) - (one->effect < other->effect);
+    double distance = fabs(disturbance->effect);
+    for (size_t i = 0; i < count; i++)
+        distance = fmin(distance, fabs(disturbance->effect - first[i].effect));
+    return disturbance->is_faint ? -1 : distance;
 }
 
+/* An emptied object may keep its contents inline, where no check sees. So the first few should
+ * empty it, leave it a little, and make it large. */
 static void rank(Disturbance *disturbances)
 {
-    size_t count = arrlenu(disturbances), strong = 0;
-    qsort(disturbances, count, sizeof *disturbances, compare_disturbances);
-    while (strong < count && !disturbances[strong].is_faint)
-        strong++;
-    Disturbance sorted[STRONG_MAX];
-    memcpy(sorted, disturbances, strong * sizeof *sorted);
-    for (size_t i = 0; i < strong; i++)
-        disturbances[i] = sorted[i % 2 ? strong - 1 - i / 2 : i / 2];
+    size_t count = arrlenu(disturbances);
+    for (size_t ranked = 0; ranked < count; ranked++) {
+        size_t best = ranked;
+        for (size_t i = ranked + 1; i < count; i++)
+            if (novelty(&disturbances[i], disturbances, ranked) >
+                novelty(&disturbances[best], disturbances, ranked))
+                best = i;
+        Disturbance chosen = disturbances[best];
+        disturbances[best] = disturbances[ranked];
+        disturbances[ranked] = chosen;
+    }
 }
 
 static bool is_copied(Planner *planner, const Study *study, Measure before)
@@ -528,75 +420,22 @@ static void try_new_attributes(Planner *planner, TypeId type)
     Measure before = measure_after(planner, study, NULL);
     /* Such as a clock. */
     bool changes_by_itself = before.hash != measure_after(planner, study, NULL).hash;
-    array_each (attribute, candidates) {
+    array_each (attribute, candidates)
         arrput(study->tried, *attribute);
-        if (before.size > 0 && !changes_by_itself)
-            try_attribute(planner, type, *attribute, before);
-    }
+    for (size_t i = 0; i < arrlenu(candidates) && before.size > 0 && !changes_by_itself;
+         i += GROUP_SIZE)
+        try_group(planner, type, candidates + i, MIN(GROUP_SIZE, arrlenu(candidates) - i), before);
     if (!study->victim.disturbances)
         return;
     rank(study->victim.disturbances);
     study->victim.is_copied = is_copied(planner, study, before);
 }
 
-/* The program in the writing becomes the specimen, if its value is clearly larger. */
-static bool offer_specimen(Planner *planner, TypeId type, Variable value)
-{
-    Study *study = &planner->victims->studies[type];
-    if (program_length(&planner->mutant.program) > INSTRUCTIONS_MAX / 8 ||
-        program_is_seeded(&planner->mutant.program))
-        return false;
-    const Run *run = planner_try(planner, QUERY_TYPES, value, RUN_NO_EDGES);
-    Text answer = text_of_buffer(&run->query_result);
-    if (run->outcome != OUTCOME_RETURNED ||
-        !text_equals(text_split(&answer, '\n'), text_of(planner->state->model->types[type].name)))
-        return false;
-    double size = measure(planner, value).size;
-    if (size <= 2 * study->size)
-        return false;
-    builder_typed(&planner->generator.builder, value, type);
-    program_copy(&study->specimen, &planner->mutant.program);
-    study->value = value;
-    study->size = size;
-    return true;
-}
-
-static bool find_specimen(Planner *planner, TypeId type)
-{
-    Model *model = planner->state->model;
-    const Producer *producers = model->types[type].producers;
-    bool is_literal = is_literal_type(model, type), has_grown = false;
-    planner->victims->studies[type].producers = arrlenu(producers);
-    for (int i = 0; i < (is_literal ? 1 : SPECIMEN_ATTEMPTS); i++) {
-        Generator *generator = planner_start(planner);
-        Attribute *producer = producers ? rng_pick(generator->rng, producers).attribute : NULL;
-        /* A constructor is the likeliest to take a size or the contents. */
-        array_each (other, producers)
-            if (i % 2 && other->attribute->opcode == OP_CONSTRUCTOR &&
-                other->signature->receiver != type)
-                producer = other->attribute;
-        const Signature *signature = producer && is_worth_trying(producer)
-                                         ? rng_pick(generator->rng, producer->signatures.all)
-                                         : NULL;
-        Variable value =
-            is_literal ? make_large(planner, type, NULL)
-            : i > 0 && signature && signature->result == type &&
-                    !opcode_is(producer->opcode, OPENS_BODY)
-                ? add_dosed_call(planner, producer, signature, NO_VARIABLE, DOSE_FLOOD, NO_VARIABLE)
-                : make_value(generator, type, NULL);
-        has_grown |= offer_specimen(planner, type, value);
-    }
-    return has_grown;
-}
-
 /* An empty container shows none of the calls that shrink it. */
 static bool fill_specimen(Planner *planner, TypeId type)
 {
     Study *study = &planner->victims->studies[type];
-    const Disturbance *grower = NULL;
-    array_each (disturbance, study->victim.disturbances)
-        if (!grower || disturbance->effect > grower->effect)
-            grower = disturbance;
+    const Disturbance *grower = victim_grower(&study->victim);
     if (!grower || study->size > LARGE_STRING || is_literal_type(planner->state->model, type))
         return false;
     Generator *generator = planner_start(planner);

@@ -23,7 +23,7 @@ typedef struct {
 } Storer;
 
 typedef struct {
-    Disturbance *disturbances; /* growable; the strongest first, shrinking and growing in turn */
+    Disturbance *disturbances; /* growable; the strongest and least alike first */
     Storer *storers;           /* growable */
     /* Whoever is given one gets a copy, as of a PHP array, unless it is passed by reference. */
     bool is_copied;
@@ -40,6 +40,12 @@ const Victim *victim_of(const Planner *planner, TypeId type);
 
 /* As large a value of the type as is known. */
 Variable make_large(Planner *planner, TypeId type, const Parameter *parameter);
+/* A larger value that begins like this one, which is itself if it can grow. */
+Variable enlarge(Planner *planner, Variable value);
+/* The disturbance that makes it grow the most, or NULL. */
+const Disturbance *victim_grower(const Victim *victim);
+/* Any of its disturbances, mostly a strong one; or NULL. */
+const Disturbance *pick_disturbance(const Victim *victim, Rng *rng);
 /* It is guarded, so the program goes on if it raises. */
 void add_disturbance(Generator *generator, const Disturbance *disturbance, Variable victim);
 /* The element may be the key too. */
@@ -48,6 +54,5 @@ void add_store(Generator *generator, Storer storer, Variable container, Variable
 
 /* Wraps a value as the argument is passed. */
 Variable pass_as(Generator *generator, const Argument *argument, Variable value);
-bool is_literal_type(const Model *model, TypeId type);
 /* Whether the attribute has a signature, and is neither denied nor often slow. */
 bool is_worth_trying(const Attribute *attribute);

@@ -8,6 +8,9 @@
 /* A candidate that takes much longer than the script it came from has turned into a hang. */
 enum { CANDIDATE_SLOWDOWN_MAX = 3, CANDIDATE_MILLISECONDS_MIN = 100 };
 
+/* With more left when the time is up, rewrites would only use up theirs too. */
+enum { UNFINISHED_SCRIPT_SIZE_MAX = 2 * 1024 };
+
 typedef struct {
     FastMinimizer *fast;
     uint64_t fault_hash;
@@ -67,13 +70,26 @@ static bool adopt_if_same(Repro *repro, Text script, ReplayOptions options)
     return is_same;
 }
 
+/* Most candidates do not crash, which a warm interpreter tells for much less than a new one. */
+static bool survives_warm(Repro *repro, Text script)
+{
+    ReplayOptions options = repro->candidate_options;
+    Replayer *replayer = repro->triage->replayer;
+    if (!repro->expects_failures || !options.skips_shutdown || !repro_is_plain(repro))
+        return false;
+    options.may_be_warm = true;
+    return replayer_execute(replayer, script, options, (Experiment){0})->outcome <= OUTCOME_RAISED;
+}
+
 static TestResult keeps_bucket(void *context, Candidate candidate)
 {
     Repro *repro = context;
     if (clock_microseconds() >= repro->deadline || replayer_is_hurried(repro->triage->replayer))
         return TEST_GIVES_UP;
-    return adopt_if_same(repro, candidate.script, repro->candidate_options) ? TEST_PASSES
-                                                                            : TEST_FAILS;
+    bool passes = !survives_warm(repro, candidate.script) &&
+                  adopt_if_same(repro, candidate.script, repro->candidate_options);
+    repro->expects_failures = !passes;
+    return passes ? TEST_PASSES : TEST_FAILS;
 }
 
 static void minimize_text(Repro *repro, Parser *parser)
@@ -222,8 +238,10 @@ void minimize_crash(Repro *repro, const TriageOptions *options)
     repro_try_stock_once(repro);
     choose_candidate_options(repro);
     run_stage_keeping_stock(repro, shorten, options);
+    bool has_run_out = clock_microseconds() >= repro->deadline;
     if (crash_class_is_hidden(repro->crash.class) ||
-        repro_script(repro).size > PLAINER_SCRIPT_SIZE_MAX)
+        repro_script(repro).size >
+            (has_run_out ? UNFINISHED_SCRIPT_SIZE_MAX : PLAINER_SCRIPT_SIZE_MAX))
         return;
     repro->is_shortened = true;
     if (!repro->crashes_stock && repro->variant != VARIANT_STOCK && repro_is_plain(repro))

@@ -13,6 +13,7 @@ struct Triage {
     AbortJudge abort_judge;
     NeedTrial **need_trials;
     uint64_t fast_execs;
+    uint64_t stock_microseconds; /* of its slower recent runs that ended; 0 outside a campaign */
 };
 
 typedef struct Repro {
@@ -35,6 +36,7 @@ typedef struct Repro {
 
     ReplayOptions candidate_options;
     bool candidates_need_stock;
+    bool expects_failures; /* the last candidate was one */
     uint64_t deadline;
 } Repro;
 

@@ -10,8 +10,11 @@ enum {
     /* While the variant is compiled: of the programs that are only urgent, and of all. */
     URGENT_BACKLOG_MAX = 8 * 1024,
     BACKLOG_MAX = 32 * 1024,
+    URGENT_QUEUE_MAX = 48,
+    IDLE_MICROSECONDS = 2 * BATCH_MICROSECONDS, /* of credit that an oracle has not spent */
     DEBT_MICROSECONDS_MAX = 500 * 1000,
     CREDIT_MICROSECONDS_MAX = 1000 * 1000,
+    FREE_TRIAGE_MICROSECONDS = 2000 * 1000,
     /* A time limit allows for this much more than the usual slowdown. */
     SPARE_SLOWDOWN = 2,
     /* If more than one program in so many ends otherwise than it did, the state is polluted. */
@@ -51,7 +54,7 @@ typedef struct {
     size_t batch_size;
     bool is_polluted; /* some script has polluted the interpreter for those after it */
     Queued *queue;    /* growable; those past `count` are unused */
-    size_t count;
+    size_t count, unkept;
     OracleCount unsent;
 } ActiveOracle;
 
@@ -112,6 +115,7 @@ static void drop_newest(ActiveOracle *active, size_t count)
 {
     for (; count > 0; count--) {
         SharedProgram *shared = active->queue[--active->count].shared;
+        active->unkept -= active->queue[active->count].id == 0;
         if (--shared->users > 0)
             continue;
         program_free(&shared->program);
@@ -199,11 +203,18 @@ static bool wants(const Oracles *oracles, ActiveOracle *active, const OracleInpu
                !is_retired(oracles, active);
     if (input->needs_sanitizer && is_essential(active) && active->is_ready)
         return true;
-    double urgency = active->oracle->urgency ? active->oracle->urgency(input, rng) : 0;
+    const Oracle *oracle = active->oracle;
+    double urgency = input->traits & oracle->wanted_traits ? 1
+                     : oracle->urgency                     ? oracle->urgency(input, rng)
+                                                           : 0;
     if (!active->is_ready)
-        return urgency > 0 && active->count < URGENT_BACKLOG_MAX;
-    return urgency >= 0 && active->credit > -urgency * DEBT_MICROSECONDS_MAX &&
-           (is_essential(active) || active->count < active->batch_size);
+        return urgency > 0 && is_essential(active) && active->count < URGENT_BACKLOG_MAX;
+    if (is_essential(active))
+        return urgency >= 0 && active->credit > -urgency * DEBT_MICROSECONDS_MAX;
+    /* An urgent program goes before the backlog, and the others only fill idle time. */
+    return urgency > 0 ? active->unkept < URGENT_QUEUE_MAX
+                       : urgency == 0 && active->credit > IDLE_MICROSECONDS &&
+                             active->count < active->batch_size;
 }
 
 uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
@@ -224,6 +235,7 @@ uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
         shared->users++;
         queued->shared = shared;
         queued->id = input->id;
+        active->unkept += input->id == 0;
         queued->is_paid_for = input->needs_sanitizer && is_essential(active);
         queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
         queued->returned = input->run->outcome == OUTCOME_RETURNED;
@@ -277,9 +289,9 @@ static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, 
         free(suspect->site);
     }
     array_clear(screen->suspects);
-    /* As with a crash, no share pays for the triage of a bug that is new. */
-    if (new_bugs > 0)
-        active->credit += (double)(clock_microseconds() - start);
+    /* As with a crash, no share pays for the triage of a bug that is new, unless that is slow. */
+    active->credit +=
+        (double)MIN(clock_microseconds() - start, (uint64_t)new_bugs * FREE_TRIAGE_MICROSECONDS);
     *queued->new_crashes += new_bugs;
     active->unsent.bugs += new_bugs;
 }

@@ -5,7 +5,7 @@
 
 #define SCRIPT_NAME "script"
 
-enum { SCRIPTS_PER_REWIND = 8 };
+enum { SCRIPTS_PER_REWIND = 32 };
 
 /* The globals of __main__, and what they are before any script. */
 static PyObject *variables;

@@ -10,7 +10,7 @@
 
 /* An object is old once it has lived through three, and a minor collection then passes it by. */
 enum { COLLECTIONS_TO_AGE = 4 };
-enum { SCRIPTS_PER_REWIND = 8 };
+enum { SCRIPTS_PER_REWIND = 32 };
 
 /* A continuation copies the whole stack, so ASan must put no guards in these frames either. */
 #pragma clang attribute push(__attribute__((no_sanitize("address"))), apply_to = function)

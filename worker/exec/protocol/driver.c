@@ -23,7 +23,8 @@ enum {
 _Static_assert((int)BATCH_MAX <= SHM_BATCH_MAX, "the shared memory has room for a whole batch");
 _Static_assert((int)RUN_EDGES == REQUEST_EDGES && (int)RUN_FRESH == REQUEST_FRESH &&
                    (int)RUN_ALONE == REQUEST_ALONE && (int)RUN_COMPARISONS == REQUEST_COMPARISONS &&
-                   (int)RUN_FAULT == REQUEST_FAULT && (int)RUN_NO_EDGES == REQUEST_NO_EDGES,
+                   (int)RUN_FAULT == REQUEST_FAULT && (int)RUN_NO_EDGES == REQUEST_NO_EDGES &&
+                   (int)RUN_TOLERANT == REQUEST_TOLERANT,
                "a run's flags are passed on as they are");
 
 typedef struct {

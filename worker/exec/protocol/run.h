@@ -22,6 +22,7 @@ typedef enum {
     RUN_FAULT = 1 << 4,
     RUN_NO_EDGES = 1 << 5,   /* nobody will read its edges, which spares it their breakpoints */
     RUN_BACKGROUND = 1 << 6, /* the executor's own empty script, which does not count in `age` */
+    RUN_TOLERANT = 1 << 7,   /* it may share a restore with the batches before and after it */
 } RunFlag;
 
 typedef enum {

@@ -42,6 +42,11 @@ final class Probe
         return 1;
     }
 
+    public function __destruct()
+    {
+        self::$called[__FUNCTION__] = __FUNCTION__;
+    }
+
     /** @return array{} */
     public function __serialize(): array
     {
