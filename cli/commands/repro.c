@@ -154,17 +154,15 @@ static void add_optional_variants(ReproJob *repro)
     repro->has_optional_variants = true;
 }
 
-/* Of a script that does not compile, the only question is whose fault that is. */
 /* An interpreter that cannot raise when memory is short would otherwise make a bug of every script
  * that raises, and so of every fix. */
 static bool shows_in_any_script(ReproJob *repro, const CrashRecord *crash)
 {
     ReplayOptions options =
         replay_options(&crash->reproducer.options, repro->options.budget.milliseconds);
-    const Oracle *oracle = oracle_of(&options.run);
     CrashRecord usual = {0};
     bool shows =
-        (oracle == &ALLOCATION_ORACLE || oracle == &COLLECTION_ORACLE) &&
+        oracle_of(&options.run)->experiment.refusals > 0 &&
         repro->language.ordinary.size > 0 &&
         replayer_run(triage_replayer(repro->triage), repro->language.ordinary, options, &usual);
     crash_record_free(&usual);
@@ -176,6 +174,7 @@ static bool shows_in_any_script(ReproJob *repro, const CrashRecord *crash)
     return shows;
 }
 
+/* Of a script that does not compile, the only question is whose fault that is. */
 static TriageResult *ask_other_oracles(ReproJob *repro, const RawCrash *raw, bool compiles)
 {
     TriageResult *all = NULL;

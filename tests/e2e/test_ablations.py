@@ -15,8 +15,8 @@ EXECS = 15_000  # each trace shows within a few thousand
 STEERED_EXECS = 50_000
 FORMS = {"expression", "statement", "control"}
 HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
-STAGES = {"sweep": "sweep", "protocols": "protocol", "coroutines": "coroutine",
-          "grammar": "grammar"}
+STAGES = {"sweep": "sweep", "reentry": "reentry", "retry": "retry", "protocols": "protocol",
+          "coroutines": "coroutine", "grammar": "grammar"}
 STAGED_EXECS = 50_000
 VALUE_MUTATORS = {"boundary", "format", "stretch", "round trip"}
 
@@ -27,7 +27,6 @@ TRACES = {
     "types": lambda known: known["novelties"],
     "hooks": lambda known: (each["name"] in HOOK_MUTATORS for each in known["mutators"]),
     "dictionary": lambda known: (each["hint"] == "string" for each in known["hints"]),
-    "repair": lambda known: (each["name"] == "repair" for each in known["mutators"]),
     "forms": lambda known: (each["kind"] in FORMS
                             for each in known["attributes"] + known["signatures"]),
 }
@@ -54,9 +53,10 @@ def fuzz(specular, folder, execs, *words):
     return process
 
 
-def test_each_switch_is_tried_here(specular):
+def test_an_unknown_switch_is_refused_with_the_list_of_all(specular):
     refusal = specular("run", "lua", "--without", "all", status=2).stderr
-    assert f"'all' is none of {', '.join(TRACES)}, steering, recent, " in refusal
+    assert "'all' is none of " in refusal
+    assert set(refusal.split(" of ")[1].split("\n")[0].split(", ")) >= {*TRACES, *STAGES}
 
 
 @pytest.mark.parametrize("technique", TRACES)

@@ -255,6 +255,9 @@ static void credit_literals(Model *model, Attribute *attribute, const Program *p
         Variable operand = call_argument(attribute, program, at, i);
         Opcode opcode = program_opcode(program, operand);
         Text text = program_text(program, operand);
+        if (!raises && !opcode_is(opcode, IS_PASSING))
+            constraints_parameter(&attribute->constraints, i)->kept_type =
+                program_type(program, operand);
         if (opcode == OP_INTEGER && !raises &&
             parameter_add_number(constraints_parameter(&attribute->constraints, i),
                                  program_integer(program, operand)))

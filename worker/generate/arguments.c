@@ -2,6 +2,7 @@
 
 /* Room is left for a keyword and a block. */
 enum { POSITIONAL_MAX = SIGNATURE_ARGUMENTS_MAX - 2 };
+enum { FIRST_TRIES = 4 };
 
 static const double NEAR_MISS_RATE = 0.6;
 static const double WANTED_RATE = 0.8;
@@ -12,12 +13,13 @@ static const double ANOTHER_ARGUMENT_RATE = 0.5;
 /* Reflection and errors can both be wrong about the arity. */
 static const double WRONG_ARITY_RATE = 0.03;
 static const double EXPECTED_RATE = 0.8;
+static const double NAMED_RATE = 0.6;
 static const double PROVEN_RATE = 0.4;
 /* The chance that an argument gets the type of the operand before it. */
 static const double ALIKE_RATE = 0.25;
 /* The same, and of following a sibling, while the call has never succeeded. */
 static const double FIRST_ALIKE_RATE = 0.35;
-static const double SIBLING_RATE = 0.35;
+static const double SIBLING_RATE = 0.35, FIRST_SIBLING_RATE = 0.7;
 static const double OBJECT_RATE = 0.2;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
@@ -48,6 +50,10 @@ static TypeId guess_type(Generator *generator, const Parameter *parameter)
         if (can_make(generator, type))
             return type;
     }
+    TypeId named = pick_namesake_parameter(generator, parameter)->kept_type;
+    if (parameter->kept_type == UNKNOWN_TYPE && can_make(generator, named) &&
+        !parameter_refuses(parameter, named) && rng_chance(rng, NAMED_RATE))
+        return named;
     return pick_any_type(generator, parameter);
 }
 
@@ -227,8 +233,9 @@ static void guess_arguments(Generator *generator, const Attribute *attribute, co
 const Attribute *explore_arguments(Generator *generator, const Attribute *attribute,
                                    const Signature *base, Signature *guess)
 {
+    double rate = attribute->counts.calls.chosen < FIRST_TRIES ? FIRST_SIBLING_RATE : SIBLING_RATE;
     const Attribute *sibling =
-        lacks_signature(generator, attribute) && rng_chance(generator->rng, SIBLING_RATE)
+        lacks_signature(generator, attribute) && rng_chance(generator->rng, rate)
             ? follow_sibling(generator, attribute, guess)
             : NULL;
     if (!sibling)

@@ -73,6 +73,8 @@ const Attribute *explore_arguments(Generator *generator, const Attribute *attrib
 
 /* One of the same owner that reflection listed close to it, or NULL. */
 Attribute *pick_neighbour(Generator *generator, const Attribute *attribute);
+/* A parameter of the same name that a kept program has used, or else this one. */
+const Parameter *pick_namesake_parameter(Generator *generator, const Parameter *parameter);
 /* The type of an object that another call takes, mostly a neighbour; or UNKNOWN_TYPE. */
 TypeId pick_wanted_object(Generator *generator, const Attribute *attribute);
 /* Gives the guess the arguments of a sibling, and returns that; or NULL. */

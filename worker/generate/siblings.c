@@ -30,6 +30,18 @@ static bool may_take(const Attribute *attribute, const Signature *signature)
            (attribute->max_arity == ARITY_UNBOUNDED || arity <= attribute->max_arity);
 }
 
+const Parameter *pick_namesake_parameter(Generator *generator, const Parameter *parameter)
+{
+    const Parameter *picked = parameter, *other = parameter->namesake;
+    double total = 0;
+    if (!other || !model_uses(generator->model, FEATURE_SIBLINGS))
+        return parameter;
+    for (int i = 0; other != parameter && i < NAMESAKES_MAX; i++, other = other->namesake)
+        if (rng_reservoir(generator->rng, &total, other->kept_type != UNKNOWN_TYPE))
+            picked = other;
+    return picked;
+}
+
 /* A call that refuses every literal wants an object of the sort that other calls take. */
 TypeId pick_wanted_object(Generator *generator, const Attribute *attribute)
 {

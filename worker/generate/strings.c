@@ -206,6 +206,8 @@ void write_source(Generator *generator)
 
 static bool write_remembered(Generator *generator, const Parameter *parameter)
 {
+    if (parameter && !parameter->strings)
+        parameter = pick_namesake_parameter(generator, parameter);
     if (!parameter || !parameter->strings || !rng_chance(generator->rng, REMEMBERED_RATE))
         return false;
     add_one_of(parameter->strings, &generator->text, generator->rng);

@@ -219,6 +219,19 @@ void hints_add_record(Model *model, const HintRecord *record)
                       (Hint){kind, record->position, text_of_buffer(&record->value)});
 }
 
+static void name_parameter(Model *model, Parameter *parameter, Text name)
+{
+    if (parameter->namesake)
+        return;
+    Parameter *first = hmget(model->parameters_by_name, hash_text(name));
+    parameter->name = dictionary_keep(&model->dictionary, name);
+    parameter->namesake = first ? first->namesake : parameter;
+    if (first)
+        first->namesake = parameter;
+    else
+        hmput(model->parameters_by_name, hash_text(name), parameter);
+}
+
 void hints_add_declared(Model *model, Attribute *attribute, int position, Text declaration)
 {
     const char *colon = memchr(declaration.bytes, ':', declaration.size);
@@ -227,8 +240,7 @@ void hints_add_declared(Model *model, Attribute *attribute, int position, Text d
         Hint keyword = {HINT_KEYWORD, RECEIVER, text_split(&declaration, ':')};
         hints_add(model, attribute, keyword);
         if (position < MIN(attribute->max_arity, SIGNATURE_ARGUMENTS_MAX))
-            attribute->constraints.parameters[position].name =
-                dictionary_keep(&model->dictionary, keyword.value);
+            name_parameter(model, &attribute->constraints.parameters[position], keyword.value);
     }
     while (declaration.size > 0) {
         Text type = language_type_named(model->language, text_split(&declaration, '|'));

@@ -73,6 +73,7 @@ void model_free(Model *model)
     arrfree(model->writers);
     comparisons_free(model->comparisons);
     hmfree(model->attributes_by_name);
+    hmfree(model->parameters_by_name);
     dictionary_free(&model->dictionary);
     hmfree(model->types_by_name);
     hmfree(model->attributes_by_key);

@@ -106,7 +106,8 @@ struct Model {
     struct {
         uint64_t key;
         void *value;
-    } * types_by_name, *attributes_by_key, *attributes_by_type, *attributes_by_name;
+    } * types_by_name, *attributes_by_key, *attributes_by_type, *attributes_by_name,
+        *parameters_by_name;
 };
 
 /* The language and the deny list must outlive the model. */

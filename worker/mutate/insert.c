@@ -1,8 +1,13 @@
 #include "worker/mutate/mutators.h"
 
 enum { GENERATED_MAX = 2, CHAIN_MIN = 2, CHAIN_MAX = 5, NEVER_SUCCEEDED_ATTEMPTS = 32 };
+enum { FIRST_CALLS = 12, NEGLECTED_CANDIDATES = 8 };
 
 static const double GLOBAL_RATE = 0.6;
+static const double NEGLECTED_RATE = 0.6;
+/* A call that has never succeeded has more promise until it has had about this many tries. */
+static const double HOPEFUL_CALLS = 40;
+static const double FIRST_HOPE = 12;
 static const double PARENT_RATE = 0.3;
 static const double CONSTRUCTOR_WEIGHT = 4;
 /* With less in a sample of the attributes, the mutator gives up some of its share. */
@@ -50,9 +55,35 @@ static bool add_rare_anywhere(Generator *generator, ChoiceTable *choices)
     return true;
 }
 
+static bool lacks_first_calls(const Attribute *attribute)
+{
+    bool takes_arguments = opcode_is(attribute->opcode, HAS_ARGUMENTS) && attribute->max_arity != 0;
+    return attribute->counts.calls.chosen < (takes_arguments ? FIRST_CALLS : 1) &&
+           attribute->counts.calls.costly == 0;
+}
+
+/* The weights favour what has paid. Among thousands of methods, that would leave many untried for
+ * an hour. NULL once nearly all have had their first calls. */
+static Attribute *pick_neglected(Generator *generator, const ChoiceTable *table)
+{
+    Attribute *least = NULL;
+    if (!table->attributes || generator->mutant->lead.aim ||
+        !model_uses(generator->model, FEATURE_COUNTS) || !rng_chance(generator->rng, NEGLECTED_RATE))
+        return NULL;
+    for (int i = 0; i < NEGLECTED_CANDIDATES; i++) {
+        Attribute *other = rng_pick(generator->rng, table->attributes);
+        if (lacks_first_calls(other) &&
+            (!least || other->counts.calls.chosen < least->counts.calls.chosen))
+            least = other;
+    }
+    return least;
+}
+
 bool mutate_add_rare_attribute(Generator *generator)
 {
-    return add_rare_anywhere(generator, choose_table(generator));
+    ChoiceTable *table = choose_table(generator);
+    return add_call(generator, pick_neglected(generator, table), MAY_EXPLORE) != NO_VARIABLE ||
+           add_rare_anywhere(generator, table);
 }
 
 /* A call that has never succeeded may be the only way to make some type. One that has failed in
@@ -63,7 +94,8 @@ static double promise_of(const Attribute *attribute)
         (attribute->max_arity == 0 && !attribute->has_receiver))
         return 0;
     double ways = 1.0 + (double)arrlen(attribute->signatures.near_misses);
-    return ways * ways * (attribute->opcode == OP_CONSTRUCTOR ? CONSTRUCTOR_WEIGHT : 1) /
+    double hope = FIRST_HOPE * HOPEFUL_CALLS / (HOPEFUL_CALLS + (double)attribute->counts.calls.chosen);
+    return (hope + ways * ways) * (attribute->opcode == OP_CONSTRUCTOR ? CONSTRUCTOR_WEIGHT : 1) /
            (1 + counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS * COSTLY_PROGRAMS);
 }
 

@@ -13,6 +13,7 @@ typedef struct {
     /* Its programs seldom reach new edges, and their bugs may show only under the sanitizer. */
     bool targets_memory_bugs;
     Features needs;
+    bool is_bound_to_fail; /* mostly, so it is held back little for that */
 } Mutator;
 
 enum { MUTATOR_GENERATE, MUTATOR_COUNT = 38 };

@@ -24,7 +24,8 @@ static const double BOOST_MAX = 3;
 static const double VALIDITY_GOAL = 0.74;
 static const double PRESSURE_GAIN = 1;
 static const double PRESSURE_MAX = 3;
-static const double PENALTY_FLOOR = 0.2;
+static const double PENALTY_FLOOR = 0.05;
+static const double FAILING_PENALTY_FLOOR = 0.7;
 static const double MEMORY_BUG_PENALTY_FLOOR = 0.4;
 
 static double weight_of(const Mutator *mutator, const MutatorStats *stats, double average_rate,
@@ -34,7 +35,9 @@ static double weight_of(const Mutator *mutator, const MutatorStats *stats, doubl
     boost = fmin(fmax(boost, mutator->targets_memory_bugs ? MEMORY_BUG_BOOST_MIN : BOOST_MIN),
                  BOOST_MAX);
     double validity = (stats->valid + 1) / (stats->programs + 1);
-    double floor = mutator->targets_memory_bugs ? MEMORY_BUG_PENALTY_FLOOR : PENALTY_FLOOR;
+    double floor = mutator->is_bound_to_fail      ? FAILING_PENALTY_FLOOR
+                   : mutator->targets_memory_bugs ? MEMORY_BUG_PENALTY_FLOOR
+                                                  : PENALTY_FLOOR;
     return mutator->share * boost * fmax(pow(validity, validity_pressure), floor);
 }
 

@@ -203,6 +203,11 @@ static bool may_be_bug(const Comparer *comparer, Question question, Divergence d
     if ((COMPARISONS[question.comparison].is_hot && divergence.kind != DIFFERENCE_VALUE) ||
         (question.comparison != COMPARE_AGAINST && divergence.kind == DIFFERENCE_ERROR_CLASS))
         return false;
+    /* An error in a loop or a class has no call to go by, and will be met outside one too. */
+    Text statement = question.statements[divergence.statement].text;
+    if (question.comparison == COMPARE_AGAINST && !question.is_lenient &&
+        divergence.kind != DIFFERENCE_VALUE && memchr(statement.bytes, '\n', statement.size - 1))
+        return false;
     for (Side side = 0; side < SIDE_COUNT; side++)
         if (side_raises(divergence.kind, side)
                 ? is_excused(rules, text_of_buffer(&comparer->traces[side].error))

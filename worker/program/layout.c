@@ -76,7 +76,7 @@ static bool needs_name(const Syntax *syntax, const Program *program, Variable at
     Opcode opcode = program_opcode(program, at);
     bool is_literal = opcode_is(opcode, IS_LITERAL) || opcode == OP_ARRAY || opcode == OP_MAP;
     /* A constructor that comes from a call is named, since `new f(x)(y)` would construct an f. */
-    bool is_constructed = opcode_is(opcode, HAS_ARGUMENTS) &&
+    bool is_constructed = (opcode_is(opcode, HAS_ARGUMENTS) || opcode == OP_EVAL) &&
                           program_opcode(program, use->last_user) == OP_CONSTRUCTOR &&
                           program_operand(program, use->last_user, 0) == at;
     bool may_not_parse =

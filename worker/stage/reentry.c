@@ -236,16 +236,22 @@ static Variable make_answer(Generator *generator, const Slot *slot)
     return rng_chance(generator->rng, SAME_ANSWER_RATE) ? replaced : make_plausible(generator);
 }
 
-/* Copies the parent, and on the way gives the victim more contents. */
+/* The victim has just been copied. */
+static void enlarge_at_times(Planner *planner, const Slot *slot, Variable victim)
+{
+    Generator *generator = &planner->generator;
+    if (!instruction_is(slot->parent, victim, OPENS_BODY) &&
+        program_opcode(slot->parent, victim) != OP_PARAMETER &&
+        rng_chance(generator->rng, ENLARGE_RATE))
+        generator->renaming[victim] = enlarge(planner, generator->renaming[victim]);
+}
+
 static void copy_enlarging(Planner *planner, const Slot *slot, Variable end, Variable victim)
 {
     Generator *generator = &planner->generator;
-    if (generator->copied <= victim && victim < end &&
-        !instruction_is(slot->parent, victim, OPENS_BODY) &&
-        program_opcode(slot->parent, victim) != OP_PARAMETER &&
-        rng_chance(generator->rng, ENLARGE_RATE)) {
+    if (generator->copied <= victim && victim < end) {
         copy_until(generator, slot->parent, victim + 1);
-        generator->renaming[victim] = enlarge(planner, generator->renaming[victim]);
+        enlarge_at_times(planner, slot, victim);
     }
     copy_until(generator, slot->parent, end);
 }
@@ -271,6 +277,8 @@ static void plan_hooked(Planner *planner, const Slot *slot, Text name, Variable 
     Variable hook = add_hook(generator, name, closure);
     if (slot->user != slot->call) {
         copy_user(generator, slot, hook);
+        if (victim == slot->user)
+            enlarge_at_times(planner, slot, victim);
         /* So that it is freed with what holds it. */
         if (!instruction_is(parent, slot->user, IS_PASSING))
             drop_variable(generator, hook);

@@ -60,6 +60,19 @@ def parse_signature(text: str) -> "tuple[int, int, list[str]]":
     return least, most, parameters
 
 
+def documented_signature(text: str, name: str) -> "tuple[int, int, list[str]] | None":
+    """Reads a docstring that begins as `S.find(sub[, start[, end]]) -> int` does."""
+    head, _, rest = text.partition("\n")[0].partition("(")
+    inside, is_closed, _ = rest.partition(")")
+    if head.split(".")[-1] != name or not is_closed or "\n" + head + "(" in text:
+        return None
+    required, _, optional = inside.partition("[")
+    names = [word.strip() for word in optional.replace("[", "").replace("]", "").split(",")]
+    words = [required] + [word if "=" in word else word + "=None" for word in names if word]
+    least, most, _ = parse_signature("(" + ",".join(words) + ")")
+    return least, -1 if "..." in inside else most, []
+
+
 def declared_signature(holder: Any, name: str) -> "tuple[int, int, list[str]] | None":
     function = getattr(holder, name)
     text = getattr(function, "__text_signature__", None)
@@ -67,7 +80,7 @@ def declared_signature(holder: Any, name: str) -> "tuple[int, int, list[str]] | 
         return parse_signature(text)
     code = getattr(function, "__code__", None)
     if code is None:
-        return None
+        return documented_signature(getattr(function, "__doc__", None) or "", name)
     return code.co_argcount - len(function.__defaults__ or ()), code.co_argcount, []
 
 

@@ -270,6 +270,23 @@ Test(shared_restore, a_write_after_free_is_noticed_while_the_variables_are_dropp
     expect_damage_in_second("keep a stale pointer");
 }
 
+static uint32_t age_of_run(unsigned flags)
+{
+    prepare(0, "")->request.flags = flags;
+    run_batch(1);
+    cr_assert_eq(runs[0].outcome, OUTCOME_RETURNED);
+    return runs[0].age;
+}
+
+Test(shared_restore, only_a_tolerant_run_shares_a_restore_with_an_earlier_batch)
+{
+    cr_assert_eq(age_of_run(RUN_TOLERANT), 0);
+    cr_assert_eq(age_of_run(RUN_TOLERANT), 1);
+    cr_assert_eq(age_of_run(0), 0);
+    cr_assert_eq(age_of_run(RUN_TOLERANT), 0);
+    cr_assert_eq(age_of_run(RUN_FRESH), 0);
+}
+
 static bool is_undone_in_same_process(const char *script)
 {
     for (size_t i = 0; i < 3; i++)

@@ -174,7 +174,11 @@ Test(learning, a_repaired_call_leaves_a_signature)
     for (uint32_t edge = 0; edge < fixture.build->edge_count; edge++)
         executor_mark_seen(fixture.runner->executor, edge);
     for (int i = 0; i < 500; i++) {
-        explore("*", OP_STRING, "three");
+        Variable operands[] = {start_with_string(), literal(OP_STRING, "three")};
+        builder_add(&fixture.generator.builder, OP_SOURCE, text_of("0"), NULL, 0);
+        call_finish(&fixture.generator,
+                    &(PendingCall){repeat, .count = 2, {operands[0], operands[1]}});
+        fixture_try(fixture_mutator("call"));
         repairs_offer(fixture.generator.repairs, &fixture.testcase);
         if (mutator_write(fixture_mutator("repair"), &fixture.generator, &fixture.testcase.mutant))
             fixture_try(fixture_mutator("repair"));

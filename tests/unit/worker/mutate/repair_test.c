@@ -59,10 +59,23 @@ Test(repair, a_missing_variable_is_declared)
     assert_holds(script, "String(missing);");
 }
 
+/* A statement of a seed, since no other program is repaired. */
+static void add_in_seed(Opcode opcode, const char *text, const Variable *operands, size_t count)
+{
+    add(OP_SOURCE, "0;", NULL, 0);
+    add(opcode, text, operands, count);
+}
+
+Test(repair, a_program_that_comes_of_no_seed_is_left_alone)
+{
+    add(OP_FUNCTION, "decodeURI", (Variable[]){literal(OP_STRING, "%E0%")}, 1);
+    cr_assert_null(repair_mutant("URIError"));
+}
+
 Test(repair, an_argument_gets_the_type_that_the_error_names)
 {
     Variable reflect = add(OP_GLOBAL, "Reflect", NULL, 0);
-    add(OP_METHOD, "ownKeys", (Variable[]){reflect, literal(OP_INTEGER, "7")}, 2);
+    add_in_seed(OP_METHOD, "ownKeys", (Variable[]){reflect, literal(OP_INTEGER, "7")}, 2);
     assert_holds(repair_mutant("not an object"), "Reflect.ownKeys(v");
 }
 
@@ -76,14 +89,14 @@ Test(repair, common_types_are_tried_where_the_error_names_none)
 
 Test(repair, a_number_shrinks_into_its_range)
 {
-    add(OP_METHOD, "toFixed", (Variable[]){literal(OP_INTEGER, "0"), literal(OP_INTEGER, "-4096")},
-        2);
+    add_in_seed(OP_METHOD, "toFixed",
+                (Variable[]){literal(OP_INTEGER, "0"), literal(OP_INTEGER, "-4096")}, 2);
     assert_holds(repair_mutant("RangeError"), ".toFixed(40)");
 }
 
 Test(repair, a_broken_uri_is_replaced)
 {
-    add(OP_FUNCTION, "decodeURI", (Variable[]){literal(OP_STRING, "%E0%")}, 1);
+    add_in_seed(OP_FUNCTION, "decodeURI", (Variable[]){literal(OP_STRING, "%E0%")}, 1);
     assert_holds(repair_mutant("URIError"), "decodeURI(\"a/b%20c\")");
 }
 

@@ -96,13 +96,53 @@ Test(values, the_lowest_integer_and_the_odd_floats_can_be_written)
         inspect(make_wide_integer(&fixture.generator, type_named("Integer"), INT64_MIN)),
         "-9223372036854775808");
     bool has_nan = false, has_infinity = false;
-    for (int i = 0; i < 100; i++) {
+    for (size_t i = 0; i < CHIEF_ODD_FLOATS; i++) {
         start_mutant();
-        const char *shown = inspect(make_odd_float(&fixture.generator));
+        const char *shown = inspect(make_odd_float(&fixture.generator, i));
         has_nan |= strcmp(shown, "NaN") == 0;
         has_infinity |= strcmp(shown, "-Infinity") == 0;
     }
     cr_assert(has_nan && has_infinity);
+}
+
+Test(values, a_parameter_gets_each_of_the_chief_extremes_within_a_few_mutants)
+{
+    enum { MUTANTS = 120 };
+    static const char *const wanted[] = {"-1", "2147483647", "2147483648", "4294967296", "65536",
+                                         "-2147483648", "4611686018427387904", "-1.0e-30"};
+    bool has_come[COUNT_OF(wanted)] = {false};
+    explore("*", OP_INTEGER, "2");
+    for (int written = 0; written < MUTANTS;) {
+        if (!write_mutant("boundary"))
+            continue;
+        written++;
+        cr_assert(fixture.testcase.mutant.traits & TRAIT_EXTREME_VALUES);
+        for (size_t i = 0; i < COUNT_OF(wanted); i++)
+            has_come[i] |= has_literal(OP_INTEGER, wanted[i]) || has_literal(OP_FLOAT, wanted[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        cr_expect(has_come[i], "%s", wanted[i]);
+}
+
+Test(values, a_method_is_called_on_an_object_that_was_only_allocated)
+{
+    explore("size", OP_NIL, NULL);
+    start_mutant();
+    Variable class = builder_add(&fixture.generator.builder, OP_GLOBAL, text_of("String"), NULL, 0);
+    builder_typed(&fixture.generator.builder, class, type_named("Class#String"));
+    reflect_type(&fixture.state, mutant_program(), class);
+    call_finish(&fixture.generator, &(PendingCall){attribute_named("Class", "method", "allocate"),
+                                                   .explores = true, .count = 1, {class}});
+    fixture_try(fixture_mutator("call"));
+    for (int i = 0; i < DRAWS; i++) {
+        if (!write_mutant("uninitialized"))
+            continue;
+        runner_write(fixture.runner, &fixture.run, mutant_program(), 0);
+        const char *allocation = strstr(buffer_string(&fixture.run.request.script), ".allocate()");
+        if (allocation && strstr(allocation, ".size()"))
+            return;
+    }
+    cr_assert_fail();
 }
 
 static bool has_counts_that_wrap(const char *format)
@@ -132,7 +172,7 @@ Test(values, counts_in_a_string_are_each_modest_and_wrap_together)
 Test(values, a_short_script_nests_brackets_deeply_and_closes_them)
 {
     explore("index", OP_STRING, "[1]");
-    for (int i = 0; i < DRAWS; i++) {
+    for (int i = 0; i < 10 * DRAWS; i++) {
         if (!write_mutant("stretch") || !has_literal(OP_INTEGER, "300") ||
             !has_literal(OP_STRING, "[") || !has_literal(OP_STRING, "1"))
             continue;

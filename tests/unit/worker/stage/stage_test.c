@@ -101,12 +101,12 @@ Test(stages, a_victim_s_disturbances_are_the_calls_that_change_its_size_stronges
               victim->storers[0].attribute == attribute_named("list", "method", "append"));
 }
 
-/* Sweeps for a few laps. Returns how many of the programs with this call crashed. */
-static size_t sweep(const char *call, size_t turns, size_t *programs)
+/* Returns how many of its programs with this call crashed. */
+static size_t run_stage(const Stage *wanted, const char *call, size_t turns, size_t *programs)
 {
     size_t crashes = 0;
     *programs = 0;
-    start_stage(&SWEEP_STAGE);
+    start_stage(wanted);
     for (size_t turn = 0; turn < turns; turn++) {
         stage->plan(stage_state, &planner);
         array_each (planned, planner.planned) {
@@ -115,7 +115,8 @@ static size_t sweep(const char *call, size_t turns, size_t *programs)
             ++*programs;
             crashes += runner_may_have_crashed(runner_try(fixture.runner, &planned->program, 0));
         }
-        stage->review(stage_state, &planner);
+        if (stage->review)
+            stage->review(stage_state, &planner);
         planner_clear(&planner);
     }
     return crashes;
@@ -133,15 +134,15 @@ Test(stages, the_sweep_finds_a_comparison_that_clears_the_list_being_sorted)
 {
     size_t programs;
     teach_sorting();
-    cr_assert_gt(sweep(".sort()", TURNS, &programs), 0, "in %zu programs", programs);
+    cr_assert_gt(run_stage(&SWEEP_STAGE, ".sort()", TURNS, &programs), 0, "in %zu programs", programs);
 }
 
 Test(stages, a_later_worker_sweeps_again_only_what_its_build_has_changed)
 {
-    size_t programs, first_programs, lap = 2;
+    size_t programs, first_programs, round = 2;
     teach_sorting();
-    sweep(".sort()", TURNS, &first_programs);
-    sweep(".sort()", lap, &programs);
+    run_stage(&SWEEP_STAGE, ".sort()", TURNS, &first_programs);
+    run_stage(&SWEEP_STAGE, ".sort()", round, &programs);
     cr_assert(first_programs > 0 && programs == 0, "%zu and %zu", first_programs, programs);
 
     for (ptrdiff_t i = 0; i < hmlen(fixture.state.swept); i++) {
@@ -150,12 +151,105 @@ Test(stages, a_later_worker_sweeps_again_only_what_its_build_has_changed)
         if (strcmp(record->attribute.name, "sort") == 0)
             record->functions[0] ^= 1;
     }
-    sweep(".sort()", lap, &programs);
+    run_stage(&SWEEP_STAGE, ".sort()", round, &programs);
     cr_assert_gt(programs, 0);
     for (ptrdiff_t i = 0; i < hmlen(fixture.state.swept); i++) {
         const SweepRecord *record = &fixture.state.swept[i].record;
         cr_assert_eq(record->generation, strcmp(record->attribute.name, "sort") == 0);
     }
+}
+
+Test(stages, the_first_disturbances_empty_a_victim_make_it_large_and_leave_it_a_little)
+{
+    open_target("mruby");
+    explore("clear", OP_NIL, NULL);
+    explore("replace", OP_STRING, "a");
+    explore("concat", OP_STRING, "a");
+    const Disturbance *first = victim_study(&planner, type_named("String"))->disturbances;
+    size_t emptied = 0, small = 0, large = 0;
+    cr_assert_geq(arrlen(first), 4);
+    for (size_t i = 0; i < 4; i++) {
+        Generator *generator = planner_start(&planner);
+        Variable text = make_large(&planner, type_named("String"), NULL);
+        add_disturbance(generator, &first[i], text);
+        size_t size = planner_try(&planner, QUERY_STATE, text, 0)->query_result.size;
+        emptied += size < 10;
+        small += size > 30 && size < LARGE_STRING / 2;
+        large += size > LARGE_STRING * 3 / 2;
+    }
+    cr_assert(emptied > 0 && small > 0 && large > 0, "%zu %zu %zu", emptied, small, large);
+}
+
+Test(stages, the_sweep_has_each_callback_raise_once_and_marks_that_for_the_leak_check)
+{
+    teach_sorting();
+    start_stage(&SWEEP_STAGE);
+    size_t raising = 0;
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            bool raises = strstr(script_of(&planned->program), "raise ");
+            cr_assert_eq(raises, (planned->traits & TRAIT_RAISES) != 0);
+            raising += raises;
+        }
+        stage->review(stage_state, &planner);
+        planner_clear(&planner);
+    }
+    cr_assert_gt(raising, 0);
+}
+
+/* micropython#17941 */
+Test(stages, reentry_puts_a_hook_into_a_kept_program_and_clears_its_list_from_there)
+{
+    size_t programs;
+    teach_sorting();
+    victim_study(&planner, type_named("list"));
+    cr_assert_gt(run_stage(&REENTRY_STAGE, ".sort()", 5 * TURNS, &programs), 0, "in %zu programs",
+                 programs);
+}
+
+static void start_retrying(void)
+{
+    open_target("micropython");
+    teach_list("index", true);
+    hints_add(fixture.model, teach_list("clear", false),
+              (Hint){HINT_CHANGES, RECEIVER, text_of("list")});
+    start_stage(&RETRY_STAGE);
+}
+
+static void fail_to_find(void)
+{
+    Variable list = start_with_list();
+    call_finish(&fixture.generator, &(PendingCall){attribute_named("list", "method", "index"),
+                                                   .count = 2,
+                                                   {list, literal(OP_INTEGER, "7")}});
+    fixture_try(fixture_mutator("call"));
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
+    stage->observe(stage_state, &planner, &fixture.testcase);
+}
+
+Test(stages, retry_catches_a_failed_call_and_makes_it_again)
+{
+    start_retrying();
+    cr_assert_eq(stage->share(stage_state, &planner), 0);
+    fail_to_find();
+    stage->plan(stage_state, &planner);
+    cr_assert_gt(arrlen(planner.planned), 0);
+    const char *first = strstr(script_of(&planner.planned->program), ".index(7)");
+    cr_assert(first && strstr(first + 1, ".index(7)"));
+    array_each (planned, planner.planned)
+        cr_assert_eq(runner_try(fixture.runner, &planned->program, 0)->outcome, OUTCOME_RETURNED);
+}
+
+Test(stages, retry_takes_the_same_failure_ever_more_seldom)
+{
+    start_retrying();
+    for (int i = 0; i < 64; i++)
+        fail_to_find();
+    size_t taken = 0;
+    for (; stage->share(stage_state, &planner) > 0; taken++)
+        stage->plan(stage_state, &planner);
+    cr_assert_eq(taken, 7);
 }
 
 Test(stages, a_mock_gains_the_method_that_an_error_asks_for)
