@@ -10,6 +10,8 @@ static const double SHORTEST_RATE = 0.3;
 static const double SMALL_VALUES_COSTLY_RATE = 0.002;
 static const double SMALL_VALUES_RATE = 0.9;
 static const double FILL_RATE = 0.25;
+/* A call on an empty object mostly returns before it looks at its numbers. */
+static const double EXTREME_FILL_RATE = 0.8;
 /* A call that succeeds less often than this mostly gets plain values. */
 static const double POOR_SUCCESS_RATE = 0.2;
 static const double PLAIN_RATE = 0.6;
@@ -109,7 +111,8 @@ static FillMode choose_filling(Generator *generator, CallOptions options)
     if ((double)counts->succeeded <= POOR_SUCCESS_RATE * (double)counts->chosen &&
         rng_chance(generator->rng, PLAIN_RATE))
         return FILLING_PLAIN;
-    return rng_chance(generator->rng, FILL_RATE) ? FILLING_OBJECTS : FILLING_NONE;
+    double rate = generator->mutant->traits & TRAIT_EXTREME_VALUES ? EXTREME_FILL_RATE : FILL_RATE;
+    return rng_chance(generator->rng, rate) ? FILLING_OBJECTS : FILLING_NONE;
 }
 
 static void make_operands(Generator *generator, CallOptions options, const Signature *types,

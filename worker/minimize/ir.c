@@ -118,6 +118,13 @@ static bool bypass(Edit *edit, size_t choice)
     return copy_after(edit, edit->at);
 }
 
+/* Takes one class out of a chain in which each overrides a method of the one before. */
+static bool drop_override(Edit *edit, size_t choice)
+{
+    return choice == 0 && program_opcode(edit->program, edit->at) == OP_SUBCLASS_HOOK &&
+           bypass(edit, 1);
+}
+
 /* Leaves the body of a condition or a loop in its place. */
 static bool unwrap(Edit *edit, size_t choice)
 {
@@ -229,8 +236,11 @@ void minimize_by_ir(Minimizer *minimizer, Program *program, const Syntax *syntax
     IrSearch search = {program, .edit.program = program, .minimizer = minimizer,
                        .lifter.syntax = syntax};
     reduce_everywhere(&search, drop_unused);
-    if (effort == EFFORT_MODERATE && reduce_everywhere(&search, drop_operands))
-        reduce_everywhere(&search, drop_unused);
+    if (effort == EFFORT_MODERATE) {
+        bool has_fewer_overrides = reduce_everywhere(&search, drop_override);
+        if (reduce_everywhere(&search, drop_operands) || has_fewer_overrides)
+            reduce_everywhere(&search, drop_unused);
+    }
     for (bool has_reduced = effort == EFFORT_THOROUGH; has_reduced;) {
         has_reduced = reduce_everywhere(&search, drop_statement);
         for (size_t i = 0; i < COUNT_OF(thorough); i++) {

@@ -99,12 +99,12 @@ bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants
 {
     Rng *rng = generator->rng;
     Attribute *lead = generator->mutant->lead.attribute;
+    generator->mutant->traits |= TRAIT_EXTREME_VALUES;
     if (rng_chance(rng, PARENT_RATE) ? !revise_call_of_parent(generator, wants, revision)
         : lead                       ? !revise_new_call(generator, lead, wants, revision)
                                      : !uses || !revise_use(generator, rng_pick(rng, uses), wants, revision))
         return false;
     Attribute *attribute = generator->mutant->extreme_call = revision->call.attribute;
-    generator->mutant->traits |= TRAIT_EXTREME_VALUES;
     const CallCounts *counts = &attribute->counts.extremes;
     double costly_rate = (double)counts->costly / ((double)counts->chosen + PRIOR_CALLS);
     return !attribute_is_denied(attribute) &&

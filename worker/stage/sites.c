@@ -441,9 +441,12 @@ static void arm(Draft *draft)
         return;
     }
     bool is_repeated = site->kind != PLACE_HOOK && site->kind != PLACE_RESULT;
-    bool is_later = is_repeated && rng_chance(generator->rng, LATER_CALLBACK_RATE);
-    set_counter(generator, draft->counter,
-                make_small_integer(generator, is_later ? rng_between(generator->rng, 2, 3) : 1));
+    /* A sequence's first callbacks may be for its method and its length, before the call begins. */
+    bool is_sequence = site->kind == PLACE_SEQUENCE;
+    bool is_later = is_repeated && rng_chance(generator->rng, is_sequence ? 1 - LATER_CALLBACK_RATE
+                                                                          : LATER_CALLBACK_RATE);
+    int callback = is_later ? rng_between(generator->rng, 2, 3) + is_sequence : 1;
+    set_counter(generator, draft->counter, make_small_integer(generator, callback));
 }
 
 static Variable add_the_call(Draft *draft)

@@ -284,7 +284,7 @@ static void sweep_site(Sweep *sweep, Planner *planner, const Site *site, bool is
                   (!is_first_visit || site_is_promising(planner, site));
     /* Another victim will not make the call run a hook that it has just ignored. */
     if (is_due && !has_alike(sweep->missed, site) && find_harness(sweep, planner, site)) {
-        if (!record.tried && site->kind < PLACE_BODY && !has_alike(sweep->reached, site))
+        if (site->kind < PLACE_BODY && !has_alike(sweep->reached, site))
             plan_interruptions(planner, &sweep->harness);
         arrput(sweep->reached, *site);
         for (int left = record.tried ? LATER_PROGRAMS : FIRST_PROGRAMS; left > 0 && taken < count;
