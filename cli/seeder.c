@@ -129,9 +129,10 @@ void seeder_watch(Seeder *seeder)
         return;
     if (seeder->worker)
         watch_import(seeder);
-    array_each (served, master_served(seeder->master))
-        if (!seeder->worker && !seeder->is_cancelled)
-            start_if_due(seeder, served);
+    /* In turn, or one that follows a busy branch would keep the others waiting. */
+    const Served *all = master_served(seeder->master);
+    for (size_t i = 1; i <= arrlenu(all) && !seeder->worker && !seeder->is_cancelled; i++)
+        start_if_due(seeder, &all[(seeder->campaign + i) % arrlenu(all)]);
 }
 
 void seeder_cancel(Seeder *seeder)

@@ -68,6 +68,16 @@ static bool makes_value(const Aspects *aspects, const Program *program)
     return false;
 }
 
+static bool shows_aspects(const Aspects *aspects, const Program *program, const Run *run)
+{
+    if (aspects->producer && !makes_value(aspects, program))
+        return false;
+    array_each (edge, aspects->edges)
+        if (!run_reaches(run, *edge))
+            return false;
+    return ends_as_before(aspects, run);
+}
+
 static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
 {
     Evaluator *evaluator = aspects->evaluator;
@@ -81,21 +91,15 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
                                        : runner_try(&state->runner, candidate, aspects->run_flags);
     if (evaluator->is_rationed)
         evaluator->ration -= run->age == 0 ? 1 : SHARED_RUN_COST;
-    if (aspects->producer && !makes_value(aspects, &evaluator->candidate))
-        return false;
-    array_each (edge, aspects->edges)
-        if (!run_reaches(run, *edge))
-            return false;
-    return ends_as_before(aspects, run);
+    return shows_aspects(aspects, &evaluator->candidate, run);
 }
 
-/* Candidates share a restore, unless some edge is reached only the first time. */
-static void choose_run_flags(Aspects *aspects, const Program *program)
+/* Not if some edge is reached only the first time. */
+static bool may_share_restores(Aspects *aspects, const Program *program)
 {
     aspects->run_flags = RUN_TOLERANT;
-    if (!aspects->evaluator->is_rationed || !keeps_aspects(aspects, program) ||
-        !keeps_aspects(aspects, program))
-        aspects->run_flags = 0;
+    return aspects->evaluator->is_rationed && aspects->evaluator->ration >= 0 &&
+           keeps_aspects(aspects, program) && keeps_aspects(aspects, program);
 }
 
 static TestResult test_candidate(void *aspects, Candidate candidate)
@@ -138,22 +142,33 @@ void program_record_add_run(ProgramRecord *record, const Run *run)
         arrput(record->edges, *edge);
 }
 
+/* Leaves the result in the evaluator, and returns its run in a fresh interpreter. */
+static const Run *minimize(Aspects *aspects, const Program *found)
+{
+    Evaluator *evaluator = aspects->evaluator;
+    FuzzState *state = evaluator->state;
+    Minimizer minimizer = {test_candidate, aspects};
+    program_copy(&evaluator->program, found);
+    if (evaluator->ration >= 0)
+        minimize_by_ir(&minimizer, &evaluator->program, &state->language.syntax, EFFORT_MODERATE);
+    minimizer_free(&minimizer);
+    return runner_find_types(&state->runner, state->model, &evaluator->program,
+                             RUN_FRESH | RUN_EDGES);
+}
+
 static Evaluation minimize_and_confirm(Aspects *aspects, const Program *found, const Run *first_run,
                                        ProgramRecord *record)
 {
     Evaluator *evaluator = aspects->evaluator;
     Program *program = &evaluator->program;
     Model *model = evaluator->state->model;
-    Minimizer minimizer = {test_candidate, aspects};
-    program_copy(program, found);
-    if (evaluator->ration >= 0) {
-        choose_run_flags(aspects, program);
-        minimize_by_ir(&minimizer, program, &model->language->syntax, EFFORT_MODERATE);
+    aspects->run_flags = may_share_restores(aspects, found) ? RUN_TOLERANT : 0;
+    const Run *run = minimize(aspects, found);
+    /* A statement looks needless if an earlier candidate has left its effect behind. */
+    if (aspects->run_flags && !shows_aspects(aspects, program, run)) {
+        aspects->run_flags = 0;
+        run = minimize(aspects, found);
     }
-    minimizer_free(&minimizer);
-
-    const Run *run =
-        runner_find_types(&evaluator->state->runner, model, program, RUN_FRESH | RUN_EDGES);
     Evaluation result = {.new_edges = count_confirmed_edges(evaluator, aspects, run)};
     bool has_value =
         aspects->producer && run->outcome == OUTCOME_RETURNED && makes_value(aspects, program);

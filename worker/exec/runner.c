@@ -54,17 +54,19 @@ void runner_run(Runner *runner, Run *runs, size_t count)
         runner->execs += runs[i].outcome != OUTCOME_LOST;
 }
 
-static void run_own(Runner *runner, const Program *program)
+void runner_run_watched(Runner *runner, const Program *program, Run *run)
 {
-    runner_run(runner, &runner->run, 1);
-    if (runner->watcher && runner_may_have_crashed(&runner->run))
-        runner->watcher(runner->watcher_context, program, &runner->run);
+    runner_run(runner, run, 1);
+    /* A later crash may need what a tolerant run has left behind. */
+    bool leaves_traces = (run->request.flags & RUN_TOLERANT) && run->outcome <= OUTCOME_RAISED;
+    if (runner->watcher && (leaves_traces || runner_may_have_crashed(run)))
+        runner->watcher(runner->watcher_context, program, run);
 }
 
 const Run *runner_try(Runner *runner, const Program *program, unsigned flags)
 {
     runner_write(runner, &runner->run, program, flags);
-    run_own(runner, program);
+    runner_run_watched(runner, program, &runner->run);
     return &runner->run;
 }
 
@@ -72,7 +74,7 @@ const Run *runner_try_with_query(Runner *runner, const Program *program, Text qu
 {
     runner_write(runner, &runner->run, program, RUN_FRESH);
     buffer_add_text(&runner->run.request.query, query);
-    run_own(runner, program);
+    runner_run_watched(runner, program, &runner->run);
     return &runner->run;
 }
 
@@ -82,7 +84,7 @@ const Run *runner_query(Runner *runner, const Program *program, Query query, Var
     runner_add_query(runner, &runner->run, program, query, &value, value != NO_VARIABLE);
     if (query != QUERY_STATE)
         runner->run.request.milliseconds = RUNNER_LONG_MILLISECONDS;
-    run_own(runner, program);
+    runner_run_watched(runner, program, &runner->run);
     return &runner->run;
 }
 
@@ -111,7 +113,7 @@ const Run *runner_find_types(Runner *runner, Model *model, Program *program, uns
     size_t first = count > QUERIED_MAX ? count - QUERIED_MAX : 0;
     if (count > 0)
         runner_add_query(runner, &runner->run, program, QUERY_TYPES, values + first, count - first);
-    run_own(runner, program);
+    runner_run_watched(runner, program, &runner->run);
     if (runner->run.outcome == OUTCOME_RETURNED)
         runner_read_types(&runner->run, model, program, values + first, count - first, NO_VARIABLE);
     return &runner->run;

@@ -21,7 +21,7 @@ typedef struct {
     uint64_t execs;
     bool has_failed;
     Error error;
-    CrashWatcher *watcher; /* optional: is called when `run` may have crashed */
+    CrashWatcher *watcher; /* optional: is shown the runs that may have crashed, and tolerant ones */
     void *watcher_context;
 } Runner;
 
@@ -38,6 +38,8 @@ void runner_write(Runner *runner, Run *run, const Program *program, unsigned fla
 void runner_add_query(Runner *runner, Run *run, const Program *program, Query query,
                       const Variable *values, size_t count);
 void runner_run(Runner *runner, Run *runs, size_t count);
+/* Runs one, which was written from the program, and shows it to the watcher. */
+void runner_run_watched(Runner *runner, const Program *program, Run *run);
 
 /* These use the runner's own run, which the next of them overwrites. */
 const Run *runner_try(Runner *runner, const Program *program, unsigned flags);

@@ -270,6 +270,7 @@ static uint64_t run_planned(Fuzzer *fuzzer, const Mutator *mutator, PlannedProgr
     uint64_t start_time = clock_microseconds();
     runner_run(&fuzzer->state.runner, fuzzer->runs, count);
     uint64_t microseconds = clock_microseconds() - start_time;
+    oracles_credit(fuzzer->oracles, microseconds);
     for (size_t i = 0; i < count; i++) {
         const Run *run = &fuzzer->runs[i];
         Match match;

@@ -23,6 +23,13 @@ void write_wide(Buffer *text, Wide value)
     buffer_add(text, digits + first, sizeof digits - first);
 }
 
+bool is_number(const Generator *generator, TypeId type)
+{
+    return type != UNKNOWN_TYPE && (type == literal_type(generator, OP_INTEGER) ||
+                                    type == literal_type(generator, OP_BIG_INTEGER) ||
+                                    type == literal_type(generator, OP_FLOAT));
+}
+
 Wide pick_limit(Rng *rng)
 {
     static const uint8_t bits[] = {7, 8, 15, 16, 31, 31, 31, 32, 32, 32, 63, 63, 64, 64, 64, 64};

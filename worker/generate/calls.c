@@ -266,6 +266,15 @@ Variable add_call_on(Generator *generator, Variable subject, CallMode mode)
     return NO_VARIABLE;
 }
 
+void add_call_after(Generator *generator, Variable result, Variable first_operand)
+{
+    const Model *model = generator->model;
+    if (type_has_state(model, generator_type_of(generator, result)))
+        add_call_on(generator, result, MUST_SUCCEED);
+    else if (type_has_state(model, generator_type_of(generator, first_operand)))
+        add_call_on(generator, first_operand, MUST_SUCCEED);
+}
+
 static bool is_reliable_producer(const Producer *producer)
 {
     return !producer->signature->result_varies && is_reliable(producer->attribute) &&

@@ -36,6 +36,8 @@ Variable add_call_using(Generator *generator, Use use, Variable subject, CallMod
 Variable add_call_like(Generator *generator, Attribute *attribute, Signature *signature);
 /* Calls a rare attribute of the subject, or passes the subject to a call that accepts it. */
 Variable add_call_on(Generator *generator, Variable subject, CallMode mode);
+/* Uses what a call has returned, or else what it may have changed, if either has a state. */
+void add_call_after(Generator *generator, Variable result, Variable first_operand);
 /* A call that is known to return this type. */
 Variable add_producer_of(Generator *generator, TypeId type);
 /* The same, with arguments that give the value some contents. */
@@ -170,6 +172,7 @@ char closer_of(char opener);
 
 typedef __int128 Wide;
 
+bool is_number(const Generator *generator, TypeId type);
 /* A power of two at which a C type overflows. */
 Wide pick_limit(Rng *rng);
 /* An integer literal's value, or the probable size of any other. */

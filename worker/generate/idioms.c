@@ -18,10 +18,8 @@ Variable add_this_idiom(Generator *generator, const Idiom *idiom, const Variable
 Variable add_idiom(Generator *generator, IdiomKind kind, const Variable *operands)
 {
     const Idiom *idioms = generator->model->language->idioms.of[kind];
-    if (idioms && builder_depth(&generator->builder) > 0)
-        generator->mutant->traits |= kind == IDIOM_RAISE     ? TRAIT_RAISES
-                                     : kind == IDIOM_COLLECT ? TRAIT_COLLECTS
-                                                             : 0;
+    if (idioms && kind == IDIOM_RAISE)
+        generator->mutant->traits |= TRAIT_RAISES;
     return idioms ? add_this_idiom(generator, &rng_pick(generator->rng, idioms), operands)
                   : NO_VARIABLE;
 }

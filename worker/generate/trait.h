@@ -4,5 +4,5 @@
 typedef enum {
     TRAIT_EXTREME_VALUES = 1 << 0,
     TRAIT_RAISES = 1 << 1,   /* in the middle of a native call, which then has to clean up */
-    TRAIT_COLLECTS = 1 << 2, /* the same, which then finds that call's objects half made */
+    TRAIT_COLLECTS = 1 << 2, /* and does nothing else there, so the call goes on undisturbed */
 } Trait;

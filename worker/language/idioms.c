@@ -28,6 +28,7 @@ static const struct {
     [IDIOM_SWITCH] = {"switch", OP_STATEMENT, 1},
     [IDIOM_CURRENT] = {"current", OP_EXPRESSION},
     [IDIOM_INTERRUPT] = {"interrupt", OP_EXPRESSION, 1},
+    [IDIOM_INVOKE] = {"invoke", OP_STATEMENT, 1},
     [IDIOM_NAMES] = {"names", OP_STATEMENT, 3},
     [IDIOM_BALLAST] = {"ballast", OP_STATEMENT},
     [IDIOM_COMPILE] = {"compile", OP_EXPRESSION, 1},

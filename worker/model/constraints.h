@@ -25,7 +25,6 @@ typedef struct Parameter {
     TypeId *refused;
     Text *strings;    /* that reached new code here, or that the interpreter looked for */
     int64_t *numbers; /* that reached new code here, in a call that succeeded */
-    uint16_t extremes; /* where this thread is in the list of extreme numbers */
 } Parameter;
 
 enum { OUTPUTS_MAX = 8 };

@@ -9,13 +9,6 @@ static const double PROVEN_USE_RATE = 0.6;
 static const double BIG_RATE = 0.1;
 static const double OWN_PARTNER_RATE = 0.5;
 
-static bool is_number(const Generator *generator, TypeId type)
-{
-    return type != UNKNOWN_TYPE && (type == literal_type(generator, OP_INTEGER) ||
-                                    type == literal_type(generator, OP_BIG_INTEGER) ||
-                                    type == literal_type(generator, OP_FLOAT));
-}
-
 static void set_integer(Generator *generator, Revision *revision, size_t index, Wide value)
 {
     Variable *operand = revision_operand(generator, revision, index);
@@ -48,29 +41,6 @@ static void set_extreme(Generator *generator, Revision *revision, size_t index)
 static void set_one(Generator *generator, Revision *revision)
 {
     set_extreme(generator, revision, 0);
-}
-
-/* Chance spreads over thousands of numbers. These few show most faults, so each parameter gets them
- * in turn. */
-static void set_next(Generator *generator, Revision *revision)
-{
-    static const Wide integers[] = {
-        INT64_MIN,      -1,        INT64_MAX,     (Wide)1 << 31, (Wide)1 << 62,
-        INT32_MAX,      INT32_MIN, (Wide)1 << 32, (Wide)1 << 61, UINT32_MAX,
-        -((Wide)1 << 62), UINT16_MAX + 1, (Wide)1 << 64,
-    };
-    Parameter *parameter =
-        constraints_parameter(&revision->call.attribute->constraints, revision->positions[0]);
-    size_t floats = generator_has(generator, OP_FLOAT) ? CHIEF_ODD_FLOATS : 0;
-    /* Threads and restarts begin at different places. */
-    if (parameter->extremes == 0)
-        parameter->extremes = (uint16_t)rng_next(generator->rng);
-    size_t next = parameter->extremes++ % (COUNT_OF(integers) + floats);
-    if (next < COUNT_OF(integers))
-        set_integer(generator, revision, 0, integers[next]);
-    else
-        *revision_operand(generator, revision, 0) =
-            make_odd_float(generator, next - COUNT_OF(integers));
 }
 
 /* Some faults need two corners at once, as the lowest integer divided by -1 does. */
@@ -124,8 +94,7 @@ static void set_product(Generator *generator, Revision *revision)
 bool mutate_boundary(Generator *generator)
 {
     static void (*const settings[])(Generator *, Revision *) = {
-        set_next, set_next,    set_next,    set_next, set_next,    set_one,
-        set_one,  set_corners, set_corners, set_sum,  set_product, set_product,
+        set_one, set_one, set_one, set_corners, set_corners, set_sum, set_product, set_product,
     };
     Revision revision;
     const Model *model = generator->model;

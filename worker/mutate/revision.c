@@ -126,11 +126,6 @@ void revision_finish(Generator *generator, Revision *revision)
         if (generator->copied < program_length(parent))
             return;
     }
-    const Model *model = generator->model;
-    Variable subject = type_has_state(model, generator_type_of(generator, result))
-                           ? result
-                           : revision->call.operands[0];
-    if (type_has_state(model, generator_type_of(generator, subject)) &&
-        rng_chance(generator->rng, FOLLOW_RATE))
-        add_call_on(generator, subject, MUST_SUCCEED);
+    if (rng_chance(generator->rng, FOLLOW_RATE))
+        add_call_after(generator, result, revision->call.operands[0]);
 }

@@ -142,13 +142,10 @@ static void close_frame(Generator *generator, Variable opener)
     close_body(generator, NO_VARIABLE);
     if (program_opcode(generator->builder.program, opener) != OP_CLOSURE)
         return;
-    builder_typed(&generator->builder, opener, literal_type(generator, OP_CLOSURE));
-    array_each (attribute, generator_type(generator, opener)->choices.attributes) {
-        if ((*attribute)->opcode == OP_CALL || strcmp((*attribute)->key.name, "call") == 0) {
-            call_finish(generator, &(PendingCall){*attribute, .count = 1, {opener}});
-            return;
-        }
-    }
+    if (has_idiom(generator, IDIOM_INVOKE))
+        add_idiom(generator, IDIOM_INVOKE, &opener);
+    else if (generator_has(generator, OP_CALL))
+        builder_add(&generator->builder, OP_CALL, text_of("call"), &opener, 1);
 }
 
 /* The program so far becomes a string, for another mode of the compiler or another module. */

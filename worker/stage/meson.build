@@ -1,6 +1,7 @@
 worker_sources += files(
   'coroutines.c',
   'derivation.c',
+  'extremes.c',
   'fingerprints.c',
   'grammar.c',
   'mock.c',
@@ -13,4 +14,5 @@ worker_sources += files(
   'stages.c',
   'sweep.c',
   'victims.c',
+  'walk.c',
 )

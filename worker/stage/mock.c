@@ -125,7 +125,7 @@ static Variable make_path(Writer *writer)
     Generator *generator = writer->generator;
     buffer_set_text(&generator->text, program_text(generator->builder.program, writer->path));
     if (rng_chance(generator->rng, 0.8))
-        buffer_add_string(&generator->text, "/a");
+        buffer_add_string(&generator->text, MOCK_PATH);
     return add_literal(generator, OP_STRING);
 }
 
@@ -323,7 +323,7 @@ static bool write_operands(Writer *writer)
             program_opcode(generator->builder.program, call->operands[i]) != OP_STRING)
             continue;
         if (rng_chance(generator->rng, PATH_RATE))
-            call->operands[i] = add_constant(generator, OP_STRING, "/a");
+            call->operands[i] = add_constant(generator, OP_STRING, MOCK_PATH);
         writer->path = call->operands[i];
     }
     return mocked < call->count;

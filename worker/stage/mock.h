@@ -5,6 +5,9 @@
 
 #include "worker/stage/victims.h"
 
+/* What a call may register the mock under. */
+#define MOCK_PATH "/a"
+
 enum { MOCK_METHODS_MAX = 8, MOCK_FOLLOW_UPS_MAX = 3 };
 
 typedef struct {

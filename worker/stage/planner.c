@@ -2,7 +2,7 @@
 
 
 enum {
-    /* A flaky edge or a shallow crash would otherwise have every trial run twice. */
+    /* A flaky edge would otherwise have every trial run twice. */
     PLANNED_TRIALS_MAX = 12,
     TEXT_SIZE_MAX = PROGRAM_SIZE_MAX / 2,
     BYTES_A_MILLISECOND = 500,
@@ -60,10 +60,10 @@ const Run *planner_try(Planner *planner, Query query, Variable value, unsigned f
     runner_write(runner, run, program, flags | RUN_TOLERANT);
     run->request.milliseconds = time_limit(planner);
     runner_add_query(runner, run, program, query, &value, value != NO_VARIABLE);
-    runner_run(runner, run, 1);
+    runner_run_watched(runner, program, run);
     /* A program with a probe runs only beside the prelude. */
-    bool is_new = run->feedback.has_new_edge && query != QUERY_HOOKS;
-    if ((is_new || runner_may_have_crashed(run)) && arrlen(planner->planned) < PLANNED_TRIALS_MAX)
+    if (run->feedback.has_new_edge && query != QUERY_HOOKS &&
+        arrlen(planner->planned) < PLANNED_TRIALS_MAX)
         planner_submit(planner, false);
     return run;
 }

@@ -148,13 +148,13 @@ static Headway climb(Planner *planner, Mock *mock, Headway best)
     return best;
 }
 
-static bool takes_string(const Planner *planner)
+static bool has_path(const Planner *planner)
 {
     const Program *program = &planner->mutant.program;
     array_each (instruction, program->instructions)
         if (instruction->opcode == OP_STRING &&
             text_equals(program_text(program, (Variable)(instruction - program->instructions)),
-                        text_of("/a")))
+                        text_of(MOCK_PATH)))
             return true;
     return false;
 }
@@ -163,7 +163,7 @@ static bool takes_string(const Planner *planner)
 static Headway find_follow_ups(Planner *planner, Mock *mock, Headway best)
 {
     mock_write(planner, mock, NULL);
-    for (int left = takes_string(planner) ? PATH_TRIALS : FOLLOW_UP_TRIALS;
+    for (int left = has_path(planner) ? PATH_TRIALS : FOLLOW_UP_TRIALS;
          left > 0 && mock->follow_up_count < MOCK_FOLLOW_UPS_MAX; left--) {
         Mock longer = *mock;
         longer.follow_ups[longer.follow_up_count++] = rng_next(planner->generator.rng);

@@ -4,16 +4,14 @@
  * that is there already, and disturbs from it any object that the program has. */
 #include "worker/stage/stage.h"
 #include "worker/stage/victims.h"
+#include "worker/stage/walk.h"
 
 enum {
-    /* A prime that is larger than any corpus, so that the walk leaves no program out. */
-    STRIDE = 1000003,
     PROBES = 3,
     PROGRAMS_A_HOOK = 4,
     PROGRAMS_A_BODY = 2,
     HOOKS_MAX = 8,
     CALLS_MAX = 3,
-    LENGTH_MAX = INSTRUCTIONS_MAX / 2,
 };
 
 static const double SHARE = 0.25;
@@ -28,10 +26,6 @@ static const double COLLECT_RATE = 0.1;
 static const double DISTANT_WEIGHT = 0.3;
 /* Of a victim that no call is known to resize. */
 static const double FAINT_WEIGHT = 0.3;
-
-typedef struct {
-    uint64_t next; /* among the corpus's parents */
-} Reentry;
 
 /* An operand that a hook replaces, at the call or before it. All are variables of the parent. */
 typedef struct {
@@ -84,12 +78,6 @@ static void light_fuse(Generator *generator, Variable fuse)
     set_counter(generator, fuse, make_small_integer(generator, callbacks));
 }
 
-static void copy_until(Generator *generator, const Program *parent, Variable end)
-{
-    builder_copy_range(&generator->builder, parent, generator->copied, end, generator->renaming);
-    generator->copied = end;
-}
-
 /* A place in a body where a statement may begin. */
 static Variable pick_place(const Program *parent, Rng *rng)
 {
@@ -128,21 +116,6 @@ static void plan_in_body(Planner *planner, const Program *parent)
         close_body(generator, NO_VARIABLE);
     copy_until(generator, parent, program_length(parent));
     planner_submit(planner, true);
-}
-
-/* A minimized program was kept for its last call, and a seed for any of them. */
-static Variable pick_call(Planner *planner, const Program *parent)
-{
-    Variable picked = NO_VARIABLE;
-    bool is_seeded = program_is_seeded(parent);
-    double total = 0;
-    for (Variable at = 0; at < program_length(parent);
-         at = (is_seeded ? at : program_statement_end(parent, at)) + 1)
-        if (program_operand_count(parent, at) > 0 &&
-            model_attribute_at(planner->state->model, parent, at) &&
-            (!is_seeded || rng_reservoir(planner->generator.rng, &total, 1)))
-            picked = at;
-    return picked;
 }
 
 static bool may_replace(const Program *parent, Variable user, size_t index)
@@ -326,27 +299,21 @@ static bool can_probe(const Generator *generator)
 
 static void plan(void *context, Planner *planner)
 {
-    Reentry *reentry = context;
-    reentry->next = reentry->next ? reentry->next + STRIDE : (uint32_t)rng_next(planner->generator.rng);
-    const CorpusEntry *entry = corpus_parent_at(planner->state->corpus, reentry->next);
-    if (!entry || program_length(&entry->program) > LENGTH_MAX)
+    Walk *walk = context;
+    const Program *parent = &walk->parent;
+    if (!walk_step(walk, planner))
         return;
-    /* A trial may add to the corpus, which may then reuse the entry. */
-    Program parent = {0};
-    program_copy(&parent, &entry->program);
-    planner->milliseconds += entry->microseconds / 1000;
     for (int i = 0; i < PROGRAMS_A_BODY; i++)
-        plan_in_body(planner, &parent);
+        plan_in_body(planner, parent);
     Slot slots[PROBES];
     for (size_t i = 0; i < PROBES && can_probe(&planner->generator); i++) {
-        slots[i] = (Slot){&parent, pick_call(planner, &parent)};
+        slots[i] = (Slot){parent, pick_kept_call(planner, parent)};
         bool is_new = slots[i].call != NO_VARIABLE && pick_slot(planner, &slots[i]);
         for (size_t j = 0; j < i; j++)
             is_new &= slots[j].user != slots[i].user || slots[j].index != slots[i].index;
         if (is_new)
             plan_slot(planner, &slots[i]);
     }
-    program_free(&parent);
 }
 
-const Stage REENTRY_STAGE = {"reentry", sizeof(Reentry), share, plan};
+const Stage REENTRY_STAGE = {"reentry", sizeof(Walk), share, plan, NULL, walk_free};

@@ -258,7 +258,7 @@ typedef struct {
     const Signature *signature;
     int attempt;
     int far_index; /* near the victim's end, so that it is out of bounds once that has shrunk */
-    Variable counter, callback, hole;
+    Variable counter, callback, hole, victim;
     Variable values[1 + SIGNATURE_ARGUMENTS_MAX]; /* by position + 1 */
 } Draft;
 
@@ -486,7 +486,7 @@ static void add_later_uses(Draft *draft, Variable result)
     for (int left = draft->site->kind == PLACE_RESULT ? VIEW_USES : 1; has_result && left > 0;
          left--)
         add_guarded_call_on(generator, result);
-    add_guarded_call_on(generator, draft->values[draft->site->victim + 1]);
+    add_guarded_call_on(generator, draft->victim);
 }
 
 static bool write_draft(Draft *draft, Planner *planner, const Site *site, int attempt)
@@ -499,6 +499,7 @@ static bool write_draft(Draft *draft, Planner *planner, const Site *site, int at
     draft->counter = add_idiom(draft->generator, IDIOM_COUNTER, NULL);
     for (int i = -site->attribute->has_receiver; i < (int)draft->signature->count; i++)
         draft->values[i + 1] = make_operand(draft, i);
+    draft->victim = draft->values[site->victim + 1];
     add_caller(draft);
     arm(draft);
     Variable result = add_the_call(draft);
@@ -566,7 +567,7 @@ bool site_find_harness(Planner *planner, const Site *site, Harness *harness, uin
             continue;
         program_copy(&candidate.program, &planner->mutant.program);
         candidate.hole = draft.hole;
-        candidate.victim = draft.values[site->victim + 1];
+        candidate.victim = draft.victim;
         if (!calls_back(planner, &candidate, draft.counter))
             continue;
         returns = planner->run.outcome == OUTCOME_RETURNED;

@@ -265,6 +265,7 @@ static void plan_interruptions(Planner *planner, const Harness *harness)
         harness_enter(generator, harness, renaming);
         if (add_idiom(generator, kinds[i], NULL) == NO_VARIABLE)
             continue;
+        generator->mutant->traits |= kinds[i] == IDIOM_COLLECT ? TRAIT_COLLECTS : 0;
         harness_leave(generator, harness, renaming);
         planner_submit(planner, true);
     }

@@ -109,6 +109,9 @@ static Variable start_disturbance(Planner *planner, TypeId type)
 static Disturbance finish_disturbance(Planner *planner, uint64_t id)
 {
     Disturbance disturbance = {(uint32_t)id, .is_faint = true};
+    /* It would not fit into a harness, so it does nothing. */
+    if (arrlen(planner->mutant.program.instructions) > INSTRUCTIONS_MAX / 2)
+        start_disturbance(planner, UNKNOWN_TYPE);
     while (builder_depth(&planner->generator.builder) > 0)
         close_body(&planner->generator, NO_VARIABLE);
     program_copy(&disturbance.program, &planner->mutant.program);
@@ -418,12 +421,14 @@ static void try_new_attributes(Planner *planner, TypeId type)
     if (!candidates)
         return;
     Measure before = measure_after(planner, study, NULL);
+    Measure again = measure_after(planner, study, NULL);
+    if (before.size == 0 || again.size == 0)
+        return;
     /* Such as a clock. */
-    bool changes_by_itself = before.hash != measure_after(planner, study, NULL).hash;
+    bool changes_by_itself = before.hash != again.hash;
     array_each (attribute, candidates)
         arrput(study->tried, *attribute);
-    for (size_t i = 0; i < arrlenu(candidates) && before.size > 0 && !changes_by_itself;
-         i += GROUP_SIZE)
+    for (size_t i = 0; i < arrlenu(candidates) && !changes_by_itself; i += GROUP_SIZE)
         try_group(planner, type, candidates + i, MIN(GROUP_SIZE, arrlenu(candidates) - i), before);
     if (!study->victim.disturbances)
         return;

@@ -8,6 +8,7 @@
 /* A candidate that takes much longer than the script it came from has turned into a hang. */
 enum { CANDIDATE_SLOWDOWN_MAX = 3, CANDIDATE_MILLISECONDS_MIN = 100 };
 
+enum { WARM_CHECK_PERIOD = 6 };
 /* With more left when the time is up, rewrites would only use up theirs too. */
 enum { UNFINISHED_SCRIPT_SIZE_MAX = 2 * 1024 };
 
@@ -75,7 +76,7 @@ static bool survives_warm(Repro *repro, Text script)
 {
     ReplayOptions options = repro->candidate_options;
     Replayer *replayer = repro->triage->replayer;
-    if (!repro->expects_failures || !options.skips_shutdown || !repro_is_plain(repro))
+    if (repro->needs_cold_runs || !repro->expects_failures || !options.skips_shutdown || !repro_is_plain(repro))
         return false;
     options.may_be_warm = true;
     return replayer_execute(replayer, script, options, (Experiment){0})->outcome <= OUTCOME_RAISED;
@@ -86,8 +87,11 @@ static TestResult keeps_bucket(void *context, Candidate candidate)
     Repro *repro = context;
     if (clock_microseconds() >= repro->deadline || replayer_is_hurried(repro->triage->replayer))
         return TEST_GIVES_UP;
-    bool passes = !survives_warm(repro, candidate.script) &&
+    /* Some crashes need an interpreter that has not yet run the script's like. */
+    bool survives = survives_warm(repro, candidate.script);
+    bool passes = (!survives || repro->warm_survivors++ % WARM_CHECK_PERIOD == 0) &&
                   adopt_if_same(repro, candidate.script, repro->candidate_options);
+    repro->needs_cold_runs |= survives && passes;
     repro->expects_failures = !passes;
     return passes ? TEST_PASSES : TEST_FAILS;
 }

@@ -37,6 +37,8 @@ typedef struct Repro {
     ReplayOptions candidate_options;
     bool candidates_need_stock;
     bool expects_failures; /* the last candidate was one */
+    bool needs_cold_runs;
+    uint32_t warm_survivors;
     uint64_t deadline;
 } Repro;
 

@@ -10,7 +10,7 @@ enum {
     /* While the variant is compiled: of the programs that are only urgent, and of all. */
     URGENT_BACKLOG_MAX = 8 * 1024,
     BACKLOG_MAX = 32 * 1024,
-    URGENT_QUEUE_MAX = 48,
+    SHORT_QUEUE_MAX = 48,
     IDLE_MICROSECONDS = 2 * BATCH_MICROSECONDS, /* of credit that an oracle has not spent */
     DEBT_MICROSECONDS_MAX = 500 * 1000,
     CREDIT_MICROSECONDS_MAX = 1000 * 1000,
@@ -54,7 +54,8 @@ typedef struct {
     size_t batch_size;
     bool is_polluted; /* some script has polluted the interpreter for those after it */
     Queued *queue;    /* growable; those past `count` are unused */
-    size_t count, unkept;
+    size_t count;
+    size_t admitted; /* programs that are not kept, since the last batch */
     OracleCount unsent;
 } ActiveOracle;
 
@@ -115,7 +116,6 @@ static void drop_newest(ActiveOracle *active, size_t count)
 {
     for (; count > 0; count--) {
         SharedProgram *shared = active->queue[--active->count].shared;
-        active->unkept -= active->queue[active->count].id == 0;
         if (--shared->users > 0)
             continue;
         program_free(&shared->program);
@@ -211,10 +211,11 @@ static bool wants(const Oracles *oracles, ActiveOracle *active, const OracleInpu
         return urgency > 0 && is_essential(active) && active->count < URGENT_BACKLOG_MAX;
     if (is_essential(active))
         return urgency >= 0 && active->credit > -urgency * DEBT_MICROSECONDS_MAX;
-    /* An urgent program goes before the backlog, and the others only fill idle time. */
-    return urgency > 0 ? active->unkept < URGENT_QUEUE_MAX
-                       : urgency == 0 && active->credit > IDLE_MICROSECONDS &&
-                             active->count < active->batch_size;
+    /* Urgent programs leave half of each batch to a backlog, and the others only fill idle time. */
+    if (urgency > 0)
+        return active->count < SHORT_QUEUE_MAX ||
+               (active->admitted < active->batch_size / 2 && active->count < BACKLOG_MAX);
+    return urgency == 0 && active->credit > IDLE_MICROSECONDS && active->count < active->batch_size;
 }
 
 uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
@@ -235,7 +236,7 @@ uint32_t oracles_offer(Oracles *oracles, const OracleInput *input, Rng *rng)
         shared->users++;
         queued->shared = shared;
         queued->id = input->id;
-        active->unkept += input->id == 0;
+        active->admitted += !input->is_kept;
         queued->is_paid_for = input->needs_sanitizer && is_essential(active);
         queued->milliseconds = input->run->request.milliseconds * (slowdown + SPARE_SLOWDOWN);
         queued->returned = input->run->outcome == OUTCOME_RETURNED;
@@ -363,6 +364,7 @@ static void run_batch(Oracles *oracles, ActiveOracle *active)
     /* Those that are left run again, and UBSan reports a place only once in a process. */
     active->is_polluted = diverged > count / DIVERGED_PARTS || judged < count;
     drop_newest(active, judged);
+    active->admitted = 0;
     if (active->screen.objection)
         retire(oracles, active);
 }

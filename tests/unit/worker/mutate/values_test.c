@@ -105,25 +105,6 @@ Test(values, the_lowest_integer_and_the_odd_floats_can_be_written)
     cr_assert(has_nan && has_infinity);
 }
 
-Test(values, a_parameter_gets_each_of_the_chief_extremes_within_a_few_mutants)
-{
-    enum { MUTANTS = 120 };
-    static const char *const wanted[] = {"-1", "2147483647", "2147483648", "4294967296", "65536",
-                                         "-2147483648", "4611686018427387904", "-1.0e-30"};
-    bool has_come[COUNT_OF(wanted)] = {false};
-    explore("*", OP_INTEGER, "2");
-    for (int written = 0; written < MUTANTS;) {
-        if (!write_mutant("boundary"))
-            continue;
-        written++;
-        cr_assert(fixture.testcase.mutant.traits & TRAIT_EXTREME_VALUES);
-        for (size_t i = 0; i < COUNT_OF(wanted); i++)
-            has_come[i] |= has_literal(OP_INTEGER, wanted[i]) || has_literal(OP_FLOAT, wanted[i]);
-    }
-    for (size_t i = 0; i < COUNT_OF(wanted); i++)
-        cr_expect(has_come[i], "%s", wanted[i]);
-}
-
 Test(values, a_method_is_called_on_an_object_that_was_only_allocated)
 {
     explore("size", OP_NIL, NULL);

@@ -5,8 +5,8 @@
 #include "tests/unit/worker/fuzzer_fixture.h"
 #include "worker/language/grammar.h"
 #include "worker/stage/derivation.h"
+#include "worker/stage/sites.h"
 #include "worker/stage/stage.h"
-#include "worker/stage/victims.h"
 
 enum { MILLISECONDS = 500, TURNS = 40, DERIVATIONS = 600 };
 
@@ -206,6 +206,42 @@ Test(stages, reentry_puts_a_hook_into_a_kept_program_and_clears_its_list_from_th
     victim_study(&planner, type_named("list"));
     cr_assert_gt(run_stage(&REENTRY_STAGE, ".sort()", 5 * TURNS, &programs), 0, "in %zu programs",
                  programs);
+}
+
+Test(stages, a_kept_call_gets_each_chief_extreme_in_a_few_programs_that_catch_its_errors)
+{
+    static const char *const wanted[] = {"(-1)",         "(2147483647)",          "(4294967296)",
+                                         "(-2147483648)", "(4611686018427387904)", "(-1.0e-30)"};
+    bool has_come[COUNT_OF(wanted)] = {false};
+    open_target("micropython");
+    teach_list("pop", true);
+    start_stage(&EXTREMES_STAGE);
+    stage->plan(stage_state, &planner);
+    cr_assert_eq(arrlen(planner.planned), 4);
+    array_each (planned, planner.planned) {
+        cr_assert(planned->needs_sanitizer && (planned->traits & TRAIT_EXTREME_VALUES));
+        for (size_t i = 0; i < COUNT_OF(wanted); i++)
+            has_come[i] |= strstr(script_of(&planned->program), wanted[i]) != NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        cr_expect(has_come[i], "%s", wanted[i]);
+}
+
+/* The array is made before the sequence that takes its place in the call. */
+Test(stages, the_victim_of_a_sequence_is_the_array_under_it)
+{
+    open_target("micropython");
+    Variable list = start_with_list();
+    Attribute *sum = teach((PendingCall){attribute_named(GLOBAL_SCOPE, "function", "sum"),
+                                         .count = 1,
+                                         {list}});
+    Harness harness = {0};
+    AUTO_ARRAY uint32_t *edges = NULL;
+    Site site = {sum, PLACE_SEQUENCE, 0, NO_TEXT, 0, type_named("list")};
+    cr_assert(site_find_harness(&planner, &site, &harness, &edges));
+    cr_assert(harness.victim < harness.hole &&
+              program_opcode(&harness.program, harness.victim) == OP_ARRAY);
+    program_free(&harness.program);
 }
 
 static void start_retrying(void)

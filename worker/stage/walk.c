@@ -1,0 +1,45 @@
+#include "worker/stage/walk.h"
+
+enum {
+    /* A prime that is larger than any corpus, so that the walk seldom meets a program twice in a
+     * round. */
+    STRIDE = 1000003,
+    LENGTH_MAX = INSTRUCTIONS_MAX / 2,
+};
+
+bool walk_step(Walk *walk, Planner *planner)
+{
+    walk->position =
+        walk->position ? walk->position + STRIDE : (uint32_t)rng_next(planner->generator.rng);
+    const CorpusEntry *entry = corpus_parent_at(planner->state->corpus, walk->position);
+    if (!entry || program_length(&entry->program) > LENGTH_MAX)
+        return false;
+    program_copy(&walk->parent, &entry->program);
+    planner->milliseconds += entry->microseconds / 1000;
+    return true;
+}
+
+void walk_free(void *walk)
+{
+    program_free(&((Walk *)walk)->parent);
+}
+
+Variable pick_kept_call(Planner *planner, const Program *parent)
+{
+    Variable picked = NO_VARIABLE;
+    bool is_seeded = program_is_seeded(parent);
+    double total = 0;
+    for (Variable at = 0; at < program_length(parent);
+         at = (is_seeded ? at : program_statement_end(parent, at)) + 1)
+        if (program_operand_count(parent, at) > 0 &&
+            model_attribute_at(planner->state->model, parent, at) &&
+            (!is_seeded || rng_reservoir(planner->generator.rng, &total, 1)))
+            picked = at;
+    return picked;
+}
+
+void copy_until(Generator *generator, const Program *parent, Variable end)
+{
+    builder_copy_range(&generator->builder, parent, generator->copied, end, generator->renaming);
+    generator->copied = end;
+}
