@@ -72,18 +72,24 @@ static void plan_group(Planner *planner, Operand operand, Group group)
 }
 
 /* Minimizing drops an optional argument from all but the programs that were kept for it. */
-static bool takes_further_number(const Attribute *attribute, const Program *parent, Variable call)
+static TypeId further_type(Generator *generator, const Attribute *attribute, const Program *parent,
+                           Variable call)
 {
     int position = call_argument_count(attribute, parent, call);
     Opcode last = operand_opcode(parent, call, program_operand_count(parent, call) - 1);
-    return opcode_is(attribute->opcode, HAS_ARGUMENTS) && !opcode_is(last, IS_PASSING) &&
-           position < SIGNATURE_ARGUMENTS_MAX && attribute->constraints.parameters[position].numbers;
+    TypeId integer = literal_type(generator, OP_INTEGER);
+    bool is_taken =
+        opcode_is(attribute->opcode, HAS_ARGUMENTS) && !opcode_is(last, IS_PASSING) &&
+        position < SIGNATURE_ARGUMENTS_MAX &&
+        attribute->constraints.parameters[position].kept_type != UNKNOWN_TYPE &&
+        signatures_pick_taking(&attribute->signatures, position, integer, generator->rng);
+    return is_taken ? integer : UNKNOWN_TYPE;
 }
 
 static void plan(void *context, Planner *planner)
 {
     Walk *walk = context;
-    const Generator *generator = &planner->generator;
+    Generator *generator = &planner->generator;
     const Program *parent = &walk->parent;
     Variable call = walk_step(walk, planner) ? pick_kept_call(planner, parent) : NO_VARIABLE;
     if (call == NO_VARIABLE || instruction_is(parent, call, OPENS_BODY | REBINDS))
@@ -95,9 +101,7 @@ static void plan(void *context, Planner *planner)
     size_t count = program_operand_count(parent, call);
     for (size_t i = 0; i < MIN(count + 1, OPERANDS_TRIED_MAX); i++) {
         TypeId type = i < count ? operand_type(parent, call, i)
-                      : takes_further_number(attribute, parent, call)
-                          ? literal_type(generator, OP_INTEGER)
-                          : UNKNOWN_TYPE;
+                                : further_type(generator, attribute, parent, call);
         for (Group group = 0; group < end && is_number(generator, type); group++)
             plan_group(planner, (Operand){parent, call, i, type}, group);
     }
