@@ -162,8 +162,7 @@ static bool shows_in_any_script(ReproJob *repro, const CrashRecord *crash)
         replay_options(&crash->reproducer.options, repro->options.budget.milliseconds);
     CrashRecord usual = {0};
     bool shows =
-        oracle_of(&options.run)->experiment.refusals > 0 &&
-        repro->language.ordinary.size > 0 &&
+        oracle_of(&options.run)->experiment.refusals > 0 && repro->language.ordinary.size > 0 &&
         replayer_run(triage_replayer(repro->triage), repro->language.ordinary, options, &usual);
     crash_record_free(&usual);
     if (shows) {

@@ -86,9 +86,10 @@ static bool keeps_aspects(const Aspects *aspects, const Program *candidate)
     FuzzState *state = evaluator->state;
     program_copy(&evaluator->candidate, candidate);
     /* With an argument less, a call may return another type. */
-    const Run *run = aspects->producer ? runner_find_types(&state->runner, state->model,
-                                                           &evaluator->candidate, aspects->run_flags)
-                                       : runner_try(&state->runner, candidate, aspects->run_flags);
+    const Run *run = aspects->producer
+                         ? runner_find_types(&state->runner, state->model, &evaluator->candidate,
+                                             aspects->run_flags)
+                         : runner_try(&state->runner, candidate, aspects->run_flags);
     if (evaluator->is_rationed)
         evaluator->ration -= run->age == 0 ? 1 : SHARED_RUN_COST;
     return shows_aspects(aspects, &evaluator->candidate, run);

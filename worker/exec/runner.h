@@ -21,7 +21,8 @@ typedef struct {
     uint64_t execs;
     bool has_failed;
     Error error;
-    CrashWatcher *watcher; /* optional: is shown the runs that may have crashed, and tolerant ones */
+    CrashWatcher
+        *watcher; /* optional: is shown the runs that may have crashed, and tolerant ones */
     void *watcher_context;
 } Runner;
 

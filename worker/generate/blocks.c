@@ -118,8 +118,8 @@ Variable make_plausible(Generator *generator)
     if (opcode == OP_INTEGER)
         return make_small_integer(generator, rng_between(generator->rng, -1, 1));
     bool is_false = opcode == OP_BOOLEAN && rng_chance(generator->rng, 0.5);
-    return make_value(generator,
-                      is_false ? generator->model->false_type : literal_type(generator, opcode), NULL);
+    return make_value(
+        generator, is_false ? generator->model->false_type : literal_type(generator, opcode), NULL);
 }
 
 Variable add_query(Generator *generator, Query query)

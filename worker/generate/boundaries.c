@@ -165,9 +165,19 @@ Variable make_odd_float(Generator *generator, size_t which)
     enum { NOT_A_NUMBER = 2 };
     /* The infinities and NaN have no literal, and are computed from the first three. */
     static const char *const odd[ODD_FLOATS] = {
-        "1.0e+308", "-1.0e+308", "1.0e+308",     "-1.0e-30",     "1.0e+19",
-        "-1.0e+19", "-0.0",      "-0.5",         "5.0e-324",     "4294967295.5",
-        "2147483648.0", "-2147483649.0", "9.223372036854775808e+18",
+        "1.0e+308",
+        "-1.0e+308",
+        "1.0e+308",
+        "-1.0e-30",
+        "1.0e+19",
+        "-1.0e+19",
+        "-0.0",
+        "-0.5",
+        "5.0e-324",
+        "4294967295.5",
+        "2147483648.0",
+        "-2147483649.0",
+        "9.223372036854775808e+18",
     };
     Variable made = add_constant(generator, OP_FLOAT, odd[which]);
     if (which <= NOT_A_NUMBER)

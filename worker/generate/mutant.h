@@ -42,7 +42,7 @@ typedef struct {
     uint32_t milliseconds;   /* that it needs, if it is bound to be slow */
     unsigned repairs;        /* that it has been through */
     unsigned traits;
-    bool may_catch;          /* it has a form that handles exceptions */
+    bool may_catch; /* it has a form that handles exceptions */
 } Mutant;
 
 static inline void mutant_free(Mutant *mutant)

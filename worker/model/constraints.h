@@ -18,10 +18,10 @@ typedef struct {
 } Hook;
 
 typedef struct Parameter {
-    Text name;        /* if it can be passed by keyword too */
+    Text name;                  /* if it can be passed by keyword too */
     struct Parameter *namesake; /* the next in the ring of those that have its name */
-    TypeId kept_type; /* of its argument in the newest kept program, or UNKNOWN_TYPE */
-    TypeId *expected; /* declared, or named by an error */
+    TypeId kept_type;           /* of its argument in the newest kept program, or UNKNOWN_TYPE */
+    TypeId *expected;           /* declared, or named by an error */
     TypeId *refused;
     Text *strings;    /* that reached new code here, or that the interpreter looked for */
     int64_t *numbers; /* that reached new code here, in a call that succeeded */

@@ -68,7 +68,8 @@ static Attribute *pick_neglected(Generator *generator, const ChoiceTable *table)
 {
     Attribute *least = NULL;
     if (!table->attributes || generator->mutant->lead.aim ||
-        !model_uses(generator->model, FEATURE_COUNTS) || !rng_chance(generator->rng, NEGLECTED_RATE))
+        !model_uses(generator->model, FEATURE_COUNTS) ||
+        !rng_chance(generator->rng, NEGLECTED_RATE))
         return NULL;
     for (int i = 0; i < NEGLECTED_CANDIDATES; i++) {
         Attribute *other = rng_pick(generator->rng, table->attributes);
@@ -94,7 +95,8 @@ static double promise_of(const Attribute *attribute)
         (attribute->max_arity == 0 && !attribute->has_receiver))
         return 0;
     double ways = 1.0 + (double)arrlen(attribute->signatures.near_misses);
-    double hope = FIRST_HOPE * HOPEFUL_CALLS / (HOPEFUL_CALLS + (double)attribute->counts.calls.chosen);
+    double hope =
+        FIRST_HOPE * HOPEFUL_CALLS / (HOPEFUL_CALLS + (double)attribute->counts.calls.chosen);
     return (hope + ways * ways) * (attribute->opcode == OP_CONSTRUCTOR ? CONSTRUCTOR_WEIGHT : 1) /
            (1 + counts_costly_rate(&attribute->counts) * COSTLY_PROGRAMS * COSTLY_PROGRAMS);
 }

@@ -26,7 +26,8 @@ static Variable make_override(Generator *generator)
     if (!rng_chance(generator->rng, INTERRUPT_RATE))
         return make_closure(generator, NO_VARIABLE);
     Variable closure = open_usual_closure(generator);
-    add_idiom(generator, rng_chance(generator->rng, RAISE_RATE) ? IDIOM_RAISE : IDIOM_COLLECT, NULL);
+    add_idiom(generator, rng_chance(generator->rng, RAISE_RATE) ? IDIOM_RAISE : IDIOM_COLLECT,
+              NULL);
     close_body(generator, NO_VARIABLE);
     return closure;
 }
@@ -160,9 +161,9 @@ bool mutate_uninitialized(Generator *generator)
     if (!least || rng_below(rng, ++least->counts.blank_calls) >= FIRST_BLANK_CALLS)
         return false;
     const Producer *allocator = pick_allocator(generator, least);
-    Variable blank =
-        allocator ? add_call_like(generator, allocator->attribute, allocator->signature)
-                  : NO_VARIABLE;
+    Variable blank = allocator
+                         ? add_call_like(generator, allocator->attribute, allocator->signature)
+                         : NO_VARIABLE;
     PendingCall call;
     if (blank == NO_VARIABLE ||
         !call_prepare_using(generator, (Use){least, RECEIVER},

@@ -327,8 +327,7 @@ void repairs_offer(Repairs *repairs, const Testcase *testcase)
 {
     const Mutant *mutant = &testcase->mutant;
     if (testcase->run->outcome != OUTCOME_RAISED || mutant->probe.attribute ||
-        !program_is_seeded(&mutant->program) ||
-        mutant->repairs >= REPAIR_ATTEMPTS_MAX ||
+        !program_is_seeded(&mutant->program) || mutant->repairs >= REPAIR_ATTEMPTS_MAX ||
         repairs->count >= (mutant->repairs > 0 ? WAITING_MAX : WAITING_MAX / 2))
         return;
     FailedProgram *failed = &repairs->waiting[repairs->count];

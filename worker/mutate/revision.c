@@ -102,7 +102,7 @@ bool revise_to_extremes(Generator *generator, const Use *uses, TypeFilter *wants
     generator->mutant->traits |= TRAIT_EXTREME_VALUES;
     if (rng_chance(rng, PARENT_RATE) ? !revise_call_of_parent(generator, wants, revision)
         : lead                       ? !revise_new_call(generator, lead, wants, revision)
-                                     : !uses || !revise_use(generator, rng_pick(rng, uses), wants, revision))
+               : !uses || !revise_use(generator, rng_pick(rng, uses), wants, revision))
         return false;
     Attribute *attribute = generator->mutant->extreme_call = revision->call.attribute;
     const CallCounts *counts = &attribute->counts.extremes;

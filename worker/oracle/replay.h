@@ -34,7 +34,7 @@ typedef struct {
     bool skips_shutdown; /* which in a large interpreter is most of a run */
     RunOptions run;      /* borrowed, for its oracle and its site */
     unsigned flags;      /* of the run, besides those that the above decide */
-    bool may_be_warm; /* with skips_shutdown: other scripts may have run before it */
+    bool may_be_warm;    /* with skips_shutdown: other scripts may have run before it */
 } ReplayOptions;
 
 /* For running a reproducer's script as it says. */

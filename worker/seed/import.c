@@ -42,7 +42,7 @@ typedef struct {
     char *upstream; /* the folder of the upstream tests, or NULL */
     Script script;
     double next_progress;
-    uint64_t rested_at; /* by clock_microseconds() */
+    uint64_t rested_at;   /* by clock_microseconds() */
     uint64_t naps_earned; /* its time at work so far */
 } Importer;
 
@@ -126,8 +126,8 @@ static bool should_go_on(const Importer *importer)
     return !*importer->stop && is_working(importer, &reported_later);
 }
 
-/* At first for as long as it has worked, and then for longer, so that a large suite leaves most of a
- * core to fuzzing. */
+/* At first for as long as it has worked, and then for longer, so that a large suite leaves most of
+ * a core to fuzzing. */
 static void rest(Importer *importer)
 {
     uint64_t worked = clock_microseconds() - importer->rested_at;

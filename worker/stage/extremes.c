@@ -1,7 +1,7 @@
-/* The few numbers that show most faults, in each numeric operand of each kept program's call. Such a
- * call has operands that take it deep into its code, which chance seldom gives it together with the
- * right number. One program makes the call with several numbers, since a run under each sanitizer
- * costs far more than a call. */
+/* The few numbers that show most faults, in each numeric operand of each kept program's call. Such
+ * a call has operands that take it deep into its code, which chance seldom gives it together with
+ * the right number. One program makes the call with several numbers, since a run under each
+ * sanitizer costs far more than a call. */
 #include "worker/stage/stage.h"
 #include "worker/stage/walk.h"
 
@@ -46,11 +46,11 @@ static void add_guarded_call(Generator *generator, Operand operand, Group group,
     add_idiom(generator, IDIOM_GUARD, NULL);
     size_t count = rename_operands(parent, operand.call, generator->renaming, operands);
     operands[operand.index] =
-        group == GROUP_FLOATS
-            ? make_odd_float(generator, which)
-            : make_wide_integer(generator, operand.type, INTEGERS[group][which]);
-    Variable result = builder_copy_with(&generator->builder, parent, operand.call,
-                                        generator->renaming, operands, MAX(count, operand.index + 1));
+        group == GROUP_FLOATS ? make_odd_float(generator, which)
+                              : make_wide_integer(generator, operand.type, INTEGERS[group][which]);
+    Variable result =
+        builder_copy_with(&generator->builder, parent, operand.call, generator->renaming, operands,
+                          MAX(count, operand.index + 1));
     if (rng_chance(generator->rng, FOLLOW_RATE))
         add_call_after(generator, result, operands[0]);
     close_body(generator, NO_VARIABLE);

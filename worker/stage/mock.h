@@ -41,11 +41,12 @@ typedef enum {
 typedef struct {
     FaultKind kind;
     size_t method;
-    int call;         /* of that method, from 1 */
-    int lent;         /* the index of an argument */
+    int call; /* of that method, from 1 */
+    int lent; /* the index of an argument */
     TypeId lent_type;
 } Fault;
 
 /* Writes the planner's program. Without a fault, it counts the calls of the mock's methods, in a
- * counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot be written. */
+ * counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot be
+ * written. */
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);

@@ -1,6 +1,5 @@
 #include "worker/stage/planner.h"
 
-
 enum {
     /* A flaky edge would otherwise have every trial run twice. */
     PLANNED_TRIALS_MAX = 12,
@@ -73,8 +72,8 @@ bool planner_submit(Planner *planner, bool needs_sanitizer)
     Error invalid;
     if (!fits(&planner->mutant.program) || !program_validate(&planner->mutant.program, &invalid))
         return false;
-    PlannedProgram planned = {.milliseconds = time_limit(planner), planner->mutant.traits,
-                              needs_sanitizer, OUTCOME_LOST};
+    PlannedProgram planned = {
+        .milliseconds = time_limit(planner), planner->mutant.traits, needs_sanitizer, OUTCOME_LOST};
     program_copy(&planned.program, &planner->mutant.program);
     arrput(planner->planned, planned);
     return true;

@@ -44,7 +44,8 @@ bool planner_has_basics(const Planner *planner);
 /* Starts a new program. */
 Generator *planner_start(Planner *planner);
 /* Runs the program and asks the query, about the value unless that is NO_VARIABLE. A crash goes to
- * triage, and a program with a new edge is planned too. One that is too large counts as OUTCOME_LOST. */
+ * triage, and a program with a new edge is planned too. One that is too large counts as
+ * OUTCOME_LOST. */
 const Run *planner_try(Planner *planner, Query query, Variable value, unsigned flags);
 /* Plans the program, unless it is too large. */
 bool planner_submit(Planner *planner, bool needs_sanitizer);

@@ -287,7 +287,8 @@ static bool choose_base(const Protocols *protocols, Planner *planner, Mock *mock
     for (size_t i = 0, count = mock->base ? 0 : arrlenu(constructors); i < count; i++) {
         if (!is_worth_trying(constructors[i]) || constructors[i]->min_arity > 0)
             continue;
-        const Type *made = &planner->state->model->types[constructors[i]->signatures.all[0]->result];
+        const Type *made =
+            &planner->state->model->types[constructors[i]->signatures.all[0]->result];
         double methods = 1 + (double)arrlen(made->choices.attributes);
         if (rng_reservoir(rng, &total, 1 / (methods * methods)))
             mock->base = constructors[i];

@@ -52,7 +52,8 @@ static bool is_operand_of(const Program *program, Variable user, Variable value)
 static double victim_weight(const Planner *planner, TypeId type)
 {
     const Disturbance *known = victim_of(planner, type)->disturbances;
-    return known && !known->is_faint ? 1 : FAINT_WEIGHT * type_has_state(planner->state->model, type);
+    return known && !known->is_faint ? 1
+                                     : FAINT_WEIGHT * type_has_state(planner->state->model, type);
 }
 
 /* Without a known disturbance, its own calls may still close, advance or re-enter it. */
@@ -63,7 +64,8 @@ static void disturb(Planner *planner, Variable victim)
         pick_disturbance(victim_of(planner, generator_type_of(generator, victim)), generator->rng);
     if (rng_chance(generator->rng, RAISE_RATE))
         add_idiom(generator, IDIOM_RAISE, NULL);
-    else if (disturbance && rng_chance(generator->rng, disturbance->is_faint ? 0.5 : DISTURBANCE_RATE))
+    else if (disturbance &&
+             rng_chance(generator->rng, disturbance->is_faint ? 0.5 : DISTURBANCE_RATE))
         add_disturbance(generator, disturbance, victim);
     else
         for (int left = CALLS_MAX; left > 0; left--)
@@ -135,10 +137,10 @@ static bool pick_slot(Planner *planner, Slot *slot)
     double total = 0;
     for (Variable at = 0; at <= slot->call; at++) {
         size_t count = program_operand_count(parent, at);
-        double weight = at == slot->call                         ? 1
+        double weight = at == slot->call                        ? 1
                         : is_operand_of(parent, slot->call, at) ? 1.0 / (double)MAX(count, 1)
-                        : is_seeded                              ? 0
-                                                                 : DISTANT_WEIGHT / (double)MAX(count, 1);
+                        : is_seeded                             ? 0
+                                    : DISTANT_WEIGHT / (double)MAX(count, 1);
         for (size_t i = 0; i < count && weight > 0; i++)
             if (may_replace(parent, at, i) && rng_reservoir(planner->generator.rng, &total, weight))
                 *slot = (Slot){parent, slot->call, at, i};

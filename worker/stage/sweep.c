@@ -2,9 +2,9 @@
  * program under the sanitizer. Chance seldom brings the right hook, victim and size together among
  * thousands of methods.
  *
- * A visit probes the call, and tries a few disturbances at each site, so every site has the strongest
- * before any has the rest. A thread takes the attributes that it has visited least, and first those
- * whose operands are known to change. */
+ * A visit probes the call, and tries a few disturbances at each site, so every site has the
+ * strongest before any has the rest. A thread takes the attributes that it has visited least, and
+ * first those whose operands are known to change. */
 #include "proto/sweep.h"
 #include "common/hash.h"
 #include "worker/stage/fingerprints.h"
@@ -128,7 +128,8 @@ static void start_round(Sweep *sweep, Planner *planner)
         if (!(*attribute)->signatures.all)
             continue;
         uint32_t visits = hmget(sweep->visits, *attribute);
-        double turn = (visits + rng_fraction(planner->generator.rng)) / promise_of(model, *attribute);
+        double turn =
+            (visits + rng_fraction(planner->generator.rng)) / promise_of(model, *attribute);
         /* Every first visit comes before any second one. */
         arrput(sweep->round, ((Visit){*attribute, turn + (visits > 0)}));
     }

@@ -4,6 +4,7 @@ enum {
     /* A prime that is larger than any corpus, so that the walk seldom meets a program twice in a
      * round. */
     STRIDE = 1000003,
+    QUICK_MICROSECONDS = 1000, /* a slower program is taken that much more seldom */
     LENGTH_MAX = INSTRUCTIONS_MAX / 2,
 };
 
@@ -12,7 +13,8 @@ bool walk_step(Walk *walk, Planner *planner)
     walk->position =
         walk->position ? walk->position + STRIDE : (uint32_t)rng_next(planner->generator.rng);
     const CorpusEntry *entry = corpus_parent_at(planner->state->corpus, walk->position);
-    if (!entry || program_length(&entry->program) > LENGTH_MAX)
+    if (!entry || program_length(&entry->program) > LENGTH_MAX ||
+        rng_below(planner->generator.rng, entry->microseconds) > QUICK_MICROSECONDS)
         return false;
     program_copy(&walk->parent, &entry->program);
     planner->milliseconds += entry->microseconds / 1000;

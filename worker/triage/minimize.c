@@ -76,7 +76,8 @@ static bool survives_warm(Repro *repro, Text script)
 {
     ReplayOptions options = repro->candidate_options;
     Replayer *replayer = repro->triage->replayer;
-    if (repro->needs_cold_runs || !repro->expects_failures || !options.skips_shutdown || !repro_is_plain(repro))
+    if (repro->needs_cold_runs || !repro->expects_failures || !options.skips_shutdown ||
+        !repro_is_plain(repro))
         return false;
     options.may_be_warm = true;
     return replayer_execute(replayer, script, options, (Experiment){0})->outcome <= OUTCOME_RAISED;

@@ -3,8 +3,8 @@
 #include "common/clock.h"
 #include "worker/triage/compare.h"
 
-/* The stock variant has to start up within its time, on a machine that may be busy. Once it is known
- * how long that takes, a script that hangs there gets less. */
+/* The stock variant has to start up within its time, on a machine that may be busy. Once it is
+ * known how long that takes, a script that hangs there gets less. */
 enum { STOCK_MILLISECONDS_MIN = 1500, STOCK_MILLISECONDS_MAX = 10 * 1000, STOCK_SLOWDOWN_MAX = 8 };
 enum { STOCK_TIME_INERTIA = 8 };
 
@@ -20,7 +20,8 @@ Text repro_script(const Repro *repro)
 
 static uint32_t stock_time_limit(const Triage *triage)
 {
-    uint64_t limit = STOCK_MILLISECONDS_MIN + STOCK_SLOWDOWN_MAX * triage->stock_microseconds / 1000;
+    uint64_t limit =
+        STOCK_MILLISECONDS_MIN + STOCK_SLOWDOWN_MAX * triage->stock_microseconds / 1000;
     return triage->stock_microseconds ? (uint32_t)MIN(limit, STOCK_MILLISECONDS_MAX)
                                       : STOCK_MILLISECONDS_MAX;
 }

@@ -113,7 +113,9 @@ Test(values, a_method_is_called_on_an_object_that_was_only_allocated)
     builder_typed(&fixture.generator.builder, class, type_named("Class#String"));
     reflect_type(&fixture.state, mutant_program(), class);
     call_finish(&fixture.generator, &(PendingCall){attribute_named("Class", "method", "allocate"),
-                                                   .explores = true, .count = 1, {class}});
+                                                   .explores = true,
+                                                   .count = 1,
+                                                   {class}});
     fixture_try(fixture_mutator("call"));
     for (int i = 0; i < DRAWS; i++) {
         if (!write_mutant("uninitialized"))

@@ -134,7 +134,8 @@ Test(stages, the_sweep_finds_a_comparison_that_clears_the_list_being_sorted)
 {
     size_t programs;
     teach_sorting();
-    cr_assert_gt(run_stage(&SWEEP_STAGE, ".sort()", TURNS, &programs), 0, "in %zu programs", programs);
+    cr_assert_gt(run_stage(&SWEEP_STAGE, ".sort()", TURNS, &programs), 0, "in %zu programs",
+                 programs);
 }
 
 Test(stages, a_later_worker_sweeps_again_only_what_its_build_has_changed)
@@ -210,13 +211,14 @@ Test(stages, reentry_puts_a_hook_into_a_kept_program_and_clears_its_list_from_th
 
 Test(stages, a_kept_call_gets_each_chief_extreme_in_a_few_programs_that_catch_its_errors)
 {
-    static const char *const wanted[] = {"(-1)",         "(2147483647)",          "(4294967296)",
+    static const char *const wanted[] = {"(-1)",          "(2147483647)",          "(4294967296)",
                                          "(-2147483648)", "(4611686018427387904)", "(-1.0e-30)"};
     bool has_come[COUNT_OF(wanted)] = {false};
     open_target("micropython");
     teach_list("pop", true);
     start_stage(&EXTREMES_STAGE);
-    stage->plan(stage_state, &planner);
+    for (size_t turn = 0; turn < TURNS && !planner.planned; turn++)
+        stage->plan(stage_state, &planner);
     cr_assert_eq(arrlen(planner.planned), 4);
     array_each (planned, planner.planned) {
         cr_assert(planned->needs_sanitizer && (planned->traits & TRAIT_EXTREME_VALUES));
@@ -232,9 +234,8 @@ Test(stages, the_victim_of_a_sequence_is_the_array_under_it)
 {
     open_target("micropython");
     Variable list = start_with_list();
-    Attribute *sum = teach((PendingCall){attribute_named(GLOBAL_SCOPE, "function", "sum"),
-                                         .count = 1,
-                                         {list}});
+    Attribute *sum =
+        teach((PendingCall){attribute_named(GLOBAL_SCOPE, "function", "sum"), .count = 1, {list}});
     Harness harness = {0};
     AUTO_ARRAY uint32_t *edges = NULL;
     Site site = {sum, PLACE_SEQUENCE, 0, NO_TEXT, 0, type_named("list")};
