@@ -74,7 +74,9 @@ def test_only_what_is_left_out_leaves_no_trace(specular, technique):
 
 def test_only_steering_holds_back_a_mutator_that_writes_invalid_programs(specular):
     def share_of_forms(folder, *without):
-        stop(fuzz(specular, folder, STEERED_EXECS, *without))
+        # Steering grows with the mutants, and these would take a part that depends on timing.
+        left_out = ",".join([*without, *STAGES, "oracles"])
+        stop(fuzz(specular, folder, STEERED_EXECS, "--without", left_out))
         programs = {each["name"]: each["programs"]
                     for each in knowledge(specular, folder)["mutators"]}
         return programs["form"] / sum(programs.values())
@@ -86,7 +88,7 @@ def test_only_steering_holds_back_a_mutator_that_writes_invalid_programs(specula
     (language / "language.ini").write_text(text.replace("catching = ", "catching = { "))
     specular.environment["SPECULAR_PATH"] = str(language.parent)
     # It is three times as large.
-    assert share_of_forms("unsteered", "--without", "steering") > 1.7 * share_of_forms("steered")
+    assert share_of_forms("unsteered", "steering") > 1.7 * share_of_forms("steered")
 
 
 def test_each_stage_runs_unless_it_is_left_out_and_the_master_keeps_the_sweep(specular):

@@ -20,7 +20,9 @@ LINK = "https://example.org/issues/1"
 def found(tmp_path_factory, mruby):
     specular = Specular(tmp_path_factory.mktemp("found"))
     try:
-        fuzz_until(specular, lambda: status(specular)["crashes"] >= 2, mruby)
+        # An oracle's find, such as a wrong result, has another report and another test.
+        fuzz_until(specular, lambda: status(specular)["crashes"] >= 2, mruby,
+                   "--without", "oracles")
     finally:
         specular.stop_all()
     return specular.folder / "specular-out"
