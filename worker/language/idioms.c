@@ -32,6 +32,9 @@ static const struct {
     [IDIOM_NAMES] = {"names", OP_STATEMENT, 3},
     [IDIOM_BALLAST] = {"ballast", OP_STATEMENT},
     [IDIOM_COMPILE] = {"compile", OP_EXPRESSION, 1},
+    [IDIOM_MODULE] = {"module", OP_STATEMENT, 2},
+    [IDIOM_LINKAGE] = {"linkage", OP_STATEMENT},
+    [IDIOM_IMPORT] = {"import", OP_STATEMENT, 1},
 };
 
 static bool check(IdiomKind kind, Text template, Error *error)
@@ -41,7 +44,7 @@ static bool check(IdiomKind kind, Text template, Error *error)
     unsigned allowed = 1U << PIECE_SOURCE | 1U << PIECE_OPERAND | 1U << PIECE_VARIABLE;
     if (has_body)
         allowed |= 1U << PIECE_PARAMETER | 1U << PIECE_BODY | 1U << PIECE_CAPTURES;
-    if (kind == IDIOM_BALLAST)
+    if (kind == IDIOM_BALLAST || kind == IDIOM_LINKAGE)
         allowed |= 1U << PIECE_TEXT;
     if (!template_check_spelling(template, error))
         return false;

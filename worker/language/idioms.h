@@ -28,6 +28,9 @@ typedef enum {
     IDIOM_NAMES,
     IDIOM_BALLAST,
     IDIOM_COMPILE,
+    IDIOM_MODULE,
+    IDIOM_LINKAGE,
+    IDIOM_IMPORT,
     IDIOM_KIND_COUNT,
 } IdiomKind;
 

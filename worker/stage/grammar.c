@@ -9,6 +9,7 @@
 #include "worker/language/grammar.h"
 #include "worker/program/template.h"
 #include "worker/stage/derivation.h"
+#include "worker/stage/sources.h"
 #include "worker/stage/stage.h"
 #include "worker/target/cache.h"
 
@@ -27,7 +28,8 @@ static const double MUTANT_RATE = 0.7;
 static const double PARSED_POOL_RATE = 0.02;
 static const double FRAME_RATE = 0.55;
 static const double BALLAST_RATE = 0.03;
-static const double COMPILE_RATE = 0.06;
+static const double COMPILE_RATE = 0.05;
+static const double IMPORT_RATE = 0.04;
 /* A compiler's bugs mostly show only as assertions. */
 static const double SANITIZED_RATE = 0.6;
 
@@ -148,18 +150,6 @@ static void close_frame(Generator *generator, Variable opener)
         builder_add(&generator->builder, OP_CALL, text_of("call"), &opener, 1);
 }
 
-/* The program so far becomes a string, for another mode of the compiler or another module. */
-static void compile_instead(Planner *planner, Buffer *script)
-{
-    Generator *generator = &planner->generator;
-    const Syntax *syntax = &generator->model->language->syntax;
-    lift_program(&generator->lifter, &planner->mutant.program, script);
-    planner_start(planner);
-    buffer_set_text(&generator->text,
-                    text_after(text_of_buffer(script), syntax->glue[GLUE_HEADER].size));
-    add_idiom(generator, IDIOM_COMPILE, (Variable[]){add_literal(generator, OP_STRING)});
-}
-
 /* Returns whether the derivation alone decides if the program parses. */
 static bool write_program(Grammar *grammar, Planner *planner)
 {
@@ -181,10 +171,13 @@ static bool write_program(Grammar *grammar, Planner *planner)
     add_source(grammar, generator);
     while (depth > 0)
         close_frame(generator, frames[--depth]);
-    bool is_compiled = has_idiom(generator, IDIOM_COMPILE) && rng_chance(rng, COMPILE_RATE);
-    if (is_compiled)
-        compile_instead(planner, &grammar->template);
-    return !has_ballast && !is_compiled;
+    if (has_idiom(generator, IDIOM_COMPILE) && rng_chance(rng, COMPILE_RATE))
+        compile_instead(planner);
+    else if (has_idiom(generator, IDIOM_MODULE) && rng_chance(rng, IMPORT_RATE))
+        import_instead(planner);
+    else
+        return !has_ballast;
+    return false;
 }
 
 static void plan(void *context, Planner *planner)

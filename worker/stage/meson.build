@@ -10,6 +10,7 @@ worker_sources += files(
   'reentry.c',
   'retry.c',
   'sites.c',
+  'sources.c',
   'specimens.c',
   'stages.c',
   'sweep.c',

@@ -6,6 +6,7 @@
 #include "worker/language/grammar.h"
 #include "worker/stage/derivation.h"
 #include "worker/stage/sites.h"
+#include "worker/stage/sources.h"
 #include "worker/stage/stage.h"
 
 enum { MILLISECONDS = 500, TURNS = 40, DERIVATIONS = 600 };
@@ -378,6 +379,31 @@ TEST_LANGUAGE(mruby)
 TEST_LANGUAGE(micropython)
 TEST_LANGUAGE(lua)
 TEST_LANGUAGE(quickjs)
+
+/* Many programs fail to link, which is meant. In others the statement runs, inside its module. */
+static void assert_modules_run(const char *target, const char *raises)
+{
+    open_target(target);
+    size_t reached = 0;
+    for (size_t i = 0; i < TURNS; i++) {
+        builder_add(&planner_start(&planner)->builder, OP_STATEMENT, text_of(raises), NULL, 0);
+        import_instead(&planner);
+        const Run *run = runner_try(fixture.runner, &planner.mutant.program, RUN_NO_EDGES);
+        reached += strstr(buffer_string(&fixture.runner->run.error), "inside42") != NULL;
+        cr_assert_leq(run->outcome, OUTCOME_RAISED, "%s", script_of(&planner.mutant.program));
+    }
+    cr_assert_geq(reached, TURNS / 8);
+}
+
+Test(stages, a_program_runs_as_one_of_several_modules)
+{
+    assert_modules_run("micropython", "raise ValueError('inside' + str(42))");
+}
+
+Test(stages, a_lua_program_runs_as_one_of_several_modules)
+{
+    assert_modules_run("lua", "error('inside' .. 42)");
+}
 
 Test(stages, a_wrong_idiom_is_refused_with_the_reason)
 {
