@@ -23,7 +23,8 @@ foreach ($classes as $class) {
 }
 foreach ($functions as $function) {
     $untyped = array_filter($function->getParameters(), fn (ReflectionParameter $each) => !$each->hasType());
-    if ($untyped || !$function->hasReturnType()) {
+    $cannotReturn = in_array($function->name, ['__construct', '__destruct'], true);
+    if ($untyped || !($function->hasReturnType() || $cannotReturn)) {
         throw new LogicException("$function->name does not declare all its types");
     }
 }

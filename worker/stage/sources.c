@@ -51,7 +51,7 @@ void import_instead(Planner *planner)
     AUTO_BUFFER Buffer script = {0};
     AUTO_BUFFER Buffer source = {0};
     Text body = take_source(planner, &script);
-    size_t count = (size_t)rng_between(generator->rng, 2, COUNT_OF(MODULE_NAMES));
+    size_t count = COUNT_OF(MODULE_NAMES) - (rng_chance(generator->rng, 0.5) ? 1 : 0);
     size_t carrier = rng_below(generator->rng, count);
     Variable names[COUNT_OF(MODULE_NAMES)];
     for (size_t i = 0; i < count; i++) {
