@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from campaigns import fuzz_until, listed, stop
-from conftest import BUILD_PATIENCE, Specular, wait_until
+from conftest import BUILD_PATIENCE, ROOT, Specular, wait_until
 from history import BUILD, History, slow
 from nodes import Node, start_tls_master
 
@@ -69,6 +69,20 @@ def test_a_small_function_is_compared_with_a_large_one(specular):
     [crash] = repro(specular, "lua", "a = 8 | (4 or 1)\nb = a + 1\n")
     assert crash["script"] == "a = 8 | (4 or 1)\nprint(a)\n"
     assert "with many constants" in crash["report"] and '"k300"' in crash["steps"]["file"]
+
+
+@pytest.mark.parametrize("target, switch", [
+    ("lua", "statement = string.upper = string.lower"),
+    ("/usr/bin/lua5.4", "argument = -estring.upper=string.lower")])
+def test_a_run_is_compared_with_one_that_turns_the_optimizer_off(specular, target, switch):
+    language = shutil.copytree(ROOT / "worker/languages/lua", specular.folder / "mine/lua")
+    with (language / "language.ini").open("a") as settings:
+        settings.write(f"\n[unoptimized]\n{switch}\n")
+    specular.environment["SPECULAR_PATH"] = str(language.parent)
+    [crash] = repro(specular, target, UPPER, 'local back = ("ab"):reverse()\n')
+    assert (crash["frames"], crash["files"]) == (["string:upper()"], ["0.lua"])
+    assert 'Expected: "ab"\nGot:      "AB"' in crash["report"]
+    assert "without the optimizer" in crash["report"]
 
 
 def test_an_internal_error_of_the_compiler_is_a_finding(specular):
