@@ -100,15 +100,7 @@ def test_a_title_names_the_call(specular, mruby):
 
 
 def test_a_hook_of_a_new_object_is_no_constructor(specular, mruby):
-    script = """$root = Fiber.current
-class Noisy
-  def to_s
-    Fiber.new { $root.transfer }.resume
-    "noisy"
-  end
-end
-Fiber.new { [Noisy.new].join }.resume
-"""
+    script = (KNOWN / "mruby" / "transfer_under_c_call.rb").read_text().replace("GC.start\n", "")
     (bug,) = repro(specular, mruby, [script]).values()
     assert "which runs during the last call" in bug["cause"]
 
