@@ -280,8 +280,10 @@ static ReplyKind run_script_and_forget(const Request *request, Reply *reply)
 /* Returns whether the process is still fit for another script. */
 static bool serve_and_restore(const Request *request, Reply *reply)
 {
+    const Requests *requests = &driver_shared->requests;
     reply->age = child->age++;
     bool shares = next_may_share(request);
+    tracepoints_plant(requests->tracepoints[request - requests->requests]);
     syscalls_enter_script();
     set_time_limit(request);
     switch (_setjmp(child->stopped)) {
@@ -296,6 +298,7 @@ static bool serve_and_restore(const Request *request, Reply *reply)
         reply->kind = REPLY_SIGNALLED;
     }
     child->ticks_left = 0;
+    tracepoints_lift();
 
     KernelState kernel = syscalls_leave_script();
     if (DRIVER_PRELOADED)

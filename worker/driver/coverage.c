@@ -49,6 +49,14 @@ size_t coverage_counters(Range *ranges)
     return range_count;
 }
 
+uint8_t *coverage_counter(uint32_t edge)
+{
+    for (size_t i = 0; i < range_count; i++)
+        if (edge - first_edges[i] < range_size(counters[i]))
+            return (uint8_t *)counters[i].start + (edge - first_edges[i]);
+    return NULL;
+}
+
 void coverage_clear(uint32_t flags)
 {
     for (size_t i = 0; i < range_count; i++)

@@ -43,7 +43,7 @@ Observation *experiment_observation(void)
     return &driver_shared->replies.observations[request_index()];
 }
 
-static void add_report(const char *text, size_t size)
+void experiment_report(const char *text, size_t size)
 {
     Replies *replies = &driver_shared->replies;
     Span *span = &replies->reports[request_index()];
@@ -64,7 +64,7 @@ void experiment_print(const char *format, ...)
     va_start(arguments, format);
     int size = current.format(line, sizeof line, format, arguments);
     va_end(arguments);
-    add_report(line, MIN((size_t)size, sizeof line - 1));
+    experiment_report(line, MIN((size_t)size, sizeof line - 1));
 }
 
 static bool is_own_thread(void)
@@ -157,7 +157,7 @@ static bool run_for_sanitizer(const Interpreter *interpreter, const char *source
     close(ends[1]);
     char text[LINE_SIZE];
     for (ssize_t got; (got = read(ends[0], text, sizeof text)) > 0;)
-        add_report(text, (size_t)got);
+        experiment_report(text, (size_t)got);
     close(ends[0]);
     return returned;
 }

@@ -28,6 +28,7 @@ preload_sources = files(
   'snapshot.c',
   'stack.c',
   'syscalls.c',
+  'tracepoints.c',
 )
 
 foreach variant, flags : {'fast': ['-DDRIVER_FAST=1'], 'sanitized': []}

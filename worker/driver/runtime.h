@@ -20,6 +20,7 @@
  *     free_sites.c  sees frees from new call stacks
  *     isolation.c   gives chunks pages of their own, to protect once they are freed
  *     cmplog.c      notes what strings are compared with
+ *     tracepoints.c does the same for integers
  */
 #pragma once
 
@@ -138,8 +139,9 @@ bool experiment_run(const Interpreter *interpreter, const char *source, size_t s
 void experiment_conclude(void);
 /* The script has ended, so what is allocated now is for telling how. */
 void experiment_spare(void);
-/* These two are of the current request. Of several reports of a leak, the last counts. */
+/* These three are of the current request. Of several reports of a leak, the last counts. */
 Observation *experiment_observation(void);
+void experiment_report(const char *text, size_t size);
 Printer experiment_print;
 
 void sites_open(void);
@@ -201,12 +203,22 @@ uint32_t coverage_open(void);
 void coverage_add_counters(uint8_t *start, uint32_t first_edge, uint32_t count);
 /* Fills in at most COUNTER_RANGES_MAX, and returns how many. */
 size_t coverage_counters(Range *ranges);
+/* NULL if the edge has none. */
+uint8_t *coverage_counter(uint32_t edge);
 /* Before and after a script, with the flags of its request. */
 void coverage_clear(uint32_t flags);
 void coverage_report(Reply *reply, uint32_t flags);
 
 void cmplog_begin(void);
 void cmplog_report(Reply *reply);
+
+/* Before the snapshot. */
+void tracepoints_open(void);
+/* Before and after a script, with the Tracepoints of its request. */
+void tracepoints_plant(Span list);
+void tracepoints_lift(void);
+/* Returns true if a SIGTRAP was one of theirs, and the thread may go on. */
+bool tracepoints_note_trap(void *context);
 
 /* From now on freed memory is poisoned, not reused, and there are limits. Returns the part of the
  * heap that is still unused. */

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "worker/driver/experiment.h"
+#include "worker/driver/tracepoint.h"
 
 enum {
     SHM_VERSION = 1,
@@ -86,6 +87,7 @@ typedef struct {
     char text[SHM_TEXT_SIZE];
     _Alignas(64) uint8_t unseen[SHM_EDGES_MAX]; /* 0xff for each edge that would be new */
     Experiment experiments[SHM_BATCH_MAX];
+    Span tracepoints[SHM_BATCH_MAX]; /* in `text` */
 } Requests;
 
 /* How an interpreter is made fresh again, from the best way to the last. */

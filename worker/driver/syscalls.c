@@ -226,7 +226,8 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
 static void on_fault(int signal, siginfo_t *info, void *context)
 {
     const greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
-    if (DRIVER_BREAKPOINTS && signal == SIGTRAP && breakpoints_note_trap(context))
+    if (signal == SIGTRAP &&
+        (tracepoints_note_trap(context) || (DRIVER_BREAKPOINTS && breakpoints_note_trap(context))))
         return;
     bool is_write = signal == SIGSEGV && info->si_code == SEGV_ACCERR && (registers[REG_ERR] & 2);
     if (is_write && dispatch->kernel != KERNEL_CHANGED && snapshot_access(info->si_addr) &&
@@ -269,6 +270,7 @@ static void set_handlers(void)
 bool syscalls_intercept(Range unused_heap)
 {
     dispatch = driver_map(sizeof *dispatch);
+    tracepoints_open();
     if (prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, bypass_start,
               bypass_end - bypass_start, &dispatch->selector) != 0)
         return false;

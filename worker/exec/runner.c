@@ -34,6 +34,7 @@ void runner_write(Runner *runner, Run *run, const Program *program, unsigned fla
     buffer_clear(&run->request.query);
     run->request.flags = flags;
     run->request.experiment = (Experiment){0};
+    run->request.tracepoints = NO_TEXT;
     run->request.milliseconds = runner->milliseconds;
 }
 

@@ -1,31 +1,14 @@
 #include "worker/target/comparisons.h"
 
-#include <capstone/capstone.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "common/containers.h"
 #include "common/files.h"
 #include "worker/driver/preload/module_table.h"
+#include "worker/target/comparison_scan.h"
 #include "worker/target/pc_table.h"
 
-enum {
-    /* How many instructions may lie between the parts of one comparison or switch. */
-    REACH = 4,
-    CASES_MAX = 256,
-    /* Smaller numbers are tried all the time anyway. */
-    TRIVIAL_NUMBER_MAX = 8,
-    NEIGHBOURHOOD_BITS = 6,
-};
-
-typedef struct {
-    uint64_t address;
-    int64_t value;
-} Constant;
-
-/* Those of one function, by ComparedKind, in order of address. */
-typedef struct {
-    Constant *of_kind[2];
-} Constants;
+enum { NEIGHBOURHOOD_BITS = 6, SITES_BESIDE = 24 };
 
 /* A run of edges that lie in one file. All but the segment is read on first use. */
 typedef struct {
@@ -36,7 +19,7 @@ typedef struct {
     uint64_t *addresses; /* by edge */
     struct {
         uint64_t key;
-        Constants value;
+        ScannedFunction value;
     } * decoded;
 } Code;
 
@@ -45,129 +28,6 @@ struct Comparisons {
     Code *codes;
     csh decoder; /* 0 if there is none */
 };
-
-/* An immediate that a later instruction may use, and how many instructions ago it was seen. */
-typedef struct {
-    int64_t value;
-    size_t age;
-    x86_reg holder;
-} Recent;
-
-typedef struct {
-    const ElfModule *file;
-    Function function;
-    bool has_fixed_addresses;
-    Constants found;
-    Recent added;  /* to a register, as `x - low <= high - low` does */
-    Recent loaded; /* since no comparison takes an immediate of 64 bits */
-    Recent bound;  /* of the last comparison, which may guard a jump table */
-    int64_t first_case;
-    uint64_t tables[X86_REG_ENDING]; /* the address that each register was last given */
-} Scan;
-
-static x86_reg whole_register(x86_reg part)
-{
-    static const x86_reg named[][3] = {
-        {X86_REG_RAX, X86_REG_EAX, X86_REG_AL},  {X86_REG_RBX, X86_REG_EBX, X86_REG_BL},
-        {X86_REG_RCX, X86_REG_ECX, X86_REG_CL},  {X86_REG_RDX, X86_REG_EDX, X86_REG_DL},
-        {X86_REG_RSI, X86_REG_ESI, X86_REG_SIL}, {X86_REG_RDI, X86_REG_EDI, X86_REG_DIL},
-        {X86_REG_RBP, X86_REG_EBP, X86_REG_BPL},
-    };
-    for (size_t i = 0; i < COUNT_OF(named); i++)
-        if (part == named[i][1] || part == named[i][2])
-            return named[i][0];
-    if (part >= X86_REG_R8D && part <= X86_REG_R15D)
-        return X86_REG_R8 + (part - X86_REG_R8D);
-    return part >= X86_REG_R8B && part <= X86_REG_R15B ? X86_REG_R8 + (part - X86_REG_R8B) : part;
-}
-
-static bool is_held_by(const Recent *recent, const cs_x86_op *operand)
-{
-    return recent->age < REACH && operand->type == X86_OP_REG &&
-           whole_register(operand->reg) == whole_register(recent->holder);
-}
-
-static void add_constant(Scan *scan, uint64_t address, int64_t value)
-{
-    if (value >= ' ' && value <= '~')
-        arrput(scan->found.of_kind[COMPARED_CHARACTER], ((Constant){address, value}));
-    bool is_pointer = scan->has_fixed_addresses && elf_module_bytes(scan->file, (uint64_t)value, 1);
-    if ((value > TRIVIAL_NUMBER_MAX || value < -TRIVIAL_NUMBER_MAX) && !is_pointer)
-        arrput(scan->found.of_kind[COMPARED_NUMBER], ((Constant){address, value}));
-}
-
-static void read_comparison(Scan *scan, uint64_t address, const cs_x86_op *left,
-                            const cs_x86_op *right)
-{
-    if (right->type != X86_OP_IMM) {
-        if (is_held_by(&scan->loaded, left) || is_held_by(&scan->loaded, right))
-            add_constant(scan, address, scan->loaded.value);
-        return;
-    }
-    /* Capstone does not extend the sign of an immediate of 32 bits. */
-    int64_t value = right->size == sizeof(int32_t) ? (int32_t)right->imm : right->imm;
-    scan->first_case = is_held_by(&scan->added, left) ? -scan->added.value : 0;
-    scan->bound = (Recent){value};
-    add_constant(scan, address, (int64_t)((uint64_t)scan->first_case + (uint64_t)value));
-    if (scan->first_case != 0)
-        add_constant(scan, address, scan->first_case);
-}
-
-/* The target that most entries have is that of `default`. */
-static void read_jump_table(Scan *scan, uint64_t address, uint64_t table, size_t entry_size)
-{
-    if (scan->bound.age > (size_t)2 * REACH || (uint64_t)scan->bound.value >= CASES_MAX)
-        return;
-    size_t count = (size_t)scan->bound.value + 1;
-    const uint8_t *entries = elf_module_bytes(scan->file, table, count * entry_size);
-    for (size_t i = 0; entries && i < count; i++) {
-        size_t alike = 0;
-        for (size_t j = 0; j < count; j++)
-            alike += memcmp(entries + i * entry_size, entries + j * entry_size, entry_size) == 0;
-        if (alike <= count / 3 + 1)
-            add_constant(scan, address, scan->first_case + (int64_t)i);
-    }
-}
-
-static void read_instruction(Scan *scan, const cs_insn *decoded)
-{
-    const cs_x86 *x86 = &decoded->detail->x86;
-    const cs_x86_op *first = x86->operands, *last = &x86->operands[MAX(x86->op_count, 1) - 1];
-    bool has_immediate = first->type == X86_OP_REG && last->type == X86_OP_IMM;
-    bool is_indexed = last->type == X86_OP_MEM && last->mem.index != X86_REG_INVALID;
-    int64_t immediate = last->size == 1 ? (int8_t)last->imm : (int32_t)last->imm;
-    scan->added.age++, scan->loaded.age++, scan->bound.age++;
-    if (decoded->id == X86_INS_CMP)
-        read_comparison(scan, decoded->address, first, last);
-    else if (decoded->id == X86_INS_MOVABS && has_immediate)
-        scan->loaded = (Recent){last->imm, 0, first->reg};
-    else if ((decoded->id == X86_INS_ADD || decoded->id == X86_INS_SUB) && has_immediate)
-        scan->added = (Recent){decoded->id == X86_INS_ADD ? immediate : -immediate, 0, first->reg};
-    else if (decoded->id == X86_INS_LEA && last->mem.base == X86_REG_RIP)
-        scan->tables[first->reg] = decoded->address + decoded->size + (uint64_t)last->mem.disp;
-    else if (decoded->id == X86_INS_LEA && !is_indexed)
-        scan->added = (Recent){last->mem.disp, 0, first->reg};
-    else if (decoded->id == X86_INS_MOVSXD && is_indexed && last->mem.scale == sizeof(int32_t))
-        read_jump_table(scan, decoded->address, scan->tables[last->mem.base], sizeof(int32_t));
-    else if (decoded->id == X86_INS_JMP && is_indexed && last->mem.base == X86_REG_INVALID)
-        read_jump_table(scan, decoded->address, (uint64_t)last->mem.disp, sizeof(uint64_t));
-}
-
-static Constants read_function(csh decoder, const ElfModule *file, Function function)
-{
-    GElf_Ehdr header;
-    size_t size = function.end - function.start;
-    const uint8_t *bytes = elf_module_bytes(file, function.start, size);
-    if (!bytes || !gelf_getehdr(file->elf, &header) || header.e_machine != EM_X86_64)
-        return (Constants){0};
-    const Recent none = {.age = CASES_MAX};
-    Scan scan = {file, function, header.e_type == ET_EXEC, .added = none, none, none};
-    cs_insn *decoded = cs_malloc(decoder);
-    for (uint64_t at = function.start; cs_disasm_iter(decoder, &bytes, &size, &at, decoded);)
-        read_instruction(&scan, decoded);
-    cs_free(decoded, 1);
-    return scan.found;
-}
 
 static void read_module_table(Comparisons *comparisons)
 {
@@ -212,10 +72,8 @@ void comparisons_free(Comparisons *comparisons)
     if (!comparisons)
         return;
     array_each (code, comparisons->codes) {
-        for (ptrdiff_t i = 0; i < hmlen(code->decoded); i++) {
-            arrfree(code->decoded[i].value.of_kind[COMPARED_NUMBER]);
-            arrfree(code->decoded[i].value.of_kind[COMPARED_CHARACTER]);
-        }
+        for (ptrdiff_t i = 0; i < hmlen(code->decoded); i++)
+            scanned_function_free(&code->decoded[i].value);
         hmfree(code->decoded);
         arrfree(code->addresses);
         arrfree(code->functions);
@@ -234,8 +92,12 @@ static void read_code(const Build *build, Code *code)
     if (!elf_module_open(&code->file, path, false))
         return;
     code->functions = blocks_find_functions(&code->file);
-    if (code->segment.kind == SEGMENT_COUNTERS)
-        code->addresses = pc_table_read(&code->file);
+    GElf_Shdr counters;
+    if (code->segment.kind != SEGMENT_COUNTERS ||
+        !elf_module_section(&code->file, COUNTERS_SECTION, &counters))
+        return;
+    code->segment.address = counters.sh_addr;
+    code->addresses = pc_table_read(&code->file);
 }
 
 /* How many of the elements, each of which begins with its address, lie at this one or before. */
@@ -252,38 +114,86 @@ static size_t count_until(const void *elements, size_t count, size_t size, uint6
     return low;
 }
 
-static Constants constants_around(const Comparisons *comparisons, Code *code, uint64_t address)
+/* Where an edge is, and what its function compares. `code` is NULL if that is not known. */
+typedef struct {
+    const Code *code;
+    uint64_t address;
+    ScannedFunction function;
+} Place;
+
+static Place locate_in(const Comparisons *comparisons, Code *code, uint32_t index)
 {
+    if (!code->is_read)
+        read_code(comparisons->build, code);
+    uint64_t address = index < arrlenu(code->addresses) ? code->addresses[index] : 0;
     size_t before =
         count_until(code->functions, arrlenu(code->functions), sizeof(Function), address);
     if (before == 0 || address >= code->functions[before - 1].end)
-        return (Constants){0};
+        return (Place){0};
     Function function = code->functions[before - 1];
     if (hmgeti(code->decoded, function.start) < 0) {
-        Constants found = read_function(comparisons->decoder, &code->file, function);
+        ScannedFunction found = comparisons_scan(comparisons->decoder, &code->file, function);
         hmput(code->decoded, function.start, found);
     }
-    return hmget(code->decoded, function.start);
+    return (Place){code, address, hmget(code->decoded, function.start)};
+}
+
+static Place locate(const Comparisons *comparisons, uint32_t edge)
+{
+    array_each (code, comparisons->codes)
+        if (edge - code->segment.first_edge < code->segment.edge_count)
+            return locate_in(comparisons, code, edge - code->segment.first_edge);
+    return (Place){0};
 }
 
 bool comparisons_pick(Comparisons *comparisons, uint32_t edge, ComparedKind kind, Rng *rng,
                       int64_t *constant)
 {
-    array_each (code, comparisons->codes) {
-        uint32_t index = edge - code->segment.first_edge;
-        if (index >= code->segment.edge_count)
+    Place place = locate(comparisons, edge);
+    const Constant *all = place.function.constants[kind];
+    if (!all)
+        return false;
+    size_t middle = count_until(all, arrlenu(all), sizeof *all, place.address);
+    size_t reach = (size_t)2 << rng_below(rng, NEIGHBOURHOOD_BITS);
+    size_t first = middle - MIN(middle, reach);
+    *constant = all[first + rng_below(rng, MIN(middle + reach, arrlenu(all)) - first)].value;
+    return true;
+}
+
+static int compare_offsets(const void *left, const void *right)
+{
+    int64_t a = ((const CompareSite *)left)->tracepoint.offset;
+    int64_t b = ((const CompareSite *)right)->tracepoint.offset;
+    return (a > b) - (a < b);
+}
+
+CompareSite *comparisons_near(Comparisons *comparisons, const uint32_t *edges, size_t count)
+{
+    const Code *code = NULL;
+    CompareSite *sites = NULL;
+    struct {
+        int64_t key;
+    } *taken = NULL;
+    for (size_t i = 0; i < count && arrlen(sites) + 2 * SITES_BESIDE <= TRACEPOINTS_MAX; i++) {
+        Place place = locate(comparisons, edges[i]);
+        const CompareSite *all = place.function.sites;
+        if (!all || place.code->segment.kind != SEGMENT_COUNTERS || (code && place.code != code))
             continue;
-        if (!code->is_read)
-            read_code(comparisons->build, code);
-        uint64_t address = index < arrlenu(code->addresses) ? code->addresses[index] : 0;
-        const Constant *all = constants_around(comparisons, code, address).of_kind[kind];
-        if (!all)
-            return false;
-        size_t middle = count_until(all, arrlenu(all), sizeof *all, address);
-        size_t reach = (size_t)2 << rng_below(rng, NEIGHBOURHOOD_BITS);
-        size_t first = middle - MIN(middle, reach);
-        *constant = all[first + rng_below(rng, MIN(middle + reach, arrlenu(all)) - first)].value;
-        return true;
+        code = place.code;
+        size_t middle = count_until(all, arrlenu(all), sizeof *all, place.address);
+        size_t end = MIN(middle + SITES_BESIDE, arrlenu(all));
+        for (size_t at = middle - MIN(middle, SITES_BESIDE); at < end; at++) {
+            CompareSite site = all[at];
+            site.tracepoint.edge = code->segment.first_edge;
+            site.tracepoint.offset -= (int64_t)code->segment.address;
+            if (hmgeti(taken, site.tracepoint.offset) >= 0)
+                continue;
+            hmputs(taken, (typeof(*taken)){site.tracepoint.offset});
+            arrput(sites, site);
+        }
     }
-    return false;
+    hmfree(taken);
+    if (sites)
+        qsort(sites, arrlenu(sites), sizeof *sites, compare_offsets);
+    return sites;
 }

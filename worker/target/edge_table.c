@@ -12,7 +12,6 @@
 #include "worker/target/extension.h"
 #include "worker/target/pc_table.h"
 
-#define COUNTERS "__sancov_cntrs"
 #define GUARDS "__sancov_guards"
 
 typedef struct {
@@ -130,7 +129,7 @@ static void add_segment(EdgeTable *table, Segment *segment, size_t edge_count)
 static void add_counters(EdgeTable *table, const ElfModule *file, Segment *segment)
 {
     GElf_Shdr counters;
-    elf_module_section(file, COUNTERS, &counters);
+    elf_module_section(file, COUNTERS_SECTION, &counters);
     uint64_t *addresses = pc_table_read(file);
     /* Without the table of addresses, the edges only lack their lines. */
     if (arrlenu(addresses) != counters.sh_size && counters.sh_size <= EDGES_MAX) {
@@ -178,7 +177,7 @@ static void add_modules(EdgeTable *table, char **names, bool with_counters)
         if (!open_in_build(table, *name, &file))
             continue;
         Segment segment = segment_of(&file, *name);
-        bool has_counters = elf_module_section(&file, COUNTERS, &(GElf_Shdr){0});
+        bool has_counters = elf_module_section(&file, COUNTERS_SECTION, &(GElf_Shdr){0});
         if (has_counters == with_counters && !is_copy(table, &segment))
             (has_counters ? add_counters : add_blocks)(table, &file, &segment);
         elf_module_close(&file);

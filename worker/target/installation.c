@@ -15,6 +15,7 @@
 #include "worker/target/elf_file.h"
 #include "worker/target/elf_module.h"
 #include "worker/target/libraries.h"
+#include "worker/target/pc_table.h"
 
 typedef struct {
     const TargetConfig *target;
@@ -389,7 +390,7 @@ static bool has_section(const Installation *installation, const char *name)
 static bool check_instrumented(const Installation *installation, VariantId variant, Error *error)
 {
     const char *binary = installation->target->built_binary;
-    if (variant == VARIANT_FAST && !has_section(installation, "__sancov_cntrs"))
+    if (variant == VARIANT_FAST && !has_section(installation, COUNTERS_SECTION))
         return fail(error,
                     "%s has no coverage, so it was not compiled with $CC, cc, gcc or clang from "
                     "PATH; override its compiler in the build command, as in: make CC=cc CXX=c++",

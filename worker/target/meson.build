@@ -7,6 +7,7 @@ worker_sources += files(
   'cache.c',
   'changes.c',
   'checksum.c',
+  'comparison_scan.c',
   'comparisons.c',
   'compile.c',
   'config.c',

@@ -6,6 +6,8 @@
 #include "common/buffer.h"
 #include "worker/target/blocks.h"
 
+#define COUNTERS_SECTION "__sancov_cntrs"
+
 /* The address of each coverage counter's edge in turn, as a growable array. */
 uint64_t *pc_table_read(const ElfModule *file);
 /* Appends a line "FILE\tLINE\tFUNCTION" for each address in turn. Where code was inlined, all three

@@ -41,7 +41,8 @@ static bool put_text(Driver *driver, Text text, Span *span)
     if (text.size >= SHM_TEXT_SIZE - driver->text_size)
         return false;
     char *place = driver->shared->requests.text + driver->text_size;
-    memcpy(place, text.bytes, text.size);
+    if (text.size > 0)
+        memcpy(place, text.bytes, text.size);
     place[text.size] = '\0';
     *span = (Span){driver->text_size, (uint32_t)text.size};
     driver->text_size += span->size + 1;
@@ -192,14 +193,16 @@ static void read_reply(const Replies *replies, size_t index, Run *run)
 /* Returns how many of the runs fit, and the longest that one of them may take. */
 static size_t write_requests(Driver *driver, const Run *runs, size_t count, double *seconds)
 {
+    Requests *requests = &driver->shared->requests;
     driver->text_size = 0;
     for (size_t i = 0; i < count; i++) {
-        Request *request = &driver->shared->requests.requests[i];
+        Request *request = &requests->requests[i];
         if (!put_text(driver, text_of_buffer(&runs[i].request.script), &request->script) ||
-            !put_text(driver, text_of_buffer(&runs[i].request.query), &request->query))
+            !put_text(driver, text_of_buffer(&runs[i].request.query), &request->query) ||
+            !put_text(driver, runs[i].request.tracepoints, &requests->tracepoints[i]))
             return i;
         request->flags = runs[i].request.flags;
-        driver->shared->requests.experiments[i] = runs[i].request.experiment;
+        requests->experiments[i] = runs[i].request.experiment;
         /* The first tick may come at once. */
         request->ticks = (uint32_t)(runs[i].request.milliseconds * 1000ULL / TICK_MICROSECONDS + 1);
         *seconds = MAX(*seconds, runs[i].request.milliseconds / 1000.0);

@@ -41,7 +41,9 @@ typedef struct {
     Buffer query; /* an expression for the prelude to answer after the script, or empty */
     unsigned flags;
     uint32_t milliseconds;
-    Experiment experiment; /* only the runtime heeds it */
+    /* Only the runtime heeds these: */
+    Experiment experiment;
+    Text tracepoints; /* an array of Tracepoints, which is borrowed */
 } RunRequest;
 
 /* What the instrumentation saw of a run. */

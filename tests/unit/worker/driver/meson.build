@@ -2,6 +2,7 @@ runtime_sources = []
 foreach name : [
   'child', 'cleanup', 'cmplog', 'coverage', 'experiment', 'forkserver', 'free_sites', 'isolation',
   'leaks', 'malloc', 'mappings', 'modules', 'reply', 'sites', 'snapshot', 'stack', 'syscalls',
+  'tracepoints',
 ]
   runtime_sources += meson.project_source_root() / 'worker/driver' / name + '.c'
 endforeach
