@@ -1,9 +1,14 @@
 /* Minimizes a script in any language by its text alone. */
+#include <ctype.h>
+
 #include "worker/minimize/ddmin.h"
 #include "worker/minimize/minimizer.h"
 
 /* Where neither indentation nor brackets show the blocks, short runs of lines are tried blindly. */
 enum { BLIND_LINES_MAX = 40, BLIND_RUN_MAX = 4 };
+/* A crash that needs hundreds of variables or cases would cost a run for each of their lines. So a
+ * repetition of so many lines is one piece, and only its length is searched. */
+enum { REPETITIONS_MIN = 16, PERIOD_MAX = 6 };
 
 /* A copy of the minimizer's script, cut into pieces that each end in their separator. */
 typedef struct {
@@ -13,7 +18,7 @@ typedef struct {
     Buffer candidate;
 } LineSearch;
 
-static void cut(LineSearch *search, const char *separators)
+static void cut_finely(LineSearch *search, const char *separators)
 {
     buffer_clear(&search->script);
     buffer_add_text(&search->script, text_of_buffer(&search->minimizer->script));
@@ -27,6 +32,50 @@ static void cut(LineSearch *search, const char *separators)
         arrput(search->pieces, ((Text){bytes + start, at + 1 - start}));
         start = at + 1;
     }
+}
+
+static bool differ_only_in_digits(Text left, Text right)
+{
+    for (size_t i = 0, j = 0;; i++, j++) {
+        while (i < left.size && isdigit((unsigned char)left.bytes[i]))
+            i++;
+        while (j < right.size && isdigit((unsigned char)right.bytes[j]))
+            j++;
+        if (i == left.size || j == right.size || left.bytes[i] != right.bytes[j])
+            return i == left.size && j == right.size;
+    }
+}
+
+typedef struct {
+    size_t period, times;
+} Repetition;
+
+/* One piece once, if none begins there. */
+static Repetition repetition_at(const Text *pieces, size_t first)
+{
+    for (size_t period = 1; period <= PERIOD_MAX; period++) {
+        size_t end = first + period;
+        while (end < arrlenu(pieces) && differ_only_in_digits(pieces[end - period], pieces[end]))
+            end++;
+        if ((end - first) / period >= REPETITIONS_MIN)
+            return (Repetition){period, (end - first) / period};
+    }
+    return (Repetition){1, 1};
+}
+
+static void cut(LineSearch *search, const char *separators)
+{
+    cut_finely(search, separators);
+    Text *pieces = search->pieces;
+    size_t count = 0;
+    for (size_t first = 0, end; first < arrlenu(pieces); first = end) {
+        Repetition repetition = repetition_at(pieces, first);
+        end = first + repetition.period * repetition.times;
+        const char *start = pieces[first].bytes;
+        pieces[count++] =
+            (Text){start, (size_t)(pieces[end - 1].bytes - start) + pieces[end - 1].size};
+    }
+    arrsetlen(search->pieces, count);
 }
 
 static bool holds_with(void *context, const size_t *kept)
@@ -86,6 +135,16 @@ static size_t end_by_brackets(const Text *lines, size_t first)
     return end;
 }
 
+static void add_unindented(Buffer *candidate, Text piece, size_t surplus)
+{
+    while (piece.size > 0) {
+        const char *end = memchr(piece.bytes, '\n', piece.size);
+        Text line = {piece.bytes, end ? (size_t)(end + 1 - piece.bytes) : piece.size};
+        buffer_add_text(candidate, text_after(line, MIN(surplus, indentation(line))));
+        piece = text_after(piece, line.size);
+    }
+}
+
 /* Drops the lines from `first` to `end`, but for those up to `body_end` that follow the first;
  * these take its indentation. */
 static bool try_without(LineSearch *search, size_t first, size_t body_end, size_t end)
@@ -100,8 +159,7 @@ static bool try_without(LineSearch *search, size_t first, size_t body_end, size_
         if (i < first || i >= end)
             buffer_add_text(&search->candidate, lines[i]);
         else if (i > first && i < body_end)
-            buffer_add_text(&search->candidate,
-                            text_after(lines[i], MIN(surplus, indentation(lines[i]))));
+            add_unindented(&search->candidate, lines[i], surplus);
     }
     return search->candidate.size > 0 &&
            minimizer_try(search->minimizer, (Candidate){text_of_buffer(&search->candidate)});
@@ -146,6 +204,40 @@ static bool reduce_at_each_line(LineSearch *search, bool (*reduce)(LineSearch *,
     return has_reduced;
 }
 
+static bool try_dropping(LineSearch *search, size_t first, size_t end)
+{
+    AUTO_ARRAY size_t *kept = ddmin_indexes(arrlenu(search->pieces));
+    arrdeln(kept, first, end - first);
+    return holds_with(search, kept);
+}
+
+/* Keeps the first or the last of its times, as few as a bisection finds enough. */
+static bool shorten_repetition(LineSearch *search, size_t first, Repetition repetition,
+                               bool keeps_last)
+{
+    size_t enough = repetition.times, end = first + enough * repetition.period;
+    for (size_t too_few = 0; enough > too_few + 1;) {
+        size_t times = (too_few + enough) / 2, kept = times * repetition.period;
+        bool holds = keeps_last ? try_dropping(search, first, end - kept)
+                                : try_dropping(search, first + kept, end);
+        *(holds ? &enough : &too_few) = times;
+    }
+    return enough < repetition.times;
+}
+
+static bool shorten_a_repetition(LineSearch *search)
+{
+    cut_finely(search, "\n");
+    for (size_t first = 0; first < arrlenu(search->pieces);) {
+        Repetition repetition = repetition_at(search->pieces, first);
+        if (repetition.times > 1 && (shorten_repetition(search, first, repetition, false) ||
+                                     shorten_repetition(search, first, repetition, true)))
+            return true;
+        first += repetition.period * repetition.times;
+    }
+    return false;
+}
+
 static bool has_inner_semicolon(const Buffer *script)
 {
     for (size_t i = 0; i + 1 < script->size; i++)
@@ -160,6 +252,8 @@ void minimize_by_lines(Minimizer *minimizer)
     for (bool has_reduced = true; has_reduced;) {
         has_reduced = drop_pieces(&search, "\n");
         has_reduced |= reduce_at_each_line(&search, reduce_block);
+        while (shorten_a_repetition(&search))
+            has_reduced = true;
         has_reduced = has_reduced ||
                       (has_inner_semicolon(&minimizer->script) && drop_pieces(&search, ";\n")) ||
                       reduce_at_each_line(&search, reduce_blindly);

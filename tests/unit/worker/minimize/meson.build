@@ -1,0 +1,1 @@
+unit_tests += {'minimize': [files('lines_test.c'), [worker]]}
