@@ -12,6 +12,7 @@ enum {
     SPLICE_SOURCES_MAX = 256,
     /* Beyond this many, a new program replaces the lightest of a few random ones. */
     PARENTS_MAX = 32 * 1024,
+    FAILURES_MAX = 8 * 1024,
     EVICTION_CANDIDATES = 8,
     SPLICE_SOURCE_LENGTH_MAX = 96,
     /* A parent's weight has halved once it has had this many children. */
@@ -38,6 +39,7 @@ struct Corpus {
     Rng rng;
     CorpusEntry **parents;
     CorpusEntry **seeds;           /* the parents that are seeds or their descendants */
+    CorpusEntry **failures;        /* no parents: they raise */
     CorpusEntry **extension_users; /* those that reach the extension under test */
     double *totals;
     size_t picks_left;
@@ -71,6 +73,9 @@ void corpus_free(Corpus *corpus)
         return;
     array_each (entry, corpus->parents)
         free_entry(*entry);
+    array_each (entry, corpus->failures)
+        free_entry(*entry);
+    arrfree(corpus->failures);
     array_each (type, corpus->available_types)
         arrfree(corpus->pools[*type].splice_sources);
     arrfree(corpus->parents);
@@ -146,6 +151,11 @@ const CorpusEntry *corpus_parent_at(const Corpus *corpus, uint64_t number)
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng)
 {
     return corpus->seeds ? pick_heavier_of_two(corpus, corpus->seeds, rng) : NULL;
+}
+
+CorpusEntry *corpus_pick_failure(Corpus *corpus, Rng *rng)
+{
+    return corpus->failures ? pick_heavier_of_two(corpus, corpus->failures, rng) : NULL;
 }
 
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng)
@@ -320,20 +330,30 @@ static CorpusEntry *pick_evicted(Corpus *corpus)
     return worst;
 }
 
-/* Returns the entry's final address. An evicted entry is overwritten and not freed, since mutants
- * may still point to it. */
-static CorpusEntry *store_entry(Corpus *corpus, CorpusEntry *entry)
+/* Takes the place of `evicted`, or else is appended, and returns its final address. An evicted
+ * entry is overwritten and not freed, since mutants may still point to it. */
+static CorpusEntry *store_entry(CorpusEntry ***entries, CorpusEntry *entry, CorpusEntry *evicted)
 {
-    CorpusEntry *slot = pick_evicted(corpus);
-    if (!slot) {
-        arrput(corpus->parents, entry);
+    if (!evicted) {
+        arrput(*entries, entry);
         return entry;
     }
-    CorpusEntry evicted = *slot;
-    *slot = *entry;
-    *entry = evicted;
+    CorpusEntry old = *evicted;
+    *evicted = *entry;
+    *entry = old;
     free_entry(entry);
-    return slot;
+    return evicted;
+}
+
+/* Only one with a string, since a call that parses it may get further with a slight change. */
+static bool store_failure(Corpus *corpus, CorpusEntry *entry)
+{
+    bool has_string = false;
+    array_each (instruction, entry->program.instructions)
+        has_string |= instruction->opcode == OP_STRING || instruction->opcode == OP_BYTES;
+    bool is_full = arrlen(corpus->failures) == FAILURES_MAX;
+    return has_string && store_entry(&corpus->failures, entry,
+                                     is_full ? rng_pick(&corpus->rng, corpus->failures) : NULL);
 }
 
 static Attribute *last_call_of(Model *model, const Program *program)
@@ -359,11 +379,12 @@ CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record)
         credit_calls(corpus->model, &entry->program, record->raises);
     Attribute *last_call = is_decoded ? last_call_of(corpus->model, &entry->program) : NULL;
     if (!is_decoded || record->raises) {
-        free_entry(entry);
+        if (!is_decoded || !store_failure(corpus, entry))
+            free_entry(entry);
         return (CorpusAddition){NULL, last_call};
     }
     count_edges(corpus, entry, record);
-    entry = store_entry(corpus, entry);
+    entry = store_entry(&corpus->parents, entry, pick_evicted(corpus));
     add_values(corpus, entry);
     if (program_is_seeded(&entry->program))
         arrput(corpus->seeds, entry);

@@ -36,7 +36,7 @@ typedef struct {
 } CorpusAddition;
 
 /* Also credits the signatures and the strings that the program uses. A program that is already
- * there, or that does not decode, is ignored. One that raises is credited but never mutated. */
+ * there, or that does not decode, is ignored. One that raises is credited, but is no parent. */
 CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record);
 /* Decodes the record's program, and gives it the record's types. */
 bool corpus_decode(Model *model, Program *program, const ProgramRecord *record);
@@ -50,6 +50,8 @@ CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 const CorpusEntry *corpus_parent_at(const Corpus *corpus, uint64_t number);
 /* As corpus_pick_parent(), among seeds and what was made from them. */
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng);
+/* The same among programs that raise, and that have a string. */
+CorpusEntry *corpus_pick_failure(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng);
 bool corpus_has_splice_source(const Corpus *corpus, TypeId type);

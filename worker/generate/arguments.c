@@ -20,7 +20,7 @@ static const double ALIKE_RATE = 0.25;
 /* The same, and of following a sibling, while the call has never succeeded. */
 static const double FIRST_ALIKE_RATE = 0.35;
 static const double SIBLING_RATE = 0.35, FIRST_SIBLING_RATE = 0.7;
-static const double OBJECT_RATE = 0.2;
+static const double OBJECT_RATE = 0.35;
 static const double HOOK_RATE = 0.15;
 static const double BLOCK_RATE = 0.15;
 static const double WANTED_BLOCK_RATE = 0.9;

@@ -75,6 +75,8 @@ const Attribute *explore_arguments(Generator *generator, const Attribute *attrib
 
 /* One of the same owner that reflection listed close to it, or NULL. */
 Attribute *pick_neighbour(Generator *generator, const Attribute *attribute);
+/* One of the same name on another type, or the attribute itself, or NULL. */
+const Attribute *pick_namesake(Generator *generator, const Attribute *attribute);
 /* A parameter of the same name that a kept program has used, or else this one. */
 const Parameter *pick_namesake_parameter(Generator *generator, const Parameter *parameter);
 /* The type of an object that another call takes, mostly a neighbour; or UNKNOWN_TYPE. */

@@ -9,7 +9,8 @@ void generator_start(Generator *generator, Mutant *mutant)
     generator->mutant = mutant;
     generator->copied = 0;
     generator->nesting = 0;
-    generator->wants_small_values = generator->is_reentrant = generator->wants_seed = false;
+    generator->wants_small_values = generator->is_reentrant = false;
+    generator->wants_seed = generator->wants_failure = false;
     generator->lifter.syntax = &generator->model->language->syntax;
     mutant->parent = NULL;
     generator->filling = FILLING_NONE;
@@ -31,7 +32,9 @@ void generator_free(Generator *generator)
 const Program *generator_pick_parent(Generator *generator)
 {
     CorpusEntry *parent = generator->mutant->lead.parent;
-    if (!parent || (generator->wants_seed && !program_is_seeded(&parent->program)))
+    if (generator->wants_failure)
+        parent = corpus_pick_failure(generator->corpus, generator->rng);
+    else if (!parent || (generator->wants_seed && !program_is_seeded(&parent->program)))
         parent = (generator->wants_seed ? corpus_pick_seed : corpus_pick_parent)(generator->corpus,
                                                                                  generator->rng);
     generator->mutant->parent = parent;

@@ -30,6 +30,7 @@ typedef struct {
 
     int nesting;             /* of values and bodies that are being written inside each other */
     bool wants_seed;         /* the parent must be a seed */
+    bool wants_failure;      /* it must raise */
     bool wants_small_values; /* the call at hand is slow on large numbers */
     bool is_reentrant;       /* a body should mutate what its call is working on */
     FillMode filling;

@@ -13,7 +13,7 @@ Attribute *pick_neighbour(Generator *generator, const Attribute *attribute)
     return exists && strcmp(all[rank]->key.owner, attribute->key.owner) == 0 ? all[rank] : NULL;
 }
 
-static const Attribute *pick_namesake(Generator *generator, const Attribute *attribute)
+const Attribute *pick_namesake(Generator *generator, const Attribute *attribute)
 {
     const Attribute *other = attribute->namesake;
     for (size_t steps = rng_below(generator->rng, NAMESAKES_MAX); other && steps > 0; steps--)
@@ -42,7 +42,7 @@ const Parameter *pick_namesake_parameter(Generator *generator, const Parameter *
     return picked;
 }
 
-/* A call that refuses every literal wants an object of the sort that other calls take. */
+/* A call that refuses every literal wants an object of the sort that other calls work on. */
 TypeId pick_wanted_object(Generator *generator, const Attribute *attribute)
 {
     const Model *model = generator->model;
@@ -54,8 +54,11 @@ TypeId pick_wanted_object(Generator *generator, const Attribute *attribute)
             continue;
         const Signature *signature =
             other->signatures.all[rng_below(generator->rng, other->signatures.with_coverage)];
-        TypeId type = signature->arguments[rng_below(generator->rng, signature->count)].type;
-        if (signature->count > 0 && can_make(generator, type) && !is_literal_type(model, type))
+        size_t position = rng_below(generator->rng, signature->count + 1);
+        TypeId type =
+            position < signature->count ? signature->arguments[position].type : signature->receiver;
+        if (can_make(generator, type) && !is_literal_type(model, type) &&
+            (position < signature->count || !type_is_namespace(&model->types[type])))
             return type;
     }
     return UNKNOWN_TYPE;

@@ -20,6 +20,8 @@ static const struct {
     [IDIOM_METHOD] = {"method", OP_CLOSURE, 0, 1},
     [IDIOM_STORAGE] = {"storage", OP_EXPRESSION},
     [IDIOM_ANSWER] = {"answer", OP_EXPRESSION, 3},
+    [IDIOM_WRITER] = {"writer", OP_EXPRESSION, 2},
+    [IDIOM_READER] = {"reader", OP_EXPRESSION, 2},
     [IDIOM_FORWARD] = {"forward", OP_EXPRESSION, 3},
     [IDIOM_OBJECT] = {"object", OP_EXPRESSION, 1},
     [IDIOM_COROUTINE] = {"coroutine", OP_CLOSURE},

@@ -76,6 +76,15 @@ typedef struct {
     bool is_mutable;     /* one of those is no form, which may only have swapped two variables */
 } Type;
 
+/* NULL if it has none that has succeeded. */
+static inline Attribute *type_constructor(const Type *type)
+{
+    array_each (producer, type->producers)
+        if (producer->attribute->opcode == OP_CONSTRUCTOR)
+            return producer->attribute;
+    return NULL;
+}
+
 struct Model {
     const Language *language;
     char **deny;

@@ -84,6 +84,12 @@ bool mutate_constant(Generator *generator)
     return true;
 }
 
+bool mutate_failure(Generator *generator)
+{
+    generator->wants_failure = true;
+    return mutate_constant(generator);
+}
+
 static bool has_operands(const Program *program, Variable at)
 {
     return program_operand_count(program, at) > 0;

@@ -16,7 +16,7 @@ typedef struct {
     bool is_bound_to_fail; /* mostly, so it is held back little for that */
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 39 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 42 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 
@@ -27,13 +27,14 @@ bool mutator_write(const Mutator *mutator, Generator *generator, Mutant *mutant)
 Mutation mutate_generate, mutate_add_call, mutate_add_rare_attribute, mutate_add_never_succeeded,
     mutate_add_form, mutate_add_consumer, mutate_add_chain, mutate_add_source;
 /* modify.c: changes to the statements that a parent has. */
-Mutation mutate_constant, mutate_operand, mutate_arguments, mutate_splice, mutate_wrap;
+Mutation mutate_constant, mutate_failure, mutate_operand, mutate_arguments, mutate_splice,
+    mutate_wrap;
 /* numbers.c and strings.c: extreme values in calls that work. */
 Mutation mutate_boundary, mutate_format, mutate_stretch, mutate_round_trip;
 /* callbacks.c: native code that calls back into the script. */
 Mutation mutate_probe, mutate_hook, mutate_reentrant_body, mutate_stored_hook;
 /* object_state.c: objects in states that their methods do not expect. */
-Mutation mutate_subclass, mutate_stale_view, mutate_borrow, mutate_uninitialized;
+Mutation mutate_subclass, mutate_stale_view, mutate_wrapper, mutate_borrow, mutate_uninitialized;
 /* seeds.c: SoFi's mutations, which find nothing to do until seeds have been imported. */
 Mutation mutate_seed_constant, mutate_seed_expression, mutate_seed_member, mutate_seed_statement,
     mutate_seed_function;

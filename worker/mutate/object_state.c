@@ -102,6 +102,52 @@ bool mutate_stale_view(Generator *generator)
     return add_call_on(generator, view, MUST_SUCCEED) != NO_VARIABLE;
 }
 
+static bool is_object(const Generator *generator, TypeId type)
+{
+    return type_has_state(generator->model, type) && !is_literal_type(generator->model, type) &&
+           can_make(generator, type);
+}
+
+static Variable make_filled(Generator *generator, TypeId type)
+{
+    PendingCall call;
+    Attribute *constructor = type_constructor(&generator->model->types[type]);
+    Variable made = rng_chance(generator->rng, 0.5) ? add_filled_value(generator, type)
+                    : call_prepare(generator, constructor, MUST_SUCCEED, &call)
+                        ? call_finish(generator, &call)
+                        : NO_VARIABLE;
+    return made != NO_VARIABLE ? made : make_value(generator, type, NULL);
+}
+
+/* An object made around one that has a method of the same name, as a decompressor is around a
+ * stream. Its constructor may take anything, so only a later call tells what it needs. */
+bool mutate_wrapper(Generator *generator)
+{
+    Attribute **attributes = choose_table(generator)->attributes;
+    if (!attributes)
+        return false;
+    Attribute *method = rng_pick(generator->rng, attributes);
+    const Attribute *inner = pick_namesake(generator, method);
+    if (method->opcode != OP_METHOD || !inner || inner == method || !method->receivers ||
+        !inner->receivers)
+        return false;
+    TypeId outer_type = rng_pick(generator->rng, method->receivers);
+    TypeId inner_type = rng_pick(generator->rng, inner->receivers);
+    PendingCall call;
+    if (!is_object(generator, outer_type) || !is_object(generator, inner_type) ||
+        !call_prepare(generator, type_constructor(&generator->model->types[outer_type]),
+                      MUST_SUCCEED, &call))
+        return false;
+    Variable *operand = call_operand(generator, &call, 0);
+    if (!operand || parameter_refuses(call.attribute->constraints.parameters, inner_type))
+        return false;
+    *operand = make_filled(generator, inner_type);
+    call.signature = NULL;
+    call.explores = true;
+    Variable outer = builder_typed(&generator->builder, call_finish(generator, &call), outer_type);
+    return add_call_using(generator, (Use){method, RECEIVER}, outer, MAY_EXPLORE) != NO_VARIABLE;
+}
+
 static bool can_borrow(const Generator *generator, const Attribute *attribute)
 {
     return attribute->opcode == OP_METHOD && generator_has(generator, OP_BORROWED_METHOD) &&

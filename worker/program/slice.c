@@ -29,6 +29,11 @@ static bool acts_on_selected(const Program *program, Variable first, Variable la
         if (selection[subject] &&
             (opcode_is(opcode, ASSIGNS) || !instruction_is(program, subject, IS_IMMUTABLE)))
             return true;
+        /* A hook changes itself whenever it is called. */
+        for (size_t i = 1; i < program_operand_count(program, at); i++)
+            if (selection[program_operand(program, at, i)] &&
+                opcode_is(operand_opcode(program, at, i), MAKES_HOOK))
+                return true;
     }
     return false;
 }

@@ -1,4 +1,6 @@
 worker_sources += files(
+  'climb.c',
+  'comparisons.c',
   'coroutines.c',
   'derivation.c',
   'extremes.c',

@@ -1,10 +1,13 @@
 #include "worker/stage/mock.h"
 
-enum { TABLE_LENGTH = 8, FOLLOW_UP_ATTEMPTS = 24, ENDS_AT_MAX = 4 };
+enum { FOLLOW_UP_ATTEMPTS = 24, ENDS_AT_MAX = 4 };
+/* Until the last call begins, the counter of calls stays above zero. */
+enum { UNCOUNTED_CALLS = 99999 };
 
 static const double PATH_RATE = 0.5;
 static const double ENDING_RATE = 0.4;
 static const double ON_RESULT_RATE = 0.5;
+static const double SHORTEST_RATE = 0.7;
 
 typedef struct {
     Planner *planner;
@@ -16,7 +19,7 @@ typedef struct {
     PendingCall call;
     Variable replaced; /* the operand whose place the mock takes */
     Variable path;     /* a string among the operands, or NO_VARIABLE */
-    Variable calls, self, kept, storage, result;
+    Variable calls, self, kept, storage, object, result;
 } Writer;
 
 static void reseed(Writer *writer, uint64_t seed)
@@ -26,10 +29,10 @@ static void reseed(Writer *writer, uint64_t seed)
 }
 
 /* Sizes and codes that protocols answer with. */
-static Variable make_usual(Generator *generator)
+static Variable make_usual(Generator *generator, uint64_t which)
 {
     static const int numbers[] = {0, 0, 1, 64, 512};
-    size_t which = rng_below(generator->rng, COUNT_OF(numbers) + 1);
+    which %= COUNT_OF(numbers) + 1;
     return which < COUNT_OF(numbers) ? make_small_integer(generator, numbers[which])
                                      : add_constant(generator, OP_NIL, "");
 }
@@ -43,13 +46,12 @@ static Variable make_empty(Generator *generator)
                : make_small_integer(generator, 0);
 }
 
-/* An answer that depends on the first argument, such as a request's number. */
-static Variable make_table(Generator *generator)
+static Variable make_table(Writer *writer)
 {
-    Variable answers[TABLE_LENGTH];
-    for (size_t i = 0; i < TABLE_LENGTH; i++)
-        answers[i] = make_usual(generator);
-    return add_collection(generator, OP_ARRAY, answers, TABLE_LENGTH);
+    Variable answers[MOCK_TABLE_LENGTH];
+    for (size_t i = 0; i < MOCK_TABLE_LENGTH; i++)
+        answers[i] = make_usual(writer->generator, writer->mock->table[i]);
+    return add_collection(writer->generator, OP_ARRAY, answers, MOCK_TABLE_LENGTH);
 }
 
 /* A real value that has a method of the name, and so keeps the state that goes with it. */
@@ -89,14 +91,14 @@ static AnswerKind prepare_answer(Writer *writer, Text name, Variable *value)
     if (kind == ANSWER_FORWARD && has_idiom(generator, IDIOM_FORWARD))
         *value = make_backing(writer, name);
     else if (kind == ANSWER_IDIOM && has_idiom(generator, IDIOM_ANSWER))
-        *value = make_table(generator);
+        *value = make_table(writer);
     else if (kind == ANSWER_LITERAL)
         *value = make_value(generator, pick_any_type(generator, NULL), NULL);
     else if (kind == ANSWER_REPLACED || kind == ANSWER_SELF)
         *value = writer->replaced;
     if (*value != NO_VARIABLE)
         return kind;
-    *value = make_usual(generator);
+    *value = make_usual(generator, rng_next(generator->rng));
     return ANSWER_USUAL;
 }
 
@@ -118,6 +120,22 @@ static Variable add_answer(Writer *writer, AnswerKind kind, Variable value, Text
     buffer_set_text(&generator->text, name);
     return add_idiom(generator, IDIOM_FORWARD,
                      (Variable[]){arguments, value, add_literal(generator, OP_STRING)});
+}
+
+static Variable read_argument(Generator *generator, Variable arguments, int index)
+{
+    Variable operands[] = {arguments, make_small_integer(generator, index)};
+    return builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
+}
+
+static Variable play_role(Writer *writer, Role role, Variable table, Variable arguments)
+{
+    Generator *generator = writer->generator;
+    if (role != ROLE_TABLE)
+        return add_idiom(generator, role == ROLE_WRITER ? IDIOM_WRITER : IDIOM_READER,
+                         (Variable[]){arguments, writer->storage});
+    Variable operands[] = {table, read_argument(generator, arguments, 0)};
+    return builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
 }
 
 static Variable make_path(Writer *writer)
@@ -173,8 +191,7 @@ static void disturb(Writer *writer, Variable value, TypeId type)
 static Variable read_lent(Writer *writer, Variable arguments)
 {
     Generator *generator = writer->generator;
-    Variable operands[] = {arguments, make_small_integer(generator, writer->fault->lent)};
-    Variable lent = builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
+    Variable lent = read_argument(generator, arguments, writer->fault->lent);
     return builder_typed(&generator->builder, lent, writer->fault->lent_type);
 }
 
@@ -228,10 +245,13 @@ static Variable add_method(Writer *writer, size_t index)
     Generator *generator = writer->generator;
     const MockMethod *method = &writer->mock->methods[index];
     bool is_faulty = writer->fault && writer->fault->method == index;
-    Variable fuse = is_faulty ? make_countdown(generator, writer->fault->call) : NO_VARIABLE, value;
+    Variable fuse = is_faulty ? make_countdown(generator, writer->fault->call) : NO_VARIABLE;
+    Variable value = NO_VARIABLE;
     reseed(writer, method->seed);
-    AnswerKind kind = prepare_answer(writer, method->name, &value);
-    Variable ending = kind != ANSWER_FORWARD && rng_chance(generator->rng, ENDING_RATE)
+    bool is_free = method->role == ROLE_FREE;
+    AnswerKind kind = is_free ? prepare_answer(writer, method->name, &value) : ANSWER_USUAL;
+    value = method->role == ROLE_TABLE ? make_table(writer) : value;
+    Variable ending = is_free && kind != ANSWER_FORWARD && rng_chance(generator->rng, ENDING_RATE)
                           ? make_countdown(generator, rng_between(generator->rng, 2, ENDS_AT_MAX))
                           : NO_VARIABLE;
     Variable closure = add_idiom(generator, IDIOM_METHOD, NULL), arguments = closure + 1;
@@ -239,7 +259,8 @@ static Variable add_method(Writer *writer, size_t index)
         add_idiom(generator, IDIOM_COUNTDOWN, &writer->calls);
         close_body(generator, NO_VARIABLE);
     }
-    Variable answer = add_answer(writer, kind, value, method->name, arguments);
+    Variable answer = is_free ? add_answer(writer, kind, value, method->name, arguments)
+                              : play_role(writer, method->role, value, arguments);
     if (ending != NO_VARIABLE || is_faulty) {
         value = answer;
         answer = add_constant(generator, OP_NIL, "");
@@ -292,11 +313,27 @@ static Variable make_object(Writer *writer)
         reseed(writer, mock->seed);
         return add_idiom(generator, IDIOM_OBJECT, closures);
     }
-    Variable object = add_hook(generator, mock->methods[0].name, closures[0]);
-    for (size_t i = 1; i < mock->method_count && generator_has(generator, OP_FURTHER_HOOK); i++)
+    Variable object = mock->is_probe ? add_query(generator, QUERY_PROBE)
+                                     : add_hook(generator, mock->methods[0].name, closures[0]);
+    for (size_t i = !mock->is_probe;
+         i < mock->method_count && generator_has(generator, OP_FURTHER_HOOK); i++)
         object = builder_add(&generator->builder, OP_FURTHER_HOOK, mock->methods[i].name,
                              (Variable[]){closures[i], object}, 2);
     return object;
+}
+
+/* Further arguments are mostly left out, since a guess at them would only make the call fail. */
+static bool guess_call(Generator *generator, Use use, PendingCall *call)
+{
+    const Attribute *attribute = use.attribute;
+    size_t needed = attribute->has_receiver + (size_t)MAX(use.position + 1, attribute->min_arity);
+    if (!call_prepare(generator, use.attribute, MAY_EXPLORE, call))
+        return false;
+    if (opcode_is(attribute->opcode, HAS_ARGUMENTS) && rng_chance(generator->rng, SHORTEST_RATE))
+        call->count = MIN(call->count, needed);
+    while (call->count < needed)
+        call->operands[call->count++] = make_any_literal(generator);
+    return true;
 }
 
 static bool write_operands(Writer *writer)
@@ -305,7 +342,7 @@ static bool write_operands(Writer *writer)
     const Mock *mock = writer->mock;
     PendingCall *call = &writer->call;
     reseed(writer, mock->seed);
-    if (!mock->signature && !call_prepare(generator, mock->attribute, MAY_EXPLORE, call))
+    if (!mock->signature && !guess_call(generator, (Use){mock->attribute, mock->position}, call))
         return false;
     if (mock->signature && mock->attribute->has_receiver)
         call->operands[call->count++] = make_value(generator, mock->signature->receiver, NULL);
@@ -350,6 +387,9 @@ static bool write_program(Writer *writer)
     if (object == NO_VARIABLE)
         return false;
     set_counter(generator, writer->self, object);
+    if (mock->follow_up_count > 0 && !writer->fault)
+        set_counter(generator, writer->calls, make_small_integer(generator, UNCOUNTED_CALLS));
+    writer->object = object;
     if (passing == OP_KEYWORD) {
         AUTO_FREE char *name = text_copy(program_text(program, *operand));
         object = builder_add(&generator->builder, OP_KEYWORD, text_of(name), &object, 1);
@@ -365,6 +405,25 @@ static bool write_program(Writer *writer)
     return true;
 }
 
+/* Its result is what the calls after it are made on. */
+static void hand_over(Writer *writer, Use taker)
+{
+    Generator *generator = writer->generator;
+    const Signature *known =
+        taker.attribute->signatures.all ? taker.attribute->signatures.all[0] : NULL;
+    PendingCall call;
+    Variable *operand =
+        guess_call(generator, taker, &call) ? call_operand(generator, &call, taker.position) : NULL;
+    if (!operand)
+        return;
+    *operand = writer->object;
+    writer->result = call_finish(generator, &call);
+    if (known && opcode_is(taker.attribute->opcode, HAS_VALUE))
+        builder_typed(&generator->builder, writer->result, known->result);
+    else
+        writer->result = NO_VARIABLE;
+}
+
 /* After a fault, the later calls meet whatever state the failed one has left. */
 static void write_follow_ups(Writer *writer)
 {
@@ -372,12 +431,17 @@ static void write_follow_ups(Writer *writer)
     const Fault *fault = writer->fault;
     size_t count = writer->mock->follow_up_count;
     for (size_t i = 0; i < (fault ? 2 * count : count); i++) {
-        reseed(writer, writer->mock->follow_ups[i % count]);
-        bool is_guarded = fault || i + 1 < count;
+        const FollowUp *next = &writer->mock->follow_ups[i % count];
+        bool is_guarded = !next->taker.attribute && (fault || i + 1 < count);
+        if (!fault && i + 1 == count)
+            set_counter(generator, writer->calls, make_small_integer(generator, 0));
         if (is_guarded)
             add_idiom(generator, IDIOM_GUARD, NULL);
-        reseed(writer, writer->mock->follow_ups[i % count]);
-        add_follow_up(writer);
+        reseed(writer, next->seed);
+        if (next->taker.attribute)
+            hand_over(writer, next->taker);
+        else
+            add_follow_up(writer);
         if (is_guarded)
             close_body(generator, NO_VARIABLE);
     }

@@ -8,12 +8,26 @@
 /* What a call may register the mock under. */
 #define MOCK_PATH "/a"
 
-enum { MOCK_METHODS_MAX = 8, MOCK_FOLLOW_UPS_MAX = 3 };
+enum { MOCK_METHODS_MAX = 8, MOCK_FOLLOW_UPS_MAX = 3, MOCK_TABLE_LENGTH = 8 };
+
+typedef enum {
+    ROLE_FREE,   /* its seed gives it any answer */
+    ROLE_TABLE,  /* it looks its first argument up, which may be the number of a request */
+    ROLE_WRITER, /* this and the next share the storage */
+    ROLE_READER,
+} Role;
 
 typedef struct {
     Text name;
     uint64_t seed; /* of its answer */
+    Role role;
 } MockMethod;
+
+/* A later call, which may use the mock again. */
+typedef struct {
+    uint64_t seed;
+    Use taker; /* that is given the mock itself, if it has an attribute */
+} FollowUp;
 
 typedef struct {
     Attribute *attribute; /* that is given the mock */
@@ -23,8 +37,10 @@ typedef struct {
     Attribute *base;      /* the constructor of the class that it inherits from, or NULL */
     size_t method_count;
     MockMethod methods[MOCK_METHODS_MAX];
+    uint8_t table[MOCK_TABLE_LENGTH]; /* each stands for a usual answer */
     size_t follow_up_count;
-    uint64_t follow_ups[MOCK_FOLLOW_UPS_MAX]; /* seeds of later calls, which may use it again */
+    FollowUp follow_ups[MOCK_FOLLOW_UPS_MAX];
+    bool is_probe; /* for the methods that it lacks */
 } Mock;
 
 typedef enum {
@@ -46,7 +62,7 @@ typedef struct {
     TypeId lent_type;
 } Fault;
 
-/* Writes the planner's program. Without a fault, it counts the calls of the mock's methods, in a
- * counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot be
- * written. */
+/* Writes the planner's program. Without a fault, it counts how often the last call calls the mock,
+ * in a counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot
+ * be written. */
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);

@@ -1,23 +1,17 @@
-/* Objects that behave well for a while, and then badly. A hill climb finds the methods that a call
- * wants of an argument, from probes and from errors, and answers with which it gets further. Then
- * each planned program has one method misbehave once. */
-#include "worker/stage/mock.h"
+/* Objects that behave well for a while, and then badly. This stage chooses a call and a mock for
+ * it, which climb.c improves. Then each planned program has one method misbehave once. */
+#include "worker/stage/climb.h"
 #include "worker/stage/stage.h"
 
 enum {
     CHOICE_ATTEMPTS = 256,
-    /* The climb ends after this many steps that bring nothing, and a few more for each method. */
-    PATIENCE = 4,
-    PATIENCE_A_METHOD = 8,
-    STEPS_MAX = 160,
-    FOLLOW_UP_TRIALS = 6,
-    PATH_TRIALS = 40,
     FAULTS_A_METHOD = 8,
     FAULTY_CALL_MAX = 4,
-    CALLS_COUNTED_MAX = 24,
     BASES_MAX = 32,
     /* Pairs of a class and a parameter that one turn tries, at a run each. */
     BASE_TRIALS = 24,
+    PLAYERS_MAX = 64,
+    PLAYER_METHODS_MIN = 3,
 };
 
 static const double SHARE = 0.08;
@@ -26,20 +20,22 @@ static const double KNOWN_BASE_RATE = 0.5;
 static const double LENIENT_RATE = 0.02;
 static const double SECOND_ARGUMENT_RATE = 0.3;
 static const double OBJECT_RATE = 0.3;
-static const double OPERANDS_RATE = 0.25;
+static const double WRAPPER_RATE = 0.3;
+static const double PLAYER_RATE = 0.25;
+static const double OTHER_CALL_RATE = 0.5;
+
+/* A mock with several methods, which one turn seldom gets right. */
+typedef struct {
+    Mock mock;
+    int score;
+    unsigned turns;
+} Player;
 
 typedef struct {
     /* Constructors of the classes that leave methods to their heirs, as an abstract stream does. */
     Attribute **bases;
+    Player *players; /* the best for each parameter */
 } Protocols;
-
-/* What a trial of a mock has shown. */
-typedef struct {
-    int calls; /* of its methods */
-    bool returns;
-    bool has_ended; /* it did not hang or crash */
-    Text missing;   /* a method that an error has asked for */
-} Headway;
 
 static double share(void *context, const Planner *planner)
 {
@@ -51,131 +47,6 @@ static double share(void *context, const Planner *planner)
                : 0;
 }
 
-static bool has_method(const Mock *mock, Text name)
-{
-    for (size_t i = 0; i < mock->method_count; i++)
-        if (text_equals(mock->methods[i].name, name))
-            return true;
-    return false;
-}
-
-static bool add_method(Mock *mock, Text name, Rng *rng)
-{
-    if (mock->method_count == MOCK_METHODS_MAX || has_method(mock, name))
-        return false;
-    mock->methods[mock->method_count++] = (MockMethod){name, rng_next(rng)};
-    return true;
-}
-
-/* An error that names something in the script is about another value. */
-static Text read_missing(Planner *planner, const Mock *mock)
-{
-    Model *model = planner->state->model;
-    const Run *run = &planner->run;
-    Match match;
-    if (run->outcome != OUTCOME_RAISED || mock->methods[0].name.size == 0 ||
-        language_classify(model->language, text_of_buffer(&run->error), &match) != ERROR_HOOK)
-        return NO_TEXT;
-    Text name = match.fields[FIELD_NAME];
-    if (!language_allows_hook(model->language, name) || has_method(mock, name) ||
-        dictionary_is_full(&model->dictionary))
-        return NO_TEXT;
-    AUTO_FREE char *called = string_format(".%.*s(", (int)name.size, name.bytes);
-    return strstr(buffer_string(&run->request.script), called)
-               ? NO_TEXT
-               : dictionary_keep(&model->dictionary, name);
-}
-
-static Headway try_mock(Planner *planner, const Mock *mock)
-{
-    Variable counter = mock_write(planner, mock, NULL);
-    if (counter == NO_VARIABLE)
-        return (Headway){.missing = NO_TEXT};
-    const Run *run = planner_try(planner, QUERY_STATE, counter, 0);
-    /* The counter has run down from zero. */
-    const char *minus = strchr(buffer_string(&run->query_result), '-');
-    long calls = minus ? -strtol(minus, NULL, 10) : 0;
-    return (Headway){(int)MIN(MAX(calls, 0), CALLS_COUNTED_MAX), run->outcome == OUTCOME_RETURNED,
-                     run->outcome <= OUTCOME_RAISED, read_missing(planner, mock)};
-}
-
-static int score(Headway progress)
-{
-    if (!progress.has_ended || (progress.calls == 0 && progress.missing.size == 0))
-        return 0;
-    return progress.calls + CALLS_COUNTED_MAX * (progress.missing.size > 0 ? 2 : progress.returns);
-}
-
-static void vary(Mock *mock, Rng *rng)
-{
-    const Hook *hooks = mock->attribute->constraints.hooks;
-    const Hook *hook = hooks ? &rng_pick(rng, hooks) : NULL;
-    /* A method that the call only looks for raises no error. */
-    if (hook && hook->position == mock->position && mock->methods[0].name.size > 0 &&
-        rng_chance(rng, OPERANDS_RATE) && add_method(mock, hook->name, rng))
-        return;
-    size_t method =
-        rng_chance(rng, 0.5) ? mock->method_count - 1 : rng_below(rng, mock->method_count);
-    if (rng_chance(rng, OPERANDS_RATE) && mock->follow_up_count == 0)
-        mock->seed = rng_next(rng);
-    else
-        mock->methods[method].seed = rng_next(rng);
-}
-
-static Headway climb(Planner *planner, Mock *mock, Headway best)
-{
-    Rng *rng = planner->generator.rng;
-    for (size_t steps = 0, idle = 0;
-         steps < STEPS_MAX &&
-         idle < PATIENCE +
-                    (best.calls > 0 && !best.returns ? PATIENCE_A_METHOD : 1) * mock->method_count;
-         steps++) {
-        if (best.missing.size > 0 && add_method(mock, best.missing, rng)) {
-            best = try_mock(planner, mock);
-            idle = 0;
-            continue;
-        }
-        Mock varied = *mock;
-        vary(&varied, rng);
-        Headway progress = try_mock(planner, &varied);
-        idle = score(progress) > score(best) ? 0 : idle + 1;
-        if (score(progress) > score(best) ||
-            (score(progress) == score(best) && varied.method_count == mock->method_count)) {
-            *mock = varied;
-            best = progress;
-        }
-    }
-    return best;
-}
-
-static bool has_path(const Planner *planner)
-{
-    const Program *program = &planner->mutant.program;
-    array_each (instruction, program->instructions)
-        if (instruction->opcode == OP_STRING &&
-            text_equals(program_text(program, (Variable)(instruction - program->instructions)),
-                        text_of(MOCK_PATH)))
-            return true;
-    return false;
-}
-
-/* The call may only have stored the mock. A later one counts if it leads to the mock again. */
-static Headway find_follow_ups(Planner *planner, Mock *mock, Headway best)
-{
-    mock_write(planner, mock, NULL);
-    for (int left = has_path(planner) ? PATH_TRIALS : FOLLOW_UP_TRIALS;
-         left > 0 && mock->follow_up_count < MOCK_FOLLOW_UPS_MAX; left--) {
-        Mock longer = *mock;
-        longer.follow_ups[longer.follow_up_count++] = rng_next(planner->generator.rng);
-        Headway progress = try_mock(planner, &longer);
-        if (progress.has_ended && (progress.calls > best.calls || progress.missing.size > 0)) {
-            *mock = longer;
-            best = climb(planner, mock, progress);
-        }
-    }
-    return best;
-}
-
 static Signature *pick_signature(Planner *planner, const Attribute *attribute, int position)
 {
     Signature *signature =
@@ -185,29 +56,30 @@ static Signature *pick_signature(Planner *planner, const Attribute *attribute, i
     return signature && position < (int)signature->count ? signature : NULL;
 }
 
+static bool give_to(Planner *planner, Mock *mock, Use use)
+{
+    mock->attribute = use.attribute;
+    mock->position = use.position;
+    mock->signature = use.attribute ? pick_signature(planner, use.attribute, use.position) : NULL;
+    return use.attribute;
+}
+
 /* By its name first, since conversions would drown the rare protocols. */
 static bool choose_hooked(Planner *planner, Mock *mock)
 {
-    Model *model = planner->state->model;
+    Attribute *aim = planner->aim;
     Rng *rng = planner->generator.rng;
-    if (!model->hook_names)
+    if (!planner->state->model->hook_names)
         return false;
-    Text name = rng_pick(rng, model->hook_names);
-    double total = 0;
-    array_each (attribute, model->hooked.attributes)
-        array_each (hook, (*attribute)->constraints.hooks) {
-            bool suits = planner->aim && planner->aim->constraints.hooks
-                             ? *attribute == planner->aim
-                             : text_equals(hook->name, name);
-            if (suits && hook->container == NO_CONTAINER && hook->position != RECEIVER &&
-                !attribute_is_denied(*attribute) && rng_reservoir(rng, &total, 1))
-                *mock = (Mock){*attribute, hook->position, .methods = {{hook->name}}};
-        }
-    if (!mock->attribute || !mock->attribute->is_usable ||
-        !(mock->attribute->placements & PLACEMENT_TOP))
-        return false;
-    mock->signature = pick_signature(planner, mock->attribute, mock->position);
-    return true;
+    const Hook *hook =
+        aim && aim->constraints.hooks ? &rng_pick(rng, aim->constraints.hooks) : NULL;
+    bool is_aimed = hook && hook->container == NO_CONTAINER && hook->position != RECEIVER &&
+                    (aim->placements & PLACEMENT_TOP);
+    Text name = is_aimed ? hook->name : rng_pick(rng, planner->state->model->hook_names);
+    *mock = (Mock){0};
+    return mock_add_method(mock, name, rng) &&
+           give_to(planner, mock,
+                   is_aimed ? (Use){aim, hook->position} : pick_taker(planner, name, NULL));
 }
 
 static bool takes_literal(const Planner *planner, const Mock *mock)
@@ -233,7 +105,7 @@ static bool is_object_type(const Model *model, TypeId type)
 }
 
 /* A parameter that takes an object, or with `takes_arrays` an array. One that takes a literal too
- * seldom asks anything of an object. */
+ * seldom asks anything of an object, unless the call wraps it and leaves that to its result. */
 static bool choose_parameter(Planner *planner, Mock *mock, bool takes_arrays)
 {
     Model *model = planner->state->model;
@@ -249,6 +121,11 @@ static bool choose_parameter(Planner *planner, Mock *mock, bool takes_arrays)
         *mock = (Mock){attribute, position, signature, .methods = {{NO_TEXT}}};
         if (opcode_is(attribute->opcode, REBINDS))
             continue;
+        if (type && attribute->opcode == OP_CONSTRUCTOR && position == 0 &&
+            is_object_type(model, signature->result) && rng_chance(rng, WRAPPER_RATE)) {
+            mock->follow_ups[mock->follow_up_count++].seed = rng_next(rng);
+            return true;
+        }
         if (is_object_type(model, type)
                 ? rng_chance(rng, LENIENT_RATE) || !takes_literal(planner, mock)
                 : takes_arrays && type && type == model->literal_types[OP_ARRAY])
@@ -262,16 +139,14 @@ static bool choose_override(Planner *planner, Mock *mock)
 {
     Generator *generator = &planner->generator;
     Type *type = &generator->model->types[mock->signature->arguments[mock->position].type];
-    array_each (producer, type->producers)
-        if (producer->attribute->opcode == OP_CONSTRUCTOR)
-            mock->base = producer->attribute;
+    mock->base = type_constructor(type);
     for (int i = 0; mock->base && type->choices.attributes && i < CHOICE_ATTEMPTS; i++) {
         const Attribute *own = rng_pick(generator->rng, type->choices.attributes);
         if (own->opcode == OP_METHOD && own->key.name[0] != '_' &&
             strcmp(own->key.owner, type->name) == 0 &&
             language_allows_hook(generator->model->language, attribute_text(own)) &&
             mock->method_count < MOCK_METHODS_MAX / 2)
-            add_method(mock, attribute_text(own), generator->rng);
+            mock_add_method(mock, attribute_text(own), generator->rng);
     }
     return mock->method_count > 0;
 }
@@ -293,7 +168,7 @@ static bool choose_base(const Protocols *protocols, Planner *planner, Mock *mock
         if (rng_reservoir(rng, &total, 1 / (methods * methods)))
             mock->base = constructors[i];
     }
-    return mock->base && add_method(mock, text_of("a"), rng);
+    return mock->base && mock_add_method(mock, text_of("a"), rng);
 }
 
 /* Tries pairs until a call asks the heir for a method, or calls one that it overrides. */
@@ -307,7 +182,7 @@ static Headway find_heir(Protocols *protocols, Planner *planner, Mock *mock)
             continue;
         mock->seed = rng_next(rng);
         Headway progress = try_mock(planner, mock);
-        if (score(progress) == 0)
+        if (headway_score(progress) == 0)
             continue;
         if (overrides)
             return progress;
@@ -319,7 +194,7 @@ static Headway find_heir(Protocols *protocols, Planner *planner, Mock *mock)
         if (arrlen(protocols->bases) < BASES_MAX && !array_contains(protocols->bases, mock->base))
             arrput(protocols->bases, mock->base);
         mock->method_count = 0;
-        add_method(mock, progress.missing.size > 0 ? progress.missing : text_of("a"), rng);
+        mock_add_method(mock, progress.missing.size > 0 ? progress.missing : text_of("a"), rng);
         return try_mock(planner, mock);
     }
     return (Headway){0};
@@ -360,25 +235,69 @@ static void plan_faults(Planner *planner, const Mock *mock, Headway progress)
     }
 }
 
-static void plan(void *context, Planner *planner)
+static void keep_player(Protocols *protocols, const Mock *mock, Headway progress, Rng *rng)
+{
+    if (mock->method_count < PLAYER_METHODS_MIN || progress.calls < 2 || mock->follow_up_count > 0)
+        return;
+    Player *slot = NULL, player = {*mock, headway_score(progress)};
+    array_each (known, protocols->players)
+        if (known->mock.attribute == mock->attribute && known->mock.position == mock->position)
+            slot = known;
+    if (slot && player.score >= slot->score) {
+        player.turns = player.score > slot->score ? 0 : slot->turns;
+        *slot = player;
+    } else if (!slot && arrlen(protocols->players) < PLAYERS_MAX) {
+        arrput(protocols->players, player);
+    } else if (!slot) {
+        rng_pick(rng, protocols->players) = player;
+    }
+}
+
+/* It climbs on, or plays for another call that wants one of its methods. */
+static bool choose_player(Protocols *protocols, Planner *planner, Mock *mock)
+{
+    Rng *rng = planner->generator.rng;
+    Player *player = NULL;
+    double total = 0;
+    array_each (known, protocols->players)
+        if (rng_reservoir(rng, &total, known->score / (known->turns + 1.0)))
+            player = known;
+    if (!player)
+        return false;
+    player->turns++;
+    *mock = player->mock;
+    return mock->base || !rng_chance(rng, OTHER_CALL_RATE) ||
+           give_to(planner, mock, pick_taker(planner, mock->methods[0].name, NULL));
+}
+
+/* Its score is 0 if there is none. */
+static Headway start_mock(Protocols *protocols, Planner *planner, Mock *mock)
 {
     Generator *generator = &planner->generator;
+    Rng *rng = generator->rng;
+    if (rng_chance(rng, PLAYER_RATE) && choose_player(protocols, planner, mock))
+        return try_mock(planner, mock);
+    if (generator_has(generator, OP_SUBCLASS_HOOK) && rng_chance(rng, HEIR_RATE))
+        return find_heir(protocols, planner, mock);
+    bool is_object = has_idiom(generator, IDIOM_OBJECT) && rng_chance(rng, OBJECT_RATE);
+    if (!(is_object ? choose_parameter(planner, mock, true) && mock_add_method(mock, NO_TEXT, rng)
+                    : choose_hooked(planner, mock)))
+        return (Headway){0};
+    mock->seed = rng_next(rng);
+    Headway progress = try_mock(planner, mock);
+    /* Other operands may yet lead to it. */
+    return headway_score(progress) > 0 ? progress : climb(planner, mock, progress);
+}
+
+static void plan(void *context, Planner *planner)
+{
     Mock mock = {0};
-    Headway progress;
-    bool is_object = has_idiom(generator, IDIOM_OBJECT) && rng_chance(generator->rng, OBJECT_RATE);
-    if (generator_has(generator, OP_SUBCLASS_HOOK) && rng_chance(generator->rng, HEIR_RATE)) {
-        progress = find_heir(context, planner, &mock);
-        if (score(progress) == 0)
-            return;
-    } else if (is_object ? choose_parameter(planner, &mock, true) : choose_hooked(planner, &mock)) {
-        mock.seed = rng_next(generator->rng);
-        mock.methods[mock.method_count++].seed = rng_next(generator->rng);
-        progress = try_mock(planner, &mock);
-    } else {
+    Headway progress = start_mock(context, planner, &mock);
+    if (headway_score(progress) == 0)
         return;
-    }
     progress = climb(planner, &mock, progress);
-    if (progress.returns && progress.calls > 0)
+    keep_player(context, &mock, progress, planner->generator.rng);
+    if (progress.returns)
         progress = find_follow_ups(planner, &mock, progress);
     if (progress.calls > 0)
         plan_faults(planner, &mock, progress);
@@ -388,6 +307,7 @@ static void close_protocols(void *context)
 {
     Protocols *protocols = context;
     arrfree(protocols->bases);
+    arrfree(protocols->players);
 }
 
 const Stage PROTOCOL_STAGE = {"protocol", sizeof(Protocols), share, plan, NULL, close_protocols};

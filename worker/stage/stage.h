@@ -20,5 +20,5 @@ typedef struct {
     void (*observe)(void *state, const Planner *planner, const Testcase *testcase);
 } Stage;
 
-extern const Stage SWEEP_STAGE, REENTRY_STAGE, RETRY_STAGE, EXTREMES_STAGE, PROTOCOL_STAGE,
-    COROUTINE_STAGE, GRAMMAR_STAGE;
+extern const Stage SWEEP_STAGE, REENTRY_STAGE, RETRY_STAGE, EXTREMES_STAGE, COMPARISON_STAGE,
+    PROTOCOL_STAGE, COROUTINE_STAGE, GRAMMAR_STAGE;

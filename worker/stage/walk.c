@@ -12,7 +12,11 @@ bool walk_step(Walk *walk, Planner *planner)
 {
     walk->position =
         walk->position ? walk->position + STRIDE : (uint32_t)rng_next(planner->generator.rng);
-    const CorpusEntry *entry = corpus_parent_at(planner->state->corpus, walk->position);
+    return walk_visit(walk, planner, corpus_parent_at(planner->state->corpus, walk->position));
+}
+
+bool walk_visit(Walk *walk, Planner *planner, const CorpusEntry *entry)
+{
     if (!entry || program_length(&entry->program) > LENGTH_MAX ||
         rng_below(planner->generator.rng, entry->microseconds) > QUICK_MICROSECONDS)
         return false;

@@ -11,6 +11,8 @@ typedef struct {
 
 /* Moves on to the next parent, and allows for its time. Returns false if that is of no use. */
 bool walk_step(Walk *walk, Planner *planner);
+/* The same, with a program off the way, which may be NULL. */
+bool walk_visit(Walk *walk, Planner *planner, const CorpusEntry *entry);
 /* As a stage's `close`. */
 void walk_free(void *walk);
 

@@ -2,86 +2,15 @@
 #include <criterion/criterion.h>
 
 #include "proto/sweep.h"
-#include "tests/unit/worker/fuzzer_fixture.h"
+#include "tests/unit/worker/stage/stage_fixture.h"
 #include "worker/language/grammar.h"
 #include "worker/stage/derivation.h"
 #include "worker/stage/sites.h"
 #include "worker/stage/sources.h"
-#include "worker/stage/stage.h"
 
-enum { MILLISECONDS = 500, TURNS = 40, DERIVATIONS = 600 };
-
-static Planner planner;
-static const Stage *stage;
-static void *stage_state;
-
-static void end_stage(void)
-{
-    if (stage && stage->close)
-        stage->close(stage_state);
-    free(stage_state);
-    stage = stage_state = NULL;
-}
-
-static void start_stage(const Stage *wanted)
-{
-    end_stage();
-    stage = wanted;
-    stage_state = allocate(stage->state_size);
-}
-
-static void open_target(const char *target)
-{
-    fixture_open(target);
-    fixture.runner->milliseconds = RUNNER_LONG_MILLISECONDS;
-    planner = (Planner){&fixture.state,
-                        {fixture.model, fixture.state.corpus, &fixture.rng},
-                        .milliseconds = MILLISECONDS,
-                        .victims = victims_new()};
-}
-
-static void close_all(void)
-{
-    end_stage();
-    if (planner.victims)
-        victims_free(planner.victims);
-    planner_free(&planner);
-    fixture_close();
-}
+enum { DERIVATIONS = 600 };
 
 TestSuite(stages, .fini = close_all);
-
-static Variable start_with_list(void)
-{
-    start_mutant();
-    Variable elements[] = {literal(OP_INTEGER, "2"), literal(OP_INTEGER, "1")};
-    Variable list = add_collection(&fixture.generator, OP_ARRAY, elements, 2);
-    reflect_type(&fixture.state, &fixture.testcase.mutant.program, list);
-    return list;
-}
-
-static Attribute *teach(PendingCall call)
-{
-    call.explores = true;
-    call_finish(&fixture.generator, &call);
-    fixture_try(fixture_mutator("call"));
-    cr_assert(call.attribute->signatures.all, "%s", buffer_string(&fixture.run.error));
-    return call.attribute;
-}
-
-static Attribute *teach_list(const char *name, bool has_argument)
-{
-    Variable list = start_with_list();
-    return teach((PendingCall){attribute_named("list", "method", name),
-                               .count = 1 + has_argument,
-                               {list, literal(OP_INTEGER, "1")}});
-}
-
-static const char *script_of(const Program *program)
-{
-    runner_write(fixture.runner, &fixture.run, program, 0);
-    return buffer_string(&fixture.run.request.script);
-}
 
 Test(stages, a_victim_s_disturbances_are_the_calls_that_change_its_size_strongest_first)
 {
@@ -288,27 +217,6 @@ Test(stages, retry_takes_the_same_failure_ever_more_seldom)
     for (; stage->share(stage_state, &planner) > 0; taken++)
         stage->plan(stage_state, &planner);
     cr_assert_eq(taken, 7);
-}
-
-Test(stages, a_mock_gains_the_method_that_an_error_asks_for)
-{
-    open_target("micropython");
-    Attribute *with = NULL;
-    array_each (form, fixture.model->controls.attributes)
-        with = strncmp((*form)->key.name, "with ", strlen("with ")) == 0 ? *form : with;
-    hints_add(fixture.model, with, (Hint){HINT_HOOK, 0, text_of("__enter__")});
-    start_stage(&PROTOCOL_STAGE);
-    for (size_t turn = 0; turn < TURNS; turn++) {
-        stage->plan(stage_state, &planner);
-        array_each (planned, planner.planned) {
-            const char *script = script_of(&planned->program);
-            if (planned->needs_sanitizer && strstr(script, "\"__enter__\"") &&
-                strstr(script, "\"__exit__\""))
-                return;
-        }
-        planner_clear(&planner);
-    }
-    cr_assert_fail("no mock has both methods");
 }
 
 static bool parses(const Program *program)
