@@ -16,7 +16,8 @@ STEERED_EXECS = 50_000
 FORMS = {"expression", "statement", "control"}
 HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
 STAGES = {"sweep": "sweep", "reentry": "reentry", "retry": "retry", "protocols": "protocol",
-          "coroutines": "coroutine", "grammar": "grammar", "numbers": "extremes"}
+          "coroutines": "coroutine", "grammar": "grammar", "numbers": "extremes",
+          "comparisons": "comparison"}
 STAGED_EXECS = 50_000
 VALUE_MUTATORS = {"boundary", "format", "stretch", "round trip"}
 

@@ -345,17 +345,6 @@ static CorpusEntry *store_entry(CorpusEntry ***entries, CorpusEntry *entry, Corp
     return evicted;
 }
 
-/* Only one with a string, since a call that parses it may get further with a slight change. */
-static bool store_failure(Corpus *corpus, CorpusEntry *entry)
-{
-    bool has_string = false;
-    array_each (instruction, entry->program.instructions)
-        has_string |= instruction->opcode == OP_STRING || instruction->opcode == OP_BYTES;
-    bool is_full = arrlen(corpus->failures) == FAILURES_MAX;
-    return has_string && store_entry(&corpus->failures, entry,
-                                     is_full ? rng_pick(&corpus->rng, corpus->failures) : NULL);
-}
-
 static Attribute *last_call_of(Model *model, const Program *program)
 {
     Attribute *last = NULL;
@@ -374,13 +363,16 @@ CorpusAddition corpus_add(Corpus *corpus, const ProgramRecord *record)
     hmputs(corpus->seen, (typeof(*corpus->seen)){record->id});
     CorpusEntry *entry = allocate(sizeof *entry);
     entry->microseconds = MIN(record->microseconds, MICROSECONDS_MAX);
-    bool is_decoded = corpus_decode(corpus->model, &entry->program, record);
-    if (is_decoded)
-        credit_calls(corpus->model, &entry->program, record->raises);
-    Attribute *last_call = is_decoded ? last_call_of(corpus->model, &entry->program) : NULL;
-    if (!is_decoded || record->raises) {
-        if (!is_decoded || !store_failure(corpus, entry))
-            free_entry(entry);
+    if (!corpus_decode(corpus->model, &entry->program, record)) {
+        free_entry(entry);
+        return (CorpusAddition){0};
+    }
+    credit_calls(corpus->model, &entry->program, record->raises);
+    Attribute *last_call = last_call_of(corpus->model, &entry->program);
+    if (record->raises) {
+        bool is_full = arrlen(corpus->failures) == FAILURES_MAX;
+        store_entry(&corpus->failures, entry,
+                    is_full ? rng_pick(&corpus->rng, corpus->failures) : NULL);
         return (CorpusAddition){NULL, last_call};
     }
     count_edges(corpus, entry, record);

@@ -50,7 +50,7 @@ CorpusEntry *corpus_pick_parent(Corpus *corpus, Rng *rng);
 const CorpusEntry *corpus_parent_at(const Corpus *corpus, uint64_t number);
 /* As corpus_pick_parent(), among seeds and what was made from them. */
 CorpusEntry *corpus_pick_seed(Corpus *corpus, Rng *rng);
-/* The same among programs that raise, and that have a string. */
+/* The same among programs that raise. */
 CorpusEntry *corpus_pick_failure(Corpus *corpus, Rng *rng);
 /* NULL if no program has a value of the type. */
 const SpliceSource *corpus_pick_splice_source(const Corpus *corpus, TypeId type, Rng *rng);

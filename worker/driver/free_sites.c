@@ -11,6 +11,7 @@ enum {
     /* A stack's frees are protected in its first so many scripts, and later in one of so many. */
     RARE_SCRIPTS = 64,
     COMMON_PERIOD = 4096,
+    COMMON_SITES = 8192,
 };
 
 typedef struct {
@@ -23,6 +24,8 @@ typedef struct {
     uint32_t scripts;
     uint8_t fewest_scripts;
     bool is_counting;
+    /* Some whose counts are full. Looking them up in `sites` would mostly miss the cache. */
+    uint32_t common[COMMON_SITES];
     FreeSite sites[1 << SITE_BITS];
 } Table;
 
@@ -53,13 +56,18 @@ bool free_sites_note_free(bool can_protect)
         return false;
     uintptr_t frames[FRAMES_MAX];
     size_t index = stack_hash(frames, stack_walk(frames, FRAMES_MAX)) >> (64 - SITE_BITS);
+    uint32_t *common = &table->common[index % COMMON_SITES];
+    bool is_sampled = (index + table->scripts) % COMMON_PERIOD == 0;
+    if (*common == index + 1)
+        return can_protect && is_sampled;
     FreeSite *site = &table->sites[index];
-    if (site->scripts < UINT8_MAX && site->last_script != table->script) {
+    if (site->scripts == UINT8_MAX) {
+        *common = (uint32_t)index + 1;
+    } else if (site->last_script != table->script) {
         if (!can_protect && site->scripts < table->fewest_scripts)
             table->fewest_scripts = site->scripts;
         *site = (FreeSite){site->scripts + 1, table->script};
     }
-    return can_protect &&
-           (site->scripts <= RARE_SCRIPTS || (index + table->scripts) % COMMON_PERIOD == 0);
+    return can_protect && (site->scripts <= RARE_SCRIPTS || is_sampled);
 }
 #endif

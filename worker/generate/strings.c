@@ -8,6 +8,7 @@ static const double AGAIN_RATE = 0.4;
 static const double NEIGHBOUR_RATE = 0.5; /* of swapping a constant for one near it in the binary */
 static const double COMPARED_RATE = 0.5;
 static const double KNOWN_NAME_RATE = 0.5;
+static const double TOKEN_RATE = 0.3;
 
 typedef void StringWriter(Generator *generator, Buffer *text);
 
@@ -19,7 +20,18 @@ static void add_one_of(const Text *texts, Buffer *text, Rng *rng)
 
 static void add_plain(Generator *generator, Buffer *text)
 {
-    static const char *const plain[] = {"", "a", "a", "b", "ab", "abc", "A", "a b", "Ab cD\n", "0"};
+    static const char *const plain[] = {"",
+                                        "a",
+                                        "a",
+                                        "b",
+                                        "ab",
+                                        "abc",
+                                        "A",
+                                        "a b",
+                                        "Ab cD\n",
+                                        "0",
+                                        /* a folder and a file that exist */ ".",
+                                        "/dev/null"};
     buffer_add_string(text, plain[rng_below(generator->rng, COUNT_OF(plain))]);
 }
 
@@ -123,6 +135,12 @@ static void add_syntax(Generator *generator, Buffer *text)
         Text form = rng_pick(generator->rng, forms).text;
         buffer_add_text(text, pick_span(form, FRAGMENT_MAX, generator->rng));
     }
+}
+
+/* Such as a name with the sigil that its kind must have. */
+static void add_token(Generator *generator, Buffer *text)
+{
+    add_one_of(generator->model->language->words, text, generator->rng);
 }
 
 static void add_piece(Generator *generator, const Parameter *parameter, Buffer *text)
@@ -234,6 +252,7 @@ void write_string(Generator *generator, const Parameter *parameter)
         add_directive,
         add_odd_character,
         add_attribute_name,
+        add_token,
         add_letter,
         add_letter,
     };
@@ -248,5 +267,6 @@ void write_name(Generator *generator, const Parameter *parameter)
     if (rng_chance(generator->rng, KNOWN_NAME_RATE))
         write_string(generator, parameter);
     else if (!write_remembered(generator, parameter))
-        add_attribute_name(generator, &generator->text);
+        (rng_chance(generator->rng, TOKEN_RATE) ? add_token : add_attribute_name)(generator,
+                                                                                  &generator->text);
 }

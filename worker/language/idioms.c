@@ -32,6 +32,7 @@ static const struct {
     [IDIOM_INTERRUPT] = {"interrupt", OP_EXPRESSION, 1},
     [IDIOM_INVOKE] = {"invoke", OP_STATEMENT, 1},
     [IDIOM_NAMES] = {"names", OP_STATEMENT, 3},
+    [IDIOM_USE] = {"use", OP_STATEMENT},
     [IDIOM_BALLAST] = {"ballast", OP_STATEMENT},
     [IDIOM_COMPILE] = {"compile", OP_EXPRESSION, 1},
     [IDIOM_MODULE] = {"module", OP_STATEMENT, 2},

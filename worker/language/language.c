@@ -239,6 +239,18 @@ static bool read_form(Language *language, ConfigEntry *entry, Error *error)
     return true;
 }
 
+static void read_words(Language *language, Text tokens)
+{
+    while (tokens.size > 0) {
+        Text token = text_split(&tokens, ' '), word = text_split(&token, '\\');
+        bool is_new = word.size > 0;
+        array_each (known, language->words)
+            is_new &= !text_equals(*known, word);
+        if (is_new)
+            arrput(language->words, word);
+    }
+}
+
 static bool read_operators(Language *language, const ConfigEntry *entry, Error *error)
 {
     Opcode opcode = opcode_named(text_of(entry->key));
@@ -291,6 +303,8 @@ static bool read_entry(Language *language, ConfigEntry *entry, Error *error)
     if (config_entry_is(entry, "idioms", NULL))
         return !*entry->value ||
                idioms_add(&language->idioms, entry->key, unescape(entry->value), error);
+    if (config_entry_is(entry, "tokens", NULL))
+        read_words(language, text_of(entry->value));
     if (config_entry_is(entry, "operators", NULL))
         return read_operators(language, entry, error);
     if (config_entry_is(entry, "errors", NULL))
@@ -355,6 +369,7 @@ void language_free(Language *language)
     buffer_free(&language->prelude);
     arrfree(language->forms);
     idioms_free(&language->idioms);
+    arrfree(language->words);
     arrfree(language->errors);
     arrfree(language->fallbacks);
     rewrites_free(language->rewrites);

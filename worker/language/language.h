@@ -57,6 +57,7 @@ typedef struct {
     Text queries[QUERY_COUNT]; /* those after QUERY_DESCRIBE may be empty */
     Form *forms;
     Idioms idioms;
+    Text *words; /* those of [tokens], up to any escape */
     ErrorPattern *errors;
     Text reserved; /* words that cannot name a keyword argument, between spaces */
     Text endless;  /* a statement that never ends, or empty */

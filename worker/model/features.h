@@ -23,7 +23,7 @@ typedef enum {
     FEATURE_SIBLINGS = 1 << 16,   /* a call that has never succeeded learns from no other */
     FEATURE_CONTENTS = 1 << 17,   /* objects are mostly those of the corpus, and so empty */
     FEATURE_NUMBERS = 1 << 18,    /* no number is chosen to fit a size or another number */
-    FEATURE_COMPARISONS = 1 << 19, /* no constant comes from the machine code */
+    FEATURE_COMPARISONS = 1 << 19, /* no constant comes from the machine code, and none is traced */
     FEATURE_STRINGS = 1 << 20,     /* strings are short, and only their bytes are edited */
     FEATURE_OUTPUTS = 1 << 21,     /* no string that a call returned is passed to another */
     FEATURE_SEEDS = 1 << 22,       /* the tests in the target's source are not imported */

@@ -46,6 +46,7 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"protocol", .targets_memory_bugs = true, FEATURE_PROTOCOLS | FEATURE_HOOKS},
     {"coroutine", .targets_memory_bugs = true, FEATURE_COROUTINES},
     {"grammar", .needs = FEATURE_GRAMMAR | FEATURE_FORMS},
+    {"recompile", .needs = FEATURE_GRAMMAR | FEATURE_FORMS},
 };
 
 /* Most mutants that do not use the extension under test are not worth their run. */

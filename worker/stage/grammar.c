@@ -1,15 +1,12 @@
-/* All of the syntax: statements derived from the language's tree-sitter grammar. Their variables
- * hold values of the corpus's types. The language's closures and loops go around them, which brings
- * in generators, decorators and other compilers; and so may hundreds of constants or locals. */
+/* All of the syntax: statements derived from the language's tree-sitter grammar, each in a setting.
+ */
 #include <pthread.h>
-#include <stdio.h>
 
 #include "common/clock.h"
 #include "common/log.h"
 #include "worker/language/grammar.h"
-#include "worker/program/template.h"
 #include "worker/stage/derivation.h"
-#include "worker/stage/sources.h"
+#include "worker/stage/setting.h"
 #include "worker/stage/stage.h"
 #include "worker/target/cache.h"
 
@@ -17,8 +14,6 @@ enum {
     PROGRAMS = 48,
     POOL_MAX = 4096,
     SMALL_POOL = 60, /* it gets half of the mutants that a large one does */
-    NAMES = 3,
-    FRAMES_MAX = 3,
     /* A short run is not worth a download. */
     DOWNLOAD_DELAY_MICROSECONDS = 30 * 1000 * 1000,
 };
@@ -26,10 +21,7 @@ enum {
 static const double SHARE = 0.2;
 static const double MUTANT_RATE = 0.7;
 static const double PARSED_POOL_RATE = 0.02;
-static const double FRAME_RATE = 0.55;
-static const double BALLAST_RATE = 0.03;
-static const double COMPILE_RATE = 0.05;
-static const double IMPORT_RATE = 0.04;
+static const double USE_RATE = 0.35;
 /* A compiler's bugs mostly show only as assertions. */
 static const double SANITIZED_RATE = 0.6;
 
@@ -107,77 +99,15 @@ static void add_source(Grammar *grammar, Generator *generator)
     builder_add(&generator->builder, OP_STATEMENT, text_of_buffer(&grammar->template), NULL, 0);
 }
 
-/* What comes after it is compiled with wide operands and long jumps. */
-static void add_ballast(Grammar *grammar, Generator *generator)
-{
-    const Idiom *ballast = generator->model->language->idioms.of[IDIOM_BALLAST];
-    Text line = rng_pick(generator->rng, ballast).text;
-    buffer_clear(&grammar->template);
-    for (int i = pick_many(generator->rng); i > 0 && grammar->template.size < PROGRAM_SIZE_MAX / 3;
-         i--) {
-        char number[sizeof "-2147483648"];
-        snprintf(number, sizeof number, "%d", i);
-        template_fill(&grammar->template, line, (Filling){[PIECE_TEXT] = text_of(number)});
-        buffer_add_string(&grammar->template, i > 1 ? "\n" : "");
-    }
-    builder_add(&generator->builder, OP_STATEMENT, text_of_buffer(&grammar->template), NULL, 0);
-}
-
-static Variable open_frame(Generator *generator)
-{
-    Model *model = generator->model;
-    Attribute **forms =
-        (rng_chance(generator->rng, 0.6) ? &model->closures : &model->controls)->attributes;
-    Attribute *form = forms ? rng_pick(generator->rng, forms) : NULL;
-    PendingCall call;
-    if (!form ||
-        !call_prepare(generator, form, form->signatures.all ? MUST_SUCCEED : MAY_EXPLORE, &call))
-        return NO_VARIABLE;
-    Variable opener = builder_add(&generator->builder, form->opcode, attribute_text(form),
-                                  call.operands, call.count);
-    builder_add_parameters(&generator->builder, opener);
-    return opener;
-}
-
-static void close_frame(Generator *generator, Variable opener)
-{
-    close_body(generator, NO_VARIABLE);
-    if (program_opcode(generator->builder.program, opener) != OP_CLOSURE)
-        return;
-    if (has_idiom(generator, IDIOM_INVOKE))
-        add_idiom(generator, IDIOM_INVOKE, &opener);
-    else if (generator_has(generator, OP_CALL))
-        builder_add(&generator->builder, OP_CALL, text_of("call"), &opener, 1);
-}
-
 /* Returns whether the derivation alone decides if the program parses. */
 static bool write_program(Grammar *grammar, Planner *planner)
 {
-    Generator *generator = planner_start(planner);
-    Rng *rng = generator->rng;
-    Variable values[NAMES], frames[FRAMES_MAX];
-    size_t depth = 0;
-    generator->wants_small_values = true;
-    generator->nesting = 1;
-    for (size_t i = 0; i < NAMES; i++)
-        values[i] = make_value(generator, pick_any_type(generator, NULL), NULL);
-    while (depth < FRAMES_MAX && rng_chance(rng, depth == 0 ? FRAME_RATE : FRAME_RATE / 2) &&
-           (frames[depth] = open_frame(generator)) != NO_VARIABLE)
-        depth++;
-    add_idiom(generator, IDIOM_NAMES, values);
-    bool has_ballast = has_idiom(generator, IDIOM_BALLAST) && rng_chance(rng, BALLAST_RATE);
-    if (has_ballast)
-        add_ballast(grammar, generator);
-    add_source(grammar, generator);
-    while (depth > 0)
-        close_frame(generator, frames[--depth]);
-    if (has_idiom(generator, IDIOM_COMPILE) && rng_chance(rng, COMPILE_RATE))
-        compile_instead(planner);
-    else if (has_idiom(generator, IDIOM_MODULE) && rng_chance(rng, IMPORT_RATE))
-        import_instead(planner);
-    else
-        return !has_ballast;
-    return false;
+    Setting setting = setting_open(planner, false);
+    add_source(grammar, &planner->generator);
+    /* Nothing may follow a `return` in some languages. */
+    bool has_use = rng_chance(planner->generator.rng, USE_RATE) &&
+                   add_idiom(&planner->generator, IDIOM_USE, NULL) != NO_VARIABLE;
+    return setting_close(planner, &setting) && !has_use;
 }
 
 static void plan(void *context, Planner *planner)

@@ -1,16 +1,15 @@
 worker_sources += files(
-  'climb.c',
   'comparisons.c',
   'coroutines.c',
   'derivation.c',
   'extremes.c',
   'fingerprints.c',
   'grammar.c',
-  'mock.c',
   'planner.c',
-  'protocols.c',
+  'recompile.c',
   'reentry.c',
   'retry.c',
+  'setting.c',
   'sites.c',
   'sources.c',
   'specimens.c',
@@ -19,3 +18,5 @@ worker_sources += files(
   'victims.c',
   'walk.c',
 )
+
+subdir('protocol')

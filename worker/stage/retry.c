@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "worker/stage/stage.h"
+#include "worker/stage/walk.h"
 
 enum {
     WAITING_MAX = 256,
@@ -94,8 +95,7 @@ static void plan(void *context, Planner *planner)
     for (int program = 0; program < PROGRAMS_A_FAILURE; program++) {
         Generator *generator = planner_start(planner);
         generator->wants_small_values = true;
-        builder_copy_range(&generator->builder, &failure->program, 0, failure->call,
-                           generator->renaming);
+        copy_until(generator, &failure->program, failure->call);
         add_failing_call(generator, failure);
         for (int use = 0; use < USES; use++) {
             if (use == 0 ? program == 0 : rng_chance(generator->rng, SAME_CALL_RATE))

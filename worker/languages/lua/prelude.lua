@@ -103,8 +103,11 @@ for event in ([[index newindex call len eq lt le concat unm add sub mul div mod 
   end
 end
 
+-- Each has a metatable of its own, since a further hook is added to that.
 local function probe()
-  return setmetatable({}, recorder)
+  local own = {}
+  for name, record in next, recorder do own[name] = record end
+  return setmetatable({}, own)
 end
 
 local function hooks()

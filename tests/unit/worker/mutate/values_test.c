@@ -248,3 +248,25 @@ ParameterizedTest(Target *target, languages, a_string_is_repeated_joined_and_rea
     cr_assert_str_eq(buffer_string(&run->query_result), "a(a(a(b", "%s",
                      buffer_string(&run->error));
 }
+
+Test(values, a_program_that_raises_gets_other_constants)
+{
+    cr_assert_not(write_mutant("failure"));
+    explore("size", OP_NIL, NULL);
+    explore("to_i", OP_INTEGER, "77");
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
+    assert_comes("failure", OP_INTEGER, "2");
+    Variable last = program_length(mutant_program()) - 1;
+    cr_assert(text_equals(program_text(mutant_program(), last), text_of("to_i")));
+}
+
+Test(values, a_name_may_have_the_sigil_of_one_of_the_grammar_s_tokens)
+{
+    bool has_come = false;
+    for (int i = 0; i < DRAWS && !has_come; i++) {
+        start_mutant();
+        write_literal(&fixture.generator, OP_SYMBOL, NULL);
+        has_come = strcmp(buffer_string(&fixture.generator.text), "@@a") == 0;
+    }
+    cr_assert(has_come);
+}

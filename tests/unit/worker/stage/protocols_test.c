@@ -25,23 +25,38 @@ Test(protocols, a_mock_gains_the_method_that_an_error_asks_for)
     cr_assert_fail("no mock has both methods");
 }
 
-static void reflect_class(const char *module, const char *name)
+/* Starts a mutant with a member of a module, or with the module itself, and reflects both. */
+static Variable start_with(const char *module, const char *name)
 {
     Builder *builder = &fixture.generator.builder;
     Program *program = &fixture.testcase.mutant.program;
     start_mutant();
-    Variable imported = builder_add(builder, OP_MODULE, text_of(module), NULL, 0);
-    builder_add(builder, OP_CONSTANT, text_of(name), &imported, 1);
+    Variable value = builder_add(builder, OP_MODULE, text_of(module), NULL, 0);
+    if (name)
+        value = builder_add(builder, OP_CONSTANT, text_of(name), &value, 1);
     runner_find_types(fixture.runner, fixture.model, program, 0);
-    reflect_type(&fixture.state, program, imported);
+    reflect_type(&fixture.state, program, 0);
     fixture_try(fixture_mutator("call"));
+    return value;
+}
+
+/* With no argument if `text` is NULL. */
+static Attribute *teach_constructor(const char *module, const char *name, Opcode opcode,
+                                    const char *text)
+{
+    AUTO_FREE char *owner = string_format("Class#%s", name);
+    Variable class = start_with(module, name);
+    PendingCall call = {attribute_named(owner, "constructor", "__new__"), .count = 1, {class}};
+    if (text)
+        call.operands[call.count++] = literal(opcode, text);
+    return teach(call);
 }
 
 /* Each of the three methods needs its own answer, and two of them only a probe can name. */
 Test(protocols, a_mock_learns_to_be_a_block_device_that_one_call_formats_and_another_mounts)
 {
     open_target("micropython");
-    reflect_class("vfs", "VfsLfs2");
+    start_with("vfs", "VfsLfs2");
     Hint first_method = {HINT_HOOK, 0, text_of("readblocks")};
     hints_add(fixture.model, attribute_named("Class#VfsLfs2", "static_method", "mkfs"),
               first_method);
@@ -59,4 +74,80 @@ Test(protocols, a_mock_learns_to_be_a_block_device_that_one_call_formats_and_ano
         planner_clear(&planner);
     }
     cr_assert_fail("no file system was mounted");
+}
+
+/* The buffer lies on the C stack, so its type has to be told from a copy. micropython#19075 */
+Test(protocols, a_stream_grows_the_buffer_that_it_is_lent)
+{
+    open_target("micropython");
+    teach_constructor("io", "IOBase", OP_NIL, NULL);
+    Attribute *constructor = teach_constructor("builtins", "bytearray", OP_INTEGER, "1");
+    Variable class = start_with("builtins", "bytearray");
+    Variable buffer =
+        call_finish(&fixture.generator,
+                    &(PendingCall){constructor, .count = 2, {class, literal(OP_INTEGER, "1")}});
+    builder_typed(&fixture.generator.builder, buffer, type_named("bytearray"));
+    teach((PendingCall){attribute_named("bytearray", "method", "append"),
+                        .count = 2,
+                        {buffer, literal(OP_INTEGER, "1")}});
+    Variable json = start_with("json", NULL);
+    call_finish(&fixture.generator,
+                &(PendingCall){attribute_named("Module#json", "static_method", "dump"),
+                               .count = 3,
+                               {json, literal(OP_INTEGER, "1"), literal(OP_INTEGER, "1")}});
+    cr_assert(fixture_try(fixture_mutator("call")).is_kept);
+    constructor = teach_constructor("io", "StringIO", OP_NIL, NULL);
+    json = start_with("json", NULL);
+    Variable stream = add_call(&fixture.generator, constructor, MUST_SUCCEED);
+    teach((PendingCall){attribute_named("Module#json", "static_method", "dump"),
+                        .count = 3,
+                        {json, literal(OP_INTEGER, "1"), stream}});
+
+    start_stage(&PROTOCOL_STAGE);
+    for (size_t turn = 0; turn < 10 * TURNS; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            const char *script = script_of(&planned->program);
+            if (strstr(script, ".IOBase") && strstr(script, "\"write\"") &&
+                strstr(script, ".append(") &&
+                runner_may_have_crashed(runner_try(fixture.runner, &planned->program, 0)))
+                return;
+        }
+        planner_clear(&planner);
+    }
+    cr_assert_fail("no stream has crashed the call that writes to it");
+}
+
+Test(protocols, a_wrapper_is_given_an_object_with_the_method_that_is_called)
+{
+    open_target("micropython");
+    teach_constructor("io", "BytesIO", OP_BYTES, "a");
+    teach_constructor("deflate", "DeflateIO", OP_INTEGER, "1");
+    for (int i = 0; i < 100 * TURNS; i++) {
+        if (!mutator_write(fixture_mutator("wrapper"), &fixture.generator,
+                           &fixture.testcase.mutant))
+            continue;
+        const Program *program = &fixture.testcase.mutant.program;
+        Variable last = program_length(program) - 1, outer = program_operand(program, last, 0);
+        if (program_type(program, outer) != type_named("DeflateIO"))
+            continue;
+        cr_assert_eq(operand_type(program, outer, 1), type_named("BytesIO"));
+        if (text_equals(program_text(program, last), text_of("read")))
+            return;
+    }
+    cr_assert_fail("no decompressor was read from");
+}
+
+Test(protocols, a_hook_that_is_added_to_one_lua_probe_leaves_the_next_alone)
+{
+    open_target("lua");
+    Generator *generator = planner_start(&planner);
+    Variable closure = open_usual_closure(generator);
+    close_body(generator, NO_VARIABLE);
+    builder_add(&generator->builder, OP_FURTHER_HOOK, text_of("__unm"),
+                (Variable[]){closure, add_query(generator, QUERY_PROBE)}, 2);
+    builder_add(&generator->builder, OP_UNARY, text_of("-"),
+                (Variable[]){add_query(generator, QUERY_PROBE)}, 1);
+    const Run *run = planner_try(&planner, QUERY_HOOKS, NO_VARIABLE, 0);
+    cr_assert_str_eq(buffer_string(&run->query_result), "__unm");
 }

@@ -276,10 +276,25 @@ static void assert_grammar_is_learned(void)
     cr_assert_geq(longest, 50);
 }
 
+static void assert_uses_run(void)
+{
+    array_each (use, fixture.state.language.idioms.of[IDIOM_USE]) {
+        Generator *generator = planner_start(&planner);
+        Variable values[] = {make_closure(generator, NO_VARIABLE), make_small_integer(generator, 1),
+                             make_small_integer(generator, 2)};
+        add_idiom(generator, IDIOM_NAMES, values);
+        add_this_idiom(generator, use, NULL);
+        const Run *run = runner_try(fixture.runner, &planner.mutant.program, RUN_NO_EDGES);
+        cr_assert_eq(run->outcome, OUTCOME_RETURNED, "%s",
+                     buffer_string(&fixture.runner->run.error));
+    }
+}
+
 #define TEST_LANGUAGE(target)                                                                      \
     Test(stages, coroutines_and_derivations_parse_in_##target)                                     \
     {                                                                                              \
         assert_coroutines_parse(#target);                                                          \
+        assert_uses_run();                                                                         \
         assert_grammar_is_learned();                                                               \
     }
 
@@ -287,6 +302,27 @@ TEST_LANGUAGE(mruby)
 TEST_LANGUAGE(micropython)
 TEST_LANGUAGE(lua)
 TEST_LANGUAGE(quickjs)
+
+Test(stages, a_kept_program_is_compiled_again_natively_and_after_many_variables)
+{
+    open_target("micropython");
+    start_mutant();
+    teach((PendingCall){
+        attribute_named(SYNTAX_SCOPE, "unary", "~"), .count = 1, {literal(OP_INTEGER, "5")}});
+    start_stage(&RECOMPILE_STAGE);
+    bool is_native = false, is_wide = false;
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            const char *script = script_of(&planned->program);
+            cr_assert(strstr(script, "~"), "%s", script);
+            is_native |= strstr(script, "@micropython.native") != NULL;
+            is_wide |= strstr(script, "a257 = ") != NULL;
+        }
+        planner_clear(&planner);
+    }
+    cr_assert(is_native && is_wide);
+}
 
 /* Many programs fail to link, which is meant. In others the statement runs, inside its module. */
 static void assert_modules_run(const char *target, const char *raises)

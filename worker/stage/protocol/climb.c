@@ -1,4 +1,4 @@
-#include "worker/stage/climb.h"
+#include "worker/stage/protocol/climb.h"
 
 enum {
     /* It ends after this many steps that bring nothing, and more for each pair of methods. */
@@ -8,10 +8,11 @@ enum {
     FOLLOW_UP_TRIALS = 6,
     PATH_TRIALS = 40,
     CALLS_COUNTED_MAX = 24,
-    SAME_OWNER_WEIGHT = 20,
+    SAME_OWNER_WEIGHT = 8,
 };
 
-static const double TABLE_RATE = 0.15;
+static const double TABLE_RATE = 0.2;
+static const double UNCALLED_WEIGHT = 0.05;
 static const double HANDOVER_RATE = 0.6;
 
 static bool has_method(const Mock *mock, Text name)
@@ -37,12 +38,9 @@ bool mock_add_method(Mock *mock, Text name, Rng *rng)
     return true;
 }
 
-/* A name that the script itself uses is about another value. */
 static bool is_wanted(const Planner *planner, const Mock *mock, Text name)
 {
-    AUTO_FREE char *called = string_format(".%.*s(", (int)name.size, name.bytes);
-    return language_allows_hook(&planner->state->language, name) && !has_method(mock, name) &&
-           !strstr(buffer_string(&planner->run.request.script), called);
+    return language_allows_hook(&planner->state->language, name) && !has_method(mock, name);
 }
 
 static Text read_missing(Planner *planner, const Mock *mock)
@@ -64,11 +62,17 @@ Headway try_mock(Planner *planner, const Mock *mock)
     if (counter == NO_VARIABLE)
         return (Headway){.missing = NO_TEXT};
     const Run *run = planner_try(planner, QUERY_STATE, counter, 0);
-    /* The counter has run down from zero. */
-    const char *minus = strchr(buffer_string(&run->query_result), '-');
-    long calls = minus ? -strtol(minus, NULL, 10) : 0;
-    return (Headway){(int)MIN(MAX(calls, 0), CALLS_COUNTED_MAX), run->outcome == OUTCOME_RETURNED,
-                     run->outcome <= OUTCOME_RAISED, read_missing(planner, mock)};
+    Headway progress = {.returns = run->outcome == OUTCOME_RETURNED,
+                        .has_ended = run->outcome <= OUTCOME_RAISED,
+                        .missing = read_missing(planner, mock)};
+    for (const char *at = buffer_string(&run->query_result); (at = strchr(at, '-')); at++) {
+        unsigned long number = strtoul(at + 1, NULL, 10);
+        if (number - MOCK_FIRST_MARK < MOCK_METHODS_MAX)
+            progress.called |= 1U << (number - MOCK_FIRST_MARK);
+        else if (progress.calls == 0)
+            progress.calls = (int)MIN(number, CALLS_COUNTED_MAX);
+    }
+    return progress;
 }
 
 int headway_score(Headway progress)
@@ -78,8 +82,7 @@ int headway_score(Headway progress)
     return progress.calls + CALLS_COUNTED_MAX * (progress.missing.size > 0 ? 2 : progress.returns);
 }
 
-/* A call may look for a method without raising, and only once it has found the others. */
-static void probe_beside(Planner *planner, const Mock *mock)
+Text probe_beside(Planner *planner, const Mock *mock)
 {
     Mock probed = *mock;
     probed.is_probe = true;
@@ -87,15 +90,19 @@ static void probe_beside(Planner *planner, const Mock *mock)
         !generator_has(&planner->generator, OP_FURTHER_HOOK) ||
         planner->state->language.queries[QUERY_PROBE].size == 0 ||
         mock_write(planner, &probed, NULL) == NO_VARIABLE)
-        return;
+        return NO_TEXT;
     const Run *run = planner_try(planner, QUERY_HOOKS, NO_VARIABLE, RUN_NO_EDGES);
+    /* Adding a method to the probe may itself ask it for something. */
+    Text template = planner->state->language.syntax.templates[OP_FURTHER_HOOK];
+    size_t known = arrlenu(mock->attribute->constraints.hooks);
     for (Text names = text_of_buffer(&run->query_result); names.size > 0;) {
         Text name = text_split(&names, '\n');
-        if (is_wanted(planner, mock, name) &&
-            !text_contains(text_of_buffer(&run->request.script), name))
+        if (is_wanted(planner, mock, name) && !text_contains(template, name))
             state_publish_hint(planner->state, mock->attribute,
                                (Hint){HINT_HOOK, mock->position, name});
     }
+    const Hook *hooks = mock->attribute->constraints.hooks;
+    return arrlenu(hooks) > known ? hooks[known].name : NO_TEXT;
 }
 
 static bool add_optional_method(Mock *mock, Rng *rng)
@@ -114,28 +121,35 @@ static bool has_role(const Mock *mock, Role role)
     return false;
 }
 
-/* A call that reads back what it wrote gets no further for either role alone. */
-static bool pair_methods(Mock *mock, Rng *rng)
+size_t mock_pick_method(const Mock *mock, unsigned called, Rng *rng)
 {
-    MockMethod *writer = &mock->methods[rng_below(rng, mock->method_count)];
-    MockMethod *reader = &mock->methods[rng_below(rng, mock->method_count)];
-    if (writer == reader || writer->role == ROLE_TABLE || reader->role == ROLE_TABLE)
-        return false;
+    size_t picked = 0;
+    double total = 0;
+    for (size_t i = 0; i < mock->method_count; i++)
+        if (rng_reservoir(rng, &total, called >> i & 1 ? 1 : UNCALLED_WEIGHT))
+            picked = i;
+    return picked;
+}
+
+/* A call that reads back what it wrote gets no further for either role alone. */
+static bool pair_methods(Mock *mock, unsigned called, Rng *rng)
+{
+    MockMethod *writer = &mock->methods[mock_pick_method(mock, called, rng)];
+    MockMethod *reader = &mock->methods[mock_pick_method(mock, called, rng)];
     for (size_t i = 0; i < mock->method_count; i++)
         mock->methods[i].role = mock->methods[i].role == ROLE_TABLE ? ROLE_TABLE : ROLE_FREE;
     writer->role = ROLE_WRITER;
     reader->role = ROLE_READER;
-    return true;
+    return writer != reader;
 }
 
 /* Returns false if the step that it drew does not apply. */
-static bool vary(const Generator *generator, Mock *mock)
+static bool vary(const Generator *generator, Mock *mock, unsigned called)
 {
     enum { ADD, ANSWER, ENTRY, PAIR, OPERANDS, STEP_COUNT };
-    static const double totals[STEP_COUNT] = {4, 8, 16, 19, 21};
+    static const double totals[STEP_COUNT] = {4, 9, 17, 22, 23};
     Rng *rng = generator->rng;
-    size_t newest = mock->method_count - 1;
-    MockMethod *method = &mock->methods[rng_chance(rng, 0.5) ? newest : rng_below(rng, newest + 1)];
+    MockMethod *method = &mock->methods[mock_pick_method(mock, called, rng)];
     switch (rng_weighted(rng, totals, STEP_COUNT)) {
     case ADD:
         return add_optional_method(mock, rng);
@@ -147,7 +161,7 @@ static bool vary(const Generator *generator, Mock *mock)
         return has_role(mock, ROLE_TABLE);
     case PAIR:
         return has_idiom(generator, IDIOM_WRITER) && has_idiom(generator, IDIOM_READER) &&
-               pair_methods(mock, rng);
+               pair_methods(mock, called, rng);
     default:
         *(mock->follow_up_count > 0 ? &mock->follow_ups[mock->follow_up_count - 1].seed
                                     : &mock->seed) = rng_next(rng);
@@ -157,8 +171,9 @@ static bool vary(const Generator *generator, Mock *mock)
 
 static size_t patience(const Mock *mock, Headway best)
 {
-    size_t count = mock->method_count;
-    return PATIENCE + count * (best.calls > 0 && !best.returns ? PATIENCE_A_PAIR * count : 1);
+    size_t count = MAX((size_t)__builtin_popcount(best.called), 1);
+    bool has_hope = (best.calls > 0 || mock->method_count > 1) && !best.returns;
+    return PATIENCE + mock->method_count * (has_hope ? PATIENCE_A_PAIR * count : 1);
 }
 
 Headway climb(Planner *planner, Mock *mock, Headway best)
@@ -166,7 +181,7 @@ Headway climb(Planner *planner, Mock *mock, Headway best)
     Rng *rng = planner->generator.rng;
     size_t probed_count = 0;
     for (size_t steps = 0, idle = 0; steps < STEPS_MAX && idle < patience(mock, best); steps++) {
-        if (mock->method_count > probed_count && headway_score(best) > 0) {
+        if (mock->method_count > probed_count) {
             probe_beside(planner, mock);
             probed_count = mock->method_count;
         }
@@ -178,7 +193,7 @@ Headway climb(Planner *planner, Mock *mock, Headway best)
         Mock varied;
         do
             varied = *mock;
-        while (!vary(&planner->generator, &varied));
+        while (!vary(&planner->generator, &varied, best.called));
         Headway progress = try_mock(planner, &varied);
         int gain = headway_score(progress) - headway_score(best);
         idle = gain > 0 ? 0 : idle + 1;
@@ -191,17 +206,25 @@ Headway climb(Planner *planner, Mock *mock, Headway best)
     return best;
 }
 
-Use pick_taker(Planner *planner, Text name, const Attribute *near)
+bool may_take_mock(const Attribute *attribute, const Hook *hook)
 {
-    Use picked = {0};
-    double total = 0;
+    return hook->container == NO_CONTAINER && hook->position != RECEIVER && attribute->is_usable &&
+           (attribute->placements & PLACEMENT_TOP) && !attribute_is_denied(attribute);
+}
+
+Use pick_taker(Planner *planner, const Mock *mock)
+{
+    const Attribute *near = mock->attribute;
+    Text name = mock->methods[rng_below(planner->generator.rng, mock->method_count)].name;
+    Attribute *neighbour = pick_neighbour(&planner->generator, near);
+    bool may_take = neighbour && opcode_is(neighbour->opcode, HAS_ARGUMENTS) &&
+                    neighbour->max_arity != 0 && !attribute_is_denied(neighbour);
+    Use picked = {may_take ? neighbour : NULL};
+    double total = may_take ? SAME_OWNER_WEIGHT : 0;
     array_each (attribute, planner->state->model->hooked.attributes) {
-        if (*attribute == near || attribute_is_denied(*attribute) || !(*attribute)->is_usable ||
-            !((*attribute)->placements & PLACEMENT_TOP))
-            continue;
-        bool is_near = near && strcmp(near->key.owner, (*attribute)->key.owner) == 0;
+        bool is_near = strcmp(near->key.owner, (*attribute)->key.owner) == 0;
         array_each (hook, (*attribute)->constraints.hooks)
-            if (hook->container == NO_CONTAINER && hook->position != RECEIVER &&
+            if (*attribute != near && may_take_mock(*attribute, hook) &&
                 text_equals(hook->name, name) &&
                 rng_reservoir(planner->generator.rng, &total, is_near ? SAME_OWNER_WEIGHT : 1))
                 picked = (Use){*attribute, hook->position};
@@ -232,11 +255,16 @@ Headway find_follow_ups(Planner *planner, Mock *mock, Headway best)
         /* What has written to the storage may have made it fit for another call. */
         if (has_role(mock, ROLE_WRITER) && mock->follow_up_count == 0 &&
             rng_chance(rng, HANDOVER_RATE))
-            next->taker = pick_taker(planner, mock->methods[0].name, mock->attribute);
+            next->taker = pick_taker(planner, mock);
         Headway progress = try_mock(planner, &longer);
-        if (headway_score(progress) > 0) {
+        /* The error may have been about another object. */
+        if (progress.calls == 0 && progress.missing.size > 0 &&
+            mock_add_method(&longer, progress.missing, rng))
+            progress = try_mock(planner, &longer);
+        if (progress.has_ended && progress.calls > 0) {
             *mock = longer;
             best = climb(planner, mock, progress);
+            left = best.returns || rng_chance(rng, 0.5) ? left : 0;
         }
     }
     return best;

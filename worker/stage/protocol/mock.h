@@ -9,6 +9,7 @@
 #define MOCK_PATH "/a"
 
 enum { MOCK_METHODS_MAX = 8, MOCK_FOLLOW_UPS_MAX = 3, MOCK_TABLE_LENGTH = 8 };
+enum { MOCK_FIRST_MARK = 1000000 };
 
 typedef enum {
     ROLE_FREE,   /* its seed gives it any answer */
@@ -32,9 +33,11 @@ typedef struct {
 typedef struct {
     Attribute *attribute; /* that is given the mock */
     int position;
-    Signature *signature; /* or NULL, to guess the other operands */
-    uint64_t seed;        /* of those */
-    Attribute *base;      /* the constructor of the class that it inherits from, or NULL */
+    bool has_types; /* else the other operands are guessed */
+    Signature types;
+    bool has_failed; /* the call has not succeeded with them */
+    uint64_t seed;   /* of their values */
+    Attribute *base; /* the constructor of the class that it inherits from, or NULL */
     size_t method_count;
     MockMethod methods[MOCK_METHODS_MAX];
     uint8_t table[MOCK_TABLE_LENGTH]; /* each stands for a usual answer */
@@ -47,10 +50,11 @@ typedef enum {
     FAULT_ANSWER, /* a value of any type, or a boundary number */
     FAULT_RAISE,
     FAULT_LENT,    /* changes an argument that it was lent */
-    FAULT_KEEP,    /* keeps an argument, and uses it after the call */
     FAULT_OPERAND, /* disturbs another operand of the call */
     FAULT_REENTER, /* makes one of the calls that lead to the mock */
+    FAULT_KEEP,    /* keeps an argument, and uses it after the call */
     FAULT_LOOK,    /* only keeps an argument, for a query */
+    FAULT_COPY,    /* the same with a copy, since it may lie on the C stack */
 } FaultKind;
 
 /* One method misbehaves, once. */
@@ -62,7 +66,10 @@ typedef struct {
     TypeId lent_type;
 } Fault;
 
-/* Writes the planner's program. Without a fault, it counts how often the last call calls the mock,
- * in a counter that it returns; with one, that holds what was kept. NO_VARIABLE if the call cannot
- * be written. */
+/* Writes the planner's program, and returns an array; or NO_VARIABLE if the call cannot be written.
+ * With a fault, that holds what was kept. Without, its first element runs down from zero as the
+ * last call calls the mock, and each method that is called adds -(MOCK_FIRST_MARK + its index). */
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);
+/* The last call of a kept program that raises, with the types of its operands, of which there are
+ * some. NULL if that one does not suit. */
+Attribute *pick_failed_call(Planner *planner, Signature *types);
