@@ -298,12 +298,13 @@ static bool serve_and_restore(const Request *request, Reply *reply)
         reply->kind = REPLY_SIGNALLED;
     }
     child->ticks_left = 0;
-    tracepoints_lift();
+    /* A wild write may have reached the code, and a fault in a trap leaves signals blocked. */
+    bool is_suspect = tracepoints_lift() && reply->kind >= REPLY_HEAP_DAMAGED;
 
     KernelState kernel = syscalls_leave_script();
     if (DRIVER_PRELOADED)
         reset_note_script(kernel == KERNEL_CHANGED);
-    if (kernel == KERNEL_CHANGED || (kernel == KERNEL_DIRTY && !cleanup_run()))
+    if (is_suspect || kernel == KERNEL_CHANGED || (kernel == KERNEL_DIRTY && !cleanup_run()))
         return false;
     if (!shares || kernel != KERNEL_UNTOUCHED || reply->kind > REPLY_RAISED || !heap_has_room())
         restore();

@@ -216,7 +216,8 @@ void cmplog_report(Reply *reply);
 void tracepoints_open(void);
 /* Before and after a script, with the Tracepoints of its request. */
 void tracepoints_plant(Span list);
-void tracepoints_lift(void);
+/* Returns whether there were any. */
+bool tracepoints_lift(void);
 /* Returns true if a SIGTRAP was one of theirs, and the thread may go on. */
 bool tracepoints_note_trap(void *context);
 

@@ -57,14 +57,15 @@ void tracepoints_plant(Span list)
     }
 }
 
-void tracepoints_lift(void)
+bool tracepoints_lift(void)
 {
     if (planted->count == 0)
-        return;
+        return false;
     for (size_t i = 0; i < planted->count; i++)
         *code_of(i) = planted->first_bytes[i];
     protect_code(0);
     planted->count = 0;
+    return true;
 }
 
 /* In the top bytes of a word, where the flags come out the same for any size. */

@@ -7,8 +7,8 @@
 /* Where neither indentation nor brackets show the blocks, short runs of lines are tried blindly. */
 enum { BLIND_LINES_MAX = 40, BLIND_RUN_MAX = 4 };
 /* A crash that needs hundreds of variables or cases would cost a run for each of their lines. So a
- * repetition of so many lines is one piece, and only its length is searched. */
-enum { REPETITIONS_MIN = 16, PERIOD_MAX = 6 };
+ * repetition in a long script is one piece, and only its length is searched. */
+enum { REPETITIONS_MIN = 16, PERIOD_MAX = 6, SHORT_SCRIPT_PIECES = 96 };
 
 /* A copy of the minimizer's script, cut into pieces that each end in their separator. */
 typedef struct {
@@ -53,9 +53,10 @@ typedef struct {
 /* One piece once, if none begins there. */
 static Repetition repetition_at(const Text *pieces, size_t first)
 {
-    for (size_t period = 1; period <= PERIOD_MAX; period++) {
+    size_t count = arrlenu(pieces);
+    for (size_t period = 1; period <= PERIOD_MAX && count > SHORT_SCRIPT_PIECES; period++) {
         size_t end = first + period;
-        while (end < arrlenu(pieces) && differ_only_in_digits(pieces[end - period], pieces[end]))
+        while (end < count && differ_only_in_digits(pieces[end - period], pieces[end]))
             end++;
         if ((end - first) / period >= REPETITIONS_MIN)
             return (Repetition){period, (end - first) / period};
@@ -200,6 +201,7 @@ static bool reduce_at_each_line(LineSearch *search, bool (*reduce)(LineSearch *,
             continue;
         has_reduced = true;
         cut(search, "\n");
+        first = MIN(first, arrlenu(search->pieces));
     }
     return has_reduced;
 }
@@ -225,9 +227,9 @@ static bool shorten_repetition(LineSearch *search, size_t first, Repetition repe
     return enough < repetition.times;
 }
 
-static bool shorten_a_repetition(LineSearch *search)
+static bool shorten_a_repetition(LineSearch *search, const char *separators)
 {
-    cut_finely(search, "\n");
+    cut_finely(search, separators);
     for (size_t first = 0; first < arrlenu(search->pieces);) {
         Repetition repetition = repetition_at(search->pieces, first);
         if (repetition.times > 1 && (shorten_repetition(search, first, repetition, false) ||
@@ -252,7 +254,8 @@ void minimize_by_lines(Minimizer *minimizer)
     for (bool has_reduced = true; has_reduced;) {
         has_reduced = drop_pieces(&search, "\n");
         has_reduced |= reduce_at_each_line(&search, reduce_block);
-        while (shorten_a_repetition(&search))
+        while (shorten_a_repetition(&search, "\n") ||
+               (has_inner_semicolon(&minimizer->script) && shorten_a_repetition(&search, ";\n")))
             has_reduced = true;
         has_reduced = has_reduced ||
                       (has_inner_semicolon(&minimizer->script) && drop_pieces(&search, ";\n")) ||

@@ -29,6 +29,7 @@ typedef enum {
     FEATURE_SEEDS = 1 << 22,       /* the tests in the target's source are not imported */
     FEATURE_RETRY = 1 << 23,       /* no object is used again after a call on it has raised */
     FEATURE_REENTRY = 1 << 24,     /* only the sweep's own programs get its disturbances */
+    FEATURE_SEQUENCES = 1 << 25,   /* an object gets only a few calls in a row */
 } Feature;
 
 /* A set of them. */

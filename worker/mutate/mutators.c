@@ -41,6 +41,7 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"sweep", .targets_memory_bugs = true, FEATURE_SWEEP | FEATURE_HOOKS},
     {"reentry", .targets_memory_bugs = true, FEATURE_REENTRY | FEATURE_HOOKS},
     {"retry", .targets_memory_bugs = true, FEATURE_RETRY},
+    {"sequence", .targets_memory_bugs = true, FEATURE_SEQUENCES},
     {"extremes", .targets_memory_bugs = true, FEATURE_NUMBERS},
     {"comparison", .targets_memory_bugs = true, FEATURE_COMPARISONS},
     {"protocol", .targets_memory_bugs = true, FEATURE_PROTOCOLS | FEATURE_HOOKS},

@@ -10,7 +10,7 @@ typedef enum {
     SEED_NOTHING_NEW,
     SEED_CRASHED,
     /* The rest count as skipped. */
-    SEED_RAISES, /* it is kept all the same if its edges are new, though never mutated */
+    SEED_RAISES, /* it is kept all the same if its edges are new, though as no parent */
     SEED_UNPARSABLE,
     SEED_TIMED_OUT,
     SEED_OUT_OF_MEMORY,

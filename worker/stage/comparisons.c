@@ -12,6 +12,7 @@ enum {
     SOLUTIONS_MAX = 40, /* for one input */
     /* An edge that more than one program in so many reaches is the parser's or the like. */
     RARE_ONE_IN = 12,
+    HOPEFUL_PARENTS = 64, /* after which a build that has reported no hit never will */
     TRAP_MILLISECONDS = 20,
     SLOPE_MAX = 1 << 20, /* a steeper one is a hash */
     LENGTH_MAX = 1 << 17,
@@ -42,12 +43,15 @@ typedef struct {
     Tracepoint *tracepoints; /* as are these */
     int64_t *solutions;
     Trace before, after;
+    size_t parents; /* that were run */
+    bool has_traced;
 } Solver;
 
 static double share(void *context, const Planner *planner)
 {
-    (void)context;
-    return planner->state->model->comparisons ? SHARE : 0;
+    const Solver *solver = context;
+    bool can_trace = solver->has_traced || solver->parents < HOPEFUL_PARENTS;
+    return planner->state->model->comparisons && can_trace ? SHARE : 0;
 }
 
 static bool is_input(const Program *program, Variable at)
@@ -119,6 +123,7 @@ static void trace(Solver *solver, Planner *planner, const Program *program, Trac
     run->request.tracepoints = (Text){(const char *)solver->tracepoints,
                                       arrlenu(solver->tracepoints) * sizeof(Tracepoint)};
     runner_run(runner, run, 1);
+    solver->has_traced |= run->reports.size > 0;
     memset(trace->counts, 0, sizeof trace->counts);
     TracepointHit hit;
     for (size_t at = 0; at + sizeof hit <= run->reports.size; at += sizeof hit) {
@@ -156,17 +161,20 @@ static void solve(Solver *solver, Input input, const CompareSite *site, const in
     Wide slope = slopes[0] - slopes[1];
     if (slope == 0 || slope > SLOPE_MAX || slope < -SLOPE_MAX)
         return;
-    Wide meeting = ((Wide)before[1] - before[0]) / slope;
+    Wide limit = (Wide)1 << site->tracepoint.size * NBBY;
+    Wide gap = (Wide)before[1] - before[0], meeting = gap / slope;
     /* A loop compares a number with each one below it. */
     if (input.kind == INPUT_CHARACTER || (meeting < 0 && input.value + meeting >= 0))
         add_solution(solver, input, meeting);
     else
         add_neighbourhood(solver, input, meeting);
+    /* What looks negative may be unsigned. */
+    if (before[0] < 0 || before[1] < 0)
+        add_solution(solver, input, (gap + (before[1] < 0 ? limit : -limit)) / slope);
     for (int label = 0; label < CASES_MAX; label++)
         if (isset(site->cases, label))
             add_solution(solver, input, ((Wide)label - before[0]) / slope);
     /* The input itself gets such limits from the stage `extremes`. */
-    Wide limit = (Wide)1 << site->tracepoint.size * NBBY;
     for (size_t side = 0; side < 2 && input.kind == INPUT_NUMBER; side++)
         for (Wide end = limit / 2; end <= limit && slopes[side] != 0 && before[side] != input.value;
              end *= 2)
@@ -208,6 +216,7 @@ static bool choose_sites(Solver *solver, Planner *planner)
     runner_write(&state->runner, run, &solver->walk.parent, RUN_EDGES);
     run->request.milliseconds = planner->milliseconds + TRAP_MILLISECONDS;
     runner_run_watched(&state->runner, &solver->walk.parent, run);
+    solver->parents++;
     uint32_t *edges = run->feedback.edges;
     size_t count = arrlenu(edges);
     if (count == 0)

@@ -9,6 +9,7 @@ worker_sources += files(
   'recompile.c',
   'reentry.c',
   'retry.c',
+  'sequence.c',
   'setting.c',
   'sites.c',
   'sources.c',

@@ -14,7 +14,7 @@ typedef struct {
 } Setting;
 
 /* Starts the planner's program, in which the variables of [tokens] hold values of the corpus's
- * types. If the code has run before as it is, the setting is never a plain one. */
+ * types. If the code has run before as it is, it gets a frame or ballast. */
 Setting setting_open(Planner *planner, bool is_known_code);
 /* Returns whether the code alone decides if the program parses. */
 bool setting_close(Planner *planner, Setting *setting);

@@ -44,6 +44,23 @@ Variable pick_kept_call(Planner *planner, const Program *parent)
     return picked;
 }
 
+Attribute *pick_failed_call(Planner *planner, Signature *types)
+{
+    const CorpusEntry *entry = corpus_pick_failure(planner->state->corpus, planner->generator.rng);
+    Variable call = entry ? pick_kept_call(planner, &entry->program) : NO_VARIABLE;
+    if (call == NO_VARIABLE)
+        return NULL;
+    Attribute *attribute = model_attribute_at(planner->state->model, &entry->program, call);
+    bool suits = opcode_is(attribute->opcode, HAS_ARGUMENTS) && !attribute_is_denied(attribute) &&
+                 signature_read(types, attribute->has_receiver, &entry->program, call) &&
+                 types->count > 0;
+    /* A name would point into the program, which may not last. */
+    for (size_t i = 0; suits && i < types->count; i++)
+        suits = types->arguments[i].name.size == 0;
+    types->result = UNKNOWN_TYPE;
+    return suits ? attribute : NULL;
+}
+
 void copy_until(Generator *generator, const Program *parent, Variable end)
 {
     builder_copy_range(&generator->builder, parent, generator->copied, end, generator->renaming);

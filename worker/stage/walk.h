@@ -19,5 +19,8 @@ void walk_free(void *walk);
 /* A minimized program was kept for its last call, and a seed for any of them. NO_VARIABLE if it has
  * none with an operand. */
 Variable pick_kept_call(Planner *planner, const Program *parent);
+/* The last call of a kept program that raises, with the types of its operands, of which there are
+ * some. NULL if that one does not suit. */
+Attribute *pick_failed_call(Planner *planner, Signature *types);
 /* Goes on copying the parent into the planner's program. */
 void copy_until(Generator *generator, const Program *parent, Variable end);

@@ -98,14 +98,17 @@ static void add_site(Scan *scan, const cs_insn *decoded)
 {
     const cs_x86_op *operands = decoded->detail->x86.operands;
     Tracepoint point = {(int64_t)decoded->address, 0, (uint8_t)decoded->size, operands->size};
-    if (describe_operand(&operands[0], &point.operands[0]) &&
+    if (decoded->detail->x86.addr_size == sizeof(uint64_t) &&
+        describe_operand(&operands[0], &point.operands[0]) &&
         describe_operand(&operands[1], &point.operands[1]))
         arrput(scan->found.sites, (CompareSite){point});
 }
 
-static void read_comparison(Scan *scan, uint64_t address, const cs_x86_op *left,
-                            const cs_x86_op *right)
+static void read_comparison(Scan *scan, const cs_insn *decoded)
 {
+    const cs_x86_op *left = decoded->detail->x86.operands, *right = left + 1;
+    uint64_t address = decoded->address;
+    add_site(scan, decoded);
     if (right->type != X86_OP_IMM) {
         if (is_held_by(&scan->loaded, left) || is_held_by(&scan->loaded, right))
             add_constant(scan, address, scan->loaded.value);
@@ -148,9 +151,7 @@ static void read_instruction(Scan *scan, const cs_insn *decoded)
     int64_t immediate = last->size == 1 ? (int8_t)last->imm : (int32_t)last->imm;
     scan->added.age++, scan->loaded.age++, scan->bound.age++;
     if (decoded->id == X86_INS_CMP)
-        add_site(scan, decoded);
-    if (decoded->id == X86_INS_CMP)
-        read_comparison(scan, decoded->address, first, last);
+        read_comparison(scan, decoded);
     else if (decoded->id == X86_INS_MOVABS && has_immediate)
         scan->loaded = (Recent){last->imm, 0, first->reg};
     else if ((decoded->id == X86_INS_ADD || decoded->id == X86_INS_SUB) && has_immediate)

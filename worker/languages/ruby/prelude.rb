@@ -4,6 +4,11 @@ module Specular
   class Probe < BasicObject
     instance_methods.each { |name| undef_method(name) if %i[== != ! equal?].include?(name) }
 
+    # A further hook is a subclass of this.
+    def class
+      ::Specular::Probe
+    end
+
     def respond_to_missing?(name, _private)
       ::Specular::CALLED << name
       false

@@ -12,13 +12,12 @@ enum {
 
 static const double OTHER_CALL_RATE = 0.5;
 
-void archive_add(Archive *archive, const Mock *mock, Headway progress, Rng *rng)
+void archive_add(Archive *archive, const Mock *mock, Headway headway, Rng *rng)
 {
-    bool is_rare =
-        mock->base || mock->follow_up_count > 0 || (mock->has_failed && progress.returns);
-    if (is_rare ? progress.calls == 0 : mock->method_count < METHODS_MIN || progress.calls < 2)
+    bool is_rare = mock->base || mock->follow_up_count > 0 || (mock->has_failed && headway.returns);
+    if (is_rare ? headway.calls == 0 : mock->method_count < METHODS_MIN || headway.calls < 2)
         return;
-    Archived *slot = NULL, entry = {*mock, headway_score(progress), progress.returns};
+    Archived *slot = NULL, entry = {*mock, headway_score(headway), headway.returns};
     /* The same seed writes another call once the corpus has grown, but the methods still serve. */
     if (mock->follow_up_count > 0 && !mock->base) {
         entry.mock.follow_up_count = 0;

@@ -15,7 +15,7 @@ typedef struct {
     Archived *entries; /* growable */
 } Archive;
 
-void archive_add(Archive *archive, const Mock *mock, Headway progress, Rng *rng);
+void archive_add(Archive *archive, const Mock *mock, Headway headway, Rng *rng);
 /* To climb on from, or for another call that wants one of its methods. Returns false if none is
  * worth a turn. */
 bool archive_pick(Archive *archive, Planner *planner, Mock *mock);

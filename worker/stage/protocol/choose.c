@@ -1,6 +1,7 @@
 #include "worker/stage/protocol/choose.h"
 
 #include "common/hash.h"
+#include "worker/stage/walk.h"
 
 enum {
     CHOICE_ATTEMPTS = 256,
@@ -202,17 +203,17 @@ Headway find_heir(Bases *bases, Planner *planner, Mock *mock)
             !(overrides ? choose_override(planner, mock) : choose_base(*bases, planner, mock)))
             continue;
         mock->seed = rng_next(rng);
-        Headway progress = try_mock(planner, mock);
-        if (headway_score(progress) == 0)
+        Headway headway = try_mock(planner, mock);
+        if (headway_score(headway) == 0)
             continue;
         if (overrides)
-            return progress;
-        if (!needs_base(planner, mock, progress.missing))
+            return headway;
+        if (!needs_base(planner, mock, headway.missing))
             continue;
         if (arrlen(*bases) < BASES_MAX && !array_contains(*bases, mock->base))
             arrput(*bases, mock->base);
         return restart_with(planner, mock,
-                            progress.missing.size > 0 ? progress.missing : text_of("a"));
+                            headway.missing.size > 0 ? headway.missing : text_of("a"));
     }
     return (Headway){0};
 }
@@ -229,7 +230,8 @@ Headway find_in_failures(Bases bases, Planner *planner, Mock *mock)
         if (bases && rng_chance(rng, KNOWN_BASE_RATE))
             mock->base = rng_pick(rng, bases);
         mock_add_method(mock, text_of("a"), rng);
-        Text wanted = mock->base ? try_mock(planner, mock).missing : probe_beside(planner, mock);
+        bool may_probe = !mock->base && generator_has(&planner->generator, OP_FURTHER_HOOK);
+        Text wanted = may_probe ? probe_beside(planner, mock) : try_mock(planner, mock).missing;
         if (wanted.size > 0 && (!mock->base || needs_base(planner, mock, wanted)))
             return restart_with(planner, mock, wanted);
     }
@@ -244,7 +246,7 @@ Headway find_plain_mock(Planner *planner, Mock *mock)
                     : choose_hooked(planner, mock)))
         return (Headway){0};
     mock->seed = rng_next(rng);
-    Headway progress = try_mock(planner, mock);
+    Headway headway = try_mock(planner, mock);
     /* Other operands may yet lead to it. */
-    return headway_score(progress) > 0 ? progress : climb(planner, mock, progress);
+    return headway_score(headway) > 0 ? headway : climb(planner, mock, headway);
 }

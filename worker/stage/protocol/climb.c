@@ -62,24 +62,24 @@ Headway try_mock(Planner *planner, const Mock *mock)
     if (counter == NO_VARIABLE)
         return (Headway){.missing = NO_TEXT};
     const Run *run = planner_try(planner, QUERY_STATE, counter, 0);
-    Headway progress = {.returns = run->outcome == OUTCOME_RETURNED,
-                        .has_ended = run->outcome <= OUTCOME_RAISED,
-                        .missing = read_missing(planner, mock)};
+    Headway headway = {.returns = run->outcome == OUTCOME_RETURNED,
+                       .has_ended = run->outcome <= OUTCOME_RAISED,
+                       .missing = read_missing(planner, mock)};
     for (const char *at = buffer_string(&run->query_result); (at = strchr(at, '-')); at++) {
         unsigned long number = strtoul(at + 1, NULL, 10);
         if (number - MOCK_FIRST_MARK < MOCK_METHODS_MAX)
-            progress.called |= 1U << (number - MOCK_FIRST_MARK);
-        else if (progress.calls == 0)
-            progress.calls = (int)MIN(number, CALLS_COUNTED_MAX);
+            headway.called |= 1U << (number - MOCK_FIRST_MARK);
+        else if (headway.calls == 0)
+            headway.calls = (int)MIN(number, CALLS_COUNTED_MAX);
     }
-    return progress;
+    return headway;
 }
 
-int headway_score(Headway progress)
+int headway_score(Headway headway)
 {
-    if (!progress.has_ended || (progress.calls == 0 && progress.missing.size == 0))
+    if (!headway.has_ended || (headway.calls == 0 && headway.missing.size == 0))
         return 0;
-    return progress.calls + CALLS_COUNTED_MAX * (progress.missing.size > 0 ? 2 : progress.returns);
+    return headway.calls + CALLS_COUNTED_MAX * (headway.missing.size > 0 ? 2 : headway.returns);
 }
 
 Text probe_beside(Planner *planner, const Mock *mock)
@@ -92,12 +92,10 @@ Text probe_beside(Planner *planner, const Mock *mock)
         mock_write(planner, &probed, NULL) == NO_VARIABLE)
         return NO_TEXT;
     const Run *run = planner_try(planner, QUERY_HOOKS, NO_VARIABLE, RUN_NO_EDGES);
-    /* Adding a method to the probe may itself ask it for something. */
-    Text template = planner->state->language.syntax.templates[OP_FURTHER_HOOK];
     size_t known = arrlenu(mock->attribute->constraints.hooks);
     for (Text names = text_of_buffer(&run->query_result); names.size > 0;) {
         Text name = text_split(&names, '\n');
-        if (is_wanted(planner, mock, name) && !text_contains(template, name))
+        if (is_wanted(planner, mock, name))
             state_publish_hint(planner->state, mock->attribute,
                                (Hint){HINT_HOOK, mock->position, name});
     }
@@ -194,13 +192,13 @@ Headway climb(Planner *planner, Mock *mock, Headway best)
         do
             varied = *mock;
         while (!vary(&planner->generator, &varied, best.called));
-        Headway progress = try_mock(planner, &varied);
-        int gain = headway_score(progress) - headway_score(best);
+        Headway headway = try_mock(planner, &varied);
+        int gain = headway_score(headway) - headway_score(best);
         idle = gain > 0 ? 0 : idle + 1;
         if (gain > 0 ||
             (gain == 0 && (varied.method_count == mock->method_count || !best.returns))) {
             *mock = varied;
-            best = progress;
+            best = headway;
         }
     }
     return best;
@@ -256,14 +254,14 @@ Headway find_follow_ups(Planner *planner, Mock *mock, Headway best)
         if (has_role(mock, ROLE_WRITER) && mock->follow_up_count == 0 &&
             rng_chance(rng, HANDOVER_RATE))
             next->taker = pick_taker(planner, mock);
-        Headway progress = try_mock(planner, &longer);
+        Headway headway = try_mock(planner, &longer);
         /* The error may have been about another object. */
-        if (progress.calls == 0 && progress.missing.size > 0 &&
-            mock_add_method(&longer, progress.missing, rng))
-            progress = try_mock(planner, &longer);
-        if (progress.has_ended && progress.calls > 0) {
+        if (headway.calls == 0 && headway.missing.size > 0 &&
+            mock_add_method(&longer, headway.missing, rng))
+            headway = try_mock(planner, &longer);
+        if (headway.has_ended && headway.calls > 0) {
             *mock = longer;
-            best = climb(planner, mock, progress);
+            best = climb(planner, mock, headway);
             left = best.returns || rng_chance(rng, 0.5) ? left : 0;
         }
     }

@@ -15,7 +15,7 @@ typedef struct {
 
 Headway try_mock(Planner *planner, const Mock *mock);
 /* 0 if the call wants nothing of the mock. */
-int headway_score(Headway progress);
+int headway_score(Headway headway);
 /* Returns false if it has the method, or no room. */
 bool mock_add_method(Mock *mock, Text name, Rng *rng);
 /* Mostly one that has been called, since the answers of the others make no difference. */

@@ -40,24 +40,7 @@ bool guess_call(Generator *generator, Use use, PendingCall *call)
     return true;
 }
 
-Attribute *pick_failed_call(Planner *planner, Signature *types)
-{
-    const CorpusEntry *entry = corpus_pick_failure(planner->state->corpus, planner->generator.rng);
-    Variable call = entry ? pick_kept_call(planner, &entry->program) : NO_VARIABLE;
-    if (call == NO_VARIABLE)
-        return NULL;
-    Attribute *attribute = model_attribute_at(planner->state->model, &entry->program, call);
-    bool suits = opcode_is(attribute->opcode, HAS_ARGUMENTS) && !attribute_is_denied(attribute) &&
-                 signature_read(types, attribute->has_receiver, &entry->program, call) &&
-                 types->count > 0;
-    /* A name would point into the program, which may not last. */
-    for (size_t i = 0; suits && i < types->count; i++)
-        suits = types->arguments[i].name.size == 0;
-    types->result = UNKNOWN_TYPE;
-    return suits ? attribute : NULL;
-}
-
-static Variable make_path(Writer *writer)
+static Variable make_path(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     buffer_set_text(&generator->text, program_text(generator->builder.program, writer->path));
@@ -72,7 +55,7 @@ static bool is_global(const Attribute *attribute)
 }
 
 /* It may have failed for want of just such a path. */
-static bool add_failed_call_with_path(Writer *writer)
+static bool add_failed_call_with_path(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     for (int i = 0; i < FOLLOW_UP_ATTEMPTS; i++) {
@@ -90,7 +73,7 @@ static bool add_failed_call_with_path(Writer *writer)
 }
 
 /* What the call registered under a name, any call that takes a name may look up. */
-static bool add_call_with_path(Writer *writer)
+static bool add_call_with_path(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     const Use *uses = generator_type(generator, writer->path)->consumers;
@@ -104,7 +87,7 @@ static bool add_call_with_path(Writer *writer)
     return false;
 }
 
-void add_follow_up(Writer *writer)
+void add_follow_up(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     Variable first = writer->call.operands[0];
@@ -122,7 +105,7 @@ void add_follow_up(Writer *writer)
 }
 
 /* Its result is what the calls after it are made on. */
-static void hand_over(Writer *writer, Use taker)
+static void hand_over(MockWriter *writer, Use taker)
 {
     Generator *generator = writer->generator;
     const Signature *known =
@@ -140,7 +123,7 @@ static void hand_over(Writer *writer, Use taker)
         writer->result = NO_VARIABLE;
 }
 
-void write_follow_ups(Writer *writer)
+void write_follow_ups(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     const Fault *fault = writer->fault;

@@ -23,7 +23,7 @@ static Variable make_empty(Generator *generator)
                : make_small_integer(generator, 0);
 }
 
-static Variable make_table(Writer *writer)
+static Variable make_table(MockWriter *writer)
 {
     Variable answers[MOCK_TABLE_LENGTH];
     for (size_t i = 0; i < MOCK_TABLE_LENGTH; i++)
@@ -32,7 +32,7 @@ static Variable make_table(Writer *writer)
 }
 
 /* A real value that has a method of the name, and so keeps the state that goes with it. */
-static Variable make_backing(Writer *writer, Text name)
+static Variable make_backing(MockWriter *writer, Text name)
 {
     Generator *generator = writer->generator;
     TypeId replaced = generator_type_of(generator, writer->replaced), picked = UNKNOWN_TYPE;
@@ -59,7 +59,7 @@ typedef enum {
 } AnswerKind;
 
 /* Writes what the answer needs outside the method, where it lasts from call to call. */
-static AnswerKind prepare_answer(Writer *writer, Text name, Variable *value)
+static AnswerKind prepare_answer(MockWriter *writer, Text name, Variable *value)
 {
     static const double totals[] = {3, 5, 6, 7, 13, 17};
     Generator *generator = writer->generator;
@@ -84,7 +84,7 @@ static void rebind(Generator *generator, Variable variable, Variable value)
     builder_add(&generator->builder, OP_REASSIGN, NO_TEXT, (Variable[]){variable, value}, 2);
 }
 
-static Variable add_answer(Writer *writer, AnswerKind kind, Variable value, Text name,
+static Variable add_answer(MockWriter *writer, AnswerKind kind, Variable value, Text name,
                            Variable arguments)
 {
     Generator *generator = writer->generator;
@@ -105,7 +105,7 @@ static Variable read_argument(Generator *generator, Variable arguments, int inde
     return builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
 }
 
-static Variable play_role(Writer *writer, Role role, Variable table, Variable arguments)
+static Variable play_role(MockWriter *writer, Role role, Variable table, Variable arguments)
 {
     Generator *generator = writer->generator;
     if (role != ROLE_TABLE)
@@ -115,7 +115,7 @@ static Variable play_role(Writer *writer, Role role, Variable table, Variable ar
     return builder_add(&generator->builder, OP_INDEX, NO_TEXT, operands, 2);
 }
 
-void disturb(Writer *writer, Variable value, TypeId type)
+void disturb(MockWriter *writer, Variable value, TypeId type)
 {
     Generator *generator = writer->generator;
     const Disturbance *disturbance =
@@ -124,14 +124,14 @@ void disturb(Writer *writer, Variable value, TypeId type)
         add_disturbance(generator, disturbance, value);
 }
 
-static Variable read_lent(Writer *writer, Variable arguments)
+static Variable read_lent(MockWriter *writer, Variable arguments)
 {
     Generator *generator = writer->generator;
     Variable lent = read_argument(generator, arguments, writer->fault->lent);
     return builder_typed(&generator->builder, lent, writer->fault->lent_type);
 }
 
-static void add_fault(Writer *writer, Variable arguments, Variable answer)
+static void add_fault(MockWriter *writer, Variable arguments, Variable answer)
 {
     Generator *generator = writer->generator;
     const Fault *fault = writer->fault;
@@ -179,8 +179,20 @@ static Variable make_countdown(Generator *generator, int calls)
     return counter;
 }
 
+/* It draws nothing from the seed, so that a program with a fault has the same answers. */
+static void count_call(MockWriter *writer, int method)
+{
+    Generator *generator = writer->generator;
+    add_this_idiom(generator, generator->model->language->idioms.of[IDIOM_COUNTDOWN],
+                   &writer->calls);
+    close_body(generator, NO_VARIABLE);
+    Variable mark[] = {writer->calls, make_small_integer(generator, method + 1),
+                       make_small_integer(generator, -(MOCK_FIRST_MARK + method))};
+    builder_add(&generator->builder, OP_SET_INDEX, NO_TEXT, mark, COUNT_OF(mark));
+}
+
 /* A source that always has more would be read for ever, so an answer may come to an end. */
-Variable add_mock_method(Writer *writer, size_t index)
+Variable add_mock_method(MockWriter *writer, size_t index)
 {
     Generator *generator = writer->generator;
     const MockMethod *method = &writer->mock->methods[index];
@@ -195,13 +207,8 @@ Variable add_mock_method(Writer *writer, size_t index)
                           ? make_countdown(generator, rng_between(generator->rng, 2, ENDS_AT_MAX))
                           : NO_VARIABLE;
     Variable closure = add_idiom(generator, IDIOM_METHOD, NULL), arguments = closure + 1;
-    if (!writer->fault) {
-        add_idiom(generator, IDIOM_COUNTDOWN, &writer->calls);
-        close_body(generator, NO_VARIABLE);
-        Variable mark[] = {writer->calls, make_small_integer(generator, (int)index + 1),
-                           make_small_integer(generator, -(MOCK_FIRST_MARK + (int)index))};
-        builder_add(&generator->builder, OP_SET_INDEX, NO_TEXT, mark, COUNT_OF(mark));
-    }
+    if (!writer->fault)
+        count_call(writer, (int)index);
     Variable answer = is_free ? add_answer(writer, kind, value, method->name, arguments)
                               : play_role(writer, method->role, value, arguments);
     if (ending != NO_VARIABLE || is_faulty) {

@@ -5,7 +5,7 @@ enum { UNCOUNTED_CALLS = 99999 };
 
 static const double PATH_RATE = 0.7;
 
-static Variable make_heir(Writer *writer, const Variable *closures)
+static Variable make_heir(MockWriter *writer, const Variable *closures)
 {
     Generator *generator = writer->generator;
     const Mock *mock = writer->mock;
@@ -20,7 +20,7 @@ static Variable make_heir(Writer *writer, const Variable *closures)
     return call_finish(generator, &construction);
 }
 
-static Variable make_object(Writer *writer)
+static Variable make_object(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     const Mock *mock = writer->mock;
@@ -42,7 +42,7 @@ static Variable make_object(Writer *writer)
     return object;
 }
 
-static bool write_operands(Writer *writer)
+static bool write_operands(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     const Mock *mock = writer->mock;
@@ -65,7 +65,7 @@ static bool write_operands(Writer *writer)
 }
 
 /* A counter with a further element for each method. */
-static Variable make_tally(Writer *writer)
+static Variable make_tally(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     Variable zeros[1 + MOCK_METHODS_MAX];
@@ -77,7 +77,7 @@ static Variable make_tally(Writer *writer)
     return tally;
 }
 
-static bool write_program(Writer *writer)
+static bool write_program(MockWriter *writer)
 {
     Generator *generator = writer->generator;
     const Program *program = generator->builder.program;
@@ -124,14 +124,14 @@ static bool write_program(Writer *writer)
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault)
 {
     Generator *generator = planner_start(planner);
-    Writer writer = {planner,
-                     generator,
-                     mock,
-                     fault,
-                     generator->rng,
-                     .call = {mock->attribute},
-                     .path = NO_VARIABLE,
-                     .result = NO_VARIABLE};
+    MockWriter writer = {planner,
+                         generator,
+                         mock,
+                         fault,
+                         generator->rng,
+                         .call = {mock->attribute},
+                         .path = NO_VARIABLE,
+                         .result = NO_VARIABLE};
     generator->wants_small_values = true;
     bool ok = write_program(&writer);
     if (ok)

@@ -70,6 +70,3 @@ typedef struct {
  * With a fault, that holds what was kept. Without, its first element runs down from zero as the
  * last call calls the mock, and each method that is called adds -(MOCK_FIRST_MARK + its index). */
 Variable mock_write(Planner *planner, const Mock *mock, const Fault *fault);
-/* The last call of a kept program that raises, with the types of its operands, of which there are
- * some. NULL if that one does not suit. */
-Attribute *pick_failed_call(Planner *planner, Signature *types);

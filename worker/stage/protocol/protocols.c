@@ -57,20 +57,20 @@ static bool choose_lent(Planner *planner, const Mock *mock, Fault *fault)
     return false;
 }
 
-static void plan_faults(Planner *planner, const Mock *mock, Headway progress)
+static void plan_faults(Planner *planner, const Mock *mock, Headway headway)
 {
     static const double totals[] = {7, 8, 13, 14, 16, 18};
     Rng *rng = planner->generator.rng;
     bool is_simple = mock->method_count == 1 && !mock->base && mock->follow_up_count == 0 &&
                      mock->methods[0].name.size > 0;
-    int count = __builtin_popcount(progress.called) *
-                (is_simple || !(progress.returns || mock->follow_up_count > 0) ? FEW_FAULTS
-                                                                               : FAULTS_A_METHOD);
+    int count = __builtin_popcount(headway.called) *
+                (is_simple || !(headway.returns || mock->follow_up_count > 0) ? FEW_FAULTS
+                                                                              : FAULTS_A_METHOD);
     for (int i = 0; i < count; i++) {
         int call =
-            rng_chance(rng, 0.5) ? 1 : rng_between(rng, 1, MIN(progress.calls, FAULTY_CALL_MAX));
+            rng_chance(rng, 0.5) ? 1 : rng_between(rng, 1, MIN(headway.calls, FAULTY_CALL_MAX));
         Fault fault = {(FaultKind)rng_weighted(rng, totals, COUNT_OF(totals)),
-                       mock_pick_method(mock, progress.called, rng), call,
+                       mock_pick_method(mock, headway.called, rng), call,
                        rng_chance(rng, SECOND_ARGUMENT_RATE)};
         bool needs_lent = fault.kind == FAULT_LENT || fault.kind == FAULT_KEEP;
         if ((!needs_lent || choose_lent(planner, mock, &fault)) &&
@@ -95,17 +95,17 @@ static void plan(void *context, Planner *planner)
 {
     Protocols *protocols = context;
     Mock mock = {0};
-    Headway progress = find_mock(protocols, planner, &mock);
-    if (headway_score(progress) == 0)
+    Headway headway = find_mock(protocols, planner, &mock);
+    if (headway_score(headway) == 0)
         return;
-    progress = climb(planner, &mock, progress);
-    archive_add(&protocols->archive, &mock, progress, planner->generator.rng);
-    if (progress.returns)
-        progress = find_follow_ups(planner, &mock, progress);
+    headway = climb(planner, &mock, headway);
+    archive_add(&protocols->archive, &mock, headway, planner->generator.rng);
+    if (headway.returns)
+        headway = find_follow_ups(planner, &mock, headway);
     if (mock.follow_up_count > 0)
-        archive_add(&protocols->archive, &mock, progress, planner->generator.rng);
-    if (progress.calls > 0)
-        plan_faults(planner, &mock, progress);
+        archive_add(&protocols->archive, &mock, headway, planner->generator.rng);
+    if (headway.calls > 0)
+        plan_faults(planner, &mock, headway);
 }
 
 static void close_protocols(void *context)

@@ -14,18 +14,18 @@ typedef struct {
     Variable replaced; /* the operand whose place the mock takes */
     Variable path;     /* a string among the operands, or NO_VARIABLE */
     Variable calls, self, kept, storage, object, result;
-} Writer;
+} MockWriter;
 
-static inline void reseed(Writer *writer, uint64_t seed)
+static inline void reseed(MockWriter *writer, uint64_t seed)
 {
     writer->seeded.state = seed;
     writer->generator->rng = &writer->seeded;
 }
 
 /* methods.c: returns the closure. */
-Variable add_mock_method(Writer *writer, size_t index);
+Variable add_mock_method(MockWriter *writer, size_t index);
 /* With one of the type's disturbances, if it has any. */
-void disturb(Writer *writer, Variable value, TypeId type);
+void disturb(MockWriter *writer, Variable value, TypeId type);
 
 /* follow_ups.c */
 
@@ -34,6 +34,6 @@ void add_operands(Generator *generator, const Signature *types, PendingCall *cal
 /* Prepares a call that has an operand at the use's position. */
 bool guess_call(Generator *generator, Use use, PendingCall *call);
 /* A call that may lead to the mock again. */
-void add_follow_up(Writer *writer);
+void add_follow_up(MockWriter *writer);
 /* The mock's own. After a fault, they meet whatever state the failed call has left. */
-void write_follow_ups(Writer *writer);
+void write_follow_ups(MockWriter *writer);

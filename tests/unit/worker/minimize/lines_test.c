@@ -40,3 +40,30 @@ Test(lines, a_repetition_is_cut_to_the_length_that_is_needed_in_a_few_runs)
     cr_expect_lt(runs, 80, "%zu", runs);
     minimizer_free(&minimizer);
 }
+
+static TestResult has_first_and_last(void *context, Candidate candidate)
+{
+    (void)context;
+    return count_of(candidate.script, "a0 ") && count_of(candidate.script, "a39 ") ? TEST_PASSES
+                                                                                   : TEST_FAILS;
+}
+
+Test(lines, the_lines_of_a_short_repetition_are_dropped_one_by_one)
+{
+    Minimizer minimizer = {has_first_and_last};
+    for (int i = 0; i < 40; i++)
+        buffer_printf(&minimizer.script, "a%d = 1\n", i);
+    minimize_by_lines(&minimizer);
+    cr_expect_str_eq(minimizer.script.data, "a0 = 1\na39 = 1\n");
+    minimizer_free(&minimizer);
+}
+
+Test(lines, a_repetition_within_one_line_is_shortened)
+{
+    Minimizer minimizer = {has_first_and_last};
+    for (int i = 0; i < 300; i++)
+        buffer_printf(&minimizer.script, "a%d = 1;", i);
+    minimize_by_lines(&minimizer);
+    cr_expect_str_eq(minimizer.script.data, "a0 = 1;a39 = 1;");
+    minimizer_free(&minimizer);
+}

@@ -83,3 +83,16 @@ Test(comparisons, a_traced_script_has_its_usual_result_and_leaves_no_breakpoint)
     runner_run(fixture.runner, run, 1);
     cr_assert(run->outcome == OUTCOME_RAISED && run->reports.size == 0);
 }
+
+Test(comparisons, the_stage_ends_on_a_build_that_reports_no_hit)
+{
+    keep_call("getbyte", OP_INTEGER, "2");
+    Build untraceable = *fixture.build;
+    untraceable.protocol = PROTOCOL_REPRL;
+    comparisons_free(fixture.model->comparisons);
+    fixture.model->comparisons = comparisons_new(&untraceable);
+    cr_assert_gt(stage->share(stage_state, &planner), 0);
+    for (size_t turn = 0; turn < 20 * TURNS; turn++)
+        stage->plan(stage_state, &planner);
+    cr_assert_eq(stage->share(stage_state, &planner), 0);
+}

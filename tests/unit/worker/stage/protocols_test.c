@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 
 #include "tests/unit/worker/stage/stage_fixture.h"
+#include "worker/stage/protocol/climb.h"
 
 TestSuite(protocols, .fini = close_all);
 
@@ -23,33 +24,6 @@ Test(protocols, a_mock_gains_the_method_that_an_error_asks_for)
         planner_clear(&planner);
     }
     cr_assert_fail("no mock has both methods");
-}
-
-/* Starts a mutant with a member of a module, or with the module itself, and reflects both. */
-static Variable start_with(const char *module, const char *name)
-{
-    Builder *builder = &fixture.generator.builder;
-    Program *program = &fixture.testcase.mutant.program;
-    start_mutant();
-    Variable value = builder_add(builder, OP_MODULE, text_of(module), NULL, 0);
-    if (name)
-        value = builder_add(builder, OP_CONSTANT, text_of(name), &value, 1);
-    runner_find_types(fixture.runner, fixture.model, program, 0);
-    reflect_type(&fixture.state, program, 0);
-    fixture_try(fixture_mutator("call"));
-    return value;
-}
-
-/* With no argument if `text` is NULL. */
-static Attribute *teach_constructor(const char *module, const char *name, Opcode opcode,
-                                    const char *text)
-{
-    AUTO_FREE char *owner = string_format("Class#%s", name);
-    Variable class = start_with(module, name);
-    PendingCall call = {attribute_named(owner, "constructor", "__new__"), .count = 1, {class}};
-    if (text)
-        call.operands[call.count++] = literal(opcode, text);
-    return teach(call);
 }
 
 /* Each of the three methods needs its own answer, and two of them only a probe can name. */
@@ -150,4 +124,47 @@ Test(protocols, a_hook_that_is_added_to_one_lua_probe_leaves_the_next_alone)
                 (Variable[]){add_query(generator, QUERY_PROBE)}, 1);
     const Run *run = planner_try(&planner, QUERY_HOOKS, NO_VARIABLE, 0);
     cr_assert_str_eq(buffer_string(&run->query_result), "__unm");
+}
+
+static size_t find_answer(Text *answer)
+{
+    const Program *program = &planner.mutant.program;
+    size_t count = 0;
+    for (Variable at = 0; at < program_length(program); at++)
+        array_each (idiom, fixture.state.language.idioms.of[IDIOM_ANSWER])
+            if (text_equals(program_text(program, at), idiom->text) && count++ == 0)
+                *answer = idiom->text;
+    return count;
+}
+
+Test(protocols, a_mock_with_a_fault_has_the_answers_that_it_was_tried_with)
+{
+    open_target("micropython");
+    Attribute *extend = attribute_named("list", "method", "extend");
+    Variable list = start_with_list();
+    teach((PendingCall){extend, .count = 2, {list, list}});
+    size_t answers = 0;
+    for (uint64_t seed = 0; seed < TURNS; seed++) {
+        Mock mock = {extend,
+                     0,
+                     true,
+                     *extend->signatures.all[0],
+                     .method_count = 1,
+                     .methods = {{text_of("__iter__"), seed}}};
+        Text tried = NO_TEXT, planned = NO_TEXT;
+        mock_write(&planner, &mock, NULL);
+        answers += find_answer(&tried);
+        mock_write(&planner, &mock, &(Fault){FAULT_RAISE, 0, 1});
+        find_answer(&planned);
+        cr_assert_eq(tried.bytes, planned.bytes);
+    }
+    cr_assert_gt(answers, 5);
+}
+
+Test(protocols, a_probe_behind_a_ruby_mock_names_the_method_that_it_lacks)
+{
+    open_target("mruby");
+    Mock mock = {attribute_named(SYNTAX_SCOPE, "binary", "+")};
+    mock_add_method(&mock, text_of("a"), &fixture.rng);
+    cr_assert(text_equals(probe_beside(&planner, &mock), text_of("+")));
 }

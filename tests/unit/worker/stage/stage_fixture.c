@@ -73,3 +73,27 @@ const char *script_of(const Program *program)
     runner_write(fixture.runner, &fixture.run, program, 0);
     return buffer_string(&fixture.run.request.script);
 }
+
+Variable start_with(const char *module, const char *name)
+{
+    Builder *builder = &fixture.generator.builder;
+    Program *program = &fixture.testcase.mutant.program;
+    start_mutant();
+    Variable value = builder_add(builder, OP_MODULE, text_of(module), NULL, 0);
+    if (name)
+        value = builder_add(builder, OP_CONSTANT, text_of(name), &value, 1);
+    runner_find_types(fixture.runner, fixture.model, program, 0);
+    reflect_type(&fixture.state, program, 0);
+    fixture_try(fixture_mutator("call"));
+    return value;
+}
+
+Attribute *teach_constructor(const char *module, const char *name, Opcode opcode, const char *text)
+{
+    AUTO_FREE char *owner = string_format("Class#%s", name);
+    Variable class = start_with(module, name);
+    PendingCall call = {attribute_named(owner, "constructor", "__new__"), .count = 1, {class}};
+    if (text)
+        call.operands[call.count++] = literal(opcode, text);
+    return teach(call);
+}

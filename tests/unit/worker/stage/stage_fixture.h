@@ -17,7 +17,12 @@ void close_all(void);
 
 /* Finishes the mutant with a call that must succeed. */
 Attribute *teach(PendingCall call);
-/* These two are for Python. */
+const char *script_of(const Program *program);
+
+/* The rest is for Python. */
 Variable start_with_list(void);
 Attribute *teach_list(const char *name, bool has_argument);
-const char *script_of(const Program *program);
+/* Starts a mutant with a member of a module, or with the module itself, and reflects both. */
+Variable start_with(const char *module, const char *name);
+/* With no argument if `text` is NULL. */
+Attribute *teach_constructor(const char *module, const char *name, Opcode opcode, const char *text);

@@ -219,6 +219,33 @@ Test(stages, retry_takes_the_same_failure_ever_more_seldom)
     cr_assert_eq(taken, 7);
 }
 
+Test(stages, a_sequence_looks_at_a_folder_that_it_has_made_and_catches_all_errors)
+{
+    open_target("micropython");
+    Attribute *constructor = teach_constructor("vfs", "VfsPosix", OP_NIL, NULL);
+    static const char *const calls[][2] = {{"mkdir", "new"}, {"stat", "."}};
+    for (size_t i = 0; i < COUNT_OF(calls); i++) {
+        start_mutant();
+        Variable system = add_call(&fixture.generator, constructor, MUST_SUCCEED);
+        teach((PendingCall){attribute_named("VfsPosix", "method", calls[i][0]),
+                            .count = 2,
+                            {system, literal(OP_STRING, calls[i][1])}});
+    }
+    start_stage(&SEQUENCE_STAGE);
+    size_t pairs = 0;
+    for (size_t turn = 0; turn < TURNS; turn++) {
+        stage->plan(stage_state, &planner);
+        array_each (planned, planner.planned) {
+            const char *made = strstr(script_of(&planned->program), ".mkdir(\"a\")");
+            pairs += made && strstr(made, ".stat(\"a\")");
+            cr_assert_eq(runner_try(fixture.runner, &planned->program, 0)->outcome,
+                         OUTCOME_RETURNED);
+        }
+        planner_clear(&planner);
+    }
+    cr_assert_gt(pairs, 0);
+}
+
 static bool parses(const Program *program)
 {
     Match match;
@@ -337,6 +364,22 @@ static void assert_modules_run(const char *target, const char *raises)
         cr_assert_leq(run->outcome, OUTCOME_RAISED, "%s", script_of(&planner.mutant.program));
     }
     cr_assert_geq(reached, TURNS / 8);
+}
+
+Test(stages, a_program_of_several_statements_runs_in_each_mode_of_the_compiler)
+{
+    open_target("micropython");
+    for (size_t i = 0; i < TURNS; i++) {
+        builder_add(&planner_start(&planner)->builder, OP_STATEMENT,
+                    text_of("a = 40\nraise ValueError(a + 2)"), NULL, 0);
+        compile_instead(&planner);
+        runner_try(fixture.runner, &planner.mutant.program, RUN_NO_EDGES);
+        const char *error = buffer_string(&fixture.runner->run.error);
+        /* MicroPython takes no level of optimization. */
+        cr_assert(strstr(error, "ValueError: 42") ||
+                      strstr(script_of(&planner.mutant.program), "optimize"),
+                  "%s", error);
+    }
 }
 
 Test(stages, a_program_runs_as_one_of_several_modules)
