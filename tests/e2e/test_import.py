@@ -245,7 +245,7 @@ class Numbers(unittest.TestCase):
     assert run_import(specular, "micropython", "test_it.py")[1]["imported"] == 2
 
 
-def test_a_unittest_case_has_what_its_bases_and_its_heirs_give_it(specular):
+def test_a_unittest_case_has_what_its_bases_and_subclasses_give_it(specular):
     write(specular, "test_it.py", """\
 import unittest
 

@@ -122,7 +122,7 @@ static bool choose_parameter(Planner *planner, Mock *mock, bool takes_arrays)
     return false;
 }
 
-/* An heir of the class that the parameter takes overrides one of its methods. */
+/* A subclass of the class that the parameter takes overrides one of its methods. */
 static bool choose_override(Planner *planner, Mock *mock)
 {
     Generator *generator = &planner->generator;
@@ -194,7 +194,7 @@ static bool needs_base(Planner *planner, const Mock *mock, Text missing)
     return !text_equals(try_mock(planner, &plain).missing, missing);
 }
 
-Headway find_heir(Bases *bases, Planner *planner, Mock *mock)
+Headway find_subclass(Bases *bases, Planner *planner, Mock *mock)
 {
     Rng *rng = planner->generator.rng;
     for (int i = 0; i < TRIALS; i++) {

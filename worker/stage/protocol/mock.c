@@ -5,7 +5,7 @@ enum { UNCOUNTED_CALLS = 99999 };
 
 static const double PATH_RATE = 0.7;
 
-static Variable make_heir(MockWriter *writer, const Variable *closures)
+static Variable make_subclass(MockWriter *writer, const Variable *closures)
 {
     Generator *generator = writer->generator;
     const Mock *mock = writer->mock;
@@ -28,7 +28,7 @@ static Variable make_object(MockWriter *writer)
     for (size_t i = 0; i < mock->method_count; i++)
         closures[i] = add_mock_method(writer, i);
     if (mock->base)
-        return make_heir(writer, closures);
+        return make_subclass(writer, closures);
     if (mock->methods[0].name.size == 0) {
         reseed(writer, mock->seed);
         return add_idiom(generator, IDIOM_OBJECT, closures);

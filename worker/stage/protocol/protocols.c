@@ -13,7 +13,7 @@ enum {
 static const double SHARE = 0.2;
 static const double ARCHIVE_RATE = 0.3;
 static const double FAILURE_RATE = 0.25;
-static const double HEIR_RATE = 0.35;
+static const double SUBCLASS_RATE = 0.35;
 static const double SECOND_ARGUMENT_RATE = 0.3;
 
 typedef struct {
@@ -86,8 +86,8 @@ static Headway find_mock(Protocols *protocols, Planner *planner, Mock *mock)
         return try_mock(planner, mock);
     if (rng_chance(rng, FAILURE_RATE))
         return find_in_failures(protocols->bases, planner, mock);
-    if (generator_has(&planner->generator, OP_SUBCLASS_HOOK) && rng_chance(rng, HEIR_RATE))
-        return find_heir(&protocols->bases, planner, mock);
+    if (generator_has(&planner->generator, OP_SUBCLASS_HOOK) && rng_chance(rng, SUBCLASS_RATE))
+        return find_subclass(&protocols->bases, planner, mock);
     return find_plain_mock(planner, mock);
 }
 
