@@ -18,13 +18,13 @@ MASTER = within("master", "store ingest campaign backup api .")
 DRIVER = within("worker/driver", ". preload")
 WORKER = within("worker", """target program language model
     exec/sandbox/init exec/sandbox exec/coverage exec/protocol exec report minimize corpus
-    generate mutate learn outcome oracle triage/cause triage stage fuzz retarget bisect
-    check add seed sync .""")
+    generate mutate learn outcome oracle triage/cause triage stage stage/protocol fuzz
+    retarget bisect check add seed sync .""")
 CLI = within("cli", "output node doctor . ci commands")
 # A folder may include those that come before it in one of these lists.
 ORDERS = [SHARED + MASTER + CLI, SHARED + WORKER + CLI, DRIVER,
           ["worker/driver", "worker/exec/coverage"], ["worker/driver", "worker/exec/protocol"],
-          ["worker/driver/preload", "worker/target"]]
+          ["worker/driver", "worker/driver/preload", "worker/target"]]
 TOPS = ["cli", "common", "master", "proto", "worker"]
 OWNERS = {"sqlite3.h": "master/store*", "nng/*": "proto/*",
           "tree_sitter/*": "worker/language/parser.c"}

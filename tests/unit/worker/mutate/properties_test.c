@@ -175,6 +175,12 @@ static void teach_condition(void)
     teach_call((PendingCall){condition, .count = 1, {literal(OP_STRING, "a")}});
 }
 
+static void teach_failure(void)
+{
+    explore("to_i", OP_INTEGER, "77");
+    cr_assert_eq(fixture.run.outcome, OUTCOME_RAISED);
+}
+
 /* Turns the closure of the mutant's hook into one that raises, so that its being called shows.
  */
 static bool hook_is_called(const Program *program)
@@ -244,15 +250,18 @@ ParameterizedTest(Target *target, properties,
     assert_slices_are_sound();
 }
 
-/* Ruby has all that a mutator may need, and those after these need seeds. */
+/* Ruby has all that a mutator may need, and those after these need seeds. The wrapper needs
+ * streams, and is tested with the protocols. */
 Test(properties, each_mutator_writes_once_it_has_what_it_needs)
 {
     open_untimed("mruby");
     teach_hook();
     teach_string_class();
     teach_condition();
+    teach_failure();
     for (const Mutator *mutator = mutators; mutator <= fixture_mutator("borrow"); mutator++)
-        cr_assert_gt(assert_mutants_are_sound(mutator), 0, "%s wrote nothing", mutator->name);
+        if (mutator != fixture_mutator("wrapper"))
+            cr_assert_gt(assert_mutants_are_sound(mutator), 0, "%s wrote nothing", mutator->name);
 }
 
 ParameterizedTestParameters(properties, a_hook_that_a_probe_found_is_called)
