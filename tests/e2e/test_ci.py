@@ -141,6 +141,12 @@ def test_a_run_that_is_stopped_passes_nothing(specular, project):
     assert process.wait(PATIENCE) != 0 and not (specular.folder / "out.sarif").exists()
 
 
+def test_a_script_whose_only_allocation_is_unchecked_shows_that(specular, project):
+    (specular.folder / "one.lua").write_text("native.fill()\n")
+    [crash] = json.loads(specular("repro", "mine", "one.lua", "--json").stdout)["crashes"]
+    assert (crash["oracle"], crash["kind"], crash["frames"][0]) == ("allocation", "SEGV", "fill")
+
+
 def test_an_added_target_has_the_test_form_of_its_interpreter(home):
     id = next(id for id, crash in listed(home).items() if "fill" in crash["frames"])
     test = home("crashes", "show", id, "--as-test").stdout

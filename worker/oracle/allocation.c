@@ -191,11 +191,11 @@ static bool replay(Replayer *replayer, Text script, ReplayOptions options, Crash
     return crash->kind;
 }
 
-/* What the compiler does about a failure would be the same finding for every script. */
-static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
+/* Adds the sites at which the script shows a bug, and returns whether the interpreter seems to suit
+ * the oracle. What the compiler does about a failure would be the same finding for every script. */
+static bool explore(Replayer *replayer, Text script, ReplayOptions options, char ***sites)
 {
     Survey survey = survey_take_of_calls(replayer, script, options);
-    char **sites = NULL;
     size_t count = MIN(arrlenu(survey.allocations), EXPLORED_MAX), crashing = 0, retried = 0;
     for (size_t i = 1; i <= count; i++) {
         const Allocation *allocation = &survey.allocations[arrlenu(survey.allocations) - i];
@@ -204,14 +204,29 @@ static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
         bool shows = *name && try_refusal(replayer, script, options, allocation, &crash);
         crashing += shows && crash.class == CRASH_NULL_DEREFERENCE;
         retried += replayer_last_run(replayer, options.variant)->observation.retries > 0;
-        if (shows && !strlist_contain(sites, name))
-            arrput(sites, string_copy(name));
+        if (shows && !strlist_contain(*sites, name))
+            arrput(*sites, string_copy(name));
         crash_record_free(&crash);
     }
     survey_free(&survey);
-    /* As the judges do, it leaves alone an interpreter that it does not suit. */
-    if (*run_options_site(&options.run) ||
-        (forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2))
+    return forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2;
+}
+
+/* A minimized script may make no allocation but the faulty one, and then says little of the rest.
+ */
+static bool ordinary_script_suits(Replayer *replayer, ReplayOptions options)
+{
+    Text ordinary = replayer_language(replayer)->ordinary;
+    AUTO_STRINGS char **sites = NULL;
+    return ordinary.size > 0 && explore(replayer, ordinary, options, &sites);
+}
+
+/* As the judges do, it leaves alone an interpreter that it does not suit. */
+static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
+{
+    char **sites = NULL;
+    if (explore(replayer, script, options, &sites) || !sites || *run_options_site(&options.run) ||
+        ordinary_script_suits(replayer, options))
         return sites;
     strings_free(sites);
     return NULL;
