@@ -75,16 +75,16 @@ static Input input_in(const Program *program, Variable literal, Rng *rng)
 static Variable add_resized(Generator *generator, Opcode opcode, Text text, size_t size)
 {
     const Text *glue = generator->model->language->syntax.glue;
-    char last = text.size > 0 ? text.bytes[text.size - 1] : 'a';
+    const char *last = text.size > 0 ? &text.bytes[text.size - 1] : "a";
     bool is_glued = size > MAX(text.size, STRING_SIZE_MAX) && glue[GLUE_REPEAT].size > 0 &&
                     glue[GLUE_CONCATENATE].size > 0;
     buffer_set_text(&generator->text, (Text){text.bytes, MIN(text.size, size)});
     while (!is_glued && generator->text.size < size)
-        buffer_add_byte(&generator->text, last);
+        buffer_add_byte(&generator->text, *last);
     Variable head = add_literal(generator, opcode);
     if (!is_glued)
         return head;
-    buffer_set_text(&generator->text, (Text){&last, 1});
+    buffer_set_text(&generator->text, (Text){last, 1});
     Variable unit = add_literal(generator, opcode);
     Variable count = make_small_integer(generator, (int)(size - text.size));
     return add_glued(generator, GLUE_CONCATENATE, head,

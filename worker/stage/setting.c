@@ -73,7 +73,8 @@ Setting setting_open(Planner *planner, bool is_known_code)
     if (are_captured)
         add_idiom(generator, IDIOM_NAMES, values);
     double rate = is_known_code && !setting.has_ballast ? 1 : FRAME_RATE;
-    for (; setting.depth < FRAMES_MAX && rng_chance(rng, rate); rate = FRAME_RATE / 2) {
+    while (setting.depth < FRAMES_MAX && rng_chance(rng, rate)) {
+        rate = FRAME_RATE / 2;
         setting.frames[setting.depth] = open_frame(generator);
         setting.depth += setting.frames[setting.depth] != NO_VARIABLE;
     }

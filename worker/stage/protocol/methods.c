@@ -131,10 +131,9 @@ static Variable read_lent(MockWriter *writer, Variable arguments)
     return builder_typed(&generator->builder, lent, writer->fault->lent_type);
 }
 
-static void add_fault(MockWriter *writer, Variable arguments, Variable answer)
+static void add_fault(MockWriter *writer, const Fault *fault, Variable arguments, Variable answer)
 {
     Generator *generator = writer->generator;
-    const Fault *fault = writer->fault;
     PendingCall *call = &writer->call;
     Variable other = call->operands[rng_below(generator->rng, call->count)];
     bool is_number = rng_chance(generator->rng, 0.5);
@@ -196,8 +195,9 @@ Variable add_mock_method(MockWriter *writer, size_t index)
 {
     Generator *generator = writer->generator;
     const MockMethod *method = &writer->mock->methods[index];
-    bool is_faulty = writer->fault && writer->fault->method == index;
-    Variable fuse = is_faulty ? make_countdown(generator, writer->fault->call) : NO_VARIABLE;
+    const Fault *fault = writer->fault;
+    bool is_faulty = fault && fault->method == index;
+    Variable fuse = is_faulty ? make_countdown(generator, fault->call) : NO_VARIABLE;
     Variable value = NO_VARIABLE;
     reseed(writer, method->seed);
     bool is_free = method->role == ROLE_FREE;
@@ -207,7 +207,7 @@ Variable add_mock_method(MockWriter *writer, size_t index)
                           ? make_countdown(generator, rng_between(generator->rng, 2, ENDS_AT_MAX))
                           : NO_VARIABLE;
     Variable closure = add_idiom(generator, IDIOM_METHOD, NULL), arguments = closure + 1;
-    if (!writer->fault)
+    if (!fault)
         count_call(writer, (int)index);
     Variable answer = is_free ? add_answer(writer, kind, value, method->name, arguments)
                               : play_role(writer, method->role, value, arguments);
@@ -228,7 +228,7 @@ Variable add_mock_method(MockWriter *writer, size_t index)
     if (is_faulty) {
         generator->rng = writer->chance;
         add_idiom(generator, IDIOM_COUNTDOWN, &fuse);
-        add_fault(writer, arguments, answer);
+        add_fault(writer, fault, arguments, answer);
         close_body(generator, NO_VARIABLE);
     }
     close_body(generator, answer);
