@@ -47,18 +47,52 @@ static bool is_news(FuzzState *state, Use use, Text constant)
     return true;
 }
 
-static void match_comparisons(FuzzState *state, Use use, Opcode opcode, Text argument,
+/* The comparisons of the same program with other bytes in the literal, as Redqueen colours its
+ * input. Those that are left were not of the literal, but of a variable's name or the like. */
+static const Run *run_coloured(FuzzState *state, const Program *program, Variable literal)
+{
+    AUTO_BUFFER Buffer text = {0};
+    buffer_set_text(&text, program_text(program, literal));
+    for (size_t i = 0; i < text.size; i++)
+        text.data[i] = text.data[i] == 'x' ? 'y' : 'x';
+    Program coloured = {0};
+    Builder builder = {0};
+    Renaming renaming;
+    builder_start(&builder, &coloured);
+    builder_copy_range(&builder, program, 0, literal, renaming);
+    renaming[literal] =
+        builder_add(&builder, program_opcode(program, literal), text_of_buffer(&text), NULL, 0);
+    builder_copy_range(&builder, program, literal + 1, program_length(program), renaming);
+    const Run *run = runner_try(&state->runner, &coloured, RUN_COMPARISONS | RUN_NO_EDGES);
+    builder_free(&builder);
+    program_free(&coloured);
+    return run;
+}
+
+static bool has_comparison(const Run *run, Text constant, Text other)
+{
+    for (Text rest = text_of_buffer(&run->feedback.comparisons); rest.size > 0;) {
+        bool has_constant = text_equals(text_split(&rest, '\0'), constant);
+        if (text_equals(text_split(&rest, '\0'), other) && has_constant)
+            return true;
+    }
+    return false;
+}
+
+static void match_comparisons(FuzzState *state, Use use, const Program *program, Variable literal,
                               Text comparisons)
 {
-    for (bool has_control = false; comparisons.size > 0;) {
-        Text constant = text_split(&comparisons, '\0');
-        if (!is_part_of(text_split(&comparisons, '\0'), argument))
+    Text argument = program_text(program, literal);
+    const Run *control = NULL;
+    while (comparisons.size > 0) {
+        Text constant = text_split(&comparisons, '\0'), other = text_split(&comparisons, '\0');
+        if (!is_part_of(other, argument) || !is_news(state, use, constant))
             continue;
-        if (!has_control && is_news(state, use, constant)) {
-            mark_incidental(state, opcode, argument);
-            has_control = true;
+        if (!control) {
+            mark_incidental(state, program_opcode(program, literal), argument);
+            control = run_coloured(state, program, literal);
         }
-        if (constant.size <= WORD_SIZE_MAX &&
+        if (control->outcome <= OUTCOME_RAISED && !has_comparison(control, constant, other) &&
             !dictionary_is_incidental(&state->model->dictionary, constant))
             learn_string(state, use.attribute, use.position, constant);
     }
@@ -75,8 +109,7 @@ void learn_from_comparisons(FuzzState *state, const Program *program, const Run 
             Variable argument = call_argument(attribute, program, at, i);
             Opcode opcode = program_opcode(program, argument);
             if (opcode == OP_STRING || opcode == OP_BYTES)
-                match_comparisons(state, (Use){attribute, i}, opcode,
-                                  program_text(program, argument), comparisons);
+                match_comparisons(state, (Use){attribute, i}, program, argument, comparisons);
         }
     }
 }

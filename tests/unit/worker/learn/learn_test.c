@@ -254,3 +254,19 @@ Test(learning_lua, what_an_argument_is_compared_with_is_remembered_for_its_param
     cr_assert(has_word(collect->constraints.parameters[0].strings, "generational"));
     cr_assert_null(collect->constraints.parameters[1].strings);
 }
+
+Test(learning_python, what_a_variable_of_the_same_name_is_compared_with_is_not_remembered,
+     .fini = fixture_close)
+{
+    fixture_open("micropython");
+    Attribute *length = attribute_named(GLOBAL_SCOPE, "function", "len");
+    for (int i = 0; i < 200; i++) {
+        start_mutant();
+        builder_add(&fixture.generator.builder, OP_STATEMENT, text_of("zebra = 1"), NULL, 0);
+        Variable name = literal(OP_STRING, "zebra");
+        call_finish(&fixture.generator, &(PendingCall){length, .count = 1, .operands = {name}});
+        fixture_try(fixture_mutator("call"));
+        cr_assert_eq(fixture.run.outcome, OUTCOME_RETURNED);
+    }
+    cr_assert_not(has_word(length->constraints.parameters[0].strings, "while"));
+}
