@@ -17,7 +17,7 @@ FORMS = {"expression", "statement", "control"}
 HOOK_MUTATORS = {"probe", "hook", "hostile body", "plant", "subclass"}
 STAGES = {"sweep": "sweep", "reentry": "reentry", "retry": "retry", "protocols": "protocol",
           "coroutines": "coroutine", "grammar": "grammar", "numbers": "extremes",
-          "comparisons": "comparison", "sequences": "sequence"}
+          "comparisons": "comparison", "sequences": "sequence", "substitution": "substitution"}
 STAGED_EXECS = 50_000
 VALUE_MUTATORS = {"boundary", "format", "stretch", "round trip"}
 

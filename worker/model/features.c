@@ -6,10 +6,10 @@
 
 /* In the order of their bits. */
 static const char *const names[] = {
-    "reflection", "counts",   "signatures", "types",    "hooks",    "dictionary",  "repair",
-    "forms",      "steering", "recent",     "oracles",  "sweep",    "protocols",   "coroutines",
-    "grammar",    "fusion",   "siblings",   "contents", "numbers",  "comparisons", "strings",
-    "outputs",    "seeds",    "retry",      "reentry",  "sequences"};
+    "reflection", "counts",   "signatures", "types",    "hooks",     "dictionary",  "repair",
+    "forms",      "steering", "recent",     "oracles",  "sweep",     "protocols",   "coroutines",
+    "grammar",    "fusion",   "siblings",   "contents", "numbers",   "comparisons", "strings",
+    "outputs",    "seeds",    "retry",      "reentry",  "sequences", "substitution"};
 
 static bool refuse(Text name, Error *error)
 {

@@ -30,6 +30,7 @@ typedef enum {
     FEATURE_RETRY = 1 << 23,       /* no object is used again after a call on it has raised */
     FEATURE_REENTRY = 1 << 24,     /* only the sweep's own programs get its disturbances */
     FEATURE_SEQUENCES = 1 << 25,   /* an object gets only a few calls in a row */
+    FEATURE_SUBSTITUTION = 1 << 26, /* an argument gets an odd type only by exploring */
 } Feature;
 
 /* A set of them. */

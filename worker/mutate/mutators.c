@@ -43,6 +43,7 @@ const Mutator mutators[MUTATOR_COUNT] = {
     {"retry", .targets_memory_bugs = true, FEATURE_RETRY},
     {"sequence", .targets_memory_bugs = true, FEATURE_SEQUENCES},
     {"extremes", .targets_memory_bugs = true, FEATURE_NUMBERS},
+    {"substitution", .targets_memory_bugs = true, FEATURE_SUBSTITUTION},
     {"comparison", .targets_memory_bugs = true, FEATURE_COMPARISONS},
     {"protocol", .targets_memory_bugs = true, FEATURE_PROTOCOLS | FEATURE_HOOKS},
     {"coroutine", .targets_memory_bugs = true, FEATURE_COROUTINES},

@@ -16,7 +16,7 @@ typedef struct {
     bool is_bound_to_fail; /* mostly, so it is held back little for that */
 } Mutator;
 
-enum { MUTATOR_GENERATE, MUTATOR_COUNT = 44 };
+enum { MUTATOR_GENERATE, MUTATOR_COUNT = 45 };
 
 extern const Mutator mutators[MUTATOR_COUNT];
 

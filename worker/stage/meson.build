@@ -15,6 +15,7 @@ worker_sources += files(
   'sources.c',
   'specimens.c',
   'stages.c',
+  'substitution.c',
   'sweep.c',
   'victims.c',
   'walk.c',

@@ -6,9 +6,10 @@
 
 enum { CREDIT_MICROSECONDS_MAX = 200 * 1000 };
 
-static const Stage *const STAGES[] = {
-    &SWEEP_STAGE,      &REENTRY_STAGE,  &RETRY_STAGE,     &SEQUENCE_STAGE, &EXTREMES_STAGE,
-    &COMPARISON_STAGE, &PROTOCOL_STAGE, &COROUTINE_STAGE, &GRAMMAR_STAGE,  &RECOMPILE_STAGE};
+static const Stage *const STAGES[] = {&SWEEP_STAGE,      &REENTRY_STAGE,  &RETRY_STAGE,
+                                      &SEQUENCE_STAGE,   &EXTREMES_STAGE, &SUBSTITUTION_STAGE,
+                                      &COMPARISON_STAGE, &PROTOCOL_STAGE, &COROUTINE_STAGE,
+                                      &GRAMMAR_STAGE,    &RECOMPILE_STAGE};
 
 typedef struct {
     const Stage *stage;

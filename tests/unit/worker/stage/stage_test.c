@@ -159,6 +159,34 @@ Test(stages, a_kept_call_gets_each_chief_extreme_in_a_few_programs_that_catch_it
         cr_expect(has_come[i], "%s", wanted[i]);
 }
 
+Test(stages, a_keyword_that_takes_an_object_gets_those_of_other_types)
+{
+    open_target("micropython");
+    teach_constructor("collections", "OrderedDict", OP_NIL, NULL);
+    teach_constructor("io", "StringIO", OP_NIL, NULL);
+    start_mutant();
+    Variable stream = make_value(&fixture.generator, type_named("StringIO"), NULL);
+    Variable file =
+        builder_add(&fixture.generator.builder, OP_KEYWORD, text_of("file"), &stream, 1);
+    Attribute *print = attribute_named(GLOBAL_SCOPE, "function", "print");
+    teach((PendingCall){print, .count = 2, {literal(OP_STRING, "a"), file}});
+    start_stage(&SUBSTITUTION_STAGE);
+    planner.aim = print;
+    for (size_t turn = 0; turn < TURNS; turn++)
+        stage->plan(stage_state, &planner);
+    size_t substituted = 0;
+    array_each (planned, planner.planned) {
+        const Program *program = &planned->program;
+        cr_assert(planned->needs_sanitizer);
+        cr_assert_eq(runner_try(fixture.runner, program, 0)->outcome, OUTCOME_RETURNED, "%s",
+                     script_of(program));
+        for (Variable at = 0; at < program_length(program); at++)
+            substituted += program_opcode(program, at) == OP_KEYWORD &&
+                           operand_type(program, at, 0) == type_named("OrderedDict");
+    }
+    cr_assert_gt(substituted, 0);
+}
+
 /* The array is made before the sequence that takes its place in the call. */
 Test(stages, the_victim_of_a_sequence_is_the_array_under_it)
 {
