@@ -276,7 +276,8 @@ static void credit_literals(Model *model, Attribute *attribute, const Program *p
             continue;
         if (i != RECEIVER)
             dictionary_learn(&model->dictionary, text);
-        hints_add(model, attribute, (Hint){HINT_STRING, i, text});
+        if (hints_add(model, attribute, (Hint){HINT_STRING, i, text}))
+            arrput(model->string_uses, ((Use){attribute, i}));
     }
 }
 

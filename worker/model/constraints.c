@@ -100,12 +100,8 @@ static bool add_arity(Attribute *attribute, Text value)
 static bool add_string(Model *model, Use use, Text string)
 {
     Parameter *parameter = constraints_parameter(&use.attribute->constraints, use.position);
-    if (arrlen(parameter->strings) < STRINGS_MAX) {
-        bool is_new = add_text(model, &parameter->strings, string, STRINGS_MAX);
-        if (is_new)
-            arrput(model->string_uses, use);
-        return is_new;
-    }
+    if (arrlen(parameter->strings) < STRINGS_MAX)
+        return add_text(model, &parameter->strings, string, STRINGS_MAX);
     if (!dictionary_is_full(&model->dictionary))
         parameter->strings[hash_text(string) % STRINGS_MAX] =
             dictionary_keep(&model->dictionary, string);

@@ -106,7 +106,7 @@ struct Model {
     bool has_extension;
     Buffer extension_strings;
     Text *hook_names;
-    Use *string_uses;    /* each as often as it has strings, so that parsers stand out */
+    Use *string_uses;    /* once for each string that was kept there, so that parsers stand out */
     Use *number_uses;    /* the same for numbers */
     Attribute **writers; /* each as often as it has outputs */
     Dictionary dictionary;
