@@ -26,7 +26,8 @@ static inline Text text_of_buffer(const Buffer *buffer)
 
 static inline bool text_equals(Text left, Text right)
 {
-    return left.size == right.size && memcmp(left.bytes, right.bytes, left.size) == 0;
+    return left.size == right.size &&
+           (left.size == 0 || memcmp(left.bytes, right.bytes, left.size) == 0);
 }
 
 static inline bool text_contains(Text text, Text part)

@@ -372,6 +372,8 @@ static void write_statements(Writer *writer, Variable first, Variable end)
 
 void lift_program(Lifter *lifter, const Program *program, Buffer *script)
 {
+    static const Program empty;
+    program = arrlen(program->instructions) > INSTRUCTIONS_MAX ? &empty : program;
     Writer writer = {lifter, program, script, .line = 1};
     layout_program(&lifter->layout, lifter->syntax, program, lifter->style);
     memset(lifter->lines, 0, program_length(program) * sizeof *lifter->lines);

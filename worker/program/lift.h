@@ -15,7 +15,7 @@ typedef struct {
     uint32_t lines[INSTRUCTIONS_MAX]; /* where each statement begins; 0 for what is inline */
 } Lifter;
 
-/* Replaces the script. */
+/* Replaces the script. A program that has outgrown INSTRUCTIONS_MAX is written as an empty one. */
 void lift_program(Lifter *lifter, const Program *program, Buffer *script);
 
 /* Appends a query: a template whose operands and {args} are values of the program lifted last. */

@@ -99,6 +99,15 @@ Test(program, a_language_of_words_reads_its_variables_and_has_no_commas)
     cr_assert_str_eq(script.data, "set v0 [list ]\nset v1 [list $v0 $v0]\nlappend v1 $v1\n");
 }
 
+Test(program, one_that_is_too_long_is_lifted_as_an_empty_one)
+{
+    for (int i = 0; i < INSTRUCTIONS_MAX; i++)
+        add(OP_STATEMENT, "pass");
+    cr_assert_eq(strlen(lifted(&program, STYLE_PLAIN)), INSTRUCTIONS_MAX * strlen("pass\n"));
+    add(OP_STATEMENT, "pass");
+    cr_assert_str_empty(lifted(&program, STYLE_PLAIN));
+}
+
 Test(program, a_body_is_indented_as_its_template_says)
 {
     add(OP_CLOSURE, "{variable} = fn({p0}):\n    {body}");
