@@ -276,7 +276,8 @@ static void credit_literals(Model *model, Attribute *attribute, const Program *p
             continue;
         if (i != RECEIVER)
             dictionary_learn(&model->dictionary, text);
-        if (hints_add(model, attribute, (Hint){HINT_STRING, i, text}))
+        hints_add(model, attribute, (Hint){HINT_STRING, i, text});
+        if (parameter_add_kept_string(constraints_parameter(&attribute->constraints, i), text))
             arrput(model->string_uses, ((Use){attribute, i}));
     }
 }

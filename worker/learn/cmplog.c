@@ -38,9 +38,11 @@ static void mark_incidental(FuzzState *state, Opcode opcode, Text literal)
 static bool is_news(FuzzState *state, Use use, Text constant)
 {
     const Text *known = use.attribute->constraints.parameters[use.position].strings;
-    if (constant.size > WORD_SIZE_MAX || arrlen(known) >= HINTED_STRINGS_MAX ||
-        dictionary_is_incidental(&state->model->dictionary, constant))
+    Dictionary *dictionary = &state->model->dictionary;
+    if (constant.size > WORD_SIZE_MAX || dictionary_is_incidental(dictionary, constant))
         return false;
+    if (arrlen(known) >= HINTED_STRINGS_MAX)
+        return dictionary_can_learn(dictionary, constant);
     array_each (string, known)
         if (text_equals(*string, constant))
             return false;
@@ -83,16 +85,16 @@ static void match_comparisons(FuzzState *state, Use use, const Program *program,
                               Text comparisons)
 {
     Text argument = program_text(program, literal);
-    const Run *control = NULL;
+    const Run *coloured = NULL;
     while (comparisons.size > 0) {
         Text constant = text_split(&comparisons, '\0'), other = text_split(&comparisons, '\0');
         if (!is_part_of(other, argument) || !is_news(state, use, constant))
             continue;
-        if (!control) {
+        if (!coloured) {
             mark_incidental(state, program_opcode(program, literal), argument);
-            control = run_coloured(state, program, literal);
+            coloured = run_coloured(state, program, literal);
         }
-        if (control->outcome <= OUTCOME_RAISED && !has_comparison(control, constant, other) &&
+        if (coloured->outcome <= OUTCOME_RAISED && !has_comparison(coloured, constant, other) &&
             !dictionary_is_incidental(&state->model->dictionary, constant))
             learn_string(state, use.attribute, use.position, constant);
     }

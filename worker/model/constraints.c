@@ -50,6 +50,7 @@ void constraints_free(Constraints *constraints)
         arrfree(parameter->expected);
         arrfree(parameter->refused);
         arrfree(parameter->strings);
+        arrfree(parameter->kept);
         arrfree(parameter->numbers);
     }
     arrfree(constraints->outputs);
@@ -72,6 +73,15 @@ bool parameter_add_number(Parameter *parameter, int64_t number)
         arrlen(parameter->numbers) < NUMBERS_MAX && !array_contains(parameter->numbers, number);
     if (is_new)
         arrput(parameter->numbers, number);
+    return is_new;
+}
+
+bool parameter_add_kept_string(Parameter *parameter, Text string)
+{
+    uint64_t hash = hash_text(string);
+    bool is_new = arrlen(parameter->kept) < STRINGS_MAX && !array_contains(parameter->kept, hash);
+    if (is_new)
+        arrput(parameter->kept, hash);
     return is_new;
 }
 

@@ -24,6 +24,7 @@ typedef struct Parameter {
     TypeId *expected;           /* declared, or named by an error */
     TypeId *refused;
     Text *strings;    /* that reached new code here, or that the interpreter looked for */
+    uint64_t *kept;   /* hashes of those that reached new code */
     int64_t *numbers; /* that reached new code here, in a call that succeeded */
 } Parameter;
 
@@ -44,8 +45,9 @@ typedef struct {
 void constraints_free(Constraints *constraints);
 void constraints_add_edge(Constraints *constraints, uint32_t edge);
 void parameter_refuse(Parameter *parameter, TypeId type);
-/* Returns whether it was new and there was room for it. */
+/* These two return whether the value was new and there was room for it. */
 bool parameter_add_number(Parameter *parameter, int64_t number);
+bool parameter_add_kept_string(Parameter *parameter, Text string);
 
 static inline Parameter *constraints_parameter(Constraints *constraints, int position)
 {

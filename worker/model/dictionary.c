@@ -47,13 +47,20 @@ bool dictionary_is_full(const Dictionary *dictionary)
     return hmlen(dictionary->kept) >= KEPT_MAX;
 }
 
-void dictionary_learn(Dictionary *dictionary, Text text)
+bool dictionary_can_learn(Dictionary *dictionary, Text text)
 {
     if (text.size == 0 || text.size > LEARNED_SIZE_MAX || dictionary_is_full(dictionary))
+        return false;
+    const KeptText *kept = hmgetp_null(dictionary->kept, hash_text(text));
+    return !kept || !kept->is_learned;
+}
+
+void dictionary_learn(Dictionary *dictionary, Text text)
+{
+    if (!dictionary_can_learn(dictionary, text))
         return;
     KeptText *kept = entry_of(dictionary, text);
-    if (!kept->is_learned)
-        arrput(dictionary->learned, kept->value);
+    arrput(dictionary->learned, kept->value);
     kept->is_learned = true;
 }
 

@@ -30,6 +30,7 @@ Text dictionary_keep(Dictionary *dictionary, Text text);
 /* dictionary_keep() still works when it is full, so callers that add without bound must ask. */
 bool dictionary_is_full(const Dictionary *dictionary);
 void dictionary_learn(Dictionary *dictionary, Text text);
+bool dictionary_can_learn(Dictionary *dictionary, Text text);
 void dictionary_mark_incidental(Dictionary *dictionary, Text text);
 bool dictionary_is_incidental(Dictionary *dictionary, Text text);
 /* A constant that lies near this one, and so may be from the same table: another encoding, say.

@@ -240,19 +240,49 @@ Test(learning_lua, the_words_that_an_error_lists_are_remembered, .fini = fixture
     cr_assert_not(has_word(strings, "sorry") || has_word(strings, "8") || has_word(strings, "at"));
 }
 
+static void pass_often(Attribute *function, const char *string)
+{
+    for (int i = 0; i < 200; i++) {
+        start_mutant();
+        Variable argument = literal(OP_STRING, string);
+        call_finish(&fixture.generator,
+                    &(PendingCall){function, .count = 1, .operands = {argument}});
+        fixture_try(fixture_mutator("call"));
+    }
+}
+
 Test(learning_lua, what_an_argument_is_compared_with_is_remembered_for_its_parameter,
      .fini = fixture_close)
 {
     fixture_open("lua");
     Attribute *collect = attribute_named(GLOBAL_SCOPE, "function", "collectgarbage");
-    for (int i = 0; i < 200; i++) {
-        start_mutant();
-        Variable option = literal(OP_STRING, "no option");
-        call_finish(&fixture.generator, &(PendingCall){collect, .count = 1, .operands = {option}});
-        fixture_try(fixture_mutator("call"));
-    }
+    pass_often(collect, "no option");
     cr_assert(has_word(collect->constraints.parameters[0].strings, "generational"));
     cr_assert_null(collect->constraints.parameters[1].strings);
+}
+
+Test(learning_lua, a_parameter_that_is_full_still_teaches_the_dictionary, .fini = fixture_close)
+{
+    fixture_open("lua");
+    Attribute *collect = attribute_named(GLOBAL_SCOPE, "function", "collectgarbage");
+    for (int i = 0; i < 60; i++) {
+        AUTO_FREE char *word = string_format("word %d", i);
+        hints_add(fixture.model, collect, (Hint){HINT_STRING, 0, text_of(word)});
+    }
+    pass_often(collect, "no option");
+    cr_assert_not(has_word(collect->constraints.parameters[0].strings, "generational"));
+    cr_assert(has_word(fixture.model->dictionary.learned, "generational"));
+}
+
+Test(learning_lua, a_string_that_was_only_hinted_counts_once_it_is_kept, .fini = fixture_close)
+{
+    fixture_open("lua");
+    Attribute *collect = attribute_named(GLOBAL_SCOPE, "function", "collectgarbage");
+    hints_add(fixture.model, collect, (Hint){HINT_STRING, 0, text_of("isrunning")});
+    cr_assert_null(fixture.model->string_uses);
+    pass_often(collect, "isrunning");
+    cr_assert_eq(arrlen(fixture.model->string_uses), 1);
+    cr_assert_eq(fixture.model->string_uses[0].attribute, collect);
 }
 
 Test(learning_python, what_a_variable_of_the_same_name_is_compared_with_is_not_remembered,
