@@ -193,7 +193,8 @@ static bool replay(Replayer *replayer, Text script, ReplayOptions options, Crash
 
 /* Adds the sites at which the script shows a bug, and returns whether the interpreter seems to suit
  * the oracle. What the compiler does about a failure would be the same finding for every script. */
-static bool explore(Replayer *replayer, Text script, ReplayOptions options, char ***sites)
+static bool add_crashing_sites(Replayer *replayer, Text script, ReplayOptions options,
+                               char ***sites)
 {
     Survey survey = survey_take_of_calls(replayer, script, options);
     size_t count = MIN(arrlenu(survey.allocations), EXPLORED_MAX), crashing = 0, retried = 0;
@@ -209,24 +210,24 @@ static bool explore(Replayer *replayer, Text script, ReplayOptions options, char
         crash_record_free(&crash);
     }
     survey_free(&survey);
-    return forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2;
+    return count > 0 &&
+           (forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2);
 }
 
-/* A minimized script may make no allocation but the faulty one, and then says little of the rest.
- */
+/* A minimized script may make only the faulty allocation, and then says little of the rest. */
 static bool ordinary_script_suits(Replayer *replayer, ReplayOptions options)
 {
     Text ordinary = replayer_language(replayer)->ordinary;
     AUTO_STRINGS char **sites = NULL;
-    return ordinary.size > 0 && explore(replayer, ordinary, options, &sites);
+    return ordinary.size > 0 && add_crashing_sites(replayer, ordinary, options, &sites);
 }
 
 /* As the judges do, it leaves alone an interpreter that it does not suit. */
 static char **find_sites(Replayer *replayer, Text script, ReplayOptions options)
 {
     char **sites = NULL;
-    if (explore(replayer, script, options, &sites) || !sites || *run_options_site(&options.run) ||
-        ordinary_script_suits(replayer, options))
+    if (add_crashing_sites(replayer, script, options, &sites) || !sites ||
+        *run_options_site(&options.run) || ordinary_script_suits(replayer, options))
         return sites;
     strings_free(sites);
     return NULL;
