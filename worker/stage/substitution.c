@@ -9,7 +9,8 @@ enum { PROGRAMS = 2, CALLS = 10, CHOICE_ATTEMPTS = 16 };
 
 static const double SHARE = 0.2;
 static const double FAILURE_RATE = 0.1;
-/* Against an argument that is an object. Most that take a number refuse all else in one way. */
+/* How often a number or another literal is replaced, for each time that an object is. Most calls
+ * that take a number refuse all else in one way. */
 static const double NUMBER_RATE = 0.08, LITERAL_RATE = 0.3;
 static const double NAMESPACE_RATE = 0.1; /* classes and modules are many, and much alike */
 /* An object that was only stored does its harm when its holder is used. */
@@ -57,7 +58,8 @@ static bool pick_slot(Planner *planner, Slot *slot)
     if (!planner->aim && rng_chance(rng, FAILURE_RATE)) {
         slot->attribute = pick_failed_call(planner, &slot->types);
         slot->position = slot->attribute ? rng_below(rng, slot->types.count) : 0;
-        return slot->attribute && !slot->attribute->signatures.all;
+        return slot->attribute && !slot->attribute->signatures.all &&
+               slot->types.arguments[slot->position].passing < PASS_BLOCK;
     }
     slot->attribute = planner->aim ? planner->aim : rng_pick(rng, generator->model->attributes);
     if (opcode_is(slot->attribute->opcode, OPENS_BODY) || attribute_is_denied(slot->attribute) ||
@@ -79,7 +81,7 @@ static TypeId pick_substitute(Generator *generator)
     return type;
 }
 
-static void add_guarded_call(Generator *generator, Slot slot)
+static bool add_guarded_call(Generator *generator, Slot slot)
 {
     slot.types.arguments[slot.position].type = pick_substitute(generator);
     add_idiom(generator, IDIOM_GUARD, NULL);
@@ -87,6 +89,7 @@ static void add_guarded_call(Generator *generator, Slot slot)
     if (call != NO_VARIABLE && rng_chance(generator->rng, FOLLOW_RATE))
         add_call_after(generator, call, program_operand(generator->builder.program, call, 0));
     close_body(generator, NO_VARIABLE);
+    return call != NO_VARIABLE;
 }
 
 static void plan(void *context, Planner *planner)
@@ -100,9 +103,11 @@ static void plan(void *context, Planner *planner)
         Generator *generator = planner_start(planner);
         generator->wants_small_values = true;
         generator->nesting = 1;
+        bool has_call = false;
         for (int left = CALLS; left > 0 && !generator_is_at_depth_limit(generator); left--)
-            add_guarded_call(generator, slot);
-        planner_submit(planner, true);
+            has_call |= add_guarded_call(generator, slot);
+        if (has_call)
+            planner_submit(planner, true);
     }
 }
 
