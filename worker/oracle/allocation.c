@@ -210,11 +210,11 @@ static bool add_crashing_sites(Replayer *replayer, Text script, ReplayOptions op
         crash_record_free(&crash);
     }
     survey_free(&survey);
-    return count > 0 &&
-           (forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2);
+    return forces_collection(options) ? retries_mostly(retried, count) : crashing <= count / 2;
 }
 
-/* A minimized script may make only the faulty allocation, and then says little of the rest. */
+/* A minimized script may make only the faulty allocation, and then says little of the rest. Where
+ * the ordinary one shows no allocation to fail, nothing speaks against the finding. */
 static bool ordinary_script_suits(Replayer *replayer, ReplayOptions options)
 {
     Text ordinary = replayer_language(replayer)->ordinary;
