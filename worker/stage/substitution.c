@@ -95,7 +95,7 @@ static bool add_guarded_call(Generator *generator, Slot slot)
 static void plan(void *context, Planner *planner)
 {
     (void)context;
-    Slot slot;
+    Slot slot = {0};
     bool has_slot = false;
     for (int i = 0; i < CHOICE_ATTEMPTS && !has_slot; i++)
         has_slot = pick_slot(planner, &slot);
