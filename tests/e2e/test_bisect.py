@@ -100,8 +100,12 @@ def test_a_campaigns_crash_is_bisected_and_its_report_says_so(specular, history)
     cause = history.change("Speed up *alpha*", add=["alpha"])
     found_on = history.change("Tidy up")
     history.add_target()
-    fuzz_until(specular, lambda: listed(specular), "mine")
-    [id] = listed(specular)
+
+    def planted():  # The Lua library has bugs of its own.
+        return [id for id, crash in listed(specular).items() if crash["frames"][:1] == ["alpha"]]
+
+    fuzz_until(specular, planted, "mine")
+    [id] = planted()
     assert answer(specular.json("bisect", id)) == ("introduced", cause)
     fix = history.change("Mend alpha", fix=["alpha"])
     assert answer(specular.json("bisect", id)) == ("fixed", fix)

@@ -132,8 +132,12 @@ def test_a_stress_build_is_fuzzed_and_one_that_fails_is_only_a_note(specular, ho
     assert "does without the ubsan variant" in specular("target", "build", "mine").stderr
     [crash] = repro(specular, "mine", "native.forgets()")
     assert (crash["oracle"], crash["needs"][0]) == ("stress", "-DSTRESS")
-    fuzz_until(specular, lambda: "stress" in {each["oracle"] for each in listed(specular).values()},
-               "mine", "--focus", "forgets", "--seed", 1)
+
+    # A crash keeps the oracle that found it, so `collection` must not be able to come first.
+    add(specular, "strict", home.source, "-DNO_EMERGENCY_COLLECTION")
+    edit_settings(specular, "strict", "[stress]\nenabled = yes\nflags = -DSTRESS\n")
+    fuzz_until(specular, lambda: seen([crash]) <= seen(listed(specular).values()),
+               "strict", "--focus", "forgets", "--seed", 1)
 
 
 def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular):

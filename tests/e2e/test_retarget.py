@@ -117,6 +117,7 @@ def test_a_new_function_is_fuzzed_and_one_that_is_gone_is_not(on_planted):
 
 def test_a_program_that_crashes_the_new_build_is_listed_and_posted(specular, on_lua):
     resume(specular, on_lua)
+    earlier = listed(specular).keys()  # This release has bugs of its own, which are no news.
     output = specular("retarget", "planted").stdout
     crashes = by_function(specular)
     for function, kind in [("str_reverse", "SEGV"), ("math_ult", "heap-use-after-free")]:
@@ -129,7 +130,7 @@ def test_a_program_that_crashes_the_new_build_is_listed_and_posted(specular, on_
     with mock() as webhook:
         start_master(specular, "lua", "--notify", f"http://127.0.0.1:{webhook.server_port}/")
         wait_until(lambda: {notice["id"] for notice in webhook.posts} >=
-                   {crash["id"] for crash in crashes.values()}, "the notices")
+                   {crash["id"] for crash in crashes.values()} - earlier, "the notices")
 
 
 def test_only_a_script_that_reaches_its_call_is_fixed(specular, on_planted):
