@@ -28,6 +28,8 @@ static const double RECENT_SHARE = 0.25;
 /* Of those that are aimed, where there are edges as well. */
 static const double ASKED_METHOD_SHARE = 0.5;
 static const double GUESSED_METHOD_SHARE = 0.25;
+/* Of all guesses together, against the methods that are asked for. */
+static const double GUESSED_WEIGHT_MAX = 0.5;
 /* Against an edge that is not reached. A bug may still need other values there. */
 static const double REACHED_WEIGHT = 0.1;
 /* The rest of a function, against its lines that are named. */
@@ -316,14 +318,23 @@ static void weigh_edges(Aims *edges)
     }
 }
 
+static double method_weight(const Aim *aim)
+{
+    bool is_given_up = aim->importance == 0 && aim->spent >= GUESS_PROGRAMS;
+    return is_given_up ? 0 : (1 + aim->programs) * freshness(aim);
+}
+
+/* An owner may have hundreds of methods to guess at, which must not crowd out those asked for. */
 static void weigh_methods(Aims *methods)
 {
-    double total = 0;
+    double asked = 0, guessed = 0, total = 0;
+    array_each (aim, methods->aims)
+        *((*aim)->importance > 0 ? &asked : &guessed) += method_weight(*aim);
+    double allowed = GUESSED_WEIGHT_MAX * asked;
+    double guess_scale = asked > 0 && guessed > allowed ? allowed / guessed : 1;
     array_clear(methods->totals);
-    array_each (each, methods->aims) {
-        const Aim *aim = *each;
-        if (aim->importance > 0 || aim->spent < GUESS_PROGRAMS)
-            total += (1 + aim->programs) * freshness(aim);
+    array_each (aim, methods->aims) {
+        total += method_weight(*aim) * ((*aim)->importance > 0 ? 1 : guess_scale);
         arrput(methods->totals, total);
     }
 }
@@ -331,6 +342,15 @@ static void weigh_methods(Aims *methods)
 static bool has_weight(const Aims *aims)
 {
     return arrlen(aims->totals) > 0 && arrlast(aims->totals) > 0;
+}
+
+/* No direct call of it may ever be kept, if an indirect one has had its edges first. */
+static bool has_called_asked_method(const Focus *focus)
+{
+    array_each (aim, focus->methods.aims)
+        if ((*aim)->importance > 0 && (*aim)->method->signatures.all)
+            return true;
+    return false;
 }
 
 Lead focus_pick(Focus *focus, Rng *rng)
@@ -343,6 +363,7 @@ Lead focus_pick(Focus *focus, Rng *rng)
     if (!rng_chance(rng, share))
         return (Lead){0};
     if (focus->picks_left-- == 0) {
+        focus->is_reached |= has_called_asked_method(focus);
         weigh_edges(&focus->edges);
         weigh_methods(&focus->methods);
         focus->picks_left = MAX(REFRESH_PICKS, arrlenu(focus->edges.aims) / REFRESHED_AIMS_A_PICK);
