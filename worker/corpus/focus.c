@@ -328,8 +328,12 @@ static double method_weight(const Aim *aim)
 static void weigh_methods(Aims *methods)
 {
     double asked = 0, guessed = 0, total = 0;
-    array_each (aim, methods->aims)
-        *((*aim)->importance > 0 ? &asked : &guessed) += method_weight(*aim);
+    array_each (aim, methods->aims) {
+        if ((*aim)->importance > 0)
+            asked += method_weight(*aim);
+        else
+            guessed += method_weight(*aim);
+    }
     double allowed = GUESSED_WEIGHT_MAX * asked;
     double guess_scale = asked > 0 && guessed > allowed ? allowed / guessed : 1;
     array_clear(methods->totals);
