@@ -19,6 +19,7 @@ BUILD_PATIENCE = 3600
 # the variable, and one that sets it still has this folder last.
 RELEASES = ROOT / "tests" / "fixtures" / "releases"
 os.environ["SPECULAR_PATH"] = str(RELEASES)
+pytest.register_assert_rewrite("dashboards")
 
 
 def wait_until(condition, what, seconds=PATIENCE):

@@ -1,11 +1,9 @@
-"""The dashboard in a real Chromium, on a real campaign to which awkward names have been added."""
+"""What the dashboard's views show, and finding one's way through them."""
 
 import contextlib
 import os
 import shlex
-import shutil
 import signal
-import sqlite3
 import subprocess
 from pathlib import Path
 from urllib.parse import quote, urlsplit
@@ -13,96 +11,14 @@ from urllib.parse import quote, urlsplit
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.common.keys import Keys
-from selenium.webdriver.support.ui import Select
 
-from browsers import Browser
-from campaigns import AWKWARD, await_output, get, grow, start_master, start_worker, status, stop
-from conftest import BINARY, Specular, wait_until
-from proxies import successor, tls_proxy
+from campaigns import AWKWARD, await_output, get, start_master, start_worker, status, stop
+from conftest import BINARY, wait_until
+from dashboards import serve, sign_in, stat
 from stores import home, sql
 
-TOKEN = "specular-out/http-token"
-SEARCH, LINK_FIELD = "input[type=search]", "[name=link]"
-
-
-def serve(runner, *words):
-    """`process.url` is where it serves the dashboard."""
-    process = runner.start("dashboard", "--http", "127.0.0.1:0", *words)
-    process.url = await_output(process, r"http://[\d.:]+/")[0]
-    return process
-
-
-def sign_in(page, runner, url):
-    page.driver.get(runner("dashboard", "--url", url, "--token-file", TOKEN).stdout.strip())
-    page.await_text("header", "Sign out")
-
-
-@pytest.fixture(scope="module")
-def stopped(tmp_path_factory, mruby):
-    """`stopped.url` is where `specular dashboard` serves it. The folder "my young" has the campaign
-    as it was before it grew."""
-    runner = Specular(tmp_path_factory.mktemp("dashboard"))
-    runner("run", mruby, "--jobs", 1, "--time", 2)
-    shutil.copytree(runner.folder / "specular-out", runner.folder / "my young",
-                    ignore=shutil.ignore_patterns("*.sock"))
-    grow(runner.folder / "specular-out", mruby, 0.02)
-    runner.server = serve(runner)
-    runner.url = runner.server.url
-    runner.token = (runner.folder / TOKEN).read_text()
-    runner.read = lambda part: get(f"{runner.url}api/v1/campaigns/mruby/{part}", runner.token)[1]
-    yield runner
-    runner.stop_all()
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    opened = Browser(tmp_path_factory.mktemp("profile"))
-    try:
-        yield opened
-    finally:
-        opened.driver.quit()
-
-
-@pytest.fixture
-def page(browser, stopped):
-    """The signed-in dashboard. Anything in its console fails the test."""
-    if not (browser.driver.current_url.startswith(stopped.url) and
-            "Sign out" in browser.texts("header button")):
-        sign_in(browser, stopped, stopped.url)
-    browser.resize(1280, 900)
-    # Nothing of the last test's page is left to be taken for this one's.
-    browser.go("#/mruby/mutators")
-    yield browser
-    assert browser.complaints() == []
-
-
-@pytest.fixture
-def visitor(browser):
-    """The browser, for servers that go away or refuse it. Only that may be in its console."""
-    browser.resize(1280, 900)
-    yield browser
-    browser.driver.get("about:blank")
-    assert [line for line in browser.complaints() if "Failed to load resource" not in line] == []
-
-
-@pytest.fixture
-def crash(stopped):
-    """The id of the worst open crash, which is new again afterwards."""
-    worst = stopped.read("crashes?state=new")["crashes"][0]["id"]
-    yield worst
-    stopped("crashes", "mark", worst, "new")
-
-
-def set_state(page, state):
-    Select(page.find("form select")).select_by_value(state)
-    page.click("button", "Set state")
-
-
-def await_mark(stopped, crash, state, link):
-    def marked():
-        stored = stopped.read(f"crashes/{crash}")
-        return stored["state"] == state and stored
-    assert wait_until(marked, f"the state {state}")["link"] == link
+pytest_plugins = ["dashboards"]
+SEARCH = "input[type=search]"
 
 
 def search(page, view, text):
@@ -110,10 +26,6 @@ def search(page, view, text):
     wait_until(lambda: page.value(SEARCH) == "", "an empty search box")
     page.find(SEARCH).send_keys(text)
     wait_until(lambda: "q=" in page.driver.current_url, "the search in the address")
-
-
-def stat(page, name):
-    return int(page.texts(f'[data-stat="{name}"] b')[0].replace(",", ""))
 
 
 def test_the_overview_agrees_with_status_and_warns(page, stopped):
@@ -251,151 +163,6 @@ def test_a_script_that_got_into_the_page_would_not_run(page):
              "script.textContent = 'window.ran = true'; document.body.append(script)")
     assert "Content Security Policy" in wait_until(page.complaints, "the complaint")[0]
     assert page.run("return window.ran") is None
-
-
-def test_a_crash_is_shown_copied_and_marked(page, stopped):
-    page.go("#/mruby/crashes?q=alert")
-    page.click("td a", "onerror")
-    page.await_text("pre", "</pre><script>alert(1)</script>")
-    page.await_text(".notice", "mruby 3.1.0 is not the newest release")
-    assert page.texts(".stack li")[0] == AWKWARD and page.texts("main img, main script") == []
-    crash = page.driver.current_url.split("/")[-1]
-
-    page.driver.execute_cdp_cmd("Browser.grantPermissions", {
-        "permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]})
-    page.click("button", "Copy report")
-    page.await_text("#toast", "Copied")
-    report = stopped("crashes", "show", crash).stdout
-    assert page.run("return navigator.clipboard.readText()") == report
-
-    Select(page.find("form select")).select_by_value("reported")
-    page.find("[name=link]").send_keys("https://example.org/1")
-    page.refresh()
-    page.click("button", "Set state")
-    page.await_text(".facts", "https://example.org/1")
-    marked = [row for row in stopped.json("crashes")["crashes"] if row["state"] != "new"]
-    assert [(row["id"], row["state"]) for row in marked] == [(crash, "reported")]
-
-
-def test_bugs_are_joined_and_split(page, stopped):
-    first, second = [row["id"] for row in stopped.read("crashes?state=new")["crashes"][:2]]
-    page.go(f"#/mruby/crashes/{first}")
-    page.find("[name=other]").send_keys(second, Keys.ENTER)
-    page.await_text("td", second)
-    assert sorted(stopped.read(f"crashes/{second}")["members"]) == sorted([first, second])
-    page.click(f'[aria-label="Split off {second}"]')
-    page.await_text("#toast", "a bug of its own")
-    assert stopped.read(f"crashes/{second}")["members"] == [second]
-
-
-def test_a_retest_that_could_not_tell_is_shown(page, stopped, crash):
-    def set_retest(text):
-        with contextlib.closing(sqlite3.connect(stopped.folder / "specular-out/mruby.db")) as store:
-            store.execute("UPDATE crashes SET retest = ? WHERE bucket & 0xffffffffff = ?",
-                          (text, int(crash, 16)))
-            store.commit()
-
-    set_retest("It raises \u202efirst")
-    page.go(f"#/mruby/crashes/{crash}")
-    page.await_text(".facts", "It raises ?first")
-    assert "**Retest:** It raises ?first" in stopped("crashes", "show", crash).stdout
-    assert stopped("crashes").stdout.count("(unknown on this build)") == 1
-    set_retest("")
-
-
-def test_the_crashes_that_are_ticked_are_marked_together(page, stopped):
-    before = [row["id"] for row in stopped.read("crashes?state=ignored")["crashes"]]
-    ids = [row["id"] for row in stopped.read("crashes?state=new")["crashes"][1:3]]
-    page.go("#/mruby/crashes?state=new")
-    for number, id in enumerate(ids, 1):
-        page.click(f'[aria-label="Choose {id}"]')
-        page.await_text("form label", f"{number} chosen")
-    set_state(page, "ignored")
-    page.await_text("#toast", "Marked 2 crashes as ignored")
-    after = [row["id"] for row in stopped.read("crashes?state=ignored")["crashes"]]
-    assert sorted(after) == sorted(before + ids)
-    page.await_text("form label", "0 chosen")
-    page.click("form label input")
-    wait_until(lambda: len(page.texts("td :checked")) == len(page.texts("tbody tr")), "the ticks")
-    page.click("form label input")
-    stopped("crashes", "mark", *ids, "new")
-
-
-def test_a_link_that_was_changed_elsewhere_stays(page, stopped, crash):
-    page.go(f"#/mruby/crashes/{crash}")
-    Select(page.find("form select")).select_by_value("reported")
-    page.find(LINK_FIELD).send_keys("https://example.org/old", Keys.ENTER)
-    page.await_text(".facts", "/old")
-    stopped("crashes", "mark", crash, "reported", "https://example.org/new")
-    page.refresh()
-    page.await_text(".facts", "/new")
-    assert page.driver.switch_to.active_element.get_property("value") == "https://example.org/new"
-    set_state(page, "fixed")
-    await_mark(stopped, crash, "fixed", "https://example.org/new")
-    page.await_text(".facts", "fixed")
-    stopped("crashes", "mark", crash, "fixed", "https://example.org/unseen")
-    set_state(page, "ignored")
-    await_mark(stopped, crash, "ignored", "https://example.org/unseen")
-
-
-def test_an_emptied_link_goes(page, stopped, crash):
-    stopped("crashes", "mark", crash, "reported", "https://example.org/1")
-    page.go(f"#/mruby/crashes/{crash}")
-    page.await_text(".facts", "example.org")
-    page.find(LINK_FIELD).clear()
-    set_state(page, "fixed")
-    await_mark(stopped, crash, "fixed", None)
-
-
-def test_a_link_is_any_web_address_with_a_host(page, stopped, crash):
-    page.go(f"#/mruby/crashes/{crash}")
-    Select(page.find("form select")).select_by_value("reported")
-    page.find(LINK_FIELD).send_keys("https://", Keys.ENTER)
-    page.await_text("#toast", "Not marked: a link is")
-    assert "400" in wait_until(page.complaints, "the refusal")[0]
-    page.find(LINK_FIELD).send_keys(Keys.CONTROL, "a")
-    page.find(LINK_FIELD).send_keys("Https://example.org/Größe", Keys.ENTER)
-    await_mark(stopped, crash, "reported", "Https://example.org/Größe")
-    assert page.find(".facts a").get_property("href") == "https://example.org/Gr%C3%B6%C3%9Fe"
-
-
-def test_a_mark_that_gets_no_answer_may_have_been_saved(page, stopped, crash):
-    page.go(f"#/mruby/crashes/{crash}")
-    page.await_text(".facts", crash)
-    stopped.server.send_signal(signal.SIGSTOP)
-    try:
-        # The page's clock runs ten times as fast, and its last word is kept.
-        page.run("const wait = setTimeout; window.setTimeout = (act, time) => wait(act, time / 10);"
-                 "new MutationObserver(() => window.said ||= toast.textContent)"
-                 ".observe(toast, {childList: true})")
-        set_state(page, "ignored")
-        said = wait_until(lambda: page.run("return window.said"), "the page to give up")
-    finally:
-        stopped.server.send_signal(signal.SIGCONT)
-        page.driver.get("about:blank")
-    assert said == "The master did not answer. It may not have been saved."
-
-
-def test_a_mark_reaches_a_campaign_that_has_been_resumed_meanwhile(page, stopped, crash):
-    page.go(f"#/mruby/crashes/{crash}")
-    master = start_master(stopped, "mruby")
-    set_state(page, "ignored")
-    await_mark(stopped, crash, "ignored", None)
-    page.await_text(".facts", "ignored")
-    stop(master)
-
-
-def test_the_focus_stays_with_its_crash_when_the_list_reorders(page, stopped, crash):
-    page.go("#/mruby/crashes?state=open")
-    ids = [row["id"] for row in stopped.read("crashes?open=true")["crashes"]]
-    below = ids[ids.index(crash) + 1]
-    page.run("arguments[0].focus()", page.find(f'td a[href$="{below}"]'))
-    stopped("crashes", "mark", crash, "ignored")
-    page.refresh()
-    wait_until(lambda: crash not in page.texts("tbody")[0], "the list to change")
-    page.driver.switch_to.active_element.send_keys(Keys.ENTER)
-    page.find(".facts")
-    assert page.texts(".facts code") == [below]
 
 
 def test_next_leads_to_the_top_of_the_rest_of_a_long_list(page, stopped):
@@ -536,76 +303,6 @@ def test_every_view_fits_a_phone_in_the_dark(page):
     assert page.run("return document.documentElement.dataset.theme") == "dark"
     page.click("#theme")
     assert page.run("return document.documentElement.dataset.theme") == "light"
-
-
-def test_without_the_token_only_summaries_show(page, stopped):
-    page.go("#/mruby/crashes")
-    page.click("button", "Sign out")
-    page.await_text("h1", "Sign in")
-    page.go("#/mruby/overview")
-    assert stat(page, "Crashes") > 0 and page.texts("td a") == []
-    assert "fast" in page.texts("td")
-    page.go("#/mruby/crashes")
-    page.find("[name=token]").send_keys(stopped.token, Keys.ENTER)
-    page.find("td a")
-    assert stopped.token not in page.run("return JSON.stringify(localStorage)")
-
-
-def test_signing_out_ends_the_session_at_the_server(page, stopped):
-    [session] = page.run("return Object.entries(localStorage)"
-                         ".filter(([key]) => key.includes('session')).map(([, value]) => value)")
-    crashes = f"{stopped.url}api/v1/campaigns/mruby/crashes"
-    assert get(crashes, session)[0] == 200
-    page.click("button", "Sign out")
-    wait_until(lambda: get(crashes, session)[0] == 401, "the session to end")
-
-
-@pytest.mark.parametrize("view", ["overview", "crashes/{}"])
-def test_signing_out_hides_a_crash_though_the_server_has_gone(visitor, stopped, crash, view):
-    server = serve(stopped)
-    sign_in(visitor, stopped, server.url)
-    visitor.go("#/mruby/" + view.format(crash))
-    visitor.await_text("main", crash)
-    stop(server)
-    visitor.click("button", "Sign out")
-    assert crash not in visitor.texts("main")[0] and visitor.texts("pre, .stack, td") == []
-
-
-def test_whoever_has_the_port_next_gets_nothing_of_worth(visitor, stopped):
-    server = serve(stopped)
-    sign_in(visitor, stopped, server.url)
-    stop(server)
-    with successor(urlsplit(server.url).port) as heard:
-        visitor.refresh()
-        wait_until(lambda: heard, "the page to call")
-    crashes = f"{stopped.url}api/v1/campaigns/mruby/crashes"
-    assert {get(crashes, bearer)[0] for bearer in heard} == {401}
-    assert stopped.token not in visitor.run("return JSON.stringify(localStorage)")
-
-
-def test_a_link_that_has_expired_says_so(visitor, stopped):
-    visitor.driver.get(serve(stopped).url)
-    code = visitor.run("""return fetch('api/v1/codes', {method: 'POST', body: '{"seconds": 0}',
-        headers: {Authorization: `Bearer ${arguments[0]}`}})
-        .then(reply => reply.json()).then(answer => answer.code)""", stopped.token)
-    visitor.run(f"location.hash = '#sign-in={code}'")
-    visitor.await_text("#toast", "the link has expired")
-    assert code not in visitor.driver.current_url
-    visitor.go("#/mruby/crashes")
-    visitor.await_text("h1", "Sign in")
-
-
-def test_it_works_behind_a_tls_proxy_with_a_prefix(visitor, stopped, crash):
-    link = stopped("dashboard", "--url", stopped.url, "--token-file", TOKEN).stdout.strip()
-    with tls_proxy(stopped.folder, urlsplit(stopped.url).port) as url:
-        visitor.driver.get(url)
-        visitor.await_text("h1", "Sign in")
-        assert visitor.texts(".tile") == []
-        visitor.driver.get(link.replace(stopped.url, url))
-        visitor.click(f'td a[href$="{crash}"]')
-        set_state(visitor, "ignored")
-        await_mark(stopped, crash, "ignored", None)
-        assert visitor.driver.current_url.startswith(url)
 
 
 def test_it_follows_a_campaign_from_its_start_and_across_a_restart(visitor, specular, mruby):
