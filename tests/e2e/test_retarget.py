@@ -15,6 +15,7 @@ from targets import copy_shipped
 from webhooks import mock
 
 INTERRUPTIONS = 10
+PROGRAMS = 10000
 FAULT = "*(volatile int *)8 = 1;"
 # A new function, one that is gone, a check that is missing, and two regressions. Only ASan sees
 # the second of those.
@@ -47,11 +48,6 @@ def attributes(specular, *words):
     return {(row["owner"], row["kind"], row["name"]): row for row in rows}
 
 
-def corpus_text(specular):
-    specular("export", "corpus", "corpus")
-    return "".join(path.read_text(errors="replace") for path in specular.folder.glob("corpus/*"))
-
-
 def resume(specular, fixture):
     """Copies a fixture's stopped campaign for a test. Like `scp -r`, it follows links."""
     specular.environment.update(fixture.environment)
@@ -65,9 +61,12 @@ def on_lua(tmp_path_factory):
     edit(recipe, lambda text: PLANTS + text)
     specular.environment["SPECULAR_PATH"] = str(specular.folder / "path")
     specular("target", "build", "planted", timeout=BUILD_PATIENCE)
+    # Fuzzing may first reach a function by another name, and then keeps no plain call of it.
+    for name, call in ("reverse", "string.reverse('ab')"), ("ult", "math.ult(1, 2)"):
+        (specular.folder / f"{name}.lua").write_text(f"x = {call}\n")
+    specular("import", "lua", "reverse.lua", "ult.lua", timeout=BUILD_PATIENCE)
     try:
-        fuzz_until(specular, lambda: all(call in corpus_text(specular)
-                                         for call in ("reverse(", ".ult(")), "lua")
+        fuzz_until(specular, lambda: status(specular)["execs"] > PROGRAMS, "lua")
     finally:
         specular.stop_all()
     return specular
@@ -155,7 +154,8 @@ def test_a_crash_comes_back_only_on_another_build(specular, on_planted):
     resume(specular, on_planted)
     novel = by_function(specular)["luaB_novel"]
     specular("crashes", "mark", novel["id"], "fixed")
-    fuzz_until(specular, lambda: listed(specular)[novel["id"]]["hits"] > novel["hits"], "lua")
+    fuzz_until(specular, lambda: listed(specular)[novel["id"]]["hits"] > novel["hits"], "lua",
+               "--focus", "novel")
     assert "came back" not in specular("retarget", "planted").stdout.split("Campaign")[0]
     assert not listed(specular)[novel["id"]]["came_back"]
 
