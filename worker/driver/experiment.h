@@ -17,7 +17,7 @@ typedef enum {
     EXPERIMENT_LIST = 1 << 1, /* report every site */
     EXPERIMENT_FILL = 1 << 2, /* fill new memory with `fill` if it is from `site`, else with 0 */
     EXPERIMENT_SANITIZER = 1 << 3, /* report what a sanitizer prints and then goes on from */
-    EXPERIMENT_DRY = 1 << 4,       /* only tell if a site has tries left */
+    EXPERIMENT_DRY = 1 << 4,       /* only look at the sites' tries, and spend none */
 } ExperimentFlag;
 
 /* {0} is none. */
@@ -35,4 +35,5 @@ typedef struct {
     uint32_t allocations;
     uint32_t refusals; /* in a dry run, 1 if there would be any */
     uint32_t retries;  /* of the refused allocation, whether refused again or not */
+    uint32_t spared;   /* in a dry run: up to the last of those whose site was spared before */
 } Observation;

@@ -16,6 +16,7 @@ enum {
     /* An allocation of the refused size among so many that follow it is a retry. */
     RETRY_DISTANCE_MAX = 3,
     FILLED_MAX = 64 * 1024,
+    SPARED = UINT8_MAX, /* as a site's tries */
 };
 
 typedef struct {
@@ -75,10 +76,14 @@ static bool is_chosen(uint64_t site, const uintptr_t *frames)
     Experiment *experiment = &sites->experiment;
     uint64_t place = stack_hash(frames, PLACE_FRAMES) + (site & SITE_OCCURRENCE_MASK);
     uint8_t *tried = &sites->tried[(place * 0x9e3779b97f4a7c15) >> (64 - TRIED_BITS)];
-    if (sites->allocations <= experiment->spared) {
-        *tried = UINT8_MAX;
-    } else if (experiment->flags & EXPERIMENT_DRY) {
-        experiment_observation()->refusals |= *tried < experiment->tries;
+    bool is_spared = sites->allocations <= experiment->spared;
+    if (experiment->flags & EXPERIMENT_DRY) {
+        Observation *observation = experiment_observation();
+        observation->refusals |= *tried < experiment->tries;
+        if (is_spared && *tried == SPARED)
+            observation->spared = sites->allocations;
+    } else if (is_spared) {
+        *tried = SPARED;
     } else if (!experiment->site && *tried < experiment->tries) {
         ++*tried;
         experiment->site = site;

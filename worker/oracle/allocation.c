@@ -26,35 +26,46 @@ enum {
     REFUSED_MAX = 64,        /* of one program */
 };
 
-static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site)
+/* A site has few tries, so what one shows while the interpreter's ways are in doubt is held. */
+static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site,
+                    bool suits_so_far)
 {
     Allocation refused;
     Text reports = text_of_buffer(&run->reports);
     const char *site =
         allocation_take(&reports, &refused) ? allocation_name(screen->replayer, &refused) : "";
-    if (*site)
-        screen_suspect(screen, goes_by_site ? hash_string(key, site) : key, site);
+    if (!*site)
+        return;
+    key = goes_by_site ? hash_string(key, site) : key;
+    if (screen->trials > CALIBRATING_TRIALS || (screen->trials > FIRST_TRIALS && suits_so_far))
+        screen_suspect(screen, key, site);
+    else
+        arrput(screen->held, ((Suspect){key, string_copy(site),
+                                        text_copy(text_of_buffer(&run->request.script))}));
 }
 
-static bool seems_to_suit(const Screen *screen, bool has_so_far)
+/* `objection` is NULL if the trials so far speak for the oracle. */
+static void conclude_trial(Screen *screen, const char *objection)
 {
-    return screen->trials > CALIBRATING_TRIALS || (screen->trials > FIRST_TRIALS && has_so_far);
+    if (screen->trials != CALIBRATING_TRIALS)
+        return;
+    screen->objection = objection;
+    while (!objection && arrlen(screen->held) > 0)
+        arrput(screen->suspects, arrpop(screen->held));
 }
 
 /* An interpreter that never looks at what malloc returns has one bug, and not one for each site. */
 static void judge_failure(Screen *screen, const Run *run)
 {
-    bool crashes = run->outcome == OUTCOME_SIGNALLED || run->outcome == OUTCOME_HEAP_DAMAGED;
     screen->hits += run->outcome > OUTCOME_RAISED;
-    if (++screen->trials == CALIBRATING_TRIALS && screen->hits > screen->trials / 2)
-        screen->objection =
-            "it ends at most failed allocations, so it does not try to survive them";
-    if (!seems_to_suit(screen, screen->hits <= screen->trials / 2))
-        return;
-    if (crashes)
-        suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED);
+    bool suits = screen->hits <= ++screen->trials / 2;
+    if (run->outcome == OUTCOME_SIGNALLED || run->outcome == OUTCOME_HEAP_DAMAGED)
+        suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED, suits);
     else if (run->observation.leak_hash)
-        suspect(screen, run, run->observation.leak_hash, false);
+        suspect(screen, run, run->observation.leak_hash, false, suits);
+    conclude_trial(
+        screen,
+        suits ? NULL : "it ends at most failed allocations, so it does not try to survive them");
 }
 
 /* One that does not collect often asks for the same size again too, to make its error. */
@@ -67,19 +78,17 @@ static void judge_collection(Screen *screen, const Run *run)
 {
     CrashRecord crash = {0};
     screen->hits += run->observation.retries > 0;
-    if (++screen->trials == CALIBRATING_TRIALS && !retries_mostly(screen->hits, screen->trials))
-        screen->objection = "it does not collect garbage when an allocation fails";
-    if (seems_to_suit(screen, retries_mostly(screen->hits, screen->trials)) &&
-        runner_may_have_crashed(run) && replayer_read(screen->replayer, run, &crash))
-        suspect(screen, run, crash.bucket, false);
+    bool suits = retries_mostly(screen->hits, ++screen->trials);
+    if (runner_may_have_crashed(run) && replayer_read(screen->replayer, run, &crash))
+        suspect(screen, run, crash.bucket, false, suits);
     crash_record_free(&crash);
+    conclude_trial(screen, suits ? NULL : "it does not collect garbage when an allocation fails");
 }
 
-static void refuse_in_turn(Screen *screen, const Run *dry, Experiment experiment,
-                           void (*judge)(Screen *, const Run *))
+/* Returns how many allocations compile the script, and leaves it in the runner's run. Halted by a
+ * loop it makes a few more, so the compiler's last is the last that it has in common with that. */
+static uint32_t count_compiling(Screen *screen, const Run *dry)
 {
-    if (dry->observation.refusals == 0 || dry->outcome > OUTCOME_RAISED)
-        return;
     Run *run = &screen->runner->run;
     run->request.flags = dry->request.flags;
     run->request.milliseconds = script_halt(&run->request.script, &screen->state->language, dry);
@@ -88,8 +97,20 @@ static void refuse_in_turn(Screen *screen, const Run *dry, Experiment experiment
 
     buffer_set_text(&run->request.script, text_of_buffer(&dry->request.script));
     run->request.milliseconds = dry->request.milliseconds;
-    run->request.experiment = experiment;
+    run->request.experiment = dry->request.experiment;
     run->request.experiment.spared = run->observation.allocations;
+    runner_run(screen->runner, run, 1);
+    return run->observation.spared;
+}
+
+static void refuse_in_turn(Screen *screen, const Run *dry, Experiment experiment,
+                           void (*judge)(Screen *, const Run *))
+{
+    if (dry->observation.refusals == 0 || dry->outcome > OUTCOME_RAISED)
+        return;
+    Run *run = &screen->runner->run;
+    experiment.spared = count_compiling(screen, dry);
+    run->request.experiment = experiment;
     /* A site's next try is for another program, since this one would only do the same again. */
     int refused = 0;
     for (uint8_t tries = 1; tries <= TRIES_A_SITE && refused == 0; tries++) {

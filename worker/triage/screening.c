@@ -130,7 +130,7 @@ void oracles_free(Oracles *oracles)
     array_each (active, oracles->active) {
         drop_newest(active, active->count);
         arrfree(active->queue);
-        arrfree(active->screen.suspects);
+        screen_free(&active->screen);
     }
     for (size_t i = 0; i < BATCH_MAX; i++)
         run_free(&oracles->runs[i]);
@@ -286,8 +286,7 @@ static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, 
         new_bugs += dedup_add_suspect(oracles->dedup, oracle, suspect->script ? NULL : program,
                                       suspect->script ? &own : run, suspect);
         run_free(&own);
-        free(suspect->script);
-        free(suspect->site);
+        suspect_free(suspect);
     }
     array_clear(screen->suspects);
     /* As with a crash, no share pays for the triage of a bug that is new, unless that is slow. */
