@@ -7,10 +7,9 @@
 enum {
     TRIALS_MAX = 3, /* of one attribute in one thread */
     TRIAL_CALLS_MAX = 96,
-    EXITS_NEEDED = 4,
     /* A call that sleeps returns at once for some arguments; one that exits never may. One that
-     * waits three times in ten gets this far in fewer than one trial in a thousand. */
-    WAITS_NEEDED = 12,
+     * waits, or exits, for three guesses in ten gets this far in under one trial in a thousand. */
+    ENDINGS_NEEDED = 12,
     BLOCKER_RETURNS_MAX = 5,
 };
 
@@ -60,14 +59,14 @@ static bool is_guilty(Trial *trial, const Program *program, const Call *suspect,
     Signature seen = {0};
     bool has_types = signature_read(&seen, attribute->has_receiver, program, suspect->at);
     int endings = 0, returns = 0, returns_max = denial == DENIAL_BLOCKS ? BLOCKER_RETURNS_MAX : 0;
-    int needed = denial == DENIAL_BLOCKS ? WAITS_NEEDED : EXITS_NEEDED;
     attribute->counts.trials++;
-    for (int i = 0; i < TRIAL_CALLS_MAX && endings < needed && returns <= returns_max; i++) {
+    for (int i = 0; i < TRIAL_CALLS_MAX && endings < ENDINGS_NEEDED && returns <= returns_max;
+         i++) {
         const Run *run = try_call(trial, attribute, has_types && i % 2 == 0 ? &seen : NULL);
         endings += run && denial_shown_by(run) == denial;
         returns += run && run->outcome == OUTCOME_RETURNED;
     }
-    return endings == needed;
+    return endings == ENDINGS_NEEDED;
 }
 
 void learn_denials(FuzzState *state, const Testcase *testcase, Rng *rng)
