@@ -26,7 +26,7 @@ __asm__(".text\n"
         "    syscall\n"
         "    ret\n"
         "bypass_sigreturn:\n"
-        "    mov $15, %eax\n"
+        "    mov $15, %rax\n" /* An unwinder knows a signal's frame by these very bytes. */
         "    syscall\n"
         "    ud2\n"
         "bypass_end:\n");
@@ -38,6 +38,7 @@ enum {
     SYSCALL_INSTRUCTION_SIZE = 2,
     SIGNAL_STACK_SIZE = 64 * 1024,
     SITE_FRAMES = 3,
+    ABORT_FRAMES = 12, /* up to six of them are libc's */
     STACK_OVERFLOW_REACH = 64 * 1024,
     STACK_WORDS_MAX = 1024 * 1024,
     SCANNED_WORDS_MAX = 256,
@@ -198,6 +199,20 @@ static uintptr_t nearest_caller(uintptr_t stack)
     return 0;
 }
 
+/* Interpreters abort in one function for many causes, and only unwinding tells those apart. It may
+ * fault on a damaged stack, so the process must not go on. */
+static uint64_t site_of_abort(void)
+{
+    uintptr_t frames[ABORT_FRAMES];
+    size_t count = 0;
+    give_up_snapshot();
+    stack_record(frames, ABORT_FRAMES);
+    for (size_t i = 0; i < ABORT_FRAMES && frames[i] && count < SITE_FRAMES; i++)
+        if (modules_hold(frames[i]))
+            frames[count++] = frames[i];
+    return stack_hash(frames, count) + SIGABRT;
+}
+
 /* A hash of where the fault was, and of its nearest callers. */
 static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
 {
@@ -208,6 +223,8 @@ static uint64_t site_of(const siginfo_t *info, const greg_t *registers)
     uintptr_t code = (uintptr_t)registers[REG_RIP];
     uintptr_t frame = (uintptr_t)registers[REG_RBP];
     /* A packaged binary has no frame pointers to lead out of libc. */
+    if (DRIVER_PRELOADED && info->si_signo == SIGABRT)
+        return site_of_abort();
     if (DRIVER_PRELOADED && !modules_hold(code))
         code = nearest_caller(stack);
     for (int depth = 0; depth < SITE_FRAMES; depth++) {

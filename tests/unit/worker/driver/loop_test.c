@@ -1,5 +1,6 @@
 /* The preloaded runtime, in Debian's Lua with the module tests/fixtures/loop/native.c. */
 #include <criterion/criterion.h>
+#include <signal.h>
 
 #include "common/containers.h"
 #include "common/files.h"
@@ -227,6 +228,22 @@ Test(loop, the_fast_variant_notices_a_bad_write_and_a_bad_free)
     start(VARIANT_FAST, REQUIRE);
     cr_assert_eq(execute("native.write_beyond()", "", 0, LONG_MILLISECONDS), OUTCOME_HEAP_DAMAGED);
     cr_assert_eq(execute("native.free_twice()", "", 0, LONG_MILLISECONDS), OUTCOME_SIGNALLED);
+    cr_assert_eq(evaluate("native.count()", 0), 1);
+}
+
+static uint64_t site_of_abort(const char *script)
+{
+    cr_assert_eq(execute(script, "", 0, LONG_MILLISECONDS), OUTCOME_SIGNALLED);
+    cr_assert_eq(run.code, SIGABRT);
+    return run.fault_hash;
+}
+
+Test(loop, aborts_in_one_function_are_told_apart_by_its_caller)
+{
+    start(VARIANT_FAST, REQUIRE);
+    uint64_t site = site_of_abort("native.give_up()");
+    cr_assert_neq(site_of_abort("native.give_up_too()"), site);
+    cr_assert_eq(site_of_abort("native.count() native.give_up(('a'):rep(99))"), site);
     cr_assert_eq(evaluate("native.count()", 0), 1);
 }
 
