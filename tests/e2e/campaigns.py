@@ -69,6 +69,12 @@ def listed(specular, *words):
     return {crash["id"]: crash for crash in specular.json("crashes", *words)["crashes"]}
 
 
+def plain_crashes_in(specular, function):
+    """Leaves out what only another oracle sees, such as a failed allocation in the function."""
+    return [crash for crash in listed(specular).values()
+            if crash["oracle"] == "crash" and function in crash["frames"]]
+
+
 def fuzz_until(specular, condition, target, *words):
     specular("target", "build", target, timeout=BUILD_PATIENCE)
     process = specular.start("run", target, "--jobs", 1, "--http", "127.0.0.1:0", *words)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from campaigns import await_progress, listed, status, stop
+from campaigns import await_progress, plain_crashes_in, status, stop
 from conftest import ROOT, wait_until
 from nodes import Node, start_tls_master
 from targets import assert_fuzzes, folder_of
@@ -173,8 +173,7 @@ def test_fuzzing_finds_a_bug_in_a_shared_library_and_names_its_line(specular, en
     engine.add(CMAKE, "b/engine")
     process = specular.start("run", "mine", "--jobs", 1, "--http", "127.0.0.1:0")
     await_progress(specular)
-    [crash] = wait_until(lambda: [each for each in listed(specular).values()
-                                  if each["frames"][:1] == ["fill"]], "the planted bug", 600)
+    [crash] = wait_until(lambda: plain_crashes_in(specular, "fill"), "the planted bug", 600)
     stop(process)
     assert (crash["kind"], crash["needs"]) == ("heap-buffer-overflow", [])
     assert "parts/native.c:18" in crash["report"]

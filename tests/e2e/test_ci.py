@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from campaigns import await_output, fuzz_until, listed, status
+from campaigns import await_output, fuzz_until, plain_crashes_in, status
 from conftest import BINARY, PATIENCE, ROOT, Specular
 from repositories import Repository
 
@@ -39,8 +39,8 @@ def home(tmp_path_factory):
     home("target", "add", "mine", "--source", home.project.folder, "--build", "make -f plain.mk",
          "--binary", "engine")
     try:
-        fuzz_until(home, lambda: any("fill" in crash["frames"] for crash in listed(home).values()),
-                   "mine", "--focus", "fill", "--seed", 1)
+        fuzz_until(home, lambda: plain_crashes_in(home, "fill"), "mine",
+                   "--focus", "fill", "--seed", 1)
     finally:
         home.stop_all()
     return home
@@ -148,7 +148,7 @@ def test_a_script_whose_only_allocation_is_unchecked_shows_that(specular, projec
 
 
 def test_an_added_target_has_the_test_form_of_its_interpreter(home):
-    id = next(id for id, crash in listed(home).items() if "fill" in crash["frames"])
+    id = plain_crashes_in(home, "fill")[0]["id"]
     test = home("crashes", "show", id, "--as-test").stdout
     assert re.match(r"do  -- heap.buffer.overflow in .*\n  pcall\(", test)
     (home.folder / "test.lua").write_text(test)
