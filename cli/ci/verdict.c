@@ -103,12 +103,12 @@ static const CrashRecord *reproducer_at(const Bucket *bucket, size_t index)
     return index == 0 ? &bucket->best : &bucket->others[index - 1];
 }
 
-static void bucket_free(Bucket *bucket)
+static void suspect_free(Bucket *suspect)
 {
-    crash_record_free(&bucket->best);
-    array_each (other, bucket->others)
+    crash_record_free(&suspect->best);
+    array_each (other, suspect->others)
         crash_record_free(other);
-    arrfree(bucket->others);
+    arrfree(suspect->others);
 }
 
 static void add_old(Verdict *verdict, const Bucket *bucket)
@@ -143,7 +143,7 @@ static void judge_bucket(Verdict *verdict, const Bucket *bucket)
         arrput(verdict->suspects, suspect);
         return;
     }
-    bucket_free(&suspect);
+    suspect_free(&suspect);
     verdict->unjudged += worst == SCRIPT_UNJUDGED;
     if (worst > SCRIPT_UNJUDGED)
         add_old(verdict, bucket);
@@ -201,7 +201,7 @@ bool verdict_acquit(Verdict *verdict, const Bucket *buckets, Error *error)
             if (!base_has(verdict, &verdict->suspects[i].best, bucket))
                 continue;
             add_old(verdict, &verdict->suspects[i]);
-            bucket_free(&verdict->suspects[i]);
+            suspect_free(&verdict->suspects[i]);
             arrdel(verdict->suspects, i);
         }
     }
@@ -213,7 +213,7 @@ void verdict_free(Verdict *verdict)
     triage_free(verdict->head);
     triage_free(verdict->base);
     array_each (suspect, verdict->suspects)
-        bucket_free(suspect);
+        suspect_free(suspect);
     arrfree(verdict->suspects);
     arrfree(verdict->old);
     arrfree(verdict->old_bugs);

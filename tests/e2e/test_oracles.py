@@ -75,7 +75,9 @@ def test_fuzzing_finds_each_planted_bug_and_a_retarget_sees_which_is_fixed(specu
     assert seen(crashes.values()) == PLANTED
     assert all(crash["script"].count("native") <= 2 for crash in crashes.values())
     oracles = {oracle["name"]: oracle for oracle in status(specular)["oracles"]}
-    assert all(oracles[name]["bugs"] > 0 for name, _, _ in PLANTED)
+    # `allocation` looks for leaks too, and has the credit if it comes first.
+    assert all(oracles[name]["bugs"] > 0 for name, _, _ in PLANTED if name != "leak")
+    assert oracles["leak"]["bugs"] + oracles["allocation"]["bugs"] >= 2
     assert sum(oracle["share"] for oracle in oracles.values()) == pytest.approx(1, abs=0.01)
 
     fixed = shutil.copytree(home.source, specular.folder / "fixed") / "native.c"
@@ -97,6 +99,12 @@ def test_memory_that_is_still_in_use_is_no_leak(specular, engine):
 def test_repro_blames_no_script_for_what_any_script_trips(specular, mruby):
     scripts = "begin; Integer('x'); rescue; end", "[1, 2].map { |x| x * 2 }"
     assert repro(specular, mruby, *scripts, extension="rb") == []
+
+
+def test_repro_fails_an_allocation_that_has_a_short_stack(specular, mruby):
+    script = "begin; 'a' * 1000; rescue NoMemoryError; Addrinfo.allocate.unix_path; end"
+    assert seen(repro(specular, mruby, script, extension="rb")) == {
+        ("allocation", "SEGV", "mrb_addrinfo_unix_path")}
 
 
 def test_one_undefined_operation_hides_no_other(specular, engine):

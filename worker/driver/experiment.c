@@ -113,9 +113,10 @@ void experiment_start(void)
     leaks_start();
 }
 
-static bool run_round(const Interpreter *interpreter, const char *source, size_t size)
+static __attribute__((noinline)) bool run_round(const Interpreter *interpreter, const char *source,
+                                                size_t size)
 {
-    sites_next_round();
+    sites_next_round((uintptr_t)__builtin_return_address(0) - 1);
     current.meddles = true;
     bool returned = interpreter->run(source, size);
     current.meddles = false;

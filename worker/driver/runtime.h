@@ -146,7 +146,8 @@ Printer experiment_print;
 
 void sites_open(void);
 void sites_begin(const Experiment *experiment);
-void sites_next_round(void);
+/* A site's stack ends short of `caller`, so that it is the same in every kind of experiment. */
+void sites_next_round(uintptr_t caller);
 /* Before an allocation, and after it. */
 bool sites_refuse(size_t size);
 void sites_fill(void *memory, size_t size);

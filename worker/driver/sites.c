@@ -28,6 +28,7 @@ typedef struct {
 typedef struct {
     Experiment experiment;
     uint32_t round;
+    uintptr_t caller;     /* of the round */
     uint32_t allocations; /* in this round */
     bool has_refused;
     uint8_t next_fill;
@@ -49,11 +50,23 @@ void sites_begin(const Experiment *experiment)
     sites->experiment = *experiment;
 }
 
-void sites_next_round(void)
+void sites_next_round(uintptr_t caller)
 {
+    sites->caller = caller;
     sites->round++;
     sites->allocations = 0;
     sites->has_refused = false;
+}
+
+static void stack_in_round(uintptr_t *frames)
+{
+    stack_of_allocation(frames, FRAMES_MAX);
+    for (size_t i = 0; i < FRAMES_MAX && frames[i]; i++) {
+        if (frames[i] == sites->caller) {
+            frames[i] = 0;
+            return;
+        }
+    }
 }
 
 /* 0 if the stack has allocated too often. */
@@ -118,7 +131,7 @@ bool sites_refuse(size_t size)
     if (experiment->refusals == 0 && !experiment->site && !(experiment->flags & EXPERIMENT_LIST))
         return false;
     uintptr_t frames[FRAMES_MAX];
-    stack_of_allocation(frames, FRAMES_MAX);
+    stack_in_round(frames);
     uint64_t stack = stack_hash(frames, FRAMES_MAX) & ~(uint64_t)SITE_OCCURRENCE_MASK;
     uint64_t site = next_site_of(stack);
     if (experiment->site && experiment->site != stack)

@@ -26,46 +26,35 @@ enum {
     REFUSED_MAX = 64,        /* of one program */
 };
 
-/* A site has few tries, so what one shows while the interpreter's ways are in doubt is held. */
-static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site,
-                    bool suits_so_far)
+static void suspect(Screen *screen, const Run *run, uint64_t key, bool goes_by_site)
 {
     Allocation refused;
     Text reports = text_of_buffer(&run->reports);
     const char *site =
         allocation_take(&reports, &refused) ? allocation_name(screen->replayer, &refused) : "";
-    if (!*site)
-        return;
-    key = goes_by_site ? hash_string(key, site) : key;
-    if (screen->trials > CALIBRATING_TRIALS || (screen->trials > FIRST_TRIALS && suits_so_far))
-        screen_suspect(screen, key, site);
-    else
-        arrput(screen->held, ((Suspect){key, string_copy(site),
-                                        text_copy(text_of_buffer(&run->request.script))}));
+    if (*site)
+        screen_suspect(screen, goes_by_site ? hash_string(key, site) : key, site);
 }
 
-/* `objection` is NULL if the trials so far speak for the oracle. */
-static void conclude_trial(Screen *screen, const char *objection)
+static void calibrate(Screen *screen, bool suits_so_far, const char *objection)
 {
-    if (screen->trials != CALIBRATING_TRIALS)
-        return;
-    screen->objection = objection;
-    while (!objection && arrlen(screen->held) > 0)
-        arrput(screen->suspects, arrpop(screen->held));
+    screen->is_in_doubt =
+        screen->trials <= FIRST_TRIALS || (screen->trials <= CALIBRATING_TRIALS && !suits_so_far);
+    if (screen->trials == CALIBRATING_TRIALS && !suits_so_far)
+        screen->objection = objection;
 }
 
 /* An interpreter that never looks at what malloc returns has one bug, and not one for each site. */
 static void judge_failure(Screen *screen, const Run *run)
 {
+    screen->trials++;
     screen->hits += run->outcome > OUTCOME_RAISED;
-    bool suits = screen->hits <= ++screen->trials / 2;
+    calibrate(screen, screen->hits <= screen->trials / 2,
+              "it ends at most failed allocations, so it does not try to survive them");
     if (run->outcome == OUTCOME_SIGNALLED || run->outcome == OUTCOME_HEAP_DAMAGED)
-        suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED, suits);
+        suspect(screen, run, run->fault_hash, run->outcome == OUTCOME_HEAP_DAMAGED);
     else if (run->observation.leak_hash)
-        suspect(screen, run, run->observation.leak_hash, false, suits);
-    conclude_trial(
-        screen,
-        suits ? NULL : "it ends at most failed allocations, so it does not try to survive them");
+        suspect(screen, run, run->observation.leak_hash, false);
 }
 
 /* One that does not collect often asks for the same size again too, to make its error. */
@@ -77,12 +66,13 @@ static bool retries_mostly(uint64_t retried, uint64_t refused)
 static void judge_collection(Screen *screen, const Run *run)
 {
     CrashRecord crash = {0};
+    screen->trials++;
     screen->hits += run->observation.retries > 0;
-    bool suits = retries_mostly(screen->hits, ++screen->trials);
+    calibrate(screen, retries_mostly(screen->hits, screen->trials),
+              "it does not collect garbage when an allocation fails");
     if (runner_may_have_crashed(run) && replayer_read(screen->replayer, run, &crash))
-        suspect(screen, run, crash.bucket, false, suits);
+        suspect(screen, run, crash.bucket, false);
     crash_record_free(&crash);
-    conclude_trial(screen, suits ? NULL : "it does not collect garbage when an allocation fails");
 }
 
 /* Returns how many allocations compile the script, and leaves it in the runner's run. Halted by a
@@ -96,6 +86,8 @@ static uint32_t count_compiling(Screen *screen, const Run *dry)
     runner_run(screen->runner, run, 1);
 
     buffer_set_text(&run->request.script, text_of_buffer(&dry->request.script));
+    /* A warm interpreter would compile it with fewer allocations each time. */
+    run->request.flags |= RUN_FRESH;
     run->request.milliseconds = dry->request.milliseconds;
     run->request.experiment = dry->request.experiment;
     run->request.experiment.spared = run->observation.allocations;

@@ -41,25 +41,9 @@ char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
     return sites;
 }
 
-void suspect_free(Suspect *suspect)
-{
-    free(suspect->script);
-    free(suspect->site);
-}
-
 void screen_suspect(Screen *screen, uint64_t key, const char *site)
 {
     arrput(screen->suspects, ((Suspect){key, string_copy(site)}));
-}
-
-void screen_free(Screen *screen)
-{
-    array_each (suspect, screen->suspects)
-        suspect_free(suspect);
-    array_each (suspect, screen->held)
-        suspect_free(suspect);
-    arrfree(screen->suspects);
-    arrfree(screen->held);
 }
 
 void screen_for_crash(Screen *screen, const Program *program, const Run *run)

@@ -32,16 +32,14 @@ typedef struct {
     char *script; /* owned: one of the oracle's own; NULL for the program's */
 } Suspect;
 
-void suspect_free(Suspect *suspect);
-
 /* What one fuzz thread's oracle screens with. */
 typedef struct {
     FuzzState *state;
     Runner *runner; /* on its variant, for further runs */
     Replayer *replayer;
     Suspect *suspects;     /* growable: of the program that is being judged */
-    Suspect *held;         /* growable: of earlier programs, until it is known to suit */
     uint64_t trials, hits; /* for it to count whatever tells if it suits the interpreter */
+    bool is_in_doubt;      /* about that; its suspects wait until it is not */
     const char *objection; /* once it is set, to why it does not, the oracle gets no more time */
 } Screen;
 
@@ -91,6 +89,5 @@ char **oracle_find_sites(const Oracle *oracle, Replayer *replayer, Text script,
                          ReplayOptions options);
 
 void screen_suspect(Screen *screen, uint64_t key, const char *site);
-void screen_free(Screen *screen);
 /* A judge for an oracle whose variant ends the process at a bug. */
 void screen_for_crash(Screen *screen, const Program *program, const Run *run);

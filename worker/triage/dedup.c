@@ -333,13 +333,13 @@ bool dedup_add_run(Dedup *dedup, VariantId variant, const Program *program, cons
     return is_new;
 }
 
-uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *program,
-                           const Run *run, const Suspect *suspect)
+uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *program, Text script,
+                           const Suspect *suspect)
 {
     DedupEntry *entry = find_entry(dedup, hash_string(suspect->key, oracle->name));
     uint32_t new_bugs = 0;
     if (++entry->hits >= entry->due_at) {
-        RawCrash raw = {text_of_buffer(&run->request.script), {.site = suspect->site}, program};
+        RawCrash raw = {script, {.site = suspect->site}, program};
         TriageOptions options = {USUAL_BUDGET, SUSPECT_MINIMIZE_SECONDS, .policy = REPORT_IF_NEW};
         AUTO_ARRAY TriageResult *results = triage_suspect(dedup->triage, oracle, &raw, &options);
         array_each (result, results) {

@@ -21,9 +21,9 @@ bool dedup_can_triage(Dedup *dedup);
  * new crash, and not of a hidden class. */
 bool dedup_add_run(Dedup *dedup, VariantId variant, const Program *program, const Run *run,
                    const Attribute *last_call);
-/* For a run in which an oracle has seen something. Returns how many new bugs came of it. */
-uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *program,
-                           const Run *run, const Suspect *suspect);
+/* For a script in which an oracle has seen something. Returns how many new bugs came of it. */
+uint32_t dedup_add_suspect(Dedup *dedup, const Oracle *oracle, const Program *program, Text script,
+                           const Suspect *suspect);
 /* From now on it is also shown the crashes of this fast runner's experiments and queries. */
 void dedup_watch(Dedup *dedup, Runner *runner);
 

@@ -45,6 +45,13 @@ typedef struct {
     uint64_t *new_crashes;
 } Queued;
 
+/* A suspect that waits for triage. */
+typedef struct {
+    Suspect suspect;
+    Queued origin;
+    Buffer script; /* the suspect's own, or else its program's */
+} Held;
+
 typedef struct {
     const Oracle *oracle;
     Screen screen;
@@ -56,6 +63,7 @@ typedef struct {
     Queued *queue;    /* growable; those past `count` are unused */
     size_t count;
     size_t admitted; /* programs that are not kept, since the last batch */
+    Held *held;      /* growable */
     OracleCount unsent;
 } ActiveOracle;
 
@@ -112,15 +120,29 @@ Oracles *oracles_new(const Build *build, FuzzState *state, Dedup *dedup, bool is
     return oracles;
 }
 
+static void release(SharedProgram *shared)
+{
+    if (--shared->users > 0)
+        return;
+    program_free(&shared->program);
+    free(shared);
+}
+
 static void drop_newest(ActiveOracle *active, size_t count)
 {
-    for (; count > 0; count--) {
-        SharedProgram *shared = active->queue[--active->count].shared;
-        if (--shared->users > 0)
-            continue;
-        program_free(&shared->program);
-        free(shared);
+    for (; count > 0; count--)
+        release(active->queue[--active->count].shared);
+}
+
+static void drop_held(ActiveOracle *active)
+{
+    array_each (held, active->held) {
+        free(held->suspect.script);
+        free(held->suspect.site);
+        release(held->origin.shared);
+        buffer_free(&held->script);
     }
+    arrfree(active->held);
 }
 
 void oracles_free(Oracles *oracles)
@@ -129,8 +151,9 @@ void oracles_free(Oracles *oracles)
         return;
     array_each (active, oracles->active) {
         drop_newest(active, active->count);
+        drop_held(active);
         arrfree(active->queue);
-        screen_free(&active->screen);
+        arrfree(active->screen.suspects);
     }
     for (size_t i = 0; i < BATCH_MAX; i++)
         run_free(&oracles->runs[i]);
@@ -269,31 +292,52 @@ static void run_after_stop(Oracles *oracles, size_t count)
     runner_close(&runner);
 }
 
+static void count_bugs(ActiveOracle *active, const Queued *origin, uint32_t new_bugs)
+{
+    *origin->new_crashes += new_bugs;
+    active->unsent.bugs += new_bugs;
+}
+
+static void hold_suspects(ActiveOracle *active, const Queued *origin, const Run *run)
+{
+    array_each (suspect, active->screen.suspects) {
+        Held held = {*suspect, *origin};
+        buffer_add_text(&held.script, suspect->script ? text_of(suspect->script)
+                                                      : text_of_buffer(&run->request.script));
+        origin->shared->users++;
+        arrput(active->held, held);
+    }
+    array_clear(active->screen.suspects);
+}
+
+static void triage_held(Oracles *oracles, ActiveOracle *active)
+{
+    array_each (held, active->held) {
+        const Program *program = held->suspect.script ? NULL : &held->origin.shared->program;
+        uint64_t start = clock_microseconds();
+        uint32_t new_bugs = dedup_add_suspect(oracles->dedup, active->oracle, program,
+                                              text_of_buffer(&held->script), &held->suspect);
+        /* As with a crash, no share pays for the triage of a new bug, unless that is slow. */
+        active->credit += (double)MIN(clock_microseconds() - start,
+                                      (uint64_t)new_bugs * FREE_TRIAGE_MICROSECONDS);
+        count_bugs(active, &held->origin, new_bugs);
+    }
+    drop_held(active);
+}
+
 static void judge(Oracles *oracles, ActiveOracle *active, const Queued *queued, const Run *run)
 {
     const Oracle *oracle = active->oracle;
     const Program *program = &queued->shared->program;
     Screen *screen = &active->screen;
-    uint32_t new_bugs = 0;
     if (is_essential(active))
-        new_bugs = dedup_add_run(oracles->dedup, oracle->screening_variant, program, run, NULL);
+        count_bugs(active, queued,
+                   dedup_add_run(oracles->dedup, oracle->screening_variant, program, run, NULL));
     else if (run->outcome != OUTCOME_LOST && !screen->objection)
         oracle->judge(screen, program, run);
-    uint64_t start = clock_microseconds();
-    array_each (suspect, screen->suspects) {
-        Run own = {0};
-        buffer_add_string(&own.request.script, suspect->script ? suspect->script : "");
-        new_bugs += dedup_add_suspect(oracles->dedup, oracle, suspect->script ? NULL : program,
-                                      suspect->script ? &own : run, suspect);
-        run_free(&own);
-        suspect_free(suspect);
-    }
-    array_clear(screen->suspects);
-    /* As with a crash, no share pays for the triage of a bug that is new, unless that is slow. */
-    active->credit +=
-        (double)MIN(clock_microseconds() - start, (uint64_t)new_bugs * FREE_TRIAGE_MICROSECONDS);
-    *queued->new_crashes += new_bugs;
-    active->unsent.bugs += new_bugs;
+    hold_suspects(active, queued, run);
+    if (!screen->is_in_doubt)
+        triage_held(oracles, active);
 }
 
 /* That is said once for all threads. */
@@ -306,6 +350,7 @@ static void retire(const Oracles *oracles, ActiveOracle *active)
                  active->oracle->name, active->screen.objection);
     active->is_ready = false;
     drop_newest(active, active->count);
+    drop_held(active);
 }
 
 static void screen_batch(Oracles *oracles, ActiveOracle *active, const Queued *batch, size_t count)

@@ -1,4 +1,4 @@
-/* Which allocations are refused, and what becomes of a crash, on real interpreters. */
+/* Which allocations are refused, on the real Lua. */
 #include "worker/oracle/oracle.h"
 
 #include <criterion/criterion.h>
@@ -8,28 +8,25 @@
 
 enum { RUN_MILLISECONDS = 5000, CALIBRATING_TRIALS = 100 };
 
-static const char CRASHES_WITHOUT_MEMORY[] =
-    "begin; 'a' * 1000; rescue NoMemoryError; Addrinfo.allocate.unix_path; end";
-
 static Dedup *dedup;
 static Screen screen;
 
-static void open_screen(const char *target)
+static void set_up(void)
 {
     static atomic_bool stop;
-    fixture_open(target);
+    fixture_open("lua");
     dedup = dedup_new(fixture.build, &fixture.state, &stop);
     screen = (Screen){&fixture.state, fixture.runner, triage_replayer(dedup_triage(dedup))};
 }
 
 static void tear_down(void)
 {
-    screen_free(&screen);
+    arrfree(screen.suspects);
     dedup_free(dedup);
     fixture_close();
 }
 
-TestSuite(allocation, .fini = tear_down);
+TestSuite(allocation, .init = set_up, .fini = tear_down);
 
 /* Returns how many of its allocations were refused. */
 static uint64_t judge(const char *script)
@@ -49,31 +46,15 @@ static uint64_t judge(const char *script)
 
 Test(allocation, the_first_allocation_after_compiling_is_refused_in_two_scripts)
 {
-    open_screen("lua");
     cr_expect_eq(judge("local t = 1"), 0);
     cr_expect_eq(judge("local t = {}"), 1);
     cr_expect_eq(judge("local u = {}"), 1);
     cr_expect_eq(judge("local v = {}"), 0);
 }
 
-Test(allocation, a_crash_in_the_first_trials_is_a_suspect_once_the_oracle_is_known_to_suit)
+Test(allocation, an_interpreter_that_ends_at_most_refusals_stays_in_doubt)
 {
-    open_screen("mruby");
-    judge(CRASHES_WITHOUT_MEMORY);
-    cr_expect_eq(arrlen(screen.suspects), 0);
-    screen.trials = CALIBRATING_TRIALS - 1;
-    judge("Array.new(100)");
-    cr_expect_null(screen.objection);
-    cr_assert_eq(arrlen(screen.suspects), 1);
-    cr_expect_str_eq(screen.suspects->script, CRASHES_WITHOUT_MEMORY);
-}
-
-Test(allocation, it_is_none_if_the_interpreter_ends_at_most_refusals)
-{
-    open_screen("mruby");
-    judge(CRASHES_WITHOUT_MEMORY);
     screen.trials = screen.hits = CALIBRATING_TRIALS - 1;
-    judge("Array.new(100)");
-    cr_expect_not_null(screen.objection);
-    cr_expect_eq(arrlen(screen.suspects), 0);
+    cr_expect_eq(judge("local t = {{}, {}}"), 1);
+    cr_expect(screen.objection && screen.is_in_doubt);
 }
