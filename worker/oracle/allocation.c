@@ -196,7 +196,7 @@ static void describe(Replayer *replayer, ReplayOptions options, const Allocation
 
 static bool replay(Replayer *replayer, Text script, ReplayOptions options, CrashRecord *crash)
 {
-    Survey survey = survey_take(replayer, script, options);
+    Survey survey = survey_take_of_calls(replayer, script, options);
     for (size_t i = arrlenu(survey.allocations); i-- > 0 && !crash->kind;)
         if (try_refusal(replayer, script, options, &survey.allocations[i], crash))
             describe(replayer, options, &survey.allocations[i], crash);
