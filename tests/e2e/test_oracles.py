@@ -161,7 +161,8 @@ def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular)
     crashes = repro(specular, "lua", "guesses()", "io.tmpfile():read()")
     [crash] = [each for each in crashes if each["oracle"] == "msan"]
     assert crash["files"] == ["0.lua"] and "guesses planted.c" in crash["report"]
-    fuzz_until(specular, lambda: crash["id"] in listed(specular), "lua", "--seed", 1)
+    fuzz_until(specular, lambda: crash["id"] in listed(specular), "lua",
+               "--focus", "guesses", "--seed", 1)
 
 
 @pytest.mark.parametrize("target, file, kind, function", [

@@ -40,6 +40,10 @@ def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
         return any(key(signature) in callers and "@" + hook in signature["arguments"]
                    for signature in known.get("signatures", []))
 
+    def took_a_keyword():
+        return any(": " in argument for signature in knowledge(specular).get("signatures", [])
+                   for argument in signature["arguments"])
+
     def attributes():
         return set(map(key, knowledge(specular).get("attributes", [])))
 
@@ -48,6 +52,7 @@ def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
     wait_until(lambda: status(specular).get("signatures", 0) > 1500, "signatures", PATIENCE)
     wait_until(lambda: WELL_KNOWN <= attributes(), "well-known attributes", PATIENCE)
     wait_until(hook_stood_in_for_an_integer, "a call that took a learned hook", PATIENCE)
+    wait_until(took_a_keyword, "a call that took a keyword", PATIENCE)
     stop(process)
 
     assert status(specular)["valid_rate"] > 0.621
@@ -55,8 +60,6 @@ def test_a_campaign_learns_modules_keywords_and_hooks(specular, target):
     used = {key(attribute) for attribute in known["attributes"] if attribute["chosen"]}
     assert DENIED[target] not in used
     assert ("list", "__class__") not in attributes(), "what is inherited belongs to its definer"
-    assert any(": " in argument for signature in known["signatures"]
-               for argument in signature["arguments"]), "no call took a keyword"
 
     if target == "cpython":
         specular("export", "corpus", "corpus")
