@@ -57,6 +57,8 @@ static bool is_plumbing(const Frame *frame)
 
 static void write_stack(Buffer *text, const Frame *stack, ptrdiff_t shown)
 {
+    if (!stack)
+        return;
     ptrdiff_t length = shown_length(stack), first = 0;
     while (first + 1 < length && is_plumbing(&stack[first]))
         first++;
