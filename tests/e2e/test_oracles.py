@@ -91,6 +91,23 @@ def test_fuzzing_finds_each_planted_bug_and_a_retarget_sees_which_is_fixed(specu
             if after[id]["state"] == "fixed"} == {"ubsan", "leak"}
 
 
+def test_a_retarget_sees_a_removed_allocation_and_a_renamed_caller(specular, home, engine):
+    wanted = {bug for bug in PLANTED if bug[0] in ("allocation", "collection")}
+    fuzz_until(specular, lambda: seen(listed(specular).values()) >= wanted, engine,
+               "--focus", "native.c", "--seed", 1)
+    changed = shutil.copytree(home.source, specular.folder / "changed") / "native.c"
+    changed.write_text(changed.read_text().replace("volatile bytes = malloc(SIZE)", "bytes = 0")
+                       .replace("*(volatile char *)bytes = 1;", "")
+                       .replace("int forgets(", "int drops(").replace(", forgets}", ", drops}"))
+    add(specular, "changed", changed.parent)
+    specular("retarget", "changed", "--campaign", engine, timeout=BUILD_PATIENCE)
+    after = {crash["oracle"]: crash for crash in listed(specular).values()
+             if seen([crash]) <= wanted}
+    assert (after["allocation"]["state"], after["allocation"]["retest"]) == ("fixed", None)
+    assert after["collection"]["state"] == "new"
+    assert after["collection"]["retest"].endswith("heap-use-after-free in drops")
+
+
 def test_memory_that_is_still_in_use_is_no_leak(specular, engine):
     assert repro(specular, engine, "native.caches()", "native.remembers()",
                  "string.kept = string.kept or {} table.insert(string.kept, {})") == []
@@ -148,16 +165,35 @@ def test_a_stress_build_is_fuzzed_and_one_that_fails_is_only_a_note(specular, ho
                "strict", "--focus", "forgets", "--seed", 1)
 
 
+def lua_driver_with(name, body):
+    driver = (ROOT / "deploy/targets/lua/driver.c").read_text()
+    head, opening = f"static int {name}(lua_State *state)", "luaL_openlibs(lua);"
+    return (driver.replace("int main(", f"{head};\nint main(")
+            .replace(opening, f'{opening} lua_register(lua, "{name}", {name});')
+            + f'#line 1 "planted.c"\n{head} {{\n{body}\n}}\n')
+
+
+def test_a_script_keeps_the_call_whose_allocation_compiling_makes_too(specular):
+    folder = inherit(specular, "lua", "[target]\ninherits = lua\n")
+    compiling = "int status = luaL_loadbuffer"
+    driver = lua_driver_with("evals", "prepare(); return 0;")
+    (folder / "driver.c").write_text(f"""static void prepare(void);
+        {driver.replace(compiling, f"prepare(); {compiling}")}
+        static void scratch(void) {{
+            char *volatile bytes = malloc(40); *(volatile char *)bytes = 1; free(bytes); }}
+        static void reserve(void) {{ scratch(); }}
+        static void prepare(void) {{ reserve(); }}
+        """)
+    (specular.folder / "long.lua").write_text("x = 1\nevals()\n")
+    [crash] = specular.json("repro", "lua", "long.lua", "--minimize",
+                            timeout=BUILD_PATIENCE)["crashes"]
+    assert (crash["oracle"], crash["script"]) == ("allocation", "evals()\n")
+
+
 def test_msan_sees_unwritten_bytes_but_not_those_that_libc_has_written(specular):
     folder = inherit(specular, "lua", "[target]\ninherits = lua\n[msan]\nenabled = yes\n")
-    planted = ('#line 1 "planted.c"\nstatic int guesses(lua_State *state) {\n'
-               "char *text = malloc(8); lua_pushlstring(state, text, 8);\n"
-               "free(text); return 1; }\n")
-    driver = (ROOT / "deploy/targets/lua/driver.c").read_text()
-    opening = "luaL_openlibs(lua);"
-    (folder / "driver.c").write_text(
-        driver.replace("int main(", "static int guesses(lua_State *state);\nint main(")
-        .replace(opening, opening + 'lua_register(lua, "guesses", guesses);') + planted)
+    body = "char *text = malloc(8); lua_pushlstring(state, text, 8); free(text); return 1;"
+    (folder / "driver.c").write_text(lua_driver_with("guesses", body))
     crashes = repro(specular, "lua", "guesses()", "io.tmpfile():read()")
     [crash] = [each for each in crashes if each["oracle"] == "msan"]
     assert crash["files"] == ["0.lua"] and "guesses planted.c" in crash["report"]

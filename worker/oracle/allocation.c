@@ -210,6 +210,9 @@ static bool add_crashing_sites(Replayer *replayer, Text script, ReplayOptions op
                                char ***sites)
 {
     Survey survey = survey_take_of_calls(replayer, script, options);
+    /* That may be all that is left of a site of the compiler's. */
+    if (survey_matches_loosely(replayer, &survey, run_options_site(&options.run)))
+        arrfree(survey.allocations);
     size_t count = MIN(arrlenu(survey.allocations), EXPLORED_MAX), crashing = 0, retried = 0;
     for (size_t i = 1; i <= count; i++) {
         const Allocation *allocation = &survey.allocations[arrlenu(survey.allocations) - i];

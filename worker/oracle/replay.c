@@ -26,6 +26,7 @@ struct Replayer {
     Comparer *comparer;
     StackName *stack_names;
     Run runs[VARIANT_COUNT];
+    Run aside;
     uint64_t execs;
     bool has_variants;
     bool has_failed;
@@ -51,6 +52,7 @@ void replayer_free(Replayer *replayer)
     language_free(&replayer->language);
     executor_free(replayer->last_stock);
     report_reader_free(replayer->reader);
+    run_free(&replayer->aside);
     for (VariantId variant = 0; variant < VARIANT_COUNT; variant++) {
         executor_free(replayer->executors[variant]);
         run_free(&replayer->runs[variant]);
@@ -177,6 +179,16 @@ const Run *replayer_execute(Replayer *replayer, Text script, ReplayOptions optio
     if (run->outcome == OUTCOME_TIMED_OUT)
         run_reset(run);
     return run;
+}
+
+const Run *replayer_execute_aside(Replayer *replayer, Text script, ReplayOptions options,
+                                  Experiment experiment)
+{
+    Run last = replayer->runs[options.variant];
+    replayer->runs[options.variant] = replayer->aside;
+    replayer->aside = *replayer_execute(replayer, script, options, experiment);
+    replayer->runs[options.variant] = last;
+    return &replayer->aside;
 }
 
 bool replayer_run_plainly(Replayer *replayer, Text script, ReplayOptions options,

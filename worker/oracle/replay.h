@@ -56,7 +56,10 @@ bool replayer_was_blinded(const Replayer *replayer, ReplayOptions options);
 /* Runs the script once, whatever the options' oracle. */
 const Run *replayer_execute(Replayer *replayer, Text script, ReplayOptions options,
                             Experiment experiment);
-/* The same with no experiment, and reads its report. */
+/* The same for a script other than the one that is judged, whose run stays the last. */
+const Run *replayer_execute_aside(Replayer *replayer, Text script, ReplayOptions options,
+                                  Experiment experiment);
+/* Runs the script with no experiment, and reads its report. */
 bool replayer_run_plainly(Replayer *replayer, Text script, ReplayOptions options,
                           CrashRecord *crash);
 ReportReader *replayer_reader(const Replayer *replayer);

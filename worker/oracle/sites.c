@@ -9,6 +9,8 @@ enum { NAMED_FRAMES = 4, NAMES_CACHED_MAX = 64 * 1024, MATCHES_MAX = 16 };
 /* The time that compiling a script gets, besides twice that of a whole run. */
 enum { COMPILE_MILLISECONDS = 1 };
 
+static const Experiment LISTING = {.flags = EXPERIMENT_LIST};
+
 bool allocation_take(Text *reports, Allocation *allocation)
 {
     while (reports->size > 0) {
@@ -86,12 +88,9 @@ static int shared_length(const char *name, const char *other)
     }
 }
 
-static Survey list(Replayer *replayer, Text script, ReplayOptions options)
+static Survey survey_of(const Run *run)
 {
     Survey survey = {0};
-    options.skips_shutdown = true;
-    const Run *run =
-        replayer_execute(replayer, script, options, (Experiment){.flags = EXPERIMENT_LIST});
     buffer_add_text(&survey.text, text_of_buffer(&run->reports));
     Allocation allocation;
     for (Text rest = text_of_buffer(&survey.text); allocation_take(&rest, &allocation);)
@@ -122,7 +121,9 @@ static Survey keep_matches(Replayer *replayer, Survey survey, const char *site)
 
 Survey survey_take(Replayer *replayer, Text script, ReplayOptions options)
 {
-    return keep_matches(replayer, list(replayer, script, options), run_options_site(&options.run));
+    options.skips_shutdown = true;
+    return keep_matches(replayer, survey_of(replayer_execute(replayer, script, options, LISTING)),
+                        run_options_site(&options.run));
 }
 
 uint32_t script_halt(Buffer *halted, const Language *language, const Run *run)
@@ -151,24 +152,26 @@ static bool has_stack(const Survey *survey, uint64_t stack)
  * all that comes before the last one that is, is compiling too. */
 Survey survey_take_of_calls(Replayer *replayer, Text script, ReplayOptions options)
 {
-    Survey survey = list(replayer, script, options);
+    options.skips_shutdown = true;
+    const Run *run = replayer_execute(replayer, script, options, LISTING);
+    Survey survey = survey_of(run);
     AUTO_BUFFER Buffer halted = {0};
-    options.milliseconds = script_halt(&halted, replayer_language(replayer),
-                                       replayer_last_run(replayer, options.variant));
-    Survey compiling = list(replayer, text_of_buffer(&halted), options);
+    options.milliseconds = script_halt(&halted, replayer_language(replayer), run);
+    Survey compiling =
+        survey_of(replayer_execute_aside(replayer, text_of_buffer(&halted), options, LISTING));
     size_t first = arrlenu(survey.allocations);
     while (first > 0 && !has_stack(&compiling, stack_of(&survey.allocations[first - 1])))
         first--;
     if (first > 0)
         arrdeln(survey.allocations, 0, first);
     survey_free(&compiling);
-    const char *site = run_options_site(&options.run);
-    survey = keep_matches(replayer, survey, site);
-    /* A likeness in one function may be all that is left of a site of the compiler's. */
-    if (arrlen(survey.allocations) > 0 && strchr(site, ' ') &&
-        shared_length(allocation_name(replayer, survey.allocations), site) < 2)
-        arrfree(survey.allocations);
-    return survey;
+    return keep_matches(replayer, survey, run_options_site(&options.run));
+}
+
+bool survey_matches_loosely(Replayer *replayer, const Survey *survey, const char *site)
+{
+    return arrlen(survey->allocations) > 0 && strchr(site, ' ') &&
+           shared_length(allocation_name(replayer, survey->allocations), site) < 2;
 }
 
 void survey_free(Survey *survey)

@@ -35,4 +35,6 @@ uint32_t script_halt(Buffer *halted, const Language *language, const Run *run);
 Survey survey_take(Replayer *replayer, Text script, ReplayOptions options);
 /* The same, less those that compiling the script makes. */
 Survey survey_take_of_calls(Replayer *replayer, Text script, ReplayOptions options);
+/* Whether what it has kept shares only the innermost of the site's functions. */
+bool survey_matches_loosely(Replayer *replayer, const Survey *survey, const char *site);
 void survey_free(Survey *survey);
