@@ -442,16 +442,25 @@ void oracles_drain(Oracles *oracles)
         run_batch(oracles, oracles->active);
 }
 
+static void add_to_backlog(Backlog **backlog, const ActiveOracle *active, const Queued *queued)
+{
+    uint64_t id = queued->id;
+    if (id == 0)
+        return;
+    uint32_t waiting = hmget(*backlog, id) | bit_of(active);
+    hmput(*backlog, id, waiting);
+}
+
 Backlog *oracles_unjudged(const Oracles *oracles)
 {
     Backlog *backlog = NULL;
     array_each (active, oracles->active) {
-        for (size_t i = 0; i < active->count && !is_retired(oracles, active); i++) {
-            uint64_t id = active->queue[i].id;
-            uint32_t waiting = hmget(backlog, id) | bit_of(active);
-            if (id != 0)
-                hmput(backlog, id, waiting);
-        }
+        if (is_retired(oracles, active))
+            continue;
+        for (size_t i = 0; i < active->count; i++)
+            add_to_backlog(&backlog, active, &active->queue[i]);
+        array_each (held, active->held)
+            add_to_backlog(&backlog, active, &held->origin);
     }
     return backlog;
 }

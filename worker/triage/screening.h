@@ -26,7 +26,7 @@ bool oracles_have_backlog(const Oracles *oracles);
 
 typedef struct {
     uint64_t key;   /* a kept program's id */
-    uint32_t value; /* the oracles that have yet to run it, as bits like those of `judged_by` */
+    uint32_t value; /* the oracles that have yet to judge it, as bits like those of `judged_by` */
 } Backlog;
 
 /* A hash map, for the caller to free. */

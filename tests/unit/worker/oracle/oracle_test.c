@@ -133,32 +133,34 @@ Test(oracle, what_waits_for_the_sanitizer_at_a_stop_is_run)
     oracles_free(oracles);
 }
 
-static void await_judgement(Oracles *oracles, const char *source, uint64_t *crashes)
+/* Returns whether any program then waits for an oracle. */
+static bool judge(Oracles *oracles, const char *source, uint64_t *crashes)
 {
     Run fast_run = {.request.milliseconds = RUN_MILLISECONDS};
     write_program(source);
     oracles_offer(oracles, &(OracleInput){&program, &fast_run, true, .new_crashes = crashes, 1},
                   NULL);
     oracles_drain(oracles);
-    for (Backlog *backlog; (backlog = oracles_unjudged(oracles));) {
-        hmfree(backlog);
-        oracles_credit(oracles, UINT32_MAX);
-        oracles_run_if_due(oracles);
-    }
+    oracles_credit(oracles, UINT32_MAX);
+    oracles_run_if_due(oracles);
+    Backlog *backlog = oracles_unjudged(oracles);
+    bool waits = hmlen(backlog) > 0;
+    hmfree(backlog);
+    return waits;
 }
 
-Test(oracle, a_crash_at_one_of_the_first_refused_allocations_is_reported_later)
+Test(oracle, a_crash_at_one_of_the_first_refused_allocations_waits_until_it_is_reported)
 {
     uint64_t crashes = 0, others = 0;
     Oracles *oracles = oracles_new(fixture.build, &fixture.state, dedup, false);
-    await_judgement(oracles,
-                    "begin; 'a' * 1000; rescue NoMemoryError; Addrinfo.allocate.unix_path; end",
-                    &crashes);
-    cr_expect_eq(crashes, 0);
-    await_judgement(
-        oracles,
-        "s = 'b' * 99; s.upcase; s.reverse; s + s; s.center(200); s.dump; s.inspect; s.bytes",
-        &others);
+    bool waits =
+        judge(oracles, "begin; 'a' * 1000; rescue NoMemoryError; Addrinfo.allocate.unix_path; end",
+              &crashes);
+    cr_expect_eq(waits, crashes == 0);
+    cr_expect_not(
+        judge(oracles,
+              "s = 'b' * 99; s.upcase; s.reverse; s + s; s.center(200); s.dump; s.inspect; s.bytes",
+              &others));
     cr_expect_eq(crashes, 1);
     oracles_free(oracles);
 }
