@@ -8,7 +8,7 @@ enum {
     TRIALS_MAX = 3, /* of one attribute in one thread */
     TRIAL_CALLS_MAX = 96,
     /* A call that sleeps returns at once for some arguments; one that exits never may. One that
-     * waits, or exits, for three guesses in ten gets this far in under one trial in a thousand. */
+     * exits for three guesses in ten, and else returns, is denied in one trial in a thousand. */
     ENDINGS_NEEDED = 12,
     BLOCKER_RETURNS_MAX = 5,
 };
